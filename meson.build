@@ -1,0 +1,51 @@
+project('gridnode', 'c',
+  version: '0.1.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-DCL_TARGET_OPENCL_VERSION=120',
+  '-DGRID_VERSION="@0@"'.format(meson.project_version()),
+  '-ffp-contract=off',
+  cc.get_supported_arguments(
+    '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef', '-Wvla',
+    '-Wwrite-strings', '-Wpointer-arith', '-Wno-format-truncation', '-Wno-missing-field-initializers'),
+  language: 'c',
+)
+
+m = cc.find_library('m')
+threads = dependency('threads')
+zmq = dependency('libzmq', version: '>= 4.3.4', include_type: 'system')
+czmq = dependency('libczmq', include_type: 'system')
+msgpack = dependency('msgpack-c', 'msgpack', include_type: 'system')
+sodium = dependency('libsodium')
+xxhash = dependency('libxxhash')
+yaml = dependency('yaml-0.1')
+jansson = dependency('jansson')
+png = dependency('libpng', include_type: 'system')
+opencl = dependency('OpenCL')
+check = dependency('check', required: get_option('tests'))
+
+# Each folder is a static library that depends only on folders listed before it.
+src = include_directories('src')
+subdir('src/base')
+subdir('src/field')
+subdir('src/job')
+subdir('src/proto')
+subdir('src/tree')
+subdir('src/run')
+subdir('src/member')
+subdir('src/net')
+subdir('src/store')
+subdir('kernels')
+subdir('src/compute')
+subdir('src/client')
+subdir('src/node')
+subdir('tools')
+
+if check.found()
+  subdir('tests/unit')
+  subdir('tests/cluster')
+endif

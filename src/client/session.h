@@ -1,0 +1,28 @@
+/* A job's life as its user sees it: submit it, supply its input, show progress, write its results.
+ * `gridnode JOB` and `gridctl` share this. Everything blocks, and reports on standard error. */
+#pragma once
+
+#include "job/file.h"
+#include "net/key.h"
+
+struct session_options {
+    const struct key *key;
+    const char *grid;       /* any member, as the user wrote it */
+    const char *output_dir; /* NULL: the job file's choice, or NAME.out */
+    const char *owner;      /* NULL: the user's login name */
+    int64_t priority;
+    int64_t min_nodes;
+    bool restart;
+    /* The member at `grid` is this process: wait for it without limit, and pause the job on an interrupt. */
+    bool is_own_node;
+    /* Becomes readable when the user interrupts; -1 for none. The session then ends with EXIT_INTERRUPTED. */
+    int interrupt_fd;
+    /* Becomes readable when the session must end at once, pausing nothing; -1 for none. */
+    int abandon_fd;
+};
+
+/* Refuses an output folder that cannot be written, or that holds another job's results. Needs no grid. */
+bool session_check_output(const struct job_file *file, const struct session_options *options,
+                          struct error *error);
+/* Submits the job, and returns once its results are written. It outlives the loss of any member. */
+bool session_run(struct job_file *file, const struct session_options *options, struct error *error);

@@ -1,0 +1,118 @@
+#include "field/box.h"
+
+CODEC_DEFINE(box, BOX_FIELDS);
+CODEC_DEFINE(slice, SLICE_FIELDS);
+
+bool box_is_empty(struct box box)
+{
+    return box.low[0] >= box.high[0] || box.low[1] >= box.high[1] || box.low[2] >= box.high[2];
+}
+
+int64_t box_cells(struct box box)
+{
+    if (box_is_empty(box))
+        return 0;
+    return (box.high[0] - box.low[0]) * (box.high[1] - box.low[1]) * (box.high[2] - box.low[2]);
+}
+
+struct box box_intersect(struct box a, struct box b)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        a.low[axis] = max64(a.low[axis], b.low[axis]);
+        a.high[axis] = min64(a.high[axis], b.high[axis]);
+    }
+    return a;
+}
+
+struct box box_grow(struct box box, const int64_t depth[3])
+{
+    for (int axis = 0; axis < 3; axis++) {
+        box.low[axis] -= depth[axis];
+        box.high[axis] += depth[axis];
+    }
+    return box;
+}
+
+void box_subtract(struct box box, struct box hole, box_list *out)
+{
+    hole = box_intersect(box, hole);
+    if (box_is_empty(hole)) {
+        if (!box_is_empty(box))
+            vec_push(out, box);
+        return;
+    }
+    /* The last axis goes last, so that rows stay whole where they can. */
+    for (int axis = 0; axis < 3; axis++) {
+        struct box below = box, above = box;
+        below.high[axis] = box.low[axis] = hole.low[axis];
+        above.low[axis] = box.high[axis] = hole.high[axis];
+        if (!box_is_empty(below))
+            vec_push(out, below);
+        if (!box_is_empty(above))
+            vec_push(out, above);
+    }
+}
+
+static void add_uncovered(box_list *list, size_t from, size_t known, struct box box)
+{
+    while (from < known && box_is_empty(box_intersect(box, list->at[from])))
+        from++;
+    if (from == known) {
+        vec_push(list, box);
+        return;
+    }
+    box_list rest = {0};
+    box_subtract(box, list->at[from], &rest);
+    vec_each (part, &rest)
+        add_uncovered(list, from + 1, known, *part);
+    vec_free(&rest);
+}
+
+void box_list_add(box_list *list, struct box box)
+{
+    if (!box_is_empty(box))
+        add_uncovered(list, 0, list->count, box);
+}
+
+static bool fuse(struct box *a, const struct box *b)
+{
+    int differing = -1;
+    for (int axis = 0; axis < 3; axis++) {
+        if (a->low[axis] == b->low[axis] && a->high[axis] == b->high[axis])
+            continue;
+        if (differing >= 0 || (a->high[axis] != b->low[axis] && b->high[axis] != a->low[axis]))
+            return false;
+        differing = axis;
+    }
+    if (differing >= 0) {
+        a->low[differing] = min64(a->low[differing], b->low[differing]);
+        a->high[differing] = max64(a->high[differing], b->high[differing]);
+    }
+    return true;
+}
+
+void box_list_fuse(box_list *list)
+{
+    for (size_t before = 0; before != list->count;) {
+        before = list->count;
+        for (size_t a = 0; a < list->count; a++)
+            for (size_t b = list->count - 1; b > a; b--)
+                if (fuse(&list->at[a], &list->at[b]))
+                    vec_remove(list, b);
+    }
+}
+
+struct slice slice_whole(const int64_t shape[3])
+{
+    return (struct slice){.stride = {1, 1, 1}, .count = {shape[0], shape[1], shape[2]}};
+}
+
+struct box slice_within(const struct slice *slice, struct box box)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        int64_t start = slice->start[axis], stride = slice->stride[axis];
+        box.low[axis] = min64(divide_up(max64(box.low[axis] - start, 0), stride), slice->count[axis]);
+        box.high[axis] = min64(divide_up(max64(box.high[axis] - start, 0), stride), slice->count[axis]);
+    }
+    return box;
+}

@@ -1,0 +1,35 @@
+/* Boxes of cells, and strided selections from them. There are always three axes, the last contiguous;
+ * a field with fewer has leading axes of length 1. */
+#pragma once
+
+#include "base/codec.h"
+
+/* From low, up to but not including high. */
+#define BOX_FIELDS(X) \
+    X(1, TRIPLE, low) \
+    X(2, TRIPLE, high)
+CODEC_STRUCT(box, BOX_FIELDS);
+
+typedef VEC(struct box) box_list;
+
+bool box_is_empty(struct box box);
+int64_t box_cells(struct box box);
+struct box box_intersect(struct box a, struct box b);
+struct box box_grow(struct box box, const int64_t depth[3]);
+/* Appends up to six disjoint boxes that make up `box` without `hole`. */
+void box_subtract(struct box box, struct box hole, box_list *out);
+/* Adds what the list does not cover yet, so that its boxes stay disjoint. */
+void box_list_add(box_list *list, struct box box);
+/* Joins boxes that share a whole face, until none do. */
+void box_list_fuse(box_list *list);
+
+/* On each axis the cells start, start + stride, ..., `count` of them. Strides are positive. */
+#define SLICE_FIELDS(X)  \
+    X(1, TRIPLE, start)  \
+    X(2, TRIPLE, stride) \
+    X(3, TRIPLE, count)
+CODEC_STRUCT(slice, SLICE_FIELDS);
+
+struct slice slice_whole(const int64_t shape[3]);
+/* The selected cells that lie in a box, as a box of positions in the selection. */
+struct box slice_within(const struct slice *slice, struct box box);

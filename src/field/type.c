@@ -1,0 +1,66 @@
+#include "field/type.h"
+
+#include <assert.h>
+#include <string.h>
+
+union cell {
+    float f32;
+    double f64;
+    int32_t i32;
+    int8_t i8;
+    uint8_t u8;
+};
+
+static const struct {
+    const char *name;
+    int64_t bytes;
+} TYPES[TYPE_COUNT] = {{"f32", 4}, {"f64", 8}, {"i32", 4}, {"i8", 1}, {"u8", 1}};
+
+int64_t type_bytes(int64_t type)
+{
+    assert(type >= 0 && type < TYPE_COUNT);
+    return TYPES[type].bytes;
+}
+
+bool type_is_float(int64_t type)
+{
+    return type == TYPE_F32 || type == TYPE_F64;
+}
+
+const char *type_name(int64_t type)
+{
+    assert(type >= 0 && type < TYPE_COUNT);
+    return TYPES[type].name;
+}
+
+double type_load(int64_t type, const void *from)
+{
+    union cell cell = {.f64 = 0};
+    memcpy(&cell, from, (size_t)type_bytes(type));
+    switch (type) {
+    case TYPE_F32:
+        return cell.f32;
+    case TYPE_F64:
+        return cell.f64;
+    case TYPE_I32:
+        return cell.i32;
+    case TYPE_I8:
+        return cell.i8;
+    default:
+        return cell.u8;
+    }
+}
+
+void type_store(int64_t type, double value, void *to)
+{
+    union cell cell = {.f64 = value};
+    if (type == TYPE_F32)
+        cell.f32 = (float)value;
+    else if (type == TYPE_I32)
+        cell.i32 = (int32_t)value;
+    else if (type == TYPE_I8)
+        cell.i8 = (int8_t)value;
+    else if (type == TYPE_U8)
+        cell.u8 = (uint8_t)value;
+    memcpy(to, &cell, (size_t)type_bytes(type));
+}

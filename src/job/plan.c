@@ -1,0 +1,169 @@
+#include "job/plan.h"
+
+#include "base/random.h"
+
+static int64_t cell_bytes_of(const struct job *job, const bool *fields)
+{
+    int64_t bytes = 0;
+    for (size_t f = 0; f < job->fields_count; f++)
+        bytes += fields[f] ? type_bytes(job->fields[f].type) * job->fields[f].components : 0;
+    return bytes;
+}
+
+static struct series make_series(const struct plan *plan, uint64_t id, const bool *fields, struct slice slice)
+{
+    struct series series = {.id = id, .fields = fields, .slice = slice};
+    int64_t block_bytes = series.cell_bytes = cell_bytes_of(plan->job, fields);
+    for (int axis = 0; axis < 3; axis++)
+        block_bytes *=
+            min64(divide_up(plan->layout.block_shape[axis], slice.stride[axis]), slice.count[axis]);
+    series.chunk_blocks = max64(CHUNK_BYTES / max64(block_bytes, 1), 1);
+    return series;
+}
+
+static uint64_t journal_id(const struct job *job)
+{
+    if (!job->monitor.every && !job->probes_count)
+        return 0;
+    struct job sampled = {.monitor = {job->monitor.every, job->monitor.values, job->monitor.values_count},
+                          .probes = job->probes,
+                          .probes_count = job->probes_count};
+    return codec_hash(&job_codec, &sampled);
+}
+
+struct plan *plan_make(const struct job *job, struct pool *pool)
+{
+    struct plan *plan = pool_alloc(pool, 1, sizeof *plan);
+    bool *all = pool_alloc(pool, job->fields_count, sizeof *all), periodic[3];
+    bool *given = pool_alloc(pool, job->fields_count, sizeof *given);
+    for (size_t f = 0; f < job->fields_count; f++) {
+        all[f] = true;
+        given[f] = job->fields[f].from_file;
+    }
+    for (size_t axis = 0; axis < 3; axis++) {
+        periodic[axis] = job->fields[0].rules[2 * axis].kind == RULE_PERIODIC;
+        for (size_t s = 0; s < job->stages_count; s++)
+            plan->step_radius[axis] += job->stages[s].radius[axis];
+    }
+    plan->job = job;
+    plan->cells = job->shape[0] * job->shape[1] * job->shape[2];
+    plan->layout = layout_make(job->shape, periodic, cell_bytes_of(job, all));
+    plan->input = make_series(plan, SERIES_INPUT, given, slice_whole(job->shape));
+    plan->state = make_series(plan, SERIES_STATE, all, slice_whole(job->shape));
+    size_t fed = job->monitor.feeds_kernel ? job->monitor.values_count : 0;
+    plan->state.head_bytes = (int64_t)((job->scalars_count + fed) * sizeof(double));
+    plan->views = pool_alloc(pool, job->views_count, sizeof *plan->views);
+    for (size_t v = 0; v < job->views_count; v++) {
+        const struct job_view *view = &job->views[v];
+        bool *one = pool_alloc(pool, job->fields_count, sizeof *one);
+        one[view->field] = true;
+        uint64_t id = hash_pair(codec_hash(&slice_codec, &view->slice), (uint64_t)view->field);
+        plan->views[v] = make_series(plan, id, one, view->slice);
+    }
+    plan->journal_id = journal_id(job);
+    return plan;
+}
+
+const struct series *plan_series(const struct plan *plan, uint64_t id)
+{
+    if (id == SERIES_INPUT || id == SERIES_STATE)
+        return id == SERIES_INPUT ? &plan->input : &plan->state;
+    for (size_t v = 0; v < plan->job->views_count; v++)
+        if (plan->views[v].id == id)
+            return &plan->views[v];
+    return NULL;
+}
+
+int64_t plan_chunk_bytes(const struct plan *plan, const struct series *series, struct range blocks)
+{
+    box_list boxes = {0};
+    layout_boxes(&plan->layout, blocks, &boxes);
+    int64_t cells = 0;
+    vec_each (box, &boxes)
+        cells += box_cells(slice_within(&series->slice, *box));
+    vec_free(&boxes);
+    return series->head_bytes + cells * series->cell_bytes;
+}
+
+struct range plan_first_chunk(const struct series *series, struct range blocks)
+{
+    return (struct range){blocks.begin, min64(blocks.end, next_multiple(blocks.begin, series->chunk_blocks))};
+}
+
+int64_t plan_memory_per_cell(const struct plan *plan)
+{
+    return 3 * plan->state.cell_bytes;
+}
+
+static void mark(bool *fields, const int64_t *indices, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        fields[indices[i]] = true;
+}
+
+struct halo_shape plan_halo(const struct plan *plan, int64_t steps)
+{
+    const struct job *job = plan->job;
+    struct halo_shape halo = {0};
+    for (int axis = 0; axis < 3; axis++)
+        halo.depth[axis] = steps ? steps * plan->step_radius[axis] : job->radius[axis];
+    if (!steps)
+        memcpy(halo.fields, plan->state.fields, job->fields_count * sizeof(bool));
+    /* A stage runs on halo cells only if a later one in the frame has a radius. It then needs what it
+     * reads there, and the old values that NEXT starts from. */
+    bool later_radius = steps > 1;
+    for (size_t s = job->stages_count; steps && s-- > 0;) {
+        const struct job_stage *stage = &job->stages[s];
+        if (later_radius)
+            mark(halo.fields, stage->writes, stage->writes_count);
+        later_radius |= stage->radius[0] || stage->radius[1] || stage->radius[2];
+        if (later_radius)
+            mark(halo.fields, stage->reads, stage->reads_count);
+    }
+    if (halo.depth[0] || halo.depth[1] || halo.depth[2])
+        halo.cell_bytes = cell_bytes_of(job, halo.fields);
+    return halo;
+}
+
+bool plan_monitor_due(const struct plan *plan, int64_t step)
+{
+    int64_t every = plan->job->monitor.every;
+    return every && (step % every == 0 || step == plan->job->steps);
+}
+
+bool plan_sample_due(const struct plan *plan, int64_t step)
+{
+    for (size_t p = 0; p < plan->job->probes_count; p++)
+        if (step % plan->job->probes[p].every == 0)
+            return true;
+    return plan_monitor_due(plan, step);
+}
+
+bool plan_waits_for_monitor(const struct plan *plan)
+{
+    return plan->job->monitor.feeds_kernel || plan->job->monitor.has_until;
+}
+
+int64_t plan_next_stop(const struct plan *plan, int64_t step)
+{
+    const struct job *job = plan->job;
+    int64_t stop = job->steps;
+    if (job->monitor.every)
+        stop = min64(stop, next_multiple(step, job->monitor.every));
+    for (size_t v = 0; v < job->views_count; v++)
+        stop = min64(stop, next_multiple(step, job->views[v].every));
+    for (size_t p = 0; p < job->probes_count; p++)
+        stop = min64(stop, next_multiple(step, job->probes[p].every));
+    return stop;
+}
+
+int64_t plan_probe_numbers(const struct plan *plan, int64_t step)
+{
+    int64_t numbers = 0;
+    for (size_t p = 0; p < plan->job->probes_count; p++) {
+        const struct job_probe *probe = &plan->job->probes[p];
+        if (step % probe->every == 0)
+            numbers += (int64_t)(probe->points_count / 3) * plan->job->fields[probe->field].components;
+    }
+    return numbers;
+}

@@ -1,0 +1,74 @@
+/* What follows from a job alone, and so is the same on every node: its blocks, halos and frames, and the
+ * series of arrays that it stores. */
+#pragma once
+
+#include "field/layout.h"
+#include "job/job.h"
+
+/* A chunk, the unit that is stored and sent, is at most about this large. */
+enum { CHUNK_BYTES = 4 << 20 };
+
+/* The ids of views and of the journal are hashes of what they hold. */
+enum { SERIES_INPUT = 1, SERIES_STATE = 2 };
+
+/* A series has an array for some steps, each stored as chunks: ranges of blocks.
+ *
+ * A chunk is `head_bytes`, then for each block in order, each of the series' fields in order, and each of
+ * its components: the block's selected cells in C order, little-endian, with no padding. Only the state has
+ * a head: the scalars, then the latest values of MONITOR if the kernel uses it, each as a double. */
+struct series {
+    uint64_t id;
+    const bool *fields; /* for each field, whether it is in the series */
+    struct slice slice;
+    int64_t cell_bytes;
+    int64_t head_bytes;
+    int64_t chunk_blocks; /* no chunk crosses a multiple of this */
+};
+
+struct plan {
+    const struct job *job;
+    struct layout layout;
+    int64_t cells;
+    int64_t step_radius[3]; /* the sum over the stages */
+    struct series input;    /* the fields that come from files, at step 0; cell_bytes is 0 if none do */
+    struct series state;    /* all fields: a checkpoint */
+    struct series *views;   /* as job->views */
+    /* The journal holds the rows of the monitor and the probes. It is one array, at step 0, whose "blocks"
+     * are steps and whose chunks are encoded `struct journal`s. 0 if the job has neither. */
+    uint64_t journal_id;
+};
+
+/* The plan lives in the pool, and points at the job. */
+struct plan *plan_make(const struct job *job, struct pool *pool);
+/* The input, the state or a view; NULL for any other id. */
+const struct series *plan_series(const struct plan *plan, uint64_t id);
+int64_t plan_chunk_bytes(const struct plan *plan, const struct series *series, struct range blocks);
+/* The first chunk of a range that is not empty. */
+struct range plan_first_chunk(const struct series *series, struct range blocks);
+/* What a device needs for each cell that it owns: two generations, and one more while it is saved. */
+int64_t plan_memory_per_cell(const struct plan *plan);
+
+/* The halo of a frame of so many steps; of a monitor sample, for 0 steps.
+ * Its bytes are: for each box in order, each field that it carries, each component: the cells in C order. */
+struct halo_shape {
+    int64_t depth[3];
+    bool fields[JOB_MAX_COMPONENTS];
+    int64_t cell_bytes;
+};
+
+struct halo_shape plan_halo(const struct plan *plan, int64_t steps);
+
+bool plan_monitor_due(const struct plan *plan, int64_t step);
+/* Whether the monitor or any probe is sampled at this step. */
+bool plan_sample_due(const struct plan *plan, int64_t step);
+/* Whether the grid must know each monitor sample before it goes on. */
+bool plan_waits_for_monitor(const struct plan *plan);
+/* The first step after this one with a sample or a view, or the last step: no frame runs past it. */
+int64_t plan_next_stop(const struct plan *plan, int64_t step);
+/* The numbers that the probes due at this step give: each probe, each point, each component. */
+int64_t plan_probe_numbers(const struct plan *plan, int64_t step);
+
+static inline int64_t next_multiple(int64_t after, int64_t every)
+{
+    return (after / every + 1) * every;
+}

@@ -1,0 +1,28 @@
+/* Addresses as users write them, HOST[:PORT] or [V6]:PORT, and the numeric form that the grid uses. */
+#pragma once
+
+#include "base/error.h"
+
+enum { DEFAULT_PORT = 7470, ADDRESS_MAX_ANSWERS = 8 };
+
+/* "192.0.2.1:7470" or "[2001:db8::1]:7470". */
+struct address {
+    char text[80];
+};
+
+/* Checks the form only. An empty host, as in ":7470", and "*" stand for every interface. */
+bool address_check(const char *text, struct error *error);
+/* May block on a name server. Returns how many numeric addresses it found, IPv4 first, or 0. */
+size_t address_resolve(const char *text, int default_port, struct address out[ADDRESS_MAX_ANSWERS],
+                       struct error *error);
+
+int address_port(const char *numeric);
+struct address address_with_port(const char *numeric, int port);
+bool address_is_wildcard(const char *numeric);
+bool address_is_loopback(const char *numeric);
+/* This machine's address on the route to `peer`, with port 0. If `peer` is NULL or on this machine: the
+ * address by which others are most likely to reach it, and loopback only when it has no other. No packet
+ * is sent. */
+struct address address_local(const char *peer);
+/* The subnet of a local address, such as "192.0.2.0/24": a node's default zone. */
+struct address address_subnet(const char *numeric);

@@ -1,0 +1,48 @@
+/* Encrypted, authenticated packets over ZeroMQ. One `net` belongs to one thread, and never blocks it.
+ *
+ * Delivery is in order for each address and lane, but packets are lost when a connection breaks: the
+ * layers above repeat what matters. Addresses are numeric, as address_resolve gives them. */
+#pragma once
+
+#include "net/key.h"
+#include "proto/packet.h"
+
+struct net;
+
+enum net_event_kind {
+    NET_PACKET,
+    NET_DOWN,     /* the connection to `address` closed or was refused; what was queued for it is dropped */
+    NET_REJECTED, /* `address` refuses our key, is no grid node, or speaks another protocol version */
+    NET_READY,    /* a watched descriptor is readable, writable or closed */
+};
+
+struct net_event {
+    enum net_event_kind kind;
+    struct packet packet; /* the caller's, to unref */
+    uint64_t route;       /* for net_reply; 0 if the packet came back on a connection that we dialled */
+    const char *address;  /* that we dialled; else NULL. Like `text`, valid until the next net_next */
+    const char *text;     /* the cause of NET_DOWN and NET_REJECTED, for the user */
+    int fd;               /* of NET_READY */
+};
+
+struct net *net_create(const struct key *key, struct error *error);
+/* Waits briefly for queued packets to leave. */
+void net_free(struct net *net);
+
+/* Port 0 takes a free one, and a wildcard host every interface. At most one net in a process listens.
+ * Returns the port, or 0. */
+int net_listen(struct net *net, const char *address, struct error *error);
+
+/* Dials on first use, and again after NET_DOWN or NET_REJECTED. Both take references of their own. */
+void net_send(struct net *net, const char *address, enum lane lane, const struct packet *packet);
+void net_reply(struct net *net, uint64_t route, const struct packet *packet);
+/* Closes both lanes and drops their queues, with no NET_DOWN. Idle connections close by themselves. */
+void net_hang_up(struct net *net, const char *address);
+
+/* Makes net_next report this descriptor too. `events` are poll's; 0 stops watching. */
+void net_watch(struct net *net, int fd, short events);
+/* Waits up to timeout_us (0: not at all) for an event. No source can starve another. */
+bool net_next(struct net *net, int64_t timeout_us, struct net_event *event);
+
+/* Microseconds that never go back, and that count through a suspend. */
+int64_t net_now(void);

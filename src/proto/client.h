@@ -1,0 +1,109 @@
+/* Between a client and the grid. A client sends a request with a tag of its choice, and repeats it until
+ * an answer with that tag comes; every request may safely be repeated.
+ *
+ * Any member answers `status_request`, `get` and `put`. The rest is for the root: another member answers
+ * with `redirect`. A member may answer anything with `refusal`, and the root with `later`. */
+#pragma once
+
+#include "proto/record.h"
+#include "proto/storage.h"
+
+// clang-format off
+/* The body of `status_request` and `later`. After `later`, ask again soon. */
+#define TAGGED_FIELDS(X) X(1, ID, tag)
+CODEC_STRUCT(tagged, TAGGED_FIELDS);
+
+/* The address is empty while the member has no root. */
+#define REDIRECT_FIELDS(X) X(1, ID, tag) X(2, TEXT, address)
+CODEC_STRUCT(redirect, REDIRECT_FIELDS);
+
+#define REFUSAL_FIELDS(X) X(1, ID, tag) X(2, INT, exit_code) X(3, TEXT, text)
+CODEC_STRUCT(refusal, REFUSAL_FIELDS);
+
+#define NODE_STATUS_FIELDS(X) \
+    X(1, ONE, node, node) \
+    X(2, TEXT, state)   /* idle, working, away, draining or suspect */ \
+    X(3, TEXT, reason) \
+    X(4, REAL, subtree_weight) \
+    X(5, INT, cells) \
+    X(6, LIST, devices, device) \
+    X(7, REAL, busy)    /* the share of recent time spent computing, not waiting */
+CODEC_STRUCT(node_status, NODE_STATUS_FIELDS);
+
+#define JOB_STATUS_FIELDS(X) \
+    X(1, ONE, record, record) \
+    X(2, REAL, cells_per_second) \
+    X(3, BOOL, has_eta) \
+    X(4, REAL, eta_s) \
+    X(5, REAL, eta_low_s) \
+    X(6, REAL, eta_high_s)
+CODEC_STRUCT(job_status, JOB_STATUS_FIELDS);
+
+#define HAPPENING_FIELDS(X) X(1, INT, age_us) X(2, TEXT, text)
+CODEC_STRUCT(happening, HAPPENING_FIELDS);
+
+/* From a member that is not the root, this is its cached copy: ask nodes[0] for a fresh one. */
+#define STATUS_FIELDS(X) \
+    X(1, ID, tag) \
+    X(2, BOOL, from_root) \
+    X(3, INT, term) \
+    X(4, LIST, nodes, node_status) /* parents first */ \
+    X(5, LIST, jobs, job_status)   /* by id */ \
+    X(6, LIST, events, happening)  /* oldest first */
+CODEC_STRUCT(status, STATUS_FIELDS);
+
+/* The bulk is the spec. Answered by `submitted`, once the job is on more than one machine if there are. */
+#define SUBMIT_FIELDS(X) \
+    X(1, ID, tag) \
+    X(2, ID, token)  /* random, and the same in each repeat */ \
+    X(3, BOOL, restart) \
+    X(4, INT, min_nodes) \
+    X(5, TEXT, owner) \
+    X(6, INT, priority)
+CODEC_STRUCT(submit, SUBMIT_FIELDS);
+
+#define SUBMITTED_FIELDS(X) \
+    X(1, ID, tag) \
+    X(2, ONE, record, record) \
+    X(3, TEXT, note) /* for the user: where it resumes, or what makes it a new job */
+CODEC_STRUCT(submitted, SUBMITTED_FIELDS);
+
+/* Answered by `news`. The job is named by its run if that is not 0, else by its id. */
+#define POLL_FIELDS(X) \
+    X(1, ID, tag) \
+    X(2, ID, run) \
+    X(3, INT, id) \
+    X(4, ID, spec_hash)   /* the answer's bulk is the spec, unless this is its hash */ \
+    X(5, INT, fetched_to) /* as in the record, of which the root keeps the highest */ \
+    X(6, BOOL, fetched)
+CODEC_STRUCT(poll, POLL_FIELDS);
+
+#define PLACE_FIELDS(X) X(1, ID, node) X(2, TEXT, address) X(3, ONE, blocks, range)
+CODEC_STRUCT(place, PLACE_FIELDS);
+
+#define NEWS_FIELDS(X) \
+    X(1, ID, tag) \
+    X(2, ONE, job, job_status) \
+    X(3, INT, ready_to)            /* all views and rows from fetched_to up to before this step are stored */ \
+    X(4, LIST, input_wanted, place) /* `put` these blocks of the input there, as chunks; then poll again */ \
+    X(5, TEXTS, members)           /* some addresses to try if this one dies */
+CODEC_STRUCT(news, NEWS_FIELDS);
+
+/* Answered by `located`. The results of a job that is done are its state at record.step. */
+#define LOCATE_FIELDS(X) X(1, ID, tag) X(2, ONE, object, object)
+CODEC_STRUCT(locate, LOCATE_FIELDS);
+
+/* Places overlap where there are copies. They leave holes if holders are away, or if the array was fetched
+ * once and has been deleted for its room. */
+#define LOCATED_FIELDS(X) X(1, ID, tag) X(2, LIST, places, place)
+CODEC_STRUCT(located, LOCATED_FIELDS);
+
+enum command_verb { COMMAND_PAUSE, COMMAND_RESUME, COMMAND_CANCEL, COMMAND_FORGET, COMMAND_DRAIN };
+
+/* Answered by `obeyed` once it has taken effect, and by `later` until then. */
+#define COMMAND_FIELDS(X) X(1, ID, tag) X(2, INT, verb) X(3, INT, id) X(4, TEXT, node)
+CODEC_STRUCT(command, COMMAND_FIELDS);
+
+#define OBEYED_FIELDS(X) X(1, ID, tag) X(2, ONE, record, record)
+CODEC_STRUCT(obeyed, OBEYED_FIELDS);
+// clang-format on

@@ -1,0 +1,53 @@
+/* A packet is one message with its header and its bulk data. Nodes, clients, workers and the store all
+ * speak in packets. */
+#pragma once
+
+#include "proto/client.h"
+
+/* Nodes that differ in this refuse each other. */
+enum { PROTOCOL_VERSION = 1 };
+
+/* X(number, NAME, body). Numbers are never used again for something else. */
+// clang-format off
+#define MESSAGES(X) \
+    X(1, WORK, work) X(2, WORK_DONE, work_done) \
+    X(3, WORK_ALIVE, nothing) /* each second in which a long command gets on */ \
+    X(10, PUT, put) X(11, STORED, stored) X(12, GET, get) X(13, CHUNK, chunk) X(14, ERASE, erase) \
+    X(15, SHELF, shelf) X(16, NOTE, note) \
+    X(20, STATUS_REQUEST, tagged) X(21, STATUS, status) X(22, REDIRECT, redirect) X(23, REFUSAL, refusal) \
+    X(24, LATER, tagged) X(25, SUBMIT, submit) X(26, SUBMITTED, submitted) X(27, POLL, poll) \
+    X(28, NEWS, news) X(29, LOCATE, locate) X(30, LOCATED, located) X(31, COMMAND, command) \
+    X(32, OBEYED, obeyed)
+
+#define MESSAGE_NUMBER(number, name, body) MSG_##name = (number),
+enum message_type { MESSAGES(MESSAGE_NUMBER) };
+
+/* Each lane to a peer is a connection of its own, so that field data does not delay heartbeats. */
+enum lane { LANE_CONTROL, LANE_BULK, LANE_COUNT };
+
+/* Clients, workers and the store set only the type. */
+#define HEADER_FIELDS(X) \
+    X(1, INT, type) \
+    X(2, ID, from) \
+    X(3, ID, to)       /* 0: whoever listens there */ \
+    X(4, ID, epoch)    /* a hash of the sender's term and root */ \
+    X(5, INT, lane) \
+    X(6, INT, number)  /* on the sender's reliable stream in this lane; 0 if it is sent only once */ \
+    X(7, INT, oldest)  /* the first number that the sender still keeps */
+CODEC_STRUCT(header, HEADER_FIELDS);
+// clang-format on
+
+struct packet {
+    struct header header;
+    struct buf *body;
+    struct buf *bulk; /* may be NULL, which is the same as empty */
+};
+
+/* Encodes the body, and takes a reference of its own to the bulk. */
+struct packet packet_make(enum message_type type, const void *body, struct buf *bulk);
+struct packet packet_ref(const struct packet *packet);
+/* Drops both references, and zeroes the packet. */
+void packet_unref(struct packet *packet);
+/* The body, as the struct that MESSAGES names; NULL if the type is unknown or the body malformed. */
+void *packet_open(const struct packet *packet, struct pool *pool);
+const char *packet_name(const struct packet *packet);

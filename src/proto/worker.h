@@ -1,0 +1,88 @@
+/* Between a node and one of its worker processes. A worker serves one job on one device, and holds the
+ * blocks. It carries out commands in order and answers each with one `work_done`. */
+#pragma once
+
+#include "field/box.h"
+#include "field/ranges.h"
+
+// clang-format off
+#define DEVICE_FIELDS(X) \
+    X(1, INT, index)    /* as --list-devices numbers it */ \
+    X(2, TEXT, name) \
+    X(3, BOOL, is_gpu) \
+    X(4, INT, threads)  /* lent threads of a CPU; 0 for a GPU */ \
+    X(5, INT, memory)   /* bytes that it may use */ \
+    X(6, REAL, nominal) /* cell updates a second in a short calibration, after --cpu-limit */
+CODEC_STRUCT(device, DEVICE_FIELDS);
+
+enum work_op {
+    /* Compiles the spec in the bulk, and warms the kernels up. Always first, and only once. */
+    WORK_LOAD,
+    /* From now on, own `blocks`: keep those owned already, free the rest, make room for new ones.
+     * Forgets all halos, a frame that is half done, and any fault. */
+    WORK_OWN,
+    /* Gives `blocks` their state at step 0, and the scalars their first values: `value`s, the bulk (an input
+     * chunk that holds `chunk`, if any field comes from a file), then STAGE(init). */
+    WORK_INIT,
+    /* Takes `blocks`, the scalars and the MONITOR values from the bulk, a state chunk that holds `chunk`. */
+    WORK_IMPORT,
+    /* Answers with the chunk of `series` that holds `blocks`. The state must be finite, unless allowed. */
+    WORK_EXPORT,
+    /* Answers with the owned `boxes`, as plan_halo(steps) lays them out. */
+    WORK_PACK,
+    /* The bulk is a peer's answer to WORK_PACK. It serves the next WORK_OUTER or WORK_SAMPLE only. */
+    WORK_HALO,
+    /* Begins the frame from `step` on: computes what it can with no halo. Always followed by any number of
+     * WORK_HALO and then WORK_OUTER, or by WORK_OWN. */
+    WORK_INNER,
+    /* Computes the rest of that frame, which then is the state. */
+    WORK_OUTER,
+    /* Answers with the monitor and the probes that are due at `step`, over the owned cells. */
+    WORK_SAMPLE,
+    /* Sets what MONITOR gives to `values`. */
+    WORK_FEED,
+};
+
+#define WORK_FIELDS(X) \
+    X(1, INT, op) \
+    X(2, ONE, blocks, range) \
+    X(3, ONE, chunk, range) \
+    X(4, ID, series) \
+    X(5, LIST, boxes, box) \
+    X(6, INT, step) \
+    X(7, INT, steps) \
+    X(8, REALS, values) \
+    X(9, INT, answer_bytes) /* the size of the answer's bulk, for EXPORT and PACK */
+CODEC_STRUCT(work, WORK_FIELDS);
+
+/* Stored and sent by number. */
+enum fault_kind {
+    FAULT_NONE,
+    FAULT_COMPILE,     /* the kernel does not compile */
+    FAULT_UNFIT,       /* this device cannot run the job: no f64, wrong answers, too little memory */
+    FAULT_BAD_READ,    /* past the radius, a table or the components */
+    FAULT_NOT_FINITE,
+    FAULT_CRASH,       /* the worker died, hung or met a device error */
+    FAULT_NO_DATA,     /* no holder gave a chunk */
+    FAULT_UNREACHABLE, /* a peer does not answer */
+};
+
+/* A part of a sample: what some blocks contribute. */
+#define SAMPLE_FIELDS(X) \
+    X(1, INTS, words)         /* a `struct reduction` for each monitor value, if the monitor is due */ \
+    X(2, REALS, scalars)      /* likewise */ \
+    X(3, INTS, probe_slots)   /* positions among the step's plan_probe_numbers */ \
+    X(4, REALS, probe_values)
+CODEC_STRUCT(sample, SAMPLE_FIELDS);
+
+/* After a fault, a worker answers every command with that fault, until WORK_OWN. */
+#define WORK_DONE_FIELDS(X) \
+    X(1, INT, fault) \
+    X(2, INT, fault_step)  /* the earliest STEP that showed it; for NOT_FINITE, the frame's first */ \
+    X(3, TEXT, text)       /* the fault, in full, for the user; or warnings, after LOAD */ \
+    X(4, INT, busy_us)     /* INNER, OUTER: the time spent computing, divided by the --cpu-limit share */ \
+    X(5, INT, updates)     /* INNER, OUTER: cell updates, the recomputed overlap included */ \
+    X(6, INT, best_steps)  /* LOAD, OUTER: the frame length that suits this device and kernel */ \
+    X(7, ONE, sample, sample)
+CODEC_STRUCT(work_done, WORK_DONE_FIELDS);
+// clang-format on
