@@ -1,6 +1,7 @@
 #include "field/type.h"
 
 #include <assert.h>
+#include <math.h>
 #include <string.h>
 
 union cell {
@@ -31,6 +32,15 @@ const char *type_name(int64_t type)
 {
     assert(type >= 0 && type < TYPE_COUNT);
     return TYPES[type].name;
+}
+
+bool type_holds(int64_t type, double value)
+{
+    if (type_is_float(type))
+        return type == TYPE_F64 || isnan(value) || (float)value == value;
+    double low = type == TYPE_I32 ? INT32_MIN : type == TYPE_I8 ? INT8_MIN : 0;
+    double high = type == TYPE_I32 ? INT32_MAX : type == TYPE_I8 ? INT8_MAX : UINT8_MAX;
+    return value >= low && value <= high && (int32_t)value == value;
 }
 
 double type_load(int64_t type, const void *from)

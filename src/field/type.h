@@ -11,6 +11,8 @@ int64_t type_bytes(int64_t type);
 bool type_is_float(int64_t type);
 /* As in a job file: "f32". */
 const char *type_name(int64_t type);
+/* Whether the type has exactly this value. Floats hold NaN. */
+bool type_holds(int64_t type, double value);
 /* The memory need not be aligned. A stored value must fit the type. */
 double type_load(int64_t type, const void *from);
 void type_store(int64_t type, double value, void *to);
