@@ -16,8 +16,13 @@ enum {
     JOB_MAX_TABLE_BYTES = 64 << 20,
     JOB_MAX_STEPS = INT32_MAX,
     JOB_MAX_AXIS = INT32_MAX,
+    JOB_MAX_STAGES = 65534,   /* RANDOM has 16 bits for a stage's position, and the monitor takes the last */
+    JOB_MAX_POINTS = 4 << 20, /* of all probes together */
+    JOB_MAX_COPIES = 64,
+    JOB_SIDES = 6,
 };
 #define JOB_MAX_CELLS ((int64_t)1 << 44)
+#define JOB_MAX_DURATION_US ((int64_t)1 << 60)
 
 /* Stored and sent by number. */
 enum rule_kind { RULE_VALUE, RULE_PERIODIC, RULE_CLAMP, RULE_SYMMETRIC, RULE_REFLECT, RULE_KIND_COUNT };

@@ -1,7 +1,8 @@
 job_deps = [field_dep, yaml]
 job_dep = declare_dependency(
   link_with: static_library('job',
-    files('job.c', 'plan.c'),
+    files('decode.c', 'document.c', 'file.c', 'identity.c', 'input.c', 'job.c', 'names.c', 'plan.c',
+      'read_data.c', 'read_kernel.c', 'read_output.c', 'read_steps.c', 'reader.c', 'text.c', 'token.c'),
     include_directories: src, dependencies: job_deps),
   include_directories: src, dependencies: job_deps,
 )

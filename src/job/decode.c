@@ -1,0 +1,268 @@
+/* Checks a spec that came from a peer or a disk, so that no other code has to doubt a job's contents. */
+#include "job/job.h"
+#include "job/names.h"
+
+#include <math.h>
+
+struct checker {
+    const struct job *job;
+    struct map variables, columns, views, arrays; /* sets in which a name may stand once */
+};
+
+static bool within(int64_t value, int64_t low, int64_t high)
+{
+    return value >= low && value <= high;
+}
+
+static bool is_index(int64_t index, size_t count)
+{
+    return index >= 0 && (uint64_t)index < count;
+}
+
+static bool is_padding(const struct job *job, int axis)
+{
+    return axis < 3 - job->axes;
+}
+
+static bool claim(struct checker *checker, struct map *set, const char *name, enum name_use use)
+{
+    return !name_problem(name, use, checker->job->axes) && name_add(set, name);
+}
+
+static bool radius_is_valid(const struct job *job, const int64_t radius[3])
+{
+    for (int axis = 0; axis < 3; axis++)
+        if (!within(radius[axis], 0, is_padding(job, axis) ? 0 : JOB_MAX_RADIUS))
+            return false;
+    return true;
+}
+
+static bool fields_ascend(const struct job *job, const int64_t *fields, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!is_index(fields[i], job->fields_count) || (i && fields[i] <= fields[i - 1]))
+            return false;
+    return true;
+}
+
+static bool check_shape(struct checker *checker)
+{
+    const struct job *job = checker->job;
+    if (!within(job->axes, 1, 3))
+        return false;
+    int64_t cells = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        int64_t most = is_padding(job, axis) ? 1 : min64(JOB_MAX_AXIS, JOB_MAX_CELLS / cells);
+        if (!within(job->shape[axis], 1, most))
+            return false;
+        cells *= job->shape[axis];
+    }
+    return radius_is_valid(job, job->radius);
+}
+
+static bool check_settings(struct checker *checker)
+{
+    const struct job *job = checker->job;
+    return !name_problem(job->name, NAME_JOB, job->axes) && within(job->steps, 0, JOB_MAX_STEPS) &&
+           within(job->checkpoint_every_us, 0, JOB_MAX_DURATION_US) &&
+           within(job->checkpoint_copies, 0, JOB_MAX_COPIES) && within(job->needs.cores, 0, INT32_MAX) &&
+           within(job->needs.time_us, 0, JOB_MAX_DURATION_US) && job->needs.budget >= 0;
+}
+
+static bool check_kernel(struct checker *checker)
+{
+    const struct job *job = checker->job;
+    /* The limit is on the user's file, which may have grown threefold on its way to UTF-8. */
+    return strlen(job->source) <= 3 * (size_t)JOB_MAX_TEXT_BYTES && !strpbrk(job->source_name, "\"\\\n\r") &&
+           within(job->source_line, 0, JOB_MAX_TEXT_BYTES);
+}
+
+static bool rules_are_valid(const struct job *job, const struct job_field *field)
+{
+    if (field->rules_count != JOB_SIDES)
+        return false;
+    for (size_t side = 0; side < JOB_SIDES; side++) {
+        const struct job_rule *rule = &field->rules[side];
+        bool periodic = job->fields[0].rules[side - side % 2].kind == RULE_PERIODIC;
+        if (!is_index(rule->kind, RULE_KIND_COUNT) || (rule->kind == RULE_PERIODIC) != periodic ||
+            !type_holds(field->type, rule->value))
+            return false;
+    }
+    return true;
+}
+
+static bool check_fields(struct checker *checker)
+{
+    const struct job *job = checker->job;
+    int64_t room = JOB_MAX_COMPONENTS;
+    for (size_t f = 0; f < job->fields_count; f++) {
+        const struct job_field *field = &job->fields[f];
+        if (!claim(checker, &checker->variables, field->name, NAME_VARIABLE) ||
+            !is_index(field->type, TYPE_COUNT) || !type_holds(field->type, field->value) ||
+            !within(field->components, 1, field->has_components ? room : min64(room, 1)) ||
+            !rules_are_valid(job, field))
+            return false;
+        room -= field->components;
+    }
+    return job->fields_count > 0;
+}
+
+static bool numbers_are_valid(struct checker *checker, const struct job_number *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!claim(checker, &checker->variables, numbers[i].name, NAME_VARIABLE) ||
+            !is_index(numbers[i].type, TYPE_COUNT) || !type_holds(numbers[i].type, numbers[i].value))
+            return false;
+    return true;
+}
+
+static bool check_numbers(struct checker *checker)
+{
+    const struct job *job = checker->job;
+    return numbers_are_valid(checker, job->params, job->params_count) &&
+           numbers_are_valid(checker, job->scalars, job->scalars_count);
+}
+
+static bool check_tables(struct checker *checker)
+{
+    int64_t room = JOB_MAX_TABLE_BYTES;
+    for (size_t t = 0; t < checker->job->tables_count; t++) {
+        const struct job_table *table = &checker->job->tables[t];
+        int64_t bytes = (int64_t)table->entries.size;
+        if (!claim(checker, &checker->variables, table->name, NAME_VARIABLE) ||
+            !is_index(table->type, TYPE_COUNT) || !within(bytes, 1, room) || bytes % type_bytes(table->type))
+            return false;
+        room -= bytes;
+    }
+    return true;
+}
+
+static bool check_stages(struct checker *checker)
+{
+    const struct job *job = checker->job;
+    for (size_t s = 0; s < job->stages_count; s++) {
+        const struct job_stage *stage = &job->stages[s];
+        if (name_problem(stage->name, NAME_STAGE, job->axes) || !radius_is_valid(job, stage->radius) ||
+            !fields_ascend(job, stage->reads, stage->reads_count) ||
+            !fields_ascend(job, stage->writes, stage->writes_count))
+            return false;
+        for (size_t w = 0; w < stage->writes_count; w++)
+            if (job->fields[stage->writes[w]].constant)
+                return false;
+    }
+    return within((int64_t)job->stages_count, 1, JOB_MAX_STAGES);
+}
+
+static bool check_monitor(struct checker *checker)
+{
+    const struct job *job = checker->job;
+    const struct job_monitor *monitor = &job->monitor;
+    for (size_t s = 0; s < job->scalars_count; s++)
+        name_add(&checker->columns, job->scalars[s].name);
+    for (size_t v = 0; v < monitor->values_count; v++)
+        if (!claim(checker, &checker->columns, monitor->values[v].name, NAME_VALUE) ||
+            !is_index(monitor->values[v].op, REDUCE_OP_COUNT))
+            return false;
+    if (monitor->has_until && (!is_index(monitor->until_column, monitor->values_count + job->scalars_count) ||
+                               isnan(monitor->until_limit)))
+        return false;
+    return within(monitor->every, monitor->values_count || monitor->has_until, JOB_MAX_STEPS) &&
+           (monitor->values_count || !monitor->feeds_kernel);
+}
+
+static bool check_views(struct checker *checker)
+{
+    const struct job *job = checker->job;
+    for (size_t v = 0; v < job->views_count; v++) {
+        const struct job_view *view = &job->views[v];
+        if (!claim(checker, &checker->views, view->name, NAME_ARRAY) ||
+            !is_index(view->field, job->fields_count) || !within(view->every, 1, JOB_MAX_STEPS))
+            return false;
+        for (int axis = 0; axis < 3; axis++) {
+            int64_t start = view->slice.start[axis], stride = view->slice.stride[axis];
+            int64_t count = view->slice.count[axis], last = job->shape[axis] - 1;
+            if (!within(start, 0, last) || !within(stride, 1, JOB_MAX_AXIS) ||
+                !within(count, 1, (last - start) / stride + 1) ||
+                !within(view->dropped[axis], 0, count == 1) || !within(view->reversed[axis], 0, 1))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool check_results(struct checker *checker)
+{
+    const struct job *job = checker->job;
+    if (!fields_ascend(job, job->results, job->results_count))
+        return false;
+    for (size_t r = 0; r < job->results_count; r++)
+        name_add(&checker->arrays, job->fields[job->results[r]].name);
+    return true;
+}
+
+static bool check_probes(struct checker *checker)
+{
+    const struct job *job = checker->job;
+    int64_t room = JOB_MAX_POINTS;
+    for (size_t p = 0; p < job->probes_count; p++) {
+        const struct job_probe *probe = &job->probes[p];
+        int64_t points = (int64_t)probe->points_count / 3;
+        if (!claim(checker, &checker->arrays, probe->name, NAME_ARRAY) ||
+            !is_index(probe->field, job->fields_count) || !within(probe->every, 1, JOB_MAX_STEPS) ||
+            !within(points, 1, room) || probe->points_count % 3)
+            return false;
+        for (size_t i = 0; i < probe->points_count; i++)
+            if (!within(probe->points[i], 0, job->shape[i % 3] - 1))
+                return false;
+        room -= points;
+    }
+    return true;
+}
+
+/* Each check relies on those before it. */
+static const struct {
+    const char *part;
+    bool (*passes)(struct checker *checker);
+} CHECKS[] = {
+    {"shape or radius", check_shape},
+    {"settings", check_settings},
+    {"kernel", check_kernel},
+    {"fields", check_fields},
+    {"params or scalars", check_numbers},
+    {"tables", check_tables},
+    {"stages", check_stages},
+    {"monitor", check_monitor},
+    {"views", check_views},
+    {"results", check_results},
+    {"probes", check_probes},
+};
+
+static bool check(const struct job *job, struct error *error)
+{
+    if (!job)
+        return error_set(error, EXIT_BAD_INPUT, "the job's description is damaged; submit the job again");
+    if (job->format != JOB_FORMAT)
+        return error_set(
+            error, EXIT_BAD_INPUT,
+            "the job has format %lld, and this program reads format %d; use one version everywhere",
+            (long long)job->format, JOB_FORMAT);
+    struct checker checker = {job};
+    size_t passed = 0;
+    while (passed < COUNT_OF(CHECKS) && CHECKS[passed].passes(&checker))
+        passed++;
+    map_free(&checker.variables);
+    map_free(&checker.columns);
+    map_free(&checker.views);
+    map_free(&checker.arrays);
+    if (passed < COUNT_OF(CHECKS))
+        return error_set(error, EXIT_BAD_INPUT,
+                         "the job's description is not valid in its %s; submit the job again",
+                         CHECKS[passed].part);
+    return true;
+}
+
+struct job *job_decode(const void *spec, size_t size, struct pool *pool, struct error *error)
+{
+    struct job *job = codec_decode(&job_codec, spec, size, pool);
+    return check(job, error) ? job : NULL;
+}

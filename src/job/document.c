@@ -1,0 +1,349 @@
+#include "job/document.h"
+
+#include "base/map.h"
+#include "base/random.h"
+#include "base/units.h"
+#include "job/job.h"
+
+#include <stdio.h>
+#include <strings.h>
+#include <yaml.h>
+
+enum { COPY_COST_BYTES = 16 }; /* what each value that an alias repeats counts for, besides its text */
+
+struct builder {
+    yaml_parser_t parser;
+    yaml_event_t event;
+    const char *text, *name;
+    struct pool *pool;
+    struct error *error;
+    struct map anchors; /* only finished entries, so that an alias cannot make a cycle */
+    size_t copied_bytes;
+};
+
+static int event_line(const struct builder *builder)
+{
+    return (int)builder->event.start_mark.line + 1;
+}
+
+static bool fail(struct builder *builder, int line, const char *what)
+{
+    return error_set(builder->error, EXIT_BAD_INPUT, "%s:%d: %s", builder->name, line, what);
+}
+
+static bool too_deep(struct builder *builder)
+{
+    return fail(builder, event_line(builder),
+                pool_format(builder->pool, "the nesting is deeper than the limit of %d", JOB_MAX_NESTING));
+}
+
+static const char *line_start(const char *text, size_t line)
+{
+    while (line-- && strchr(text, '\n'))
+        text = strchr(text, '\n') + 1;
+    return text;
+}
+
+static bool syntax_error(struct builder *builder)
+{
+    const yaml_parser_t *parser = &builder->parser;
+    size_t line = parser->problem_mark.line;
+    if (parser->error == YAML_READER_ERROR) /* which has an offset, and no line */
+        for (size_t i = 0; i < parser->problem_offset && builder->text[i]; i++)
+            line += builder->text[i] == '\n';
+    const char *start = line_start(builder->text, line);
+    const char *what = parser->problem ? parser->problem : "this is not YAML or JSON";
+    if (parser->error == YAML_SCANNER_ERROR && start[strspn(start, " ")] == '\t')
+        what = "this line is indented with a tab; YAML needs spaces";
+    else if (parser->context)
+        what = pool_format(builder->pool, "%s, %s from line %zu", what, parser->context,
+                           parser->context_mark.line + 1);
+    else if (strstr(what, "mapping values"))
+        what = "a colon is out of place; check the indentation, or put the value in quotes";
+    return fail(builder, (int)line + 1, what);
+}
+
+static bool advance(struct builder *builder)
+{
+    yaml_event_delete(&builder->event);
+    return yaml_parser_parse(&builder->parser, &builder->event) || syntax_error(builder);
+}
+
+static bool take_text(struct builder *builder, const char **text)
+{
+    const char *value = (const char *)builder->event.data.scalar.value;
+    if (strlen(value) != builder->event.data.scalar.length)
+        return fail(builder, event_line(builder), "a text holds a zero byte; remove it");
+    *text = pool_text(builder->pool, value);
+    return true;
+}
+
+static bool take_scalar(struct builder *builder, struct entry *entry)
+{
+    const char *value = (const char *)builder->event.data.scalar.value;
+    yaml_scalar_style_t style = builder->event.data.scalar.style;
+    if (style == YAML_PLAIN_SCALAR_STYLE && (!*value || !strcmp(value, "~") || !strcasecmp(value, "null")))
+        return true;
+    entry->kind = ENTRY_TEXT;
+    entry->block_line = style == YAML_LITERAL_SCALAR_STYLE ? event_line(builder) + 1 : 0;
+    return take_text(builder, &entry->text);
+}
+
+static struct entry *new_child(struct pool *pool, struct entry *parent, struct entry *last)
+{
+    struct entry *child = pool_alloc(pool, 1, sizeof *child);
+    child->parent = parent;
+    *(last ? &last->next : &parent->first) = child;
+    parent->count++;
+    return child;
+}
+
+/* An alias is a copy, so that --set changes one place only. */
+static bool copy_entry(struct builder *builder, const struct entry *from, struct entry *to, int depth)
+{
+    builder->copied_bytes += COPY_COST_BYTES + (from->kind == ENTRY_TEXT ? strlen(from->text) : 0);
+    if (builder->copied_bytes > JOB_MAX_TEXT_BYTES)
+        return fail(builder, event_line(builder),
+                    pool_format(builder->pool, "aliases make the file larger than the limit of %d MiB",
+                                (int)(JOB_MAX_TEXT_BYTES / MIB)));
+    if (from->kind >= ENTRY_LIST && depth > JOB_MAX_NESTING)
+        return too_deep(builder);
+    to->kind = from->kind;
+    if (from->kind == ENTRY_TEXT)
+        to->text = from->text;
+    struct entry *last = NULL;
+    for (const struct entry *child = entry_first(from); child; child = child->next) {
+        last = new_child(builder->pool, to, last);
+        last->key = child->key;
+        last->line = child->line;
+        if (!copy_entry(builder, child, last, depth + 1))
+            return false;
+    }
+    return true;
+}
+
+static bool take_entry(struct builder *builder, struct entry *entry, int depth);
+
+static bool take_children(struct builder *builder, struct entry *entry, int depth)
+{
+    if (depth > JOB_MAX_NESTING)
+        return too_deep(builder);
+    for (struct entry *last = NULL; advance(builder);) {
+        yaml_event_type_t type = builder->event.type;
+        if (type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT)
+            return true;
+        last = new_child(builder->pool, entry, last);
+        last->line = event_line(builder);
+        if (entry->kind == ENTRY_MAP && type != YAML_SCALAR_EVENT) /* too much nesting is reported first */
+            return take_entry(builder, last, depth + 1) &&
+                   fail(builder, last->line, "a key must be a plain word");
+        if (entry->kind == ENTRY_MAP && !(take_text(builder, &last->key) && advance(builder)))
+            return false;
+        if (!take_entry(builder, last, depth + 1))
+            return false;
+    }
+    return false;
+}
+
+/* Fills the entry from the current event, and leaves the entry's last event current. */
+static bool take_entry(struct builder *builder, struct entry *entry, int depth)
+{
+    const yaml_event_t *event = &builder->event;
+    if (event->type == YAML_ALIAS_EVENT) {
+        struct entry *from = map_get(&builder->anchors, hash_text((const char *)event->data.alias.anchor));
+        return from ? copy_entry(builder, from, entry, depth)
+                    : fail(builder, event_line(builder), "this alias has no finished anchor before it");
+    }
+    const yaml_char_t *anchor = event->data.scalar.anchor;
+    if (event->type != YAML_SCALAR_EVENT) {
+        bool is_list = event->type == YAML_SEQUENCE_START_EVENT;
+        entry->kind = is_list ? ENTRY_LIST : ENTRY_MAP;
+        anchor = is_list ? event->data.sequence_start.anchor : event->data.mapping_start.anchor;
+    }
+    uint64_t anchor_id = anchor ? hash_text((const char *)anchor) : 0;
+    if (!(entry->kind ? take_children(builder, entry, depth) : take_scalar(builder, entry)))
+        return false;
+    if (anchor_id)
+        map_put(&builder->anchors, anchor_id, entry);
+    return true;
+}
+
+static struct entry *take_stream(struct builder *builder)
+{
+    struct entry *root = pool_alloc(builder->pool, 1, sizeof *root);
+    while (advance(builder)) {
+        if (builder->event.type == YAML_STREAM_END_EVENT)
+            return root;
+        if (builder->event.type != YAML_DOCUMENT_START_EVENT)
+            continue;
+        struct entry *document = pool_alloc(builder->pool, 1, sizeof *document);
+        if (!advance(builder))
+            break;
+        document->line = event_line(builder);
+        if (!take_entry(builder, document, 1))
+            break;
+        if (root->kind && document->kind) {
+            fail(builder, document->line, "a second document starts here; keep one job in each file");
+            break;
+        }
+        root = document->kind ? document : root;
+    }
+    return NULL;
+}
+
+/* The code of an escape "\uXXXX", or 0. */
+static unsigned long escaped_code(const char *at)
+{
+    char digits[5] = "";
+    if (at[0] == '\\' && at[1] == 'u')
+        strncat(digits, at + 2, 4);
+    return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtoul(digits, NULL, 16) : 0;
+}
+
+/* JSON writes a character past U+FFFF as two escapes, which libyaml refuses; YAML writes it as one. */
+static void join_surrogates(char *text)
+{
+    enum { ESCAPE_BYTES = 6, HIGH = 0xd800, LOW = 0xdc00, HALF = 0x400 };
+    char *out = text;
+    for (const char *at = text; *at;) {
+        unsigned long high = escaped_code(at) - HIGH;
+        unsigned long low = high < HALF ? escaped_code(at + ESCAPE_BYTES) - LOW : HALF;
+        if (low < HALF) {
+            out += sprintf(out, "\\U%08lX", 0x10000 + high * HALF + low);
+            at += 2 * (size_t)ESCAPE_BYTES;
+            continue;
+        }
+        if (*at == '\\' && at[1])
+            *out++ = *at++;
+        *out++ = *at++;
+    }
+    *out = 0;
+}
+
+struct entry *document_parse(const char *text, const char *name, struct pool *pool, struct error *error)
+{
+    char *copy = mem_text(text);
+    if (copy[strspn(copy, " \t\n")] == '{')
+        join_surrogates(copy);
+    struct builder builder = {.text = copy, .name = name, .pool = pool, .error = error};
+    if (!yaml_parser_initialize(&builder.parser))
+        abort(); /* out of memory */
+    yaml_parser_set_input_string(&builder.parser, (const unsigned char *)copy, strlen(copy));
+    struct entry *root = take_stream(&builder);
+    yaml_event_delete(&builder.event);
+    yaml_parser_delete(&builder.parser);
+    map_free(&builder.anchors);
+    free(copy);
+    return root;
+}
+
+const char *document_path(const struct entry *entry, struct pool *pool)
+{
+    if (!entry->parent)
+        return "";
+    const char *above = document_path(entry->parent, pool), *dot = *above ? "." : "";
+    if (entry->key)
+        return pool_format(pool, "%s%s%.80s", above, dot, entry->key);
+    size_t index = 0;
+    for (const struct entry *sibling = entry->parent->first; sibling != entry; sibling = sibling->next)
+        index++;
+    return pool_format(pool, "%s%s%zu", above, dot, index);
+}
+
+/* --set. */
+
+static bool is_at(const struct entry *entry, const char *path, struct pool *pool)
+{
+    return entry && !strcasecmp(document_path(entry, pool), path);
+}
+
+/* Whether a map's keys are the user's own names, in which case matters. */
+static bool holds_names(const struct entry *map, struct pool *pool)
+{
+    static const char *const paths[] = {"fields",         "params",       "scalars",      "tables",
+                                        "monitor.values", "output.views", "output.probes"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (is_at(map, paths[i], pool))
+            return true;
+    return false;
+}
+
+/* A param or a scalar: `4` and `{value: 4}` mean the same there. */
+static bool is_named_number(const struct entry *entry, struct pool *pool)
+{
+    return is_at(entry->parent, "params", pool) || is_at(entry->parent, "scalars", pool);
+}
+
+/* Finds or makes a child. NULL if the parent can have none by this key. */
+static struct entry *descend(struct entry *parent, const char *key, struct pool *pool)
+{
+    if (parent->kind == ENTRY_TEXT && is_named_number(parent, pool)) {
+        struct entry value = {parent, .key = "value", .text = parent->text, .line = parent->line,
+                              .kind = ENTRY_TEXT};
+        parent->first = pool_copy(pool, &value, 1, sizeof value);
+        parent->count = 1;
+    } else if (parent->kind == ENTRY_TEXT || !*key) {
+        return NULL;
+    } else if (parent->kind == ENTRY_LIST) {
+        char *end;
+        unsigned long index = strtoul(key, &end, 10);
+        struct entry *item = *end ? NULL : parent->first;
+        for (; item && index; index--)
+            item = item->next;
+        return item;
+    }
+    parent->kind = ENTRY_MAP;
+    int (*compare)(const char *, const char *) = holds_names(parent, pool) ? strcmp : strcasecmp;
+    struct entry *last = NULL;
+    for (struct entry *child = parent->first; child; last = child, child = child->next)
+        if (!compare(child->key, key))
+            return child;
+    last = new_child(pool, parent, last);
+    last->key = key;
+    last->added = true;
+    return last;
+}
+
+/* Moves a value into an entry, and marks all of it as coming from --set. */
+static void graft(struct entry *entry, const struct entry *value)
+{
+    struct entry moved = *value;
+    moved.parent = entry->parent;
+    moved.next = entry->next;
+    moved.key = entry->key;
+    moved.added = entry->added;
+    moved.line = moved.block_line = 0;
+    *entry = moved;
+    for (struct entry *child = entry_first(entry); child; child = child->next) {
+        child->parent = entry;
+        graft(child, child);
+    }
+}
+
+bool document_set(struct entry *root, const char *setting, struct pool *pool, struct error *error)
+{
+    char *path = pool_text(pool, setting), *text = strchr(path, '=');
+    if (!text)
+        return error_set(error, EXIT_BAD_INPUT, "--set %.80s: write KEY=VALUE, as in params.alpha=0.2",
+                         setting);
+    *text++ = 0;
+    const char *name = pool_format(pool, "--set %.80s", path);
+    const struct entry *value = document_parse(text, name, pool, error);
+    if (!value)
+        return false;
+    struct entry *entry = root;
+    for (int depth = 1; path; depth++) {
+        if (depth > JOB_MAX_NESTING)
+            return error_set(error, EXIT_BAD_INPUT, "%s: the nesting is deeper than the limit of %d", name,
+                             JOB_MAX_NESTING);
+        const char *key = strsep(&path, "."), *above = document_path(entry, pool);
+        if (!(entry = descend(entry, key, pool)))
+            return error_set(error, EXIT_BAD_INPUT, "%s: %s has no part '%.80s'; set it as a whole", name,
+                             *above ? above : "the job", key);
+    }
+    if (value->kind == ENTRY_TEXT && entry->kind == ENTRY_MAP && is_named_number(entry, pool))
+        entry = descend(entry, "value", pool); /* keeps its type */
+    if (entry)
+        graft(entry, value);
+    return true;
+}

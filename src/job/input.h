@@ -1,0 +1,38 @@
+/* An open .npy file, read in pieces of a fixed size. Errors name the file. */
+#pragma once
+
+#include "field/box.h"
+#include "field/npy.h"
+
+#include <sys/stat.h>
+
+struct job_input {
+    const char *path; /* NULL while it is closed */
+    int fd;
+    struct stat opened; /* to notice a later change */
+    struct npy_header header;
+};
+
+struct input_summary {
+    uint64_t hash; /* of the converted values */
+    bool rounded;
+};
+
+struct shape_text {
+    char text[96];
+};
+
+/* "[20, 21]" */
+struct shape_text input_shape_text(const int64_t *shape, int axes);
+
+/* The path must outlive the input. After a failure it is closed. */
+bool input_open(struct job_input *input, const char *path, struct error *error);
+void input_close(struct job_input *input);
+
+/* Reads the whole file, and fails at the first value that does not fit the type. */
+bool input_survey(const struct job_input *input, int64_t type, bool allow_nan, struct input_summary *summary,
+                  struct error *error);
+/* Takes the array as a field of this shape, with any components on one more axis, and reads a box of it:
+ * each component in turn, in C order. Fails if the file has changed since it was opened. */
+bool input_read_box(const struct job_input *input, const int64_t shape[3], struct box box, int64_t type,
+                    void *out, struct error *error);
