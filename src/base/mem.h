@@ -60,7 +60,7 @@ void vec_cut(void *at, size_t *count, size_t index, size_t removed, size_t size)
 /* `item` points at each element in turn. The body must not push to the vector or remove from it. */
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `item` is a name being declared
 #define vec_each(item, v) \
-    for (__typeof__(&(v)->at[0]) item = (v)->at; item && item < (v)->at + (v)->count; item++)
+    for (__typeof__((v)->at[0]) *item = (v)->at; item && item < (v)->at + (v)->count; item++)
 
 /* A pool starts zeroed, and may be used again after pool_free. What it returns is zeroed. */
 struct pool {
