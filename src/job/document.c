@@ -37,29 +37,44 @@ static bool too_deep(struct builder *builder)
                 pool_format(builder->pool, "the nesting is deeper than the limit of %d", JOB_MAX_NESTING));
 }
 
-static const char *line_start(const char *text, size_t line)
+static bool is_json(const char *text)
+{
+    return text[strspn(text, " \t\n")] == '{';
+}
+
+/* A line from its first character that is not a space. Lines count from 0 here. */
+static const char *line_content(const char *text, size_t line)
 {
     while (line-- && strchr(text, '\n'))
         text = strchr(text, '\n') + 1;
-    return text;
+    return text + strspn(text, " ");
 }
 
 static bool syntax_error(struct builder *builder)
 {
+    /* libyaml's words for these mistakes do not name them. The first is no mistake in JSON. */
+    static const struct {
+        const char *start, *cause;
+    } slips[] = {
+        {"\t", "this line is indented with a tab; YAML needs spaces"},
+        {"//", "a comment starts with #, and not with //"},
+        {"```", "this line is a Markdown fence; remove it"},
+    };
     const yaml_parser_t *parser = &builder->parser;
     size_t line = parser->problem_mark.line;
     if (parser->error == YAML_READER_ERROR) /* which has an offset, and no line */
         for (size_t i = 0; i < parser->problem_offset && builder->text[i]; i++)
             line += builder->text[i] == '\n';
-    const char *start = line_start(builder->text, line);
+    const char *content = line_content(builder->text, line);
     const char *what = parser->problem ? parser->problem : "this is not YAML or JSON";
-    if (parser->error == YAML_SCANNER_ERROR && start[strspn(start, " ")] == '\t')
-        what = "this line is indented with a tab; YAML needs spaces";
-    else if (parser->context)
+    if (parser->context)
         what = pool_format(builder->pool, "%s, %s from line %zu", what, parser->context,
                            parser->context_mark.line + 1);
     else if (strstr(what, "mapping values"))
-        what = "a colon is out of place; check the indentation, or put the value in quotes";
+        what = "a colon is out of place; check the indentation and the line before, or quote the value";
+    for (size_t i = is_json(builder->text) ? 1 : 0; i < COUNT_OF(slips); i++)
+        if (!strncmp(content, slips[i].start, strlen(slips[i].start)))
+            what = slips[i].cause;
     return fail(builder, (int)line + 1, what);
 }
 
@@ -223,7 +238,7 @@ static void join_surrogates(char *text)
 struct entry *document_parse(const char *text, const char *name, struct pool *pool, struct error *error)
 {
     char *copy = mem_text(text);
-    if (copy[strspn(copy, " \t\n")] == '{')
+    if (is_json(copy))
         join_surrogates(copy);
     struct builder builder = {.text = copy, .name = name, .pool = pool, .error = error};
     if (!yaml_parser_initialize(&builder.parser))

@@ -4,8 +4,8 @@
 #include "job/job.h"
 
 struct job_file {
-    struct pool pool; /* owns everything below */
-    struct job job;
+    struct pool pool;       /* owns everything below */
+    struct job job;         /* its fields are sorted by name; all else is in the file's order */
     const char *output_dir; /* `output.dir` resolved against the job file, else NAME.out */
     const char **notes;     /* for the user: lost precision, an inexact built-in */
     size_t notes_count;

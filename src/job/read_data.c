@@ -38,14 +38,29 @@ static bool read_field(struct reader *reader, const struct entry *entry, struct 
     return !from || read_array(reader, from, input);
 }
 
+/* Checkpoints hold fields by position, and a file whose keys were reordered is still the same job. */
+static void sort_by_key(struct entry *map)
+{
+    struct entry *rest = map->first;
+    for (map->first = NULL; rest;) {
+        struct entry *entry = rest, **place = &map->first;
+        rest = rest->next;
+        while (*place && strcmp((*place)->key, entry->key) <= 0)
+            place = &(*place)->next;
+        entry->next = *place;
+        *place = entry;
+    }
+}
+
 bool read_fields(struct reader *reader)
 {
     struct job *job = reader->job;
-    const struct entry *fields = entry_get(reader->root, "fields");
+    struct entry *fields = entry_get(reader->root, "fields");
     if (!fields || fields->kind != ENTRY_MAP || !fields->count)
         return reader_fail(reader, fields, "a job needs at least one field, as in fields: {u: {value: 1}}");
     if (fields->count > JOB_MAX_COMPONENTS)
         return too_many_components(reader, fields);
+    sort_by_key(fields);
     job->fields = pool_alloc(reader->pool, fields->count, sizeof *job->fields);
     reader->file->inputs = pool_alloc(reader->pool, fields->count, sizeof *reader->file->inputs);
     int64_t components = 0;

@@ -32,9 +32,9 @@ void reader_note(struct reader *reader, const char *text)
     vec_push(&reader->notes, note);
 }
 
-const struct entry *entry_get(const struct entry *map, const char *key)
+struct entry *entry_get(const struct entry *map, const char *key)
 {
-    for (const struct entry *child = entry_first(map); child; child = child->next)
+    for (struct entry *child = entry_first(map); child; child = child->next)
         if (child->key && !strcasecmp(child->key, key))
             return child->kind == ENTRY_NULL ? NULL : child;
     return NULL;
@@ -64,7 +64,7 @@ static bool unknown_key(struct reader *reader, const struct entry *entry, const 
     struct text_nearest nearest = {entry->key};
     for (size_t i = 0; keys[i]; i++)
         text_offer(&nearest, keys[i]);
-    return reader_fail(reader, entry, "unknown key; did you mean '%s'?", nearest.best);
+    return reader_fail(reader, entry, "unknown key; the nearest valid one is '%s'", nearest.best);
 }
 
 static bool repeated(struct reader *reader, const struct entry *entry, const struct entry *first)
@@ -228,6 +228,8 @@ bool read_number(struct reader *reader, const struct entry *entry, int64_t type,
     if (!type_holds(type, *value) || (!isfinite(*value) && !number.named))
         return reader_fail(reader, entry, "%.60s does not fit %s; change the number or the type", entry->text,
                            type_name(type));
+    if (isnan(*value) && !reader->job->allow_nan)
+        return reader_fail(reader, entry, "this is NaN; if that is meant, set allow_nan: true");
     if (*value == 0 && number.wide != 0)
         reader_note(reader,
                     pool_format(&reader->scratch, "%s: %.60s is too small for %s, and becomes 0",

@@ -30,7 +30,7 @@ void reader_report(struct reader *reader, const struct entry *entry, const char 
 void reader_note(struct reader *reader, const char *text);
 
 /* A key's value, whatever the case of the key. NULL if the map or the key is absent, or the value is null. */
-const struct entry *entry_get(const struct entry *map, const char *key);
+struct entry *entry_get(const struct entry *map, const char *key);
 
 static inline size_t entry_count(const struct entry *entry)
 {

@@ -12,6 +12,7 @@
 #include <strings.h>
 
 #define UTF8_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum {
     UTF8_GROWTH = 3,     /* the most bytes of UTF-8 for one byte of another encoding */
@@ -79,14 +80,20 @@ static ssize_t to_utf8(char *bytes, size_t size, char *out)
     return length;
 }
 
-static void unify_line_ends(char *text)
+/* Unifies line ends, and mends the no-break spaces of text that was copied from a web page. */
+static void tidy(char *text)
 {
     char *out = text;
     for (const char *at = text; *at && !(*at == DOS_END_OF_FILE && !at[1]); at++) {
-        if (*at != '\r')
+        bool separates = out == text || strchr(" \n:,-", out[-1]);
+        if (separates && !strncmp(at, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE))) {
+            *out++ = ' ';
+            at++;
+        } else if (*at != '\r') {
             *out++ = *at;
-        else if (at[1] != '\n')
+        } else if (at[1] != '\n') {
             *out++ = '\n';
+        }
     }
     *out = 0;
 }
@@ -100,7 +107,7 @@ char *text_read_file(const char *path, struct pool *pool, struct error *error)
         ssize_t length = to_utf8(bytes, size, utf8);
         if (length >= 0 && !memchr(utf8, 0, (size_t)length)) {
             utf8[length] = 0;
-            unify_line_ends(utf8);
+            tidy(utf8);
             text = pool_text(pool, utf8);
         } else {
             error_format(error, EXIT_BAD_INPUT, "%s is not a text file; save it as UTF-8", path);
