@@ -16,6 +16,8 @@ bool address_check(const char *text, struct error *error);
 size_t address_resolve(const char *text, int default_port, struct address out[ADDRESS_MAX_ANSWERS],
                        struct error *error);
 
+/* True if the text has the numeric form, port included. */
+bool address_is_numeric(const char *text);
 int address_port(const char *numeric);
 struct address address_with_port(const char *numeric, int port);
 bool address_is_wildcard(const char *numeric);

@@ -1,13 +1,19 @@
 /* Encrypted, authenticated packets over ZeroMQ. One `net` belongs to one thread, and never blocks it.
  *
  * Delivery is in order for each address and lane, but packets are lost when a connection breaks: the
- * layers above repeat what matters. Addresses are numeric, as address_resolve gives them. */
+ * layers above repeat what matters. So are packets to a peer that has thousands unread. Silence is never
+ * reported: a stopped or unplugged peer is for the caller to time out.
+ * Addresses are numeric, as address_resolve gives them. */
 #pragma once
 
 #include "net/key.h"
 #include "proto/packet.h"
 
 struct net;
+
+/* A larger packet is not sent. */
+#define NET_MAX_BODY_BYTES ((int64_t)1 << 28)
+#define NET_MAX_BULK_BYTES ((int64_t)1 << 32)
 
 enum net_event_kind {
     NET_PACKET,
@@ -26,7 +32,7 @@ struct net_event {
 };
 
 struct net *net_create(const struct key *key, struct error *error);
-/* Waits briefly for queued packets to leave. */
+/* Waits briefly for queued packets to leave. Free every net before exit(), or leave by _exit(). */
 void net_free(struct net *net);
 
 /* Port 0 takes a free one, and a wildcard host every interface. At most one net in a process listens.
@@ -39,9 +45,11 @@ void net_reply(struct net *net, uint64_t route, const struct packet *packet);
 /* Closes both lanes and drops their queues, with no NET_DOWN. Idle connections close by themselves. */
 void net_hang_up(struct net *net, const char *address);
 
-/* Makes net_next report this descriptor too. `events` are poll's; 0 stops watching. */
+/* Makes net_next report this descriptor too. `events` are poll's; 0 stops watching, and must come before
+ * close(). Regular files cannot be watched. */
 void net_watch(struct net *net, int fd, short events);
-/* Waits up to timeout_us (0: not at all) for an event. No source can starve another. */
+/* Waits up to timeout_us (0: not at all) for an event; a signal may end the wait early.
+ * No source can starve another. */
 bool net_next(struct net *net, int64_t timeout_us, struct net_event *event);
 
 /* Microseconds that never go back, and that count through a suspend. */

@@ -1,0 +1,95 @@
+#include "net/key.h"
+
+#include "os/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { KEY_DIGITS = 2 * sizeof(struct key), KEY_FILE_MAX_BYTES = 256 };
+
+char *key_path(const char *given)
+{
+    const char *chosen = given ? given : getenv("GRID_KEY_FILE");
+    if (chosen && (given || *chosen))
+        return mem_text(chosen);
+    char *folder = files_user_folder("XDG_CONFIG_HOME", ".config");
+    char *path = mem_format("%s/key", folder);
+    free(folder);
+    return path;
+}
+
+/* Keys get pasted through editors, so a byte-order mark and white space are let through. */
+static bool parse(const char *text, size_t size, struct key *key)
+{
+    size_t mark = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0, length = 0;
+    return !sodium_hex2bin(key->secret, sizeof key->secret, text + mark, size - mark, " \t\r\n", &length,
+                           NULL) &&
+           length == sizeof key->secret;
+}
+
+bool key_read(const char *path, struct key *key, struct error *error)
+{
+    char text[KEY_FILE_MAX_BYTES];
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? -1 : files_read(fd, text, sizeof text);
+    files_close(fd);
+    if (size < 0)
+        return error_set(error, EXIT_BAD_INPUT,
+                         "cannot read the grid's key %s: %s; copy the key file there from the machine that "
+                         "started the grid, or name it with --key",
+                         path, strerror(errno));
+    bool ok = parse(text, (size_t)size, key);
+    sodium_memzero(text, sizeof text);
+    return ok || error_set(error, EXIT_BAD_INPUT,
+                           "%s is not a grid key, which is one line of %d hexadecimal digits; copy the key "
+                           "file again from the machine that started the grid",
+                           path, KEY_DIGITS);
+}
+
+static bool write_random_key(int fd)
+{
+    struct key key;
+    char line[KEY_DIGITS + 1];
+    randombytes_buf(key.secret, sizeof key.secret);
+    sodium_bin2hex(line, sizeof line, key.secret, sizeof key.secret);
+    line[KEY_DIGITS] = '\n';
+    bool ok = files_write(fd, line, sizeof line) && !fsync(fd);
+    sodium_memzero(line, sizeof line);
+    sodium_memzero(&key, sizeof key);
+    return ok;
+}
+
+/* Neither call replaces a key that another process made first. NFS has only the one, FAT only the other. */
+static bool publish(const char *draft, const char *path)
+{
+    return !link(draft, path) ||
+           (errno != EEXIST && !renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE));
+}
+
+static bool create(const char *path, bool *created, struct error *error)
+{
+    char *folder = mem_text(path), *draft = mem_format("%s.XXXXXX", path);
+    int fd = sodium_init() >= 0 && files_make_folder(dirname(folder)) ? mkostemp(draft, O_CLOEXEC) : -1;
+    *created = fd >= 0 && write_random_key(fd) && publish(draft, path);
+    bool ok = *created || errno == EEXIST ||
+              error_set(error, EXIT_BAD_INPUT, "cannot create the key %s: %s; name another file with --key",
+                        path, strerror(errno));
+    if (fd >= 0)
+        unlink(draft);
+    files_close(fd);
+    free(draft);
+    free(folder);
+    return ok;
+}
+
+bool key_read_or_create(const char *path, struct key *key, bool *created, struct error *error)
+{
+    *created = false;
+    if (access(path, F_OK) && !create(path, created, error))
+        return false;
+    return key_read(path, key, error);
+}

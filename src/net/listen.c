@@ -1,0 +1,166 @@
+/* The listening side: one ROUTER, and the ZAP handler that decides who may connect to it. */
+#include "base/units.h"
+#include "net/loop.h"
+#include "net/wire.h"
+#include "os/clock.h"
+
+#include <sodium.h>
+
+#define ZAP_ENDPOINT "inproc://zeromq.zap.01"
+#define MEMBER "member"
+/* A process that was killed a moment ago keeps its port until the kernel has freed its memory. */
+#define BIND_PATIENCE (300 * MILLISECOND)
+#define BIND_RETRY_GAP (10 * MILLISECOND)
+
+/* The frames of a request, from ZeroMQ's RFC 27. */
+enum { ZAP_VERSION, ZAP_ID, ZAP_DOMAIN, ZAP_ADDRESS, ZAP_IDENTITY, ZAP_MECHANISM, ZAP_KEY, ZAP_FRAMES };
+
+/* Diallers choose no routing id, so libzmq makes one for each connection: a zero byte and a counter. A
+ * restarted peer can then never collide with its own half-open connection. */
+enum { ROUTING_ID_BYTES = 5 };
+#define ROUTE_MARK ((uint64_t)1 << 32)
+
+static bool is_member(const struct net *net, zframe_t **request)
+{
+    return request[ZAP_KEY] && zframe_streq(request[ZAP_DOMAIN], SOCKET_ZAP_DOMAIN) &&
+           zframe_streq(request[ZAP_MECHANISM], "CURVE") &&
+           zframe_size(request[ZAP_KEY]) == CURVE_KEY_BYTES &&
+           !sodium_memcmp(zframe_data(request[ZAP_KEY]), net->keys.client.public, CURVE_KEY_BYTES);
+}
+
+static bool serve_zap(struct net *net, void *socket)
+{
+    zframe_t *request[ZAP_FRAMES] = {socket_receive(socket)};
+    if (!request[ZAP_VERSION])
+        return false;
+    for (int i = 1; i < ZAP_FRAMES && request[i - 1] && zframe_more(request[i - 1]); i++)
+        request[i] = socket_receive(socket);
+    bool admitted = is_member(net, request);
+    const char *reply[] = {admitted ? "200" : "400", "", admitted ? MEMBER : "", ""};
+    for (int i = ZAP_VERSION; i <= ZAP_ID && request[i]; i++)
+        socket_send(socket, zframe_data(request[i]), zframe_size(request[i]), true);
+    for (size_t i = 0; i < COUNT_OF(reply); i++)
+        socket_send(socket, reply[i], strlen(reply[i]), i + 1 < COUNT_OF(reply));
+    for (int i = 0; i < ZAP_FRAMES; i++)
+        zframe_destroy(&request[i]);
+    return true;
+}
+
+/* 0 for an id that libzmq did not make. */
+static uint64_t route_of(zframe_t *id)
+{
+    uint32_t counter;
+    if (zframe_size(id) != ROUTING_ID_BYTES || zframe_data(id)[0])
+        return 0;
+    memcpy(&counter, zframe_data(id) + 1, sizeof counter);
+    return ROUTE_MARK | counter;
+}
+
+/* False if that connection has closed or its queue is full; no more frames may follow then. */
+static bool begin_reply(struct net *net, uint64_t route)
+{
+    uint8_t id[ROUTING_ID_BYTES] = {0};
+    uint32_t counter = (uint32_t)route;
+    memcpy(id + 1, &counter, sizeof counter);
+    loop_make_due(net, &net->router);
+    return socket_send(net->router.socket, id, sizeof id, true);
+}
+
+void net_reply(struct net *net, uint64_t route, const struct packet *packet)
+{
+    if (route && net->router.socket && wire_fits(packet) && begin_reply(net, route))
+        wire_send(net->router.socket, packet, net->ticket);
+}
+
+static bool serve_router(struct net *net, void *socket)
+{
+    zframe_t *id = socket_receive(socket);
+    if (!id)
+        return false;
+    struct net_event event = {.kind = NET_PACKET, .route = route_of(id)};
+    zframe_t *first = zframe_more(id) ? socket_receive(socket) : NULL;
+    zframe_destroy(&id);
+    const char *user = first ? zframe_meta(first, "User-Id") : NULL;
+    if (!event.route || !user || strcmp(user, MEMBER) != 0) {
+        wire_skip(socket, first);
+        return true;
+    }
+    uint32_t version;
+    enum wire_verdict verdict = wire_receive(socket, first, &event.packet, &version);
+    if (verdict == WIRE_PACKET)
+        loop_report(net, event);
+    else if (verdict == WIRE_OTHER_VERSION && begin_reply(net, event.route))
+        wire_send_version(socket);
+    return true;
+}
+
+static bool bind_patiently(void *socket, const char *endpoint)
+{
+    int64_t deadline = net_now() + BIND_PATIENCE;
+    while (TEMP_FAILURE_RETRY(zmq_bind(socket, endpoint))) {
+        if (errno != EADDRINUSE || net_now() >= deadline)
+            return false;
+        clock_pause(BIND_RETRY_GAP);
+    }
+    return true;
+}
+
+static bool open_source(struct net *net, struct source *source, void *socket, const char *endpoint,
+                        bool (*serve)(struct net *, void *))
+{
+    *source = (struct source){.socket = socket, .serve = serve, .owner = socket};
+    return loop_add(net, source) && bind_patiently(socket, endpoint);
+}
+
+/* With IPv6 on, libzmq's "*" takes both families, and IPv4 alone where the kernel has no other. */
+static int open_router(struct net *net, const char *address)
+{
+    bool wildcard = address_is_wildcard(address);
+    char endpoint[sizeof "tcp://" + sizeof(struct address)];
+    if (wildcard)
+        snprintf(endpoint, sizeof endpoint, "tcp://*:%d", address_port(address));
+    else
+        snprintf(endpoint, sizeof endpoint, "tcp://%s", address);
+    void *socket = socket_open_secure(ROLE_LISTENER, &net->keys, wildcard || *address == '[');
+    size_t size = sizeof endpoint;
+    if (!open_source(net, &net->router, socket, endpoint, serve_router) ||
+        zmq_getsockopt(socket, ZMQ_LAST_ENDPOINT, endpoint, &size))
+        return 0;
+    return address_port(endpoint + strlen("tcp://"));
+}
+
+static const char *bind_advice(int cause)
+{
+    if (cause == EADDRINUSE)
+        return "the port is already in use; stop the program that has it, or choose another with --listen";
+    if (cause == EADDRNOTAVAIL || cause == ENODEV)
+        return "this machine has no such address; give one of its own to --listen, and the public one to "
+               "--advertise";
+    if (cause == EACCES)
+        return "permission denied; choose a port above 1023 with --listen";
+    return zmq_strerror(cause);
+}
+
+int net_listen(struct net *net, const char *address, struct error *error)
+{
+    struct address found[ADDRESS_MAX_ANSWERS];
+    if (!address_resolve(address, DEFAULT_PORT, found, error)) {
+        error->code = EXIT_BAD_INPUT;
+        return 0;
+    }
+    if (net->router.socket) {
+        error_format(error, EXIT_BAD_INPUT, "cannot listen on %s as well as on another address", address);
+        return 0;
+    }
+    bool guarded =
+        net->zap.socket || open_source(net, &net->zap, socket_open(ZMQ_REP), ZAP_ENDPOINT, serve_zap);
+    int port = guarded ? open_router(net, found[0].text) : 0;
+    if (port)
+        return port;
+    error_format(error, EXIT_BAD_INPUT, "cannot listen on %s: %s", found[0].text,
+                 guarded ? bind_advice(errno) : "another listener in this process checks the keys");
+    loop_close(net, &net->router);
+    if (!guarded)
+        loop_close(net, &net->zap);
+    return 0;
+}

@@ -1,0 +1,59 @@
+/* Inside a net: what the event loop (net.c), the listening side (listen.c) and the dialling side (dial.c)
+ * share. */
+#pragma once
+
+#include "base/map.h"
+#include "net/address.h"
+#include "net/net.h"
+#include "net/socket.h"
+
+enum { CAUSE_BYTES = 256 };
+
+/* A ZeroMQ socket that the loop reads. Its descriptor signals changes, not waiting messages, and any call on
+ * the socket may swallow the signal: so a source stays due until a read finds nothing, and a send makes it
+ * due. */
+struct source {
+    void *socket;
+    int fd;
+    bool due;
+    /* Handles one message. False if there was none, or if the source no longer exists. */
+    bool (*serve)(struct net *net, void *owner);
+    void *owner;
+};
+
+struct report {
+    struct net_event event; /* its two texts are pointed at those below when it is handed out */
+    struct address address;
+    char cause[CAUSE_BYTES];
+};
+
+struct net {
+    struct curve_keys keys;
+    int epoll;
+    struct map sources; /* by descriptor */
+    VEC(int) due;       /* descriptors, as a source may be closed while it waits here */
+    VEC(struct report) reports;
+    size_t reported; /* how many of them have been handed out */
+    struct report current;
+    struct buf *ticket; /* has a further reference for each frame that has not left */
+
+    struct source router, zap;
+
+    VEC(struct peer *) peers;
+    struct map peers_by_address;
+    int64_t next_sweep;
+};
+
+/* The source must have its socket, `serve` and owner, and must not move until it is closed. */
+bool loop_add(struct net *net, struct source *source);
+/* Closes the socket, if there is one. */
+void loop_close(struct net *net, struct source *source);
+void loop_make_due(struct net *net, struct source *source);
+/* Queues an event, and takes over its packet. */
+void loop_report(struct net *net, struct net_event event);
+/* Withdraws the queued NET_DOWN and NET_REJECTED of an address. */
+void loop_withdraw(struct net *net, const char *address);
+
+/* Closes idle connections and gives up on dead handshakes. To be called about once a second. */
+void dial_sweep(struct net *net);
+void dial_close_all(struct net *net);

@@ -1,0 +1,97 @@
+#include "os/files.h"
+
+#include "base/mem.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { TREE_WALK_DESCRIPTORS = 16 };
+
+char *files_user_folder(const char *variable, const char *fallback)
+{
+    const char *base = getenv(variable), *home = getenv("HOME");
+    if (base && *base == '/')
+        return mem_format("%s/gridnode", base);
+    if (!home || !*home) {
+        const struct passwd *user = getpwuid(getuid());
+        home = user ? user->pw_dir : ".";
+    }
+    return mem_format("%s/%s/gridnode", home, fallback);
+}
+
+static bool make_one_folder(const char *path)
+{
+    struct stat status;
+    if (!mkdir(path, 0700))
+        return true;
+    int cause = errno;
+    if (!stat(path, &status) && S_ISDIR(status.st_mode))
+        return true;
+    errno = cause == EEXIST ? ENOTDIR : cause;
+    return false;
+}
+
+bool files_make_folder(const char *path)
+{
+    if (make_one_folder(path))
+        return true;
+    if (errno != ENOENT || !*path)
+        return false;
+    char *part = mem_text(path);
+    bool ok = true;
+    for (char *slash = strchr(part + 1, '/'); ok && slash; slash = strchr(slash + 1, '/')) {
+        *slash = 0;
+        ok = make_one_folder(part);
+        *slash = '/';
+    }
+    free(part);
+    return ok && make_one_folder(path);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+bool files_remove_tree(const char *path)
+{
+    return !nftw(path, remove_entry, TREE_WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS) || errno == ENOENT;
+}
+
+bool files_write(int fd, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+        if (count < 0)
+            return false;
+        done += (size_t)count;
+    }
+    return true;
+}
+
+ssize_t files_read(int fd, void *data, size_t size)
+{
+    size_t done = 0;
+    while (done < size) {
+        ssize_t count = TEMP_FAILURE_RETRY(read(fd, (char *)data + done, size - done));
+        if (count < 0)
+            return -1;
+        if (!count)
+            break;
+        done += (size_t)count;
+    }
+    return (ssize_t)done;
+}
+
+void files_close(int fd)
+{
+    int cause = errno;
+    if (fd >= 0)
+        close(fd);
+    errno = cause;
+}

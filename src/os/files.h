@@ -1,0 +1,19 @@
+/* Folders and whole reads and writes. On failure these leave the cause in errno, for the caller to word. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* "$variable/gridnode", or "~/fallback/gridnode" as the XDG rules have it. The caller frees it. */
+char *files_user_folder(const char *variable, const char *fallback);
+/* Makes the folder and its missing parents, for this user only. */
+bool files_make_folder(const char *path);
+/* Deletes a folder and all in it, following no link. A missing one counts as deleted. */
+bool files_remove_tree(const char *path);
+
+bool files_write(int fd, const void *data, size_t size);
+/* Returns less than `size` only at the end of the file, and -1 on failure. */
+ssize_t files_read(int fd, void *data, size_t size);
+/* Accepts -1, and keeps errno. */
+void files_close(int fd);

@@ -1,0 +1,7 @@
+os_deps = [base_dep]
+os_dep = declare_dependency(
+  link_with: static_library('os',
+    files('clock.c', 'files.c'),
+    include_directories: src, dependencies: os_deps),
+  include_directories: src, dependencies: os_deps,
+)
