@@ -227,22 +227,31 @@ GN_F64 ulong gn_upper_product_f64(ulong a, ulong b)
     return a_high * b_high + (cross >> 32) + ((a_low * b_high + (uint)cross) >> 32);
 }
 
-GN_F64 ulong gn_turn_window_f64(ulong offset)
-{
-    ulong word = offset >> 6, shift = offset & 63;
-    return gn_turn_bits_f64[word] << shift | (gn_turn_bits_f64[word + 1] >> 1) >> (63 - shift);
-}
+/* Moves `count` words down by `distance` where `offset` has that bit. Selects are several times as fast as a
+ * vector's look-ups in a table. */
+#define GN_SLIDE_F64(to, from, count, distance)                \
+    _Pragma("unroll") for (int i = 0; i < (count); i++)        \
+    {                                                          \
+        ulong stay = (from)[i], move = (from)[i + (distance)]; \
+        (to)[i] = offset & (distance)*64ul ? move : stay;      \
+    }
 
 /* x * 2/pi modulo 4 in two words, for x >= 1. No double comes within 2^-62 of a quarter turn, so 126 bits
  * after the point leave enough. */
 GN_F64 ulong gn_quarter_turns_f64(double x, ulong *lower)
 {
-    ulong offset = ((as_ulong(x) >> 52) - 1023) & 1023;
+    ulong offset = (as_ulong(x) >> 52) - 1023, shift = offset & 63, words[11];
+    GN_SLIDE_F64(words, gn_turn_bits_f64, 11, 8);
+    GN_SLIDE_F64(words, words, 7, 4);
+    GN_SLIDE_F64(words, words, 5, 2);
+    GN_SLIDE_F64(words, words, 4, 1);
+    ulong high = words[0] << shift | (words[1] >> 1) >> (63 - shift);
+    ulong middle = words[1] << shift | (words[2] >> 1) >> (63 - shift);
+    ulong low = words[2] << shift | (words[3] >> 1) >> (63 - shift);
     ulong significand = (as_ulong(x) & 0xffffffffffffful) | 0x10000000000000ul;
-    ulong middle = gn_turn_window_f64(offset + 64), partial = significand * middle;
-    *lower = partial + gn_upper_product_f64(significand, gn_turn_window_f64(offset + 128));
-    return significand * gn_turn_window_f64(offset) + gn_upper_product_f64(significand, middle) +
-           (*lower < partial);
+    ulong partial = significand * middle;
+    *lower = partial + gn_upper_product_f64(significand, low);
+    return significand * high + gn_upper_product_f64(significand, middle) + (*lower < partial);
 }
 
 /* sin(x + quarters * pi/2) for x >= 0, with its sign flipped by `sign`. */

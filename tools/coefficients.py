@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mpmath import mp  # type: ignore[import, unused-ignore]
+from mpmath import mp
 
 mp.prec = 1400  # the reduction of the largest double needs 1,216 bits of 2/pi
 

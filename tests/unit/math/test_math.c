@@ -8,7 +8,9 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <unistd.h>
 
 _Static_assert(LDBL_MANT_DIG >= DBL_MANT_DIG + 10, "the reference needs a long double wider than double");
 
@@ -173,7 +175,28 @@ TEST_ROUNDS(the_known_answers_are_met, COUNT_OF(math_answers_f32))
     ck_assert_uint_eq(host_apply(64, wide->function, wide->x, wide->y), wide->result);
 }
 
-TEST_ROUNDS(the_device_gives_the_same_bits_as_plain_c, CASES)
+/* PoCL tells what it vectorised on standard output, and only when it does not use its cache. */
+static FILE *catch_remarks(void)
+{
+    setenv("POCL_VECTORIZER_REMARKS", "1", 1);
+    setenv("POCL_KERNEL_CACHE", "0", 1);
+    FILE *remarks = tmpfile();
+    ck_assert(remarks && dup2(fileno(remarks), STDOUT_FILENO) >= 0 &&
+              dup2(fileno(remarks), STDERR_FILENO) >= 0);
+    return remarks;
+}
+
+static bool says_vectorised(FILE *remarks)
+{
+    static char text[1 << 20];
+    fflush(stdout);
+    rewind(remarks);
+    text[fread(text, 1, sizeof text - 1, remarks)] = '\0';
+    fclose(remarks);
+    return strstr(text, "vectorized loop") != NULL;
+}
+
+TEST_ROUNDS(a_vectorised_loop_gives_the_same_bits_as_plain_c, CASES)
 {
     struct subject subject = subject_of(_i);
     static union {
@@ -190,8 +213,10 @@ TEST_ROUNDS(the_device_gives_the_same_bits_as_plain_c, CASES)
             y.wide[i] = arguments.y;
         }
     }
+    FILE *remarks = catch_remarks();
     device_apply(subject.width, subject.function, "-Werror -cl-single-precision-constant", &x, &y, &results,
                  DEVICE_SAMPLES);
+    bool vectorised = says_vectorised(remarks);
     for (int i = 0; i < DEVICE_SAMPLES; i++) {
         struct arguments arguments = sample(subject, i);
         uint64_t got = subject.width == 32 ? results.single[i] : results.wide[i];
@@ -200,4 +225,9 @@ TEST_ROUNDS(the_device_gives_the_same_bits_as_plain_c, CASES)
                          subject.width, from_bits(subject.width, arguments.x),
                          from_bits(subject.width, arguments.y));
     }
+#ifdef __x86_64__
+    ck_assert(vectorised || !__builtin_cpu_supports("fma"));
+#else
+    ck_assert(vectorised);
+#endif
 }
