@@ -32,7 +32,7 @@ class Format:
 
     def bits(self, value: Real) -> int:
         if mp.isnan(value):
-            return (2 ** (self.exponent_bits + 1) - 1) << (self.precision - 2)
+            return ((2 << self.exponent_bits) - 1) << (self.precision - 2)
         return int.from_bytes(struct.pack(">f" if self.width == 32 else ">d", float(value)), "big")
 
     def rounded(self, value: Real, spare_bits: int = 0) -> Real:
@@ -141,7 +141,7 @@ def kernel_part(form: Format) -> Iterator[str]:
 def answers(form: Format) -> Iterator[str]:
     """Ordinary arguments, denormals in and out, huge angles, and one with no answer."""
     tiny, huge = (2.0**-140, 1e38) if form is F32 else (2.0**-1060, 1e300)
-    questions = {
+    questions: dict[str, list[tuple[float, ...]]] = {
         "exp": [(0.7,), (-20.4,), (61.1,), (math.log(tiny) + 0.5,)],
         "log": [(0.9,), (12345.678,), (3 * tiny,), (-1,)],
         "sin": [(0.3,), (math.pi,), (-1000.1,), (huge,), (tiny,)],

@@ -1,19 +1,25 @@
 #include "host.h"
 
 #include <stdbool.h>
+#include <string.h>
 #include <sys/types.h>
 #include <tgmath.h>
 
-// clang-format off
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `type` is a type
-#define AS(type, value) ((union { __typeof__(value) from; type to; }){value}.to)
-// clang-format on
-#define as_float(value) AS(float, value)
-#define as_double(value) AS(double, value)
-#define as_int(value) AS(int, value)
-#define as_uint(value) AS(uint, value)
-#define as_long(value) AS(long, value)
-#define as_ulong(value) AS(ulong, value)
+#define DEFINE_AS(type, from)                   \
+    static type as_##type(from value)           \
+    {                                           \
+        type result;                            \
+        memcpy(&result, &value, sizeof result); \
+        return result;                          \
+    }
+
+DEFINE_AS(float, uint)
+DEFINE_AS(int, float)
+DEFINE_AS(uint, float)
+DEFINE_AS(double, ulong)
+DEFINE_AS(long, double)
+DEFINE_AS(ulong, double)
+
 #define __constant static const
 
 #pragma GCC diagnostic ignored "-Wunknown-pragmas"

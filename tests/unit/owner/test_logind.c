@@ -1,0 +1,106 @@
+#include "expect.h"
+#include "mock_logind.h"
+#include "node/monotonic.h"
+
+#include <signal.h>
+
+static struct owner_watch *start_desktop(struct owner_options options)
+{
+    mock_prepare();
+    mock_start();
+    options.desktop = true;
+    return start_watch(options);
+}
+
+static void finish(struct owner_watch *watch)
+{
+    owner_watch_stop(watch);
+    mock_stop();
+}
+
+static bool lock_is_dropped(int within_ms)
+{
+    ck_assert_int_ge(mock.lock_fd, 0);
+    return poll(&(struct pollfd){mock.lock_fd}, 1, within_ms) == 1;
+}
+
+TEST(a_desktop_is_lent_when_empty_locked_or_long_idle)
+{
+    struct owner_watch *watch = start_desktop((struct owner_options){0});
+    expect(watch, NOBODY);
+    mock.logged_in = true;
+    expect(watch, "in use");
+    mock.locked = true;
+    expect(watch, NOBODY);
+    mock.idle_since_us = monotonic_us();
+    mock.idle = true;
+    mock.locked = false;
+    expect(watch, "not been idle for long");
+    owner_watch_stop(watch);
+
+    watch = start_watch((struct owner_options){.desktop = true, .idle_us = MILLISECOND});
+    expect(watch, NOBODY);
+    finish(watch);
+}
+
+TEST(a_laptop_on_battery_is_not_lent_even_where_locks_are_refused)
+{
+    mock.on_battery = mock.refuses_locks = true;
+    struct owner_watch *watch = start_desktop((struct owner_options){0});
+    expect(watch, "battery");
+    mock.on_battery = false;
+    expect(watch, NOBODY);
+    finish(watch);
+}
+
+TEST(a_suspend_waits_for_the_hand_over_each_time)
+{
+    struct owner_watch *watch = start_desktop((struct owner_options){0});
+    for (int night = 0; night < 2; night++) {
+        ck_assert(!expect(watch, NOBODY).suspending);
+        mock.suspending = true;
+        ck_assert(expect(watch, "suspend").suspending);
+        ck_assert(!lock_is_dropped(0));
+        owner_watch_allow_sleep(watch);
+        ck_assert(lock_is_dropped(EXPECT_PATIENCE_MS));
+        mock.suspending = false;
+    }
+    finish(watch);
+}
+
+TEST(a_logind_that_hangs_means_in_use_until_it_answers)
+{
+    struct owner_watch *watch = start_desktop((struct owner_options){0});
+    expect(watch, NOBODY);
+    mock.frozen = true;
+    expect(watch, "logind does not answer");
+    mock.frozen = false;
+    expect(watch, NOBODY);
+    ck_assert(!lock_is_dropped(0));
+    finish(watch);
+}
+
+TEST(a_bus_that_is_missing_or_hangs_means_in_use)
+{
+    mock_prepare();
+    struct owner_watch *watch = start_watch((struct owner_options){.desktop = true});
+    expect(watch, "logind does not answer");
+    mock_start();
+    expect(watch, NOBODY);
+    owner_watch_stop(watch);
+
+    kill(mock.bus_pid, SIGSTOP);
+    watch = start_watch((struct owner_options){.desktop = true});
+    expect(watch, "logind does not answer");
+    finish(watch);
+}
+
+TEST(either_logind_or_the_shell_test_keeps_the_grid_away)
+{
+    struct owner_watch *watch =
+        start_desktop((struct owner_options){.policy = OWNER_POLICY_LOGGED_OUT, .busy_when = "true"});
+    expect(watch, "--busy-when");
+    mock.logged_in = mock.locked = true;
+    expect(watch, "logged in");
+    finish(watch);
+}

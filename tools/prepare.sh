@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# What tools/check and tools/demo share: the packages that the project needs, and how it is built.
+
+BUILD_PACKAGES=(
+    build-essential meson ninja-build pkg-config libzmq3-dev libczmq-dev libmsgpack-dev ocl-icd-opencl-dev
+    pocl-opencl-icd libyaml-dev libsodium-dev libxxhash-dev libjansson-dev libpng-dev libncurses-dev
+    libseccomp-dev libsystemd-dev
+)
+TEST_PACKAGES=(
+    check python3-numpy python3-pytest python3-pytest-xdist python3-yaml python3-mpmath python3-venv
+    clang-format clang-tidy shellcheck mypy oclgrind iproute2 nftables tmux dbus
+)
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+# install_missing build|test
+install_missing() {
+    local wanted=("${BUILD_PACKAGES[@]}") missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q) package
+    [[ $1 == build ]] || wanted+=("${TEST_PACKAGES[@]}")
+    if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu. If what follows fails, install your system's versions of:" >&2
+        echo "${wanted[*]}" | fold -s >&2
+        return
+    fi
+    for package in "${wanted[@]}"; do
+        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "there is no sudo. As root, run: apt-get install ${missing[*]}"
+        apt=(sudo "${apt[@]}")
+    fi
+    echo "Installing ${missing[*]}" >&2
+    # One broken third-party source fails the update, and need not stop the install.
+    "${apt[@]}" update || true
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" || die "could not install: ${missing[*]}"
+}
+
+# build_in FOLDER [MESON OPTION...]
+build_in() {
+    local folder=$1
+    shift
+    if [[ ! -f $folder/build.ninja ]]; then
+        meson setup "$folder" "$@" || return
+    elif (($#)); then
+        meson configure "$folder" "$@" || return
+    fi
+    ninja -C "$folder"
+}
