@@ -24,6 +24,9 @@ enum { SAW_PLUS_INFINITY = 1, SAW_MINUS_INFINITY = 2, SAW_NAN = SAW_PLUS_INFINIT
  * Neighbours usually fall in the same bin; lanes keep them from waiting for each other. */
 enum { FLOAT_BINS = 16, FLOAT_BIN_SHIFT = 27, FLOAT_LANES = 8, FLOATS_PER_FLUSH = 1 << 14 };
 
+/* A slice leaves enough of a double's 53 bits free for TERMS_PER_CARRY terms to add up. */
+enum { SLICES = 3, SLICE_BITS = 41 };
+
 static const uint64_t SIGN_BIT = (uint64_t)1 << 63;
 
 static uint64_t bits_of(double x)
@@ -66,13 +69,63 @@ static inline void add_term(uint64_t *words, double term)
     words[digit + 1] += ((significand >> (DIGIT_BITS - shift)) ^ negate) - negate;
 }
 
+/* For at most TERMS_PER_CARRY terms. */
+static void add_terms(uint64_t *words, const double *terms, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        add_term(words, terms[i]);
+    carry(words);
+}
+
+typedef double pair __attribute__((vector_size(2 * sizeof(double))));
+typedef int64_t pair_bits __attribute__((vector_size(sizeof(pair))));
+
+static pair load_pair(const double *terms)
+{
+    return (pair){terms[0], terms[1]};
+}
+
+/* Adding and subtracting a large constant cuts each term at the same bit, and the upper parts then add
+ * without error. This condenses an even number of terms, at most TERMS_PER_CARRY, into a few with the same
+ * sum. It fails when their bits span more than the slices do, or when they are extreme or not finite. */
+static bool condense(const double *terms, size_t count, double slices[SLICES])
+{
+    pair sizes = {0};
+    for (size_t i = 0; i < count; i += 2)
+        sizes += (pair)((pair_bits)load_pair(terms + i) & INT64_MAX);
+    double size = sizes[0] + sizes[1];
+    if (size != 0 && !(size > 0x1p-900 && size < 0x1p1000))
+        return false;
+    double cuts[SLICES] = {size == 0 ? 0 : ldexp(1.5, ilogb(size) + 3)};
+    for (int slice = 1; slice < SLICES; slice++)
+        cuts[slice] = cuts[slice - 1] / (double)((uint64_t)1 << SLICE_BITS);
+
+    pair sums[SLICES] = {{0}};
+    pair_bits left = {0};
+    for (size_t i = 0; i < count; i += 2) {
+        pair rest = load_pair(terms + i);
+#pragma GCC unroll 3
+        for (int slice = 0; slice < SLICES; slice++) {
+            pair upper = (rest + cuts[slice]) - cuts[slice];
+            sums[slice] += upper;
+            rest -= upper;
+        }
+        left |= (pair_bits)rest;
+    }
+    for (int slice = 0; slice < SLICES; slice++)
+        slices[slice] = sums[slice][0] + sums[slice][1];
+    return ((left[0] | left[1]) & INT64_MAX) == 0;
+}
+
 static void sum_doubles(uint64_t *words, const double *terms, size_t count)
 {
-    for (size_t start = 0; start < count; start += TERMS_PER_CARRY) {
-        size_t end = count - start < TERMS_PER_CARRY ? count : start + TERMS_PER_CARRY;
-        for (size_t i = start; i < end; i++)
-            add_term(words, terms[i]);
-        carry(words);
+    for (size_t at = 0; at < count; at += TERMS_PER_CARRY) {
+        size_t taken = count - at < TERMS_PER_CARRY ? count - at : TERMS_PER_CARRY;
+        double few[SLICES + 1] = {[SLICES] = taken % 2 ? terms[at + taken - 1] : 0};
+        if (condense(terms + at, taken - taken % 2, few))
+            add_terms(words, few, COUNT_OF(few));
+        else
+            add_terms(words, terms + at, taken);
     }
 }
 
@@ -98,7 +151,7 @@ static void sum_floats(uint64_t *words, const float *terms, size_t count)
     for (int lane = 1; lane < FLOAT_LANES; lane++)
         for (int bin = 0; bin < FLOAT_BINS; bin++)
             bins[0][bin] += bins[lane][bin];
-    sum_doubles(words, bins[0], FLOAT_BINS);
+    add_terms(words, bins[0], FLOAT_BINS);
 }
 
 /* The term with the highest rank wins: NaN first, then the largest or the smallest. No term has rank 0. */

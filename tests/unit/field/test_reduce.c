@@ -117,6 +117,22 @@ TEST_ROUNDS(neither_grouping_nor_type_changes_a_word, 24)
     ck_assert_mem_eq(&whole, &merged, sizeof whole);
 }
 
+TEST_ROUNDS(a_row_adds_up_as_its_terms_do_one_by_one, 100)
+{
+    static double terms[3001];
+    struct random random = {_i};
+    size_t count = 1 + random_below(&random, COUNT_OF(terms));
+    int lowest = (int)random_below(&random, 1990) - 1074;
+    struct reduction row = {0}, singly = {0};
+    for (size_t i = 0; i < count; i++) {
+        terms[i] = random_term(&random, lowest, lowest + _i);
+        terms[i] = _i % 2 ? fabs(terms[i]) : terms[i];
+        reduce_add_f64(&singly, REDUCE_SUM, &terms[i], 1);
+    }
+    reduce_add_f64(&row, REDUCE_SUM, terms, count);
+    ck_assert_mem_eq(&row, &singly, sizeof row);
+}
+
 TEST(long_rows_of_the_widest_terms_lose_nothing)
 {
     enum { COUNT = 1 << 16 };
