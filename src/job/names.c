@@ -11,7 +11,6 @@
 /* In these lists, each word stands between spaces. */
 
 static const char LANGUAGE[] = " STAGE NEXT CELL STEP LEN REDUCE MONITOR RANDOM real ";
-static const char *const AXIS_WORDS[] = {" I NI ", " J NJ ", " K NK "};
 static const char FIXED_STAGES[] = " init monitor control ";
 
 static const char KEYWORDS[] =
@@ -79,27 +78,39 @@ bool name_is_inexact(const char *name)
            is_one_of(ROUGH_FUNCTIONS, after(name, "half_"));
 }
 
-static bool is_built_in(const char *name)
+/* I, J and K are taken only as far as the job has axes. */
+static bool is_index_name(const char *name, int64_t axes)
 {
-    static const char *const families[] = {"CL_", "CLK_",    "cl_khr_",  "FLT_",  "DBL_",
-                                           "FP_", "atomic_", "convert_", "vload", "vstore"};
-    for (size_t i = 0; i < COUNT_OF(families); i++)
-        if (after(name, families[i]))
-            return true;
-    return is_one_of(CONSTANTS, name) || is_one_of(EXACT_FUNCTIONS, name) || name_is_inexact(name) ||
-           is_type(after(name, "as_"));
+    return name[0] >= 'I' && name[0] < 'I' + axes && !name[1];
+}
+
+static bool has_prefix_from(const char *name, const char *const *prefixes)
+{
+    while (*prefixes && !after(name, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
+/* What the compiler would take for something else, wherever it stands. */
+static const char *word_problem(const char *name, int64_t axes)
+{
+    static const char *const macros[] = {"CL_", "CLK_", "cl_khr_", "FLT_", "DBL_", "FP_", NULL};
+    if (is_one_of(LANGUAGE, name) || (name[0] == 'N' && is_index_name(name + 1, axes)))
+        return "is a word of the kernel language";
+    if (is_one_of(KEYWORDS, name) || is_type(name))
+        return "is a keyword or a type of OpenCL C";
+    return is_one_of(CONSTANTS, name) || has_prefix_from(name, macros) ? "is a constant of OpenCL C" : NULL;
 }
 
 static const char *variable_problem(const char *name, int64_t axes)
 {
-    bool is_axis_word = false;
-    for (int64_t axis = 0; axis < axes; axis++)
-        is_axis_word |= is_one_of(AXIS_WORDS[axis], name);
-    if (is_axis_word || is_one_of(LANGUAGE, name))
+    static const char *const functions[] = {"atomic_", "convert_", "vload", "vstore", NULL};
+    if (is_index_name(name, axes))
         return "is a word of the kernel language";
-    if (is_one_of(KEYWORDS, name) || is_type(name))
-        return "is a keyword or a type of OpenCL C";
-    return is_built_in(name) ? "is a built-in function or constant of OpenCL C" : NULL;
+    if (is_one_of(EXACT_FUNCTIONS, name) || name_is_inexact(name) || is_type(after(name, "as_")) ||
+        has_prefix_from(name, functions))
+        return "is a built-in function of OpenCL C";
+    return word_problem(name, axes);
 }
 
 static const char *kernel_problem(const char *name, enum name_use use, int64_t axes)
@@ -115,7 +126,7 @@ static const char *kernel_problem(const char *name, enum name_use use, int64_t a
     if (use == NAME_STAGE)
         return is_one_of(FIXED_STAGES, name) ? "is a stage that runs by itself, and is not listed" : NULL;
     if (use == NAME_VALUE)
-        return strcmp(name, "step") ? NULL : "is the first column of monitor.csv";
+        return strcmp(name, "step") ? word_problem(name, axes) : "is the first column of monitor.csv";
     return variable_problem(name, axes);
 }
 

@@ -15,6 +15,8 @@
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 enum {
+    UTF8_MARK_BYTES = sizeof UTF8_MARK - 1,
+    FIRST_READ_BYTES = 4096,
     UTF8_GROWTH = 3,     /* the most bytes of UTF-8 for one byte of another encoding */
     SNIFFED_BYTES = 256, /* enough to tell UTF-16 from its zero bytes */
     DOS_END_OF_FILE = 0x1a,
@@ -22,10 +24,16 @@ enum {
     COMPARED_BYTES = 40,
 };
 
-static bool read_bytes(const char *path, char *bytes, size_t *size, struct error *error)
+/* The buffer grows as it is filled, since a pipe has no size. It is the caller's, also after a failure. */
+static bool read_bytes(const char *path, char **bytes, size_t *size, struct error *error)
 {
     FILE *file = fopen(path, "rbe");
-    *size = file ? fread(bytes, 1, JOB_MAX_TEXT_BYTES + 1, file) : 0;
+    for (size_t room = FIRST_READ_BYTES; file; room *= 2) {
+        *bytes = mem_resize(*bytes, room + 1, 1);
+        *size += fread(*bytes + *size, 1, room + 1 - *size, file);
+        if (*size <= room || room >= JOB_MAX_TEXT_BYTES)
+            break;
+    }
     bool failed = !file || ferror(file);
     int cause = errno;
     if (file)
@@ -73,7 +81,7 @@ static ssize_t to_utf8(char *bytes, size_t size, char *out)
     const char *wide = wide_encoding(bytes, size);
     if (wide)
         return recode(wide, bytes, size, out);
-    size_t mark = strncmp(bytes, UTF8_MARK, strlen(UTF8_MARK)) ? 0 : strlen(UTF8_MARK);
+    size_t mark = size >= UTF8_MARK_BYTES && !memcmp(bytes, UTF8_MARK, UTF8_MARK_BYTES) ? UTF8_MARK_BYTES : 0;
     ssize_t length = -1;
     for (size_t i = 0; i < COUNT_OF(narrow) && length < 0; i++)
         length = recode(narrow[i], bytes + mark, size - mark, out);
@@ -100,9 +108,9 @@ static void tidy(char *text)
 
 char *text_read_file(const char *path, struct pool *pool, struct error *error)
 {
-    char *bytes = mem_zeroed(JOB_MAX_TEXT_BYTES + 2, 1), *text = NULL;
-    size_t size;
-    if (read_bytes(path, bytes, &size, error)) {
+    char *bytes = NULL, *text = NULL;
+    size_t size = 0;
+    if (read_bytes(path, &bytes, &size, error)) {
         char *utf8 = mem_zeroed(size + 1, UTF8_GROWTH);
         ssize_t length = to_utf8(bytes, size, utf8);
         if (length >= 0 && !memchr(utf8, 0, (size_t)length)) {
