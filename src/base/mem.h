@@ -58,9 +58,10 @@ void vec_cut(void *at, size_t *count, size_t index, size_t removed, size_t size)
 #define vec_last(v) (&(v)->at[(v)->count - 1])
 #define vec_free(v) (free((v)->at), (v)->at = NULL, (v)->count = (v)->room = 0)
 /* `item` points at each element in turn. The body must not push to the vector or remove from it. */
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `item` is a name being declared
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared
 #define vec_each(item, v) \
     for (__typeof__((v)->at[0]) *item = (v)->at; item && item < (v)->at + (v)->count; item++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* A pool starts zeroed, and may be used again after pool_free. What it returns is zeroed. */
 struct pool {

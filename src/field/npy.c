@@ -210,27 +210,60 @@ static float from_half(uint16_t bits)
     return bits >> 15 ? -size : size;
 }
 
-long double npy_load(struct npy_dtype dtype, const void *from)
+/* Of a value of up to eight bytes. With constant sizes, each copy is one move. */
+static inline uint64_t load_bits(struct npy_dtype dtype, const void *from)
+{
+    uint16_t u16;
+    uint32_t u32;
+    uint64_t u64;
+    switch (dtype.bytes) {
+    case sizeof u16:
+        memcpy(&u16, from, sizeof u16);
+        return dtype.swapped ? __builtin_bswap16(u16) : u16;
+    case sizeof u32:
+        memcpy(&u32, from, sizeof u32);
+        return dtype.swapped ? __builtin_bswap32(u32) : u32;
+    case sizeof u64:
+        memcpy(&u64, from, sizeof u64);
+        return dtype.swapped ? __builtin_bswap64(u64) : u64;
+    default:
+        return *(const uint8_t *)from;
+    }
+}
+
+static long double load_wide(bool swapped, const uint8_t *from)
 {
     union {
-        uint8_t u8, bytes[NPY_MAX_VALUE_BYTES];
-        uint16_t u16;
-        uint32_t u32;
-        uint64_t u64;
-        float f32;
-        double f64;
-        long double wide;
-    } value = {.bytes = {0}};
-    int size = dtype.bytes;
-    for (int i = 0; i < size; i++)
-        value.bytes[i] = ((const uint8_t *)from)[dtype.swapped ? size - 1 - i : i];
-    if (dtype.kind == 'f')
-        return size == 2 ? from_half(value.u16) : size == 4 ? value.f32 : size == 8 ? value.f64 : value.wide;
-    uint64_t bits = size == 1 ? value.u8 : size == 2 ? value.u16 : size == 4 ? value.u32 : value.u64;
-    if (dtype.kind == 'b')
-        return bits != 0;
-    uint64_t sign = dtype.kind == 'i' && size ? (uint64_t)1 << (8 * size - 1) : 0;
-    return (long double)(bits & ~sign) - (long double)(bits & sign);
+        uint8_t bytes[sizeof(long double)];
+        long double value;
+    } wide;
+    for (size_t i = 0; i < sizeof wide; i++)
+        wide.bytes[i] = from[swapped ? sizeof wide - 1 - i : i];
+    return wide.value;
+}
+
+long double npy_load(struct npy_dtype dtype, const void *from)
+{
+    if (dtype.bytes > (int)sizeof(uint64_t))
+        return load_wide(dtype.swapped, from);
+    uint64_t bits = load_bits(dtype, from);
+    if (dtype.kind == 'i') {
+        uint64_t sign = (uint64_t)1 << (8 * dtype.bytes - 1);
+        return (int64_t)((bits ^ sign) - sign);
+    }
+    if (dtype.kind != 'f')
+        return dtype.kind == 'b' ? bits != 0 : bits;
+    if (dtype.bytes == sizeof(uint16_t))
+        return from_half((uint16_t)bits);
+    union {
+        uint32_t bits;
+        float value;
+    } single = {(uint32_t)bits};
+    union {
+        uint64_t bits;
+        double value;
+    } twice = {bits};
+    return dtype.bytes == sizeof single ? single.value : twice.value;
 }
 
 /* NumPy's default type into ours, which is common enough for a loop of its own. */

@@ -63,14 +63,12 @@ double type_load(int64_t type, const void *from)
 
 void type_store(int64_t type, double value, void *to)
 {
-    union cell cell = {.f64 = value};
     if (type == TYPE_F32)
-        cell.f32 = (float)value;
+        memcpy(to, &(float){(float)value}, sizeof(float));
+    else if (type == TYPE_F64)
+        memcpy(to, &value, sizeof value);
     else if (type == TYPE_I32)
-        cell.i32 = (int32_t)value;
-    else if (type == TYPE_I8)
-        cell.i8 = (int8_t)value;
-    else if (type == TYPE_U8)
-        cell.u8 = (uint8_t)value;
-    memcpy(to, &cell, (size_t)type_bytes(type));
+        memcpy(to, &(int32_t){(int32_t)value}, sizeof(int32_t));
+    else
+        *(uint8_t *)to = (uint8_t)(int32_t)value;
 }

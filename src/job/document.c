@@ -237,6 +237,10 @@ static void join_surrogates(char *text)
 
 struct entry *document_parse(const char *text, const char *name, struct pool *pool, struct error *error)
 {
+    if (strstr(text, "\n%TAG")) { /* libyaml compares each of these with all before it */
+        error_format(error, EXIT_BAD_INPUT, "%s: a job file has no use for %%TAG lines; remove them", name);
+        return NULL;
+    }
     char *copy = mem_text(text);
     if (is_json(copy))
         join_surrogates(copy);

@@ -23,7 +23,7 @@ TEST_ROUNDS(written_headers_read_back, TYPE_COUNT)
         ck_assert(npy_parse_header(text, sizeof text, &header, &error));
         ck_assert(npy_matches(header.dtype, _i) && !header.fortran);
         ck_assert_int_eq(header.axes, axes);
-        ck_assert_mem_eq(header.shape, shape, (size_t)axes * sizeof *shape);
+        ck_assert(!memcmp(header.shape, shape, (size_t)axes * sizeof *shape));
         ck_assert_int_eq(header.data_offset, NPY_HEADER_BYTES);
     }
 }

@@ -2,7 +2,7 @@
 #include "folder.h"
 
 #define ASSERT_INTS(actual, ...) \
-    ck_assert_mem_eq(actual, ((int64_t[]){__VA_ARGS__}), sizeof((int64_t[]){__VA_ARGS__}))
+    ck_assert(!memcmp(actual, (int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__})))
 
 enum { F, K, U }; /* the fields of FULL_JOB, sorted */
 

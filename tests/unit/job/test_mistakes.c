@@ -25,6 +25,7 @@ TEST(mistakes_in_the_text)
         {SMALL_JOB "name: &a [*a]", "alias"},
         {SMALL_JOB "[a]: 1", "key"},
         {"# nothing\n", "empty"},
+        {"%YAML 1.2\n%TAG ! a\n---\n" SMALL_JOB, "%TAG"},
         {"hello", "not a job file"},
         {"policy: heft\ntasks: [{name: a}]", "job.yaml:2|does not run flows"},
         {"format: 2\nnew: 1", "format 1"},
