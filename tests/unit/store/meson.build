@@ -1,0 +1,1 @@
+test('store', executable('test_store', files('test_store.c'), dependencies: [unit, store_dep]))

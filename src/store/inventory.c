@@ -1,0 +1,181 @@
+#include "store/inventory.h"
+
+#include "base/random.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define CHUNK_PREFIX "chunk"
+
+enum { NAME_NUMBERS = 5 };
+
+struct file_name inventory_file_name(struct chunk_id id)
+{
+    struct file_name name;
+    snprintf(name.text, sizeof name.text,
+             CHUNK_PREFIX "-%016" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64, id.object.run,
+             id.object.series, (uint64_t)id.object.step, (uint64_t)id.blocks.begin, (uint64_t)id.blocks.end);
+    return name;
+}
+
+bool inventory_parse_name(const char *name, struct chunk_id *id)
+{
+    uint64_t numbers[NAME_NUMBERS];
+    char *at = strchr(name, '-');
+    for (int i = 0; i < NAME_NUMBERS; i++) {
+        if (!at || *at != '-')
+            return false;
+        numbers[i] = strtoull(at + 1, &at, 16);
+    }
+    *id = (struct chunk_id){{numbers[0], numbers[1], (int64_t)numbers[2]},
+                            {(int64_t)numbers[3], (int64_t)numbers[4]}};
+    return id->blocks.begin < id->blocks.end && !strcmp(name, inventory_file_name(*id).text);
+}
+
+static uint64_t hash_object(struct object object)
+{
+    return hash_pair(hash_pair(object.run, object.series), (uint64_t)object.step);
+}
+
+struct kept_array *inventory_array(const struct inventory *inventory, struct object object)
+{
+    struct kept_array *array = map_get(&inventory->by_hash, hash_object(object));
+    while (array && !object_equal(array->object, object))
+        array = array->same_hash;
+    return array;
+}
+
+static struct kept_array *add_array(struct inventory *inventory, struct object object)
+{
+    struct kept_array *array = mem_zeroed(1, sizeof *array);
+    array->object = object;
+    array->index = inventory->arrays.count;
+    array->same_hash = map_get(&inventory->by_hash, hash_object(object));
+    map_put(&inventory->by_hash, hash_object(object), array);
+    vec_push(&inventory->arrays, array);
+    return array;
+}
+
+static void remove_array(struct inventory *inventory, struct kept_array *array)
+{
+    uint64_t hash = hash_object(array->object);
+    struct kept_array *first = map_remove(&inventory->by_hash, hash), **link = &first;
+    while (*link != array)
+        link = &(*link)->same_hash;
+    *link = array->same_hash;
+    if (first)
+        map_put(&inventory->by_hash, hash, first);
+    struct kept_array *last = inventory->arrays.at[--inventory->arrays.count];
+    inventory->arrays.at[array->index] = last;
+    last->index = array->index;
+    vec_free(&array->chunks);
+    free(array);
+}
+
+static void mark_changed(struct inventory *inventory, struct kept_array *array)
+{
+    if (!array->changed)
+        vec_push(&inventory->changed, array);
+    array->changed = true;
+}
+
+/* Whether the array has this chunk, and where it is or would go. */
+static bool locate(const struct kept_array *array, struct range blocks, size_t *index)
+{
+    size_t low = 0, high = array->chunks.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        struct range there = array->chunks.at[middle].blocks;
+        if (there.begin < blocks.begin || (there.begin == blocks.begin && there.end < blocks.end))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *index = low;
+    return low < array->chunks.count && range_equal(array->chunks.at[low].blocks, blocks);
+}
+
+void inventory_add(struct inventory *inventory, struct chunk_id id, int64_t disk_bytes)
+{
+    struct kept_array *array = inventory_array(inventory, id.object);
+    if (!array)
+        array = add_array(inventory, id.object);
+    struct kept_chunk chunk = {id.blocks, disk_bytes};
+    size_t at;
+    if (locate(array, id.blocks, &at)) {
+        inventory->disk_bytes -= array->chunks.at[at].disk_bytes;
+    } else {
+        vec_push(&array->chunks, chunk);
+        memmove(&array->chunks.at[at + 1], &array->chunks.at[at],
+                (array->chunks.count - 1 - at) * sizeof chunk);
+    }
+    array->chunks.at[at] = chunk;
+    inventory->disk_bytes += disk_bytes;
+    mark_changed(inventory, array);
+}
+
+void inventory_remove(struct inventory *inventory, struct chunk_id id)
+{
+    struct kept_array *array = inventory_array(inventory, id.object);
+    size_t at;
+    if (!array || !locate(array, id.blocks, &at))
+        return;
+    inventory->disk_bytes -= array->chunks.at[at].disk_bytes;
+    vec_remove(&array->chunks, at);
+    mark_changed(inventory, array);
+}
+
+int64_t inventory_disk_bytes(const struct inventory *inventory, struct chunk_id id)
+{
+    const struct kept_array *array = inventory_array(inventory, id.object);
+    size_t at;
+    return array && locate(array, id.blocks, &at) ? array->chunks.at[at].disk_bytes : 0;
+}
+
+struct range inventory_find(const struct inventory *inventory, struct object object, int64_t block)
+{
+    const struct kept_array *array = inventory_array(inventory, object);
+    struct range best = {0};
+    for (size_t i = 0; array && i < array->chunks.count && array->chunks.at[i].blocks.begin <= block; i++) {
+        struct range blocks = array->chunks.at[i].blocks;
+        if (range_has(blocks, block) && (!range_has(best, block) || blocks.end >= best.end))
+            best = blocks;
+    }
+    return best;
+}
+
+static struct holding summarise(const struct kept_array *array, struct pool *pool)
+{
+    range_set held = {0};
+    vec_each (chunk, &array->chunks)
+        range_set_add(&held, chunk->blocks);
+    struct holding holding = {array->object, pool_copy(pool, held.at, held.count, sizeof *held.at),
+                              held.count};
+    vec_free(&held);
+    return holding;
+}
+
+void inventory_take_changes(struct inventory *inventory, struct pool *pool, struct shelf *shelf)
+{
+    shelf->holdings = pool_alloc(pool, inventory->changed.count, sizeof *shelf->holdings);
+    shelf->holdings_count = 0;
+    vec_each (array, &inventory->changed) {
+        shelf->holdings[shelf->holdings_count++] = summarise(*array, pool);
+        (*array)->changed = false;
+        if (!(*array)->chunks.count)
+            remove_array(inventory, *array);
+    }
+    inventory->changed.count = 0;
+}
+
+void inventory_free(struct inventory *inventory)
+{
+    vec_each (array, &inventory->arrays) {
+        vec_free(&(*array)->chunks);
+        free(*array);
+    }
+    vec_free(&inventory->arrays);
+    vec_free(&inventory->changed);
+    map_free(&inventory->by_hash);
+    *inventory = (struct inventory){0};
+}
