@@ -46,6 +46,10 @@ subdir('src/client')
 subdir('src/node')
 subdir('tools')
 
+# Declared here so that the programs land at the top of the build folder.
+gridctl = executable('gridctl', gridctl_sources, dependencies: [client_dep, compute_dep], install: true)
+gridtop = executable('gridtop', gridtop_sources, dependencies: [gridtop_dep, ncurses], install: true)
+
 if check.found()
   subdir('tests/unit')
   subdir('tests/cluster')

@@ -1,0 +1,2 @@
+subdir('gridctl')
+subdir('gridtop')

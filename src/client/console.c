@@ -2,13 +2,13 @@
 
 #include "base/units.h"
 #include "client/plain.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { BAR_CELLS = 20, BAR_LINE_BYTES = 256, DEFAULT_COLUMNS = 80 };
@@ -25,13 +25,6 @@ static struct {
     int64_t next_us;
     int64_t line_gap_us;
 } console = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static int64_t now_us(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECOND + now.tv_nsec / 1000;
-}
 
 /* 0 unless standard error is a terminal that can redraw a line. */
 static int terminal_columns(void)
@@ -87,19 +80,19 @@ static void show_progress(double fraction, const char *text)
     int columns = terminal_columns();
     if (columns) {
         draw_bar(fraction, text, columns);
-        console.next_us = now_us() + REDRAW_GAP_US;
+        console.next_us = clock_now() + REDRAW_GAP_US;
         return;
     }
     if (console.line_gap_us)
         fprintf(stderr, "%3d%% %s\n", (int)(fraction * 100), text);
     console.line_gap_us = clamp64(console.line_gap_us * 5 / 4, FIRST_LINE_GAP_US, LONGEST_LINE_GAP_US);
-    console.next_us = now_us() + console.line_gap_us;
+    console.next_us = clock_now() + console.line_gap_us;
 }
 
 void console_progress(double fraction, const char *text)
 {
     pthread_mutex_lock(&console.lock);
-    if (now_us() >= console.next_us) {
+    if (clock_now() >= console.next_us) {
         char *plain = plain_line(text);
         show_progress(fraction > 1 ? 1 : fraction > 0 ? fraction : 0, plain);
         free(plain);

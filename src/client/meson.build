@@ -1,7 +1,12 @@
-client_deps = [proto_dep, threads]
+client_deps = [net_dep, jansson, png, sodium, threads]
 client_dep = declare_dependency(
   link_with: static_library('client',
-    files('console.c', 'options.c', 'plain.c'),
+    files(
+      'array_file.c', 'chunk.c', 'console.c', 'contact.c', 'describe.c', 'fetch.c', 'folder.c',
+      'monitor_file.c', 'narrator.c', 'options.c', 'partial.c', 'picture.c', 'pipeline.c', 'plain.c',
+      'probe_file.c', 'results.c', 'session.c', 'supply.c', 'table.c', 'tool.c',
+      'tracker.c', 'xdmf.c',
+    ),
     include_directories: src, dependencies: client_deps),
   include_directories: src, dependencies: client_deps,
 )

@@ -2,44 +2,12 @@
 
 #include "base/units.h"
 #include "client/console.h"
+#include "job/text.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 
-enum { HELP_COLUMNS = 80, HELP_INDENT = 24, LONGEST_NAME = 40 };
-
-static size_t edit_distance(const char *a, const char *b)
-{
-    size_t row[LONGEST_NAME + 1], length = strnlen(b, LONGEST_NAME);
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (size_t i = 0; a[i]; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t replaced = diagonal + (tolower((unsigned char)a[i]) != b[j - 1]);
-            size_t skipped = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
-            diagonal = row[j];
-            row[j] = replaced < skipped ? replaced : skipped;
-        }
-    }
-    return row[length];
-}
-
-const char *options_nearest(const char *given, const char *const *names, size_t count)
-{
-    const char *nearest = NULL;
-    size_t length = strlen(given), least = 3;
-    for (size_t i = 0; i < count; i++) {
-        bool shortened = length > 3 && strncmp(given, names[i], length) == 0;
-        size_t distance = shortened ? 1 : edit_distance(given, names[i]);
-        if (distance < least) {
-            least = distance;
-            nearest = names[i];
-        }
-    }
-    return nearest;
-}
+enum { HELP_COLUMNS = 80, HELP_INDENT = 24 };
 
 bool options_parse_integer(const char *what, const char *text, int64_t low, int64_t high, int64_t *number,
                            struct error *error)
@@ -96,17 +64,15 @@ static const struct option_row *find_row(const struct usage *usage, const char *
             return &usage->rows[i];
 
     char *given = mem_format("%.*s", (int)length, word);
-    text_list names = {0};
+    struct text_nearest nearest = {given};
     for (size_t i = 0; i < usage->rows_count; i++)
-        vec_push(&names, usage->rows[i].name);
-    vec_push(&names, "--help");
-    vec_push(&names, "--version");
-    const char *nearest = options_nearest(given, names.at, names.count);
-    if (nearest)
-        error_format(error, EXIT_BAD_INPUT, "unknown option %s; did you mean %s?", given, nearest);
+        text_offer(&nearest, usage->rows[i].name);
+    text_offer(&nearest, "--help");
+    text_offer(&nearest, "--version");
+    if (nearest.distance <= OPTIONS_NEAR_EDITS)
+        error_format(error, EXIT_BAD_INPUT, "unknown option %s; did you mean %s?", given, nearest.best);
     else
         error_format(error, EXIT_BAD_INPUT, "unknown option %s", given);
-    vec_free(&names);
     free(given);
     return NULL;
 }

@@ -5,6 +5,9 @@
 
 #include <stdio.h>
 
+/* A word that is farther than this from every known one gets no hint. */
+enum { OPTIONS_NEAR_EDITS = 3 };
+
 typedef VEC(const char *) text_list;
 
 /* One option. Exactly one destination is set; it keeps its default unless the option is given. */
@@ -44,5 +47,3 @@ bool options_read(const struct usage *usage, int argc, char **argv, const char *
 /* A whole number from low to high. The error starts with `what`. */
 bool options_parse_integer(const char *what, const char *text, int64_t low, int64_t high, int64_t *number,
                            struct error *error);
-/* The name that `given` is most likely a slip for; NULL if none is near. */
-const char *options_nearest(const char *given, const char *const *names, size_t count);

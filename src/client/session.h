@@ -4,6 +4,7 @@
 
 #include "job/file.h"
 #include "net/key.h"
+#include "proto/client.h"
 
 struct session_options {
     const struct key *key;
@@ -24,5 +25,25 @@ struct session_options {
 /* Refuses an output folder that cannot be written, or that holds another job's results. Needs no grid. */
 bool session_check_output(const struct job_file *file, const struct session_options *options,
                           struct error *error);
-/* Submits the job, and returns once its results are written. It outlives the loss of any member. */
+/* Prints the file's notes, submits the job, and returns once its results are written. It outlives the loss of
+ * any member. */
 bool session_run(struct job_file *file, const struct session_options *options, struct error *error);
+
+/* The same in steps, for gridctl. The options and the file must outlast the session. */
+
+struct session;
+
+enum session_goal {
+    SESSION_UNTIL_SUPPLIED, /* the grid has the input, and needs no client to run the job */
+    SESSION_UNTIL_CURRENT,  /* the results that there are so far are written */
+    SESSION_UNTIL_ENDED,
+};
+
+struct session *session_open(const struct session_options *options, struct error *error);
+void session_close(struct session *session);
+/* Either of these says which job the session is about. */
+bool session_submit(struct session *session, struct job_file *file, struct error *error);
+void session_attach(struct session *session, int64_t id);
+bool session_follow(struct session *session, enum session_goal goal, struct error *error);
+/* The latest word on the job, valid until the next call; NULL before the first. */
+const struct job_status *session_status(const struct session *session);

@@ -1,0 +1,32 @@
+/* Brings stored arrays and journal rows from the members that hold them, a few chunks at a time.
+ * When a holder fails, another copy is used. */
+#pragma once
+
+#include "client/chunk.h"
+#include "client/pipeline.h"
+
+enum fetch_result {
+    FETCH_DONE,
+    FETCH_HOLE, /* no member that answers has some part of it; this may pass */
+    FETCH_FAILED,
+};
+
+struct array_order {
+    const struct plan *plan;
+    const struct series *series;
+    uint64_t run;
+    int64_t step;
+    const struct box *only; /* if not NULL, chunks that have no cell of this box are left out */
+    const char *title;      /* of a progress bar; NULL for none */
+    patch_visitor *visit;   /* may see a cell twice, and sees none if a hole is plain from the start */
+    void *context;
+};
+
+enum fetch_result fetch_array(struct pipeline *pipeline, const struct array_order *order,
+                              struct error *error);
+
+typedef bool row_visitor(void *context, const struct row *row, struct error *error);
+
+/* Visits in order each row that is due in `steps`, once, and moves steps->begin past it. */
+enum fetch_result fetch_rows(struct pipeline *pipeline, const struct plan *plan, uint64_t run,
+                             struct range *steps, row_visitor *visit, void *context, struct error *error);

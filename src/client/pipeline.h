@@ -1,0 +1,39 @@
+/* Several `get`s or `put`s in flight at once, each to the member that it names.
+ * It remembers which members have let it down, so that other copies are preferred. */
+#pragma once
+
+#include "client/contact.h"
+
+/* Enough chunks to keep a link busy while one is read from disk and another is written. */
+enum { PIPELINE_DEPTH = 6 };
+
+struct flight {
+    uint64_t tag;
+    struct address address;
+    struct range blocks;
+    int64_t since_us; /* when it was sent, or its member last answered */
+    bool is_lost;
+};
+
+/* Starts zeroed but for the contact. */
+struct pipeline {
+    struct contact *contact;
+    VEC(struct flight) flights;
+    VEC(struct address) doubted;
+    int64_t extra_wait_us; /* grows with each timeout, so that a slow link gets through in the end */
+};
+
+/* A flight that has ended. `answer.type` is 0 if it was lost; its bulk is the caller's. */
+struct landing {
+    struct flight flight;
+    struct contact_event answer;
+};
+
+void pipeline_send(struct pipeline *pipeline, const char *address, struct range blocks,
+                   struct request request);
+/* Needs a flight. Fails only when interrupted. */
+bool pipeline_land(struct pipeline *pipeline, struct pool *pool, struct landing *landing,
+                   struct error *error);
+/* The member with the lowest cost is the best to ask next. */
+size_t pipeline_cost(const struct pipeline *pipeline, const char *address);
+void pipeline_free(struct pipeline *pipeline);

@@ -1,0 +1,23 @@
+/* What a client knows of one job, kept fresh by polling: its latest news, its spec and its plan. */
+#pragma once
+
+#include "client/contact.h"
+#include "job/plan.h"
+
+/* Starts zeroed but for the contact, and `poll.run` or `poll.id`. */
+struct tracker {
+    struct contact *contact;
+    struct poll poll; /* the next request */
+    const struct news *news;
+    const struct plan *plan;
+    struct pool news_pool, plan_pool;
+    struct buf *next_spec; /* one that the grid has sent and that the plan does not follow yet */
+};
+
+/* Spares the grid from sending a spec that the client has. */
+void tracker_offer_spec(struct tracker *tracker, struct buf *spec);
+/* Replaces the news. A failure keeps the old ones. */
+bool tracker_poll(struct tracker *tracker, struct error *error);
+/* Replaces the plan if there is a `next_spec`. The caller first lets go of all that points at the old one. */
+bool tracker_replan(struct tracker *tracker, struct error *error);
+void tracker_free(struct tracker *tracker);

@@ -1,0 +1,44 @@
+/* gridctl's commands, each in a file of its own, and what they share. */
+#pragma once
+
+#include "client/options.h"
+#include "client/session.h"
+#include "client/tool.h"
+
+/* Each takes the command line from its own name on, and returns the exit code. */
+int check_main(int argc, char **argv);
+int submit_main(int argc, char **argv);
+int fetch_main(int argc, char **argv);
+int jobs_main(int argc, char **argv);
+int pause_main(int argc, char **argv);
+int resume_main(int argc, char **argv);
+int cancel_main(int argc, char **argv);
+int forget_main(int argc, char **argv);
+int drain_main(int argc, char **argv);
+
+struct common {
+    const char *grid, *key_file;
+    bool json;
+};
+
+// clang-format off
+#define COMMON_ROWS(common) \
+    {"--grid", "ADDR", "any member of the grid; default this machine", .text = &(common).grid}, \
+    {"--key", "FILE", TOOL_KEY_HELP, .text = &(common).key_file}, \
+    {"--json", NULL, "print the answer as JSON", .flag = &(common).json}
+#define SET_ROW(list) \
+    {"--set", "KEY=VALUE", "override a key of the job file, as in params.alpha=0.2; repeatable", .texts = &(list)}
+// clang-format on
+
+bool common_parse_id(const char *text, int64_t *id, struct error *error);
+/* Fills in the options' grid, key and descriptors. `key` must outlast the session. */
+struct session *common_open_session(const struct common *common, struct session_options *options,
+                                    struct key *key, struct error *error);
+/* Prints the job if JSON is wanted, closes the session, and returns the exit code. */
+int common_end_session(const struct common *common, struct session *session, bool ok,
+                       const struct error *error);
+/* Returns once the command has taken effect. The answer lives in the pool. */
+const struct obeyed *common_obey(const struct common *common, struct command command, struct pool *pool,
+                                 struct error *error);
+/* All of a command that does one thing to one job. */
+int common_steer(const char *program, const char *about, enum command_verb verb, int argc, char **argv);

@@ -1,0 +1,74 @@
+/* gridctl: finds the command, and hands it the rest of the line. */
+#include "commands.h"
+
+#include "client/console.h"
+#include "job/text.h"
+
+static const struct {
+    const char *name, *operands, *summary;
+    int (*run)(int argc, char **argv);
+} COMMANDS[] = {
+    {"submit", "JOB", "give a job to the grid, and print its id", submit_main},
+    {"fetch", "ID", "write a job's results", fetch_main},
+    {"jobs", "", "list the jobs", jobs_main},
+    {"pause", "ID", "stop a job at a checkpoint", pause_main},
+    {"resume", "ID", "let a paused job carry on", resume_main},
+    {"cancel", "ID", "end a job", cancel_main},
+    {"forget", "ID", "delete a job and its data from the grid", forget_main},
+    {"drain", "NODE", "empty a node, so that it may be switched off", drain_main},
+};
+
+/* The common options may come before the command. */
+static int find_command_word(int argc, char **argv)
+{
+    int at = 1;
+    while (at < argc && argv[at][0] == '-')
+        at += strcmp(argv[at], "--grid") == 0 || strcmp(argv[at], "--key") == 0 ? 2 : 1;
+    return at;
+}
+
+static int run_without_command(int argc, char **argv)
+{
+    struct pool pool = {0};
+    const char *list = "Commands:\n";
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        list = pool_format(&pool, "%s  %-6s %-14s %s\n", list, COMMANDS[i].name, COMMANDS[i].operands,
+                           COMMANDS[i].summary);
+    struct common common = {0};
+    const struct option_row rows[] = {COMMON_ROWS(common)};
+    const struct usage usage = {"gridctl",
+                                "COMMAND",
+                                "Submits and steers the jobs of a grid.",
+                                1,
+                                1,
+                                rows,
+                                COUNT_OF(rows),
+                                pool_format(&pool, "%s\n`gridctl COMMAND --help` tells more.", list)};
+    const char *operand = NULL;
+    int exit_code;
+    if (options_read(&usage, argc, argv, &operand, &exit_code)) {
+        struct text_nearest nearest = {operand};
+        for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+            text_offer(&nearest, COMMANDS[i].name);
+        console_say("gridctl: unknown command '%s'%s\nSee 'gridctl --help'.", operand,
+                    nearest.distance < OPTIONS_NEAR_EDITS
+                        ? pool_format(&pool, "; did you mean %s?", nearest.best)
+                        : "");
+        exit_code = EXIT_BAD_INPUT;
+    }
+    pool_free(&pool);
+    return exit_code;
+}
+
+int main(int argc, char **argv)
+{
+    tool_exit_on_interrupt();
+    int at = find_command_word(argc, argv);
+    for (size_t i = 0; at < argc && i < COUNT_OF(COMMANDS); i++) {
+        if (strcmp(argv[at], COMMANDS[i].name) == 0) {
+            memmove(argv + 2, argv + 1, (size_t)(at - 1) * sizeof *argv);
+            return COMMANDS[i].run(argc - 1, argv + 1);
+        }
+    }
+    return run_without_command(at < argc ? at + 1 : argc, argv);
+}

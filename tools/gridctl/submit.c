@@ -1,0 +1,69 @@
+#include "commands.h"
+
+#include "client/console.h"
+
+#include <inttypes.h>
+
+static int submit(struct job_file *file, const struct common *common, struct session_options options,
+                  bool waits)
+{
+    struct error error;
+    struct key key;
+    if (waits && !session_check_output(file, &options, &error))
+        return console_fail(&error);
+    struct session *session = common_open_session(common, &options, &key, &error);
+    bool ok = session && session_submit(session, file, &error);
+    if (ok) {
+        int64_t id = session_status(session)->record.id;
+        if (!common->json) {
+            printf("%" PRId64 "\n", id);
+            fflush(stdout);
+        }
+        if (!waits && options.output_dir)
+            console_say("note: without --wait nothing is written; `gridctl fetch %" PRId64
+                        " --output %s` does that",
+                        id, options.output_dir);
+        ok = session_follow(session, waits ? SESSION_UNTIL_ENDED : SESSION_UNTIL_SUPPLIED, &error);
+    }
+    return common_end_session(common, session, ok, &error);
+}
+
+int submit_main(int argc, char **argv)
+{
+    struct common common = {0};
+    struct session_options options = {0};
+    text_list settings = {0};
+    bool waits = false;
+    const struct option_row rows[] = {
+        {"--wait", NULL, "write the results as they come, until the job ends; interrupting only detaches",
+         .flag = &waits},
+        {"--output", "DIR", "with --wait: write the results here", .text = &options.output_dir},
+        SET_ROW(settings),
+        {"--priority", "N", "a job with a higher one starts sooner; default 0", .integer = &options.priority,
+         .low = INT32_MIN, .high = INT32_MAX},
+        {"--owner", "NAME", "whose job it is; default your login name", .text = &options.owner},
+        {"--min-nodes", "N", "start once N nodes are in", .integer = &options.min_nodes, .low = 1,
+         .high = GRID_MAX_NODES},
+        {"--restart", NULL, "begin again at step 0, and replace the results in the folder",
+         .flag = &options.restart},
+        COMMON_ROWS(common),
+    };
+    const struct usage usage = {"gridctl submit",
+                                "JOB",
+                                "Gives a job and its input to the grid, and prints its id. A job that the "
+                                "grid knows already carries on.",
+                                1,
+                                1,
+                                rows,
+                                COUNT_OF(rows)};
+    const char *path = NULL;
+    int exit_code;
+    if (options_read(&usage, argc, argv, &path, &exit_code)) {
+        struct error error;
+        struct job_file *file = job_file_read(path, settings.at, settings.count, &error);
+        exit_code = file ? submit(file, &common, options, waits) : console_fail(&error);
+        job_file_free(file);
+    }
+    vec_free(&settings);
+    return exit_code;
+}

@@ -1,0 +1,139 @@
+#include "lines.h"
+
+#include "base/units.h"
+
+#include <inttypes.h>
+
+enum {
+    STATE_WIDTH = 8,
+    WEIGHT_WIDTH = 7,
+    SHARE_WIDTH = 6,
+    BUSY_WIDTH = 4,
+    AGE_WIDTH = 7,
+    METER_WIDTH = 12,
+    WIDE_LINE = 120, /* has room for addresses and meters */
+    NAME_SHARE = 3,  /* of the line, at most */
+    INDENT_WIDTH = 3,
+    DEEPEST_INDENT = 8,  /* a chain of nodes must not push the names off the screen */
+    FOLD_MARK_WIDTH = 5, /* " +999" */
+};
+
+struct node_columns lines_node_columns(const struct model *model, int line_width, bool draws_boxes)
+{
+    int64_t name = table_width("NODE"), address = table_width("ADDRESS");
+    for (size_t i = 0; i < model->count; i++) {
+        const struct branch *branch = &model->branches[i];
+        int64_t indent = INDENT_WIDTH * min64(branch->depth, DEEPEST_INDENT);
+        name = max64(name, indent + table_width(branch->status->node.name) +
+                               (branch->descendants ? FOLD_MARK_WIDTH : 0));
+        address = max64(address, table_width(branch->status->node.address));
+    }
+    bool is_wide = line_width >= WIDE_LINE;
+    return (struct node_columns){(int)clamp64(line_width / NAME_SHARE, 1, name), is_wide ? (int)address : 0,
+                                 is_wide ? METER_WIDTH : 0, draws_boxes};
+}
+
+const struct span *lines_title(struct table *table, const struct model *model)
+{
+    const struct branch *root = model->branches;
+    table_add(table, STYLE_PLAIN, 0, "root %s, term %" PRId64 ": %zu node%s, %zu working, %s cells/s",
+              root->status->node.name, model->status->term, model->count, model->count == 1 ? "" : "s",
+              model->working, units_count(root->subtree_weight).text);
+    if (!model->status->from_root)
+        table_add(table, STYLE_BAD, 0, "(cached: the root is silent)");
+    return table_end_line(table);
+}
+
+const struct span *lines_node_heading(struct table *table, struct node_columns columns)
+{
+    table_add(table, STYLE_HEADING, columns.name, "NODE");
+    table_add(table, STYLE_HEADING, STATE_WIDTH, "STATE");
+    table_add(table, STYLE_HEADING, -WEIGHT_WIDTH, "WEIGHT");
+    table_add(table, STYLE_HEADING, -WEIGHT_WIDTH, "SUBTREE");
+    table_add(table, STYLE_HEADING, -SHARE_WIDTH, "SHARE");
+    table_add(table, STYLE_HEADING, -BUSY_WIDTH, "BUSY");
+    if (columns.meter)
+        table_add(table, STYLE_HEADING, columns.meter, " ");
+    if (columns.address)
+        table_add(table, STYLE_HEADING, columns.address, "ADDRESS");
+    table_add(table, STYLE_HEADING, 0, "DEVICES");
+    return table_end_line(table);
+}
+
+static const char *indent_of(const struct branch *branch, bool draws_boxes, struct pool *pool)
+{
+    static const char *const pieces[2][2][2] = {{{"|  ", "   "}, {"|- ", "`- "}},
+                                                {{"\u2502  ", "   "}, {"\u251c\u2500 ", "\u2514\u2500 "}}};
+    const char *indent = "";
+    for (int level = 0; level < DEEPEST_INDENT && branch->parent; level++, branch = branch->parent)
+        indent = pool_format(pool, "%s%s", pieces[draws_boxes][level == 0][branch->is_last_child], indent);
+    return indent;
+}
+
+static const char *devices_of(const struct node_status *status, bool in_full, struct pool *pool)
+{
+    const char *text = status->devices_count ? "" : "none";
+    for (size_t i = 0; i < status->devices_count; i++) {
+        const struct device *device = &status->devices[i];
+        const char *name = device->is_gpu || in_full ? device->name : "CPU";
+        text = pool_format(pool, "%s%s%s", text, i ? ", " : "", name);
+        if (device->threads)
+            text = pool_format(pool, "%s x%" PRId64, text, device->threads);
+    }
+    return text;
+}
+
+static enum style state_style(const char *state)
+{
+    if (strcmp(state, "working") == 0)
+        return STYLE_GOOD;
+    if (strcmp(state, "idle") == 0)
+        return STYLE_FAINT;
+    return strcmp(state, "suspect") == 0 ? STYLE_BAD : STYLE_NOTABLE;
+}
+
+const struct span *lines_node(struct table *table, struct node_columns columns, const struct branch *branch,
+                              bool is_folded)
+{
+    const struct node_status *status = branch->status;
+    struct pool *pool = table->pool;
+    enum style style = state_style(status->state);
+    bool computes = status->cells > 0;
+    table_add(table, STYLE_PLAIN, columns.name, "%s%s%s", indent_of(branch, columns.draws_boxes, pool),
+              status->node.name, is_folded ? pool_format(pool, " +%zu", branch->descendants) : "");
+    table_add(table, style, STATE_WIDTH, "%s", status->state);
+    table_add(table, STYLE_PLAIN, -WEIGHT_WIDTH, "%s", units_count(status->node.weight).text);
+    table_add(table, branch->descendants ? STYLE_PLAIN : STYLE_FAINT, -WEIGHT_WIDTH, "%s",
+              units_count(branch->subtree_weight).text);
+    table_add(table, STYLE_PLAIN, -SHARE_WIDTH, "%s",
+              computes ? pool_format(pool, "%.1f%%", 100 * branch->share) : "-");
+    table_add(table, STYLE_PLAIN, -BUSY_WIDTH, "%s",
+              computes ? pool_format(pool, "%.0f%%", 100 * status->busy) : "-");
+    if (columns.meter)
+        table_add_meter(table, style, columns.meter, computes ? status->busy : 0);
+    if (columns.address)
+        table_add(table, STYLE_FAINT, columns.address, "%s", status->node.address);
+    if (*status->reason)
+        table_add(table, style, 0, "%s;", status->reason);
+    table_add(table, STYLE_FAINT, 0, "%s", devices_of(status, false, pool));
+    return table_end_line(table);
+}
+
+const struct span *lines_node_detail(struct table *table, const struct node_status *status)
+{
+    const struct node *node = &status->node;
+    table_add(table, STYLE_PLAIN, 0, "%s:", node->name);
+    if (*status->reason)
+        table_add(table, state_style(status->state), 0, "%s;", status->reason);
+    table_add(table, STYLE_FAINT, 0, "%s, zone %s, version %s, %s", node->address, node->zone, node->version,
+              devices_of(status, true, table->pool));
+    return table_end_line(table);
+}
+
+const struct span *lines_event(struct table *table, const struct happening *event)
+{
+    table_add(table, STYLE_FAINT, -AGE_WIDTH, "%s", units_duration(max64(event->age_us, 0)).text);
+    table_add(table, STYLE_FAINT, 0, "ago");
+    table_add(table, STYLE_PLAIN, 0, "%s", event->text);
+    return table_end_line(table);
+}

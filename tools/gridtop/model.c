@@ -1,0 +1,108 @@
+#include "model.h"
+
+#include "base/map.h"
+
+#include <math.h>
+
+/* Smaller differences in the share of time spent computing are noise. */
+#define NOTABLE_LEAD 0.15
+/* If even the busiest node computes less than this, all of them wait for halos. */
+#define MOSTLY_BUSY 0.7
+
+struct shape {
+    size_t parent, size, next_place;
+    double weight;
+};
+
+static struct shape *measure(const struct status *status)
+{
+    struct shape *shapes = mem_zeroed(status->nodes_count, sizeof *shapes);
+    struct map by_id = {0};
+    for (size_t i = 0; i < status->nodes_count; i++) {
+        const struct node *node = &status->nodes[i].node;
+        const struct shape *parent = map_get(&by_id, node->parent);
+        shapes[i] = (struct shape){parent ? (size_t)(parent - shapes) : 0, 1,
+                                   .weight = isfinite(node->weight) ? node->weight : 0};
+        map_put(&by_id, node->id, &shapes[i]);
+    }
+    map_free(&by_id);
+    for (size_t i = status->nodes_count; i-- > 1;) {
+        shapes[shapes[i].parent].size += shapes[i].size;
+        shapes[shapes[i].parent].weight += shapes[i].weight;
+    }
+    return shapes;
+}
+
+static void find_shares(struct model *model, struct pool *pool)
+{
+    struct map cells_by_run = {0};
+    for (size_t i = 0; i < model->count; i++) {
+        const struct node_status *status = model->branches[i].status;
+        double *cells = map_get(&cells_by_run, status->node.run);
+        if (!cells)
+            map_put(&cells_by_run, status->node.run, cells = pool_alloc(pool, 1, sizeof *cells));
+        *cells += (double)status->cells;
+        model->working += status->cells > 0;
+    }
+    for (size_t i = 0; i < model->count; i++) {
+        const struct node_status *status = model->branches[i].status;
+        const double *cells = map_get(&cells_by_run, status->node.run);
+        model->branches[i].share = *cells > 0 ? (double)status->cells / *cells : 0;
+    }
+    map_free(&cells_by_run);
+}
+
+struct model *model_make(const struct status *status, struct pool *pool)
+{
+    struct model *model = pool_alloc(pool, 1, sizeof *model);
+    *model = (struct model){status, pool_alloc(pool, status->nodes_count, sizeof(struct branch)),
+                            status->nodes_count};
+    struct shape *shapes = measure(status);
+    size_t *places = mem_zeroed(model->count, sizeof *places);
+    for (size_t i = 0; i < model->count; i++) {
+        struct branch branch = {&status->nodes[i], NULL, shapes[i].size - 1,
+                                .subtree_weight = shapes[i].weight};
+        if (i) {
+            struct shape *parent = &shapes[shapes[i].parent];
+            places[i] = parent->next_place;
+            parent->next_place += shapes[i].size;
+            branch.parent = &model->branches[places[shapes[i].parent]];
+            branch.depth = branch.parent->depth + 1;
+            branch.is_last_child = parent->next_place == places[shapes[i].parent] + parent->size;
+        }
+        shapes[i].next_place = places[i] + 1;
+        model->branches[places[i]] = branch;
+    }
+    free(places);
+    free(shapes);
+    find_shares(model, pool);
+    return model;
+}
+
+const char *model_hold_up(const struct model *model, const struct record *job, struct pool *pool)
+{
+    const struct node_status *busiest = NULL, *idlest = NULL;
+    double total = 0, workers = 0;
+    for (size_t i = 0; job->state == JOB_RUNNING && i < model->count; i++) {
+        const struct node_status *status = model->branches[i].status;
+        if (status->node.run != job->run || status->cells <= 0)
+            continue;
+        if (strcmp(status->state, "suspect") == 0)
+            return pool_format(pool, "%s holds %s back: it does not answer", status->node.name, job->name);
+        busiest = !busiest || status->busy > busiest->busy ? status : busiest;
+        idlest = !idlest || status->busy < idlest->busy ? status : idlest;
+        total += status->busy;
+        workers++;
+    }
+    /* A node that has not reported yet says nothing about its pace. */
+    if (!busiest || !idlest || workers < 2 || idlest->busy <= 0)
+        return NULL;
+    double others = (total - busiest->busy) / (workers - 1);
+    if (busiest->busy < MOSTLY_BUSY)
+        return pool_format(pool, "the links hold %s back: every node waits, %s longest (%.0f%% of the time)",
+                           job->name, idlest->node.name, 100 * (1 - idlest->busy));
+    if (busiest->busy < others + NOTABLE_LEAD)
+        return NULL;
+    return pool_format(pool, "%s holds %s back: it computes %.0f%% of the time, the others %.0f%%",
+                       busiest->node.name, job->name, 100 * busiest->busy, 100 * others);
+}

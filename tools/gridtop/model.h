@@ -1,0 +1,25 @@
+/* What gridtop makes of one status: the tree in drawing order, its sums, and what holds each job back. */
+#pragma once
+
+#include "proto/client.h"
+
+struct branch {
+    const struct node_status *status;
+    const struct branch *parent; /* NULL for the root */
+    size_t descendants;          /* the branches that follow this one */
+    int depth;
+    bool is_last_child;
+    double subtree_weight;
+    double share; /* of the cells of the job that it serves */
+};
+
+struct model {
+    const struct status *status;
+    struct branch *branches; /* depth first */
+    size_t count, working;
+};
+
+/* The status needs a node. A node whose parent is not listed before it hangs under the root. */
+struct model *model_make(const struct status *status, struct pool *pool);
+/* A sentence on the node or the links that a running job waits for; NULL if its nodes keep pace. */
+const char *model_hold_up(const struct model *model, const struct record *job, struct pool *pool);

@@ -1,0 +1,93 @@
+#include "print.h"
+
+#include "base/units.h"
+#include "client/describe.h"
+#include "client/plain.h"
+#include "lines.h"
+
+enum { PRINTED_EVENTS = 5 };
+
+static void print_jobs(struct table *table, const struct model *model, FILE *to)
+{
+    const struct status *status = model->status;
+    struct job_columns columns = table_job_columns(status, INT32_MAX);
+    size_t printed = 0;
+    for (size_t i = 0; i < status->jobs_count; i++) {
+        if (status->jobs[i].record.state == JOB_FORGOTTEN)
+            continue;
+        if (!printed++) {
+            fputc('\n', to);
+            table_print(table_job_heading(table, columns), to);
+        }
+        table_print(table_job(table, columns, &status->jobs[i]), to);
+        const char *hold_up = model_hold_up(model, &status->jobs[i].record, table->pool);
+        if (hold_up) {
+            table_add(table, STYLE_NOTABLE, 0, "%*s %s", columns.id, "", hold_up);
+            table_print(table_end_line(table), to);
+        }
+    }
+}
+
+void print_text(const struct model *model, bool draws_boxes, FILE *to)
+{
+    struct pool pool = {0};
+    struct table table = {&pool, .is_unicode = true};
+    struct node_columns columns = lines_node_columns(model, INT32_MAX, draws_boxes);
+    columns.meter = 0;
+    table_print(lines_title(&table, model), to);
+    fputc('\n', to);
+    table_print(lines_node_heading(&table, columns), to);
+    for (size_t i = 0; i < model->count; i++)
+        table_print(lines_node(&table, columns, &model->branches[i], false), to);
+    print_jobs(&table, model, to);
+    size_t events = model->status->events_count;
+    if (events)
+        fputc('\n', to);
+    for (size_t i = events > PRINTED_EVENTS ? events - PRINTED_EVENTS : 0; i < events; i++)
+        table_print(lines_event(&table, &model->status->events[i]), to);
+    pool_free(&pool);
+}
+
+static json_t *node_json(const struct branch *branch)
+{
+    const struct node_status *status = branch->status;
+    json_t *devices = json_array();
+    for (size_t i = 0; i < status->devices_count; i++)
+        json_array_append_new(devices, plain_json(status->devices[i].name));
+    // clang-format off
+    return json_pack("{so so so so so so so sI so so so so}",
+        "name", plain_json(status->node.name),
+        "parent", branch->parent ? plain_json(branch->parent->status->node.name) : json_null(),
+        "address", plain_json(status->node.address),
+        "state", plain_json(status->state),
+        "version", plain_json(status->node.version),
+        "weight", describe_number(status->node.weight),
+        "subtree_weight", describe_number(branch->subtree_weight),
+        "cells", (json_int_t)status->cells,
+        "reason", describe_optional(status->reason),
+        "zone", plain_json(status->node.zone),
+        "busy", describe_number(status->busy),
+        "devices", devices);
+    // clang-format on
+}
+
+json_t *print_as_json(const struct model *model)
+{
+    const struct status *status = model->status;
+    json_t *nodes = json_array(), *events = json_array();
+    for (size_t i = 0; i < model->count; i++)
+        json_array_append_new(nodes, node_json(&model->branches[i]));
+    for (size_t i = 0; i < status->events_count; i++)
+        json_array_append_new(events,
+                              json_pack("{sf so}", "seconds_ago", (double)status->events[i].age_us / SECOND,
+                                        "text", plain_json(status->events[i].text)));
+    // clang-format off
+    return json_pack("{so sI so so so sb}",
+        "root", plain_json(status->nodes[0].node.name),
+        "term", (json_int_t)status->term,
+        "nodes", nodes,
+        "jobs", describe_jobs(status),
+        "events", events,
+        "cached", !status->from_root);
+    // clang-format on
+}

@@ -1,0 +1,92 @@
+#include "screen.h"
+
+#include "client/tool.h"
+#include "draw.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#define NCURSES_NOMACROS 1
+#include <curses.h>
+
+/* Bounds the wait to notice a resize whose signal another thread took, or that the grid has gone quiet. */
+enum { REDRAW_MS = 250, ESCAPE_WAIT_MS = 50 };
+
+/* Returns false to quit. */
+static bool on_key(int key, struct view *view, const struct model *model, int page)
+{
+    const struct {
+        int key, letter;
+        int64_t rows;
+    } moves[] = {{KEY_UP, 'k', -1},      {KEY_DOWN, 'j', 1},          {KEY_PPAGE, 'u', -page},
+                 {KEY_NPAGE, 'd', page}, {KEY_HOME, 'g', -INT32_MAX}, {KEY_END, 'G', INT32_MAX}};
+    for (size_t i = 0; i < COUNT_OF(moves); i++)
+        if (key == moves[i].key || key == moves[i].letter)
+            view_move(view, moves[i].rows);
+    if (key == ' ' || key == '\n')
+        view_fold(view, model, !view_is_folded(view, view->rows.at[view->cursor]));
+    else if (key == KEY_LEFT || key == 'h' || key == '-')
+        view_fold(view, model, true);
+    else if (key == KEY_RIGHT || key == 'l' || key == '+')
+        view_fold(view, model, false);
+    else if (key == '*')
+        view_fold_all(view, model);
+    else if (key == '\t')
+        view_next_job(view, model);
+    else if (key == 'f')
+        view->field++;
+    else if (key == 'p')
+        view->hides_picture = !view->hides_picture;
+    return key != 'q' && key != 'Q' && key != KEY_F(10);
+}
+
+/* Returns false if it was interrupted, or lost its terminal. */
+static bool interact(struct scan *scan, const struct paint *paint, int interrupt_fd)
+{
+    struct sight sight = {0};
+    struct view view = {0};
+    bool goes_on = true, is_interrupted = false;
+    while (goes_on && !is_interrupted) {
+        scan_take(scan, &sight);
+        view_follow(&view, sight.model);
+        const struct job_status *job = view_job(&view, sight.model);
+        scan_want_picture(scan, job && !view.hides_picture ? job->record.id : 0, view.field);
+        erase();
+        int page = draw_all(paint, (struct area){0, 0, LINES, COLS}, &sight, &view);
+        refresh();
+        struct pollfd waits[] = {{interrupt_fd, POLLIN}, {STDIN_FILENO, POLLIN}, {scan_fd(scan), POLLIN}};
+        poll(waits, COUNT_OF(waits), REDRAW_MS);
+        is_interrupted = waits[0].revents || (waits[1].revents & ~POLLIN);
+        for (int key; goes_on && (key = getch()) != ERR;)
+            goes_on = on_key(key, &view, sight.model, page);
+    }
+    view_free(&view);
+    sight_free(&sight);
+    return !is_interrupted;
+}
+
+bool screen_run(const char *grid, const char *key_file, bool is_unicode, struct error *error)
+{
+    int interrupt_fd = tool_interrupt_fd();
+    struct scan *scan = scan_start(grid, key_file, interrupt_fd, error);
+    if (!scan)
+        return false;
+    SCREEN *terminal = newterm(NULL, stdout, stdin);
+    if (!terminal) {
+        scan_stop(scan);
+        return error_set(error, EXIT_BAD_INPUT, "this terminal's type is unknown; set TERM, or use --once");
+    }
+    cbreak();
+    noecho();
+    curs_set(0);
+    nodelay(stdscr, true);
+    keypad(stdscr, true);
+    set_escdelay(ESCAPE_WAIT_MS);
+    struct paint paint = {is_unicode};
+    paint_start(&paint);
+    bool has_quit = interact(scan, &paint, interrupt_fd);
+    endwin();
+    delscreen(terminal);
+    scan_stop(scan);
+    return has_quit || error_set(error, EXIT_INTERRUPTED, "interrupted");
+}

@@ -1,0 +1,7 @@
+/* The full-screen gridtop: owns the terminal, and turns keys and news into redraws. */
+#pragma once
+
+#include "base/error.h"
+
+/* Returns when the user quits. */
+bool screen_run(const char *grid, const char *key_file, bool is_unicode, struct error *error);
