@@ -260,8 +260,18 @@ static enum fetch_result take_rows(struct download *download, struct range steps
     return result;
 }
 
+/* The first step after this one that has a place, or `limit`. */
+static int64_t next_placed(const struct located *located, int64_t step, int64_t limit)
+{
+    for (size_t i = 0; i < located->places_count; i++)
+        if (range_length(located->places[i].blocks) && located->places[i].blocks.begin > step)
+            limit = min64(limit, located->places[i].blocks.begin);
+    return limit;
+}
+
 enum fetch_result fetch_rows(struct pipeline *pipeline, const struct plan *plan, uint64_t run,
-                             struct range *steps, row_visitor *visit, void *context, struct error *error)
+                             struct range *steps, int64_t *hole_end, row_visitor *visit, void *context,
+                             struct error *error)
 {
     struct row_order order = {plan, steps, visit, context};
     struct download download = {pipeline, {run, plan->journal_id, 0}, .take = take_rows, .order = &order};
@@ -270,5 +280,8 @@ enum fetch_result fetch_rows(struct pipeline *pipeline, const struct plan *plan,
     want_rows_from(&download, plan->journal_id ? steps->begin : steps->end);
     if (download.missing.count && !locate(&download, error))
         return end_download(&download, FETCH_FAILED);
-    return end_download(&download, drain_places(&download, error));
+    enum fetch_result result = drain_places(&download, error);
+    if (result == FETCH_HOLE && download.located)
+        *hole_end = next_placed(download.located, steps->begin, steps->end);
+    return end_download(&download, result);
 }

@@ -27,6 +27,8 @@ enum fetch_result fetch_array(struct pipeline *pipeline, const struct array_orde
 
 typedef bool row_visitor(void *context, const struct row *row, struct error *error);
 
-/* Visits in order each row that is due in `steps`, once, and moves steps->begin past it. */
+/* Visits in order each row that is due in `steps`, once, and moves steps->begin past it.
+ * After FETCH_HOLE, `*hole_end` is the next step that may be there. */
 enum fetch_result fetch_rows(struct pipeline *pipeline, const struct plan *plan, uint64_t run,
-                             struct range *steps, row_visitor *visit, void *context, struct error *error);
+                             struct range *steps, int64_t *hole_end, row_visitor *visit, void *context,
+                             struct error *error);

@@ -123,7 +123,8 @@ void monitor_file_close(struct monitor_file *file)
 
 int64_t monitor_file_reach(const struct monitor_file *file)
 {
-    return file->reach;
+    int64_t next = first_due(file->plan->job, file->reach);
+    return next < 0 ? file->reach : next;
 }
 
 bool monitor_file_add(struct monitor_file *file, const struct row *row, struct error *error)

@@ -121,14 +121,15 @@ static enum fetch_result advance_rows(struct results *results, int64_t limit, in
                                       struct error *error)
 {
     struct range steps = {results->rows_reach, limit};
-    enum fetch_result result =
-        fetch_rows(results->pipeline, results->plan, results->run, &steps, take_row, results, error);
+    int64_t hole_end = limit;
+    enum fetch_result result = fetch_rows(results->pipeline, results->plan, results->run, &steps, &hole_end,
+                                          take_row, results, error);
     if (result == FETCH_FAILED || !flush_rows(results, error))
         return FETCH_FAILED;
     results->rows_reach = steps.begin;
     if (result == FETCH_HOLE && steps.begin < lost_before) {
         warn_of_loss(results, "the samples", steps.begin);
-        results->rows_reach = lost_before;
+        results->rows_reach = min64(hole_end, lost_before);
         return FETCH_DONE;
     }
     return result;

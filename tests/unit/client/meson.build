@@ -1,0 +1,9 @@
+test('client',
+  executable('test_client',
+    files('expect.c', 'mock.c', 'mock_data.c', 'test_folder.c', 'test_options.c', 'test_programs.c',
+      'test_session.c', 'test_top.c'),
+    dependencies: [unit, gridtop_dep]),
+  env: {'GRIDCTL': gridctl.full_path(), 'GRIDTOP': gridtop.full_path()},
+  depends: [gridctl, gridtop],
+  timeout: 600,
+)

@@ -1,0 +1,117 @@
+/* gridtop without its terminal. */
+#include "expect.h"
+
+#include "gridtop/lines.h"
+#include "gridtop/scan.h"
+#include "gridtop/view.h"
+
+#include <poll.h>
+#include <signal.h>
+
+/* a has children b and c; b has d and e. They are listed level by level. */
+static struct model *five_nodes(struct pool *pool)
+{
+    static const uint64_t parents[] = {0, 1, 1, 2, 2};
+    struct status *status = pool_alloc(pool, 1, sizeof *status);
+    *status = (struct status){.nodes = pool_alloc(pool, 5, sizeof *status->nodes), .nodes_count = 5};
+    for (size_t i = 0; i < 5; i++) {
+        struct node node = {i + 1, parents[i], pool_format(pool, "%c", 'a' + (int)i),
+                            "",    .run = 1,   .weight = 1 << i};
+        status->nodes[i] = (struct node_status){node, "working", "", .cells = 10, .busy = 0.9};
+    }
+    return model_make(status, pool);
+}
+
+TEST(the_tree_is_drawn_depth_first_with_its_sums)
+{
+    static const char *const names[] = {"a ", "|- b ", "|  |- d ", "|  `- e ", "`- c "};
+    static const double weights[] = {31, 26, 8, 16, 4};
+    struct pool pool = {0};
+    struct model *model = five_nodes(&pool);
+    for (size_t i = 0; i < 5; i++) {
+        const struct span *line = lines_node(&(struct table){&pool}, lines_node_columns(model, 80, false),
+                                             &model->branches[i], false);
+        ck_assert_mem_eq(line->text, names[i], strlen(names[i]));
+        ck_assert(model->branches[i].subtree_weight == weights[i] && model->branches[i].share == 0.2);
+    }
+    pool_free(&pool);
+}
+
+TEST(the_node_or_the_links_that_hold_a_job_back_are_named)
+{
+    struct pool pool = {0};
+    struct model *model = five_nodes(&pool);
+    struct node_status *nodes = model->status->nodes;
+    struct record job = {.run = 1, .name = "heat", .state = JOB_RUNNING};
+    ck_assert(!model_hold_up(model, &job, &pool));
+    nodes[0].busy = nodes[1].busy = nodes[2].busy = nodes[4].busy = 0.4;
+    ck_assert_has(model_hold_up(model, &job, &pool), "d holds heat back");
+    nodes[3].busy = 0.1;
+    ck_assert_has(model_hold_up(model, &job, &pool), "every node waits, d longest");
+    nodes[4].state = "suspect";
+    ck_assert_has(model_hold_up(model, &job, &pool), "e holds heat back: it does not answer");
+    pool_free(&pool);
+}
+
+TEST(folds_hide_subtrees_and_the_cursor_keeps_its_node)
+{
+    struct pool pool = {0};
+    struct model *model = five_nodes(&pool);
+    struct view view = {0};
+    view_follow(&view, model);
+    view_move(&view, 3);
+    view_scroll(&view, 2);
+    ck_assert(view.top == 2);
+    view_fold(&view, model, true);
+    ck_assert(view.cursor == 1 && view.rows.count == 5);
+    view_fold(&view, model, true);
+    view_move(&view, 100);
+    ck_assert(view.cursor == 2 && view.rows.count == 3);
+    view_fold_all(&view, model);
+    ck_assert(view.cursor == 4 && view.rows.count == 5);
+    view_free(&view);
+    pool_free(&pool);
+}
+
+TEST(columns_are_cut_by_their_width_on_screen)
+{
+    struct pool pool = {0};
+    struct table table = {&pool, true};
+    table_add(&table, STYLE_PLAIN, 4, "\u65e5\u672c\u8a9e");
+    ck_assert_str_eq(table_end_line(&table)->text, "\u65e5~  ");
+    table.is_unicode = false;
+    table_add(&table, STYLE_PLAIN, -9, "caf\u00e9\a");
+    ck_assert_str_eq(table_end_line(&table)->text, " caf?\\x07 ");
+    pool_free(&pool);
+}
+
+static void await_news(struct scan *scan, struct sight *sight)
+{
+    poll(&(struct pollfd){scan_fd(scan), POLLIN}, 1, -1);
+    scan_take(scan, sight);
+}
+
+TEST(the_scan_fetches_only_the_middle_slice_and_outlives_its_member)
+{
+    struct mock *mock = mock_start();
+    struct error error;
+    run_job(mock, "{shape: [150, 100, 32], steps: 3, type: u8, fields: {u: {}}, source: 'STAGE(update) {}'}",
+            NULL);
+    int64_t whole_gets = atomic_exchange(&mock->gets, 0);
+    struct scan *scan = scan_start(mock->addresses[2].text, NULL, -1, &error);
+    ck_assert_msg(scan, "%s", error.text);
+    scan_want_picture(scan, MOCK_JOB_ID, 0);
+    struct sight sight = {0};
+    while (!sight.still.picture.values)
+        await_news(scan, &sight);
+    for (int64_t n = 0; n < 3200; n++)
+        ck_assert(sight.still.picture.values[n] == mock_value(0, 0, (int64_t[]){75, n / 32, n % 32}, 3));
+    ck_assert_int_lt(mock->gets, whole_gets);
+    kill(mock->pids[2], SIGKILL);
+    while (strcmp(sight.member.text, mock->addresses[2].text) == 0)
+        await_news(scan, &sight);
+    ck_assert(sight.model->count == MOCK_MEMBERS);
+    scan_stop(scan);
+    sight_free(&sight);
+    mock_stop(mock);
+}
