@@ -1,0 +1,16 @@
+# The engine's OpenCL sources become C strings, kernel_NAME, declared in kernel_texts.h.
+kernel_texts = custom_target('kernel_texts',
+  input: files(
+    'answers.cl', 'builtins.cl', 'common.cl', 'control.cl', 'cpu.cl', 'cpu_place.cl',
+    'cpu_planes.cl', 'cpu_stage.cl', 'functions.cl', 'gpu.cl', 'gpu_place.cl', 'gpu_stage.cl', 'language.cl',
+    'launch.h', 'math_f32.cl', 'math_f64.cl', 'stage.cl', 'total.cl',
+  ),
+  output: ['kernel_texts.c', 'kernel_texts.h'],
+  command: [find_program('python3'), files('embed.py'), '@OUTPUT@', '@INPUT@'],
+)
+
+kernels_dep = declare_dependency(
+  link_with: static_library('kernels', kernel_texts),
+  sources: kernel_texts[1],
+  include_directories: include_directories('.'),
+)

@@ -1,8 +1,12 @@
-engine_sources = []
+engine_sources = files(
+  'engine.c', 'engine_answers.c', 'engine_blocks.c', 'engine_cpu.c', 'engine_devices.c', 'engine_driver.c',
+  'engine_explain.c', 'engine_frame.c', 'engine_gpu.c', 'engine_model.c', 'engine_opencl.c', 'engine_pace.c',
+  'engine_program.c', 'engine_rewrite.c', 'engine_source.c', 'engine_state.c', 'engine_tiling.c',
+)
 
 compute_sources = []
 
-compute_deps = [proto_dep, opencl, threads, m]
+compute_deps = [proto_dep, kernels_dep, opencl, threads, m]
 compute_dep = declare_dependency(
   link_with: static_library('compute', engine_sources, compute_sources,
     include_directories: src, dependencies: compute_deps),

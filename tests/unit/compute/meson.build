@@ -1,0 +1,5 @@
+engine_test = executable('test_engine',
+  files('random_job.c', 'rig.c', 'test_reference.c'),
+  dependencies: [unit, compute_dep])
+engine_test_env = {'ENGINE_TEST_CACHE': meson.current_build_dir() / 'kernel-cache'}
+test('engine', engine_test, env: engine_test_env, timeout: 600)

@@ -1,0 +1,96 @@
+/* What both drivers know about a job's geometry. The host has put its description of the job before this. */
+
+#define GN_INLINE static inline __attribute__((always_inline))
+#define GN_APART static __attribute__((noinline))
+
+GN_INLINE long gn_least(long a, long b)
+{
+    return a < b ? a : b;
+}
+
+GN_INLINE long gn_most(long a, long b)
+{
+    return a > b ? a : b;
+}
+
+GN_INLINE long gn_modulo(long at, long size)
+{
+    long rest = at % size;
+    return rest < 0 ? rest + size : rest;
+}
+
+GN_INLINE bool gn_writes(long stage, int field)
+{
+    return gn_stages[stage].writes[field / 32] >> field % 32 & 1;
+}
+
+/* The index whose value shows at `at`, which lies outside the axis. Mirrors repeat, as numpy.pad's do. */
+GN_INLINE long gn_fold(long at, long size, int rule)
+{
+    if (rule == GN_PERIODIC)
+        return gn_modulo(at, size);
+    if (rule == GN_CLAMP || size == 1)
+        return at < 0 ? 0 : size - 1;
+    long period = rule == GN_SYMMETRIC ? 2 * size : 2 * size - 2, phase = gn_modulo(at, period);
+    return phase < size ? phase : period - phase - (rule == GN_SYMMETRIC);
+}
+
+/* A cell's place in its block. */
+struct gn_home {
+    long block;     /* in the block table */
+    long index;     /* in each of the block's arrays */
+    long room;      /* cells in each array, padding included */
+    long row;       /* cells between rows */
+    long ahead[3];  /* cells from this one to the block's end */
+};
+
+GN_INLINE struct gn_home gn_home_of(long i, long j, long k)
+{
+    const long at[3] = {i, j, k};
+    struct gn_home home = {0, 0, 1};
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
+        long cell = gn_periodic[axis] ? gn_modulo(at[axis], gn_shape[axis]) : at[axis];
+        long block = (ulong)cell / gn_block_shape[axis], low = block * gn_block_shape[axis];
+        home.row = gn_least(gn_block_shape[axis], gn_shape[axis] - low);
+        home.block = home.block * gn_grid[axis] + block;
+        home.index = home.index * home.row + cell - low;
+        home.room *= home.row;
+        home.ahead[axis] = low + home.row - cell;
+    }
+    home.room = (home.room + GN_CELL_PADDING - 1) & -(long)GN_CELL_PADDING;
+    return home;
+}
+
+/* Bytes from a block's start to the cell's first component. */
+GN_INLINE long gn_home_offset(struct gn_home home, int field, long generation)
+{
+    return home.room * (gn_fields[field].offset + generation * gn_fields[field].twin) +
+           home.index * gn_fields[field].bytes;
+}
+
+GN_INLINE long gn_slab_offset(ulong entry)
+{
+    return entry & ((1UL << GN_SLAB_SHIFT) - 1);
+}
+
+GN_INLINE ulong gn_load_bits(global const uchar *from, int bytes)
+{
+    return bytes == 4 ? *(global const uint *)from : bytes == 8 ? *(global const ulong *)from : *from;
+}
+
+GN_INLINE void gn_store_bits(global uchar *to, int bytes, ulong bits)
+{
+    if (bytes == 4)
+        *(global uint *)to = (uint)bits;
+    else if (bytes == 8)
+        *(global ulong *)to = bits;
+    else
+        *to = (uchar)bits;
+}
+
+GN_INLINE bool gn_is_finite(ulong bits, int field)
+{
+    ulong exponent = gn_fields[field].bytes == 4 ? (uint)gn_fields[field].exponent : gn_fields[field].exponent;
+    return !exponent || (bits & exponent) != exponent;
+}

@@ -1,0 +1,23 @@
+/* Runs STAGE(control) through a whole frame before any cell is computed, which it can, as it reads no field.
+ * Each step gets a row of numbers. */
+
+kernel void gn_control(global ulong *gn_rows, global const uchar *gn_tables, global struct gn_findings *gn_findings,
+                       long gn_step, long gn_steps)
+{
+    gn_findings->bad = 0;
+    for (long gn_row = 0; gn_row < gn_steps; gn_row++) {
+        struct gn_numbers gn_numbers = gn_numbers_at(gn_rows, gn_row, gn_tables, gn_step + gn_row);
+        struct gn_context_control gn_context;
+        gn_visit_control(&gn_context, &gn_numbers, 0, 0, 0);
+        global ulong *gn_next = gn_rows + (gn_row + 1) * GN_NUMBER_COUNT;
+        for (int gn_slot = 0; gn_slot < GN_NUMBER_COUNT; gn_slot++)
+            gn_next[gn_slot] = gn_next[gn_slot - GN_NUMBER_COUNT];
+#define GN_STORE(slot, name, type) *(global type *)(gn_next + slot) = gn_context.writes.name;
+        GN_SCALARS(GN_STORE)
+#undef GN_STORE
+        if (gn_context.cell.bad && !gn_findings->bad) {
+            gn_findings->bad = gn_context.cell.bad;
+            gn_findings->bad_order = gn_row;
+        }
+    }
+}

@@ -1,0 +1,150 @@
+/* The words of the kernel language, over a driver's `struct gn_place` and GN_FETCH. All of the engine's code
+ * stands before the user's, so that no name of theirs can change it. */
+
+#define GN_SCALAR_MEMBER(slot, name, type) type name;
+#define GN_SCALAR_PARAMETER(slot, name, type) , const type name
+#define GN_SCALAR_ARGUMENT(slot, name, type) , gn_numbers->scalars.name
+#define GN_VALUE_MEMBER(index, name, op) real name;
+
+struct gn_scalars {
+    GN_SCALARS(GN_SCALAR_MEMBER)
+    char gn_end;
+};
+
+struct gn_monitor_values {
+    GN_VALUES(GN_VALUE_MEMBER)
+    char gn_end;
+};
+
+/* What is the same for every cell of a step. In memory each number has 8 bytes: the scalars, then the values. */
+struct gn_numbers {
+    struct gn_scalars scalars;
+    struct gn_monitor_values fed;
+    global const uchar *tables;
+    long step;
+};
+
+GN_INLINE struct gn_numbers gn_numbers_at(global const ulong *gn_rows, long gn_row, global const uchar *gn_tables,
+                                          long gn_step)
+{
+    struct gn_numbers gn_numbers;
+    gn_rows += gn_row * GN_NUMBER_COUNT;
+#define GN_LOAD(slot, name, type) gn_numbers.scalars.name = *(global const type *)(gn_rows + slot);
+    GN_SCALARS(GN_LOAD)
+#undef GN_LOAD
+#define GN_LOAD(index, name, op) gn_numbers.fed.name = *(global const real *)(gn_rows + GN_SCALAR_COUNT + index);
+    GN_VALUES(GN_LOAD)
+#undef GN_LOAD
+    gn_numbers.tables = gn_tables;
+    gn_numbers.step = gn_step;
+    return gn_numbers;
+}
+
+struct gn_cell {
+    struct gn_place place;
+    struct gn_numbers numbers;
+    ulong flat;
+    int stage;
+    uint bad;
+};
+
+GN_INLINE uint gn_worse(uint a, uint b)
+{
+    return a > b ? a : b;
+}
+
+/* The three checks below send a bad read to a harmless place and note it. They vanish for literals. */
+GN_INLINE int gn_offset(struct gn_cell *cell, int field, int axis, int offset)
+{
+    uint distance = offset < 0 ? -(uint)offset : (uint)offset;
+    bool fits = distance <= (uint)gn_stages[cell->stage].radius[axis];
+    distance = distance < GN_BAD_FARTHEST ? distance : GN_BAD_FARTHEST;
+    uint bad = GN_BAD_RADIUS << GN_BAD_KIND_SHIFT | distance << GN_BAD_DISTANCE_SHIFT |
+               axis << GN_BAD_AXIS_SHIFT | field;
+    cell->bad = gn_worse(cell->bad, fits ? 0 : bad);
+    return fits ? offset : 0;
+}
+
+GN_INLINE int gn_component(struct gn_cell *cell, int field, int component)
+{
+    bool fits = (uint)component < (uint)gn_fields[field].components;
+    cell->bad = gn_worse(cell->bad, fits ? 0 : GN_BAD_COMPONENT << GN_BAD_KIND_SHIFT | field);
+    return fits ? component : 0;
+}
+
+GN_INLINE int gn_entry(struct gn_cell *cell, int table, int length, long entry)
+{
+    bool fits = (ulong)entry < (ulong)length;
+    cell->bad = gn_worse(cell->bad, fits ? 0 : GN_BAD_TABLE << GN_BAD_KIND_SHIFT | table);
+    return fits ? (int)entry : 0;
+}
+
+#define GN_READERS(type)                                                                                    \
+    GN_INLINE type gn_read_##type(struct gn_cell *cell, int field, int di, int dj, int dk, int component)   \
+    {                                                                                                       \
+        di = gn_offset(cell, field, 0, di);                                                                 \
+        dj = gn_offset(cell, field, 1, dj);                                                                 \
+        dk = gn_offset(cell, field, 2, dk);                                                                 \
+        component = gn_component(cell, field, component);                                                   \
+        return GN_FETCH(type, &cell->place, field, di, dj, dk, component);                                  \
+    }                                                                                                       \
+    GN_INLINE type gn_look_up_##type(struct gn_cell *cell, int table, long offset, int length, long entry) \
+    {                                                                                                       \
+        return ((global const type *)(cell->numbers.tables + offset))[gn_entry(cell, table, length, entry)]; \
+    }
+GN_TYPES(GN_READERS)
+
+/* Philox4x32-10, from Salmon et al., "Parallel random numbers: as easy as 1, 2, 3" (2011). */
+GN_INLINE float gn_random(const struct gn_cell *cell, uint draw)
+{
+    uint a = (uint)cell->flat, b = (uint)(cell->flat >> 32) + (gn_stages[cell->stage].position << 16);
+    uint c = (uint)cell->numbers.step, d = draw, key_low = (uint)GN_SEED, key_high = (uint)(GN_SEED >> 32);
+#pragma unroll
+    for (int turn = 0; turn < 10; turn++) {
+        ulong first = (ulong)a * 0xD2511F53u, second = (ulong)c * 0xCD9E8D57u;
+        a = (uint)(second >> 32) ^ b ^ key_low;
+        b = (uint)second;
+        c = (uint)(first >> 32) ^ d ^ key_high;
+        d = (uint)first;
+        key_low += 0x9E3779B9u;
+        key_high += 0xBB67AE85u;
+    }
+    return (float)(int)(a >> 8) * 0x1p-24f;
+}
+
+#if GN_AXES == 1
+#define GN_INDEX_PARAMETERS const int I
+#define GN_INDICES(i, j, k) k
+#elif GN_AXES == 2
+#define GN_INDEX_PARAMETERS const int I, const int J
+#define GN_INDICES(i, j, k) j, k
+#else
+#define GN_INDEX_PARAMETERS const int I, const int J, const int K
+#define GN_INDICES(i, j, k) i, j, k
+#endif
+
+/* Indices and scalars are parameters, not macros, so that a helper function may use the same names. */
+#define GN_PARAMETERS GN_INDEX_PARAMETERS, const ulong CELL, const long STEP GN_SCALARS(GN_SCALAR_PARAMETER)
+#define STAGE(name) GN_INLINE void gn_stage_##name(struct gn_context_##name *gn_context, GN_PARAMETERS)
+#define NEXT(name) (gn_context->writes.name)
+#define REDUCE(name, x) ((void)(gn_context->terms.gn_value_##name = (x)))
+#define MONITOR(name) ((real)gn_context->cell.numbers.fed.gn_value_##name)
+#define RANDOM(n) gn_random(&gn_context->cell, (uint)(n))
+#define LEN(name) gn_length_##name
+/* The host wraps the index of NEXT(f)[q] in this. */
+#define GN_COMPONENT(field, ...) gn_component(&gn_context->cell, field, (__VA_ARGS__))
+/* The host defines each field's name as a macro that reads through this. */
+#define GN_READER(name) ((void)sizeof gn_context->reads.name, &gn_context->cell)
+
+/* A row vectorises only if the user's helper functions are inlined and their loops unrolled. */
+#if defined(__clang__) && __clang_major__ >= 5
+#define GN_UNROLL _Pragma("clang loop unroll(full)")
+#define GN_BEGIN_KERNEL \
+    _Pragma("clang diagnostic error \"-Warray-bounds\"") \
+    _Pragma("clang attribute push(__attribute__((always_inline)), apply_to = function)")
+#define GN_END_KERNEL _Pragma("clang attribute pop")
+#else
+#define GN_UNROLL
+#define GN_BEGIN_KERNEL
+#define GN_END_KERNEL
+#endif

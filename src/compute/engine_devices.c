@@ -1,0 +1,76 @@
+/* Lists the devices, each with a first guess at its speed. */
+#include "compute/engine.h"
+
+#include "base/units.h"
+#include "compute/engine_opencl.h"
+#include "compute/engine_pace.h"
+
+enum { PROBE_CELLS = 4096, PROBE_ROUNDS = 64, PROBE_TRIALS = 5, COPY_TRIALS = 3 };
+#define COPY_BYTES (64 * MIB)
+/* A step reads and writes a float for each cell. */
+#define BYTES_PER_UPDATE 8.0
+
+/* One core's rate on a three-point stencil that stays in its cache. This is plain C, as compiling a kernel
+ * would add a second to every node's start. The best trial counts, so that other processes do not. */
+static double core_rate(void)
+{
+    float cells[2][PROBE_CELLS + 2] = {{0}};
+    int64_t best_us = INT64_MAX;
+    for (int trial = 0; trial < PROBE_TRIALS; trial++) {
+        int64_t began_us = pace_now_us();
+        for (int round = 0; round < PROBE_ROUNDS; round++) {
+            const float *from = cells[round % 2];
+            float *to = cells[1 - round % 2];
+            for (int n = 0; n < PROBE_CELLS; n++)
+                to[n + 1] = 0.25F * (from[n] + from[n + 1] + from[n + 2]) + 1;
+            __asm__ volatile("" : : "r"(to) : "memory"); /* or the unused result is never computed */
+        }
+        best_us = min64(best_us, pace_now_us() - began_us);
+    }
+    return (double)PROBE_CELLS * PROBE_ROUNDS * SECOND / (double)max64(best_us, 1);
+}
+
+/* A GPU's stencils run at the speed of its memory, which a copy shows. Returns 0 if the device does not work.
+ */
+static double copy_rate(struct opencl *cl)
+{
+    struct fault fault;
+    struct opencl_buffer from = {0}, to = {0};
+    int64_t bytes = min64(COPY_BYTES, min64(cl->buffer_bytes, cl->memory / 4)), best_us = INT64_MAX;
+    bool ok = opencl_open(cl, &fault) && opencl_reserve(cl, &from, bytes, &fault) &&
+              opencl_reserve(cl, &to, bytes, &fault);
+    for (int trial = 0; ok && trial < COPY_TRIALS; trial++) {
+        int64_t began_us = pace_now_us();
+        ok = clEnqueueCopyBuffer(cl->queue, from.memory, to.memory, 0, 0, (size_t)bytes, 0, NULL, NULL) ==
+                 CL_SUCCESS &&
+             clFinish(cl->queue) == CL_SUCCESS;
+        best_us = min64(best_us, pace_now_us() - began_us);
+    }
+    opencl_release(&from);
+    opencl_release(&to);
+    opencl_close(cl);
+    return ok ? 2 * (double)bytes / BYTES_PER_UPDATE * SECOND / (double)max64(best_us, 1) : 0;
+}
+
+bool engine_list_devices(const struct engine_options *options, struct pool *pool, struct device **devices,
+                         size_t *count, struct error *error)
+{
+    opencl_list found = opencl_find(options);
+    size_t total = found.count;
+    *devices = pool_alloc(pool, total, sizeof **devices);
+    *count = 0;
+    for (size_t n = 0; n < total; n++) {
+        struct opencl cl = opencl_describe(found.at[n], options);
+        double share = cl.is_cpu && options->cpu_share > 0 ? options->cpu_share : 1;
+        double rate = cl.is_cpu ? core_rate() * (double)cl.threads : copy_rate(&cl);
+        if (rate > 0)
+            (*devices)[(*count)++] = (struct device){
+                (int64_t)n, pool_text(pool, cl.name), !cl.is_cpu, cl.threads, cl.memory, rate * share};
+    }
+    vec_free(&found);
+    return *count || !total ||
+           error_set(
+               error, EXIT_JOB_FAILED,
+               "none of the %zu OpenCL devices can be opened; check their drivers, or use --devices none",
+               total);
+}

@@ -1,0 +1,75 @@
+/* Turns a compiler's log into words about the user's kernel. */
+#include "compute/engine_source.h"
+
+#include <regex.h>
+
+enum { MOST_LINES = 12, MOST_GROUPS = 3 };
+
+/* In a replacement, \1 and \2 are the pattern's groups. */
+static const struct {
+    const char *pattern, *replacement;
+} REWORDINGS[] = {
+    {" <Spelling=[^>]*>+", ""},
+    {"^(error|warning): ([^:]*(:source)?:[0-9]+):[0-9]+:", "\2: \1:"},
+    {"no member named '(.*)' in '.*gn_writes_control'.*",
+     "STAGE(control) writes scalars only, and '\1' is not one"},
+    {"no member named '(.*)' in '.*gn_reads_control'.*",
+     "STAGE(control) runs for no cell, so it cannot read '\1'"},
+    {"no member named '(.*)' in '.*gn_writes_([^']*)'.*",
+     "STAGE(\2) may not write '\1'; NEXT takes a field that is among the stage's 'writes' and is not "
+     "constant"},
+    {"no member named '(.*)' in '.*gn_reads_([^']*)'.*",
+     "STAGE(\2) may not read '\1'; add it to the stage's 'reads'"},
+    {"no member named 'gn_value_(.*)' in '.*gn_terms_.*",
+     "REDUCE(\1, ...) belongs in STAGE(monitor), and '\1' under monitor.values"},
+    {"use of undeclared identifier 'gn_context'.*",
+     "fields, tables, NEXT, MONITOR and RANDOM work inside a STAGE only; pass their values to this function"},
+    {"use of undeclared identifier 'gn_length_([^']*)'.*", "LEN takes a table, and '\1' is not one"},
+    {"too (few|many) arguments provided to function-like macro invocation",
+     "too \1 arguments; a field takes an offset for each axis, then the component if it has any"},
+    {"'gn_(exp|log|sin|cos|tanh|pow)'", "'\1'"},
+};
+
+static const char *replace(const char *line, const regmatch_t *groups, const char *replacement,
+                           struct pool *pool)
+{
+    const char *text = pool_format(pool, "%.*s", (int)groups[0].rm_so, line);
+    for (const char *at = replacement; *at; at++) {
+        const regmatch_t *group = *at < MOST_GROUPS ? &groups[(size_t)*at] : NULL;
+        text = pool_format(pool, "%s%.*s", text, group ? (int)(group->rm_eo - group->rm_so) : 1,
+                           group ? line + group->rm_so : at);
+    }
+    return pool_format(pool, "%s%s", text, line + groups[0].rm_eo);
+}
+
+static const char *reword(const char *line, struct pool *pool)
+{
+    for (size_t n = 0; n < COUNT_OF(REWORDINGS); n++) {
+        regex_t pattern;
+        regmatch_t groups[MOST_GROUPS];
+        if (regcomp(&pattern, REWORDINGS[n].pattern, REG_EXTENDED))
+            abort();
+        if (!regexec(&pattern, line, MOST_GROUPS, groups, 0))
+            line = replace(line, groups, REWORDINGS[n].replacement, pool);
+        regfree(&pattern);
+    }
+    return line;
+}
+
+const char *source_explain(const struct model *model, const char *log, bool warnings, struct pool *pool)
+{
+    struct pool scratch = {0};
+    const char *text = "", *place = pool_format(&scratch, "%s:", model->job->source_name);
+    char *rest = pool_text(&scratch, log);
+    int kept = 0;
+    for (const char *line; kept < MOST_LINES && (line = strsep(&rest, "\n"));) {
+        /* The engine asks for every loop to be unrolled, and is content if one cannot be. */
+        bool wanted = warnings ? strstr(line, "warning") && strstr(line, place) && !strstr(line, "loop not ")
+                               : strstr(line, "error") || strstr(line, "Cannot find symbol");
+        if (wanted)
+            text = pool_format(&scratch, "%s%s%s", text, kept++ ? "\n" : "", reword(line, &scratch));
+    }
+    text = pool_text(pool, kept || warnings ? text : log);
+    pool_free(&scratch);
+    return text;
+}

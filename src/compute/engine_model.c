@@ -1,0 +1,73 @@
+#include "compute/engine_model.h"
+
+enum { MONITOR_POSITION = 65535, CONTROL_POSITION = 65534, TABLE_ALIGNMENT_BYTES = 64 };
+
+static void describe_stages(struct model *model)
+{
+    const struct job *job = model->job;
+    for (size_t s = 0; s < job->stages_count; s++) {
+        const struct job_stage *given = &job->stages[s];
+        struct model_stage *stage = &model->stages[s];
+        *stage = (struct model_stage){.name = given->name, .exists = true, .position = (int64_t)s + 1};
+        memcpy(stage->radius, given->radius, sizeof stage->radius);
+        for (size_t n = 0; n < given->reads_count; n++)
+            stage->reads[given->reads[n]] = true;
+        for (size_t n = 0; n < given->writes_count; n++)
+            stage->writes[given->writes[n]] = true;
+    }
+    struct model_stage *init = &model->stages[model->init], *monitor = &model->stages[model->monitor];
+    *init = (struct model_stage){.name = "init", .exists = job->has_init};
+    *monitor = (struct model_stage){
+        .name = "monitor", .exists = job->monitor.values_count > 0, .position = MONITOR_POSITION};
+    model->stages[model->control] =
+        (struct model_stage){.name = "control", .exists = job->has_control, .position = CONTROL_POSITION};
+    for (size_t f = 0; f < job->fields_count; f++)
+        init->reads[f] = init->writes[f] = monitor->reads[f] = true;
+    if (monitor->exists)
+        memcpy(monitor->radius, job->radius, sizeof monitor->radius);
+}
+
+static void place_fields(struct model *model)
+{
+    const struct job *job = model->job;
+    for (size_t f = 0; f < job->fields_count; f++) {
+        struct model_field *field = &model->fields[f];
+        field->bytes = type_bytes(job->fields[f].type) * job->fields[f].components;
+        field->offset = model->block_cell_bytes;
+        for (size_t s = 0; s < job->stages_count; s++)
+            field->twin = model->stages[s].writes[f] ? field->bytes : field->twin;
+        model->block_cell_bytes += field->bytes + field->twin;
+    }
+}
+
+struct model *model_make(const struct job *job, struct pool *pool)
+{
+    struct model *model = pool_alloc(pool, 1, sizeof *model);
+    int64_t listed = (int64_t)job->stages_count;
+    *model = (struct model){.job = job,
+                            .plan = plan_make(job, pool),
+                            .stages = pool_alloc(pool, job->stages_count + 3, sizeof *model->stages),
+                            .init = listed,
+                            .monitor = listed + 1,
+                            .control = listed + 2,
+                            .stage_count = listed + 3,
+                            .fields = pool_alloc(pool, job->fields_count, sizeof *model->fields),
+                            .table_offsets = pool_alloc(pool, job->tables_count + 1, sizeof(int64_t))};
+    describe_stages(model);
+    place_fields(model);
+    for (int64_t s = 0; s < model->stage_count; s++)
+        for (int axis = 0; axis < 3; axis++)
+            model->reach[axis] = max64(model->reach[axis], model->stages[s].radius[axis]);
+    for (size_t t = 0; t < job->tables_count; t++)
+        model->table_offsets[t + 1] = next_multiple(
+            model->table_offsets[t] + (int64_t)job->tables[t].entries.size, TABLE_ALIGNMENT_BYTES);
+    return model;
+}
+
+const char *model_cell_text(const struct model *model, const int64_t cell[3], struct pool *pool)
+{
+    const char *text = "";
+    for (int64_t axis = 3 - model->job->axes; axis < 3; axis++)
+        text = pool_format(pool, "%s%s%lld", text, *text ? ", " : "", (long long)cell[axis]);
+    return pool_format(pool, "(%s)", text);
+}

@@ -1,0 +1,89 @@
+#include "compute/engine_pace.h"
+
+#include "base/units.h"
+
+#include <time.h>
+
+#define PULSE_US (200 * MILLISECOND)
+/* Sleeps run over. So much of that is made up for, or short frames would fall below their share. */
+#define CREDIT_US (2 * MILLISECOND)
+
+static struct timespec as_timespec(int64_t us)
+{
+    return (struct timespec){us / SECOND, us % SECOND * 1000};
+}
+
+int64_t pace_now_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * SECOND + now.tv_nsec / 1000;
+}
+
+void pace_sleep_us(int64_t us)
+{
+    struct timespec span = as_timespec(us);
+    nanosleep(&span, NULL);
+}
+
+static void *pulse(void *context)
+{
+    struct pace *pace = context;
+    pthread_mutex_lock(&pace->lock);
+    while (!pace->stopping) {
+        struct timespec until = as_timespec(pace_now_us() + PULSE_US);
+        pthread_cond_clockwait(&pace->wake, &pace->lock, CLOCK_MONOTONIC, &until);
+        if (pace->in_command && (atomic_exchange(&pace->progress, 0) || pace->compiling))
+            pace->alive(pace->context);
+    }
+    pthread_mutex_unlock(&pace->lock);
+    return NULL;
+}
+
+bool pace_start(struct pace *pace, const struct engine_options *options, struct error *error)
+{
+    pace->share = options->cpu_share > 0 && options->cpu_share < 1 ? options->cpu_share : 1;
+    pace->alive = options->alive;
+    pace->context = options->context;
+    pthread_mutex_init(&pace->lock, NULL);
+    pthread_cond_init(&pace->wake, NULL);
+    int code = pace->alive ? pthread_create(&pace->thread, NULL, pulse, pace) : 0;
+    return !code || error_set(error, EXIT_JOB_FAILED, "cannot start a thread: %s", strerror(code));
+}
+
+void pace_stop(struct pace *pace)
+{
+    pthread_mutex_lock(&pace->lock);
+    pace->stopping = true;
+    pthread_cond_signal(&pace->wake);
+    pthread_mutex_unlock(&pace->lock);
+    if (pace->alive)
+        pthread_join(pace->thread, NULL);
+    pthread_cond_destroy(&pace->wake);
+    pthread_mutex_destroy(&pace->lock);
+}
+
+void pace_in_command(struct pace *pace, bool in_command)
+{
+    pthread_mutex_lock(&pace->lock);
+    pace->in_command = in_command;
+    pthread_mutex_unlock(&pace->lock);
+}
+
+int64_t pace_begin_work(struct pace *pace)
+{
+    int64_t now = pace_now_us();
+    for (; pace->share < 1 && now < pace->rested_at_us; now = pace_now_us()) {
+        pace_sleep_us(min64(pace->rested_at_us - now, PULSE_US / 2));
+        pace->progress = 1;
+    }
+    return now;
+}
+
+int64_t pace_end_work(struct pace *pace, int64_t began_us)
+{
+    int64_t took_us = pace_now_us() - began_us;
+    pace->rested_at_us =
+        max64(pace->rested_at_us, began_us - CREDIT_US) + (int64_t)((double)took_us / pace->share);
+    return took_us;
+}

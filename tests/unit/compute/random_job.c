@@ -1,0 +1,230 @@
+#include "random_job.h"
+
+#include <stdio.h>
+
+enum { MODULUS = 101, MOST_CELLS = 40000, MOST_RADIUS = 3 };
+
+static const char *const RULE_NAMES[RULE_KIND_COUNT] = {NULL, "periodic", "clamp", "symmetric", "reflect"};
+
+static int below(struct random *random, int64_t bound)
+{
+    return (int)random_below(random, bound);
+}
+
+static struct tap make_tap(struct random *random, const struct random_job *job, const int64_t radius[3])
+{
+    struct tap tap = {below(random, job->field_count)};
+    tap.component = below(random, job->fields[tap.field].components);
+    for (int axis = 0; axis < 3; axis++)
+        tap.offset[axis] = below(random, 2) ? radius[axis] * (2 * below(random, 2) - 1)
+                                            : below(random, 2 * radius[axis] + 1) - radius[axis];
+    return tap;
+}
+
+static void choose_shape(struct random *random, const int64_t *shape, struct random_job *job)
+{
+    job->axes = shape ? 3 - !shape[0] - !shape[1] : 1 + (1 + below(random, 5)) / 2;
+    job->cells = 1;
+    for (int axis = 2; axis >= 0; axis--) {
+        int64_t most = job->axes == 1 ? MOST_CELLS
+                       : axis == 2    ? (below(random, 3) ? 90 : 2500)
+                                      : MOST_CELLS / job->cells;
+        most = axis == 1 && job->axes == 3 ? min64(most, 40) : most;
+        bool is_tiny = job->axes > 1 && !below(random, 6);
+        job->shape[axis] = axis < 3 - job->axes ? 1
+                           : shape              ? shape[axis]
+                                                : 1 + below(random, is_tiny ? 3 : max64(most, 1));
+        job->radius[axis] = axis < 3 - job->axes ? 0 : below(random, 2) ? 1 : below(random, MOST_RADIUS + 1);
+        job->cells *= job->shape[axis];
+    }
+}
+
+static void choose_fields(struct random *random, struct random_job *job, struct pool *pool)
+{
+    static const int kinds[] = {RULE_VALUE, RULE_CLAMP, RULE_SYMMETRIC, RULE_REFLECT};
+    bool periodic[3] = {!below(random, 3), !below(random, 3), !below(random, 3)};
+    job->field_count = 1 + below(random, RANDOM_MOST_FIELDS);
+    for (int f = 0; f < job->field_count; f++) {
+        struct random_field *field = &job->fields[f];
+        field->type = below(random, TYPE_COUNT);
+        field->components = below(random, 2) ? 1 : 1 + below(random, RANDOM_MOST_COMPONENTS);
+        for (int side = 0; side < 6; side++)
+            field->rules[side] = (struct job_rule){
+                periodic[side / 2] ? RULE_PERIODIC : kinds[below(random, 4)], below(random, MODULUS)};
+        field->cells = pool_alloc(pool, (size_t)(job->cells * field->components), sizeof(int));
+        for (int64_t n = 0; n < job->cells * field->components; n++)
+            field->cells[n] = (int)((n % job->cells * 37 + n / job->cells * 11 + f) % MODULUS);
+    }
+}
+
+static void choose_stages(struct random *random, struct random_job *job)
+{
+    job->stage_count = below(random, 2) ? 1 : 1 + below(random, RANDOM_MOST_STAGES);
+    for (struct random_stage *stage = job->stages; stage < job->stages + job->stage_count; stage++) {
+        for (int axis = 0; axis < 3; axis++)
+            stage->radius[axis] = below(random, 4) ? job->radius[axis] : below(random, job->radius[axis] + 1);
+        stage->writes[below(random, job->field_count)] = true;
+        for (int f = 0; f < job->field_count; f++) {
+            stage->writes[f] |= !below(random, 3);
+            for (int t = 0; t < RANDOM_TAPS; t++)
+                stage->taps[f][t] = make_tap(random, job, stage->radius);
+        }
+    }
+    job->watched = make_tap(random, job, job->radius);
+    job->has_scalar = below(random, 2);
+}
+
+static void print_axes(FILE *out, const struct random_job *job, const int64_t numbers[3])
+{
+    for (int axis = 3 - job->axes; axis < 3; axis++)
+        fprintf(out, "%lld%s", (long long)numbers[axis], axis < 2 ? ", " : "");
+}
+
+static void print_tap(FILE *out, const struct random_job *job, const struct tap *tap)
+{
+    fprintf(out, "(int)f%d(", tap->field);
+    print_axes(out, job, tap->offset);
+    fprintf(out, ", %d)", tap->component);
+}
+
+static void print_fields(FILE *out, const struct random_job *job)
+{
+    fputs("fields:\n", out);
+    for (int f = 0; f < job->field_count; f++) {
+        const struct random_field *field = &job->fields[f];
+        fprintf(out, "  f%d: {type: %s, components: %d, boundary: [", f, type_name(field->type),
+                field->components);
+        for (int side = 6 - 2 * job->axes; side < 6; side++) {
+            fputs(side % 2 ? ", " : "[", out);
+            if (field->rules[side].kind == RULE_VALUE)
+                fprintf(out, "%g", field->rules[side].value);
+            else
+                fputs(RULE_NAMES[field->rules[side].kind], out);
+            fputs(side % 2 ? "], " : "", out);
+        }
+        fputs("]}\n", out);
+    }
+    fputs("stages:\n", out);
+    for (int s = 0; s < job->stage_count; s++) {
+        fprintf(out, "  - {name: s%d, radius: [", s);
+        print_axes(out, job, job->stages[s].radius);
+        fputs("], writes: [", out);
+        for (int f = 0; f < job->field_count; f++)
+            if (job->stages[s].writes[f])
+                fprintf(out, "f%d, ", f);
+        fputs("]}\n", out);
+    }
+}
+
+static void print_kernel(FILE *out, const struct random_job *job)
+{
+    static const char *const indices[] = {"I", "I + 2 * J", "I + 2 * J + 3 * K"};
+    fputs("source: |\n  STAGE(init) {\n", out);
+    for (int f = 0; f < job->field_count; f++)
+        fprintf(out,
+                "    for (int q = 0; q < %d; q++) NEXT(f%d)[q] = ((int)CELL * 37 + q * 11 + %d) %% %d;\n",
+                job->fields[f].components, f, f, MODULUS);
+    for (int s = 0; s < job->stage_count; s++) {
+        fprintf(out, "  }\n  STAGE(s%d) {\n    if ((int)CELL %% 7 == (int)STEP %% 7) return;\n", s);
+        for (int f = 0; f < job->field_count; f++) {
+            if (!job->stages[s].writes[f])
+                continue;
+            fprintf(out, "    for (int q = 0; q < %d; q++) NEXT(f%d)[q] = (q + %s + %s",
+                    job->fields[f].components, f, indices[job->axes - 1], job->has_scalar ? "clock" : "0");
+            for (int t = 0; t < RANDOM_TAPS; t++) {
+                fprintf(out, " + %d * ", t + 2);
+                print_tap(out, job, &job->stages[s].taps[f][t]);
+            }
+            fprintf(out, ") %% %d;\n", MODULUS);
+        }
+    }
+    fputs("  }\n  STAGE(monitor) { REDUCE(sum, ", out);
+    print_tap(out, job, &job->watched);
+    fprintf(out, "); }\n%s",
+            job->has_scalar ? "  STAGE(control) { NEXT(clock) = (3 * clock + STEP) % 50; }\n" : "");
+}
+
+struct random_job *random_job_make(struct random *random, const int64_t *shape, struct pool *pool)
+{
+    struct random_job *job = pool_alloc(pool, 1, sizeof *job);
+    choose_shape(random, shape, job);
+    choose_fields(random, job, pool);
+    choose_stages(random, job);
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    fputs("steps: 1000\nmonitor: {every: 1, values: {sum: sum}}\nshape: [", out);
+    print_axes(out, job, job->shape);
+    fputs("]\nradius: [", out);
+    print_axes(out, job, job->radius);
+    fprintf(out, "]\n%s", job->has_scalar ? "scalars: {clock: {type: i32, value: 0}}\n" : "");
+    print_fields(out, job);
+    print_kernel(out, job);
+    fclose(out);
+    job->yaml = pool_text(pool, text);
+    free(text);
+    return job;
+}
+
+/* Takes the index back inside one reflection or wrap at a time, the last axis first. */
+static int read_tap(const struct random_job *job, const struct tap *tap, int64_t cell)
+{
+    const struct random_field *field = &job->fields[tap->field];
+    int64_t index = 0, stride = 1;
+    for (int axis = 2; axis >= 0; stride *= job->shape[axis--]) {
+        int64_t size = job->shape[axis], at = cell / stride % size + tap->offset[axis];
+        struct job_rule rule = field->rules[2 * axis + (at >= 0)];
+        while (at < 0 || at >= size) {
+            if (rule.kind == RULE_VALUE)
+                return (int)rule.value;
+            if (rule.kind == RULE_PERIODIC)
+                at += at < 0 ? size : -size;
+            else if (rule.kind == RULE_CLAMP || size == 1)
+                at = clamp64(at, 0, size - 1);
+            else if (rule.kind == RULE_SYMMETRIC)
+                at = at < 0 ? -1 - at : 2 * size - 1 - at;
+            else
+                at = at < 0 ? -at : 2 * size - 2 - at;
+        }
+        index += at * stride;
+    }
+    return field->cells[tap->component * job->cells + index];
+}
+
+static void compute_field(const struct random_job *job, const struct random_stage *stage, int f, int *next)
+{
+    for (int64_t cell = 0; cell < job->cells; cell++) {
+        int64_t sum = job->clock, rest = cell;
+        for (int axis = 2; axis >= 3 - job->axes; rest /= job->shape[axis--])
+            sum += rest % job->shape[axis] * (axis - 2 + job->axes);
+        for (int t = 0; t < RANDOM_TAPS; t++)
+            sum += (int64_t)(t + 2) * read_tap(job, &stage->taps[f][t], cell);
+        bool stays = !stage->writes[f] || cell % 7 == job->step % 7;
+        for (int64_t q = 0, at = cell; q < job->fields[f].components; q++, at += job->cells)
+            next[at] = stays ? job->fields[f].cells[at] : (int)((sum + q) % MODULUS);
+    }
+}
+
+void random_job_step(struct random_job *job)
+{
+    size_t room = (size_t)job->cells * RANDOM_MOST_COMPONENTS;
+    int *next = mem_zeroed(room * RANDOM_MOST_FIELDS, sizeof *next);
+    for (int s = 0; s < job->stage_count; s++) {
+        for (int f = 0; f < job->field_count; f++)
+            compute_field(job, &job->stages[s], f, next + f * room);
+        for (int f = 0; f < job->field_count; f++)
+            memcpy(job->fields[f].cells, next + f * room,
+                   (size_t)(job->cells * job->fields[f].components) * sizeof *next);
+    }
+    free(next);
+    job->clock = job->has_scalar ? (int)((3 * (int64_t)job->clock + job->step) % 50) : 0;
+    job->step++;
+}
+
+double random_job_watched_sum(const struct random_job *job)
+{
+    double sum = 0;
+    for (int64_t cell = 0; cell < job->cells; cell++)
+        sum += read_tap(job, &job->watched, cell);
+    return sum;
+}

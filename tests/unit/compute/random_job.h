@@ -1,0 +1,43 @@
+/* Seeded random jobs, each with its answer worked out in plain C. Cells hold small whole numbers, which every
+ * type keeps exactly, and each depends on several neighbours, its index, the step and a scalar. */
+#pragma once
+
+#include "base/random.h"
+#include "job/job.h"
+
+enum { RANDOM_MOST_FIELDS = 3, RANDOM_MOST_STAGES = 3, RANDOM_MOST_COMPONENTS = 3, RANDOM_TAPS = 4 };
+
+struct tap {
+    int field, component;
+    int64_t offset[3];
+};
+
+struct random_field {
+    int type, components;
+    struct job_rule rules[6];
+    int *cells; /* [component][i][j][k] */
+};
+
+struct random_stage {
+    int64_t radius[3];
+    bool writes[RANDOM_MOST_FIELDS];
+    struct tap taps[RANDOM_MOST_FIELDS][RANDOM_TAPS];
+};
+
+struct random_job {
+    int axes, field_count, stage_count;
+    int64_t shape[3], cells, radius[3];
+    struct random_field fields[RANDOM_MOST_FIELDS];
+    struct random_stage stages[RANDOM_MOST_STAGES];
+    struct tap watched; /* the monitor sums this */
+    bool has_scalar;
+    int64_t step;
+    int clock;
+    const char *yaml;
+};
+
+/* The job is at step 0, and lives in the pool. `shape` may be NULL; else its leading zeros are missing axes.
+ */
+struct random_job *random_job_make(struct random *random, const int64_t *shape, struct pool *pool);
+void random_job_step(struct random_job *job);
+double random_job_watched_sum(const struct random_job *job);

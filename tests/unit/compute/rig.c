@@ -1,0 +1,227 @@
+#include "rig.h"
+
+#include <check.h>
+#include <stdio.h>
+#include <unistd.h>
+
+void rig_use_driver(int round)
+{
+    setenv("GRID_DRIVER", round % 2 ? "gpu" : "cpu", 1);
+}
+
+static void write_table(const char *path, const double *table)
+{
+    static const char header[] = "\x93NUMPY\1\0\x36\0{'descr':'<f8','fortran_order':False,'shape':(8,)}   \n";
+    FILE *file = fopen(path, "w");
+    ck_assert_ptr_nonnull(file);
+    fwrite(header, 1, sizeof header - 1, file);
+    fwrite(table, sizeof *table, 8, file);
+    fclose(file);
+}
+
+static void read_job(struct rig *rig, const char *yaml)
+{
+    char *folder = mkdtemp(pool_text(&rig->pool, "/tmp/gridnode-engine-XXXXXX"));
+    ck_assert_ptr_nonnull(folder);
+    const char *path = pool_format(&rig->pool, "%s/job.yaml", folder);
+    const char *table = pool_format(&rig->pool, "%s/table.npy", folder);
+    FILE *file = fopen(path, "w");
+    ck_assert_ptr_nonnull(file);
+    fputs(yaml, file);
+    fclose(file);
+    if (rig->table)
+        write_table(table, rig->table);
+    struct error error;
+    rig->file = job_file_read(path, NULL, 0, &error);
+    unlink(path);
+    unlink(table);
+    rmdir(folder);
+    ck_assert_msg(rig->file, "%s", error.text);
+    rig->job = &rig->file->job;
+    rig->plan = plan_make(rig->job, &rig->pool);
+}
+
+bool rig_command(struct rig *rig, int engine, struct work work, struct bytes bulk, uint8_t *answer)
+{
+    engine_run(rig->engines[engine], &work, bulk, answer, &rig->pool, &rig->done);
+    return !rig->done.fault;
+}
+
+static bool order(struct rig *rig, int engine, struct work work)
+{
+    return rig_command(rig, engine, work, (struct bytes){0}, NULL);
+}
+
+bool rig_load(struct rig *rig, const char *yaml, int count)
+{
+    read_job(rig, yaml);
+    rig->options.cache_dir = getenv("ENGINE_TEST_CACHE");
+    rig->options.threads = rig->options.threads ? rig->options.threads : 2;
+    struct buf *spec = codec_encode(&job_codec, rig->job);
+    bool ok = true;
+    for (; ok && rig->count < count; rig->count++) {
+        struct error error;
+        rig->engines[rig->count] = engine_create(&rig->options, &error);
+        ck_assert_msg(rig->engines[rig->count], "%s", error.text);
+        ok = rig_command(rig, rig->count, (struct work){WORK_LOAD}, (struct bytes){spec->data, spec->size},
+                         NULL);
+    }
+    buf_unref(spec);
+    return ok;
+}
+
+bool rig_init(struct rig *rig)
+{
+    int64_t blocks = rig->plan->layout.blocks;
+    rig->step = 0;
+    for (int e = 0; e < rig->count; e++) {
+        rig->owned[e] = (struct range){blocks * e / rig->count, blocks * (e + 1) / rig->count};
+        if (!order(rig, e, (struct work){WORK_OWN, rig->owned[e]}) ||
+            !order(rig, e, (struct work){WORK_INIT, rig->owned[e]}))
+            return false;
+    }
+    return true;
+}
+
+bool rig_start(struct rig *rig, const char *yaml, int count)
+{
+    return rig_load(rig, yaml, count) && rig_init(rig);
+}
+
+void rig_free(struct rig *rig)
+{
+    for (int e = 0; e < rig->count; e++)
+        engine_free(rig->engines[e]);
+    job_file_free(rig->file);
+    pool_free(&rig->pool);
+}
+
+static struct bytes export_blocks(struct rig *rig, int engine, const struct series *series,
+                                  struct range blocks)
+{
+    int64_t size = plan_chunk_bytes(rig->plan, series, blocks);
+    uint8_t *chunk = pool_alloc(&rig->pool, (size_t)size, 1);
+    struct work work = {WORK_EXPORT, blocks, .series = series->id, .answer_bytes = size};
+    ck_assert_msg(rig_command(rig, engine, work, (struct bytes){0}, chunk), "%s", rig->done.text);
+    return (struct bytes){chunk, (size_t)size};
+}
+
+bool rig_split(struct rig *rig, const int64_t *cuts)
+{
+    struct bytes chunks[RIG_MOST_ENGINES];
+    struct range before[RIG_MOST_ENGINES];
+    int count = rig->count;
+    for (int e = 0; e < count; e++)
+        chunks[e] = export_blocks(rig, e, &rig->plan->state, before[e] = rig->owned[e]);
+    for (int e = 0; e < count; e++) {
+        rig->owned[e] = (struct range){cuts[e], cuts[e + 1]};
+        if (!order(rig, e, (struct work){WORK_OWN, rig->owned[e]}))
+            return false;
+        for (int giver = 0; giver < count; giver++) {
+            struct work work = {WORK_IMPORT, range_intersect(before[giver], rig->owned[e]), before[giver]};
+            if (giver != e && range_length(work.blocks) && !rig_command(rig, e, work, chunks[giver], NULL))
+                return false;
+        }
+    }
+    return true;
+}
+
+struct halo {
+    struct work work;
+    uint8_t *bytes;
+};
+
+static bool pack(struct rig *rig, int giver, int taker, int64_t steps, struct halo *halo)
+{
+    struct halo_shape shape = plan_halo(rig->plan, steps);
+    box_list boxes = {0};
+    if (giver != taker && shape.cell_bytes)
+        layout_halo(&rig->plan->layout, rig->owned[giver], rig->owned[taker], shape.depth, &boxes);
+    halo->work =
+        (struct work){WORK_PACK, .boxes = pool_copy(&rig->pool, boxes.at, boxes.count, sizeof *boxes.at),
+                      .boxes_count = boxes.count, .steps = steps};
+    vec_each (box, &boxes)
+        halo->work.answer_bytes += box_cells(*box) * shape.cell_bytes;
+    vec_free(&boxes);
+    halo->bytes = mem_resize(NULL, (size_t)halo->work.answer_bytes, 1);
+    return !halo->work.boxes_count || rig_command(rig, giver, halo->work, (struct bytes){0}, halo->bytes);
+}
+
+static bool exchange_halos(struct rig *rig, int64_t steps)
+{
+    bool ok = true;
+    for (int pair = 0; ok && pair < rig->count * rig->count; pair++) {
+        struct halo halo;
+        ok = pack(rig, pair / rig->count, pair % rig->count, steps, &halo);
+        struct bytes bulk = {halo.bytes, (size_t)halo.work.answer_bytes};
+        halo.work.op = WORK_HALO;
+        ok = ok && (!bulk.size || rig_command(rig, pair % rig->count, halo.work, bulk, NULL));
+        free(halo.bytes);
+    }
+    return ok;
+}
+
+bool rig_frame(struct rig *rig, int64_t steps)
+{
+    bool ok = true;
+    for (int e = 0; ok && e < rig->count; e++)
+        ok = order(rig, e, (struct work){WORK_INNER, .step = rig->step, .steps = steps});
+    ok = ok && exchange_halos(rig, steps);
+    for (int e = 0; ok && e < rig->count; e++)
+        ok = order(rig, e, (struct work){WORK_OUTER});
+    rig->step += steps;
+    return ok;
+}
+
+bool rig_sample(struct rig *rig, double *values, double *probes)
+{
+    const struct job_monitor *monitor = &rig->job->monitor;
+    struct reduction *totals = pool_alloc(&rig->pool, monitor->values_count, sizeof *totals);
+    if (!exchange_halos(rig, 0))
+        return false;
+    for (int e = 0; e < rig->count; e++) {
+        if (!order(rig, e, (struct work){WORK_SAMPLE, .step = rig->step}))
+            return false;
+        const struct sample *sample = &rig->done.sample;
+        for (size_t v = 0; v < sample->words_count / REDUCE_WORDS; v++)
+            reduce_merge(&totals[v], (enum reduce_op)monitor->values[v].op,
+                         (const struct reduction *)sample->words + v);
+        for (size_t n = 0; n < sample->probe_slots_count; n++)
+            probes[sample->probe_slots[n]] = sample->probe_values[n];
+    }
+    for (size_t v = 0; v < monitor->values_count; v++)
+        values[v] = reduce_result(&totals[v], (enum reduce_op)monitor->values[v].op);
+    return true;
+}
+
+/* Returns where the block's bytes of this field end. `into` is NULL for a field that is passed over. */
+static const uint8_t *unpack_field(const struct job_field *field, const struct slice *slice, struct box box,
+                                   const uint8_t *bytes, double *into)
+{
+    for (int64_t q = 0; q < field->components; q++)
+        for (int64_t i = box.low[0]; i < box.high[0]; i++)
+            for (int64_t j = box.low[1]; j < box.high[1]; j++)
+                for (int64_t k = box.low[2]; k < box.high[2]; k++, bytes += type_bytes(field->type))
+                    if (into)
+                        into[((q * slice->count[0] + i) * slice->count[1] + j) * slice->count[2] + k] =
+                            type_load(field->type, bytes);
+    return bytes;
+}
+
+double *rig_read(struct rig *rig, const struct series *series, size_t field)
+{
+    const int64_t *count = series->slice.count;
+    size_t size = (size_t)(count[0] * count[1] * count[2] * rig->job->fields[field].components);
+    double *values = pool_alloc(&rig->pool, size, sizeof *values);
+    for (int e = 0; e < rig->count; e++) {
+        const uint8_t *bytes = export_blocks(rig, e, series, rig->owned[e]).data + series->head_bytes;
+        for (int64_t block = rig->owned[e].begin; block < rig->owned[e].end; block++) {
+            struct box box = slice_within(&series->slice, layout_block(&rig->plan->layout, block));
+            for (size_t f = 0; f < rig->job->fields_count; f++)
+                if (series->fields[f])
+                    bytes = unpack_field(&rig->job->fields[f], &series->slice, box, bytes,
+                                         f == field ? values : NULL);
+        }
+    }
+    return values;
+}

@@ -1,0 +1,40 @@
+/* A grid in one process: a few engines that share a job's blocks, driven as nodes would drive them. */
+#pragma once
+
+#include "compute/engine.h"
+#include "job/file.h"
+#include "job/plan.h"
+
+enum { RIG_MOST_ENGINES = 4 };
+
+struct rig {
+    struct engine_options options; /* may be set before rig_load */
+    struct pool pool;
+    struct job_file *file;
+    const struct job *job;
+    const struct plan *plan;
+    int count;
+    struct engine *engines[RIG_MOST_ENGINES];
+    struct range owned[RIG_MOST_ENGINES];
+    int64_t step;
+    struct work_done done; /* the last answer, or the first with a fault */
+    const double *table;   /* if set before rig_load, table.npy holds these eight numbers */
+};
+
+/* Even rounds of a test use the CPU driver, odd ones the GPU driver. */
+void rig_use_driver(int round);
+/* The functions that return bool give false after a fault. The rig starts zeroed. */
+bool rig_load(struct rig *rig, const char *yaml, int count);
+/* Gives the engines equal shares of the state at step 0. */
+bool rig_init(struct rig *rig);
+bool rig_start(struct rig *rig, const char *yaml, int count);
+void rig_free(struct rig *rig);
+
+bool rig_command(struct rig *rig, int engine, struct work work, struct bytes bulk, uint8_t *answer);
+/* Moves blocks until engine n owns those from cuts[n] to cuts[n + 1]. */
+bool rig_split(struct rig *rig, const int64_t *cuts);
+bool rig_frame(struct rig *rig, int64_t steps);
+/* The engines' samples, merged. `values` gets the monitor's, and `probes` is indexed by slot. */
+bool rig_sample(struct rig *rig, double *values, double *probes);
+/* The series' cells of one field, as [component][i][j][k]. */
+double *rig_read(struct rig *rig, const struct series *series, size_t field);
