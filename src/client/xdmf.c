@@ -7,7 +7,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* One file. Those that have the same mesh and step make one grid, and a mesh's grids one time series. */
+#define TIME_ELEMENT "<Time Value=\"%" PRId64 "\"/>\n"
+
+/* One file. Those that have the same mesh and step make one grid. */
 struct entry {
     size_t mesh; /* the first view that selects the same cells */
     int64_t step;
@@ -56,10 +58,10 @@ static void find_files(struct index *index, const struct folder *folder, int64_t
 static int compare_entries(const void *left, const void *right)
 {
     const struct entry *a = left, *b = right;
-    if (a->mesh != b->mesh)
-        return a->mesh < b->mesh ? -1 : 1;
     if (a->step != b->step)
         return a->step < b->step ? -1 : 1;
+    if (a->mesh != b->mesh)
+        return a->mesh < b->mesh ? -1 : 1;
     if (a->view != b->view)
         return a->view < b->view ? -1 : 1;
     return b->is_result - a->is_result;
@@ -78,7 +80,7 @@ static void print_text(FILE *out, const char *text)
 }
 
 /* Each value belongs to a point of the mesh, at the coordinates that are its cell's indices. */
-static void print_mesh(FILE *out, const struct job_view *view, int64_t step)
+static void print_mesh(FILE *out, const struct job_view *view)
 {
     const struct slice *slice = &view->slice;
     int64_t origin[3], spacing[3];
@@ -88,12 +90,10 @@ static void print_mesh(FILE *out, const struct job_view *view, int64_t step)
         spacing[axis] = view->reversed[axis] ? -slice->stride[axis] : slice->stride[axis];
     }
     fprintf(out,
-            "   <Grid GridType=\"Uniform\">\n"
-            "    <Time Value=\"%" PRId64 "\"/>\n"
             "    <Topology TopologyType=\"3DCoRectMesh\" Dimensions=\"%" PRId64 " %" PRId64 " %" PRId64
             "\"/>\n"
             "    <Geometry GeometryType=\"ORIGIN_DXDYDZ\">\n",
-            step, slice->count[0], slice->count[1], slice->count[2]);
+            slice->count[0], slice->count[1], slice->count[2]);
     const int64_t *const triples[] = {origin, spacing};
     for (size_t t = 0; t < COUNT_OF(triples); t++)
         fprintf(out,
@@ -132,24 +132,42 @@ static void print_attribute(const struct index *index, const struct entry *entry
     fputs("</DataItem>\n    </Attribute>\n", out);
 }
 
-/* Prints the entries that share the first one's mesh, and returns the next. */
-static const struct entry *print_series(const struct index *index, const struct entry *entry,
-                                        const struct entry *end)
+/* Prints the entries that share the first one's step and mesh, and returns the next. */
+static const struct entry *print_grid(const struct index *index, const struct entry *first,
+                                      const struct entry *end)
 {
-    size_t mesh = entry->mesh;
-    fputs("  <Grid Name=\"", index->out);
-    print_text(index->out, mesh ? index->views.at[mesh].name : index->job->name);
-    fputs("\" GridType=\"Collection\" CollectionType=\"Temporal\">\n", index->out);
-    while (entry < end && entry->mesh == mesh) {
-        const struct entry *first = entry;
-        print_mesh(index->out, &index->views.at[mesh], first->step);
-        for (; entry < end && entry->mesh == mesh && entry->step == first->step; entry++)
-            if (entry == first || entry->view != entry[-1].view)
-                print_attribute(index, entry);
-        fputs("   </Grid>\n", index->out);
+    const struct job_view *mesh = &index->views.at[first->mesh];
+    const struct entry *entry = first;
+    fputs("   <Grid Name=\"", index->out);
+    print_text(index->out, first->mesh ? mesh->name : index->job->name);
+    fprintf(index->out, "\" GridType=\"Uniform\">\n    " TIME_ELEMENT, first->step);
+    print_mesh(index->out, mesh);
+    for (; entry < end && entry->step == first->step && entry->mesh == first->mesh; entry++)
+        if (entry == first || entry->view != entry[-1].view)
+            print_attribute(index, entry);
+    fputs("   </Grid>\n", index->out);
+    return entry;
+}
+
+/* One time series for all meshes: with one for each, VTK lists the times out of order. */
+static void print_series(const struct index *index)
+{
+    const struct entry *entry = index->entries.at, *end = entry + index->entries.count;
+    bool is_mixed = false;
+    vec_each (other, &index->entries)
+        is_mixed |= other->mesh != entry->mesh;
+    fputs("  <Grid Name=\"steps\" GridType=\"Collection\" CollectionType=\"Temporal\">\n", index->out);
+    while (entry < end) {
+        int64_t step = entry->step;
+        if (is_mixed)
+            fprintf(index->out,
+                    "   <Grid GridType=\"Collection\" CollectionType=\"Spatial\">\n   " TIME_ELEMENT, step);
+        while (entry < end && entry->step == step)
+            entry = print_grid(index, entry, end);
+        if (is_mixed)
+            fputs("   </Grid>\n", index->out);
     }
     fputs("  </Grid>\n", index->out);
-    return entry;
 }
 
 static bool write_index(struct index *index, const struct folder *folder, struct error *error)
@@ -162,9 +180,7 @@ static bool write_index(struct index *index, const struct folder *folder, struct
         return folder_fail(folder, name.text, error);
     qsort(index->entries.at, index->entries.count, sizeof(struct entry), compare_entries);
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Xdmf Version=\"2.0\">\n <Domain>\n", index->out);
-    const struct entry *end = index->entries.at + index->entries.count;
-    for (const struct entry *entry = index->entries.at; entry < end;)
-        entry = print_series(index, entry, end);
+    print_series(index);
     fputs(" </Domain>\n</Xdmf>\n", index->out);
     bool ok = fclose(index->out) == 0 ? partial_write_whole(folder, name.text, text, size, error)
                                       : folder_fail(folder, name.text, error);
