@@ -269,13 +269,27 @@ bool results_write_so_far(struct results *results, struct error *error)
            (!results->index_is_stale || write_index(results, error));
 }
 
+/* When `until` ends the job early, an earlier run of it may have left later rows. */
+static bool trim_monitor(struct results *results, const struct record *record, struct error *error)
+{
+    struct job job = *results->plan->job;
+    if (!results->monitor || record->step == job.steps)
+        return true;
+    job.steps = record->step;
+    struct monitor_file *trimmed =
+        monitor_file_open(&results->folder, &(struct plan){&job}, record->outputs_from, error);
+    bool ok = trimmed;
+    monitor_file_close(trimmed);
+    return ok;
+}
+
 enum fetch_result results_finish(struct results *results, const struct record *record, struct error *error)
 {
     enum fetch_result result = write_state(results, record->step, true, error);
     if (result != FETCH_DONE)
         return result;
     json_t *summary = describe_summary(record);
-    bool ok = publish_probes(results, record->step, true, error) &&
+    bool ok = trim_monitor(results, record, error) && publish_probes(results, record->step, true, error) &&
               xdmf_write(&results->folder, results->plan->job, record->step, true, error) &&
               partial_write_json(&results->folder, FOLDER_SUMMARY, summary, error);
     json_decref(summary);

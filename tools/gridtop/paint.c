@@ -30,8 +30,8 @@ void paint_start(struct paint *paint)
         return;
     short background = use_default_colors() == OK ? -1 : COLOR_BLACK;
     paint->has_palette = COLORS >= PALETTE_COLOURS && COLOR_PAIRS >= LEAST_PAIRS;
-    for (short style = 0; style < STYLE_COUNT; style++)
-        if (colours[style] && init_pair(style, colours[style], background) == OK)
+    for (int style = 0; style < STYLE_COUNT; style++)
+        if (colours[style] && init_pair((short)style, colours[style], background) == OK)
             paint->style_pairs[style] = style;
 }
 

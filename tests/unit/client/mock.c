@@ -121,7 +121,7 @@ static void on_submit(struct member *member, const struct buf *spec)
 static void advance(struct member *member)
 {
     struct mock *mock = member->mock;
-    int64_t steps = member->plan->job->steps;
+    int64_t steps = mock->ends_at ? mock->ends_at : member->plan->job->steps;
     mock->step = min64(mock->step + mock->stride, mock->hold_at ? mock->hold_at : steps);
     if (mock->step == steps)
         mock->state = JOB_DONE;

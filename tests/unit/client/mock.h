@@ -21,6 +21,7 @@ struct mock {
     _Atomic int laters;      /* so many requests get `later` first */
     _Atomic int64_t stride;  /* steps for each poll */
     _Atomic int64_t hold_at; /* the job gets no further, and `interrupt_fd` is raised */
+    _Atomic int64_t ends_at; /* as if by `until` */
     _Atomic int64_t fail_at;
     _Atomic int64_t root_dies_at;
     _Atomic int64_t dropped_before;        /* views and rows that are gone */

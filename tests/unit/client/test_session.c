@@ -6,6 +6,7 @@
 #include <jansson.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 TEST(a_session_writes_every_kind_of_result)
@@ -139,6 +140,34 @@ TEST(more_steps_extend_the_files_without_what_the_grid_has_dropped)
     mock->dropped_before = 24;
     run_job(mock, FULL_JOB, "steps=41");
     expect_full_results(41);
+    mock_stop(mock);
+}
+
+TEST(an_early_end_trims_the_samples_of_a_longer_run)
+{
+    struct mock *mock = mock_start();
+    run_job(mock, FULL_JOB, NULL);
+    mock->ends_at = 20;
+    run_job(mock, FULL_JOB, NULL);
+    expect_full_results(20);
+    mock_stop(mock);
+}
+
+TEST(a_full_disk_leaves_no_array_and_loses_nothing)
+{
+    struct mock *mock = mock_start();
+    struct error error;
+    struct session_options options = options_for(mock);
+    struct rlimit usual;
+    signal(SIGXFSZ, SIG_IGN);
+    ck_assert(getrlimit(RLIMIT_FSIZE, &usual) == 0);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 20, usual.rlim_max});
+    bool ok = try_job(&options, FULL_JOB, NULL, &error);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    ck_assert(!ok && mock->fetched_to <= 10 && !exists("out/f.00000010.npy"));
+    ck_assert_has(error.text, "cannot write out/f.00000010.npy");
+    run_job(mock, FULL_JOB, NULL);
+    expect_full_results(23);
     mock_stop(mock);
 }
 
