@@ -20,8 +20,10 @@ bool partial_open(struct partial *partial, const struct folder *folder, const ch
     unlinkat(folder->fd, hidden.text, 0);
     *partial = (struct partial){
         .fd = openat(folder->fd, hidden.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)};
-    if (partial->fd < 0)
-        return folder_fail(folder, name, error);
+    if (partial->fd < 0) {
+        folder_fail(folder, name, error);
+        return false;
+    }
     partial->folder = folder;
     snprintf(partial->name.text, sizeof partial->name.text, "%s", name);
     return true;

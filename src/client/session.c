@@ -26,12 +26,13 @@ struct session {
     struct job_file *file; /* NULL if the job was submitted by someone else */
     struct tracker tracker;
     struct pipeline pipeline;
+    struct supply supply;
     struct narrator narrator;
     struct results *results;
     char *output_dir;
     struct job_status *submitted; /* stands in until there is news */
     struct pool pool;
-    const char *obstacle; /* in the news' pool */
+    const char *obstacle; /* what holds up this turn, or NULL */
     int64_t opened_us;
     int64_t hole_us; /* since when something that is due has been missing; 0 if nothing is */
     bool clears_folder;
@@ -59,6 +60,7 @@ void session_close(struct session *session)
         return;
     console_progress_end();
     results_close(session->results);
+    supply_free(&session->supply);
     pipeline_free(&session->pipeline);
     tracker_free(&session->tracker);
     contact_close(session->tracker.contact);
@@ -157,6 +159,7 @@ bool session_submit(struct session *session, struct job_file *file, struct error
     struct request request = {MSG_SUBMIT, &body, MSG_SUBMITTED, spec,
                               .says_why_it_waits = !options->is_own_node};
     session->file = file;
+    session->supply = (struct supply){&session->pipeline, file};
     tracker_offer_spec(&session->tracker, spec);
     bool ok = send_submission(session, request, error);
     if (!ok && error->code == EXIT_INTERRUPTED && options->is_own_node) {
@@ -315,6 +318,14 @@ static enum turn write_results(struct session *session, enum session_goal goal, 
     return results_write_so_far(session->results, error) ? end_badly(record, error) : TURN_FAILED;
 }
 
+/* The root asks for the input only once the job has the nodes that it waits for. */
+static bool input_is_due_later(const struct session *session)
+{
+    const struct record *record = &session->tracker.news->job.record;
+    return session->tracker.plan->input.cell_bytes && !session->supply.stored_us && record->min_nodes > 1 &&
+           record->checkpoint_step < 0 && job_state_is_active(record->state) && record->state != JOB_RUNNING;
+}
+
 static enum turn take_turn(struct session *session, enum session_goal goal, struct error *error)
 {
     if (!refresh(session, goal, error))
@@ -322,14 +333,16 @@ static enum turn take_turn(struct session *session, enum session_goal goal, stru
     struct tracker *tracker = &session->tracker;
     const struct record *record = &tracker->news->job.record;
     bool wants_input = tracker->news->input_wanted_count && session->file;
-    if (wants_input && !supply_input(&session->pipeline, session->file, tracker->plan, tracker->news,
-                                     &tracker->news_pool, &session->obstacle, error))
+    if (wants_input && !supply_input(&session->supply, tracker->plan, tracker->news, error))
         return TURN_FAILED;
+    if (wants_input && *session->supply.obstacle)
+        session->obstacle = session->supply.obstacle;
     if (session->results && record->state != JOB_FORGOTTEN)
         return write_results(session, goal, error);
     if (record->state >= JOB_FAILED)
         return end_badly(record, error);
-    return goal == SESSION_UNTIL_SUPPLIED && !wants_input ? TURN_DONE : TURN_WAIT;
+    return goal == SESSION_UNTIL_SUPPLIED && !wants_input && !input_is_due_later(session) ? TURN_DONE
+                                                                                          : TURN_WAIT;
 }
 
 static int64_t poll_gap_us(const struct session *session)
