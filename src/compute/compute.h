@@ -5,10 +5,13 @@
 #include "base/error.h"
 #include "proto/packet.h"
 
+/* With no cache_dir, the user's cache folder serves. $GRID_KERNEL_CACHE overrides both with one folder that
+ * all workers share. */
 struct compute_options {
     const char *cache_dir; /* for compiled kernels and tuning; each device gets a folder in it */
     int threads;           /* for a CPU device */
     double cpu_share;      /* of the time that each thread may work, in (0, 1] */
+    const char *key_path;  /* kept from workers even if it lies among the system's files; may be NULL */
 };
 
 /* Call first in main. If this process was started as a worker, it does that job and never returns. */
@@ -24,9 +27,10 @@ bool compute_check(const struct compute_options *options, struct buf *spec, stru
 
 struct worker;
 
+/* The worker dies with the calling thread. It may use device->memory bytes for field data. */
 struct worker *worker_start(const struct compute_options *options, const struct device *device,
                             struct error *error);
-/* Kills and reaps it. The bulk of its answers stays valid. */
+/* Kills and reaps it. The bulk of its answers stays valid. Accepts NULL. */
 void worker_stop(struct worker *worker);
 /* Lowers it to idle priority for good, so that the machine's owner has the processor. */
 void worker_yield(struct worker *worker);

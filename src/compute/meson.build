@@ -4,9 +4,12 @@ engine_sources = files(
   'engine_program.c', 'engine_rewrite.c', 'engine_source.c', 'engine_state.c', 'engine_tiling.c',
 )
 
-compute_sources = []
+compute_sources = files(
+  'cache.c', 'child.c', 'errand.c', 'sandbox.c', 'sandbox_calls.c', 'sandbox_files.c', 'serve.c', 'shared.c',
+  'worker.c',
+)
 
-compute_deps = [proto_dep, kernels_dep, opencl, threads, m]
+compute_deps = [proto_dep, os_dep, kernels_dep, dependency('libseccomp'), opencl, threads, m]
 compute_dep = declare_dependency(
   link_with: static_library('compute', engine_sources, compute_sources,
     include_directories: src, dependencies: compute_deps),

@@ -8,7 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static char scratch_path[256];
+/* Weak, so that all the files of a test program share it. */
+__attribute__((weak)) char scratch_path[256];
 
 static inline void scratch_remove(void)
 {

@@ -3,3 +3,7 @@ engine_test = executable('test_engine',
   dependencies: [unit, compute_dep])
 engine_test_env = {'ENGINE_TEST_CACHE': meson.current_build_dir() / 'kernel-cache'}
 test('engine', engine_test, env: engine_test_env, timeout: 600)
+
+# puppet.c takes the place of the engine.
+test('worker', executable('test_worker', files('puppet.c', 'test_sandbox.c', 'test_worker.c'),
+  dependencies: [unit, compute_dep]))

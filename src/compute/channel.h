@@ -1,0 +1,47 @@
+/* What passes between a node and its worker: a stream of frames, each followed by its msgpack body, and a
+ * shared file for the bulk. Both ends are the same executable, so a frame is a plain struct. */
+#pragma once
+
+#include "proto/packet.h"
+
+/* argv[0] of a worker, and its name in `ps`. */
+#define WORKER_NAME "gridnode-worker"
+
+/* The descriptors that a worker starts with, after the standard three. */
+enum { WORKER_SOCKET_FD = 3, WORKER_SHARED_FD, WORKER_FD_COUNT };
+
+/* Beside MSG_WORK, MSG_WORK_DONE and MSG_WORK_ALIVE. */
+enum { FRAME_SETUP = -1, FRAME_LISTING = -2 };
+
+enum { FRAME_MAX_BODY_BYTES = 256 << 20 };
+
+struct span {
+    int64_t offset, bytes; /* in the shared file */
+};
+
+struct frame {
+    int64_t type, body_bytes;
+    struct span bulk;   /* of MSG_WORK */
+    struct span answer; /* the room for it, in MSG_WORK; the same in MSG_WORK_DONE, or empty after a fault */
+};
+
+enum worker_task { TASK_SERVE, TASK_CHECK, TASK_LIST };
+
+// clang-format off
+/* The first frame. */
+#define WORKER_SETUP_FIELDS(X) \
+    X(1, INT, task) \
+    X(2, INT, parent) \
+    X(3, TEXT, cache)    /* an absolute path that exists */ \
+    X(4, BOOL, cache_is_shared) \
+    X(5, TEXT, key_path) /* absolute, with no links in it */ \
+    X(6, INT, device_index) \
+    X(7, INT, threads) \
+    X(8, REAL, cpu_share) \
+    X(9, INT, memory)
+CODEC_STRUCT(worker_setup, WORKER_SETUP_FIELDS);
+
+/* The only answer to TASK_LIST. */
+#define WORKER_LISTING_FIELDS(X) X(1, LIST, devices, device) X(2, INT, exit_code) X(3, TEXT, failure)
+CODEC_STRUCT(worker_listing, WORKER_LISTING_FIELDS);
+// clang-format on

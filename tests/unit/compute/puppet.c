@@ -1,0 +1,176 @@
+#include "puppet.h"
+
+#include "compute/channel.h"
+#include "compute/engine.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+/* glibc gives constructors the arguments of main, which here belongs to Check. */
+__attribute__((constructor)) static void enter_worker(int argc, char **argv)
+{
+    compute_enter_worker(argc, argv);
+}
+
+struct engine {
+    struct engine_options options;
+};
+
+bool engine_list_devices(const struct engine_options *options, struct pool *pool, struct device **devices,
+                         size_t *count, struct error *error)
+{
+    if (options->threads < 0)
+        return error_set(error, EXIT_BAD_INPUT, "no threads");
+    *devices = pool_copy(pool, &(struct device){.name = PUPPET_DEVICE_NAME, .threads = options->threads}, 1,
+                         sizeof **devices);
+    *count = 1;
+    return true;
+}
+
+struct engine *engine_create(const struct engine_options *options, struct error *error)
+{
+    static struct engine engine;
+    engine.options = *options;
+    error_format(error, EXIT_BAD_INPUT, "no such device");
+    return options->device_index ? NULL : &engine;
+}
+
+const char *engine_vectorisation_report(struct engine *engine, struct pool *pool)
+{
+    (void)engine;
+    return pool_text(pool, PUPPET_REPORT);
+}
+
+static void *wait_for_ever(void *nothing)
+{
+    for (;;)
+        pause();
+    return nothing;
+}
+
+static int reach(int family, int type, const void *address, socklen_t size)
+{
+    int fd = socket(family, type, 0);
+    if (fd < 0)
+        return -1;
+    return type == SOCK_STREAM ? connect(fd, address, size) : (int)sendto(fd, "", 1, 0, address, size);
+}
+
+/* Negative on failure. */
+static int attempt(enum act act, const char *text, int number)
+{
+    struct sockaddr_in port = {AF_INET, htons((uint16_t)number), {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr_un file = {AF_UNIX};
+    snprintf(file.sun_path, sizeof file.sun_path, "%s", text);
+    switch (act) {
+    case ACT_USE_DESCRIPTOR:
+        return fcntl(number, F_GETFD);
+    case ACT_READ:
+        return open(text, O_RDONLY);
+    case ACT_WRITE:
+        return open(text, O_WRONLY | O_CREAT, 0600);
+    case ACT_CHMOD:
+        return chmod(text, 0666);
+    case ACT_RUN:
+        errno = ECHILD;
+        return system(text) ? -1 : 0;
+    case ACT_REACH_PORT:
+        return reach(AF_INET, strcmp(text, "udp") != 0 ? SOCK_STREAM : SOCK_DGRAM, &port, sizeof port);
+    case ACT_REACH_SOCKET_FILE:
+        return reach(AF_UNIX, number, &file, sizeof file);
+    case ACT_SIGNAL_PARENT:
+        return kill(getppid(), 0);
+    default:
+        return 0;
+    }
+}
+
+void engine_run(struct engine *engine, const struct work *work, struct bytes bulk, uint8_t *answer,
+                struct pool *pool, struct work_done *done)
+{
+    const char *text = bulk.size && work->step != ACT_INVERT ? (const char *)bulk.data : "";
+    pthread_t thread;
+    *done =
+        (struct work_done){.updates = attempt((enum act)work->step, text, (int)work->steps) < 0 ? errno : 0,
+                           .best_steps = (int64_t)work->values_count};
+    if (work->step == ACT_INVERT) {
+        for (size_t i = 0; i < bulk.size; i++)
+            answer[i] = (uint8_t)~bulk.data[i];
+    } else if (work->step == ACT_FAULT || !strcmp(text, "bad kernel")) {
+        *done = (struct work_done){.fault = work->steps ? work->steps : FAULT_COMPILE,
+                                   .text = pool_text(pool, text)};
+    } else if (work->step == ACT_PID) {
+        done->updates = getpid();
+    } else if (work->step == ACT_PRINT_AND_RAISE) {
+        fputs(text, stderr);
+        signal((int)work->steps, SIG_DFL);
+        raise((int)work->steps);
+    } else if (work->step == ACT_GARBLE) {
+        done->updates = write(WORKER_SOCKET_FD, &(struct frame){.type = MSG_WORK_DONE, .body_bytes = -1},
+                              sizeof(struct frame));
+    } else if (work->step == ACT_START_THREAD) {
+        done->updates = pthread_create(&thread, NULL, wait_for_ever, NULL);
+    }
+    for (; work->step == ACT_GET_ON; usleep(1000))
+        engine->options.alive(engine->options.context);
+}
+
+void puppet_send(struct worker *worker, struct work work, struct buf *bulk)
+{
+    struct packet packet = packet_make(MSG_WORK, &work, bulk);
+    worker_send(worker, &packet);
+    packet_unref(&packet);
+    buf_unref(bulk);
+}
+
+struct packet puppet_next(struct worker *worker, struct error *error)
+{
+    struct packet packet = {0};
+    do
+        ck_assert(poll(&(struct pollfd){.fd = worker_fd(worker), .events = worker_events(worker)}, 1, -1) ==
+                  1);
+    while (worker_receive(worker, &packet, error) == WORKER_NOTHING);
+    return packet;
+}
+
+const struct work_done *puppet_answer(struct worker *worker, struct buf **bulk)
+{
+    static struct pool pool;
+    struct packet packet = {0};
+    while (packet.header.type != MSG_WORK_DONE) {
+        struct error error;
+        packet_unref(&packet);
+        packet = puppet_next(worker, &error);
+        ck_assert_msg(packet.body, "%s", error.text);
+    }
+    const struct work_done *done = packet_open(&packet, &pool);
+    ck_assert(done);
+    if (bulk)
+        *bulk = buf_ref(packet.bulk);
+    packet_unref(&packet);
+    return done;
+}
+
+struct worker *puppet_start(const char *cache_dir, const char *key_path)
+{
+    struct error error;
+    struct worker *worker = worker_start(
+        &(struct compute_options){.cache_dir = cache_dir, .key_path = key_path}, &(struct device){0}, &error);
+    ck_assert_msg(worker, "%s", error.text);
+    puppet_send(worker, (struct work){.op = WORK_LOAD}, NULL);
+    return worker;
+}
+
+int64_t puppet_act(struct worker *worker, enum act act, const char *text, int64_t number)
+{
+    puppet_send(worker, (struct work){.op = WORK_OWN, .step = act, .steps = number},
+                buf_copy(text, strlen(text) + 1));
+    return puppet_answer(worker, NULL)->updates;
+}

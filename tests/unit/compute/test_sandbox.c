@@ -1,0 +1,119 @@
+/* Each refusal is tried twice: first with the sandbox off, to show that the attempt would succeed. */
+#include "puppet.h"
+
+#include <errno.h>
+#include <linux/landlock.h>
+#include <netinet/in.h>
+#include <seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum { OPEN, CONFINED, MODES };
+
+static bool has_landlock(void)
+{
+    return syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) > 0;
+}
+
+/* Where the kernel has no Landlock, the worker must say so instead. */
+static struct worker *start_in(int mode, const char *key_path)
+{
+    setenv("GRID_SANDBOX", mode == OPEN ? "off" : "", 1);
+    struct worker *worker = puppet_start(scratch_file("cache").path, key_path);
+    const char *warning = puppet_answer(worker, NULL)->text;
+    if (mode == OPEN)
+        ck_assert(strstr(warning, "GRID_SANDBOX"));
+    else
+        ck_assert_msg(has_landlock() ? !*warning : strstr(warning, "Landlock") != NULL, "%s", warning);
+    return worker;
+}
+
+static int file_refusal(int mode)
+{
+    return mode == CONFINED && has_landlock() ? EACCES : 0;
+}
+
+static int call_refusal(int mode)
+{
+    return mode == CONFINED ? EPERM : 0;
+}
+
+TEST_ROUNDS(no_files_beyond_the_cache, MODES)
+{
+    scratch_write("diary", "private");
+    struct worker *worker = start_in(_i, NULL);
+    ck_assert_int_eq(puppet_act(worker, ACT_READ, scratch_file("diary").path, 0), file_refusal(_i));
+    ck_assert_int_eq(puppet_act(worker, ACT_WRITE, scratch_file("diary").path, 0), file_refusal(_i));
+    ck_assert_int_eq(puppet_act(worker, ACT_WRITE, scratch_file("cache/beside").path, 0), file_refusal(_i));
+    ck_assert_int_eq(puppet_act(worker, ACT_CHMOD, scratch_file("diary").path, 0), call_refusal(_i));
+    ck_assert_int_eq(puppet_act(worker, ACT_RUN, "cat ../../diary", 0) != 0, file_refusal(_i) != 0);
+    ck_assert_int_eq(puppet_act(worker, ACT_RUN, "mkdir a && ld --version > a/b && mv a/b a/c && rm -r a", 0),
+                     0);
+    worker_stop(worker);
+}
+
+TEST_ROUNDS(no_key_even_among_files_that_may_be_read, MODES)
+{
+    ck_assert(files_make_folder(scratch_file("driver/etc").path));
+    scratch_write("driver/etc/key", "secret");
+    scratch_write("driver/etc/settings", "public");
+    ck_assert(!symlink("etc/key", scratch_file("driver/link").path));
+    setenv("GRID_SANDBOX_READ", scratch_file("driver").path, 1);
+    struct worker *worker = start_in(_i, scratch_file("driver/link").path);
+    ck_assert_int_eq(puppet_act(worker, ACT_READ, scratch_file("driver/etc/key").path, 0), file_refusal(_i));
+    ck_assert_int_eq(puppet_act(worker, ACT_READ, scratch_file("driver/link").path, 0), file_refusal(_i));
+    ck_assert_int_eq(puppet_act(worker, ACT_READ, scratch_file("driver/etc/settings").path, 0), 0);
+    worker_stop(worker);
+}
+
+TEST_ROUNDS(no_hold_on_the_node, MODES)
+{
+    struct worker *worker = start_in(_i, NULL);
+    char *environment = mem_format("/proc/%d/environ", getpid());
+    ck_assert_int_eq(puppet_act(worker, ACT_SIGNAL_PARENT, "", 0), call_refusal(_i));
+    if (_i == OPEN || has_landlock())
+        ck_assert_int_eq(puppet_act(worker, ACT_READ, environment, 0), file_refusal(_i));
+    free(environment);
+    worker_stop(worker);
+}
+
+static void open_server(int family, int type, void *address, socklen_t size)
+{
+    int fd = socket(family, type, 0);
+    ck_assert(!bind(fd, address, size) && !getsockname(fd, address, &size));
+    ck_assert(type == SOCK_DGRAM || !listen(fd, 1));
+}
+
+TEST_ROUNDS(no_network_and_no_local_sockets, MODES)
+{
+    struct worker *worker = start_in(_i, NULL);
+    for (int type = SOCK_STREAM; type <= SOCK_DGRAM; type++) {
+        const char *name = type == SOCK_STREAM ? "tcp" : "udp";
+        struct sockaddr_in port = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+        struct sockaddr_un file = {AF_UNIX};
+        snprintf(file.sun_path, sizeof file.sun_path, "%s", scratch_file(name).path);
+        open_server(AF_INET, type, &port, sizeof port);
+        open_server(AF_UNIX, type, &file, sizeof file);
+        ck_assert_int_eq(puppet_act(worker, ACT_REACH_PORT, name, ntohs(port.sin_port)), call_refusal(_i));
+        ck_assert_int_eq(puppet_act(worker, ACT_REACH_SOCKET_FILE, file.sun_path, type), call_refusal(_i));
+    }
+    worker_stop(worker);
+}
+
+TEST(a_kernel_without_landlock_or_seccomp_gets_a_warning_and_a_worker)
+{
+    scmp_filter_ctx old_kernel = seccomp_init(SCMP_ACT_ALLOW);
+    ck_assert(!seccomp_rule_add(old_kernel, SCMP_ACT_ERRNO(ENOSYS), SYS_landlock_create_ruleset, 0));
+    ck_assert(!seccomp_rule_add(old_kernel, SCMP_ACT_ERRNO(ENOSYS), SYS_seccomp, 0));
+    ck_assert(!seccomp_rule_add(old_kernel, SCMP_ACT_ERRNO(EINVAL), SYS_prctl, 1,
+                                SCMP_A0(SCMP_CMP_EQ, PR_SET_SECCOMP, 0)));
+    ck_assert(!seccomp_load(old_kernel));
+    seccomp_release(old_kernel);
+    struct worker *worker = puppet_start(scratch_folder(), NULL);
+    const struct work_done *done = puppet_answer(worker, NULL);
+    ck_assert_msg(!done->fault && strstr(done->text, "Landlock") && strstr(done->text, "seccomp"), "%s",
+                  done->text);
+    worker_stop(worker);
+}
