@@ -150,10 +150,8 @@ static void list_devices(struct service *service, struct pool *pool)
 {
     struct worker_listing listing = {0};
     struct error error;
-    int lock = cache_enter(service->setup, show_life, service);
     if (!engine_list_devices(&service->options, pool, &listing.devices, &listing.devices_count, &error))
         listing = (struct worker_listing){.exit_code = error.code, .failure = error.text};
-    cache_leave(service->setup, lock);
     send_frame((struct frame){.type = FRAME_LISTING}, &worker_listing_codec, &listing);
 }
 

@@ -1,0 +1,2 @@
+test('base', executable('test_base', files('test_codec.c', 'test_containers.c', 'test_units.c'),
+  dependencies: [unit, base_dep]))

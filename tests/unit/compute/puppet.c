@@ -6,18 +6,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
-#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
-
-/* glibc gives constructors the arguments of main, which here belongs to Check. */
-__attribute__((constructor)) static void enter_worker(int argc, char **argv)
-{
-    compute_enter_worker(argc, argv);
-}
 
 struct engine {
     struct engine_options options;
@@ -122,55 +115,19 @@ void engine_run(struct engine *engine, const struct work *work, struct bytes bul
         engine->options.alive(engine->options.context);
 }
 
-void puppet_send(struct worker *worker, struct work work, struct buf *bulk)
-{
-    struct packet packet = packet_make(MSG_WORK, &work, bulk);
-    worker_send(worker, &packet);
-    packet_unref(&packet);
-    buf_unref(bulk);
-}
-
-struct packet puppet_next(struct worker *worker, struct error *error)
-{
-    struct packet packet = {0};
-    do
-        ck_assert(poll(&(struct pollfd){.fd = worker_fd(worker), .events = worker_events(worker)}, 1, -1) ==
-                  1);
-    while (worker_receive(worker, &packet, error) == WORKER_NOTHING);
-    return packet;
-}
-
-const struct work_done *puppet_answer(struct worker *worker, struct buf **bulk)
-{
-    static struct pool pool;
-    struct packet packet = {0};
-    while (packet.header.type != MSG_WORK_DONE) {
-        struct error error;
-        packet_unref(&packet);
-        packet = puppet_next(worker, &error);
-        ck_assert_msg(packet.body, "%s", error.text);
-    }
-    const struct work_done *done = packet_open(&packet, &pool);
-    ck_assert(done);
-    if (bulk)
-        *bulk = buf_ref(packet.bulk);
-    packet_unref(&packet);
-    return done;
-}
-
 struct worker *puppet_start(const char *cache_dir, const char *key_path)
 {
     struct error error;
     struct worker *worker = worker_start(
         &(struct compute_options){.cache_dir = cache_dir, .key_path = key_path}, &(struct device){0}, &error);
     ck_assert_msg(worker, "%s", error.text);
-    puppet_send(worker, (struct work){.op = WORK_LOAD}, NULL);
+    handle_send(worker, (struct work){.op = WORK_LOAD}, NULL);
     return worker;
 }
 
 int64_t puppet_act(struct worker *worker, enum act act, const char *text, int64_t number)
 {
-    puppet_send(worker, (struct work){.op = WORK_OWN, .step = act, .steps = number},
+    handle_send(worker, (struct work){.op = WORK_OWN, .step = act, .steps = number},
                 buf_copy(text, strlen(text) + 1));
-    return puppet_answer(worker, NULL)->updates;
+    return handle_answer(worker, NULL)->updates;
 }

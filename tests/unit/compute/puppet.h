@@ -1,10 +1,7 @@
-/* A stand-in for the engine, which does in a real worker process whatever a test tells it, and the test's
- * handle on that worker. */
+/* A stand-in for the engine, which does in a real worker process whatever a test tells it. */
 #pragma once
 
-#include "scratch.h"
-
-#include "compute/compute.h"
+#include "handle.h"
 
 /* As `step` of any command. The bulk is a text, but for ACT_INVERT; `steps` is a number. */
 enum act {
@@ -30,13 +27,6 @@ enum act {
 #define PUPPET_DEVICE_NAME "puppet"
 #define PUPPET_REPORT "stage update is not vectorised"
 
-/* All of these fail the test rather than return an error. */
-
 /* Sends WORK_LOAD, whose answer is still to be taken. */
 struct worker *puppet_start(const char *cache_dir, const char *key_path);
-void puppet_send(struct worker *worker, struct work work, struct buf *bulk);
-/* The packet is zeroed if the worker died. */
-struct packet puppet_next(struct worker *worker, struct error *error);
-/* Skips signs of life. The answer is valid until the test ends. */
-const struct work_done *puppet_answer(struct worker *worker, struct buf **bulk);
 int64_t puppet_act(struct worker *worker, enum act act, const char *text, int64_t number);

@@ -22,7 +22,7 @@ static struct worker *start_in(int mode, const char *key_path)
 {
     setenv("GRID_SANDBOX", mode == OPEN ? "off" : "", 1);
     struct worker *worker = puppet_start(scratch_file("cache").path, key_path);
-    const char *warning = puppet_answer(worker, NULL)->text;
+    const char *warning = handle_answer(worker, NULL)->text;
     if (mode == OPEN)
         ck_assert(strstr(warning, "GRID_SANDBOX"));
     else
@@ -112,7 +112,7 @@ TEST(a_kernel_without_landlock_or_seccomp_gets_a_warning_and_a_worker)
     ck_assert(!seccomp_load(old_kernel));
     seccomp_release(old_kernel);
     struct worker *worker = puppet_start(scratch_folder(), NULL);
-    const struct work_done *done = puppet_answer(worker, NULL);
+    const struct work_done *done = handle_answer(worker, NULL);
     ck_assert_msg(!done->fault && strstr(done->text, "Landlock") && strstr(done->text, "seccomp"), "%s",
                   done->text);
     worker_stop(worker);

@@ -25,14 +25,14 @@ __attribute__((constructor)) static void use_private_caches(void)
 static struct worker *loaded_worker(void)
 {
     struct worker *worker = puppet_start(scratch_folder(), NULL);
-    ck_assert_int_eq(puppet_answer(worker, NULL)->fault, FAULT_NONE);
+    ck_assert_int_eq(handle_answer(worker, NULL)->fault, FAULT_NONE);
     return worker;
 }
 
 static struct error await_death(struct worker *worker)
 {
     struct error error;
-    ck_assert(!puppet_next(worker, &error).body);
+    ck_assert(!handle_next(worker, &error).body);
     worker_stop(worker);
     return error;
 }
@@ -48,12 +48,12 @@ TEST(queued_bulk_comes_back_in_order_and_outlives_the_worker)
         sizes[i] = (size_t)random_below(&random, i % 40 ? 100 * KIB : 12 * MIB) * (i != 5);
         struct buf *bulk = buf_new(sizes[i]);
         memset(bulk->data, i, sizes[i]);
-        puppet_send(worker,
+        handle_send(worker,
                     (struct work){.op = WORK_PACK, .step = ACT_INVERT, .answer_bytes = (int64_t)sizes[i]},
                     bulk);
     }
     for (int i = 0; i < COMMANDS; i++)
-        puppet_answer(worker, &answers[i]);
+        handle_answer(worker, &answers[i]);
     worker_stop(worker);
     for (int i = 0; i < COMMANDS; i++) {
         ck_assert_uint_eq(buf_size(answers[i]), sizes[i]);
@@ -67,9 +67,9 @@ TEST(a_command_larger_than_the_socket_gets_through)
 {
     static double values[200000];
     struct worker *worker = loaded_worker();
-    puppet_send(worker, (struct work){.op = WORK_FEED, .values = values, .values_count = COUNT_OF(values)},
+    handle_send(worker, (struct work){.op = WORK_FEED, .values = values, .values_count = COUNT_OF(values)},
                 NULL);
-    ck_assert_int_eq(puppet_answer(worker, NULL)->best_steps, COUNT_OF(values));
+    ck_assert_int_eq(handle_answer(worker, NULL)->best_steps, COUNT_OF(values));
     worker_stop(worker);
 }
 
@@ -106,11 +106,11 @@ TEST(a_fault_has_no_bulk)
 {
     struct worker *worker = loaded_worker();
     struct buf *bulk;
-    puppet_send(
+    handle_send(
         worker,
         (struct work){.op = WORK_EXPORT, .step = ACT_FAULT, .steps = FAULT_NOT_FINITE, .answer_bytes = 9},
         NULL);
-    ck_assert(puppet_answer(worker, &bulk)->fault == FAULT_NOT_FINITE && !bulk);
+    ck_assert(handle_answer(worker, &bulk)->fault == FAULT_NOT_FINITE && !bulk);
     worker_stop(worker);
 }
 
@@ -118,7 +118,7 @@ TEST(a_crash_names_the_signal_and_the_last_of_much_output)
 {
     struct worker *worker = loaded_worker();
     char *text = mem_format("%300000s\x1b[2J last words\n", "");
-    puppet_send(worker, (struct work){.op = WORK_INNER, .step = ACT_PRINT_AND_RAISE, .steps = SIGSEGV},
+    handle_send(worker, (struct work){.op = WORK_INNER, .step = ACT_PRINT_AND_RAISE, .steps = SIGSEGV},
                 buf_copy(text, strlen(text) + 1));
     struct error error = await_death(worker);
     ck_assert_msg(strstr(error.text, "SIGSEGV") && strstr(error.text, "last words"), "%s", error.text);
@@ -129,14 +129,14 @@ TEST(a_crash_names_the_signal_and_the_last_of_much_output)
 TEST(a_garbled_answer_ends_the_worker)
 {
     struct worker *worker = loaded_worker();
-    puppet_send(worker, (struct work){.op = WORK_INNER, .step = ACT_GARBLE}, NULL);
+    handle_send(worker, (struct work){.op = WORK_INNER, .step = ACT_GARBLE}, NULL);
     ck_assert(strstr(await_death(worker).text, "no answer"));
 }
 
 TEST(an_answer_too_large_to_share_ends_the_worker)
 {
     struct worker *worker = loaded_worker();
-    puppet_send(worker, (struct work){.op = WORK_EXPORT, .answer_bytes = INT64_MAX}, NULL);
+    handle_send(worker, (struct work){.op = WORK_EXPORT, .answer_bytes = INT64_MAX}, NULL);
     ck_assert(strstr(await_death(worker).text, "no memory"));
 }
 
@@ -144,9 +144,9 @@ TEST(a_long_command_shows_life_and_can_be_stopped)
 {
     struct worker *worker = loaded_worker();
     pid_t pid = (pid_t)puppet_act(worker, ACT_PID, "", 0);
-    puppet_send(worker, (struct work){.op = WORK_INNER, .step = ACT_GET_ON}, NULL);
+    handle_send(worker, (struct work){.op = WORK_INNER, .step = ACT_GET_ON}, NULL);
     struct error error;
-    struct packet packet = puppet_next(worker, &error);
+    struct packet packet = handle_next(worker, &error);
     ck_assert_int_eq(packet.header.type, MSG_WORK_ALIVE);
     packet_unref(&packet);
     worker_stop(worker);
@@ -164,10 +164,10 @@ TEST(a_busy_worker_dies_with_its_node)
     if (!node) {
         struct worker *worker = puppet_start(cache, NULL);
         struct error error;
-        puppet_answer(worker, NULL);
+        handle_answer(worker, NULL);
         pid = (pid_t)puppet_act(worker, ACT_PID, "", 0);
-        puppet_send(worker, (struct work){.op = WORK_INNER, .step = ACT_GET_ON}, NULL);
-        puppet_next(worker, &error);
+        handle_send(worker, (struct work){.op = WORK_INNER, .step = ACT_GET_ON}, NULL);
+        handle_next(worker, &error);
         _exit(!files_write(ends[1], &pid, sizeof pid));
     }
     int status;
@@ -213,8 +213,8 @@ TEST(a_device_that_cannot_be_opened_is_unfit)
     struct worker *worker = worker_start(&(struct compute_options){.cache_dir = scratch_folder()},
                                          &(struct device){.index = 1}, &error);
     for (int op = WORK_LOAD; op <= WORK_OWN; op++) {
-        puppet_send(worker, (struct work){.op = op}, NULL);
-        const struct work_done *done = puppet_answer(worker, NULL);
+        handle_send(worker, (struct work){.op = op}, NULL);
+        const struct work_done *done = handle_answer(worker, NULL);
         ck_assert(done->fault == FAULT_UNFIT && !strcmp(done->text, "no such device"));
     }
     worker_stop(worker);
@@ -251,15 +251,15 @@ TEST(checking_gives_the_report_or_the_compilers_error)
 
 static void load_again(struct worker *worker)
 {
-    puppet_send(worker, (struct work){.op = WORK_LOAD}, NULL);
-    puppet_answer(worker, NULL);
+    handle_send(worker, (struct work){.op = WORK_LOAD}, NULL);
+    handle_answer(worker, NULL);
 }
 
 static void compile(struct worker *worker, const char *command)
 {
-    puppet_send(worker, (struct work){.op = WORK_LOAD, .step = ACT_RUN},
+    handle_send(worker, (struct work){.op = WORK_LOAD, .step = ACT_RUN},
                 buf_copy(command, strlen(command) + 1));
-    ck_assert_int_eq(puppet_answer(worker, NULL)->updates, 0);
+    ck_assert_int_eq(handle_answer(worker, NULL)->updates, 0);
 }
 
 static bool is_cached(const char *name)
@@ -294,10 +294,10 @@ TEST(a_shared_cache_is_used_by_one_load_at_a_time)
     ck_assert(!flock(lock, LOCK_EX));
     struct worker *worker = puppet_start(NULL, NULL);
     struct error error;
-    struct packet packet = puppet_next(worker, &error);
+    struct packet packet = handle_next(worker, &error);
     ck_assert_int_eq(packet.header.type, MSG_WORK_ALIVE);
     packet_unref(&packet);
     close(lock);
-    ck_assert_int_eq(puppet_answer(worker, NULL)->fault, FAULT_NONE);
+    ck_assert_int_eq(handle_answer(worker, NULL)->fault, FAULT_NONE);
     worker_stop(worker);
 }

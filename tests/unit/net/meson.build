@@ -1,1 +1,1 @@
-test('net', executable('test_net', files('test_net.c'), dependencies: [unit, net_dep]))
+test('net', executable('test_net', files('test_address.c', 'test_key.c', 'test_net.c'), dependencies: [unit, net_dep]))
