@@ -1,6 +1,6 @@
 /* The two calls that start a worker for one answer, and wait for it. */
 #include "base/units.h"
-#include "compute/launch.h"
+#include "compute/worker.h"
 #include "os/clock.h"
 
 #include <poll.h>

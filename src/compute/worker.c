@@ -1,8 +1,8 @@
 /* The node's end of the channel to a worker. What comes back is not trusted: a kernel is native code. */
+#include "compute/worker.h"
 #include "base/units.h"
 #include "compute/cache.h"
 #include "compute/child.h"
-#include "compute/launch.h"
 #include "compute/shared.h"
 #include "os/files.h"
 #include "proto/packet_queue.h"
