@@ -3,7 +3,7 @@ client_dep = declare_dependency(
   link_with: static_library('client',
     files(
       'array_file.c', 'chunk.c', 'console.c', 'contact.c', 'describe.c', 'fetch.c', 'folder.c',
-      'monitor_file.c', 'narrator.c', 'options.c', 'partial.c', 'picture.c', 'pipeline.c', 'plain.c',
+      'moment.c', 'monitor_file.c', 'narrator.c', 'options.c', 'partial.c', 'picture.c', 'pipeline.c', 'plain.c',
       'probe_file.c', 'results.c', 'session.c', 'supply.c', 'table.c', 'tool.c',
       'tracker.c', 'xdmf.c',
     ),

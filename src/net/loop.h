@@ -21,7 +21,7 @@ struct source {
     void *owner;
 };
 
-struct report {
+struct net_report {
     struct net_event event; /* its two texts are pointed at those below when it is handed out */
     struct address address;
     char cause[CAUSE_BYTES];
@@ -32,9 +32,9 @@ struct net {
     int epoll;
     struct map sources; /* by descriptor */
     VEC(int) due;       /* descriptors, as a source may be closed while it waits here */
-    VEC(struct report) reports;
+    VEC(struct net_report) reports;
     size_t reported; /* how many of them have been handed out */
-    struct report current;
+    struct net_report current;
     struct buf *ticket; /* has a further reference for each frame that has not left */
 
     struct source router, zap;

@@ -65,7 +65,7 @@ void loop_make_due(struct net *net, struct source *source)
 
 void loop_report(struct net *net, struct net_event event)
 {
-    struct report report = {.event = event};
+    struct net_report report = {.event = event};
     if (event.address)
         snprintf(report.address.text, sizeof report.address.text, "%s", event.address);
     if (event.text)

@@ -2,7 +2,8 @@
  * speak in packets. */
 #pragma once
 
-#include "proto/client.h"
+#include "proto/orders.h"
+#include "proto/peer.h"
 
 /* Nodes that differ in this refuse each other. */
 enum { PROTOCOL_VERSION = 1 };
@@ -17,7 +18,12 @@ enum { PROTOCOL_VERSION = 1 };
     X(20, STATUS_REQUEST, tagged) X(21, STATUS, status) X(22, REDIRECT, redirect) X(23, REFUSAL, refusal) \
     X(24, LATER, tagged) X(25, SUBMIT, submit) X(26, SUBMITTED, submitted) X(27, POLL, poll) \
     X(28, NEWS, news) X(29, LOCATE, locate) X(30, LOCATED, located) X(31, COMMAND, command) \
-    X(32, OBEYED, obeyed)
+    X(32, OBEYED, obeyed) \
+    X(40, ACK, position) X(41, PROBE, position) X(42, GONE, subject) X(43, BEAT, beat) X(44, JOIN, join) \
+    X(45, GUIDE, guide) X(46, GRAPH, graph) X(47, ACCUSE, subject) X(48, HELLO, hello) X(49, DISSOLVE, hello) \
+    X(60, RECORD, record) X(61, RECORD_KEPT, receipt) X(62, SPEC_WANTED, receipt) \
+    X(63, ASSIGNMENT, assignment) X(64, GRANT, grant) X(65, PARCEL, parcel) X(66, REPORT, report) \
+    X(67, COPY, copy) X(68, COPIED, tagged) X(69, DISCARD, erase)
 
 #define MESSAGE_NUMBER(number, name, body) MSG_##name = (number),
 enum message_type { MESSAGES(MESSAGE_NUMBER) };

@@ -36,7 +36,8 @@ CODEC_STRUCT(holding, HOLDING_FIELDS);
     X(1, LIST, holdings, holding) /* those that changed */ \
     X(2, INT, room)               /* bytes that it may still store */ \
     X(3, TEXT, warning)           /* a damaged file that was found and deleted */ \
-    X(4, BOOL, opening)           /* the first: it lists everything, and follows all stored notes */
+    X(4, BOOL, opening)           /* the first: it lists everything, and follows all stored notes */ \
+    X(5, INT, used)
 CODEC_STRUCT(shelf, SHELF_FIELDS);
 
 /* A small named record, in the bulk, that replaces the one before; no bulk deletes it. It is outside the

@@ -1,7 +1,13 @@
-run_deps = [proto_dep]
+run_deps = [tree_dep]
 run_dep = declare_dependency(
   link_with: static_library('run',
-    files('daly.c', 'forecast.c'),
+    files(
+      'buddy.c', 'catalog.c', 'copier.c', 'daly.c', 'fetch.c', 'forecast.c', 'halo.c', 'jobs.c', 'mailbox.c',
+      'meter.c', 'orders.c', 'reporter.c', 'run.c', 'saver.c', 'script.c', 'spec.c', 'split.c', 'stepper.c',
+      'tally.c', 'vault.c',
+      'root/balance.c', 'root/blame.c', 'root/checkpoints.c', 'root/coordinator.c', 'root/credits.c', 'root/input.c',
+      'root/journal.c', 'root/keeper.c', 'root/muster.c', 'root/root.c', 'root/stored.c', 'root/submit.c', 'root/worth.c',
+    ),
     include_directories: src, dependencies: run_deps),
   include_directories: src, dependencies: run_deps,
 )

@@ -70,7 +70,8 @@ static void send_shelf(struct keeper *keeper, bool opening)
     struct pool pool = {0};
     struct shelf shelf = {.room = clamp64(allowed_bytes(keeper), 0, usable_disk_bytes(keeper)),
                           .warning = describe_damage(keeper, opening, &pool),
-                          .opening = opening};
+                          .opening = opening,
+                          .used = keeper->inventory.disk_bytes};
     inventory_take_changes(&keeper->inventory, &pool, &shelf);
     keeper->damaged = 0;
     say(keeper, MSG_SHELF, &shelf, NULL);

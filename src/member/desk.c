@@ -1,0 +1,193 @@
+/* Answers clients. It keeps nothing about them: each request stands alone, and may be repeated. */
+#include "member/internal.h"
+#include "run/root/stored.h"
+
+#include <inttypes.h>
+
+enum { MOST_MEMBERS_NAMED = 8 };
+
+struct request {
+    struct member *member;
+    struct root *root;
+    uint64_t route, tag;
+    struct pool pool;
+};
+
+static void answer(struct request *request, enum message_type type, const void *body, struct buf *bulk)
+{
+    outbox_reply(&request->member->out, request->route, packet_make(type, body, bulk));
+}
+
+static void ask_later(struct request *request)
+{
+    answer(request, MSG_LATER, &(struct tagged){request->tag}, NULL);
+}
+
+static void refuse(struct request *request, enum exit_code code, const char *text)
+{
+    answer(request, MSG_REFUSAL, &(struct refusal){request->tag, code, text}, NULL);
+}
+
+/* An error with no code means "not yet". */
+static void decline(struct request *request, const struct error *error)
+{
+    if (error->code)
+        refuse(request, error->code, error->text);
+    else
+        ask_later(request);
+}
+
+static void on_submit(struct request *request, const struct submit *submit, struct buf *spec)
+{
+    struct submitted submitted;
+    struct error error = {0};
+    if (root_submit(request->root, submit, spec, &request->pool, &submitted, &error))
+        answer(request, MSG_SUBMITTED, &submitted, NULL);
+    else
+        decline(request, &error);
+}
+
+static void refuse_id(struct request *request, int64_t id)
+{
+    if (root_has_census(request->root))
+        refuse(request, EXIT_BAD_INPUT,
+               pool_format(&request->pool, "the grid has no job %" PRId64 "; `gridctl jobs` lists them", id));
+    else
+        ask_later(request);
+}
+
+static void note_fetched(struct request *request, struct job_entry *entry, const struct poll *poll)
+{
+    struct record *record = &entry->record;
+    if (poll->fetched_to > record->fetched_to && poll->fetched_to <= record->steps + 1) {
+        record->fetched_to = poll->fetched_to;
+        entry->unpublished = true;
+    }
+    if (poll->fetched && !record->fetched && record->state == JOB_DONE) {
+        record->fetched = true;
+        jobs_publish(request->root->jobs, entry);
+    }
+}
+
+static void on_poll(struct request *request, const struct poll *poll)
+{
+    struct root *root = request->root;
+    const struct chart *chart = root->tree->chart;
+    struct job_entry *entry =
+        poll->run ? jobs_find(root->jobs, poll->run) : jobs_find_id(root->jobs, poll->id);
+    if (!entry && !poll->run) {
+        refuse_id(request, poll->id);
+        return;
+    }
+    if (entry && entry->record.state == JOB_FORGOTTEN) {
+        refuse(request, EXIT_JOB_FAILED, "the job was forgotten, or begun again with --restart");
+        return;
+    }
+    /* A run that this tree lacks may come with a merge. */
+    if (!entry || !entry->spec || !root_has_census(root)) {
+        ask_later(request);
+        return;
+    }
+    if (poll->spec_hash == entry->spec->hash)
+        note_fetched(request, entry, poll);
+    struct news news = {poll->tag, status_of_job(request->member, entry, &request->pool)};
+    news.ready_to = min64(stored_outputs_reach(root, entry), entry->record.step + 1);
+    news.input_wanted = root_input_wanted(root, entry, &request->pool, &news.input_wanted_count);
+    const char *members[MOST_MEMBERS_NAMED];
+    news.members = members;
+    for (; news.members_count < chart->count && news.members_count < MOST_MEMBERS_NAMED; news.members_count++)
+        members[news.members_count] = chart->nodes[news.members_count].address;
+    answer(request, MSG_NEWS, &news, poll->spec_hash == entry->spec->hash ? NULL : entry->spec->encoded);
+}
+
+static void on_locate(struct request *request, const struct locate *locate)
+{
+    struct root *root = request->root;
+    struct located located = {locate->tag};
+    located.places = stock_places(catalog_find(&root->catalog, locate->object), (struct range){0, INT64_MAX},
+                                  root->tree->chart, &request->pool, &located.places_count);
+    if (root_has_census(root))
+        answer(request, MSG_LOCATED, &located, NULL);
+    else
+        ask_later(request);
+}
+
+static void on_drain(struct request *request, const char *name)
+{
+    struct tree *tree = request->root->tree;
+    const struct node *node = chart_find_name(tree->chart, name);
+    if (node) {
+        tree_mark_leaving(tree, node->id);
+        ask_later(request);
+    } else if (tree_has_departed(tree, name)) {
+        answer(request, MSG_OBEYED, &(struct obeyed){request->tag}, NULL);
+    } else {
+        refuse(
+            request, EXIT_BAD_INPUT,
+            pool_format(&request->pool, "the grid has no node named %s; `gridtop --once` lists them", name));
+    }
+}
+
+static void on_command(struct request *request, const struct command *command)
+{
+    if (command->verb == COMMAND_DRAIN) {
+        on_drain(request, command->node);
+        return;
+    }
+    struct job_entry *entry = jobs_find_id(request->root->jobs, command->id);
+    vec_each (forgotten, &request->root->jobs->all)
+        if (!entry && command->verb == COMMAND_FORGET && (*forgotten)->record.id == command->id)
+            entry = *forgotten;
+    struct error error = {0};
+    if (!entry)
+        refuse_id(request, command->id);
+    else if (root_command(request->root, entry, (enum command_verb)command->verb, &error))
+        answer(request, MSG_OBEYED, &(struct obeyed){command->tag, entry->record}, NULL);
+    else
+        decline(request, &error);
+}
+
+static void on_status_request(struct request *request)
+{
+    struct status status = *member_status(request->member, &request->pool);
+    status.tag = request->tag;
+    answer(request, MSG_STATUS, &status, NULL);
+}
+
+static void route_request(struct request *request, const struct packet *packet, void *body)
+{
+    const struct tree *tree = &request->member->tree;
+    int64_t type = packet->header.type;
+    if (type == MSG_PUT || type == MSG_GET)
+        vault_on_request(&request->member->run.vault, packet, body, request->route);
+    else if (type == MSG_STATUS_REQUEST && tree->phase == TREE_MEMBER)
+        on_status_request(request);
+    else if (!request->root)
+        answer(
+            request, MSG_REDIRECT,
+            &(struct redirect){request->tag, tree->phase == TREE_MEMBER ? tree->chart->nodes[0].address : ""},
+            NULL);
+    else if (type == MSG_SUBMIT)
+        on_submit(request, body, packet->bulk);
+    else if (type == MSG_POLL)
+        on_poll(request, body);
+    else if (type == MSG_LOCATE)
+        on_locate(request, body);
+    else
+        on_command(request, body);
+}
+
+void desk_on_request(struct member *member, const struct packet *packet, uint64_t route)
+{
+    int64_t type = packet->header.type;
+    if (type != MSG_PUT && type != MSG_GET && type != MSG_STATUS_REQUEST && type != MSG_SUBMIT &&
+        type != MSG_POLL && type != MSG_LOCATE && type != MSG_COMMAND)
+        return;
+    struct request request = {member, member->run.root, route};
+    void *body = packet_open(packet, &request.pool);
+    if (body) {
+        request.tag = *(const uint64_t *)body; /* the first field of each of them */
+        route_request(&request, packet, body);
+    }
+    pool_free(&request.pool);
+}

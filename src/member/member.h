@@ -1,0 +1,49 @@
+/* One member of the grid, as a step function: events and the time go in, actions and a deadline come out.
+ * It does no I/O and reads no clock, so the simulator runs the very code that a real node does. */
+#pragma once
+
+#include "proto/outbox.h"
+#include "tree/tree.h"
+
+struct member_options {
+    struct tree_options tree;
+    const struct device *devices;
+    size_t devices_count;
+    int64_t leave_in_us; /* be gone by then; 0 to stay */
+    uint64_t seed;       /* random, and another at each start */
+};
+
+enum event_kind {
+    EVENT_TICK,        /* the deadline has come */
+    EVENT_PACKET,      /* from the network, by `route` */
+    EVENT_DOWN,        /* the connection to `address` closed or was refused, as `text` says */
+    EVENT_REJECTED,    /* likewise, for a wrong key or version */
+    EVENT_STORE,       /* a packet from the state folder */
+    EVENT_WORKER,      /* a packet from the worker of `device` */
+    EVENT_WORKER_DIED, /* as `text` says; the member answers with ACTION_WORKER_STOP */
+    EVENT_LEAVE,       /* hand everything over, then exit */
+    EVENT_OWNER,       /* the machine's owner is here, as `text` says; or has gone, if that is NULL */
+};
+
+/* All of it stays the caller's. */
+struct event {
+    enum event_kind kind;
+    const struct packet *packet;
+    uint64_t route;
+    const char *address, *text;
+    size_t device;
+};
+
+/* `now` is in microseconds and never goes back. The member sleeps until the store has opened. */
+struct member *member_create(const struct member_options *options, int64_t now);
+void member_free(struct member *member);
+
+/* Appends to the outbox, whose actions the caller carries out in order, and clears, before the next step.
+ * A worker that was stopped gives no more events. Returns the deadline. */
+int64_t member_step(struct member *member, const struct event *event, int64_t now, int64_t wall_ms);
+struct outbox *member_outbox(struct member *member);
+
+/* As a client would get it. It lives in the pool, and until the next step. NULL outside a tree. */
+const struct status *member_status(const struct member *member, struct pool *pool);
+/* Whether any of its devices holds blocks. */
+bool member_is_working(const struct member *member);

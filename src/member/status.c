@@ -1,0 +1,136 @@
+/* The grid as gridtop shows it: exact on the root, and from the cached graph elsewhere. */
+#include "member/internal.h"
+#include "run/root/coordinator.h"
+
+#include <inttypes.h>
+
+struct job_status status_of_job(const struct member *member, const struct job_entry *entry, struct pool *pool)
+{
+    struct job_status status = {entry->record};
+    const struct coordinator *coordinator = member->run.root ? member->run.root->coordinator : NULL;
+    if (!coordinator || !job_state_is_active(entry->record.state))
+        return status;
+    if (coordinator->entry != entry) {
+        if (entry->record.state == JOB_QUEUED)
+            status.record.reason =
+                pool_format(pool, "job %" PRId64 " has the grid", coordinator->entry->record.id);
+        return status;
+    }
+    if (entry->record.state != JOB_RUNNING)
+        return status;
+    double rate = forecast_rate(&coordinator->forecast);
+    if (!rate && coordinator->step_us > 0)
+        rate = SECOND / coordinator->step_us;
+    status.cells_per_second = rate * (double)coordinator->spec->plan->cells;
+    struct eta eta = {0};
+    status.has_eta = coordinator_predict(coordinator, &eta);
+    status.eta_s = eta.seconds;
+    status.eta_low_s = eta.low;
+    status.eta_high_s = eta.high;
+    return status;
+}
+
+static struct node_status *status_of(const struct member *member, struct node_status *nodes, uint64_t id)
+{
+    const struct node *node = chart_find(member->tree.chart, id);
+    return node ? &nodes[chart_index(member->tree.chart, node)] : NULL;
+}
+
+static void count_cells(const struct member *member, struct node_status *nodes)
+{
+    const struct run *run = &member->run;
+    const struct assignment *assignment = &run->orders.assignment;
+    const struct coordinator *coordinator = run->root ? run->root->coordinator : NULL;
+    /* Blocks count for their new owners once they have arrived. */
+    bool is_moving = coordinator && coordinator->legs_done <= coordinator->balance.move_leg;
+    const struct owner *owners = is_moving ? assignment->before : assignment->owners;
+    size_t count = is_moving ? assignment->before_count : assignment->owners_count;
+    if (!run->shop.spec || !run->shop.attempt || assignment->attempt != run->shop.attempt)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        struct node_status *status = status_of(member, nodes, owners[i].node);
+        if (!status)
+            continue;
+        status->cells += layout_cells(&run->shop.spec->plan->layout, owners_range(owners, i));
+        status->node.run = run->orders.grant.run;
+    }
+}
+
+static void add_vitals(const struct member *member, struct node_status *nodes)
+{
+    const struct root *root = member->run.root;
+    claim_list claims = root_weigh_devices(root, root->coordinator ? root->coordinator->spec : NULL);
+    for (size_t i = 0; i < member->tree.chart->count; i++)
+        nodes[i].node.weight = 0;
+    vec_each (claim, &claims) {
+        struct node_status *status = status_of(member, nodes, claim->node);
+        const struct vitals *vitals = root_vitals(root, claim->node);
+        const struct gauge *gauge = &vitals->gauges[claim->device];
+        status->node.weight += *vitals->away ? 0 : claim->weight;
+        status->busy += status->cells ? gauge->busy / (double)vitals->devices_count : 0;
+        status->devices = vitals->devices;
+        status->devices_count = vitals->devices_count;
+        if (gauge->fault && !gauge->attempt)
+            status->reason = gauge->text;
+    }
+    vec_free(&claims);
+}
+
+static void name_state(const struct member *member, struct node_status *status)
+{
+    const struct vitals *vitals = member->run.root ? root_vitals(member->run.root, status->node.id) : NULL;
+    status->state = status->cells ? "working" : "idle";
+    if (member->run.root && tree_suspects(&member->tree, status->node.id)) {
+        status->state = "suspect";
+        status->reason = "a neighbour cannot hear it";
+    } else if (status->node.leaving) {
+        status->state = "draining";
+    } else if (vitals && *vitals->away) {
+        status->state = "away";
+        status->reason = vitals->away;
+    }
+}
+
+static void list_nodes(const struct member *member, struct status *status, struct pool *pool)
+{
+    const struct chart *chart = member->tree.chart;
+    struct node_status *nodes = status->nodes = pool_alloc(pool, chart->count, sizeof *nodes);
+    status->nodes_count = chart->count;
+    for (size_t i = 0; i < chart->count; i++)
+        nodes[i].node = chart->nodes[i];
+    count_cells(member, nodes);
+    if (member->run.root)
+        add_vitals(member, nodes);
+    for (size_t i = chart->count; i-- > 0;) {
+        name_state(member, &nodes[i]);
+        nodes[i].subtree_weight += nodes[i].node.weight;
+        if (i)
+            status_of(member, nodes, nodes[i].node.parent)->subtree_weight += nodes[i].subtree_weight;
+    }
+}
+
+static int by_id(const void *a, const void *b)
+{
+    int64_t first = ((const struct job_status *)a)->record.id,
+            second = ((const struct job_status *)b)->record.id;
+    return (first > second) - (first < second);
+}
+
+const struct status *member_status(const struct member *member, struct pool *pool)
+{
+    if (member->tree.phase != TREE_MEMBER)
+        return NULL;
+    struct status *status = pool_alloc(pool, 1, sizeof *status);
+    status->from_root = member->run.root != NULL;
+    status->term = member->tree.chart->graph->term;
+    list_nodes(member, status, pool);
+    status->jobs = pool_alloc(pool, member->run.jobs.all.count, sizeof *status->jobs);
+    vec_each (entry, &member->run.jobs.all)
+        if ((*entry)->record.state != JOB_FORGOTTEN)
+            status->jobs[status->jobs_count++] = status_of_job(member, *entry, pool);
+    qsort(status->jobs, status->jobs_count, sizeof *status->jobs, by_id);
+    status->events = pool_alloc(pool, member->events.count, sizeof *status->events);
+    vec_each (event, &member->events)
+        status->events[status->events_count++] = (struct happening){member->out.now - event->at, event->text};
+    return status;
+}

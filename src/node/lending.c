@@ -1,0 +1,135 @@
+#include "node/lending.h"
+
+#include "base/units.h"
+#include "proto/record.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <sched.h>
+#include <unistd.h>
+
+#define DEFAULT_MEMORY_SHARE 0.75
+
+struct compute_options lending_options(const struct settings *settings, const char *cache_dir)
+{
+    cpu_set_t allowed;
+    int cores = sched_getaffinity(0, sizeof allowed, &allowed) ? (int)sysconf(_SC_NPROCESSORS_ONLN)
+                                                               : CPU_COUNT(&allowed);
+    return (struct compute_options){cache_dir, settings->threads ? (int)settings->threads : cores,
+                                    (double)settings->cpu_limit / 100};
+}
+
+/* The rest of the first line that starts with `label`; the caller frees it. NULL if there is none. */
+static char *line_after(const char *path, const char *label)
+{
+    FILE *file = fopen(path, "re");
+    char line[PATH_MAX], *rest = NULL;
+    while (file && !rest && fgets(line, sizeof line, file))
+        if (!strncmp(line, label, strlen(label)))
+            rest = mem_format("%.*s", (int)strcspn(line + strlen(label), "\n"), line + strlen(label));
+    if (file)
+        fclose(file);
+    return rest;
+}
+
+static int64_t number_after(const char *path, const char *label)
+{
+    char *text = line_after(path, label);
+    int64_t number = text ? strtoll(text, NULL, 10) : 0;
+    free(text);
+    return number;
+}
+
+/* A container or a batch job may allow less than the machine has. */
+static int64_t free_memory(void)
+{
+    int64_t bytes = number_after("/proc/meminfo", "MemAvailable:") * KIB;
+    if (!bytes)
+        bytes = (int64_t)sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    char *group = line_after("/proc/self/cgroup", "0::");
+    for (char *end = group ? group + strlen(group) : NULL; end; end = strrchr(group, '/')) {
+        *end = '\0';
+        char *path = mem_format("/sys/fs/cgroup%s/memory.max", group);
+        int64_t limit = number_after(path, "");
+        bytes = limit ? min64(bytes, limit) : bytes;
+        free(path);
+    }
+    free(group);
+    return bytes;
+}
+
+static bool pick_numbered(const char *text, size_t count, bool *picked, struct error *error)
+{
+    for (const char *at = text;;) {
+        char *end;
+        long number = strtol(at, &end, 10);
+        if (end == at || (*end && *end != ','))
+            return error_set(error, EXIT_BAD_INPUT,
+                             "--devices takes all, cpu, gpu, none, or numbers such as 0,2; not '%s'", text);
+        if (number < 0 || (size_t)number >= count)
+            return error_set(error, EXIT_BAD_INPUT,
+                             "--devices: there is no device %ld. --list-devices numbers them", number);
+        picked[number] = true;
+        if (!*end)
+            return true;
+        at = end + 1;
+    }
+}
+
+static void share_memory(const struct settings *settings, struct device *devices, size_t count)
+{
+    int64_t lent =
+        settings->memory ? settings->memory : (int64_t)(DEFAULT_MEMORY_SHARE * (double)free_memory());
+    for (struct device *device = devices; device < devices + count; device++) {
+        /* Of the three generations that a job counts on, a GPU keeps only the one being saved in the host. */
+        int64_t share = lent / (int64_t)count * (device->is_gpu ? 3 : 1);
+        device->memory = device->memory > 0 ? min64(device->memory, share) : share;
+    }
+}
+
+bool lending_choose(const struct settings *settings, const struct compute_options *options, struct pool *pool,
+                    struct device **devices, size_t *count, struct error *error)
+{
+    const char *which = settings->devices;
+    bool cpus = !strcmp(which, "all") || !strcmp(which, "cpu"),
+         gpus = !strcmp(which, "all") || !strcmp(which, "gpu");
+    size_t found = 0;
+    *count = 0;
+    if (!strcmp(which, "none"))
+        return true;
+    if (!compute_list_devices(options, pool, devices, &found, error))
+        return false;
+    bool *picked = pool_alloc(pool, found, sizeof *picked);
+    if (!cpus && !gpus && !pick_numbered(which, found, picked, error))
+        return false;
+    for (size_t i = 0; i < found && *count < GRID_MAX_DEVICES; i++)
+        if (picked[i] || ((*devices)[i].is_gpu ? gpus : cpus))
+            (*devices)[(*count)++] = (*devices)[i];
+    if (!*count)
+        return error_set(
+            error, EXIT_BAD_INPUT,
+            "this machine has no OpenCL %s. Install a driver (pocl-opencl-icd serves any CPU), or "
+            "give --devices none to only relay and store",
+            !cpus   ? "GPU"
+            : !gpus ? "device for its CPU"
+                    : "device");
+    share_memory(settings, *devices, *count);
+    return true;
+}
+
+bool lending_print(const struct settings *settings, struct error *error)
+{
+    struct pool pool = {0};
+    struct compute_options options = lending_options(settings, NULL);
+    struct device *devices = NULL;
+    size_t count = 0;
+    bool ok = compute_list_devices(&options, &pool, &devices, &count, error);
+    for (size_t i = 0; i < count; i++)
+        printf("%" PRId64 "  %s  %s  (%s, %s updates/s)\n", devices[i].index,
+               devices[i].is_gpu ? "gpu" : "cpu", devices[i].name, units_size(devices[i].memory).text,
+               units_count(devices[i].nominal).text);
+    if (ok && !count)
+        puts("There is no OpenCL device. The package pocl-opencl-icd serves any CPU.");
+    pool_free(&pool);
+    return ok;
+}

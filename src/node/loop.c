@@ -1,0 +1,250 @@
+#include "node/loop.h"
+
+#include "client/console.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <time.h>
+#include <unistd.h>
+
+struct worker_slot {
+    struct worker *worker;
+    short events;      /* that the net watches for */
+    char *start_error; /* yet to be told to the member */
+};
+
+struct loop {
+    struct loop_parts parts;
+    struct worker_slot slots[GRID_MAX_DEVICES];
+    int64_t deadline;
+    int signals;
+    bool is_abandoned, is_suspending, is_over;
+    enum exit_code exit_code;
+};
+
+static void stop_worker(struct loop *loop, struct worker_slot *slot)
+{
+    if (slot->worker) {
+        net_watch(loop->parts.net, worker_fd(slot->worker), 0);
+        worker_stop(slot->worker);
+    }
+    free(slot->start_error);
+    *slot = (struct worker_slot){0};
+}
+
+static void watch_workers(struct loop *loop)
+{
+    for (struct worker_slot *slot = loop->slots; slot < loop->slots + loop->parts.devices_count; slot++) {
+        if (slot->worker && worker_events(slot->worker) != slot->events) {
+            slot->events = worker_events(slot->worker);
+            net_watch(loop->parts.net, worker_fd(slot->worker), slot->events);
+        }
+    }
+}
+
+static void act_on_worker(struct loop *loop, const struct action *action)
+{
+    struct worker_slot *slot = &loop->slots[action->device];
+    struct error error;
+    if (action->kind == ACTION_WORKER_STOP) {
+        stop_worker(loop, slot);
+    } else if (action->kind == ACTION_WORKER_START) {
+        slot->worker = worker_start(&loop->parts.compute, &loop->parts.devices[action->device], &error);
+        slot->start_error = slot->worker ? NULL : mem_text(error.text);
+    } else if (slot->worker && action->kind == ACTION_WORKER_YIELD) {
+        worker_yield(slot->worker);
+    } else if (slot->worker) {
+        worker_send(slot->worker, &action->packet);
+    }
+}
+
+static void log_line(const char *text)
+{
+    char stamp[32] = "";
+    struct tm local;
+    if (localtime_r(&(time_t){time(NULL)}, &local))
+        strftime(stamp, sizeof stamp, "%b %e %T", &local);
+    console_say("%s %s", stamp, text);
+}
+
+static void end(struct loop *loop, enum exit_code code, const char *cause)
+{
+    if (*cause)
+        console_say("gridnode: %s", cause);
+    loop->exit_code = code ? code : loop->exit_code;
+    loop->is_over = true;
+}
+
+static void act(struct loop *loop, const struct action *action)
+{
+    struct net *net = loop->parts.net;
+    switch (action->kind) {
+    case ACTION_SEND:
+        net_send(net, action->text, (enum lane)action->packet.header.lane, &action->packet);
+        break;
+    case ACTION_REPLY:
+        net_reply(net, action->route, &action->packet);
+        break;
+    case ACTION_HANG_UP:
+        net_hang_up(net, action->text);
+        break;
+    case ACTION_STORE:
+        store_send(loop->parts.store, &action->packet);
+        break;
+    case ACTION_LOG:
+        log_line(action->text);
+        break;
+    case ACTION_EXIT:
+        end(loop, action->exit_code, action->text);
+        break;
+    default:
+        act_on_worker(loop, action);
+    }
+}
+
+static void step(struct loop *loop, struct event event)
+{
+    struct timespec wall;
+    clock_gettime(CLOCK_REALTIME, &wall);
+    loop->deadline =
+        member_step(loop->parts.member, &event, net_now(), wall.tv_sec * 1000 + wall.tv_nsec / 1000000);
+    struct outbox *out = member_outbox(loop->parts.member);
+    vec_each (action, &out->actions)
+        act(loop, action);
+    outbox_clear(out);
+}
+
+static void read_worker(struct loop *loop, size_t device)
+{
+    struct packet packet;
+    struct error error;
+    for (enum worker_news news = WORKER_PACKET; news == WORKER_PACKET && loop->slots[device].worker;) {
+        news = worker_receive(loop->slots[device].worker, &packet, &error);
+        if (news == WORKER_PACKET) {
+            step(loop, (struct event){EVENT_WORKER, &packet, .device = device});
+            packet_unref(&packet);
+        } else if (news == WORKER_DIED) {
+            step(loop, (struct event){EVENT_WORKER_DIED, .text = error.text, .device = device});
+        }
+    }
+}
+
+static void tell_start_errors(struct loop *loop)
+{
+    for (size_t device = 0; device < loop->parts.devices_count; device++) {
+        char *cause = loop->slots[device].start_error;
+        loop->slots[device].start_error = NULL;
+        if (cause)
+            step(loop, (struct event){EVENT_WORKER_DIED, .text = cause, .device = device});
+        if (loop->slots[device].start_error)
+            loop->deadline = 0;
+        free(cause);
+    }
+}
+
+static void on_signal(struct loop *loop)
+{
+    struct signalfd_siginfo info;
+    struct patron *patron = loop->parts.patron;
+    if (read(loop->parts.signal_fd, &info, sizeof info) != sizeof info)
+        return;
+    bool interrupts = info.ssi_signo == SIGINT;
+    if (loop->signals++) {
+        end(loop, interrupts ? EXIT_INTERRUPTED : EXIT_DONE, "leaving at once");
+    } else if (patron && interrupts) {
+        patron_interrupt(patron);
+    } else {
+        log_line("handing over and leaving; a second signal leaves at once");
+        loop->is_abandoned = true;
+        if (patron)
+            patron_abandon(patron);
+        step(loop, (struct event){EVENT_LEAVE});
+    }
+}
+
+static void on_patron_ended(struct loop *loop)
+{
+    struct error error;
+    net_watch(loop->parts.net, patron_fd(loop->parts.patron), 0);
+    if (!patron_finish(loop->parts.patron, &error) && !loop->is_abandoned) {
+        console_say("gridnode: %s", error.text);
+        loop->exit_code = error.code;
+    }
+    loop->parts.patron = NULL;
+    step(loop, (struct event){EVENT_LEAVE});
+}
+
+static void on_owner(struct loop *loop)
+{
+    struct owner_state state = owner_watch_read(loop->parts.owner);
+    loop->is_suspending = state.suspending;
+    step(loop, (struct event){EVENT_OWNER, .text = state.present ? state.reason : NULL});
+}
+
+static void on_ready(struct loop *loop, int fd)
+{
+    const struct loop_parts *parts = &loop->parts;
+    struct packet packet;
+    if (fd == parts->signal_fd)
+        on_signal(loop);
+    else if (parts->patron && fd == patron_fd(parts->patron))
+        on_patron_ended(loop);
+    else if (parts->owner && fd == owner_watch_fd(parts->owner))
+        on_owner(loop);
+    while (fd == store_fd(parts->store) && store_receive(parts->store, &packet)) {
+        step(loop, (struct event){EVENT_STORE, &packet});
+        packet_unref(&packet);
+    }
+    for (size_t device = 0; device < parts->devices_count; device++)
+        if (loop->slots[device].worker && fd == worker_fd(loop->slots[device].worker))
+            read_worker(loop, device);
+}
+
+static void on_net_event(struct loop *loop, struct net_event *event)
+{
+    if (event->kind == NET_READY) {
+        on_ready(loop, event->fd);
+    } else if (event->kind == NET_PACKET) {
+        step(loop, (struct event){EVENT_PACKET, &event->packet, event->route});
+        packet_unref(&event->packet);
+    } else {
+        step(loop, (struct event){event->kind == NET_DOWN ? EVENT_DOWN : EVENT_REJECTED,
+                                  .address = event->address, .text = event->text});
+    }
+}
+
+static void turn(struct loop *loop)
+{
+    const struct loop_parts *parts = &loop->parts;
+    struct net_event event;
+    tell_start_errors(loop);
+    watch_workers(loop);
+    int64_t wait_us = clamp64(min64(loop->deadline, parts->gone_at) - net_now(), 0, HOUR);
+    if (net_next(parts->net, wait_us, &event))
+        on_net_event(loop, &event);
+    if (!loop->is_over && net_now() >= loop->deadline)
+        step(loop, (struct event){EVENT_TICK});
+    if (!loop->is_over && net_now() >= parts->gone_at)
+        end(loop, EXIT_DONE, "the time of --leave-at has come before all was handed over");
+    if (loop->is_suspending && !member_is_working(parts->member))
+        owner_watch_allow_sleep(parts->owner);
+}
+
+enum exit_code loop_run(const struct loop_parts *parts)
+{
+    struct loop loop = {*parts};
+    net_watch(parts->net, parts->signal_fd, POLLIN);
+    net_watch(parts->net, store_fd(parts->store), POLLIN);
+    if (parts->patron)
+        net_watch(parts->net, patron_fd(parts->patron), POLLIN);
+    if (parts->owner) {
+        net_watch(parts->net, owner_watch_fd(parts->owner), POLLIN);
+        on_owner(&loop);
+    }
+    while (!loop.is_over)
+        turn(&loop);
+    for (size_t device = 0; device < parts->devices_count; device++)
+        stop_worker(&loop, &loop.slots[device]);
+    return loop.exit_code;
+}

@@ -1,0 +1,26 @@
+/* The event loop: it feeds the member with events, and carries its actions out. */
+#pragma once
+
+#include "compute/compute.h"
+#include "member/member.h"
+#include "net/net.h"
+#include "node/owner.h"
+#include "node/patron.h"
+#include "store/store.h"
+
+/* The caller owns all of these. */
+struct loop_parts {
+    struct member *member;
+    struct net *net;
+    struct store *store;
+    struct compute_options compute;
+    const struct device *devices;
+    size_t devices_count;
+    int signal_fd;
+    struct patron *patron;     /* NULL without a job */
+    struct owner_watch *owner; /* NULL on a server */
+    int64_t gone_at;           /* when it exits, ready or not; or NEVER */
+};
+
+/* Returns when the node has left. What went wrong has been printed. */
+enum exit_code loop_run(const struct loop_parts *parts);

@@ -1,0 +1,138 @@
+/* gridnode: checks all that it was given, opens its parts, and runs the loop. */
+#include "client/console.h"
+#include "node/lending.h"
+#include "node/loop.h"
+#include "node/whereabouts.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sodium.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+struct node_process {
+    struct settings settings;
+    struct pool pool;
+    struct key key;
+    struct address bound;
+    struct loop_parts parts;
+};
+
+/* Before any thread starts, so that all of them leave these signals to the descriptor. */
+static bool catch_signals(int *fd, struct error *error)
+{
+    sigset_t signals;
+    struct sigaction hang_up;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    if (sigaction(SIGHUP, NULL, &hang_up) || hang_up.sa_handler != SIG_IGN) /* nohup means it */
+        sigaddset(&signals, SIGHUP);
+    signal(SIGPIPE, SIG_IGN);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    *fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    return *fd >= 0 || error_set(error, EXIT_JOB_FAILED, "cannot watch for signals: %s", strerror(errno));
+}
+
+static bool open_key(struct node_process *node, const char **path, bool *created, struct error *error)
+{
+    char *found = key_path(node->settings.key_path);
+    *path = pool_text(&node->pool, found);
+    free(found);
+    return node->settings.join.count ? key_read(*path, &node->key, error)
+                                     : key_read_or_create(*path, &node->key, created, error);
+}
+
+static bool open_devices(struct node_process *node, struct error *error)
+{
+    struct loop_parts *parts = &node->parts;
+    struct device *devices = NULL;
+    parts->compute =
+        lending_options(&node->settings, pool_format(&node->pool, "%s/cache", store_path(parts->store)));
+    bool ok =
+        lending_choose(&node->settings, &parts->compute, &node->pool, &devices, &parts->devices_count, error);
+    parts->devices = devices;
+    return ok;
+}
+
+static bool open_member(struct node_process *node, const char *key_file, bool key_is_new, struct error *error)
+{
+    struct loop_parts *parts = &node->parts;
+    struct member_options options = {.devices = parts->devices, .devices_count = parts->devices_count};
+    if (!whereabouts_describe(&node->settings, &node->bound, parts->signal_fd, &node->pool, &options.tree,
+                              error))
+        return false;
+    if (key_is_new)
+        console_say("Made a key for this grid in %s. Whoever has it can run code on every node.", key_file);
+    if (!node->settings.join.count)
+        console_say("To add a machine, copy %s to it, and run there:\n    gridnode --join %s --key %s",
+                    key_file, options.tree.self.address, key_file);
+    randombytes_buf(&options.seed, sizeof options.seed);
+    options.leave_in_us = parts->gone_at == NEVER ? 0 : max64(parts->gone_at - net_now(), 1);
+    parts->member = member_create(&options, net_now());
+    return true;
+}
+
+static bool start_patron(struct node_process *node, struct error *error)
+{
+    struct address own = node->bound;
+    if (address_is_wildcard(own.text))
+        own = address_with_port("127.0.0.1:0", address_port(own.text));
+    return patron_start(node->parts.patron, &node->key, own.text, error);
+}
+
+/* What is quick to refuse comes first. */
+static bool open_node(struct node_process *node, struct error *error)
+{
+    const struct settings *settings = &node->settings;
+    struct loop_parts *parts = &node->parts;
+    const char *key_file;
+    bool key_is_new = false, watches_owner = settings->owner.desktop || settings->owner.busy_when;
+    parts->gone_at = settings->leave_in_us ? net_now() + settings->leave_in_us : NEVER;
+    if (settings->job_path) {
+        parts->patron = patron_create(settings, error);
+        if (!parts->patron)
+            return false;
+    }
+    if (!catch_signals(&parts->signal_fd, error) || !open_key(node, &key_file, &key_is_new, error))
+        return false;
+    parts->store = store_open(settings->state, settings->disk, error);
+    parts->net = parts->store ? net_create(&node->key, error) : NULL;
+    if (!parts->net || !whereabouts_listen(settings, parts->net, &node->bound, error) ||
+        !open_devices(node, error))
+        return false;
+    parts->owner = watches_owner ? owner_watch_start(&settings->owner, error) : NULL;
+    return (parts->owner || !watches_owner) && open_member(node, key_file, key_is_new, error) &&
+           (!parts->patron || start_patron(node, error));
+}
+
+static void close_node(struct node_process *node)
+{
+    struct loop_parts *parts = &node->parts;
+    patron_free(parts->patron);
+    member_free(parts->member);
+    if (parts->net)
+        net_free(parts->net);
+    if (parts->store)
+        store_close(parts->store);
+    owner_watch_stop(parts->owner);
+    pool_free(&node->pool);
+    settings_free(&node->settings);
+}
+
+int main(int argc, char **argv)
+{
+    compute_enter_worker(argc, argv);
+    struct node_process node = {0};
+    struct error error = {0};
+    int exit_code = EXIT_DONE;
+    if (settings_read(&node.settings, argc, argv, &exit_code)) {
+        bool ok =
+            node.settings.list_devices ? lending_print(&node.settings, &error) : open_node(&node, &error);
+        if (!ok && *error.text)
+            console_say("gridnode: %s", error.text);
+        exit_code = (int)(!ok ? error.code : node.parts.member ? loop_run(&node.parts) : EXIT_DONE);
+    }
+    close_node(&node);
+    return exit_code;
+}

@@ -1,0 +1,24 @@
+/* gridnode's command line, read and checked. */
+#pragma once
+
+#include "client/options.h"
+#include "node/owner.h"
+
+struct settings {
+    const char *job_path;
+    text_list join;
+    const char *listen, *advertise, *name, *zone, *key_path, *state, *devices, *metrics;
+    int64_t threads, memory, disk, cpu_limit, fanout, timeout_us;
+    bool list_devices;
+    struct owner_options owner;
+    int64_t leave_in_us; /* 0 to stay */
+
+    int64_t min_nodes;
+    const char *output;
+    text_list sets;
+    bool restart;
+};
+
+/* Prints the help, the version or the mistake. Returns false if main should return `*exit_code` now. */
+bool settings_read(struct settings *settings, int argc, char **argv, int *exit_code);
+void settings_free(struct settings *settings);

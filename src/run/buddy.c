@@ -1,0 +1,34 @@
+#include "run/buddy.h"
+
+bool id_list_has(const id_list *list, uint64_t id)
+{
+    vec_each (item, list)
+        if (*item == id)
+            return true;
+    return false;
+}
+
+/* 0 for a node that is no choice at all. */
+static int merit(const struct node *node, const struct node *of, const id_list *unwanted)
+{
+    if (node == of || id_list_has(unwanted, node->id))
+        return 0;
+    bool other_zone = strcmp(node->zone, of->zone) != 0;
+    return 1 + 8 * !node->leaving + 4 * (node->host != of->host) + 2 * other_zone + !node->transient;
+}
+
+const struct node *buddy_choose(const struct chart *chart, const struct node *of, const id_list *unwanted)
+{
+    int best = 0;
+    size_t equals = 0;
+    for (size_t i = 0; i < chart->count; i++) {
+        int value = merit(&chart->nodes[i], of, unwanted);
+        equals = value > best ? 1 : equals + (value == best);
+        best = value > best ? value : best;
+    }
+    size_t turn = best ? chart_index(chart, of) % equals : 0;
+    for (size_t i = 0; best && i < chart->count; i++)
+        if (merit(&chart->nodes[i], of, unwanted) == best && !turn--)
+            return &chart->nodes[i];
+    return NULL;
+}

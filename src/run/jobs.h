@@ -1,0 +1,58 @@
+/* The job table, which every member keeps in memory and on disk. Only a root changes a record. Records
+ * spread from neighbour to neighbour, and the newer one wins, which is also how two trees merge. */
+#pragma once
+
+#include "run/spec.h"
+#include "tree/tree.h"
+
+struct job_entry {
+    struct record record;
+    struct pool pool;  /* of the record */
+    struct spec *spec; /* NULL until it has arrived, and once the job is forgotten */
+    uint64_t spec_asked_of;
+    bool unpublished;
+    int64_t published_at, stored_at;
+    uint64_t stored_gist;
+
+    /* What only the root uses. */
+    int64_t kept_intent;      /* a second machine has this one */
+    int64_t held_until;       /* it must stand still, to take a new spec */
+    int64_t passed_over_at;   /* it could not start, so another job had the turn */
+    int64_t incomplete_since; /* when its newest checkpoint was found to have a hole; else 0 */
+    bool needs_input;
+    char *note; /* for its latest submitter */
+};
+
+struct jobs {
+    struct tree *tree;
+    VEC(struct job_entry *) all;
+    VEC(struct spec *) recalled; /* specs from disk that no record has claimed yet */
+    bool has_news;               /* a peer's record was taken; the root clears this */
+};
+
+void jobs_free(struct jobs *jobs);
+struct job_entry *jobs_find(const struct jobs *jobs, uint64_t run);
+/* Forgotten jobs have no id. */
+struct job_entry *jobs_find_id(const struct jobs *jobs, int64_t id);
+bool jobs_any_active(const struct jobs *jobs);
+
+/* A note from the state folder. */
+void jobs_recall(struct jobs *jobs, const char *name, struct buf *content);
+void jobs_recall_done(struct jobs *jobs);
+void jobs_greet(struct jobs *jobs, uint64_t neighbour);
+void jobs_on_record(struct jobs *jobs, uint64_t from, const struct record *record, struct buf *spec);
+void jobs_on_spec_wanted(struct jobs *jobs, uint64_t from, const struct receipt *receipt);
+void jobs_on_kept(struct jobs *jobs, const struct receipt *receipt);
+void jobs_advance(struct jobs *jobs);
+
+/* The rest is for the root. It edits a record in place, and then publishes it, or sets `unpublished` for
+ * a change that can wait. */
+struct job_entry *jobs_add(struct jobs *jobs, uint64_t run);
+void jobs_set_spec(struct jobs *jobs, struct job_entry *entry, struct spec *spec);
+/* Copies whatever the record points at, which may then be freed. */
+void jobs_own_record(struct job_entry *entry);
+void jobs_publish(struct jobs *jobs, struct job_entry *entry);
+/* Publishes and logs the state, if it is another. */
+void jobs_set_state(struct jobs *jobs, struct job_entry *entry, enum job_state state, const char *reason);
+/* Marks what follows as the user's latest wish, which outranks all progress. */
+void jobs_new_intent(struct jobs *jobs, struct job_entry *entry);

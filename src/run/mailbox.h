@@ -1,0 +1,21 @@
+/* Parcels that have come before their receiver needs them, perhaps even before it hears of their attempt. */
+#pragma once
+
+#include "proto/orders.h"
+
+enum { MAILBOX_PAST_ATTEMPTS = 16 };
+
+struct mailbox {
+    VEC(struct letter) letters;
+    uint64_t past[MAILBOX_PAST_ATTEMPTS];
+    size_t past_count;
+};
+
+void mailbox_free(struct mailbox *mailbox);
+void mailbox_put(struct mailbox *mailbox, const struct parcel *parcel, struct buf *data, int64_t now);
+/* The data is the caller's, to unref. */
+bool mailbox_take(struct mailbox *mailbox, const struct parcel *parcel, struct buf **data);
+/* Drops that attempt's parcels, and any that are still on their way. */
+void mailbox_close(struct mailbox *mailbox, uint64_t attempt);
+/* Drops what came before that time for any attempt but this one. */
+void mailbox_expire(struct mailbox *mailbox, uint64_t current, int64_t before);

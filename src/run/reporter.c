@@ -1,0 +1,146 @@
+#include "run/reporter.h"
+
+#define NEWS_DELAY_US (4 * MILLISECOND)
+/* A tally waits longer, for the rest of the subtree. */
+#define TALLY_DELAY_US (100 * MILLISECOND)
+
+static void clear_report(struct reporter *reporter)
+{
+    pool_free(&reporter->pool);
+    vec_free(&reporter->recounted);
+    vec_free(&reporter->vitals);
+    vec_free(&reporter->stock);
+    tally_set_free(&reporter->tallies);
+    reporter->send_at = NEVER;
+}
+
+void reporter_free(struct reporter *reporter)
+{
+    clear_report(reporter);
+    tally_set_free(&reporter->own);
+    spec_unref(reporter->spec);
+}
+
+static void send_within(struct reporter *reporter, int64_t delay_us)
+{
+    struct tree *tree = reporter->tree;
+    int64_t delay = tree_is_root(tree) ? 0 : tree_scaled(tree, delay_us);
+    reporter->send_at = min64(reporter->send_at, tree->out->now + delay);
+}
+
+static void add_tally(struct reporter *reporter, const struct tally *tally)
+{
+    bool is_current = reporter->spec && tally->attempt == reporter->attempt;
+    tally_set_add(&reporter->tallies, tally, is_current ? reporter->spec->job : NULL);
+    send_within(reporter, TALLY_DELAY_US);
+    if (tally->is_sample || !is_current)
+        return;
+    __auto_type leg = &reporter->legs[(uint64_t)tally->number % REPORTER_LEGS];
+    leg->blocks = tally->blocks + (leg->number == tally->number ? leg->blocks : 0);
+    leg->number = tally->number;
+    if (leg->blocks >= reporter->subtree_blocks)
+        send_within(reporter, 0);
+}
+
+bool reporter_follow_tree(struct reporter *reporter)
+{
+    const struct chart *chart = reporter->tree->chart;
+    uint64_t epoch = chart ? chart->epoch : 0;
+    if (epoch == reporter->epoch && (!chart || chart->graph->census == reporter->census))
+        return false;
+    clear_report(reporter);
+    memset(reporter->legs, 0, sizeof reporter->legs);
+    reporter->epoch = epoch;
+    if (!chart)
+        return false;
+    reporter->census = chart->graph->census;
+    vec_push(&reporter->recounted, reporter->tree->id);
+    vec_each (tally, &reporter->own)
+        add_tally(reporter, tally);
+    return true;
+}
+
+void reporter_follow_orders(struct reporter *reporter, const struct orders *orders, struct spec *spec)
+{
+    const struct grant *grant = &orders->grant;
+    spec_ref(spec);
+    spec_unref(reporter->spec);
+    reporter->spec = spec;
+    if (grant->attempt != reporter->attempt)
+        memset(reporter->legs, 0, sizeof reporter->legs);
+    reporter->attempt = grant->attempt;
+    tally_set_settle(&reporter->own, grant->attempt, grant->legs_done, grant->next_sample);
+}
+
+void reporter_count_subtree(struct reporter *reporter, const struct assignment *assignment)
+{
+    const struct tree *tree = reporter->tree;
+    reporter->subtree_blocks = 0;
+    if (!tree->chart)
+        return;
+    const struct node *end = tree->chart->nodes + tree->chart->end[chart_index(tree->chart, tree->self)];
+    for (size_t i = 0; i < assignment->owners_count; i++) {
+        const struct node *node = chart_find(tree->chart, assignment->owners[i].node);
+        if (node && node >= tree->self && node < end)
+            reporter->subtree_blocks += range_length(owners_range(assignment->owners, i));
+    }
+}
+
+void reporter_add_vitals(struct reporter *reporter, const struct vitals *vitals)
+{
+    const struct vitals *copy = codec_clone(&vitals_codec, vitals, &reporter->pool);
+    send_within(reporter, NEWS_DELAY_US);
+    vec_each (row, &reporter->vitals) {
+        if (row->node == vitals->node) {
+            *row = *copy;
+            return;
+        }
+    }
+    vec_push(&reporter->vitals, *copy);
+}
+
+void reporter_add_stock(struct reporter *reporter, const struct stock_row *row)
+{
+    struct stock_row copy = *row;
+    copy.holding.ranges =
+        pool_copy(&reporter->pool, row->holding.ranges, row->holding.ranges_count, sizeof(struct range));
+    send_within(reporter, NEWS_DELAY_US);
+    /* A node that is saving reports the same array again and again. */
+    struct stock_row *last = reporter->stock.count ? vec_last(&reporter->stock) : NULL;
+    if (last && last->node == row->node && object_equal(last->holding.object, row->holding.object))
+        *last = copy;
+    else
+        vec_push(&reporter->stock, copy);
+}
+
+void reporter_add_own_tally(struct reporter *reporter, const struct tally *tally)
+{
+    tally_set_add(&reporter->own, tally, NULL);
+    add_tally(reporter, tally);
+}
+
+void reporter_add_report(struct reporter *reporter, const struct report *report)
+{
+    for (size_t i = 0; i < report->recounted_count; i++)
+        vec_push(&reporter->recounted, report->recounted[i]);
+    for (size_t i = 0; i < report->vitals_count; i++)
+        reporter_add_vitals(reporter, &report->vitals[i]);
+    for (size_t i = 0; i < report->stock_count; i++)
+        reporter_add_stock(reporter, &report->stock[i]);
+    for (size_t i = 0; i < report->tallies_count; i++)
+        add_tally(reporter, &report->tallies[i]);
+}
+
+void reporter_advance(struct reporter *reporter)
+{
+    struct tree *tree = reporter->tree;
+    if (!tree->chart || !outbox_due(tree->out, reporter->send_at))
+        return;
+    struct report report = {
+        reporter->census,      reporter->recounted.at, reporter->recounted.count,
+        reporter->vitals.at,   reporter->vitals.count, reporter->stock.at,
+        reporter->stock.count, reporter->tallies.at,   reporter->tallies.count,
+    };
+    tree_send(tree, tree->self->parent ? tree->self->parent : tree->id, MSG_REPORT, &report, NULL);
+    clear_report(reporter);
+}

@@ -1,0 +1,266 @@
+/* Who owns which blocks. They move when the cast changes, or once the time lost to unequal shares exceeds
+ * what a move costs. */
+#include "run/orders.h"
+#include "run/root/coordinator.h"
+
+#include <math.h>
+
+enum { MOST_FRAME_STEPS = 256 };
+#define SLACK 0.05
+#define LEAST_MOVE_US (50.0 * MILLISECOND)
+#define FIRST_MOVE_US_PER_BYTE 0.005
+/* What a frame costs whatever its length: commands, parcels and their latency. */
+#define FRAME_OVERHEAD_US 400.0
+#define LONGEST_FRAME_US (1.0 * SECOND)
+#define MOST_OVERLAP 0.2
+
+static uint64_t device_key(uint64_t node, int64_t device)
+{
+    return hash_pair(node, (uint64_t)device);
+}
+
+claim_list balance_claims(const struct coordinator *coordinator)
+{
+    const struct root *root = coordinator->root;
+    const struct assignment *assignment = &coordinator->assignment;
+    struct map owned = {0};
+    for (size_t i = 0; i < assignment->owners_count; i++)
+        map_put(&owned, device_key(assignment->owners[i].node, assignment->owners[i].device),
+                &assignment->owners[i]);
+    claim_list claims = root_weigh_devices(root, coordinator->spec);
+    vec_each (claim, &claims) {
+        const struct vitals *vitals = root_vitals(root, claim->node);
+        const struct gauge *gauge = &vitals->gauges[claim->device];
+        const struct owner *owner = map_get(&owned, device_key(claim->node, claim->device));
+        if (gauge->spec_hash != coordinator->spec->hash || !gauge->ready || *vitals->away ||
+            vitals->leaving || chart_find(root->tree->chart, claim->node)->leaving ||
+            blame_benches(coordinator, claim->node, claim->device))
+            claim->weight = 0;
+        claim->most_cells =
+            vitals->devices[claim->device].memory / plan_memory_per_cell(coordinator->spec->plan);
+        if (owner) {
+            claim->had = owners_range(assignment->owners, (size_t)(owner - assignment->owners));
+            claim->had_cells = coordinator->balance.shares[owner - assignment->owners].cells;
+        }
+    }
+    map_free(&owned);
+    return claims;
+}
+
+static uint64_t cast_of(const claim_list *claims)
+{
+    uint64_t cast = 0;
+    vec_each (claim, claims)
+        cast += claim->weight > 0 ? device_key(claim->node, claim->device) : 0;
+    return cast;
+}
+
+/* Each further step in a frame recomputes half a halo more, on average. */
+static double overlap_of(const struct plan *plan, struct range own)
+{
+    box_list halo = {0};
+    layout_halo(&plan->layout, (struct range){0, own.begin}, own, plan->step_radius, &halo);
+    layout_halo(&plan->layout, (struct range){own.end, plan->layout.blocks}, own, plan->step_radius, &halo);
+    int64_t cells = 0;
+    vec_each (box, &halo)
+        cells += box_cells(*box);
+    vec_free(&halo);
+    return (double)cells / 2 / (double)layout_cells(&plan->layout, own);
+}
+
+/* As long as suits the largest owner's device, within what the overlap is worth; longer where frames would
+ * be so short that their overhead counts. */
+static void choose_frame(struct coordinator *coordinator, const claim_list *claims)
+{
+    struct balance *balance = &coordinator->balance;
+    const struct claim *largest = claims->at;
+    balance->capacity = 0;
+    vec_each (claim, claims) {
+        largest = claim->had_cells > largest->had_cells ? claim : largest;
+        balance->capacity += claim->had_cells ? claim->weight : 0;
+    }
+    if (largest->weight <= 0)
+        return;
+    if (!range_equal(largest->had, balance->overlap_of)) {
+        balance->overlap_of = largest->had;
+        balance->overlap = overlap_of(coordinator->spec->plan, largest->had);
+    }
+    const struct gauge *gauge = &root_vitals(coordinator->root, largest->node)->gauges[largest->device];
+    double step_us = (double)largest->had_cells / largest->weight * SECOND,
+           best = fmax((double)gauge->best_steps, 1);
+    double overlap = fmax(balance->overlap, 1e-9);
+    double steps = fmin(best, 1 + MOST_OVERLAP / overlap);
+    double amortising = fmin(sqrt(FRAME_OVERHEAD_US / (step_us * overlap)), 25 * FRAME_OVERHEAD_US / step_us);
+    if (amortising > steps)
+        steps = amortising > best ? best * round(amortising / best) : amortising;
+    balance->frame_steps = (int64_t)fmax(fmin(fmin(steps, LONGEST_FRAME_US / step_us), MOST_FRAME_STEPS), 1);
+}
+
+static int64_t bytes_to_move(const struct coordinator *coordinator, const claim_list *claims)
+{
+    const struct plan *plan = coordinator->spec->plan;
+    int64_t kept = 0, begin = 0;
+    vec_each (claim, claims) {
+        kept += layout_cells(&plan->layout, range_intersect(claim->had, (struct range){begin, claim->end}));
+        begin = claim->end;
+    }
+    return (plan->cells - kept) * plan->state.cell_bytes;
+}
+
+/* Makes the cut the next assignment, and leaves the claims as if it were in force. */
+static void assign(struct coordinator *coordinator, claim_list *claims, const struct object *start)
+{
+    struct root *root = coordinator->root;
+    const struct assignment *old = &coordinator->assignment;
+    struct pool pool = {0};
+    struct assignment next = {++root->serial, coordinator->attempt, start ? 0 : old->number + 1};
+    next.before = pool_copy(&pool, old->owners, old->owners_count, sizeof *old->owners);
+    next.before_count = old->owners_count;
+    next.owners = pool_alloc(&pool, claims->count, sizeof *next.owners);
+    struct share *shares = coordinator->balance.shares = pool_alloc(&pool, claims->count, sizeof *shares);
+    int64_t begin = 0;
+    vec_each (claim, claims) {
+        claim->had = (struct range){begin, claim->end};
+        claim->had_cells = layout_cells(&coordinator->spec->plan->layout, claim->had);
+        begin = claim->end;
+        if (!claim->had_cells)
+            continue;
+        const char *name = pool_text(&pool, chart_find(root->tree->chart, claim->node)->name);
+        shares[next.owners_count] = (struct share){name, claim->had_cells};
+        next.owners[next.owners_count++] = (struct owner){claim->node, claim->device, claim->end};
+    }
+    if (start) {
+        next.start = *start;
+        next.sources = stock_places(catalog_find(&root->catalog, *start), spec_blocks(coordinator->spec),
+                                    root->tree->chart, &pool, &next.sources_count);
+        for (size_t i = 0; i < next.sources_count; i++)
+            next.sources[i].address = NULL;
+    }
+    tree_send(root->tree, root->tree->id, MSG_ASSIGNMENT, &next, NULL);
+    pool_free(&coordinator->pool);
+    coordinator->pool = pool;
+    coordinator->assignment = next;
+    choose_frame(coordinator, claims);
+}
+
+void balance_start(struct coordinator *coordinator, claim_list *claims, struct object start)
+{
+    struct balance *balance = &coordinator->balance;
+    balance->move_leg = -1;
+    balance->billed_to = start.step;
+    balance->loss_us = 0;
+    balance->frame_steps = 1;
+    balance->cast = cast_of(claims);
+    balance->weighed_at = coordinator->root->out->now;
+    if (!balance->move_us_per_byte)
+        balance->move_us_per_byte = FIRST_MOVE_US_PER_BYTE;
+    split_cut(&coordinator->spec->plan->layout, claims);
+    assign(coordinator, claims, &start);
+}
+
+static double move_cost_us(const struct balance *balance, double bytes)
+{
+    return LEAST_MOVE_US + bytes * balance->move_us_per_byte;
+}
+
+/* Returns whether the loss now exceeds what it would cost to end it. */
+static bool count_loss(struct coordinator *coordinator, const claim_list *claims)
+{
+    struct balance *balance = &coordinator->balance;
+    int64_t now = coordinator->root->out->now;
+    double slowest = 0, fair = 0, misplaced = 0;
+    vec_each (claim, claims) {
+        if (claim->weight <= 0)
+            continue;
+        slowest = fmax(slowest, (double)claim->had_cells / claim->weight);
+        fair = fmax(fair, claim->fair_cells / claim->weight);
+        misplaced += fabs((double)claim->had_cells - claim->fair_cells) / 2;
+    }
+    balance->loss_us =
+        fmax(balance->loss_us + (double)(now - balance->weighed_at) * (1 - SLACK - fair / slowest), 0);
+    balance->weighed_at = now;
+    double cost = move_cost_us(balance, misplaced * (double)coordinator->spec->plan->state.cell_bytes);
+    double remaining_us =
+        coordinator->step_us * (double)(coordinator->spec->job->steps - coordinator->granted);
+    return balance->loss_us > cost && remaining_us * (1 - fair / slowest) > cost;
+}
+
+/* Rounding to whole blocks can leave a cut no better than the old one. */
+static bool is_faster(const struct coordinator *coordinator, const claim_list *claims)
+{
+    double before = 0, after = 0;
+    int64_t begin = 0;
+    vec_each (claim, claims) {
+        double cells =
+            (double)layout_cells(&coordinator->spec->plan->layout, (struct range){begin, claim->end});
+        before = claim->weight > 0 ? fmax(before, (double)claim->had_cells / claim->weight) : before;
+        after = claim->weight > 0 ? fmax(after, cells / claim->weight) : after;
+        begin = claim->end;
+    }
+    return after < before * (1 - SLACK / 2);
+}
+
+static void begin_move(struct coordinator *coordinator, claim_list *claims, int64_t bytes)
+{
+    struct balance *balance = &coordinator->balance;
+    /* The legs before the move are still the old owners'. */
+    credits_bill(coordinator, coordinator->granted);
+    int64_t begin = 0;
+    vec_each (claim, claims) {
+        if (claim->had_cells && claim->end == begin)
+            vec_push(&balance->former,
+                     (struct former_owner){claim->node, coordinator->granted,
+                                           coordinator->legs_done + (int64_t)coordinator->legs.count});
+        begin = claim->end;
+    }
+    balance->move_leg = coordinator->legs_done + (int64_t)coordinator->legs.count;
+    balance->move_bytes = bytes;
+    assign(coordinator, claims, NULL);
+}
+
+static enum balance_verdict review(struct coordinator *coordinator, claim_list *claims)
+{
+    struct balance *balance = &coordinator->balance;
+    const struct layout *layout = &coordinator->spec->plan->layout;
+    if (split_shares(layout, claims))
+        return BALANCE_NO_ROOM;
+    choose_frame(coordinator, claims);
+    bool recast = cast_of(claims) != balance->cast;
+    if (!recast && !count_loss(coordinator, claims))
+        return BALANCE_STAYS;
+    balance->cast = cast_of(claims);
+    balance->loss_us = 0;
+    split_cut(layout, claims);
+    int64_t bytes = bytes_to_move(coordinator, claims);
+    if (!bytes || (!recast && !is_faster(coordinator, claims)))
+        return BALANCE_STAYS;
+    begin_move(coordinator, claims, bytes);
+    return BALANCE_MOVES;
+}
+
+enum balance_verdict balance_review(struct coordinator *coordinator)
+{
+    if (coordinator->legs_done <= coordinator->balance.move_leg)
+        return BALANCE_STAYS;
+    claim_list claims = balance_claims(coordinator);
+    enum balance_verdict verdict = review(coordinator, &claims);
+    vec_free(&claims);
+    return verdict;
+}
+
+void balance_on_leg_done(struct coordinator *coordinator, const struct leg *leg)
+{
+    struct balance *balance = &coordinator->balance;
+    int64_t now = coordinator->root->out->now;
+    if (!leg->number || leg->moves)
+        balance->weighed_at = now;
+    if (!leg->moves)
+        return;
+    coordinator->entry->record.traffic.moved += balance->move_bytes;
+    double took_us = (double)(now - coordinator->leg_done_at);
+    if (took_us > LEAST_MOVE_US)
+        balance->move_us_per_byte =
+            (balance->move_us_per_byte + (took_us - LEAST_MOVE_US) / (double)balance->move_bytes) / 2;
+    else
+        balance->move_us_per_byte = fmin(balance->move_us_per_byte, FIRST_MOVE_US_PER_BYTE);
+}

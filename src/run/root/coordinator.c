@@ -1,0 +1,404 @@
+#include "run/root/coordinator.h"
+
+#include "run/orders.h"
+#include "run/root/stored.h"
+
+#include <math.h>
+
+enum {
+    LEGS_AHEAD = 3,
+    LEG_GROWTH = 4, /* the first legs are short, since nobody knows yet what a step costs */
+    MOST_LEG_STOPS = 256,
+};
+#define LEG_US (200 * MILLISECOND)
+#define RETRY_GAP_US (100 * MILLISECOND)
+#define STANDSTILL_US (2 * SECOND)
+#define JOURNAL_GAP_US (500 * MILLISECOND)
+
+static void send_grant(struct coordinator *coordinator)
+{
+    struct root *root = coordinator->root;
+    struct grant grant = {
+        .serial = ++root->serial,
+        .run = coordinator->entry->record.run,
+        .spec_hash = coordinator->spec->hash,
+        .attempt = coordinator->attempt,
+        .legs = coordinator->legs.at,
+        .legs_count = coordinator->legs.count,
+        .legs_done = coordinator->legs_done,
+        .next_sample = coordinator->journal.next_sample,
+    };
+    tree_send(root->tree, root->tree->id, MSG_GRANT, &grant, NULL);
+    coordinator->has_new_legs = false;
+}
+
+static void count_rollback(struct coordinator *coordinator, const char *cause)
+{
+    struct record *record = &coordinator->entry->record;
+    record->rollbacks += record->state == JOB_RUNNING;
+    coordinator->is_rolling_back = true;
+    jobs_set_state(coordinator->root->jobs, coordinator->entry, JOB_RECOVERING, cause);
+}
+
+struct coordinator *coordinator_create(struct root *root, struct job_entry *entry)
+{
+    struct coordinator *coordinator = mem_zeroed(1, sizeof *coordinator);
+    *coordinator = (struct coordinator){root, entry, spec_ref(entry->spec), root->out->now, root->out->now};
+    coordinator->checkpoints.saving = -1;
+    enum job_state state = (enum job_state)entry->record.state;
+    if (state == JOB_RUNNING || state == JOB_RECOVERING) {
+        if (root->tree->founded && !root->has_led)
+            jobs_set_state(root->jobs, entry, JOB_QUEUED, "");
+        else
+            count_rollback(coordinator, "its root was lost");
+    }
+    send_grant(coordinator);
+    return coordinator;
+}
+
+static void end_attempt(struct coordinator *coordinator)
+{
+    vec_each (leg, &coordinator->legs)
+        free(leg->feed);
+    vec_free(&coordinator->legs);
+    tally_set_free(&coordinator->tallies);
+    journal_free(&coordinator->journal);
+    pool_free(&coordinator->pool);
+    coordinator->assignment = (struct assignment){0};
+    coordinator->balance.former.count = 0;
+    coordinator->checkpoints.saving = -1;
+    coordinator->attempt = 0;
+    coordinator->legs_done = 0;
+    coordinator->is_stopping = false;
+    coordinator->first_ready_at = 0;
+    forecast_break(&coordinator->forecast);
+}
+
+void coordinator_free(struct coordinator *coordinator)
+{
+    if (!coordinator)
+        return;
+    end_attempt(coordinator);
+    vec_free(&coordinator->balance.former);
+    vec_free(&coordinator->blame.suspects);
+    spec_unref(coordinator->spec);
+    free(coordinator);
+}
+
+/* False once the user or another tree has ended the job, or given it another spec. */
+static bool is_in_charge(const struct coordinator *coordinator)
+{
+    const struct job_entry *entry = coordinator->entry;
+    return !coordinator->is_over && job_state_is_active(entry->record.state) && entry->spec &&
+           entry->spec->hash == coordinator->spec->hash;
+}
+
+void coordinator_roll_back(struct coordinator *coordinator, const char *cause)
+{
+    if (!is_in_charge(coordinator))
+        return;
+    credits_bill(coordinator, coordinator->step);
+    if (coordinator->legs_done)
+        count_rollback(coordinator, cause);
+    else
+        coordinator->muster_at = coordinator->root->out->now + RETRY_GAP_US;
+    end_attempt(coordinator);
+    send_grant(coordinator);
+    root_poke(coordinator->root);
+}
+
+static void conclude(struct coordinator *coordinator, enum job_state state, const char *reason)
+{
+    if (is_in_charge(coordinator)) {
+        credits_bill(coordinator, coordinator->step);
+        jobs_set_state(coordinator->root->jobs, coordinator->entry, state, reason);
+    }
+    coordinator->is_over = true;
+}
+
+void coordinator_fail(struct coordinator *coordinator, enum exit_code code, const char *cause)
+{
+    if (is_in_charge(coordinator))
+        coordinator->entry->record.exit_code = code;
+    conclude(coordinator, JOB_FAILED, cause);
+}
+
+static struct leg *add_leg(struct coordinator *coordinator, int64_t to)
+{
+    const struct job_monitor *monitor = &coordinator->spec->job->monitor;
+    struct leg leg = {
+        .number = coordinator->legs_done + (int64_t)coordinator->legs.count,
+        .assignment = coordinator->assignment.number,
+        .from = coordinator->granted,
+        .to = to,
+        .frame_steps = coordinator->balance.frame_steps,
+    };
+    /* Each regular sample is fed once, by the first leg after it. */
+    leg.feed = coordinator->journal.feed;
+    leg.feed_count = leg.feed ? monitor->values_count : 0;
+    coordinator->journal.feed = NULL;
+    if (!coordinator->legs.count)
+        coordinator->leg_done_at = coordinator->root->out->now;
+    vec_push(&coordinator->legs, leg);
+    coordinator->granted = to;
+    coordinator->has_new_legs = true;
+    return vec_last(&coordinator->legs);
+}
+
+void coordinator_start(struct coordinator *coordinator, claim_list *claims, struct object start)
+{
+    struct root *root = coordinator->root;
+    struct job_entry *entry = coordinator->entry;
+    struct record *record = &entry->record;
+    coordinator->attempt = outbox_new_id(root->out);
+    coordinator->step = coordinator->granted = start.step;
+    coordinator->leg_steps = 0;
+    if (!coordinator->is_rolling_back)
+        record->resumed_from = start.step;
+    record->steps_redone += max64(record->step - start.step, 0);
+    record->step = start.step;
+    record->checkpoint_step = start.series == SERIES_STATE ? start.step : -1;
+    record->min_nodes = 0;
+    entry->incomplete_since = 0;
+    entry->needs_input = false;
+    entry->unpublished = true;
+    jobs_set_state(root->jobs, entry, coordinator->is_rolling_back ? JOB_RECOVERING : JOB_QUEUED,
+                   "loading its blocks");
+    journal_begin(&coordinator->journal, coordinator->spec->plan, start.step, root->out->now);
+    checkpoints_start(coordinator);
+    balance_start(coordinator, claims, start);
+    add_leg(coordinator, start.step);
+}
+
+static const char *lost_owner(const struct coordinator *coordinator)
+{
+    const struct assignment *assignment = &coordinator->assignment;
+    const struct chart *chart = coordinator->root->tree->chart;
+    for (size_t i = 0; i < assignment->owners_count; i++)
+        if (!chart_find(chart, assignment->owners[i].node))
+            return "a node that held blocks was lost";
+    for (size_t i = 0;
+         coordinator->legs_done <= coordinator->balance.move_leg && i < assignment->before_count; i++)
+        if (!chart_find(chart, assignment->before[i].node))
+            return "a node was lost while it handed its blocks over";
+    return NULL;
+}
+
+void coordinator_follow_tree(struct coordinator *coordinator, bool new_census)
+{
+    if (new_census)
+        tally_set_free(&coordinator->tallies);
+    const char *cause = lost_owner(coordinator);
+    if (cause)
+        coordinator_roll_back(coordinator, cause);
+}
+
+bool coordinator_needs(const struct coordinator *coordinator, uint64_t node)
+{
+    const struct assignment *assignment = &coordinator->assignment;
+    if (!coordinator->attempt)
+        return false;
+    if (!coordinator->legs_done || owners_include(assignment->owners, assignment->owners_count, node))
+        return true;
+    vec_each (former, &coordinator->balance.former)
+        if (former->node == node)
+            return true;
+    return false;
+}
+
+void coordinator_on_tally(struct coordinator *coordinator, const struct tally *tally)
+{
+    if (coordinator->attempt && tally->attempt == coordinator->attempt)
+        tally_set_add(&coordinator->tallies, tally, coordinator->spec->job);
+}
+
+static void on_leg_done(struct coordinator *coordinator, const struct leg *leg, int64_t halo_bytes)
+{
+    struct record *record = &coordinator->entry->record;
+    int64_t now = coordinator->root->out->now, steps = leg->to - leg->from;
+    balance_on_leg_done(coordinator, leg);
+    record->step = coordinator->step = leg->to;
+    record->traffic.halo += halo_bytes;
+    coordinator->entry->unpublished = true;
+    if (steps) {
+        /* Legs that are counted in together give one long and several short times, so this averages. */
+        double took_us = (double)(now - coordinator->leg_done_at) / (double)steps;
+        bool is_early = coordinator->legs_done <= LEGS_AHEAD && took_us > coordinator->step_us / LEG_GROWTH;
+        coordinator->step_us =
+            is_early || !coordinator->step_us ? took_us : 0.7 * coordinator->step_us + 0.3 * took_us;
+        record->stepping_us += now - coordinator->stepped_at;
+        forecast_observe(&coordinator->forecast, now, leg->to, coordinator->balance.capacity);
+        blame_on_progress(coordinator);
+    }
+    if (steps || !coordinator->stepped_at)
+        coordinator->stepped_at = now;
+    coordinator->leg_done_at = now;
+    jobs_set_state(coordinator->root->jobs, coordinator->entry, JOB_RUNNING, "");
+}
+
+static void count_legs_in(struct coordinator *coordinator)
+{
+    journal_collect(&coordinator->journal, &coordinator->tallies, coordinator->attempt);
+    while (coordinator->legs.count) {
+        const struct leg *leg = coordinator->legs.at;
+        const struct tally *tally =
+            tally_set_find(&coordinator->tallies, coordinator->attempt, false, leg->number);
+        if (!tally || tally->blocks < coordinator->spec->plan->layout.blocks ||
+            coordinator->journal.next_sample <= leg->to)
+            break;
+        on_leg_done(coordinator, leg, tally->halo_bytes);
+        free(leg->feed);
+        vec_shift(&coordinator->legs, 1);
+        coordinator->legs_done++;
+    }
+    tally_set_settle(&coordinator->tallies, coordinator->attempt, coordinator->legs_done,
+                     coordinator->journal.next_sample);
+}
+
+static int64_t next_leg_end(struct coordinator *coordinator)
+{
+    const struct plan *plan = coordinator->spec->plan;
+    int64_t frame = coordinator->balance.frame_steps, from = coordinator->granted;
+    double wanted = (double)tree_scaled(coordinator->root->tree, LEG_US) / fmax(coordinator->step_us, 1e-3);
+    if (coordinator->legs_done > 1)
+        wanted = fmin(wanted, (double)(LEG_GROWTH * coordinator->leg_steps));
+    coordinator->leg_steps = coordinator->legs_done > 1 ? max64((int64_t)wanted / frame, 1) * frame : frame;
+    int64_t end = min64(from + coordinator->leg_steps, plan->job->steps), stop = from;
+    if (plan_waits_for_monitor(plan))
+        end = min64(end, next_multiple(from, plan->job->monitor.every));
+    for (int i = 0; i < MOST_LEG_STOPS && stop < end; i++)
+        stop = plan_next_stop(plan, stop);
+    return min64(end, stop);
+}
+
+static bool has_reached_end(const struct coordinator *coordinator)
+{
+    return coordinator->granted >= coordinator->spec->job->steps || coordinator->journal.until_is_met;
+}
+
+static bool is_asked_to_stop(const struct coordinator *coordinator)
+{
+    const struct root *root = coordinator->root;
+    return coordinator->entry->record.pause_wanted || coordinator->entry->held_until > root->out->now ||
+           root->tree->leaving;
+}
+
+static void grant_legs(struct coordinator *coordinator)
+{
+    while (coordinator->legs_done && coordinator->legs.count < LEGS_AHEAD && !coordinator->is_stopping) {
+        if (plan_waits_for_monitor(coordinator->spec->plan) &&
+            coordinator->journal.next_sample <= coordinator->granted)
+            return;
+        enum balance_verdict verdict = BALANCE_NO_ROOM;
+        if (!has_reached_end(coordinator) && !is_asked_to_stop(coordinator))
+            verdict = balance_review(coordinator);
+        coordinator->is_stopping = verdict == BALANCE_NO_ROOM;
+        if (verdict == BALANCE_MOVES) {
+            add_leg(coordinator, coordinator->granted)->moves = true;
+        } else if (verdict == BALANCE_STAYS) {
+            bool saves = checkpoints_are_due(coordinator);
+            struct leg *leg = add_leg(coordinator, next_leg_end(coordinator));
+            if (saves)
+                checkpoints_on_save(coordinator, leg);
+        }
+    }
+}
+
+static void stand_down(struct coordinator *coordinator)
+{
+    if (coordinator->entry->record.pause_wanted)
+        conclude(coordinator, JOB_PAUSED, "");
+    else
+        conclude(coordinator, JOB_QUEUED, "");
+}
+
+/* Every stop is at a checkpoint, so that no step is done twice. */
+static void stop(struct coordinator *coordinator)
+{
+    const struct record *record = &coordinator->entry->record;
+    bool is_finished = has_reached_end(coordinator);
+    if (coordinator->legs.count)
+        return;
+    if (record->checkpoint_step != coordinator->step && (coordinator->step || is_finished)) {
+        if (coordinator->checkpoints.saving != coordinator->step)
+            checkpoints_on_save(coordinator, add_leg(coordinator, coordinator->step));
+    } else if (!is_finished) {
+        stand_down(coordinator);
+    } else if (stored_has_results(coordinator->root, coordinator->entry)) {
+        conclude(coordinator, JOB_DONE, "");
+    }
+}
+
+static void write_journal(struct coordinator *coordinator)
+{
+    struct journal_writer *journal = &coordinator->journal;
+    struct root *root = coordinator->root;
+    /* Ever more rarely, so that weeks do not make a million files. */
+    int64_t gap = clamp64((root->out->now - coordinator->began_at) / 100, JOURNAL_GAP_US, MINUTE);
+    int64_t awaited = coordinator->is_stopping ? coordinator->granted : coordinator->checkpoints.saving;
+    if (coordinator->legs_done && ((journal->written_to <= awaited && awaited <= coordinator->step) ||
+                                   journal_is_large(journal) || root->out->now - journal->written_at >= gap))
+        journal_write(journal, root->saver, coordinator->entry->record.run, coordinator->step);
+}
+
+static void notice_full_disks(struct coordinator *coordinator)
+{
+    struct root *root = coordinator->root;
+    int64_t standstill = root->out->now - coordinator->leg_done_at;
+    const char *obstacle = standstill > STANDSTILL_US ? checkpoints_obstacle(coordinator) : NULL;
+    if (!obstacle)
+        return;
+    char *reason =
+        mem_format("storage is full (%s). Fetch or forget jobs, or lend more with --disk", obstacle);
+    if (root->tree->leaving && standstill > tree_timeout(root->tree))
+        stand_down(coordinator);
+    else
+        jobs_set_state(root->jobs, coordinator->entry, JOB_WAITING, reason);
+    free(reason);
+}
+
+bool coordinator_advance(struct coordinator *coordinator)
+{
+    int64_t now = coordinator->root->out->now;
+    if (!is_in_charge(coordinator))
+        return false;
+    coordinator->entry->record.active_us += now - coordinator->clocked_at;
+    coordinator->clocked_at = now;
+    if (coordinator->attempt) {
+        count_legs_in(coordinator);
+        checkpoints_advance(coordinator);
+    }
+    if (!coordinator->attempt && is_asked_to_stop(coordinator))
+        stand_down(coordinator);
+    else if (!coordinator->attempt && outbox_due(coordinator->root->out, coordinator->muster_at))
+        muster_advance(coordinator);
+    if (coordinator->attempt) {
+        grant_legs(coordinator);
+        if (coordinator->is_stopping)
+            stop(coordinator);
+        write_journal(coordinator);
+        notice_full_disks(coordinator);
+    }
+    if (coordinator->has_new_legs && !coordinator->is_over)
+        send_grant(coordinator);
+    return !coordinator->is_over;
+}
+
+bool coordinator_predict(const struct coordinator *coordinator, struct eta *eta)
+{
+    const struct root *root = coordinator->root;
+    VEC(struct capacity_change) leaves = {0};
+    claim_list claims = balance_claims(coordinator);
+    vec_each (claim, &claims) {
+        int64_t leaves_at = root_leave_time(root, claim->node);
+        if (leaves_at != NEVER && claim->had_cells && coordinator->balance.capacity > 0)
+            vec_push(&leaves,
+                     (struct capacity_change){leaves_at, claim->weight / coordinator->balance.capacity});
+    }
+    bool has_eta =
+        forecast_predict(&coordinator->forecast, root->out->now,
+                         coordinator->spec->job->steps - coordinator->step, leaves.at, leaves.count, eta);
+    vec_free(&leaves);
+    vec_free(&claims);
+    return has_eta;
+}

@@ -1,0 +1,305 @@
+#include "run/root/root.h"
+
+#include "run/root/coordinator.h"
+#include "run/root/keeper.h"
+
+#define LOOK_GAP_US (500 * MILLISECOND)
+/* How long a job that cannot start keeps its turn while another waits for one. */
+#define TURN_US (3 * SECOND)
+
+struct roster_row {
+    struct pool pool;
+    const struct vitals *vitals;
+    int64_t reported_at;
+};
+
+struct root *root_create(struct tree *tree, struct jobs *jobs, struct saver *saver)
+{
+    struct root *root = mem_zeroed(1, sizeof *root);
+    *root = (struct root){tree, tree->out, jobs, saver, tree->out->now};
+    root->keeper = keeper_create(root);
+    vec_each (entry, &jobs->all)
+        (*entry)->incomplete_since = 0;
+    jobs->has_news = true;
+    return root;
+}
+
+static void drop_row(struct root *root, size_t index)
+{
+    struct roster_row *row = root->roster.at[index];
+    map_remove(&root->roster_by_node, row->vitals->node);
+    vec_remove(&root->roster, index);
+    pool_free(&row->pool);
+    free(row);
+}
+
+void root_free(struct root *root)
+{
+    if (!root)
+        return;
+    coordinator_free(root->coordinator);
+    keeper_free(root->keeper);
+    while (root->roster.count)
+        drop_row(root, root->roster.count - 1);
+    vec_free(&root->roster);
+    map_free(&root->roster_by_node);
+    catalog_free(&root->catalog);
+    free(root);
+}
+
+void root_poke(struct root *root)
+{
+    root->has_news = true;
+    outbox_wake(root->out, root->out->now);
+}
+
+void root_follow_tree(struct root *root)
+{
+    for (size_t i = root->roster.count; i-- > 0;) {
+        uint64_t node = root->roster.at[i]->vitals->node;
+        if (!chart_find(root->tree->chart, node)) {
+            catalog_drop_node(&root->catalog, node, root->out->now);
+            drop_row(root, i);
+        }
+    }
+    bool new_census = root->census != root->tree->chart->graph->census;
+    root->census = root->tree->chart->graph->census;
+    if (root->coordinator)
+        coordinator_follow_tree(root->coordinator, new_census);
+    keeper_follow_tree(root->keeper);
+    root_poke(root);
+}
+
+const struct vitals *root_vitals(const struct root *root, uint64_t node)
+{
+    const struct roster_row *row = map_get(&root->roster_by_node, node);
+    return row ? row->vitals : NULL;
+}
+
+int64_t root_leave_time(const struct root *root, uint64_t node)
+{
+    const struct roster_row *row = map_get(&root->roster_by_node, node);
+    int64_t left_us = row ? row->vitals->leaves_in_us : 0;
+    return left_us > 0 && left_us < NEVER - row->reported_at ? row->reported_at + left_us : NEVER;
+}
+
+bool root_has_census(const struct root *root)
+{
+    return root->roster.count >= root->tree->chart->count ||
+           outbox_due(root->out, root->began_at + tree_timeout(root->tree));
+}
+
+static void on_vitals(struct root *root, const struct vitals *vitals)
+{
+    const struct node *node = chart_find(root->tree->chart, vitals->node);
+    struct roster_row *row = map_get(&root->roster_by_node, vitals->node);
+    if (!node || vitals->gauges_count != vitals->devices_count)
+        return;
+    if (!row) {
+        row = mem_zeroed(1, sizeof *row);
+        map_put(&root->roster_by_node, vitals->node, row);
+        vec_push(&root->roster, row);
+    }
+    if (!*vitals->away != (!row->vitals || !*row->vitals->away))
+        outbox_log(root->out, "%s %s%s", node->name, *vitals->away ? "steps aside: " : "is back",
+                   vitals->away);
+    pool_free(&row->pool);
+    row->reported_at = root->out->now;
+    row->vitals = codec_clone(&vitals_codec, vitals, &row->pool);
+    if (vitals->leaving)
+        tree_mark_leaving(root->tree, vitals->node);
+    if (root->coordinator)
+        coordinator_on_vitals(root->coordinator, node, row->vitals);
+}
+
+void root_on_report(struct root *root, const struct report *report)
+{
+    for (size_t i = 0; i < report->recounted_count; i++)
+        catalog_drop_node(&root->catalog, report->recounted[i], root->out->now);
+    for (size_t i = 0; i < report->vitals_count; i++)
+        on_vitals(root, &report->vitals[i]);
+    for (size_t i = 0; i < report->stock_count; i++)
+        if (root_vitals(root, report->stock[i].node))
+            catalog_set(&root->catalog, report->stock[i].node, &report->stock[i].holding, root->out->now);
+    for (size_t i = 0; root->coordinator && i < report->tallies_count; i++)
+        coordinator_on_tally(root->coordinator, &report->tallies[i]);
+    root_poke(root);
+}
+
+void root_on_copied(struct root *root, const struct tagged *copied)
+{
+    keeper_on_copied(root->keeper, copied->tag);
+}
+
+claim_list root_weigh_devices(const struct root *root, const struct spec *spec)
+{
+    const struct chart *chart = root->tree->chart;
+    claim_list claims = {0};
+    double measured = 0, nominal = 0;
+    size_t level = SIZE_MAX;
+    for (size_t i = 0; i < chart->count; i++) {
+        const struct vitals *vitals = root_vitals(root, chart->nodes[i].id);
+        level = chart->depth[i] < level ? chart->depth[i] : level;
+        for (size_t d = 0; vitals && d < vitals->devices_count; d++) {
+            const struct gauge *gauge = &vitals->gauges[d];
+            double calibrated = vitals->devices[d].nominal > 1 ? vitals->devices[d].nominal : 1;
+            bool is_measured = spec && gauge->spec_hash == spec->hash && gauge->weight > 0;
+            measured += is_measured ? gauge->weight : 0;
+            nominal += is_measured ? calibrated : 0;
+            /* A negative weight is still to be scaled. */
+            vec_push(&claims, (struct claim){vitals->node, (int64_t)d, level,
+                                             is_measured ? gauge->weight : -calibrated});
+            level = chart->depth[i] + 1;
+        }
+    }
+    vec_each (claim, &claims)
+        if (claim->weight < 0)
+            claim->weight *= measured > 0 ? -measured / nominal : -1;
+    return claims;
+}
+
+static void publish_weights(struct root *root)
+{
+    claim_list claims = root_weigh_devices(root, root->coordinator ? root->coordinator->spec : NULL);
+    double sum = 0;
+    for (size_t i = 0; i < claims.count; i++) {
+        sum += claims.at[i].weight;
+        if (i + 1 == claims.count || claims.at[i + 1].node != claims.at[i].node) {
+            tree_set_weight(root->tree, claims.at[i].node, sum);
+            sum = 0;
+        }
+    }
+    vec_free(&claims);
+}
+
+/* Two trees that merge may each have given the same id to a job. The earlier job keeps it. */
+static void settle_ids(struct root *root)
+{
+    int64_t highest = 0;
+    vec_each (entry, &root->jobs->all)
+        highest = max64(highest, (*entry)->record.id);
+    vec_each (entry, &root->jobs->all) {
+        struct record *record = &(*entry)->record;
+        struct job_entry *twin =
+            record->state == JOB_FORGOTTEN ? *entry : jobs_find_id(root->jobs, record->id);
+        if (twin == *entry)
+            continue;
+        struct job_entry *later = twin->record.submitted > record->submitted ? twin : *entry;
+        later->record.id = ++highest;
+        jobs_publish(root->jobs, later);
+    }
+}
+
+static bool goes_before(const struct job_entry *a, const struct job_entry *b)
+{
+    if (a->passed_over_at != b->passed_over_at)
+        return a->passed_over_at < b->passed_over_at;
+    /* A job that has lost its root carries on. */
+    bool a_runs = a->record.state == JOB_RUNNING || a->record.state == JOB_RECOVERING;
+    if (a_runs != (b->record.state == JOB_RUNNING || b->record.state == JOB_RECOVERING))
+        return a_runs;
+    if (a->record.priority != b->record.priority)
+        return a->record.priority > b->record.priority;
+    return a->record.submitted < b->record.submitted;
+}
+
+static struct job_entry *next_in_queue(const struct root *root, const struct job_entry *except)
+{
+    struct job_entry *next = NULL;
+    vec_each (entry, &root->jobs->all)
+        if (*entry != except && (*entry)->spec && job_state_is_active((*entry)->record.state) &&
+            (*entry)->held_until <= root->out->now && (!next || goes_before(*entry, next)))
+            next = *entry;
+    return next;
+}
+
+/* Returns whether the job's turn is over. */
+static bool lead(struct root *root)
+{
+    struct coordinator *coordinator = root->coordinator;
+    struct job_entry *current = coordinator->entry;
+    if (!coordinator_advance(coordinator)) {
+        vec_each (entry, &root->jobs->all)
+            (*entry)->passed_over_at = 0;
+        return true;
+    }
+    if (coordinator->attempt || current->record.state != JOB_WAITING ||
+        root->out->now - coordinator->began_at < TURN_US || !next_in_queue(root, current))
+        return false;
+    current->passed_over_at = root->out->now;
+    return true;
+}
+
+/* A job that stands still pauses at once, and so does not wait for its turn. */
+static void pause_idle_jobs(struct root *root)
+{
+    vec_each (entry, &root->jobs->all) {
+        struct record *record = &(*entry)->record;
+        if (record->pause_wanted && job_state_is_active(record->state) &&
+            (!root->coordinator || root->coordinator->entry != *entry))
+            jobs_set_state(root->jobs, *entry, JOB_PAUSED, "");
+    }
+}
+
+static void take_turns(struct root *root)
+{
+    bool must_grant = !root->serial;
+    for (;;) {
+        pause_idle_jobs(root);
+        struct job_entry *next = root->coordinator || root->tree->leaving ? NULL : next_in_queue(root, NULL);
+        if (next) {
+            root->coordinator = coordinator_create(root, next);
+            root->has_led = true;
+        }
+        if (!root->coordinator || !lead(root))
+            break;
+        coordinator_free(root->coordinator);
+        root->coordinator = NULL;
+        must_grant = true;
+    }
+    if (must_grant && !root->coordinator)
+        tree_send(root->tree, root->tree->id, MSG_GRANT, &(struct grant){++root->serial}, NULL);
+}
+
+/* The root goes last, once it has nothing else to see to. */
+static void release_leavers(struct root *root)
+{
+    const struct chart *chart = root->tree->chart;
+    bool others_leave = false;
+    for (size_t i = chart->count; i-- > 0;) {
+        uint64_t id = chart->nodes[i].id;
+        if (!chart->nodes[i].leaving ||
+            (!i && (others_leave || root->coordinator || root->saver->chunks.count)))
+            continue;
+        others_leave = true;
+        if (!keeper_needs(root->keeper, id) &&
+            !(root->coordinator && coordinator_needs(root->coordinator, id))) {
+            tree_release(root->tree, id);
+            if (!i)
+                return;
+        }
+    }
+}
+
+void root_advance(struct root *root)
+{
+    if (root->jobs->has_news) {
+        root->jobs->has_news = false;
+        root->has_news = true;
+        settle_ids(root);
+    }
+    bool looks = outbox_every(root->out, &root->look_at, LOOK_GAP_US);
+    if (looks)
+        publish_weights(root);
+    if (looks || root->has_news || outbox_due(root->out, root->wake_at)) {
+        /* The timers that the coordinator sets must outlast the calls in which it is not asked. */
+        int64_t deadline = root->out->deadline;
+        root->out->deadline = NEVER;
+        root->has_news = false;
+        take_turns(root);
+        keeper_advance(root->keeper);
+        release_leavers(root);
+        root->wake_at = root->out->deadline;
+        outbox_wake(root->out, deadline);
+    }
+}

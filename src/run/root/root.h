@@ -1,0 +1,55 @@
+/* What only the root knows about jobs. None of it need outlive the root: a new one rebuilds it from the
+ * job table and from one census. */
+#pragma once
+
+#include "run/catalog.h"
+#include "run/jobs.h"
+#include "run/saver.h"
+#include "run/split.h"
+
+struct root {
+    struct tree *tree;
+    struct outbox *out;
+    struct jobs *jobs;
+    struct saver *saver;
+    int64_t began_at;
+    int64_t census;
+    int64_t serial; /* of the latest order */
+
+    VEC(struct roster_row *) roster;
+    struct map roster_by_node;
+    struct catalog catalog;
+    struct keeper *keeper;
+    struct coordinator *coordinator; /* of the job whose turn it is */
+    bool has_led;
+    bool has_news;
+    int64_t look_at, wake_at;
+};
+
+struct root *root_create(struct tree *tree, struct jobs *jobs, struct saver *saver);
+void root_free(struct root *root);
+void root_follow_tree(struct root *root);
+void root_on_report(struct root *root, const struct report *report);
+void root_on_copied(struct root *root, const struct tagged *copied);
+/* After a change to a record, so that it is acted on at once. */
+void root_poke(struct root *root);
+void root_advance(struct root *root);
+
+/* NULL until the node has reported. */
+const struct vitals *root_vitals(const struct root *root, uint64_t node);
+/* When the node has said that it will leave, or NEVER. */
+int64_t root_leave_time(const struct root *root, uint64_t node);
+/* Whether every node has reported, or has had time to. */
+bool root_has_census(const struct root *root);
+/* Every device in the tree's order, with its weight for this spec, measured or estimated. The spec may be
+ * NULL. Memory is left at 0. */
+claim_list root_weigh_devices(const struct root *root, const struct spec *spec);
+
+/* submit.c. Each returns false when it must be repeated later, or on an error, which is then set. */
+bool root_submit(struct root *root, const struct submit *submit, struct buf *spec, struct pool *pool,
+                 struct submitted *answer, struct error *error);
+bool root_command(struct root *root, struct job_entry *entry, enum command_verb verb, struct error *error);
+
+/* input.c: where a client should put the parts of the input that the grid lacks. */
+struct place *root_input_wanted(struct root *root, const struct job_entry *entry, struct pool *pool,
+                                size_t *count);

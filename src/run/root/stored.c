@@ -1,0 +1,77 @@
+#include "run/root/stored.h"
+
+static bool is_whole(const struct root *root, const struct job_entry *entry, uint64_t series, int64_t step)
+{
+    struct stock *stock = catalog_find(&root->catalog, (struct object){entry->record.run, series, step});
+    return stock_copies(stock, spec_blocks(entry->spec)) > 0;
+}
+
+struct stock *stored_checkpoint(const struct root *root, const struct job_entry *entry, int64_t step)
+{
+    return catalog_find(&root->catalog, (struct object){entry->record.run, SERIES_STATE, step});
+}
+
+int64_t stored_copies_wanted(const struct root *root, const struct job_entry *entry)
+{
+    const struct chart *chart = root->tree->chart;
+    int64_t wanted = max64(entry->spec->job->checkpoint_copies, 1), staying = 0;
+    for (size_t i = 0; i < chart->count && staying < wanted; i++)
+        staying += !chart->nodes[i].leaving;
+    return max64(staying, 1);
+}
+
+static int64_t journal_reach(const struct root *root, const struct job_entry *entry, struct range steps)
+{
+    struct object journal = {entry->record.run, entry->spec->plan->journal_id};
+    tier_list tiers = stock_tiers(catalog_find(&root->catalog, journal), steps, NULL);
+    int64_t reach = steps.begin;
+    for (size_t i = 0; i < tiers.count && tiers.at[i].copies; i++)
+        reach = tiers.at[i].blocks.end;
+    vec_free(&tiers);
+    return reach;
+}
+
+int64_t stored_outputs_reach(const struct root *root, const struct job_entry *entry)
+{
+    const struct plan *plan = entry->spec->plan;
+    const struct job *job = plan->job;
+    int64_t from = max64(entry->record.fetched_to, entry->record.outputs_from), reach = job->steps + 1;
+    if (plan->journal_id)
+        reach = min64(reach, journal_reach(root, entry, (struct range){from, reach}));
+    for (size_t v = 0; v < job->views_count; v++) {
+        int64_t every = job->views[v].every, step = next_multiple(max64(from, 1) - 1, every);
+        while (step < reach && is_whole(root, entry, plan->views[v].id, step))
+            step += every;
+        reach = min64(reach, step);
+    }
+    return reach;
+}
+
+int64_t stored_newest_before(const struct root *root, const struct job_entry *entry, int64_t step)
+{
+    int64_t newest = -1;
+    vec_each (stock, &root->catalog.all) {
+        struct object object = (*stock)->object;
+        if (object.run == entry->record.run && object.series == SERIES_STATE && object.step > newest &&
+            object.step < step && stock_copies(*stock, spec_blocks(entry->spec)))
+            newest = object.step;
+    }
+    return newest;
+}
+
+int64_t stored_newest_usable(const struct root *root, const struct job_entry *entry)
+{
+    /* The rows at a checkpoint's own step are sampled again when it is loaded, but its views are not. */
+    return stored_newest_before(root, entry, stored_outputs_reach(root, entry));
+}
+
+bool stored_has_input(const struct root *root, const struct job_entry *entry)
+{
+    return !entry->spec->plan->input.cell_bytes || is_whole(root, entry, SERIES_INPUT, 0);
+}
+
+bool stored_has_results(const struct root *root, const struct job_entry *entry)
+{
+    return is_whole(root, entry, SERIES_STATE, entry->record.step) &&
+           stored_outputs_reach(root, entry) > entry->record.step;
+}

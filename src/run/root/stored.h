@@ -1,0 +1,19 @@
+/* What the catalog says about one job: which checkpoints it can go on from, and how far its outputs reach. */
+#pragma once
+
+#include "run/root/root.h"
+
+/* The job must have its spec. */
+struct stock *stored_checkpoint(const struct root *root, const struct job_entry *entry, int64_t step);
+/* How many copies of each block there should be. */
+int64_t stored_copies_wanted(const struct root *root, const struct job_entry *entry);
+/* The first step with a view or a row that is neither fetched nor stored; past the last step if none. */
+int64_t stored_outputs_reach(const struct root *root, const struct job_entry *entry);
+/* The newest whole checkpoint before this step; -1 if there is none. */
+int64_t stored_newest_before(const struct root *root, const struct job_entry *entry, int64_t step);
+/* The newest that the job can go on from without leaving a hole in its outputs. */
+int64_t stored_newest_usable(const struct root *root, const struct job_entry *entry);
+/* True also if the job has no input. */
+bool stored_has_input(const struct root *root, const struct job_entry *entry);
+/* Whether a client could fetch all that a job which is done still owes it. */
+bool stored_has_results(const struct root *root, const struct job_entry *entry);

@@ -1,0 +1,213 @@
+/* The users' commands, as changes to the job table. Each may be repeated. */
+#include "run/root/coordinator.h"
+#include "run/root/stored.h"
+
+#include <inttypes.h>
+
+/* Longer than a client takes to repeat its request. */
+#define HOLD_US (3 * SECOND)
+
+static bool is_stepping(const struct root *root, const struct job_entry *entry)
+{
+    return root->coordinator && root->coordinator->entry == entry && root->coordinator->attempt;
+}
+
+static bool is_kept(const struct root *root, const struct job_entry *entry)
+{
+    return entry->kept_intent >= entry->record.intent || !root->tree->children.count;
+}
+
+static void announce(struct root *root, struct job_entry *entry, enum job_state state)
+{
+    jobs_new_intent(root->jobs, entry);
+    if (entry->record.state != state)
+        jobs_set_state(root->jobs, entry, state, "");
+    else
+        jobs_publish(root->jobs, entry);
+    root_poke(root);
+}
+
+/* A run cannot go back, and the monitor's last row cannot be added to a step that is stored without it. */
+static bool can_reach(const struct record *record, const struct job *job)
+{
+    return record->step < job->steps ||
+           (record->step == job->steps &&
+            (record->steps == job->steps || !job->monitor.every || job->steps % job->monitor.every == 0));
+}
+
+static struct job_entry *find_run(const struct root *root, const struct job *job, uint64_t identity)
+{
+    struct job_entry *best = NULL;
+    vec_each (entry, &root->jobs->all) {
+        const struct record *record = &(*entry)->record;
+        if (record->identity == identity && record->state != JOB_FORGOTTEN && can_reach(record, job) &&
+            (!best || record->step > best->record.step))
+            best = *entry;
+    }
+    return best;
+}
+
+static const char *why_new(const struct root *root, const struct job *job, uint64_t identity,
+                           struct pool *pool)
+{
+    for (size_t i = root->jobs->all.count; i-- > 0;) {
+        const struct job_entry *other = root->jobs->all.at[i];
+        const struct record *record = &other->record;
+        if (other->spec && record->identity == identity)
+            return pool_format(pool, "job %" PRId64 " is the same, but is at step %" PRId64 " already",
+                               record->id, record->step);
+        const char *difference = other->spec && !strcmp(record->name, job->name)
+                                     ? job_difference(other->spec->job, job, pool)
+                                     : NULL;
+        if (difference)
+            return pool_format(pool, "it differs from job %" PRId64 " in %s", record->id, difference);
+    }
+    return NULL;
+}
+
+/* The run's name follows from the job, so that two trees that are given the same job share its data. */
+static struct job_entry *add_run(struct root *root, const struct submit *submit, uint64_t identity)
+{
+    uint64_t run = hash_pair(identity, submit->restart ? submit->token : 0) | 1;
+    int64_t highest = 0;
+    while (jobs_find(root->jobs, run))
+        run = hash_pair(run, identity) | 1;
+    vec_each (entry, &root->jobs->all) {
+        highest = max64(highest, (*entry)->record.id);
+        if (submit->restart && (*entry)->record.identity == identity &&
+            (*entry)->record.state != JOB_FORGOTTEN)
+            announce(root, *entry, JOB_FORGOTTEN);
+    }
+    struct job_entry *entry = jobs_add(root->jobs, run);
+    entry->record.identity = identity;
+    entry->record.id = highest + 1;
+    return entry;
+}
+
+static bool same_outputs(const struct spec *a, const struct spec *b)
+{
+    bool same = a->plan->journal_id == b->plan->journal_id && a->job->views_count == b->job->views_count;
+    for (size_t v = 0; same && v < a->job->views_count; v++)
+        same =
+            a->plan->views[v].id == b->plan->views[v].id && a->job->views[v].every == b->job->views[v].every;
+    return same;
+}
+
+static void renew(struct root *root, struct job_entry *entry, const struct submit *submit, struct spec *spec)
+{
+    struct record *record = &entry->record;
+    bool was_active = job_state_is_active(record->state),
+         keeps_outputs = !entry->spec || same_outputs(entry->spec, spec);
+    bool was_done = record->state == JOB_DONE && record->steps == spec->job->steps && keeps_outputs &&
+                    (record->spec_hash == spec->hash || !spec->job->monitor.has_until);
+    if (!keeps_outputs) {
+        record->outputs_from = record->checkpoint_step > 0 ? record->checkpoint_step + 1 : 0;
+        record->fetched_to = min64(record->fetched_to, record->outputs_from);
+    }
+    jobs_set_spec(root->jobs, entry, spec);
+    record->spec_hash = spec->hash;
+    record->name = spec->job->name;
+    record->steps = spec->job->steps;
+    record->owner = submit->owner;
+    record->priority = submit->priority;
+    record->token = submit->token;
+    record->min_nodes = is_stepping(root, entry) ? 0 : submit->min_nodes;
+    record->pause_wanted = record->fetched = false;
+    record->exit_code = 0;
+    if (!was_active || !record->submitted)
+        record->submitted = max64(record->intent + 1, root->out->wall_ms);
+    entry->held_until = entry->incomplete_since = 0;
+    jobs_own_record(entry);
+    bool is_done = was_done && stored_has_results(root, entry);
+    announce(root, entry, is_done ? JOB_DONE : was_active ? (enum job_state)record->state : JOB_QUEUED);
+}
+
+static const char *note_on(const struct root *root, const struct job_entry *entry, struct pool *pool)
+{
+    const struct record *record = &entry->record;
+    if (record->state == JOB_DONE)
+        return pool_format(pool, "job %" PRId64 " is done, at step %" PRId64 "; collecting its results",
+                           record->id, record->step);
+    if (is_stepping(root, entry))
+        return pool_format(pool, "job %" PRId64 " is still running, at step %" PRId64, record->id,
+                           record->step);
+    if (record->checkpoint_step > 0)
+        return pool_format(pool, "job %" PRId64 " resumes at step %" PRId64, record->id,
+                           record->checkpoint_step);
+    return pool_format(pool, "job %" PRId64 " starts at step 0", record->id);
+}
+
+static struct job_entry *take_submission(struct root *root, const struct submit *submit, struct spec *spec)
+{
+    struct pool pool = {0};
+    uint64_t identity = job_identity(spec->job);
+    struct job_entry *entry = submit->restart ? NULL : find_run(root, spec->job, identity);
+    if (entry && is_stepping(root, entry) && entry->record.spec_hash != spec->hash) {
+        entry->held_until = root->out->now + HOLD_US;
+        root_poke(root);
+        return NULL;
+    }
+    const char *why = entry || submit->restart ? NULL : why_new(root, spec->job, identity, &pool);
+    if (!entry)
+        entry = add_run(root, submit, identity);
+    renew(root, entry, submit, spec);
+    const char *note = note_on(root, entry, &pool);
+    free(entry->note);
+    entry->note = why ? mem_format("%s, as a new job: %s", note, why) : mem_text(note);
+    pool_free(&pool);
+    return entry;
+}
+
+bool root_submit(struct root *root, const struct submit *submit, struct buf *encoded, struct pool *pool,
+                 struct submitted *answer, struct error *error)
+{
+    struct job_entry *entry = NULL;
+    vec_each (known, &root->jobs->all)
+        if ((*known)->record.token == submit->token && (*known)->spec)
+            entry = *known;
+    if (!entry && root_has_census(root) && !root->tree->leaving) {
+        struct spec *spec = spec_decode(encoded, error);
+        entry = spec ? take_submission(root, submit, spec) : NULL;
+        spec_unref(spec);
+    }
+    if (!entry || !is_kept(root, entry))
+        return false;
+    *answer = (struct submitted){submit->tag, entry->record,
+                                 entry->note ? entry->note : note_on(root, entry, pool)};
+    return true;
+}
+
+static bool refuse(const struct record *record, const char *verb, struct error *error)
+{
+    return error_set(error, EXIT_BAD_INPUT, "job %" PRId64 " is %s, so it cannot be %s", record->id,
+                     job_state_name(record->state), verb);
+}
+
+bool root_command(struct root *root, struct job_entry *entry, enum command_verb verb, struct error *error)
+{
+    struct record *record = &entry->record;
+    bool is_active = job_state_is_active(record->state);
+    if (verb == COMMAND_PAUSE && is_active) {
+        if (!record->pause_wanted) {
+            record->pause_wanted = true;
+            announce(root, entry, (enum job_state)record->state);
+        }
+        return false;
+    }
+    if (verb == COMMAND_RESUME && record->state == JOB_DONE)
+        return refuse(record, "resumed. Raise its steps and submit it again", error);
+    if (verb == COMMAND_RESUME && (!is_active || record->pause_wanted)) {
+        record->pause_wanted = false;
+        record->exit_code = 0;
+        announce(root, entry, is_active ? (enum job_state)record->state : JOB_QUEUED);
+    }
+    if (verb == COMMAND_CANCEL && record->state == JOB_DONE)
+        return refuse(record, "cancelled. `gridctl forget` deletes its data", error);
+    if (verb == COMMAND_CANCEL && record->state != JOB_CANCELLED)
+        announce(root, entry, JOB_CANCELLED);
+    if (verb == COMMAND_FORGET && is_active)
+        return refuse(record, "forgotten. Cancel it first", error);
+    if (verb == COMMAND_FORGET && record->state != JOB_FORGOTTEN)
+        announce(root, entry, JOB_FORGOTTEN);
+    return is_kept(root, entry);
+}

@@ -1,0 +1,258 @@
+#include "run/run.h"
+
+#include "run/root/root.h"
+
+enum { PARCEL_TIMEOUTS = 30, LEAVE_BYTES_PER_US = 20 };
+#define LEAVE_MARGIN_US (6 * SECOND)
+
+void run_init(struct run *run, struct tree *tree, const struct device *devices, size_t count)
+{
+    *run = (struct run){
+        .tree = tree,
+        .gone_at = NEVER,
+        .devices_count = count,
+        .jobs = {tree},
+        .orders = {tree},
+        .reporter = {tree, .send_at = NEVER},
+        .vault = {tree, &run->reporter},
+        .saver = {tree},
+        .copier = {tree, &run->jobs},
+        .shop = {tree, &run->orders, &run->reporter, &run->saver},
+    };
+    run->devices = pool_alloc(&run->pool, count, sizeof *run->devices);
+    run->steppers = pool_alloc(&run->pool, count, sizeof *run->steppers);
+    for (size_t i = 0; i < count; i++) {
+        run->devices[i] = *(struct device *)codec_clone(&device_codec, &devices[i], &run->pool);
+        run->steppers[i] = (struct stepper){&run->shop, i};
+    }
+}
+
+void run_free(struct run *run)
+{
+    root_free(run->root);
+    for (size_t i = 0; i < run->devices_count; i++)
+        stepper_free(&run->steppers[i]);
+    mailbox_free(&run->shop.mailbox);
+    spec_unref(run->shop.spec);
+    copier_clear(&run->copier);
+    saver_free(&run->saver);
+    vault_free(&run->vault);
+    reporter_free(&run->reporter);
+    orders_free(&run->orders);
+    jobs_free(&run->jobs);
+    free(run->away);
+    pool_free(&run->pool);
+}
+
+static struct spec *granted_spec(const struct run *run)
+{
+    const struct grant *grant = &run->orders.grant;
+    if (run->shop.spec && run->shop.spec->hash == grant->spec_hash)
+        return run->shop.spec;
+    const struct job_entry *entry = jobs_find(&run->jobs, grant->run);
+    return entry && entry->spec && entry->spec->hash == grant->spec_hash ? entry->spec : NULL;
+}
+
+static void follow_orders(struct run *run)
+{
+    struct workshop *shop = &run->shop;
+    struct spec *old = shop->spec;
+    uint64_t attempt = run->orders.grant.attempt;
+    bool new_attempt = attempt != shop->attempt;
+    if (new_attempt && shop->attempt)
+        mailbox_close(&shop->mailbox, shop->attempt);
+    shop->attempt = attempt;
+    shop->spec = spec_ref(granted_spec(run));
+    for (size_t i = 0; i < run->devices_count; i++) {
+        if (shop->spec != old)
+            stepper_change_job(&run->steppers[i]);
+        else if (new_attempt)
+            stepper_change_attempt(&run->steppers[i]);
+    }
+    spec_unref(old);
+    reporter_follow_orders(&run->reporter, &run->orders, shop->spec);
+    mailbox_expire(&shop->mailbox, attempt, run->tree->out->now - PARCEL_TIMEOUTS * tree_timeout(run->tree));
+}
+
+void run_follow_tree(struct run *run)
+{
+    struct tree *tree = run->tree;
+    uint64_t epoch = run->orders.epoch;
+    orders_follow_tree(&run->orders);
+    if (epoch != run->orders.epoch)
+        copier_clear(&run->copier);
+    if (epoch != run->orders.epoch || !tree_is_root(tree)) {
+        root_free(run->root);
+        run->root = tree_is_root(tree) ? root_create(tree, &run->jobs, &run->saver) : NULL;
+    }
+    follow_orders(run);
+    reporter_count_subtree(&run->reporter, &run->orders.assignment);
+    if (reporter_follow_tree(&run->reporter)) {
+        run->shop.gauges_changed = true;
+        vault_report_all(&run->vault);
+    }
+    run->saver.has_news = true;
+    vec_each (neighbour, &tree->new_neighbours) {
+        jobs_greet(&run->jobs, *neighbour);
+        if (*neighbour != tree->self->parent)
+            orders_greet(&run->orders, *neighbour);
+    }
+    if (run->root)
+        root_follow_tree(run->root);
+}
+
+static void on_orders(struct run *run, const struct packet *packet)
+{
+    if (!orders_receive(&run->orders, packet))
+        return;
+    if (packet->header.type == MSG_ASSIGNMENT) {
+        reporter_count_subtree(&run->reporter, &run->orders.assignment);
+        return;
+    }
+    follow_orders(run);
+    saver_keep_only(&run->saver, run->orders.grant.run);
+}
+
+static void on_report(struct run *run, const struct report *report)
+{
+    if (report->census != run->tree->chart->graph->census)
+        return;
+    if (run->root)
+        root_on_report(run->root, report);
+    else
+        reporter_add_report(&run->reporter, report);
+}
+
+/* These hold whoever is the root: stored chunks are the same bits in any epoch. */
+static bool on_timeless(struct run *run, const struct packet *packet, void *body)
+{
+    uint64_t from = packet->header.from;
+    switch (packet->header.type) {
+    case MSG_RECORD:
+        jobs_on_record(&run->jobs, from, body, packet->bulk);
+        follow_orders(run);
+        return true;
+    case MSG_SPEC_WANTED:
+        jobs_on_spec_wanted(&run->jobs, from, body);
+        return true;
+    case MSG_RECORD_KEPT:
+        jobs_on_kept(&run->jobs, body);
+        return true;
+    case MSG_PARCEL:
+        mailbox_put(&run->shop.mailbox, body, packet->bulk, run->tree->out->now);
+        return true;
+    case MSG_PUT:
+    case MSG_GET:
+        vault_on_request(&run->vault, packet, body, 0);
+        return true;
+    case MSG_STORED:
+        if (!saver_on_stored(&run->saver, from, body))
+            copier_on_stored(&run->copier, body);
+        return true;
+    case MSG_CHUNK:
+        copier_on_chunk(&run->copier, body, packet->bulk);
+        for (size_t i = 0; i < run->devices_count; i++)
+            fetch_on_chunk(run->steppers[i].fetch, body, packet->bulk);
+        return true;
+    case MSG_COPY:
+        copier_add(&run->copier, from, body);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void on_current(struct run *run, const struct packet *packet, const void *body)
+{
+    if (packet->header.type == MSG_REPORT) {
+        on_report(run, body);
+    } else if (packet->header.type == MSG_COPIED && run->root) {
+        root_on_copied(run->root, body);
+    } else if (packet->header.type == MSG_DISCARD) {
+        vault_discard(&run->vault, body);
+        tree_send_down(run->tree, packet);
+    }
+}
+
+void run_on_packet(struct run *run, const struct packet *packet)
+{
+    bool in_epoch = packet->header.epoch == run->tree->chart->epoch;
+    if (packet->header.type == MSG_ASSIGNMENT || packet->header.type == MSG_GRANT) {
+        if (in_epoch)
+            on_orders(run, packet);
+        return;
+    }
+    struct pool pool = {0};
+    void *body = packet_open(packet, &pool);
+    if (body && !on_timeless(run, packet, body) && in_epoch)
+        on_current(run, packet, body);
+    pool_free(&pool);
+}
+
+void run_set_away(struct run *run, const char *reason)
+{
+    free(run->away);
+    run->away = reason ? mem_text(reason) : NULL;
+    run->shop.is_away = reason != NULL;
+    run->shop.gauges_changed = true;
+}
+
+static void report_vitals(struct run *run)
+{
+    struct tree *tree = run->tree;
+    const struct vitals *last = &run->reported;
+    struct gauge gauges[GRID_MAX_DEVICES];
+    struct vitals vitals = {
+        .node = tree->id,
+        .leaving = tree->leaving,
+        .away = run->away,
+        .room = run->vault.room,
+        .cramped = !outbox_due(tree->out, run->vault.cramped_until),
+        .behind =
+            run->saver.chunks.count && outbox_due(tree->out, run->saver.busy_since + tree_timeout(tree) / 2),
+        .stuck = run->saver.stuck,
+        .leaves_in_us = run->gone_at == NEVER ? 0 : max64(run->gone_at - tree->out->now, 1),
+    };
+    if (!run->shop.gauges_changed && vitals.leaving == last->leaving && vitals.cramped == last->cramped &&
+        vitals.behind == last->behind && !vitals.stuck == !last->stuck &&
+        llabs(vitals.room - last->room) <= last->room / 8)
+        return;
+    run->shop.gauges_changed = false;
+    run->reported = vitals;
+    vitals.devices = run->devices;
+    vitals.gauges = gauges;
+    vitals.devices_count = vitals.gauges_count = (size_t)min64((int64_t)run->devices_count, GRID_MAX_DEVICES);
+    for (size_t i = 0; i < vitals.gauges_count; i++)
+        gauges[i] = run->steppers[i].gauge;
+    reporter_add_vitals(&run->reporter, &vitals);
+}
+
+/* Early enough for the blocks and the copies to cross a slow link. */
+static int64_t time_to_leave(const struct run *run)
+{
+    int64_t bytes = run->vault.bytes;
+    for (size_t i = 0; run->shop.spec && i < run->devices_count; i++)
+        bytes += run->steppers[i].script.cells * run->shop.spec->plan->state.cell_bytes;
+    return run->gone_at - LEAVE_MARGIN_US - bytes / LEAVE_BYTES_PER_US;
+}
+
+void run_advance(struct run *run)
+{
+    if (run->gone_at != NEVER && !run->tree->leaving && outbox_due(run->tree->out, time_to_leave(run))) {
+        outbox_log(run->tree->out, "leaving now, to be gone in %s",
+                   units_duration(max64(run->gone_at - run->tree->out->now, 0)).text);
+        run->tree->leaving = true;
+        outbox_wake(run->tree->out, run->tree->out->now);
+    }
+    if (run->root)
+        root_advance(run->root);
+    jobs_advance(&run->jobs);
+    saver_advance(&run->saver);
+    for (size_t i = 0; i < run->devices_count; i++)
+        stepper_advance(&run->steppers[i]);
+    if (run->tree->phase != TREE_MEMBER)
+        return;
+    copier_advance(&run->copier);
+    report_vitals(run);
+    reporter_advance(&run->reporter);
+}

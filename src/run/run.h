@@ -1,0 +1,40 @@
+/* Everything that one member does about jobs: it follows orders, steps its devices, stores chunks and
+ * reports. On the root it also leads. */
+#pragma once
+
+#include "run/copier.h"
+#include "run/stepper.h"
+#include "run/vault.h"
+
+struct run {
+    struct tree *tree;
+    struct pool pool;
+    struct device *devices;
+    struct stepper *steppers;
+    size_t devices_count;
+
+    struct jobs jobs;
+    struct orders orders;
+    struct reporter reporter;
+    struct vault vault;
+    struct saver saver;
+    struct copier copier;
+    struct workshop shop;
+    struct root *root; /* only on the root */
+
+    int64_t gone_at; /* the time by which this node must have left, or NEVER */
+    char *away;
+    struct vitals reported; /* its flags and room */
+};
+
+/* The struct must not move afterwards. */
+void run_init(struct run *run, struct tree *tree, const struct device *devices, size_t count);
+void run_free(struct run *run);
+
+/* After each change of the tree. */
+void run_follow_tree(struct run *run);
+/* From a member, this one included. */
+void run_on_packet(struct run *run, const struct packet *packet);
+/* The machine's owner has come, for this reason; or has gone, with NULL. */
+void run_set_away(struct run *run, const char *reason);
+void run_advance(struct run *run);

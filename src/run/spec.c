@@ -1,0 +1,38 @@
+#include "run/spec.h"
+
+#include "base/random.h"
+
+struct spec *spec_decode(struct buf *encoded, struct error *error)
+{
+    if (!encoded) {
+        error_format(error, EXIT_BAD_INPUT, "the job has no description");
+        return NULL;
+    }
+    struct spec *spec = mem_zeroed(1, sizeof *spec);
+    spec->references = 1;
+    spec->job = job_decode(encoded->data, encoded->size, &spec->pool, error);
+    if (!spec->job) {
+        spec_unref(spec);
+        return NULL;
+    }
+    spec->encoded = buf_ref(encoded);
+    spec->hash = hash_bytes(encoded->data, encoded->size);
+    spec->plan = plan_make(spec->job, &spec->pool);
+    return spec;
+}
+
+struct spec *spec_ref(struct spec *spec)
+{
+    if (spec)
+        spec->references++;
+    return spec;
+}
+
+void spec_unref(struct spec *spec)
+{
+    if (!spec || --spec->references)
+        return;
+    buf_unref(spec->encoded);
+    pool_free(&spec->pool);
+    free(spec);
+}

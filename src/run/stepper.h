@@ -1,0 +1,51 @@
+/* Drives one device's worker through its script. It keeps a few commands ahead of the worker, and waits
+ * only for parcels, so there is no barrier between frames. */
+#pragma once
+
+#include "run/fetch.h"
+#include "run/mailbox.h"
+#include "run/meter.h"
+#include "run/reporter.h"
+#include "run/saver.h"
+#include "run/script.h"
+
+/* What a node's steppers share. */
+struct workshop {
+    struct tree *tree;
+    const struct orders *orders;
+    struct reporter *reporter;
+    struct saver *saver;
+    struct mailbox mailbox;
+    struct spec *spec; /* of the granted job; NULL if there is none, or it has not arrived */
+    uint64_t attempt;
+    bool is_away; /* the machine's owner is here */
+    bool gauges_changed;
+};
+
+struct stepper {
+    struct workshop *shop;
+    size_t device;
+    enum { WORKER_OFF, WORKER_ON, WORKER_YIELDED } worker;
+    bool is_loaded;
+    int failed_loads;
+    int64_t heard_at; /* from the worker, or when it was given something after a rest */
+    struct gauge gauge;
+    char *gauge_text;
+    int64_t gauged_at;
+    struct meter meter;
+
+    struct script script;
+    bool is_halted; /* by a fault, until the next attempt */
+    task_list begun;
+    struct fetch *fetch;
+    int64_t frame_busy_us, frame_updates, halo_bytes;
+};
+
+void stepper_free(struct stepper *stepper);
+/* Call these once the workshop has its new spec, or its new attempt. */
+void stepper_change_job(struct stepper *stepper);
+void stepper_change_attempt(struct stepper *stepper);
+/* `done` is NULL for a mere sign of life. */
+void stepper_on_answer(struct stepper *stepper, const struct work_done *done, struct buf *bulk);
+void stepper_on_death(struct stepper *stepper, const char *cause);
+void stepper_advance(struct stepper *stepper);

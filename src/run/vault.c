@@ -1,0 +1,80 @@
+#include "run/vault.h"
+
+/* Long enough for the root to make room; a saver that still finds none asks again sooner. */
+#define CRAMPED_US (2 * SECOND)
+
+enum { THIS_NODE = 1 };
+
+struct errand {
+    uint64_t own_tag, tag;
+    uint64_t node, route;
+};
+
+void vault_free(struct vault *vault)
+{
+    catalog_free(&vault->own);
+    vec_free(&vault->errands);
+}
+
+void vault_on_request(struct vault *vault, const struct packet *packet, void *body, uint64_t route)
+{
+    uint64_t *tag = packet->header.type == MSG_PUT ? &((struct put *)body)->tag : &((struct get *)body)->tag;
+    vec_push(&vault->errands, (struct errand){++vault->last_tag, *tag, packet->header.from, route});
+    *tag = vault->last_tag;
+    outbox_store(vault->tree->out, packet_make(packet->header.type, body, packet->bulk));
+}
+
+void vault_on_answer(struct vault *vault, const struct packet *packet, void *body)
+{
+    struct stored *stored = packet->header.type == MSG_STORED ? body : NULL;
+    uint64_t *tag = stored ? &stored->tag : &((struct chunk *)body)->tag;
+    if (stored && !stored->ok)
+        vault->cramped_until = vault->tree->out->now + CRAMPED_US;
+    for (size_t i = 0; i < vault->errands.count; i++) {
+        struct errand errand = vault->errands.at[i];
+        if (errand.own_tag != *tag)
+            continue;
+        vec_remove(&vault->errands, i);
+        *tag = errand.tag;
+        if (errand.node)
+            tree_send(vault->tree, errand.node, packet->header.type, body, packet->bulk);
+        else
+            outbox_reply(vault->tree->out, errand.route,
+                         packet_make(packet->header.type, body, packet->bulk));
+        return;
+    }
+}
+
+void vault_on_shelf(struct vault *vault, const struct shelf *shelf)
+{
+    struct tree *tree = vault->tree;
+    vault->room = shelf->room;
+    vault->bytes = shelf->used;
+    if (*shelf->warning)
+        outbox_log(tree->out, "%s", shelf->warning);
+    for (size_t i = 0; i < shelf->holdings_count; i++) {
+        catalog_set(&vault->own, THIS_NODE, &shelf->holdings[i], tree->out->now);
+        if (tree->chart)
+            reporter_add_stock(vault->reporter, &(struct stock_row){tree->id, shelf->holdings[i]});
+    }
+}
+
+void vault_discard(struct vault *vault, const struct erase *erase)
+{
+    VEC(struct object) here = {0};
+    for (size_t i = 0; i < erase->objects_count; i++)
+        if (catalog_find(&vault->own, erase->objects[i]))
+            vec_push(&here, erase->objects[i]);
+    if (here.count)
+        outbox_store(vault->tree->out, packet_make(MSG_ERASE, &(struct erase){here.at, here.count}, NULL));
+    vec_free(&here);
+}
+
+void vault_report_all(struct vault *vault)
+{
+    vec_each (stock, &vault->own.all) {
+        const range_set *ranges = &(*stock)->holders.at[0].ranges;
+        struct stock_row row = {vault->tree->id, {(*stock)->object, ranges->at, ranges->count}};
+        reporter_add_stock(vault->reporter, &row);
+    }
+}

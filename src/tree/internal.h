@@ -1,0 +1,63 @@
+/* What the files of src/tree share. */
+#pragma once
+
+#include "tree/tree.h"
+
+/* tree.c */
+int64_t tree_beat_period(const struct tree *tree);
+struct packet tree_packet(const struct tree *tree, uint64_t to, enum message_type type, const void *body);
+/* Takes the chart over. */
+void tree_adopt(struct tree *tree, struct chart *chart);
+/* Gives up this id and its place. Unless leaving, the node joins again, first through `address`. */
+void tree_start_over(struct tree *tree, const char *address);
+void tree_exit(struct tree *tree, enum exit_code code, const char *cause);
+
+/* watch.c: who is alive */
+struct watch {
+    uint64_t id;
+    int64_t heard_at; /* or when watching began */
+    bool has_answered;
+    int refusals; /* since it was last heard */
+    int64_t beat_at;
+    bool hung_up, wanted;
+};
+
+struct watches *watches_create(void);
+void watches_free(struct watches *watches);
+void watches_advance(struct tree *tree);
+/* Has watches_advance look again at once. */
+void watches_poke(struct tree *tree);
+/* Goes on watching a node, or begins to. The result is valid until the next call. */
+const struct watch *watch_node(struct tree *tree, const struct node *node, bool closely);
+bool watch_is_lost(const struct tree *tree, const struct watch *watch);
+/* Whether a watched node has been silent for half the timeout. */
+bool watch_is_overdue(const struct tree *tree, uint64_t id);
+const char *watch_cause(const struct watch *watch);
+void watch_on_beat(struct tree *tree, const struct header *header, const struct beat *beat, uint64_t route);
+void watch_on_down(struct tree *tree, const char *address);
+void watch_on_gone(struct tree *tree, uint64_t id);
+
+/* join.c: outside a tree */
+struct joining *joining_create(struct tree *tree, const char *first_address);
+void joining_free(struct joining *joining);
+void joining_advance(struct tree *tree);
+void joining_on_guide(struct tree *tree, const struct guide *guide);
+void joining_on_down(struct tree *tree, const char *address, const char *cause, bool rejected);
+
+/* govern.c: the root */
+struct government *government_create(const struct chart *chart);
+void government_free(struct government *government);
+void govern_found(struct tree *tree);
+/* Takes over, since every node before this one in the graph is lost. */
+void govern_succeed(struct tree *tree);
+void govern_on_join(struct tree *tree, const struct join *join, uint64_t route);
+void govern_on_accuse(struct tree *tree, uint64_t accuser, uint64_t accused);
+void govern_drop(struct tree *tree, uint64_t id, const char *cause);
+/* Part of each look at the watches. */
+void govern_try_accused(struct tree *tree);
+void govern_advance(struct tree *tree);
+
+/* merge.c: two trees of one grid */
+void merge_call_strays(struct tree *tree, size_t turn);
+void merge_on_hello(struct tree *tree, const struct hello *hello);
+void merge_dissolve(struct tree *tree, const struct hello *winner);

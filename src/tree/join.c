@@ -1,0 +1,206 @@
+/* A node outside any tree: it asks the addresses that it knows, and founds a tree if none leads to one. */
+#include "tree/internal.h"
+
+enum { RECALLED_PER_ROUND = 16 };
+#define FIRST_ROUND_US (50 * MILLISECOND)
+#define SLOWEST_ROUND_US SECOND
+/* How long a node that was not told to join looks for its old grid. If that turns up later, they merge. */
+#define SEARCH_US (2 * SECOND)
+
+struct contact {
+    char *address;
+    bool is_seed;
+    bool is_lead; /* a member named it as the root */
+    bool is_dead_end;
+    bool explained;
+    int64_t asked_at;
+};
+
+struct joining {
+    VEC(struct contact) contacts;
+    size_t turn;
+    int64_t began_at, round_at, found_at;
+    int64_t guided_at;       /* 0 until a member of some tree has answered */
+    int64_t uninvited_since; /* the root hears us, but its calls do not come */
+    bool told_benched;
+};
+
+static struct contact *find(struct joining *joining, const char *address)
+{
+    vec_each (contact, &joining->contacts)
+        if (!strcmp(contact->address, address))
+            return contact;
+    return NULL;
+}
+
+/* NULL for our own address. */
+static struct contact *add(const struct tree *tree, struct joining *joining, const char *address)
+{
+    if (!*address || !strcmp(address, tree->options.self.address))
+        return NULL;
+    if (!find(joining, address))
+        vec_push(&joining->contacts, (struct contact){mem_text(address), .asked_at = INT64_MIN / 2});
+    return find(joining, address);
+}
+
+static void add_seed(const struct tree *tree, struct joining *joining, const char *address)
+{
+    struct contact *contact = add(tree, joining, address);
+    if (contact)
+        contact->is_seed = true;
+}
+
+struct joining *joining_create(struct tree *tree, const char *first_address)
+{
+    struct joining *joining = mem_zeroed(1, sizeof *joining);
+    struct contact *lead = first_address ? add(tree, joining, first_address) : NULL;
+    if (lead)
+        lead->is_lead = true;
+    for (size_t i = 0; i < tree->options.seeds_count; i++)
+        add_seed(tree, joining, tree->options.seeds[i]);
+    const struct chart *last = tree->last_chart;
+    for (size_t i = 0; last && i < last->count && i < (size_t)8 * RECALLED_PER_ROUND; i++)
+        add(tree, joining, last->nodes[i].address);
+    for (size_t i = 0; last && i < last->graph->strays_count; i++)
+        add(tree, joining, last->graph->strays[i]);
+    /* At different times, so that after a power cut the first to give up gathers the others. */
+    int64_t timeout = last ? last->graph->timeout_us : tree_timeout(tree);
+    int64_t patience = timeout + random_below(&tree->out->random, timeout);
+    joining->began_at = tree->out->now;
+    joining->found_at = tree->out->now + (tree->options.seeds_count || lead ? patience : SEARCH_US);
+    outbox_wake(tree->out, tree->out->now);
+    return joining;
+}
+
+void joining_free(struct joining *joining)
+{
+    if (!joining)
+        return;
+    vec_each (contact, &joining->contacts)
+        free(contact->address);
+    vec_free(&joining->contacts);
+    free(joining);
+}
+
+static void send_join(struct tree *tree, const char *address, bool invited)
+{
+    struct join join = {tree->options.self, address, invited};
+    join.node.id = tree->id;
+    outbox_send(tree->out, address, tree_packet(tree, 0, MSG_JOIN, &join));
+}
+
+static void ask(struct tree *tree, struct contact *contact)
+{
+    if (tree->out->now - contact->asked_at < FIRST_ROUND_US)
+        return;
+    contact->asked_at = tree->out->now;
+    send_join(tree, contact->address, false);
+}
+
+static void explain(struct tree *tree, struct contact *contact, const char *cause)
+{
+    if (!contact->explained && (contact->is_seed || contact->is_lead))
+        outbox_log(tree->out, "waiting for the grid at %s: %s", contact->address, cause);
+    contact->explained = true;
+}
+
+static void ask_around(struct tree *tree)
+{
+    struct joining *joining = tree->joining;
+    int64_t waited = tree->out->now - joining->began_at;
+    bool has_named = false;
+    vec_each (contact, &joining->contacts) {
+        if (!contact->is_seed && !contact->is_lead)
+            continue;
+        has_named = true;
+        ask(tree, contact);
+        if (!joining->guided_at && waited > SEARCH_US)
+            explain(tree, contact, "no answer; is a firewall in the way?");
+    }
+    /* Old addresses come second, and not at all while a member guides us. */
+    if ((has_named && !waited) || (joining->guided_at && tree->out->now - joining->guided_at < SEARCH_US))
+        return;
+    for (size_t i = 0; i < RECALLED_PER_ROUND && i < joining->contacts.count; i++)
+        ask(tree, &joining->contacts.at[joining->turn++ % joining->contacts.count]);
+}
+
+static bool should_found(struct tree *tree)
+{
+    const struct joining *joining = tree->joining;
+    bool told = tree->options.seeds_count, hopeless = !told;
+    if (told && !tree->has_been_member && !(tree->last_chart && tree->has_work))
+        return false;
+    vec_each (contact, &joining->contacts)
+        hopeless &= contact->is_dead_end;
+    if (joining->guided_at &&
+        !outbox_due(tree->out, joining->guided_at + tree_timeout(tree) + SLOWEST_ROUND_US))
+        return false;
+    return hopeless || outbox_due(tree->out, joining->found_at);
+}
+
+void joining_advance(struct tree *tree)
+{
+    struct joining *joining = tree->joining;
+    int64_t period = clamp64((tree->out->now - joining->began_at) / 4, FIRST_ROUND_US, SLOWEST_ROUND_US);
+    if (should_found(tree))
+        govern_found(tree);
+    else if (outbox_every(tree->out, &joining->round_at, period))
+        ask_around(tree);
+}
+
+static void on_root_answer(struct tree *tree, const struct guide *guide)
+{
+    struct joining *joining = tree->joining;
+    if (*guide->benched) {
+        if (!joining->told_benched)
+            outbox_log(tree->out, "the grid keeps this node out for now: %s", guide->benched);
+        joining->told_benched = true;
+        joining->uninvited_since = 0;
+    } else if (!joining->uninvited_since) {
+        joining->uninvited_since = tree->out->now;
+    } else if (!tree->has_been_member && tree->out->now - joining->uninvited_since > tree_timeout(tree)) {
+        char *cause = mem_format("the root at %s cannot reach this node at %s. Open that port, or give the "
+                                 "right address with --advertise",
+                                 guide->root_address, tree->options.self.address);
+        tree_exit(tree, EXIT_NO_GRID, cause);
+        free(cause);
+    }
+}
+
+void joining_on_guide(struct tree *tree, const struct guide *guide)
+{
+    struct joining *joining = tree->joining;
+    struct contact *asked = find(joining, guide->dialled);
+    if (asked)
+        asked->is_dead_end = !*guide->root_address;
+    if (!*guide->root_address) {
+        if (asked && tree->out->now - joining->began_at > SEARCH_US)
+            explain(tree, asked, "that node is looking for the grid too");
+        return;
+    }
+    joining->guided_at = tree->out->now;
+    if (guide->invites) {
+        joining->uninvited_since = 0;
+        send_join(tree, guide->root_address, true);
+    } else if (guide->from_root) {
+        on_root_answer(tree, guide);
+    } else {
+        struct contact *root = add(tree, joining, guide->root_address);
+        if (root) {
+            root->is_lead = true;
+            ask(tree, root);
+        }
+    }
+}
+
+void joining_on_down(struct tree *tree, const char *address, const char *cause, bool rejected)
+{
+    struct contact *contact = find(tree->joining, address);
+    if (!contact)
+        return;
+    contact->is_dead_end = true;
+    if (rejected && contact->is_seed && !tree->has_been_member)
+        tree_exit(tree, EXIT_NO_GRID, cause);
+    else
+        explain(tree, contact, cause);
+}

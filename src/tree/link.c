@@ -1,0 +1,273 @@
+#include "tree/link.h"
+
+enum {
+    WINDOW_PACKETS = 256,
+    WINDOW_BYTES = 16 << 20,
+    STALL_TIMEOUTS = 3, /* longer than the heartbeats take, so that a dead peer is not called unreachable */
+};
+#define ACK_DELAY_US (50 * MILLISECOND)
+#define FIRST_PROBE_US (250 * MILLISECOND)
+#define SLOWEST_PROBE_US (2 * SECOND)
+/* A peer may be in the graph before we hear of it, but not for this long. */
+#define STRANGER_US (5 * MINUTE)
+
+struct outgoing {
+    VEC(struct packet) queue; /* not yet acknowledged */
+    int64_t oldest;           /* the number of the first */
+    size_t sent;
+    int64_t sent_bytes;
+    int64_t progress_at, probe_at;
+};
+
+struct incoming {
+    int64_t next;
+    int64_t gap_reported;
+    int64_t owed_packets, owed_bytes, ack_at;
+    uint64_t route;
+};
+
+struct link {
+    uint64_t peer;
+    char *address; /* NULL until the peer is in our graph */
+    int64_t made_at;
+    struct outgoing outgoing[LANE_COUNT];
+    struct incoming incoming[LANE_COUNT];
+};
+
+static void check_by(struct links *links, int64_t when)
+{
+    links->next_check = min64(links->next_check, when);
+}
+
+static struct link *link_to(struct links *links, uint64_t peer)
+{
+    struct link *link = map_get(&links->by_peer, peer);
+    if (link)
+        return link;
+    const struct node *node = chart_find(links->chart, peer);
+    link = mem_zeroed(1, sizeof *link);
+    *link = (struct link){peer, node ? mem_text(node->address) : NULL, links->out->now};
+    /* Numbers start at the time, so that a stream that is made again carries on past the old one. */
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        link->outgoing[lane].oldest = links->out->now + 1;
+    map_put(&links->by_peer, peer, link);
+    vec_push(&links->all, link);
+    return link;
+}
+
+static void drop(struct links *links, size_t index)
+{
+    struct link *link = links->all.at[index];
+    for (int lane = 0; lane < LANE_COUNT; lane++) {
+        vec_each (packet, &link->outgoing[lane].queue)
+            packet_unref(packet);
+        vec_free(&link->outgoing[lane].queue);
+    }
+    map_remove(&links->by_peer, link->peer);
+    vec_remove(&links->all, index);
+    free(link->address);
+    free(link);
+}
+
+void links_clear(struct links *links)
+{
+    while (links->all.count)
+        drop(links, links->all.count - 1);
+    vec_free(&links->all);
+    map_free(&links->by_peer);
+    links->chart = NULL;
+}
+
+static void note_progress(struct links *links, struct outgoing *stream)
+{
+    stream->progress_at = links->out->now;
+    stream->probe_at = links->out->now + FIRST_PROBE_US;
+    check_by(links, stream->probe_at);
+}
+
+static void transmit(struct links *links, struct link *link, struct outgoing *stream)
+{
+    while (link->address && stream->sent < stream->queue.count && stream->sent < WINDOW_PACKETS &&
+           stream->sent_bytes < WINDOW_BYTES) {
+        struct packet packet = packet_ref(&stream->queue.at[stream->sent]);
+        packet.header.oldest = stream->oldest;
+        packet.header.number = stream->oldest + (int64_t)stream->sent++;
+        stream->sent_bytes += (int64_t)buf_size(packet.bulk);
+        outbox_send(links->out, link->address, packet);
+    }
+}
+
+void links_follow(struct links *links, const struct chart *chart)
+{
+    links->chart = chart;
+    for (size_t i = links->all.count; i-- > 0;) {
+        struct link *link = links->all.at[i];
+        const struct node *node = chart_find(chart, link->peer);
+        if (node && !link->address) {
+            link->address = mem_text(node->address);
+            for (int lane = 0; lane < LANE_COUNT; lane++) {
+                note_progress(links, &link->outgoing[lane]);
+                transmit(links, link, &link->outgoing[lane]);
+            }
+        } else if (!node && (link->address || links->out->now - link->made_at > STRANGER_US)) {
+            if (link->outgoing[LANE_BULK].sent && !chart_has_address(chart, link->address))
+                outbox_hang_up(links->out, link->address);
+            drop(links, i);
+        }
+    }
+}
+
+void links_send(struct links *links, struct packet packet)
+{
+    struct link *link = link_to(links, packet.header.to);
+    struct outgoing *stream = &link->outgoing[packet.header.lane];
+    if (!stream->queue.count)
+        note_progress(links, stream);
+    vec_push(&stream->queue, packet);
+    transmit(links, link, stream);
+}
+
+static struct packet position_packet(const struct links *links, const struct link *link,
+                                     enum message_type type, struct position position)
+{
+    struct packet packet = packet_make(type, &position, NULL);
+    packet.header.from = links->self;
+    packet.header.to = link->peer;
+    packet.header.lane = position.lane;
+    return packet;
+}
+
+static void acknowledge(struct links *links, struct link *link, int64_t lane, bool resend)
+{
+    struct incoming *stream = &link->incoming[lane];
+    stream->owed_packets = stream->owed_bytes = 0;
+    outbox_reply(links->out, stream->route,
+                 position_packet(links, link, MSG_ACK, (struct position){lane, stream->next, resend}));
+}
+
+static bool is_lane(int64_t lane)
+{
+    return lane >= 0 && lane < LANE_COUNT;
+}
+
+static struct incoming *catch_up(struct link *link, const struct header *header, uint64_t route)
+{
+    struct incoming *stream = &link->incoming[header->lane];
+    stream->route = route;
+    stream->next = max64(stream->next, header->oldest);
+    return stream;
+}
+
+bool links_accept(struct links *links, const struct packet *packet, uint64_t route)
+{
+    const struct header *header = &packet->header;
+    if (!is_lane(header->lane) || header->number == INT64_MAX)
+        return false;
+    struct link *link = link_to(links, header->from);
+    struct incoming *stream = catch_up(link, header, route);
+    if (header->number > stream->next && stream->gap_reported != stream->next) {
+        stream->gap_reported = stream->next;
+        acknowledge(links, link, header->lane, true);
+    }
+    if (header->number != stream->next)
+        return false;
+    stream->next++;
+    stream->owed_bytes += (int64_t)buf_size(packet->bulk);
+    if (!stream->owed_packets++) {
+        stream->ack_at = links->out->now + ACK_DELAY_US;
+        check_by(links, stream->ack_at);
+    }
+    if (stream->owed_packets >= WINDOW_PACKETS / 8 || stream->owed_bytes >= WINDOW_BYTES / 8)
+        acknowledge(links, link, header->lane, false);
+    return true;
+}
+
+/* A probe travels behind the data, so whatever has not come by now is lost. */
+void links_on_probe(struct links *links, const struct header *header, const struct position *probe,
+                    uint64_t route)
+{
+    if (!is_lane(header->lane))
+        return;
+    struct link *link = link_to(links, header->from);
+    acknowledge(links, link, header->lane, catch_up(link, header, route)->next < probe->next);
+}
+
+void links_on_ack(struct links *links, uint64_t peer, const struct position *ack)
+{
+    struct link *link = map_get(&links->by_peer, peer);
+    if (!link || !is_lane(ack->lane))
+        return;
+    struct outgoing *stream = &link->outgoing[ack->lane];
+    if (ack->next < stream->oldest || ack->next - stream->oldest > (int64_t)stream->queue.count)
+        return;
+    size_t arrived = (size_t)(ack->next - stream->oldest);
+    for (size_t i = 0; i < arrived; i++) {
+        if (stream->sent) {
+            stream->sent--;
+            stream->sent_bytes -= (int64_t)buf_size(stream->queue.at[i].bulk);
+        }
+        packet_unref(&stream->queue.at[i]);
+    }
+    if (arrived) {
+        vec_shift(&stream->queue, arrived);
+        stream->oldest = ack->next;
+        note_progress(links, stream);
+    }
+    if (ack->resend) {
+        stream->sent = 0;
+        stream->sent_bytes = 0;
+    }
+    transmit(links, link, stream);
+}
+
+static void probe_if_due(struct links *links, struct link *link, int lane)
+{
+    struct outgoing *stream = &link->outgoing[lane];
+    int64_t now = links->out->now;
+    if (!stream->sent)
+        return;
+    if (stream->probe_at <= now) {
+        struct position sent = {lane, stream->oldest + (int64_t)stream->sent};
+        struct packet packet = position_packet(links, link, MSG_PROBE, sent);
+        packet.header.oldest = stream->oldest;
+        outbox_send(links->out, link->address, packet);
+        stream->probe_at = now + clamp64((now - stream->progress_at) / 2, FIRST_PROBE_US, SLOWEST_PROBE_US);
+    }
+    check_by(links, stream->probe_at);
+}
+
+void links_advance(struct links *links)
+{
+    if (!outbox_due(links->out, links->next_check))
+        return;
+    links->next_check = NEVER;
+    vec_each (link, &links->all) {
+        for (int lane = 0; lane < LANE_COUNT; lane++) {
+            const struct incoming *stream = &(*link)->incoming[lane];
+            if (stream->owed_packets && stream->ack_at <= links->out->now)
+                acknowledge(links, *link, lane, false);
+            else if (stream->owed_packets)
+                check_by(links, stream->ack_at);
+            probe_if_due(links, *link, lane);
+        }
+    }
+    outbox_wake(links->out, links->next_check);
+}
+
+bool links_are_drained(const struct links *links, uint64_t peer)
+{
+    const struct link *link = map_get(&links->by_peer, peer);
+    return !link || (!link->outgoing[LANE_CONTROL].queue.count && !link->outgoing[LANE_BULK].queue.count);
+}
+
+void links_list_stalled(const struct links *links, id_list *out)
+{
+    int64_t since = links->out->now - STALL_TIMEOUTS * links->chart->graph->timeout_us - SLOWEST_PROBE_US;
+    vec_each (link, &links->all) {
+        bool stalled = false;
+        for (int lane = 0; lane < LANE_COUNT; lane++)
+            stalled |= (*link)->outgoing[lane].sent && (*link)->outgoing[lane].progress_at < since;
+        if (stalled)
+            vec_push(out, (*link)->peer);
+    }
+}

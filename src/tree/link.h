@@ -1,0 +1,36 @@
+/* Reliable, ordered streams to peers, one for each lane, over connections that may break.
+ * A stream never gives up while its peer is in the graph: the layers above send each message once. */
+#pragma once
+
+#include "proto/outbox.h"
+#include "tree/chart.h"
+
+typedef VEC(uint64_t) id_list;
+
+struct links {
+    struct outbox *out;
+    uint64_t self;
+    const struct chart *chart; /* NULL outside a tree */
+    VEC(struct link *) all;
+    struct map by_peer;
+    int64_t next_check;
+};
+
+/* Drops every stream. The struct may be used again. */
+void links_clear(struct links *links);
+/* Drops the streams of peers that have left the graph, and starts those that waited for an address. */
+void links_follow(struct links *links, const struct chart *chart);
+
+/* Takes the packet over. Its header names the peer and the lane. */
+void links_send(struct links *links, struct packet packet);
+/* Whether a numbered packet is the next of its stream, and so is to be acted on. */
+bool links_accept(struct links *links, const struct packet *packet, uint64_t route);
+void links_on_ack(struct links *links, uint64_t peer, const struct position *ack);
+void links_on_probe(struct links *links, const struct header *header, const struct position *probe,
+                    uint64_t route);
+void links_advance(struct links *links);
+
+/* Whether the peer has acknowledged everything. */
+bool links_are_drained(const struct links *links, uint64_t peer);
+/* Appends the peers that have acknowledged nothing for several timeouts. */
+void links_list_stalled(const struct links *links, id_list *out);

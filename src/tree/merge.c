@@ -1,0 +1,60 @@
+/* Two trees of one grid. Each root calls the addresses that it has lost. When two roots hear each other,
+ * the lesser tree dissolves, and its nodes join the other with their jobs and checkpoints. */
+#include "tree/internal.h"
+
+enum { LAST_ANSWER = 2 };
+
+/* Size first; then the tree with work to do; then the one whose root was started as a root. */
+static int64_t standing(const struct tree *tree)
+{
+    return (int64_t)tree->chart->count * 4 + (tree->has_work ? 2 : 0) + !tree->options.seeds_count;
+}
+
+static void say_hello(struct tree *tree, const char *address, int64_t answers)
+{
+    struct hello hello = {tree->id, tree->self->address, standing(tree), answers};
+    outbox_send(tree->out, address, tree_packet(tree, 0, MSG_HELLO, &hello));
+}
+
+void merge_call_strays(struct tree *tree, size_t turn)
+{
+    const struct graph *graph = tree->chart->graph;
+    size_t count = graph->strays_count + tree->options.seeds_count;
+    if (!count || tree->leaving)
+        return;
+    turn %= count;
+    const char *address =
+        turn < graph->strays_count ? graph->strays[turn] : tree->options.seeds[turn - graph->strays_count];
+    if (!chart_has_address(tree->chart, address))
+        say_hello(tree, address, 0);
+}
+
+void merge_dissolve(struct tree *tree, const struct hello *winner)
+{
+    struct packet packet = packet_make(MSG_DISSOLVE, winner, NULL);
+    tree_send_down(tree, &packet);
+    packet_unref(&packet);
+    outbox_log(tree->out, "joining the rest of the grid, at %s", winner->address);
+    tree_start_over(tree, winner->address);
+}
+
+void merge_on_hello(struct tree *tree, const struct hello *hello)
+{
+    const struct node *root = &tree->chart->nodes[0];
+    if (chart_find(tree->chart, hello->root) || !*hello->address)
+        return;
+    if (!tree_is_root(tree)) {
+        struct hello forwarded = *hello;
+        forwarded.forwarded = true;
+        if (!hello->forwarded)
+            outbox_send(tree->out, root->address, tree_packet(tree, 0, MSG_HELLO, &forwarded));
+        return;
+    }
+    bool loses =
+        hello->standing != standing(tree) ? hello->standing > standing(tree) : hello->root > tree->id;
+    /* Only an answer shows that the other root hears us too. */
+    if (loses && hello->answers > 0 && !tree->leaving)
+        merge_dissolve(tree, hello);
+    else if (hello->answers >= 0 && hello->answers < LAST_ANSWER && !tree->leaving)
+        say_hello(tree, hello->address, hello->answers + 1);
+}

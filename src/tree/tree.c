@@ -1,0 +1,317 @@
+#include "tree/internal.h"
+
+enum { MOST_DEPARTED = 128, NODES_PER_SCALE = 50 };
+#define SLOWEST_BEAT_US SECOND
+
+void tree_init(struct tree *tree, struct outbox *out, const struct tree_options *options)
+{
+    *tree = (struct tree){.out = out, .options = *options, .links.out = out};
+    tree->options.self = *(struct node *)codec_clone(&node_codec, &options->self, &tree->pool);
+    const char **seeds = pool_alloc(&tree->pool, options->seeds_count, sizeof *seeds);
+    for (size_t i = 0; i < options->seeds_count; i++)
+        seeds[i] = pool_text(&tree->pool, options->seeds[i]);
+    tree->options.seeds = seeds;
+}
+
+static void give_up_place(struct tree *tree)
+{
+    links_clear(&tree->links);
+    watches_free(tree->watches);
+    joining_free(tree->joining);
+    government_free(tree->government);
+    if (tree->chart) {
+        chart_free(tree->last_chart);
+        tree->last_chart = tree->chart;
+    }
+    vec_each (packet, &tree->to_self)
+        packet_unref(packet);
+    tree->to_self.count = tree->children.count = tree->new_neighbours.count = 0;
+    tree->watches = NULL;
+    tree->joining = NULL;
+    tree->government = NULL;
+    tree->chart = NULL;
+    tree->self = NULL;
+    tree->founded = false;
+    tree->changed = true;
+}
+
+void tree_free(struct tree *tree)
+{
+    give_up_place(tree);
+    chart_free(tree->last_chart);
+    vec_each (name, &tree->departed)
+        free(*name);
+    vec_free(&tree->departed);
+    vec_free(&tree->to_self);
+    vec_free(&tree->children);
+    vec_free(&tree->new_neighbours);
+    pool_free(&tree->pool);
+}
+
+void tree_recall(struct tree *tree, struct buf *graph)
+{
+    chart_free(tree->last_chart);
+    tree->last_chart = chart_decode(graph);
+}
+
+void tree_exit(struct tree *tree, enum exit_code code, const char *cause)
+{
+    give_up_place(tree);
+    tree->phase = TREE_GONE;
+    outbox_exit(tree->out, code, cause);
+}
+
+void tree_start_over(struct tree *tree, const char *address)
+{
+    /* The address may lie in what is about to be freed. */
+    char *first = address ? mem_text(address) : NULL;
+    give_up_place(tree);
+    tree->phase = TREE_JOINING;
+    tree->id = tree->links.self = outbox_new_id(tree->out);
+    tree->joining = joining_create(tree, first);
+    free(first);
+}
+
+void tree_start(struct tree *tree)
+{
+    tree_start_over(tree, NULL);
+}
+
+int64_t tree_timeout(const struct tree *tree)
+{
+    return tree->chart ? tree->chart->graph->timeout_us : tree->options.timeout_us;
+}
+
+int64_t tree_beat_period(const struct tree *tree)
+{
+    return clamp64(tree_timeout(tree) / 4, 1, SLOWEST_BEAT_US);
+}
+
+int64_t tree_scaled(const struct tree *tree, int64_t base_us)
+{
+    return base_us + base_us * (int64_t)(tree->chart ? tree->chart->count : 0) / NODES_PER_SCALE;
+}
+
+bool tree_has_departed(const struct tree *tree, const char *name)
+{
+    vec_each (departed, &tree->departed)
+        if (!strcmp(*departed, name))
+            return true;
+    return false;
+}
+
+static void stamp(const struct tree *tree, struct packet *packet, uint64_t to)
+{
+    packet->header = (struct header){packet->header.type, tree->id, to, tree->chart ? tree->chart->epoch : 0,
+                                     packet->bulk ? LANE_BULK : LANE_CONTROL};
+}
+
+struct packet tree_packet(const struct tree *tree, uint64_t to, enum message_type type, const void *body)
+{
+    struct packet packet = packet_make(type, body, NULL);
+    stamp(tree, &packet, to);
+    return packet;
+}
+
+void tree_forward(struct tree *tree, uint64_t to, const struct packet *packet)
+{
+    if (!tree->chart)
+        return;
+    struct packet copy = packet_ref(packet);
+    stamp(tree, &copy, to);
+    if (to == tree->id)
+        vec_push(&tree->to_self, copy);
+    else
+        links_send(&tree->links, copy);
+}
+
+void tree_send(struct tree *tree, uint64_t to, enum message_type type, const void *body, struct buf *bulk)
+{
+    struct packet packet = packet_make(type, body, bulk);
+    tree_forward(tree, to, &packet);
+    packet_unref(&packet);
+}
+
+void tree_send_down(struct tree *tree, const struct packet *packet)
+{
+    vec_each (child, &tree->children)
+        tree_forward(tree, *child, packet);
+}
+
+/* Returns whether the members differ. */
+static bool note_departures(struct tree *tree, const struct chart *old, const struct chart *chart)
+{
+    bool differ = old->count != chart->count;
+    for (size_t i = 0; i < old->count; i++) {
+        if (chart_find(chart, old->nodes[i].id))
+            continue;
+        differ = true;
+        if (tree->departed.count == MOST_DEPARTED) {
+            free(tree->departed.at[0]);
+            vec_shift(&tree->departed, 1);
+        }
+        vec_push(&tree->departed, mem_text(old->nodes[i].name));
+    }
+    return differ;
+}
+
+static void find_neighbours(struct tree *tree, const struct chart *old)
+{
+    const struct chart *chart = tree->chart;
+    const struct node *before = old && old->epoch == chart->epoch ? chart_find(old, tree->id) : NULL;
+    if (tree->self->parent && (!before || before->parent != tree->self->parent)) {
+        vec_push(&tree->new_neighbours, tree->self->parent);
+        outbox_log(tree->out, "%s is %s under %s; the root is %s", tree->self->name,
+                   old ? "now" : "in the grid,", chart_find(chart, tree->self->parent)->name,
+                   chart->nodes[0].name);
+    }
+    tree->children.count = 0;
+    size_t index = chart_index(chart, tree->self);
+    for (size_t i = index + 1; i < chart->end[index]; i = chart->end[i]) {
+        const struct node *known = before ? chart_find(old, chart->nodes[i].id) : NULL;
+        vec_push(&tree->children, chart->nodes[i].id);
+        if (!known || known->parent != tree->id)
+            vec_push(&tree->new_neighbours, chart->nodes[i].id);
+    }
+}
+
+void tree_adopt(struct tree *tree, struct chart *chart)
+{
+    struct chart *old = tree->chart;
+    tree->chart = chart;
+    tree->self = chart_find(chart, tree->id);
+    tree->phase = TREE_MEMBER;
+    tree->changed = tree->has_been_member = true;
+    tree->leaving |= tree->self->leaving;
+    joining_free(tree->joining);
+    tree->joining = NULL;
+    if (!tree->watches)
+        tree->watches = watches_create();
+    if (!old || old->epoch != chart->epoch) {
+        government_free(tree->government);
+        tree->government = tree->self->parent ? NULL : government_create(chart);
+        tree->founded = !old && tree_is_root(tree);
+    }
+    links_follow(&tree->links, chart);
+    find_neighbours(tree, old);
+    tree_send_down(tree, &(struct packet){{MSG_GRAPH}, chart->encoded});
+    if (!old || note_departures(tree, old, chart))
+        outbox_note(tree->out, "graph", chart->encoded);
+    watches_poke(tree);
+    chart_free(old);
+}
+
+/* A graph comes only from the parent that it names, so that no parent is behind its child's reports. */
+static bool may_adopt(const struct tree *tree, const struct chart *chart, uint64_t sender)
+{
+    const struct node *self = chart_find(chart, tree->id);
+    if (!self || !tree->chart)
+        return self && self->parent == sender;
+    /* A root that we never knew may be one that slept through its own removal. */
+    if (!chart_outranks(chart, tree->chart) || !chart_find(tree->chart, chart->nodes[0].id))
+        return false;
+    return sender == (self->parent ? self->parent : tree->chart->nodes[0].id);
+}
+
+static void on_graph(struct tree *tree, const struct packet *packet)
+{
+    struct chart *chart = chart_decode(packet->body);
+    if (!chart || !may_adopt(tree, chart, packet->header.from)) {
+        chart_free(chart);
+        return;
+    }
+    if (chart->nodes[0].id == tree->id)
+        outbox_log(tree->out, "%s is now the root, since %s leaves", chart->nodes[0].name,
+                   tree->chart->nodes[0].name);
+    tree_adopt(tree, chart);
+}
+
+static void on_join(struct tree *tree, const struct join *join, uint64_t route)
+{
+    if (tree_is_root(tree)) {
+        govern_on_join(tree, join, route);
+        return;
+    }
+    struct guide guide = {join->dialled, tree->chart ? tree->chart->nodes[0].address : ""};
+    outbox_reply(tree->out, route, tree_packet(tree, join->node.id, MSG_GUIDE, &guide));
+}
+
+static void dispatch(struct tree *tree, const struct header *header, const void *body, uint64_t route)
+{
+    bool in_epoch = tree->chart && header->epoch == tree->chart->epoch;
+    if (header->type == MSG_ACK)
+        links_on_ack(&tree->links, header->from, body);
+    else if (header->type == MSG_PROBE)
+        links_on_probe(&tree->links, header, body, route);
+    else if (tree->phase == TREE_HANDING_OVER)
+        return;
+    else if (header->type == MSG_JOIN)
+        on_join(tree, body, route);
+    else if (header->type == MSG_GUIDE && tree->joining)
+        joining_on_guide(tree, body);
+    else if (header->type == MSG_GONE && tree->chart)
+        watch_on_gone(tree, ((const struct subject *)body)->id);
+    else if (header->type == MSG_BEAT && tree->chart)
+        watch_on_beat(tree, header, body, route);
+    else if (header->type == MSG_HELLO && tree->chart)
+        merge_on_hello(tree, body);
+    else if (header->type == MSG_ACCUSE && in_epoch && tree_is_root(tree))
+        govern_on_accuse(tree, header->from, ((const struct subject *)body)->id);
+    else if (header->type == MSG_DISSOLVE && in_epoch)
+        merge_dissolve(tree, body);
+}
+
+bool tree_receive(struct tree *tree, const struct packet *packet, uint64_t route)
+{
+    const struct header *header = &packet->header;
+    if (tree->phase == TREE_ASLEEP || tree->phase == TREE_GONE)
+        return false;
+    if (header->to && header->to != tree->id) {
+        outbox_reply(tree->out, route, tree_packet(tree, 0, MSG_GONE, &(struct subject){header->to}));
+        return false;
+    }
+    if (header->number && !links_accept(&tree->links, packet, route))
+        return false;
+    if (header->type < MSG_ACK || header->type > MSG_DISSOLVE)
+        return tree->phase != TREE_HANDING_OVER;
+    if (header->type == MSG_GRAPH) {
+        if (packet->body && tree->phase != TREE_HANDING_OVER)
+            on_graph(tree, packet);
+        return false;
+    }
+    struct pool pool = {0};
+    const void *body = packet_open(packet, &pool);
+    if (body)
+        dispatch(tree, header, body, route);
+    pool_free(&pool);
+    return false;
+}
+
+void tree_on_down(struct tree *tree, const char *address, const char *cause, bool rejected)
+{
+    if (tree->phase == TREE_JOINING)
+        joining_on_down(tree, address, cause, rejected);
+    else if (tree->phase == TREE_MEMBER)
+        watch_on_down(tree, address);
+}
+
+void tree_advance(struct tree *tree)
+{
+    if (tree->phase == TREE_JOINING && tree->leaving)
+        tree_exit(tree, EXIT_DONE, "");
+    if (tree->phase == TREE_JOINING)
+        joining_advance(tree);
+    if (tree->phase == TREE_MEMBER)
+        watches_advance(tree);
+    if (tree_is_root(tree))
+        govern_advance(tree);
+    if (tree->phase == TREE_HANDING_OVER &&
+        (links_are_drained(&tree->links, tree->heir) ||
+         outbox_due(tree->out, tree->handed_over_at + tree_timeout(tree))))
+        tree_exit(tree, EXIT_DONE, "");
+}
+
+void tree_end_step(struct tree *tree)
+{
+    links_advance(&tree->links);
+}

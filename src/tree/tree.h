@@ -1,0 +1,90 @@
+/* One node's place in the tree: joining, heartbeats, adoption, succession and merging.
+ *
+ * Only the root changes the graph, and each version comes down from parent to child. A node that cannot
+ * hear a neighbour accuses it; the root checks for itself, and splices the accused's children into its
+ * place. A node that was dropped, or whose tree gives way to another, joins again under a new id. */
+#pragma once
+
+#include "tree/link.h"
+
+struct tree_options {
+    struct node self; /* without id and parent */
+    bool address_is_guess;
+    const char *const *seeds; /* numeric addresses from --join */
+    size_t seeds_count;
+    int64_t fanout, timeout_us; /* these count only if this node founds the tree */
+};
+
+enum tree_phase {
+    TREE_ASLEEP, /* until tree_start */
+    TREE_JOINING,
+    TREE_MEMBER,
+    TREE_HANDING_OVER,
+    TREE_GONE,
+};
+
+struct tree {
+    struct outbox *out;
+    struct pool pool;
+    struct tree_options options;
+    enum tree_phase phase;
+    uint64_t id;
+    struct chart *chart;     /* NULL unless a member */
+    const struct node *self; /* in the chart */
+    id_list children;
+    VEC(char *) departed; /* names of the nodes that went last */
+    bool founded;         /* this node is the root, and began the tree alone */
+    bool leaving;
+    bool has_work; /* set by the caller: there is a job to carry on with */
+
+    /* For the caller to act on, and clear. */
+    bool changed;
+    id_list new_neighbours;
+    VEC(struct packet) to_self;
+
+    struct links links;
+    struct watches *watches;
+    struct joining *joining;
+    struct government *government; /* only on the root */
+    struct chart *last_chart;      /* the one before this life, for its addresses */
+    bool has_been_member;
+    uint64_t heir;
+    int64_t handed_over_at;
+};
+
+void tree_init(struct tree *tree, struct outbox *out, const struct tree_options *options);
+void tree_free(struct tree *tree);
+/* Before tree_start: the graph that the state folder kept. */
+void tree_recall(struct tree *tree, struct buf *graph);
+void tree_start(struct tree *tree);
+
+/* Returns true if the packet is for the layers above. */
+bool tree_receive(struct tree *tree, const struct packet *packet, uint64_t route);
+/* A connection closed or was refused. `rejected` means a wrong key or version. */
+void tree_on_down(struct tree *tree, const char *address, const char *cause, bool rejected);
+void tree_advance(struct tree *tree);
+/* After all that a step sends. */
+void tree_end_step(struct tree *tree);
+
+/* Reliably, to any member, this one included. It is dropped if either end leaves the tree. */
+void tree_send(struct tree *tree, uint64_t to, enum message_type type, const void *body, struct buf *bulk);
+/* The same for a packet that stays the caller's. */
+void tree_forward(struct tree *tree, uint64_t to, const struct packet *packet);
+void tree_send_down(struct tree *tree, const struct packet *packet);
+
+static inline bool tree_is_root(const struct tree *tree)
+{
+    return tree->government != NULL;
+}
+
+int64_t tree_timeout(const struct tree *tree);
+bool tree_has_departed(const struct tree *tree, const char *name);
+/* A pause between things that cost more in a larger grid: `base_us` for a few nodes, twice that for 50. */
+int64_t tree_scaled(const struct tree *tree, int64_t base_us);
+
+/* The rest is for the root only. */
+bool tree_suspects(const struct tree *tree, uint64_t id);
+void tree_mark_leaving(struct tree *tree, uint64_t id);
+void tree_set_weight(struct tree *tree, uint64_t id, double weight);
+/* Lets a leaving node go. The root itself passes the tree to its first child, and exits. */
+void tree_release(struct tree *tree, uint64_t id);
