@@ -149,7 +149,7 @@ bool session_submit(struct session *session, struct job_file *file, struct error
 {
     const struct session_options *options = session->options;
     for (size_t i = 0; i < file->notes_count; i++)
-        console_say("note: %s", file->notes[i]);
+        console_say("%s", file->notes[i]);
     struct submit body = {.restart = options->restart,
                           .min_nodes = options->min_nodes,
                           .owner = options->owner ? options->owner : login_name(&session->pool),

@@ -2,12 +2,14 @@
 #include "commands.h"
 
 #include "client/console.h"
+#include "compute/compute.h"
 #include "job/text.h"
 
 static const struct {
     const char *name, *operands, *summary;
     int (*run)(int argc, char **argv);
 } COMMANDS[] = {
+    {"check", "JOB", "validate and compile a job; needs no grid", check_main},
     {"submit", "JOB", "give a job to the grid, and print its id", submit_main},
     {"fetch", "ID", "write a job's results", fetch_main},
     {"jobs", "", "list the jobs", jobs_main},
@@ -62,6 +64,7 @@ static int run_without_command(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    compute_enter_worker(argc, argv);
     tool_exit_on_interrupt();
     int at = find_command_word(argc, argv);
     for (size_t i = 0; at < argc && i < COUNT_OF(COMMANDS); i++) {

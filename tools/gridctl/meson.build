@@ -1,1 +1,1 @@
-gridctl_sources = files('common.c', 'drain.c', 'fetch.c', 'jobs.c', 'main.c', 'steer.c', 'submit.c')
+gridctl_sources = files('check.c', 'common.c', 'drain.c', 'fetch.c', 'jobs.c', 'main.c', 'steer.c', 'submit.c')

@@ -1,0 +1,107 @@
+#include "commands.h"
+
+#include "client/console.h"
+#include "client/describe.h"
+#include "client/plain.h"
+#include "compute/compute.h"
+#include "job/plan.h"
+#include "os/files.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+struct estimate {
+    int64_t cells, memory_bytes, checkpoint_bytes;
+};
+
+static bool compile(const struct job *job, struct pool *pool, const char **warnings, struct error *error)
+{
+    const char *temporary = getenv("TMPDIR");
+    char *cache = pool_format(pool, "%s/gridctl-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    if (!mkdtemp(cache))
+        return error_set(error, EXIT_BAD_INPUT,
+                         "cannot make %s to compile in: %s; set TMPDIR to another folder", cache,
+                         strerror(errno));
+    struct compute_options options = {.cache_dir = cache, .threads = 1, .cpu_share = 1};
+    struct buf *spec = codec_encode(&job_codec, job);
+    bool ok = compute_check(&options, spec, pool, warnings, error);
+    buf_unref(spec);
+    files_remove_tree(cache);
+    return ok;
+}
+
+static void print_json(const struct job *job, struct estimate estimate, const text_list *warnings)
+{
+    json_t *shape = json_array(), *texts = json_array();
+    for (int64_t axis = 3 - job->axes; axis < 3; axis++)
+        json_array_append_new(shape, json_integer(job->shape[axis]));
+    vec_each (warning, warnings)
+        json_array_append_new(texts, plain_json(*warning));
+    // clang-format off
+    describe_print(json_pack("{so so sI sI sI sI so}",
+        "name", plain_json(job->name),
+        "shape", shape,
+        "cells", (json_int_t)estimate.cells,
+        "steps", (json_int_t)job->steps,
+        "memory_bytes", (json_int_t)estimate.memory_bytes,
+        "checkpoint_bytes", (json_int_t)estimate.checkpoint_bytes,
+        "warnings", texts));
+    // clang-format on
+}
+
+static void print_text(const struct job *job, struct estimate estimate, const text_list *warnings)
+{
+    vec_each (warning, warnings)
+        console_say("%s", *warning);
+    char *name = plain_line(job->name);
+    printf("%s is valid and compiles: %s cells, %" PRId64 " steps\n", name,
+           units_count((double)estimate.cells).text, job->steps);
+    printf("memory: about %s, over all nodes\n", units_size(estimate.memory_bytes).text);
+    printf("disk: %s for each copy of a checkpoint\n", units_size(estimate.checkpoint_bytes).text);
+    free(name);
+}
+
+static bool check(struct job_file *file, bool as_json, struct error *error)
+{
+    const char *compiled = "";
+    if (!compile(&file->job, &file->pool, &compiled, error))
+        return false;
+    text_list warnings = {0};
+    for (size_t i = 0; i < file->notes_count; i++)
+        vec_push(&warnings, file->notes[i]);
+    for (char *rest = pool_text(&file->pool, compiled ? compiled : ""), *line; (line = strsep(&rest, "\n"));)
+        if (*line)
+            vec_push(&warnings, line);
+    const struct plan *plan = plan_make(&file->job, &file->pool);
+    struct estimate estimate = {plan->cells, plan->cells * plan_memory_per_cell(plan),
+                                plan->cells * plan->state.cell_bytes};
+    (as_json ? print_json : print_text)(&file->job, estimate, &warnings);
+    vec_free(&warnings);
+    return true;
+}
+
+int check_main(int argc, char **argv)
+{
+    struct common common = {0};
+    text_list settings = {0};
+    const struct option_row rows[] = {SET_ROW(settings), COMMON_ROWS(common)};
+    const struct usage usage = {
+        "gridctl check",
+        "JOB",
+        "Validates a job file, compiles its kernel on this machine, estimates its memory, and "
+        "warns of a stage that runs unvectorised. It does not use the grid.",
+        1,
+        1,
+        rows,
+        COUNT_OF(rows)};
+    const char *path = NULL;
+    int exit_code;
+    if (options_read(&usage, argc, argv, &path, &exit_code)) {
+        struct error error;
+        struct job_file *file = job_file_read(path, settings.at, settings.count, &error);
+        exit_code = file && check(file, common.json, &error) ? tool_flush_output() : console_fail(&error);
+        job_file_free(file);
+    }
+    vec_free(&settings);
+    return exit_code;
+}
