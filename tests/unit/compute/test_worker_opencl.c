@@ -20,15 +20,17 @@ static struct compute_options private_options(void)
         .cache_dir = pool_text(&pool, scratch_file("cache").path), .threads = 1, .cpu_share = 1};
 }
 
+/* The prelude goes in after the job file's own checks, as it could in a spec from a peer. */
 static struct buf *spec_with(const char *prelude)
 {
     scratch_write("job.yaml", pool_format(&pool,
-                                          "shape: [%d]\nsteps: 1\nfields: {u: {value: 2}}\nsource: |\n  %s\n"
-                                          "  STAGE(update) { NEXT(u) = u(0) + I; }\n",
-                                          CELLS, prelude));
+                                          "shape: [%d]\nsteps: 1\nfields: {u: {value: 2}}\n"
+                                          "source: 'STAGE(update) { NEXT(u) = u(0) + I; }'\n",
+                                          CELLS));
     struct error error;
     struct job_file *file = job_file_read(scratch_file("job.yaml").path, NULL, 0, &error);
     ck_assert_msg(file, "%s", error.text);
+    file->job.source = pool_format(&pool, "%s\n%s", prelude, file->job.source);
     struct buf *spec = codec_encode(&job_codec, &file->job);
     job_file_free(file);
     return spec;
@@ -90,5 +92,6 @@ TEST(the_compiler_cannot_quote_a_private_file)
     ck_assert(!compute_check(&options, spec, &pool, &warnings, &error));
     bool confined = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) > 0;
     ck_assert_msg(confined == !strstr(error.text, "a_private_word"), "%s", error.text);
+    ck_assert_msg(!confined || strstr(error.text, "Permission denied"), "%s", error.text);
     buf_unref(spec);
 }
