@@ -211,7 +211,8 @@ static enum outcome on_redirect(struct contact *contact, struct asking *asking, 
     bool is_first = !asking->was_redirected;
     asking->was_redirected = true;
     if (!*root) {
-        snprintf(asking->cause, sizeof asking->cause, "%s has no root yet", contact->target.text);
+        snprintf(asking->cause, sizeof asking->cause, "%s is not part of a tree at present",
+                 contact->target.text);
         move_on(contact);
         return OUTCOME_AGAIN_SOON;
     }
@@ -309,7 +310,9 @@ static enum outcome attempt(struct contact *contact, struct asking *asking, stru
 static bool keep_asking(const struct contact *contact, struct asking *asking, struct error *error)
 {
     int64_t first_us = asking->was_silent ? FIRST_SILENCE_US : FIRST_REFUSAL_US;
-    int64_t default_us = contact->has_heard ? CONTACT_PATIENCE_US : first_us;
+    /* Any member can give a status, so there is no new root to wait for. */
+    int64_t heard_us = asking->request.type == MSG_STATUS_REQUEST ? FIRST_SILENCE_US : CONTACT_PATIENCE_US;
+    int64_t default_us = contact->has_heard ? heard_us : first_us;
     if (asking->waited_us < (contact->patience_us ? contact->patience_us : default_us)) {
         if (asking->request.says_why_it_waits && !asking->has_explained &&
             asking->waited_us > EXPLAIN_AFTER_US) {
@@ -318,7 +321,7 @@ static bool keep_asking(const struct contact *contact, struct asking *asking, st
         }
         return true;
     }
-    if (contact->has_heard)
+    if (contact->has_heard && asking->request.type != MSG_STATUS_REQUEST)
         return error_set(error, EXIT_NO_GRID,
                          "lost the grid (%s); run the same command again once it is back", asking->cause);
     return error_set(error, EXIT_NO_GRID,

@@ -226,6 +226,9 @@ static void on_command(struct member *member, const struct command *command)
     if (command->verb != COMMAND_DRAIN) {
         member->mock->state = states[command->verb];
         obeyed.record = job_status(member).record;
+    } else if (command->node[1] - '0' == member->index) {
+        member->mock->root = (member->index + 1) % MOCK_MEMBERS;
+        raise(SIGKILL);
     }
     answer(member, MSG_OBEYED, &obeyed, NULL);
 }

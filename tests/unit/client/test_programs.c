@@ -61,7 +61,7 @@ TEST(gridctl_takes_a_job_through_its_life)
     ck_assert_int_eq(run("GRIDCTL forget 7 --grid %s", grid), 0);
     ck_assert_int_eq(run("GRIDCTL jobs --json --grid %s", grid), 0);
     ck_assert_str_eq(load_text("said"), "[]\n");
-    ck_assert_int_eq(run("GRIDCTL drain n2 --grid %s", grid), 0);
+    ck_assert_int_eq(run("GRIDCTL drain n0 --grid %s", mock->addresses[0].text), 0);
     mock_stop(mock);
 }
 
