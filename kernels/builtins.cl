@@ -1,5 +1,5 @@
-/* PoCL links its built-in functions in after it has tried to vectorise, so a loop that calls one stays scalar.
- * Defining the common ones here, for scalars, puts their few instructions in the loop. */
+/* PoCL links its built-in functions in after it has tried to vectorise, so a loop that calls one stays
+ * scalar. Defining the common ones here, for scalars, puts their few instructions in the loop. */
 #ifdef POCL_DEVICE_ADDRESS_BITS
 #define GN_BUILT_IN __attribute__((overloadable, always_inline))
 

@@ -1,5 +1,10 @@
 /* What both drivers know about a job's geometry. The host has put its description of the job before this. */
 
+/* Much of the code switches itself off with a constant from the job's description. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wconstant-logical-operand"
+#endif
+
 #define GN_INLINE static inline __attribute__((always_inline))
 #define GN_APART static __attribute__((noinline))
 
@@ -37,11 +42,11 @@ GN_INLINE long gn_fold(long at, long size, int rule)
 
 /* A cell's place in its block. */
 struct gn_home {
-    long block;     /* in the block table */
-    long index;     /* in each of the block's arrays */
-    long room;      /* cells in each array, padding included */
-    long row;       /* cells between rows */
-    long ahead[3];  /* cells from this one to the block's end */
+    long block;    /* in the block table */
+    long index;    /* in each of the block's arrays */
+    long room;     /* cells in each array, padding included */
+    long row;      /* cells between rows */
+    long ahead[3]; /* cells from this one to the block's end */
 };
 
 GN_INLINE struct gn_home gn_home_of(long i, long j, long k)
@@ -91,6 +96,7 @@ GN_INLINE void gn_store_bits(global uchar *to, int bytes, ulong bits)
 
 GN_INLINE bool gn_is_finite(ulong bits, int field)
 {
-    ulong exponent = gn_fields[field].bytes == 4 ? (uint)gn_fields[field].exponent : gn_fields[field].exponent;
+    ulong exponent =
+        gn_fields[field].bytes == 4 ? (uint)gn_fields[field].exponent : gn_fields[field].exponent;
     return !exponent || (bits & exponent) != exponent;
 }

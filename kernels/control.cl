@@ -1,8 +1,8 @@
 /* Runs STAGE(control) through a whole frame before any cell is computed, which it can, as it reads no field.
  * Each step gets a row of numbers. */
 
-kernel void gn_control(global ulong *gn_rows, global const uchar *gn_tables, global struct gn_findings *gn_findings,
-                       long gn_step, long gn_steps)
+kernel void gn_control(global ulong *gn_rows, global const uchar *gn_tables,
+                       global struct gn_findings *gn_findings, long gn_step, long gn_steps)
 {
     gn_findings->bad = 0;
     for (long gn_row = 0; gn_row < gn_steps; gn_row++) {

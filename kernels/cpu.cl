@@ -2,7 +2,7 @@
  * axis 0 of each. At every position one plane comes in, each stage of each step computes one plane a radius
  * behind the stage before it, and one finished plane goes out. */
 
-GN_INLINE uint gn_sweep_stage(long stage, const struct gn_sweep *sweep, const struct gn_thread *thread)
+GN_INLINE uint gn_sweep_stage(long stage, const struct gn_sweep *sweep, struct gn_thread *thread)
 {
     switch (stage) {
 #define GN_CASE(index, function) \
@@ -17,14 +17,15 @@ GN_INLINE uint gn_sweep_stage(long stage, const struct gn_sweep *sweep, const st
 GN_INLINE void gn_note(const struct gn_thread *thread, long order, uint bad)
 {
     global struct gn_findings *findings = (global struct gn_findings *)thread->scratch;
-    if (!findings->bad || order < findings->bad_order || (order == findings->bad_order && bad > findings->bad)) {
+    if (!findings->bad || order < findings->bad_order ||
+        (order == findings->bad_order && bad > findings->bad)) {
         findings->bad = bad;
         findings->bad_order = order;
     }
 }
 
 /* Runs the pass's stage number `order` over plane i of the area. `versions` are those that it reads. */
-GN_APART void gn_compute_plane(const struct gn_thread *thread, long order, long step, long stage, long i,
+GN_APART void gn_compute_plane(struct gn_thread *thread, long order, long step, long stage, long i,
                                const struct gn_tile *area, const long *versions)
 {
     struct gn_sweep sweep;
@@ -46,7 +47,7 @@ GN_APART void gn_compute_plane(const struct gn_thread *thread, long order, long 
     uint bad = gn_sweep_stage(stage, &sweep, thread);
     if (bad)
         gn_note(thread, order, bad);
-    for (int field = 0; field < GN_FIELD_COUNT && GN_REACH_1 + GN_REACH_2; field++)
+    for (int field = 0; field < GN_FIELD_COUNT && GN_REACH_1 + GN_REACH_2 > 0; field++)
         if (gn_writes(stage, field))
             gn_pad(thread, field, thread->scratch + sweep.to[field], area);
 }
@@ -56,7 +57,7 @@ GN_INLINE bool gn_has_plane(const struct gn_tile *area, long i)
     return area->low[0] <= i && i < area->high[0];
 }
 
-GN_INLINE void gn_compute_front(const struct gn_thread *thread, long front)
+GN_INLINE void gn_compute_front(struct gn_thread *thread, long front)
 {
     global const struct gn_pass *pass = thread->pass;
     long versions[GN_FIELD_COUNT], depth[3] = {pass->depth[0], pass->depth[1], pass->depth[2]};
@@ -90,9 +91,10 @@ GN_APART void gn_compute_tile(struct gn_thread *thread)
     for (long front = area.low[0]; front < thread->tile.high[0] + depth[0]; front++) {
         for (int field = 0; field < GN_FIELD_COUNT && gn_has_plane(&area, front); field++) {
             gn_move_plane(thread, field, front, &area, false);
-            gn_pad(thread, field, thread->scratch + gn_locate(thread, field, 0, front, area.low[1], area.low[2]),
-                   &area);
+            gn_pad(thread, field,
+                   thread->scratch + gn_locate(thread, field, 0, front, area.low[1], area.low[2]), &area);
         }
+        gn_plan_prefetch(thread, front + 1, &area);
         gn_compute_front(thread, front);
         for (int field = 0; field < GN_FIELD_COUNT && gn_has_plane(&thread->tile, front - depth[0]); field++)
             if (pass->rings[field].versions)
@@ -110,7 +112,11 @@ kernel void gn_pass(global struct gn_pass *pass, global const ulong *numbers, gl
     long number = atomic_inc(&pass->next_thread);
     if (number >= pass->threads)
         return;
-    struct gn_thread thread = {pass, (global uchar *)pass->scratch + number * pass->scratch_bytes, numbers, tables};
+    struct gn_thread thread;
+    thread.pass = pass;
+    thread.scratch = (global uchar *)pass->scratch + number * pass->scratch_bytes;
+    thread.numbers = numbers;
+    thread.tables = tables;
     /* The atomic also orders the streaming stores before the launch's end. */
     for (long tile; (tile = atomic_inc(&pass->next_tile)) < pass->tile_count;) {
         thread.tile = ((global const struct gn_tile *)pass->tiles)[tile];

@@ -23,7 +23,7 @@ GN_INLINE long gn_row_bytes(int field)
 
 /* Everything but the loop counter goes into the pointer. Otherwise, in a stage with branches, the compiler
  * fails to see that the reads are consecutive. */
-#define GN_FETCH(type, place, field, di, dj, dk, component)                                               \
-    ((global const type *)((place)->scratch + (place)->sweep->from[field][GN_REACH_0 + (di)] +            \
-                           (place)->row * gn_row_bytes(field)) +                                          \
+#define GN_FETCH(type, place, field, di, dj, dk, component)                                    \
+    ((global const type *)((place)->scratch + (place)->sweep->from[field][GN_REACH_0 + (di)] + \
+                           (place)->row * gn_row_bytes(field)) +                               \
      (place)->first + (((dj)*gn_fields[field].components + (component)) * GN_PITCH + (dk)))[(place)->column]

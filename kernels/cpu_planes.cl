@@ -5,6 +5,15 @@
 
 #define GN_WIDE __attribute__((min_vector_width(512)))
 
+enum { GN_LINE_BYTES = 64, GN_MOST_SPANS = 512 };
+
+/* The memory that the next plane will come from, asked for a few lines with each row that is computed. */
+struct gn_prefetch {
+    ulong at, end;
+    int next, count, lines_per_row;
+    ulong spans[GN_MOST_SPANS][2];
+};
+
 struct gn_thread {
     global struct gn_pass *pass;
     global uchar *scratch;
@@ -12,6 +21,7 @@ struct gn_thread {
     global const uchar *tables;
     struct gn_tile tile;
     long origin[3]; /* the coordinates of slot, row and column 0, in version 0 */
+    struct gn_prefetch prefetch;
 };
 
 /* The tile and so many cells around it. Coordinates run on past a periodic edge, unless the tile spans that
@@ -44,12 +54,14 @@ GN_INLINE long gn_in_slot(const struct gn_thread *thread, int field, long slot, 
 
 GN_INLINE long gn_locate(const struct gn_thread *thread, int field, long version, long i, long j, long k)
 {
-    uint slot = (uint)(i - thread->origin[0] - version * GN_SLOT_SHIFT) % (uint)thread->pass->rings[field].slots;
+    uint slot =
+        (uint)(i - thread->origin[0] - version * GN_SLOT_SHIFT) % (uint)thread->pass->rings[field].slots;
     return gn_in_slot(thread, field, slot, version, j, k);
 }
 
 /* The same for a plane that may lie beyond an end of axis 0. */
-GN_INLINE long gn_locate_folded(const struct gn_thread *thread, int field, long version, long i, long j, long k)
+GN_INLINE long gn_locate_folded(const struct gn_thread *thread, int field, long version, long i, long j,
+                                long k)
 {
     if (!gn_periodic[0] && (i < 0 || i >= gn_shape[0])) {
         int side = i >= 0, rule = gn_fields[field].rules[side];
@@ -61,7 +73,6 @@ GN_INLINE long gn_locate_folded(const struct gn_thread *thread, int field, long 
 }
 
 typedef ulong8 __attribute__((aligned(1), may_alias)) gn_line;
-enum { GN_LINE_BYTES = 64 };
 
 GN_APART GN_WIDE void gn_copy_rows(global uchar *to, long to_pitch, global const uchar *from, long from_pitch,
                                    long rows, long bytes)
@@ -81,15 +92,17 @@ GN_APART GN_WIDE void gn_copy_rows(global uchar *to, long to_pitch, global const
 }
 
 /* For whole, aligned lines that are not read again before they would have left the cache. */
-GN_APART GN_WIDE void gn_stream_rows(global uchar *to, long to_pitch, global const uchar *from, long from_pitch,
-                                     long rows, long bytes)
+GN_APART GN_WIDE void gn_stream_rows(global uchar *to, long to_pitch, global const uchar *from,
+                                     long from_pitch, long rows, long bytes)
 {
     for (long row = 0; row < rows; row++, to += to_pitch, from += from_pitch)
         for (long n = 0; n < bytes; n += GN_LINE_BYTES)
-            __builtin_nontemporal_store((ulong8) * (global const gn_line *)(from + n), (global ulong8 *)(to + n));
+            __builtin_nontemporal_store((ulong8) * (global const gn_line *)(from + n),
+                                        (global ulong8 *)(to + n));
 }
 
-GN_APART GN_WIDE bool gn_rows_are_finite(global const uchar *from, long pitch, long rows, long bytes, int field)
+GN_APART GN_WIDE bool gn_rows_are_finite(global const uchar *from, long pitch, long rows, long bytes,
+                                         int field)
 {
     /* Adding its lowest bit to an exponent carries into the sign only if the exponent is all ones. */
     ulong exponent = gn_fields[field].exponent, lowest = exponent & ~(exponent << 1);
@@ -123,8 +136,71 @@ GN_INLINE void gn_store_rows(const struct gn_thread *thread, int field, global u
         gn_copy_rows(to, to_pitch, from, pitch, rows, bytes);
 }
 
+/* The address of the cell's first component, or 0 in a block that is not held. */
+GN_INLINE ulong gn_in_block(global const struct gn_pass *pass, struct gn_home home, int field,
+                            long generation)
+{
+    ulong entry = ((global const ulong *)pass->blocks)[home.block];
+    ulong slab = ((global const ulong *)pass->slabs)[entry >> GN_SLAB_SHIFT];
+    return entry ? slab + gn_slab_offset(entry) + gn_home_offset(home, field, generation) : 0;
+}
+
+GN_INLINE long gn_add_spans(struct gn_thread *thread, struct gn_home home, long rows, long columns)
+{
+    struct gn_prefetch *prefetch = &thread->prefetch;
+    long runs = columns == home.row ? 1 : rows, cells = rows * columns / runs, total = 0;
+    for (int field = 0; field < GN_FIELD_COUNT; field++) {
+        ulong first = gn_in_block(thread->pass, home, field, thread->pass->from_generation);
+        long size = gn_fields[field].bytes;
+#pragma clang loop vectorize(disable) unroll(disable)
+        for (long n = 0; first && n < gn_fields[field].components * runs && prefetch->count < GN_MOST_SPANS;
+             n++) {
+            ulong *span = prefetch->spans[prefetch->count++];
+            span[0] = first + (n / runs * home.room + n % runs * home.row) * size;
+            span[1] = span[0] + cells * size;
+            total += cells * size;
+        }
+    }
+    return total;
+}
+
+GN_APART void gn_plan_prefetch(struct gn_thread *thread, long i, const struct gn_tile *area)
+{
+    struct gn_prefetch *prefetch = &thread->prefetch;
+    long bytes = 0, sweeps = thread->pass->steps * thread->pass->stages;
+    prefetch->at = prefetch->end = prefetch->next = prefetch->count = 0;
+    for (long j = area->low[1], rows; j < area->high[1] && i < area->high[0] && thread->pass->prefetches;
+         j += rows) {
+        for (long k = area->low[2], columns; k < area->high[2]; k += columns) {
+            struct gn_home home = gn_home_of(i, j, k);
+            rows = gn_least(home.ahead[1], area->high[1] - j);
+            columns = gn_least(home.ahead[2], area->high[2] - k);
+            bytes += gn_add_spans(thread, home, rows, columns);
+        }
+    }
+    long rows = sweeps * (thread->tile.high[1] - thread->tile.low[1]);
+    prefetch->lines_per_row = (bytes / GN_LINE_BYTES + rows - 1) / rows;
+}
+
+GN_INLINE void gn_prefetch_some(struct gn_prefetch *prefetch)
+{
+    ulong at = prefetch->at;
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (int n = prefetch->lines_per_row; n > 0; n--, at += GN_LINE_BYTES) {
+        if (at >= prefetch->end) {
+            if (prefetch->next == prefetch->count)
+                break;
+            at = prefetch->spans[prefetch->next][0];
+            prefetch->end = prefetch->spans[prefetch->next++][1];
+        }
+        __builtin_prefetch((const void *)at, 0, 2);
+    }
+    prefetch->at = at;
+}
+
 /* Brings a field's plane in from the blocks as version 0, or takes its last version out to them. */
-GN_APART void gn_move_plane(const struct gn_thread *thread, int field, long i, const struct gn_tile *area, bool out)
+GN_APART void gn_move_plane(const struct gn_thread *thread, int field, long i, const struct gn_tile *area,
+                            bool out)
 {
     global const struct gn_pass *pass = thread->pass;
     long size = gn_fields[field].bytes, version = out ? pass->rings[field].versions : 0;
@@ -133,13 +209,13 @@ GN_APART void gn_move_plane(const struct gn_thread *thread, int field, long i, c
             struct gn_home home = gn_home_of(i, j, k);
             rows = gn_least(home.ahead[1], area->high[1] - j);
             columns = gn_least(home.ahead[2], area->high[2] - k);
-            ulong entry = ((global const ulong *)pass->blocks)[home.block];
+            global uchar *block = (global uchar *)gn_in_block(
+                pass, home, field, out ? pass->to_generation : pass->from_generation);
             global uchar *near = thread->scratch + gn_locate(thread, field, version, i, j, k);
-            if (!entry) /* a halo that carries nothing was never sent */
+            if (!block) /* a halo that carries nothing was never sent */
                 continue;
-            global uchar *block = (global uchar *)((global const ulong *)pass->slabs)[entry >> GN_SLAB_SHIFT];
- block += gn_slab_offset(entry) + gn_home_offset(home, field, out ? pass->to_generation : pass->from_generation);
-            for (int q = 0; q < gn_fields[field].components; q++, block += home.room * size, near += GN_PITCH * size)
+            for (int q = 0; q < gn_fields[field].components;
+                 q++, block += home.room * size, near += GN_PITCH * size)
                 if (out)
                     gn_store_rows(thread, field, block, home.row * size, near, rows, columns * size);
                 else
@@ -178,35 +254,41 @@ GN_APART void gn_copy_column(global uchar *to, global const uchar *from, long co
 
 GN_INLINE bool gn_touches(const struct gn_thread *thread, const struct gn_tile *area, int axis, int side)
 {
-    return gn_ends_at_edges(&thread->tile, axis) && (side ? area->high[axis] == gn_shape[axis] : !area->low[axis]);
+    return gn_ends_at_edges(&thread->tile, axis) &&
+           (side ? area->high[axis] == gn_shape[axis] : !area->low[axis]);
 }
 
 /* Writes the cells beyond the field's edges, around the area that starts at `plane`. Columns of a fixed
  * number are not written here: nothing overwrites them, so gn_prepare_ring does it once. */
-GN_APART void gn_pad(const struct gn_thread *thread, int field, global uchar *plane, const struct gn_tile *area)
+GN_APART void gn_pad(const struct gn_thread *thread, int field, global uchar *plane,
+                     const struct gn_tile *area)
 {
     constant struct gn_field *about = &gn_fields[field];
-    long pitch = GN_PITCH * about->bytes, row_bytes = gn_row_bytes(field), columns = area->high[2] - area->low[2];
+    long pitch = GN_PITCH * about->bytes, row_bytes = gn_row_bytes(field),
+         columns = area->high[2] - area->low[2];
     for (int side = 0; side < 2; side++) {
         for (long n = 0; n < GN_REACH_1 && gn_touches(thread, area, 1, side); n++) {
             long j = side ? gn_shape[1] + n : -1 - n;
             global uchar *to = plane + (j - area->low[1]) * row_bytes;
             if (about->rules[2 + side] != GN_VALUE)
-                gn_copy_rows(to, pitch, to + (gn_fold(j, gn_shape[1], about->rules[2 + side]) - j) * row_bytes,
-                             pitch, about->components, columns * about->bytes);
+                gn_copy_rows(to, pitch,
+                             to + (gn_fold(j, gn_shape[1], about->rules[2 + side]) - j) * row_bytes, pitch,
+                             about->components, columns * about->bytes);
             else
                 for (int q = 0; q < about->components; q++)
                     gn_fill_row(to + q * pitch, columns * about->bytes, about->values[2 + side]);
         }
     }
-    long above = gn_touches(thread, area, 1, 0) * GN_REACH_1, below = gn_touches(thread, area, 1, 1) * GN_REACH_1;
+    long above = gn_touches(thread, area, 1, 0) * GN_REACH_1,
+         below = gn_touches(thread, area, 1, 1) * GN_REACH_1;
     long lines = (above + area->high[1] - area->low[1] + below) * about->components;
     for (int side = 0; side < 2; side++) {
-        for (long n = 0; n < GN_REACH_2 && about->rules[4 + side] != GN_VALUE && gn_touches(thread, area, 2, side); n++) {
+        for (long n = 0;
+             n < GN_REACH_2 && about->rules[4 + side] != GN_VALUE && gn_touches(thread, area, 2, side); n++) {
             long k = side ? gn_shape[2] + n : -1 - n;
             global uchar *to = plane - above * row_bytes + (k - area->low[2]) * about->bytes;
-            gn_copy_column(to, to + (gn_fold(k, gn_shape[2], about->rules[4 + side]) - k) * about->bytes, lines,
-                           about->bytes);
+            gn_copy_column(to, to + (gn_fold(k, gn_shape[2], about->rules[4 + side]) - k) * about->bytes,
+                           lines, about->bytes);
         }
     }
 }
@@ -217,22 +299,26 @@ GN_APART void gn_prepare_ring(const struct gn_thread *thread, int field, const s
     constant struct gn_field *about = &gn_fields[field];
     global const struct gn_ring *ring = &thread->pass->rings[field];
     long pitch = GN_PITCH * about->bytes, slots = ring->slots + (GN_REACH_0 ? 2 : 0);
-    for (int side = 0; side < 2 && GN_REACH_0; side++) {
+    for (int side = 0; side < 2 && GN_REACH_0 > 0; side++) {
         if (about->rules[side] != GN_VALUE || !gn_touches(thread, area, 0, side))
             continue;
         global uchar *plane =
             thread->scratch + gn_in_slot(thread, field, ring->slots + side, 0, area->low[1], area->low[2]);
         for (long line = 0; line < (area->high[1] - area->low[1]) * about->components; line++)
-            gn_fill_row(plane + line * pitch, (area->high[2] - area->low[2]) * about->bytes, about->values[side]);
+            gn_fill_row(plane + line * pitch, (area->high[2] - area->low[2]) * about->bytes,
+                        about->values[side]);
         gn_pad(thread, field, plane, area);
     }
     for (int side = 0; side < 2; side++)
-        for (long n = 0; n < GN_REACH_2 && about->rules[4 + side] == GN_VALUE && gn_touches(thread, area, 2, side); n++)
-            gn_fill(thread->scratch + ring->offset + ((side ? gn_shape[2] + n : -1 - n) - thread->origin[2]) * about->bytes,
+        for (long n = 0;
+             n < GN_REACH_2 && about->rules[4 + side] == GN_VALUE && gn_touches(thread, area, 2, side); n++)
+            gn_fill(thread->scratch + ring->offset +
+                        ((side ? gn_shape[2] + n : -1 - n) - thread->origin[2]) * about->bytes,
                     pitch, slots * ring->plane_bytes / pitch, about->bytes, about->values[4 + side]);
 }
 
-/* Columns of a row that one call of the vector loop covers, within a stretch that crosses no periodic edge. */
+/* Columns of a row that one call of the vector loop covers, within a stretch that crosses no periodic edge.
+ */
 struct gn_run {
     long first, end;
     long stretch_first, stretch_end;
@@ -240,7 +326,8 @@ struct gn_run {
 };
 
 /* A stretch is a vector up to the first aligned column, aligned vectors, and a vector up to its end. They
- * overlap, as computing a cell twice does no harm, so only a stretch shorter than a vector runs cell by cell. */
+ * overlap, as computing a cell twice does no harm, so only a stretch shorter than a vector runs cell by cell.
+ */
 GN_INLINE bool gn_next_run(const struct gn_sweep *sweep, struct gn_run *run)
 {
     if (run->end == sweep->columns)

@@ -2,8 +2,9 @@
 
 /* Within one row nothing is both read and written, which `restrict` tells the vectoriser. */
 #define GN_TARGET(field, name, type, extent) , global type *restrict gn_to_##field
-GN_INLINE uint GN_OF(gn_row)(struct gn_place gn_place, const struct gn_numbers *gn_numbers, int gn_i, int gn_j,
-                             int gn_k, long gn_count, global gn_term *restrict gn_terms GN_WRITES(GN_TARGET))
+GN_INLINE uint GN_OF(gn_row)(struct gn_place gn_place, const struct gn_numbers *gn_numbers, int gn_i,
+                             int gn_j, int gn_k, long gn_count,
+                             global gn_term *restrict gn_terms GN_WRITES(GN_TARGET))
 #undef GN_TARGET
 {
     uint gn_bad = 0;
@@ -13,9 +14,9 @@ GN_INLINE uint GN_OF(gn_row)(struct gn_place gn_place, const struct gn_numbers *
         gn_context.cell.place = gn_place;
         gn_context.cell.place.column = gn_n;
         GN_OF(gn_visit)(&gn_context, gn_numbers, gn_i, gn_j, gn_k + (int)gn_n);
-#define GN_STORE(field, name, type, extent)                                  \
-    _Pragma("unroll") for (int gn_q = 0; gn_q < gn_fields[field].components; gn_q++) \
-        (gn_to_##field + gn_q * GN_PITCH)[gn_n] = ((type *)&gn_context.writes.name)[gn_q];
+#define GN_STORE(field, name, type, extent) \
+    GN_EACH_COMPONENT(field,                \
+                      (gn_to_##field + gn_q * GN_PITCH)[gn_n] = ((type *)&gn_context.writes.name)[gn_q])
         GN_WRITES(GN_STORE)
 #undef GN_STORE
 #define GN_STORE(index, name, op) (gn_terms + index * GN_PITCH)[gn_n] = gn_context.terms.name;
@@ -26,7 +27,7 @@ GN_INLINE uint GN_OF(gn_row)(struct gn_place gn_place, const struct gn_numbers *
     return gn_bad;
 }
 
-GN_APART GN_WIDE uint GN_OF(gn_sweep)(const struct gn_sweep *gn_given, const struct gn_thread *gn_thread)
+GN_APART GN_WIDE uint GN_OF(gn_sweep)(const struct gn_sweep *gn_given, struct gn_thread *gn_thread)
 {
     const struct gn_sweep gn_sweep = *gn_given;
     global uchar *gn_scratch = gn_thread->scratch;
@@ -35,6 +36,7 @@ GN_APART GN_WIDE uint GN_OF(gn_sweep)(const struct gn_sweep *gn_given, const str
         gn_numbers_at(gn_thread->numbers, gn_sweep.numbers_row, gn_thread->tables, gn_sweep.step);
     uint gn_bad = 0;
     for (long gn_done = 0, gn_j = gn_sweep.j; gn_done < gn_sweep.rows; gn_done++) {
+        gn_prefetch_some(&gn_thread->prefetch);
         for (struct gn_run gn_run = {0}; gn_next_run(&gn_sweep, &gn_run);) {
             struct gn_place gn_place = {gn_scratch, &gn_sweep, gn_done, gn_run.first};
 #define GN_TARGET(field, name, type, extent) \
@@ -44,7 +46,7 @@ GN_APART GN_WIDE uint GN_OF(gn_sweep)(const struct gn_sweep *gn_given, const str
                                                     gn_terms + gn_run.first GN_WRITES(GN_TARGET)));
 #undef GN_TARGET
         }
-#define GN_FOLD(index, name, op)                                                                        \
+#define GN_FOLD(index, name, op)                                                                       \
     gn_fold_terms((global struct gn_total *)(gn_scratch + gn_thread->pass->totals_offset) + index, op, \
                   gn_terms + index * GN_PITCH, gn_sweep.columns);
         GN_TERMS(GN_FOLD)

@@ -9,12 +9,14 @@ struct gn_place {
     bool inland;  /* no read can cross an edge */
 };
 
-GN_INLINE global uchar *gn_in_tile(const struct gn_place *place, int field, int copy, const int at[3], int component)
+GN_INLINE global uchar *gn_in_tile(const struct gn_place *place, int field, int copy, const int at[3],
+                                   int component)
 {
     const struct gn_window *window = place->window;
     long twin = (window->flipped[field / 32] >> field % 32 & 1) != copy ? gn_fields[field].twin : 0;
     int cell = at[0] * (int)window->pitch[1] + at[1] * (int)window->pitch[2] + at[2];
-    return place->tile + window->pitch[0] * (gn_fields[field].offset + twin + component * gn_fields[field].bytes) +
+    return place->tile +
+           window->pitch[0] * (gn_fields[field].offset + twin + component * gn_fields[field].bytes) +
            (long)cell * gn_fields[field].bytes;
 }
 
@@ -50,7 +52,8 @@ GN_INLINE ulong gn_fetch(const struct gn_place *place, int field, int di, int dj
 #define GN_FETCH(type, place, field, di, dj, dk, component) \
     GN_FROM_BITS_##type(gn_fetch(place, field, di, dj, dk, component))
 
-/* A launch's first dimension is the contiguous axis. Returns false for the work items that fill up a group. */
+/* A launch's first dimension is the contiguous axis. Returns false for the work items that fill up a group.
+ */
 GN_INLINE bool gn_find_place(struct gn_place *place)
 {
     const struct gn_window *window = place->window;

@@ -5,6 +5,11 @@
 #define GN_SCALAR_PARAMETER(slot, name, type) , const type name
 #define GN_SCALAR_ARGUMENT(slot, name, type) , gn_numbers->scalars.name
 #define GN_VALUE_MEMBER(index, name, op) real name;
+#define GN_EACH_COMPONENT(field, statement)                                          \
+    _Pragma("unroll") for (int gn_q = 0; gn_q < gn_fields[field].components; gn_q++) \
+    {                                                                                \
+        statement;                                                                   \
+    }
 
 struct gn_scalars {
     GN_SCALARS(GN_SCALAR_MEMBER)
@@ -16,7 +21,8 @@ struct gn_monitor_values {
     char gn_end;
 };
 
-/* What is the same for every cell of a step. In memory each number has 8 bytes: the scalars, then the values. */
+/* What is the same for every cell of a step. In memory each number has 8 bytes: the scalars, then the values.
+ */
 struct gn_numbers {
     struct gn_scalars scalars;
     struct gn_monitor_values fed;
@@ -24,15 +30,16 @@ struct gn_numbers {
     long step;
 };
 
-GN_INLINE struct gn_numbers gn_numbers_at(global const ulong *gn_rows, long gn_row, global const uchar *gn_tables,
-                                          long gn_step)
+GN_INLINE struct gn_numbers gn_numbers_at(global const ulong *gn_rows, long gn_row,
+                                          global const uchar *gn_tables, long gn_step)
 {
     struct gn_numbers gn_numbers;
     gn_rows += gn_row * GN_NUMBER_COUNT;
 #define GN_LOAD(slot, name, type) gn_numbers.scalars.name = *(global const type *)(gn_rows + slot);
     GN_SCALARS(GN_LOAD)
 #undef GN_LOAD
-#define GN_LOAD(index, name, op) gn_numbers.fed.name = *(global const real *)(gn_rows + GN_SCALAR_COUNT + index);
+#define GN_LOAD(index, name, op) \
+    gn_numbers.fed.name = *(global const real *)(gn_rows + GN_SCALAR_COUNT + index);
     GN_VALUES(GN_LOAD)
 #undef GN_LOAD
     gn_numbers.tables = gn_tables;
@@ -79,17 +86,17 @@ GN_INLINE int gn_entry(struct gn_cell *cell, int table, int length, long entry)
     return fits ? (int)entry : 0;
 }
 
-#define GN_READERS(type)                                                                                    \
-    GN_INLINE type gn_read_##type(struct gn_cell *cell, int field, int di, int dj, int dk, int component)   \
-    {                                                                                                       \
-        di = gn_offset(cell, field, 0, di);                                                                 \
-        dj = gn_offset(cell, field, 1, dj);                                                                 \
-        dk = gn_offset(cell, field, 2, dk);                                                                 \
-        component = gn_component(cell, field, component);                                                   \
-        return GN_FETCH(type, &cell->place, field, di, dj, dk, component);                                  \
-    }                                                                                                       \
-    GN_INLINE type gn_look_up_##type(struct gn_cell *cell, int table, long offset, int length, long entry) \
-    {                                                                                                       \
+#define GN_READERS(type)                                                                                     \
+    GN_INLINE type gn_read_##type(struct gn_cell *cell, int field, int di, int dj, int dk, int component)    \
+    {                                                                                                        \
+        di = gn_offset(cell, field, 0, di);                                                                  \
+        dj = gn_offset(cell, field, 1, dj);                                                                  \
+        dk = gn_offset(cell, field, 2, dk);                                                                  \
+        component = gn_component(cell, field, component);                                                    \
+        return GN_FETCH(type, &cell->place, field, di, dj, dk, component);                                   \
+    }                                                                                                        \
+    GN_INLINE type gn_look_up_##type(struct gn_cell *cell, int table, long offset, int length, long entry)   \
+    {                                                                                                        \
         return ((global const type *)(cell->numbers.tables + offset))[gn_entry(cell, table, length, entry)]; \
     }
 GN_TYPES(GN_READERS)
@@ -136,12 +143,23 @@ GN_INLINE float gn_random(const struct gn_cell *cell, uint draw)
 /* The host defines each field's name as a macro that reads through this. */
 #define GN_READER(name) ((void)sizeof gn_context->reads.name, &gn_context->cell)
 
+/* A zero that the optimiser finds out about only just before it vectorises. Added to one side of a
+ * comparison, it keeps a chain of comparisons from being turned into a switch, which the vectoriser refuses.
+ */
+#ifdef __clang__
+GN_INLINE int gn_is_known(long number)
+{
+    return __builtin_constant_p(number);
+}
+#define GN_LATE_ZERO gn_is_known((long)gn_shape)
+#endif
+
 /* A row vectorises only if the user's helper functions are inlined and their loops unrolled. */
 #if defined(__clang__) && __clang_major__ >= 5
 #define GN_UNROLL _Pragma("clang loop unroll(full)")
-#define GN_BEGIN_KERNEL \
+#define GN_BEGIN_KERNEL                                  \
     _Pragma("clang diagnostic error \"-Warray-bounds\"") \
-    _Pragma("clang attribute push(__attribute__((always_inline)), apply_to = function)")
+        _Pragma("clang attribute push(__attribute__((always_inline)), apply_to = function)")
 #define GN_END_KERNEL _Pragma("clang attribute pop")
 #else
 #define GN_UNROLL

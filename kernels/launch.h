@@ -87,7 +87,7 @@ struct gn_pass {
     gn_i64 first_stage, stages, steps, step, numbers_row, rows_per_step;
     gn_i64 depth[3];
     gn_i64 from_generation, to_generation;
-    gn_i64 checks_finite, streams;
+    gn_i64 checks_finite, streams, prefetches;
     struct gn_ring rings[GN_MOST_FIELDS];
 };
 

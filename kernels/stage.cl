@@ -1,5 +1,6 @@
-/* One stage, for one cell. The host repeats this text for each stage, with GN_OF, GN_STAGE, GN_READS, GN_WRITES
- * and GN_TERMS defined. A field that the stage may not use is no member here, and so does not compile. */
+/* One stage, for one cell. The host repeats this text for each stage, with GN_OF, GN_STAGE, GN_EXISTS,
+ * GN_READS, GN_WRITES and GN_TERMS defined. A field that the stage may not use is no member here, and so does
+ * not compile. */
 
 struct GN_OF(gn_reads) {
 #define GN_MEMBER(name) char name;
@@ -29,11 +30,12 @@ struct GN_OF(gn_context) {
     struct GN_OF(gn_terms) terms;
 };
 
-GN_INLINE void GN_OF(gn_stage)(struct GN_OF(gn_context) *gn_context, GN_PARAMETERS);
+#if GN_EXISTS
+GN_INLINE void GN_OF(gn_stage)(struct GN_OF(gn_context) * gn_context, GN_PARAMETERS);
 
 /* The caller has filled in the cell's place. */
-GN_INLINE void GN_OF(gn_visit)(struct GN_OF(gn_context) *gn_context, const struct gn_numbers *gn_numbers, int gn_i,
-                               int gn_j, int gn_k)
+GN_INLINE void GN_OF(gn_visit)(struct GN_OF(gn_context) * gn_context, const struct gn_numbers *gn_numbers,
+                               int gn_i, int gn_j, int gn_k)
 {
     struct gn_cell *gn_cell = &gn_context->cell;
     gn_cell->numbers = *gn_numbers;
@@ -43,9 +45,9 @@ GN_INLINE void GN_OF(gn_visit)(struct GN_OF(gn_context) *gn_context, const struc
 #if GN_STAGE == GN_CONTROL
 #define GN_START(slot, name, type, extent) gn_context->writes.name = gn_numbers->scalars.name;
 #else
-#define GN_START(field, name, type, extent)                                  \
-    _Pragma("unroll") for (int gn_q = 0; gn_q < gn_fields[field].components; gn_q++) \
-        ((type *)&gn_context->writes.name)[gn_q] = GN_FETCH(type, &gn_cell->place, field, 0, 0, 0, gn_q);
+#define GN_START(field, name, type, extent)                             \
+    GN_EACH_COMPONENT(field, ((type *)&gn_context->writes.name)[gn_q] = \
+                                 GN_FETCH(type, &gn_cell->place, field, 0, 0, 0, gn_q))
 #endif
     GN_WRITES(GN_START)
 #undef GN_START
@@ -53,6 +55,8 @@ GN_INLINE void GN_OF(gn_visit)(struct GN_OF(gn_context) *gn_context, const struc
     gn_context->terms.name = op == GN_SUM ? 0 : op == GN_MIN ? INFINITY : -INFINITY;
     GN_TERMS(GN_START)
 #undef GN_START
-    GN_OF(gn_stage)(gn_context, GN_INDICES(gn_i, gn_j, gn_k), gn_cell->flat,
-                    gn_numbers->step GN_SCALARS(GN_SCALAR_ARGUMENT));
+    GN_OF(gn_stage)
+    (gn_context, GN_INDICES(gn_i, gn_j, gn_k), gn_cell->flat,
+     gn_numbers->step GN_SCALARS(GN_SCALAR_ARGUMENT));
 }
+#endif

@@ -190,15 +190,15 @@ void engine_run(struct engine *engine, const struct work *work, struct bytes bul
 const char *engine_vectorisation_report(struct engine *engine, struct pool *pool)
 {
     const char *report = "";
-    if (!engine->loaded || !engine->class->is_vectorised)
+    if (!engine->loaded)
         return report;
     const struct model *model = engine->driver->model;
     for (int64_t s = 0; s < model->control; s++)
-        if (s != model->init && model->stages[s].exists && !engine->class->is_vectorised(engine->driver, s))
+        if (s != model->init && source_is_scalar(&model->stages[s], engine->driver->program.log))
             report = pool_format(
                 pool,
                 "%s%sSTAGE(%s) runs unvectorised, and so several times slower; look for a loop whose "
-                "length is not fixed, an array with a computed index, or an inexact built-in",
+                "length is not fixed, a switch, an array with a computed index, or an inexact built-in",
                 report, *report ? "\n" : "", model->stages[s].name);
     return report;
 }

@@ -28,7 +28,7 @@ enum {
 };
 
 /* Measured on a server core of 2021; only their proportions to a stage's own cost matter. */
-static const double MEMORY_NS_PER_BYTE = 0.11, CACHE_NS_PER_BYTE = 0.03, SPILL_NS_PER_BYTE = 0.05,
+static const double MEMORY_NS_PER_BYTE = 0.11, CACHE_NS_PER_BYTE = 0.06, SPILL_NS_PER_BYTE = 0.05,
                     LAUNCH_NS = 30e3;
 
 struct cpu {
@@ -147,7 +147,7 @@ static bool cpu_shape(const struct driver *driver, const struct pass *pass, int 
     int64_t row_bytes = 0, cell_bytes = model->plan->state.cell_bytes;
     for (size_t f = 0; f < model->job->fields_count; f++)
         row_bytes += ring_slots(cpu, pass, f) * model->fields[f].bytes * cpu->pitch;
-    int64_t budget = model->reach[0] || model->reach[1] ? cpu->cache_bytes * 7 / 8 : POINTWISE_CACHE_BYTES;
+    int64_t budget = model->reach[0] || model->reach[1] ? cpu->cache_bytes * 13 / 16 : POINTWISE_CACHE_BYTES;
     int64_t rows = budget * (choice ? SPILL_FACTOR : 1) / row_bytes;
     int64_t height = size[1] + 2 * model->reach[1] <= rows ? size[1] : rows - 2 * pass->depth[1];
     int64_t least_height = clamp64(pass->depth[1], 1, size[1]);
@@ -188,6 +188,8 @@ static void lay_out_scratch(struct cpu *cpu, const struct pass *pass, const box_
         offset = ring->offset + (ring->slots + (model->reach[0] ? 2 : 0)) * ring->plane_bytes;
     }
     launch->scratch_bytes = round_up(offset, PAGE_BYTES);
+    /* Where the rings outgrow the cache anyway, fetching ahead only competes with them. */
+    launch->prefetches = offset < 2 * cpu->cache_bytes;
 }
 
 static bool reserve_scratch(struct cpu *cpu, struct fault *fault)
@@ -239,6 +241,7 @@ static void describe_pass(struct cpu *cpu, const struct pass *pass, const box_li
     launch->from_generation = pass->from_generation;
     launch->to_generation = pass->to_generation;
     launch->checks_finite = pass->checks_finite;
+
     launch->streams = driver->blocks.owned_cells * driver->model->block_cell_bytes > OUT_OF_CACHE_BYTES;
 }
 
@@ -340,7 +343,7 @@ static bool cpu_load(struct driver *driver, struct pool *pool, struct fault *fau
     int64_t memory = driver->cl->memory;
     choose_geometry(cpu);
     driver->threads = max64(driver->cl->threads, 1);
-    driver->update_ns = 2 * CACHE_NS_PER_BYTE * (double)driver->model->plan->state.cell_bytes;
+    driver->update_ns = CACHE_NS_PER_BYTE * (double)driver->model->plan->state.cell_bytes;
     blocks_start(&driver->blocks, driver->model,
                  (struct slab_maker){map_memory, unmap_memory, cpu,
                                      max64(LEAST_SLAB_BYTES, memory / MOST_SLABS), memory});
@@ -367,4 +370,4 @@ static void cpu_unload(struct driver *driver)
 }
 
 const struct driver_class cpu_driver = {sizeof(struct cpu), 1,         cpu_load, cpu_unload,
-                                        cpu_transfer,       cpu_shape, cpu_run,  NULL};
+                                        cpu_transfer,       cpu_shape, cpu_run};

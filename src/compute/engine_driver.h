@@ -60,8 +60,6 @@ struct driver_class {
     bool (*shape)(const struct driver *driver, const struct pass *pass, int choice, struct tile_shape *shape);
     bool (*run)(struct driver *driver, const struct pass *pass, const box_list *tiles,
                 struct gn_findings *findings, struct fault *fault);
-    /* Whether the compiler turned the stage's row loop into vector code. NULL where there is no such loop. */
-    bool (*is_vectorised)(struct driver *driver, int64_t stage);
 };
 
 enum { DRIVER_SHAPE_CHOICES = 2, DRIVER_DEEPEST_PASS = 256 };

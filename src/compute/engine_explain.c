@@ -73,3 +73,13 @@ const char *source_explain(const struct model *model, const char *log, bool warn
     pool_free(&scratch);
     return text;
 }
+
+bool source_is_scalar(const struct model_stage *stage, const char *log)
+{
+    char *place = mem_format("gridnode/STAGE(%s):", stage->name);
+    bool found = false;
+    for (const char *at = log; !found && (at = strstr(at, place)); at++)
+        found = memmem(at, strcspn(at, "\n"), "loop not vectorized", strlen("loop not vectorized"));
+    free(place);
+    return found;
+}

@@ -6,7 +6,7 @@
 #include "kernel_texts.h"
 
 #define LEAST_TILE_BYTES (16 * MIB)
-#define LEAST_SLAB_BYTES (64 * MIB)
+
 #define STAGING_BYTES (16 * MIB)
 
 enum {
@@ -223,7 +223,8 @@ static bool gpu_shape(const struct driver *driver, const struct pass *pass, int 
     const struct layout *layout = &model->plan->layout;
     int64_t cell_bytes =
         max64(model->block_cell_bytes, (int64_t)(model->job->monitor.values_count * sizeof(double)));
-    int64_t bytes = max64(LEAST_TILE_BYTES, driver->blocks.owned_cells * cell_bytes / TILE_SHARE_DIVISOR);
+    int64_t bytes = max64(min64(LEAST_TILE_BYTES, driver->cl->memory / TILE_SHARE_DIVISOR),
+                          driver->blocks.owned_cells * cell_bytes / TILE_SHARE_DIVISOR);
     int64_t quick_cells = (int64_t)(LONGEST_LAUNCH_NS / driver->update_ns);
     int64_t cells = min64(min64(bytes, driver->cl->buffer_bytes / 2) / cell_bytes,
                           clamp64(quick_cells, LEAST_TILE_CELLS, MOST_TILE_CELLS));
@@ -408,7 +409,7 @@ static bool gpu_load(struct driver *driver, struct pool *pool, struct fault *fau
     struct gpu *gpu = (struct gpu *)driver;
     const struct opencl *cl = driver->cl;
     const struct driver_source source = {"", kernel_gpu_place, "", kernel_gpu_stage, kernel_gpu};
-    int64_t slab_bytes = min64(cl->buffer_bytes, max64(LEAST_SLAB_BYTES, cl->memory / WANTED_SLABS));
+    int64_t slab_bytes = min64(cl->buffer_bytes, cl->memory / WANTED_SLABS);
     driver->threads = 1;
     driver->update_ns = FIRST_UPDATE_NS;
     gpu->sweeps = pool_alloc(pool, (size_t)driver->model->stage_count, sizeof *gpu->sweeps);
@@ -433,4 +434,4 @@ static void gpu_unload(struct driver *driver)
 }
 
 const struct driver_class gpu_driver = {sizeof(struct gpu), 0,         gpu_load, gpu_unload,
-                                        gpu_transfer,       gpu_shape, gpu_run,  NULL};
+                                        gpu_transfer,       gpu_shape, gpu_run};

@@ -30,6 +30,32 @@ static bool compile(struct program *program, const struct driver_source *driver,
     return program->handle;
 }
 
+static int64_t count_scalar_stages(const struct program *program)
+{
+    const struct model *model = program->model;
+    int64_t count = 0;
+    for (int64_t s = 0; s < model->control; s++)
+        count += s != model->init && source_is_scalar(&model->stages[s], program->log);
+    return count;
+}
+
+/* Hidden comparisons also hide constants from the optimiser, so they are kept only where they help. */
+static void retry_vectorising(struct program *program, const struct driver_source *driver, struct pool *pool)
+{
+    const char *source = program->model->job->source;
+    if (!count_scalar_stages(program) || !(strstr(source, "==") || strstr(source, "!=")))
+        return;
+    struct program other = *program;
+    struct fault ignored;
+    other.usage.hides_comparisons = true;
+    if (!compile(&other, driver, pool, &ignored))
+        return;
+    bool helps = count_scalar_stages(&other) < count_scalar_stages(program);
+    clReleaseProgram(helps ? program->handle : other.handle);
+    if (helps)
+        *program = other;
+}
+
 static bool load_tables(struct program *program, struct fault *fault)
 {
     const struct job *job = program->model->job;
@@ -66,8 +92,10 @@ bool program_build(struct program *program, const struct opencl *cl, const struc
     program->number_count = job->scalars_count + job->monitor.values_count;
     program->numbers = pool_alloc(pool, program->number_count, sizeof(double));
     program->next_numbers = pool_alloc(pool, program->number_count, sizeof(double));
-    if (!check_fit(program, fault) || !compile(program, driver, pool, fault) ||
-        !load_tables(program, fault) ||
+    if (!check_fit(program, fault) || !compile(program, driver, pool, fault))
+        return false;
+    retry_vectorising(program, driver, pool);
+    if (!load_tables(program, fault) ||
         !opencl_reserve(cl, &program->rows, (int64_t)program->number_count * SLOT_BYTES, fault))
         return false;
     if (job->has_control &&

@@ -15,7 +15,8 @@ struct rewriter {
     const struct usage *usage;
     FILE *out;
     struct token before[4]; /* the latest first */
-    bool in_pragma, after_pragma;
+    bool in_pragma, after_pragma, in_macro;
+    int64_t braces;
     VEC(bool) brackets; /* for each open [, whether it is a component's */
 };
 
@@ -100,6 +101,9 @@ static void write_suffix(struct rewriter *rewriter, const struct token *token)
     int constant = position_in(token, CONSTANTS, COUNT_OF(CONSTANTS));
     if (!rewriter->job->real_is_f64 && !rewriter->in_pragma && (constant >= 0 || is_bare_fraction(token)))
         fputs(constant >= 0 ? "_F" : "f", rewriter->out);
+    bool in_function = token->directive ? rewriter->in_macro : rewriter->braces > 0;
+    if (rewriter->usage->hides_comparisons && in_function && (token_is(token, "==") || token_is(token, "!=")))
+        fputs(" GN_LATE_ZERO + ", rewriter->out);
     if (token_is(token, "[")) {
         int field = next_field(rewriter);
         vec_push(&rewriter->brackets, field >= 0);
@@ -116,6 +120,8 @@ static void remember(struct rewriter *rewriter, const struct token *token)
     rewriter->after_pragma = rewriter->in_pragma || token_is(token, "_Pragma") ||
                              token_is(token, "opencl_unroll_hint") ||
                              (rewriter->after_pragma && !token->is_word);
+    rewriter->in_macro = token->directive == 2 ? token_is(token, "define") : rewriter->in_macro;
+    rewriter->braces += token->directive ? 0 : token_is(token, "{") - token_is(token, "}");
     memmove(rewriter->before + 1, before, sizeof rewriter->before - sizeof *token);
     rewriter->before[0] = *token;
 }

@@ -10,6 +10,7 @@
 struct usage {
     bool functions[MATH_FUNCTION_COUNT];
     bool f64;
+    bool hides_comparisons; /* a choice, not a finding: see GN_LATE_ZERO in kernels/language.cl */
 };
 
 extern const char *const REWRITE_FUNCTION_NAMES[MATH_FUNCTION_COUNT];

@@ -131,11 +131,14 @@ static void write_stage(FILE *out, const struct model *model, int64_t index, con
     }
     for (size_t n = 0; index == model->control && n < job->scalars_count; n++)
         fprintf(out, " X(%zu, %s, %s, )", n, job->scalars[n].name, TYPE_NAMES[job->scalars[n].type]);
-    fprintf(out, "\n%s%s", kernel_stage,
-            !stage->exists            ? ""
-            : index == model->control ? kernel_control
-                                      : driver_text);
-    fputs("#undef GN_OF\n#undef GN_STAGE\n#undef GN_TERMS\n#undef GN_READS\n#undef GN_WRITES\n", out);
+    fprintf(out, "\n#define GN_EXISTS %d\n%s", stage->exists, kernel_stage);
+    /* In place of the text's own #line, so that a warning says which stage it is about. */
+    if (stage->exists)
+        fprintf(out, "#line 1 \"gridnode/STAGE(%s)\"%s", stage->name,
+                strchr(index == model->control ? kernel_control : driver_text, '\n'));
+    fputs("#undef GN_OF\n#undef GN_STAGE\n#undef GN_EXISTS\n#undef GN_TERMS\n#undef GN_READS\n#undef "
+          "GN_WRITES\n",
+          out);
 }
 
 /* Integers are enumerators where they can be, so that they may size an array. */

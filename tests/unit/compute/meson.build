@@ -1,5 +1,5 @@
 engine_test = executable('test_engine',
-  files('random_job.c', 'rig.c', 'test_reference.c'),
+  files('random_job.c', 'rig.c', 'test_faults.c', 'test_language.c', 'test_reference.c'),
   dependencies: [unit, compute_dep])
 engine_test_env = {'ENGINE_TEST_CACHE': meson.current_build_dir() / 'kernel-cache'}
 test('engine', engine_test, env: engine_test_env, timeout: 600)
@@ -9,3 +9,11 @@ test('worker', executable('test_worker', files('handle.c', 'puppet.c', 'test_san
   dependencies: [unit, compute_dep]))
 test('worker_opencl', executable('test_worker_opencl', files('handle.c', 'test_worker_opencl.c'),
   dependencies: [unit, compute_dep]), timeout: 600)
+
+oclgrind = find_program('oclgrind', required: false)
+# Oclgrind preloads its runtime, which a sanitizer's own runtime does not allow.
+if oclgrind.found() and get_option('b_sanitize') == 'none'
+  test('engine-oclgrind', oclgrind,
+    args: ['--data-races', '--uniform-writes', '--log', meson.current_build_dir() / 'oclgrind.log', engine_test],
+    env: {'CK_RUN_CASE': 'gpu_driver_on_a_small_field'}, timeout: 600)
+endif

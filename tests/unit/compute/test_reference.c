@@ -1,7 +1,10 @@
 /* Random jobs, split at random among several engines, against plain C. ENGINE_TEST_SEED picks other jobs. */
+#include "base/units.h"
 #include "random_job.h"
 #include "rig.h"
 #include "unit.h"
+
+#include <sys/stat.h>
 
 static void split_at_random(struct rig *rig, struct random *random)
 {
@@ -27,14 +30,25 @@ static void compare(struct rig *rig, const struct random_job *job)
                   (long long)job->step, job->yaml);
 }
 
-static void check_job(uint64_t seed, const int64_t *shape, int engines, const int64_t *frames)
+struct trial {
+    uint64_t seed;
+    int engines;
+    int64_t frames[8]; /* their lengths, ending with 0 */
+    const int64_t *shape;
+    int64_t memory;
+    bool fast_math;
+};
+
+static void check_job(struct trial trial)
 {
     const char *offset = getenv("ENGINE_TEST_SEED");
-    struct random random = {seed + (offset ? 1000 * strtoull(offset, NULL, 10) : 0)};
-    struct rig rig = {0};
-    struct random_job *job = random_job_make(&random, shape, &rig.pool);
-    ck_assert_msg(rig_start(&rig, job->yaml, engines), "%s\n%s", rig.done.text, job->yaml);
-    for (compare(&rig, job); *frames; frames++) {
+    struct random random = {trial.seed + (offset ? 1000 * strtoull(offset, NULL, 10) : 0)};
+    struct rig rig = {.options.memory = trial.memory};
+    struct random_job *job = random_job_make(&random, trial.shape, &rig.pool);
+    const char *yaml = pool_format(&rig.pool, "math: %s\n%s", trial.fast_math ? "fast" : "exact", job->yaml);
+    ck_assert_msg(rig_start(&rig, yaml, trial.engines), "%s\n%s", rig.done.text, job->yaml);
+    compare(&rig, job);
+    for (const int64_t *frames = trial.frames; *frames; frames++) {
         ck_assert_msg(rig_frame(&rig, *frames), "%s\n%s", rig.done.text, job->yaml);
         while (job->step < rig.step)
             random_job_step(job);
@@ -47,17 +61,35 @@ static void check_job(uint64_t seed, const int64_t *shape, int engines, const in
 TEST_ROUNDS(cpu_driver_matches_plain_c, 5)
 {
     rig_use_driver(0);
-    check_job((uint64_t)_i, NULL, 2 + _i % 2, (int64_t[]){1, 3, 2, 7, 1, 30, 4, 0});
+    check_job((struct trial){(uint64_t)_i, 2 + _i % 2, {1, 3, 2, 7, 1, 30, 4}});
 }
 
 TEST_ROUNDS(gpu_driver_matches_plain_c, 3)
 {
     rig_use_driver(1);
-    check_job(100 + (uint64_t)_i, NULL, 2 + _i % 2, (int64_t[]){1, 3, 2, 7, 12, 0});
+    /* Little memory makes for many slabs and tiles. */
+    check_job((struct trial){100 + (uint64_t)_i, 2 + _i % 2, {1, 3, 2, 7, 12}, .memory = 8 * MIB});
 }
 
 TEST_ROUNDS(a_field_smaller_than_its_halo, 2)
 {
     rig_use_driver(_i);
-    check_job(7, (int64_t[]){3, 2, 10}, 1, (int64_t[]){1, 9, 300, 0});
+    check_job((struct trial){7, 1, {1, 9, 300}, (int64_t[]){3, 2, 10}});
+}
+
+TEST_ROUNDS(a_field_of_many_tiles, 2)
+{
+    rig_use_driver(_i);
+    check_job((struct trial){11, 2, {1, 3}, (int64_t[]){130, 24, 150}});
+}
+
+/* Meson also runs this one under Oclgrind, which logs races and reads or writes out of bounds. Its device
+ * does not promise exact division, hence the fast maths. */
+TEST(gpu_driver_on_a_small_field)
+{
+    const char *log = getenv("OCLGRIND_LOG");
+    struct stat status;
+    rig_use_driver(1);
+    check_job((struct trial){3, 2, {1, 2}, (int64_t[]){5, 4, 60}, .fast_math = true});
+    ck_assert_msg(!log || (!stat(log, &status) && !status.st_size), "Oclgrind has complaints in %s", log);
 }

@@ -1,0 +1,142 @@
+/* What goes wrong in a kernel, or in a command, gets its kind, its step and words that help. */
+#include "base/units.h"
+#include "rig.h"
+#include "unit.h"
+
+static void expect_fault(const struct rig *rig, enum fault_kind kind, const char *words)
+{
+    ck_assert_msg(rig->done.fault == kind && strstr(rig->done.text, words),
+                  "wanted fault %d with \"%s\", got %d: %s", kind, words, (int)rig->done.fault,
+                  rig->done.text);
+}
+
+TEST(compile_errors_name_the_users_line_and_the_rule)
+{
+    struct rig rig = {0};
+    ck_assert(!rig_load(&rig,
+                        "shape: [9]\nsteps: 1\nfields: {u: {}, v: {}, k: {constant: true}}\n"
+                        "stages: [{name: update, reads: [u, k]}]\nsource: |\n"
+                        "  real outside(void) { return u(0); }\n"
+                        "  STAGE(update) {\n    NEXT(u) = nonesuch;\n    NEXT(k) = 1;\n    NEXT(u) = v(0);\n"
+                        "  }\n",
+                        1));
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:6: error: fields, tables");
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:8: error: use of undeclared identifier 'nonesuch'");
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:9: error: STAGE(update) may not write 'k'");
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:10: error: STAGE(update) may not read 'v'");
+
+    ck_assert_msg(!strstr(rig.done.text, "gn_"), "%s", rig.done.text);
+    rig_free(&rig);
+}
+
+TEST(a_read_needs_an_offset_for_each_axis)
+{
+    struct rig rig = {0};
+    ck_assert(!rig_load(
+        &rig, "{shape: [9, 9], steps: 1, fields: {u: {}}, source: 'STAGE(update) { NEXT(u) = u(0); }'}", 1));
+    expect_fault(&rig, FAULT_COMPILE,
+                 "job.yaml:1: error: too few arguments; a field takes an offset for each axis");
+    rig_free(&rig);
+}
+
+TEST_ROUNDS(the_earliest_fault_of_a_frame_is_named, 2)
+{
+    static const struct {
+        int64_t from_step, fault_step;
+        enum fault_kind kind;
+        const char *words;
+    } cases[] = {
+        {0, 3, FAULT_BAD_READ, "reads 'heat' past its radius of 1 on axis 1 at step 3: it needs radius 3"},
+        {10, 12, FAULT_BAD_READ, "outside table 'w' at step 12; keep the index from 0 to 7"},
+        {20, 24, FAULT_BAD_READ, "components of 'f' at step 24"},
+        {30, 30, FAULT_NOT_FINITE, "field 'heat' is NaN at cell (11, 23) after the step with STEP == 37"},
+        {40, 40, FAULT_NOT_FINITE, "field 'f', component 1, is infinite at cell (39, 0)"},
+        {50, 55, FAULT_BAD_READ, "STAGE(control) reads outside table 'w' at step 55"},
+    };
+    struct rig rig = {.table = (double[8]){0}};
+    rig_use_driver(_i);
+    ck_assert_msg(
+        rig_load(&rig,
+                 "shape: [40, 40]\nsteps: 99\nradius: 1\nboundary: clamp\ntables: {w: {from: table.npy}}\n"
+                 "fields: {heat: {value: 1}, f: {components: 2}}\nscalars: {t: {value: 0}}\nsource: |\n"
+                 "  STAGE(control) { NEXT(t) = w(STEP == 55 ? -1 : 0); }\n"
+                 "  STAGE(update) {\n"
+                 "    NEXT(heat) = 0.5 * (heat(1,0) + heat(0, STEP >= 3 && STEP < 9 && I == 5 ? -(int)STEP : "
+                 "-1));\n"
+                 "    NEXT(f)[STEP == 24 && J == 39 ? 2 : 0] = w(STEP == 12 ? J : 0);\n"
+                 "    if (STEP == 37 && I == 11 && J == 23) NEXT(heat) = sqrt(-heat(0,0));\n"
+                 "    if (STEP == 41 && CELL == 39 * 40) NEXT(f)[1] = 1 / t;\n  }\n",
+                 1),
+        "%s", rig.done.text);
+    for (size_t n = 0; n < COUNT_OF(cases); n++) {
+        ck_assert_msg(rig_init(&rig), "%s", rig.done.text);
+        rig.step = cases[n].from_step;
+        ck_assert(!rig_frame(&rig, 10));
+        ck_assert(!rig_command(&rig, 0, (struct work){WORK_SAMPLE}, (struct bytes){0}, NULL)); /* it stays */
+        expect_fault(&rig, cases[n].kind, cases[n].words);
+        ck_assert_int_eq(rig.done.fault_step, cases[n].fault_step);
+    }
+    rig_free(&rig);
+}
+
+TEST(a_first_value_must_be_finite_unless_allowed)
+{
+    for (int allowed = 0; allowed < 2; allowed++) {
+        struct rig rig = {0};
+        const char *yaml =
+            pool_format(&rig.pool,
+                        "{shape: [9], steps: 1, allow_nan: %s, fields: {u: {}}, "
+                        "source: 'STAGE(init) { if (I == 4) NEXT(u) = NAN; } STAGE(update) { }'}",
+                        allowed ? "true" : "false");
+        ck_assert_int_eq(rig_start(&rig, yaml, 1) && rig_frame(&rig, 2), allowed);
+        if (!allowed)
+            expect_fault(&rig, FAULT_NOT_FINITE, "'u' is NaN at cell (4) after STAGE(init)");
+        rig_free(&rig);
+    }
+}
+
+TEST(commands_that_make_no_sense_are_refused)
+{
+    struct rig rig = {.options.memory = MIB};
+    struct box outside = {{0, 0, 0}, {1, 1, 1 << 30}}, first = {{0, 0, 0}, {1, 1, 1}};
+    const struct work commands[] = {
+        {WORK_OWN, {0, 1 << 30}},
+        {WORK_INIT, {0, 2}},
+        {WORK_IMPORT, {0, 1}, {0, 1}},
+        {WORK_EXPORT, {0, 1}, .series = SERIES_STATE},
+        {WORK_EXPORT, {0, 1}, .series = 99},
+        {WORK_PACK, .boxes = &outside, .boxes_count = 1, .steps = 1},
+        {WORK_PACK, .boxes = &first, .boxes_count = 1, .steps = 1},
+        {WORK_HALO, .boxes = &first, .boxes_count = 1, .steps = 1},
+        {WORK_INNER},
+        {WORK_OUTER},
+        {WORK_FEED, .values = (double[]){1}, .values_count = 1},
+        {WORK_LOAD},
+        {99},
+    };
+    ck_assert(rig_load(&rig,
+                       "{shape: [1000000], steps: 1, radius: 1, boundary: 0, fields: {u: {}}, "
+                       "source: 'STAGE(update) { }'}",
+                       1));
+    ck_assert(!rig_init(&rig));
+    expect_fault(&rig, FAULT_UNFIT, "may use only");
+    for (size_t n = 0; n < COUNT_OF(commands); n++) {
+        ck_assert(rig_command(&rig, 0, (struct work){WORK_OWN, {0, 1}}, (struct bytes){0}, NULL));
+        ck_assert_msg(!rig_command(&rig, 0, commands[n], (struct bytes){0}, NULL), "command %zu was taken",
+                      n);
+        expect_fault(&rig, FAULT_CRASH, "cannot carry out");
+    }
+    rig_free(&rig);
+}
+
+TEST_ROUNDS(owning_again_forgets_a_frame_that_is_half_done, 2)
+{
+    struct rig rig = {0};
+    rig_use_driver(_i);
+    ck_assert(rig_start(
+        &rig, "{shape: [5000], steps: 9, fields: {u: {}}, source: 'STAGE(update) { NEXT(u) += 1; }'}", 1));
+    ck_assert(rig_command(&rig, 0, (struct work){WORK_INNER, .steps = 700}, (struct bytes){0}, NULL));
+    ck_assert(rig_split(&rig, (int64_t[]){0, rig.plan->layout.blocks}) && rig_frame(&rig, 1000));
+    ck_assert_double_eq(rig_read(&rig, &rig.plan->state, 0)[4999], 1000);
+    rig_free(&rig);
+}
