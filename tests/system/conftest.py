@@ -1,0 +1,38 @@
+"""System tests: real processes on loopback. GRID_BIN names the build folder."""
+
+import pytest
+
+pytest.register_assert_rewrite("harness", "models")
+
+from harness import Grid  # noqa: E402
+from models import Parity  # noqa: E402
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sanitize: also runs under ASan and UBSan")
+    config.addinivalue_line("markers", "large: needs much memory, disk and time; runs only with -m large")
+
+
+def pytest_collection_modifyitems(config, items):
+    if "large" not in config.getoption("markexpr"):
+        items[:] = [item for item in items if not item.get_closest_marker("large")]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.failed and hasattr(item, "grid"):
+        report.sections.append(("what the programs said", item.grid.transcript()))
+
+
+@pytest.fixture
+def grid(request, tmp_path):
+    request.node.grid = Grid(tmp_path)
+    yield request.node.grid
+    crashed = request.node.grid.close()
+    assert not crashed
+
+
+@pytest.fixture
+def parity(grid):
+    return Parity(grid)
