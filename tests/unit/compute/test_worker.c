@@ -191,6 +191,18 @@ TEST(a_worker_inherits_no_descriptors_group_or_blocked_signals)
     ck_assert(!kill(pid, SIGUSR2) && strstr(await_death(worker).text, "SIGUSR2"));
 }
 
+/* Runs a test of this program from a descriptor, after the program's file has been replaced. */
+TEST(a_worker_starts_after_an_upgrade_has_replaced_the_program)
+{
+    char *script = mem_format("cd '%s' && cp /proc/%d/exe program && exec 9< program && "
+                              "echo upgrade > new && mv new program && "
+                              "CK_RUN_CASE=a_fault_has_no_bulk CK_VERBOSITY=normal /proc/self/fd/9 > log && "
+                              "grep -q 'Checks: 1, Failures: 0' log",
+                              scratch_folder(), getpid());
+    ck_assert_int_eq(system(script), 0);
+    free(script);
+}
+
 TEST(yielding_lowers_every_thread)
 {
     struct worker *worker = loaded_worker();
