@@ -1,0 +1,16 @@
+/* `gridctl replay`: replay.c reads the command line and tells the kind of input; each kind has a file. */
+#pragma once
+
+#include "commands.h"
+
+struct replay_options {
+    const char *path;
+    const char *policy; /* NULL compares them all */
+    bool json;
+    bool fairshare;
+    int64_t cores; /* 0 takes them from the log's header */
+};
+
+/* Each prints its answer. */
+bool replay_log(const struct replay_options *options, struct error *error);
+bool replay_load(const struct replay_options *options, struct error *error);
