@@ -1,6 +1,7 @@
 #include "node/loop.h"
 
 #include "client/console.h"
+#include "node/metrics_text.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -182,6 +183,13 @@ static void on_owner(struct loop *loop)
     step(loop, (struct event){EVENT_OWNER, .text = state.present ? state.reason : NULL});
 }
 
+static void write_metrics(const void *member, FILE *to)
+{
+    struct pool pool = {0};
+    metrics_text_write(member_status(member, &pool), to);
+    pool_free(&pool);
+}
+
 static void on_ready(struct loop *loop, int fd)
 {
     const struct loop_parts *parts = &loop->parts;
@@ -192,6 +200,8 @@ static void on_ready(struct loop *loop, int fd)
         on_patron_ended(loop);
     else if (parts->owner && fd == owner_watch_fd(parts->owner))
         on_owner(loop);
+    else if (parts->metrics && fd == metrics_fd(parts->metrics))
+        metrics_serve(parts->metrics, write_metrics, parts->member);
     while (fd == store_fd(parts->store) && store_receive(parts->store, &packet)) {
         step(loop, (struct event){EVENT_STORE, &packet});
         packet_unref(&packet);
@@ -238,6 +248,8 @@ enum exit_code loop_run(const struct loop_parts *parts)
     net_watch(parts->net, store_fd(parts->store), POLLIN);
     if (parts->patron)
         net_watch(parts->net, patron_fd(parts->patron), POLLIN);
+    if (parts->metrics)
+        net_watch(parts->net, metrics_fd(parts->metrics), POLLIN);
     if (parts->owner) {
         net_watch(parts->net, owner_watch_fd(parts->owner), POLLIN);
         on_owner(&loop);

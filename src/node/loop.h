@@ -4,6 +4,7 @@
 #include "compute/compute.h"
 #include "member/member.h"
 #include "net/net.h"
+#include "node/metrics.h"
 #include "node/owner.h"
 #include "node/patron.h"
 #include "store/store.h"
@@ -19,6 +20,7 @@ struct loop_parts {
     int signal_fd;
     struct patron *patron;     /* NULL without a job */
     struct owner_watch *owner; /* NULL on a server */
+    struct metrics *metrics;   /* NULL without --metrics */
     int64_t gone_at;           /* when it exits, ready or not; or NEVER */
 };
 

@@ -43,6 +43,16 @@ static bool open_key(struct node_process *node, const char **path, bool *created
                                      : key_read_or_create(*path, &node->key, created, error);
 }
 
+static bool open_metrics(struct node_process *node, struct error *error)
+{
+    if (!node->settings.metrics)
+        return true;
+    node->parts.metrics = metrics_open(node->settings.metrics, error);
+    if (node->parts.metrics)
+        console_say("Serving /metrics on port %d.", metrics_port(node->parts.metrics));
+    return node->parts.metrics != NULL;
+}
+
 static bool open_devices(struct node_process *node, struct error *error)
 {
     struct loop_parts *parts = &node->parts;
@@ -99,7 +109,7 @@ static bool open_node(struct node_process *node, struct error *error)
     parts->store = store_open(settings->state, settings->disk, error);
     parts->net = parts->store ? net_create(&node->key, error) : NULL;
     if (!parts->net || !whereabouts_listen(settings, parts->net, &node->bound, error) ||
-        !open_devices(node, error))
+        !open_metrics(node, error) || !open_devices(node, error))
         return false;
     parts->owner = watches_owner ? owner_watch_start(&settings->owner, error) : NULL;
     return (parts->owner || !watches_owner) && open_member(node, key_file, key_is_new, error) &&
@@ -116,6 +126,7 @@ static void close_node(struct node_process *node)
     if (parts->store)
         store_close(parts->store);
     owner_watch_stop(parts->owner);
+    metrics_close(parts->metrics);
     pool_free(&node->pool);
     settings_free(&node->settings);
 }

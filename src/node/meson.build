@@ -7,5 +7,5 @@ presence_dep = declare_dependency(
   include_directories: src, dependencies: presence_deps,
 )
 
-gridnode_sources = files('lending.c', 'loop.c', 'main.c', 'patron.c', 'settings.c', 'whereabouts.c')
+gridnode_sources = files('lending.c', 'loop.c', 'main.c', 'metrics.c', 'metrics_text.c', 'patron.c', 'settings.c', 'whereabouts.c')
 gridnode_deps = [member_dep, net_dep, store_dep, compute_dep, client_dep, presence_dep]
