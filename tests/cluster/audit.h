@@ -1,0 +1,38 @@
+/* What must hold after every event. The auditor sees what no member can: all disks and devices at once. */
+#pragma once
+
+#include "base/map.h"
+#include "proto/packet.h"
+
+struct machine;
+struct worker;
+struct world;
+
+struct audit {
+    VEC(struct ledger *) ledgers;
+    struct map frames;      /* by attempt and step: the blocks that were stepped from there */
+    struct map checkpoints; /* by step: the blocks that have ever been written */
+    VEC(int64_t) committed; /* steps, in no order */
+    struct map settled;     /* questions of geometry that the workers have answered */
+    double updates;         /* of cells, in all attempts */
+    int64_t drops;          /* nodes that a root has given up */
+    int64_t roots;          /* trees founded or taken over */
+};
+
+void audit_free(struct audit *audit);
+
+/* After each step of a member, before its actions. */
+void audit_member(struct machine *machine);
+void audit_log(struct machine *machine, const char *text);
+void audit_frame(const struct worker *worker, int64_t steps);
+void audit_put(struct machine *machine, const struct put *put, const struct buf *data);
+/* Before the array is deleted. */
+void audit_erase(struct machine *machine, struct object object);
+
+/* The attempt that the member's devices are in, or 0. */
+uint64_t audit_attempt(const struct machine *machine);
+/* The job as a member knows it; NULL if it does not. */
+const struct record *audit_record(const struct machine *machine);
+/* The graph that a member has; NULL outside a tree. */
+const struct chart *audit_chart(const struct machine *machine);
+bool audit_is_root(const struct machine *machine);

@@ -1,0 +1,166 @@
+#include "history.h"
+
+#include "mishap.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    BLOCK_CELLS = 1024,
+    LONGEST_BENCH_TIMEOUTS = 64, /* for which a root keeps a node out */
+};
+#define PATIENCE_US (2 * MINUTE)
+
+static int64_t perhaps(struct world *world, double chance, int64_t low, int64_t high)
+{
+    return world_chance(world, chance) ? world_spread(world, low, high) : 0;
+}
+
+static void draw_shape(struct world *world, int64_t shape[3])
+{
+    int64_t nodes = (int64_t)world->count;
+    double cells = (double)(BLOCK_CELLS * world_spread(world, nodes / 2, 8 * nodes));
+    int64_t axes = world_between(world, 1, 3);
+    for (int64_t axis = 0; axis < 3; axis++) {
+        double fair = pow(cells, 1 / (double)(3 - axis)) * (axis < 2 ? 0.5 + random_unit(&world->random) : 1);
+        shape[axis] = axis < 3 - axes ? 1 : max64((int64_t)fair, 2);
+        cells /= (double)shape[axis];
+    }
+}
+
+/* One draw a statement: the order within an initialiser is the compiler's choice. */
+static struct recipe draw_recipe(struct world *world, int64_t duration_us)
+{
+    struct recipe recipe = {0};
+    draw_shape(world, recipe.shape);
+    recipe.steps = world_spread(world, 4, world->count > 100 ? 8 : 30);
+    recipe.components = perhaps(world, 0.15, 2, 64);
+    recipe.radius = perhaps(world, 0.8, 1, 2);
+    recipe.is_periodic = world_chance(world, 0.4);
+    recipe.has_input = world_chance(world, 0.4);
+    recipe.monitor_every = perhaps(world, 0.4, 2, recipe.steps + 2);
+    recipe.feeds_kernel = world_chance(world, 0.4);
+    recipe.until_step = perhaps(world, 0.3, recipe.steps / 2, recipe.steps);
+    recipe.probe_every = perhaps(world, 0.25, 1, recipe.steps);
+    recipe.view_every = perhaps(world, 0.25, 3, recipe.steps);
+    recipe.snapshot_every = perhaps(world, 0.2, recipe.steps / 3, recipe.steps);
+    recipe.checkpoint_every_us = perhaps(world, 0.9, duration_us / 10, duration_us / 2);
+    recipe.copies = perhaps(world, 0.2, 1, 3);
+    recipe.best_steps = world_between(world, 1, 5);
+    recipe.compile_us = world_spread(world, MILLISECOND, 300 * MILLISECOND);
+    return recipe;
+}
+
+static void draw_machine(struct world *world, struct machine *machine, int64_t zones, int64_t spread)
+{
+    static const char *const ZONES[] = {"lab", "hall", "attic"};
+    int64_t index = machine - world->machines;
+    machine->zone = ZONES[world_between(world, 0, zones - 1)];
+    machine->is_desktop = world_chance(world, 0.2);
+    machine->disk.latency_us = world_spread(world, 200, 20 * MILLISECOND);
+    machine->restart_us = world->timeout_us;
+    if (index && world_chance(world, 0.3))
+        machine->seed = world->machines[world_between(world, 0, index - 1)].host.address;
+    int64_t devices = world_chance(world, 0.85) ? 1 : world_between(world, index < 2, MACHINE_DEVICES);
+    while (devices-- > 0)
+        machine_add_device(machine, (double)world_spread(world, 1, spread));
+}
+
+/* Scales the speeds to the job's duration. With tight memory, the job needs most of the devices. */
+static void fit_devices(struct world *world, int64_t duration_us, bool is_tight)
+{
+    const struct plan *plan = world->workload.plan;
+    double speed = 0, devices = 0;
+    for (size_t i = 0; i < world->count; i++)
+        for (size_t d = 0; d < world->machines[i].devices_count; d++, devices++)
+            speed += world->machines[i].workers[d].speed;
+    double scale = (double)(plan->cells * plan->job->steps) * SECOND / (double)duration_us / speed;
+    for (struct machine *machine = world->machines; machine < world->machines + world->count; machine++) {
+        for (size_t d = 0; d < machine->devices_count; d++) {
+            machine->workers[d].speed *= scale;
+            machine->workers[d].noise = 0.1;
+            machine->devices[d].nominal =
+                machine->workers[d].speed * (0.7 + 0.6 * random_unit(&world->random));
+            double cells =
+                (double)plan->cells / devices * (1 + random_unit(&world->random)) + 2 * BLOCK_CELLS;
+            if (is_tight)
+                machine->devices[d].memory = (int64_t)cells * plan_memory_per_cell(plan);
+        }
+    }
+}
+
+static void build(struct world *world, int64_t duration_us)
+{
+    world->fanout = world->count > 100 ? 8 : world_spread(world, 1, 8);
+    world->timeout_us = world_between(world, 1, 2) * (world->count > 100 ? 2 * SECOND : SECOND);
+    world->network.latency_us = world_spread(world, 50, 5 * MILLISECOND);
+    struct recipe recipe = draw_recipe(world, duration_us);
+    workload_make(&world->workload, &recipe);
+    int64_t zones = world_between(world, 1, 3), spread = world_spread(world, 1, 30);
+    for (size_t i = 0; i < world->count; i++)
+        draw_machine(world, &world->machines[i], zones, spread);
+    fit_devices(world, duration_us, world_chance(world, 0.15));
+    world_trace(world, "job",
+                "%zu nodes, timeout %s, %" PRId64 " blocks, %" PRId64 " steps, monitor %" PRId64
+                ", probe %" PRId64 ", views %" PRId64 " and %" PRId64 ", %s input",
+                world->count, units_duration(world->timeout_us).text, world->workload.plan->layout.blocks,
+                world->workload.last_step, recipe.monitor_every, recipe.probe_every, recipe.view_every,
+                recipe.snapshot_every, recipe.has_input ? "with" : "no");
+}
+
+static void start(struct world *world, int64_t duration_us)
+{
+    machine_start(world->machines);
+    for (size_t i = 1; i < world->count; i++)
+        machine_start_after(
+            &world->machines[i],
+            world_between(world, 0, world_chance(world, 0.1) ? duration_us : 20 * MILLISECOND));
+    world->client.min_nodes = perhaps(world, 0.3, 2, (int64_t)world->count);
+    client_start(&world->client);
+}
+
+/* Half of the mishaps come hard on the heels of another: during the recovery from it. */
+static void torment(struct world *world, int64_t duration_us, bool planned_only)
+{
+    uint32_t kinds = mishap_draw_kinds(world, planned_only);
+    int64_t count = world_spread(world, 1, world->count > 100 ? 4 : 10);
+    for (int number = 0; number < count; number++) {
+        bool is_hard_on = number && world_chance(world, 0.5);
+        world_run(world,
+                  is_hard_on ? world_spread(world, 100, 2 * world->timeout_us)
+                             : world_between(world, 0, 2 * duration_us / (count + 1) + duration_us / 3),
+                  NULL);
+        mishap_strike(world, kinds, number);
+    }
+    world_run(world, world_between(world, 0, 5 * world->timeout_us), world_is_finished);
+}
+
+static bool all_is_well(const struct world *world)
+{
+    for (size_t i = 0; i < world->count; i++)
+        if (!world->machines[i].member)
+            return false;
+    return world_is_finished(world);
+}
+
+struct world *history_play(uint64_t seed, size_t nodes, enum detail detail)
+{
+    struct random dice = {~seed};
+    /* Most protocol races need few nodes, and small grids are quick. */
+    double size = random_unit(&dice);
+    struct world *world =
+        world_create(hash_pair(seed, nodes), nodes ? nodes : (size_t)(3 * pow(31.0 / 3, size * size)));
+    world->detail = detail;
+    int64_t duration_us = world_between(world, SECOND, 4 * SECOND);
+    build(world, duration_us);
+    start(world, duration_us);
+    torment(world, duration_us, world_chance(world, 0.2));
+    world_trace(world, "all", "== is healed");
+    mishap_heal_all(world);
+    if (!world_run(world, PATIENCE_US + LONGEST_BENCH_TIMEOUTS * world->timeout_us, all_is_well))
+        world_fail(world,
+                   world_is_one_tree(world) ? "the job does not finish" : "the grid is not one tree again");
+    if (!world->harm.any && !world->harm.absence && world_steps_redone(world) != 0)
+        world_fail(world, "all was planned, yet %g steps were done twice", world_steps_redone(world));
+    return world;
+}

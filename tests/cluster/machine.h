@@ -1,0 +1,45 @@
+/* A machine and the gridnode process on it: what src/node/loop.c does for real. */
+#pragma once
+
+#include "disk.h"
+#include "network.h"
+#include "worker.h"
+
+enum { MACHINE_DEVICES = 3 };
+
+struct machine {
+    struct host host;
+    struct world *world;
+    const char *zone;
+    const char *seed; /* its --join, or NULL */
+    bool is_desktop;
+    struct device devices[MACHINE_DEVICES];
+    struct worker workers[MACHINE_DEVICES];
+    size_t devices_count;
+    struct disk disk;
+    int64_t wall_offset_ms;
+    bool has_owner;
+
+    struct member *member; /* NULL while no process runs */
+    int64_t deadline, tick_at;
+    int spins;
+    bool is_paused, is_leaving;
+    VEC(struct held_event) held; /* while it is paused */
+    int64_t restart_us;          /* after its process has exited; 0 to stay down */
+};
+
+void machine_free(struct machine *machine);
+void machine_add_device(struct machine *machine, double speed);
+/* Whether the process that had this number is still there. */
+bool machine_lives(const struct machine *machine, int64_t life);
+void machine_tell(struct machine *machine, const struct event *event);
+
+/* Each of these does nothing where it makes no sense, such as starting a machine that runs. */
+void machine_start(struct machine *machine);
+void machine_start_after(struct machine *machine, int64_t delay_us);
+void machine_crash(struct machine *machine);
+void machine_cut_power(struct machine *machine);
+void machine_pause(struct machine *machine);
+void machine_resume(struct machine *machine);
+void machine_leave(struct machine *machine);
+void machine_set_owner(struct machine *machine, bool is_here);

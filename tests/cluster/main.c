@@ -1,0 +1,86 @@
+/* gridsim: plays seeded histories, or measures a figure. See docs/simulator.md. */
+#include "history.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static const char USAGE[] =
+    "usage: gridsim histories [--seed FIRST] [--count N] [--nodes N] [--keep-going] [--trace [--trace]]\n";
+
+struct options {
+    int64_t seed, count, nodes;
+    bool keeps_going;
+    enum detail detail;
+};
+
+static char last_words[64];
+
+/* An assertion in the cores must name its seed too. */
+static void on_fatal_signal(int number)
+{
+    ssize_t written = write(STDOUT_FILENO, last_words, strlen(last_words));
+    (void)written;
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static int play_histories(const struct options *options)
+{
+    int64_t played = 0, failed = 0, events = 0, simulated_us = 0;
+    signal(SIGABRT, on_fatal_signal);
+    signal(SIGSEGV, on_fatal_signal);
+    for (; played < options->count && (!failed || options->keeps_going); played++) {
+        int64_t seed = options->seed + played;
+        snprintf(last_words, sizeof last_words, "seed %" PRId64 ": the process aborted\n", seed);
+        struct world *world = history_play((uint64_t)seed, (size_t)options->nodes, options->detail);
+        if (*world->violation && options->detail)
+            world_describe(world);
+        if (*world->violation)
+            printf("seed %" PRId64 ": %s\n", seed, world->violation);
+        failed += *world->violation != '\0';
+        events += world->events;
+        simulated_us += world->agenda.now;
+        world_free(world);
+    }
+    printf("%" PRId64 " histories, %" PRId64 " failed; %" PRId64 " events in %s of simulated time\n", played,
+           failed, events, units_duration(simulated_us).text);
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static bool read_number(const char *text, int64_t least, int64_t most, int64_t *number)
+{
+    char *end;
+    *number = strtoll(text, &end, 10);
+    return *text && !*end && *number >= least && *number <= most;
+}
+
+static bool read_options(int argc, char **argv, struct options *options)
+{
+    static const struct option KNOWN[] = {
+        {"seed", required_argument, NULL, 's'},  {"count", required_argument, NULL, 'c'},
+        {"nodes", required_argument, NULL, 'n'}, {"keep-going", no_argument, NULL, 'k'},
+        {"trace", no_argument, NULL, 't'},       {0},
+    };
+    for (int letter; (letter = getopt_long(argc, argv, "", KNOWN, NULL)) != -1;) {
+        options->keeps_going |= letter == 'k';
+        options->detail += letter == 't';
+        if (letter == '?' || (letter == 's' && !read_number(optarg, 0, INT64_MAX / 2, &options->seed)) ||
+            (letter == 'c' && !read_number(optarg, 1, INT64_MAX / 2, &options->count)) ||
+            (letter == 'n' && !read_number(optarg, 2, GRID_MAX_NODES, &options->nodes)))
+            return false;
+    }
+    return optind == argc - 1;
+}
+
+int main(int argc, char **argv)
+{
+    struct options options = {.seed = 1, .count = 1};
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    if (read_options(argc, argv, &options) && !strcmp(argv[optind], "histories"))
+        return play_histories(&options);
+    fputs(USAGE, stderr);
+    return EXIT_BAD_INPUT;
+}

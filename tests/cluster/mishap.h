@@ -1,0 +1,10 @@
+/* What a history does to its grid. Each mishap books its own end, and healing ends them all. */
+#pragma once
+
+#include "world.h"
+
+/* A set of kinds, one bit each. A history draws a few, so that rare pairs meet often. */
+uint32_t mishap_draw_kinds(struct world *world, bool planned_only);
+/* The cuts of one world need different numbers, below 64. */
+void mishap_strike(struct world *world, uint32_t kinds, int number);
+void mishap_heal_all(struct world *world);

@@ -1,0 +1,30 @@
+#include "token.h"
+
+struct token {
+    struct buf buf;
+    struct meaning meaning;
+};
+
+static void release(struct buf *buf)
+{
+    free(buf);
+}
+
+struct buf *token_new(struct meaning meaning, int64_t bytes)
+{
+    struct token *token = mem_resize(NULL, 1, sizeof *token);
+    *token = (struct token){{1, (size_t)bytes, NULL, release}, meaning};
+    return &token->buf;
+}
+
+const struct meaning *token_read(const struct buf *buf)
+{
+    return buf && buf->release == release ? &((const struct token *)buf)->meaning : NULL;
+}
+
+bool token_is_chunk(const struct buf *buf, uint64_t series, int64_t step, struct range blocks)
+{
+    const struct meaning *meaning = token_read(buf);
+    return meaning && meaning->series == series && meaning->step == step &&
+           range_equal(meaning->blocks, blocks);
+}

@@ -1,0 +1,22 @@
+/* Field data in the simulator: a buffer with a nominal size and no bytes, which says what it stands for.
+ * The real state at a step follows from the job alone, so a token of the right step is the right data. */
+#pragma once
+
+#include "base/buf.h"
+#include "field/ranges.h"
+
+enum { SERIES_HALO = 0 };
+
+struct meaning {
+    uint64_t series;
+    int64_t step;
+    struct range blocks;    /* of a chunk */
+    double feed;            /* of the state: what MONITOR gave */
+    uint64_t halo, attempt; /* of a halo: a hash of its boxes and depth, and who packed it */
+};
+
+struct buf *token_new(struct meaning meaning, int64_t bytes);
+/* NULL if the buffer is missing or holds real bytes. */
+const struct meaning *token_read(const struct buf *buf);
+/* Whether it is exactly this chunk. */
+bool token_is_chunk(const struct buf *buf, uint64_t series, int64_t step, struct range blocks);

@@ -1,0 +1,38 @@
+/* A device's worker. It computes nothing: it takes the time that the work would, and fails the history if
+ * a command would have read anything but the right cells at the right step. */
+#pragma once
+
+#include "proto/packet.h"
+
+struct machine;
+
+struct worker {
+    struct machine *machine;
+    size_t device;
+    double speed; /* cell updates a second */
+    double noise; /* each frame's time is off by up to this share */
+
+    bool is_on, is_hung, has_yielded;
+    int64_t serial; /* of its process */
+    VEC(struct command_due) commands;
+    struct packet answer; /* to the first, once it is begun */
+    int64_t answer_at;
+
+    bool is_loaded;
+    uint64_t attempt;
+    struct range owned;
+    int64_t cells;
+    range_set filled; /* the owned blocks that have a state */
+    int64_t step;
+    double feed;
+    int64_t frame_steps; /* between INNER and OUTER; else 0 */
+    double frame_pace;
+    box_list halo;
+    int64_t halo_steps;
+};
+
+void worker_start(struct worker *worker);
+void worker_send(struct worker *worker, const struct packet *command);
+/* Also frees all that it holds. */
+void worker_stop(struct worker *worker);
+void worker_crash(struct worker *worker);

@@ -1,0 +1,138 @@
+#include "workload.h"
+
+#include <assert.h>
+
+enum { PROBE_POINTS = 3 };
+
+static double term_sum(struct range blocks, int64_t step)
+{
+    return (double)((blocks.end * blocks.end - blocks.begin * blocks.begin) * (step + 1));
+}
+
+double workload_sum(const struct workload *workload, struct range blocks, int64_t step)
+{
+    return term_sum(range_intersect(blocks, (struct range){0, workload->plan->layout.blocks}), step);
+}
+
+static double probe_value(int64_t slot, int64_t step)
+{
+    return (double)step + 1 / (double)(slot + 2);
+}
+
+static void add_views(struct job *job, const struct recipe *recipe, struct job_view views[2])
+{
+    job->views = views;
+    if (recipe->snapshot_every)
+        views[job->views_count++] =
+            (struct job_view){"u", 0, slice_whole(job->shape), .every = recipe->snapshot_every};
+    if (!recipe->view_every)
+        return;
+    struct slice plane = slice_whole(job->shape);
+    plane.start[1] = job->shape[1] / 2;
+    plane.count[1] = 1;
+    views[job->views_count++] = (struct job_view){"plane", 0, plane, .every = recipe->view_every};
+}
+
+static struct buf *encode(const struct recipe *recipe, int64_t blocks)
+{
+    struct job_rule rules[JOB_SIDES];
+    int64_t first_field = 0, points[3 * PROBE_POINTS];
+    struct job_field field = {"u",
+                              TYPE_F32,
+                              max64(recipe->components, 1),
+                              true,
+                              .from_file = recipe->has_input,
+                              .rules = rules,
+                              JOB_SIDES};
+    struct job_stage stage = {"update", &first_field, 1, &first_field, 1};
+    struct job_value value = {"total", REDUCE_SUM};
+    struct job_probe probe = {"gauges", 0, points, COUNT_OF(points), recipe->probe_every};
+    struct job_view views[2];
+    struct job job = {JOB_FORMAT,
+                      "job",
+                      .steps = recipe->steps,
+                      .fields = &field,
+                      1,
+                      .stages = &stage,
+                      1,
+                      .probes = &probe,
+                      recipe->probe_every > 0,
+                      recipe->checkpoint_every_us,
+                      recipe->copies ? recipe->copies : 2};
+    for (size_t axis = 0; axis < 3; axis++) {
+        job.shape[axis] = recipe->shape[axis];
+        job.axes += job.axes || job.shape[axis] > 1 || axis == 2;
+        job.radius[axis] = stage.radius[axis] = job.axes ? recipe->radius : 0;
+        rules[2 * axis] = rules[2 * axis + 1] =
+            (struct job_rule){recipe->is_periodic && job.axes ? RULE_PERIODIC : RULE_CLAMP};
+        for (size_t p = 0; p < PROBE_POINTS; p++)
+            points[3 * p + axis] = (job.shape[axis] - 1) * (int64_t)p / (PROBE_POINTS - 1);
+    }
+    if (recipe->monitor_every)
+        job.monitor = (struct job_monitor){recipe->monitor_every,
+                                           &value,
+                                           1,
+                                           recipe->feeds_kernel,
+                                           recipe->until_step > 0,
+                                           0,
+                                           true,
+                                           term_sum((struct range){0, blocks}, recipe->until_step - 1)};
+    add_views(&job, recipe, views);
+    return codec_encode(&job_codec, &job);
+}
+
+void workload_make(struct workload *workload, const struct recipe *recipe)
+{
+    int64_t cell_bytes = type_bytes(TYPE_F32) * max64(recipe->components, 1);
+    struct error error;
+    *workload = (struct workload){.last_step = recipe->steps, recipe->best_steps, recipe->compile_us};
+    workload->spec = encode(recipe, layout_make(recipe->shape, (bool[3]){0}, cell_bytes).blocks);
+    const struct job *job = job_decode(workload->spec->data, workload->spec->size, &workload->pool, &error);
+    assert(job);
+    workload->plan = plan_make(job, &workload->pool);
+    if (job->monitor.has_until)
+        workload->last_step = min64(job->steps, next_multiple(recipe->until_step - 1, job->monitor.every));
+}
+
+void workload_free(struct workload *workload)
+{
+    buf_unref(workload->spec);
+    pool_free(&workload->pool);
+}
+
+struct sample workload_sample(const struct workload *workload, struct range blocks, int64_t step,
+                              struct pool *pool)
+{
+    const struct plan *plan = workload->plan;
+    struct sample sample = {0};
+    if (plan_monitor_due(plan, step)) {
+        struct reduction *sum = pool_alloc(pool, 1, sizeof *sum);
+        reduce_add_f64(sum, REDUCE_SUM, &(double){term_sum(blocks, step)}, 1);
+        sample.words = sum->words;
+        sample.words_count = REDUCE_WORDS;
+    }
+    int64_t slots = plan_probe_numbers(plan, step);
+    sample.probe_slots = pool_alloc(pool, (size_t)slots, sizeof *sample.probe_slots);
+    sample.probe_values = pool_alloc(pool, (size_t)slots, sizeof *sample.probe_values);
+    for (int64_t point = 0, each = slots / PROBE_POINTS; slots && point < PROBE_POINTS; point++) {
+        if (!range_has(blocks, layout_block_at(&plan->layout, &plan->job->probes->points[3 * point])))
+            continue;
+        for (int64_t slot = point * each; slot < (point + 1) * each; slot++) {
+            sample.probe_slots[sample.probe_slots_count++] = slot;
+            sample.probe_values[sample.probe_values_count++] = probe_value(slot, step);
+        }
+    }
+    return sample;
+}
+
+bool workload_row_is_right(const struct workload *workload, const struct row *row)
+{
+    const struct plan *plan = workload->plan;
+    bool is_right = (int64_t)row->probes_count == plan_probe_numbers(plan, row->step);
+    for (size_t slot = 0; slot < row->probes_count; slot++)
+        is_right &= row->probes[slot] == probe_value((int64_t)slot, row->step);
+    if (!plan_monitor_due(plan, row->step))
+        return is_right && !row->has_monitor;
+    return is_right && row->columns_count == 1 &&
+           row->columns[0] == term_sum((struct range){0, plan->layout.blocks}, row->step);
+}
