@@ -7,16 +7,12 @@
 struct job_status status_of_job(const struct member *member, const struct job_entry *entry, struct pool *pool)
 {
     struct job_status status = {entry->record};
-    const struct coordinator *coordinator = member->run.root ? member->run.root->coordinator : NULL;
-    if (!coordinator || !job_state_is_active(entry->record.state))
-        return status;
-    if (coordinator->entry != entry) {
-        if (entry->record.state == JOB_QUEUED)
-            status.record.reason =
-                pool_format(pool, "job %" PRId64 " has the grid", coordinator->entry->record.id);
-        return status;
-    }
-    if (entry->record.state != JOB_RUNNING)
+    const struct root *root = member->run.root;
+    const struct coordinator *coordinator = root ? root_coordinator(root, entry->record.run) : NULL;
+    if (root && !coordinator && entry->record.state == JOB_QUEUED && root->coordinators.count)
+        status.record.reason =
+            pool_format(pool, "job %" PRId64 " has the grid", root->coordinators.at[0]->entry->record.id);
+    if (!coordinator || entry->record.state != JOB_RUNNING)
         return status;
     double rate = forecast_rate(&coordinator->forecast);
     if (!rate && coordinator->step_us > 0)
@@ -36,30 +32,29 @@ static struct node_status *status_of(const struct member *member, struct node_st
     return node ? &nodes[chart_index(member->tree.chart, node)] : NULL;
 }
 
-static void count_cells(const struct member *member, struct node_status *nodes)
+static void count_cells(const struct member *member, const struct orders *orders, struct node_status *nodes)
 {
     const struct run *run = &member->run;
-    const struct assignment *assignment = &run->orders.assignment;
-    const struct coordinator *coordinator = run->root ? run->root->coordinator : NULL;
+    const struct assignment *assignment = &orders->assignment;
+    const struct job_entry *entry = jobs_find(&run->jobs, orders->run);
+    const struct coordinator *coordinator = run->root ? root_coordinator(run->root, orders->run) : NULL;
     /* Blocks count for their new owners once they have arrived. */
     bool is_moving = coordinator && coordinator->legs_done <= coordinator->balance.move_leg;
     const struct owner *owners = is_moving ? assignment->before : assignment->owners;
     size_t count = is_moving ? assignment->before_count : assignment->owners_count;
-    if (!run->shop.spec || !run->shop.attempt || assignment->attempt != run->shop.attempt)
+    if (!entry || !entry->spec || !orders->grant.attempt || assignment->attempt != orders->grant.attempt)
         return;
     for (size_t i = 0; i < count; i++) {
         struct node_status *status = status_of(member, nodes, owners[i].node);
-        if (!status)
-            continue;
-        status->cells += layout_cells(&run->shop.spec->plan->layout, owners_range(owners, i));
-        status->node.run = run->orders.grant.run;
+        if (status)
+            status->cells += layout_cells(&entry->spec->plan->layout, owners_range(owners, i));
     }
 }
 
 static void add_vitals(const struct member *member, struct node_status *nodes)
 {
     const struct root *root = member->run.root;
-    claim_list claims = root_weigh_devices(root, root->coordinator ? root->coordinator->spec : NULL);
+    claim_list claims = root_weigh_devices(root, NULL);
     for (size_t i = 0; i < member->tree.chart->count; i++)
         nodes[i].node.weight = 0;
     vec_each (claim, &claims) {
@@ -98,7 +93,8 @@ static void list_nodes(const struct member *member, struct status *status, struc
     status->nodes_count = chart->count;
     for (size_t i = 0; i < chart->count; i++)
         nodes[i].node = chart->nodes[i];
-    count_cells(member, nodes);
+    vec_each (orders, &member->run.book.all)
+        count_cells(member, *orders, nodes);
     if (member->run.root)
         add_vitals(member, nodes);
     for (size_t i = chart->count; i-- > 0;) {

@@ -18,7 +18,8 @@ CODEC_STRUCT(owner, OWNER_FIELDS);
     X(4, LIST, owners, owner) \
     X(5, LIST, before, owner) /* the owners under the previous number */ \
     X(6, ONE, start, object)  /* in the first: the input or checkpoint to load, and who holds it */ \
-    X(7, LIST, sources, place)
+    X(7, LIST, sources, place) \
+    X(8, ID, run)
 CODEC_STRUCT(assignment, ASSIGNMENT_FIELDS);
 
 /* In this order: load, feed, save, move, then step from `from` to `to`. Leg 0 only loads. */
@@ -33,7 +34,7 @@ CODEC_STRUCT(assignment, ASSIGNMENT_FIELDS);
     X(8, INT, frame_steps)
 CODEC_STRUCT(leg, LEG_FIELDS);
 
-/* Replaces the one before. With a run but no attempt, devices get ready; with no run, they rest. */
+/* Replaces the one before for that run. One with no attempt ends the attempt before it. */
 #define GRANT_FIELDS(X) \
     X(1, INT, serial) \
     X(2, ID, run) \

@@ -15,7 +15,7 @@ enum { GRID_MAX_NODES = 4096, GRID_MAX_DEVICES = 16 };
     X(6, ID, host)      /* equal for nodes on one machine */ \
     X(8, BOOL, transient) /* a desktop, or a node that will leave */ \
     X(9, BOOL, leaving) \
-    X(10, ID, run)      /* in a status: the job whose blocks it holds, or 0 */ \
+    X(10, ID, run)      /* the job that it serves, or 0 */ \
     X(11, REAL, weight) \
     X(12, TEXT, version)
 CODEC_STRUCT(node, NODE_FIELDS);

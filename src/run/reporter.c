@@ -18,7 +18,6 @@ void reporter_free(struct reporter *reporter)
 {
     clear_report(reporter);
     tally_set_free(&reporter->own);
-    spec_unref(reporter->spec);
 }
 
 static void send_within(struct reporter *reporter, int64_t delay_us)
@@ -30,15 +29,18 @@ static void send_within(struct reporter *reporter, int64_t delay_us)
 
 static void add_tally(struct reporter *reporter, const struct tally *tally)
 {
-    bool is_current = reporter->spec && tally->attempt == reporter->attempt;
-    tally_set_add(&reporter->tallies, tally, is_current ? reporter->spec->job : NULL);
+    struct orders *orders = order_book_find_attempt(reporter->book, tally->attempt);
+    const struct job_entry *entry = orders ? jobs_find(reporter->jobs, orders->run) : NULL;
+    bool has_job = entry && entry->spec && entry->spec->hash == orders->grant.spec_hash;
+    tally_set_add(&reporter->tallies, tally, has_job ? entry->spec->job : NULL);
     send_within(reporter, TALLY_DELAY_US);
-    if (tally->is_sample || !is_current)
+    if (tally->is_sample || !orders)
         return;
-    __auto_type leg = &reporter->legs[(uint64_t)tally->number % REPORTER_LEGS];
-    leg->blocks = tally->blocks + (leg->number == tally->number ? leg->blocks : 0);
-    leg->number = tally->number;
-    if (leg->blocks >= reporter->subtree_blocks)
+    struct leg_count *leg = &orders->legs[(uint64_t)tally->number % ORDERS_LEGS];
+    if (leg->attempt != tally->attempt || leg->number != tally->number)
+        *leg = (struct leg_count){tally->attempt, tally->number};
+    leg->blocks += tally->blocks;
+    if (leg->blocks >= orders->subtree_blocks)
         send_within(reporter, 0);
 }
 
@@ -49,7 +51,6 @@ bool reporter_follow_tree(struct reporter *reporter)
     if (epoch == reporter->epoch && (!chart || chart->graph->census == reporter->census))
         return false;
     clear_report(reporter);
-    memset(reporter->legs, 0, sizeof reporter->legs);
     reporter->epoch = epoch;
     if (!chart)
         return false;
@@ -60,30 +61,9 @@ bool reporter_follow_tree(struct reporter *reporter)
     return true;
 }
 
-void reporter_follow_orders(struct reporter *reporter, const struct orders *orders, struct spec *spec)
+void reporter_follow_grant(struct reporter *reporter, const struct grant *grant)
 {
-    const struct grant *grant = &orders->grant;
-    spec_ref(spec);
-    spec_unref(reporter->spec);
-    reporter->spec = spec;
-    if (grant->attempt != reporter->attempt)
-        memset(reporter->legs, 0, sizeof reporter->legs);
-    reporter->attempt = grant->attempt;
     tally_set_settle(&reporter->own, grant->attempt, grant->legs_done, grant->next_sample);
-}
-
-void reporter_count_subtree(struct reporter *reporter, const struct assignment *assignment)
-{
-    const struct tree *tree = reporter->tree;
-    reporter->subtree_blocks = 0;
-    if (!tree->chart)
-        return;
-    const struct node *end = tree->chart->nodes + tree->chart->end[chart_index(tree->chart, tree->self)];
-    for (size_t i = 0; i < assignment->owners_count; i++) {
-        const struct node *node = chart_find(tree->chart, assignment->owners[i].node);
-        if (node && node >= tree->self && node < end)
-            reporter->subtree_blocks += range_length(owners_range(assignment->owners, i));
-    }
 }
 
 void reporter_add_vitals(struct reporter *reporter, const struct vitals *vitals)

@@ -2,22 +2,17 @@
  * and sends one report to its parent. A leg that its whole subtree has finished goes up at once. */
 #pragma once
 
+#include "run/jobs.h"
 #include "run/orders.h"
 #include "run/tally.h"
 
-enum { REPORTER_LEGS = 8 };
-
 struct reporter {
     struct tree *tree;
+    const struct jobs *jobs;
+    const struct order_book *book;
     uint64_t epoch;
     int64_t census;
-    struct spec *spec;
-    uint64_t attempt;
-    int64_t subtree_blocks;
-    struct {
-        int64_t number, blocks;
-    } legs[REPORTER_LEGS]; /* how far the latest have come, by number modulo their count */
-    tally_set own;         /* kept for the next census, until the root has them */
+    tally_set own; /* kept for the next census, until the root has them */
 
     struct pool pool; /* of the next report */
     id_list recounted;
@@ -30,9 +25,8 @@ struct reporter {
 void reporter_free(struct reporter *reporter);
 /* Returns true when a new census begins: the caller must then report its vitals and stock again. */
 bool reporter_follow_tree(struct reporter *reporter);
-void reporter_follow_orders(struct reporter *reporter, const struct orders *orders, struct spec *spec);
-/* After a new assignment or graph. */
-void reporter_count_subtree(struct reporter *reporter, const struct assignment *assignment);
+/* Of the job that this node serves; zeroed if there is none. */
+void reporter_follow_grant(struct reporter *reporter, const struct grant *grant);
 
 void reporter_add_vitals(struct reporter *reporter, const struct vitals *vitals);
 void reporter_add_stock(struct reporter *reporter, const struct stock_row *row);

@@ -12,12 +12,12 @@ void run_init(struct run *run, struct tree *tree, const struct device *devices, 
         .gone_at = NEVER,
         .devices_count = count,
         .jobs = {tree},
-        .orders = {tree},
-        .reporter = {tree, .send_at = NEVER},
+        .book = {tree},
+        .reporter = {tree, &run->jobs, &run->book, .send_at = NEVER},
         .vault = {tree, &run->reporter},
         .saver = {tree},
         .copier = {tree, &run->jobs},
-        .shop = {tree, &run->orders, &run->reporter, &run->saver},
+        .shop = {tree, &run->reporter, &run->saver},
     };
     run->devices = pool_alloc(&run->pool, count, sizeof *run->devices);
     run->steppers = pool_alloc(&run->pool, count, sizeof *run->steppers);
@@ -38,31 +38,38 @@ void run_free(struct run *run)
     saver_free(&run->saver);
     vault_free(&run->vault);
     reporter_free(&run->reporter);
-    orders_free(&run->orders);
+    order_book_free(&run->book);
     jobs_free(&run->jobs);
     free(run->away);
     pool_free(&run->pool);
 }
 
-static struct spec *granted_spec(const struct run *run)
+/* Workers compile the job's latest spec while they wait, and keep the attempt's own during one. */
+static struct spec *served_spec(const struct run *run, const struct grant *grant)
 {
-    const struct grant *grant = &run->orders.grant;
+    const struct job_entry *entry = jobs_find(&run->jobs, run->shop.run);
+    struct spec *latest = entry ? entry->spec : NULL;
+    if (!grant->attempt)
+        return latest && run->shop.spec && latest->hash == run->shop.spec->hash ? run->shop.spec : latest;
     if (run->shop.spec && run->shop.spec->hash == grant->spec_hash)
         return run->shop.spec;
-    const struct job_entry *entry = jobs_find(&run->jobs, grant->run);
-    return entry && entry->spec && entry->spec->hash == grant->spec_hash ? entry->spec : NULL;
+    return latest && latest->hash == grant->spec_hash ? latest : NULL;
 }
 
 static void follow_orders(struct run *run)
 {
     struct workshop *shop = &run->shop;
     struct spec *old = shop->spec;
-    uint64_t attempt = run->orders.grant.attempt;
+    shop->run = run->tree->self ? run->tree->self->run : shop->run;
+    shop->orders = order_book_find(&run->book, shop->run);
+    const struct grant *grant = shop->orders ? &shop->orders->grant : &(struct grant){0};
+    uint64_t attempt = grant->attempt;
     bool new_attempt = attempt != shop->attempt;
-    if (new_attempt && shop->attempt)
+    /* An attempt that goes on without this node may want it back. */
+    if (new_attempt && shop->attempt && !order_book_find_attempt(&run->book, shop->attempt))
         mailbox_close(&shop->mailbox, shop->attempt);
     shop->attempt = attempt;
-    shop->spec = spec_ref(granted_spec(run));
+    shop->spec = spec_ref(served_spec(run, grant));
     for (size_t i = 0; i < run->devices_count; i++) {
         if (shop->spec != old)
             stepper_change_job(&run->steppers[i]);
@@ -70,47 +77,34 @@ static void follow_orders(struct run *run)
             stepper_change_attempt(&run->steppers[i]);
     }
     spec_unref(old);
-    reporter_follow_orders(&run->reporter, &run->orders, shop->spec);
+    reporter_follow_grant(&run->reporter, grant);
     mailbox_expire(&shop->mailbox, attempt, run->tree->out->now - PARCEL_TIMEOUTS * tree_timeout(run->tree));
 }
 
 void run_follow_tree(struct run *run)
 {
     struct tree *tree = run->tree;
-    uint64_t epoch = run->orders.epoch;
-    orders_follow_tree(&run->orders);
-    if (epoch != run->orders.epoch)
+    uint64_t epoch = run->book.epoch;
+    order_book_follow_tree(&run->book);
+    if (epoch != run->book.epoch)
         copier_clear(&run->copier);
-    if (epoch != run->orders.epoch || !tree_is_root(tree)) {
+    if (epoch != run->book.epoch || !tree_is_root(tree)) {
         root_free(run->root);
         run->root = tree_is_root(tree) ? root_create(tree, &run->jobs, &run->saver) : NULL;
     }
     follow_orders(run);
-    reporter_count_subtree(&run->reporter, &run->orders.assignment);
     if (reporter_follow_tree(&run->reporter)) {
         run->shop.gauges_changed = true;
         vault_report_all(&run->vault);
     }
-    run->saver.has_news = true;
+    saver_follow_tree(&run->saver);
     vec_each (neighbour, &tree->new_neighbours) {
         jobs_greet(&run->jobs, *neighbour);
         if (*neighbour != tree->self->parent)
-            orders_greet(&run->orders, *neighbour);
+            order_book_greet(&run->book, *neighbour);
     }
     if (run->root)
         root_follow_tree(run->root);
-}
-
-static void on_orders(struct run *run, const struct packet *packet)
-{
-    if (!orders_receive(&run->orders, packet))
-        return;
-    if (packet->header.type == MSG_ASSIGNMENT) {
-        reporter_count_subtree(&run->reporter, &run->orders.assignment);
-        return;
-    }
-    follow_orders(run);
-    saver_keep_only(&run->saver, run->orders.grant.run);
 }
 
 static void on_report(struct run *run, const struct report *report)
@@ -178,8 +172,8 @@ void run_on_packet(struct run *run, const struct packet *packet)
 {
     bool in_epoch = packet->header.epoch == run->tree->chart->epoch;
     if (packet->header.type == MSG_ASSIGNMENT || packet->header.type == MSG_GRANT) {
-        if (in_epoch)
-            on_orders(run, packet);
+        if (in_epoch && order_book_receive(&run->book, packet))
+            follow_orders(run);
         return;
     }
     struct pool pool = {0};
@@ -244,8 +238,10 @@ void run_advance(struct run *run)
         run->tree->leaving = true;
         outbox_wake(run->tree->out, run->tree->out->now);
     }
-    if (run->root)
+    if (run->root) {
         root_advance(run->root);
+        follow_orders(run); /* the root hears of no new spec but its own */
+    }
     jobs_advance(&run->jobs);
     saver_advance(&run->saver);
     for (size_t i = 0; i < run->devices_count; i++)

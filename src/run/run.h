@@ -14,7 +14,7 @@ struct run {
     size_t devices_count;
 
     struct jobs jobs;
-    struct orders orders;
+    struct order_book book;
     struct reporter reporter;
     struct vault vault;
     struct saver saver;

@@ -33,16 +33,19 @@ static void drop(struct saver *saver, size_t index)
     saver->has_news = true;
 }
 
-void saver_keep_only(struct saver *saver, uint64_t run)
+void saver_follow_tree(struct saver *saver)
 {
-    for (size_t i = saver->chunks.count; i-- > 0;)
-        if (saver->chunks.at[i].object.run != run)
+    const struct chart *chart = saver->tree->chart;
+    for (size_t i = saver->chunks.count; chart && i-- > 0;)
+        if (!chart_serves(chart, saver->chunks.at[i].object.run))
             drop(saver, i);
+    saver->has_news = true;
 }
 
 void saver_free(struct saver *saver)
 {
-    saver_keep_only(saver, 0);
+    while (saver->chunks.count)
+        drop(saver, saver->chunks.count - 1);
     vec_free(&saver->chunks);
 }
 
@@ -51,7 +54,7 @@ void saver_add(struct saver *saver, struct object object, struct range blocks, s
 {
     for (size_t i = saver->chunks.count; object.series == SERIES_STATE && i-- > 0;) {
         struct object other = saver->chunks.at[i].object;
-        if (other.series == SERIES_STATE && other.step != object.step)
+        if (other.run == object.run && other.series == SERIES_STATE && other.step != object.step)
             drop(saver, i);
     }
     if (!saver->chunks.count)

@@ -18,7 +18,8 @@ void saver_free(struct saver *saver);
 /* Takes a reference of its own. Chunks of an earlier checkpoint of that run are given up. */
 void saver_add(struct saver *saver, struct object object, struct range blocks, struct buf *data,
                int64_t copies);
-void saver_keep_only(struct saver *saver, uint64_t run);
+/* Gives up the chunks of jobs that no node serves any more. */
+void saver_follow_tree(struct saver *saver);
 /* Returns false if the answer is not for the saver. */
 bool saver_on_stored(struct saver *saver, uint64_t from, const struct stored *stored);
 void saver_advance(struct saver *saver);

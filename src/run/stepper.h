@@ -12,11 +12,13 @@
 /* What a node's steppers share. */
 struct workshop {
     struct tree *tree;
-    const struct orders *orders;
+
     struct reporter *reporter;
     struct saver *saver;
     struct mailbox mailbox;
-    struct spec *spec; /* of the granted job; NULL if there is none, or it has not arrived */
+    uint64_t run;                /* the job that this node serves */
+    struct spec *spec;           /* NULL if there is none, or it has not arrived */
+    const struct orders *orders; /* valid while there is an attempt */
     uint64_t attempt;
     bool is_away; /* the machine's owner is here */
     bool gauges_changed;

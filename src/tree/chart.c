@@ -72,6 +72,14 @@ bool chart_has_address(const struct chart *chart, const char *address)
     return false;
 }
 
+bool chart_serves(const struct chart *chart, uint64_t run)
+{
+    for (size_t i = 0; i < chart->count; i++)
+        if (chart->nodes[i].run == run)
+            return true;
+    return false;
+}
+
 bool chart_outranks(const struct chart *a, const struct chart *b)
 {
     if (a->graph->term != b->graph->term)

@@ -24,6 +24,8 @@ void chart_free(struct chart *chart);
 const struct node *chart_find(const struct chart *chart, uint64_t id);
 const struct node *chart_find_name(const struct chart *chart, const char *name);
 bool chart_has_address(const struct chart *chart, const char *address);
+/* Whether any node serves that job. */
+bool chart_serves(const struct chart *chart, uint64_t run);
 /* Whether `a` replaces `b`: by term, then root, then version. */
 bool chart_outranks(const struct chart *a, const struct chart *b);
 

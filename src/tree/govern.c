@@ -257,6 +257,16 @@ void tree_mark_leaving(struct tree *tree, uint64_t id)
     }
 }
 
+void tree_set_run(struct tree *tree, uint64_t id, uint64_t run)
+{
+    struct node *node = draft_find(&tree->government->draft, id);
+    if (node) {
+        node->run = run;
+        tree->government->draft.changed = true;
+        outbox_wake(tree->out, tree->out->now);
+    }
+}
+
 void tree_set_weight(struct tree *tree, uint64_t id, double weight)
 {
     const struct node *published = chart_find(tree->chart, id);

@@ -85,6 +85,7 @@ int64_t tree_scaled(const struct tree *tree, int64_t base_us);
 /* The rest is for the root only. */
 bool tree_suspects(const struct tree *tree, uint64_t id);
 void tree_mark_leaving(struct tree *tree, uint64_t id);
+void tree_set_run(struct tree *tree, uint64_t id, uint64_t run);
 void tree_set_weight(struct tree *tree, uint64_t id, double weight);
 /* Lets a leaving node go. The root itself passes the tree to its first child, and exits. */
 void tree_release(struct tree *tree, uint64_t id);

@@ -34,6 +34,7 @@ claim_list balance_claims(const struct coordinator *coordinator)
         const struct owner *owner = map_get(&owned, device_key(claim->node, claim->device));
         if (gauge->spec_hash != coordinator->spec->hash || !gauge->ready || *vitals->away ||
             vitals->leaving || chart_find(root->tree->chart, claim->node)->leaving ||
+            !root_serves(root, claim->node, coordinator->entry->record.run) ||
             blame_benches(coordinator, claim->node, claim->device))
             claim->weight = 0;
         claim->most_cells =
@@ -113,7 +114,8 @@ static void assign(struct coordinator *coordinator, claim_list *claims, const st
     struct root *root = coordinator->root;
     const struct assignment *old = &coordinator->assignment;
     struct pool pool = {0};
-    struct assignment next = {++root->serial, coordinator->attempt, start ? 0 : old->number + 1};
+    struct assignment next = {++root->serial, coordinator->attempt, start ? 0 : old->number + 1,
+                              .run = coordinator->entry->record.run};
     next.before = pool_copy(&pool, old->owners, old->owners_count, sizeof *old->owners);
     next.before_count = old->owners_count;
     next.owners = pool_alloc(&pool, claims->count, sizeof *next.owners);

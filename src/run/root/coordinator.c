@@ -52,7 +52,6 @@ struct coordinator *coordinator_create(struct root *root, struct job_entry *entr
         else
             count_rollback(coordinator, "its root was lost");
     }
-    send_grant(coordinator);
     return coordinator;
 }
 
@@ -83,6 +82,15 @@ void coordinator_free(struct coordinator *coordinator)
     vec_free(&coordinator->blame.suspects);
     spec_unref(coordinator->spec);
     free(coordinator);
+}
+
+void coordinator_dismiss(struct coordinator *coordinator)
+{
+    if (coordinator->attempt) {
+        end_attempt(coordinator);
+        send_grant(coordinator);
+    }
+    coordinator_free(coordinator);
 }
 
 /* False once the user or another tree has ended the job, or given it another spec. */
@@ -195,10 +203,14 @@ void coordinator_follow_tree(struct coordinator *coordinator, bool new_census)
 
 bool coordinator_needs(const struct coordinator *coordinator, uint64_t node)
 {
+    bool is_loading = coordinator->attempt && !coordinator->legs_done; /* from any node's disk */
+    return is_loading || coordinator_has_owner(coordinator, node);
+}
+
+bool coordinator_has_owner(const struct coordinator *coordinator, uint64_t node)
+{
     const struct assignment *assignment = &coordinator->assignment;
-    if (!coordinator->attempt)
-        return false;
-    if (!coordinator->legs_done || owners_include(assignment->owners, assignment->owners_count, node))
+    if (owners_include(assignment->owners, assignment->owners_count, node))
         return true;
     vec_each (former, &coordinator->balance.former)
         if (former->node == node)
@@ -280,7 +292,7 @@ static bool is_asked_to_stop(const struct coordinator *coordinator)
 {
     const struct root *root = coordinator->root;
     return coordinator->entry->record.pause_wanted || coordinator->entry->held_until > root->out->now ||
-           root->tree->leaving;
+           root->tree->leaving || !root_has_nodes_for(root, coordinator->entry->record.run);
 }
 
 static void grant_legs(struct coordinator *coordinator)
@@ -308,8 +320,9 @@ static void stand_down(struct coordinator *coordinator)
 {
     if (coordinator->entry->record.pause_wanted)
         conclude(coordinator, JOB_PAUSED, "");
-    else
+    else if (coordinator->attempt || coordinator->entry->record.state != JOB_WAITING)
         conclude(coordinator, JOB_QUEUED, "");
+    coordinator->is_over = true;
 }
 
 /* Every stop is at a checkpoint, so that no step is done twice. */

@@ -1,4 +1,4 @@
-/* Leads one job on the root, for as long as it is that job's turn.
+/* Leads one job on the root, for as long as that job has nodes.
  *
  *   muster.c       finds a state to start from and devices to start on
  *   coordinator.c  grants legs, counts them in, and stops at a checkpoint
@@ -91,12 +91,16 @@ struct coordinator {
 
 struct coordinator *coordinator_create(struct root *root, struct job_entry *entry);
 void coordinator_free(struct coordinator *coordinator);
+/* Ends its attempt on every node, and frees it. */
+void coordinator_dismiss(struct coordinator *coordinator);
 void coordinator_follow_tree(struct coordinator *coordinator, bool new_census);
 void coordinator_on_tally(struct coordinator *coordinator, const struct tally *tally);
-/* Returns false once its turn is over. */
+/* Returns false once the job has ended, or stands still. */
 bool coordinator_advance(struct coordinator *coordinator);
 /* Whether the job would lose something if this node went now. */
 bool coordinator_needs(const struct coordinator *coordinator, uint64_t node);
+/* Whether the node holds blocks, or is still saving those that it held. */
+bool coordinator_has_owner(const struct coordinator *coordinator, uint64_t node);
 bool coordinator_predict(const struct coordinator *coordinator, struct eta *eta);
 
 /* Among the files above. */
@@ -106,7 +110,7 @@ void coordinator_fail(struct coordinator *coordinator, enum exit_code code, cons
 
 void muster_advance(struct coordinator *coordinator);
 
-/* Every device, with weight 0 unless it can work now. */
+/* Every device, with weight 0 unless it can work on this job now. */
 claim_list balance_claims(const struct coordinator *coordinator);
 /* Cuts, and sends the assignment. */
 void balance_start(struct coordinator *coordinator, claim_list *claims, struct object start);

@@ -102,6 +102,10 @@ static struct readiness survey(const struct coordinator *coordinator, const clai
         const struct vitals *vitals = root_vitals(root, claim->node);
         const struct gauge *gauge = &vitals->gauges[claim->device];
         bool is_ours = gauge->spec_hash == coordinator->spec->hash;
+        uint64_t run = coordinator->entry->record.run;
+        if (root_allotted(root, claim->node) != run)
+            continue;
+        is_ours &= root_serves(root, claim->node, run);
         if (claim->weight > 0) {
             found.ready++;
             found.warnings = gauge->fault ? found.warnings : gauge->text;

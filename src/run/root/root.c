@@ -4,8 +4,6 @@
 #include "run/root/keeper.h"
 
 #define LOOK_GAP_US (500 * MILLISECOND)
-/* How long a job that cannot start keeps its turn while another waits for one. */
-#define TURN_US (3 * SECOND)
 
 struct roster_row {
     struct pool pool;
@@ -37,7 +35,10 @@ void root_free(struct root *root)
 {
     if (!root)
         return;
-    coordinator_free(root->coordinator);
+    vec_each (coordinator, &root->coordinators)
+        coordinator_free(*coordinator);
+    vec_free(&root->coordinators);
+    free(root->allotments);
     keeper_free(root->keeper);
     while (root->roster.count)
         drop_row(root, root->roster.count - 1);
@@ -64,8 +65,9 @@ void root_follow_tree(struct root *root)
     }
     bool new_census = root->census != root->tree->chart->graph->census;
     root->census = root->tree->chart->graph->census;
-    if (root->coordinator)
-        coordinator_follow_tree(root->coordinator, new_census);
+    allotments_follow_tree(root);
+    vec_each (coordinator, &root->coordinators)
+        coordinator_follow_tree(*coordinator, new_census);
     keeper_follow_tree(root->keeper);
     root_poke(root);
 }
@@ -108,8 +110,8 @@ static void on_vitals(struct root *root, const struct vitals *vitals)
     row->vitals = codec_clone(&vitals_codec, vitals, &row->pool);
     if (vitals->leaving)
         tree_mark_leaving(root->tree, vitals->node);
-    if (root->coordinator)
-        coordinator_on_vitals(root->coordinator, node, row->vitals);
+    vec_each (coordinator, &root->coordinators)
+        coordinator_on_vitals(*coordinator, node, row->vitals);
 }
 
 void root_on_report(struct root *root, const struct report *report)
@@ -121,8 +123,9 @@ void root_on_report(struct root *root, const struct report *report)
     for (size_t i = 0; i < report->stock_count; i++)
         if (root_vitals(root, report->stock[i].node))
             catalog_set(&root->catalog, report->stock[i].node, &report->stock[i].holding, root->out->now);
-    for (size_t i = 0; root->coordinator && i < report->tallies_count; i++)
-        coordinator_on_tally(root->coordinator, &report->tallies[i]);
+    vec_each (coordinator, &root->coordinators)
+        for (size_t i = 0; i < report->tallies_count; i++)
+            coordinator_on_tally(*coordinator, &report->tallies[i]);
     root_poke(root);
 }
 
@@ -143,7 +146,7 @@ claim_list root_weigh_devices(const struct root *root, const struct spec *spec)
         for (size_t d = 0; vitals && d < vitals->devices_count; d++) {
             const struct gauge *gauge = &vitals->gauges[d];
             double calibrated = vitals->devices[d].nominal > 1 ? vitals->devices[d].nominal : 1;
-            bool is_measured = spec && gauge->spec_hash == spec->hash && gauge->weight > 0;
+            bool is_measured = (!spec || gauge->spec_hash == spec->hash) && gauge->weight > 0;
             measured += is_measured ? gauge->weight : 0;
             nominal += is_measured ? calibrated : 0;
             /* A negative weight is still to be scaled. */
@@ -160,7 +163,7 @@ claim_list root_weigh_devices(const struct root *root, const struct spec *spec)
 
 static void publish_weights(struct root *root)
 {
-    claim_list claims = root_weigh_devices(root, root->coordinator ? root->coordinator->spec : NULL);
+    claim_list claims = root_weigh_devices(root, NULL);
     double sum = 0;
     for (size_t i = 0; i < claims.count; i++) {
         sum += claims.at[i].weight;
@@ -190,75 +193,43 @@ static void settle_ids(struct root *root)
     }
 }
 
-static bool goes_before(const struct job_entry *a, const struct job_entry *b)
+struct coordinator *root_coordinator(const struct root *root, uint64_t run)
 {
-    if (a->passed_over_at != b->passed_over_at)
-        return a->passed_over_at < b->passed_over_at;
-    /* A job that has lost its root carries on. */
-    bool a_runs = a->record.state == JOB_RUNNING || a->record.state == JOB_RECOVERING;
-    if (a_runs != (b->record.state == JOB_RUNNING || b->record.state == JOB_RECOVERING))
-        return a_runs;
-    if (a->record.priority != b->record.priority)
-        return a->record.priority > b->record.priority;
-    return a->record.submitted < b->record.submitted;
+    vec_each (coordinator, &root->coordinators)
+        if ((*coordinator)->entry->record.run == run)
+            return *coordinator;
+    return NULL;
 }
 
-static struct job_entry *next_in_queue(const struct root *root, const struct job_entry *except)
-{
-    struct job_entry *next = NULL;
-    vec_each (entry, &root->jobs->all)
-        if (*entry != except && (*entry)->spec && job_state_is_active((*entry)->record.state) &&
-            (*entry)->held_until <= root->out->now && (!next || goes_before(*entry, next)))
-            next = *entry;
-    return next;
-}
-
-/* Returns whether the job's turn is over. */
-static bool lead(struct root *root)
-{
-    struct coordinator *coordinator = root->coordinator;
-    struct job_entry *current = coordinator->entry;
-    if (!coordinator_advance(coordinator)) {
-        vec_each (entry, &root->jobs->all)
-            (*entry)->passed_over_at = 0;
-        return true;
-    }
-    if (coordinator->attempt || current->record.state != JOB_WAITING ||
-        root->out->now - coordinator->began_at < TURN_US || !next_in_queue(root, current))
-        return false;
-    current->passed_over_at = root->out->now;
-    return true;
-}
-
-/* A job that stands still pauses at once, and so does not wait for its turn. */
-static void pause_idle_jobs(struct root *root)
+/* A job that has lost its root needs a coordinator even without nodes, to count the rollback. */
+static void appoint_coordinators(struct root *root)
 {
     vec_each (entry, &root->jobs->all) {
-        struct record *record = &(*entry)->record;
-        if (record->pause_wanted && job_state_is_active(record->state) &&
-            (!root->coordinator || root->coordinator->entry != *entry))
+        const struct record *record = &(*entry)->record;
+        if (!job_state_is_active(record->state) || root_coordinator(root, record->run))
+            continue;
+        bool was_stepping = record->state == JOB_RUNNING || record->state == JOB_RECOVERING;
+        if (record->pause_wanted)
             jobs_set_state(root->jobs, *entry, JOB_PAUSED, "");
+        else if ((*entry)->spec && !root->tree->leaving && (*entry)->held_until <= root->out->now &&
+                 (was_stepping || root_has_nodes_for(root, record->run)))
+            vec_push(&root->coordinators, coordinator_create(root, *entry));
     }
+    root->has_led = true;
 }
 
-static void take_turns(struct root *root)
+static void lead_jobs(struct root *root)
 {
-    bool must_grant = !root->serial;
-    for (;;) {
-        pause_idle_jobs(root);
-        struct job_entry *next = root->coordinator || root->tree->leaving ? NULL : next_in_queue(root, NULL);
-        if (next) {
-            root->coordinator = coordinator_create(root, next);
-            root->has_led = true;
-        }
-        if (!root->coordinator || !lead(root))
-            break;
-        coordinator_free(root->coordinator);
-        root->coordinator = NULL;
-        must_grant = true;
+    queue_advance(root);
+    appoint_coordinators(root);
+    for (size_t i = root->coordinators.count; i-- > 0;) {
+        if (coordinator_advance(root->coordinators.at[i]))
+            continue;
+        coordinator_dismiss(root->coordinators.at[i]);
+        vec_remove(&root->coordinators, i);
+        root_poke(root);
     }
-    if (must_grant && !root->coordinator)
-        tree_send(root->tree, root->tree->id, MSG_GRANT, &(struct grant){++root->serial}, NULL);
+    allotments_advance(root);
 }
 
 /* The root goes last, once it has nothing else to see to. */
@@ -269,11 +240,10 @@ static void release_leavers(struct root *root)
     for (size_t i = chart->count; i-- > 0;) {
         uint64_t id = chart->nodes[i].id;
         if (!chart->nodes[i].leaving ||
-            (!i && (others_leave || root->coordinator || root->saver->chunks.count)))
+            (!i && (others_leave || root->coordinators.count || root->saver->chunks.count)))
             continue;
         others_leave = true;
-        if (!keeper_needs(root->keeper, id) &&
-            !(root->coordinator && coordinator_needs(root->coordinator, id))) {
+        if (!keeper_needs(root->keeper, id) && !root_job_needs(root, id)) {
             tree_release(root->tree, id);
             if (!i)
                 return;
@@ -296,7 +266,7 @@ void root_advance(struct root *root)
         int64_t deadline = root->out->deadline;
         root->out->deadline = NEVER;
         root->has_news = false;
-        take_turns(root);
+        lead_jobs(root);
         keeper_advance(root->keeper);
         release_leavers(root);
         root->wake_at = root->out->deadline;

@@ -7,6 +7,10 @@
 #include "run/saver.h"
 #include "run/split.h"
 
+struct allotment {
+    uint64_t node, wanted, serving;
+};
+
 struct root {
     struct tree *tree;
     struct outbox *out;
@@ -20,7 +24,9 @@ struct root {
     struct map roster_by_node;
     struct catalog catalog;
     struct keeper *keeper;
-    struct coordinator *coordinator; /* of the job whose turn it is */
+    VEC(struct coordinator *) coordinators;
+    struct allotment *allotments; /* as the chart's nodes */
+    size_t allotments_count;
     bool has_led;
     bool has_news;
     int64_t look_at, wake_at;
@@ -41,9 +47,28 @@ const struct vitals *root_vitals(const struct root *root, uint64_t node);
 int64_t root_leave_time(const struct root *root, uint64_t node);
 /* Whether every node has reported, or has had time to. */
 bool root_has_census(const struct root *root);
-/* Every device in the tree's order, with its weight for this spec, measured or estimated. The spec may be
- * NULL. Memory is left at 0. */
+/* Every device in the tree's order, with its weight for this spec, measured or estimated. With NULL, each
+ * is weighed on its own job. Memory is left at 0. */
 claim_list root_weigh_devices(const struct root *root, const struct spec *spec);
+
+/* NULL unless the job has nodes, or is handing its last ones back. */
+struct coordinator *root_coordinator(const struct root *root, uint64_t run);
+
+/* allot.c */
+/* Says which job a node should serve; 0 for none. It changes jobs by a hand-over, with no step redone.
+ * A job that is left with too little memory stops at a checkpoint, and is queued again. */
+void root_allot(struct root *root, uint64_t node, uint64_t run);
+uint64_t root_allotted(const struct root *root, uint64_t node);
+bool root_has_nodes_for(const struct root *root, uint64_t run);
+/* Whether the node is allotted to that job, and its former job has let it go. */
+bool root_serves(const struct root *root, uint64_t node, uint64_t run);
+/* Whether some job would lose something if this node went now. */
+bool root_job_needs(const struct root *root, uint64_t node);
+void allotments_follow_tree(struct root *root);
+void allotments_advance(struct root *root);
+
+/* queue.c: calls root_allot. It runs after every report and command, and twice a second. */
+void queue_advance(struct root *root);
 
 /* submit.c. Each returns false when it must be repeated later, or on an error, which is then set. */
 bool root_submit(struct root *root, const struct submit *submit, struct buf *spec, struct pool *pool,

@@ -9,7 +9,8 @@
 
 static bool is_stepping(const struct root *root, const struct job_entry *entry)
 {
-    return root->coordinator && root->coordinator->entry == entry && root->coordinator->attempt;
+    const struct coordinator *coordinator = root_coordinator(root, entry->record.run);
+    return coordinator && coordinator->attempt;
 }
 
 static bool is_kept(const struct root *root, const struct job_entry *entry)

@@ -9,14 +9,13 @@ struct appraisal appraise_job(const struct root *root, uint64_t run)
     if (!entry || !entry->spec)
         return (struct appraisal){.is_forgotten = entry && entry->record.state == JOB_FORGOTTEN};
     int64_t newest = entry->record.checkpoint_step;
+    const struct coordinator *coordinator = root_coordinator(root, run);
     return (struct appraisal){
         .entry = entry,
         .copies_wanted = stored_copies_wanted(root, entry),
         .newest_copies = stock_copies(stored_checkpoint(root, entry, newest), spec_blocks(entry->spec)),
         .second = stored_newest_before(root, entry, newest),
-        .saving = root->coordinator && root->coordinator->entry == entry
-                      ? root->coordinator->checkpoints.saving
-                      : -1,
+        .saving = coordinator ? coordinator->checkpoints.saving : -1,
     };
 }
 
