@@ -6,6 +6,7 @@
 
 struct saver {
     struct tree *tree;
+    uint64_t self;             /* the id under which the puts were sent */
     VEC(struct saving) chunks; /* oldest first */
     int64_t bytes;
     int64_t busy_since;

@@ -302,10 +302,12 @@ void tree_release(struct tree *tree, uint64_t id)
 {
     struct draft *draft = &tree->government->draft;
     const struct node *node = draft_find(draft, id);
+    if (!node || (id == tree->id && draft->changed))
+        return;
     outbox_wake(tree->out, tree->out->now);
-    if (id == tree->id && !draft->changed) {
+    if (id == tree->id) {
         hand_over(tree);
-    } else if (id != tree->id && node) {
+    } else {
         outbox_log(tree->out, "%s has left", node->name);
         draft_remove(draft, id);
     }

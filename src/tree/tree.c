@@ -270,6 +270,9 @@ bool tree_receive(struct tree *tree, const struct packet *packet, uint64_t route
         outbox_reply(tree->out, route, tree_packet(tree, 0, MSG_GONE, &(struct subject){header->to}));
         return false;
     }
+    /* A peer can hear of this node before its graph arrives. What is not acknowledged comes again. */
+    if (header->number && !tree->chart && header->type != MSG_GRAPH)
+        return false;
     if (header->number && !links_accept(&tree->links, packet, route))
         return false;
     if (header->type < MSG_ACK || header->type > MSG_DISSOLVE)

@@ -205,6 +205,15 @@ static bool proves_us_dropped(const struct tree *tree, const struct header *head
     return chart_find(tree->chart, header->from) && beat->size > (int64_t)tree->chart->count / 2;
 }
 
+/* A node in another epoch counts as alive only for as long as a new graph may take to arrive. Two heirs
+ * can each keep the other's nodes in a graph that those will never take. */
+static void hear(struct tree *tree, struct watch *watch, bool is_foreign)
+{
+    int64_t now = tree->out->now, since = !is_foreign ? 0 : watch->estranged_at ? watch->estranged_at : now;
+    if (!since || now - since < tree_timeout(tree))
+        *watch = (struct watch){watch->id, now, true, since, .beat_at = watch->beat_at, .wanted = true};
+}
+
 void watch_on_beat(struct tree *tree, const struct header *header, const struct beat *beat, uint64_t route)
 {
     if (!beat->knows_you && proves_us_dropped(tree, header, beat)) {
@@ -216,8 +225,9 @@ void watch_on_beat(struct tree *tree, const struct header *header, const struct 
     if (beat->wants_answer || !chart_find(tree->chart, header->from))
         outbox_reply(tree->out, route, make_beat(tree, header->from, false));
     struct watch *watch = find(tree, header->from);
-    if (!beat->knows_you && header->epoch != tree->chart->epoch)
+    bool is_foreign = header->epoch != tree->chart->epoch;
+    if (!beat->knows_you && is_foreign)
         watch_on_gone(tree, header->from);
     else if (watch)
-        *watch = (struct watch){watch->id, tree->out->now, true, .beat_at = watch->beat_at, .wanted = true};
+        hear(tree, watch, is_foreign);
 }
