@@ -15,6 +15,7 @@ void audit_free(struct audit *audit)
         free(*ledger);
     }
     vec_free(&audit->ledgers);
+    vec_free(&audit->whole);
     vec_free(&audit->committed);
     map_free(&audit->frames);
     map_free(&audit->checkpoints);
@@ -53,10 +54,10 @@ bool audit_is_root(const struct machine *machine)
     return machine->member && tree_is_root(&machine->member->tree);
 }
 
-static bool is_committed(const struct audit *audit, int64_t step)
+static bool lists(const step_list *steps, int64_t step)
 {
-    for (size_t i = audit->committed.count; i-- > 0;)
-        if (audit->committed.at[i] == step)
+    for (size_t i = steps->count; i-- > 0;)
+        if (steps->at[i] == step)
             return true;
     return false;
 }
@@ -71,11 +72,11 @@ void audit_member(struct machine *machine)
     struct world *world = machine->world;
     struct audit *audit = &world->audit;
     const struct record *record = audit_is_root(machine) ? audit_record(machine) : NULL;
-    if (!record || record->checkpoint_step < 0 || is_committed(audit, record->checkpoint_step))
+    if (!record || record->checkpoint_step < 0 || lists(&audit->committed, record->checkpoint_step))
         return;
     world_trace(world, machine->host.name, "commits step %" PRId64, record->checkpoint_step);
     vec_push(&audit->committed, record->checkpoint_step);
-    if (!is_whole(world, ledger_for(audit, &audit->checkpoints, (uint64_t)record->checkpoint_step)))
+    if (!lists(&audit->whole, record->checkpoint_step))
         world_fail(world, "%s commits the checkpoint of step %" PRId64 " before all of it is on disk",
                    machine->host.name, record->checkpoint_step);
 }
@@ -113,9 +114,12 @@ void audit_put(struct machine *machine, const struct put *put, const struct buf 
     if (object.series != world->workload.plan->journal_id &&
         !token_is_chunk(data, object.series, object.step, put->blocks))
         world_fail(world, "%s stores a chunk under another's name", machine->host.name);
-    if (object.series == SERIES_STATE)
-        range_set_add(ledger_for(&world->audit, &world->audit.checkpoints, (uint64_t)object.step),
-                      put->blocks);
+    if (object.series != SERIES_STATE)
+        return;
+    range_set *written = ledger_for(&world->audit, &world->audit.checkpoints, (uint64_t)object.step);
+    range_set_add(written, put->blocks);
+    if (is_whole(world, written) && !lists(&world->audit.whole, object.step))
+        vec_push(&world->audit.whole, object.step);
 }
 
 static bool is_whole_on_disks(const struct world *world, struct object object)
@@ -133,8 +137,8 @@ static bool is_whole_on_disks(const struct world *world, struct object object)
 static bool has_successors(const struct world *world, struct object object, int wanted)
 {
     const struct audit *audit = &world->audit;
-    for (size_t i = audit->committed.count; wanted && i-- > 0;) {
-        struct object later = {object.run, SERIES_STATE, audit->committed.at[i]};
+    for (size_t i = audit->whole.count; wanted && i-- > 0;) {
+        struct object later = {object.run, SERIES_STATE, audit->whole.at[i]};
         wanted -= later.step > object.step && (world->harm.damage || is_whole_on_disks(world, later));
     }
     return !wanted;
@@ -151,7 +155,7 @@ void audit_erase(struct machine *machine, struct object object)
     if (object.series == SERIES_STATE) {
         /* Where a holder may be out of reach, the root may take the second checkpoint for a broken one. */
         int kept = world->harm.any || world->harm.full_disk || world->harm.absence ? 1 : 2;
-        if (is_committed(&world->audit, object.step) && !(world->harm.any && world->harm.full_disk) &&
+        if (lists(&world->audit.committed, object.step) && !(world->harm.any && world->harm.full_disk) &&
             !has_successors(world, object, kept))
             world_fail(world, "%s deletes the checkpoint of step %" PRId64 " too early", name, object.step);
     } else if (object.series != SERIES_INPUT && !world->harm.full_disk) {

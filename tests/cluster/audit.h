@@ -8,15 +8,17 @@ struct machine;
 struct worker;
 struct world;
 
+typedef VEC(int64_t) step_list;
+
 struct audit {
     VEC(struct ledger *) ledgers;
-    struct map frames;      /* by attempt and step: the blocks that were stepped from there */
-    struct map checkpoints; /* by step: the blocks that have ever been written */
-    VEC(int64_t) committed; /* steps, in no order */
-    struct map settled;     /* questions of geometry that the workers have answered */
-    double updates;         /* of cells, in all attempts */
-    int64_t drops;          /* nodes that a root has given up */
-    int64_t roots;          /* trees founded or taken over */
+    struct map frames;          /* by attempt and step: the blocks that were stepped from there */
+    struct map checkpoints;     /* by step: the blocks that have ever been written */
+    step_list whole, committed; /* the checkpoints that have ever been so */
+    struct map settled;         /* questions of geometry that the workers have answered */
+    double updates;             /* of cells, in all attempts */
+    int64_t drops;              /* nodes that a root has given up */
+    int64_t roots;              /* trees founded or taken over */
 };
 
 void audit_free(struct audit *audit);

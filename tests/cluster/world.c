@@ -1,6 +1,7 @@
 #include "world.h"
 
 #include "member/internal.h"
+#include "run/root/coordinator.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -110,6 +111,25 @@ static void describe_devices(const struct member *member)
     }
 }
 
+static void describe_root(const struct root *root)
+{
+    const struct coordinator *coordinator = root->coordinator;
+    if (coordinator)
+        printf("      attempt %" PRIx64 ": %" PRId64 " legs done and %zu not, granted to %" PRId64
+               ", saving %" PRId64 ", outputs reach %" PRId64 ", journal written to %" PRId64 "\n",
+               coordinator->attempt, coordinator->legs_done, coordinator->legs.count, coordinator->granted,
+               coordinator->checkpoints.saving, coordinator->checkpoints.reach,
+               coordinator->journal.written_to);
+    vec_each (stock, &root->catalog.all) {
+        printf("      series %" PRIx64 " at %" PRId64 ":", (*stock)->object.series, (*stock)->object.step);
+        vec_each (holder, &(*stock)->holders)
+            vec_each (range, &holder->ranges)
+                printf(" %" PRId64 "-%" PRId64 "@%s", range->begin, range->end,
+                       chart_find(root->tree->chart, holder->node)->name);
+        printf("\n");
+    }
+}
+
 void world_describe(const struct world *world)
 {
     for (const struct machine *machine = world->machines; machine < world->machines + world->count;
@@ -128,8 +148,12 @@ void world_describe(const struct world *world)
                    job_state_name(record->state), record->step, record->checkpoint_step, record->fetched_to,
                    record->reason);
         printf("\n");
+        if (machine->member && machine->member->run.saver.chunks.count)
+            printf("      saving %zu chunks\n", machine->member->run.saver.chunks.count);
         if (machine->member)
             describe_devices(machine->member);
+        if (audit_is_root(machine))
+            describe_root(machine->member->run.root);
     }
     const struct client *client = &world->client;
     printf("client: at %s, wants series %" PRIx64 " of step %" PRId64 " from %" PRId64 "\n", client->root,
