@@ -2,7 +2,7 @@
  * axis 0 of each. At every position one plane comes in, each stage of each step computes one plane a radius
  * behind the stage before it, and one finished plane goes out. */
 
-GN_INLINE uint gn_sweep_stage(long stage, const struct gn_sweep *sweep, struct gn_thread *thread)
+GN_INLINE uint gn_dispatch(long stage, const struct gn_sweep *sweep, struct gn_thread *thread)
 {
     switch (stage) {
 #define GN_CASE(index, function) \
@@ -44,17 +44,12 @@ GN_APART void gn_compute_plane(struct gn_thread *thread, long order, long step, 
                 gn_locate_folded(thread, field, versions[field], i + di, area->low[1], area->low[2]);
         sweep.to[field] = gn_locate(thread, field, versions[field] + 1, i, area->low[1], area->low[2]);
     }
-    uint bad = gn_sweep_stage(stage, &sweep, thread);
+    uint bad = gn_dispatch(stage, &sweep, thread);
     if (bad)
         gn_note(thread, order, bad);
     for (int field = 0; field < GN_FIELD_COUNT && GN_REACH_1 + GN_REACH_2 > 0; field++)
         if (gn_writes(stage, field))
             gn_pad(thread, field, thread->scratch + sweep.to[field], area);
-}
-
-GN_INLINE bool gn_has_plane(const struct gn_tile *area, long i)
-{
-    return area->low[0] <= i && i < area->high[0];
 }
 
 GN_INLINE void gn_compute_front(struct gn_thread *thread, long front)
@@ -77,28 +72,48 @@ GN_INLINE void gn_compute_front(struct gn_thread *thread, long front)
     }
 }
 
-GN_APART void gn_compute_tile(struct gn_thread *thread)
+GN_INLINE void gn_begin_tile(struct gn_thread *thread)
 {
     global const struct gn_pass *pass = thread->pass;
-    const long depth[3] = {pass->depth[0], pass->depth[1], pass->depth[2]};
-    const struct gn_tile area = gn_grow(&thread->tile, depth);
+    long depth[3] = {pass->depth[0], pass->depth[1], pass->depth[2]};
+    const struct gn_tile area = thread->areas[0] = gn_grow(&thread->tile, depth);
+    for (int axis = 0; axis < 3; axis++)
+        depth[axis] -= gn_stages[pass->first_stage].radius[axis];
+    thread->areas[1] = gn_grow(&thread->tile, depth);
     long margin = thread->tile.low[2] - area.low[2] + GN_REACH_2;
     thread->origin[0] = area.low[0] - (pass->steps * pass->stages + 1) * GN_SLOT_SHIFT;
     thread->origin[1] = area.low[1] - GN_REACH_1 - pass->row_shifts * GN_ROW_SHIFT;
     thread->origin[2] = thread->tile.low[2] - ((margin + GN_LANES - 1) & -(long)GN_LANES);
     for (int field = 0; field < GN_FIELD_COUNT; field++)
-        gn_prepare_ring(thread, field, &area);
-    for (long front = area.low[0]; front < thread->tile.high[0] + depth[0]; front++) {
-        for (int field = 0; field < GN_FIELD_COUNT && gn_has_plane(&area, front); field++) {
-            gn_move_plane(thread, field, front, &area, false);
-            gn_pad(thread, field,
-                   thread->scratch + gn_locate(thread, field, 0, front, area.low[1], area.low[2]), &area);
-        }
-        gn_plan_prefetch(thread, front + 1, &area);
+        if (!gn_fields[field].pointwise)
+            gn_prepare_ring(thread, field, &area);
+}
+
+GN_INLINE void gn_load_front(const struct gn_thread *thread, long front)
+{
+    for (int field = 0; field < GN_FIELD_COUNT; field++) {
+        const struct gn_tile *area;
+        long i = gn_incoming(thread, field, front, &area);
+        if (!gn_has_plane(area, i))
+            continue;
+        gn_move_plane(thread, field, i, area, false);
+        gn_pad(thread, field, thread->scratch + gn_locate(thread, field, 0, i, area->low[1], area->low[2]),
+               area);
+    }
+}
+
+GN_APART void gn_compute_tile(struct gn_thread *thread)
+{
+    global const struct gn_pass *pass = thread->pass;
+    gn_begin_tile(thread);
+    for (long front = thread->areas[0].low[0]; front < thread->tile.high[0] + pass->depth[0]; front++) {
+        gn_load_front(thread, front);
+        gn_plan_prefetch(thread, front + 1);
         gn_compute_front(thread, front);
-        for (int field = 0; field < GN_FIELD_COUNT && gn_has_plane(&thread->tile, front - depth[0]); field++)
+        for (int field = 0; field < GN_FIELD_COUNT && gn_has_plane(&thread->tile, front - pass->depth[0]);
+             field++)
             if (pass->rings[field].versions)
-                gn_move_plane(thread, field, front - depth[0], &thread->tile, true);
+                gn_move_plane(thread, field, front - pass->depth[0], &thread->tile, true);
         /* Shows the host that this is no hang. Reading first keeps the line shared between threads. */
         if (!*(volatile global uint *)pass->progress)
             *(volatile global uint *)pass->progress = 1;

@@ -20,7 +20,8 @@ struct gn_thread {
     global const ulong *numbers;
     global const uchar *tables;
     struct gn_tile tile;
-    long origin[3]; /* the coordinates of slot, row and column 0, in version 0 */
+    struct gn_tile areas[2]; /* the tile with its whole border, and with what is left of it after one stage */
+    long origin[3];          /* the coordinates of slot, row and column 0, in version 0 */
     struct gn_prefetch prefetch;
 };
 
@@ -54,8 +55,8 @@ GN_INLINE long gn_in_slot(const struct gn_thread *thread, int field, long slot, 
 
 GN_INLINE long gn_locate(const struct gn_thread *thread, int field, long version, long i, long j, long k)
 {
-    uint slot =
-        (uint)(i - thread->origin[0] - version * GN_SLOT_SHIFT) % (uint)thread->pass->rings[field].slots;
+    long shift = GN_SLOT_SHIFT - (gn_fields[field].pointwise ? GN_REACH_0 : 0);
+    uint slot = (uint)(i - thread->origin[0] - version * shift) % (uint)thread->pass->rings[field].slots;
     return gn_in_slot(thread, field, slot, version, j, k);
 }
 
@@ -145,40 +146,56 @@ GN_INLINE ulong gn_in_block(global const struct gn_pass *pass, struct gn_home ho
     return entry ? slab + gn_slab_offset(entry) + gn_home_offset(home, field, generation) : 0;
 }
 
-GN_INLINE long gn_add_spans(struct gn_thread *thread, struct gn_home home, long rows, long columns)
+/* Which of a field's cells come in with the front at plane i: the plane returned, if the area has it. A
+ * pointwise field comes only when and where the first stage computes. */
+GN_INLINE long gn_incoming(const struct gn_thread *thread, int field, long i, const struct gn_tile **area)
+{
+    *area = &thread->areas[gn_fields[field].pointwise];
+    return i - (gn_fields[field].pointwise ? gn_stages[thread->pass->first_stage].radius[0] : 0);
+}
+
+GN_INLINE bool gn_has_plane(const struct gn_tile *area, long i)
+{
+    return area->low[0] <= i && i < area->high[0];
+}
+
+/* Returns the bytes that were added. */
+GN_INLINE long gn_add_spans(struct gn_thread *thread, int field, long i, const struct gn_tile *area)
 {
     struct gn_prefetch *prefetch = &thread->prefetch;
-    long runs = columns == home.row ? 1 : rows, cells = rows * columns / runs, total = 0;
-    for (int field = 0; field < GN_FIELD_COUNT; field++) {
-        ulong first = gn_in_block(thread->pass, home, field, thread->pass->from_generation);
-        long size = gn_fields[field].bytes;
+    long size = gn_fields[field].bytes, total = 0;
+    for (long j = area->low[1], rows; j < area->high[1]; j += rows) {
+        for (long k = area->low[2], columns; k < area->high[2]; k += columns) {
+            struct gn_home home = gn_home_of(i, j, k);
+            rows = gn_least(home.ahead[1], area->high[1] - j);
+            columns = gn_least(home.ahead[2], area->high[2] - k);
+            ulong first = gn_in_block(thread->pass, home, field, thread->pass->from_generation);
+            int runs = columns == home.row ? 1 : rows,
+                bytes = (columns == home.row ? rows : 1) * columns * size;
 #pragma clang loop vectorize(disable) unroll(disable)
-        for (long n = 0; first && n < gn_fields[field].components * runs && prefetch->count < GN_MOST_SPANS;
-             n++) {
-            ulong *span = prefetch->spans[prefetch->count++];
-            span[0] = first + (n / runs * home.room + n % runs * home.row) * size;
-            span[1] = span[0] + cells * size;
-            total += cells * size;
+            for (int n = 0;
+                 first && n < gn_fields[field].components * runs && prefetch->count < GN_MOST_SPANS; n++) {
+                ulong *span = prefetch->spans[prefetch->count++];
+                span[0] = first + (n / runs * home.room + n % runs * home.row) * size;
+                span[1] = span[0] + bytes;
+                total += bytes;
+            }
         }
     }
     return total;
 }
 
-GN_APART void gn_plan_prefetch(struct gn_thread *thread, long i, const struct gn_tile *area)
+GN_APART void gn_plan_prefetch(struct gn_thread *thread, long front)
 {
     struct gn_prefetch *prefetch = &thread->prefetch;
-    long bytes = 0, sweeps = thread->pass->steps * thread->pass->stages;
+    long bytes = 0,
+         rows = thread->pass->steps * thread->pass->stages * (thread->tile.high[1] - thread->tile.low[1]);
     prefetch->at = prefetch->end = prefetch->next = prefetch->count = 0;
-    for (long j = area->low[1], rows; j < area->high[1] && i < area->high[0] && thread->pass->prefetches;
-         j += rows) {
-        for (long k = area->low[2], columns; k < area->high[2]; k += columns) {
-            struct gn_home home = gn_home_of(i, j, k);
-            rows = gn_least(home.ahead[1], area->high[1] - j);
-            columns = gn_least(home.ahead[2], area->high[2] - k);
-            bytes += gn_add_spans(thread, home, rows, columns);
-        }
+    for (int field = 0; field < GN_FIELD_COUNT && thread->pass->prefetches; field++) {
+        const struct gn_tile *area;
+        long i = gn_incoming(thread, field, front, &area);
+        bytes += gn_has_plane(area, i) ? gn_add_spans(thread, field, i, area) : 0;
     }
-    long rows = sweeps * (thread->tile.high[1] - thread->tile.low[1]);
     prefetch->lines_per_row = (bytes / GN_LINE_BYTES + rows - 1) / rows;
 }
 
@@ -266,6 +283,8 @@ GN_APART void gn_pad(const struct gn_thread *thread, int field, global uchar *pl
     constant struct gn_field *about = &gn_fields[field];
     long pitch = GN_PITCH * about->bytes, row_bytes = gn_row_bytes(field),
          columns = area->high[2] - area->low[2];
+    if (about->pointwise)
+        return;
     for (int side = 0; side < 2; side++) {
         for (long n = 0; n < GN_REACH_1 && gn_touches(thread, area, 1, side); n++) {
             long j = side ? gn_shape[1] + n : -1 - n;

@@ -2,9 +2,9 @@
 
 /* Within one row nothing is both read and written, which `restrict` tells the vectoriser. */
 #define GN_TARGET(field, name, type, extent) , global type *restrict gn_to_##field
-GN_INLINE uint GN_OF(gn_row)(struct gn_place gn_place, const struct gn_numbers *gn_numbers, int gn_i,
-                             int gn_j, int gn_k, long gn_count,
-                             global gn_term *restrict gn_terms GN_WRITES(GN_TARGET))
+GN_INLINE uint GN_OF(gn_cells)(struct gn_place gn_place, const struct gn_numbers *gn_numbers, int gn_i,
+                               int gn_j, int gn_k, long gn_count,
+                               global gn_term *restrict gn_terms GN_WRITES(GN_TARGET))
 #undef GN_TARGET
 {
     uint gn_bad = 0;
@@ -41,9 +41,9 @@ GN_APART GN_WIDE uint GN_OF(gn_sweep)(const struct gn_sweep *gn_given, struct gn
             struct gn_place gn_place = {gn_scratch, &gn_sweep, gn_done, gn_run.first};
 #define GN_TARGET(field, name, type, extent) \
     , (global type *)(gn_scratch + gn_sweep.to[field] + gn_done * gn_row_bytes(field)) + gn_run.first
-            gn_bad = gn_worse(gn_bad, GN_OF(gn_row)(gn_place, &gn_numbers, gn_sweep.i, gn_j,
-                                                    gn_run.k + gn_run.first, gn_run.end - gn_run.first,
-                                                    gn_terms + gn_run.first GN_WRITES(GN_TARGET)));
+            gn_bad = gn_worse(gn_bad, GN_OF(gn_cells)(gn_place, &gn_numbers, gn_sweep.i, gn_j,
+                                                      gn_run.k + gn_run.first, gn_run.end - gn_run.first,
+                                                      gn_terms + gn_run.first GN_WRITES(GN_TARGET)));
 #undef GN_TARGET
         }
 #define GN_FOLD(index, name, op)                                                                       \

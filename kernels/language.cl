@@ -64,7 +64,7 @@ GN_INLINE uint gn_worse(uint a, uint b)
 GN_INLINE int gn_offset(struct gn_cell *cell, int field, int axis, int offset)
 {
     uint distance = offset < 0 ? -(uint)offset : (uint)offset;
-    bool fits = distance <= (uint)gn_stages[cell->stage].radius[axis];
+    bool fits = distance <= (gn_fields[field].pointwise ? 0 : (uint)gn_stages[cell->stage].radius[axis]);
     distance = distance < GN_BAD_FARTHEST ? distance : GN_BAD_FARTHEST;
     uint bad = GN_BAD_RADIUS << GN_BAD_KIND_SHIFT | distance << GN_BAD_DISTANCE_SHIFT |
                axis << GN_BAD_AXIS_SHIFT | field;

@@ -95,6 +95,7 @@ struct gn_pass {
 /* The host describes the job to the kernels in constant tables of these two. */
 struct gn_field {
     int bytes, components;
+    int pointwise;     /* it is read only at the cell itself */
     long offset, twin; /* bytes a cell: to the first generation in a block, and on to the second, or 0 */
     ulong exponent;    /* the exponent bits of the floats in 64 bits; 0 for integers */
     int rules[6];

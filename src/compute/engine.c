@@ -1,8 +1,11 @@
 /* Opens the device, chooses its driver, and hands each command to the part that carries it out. */
 #include "compute/engine.h"
 
+#include "base/units.h"
 #include "compute/engine_frame.h"
 #include "compute/engine_state.h"
+
+#define LONGEST_COMPILE_US (10 * MINUTE) /* after this, a compiler counts as hung */
 
 struct engine {
     struct opencl cl;
@@ -86,9 +89,9 @@ static bool load(struct engine *engine, struct bytes spec, struct pool *pool, st
     }
     struct driver *driver = engine->driver = pool_alloc(&engine->pool, 1, engine->class->size);
     *driver = (struct driver){engine->class, &engine->cl, model_make(job, &engine->pool), &engine->pace};
-    engine->pace.compiling = true;
+    engine->pace.compiling_until_us = pace_now_us() + LONGEST_COMPILE_US;
     engine->loaded = engine->class->load(driver, &engine->pool, fault);
-    engine->pace.compiling = false;
+    engine->pace.compiling_until_us = 0;
     if (!engine->loaded)
         return false;
     frame_reset(&engine->frame, driver);

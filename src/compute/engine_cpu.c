@@ -115,6 +115,9 @@ static int64_t ring_slots(const struct cpu *cpu, const struct pass *pass, size_t
     int64_t versions = pass_versions(model, pass, field);
     if (!model->reach[0])
         return 1 + (versions && cpu->slot_shift);
+    if (model->fields[field].pointwise)
+        return pass->depth[0] - model->stages[pass->first_stage].radius[0] +
+               versions * (cpu->slot_shift - model->reach[0]) + 1;
     bool written_last = model->stages[pass->first_stage + pass->stages - 1].writes[field];
     return pass->depth[0] + versions * cpu->slot_shift + 1 + (written_last ? 0 : model->reach[0]);
 }

@@ -1,5 +1,7 @@
 #include "compute/engine_model.h"
 
+#include "job/token.h"
+
 enum { MONITOR_POSITION = 65535, CONTROL_POSITION = 65534, TABLE_ALIGNMENT_BYTES = 64 };
 
 static void describe_stages(struct model *model)
@@ -40,6 +42,35 @@ static void place_fields(struct model *model)
     }
 }
 
+static bool next_is(struct token *token, const char *text)
+{
+    return token_next(token) && token_is(token, text);
+}
+
+/* Whether the word is followed by a literal 0 for each axis. */
+static bool has_zero_offsets(struct token token, int64_t axes)
+{
+    for (int64_t axis = 0; axis < axes; axis++)
+        if (!next_is(&token, axis ? "," : "(") || !next_is(&token, "0"))
+            return false;
+    return token_next(&token) && (token_is(&token, ")") || token_is(&token, ","));
+}
+
+/* Any other mention of a field might become a read with an offset once macros are expanded. */
+static void find_pointwise_fields(struct model *model)
+{
+    const struct job *job = model->job;
+    for (size_t f = 0; f < job->fields_count; f++)
+        model->fields[f].pointwise = !strstr(job->source, "##");
+    struct token before[2] = {{""}, {""}};
+    for (struct token token = {job->source}; token_next(&token); before[1] = before[0], before[0] = token) {
+        bool is_target = token_is(&before[1], "NEXT") && token_is(&before[0], "(");
+        for (size_t f = 0; token.is_word && !is_target && f < job->fields_count; f++)
+            if (token_is(&token, job->fields[f].name) && !has_zero_offsets(token, job->axes))
+                model->fields[f].pointwise = false;
+    }
+}
+
 struct model *model_make(const struct job *job, struct pool *pool)
 {
     struct model *model = pool_alloc(pool, 1, sizeof *model);
@@ -55,6 +86,7 @@ struct model *model_make(const struct job *job, struct pool *pool)
                             .table_offsets = pool_alloc(pool, job->tables_count + 1, sizeof(int64_t))};
     describe_stages(model);
     place_fields(model);
+    find_pointwise_fields(model);
     for (int64_t s = 0; s < model->stage_count; s++)
         for (int axis = 0; axis < 3; axis++)
             model->reach[axis] = max64(model->reach[axis], model->stages[s].radius[axis]);

@@ -12,11 +12,12 @@ struct model_stage {
 };
 
 /* A block is, for each field, one generation or two, each of them an array for each component. Only a field
- * that a step writes has two. Both numbers are bytes a cell. */
+ * that a step writes has two. The numbers are bytes a cell. */
 struct model_field {
     int64_t offset;
     int64_t twin; /* from the first generation to the second, or 0 */
     int64_t bytes;
+    bool pointwise; /* the kernel plainly reads it at the cell itself only, so it needs no border */
 };
 
 struct model {

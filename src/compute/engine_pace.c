@@ -33,7 +33,8 @@ static void *pulse(void *context)
     while (!pace->stopping) {
         struct timespec until = as_timespec(pace_now_us() + PULSE_US);
         pthread_cond_clockwait(&pace->wake, &pace->lock, CLOCK_MONOTONIC, &until);
-        if (pace->in_command && (atomic_exchange(&pace->progress, 0) || pace->compiling))
+        if (pace->in_command &&
+            (atomic_exchange(&pace->progress, 0) || pace_now_us() < pace->compiling_until_us))
             pace->alive(pace->context);
     }
     pthread_mutex_unlock(&pace->lock);

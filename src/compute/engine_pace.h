@@ -9,7 +9,7 @@
 struct pace {
     /* Whoever gets something done sets this, kernels on the CPU included. Each sign of life clears it. */
     atomic_uint progress;
-    atomic_bool compiling; /* a compiler shows no progress, and runs no user's code that could hang */
+    _Atomic int64_t compiling_until_us; /* a compiler shows no progress, so it is trusted for a time */
 
     double share;
     int64_t rested_at_us;

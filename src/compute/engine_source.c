@@ -51,9 +51,9 @@ static void write_fields(FILE *out, const struct model *model)
     fprintf(out, "#define GN_FIELD_COUNT %zu\nconstant struct gn_field gn_fields[] = {\n", job->fields_count);
     for (size_t f = 0; f < job->fields_count; f++) {
         const struct job_field *field = &job->fields[f];
-        fprintf(out, "{%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %#" PRIx64 "UL, {",
-                type_bytes(field->type), field->components, model->fields[f].offset, model->fields[f].twin,
-                EXPONENT_BITS[field->type]);
+        fprintf(out, "{%" PRId64 ", %" PRId64 ", %d, %" PRId64 ", %" PRId64 ", %#" PRIx64 "UL, {",
+                type_bytes(field->type), field->components, model->fields[f].pointwise,
+                model->fields[f].offset, model->fields[f].twin, EXPONENT_BITS[field->type]);
         for (size_t side = 0; side < field->rules_count; side++)
             fprintf(out, "%" PRId64 ", ", field->rules[side].kind);
         fputs("}, {", out);
@@ -149,10 +149,10 @@ static void write_param(FILE *out, const struct job_number *param)
     if (param->type == TYPE_I32)
         fprintf(out, "enum { %s = %" PRId64 " };\n", param->name, (int64_t)param->value);
     else if (__builtin_isfinite(param->value))
-        fprintf(out, "constant %s %s = %a%s;\n", type, param->name, type_load(param->type, &bits),
+        fprintf(out, "static constant %s %s = %a%s;\n", type, param->name, type_load(param->type, &bits),
                 param->type == TYPE_F64 ? "" : "f");
     else
-        fprintf(out, "constant %s %s = %s;\n", type, param->name,
+        fprintf(out, "static constant %s %s = %s;\n", type, param->name,
                 param->value > 0   ? "INFINITY"
                 : param->value < 0 ? "-INFINITY"
                                    : "NAN");

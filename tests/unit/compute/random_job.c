@@ -15,7 +15,7 @@ static struct tap make_tap(struct random *random, const struct random_job *job, 
 {
     struct tap tap = {below(random, job->field_count)};
     tap.component = below(random, job->fields[tap.field].components);
-    for (int axis = 0; axis < 3; axis++)
+    for (int axis = 0; axis < 3 && !job->fields[tap.field].pointwise; axis++)
         tap.offset[axis] = below(random, 2) ? radius[axis] * (2 * below(random, 2) - 1)
                                             : below(random, 2 * radius[axis] + 1) - radius[axis];
     return tap;
@@ -46,6 +46,7 @@ static void choose_fields(struct random *random, struct random_job *job, struct 
     job->field_count = 1 + below(random, RANDOM_MOST_FIELDS);
     for (int f = 0; f < job->field_count; f++) {
         struct random_field *field = &job->fields[f];
+        field->pointwise = f && below(random, 2);
         field->type = below(random, TYPE_COUNT);
         field->components = below(random, 2) ? 1 : 1 + below(random, RANDOM_MOST_COMPONENTS);
         for (int side = 0; side < 6; side++)

@@ -14,6 +14,7 @@ struct tap {
 
 struct random_field {
     int type, components;
+    bool pointwise; /* no tap of it has an offset */
     struct job_rule rules[6];
     int *cells; /* [component][i][j][k] */
 };
