@@ -92,49 +92,54 @@ GN_APART GN_WIDE void gn_copy_rows(global uchar *to, long to_pitch, global const
     }
 }
 
-/* For whole, aligned lines that are not read again before they would have left the cache. */
-GN_APART GN_WIDE void gn_stream_rows(global uchar *to, long to_pitch, global const uchar *from,
-                                     long from_pitch, long rows, long bytes)
-{
-    for (long row = 0; row < rows; row++, to += to_pitch, from += from_pitch)
-        for (long n = 0; n < bytes; n += GN_LINE_BYTES)
-            __builtin_nontemporal_store((ulong8) * (global const gn_line *)(from + n),
-                                        (global ulong8 *)(to + n));
-}
-
-GN_APART GN_WIDE bool gn_rows_are_finite(global const uchar *from, long pitch, long rows, long bytes,
-                                         int field)
+/* Copies rows of at least a line, and returns whether all their values are finite. `streams` writes them past
+ * the cache, and needs whole, aligned lines. */
+GN_APART GN_WIDE bool gn_store_lines(global uchar *to, long to_pitch, global const uchar *from, long rows,
+                                     long bytes, int field, bool streams)
 {
     /* Adding its lowest bit to an exponent carries into the sign only if the exponent is all ones. */
     ulong exponent = gn_fields[field].exponent, lowest = exponent & ~(exponent << 1);
     ulong8 sums = 0;
-    bool finite = true;
-    for (long row = 0; row < rows; row++, from += pitch) {
-        if (bytes >= GN_LINE_BYTES) {
-            for (long n = 0; n < bytes - GN_LINE_BYTES; n += GN_LINE_BYTES)
-                sums |= (*(global const gn_line *)(from + n) & exponent) + lowest;
-            sums |= (*(global const gn_line *)(from + bytes - GN_LINE_BYTES) & exponent) + lowest;
-            continue;
+    for (long row = 0; row < rows; row++, to += to_pitch, from += gn_row_bytes(field)) {
+        for (long n = 0; streams && n < bytes; n += GN_LINE_BYTES) {
+            ulong8 line = *(global const gn_line *)(from + n);
+            sums |= (line & exponent) + lowest;
+            __builtin_nontemporal_store(line, (global ulong8 *)(to + n));
         }
-#pragma clang loop vectorize(disable) unroll(disable)
-        for (long n = 0; n < bytes; n += gn_fields[field].bytes)
-            finite &= gn_is_finite(gn_load_bits(from + n, gn_fields[field].bytes), field);
+        for (long n = 0; !streams && n < bytes; n += GN_LINE_BYTES) {
+            long at = gn_least(n, bytes - GN_LINE_BYTES);
+            ulong8 line = *(global const gn_line *)(from + at);
+            sums |= (line & exponent) + lowest;
+            *(global gn_line *)(to + at) = line;
+        }
     }
     ulong4 four = sums.lo | sums.hi;
-    return finite && !((four.x | four.y | four.z | four.w) & (exponent << 1) & ~exponent);
+    return !((four.x | four.y | four.z | four.w) & (exponent << 1) & ~exponent);
+}
+
+GN_APART bool gn_store_cells(global uchar *to, long to_pitch, global const uchar *from, long rows, long bytes,
+                             int field)
+{
+    bool finite = true;
+    for (long row = 0; row < rows; row++, to += to_pitch, from += gn_row_bytes(field)) {
+#pragma clang loop vectorize(disable) unroll(disable)
+        for (long n = 0; n < bytes; n += gn_fields[field].bytes) {
+            ulong bits = gn_load_bits(from + n, gn_fields[field].bytes);
+            finite &= gn_is_finite(bits, field);
+            gn_store_bits(to + n, gn_fields[field].bytes, bits);
+        }
+    }
+    return finite;
 }
 
 GN_INLINE void gn_store_rows(const struct gn_thread *thread, int field, global uchar *to, long to_pitch,
                              global const uchar *from, long rows, long bytes)
 {
-    long pitch = gn_row_bytes(field);
-    if (thread->pass->checks_finite && gn_fields[field].exponent &&
-        !gn_rows_are_finite(from, pitch, rows, bytes, field))
+    bool streams = thread->pass->streams && ((ulong)to | to_pitch | bytes) % GN_LINE_BYTES == 0;
+    bool finite = bytes < GN_LINE_BYTES ? gn_store_cells(to, to_pitch, from, rows, bytes, field)
+                                        : gn_store_lines(to, to_pitch, from, rows, bytes, field, streams);
+    if (!finite && thread->pass->checks_finite)
         ((global struct gn_findings *)thread->scratch)->not_finite = 1;
-    if (thread->pass->streams && ((ulong)to | to_pitch | bytes) % GN_LINE_BYTES == 0)
-        gn_stream_rows(to, to_pitch, from, pitch, rows, bytes);
-    else
-        gn_copy_rows(to, to_pitch, from, pitch, rows, bytes);
 }
 
 /* The address of the cell's first component, or 0 in a block that is not held. */

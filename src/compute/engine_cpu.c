@@ -22,6 +22,7 @@ enum {
     LINE_BYTES = 64,
     MOST_SLABS = 1024,
     MOST_LANES = 32,
+    LEAST_STEPS_TO_PREFETCH = 4,
     SPILL_FACTOR = 6, /* the second choice of tile is so many times the core's own cache */
     /* PoCL may give one thread several work groups at once, so there are spare ones for the others. */
     GROUPS_PER_THREAD = 4,
@@ -191,8 +192,9 @@ static void lay_out_scratch(struct cpu *cpu, const struct pass *pass, const box_
         offset = ring->offset + (ring->slots + (model->reach[0] ? 2 : 0)) * ring->plane_bytes;
     }
     launch->scratch_bytes = round_up(offset, PAGE_BYTES);
-    /* Where the rings outgrow the cache anyway, fetching ahead only competes with them. */
-    launch->prefetches = offset < 2 * cpu->cache_bytes;
+    /* Fetching ahead slows a pass down unless the rings stay in the cache and the requests are spread thin.
+     */
+    launch->prefetches = offset < 2 * cpu->cache_bytes && pass->steps >= LEAST_STEPS_TO_PREFETCH;
 }
 
 static bool reserve_scratch(struct cpu *cpu, struct fault *fault)

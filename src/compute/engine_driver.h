@@ -44,6 +44,7 @@ struct driver {
     struct blocks blocks;
     int64_t threads;  /* tiles that run at once */
     double update_ns; /* what the stages cost one thread for one cell and step: a guess, then measured */
+    bool is_measured;
 };
 
 struct driver_class {

@@ -237,7 +237,8 @@ static void learn(struct frame *frame, struct driver *driver)
     if (frame->expected.updates > 0 && frame->took_ns > 0) {
         double stages_ns =
             fmax(frame->took_ns - frame->expected.overhead_ns, LEAST_STAGE_SHARE * frame->took_ns);
-        double weight = frame->frames_run ? SMOOTHING : 1;
+        double weight = driver->is_measured ? SMOOTHING : 1;
+        driver->is_measured = true;
         driver->update_ns += weight * (stages_ns / frame->expected.updates - driver->update_ns);
     }
     int64_t run = ++frame->frames_run;

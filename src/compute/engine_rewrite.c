@@ -4,6 +4,8 @@
 
 #include <ctype.h>
 
+enum { LONGEST_UNROLLED_SEARCH = 64 };
+
 const char *const REWRITE_FUNCTION_NAMES[MATH_FUNCTION_COUNT] = {"exp", "log", "sin", "cos", "tanh", "pow"};
 
 static const char *const CONSTANTS[] = {"M_E",        "M_LOG2E", "M_LOG10E", "M_LN2",  "M_LN10",
@@ -84,13 +86,39 @@ static int next_field(const struct rewriter *rewriter)
     return -1;
 }
 
+static bool is_large_count(const struct job *job, const struct token *token)
+{
+    for (size_t n = 0; token->is_word && n < job->params_count; n++)
+        if (token_is(token, job->params[n].name))
+            return job->params[n].value > LONGEST_UNROLLED_SEARCH;
+    return isdigit((uint8_t)token->text[0]) && strtod(token->text, NULL) > LONGEST_UNROLLED_SEARCH;
+}
+
+/* Whether the `for` at this token has a large bound and a `break`. Unrolling that takes long, and gains
+ * little. */
+static bool is_long_search(const struct job *job, struct token token)
+{
+    bool is_long = false, in_header = true;
+    for (int64_t depth = 0; (in_header || is_long) && token_next(&token);) {
+        depth +=
+            token_is(&token, "(") + token_is(&token, "{") - token_is(&token, ")") - token_is(&token, "}");
+        is_long |= in_header && is_large_count(job, &token);
+        in_header &= depth > 0;
+        if (token_is(&token, "break"))
+            return true;
+        if (depth <= 0 && (token_is(&token, ";") || token_is(&token, "}")))
+            break;
+    }
+    return false;
+}
+
 static void write_prefix(struct rewriter *rewriter, const struct token *token)
 {
     int function = position_in(token, REWRITE_FUNCTION_NAMES, MATH_FUNCTION_COUNT);
     if (function >= 0 && rewriter->usage->functions[function])
         fputs("gn_", rewriter->out);
     /* A row vectorises only if no loop is left in it. The user's own pragma has the last word. */
-    if (token_is(token, "for") && !rewriter->after_pragma)
+    if (token_is(token, "for") && !rewriter->after_pragma && !is_long_search(rewriter->job, *token))
         fputs("GN_UNROLL ", rewriter->out);
     if (token_is(token, "]") && rewriter->brackets.count && rewriter->brackets.at[--rewriter->brackets.count])
         fputc(')', rewriter->out);

@@ -8,6 +8,7 @@ enum {
     FEW_TILES_PER_THREAD = 8,
     ROW_UNIT = 32, /* cells; rows are cut at multiples of it, which keeps vectors aligned */
     LONGEST_FRAME_STEPS = 4096,
+    FIRST_FRAME_STEPS = 4, /* until it is measured, a stage may cost a thousand times the guess */
 };
 
 /* Less work than this is not worth waking another thread for. */
@@ -16,6 +17,9 @@ static const double LEAST_TILE_NS = 50e3;
 static const double FRAME_NS = 500e3;
 /* With no halos to deepen, a frame may as well last long enough to make that negligible. */
 static const double LONE_FRAME_NS = 30e6;
+
+/* Long passes delay pauses and moves, so a deeper one must bring the cost of a step down to this share. */
+static const double WORTHWHILE_RATIO = 0.99;
 
 static int64_t length_of(struct box box, int axis)
 {
@@ -183,11 +187,11 @@ struct depths tiling_depths(const struct driver *driver)
         if (isinf(ns))
             break;
         depths.most_steps = steps;
-        if (ns / (double)steps < pass_step_ns) {
+        if (ns / (double)steps < WORTHWHILE_RATIO * pass_step_ns) {
             pass_step_ns = ns / (double)steps;
             depths.pass_steps = steps;
         }
-        if ((ns + FRAME_NS) / (double)steps < frame_step_ns) {
+        if ((ns + FRAME_NS) / (double)steps < WORTHWHILE_RATIO * frame_step_ns) {
             frame_step_ns = (ns + FRAME_NS) / (double)steps;
             depths.frame_steps = steps;
         }
@@ -196,5 +200,7 @@ struct depths tiling_depths(const struct driver *driver)
         int64_t passes = (int64_t)(LONE_FRAME_NS / pass_step_ns) / depths.pass_steps;
         depths.frame_steps = depths.pass_steps * clamp64(passes, 1, LONGEST_FRAME_STEPS / depths.pass_steps);
     }
+    if (!driver->is_measured)
+        depths.frame_steps = min64(depths.frame_steps, FIRST_FRAME_STEPS);
     return depths;
 }
