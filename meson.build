@@ -25,6 +25,7 @@ xxhash = dependency('libxxhash')
 yaml = dependency('yaml-0.1')
 jansson = dependency('jansson')
 png = dependency('libpng', include_type: 'system')
+zlib = dependency('zlib')
 opencl = dependency('OpenCL')
 check = dependency('check', required: get_option('tests'))
 
@@ -49,7 +50,7 @@ subdir('tools')
 
 # Declared here so that the programs land at the top of the build folder.
 gridnode = executable('gridnode', gridnode_sources, dependencies: gridnode_deps, install: true)
-gridctl = executable('gridctl', gridctl_sources, dependencies: [client_dep, compute_dep], install: true)
+gridctl = executable('gridctl', gridctl_sources, dependencies: [client_dep, compute_dep, sched_dep, zlib], install: true)
 gridtop = executable('gridtop', gridtop_sources, dependencies: [gridtop_dep, ncurses], install: true)
 
 if check.found()

@@ -18,6 +18,7 @@ static const struct {
     {"cancel", "ID", "end a job", cancel_main},
     {"forget", "ID", "delete a job and its data from the grid", forget_main},
     {"drain", "NODE", "empty a node, so that it may be switched off", drain_main},
+    {"replay", "FILE", "try the planners on a job log or a load series; needs no grid", replay_main},
 };
 
 /* The common options may come before the command. */

@@ -1,1 +1,2 @@
 gridctl_sources = files('check.c', 'common.c', 'drain.c', 'fetch.c', 'jobs.c', 'main.c', 'steer.c', 'submit.c')
+gridctl_sources += files('replay.c', 'replay_lines.c', 'replay_load.c', 'replay_log.c')

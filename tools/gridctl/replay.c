@@ -34,7 +34,8 @@ int replay_main(int argc, char **argv)
     const struct option_row rows[] = {
         {"--policy", "NAME", "for a log: fcfs, easy, sjbf or conservative. Default: compare them",
          .text = &options.policy},
-        {"--fairshare", NULL, "for a log: order the queue by its users' past use", .flag = &options.fairshare},
+        {"--fairshare", NULL, "for a log: order the queue by its users' past use",
+         .flag = &options.fairshare},
         {"--cores", "N", "for a log: the size of the machine; default the header's MaxProcs",
          .integer = &options.cores, .low = 1, .high = INT32_MAX},
         COMMON_ROWS(common),
