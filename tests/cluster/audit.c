@@ -87,7 +87,7 @@ void audit_log(struct machine *machine, const char *text)
     bool drops = strstr(text, "lost ") == text;
     world->audit.drops += drops;
     world->audit.roots += strstr(text, " is now the root") || strstr(text, " is the root of a new tree");
-    if (drops && !world->harm.any)
+    if (drops && !world->harm.any && !world->harm.absence)
         world_fail(world, "nothing has gone wrong, yet %s says: %s", machine->host.name, text);
 }
 
@@ -154,7 +154,7 @@ void audit_erase(struct machine *machine, struct object object)
         return;
     if (object.series == SERIES_STATE) {
         /* Where a holder may be out of reach, the root may take the second checkpoint for a broken one. */
-        int kept = world->harm.any || world->harm.full_disk || world->harm.absence ? 1 : 2;
+        int kept = world->harm.any || world->harm.full_disk || world->harm.leaves ? 1 : 2;
         if (lists(&world->audit.committed, object.step) && !(world->harm.any && world->harm.full_disk) &&
             !has_successors(world, object, kept))
             world_fail(world, "%s deletes the checkpoint of step %" PRId64 " too early", name, object.step);

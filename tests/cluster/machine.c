@@ -255,7 +255,7 @@ void machine_leave(struct machine *machine)
     if (!machine->member || machine->is_leaving)
         return;
     world_trace(machine->world, machine->host.name, "is told to leave");
-    machine->is_leaving = true;
+    machine->is_leaving = machine->world->harm.leaves = true;
     machine_tell(machine, &(struct event){EVENT_LEAVE});
 }
 

@@ -113,7 +113,7 @@ static void describe_devices(const struct member *member)
 
 static void describe_root(const struct root *root)
 {
-    const struct coordinator *coordinator = root->coordinator;
+    const struct coordinator *coordinator = root->coordinators.count ? root->coordinators.at[0] : NULL;
     if (coordinator)
         printf("      attempt %" PRIx64 ": %" PRId64 " legs done and %zu not, granted to %" PRId64
                ", saving %" PRId64 ", outputs reach %" PRId64 ", journal written to %" PRId64 "\n",

@@ -26,7 +26,7 @@ struct world {
     struct harm {
         bool any;     /* anything unplanned, but for a full disk */
         bool absence; /* the grid has been without a member that stays */
-        bool damage, full_disk;
+        bool leaves, damage, full_disk;
         int worker_crashes;
     } harm;
     char violation[512]; /* the first; empty if there is none */
