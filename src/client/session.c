@@ -148,6 +148,8 @@ static bool send_submission(struct session *session, struct request request, str
 bool session_submit(struct session *session, struct job_file *file, struct error *error)
 {
     const struct session_options *options = session->options;
+    if (file->flow)
+        return error_set(error, EXIT_BAD_INPUT, "this version plans flows, but does not run them");
     for (size_t i = 0; i < file->notes_count; i++)
         console_say("%s", file->notes[i]);
     struct submit body = {.restart = options->restart,

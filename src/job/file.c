@@ -29,32 +29,36 @@ static bool read_outline(struct reader *reader)
         return reader_fail(reader, format, "this version reads format %d only; use a newer gridnode",
                            JOB_FORMAT);
     if (entry_get(root, "tasks"))
-        return reader_fail(reader, entry_get(root, "tasks"),
-                           "a file with tasks is a flow, and this version does not run flows; "
-                           "run each simulation's own job file");
+        return read_keys(reader, root, WORDS("tasks", "name", "policy", "output", "needs", "format"));
     return read_keys(reader, root,
                      WORDS("name", "shape", "steps", "type", "kernel", "source", "radius", "boundary",
                            "params", "fields", "tables", "scalars", "stages", "monitor", "output",
                            "checkpoint", "needs", "math", "seed", "allow_nan", "format"));
 }
 
+static bool read_job_name(struct reader *reader)
+{
+    const struct entry *entry = entry_get(reader->root, "name");
+    const char *name = default_name(reader);
+    if (!read_text(reader, entry, &name) || !read_name(reader, entry, name, NAME_JOB))
+        return false;
+    reader->job->name = pool_text(reader->pool, name);
+    return true;
+}
+
 static bool read_settings(struct reader *reader)
 {
     struct job *job = reader->job;
     const struct entry *root = reader->root;
-    const char *name = default_name(reader);
     int64_t math = 0;
     long double seed = 0;
-    if (!read_text(reader, entry_get(root, "name"), &name) ||
-        !read_name(reader, entry_get(root, "name"), name, NAME_JOB) ||
-        !read_required(reader, root, "steps", "1000") ||
+    if (!read_job_name(reader) || !read_required(reader, root, "steps", "1000") ||
         !read_count(reader, entry_get(root, "steps"), 0, JOB_MAX_STEPS, &job->steps) ||
         !read_type(reader, entry_get(root, "type"), &reader->default_type) ||
         !read_choice(reader, entry_get(root, "math"), WORDS("exact", "fast"), &math) ||
         !read_whole(reader, entry_get(root, "seed"), 0, UINT64_MAX, &seed) ||
         !read_bool(reader, entry_get(root, "allow_nan"), &job->allow_nan))
         return false;
-    job->name = pool_text(reader->pool, name);
     job->real_is_f64 = reader->default_type == TYPE_F64;
     job->fast_math = math;
     job->seed = (uint64_t)seed;
@@ -114,7 +118,10 @@ struct job_file *job_file_read(const char *path, const char *const *settings, si
     struct job_file *file = mem_zeroed(1, sizeof *file);
     struct reader reader = {path, file, &file->job, &file->pool, .error = error, .default_type = TYPE_F32};
     bool ok = load_document(&reader, settings, settings_count);
-    for (size_t i = 0; ok && i < COUNT_OF(SECTIONS); i++)
+    bool is_flow = ok && entry_get(reader.root, "tasks");
+    if (is_flow)
+        ok = read_outline(&reader) && read_job_name(&reader) && read_needs(&reader) && read_flow(&reader);
+    for (size_t i = 0; ok && !is_flow && i < COUNT_OF(SECTIONS); i++)
         ok = SECTIONS[i](&reader);
     file->notes_count = reader.notes.count;
     file->notes = pool_copy(&file->pool, reader.notes.at, reader.notes.count, sizeof *file->notes);

@@ -1,7 +1,7 @@
 /* Reads a job file, with its kernel, tables and points, into a checked job; and reads its input arrays. */
 #pragma once
 
-#include "job/job.h"
+#include "job/flow.h"
 
 struct job_file {
     struct pool pool;       /* owns everything below */
@@ -10,6 +10,8 @@ struct job_file {
     const char **notes;     /* for the user: lost precision, an inexact built-in */
     size_t notes_count;
     struct job_input *inputs; /* the open files of the fields that have one */
+    struct flow *flow;        /* NULL for a simulation; else `job` is only the flow's outline */
+    const char *folder;       /* of a flow file: empty, or ending with a slash */
 };
 
 /* `settings` are the KEY=VALUE of --set. Every input file is read through once, in pieces, so that a

@@ -83,3 +83,6 @@ bool read_kernel(struct reader *reader);
 bool read_output(struct reader *reader);
 bool read_tables(struct reader *reader);
 bool read_field_values(struct reader *reader);
+
+/* All of a flow file but its name and needs. */
+bool read_flow(struct reader *reader);

@@ -27,7 +27,7 @@ TEST(mistakes_in_the_text)
         {"# nothing\n", "empty"},
         {"%YAML 1.2\n%TAG ! a\n---\n" SMALL_JOB, "%TAG"},
         {"hello", "not a job file"},
-        {"policy: heft\ntasks: [{name: a}]", "job.yaml:2|does not run flows"},
+        {"policy: heft\ntasks: [{name: a}]", "job.yaml:2|needs either run"},
         {"format: 2\nnew: 1", "format 1"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
