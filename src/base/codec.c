@@ -4,6 +4,9 @@
 
 #include <msgpack.h>
 
+/* Nearly all messages fit, and are then packed only once. */
+enum { SMALL_RECORD_BYTES = 4096 };
+
 static const struct codec_field *no_fields(void)
 {
     static const struct codec_field end = {0};
@@ -94,14 +97,15 @@ static void pack_record(msgpack_packer *packer, const struct codec *codec, const
 }
 
 struct sink {
-    uint8_t *data; /* NULL while only measuring */
-    size_t size;
+    uint8_t *data;
+    size_t room;
+    size_t size; /* goes on counting past the room */
 };
 
 static int sink_write(void *context, const char *bytes, size_t size)
 {
     struct sink *sink = context;
-    if (sink->data && size)
+    if (size && sink->size + size <= sink->room)
         memcpy(sink->data + sink->size, bytes, size);
     sink->size += size;
     return 0;
@@ -109,12 +113,15 @@ static int sink_write(void *context, const char *bytes, size_t size)
 
 struct buf *codec_encode(const struct codec *codec, const void *record)
 {
-    struct sink sink = {0};
+    uint8_t small[SMALL_RECORD_BYTES];
+    struct sink sink = {small, sizeof small};
     msgpack_packer packer;
     msgpack_packer_init(&packer, &sink, sink_write);
     pack_record(&packer, codec, record);
+    if (sink.size <= sink.room)
+        return buf_copy(small, sink.size);
     struct buf *buf = buf_new(sink.size);
-    sink = (struct sink){.data = buf->data};
+    sink = (struct sink){buf->data, buf->size};
     pack_record(&packer, codec, record);
     return buf;
 }
