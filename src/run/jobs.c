@@ -196,6 +196,7 @@ void jobs_greet(struct jobs *jobs, uint64_t neighbour)
 {
     vec_each (entry, &jobs->all) {
         (*entry)->spec_asked_of = 0;
+        (*entry)->vouched_intent = 0;
         if (is_complete(*entry))
             tree_send(jobs->tree, neighbour, MSG_RECORD, &(*entry)->record, NULL);
     }
@@ -219,7 +220,6 @@ void jobs_on_record(struct jobs *jobs, uint64_t from, const struct record *recor
         return;
     struct job_entry *entry = jobs_find(jobs, record->run);
     bool changed = !entry || is_newer(record, &entry->record);
-    bool new_intent = !entry || record->intent != entry->record.intent;
     if (!entry)
         entry = jobs_add(jobs, record->run);
     if (changed && (record->spec_hash != entry->record.spec_hash || record->state == JOB_FORGOTTEN))
@@ -236,7 +236,8 @@ void jobs_on_record(struct jobs *jobs, uint64_t from, const struct record *recor
         entry->spec_asked_of = from;
         tree_send(tree, from, MSG_SPEC_WANTED, &receipt, NULL);
     } else if (is_complete(entry) && from == tree->chart->nodes[0].id &&
-               (new_intent || completed || !changed)) {
+               entry->vouched_intent != receipt.intent) {
+        entry->vouched_intent = receipt.intent;
         tree_send(tree, from, MSG_RECORD_KEPT, &receipt, NULL);
     }
 }

@@ -10,6 +10,7 @@ struct job_entry {
     struct pool pool;  /* of the record */
     struct spec *spec; /* NULL until it has arrived, and once the job is forgotten */
     uint64_t spec_asked_of;
+    int64_t vouched_intent; /* the root has been told that this node has it */
     bool unpublished;
     int64_t published_at, stored_at;
     uint64_t stored_gist;

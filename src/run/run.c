@@ -65,8 +65,9 @@ static void follow_orders(struct run *run)
     const struct grant *grant = shop->orders ? &shop->orders->grant : &(struct grant){0};
     uint64_t attempt = grant->attempt;
     bool new_attempt = attempt != shop->attempt;
-    /* An attempt that goes on without this node may want it back. */
-    if (new_attempt && shop->attempt && !order_book_find_attempt(&run->book, shop->attempt))
+    /* An attempt that goes on without this node may want it back, even under a new id. */
+    if (new_attempt && shop->attempt && run->tree->chart &&
+        !order_book_find_attempt(&run->book, shop->attempt))
         mailbox_close(&shop->mailbox, shop->attempt);
     shop->attempt = attempt;
     shop->spec = spec_ref(served_spec(run, grant));
@@ -249,6 +250,7 @@ void run_advance(struct run *run)
     if (run->tree->phase != TREE_MEMBER)
         return;
     copier_advance(&run->copier);
+    vault_advance(&run->vault);
     report_vitals(run);
     reporter_advance(&run->reporter);
 }

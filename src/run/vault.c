@@ -3,6 +3,8 @@
 /* Long enough for the root to make room; a saver that still finds none asks again sooner. */
 #define CRAMPED_US (2 * SECOND)
 
+#define LOW_ROOM_BYTES (4 * (int64_t)CHUNK_BYTES)
+
 enum { THIS_NODE = 1 };
 
 struct errand {
@@ -77,4 +79,12 @@ void vault_report_all(struct vault *vault)
         struct stock_row row = {vault->tree->id, {(*stock)->object, ranges->at, ranges->count}};
         reporter_add_stock(vault->reporter, &row);
     }
+}
+
+/* Nobody is sent to a full disk, so nothing else would show that its owner has freed some space. */
+void vault_advance(struct vault *vault)
+{
+    struct outbox *out = vault->tree->out;
+    if (vault->room < LOW_ROOM_BYTES && outbox_every(out, &vault->look_at, CRAMPED_US))
+        outbox_store(out, packet_make(MSG_ERASE, &(struct erase){0}, NULL));
 }

@@ -10,7 +10,7 @@ struct vault {
     struct reporter *reporter;
     struct catalog own;
     int64_t room, bytes;
-    int64_t cramped_until;
+    int64_t cramped_until, look_at;
     VEC(struct errand) errands; /* oldest first */
     uint64_t last_tag;
 };
@@ -24,3 +24,4 @@ void vault_on_shelf(struct vault *vault, const struct shelf *shelf);
 /* Erases those of the arrays that are here. */
 void vault_discard(struct vault *vault, const struct erase *erase);
 void vault_report_all(struct vault *vault);
+void vault_advance(struct vault *vault);

@@ -191,7 +191,7 @@ static void serve_erase(struct keeper *keeper, const struct erase *erase)
             if ((*array)->object.run == erase->objects[i].run)
                 erase_array(keeper, *array);
     }
-    if (keeper->inventory.changed.count)
+    if (keeper->inventory.changed.count || !erase->objects_count)
         send_shelf(keeper, false);
 }
 

@@ -87,7 +87,7 @@ void audit_log(struct machine *machine, const char *text)
     bool drops = strstr(text, "lost ") == text;
     world->audit.drops += drops;
     world->audit.roots += strstr(text, " is now the root") || strstr(text, " is the root of a new tree");
-    if (drops && !world->harm.any && !world->harm.absence)
+    if (drops && !world->harm.any && !world->harm.leaves)
         world_fail(world, "nothing has gone wrong, yet %s says: %s", machine->host.name, text);
 }
 

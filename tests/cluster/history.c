@@ -7,6 +7,7 @@
 
 enum {
     BLOCK_CELLS = 1024,
+    MOST_EXTENSIONS = 20,
     LONGEST_BENCH_TIMEOUTS = 64, /* for which a root keeps a node out */
 };
 #define PATIENCE_US (2 * MINUTE)
@@ -143,6 +144,24 @@ static bool all_is_well(const struct world *world)
     return world_is_finished(world);
 }
 
+static bool is_computing(const struct world *world)
+{
+    for (const struct machine *machine = world->machines; machine < world->machines + world->count; machine++)
+        for (size_t d = 0; d < machine->devices_count; d++)
+            if (machine->workers[d].commands.count)
+                return true;
+    return false;
+}
+
+/* A leg that was granted while only the slowest device was left can take very long. */
+static bool recovers(struct world *world)
+{
+    for (int round = 0; round < MOST_EXTENSIONS && (!round || is_computing(world)); round++)
+        if (world_run(world, PATIENCE_US + LONGEST_BENCH_TIMEOUTS * world->timeout_us, all_is_well))
+            return true;
+    return false;
+}
+
 struct world *history_play(uint64_t seed, size_t nodes, enum detail detail)
 {
     struct random dice = {~seed};
@@ -157,7 +176,7 @@ struct world *history_play(uint64_t seed, size_t nodes, enum detail detail)
     torment(world, duration_us, world_chance(world, 0.2));
     world_trace(world, "all", "== is healed");
     mishap_heal_all(world);
-    if (!world_run(world, PATIENCE_US + LONGEST_BENCH_TIMEOUTS * world->timeout_us, all_is_well))
+    if (!recovers(world))
         world_fail(world,
                    world_is_one_tree(world) ? "the job does not finish" : "the grid is not one tree again");
     if (!world->harm.any && !world->harm.absence && world_steps_redone(world) != 0)
