@@ -331,6 +331,11 @@ static bool keep_asking(const struct contact *contact, struct asking *asking, st
 void *contact_ask(struct contact *contact, struct request request, struct pool *pool, struct error *error)
 {
     struct asking asking = {request, contact->last_tag + 1, .cause = "no member is the root"};
+    /* A request would take effect even though nobody waits for its answer. */
+    if (contact->is_abandoned) {
+        error_format(error, EXIT_INTERRUPTED, "interrupted");
+        return NULL;
+    }
     for (int64_t pause_us = LEAST_PAUSE_US;;) {
         void *body = NULL;
         enum outcome outcome = attempt(contact, &asking, pool, &body, error);
