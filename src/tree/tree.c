@@ -296,6 +296,9 @@ void tree_on_down(struct tree *tree, const char *address, const char *cause, boo
         joining_on_down(tree, address, cause, rejected);
     else if (tree->phase == TREE_MEMBER)
         watch_on_down(tree, address);
+    else if (tree->phase == TREE_HANDING_OVER &&
+             !strcmp(address, chart_find(tree->chart, tree->heir)->address))
+        tree_exit(tree, EXIT_DONE, ""); /* an heir that leaves too can be gone before it acknowledges */
 }
 
 void tree_advance(struct tree *tree)
