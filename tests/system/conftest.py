@@ -4,8 +4,8 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "models")
 
-from harness import Grid  # noqa: E402
-from models import Parity  # noqa: E402
+from harness import Grid
+from models import Parity
 
 
 def pytest_configure(config):

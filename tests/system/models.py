@@ -97,8 +97,8 @@ class Parity:
         (self.grid.grow if fanout else self.grid.join)(*others, **options)
         return self.grid.until_working(["root", *others])
 
-    def check(self, steps, folder=None):
-        assert_same_bits((folder or self.grid.out) / "u.npy", self.after(steps))
+    def check(self, steps, folder=None, name="u.npy"):
+        assert_same_bits((folder or self.grid.out) / name, self.after(steps))
 
     def finish(self, via=None, sets=()):
         """Lets the job end a little further on, checks its result, and gives its summary."""

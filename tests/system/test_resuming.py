@@ -1,0 +1,89 @@
+"""The same command again always carries on."""
+
+import shutil
+import signal
+
+import numpy as np
+import pytest
+from harness import wait_until
+from models import GENTLE
+
+
+@pytest.mark.sanitize
+def test_ctrl_c_pauses_and_the_same_command_resumes(grid, parity):
+    parity.launch()
+    root = grid["root"].send(signal.SIGINT).exits(130)
+    step = int(root.says(r"paused at step (\d+); the same command")[1])
+    assert not (grid.out / "u.npy").exists()
+    grid.start("root", parity.path, set=f"steps={step + 10}").exits(0, f"resumes at step {step}\n")
+    parity.check(step + 10)
+    assert (grid.summary()["resumed_from"], grid.summary()["steps_redone"]) == (step, 0)
+
+
+def test_a_power_cut_loses_no_committed_checkpoint(grid, parity):
+    parity.launch("n1", "n2")
+    saved = grid.until_checkpoint(after=grid.until_checkpoint())
+    grid.kill(*grid.nodes)
+    grid.found(parity.path, **GENTLE)
+    grid.join("n1", "n2", **GENTLE)
+    assert grid.until_working(grid.nodes).job["checkpoint_step"] >= saved
+    assert "is running at step 0" not in grid["root"].log
+    parity.finish()
+
+
+def test_a_crashed_root_finds_its_old_grid(grid, parity):
+    parity.launch("n1", "n2")
+    grid.until_checkpoint()
+    grid.kill("root")
+    heir = grid.until_working(["n1", "n2"]).root
+    grid.start("root", parity.path, **GENTLE).says("job 1 is still running")
+    status = grid.until_working(grid.nodes, via="n1")
+    assert (status.root, len(status.jobs)) == (heir, 1)
+    parity.finish()
+
+
+def test_more_steps_carry_on_and_restart_begins_again(grid, parity):
+    grid.start("root", parity.path, set="steps=40").exits(0)
+    shutil.rmtree(grid.out)
+    grid.start("root", parity.path, set="steps=40").exits(0, "collecting")
+    parity.check(40)
+    parity.path.write_text("# a comment changes nothing\n" + parity.path.read_text())
+    grid.start("root", parity.path, set="steps=100").exits(0, "resumes at step 40")
+    parity.check(100)
+    assert grid.summary()["resumed_from"] == 40
+    grid.start("root", parity.path, set="steps=120", restart=True).exits(0, "starts at step 0")
+    parity.check(120)
+    assert grid.summary()["resumed_from"] == 0
+
+
+def test_other_input_makes_a_new_job_that_needs_another_folder(grid, parity):
+    grid.start("root", parity.path, set="steps=20").exits(0)
+    before = (grid.out / "u.npy").read_bytes()
+    parity.start[5, 5] += 1
+    np.save(grid.folder / "parity.npy", parity.start)
+    grid.start("root", parity.path, set="steps=20").exits(2, "another job", "--restart")
+    assert (grid.out / "u.npy").read_bytes() == before
+    grid.start("root", parity.path, set="steps=20", output=grid.folder / "new").exits(0, "new job: it differs")
+    parity.check(20, grid.folder / "new")
+
+
+def test_results_outlive_the_first_root(grid, parity):
+    grid.found(**GENTLE)
+    grid.grow("n1", "n2", **GENTLE)
+    number = grid.submit(parity.path, via="n2", set="steps=200", owner="ada")
+    grid.until_state("done")
+    grid.kill("root")
+    grid.until_members(["n1", "n2"])
+    assert "parity" in grid.ctl("jobs", via="n2").exits().printed
+    grid.ctl("fetch", number, via="n2", output=grid.out).exits()
+    parity.check(200)
+    assert grid.until_state("done").job["owner"] == "ada"
+
+
+def test_interrupting_a_waiting_client_only_detaches(grid, parity):
+    grid.found(**GENTLE)
+    client = grid.ctl("submit", parity.path, wait=True, output=grid.out)
+    wait_until(lambda: client.printed == "1\n", "the id is printed")
+    grid.until_progress()
+    client.send(signal.SIGINT).exits(130, "gridctl fetch 1")
+    parity.finish()
