@@ -1,5 +1,6 @@
-/* Learns the figures that flow_plan.h plans with from what is observed: run times, bandwidths and queue waits.
- * A kind is a key that like tasks share, such as those of one sweep; a zone is a key too (hash_text). */
+/* Learns the figures that flow_plan.h plans with from what is observed: run times, bandwidths and queue
+ * waits. A kind is a key that like tasks share, such as those of one sweep; a zone is a key too (hash_text).
+ */
 #pragma once
 
 #include "base/map.h"

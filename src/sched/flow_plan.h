@@ -61,9 +61,10 @@ enum planner {
 
 struct planner_options {
     enum planner planner;
-    /* Bounds the search of GRAPHENE and Spear, in trials of a task on a site; 0 means the default, which takes
-     * about a second. HEFT and backfill ignore it. */
+    /* Bounds the search of GRAPHENE and Spear, in trials of a task on a site; 0 means the default, which
+     * takes about a second. HEFT and backfill ignore it. */
     int64_t effort;
+    const struct policy_net *policy; /* guides Spear; NULL for the trained one */
 };
 
 /* An effort that takes some tens of milliseconds, for an event loop. */
@@ -74,15 +75,22 @@ struct dag_slot {
     int64_t start_us, end_us;
 };
 
+struct dag_transfer {
+    size_t file, from, to;
+    int64_t start_us, end_us;
+};
+
 struct dag_plan {
     enum planner planner;   /* the one that made it */
     struct dag_slot *slots; /* one for each task */
     int64_t makespan_us, lower_bound_us;
+    struct dag_transfer *transfers; /* only those that hold a shared link */
+    size_t transfers_count;
 };
 
 /* The plan lives in the pool. Fails, naming a task, on a cycle or when no site can take a task. */
-bool planner_plan(const struct dag *dag, struct planner_options options, struct pool *pool, struct dag_plan *plan,
-                  struct error *error);
+bool planner_plan(const struct dag *dag, struct planner_options options, struct pool *pool,
+                  struct dag_plan *plan, struct error *error);
 
 /* NULL and "" mean PLANNER_SHORTEST. */
 bool planner_parse(const char *name, enum planner *planner, struct error *error);

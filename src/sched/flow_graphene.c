@@ -1,0 +1,218 @@
+/* A planner after GRAPHENE (Grandl et al., 2016). The long and the badly packing tasks are laid out first, on
+ * all cores as one pool, and the rest around them. A layout gives only an order, which the board then prices.
+ */
+#include "base/map.h"
+#include "base/random.h"
+#include "sched/flow_board.h"
+
+#include <math.h>
+
+enum { THRESHOLDS = 10 };
+/* Keeps the layout of the largest flow within 64 bits. */
+#define LONGEST_TASK_US (100 * DAY)
+
+/* The first two are also flags: a task with both lies between troublesome ones, and counts as one. */
+enum group { SIBLINGS = 0, ANCESTORS = 1, DESCENDANTS = 2, TROUBLESOME = ANCESTORS | DESCENDANTS };
+enum direction { FORWARD, BACKWARD };
+
+struct move {
+    enum group group;
+    enum direction direction;
+};
+
+/* In these orders no task has both a parent and a child that were laid out before it, so each finds room. */
+static const struct move ORDERS[][3] = {
+    {{SIBLINGS, FORWARD}, {ANCESTORS, BACKWARD}, {DESCENDANTS, FORWARD}},
+    {{SIBLINGS, BACKWARD}, {ANCESTORS, BACKWARD}, {DESCENDANTS, FORWARD}},
+    {{SIBLINGS, FORWARD}, {DESCENDANTS, FORWARD}, {ANCESTORS, BACKWARD}},
+    {{SIBLINGS, BACKWARD}, {DESCENDANTS, FORWARD}, {ANCESTORS, BACKWARD}},
+    {{ANCESTORS, BACKWARD}, {SIBLINGS, FORWARD}, {DESCENDANTS, FORWARD}},
+    {{DESCENDANTS, FORWARD}, {SIBLINGS, BACKWARD}, {ANCESTORS, BACKWARD}},
+};
+
+struct graphene {
+    struct board *board;
+    const struct graph *graph;
+    int64_t *lengths_us, longest_us;
+    double *packing; /* for each depth: the share of the pool that its tasks use when they run alone */
+    uint8_t *groups;
+    struct frontier ready; /* the longest first */
+    size_t *waiting;
+
+    struct profile pool;
+    double *starts_us; /* NAN until laid out */
+    int64_t first_us, last_us;
+};
+
+static void clear_layout(struct graphene *g)
+{
+    profile_reset(&g->pool, g->graph->cores);
+    g->first_us = g->last_us = 0;
+    for (size_t task = 0; task < g->graph->count; task++)
+        g->starts_us[task] = NAN;
+}
+
+/* The tasks that must be laid out before this one, or after it. */
+static const struct task_list *neighbours(const struct graphene *g, size_t task, enum direction direction,
+                                          bool before)
+{
+    const struct vertex *vertex = &g->graph->vertices[task];
+    return (direction == FORWARD) == before ? &vertex->parents : &vertex->children;
+}
+
+static void lay_task(struct graphene *g, size_t task, enum direction direction)
+{
+    const struct task_list *before = neighbours(g, task, direction, true);
+    int64_t edge_us = direction == FORWARD ? g->first_us : g->last_us;
+    for (size_t i = 0; i < before->count; i++) {
+        size_t other = before->at[i];
+        if (isnan(g->starts_us[other]))
+            continue;
+        int64_t start_us = (int64_t)g->starts_us[other];
+        edge_us =
+            direction == FORWARD ? max64(edge_us, start_us + g->lengths_us[other]) : min64(edge_us, start_us);
+    }
+    int64_t cores = g->graph->dag->tasks[task].cores, length_us = g->lengths_us[task];
+    int64_t start_us = direction == FORWARD ? profile_earliest(&g->pool, edge_us, cores, length_us)
+                                            : profile_latest(&g->pool, edge_us, cores, length_us);
+    profile_reserve(&g->pool, start_us, cores, length_us);
+    g->starts_us[task] = (double)start_us;
+    g->first_us = min64(g->first_us, start_us);
+    g->last_us = max64(g->last_us, start_us + length_us);
+    g->board->effort += 1 + (int64_t)g->pool.steps.count / 64; /* a search may walk all steps */
+}
+
+static void lay_group(struct graphene *g, struct move move)
+{
+    for (size_t task = 0; task < g->graph->count; task++) {
+        if (g->groups[task] != move.group)
+            continue;
+        const struct task_list *before = neighbours(g, task, move.direction, true);
+        g->waiting[task] = 0;
+        for (size_t i = 0; i < before->count; i++)
+            g->waiting[task] += g->groups[before->at[i]] == move.group;
+        if (!g->waiting[task])
+            frontier_add(&g->ready, task);
+    }
+    for (size_t task; (task = frontier_first(&g->ready)) != FRONTIER_END;) {
+        frontier_remove(&g->ready, task);
+        lay_task(g, task, move.direction);
+        const struct task_list *after = neighbours(g, task, move.direction, false);
+        for (size_t i = 0; i < after->count; i++)
+            if (g->groups[after->at[i]] == move.group && !--g->waiting[after->at[i]])
+                frontier_add(&g->ready, after->at[i]);
+    }
+}
+
+/* Returns the layout's length. */
+static int64_t lay_troublesome(struct graphene *g, enum direction direction)
+{
+    clear_layout(g);
+    lay_group(g, (struct move){TROUBLESOME, direction});
+    return g->last_us - g->first_us;
+}
+
+static void measure_packing(struct graphene *g)
+{
+    const struct graph *graph = g->graph;
+    for (size_t next = 0; next < graph->count;) {
+        size_t depth = graph->vertices[graph->by_depth[next]].depth;
+        for (; next < graph->count && graph->vertices[graph->by_depth[next]].depth == depth; next++)
+            frontier_add(&g->ready, graph->by_depth[next]);
+        profile_reset(&g->pool, graph->cores);
+        double work = 0, end_us = 0;
+        for (size_t task; (task = frontier_first(&g->ready)) != FRONTIER_END;
+             frontier_remove(&g->ready, task)) {
+            int64_t cores = graph->dag->tasks[task].cores, length_us = g->lengths_us[task];
+            int64_t start_us = profile_earliest(&g->pool, 0, cores, length_us);
+            profile_reserve(&g->pool, start_us, cores, length_us);
+            work += (double)cores * (double)length_us;
+            end_us = fmax(end_us, (double)(start_us + length_us));
+        }
+        g->packing[depth] = work / (double)graph->cores / end_us;
+    }
+}
+
+static void spread_flag(struct graphene *g, size_t task, const struct task_list *to, enum group flag)
+{
+    for (size_t i = 0; g->groups[task] & flag && i < to->count; i++)
+        g->groups[to->at[i]] |= flag;
+}
+
+static void form_groups(struct graphene *g, double long_from, double packs_badly_to)
+{
+    const struct graph *graph = g->graph;
+    for (size_t task = 0; task < graph->count; task++) {
+        bool is_long = (double)g->lengths_us[task] >= long_from * (double)g->longest_us;
+        g->groups[task] =
+            is_long || g->packing[graph->vertices[task].depth] <= packs_badly_to ? TROUBLESOME : SIBLINGS;
+    }
+    for (size_t i = 0; i < graph->count; i++) {
+        size_t down = graph->by_depth[i], up = graph->by_depth[graph->count - 1 - i];
+        spread_flag(g, down, &graph->vertices[down].children, DESCENDANTS);
+        spread_flag(g, up, &graph->vertices[up].parents, ANCESTORS);
+    }
+}
+
+static bool is_new(struct map *tried, const void *data, size_t size)
+{
+    uint64_t key = hash_bytes(data, size);
+    bool is_known = map_get(tried, key);
+    map_put(tried, key, tried);
+    return !is_known;
+}
+
+/* Tries at least one layout, whatever is left of the effort. */
+static void try_groups(struct graphene *g, struct map *tried, int64_t until_effort)
+{
+    int64_t forward_us = lay_troublesome(g, FORWARD);
+    enum direction direction = lay_troublesome(g, BACKWARD) < forward_us ? BACKWARD : FORWARD;
+    for (size_t i = 0; i < COUNT_OF(ORDERS) && (!i || g->board->effort < until_effort); i++) {
+        lay_troublesome(g, direction);
+        for (size_t move = 0; move < COUNT_OF(ORDERS[i]); move++)
+            lay_group(g, ORDERS[i][move]);
+        size_t *order = graph_sorted(g->graph, g->starts_us);
+        if (is_new(tried, order, g->graph->count * sizeof *order)) {
+            board_fill(g->board, order);
+            board_keep(g->board, PLANNER_GRAPHENE);
+        }
+        free(order);
+    }
+}
+
+void board_plan_graphene(struct board *board, int64_t effort)
+{
+    const struct graph *graph = board->graph;
+    struct pool pool = {0};
+    struct graphene g = {
+        .board = board,
+        .graph = graph,
+        .lengths_us = pool_alloc(&pool, graph->count, sizeof *g.lengths_us),
+        .packing = pool_alloc(&pool, graph->count, sizeof *g.packing),
+        .groups = pool_alloc(&pool, graph->count, sizeof *g.groups),
+        .waiting = pool_alloc(&pool, graph->count, sizeof *g.waiting),
+        .starts_us = pool_alloc(&pool, graph->count, sizeof *g.starts_us),
+    };
+    double *keys = pool_alloc(&pool, graph->count, sizeof *keys);
+    for (size_t task = 0; task < graph->count; task++) {
+        g.lengths_us[task] = (int64_t)fmin(graph->vertices[task].mean_run_us, LONGEST_TASK_US);
+        g.longest_us = max64(g.longest_us, g.lengths_us[task]);
+        keys[task] = -graph->vertices[task].mean_run_us;
+    }
+    size_t *by_length = graph_sorted(graph, keys);
+    frontier_init(&g.ready, by_length, graph->count, &pool);
+    measure_packing(&g);
+
+    struct map tried = {0};
+    int64_t until_effort = board->effort + effort;
+    for (int i = 0; i < THRESHOLDS * THRESHOLDS && board->effort < until_effort; i++) {
+        int length = 1 + i % THRESHOLDS, packing = i / THRESHOLDS;
+        form_groups(&g, (double)length / THRESHOLDS, (double)packing / THRESHOLDS);
+        if (is_new(&tried, g.groups, graph->count))
+            try_groups(&g, &tried, until_effort);
+    }
+    map_free(&tried);
+    profile_free(&g.pool);
+    free(by_length);
+    pool_free(&pool);
+}
