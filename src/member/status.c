@@ -1,5 +1,6 @@
 /* The grid as gridtop shows it: exact on the root, and from the cached graph elsewhere. */
 #include "member/internal.h"
+#include "run/cost.h"
 #include "run/root/coordinator.h"
 
 #include <inttypes.h>
@@ -32,6 +33,17 @@ static struct node_status *status_of(const struct member *member, struct node_st
     return node ? &nodes[chart_index(member->tree.chart, node)] : NULL;
 }
 
+static double link_load(const struct coordinator *coordinator, uint64_t node, struct range blocks)
+{
+    const struct vitals *vitals = root_vitals(coordinator->root, node);
+    if (!vitals || !vitals->link_rate || coordinator->step_us <= 0)
+        return 0;
+    struct claim claim = {
+        .weight = 1, .link_rate = vitals->link_rate, .link_delay_us = vitals->link_delay_us};
+    return cost_of_owner(coordinator->spec->plan, &claim, blocks, coordinator->balance.frame_steps).link_us /
+           coordinator->step_us;
+}
+
 static void count_cells(const struct member *member, const struct orders *orders, struct node_status *nodes)
 {
     const struct run *run = &member->run;
@@ -46,8 +58,11 @@ static void count_cells(const struct member *member, const struct orders *orders
         return;
     for (size_t i = 0; i < count; i++) {
         struct node_status *status = status_of(member, nodes, owners[i].node);
-        if (status)
-            status->cells += layout_cells(&entry->spec->plan->layout, owners_range(owners, i));
+        if (!status)
+            continue;
+        status->cells += layout_cells(&entry->spec->plan->layout, owners_range(owners, i));
+        status->link_load +=
+            coordinator ? link_load(coordinator, owners[i].node, owners_range(owners, i)) : 0;
     }
 }
 
@@ -74,6 +89,8 @@ static void add_vitals(const struct member *member, struct node_status *nodes)
 static void name_state(const struct member *member, struct node_status *status)
 {
     const struct vitals *vitals = member->run.root ? root_vitals(member->run.root, status->node.id) : NULL;
+    status->link_rate = vitals ? vitals->link_rate : 0;
+    status->link_delay_us = vitals ? vitals->link_delay_us : 0;
     status->state = status->cells ? "working" : "idle";
     if (member->run.root && tree_suspects(&member->tree, status->node.id)) {
         status->state = "suspect";

@@ -53,12 +53,13 @@ static bool open_metrics(struct node_process *node, struct error *error)
     return node->parts.metrics != NULL;
 }
 
-static bool open_devices(struct node_process *node, struct error *error)
+static bool open_devices(struct node_process *node, const char *key_file, struct error *error)
 {
     struct loop_parts *parts = &node->parts;
     struct device *devices = NULL;
     parts->compute =
         lending_options(&node->settings, pool_format(&node->pool, "%s/cache", store_path(parts->store)));
+    parts->compute.key_path = key_file;
     bool ok =
         lending_choose(&node->settings, &parts->compute, &node->pool, &devices, &parts->devices_count, error);
     parts->devices = devices;
@@ -109,7 +110,7 @@ static bool open_node(struct node_process *node, struct error *error)
     parts->store = store_open(settings->state, settings->disk, error);
     parts->net = parts->store ? net_create(&node->key, error) : NULL;
     if (!parts->net || !whereabouts_listen(settings, parts->net, &node->bound, error) ||
-        !open_metrics(node, error) || !open_devices(node, error))
+        !open_metrics(node, error) || !open_devices(node, key_file, error))
         return false;
     parts->owner = watches_owner ? owner_watch_start(&settings->owner, error) : NULL;
     return (parts->owner || !watches_owner) && open_member(node, key_file, key_is_new, error) &&

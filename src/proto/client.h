@@ -27,7 +27,10 @@ CODEC_STRUCT(refusal, REFUSAL_FIELDS);
     X(4, REAL, subtree_weight) \
     X(5, INT, cells) \
     X(6, LIST, devices, device) \
-    X(7, REAL, busy)    /* the share of recent time spent computing, not waiting */
+    X(7, REAL, busy)    /* the share of recent time spent computing, not waiting */ \
+    X(20, REAL, link_rate) /* bytes a second that reach it; 0 until measured */ \
+    X(21, INT, link_delay_us) \
+    X(22, REAL, link_load) /* the share of a step that its halos take to arrive */
 CODEC_STRUCT(node_status, NODE_STATUS_FIELDS);
 
 #define JOB_STATUS_FIELDS(X) \

@@ -72,7 +72,9 @@ CODEC_STRUCT(gauge, GAUGE_FIELDS);
     X(7, BOOL, cramped) /* its disk has just refused a chunk */ \
     X(8, BOOL, behind)  /* it has been saving for a long time */ \
     X(9, TEXT, stuck)   /* why no disk at all takes what it saves */ \
-    X(10, INT, leaves_in_us) /* by its --leave-at; else 0 */
+    X(10, INT, leaves_in_us) /* by its --leave-at; else 0 */ \
+    X(20, REAL, link_rate) /* bytes a second that reach it; 0 until measured */ \
+    X(21, INT, link_delay_us)
 CODEC_STRUCT(vitals, VITALS_FIELDS);
 
 #define STOCK_ROW_FIELDS(X) X(1, ID, node) X(2, ONE, holding, holding)

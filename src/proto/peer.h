@@ -5,7 +5,7 @@
 
 // clang-format off
 /* `ack`: all before `next` has arrived. `probe`: all before `next` was sent; it asks for an ack. */
-#define POSITION_FIELDS(X) X(1, INT, lane) X(2, INT, next) X(3, BOOL, resend)
+#define POSITION_FIELDS(X) X(1, INT, lane) X(2, INT, next) X(3, BOOL, resend) X(4, INT, least_lag)
 CODEC_STRUCT(position, POSITION_FIELDS);
 
 /* `gone`: this node no longer listens here. `accuse`, to the root: the sender cannot hear this node. */

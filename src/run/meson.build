@@ -5,7 +5,7 @@ run_dep = declare_dependency(
       'buddy.c', 'catalog.c', 'copier.c', 'daly.c', 'fetch.c', 'forecast.c', 'halo.c', 'jobs.c', 'mailbox.c',
       'meter.c', 'orders.c', 'reporter.c', 'run.c', 'saver.c', 'script.c', 'spec.c', 'split.c', 'stepper.c',
       'tally.c', 'vault.c',
-      'root/allot.c', 'root/queue.c',
+      'cost.c', 'root/discount.c', 'root/allot.c', 'root/queue.c',
       'root/balance.c', 'root/blame.c', 'root/checkpoints.c', 'root/coordinator.c', 'root/credits.c', 'root/input.c',
       'root/journal.c', 'root/keeper.c', 'root/muster.c', 'root/root.c', 'root/stored.c', 'root/submit.c', 'root/worth.c',
     ),

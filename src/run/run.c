@@ -2,7 +2,11 @@
 
 #include "run/root/root.h"
 
+#include <math.h>
+
 enum { PARCEL_TIMEOUTS = 30, LEAVE_BYTES_PER_US = 20 };
+#define LINK_GAP_US (500 * MILLISECOND)
+#define LINK_STEP 0.2 /* the change that is worth a report */
 #define LEAVE_MARGIN_US (6 * SECOND)
 
 void run_init(struct run *run, struct tree *tree, const struct device *devices, size_t count)
@@ -192,6 +196,21 @@ void run_set_away(struct run *run, const char *reason)
     run->shop.gauges_changed = true;
 }
 
+static void sound_link(struct run *run)
+{
+    if (run->tree->out->now < run->link_at)
+        return;
+    run->link_at = run->tree->out->now + LINK_GAP_US;
+    struct link_quality link = links_quality(&run->tree->links);
+    if (fabs(link.bytes_per_second - run->link.bytes_per_second) > LINK_STEP * link.bytes_per_second ||
+        fabs((double)(link.delay_us - run->link.delay_us)) >
+            LINK_STEP * (double)max64(link.delay_us, MILLISECOND) ||
+        !link.delay_us != !run->link.delay_us) {
+        run->link = link;
+        run->shop.gauges_changed = true;
+    }
+}
+
 static void report_vitals(struct run *run)
 {
     struct tree *tree = run->tree;
@@ -206,6 +225,8 @@ static void report_vitals(struct run *run)
         .behind =
             run->saver.chunks.count && outbox_due(tree->out, run->saver.busy_since + tree_timeout(tree) / 2),
         .stuck = run->saver.stuck,
+        .link_rate = run->link.bytes_per_second,
+        .link_delay_us = run->link.delay_us,
         .leaves_in_us = run->gone_at == NEVER ? 0 : max64(run->gone_at - tree->out->now, 1),
     };
     if (!run->shop.gauges_changed && vitals.leaving == last->leaving && vitals.cramped == last->cramped &&
@@ -228,7 +249,8 @@ static int64_t time_to_leave(const struct run *run)
     int64_t bytes = run->vault.bytes;
     for (size_t i = 0; run->shop.spec && i < run->devices_count; i++)
         bytes += run->steppers[i].script.cells * run->shop.spec->plan->state.cell_bytes;
-    return run->gone_at - LEAVE_MARGIN_US - bytes / LEAVE_BYTES_PER_US;
+    double per_us = run->link.bytes_per_second > 0 ? run->link.bytes_per_second / SECOND / 2 : INFINITY;
+    return run->gone_at - LEAVE_MARGIN_US - (int64_t)((double)bytes / fmin(per_us, LEAVE_BYTES_PER_US));
 }
 
 void run_advance(struct run *run)
@@ -251,6 +273,7 @@ void run_advance(struct run *run)
         return;
     copier_advance(&run->copier);
     vault_advance(&run->vault);
+    sound_link(run);
     report_vitals(run);
     reporter_advance(&run->reporter);
 }

@@ -24,6 +24,8 @@ struct run {
 
     int64_t gone_at; /* the time by which this node must have left, or NEVER */
     char *away;
+    struct link_quality link; /* as reported */
+    int64_t link_at;
     struct vitals reported; /* its flags and room */
 };
 

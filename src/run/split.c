@@ -31,8 +31,8 @@ static double room_of(const struct layout *layout, const struct claim *claim)
 static int heavier_first(const void *a, const void *b)
 {
     const struct claim *first = *(struct claim *const *)a, *second = *(struct claim *const *)b;
-    if (first->weight != second->weight)
-        return first->weight < second->weight ? 1 : -1;
+    if (claim_pull(first) != claim_pull(second))
+        return claim_pull(first) < claim_pull(second) ? 1 : -1;
     return (first > second) - (first < second);
 }
 
@@ -45,11 +45,11 @@ static void fill(const struct layout *layout, struct claim **chosen, size_t coun
         before = open;
         for (size_t i = open; i-- > 0;) {
             struct claim *claim = chosen[i];
-            claim->fair_cells = fmin(claim->weight * per_weight, room_of(layout, claim));
+            claim->fair_cells = fmin(claim_pull(claim) * per_weight, room_of(layout, claim));
             if (claim->fair_cells < room_of(layout, claim))
                 continue;
             left -= claim->fair_cells;
-            weight -= claim->weight;
+            weight -= claim_pull(claim);
             chosen[i] = chosen[--open];
         }
     }
@@ -65,11 +65,12 @@ int64_t split_shares(const struct layout *layout, claim_list *claims)
     qsort(order, claims->count, sizeof(struct claim *), heavier_first);
     double weight = 0, missing = (double)all_cells(layout);
     size_t chosen = 0;
-    for (; chosen < claims->count && order[chosen]->weight > 0; chosen++) {
-        double blocks = (double)layout->blocks * order[chosen]->weight / (weight + order[chosen]->weight);
+    for (; chosen < claims->count && claim_pull(order[chosen]) > 0; chosen++) {
+        double blocks =
+            (double)layout->blocks * claim_pull(order[chosen]) / (weight + claim_pull(order[chosen]));
         if (blocks <= 0.5 && missing <= 0)
             break;
-        weight += order[chosen]->weight;
+        weight += claim_pull(order[chosen]);
         missing -= room_of(layout, order[chosen]);
     }
     if (missing <= 0)

@@ -4,6 +4,8 @@
 
 #include "field/layout.h"
 
+#include <math.h>
+
 /* One device, in the tree's depth-first order. */
 struct claim {
     uint64_t node;
@@ -13,12 +15,21 @@ struct claim {
     int64_t most_cells;
     struct range had;
     int64_t had_cells;
+    double link_rate; /* bytes a second; 0 if unknown */
+    int64_t link_delay_us;
+    bool is_local;   /* its link is no reason to give it less */
+    double discount; /* the share of its weight that does not count, for its link's sake */
 
     double fair_cells; /* set by split_shares */
     int64_t end;       /* set by split_cut */
 };
 
 typedef VEC(struct claim) claim_list;
+
+static inline double claim_pull(const struct claim *claim)
+{
+    return claim->weight * fmax(1 - claim->discount, 1e-9);
+}
 
 /* Returns how many cells find no room. A device too slow for half a block gets nothing, if it can be spared.
  */

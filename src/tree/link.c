@@ -1,5 +1,7 @@
 #include "tree/link.h"
 
+#include <math.h>
+
 enum {
     WINDOW_PACKETS = 256,
     WINDOW_BYTES = 16 << 20,
@@ -30,6 +32,9 @@ struct link {
     uint64_t peer;
     char *address; /* NULL until the peer is in our graph */
     int64_t made_at;
+    struct lag lag;
+    int64_t round_trip_us; /* 0 until measured */
+    struct throughput inflow;
     struct outgoing outgoing[LANE_COUNT];
     struct incoming incoming[LANE_COUNT];
 };
@@ -90,6 +95,7 @@ static void transmit(struct links *links, struct link *link, struct outgoing *st
     while (link->address && stream->sent < stream->queue.count && stream->sent < WINDOW_PACKETS &&
            stream->sent_bytes < WINDOW_BYTES) {
         struct packet packet = packet_ref(&stream->queue.at[stream->sent]);
+        packet.header.sent_at = links->out->now;
         packet.header.oldest = stream->oldest;
         packet.header.number = stream->oldest + (int64_t)stream->sent++;
         stream->sent_bytes += (int64_t)buf_size(packet.bulk);
@@ -134,6 +140,7 @@ static struct packet position_packet(const struct links *links, const struct lin
     packet.header.from = links->self;
     packet.header.to = link->peer;
     packet.header.lane = position.lane;
+    packet.header.sent_at = links->out->now;
     return packet;
 }
 
@@ -142,7 +149,8 @@ static void acknowledge(struct links *links, struct link *link, int64_t lane, bo
     struct incoming *stream = &link->incoming[lane];
     stream->owed_packets = stream->owed_bytes = 0;
     outbox_reply(links->out, stream->route,
-                 position_packet(links, link, MSG_ACK, (struct position){lane, stream->next, resend}));
+                 position_packet(links, link, MSG_ACK,
+                                 (struct position){lane, stream->next, resend, lag_least(&link->lag)}));
 }
 
 static bool is_lane(int64_t lane)
@@ -158,6 +166,18 @@ static struct incoming *catch_up(struct link *link, const struct header *header,
     return stream;
 }
 
+static void time_arrival(struct links *links, struct link *link, const struct packet *packet)
+{
+    int64_t now = links->out->now, bytes = (int64_t)buf_size(packet->bulk);
+    lag_add(&link->lag, packet->header.sent_at, now);
+    /* Without an ack from that side, the least lag may be this very packet's. */
+    if (!link->round_trip_us)
+        return;
+    int64_t due_at = clamp64(packet->header.sent_at, 0, INT64_MAX / 4) + lag_least(&link->lag);
+    throughput_add(&link->inflow, bytes, due_at, now);
+    throughput_add(&links->inflow, bytes, due_at, now);
+}
+
 bool links_accept(struct links *links, const struct packet *packet, uint64_t route)
 {
     const struct header *header = &packet->header;
@@ -165,6 +185,7 @@ bool links_accept(struct links *links, const struct packet *packet, uint64_t rou
         return false;
     struct link *link = link_to(links, header->from);
     struct incoming *stream = catch_up(link, header, route);
+    time_arrival(links, link, packet);
     if (header->number > stream->next && stream->gap_reported != stream->next) {
         stream->gap_reported = stream->next;
         acknowledge(links, link, header->lane, true);
@@ -192,11 +213,14 @@ void links_on_probe(struct links *links, const struct header *header, const stru
     acknowledge(links, link, header->lane, catch_up(link, header, route)->next < probe->next);
 }
 
-void links_on_ack(struct links *links, uint64_t peer, const struct position *ack)
+void links_on_ack(struct links *links, const struct header *header, const struct position *ack)
 {
-    struct link *link = map_get(&links->by_peer, peer);
+    struct link *link = map_get(&links->by_peer, header->from);
     if (!link || !is_lane(ack->lane))
         return;
+    lag_add(&link->lag, header->sent_at, links->out->now);
+    link->round_trip_us =
+        max64(lag_least(&link->lag) + clamp64(ack->least_lag, INT64_MIN / 4, INT64_MAX / 4), 1);
     struct outgoing *stream = &link->outgoing[ack->lane];
     if (ack->next < stream->oldest || ack->next - stream->oldest > (int64_t)stream->queue.count)
         return;
@@ -252,6 +276,18 @@ void links_advance(struct links *links)
         }
     }
     outbox_wake(links->out, links->next_check);
+}
+
+struct link_quality links_quality(const struct links *links)
+{
+    struct link_quality best = {throughput_rate(&links->inflow)};
+    vec_each (link, &links->all) {
+        int64_t delay_us = ((*link)->round_trip_us + 1) / 2;
+        best.bytes_per_second = fmax(best.bytes_per_second, throughput_rate(&(*link)->inflow));
+        if (delay_us && (!best.delay_us || delay_us < best.delay_us))
+            best.delay_us = delay_us;
+    }
+    return best;
 }
 
 bool links_are_drained(const struct links *links, uint64_t peer)

@@ -4,6 +4,7 @@
 
 #include "proto/outbox.h"
 #include "tree/chart.h"
+#include "tree/sounding.h"
 
 typedef VEC(uint64_t) id_list;
 
@@ -14,6 +15,7 @@ struct links {
     VEC(struct link *) all;
     struct map by_peer;
     int64_t next_check;
+    struct throughput inflow; /* from all peers together */
 };
 
 /* Drops every stream. The struct may be used again. */
@@ -25,11 +27,13 @@ void links_follow(struct links *links, const struct chart *chart);
 void links_send(struct links *links, struct packet packet);
 /* Whether a numbered packet is the next of its stream, and so is to be acted on. */
 bool links_accept(struct links *links, const struct packet *packet, uint64_t route);
-void links_on_ack(struct links *links, uint64_t peer, const struct position *ack);
+void links_on_ack(struct links *links, const struct header *header, const struct position *ack);
 void links_on_probe(struct links *links, const struct header *header, const struct position *probe,
                     uint64_t route);
 void links_advance(struct links *links);
 
+/* Of this node's own link: the best seen with any peer, since a slow one may be at fault itself. */
+struct link_quality links_quality(const struct links *links);
 /* Whether the peer has acknowledged everything. */
 bool links_are_drained(const struct links *links, uint64_t peer);
 /* Appends the peers that have acknowledged nothing for several timeouts. */

@@ -240,7 +240,7 @@ static void dispatch(struct tree *tree, const struct header *header, const void 
 {
     bool in_epoch = tree->chart && header->epoch == tree->chart->epoch;
     if (header->type == MSG_ACK)
-        links_on_ack(&tree->links, header->from, body);
+        links_on_ack(&tree->links, header, body);
     else if (header->type == MSG_PROBE)
         links_on_probe(&tree->links, header, body, route);
     else if (tree->phase == TREE_HANDING_OVER)

@@ -1,6 +1,7 @@
 #include "model.h"
 
 #include "base/map.h"
+#include "base/units.h"
 
 #include <math.h>
 
@@ -81,7 +82,7 @@ struct model *model_make(const struct status *status, struct pool *pool)
 
 const char *model_hold_up(const struct model *model, const struct record *job, struct pool *pool)
 {
-    const struct node_status *busiest = NULL, *idlest = NULL;
+    const struct node_status *busiest = NULL, *idlest = NULL, *farthest = NULL;
     double total = 0, workers = 0;
     for (size_t i = 0; job->state == JOB_RUNNING && i < model->count; i++) {
         const struct node_status *status = model->branches[i].status;
@@ -91,6 +92,7 @@ const char *model_hold_up(const struct model *model, const struct record *job, s
             return pool_format(pool, "%s holds %s back: it does not answer", status->node.name, job->name);
         busiest = !busiest || status->busy > busiest->busy ? status : busiest;
         idlest = !idlest || status->busy < idlest->busy ? status : idlest;
+        farthest = !farthest || status->link_load > farthest->link_load ? status : farthest;
         total += status->busy;
         workers++;
     }
@@ -98,6 +100,10 @@ const char *model_hold_up(const struct model *model, const struct record *job, s
     if (!busiest || !idlest || workers < 2 || idlest->busy <= 0)
         return NULL;
     double others = (total - busiest->busy) / (workers - 1);
+    if (busiest->busy < MOSTLY_BUSY && farthest->link_load > 1 - MOSTLY_BUSY)
+        return pool_format(pool, "the link to %s holds %s back: it carries %s/s, with %s of delay",
+                           farthest->node.name, job->name, units_size((int64_t)farthest->link_rate).text,
+                           units_duration(farthest->link_delay_us).text);
     if (busiest->busy < MOSTLY_BUSY)
         return pool_format(pool, "the links hold %s back: every node waits, %s longest (%.0f%% of the time)",
                            job->name, idlest->node.name, 100 * (1 - idlest->busy));

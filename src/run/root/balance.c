@@ -1,18 +1,14 @@
 /* Who owns which blocks. They move when the cast changes, or once the time lost to unequal shares exceeds
  * what a move costs. */
+#include "run/cost.h"
 #include "run/orders.h"
 #include "run/root/coordinator.h"
 
 #include <math.h>
 
-enum { MOST_FRAME_STEPS = 256 };
 #define SLACK 0.05
 #define LEAST_MOVE_US (50.0 * MILLISECOND)
 #define FIRST_MOVE_US_PER_BYTE 0.005
-/* What a frame costs whatever its length: commands, parcels and their latency. */
-#define FRAME_OVERHEAD_US 400.0
-#define LONGEST_FRAME_US (1.0 * SECOND)
-#define MOST_OVERLAP 0.2
 
 static uint64_t device_key(uint64_t node, int64_t device)
 {
@@ -56,45 +52,28 @@ static uint64_t cast_of(const claim_list *claims)
     return cast;
 }
 
-/* Each further step in a frame recomputes half a halo more, on average. */
-static double overlap_of(const struct plan *plan, struct range own)
-{
-    box_list halo = {0};
-    layout_halo(&plan->layout, (struct range){0, own.begin}, own, plan->step_radius, &halo);
-    layout_halo(&plan->layout, (struct range){own.end, plan->layout.blocks}, own, plan->step_radius, &halo);
-    int64_t cells = 0;
-    vec_each (box, &halo)
-        cells += box_cells(*box);
-    vec_free(&halo);
-    return (double)cells / 2 / (double)layout_cells(&plan->layout, own);
-}
-
-/* As long as suits the largest owner's device, within what the overlap is worth; longer where frames would
- * be so short that their overhead counts. */
+/* By the largest owner, which has the most to gain or lose. */
 static void choose_frame(struct coordinator *coordinator, const claim_list *claims)
 {
     struct balance *balance = &coordinator->balance;
     const struct claim *largest = claims->at;
+    int64_t delay_us = 0;
     balance->capacity = 0;
     vec_each (claim, claims) {
         largest = claim->had_cells > largest->had_cells ? claim : largest;
-        balance->capacity += claim->had_cells ? claim->weight : 0;
+        balance->capacity += claim->had_cells ? claim_pull(claim) : 0;
+        delay_us = claim->had_cells ? max64(delay_us, claim->link_delay_us) : delay_us;
     }
     if (largest->weight <= 0)
         return;
     if (!range_equal(largest->had, balance->overlap_of)) {
         balance->overlap_of = largest->had;
-        balance->overlap = overlap_of(coordinator->spec->plan, largest->had);
+        balance->overlap_cells = largest->had_cells;
+        balance->overlap = cost_overlap(coordinator->spec->plan, largest->had);
     }
     const struct gauge *gauge = &root_vitals(coordinator->root, largest->node)->gauges[largest->device];
-    double step_us = (double)largest->had_cells / largest->weight * SECOND,
-           best = fmax((double)gauge->best_steps, 1);
-    double overlap = fmax(balance->overlap, 1e-9);
-    double steps = fmin(best, 1 + MOST_OVERLAP / overlap);
-    double amortising = fmin(sqrt(FRAME_OVERHEAD_US / (step_us * overlap)), 25 * FRAME_OVERHEAD_US / step_us);
-    if (amortising > steps)
-        steps = amortising > best ? best * round(amortising / best) : amortising;
-    balance->frame_steps = (int64_t)fmax(fmin(fmin(steps, LONGEST_FRAME_US / step_us), MOST_FRAME_STEPS), 1);
+    balance->frame_steps = cost_frame_steps((double)largest->had_cells / largest->weight * SECOND,
+                                            balance->overlap, gauge->best_steps, delay_us);
 }
 
 static int64_t bytes_to_move(const struct coordinator *coordinator, const claim_list *claims)
@@ -156,6 +135,8 @@ void balance_start(struct coordinator *coordinator, claim_list *claims, struct o
     balance->weighed_at = coordinator->root->out->now;
     if (!balance->move_us_per_byte)
         balance->move_us_per_byte = FIRST_MOVE_US_PER_BYTE;
+    discount_slow_links(coordinator, claims);
+    split_shares(&coordinator->spec->plan->layout, claims);
     split_cut(&coordinator->spec->plan->layout, claims);
     assign(coordinator, claims, &start);
 }
@@ -174,8 +155,8 @@ static bool count_loss(struct coordinator *coordinator, const claim_list *claims
     vec_each (claim, claims) {
         if (claim->weight <= 0)
             continue;
-        slowest = fmax(slowest, (double)claim->had_cells / claim->weight);
-        fair = fmax(fair, claim->fair_cells / claim->weight);
+        slowest = fmax(slowest, (double)claim->had_cells / claim_pull(claim));
+        fair = fmax(fair, claim->fair_cells / claim_pull(claim));
         misplaced += fabs((double)claim->had_cells - claim->fair_cells) / 2;
     }
     balance->loss_us =
@@ -195,8 +176,8 @@ static bool is_faster(const struct coordinator *coordinator, const claim_list *c
     vec_each (claim, claims) {
         double cells =
             (double)layout_cells(&coordinator->spec->plan->layout, (struct range){begin, claim->end});
-        before = claim->weight > 0 ? fmax(before, (double)claim->had_cells / claim->weight) : before;
-        after = claim->weight > 0 ? fmax(after, cells / claim->weight) : after;
+        before = claim->weight > 0 ? fmax(before, (double)claim->had_cells / claim_pull(claim)) : before;
+        after = claim->weight > 0 ? fmax(after, cells / claim_pull(claim)) : after;
         begin = claim->end;
     }
     return after < before * (1 - SLACK / 2);
@@ -224,6 +205,7 @@ static enum balance_verdict review(struct coordinator *coordinator, claim_list *
 {
     struct balance *balance = &coordinator->balance;
     const struct layout *layout = &coordinator->spec->plan->layout;
+    discount_slow_links(coordinator, claims);
     if (split_shares(layout, claims))
         return BALANCE_NO_ROOM;
     choose_frame(coordinator, claims);

@@ -79,6 +79,7 @@ void coordinator_free(struct coordinator *coordinator)
         return;
     end_attempt(coordinator);
     vec_free(&coordinator->balance.former);
+    vec_free(&coordinator->balance.discounted);
     vec_free(&coordinator->blame.suspects);
     spec_unref(coordinator->spec);
     free(coordinator);

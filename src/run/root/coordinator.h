@@ -65,6 +65,9 @@ struct coordinator {
         int64_t frame_steps;
         double overlap; /* the share that each further step of a frame adds to the largest owner's work */
         struct range overlap_of;
+        int64_t overlap_cells;
+        claim_list discounted;
+        int64_t links_at;
         struct share *shares; /* one for each owner, in the assignment's pool */
         int64_t billed_to;
         VEC(struct former_owner) former;
@@ -118,6 +121,8 @@ enum balance_verdict { BALANCE_STAYS, BALANCE_MOVES, BALANCE_NO_ROOM };
 enum balance_verdict balance_review(struct coordinator *coordinator);
 void balance_on_leg_done(struct coordinator *coordinator, const struct leg *leg);
 
+/* Gives the claims their links and discounts, and now and then works those out again. */
+void discount_slow_links(struct coordinator *coordinator, claim_list *claims);
 /* Credits the owners with the steps up to this one. */
 void credits_bill(struct coordinator *coordinator, int64_t step);
 

@@ -1,0 +1,79 @@
+/* Keeps slow links from holding a job back: their devices count for less in the split, or for nothing. */
+#include "run/cost.h"
+#include "run/root/coordinator.h"
+
+#define REVIEW_GAP_US SECOND
+/* New discounts move blocks, so they must promise a step this much shorter. */
+#define WORTH_CHANGING 0.85
+/* On one machine, a link this fast is only waiting for the processor, which the weights show already. */
+#define LOCAL_BYTES_A_SECOND 25e6
+
+static double discount_of(const struct coordinator *coordinator, const struct claim *claim)
+{
+    vec_each (known, &coordinator->balance.discounted)
+        if (known->node == claim->node && known->device == claim->device)
+            return known->discount;
+    return 0;
+}
+
+static bool is_link_bound(const struct coordinator *coordinator, const claim_list *claims)
+{
+    vec_each (claim, claims) {
+        if (claim->is_local || !claim->had_cells || claim->weight <= 0)
+            continue;
+        /* An estimate from the largest owner's surface is enough to rule most grids out. */
+        double halo_cells = 2 * coordinator->balance.overlap * (double)coordinator->balance.overlap_cells;
+        double link_us = (double)claim->link_delay_us / (double)coordinator->balance.frame_steps;
+        if (claim->link_rate > 0)
+            link_us +=
+                halo_cells * (double)coordinator->spec->plan->state.cell_bytes / claim->link_rate * SECOND;
+        if (halo_cells > 0 && 2 * link_us > (double)claim->had_cells / claim->weight * SECOND)
+            return true;
+    }
+    return false;
+}
+
+static void reconsider(struct coordinator *coordinator, claim_list *claims)
+{
+    const struct plan *plan = coordinator->spec->plan;
+    struct balance *balance = &coordinator->balance;
+    if (split_shares(&plan->layout, claims))
+        return;
+    split_cut(&plan->layout, claims);
+    double now_us = cost_of_cut(plan, claims, balance->frame_steps);
+    if (cost_fit_links(plan, claims, balance->frame_steps) > WORTH_CHANGING * now_us)
+        return;
+    balance->discounted.count = 0;
+    vec_each (claim, claims)
+        if (claim->discount > 0)
+            vec_push(&balance->discounted, *claim);
+    balance->cast = 0;
+}
+
+void discount_slow_links(struct coordinator *coordinator, claim_list *claims)
+{
+    struct root *root = coordinator->root;
+    struct balance *balance = &coordinator->balance;
+    uint64_t host = 0;
+    bool is_one_host = true;
+    vec_each (claim, claims) {
+        uint64_t other = claim->weight > 0 ? chart_find(root->tree->chart, claim->node)->host : host;
+        is_one_host &= !host || other == host;
+        host = other;
+    }
+    vec_each (claim, claims) {
+        const struct vitals *vitals = root_vitals(root, claim->node);
+        claim->link_rate = vitals->link_rate;
+        claim->link_delay_us = vitals->link_delay_us;
+        claim->is_local = is_one_host && (!vitals->link_rate || vitals->link_rate > LOCAL_BYTES_A_SECOND);
+        claim->discount = discount_of(coordinator, claim);
+    }
+    if (!coordinator->legs_done || root->out->now < balance->links_at)
+        return;
+    balance->links_at = root->out->now + tree_scaled(root->tree, REVIEW_GAP_US);
+    if (!balance->discounted.count && !is_link_bound(coordinator, claims))
+        return;
+    reconsider(coordinator, claims);
+    vec_each (claim, claims)
+        claim->discount = discount_of(coordinator, claim);
+}
