@@ -94,7 +94,8 @@ static void act(struct loop *loop, const struct action *action)
         store_send(loop->parts.store, &action->packet);
         break;
     case ACTION_LOG:
-        log_line(action->text);
+        if (!action->is_job_state || !loop->parts.patron)
+            log_line(action->text);
         break;
     case ACTION_EXIT:
         end(loop, action->exit_code, action->text);

@@ -27,6 +27,7 @@ struct action {
     uint64_t route;
     size_t device; /* a position in the member's list */
     enum exit_code exit_code;
+    bool is_job_state; /* a log line that the job's client says too */
 };
 
 struct outbox {

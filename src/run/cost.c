@@ -82,13 +82,15 @@ double cost_of_cut(const struct plan *plan, const claim_list *claims, int64_t fr
 }
 
 /* Halos shrink more slowly than cells do, so a share must shrink by more than its link is late. The claim
- * with the largest share is spared: if all were discounted alike, nothing would change. */
+ * that does most in its time is spared: if all were discounted alike, nothing would change. */
 static bool discount_late_links(claim_list *claims, const struct step_cost *costs)
 {
     size_t anchor = 0;
-    double pace_us = 0;
+    double pace_us = 0, most = 0;
     for (size_t i = 0; i < claims->count; i++) {
-        anchor = claims->at[i].fair_cells > claims->at[anchor].fair_cells ? i : anchor;
+        double speed = costs[i].total_us > 0 ? claims->at[i].fair_cells / costs[i].total_us : 0;
+        anchor = speed > most ? i : anchor;
+        most = fmax(most, speed);
         pace_us = fmax(pace_us, costs[i].compute_us);
     }
     bool any = false;

@@ -137,6 +137,7 @@ void jobs_set_state(struct jobs *jobs, struct job_entry *entry, enum job_state s
     outbox_log(jobs->tree->out, "job %" PRId64 " (%s) is %s at step %" PRId64 "%s%s", record->id,
                record->name, job_state_name(state), record->step, with_reason ? ": " : "",
                with_reason ? reason : "");
+    vec_last(&jobs->tree->out->actions)->is_job_state = state != JOB_RECOVERING;
     record->state = state;
     record->reason = reason;
     jobs_own_record(entry);
