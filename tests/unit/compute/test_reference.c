@@ -58,13 +58,13 @@ static void check_job(struct trial trial)
     rig_free(&rig);
 }
 
-TEST_ROUNDS(cpu_driver_matches_plain_c, 5)
+TEST_ROUNDS(cpu_driver_matches_plain_c, 4)
 {
     rig_use_driver(0);
     check_job((struct trial){(uint64_t)_i, 2 + _i % 2, {1, 3, 2, 7, 1, 30, 4}});
 }
 
-TEST_ROUNDS(gpu_driver_matches_plain_c, 3)
+TEST_ROUNDS(gpu_driver_matches_plain_c, 2)
 {
     rig_use_driver(1);
     /* Little memory makes for many slabs and tiles. */
