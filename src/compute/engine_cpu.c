@@ -152,7 +152,7 @@ static bool cpu_shape(const struct driver *driver, const struct pass *pass, int 
     for (size_t f = 0; f < model->job->fields_count; f++)
         row_bytes += ring_slots(cpu, pass, f) * model->fields[f].bytes * cpu->pitch;
     int64_t budget = model->reach[0] || model->reach[1] ? cpu->cache_bytes * 13 / 16 : POINTWISE_CACHE_BYTES;
-    int64_t rows = budget * (choice ? SPILL_FACTOR : 1) / row_bytes;
+    int64_t rows = budget * (choice ? SPILL_FACTOR : 1) / max64(row_bytes, 1);
     int64_t height = size[1] + 2 * model->reach[1] <= rows ? size[1] : rows - 2 * pass->depth[1];
     int64_t least_height = clamp64(pass->depth[1], 1, size[1]);
     bool is_large = driver->blocks.owned_cells * model->block_cell_bytes > OUT_OF_CACHE_BYTES;

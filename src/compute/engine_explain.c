@@ -27,6 +27,7 @@ static const struct {
     {"use of undeclared identifier 'gn_length_([^']*)'.*", "LEN takes a table, and '\1' is not one"},
     {"too (few|many) arguments provided to function-like macro invocation",
      "too \1 arguments; a field takes an offset for each axis, then the component if it has any"},
+    {"Cannot find symbol (.*) in kernel library", "error: '\1' is declared but never defined"},
     {"'gn_(exp|log|sin|cos|tanh|pow)'", "'\1'"},
 };
 

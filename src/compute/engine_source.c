@@ -95,7 +95,7 @@ static void write_lists(FILE *out, const struct job *job, const struct usage *us
     fputs("#define GN_SCALARS(X)", out);
     for (size_t n = 0; n < job->scalars_count; n++)
         fprintf(out, " X(%zu, %s, %s)", n, job->scalars[n].name, TYPE_NAMES[job->scalars[n].type]);
-    /* A value may be named like a keyword, so its name only ever appears with a prefix. */
+
     fputs("\n#define GN_VALUES(X)", out);
     for (size_t n = 0; n < values; n++)
         fprintf(out, " X(%zu, gn_value_%s, %" PRId64 ")", n, job->monitor.values[n].name,
@@ -198,6 +198,14 @@ static void write_engine(FILE *out, const struct model *model, const struct usag
     fputs(driver->kernels, out);
 }
 
+static int64_t last_line(const struct job *job)
+{
+    int64_t line = job->source_line;
+    for (const char *at = job->source; *at; at++)
+        line += at[0] == '\n' && at[1];
+    return line;
+}
+
 char *source_write(const struct model *model, const struct usage *usage, const struct driver_source *driver)
 {
     const struct job *job = model->job;
@@ -219,7 +227,8 @@ char *source_write(const struct model *model, const struct usage *usage, const s
     fprintf(out, "%sGN_BEGIN_KERNEL\n#line %" PRId64 " \"%s\"\n",
             job->fast_math ? "#pragma OPENCL FP_CONTRACT ON\n" : "", job->source_line, job->source_name);
     rewrite_kernel(job, usage, out);
-    fputs("\n\nGN_END_KERNEL\n", out);
+    /* A missing brace is then blamed on the user's last line. */
+    fprintf(out, "\n\n#line %" PRId64 "\nGN_END_KERNEL", last_line(job));
     fclose(out);
     return text;
 }
