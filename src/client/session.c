@@ -154,6 +154,7 @@ bool session_submit(struct session *session, struct job_file *file, struct error
         console_say("%s", file->notes[i]);
     struct submit body = {.restart = options->restart,
                           .min_nodes = options->min_nodes,
+                          .seat = options->seat,
                           .owner = options->owner ? options->owner : login_name(&session->pool),
                           .priority = options->priority};
     randombytes_buf(&body.token, sizeof body.token);

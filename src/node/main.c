@@ -89,7 +89,7 @@ static bool start_patron(struct node_process *node, struct error *error)
     struct address own = node->bound;
     if (address_is_wildcard(own.text))
         own = address_with_port("127.0.0.1:0", address_port(own.text));
-    return patron_start(node->parts.patron, &node->key, own.text, error);
+    return patron_start(node->parts.patron, &node->key, own.text, store_identity(node->parts.store), error);
 }
 
 /* What is quick to refuse comes first. */

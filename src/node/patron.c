@@ -57,8 +57,10 @@ static void *follow_job(void *argument)
     return NULL;
 }
 
-bool patron_start(struct patron *patron, const struct key *key, const char *node_address, struct error *error)
+bool patron_start(struct patron *patron, const struct key *key, const char *node_address, uint64_t seat,
+                  struct error *error)
 {
+    patron->options.seat = seat;
     patron->options.key = key;
     patron->options.grid = patron->node_address = mem_text(node_address);
     int failure = patron->ended_fd < 0 || patron->options.abandon_fd < 0

@@ -12,7 +12,7 @@ struct patron *patron_create(const struct settings *settings, struct error *erro
 void patron_free(struct patron *patron);
 
 /* The key must outlast the patron. */
-bool patron_start(struct patron *patron, const struct key *key, const char *node_address,
+bool patron_start(struct patron *patron, const struct key *key, const char *node_address, uint64_t seat,
                   struct error *error);
 /* Has it pause the job and end; or end at once, and let the job go on. */
 void patron_interrupt(struct patron *patron);

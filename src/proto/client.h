@@ -61,6 +61,7 @@ CODEC_STRUCT(status, STATUS_FIELDS);
     X(2, ID, token)  /* random, and the same in each repeat */ \
     X(3, BOOL, restart) \
     X(4, INT, min_nodes) \
+    X(20, ID, seat)  /* for `gridnode JOB`: the identity of its state folder */ \
     X(5, TEXT, owner) \
     X(6, INT, priority)
 CODEC_STRUCT(submit, SUBMIT_FIELDS);

@@ -71,6 +71,7 @@ CODEC_STRUCT(traffic, TRAFFIC_FIELDS);
     X(26, ONE, traffic, traffic) \
     X(27, LIST, credits, credit) \
     X(28, INT, submitted)     /* the first intent, which orders the queue */ \
+    X(60, ID, seat)           /* of the latest submission */ \
     X(29, ID, token)          /* of the latest submission, so that a repeat changes nothing */ \
     X(30, TEXT, warnings)     /* from compiling the kernel */
 CODEC_STRUCT(record, RECORD_FIELDS);

@@ -87,3 +87,11 @@ def test_interrupting_a_waiting_client_only_detaches(grid, parity):
     grid.until_progress()
     client.send(signal.SIGINT).exits(130, "gridctl fetch 1")
     parity.finish()
+
+
+def test_an_edited_job_pauses_the_version_that_a_crash_left_behind(grid, parity):
+    parity.launch()
+    grid.kill("root")
+    shutil.rmtree(grid.out)
+    grid.start("root", parity.path, set=["seed=1", "steps=30"]).exits(0, "job 1, its earlier version, is paused")
+    parity.check(30)

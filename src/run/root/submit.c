@@ -112,6 +112,7 @@ static void renew(struct root *root, struct job_entry *entry, const struct submi
     record->owner = submit->owner;
     record->priority = submit->priority;
     record->token = submit->token;
+    record->seat = submit->seat;
     record->min_nodes = is_stepping(root, entry) ? 0 : submit->min_nodes;
     record->pause_wanted = record->fetched = false;
     record->exit_code = 0;
@@ -138,6 +139,23 @@ static const char *note_on(const struct root *root, const struct job_entry *entr
     return pool_format(pool, "job %" PRId64 " starts at step 0", record->id);
 }
 
+/* The `gridnode JOB` that held this state folder before is dead, and its user has edited the job since.
+ * The old version would otherwise have the grid first. Returns a remark for the user. */
+static const char *pause_former_versions(struct root *root, const struct job_entry *entry, struct pool *pool)
+{
+    const char *remark = "";
+    vec_each (other, &root->jobs->all) {
+        struct record *record = &(*other)->record;
+        if (*other == entry || !record->seat || record->seat != entry->record.seat ||
+            strcmp(record->name, entry->record.name) != 0 || !job_state_is_active(record->state))
+            continue;
+        record->pause_wanted = true;
+        announce(root, *other, (enum job_state)record->state);
+        remark = pool_format(pool, "; job %" PRId64 ", its earlier version, is paused", record->id);
+    }
+    return remark;
+}
+
 static struct job_entry *take_submission(struct root *root, const struct submit *submit, struct spec *spec)
 {
     struct pool pool = {0};
@@ -154,7 +172,8 @@ static struct job_entry *take_submission(struct root *root, const struct submit 
     renew(root, entry, submit, spec);
     const char *note = note_on(root, entry, &pool);
     free(entry->note);
-    entry->note = why ? mem_format("%s, as a new job: %s", note, why) : mem_text(note);
+    entry->note = mem_format("%s%s%s%s", note, why ? ", as a new job: " : "", why ? why : "",
+                             pause_former_versions(root, entry, &pool));
     pool_free(&pool);
     return entry;
 }
