@@ -1,7 +1,7 @@
 #include "tree/internal.h"
 
-enum { MOST_DEPARTED = 128, NODES_PER_SCALE = 50 };
-#define SLOWEST_BEAT_US SECOND
+enum { MOST_DEPARTED = 128, NODES_PER_SCALE = 50, FEWEST_BEATS = 4, MOST_BEATS = 10 /* in a timeout */ };
+#define USUAL_BEAT_US SECOND
 
 void tree_init(struct tree *tree, struct outbox *out, const struct tree_options *options)
 {
@@ -84,7 +84,8 @@ int64_t tree_timeout(const struct tree *tree)
 
 int64_t tree_beat_period(const struct tree *tree)
 {
-    return clamp64(tree_timeout(tree) / 4, 1, SLOWEST_BEAT_US);
+    int64_t timeout = tree_timeout(tree);
+    return clamp64(USUAL_BEAT_US, timeout / MOST_BEATS, max64(timeout / FEWEST_BEATS, 1));
 }
 
 int64_t tree_scaled(const struct tree *tree, int64_t base_us)
