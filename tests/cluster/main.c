@@ -1,4 +1,5 @@
 /* gridsim: plays seeded histories, or measures a figure. See docs/simulator.md. */
+#include "figures.h"
 #include "history.h"
 
 #include <getopt.h>
@@ -7,11 +8,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
+enum { MOST_DAYS = 1000 };
+
 static const char USAGE[] =
-    "usage: gridsim histories [--seed FIRST] [--count N] [--nodes N] [--keep-going] [--trace [--trace]]\n";
+    "usage: gridsim histories [--seed FIRST] [--count N] [--nodes N] [--keep-going] [--trace [--trace]]\n"
+    "       gridsim weeks [--seed N] [--days N] [--trace]\n"
+    "       gridsim scale|balance [--seed N] [--nodes N] [--trace]\n";
 
 struct options {
-    int64_t seed, count, nodes;
+    int64_t seed, count, nodes, days;
     bool keeps_going;
     enum detail detail;
 };
@@ -27,7 +32,7 @@ static void on_fatal_signal(int number)
     raise(number);
 }
 
-static int play_histories(const struct options *options)
+static bool play_histories(const struct options *options)
 {
     int64_t played = 0, failed = 0, events = 0, simulated_us = 0;
     signal(SIGABRT, on_fatal_signal);
@@ -47,7 +52,7 @@ static int play_histories(const struct options *options)
     }
     printf("%" PRId64 " histories, %" PRId64 " failed; %" PRId64 " events in %s of simulated time\n", played,
            failed, events, units_duration(simulated_us).text);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return !failed;
 }
 
 static bool read_number(const char *text, int64_t least, int64_t most, int64_t *number)
@@ -60,15 +65,20 @@ static bool read_number(const char *text, int64_t least, int64_t most, int64_t *
 static bool read_options(int argc, char **argv, struct options *options)
 {
     static const struct option KNOWN[] = {
-        {"seed", required_argument, NULL, 's'},  {"count", required_argument, NULL, 'c'},
-        {"nodes", required_argument, NULL, 'n'}, {"keep-going", no_argument, NULL, 'k'},
-        {"trace", no_argument, NULL, 't'},       {0},
+        {"seed", required_argument, NULL, 's'},
+        {"count", required_argument, NULL, 'c'},
+        {"nodes", required_argument, NULL, 'n'},
+        {"keep-going", no_argument, NULL, 'k'},
+        {"trace", no_argument, NULL, 't'},
+        {"days", required_argument, NULL, 'd'},
+        {0},
     };
     for (int letter; (letter = getopt_long(argc, argv, "", KNOWN, NULL)) != -1;) {
         options->keeps_going |= letter == 'k';
         options->detail += letter == 't';
         if (letter == '?' || (letter == 's' && !read_number(optarg, 0, INT64_MAX / 2, &options->seed)) ||
             (letter == 'c' && !read_number(optarg, 1, INT64_MAX / 2, &options->count)) ||
+            (letter == 'd' && !read_number(optarg, 1, MOST_DAYS, &options->days)) ||
             (letter == 'n' && !read_number(optarg, 2, GRID_MAX_NODES, &options->nodes)))
             return false;
     }
@@ -77,10 +87,19 @@ static bool read_options(int argc, char **argv, struct options *options)
 
 int main(int argc, char **argv)
 {
-    struct options options = {.seed = 1, .count = 1};
+    struct options options = {.seed = 1, .count = 1, .days = 21};
     setvbuf(stdout, NULL, _IOLBF, 0);
-    if (read_options(argc, argv, &options) && !strcmp(argv[optind], "histories"))
-        return play_histories(&options);
+    const char *command = read_options(argc, argv, &options) ? argv[optind] : "";
+    struct figure_options figure = {(uint64_t)options.seed, (size_t)options.nodes, options.days,
+                                    options.detail};
+    if (!strcmp(command, "histories"))
+        return !play_histories(&options);
+    if (!strcmp(command, "weeks"))
+        return !figure_weeks(&figure);
+    if (!strcmp(command, "scale"))
+        return !figure_scale(&figure);
+    if (!strcmp(command, "balance"))
+        return !figure_balance(&figure);
     fputs(USAGE, stderr);
     return EXIT_BAD_INPUT;
 }

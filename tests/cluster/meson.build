@@ -8,4 +8,4 @@ simulator = declare_dependency(
   dependencies: member_dep,
 )
 
-gridsim = executable('gridsim', files('main.c'), dependencies: simulator)
+gridsim = executable('gridsim', files('figures.c', 'main.c'), dependencies: simulator)
