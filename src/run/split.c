@@ -6,6 +6,10 @@
 #define SLACK_ABOVE 0.02
 #define SLACK_BELOW 0.05
 #define NEAT_SLACK 0.01
+/* How far above its share a device may end up: the first that whole blocks allow, of a growing series. */
+#define LEAST_EXCESS 0.05
+#define MOST_EXCESS 1.0
+#define EXCESS_GROWTH 1.25
 
 struct cutting {
     const struct layout *layout;
@@ -161,6 +165,39 @@ static bool all_fit(const struct layout *layout, const claim_list *claims)
     return true;
 }
 
+/* Takes as few blocks as will do off one end of the range. */
+static struct range trim(const struct layout *layout, struct range range, double most_cells, bool at_end)
+{
+    int64_t fitting = 0, too_many = range_length(range) + 1;
+    for (int64_t length = too_many - 1; too_many - fitting > 1; length = (fitting + too_many) / 2) {
+        struct range kept = at_end ? (struct range){range.begin, range.begin + length}
+                                   : (struct range){range.end - length, range.end};
+        *((double)layout_cells(layout, kept) <= most_cells ? &fitting : &too_many) = length;
+    }
+    return at_end ? (struct range){range.begin, range.begin + fitting}
+                  : (struct range){range.end - fitting, range.end};
+}
+
+/* Pushes what anyone has too much of forwards, and what is left over at the end backwards. */
+static bool spread_excess(const struct layout *layout, claim_list *claims, double excess)
+{
+    int64_t *cuts = mem_zeroed(claims->count + 1, sizeof *cuts);
+    double *most = mem_zeroed(claims->count, sizeof *most);
+    for (size_t i = 0; i < claims->count; i++) {
+        most[i] = fmin(claims->at[i].fair_cells * (1 + excess), (double)claims->at[i].most_cells);
+        cuts[i + 1] = trim(layout, (struct range){cuts[i], claims->at[i].end}, most[i], true).end;
+    }
+    cuts[claims->count] = layout->blocks;
+    for (size_t i = claims->count; i-- > 0;)
+        cuts[i] = trim(layout, (struct range){cuts[i], cuts[i + 1]}, most[i], false).begin;
+    bool fits = !cuts[0];
+    for (size_t i = 0; fits && i < claims->count; i++)
+        claims->at[i].end = cuts[i + 1];
+    free(cuts);
+    free(most);
+    return fits;
+}
+
 void split_cut(const struct layout *layout, claim_list *claims)
 {
     struct cutting cutting = {layout, claims->at, .has_slack = true};
@@ -171,4 +208,8 @@ void split_cut(const struct layout *layout, claim_list *claims)
     cutting.has_slack = false;
     if (!all_fit(layout, claims))
         cut_among(&cutting, 0, claims->count, all);
+    /* Rounding a share of a block or two up would hold the whole grid back. */
+    double excess = LEAST_EXCESS;
+    while (excess < MOST_EXCESS && !spread_excess(layout, claims, excess))
+        excess *= EXCESS_GROWTH;
 }
