@@ -11,6 +11,7 @@ void mailbox_free(struct mailbox *mailbox)
     vec_each (letter, &mailbox->letters)
         buf_unref(letter->data);
     vec_free(&mailbox->letters);
+    *mailbox = (struct mailbox){0};
 }
 
 void mailbox_put(struct mailbox *mailbox, const struct parcel *parcel, struct buf *data, int64_t now)

@@ -70,8 +70,9 @@ static void follow_orders(struct run *run)
     uint64_t attempt = grant->attempt;
     bool new_attempt = attempt != shop->attempt;
     /* An attempt that goes on without this node may want it back, even under a new id. */
-    if (new_attempt && shop->attempt && run->tree->chart &&
-        !order_book_find_attempt(&run->book, shop->attempt))
+    if (!run->tree->chart)
+        mailbox_free(&shop->mailbox);
+    else if (new_attempt && shop->attempt && !order_book_find_attempt(&run->book, shop->attempt))
         mailbox_close(&shop->mailbox, shop->attempt);
     shop->attempt = attempt;
     shop->spec = spec_ref(served_spec(run, grant));

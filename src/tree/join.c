@@ -1,7 +1,7 @@
 /* A node outside any tree: it asks the addresses that it knows, and founds a tree if none leads to one. */
 #include "tree/internal.h"
 
-enum { RECALLED_PER_ROUND = 16 };
+enum { RECALLED_PER_ROUND = 16, LEAST_MISSED_CALLS = 3 };
 #define FIRST_ROUND_US (50 * MILLISECOND)
 #define SLOWEST_ROUND_US SECOND
 /* How long a node that was not told to join looks for its old grid. If that turns up later, they merge. */
@@ -22,6 +22,7 @@ struct joining {
     int64_t began_at, round_at, found_at;
     int64_t guided_at;       /* 0 until a member of some tree has answered */
     int64_t uninvited_since; /* the root hears us, but its calls do not come */
+    int missed_calls;
     bool told_benched;
 };
 
@@ -155,10 +156,11 @@ static void on_root_answer(struct tree *tree, const struct guide *guide)
         if (!joining->told_benched)
             outbox_log(tree->out, "the grid keeps this node out for now: %s", guide->benched);
         joining->told_benched = true;
-        joining->uninvited_since = 0;
-    } else if (!joining->uninvited_since) {
+        joining->missed_calls = 0;
+    } else if (!joining->missed_calls++) {
         joining->uninvited_since = tree->out->now;
-    } else if (!tree->has_been_member && tree->out->now - joining->uninvited_since > tree_timeout(tree)) {
+    } else if (!tree->has_been_member && joining->missed_calls > LEAST_MISSED_CALLS &&
+               tree->out->now - joining->uninvited_since > tree_timeout(tree)) {
         char *cause = mem_format("the root at %s cannot reach this node at %s. Open that port, or give the "
                                  "right address with --advertise",
                                  guide->root_address, tree->options.self.address);
@@ -180,7 +182,7 @@ void joining_on_guide(struct tree *tree, const struct guide *guide)
     }
     joining->guided_at = tree->out->now;
     if (guide->invites) {
-        joining->uninvited_since = 0;
+        joining->missed_calls = 0;
         send_join(tree, guide->root_address, true);
     } else if (guide->from_root) {
         on_root_answer(tree, guide);

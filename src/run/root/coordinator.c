@@ -379,6 +379,8 @@ bool coordinator_advance(struct coordinator *coordinator)
     coordinator->entry->record.active_us += now - coordinator->clocked_at;
     coordinator->clocked_at = now;
     if (coordinator->attempt) {
+        /* A merge may have replaced the record with another tree's. */
+        coordinator->entry->record.step = coordinator->step;
         count_legs_in(coordinator);
         checkpoints_advance(coordinator);
     }
