@@ -275,6 +275,36 @@ static enum outcome on_silence(struct contact *contact, struct asking *asking, i
     return OUTCOME_AGAIN;
 }
 
+static void *keep_answer(const struct contact_event *event, struct pool *pool)
+{
+    struct packet copy = packet_make(event->type, event->body, NULL);
+    void *body = packet_open(&copy, pool);
+    packet_unref(&copy);
+    return body;
+}
+
+/* Waits between two attempts. The answer may still come: a drained node sends it after `later`, as it exits.
+ * Fails only when interrupted. */
+static bool rest(struct contact *contact, struct asking *asking, int64_t pause_us, struct pool *pool,
+                 void **body, struct error *error)
+{
+    int64_t deadline_us = net_now() + pause_us;
+    struct contact_event event;
+    bool ok;
+    do {
+        struct pool scratch = {0};
+        ok = contact_next(contact, deadline_us, &scratch, &event, error);
+        if (event.kind == CONTACT_ANSWER && event.tag >= asking->first_tag &&
+            event.type == asking->request.answer &&
+            on_answer(contact, asking, &event, error) == OUTCOME_ANSWERED)
+            *body = keep_answer(&event, pool);
+        buf_unref(event.bulk);
+        pool_free(&scratch);
+    } while (ok && !*body && event.kind != CONTACT_TIMEOUT);
+    asking->waited_us += pause_us;
+    return ok;
+}
+
 /* Sends the request once, and waits for what comes of it. Only a final answer stays in the pool. */
 static enum outcome attempt(struct contact *contact, struct asking *asking, struct pool *pool, void **body,
                             struct error *error)
@@ -295,11 +325,8 @@ static enum outcome attempt(struct contact *contact, struct asking *asking, stru
             outcome = on_loss(contact, asking, &event, error);
         else if (event.tag >= asking->first_tag)
             outcome = on_answer(contact, asking, &event, error);
-        if (outcome == OUTCOME_ANSWERED) {
-            struct packet copy = packet_make(asking->request.answer, event.body, NULL);
-            *body = packet_open(&copy, pool);
-            packet_unref(&copy);
-        }
+        if (outcome == OUTCOME_ANSWERED)
+            *body = keep_answer(&event, pool);
         buf_unref(event.bulk);
         pool_free(&scratch);
     }
@@ -342,9 +369,8 @@ void *contact_ask(struct contact *contact, struct request request, struct pool *
         if (outcome == OUTCOME_ANSWERED || outcome == OUTCOME_FAILED || !keep_asking(contact, &asking, error))
             return body;
         if (outcome == OUTCOME_AGAIN_SOON) {
-            if (!contact_sleep(contact, pause_us, error))
-                return NULL;
-            asking.waited_us += pause_us;
+            if (!rest(contact, &asking, pause_us, pool, &body, error) || body)
+                return body;
             pause_us = min64(pause_us * 9 / 8, MOST_PAUSE_US);
         }
     }

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_MEMBERS_NAMED = 8 };
+enum { MOST_MEMBERS_NAMED = 8, MOST_DRAINERS = 16 };
 
 struct request {
     struct member *member;
@@ -112,11 +112,31 @@ static void on_locate(struct request *request, const struct locate *locate)
         ask_later(request);
 }
 
+static void remember_drainer(struct member *member, struct drainer drainer)
+{
+    for (size_t i = member->drainers.count; i-- > 0;)
+        if (member->drainers.at[i].route == drainer.route)
+            vec_remove(&member->drainers, i);
+    if (member->drainers.count == MOST_DRAINERS)
+        vec_shift(&member->drainers, 1);
+    vec_push(&member->drainers, drainer);
+}
+
+void desk_close(struct member *member)
+{
+    vec_each (drainer, &member->drainers)
+        outbox_reply(&member->out, drainer->route,
+                     packet_make(MSG_OBEYED, &(struct obeyed){drainer->tag}, NULL));
+    member->drainers.count = 0;
+}
+
 static void on_drain(struct request *request, const char *name)
 {
     struct tree *tree = request->root->tree;
     const struct node *node = chart_find_name(tree->chart, name);
     if (node) {
+        if (node->id == tree->id)
+            remember_drainer(request->member, (struct drainer){request->route, request->tag});
         tree_mark_leaving(tree, node->id);
         ask_later(request);
     } else if (tree_has_departed(tree, name)) {

@@ -26,6 +26,7 @@ void member_free(struct member *member)
     vec_each (event, &member->events)
         free(event->text);
     vec_free(&member->events);
+    vec_free(&member->drainers);
     free(member);
 }
 
@@ -177,6 +178,8 @@ int64_t member_step(struct member *member, const struct event *event, int64_t no
         follow_tree(member);
     } while (read_own_packets(member));
     tree_end_step(tree);
+    if (tree->phase == TREE_GONE)
+        desk_close(member);
     remember_events(member);
     return member->out.deadline == NEVER ? NEVER : member->out.deadline + member->slept_us;
 }
