@@ -1,5 +1,5 @@
 /* A node's handle on its worker processes. A worker is this same executable, started again; only workers
- * load OpenCL. Nothing here blocks, but for the two functions that say so. */
+ * load OpenCL. Nothing here blocks, but for the functions that say so. */
 #pragma once
 
 #include "base/error.h"
@@ -24,6 +24,9 @@ bool compute_list_devices(const struct compute_options *options, struct pool *po
  * stage that runs unvectorised. */
 bool compute_check(const struct compute_options *options, struct buf *spec, struct pool *pool,
                    const char **warnings, struct error *error);
+/* Blocks likewise, but fails only if the compiler refuses the kernel. That this machine has no device, or
+ * an unfit one, says nothing about the grid's. */
+bool compute_screen(const struct compute_options *options, struct buf *spec, struct error *error);
 
 struct worker;
 

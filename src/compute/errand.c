@@ -1,4 +1,4 @@
-/* The two calls that start a worker for one answer, and wait for it. */
+/* The calls that start a worker for one answer, and wait for it. */
 #include "base/units.h"
 #include "compute/worker.h"
 #include "os/clock.h"
@@ -46,16 +46,31 @@ bool compute_list_devices(const struct compute_options *options, struct pool *po
     return true;
 }
 
-bool compute_check(const struct compute_options *options, struct buf *spec, struct pool *pool,
-                   const char **warnings, struct error *error)
+static const struct work_done *load_once(const struct compute_options *options, enum worker_task task,
+                                         struct buf *spec, struct pool *pool, struct error *error)
 {
-    struct worker *worker = worker_launch(options, (struct worker_setup){.task = TASK_CHECK}, error);
+    struct worker *worker = worker_launch(options, (struct worker_setup){.task = task}, error);
     if (!worker)
-        return false;
+        return NULL;
     struct packet load = packet_make(MSG_WORK, &(struct work){.op = WORK_LOAD}, spec);
     worker_send(worker, &load);
     packet_unref(&load);
-    const struct work_done *done = finish(worker, MSG_WORK_DONE, &work_done_codec, pool, error);
+    return finish(worker, MSG_WORK_DONE, &work_done_codec, pool, error);
+}
+
+bool compute_screen(const struct compute_options *options, struct buf *spec, struct error *error)
+{
+    struct pool pool = {0};
+    const struct work_done *done = load_once(options, TASK_SERVE, spec, &pool, error);
+    bool ok = !done || done->fault != FAULT_COMPILE || error_set(error, EXIT_BAD_INPUT, "%s", done->text);
+    pool_free(&pool);
+    return ok;
+}
+
+bool compute_check(const struct compute_options *options, struct buf *spec, struct pool *pool,
+                   const char **warnings, struct error *error)
+{
+    const struct work_done *done = load_once(options, TASK_CHECK, spec, pool, error);
     if (!done)
         return error_prefix(error, "cannot compile the kernel");
     if (done->fault)

@@ -1,15 +1,28 @@
 #include "commands.h"
 
 #include "client/console.h"
+#include "compute/compute.h"
 
 #include <inttypes.h>
+
+/* Without --wait, nobody would be there to hear the grid's compiler complain. */
+static bool screen_kernel(const struct job *job, const struct common *common, struct error *error)
+{
+    char *key_file = key_path(common->key_file);
+    struct compute_options options = {.threads = 1, .cpu_share = 1, .key_path = key_file};
+    struct buf *spec = codec_encode(&job_codec, job);
+    bool ok = compute_screen(&options, spec, error);
+    buf_unref(spec);
+    free(key_file);
+    return ok;
+}
 
 static int submit(struct job_file *file, const struct common *common, struct session_options options,
                   bool waits)
 {
     struct error error;
     struct key key;
-    if (waits && !session_check_output(file, &options, &error))
+    if (waits ? !session_check_output(file, &options, &error) : !screen_kernel(&file->job, common, &error))
         return console_fail(&error);
     struct session *session = common_open_session(common, &options, &key, &error);
     bool ok = session && session_submit(session, file, &error);
