@@ -52,6 +52,7 @@ subdir('tools')
 gridnode = executable('gridnode', gridnode_sources, dependencies: gridnode_deps, install: true)
 gridctl = executable('gridctl', gridctl_sources, dependencies: [client_dep, compute_dep, sched_dep, zlib], install: true)
 gridtop = executable('gridtop', gridtop_sources, dependencies: [gridtop_dep, ncurses], install: true)
+subdir('packaging')
 
 if check.found()
   subdir('tests/unit')

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What tools/check and tools/demo share: the packages that the project needs, and how it is built.
+# What tools/check, tools/demo and tools/package share: the packages that the project needs, and how it is built.
 
 BUILD_PACKAGES=(
     build-essential meson ninja-build pkg-config libzmq3-dev libczmq-dev libmsgpack-dev ocl-icd-opencl-dev
@@ -10,16 +10,18 @@ TEST_PACKAGES=(
     check python3-numpy python3-pytest python3-pytest-xdist python3-yaml python3-mpmath python3-venv
     clang-format clang-tidy shellcheck mypy oclgrind iproute2 nftables libfaketime tmux dbus
 )
+DEBIAN_PACKAGES=(debhelper dpkg-dev)
 
 die() {
     echo "${0##*/}: $*" >&2
     exit 1
 }
 
-# install_missing build|test
+# install_missing build|test|debian
 install_missing() {
     local wanted=("${BUILD_PACKAGES[@]}") missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q) package
-    [[ $1 == build ]] || wanted+=("${TEST_PACKAGES[@]}")
+    [[ $1 != test ]] || wanted+=("${TEST_PACKAGES[@]}")
+    [[ $1 != debian ]] || wanted+=("${DEBIAN_PACKAGES[@]}")
     if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
         echo "This is not Debian or Ubuntu. If what follows fails, install your system's versions of:" >&2
         echo "${wanted[*]}" | fold -s >&2
