@@ -123,7 +123,9 @@ def test_no_sample_is_lost_or_doubled_by_a_rollback(grid, feeds_back, driver, vi
     grid.grow("n1", "n2", **GENTLE)
     grid.grow("n3", env={"GRID_DRIVER": driver}, cpu_limit=20 if driver == "gpu" else 5)
     grid.until_checkpoint()
-    grid.until(lambda status: status.job["step"] > status.job["checkpoint_step"] + job.VIEW_GAP, "there is work to lose")
+    grid.until(
+        lambda status: status.job["step"] > status.job["checkpoint_step"] + job.VIEW_GAP, "there is work to lose"
+    )
     grid.kill(victim)
     grid.until(lambda status: victim not in status.nodes and status.job["state"] == "running", "it runs again")
     job.check(grid.out, cut_short(grid, job.path, sets=sets))

@@ -15,7 +15,9 @@ class Machine:
 
     def __init__(self, grid, name, host):
         self.host = host
-        self.holder = grid.spawn(["unshare", "--net", "--uts", "--mount", "sh", "-c", "echo in >&2; exec sleep 1d"], name)
+        self.holder = grid.spawn(
+            ["unshare", "--net", "--uts", "--mount", "sh", "-c", "echo in >&2; exec sleep 1d"], name
+        )
         self.holder.says("^in\n")
         self.prefix = ["nsenter", "--target", str(self.holder.popen.pid), "--net", "--uts", "--mount"]
         hosts = grid.folder / f"hosts-{name}"

@@ -47,7 +47,9 @@ def test_help_version_and_unknown_options(grid, program):
 
 
 def test_listed_devices_can_be_chosen_by_number(grid):
-    number, name = re.match(r"(\d+) +[cg]pu +(.+?)  \(", grid.run("gridnode", "--list-devices").exits().printed).groups()
+    number, name = re.match(
+        r"(\d+) +[cg]pu +(.+?)  \(", grid.run("gridnode", "--list-devices").exits().printed
+    ).groups()
     grid.found(devices=number)
     grid.until(lambda status: status.nodes["root"]["devices"] == [name], "the device is lent")
 
