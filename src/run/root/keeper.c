@@ -8,6 +8,7 @@
 
 enum { MOST_REPAIRS = 256, MOST_TARGETS_TRIED = 16, LOST_TIMEOUTS = 2 };
 #define ROUND_GAP_US (20 * MILLISECOND)
+#define WAITING_GAP_US (160 * MILLISECOND)
 #define IDLE_GAP_US SECOND
 /* An array that changed since then may still be being saved, or its latest copies being reported. */
 #define QUIET_US (300 * MILLISECOND)
@@ -27,7 +28,7 @@ struct keeper {
     id_list needed;
     bool knows_needs; /* `needed` is as new as the graph and the catalog */
     int64_t changes_seen;
-    bool is_waiting;
+    bool is_waiting, has_leavers;
     int64_t round_at, evict_at;
     uint64_t last_doomed; /* a hash, so that the same order is not repeated at once */
     int64_t doomed_at;
@@ -60,9 +61,12 @@ void keeper_free(struct keeper *keeper)
 
 void keeper_follow_tree(struct keeper *keeper)
 {
-    keeper->knows_needs = false;
+    const struct chart *chart = keeper->root->tree->chart;
+    keeper->knows_needs = keeper->has_leavers = false;
+    for (size_t i = 0; i < chart->count; i++)
+        keeper->has_leavers |= chart->nodes[i].leaving;
     for (size_t i = keeper->repairs.count; i-- > 0;)
-        if (!chart_find(keeper->root->tree->chart, keeper->repairs.at[i].target))
+        if (!chart_find(chart, keeper->repairs.at[i].target))
             vec_remove(&keeper->repairs, i);
 }
 
@@ -147,14 +151,15 @@ static bool is_held(const struct stock *stock, int64_t block)
 }
 
 /* Tiers are cut wherever any holder's range ends, so one block speaks for its tier. */
-static void replenish(struct round *round, const struct job_entry *entry, const struct stock *stock,
-                      int64_t wanted)
+static void replenish(struct round *round, const struct job_entry *entry, struct stock *stock, int64_t wanted)
 {
     struct keeper *keeper = round->keeper;
     struct root *root = keeper->root;
     const struct plan *plan = entry->spec->plan;
     const struct series *series = plan_series(plan, stock->object.series);
     struct range span = series ? spec_blocks(entry->spec) : (struct range){0, JOB_MAX_STEPS + 1L};
+    if (series && !keeper->has_leavers && stock_copies(stock, span) >= wanted)
+        return;
     bool must_wait = root->out->now - stock->changed_at < tree_scaled(root->tree, QUIET_US) ||
                      is_being_repaired(keeper, stock->object);
     tier_list tiers = stock_tiers(stock, span, root->tree->chart);
@@ -293,13 +298,20 @@ static void begin_round(struct round *round)
     keeper->needed.count = 0;
 }
 
+/* A round sorts every range of every array, so only a node that waits to leave makes it hurry. */
+static int64_t next_round(const struct keeper *keeper)
+{
+    int64_t gap = keeper->knows_needs && !keeper->is_waiting ? IDLE_GAP_US : WAITING_GAP_US;
+    if (!keeper->knows_needs && keeper->has_leavers)
+        gap = ROUND_GAP_US;
+    return keeper->round_at + tree_scaled(keeper->root->tree, gap);
+}
+
 void keeper_advance(struct keeper *keeper)
 {
     struct root *root = keeper->root;
     keeper->knows_needs &= keeper->changes_seen == root->catalog.changes;
-    int64_t gap =
-        tree_scaled(root->tree, keeper->knows_needs && !keeper->is_waiting ? IDLE_GAP_US : ROUND_GAP_US);
-    if (!root_has_census(root) || !outbox_due(root->out, keeper->round_at + gap))
+    if (!root_has_census(root) || !outbox_due(root->out, next_round(keeper)))
         return;
     struct round round = {keeper, .cheapest = WORTH_KEEPING};
     begin_round(&round);
@@ -319,8 +331,7 @@ void keeper_advance(struct keeper *keeper)
     keeper->is_waiting = round.is_waiting || round.evicts_up_to;
     keeper->changes_seen = root->catalog.changes;
     keeper->round_at = root->out->now;
-    outbox_wake(root->out,
-                root->out->now + tree_scaled(root->tree, keeper->is_waiting ? ROUND_GAP_US : IDLE_GAP_US));
+    outbox_wake(root->out, next_round(keeper));
     vec_free(&round.cramped);
     vec_free(&round.doomed);
 }
