@@ -131,8 +131,8 @@ static double live_one_day(struct world *world)
 
 bool figure_weeks(const struct figure_options *options)
 {
-    struct world *world = build(options, (struct setting){WEEKS_NODES, {{1, 8192, 8192}}, 4, 30 * SECOND});
-    world->timeout_us = MINUTE;
+    struct world *world = build(options, (struct setting){WEEKS_NODES, {{1, 1, 1 << 26}}, 4, 30 * SECOND});
+    world->timeout_us = 2 * MINUTE;
     world->client.poll_gap_us = 10 * MINUTE;
     world->network.bytes_per_us /= WEEKS_SHRINKAGE;
     for (size_t i = 0; i < world->count; i++) {
@@ -157,7 +157,7 @@ bool figure_weeks(const struct figure_options *options)
 
 static bool measure_scale(const struct figure_options *options, size_t nodes)
 {
-    const int64_t span_us = 30 * SECOND;
+    const int64_t span_us = MINUTE;
     struct world *world =
         build(options,
               (struct setting){nodes, {{1024, 1024, 1024}, .checkpoint_every_us = DAY}, 100, SECOND, true});
