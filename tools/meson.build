@@ -1,2 +1,3 @@
 subdir('gridctl')
 subdir('gridtop')
+subdir('benchmark')

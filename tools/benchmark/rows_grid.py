@@ -1,0 +1,114 @@
+"""The rows about a grid as a whole: unequal nodes, slow links, size and start."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from benchmark.rows_kernels import BURN, GIGA, HEAT
+from benchmark.table import Figure
+from benchmark.trial import ONE_NODE, ONE_THREAD, TWO_NODES, Trial
+from benchmark.works import Work
+
+MIB = 1 << 20
+SLOW_SHARE = 0.25
+DELAY_S = 0.005
+# So many cells that even one step of them is a long frame.
+LONG_FRAMES = Work("burn", (2048, 256, 256), 60)
+SMALL = Work("heat", (32, 32, 32), 1)
+CROWD, WORKERS = 100, 32
+SETTLING_S, IDLE_S = 2, 5
+MEMORY_GAP_S = 0.2
+
+
+def unequal(trial: Trial) -> Iterator[Figure]:
+    work, detail = trial.sized(replace(BURN, steps=400)), "{:#.3g} Gcells/s, and {:#.3g} on the full one alone"
+    alone, both = (
+        trial.rate(work, [ONE_THREAD]),
+        trial.rate(work, [ONE_THREAD, (*ONE_THREAD, "--cpu-limit", round(100 * SLOW_SHARE))]),
+    )
+    what = "a full node and a quarter-speed one, share of their summed speed"
+    yield Figure(what, both / alone / (1 + SLOW_SHARE), "{:.0%}", 0.9, None, detail, (both / GIGA, alone / GIGA))
+    work = replace(work, steps=10)
+    alone, both = trial.mpi_rate(work, 1), trial.mpi_rate(work, 2, SLOW_SHARE)
+    what = "the same for equal MPI slabs"
+    yield Figure(what, both / alone / (1 + SLOW_SHARE), "{:.0%}", detail=detail, parts=(both / GIGA, alone / GIGA))
+
+
+def delay(trial: Trial) -> Iterator[Figure]:
+    work = trial.sized(LONG_FRAMES)
+    near, far = (trial.rate(work, TWO_NODES, delay_s=seconds) for seconds in (0, DELAY_S))
+    what = f"{DELAY_S * 1000:.0f} ms each way between two nodes, share of the speed without"
+    parts = (far / GIGA, near / GIGA, 1000 * work.updates / work.steps / near)
+    yield Figure(what, far / near, "{:.0%}", 0.85, None, "{:#.3g} and {:#.3g} Gcells/s; a step takes {:.0f} ms", parts)
+
+
+def memory(trial: Trial) -> Iterator[Figure]:
+    work, samples = trial.sized(HEAT), [0]
+    with trial.grid() as grid:
+        node = grid.start(work.write_job(grid.folder), "--output", grid.output, *ONE_NODE[0])
+
+        def has_ended() -> bool:
+            samples.append(grid.memory_bytes())
+            return not grid.living()
+
+        grid.until(has_ended, "the job has ended", MEMORY_GAP_S)
+        grid.finish(node)
+        trial.collect(work, grid)
+    fields = work.updates / work.steps * work.cell_bytes / MIB
+    yield Figure(
+        f"peak memory of one node with {fields:.0f} MiB of fields",
+        max(samples) / MIB,
+        "{:.0f} MiB",
+        most=3.3 * fields + 400,
+    )
+
+
+def first_step(trial: Trial) -> Iterator[Figure]:
+    """Times the whole command, so the step itself comes sooner."""
+    cache = trial.setup.scratch / "kernels-first"
+    shutil.rmtree(cache, ignore_errors=True)
+    for kind, most_s in (("an empty", 4), ("a warm", 1)):
+        with trial.grid({"GRID_KERNEL_CACHE": str(cache)}) as grid:
+            began = time.monotonic()
+            grid.finish(grid.start(SMALL.write_job(grid.folder), "--output", grid.output, *ONE_NODE[0]))
+            seconds = time.monotonic() - began
+            trial.collect(SMALL, grid)
+        yield Figure(
+            f"a job of one step from start to exit, with {kind} kernel cache", seconds, "{:.2f} s", most=most_s
+        )
+
+
+def hundred_nodes(trial: Trial) -> Iterator[Figure]:
+    crowd, workers = (CROWD // 10, WORKERS // 10) if trial.setup.is_quick else (CROWD, WORKERS)
+    work = trial.sized(replace(BURN, steps=400))
+    trial.solve(work, [ONE_THREAD])
+    with trial.grid() as grid:
+        began = time.monotonic()
+        for number in range(crowd):
+            grid.start(*ONE_THREAD, "--devices", "cpu" if number < workers else "none")
+        grid.until(lambda: len(grid.status("n0")["nodes"]) == crowd, "all nodes are in one tree")
+        yield Figure(f"{crowd} nodes form one tree", time.monotonic() - began, "{:.1f} s", most=20)
+        time.sleep(SETTLING_S)
+        used_s = grid.cpu_seconds()
+        time.sleep(IDLE_S)
+        yield Figure("all of them idle", (grid.cpu_seconds() - used_s) / IDLE_S, "{:.2f} cores", most=0.2)
+        grid.submit(work.write_job(grid.folder), "--wait", "--output", grid.output)
+        summary = trial.collect(work, grid)
+    count = sum(node["cell_updates"] > 0 for node in summary["nodes"])
+    rate = work.updates / summary["stepping_seconds"] / GIGA
+    yield Figure(
+        f"a job on the {workers} that lend a device", count, "{:.0f} nodes", workers, None, "{:#.3g} Gcells/s", (rate,)
+    )
+
+
+def ten_times(trial: Trial) -> Iterator[Figure]:
+    small = trial.sized(replace(HEAT, shape=(64, 512, 512)))
+    large = replace(small, shape=(10 * small.shape[0], *small.shape[1:]))
+    short, long = (trial.solve(work)["stepping_seconds"] for work in (small, large))
+    yield Figure(
+        "time for ten times the cells of heat", long / short, "{:.1f} ×", None, 11, "{:.2f} and {:.2f} s", (long, short)
+    )
+
+
+ROWS = (unequal, delay, memory, first_step, hundred_nodes, ten_times)
