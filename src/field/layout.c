@@ -172,15 +172,25 @@ void layout_boxes(const struct layout *layout, struct range range, box_list *out
     move_fused(&boxes, out);
 }
 
+static int64_t count_cells(const struct layout *layout, struct stretch stretch, struct range range)
+{
+    const int64_t *side = layout->block_shape, full = side[0] * side[1] * side[2];
+    int64_t shared = range_length(range_intersect(span(&stretch), range)), blocks = box_cells(stretch.box);
+    int64_t cells = shared ? box_cells(cells_of(layout, stretch.box)) : 0;
+    if (!shared || shared == blocks)
+        return cells;
+    if (cells == blocks * full)
+        return shared * full;
+    struct stretch parts[3];
+    cells = 0;
+    for (int i = 0, count = divide(layout, stretch, parts); i < count; i++)
+        cells += count_cells(layout, parts[i], range);
+    return cells;
+}
+
 int64_t layout_cells(const struct layout *layout, struct range range)
 {
-    box_list boxes = {0};
-    collect_boxes(layout, whole_curve(layout), range, &boxes);
-    int64_t cells = 0;
-    vec_each (box, &boxes)
-        cells += box_cells(*box);
-    vec_free(&boxes);
-    return cells;
+    return count_cells(layout, whole_curve(layout), range);
 }
 
 int64_t layout_neat_cut(const struct layout *layout, int64_t wanted, int64_t slack)

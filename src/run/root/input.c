@@ -20,6 +20,16 @@ static int64_t room_of(const struct root *root, const struct node *node)
     return vitals && !node->leaving && !vitals->cramped ? vitals->room : 0;
 }
 
+bool root_has_room_for_input(const struct root *root, const struct job_entry *entry)
+{
+    const struct plan *plan = entry->spec->plan;
+    int64_t block_bytes = plan_chunk_bytes(plan, &plan->input, (struct range){0, 1});
+    for (size_t i = 0; i < root->tree->chart->count; i++)
+        if (room_of(root, &root->tree->chart->nodes[i]) > block_bytes)
+            return true;
+    return false;
+}
+
 /* The node that will compute the blocks, while it has room to spare for checkpoints; else the roomiest. */
 static void place_blocks(const struct root *root, const struct plan *plan, const struct node *owner,
                          struct range blocks, place_list *places)

@@ -72,11 +72,7 @@ static bool find_start(struct coordinator *coordinator, struct object *start)
     entry->needs_input = usable < 0 && !stored_has_input(root, entry);
     if (!entry->needs_input)
         return true;
-    struct pool pool = {0};
-    size_t places;
-    root_input_wanted(root, entry, &pool, &places);
-    pool_free(&pool);
-    if (!places)
+    if (!root_has_room_for_input(root, entry))
         return wait_for(coordinator,
                         mem_text("storage is full: no disk has room for its input. Fetch or forget "
                                  "jobs, or lend more with --disk"));

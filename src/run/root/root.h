@@ -76,5 +76,6 @@ bool root_submit(struct root *root, const struct submit *submit, struct buf *spe
 bool root_command(struct root *root, struct job_entry *entry, enum command_verb verb, struct error *error);
 
 /* input.c: where a client should put the parts of the input that the grid lacks. */
+bool root_has_room_for_input(const struct root *root, const struct job_entry *entry);
 struct place *root_input_wanted(struct root *root, const struct job_entry *entry, struct pool *pool,
                                 size_t *count);
