@@ -8,4 +8,5 @@ simulator = declare_dependency(
   dependencies: member_dep,
 )
 
-gridsim = executable('gridsim', files('figures.c', 'main.c'), dependencies: simulator)
+gridsim = executable('gridsim', files('charts.c', 'figures.c', 'main.c'), dependencies: simulator,
+  link_args: '-Wl,--wrap=chart_decode,--wrap=chart_free')
