@@ -38,6 +38,7 @@ subdir('src/proto')
 subdir('src/sched')
 subdir('src/tree')
 subdir('src/run')
+subdir('src/topology')
 subdir('src/member')
 subdir('src/os')
 subdir('src/net')
@@ -50,7 +51,7 @@ subdir('tools')
 
 # Declared here so that the programs land at the top of the build folder.
 gridnode = executable('gridnode', gridnode_sources, dependencies: gridnode_deps, install: true)
-gridctl = executable('gridctl', gridctl_sources, dependencies: [client_dep, compute_dep, sched_dep, zlib], install: true)
+gridctl = executable('gridctl', gridctl_sources, dependencies: [client_dep, compute_dep, sched_dep, topology_dep, zlib], install: true)
 gridtop = executable('gridtop', gridtop_sources, dependencies: [gridtop_dep, ncurses], install: true)
 subdir('packaging')
 

@@ -19,6 +19,7 @@ static const struct {
     {"forget", "ID", "delete a job and its data from the grid", forget_main},
     {"drain", "NODE", "empty a node, so that it may be switched off", drain_main},
     {"replay", "FILE", "try the planners on a job log or a load series; needs no grid", replay_main},
+    {"topology", "", "plan a cluster's network, or find the running grid's bottleneck", topology_main},
 };
 
 /* The common options may come before the command. */
@@ -35,7 +36,7 @@ static int run_without_command(int argc, char **argv)
     struct pool pool = {0};
     const char *list = "Commands:\n";
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
-        list = pool_format(&pool, "%s  %-6s %-14s %s\n", list, COMMANDS[i].name, COMMANDS[i].operands,
+        list = pool_format(&pool, "%s  %-8s %-12s %s\n", list, COMMANDS[i].name, COMMANDS[i].operands,
                            COMMANDS[i].summary);
     struct common common = {0};
     const struct option_row rows[] = {COMMON_ROWS(common)};

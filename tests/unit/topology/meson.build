@@ -1,0 +1,3 @@
+test('topology', executable('test_topology',
+  files('test_choice.c', 'test_fabric.c', 'test_predict.c', 'test_shape.c'),
+  dependencies: [unit, topology_dep]))

@@ -1,0 +1,98 @@
+#include "job/file.h"
+#include "topology/predict.h"
+#include "topology/survey.h"
+#include "unit.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SPEED 1e9
+#define ALONE_US (256 * 256 * 256 / SPEED * 1e6)
+
+static struct job_file *read_cube(int radius)
+{
+    char path[32];
+    int fd = memfd_create("job", 0);
+    dprintf(fd,
+            "{name: cube, shape: [256, 256, 256], steps: 9, radius: %d, boundary: 0, fields: {u: {}}, "
+            "source: 'STAGE(update) {}'}",
+            radius);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    struct error error;
+    struct job_file *file = job_file_read(path, NULL, 0, &error);
+    close(fd);
+    ck_assert_msg(file, "%s", error.text);
+    return file;
+}
+
+static struct prediction predict(int radius, int64_t nodes, enum shape_kind kind, double gigabits,
+                                 int64_t memory)
+{
+    struct job_file *file = read_cube(radius);
+    struct interconnect link = {"link", gigabits, 10, 1, 8, 6};
+    link.allows[kind] = true;
+    struct wishes wishes = {nodes, .load = 0.01, .weights = {1}};
+    struct choice choice = choice_make((struct interconnects){&link, 1}, &wishes, &file->pool);
+    struct planned_job job = {plan_make(&file->job, &file->pool), SPEED, memory};
+    struct error error;
+    const struct prediction *found = predict_candidates(&job, &wishes, choice, &file->pool, &error);
+    struct prediction prediction = found ? *found : (struct prediction){0};
+    job_file_free(file);
+    return prediction;
+}
+
+TEST(a_slow_link_costs_the_time_of_one_face)
+{
+    struct prediction two = predict(1, 2, SHAPE_TREE, 0.008, 0);
+    double face_us = 256 * 256 * sizeof(float); /* at a byte a microsecond */
+    ck_assert_double_eq_tol(two.step_us, face_us, 0.03 * face_us);
+    ck_assert_int_eq(two.best_nodes, 1);
+    ck_assert_double_eq_tol(two.best_step_us, ALONE_US, 0.02 * ALONE_US);
+}
+
+TEST(with_a_fast_link_or_no_halo_every_node_helps)
+{
+    struct prediction fast = predict(1, 8, SHAPE_TREE, 100, 0), lone = predict(0, 8, SHAPE_TREE, 0.008, 0);
+    ck_assert(fast.efficiency > 0.9 && fast.efficiency <= 1 && fast.best_nodes == 8);
+    ck_assert(lone.efficiency > 0.9 && lone.best_nodes == 8);
+}
+
+TEST(a_narrow_middle_slows_the_job)
+{
+    double fat_us = predict(1, 64, SHAPE_FAT_TREE, 0.1, 0).step_us;
+    ck_assert_double_gt(predict(1, 64, SHAPE_TREE, 0.1, 0).step_us, 1.5 * fat_us);
+    ck_assert_double_gt(predict(1, 64, SHAPE_RING, 0.1, 0).step_us,
+                        predict(1, 64, SHAPE_TORUS3D, 0.1, 0).step_us);
+}
+
+TEST(the_best_count_holds_the_job)
+{
+    ck_assert_int_ge(predict(1, 8, SHAPE_TREE, 0.008, 64 << 20).best_nodes, 4);
+    ck_assert_int_eq(predict(1, 2, SHAPE_TREE, 1, 64 << 20).best_nodes, 0);
+}
+
+static struct node_status node(const char *name, const char *zone, double link_rate)
+{
+    return (struct node_status){{.name = name, .zone = zone, .weight = SPEED}, .link_rate = link_rate};
+}
+
+TEST(a_survey_finds_the_slow_link_and_what_would_help)
+{
+    struct job_file *file = read_cube(1);
+    const struct plan *plan = plan_make(&file->job, &file->pool);
+    struct node_status nodes[] = {node("a", "rack", 1e9), node("b", "shed", 2e7), node("c", "rack", 1e9)};
+    struct status status = {.nodes = nodes, .nodes_count = COUNT_OF(nodes)};
+    struct survey survey = survey_make(&status, plan, 0, &file->pool);
+    ck_assert(survey.zones_count == 2 && survey.zones[0].nodes == 2 && survey.zones[1].slowest_rate == 2e7);
+    ck_assert_ptr_eq(survey.bottleneck, &nodes[1]);
+    ck_assert_double_lt(survey.step_us, 0.55 * ALONE_US); /* no worse than without b */
+    ck_assert_uint_eq(survey.remedies_count, 2);
+    ck_assert_str_eq(survey.remedies[1].text, "a link 10 times as fast to b");
+
+    nodes[1].link_rate = 5e8;
+    survey = survey_make(&status, plan, 0, &file->pool);
+    ck_assert(!survey.bottleneck && survey.efficiency > 0.9 && survey.remedies_count == 1);
+    ck_assert_ptr_eq(survey_make(&status, NULL, 0, &file->pool).bottleneck, &nodes[1]);
+    job_file_free(file);
+}
