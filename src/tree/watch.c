@@ -219,7 +219,11 @@ void watch_on_beat(struct tree *tree, const struct header *header, const struct 
     if (!beat->knows_you && proves_us_dropped(tree, header, beat)) {
         if (!tree->leaving)
             outbox_log(tree->out, "the grid has gone on without %s, which joins it again", tree->self->name);
-        tree_start_over(tree, beat->root_address);
+        /* Or each of its heirs would take over in turn, only to learn the same. */
+        if (tree_is_root(tree))
+            merge_dissolve(tree, &(struct hello){.address = beat->root_address});
+        else
+            tree_start_over(tree, beat->root_address);
         return;
     }
     if (beat->wants_answer || !chart_find(tree->chart, header->from))
