@@ -284,6 +284,12 @@ void disk_damage(struct disk *disk)
         array->chunks.at[world_between(world, 0, (int64_t)array->chunks.count - 1)].is_damaged = true;
 }
 
+void disk_wipe(struct disk *disk)
+{
+    disk_free(disk);
+    disk->machine->world->harm.damage = true;
+}
+
 void disk_set_limit(struct disk *disk, int64_t bytes)
 {
     disk->limit_bytes = bytes;

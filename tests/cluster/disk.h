@@ -24,6 +24,7 @@ void disk_ask(struct disk *disk, const struct packet *request);
 void disk_close(struct disk *disk, bool tears);
 /* Spoils one file, which the store finds out when it next reads it. */
 void disk_damage(struct disk *disk);
+void disk_wipe(struct disk *disk);
 void disk_set_limit(struct disk *disk, int64_t bytes);
 /* Adds the blocks of that array that it holds, damaged or not. */
 void disk_list(const struct disk *disk, struct object object, range_set *blocks);

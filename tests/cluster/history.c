@@ -7,6 +7,7 @@
 
 enum {
     BLOCK_CELLS = 1024,
+    LARGE_GRID = 100, /* above this, histories are kept short */
     MOST_EXTENSIONS = 20,
     LONGEST_BENCH_TIMEOUTS = 64, /* for which a root keeps a node out */
 };
@@ -34,11 +35,11 @@ static struct recipe draw_recipe(struct world *world, int64_t duration_us)
 {
     struct recipe recipe = {0};
     draw_shape(world, recipe.shape);
-    recipe.steps = world_spread(world, 4, world->count > 100 ? 8 : 30);
+    recipe.steps = world_spread(world, 4, world->count > LARGE_GRID ? 8 : 30);
     recipe.components = perhaps(world, 0.15, 2, 64);
     recipe.radius = perhaps(world, 0.8, 1, 2);
     recipe.is_periodic = world_chance(world, 0.4);
-    recipe.has_input = world_chance(world, 0.4);
+    recipe.has_input = world_chance(world, world->count > LARGE_GRID ? 0.1 : 0.4);
     recipe.monitor_every = perhaps(world, 0.4, 2, recipe.steps + 2);
     recipe.feeds_kernel = world_chance(world, 0.4);
     recipe.until_step = perhaps(world, 0.3, recipe.steps / 2, recipe.steps);
@@ -67,8 +68,8 @@ static void draw_machine(struct world *world, struct machine *machine, int64_t z
         machine_add_device(machine, (double)world_spread(world, 1, spread));
 }
 
-/* Scales the speeds to the job's duration. With tight memory, the job needs most of the devices. */
-static void fit_devices(struct world *world, int64_t duration_us, bool is_tight)
+/* Scales the speeds to the job's duration. */
+static void fit_devices(struct world *world, int64_t duration_us)
 {
     const struct plan *plan = world->workload.plan;
     double speed = 0, devices = 0;
@@ -84,7 +85,7 @@ static void fit_devices(struct world *world, int64_t duration_us, bool is_tight)
                 machine->workers[d].speed * (0.7 + 0.6 * random_unit(&world->random));
             double cells =
                 (double)plan->cells / devices * (1 + random_unit(&world->random)) + 2 * BLOCK_CELLS;
-            if (is_tight)
+            if (world->has_tight_memory)
                 machine->devices[d].memory = (int64_t)cells * plan_memory_per_cell(plan);
         }
     }
@@ -92,15 +93,16 @@ static void fit_devices(struct world *world, int64_t duration_us, bool is_tight)
 
 static void build(struct world *world, int64_t duration_us)
 {
-    world->fanout = world->count > 100 ? 8 : world_spread(world, 1, 8);
-    world->timeout_us = world_between(world, 1, 2) * (world->count > 100 ? 2 * SECOND : SECOND);
+    world->fanout = world->count > LARGE_GRID ? 8 : world_spread(world, 1, 8);
+    world->timeout_us = world_between(world, 1, 2) * (world->count > LARGE_GRID ? 2 * SECOND : SECOND);
     world->network.latency_us = world_spread(world, 50, 5 * MILLISECOND);
     struct recipe recipe = draw_recipe(world, duration_us);
     workload_make(&world->workload, &recipe);
     int64_t zones = world_between(world, 1, 3), spread = world_spread(world, 1, 30);
     for (size_t i = 0; i < world->count; i++)
         draw_machine(world, &world->machines[i], zones, spread);
-    fit_devices(world, duration_us, world_chance(world, 0.15));
+    world->has_tight_memory = world_chance(world, 0.15);
+    fit_devices(world, duration_us);
     world_trace(world, "job",
                 "%zu nodes, timeout %s, %" PRId64 " blocks, %" PRId64 " steps, monitor %" PRId64
                 ", probe %" PRId64 ", views %" PRId64 " and %" PRId64 ", %s input",
@@ -120,11 +122,18 @@ static void start(struct world *world, int64_t duration_us)
     client_start(&world->client);
 }
 
+static bool has_begun(const struct world *world)
+{
+    return world->audit.updates > 0;
+}
+
 /* Half of the mishaps come hard on the heels of another: during the recovery from it. */
 static void torment(struct world *world, int64_t duration_us, bool planned_only)
 {
     uint32_t kinds = mishap_draw_kinds(world, planned_only);
-    int64_t count = world_spread(world, 1, world->count > 100 ? 4 : 10);
+    if (world->count > LARGE_GRID || world_chance(world, 0.5))
+        world_run(world, PATIENCE_US, has_begun);
+    int64_t count = world_spread(world, 1, world->count > LARGE_GRID ? 4 : 10);
     for (int number = 0; number < count; number++) {
         bool is_hard_on = number && world_chance(world, 0.5);
         world_run(world,
@@ -139,7 +148,7 @@ static void torment(struct world *world, int64_t duration_us, bool planned_only)
 static bool all_is_well(const struct world *world)
 {
     for (size_t i = 0; i < world->count; i++)
-        if (!world->machines[i].member)
+        if (!world->machines[i].member && !world->machines[i].is_buried)
             return false;
     return world_is_finished(world);
 }
@@ -175,7 +184,7 @@ struct world *history_play(uint64_t seed, size_t nodes, enum detail detail)
     start(world, duration_us);
     torment(world, duration_us, world_chance(world, 0.2));
     world_trace(world, "all", "== is healed");
-    mishap_heal_all(world);
+    mishap_heal(world, world_chance(world, 0.4));
     if (!recovers(world))
         world_fail(world,
                    world_is_one_tree(world) ? "the job does not finish" : "the grid is not one tree again");

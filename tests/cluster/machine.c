@@ -168,7 +168,7 @@ void machine_start(struct machine *machine)
 {
     struct world *world = machine->world;
     struct host *host = &machine->host;
-    if (machine->member)
+    if (machine->member || machine->is_buried)
         return;
     world_trace(world, host->name, "starts");
     struct node self = {.name = host->name,

@@ -19,6 +19,7 @@ struct machine {
     struct disk disk;
     int64_t wall_offset_ms;
     bool has_owner;
+    bool is_buried; /* it never starts again */
 
     struct member *member; /* NULL while no process runs */
     int64_t deadline, tick_at;

@@ -10,3 +10,9 @@ simulator = declare_dependency(
 
 gridsim = executable('gridsim', files('charts.c', 'figures.c', 'main.c'), dependencies: simulator,
   link_args: '-Wl,--wrap=chart_decode,--wrap=chart_free')
+
+test('stories', executable('test_stories', files('test_stories.c'), dependencies: [unit, simulator]))
+test('histories', gridsim, args: ['histories', '--count', '300'], timeout: 120)
+test('histories of 200 nodes', gridsim, args: ['histories', '--count', '2', '--nodes', '200'], timeout: 120)
+test('balance', gridsim, args: ['balance'])
+test('scale', gridsim, args: ['scale', '--nodes', '100'])

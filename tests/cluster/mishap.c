@@ -130,6 +130,12 @@ static void damage(const struct blow *blow)
         disk_damage(world_chance(blow->world, 0.5) ? &blow->victim->disk : &anyone(blow->world)->disk);
 }
 
+static void replace_machine(const struct blow *blow)
+{
+    cut_power(blow);
+    disk_wipe(&blow->victim->disk);
+}
+
 static void make_room(void *disk, int64_t detail)
 {
     (void)detail;
@@ -238,6 +244,7 @@ static const struct {
     {"a storm of lost, late and doubled packets", storm},
     {"a reset of connections", reset},
     {"damaged files", damage},
+    {"a new disk", replace_machine},
     {"a full disk", fill_disk},
     {"full disks", fill_disks},
     {"a broken worker", break_worker},
@@ -281,7 +288,17 @@ void mishap_strike(struct world *world, uint32_t kinds, int number)
     KINDS[kind].deal(&blow);
 }
 
-void mishap_heal_all(struct world *world)
+/* Whether the grid can do without it for good. */
+static bool is_dispensable(const struct machine *machine)
+{
+    const struct world *world = machine->world;
+    bool is_needed = machine == world->machines || world->client.min_nodes || world->has_tight_memory;
+    for (size_t i = 0; i < world->count; i++)
+        is_needed |= world->machines[i].seed == machine->host.address;
+    return !is_needed;
+}
+
+void mishap_heal(struct world *world, bool buries)
 {
     mend(world, -1);
     calm(world, 0);
@@ -292,6 +309,7 @@ void mishap_heal_all(struct world *world)
         if (machine->has_owner)
             machine_set_owner(machine, false);
         machine->restart_us = MILLISECOND;
+        machine->is_buried = buries && !machine->member && is_dispensable(machine);
         machine_start(machine);
     }
 }

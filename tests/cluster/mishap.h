@@ -7,4 +7,5 @@
 uint32_t mishap_draw_kinds(struct world *world, bool planned_only);
 /* The cuts of one world need different numbers, below 64. */
 void mishap_strike(struct world *world, uint32_t kinds, int number);
-void mishap_heal_all(struct world *world);
+/* With `buries`, machines that are down stay so, with all that their disks hold. */
+void mishap_heal(struct world *world, bool buries);
