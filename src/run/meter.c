@@ -1,7 +1,11 @@
 #include "run/meter.h"
 
+#include "base/units.h"
+
 #include <math.h>
 
+enum { MOST_DOUBLINGS = 10 };
+#define FIRST_EXPIRY_US (4 * SECOND)
 #define MEMORY_S 1.5
 #define LEAST_MEASURED_S 0.05
 /* A small share is mostly overlap, and would look slow, and so shrink further. This stops that. */
@@ -20,6 +24,14 @@ void meter_add_frame(struct meter *meter, int64_t now, int64_t useful, int64_t u
     }
     meter->is_warm = true;
     meter->last_frame_at = now;
+}
+
+bool meter_expire(struct meter *meter, int64_t now)
+{
+    if (meter->wall_s <= 0 || now - meter->last_frame_at < FIRST_EXPIRY_US << meter->expiries)
+        return false;
+    *meter = (struct meter){.expiries = meter->expiries + (meter->expiries < MOST_DOUBLINGS)};
+    return true;
 }
 
 double meter_weight(const struct meter *meter)

@@ -362,6 +362,10 @@ void stepper_advance(struct stepper *stepper)
     }
     const struct task *task = next_task(stepper);
     tend_worker(stepper);
+    if (stepper->shop->attempt && !has_duties(stepper) && meter_expire(&stepper->meter, tree->out->now)) {
+        stepper->gauge.weight = 0; /* the calibration stands in again */
+        stepper->shop->gauges_changed = true;
+    }
     while (task && begin(stepper, task))
         task = next_task(stepper);
     if (stepper->begun.count)

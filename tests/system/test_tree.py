@@ -1,11 +1,35 @@
 """Joining a grid, and the tree that results."""
 
+import contextlib
+import os
+import signal
 import socket
 import stat
+import threading
 
 import pytest
 from harness import new_address
-from models import GENTLE
+from models import ENDLESS, GENTLE, write_job
+
+
+@contextlib.contextmanager
+def crawling(pid):
+    """Lets a process run only for moments, as a burst of other work on its machine would."""
+    is_over = threading.Event()
+
+    def throttle():
+        while not is_over.wait(0.002):
+            os.kill(pid, signal.SIGSTOP)
+            is_over.wait(0.03)
+            os.kill(pid, signal.SIGCONT)
+
+    thread = threading.Thread(target=throttle)
+    thread.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        thread.join()
 
 
 def test_no_parent_has_more_children_than_the_fanout(grid):
@@ -40,6 +64,19 @@ def test_weights_add_up_and_decide_the_shares(grid, parity):
     assert summary["bytes"]["halo"] > 0
     assert sum(node["cell_updates"] for node in summary["nodes"]) == summary["steps"] * parity.CELLS
     grid.dismiss()
+
+
+def test_a_node_that_was_slow_for_a_while_gets_work_again(grid):
+    """With two blocks, a third of the other's weight is too little to get one."""
+    source = "STAGE(update) { for (int n = 0; n < 500; n++) NEXT(u) = 3.9 * NEXT(u) * (1 - NEXT(u)); }"
+    job = write_job(grid.folder, shape=[2048], steps=ENDLESS, fields={"u": {"value": 0.3}}, source=source)
+    grid.found(job, min_nodes=2)
+    grid.join("n1")
+    grid.until_working(["root", "n1"])
+    (worker,) = grid["n1"].children()
+    with crawling(worker):
+        grid.until(lambda status: status.working == {"root"}, "the slow node has lost its blocks")
+    assert grid.until_working(["root", "n1"]).job["rollbacks"] == 0
 
 
 def test_a_job_runs_over_ipv6(grid, parity):
