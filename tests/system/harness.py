@@ -72,8 +72,8 @@ class Process:
         return self.popen.poll() is None
 
     def children(self):
-        lists = Path(f"/proc/{self.popen.pid}/task").glob("*/children")
-        return [int(pid) for path in lists for pid in path.read_text().split()]
+        listed = subprocess.run(["pgrep", "--parent", str(self.popen.pid)], capture_output=True, check=False)
+        return [int(pid) for pid in listed.stdout.split()]
 
     def send(self, number):
         self.popen.send_signal(number)
@@ -188,11 +188,11 @@ class Grid:
         return wait_until(lambda: (status := self.status(via)) and condition(status) and status, what)
 
     def until_members(self, names, via=None):
-        return self.until(lambda status: set(status.nodes) == set(names), f"the members are {names}", via)
+        return self.until(lambda status: set(status.nodes) == set(names), f"the members are {sorted(names)}", via)
 
     def until_working(self, names, via=None):
         """Waits until exactly these nodes hold blocks, and the job has then got further."""
-        self.until(lambda status: status.working == set(names), f"the work is on {names}", via)
+        self.until(lambda status: status.working == set(names), f"the work is on {sorted(names)}", via)
         return self.until_progress(via)
 
     def until_state(self, state, via=None):
@@ -235,7 +235,8 @@ class Grid:
 
     def transcript(self):
         parts = [f"--- {process.name}: {' '.join(process.command)}\n{process.log}" for process in self.processes]
-        return "\n".join([*parts, f"--- the last status\n{' '.join(str(self.last_status).split())}"])
+        last = " ".join(str(self.last_status).split()).replace('{ "name"', '\n{ "name"')
+        return "\n".join([*parts, f"--- the last status\n{last}"])
 
 
 class Status:

@@ -160,15 +160,14 @@ def test_long_work_does_not_starve_heartbeats(grid, parity, stall):
     """To its node, a stopped worker looks like one in a long kernel or a long compile."""
     flag, env = stall
     parity.launch("n1", timeout=TIMEOUT_S, env=env)
-    (busy,) = grid["n1"].children()
     flag.touch()
     wait_until(lambda: list(grid["n1"].state.glob("store/draft-*")), "a write is under way")
-    os.kill(busy, signal.SIGSTOP)
-    grid.join("n2", **GENTLE)
-    (compiling,) = wait_until(lambda: "n2" in grid["root"].log and grid["n2"].children(), "n2 has a worker")
-    os.kill(compiling, signal.SIGSTOP)
+    grid.grow("n2", **GENTLE)
+    workers = wait_until(grid["n2"].children, "n2 has started a worker") + grid["n1"].children()
+    for worker in workers:
+        os.kill(worker, signal.SIGSTOP)
     time.sleep(3 * TIMEOUT_S)
-    for worker in busy, compiling:
+    for worker in workers:
         os.kill(worker, signal.SIGCONT)
     flag.unlink()
     grid.until_working(grid.nodes)
