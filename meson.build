@@ -58,4 +58,5 @@ subdir('packaging')
 if check.found()
   subdir('tests/unit')
   subdir('tests/cluster')
+  subdir('tests/fuzz')
 endif

@@ -11,11 +11,13 @@ from models import Parity
 def pytest_configure(config):
     config.addinivalue_line("markers", "sanitize: also runs under ASan and UBSan")
     config.addinivalue_line("markers", "large: needs much memory, disk and time; runs only with -m large")
+    config.addinivalue_line("markers", "soak: runs only with -m soak; see tools/soak")
 
 
 def pytest_collection_modifyitems(config, items):
-    if "large" not in config.getoption("markexpr"):
-        items[:] = [item for item in items if not item.get_closest_marker("large")]
+    for marker in ("large", "soak"):
+        if marker not in config.getoption("markexpr"):
+            items[:] = [item for item in items if not item.get_closest_marker(marker)]
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -1,0 +1,12 @@
+harnesses = {
+  'job': [job_dep], 'npy': [field_dep], 'message': [member_dep], 'stored': [run_dep, store_dep],
+  'swf': [sched_dep],
+}
+foreach name, deps : harnesses
+  if get_option('fuzz')
+    executable('fuzz_' + name, name + '.c', dependencies: deps, link_args: '-fsanitize=fuzzer')
+  else
+    test('corpus-' + name, executable('fuzz_' + name, name + '.c', 'replay.c', dependencies: deps),
+      args: meson.current_source_dir() / 'corpus' / name)
+  endif
+endforeach
