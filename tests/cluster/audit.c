@@ -15,11 +15,16 @@ void audit_free(struct audit *audit)
         free(*ledger);
     }
     vec_free(&audit->ledgers);
+    map_free(&audit->frames);
+    map_free(&audit->clients);
+    map_free(&audit->settled);
+}
+
+void job_audit_free(struct job_audit *audit)
+{
     vec_free(&audit->whole);
     vec_free(&audit->committed);
-    map_free(&audit->frames);
     map_free(&audit->checkpoints);
-    map_free(&audit->settled);
 }
 
 static range_set *ledger_for(struct audit *audit, struct map *map, uint64_t key)
@@ -38,10 +43,14 @@ uint64_t audit_attempt(const struct machine *machine)
     return machine->member->run.shop.attempt;
 }
 
-const struct record *audit_record(const struct machine *machine)
+const struct record *audit_record(const struct machine *machine, const struct client *client)
 {
-    const struct member *member = machine->member;
-    return member && member->run.jobs.all.count ? &member->run.jobs.all.at[0]->record : NULL;
+    for (size_t i = 0; machine->member && i < machine->member->run.jobs.all.count; i++) {
+        const struct record *record = &machine->member->run.jobs.all.at[i]->record;
+        if (record->spec_hash == client->workload.spec_hash)
+            return record;
+    }
+    return NULL;
 }
 
 const struct chart *audit_chart(const struct machine *machine)
@@ -62,23 +71,32 @@ static bool lists(const step_list *steps, int64_t step)
     return false;
 }
 
-static bool is_whole(const struct world *world, const range_set *blocks)
+static bool is_whole(const struct client *client, const range_set *blocks)
 {
-    return range_set_reach(blocks, 0) >= world->workload.plan->layout.blocks;
+    return range_set_reach(blocks, 0) >= client->workload.plan->layout.blocks;
+}
+
+static void audit_commit(struct machine *root, struct client *client, int64_t step)
+{
+    if (step < 0 || lists(&client->audit.committed, step))
+        return;
+    world_trace(root->world, root->host.name, "commits step %" PRId64 " for %s", step, client->host.name);
+    vec_push(&client->audit.committed, step);
+    if (!lists(&client->audit.whole, step))
+        world_fail(root->world, "%s commits the checkpoint of step %" PRId64 " before all of it is on disk",
+                   root->host.name, step);
 }
 
 void audit_member(struct machine *machine)
 {
     struct world *world = machine->world;
-    struct audit *audit = &world->audit;
-    const struct record *record = audit_is_root(machine) ? audit_record(machine) : NULL;
-    if (!record || record->checkpoint_step < 0 || lists(&audit->committed, record->checkpoint_step))
-        return;
-    world_trace(world, machine->host.name, "commits step %" PRId64, record->checkpoint_step);
-    vec_push(&audit->committed, record->checkpoint_step);
-    if (!lists(&audit->whole, record->checkpoint_step))
-        world_fail(world, "%s commits the checkpoint of step %" PRId64 " before all of it is on disk",
-                   machine->host.name, record->checkpoint_step);
+    for (size_t i = 0; audit_is_root(machine) && i < WORLD_JOBS; i++) {
+        const struct record *record = audit_record(machine, &world->clients[i]);
+        if (record) {
+            map_put(&world->audit.clients, record->run, &world->clients[i]);
+            audit_commit(machine, &world->clients[i], record->checkpoint_step);
+        }
+    }
 }
 
 void audit_log(struct machine *machine, const char *text)
@@ -95,7 +113,7 @@ void audit_frame(const struct worker *worker, int64_t steps)
 {
     struct world *world = worker->machine->world;
     struct audit *audit = &world->audit;
-    audit->updates += (double)(worker->cells * steps);
+    worker->client->audit.updates += (double)(worker->cells * steps);
     if (!worker->attempt)
         return;
     range_set *stepped =
@@ -111,35 +129,37 @@ void audit_put(struct machine *machine, const struct put *put, const struct buf 
 {
     struct world *world = machine->world;
     struct object object = put->object;
-    if (object.series != world->workload.plan->journal_id &&
-        !token_is_chunk(data, object.series, object.step, put->blocks))
+    struct client *client = map_get(&world->audit.clients, object.run);
+    if (!client || (object.series != client->workload.plan->journal_id &&
+                    !token_is_chunk(data, &client->workload, object, put->blocks)))
         world_fail(world, "%s stores a chunk under another's name", machine->host.name);
-    if (object.series != SERIES_STATE)
+    if (!client || object.series != SERIES_STATE)
         return;
-    range_set *written = ledger_for(&world->audit, &world->audit.checkpoints, (uint64_t)object.step);
+    range_set *written = ledger_for(&world->audit, &client->audit.checkpoints, (uint64_t)object.step);
     range_set_add(written, put->blocks);
-    if (is_whole(world, written) && !lists(&world->audit.whole, object.step))
-        vec_push(&world->audit.whole, object.step);
+    if (is_whole(client, written) && !lists(&client->audit.whole, object.step))
+        vec_push(&client->audit.whole, object.step);
 }
 
-static bool is_whole_on_disks(const struct world *world, struct object object)
+static bool is_whole_on_disks(const struct client *client, struct object object)
 {
     range_set blocks = {0};
-    for (size_t i = 0; i < world->count; i++)
-        disk_list(&world->machines[i].disk, object, &blocks);
-    bool whole = is_whole(world, &blocks);
+    for (size_t i = 0; i < client->world->count; i++)
+        disk_list(&client->world->machines[i].disk, object, &blocks);
+    bool whole = is_whole(client, &blocks);
     vec_free(&blocks);
     return whole;
 }
 
-/* Damage can take a later checkpoint away after the root has decided, so then it need only have been whole.
- */
-static bool has_successors(const struct world *world, struct object object, int wanted)
+/* Two later checkpoints must be whole. Once machines come and go, the root may rightly take the second for
+ * a broken one; and damage can take one away after the root has decided. */
+static bool is_superseded(const struct client *client, struct object object)
 {
-    const struct audit *audit = &world->audit;
-    for (size_t i = audit->whole.count; wanted && i-- > 0;) {
-        struct object later = {object.run, SERIES_STATE, audit->whole.at[i]};
-        wanted -= later.step > object.step && (world->harm.damage || is_whole_on_disks(world, later));
+    const struct harm *harm = &client->world->harm;
+    int wanted = harm->any || harm->leaves ? 1 : 2;
+    for (size_t i = client->audit.whole.count; wanted && i-- > 0;) {
+        struct object later = {object.run, SERIES_STATE, client->audit.whole.at[i]};
+        wanted -= later.step > object.step && (harm->damage || is_whole_on_disks(client, later));
     }
     return !wanted;
 }
@@ -147,22 +167,16 @@ static bool has_successors(const struct world *world, struct object object, int 
 void audit_erase(struct machine *machine, struct object object)
 {
     struct world *world = machine->world;
+    const struct client *client = map_get(&world->audit.clients, object.run);
     const char *name = machine->host.name;
     if (world->detail >= DETAIL_PACKETS)
         world_trace(world, name, "erases series %" PRIx64 " at step %" PRId64, object.series, object.step);
-    if (world->client.has_results)
+    /* A full disk may take anything that can be computed again. */
+    if (client->has_results || world->harm.full_disk || object.series == SERIES_INPUT)
         return;
-    if (object.series == SERIES_STATE) {
-        /* Where a holder may be out of reach, the root may take the second checkpoint for a broken one. */
-        int kept = world->harm.any || world->harm.full_disk || world->harm.leaves ? 1 : 2;
-        if (lists(&world->audit.committed, object.step) && !(world->harm.any && world->harm.full_disk) &&
-            !has_successors(world, object, kept))
-            world_fail(world, "%s deletes the checkpoint of step %" PRId64 " too early", name, object.step);
-    } else if (object.series != SERIES_INPUT && !world->harm.full_disk) {
+    if (object.series != SERIES_STATE)
         world_fail(world, "%s deletes an output of step %" PRId64 " though no disk is full", name,
                    object.step);
-    } else if (object.series != SERIES_INPUT && object.step >= client_fetched_to(&world->client) &&
-               !world->harm.any) {
-        world_fail(world, "%s deletes an output of step %" PRId64 " before it is fetched", name, object.step);
-    }
+    else if (lists(&client->audit.committed, object.step) && !is_superseded(client, object))
+        world_fail(world, "%s deletes the checkpoint of step %" PRId64 " too early", name, object.step);
 }

@@ -4,23 +4,29 @@
 #include "base/map.h"
 #include "proto/packet.h"
 
+struct client;
 struct machine;
 struct worker;
 struct world;
 
 typedef VEC(int64_t) step_list;
 
-struct audit {
-    VEC(struct ledger *) ledgers;
-    struct map frames;          /* by attempt and step: the blocks that were stepped from there */
+struct job_audit {
     struct map checkpoints;     /* by step: the blocks that have ever been written */
     step_list whole, committed; /* the checkpoints that have ever been so */
-    struct map settled;         /* questions of geometry that the workers have answered */
     double updates;             /* of cells, in all attempts */
-    int64_t drops;              /* nodes that a root has given up */
-    int64_t roots;              /* trees founded or taken over */
 };
 
+struct audit {
+    VEC(struct ledger *) ledgers;
+    struct map frames;  /* by attempt and step: the blocks that were stepped from there */
+    struct map clients; /* by run */
+    struct map settled; /* questions of geometry that the workers have answered */
+    int64_t drops;      /* nodes that a root has given up */
+    int64_t roots;      /* trees founded or taken over */
+};
+
+void job_audit_free(struct job_audit *audit);
 void audit_free(struct audit *audit);
 
 /* After each step of a member, before its actions. */
@@ -33,8 +39,8 @@ void audit_erase(struct machine *machine, struct object object);
 
 /* The attempt that the member's devices are in, or 0. */
 uint64_t audit_attempt(const struct machine *machine);
-/* The job as a member knows it; NULL if it does not. */
-const struct record *audit_record(const struct machine *machine);
+/* The client's job as a member knows it; NULL if it does not. */
+const struct record *audit_record(const struct machine *machine, const struct client *client);
 /* The graph that a member has; NULL outside a tree. */
 const struct chart *audit_chart(const struct machine *machine);
 bool audit_is_root(const struct machine *machine);

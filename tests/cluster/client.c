@@ -7,13 +7,15 @@ enum { FORGETFUL_TIMEOUTS = 8 };
 
 static const struct plan *plan_of(const struct client *client)
 {
-    return client->world->workload.plan;
+    return client->workload.plan;
 }
 
 void client_free(struct client *client)
 {
     pool_free(&client->pool);
     vec_free(&client->places);
+    job_audit_free(&client->audit);
+    workload_free(&client->workload);
 }
 
 int64_t client_fetched_to(const struct client *client)
@@ -105,7 +107,7 @@ static void supply(struct client *client)
     const struct plan *plan = plan_of(client);
     struct place *place = vec_last(&client->places);
     struct put put = {0, client->object, plan_first_chunk(&plan->input, place->blocks)};
-    struct buf *chunk = token_new((struct meaning){SERIES_INPUT, 0, put.blocks},
+    struct buf *chunk = token_new((struct meaning){&client->workload, SERIES_INPUT, 0, put.blocks},
                                   plan_chunk_bytes(plan, &plan->input, put.blocks));
     ask(client, place->address, MSG_PUT, &put, chunk);
     buf_unref(chunk);
@@ -153,24 +155,27 @@ static void locate(struct client *client, struct object object)
 
 static void poll_root(struct client *client)
 {
-    const struct buf *spec = client->world->workload.spec;
     struct poll poll = {.run = client->run,
-                        .spec_hash = hash_bytes(spec->data, spec->size),
+                        .spec_hash = client->workload.spec_hash,
                         .fetched_to = min64(client_fetched_to(client), ready_to(client)),
                         .fetched = client->has_results};
     ask(client, client->root, MSG_POLL, &poll, NULL);
 }
 
+static bool is_as_wished(enum command_verb wish, const struct record *record)
+{
+    if (wish != COMMAND_RESUME || record->state == JOB_DONE)
+        return !job_state_is_active(record->state);
+    return job_state_is_active(record->state) && !record->pause_wanted;
+}
+
 static void act_on_news(struct client *client)
 {
     const struct record *record = &client->news->job.record;
-    bool disagrees = client->wants_pause
-                         ? job_state_is_active(record->state)
-                         : record->state == JOB_PAUSED || (record->pause_wanted && record->state != JOB_DONE);
     struct object due = next_due(client);
-    if (disagrees && !client->has_commanded) {
+    if (!is_as_wished(client->wish, record) && !client->has_commanded) {
         client->has_commanded = true;
-        struct command command = {0, client->wants_pause ? COMMAND_PAUSE : COMMAND_RESUME, record->id};
+        struct command command = {0, client->wish, record->id};
         ask(client, client->root, MSG_COMMAND, &command, NULL);
     } else if (due.series) {
         locate(client, due);
@@ -183,8 +188,9 @@ static void carry_on(struct client *client)
 {
     if (!client->is_submitted)
         ask(client, client->root, MSG_SUBMIT,
-            &(struct submit){.token = client->token, .min_nodes = client->min_nodes},
-            client->world->workload.spec);
+            &(struct submit){
+                .token = client->token, .min_nodes = client->min_nodes, .priority = client->priority},
+            client->workload.spec);
     else if (!client->is_fresh)
         poll_root(client);
     else if (client->places.count && client->object.series == SERIES_INPUT)
@@ -215,11 +221,11 @@ static void on_news(struct client *client, const struct news *news)
     client->has_commanded = false;
     client->unanswered_since = 0;
     const struct record *record = &news->job.record;
-    if (record->state == JOB_DONE && record->step != world->workload.last_step)
+    if (record->state == JOB_DONE && record->step != client->workload.last_step)
         world_fail(world, "the job ends at step %" PRId64 ", not %" PRId64, record->step,
-                   world->workload.last_step);
-    if (record->state >= JOB_FAILED && world->harm.worker_crashes < 2)
-        world_fail(world, "the job is %s: %s", job_state_name(record->state), record->reason);
+                   client->workload.last_step);
+    if (record->state == JOB_FAILED && world->harm.worker_crashes < 2)
+        world_fail(world, "the job fails: %s", record->reason);
     client->is_finished = client->has_results && record->state == JOB_DONE && record->fetched;
     if (news->input_wanted_count) {
         client->object = (struct object){client->run, SERIES_INPUT};
@@ -242,7 +248,7 @@ static void take_rows(struct client *client, struct range steps, const struct bu
         if (!plan_sample_due(plan_of(client), step))
             continue;
         const struct row *row = next < journal->rows_count ? &journal->rows[next++] : NULL;
-        if (!row || row->step != step || !workload_row_is_right(&world->workload, row))
+        if (!row || row->step != step || !workload_row_is_right(&client->workload, row))
             world_fail(world, "the row of step %" PRId64 " is missing or wrong", step);
     }
     if (next != journal->rows_count)
@@ -270,7 +276,7 @@ static void on_chunk(struct client *client, const struct chunk *chunk, const str
     }
     if (object.series == plan_of(client)->journal_id)
         take_rows(client, chunk->blocks, data);
-    else if (!token_is_chunk(data, object.series, object.step, chunk->blocks))
+    else if (!token_is_chunk(data, &client->workload, object, chunk->blocks))
         world_fail(client->world, "the client is given a wrong chunk for step %" PRId64, object.step);
     client->missing.begin = chunk->blocks.end;
     if (!range_length(client->missing))
@@ -283,7 +289,7 @@ static void on_later(struct client *client)
     struct world *world = client->world;
     bool is_known = false;
     for (size_t i = 0; i < world->count; i++)
-        is_known |= audit_record(&world->machines[i]) && !world->harm.damage;
+        is_known |= audit_record(&world->machines[i], client) && !world->harm.damage;
     if (!client->unanswered_since || is_known || client->asked != MSG_POLL)
         client->unanswered_since = world->agenda.now;
     if (world->harm.any &&

@@ -2,16 +2,20 @@
  * and fetches and checks every output in order, each once. */
 #pragma once
 
+#include "audit.h"
 #include "network.h"
+#include "workload.h"
 
 enum { CLIENT_VIEWS = 2 };
 
 struct client {
     struct host host;
     struct world *world;
-    int64_t min_nodes;
+    struct workload workload;
+    struct job_audit audit;
+    int64_t min_nodes, priority;
     int64_t poll_gap_us;
-    bool wants_pause;
+    enum command_verb wish; /* pause, cancel, or resume, which is to let it run */
 
     uint64_t token, tag;
     enum message_type asked; /* 0 while it rests */

@@ -40,13 +40,13 @@ static struct world *build(const struct figure_options *options, struct setting 
     world->detail = options->detail;
     setting.recipe.steps = JOB_MAX_STEPS;
     setting.recipe.radius = setting.recipe.best_steps = 1;
-    workload_make(&world->workload, &setting.recipe);
+    workload_make(&world->clients->workload, &setting.recipe);
     double sum = 0;
     for (size_t i = setting.root_only_relays; i < world->count; i++) {
         machine_add_device(&world->machines[i], pow(setting.spread, random_unit(&world->random)));
         sum += world->machines[i].workers[0].speed;
     }
-    double scale = (double)world->workload.plan->cells * SECOND / (double)setting.step_us / sum;
+    double scale = (double)world->clients->workload.plan->cells * SECOND / (double)setting.step_us / sum;
     for (size_t i = setting.root_only_relays; i < world->count; i++)
         world->machines[i].devices[0].nominal = world->machines[i].workers[0].speed *= scale;
     return world;
@@ -55,7 +55,7 @@ static struct world *build(const struct figure_options *options, struct setting 
 static int64_t job_step(const struct world *world)
 {
     const struct machine *root = world_root(world);
-    return root && audit_record(root) ? audit_record(root)->step : 0;
+    return root && audit_record(root, world->clients) ? audit_record(root, world->clients)->step : 0;
 }
 
 static bool has_stepped(const struct world *world)
@@ -67,8 +67,8 @@ static void launch(struct world *world, int64_t warm_up_us)
 {
     for (size_t i = 0; i < world->count; i++)
         machine_start(&world->machines[i]);
-    world->client.min_nodes = (int64_t)world->count;
-    client_start(&world->client);
+    world->clients->min_nodes = (int64_t)world->count;
+    client_start(world->clients);
     if (!world_run(world, HOUR, has_stepped))
         world_fail(world, "the job does not start");
     world_run(world, warm_up_us, NULL);
@@ -77,9 +77,9 @@ static void launch(struct world *world, int64_t warm_up_us)
 /* The share of the machines' summed speed that goes into the job over the next stretch of time. */
 static double measure_share(struct world *world, int64_t span_us)
 {
-    double before = world->audit.updates;
+    double before = world->clients->audit.updates;
     world_run(world, span_us, NULL);
-    return (world->audit.updates - before) / (present_speed(world) * (double)span_us / SECOND);
+    return (world->clients->audit.updates - before) / (present_speed(world) * (double)span_us / SECOND);
 }
 
 static bool conclude(struct world *world, bool meets_target)
@@ -133,7 +133,7 @@ bool figure_weeks(const struct figure_options *options)
 {
     struct world *world = build(options, (struct setting){WEEKS_NODES, {{1, 1, 1 << 26}}, 4, 30 * SECOND});
     world->timeout_us = 2 * MINUTE;
-    world->client.poll_gap_us = 10 * MINUTE;
+    world->clients->poll_gap_us = 10 * MINUTE;
     world->network.bytes_per_us /= WEEKS_SHRINKAGE;
     for (size_t i = 0; i < world->count; i++) {
         world->machines[i].is_desktop = i >= WEEKS_NODES - WEEKS_DESKTOPS;
@@ -146,7 +146,7 @@ bool figure_weeks(const struct figure_options *options)
     crash_someone(world, true);
     for (int64_t day = 1; day <= options->days && !*world->violation; day++) {
         offered += live_one_day(world);
-        share = (double)((job_step(world) - first_step) * world->workload.plan->cells) / offered;
+        share = (double)((job_step(world) - first_step) * world->clients->workload.plan->cells) / offered;
         printf("day %" PRId64 ": %" PRId64 " nodes lost, %" PRId64
                " steps; %.1f%% of the summed speed of the machines "
                "present, %.1f%% of their speed without failures\n",
@@ -161,7 +161,7 @@ static bool measure_scale(const struct figure_options *options, size_t nodes)
     struct world *world =
         build(options,
               (struct setting){nodes, {{1024, 1024, 1024}, .checkpoint_every_us = DAY}, 100, SECOND, true});
-    world->client.poll_gap_us = SECOND;
+    world->clients->poll_gap_us = SECOND;
     world->network.bytes_per_us *= 10;
     launch(world, 20 * SECOND);
     struct host *root = &world->machines[0].host;
@@ -184,7 +184,7 @@ bool figure_scale(const struct figure_options *options)
 
 static bool is_balanced(const struct world *world)
 {
-    double fair_s = (double)world->workload.plan->cells / present_speed(world);
+    double fair_s = (double)world->clients->workload.plan->cells / present_speed(world);
     for (size_t i = 0; i < world->count; i++) {
         const struct worker *worker = world->machines[i].workers;
         if ((double)worker->cells / worker->speed * TARGET_SHARE > fair_s)
@@ -205,12 +205,12 @@ bool figure_balance(const struct figure_options *options)
     size_t nodes = options->nodes ? options->nodes : BALANCE_NODES;
     struct world *world = build(options, (struct setting){nodes, {{512, 512, 512}}, 4, 200 * MILLISECOND});
     launch(world, 10 * SECOND);
-    int64_t moved = -audit_record(world->machines)->traffic.moved;
+    int64_t moved = -audit_record(world->machines, world->clients)->traffic.moved;
     for (int64_t lived_us = 0; lived_us < 2 * MINUTE; lived_us += SECOND) {
         shake_speeds(world, NOISE);
         world_run(world, SECOND, NULL);
     }
-    moved += audit_record(world->machines)->traffic.moved;
+    moved += audit_record(world->machines, world->clients)->traffic.moved;
     printf("speeds that change by up to %.0f%% each second for two minutes move %" PRId64 " bytes\n",
            100 * NOISE, moved);
     shake_speeds(world, 0);

@@ -31,11 +31,11 @@ static void draw_shape(struct world *world, int64_t shape[3])
 }
 
 /* One draw a statement: the order within an initialiser is the compiler's choice. */
-static struct recipe draw_recipe(struct world *world, int64_t duration_us)
+static struct recipe draw_recipe(struct world *world, int64_t most_steps, int64_t duration_us)
 {
     struct recipe recipe = {0};
     draw_shape(world, recipe.shape);
-    recipe.steps = world_spread(world, 4, world->count > LARGE_GRID ? 8 : 30);
+    recipe.steps = world_spread(world, 4, most_steps);
     recipe.components = perhaps(world, 0.15, 2, 64);
     recipe.radius = perhaps(world, 0.8, 1, 2);
     recipe.is_periodic = world_chance(world, 0.4);
@@ -71,7 +71,7 @@ static void draw_machine(struct world *world, struct machine *machine, int64_t z
 /* Scales the speeds to the job's duration. */
 static void fit_devices(struct world *world, int64_t duration_us)
 {
-    const struct plan *plan = world->workload.plan;
+    const struct plan *plan = world->clients->workload.plan;
     double speed = 0, devices = 0;
     for (size_t i = 0; i < world->count; i++)
         for (size_t d = 0; d < world->machines[i].devices_count; d++, devices++)
@@ -96,8 +96,8 @@ static void build(struct world *world, int64_t duration_us)
     world->fanout = world->count > LARGE_GRID ? 8 : world_spread(world, 1, 8);
     world->timeout_us = world_between(world, 1, 2) * (world->count > LARGE_GRID ? 2 * SECOND : SECOND);
     world->network.latency_us = world_spread(world, 50, 5 * MILLISECOND);
-    struct recipe recipe = draw_recipe(world, duration_us);
-    workload_make(&world->workload, &recipe);
+    struct recipe recipe = draw_recipe(world, world->count > LARGE_GRID ? 8 : 30, duration_us);
+    workload_make(&world->clients->workload, &recipe);
     int64_t zones = world_between(world, 1, 3), spread = world_spread(world, 1, 30);
     for (size_t i = 0; i < world->count; i++)
         draw_machine(world, &world->machines[i], zones, spread);
@@ -106,9 +106,25 @@ static void build(struct world *world, int64_t duration_us)
     world_trace(world, "job",
                 "%zu nodes, timeout %s, %" PRId64 " blocks, %" PRId64 " steps, monitor %" PRId64
                 ", probe %" PRId64 ", views %" PRId64 " and %" PRId64 ", %s input",
-                world->count, units_duration(world->timeout_us).text, world->workload.plan->layout.blocks,
-                world->workload.last_step, recipe.monitor_every, recipe.probe_every, recipe.view_every,
-                recipe.snapshot_every, recipe.has_input ? "with" : "no");
+                world->count, units_duration(world->timeout_us).text,
+                world->clients->workload.plan->layout.blocks, world->clients->workload.last_step,
+                recipe.monitor_every, recipe.probe_every, recipe.view_every, recipe.snapshot_every,
+                recipe.has_input ? "with" : "no");
+}
+
+/* On the same shape, so that the devices' speeds suit it. */
+static void submit_rival(void *subject, int64_t duration_us)
+{
+    struct world *world = subject;
+    struct client *rival = &world->clients[1];
+    const struct job *first = world->clients->workload.plan->job;
+    struct recipe recipe = draw_recipe(world, first->steps, duration_us);
+    memcpy(recipe.shape, first->shape, sizeof recipe.shape);
+    recipe.components = first->fields->components;
+    recipe.seed = 1;
+    workload_make(&rival->workload, &recipe);
+    rival->priority = world_between(world, -1, 1);
+    client_start(rival);
 }
 
 static void start(struct world *world, int64_t duration_us)
@@ -118,13 +134,15 @@ static void start(struct world *world, int64_t duration_us)
         machine_start_after(
             &world->machines[i],
             world_between(world, 0, world_chance(world, 0.1) ? duration_us : 20 * MILLISECOND));
-    world->client.min_nodes = perhaps(world, 0.3, 2, (int64_t)world->count);
-    client_start(&world->client);
+    world->clients->min_nodes = perhaps(world, 0.3, 2, (int64_t)world->count);
+    client_start(world->clients);
+    if (world->count <= LARGE_GRID && world_chance(world, 0.25))
+        agenda_after(&world->agenda, world_between(world, 0, duration_us), submit_rival, world, duration_us);
 }
 
 static bool has_begun(const struct world *world)
 {
-    return world->audit.updates > 0;
+    return world->clients->audit.updates > 0;
 }
 
 /* Half of the mishaps come hard on the heels of another: during the recovery from it. */

@@ -1,4 +1,5 @@
 /* gridsim: plays seeded histories, or measures a figure. See docs/simulator.md. */
+#include "autopsy.h"
 #include "figures.h"
 #include "history.h"
 
@@ -42,7 +43,7 @@ static bool play_histories(const struct options *options)
         snprintf(last_words, sizeof last_words, "seed %" PRId64 ": the process aborted\n", seed);
         struct world *world = history_play((uint64_t)seed, (size_t)options->nodes, options->detail);
         if (*world->violation && options->detail)
-            world_describe(world);
+            autopsy_print(world);
         if (*world->violation)
             printf("seed %" PRId64 ": %s\n", seed, world->violation);
         failed += *world->violation != '\0';

@@ -8,8 +8,7 @@ simulator = declare_dependency(
   dependencies: member_dep,
 )
 
-gridsim = executable('gridsim', files('charts.c', 'figures.c', 'main.c'), dependencies: simulator,
-  link_args: '-Wl,--wrap=chart_decode,--wrap=chart_free')
+gridsim = executable('gridsim', files('autopsy.c', 'charts.c', 'figures.c', 'main.c'), dependencies: simulator)
 
 test('stories', executable('test_stories', files('test_stories.c'), dependencies: [unit, simulator]))
 test('histories', gridsim, args: ['histories', '--count', '300'], timeout: 120)

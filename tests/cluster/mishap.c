@@ -209,18 +209,35 @@ static void bring_owners(const struct blow *blow)
 static void resume_job(void *client, int64_t detail)
 {
     (void)detail;
-    ((struct client *)client)->wants_pause = false;
+    ((struct client *)client)->wish = COMMAND_RESUME;
+}
+
+static struct client *any_client(struct world *world)
+{
+    struct client *client = &world->clients[world_between(world, 0, WORLD_JOBS - 1)];
+    return client->root ? client : world->clients;
+}
+
+static void stop_job(const struct blow *blow, enum command_verb verb)
+{
+    struct client *client = any_client(blow->world);
+    client->wish = verb;
+    end_with(blow, resume_job, client, 0);
 }
 
 static void pause_job(const struct blow *blow)
 {
-    blow->world->client.wants_pause = true;
-    end_with(blow, resume_job, &blow->world->client, 0);
+    stop_job(blow, COMMAND_PAUSE);
+}
+
+static void cancel_job(const struct blow *blow)
+{
+    stop_job(blow, COMMAND_CANCEL);
 }
 
 static void submit_again(const struct blow *blow)
 {
-    client_submit_again(&blow->world->client);
+    client_submit_again(any_client(blow->world));
 }
 
 static void change_speed(const struct blow *blow)
@@ -248,6 +265,7 @@ static const struct {
     {"a full disk", fill_disk},
     {"full disks", fill_disks},
     {"a broken worker", break_worker},
+    {"a cancelled job", cancel_job},
     {"a clock jump", jump_clock, true},
     {"a leave", leave, true},
     {"many leaves", leave_together, true},
@@ -292,7 +310,7 @@ void mishap_strike(struct world *world, uint32_t kinds, int number)
 static bool is_dispensable(const struct machine *machine)
 {
     const struct world *world = machine->world;
-    bool is_needed = machine == world->machines || world->client.min_nodes || world->has_tight_memory;
+    bool is_needed = machine == world->machines || world->clients->min_nodes || world->has_tight_memory;
     for (size_t i = 0; i < world->count; i++)
         is_needed |= world->machines[i].seed == machine->host.address;
     return !is_needed;
@@ -302,7 +320,8 @@ void mishap_heal(struct world *world, bool buries)
 {
     mend(world, -1);
     calm(world, 0);
-    resume_job(&world->client, 0);
+    for (size_t i = 0; i < WORLD_JOBS; i++)
+        resume_job(&world->clients[i], 0);
     for (struct machine *machine = world->machines; machine < world->machines + world->count; machine++) {
         make_room(&machine->disk, 0);
         machine_resume(machine);

@@ -18,7 +18,7 @@ static const struct record *job_of(const struct world *world)
 {
     const struct machine *root = world_root(world);
     static const struct record none = {.checkpoint_step = -1, .reason = ""};
-    return root && audit_record(root) ? audit_record(root) : &none;
+    return root && audit_record(root, world->clients) ? audit_record(root, world->clients) : &none;
 }
 
 static bool has_checkpoint(const struct world *world)
@@ -31,19 +31,19 @@ static struct world *make_grid(int seed, size_t count, int64_t steps)
     struct world *world = world_create((uint64_t)seed, count);
     world->fanout = 2;
     world->timeout_us = TIMEOUT_US;
-    workload_make(&world->workload, &(struct recipe){{64, 64, 64},
-                                                     steps,
-                                                     .radius = 1,
-                                                     .has_input = true,
-                                                     .monitor_every = 10,
-                                                     .checkpoint_every_us = SECOND,
-                                                     .best_steps = 2});
+    workload_make(&world->clients->workload, &(struct recipe){{64, 64, 64},
+                                                              steps,
+                                                              .radius = 1,
+                                                              .has_input = true,
+                                                              .monitor_every = 10,
+                                                              .checkpoint_every_us = SECOND,
+                                                              .best_steps = 2});
     /* Slow enough that a story can step in during a save or a load. */
     for (size_t i = 0; i < count; i++)
         world->machines[i].disk.latency_us = 20 * MILLISECOND;
     for (size_t i = 0; i < count; i++)
         machine_add_device(&world->machines[i],
-                           (double)world->workload.plan->cells * SECOND / STEP_US / (double)count);
+                           (double)world->clients->workload.plan->cells * SECOND / STEP_US / (double)count);
     return world;
 }
 
@@ -52,8 +52,8 @@ static void set_going(struct world *world, size_t running)
 {
     for (size_t i = 0; i < running; i++)
         machine_start(&world->machines[i]);
-    world->client.min_nodes = (int64_t)running;
-    client_start(&world->client);
+    world->clients->min_nodes = (int64_t)running;
+    client_start(world->clients);
     await(world, HOUR, has_checkpoint);
 }
 
@@ -110,7 +110,7 @@ TEST_ROUNDS(the_children_of_a_restarted_parent_find_a_place, 5)
 
 static bool is_saving(const struct world *world)
 {
-    return world->audit.checkpoints.count > world->audit.committed.count;
+    return world->clients->audit.checkpoints.count > world->clients->audit.committed.count;
 }
 
 static bool runs_again(const struct world *world)
@@ -224,7 +224,7 @@ TEST_ROUNDS(a_wall_clock_that_jumps_a_month_and_back_changes_nothing, 4)
 TEST(a_compile_a_step_and_a_write_of_three_timeouts_drop_nobody)
 {
     struct world *world = make_grid(1, 4, 4);
-    world->workload.compile_us = 6 * TIMEOUT_US;
+    world->clients->workload.compile_us = 6 * TIMEOUT_US;
     for (size_t i = 0; i < world->count; i++) {
         world->machines[i].workers[0].speed *= (double)STEP_US / (3 * TIMEOUT_US);
         world->machines[i].disk.latency_us = i == 2 ? 3 * TIMEOUT_US : MILLISECOND;

@@ -22,9 +22,10 @@ const struct meaning *token_read(const struct buf *buf)
     return buf && buf->release == release ? &((const struct token *)buf)->meaning : NULL;
 }
 
-bool token_is_chunk(const struct buf *buf, uint64_t series, int64_t step, struct range blocks)
+bool token_is_chunk(const struct buf *buf, const struct workload *job, struct object object,
+                    struct range blocks)
 {
     const struct meaning *meaning = token_read(buf);
-    return meaning && meaning->series == series && meaning->step == step &&
-           range_equal(meaning->blocks, blocks);
+    return meaning && meaning->job == job && meaning->series == object.series &&
+           meaning->step == object.step && range_equal(meaning->blocks, blocks);
 }

@@ -3,11 +3,14 @@
 #pragma once
 
 #include "base/buf.h"
-#include "field/ranges.h"
+#include "proto/storage.h"
 
 enum { SERIES_HALO = 0 };
 
+struct workload;
+
 struct meaning {
+    const struct workload *job;
     uint64_t series;
     int64_t step;
     struct range blocks;    /* of a chunk */
@@ -19,4 +22,5 @@ struct buf *token_new(struct meaning meaning, int64_t bytes);
 /* NULL if the buffer is missing or holds real bytes. */
 const struct meaning *token_read(const struct buf *buf);
 /* Whether it is exactly this chunk. */
-bool token_is_chunk(const struct buf *buf, uint64_t series, int64_t step, struct range blocks);
+bool token_is_chunk(const struct buf *buf, const struct workload *job, struct object object,
+                    struct range blocks);

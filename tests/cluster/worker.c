@@ -17,6 +17,7 @@ struct command_due {
 struct turn {
     struct worker *worker;
     struct world *world;
+    const struct workload *job;
     const struct plan *plan;
     const struct work *work;
     const struct buf *given;
@@ -78,7 +79,8 @@ static void subtract_all(box_list *boxes, const box_list *holes)
 static bool is_new_question(struct turn *turn, uint64_t question)
 {
     struct range owned = turn->worker->owned;
-    uint64_t key = hash_pair(hash_pair((uint64_t)owned.begin, (uint64_t)owned.end), question);
+    uint64_t key =
+        hash_pair(hash_pair((uint64_t)owned.begin, (uint64_t)owned.end), question ^ turn->job->spec_hash);
     bool is_new = !map_get(&turn->world->audit.settled, key);
     if (is_new)
         map_put(&turn->world->audit.settled, key, turn->world);
@@ -111,10 +113,8 @@ static int64_t use_halo(struct turn *turn, int64_t steps)
 
 static void load(struct turn *turn)
 {
-    turn->worker->is_loaded = true;
-    turn->done.best_steps = turn->world->workload.best_steps;
-    turn->takes_us =
-        world_between(turn->world, turn->world->workload.compile_us / 2, turn->world->workload.compile_us);
+    turn->done.best_steps = turn->job->best_steps;
+    turn->takes_us = world_between(turn->world, turn->job->compile_us / 2, turn->job->compile_us);
 }
 
 static void own(struct turn *turn)
@@ -141,11 +141,13 @@ static void fill(struct turn *turn)
     require(turn, contains(worker->owned, work->blocks), "it does not own those blocks");
     require(turn, worker->filled.count ? worker->step == work->step : !is_init || !work->step,
             "its other blocks are at another step");
-    if (has_chunk && require(turn,
-                             contains(work->chunk, work->blocks) &&
-                                 token_is_chunk(turn->given, is_init ? SERIES_INPUT : SERIES_STATE,
-                                                work->step, work->chunk),
-                             "the chunk is another"))
+    if (has_chunk &&
+        require(turn,
+                contains(work->chunk, work->blocks) &&
+                    token_is_chunk(turn->given, turn->job,
+                                   (struct object){0, is_init ? SERIES_INPUT : SERIES_STATE, work->step},
+                                   work->chunk),
+                "the chunk is another"))
         worker->feed = token_read(turn->given)->feed;
     else
         worker->feed = 0;
@@ -157,8 +159,9 @@ static void export(struct turn *turn)
 {
     const struct work *work = turn->work;
     require_state(turn, work->blocks);
-    turn->bulk = token_new((struct meaning){work->series, work->step, work->blocks, turn->worker->feed},
-                           work->answer_bytes);
+    turn->bulk =
+        token_new((struct meaning){turn->job, work->series, work->step, work->blocks, turn->worker->feed},
+                  work->answer_bytes);
 }
 
 static void pack(struct turn *turn)
@@ -177,9 +180,9 @@ static void pack(struct turn *turn)
         vec_free(&own);
         vec_free(&foreign);
     }
-    turn->bulk =
-        token_new((struct meaning){SERIES_HALO, worker->step, .halo = halo, .attempt = worker->attempt},
-                  work->answer_bytes);
+    turn->bulk = token_new(
+        (struct meaning){turn->job, SERIES_HALO, worker->step, .halo = halo, .attempt = worker->attempt},
+        work->answer_bytes);
 }
 
 static void take_halo(struct turn *turn)
@@ -187,7 +190,9 @@ static void take_halo(struct turn *turn)
     struct worker *worker = turn->worker;
     const struct work *work = turn->work;
     const struct meaning *given = token_read(turn->given);
-    if (!require(turn, given && given->halo == hash_boxes(work->boxes, work->boxes_count, work->steps),
+    if (!require(turn,
+                 given && given->job == turn->job &&
+                     given->halo == hash_boxes(work->boxes, work->boxes_count, work->steps),
                  "the parcel holds other cells"))
         return;
     require(turn, given->step == worker->step, "the parcel is of another step");
@@ -213,11 +218,10 @@ static void begin_frame(struct turn *turn)
     require_state(turn, worker->owned);
     require(turn, work->steps > 0 && work->step + work->steps <= plan_next_stop(turn->plan, work->step),
             "the frame runs past an output");
-    require(turn, work->step + work->steps <= turn->world->workload.last_step, "the job ends before that");
+    require(turn, work->step + work->steps <= turn->job->last_step, "the job ends before that");
     if (monitor->feeds_kernel)
         require(turn,
-                worker->feed == workload_sum(&turn->world->workload,
-                                             (struct range){0, turn->plan->layout.blocks},
+                worker->feed == workload_sum(turn->job, (struct range){0, turn->plan->layout.blocks},
                                              work->step - work->step % monitor->every),
                 "MONITOR is not the latest sample");
     worker->frame_steps = work->steps;
@@ -245,7 +249,7 @@ static void sample(struct turn *turn)
     require_state(turn, worker->owned);
     if (plan_monitor_due(turn->plan, worker->step))
         use_halo(turn, 0);
-    turn->done.sample = workload_sample(&turn->world->workload, worker->owned, worker->step, &turn->pool);
+    turn->done.sample = workload_sample(turn->job, worker->owned, worker->step, &turn->pool);
 }
 
 static void feed(struct turn *turn)
@@ -271,16 +275,29 @@ static void await_answer(struct worker *worker)
                  worker, worker->serial);
 }
 
+static struct client *client_of(struct world *world, const struct buf *spec)
+{
+    for (struct client *client = world->clients; spec && client < world->clients + WORLD_JOBS; client++)
+        if (client->workload.spec_hash == hash_bytes(spec->data, spec->size))
+            return client;
+    return NULL;
+}
+
 static void begin_first(struct worker *worker)
 {
     struct world *world = worker->machine->world;
     const struct command_due *command = worker->commands.at;
-    struct turn turn = {worker, world, world->workload.plan, .given = command->packet.bulk};
+    struct turn turn = {worker, world, .given = command->packet.bulk};
     turn.work = packet_open(&command->packet, &turn.pool);
     if (turn.work->op == WORK_OWN)
         worker->attempt = command->attempt;
-    if (require(&turn, worker->is_loaded == (turn.work->op != WORK_LOAD), "LOAD must come first, and once"))
+    if (turn.work->op == WORK_LOAD && require(&turn, !worker->client, "it has a job already"))
+        worker->client = client_of(world, turn.given);
+    if (require(&turn, worker->client, "it has no job")) {
+        turn.job = &worker->client->workload;
+        turn.plan = turn.job->plan;
         OPERATIONS[turn.work->op](&turn);
+    }
     worker->answer = packet_make(MSG_WORK_DONE, &turn.done, turn.bulk);
     worker->answer_at = world->agenda.now + COMMAND_US + turn.takes_us +
                         (int64_t)(buf_size(turn.given) + buf_size(turn.bulk)) / COPY_BYTES_PER_US;

@@ -4,6 +4,7 @@
 
 #include "proto/packet.h"
 
+struct client;
 struct machine;
 
 struct worker {
@@ -18,7 +19,7 @@ struct worker {
     struct packet answer; /* to the first, once it is begun */
     int64_t answer_at;
 
-    bool is_loaded;
+    struct client *client; /* whose job it has loaded */
     uint64_t attempt;
     struct range owned;
     int64_t cells;

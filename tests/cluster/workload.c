@@ -77,6 +77,7 @@ static struct buf *encode(const struct recipe *recipe, int64_t blocks)
                                            0,
                                            true,
                                            term_sum((struct range){0, blocks}, recipe->until_step - 1)};
+    job.seed = recipe->seed;
     add_views(&job, recipe, views);
     return codec_encode(&job_codec, &job);
 }
@@ -89,6 +90,7 @@ void workload_make(struct workload *workload, const struct recipe *recipe)
     workload->spec = encode(recipe, layout_make(recipe->shape, (bool[3]){0}, cell_bytes).blocks);
     const struct job *job = job_decode(workload->spec->data, workload->spec->size, &workload->pool, &error);
     assert(job);
+    workload->spec_hash = hash_bytes(workload->spec->data, workload->spec->size);
     workload->plan = plan_make(job, &workload->pool);
     if (job->monitor.has_until)
         workload->last_step = min64(job->steps, next_multiple(recipe->until_step - 1, job->monitor.every));

@@ -17,11 +17,13 @@ struct recipe {
     int64_t probe_every, view_every, snapshot_every;
     int64_t checkpoint_every_us, copies;
     int64_t best_steps, compile_us;
+    uint64_t seed; /* tells two jobs apart */
 };
 
 struct workload {
     struct pool pool;
     struct buf *spec;
+    uint64_t spec_hash;
     const struct plan *plan;
     int64_t last_step;
     int64_t best_steps, compile_us;

@@ -1,9 +1,7 @@
 #include "world.h"
 
 #include "member/internal.h"
-#include "run/root/coordinator.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -18,8 +16,11 @@ struct world *world_create(uint64_t seed, size_t count)
                             .timeout_us = 10 * SECOND,
                             .network = {world, .latency_us = 100, .bytes_per_us = 125},
                             .machines = mem_zeroed(count, sizeof *world->machines),
-                            count,
-                            .client = {{"client", "10.1.0.1:1"}, world, .poll_gap_us = 100 * MILLISECOND}};
+                            .count = count};
+    for (size_t i = 0; i < WORLD_JOBS; i++) {
+        world->clients[i] = (struct client){.world = world, .poll_gap_us = 100 * MILLISECOND, COMMAND_RESUME};
+        snprintf(world->clients[i].host.name, sizeof world->clients[i].host.name, "user%zu", i);
+    }
     for (size_t i = 0; i < count; i++) {
         struct machine *machine = &world->machines[i];
         *machine =
@@ -39,9 +40,9 @@ void world_free(struct world *world)
     network_free(&world->network);
     for (size_t i = 0; i < world->count; i++)
         machine_free(&world->machines[i]);
-    client_free(&world->client);
+    for (size_t i = 0; i < WORLD_JOBS; i++)
+        client_free(&world->clients[i]);
     audit_free(&world->audit);
-    workload_free(&world->workload);
     agenda_free(&world->agenda);
     free(world->machines);
     free(world);
@@ -89,75 +90,20 @@ bool world_is_one_tree(const struct world *world)
 
 bool world_is_finished(const struct world *world)
 {
-    return world->client.is_finished && world_is_one_tree(world);
+    for (size_t i = 0; i < WORLD_JOBS; i++)
+        if (world->clients[i].workload.plan && !world->clients[i].is_finished)
+            return false;
+    return world_is_one_tree(world);
 }
 
 double world_steps_redone(const struct world *world)
 {
-    return world->audit.updates / (double)world->workload.plan->cells - (double)world->workload.last_step;
-}
-
-static void describe_devices(const struct member *member)
-{
-    for (size_t i = 0; i < member->run.devices_count; i++) {
-        const struct stepper *stepper = &member->run.steppers[i];
-        const struct script *script = &stepper->script;
-        const struct task *task = script->next < script->tasks.count ? &script->tasks.at[script->next] : NULL;
-        printf("      device: %s, blocks %" PRId64 " to %" PRId64 ", leg %" PRId64 ", step %" PRId64
-               ", next task %d, %zu begun, fault %" PRId64 "\n",
-               stepper->gauge.ready ? "ready" : "not ready", script->blocks.begin, script->blocks.end,
-               script->next_leg - 1, script->step, task ? (int)task->kind : -1, stepper->begun.count,
-               stepper->gauge.fault);
-    }
-}
-
-static void describe_root(const struct root *root)
-{
-    const struct coordinator *coordinator = root->coordinators.count ? root->coordinators.at[0] : NULL;
-    if (coordinator)
-        printf("      attempt %" PRIx64 ": %" PRId64 " legs done and %zu not, granted to %" PRId64
-               ", saving %" PRId64 ", outputs reach %" PRId64 ", journal written to %" PRId64 "\n",
-               coordinator->attempt, coordinator->legs_done, coordinator->legs.count, coordinator->granted,
-               coordinator->checkpoints.saving, coordinator->checkpoints.reach,
-               coordinator->journal.written_to);
-    vec_each (stock, &root->catalog.all) {
-        printf("      series %" PRIx64 " at %" PRId64 ":", (*stock)->object.series, (*stock)->object.step);
-        vec_each (holder, &(*stock)->holders)
-            vec_each (range, &holder->ranges)
-                printf(" %" PRId64 "-%" PRId64 "@%s", range->begin, range->end,
-                       chart_find(root->tree->chart, holder->node)->name);
-        printf("\n");
-    }
-}
-
-void world_describe(const struct world *world)
-{
-    for (const struct machine *machine = world->machines; machine < world->machines + world->count;
-         machine++) {
-        const struct chart *chart = audit_chart(machine);
-        const struct record *record = audit_record(machine);
-        printf("%-5s %s", machine->host.name,
-               !machine->member      ? "down"
-               : machine->is_leaving ? "leaving"
-                                     : "up");
-        if (chart)
-            printf(", in %s's tree of %zu, term %" PRId64 ", version %" PRId64, chart->nodes[0].name,
-                   chart->count, chart->graph->term, chart->graph->version);
-        if (record)
-            printf("; job %s at %" PRId64 ", checkpoint %" PRId64 ", fetched to %" PRId64 " %s",
-                   job_state_name(record->state), record->step, record->checkpoint_step, record->fetched_to,
-                   record->reason);
-        printf("\n");
-        if (machine->member && machine->member->run.saver.chunks.count)
-            printf("      saving %zu chunks\n", machine->member->run.saver.chunks.count);
-        if (machine->member)
-            describe_devices(machine->member);
-        if (audit_is_root(machine))
-            describe_root(machine->member->run.root);
-    }
-    const struct client *client = &world->client;
-    printf("client: at %s, wants series %" PRIx64 " of step %" PRId64 " from %" PRId64 "\n", client->root,
-           client->object.series, client->object.step, client->missing.begin);
+    double steps = 0;
+    for (const struct client *client = world->clients; client < world->clients + WORLD_JOBS; client++)
+        if (client->workload.plan)
+            steps += client->audit.updates / (double)client->workload.plan->cells -
+                     (double)client->workload.last_step;
+    return steps;
 }
 
 void world_fail(struct world *world, const char *format, ...)

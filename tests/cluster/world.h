@@ -1,4 +1,4 @@
-/* One simulated grid: machines that run the real member code, their network, one job and its client.
+/* One simulated grid: machines that run the real member code, their network, and jobs with their clients.
  * All that happens follows from the seed. */
 #pragma once
 
@@ -7,6 +7,8 @@
 #include "client.h"
 #include "machine.h"
 #include "workload.h"
+
+enum { WORLD_JOBS = 2 };
 
 enum detail { DETAIL_NONE, DETAIL_LOGS, DETAIL_PACKETS };
 
@@ -19,8 +21,7 @@ struct world {
     struct network network;
     struct machine *machines;
     size_t count;
-    struct workload workload;
-    struct client client;
+    struct client clients[WORLD_JOBS]; /* those with a workload take part */
     struct audit audit;
     int64_t events;
     /* What has been done to the grid, which decides how much may be asked of it. */
@@ -42,14 +43,12 @@ typedef bool world_test(const struct world *world);
 bool world_run(struct world *world, int64_t most_us, world_test *test);
 /* Whether all running machines are members of one tree that has no others. */
 bool world_is_one_tree(const struct world *world);
-/* Whether, besides, the client has all results. */
+/* Whether, besides, the clients have all results. */
 bool world_is_finished(const struct world *world);
 /* The root of the largest tree; NULL if there is none. */
 struct machine *world_root(const struct world *world);
-/* Cell updates beyond those that the job needs, in steps. */
+/* Cell updates beyond those that the jobs need, in steps. */
 double world_steps_redone(const struct world *world);
-/* Prints what each member is doing. */
-void world_describe(const struct world *world);
 
 void world_fail(struct world *world, const char *format, ...) PRINTF_LIKE(2, 3);
 void world_trace(const struct world *world, const char *who, const char *format, ...) PRINTF_LIKE(3, 4);
