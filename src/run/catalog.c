@@ -57,12 +57,13 @@ static void drop_holder(struct catalog *catalog, struct stock *stock, uint64_t n
 static void sweep(struct catalog *catalog)
 {
     size_t kept = 0;
-    vec_each (stock, &catalog->all) {
-        if ((*stock)->holders.count) {
-            catalog->all.at[kept++] = *stock;
+    for (size_t i = 0; i < catalog->all.count; i++) {
+        struct stock *stock = catalog->all.at[i];
+        if (stock->holders.count) {
+            catalog->all.at[kept++] = stock;
         } else {
-            map_remove(&catalog->by_object, key_of((*stock)->object));
-            stock_free(*stock);
+            map_remove(&catalog->by_object, key_of(stock->object));
+            stock_free(stock);
         }
     }
     catalog->all.count = kept;

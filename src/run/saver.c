@@ -107,8 +107,10 @@ void saver_advance(struct saver *saver)
     if (!saver->tree->chart || !saver->chunks.count)
         return;
     /* Answers to an id that this node has given up will never come. */
-    for (size_t i = 0; saver->self != saver->tree->id && i < saver->chunks.count; i++)
-        saver->chunks.at[i].stored = saver->chunks.at[i].tried.count = saver->chunks.at[i].waiting.count = 0;
+    for (size_t i = 0; saver->self != saver->tree->id && i < saver->chunks.count; i++) {
+        saver->chunks.at[i].stored = 0;
+        saver->chunks.at[i].tried.count = saver->chunks.at[i].waiting.count = 0;
+    }
     saver->self = saver->tree->id;
     bool retries = outbox_every(out, &saver->retry_at, RETRY_US);
     if (!retries && !saver->has_news)

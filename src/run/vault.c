@@ -28,9 +28,10 @@ void vault_on_request(struct vault *vault, const struct packet *packet, void *bo
 
 void vault_on_answer(struct vault *vault, const struct packet *packet, void *body)
 {
-    struct stored *stored = packet->header.type == MSG_STORED ? body : NULL;
-    uint64_t *tag = stored ? &stored->tag : &((struct chunk *)body)->tag;
-    if (stored && !stored->ok)
+    struct stored *stored = body;
+    bool is_stored = packet->header.type == MSG_STORED;
+    uint64_t *tag = is_stored ? &stored->tag : &((struct chunk *)body)->tag;
+    if (is_stored && !stored->ok)
         vault->cramped_until = vault->tree->out->now + CRAMPED_US;
     for (size_t i = 0; i < vault->errands.count; i++) {
         struct errand errand = vault->errands.at[i];

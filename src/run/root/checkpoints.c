@@ -108,7 +108,7 @@ static void watch_save(struct coordinator *coordinator)
         checkpoints->moved_at = root->out->now;
     else if (stock)
         checkpoints->moved_at = max64(checkpoints->moved_at, stock->changed_at);
-    if (copies && checkpoints->reach > checkpoints->saving &&
+    if (stock && copies && checkpoints->reach > checkpoints->saving &&
         (copies >= wanted || outbox_due(root->out, stock->changed_at + SETTLED_US)))
         commit(coordinator, min64(copies, wanted));
     else if (!copies && is_given_up(coordinator, checkpoints->moved_at))
