@@ -1,7 +1,11 @@
 """Disks that fill or decay, and too little memory."""
 
+import errno
 import signal
+import subprocess
+from pathlib import Path
 
+import pytest
 from harness import wait_until
 from models import GENTLE, Parity
 
@@ -57,6 +61,24 @@ def test_a_node_with_a_full_disk_saves_on_the_others(grid, parity):
     grid.kill("full")
     assert sum(path.stat().st_size for path in chunks(grid["full"])) <= FIELD_BYTES // 8
     assert grid.until_working(["root", "roomy"]).job["checkpoint_step"] >= saved
+    parity.finish()
+
+
+def test_a_disk_that_others_fill_does_not_ruin_the_checkpoint(grid, parity):
+    small = grid.folder / "small"
+    small.mkdir()
+    on_small_disk = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=4M small "$0" && exec "$@"', small]
+    if subprocess.run([*on_small_disk, "true"], capture_output=True, check=False).returncode:
+        pytest.skip("needs the right to mount a small disk that only its node sees, as root has")
+    parity.launch()
+    (node,) = grid.join("n1", prefix=on_small_disk, state=small, **GENTLE)
+    grid.until_checkpoint(after=grid.until_working(grid.nodes).job["step"])
+    with pytest.raises(OSError, match=f"Errno {errno.ENOSPC}"):
+        Path(f"/proc/{node.popen.pid}/root{small}/filler").write_bytes(bytes(4 << 20))
+    saved = grid.until_checkpoint(after=grid.until_progress().job["step"])
+    assert node.is_running
+    grid.kill("n1")
+    assert grid.until_working(["root"]).job["checkpoint_step"] >= saved
     parity.finish()
 
 
