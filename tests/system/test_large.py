@@ -1,4 +1,4 @@
-"""More than 2^32 cells. Needs about 13 GiB of memory and 13 GiB of disk: pytest tests/system -m large"""
+"""More than 2^32 cells. Needs 14 GiB of memory and 13 GiB of disk: pytest tests/system -m large"""
 
 import os
 import shutil
