@@ -4,6 +4,8 @@
 
 #define ROOMY_BYTES (1024 * GIB)
 
+enum cut_kind { BOTH_WAYS, OUTWARDS, INWARDS, CALLS };
+
 struct blow {
     struct world *world;
     struct machine *victim;
@@ -80,25 +82,21 @@ static void partition(const struct blow *blow)
 {
     static const char *const NAMES[] = {"both ways", "outwards", "inwards", "for calls"};
     struct world *world = blow->world;
-    enum {
-        BOTH_WAYS,
-        OUTWARDS,
-        INWARDS,
-        CALLS
-    } kind = world_chance(world, 0.4) ? BOTH_WAYS : world_between(world, OUTWARDS, CALLS);
+    enum cut_kind kind = world_chance(world, 0.4) ? BOTH_WAYS : world_between(world, OUTWARDS, CALLS);
     uint64_t out = (uint64_t)1 << (2 * blow->number % 62), in = out << 1;
     double share = world_chance(world, 0.5) ? 0 : random_unit(&world->random);
-    const struct machine *only = world_chance(world, 0.25) ? anyone(world) : NULL;
+    bool is_from_one = world_chance(world, 0.25);
+    const struct machine *other = anyone(world);
     world_trace(world, "net", "cut %" PRIx64 " %s, from %s", out | in, NAMES[kind],
-                only ? only->host.name : "the rest");
+                is_from_one ? other->host.name : "the rest");
     for (struct machine *machine = world->machines; machine < world->machines + world->count; machine++) {
         struct host *host = &machine->host;
-        if (machine == blow->victim || (machine != only && world_chance(world, share))) {
+        if (machine == blow->victim || (machine != other && world_chance(world, share))) {
             world_trace(world, host->name, "is inside the cut");
             host->mute |= kind == BOTH_WAYS || kind == OUTWARDS ? out : 0;
             host->deaf |= kind == BOTH_WAYS || kind == INWARDS ? in : 0;
             host->walled |= kind == CALLS ? in : 0;
-        } else if (!only || machine == only) {
+        } else if (!is_from_one || machine == other) {
             host->deaf |= out;
             host->mute |= in;
             host->barred |= in;

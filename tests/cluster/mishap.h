@@ -5,7 +5,7 @@
 
 /* A set of kinds, one bit each. A history draws a few, so that rare pairs meet often. */
 uint32_t mishap_draw_kinds(struct world *world, bool planned_only);
-/* The cuts of one world need different numbers, below 64. */
+/* The cuts of one world need different numbers, below 31. */
 void mishap_strike(struct world *world, uint32_t kinds, int number);
 /* With `buries`, machines that are down stay so, with all that their disks hold. */
 void mishap_heal(struct world *world, bool buries);
