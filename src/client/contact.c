@@ -136,9 +136,9 @@ uint64_t contact_send(struct contact *contact, const char *address, enum lane la
 
 static bool is_answer(int64_t type)
 {
-    static const enum message_type answers[] = {MSG_STORED,  MSG_CHUNK, MSG_STATUS,    MSG_REDIRECT,
-                                                MSG_REFUSAL, MSG_LATER, MSG_SUBMITTED, MSG_NEWS,
-                                                MSG_LOCATED, MSG_OBEYED};
+    static const enum message_type answers[] = {MSG_STORED,  MSG_CHUNK,        MSG_STATUS,    MSG_REDIRECT,
+                                                MSG_REFUSAL, MSG_LATER,        MSG_SUBMITTED, MSG_NEWS,
+                                                MSG_LOCATED, MSG_QUEUE_REPORT, MSG_OBEYED};
     for (size_t i = 0; i < COUNT_OF(answers); i++)
         if (type == answers[i])
             return true;
@@ -239,8 +239,12 @@ static enum outcome on_answer(struct contact *contact, struct asking *asking,
     }
     if (event->tag != contact->last_tag)
         return OUTCOME_NONE;
-    if (event->type == MSG_REDIRECT)
-        return on_redirect(contact, asking, ((const struct redirect *)event->body)->address);
+    if (event->type == MSG_REDIRECT) {
+        const struct redirect *redirect = event->body;
+        if (asking->request.zone && !**asking->request.zone)
+            snprintf(*asking->request.zone, sizeof *asking->request.zone, "%s", redirect->zone);
+        return on_redirect(contact, asking, redirect->address);
+    }
     if (event->type != MSG_LATER)
         return OUTCOME_NONE;
     asking->waited_us = 0;

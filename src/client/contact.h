@@ -27,6 +27,8 @@ void contact_learn(struct contact *contact, const char *address);
 /* The member that requests go to now. */
 const char *contact_member(const struct contact *contact);
 
+enum { CONTACT_ZONE_BYTES = 128 };
+
 struct request {
     enum message_type type;
     void *body; /* its tag is filled in */
@@ -34,6 +36,8 @@ struct request {
     struct buf *bulk;
     struct buf **answer_bulk; /* if not NULL, receives a reference or NULL */
     bool says_why_it_waits;   /* tell the user when the answer is slow to come */
+    char (
+        *zone)[CONTACT_ZONE_BYTES]; /* if not NULL and empty, receives the zone of a member that redirects */
 };
 
 /* Returns the answer's body, in the pool. A refusal becomes the error. */

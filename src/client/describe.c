@@ -28,6 +28,8 @@ const char *describe_progress(const struct job_status *job, struct pool *pool)
     if (job->has_eta && job_state_is_active(job->record.state))
         text = pool_format(pool, "%s, %s left (%s to %s)", text, seconds_phrase(job->eta_s).text,
                            seconds_phrase(job->eta_low_s).text, seconds_phrase(job->eta_high_s).text);
+    if (job->has_start)
+        text = pool_format(pool, "planned to start in %s; %s", units_duration(job->starts_in_us).text, text);
     return text;
 }
 
@@ -49,7 +51,7 @@ json_t *describe_job(const struct job_status *job)
                       : json_pack("{so so so}", "seconds", describe_number(job->eta_s), "low",
                                   describe_number(job->eta_low_s), "high", describe_number(job->eta_high_s));
     // clang-format off
-    return json_pack("{sI so so ss so sI sI so sI so so sI}",
+    return json_pack("{sI so so ss so sI sI so sI so so so so so sI}",
         "id", (json_int_t)record->id,
         "name", plain_json(record->name),
         "owner", plain_json(record->owner),
@@ -61,6 +63,9 @@ json_t *describe_job(const struct job_status *job)
         "rollbacks", (json_int_t)record->rollbacks,
         "cells_per_second", describe_number(job->cells_per_second),
         "eta", eta,
+        "starts_in_s", job->has_start ? describe_number((double)job->starts_in_us / SECOND) : json_null(),
+        "zone", describe_optional(record->terms.zone),
+        "price", describe_number(record->terms.price),
         "priority", (json_int_t)record->priority);
     // clang-format on
 }

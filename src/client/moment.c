@@ -57,3 +57,13 @@ bool moment_parse(const char *text, time_t now, int64_t *from_now_us, struct err
     *from_now_us = (when - now) * SECOND;
     return true;
 }
+
+bool moment_parse_wall(const char *text, int64_t *wall_ms, struct error *error)
+{
+    time_t now = time(NULL);
+    int64_t from_now_us;
+    if (!moment_parse(text, now, &from_now_us, error))
+        return false;
+    *wall_ms = max64(now * (SECOND / MILLISECOND) + from_now_us / MILLISECOND, 1);
+    return true;
+}

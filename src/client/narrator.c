@@ -17,10 +17,10 @@ static const char *explanation(const struct record *record, const char *obstacle
 {
     if (obstacle)
         return pool_format(pool, "%s: %s", record->name, obstacle);
-    if (record->state == JOB_PAUSED)
+    if (record->state == JOB_PAUSED && !*record->reason)
         return pool_format(pool, "%s is paused at step %" PRId64 "; `gridctl resume %" PRId64 "` carries on",
                            record->name, record->step, record->id);
-    if (!job_state_is_active(record->state) || record->state == JOB_RUNNING)
+    if (record->state > JOB_PAUSED || record->state == JOB_RUNNING)
         return NULL;
     return pool_format(pool, "%s is %s%s%s", record->name, job_state_name(record->state),
                        *record->reason ? ": " : "", record->reason);

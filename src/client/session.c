@@ -1,6 +1,7 @@
 #include "client/session.h"
 
 #include "client/console.h"
+#include "client/moment.h"
 #include "client/narrator.h"
 #include "client/results.h"
 #include "client/supply.h"
@@ -123,7 +124,7 @@ static bool end_interrupted(struct session *session, struct error *error)
                      record->name, job_state_name(record->state), record->step);
 }
 
-static const char *login_name(struct pool *pool)
+const char *session_login_name(struct pool *pool)
 {
     struct passwd entry, *found = NULL;
     char room[4096];
@@ -155,12 +156,17 @@ bool session_submit(struct session *session, struct job_file *file, struct error
     struct submit body = {.restart = options->restart,
                           .min_nodes = options->min_nodes,
                           .seat = options->seat,
-                          .owner = options->owner ? options->owner : login_name(&session->pool),
+                          .owner = options->owner ? options->owner : session_login_name(&session->pool),
                           .priority = options->priority};
+    char zone[CONTACT_ZONE_BYTES] = "";
+    body.zone = zone;
+    const char *deadline = file->job.needs.deadline;
+    if (deadline && *deadline && !moment_parse_wall(deadline, &body.deadline_ms, error))
+        return error_prefix(error, "needs.deadline");
     randombytes_buf(&body.token, sizeof body.token);
     struct buf *spec = codec_encode(&job_codec, &file->job);
-    struct request request = {MSG_SUBMIT, &body, MSG_SUBMITTED, spec,
-                              .says_why_it_waits = !options->is_own_node};
+    struct request request = {
+        MSG_SUBMIT, &body, MSG_SUBMITTED, spec, .says_why_it_waits = !options->is_own_node, .zone = &zone};
     session->file = file;
     session->supply = (struct supply){&session->pipeline, file};
     tracker_offer_spec(&session->tracker, spec);

@@ -30,6 +30,8 @@ bool session_check_output(const struct job_file *file, const struct session_opti
  * any member. */
 bool session_run(struct job_file *file, const struct session_options *options, struct error *error);
 
+const char *session_login_name(struct pool *pool);
+
 /* The same in steps, for gridctl. The options and the file must outlast the session. */
 
 struct session;

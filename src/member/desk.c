@@ -1,5 +1,6 @@
 /* Answers clients. It keeps nothing about them: each request stands alone, and may be repeated. */
 #include "member/internal.h"
+#include "run/root/queue.h"
 #include "run/root/stored.h"
 
 #include <inttypes.h>
@@ -167,6 +168,16 @@ static void on_command(struct request *request, const struct command *command)
         decline(request, &error);
 }
 
+static void on_queue_request(struct request *request, const struct queue_request *wish)
+{
+    struct queue_report report;
+    struct error error = {0};
+    if (queue_answer(request->root, wish, &request->pool, &report, &error))
+        answer(request, MSG_QUEUE_REPORT, &report, NULL);
+    else
+        decline(request, &error);
+}
+
 static void on_status_request(struct request *request)
 {
     struct status status = *member_status(request->member, &request->pool);
@@ -183,14 +194,17 @@ static void route_request(struct request *request, const struct packet *packet, 
     else if (type == MSG_STATUS_REQUEST && tree->phase == TREE_MEMBER)
         on_status_request(request);
     else if (!request->root)
-        answer(
-            request, MSG_REDIRECT,
-            &(struct redirect){request->tag, tree->phase == TREE_MEMBER ? tree->chart->nodes[0].address : ""},
-            NULL);
+        answer(request, MSG_REDIRECT,
+               &(struct redirect){request->tag,
+                                  tree->phase == TREE_MEMBER ? tree->chart->nodes[0].address : "",
+                                  tree->options.self.zone},
+               NULL);
     else if (type == MSG_SUBMIT)
         on_submit(request, body, packet->bulk);
     else if (type == MSG_POLL)
         on_poll(request, body);
+    else if (type == MSG_QUEUE_REQUEST)
+        on_queue_request(request, body);
     else if (type == MSG_LOCATE)
         on_locate(request, body);
     else
@@ -201,7 +215,7 @@ void desk_on_request(struct member *member, const struct packet *packet, uint64_
 {
     int64_t type = packet->header.type;
     if (type != MSG_PUT && type != MSG_GET && type != MSG_STATUS_REQUEST && type != MSG_SUBMIT &&
-        type != MSG_POLL && type != MSG_LOCATE && type != MSG_COMMAND)
+        type != MSG_POLL && type != MSG_LOCATE && type != MSG_QUEUE_REQUEST && type != MSG_COMMAND)
         return;
     struct request request = {member, member->run.root, route};
     void *body = packet_open(packet, &request.pool);

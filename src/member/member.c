@@ -10,6 +10,7 @@ struct member *member_create(const struct member_options *options, int64_t now)
     member->out = (struct outbox){.now = DAY, .deadline = NEVER, .random = {options->seed}};
     tree_init(&member->tree, &member->out, &options->tree);
     run_init(&member->run, &member->tree, options->devices, options->devices_count);
+    member->run.outlook.prospect = (struct prospect){options->is_desktop, options->price};
     if (options->leave_in_us)
         member->run.gone_at = member->out.now + options->leave_in_us;
     return member;
@@ -78,6 +79,8 @@ static void on_store(struct member *member, const struct packet *packet, void *b
         const struct note *note = body;
         if (!strcmp(note->name, "graph"))
             tree_recall(&member->tree, packet->bulk);
+        else if (!strcmp(note->name, "habits"))
+            outlook_recall(&run->outlook, packet->bulk);
         else
             jobs_recall(&run->jobs, note->name, packet->bulk);
     } else if (packet->header.type == MSG_SHELF) {

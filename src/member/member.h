@@ -10,7 +10,9 @@ struct member_options {
     const struct device *devices;
     size_t devices_count;
     int64_t leave_in_us; /* be gone by then; 0 to stay */
-    uint64_t seed;       /* random, and another at each start */
+    bool is_desktop;
+    double price;  /* of a core for an hour */
+    uint64_t seed; /* random, and another at each start */
 };
 
 enum event_kind {

@@ -2,6 +2,7 @@
 #include "member/internal.h"
 #include "run/cost.h"
 #include "run/root/coordinator.h"
+#include "run/root/queue.h"
 
 #include <inttypes.h>
 
@@ -10,9 +11,8 @@ struct job_status status_of_job(const struct member *member, const struct job_en
     struct job_status status = {entry->record};
     const struct root *root = member->run.root;
     const struct coordinator *coordinator = root ? root_coordinator(root, entry->record.run) : NULL;
-    if (root && !coordinator && entry->record.state == JOB_QUEUED && root->coordinators.count)
-        status.record.reason =
-            pool_format(pool, "job %" PRId64 " has the grid", root->coordinators.at[0]->entry->record.id);
+    if (root)
+        queue_explain(root, entry, &status, pool);
     if (!coordinator || entry->record.state != JOB_RUNNING)
         return status;
     double rate = forecast_rate(&coordinator->forecast);
@@ -103,6 +103,17 @@ static void name_state(const struct member *member, struct node_status *status)
     }
 }
 
+static void add_forecast(const struct root *root, struct node_status *status)
+{
+    const struct vitals *vitals = root ? root_vitals(root, status->node.id) : NULL;
+    if (!vitals)
+        return;
+    status->free_power = queue_free_power(root, status->node.id);
+    status->subtree_free_power += status->free_power;
+    if (vitals->prospect.changes_ms)
+        status->changes_in_us = max64(queue_time_of(root, vitals->prospect.changes_ms) - root->out->now, 1);
+}
+
 static void list_nodes(const struct member *member, struct status *status, struct pool *pool)
 {
     const struct chart *chart = member->tree.chart;
@@ -117,8 +128,12 @@ static void list_nodes(const struct member *member, struct status *status, struc
     for (size_t i = chart->count; i-- > 0;) {
         name_state(member, &nodes[i]);
         nodes[i].subtree_weight += nodes[i].node.weight;
-        if (i)
-            status_of(member, nodes, nodes[i].node.parent)->subtree_weight += nodes[i].subtree_weight;
+        add_forecast(member->run.root, &nodes[i]);
+        struct node_status *parent = status_of(member, nodes, nodes[i].node.parent);
+        if (parent) {
+            parent->subtree_weight += nodes[i].subtree_weight;
+            parent->subtree_free_power += nodes[i].subtree_free_power;
+        }
     }
 }
 

@@ -79,6 +79,8 @@ static bool open_member(struct node_process *node, const char *key_file, bool ke
         console_say("To add a machine, copy %s to it, and run there:\n    gridnode --join %s --key %s",
                     key_file, options.tree.self.address, key_file);
     randombytes_buf(&options.seed, sizeof options.seed);
+    options.is_desktop = node->settings.owner.desktop || node->settings.owner.busy_when;
+    options.price = node->settings.price;
     options.leave_in_us = parts->gone_at == NEVER ? 0 : max64(parts->gone_at - net_now(), 1);
     parts->member = member_create(&options, net_now());
     return true;

@@ -7,6 +7,7 @@
 #include "proto/record.h"
 
 enum { DEFAULT_FANOUT = 8, MOST_THREADS = 4096, MOST_NAME_BYTES = 64 };
+#define HIGHEST_PRICE 1e9
 #define DEFAULT_TIMEOUT_US (10 * SECOND)
 
 static const char ABOUT[] =
@@ -30,6 +31,15 @@ static bool check_name(const char *option, const char *text, struct error *error
         is_plain &= (unsigned char)*at >= ' ' && *at != '\x7f';
     return is_plain ||
            error_set(error, EXIT_BAD_INPUT, "%s takes 1 to %d bytes of plain text", option, MOST_NAME_BYTES);
+}
+
+static bool read_price(const char *text, double *price, struct error *error)
+{
+    char *end;
+    *price = strtod(text, &end);
+    return (!*end && *price >= 0 && *price <= HIGHEST_PRICE) ||
+           error_set(error, EXIT_BAD_INPUT, "--price takes a number from 0 to %g, not '%s'", HIGHEST_PRICE,
+                     text);
 }
 
 static bool check(struct settings *settings, const char *policy, const char *leave_at, struct error *error)
@@ -58,7 +68,7 @@ static bool check(struct settings *settings, const char *policy, const char *lea
 bool settings_read(struct settings *settings, int argc, char **argv, int *exit_code)
 {
     struct settings *s = settings;
-    const char *policy = NULL, *leave_at = NULL;
+    const char *policy = NULL, *leave_at = NULL, *price = "0";
     *s = (struct settings){
         .devices = "all", .cpu_limit = 100, .fanout = DEFAULT_FANOUT, .timeout_us = DEFAULT_TIMEOUT_US};
     const struct option_row rows[] = {
@@ -97,6 +107,8 @@ bool settings_read(struct settings *settings, int argc, char **argv, int *exit_c
         {"--busy-when", "COMMAND", "step aside while this shell test, run each second, exits 0",
          .text = &s->owner.busy_when},
         {"--leave-at", "TIME", "be gone by then: +90m, 17:30 or ISO 8601", .text = &leave_at},
+        {"--price", "RATE", "what a core costs for an hour, for jobs with a budget; default 0",
+         .text = &price},
         {"--metrics", "ADDR", "serve Prometheus metrics at /metrics; the port defaults to 9470",
          .text = &s->metrics},
         {"--min-nodes", "N", "start the JOB once so many nodes are in", .integer = &s->min_nodes, .low = 1,
@@ -110,7 +122,7 @@ bool settings_read(struct settings *settings, int argc, char **argv, int *exit_c
     struct error error;
     if (!options_read(&usage, argc, argv, &s->job_path, exit_code))
         return false;
-    if (check(s, policy, leave_at, &error))
+    if (check(s, policy, leave_at, &error) && read_price(price, &s->price, &error))
         return true;
     console_say("gridnode: %s", error.text);
     *exit_code = (int)error.code;

@@ -11,6 +11,7 @@ struct settings {
     int64_t threads, memory, disk, cpu_limit, fanout, timeout_us;
     bool list_devices;
     struct owner_options owner;
+    double price;
     int64_t leave_in_us; /* 0 to stay */
 
     int64_t min_nodes;

@@ -14,7 +14,7 @@
 CODEC_STRUCT(tagged, TAGGED_FIELDS);
 
 /* The address is empty while the member has no root. */
-#define REDIRECT_FIELDS(X) X(1, ID, tag) X(2, TEXT, address)
+#define REDIRECT_FIELDS(X) X(1, ID, tag) X(2, TEXT, address) X(3, TEXT, zone) /* the sender's */
 CODEC_STRUCT(redirect, REDIRECT_FIELDS);
 
 #define REFUSAL_FIELDS(X) X(1, ID, tag) X(2, INT, exit_code) X(3, TEXT, text)
@@ -27,6 +27,9 @@ CODEC_STRUCT(refusal, REFUSAL_FIELDS);
     X(4, REAL, subtree_weight) \
     X(5, INT, cells) \
     X(6, LIST, devices, device) \
+    X(40, REAL, free_power) /* as forecast for the next hour */ \
+    X(41, REAL, subtree_free_power) \
+    X(42, INT, changes_in_us) /* when its owner is expected to come or go; 0 if not */ \
     X(7, REAL, busy)    /* the share of recent time spent computing, not waiting */ \
     X(20, REAL, link_rate) /* bytes a second that reach it; 0 until measured */ \
     X(21, INT, link_delay_us) \
@@ -39,7 +42,9 @@ CODEC_STRUCT(node_status, NODE_STATUS_FIELDS);
     X(3, BOOL, has_eta) \
     X(4, REAL, eta_s) \
     X(5, REAL, eta_low_s) \
-    X(6, REAL, eta_high_s)
+    X(6, REAL, eta_high_s) \
+    X(40, BOOL, has_start) /* a planned one, while it waits for nodes */ \
+    X(41, INT, starts_in_us)
 CODEC_STRUCT(job_status, JOB_STATUS_FIELDS);
 
 #define HAPPENING_FIELDS(X) X(1, INT, age_us) X(2, TEXT, text)
@@ -63,7 +68,9 @@ CODEC_STRUCT(status, STATUS_FIELDS);
     X(4, INT, min_nodes) \
     X(20, ID, seat)  /* for `gridnode JOB`: the identity of its state folder */ \
     X(5, TEXT, owner) \
-    X(6, INT, priority)
+    X(6, INT, priority) \
+    X(40, TEXT, zone) /* the submitter's; empty for the root's */ \
+    X(41, INT, deadline_ms)
 CODEC_STRUCT(submit, SUBMIT_FIELDS);
 
 #define SUBMITTED_FIELDS(X) \

@@ -71,6 +71,7 @@ CODEC_STRUCT(gauge, GAUGE_FIELDS);
     X(6, INT, room)     /* on its disk */ \
     X(7, BOOL, cramped) /* its disk has just refused a chunk */ \
     X(8, BOOL, behind)  /* it has been saving for a long time */ \
+    X(40, ONE, prospect, prospect) \
     X(9, TEXT, stuck)   /* why no disk at all takes what it saves */ \
     X(10, INT, leaves_in_us) /* by its --leave-at; else 0 */ \
     X(20, REAL, link_rate) /* bytes a second that reach it; 0 until measured */ \

@@ -19,6 +19,7 @@ enum { PROTOCOL_VERSION = 1 };
     X(24, LATER, tagged) X(25, SUBMIT, submit) X(26, SUBMITTED, submitted) X(27, POLL, poll) \
     X(28, NEWS, news) X(29, LOCATE, locate) X(30, LOCATED, located) X(31, COMMAND, command) \
     X(32, OBEYED, obeyed) \
+    X(90, QUEUE_REQUEST, queue_request) X(91, QUEUE_REPORT, queue_report) X(92, LEDGER, queue_ledger) \
     X(40, ACK, position) X(41, PROBE, position) X(42, GONE, subject) X(43, BEAT, beat) X(44, JOIN, join) \
     X(45, GUIDE, guide) X(46, GRAPH, graph) X(47, ACCUSE, subject) X(48, HELLO, hello) X(49, DISSOLVE, hello) \
     X(60, RECORD, record) X(61, RECORD_KEPT, receipt) X(62, SPEC_WANTED, receipt) \

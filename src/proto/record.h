@@ -1,6 +1,7 @@
 /* What the grid knows about its nodes and jobs. Every member keeps a copy, in memory and on disk. */
 #pragma once
 
+#include "proto/ledger.h"
 #include "proto/worker.h"
 
 enum { GRID_MAX_NODES = 4096, GRID_MAX_DEVICES = 16 };
@@ -14,6 +15,7 @@ enum { GRID_MAX_NODES = 4096, GRID_MAX_DEVICES = 16 };
     X(5, TEXT, zone) \
     X(6, ID, host)      /* equal for nodes on one machine */ \
     X(8, BOOL, transient) /* a desktop, or a node that will leave */ \
+    X(40, BOOL, fleeting) /* its owner is expected soon */ \
     X(9, BOOL, leaving) \
     X(10, ID, run)      /* the job that it serves, or 0 */ \
     X(11, REAL, weight) \
@@ -42,6 +44,10 @@ CODEC_STRUCT(credit, CREDIT_FIELDS);
 #define TRAFFIC_FIELDS(X) X(1, INT, halo) X(2, INT, moved) X(3, INT, checkpoint)
 CODEC_STRUCT(traffic, TRAFFIC_FIELDS);
 
+/* What the zones' offers came to. */
+#define TERMS_FIELDS(X) X(1, TEXT, home) /* the submitter's zone */ X(2, TEXT, zone) /* that it is bound to, if any */ X(3, REAL, price)
+CODEC_STRUCT(terms, TERMS_FIELDS);
+
 #define RECORD_FIELDS(X) \
     X(1, ID, run)             /* names the job's data; --restart makes a new one */ \
     X(2, ID, identity)        /* job_identity */ \
@@ -67,6 +73,8 @@ CODEC_STRUCT(traffic, TRAFFIC_FIELDS);
     X(22, INT, rollbacks) \
     X(23, INT, steps_redone) \
     X(24, INT, active_us)     /* time spent neither queued, paused nor ended */ \
+    X(40, INT, time_used_us)  /* of its `time`, since it last joined the queue */ \
+    X(41, ONE, terms, terms) \
     X(25, INT, stepping_us) \
     X(26, ONE, traffic, traffic) \
     X(27, LIST, credits, credit) \

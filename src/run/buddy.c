@@ -14,7 +14,8 @@ static int merit(const struct node *node, const struct node *of, const id_list *
     if (node == of || id_list_has(unwanted, node->id))
         return 0;
     bool other_zone = strcmp(node->zone, of->zone) != 0;
-    return 1 + 8 * !node->leaving + 4 * (node->host != of->host) + 2 * other_zone + !node->transient;
+    return 1 + 16 * !node->leaving + 8 * (node->host != of->host) + 4 * other_zone + 2 * !node->transient +
+           !node->fleeting;
 }
 
 const struct node *buddy_choose(const struct chart *chart, const struct node *of, const id_list *unwanted)

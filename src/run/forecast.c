@@ -277,7 +277,8 @@ static double stretch(double full_s, int64_t now_us, const struct capacity_chang
                 next_s = fmin(next_s, at_s);
         }
         const double rounding_left = 1e-9; /* of shares that add up to one */
-        if (!(share > rounding_left))
+        share = share > rounding_left ? share : 0;
+        if (!share && isinf(next_s))
             return INFINITY;
         if (full_s <= share * (next_s - elapsed_s))
             return elapsed_s + full_s / share;

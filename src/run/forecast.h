@@ -43,7 +43,7 @@ struct forecast {
     } churn; /* running moments of the level's logarithm */
 };
 
-/* An announced leave. Shares are of today's capacity, so they add up. */
+/* An expected leave or, with a share below 0, a return. Shares are of today's capacity, so they add up. */
 struct capacity_change {
     int64_t at_us;
     double share_lost;

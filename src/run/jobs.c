@@ -16,6 +16,7 @@ void jobs_free(struct jobs *jobs)
         free(*entry);
     }
     vec_free(&jobs->all);
+    books_free(&jobs->books);
 }
 
 struct job_entry *jobs_find(const struct jobs *jobs, uint64_t run)
@@ -109,11 +110,7 @@ static void spread(struct jobs *jobs, struct job_entry *entry, uint64_t except)
         return;
     store(jobs, entry);
     struct packet packet = packet_make(MSG_RECORD, &entry->record, NULL);
-    if (tree->self && tree->self->parent && tree->self->parent != except)
-        tree_forward(tree, tree->self->parent, &packet);
-    vec_each (child, &tree->children)
-        if (*child != except)
-            tree_forward(tree, *child, &packet);
+    tree_send_around(tree, &packet, except);
     packet_unref(&packet);
 }
 
@@ -162,7 +159,8 @@ static bool is_sane(const struct record *record)
 {
     return record->run && record->state >= 0 && record->state < JOB_STATE_COUNT && record->step >= 0 &&
            record->step <= JOB_MAX_STEPS && record->fetched_to >= 0 &&
-           record->fetched_to <= JOB_MAX_STEPS + 1L && record->outputs_from >= 0 &&
+           record->fetched_to <= JOB_MAX_STEPS + 1L && record->time_used_us >= 0 &&
+           record->time_used_us < NEVER / 2 && record->outputs_from >= 0 &&
            record->outputs_from <= JOB_MAX_STEPS + 1L;
 }
 
@@ -174,6 +172,8 @@ void jobs_recall(struct jobs *jobs, const char *name, struct buf *content)
         struct spec *spec = spec_decode(content, &error);
         if (spec)
             vec_push(&jobs->recalled, spec);
+    } else if (!strcmp(name, "ledger")) {
+        books_recall(&jobs->books, content);
     } else if (!strncmp(name, "job-", strlen("job-"))) {
         const struct record *record = codec_decode(&record_codec, content->data, content->size, &pool);
         if (record && is_sane(record) && !jobs_find(jobs, record->run))
@@ -195,6 +195,7 @@ void jobs_recall_done(struct jobs *jobs)
 
 void jobs_greet(struct jobs *jobs, uint64_t neighbour)
 {
+    books_greet(&jobs->books, jobs->tree, neighbour);
     vec_each (entry, &jobs->all) {
         (*entry)->spec_asked_of = 0;
         (*entry)->vouched_intent = 0;

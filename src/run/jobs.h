@@ -2,8 +2,20 @@
  * spread from neighbour to neighbour, and the newer one wins, which is also how two trees merge. */
 #pragma once
 
+#include "run/books.h"
 #include "run/spec.h"
 #include "tree/tree.h"
+
+/* A job's place in the root's queue. */
+struct ticket {
+    int64_t cores; /* that it has; 0 while it waits */
+    int64_t until; /* the end of its lease or turn */
+    int64_t start; /* as planned, or NEVER; 0 before the first plan */
+    bool is_leased, is_stalled;
+    int64_t served_at; /* when it last had nodes */
+    int64_t sound_at;  /* when it was last not stuck on its nodes */
+    int64_t stalled_until, intent;
+};
 
 struct job_entry {
     struct record record;
@@ -18,8 +30,8 @@ struct job_entry {
     /* What only the root uses. */
     int64_t kept_intent;      /* a second machine has this one */
     int64_t held_until;       /* it must stand still, to take a new spec */
-    int64_t passed_over_at;   /* it could not start, so another job had the turn */
     int64_t incomplete_since; /* when its newest checkpoint was found to have a hole; else 0 */
+    struct ticket ticket;
     bool needs_input;
     char *note; /* for its latest submitter */
 };
@@ -28,7 +40,8 @@ struct jobs {
     struct tree *tree;
     VEC(struct job_entry *) all;
     VEC(struct spec *) recalled; /* specs from disk that no record has claimed yet */
-    bool has_news;               /* a peer's record was taken; the root clears this */
+    struct books books;
+    bool has_news; /* a peer's record was taken; the root clears this */
 };
 
 void jobs_free(struct jobs *jobs);

@@ -1,11 +1,11 @@
-run_deps = [tree_dep]
+run_deps = [tree_dep, sched_dep]
 run_dep = declare_dependency(
   link_with: static_library('run',
     files(
       'buddy.c', 'catalog.c', 'copier.c', 'daly.c', 'fetch.c', 'forecast.c', 'halo.c', 'jobs.c', 'mailbox.c',
       'meter.c', 'orders.c', 'reporter.c', 'run.c', 'saver.c', 'script.c', 'spec.c', 'split.c', 'stepper.c',
       'tally.c', 'vault.c',
-      'cost.c', 'root/discount.c', 'root/allot.c', 'root/queue.c',
+      'cost.c', 'root/discount.c', 'root/allot.c', 'root/queue.c', 'root/queue_desk.c', 'root/queue_model.c', 'books.c', 'outlook.c',
       'root/balance.c', 'root/blame.c', 'root/checkpoints.c', 'root/coordinator.c', 'root/credits.c', 'root/input.c',
       'root/journal.c', 'root/keeper.c', 'root/muster.c', 'root/root.c', 'root/stored.c', 'root/submit.c', 'root/worth.c',
     ),

@@ -132,6 +132,9 @@ static bool on_timeless(struct run *run, const struct packet *packet, void *body
         jobs_on_record(&run->jobs, from, body, packet->bulk);
         follow_orders(run);
         return true;
+    case MSG_LEDGER:
+        books_on_ledger(&run->jobs.books, run->tree, from, body);
+        return true;
     case MSG_SPEC_WANTED:
         jobs_on_spec_wanted(&run->jobs, from, body);
         return true;
@@ -225,6 +228,7 @@ static void report_vitals(struct run *run)
         .cramped = !outbox_due(tree->out, run->vault.cramped_until),
         .behind =
             run->saver.chunks.count && outbox_due(tree->out, run->saver.busy_since + tree_timeout(tree) / 2),
+        .prospect = run->outlook.prospect,
         .stuck = run->saver.stuck,
         .link_rate = run->link.bytes_per_second,
         .link_delay_us = run->link.delay_us,
@@ -275,6 +279,9 @@ void run_advance(struct run *run)
     copier_advance(&run->copier);
     vault_advance(&run->vault);
     sound_link(run);
+    run->shop.gauges_changed |=
+        outlook_advance(&run->outlook, run->tree->out, run->away != NULL,
+                        run->devices_count && run->steppers[0].script.cells ? &run->steppers[0].gauge : NULL);
     report_vitals(run);
     reporter_advance(&run->reporter);
 }

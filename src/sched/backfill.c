@@ -45,8 +45,9 @@ static int by_length(const void *left, const void *right)
 }
 
 /* Most passes find the queue as the last one left it. */
-static void sort(struct request_slot *queue, size_t count, int (*compare)(const void *, const void *))
+void backfill_sort(enum backfill_policy policy, struct request_slot *queue, size_t count)
 {
+    int (*compare)(const void *, const void *) = policy == BACKFILL_CONSERVATIVE ? by_promise : by_priority;
     for (size_t i = 1; i < count; i++) {
         if (compare(&queue[i - 1], &queue[i]) > 0) {
             qsort(queue, count, sizeof *queue, compare);
@@ -57,7 +58,7 @@ static void sort(struct request_slot *queue, size_t count, int (*compare)(const 
 
 static bool start_now(struct profile *profile, int64_t now, struct request_slot *request)
 {
-    if (!profile_fits(profile, now, request->cores, request->length))
+    if (request->not_before > now || !profile_fits(profile, now, request->cores, request->length))
         return false;
     request->start = now;
     profile_reserve(profile, now, request->cores, request->length);
@@ -66,7 +67,8 @@ static bool start_now(struct profile *profile, int64_t now, struct request_slot 
 
 static void place(struct profile *profile, int64_t not_before, struct request_slot *request)
 {
-    request->start = profile_earliest(profile, not_before, request->cores, request->length);
+    request->start =
+        profile_earliest(profile, max64(not_before, request->not_before), request->cores, request->length);
     profile_reserve(profile, request->start, request->cores, request->length);
 }
 
@@ -128,7 +130,7 @@ void backfill_pass(const struct backfill *pass, struct profile *profile, struct 
     /* Placed anew in the order of their promises, jobs find their old slots still free: those before them
      * can only have moved earlier. In any other order a promise could break. */
     bool is_conservative = pass->policy == BACKFILL_CONSERVATIVE;
-    sort(queue, count, is_conservative ? by_promise : by_priority);
+    backfill_sort(pass->policy, queue, count);
     for (size_t i = 0; i < count; i++)
         queue[i].start = PROFILE_NEVER;
     size_t served = 0;

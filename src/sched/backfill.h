@@ -24,6 +24,7 @@ struct request_slot {
      * the answer of the pass before, which the conservative policy treats as a promise. */
     int64_t start;
     void *job; /* the caller's */
+    int64_t not_before;
 };
 
 struct backfill {
@@ -32,6 +33,8 @@ struct backfill {
     bool plans_all; /* without it, jobs to which the policy promises nothing get no start */
 };
 
+/* Into the order of service. */
+void backfill_sort(enum backfill_policy policy, struct request_slot *queue, size_t count);
 /* Takes from the profile all that it starts or plans, and leaves the queue in the order of service. */
 void backfill_pass(const struct backfill *pass, struct profile *profile, struct request_slot *queue,
                    size_t count);

@@ -39,6 +39,15 @@ void fairshare_charge(const struct fairshare_rules *rules, struct fairshare_acco
     }
 }
 
+void fairshare_merge(struct fairshare_account *account, const struct fairshare_account *other)
+{
+    struct fairshare_account aged = *other;
+    open_window(account, aged.newest);
+    open_window(&aged, account->newest);
+    for (int i = 0; i < FAIRSHARE_WINDOWS; i++)
+        account->used[i] = fmax(account->used[i], aged.used[i]);
+}
+
 double fairshare_usage(const struct fairshare_rules *rules, const struct fairshare_account *account,
                        int64_t now)
 {

@@ -21,6 +21,8 @@ struct fairshare_account {
 struct fairshare_rules fairshare_rules(int64_t window);
 void fairshare_charge(const struct fairshare_rules *rules, struct fairshare_account *account, int64_t from,
                       int64_t until, double cores);
+/* Of two copies of one account, keeps the larger use in each window. */
+void fairshare_merge(struct fairshare_account *account, const struct fairshare_account *other);
 /* An owner's share is this, over the same summed for all owners. */
 double fairshare_usage(const struct fairshare_rules *rules, const struct fairshare_account *account,
                        int64_t now);

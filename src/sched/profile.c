@@ -39,6 +39,14 @@ int64_t profile_free_at(const struct profile *profile, int64_t time)
     return profile->steps.at[step_at(profile, time)].free;
 }
 
+int64_t profile_lasts_until(const struct profile *profile, int64_t start, int64_t cores)
+{
+    for (size_t i = step_at(profile, start); i < profile->steps.count; i++)
+        if (profile->steps.at[i].free < cores)
+            return max64(start, profile->steps.at[i].from);
+    return PROFILE_NEVER;
+}
+
 bool profile_fits(const struct profile *profile, int64_t start, int64_t cores, int64_t length)
 {
     const struct profile_step *steps = profile->steps.at;

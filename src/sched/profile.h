@@ -41,6 +41,8 @@ int64_t profile_earliest(const struct profile *profile, int64_t not_before, int6
 int64_t profile_latest(const struct profile *profile, int64_t finish_by, int64_t cores, int64_t length);
 /* Whether profile_earliest would give `start`, without a search beyond it. */
 bool profile_fits(const struct profile *profile, int64_t start, int64_t cores, int64_t length);
+/* The first time from `start` on at which fewer cores are free, or PROFILE_NEVER. */
+int64_t profile_lasts_until(const struct profile *profile, int64_t start, int64_t cores);
 int64_t profile_free_at(const struct profile *profile, int64_t time);
 
 /* Takes the cores whether or not they are free. */

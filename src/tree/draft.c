@@ -6,6 +6,7 @@ enum {
     COST_OF_DEPTH = 2,
     COST_OF_OTHER_ZONE = 3,
     COST_OF_TRANSIENT = 8,
+    COST_OF_FLEETING = 8,
     COST_OF_LEAVING = 1000,
     /* Adoption may give a parent this many times the fanout before orphans are passed down. */
     CROWDING = 2,
@@ -112,6 +113,7 @@ static size_t choose_parent(const struct draft *draft, const struct node *child)
         const struct draft_node *entry = &draft->nodes.at[i];
         size_t cost = entry->depth * COST_OF_DEPTH + (entry->node.leaving ? COST_OF_LEAVING : 0) +
                       (entry->node.transient ? COST_OF_TRANSIENT : 0) +
+                      (entry->node.fleeting ? COST_OF_FLEETING : 0) +
                       (strcmp(entry->node.zone, child->zone) ? COST_OF_OTHER_ZONE : 0);
         if (cost < least && has_room(draft, i)) {
             least = cost;

@@ -267,6 +267,17 @@ void tree_set_run(struct tree *tree, uint64_t id, uint64_t run)
     }
 }
 
+void tree_set_fleeting(struct tree *tree, uint64_t id, bool is_fleeting)
+{
+    const struct node *published = chart_find(tree->chart, id);
+    struct node *node =
+        published && published->fleeting != is_fleeting ? draft_find(&tree->government->draft, id) : NULL;
+    if (node) {
+        node->fleeting = is_fleeting;
+        tree->government->draft.changed = true;
+    }
+}
+
 void tree_set_weight(struct tree *tree, uint64_t id, double weight)
 {
     const struct node *published = chart_find(tree->chart, id);

@@ -133,6 +133,15 @@ void tree_send(struct tree *tree, uint64_t to, enum message_type type, const voi
     packet_unref(&packet);
 }
 
+void tree_send_around(struct tree *tree, const struct packet *packet, uint64_t except)
+{
+    if (tree->self && tree->self->parent && tree->self->parent != except)
+        tree_forward(tree, tree->self->parent, packet);
+    vec_each (child, &tree->children)
+        if (*child != except)
+            tree_forward(tree, *child, packet);
+}
+
 void tree_send_down(struct tree *tree, const struct packet *packet)
 {
     vec_each (child, &tree->children)

@@ -71,6 +71,8 @@ void tree_send(struct tree *tree, uint64_t to, enum message_type type, const voi
 /* The same for a packet that stays the caller's. */
 void tree_forward(struct tree *tree, uint64_t to, const struct packet *packet);
 void tree_send_down(struct tree *tree, const struct packet *packet);
+/* To the parent and the children, but for one. */
+void tree_send_around(struct tree *tree, const struct packet *packet, uint64_t except);
 
 static inline bool tree_is_root(const struct tree *tree)
 {
@@ -86,6 +88,7 @@ int64_t tree_scaled(const struct tree *tree, int64_t base_us);
 bool tree_suspects(const struct tree *tree, uint64_t id);
 void tree_mark_leaving(struct tree *tree, uint64_t id);
 void tree_set_run(struct tree *tree, uint64_t id, uint64_t run);
+void tree_set_fleeting(struct tree *tree, uint64_t id, bool is_fleeting);
 void tree_set_weight(struct tree *tree, uint64_t id, double weight);
 /* Lets a leaving node go. The root itself passes the tree to its first child, and exits. */
 void tree_release(struct tree *tree, uint64_t id);

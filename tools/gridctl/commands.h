@@ -17,6 +17,8 @@ int forget_main(int argc, char **argv);
 int drain_main(int argc, char **argv);
 int replay_main(int argc, char **argv);
 int topology_main(int argc, char **argv);
+int reserve_main(int argc, char **argv);
+int queue_main(int argc, char **argv);
 
 struct common {
     const char *grid, *key_file;
@@ -42,5 +44,8 @@ int common_end_session(const struct common *common, struct session *session, boo
 /* Returns once the command has taken effect. The answer lives in the pool. */
 const struct obeyed *common_obey(const struct common *common, struct command command, struct pool *pool,
                                  struct error *error);
+/* The report lives in the pool. */
+const struct queue_report *common_ask_queue(const struct common *common, struct queue_request *body,
+                                            struct pool *pool, struct error *error);
 /* All of a command that does one thing to one job. */
 int common_steer(const char *program, const char *about, enum command_verb verb, int argc, char **argv);

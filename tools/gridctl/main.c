@@ -18,6 +18,8 @@ static const struct {
     {"cancel", "ID", "end a job", cancel_main},
     {"forget", "ID", "delete a job and its data from the grid", forget_main},
     {"drain", "NODE", "empty a node, so that it may be switched off", drain_main},
+    {"queue", "", "show or set the queue's policy and the owners' shares", queue_main},
+    {"reserve", "", "reserve cores; list or cancel reservations", reserve_main},
     {"replay", "FILE", "try the planners on a job log or a load series; needs no grid", replay_main},
     {"topology", "", "plan a cluster's network, or find the running grid's bottleneck", topology_main},
 };

@@ -115,6 +115,9 @@ const struct span *lines_node(struct table *table, struct node_columns columns, 
         table_add(table, STYLE_FAINT, columns.address, "%s", status->node.address);
     if (*status->reason)
         table_add(table, style, 0, "%s;", status->reason);
+    if (status->changes_in_us)
+        table_add(table, STYLE_FAINT, 0, "its owner should %s in %s;",
+                  strcmp(status->state, "away") ? "come" : "go", units_duration(status->changes_in_us).text);
     table_add(table, STYLE_FAINT, 0, "%s", devices_of(status, false, pool));
     return table_end_line(table);
 }

@@ -55,7 +55,7 @@ static json_t *node_json(const struct branch *branch)
     for (size_t i = 0; i < status->devices_count; i++)
         json_array_append_new(devices, plain_json(status->devices[i].name));
     // clang-format off
-    return json_pack("{so so so so so so so sI so so so so s{so so}}",
+    return json_pack("{so so so so so so so sI so so so so s{so so so} s{so so}}",
         "name", plain_json(status->node.name),
         "parent", branch->parent ? plain_json(branch->parent->status->node.name) : json_null(),
         "address", plain_json(status->node.address),
@@ -68,6 +68,9 @@ static json_t *node_json(const struct branch *branch)
         "zone", plain_json(status->node.zone),
         "busy", describe_number(status->busy),
         "devices", devices,
+        "forecast", "free_power", describe_number(status->free_power),
+                "subtree_free_power", describe_number(status->subtree_free_power),
+                "changes_in_s", status->changes_in_us ? describe_number((double)status->changes_in_us / 1e6) : json_null(),
         "link", "bytes_per_second", describe_number(status->link_rate),
                 "delay_seconds", describe_number((double)status->link_delay_us / 1e6));
     // clang-format on

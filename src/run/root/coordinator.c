@@ -1,6 +1,7 @@
 #include "run/root/coordinator.h"
 
 #include "run/orders.h"
+#include "run/root/queue.h"
 #include "run/root/stored.h"
 
 #include <math.h>
@@ -406,10 +407,14 @@ bool coordinator_predict(const struct coordinator *coordinator, struct eta *eta)
     VEC(struct capacity_change) leaves = {0};
     claim_list claims = balance_claims(coordinator);
     vec_each (claim, &claims) {
-        int64_t leaves_at = root_leave_time(root, claim->node);
-        if (leaves_at != NEVER && claim->had_cells && coordinator->balance.capacity > 0)
-            vec_push(&leaves,
-                     (struct capacity_change){leaves_at, claim->weight / coordinator->balance.capacity});
+        struct stay stay = queue_stay(root, claim->node);
+        double share = claim->had_cells && coordinator->balance.capacity > 0
+                           ? claim->weight / coordinator->balance.capacity
+                           : 0;
+        if (share > 0 && stay.until != NEVER)
+            vec_push(&leaves, (struct capacity_change){stay.until, share});
+        if (share > 0 && stay.back_at != NEVER)
+            vec_push(&leaves, (struct capacity_change){stay.back_at, -share});
     }
     bool has_eta =
         forecast_predict(&coordinator->forecast, root->out->now,

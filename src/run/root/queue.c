@@ -1,40 +1,175 @@
-/* Decides which job each node should serve: one job at a time, by priority and then by age. */
+#include "run/root/queue.h"
+
 #include "run/root/coordinator.h"
 
-/* How long a job that cannot start keeps its turn while another waits for one. */
-#define TURN_US (3 * SECOND)
+#include <inttypes.h>
 
-static bool goes_before(const struct root *root, const struct job_entry *a, const struct job_entry *b)
+#define PLAN_GAP_US (400 * MILLISECOND)
+/* How long a job that cannot start keeps its nodes, and then leaves them to others. */
+#define STALL_US (3 * SECOND)
+#define RETRY_US MINUTE
+/* The usage that a power cut may lose. */
+#define BOOKS_GAP_US MINUTE
+/* A node that is expected to go sooner is a poor parent, and a poor place for copies. */
+#define FLEETING_US (2 * HOUR)
+
+bool queue_holds(const struct job_entry *entry)
 {
-    if (a->passed_over_at != b->passed_over_at)
-        return a->passed_over_at < b->passed_over_at;
-    bool a_has_turn = root_has_nodes_for(root, a->record.run);
-    if (a_has_turn != root_has_nodes_for(root, b->record.run))
-        return a_has_turn;
-    if (a->record.priority != b->record.priority)
-        return a->record.priority > b->record.priority;
-    return a->record.submitted < b->record.submitted;
+    return entry->spec && job_state_is_active(entry->record.state) && !entry->record.pause_wanted;
 }
 
-static struct job_entry *next_in_queue(const struct root *root, const struct job_entry *except)
+static void notice_stall(struct root *root, struct job_entry *entry)
 {
-    struct job_entry *next = NULL;
+    struct ticket *ticket = &entry->ticket;
+    const struct coordinator *coordinator = root_coordinator(root, entry->record.run);
+    if (!coordinator || coordinator->attempt || entry->record.state != JOB_WAITING)
+        ticket->sound_at = root->out->now;
+    if (coordinator && coordinator->attempt)
+        ticket->stalled_until = 0;
+    else if (root->out->now - ticket->sound_at >= STALL_US)
+        ticket->stalled_until = root->out->now + RETRY_US;
+}
+
+static void enforce_time(struct root *root, struct job_entry *entry)
+{
+    struct record *record = &entry->record;
+    int64_t limit = entry->spec->job->needs.time_us;
+    if (limit <= 0 || record->time_used_us < limit)
+        return;
+    outbox_log(root->out, "job %" PRId64 " (%s) has had its %s, and pauses", record->id, record->name,
+               units_duration(limit).text);
+    record->pause_wanted = true;
+    jobs_publish(root->jobs, entry);
+}
+
+/* Leases, turns and time limits stand still while a job compiles and loads, so each start gets somewhere. */
+static void keep_time(struct root *root, struct job_entry *entry, int64_t elapsed)
+{
+    struct ticket *ticket = &entry->ticket;
+    int64_t wall_ms = root->out->wall_ms;
+    int64_t elapsed_ms = root->out->now / MILLISECOND - (root->out->now - elapsed) / MILLISECOND;
+    books_charge(&root->jobs->books, entry->record.owner, wall_ms - elapsed_ms, wall_ms, ticket->cores);
+    root->queue.has_charges = true;
+    ticket->served_at = root->out->now;
+    if (entry->record.state == JOB_RUNNING)
+        entry->record.time_used_us += elapsed;
+    else if (ticket->until > root->out->now - elapsed)
+        ticket->until += elapsed;
+    notice_stall(root, entry);
+    enforce_time(root, entry);
+}
+
+static void keep_books(struct root *root)
+{
+    struct queue *queue = &root->queue;
+    bool one_has_ended = false;
+    vec_each (entry, &root->jobs->all) {
+        struct ticket *ticket = &(*entry)->ticket;
+        if (ticket->intent != (*entry)->record.intent)
+            ticket->stalled_until = 0;
+        ticket->intent = (*entry)->record.intent;
+        if (!queue_holds(*entry) || !queue->kept_at) {
+            one_has_ended |= ticket->cores > 0;
+            *ticket = (struct ticket){0};
+        } else if (ticket->cores) {
+            keep_time(root, *entry, root->out->now - queue->kept_at);
+        } else {
+            ticket->sound_at = root->out->now;
+        }
+    }
+    queue->kept_at = root->out->now;
+    if (queue->has_charges && (one_has_ended || root->out->now >= queue->publish_at)) {
+        books_publish(&root->jobs->books, root->tree);
+        queue->has_charges = false;
+        queue->publish_at = root->out->now + BOOKS_GAP_US;
+    }
+}
+
+/* Changes with whatever calls for a new plan at once. */
+static uint64_t hash_cast(const struct root *root)
+{
+    uint64_t hash = hash_pair((uint64_t)root->jobs->books.ledger.stamp, root_has_census(root));
     vec_each (entry, &root->jobs->all)
-        if (*entry != except && (*entry)->spec && job_state_is_active((*entry)->record.state) &&
-            (!next || goes_before(root, *entry, next)))
-            next = *entry;
-    return next;
+        if (queue_holds(*entry))
+            hash = hash_pair(hash, (*entry)->record.run + (uint64_t)(*entry)->record.intent);
+    for (size_t i = 0; i < root->tree->chart->count; i++) {
+        const struct node *node = &root->tree->chart->nodes[i];
+        const struct vitals *vitals = root_vitals(root, node->id);
+        hash = hash_pair(hash, node->id + (vitals && !*vitals->away && !node->leaving));
+    }
+    return hash;
+}
+
+static struct job_entry *entry_of(const struct queue_model *model, const struct share_job *job)
+{
+    return model->entries.at[job - model->grid.jobs.at];
+}
+
+/* A job that has the grid to itself gets even the nodes that have not reported or cannot work now, so that
+ * they are ready the moment that they can, and so that it can say what it lacks. */
+static void allot(struct root *root, const struct queue_model *model)
+{
+    const struct share_job *lone =
+        model->grid.jobs.count == 1 && !model->grid.jobs.at->cores ? model->grid.jobs.at : NULL;
+    lone = lone && lone->zone ? NULL : lone;
+    for (size_t i = 0, h = 0; i < root->tree->chart->count; i++) {
+        uint64_t node = root->tree->chart->nodes[i].id;
+        const struct share_host *host =
+            h < model->nodes.count && model->nodes.at[h] == node ? &model->grid.hosts.at[h++] : NULL;
+        const struct share_job *job = host ? host->job : NULL;
+        if (lone && (!host || host->from > root->out->now || (!lone->held_cores && !host->is_reserved)))
+            job = lone;
+        root_allot(root, node, job ? entry_of(model, job)->record.run : 0);
+        if (host)
+            tree_set_fleeting(root->tree, node,
+                              !host->is_server && host->until - root->out->now < FLEETING_US);
+    }
+}
+
+static void fill_tickets(struct root *root, const struct queue_model *model)
+{
+    root->queue.lease_ends.count = 0;
+    root->queue.any_runs = false;
+    vec_each (job, &model->grid.jobs) {
+        struct ticket *ticket = &entry_of(model, job)->ticket;
+        ticket->until = job->until;
+        ticket->start = job->start;
+        ticket->cores = job->held_cores;
+        ticket->is_leased = job->cores > 0;
+        ticket->is_stalled = job->is_stalled;
+        root->queue.any_runs |= job->held_cores > 0;
+        if (job->held_cores && job->cores)
+            vec_push(&root->queue.lease_ends,
+                     (struct lease_end){entry_of(model, job)->record.id, share_lease_end(&model->grid, job)});
+    }
+    root->queue.cores = model->cores;
+}
+
+static void make_plan(struct root *root, bool has_new_cast)
+{
+    struct queue *queue = &root->queue;
+    struct queue_model model;
+    queue_model_make(&model, root, NULL);
+    model.grid.rebalances = has_new_cast || root->out->now >= queue->rebalance_at;
+    if (model.grid.rebalances)
+        queue->rebalance_at = root->out->now + books_rules(&root->jobs->books).turn_us;
+    /* Among jobs that compete, a node that has not reported yet would look lost. */
+    if (root_has_census(root) || (model.grid.jobs.count == 1 && !model.grid.jobs.at->cores)) {
+        share_plan(&model.grid);
+        allot(root, &model);
+        fill_tickets(root, &model);
+        queue->has_planned = true;
+    }
+    queue_model_free(&model);
 }
 
 void queue_advance(struct root *root)
 {
-    struct job_entry *next = next_in_queue(root, NULL);
-    const struct coordinator *coordinator = next ? root_coordinator(root, next->record.run) : NULL;
-    if (coordinator && !coordinator->attempt && next->record.state == JOB_WAITING &&
-        root->out->now - coordinator->began_at >= TURN_US && next_in_queue(root, next)) {
-        next->passed_over_at = root->out->now;
-        next = next_in_queue(root, next);
-    }
-    for (size_t i = 0; i < root->tree->chart->count; i++)
-        root_allot(root, root->tree->chart->nodes[i].id, next ? next->record.run : 0);
+    struct queue *queue = &root->queue;
+    if (hash_cast(root) == queue->cast && root->out->now < queue->kept_at + PLAN_GAP_US)
+        return;
+    keep_books(root);
+    uint64_t cast = hash_cast(root);
+    make_plan(root, cast != queue->cast);
+    queue->cast = cast;
 }

@@ -2,6 +2,7 @@
 
 #include "run/root/coordinator.h"
 #include "run/root/keeper.h"
+#include "run/root/queue.h"
 
 #define LOOK_GAP_US (500 * MILLISECOND)
 
@@ -39,6 +40,7 @@ void root_free(struct root *root)
         coordinator_free(*coordinator);
     vec_free(&root->coordinators);
     free(root->allotments);
+    vec_free(&root->queue.lease_ends);
     keeper_free(root->keeper);
     while (root->roster.count)
         drop_row(root, root->roster.count - 1);

@@ -11,6 +11,19 @@ struct allotment {
     uint64_t node, wanted, serving;
 };
 
+struct lease_end {
+    int64_t id, at;
+};
+
+struct queue {
+    uint64_t cast; /* a hash of the jobs and nodes in the last plan */
+    int64_t kept_at, publish_at, rebalance_at;
+    bool has_planned, has_charges;
+    bool any_runs;
+    int64_t cores;
+    VEC(struct lease_end) lease_ends;
+};
+
 struct root {
     struct tree *tree;
     struct outbox *out;
@@ -27,6 +40,7 @@ struct root {
     VEC(struct coordinator *) coordinators;
     struct allotment *allotments; /* as the chart's nodes */
     size_t allotments_count;
+    struct queue queue;
     bool has_led;
     bool has_news;
     int64_t look_at, wake_at;
@@ -66,9 +80,6 @@ bool root_serves(const struct root *root, uint64_t node, uint64_t run);
 bool root_job_needs(const struct root *root, uint64_t node);
 void allotments_follow_tree(struct root *root);
 void allotments_advance(struct root *root);
-
-/* queue.c: calls root_allot. It runs after every report and command, and twice a second. */
-void queue_advance(struct root *root);
 
 /* submit.c. Each returns false when it must be repeated later, or on an error, which is then set. */
 bool root_submit(struct root *root, const struct submit *submit, struct buf *spec, struct pool *pool,

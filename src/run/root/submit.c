@@ -1,5 +1,6 @@
 /* The users' commands, as changes to the job table. Each may be repeated. */
 #include "run/root/coordinator.h"
+#include "run/root/queue.h"
 #include "run/root/stored.h"
 
 #include <inttypes.h>
@@ -116,6 +117,8 @@ static void renew(struct root *root, struct job_entry *entry, const struct submi
     record->min_nodes = is_stepping(root, entry) ? 0 : submit->min_nodes;
     record->pause_wanted = record->fetched = false;
     record->exit_code = 0;
+    if (!was_active)
+        record->time_used_us = 0;
     if (!was_active || !record->submitted)
         record->submitted = max64(record->intent + 1, root->out->wall_ms);
     entry->held_until = entry->incomplete_since = 0;
@@ -156,7 +159,8 @@ static const char *pause_former_versions(struct root *root, const struct job_ent
     return remark;
 }
 
-static struct job_entry *take_submission(struct root *root, const struct submit *submit, struct spec *spec)
+static struct job_entry *take_submission(struct root *root, const struct submit *submit, struct spec *spec,
+                                         struct error *error)
 {
     struct pool pool = {0};
     uint64_t identity = job_identity(spec->job);
@@ -166,9 +170,19 @@ static struct job_entry *take_submission(struct root *root, const struct submit 
         root_poke(root);
         return NULL;
     }
+    /* A job that only carries on keeps its terms: after a power cut, few nodes may be back to make offers. */
+    bool needs_terms = !entry || !entry->spec ||
+                       codec_hash(&job_needs_codec, &entry->spec->job->needs) !=
+                           codec_hash(&job_needs_codec, &spec->job->needs);
+    struct terms terms = entry ? entry->record.terms : (struct terms){0};
+    if (needs_terms && !queue_admit(root, submit, spec, &terms, &pool, error)) {
+        pool_free(&pool);
+        return NULL;
+    }
     const char *why = entry || submit->restart ? NULL : why_new(root, spec->job, identity, &pool);
     if (!entry)
         entry = add_run(root, submit, identity);
+    entry->record.terms = terms;
     renew(root, entry, submit, spec);
     const char *note = note_on(root, entry, &pool);
     free(entry->note);
@@ -187,7 +201,7 @@ bool root_submit(struct root *root, const struct submit *submit, struct buf *enc
             entry = *known;
     if (!entry && root_has_census(root) && !root->tree->leaving) {
         struct spec *spec = spec_decode(encoded, error);
-        entry = spec ? take_submission(root, submit, spec) : NULL;
+        entry = spec ? take_submission(root, submit, spec, error) : NULL;
         spec_unref(spec);
     }
     if (!entry || !is_kept(root, entry))
@@ -217,6 +231,7 @@ bool root_command(struct root *root, struct job_entry *entry, enum command_verb 
     if (verb == COMMAND_RESUME && record->state == JOB_DONE)
         return refuse(record, "resumed. Raise its steps and submit it again", error);
     if (verb == COMMAND_RESUME && (!is_active || record->pause_wanted)) {
+        record->time_used_us = 0;
         record->pause_wanted = false;
         record->exit_code = 0;
         announce(root, entry, is_active ? (enum job_state)record->state : JOB_QUEUED);

@@ -1,0 +1,234 @@
+#include "run/root/queue.h"
+#include "sched/market.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { MOST_RESERVATIONS = 1000 };
+/* The plan and the wall clock drift apart by a little between passes. */
+#define SAME_MOMENT_US SECOND
+
+static bool refuse_offer(const struct queue_model *model, struct offer offer, struct tender tender,
+                         struct error *error)
+{
+    int64_t now = model->grid.now;
+    bool has_time = tender.time != NEVER;
+    if (offer.start == NEVER)
+        return error_set(error, EXIT_BAD_INPUT,
+                         "needs: the nodes that are here now can never start this job, so "
+                         "no deadline or budget can be promised");
+    if (!isfinite(offer.price) && isfinite(tender.budget))
+        return error_set(error, EXIT_BAD_INPUT,
+                         "needs: this grid has prices, so a budget needs cores and a time");
+    if ((has_time ? offer.end : offer.start) > tender.deadline)
+        return error_set(
+            error, EXIT_BAD_INPUT,
+            "needs: the deadline cannot be met; at best the job %s in %s. Ask for fewer cores or less time",
+            has_time ? "ends" : "starts", units_duration((has_time ? offer.end : offer.start) - now).text);
+    return error_set(
+        error, EXIT_BAD_INPUT,
+        "needs: no zone can do it %sfor a budget of %g; the earliest offer, to start in %s, costs %.2f",
+        tender.deadline == NEVER ? "" : "in time ", tender.budget, units_duration(offer.start - now).text,
+        offer.price);
+}
+
+static bool find_offer(struct root *root, struct queue_model *model, const struct submit *submit,
+                       struct terms *terms, struct pool *pool, struct error *error)
+{
+    const struct job_needs *needs = &(*vec_last(&model->entries))->spec->job->needs;
+    if (needs->cores > model->cores)
+        return error_set(error, EXIT_BAD_INPUT,
+                         "needs: the job asks for %" PRId64 " cores, and the whole grid lends %" PRId64
+                         ". Ask for fewer, or wait for more nodes with --min-nodes",
+                         needs->cores, model->cores);
+    struct tender tender = {needs->time_us > 0 ? needs->time_us : NEVER,
+                            submit->deadline_ms ? queue_time_of(root, submit->deadline_ms) : NEVER,
+                            needs->budget > 0 ? needs->budget : INFINITY};
+    struct offer offer;
+    if (!market_choose(&model->grid, tender, &offer))
+        return (tender.deadline == NEVER && !isfinite(tender.budget)) ||
+               refuse_offer(model, offer, tender, error);
+    terms->zone = offer.zone ? pool_text(pool, model->zones.at[offer.zone - 1]) : "";
+    terms->price = isfinite(offer.price) ? offer.price : 0;
+    return true;
+}
+
+bool queue_admit(struct root *root, const struct submit *submit, struct spec *spec, struct terms *terms,
+                 struct pool *pool, struct error *error)
+{
+    const struct job_needs *needs = &spec->job->needs;
+    *terms = (struct terms){*submit->zone ? submit->zone : root->tree->self->zone, ""};
+    /* The nodes that a job waits for cannot make offers yet. */
+    if ((!needs->cores && !submit->deadline_ms && !needs->budget) ||
+        submit->min_nodes > (int64_t)root->tree->chart->count)
+        return true;
+    struct job_entry newcomer = {.record = {.id = INT64_MAX,
+                                            .owner = submit->owner,
+                                            .priority = submit->priority,
+                                            .submitted = root->out->wall_ms,
+                                            .terms = *terms},
+                                 .spec = spec};
+    struct queue_model model;
+    queue_model_make(&model, root, &newcomer);
+    bool ok = find_offer(root, &model, submit, terms, pool, error);
+    queue_model_free(&model);
+    return ok;
+}
+
+/* A refused wish comes back without an id. */
+static struct reservation reserve(struct root *root, struct reservation wish)
+{
+    struct books *books = &root->jobs->books;
+    struct queue_model model;
+    queue_model_make(&model, root, NULL);
+    share_plan(&model.grid);
+    struct share_reservation wanted = queue_model_reservation(root, &wish);
+    int64_t late = max64(root->out->now - wanted.from, 0);
+    wanted.from += late;
+    int64_t start = share_reservation_start(&model.grid, wanted);
+    queue_model_free(&model);
+    if (start != wanted.from)
+        return (struct reservation){
+            .from_ms =
+                start == NEVER ? 0 : root->out->wall_ms + divide_up(start - root->out->now, MILLISECOND)};
+    wish.id = ++books->ledger.last_id;
+    wish.cancelled = false;
+    books_add_reservation(books, wish);
+    outbox_log(root->out, "%s reserves %" PRId64 " cores, in %s", wish.owner, wish.cores,
+               units_duration(start - root->out->now).text);
+    return wish;
+}
+
+static bool change_reservations(struct root *root, const struct queue_request *request,
+                                struct reservation *subject, struct error *error)
+{
+    struct books *books = &root->jobs->books;
+    const struct reservation *known = books_find_reservation(books, request->reserve.token);
+    if (known) {
+        *subject = *known;
+    } else if (request->reserve.token) {
+        if (!books_reservation_is_sane(&request->reserve) || request->reserve.until_ms <= root->out->wall_ms)
+            return error_set(error, EXIT_BAD_INPUT,
+                             "by the root's clock, that time has passed or is too far off");
+        if (books->ledger.reservations_count >= MOST_RESERVATIONS)
+            return error_set(error, EXIT_JOB_FAILED, "the grid holds %d reservations, which is its limit",
+                             MOST_RESERVATIONS);
+        *subject = reserve(root, request->reserve);
+    }
+    /* Two trees that have merged may each have given out this id. */
+    for (size_t i = 0; request->cancel && i < books->ledger.reservations_count; i++) {
+        if (books->ledger.reservations[i].id == request->cancel) {
+            books->ledger.reservations[i].cancelled = true;
+            *subject = books->ledger.reservations[i];
+        }
+    }
+    return !request->cancel || subject->id ||
+           error_set(error, EXIT_BAD_INPUT,
+                     "the grid has no reservation %" PRId64 "; `gridctl reserve` lists them",
+                     request->cancel);
+}
+
+static bool change_rules(struct root *root, const struct queue_request *request, struct error *error)
+{
+    struct books *books = &root->jobs->books;
+    struct queue_rules rules = books->ledger.rules;
+    rules.policy = request->sets_policy ? request->rules.policy : rules.policy;
+    rules.window_us = request->rules.window_us ? request->rules.window_us : rules.window_us;
+    rules.turn_us = request->rules.turn_us ? request->rules.turn_us : rules.turn_us;
+    if (!books_rules_are_sane(&rules))
+        return error_set(error, EXIT_BAD_INPUT, "a window and a turn are from a second to ten years long");
+    if (memcmp(&rules, &books->ledger.rules, sizeof rules) != 0) {
+        rules.set_ms = max64(rules.set_ms + 1, root->out->wall_ms);
+        books_set_rules(books, rules);
+    }
+    for (size_t i = 0; i < request->shares_count; i++) {
+        struct account *account = books_account(books, request->shares[i].owner);
+        int64_t shares = clamp64(request->shares[i].shares, 1, BOOKS_MOST_SHARES);
+        if (account->shares != shares)
+            account->shares_set_ms = max64(account->shares_set_ms + 1, root->out->wall_ms);
+        account->shares = shares;
+    }
+    return true;
+}
+
+bool queue_answer(struct root *root, const struct queue_request *request, struct pool *pool,
+                  struct queue_report *report, struct error *error)
+{
+    struct books *books = &root->jobs->books;
+    *report = (struct queue_report){request->tag};
+    uint64_t before = codec_hash(&queue_ledger_codec, &books->ledger);
+    if (!root_has_census(root) || !change_reservations(root, request, &report->subject, error) ||
+        !change_rules(root, request, error))
+        return false;
+    report->subject = *(struct reservation *)codec_clone(&reservation_codec, &report->subject, pool);
+    bool asks_change = report->subject.id || request->sets_policy || request->rules.window_us ||
+                       request->rules.turn_us || request->shares_count;
+    if (asks_change && codec_hash(&queue_ledger_codec, &books->ledger) != before) {
+        books->ledger.stamp = max64(books->ledger.stamp + 1, root->out->wall_ms);
+        books_publish(books, root->tree);
+        root_poke(root);
+    }
+    report->rules = books_rules(books);
+    report->standings = queue_standings(root, pool, &report->standings_count);
+    report->reservations = pool_alloc(pool, books->ledger.reservations_count, sizeof *report->reservations);
+    for (size_t i = 0; i < books->ledger.reservations_count; i++)
+        if (!books->ledger.reservations[i].cancelled &&
+            books->ledger.reservations[i].until_ms > root->out->wall_ms)
+            report->reservations[report->reservations_count++] = books->ledger.reservations[i];
+    return !asks_change || books->kept_stamp >= books->ledger.stamp || !root->tree->children.count;
+}
+
+static const char *name_reservation(const struct root *root, const struct job_entry *entry, struct pool *pool)
+{
+    const struct queue_ledger *ledger = &root->jobs->books.ledger;
+    for (size_t i = 0; i < ledger->reservations_count; i++) {
+        const struct reservation *reservation = &ledger->reservations[i];
+        struct share_reservation times = queue_model_reservation(root, reservation);
+        bool begins = llabs(times.from - entry->ticket.start) < SAME_MOMENT_US &&
+                      !strcmp(reservation->owner, entry->record.owner);
+        if (!reservation->cancelled && (begins || llabs(times.until - entry->ticket.start) < SAME_MOMENT_US))
+            return pool_format(pool, "it waits for reservation %" PRId64 " to %s", reservation->id,
+                               begins ? "begin" : "end");
+    }
+    return NULL;
+}
+
+static const char *name_obstacle(const struct root *root, const struct job_entry *entry, struct pool *pool)
+{
+    const struct ticket *ticket = &entry->ticket;
+    if (ticket->is_stalled)
+        return "it waits for more nodes or more memory";
+    if (ticket->start == NEVER)
+        return *entry->record.terms.zone
+                   ? pool_format(pool, "it waits for nodes in zone %s", entry->record.terms.zone)
+                   : pool_format(pool,
+                                 "it waits for nodes; too few of the grid's %" PRId64 " cores are to be had",
+                                 root->queue.cores);
+    const char *reservation = name_reservation(root, entry, pool);
+    if (reservation)
+        return reservation;
+    vec_each (end, &root->queue.lease_ends)
+        if (end->at == ticket->start)
+            return pool_format(pool, "it waits for the cores of job %" PRId64, end->id);
+    return !root->queue.any_runs ? "it waits for desktops to be free"
+           : ticket->is_leased   ? "it waits for the jobs that are planned before it"
+                                 : "it waits for its turn";
+}
+
+void queue_explain(const struct root *root, const struct job_entry *entry, struct job_status *status,
+                   struct pool *pool)
+{
+    const struct record *record = &entry->record;
+    int64_t limit = entry->spec ? entry->spec->job->needs.time_us : 0;
+    if (record->state == JOB_PAUSED && limit > 0 && record->time_used_us >= limit)
+        status->record.reason = pool_format(
+            pool, "it has had its time of %s; `gridctl resume %" PRId64 "` gives it as much again",
+            units_duration(limit).text, record->id);
+    if (!queue_holds(entry) || !entry->ticket.start || entry->ticket.cores ||
+        root_coordinator(root, record->run))
+        return;
+    status->has_start = entry->ticket.start != NEVER;
+    status->starts_in_us = status->has_start ? max64(entry->ticket.start - root->out->now, 0) : 0;
+    if (record->state == JOB_QUEUED)
+        status->record.reason = name_obstacle(root, entry, pool);
+}

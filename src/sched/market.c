@@ -1,0 +1,60 @@
+#include "sched/market.h"
+
+#include <math.h>
+
+/* That of its dearest host, so that no choice of hosts costs more than was offered. */
+static double rate_of(const struct share_grid *grid, size_t zone)
+{
+    double rate = 0;
+    vec_each (host, &grid->hosts)
+        if (!zone || host->zone == zone)
+            rate = fmax(rate, host->price);
+    return rate;
+}
+
+static struct offer ask(struct share_grid *grid, size_t zone, struct tender tender)
+{
+    size_t size = grid->jobs.count * sizeof *grid->jobs.at;
+    struct share_job *before = memcpy(mem_zeroed(1, size), grid->jobs.at, size), *job = vec_last(&grid->jobs);
+    job->zone = zone;
+    share_plan(grid);
+    struct offer offer = {zone, job->start, profile_end(job->start, tender.time), rate_of(grid, zone)};
+    if (offer.price > 0)
+        offer.price *=
+            job->cores && tender.time != PROFILE_NEVER ? (double)job->cores * (double)tender.time : INFINITY;
+    memcpy(grid->jobs.at, before, size);
+    free(before);
+    return offer;
+}
+
+static bool will_do(struct offer offer, struct tender tender)
+{
+    return offer.start != PROFILE_NEVER && offer.price <= tender.budget &&
+           (tender.time == PROFILE_NEVER ? offer.start : offer.end) <= tender.deadline;
+}
+
+static bool is_better(struct offer a, struct offer b, struct tender tender)
+{
+    if (will_do(a, tender) != will_do(b, tender))
+        return will_do(a, tender);
+    bool price_leads = will_do(a, tender) && tender.deadline != PROFILE_NEVER;
+    if (a.price != b.price && (price_leads || a.start == b.start))
+        return a.price < b.price;
+    return a.start < b.start;
+}
+
+bool market_choose(struct share_grid *grid, struct tender tender, struct offer *offer)
+{
+    const struct share_job *job = vec_last(&grid->jobs);
+    /* An elastic job spreads over all zones, unless a budget confines it to a free one. */
+    bool zones_offer = rate_of(grid, 0) > 0 && (job->cores || isfinite(tender.budget));
+    *offer = ask(grid, zones_offer ? job->home : 0, tender);
+    if (!zones_offer || (will_do(*offer, tender) && offer->start == grid->now))
+        return will_do(*offer, tender);
+    for (size_t zone = grid->zones + 1; zone-- > 0;) {
+        struct offer other = zone == job->home ? *offer : ask(grid, zone, tender);
+        if (is_better(other, *offer, tender))
+            *offer = other;
+    }
+    return will_do(*offer, tender);
+}

@@ -1,0 +1,20 @@
+/* Zones as neighbouring schedulers: each makes an offer for a new job, from its plan and its rate. */
+#pragma once
+
+#include "sched/share.h"
+
+struct offer {
+    size_t zone;        /* 0 for the grid as a whole */
+    int64_t start, end; /* PROFILE_NEVER if it cannot take the job, or the job has no limit */
+    double price;
+};
+
+struct tender {
+    int64_t time, deadline; /* PROFILE_NEVER for none. Without a time, it is the start that must be in time */
+    double budget;          /* INFINITY for none */
+};
+
+/* The new job is the grid's last. Its home zone gets it if it can start it now; else the cheapest offer wins
+ * if there is a deadline, and the earliest if not. Where no host has a price, only the whole grid offers.
+ * Returns false if no offer will do, and then gives the earliest. */
+bool market_choose(struct share_grid *grid, struct tender tender, struct offer *offer);

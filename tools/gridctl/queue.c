@@ -1,0 +1,127 @@
+/* `gridctl queue`, and what it shares with `gridctl reserve`. */
+#include "commands.h"
+
+#include "client/console.h"
+#include "client/describe.h"
+#include "client/plain.h"
+#include "client/table.h"
+#include "sched/backfill.h"
+
+#include <inttypes.h>
+
+enum { MOST_SHARES = 1000000, OWNER_WIDTH = 16, NUMBER_WIDTH = 10 };
+#define LONGEST_RULE_US (3650 * DAY)
+
+const struct queue_report *common_ask_queue(const struct common *common, struct queue_request *body,
+                                            struct pool *pool, struct error *error)
+{
+    struct contact *contact = tool_connect(common->grid, common->key_file, error);
+    struct request request = {MSG_QUEUE_REQUEST, body, MSG_QUEUE_REPORT, .says_why_it_waits = true};
+    const struct queue_report *report = contact ? contact_ask(contact, request, pool, error) : NULL;
+    contact_close(contact);
+    return report;
+}
+
+static const char *policy_of(const struct queue_report *report)
+{
+    int64_t policy = report->rules.policy;
+    return policy >= 0 && policy < BACKFILL_POLICY_COUNT ? backfill_policy_name((enum backfill_policy)policy)
+                                                         : "unknown";
+}
+
+static void print_json(const struct queue_report *report)
+{
+    json_t *owners = json_array();
+    for (const struct standing *at = report->standings; at < report->standings + report->standings_count;
+         at++)
+        json_array_append_new(owners, json_pack("{so sI so so so}", "name", plain_json(at->owner), "shares",
+                                                (json_int_t)at->shares, "target", describe_number(at->target),
+                                                "share", describe_number(at->share), "core_seconds",
+                                                describe_number(at->core_seconds)));
+    describe_print(json_pack("{ss sf sf so}", "policy", policy_of(report), "window_s",
+                             (double)report->rules.window_us / SECOND, "turn_s",
+                             (double)report->rules.turn_us / SECOND, "owners", owners));
+}
+
+static void print_text(const struct queue_report *report, struct pool *pool)
+{
+    printf("policy %s; usage counts in windows of %s; a turn is %s\n\n%-*s %*s %*s %*s %*s\n",
+           policy_of(report), units_duration(report->rules.window_us).text,
+           units_duration(report->rules.turn_us).text, OWNER_WIDTH, "OWNER", NUMBER_WIDTH, "SHARES",
+           NUMBER_WIDTH, "TARGET", NUMBER_WIDTH, "HAS HAD", NUMBER_WIDTH, "CORE-HOURS");
+    struct table table = {pool, .is_unicode = true};
+    for (const struct standing *at = report->standings; at < report->standings + report->standings_count;
+         at++) {
+        table_add(&table, STYLE_PLAIN, OWNER_WIDTH, "%s", at->owner);
+        table_add(&table, STYLE_PLAIN, -NUMBER_WIDTH, "%" PRId64, at->shares);
+        table_add(&table, STYLE_PLAIN, -NUMBER_WIDTH, "%s",
+                  at->target > 0 ? pool_format(pool, "%.0f%%", 100 * at->target) : "-");
+        table_add(&table, STYLE_PLAIN, -NUMBER_WIDTH, "%s",
+                  at->target > 0 ? pool_format(pool, "%.0f%%", 100 * at->share) : "-");
+        table_add(&table, STYLE_PLAIN, -NUMBER_WIDTH, "%.2f", at->core_seconds * SECOND / HOUR);
+        table_print(table_end_line(&table), stdout);
+    }
+}
+
+static bool read_wishes(const char *policy_name, const text_list *shares, struct queue_request *request,
+                        struct pool *pool, struct error *error)
+{
+    enum backfill_policy policy = BACKFILL_EASY;
+    if (policy_name && !backfill_parse_policy(policy_name, &policy, error))
+        return false;
+    request->sets_policy = policy_name != NULL;
+    request->rules.policy = policy;
+    request->shares = pool_alloc(pool, shares->count, sizeof *request->shares);
+    vec_each (text, shares) {
+        const char *equals = strrchr(*text, '=');
+        struct account *account = &request->shares[request->shares_count++];
+        if (!equals || equals == *text)
+            return error_set(error, EXIT_BAD_INPUT, "--shares takes OWNER=N, as in ada=3, not '%s'", *text);
+        account->owner = pool_format(pool, "%.*s", (int)(equals - *text), *text);
+        if (!options_parse_integer("the N of --shares", equals + 1, 1, MOST_SHARES, &account->shares, error))
+            return false;
+    }
+    return true;
+}
+
+int queue_main(int argc, char **argv)
+{
+    struct common common = {0};
+    struct queue_request request = {0};
+    const char *policy = NULL;
+    text_list shares = {0};
+    const struct option_row rows[] = {
+        {"--policy", "NAME", "easy (at first), sjbf, conservative or fcfs", .text = &policy},
+        {"--shares", "OWNER=N", "an owner's part of a busy grid, against 1 for others; repeatable",
+         .texts = &shares},
+        {"--window", "DURATION",
+         "usage counts for less with each of these; at first 1d. A change forgets all usage",
+         .duration = &request.rules.window_us, .low = SECOND, .high = LONGEST_RULE_US},
+        {"--turn", "DURATION", "how long an elastic job keeps its nodes while others have none; at first 10m",
+         .duration = &request.rules.turn_us, .low = SECOND, .high = LONGEST_RULE_US},
+        COMMON_ROWS(common),
+    };
+    const struct usage usage = {"gridctl queue",
+                                "",
+                                "Shows the queue's rules and each owner's usage. Options change the rules.",
+                                0,
+                                0,
+                                rows,
+                                COUNT_OF(rows)};
+    int exit_code;
+    if (options_read(&usage, argc, argv, NULL, &exit_code)) {
+        struct error error;
+        struct pool pool = {0};
+        const struct queue_report *report = read_wishes(policy, &shares, &request, &pool, &error)
+                                                ? common_ask_queue(&common, &request, &pool, &error)
+                                                : NULL;
+        if (report && common.json)
+            print_json(report);
+        else if (report)
+            print_text(report, &pool);
+        exit_code = report ? tool_flush_output() : console_fail(&error);
+        pool_free(&pool);
+    }
+    vec_free(&shares);
+    return exit_code;
+}
