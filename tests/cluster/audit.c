@@ -47,7 +47,7 @@ const struct record *audit_record(const struct machine *machine, const struct cl
 {
     for (size_t i = 0; machine->member && i < machine->member->run.jobs.all.count; i++) {
         const struct record *record = &machine->member->run.jobs.all.at[i]->record;
-        if (record->spec_hash == client->workload.spec_hash)
+        if (workload_has_spec(&client->workload, record->spec_hash))
             return record;
     }
     return NULL;

@@ -156,7 +156,7 @@ static void locate(struct client *client, struct object object)
 static void poll_root(struct client *client)
 {
     struct poll poll = {.run = client->run,
-                        .spec_hash = client->workload.spec_hash,
+                        .spec_hash = client->news ? client->news->job.record.spec_hash : 0,
                         .fetched_to = min64(client_fetched_to(client), ready_to(client)),
                         .fetched = client->has_results};
     ask(client, client->root, MSG_POLL, &poll, NULL);
@@ -190,7 +190,7 @@ static void carry_on(struct client *client)
         ask(client, client->root, MSG_SUBMIT,
             &(struct submit){
                 .token = client->token, .min_nodes = client->min_nodes, .priority = client->priority},
-            client->workload.spec);
+            client->has_raised_steps ? client->workload.spec : client->workload.first_spec);
     else if (!client->is_fresh)
         poll_root(client);
     else if (client->places.count && client->object.series == SERIES_INPUT)
@@ -206,6 +206,7 @@ static void carry_on(struct client *client)
 void client_submit_again(struct client *client)
 {
     world_trace(client->world, client->host.name, "submits the job");
+    client->has_raised_steps = client->token != 0;
     client->token = random_next(&client->world->random);
     client->is_submitted = client->is_finished = false;
     client->unanswered_since = 0;
@@ -221,17 +222,18 @@ static void on_news(struct client *client, const struct news *news)
     client->has_commanded = false;
     client->unanswered_since = 0;
     const struct record *record = &news->job.record;
-    if (record->state == JOB_DONE && record->step != client->workload.last_step)
-        world_fail(world, "the job ends at step %" PRId64 ", not %" PRId64, record->step,
-                   client->workload.last_step);
+    bool is_short = record->spec_hash != client->workload.spec_hash;
+    int64_t last_step = is_short ? record->steps : client->workload.last_step;
+    if (record->state == JOB_DONE && record->step != last_step)
+        world_fail(world, "the job ends at step %" PRId64 ", not %" PRId64, record->step, last_step);
     if (record->state == JOB_FAILED && world->harm.worker_crashes < 2)
         world_fail(world, "the job fails: %s", record->reason);
-    client->is_finished = client->has_results && record->state == JOB_DONE && record->fetched;
+    client->is_finished = client->has_results && !is_short && record->state == JOB_DONE && record->fetched;
     if (news->input_wanted_count) {
         client->object = (struct object){client->run, SERIES_INPUT};
         keep_places(client, news->input_wanted, news->input_wanted_count);
     }
-    if (record->state == JOB_FAILED)
+    if (record->state == JOB_FAILED || (is_short && record->state == JOB_DONE))
         client_submit_again(client);
     else
         carry_on(client);

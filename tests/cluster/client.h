@@ -26,6 +26,7 @@ struct client {
     struct pool pool; /* of the news */
     const struct news *news;
     bool is_submitted, is_fresh, has_commanded;
+    bool has_raised_steps;
     uint64_t run;
     int64_t next_row, next_view[CLIENT_VIEWS]; /* the steps of the first that it lacks */
     bool has_results;
@@ -38,7 +39,7 @@ struct client {
 
 void client_start(struct client *client);
 void client_free(struct client *client);
-/* As a user who types the same command again. */
+/* As a user who types the same command again, now with all the steps. */
 void client_submit_again(struct client *client);
 /* It has all views and rows before this step. */
 int64_t client_fetched_to(const struct client *client);

@@ -48,6 +48,7 @@ static struct recipe draw_recipe(struct world *world, int64_t most_steps, int64_
     recipe.snapshot_every = perhaps(world, 0.2, recipe.steps / 3, recipe.steps);
     recipe.checkpoint_every_us = perhaps(world, 0.9, duration_us / 10, duration_us / 2);
     recipe.copies = perhaps(world, 0.2, 1, 3);
+    recipe.first_steps = perhaps(world, 0.2, 1, recipe.steps);
     recipe.best_steps = world_between(world, 1, 5);
     recipe.compile_us = world_spread(world, MILLISECOND, 300 * MILLISECOND);
     return recipe;

@@ -94,11 +94,22 @@ void workload_make(struct workload *workload, const struct recipe *recipe)
     workload->plan = plan_make(job, &workload->pool);
     if (job->monitor.has_until)
         workload->last_step = min64(job->steps, next_multiple(recipe->until_step - 1, job->monitor.every));
+    struct job first = *job;
+    if (recipe->first_steps && !job->monitor.has_until)
+        first.steps = recipe->first_steps - recipe->first_steps % max64(job->monitor.every, 1);
+    workload->first_spec = codec_encode(&job_codec, &first);
+    workload->first_hash = hash_bytes(workload->first_spec->data, workload->first_spec->size);
+}
+
+bool workload_has_spec(const struct workload *workload, uint64_t hash)
+{
+    return hash == workload->spec_hash || hash == workload->first_hash;
 }
 
 void workload_free(struct workload *workload)
 {
     buf_unref(workload->spec);
+    buf_unref(workload->first_spec);
     pool_free(&workload->pool);
 }
 

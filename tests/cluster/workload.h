@@ -17,13 +17,16 @@ struct recipe {
     int64_t probe_every, view_every, snapshot_every;
     int64_t checkpoint_every_us, copies;
     int64_t best_steps, compile_us;
-    uint64_t seed; /* tells two jobs apart */
+    int64_t first_steps; /* rounded down to a regular sample, which the whole job has too */
+    uint64_t seed;       /* tells two jobs apart */
 };
 
 struct workload {
     struct pool pool;
     struct buf *spec;
     uint64_t spec_hash;
+    struct buf *first_spec; /* that is submitted first: the same job, perhaps with fewer steps */
+    uint64_t first_hash;
     const struct plan *plan;
     int64_t last_step;
     int64_t best_steps, compile_us;
@@ -31,6 +34,7 @@ struct workload {
 
 void workload_make(struct workload *workload, const struct recipe *recipe);
 void workload_free(struct workload *workload);
+bool workload_has_spec(const struct workload *workload, uint64_t hash);
 
 double workload_sum(const struct workload *workload, struct range blocks, int64_t step);
 /* What these blocks add to the sample of that step. */
