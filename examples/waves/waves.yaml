@@ -10,16 +10,17 @@ params:
   dt: 0.0015               # s; stable while speed x dt / dx < 0.45
   water: 1500              # m/s
   rock: 2500
-  frequency: 15            # Hz, at the peak of the wavelet's spectrum
-  delay: 0.09              # s, until the wavelet's peak
   source_depth: {type: i32, value: 48}     # cells; the source is centred on the other two axes
   rock_depth: {type: i32, value: 80}
 fields:
   p: {}                    # pressure
   before: {}               # pressure one step ago
   courant2: {constant: true}               # (speed x dt / dx)^2
-scalars:
-  pulse: {value: 0}        # the wavelet at this step
+tables:
+  # One entry for each step: a Ricker wavelet of 15 Hz that peaks after 0.09 s. In NumPy:
+  #   x = (np.pi * 15 * (np.arange(121) * 0.0015 - 0.09)) ** 2
+  #   np.save("ricker.npy", np.float32((1 - 2 * x) * np.exp(-x)))
+  wavelet: {from: ricker.npy}
 output:
   fields: [p]
   views:
