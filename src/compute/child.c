@@ -145,6 +145,8 @@ static void describe_end(int status, struct error *error)
             hint = "; the machine may have run out of memory, which --memory prevents";
         else if (signal == SIGSEGV || signal == SIGBUS)
             hint = "; look in the kernel for a bad pointer or array index";
+        else if (signal == SIGFPE)
+            hint = "; look in the kernel for an integer / or % by zero";
         error_format(error, EXIT_JOB_FAILED, "the worker process died of SIG%s (%s)%s", name ? name : "NAL",
                      strsignal(signal), hint);
     }

@@ -11,13 +11,14 @@ static const struct {
 } REWORDINGS[] = {
     {" <Spelling=[^>]*>+", ""},
     {"^(error|warning): ([^:]*(:source)?:[0-9]+):[0-9]+:", "\2: \1:"},
+    {"no member named 'gn_read_.*", "NEXT takes a field's name alone, as a stage writes only its own cell"},
     {"no member named '(.*)' in '.*gn_writes_control'.*",
      "STAGE(control) writes scalars only, and '\1' is not one"},
     {"no member named '(.*)' in '.*gn_reads_control'.*",
      "STAGE(control) runs for no cell, so it cannot read '\1'"},
     {"no member named '(.*)' in '.*gn_writes_([^']*)'.*",
      "STAGE(\2) may not write '\1'; NEXT takes a field that is among the stage's 'writes' and is not "
-     "constant"},
+     "constant, and a scalar only in STAGE(control)"},
     {"no member named '(.*)' in '.*gn_reads_([^']*)'.*",
      "STAGE(\2) may not read '\1'; add it to the stage's 'reads'"},
     {"no member named 'gn_value_(.*)' in '.*gn_terms_.*",
@@ -26,10 +27,24 @@ static const struct {
      "fields, tables, NEXT, MONITOR and RANDOM work inside a STAGE only; pass their values to this function"},
     {"use of undeclared identifier 'gn_length_([^']*)'.*", "LEN takes a table, and '\1' is not one"},
     {"too (few|many) arguments provided to function-like macro invocation",
-     "too \1 arguments; a field takes an offset for each axis, then the component if it has any"},
+     "too \1 arguments; a field takes an offset for each axis, then the component if it has any, and no "
+     "function can have its name"},
     {"Cannot find symbol (.*) in kernel library", "error: '\1' is declared but never defined"},
     {"'gn_(exp|log|sin|cos|tanh|pow)'", "'\1'"},
+    {"'_cl_([a-z0-9_]*)'", "'\1'"},
+    {"call to 'abs' is ambiguous", "abs is for integers; use fabs"},
+    {"call to '(.*)' is ambiguous", "\1 needs arguments of one type, and a function such as sqrt needs "
+                                    "reals; write 2.0 for 2, or cast as in (real)I"},
+    {"use of undeclared identifier '(sqrt|exp|log|sin|cos|tanh?|pow|fabs|fmin|fmax|floor|ceil|fma)f'.*",
+     "OpenCL C has no \1f; \1 takes floats too"},
+    {"use of undeclared identifier '(N?[JK])'.*", "'\1' belongs to an axis that this job's shape lacks"},
+    {"(expression is not assignable)", "\1; a cell gets its new value with NEXT(name) = ..."},
+    {"(array type .* is not assignable)", "\1; set each component, as in NEXT(f)[q] = ..."},
+    {"program scope variable must reside in constant address space",
+     "outside a function, write 'constant' before the type; what changes must be a field or a scalar"},
 };
+
+#define UNDECLARED "use of undeclared identifier '"
 
 static const char *replace(const char *line, const regmatch_t *groups, const char *replacement,
                            struct pool *pool)
@@ -57,6 +72,23 @@ static const char *reword(const char *line, struct pool *pool)
     return line;
 }
 
+/* Fields and tables are macros, so to the compiler their names mean nothing without brackets. */
+static const char *explain_bare_name(const struct job *job, const char *line, struct pool *pool)
+{
+    const char *cause = strstr(line, UNDECLARED);
+    for (size_t n = 0; cause && n < job->fields_count + job->tables_count; n++) {
+        bool is_field = n < job->fields_count;
+        const char *name = is_field ? job->fields[n].name : job->tables[n - job->fields_count].name;
+        if (strstr(cause, pool_format(pool, UNDECLARED "%s'", name)) != cause)
+            continue;
+        int zeros = is_field ? (int)job->axes + job->fields[n].has_components : 1;
+        return pool_format(pool, "%.*s'%s' is a %s; read it with round brackets, as in %s(%.*s)",
+                           (int)(cause - line), line, name, is_field ? "field" : "table", name, 2 * zeros - 1,
+                           "0,0,0,0");
+    }
+    return line;
+}
+
 const char *source_explain(const struct model *model, const char *log, bool warnings, struct pool *pool)
 {
     struct pool scratch = {0};
@@ -68,7 +100,8 @@ const char *source_explain(const struct model *model, const char *log, bool warn
         bool wanted = warnings ? strstr(line, "warning") && strstr(line, place) && !strstr(line, "loop not ")
                                : strstr(line, "error") || strstr(line, "Cannot find symbol");
         if (wanted)
-            text = pool_format(&scratch, "%s%s%s", text, kept++ ? "\n" : "", reword(line, &scratch));
+            text = pool_format(&scratch, "%s%s%s", text, kept++ ? "\n" : "",
+                               reword(explain_bare_name(model->job, line, &scratch), &scratch));
     }
     text = pool_text(pool, kept || warnings ? text : log);
     pool_free(&scratch);

@@ -30,13 +30,16 @@ static const char CONSTANTS[] =
     " M_1_PI M_1_PI_F M_2_PI M_2_PI_F M_2_SQRTPI M_2_SQRTPI_F M_SQRT2 M_SQRT2_F M_SQRT1_2 M_SQRT1_2_F ";
 
 static const char EXACT_FUNCTIONS[] =
-    " abs abs_diff add_sat all any barrier bitselect ceil clamp clz copysign cos exp fabs fdim floor fma fmax"
-    " fmin fmod fract frexp get_global_id get_global_offset get_global_size get_group_id get_local_id"
-    " get_local_size get_num_groups get_work_dim hadd ilogb isequal isfinite isgreater isgreaterequal isinf"
-    " isless islessequal islessgreater isnan isnormal isnotequal isordered isunordered ldexp log logb mad24"
-    " mad_hi mad_sat max maxmag mem_fence min minmag modf mul24 mul_hi nan nextafter popcount pow prefetch"
-    " printf remainder remquo rhadd rint rotate round select shuffle shuffle2 sign signbit sin sqrt step"
-    " sub_sat tanh trunc upsample ";
+    " abs abs_diff add_sat all any bitselect ceil clamp clz copysign cos exp fabs fdim floor fma fmax fmin"
+    " fmod fract frexp hadd ilogb isequal isfinite isgreater isgreaterequal isinf isless islessequal"
+    " islessgreater isnan isnormal isnotequal isordered isunordered ldexp log logb mad24 mad_hi mad_sat"
+    " max maxmag min minmag modf mul24 mul_hi nan nextafter popcount pow prefetch printf remainder remquo"
+    " rhadd rint rotate round select shuffle shuffle2 sign signbit sin sqrt step sub_sat tanh trunc"
+    " upsample ";
+
+static const char WORK_ITEM_FUNCTIONS[] =
+    " barrier get_global_id get_global_offset get_global_size get_group_id get_local_id get_local_size"
+    " get_num_groups get_work_dim mem_fence ";
 
 static const char INEXACT_FUNCTIONS[] =
     " acos acosh acospi asin asinh asinpi atan atan2 atan2pi atanh atanpi cbrt cosh cospi cross degrees"
@@ -78,6 +81,11 @@ bool name_is_inexact(const char *name)
            is_one_of(ROUGH_FUNCTIONS, after(name, "half_"));
 }
 
+bool name_is_about_work_items(const char *word, size_t length)
+{
+    return is_listed(WORK_ITEM_FUNCTIONS, word, length);
+}
+
 /* I, J and K are taken only as far as the job has axes. */
 static bool is_index_name(const char *name, int64_t axes)
 {
@@ -107,8 +115,8 @@ static const char *variable_problem(const char *name, int64_t axes)
     static const char *const functions[] = {"atomic_", "convert_", "vload", "vstore", NULL};
     if (is_index_name(name, axes))
         return "is a word of the kernel language";
-    if (is_one_of(EXACT_FUNCTIONS, name) || name_is_inexact(name) || is_type(after(name, "as_")) ||
-        has_prefix_from(name, functions))
+    if (is_one_of(EXACT_FUNCTIONS, name) || is_one_of(WORK_ITEM_FUNCTIONS, name) || name_is_inexact(name) ||
+        is_type(after(name, "as_")) || has_prefix_from(name, functions))
         return "is a built-in function of OpenCL C";
     return word_problem(name, axes);
 }

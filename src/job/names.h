@@ -18,6 +18,8 @@ enum name_use {
 const char *name_problem(const char *name, enum name_use use, int64_t axes);
 /* Whether it is a built-in function whose result may differ between devices, even with exact maths. */
 bool name_is_inexact(const char *name);
+/* get_global_id, barrier and the like, whose effect would depend on the driver. */
+bool name_is_about_work_items(const char *word, size_t length);
 
 /* A map serves as a set of names, which it points at. Returns false if the name was there. */
 bool name_add(struct map *set, const char *name);

@@ -7,12 +7,14 @@
 
 struct scan {
     struct reader *reader;
+    const struct entry *fields;
     struct map stages, values; /* the names that the job file declares */
     struct map defined, used;  /* the kernel's stages; all of its words */
     int64_t conditions;        /* open #ifs */
     int64_t dead_from;         /* inside `#if 0`, the count of open #ifs at its start; else 0 */
     int64_t braces;
-    bool stages_from_macros;
+    int64_t radius[3]; /* the largest of any stage */
+    bool stages_from_macros, has_warned_of_radius;
 };
 
 static bool load_source(struct reader *reader)
@@ -149,6 +151,40 @@ static void see_word(struct scan *scan, const struct token *token)
                                word)));
 }
 
+/* Moves past an argument that is a whole number with or without a sign, and gives its magnitude; else -1. */
+static int64_t literal_argument(struct token *token)
+{
+    if (!token_next(token) || ((token_is(token, "-") || token_is(token, "+")) && !token_next(token)))
+        return -1;
+    char *end;
+    int64_t number = strtoll(token->text, &end, 10);
+    bool is_literal = end == token->text + token->length;
+    return is_literal && token_next(token) && (token_is(token, ",") || token_is(token, ")")) ? number : -1;
+}
+
+/* Only a warning, as the read may stand in a branch that is never taken. The engine checks every read. */
+static void see_call(struct scan *scan, const struct token *name)
+{
+    struct reader *reader = scan->reader;
+    const struct entry *variable = map_get(&reader->variables, hash_bytes(name->text, name->length));
+    if (scan->has_warned_of_radius || !variable || variable->parent != scan->fields)
+        return;
+    struct token token = *name;
+    token_next(&token);
+    for (int64_t axis = 3 - reader->job->axes, distance = 0; axis < 3 && distance >= 0; axis++) {
+        distance = literal_argument(&token);
+        if (distance <= scan->radius[axis])
+            continue;
+        const char *what = pool_format(
+            &reader->scratch,
+            "warning: this read of '%s' needs radius %lld, and the job has %lld; it fails if it runs",
+            variable->key, (long long)distance, (long long)scan->radius[axis]);
+        reader_note(reader, placed(scan, name, what));
+        scan->has_warned_of_radius = true;
+        return;
+    }
+}
+
 static bool see(struct scan *scan, const struct token *token)
 {
     if (token->directive == 2)
@@ -164,7 +200,14 @@ static bool see(struct scan *scan, const struct token *token)
     if (token_is(token, "MONITOR") || token_is(token, "REDUCE"))
         return see_value(scan, token);
     see_word(scan, token);
-    return true;
+    if (!is_followed_by(*token, "("))
+        return true;
+    see_call(scan, token);
+    return scan->conditions || !name_is_about_work_items(token->text, token->length) ||
+           refuse(scan, token,
+                  "%s has no meaning here, as the engine decides which cells run together; write "
+                  "STAGE(update) { ... } for one cell, whose index is I, J, K",
+                  word_of(scan, token));
 }
 
 static bool require_stage(struct scan *scan, const char *name, const char *key)
@@ -195,8 +238,12 @@ static bool check_set_params(struct scan *scan)
 static bool scan_source(struct scan *scan)
 {
     struct job *job = scan->reader->job;
-    for (size_t s = 0; s < job->stages_count; s++)
+    memcpy(scan->radius, job->radius, sizeof scan->radius);
+    for (size_t s = 0; s < job->stages_count; s++) {
         name_add(&scan->stages, job->stages[s].name);
+        for (int axis = 0; axis < 3; axis++)
+            scan->radius[axis] = max64(scan->radius[axis], job->stages[s].radius[axis]);
+    }
     for (size_t v = 0; v < job->monitor.values_count; v++)
         name_add(&scan->values, job->monitor.values[v].name);
     for (struct token token = {job->source}; token_next(&token);)
@@ -213,7 +260,7 @@ static bool scan_source(struct scan *scan)
 
 bool read_kernel(struct reader *reader)
 {
-    struct scan scan = {reader};
+    struct scan scan = {reader, entry_get(reader->root, "fields")};
     bool ok = load_source(reader) && scan_source(&scan);
     map_free(&scan.stages);
     map_free(&scan.values);

@@ -13,18 +13,24 @@ static void expect_fault(const struct rig *rig, enum fault_kind kind, const char
 TEST(compile_errors_name_the_users_line_and_the_rule)
 {
     struct rig rig = {0};
-    ck_assert(!rig_load(&rig,
-                        "shape: [9]\nsteps: 1\nfields: {u: {}, v: {}, k: {constant: true}}\n"
-                        "stages: [{name: update, reads: [u, k]}]\nsource: |\n"
-                        "  real outside(void) { return u(0); }\n"
-                        "  STAGE(update) {\n    NEXT(u) = nonesuch;\n    NEXT(k) = 1;\n    NEXT(u) = v(0);\n"
-                        "  }\n",
-                        1));
+    ck_assert(
+        !rig_load(&rig,
+                  "shape: [9]\nsteps: 1\nfields: {u: {}, v: {}, k: {constant: true}}\n"
+                  "stages: [{name: update, reads: [u, k]}]\nsource: |\n"
+                  "  real outside(void) { return u(0); }\n"
+                  "  STAGE(update) {\n    NEXT(u) = nonesuch;\n    NEXT(k) = 1;\n    NEXT(u) = v(0);\n"
+                  "    NEXT(u) = k[0];\n    NEXT(u) = max(u(0), 0);\n    NEXT(u(1)) = 0;\n    u(0) = 1;\n"
+                  "  }\n",
+                  1));
     expect_fault(&rig, FAULT_COMPILE, "job.yaml:6: error: fields, tables");
     expect_fault(&rig, FAULT_COMPILE, "job.yaml:8: error: use of undeclared identifier 'nonesuch'");
     expect_fault(&rig, FAULT_COMPILE, "job.yaml:9: error: STAGE(update) may not write 'k'");
     expect_fault(&rig, FAULT_COMPILE, "job.yaml:10: error: STAGE(update) may not read 'v'");
-
+    expect_fault(&rig, FAULT_COMPILE,
+                 "job.yaml:11: error: 'k' is a field; read it with round brackets, as in k(0)");
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:12: error: max needs arguments of one type");
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:13: error: NEXT takes a field's name alone");
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:14: error: expression is not assignable; a cell gets");
     ck_assert_msg(!strstr(rig.done.text, "gn_"), "%s", rig.done.text);
     rig_free(&rig);
 }

@@ -164,3 +164,12 @@ TEST(an_inexact_built_in_draws_one_note_under_exact_maths)
     ck_assert_ptr_nonnull(strstr(file->notes[0], "k.cl:2: warning: tan "));
     ck_assert_uint_eq(with_kernel(kernel, "math=fast")->notes_count, 0);
 }
+
+TEST(a_literal_offset_past_the_radius_draws_one_note)
+{
+    const char *kernel = "STAGE(update) { u(2 - 2) + max(3, 4);\n u(-2) + u(3); }";
+    struct job_file *file = with_kernel(kernel, NULL);
+    ck_assert_uint_eq(file->notes_count, 1);
+    ck_assert_ptr_nonnull(strstr(file->notes[0], "k.cl:2: warning: this read of 'u' needs radius 2"));
+    ck_assert_uint_eq(with_kernel(kernel, "radius=3;boundary=0")->notes_count, 0);
+}

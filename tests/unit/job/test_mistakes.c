@@ -84,6 +84,7 @@ TEST(keys_that_disagree)
         {"monitor.until=t >= 1", "NAME < NUMBER"},
         {"scalars=;monitor.until=", "STAGE(control)"},
         {"source='#include \"a.h\"'", "#include"},
+        {"source='kernel void k() { get_global_id(0) }'", "get_global_id has no meaning|I, J, K"},
         {"source='STAGE(first) {} STAGE(first) {}'", "twice"},
         {"source='STAGE(first) {} STAGE(second) {}'", "lacks STAGE(monitor)"},
         {"source=;kernel=absent.cl", "absent.cl|No such file"},
