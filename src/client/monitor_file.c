@@ -82,7 +82,8 @@ static void scan(struct monitor_file *file, int64_t due_from)
     while (file->size && (length = getline(&line, &room, file->stream)) > 0 && line[length - 1] == '\n') {
         char *end;
         int64_t step = strtoll(line, &end, 10);
-        bool is_earlier = step >= file->reach && step < due_from;
+        /* The row just before `due_from` may be there only because that step was the last. */
+        bool is_earlier = step >= file->reach && step < due_from - !plan_monitor_due(file->plan, step);
         if (end == line || !(is_earlier || step == first_due(file->plan->job, max64(file->reach, due_from))))
             break;
         file->size += length;

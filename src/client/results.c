@@ -66,7 +66,8 @@ struct results *results_open(struct pipeline *pipeline, const struct folder_clai
     struct results *results = mem_zeroed(1, sizeof *results);
     *results = (struct results){pipeline, plan, record->run,
                                 .views_reach = clamp64(record->outputs_from, 0, plan->job->steps + 1)};
-    if (folder_open(&results->folder, claim, error) && open_samples(results, results->views_reach, error))
+    if (folder_open(&results->folder, claim, error) &&
+        open_samples(results, clamp64(record->rows_from, 0, results->views_reach), error))
         return results;
     results_close(results);
     return NULL;
@@ -277,7 +278,7 @@ static bool trim_monitor(struct results *results, const struct record *record, s
         return true;
     job.steps = record->step;
     struct monitor_file *trimmed =
-        monitor_file_open(&results->folder, &(struct plan){&job}, record->outputs_from, error);
+        monitor_file_open(&results->folder, &(struct plan){&job}, record->rows_from, error);
     bool ok = trimmed;
     monitor_file_close(trimmed);
     return ok;

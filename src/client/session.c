@@ -36,7 +36,7 @@ struct session {
     const char *obstacle; /* what holds up this turn, or NULL */
     int64_t opened_us;
     int64_t hole_us; /* since when something that is due has been missing; 0 if nothing is */
-    bool clears_folder;
+    bool clears_folder, has_paused;
 };
 
 enum turn { TURN_WAIT, TURN_HURRY, TURN_DONE, TURN_FAILED };
@@ -119,6 +119,7 @@ static bool end_interrupted(struct session *session, struct error *error)
         if (!obeyed)
             return error_prefix(error, "interrupted, but %s was not paused", record->name);
         record = &obeyed->record;
+        session->has_paused = true;
     }
     return error_set(error, EXIT_INTERRUPTED, "%s is %s at step %" PRId64 "; the same command carries on",
                      record->name, job_state_name(record->state), record->step);
@@ -365,6 +366,17 @@ static int64_t poll_gap_us(const struct session *session)
     return clamp64(age_us / AGE_PER_POLL_GAP, LEAST_POLL_GAP_US, MOST_POLL_GAP_US);
 }
 
+/* So that a paused job's folder holds all that is due up to the pause. Gives up rather than waits. */
+static void collect_before_leaving(struct session *session)
+{
+    struct error ignored;
+    contact_set_patience(session->tracker.contact, SECOND);
+    for (int64_t end_us = clock_now() + PARTING_US; clock_now() < end_us;)
+        if (!refresh(session, SESSION_UNTIL_CURRENT, &ignored) || !session->results ||
+            catch_up(session, &ignored) != TURN_HURRY)
+            break;
+}
+
 bool session_follow(struct session *session, enum session_goal goal, struct error *error)
 {
     enum turn turn = TURN_HURRY;
@@ -381,6 +393,8 @@ bool session_follow(struct session *session, enum session_goal goal, struct erro
     if (turn == TURN_DONE || error->code != EXIT_INTERRUPTED)
         return turn == TURN_DONE;
     end_interrupted(session, error);
+    if (session->results && session->has_paused)
+        collect_before_leaving(session);
     struct error ignored;
     if (session->results)
         results_write_so_far(session->results, &ignored);

@@ -66,7 +66,8 @@ CODEC_STRUCT(terms, TERMS_FIELDS);
     X(15, INT, step) \
     X(16, INT, steps)         /* to do; once done, `step` is less if `until` ended the run */ \
     X(17, INT, checkpoint_step) /* the newest committed, or -1 */ \
-    X(18, INT, outputs_from)  /* views and rows are due from this step on; above 0 if they were changed */ \
+    X(18, INT, outputs_from)  /* views are due from this step on; above 0 if an output was changed */ \
+    X(62, INT, rows_from)     /* the same for the monitor and the probes, if one of those was changed */ \
     X(19, INT, fetched_to)    /* a client has written all that is due before this step */ \
     X(20, BOOL, fetched)      /* and the final results */ \
     X(21, INT, resumed_from) \

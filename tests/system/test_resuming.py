@@ -6,7 +6,7 @@ import signal
 import numpy as np
 import pytest
 from harness import wait_until
-from models import GENTLE
+from models import GENTLE, read_monitor, write_job
 
 
 @pytest.mark.sanitize
@@ -95,3 +95,27 @@ def test_an_edited_job_pauses_the_version_that_a_crash_left_behind(grid, parity)
     shutil.rmtree(grid.out)
     grid.start("root", parity.path, set=["seed=1", "steps=30"]).exits(0, "job 1, its earlier version, is paused")
     parity.check(30)
+
+
+def test_no_sample_is_lost_or_left_over_when_outputs_change(grid):
+    job = write_job(
+        grid.folder,
+        shape=[8, 8],
+        steps=6,
+        type="f64",
+        fields={"u": {}},
+        monitor={"every": 4, "values": {"top": "max"}},
+        source="STAGE(update) { NEXT(u) += 1; } STAGE(monitor) { REDUCE(top, u(0,0)); }",
+    )
+    probe = "output.probes.p={field: u, points: [[1, 1]], every: 1000}"
+    grid.start("root", job).exits(0)
+    shutil.rmtree(grid.out)
+    grid.start("root", job, set=["steps=10", "output.every=5"]).exits(0, "at step 6; new outputs begin after")
+    assert list(read_monitor(grid.out)["top"]) == [0, 4, 8, 10]
+    grid.start("root", job, set=["steps=13", probe]).exits(0)
+    assert list(read_monitor(grid.out)["top"]) == [0, 4, 8, 12, 13]
+
+    grid.found(job, set=["steps=2000000000", probe], **GENTLE)
+    grid.until_progress()
+    step = int(grid["root"].send(signal.SIGINT).exits(130).says(r"paused at step (\d+)")[1])
+    assert list(read_monitor(grid.out)["top"]) == list(range(0, step + 1, 4))

@@ -255,7 +255,7 @@ static void make_room(struct round *round)
     outbox_log(root->out, "a disk is full, so job %" PRId64 " (%s) gives up its checkpoint", entry->record.id,
                entry->record.name);
     entry->record.checkpoint_step = -1;
-    entry->record.fetched_to = entry->record.outputs_from = 0;
+    entry->record.fetched_to = entry->record.outputs_from = entry->record.rows_from = 0;
     jobs_publish(root->jobs, entry);
 }
 

@@ -103,7 +103,10 @@ static void renew(struct root *root, struct job_entry *entry, const struct submi
     bool was_done = record->state == JOB_DONE && record->steps == spec->job->steps && keeps_outputs &&
                     (record->spec_hash == spec->hash || !spec->job->monitor.has_until);
     if (!keeps_outputs) {
+        bool keeps_rows = entry->spec->plan->journal_id == spec->plan->journal_id;
         record->outputs_from = record->checkpoint_step > 0 ? record->checkpoint_step + 1 : 0;
+        record->rows_from =
+            keeps_rows ? min64(record->rows_from, record->outputs_from) : record->outputs_from;
         record->fetched_to = min64(record->fetched_to, record->outputs_from);
     }
     jobs_set_spec(root->jobs, entry, spec);
@@ -183,8 +186,11 @@ static struct job_entry *take_submission(struct root *root, const struct submit 
     if (!entry)
         entry = add_run(root, submit, identity);
     entry->record.terms = terms;
+    bool changes_outputs = entry->spec && !same_outputs(entry->spec, spec);
     renew(root, entry, submit, spec);
     const char *note = note_on(root, entry, &pool);
+    if (changes_outputs && entry->record.outputs_from)
+        note = pool_format(&pool, "%s; new outputs begin after it, or at step 0 with --restart", note);
     free(entry->note);
     entry->note = mem_format("%s%s%s%s", note, why ? ", as a new job: " : "", why ? why : "",
                              pause_former_versions(root, entry, &pool));
