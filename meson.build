@@ -46,6 +46,7 @@ subdir('src/store')
 subdir('kernels')
 subdir('src/compute')
 subdir('src/client')
+subdir('src/task')
 subdir('src/node')
 subdir('tools')
 

@@ -138,7 +138,7 @@ static bool is_answer(int64_t type)
 {
     static const enum message_type answers[] = {MSG_STORED,  MSG_CHUNK,        MSG_STATUS,    MSG_REDIRECT,
                                                 MSG_REFUSAL, MSG_LATER,        MSG_SUBMITTED, MSG_NEWS,
-                                                MSG_LOCATED, MSG_QUEUE_REPORT, MSG_OBEYED};
+                                                MSG_LOCATED, MSG_QUEUE_REPORT, MSG_OBEYED,    MSG_FLOW_NEWS};
     for (size_t i = 0; i < COUNT_OF(answers); i++)
         if (type == answers[i])
             return true;

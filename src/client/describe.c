@@ -20,9 +20,20 @@ static struct phrase seconds_phrase(double seconds)
     return units_duration((int64_t)(fmin(fmax(seconds, 0), LONGEST_FORECAST_S) * SECOND));
 }
 
+static const char *describe_tasks(const struct job_status *job, struct pool *pool)
+{
+    const char *text =
+        pool_format(pool, "%" PRId64 " of %" PRId64 " tasks done", job->record.step, job->record.steps);
+    if (job->tasks_running)
+        text = pool_format(pool, "%s, %" PRId64 " running", text, job->tasks_running);
+    return job->tasks_failed ? pool_format(pool, "%s, %" PRId64 " failed", text, job->tasks_failed) : text;
+}
+
 const char *describe_progress(const struct job_status *job, struct pool *pool)
 {
-    const char *text = pool_format(pool, "step %" PRId64 " of %" PRId64, job->record.step, job->record.steps);
+    const char *text = job->record.is_flow ? describe_tasks(job, pool)
+                                           : pool_format(pool, "step %" PRId64 " of %" PRId64,
+                                                         job->record.step, job->record.steps);
     if (job->record.state == JOB_RUNNING && job->cells_per_second > 0)
         text = pool_format(pool, "%s, %s cells/s", text, units_count(job->cells_per_second).text);
     if (job->has_eta && job_state_is_active(job->record.state))
@@ -43,6 +54,14 @@ json_t *describe_optional(const char *text)
     return text && *text ? plain_json(text) : json_null();
 }
 
+static json_t *describe_flow(const struct job_status *job)
+{
+    if (!job->record.is_flow)
+        return json_null();
+    return json_pack("{sI sI sI}", "running", (json_int_t)job->tasks_running, "failed",
+                     (json_int_t)job->tasks_failed, "cores_wanted", (json_int_t)job->cores_wanted);
+}
+
 json_t *describe_job(const struct job_status *job)
 {
     const struct record *record = &job->record;
@@ -51,7 +70,7 @@ json_t *describe_job(const struct job_status *job)
                       : json_pack("{so so so}", "seconds", describe_number(job->eta_s), "low",
                                   describe_number(job->eta_low_s), "high", describe_number(job->eta_high_s));
     // clang-format off
-    return json_pack("{sI so so ss so sI sI so sI so so so so so sI}",
+    return json_pack("{sI so so ss so sI sI so so sI so so so so so sI}",
         "id", (json_int_t)record->id,
         "name", plain_json(record->name),
         "owner", plain_json(record->owner),
@@ -59,6 +78,7 @@ json_t *describe_job(const struct job_status *job)
         "reason", describe_optional(record->reason),
         "step", (json_int_t)record->step,
         "steps", (json_int_t)record->steps,
+        "flow", describe_flow(job),
         "checkpoint_step", record->checkpoint_step < 0 ? json_null() : json_integer(record->checkpoint_step),
         "rollbacks", (json_int_t)record->rollbacks,
         "cells_per_second", describe_number(job->cells_per_second),

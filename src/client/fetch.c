@@ -285,3 +285,28 @@ enum fetch_result fetch_rows(struct pipeline *pipeline, const struct plan *plan,
         *hole_end = next_placed(download.located, steps->begin, steps->end);
     return end_download(&download, result);
 }
+
+struct block_order {
+    block_visitor *visit;
+    void *context;
+};
+
+static enum fetch_result take_block(struct download *download, struct range blocks, const struct buf *chunk,
+                                    struct error *error)
+{
+    const struct block_order *order = download->order;
+    enum fetch_result result =
+        range_length(blocks) == 1 ? order->visit(order->context, blocks.begin, chunk, error) : FETCH_HOLE;
+    if (result == FETCH_DONE)
+        range_set_remove(&download->missing, blocks);
+    return result;
+}
+
+enum fetch_result fetch_blocks(struct pipeline *pipeline, struct object object, struct range blocks,
+                               block_visitor *visit, void *context, struct error *error)
+{
+    struct download download = {pipeline, object, .chunk_blocks = 1, .take = take_block,
+                                .order = &(struct block_order){visit, context}};
+    range_set_add(&download.missing, blocks);
+    return end_download(&download, locate(&download, error) ? drain_places(&download, error) : FETCH_FAILED);
+}

@@ -25,6 +25,14 @@ struct array_order {
 enum fetch_result fetch_array(struct pipeline *pipeline, const struct array_order *order,
                               struct error *error);
 
+/* FETCH_HOLE says that the data is not what was asked for. */
+typedef enum fetch_result block_visitor(void *context, int64_t block, const struct buf *data,
+                                        struct error *error);
+
+/* For an array whose chunks are one block each. They come in any order. */
+enum fetch_result fetch_blocks(struct pipeline *pipeline, struct object object, struct range blocks,
+                               block_visitor *visit, void *context, struct error *error);
+
 typedef bool row_visitor(void *context, const struct row *row, struct error *error);
 
 /* Visits in order each row that is due in `steps`, once, and moves steps->begin past it.

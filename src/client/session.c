@@ -1,6 +1,7 @@
 #include "client/session.h"
 
 #include "client/console.h"
+#include "client/courier.h"
 #include "client/moment.h"
 #include "client/narrator.h"
 #include "client/results.h"
@@ -30,6 +31,7 @@ struct session {
     struct supply supply;
     struct narrator narrator;
     struct results *results;
+    struct courier *courier; /* in place of the results, for a flow */
     char *output_dir;
     struct job_status *submitted; /* stands in until there is news */
     struct pool pool;
@@ -61,6 +63,7 @@ void session_close(struct session *session)
         return;
     console_progress_end();
     results_close(session->results);
+    courier_close(session->courier);
     supply_free(&session->supply);
     pipeline_free(&session->pipeline);
     tracker_free(&session->tracker);
@@ -150,8 +153,8 @@ static bool send_submission(struct session *session, struct request request, str
 bool session_submit(struct session *session, struct job_file *file, struct error *error)
 {
     const struct session_options *options = session->options;
-    if (file->flow)
-        return error_set(error, EXIT_BAD_INPUT, "this version plans flows, but does not run them");
+    if (file->flow && !courier_describe_sources(file, error))
+        return false;
     for (size_t i = 0; i < file->notes_count; i++)
         console_say("%s", file->notes[i]);
     struct submit body = {.restart = options->restart,
@@ -165,7 +168,8 @@ bool session_submit(struct session *session, struct job_file *file, struct error
     if (deadline && *deadline && !moment_parse_wall(deadline, &body.deadline_ms, error))
         return error_prefix(error, "needs.deadline");
     randombytes_buf(&body.token, sizeof body.token);
-    struct buf *spec = codec_encode(&job_codec, &file->job);
+    struct buf *spec =
+        file->flow ? codec_encode(&flow_codec, file->flow) : codec_encode(&job_codec, &file->job);
     struct request request = {
         MSG_SUBMIT, &body, MSG_SUBMITTED, spec, .says_why_it_waits = !options->is_own_node, .zone = &zone};
     session->file = file;
@@ -183,7 +187,7 @@ bool session_submit(struct session *session, struct job_file *file, struct error
     return ok;
 }
 
-static bool open_results(struct session *session, struct error *error)
+static struct folder_claim claim_folder(struct session *session)
 {
     const struct plan *plan = session->tracker.plan;
     struct folder_claim claim = {session->options->output_dir};
@@ -193,9 +197,23 @@ static bool open_results(struct session *session, struct error *error)
         session->output_dir = mem_text(claim.path ? claim.path : folder_name(plan->job->name, ".out").text);
     claim = (struct folder_claim){session->output_dir, plan->job, claim.inputs, session->clears_folder};
     session->clears_folder = false;
-    session->results =
-        results_open(&session->pipeline, &claim, plan, &session->tracker.news->job.record, error);
+    return claim;
+}
+
+static bool open_results(struct session *session, struct error *error)
+{
+    struct folder_claim claim = claim_folder(session);
+    session->results = results_open(&session->pipeline, &claim, session->tracker.plan,
+                                    &session->tracker.news->job.record, error);
     return session->results;
+}
+
+static bool open_courier(struct session *session, bool writes, struct error *error)
+{
+    struct folder_claim claim = writes ? claim_folder(session) : (struct folder_claim){0};
+    session->courier =
+        courier_open(&session->pipeline, &session->tracker, session->file, writes ? &claim : NULL, error);
+    return session->courier;
 }
 
 /* Polls, and follows the job's spec, which another client may have changed. */
@@ -207,7 +225,9 @@ static bool refresh(struct session *session, enum session_goal goal, struct erro
         return false;
     if (tracker->next_spec) {
         results_close(session->results);
+        courier_close(session->courier);
         session->results = NULL;
+        session->courier = NULL;
         if (!tracker_replan(tracker, error))
             return false;
         if (session->file && job_identity(tracker->plan->job) != job_identity(&session->file->job))
@@ -216,6 +236,8 @@ static bool refresh(struct session *session, enum session_goal goal, struct erro
     }
     bool has_output =
         tracker->plan && goal != SESSION_UNTIL_SUPPLIED && tracker->news->job.record.state != JOB_FORGOTTEN;
+    if (tracker->flow)
+        return session->courier || open_courier(session, has_output, error);
     return session->results || !has_output || open_results(session, error);
 }
 
@@ -251,6 +273,16 @@ static enum turn catch_up(struct session *session, struct error *error)
     return reach < limit ? TURN_HURRY : TURN_DONE;
 }
 
+/* This only lets the grid use the room again, so its failure is not the session's. */
+static enum turn sign_off(struct session *session)
+{
+    struct error ignored;
+    session->tracker.poll.fetched = true;
+    contact_set_patience(session->tracker.contact, PARTING_US);
+    tracker_poll(&session->tracker, &ignored);
+    return TURN_DONE;
+}
+
 static enum turn finish(struct session *session, struct error *error)
 {
     const struct record *record = &session->tracker.news->job.record;
@@ -267,12 +299,7 @@ static enum turn finish(struct session *session, struct error *error)
     console_progress_end();
     console_say("%s is done: %" PRId64 " steps in %s; the results are in %s", record->name, record->step,
                 units_duration(record->active_us).text, session->output_dir);
-    /* This only lets the grid use the room again, so its failure is not the session's. */
-    struct error ignored;
-    session->tracker.poll.fetched = true;
-    contact_set_patience(session->tracker.contact, PARTING_US);
-    tracker_poll(&session->tracker, &ignored);
-    return TURN_DONE;
+    return sign_off(session);
 }
 
 static enum turn finish_so_far(struct session *session, struct error *error)
@@ -328,6 +355,59 @@ static enum turn write_results(struct session *session, enum session_goal goal, 
     return results_write_so_far(session->results, error) ? end_badly(record, error) : TURN_FAILED;
 }
 
+static enum turn end_flow(struct session *session, enum session_goal goal, struct error *error)
+{
+    const struct record *record = &session->tracker.news->job.record;
+    bool is_done = record->state == JOB_DONE && courier_has_all(session->courier);
+    if (record->state == JOB_DONE && !is_done && goal == SESSION_UNTIL_ENDED) {
+        if (!record->fetched || !is_lost(session))
+            return on_hole(session);
+        error_format(error, EXIT_JOB_FAILED,
+                     "the grid no longer has all results of %s; submit it again to make the missing ones",
+                     record->name);
+        return TURN_FAILED;
+    }
+    if (!courier_write_summary(session->courier, error))
+        return TURN_FAILED;
+    if (record->state >= JOB_FAILED && goal == SESSION_UNTIL_ENDED)
+        return end_badly(record, error);
+    console_progress_end();
+    console_say("%s is %s: %s; the results%s are in %s", record->name, job_state_name(record->state),
+                courier_describe(session->courier, &session->pool), is_done ? "" : " so far",
+                session->output_dir);
+    return is_done ? sign_off(session) : TURN_DONE;
+}
+
+static enum turn take_flow_turn(struct session *session, enum session_goal goal, struct error *error)
+{
+    const struct record *record = &session->tracker.news->job.record;
+    enum courier_news news = courier_advance(session->courier, error);
+    if (news == COURIER_HELD_UP) {
+        on_hole(session);
+        session->obstacle = is_lost(session) ? error->text : NULL;
+    }
+    if (news == COURIER_FAILED)
+        return TURN_FAILED;
+    if (news != COURIER_CURRENT)
+        return news == COURIER_BUSY ? TURN_HURRY : TURN_WAIT;
+    if (goal == SESSION_UNTIL_SUPPLIED)
+        return TURN_DONE;
+    if (goal == SESSION_UNTIL_CURRENT || record->state >= JOB_DONE)
+        return end_flow(session, goal, error);
+    session->hole_us = 0;
+    return TURN_WAIT;
+}
+
+static bool is_in_time(const struct session *session, struct error *error)
+{
+    const struct record *record = &session->tracker.news->job.record;
+    int64_t limit_us = session->options->time_limit_us;
+    return !limit_us || !job_state_is_active(record->state) ||
+           record->active_us - session->submitted->record.active_us <= limit_us ||
+           error_set(error, EXIT_JOB_FAILED, "%s is past its time limit of %s, at step %" PRId64,
+                     record->name, units_duration(limit_us).text, record->step);
+}
+
 /* The root asks for the input only once the job has the nodes that it waits for. */
 static bool input_is_due_later(const struct session *session)
 {
@@ -338,8 +418,10 @@ static bool input_is_due_later(const struct session *session)
 
 static enum turn take_turn(struct session *session, enum session_goal goal, struct error *error)
 {
-    if (!refresh(session, goal, error))
+    if (!refresh(session, goal, error) || !is_in_time(session, error))
         return TURN_FAILED;
+    if (session->courier)
+        return take_flow_turn(session, goal, error);
     struct tracker *tracker = &session->tracker;
     const struct record *record = &tracker->news->job.record;
     bool wants_input = tracker->news->input_wanted_count && session->file;

@@ -40,10 +40,13 @@ bool tracker_replan(struct tracker *tracker, struct error *error)
         return true;
     tracker->next_spec = NULL;
     pool_free(&tracker->plan_pool);
-    const struct job *job = job_decode(spec->data, spec->size, &tracker->plan_pool, error);
-    tracker->plan = job ? plan_make(job, &tracker->plan_pool) : NULL;
+    struct pool *pool = &tracker->plan_pool;
+    bool is_flow = flow_is_spec(spec->data, spec->size);
+    const struct job *job = is_flow ? NULL : job_decode(spec->data, spec->size, pool, error);
+    tracker->flow = is_flow ? flow_decode(spec->data, spec->size, pool, error) : NULL;
+    tracker->plan = job ? plan_make(job, pool) : tracker->flow ? plan_of_flow(tracker->flow, pool) : NULL;
     buf_unref(spec);
-    return job || error_prefix(error, "this program cannot read the job that the grid has");
+    return tracker->plan || error_prefix(error, "this program cannot read the job that the grid has");
 }
 
 void tracker_free(struct tracker *tracker)

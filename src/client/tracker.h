@@ -10,6 +10,7 @@ struct tracker {
     struct poll poll; /* the next request */
     const struct news *news;
     const struct plan *plan;
+    const struct flow *flow; /* NULL for a simulation; else the plan is only its outline */
     struct pool news_pool, plan_pool;
     struct buf *next_spec; /* one that the grid has sent and that the plan does not follow yet */
 };

@@ -136,6 +136,8 @@ struct job flow_outline(const struct flow *flow)
 {
     return (struct job){.format = JOB_FORMAT,
                         .name = flow->name,
+                        .source = "",
+                        .inputs_hash = flow->identity,
                         .steps = (int64_t)flow->tasks_count,
                         .checkpoint_copies = FLOW_COPIES,
                         .needs = flow->needs};

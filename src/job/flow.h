@@ -48,7 +48,7 @@ CODEC_STRUCT(flow_task, FLOW_TASK_FIELDS);
 /* No key is one of a simulation's, so a spec shows which of the two it is. */
 #define FLOW_FIELDS(X) \
     X(101, TEXT, name) \
-    X(102, ID, identity)   /* of its name and its file's place, so an edited flow is still the same job */ \
+    X(102, ID, identity)   /* of its name and its folder, so an edited flow is still the same job */ \
     X(103, TEXT, policy)   /* backfill, graphene, spear or heft; empty for the best of them */ \
     X(104, LIST, tasks, flow_task) \
     X(105, LIST, files, flow_file) \
@@ -69,7 +69,8 @@ bool flow_link(const struct flow *flow, struct pool *pool, struct flow_links *li
 bool flow_is_spec(const void *spec, size_t size);
 /* Decodes a spec from a peer or a disk, and checks every index, path and limit in it. */
 struct flow *flow_decode(const void *spec, size_t size, struct pool *pool, struct error *error);
-/* What the job table and the queue see of a flow: a job with no cells, and a step for each task. */
+/* What the job table and the queue see of a flow: a job with no cells, and a step for each task.
+ * Its job_identity changes with the flow's identity only. */
 struct job flow_outline(const struct flow *flow);
 
 /* 0 if there is none. */

@@ -64,6 +64,13 @@ struct plan *plan_make(const struct job *job, struct pool *pool)
     return plan;
 }
 
+struct plan *plan_of_flow(const struct flow *flow, struct pool *pool)
+{
+    struct job outline = flow_outline(flow);
+    struct plan plan = {pool_copy(pool, &outline, 1, sizeof outline)};
+    return pool_copy(pool, &plan, 1, sizeof plan);
+}
+
 const struct series *plan_series(const struct plan *plan, uint64_t id)
 {
     if (id == SERIES_INPUT || id == SERIES_STATE)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "field/layout.h"
-#include "job/job.h"
+#include "job/flow.h"
 
 /* A chunk, the unit that is stored and sent, is at most about this large. */
 enum { CHUNK_BYTES = 4 << 20 };
@@ -40,6 +40,8 @@ struct plan {
 
 /* The plan lives in the pool, and points at the job. */
 struct plan *plan_make(const struct job *job, struct pool *pool);
+/* For a flow: the plan of its outline, with no blocks and no series. */
+struct plan *plan_of_flow(const struct flow *flow, struct pool *pool);
 /* The input, the state or a view; NULL for any other id. */
 const struct series *plan_series(const struct plan *plan, uint64_t id);
 int64_t plan_chunk_bytes(const struct plan *plan, const struct series *series, struct range blocks);

@@ -204,11 +204,11 @@ static bool read_places(struct reader *reader, struct flow *flow)
 {
     struct job_file *file = reader->file;
     const struct entry *output = entry_get(reader->root, "output");
-    char *place = realpath(reader->path, NULL);
-    flow->identity = hash_pair(hash_text(flow->name), hash_text(place ? place : reader->path));
-    free(place);
     file->folder =
         pool_format(reader->pool, "%.*s", (int)(basename(reader->path) - reader->path), reader->path);
+    char *place = realpath(*file->folder ? file->folder : ".", NULL);
+    flow->identity = hash_pair(hash_text(flow->name), hash_text(place ? place : file->folder));
+    free(place);
     file->output_dir = pool_format(reader->pool, "%s.out", flow->name);
     return read_keys(reader, output, WORDS("dir")) &&
            read_path(reader, entry_get(output, "dir"), &file->output_dir);

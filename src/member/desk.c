@@ -1,5 +1,6 @@
 /* Answers clients. It keeps nothing about them: each request stands alone, and may be repeated. */
 #include "member/internal.h"
+#include "run/flow/flows.h"
 #include "run/root/queue.h"
 #include "run/root/stored.h"
 
@@ -99,6 +100,15 @@ static void on_poll(struct request *request, const struct poll *poll)
     for (; news.members_count < chart->count && news.members_count < MOST_MEMBERS_NAMED; news.members_count++)
         members[news.members_count] = chart->nodes[news.members_count].address;
     answer(request, MSG_NEWS, &news, poll->spec_hash == entry->spec->hash ? NULL : entry->spec->encoded);
+}
+
+static void on_flow_poll(struct request *request, const struct flow_poll *poll)
+{
+    struct flow_news news;
+    if (flows_answer(request->root->flows, poll, &request->pool, &news))
+        answer(request, MSG_FLOW_NEWS, &news, NULL);
+    else
+        ask_later(request);
 }
 
 static void on_locate(struct request *request, const struct locate *locate)
@@ -205,6 +215,8 @@ static void route_request(struct request *request, const struct packet *packet, 
         on_poll(request, body);
     else if (type == MSG_QUEUE_REQUEST)
         on_queue_request(request, body);
+    else if (type == MSG_FLOW_POLL)
+        on_flow_poll(request, body);
     else if (type == MSG_LOCATE)
         on_locate(request, body);
     else
@@ -215,7 +227,8 @@ void desk_on_request(struct member *member, const struct packet *packet, uint64_
 {
     int64_t type = packet->header.type;
     if (type != MSG_PUT && type != MSG_GET && type != MSG_STATUS_REQUEST && type != MSG_SUBMIT &&
-        type != MSG_POLL && type != MSG_LOCATE && type != MSG_QUEUE_REQUEST && type != MSG_COMMAND)
+        type != MSG_POLL && type != MSG_FLOW_POLL && type != MSG_LOCATE && type != MSG_QUEUE_REQUEST &&
+        type != MSG_COMMAND)
         return;
     struct request request = {member, member->run.root, route};
     void *body = packet_open(packet, &request.pool);

@@ -11,6 +11,7 @@ struct member *member_create(const struct member_options *options, int64_t now)
     tree_init(&member->tree, &member->out, &options->tree);
     run_init(&member->run, &member->tree, options->devices, options->devices_count);
     member->run.outlook.prospect = (struct prospect){options->is_desktop, options->price};
+    member->run.foreman.cores = options->command_cores;
     if (options->leave_in_us)
         member->run.gone_at = member->out.now + options->leave_in_us;
     return member;
@@ -101,6 +102,8 @@ static void on_local_packet(struct member *member, const struct event *event)
     void *body = packet_open(packet, &pool);
     if (body && event->kind == EVENT_STORE)
         on_store(member, packet, body);
+    else if (body && event->kind == EVENT_TASK)
+        foreman_on_outcome(&member->run.foreman, packet, body);
     else if (body)
         stepper_on_answer(&member->run.steppers[event->device],
                           packet->header.type == MSG_WORK_DONE ? body : NULL, packet->bulk);
@@ -121,6 +124,7 @@ static void handle(struct member *member, const struct event *event)
         break;
     case EVENT_STORE:
     case EVENT_WORKER:
+    case EVENT_TASK:
         on_local_packet(member, event);
         break;
     case EVENT_WORKER_DIED:

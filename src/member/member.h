@@ -9,7 +9,8 @@ struct member_options {
     struct tree_options tree;
     const struct device *devices;
     size_t devices_count;
-    int64_t leave_in_us; /* be gone by then; 0 to stay */
+    int64_t command_cores; /* lent to the shell tasks of flows */
+    int64_t leave_in_us;   /* be gone by then; 0 to stay */
     bool is_desktop;
     double price;  /* of a core for an hour */
     uint64_t seed; /* random, and another at each start */
@@ -23,6 +24,7 @@ enum event_kind {
     EVENT_STORE,       /* a packet from the state folder */
     EVENT_WORKER,      /* a packet from the worker of `device` */
     EVENT_WORKER_DIED, /* as `text` says; the member answers with ACTION_WORKER_STOP */
+    EVENT_TASK,        /* the outcome of an ACTION_TASK */
     EVENT_LEAVE,       /* hand everything over, then exit */
     EVENT_OWNER,       /* the machine's owner is here, as `text` says; or has gone, if that is NULL */
 };

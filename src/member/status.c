@@ -1,6 +1,7 @@
 /* The grid as gridtop shows it: exact on the root, and from the cached graph elsewhere. */
 #include "member/internal.h"
 #include "run/cost.h"
+#include "run/flow/flows.h"
 #include "run/root/coordinator.h"
 #include "run/root/queue.h"
 
@@ -13,6 +14,8 @@ struct job_status status_of_job(const struct member *member, const struct job_en
     const struct coordinator *coordinator = root ? root_coordinator(root, entry->record.run) : NULL;
     if (root)
         queue_explain(root, entry, &status, pool);
+    if (root && entry->record.is_flow)
+        flows_describe(root->flows, &status);
     if (!coordinator || entry->record.state != JOB_RUNNING)
         return status;
     double rate = forecast_rate(&coordinator->forecast);
@@ -91,7 +94,8 @@ static void name_state(const struct member *member, struct node_status *status)
     const struct vitals *vitals = member->run.root ? root_vitals(member->run.root, status->node.id) : NULL;
     status->link_rate = vitals ? vitals->link_rate : 0;
     status->link_delay_us = vitals ? vitals->link_delay_us : 0;
-    status->state = status->cells ? "working" : "idle";
+    bool runs_commands = vitals && flows_cores_held(member->run.root->flows, status->node.id, 0);
+    status->state = status->cells || runs_commands ? "working" : "idle";
     if (member->run.root && tree_suspects(&member->tree, status->node.id)) {
         status->state = "suspect";
         status->reason = "a neighbour cannot hear it";

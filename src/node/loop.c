@@ -93,6 +93,9 @@ static void act(struct loop *loop, const struct action *action)
     case ACTION_STORE:
         store_send(loop->parts.store, &action->packet);
         break;
+    case ACTION_TASK:
+        crew_send(loop->parts.crew, &action->packet);
+        break;
     case ACTION_LOG:
         if (!action->is_job_state || !loop->parts.patron)
             log_line(action->text);
@@ -203,6 +206,10 @@ static void on_ready(struct loop *loop, int fd)
         on_owner(loop);
     else if (parts->metrics && fd == metrics_fd(parts->metrics))
         metrics_serve(parts->metrics, write_metrics, parts->member);
+    if (fd == crew_fd(parts->crew) && crew_receive(parts->crew, &packet)) {
+        step(loop, (struct event){EVENT_TASK, &packet});
+        packet_unref(&packet);
+    }
     while (fd == store_fd(parts->store) && store_receive(parts->store, &packet)) {
         step(loop, (struct event){EVENT_STORE, &packet});
         packet_unref(&packet);
@@ -247,6 +254,7 @@ enum exit_code loop_run(const struct loop_parts *parts)
     struct loop loop = {*parts};
     net_watch(parts->net, parts->signal_fd, POLLIN);
     net_watch(parts->net, store_fd(parts->store), POLLIN);
+    net_watch(parts->net, crew_fd(parts->crew), POLLIN);
     if (parts->patron)
         net_watch(parts->net, patron_fd(parts->patron), POLLIN);
     if (parts->metrics)

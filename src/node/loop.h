@@ -8,12 +8,14 @@
 #include "node/owner.h"
 #include "node/patron.h"
 #include "store/store.h"
+#include "task/crew.h"
 
 /* The caller owns all of these. */
 struct loop_parts {
     struct member *member;
     struct net *net;
     struct store *store;
+    struct crew *crew;
     struct compute_options compute;
     const struct device *devices;
     size_t devices_count;

@@ -78,6 +78,7 @@ static bool open_member(struct node_process *node, const char *key_file, bool ke
     if (!node->settings.join.count)
         console_say("To add a machine, copy %s to it, and run there:\n    gridnode --join %s --key %s",
                     key_file, options.tree.self.address, key_file);
+    options.command_cores = node->settings.allow_commands ? parts->compute.threads : 0;
     randombytes_buf(&options.seed, sizeof options.seed);
     options.is_desktop = node->settings.owner.desktop || node->settings.owner.busy_when;
     options.price = node->settings.price;
@@ -86,11 +87,16 @@ static bool open_member(struct node_process *node, const char *key_file, bool ke
     return true;
 }
 
-static bool start_patron(struct node_process *node, struct error *error)
+/* The patron and the crew are clients of this node, like any other. */
+static bool start_clients(struct node_process *node, struct error *error)
 {
     struct address own = node->bound;
     if (address_is_wildcard(own.text))
         own = address_with_port("127.0.0.1:0", address_port(own.text));
+    const char *tasks = pool_format(&node->pool, "%s/tasks", store_path(node->parts.store));
+    node->parts.crew = crew_create(tasks, &node->key, own.text, error);
+    if (!node->parts.crew || !node->parts.patron)
+        return node->parts.crew != NULL;
     return patron_start(node->parts.patron, &node->key, own.text, store_identity(node->parts.store), error);
 }
 
@@ -116,13 +122,14 @@ static bool open_node(struct node_process *node, struct error *error)
         return false;
     parts->owner = watches_owner ? owner_watch_start(&settings->owner, error) : NULL;
     return (parts->owner || !watches_owner) && open_member(node, key_file, key_is_new, error) &&
-           (!parts->patron || start_patron(node, error));
+           start_clients(node, error);
 }
 
 static void close_node(struct node_process *node)
 {
     struct loop_parts *parts = &node->parts;
     patron_free(parts->patron);
+    crew_free(parts->crew);
     member_free(parts->member);
     if (parts->net)
         net_free(parts->net);
@@ -137,6 +144,7 @@ static void close_node(struct node_process *node)
 int main(int argc, char **argv)
 {
     compute_enter_worker(argc, argv);
+    crew_enter_hand(argc, argv);
     struct node_process node = {0};
     struct error error = {0};
     int exit_code = EXIT_DONE;

@@ -8,4 +8,4 @@ presence_dep = declare_dependency(
 )
 
 gridnode_sources = files('lending.c', 'loop.c', 'main.c', 'metrics.c', 'metrics_text.c', 'patron.c', 'settings.c', 'whereabouts.c')
-gridnode_deps = [member_dep, net_dep, store_dep, compute_dep, client_dep, presence_dep]
+gridnode_deps = [member_dep, net_dep, store_dep, compute_dep, client_dep, presence_dep, task_dep]

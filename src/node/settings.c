@@ -109,6 +109,8 @@ bool settings_read(struct settings *settings, int argc, char **argv, int *exit_c
         {"--leave-at", "TIME", "be gone by then: +90m, 17:30 or ISO 8601", .text = &leave_at},
         {"--price", "RATE", "what a core costs for an hour, for jobs with a budget; default 0",
          .text = &price},
+        {"--allow-commands", NULL, "also run the shell tasks of flows, as this user",
+         .flag = &s->allow_commands},
         {"--metrics", "ADDR", "serve Prometheus metrics at /metrics; the port defaults to 9470",
          .text = &s->metrics},
         {"--min-nodes", "N", "start the JOB once so many nodes are in", .integer = &s->min_nodes, .low = 1,

@@ -9,7 +9,7 @@ struct settings {
     text_list join;
     const char *listen, *advertise, *name, *zone, *key_path, *state, *devices, *metrics;
     int64_t threads, memory, disk, cpu_limit, fanout, timeout_us;
-    bool list_devices;
+    bool list_devices, allow_commands;
     struct owner_options owner;
     double price;
     int64_t leave_in_us; /* 0 to stay */

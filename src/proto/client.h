@@ -39,6 +39,9 @@ CODEC_STRUCT(node_status, NODE_STATUS_FIELDS);
 #define JOB_STATUS_FIELDS(X) \
     X(1, ONE, record, record) \
     X(2, REAL, cells_per_second) \
+    X(30, INT, tasks_running) \
+    X(31, INT, tasks_failed) \
+    X(32, INT, cores_wanted) /* by a flow's commands that run or are ready */ \
     X(3, BOOL, has_eta) \
     X(4, REAL, eta_s) \
     X(5, REAL, eta_low_s) \

@@ -1,6 +1,7 @@
 /* The descriptors of every record that the headers in this folder declare. */
 #include "proto/orders.h"
 #include "proto/peer.h"
+#include "proto/tasks.h"
 
 CODEC_DEFINE(tagged, TAGGED_FIELDS);
 CODEC_DEFINE(redirect, REDIRECT_FIELDS);
@@ -72,3 +73,11 @@ CODEC_DEFINE(tally, TALLY_FIELDS);
 CODEC_DEFINE(report, REPORT_FIELDS);
 CODEC_DEFINE(copy, COPY_FIELDS);
 CODEC_DEFINE(receipt, RECEIPT_FIELDS);
+
+CODEC_DEFINE(task_mark, TASK_MARK_FIELDS);
+CODEC_DEFINE(task_order, TASK_ORDER_FIELDS);
+CODEC_DEFINE(task_outcome, TASK_OUTCOME_FIELDS);
+CODEC_DEFINE(logbook_page, LOGBOOK_PAGE_FIELDS);
+CODEC_DEFINE(flow_poll, FLOW_POLL_FIELDS);
+CODEC_DEFINE(task_end, TASK_END_FIELDS);
+CODEC_DEFINE(flow_news, FLOW_NEWS_FIELDS);

@@ -75,7 +75,8 @@ CODEC_STRUCT(gauge, GAUGE_FIELDS);
     X(9, TEXT, stuck)   /* why no disk at all takes what it saves */ \
     X(10, INT, leaves_in_us) /* by its --leave-at; else 0 */ \
     X(20, REAL, link_rate) /* bytes a second that reach it; 0 until measured */ \
-    X(21, INT, link_delay_us)
+    X(21, INT, link_delay_us) \
+    X(30, INT, command_cores) /* 0 without --allow-commands */
 CODEC_STRUCT(vitals, VITALS_FIELDS);
 
 #define STOCK_ROW_FIELDS(X) X(1, ID, node) X(2, ONE, holding, holding)

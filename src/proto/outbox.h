@@ -15,6 +15,7 @@ enum action_kind {
     ACTION_WORKER_SEND,
     ACTION_WORKER_YIELD,
     ACTION_WORKER_STOP,
+    ACTION_TASK, /* the packet, to the processes that run tasks */
     ACTION_LOG,
     ACTION_EXIT, /* `text` is the cause, unless all is well */
 };

@@ -4,6 +4,7 @@
 
 #include "proto/orders.h"
 #include "proto/peer.h"
+#include "proto/tasks.h"
 
 /* Nodes that differ in this refuse each other. */
 enum { PROTOCOL_VERSION = 1 };
@@ -24,7 +25,9 @@ enum { PROTOCOL_VERSION = 1 };
     X(45, GUIDE, guide) X(46, GRAPH, graph) X(47, ACCUSE, subject) X(48, HELLO, hello) X(49, DISSOLVE, hello) \
     X(60, RECORD, record) X(61, RECORD_KEPT, receipt) X(62, SPEC_WANTED, receipt) \
     X(63, ASSIGNMENT, assignment) X(64, GRANT, grant) X(65, PARCEL, parcel) X(66, REPORT, report) \
-    X(67, COPY, copy) X(68, COPIED, tagged) X(69, DISCARD, erase)
+    X(67, COPY, copy) X(68, COPIED, tagged) X(69, DISCARD, erase) \
+    X(70, TASK_ORDER, task_order) X(71, TASK_STOP, task_mark) X(72, TASK_RUNNING, task_mark) \
+    X(73, TASK_OUTCOME, task_outcome) X(74, FLOW_POLL, flow_poll) X(75, FLOW_NEWS, flow_news)
 
 #define MESSAGE_NUMBER(number, name, body) MSG_##name = (number),
 enum message_type { MESSAGES(MESSAGE_NUMBER) };

@@ -82,7 +82,8 @@ CODEC_STRUCT(terms, TERMS_FIELDS);
     X(28, INT, submitted)     /* the first intent, which orders the queue */ \
     X(60, ID, seat)           /* of the latest submission */ \
     X(29, ID, token)          /* of the latest submission, so that a repeat changes nothing */ \
-    X(30, TEXT, warnings)     /* from compiling the kernel */
+    X(30, TEXT, warnings)     /* from compiling the kernel */ \
+    X(70, BOOL, is_flow)      /* its steps are tasks */
 CODEC_STRUCT(record, RECORD_FIELDS);
 
 /* A step at which the monitor or a probe is due. A monitor row at a last step that was later raised stays

@@ -33,7 +33,8 @@ struct job_entry {
     int64_t incomplete_since; /* when its newest checkpoint was found to have a hole; else 0 */
     struct ticket ticket;
     bool needs_input;
-    char *note; /* for its latest submitter */
+    bool has_commands; /* a flow competes for nodes only while some run or are ready */
+    char *note;        /* for its latest submitter */
 };
 
 struct jobs {

@@ -6,6 +6,8 @@ run_dep = declare_dependency(
       'meter.c', 'orders.c', 'reporter.c', 'run.c', 'saver.c', 'script.c', 'spec.c', 'split.c', 'stepper.c',
       'tally.c', 'vault.c',
       'cost.c', 'root/discount.c', 'root/allot.c', 'root/queue.c', 'root/queue_desk.c', 'root/queue_model.c', 'books.c', 'outlook.c',
+      'flow/director.c', 'flow/dispatch.c', 'flow/estimates.c', 'flow/flows.c', 'flow/foreman.c', 'flow/logbook.c',
+      'flow/schedule.c', 'flow/seats.c', 'flow/taskboard.c',
       'root/balance.c', 'root/blame.c', 'root/checkpoints.c', 'root/coordinator.c', 'root/credits.c', 'root/input.c',
       'root/journal.c', 'root/keeper.c', 'root/muster.c', 'root/root.c', 'root/stored.c', 'root/submit.c', 'root/worth.c',
     ),

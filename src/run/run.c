@@ -1,5 +1,6 @@
 #include "run/run.h"
 
+#include "run/flow/flows.h"
 #include "run/root/root.h"
 
 #include <math.h>
@@ -20,6 +21,7 @@ void run_init(struct run *run, struct tree *tree, const struct device *devices, 
         .reporter = {tree, &run->jobs, &run->book, .send_at = NEVER},
         .vault = {tree, &run->reporter},
         .saver = {tree},
+        .foreman = {tree},
         .copier = {tree, &run->jobs},
         .shop = {tree, &run->reporter, &run->saver},
     };
@@ -40,6 +42,7 @@ void run_free(struct run *run)
     spec_unref(run->shop.spec);
     copier_clear(&run->copier);
     saver_free(&run->saver);
+    foreman_free(&run->foreman);
     vault_free(&run->vault);
     reporter_free(&run->reporter);
     order_book_free(&run->book);
@@ -52,7 +55,7 @@ void run_free(struct run *run)
 static struct spec *served_spec(const struct run *run, const struct grant *grant)
 {
     const struct job_entry *entry = jobs_find(&run->jobs, run->shop.run);
-    struct spec *latest = entry ? entry->spec : NULL;
+    struct spec *latest = entry && !entry->record.is_flow ? entry->spec : NULL;
     if (!grant->attempt)
         return latest && run->shop.spec && latest->hash == run->shop.spec->hash ? run->shop.spec : latest;
     if (run->shop.spec && run->shop.spec->hash == grant->spec_hash)
@@ -104,6 +107,7 @@ void run_follow_tree(struct run *run)
         vault_report_all(&run->vault);
     }
     saver_follow_tree(&run->saver);
+    foreman_follow_tree(&run->foreman);
     vec_each (neighbour, &tree->new_neighbours) {
         jobs_greet(&run->jobs, *neighbour);
         if (*neighbour != tree->self->parent)
@@ -154,6 +158,8 @@ static bool on_timeless(struct run *run, const struct packet *packet, void *body
         return true;
     case MSG_CHUNK:
         copier_on_chunk(&run->copier, body, packet->bulk);
+        if (run->root)
+            flows_on_chunk(run->root->flows, body, packet->bulk);
         for (size_t i = 0; i < run->devices_count; i++)
             fetch_on_chunk(run->steppers[i].fetch, body, packet->bulk);
         return true;
@@ -163,6 +169,20 @@ static bool on_timeless(struct run *run, const struct packet *packet, void *body
     default:
         return false;
     }
+}
+
+/* An attempt may be under way across a change of root, so only orders must be of this epoch. */
+static void on_task(struct run *run, const struct packet *packet, void *body, bool in_epoch)
+{
+    int64_t type = packet->header.type;
+    if (type == MSG_TASK_ORDER && in_epoch)
+        foreman_on_order(&run->foreman, packet, body);
+    else if (type == MSG_TASK_STOP && in_epoch)
+        foreman_on_stop(&run->foreman, body);
+    else if (type == MSG_TASK_RUNNING && run->root)
+        flows_on_running(run->root->flows, packet->header.from, body);
+    else if (type == MSG_TASK_OUTCOME && run->root)
+        flows_on_outcome(run->root->flows, packet->header.from, body);
 }
 
 static void on_current(struct run *run, const struct packet *packet, const void *body)
@@ -187,6 +207,8 @@ void run_on_packet(struct run *run, const struct packet *packet)
     }
     struct pool pool = {0};
     void *body = packet_open(packet, &pool);
+    if (body)
+        on_task(run, packet, body, in_epoch);
     if (body && !on_timeless(run, packet, body) && in_epoch)
         on_current(run, packet, body);
     pool_free(&pool);
@@ -224,6 +246,7 @@ static void report_vitals(struct run *run)
         .node = tree->id,
         .leaving = tree->leaving,
         .away = run->away,
+        .command_cores = run->foreman.cores,
         .room = run->vault.room,
         .cramped = !outbox_due(tree->out, run->vault.cramped_until),
         .behind =
@@ -272,6 +295,7 @@ void run_advance(struct run *run)
     }
     jobs_advance(&run->jobs);
     saver_advance(&run->saver);
+    foreman_advance(&run->foreman, run->away != NULL);
     for (size_t i = 0; i < run->devices_count; i++)
         stepper_advance(&run->steppers[i]);
     if (run->tree->phase != TREE_MEMBER)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "run/copier.h"
+#include "run/flow/foreman.h"
 #include "run/outlook.h"
 #include "run/stepper.h"
 #include "run/vault.h"
@@ -22,6 +23,7 @@ struct run {
     struct copier copier;
     struct workshop shop;
     struct outlook outlook;
+    struct foreman foreman;
     struct root *root; /* only on the root */
 
     int64_t gone_at; /* the time by which this node must have left, or NEVER */

@@ -10,6 +10,8 @@ struct spec {
     uint64_t hash;
     const struct job *job;
     const struct plan *plan;
+    const struct flow *flow; /* NULL for a simulation; else the job and the plan are only its outline */
+    struct flow_links links;
 };
 
 /* Takes a reference of its own to the bytes. */

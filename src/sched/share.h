@@ -19,6 +19,7 @@ struct share_job {
     int64_t arrival;
     uint64_t owner;
     size_t zone, home;    /* where it must run, and where it would rather; 0 for anywhere */
+    bool has_commands;    /* it can use only hosts that run them */
     bool is_stalled;      /* it could not start, and gets hosts only while no other job has any */
     int64_t expected_end; /* if that is known to be before its lease ends; else 0 */
 
@@ -37,7 +38,7 @@ struct share_host {
     double price;        /* of a core for a unit of time */
     size_t zone;         /* from 1 */
     int64_t from, until; /* when it is expected to be there; it gets no job before `from` */
-    bool is_server;
+    bool is_server, runs_commands;
     struct share_job *was; /* whom it has served so far */
 
     struct share_job *job; /* the answer */

@@ -23,7 +23,8 @@ static inline bool share_is_present(const struct share_grid *grid, const struct 
 
 static inline bool share_is_open_to(const struct share_host *host, const struct share_job *job)
 {
-    return (!host->is_reserved || job->reserved_cores) && (!job->zone || job->zone == host->zone);
+    return (!host->is_reserved || job->reserved_cores) && (!job->zone || job->zone == host->zone) &&
+           (!job->has_commands || host->runs_commands);
 }
 
 void share_add_host(struct profile *profile, const struct share_host *host, int64_t not_before);

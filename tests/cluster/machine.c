@@ -92,6 +92,8 @@ static void act(struct machine *machine, const struct action *action)
     case ACTION_WORKER_STOP:
         worker_stop(worker);
         break;
+    case ACTION_TASK: /* no simulated client submits a flow */
+        break;
     case ACTION_LOG:
         world_trace(world, machine->host.name, "%s", action->text);
         audit_log(machine, action->text);

@@ -61,9 +61,29 @@ static void print_text(const struct job *job, struct estimate estimate, const te
     free(name);
 }
 
+/* A simulation's job file is read in full only when its task starts, as its inputs may not exist before. */
+static bool check_flow(const struct flow *flow, bool as_json)
+{
+    json_int_t simulations = 0, tasks = (json_int_t)flow->tasks_count;
+    for (size_t t = 0; t < flow->tasks_count; t++)
+        simulations += !flow_task_is_command(&flow->tasks[t]);
+    char *name = plain_line(flow->name);
+    if (as_json)
+        describe_print(json_pack("{so sI sI sI s[]}", "name", plain_json(flow->name), "tasks", tasks,
+                                 "simulations", simulations, "files", (json_int_t)flow->files_count,
+                                 "warnings"));
+    else
+        printf("%s is a valid flow. Commands: %lld, simulations: %lld, files: %zu\n", name,
+               tasks - simulations, simulations, flow->files_count);
+    free(name);
+    return true;
+}
+
 static bool check(struct job_file *file, bool as_json, struct error *error)
 {
     const char *compiled = "";
+    if (file->flow)
+        return check_flow(file->flow, as_json);
     if (!compile(&file->job, &file->pool, &compiled, error))
         return false;
     text_list warnings = {0};

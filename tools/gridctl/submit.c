@@ -22,7 +22,8 @@ static int submit(struct job_file *file, const struct common *common, struct ses
 {
     struct error error;
     struct key key;
-    if (waits ? !session_check_output(file, &options, &error) : !screen_kernel(&file->job, common, &error))
+    if (waits ? !session_check_output(file, &options, &error)
+              : !file->flow && !screen_kernel(&file->job, common, &error))
         return console_fail(&error);
     struct session *session = common_open_session(common, &options, &key, &error);
     bool ok = session && session_submit(session, file, &error);

@@ -1,5 +1,6 @@
 /* Which job each node serves. The queue says which it should; the graph follows once the old job has
  * taken its blocks away. */
+#include "run/flow/flows.h"
 #include "run/root/coordinator.h"
 
 void allotments_follow_tree(struct root *root)
@@ -52,6 +53,21 @@ bool root_has_nodes_for(const struct root *root, uint64_t run)
     return false;
 }
 
+/* A command cannot be handed over, so it runs to its end first. */
+static bool awaits_commands(const struct root *root, const struct allotment *allotment)
+{
+    return allotment->wanted != allotment->serving && allotment->serving &&
+           flows_cores_held(root->flows, allotment->node, allotment->serving);
+}
+
+bool root_awaits_commands(const struct root *root, uint64_t run)
+{
+    for (size_t i = 0; i < root->allotments_count; i++)
+        if (root->allotments[i].wanted == run && awaits_commands(root, &root->allotments[i]))
+            return true;
+    return false;
+}
+
 bool root_job_needs(const struct root *root, uint64_t node)
 {
     vec_each (coordinator, &root->coordinators)
@@ -67,7 +83,7 @@ void allotments_advance(struct root *root)
         if (allotment->wanted == allotment->serving)
             continue;
         const struct coordinator *old = root_coordinator(root, allotment->serving);
-        if (old && coordinator_has_owner(old, allotment->node))
+        if ((old && coordinator_has_owner(old, allotment->node)) || awaits_commands(root, allotment))
             continue;
         allotment->serving = allotment->wanted;
         tree_set_run(root->tree, allotment->node, allotment->wanted);

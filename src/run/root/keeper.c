@@ -262,7 +262,7 @@ static void make_room(struct round *round)
 /* Results that are lost before they are fetched must be computed again. */
 static void watch_results(struct root *root, struct job_entry *entry)
 {
-    if (entry->record.state != JOB_DONE || !entry->spec)
+    if (entry->record.state != JOB_DONE || !entry->spec || entry->spec->flow)
         return;
     if (entry->record.fetched || stored_has_results(root, entry)) {
         entry->incomplete_since = 0;

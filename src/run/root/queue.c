@@ -15,14 +15,16 @@
 
 bool queue_holds(const struct job_entry *entry)
 {
-    return entry->spec && job_state_is_active(entry->record.state) && !entry->record.pause_wanted;
+    return entry->spec && job_state_is_active(entry->record.state) && !entry->record.pause_wanted &&
+           (!entry->record.is_flow || entry->has_commands);
 }
 
 static void notice_stall(struct root *root, struct job_entry *entry)
 {
     struct ticket *ticket = &entry->ticket;
     const struct coordinator *coordinator = root_coordinator(root, entry->record.run);
-    if (!coordinator || coordinator->attempt || entry->record.state != JOB_WAITING)
+    if (!coordinator || coordinator->attempt || entry->record.state != JOB_WAITING ||
+        root_awaits_commands(root, entry->record.run))
         ticket->sound_at = root->out->now;
     if (coordinator && coordinator->attempt)
         ticket->stalled_until = 0;

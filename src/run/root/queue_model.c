@@ -81,6 +81,7 @@ static void add_host(struct queue_model *model, const struct root *root, const s
                               .zone = add_zone(model, node->zone),
                               .from = stay.from,
                               .until = stay.until,
+                              .runs_commands = vitals->command_cores > 0,
                               .is_server = !vitals->prospect.is_desktop};
     for (size_t d = 0; d < vitals->devices_count && d < GRID_MAX_DEVICES; d++) {
         host.cores += clamp64(vitals->devices[d].threads, 0, INT32_MAX);
@@ -141,6 +142,7 @@ static void describe_needs(const struct queue_model *model, const struct root *r
                       entry->record.min_nodes > (int64_t)root->tree->chart->count;
     job->settle =
         LEAST_USEFUL_STAY_US + 2 * job->memory / max64((int64_t)model->nodes.count, 1) / MOVE_BYTES_PER_US;
+    job->has_commands = entry->spec->flow != NULL;
     job->cores = clamp64(needs->cores, 0, INT32_MAX);
     job->length = !job->cores ? books_rules(&root->jobs->books).turn_us
                   : needs->time_us > 0

@@ -1,5 +1,6 @@
 #include "run/root/root.h"
 
+#include "run/flow/flows.h"
 #include "run/root/coordinator.h"
 #include "run/root/keeper.h"
 #include "run/root/queue.h"
@@ -17,6 +18,7 @@ struct root *root_create(struct tree *tree, struct jobs *jobs, struct saver *sav
     struct root *root = mem_zeroed(1, sizeof *root);
     *root = (struct root){tree, tree->out, jobs, saver, tree->out->now};
     root->keeper = keeper_create(root);
+    root->flows = flows_create(root);
     vec_each (entry, &jobs->all)
         (*entry)->incomplete_since = 0;
     jobs->has_news = true;
@@ -42,6 +44,7 @@ void root_free(struct root *root)
     free(root->allotments);
     vec_free(&root->queue.lease_ends);
     keeper_free(root->keeper);
+    flows_free(root->flows);
     while (root->roster.count)
         drop_row(root, root->roster.count - 1);
     vec_free(&root->roster);
@@ -71,6 +74,7 @@ void root_follow_tree(struct root *root)
     vec_each (coordinator, &root->coordinators)
         coordinator_follow_tree(*coordinator, new_census);
     keeper_follow_tree(root->keeper);
+    flows_follow_tree(root->flows);
     root_poke(root);
 }
 
@@ -213,7 +217,8 @@ static void appoint_coordinators(struct root *root)
         bool was_stepping = record->state == JOB_RUNNING || record->state == JOB_RECOVERING;
         if (record->pause_wanted)
             jobs_set_state(root->jobs, *entry, JOB_PAUSED, "");
-        else if ((*entry)->spec && !root->tree->leaving && (*entry)->held_until <= root->out->now &&
+        else if ((*entry)->spec && !record->is_flow && !root->tree->leaving &&
+                 (*entry)->held_until <= root->out->now &&
                  (was_stepping || root_has_nodes_for(root, record->run)))
             vec_push(&root->coordinators, coordinator_create(root, *entry));
     }
@@ -232,6 +237,7 @@ static void lead_jobs(struct root *root)
         root_poke(root);
     }
     allotments_advance(root);
+    flows_advance(root->flows);
 }
 
 /* The root goes last, once it has nothing else to see to. */
@@ -241,8 +247,8 @@ static void release_leavers(struct root *root)
     bool others_leave = false;
     for (size_t i = chart->count; i-- > 0;) {
         uint64_t id = chart->nodes[i].id;
-        if (!chart->nodes[i].leaving ||
-            (!i && (others_leave || root->coordinators.count || root->saver->chunks.count)))
+        if (!chart->nodes[i].leaving || (!i && (others_leave || root->coordinators.count ||
+                                                root->saver->chunks.count || !flows_flush(root->flows))))
             continue;
         others_leave = true;
         if (!keeper_needs(root->keeper, id) && !root_job_needs(root, id)) {

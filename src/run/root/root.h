@@ -37,6 +37,7 @@ struct root {
     struct map roster_by_node;
     struct catalog catalog;
     struct keeper *keeper;
+    struct flows *flows;
     VEC(struct coordinator *) coordinators;
     struct allotment *allotments; /* as the chart's nodes */
     size_t allotments_count;
@@ -76,6 +77,8 @@ uint64_t root_allotted(const struct root *root, uint64_t node);
 bool root_has_nodes_for(const struct root *root, uint64_t run);
 /* Whether the node is allotted to that job, and its former job has let it go. */
 bool root_serves(const struct root *root, uint64_t node, uint64_t run);
+/* Whether a node that is allotted to that job is still finishing another's commands. */
+bool root_awaits_commands(const struct root *root, uint64_t run);
 /* Whether some job would lose something if this node went now. */
 bool root_job_needs(const struct root *root, uint64_t node);
 void allotments_follow_tree(struct root *root);

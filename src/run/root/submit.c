@@ -32,7 +32,7 @@ static void announce(struct root *root, struct job_entry *entry, enum job_state 
 /* A run cannot go back, and the monitor's last row cannot be added to a step that is stored without it. */
 static bool can_reach(const struct record *record, const struct job *job)
 {
-    return record->step < job->steps ||
+    return record->is_flow || record->step < job->steps ||
            (record->step == job->steps &&
             (record->steps == job->steps || !job->monitor.every || job->steps % job->monitor.every == 0));
 }
@@ -100,8 +100,8 @@ static void renew(struct root *root, struct job_entry *entry, const struct submi
     struct record *record = &entry->record;
     bool was_active = job_state_is_active(record->state),
          keeps_outputs = !entry->spec || same_outputs(entry->spec, spec);
-    bool was_done = record->state == JOB_DONE && record->steps == spec->job->steps && keeps_outputs &&
-                    (record->spec_hash == spec->hash || !spec->job->monitor.has_until);
+    bool was_done = !spec->flow && record->state == JOB_DONE && record->steps == spec->job->steps &&
+                    keeps_outputs && (record->spec_hash == spec->hash || !spec->job->monitor.has_until);
     if (!keeps_outputs) {
         bool keeps_rows = entry->spec->plan->journal_id == spec->plan->journal_id;
         record->outputs_from = record->checkpoint_step > 0 ? record->checkpoint_step + 1 : 0;
@@ -113,6 +113,9 @@ static void renew(struct root *root, struct job_entry *entry, const struct submi
     record->spec_hash = spec->hash;
     record->name = spec->job->name;
     record->steps = spec->job->steps;
+    record->is_flow = spec->flow != NULL;
+    if (spec->flow && !was_active)
+        record->step = record->active_us = 0;
     record->owner = submit->owner;
     record->priority = submit->priority;
     record->token = submit->token;
@@ -133,6 +136,9 @@ static void renew(struct root *root, struct job_entry *entry, const struct submi
 static const char *note_on(const struct root *root, const struct job_entry *entry, struct pool *pool)
 {
     const struct record *record = &entry->record;
+    if (record->is_flow)
+        return pool_format(pool, "job %" PRId64 " is a flow of %" PRId64 " task%s", record->id, record->steps,
+                           record->steps == 1 ? "" : "s");
     if (record->state == JOB_DONE)
         return pool_format(pool, "job %" PRId64 " is done, at step %" PRId64 "; collecting its results",
                            record->id, record->step);
@@ -182,7 +188,8 @@ static struct job_entry *take_submission(struct root *root, const struct submit 
         pool_free(&pool);
         return NULL;
     }
-    const char *why = entry || submit->restart ? NULL : why_new(root, spec->job, identity, &pool);
+    const char *why =
+        entry || submit->restart || spec->flow ? NULL : why_new(root, spec->job, identity, &pool);
     if (!entry)
         entry = add_run(root, submit, identity);
     entry->record.terms = terms;

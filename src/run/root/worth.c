@@ -46,7 +46,7 @@ enum worth appraise(const struct appraisal *job, struct stock *stock)
         worth = appraise_checkpoint(job, stock, is_fetched);
     else if (object.series == SERIES_INPUT)
         worth = is_fetched ? WORTH_NOTHING : job->newest_copies ? WORTH_FALLBACK : WORTH_KEEPING;
-    else if (object.series != plan->journal_id &&
+    else if (!record->is_flow && object.series != plan->journal_id &&
              (!plan_series(plan, object.series) || object.step < record->fetched_to))
         worth = WORTH_SPARE;
     return worth > WORTH_FETCHED_JOB && (is_fetched || record->state == JOB_CANCELLED) ? WORTH_FETCHED_JOB

@@ -1,0 +1,257 @@
+#include "client/courier.h"
+
+#include "client/console.h"
+#include "client/describe.h"
+#include "client/partial.h"
+#include "client/plain.h"
+#include "os/clock.h"
+#include "os/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+/* A file that the root still wants this long after it was stored has been lost. */
+#define REPORT_DELAY_US (2 * SECOND)
+
+struct delivery {
+    uint64_t hash; /* of the outcome that was written; 0 if none was */
+    bool is_done, is_reused;
+    const char *node, *cause;
+    int64_t run_us;
+};
+
+struct courier {
+    struct pipeline *pipeline;
+    const struct tracker *tracker;
+    const struct flow *flow;
+    struct pool pool;
+    struct folder folder;
+    struct blob_folder sources, results; /* either fd may be -1 */
+    struct flow_poll poll;
+    struct delivery *deliveries;
+    int64_t *sent_us; /* for each file */
+};
+
+static bool open_sources(const struct job_file *file, struct blob_folder *sources, struct error *error)
+{
+    const char *path = *file->folder ? file->folder : ".";
+    *sources = (struct blob_folder){open(path, O_PATH | O_DIRECTORY | O_CLOEXEC), file->folder};
+    return sources->fd >= 0 || error_set(error, EXIT_BAD_INPUT, "cannot open %s: %s", path, strerror(errno));
+}
+
+bool courier_describe_sources(struct job_file *file, struct error *error)
+{
+    struct blob_folder sources;
+    bool ok = open_sources(file, &sources, error);
+    for (struct flow_file *at = file->flow->files; ok && at < file->flow->files + file->flow->files_count;
+         at++)
+        ok = at->maker != FLOW_NO_MAKER || blob_describe(sources, at->path, &file->pool, &at->blob, error);
+    files_close(sources.fd);
+    if (!ok)
+        error->code = EXIT_BAD_INPUT;
+    return ok;
+}
+
+struct courier *courier_open(struct pipeline *pipeline, const struct tracker *tracker,
+                             const struct job_file *file, const struct folder_claim *claim,
+                             struct error *error)
+{
+    struct courier *courier = mem_zeroed(1, sizeof *courier);
+    *courier = (struct courier){pipeline, tracker, tracker->flow, .folder.fd = -1, .sources.fd = -1};
+    courier->poll.run = tracker->poll.run;
+    courier->deliveries = pool_alloc(&courier->pool, tracker->flow->tasks_count, sizeof *courier->deliveries);
+    courier->sent_us = pool_alloc(&courier->pool, tracker->flow->files_count, sizeof *courier->sent_us);
+    if ((file && !open_sources(file, &courier->sources, error)) ||
+        (claim && !folder_open(&courier->folder, claim, error))) {
+        courier_close(courier);
+        return NULL;
+    }
+    courier->results = (struct blob_folder){courier->folder.fd,
+                                            pool_format(&courier->pool, "%s/", claim ? claim->path : "")};
+    return courier;
+}
+
+void courier_close(struct courier *courier)
+{
+    if (!courier)
+        return;
+    folder_close(&courier->folder);
+    files_close(courier->sources.fd);
+    pool_free(&courier->pool);
+    free(courier);
+}
+
+static bool is_as_submitted(struct courier *courier, const struct flow_file *file, struct error *error)
+{
+    struct blob now;
+    return blob_describe(courier->sources, file->path, &courier->pool, &now, error) &&
+           (blob_equal(&now, &file->blob) ||
+            error_set(error, EXIT_BAD_INPUT, "%s%s has changed since the flow was submitted; submit it again",
+                      courier->sources.name, file->path));
+}
+
+static enum fetch_result send_sources(struct courier *courier, const struct flow_news *news,
+                                      struct error *error)
+{
+    enum fetch_result result = FETCH_DONE;
+    for (size_t i = 0; result == FETCH_DONE && i < news->wanted_count; i++) {
+        uint64_t index = (uint64_t)news->wanted[i];
+        if (index >= courier->flow->files_count || courier->flow->files[index].maker != FLOW_NO_MAKER ||
+            (courier->sent_us[index] && clock_now() < courier->sent_us[index] + REPORT_DELAY_US))
+            continue;
+        const struct flow_file *file = &courier->flow->files[index];
+        result =
+            is_as_submitted(courier, file, error)
+                ? blob_put(courier->pipeline, news->address, courier->poll.run, courier->sources, file, error)
+                : FETCH_FAILED;
+        courier->sent_us[index] = result == FETCH_DONE ? clock_now() : 0;
+    }
+    return result;
+}
+
+/* A file that is already right is left alone, so that tools which go by its time see no change. */
+static enum fetch_result write_file(struct courier *courier, const char *path, const struct blob *blob,
+                                    struct error *error)
+{
+    struct pool pool = {0};
+    struct stat status;
+    struct blob present;
+    bool is_right = !fstatat(courier->results.fd, path, &status, 0) && status.st_size == blob->size &&
+                    blob_describe(courier->results, path, &pool, &present, error) &&
+                    blob_equal(&present, blob);
+    pool_free(&pool);
+    enum fetch_result result = is_right ? FETCH_DONE
+                               : blob_is_sane(blob)
+                                   ? blob_get(courier->pipeline, courier->poll.run, courier->results,
+                                              &(struct flow_file){path, .blob = *blob}, error)
+                                   : FETCH_HOLE;
+    if (result == FETCH_HOLE)
+        error_format(error, EXIT_JOB_FAILED,
+                     "waiting for %s, whose holders are away or cannot be reached from here", path);
+    return result;
+}
+
+static void tell_failure(const struct courier *courier, const struct flow_task *task,
+                         const struct task_outcome *outcome, const char *log)
+{
+    if (*outcome->log_end)
+        console_say("task '%s' %s, on %s. Its log, %s%s, ends:\n%s", task->name, outcome->cause,
+                    outcome->node, courier->results.name, log, outcome->log_end);
+    else
+        console_say("task '%s' %s, on %s. It printed nothing.", task->name, outcome->cause, outcome->node);
+}
+
+static enum fetch_result deliver(struct courier *courier, const struct task_end *end, struct error *error)
+{
+    const struct flow_task *task = &courier->flow->tasks[end->task];
+    const struct task_outcome *outcome = &end->outcome;
+    uint64_t hash = codec_hash(&task_outcome_codec, outcome);
+    if (courier->deliveries[end->task].hash == hash)
+        return FETCH_DONE;
+    bool is_done = outcome->verdict == VERDICT_DONE;
+    char *log = mem_format(FLOW_LOG_FOLDER "/%s.log", task->name);
+    enum fetch_result result = write_file(courier, log, &outcome->log, error);
+    /* A failure is worth telling even if its log is gone. */
+    if (!is_done && result != FETCH_FAILED) {
+        tell_failure(courier, task, outcome, log);
+        result = FETCH_DONE;
+    }
+    free(log);
+    for (size_t i = 0; result == FETCH_DONE && i < outcome->outputs_count && i < task->outputs_count; i++)
+        result =
+            write_file(courier, courier->flow->files[task->outputs[i]].path, &outcome->outputs[i], error);
+    if (result == FETCH_DONE)
+        courier->deliveries[end->task] = (struct delivery){hash,
+                                                           is_done,
+                                                           end->reused,
+                                                           pool_text(&courier->pool, outcome->node),
+                                                           pool_text(&courier->pool, outcome->cause),
+                                                           outcome->run_us};
+    return result;
+}
+
+static enum fetch_result write_results(struct courier *courier, const struct flow_news *news,
+                                       struct error *error)
+{
+    enum fetch_result result = FETCH_DONE;
+    if (courier->poll.round != news->round)
+        courier->poll.cursor = 0;
+    courier->poll.round = news->round;
+    for (const struct task_end *end = news->ends; result == FETCH_DONE && end < news->ends + news->ends_count;
+         end++) {
+        result = (uint64_t)end->task < courier->flow->tasks_count ? deliver(courier, end, error) : FETCH_DONE;
+        courier->poll.cursor = result == FETCH_DONE ? end->cursor : courier->poll.cursor;
+    }
+    return result;
+}
+
+enum courier_news courier_advance(struct courier *courier, struct error *error)
+{
+    struct pool pool = {0};
+    const struct flow_news *news =
+        contact_ask(courier->pipeline->contact,
+                    (struct request){MSG_FLOW_POLL, &courier->poll, MSG_FLOW_NEWS}, &pool, error);
+    bool is_ours = news && news->spec_hash == courier->tracker->poll.spec_hash;
+    bool sends = is_ours && courier->sources.fd >= 0 && news->wanted_count;
+    bool writes = is_ours && courier->results.fd >= 0;
+    enum fetch_result sent = sends ? send_sources(courier, news, error) : FETCH_DONE;
+    enum fetch_result written =
+        writes && sent != FETCH_FAILED ? write_results(courier, news, error) : FETCH_DONE;
+    bool has_more = sends || (writes && news->has_more);
+    pool_free(&pool);
+    if (news && !is_ours)
+        error_format(error, EXIT_JOB_FAILED, "the flow was changed or forgotten");
+    if (!news || sent == FETCH_FAILED || written == FETCH_FAILED)
+        return COURIER_FAILED;
+    if (!is_ours || sent == FETCH_HOLE || written == FETCH_HOLE)
+        return COURIER_HELD_UP;
+    return has_more ? COURIER_BUSY : COURIER_CURRENT;
+}
+
+static int64_t count_done(const struct courier *courier, bool only_reused)
+{
+    int64_t count = 0;
+    for (size_t t = 0; t < courier->flow->tasks_count; t++)
+        count += courier->deliveries[t].is_done && (!only_reused || courier->deliveries[t].is_reused);
+    return count;
+}
+
+bool courier_has_all(const struct courier *courier)
+{
+    return count_done(courier, false) == (int64_t)courier->flow->tasks_count;
+}
+
+const char *courier_describe(const struct courier *courier, struct pool *pool)
+{
+    int64_t reused = count_done(courier, true), ran = count_done(courier, false) - reused;
+    const char *text = pool_format(pool, "%" PRId64 " task%s ran", ran, ran == 1 ? "" : "s");
+    return reused ? pool_format(pool, "%s, and %" PRId64 " had run before", text, reused) : text;
+}
+
+static json_t *describe_task(const struct flow_task *task, const struct delivery *delivery)
+{
+    const char *state = !delivery->hash ? "not run" : delivery->is_done ? "done" : "failed";
+    return json_pack("{so ss sb so sf so}", "name", plain_json(task->name), "state", state, "reused",
+                     delivery->is_reused, "node", describe_optional(delivery->node), "seconds",
+                     (double)delivery->run_us / SECOND, "reason", describe_optional(delivery->cause));
+}
+
+bool courier_write_summary(struct courier *courier, struct error *error)
+{
+    const struct flow *flow = courier->flow;
+    const struct record *record = &courier->tracker->news->job.record;
+    for (size_t f = 0; f < flow->files_count; f++)
+        if (!strcmp(flow->files[f].path, FOLDER_SUMMARY))
+            return true; /* the user's own file has the name */
+    json_t *tasks = json_array();
+    for (size_t t = 0; t < flow->tasks_count; t++)
+        json_array_append_new(tasks, describe_task(&flow->tasks[t], &courier->deliveries[t]));
+    json_t *summary =
+        json_pack("{so sI sI sf so}", "name", plain_json(record->name), "id", (json_int_t)record->id, "steps",
+                  (json_int_t)record->step, "seconds", (double)record->active_us / SECOND, "tasks", tasks);
+    bool ok = partial_write_json(&courier->folder, FOLDER_SUMMARY, summary, error);
+    json_decref(summary);
+    return ok;
+}

@@ -1,0 +1,87 @@
+/* About the tasks of flows: from the root to the node that runs one, back again, and on to a client. */
+#pragma once
+
+#include "job/flow.h"
+#include "proto/client.h"
+
+/* Stored and sent by number. */
+enum task_verdict {
+    VERDICT_DONE,
+    VERDICT_FAILED,
+    VERDICT_HOPELESS, /* a failure that another attempt would only repeat */
+    VERDICT_STRANDED, /* an input could not be had */
+    VERDICT_STOPPED,
+};
+
+// clang-format off
+/* An attempt is known by its key: a hash of what the task does, and of the content of its inputs.
+ * `task_stop` ends one. `task_running` tells a new root of one that an earlier root began. */
+#define TASK_MARK_FIELDS(X) X(1, ID, run) X(2, ID, key) X(3, INT, cores) /* 0 for a simulation */
+CODEC_STRUCT(task_mark, TASK_MARK_FIELDS);
+
+/* Each is answered by one `task_outcome`. */
+#define TASK_ORDER_FIELDS(X) \
+    X(1, ONE, mark, task_mark) \
+    X(2, ONE, task, flow_task)    /* without its lists of files; time_us is the limit in this zone */ \
+    X(3, LIST, inputs, flow_file) /* each with its blob */ \
+    X(4, TEXTS, outputs) \
+    X(5, TEXT, owner) \
+    X(6, INT, priority)
+CODEC_STRUCT(task_order, TASK_ORDER_FIELDS);
+
+#define TASK_OUTCOME_FIELDS(X) \
+    X(1, ONE, mark, task_mark) \
+    X(2, INT, verdict) \
+    X(3, TEXT, cause)        /* of a failure, in words that follow the task's name */ \
+    X(4, TEXT, log_end)      /* likewise */ \
+    X(5, LIST, outputs, blob) \
+    X(6, ONE, log, blob) \
+    X(7, INT, run_us) \
+    X(8, INT, staged_bytes)  /* of inputs that came as pieces */ \
+    X(9, INT, staged_us) \
+    /* The root adds the rest. */ \
+    X(10, ID, name_hash) \
+    X(11, TEXT, node) \
+    X(12, INT, intent)       /* the flow's, when this came; a failure holds only as long as that does */ \
+    X(13, INT, stamp_ms)     /* of two outcomes with one key, the later counts */
+CODEC_STRUCT(task_outcome, TASK_OUTCOME_FIELDS);
+
+/* Stored in SERIES_LOGBOOK as one block, at a random step. */
+#define LOGBOOK_PAGE_FIELDS(X) X(1, LIST, outcomes, task_outcome)
+CODEC_STRUCT(logbook_page, LOGBOOK_PAGE_FIELDS);
+
+/* From a client to the root; answered by `flow_news`. The round and the cursor are those of the latest. */
+#define FLOW_POLL_FIELDS(X) X(1, ID, tag) X(2, ID, run) X(3, ID, round) X(4, INT, cursor)
+CODEC_STRUCT(flow_poll, FLOW_POLL_FIELDS);
+
+#define TASK_END_FIELDS(X) \
+    X(1, INT, cursor)  /* the one to ask with, once this is written */ \
+    X(2, INT, task) \
+    X(3, BOOL, reused) /* from an earlier submission */ \
+    X(4, ONE, outcome, task_outcome)
+CODEC_STRUCT(task_end, TASK_END_FIELDS);
+
+#define FLOW_NEWS_FIELDS(X) \
+    X(1, ID, tag) \
+    X(2, ID, spec_hash)   /* what the indices refer to */ \
+    X(3, ID, round)       /* another one when the root has begun its list again */ \
+    X(4, LIST, ends, task_end) \
+    X(5, BOOL, has_more) \
+    X(6, INTS, wanted)    /* files with no maker that the grid lacks */ \
+    X(7, TEXT, address)   /* where to put them */
+CODEC_STRUCT(flow_news, FLOW_NEWS_FIELDS);
+// clang-format on
+
+enum { SERIES_LOGBOOK = 3 };
+
+/* A file is stored under its digest, with one block for each piece. The top bit sets it apart from a series
+ * of any other kind. */
+static inline struct object blob_object(uint64_t run, const struct blob *blob)
+{
+    return (struct object){run, blob->high | UINT64_C(1) << 63, (int64_t)(blob->low >> 1)};
+}
+
+static inline struct range blob_pieces(const struct blob *blob)
+{
+    return (struct range){0, divide_up(blob->size, BLOB_PIECE_BYTES)};
+}

@@ -1,0 +1,24 @@
+/* A running flow's plan: when and in which zone each task should start, and so when the flow will end.
+ * It describes the grid and the unfinished tasks to the flow's planner, with the costs learnt so far. */
+#pragma once
+
+#include "run/flow/estimates.h"
+#include "run/flow/seats.h"
+
+struct booking {
+    int64_t start_at, end_at;
+    uint64_t zone; /* a hash of its name; 0 for any */
+};
+
+struct schedule {
+    struct booking *bookings; /* one for each task */
+    int64_t end_at;
+    int64_t made_at;
+    uint64_t seats_hash;
+    int64_t done; /* how many tasks were, then */
+};
+
+bool schedule_is_stale(const struct schedule *schedule, const struct taskboard *board,
+                       const struct seats *seats);
+void schedule_make(struct schedule *schedule, const struct estimates *estimates, const struct seats *seats);
+void schedule_free(struct schedule *schedule);

@@ -1,0 +1,22 @@
+/* The nodes as one flow sees them at this moment: how many cores each has for it, and how many are free. */
+#pragma once
+
+#include "run/flow/taskboard.h"
+
+struct seat {
+    const struct node *node;
+    bool is_present; /* neither leaving, nor taken by its owner */
+    int64_t cores;   /* lent to commands, if it is present */
+    bool is_ours;    /* the queue has given it to this flow; or it has no devices, and so is open to all */
+    int64_t free_cores, simulations;
+};
+
+struct seats {
+    struct seat *at; /* as the chart's nodes */
+    size_t count;
+    int64_t free_cores; /* on those that are ours */
+    int64_t most_cores; /* of any one node */
+};
+
+void seats_survey(const struct taskboard *board, struct seats *seats);
+void seats_free(struct seats *seats);

@@ -1,0 +1,275 @@
+"""Flows of shell tasks and simulations on real nodes."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import wait_until
+
+COMMANDS = {"allow_commands": True, "devices": "none"}
+DOUBLING = {
+    "steps": 5,
+    "params": {"gain": 1},
+    "fields": {"u": {"from": "u0.npy"}},
+    "source": "STAGE(update) { NEXT(u) = gain * u(0,0); }",
+}
+
+
+class Study:
+    """A flow file whose commands leave a trace of each attempt, and can wait for the test."""
+
+    def __init__(self, grid):
+        self.grid = grid
+        self.path = grid.folder / "study.json"
+        self.trace = grid.folder / "trace"
+        self.trace.touch()
+        self.hold = f"until test -e {grid.folder}/gate; do sleep 0.05; done"
+
+    def task(self, name, run="true", **keys):
+        return {"name": name, "run": f"echo $GRID_TASK $$ >> {self.trace}; {run}", **keys}
+
+    def write(self, *tasks, **keys):
+        self.path.write_text(json.dumps({"tasks": tasks, **keys}))
+        return self.path
+
+    def run(self, **options):
+        """Runs it on one node, and forgets earlier attempts."""
+        self.trace.write_text("")
+        return self.grid.start("root", self.path, **COMMANDS | options)
+
+    def attempts(self):
+        return sorted(line.split()[0] for line in self.trace.read_text().splitlines())
+
+    def until_started(self, name, times=1):
+        """Gives the process id of that attempt's shell."""
+        wait_until(lambda: self.attempts().count(name) >= times, f"{name} has started {times} times")
+        return int([line.split()[1] for line in self.trace.read_text().splitlines() if line.split()[0] == name][-1])
+
+    def release(self):
+        (self.grid.folder / "gate").touch()
+
+    def result(self, name):
+        return (self.grid.out / name).read_text()
+
+    def report(self, name):
+        return next(task for task in self.grid.summary()["tasks"] if task["name"] == name)
+
+
+@pytest.fixture
+def study(grid):
+    return Study(grid)
+
+
+def until_gone(pid):
+    def is_gone():
+        try:
+            return Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split()[0] == "Z"
+        except OSError:
+            return True
+
+    wait_until(is_gone, f"process {pid} has ended")
+
+
+@pytest.mark.sanitize
+def test_a_sweep_of_simulations_between_commands(grid, study):
+    np.save(grid.folder / "raw.npy", np.ones((700, 700), "f4"))
+    (grid.folder / "sim.json").write_text(json.dumps(DOUBLING))
+    study.write(
+        study.task("sizes", "wc -c gain-*/u.npy > sizes; echo weighed", inputs=["gain-*/u.npy"], outputs=["sizes"]),
+        {
+            "name": "solve",
+            "job": "sim.json",
+            "sweep": {"n": [2, 3]},
+            "set": {"params.gain": 2, "steps": "$n"},
+            "outputs": ["gain-$n/u.npy"],
+        },
+        study.task("mesh", "cp raw.npy u0.npy", inputs=["raw.npy"], outputs=["u0.npy"]),
+    )
+    root = grid.found(study.path)
+    root.says("'mesh' needs a node that was started with --allow-commands")
+    grid.join("n1", **COMMANDS)
+    root.exits(0, "4 tasks ran")
+    for n in 2, 3:
+        assert np.array_equal(np.load(grid.out / f"gain-{n}/u.npy"), np.full((700, 700), 2**n, "f4"))
+    assert study.result("sizes").count("u.npy") == 2
+    assert (study.result("logs/sizes.log"), study.report("mesh")["node"]) == ("weighed\n", "n1")
+
+
+@pytest.mark.sanitize
+def test_a_second_run_redoes_only_what_is_missing_or_changed(grid, study):
+    source = grid.folder / "n"
+    source.write_text("1000")
+    tasks = [
+        study.task("count", "seq $(cat n) > list", inputs=["n"], outputs=["list"]),
+        study.task("tail", "tail -n 1 list > last", inputs=["list"], outputs=["last"]),
+        study.task("aside", "seq 500 > aside", outputs=["aside"]),
+    ]
+    study.write(*tasks)
+    study.run().exits(0)
+    (grid.out / "list").unlink()
+    (grid.out / "last").write_text("spoilt")
+    study.run().exits(0, "3 had run before")
+    assert (study.attempts(), study.result("last"), len(study.result("list").split())) == ([], "1000\n", 1000)
+    source.write_text("1000\n")
+    study.run().exits(0)
+    assert study.attempts() == ["count"]
+    source.write_text("2000")
+    study.run().exits(0)
+    assert (study.attempts(), study.result("last")) == (["count", "tail"], "2000\n")
+    study.write(*tasks[:2], study.task("aside", "seq 5 > aside", outputs=["aside"]))
+    study.run().exits(0)
+    assert study.attempts() == ["aside"]
+    study.run(restart=True).exits(0)
+    assert study.attempts() == ["aside", "count", "tail"]
+
+
+@pytest.mark.sanitize
+def test_a_failure_stops_only_what_depends_on_it(grid, study):
+    study.write(
+        study.task("bad", f"seq 1000; test -e {grid.folder}/gate || exit 7; touch x", outputs=["x"], retries=2),
+        study.task("after", inputs=["x"]),
+        study.task("flaky", f"test ! -e left && touch left && test $(grep -c flaky {study.trace}) = 2"),
+    )
+    root = study.run().exits(1, r"'bad' failed with exit status 7, on root.*ends:\n986\n(.*\n)*1000\n")
+    assert "\n985\n" not in root.log
+    assert study.attempts() == ["bad"] * 3 + ["flaky"] * 2
+    assert [task["state"] for task in grid.summary()["tasks"]] == ["failed", "not run", "done"]
+    assert len(study.result("logs/bad.log").split()) == 1000
+    study.release()
+    study.run().exits(0)
+    assert study.attempts() == ["after", "bad"]
+
+
+def test_outputs_must_be_files_in_the_folder(grid, study):
+    study.write(
+        study.task("idle", outputs=["a"]),
+        study.task("linker", f"ln -s {study.trace} b", outputs=["b"]),
+        study.task("nester", "mkdir c", outputs=["c"]),
+    )
+    study.run().exits(1, "'idle' did not make its output a", "'linker' .* leaves its folder", "'nester' .* plain file")
+    assert not (grid.out / "b").exists()
+
+
+def test_limits_hold_for_the_whole_process_tree(grid, study):
+    daemon = "(setsid sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 1000' &); until test -s pid; do :; done; cat pid"
+    study.write(
+        study.task("slow", f"{daemon}; sleep 1000", time={"lab": "1s", "default": "1h"}),
+        study.task("quick", daemon),
+        study.task("narrow", "sh -c 'grep Cpus_allowed_list /proc/self/status'; mkdir a; touch a/b; chmod 500 a"),
+        study.task("value", 'echo "$word"', sweep={"word": ["$(echo x); 'y'"]}),
+    )
+    study.run(zone="lab").exits(1, "'slow' was killed at its time limit of 1")
+    for name in "slow", "quick":
+        assert not Path("/proc", study.result(f"logs/{name}.log").strip()).exists()
+    assert int(study.result("logs/narrow.log").split()[1]) in os.sched_getaffinity(0)
+    assert study.result("logs/value-$(echo x); 'y'.log") == "$(echo x); 'y'\n"
+    assert not list((grid["root"].state / "tasks").iterdir())
+
+
+@pytest.mark.parametrize("policy", ["backfill", "graphene", "spear", "heft"])
+def test_a_node_is_never_given_more_than_its_cores(grid, study, policy):
+    lock = grid.folder / "lock"
+    study.write(
+        study.task("wide", f"flock -n -x {lock} sleep 0.03", cores=3, sweep={"i": {"to": 3}}, retries=0),
+        study.task("narrow", f"flock -n -s {lock} sleep 0.01", sweep={"i": {"to": 12}}, retries=0),
+        policy=policy,
+    )
+    study.run(threads=3).exits(0, "15 tasks ran")
+
+
+@pytest.mark.sanitize
+def test_a_lost_node_costs_only_the_task_that_it_ran(grid, study):
+    study.write(
+        study.task("make", "seq 400000 > big", outputs=["big"]),
+        study.task("use", f"{study.hold}; wc -l < big > count", inputs=["big"], outputs=["count"], retries=0),
+    )
+    root = grid.found(study.path, devices="none", timeout=2)
+    grid.join("n1", **COMMANDS)
+    shell = study.until_started("use")
+    # Three pieces of the file, and a page of outcomes.
+    wait_until(lambda: len(list(root.state.rglob("chunk-*"))) >= 4, "the root has the second copy")
+    status = grid.until(lambda status: status.job["eta"], "there is a forecast")
+    assert (status.job["step"], status.job["steps"], status.job["flow"]["running"]) == (1, 2, 1)
+    assert status.nodes["n1"]["state"] == "working"
+    grid.run("gridtop", root.address, once=True).exits(0)
+    assert "1 of 2 tasks done, 1 running" in grid.processes[-1].printed
+    grid.kill("n1")
+    until_gone(shell)
+    study.release()
+    grid.join("n2", **COMMANDS)
+    root.exits(0)
+    assert (study.attempts(), study.result("count")) == (["make", "use", "use"], "400000\n")
+
+
+@pytest.mark.sanitize
+def test_tasks_run_on_when_the_root_is_lost(grid, study):
+    (grid.folder / "seed").write_text("x" * 5000)
+    study.write(
+        study.task("first", "cat seed seed > a", inputs=["seed"], outputs=["a"]),
+        study.task("second", f"{study.hold}; cat a a > b", inputs=["a"], outputs=["b"]),
+        study.task("third", "wc -c < b > c", inputs=["b"], outputs=["c"]),
+    )
+    grid.found(devices="none", timeout=2)
+    grid.grow("n1", devices="none")
+    grid.grow("n2", **COMMANDS)
+    job = grid.submit(study.path)
+    study.until_started("second")
+    grid.kill("root")
+    grid.until(lambda status: status.root != "root" and status.job["flow"]["running"], "the heir knows the task")
+    study.release()
+    grid.ctl("fetch", job, output=grid.out).exits(0)
+    assert (study.attempts(), study.result("c")) == (["first", "second", "third"], "20000\n")
+
+
+def test_a_file_with_no_copy_left_is_made_again(grid, study):
+    study.write(
+        study.task("make", "seq 400000 > big", outputs=["big"]),
+        study.task("use", f"{study.hold}; wc -l < big > count", inputs=["big"], outputs=["count"]),
+    )
+    grid.found(devices="none", timeout=2, disk="64K")
+    grid.grow("n1", **COMMANDS)
+    job = grid.submit(study.path)
+    study.until_started("use")
+    grid.kill("n1")
+    study.release()
+    grid.join("n2", **COMMANDS)
+    grid.ctl("fetch", job, output=grid.out).exits(0)
+    assert (study.attempts(), study.result("count")) == (["make", "make", "use", "use"], "400000\n")
+
+
+def test_pausing_leaving_and_cancelling_end_the_command(grid, study):
+    study.write(study.task("first", "touch a", outputs=["a"]), study.task("held", study.hold, inputs=["a"], retries=0))
+    root = study.run()
+    shell = study.until_started("held")
+    root.send(signal.SIGINT).exits(130, "paused")
+    until_gone(shell)
+    grid.found(devices="none")
+    grid.grow("n1", **COMMANDS)
+    grid.ctl("resume", 1).exits(0)
+    shell = study.until_started("held", 2)
+    grid.grow("n2", **COMMANDS)
+    grid.dismiss("n1")
+    until_gone(shell)
+    shell = study.until_started("held", 3)
+    grid.ctl("cancel", 1).exits(0)
+    until_gone(shell)
+    assert study.attempts() == ["first", "held", "held", "held"]
+
+
+def test_a_job_file_that_a_task_makes_cannot_reach_out_of_its_folder(grid, study):
+    np.save(grid.folder / "secret.npy", np.ones((4, 4), "f4"))
+    job = json.dumps(DOUBLING | {"fields": {"u": {"from": str(grid.folder / "secret.npy")}}})
+    study.write(
+        study.task("write", f"echo '{job}' > sim.json", outputs=["sim.json"]),
+        {"name": "solve", "job": "sim.json", "outputs": ["u.npy"]},
+    )
+    study.run().exits(1, "'solve' .*secret.npy.* outside the task's folder")
+
+
+def test_check_reads_a_flow_without_a_grid(grid, study):
+    study.write(study.task("t", sweep={"a": [1, 2], "b": {"to": 5}}))
+    answer = json.loads(grid.run("gridctl", "check", study.path, json=True).exits(0).printed)
+    assert (answer["tasks"], answer["simulations"], study.attempts()) == (10, 0, [])
