@@ -41,6 +41,7 @@ subdir('src/run')
 subdir('src/topology')
 subdir('src/member')
 subdir('src/os')
+subdir('src/sites')
 subdir('src/net')
 subdir('src/store')
 subdir('kernels')
@@ -52,7 +53,7 @@ subdir('tools')
 
 # Declared here so that the programs land at the top of the build folder.
 gridnode = executable('gridnode', gridnode_sources, dependencies: gridnode_deps, install: true)
-gridctl = executable('gridctl', gridctl_sources, dependencies: [client_dep, compute_dep, sched_dep, topology_dep, zlib], install: true)
+gridctl = executable('gridctl', gridctl_sources, dependencies: [client_dep, compute_dep, sched_dep, sites_dep, topology_dep, zlib], install: true)
 gridtop = executable('gridtop', gridtop_sources, dependencies: [gridtop_dep, ncurses], install: true)
 subdir('packaging')
 

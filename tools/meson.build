@@ -1,3 +1,4 @@
 subdir('gridctl')
 subdir('gridtop')
 subdir('benchmark')
+subdir('planner-lab')

@@ -103,7 +103,7 @@ static void advance(struct backfill *b)
 
 void board_plan_backfill(struct board *board)
 {
-    const struct graph *graph = board->graph;
+    const struct task_graph *graph = board->graph;
     struct pool pool = {0};
     struct backfill b = {.board = board, .waiting = pool_alloc(&pool, graph->count, sizeof *b.waiting)};
     frontier_init(&b.queue, graph->by_rank, graph->count, &pool);

@@ -5,7 +5,7 @@
 /* Looking at so many inputs takes as long as the rest of an offer. */
 enum { INPUTS_PER_EFFORT = 8 };
 
-void board_init(struct board *board, const struct graph *graph)
+void board_init(struct board *board, const struct task_graph *graph)
 {
     *board = (struct board){.graph = graph, .best.makespan_us = NEVER};
     board->cores = pool_alloc(&board->pool, graph->dag->sites_count, sizeof *board->cores);

@@ -13,7 +13,7 @@ struct offer {
 };
 
 struct board {
-    const struct graph *graph;
+    const struct task_graph *graph;
     struct pool pool;
     struct profile *cores, *links; /* for each site */
     struct dag_slot *slots;
@@ -29,7 +29,7 @@ struct board {
     struct pool best_pool;
 };
 
-void board_init(struct board *board, const struct graph *graph);
+void board_init(struct board *board, const struct task_graph *graph);
 void board_free(struct board *board);
 /* Takes every task off. */
 void board_clear(struct board *board);

@@ -49,7 +49,7 @@ static int compare_keyed(const void *left, const void *right)
     return (a->tie > b->tie) - (a->tie < b->tie);
 }
 
-size_t *graph_sorted(const struct graph *graph, const double *keys)
+size_t *graph_sorted(const struct task_graph *graph, const double *keys)
 {
     struct keyed *items = mem_zeroed(graph->count, sizeof *items);
     size_t *order = mem_zeroed(graph->count, sizeof *order);
@@ -62,7 +62,7 @@ size_t *graph_sorted(const struct graph *graph, const double *keys)
     return order;
 }
 
-static void link_tasks(struct graph *graph, struct pool *pool)
+static void link_tasks(struct task_graph *graph, struct pool *pool)
 {
     const struct dag *dag = graph->dag;
     size_t *last_child = pool_alloc(pool, graph->count, sizeof *last_child); /* plus one */
@@ -95,7 +95,7 @@ static void link_tasks(struct graph *graph, struct pool *pool)
     }
 }
 
-static size_t blocked_parent(const struct graph *graph, const size_t *waiting, size_t task)
+static size_t blocked_parent(const struct task_graph *graph, const size_t *waiting, size_t task)
 {
     const size_t *parent = graph->vertices[task].parents.at;
     while (!waiting[*parent])
@@ -103,7 +103,7 @@ static size_t blocked_parent(const struct graph *graph, const size_t *waiting, s
     return *parent;
 }
 
-static bool report_cycle(const struct graph *graph, const size_t *waiting, struct error *error)
+static bool report_cycle(const struct task_graph *graph, const size_t *waiting, struct error *error)
 {
     size_t task = 0;
     while (!waiting[task])
@@ -118,7 +118,7 @@ static bool report_cycle(const struct graph *graph, const size_t *waiting, struc
         graph->dag->tasks[task].name, graph->dag->tasks[blocked_parent(graph, waiting, task)].name);
 }
 
-static bool order_by_depth(struct graph *graph, struct pool *pool, struct error *error)
+static bool order_by_depth(struct task_graph *graph, struct pool *pool, struct error *error)
 {
     size_t *waiting = pool_alloc(pool, graph->count, sizeof *waiting), ordered = 0;
     graph->by_depth = pool_alloc(pool, graph->count, sizeof *graph->by_depth);
@@ -156,7 +156,7 @@ static int64_t soonest_inputs_us(const struct dag *dag, size_t task, size_t site
 }
 
 /* Finds mean run times and the lower bound: the longest chain at best, or all work on all cores. */
-static bool weigh_tasks(struct graph *graph, struct pool *pool, struct error *error)
+static bool weigh_tasks(struct task_graph *graph, struct pool *pool, struct error *error)
 {
     const struct dag *dag = graph->dag;
     int64_t *ends_us = pool_alloc(pool, graph->count, sizeof *ends_us);
@@ -207,7 +207,7 @@ static double mean_us_per_byte(const struct dag *dag, struct pool *pool)
     return mean;
 }
 
-static void rank_tasks(struct graph *graph, struct pool *pool)
+static void rank_tasks(struct task_graph *graph, struct pool *pool)
 {
     const struct dag *dag = graph->dag;
     double us_per_byte = mean_us_per_byte(dag, pool), wait_us = 0;
@@ -231,9 +231,9 @@ static void rank_tasks(struct graph *graph, struct pool *pool)
     free(order);
 }
 
-bool graph_derive(struct graph *graph, const struct dag *dag, struct pool *pool, struct error *error)
+bool graph_derive(struct task_graph *graph, const struct dag *dag, struct pool *pool, struct error *error)
 {
-    *graph = (struct graph){.dag = dag, .count = dag->tasks_count};
+    *graph = (struct task_graph){.dag = dag, .count = dag->tasks_count};
     graph->vertices = pool_alloc(pool, graph->count, sizeof *graph->vertices);
     link_tasks(graph, pool);
     if (!order_by_depth(graph, pool, error) || !weigh_tasks(graph, pool, error))

@@ -17,7 +17,7 @@ struct vertex {
     double sent_bytes;  /* of its largest output that another task reads */
 };
 
-struct graph {
+struct task_graph {
     const struct dag *dag;
     size_t count;
     struct vertex *vertices;
@@ -25,7 +25,7 @@ struct graph {
     int64_t cores, lower_bound_us;
 };
 
-bool graph_derive(struct graph *graph, const struct dag *dag, struct pool *pool, struct error *error);
+bool graph_derive(struct task_graph *graph, const struct dag *dag, struct pool *pool, struct error *error);
 
 /* At least 1, so that a task always starts after its parents do; NEVER where it cannot run. */
 int64_t graph_run_us(const struct dag *dag, size_t task, size_t site);
@@ -34,7 +34,7 @@ int64_t graph_crossing_us(const struct dag *dag, size_t file, size_t from, size_
 const struct dag_copy *graph_copies(const struct dag_file *file, size_t *count);
 
 /* All tasks by rising key, and parents first among equals. The caller frees the array. */
-size_t *graph_sorted(const struct graph *graph, const double *keys);
+size_t *graph_sorted(const struct task_graph *graph, const double *keys);
 
 /* A set of tasks that is walked in a given order. */
 struct frontier {

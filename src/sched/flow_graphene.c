@@ -32,7 +32,7 @@ static const struct move ORDERS[][3] = {
 
 struct graphene {
     struct board *board;
-    const struct graph *graph;
+    const struct task_graph *graph;
     int64_t *lengths_us, longest_us;
     double *packing; /* for each depth: the share of the pool that its tasks use when they run alone */
     uint8_t *groups;
@@ -114,7 +114,7 @@ static int64_t lay_troublesome(struct graphene *g, enum direction direction)
 
 static void measure_packing(struct graphene *g)
 {
-    const struct graph *graph = g->graph;
+    const struct task_graph *graph = g->graph;
     for (size_t next = 0; next < graph->count;) {
         size_t depth = graph->vertices[graph->by_depth[next]].depth;
         for (; next < graph->count && graph->vertices[graph->by_depth[next]].depth == depth; next++)
@@ -141,7 +141,7 @@ static void spread_flag(struct graphene *g, size_t task, const struct task_list 
 
 static void form_groups(struct graphene *g, double long_from, double packs_badly_to)
 {
-    const struct graph *graph = g->graph;
+    const struct task_graph *graph = g->graph;
     for (size_t task = 0; task < graph->count; task++) {
         bool is_long = (double)g->lengths_us[task] >= long_from * (double)g->longest_us;
         g->groups[task] =
@@ -182,7 +182,7 @@ static void try_groups(struct graphene *g, struct map *tried, int64_t until_effo
 
 void board_plan_graphene(struct board *board, int64_t effort)
 {
-    const struct graph *graph = board->graph;
+    const struct task_graph *graph = board->graph;
     struct pool pool = {0};
     struct graphene g = {
         .board = board,

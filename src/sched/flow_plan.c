@@ -5,7 +5,7 @@
 #include <strings.h>
 
 enum {
-    DEFAULT_EFFORT = 16000000,
+    DEFAULT_EFFORT = 20000000,
     /* The default choice searches only where the effort pays for so many passes like HEFT's. */
     LEAST_SEARCH_PASSES = 16,
 };
@@ -51,7 +51,7 @@ bool planner_plan(const struct dag *dag, struct planner_options options, struct 
                   struct dag_plan *plan, struct error *error)
 {
     struct pool scratch = {0};
-    struct graph graph;
+    struct task_graph graph;
     bool ok = graph_derive(&graph, dag, &scratch, error);
     if (ok) {
         struct board board;

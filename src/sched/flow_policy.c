@@ -4,14 +4,14 @@
 
 void game_init(struct game *game, struct board *board, struct pool *pool)
 {
-    const struct graph *graph = board->graph;
+    const struct task_graph *graph = board->graph;
     *game = (struct game){.board = board, .waiting = pool_alloc(pool, graph->count, sizeof *game->waiting)};
     frontier_init(&game->ready, graph->by_rank, graph->count, pool);
 }
 
 void game_restart(struct game *game)
 {
-    const struct graph *graph = game->board->graph;
+    const struct task_graph *graph = game->board->graph;
     board_clear(game->board);
     frontier_clear(&game->ready);
     game->played = 0;
@@ -59,7 +59,7 @@ static float squash(double part, double whole)
 static void describe(const struct board *board, struct offer offer, struct offer best, struct offer lead,
                      float *out)
 {
-    const struct graph *graph = board->graph;
+    const struct task_graph *graph = board->graph;
     const struct vertex *vertex = &graph->vertices[offer.task], *leader = &graph->vertices[lead.task];
     const struct dag_site *site = &graph->dag->sites[offer.site];
     double bound_us = (double)graph->lower_bound_us, run_us = (double)(offer.end_us - offer.start_us);
@@ -116,28 +116,17 @@ float policy_score(const struct policy_net *policy, const float *features, float
     return score;
 }
 
-void policy_chances(const struct policy_net *policy, const struct moves *moves, float temperature,
-                    float *chances)
+void policy_chances(const struct policy_net *policy, const struct moves *moves, float *chances)
 {
-    float scores[GAME_MOVES] = {0}, units[POLICY_UNITS], total = 0;
-    size_t top = 0;
+    float units[POLICY_UNITS], top = -INFINITY, total = 0;
     for (size_t i = 0; i < moves->count; i++) {
-        scores[i] = policy_score(policy, moves->features[i], units);
-        top = scores[i] > scores[top] ? i : top;
+        chances[i] = policy_score(policy, moves->features[i], units);
+        top = fmaxf(top, chances[i]);
     }
     for (size_t i = 0; i < moves->count; i++) {
-        chances[i] = temperature > 0 ? expf((scores[i] - scores[top]) / temperature) : (float)(i == top);
+        chances[i] = expf(chances[i] - top);
         total += chances[i];
     }
     for (size_t i = 0; i < moves->count; i++)
         chances[i] /= total;
-}
-
-size_t policy_draw(const float *chances, size_t count, struct random *random)
-{
-    double left = random_unit(random);
-    size_t drawn = 0;
-    for (; drawn + 1 < count && left >= chances[drawn]; drawn++)
-        left -= chances[drawn];
-    return drawn;
 }

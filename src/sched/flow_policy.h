@@ -2,14 +2,13 @@
  * scores each legal move from features that have no unit, so one policy serves flows of any size. */
 #pragma once
 
-#include "base/random.h"
 #include "sched/flow_board.h"
 
 enum {
     POLICY_FEATURES = 12,
     POLICY_UNITS = 16,
     /* Moves are drawn from the ready tasks of highest rank, on the sites where each would end first. */
-    GAME_TASKS = 4,
+    GAME_TASKS = 6,
     GAME_SITES = 3,
     GAME_MOVES = GAME_TASKS * GAME_SITES,
 };
@@ -44,7 +43,5 @@ void game_play(struct game *game, struct offer offer);
 
 /* Also gives the hidden units' values. */
 float policy_score(const struct policy_net *policy, const float *features, float *units);
-/* The chance of each move. A lower temperature favours the best ones more; 0 leaves only the best. */
-void policy_chances(const struct policy_net *policy, const struct moves *moves, float temperature,
-                    float *chances);
-size_t policy_draw(const float *chances, size_t count, struct random *random);
+/* The softmax of the scores. */
+void policy_chances(const struct policy_net *policy, const struct moves *moves, float *chances);

@@ -6,6 +6,7 @@
 struct replay_options {
     const char *path;
     const char *policy; /* NULL compares them all */
+    const char *sites;
     bool json;
     bool fairshare;
     int64_t cores; /* 0 takes them from the log's header */
@@ -13,6 +14,7 @@ struct replay_options {
 
 /* Each prints its answer. */
 bool replay_log(const struct replay_options *options, struct error *error);
+bool replay_flow(const struct replay_options *options, struct error *error);
 bool replay_load(const struct replay_options *options, struct error *error);
 
 /* Gives each line of a plain or gzipped file to `take`. Of a very long line, only the start counts. */
