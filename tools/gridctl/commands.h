@@ -14,6 +14,7 @@ int pause_main(int argc, char **argv);
 int resume_main(int argc, char **argv);
 int cancel_main(int argc, char **argv);
 int forget_main(int argc, char **argv);
+int pilot_main(int argc, char **argv);
 int drain_main(int argc, char **argv);
 int replay_main(int argc, char **argv);
 int topology_main(int argc, char **argv);

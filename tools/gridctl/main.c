@@ -20,8 +20,9 @@ static const struct {
     {"drain", "NODE", "empty a node, so that it may be switched off", drain_main},
     {"queue", "", "show or set the queue's policy and the owners' shares", queue_main},
     {"reserve", "", "reserve cores; list or cancel reservations", reserve_main},
-    {"replay", "FILE", "try the planners on a job log or a load series; needs no grid", replay_main},
     {"topology", "", "plan a cluster's network, or find the running grid's bottleneck", topology_main},
+    {"pilot", "SITES", "borrow cores from Slurm clusters while there is work", pilot_main},
+    {"replay", "FILE", "try the planners on a job log, a load series or a flow; needs no grid", replay_main},
 };
 
 /* The common options may come before the command. */

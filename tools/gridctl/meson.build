@@ -2,4 +2,4 @@ gridctl_sources = files('check.c', 'common.c', 'drain.c', 'fetch.c', 'jobs.c', '
 gridctl_sources += files('queue.c', 'reserve.c')
 gridctl_sources += files('replay.c', 'replay_lines.c', 'replay_load.c', 'replay_log.c')
 gridctl_sources += files('topology.c', 'topology_dot.c', 'topology_grid.c', 'topology_json.c', 'topology_text.c')
-gridctl_sources += files('replay_flow.c')
+gridctl_sources += files('pilot.c', 'pilot_site.c', 'replay_flow.c')

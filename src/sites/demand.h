@@ -1,0 +1,25 @@
+/* How many cores the grid's jobs could use beyond its own machines, judged from its status and their specs.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "proto/client.h"
+
+/* What a job's spec says about its size. */
+struct appetite {
+    int64_t cores;
+    int64_t task_cores; /* of a flow's largest command; 0 for a simulation */
+};
+
+struct demand {
+    int64_t cores;
+    int64_t nodes;       /* that a job's --min-nodes still waits for */
+    int64_t least_cores; /* of a pilot that every task fits in */
+    int64_t lasts_us;    /* as forecast; NEVER if a job has no forecast */
+};
+
+bool demand_appetite(const void *spec, size_t size, struct appetite *appetite, struct error *error);
+/* `appetites` is by spec hash; a job without one does not count. `pilots` has the ids of our pilots' nodes.
+ */
+struct demand demand_of(const struct status *status, const struct map *appetites, const struct map *pilots);

@@ -1,0 +1,203 @@
+/* `gridctl pilot`: round after round, compares the grid's work with the pilots in each cluster's queue. */
+#include "base/random.h"
+#include "client/console.h"
+#include "commands.h"
+#include "job/text.h"
+#include "pilot_site.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+
+/* From a pilot's start until it can compute, with a kernel to compile. */
+#define WARM_UP_US (15 * SECOND)
+enum { MOST_JOINS = 3 };
+
+struct harbour {
+    struct common common;
+    int64_t every_us, idle_us;
+    struct pool pool;
+    struct contact *contact;
+    VEC(struct pilot_site) sites;
+    struct map appetites; /* by spec hash; in the pool */
+};
+
+static const char *real_path(const char *path, struct pool *pool, struct error *error)
+{
+    char *real = pool_alloc(pool, PATH_MAX, 1);
+    if (realpath(path, real))
+        return real;
+    error_format(error, EXIT_BAD_INPUT, "%s: %s", path, strerror(errno));
+    return NULL;
+}
+
+/* A cluster that is reached without ssh is taken to share this machine's files. Any other gets a copy of the
+ * key, unless it has one. */
+static bool open_site(struct harbour *h, struct pilot_site *site, const char *key_file, const char *program,
+                      struct error *error)
+{
+    struct slurm *slurm = &site->slurm;
+    const struct site_slurm *s = slurm->site->slurm;
+    char *key = text_read_file(key_file, &h->pool, error);
+    if (!key)
+        return false;
+    key = text_trim(key);
+    /* The same command again finds its pilots by this name. */
+    uint64_t hash = hash_pair(hash_pair(hash_text(key), hash_text(h->common.grid ? h->common.grid : "")),
+                              hash_text(slurm->site->name));
+    slurm->job_name = pool_format(&h->pool, "gridnode-%08" PRIx32, (uint32_t)hash);
+    slurm->gridnode = s->gridnode ? s->gridnode
+                      : s->ssh    ? "gridnode"
+                               : pool_format(&h->pool, "%s/gridnode", dirname(pool_text(&h->pool, program)));
+    slurm->key_file = s->key ? s->key
+                      : s->ssh
+                          ? pool_format(&h->pool, "%s/%s.key", slurm_folder(slurm->site), slurm->job_name)
+                          : key_file;
+    if (!slurm_prepare(slurm, s->ssh && !s->key ? key : NULL, error)) {
+        error->code = EXIT_BAD_INPUT;
+        return error_prefix(error, "%s", slurm->site->name);
+    }
+    console_say("%s: up to %" PRId64 " cores, in jobs named %s", slurm->site->name, site->cost->cores,
+                slurm->job_name);
+    return true;
+}
+
+static bool read_sites(struct harbour *h, const char *path, struct error *error)
+{
+    struct sites sites;
+    if (!sites_read(path, &h->pool, &sites, error))
+        return false;
+    for (size_t i = 0; i < sites.count; i++)
+        if (sites.at[i].slurm)
+            vec_push(&h->sites,
+                     (struct pilot_site){{&sites.at[i]}, &sites.costs[i], h->common.json, h->idle_us});
+    return h->sites.count ||
+           error_set(error, EXIT_BAD_INPUT,
+                     "%s: no site has a 'slurm' key; add one, as in slurm: {partition: main}", path);
+}
+
+static bool open_harbour(struct harbour *h, const char *path, struct error *error)
+{
+    if (!read_sites(h, path, error))
+        return false;
+    int interrupt_fd = tool_interrupt_fd();
+    h->contact = tool_connect(h->common.grid, h->common.key_file, error);
+    if (!h->contact)
+        return false;
+    contact_watch(h->contact, interrupt_fd, -1);
+    char *given = key_path(h->common.key_file);
+    const char *key_file = real_path(given, &h->pool, error),
+               *program = real_path("/proc/self/exe", &h->pool, error);
+    free(given);
+    /* The grid is asked first, so that a wrong key goes to no cluster. */
+    if (!key_file || !program || !contact_status(h->contact, &h->pool, error))
+        return false;
+    vec_each (site, &h->sites)
+        if (!open_site(h, site, key_file, program, error))
+            return false;
+    return true;
+}
+
+static bool learn_appetite(struct harbour *h, const struct record *record, struct pool *pool,
+                           struct error *error)
+{
+    struct buf *spec = NULL;
+    struct poll poll = {.run = record->run};
+    const struct news *news = contact_ask(
+        h->contact, (struct request){MSG_POLL, &poll, MSG_NEWS, .answer_bulk = &spec}, pool, error);
+    struct appetite appetite;
+    if (news && spec && demand_appetite(spec->data, spec->size, &appetite, error))
+        map_put(&h->appetites, news->job.record.spec_hash,
+                pool_copy(&h->pool, &appetite, 1, sizeof appetite));
+    buf_unref(spec);
+    return news || error->code == EXIT_JOB_FAILED; /* the job was forgotten meanwhile */
+}
+
+/* Pilots join through members that will still be there when the queue lets them start. */
+static struct words lasting_members(const struct status *status, struct pool *pool)
+{
+    struct words joins = {pool_alloc(pool, MOST_JOINS, sizeof *joins.at)};
+    for (size_t i = 0; i < status->nodes_count && joins.count < MOST_JOINS; i++)
+        if (!status->nodes[i].node.transient)
+            joins.at[joins.count++] = status->nodes[i].node.address;
+    if (!joins.count)
+        joins.at[joins.count++] = status->nodes[0].node.address;
+    return joins;
+}
+
+static bool run_round(struct harbour *h, struct pool *pool, struct error *error)
+{
+    const struct status *status = contact_status(h->contact, pool, error);
+    if (!status || !status->from_root || !status->nodes_count)
+        return status;
+    for (size_t i = 0; i < status->jobs_count; i++) {
+        const struct record *record = &status->jobs[i].record;
+        if (job_state_is_active(record->state) && !map_get(&h->appetites, record->spec_hash) &&
+            !learn_appetite(h, record, pool, error))
+            return false;
+    }
+    struct map pilot_nodes = {0};
+    vec_each (site, &h->sites)
+        pilot_site_mark_nodes(site, status, &pilot_nodes);
+    struct demand demand = demand_of(status, &h->appetites, &pilot_nodes);
+    map_free(&pilot_nodes);
+
+    struct fleet_site *views = pool_alloc(pool, h->sites.count, sizeof *views);
+    for (size_t i = 0; i < h->sites.count; i++)
+        views[i] = pilot_site_survey(&h->sites.at[i], status, demand.cores > 0 || demand.nodes > 0, pool);
+    fleet_decide(views, h->sites.count, demand, h->every_us + WARM_UP_US, pool);
+    for (size_t i = 0; i < h->sites.count; i++)
+        pilot_site_act(&h->sites.at[i], &views[i], lasting_members(status, pool));
+    return true;
+}
+
+/* Ends only on a signal or when the grid is lost. */
+static void keep_pilots(struct harbour *h, struct error *error)
+{
+    for (bool goes_on = true; goes_on;) {
+        struct pool pool = {0};
+        goes_on = run_round(h, &pool, error) && contact_sleep(h->contact, h->every_us, error);
+        pool_free(&pool);
+    }
+    bool is_tidy = true;
+    vec_each (site, &h->sites)
+        is_tidy &= pilot_site_withdraw_all(site);
+    if (!is_tidy && error->code == EXIT_INTERRUPTED)
+        error_format(error, EXIT_JOB_FAILED, "some pilots may be left in their queues");
+}
+
+int pilot_main(int argc, char **argv)
+{
+    struct harbour h = {.every_us = 15 * SECOND, .idle_us = MINUTE};
+    const struct option_row rows[] = {
+        {"--every", "DURATION", "how often to look at the grid and the queues; default 15s",
+         .duration = &h.every_us, .low = 100 * MILLISECOND, .high = HOUR},
+        {"--idle", "DURATION", "how long a pilot may be without work before it is withdrawn; default 1m",
+         .duration = &h.idle_us, .high = DAY},
+        COMMON_ROWS(h.common),
+    };
+    const struct usage usage = {
+        "gridctl pilot",
+        "SITES",
+        "Keeps Slurm jobs that join the grid queued on the clusters of a sites file, while "
+        "there is work for them. Ctrl-C withdraws them all.",
+        1,
+        1,
+        rows,
+        COUNT_OF(rows)};
+    const char *path = NULL;
+    int exit_code;
+    if (!options_read(&usage, argc, argv, &path, &exit_code))
+        return exit_code;
+    struct error error;
+    if (open_harbour(&h, path, &error))
+        keep_pilots(&h, &error);
+    vec_each (site, &h.sites)
+        pilot_site_free(site);
+    vec_free(&h.sites);
+    map_free(&h.appetites);
+    contact_close(h.contact);
+    pool_free(&h.pool);
+    return console_fail(&error);
+}

@@ -1,0 +1,34 @@
+/* What `gridctl pilot` keeps for one cluster between its rounds: the pilots that it has seen, what it has
+ * learnt of the queue, and when to try again after a failure. It tells the user of each change. */
+#pragma once
+
+#include "sched/flow_costs.h"
+#include "sites/fleet.h"
+
+struct sighting {
+    int64_t id;
+    int64_t started_at, worked_at; /* 0 until it is seen to run */
+    bool has_joined, is_withdrawn, was_reported;
+};
+
+struct pilot_site {
+    struct slurm slurm;
+    const struct dag_site *cost;
+    bool json;
+    int64_t idle_us; /* after which a pilot without work may be withdrawn */
+
+    VEC(struct sighting) sightings;
+    struct costs learnt;
+    int64_t quoted_wait_us, quoted_at; /* from sbatch --test-only */
+    int64_t failures, retry_at;
+    bool has_listed;
+};
+
+/* Adds the ids of this site's pilots in the grid to the map. */
+void pilot_site_mark_nodes(const struct pilot_site *site, const struct status *status, struct map *nodes);
+/* Asks Slurm, unless there is nothing to ask about. If it fails, the site looks empty and closed. */
+struct fleet_site pilot_site_survey(struct pilot_site *site, const struct status *status, bool is_needed,
+                                    struct pool *pool);
+void pilot_site_act(struct pilot_site *site, const struct fleet_site *decision, struct words joins);
+bool pilot_site_withdraw_all(struct pilot_site *site);
+void pilot_site_free(struct pilot_site *site);
