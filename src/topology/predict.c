@@ -8,6 +8,8 @@
 enum { USUAL_FRAME_STEPS = 4 };
 /* Halos are slow to count, so in a large cut only some owners are looked at. */
 enum { MOST_OWNERS_SAMPLED = 64 };
+/* Among more equal nodes than this, giving slow links less to do comes to much the same as using fewer. */
+enum { MOST_NODES_FITTED = 8 };
 /* Powers of two, the halves between them, and all the nodes. */
 enum { MOST_COUNTS = 2 * SHAPE_MOST_AXES + 1 };
 #define ABOUT_AS_FAST 1.05
@@ -82,6 +84,19 @@ static double halo_links(const struct plan *plan, const struct cut *cut, const s
     return crossing > 0 ? fmin(ports, narrowest * halo_bytes(plan, cut->most_exposed) / crossing) : ports;
 }
 
+/* With the root's uneven cuts, whose smaller halos can suit slow links better. */
+static double fitted_step_us(const struct plan *plan, const struct cut *cut, struct claim link,
+                             int64_t frame_steps)
+{
+    claim_list claims = {0};
+    link.most_cells = cut->claims.at[0].most_cells;
+    for (size_t i = 0; i < cut->claims.count; i++)
+        vec_push(&claims, link);
+    double step_us = cost_fit_links(plan, &claims, frame_steps);
+    vec_free(&claims);
+    return step_us;
+}
+
 static double step_on(const struct planned_job *job, const struct cut *cut, const struct candidate *candidate,
                       double load)
 {
@@ -97,6 +112,8 @@ static double step_on(const struct planned_job *job, const struct cut *cut, cons
             llround(choice_delay_us(candidate->interconnect, &shape, (double)shape.diameter, load));
     }
     int64_t frame_steps = predict_frame_steps(plan, &claim, cut->largest);
+    if (cut->claims.count <= MOST_NODES_FITTED)
+        return fitted_step_us(plan, cut, claim, frame_steps);
     return fmax(cost_of_owner(plan, &claim, cut->largest, frame_steps).total_us,
                 cost_of_owner(plan, &claim, cut->most_exposed, frame_steps).total_us);
 }

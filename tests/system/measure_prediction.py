@@ -31,12 +31,12 @@ def seconds_a_step(grid):
 
 
 def planned_step(grid, bytes_per_second, speed):
-    """What a buyer would be told from the link's nominal rate. The engine drops a node that does not help."""
+    """What a buyer would be told from the link's nominal rate."""
     link = {"name": "relay", "gigabits": bytes_per_second / 125e6, "latency_us": 100, "switch_ports": 2}
     table = grid.folder / "relay.yaml"
     table.write_text(json.dumps({"interconnects": [link | {"topologies": ["tree"]}]}))
     command = grid.ctl("topology", nodes=2, job=HEAT, speed=speed, interconnects=table, json=True)
-    return json.loads(command.exits().printed)["ranking"][0]["job"]["best_step_seconds"]
+    return json.loads(command.exits().printed)["ranking"][0]["job"]["step_seconds"]
 
 
 @pytest.mark.parametrize("megabytes_per_second", [4, 10, 16, 40])

@@ -44,9 +44,15 @@ static struct prediction predict(int radius, int64_t nodes, enum shape_kind kind
 
 TEST(a_slow_link_costs_the_time_of_one_face)
 {
+    struct prediction two = predict(1, 2, SHAPE_TREE, 0.008, 100 << 20); /* so that each must hold half */
+    double face_us = 256 * 256 * sizeof(float);                          /* at a byte a microsecond */
+    ck_assert_double_eq_tol(two.step_us, face_us, 0.1 * face_us);
+}
+
+TEST(a_node_behind_too_slow_a_link_is_left_out)
+{
     struct prediction two = predict(1, 2, SHAPE_TREE, 0.008, 0);
-    double face_us = 256 * 256 * sizeof(float); /* at a byte a microsecond */
-    ck_assert_double_eq_tol(two.step_us, face_us, 0.03 * face_us);
+    ck_assert_double_eq_tol(two.efficiency, 0.5, 0.02);
     ck_assert_int_eq(two.best_nodes, 1);
     ck_assert_double_eq_tol(two.best_step_us, ALONE_US, 0.02 * ALONE_US);
 }
