@@ -48,7 +48,8 @@ CODEC_STRUCT(queue_ledger, QUEUE_LEDGER_FIELDS);
     X(6, LIST, shares, account)
 CODEC_STRUCT(queue_request, QUEUE_REQUEST_FIELDS);
 
-#define STANDING_FIELDS(X) X(1, TEXT, owner) X(2, INT, shares) X(3, REAL, target) X(4, REAL, share) X(5, REAL, core_seconds)
+#define STANDING_FIELDS(X) \
+    X(1, TEXT, owner) X(2, INT, shares) X(3, REAL, target) X(4, REAL, share) X(5, REAL, core_seconds)
 CODEC_STRUCT(standing, STANDING_FIELDS);
 
 #define QUEUE_REPORT_FIELDS(X) \
@@ -56,7 +57,9 @@ CODEC_STRUCT(standing, STANDING_FIELDS);
     X(2, ONE, rules, queue_rules) \
     X(3, LIST, standings, standing) \
     X(4, LIST, reservations, reservation) \
-    X(5, ONE, subject, reservation) /* made or cancelled. With no id it was refused, and fits from from_ms on, or never if that is 0 */
+    X(5, ONE, subject, reservation) /* made or cancelled */ \
+    X(6, INT, earliest_ms)          /* if it was refused, and some time would fit */ \
+    X(7, INT, endangered)           /* if it was refused for the deadline of this job */
 CODEC_STRUCT(queue_report, QUEUE_REPORT_FIELDS);
 
 /* What a node expects of itself, and asks. Zero where it has no forecast. */

@@ -45,7 +45,11 @@ CODEC_STRUCT(credit, CREDIT_FIELDS);
 CODEC_STRUCT(traffic, TRAFFIC_FIELDS);
 
 /* What the zones' offers came to. */
-#define TERMS_FIELDS(X) X(1, TEXT, home) /* the submitter's zone */ X(2, TEXT, zone) /* that it is bound to, if any */ X(3, REAL, price)
+#define TERMS_FIELDS(X) \
+    X(1, TEXT, home) /* the submitter's zone */ \
+    X(2, TEXT, zone) /* that it is bound to, if any */ \
+    X(3, REAL, price) \
+    X(4, INT, latest_start_ms) /* by its deadline; else 0 */
 CODEC_STRUCT(terms, TERMS_FIELDS);
 
 #define RECORD_FIELDS(X) \

@@ -12,6 +12,7 @@ struct ticket {
     int64_t until; /* the end of its lease or turn */
     int64_t start; /* as planned, or NEVER; 0 before the first plan */
     bool is_leased, is_stalled;
+    bool is_urgent;    /* a plan has had it miss its deadline */
     int64_t served_at; /* when it last had nodes */
     int64_t sound_at;  /* when it was last not stuck on its nodes */
     int64_t stalled_until, intent;

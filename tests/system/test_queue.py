@@ -135,3 +135,12 @@ def test_deadline_and_budget_choose_among_zones(grid, parity):
     job = ask(grid, "submit", Parity(grid, "hasty", 2).path, set=needing(1, "1h", "needs.deadline=+90m"), via="a")
     assert (job["zone"], job["price"]) == ("dear", 10)
     until_states(grid, {1: "running", 2: "queued", 3: "running"})
+
+
+def test_an_accepted_deadline_outranks_later_jobs_and_reservations(grid, parity):
+    assemble(grid)
+    grid.submit(parity.path, set=needing(1, "1h"))
+    grid.submit(Parity(grid, "due", 1).path, set=needing(1, "1h", "needs.deadline=+150m"))
+    grid.ctl("reserve", "--from", "+90m", "--for", "2h", cores=1, owner="ada").exits(1, "job 2 would miss")
+    grid.submit(Parity(grid, "pushy", 2).path, set=needing(1, "1h"), priority=100)
+    grid.until(lambda status: (status.jobs[2]["starts_in_s"] or 0) > 3600, "the later job is planned last")

@@ -47,6 +47,7 @@ static void print_result(const struct swf *log, enum backfill_policy policy, str
     printf("%-12s %10s %12s %9.1f %10s %5.1f%%\n", backfill_policy_name(policy),
            seconds(result.sum_wait_s / (int64_t)log->jobs.count).text, seconds(result.max_wait_s).text,
            result.mean_bsld, seconds(result.makespan_s).text, 100 * result.utilisation);
+    fflush(stdout);
 }
 
 /* The JSON of a comparison is that of its first policy, and a list of all. */

@@ -87,10 +87,14 @@ static bool was_granted(const struct queue_request *request, const struct queue_
 {
     if (!request->reserve.token || report->subject.id)
         return true;
-    if (report->subject.from_ms)
+    if (report->endangered)
+        return error_set(error, EXIT_JOB_FAILED,
+                         "job %" PRId64 " would miss its deadline; reserve fewer cores, or after that job",
+                         report->endangered);
+    if (report->earliest_ms)
         return error_set(error, EXIT_JOB_FAILED,
                          "too few cores are free then; the earliest time that fits is %s",
-                         iso_time(report->subject.from_ms).text);
+                         iso_time(report->earliest_ms).text);
     return error_set(error, EXIT_JOB_FAILED,
                      "no time fits: the servers that stay lend fewer than %" PRId64
                      " cores. Desktops cannot be reserved",

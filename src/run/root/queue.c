@@ -139,6 +139,8 @@ static void fill_tickets(struct root *root, const struct queue_model *model)
         ticket->cores = job->held_cores;
         ticket->is_leased = job->cores > 0;
         ticket->is_stalled = job->is_stalled;
+        ticket->is_urgent =
+            !job->held_cores && (ticket->is_urgent || queue_is_late(root, entry_of(model, job), job->start));
         root->queue.any_runs |= job->held_cores > 0;
         if (job->held_cores && job->cores)
             vec_push(&root->queue.lease_ends,

@@ -38,6 +38,8 @@ double queue_free_power(const struct root *root, uint64_t node);
 /* Of every owner who has an account or a job, in the pool. Targets and shares are among the owners who have
  * jobs, if any has. */
 struct standing *queue_standings(struct root *root, struct pool *pool, size_t *count);
+/* Whether a job that has not run yet would miss its deadline if it started then. */
+bool queue_is_late(const struct root *root, const struct job_entry *entry, int64_t start);
 /* `newcomer` may be NULL; else it is not in the job table, and becomes the last job. */
 void queue_model_make(struct queue_model *model, struct root *root, struct job_entry *newcomer);
 struct share_reservation queue_model_reservation(const struct root *root,

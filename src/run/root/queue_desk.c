@@ -49,6 +49,8 @@ static bool find_offer(struct root *root, struct queue_model *model, const struc
         return (tender.deadline == NEVER && !isfinite(tender.budget)) ||
                refuse_offer(model, offer, tender, error);
     terms->zone = offer.zone ? pool_text(pool, model->zones.at[offer.zone - 1]) : "";
+    if (submit->deadline_ms)
+        terms->latest_start_ms = max64(submit->deadline_ms - max64(needs->time_us, 0) / MILLISECOND, 1);
     terms->price = isfinite(offer.price) ? offer.price : 0;
     return true;
 }
@@ -75,33 +77,52 @@ bool queue_admit(struct root *root, const struct submit *submit, struct spec *sp
     return ok;
 }
 
-/* A refused wish comes back without an id. */
-static struct reservation reserve(struct root *root, struct reservation wish)
+/* Returns the id of a job whose deadline the plan would keep without this reservation, or 0. */
+static int64_t find_endangered(const struct root *root, struct queue_model *model,
+                               struct share_reservation wish)
+{
+    VEC(size_t) in_time = {0};
+    for (size_t i = 0; i < model->entries.count; i++)
+        if (model->entries.at[i]->record.terms.latest_start_ms &&
+            !queue_is_late(root, model->entries.at[i], model->grid.jobs.at[i].start))
+            vec_push(&in_time, i);
+    vec_push(&model->grid.reservations, wish);
+    share_plan(&model->grid);
+    int64_t id = 0;
+    vec_each (i, &in_time)
+        if (queue_is_late(root, model->entries.at[*i], model->grid.jobs.at[*i].start))
+            id = model->entries.at[*i]->record.id;
+    vec_free(&in_time);
+    return id;
+}
+
+static void reserve(struct root *root, struct reservation wish, struct queue_report *report)
 {
     struct books *books = &root->jobs->books;
     struct queue_model model;
     queue_model_make(&model, root, NULL);
     share_plan(&model.grid);
     struct share_reservation wanted = queue_model_reservation(root, &wish);
-    int64_t late = max64(root->out->now - wanted.from, 0);
-    wanted.from += late;
+    wanted.from = max64(wanted.from, root->out->now);
     int64_t start = share_reservation_start(&model.grid, wanted);
+    if (start == wanted.from)
+        report->endangered = find_endangered(root, &model, wanted);
+    else if (start != NEVER)
+        report->earliest_ms = root->out->wall_ms + divide_up(start - root->out->now, MILLISECOND);
     queue_model_free(&model);
-    if (start != wanted.from)
-        return (struct reservation){
-            .from_ms =
-                start == NEVER ? 0 : root->out->wall_ms + divide_up(start - root->out->now, MILLISECOND)};
+    if (start != wanted.from || report->endangered)
+        return;
     wish.id = ++books->ledger.last_id;
     wish.cancelled = false;
-    books_add_reservation(books, wish);
+    books_add_reservation(books, report->subject = wish);
     outbox_log(root->out, "%s reserves %" PRId64 " cores, in %s", wish.owner, wish.cores,
                units_duration(start - root->out->now).text);
-    return wish;
 }
 
 static bool change_reservations(struct root *root, const struct queue_request *request,
-                                struct reservation *subject, struct error *error)
+                                struct queue_report *report, struct error *error)
 {
+    struct reservation *subject = &report->subject;
     struct books *books = &root->jobs->books;
     const struct reservation *known = books_find_reservation(books, request->reserve.token);
     if (known) {
@@ -113,7 +134,7 @@ static bool change_reservations(struct root *root, const struct queue_request *r
         if (books->ledger.reservations_count >= MOST_RESERVATIONS)
             return error_set(error, EXIT_JOB_FAILED, "the grid holds %d reservations, which is its limit",
                              MOST_RESERVATIONS);
-        *subject = reserve(root, request->reserve);
+        reserve(root, request->reserve, report);
     }
     /* Two trees that have merged may each have given out this id. */
     for (size_t i = 0; request->cancel && i < books->ledger.reservations_count; i++) {
@@ -157,7 +178,7 @@ bool queue_answer(struct root *root, const struct queue_request *request, struct
     struct books *books = &root->jobs->books;
     *report = (struct queue_report){request->tag};
     uint64_t before = codec_hash(&queue_ledger_codec, &books->ledger);
-    if (!root_has_census(root) || !change_reservations(root, request, &report->subject, error) ||
+    if (!root_has_census(root) || !change_reservations(root, request, report, error) ||
         !change_rules(root, request, error))
         return false;
     report->subject = *(struct reservation *)codec_clone(&reservation_codec, &report->subject, pool);

@@ -10,6 +10,8 @@
 #define MOVE_BYTES_PER_US 20
 /* A job that asks for cores but gives no time has them for this long, and then competes again. */
 #define OPEN_LEASE_US DAY
+/* More than any job gains by waiting. */
+#define URGENT_PRIORITY 1e9
 #define FARTHEST_MS (NEVER / 4 / MILLISECOND)
 /* An owner who is a quarter of the grid under target gets twice the nodes for elastic jobs. */
 #define WEIGHT_DOUBLINGS 4
@@ -123,6 +125,12 @@ struct standing *queue_standings(struct root *root, struct pool *pool, size_t *c
     return standings;
 }
 
+bool queue_is_late(const struct root *root, const struct job_entry *entry, int64_t start)
+{
+    int64_t latest_ms = entry->record.terms.latest_start_ms;
+    return latest_ms && !entry->record.time_used_us && start > queue_time_of(root, latest_ms);
+}
+
 /* An elastic job that has gone a whole window without a node claims one, as any other job would. */
 static bool is_starving(const struct root *root, const struct job_entry *entry, int64_t waited)
 {
@@ -183,6 +191,7 @@ static void add_job(struct queue_model *model, const struct root *root, struct j
         .until = ticket->until,
         .start = ticket->start ? ticket->start : NEVER,
     };
+    job.priority += ticket->is_urgent ? URGENT_PRIORITY : 0;
     describe_needs(model, root, entry, &job);
     job.cores += !job.cores && is_starving(root, entry, waited_ms * MILLISECOND);
     owner->elastic_jobs += !job.cores;
