@@ -22,6 +22,7 @@ struct backfill {
     size_t *waiting;          /* parents that have not ended */
     VEC(struct event) events; /* the next one last */
     int64_t now_us, reservations;
+    int64_t until_effort;    /* from then on, a pass stops at the first task that must wait */
     double work_left, power; /* of tasks not placed, in core microseconds at speed 1; cores times speed */
 };
 
@@ -67,8 +68,8 @@ static bool choose(struct backfill *b, size_t task, struct offer *chosen)
 static bool serve_queue(struct backfill *b)
 {
     const struct dag *dag = b->board->graph->dag;
-    size_t refusals = 0;
-    for (size_t task = frontier_first(&b->queue); task != FRONTIER_END && refusals < MOST_REFUSALS;
+    size_t refusals = 0, most_refusals = b->board->effort < b->until_effort ? MOST_REFUSALS : 1;
+    for (size_t task = frontier_first(&b->queue); task != FRONTIER_END && refusals < most_refusals;
          task = frontier_after(&b->queue, task)) {
         struct offer offer;
         if (!choose(b, task, &offer)) {
@@ -101,11 +102,12 @@ static void advance(struct backfill *b)
     }
 }
 
-void board_plan_backfill(struct board *board)
+void board_plan_backfill(struct board *board, int64_t effort)
 {
     const struct task_graph *graph = board->graph;
     struct pool pool = {0};
     struct backfill b = {.board = board, .waiting = pool_alloc(&pool, graph->count, sizeof *b.waiting)};
+    b.until_effort = board->effort + effort;
     frontier_init(&b.queue, graph->by_rank, graph->count, &pool);
     for (size_t site = 0; site < graph->dag->sites_count; site++)
         b.power += (double)graph->dag->sites[site].cores * graph->dag->sites[site].speed;

@@ -2,8 +2,13 @@
 
 #define NO_TRANSFER SIZE_MAX
 
-/* Looking at so many inputs takes as long as the rest of an offer. */
-enum { INPUTS_PER_EFFORT = 8 };
+/* Looking at so many inputs, or steps of a profile, takes as long as the rest of an offer. */
+enum { INPUTS_PER_EFFORT = 8, STEPS_PER_EFFORT = 32 };
+
+void board_charge_search(struct board *board, const struct profile *profile)
+{
+    board->effort += (int64_t)profile->steps.count / STEPS_PER_EFFORT;
+}
 
 void board_init(struct board *board, const struct task_graph *graph)
 {
@@ -112,7 +117,9 @@ static int64_t fetch_inputs(struct board *board, size_t task, size_t site)
             vec_push(&board->earlier_transfers, board->last_transfers[transfer.file]);
             board->last_transfers[transfer.file] = board->transfers.count;
             vec_push(&board->transfers, transfer);
-            board->effort++;
+            board_charge_search(board, &board->links[transfer.from]);
+            board_charge_search(board, &board->links[transfer.to]);
+            board->effort += 2;
         }
     }
     board->effort += 1 + (int64_t)dag->tasks[task].inputs_count / INPUTS_PER_EFFORT;
@@ -141,6 +148,8 @@ struct offer board_offer(struct board *board, size_t task, size_t site, int64_t 
     offer.start_us = profile_earliest(&board->cores[site], max64(offer.ready_us, not_before_us),
                                       dag->tasks[task].cores, run_us);
     offer.end_us = profile_end(offer.start_us, run_us);
+    if (offer.start_us > max64(offer.ready_us, not_before_us))
+        board_charge_search(board, &board->cores[site]);
     return offer;
 }
 

@@ -34,6 +34,9 @@ void board_free(struct board *board);
 /* Takes every task off. */
 void board_clear(struct board *board);
 
+/* Adds to the effort what a search through all of the profile would take. */
+void board_charge_search(struct board *board, const struct profile *profile);
+
 /* All of the task's parents must be placed. */
 struct offer board_offer(struct board *board, size_t task, size_t site, int64_t not_before_us);
 /* On the site where it ends first. */
@@ -46,6 +49,6 @@ void board_fill(struct board *board, const size_t *order);
 bool board_keep(struct board *board, enum planner planner);
 
 /* Each planner leaves its result in `best`, unless that is shorter already. */
-void board_plan_backfill(struct board *board);
+void board_plan_backfill(struct board *board, int64_t effort);
 void board_plan_graphene(struct board *board, int64_t effort);
 void board_plan_spear(struct board *board, int64_t effort, const struct policy_net *policy);

@@ -79,7 +79,8 @@ static void lay_task(struct graphene *g, size_t task, enum direction direction)
     g->starts_us[task] = (double)start_us;
     g->first_us = min64(g->first_us, start_us);
     g->last_us = max64(g->last_us, start_us + length_us);
-    g->board->effort += 1 + (int64_t)g->pool.steps.count / 64; /* a search may walk all steps */
+    g->board->effort++;
+    board_charge_search(g->board, &g->pool);
 }
 
 static void lay_group(struct graphene *g, struct move move)

@@ -5,7 +5,11 @@
 #include <strings.h>
 
 enum {
-    DEFAULT_EFFORT = 20000000,
+    /* A search gains least on the largest flows, where it gets through few games and each trial is slowest.
+     */
+    DEFAULT_EFFORT = 48000000,
+    LARGE_FLOW_EFFORT = 16000000,
+    LARGE_FLOW_TASKS = 1000,
     /* The default choice searches only where the effort pays for so many passes like HEFT's. */
     LEAST_SEARCH_PASSES = 16,
 };
@@ -31,16 +35,17 @@ bool planner_parse(const char *name, enum planner *planner, struct error *error)
 
 static void run_planners(struct board *board, struct planner_options options)
 {
-    int64_t effort = options.effort > 0 ? options.effort : DEFAULT_EFFORT;
-    bool all = options.planner == PLANNER_SHORTEST;
+    int64_t usual = board->graph->count < LARGE_FLOW_TASKS ? DEFAULT_EFFORT : LARGE_FLOW_EFFORT;
+    int64_t effort = options.effort > 0 ? options.effort : usual;
+    bool all = options.planner == PLANNER_SHORTEST || !board->graph->count;
     if (all || options.planner == PLANNER_HEFT) {
         board_fill(board, board->graph->by_rank);
         board_keep(board, PLANNER_HEFT);
     }
-    bool searches = all && board->effort * LEAST_SEARCH_PASSES <= effort &&
-                    board->best.makespan_us > board->graph->lower_bound_us;
-    if (all || options.planner == PLANNER_BACKFILL)
-        board_plan_backfill(board);
+    bool is_open = all && board->best.makespan_us > board->graph->lower_bound_us;
+    bool searches = is_open && board->effort * LEAST_SEARCH_PASSES <= effort;
+    if ((is_open && board->effort <= effort) || options.planner == PLANNER_BACKFILL)
+        board_plan_backfill(board, effort);
     if (searches || options.planner == PLANNER_GRAPHENE)
         board_plan_graphene(board, effort);
     if (searches || options.planner == PLANNER_SPEAR)

@@ -52,7 +52,7 @@ struct dag {
 };
 
 enum planner {
-    PLANNER_SHORTEST, /* tries the others, and keeps the shortest plan */
+    PLANNER_SHORTEST, /* tries as many of the others as the effort allows, and keeps the shortest plan */
     PLANNER_HEFT,
     PLANNER_BACKFILL,
     PLANNER_GRAPHENE,
@@ -61,8 +61,8 @@ enum planner {
 
 struct planner_options {
     enum planner planner;
-    /* Bounds the search of GRAPHENE and Spear, in trials of a task on a site; 0 means the default, which
-     * takes about a second. HEFT and backfill ignore it. */
+    /* Bounds the search of each planner but HEFT, in trials of a task on a site. 0 means the default, which
+     * takes a few seconds. */
     int64_t effort;
     const struct policy_net *policy; /* guides Spear; NULL for the trained one */
 };

@@ -1,0 +1,140 @@
+"""`gridctl pilot` on two real Slurm clusters. One is reached directly, and the busy one through a stand-in for ssh."""
+
+import json
+import signal
+import stat
+import time
+
+import pytest
+import slurm
+from harness import BIN, wait_until
+from models import write_job
+
+LIMIT_S = 60  # the shortest that Slurm allows
+AWKWARD = "it's $(touch injected) `touch injected`;"
+# Like sshd, it hands the command to a shell, after a banner.
+SSH = """#!/bin/sh
+echo "$@" >>"$HOME/ssh-calls"
+while [ "$1" != -- ]; do shift; done
+shift 2
+echo "Welcome | to | the | cluster"
+exec sh -c "$*"
+"""
+
+
+def write_sites(grid, *sites):
+    return write_job(grid.folder, "sites", sites=list(sites))
+
+
+class Campus:
+    """A root that lends no core itself, and two clusters to borrow from."""
+
+    def __init__(self, grid):
+        slurm.skip_unless_possible()
+        self.grid = grid
+        self.quiet, self.busy = slurm.start_clusters(grid, "quiet", "busy")
+        self.rivals = [self.busy.occupy(), self.busy.occupy()]
+        ssh = grid.folder / "bin" / "ssh"
+        ssh.parent.mkdir()
+        ssh.write_text(SSH)
+        ssh.chmod(0o755)
+        self.scratch = grid.folder / "scratch"
+        self.scratch.mkdir()
+        grid.env |= {"PATH": f"{ssh.parent}:{slurm.PATH}", "HOME": str(grid.folder), "TMPDIR": str(self.scratch)}
+        grid.found(prefix=self.quiet.prefix, devices="none")
+
+    def start_pilot(self, busy_name="busy", **keys):
+        far = {"ssh": "login.invalid", "conf": str(self.busy.conf), "gridnode": str(BIN / "gridnode")}
+        sites = write_sites(
+            self.grid,
+            {"name": busy_name, "cores": 1, "slurm": {**keys, **far, "folder": AWKWARD}},
+            {"name": "quiet", "cores": 1, "slurm": {**keys, "partition": "main", "conf": str(self.quiet.conf)}},
+        )
+        return self.grid.ctl("pilot", sites, every="0.5s", idle="2s", json=True)
+
+    def until_no_pilots(self):
+        def states():
+            return {*self.quiet.pilots(), *self.busy.pilots()}
+
+        wait_until(lambda: not states() & {"PENDING", "RUNNING", "COMPLETING"}, "the pilots are gone")
+        assert states() <= {"COMPLETED", "CANCELLED"}
+        assert not list(self.scratch.iterdir())
+
+
+@pytest.fixture
+def campus(grid):
+    return Campus(grid)
+
+
+def test_a_simulation_outlives_its_pilots(grid, campus, parity):
+    pilot = campus.start_pilot(time=f"{LIMIT_S}s", margin="30s", node_options=["--cpu-limit", "5"])
+    grid.submit(parity.path)
+    grid.until_progress()
+    began = time.monotonic()
+    workers = set()
+
+    def has_outlived(status):
+        workers.update(status.working)
+        return time.monotonic() - began > LIMIT_S and len(workers) >= 3
+
+    grid.until(has_outlived, "the job has run for longer than a pilot may")
+    summary = parity.finish()
+    assert (summary["rollbacks"], summary["steps_redone"]) == (0, 0)
+    assert len(summary["nodes"]) >= 3
+    campus.until_no_pilots()
+    assert "COMPLETED" not in campus.busy.pilots()
+    assert {"submitted", "started", "ended"} <= {json.loads(line)["event"] for line in pilot.printed.splitlines()}
+
+
+def test_a_flow_spreads_over_both_clusters(grid, campus):
+    campus.start_pilot(time="10m", allow_commands=True)
+    meeting = grid.folder / "meeting"
+    meeting.mkdir()
+    # Each waits for the other, and each cluster lends one core, so they cannot run in the same one.
+    meet = "touch {0}/{1}; until [ -e {0}/a ] && [ -e {0}/b ]; do sleep 0.1; done; echo {1} > {1}.txt"
+    tasks = [{"name": name, "run": meet.format(meeting, name), "outputs": [f"{name}.txt"]} for name in "ab"]
+    tasks.append({"name": "join", "run": "cat a.txt b.txt > c.txt", "inputs": ["a.txt", "b.txt"], "outputs": ["c.txt"]})
+    client = grid.ctl("submit", write_job(grid.folder, tasks=tasks), wait=True, output=grid.out)
+    wait_until(lambda: any(meeting.iterdir()), "the quiet cluster runs a task")
+    assert campus.busy.pilots() == ["PENDING"]
+    campus.busy.do("scancel", *reversed(campus.rivals))
+    client.exits(0)
+    assert (grid.out / "c.txt").read_text() == "a\nb\n"
+    campus.until_no_pilots()
+    assert (campus.quiet.pilots(), campus.busy.pilots()) == (["COMPLETED"], ["COMPLETED"])
+
+
+def test_text_stays_text_and_a_second_start_adopts_the_pilots(grid, campus, parity):
+    campus.busy.do("scancel", *reversed(campus.rivals))
+    keys = {"time": "10m", "node_options": ["--cpu-limit", "5"], "sbatch_options": [f"--comment={AWKWARD}"]}
+    first = campus.start_pilot(AWKWARD, **keys)
+    grid.submit(parity.path, set="needs.cores=2")
+    status = grid.until(lambda status: len(status.working) == 2, "both pilots work")
+    assert {name.split("-pilot-")[0] for name in status.working} == {AWKWARD, "quiet"}
+    assert campus.quiet.do("squeue", "--noheader", "--format=%k") == AWKWARD
+    assert not list(grid.folder.rglob("injected"))
+    (copy,) = (grid.folder / AWKWARD).glob("*.key")
+    assert (copy.read_text(), stat.S_IMODE(copy.stat().st_mode)) == (grid.key.read_text(), 0o600)
+    key = grid.key.read_text().strip()
+    scripts = [path.read_text() for path in grid.folder.glob("*/spool/job*/slurm_script")]
+    assert len(scripts) == 2
+    assert key not in "".join([*scripts, (grid.folder / "ssh-calls").read_text()])
+
+    first.kill()
+    second = campus.start_pilot(AWKWARD, **keys)
+    second.says("quiet: pilot .* started")
+    second.send(signal.SIGINT).exits(130)
+    campus.until_no_pilots()
+    assert (campus.quiet.pilots(), campus.busy.pilots()) == (["COMPLETED"], ["COMPLETED"])
+
+
+def test_slurms_refusal_is_passed_on(grid, campus, parity):
+    site = {"name": "quiet", "cores": 1, "slurm": {"partition": "nowhere", "conf": str(campus.quiet.conf)}}
+    pilot = grid.ctl("pilot", write_sites(grid, site), every="0.5s")
+    grid.submit(parity.path)
+    pilot.says("(?s)quiet: no new pilots for 10.*invalid partition")
+
+
+def test_sites_without_slurm_are_refused(grid):
+    sites = write_sites(grid, {"name": "lab", "cores": 4})
+    grid.run("gridctl", "pilot", sites).exits(2, "no site has a 'slurm' key")
