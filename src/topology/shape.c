@@ -28,7 +28,7 @@ static void choose_sides(struct shape *shape, int64_t nodes, int64_t axes)
     for (int64_t axis = 0; axis < axes; axis++)
         shape->sides[axis] = 1;
     shape->hosts = 1;
-    for (int64_t axis = 0; shape->hosts < nodes; axis = (axis + 1) % axes) {
+    for (int64_t axis = 0; shape->hosts < nodes; axis = axis + 1 < axes ? axis + 1 : 0) {
         shape->hosts += shape->hosts / shape->sides[axis];
         shape->sides[axis]++;
         shape->axes = max64(shape->axes, axis + 1);

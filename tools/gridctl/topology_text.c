@@ -4,11 +4,13 @@
 
 #include <inttypes.h>
 
+#define LARGEST_SHOWN 1e18 /* fits an int64_t */
+
 struct phrase topology_time(double us)
 {
     struct phrase phrase;
     if (us >= 100 * SECOND)
-        return units_duration((int64_t)fmin(us, NEVER / 2));
+        return units_duration((int64_t)fmin(us, LARGEST_SHOWN));
     int64_t unit = us >= SECOND ? SECOND : us >= MILLISECOND ? MILLISECOND : 1;
     double count = us / (double)unit;
     snprintf(phrase.text, sizeof phrase.text, "%.*f %s", count < 10 ? 2 : count < 100, count,
@@ -23,7 +25,7 @@ struct phrase topology_rate(double bytes_a_second)
     struct phrase phrase = {"-"};
     if (bytes_a_second > 0)
         snprintf(phrase.text, sizeof phrase.text, "%s/s",
-                 units_size((int64_t)fmin(bytes_a_second, NEVER / 2)).text);
+                 units_size((int64_t)fmin(bytes_a_second, LARGEST_SHOWN)).text);
     return phrase;
 }
 

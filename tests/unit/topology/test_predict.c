@@ -45,7 +45,7 @@ static struct prediction predict(int radius, int64_t nodes, enum shape_kind kind
 TEST(a_slow_link_costs_the_time_of_one_face)
 {
     struct prediction two = predict(1, 2, SHAPE_TREE, 0.008, 100 << 20); /* so that each must hold half */
-    double face_us = 256 * 256 * sizeof(float);                          /* at a byte a microsecond */
+    double face_us = sizeof(float) * 256 * 256;                          /* at a byte a microsecond */
     ck_assert_double_eq_tol(two.step_us, face_us, 0.1 * face_us);
 }
 
