@@ -2,11 +2,17 @@
 #include "run/cost.h"
 #include "run/root/coordinator.h"
 
+#include <math.h>
+
 #define REVIEW_GAP_US SECOND
 /* New discounts move blocks, so they must promise a step this much shorter. */
 #define WORTH_CHANGING 0.85
 /* On one machine, a link this fast is only waiting for the processor, which the weights show already. */
 #define LOCAL_BYTES_A_SECOND 25e6
+/* On a crowded machine all links wait longer. There a link is slow if it has less than this share of the
+ * others' rate, or less than crowding can explain. */
+#define COMPARABLE_SHARE 0.25
+#define CROWDED_BYTES_A_SECOND 1e6
 
 static double discount_of(const struct coordinator *coordinator, const struct claim *claim)
 {
@@ -50,6 +56,25 @@ static void reconsider(struct coordinator *coordinator, claim_list *claims)
     balance->cast = 0;
 }
 
+/* The rate above which a link on one machine is left alone. */
+static double least_local_rate(const claim_list *claims)
+{
+    double log_sum = 0, known = 0, slowest = INFINITY;
+    int devices = 0;
+    vec_each (claim, claims) {
+        devices += claim->weight > 0;
+        if (claim->link_rate <= 0 || claim->weight <= 0)
+            continue;
+        log_sum += log(claim->link_rate);
+        slowest = fmin(slowest, claim->link_rate);
+        known++;
+    }
+    if (devices <= 2) /* one link, and none to compare it with */
+        return LOCAL_BYTES_A_SECOND;
+    double others = known > 1 ? exp((log_sum - log(slowest)) / (known - 1)) : 0;
+    return fmax(fmin(COMPARABLE_SHARE * others, LOCAL_BYTES_A_SECOND), CROWDED_BYTES_A_SECOND);
+}
+
 void discount_slow_links(struct coordinator *coordinator, claim_list *claims)
 {
     struct root *root = coordinator->root;
@@ -65,9 +90,11 @@ void discount_slow_links(struct coordinator *coordinator, claim_list *claims)
         const struct vitals *vitals = root_vitals(root, claim->node);
         claim->link_rate = vitals->link_rate;
         claim->link_delay_us = vitals->link_delay_us;
-        claim->is_local = is_one_host && (!vitals->link_rate || vitals->link_rate > LOCAL_BYTES_A_SECOND);
         claim->discount = discount_of(coordinator, claim);
     }
+    double least_rate = is_one_host ? least_local_rate(claims) : 0;
+    vec_each (claim, claims)
+        claim->is_local = is_one_host && (!claim->link_rate || claim->link_rate > least_rate);
     if (!coordinator->legs_done || root->out->now < balance->links_at)
         return;
     balance->links_at = root->out->now + tree_scaled(root->tree, REVIEW_GAP_US);
