@@ -4,8 +4,10 @@
 #include "base/units.h"
 #include "compute/engine_frame.h"
 #include "compute/engine_state.h"
+#include "compute/engine_tuning.h"
 
 #define LONGEST_COMPILE_US (10 * MINUTE) /* after this, a compiler counts as hung */
+enum { LEAST_TUNED_FRAMES = 4 };         /* the first ones also pay for page faults */
 
 struct engine {
     struct opencl cl;
@@ -14,6 +16,8 @@ struct engine {
     struct pool pool;
     struct driver *driver; /* from WORK_LOAD on */
     bool loaded;
+    const char *cache_dir, *tuning_path; /* NULL if nothing is kept */
+    int64_t frames_run;
     struct frame frame;
     struct fault fault;
 };
@@ -53,6 +57,7 @@ struct engine *engine_create(const struct engine_options *options, struct error 
     if (open_device(engine, options, error) && choose_driver(engine, error) &&
         pace_start(&engine->pace, options, error)) {
         engine->pace.share = engine->cl.is_cpu ? engine->pace.share : 1;
+        engine->cache_dir = options->cache_dir ? pool_text(&engine->pool, options->cache_dir) : NULL;
         return engine;
     }
     opencl_close(&engine->cl);
@@ -94,6 +99,10 @@ static bool load(struct engine *engine, struct bytes spec, struct pool *pool, st
     engine->pace.compiling_until_us = 0;
     if (!engine->loaded)
         return false;
+    if (engine->cache_dir) {
+        engine->tuning_path = tuning_path(driver, engine->cache_dir, &engine->pool);
+        tuning_recall(driver, engine->tuning_path);
+    }
     frame_reset(&engine->frame, driver);
     done->text = source_explain(driver->model, driver->program.log, true, pool);
     done->best_steps = engine->frame.depths.frame_steps;
@@ -108,6 +117,17 @@ static bool own(struct engine *engine, struct range blocks)
     bool ok = blocks_own(&driver->blocks, blocks, &engine->fault);
     frame_reset(&engine->frame, driver);
     return ok;
+}
+
+/* A worker may be killed at any time, so the tuning is kept along the way, ever less often. */
+static bool end_frame(struct engine *engine, struct work_done *done)
+{
+    if (!frame_outer(&engine->frame, engine->driver, done, &engine->fault))
+        return false;
+    int64_t run = ++engine->frames_run;
+    if (engine->tuning_path && run >= LEAST_TUNED_FRAMES && !(run & (run - 1)))
+        tuning_keep(engine->driver, engine->tuning_path);
+    return true;
 }
 
 static bool sample(struct driver *driver, int64_t step, struct pool *pool, struct sample *sample,
@@ -162,7 +182,7 @@ static bool carry_out(struct engine *engine, const struct work *work, struct byt
     case WORK_INNER:
         return frame_inner(&engine->frame, driver, work->step, work->steps, done, fault);
     case WORK_OUTER:
-        return frame_outer(&engine->frame, driver, done, fault);
+        return end_frame(engine, done);
     case WORK_SAMPLE:
         return sample(driver, work->step, pool, &done->sample, fault);
     case WORK_FEED:

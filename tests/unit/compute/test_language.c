@@ -162,6 +162,21 @@ TEST(common_kinds_of_stage_vectorise)
     rig_free(&rig);
 }
 
+TEST(a_job_that_has_run_here_before_starts_with_its_long_frames)
+{
+    static const char yaml[] =
+        "{shape: [5000], steps: 9, fields: {u: {}}, source: 'STAGE(update) { NEXT(u) += 1; }'}";
+    struct rig first = {0}, second = {0};
+    rig_use_driver(0);
+    EXPECT(first, rig_start(&first, yaml, 1));
+    for (int frame = 0; frame < 16; frame++)
+        EXPECT(first, rig_frame(&first, 100));
+    EXPECT(second, rig_load(&second, yaml, 1));
+    ck_assert_int_gt(second.done.best_steps, 4);
+    rig_free(&first);
+    rig_free(&second);
+}
+
 static void count_call(void *context)
 {
     ++*(atomic_int *)context;

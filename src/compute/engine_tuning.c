@@ -1,0 +1,46 @@
+#include "compute/engine_tuning.h"
+
+#include "base/random.h"
+#include "os/files.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+struct tuning {
+    double update_ns;
+    uint64_t checksum;
+};
+
+static uint64_t checksum_of(double update_ns)
+{
+    return hash_bytes(&update_ns, sizeof update_ns);
+}
+
+const char *tuning_path(const struct driver *driver, const char *cache_dir, struct pool *pool)
+{
+    uint64_t device = hash_pair(hash_text(driver->cl->name), (uint64_t)driver->threads);
+    return pool_format(pool, "%s/tuning-%s-%016" PRIx64, cache_dir,
+                       driver->class == &cpu_driver ? "cpu" : "gpu",
+                       hash_pair(job_identity(driver->model->job), device));
+}
+
+void tuning_recall(struct driver *driver, const char *path)
+{
+    struct tuning tuning;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && files_read(fd, &tuning, sizeof tuning) == sizeof tuning &&
+        tuning.checksum == checksum_of(tuning.update_ns) && tuning.update_ns > 0) {
+        driver->update_ns = tuning.update_ns;
+        driver->is_measured = true;
+    }
+    files_close(fd);
+}
+
+void tuning_keep(const struct driver *driver, const char *path)
+{
+    const struct tuning tuning = {driver->update_ns, checksum_of(driver->update_ns)};
+    int fd = driver->is_measured ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
+    if (fd >= 0)
+        files_write(fd, &tuning, sizeof tuning);
+    files_close(fd);
+}
