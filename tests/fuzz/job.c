@@ -4,6 +4,19 @@
 #include "job/file.h"
 #include "job/plan.h"
 
+static void check_flow(struct flow *flow)
+{
+    struct pool pool = {0};
+    struct error error;
+    for (size_t f = 0; f < flow->files_count; f++)
+        flow->files[f].blob.size = 0; /* a client would add their content */
+    struct buf *spec = codec_encode(&flow_codec, flow);
+    const struct flow *decoded = flow_decode(spec->data, spec->size, &pool, &error);
+    assert(decoded);
+    buf_unref(spec);
+    pool_free(&pool);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct fuzz_file input = fuzz_file_make(data, size);
@@ -12,6 +25,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     close(input.fd);
     if (!file) {
         assert(error.code == EXIT_BAD_INPUT && *error.text);
+        return 0;
+    }
+    if (file->flow) {
+        check_flow(file->flow);
+        job_file_free(file);
         return 0;
     }
     struct pool pool = {0};

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import wait_until
+from models import GENTLE
 
 COMMANDS = {"allow_commands": True, "devices": "none"}
 DOUBLING = {
@@ -257,6 +258,49 @@ def test_pausing_leaving_and_cancelling_end_the_command(grid, study):
     grid.ctl("cancel", 1).exits(0)
     until_gone(shell)
     assert study.attempts() == ["first", "held", "held", "held"]
+
+
+def test_the_same_command_finds_the_files_on_the_nodes_that_stayed(grid, study):
+    study.write(study.task("make", "seq 400000 > big", outputs=["big"]))
+    root = grid.found(study.path, devices="none")
+    grid.join("n1", **COMMANDS)
+    root.exits(0)
+    (grid.out / "big").unlink()
+    study.run().exits(0, "1 had run before")
+    assert (study.attempts(), len(study.result("big").split())) == ([], 400000)
+
+
+def simulation_steps(status):
+    return max((job["step"] for job in status.jobs if not job["flow"] and job["state"] == "running"), default=0)
+
+
+def test_a_flow_shares_the_nodes_with_its_simulation(grid, study, parity):
+    study.write(
+        study.task("first", study.hold),
+        study.task("second", f"{study.hold}; sleep 1000", inputs=["go"]),
+        study.task("go", "touch go", outputs=["go"]),
+        {"name": "solve", "job": parity.path.name},
+    )
+    grid.found(allow_commands=True, **GENTLE)
+    grid.grow("n1", **GENTLE)
+    job = grid.submit(study.path)
+    grid.until(lambda status: simulation_steps(status) and status.working == {"n1"}, "the simulation has one node")
+    study.release()
+    study.until_started("second")
+    grid.ctl("cancel", job).exits(0)
+    grid.until_state("paused")
+
+
+def test_a_simulation_outlives_the_node_that_submitted_it(grid, study, parity):
+    study.write({"name": "solve", "job": parity.path.name, "time": "3s"})
+    grid.found(devices="none", timeout=2)
+    grid.grow("n1", **GENTLE)
+    job = grid.submit(study.path)
+    grid.until(simulation_steps, "the simulation runs")
+    grid.kill("root")
+    fetch = grid.ctl("fetch", job, output=grid.out).exits(1, "'solve' .* past its time limit")
+    assert "starts at step 0" not in fetch.log
+    assert len(grid.until_state("paused").jobs) == 2
 
 
 def test_a_job_file_that_a_task_makes_cannot_reach_out_of_its_folder(grid, study):

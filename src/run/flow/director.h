@@ -13,7 +13,7 @@ struct director {
     int64_t intent; /* the board's; each of the user's commands gives failed tasks a new chance */
     bool must_review, has_tidied;
     int64_t reviewed_at, changes_seen;
-    int64_t clocked_at, incomplete_since;
+    int64_t clocked_at, incomplete_since, needed_at;
 };
 
 struct director *director_create(struct root *root, struct job_entry *entry, attempt_list *attempts);

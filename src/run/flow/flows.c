@@ -3,11 +3,14 @@
 #include "run/flow/director.h"
 
 enum { MOST_ENDS_TOLD = 512, MOST_FILES_WANTED = 256 };
+/* An ended flow's director is dismissed once no client has asked for this long. */
+#define LINGER_US MINUTE
 
 struct flows {
     struct root *root;
     VEC(struct director *) directors;
     attempt_list attempts;
+    uint64_t members; /* the sum of their ids */
 };
 
 struct flows *flows_create(struct root *root)
@@ -44,13 +47,22 @@ static struct director *appoint(struct flows *flows, uint64_t run)
         vec_push(&flows->directors, director);
         root_poke(flows->root);
     }
+    if (director)
+        director->needed_at = flows->root->out->now;
     return director;
 }
 
 void flows_follow_tree(struct flows *flows)
 {
+    const struct chart *chart = flows->root->tree->chart;
+    uint64_t members = 0;
+    for (size_t i = 0; i < chart->count; i++)
+        members += chart->nodes[i].id;
+    if (members == flows->members)
+        return;
+    flows->members = members;
     for (size_t i = flows->attempts.count; i-- > 0;)
-        if (!chart_find(flows->root->tree->chart, flows->attempts.at[i].node))
+        if (!chart_find(chart, flows->attempts.at[i].node))
             vec_remove(&flows->attempts, i);
     vec_each (director, &flows->directors)
         (*director)->must_review = true;
@@ -119,7 +131,8 @@ void flows_advance(struct flows *flows)
             appoint(flows, record->run);
     }
     for (size_t i = 0; i < flows->directors.count;) {
-        if (flows->directors.at[i]->entry->record.state == JOB_FORGOTTEN) {
+        if (flows->directors.at[i]->entry->record.state == JOB_FORGOTTEN ||
+            flows->root->out->now > flows->directors.at[i]->needed_at + LINGER_US) {
             director_free(flows->directors.at[i]);
             vec_remove(&flows->directors, i);
         } else {
@@ -190,6 +203,14 @@ bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool
     return true;
 }
 
+static int64_t cores_wanted(const struct flows *flows, const struct director *director)
+{
+    int64_t cores = director->board->ready_cores;
+    vec_each (attempt, &flows->attempts)
+        cores += attempt->mark.run == director->logbook.run ? attempt->mark.cores : 0;
+    return job_state_is_active(director->entry->record.state) ? cores : 0;
+}
+
 void flows_describe(const struct flows *flows, struct job_status *status)
 {
     const struct director *director = find_director(flows, status->record.run);
@@ -198,7 +219,7 @@ void flows_describe(const struct flows *flows, struct job_status *status)
     const struct estimates *estimates = &director->dispatcher.estimates;
     status->tasks_running = director->board->counts[TASK_RUNNING];
     status->tasks_failed = director->board->counts[TASK_FAILED];
-    status->cores_wanted = flows_cores_wanted(flows, status->record.run);
+    status->cores_wanted = cores_wanted(flows, director);
     status->has_eta = status->record.state == JOB_RUNNING && director->dispatcher.schedule.done &&
                       director->dispatcher.too_wide < 0;
     if (status->has_eta) {
@@ -207,17 +228,6 @@ void flows_describe(const struct flows *flows, struct job_status *status)
         status->eta_low_s = status->eta_s / estimates_doubt(estimates);
         status->eta_high_s = status->eta_s * estimates_doubt(estimates);
     }
-}
-
-int64_t flows_cores_wanted(const struct flows *flows, uint64_t run)
-{
-    const struct director *director = find_director(flows, run);
-    if (!director || !director->board || !job_state_is_active(director->entry->record.state))
-        return 0;
-    int64_t cores = director->board->ready_cores;
-    vec_each (attempt, &flows->attempts)
-        cores += attempt->mark.run == run ? attempt->mark.cores : 0;
-    return cores;
 }
 
 int64_t flows_cores_held(const struct flows *flows, uint64_t node, uint64_t run)

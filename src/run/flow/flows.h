@@ -21,7 +21,5 @@ bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool
 /* Adds the counts of tasks, and the forecast. */
 void flows_describe(const struct flows *flows, struct job_status *status);
 
-/* For the queue: the cores that the flow's commands hold or are ready for. */
-int64_t flows_cores_wanted(const struct flows *flows, uint64_t run);
 /* The cores that commands hold on a node: that flow's, or with run 0 any flow's. */
 int64_t flows_cores_held(const struct flows *flows, uint64_t node, uint64_t run);

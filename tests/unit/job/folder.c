@@ -113,7 +113,7 @@ struct job_file *accepted(const char *text, const char *settings)
     struct job_file *file = folder_read("job.yaml", settings, &error);
     ck_assert_msg(file, "%.300s", error.text);
     struct buf *spec = codec_encode(&job_codec, &file->job);
-    ck_assert_msg(job_decode(spec->data, spec->size, &pool, &error), "%.300s", error.text);
+    ck_assert_msg(file->flow || job_decode(spec->data, spec->size, &pool, &error), "%.300s", error.text);
     buf_unref(spec);
     return file;
 }
