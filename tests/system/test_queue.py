@@ -84,6 +84,22 @@ def test_a_job_past_its_time_is_paused_and_can_go_on(grid, parity):
     grid.ctl("resume", 1).exits()
     grid.until(lambda status: status.job["state"] == "paused" and status.job["step"] > job["step"], "it ran again")
 
+    grid.kill("root")
+    grid.found()
+    assert ask(grid, "queue")["owners"][0]["core_seconds"] >= 0.49
+
+
+def test_a_new_root_keeps_running_jobs_on_their_nodes(grid):
+    grid.found(devices="none")
+    grid.grow("a", "b", **GENTLE)
+    grid.until(lambda status: all(status.nodes[name]["weight"] for name in "ab"), "all have reported")
+    for seed, priority in enumerate([0, 0, 100]):
+        grid.submit(Parity(grid, f"job{seed}", seed).path, set=needing(1, "1h"), priority=priority)
+    until_states(grid, {1: "running", 2: "running", 3: "queued"})
+    grid.kill("root")
+    grid.until_members(["a", "b"])
+    assert until_states(grid, {1: "running", 2: "running", 3: "queued"}).jobs[2]["starts_in_s"] > 3000
+
 
 def test_reservations_and_rules_outlive_the_root_and_a_power_cut(grid):
     assemble(grid, "a")
