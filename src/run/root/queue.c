@@ -35,7 +35,7 @@ static void notice_stall(struct root *root, struct job_entry *entry)
 static void enforce_time(struct root *root, struct job_entry *entry)
 {
     struct record *record = &entry->record;
-    int64_t limit = entry->spec->job->needs.time_us;
+    int64_t limit = queue_holds(entry) ? entry->spec->job->needs.time_us : 0;
     if (limit <= 0 || record->time_used_us < limit)
         return;
     outbox_log(root->out, "job %" PRId64 " (%s) has had its %s, and pauses", record->id, record->name,
@@ -70,13 +70,13 @@ static void keep_books(struct root *root)
         if (ticket->intent != (*entry)->record.intent)
             ticket->stalled_until = 0;
         ticket->intent = (*entry)->record.intent;
+        if (ticket->cores && queue->kept_at)
+            keep_time(root, *entry, root->out->now - queue->kept_at);
+        else
+            ticket->sound_at = root->out->now;
         if (!queue_holds(*entry) || !queue->kept_at) {
             one_has_ended |= ticket->cores > 0;
             *ticket = (struct ticket){0};
-        } else if (ticket->cores) {
-            keep_time(root, *entry, root->out->now - queue->kept_at);
-        } else {
-            ticket->sound_at = root->out->now;
         }
     }
     queue->kept_at = root->out->now;
