@@ -1,10 +1,13 @@
 #include "compute/engine_rewrite.h"
 
+#include "base/map.h"
+#include "base/random.h"
 #include "job/token.h"
 
 #include <ctype.h>
+#include <math.h>
 
-enum { LONGEST_UNROLLED_SEARCH = 64 };
+enum { LONGEST_UNROLLED_SEARCH = 64, MOST_UNROLLED_TURNS = 1024, DEEPEST_SURVEY = 32 };
 
 const char *const REWRITE_FUNCTION_NAMES[MATH_FUNCTION_COUNT] = {"exp", "log", "sin", "cos", "tanh", "pow"};
 
@@ -19,7 +22,8 @@ struct rewriter {
     struct token before[4]; /* the latest first */
     bool in_pragma, after_pragma, in_macro;
     int64_t braces;
-    VEC(bool) brackets; /* for each open [, whether it is a component's */
+    struct map constants; /* the digits of each `#define N 9` and `const int N = 9` so far */
+    VEC(bool) brackets;   /* for each open [, whether it is a component's */
 };
 
 static int position_in(const struct token *token, const char *const *words, size_t count)
@@ -86,30 +90,60 @@ static int next_field(const struct rewriter *rewriter)
     return -1;
 }
 
-static bool is_large_count(const struct job *job, const struct token *token)
+/* What a word of a loop's header stands for, as far as it could be the loop's bound; else 0. */
+static double size_of(const struct rewriter *rewriter, const struct token *token)
 {
-    for (size_t n = 0; token->is_word && n < job->params_count; n++)
+    const struct job *job = rewriter->job;
+    if (!token->is_word)
+        return isdigit((uint8_t)token->text[0]) ? strtod(token->text, NULL) : 0;
+    for (size_t n = 0; n < job->params_count; n++)
         if (token_is(token, job->params[n].name))
-            return job->params[n].value > LONGEST_UNROLLED_SEARCH;
-    return isdigit((uint8_t)token->text[0]) && strtod(token->text, NULL) > LONGEST_UNROLLED_SEARCH;
+            return fabs(job->params[n].value);
+    for (size_t n = 0; n < job->tables_count; n++)
+        if (token_is(token, job->tables[n].name))
+            return (double)job->tables[n].entries.size / (double)type_bytes(job->tables[n].type);
+    int axis = position_in(token, (const char *const[]){"NI", "NJ", "NK"}, (size_t)job->axes);
+    if (axis >= 0)
+        return (double)job->shape[3 - job->axes + axis];
+    const char *digits = map_get(&rewriter->constants, hash_bytes(token->text, token->length));
+    return digits ? strtod(digits, NULL) : 0;
 }
 
-/* Whether the `for` at this token has a large bound and a `break`. Unrolling that takes long, and gains
- * little. */
-static bool is_long_search(const struct job *job, struct token token)
+struct loop {
+    double turns, all_turns; /* guesses: its own, and with those of the loops in it */
+    bool breaks;
+};
+
+/* Moves from a `for` to the last token of its statement. */
+static struct loop survey_loop(const struct rewriter *rewriter, struct token *token, int nesting)
 {
-    bool is_long = false, in_header = true;
-    for (int64_t depth = 0; (in_header || is_long) && token_next(&token);) {
-        depth +=
-            token_is(&token, "(") + token_is(&token, "{") - token_is(&token, ")") - token_is(&token, "}");
-        is_long |= in_header && is_large_count(job, &token);
+    double bound = 0, sides = 1, inner_turns = 1;
+    bool in_header = true, breaks = false;
+    for (int64_t depth = 0; token_next(token);) {
+        if (token_is(token, "for") && nesting < DEEPEST_SURVEY) {
+            struct loop inner = survey_loop(rewriter, token, nesting + 1);
+            inner_turns = fmax(inner_turns, inner.all_turns);
+            breaks |= inner.breaks;
+        } else {
+            depth +=
+                token_is(token, "(") + token_is(token, "{") - token_is(token, ")") - token_is(token, "}");
+        }
+        bound = in_header ? fmax(bound, size_of(rewriter, token)) : bound;
+        sides = in_header && token_is(token, "-") ? 2 : sides;
         in_header &= depth > 0;
-        if (token_is(&token, "break"))
-            return true;
-        if (depth <= 0 && (token_is(&token, ";") || token_is(&token, "}")))
+        breaks |= token_is(token, "break");
+        if (depth <= 0 && (token_is(token, ";") || token_is(token, "}")))
             break;
     }
-    return false;
+    double turns = fmax(sides * bound, 1);
+    return (struct loop){turns, turns * inner_turns, breaks};
+}
+
+/* Unrolling a long loop can take the compiler minutes, and gains little if the loop is a search. */
+static bool is_worth_unrolling(const struct rewriter *rewriter, struct token token)
+{
+    struct loop loop = survey_loop(rewriter, &token, 0);
+    return loop.all_turns <= MOST_UNROLLED_TURNS && !(loop.breaks && loop.turns > LONGEST_UNROLLED_SEARCH);
 }
 
 static void write_prefix(struct rewriter *rewriter, const struct token *token)
@@ -118,7 +152,7 @@ static void write_prefix(struct rewriter *rewriter, const struct token *token)
     if (function >= 0 && rewriter->usage->functions[function])
         fputs("gn_", rewriter->out);
     /* A row vectorises only if no loop is left in it. The user's own pragma has the last word. */
-    if (token_is(token, "for") && !rewriter->after_pragma && !is_long_search(rewriter->job, *token))
+    if (token_is(token, "for") && !rewriter->after_pragma && is_worth_unrolling(rewriter, *token))
         fputs("GN_UNROLL ", rewriter->out);
     if (token_is(token, "]") && rewriter->brackets.count && rewriter->brackets.at[--rewriter->brackets.count])
         fputc(')', rewriter->out);
@@ -150,6 +184,11 @@ static void remember(struct rewriter *rewriter, const struct token *token)
                              (rewriter->after_pragma && !token->is_word);
     rewriter->in_macro = token->directive == 2 ? token_is(token, "define") : rewriter->in_macro;
     rewriter->braces += token->directive ? 0 : token_is(token, "{") - token_is(token, "}");
+    const struct token *name = token_is(&before[1], "define") ? &before[0] : NULL;
+    if (token_is(&before[0], "=") && (token_is(&before[3], "const") || token_is(&before[3], "constant")))
+        name = &before[1];
+    if (name && isdigit((uint8_t)token->text[0]))
+        map_put(&rewriter->constants, hash_bytes(name->text, name->length), (void *)token->text);
     memmove(rewriter->before + 1, before, sizeof rewriter->before - sizeof *token);
     rewriter->before[0] = *token;
 }
@@ -167,4 +206,5 @@ void rewrite_kernel(const struct job *job, const struct usage *usage, FILE *out)
     }
     fputs(copied, out);
     vec_free(&rewriter.brackets);
+    map_free(&rewriter.constants);
 }
