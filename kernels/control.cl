@@ -8,7 +8,7 @@ kernel void gn_control(global ulong *gn_rows, global const uchar *gn_tables,
     for (long gn_row = 0; gn_row < gn_steps; gn_row++) {
         struct gn_numbers gn_numbers = gn_numbers_at(gn_rows, gn_row, gn_tables, gn_step + gn_row);
         struct gn_context_control gn_context;
-        gn_visit_control(&gn_context, &gn_numbers, 0, 0, 0);
+        GN_AT(gn_visit)(&gn_context, &gn_numbers, 0, 0, 0);
         global ulong *gn_next = gn_rows + (gn_row + 1) * GN_NUMBER_COUNT;
         for (int gn_slot = 0; gn_slot < GN_NUMBER_COUNT; gn_slot++)
             gn_next[gn_slot] = gn_next[gn_slot - GN_NUMBER_COUNT];

@@ -2,7 +2,7 @@
 
 /* Within one row nothing is both read and written, which `restrict` tells the vectoriser. */
 #define GN_TARGET(field, name, type, extent) , global type *restrict gn_to_##field
-GN_INLINE uint GN_OF(gn_cells)(struct gn_place gn_place, const struct gn_numbers *gn_numbers, int gn_i,
+GN_INLINE uint GN_AT(gn_cells)(struct gn_place gn_place, const struct gn_numbers *gn_numbers, int gn_i,
                                int gn_j, int gn_k, long gn_count,
                                global gn_term *restrict gn_terms GN_WRITES(GN_TARGET))
 #undef GN_TARGET
@@ -13,7 +13,7 @@ GN_INLINE uint GN_OF(gn_cells)(struct gn_place gn_place, const struct gn_numbers
         struct GN_OF(gn_context) gn_context;
         gn_context.cell.place = gn_place;
         gn_context.cell.place.column = gn_n;
-        GN_OF(gn_visit)(&gn_context, gn_numbers, gn_i, gn_j, gn_k + (int)gn_n);
+        GN_AT(gn_visit)(&gn_context, gn_numbers, gn_i, gn_j, gn_k + (int)gn_n);
 #define GN_STORE(field, name, type, extent) \
     GN_EACH_COMPONENT(field,                \
                       (gn_to_##field + gn_q * GN_PITCH)[gn_n] = ((type *)&gn_context.writes.name)[gn_q])
@@ -27,7 +27,7 @@ GN_INLINE uint GN_OF(gn_cells)(struct gn_place gn_place, const struct gn_numbers
     return gn_bad;
 }
 
-GN_APART GN_WIDE uint GN_OF(gn_sweep)(const struct gn_sweep *gn_given, struct gn_thread *gn_thread)
+GN_APART GN_WIDE uint GN_AT(gn_sweep)(const struct gn_sweep *gn_given, struct gn_thread *gn_thread)
 {
     const struct gn_sweep gn_sweep = *gn_given;
     global uchar *gn_scratch = gn_thread->scratch;
@@ -41,7 +41,7 @@ GN_APART GN_WIDE uint GN_OF(gn_sweep)(const struct gn_sweep *gn_given, struct gn
             struct gn_place gn_place = {gn_scratch, &gn_sweep, gn_done, gn_run.first};
 #define GN_TARGET(field, name, type, extent) \
     , (global type *)(gn_scratch + gn_sweep.to[field] + gn_done * gn_row_bytes(field)) + gn_run.first
-            gn_bad = gn_worse(gn_bad, GN_OF(gn_cells)(gn_place, &gn_numbers, gn_sweep.i, gn_j,
+            gn_bad = gn_worse(gn_bad, GN_AT(gn_cells)(gn_place, &gn_numbers, gn_sweep.i, gn_j,
                                                       gn_run.k + gn_run.first, gn_run.end - gn_run.first,
                                                       gn_terms + gn_run.first GN_WRITES(GN_TARGET)));
 #undef GN_TARGET

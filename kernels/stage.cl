@@ -1,7 +1,9 @@
 /* One stage, for one cell. The host repeats this text for each stage, with GN_OF, GN_STAGE, GN_EXISTS,
  * GN_READS, GN_WRITES and GN_TERMS defined. A field that the stage may not use is no member here, and so does
- * not compile. */
+ * not compile. GN_OF names what belongs to the user's STAGE, and GN_AT what belongs to one place in the list
+ * of stages, where a STAGE may stand more than once. */
 
+#if !GN_IS_REPEAT
 struct GN_OF(gn_reads) {
 #define GN_MEMBER(name) char name;
     GN_READS(GN_MEMBER)
@@ -29,12 +31,13 @@ struct GN_OF(gn_context) {
     struct GN_OF(gn_writes) writes;
     struct GN_OF(gn_terms) terms;
 };
+#endif
 
 #if GN_EXISTS
 GN_INLINE void GN_OF(gn_stage)(struct GN_OF(gn_context) * gn_context, GN_PARAMETERS);
 
 /* The caller has filled in the cell's place. */
-GN_INLINE void GN_OF(gn_visit)(struct GN_OF(gn_context) * gn_context, const struct gn_numbers *gn_numbers,
+GN_INLINE void GN_AT(gn_visit)(struct GN_OF(gn_context) * gn_context, const struct gn_numbers *gn_numbers,
                                int gn_i, int gn_j, int gn_k)
 {
     struct gn_cell *gn_cell = &gn_context->cell;

@@ -9,7 +9,7 @@ enum { MOST_LINES = 12, MOST_GROUPS = 3 };
 static const struct {
     const char *pattern, *replacement;
 } REWORDINGS[] = {
-    {" <Spelling=[^>]*>+", ""},
+    {" <Spelling=(<[^>]*>)?[^>]*>+", ""},
     {"^(error|warning): ([^:]*(:source)?:[0-9]+):[0-9]+:", "\2: \1:"},
     {"no member named 'gn_read_.*", "NEXT takes a field's name alone, as a stage writes only its own cell"},
     {"no member named '(.*)' in '.*gn_writes_control'.*",

@@ -394,10 +394,9 @@ static bool warm_up(struct gpu *gpu, struct pool *pool, struct fault *fault)
          launch_transfer(gpu, gpu->terms.memory, gpu->tile.memory, (struct gn_transfer){.count = {0, 1, 1}},
                          fault);
     for (int64_t s = 0; ok && s < model->control; s++)
-        ok = !model->stages[s].exists ||
-             (opencl_kernel(cl, program, pool_format(pool, "gn_sweep_%s", model->stages[s].name), width,
-                            height, &gpu->sweeps[s], fault) &&
-              sweep(gpu, s, &(struct gn_window){.step = 0}, fault));
+        ok = !model->stages[s].exists || (opencl_kernel(cl, program, pool_format(pool, "gn_sweep_%d", (int)s),
+                                                        width, height, &gpu->sweeps[s], fault) &&
+                                          sweep(gpu, s, &(struct gn_window){.step = 0}, fault));
     if (ok && values)
         ok = opencl_kernel(cl, program, "gn_totals", GROUP_WIDTH, 1, &gpu->totals, fault) &&
              fold_terms(gpu, 0, fault);

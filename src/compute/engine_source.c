@@ -80,10 +80,10 @@ static void write_stage_table(FILE *out, const struct model *model)
         }
         fputs("}},\n", out);
     }
-    fputs("};\n#define GN_SWEEPS(X)", out);
+    fputs("};\n#define GN_SWEEPS(GN_X)", out);
     for (int64_t s = 0; s < model->control; s++)
         if (model->stages[s].exists)
-            fprintf(out, " X(%" PRId64 ", gn_sweep_%s)", s, model->stages[s].name);
+            fprintf(out, " GN_X(%" PRId64 ", gn_sweep_%" PRId64 ")", s, s);
     fputc('\n', out);
 }
 
@@ -92,20 +92,20 @@ static void write_lists(FILE *out, const struct job *job, const struct usage *us
     size_t values = job->monitor.values_count;
     fprintf(out, "#define GN_SCALAR_COUNT %zu\n#define GN_VALUE_COUNT %zu\n#define GN_NUMBER_COUNT %zu\n",
             job->scalars_count, values, job->scalars_count + values);
-    fputs("#define GN_SCALARS(X)", out);
+    fputs("#define GN_SCALARS(GN_X)", out);
     for (size_t n = 0; n < job->scalars_count; n++)
-        fprintf(out, " X(%zu, %s, %s)", n, job->scalars[n].name, TYPE_NAMES[job->scalars[n].type]);
+        fprintf(out, " GN_X(%zu, %s, %s)", n, job->scalars[n].name, TYPE_NAMES[job->scalars[n].type]);
 
-    fputs("\n#define GN_VALUES(X)", out);
+    fputs("\n#define GN_VALUES(GN_X)", out);
     for (size_t n = 0; n < values; n++)
-        fprintf(out, " X(%zu, gn_value_%s, %" PRId64 ")", n, job->monitor.values[n].name,
+        fprintf(out, " GN_X(%zu, gn_value_%s, %" PRId64 ")", n, job->monitor.values[n].name,
                 job->monitor.values[n].op);
-    fputs("\n#define GN_FUNCTIONS(X)", out);
+    fputs("\n#define GN_FUNCTIONS(GN_X)", out);
     for (int n = 0; n < MATH_FUNCTION_COUNT; n++)
         if (usage->functions[n])
-            fprintf(out, " X(%d, gn_%s, %d)", n, REWRITE_FUNCTION_NAMES[n], n == MATH_POW ? 2 : 1);
-    fprintf(out, "\n#define GN_TYPES(X) X(float) X(int) X(char) X(uchar) %s\n",
-            usage->f64 ? "X(double)" : "");
+            fprintf(out, " GN_X(%d, gn_%s, %d)", n, REWRITE_FUNCTION_NAMES[n], n == MATH_POW ? 2 : 1);
+    fprintf(out, "\n#define GN_TYPES(GN_X) GN_X(float) GN_X(int) GN_X(char) GN_X(uchar) %s\n",
+            usage->f64 ? "GN_X(double)" : "");
     fprintf(out, "#define GN_HAS_F64 %d\ntypedef %s real;\ntypedef %s gn_term;\n", usage->f64,
             job->real_is_f64 ? "double" : "float", usage->f64 ? "double" : "float");
 }
@@ -114,29 +114,34 @@ static void write_stage(FILE *out, const struct model *model, int64_t index, con
 {
     const struct job *job = model->job;
     const struct model_stage *stage = &model->stages[index];
-    fprintf(out, "#define GN_OF(prefix) prefix##_%s\n#define GN_STAGE %" PRId64 "\n", stage->name, index);
-    fprintf(out, "#define GN_TERMS(X) %s\n#define GN_READS(X)",
-            index == model->monitor ? "GN_VALUES(X)" : "");
+    bool is_repeat = false;
+    for (int64_t s = 0; s < index; s++)
+        is_repeat |= !strcmp(model->stages[s].name, stage->name);
+    fprintf(out, "#define GN_OF(prefix) prefix##_%s\n#define GN_IS_REPEAT %d\n", stage->name, is_repeat);
+    fprintf(out, "#define GN_AT(prefix) prefix##_%" PRId64 "\n#define GN_STAGE %" PRId64 "\n", index, index);
+    fprintf(out, "#define GN_TERMS(GN_X) %s\n#define GN_READS(GN_X)",
+            index == model->monitor ? "GN_VALUES(GN_X)" : "");
     for (size_t f = 0; f < job->fields_count; f++)
         if (stage->reads[f])
-            fprintf(out, " X(%s)", job->fields[f].name);
-    fputs("\n#define GN_WRITES(X)", out);
+            fprintf(out, " GN_X(%s)", job->fields[f].name);
+    fputs("\n#define GN_WRITES(GN_X)", out);
     for (size_t f = 0; f < job->fields_count; f++) {
         const struct job_field *field = &job->fields[f];
         if (stage->writes[f] && field->has_components)
-            fprintf(out, " X(%zu, %s, %s, [%" PRId64 "])", f, field->name, TYPE_NAMES[field->type],
+            fprintf(out, " GN_X(%zu, %s, %s, [%" PRId64 "])", f, field->name, TYPE_NAMES[field->type],
                     field->components);
         else if (stage->writes[f])
-            fprintf(out, " X(%zu, %s, %s, )", f, field->name, TYPE_NAMES[field->type]);
+            fprintf(out, " GN_X(%zu, %s, %s, )", f, field->name, TYPE_NAMES[field->type]);
     }
     for (size_t n = 0; index == model->control && n < job->scalars_count; n++)
-        fprintf(out, " X(%zu, %s, %s, )", n, job->scalars[n].name, TYPE_NAMES[job->scalars[n].type]);
+        fprintf(out, " GN_X(%zu, %s, %s, )", n, job->scalars[n].name, TYPE_NAMES[job->scalars[n].type]);
     fprintf(out, "\n#define GN_EXISTS %d\n%s", stage->exists, kernel_stage);
     /* In place of the text's own #line, so that a warning says which stage it is about. */
     if (stage->exists)
         fprintf(out, "#line 1 \"gridnode/STAGE(%s)\"%s", stage->name,
                 strchr(index == model->control ? kernel_control : driver_text, '\n'));
-    fputs("#undef GN_OF\n#undef GN_STAGE\n#undef GN_EXISTS\n#undef GN_TERMS\n#undef GN_READS\n#undef "
+    fputs("#undef GN_AT\n#undef GN_IS_REPEAT\n#undef GN_OF\n#undef GN_STAGE\n#undef GN_EXISTS\n#undef "
+          "GN_TERMS\n#undef GN_READS\n#undef "
           "GN_WRITES\n",
           out);
 }

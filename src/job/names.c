@@ -16,8 +16,8 @@ static const char FIXED_STAGES[] = " init monitor control ";
 static const char KEYWORDS[] =
     " asm auto break case const constant continue default defined do else enum extern false for generic"
     " global goto if inline kernel local main pipe private read_only read_write register restrict return"
-    " signed sizeof static struct switch true typedef typeof union unsigned vec_step void volatile while"
-    " write_only size_t ptrdiff_t intptr_t uintptr_t event_t sampler_t image1d_t image1d_array_t"
+    " signed sizeof static struct switch true typedef typeof union unroll unsigned vec_step void volatile"
+    " while write_only size_t ptrdiff_t intptr_t uintptr_t event_t sampler_t image1d_t image1d_array_t"
     " image1d_buffer_t image2d_t image2d_array_t image3d_t ";
 
 static const char TYPES[] = " bool char uchar short ushort int uint long ulong half float double ";

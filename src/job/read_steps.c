@@ -51,6 +51,24 @@ static bool read_stage(struct reader *reader, const struct entry *entry, struct 
     return true;
 }
 
+static bool is_same_set(const int64_t *a, size_t a_count, const int64_t *b, size_t b_count)
+{
+    return a_count == b_count && (!a_count || !memcmp(a, b, a_count * sizeof *a));
+}
+
+/* A stage may be listed again, as in Strang splitting, but its code is compiled for one set of fields. */
+static bool check_repeat(struct reader *reader, const struct entry *entry, struct job_stage *stage,
+                         struct map *earlier)
+{
+    const struct job_stage *first = map_get(earlier, hash_text(stage->name));
+    map_put(earlier, hash_text(stage->name), stage);
+    return !first ||
+           (is_same_set(first->reads, first->reads_count, stage->reads, stage->reads_count) &&
+            is_same_set(first->writes, first->writes_count, stage->writes, stage->writes_count)) ||
+           reader_fail(reader, entry, "'%s' is listed again, so give it the same 'reads' and 'writes'",
+                       stage->name);
+}
+
 bool read_stages(struct reader *reader)
 {
     struct job *job = reader->job;
@@ -63,11 +81,14 @@ bool read_stages(struct reader *reader)
         return reader_fail(reader, stages, "there are more stages than the limit of %d", JOB_MAX_STAGES);
     job->stages = pool_alloc(reader->pool, stages ? stages->count : 1, sizeof *job->stages);
     const struct entry *entry = entry_first(stages);
+    struct map earlier = {0};
+    bool ok;
     do {
-        if (!read_stage(reader, entry, &job->stages[job->stages_count++]))
-            return false;
-    } while (entry && (entry = entry->next));
-    return true;
+        struct job_stage *stage = &job->stages[job->stages_count++];
+        ok = read_stage(reader, entry, stage) && check_repeat(reader, entry, stage, &earlier);
+    } while (ok && entry && (entry = entry->next));
+    map_free(&earlier);
+    return ok;
 }
 
 static bool read_rule(struct reader *reader, const struct entry *entry, int64_t type, struct job_rule *rule)

@@ -128,6 +128,25 @@ TEST_ROUNDS(monitors_are_exact_and_feed_the_kernel, 2)
     rig_free(&rig);
 }
 
+TEST_ROUNDS(stages_may_repeat_names_may_be_short_and_loops_long, 2)
+{
+    struct rig rig = {0};
+    rig_use_driver(_i);
+    EXPECT(rig, rig_start(&rig,
+                          "shape: [3]\nsteps: 1\ntype: i32\nfields: {X: {value: 1}}\n"
+                          "stages: [kick, X, kick]\nsource: |\n"
+                          "  #define SIDE 100\n"
+                          "  STAGE(kick) { NEXT(X) = 2 * X(0) + (int)(64 * RANDOM(0)); }\n"
+                          "  STAGE(X) {\n    for (int p = 0; p < SIDE; p++)\n"
+                          "      for (int q = 0; q < SIDE; q++) NEXT(X) += (p * q + I) % 7 == 9 * I;\n  }\n",
+                          1) &&
+                    rig_frame(&rig, 1));
+    int multiples_of_7 = 100 * 100 - 85 * 85, kicked = 2 + (int)(64 * philox(0, 1, 0, 0, 0));
+    ck_assert_double_eq(field_of(&rig, 0)[0],
+                        2 * (kicked + multiples_of_7) + (int)(64 * philox(0, 3, 0, 0, 0)));
+    rig_free(&rig);
+}
+
 TEST(common_kinds_of_stage_vectorise)
 {
     struct rig rig = {.table = (double[8]){0}};

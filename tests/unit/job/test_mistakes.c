@@ -75,6 +75,7 @@ TEST(keys_that_disagree)
         {"kernel=k.cl", "both 'kernel' and 'source'"},
         {"stages.1.writes=[k]", "'k' is constant"},
         {"stages.1.reads=[uu]", "no field 'uu'|'u'"},
+        {"stages=[first, second, {name: first, reads: []}]", "stages.2|listed again"},
         {"stages=[first]", "job.yaml:29|STAGE(second) would never run"},
         {"stages=[first, second, third]", "lacks STAGE(third)"},
         {"monitor=", "STAGE(monitor) would never run"},
