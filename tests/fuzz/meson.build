@@ -1,6 +1,6 @@
 harnesses = {
   'job': [job_dep], 'npy': [field_dep], 'message': [member_dep], 'stored': [run_dep, store_dep],
-  'swf': [sched_dep],
+  'swf': [sched_dep], 'wfformat': [sites_dep],
 }
 foreach name, deps : harnesses
   if get_option('fuzz')
