@@ -25,14 +25,15 @@ int64_t whole_power(int64_t base, int64_t exponent)
 /* The smallest lattice that holds the nodes and whose sides differ by one at most. */
 static void choose_sides(struct shape *shape, int64_t nodes, int64_t axes)
 {
-    for (int64_t axis = 0; axis < axes; axis++)
-        shape->sides[axis] = 1;
-    shape->hosts = 1;
-    for (int64_t axis = 0; shape->hosts < nodes; axis = axis + 1 < axes ? axis + 1 : 0) {
-        shape->hosts += shape->hosts / shape->sides[axis];
-        shape->sides[axis]++;
-        shape->axes = max64(shape->axes, axis + 1);
-    }
+    int64_t side = 2, longer = 1; /* so many sides are this long, and the rest one less */
+    while (whole_power(side, axes) < nodes)
+        side++;
+    while (whole_power(side, longer) * whole_power(side - 1, axes - longer) < nodes)
+        longer++;
+    shape->hosts = whole_power(side, longer) * whole_power(side - 1, axes - longer);
+    shape->axes = side > 2 ? axes : longer;
+    for (int64_t axis = 0; axis < shape->axes; axis++)
+        shape->sides[axis] = axis < longer ? side : side - 1;
 }
 
 /* A cut across an odd side leaves a middle layer, which is halved in its turn. Where a side of 2 does not
