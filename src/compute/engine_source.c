@@ -227,10 +227,10 @@ char *source_write(const struct model *model, const struct usage *usage, const s
     write_stage_table(out, model);
     write_lists(out, job, usage);
     write_engine(out, model, usage, driver);
-    fputs("#line 1 \"gridnode/names\"\n", out);
+    fputs("#line 1 \"gridnode/names\"\nGN_BEGIN_KERNEL\n", out);
     write_user_names(out, model);
-    fprintf(out, "%sGN_BEGIN_KERNEL\n#line %" PRId64 " \"%s\"\n",
-            job->fast_math ? "#pragma OPENCL FP_CONTRACT ON\n" : "", job->source_line, job->source_name);
+    fprintf(out, "%s#line %" PRId64 " \"%s\"\n", job->fast_math ? "#pragma OPENCL FP_CONTRACT ON\n" : "",
+            job->source_line, job->source_name);
     rewrite_kernel(job, usage, out);
     /* A missing brace is then blamed on the user's last line. */
     fprintf(out, "\n\n#line %" PRId64 "\nGN_END_KERNEL", last_line(job));

@@ -133,7 +133,7 @@ TEST_ROUNDS(stages_may_repeat_names_may_be_short_and_loops_long, 2)
     struct rig rig = {0};
     rig_use_driver(_i);
     EXPECT(rig, rig_start(&rig,
-                          "shape: [3]\nsteps: 1\ntype: i32\nfields: {X: {value: 1}}\n"
+                          "shape: [3]\nsteps: 1\ntype: i32\nfields: {X: {value: 1}, push: {}}\n"
                           "stages: [kick, X, kick]\nsource: |\n"
                           "  #define SIDE 100\n"
                           "  STAGE(kick) { NEXT(X) = 2 * X(0) + (int)(64 * RANDOM(0)); }\n"
