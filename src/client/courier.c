@@ -92,6 +92,21 @@ static bool is_as_submitted(struct courier *courier, const struct flow_file *fil
                       courier->sources.name, file->path));
 }
 
+/* If the second copy is refused, the grid finds another place for it. */
+static enum fetch_result send_source(struct courier *courier, const struct flow_news *news,
+                                     const struct flow_file *file, struct error *error)
+{
+    if (!is_as_submitted(courier, file, error))
+        return FETCH_FAILED;
+    enum fetch_result result =
+        blob_put(courier->pipeline, news->address, courier->poll.run, courier->sources, file, error);
+    if (result == FETCH_DONE && *news->spare_address &&
+        blob_put(courier->pipeline, news->spare_address, courier->poll.run, courier->sources, file, error) ==
+            FETCH_FAILED)
+        return FETCH_FAILED;
+    return result;
+}
+
 static enum fetch_result send_sources(struct courier *courier, const struct flow_news *news,
                                       struct error *error)
 {
@@ -101,11 +116,7 @@ static enum fetch_result send_sources(struct courier *courier, const struct flow
         if (index >= courier->flow->files_count || courier->flow->files[index].maker != FLOW_NO_MAKER ||
             (courier->sent_us[index] && clock_now() < courier->sent_us[index] + REPORT_DELAY_US))
             continue;
-        const struct flow_file *file = &courier->flow->files[index];
-        result =
-            is_as_submitted(courier, file, error)
-                ? blob_put(courier->pipeline, news->address, courier->poll.run, courier->sources, file, error)
-                : FETCH_FAILED;
+        result = send_source(courier, news, &courier->flow->files[index], error);
         courier->sent_us[index] = result == FETCH_DONE ? clock_now() : 0;
     }
     return result;

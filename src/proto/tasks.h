@@ -68,7 +68,8 @@ CODEC_STRUCT(task_end, TASK_END_FIELDS);
     X(4, LIST, ends, task_end) \
     X(5, BOOL, has_more) \
     X(6, INTS, wanted)    /* files with no maker that the grid lacks */ \
-    X(7, TEXT, address)   /* where to put them */
+    X(7, TEXT, address)   /* where to put them */ \
+    X(8, TEXT, spare_address) /* and a second copy, as nothing on the grid could make them again; may be empty */
 CODEC_STRUCT(flow_news, FLOW_NEWS_FIELDS);
 // clang-format on
 

@@ -1,5 +1,6 @@
 #include "run/flow/flows.h"
 
+#include "run/buddy.h"
 #include "run/flow/director.h"
 
 enum { MOST_ENDS_TOLD = 512, MOST_FILES_WANTED = 256 };
@@ -177,14 +178,17 @@ static void list_wanted(const struct taskboard *board, struct pool *pool, struct
             bytes += file->blob.size;
         }
     }
-    news->address = chart->nodes[0].address;
+    const struct node *holder = chart->nodes;
     for (size_t i = 0; i < chart->count && most_room / 2 < bytes; i++) {
         const struct vitals *vitals = root_vitals(board->root, chart->nodes[i].id);
         if (vitals && !chart->nodes[i].leaving && vitals->room > most_room) {
             most_room = vitals->room;
-            news->address = chart->nodes[i].address;
+            holder = &chart->nodes[i];
         }
     }
+    const struct node *buddy = news->wanted_count ? buddy_choose(chart, holder, &(id_list){0}) : NULL;
+    news->address = holder->address;
+    news->spare_address = buddy ? buddy->address : "";
 }
 
 bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool *pool,

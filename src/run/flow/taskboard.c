@@ -124,7 +124,7 @@ static void decide(struct taskboard *board, int64_t index)
     if (outcome && outcome != row->outcome)
         vec_push(&board->ends, index);
     row->outcome = outcome;
-    for (size_t i = 0; row->state == TASK_DONE && i < task->outputs_count; i++)
+    for (size_t i = 0; outcome && row->state == TASK_DONE && i < task->outputs_count; i++)
         board->blobs[task->outputs[i]] = &outcome->outputs[i];
 }
 
