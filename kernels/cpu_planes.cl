@@ -5,7 +5,7 @@
 
 #define GN_WIDE __attribute__((min_vector_width(512)))
 
-enum { GN_LINE_BYTES = 64, GN_MOST_SPANS = 512 };
+enum { GN_LINE_BYTES = 64, GN_MOST_SPANS = 512, GN_MOST_STREAMS = 16 };
 
 /* The memory that the next plane will come from, asked for a few lines with each row that is computed. */
 struct gn_prefetch {
@@ -90,6 +90,44 @@ GN_APART GN_WIDE void gn_copy_rows(global uchar *to, long to_pitch, global const
             *(global gn_line *)(to + n) = *(global const gn_line *)(from + n);
         *(global gn_line *)(to + last) = *(global const gn_line *)(from + last);
     }
+}
+
+/* Copies of one size, from the blocks, that wait to be done together. The hardware fetches ahead within each
+ * page that is being read, so many pages at once come from memory faster than one after another. */
+struct gn_batch {
+    global uchar *to[GN_MOST_STREAMS];
+    global const uchar *from[GN_MOST_STREAMS];
+    long count, to_pitch, from_pitch, rows, bytes;
+};
+
+GN_APART GN_WIDE void gn_copy_batch(struct gn_batch *batch)
+{
+    const long count = batch->count, rows = batch->rows, bytes = batch->bytes;
+    for (long row = 0; row < rows; row++) {
+        long to = row * batch->to_pitch, from = row * batch->from_pitch;
+        for (long n = 0; n < bytes; n += GN_LINE_BYTES) {
+            long at = gn_least(n, bytes - GN_LINE_BYTES);
+#pragma clang loop vectorize(disable) unroll(disable)
+            for (long s = 0; s < count; s++)
+                *(global gn_line *)(batch->to[s] + to + at) =
+                    *(global const gn_line *)(batch->from[s] + from + at);
+        }
+    }
+    batch->count = 0;
+}
+
+/* The rows must be at least a line long. */
+GN_INLINE void gn_add_copy(struct gn_batch *batch, global uchar *to, global const uchar *from,
+                           long from_pitch, long rows, long bytes)
+{
+    bool is_alike = from_pitch == batch->from_pitch && rows == batch->rows && bytes == batch->bytes;
+    if (!is_alike || batch->count == GN_MOST_STREAMS)
+        gn_copy_batch(batch);
+    batch->from_pitch = from_pitch;
+    batch->rows = rows;
+    batch->bytes = bytes;
+    batch->to[batch->count] = to;
+    batch->from[batch->count++] = from;
 }
 
 /* Copies rows of at least a line, and returns whether all their values are finite. `streams` writes them past
@@ -226,6 +264,9 @@ GN_APART void gn_move_plane(const struct gn_thread *thread, int field, long i, c
 {
     global const struct gn_pass *pass = thread->pass;
     long size = gn_fields[field].bytes, version = out ? pass->rings[field].versions : 0;
+    struct gn_batch batch;
+    batch.to_pitch = gn_row_bytes(field);
+    batch.count = batch.from_pitch = batch.rows = batch.bytes = 0;
     for (long j = area->low[1], rows; j < area->high[1]; j += rows) {
         for (long k = area->low[2], columns; k < area->high[2]; k += columns) {
             struct gn_home home = gn_home_of(i, j, k);
@@ -240,10 +281,14 @@ GN_APART void gn_move_plane(const struct gn_thread *thread, int field, long i, c
                  q++, block += home.room * size, near += GN_PITCH * size)
                 if (out)
                     gn_store_rows(thread, field, block, home.row * size, near, rows, columns * size);
+                else if (pass->streams && !pass->prefetches && columns * size >= GN_LINE_BYTES)
+                    gn_add_copy(&batch, near, block, home.row * size, rows, columns * size);
                 else
                     gn_copy_rows(near, gn_row_bytes(field), block, home.row * size, rows, columns * size);
         }
     }
+    if (batch.count)
+        gn_copy_batch(&batch);
 }
 
 GN_APART void gn_fill(global uchar *to, long pitch, long count, int bytes, ulong bits)

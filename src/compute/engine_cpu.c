@@ -29,7 +29,7 @@ enum {
 };
 
 /* Measured on a server core of 2021; only their proportions to a stage's own cost matter. */
-static const double MEMORY_NS_PER_BYTE = 0.11, CACHE_NS_PER_BYTE = 0.06, SPILL_NS_PER_BYTE = 0.05,
+static const double MEMORY_NS_PER_BYTE = 0.11, CACHE_NS_PER_BYTE = 0.06, SPILL_NS_PER_BYTE = 0.022,
                     LAUNCH_NS = 30e3;
 
 struct cpu {
@@ -148,7 +148,7 @@ static bool cpu_shape(const struct driver *driver, const struct pass *pass, int 
     const struct cpu *cpu = (const struct cpu *)driver;
     const struct model *model = driver->model;
     const int64_t *size = model->plan->layout.shape;
-    int64_t row_bytes = 0, cell_bytes = model->plan->state.cell_bytes;
+    int64_t row_bytes = 0;
     for (size_t f = 0; f < model->job->fields_count; f++)
         row_bytes += ring_slots(cpu, pass, f) * model->fields[f].bytes * cpu->pitch;
     int64_t budget = model->reach[0] || model->reach[1] ? cpu->cache_bytes * 13 / 16 : POINTWISE_CACHE_BYTES;
@@ -158,7 +158,8 @@ static bool cpu_shape(const struct driver *driver, const struct pass *pass, int 
     bool is_large = driver->blocks.owned_cells * model->block_cell_bytes > OUT_OF_CACHE_BYTES;
     *shape = (struct tile_shape){
         .side = {min64(size[0], INT32_MAX / 2), max64(height, least_height), tile_columns(cpu, pass)},
-        .spill_ns = choice ? SPILL_NS_PER_BYTE * (double)cell_bytes : 0,
+        /* Each move of the wavefront draws all of the rings through the core's own cache. */
+        .spill_ns = choice ? SPILL_NS_PER_BYTE * (double)row_bytes / (double)(cpu->pitch * pass->steps) : 0,
         .move_ns = is_large ? MEMORY_NS_PER_BYTE : CACHE_NS_PER_BYTE,
         .launch_ns = LAUNCH_NS,
     };
@@ -348,6 +349,7 @@ static bool cpu_load(struct driver *driver, struct pool *pool, struct fault *fau
     int64_t memory = driver->cl->memory;
     choose_geometry(cpu);
     driver->threads = max64(driver->cl->threads, 1);
+    driver->spill_factor = 1;
     driver->update_ns = CACHE_NS_PER_BYTE * (double)driver->model->plan->state.cell_bytes;
     blocks_start(&driver->blocks, driver->model,
                  (struct slab_maker){map_memory, unmap_memory, cpu,

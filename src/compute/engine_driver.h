@@ -42,8 +42,9 @@ struct driver {
     struct pace *pace;
     struct program program;
     struct blocks blocks;
-    int64_t threads;  /* tiles that run at once */
-    double update_ns; /* what the stages cost one thread for one cell and step: a guess, then measured */
+    int64_t threads;     /* tiles that run at once */
+    double update_ns;    /* what the stages cost one thread for one cell and step: a guess, then measured */
+    double spill_factor; /* what spilling from the cache was seen to cost, over what the shapes expect */
     bool is_measured;
 };
 

@@ -15,6 +15,11 @@ enum {
 /* The weight of a frame in the running estimate of a stage's cost; and the least share of the frame's time
  * that the stages are taken to have had, however much the model expects besides. */
 static const double SMOOTHING = 0.3, LEAST_STAGE_SHARE = 0.3;
+/* How far spilling may be found to differ from the model; and how fast that is forgotten in frames that do
+ * not spill, so that it is tried again. */
+static const double MOST_SPILL_FACTOR = 4, SPILL_FORGETTING = 0.01;
+/* After a frame this long, choosing the depths again costs nothing to speak of. */
+static const double LONG_FRAME_NS = 50e6;
 
 static bool blame_bad_read(const struct model *model, int64_t stage_index, int64_t step, uint32_t bad,
                            struct fault *fault)
@@ -146,6 +151,7 @@ static void cut_pass(struct frame *frame, const struct driver *driver, const str
         peel_ends(&driver->blocks, frame->steps * driver->model->plan->step_radius[0], &region);
     struct estimate estimate = tiling_cut(driver, pass, &region, tiles);
     frame->expected.updates += estimate.updates;
+    frame->expected.spill_ns += estimate.spill_ns;
     frame->expected.overhead_ns += estimate.overhead_ns + estimate.launch_ns * estimate.threads;
     vec_free(&region);
 }
@@ -232,17 +238,33 @@ static bool check_pass(struct frame *frame, struct driver *driver, const struct 
     return blame_not_finite(driver, pass, &frame->outer, fault);
 }
 
+/* The outer cache is shared with other programs, so no model knows its speed. A frame that spills into it
+ * blames a surprise on that first: blaming the stages would make spilling look ever cheaper beside them.
+ * Returns the time that went to spilling. */
+static double learn_spill(const struct frame *frame, struct driver *driver)
+{
+    const struct estimate *expected = &frame->expected;
+    if (expected->spill_ns <= 0 || !driver->is_measured) {
+        driver->spill_factor += SPILL_FORGETTING * (1 - driver->spill_factor);
+        return expected->spill_ns;
+    }
+    double rest_ns = frame->took_ns - expected->overhead_ns - expected->updates * driver->update_ns;
+    double factor = fmin(fmax(rest_ns / expected->spill_ns, 1 / MOST_SPILL_FACTOR), MOST_SPILL_FACTOR);
+    driver->spill_factor = (driver->spill_factor + factor) / 2;
+    return factor * expected->spill_ns;
+}
+
 static void learn(struct frame *frame, struct driver *driver)
 {
     if (frame->expected.updates > 0 && frame->took_ns > 0) {
-        double stages_ns =
-            fmax(frame->took_ns - frame->expected.overhead_ns, LEAST_STAGE_SHARE * frame->took_ns);
+        double other_ns = frame->expected.overhead_ns + learn_spill(frame, driver);
+        double stages_ns = fmax(frame->took_ns - other_ns, LEAST_STAGE_SHARE * frame->took_ns);
         double weight = driver->is_measured ? SMOOTHING : 1;
         driver->is_measured = true;
         driver->update_ns += weight * (stages_ns / frame->expected.updates - driver->update_ns);
     }
     int64_t run = ++frame->frames_run;
-    if (!(run & (run - 1)) || run % FRAMES_PER_CHOICE == 0)
+    if (!(run & (run - 1)) || run % FRAMES_PER_CHOICE == 0 || frame->took_ns > LONG_FRAME_NS)
         frame->depths = tiling_depths(driver);
 }
 

@@ -122,9 +122,9 @@ static struct estimate cut_region(const struct driver *driver, const struct pass
         for (int axis = 0; axis < 3; axis++)
             loaded *= bordered_length(driver, *box, axis, parts[axis], (double)pass->depth[axis]);
         estimate.updates += computed;
-        estimate.overhead_ns += computed * shape->spill_ns + (loaded + (double)box_cells(*box)) *
-                                                                 (double)plan->state.cell_bytes *
-                                                                 shape->move_ns;
+        estimate.spill_ns += computed * shape->spill_ns;
+        estimate.overhead_ns +=
+            (loaded + (double)box_cells(*box)) * (double)plan->state.cell_bytes * shape->move_ns;
         count += (double)(parts[0] * parts[1] * parts[2]);
         if (tiles)
             append_tiles(*box, shape, parts, tiles);
@@ -143,7 +143,8 @@ static double choose_shape(const struct driver *driver, const struct pass *pass,
         if (!driver->class->shape(driver, pass, choice, &shape))
             continue;
         struct estimate cost = cut_region(driver, pass, &shape, region, NULL);
-        double ns = (cost.updates * driver->update_ns + cost.overhead_ns) / cost.threads + cost.launch_ns;
+        double work_ns = cost.updates * driver->update_ns + cost.spill_ns * driver->spill_factor;
+        double ns = (work_ns + cost.overhead_ns) / cost.threads + cost.launch_ns;
         if (ns < best_ns) {
             best_ns = ns;
             *best = shape;

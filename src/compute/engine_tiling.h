@@ -9,6 +9,7 @@
 struct estimate {
     double updates;
     double overhead_ns; /* over all threads, besides the stages' own work */
+    double spill_ns;    /* more, where tiles outgrow the cache; the driver's spill_factor corrects it */
     double threads;     /* that are kept busy */
     double launch_ns;
 };

@@ -140,11 +140,15 @@ void root_on_copied(struct root *root, const struct tagged *copied)
     keeper_on_copied(root->keeper, copied->tag);
 }
 
+/* Devices whose short calibrations differ by less than this factor start as equals. They often are, and equal
+ * shares have flat faces, which make the smallest halos. */
+#define CALIBRATION_NOISE 1.4
+
 claim_list root_weigh_devices(const struct root *root, const struct spec *spec)
 {
     const struct chart *chart = root->tree->chart;
     claim_list claims = {0};
-    double measured = 0, nominal = 0;
+    double measured = 0, nominal = 0, usual = 0;
     size_t level = SIZE_MAX;
     for (size_t i = 0; i < chart->count; i++) {
         const struct vitals *vitals = root_vitals(root, chart->nodes[i].id);
@@ -152,6 +156,9 @@ claim_list root_weigh_devices(const struct root *root, const struct spec *spec)
         for (size_t d = 0; vitals && d < vitals->devices_count; d++) {
             const struct gauge *gauge = &vitals->gauges[d];
             double calibrated = vitals->devices[d].nominal > 1 ? vitals->devices[d].nominal : 1;
+            usual = usual ? usual : calibrated;
+            if (spec && calibrated < usual * CALIBRATION_NOISE && usual < calibrated * CALIBRATION_NOISE)
+                calibrated = usual;
             bool is_measured = (!spec || gauge->spec_hash == spec->hash) && gauge->weight > 0;
             measured += is_measured ? gauge->weight : 0;
             nominal += is_measured ? calibrated : 0;
