@@ -133,3 +133,19 @@ def test_the_parity_shortcut_equals_plain_stepping(parity):
     for _ in range(45):
         u = np.bitwise_xor.reduce([shifted(u, offset) for offset in parity.OFFSETS])
     np.testing.assert_array_equal(parity.after(45), u)
+
+
+def test_a_field_larger_than_the_caches_matches_numpy(grid):
+    """Its planes come and go by other routines. Odd sides give them blocks of several sizes."""
+    random = np.random.default_rng(1)
+    field = RandomField(random, "f32", [61, 75, 1101], [3, 2, 1], [False, True, False])
+    job = write_job(
+        grid.folder,
+        arrays={field.keys["from"]: field.start},
+        steps=3,
+        radius=field.radii,
+        fields={field.name: field.keys},
+        source=f"STAGE(update) {{ {field.statement()} }}",
+    )
+    run_on(grid, job, 1, threads=2)
+    assert_same_bits(grid.out / f"{field.name}.npy", field.after(3, "f4"))
