@@ -48,8 +48,9 @@ static char *run(const struct slurm *slurm, const char *commands, struct pool *p
     if (output && !mark)
         error_format(error, EXIT_JOB_FAILED, "the login does not run sh; it said: %.300s", output);
     if (!output && (mark = strstr(error->text, NOW_MARK)) != NULL) {
-        const char *rest = mark + strcspn(mark, "\n");
-        memmove(mark, rest + (*rest != '\0'), strlen(rest) + (*rest == '\0'));
+        const char *rest = strchrnul(mark, '\n');
+        rest += *rest != '\0';
+        memmove(mark, rest, strlen(rest) + 1);
         return NULL;
     }
     return mark ? mark + strlen("\n" NOW_MARK) : NULL;

@@ -104,6 +104,7 @@ def test_a_flow_spreads_over_both_clusters(grid, campus):
     assert (campus.quiet.pilots(), campus.busy.pilots()) == (["COMPLETED"], ["COMPLETED"])
 
 
+@pytest.mark.sanitize
 def test_text_stays_text_and_a_second_start_adopts_the_pilots(grid, campus, parity):
     campus.busy.do("scancel", *reversed(campus.rivals))
     keys = {"time": "10m", "node_options": ["--cpu-limit", "5"], "sbatch_options": [f"--comment={AWKWARD}"]}
@@ -133,6 +134,18 @@ def test_slurms_refusal_is_passed_on(grid, campus, parity):
     pilot = grid.ctl("pilot", write_sites(grid, site), every="0.5s")
     grid.submit(parity.path)
     pilot.says("(?s)quiet: no new pilots for 10.*invalid partition")
+
+
+def test_pilots_that_cannot_work_are_reported(grid, campus, parity):
+    def start(**keys):
+        site = {"name": "quiet", "cores": 1, "slurm": {"conf": str(campus.quiet.conf), "folder": "pilots", **keys}}
+        return grid.ctl("pilot", write_sites(grid, site), every="0.5s")
+
+    start(gridnode="/missing/gridnode").exits(2, "there is no /missing/gridnode")
+    pilot = start(node_options=["--no-such-option"])
+    grid.submit(parity.path)
+    log = pilot.says(r"no new pilots .* ended without joining; see (\S+)")[1]
+    assert "--no-such-option" in (grid.folder / log).read_text()
 
 
 def test_sites_without_slurm_are_refused(grid):

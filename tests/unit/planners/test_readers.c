@@ -61,8 +61,7 @@ static bool read_workflow(const char *tasks, struct dag *dag)
 }
 
 static const char *const LINKED[] = {
-    "{'id': 'a', 'outputFiles': ['f'], 'children': ['b']}, {'id': 'b', 'inputFiles': ['f'], 'parents': "
-    "['a']}",
+    "{'id': 'a', 'outputFiles': ['f'], 'children': ['b']}, {'id': 'b', 'inputFiles': ['f']}",
     "{'id': 'a', 'children': ['b']}, {'id': 'b'}",
     "{'id': 'a'}, {'id': 'b', 'parents': ['a']}",
 };
