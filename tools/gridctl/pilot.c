@@ -58,8 +58,7 @@ static bool open_site(struct harbour *h, struct pilot_site *site, const char *ke
         error->code = EXIT_BAD_INPUT;
         return error_prefix(error, "%s", slurm->site->name);
     }
-    console_say("%s: up to %" PRId64 " cores, in jobs named %s", slurm->site->name, site->cost->cores,
-                slurm->job_name);
+    console_say("%s: pilots are jobs named %s", slurm->site->name, slurm->job_name);
     return true;
 }
 
