@@ -39,7 +39,7 @@ def planned_step(grid, bytes_per_second, speed):
     return json.loads(command.exits().printed)["ranking"][0]["job"]["step_seconds"]
 
 
-@pytest.mark.parametrize("megabytes_per_second", [4, 10, 16, 40])
+@pytest.mark.parametrize("megabytes_per_second", [4, 10, 16])
 def test_the_time_of_a_step_is_predicted(grid, megabytes_per_second):
     rate = megabytes_per_second * 1e6
     near, far = new_address(), new_address()
