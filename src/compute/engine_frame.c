@@ -162,7 +162,7 @@ static bool run_part(struct frame *frame, struct driver *driver, const struct pa
     int64_t took_us = run_tiles(driver, pass, tiles, &frame->findings, fault);
     if (took_us < 0)
         return false;
-    done->busy_us += (int64_t)((double)took_us / driver->pace->share);
+    done->busy_us += tiles->count ? driver->pace->lasted_us : 0;
     frame->took_ns += 1e3 * (double)(took_us * min64(driver->threads, (int64_t)tiles->count));
     vec_each (tile, tiles)
         done->updates += tiling_updates(driver, pass, *tile);

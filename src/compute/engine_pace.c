@@ -13,11 +13,16 @@ static struct timespec as_timespec(int64_t us)
     return (struct timespec){us / SECOND, us % SECOND * 1000};
 }
 
-int64_t pace_now_us(void)
+static int64_t read_clock(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * SECOND + now.tv_nsec / 1000;
+}
+
+int64_t pace_now_us(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
 }
 
 void pace_sleep_us(int64_t us)
@@ -78,13 +83,17 @@ int64_t pace_begin_work(struct pace *pace)
         pace_sleep_us(min64(pace->rested_at_us - now, PULSE_US / 2));
         pace->progress = 1;
     }
+    pace->began_cpu_us = pace->share < 1 ? read_clock(CLOCK_PROCESS_CPUTIME_ID) : 0;
     return now;
 }
 
 int64_t pace_end_work(struct pace *pace, int64_t began_us)
 {
     int64_t took_us = pace_now_us() - began_us;
-    pace->rested_at_us =
-        max64(pace->rested_at_us, began_us - CREDIT_US) + (int64_t)((double)took_us / pace->share);
+    /* Waiting for a processor is not work. Resting for it too would make a small share look ever slower. */
+    int64_t worked_us =
+        pace->share < 1 ? min64(took_us, read_clock(CLOCK_PROCESS_CPUTIME_ID) - pace->began_cpu_us) : 0;
+    pace->lasted_us = max64(took_us, (int64_t)((double)worked_us / pace->share));
+    pace->rested_at_us = max64(pace->rested_at_us, began_us - CREDIT_US) + pace->lasted_us;
     return took_us;
 }

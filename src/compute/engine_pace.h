@@ -12,7 +12,8 @@ struct pace {
     _Atomic int64_t compiling_until_us; /* a compiler shows no progress, so it is trusted for a time */
 
     double share;
-    int64_t rested_at_us;
+    int64_t rested_at_us, began_cpu_us;
+    int64_t lasted_us; /* the latest work, with the rest that it earned */
 
     void (*alive)(void *context);
     void *context;
