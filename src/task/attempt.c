@@ -5,6 +5,7 @@
 #include "task/shell.h"
 #include "task/simulation.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -168,18 +169,36 @@ static void store_log(struct workplace *workplace, struct attempt_site *site)
         outcome->log_end = read_log_end(site);
 }
 
-static int make_folders(const struct workplace *workplace, struct attempt_site *site)
+static int make_folders(struct workplace *workplace, struct attempt_site *site)
 {
-    char *home = pool_format(site->pool, "%s/XXXXXX", workplace->folder);
-    if (!mkdtemp(home))
-        return -1;
-    site->home = home;
+    if (!workplace->home) {
+        char *fresh = pool_format(site->pool, "%s/XXXXXX", workplace->folder);
+        if (!mkdtemp(fresh) || mkdir(pool_format(site->pool, "%s/work", fresh), 0700))
+            return -1;
+        workplace->home = mem_text(fresh);
+    }
+    const char *home = site->home = workplace->home;
     site->work = pool_format(site->pool, "%s/work/", home);
     site->results = pool_format(site->pool, "%s/results/", home);
     site->log_fd =
         open(pool_format(site->pool, "%s/" LOG_NAME, home), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    return site->log_fd < 0 || mkdir(site->work, 0700) ? -1
-                                                       : open(site->work, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return site->log_fd < 0 ? -1 : open(site->work, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Deleting a folder can take longer than a short task does, so one that can be emptied is used again. */
+static bool empty_folders(const struct attempt_site *site)
+{
+    const char *work = pool_format(site->pool, "%s/work", site->home);
+    struct stat status;
+    DIR *entries = !lstat(work, &status) && status.st_mode == (S_IFDIR | 0700) ? opendir(work) : NULL;
+    bool ok = entries && !unlink(pool_format(site->pool, "%s/" LOG_NAME, site->home)) &&
+              files_remove_tree(pool_format(site->pool, "%s/results", site->home));
+    for (const struct dirent *entry; ok && (entry = readdir(entries));)
+        ok = !flow_path_is_tidy(entry->d_name) || /* . and .. */
+             files_remove_tree(pool_format(site->pool, "%s/%s", work, entry->d_name));
+    if (entries)
+        closedir(entries);
+    return ok;
 }
 
 struct task_outcome attempt_run(struct workplace *workplace, const struct task_order *order,
@@ -200,7 +219,10 @@ struct task_outcome attempt_run(struct workplace *workplace, const struct task_o
         disconnect(workplace);
     files_close(work.fd);
     files_close(site.log_fd);
-    if (site.home)
+    if (site.home && (outcome.verdict != VERDICT_DONE || !empty_folders(&site))) {
         files_remove_tree(site.home);
+        free(workplace->home);
+        workplace->home = NULL;
+    }
     return outcome;
 }

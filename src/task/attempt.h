@@ -9,6 +9,7 @@ struct workplace {
     struct key key;
     const char *address; /* of this node */
     const char *folder;
+    char *home;               /* in that folder; NULL until an attempt needs it */
     int stop_fd;              /* readable once the attempt must end; at its end of file, the node has gone */
     int child_fd;             /* readable when a child has ended */
     struct pipeline pipeline; /* connected once a file needs it */

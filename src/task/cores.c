@@ -26,8 +26,11 @@ void cores_claim(struct core_claim *claim, int64_t count)
     *claim = (struct core_claim){0};
     sched_getaffinity(0, sizeof claim->allowed, &claim->allowed);
     count = min64(count, CPU_COUNT(&claim->allowed));
+    /* The system has just woken this process on a processor that had time for it. */
+    int first = (int)max64(sched_getcpu(), 0);
     for (int sharer = 0; CPU_COUNT(&claim->chosen) < count; sharer++) {
-        for (int cpu = 0; cpu < CPU_SETSIZE && CPU_COUNT(&claim->chosen) < count; cpu++) {
+        for (int i = 0; i < CPU_SETSIZE && CPU_COUNT(&claim->chosen) < count; i++) {
+            int cpu = (first + i) % CPU_SETSIZE;
             if (!CPU_ISSET(cpu, &claim->allowed) || CPU_ISSET(cpu, &claim->chosen))
                 continue;
             int token = take_token(cpu, sharer);

@@ -40,7 +40,7 @@ struct crew *crew_create(const char *folder, const struct key *key, const char *
     struct crew *crew = mem_zeroed(1, sizeof *crew);
     *crew = (struct crew){.epoll = epoll_create1(EPOLL_CLOEXEC),
                           .refusals_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-    files_remove_tree(folder); /* what is left only takes room, as attempts never share a folder */
+    files_remove_tree(folder); /* what is left only takes room, as each hand makes a folder of its own */
     char *place = files_make_folder(folder) ? realpath(folder, NULL) : NULL;
     if (!place || epoll_ctl(crew->epoll, EPOLL_CTL_ADD, crew->refusals_fd, &(struct epoll_event){EPOLLIN})) {
         error_format(error, EXIT_BAD_INPUT, "cannot prepare %s for tasks: %s", folder, strerror(errno));

@@ -144,6 +144,12 @@ def test_a_failure_stops_only_what_depends_on_it(grid, study):
     assert study.attempts() == ["after", "bad"]
 
 
+def test_each_attempt_finds_only_its_inputs(study):
+    litter = 'test -z "$(ls -A)" && mkdir -p a/b && touch .hidden a/b/c && ln -s .. up'
+    study.write(study.task("t", litter, sweep={"i": {"to": 4}}, retries=0))
+    study.run().exits(0, "4 tasks ran")
+
+
 def test_outputs_must_be_files_in_the_folder(grid, study):
     study.write(
         study.task("idle", outputs=["a"]),
@@ -167,7 +173,7 @@ def test_limits_hold_for_the_whole_process_tree(grid, study):
         assert not Path("/proc", study.result(f"logs/{name}.log").strip()).exists()
     assert int(study.result("logs/narrow.log").split()[1]) in os.sched_getaffinity(0)
     assert study.result("logs/value-$(echo x); 'y'.log") == "$(echo x); 'y'\n"
-    assert not list((grid["root"].state / "tasks").iterdir())
+    assert not list(grid["root"].state.glob("tasks/*/work/*"))
 
 
 @pytest.mark.parametrize("policy", ["backfill", "graphene", "spear", "heft"])
