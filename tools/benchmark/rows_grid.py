@@ -81,8 +81,8 @@ def first_step(trial: Trial) -> Iterator[Figure]:
 
 def hundred_nodes(trial: Trial) -> Iterator[Figure]:
     crowd, workers = (CROWD // 10, WORKERS // 10) if trial.setup.is_quick else (CROWD, WORKERS)
-    work = trial.sized(replace(BURN, steps=400))
-    trial.solve(work, [ONE_THREAD])
+    work = trial.sized(BURN)
+    trial.solve(work)  # the answer to compare with
     with trial.grid() as grid:
         began = time.monotonic()
         for number in range(crowd):

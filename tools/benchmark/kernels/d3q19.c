@@ -18,7 +18,9 @@ static float initial(int array, long i, long j, long k)
 
 static void stream_and_collide(const float *const *from, float *const *to, long first, long end)
 {
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
     for (long at = first; at < end; at++) {
         float excess = 0, ui = 0, uj = 0, uk = 0, arrived[Q];
 #pragma GCC unroll 19
