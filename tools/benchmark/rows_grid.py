@@ -93,7 +93,7 @@ def hundred_nodes(trial: Trial) -> Iterator[Figure]:
         used_s = grid.cpu_seconds()
         time.sleep(IDLE_S)
         yield Figure("all of them idle", (grid.cpu_seconds() - used_s) / IDLE_S, "{:.2f} cores", most=0.2)
-        grid.submit(work.write_job(grid.folder), "--wait", "--output", grid.output)
+        grid.submit(work.write_job(grid.folder), "--min-nodes", crowd, "--wait", "--output", grid.output)
         summary = trial.collect(work, grid)
     count = sum(node["cell_updates"] > 0 for node in summary["nodes"])
     rate = work.updates / summary["stepping_seconds"] / GIGA
