@@ -13,8 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LOCK_PATIENCE MINUTE /* then the holder is taken for stopped, and the small risk of a race accepted \
-                              */
+/* Then the holder is taken for stopped, and the small risk of a race accepted. */
+#define LOCK_PATIENCE MINUTE
 #define LOCK_RETRY_GAP (5 * MILLISECOND)
 #define CACHE_LIMIT_BYTES (128 * MIB)
 #define LOCK_NAME "lock"

@@ -27,7 +27,8 @@ struct reservation *books_find_reservation(const struct books *books, uint64_t t
 
 void books_recall(struct books *books, struct buf *note);
 void books_greet(const struct books *books, struct tree *tree, uint64_t neighbour);
-void books_on_ledger(struct books *books, struct tree *tree, uint64_t from, const struct queue_ledger *ledger);
+void books_on_ledger(struct books *books, struct tree *tree, uint64_t from,
+                     const struct queue_ledger *ledger);
 
 /* The rest is for the root, which edits the ledger in place and then publishes it. Pointers into the ledger
  * last until the next call that may add to it, or that publishes it. */

@@ -12,8 +12,8 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 
-#define BATCH_BYTES (64 * MIB) /* so that the first put of a long queue is not answered only with the last \
-                                */
+/* So that the first put of a long queue is not answered only with the last. */
+#define BATCH_BYTES (64 * MIB)
 #define CHECKED_BYTES_PER_MS (100 * KIB) /* a pace that leaves the disk to its other users */
 
 enum { BATCH_PACKETS = 64 };

@@ -19,7 +19,7 @@ static float initial(int array, long i, long j, long k)
 static void stream_and_collide(const float *const *from, float *const *to, long first, long end)
 {
 #ifndef __clang__
-#pragma GCC ivdep
+#pragma GCC ivdep // NOLINT(clang-diagnostic-unknown-pragmas)
 #endif
     for (long at = first; at < end; at++) {
         float excess = 0, ui = 0, uj = 0, uk = 0, arrived[Q];
