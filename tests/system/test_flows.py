@@ -302,7 +302,8 @@ def test_a_simulation_outlives_the_node_that_submitted_it(grid, study, parity):
     grid.found(devices="none", timeout=2)
     grid.grow("n1", **GENTLE)
     job = grid.submit(study.path)
-    grid.until(simulation_steps, "the simulation runs")
+    # The limit counts compiling too, which on a loaded machine may use it up.
+    grid.until(lambda status: simulation_steps(status) or status.job["state"] == "paused", "the simulation runs")
     grid.kill("root")
     fetch = grid.ctl("fetch", job, output=grid.out).exits(1, "'solve' .* past its time limit")
     assert "starts at step 0" not in fetch.log

@@ -214,6 +214,16 @@ static const char *name_reservation(const struct root *root, const struct job_en
     return NULL;
 }
 
+static const char *name_rival(const struct root *root, struct pool *pool)
+{
+    const struct job_entry *largest = NULL;
+    vec_each (entry, &root->jobs->all)
+        if ((*entry)->ticket.cores > (largest ? largest->ticket.cores : 0))
+            largest = *entry;
+    return largest ? pool_format(pool, "it waits for its turn, after job %" PRId64, largest->record.id)
+                   : "it waits for its turn";
+}
+
 static const char *name_obstacle(const struct root *root, const struct job_entry *entry, struct pool *pool)
 {
     const struct ticket *ticket = &entry->ticket;
@@ -233,7 +243,7 @@ static const char *name_obstacle(const struct root *root, const struct job_entry
             return pool_format(pool, "it waits for the cores of job %" PRId64, end->id);
     return !root->queue.any_runs ? "it waits for desktops to be free"
            : ticket->is_leased   ? "it waits for the jobs that are planned before it"
-                                 : "it waits for its turn";
+                                 : name_rival(root, pool);
 }
 
 void queue_explain(const struct root *root, const struct job_entry *entry, struct job_status *status,

@@ -73,7 +73,8 @@ static struct job_status job_status(const struct member *member)
         record.reason = "u is NaN at [3, 4]";
         record.exit_code = EXIT_JOB_FAILED;
     }
-    return (struct job_status){record, 8.8e9, mock->state == JOB_RUNNING, 58, 51, 70};
+    return (struct job_status){record,      8.8e9,           .has_eta = mock->state == JOB_RUNNING,
+                               .eta_s = 58, .eta_low_s = 51, .eta_high_s = 70};
 }
 
 static void on_status(struct member *member)

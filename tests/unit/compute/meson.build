@@ -2,7 +2,7 @@ engine_test = executable('test_engine',
   files('random_job.c', 'rig.c', 'test_faults.c', 'test_language.c', 'test_reference.c'),
   dependencies: [unit, compute_dep])
 engine_test_env = {'ENGINE_TEST_CACHE': meson.current_build_dir() / 'kernel-cache'}
-test('engine', engine_test, env: engine_test_env, timeout: 600)
+test('engine', engine_test, env: engine_test_env, timeout: 600, priority: 1)
 
 # puppet.c takes the place of the engine.
 test('worker', executable('test_worker', files('handle.c', 'puppet.c', 'test_sandbox.c', 'test_worker.c'),
