@@ -15,6 +15,7 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
+    items.sort(key=lambda item: item.path.name != "test_slurm.py")  # these wait longest, so they start first
     for marker in ("large", "soak"):
         if marker not in config.getoption("markexpr"):
             items[:] = [item for item in items if not item.get_closest_marker(marker)]
