@@ -4,10 +4,13 @@
 
 enum { LAST_ANSWER = 2 };
 
-/* Size first; then the tree with work to do; then the one whose root was started as a root. */
+/* A tree that has only just been founded gives way, however many have hurried to it. Then size counts; then
+ * having work to do; then having a root that was started as a root. */
 static int64_t standing(const struct tree *tree)
 {
-    return (int64_t)tree->chart->count * 4 + (tree->has_work ? 2 : 0) + !tree->options.seeds_count;
+    bool is_new = tree->founded && tree->out->now - tree->founded_at < tree_timeout(tree);
+    int64_t size = (int64_t)tree->chart->count + (is_new ? 0 : GRID_MAX_NODES);
+    return size * 4 + (tree->has_work ? 2 : 0) + !tree->options.seeds_count;
 }
 
 static void say_hello(struct tree *tree, const char *address, int64_t answers)

@@ -201,6 +201,7 @@ void tree_adopt(struct tree *tree, struct chart *chart)
         government_free(tree->government);
         tree->government = tree->self->parent ? NULL : government_create(chart);
         tree->founded = !old && tree_is_root(tree);
+        tree->founded_at = tree->out->now;
     }
     links_follow(&tree->links, chart);
     find_neighbours(tree, old);

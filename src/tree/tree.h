@@ -34,6 +34,7 @@ struct tree {
     id_list children;
     VEC(char *) departed; /* names of the nodes that went last */
     bool founded;         /* this node is the root, and began the tree alone */
+    int64_t founded_at;
     bool leaving;
     bool has_work; /* set by the caller: there is a job to carry on with */
 
