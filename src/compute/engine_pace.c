@@ -4,9 +4,6 @@
 
 #include <time.h>
 
-/* Time spent sharing a processor counts as work, but only up to this many times the time on it. Beyond that
- * it is a wait to be woken, and resting for that too would make a small share look ever slower. */
-enum { MOST_STRETCH = 3 };
 #define PULSE_US (200 * MILLISECOND)
 /* Sleeps run over. So much of that is made up for, or short frames would fall below their share. */
 #define CREDIT_US (2 * MILLISECOND)
@@ -93,8 +90,9 @@ int64_t pace_begin_work(struct pace *pace)
 int64_t pace_end_work(struct pace *pace, int64_t began_us)
 {
     int64_t took_us = pace_now_us() - began_us;
+    /* Waiting for a processor is not work. Resting for it too would make a small share look ever slower. */
     int64_t cpu_us = pace->share < 1 ? read_clock(CLOCK_PROCESS_CPUTIME_ID) - pace->began_cpu_us : 0;
-    int64_t worked_us = min64(took_us, MOST_STRETCH * cpu_us);
+    int64_t worked_us = min64(took_us, cpu_us);
     pace->lasted_us = max64(took_us, (int64_t)((double)worked_us / pace->share));
     pace->rested_at_us = max64(pace->rested_at_us, began_us - CREDIT_US) + pace->lasted_us;
     return took_us;

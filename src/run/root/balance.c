@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define SLACK 0.05
+#define NOTABLE_SHARE 0.05
 #define LEAST_MOVE_US (50.0 * MILLISECOND)
 #define FIRST_MOVE_US_PER_BYTE 0.005
 
@@ -52,7 +53,19 @@ static uint64_t cast_of(const claim_list *claims)
     return cast;
 }
 
-/* By the largest owner, which has the most to gain or lose. */
+/* Of the owners that matter, the one whose work grows most with a frame's length. */
+static const struct claim *smallest_of_note(const claim_list *claims, const struct claim *largest,
+                                            int64_t cells)
+{
+    const struct claim *smallest = largest;
+    vec_each (claim, claims)
+        if (claim->had_cells < smallest->had_cells &&
+            (double)claim->had_cells >= NOTABLE_SHARE * (double)cells)
+            smallest = claim;
+    return smallest;
+}
+
+/* As suits the largest owner's device, within what the overlap costs the smaller ones. */
 static void choose_frame(struct coordinator *coordinator, const claim_list *claims)
 {
     struct balance *balance = &coordinator->balance;
@@ -66,10 +79,11 @@ static void choose_frame(struct coordinator *coordinator, const claim_list *clai
     }
     if (largest->weight <= 0)
         return;
-    if (!range_equal(largest->had, balance->overlap_of)) {
-        balance->overlap_of = largest->had;
-        balance->overlap_cells = largest->had_cells;
-        balance->overlap = cost_overlap(coordinator->spec->plan, largest->had);
+    const struct claim *smallest = smallest_of_note(claims, largest, coordinator->spec->plan->cells);
+    if (!range_equal(smallest->had, balance->overlap_of)) {
+        balance->overlap_of = smallest->had;
+        balance->overlap_cells = smallest->had_cells;
+        balance->overlap = cost_overlap(coordinator->spec->plan, smallest->had);
     }
     const struct gauge *gauge = &root_vitals(coordinator->root, largest->node)->gauges[largest->device];
     balance->frame_steps = cost_frame_steps((double)largest->had_cells / largest->weight * SECOND,

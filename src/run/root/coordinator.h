@@ -63,7 +63,7 @@ struct coordinator {
         int64_t weighed_at;
         double capacity;
         int64_t frame_steps;
-        double overlap; /* the share that each further step of a frame adds to the largest owner's work */
+        double overlap; /* the share that each further step of a frame adds to an owner's work */
         struct range overlap_of;
         int64_t overlap_cells;
         claim_list discounted;

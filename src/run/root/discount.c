@@ -27,7 +27,7 @@ static bool is_link_bound(const struct coordinator *coordinator, const claim_lis
     vec_each (claim, claims) {
         if (claim->is_local || !claim->had_cells || claim->weight <= 0)
             continue;
-        /* An estimate from the largest owner's surface is enough to rule most grids out. */
+        /* An estimate from one owner's surface is enough to rule most grids out. */
         double halo_cells = 2 * coordinator->balance.overlap * (double)coordinator->balance.overlap_cells;
         double link_us = (double)claim->link_delay_us / (double)coordinator->balance.frame_steps;
         if (claim->link_rate > 0)
