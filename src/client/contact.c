@@ -2,6 +2,7 @@
 
 #include "client/console.h"
 #include "net/net.h"
+#include "os/clock.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -162,8 +163,8 @@ bool contact_next(struct contact *contact, int64_t deadline_us, struct pool *poo
     *event = (struct contact_event){CONTACT_TIMEOUT};
     while (!contact->is_abandoned) {
         struct net_event got;
-        if (!net_next(contact->net, max64(deadline_us - net_now(), 0), &got)) {
-            if (net_now() >= deadline_us)
+        if (!net_next(contact->net, max64(deadline_us - clock_now(), 0), &got)) {
+            if (clock_now() >= deadline_us)
                 return true;
         } else if (got.kind == NET_READY) {
             net_watch(contact->net, got.fd, 0);
@@ -183,7 +184,7 @@ bool contact_next(struct contact *contact, int64_t deadline_us, struct pool *poo
 
 bool contact_sleep(struct contact *contact, int64_t duration_us, struct error *error)
 {
-    int64_t deadline_us = net_now() + duration_us;
+    int64_t deadline_us = clock_now() + duration_us;
     struct contact_event event;
     bool ok;
     do {
@@ -292,7 +293,7 @@ static void *keep_answer(const struct contact_event *event, struct pool *pool)
 static bool rest(struct contact *contact, struct asking *asking, int64_t pause_us, struct pool *pool,
                  void **body, struct error *error)
 {
-    int64_t deadline_us = net_now() + pause_us;
+    int64_t deadline_us = clock_now() + pause_us;
     struct contact_event event;
     bool ok;
     do {
@@ -315,7 +316,7 @@ static enum outcome attempt(struct contact *contact, struct asking *asking, stru
 {
     int64_t silence_us = min64(LEAST_SILENCE_US + asking->waited_us / 4, MOST_SILENCE_US) +
                          (int64_t)buf_size(asking->request.bulk) / SLOWEST_BYTES_PER_US;
-    int64_t start_us = net_now();
+    int64_t start_us = clock_now();
     contact_send(contact, contact->target.text, LANE_CONTROL, asking->request);
     enum outcome outcome = OUTCOME_NONE;
     while (outcome == OUTCOME_NONE) {
@@ -334,7 +335,7 @@ static enum outcome attempt(struct contact *contact, struct asking *asking, stru
         buf_unref(event.bulk);
         pool_free(&scratch);
     }
-    asking->waited_us += min64(net_now() - start_us, silence_us);
+    asking->waited_us += min64(clock_now() - start_us, silence_us);
     return outcome;
 }
 
@@ -387,7 +388,7 @@ static struct status *freshen(struct contact *contact, struct status *cached, st
     const char *root = cached->nodes[0].node.address;
     uint64_t tag =
         contact_send(contact, root, LANE_CONTROL, (struct request){MSG_STATUS_REQUEST, &(struct tagged){0}});
-    int64_t deadline_us = net_now() + FRESH_STATUS_US;
+    int64_t deadline_us = clock_now() + FRESH_STATUS_US;
     for (struct contact_event event; contact_next(contact, deadline_us, pool, &event, error);) {
         buf_unref(event.bulk);
         if (event.kind == CONTACT_ANSWER && event.tag == tag) {

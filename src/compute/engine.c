@@ -5,6 +5,7 @@
 #include "compute/engine_frame.h"
 #include "compute/engine_state.h"
 #include "compute/engine_tuning.h"
+#include "os/clock.h"
 
 #define LONGEST_COMPILE_US (10 * MINUTE) /* after this, a compiler counts as hung */
 enum { LEAST_TUNED_FRAMES = 4 };         /* the first ones also pay for page faults */
@@ -94,7 +95,7 @@ static bool load(struct engine *engine, struct bytes spec, struct pool *pool, st
     }
     struct driver *driver = engine->driver = pool_alloc(&engine->pool, 1, engine->class->size);
     *driver = (struct driver){engine->class, &engine->cl, model_make(job, &engine->pool), &engine->pace};
-    engine->pace.compiling_until_us = pace_now_us() + LONGEST_COMPILE_US;
+    engine->pace.compiling_until_us = clock_awake() + LONGEST_COMPILE_US;
     engine->loaded = engine->class->load(driver, &engine->pool, fault);
     engine->pace.compiling_until_us = 0;
     if (!engine->loaded)

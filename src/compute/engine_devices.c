@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "compute/engine_opencl.h"
 #include "compute/engine_pace.h"
+#include "os/clock.h"
 
 enum { PROBE_CELLS = 4096, PROBE_ROUNDS = 64, PROBE_TRIALS = 5, COPY_TRIALS = 3 };
 #define COPY_BYTES (64 * MIB)
@@ -17,7 +18,7 @@ static double core_rate(void)
     float cells[2][PROBE_CELLS + 2] = {{0}};
     int64_t best_us = INT64_MAX;
     for (int trial = 0; trial < PROBE_TRIALS; trial++) {
-        int64_t began_us = pace_now_us();
+        int64_t began_us = clock_awake();
         for (int round = 0; round < PROBE_ROUNDS; round++) {
             const float *from = cells[round % 2];
             float *to = cells[1 - round % 2];
@@ -25,7 +26,7 @@ static double core_rate(void)
                 to[n + 1] = 0.25F * (from[n] + from[n + 1] + from[n + 2]) + 1;
             __asm__ volatile("" : : "r"(to) : "memory"); /* or the unused result is never computed */
         }
-        best_us = min64(best_us, pace_now_us() - began_us);
+        best_us = min64(best_us, clock_awake() - began_us);
     }
     return (double)PROBE_CELLS * PROBE_ROUNDS * SECOND / (double)max64(best_us, 1);
 }
@@ -40,11 +41,11 @@ static double copy_rate(struct opencl *cl)
     bool ok = opencl_open(cl, &fault) && opencl_reserve(cl, &from, bytes, &fault) &&
               opencl_reserve(cl, &to, bytes, &fault);
     for (int trial = 0; ok && trial < COPY_TRIALS; trial++) {
-        int64_t began_us = pace_now_us();
+        int64_t began_us = clock_awake();
         ok = clEnqueueCopyBuffer(cl->queue, from.memory, to.memory, 0, 0, (size_t)bytes, 0, NULL, NULL) ==
                  CL_SUCCESS &&
              clFinish(cl->queue) == CL_SUCCESS;
-        best_us = min64(best_us, pace_now_us() - began_us);
+        best_us = min64(best_us, clock_awake() - began_us);
     }
     opencl_release(&from);
     opencl_release(&to);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "compute/engine_pace.h"
+#include "os/clock.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -241,7 +242,7 @@ bool opencl_wait(const struct opencl *cl, struct fault *fault)
         status = clGetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
         if (state <= CL_COMPLETE)
             break;
-        pace_sleep_us(us);
+        clock_pause(us);
     }
     clReleaseEvent(marker);
     return opencl_check(cl, status == CL_SUCCESS ? state : status, "finish its work", fault);

@@ -1,6 +1,7 @@
 #include "compute/engine_pace.h"
 
 #include "base/units.h"
+#include "os/clock.h"
 
 #include <time.h>
 
@@ -13,33 +14,15 @@ static struct timespec as_timespec(int64_t us)
     return (struct timespec){us / SECOND, us % SECOND * 1000};
 }
 
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * SECOND + now.tv_nsec / 1000;
-}
-
-int64_t pace_now_us(void)
-{
-    return read_clock(CLOCK_MONOTONIC);
-}
-
-void pace_sleep_us(int64_t us)
-{
-    struct timespec span = as_timespec(us);
-    nanosleep(&span, NULL);
-}
-
 static void *pulse(void *context)
 {
     struct pace *pace = context;
     pthread_mutex_lock(&pace->lock);
     while (!pace->stopping) {
-        struct timespec until = as_timespec(pace_now_us() + PULSE_US);
+        struct timespec until = as_timespec(clock_awake() + PULSE_US);
         pthread_cond_clockwait(&pace->wake, &pace->lock, CLOCK_MONOTONIC, &until);
         if (pace->in_command &&
-            (atomic_exchange(&pace->progress, 0) || pace_now_us() < pace->compiling_until_us))
+            (atomic_exchange(&pace->progress, 0) || clock_awake() < pace->compiling_until_us))
             pace->alive(pace->context);
     }
     pthread_mutex_unlock(&pace->lock);
@@ -78,20 +61,20 @@ void pace_in_command(struct pace *pace, bool in_command)
 
 int64_t pace_begin_work(struct pace *pace)
 {
-    int64_t now = pace_now_us();
-    for (; pace->share < 1 && now < pace->rested_at_us; now = pace_now_us()) {
-        pace_sleep_us(min64(pace->rested_at_us - now, PULSE_US / 2));
+    int64_t now = clock_awake();
+    for (; pace->share < 1 && now < pace->rested_at_us; now = clock_awake()) {
+        clock_pause(min64(pace->rested_at_us - now, PULSE_US / 2));
         pace->progress = 1;
     }
-    pace->began_cpu_us = pace->share < 1 ? read_clock(CLOCK_PROCESS_CPUTIME_ID) : 0;
+    pace->began_cpu_us = pace->share < 1 ? clock_cpu() : 0;
     return now;
 }
 
 int64_t pace_end_work(struct pace *pace, int64_t began_us)
 {
-    int64_t took_us = pace_now_us() - began_us;
+    int64_t took_us = clock_awake() - began_us;
     /* Waiting for a processor is not work. Resting for it too would make a small share look ever slower. */
-    int64_t cpu_us = pace->share < 1 ? read_clock(CLOCK_PROCESS_CPUTIME_ID) - pace->began_cpu_us : 0;
+    int64_t cpu_us = pace->share < 1 ? clock_cpu() - pace->began_cpu_us : 0;
     int64_t worked_us = min64(took_us, cpu_us);
     pace->lasted_us = max64(took_us, (int64_t)((double)worked_us / pace->share));
     pace->rested_at_us = max64(pace->rested_at_us, began_us - CREDIT_US) + pace->lasted_us;

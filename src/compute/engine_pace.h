@@ -23,9 +23,6 @@ struct pace {
     bool in_command, stopping;
 };
 
-int64_t pace_now_us(void);
-void pace_sleep_us(int64_t us);
-
 bool pace_start(struct pace *pace, const struct engine_options *options, struct error *error);
 void pace_stop(struct pace *pace);
 /* Signs of life are given only during a command. */

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "net/loop.h"
 #include "net/wire.h"
+#include "os/clock.h"
 
 #define PROMPT_HANG_UP (2 * SECOND) /* a later one is a listener that was too busy, timing us out */
 
@@ -126,7 +127,7 @@ static bool on_hang_up(struct net *net, struct link *link, uint32_t cause, int64
 
 static bool on_event(struct net *net, struct link *link, uint16_t event, uint32_t value)
 {
-    int64_t now = net_now(), lasted = now - link->changed_at;
+    int64_t now = clock_now(), lasted = now - link->changed_at;
     link->changed_at = now;
     switch (event) {
     case ZMQ_EVENT_HANDSHAKE_SUCCEEDED:
@@ -193,7 +194,7 @@ static bool open_link(struct net *net, struct peer *peer, enum lane lane)
                                       *peer->address.text == '[');
     *link = (struct link){.peer = peer,
                           .dealer = {.socket = socket, .serve = serve_dealer, .owner = link},
-                          .changed_at = net_now()};
+                          .changed_at = clock_now()};
     return loop_add(net, &link->dealer) && socket_set(socket, ZMQ_RECONNECT_IVL, REDIAL_MS) &&
            socket_set(socket, ZMQ_RECONNECT_IVL_MAX, REDIAL_MAX_MS) &&
            socket_set(socket, ZMQ_CONNECT_TIMEOUT, CONNECT_TIMEOUT_MS) && open_monitor(net, link) &&

@@ -96,9 +96,9 @@ static bool serve_router(struct net *net, void *socket)
 
 static bool bind_patiently(void *socket, const char *endpoint)
 {
-    int64_t deadline = net_now() + BIND_PATIENCE;
+    int64_t deadline = clock_now() + BIND_PATIENCE;
     while (TEMP_FAILURE_RETRY(zmq_bind(socket, endpoint))) {
-        if (errno != EADDRINUSE || net_now() >= deadline)
+        if (errno != EADDRINUSE || clock_now() >= deadline)
             return false;
         clock_pause(BIND_RETRY_GAP);
     }

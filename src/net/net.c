@@ -11,11 +11,6 @@
 
 enum { MESSAGES_PER_TURN = 8, DESCRIPTORS_PER_WAIT = 256 };
 
-int64_t net_now(void)
-{
-    return clock_now();
-}
-
 struct net *net_create(const struct key *key, struct error *error)
 {
     if (!socket_start(error))
@@ -148,14 +143,14 @@ static bool hand_out(struct net *net, struct net_event *event)
 
 bool net_next(struct net *net, int64_t timeout_us, struct net_event *event)
 {
-    int64_t now = net_now(), deadline = now + clamp64(timeout_us, 0, NEVER - now);
+    int64_t now = clock_now(), deadline = now + clamp64(timeout_us, 0, NEVER - now);
     for (bool over = false; !hand_out(net, event);) {
         if (over)
             return false;
         int64_t until = net->peers.count ? min64(deadline, net->next_sweep) : deadline;
         bool interrupted = !await_descriptors(net, net->due.count ? 0 : until - now);
         serve_round(net);
-        now = net_now();
+        now = clock_now();
         if (now >= net->next_sweep) {
             dial_sweep(net);
             net->next_sweep = now + SWEEP_GAP;
@@ -174,8 +169,8 @@ static void drop_reports(struct net *net)
 /* ZMQ_LINGER would wait only as the context ends, and the context lasts as long as the process. */
 static void await_departures(struct net *net)
 {
-    int64_t deadline = net_now() + FAREWELL_PATIENCE;
-    for (bool pending = true; pending && net_now() < deadline;) {
+    int64_t deadline = clock_now() + FAREWELL_PATIENCE;
+    for (bool pending = true; pending && clock_now() < deadline;) {
         /* A frame is given back just before it is written, so one more pause follows the last. */
         pending = atomic_load(&net->ticket->references) > 1;
         clock_pause(MILLISECOND);

@@ -51,6 +51,3 @@ void net_watch(struct net *net, int fd, short events);
 /* Waits up to timeout_us (0: not at all) for an event; a signal may end the wait early.
  * No source can starve another. */
 bool net_next(struct net *net, int64_t timeout_us, struct net_event *event);
-
-/* Microseconds that never go back, and that count through a suspend. */
-int64_t net_now(void);

@@ -1,6 +1,7 @@
 #include "node/logind.h"
 
-#include "node/monotonic.h"
+#include "base/units.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -38,7 +39,7 @@ struct logind *logind_new(enum owner_policy policy, int64_t idle_us, struct erro
 
 static uint64_t time_left_us(const struct logind *logind)
 {
-    return max64(1, logind->deadline_us - monotonic_us());
+    return max64(1, logind->deadline_us - clock_awake());
 }
 
 /* The bus for one call, which may take what is left of the look's time. */
@@ -56,7 +57,7 @@ static int connect_bus(struct logind *logind)
         status = sd_bus_process(logind->bus, NULL);
         if (status == 0 && sd_bus_is_ready(logind->bus) > 0)
             return 0;
-        if (monotonic_us() >= logind->deadline_us)
+        if (clock_awake() >= logind->deadline_us)
             return -ETIMEDOUT;
         if (status == 0)
             status = sd_bus_wait(logind->bus, time_left_us(logind));
@@ -72,7 +73,7 @@ static int get_flag(struct logind *logind, const char *name, int *flag)
 
 static void take_lock(struct logind *logind)
 {
-    if (logind->lock_fd >= 0 || monotonic_us() < logind->next_lock_us)
+    if (logind->lock_fd >= 0 || clock_awake() < logind->next_lock_us)
         return;
     sd_bus_message *reply = NULL;
     int fd;
@@ -81,7 +82,7 @@ static void take_lock(struct logind *logind)
         sd_bus_message_read(reply, "h", &fd) > 0)
         logind->lock_fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     else
-        logind->next_lock_us = monotonic_us() + LOCK_RETRY_US;
+        logind->next_lock_us = clock_awake() + LOCK_RETRY_US;
     sd_bus_message_unref(reply);
 }
 
@@ -94,13 +95,13 @@ void logind_allow_sleep(struct logind *logind)
 
 static int check_power(struct logind *logind)
 {
-    if (monotonic_us() < logind->next_power_us)
+    if (clock_awake() < logind->next_power_us)
         return 0;
     int external = 1, status = get_flag(logind, "OnExternalPower", &external);
     if (status < 0)
         return status;
     logind->on_battery = !external;
-    logind->next_power_us = monotonic_us() + POWER_PERIOD_US;
+    logind->next_power_us = clock_awake() + POWER_PERIOD_US;
     return 0;
 }
 
@@ -157,7 +158,7 @@ static int judge_session(struct logind *logind, const char *path, const char **s
             status = sd_bus_message_exit_container(reply);
     }
     if (status >= 0)
-        *sighting = presence_judge(&session, logind->policy, logind->idle_us, monotonic_us());
+        *sighting = presence_judge(&session, logind->policy, logind->idle_us, clock_awake());
     else if (sd_bus_error_has_name(&error, SD_BUS_ERROR_UNKNOWN_OBJECT))
         status = 0; /* it ended after it was listed */
     sd_bus_error_free(&error);
@@ -201,7 +202,7 @@ static int look(struct logind *logind, struct logind_view *view)
 struct logind_view logind_look(struct logind *logind)
 {
     struct logind_view view = {0};
-    logind->deadline_us = monotonic_us() + PATIENCE_US;
+    logind->deadline_us = clock_awake() + PATIENCE_US;
     int status = look(logind, &view);
     if (status >= 0)
         return view;

@@ -2,6 +2,7 @@
 
 #include "client/console.h"
 #include "node/metrics_text.h"
+#include "os/clock.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -110,10 +111,7 @@ static void act(struct loop *loop, const struct action *action)
 
 static void step(struct loop *loop, struct event event)
 {
-    struct timespec wall;
-    clock_gettime(CLOCK_REALTIME, &wall);
-    loop->deadline =
-        member_step(loop->parts.member, &event, net_now(), wall.tv_sec * 1000 + wall.tv_nsec / 1000000);
+    loop->deadline = member_step(loop->parts.member, &event, clock_now(), clock_wall() / MILLISECOND);
     struct outbox *out = member_outbox(loop->parts.member);
     vec_each (action, &out->actions)
         act(loop, action);
@@ -238,12 +236,12 @@ static void turn(struct loop *loop)
     struct net_event event;
     tell_start_errors(loop);
     watch_workers(loop);
-    int64_t wait_us = clamp64(min64(loop->deadline, parts->gone_at) - net_now(), 0, HOUR);
+    int64_t wait_us = clamp64(min64(loop->deadline, parts->gone_at) - clock_now(), 0, HOUR);
     if (net_next(parts->net, wait_us, &event))
         on_net_event(loop, &event);
-    if (!loop->is_over && net_now() >= loop->deadline)
+    if (!loop->is_over && clock_now() >= loop->deadline)
         step(loop, (struct event){EVENT_TICK});
-    if (!loop->is_over && net_now() >= parts->gone_at)
+    if (!loop->is_over && clock_now() >= parts->gone_at)
         end(loop, EXIT_DONE, "the time of --leave-at has come before all was handed over");
     if (loop->is_suspending && !member_is_working(parts->member))
         owner_watch_allow_sleep(parts->owner);

@@ -3,6 +3,7 @@
 #include "node/lending.h"
 #include "node/loop.h"
 #include "node/whereabouts.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -82,8 +83,8 @@ static bool open_member(struct node_process *node, const char *key_file, bool ke
     randombytes_buf(&options.seed, sizeof options.seed);
     options.is_desktop = node->settings.owner.desktop || node->settings.owner.busy_when;
     options.price = node->settings.price;
-    options.leave_in_us = parts->gone_at == NEVER ? 0 : max64(parts->gone_at - net_now(), 1);
-    parts->member = member_create(&options, net_now());
+    options.leave_in_us = parts->gone_at == NEVER ? 0 : max64(parts->gone_at - clock_now(), 1);
+    parts->member = member_create(&options, clock_now());
     return true;
 }
 
@@ -107,7 +108,7 @@ static bool open_node(struct node_process *node, struct error *error)
     struct loop_parts *parts = &node->parts;
     const char *key_file;
     bool key_is_new = false, watches_owner = settings->owner.desktop || settings->owner.busy_when;
-    parts->gone_at = settings->leave_in_us ? net_now() + settings->leave_in_us : NEVER;
+    parts->gone_at = settings->leave_in_us ? clock_now() + settings->leave_in_us : NEVER;
     if (settings->job_path) {
         parts->patron = patron_create(settings, error);
         if (!parts->patron)

@@ -1,5 +1,5 @@
 systemd = dependency('libsystemd', version: '>= 240', required: get_option('logind'))
-presence_deps = [base_dep, threads, systemd]
+presence_deps = [os_dep, threads, systemd]
 presence_dep = declare_dependency(
   link_with: static_library('presence',
     files('busy_test.c', 'owner.c', 'presence.c', systemd.found() ? 'logind.c' : 'logind_absent.c'),

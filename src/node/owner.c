@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "node/busy_test.h"
 #include "node/logind.h"
-#include "node/monotonic.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -45,16 +45,16 @@ static void publish(struct owner_watch *watch, const struct owner_state *state)
 /* Returns when to check again. */
 static int64_t check(struct owner_watch *watch)
 {
-    if (monotonic_us() >= watch->next_logind_us) {
+    if (clock_awake() >= watch->next_logind_us) {
         if (atomic_exchange(&watch->sleep_allowed, false) && watch->view.suspending)
             logind_allow_sleep(watch->logind);
         watch->view = logind_look(watch->logind);
-        watch->next_logind_us = monotonic_us() + LOGIND_PERIOD_US;
+        watch->next_logind_us = clock_awake() + LOGIND_PERIOD_US;
     }
-    int64_t next_test_us = watch->test.command ? busy_test_advance(&watch->test, monotonic_us()) : NEVER;
+    int64_t next_test_us = watch->test.command ? busy_test_advance(&watch->test, clock_awake()) : NEVER;
     const char *sighting = watch->view.sighting ? watch->view.sighting : watch->test.sighting;
     if (sighting || !watch->test.command || watch->test.answered) {
-        struct owner_state state = presence_update(&watch->presence, sighting, monotonic_us());
+        struct owner_state state = presence_update(&watch->presence, sighting, clock_awake());
         state.suspending = watch->view.suspending;
         publish(watch, &state);
     }
@@ -67,7 +67,7 @@ static void *watch_owner(void *argument)
     struct pollfd stop = {watch->stop_fd, POLLIN};
     int64_t wait_us;
     do
-        wait_us = clamp64(check(watch) - monotonic_us(), 0, SECOND);
+        wait_us = clamp64(check(watch) - clock_awake(), 0, SECOND);
     while (poll(&stop, 1, (int)divide_up(wait_us, MILLISECOND)) <= 0);
     return NULL;
 }

@@ -2,6 +2,7 @@
  */
 #include "base/units.h"
 #include "compute/engine_pace.h"
+#include "os/clock.h"
 #include "rig.h"
 #include "unit.h"
 
@@ -210,7 +211,7 @@ TEST(a_limited_worker_rests_and_shows_that_it_lives)
                           "{shape: [64, 1024], steps: 9, math: fast, fields: {u: {}}, "
                           "source: 'STAGE(update) { NEXT(u) = cos(u(0,0)); }'}",
                           1));
-    int64_t began_us = pace_now_us(), busy_us = 0, last_us = 0;
+    int64_t began_us = clock_awake(), busy_us = 0, last_us = 0;
     for (signs = 0; atomic_load(&signs) < 2; busy_us += last_us) {
         EXPECT(rig, rig_command(&rig, 0, (struct work){WORK_INNER, .steps = 20}, (struct bytes){0}, NULL));
         ck_assert_int_gt(rig.done.updates, 0);
@@ -218,7 +219,7 @@ TEST(a_limited_worker_rests_and_shows_that_it_lives)
         EXPECT(rig, rig_command(&rig, 0, (struct work){WORK_OUTER}, (struct bytes){0}, NULL));
     }
     /* Only a lower bound, which no load on the machine can break. The last frame's rest is still owed. */
-    ck_assert_int_ge(pace_now_us() - began_us, (busy_us - last_us) / 2);
+    ck_assert_int_ge(clock_awake() - began_us, (busy_us - last_us) / 2);
     ck_assert_double_eq_tol(field_of(&rig, 0)[0], 0.739085, 1e-3);
     rig_free(&rig);
 }

@@ -7,6 +7,7 @@
 #include "net/address.h"
 #include "net/net.h"
 #include "net/wire.h"
+#include "os/clock.h"
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -63,8 +64,8 @@ static void echo(struct net *server, int64_t timeout_us)
 static struct net_event expect(struct net *client, struct net *server, enum net_event_kind kind)
 {
     struct net_event event;
-    for (int64_t deadline = net_now() + PATIENCE; !net_next(client, MILLISECOND, &event);) {
-        ck_assert_msg(net_now() < deadline, "no event came");
+    for (int64_t deadline = clock_now() + PATIENCE; !net_next(client, MILLISECOND, &event);) {
+        ck_assert_msg(clock_now() < deadline, "no event came");
         if (server)
             echo(server, 0);
     }
@@ -138,7 +139,7 @@ static void *raw_dealer(const struct curve_keys *keys, const char *address)
 
 static zframe_t *await_frame(void *socket, struct net *server)
 {
-    for (int64_t deadline = net_now() + PATIENCE; net_now() < deadline; echo(server, MILLISECOND)) {
+    for (int64_t deadline = clock_now() + PATIENCE; clock_now() < deadline; echo(server, MILLISECOND)) {
         zframe_t *frame = socket_receive(socket);
         if (frame)
             return frame;

@@ -1,6 +1,7 @@
+#include "base/units.h"
 #include "expect.h"
 #include "mock_logind.h"
-#include "node/monotonic.h"
+#include "os/clock.h"
 
 #include <signal.h>
 
@@ -32,7 +33,7 @@ TEST(a_desktop_is_lent_when_empty_locked_or_long_idle)
     expect(watch, "in use");
     mock.locked = true;
     expect(watch, NOBODY);
-    mock.idle_since_us = monotonic_us();
+    mock.idle_since_us = clock_awake();
     mock.idle = true;
     mock.locked = false;
     expect(watch, "not been idle for long");
