@@ -37,7 +37,8 @@ struct session {
     struct pool pool;
     const char *obstacle; /* what holds up this turn, or NULL */
     int64_t opened_us;
-    int64_t hole_us; /* since when something that is due has been missing; 0 if nothing is */
+    int64_t limit_us; /* on the job's active time; 0 for none */
+    int64_t hole_us;  /* since when something that is due has been missing; 0 if nothing is */
     bool clears_folder, has_paused;
 };
 
@@ -398,10 +399,14 @@ static enum turn take_flow_turn(struct session *session, enum session_goal goal,
     return TURN_WAIT;
 }
 
-static bool is_in_time(const struct session *session, struct error *error)
+/* A task that has computed in several zones has the longest of their limits. */
+static bool is_in_time(struct session *session, struct error *error)
 {
-    const struct record *record = &session->tracker.news->job.record;
-    int64_t limit_us = session->options->time_limit_us;
+    const struct news *news = session->tracker.news;
+    const struct record *record = &news->job.record;
+    for (size_t i = 0; session->options->task && i < news->zones_count; i++)
+        session->limit_us = max64(session->limit_us, flow_time_limit(session->options->task, news->zones[i]));
+    int64_t limit_us = session->limit_us;
     return !limit_us || !job_state_is_active(record->state) ||
            record->active_us - session->submitted->record.active_us <= limit_us ||
            error_set(error, EXIT_JOB_FAILED, "%s is past its time limit of %s, at step %" PRId64,

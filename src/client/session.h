@@ -13,8 +13,8 @@ struct session_options {
     const char *owner;      /* NULL: the user's login name */
     int64_t priority;
     int64_t min_nodes;
-    int64_t
-        time_limit_us; /* the session fails once the job has been active for this much longer; 0 for none */
+    /* The flow's task that the job is, or NULL. The session fails once the job is past its time limit. */
+    const struct flow_task *task;
     bool restart;
     /* The member at `grid` is this process: wait for it without limit, and pause the job on an interrupt. */
     bool is_own_node;

@@ -71,6 +71,21 @@ static void note_fetched(struct request *request, struct job_entry *entry, const
     }
 }
 
+static void list_zones(const struct root *root, uint64_t run, struct pool *pool, struct news *news)
+{
+    const struct chart *chart = root->tree->chart;
+    struct map listed = {0};
+    news->zones = pool_alloc(pool, chart->count, sizeof *news->zones);
+    for (const struct node *node = chart->nodes; node < chart->nodes + chart->count; node++) {
+        const struct vitals *vitals = node->run == run ? root_vitals(root, node->id) : NULL;
+        if (!vitals || !vitals->devices_count || map_get(&listed, hash_text(node->zone)))
+            continue;
+        map_put(&listed, hash_text(node->zone), news);
+        news->zones[news->zones_count++] = node->zone;
+    }
+    map_free(&listed);
+}
+
 static void on_poll(struct request *request, const struct poll *poll)
 {
     struct root *root = request->root;
@@ -95,6 +110,7 @@ static void on_poll(struct request *request, const struct poll *poll)
     struct news news = {poll->tag, status_of_job(request->member, entry, &request->pool)};
     news.ready_to = min64(stored_outputs_reach(root, entry), entry->record.step + 1);
     news.input_wanted = root_input_wanted(root, entry, &request->pool, &news.input_wanted_count);
+    list_zones(root, entry->record.run, &request->pool, &news);
     const char *members[MOST_MEMBERS_NAMED];
     news.members = members;
     for (; news.members_count < chart->count && news.members_count < MOST_MEMBERS_NAMED; news.members_count++)

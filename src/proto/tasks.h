@@ -22,7 +22,7 @@ CODEC_STRUCT(task_mark, TASK_MARK_FIELDS);
 /* Each is answered by one `task_outcome`. */
 #define TASK_ORDER_FIELDS(X) \
     X(1, ONE, mark, task_mark) \
-    X(2, ONE, task, flow_task)    /* without its lists of files; time_us is the limit in this zone */ \
+    X(2, ONE, task, flow_task)    /* without its lists of files; a command's time_us is the limit in this zone */ \
     X(3, LIST, inputs, flow_file) /* each with its blob */ \
     X(4, TEXTS, outputs) \
     X(5, TEXT, owner) \

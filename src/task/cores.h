@@ -13,4 +13,7 @@ struct core_claim {
 
 /* Chooses all that this process may use, if those are no more than `count`. */
 void cores_claim(struct core_claim *claim, int64_t count);
+/* A process may widen its own affinity. This narrows that of every thread below this process to the chosen
+ * processors again. Threads that have bound themselves to some of those are left as they are. */
+void cores_enforce(const struct core_claim *claim);
 void cores_release(struct core_claim *claim);

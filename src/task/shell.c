@@ -20,6 +20,8 @@ enum { STAT_BYTES = 256, OWN_VARIABLES = 3 };
 /* A process that is stuck on a dead mount, or has become another user, cannot be killed. */
 #define KILL_PATIENCE_US (5 * SECOND)
 #define KILL_GAP_US (20 * MILLISECOND)
+/* The longest that a process can stay on processors that are not its task's. */
+#define ENFORCE_GAP_US (500 * MILLISECOND)
 
 bool shell_adopt_orphans(int *child_fd)
 {
@@ -130,9 +132,10 @@ static void end_descendants(int child_fd)
     }
 }
 
-static bool await_command(struct attempt_site *site, pid_t pid, int64_t began_us)
+static bool await_command(struct attempt_site *site, const struct core_claim *cores, pid_t pid,
+                          int64_t began_us)
 {
-    int64_t limit_us = site->order->task.time_us;
+    int64_t limit_us = site->order->task.time_us, enforced_at = began_us;
     for (;;) {
         int status;
         pid_t reaped = waitpid(-1, &status, WNOHANG);
@@ -146,7 +149,12 @@ static bool await_command(struct attempt_site *site, pid_t pid, int64_t began_us
         if (left_us <= 0)
             return attempt_fail(site, VERDICT_HOPELESS, "was killed at its time limit of %s",
                                 units_duration(limit_us).text);
-        if (await_child(site->workplace->child_fd, site->workplace->stop_fd, reaped > 0 ? 0 : left_us))
+        if (clock_now() - enforced_at >= ENFORCE_GAP_US) {
+            cores_enforce(cores);
+            enforced_at = clock_now();
+        }
+        int64_t wait_us = reaped > 0 ? 0 : min64(left_us, enforced_at + ENFORCE_GAP_US - clock_now());
+        if (await_child(site->workplace->child_fd, site->workplace->stop_fd, wait_us))
             return attempt_fail(site, VERDICT_STOPPED, "was stopped");
     }
 }
@@ -159,7 +167,7 @@ bool shell_run(struct attempt_site *site)
     int64_t began_us = clock_now();
     int failure = spawn_command(site, &cores, &pid);
     bool ok = failure ? attempt_fail(site, VERDICT_FAILED, "could not start /bin/sh (%s)", strerror(failure))
-                      : await_command(site, pid, began_us);
+                      : await_command(site, &cores, pid, began_us);
     site->outcome->run_us = clock_now() - began_us;
     end_descendants(site->workplace->child_fd);
     cores_release(&cores);

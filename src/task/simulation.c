@@ -63,7 +63,7 @@ static bool follow_job(struct attempt_site *site, struct job_file *file, struct 
         .is_own_node = true,
         .interrupt_fd = -1,
         .abandon_fd = workplace->stop_fd,
-        .time_limit_us = order->task.time_us,
+        .task = &order->task,
     };
     struct session *session = session_open(&options, error);
     bool ok = session && session_submit(session, file, error) &&

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -176,6 +177,13 @@ def test_limits_hold_for_the_whole_process_tree(grid, study):
     assert not list(grid["root"].state.glob("tasks/*/work/*"))
 
 
+def test_a_process_that_widens_its_affinity_is_narrowed_again(study):
+    allowed = os.sched_getaffinity(0)
+    greedy = f"import os, time\nos.sched_setaffinity(0, {allowed})\nwhile len(os.sched_getaffinity(0)) > 1: time.sleep(0.05)"
+    study.write(study.task("greedy", f"sh -c \"{sys.executable} -c '{greedy}' & wait\""))
+    study.run().exits(0, "1 task ran")
+
+
 @pytest.mark.parametrize("policy", ["backfill", "graphene", "spear", "heft"])
 def test_a_node_is_never_given_more_than_its_cores(grid, study, policy):
     lock = grid.folder / "lock"
@@ -308,6 +316,13 @@ def test_a_simulation_outlives_the_node_that_submitted_it(grid, study, parity):
     fetch = grid.ctl("fetch", job, output=grid.out).exits(1, "'solve' .* past its time limit")
     assert "starts at step 0" not in fetch.log
     assert len(grid.until_state("paused").jobs) == 2
+
+
+def test_a_simulation_has_the_limit_of_the_zone_where_it_computes(grid, study, parity):
+    study.write({"name": "solve", "job": parity.path.name, "time": {"lab": "1s", "office": "1h"}})
+    root = grid.found(study.path, devices="none", zone="office")
+    grid.join("n1", zone="lab", **GENTLE)
+    root.exits(1, r"'solve' .* past its time limit of 1(\.0)? ?s")
 
 
 def test_a_job_file_that_a_task_makes_cannot_reach_out_of_its_folder(grid, study):

@@ -77,7 +77,8 @@ static void start(struct dispatcher *dispatcher, int64_t index, const struct nod
     struct task_order order = {
         .mark = {record->run, board->rows[index].key, flow_task_is_command(task) ? task->cores : 0},
         .task = {task->name, task->run, task->job, task->settings, task->settings_count, .cores = task->cores,
-                 .time_us = flow_task_is_command(task) ? flow_time_limit(task, node->zone) : task->time_us},
+                 .time_us = flow_task_is_command(task) ? flow_time_limit(task, node->zone) : task->time_us,
+                 .limits = task->limits, .limits_count = task->limits_count},
         .inputs = pool_alloc(&pool, task->inputs_count, sizeof *order.inputs),
         .outputs = pool_alloc(&pool, task->outputs_count, sizeof *order.outputs),
         .owner = record->owner,
