@@ -43,6 +43,12 @@ install_missing() {
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" || die "could not install: ${missing[*]}"
 }
 
+# The three programs alone.
+build_programs() {
+    [[ -f build/build.ninja ]] || meson setup build || return
+    ninja -C build gridnode gridctl gridtop
+}
+
 # build_in FOLDER [MESON OPTION...]
 build_in() {
     local folder=$1

@@ -65,11 +65,17 @@ static const struct option_row *find_row(const struct usage *usage, const char *
 
     char *given = mem_format("%.*s", (int)length, word);
     struct text_nearest nearest = {given};
-    for (size_t i = 0; i < usage->rows_count; i++)
+    bool takes_settings = false;
+    for (size_t i = 0; i < usage->rows_count; i++) {
         text_offer(&nearest, usage->rows[i].name);
+        takes_settings |= !strcmp(usage->rows[i].name, "--set");
+    }
     text_offer(&nearest, "--help");
     text_offer(&nearest, "--version");
-    if (nearest.distance <= OPTIONS_NEAR_EDITS)
+    if (takes_settings && nearest.distance >= OPTIONS_NEAR_EDITS)
+        error_format(error, EXIT_BAD_INPUT,
+                     "unknown option %s; to change a key of the job, write --set KEY=VALUE", given);
+    else if (nearest.distance <= OPTIONS_NEAR_EDITS)
         error_format(error, EXIT_BAD_INPUT, "unknown option %s; did you mean %s?", given, nearest.best);
     else
         error_format(error, EXIT_BAD_INPUT, "unknown option %s", given);
@@ -93,6 +99,20 @@ static int take_option(const struct usage *usage, const char *word, const char *
     return set_value(row, next && strncmp(next, "--", 2) != 0 ? next : NULL, error) ? 2 : 0;
 }
 
+/* The first operand may be an option that lacks its dashes, as in `gridnode join lab1`. */
+static void refuse_operand(const struct usage *usage, const char *word, const char *first,
+                           struct error *error)
+{
+    for (size_t i = 0; i < usage->rows_count; i++) {
+        if (!strcmp(usage->rows[i].name + strlen("--"), first)) {
+            error_format(error, EXIT_BAD_INPUT, "unexpected argument '%s'; did you mean --%s?", word, first);
+            return;
+        }
+    }
+    error_format(error, EXIT_BAD_INPUT, "unexpected argument '%s'; the form is %s %s%s[OPTIONS]", word,
+                 usage->program, usage->operands, *usage->operands ? " " : "");
+}
+
 enum options_verdict options_parse(const struct usage *usage, int argc, char **argv, const char **operands,
                                    struct error *error)
 {
@@ -103,7 +123,7 @@ enum options_verdict options_parse(const struct usage *usage, int argc, char **a
         taken = 1;
         if (options_ended || word[0] != '-' || !word[1]) {
             if (given == usage->most_operands) {
-                error_format(error, EXIT_BAD_INPUT, "unexpected argument '%s'", word);
+                refuse_operand(usage, word, given ? operands[0] : word, error);
                 return OPTIONS_WRONG;
             }
             operands[given++] = word;

@@ -1,9 +1,12 @@
 /* Turns a compiler's log into words about the user's kernel. */
 #include "compute/engine_source.h"
 
-#include <regex.h>
+#include "job/text.h"
 
-enum { MOST_LINES = 12, MOST_GROUPS = 3 };
+#include <regex.h>
+#include <strings.h>
+
+enum { MOST_LINES = 12, MOST_GROUPS = 3, EDITS_IN_A_SLIP = 2 };
 
 /* In a replacement, \1 and \2 are the pattern's groups. */
 static const struct {
@@ -38,6 +41,17 @@ static const struct {
     {"use of undeclared identifier '(sqrt|exp|log|sin|cos|tanh?|pow|fabs|fmin|fmax|floor|ceil|fma)f'.*",
      "OpenCL C has no \1f; \1 takes floats too"},
     {"use of undeclared identifier '(N?[JK])'.*", "'\1' belongs to an axis that this job's shape lacks"},
+    {"use of undeclared identifier '(s?rand|random|drand48)'.*",
+     "OpenCL C has no \1; RANDOM(0) is uniform in [0, 1), and RANDOM(1) is another"},
+    {"use of undeclared identifier '(PI|pi)'.*", "'\1' is not declared; write M_PI"},
+    {"use of undeclared identifier '(np|numpy|math)'.*",
+     "a kernel is C and has no '\1'; write sqrt(x) and so on"},
+    {"indirection requires pointer operand.*", "C has no ** for a power; write x * x, or pow(x, y)"},
+    {"called object type '(float|double|int)' is not a function.*",
+     "a number is followed by a bracket; is a * missing, or the ; that ends the line before?"},
+    {"function definition is not allowed here", "a } is missing before this stage or function"},
+    {"cannot assign to variable '([^']*)' with const.*",
+     "'\1' is read-only here; if it is a scalar, set it in STAGE(control) with NEXT(\1) = ..."},
     {"(expression is not assignable)", "\1; a cell gets its new value with NEXT(name) = ..."},
     {"(array type .* is not assignable)", "\1; set each component, as in NEXT(f)[q] = ..."},
     {"program scope variable must reside in constant address space",
@@ -73,20 +87,54 @@ static const char *reword(const char *line, struct pool *pool)
 }
 
 /* Fields and tables are macros, so to the compiler their names mean nothing without brackets. */
-static const char *explain_bare_name(const struct job *job, const char *line, struct pool *pool)
+static const char *explain_bare_name(const struct job *job, const char *name, struct pool *pool)
 {
-    const char *cause = strstr(line, UNDECLARED);
-    for (size_t n = 0; cause && n < job->fields_count + job->tables_count; n++) {
+    for (size_t n = 0; n < job->fields_count + job->tables_count; n++) {
         bool is_field = n < job->fields_count;
-        const char *name = is_field ? job->fields[n].name : job->tables[n - job->fields_count].name;
-        if (strstr(cause, pool_format(pool, UNDECLARED "%s'", name)) != cause)
+        if (strcmp(name, is_field ? job->fields[n].name : job->tables[n - job->fields_count].name) != 0)
             continue;
         int zeros = is_field ? (int)job->axes + job->fields[n].has_components : 1;
-        return pool_format(pool, "%.*s'%s' is a %s; read it with round brackets, as in %s(%.*s)",
-                           (int)(cause - line), line, name, is_field ? "field" : "table", name, 2 * zeros - 1,
-                           "0,0,0,0");
+        return pool_format(pool, "'%s' is a %s; read it with round brackets, as in %s(%.*s)", name,
+                           is_field ? "field" : "table", name, 2 * zeros - 1, "0,0,0,0");
     }
-    return line;
+    return NULL;
+}
+
+/* The language's word or the job's name that this one is a slip for, or NULL. */
+static const char *likely_meant(const struct job *job, const char *name)
+{
+    static const char *const words[] = {"I",    "J",    "K",   "NI",     "NJ",      "NK",    "CELL",
+                                        "STEP", "NEXT", "LEN", "REDUCE", "MONITOR", "RANDOM"};
+    for (size_t n = 0; n < COUNT_OF(words); n++)
+        if (!strcasecmp(name, words[n]))
+            return words[n];
+    struct text_nearest nearest = {name};
+    for (size_t n = 0; n < job->params_count; n++)
+        text_offer(&nearest, job->params[n].name);
+    for (size_t n = 0; n < job->scalars_count; n++)
+        text_offer(&nearest, job->scalars[n].name);
+    for (size_t n = 0; n < job->fields_count; n++)
+        text_offer(&nearest, job->fields[n].name);
+    /* Any two short names are within a few edits of each other. */
+    bool is_near = nearest.distance <= EDITS_IN_A_SLIP && 2 * (size_t)nearest.distance < strlen(name);
+    return is_near ? nearest.best : NULL;
+}
+
+static const char *explain_undeclared(const struct job *job, const char *line, struct pool *pool)
+{
+    const char *cause = strstr(line, UNDECLARED);
+    if (!cause)
+        return line;
+    const char *start = cause + strlen(UNDECLARED);
+    const char *name = pool_format(pool, "%.*s", (int)strcspn(start, "'"), start);
+    const char *bare = explain_bare_name(job, name, pool), *meant = likely_meant(job, name);
+    if (bare)
+        return pool_format(pool, "%.*s%s", (int)(cause - line), line, bare);
+    if (strstr(cause, "did you mean"))
+        return line;
+    if (meant)
+        return pool_format(pool, "%s; did you mean '%s'?", line, meant);
+    return pool_format(pool, "%s; declare it in the kernel, or under params or fields in the job file", line);
 }
 
 const char *source_explain(const struct model *model, const char *log, bool warnings, struct pool *pool)
@@ -99,9 +147,11 @@ const char *source_explain(const struct model *model, const char *log, bool warn
         /* The engine asks for every loop to be unrolled, and is content if one cannot be. */
         bool wanted = warnings ? strstr(line, "warning") && strstr(line, place) && !strstr(line, "loop not ")
                                : strstr(line, "error") || strstr(line, "Cannot find symbol");
-        if (wanted)
-            text = pool_format(&scratch, "%s%s%s", text, kept++ ? "\n" : "",
-                               reword(explain_bare_name(model->job, line, &scratch), &scratch));
+        if (!wanted)
+            continue;
+        line = explain_undeclared(model->job, reword(line, &scratch), &scratch);
+        if (!strstr(text, line)) /* a macro repeats the mistake in its argument */
+            text = pool_format(&scratch, "%s%s%s", text, kept++ ? "\n" : "", line);
     }
     text = pool_text(pool, kept || warnings ? text : log);
     pool_free(&scratch);

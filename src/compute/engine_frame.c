@@ -43,9 +43,11 @@ static bool blame_bad_read(const struct model *model, int64_t stage_index, int64
                          "STAGE(%s) goes past the components of '%s' at step %" PRId64
                          "; keep the component from 0 to %" PRId64,
                          stage->name, field->name, step, field->components - 1);
-    const char *remedy = stage_index == model->init  ? ", but STAGE(init) can read only the cell itself"
-                         : distance > JOB_MAX_RADIUS ? ", which is past the limit of 16"
-                                                     : "; raise 'radius' in the job file";
+    const char *remedy =
+        stage_index == model->init ? ", but STAGE(init) can read only the cell itself"
+        : distance > JOB_MAX_RADIUS
+            ? ", which is past the limit of 16; offsets count from this cell, so u(-1) is what C calls u[I-1]"
+            : "; raise 'radius' in the job file";
     return fault_set(fault, FAULT_BAD_READ,
                      "STAGE(%s) reads '%s' past its radius of %" PRId64 " on axis %d at step %" PRId64
                      ": it needs radius %d%s",

@@ -67,11 +67,16 @@ static bool syntax_error(struct builder *builder)
             line += builder->text[i] == '\n';
     const char *content = line_content(builder->text, line);
     const char *what = parser->problem ? parser->problem : "this is not YAML or JSON";
-    if (parser->context)
+    if (parser->context && strstr(what, "expected ':'")) { /* libyaml notices that a line late */
+        line = parser->context_mark.line;
+        content = line_content(builder->text, line);
+        what = "expected 'key: value', with a colon and then a space";
+    } else if (parser->context) {
         what = pool_format(builder->pool, "%s, %s from line %zu", what, parser->context,
                            parser->context_mark.line + 1);
-    else if (strstr(what, "mapping values"))
+    } else if (strstr(what, "mapping values")) {
         what = "a colon is out of place; check the indentation and the line before, or quote the value";
+    }
     for (size_t i = is_json(builder->text) ? 1 : 0; i < COUNT_OF(slips); i++)
         if (!strncmp(content, slips[i].start, strlen(slips[i].start)))
             what = slips[i].cause;

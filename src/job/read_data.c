@@ -1,6 +1,7 @@
 /* The sections of a job file that declare its data: fields, shape, params, scalars and tables. */
 #include "base/units.h"
 #include "job/reader.h"
+#include "job/text.h"
 
 #include <math.h>
 
@@ -25,6 +26,9 @@ static bool read_field(struct reader *reader, const struct entry *entry, struct 
                                 .components = 1,
                                 .has_components = components != NULL,
                                 .from_file = from != NULL};
+    if (entry->kind == ENTRY_TEXT)
+        return reader_fail(reader, entry, "a field needs braces, as in {%s: %.60s}",
+                           strstr(entry->text, ".npy") ? "from" : "value", entry->text);
     if (!read_keys(reader, entry, WORDS("type", "components", "from", "value", "constant", "boundary")) ||
         !read_type(reader, entry_get(entry, "type"), &field->type) ||
         !read_count(reader, components, 1, JOB_MAX_COMPONENTS, &field->components) ||
@@ -103,6 +107,10 @@ static bool read_given_shape(struct reader *reader, const struct entry *shape)
     int64_t lengths[3] = {0};
     int axes = 0;
     bool is_list = shape->kind == ENTRY_LIST;
+    struct text_number length;
+    if (shape->kind == ENTRY_TEXT && !text_to_number(shape->text, &length))
+        return reader_fail(reader, shape, "'%.60s' is not a list of lengths; write one like [256, 256]",
+                           shape->text);
     if (is_list && shape->count > 3)
         return reader_fail(reader, shape, "it has %u axes, and the limit is 3", shape->count);
     for (const struct entry *item = is_list ? shape->first : shape; item && axes < 3;

@@ -33,6 +33,9 @@ static bool load_source(struct reader *reader)
         return false;
     if (kernel && strstr(text, "STAGE("))
         return reader_fail(reader, kernel, "this takes a file's name; put the text itself under source: |");
+    if (source && !strpbrk(text, "(\n") && strstr(text, ".cl"))
+        return reader_fail(reader, source, "this takes the kernel's text; name its file with kernel: %.60s",
+                           text);
     job->source = kernel ? text_read_file(path, reader->pool, reader->error) : pool_text(reader->pool, text);
     if (!job->source)
         return reader_blame(reader, kernel);

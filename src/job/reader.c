@@ -57,6 +57,14 @@ static const char *joined(struct reader *reader, const char *const *words)
     return text;
 }
 
+/* The path of the param or field that has this key as its name, or NULL. */
+static const char *declared_as(struct reader *reader, const char *key)
+{
+    const struct entry *param = entry_get(entry_get(reader->root, "params"), key);
+    const struct entry *found = param ? param : entry_get(entry_get(reader->root, "fields"), key);
+    return found ? document_path(found, &reader->scratch) : NULL;
+}
+
 static bool unknown_key(struct reader *reader, const struct entry *entry, const char *const *keys)
 {
     if (strchr(entry->key, ':'))
@@ -64,7 +72,15 @@ static bool unknown_key(struct reader *reader, const struct entry *entry, const 
     struct text_nearest nearest = {entry->key};
     for (size_t i = 0; keys[i]; i++)
         text_offer(&nearest, keys[i]);
-    return reader_fail(reader, entry, "unknown key; the nearest valid one is '%s'", nearest.best);
+    const char *meant = entry->line ? NULL : declared_as(reader, entry->key);
+    if (meant)
+        return reader_fail(reader, entry, "unknown key; did you mean %s?", meant);
+    if (2 * (size_t)nearest.distance <= strlen(entry->key))
+        return reader_fail(reader, entry, "unknown key; the nearest valid one is '%s'", nearest.best);
+    return reader_fail(reader, entry,
+                       "unknown key; the nearest valid one is '%s', but it may belong under another key. "
+                       "The keys here are: %s",
+                       nearest.best, joined(reader, keys));
 }
 
 static bool repeated(struct reader *reader, const struct entry *entry, const struct entry *first)
@@ -104,6 +120,12 @@ bool read_required(struct reader *reader, const struct entry *map, const char *k
 bool read_name(struct reader *reader, const struct entry *entry, const char *name, enum name_use use)
 {
     const char *problem = name_problem(name, use, reader->job->axes);
+    /* In {a:1} and {a: 0,5}, YAML sees a key with no value. */
+    bool is_stray = problem && entry && entry->kind == ENTRY_NULL;
+    if (is_stray && strpbrk(name, ":="))
+        return reader_fail(reader, entry, "expected 'name: value', with a colon and then a space");
+    if (is_stray && *name >= '0' && *name <= '9')
+        return reader_fail(reader, entry, "a comma ends a value; write a decimal point, as in 0.5");
     return !problem || reader_fail(reader, entry, "the name '%.80s' %s; choose another", name, problem);
 }
 
@@ -188,8 +210,12 @@ static bool read_any_number(struct reader *reader, const struct entry *entry, st
     const char *text = "";
     if (!read_text(reader, entry, &text))
         return false;
-    return text_to_number(text, number) ||
-           reader_fail(reader, entry, "'%.60s' is not a number; write one like 12, 0.5, 1e4 or 10_000", text);
+    if (text_to_number(text, number))
+        return true;
+    bool is_formula = strpbrk(text, "*/^");
+    return reader_fail(reader, entry, "'%.60s' is not a number; %s", text,
+                       is_formula ? "a job file does no arithmetic, so write the result"
+                                  : "write one like 12, 0.5, 1e4 or 10_000");
 }
 
 bool read_whole(struct reader *reader, const struct entry *entry, long double low, long double high,

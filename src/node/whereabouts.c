@@ -19,6 +19,12 @@ bool whereabouts_listen(const struct settings *settings, struct net *net, struct
     int port = net_listen(net, found[0].text, error);
     if (!port && !settings->listen && settings->join.count)
         port = net_listen(net, address_with_port(found[0].text, 0).text, error);
+    if (!port && !settings->listen && settings->job_path) {
+        struct error cause = *error;
+        error_format(error, cause.code,
+                     "%s. If a node runs here already, give it the job: gridctl submit %s --wait", cause.text,
+                     settings->job_path);
+    }
     *bound = address_with_port(found[0].text, port);
     return port != 0;
 }

@@ -59,6 +59,9 @@ struct joining *joining_create(struct tree *tree, const char *first_address)
         lead->is_lead = true;
     for (size_t i = 0; i < tree->options.seeds_count; i++)
         add_seed(tree, joining, tree->options.seeds[i]);
+    if (tree->options.seeds_count && !joining->contacts.count && !tree->has_been_member)
+        outbox_log(tree->out,
+                   "waiting for the grid, but --join names only this node; start the first node without it");
     const struct chart *last = tree->last_chart;
     for (size_t i = 0; last && i < last->count && i < (size_t)8 * RECALLED_PER_ROUND; i++)
         add(tree, joining, last->nodes[i].address);
@@ -201,8 +204,11 @@ void joining_on_down(struct tree *tree, const char *address, const char *cause, 
     if (!contact)
         return;
     contact->is_dead_end = true;
-    if (rejected && contact->is_seed && !tree->has_been_member)
-        tree_exit(tree, EXIT_NO_GRID, cause);
-    else
+    if (!rejected || !contact->is_seed || tree->has_been_member) {
         explain(tree, contact, cause);
+        return;
+    }
+    char *refusal = mem_format("cannot join the grid at %s: %s", address, cause);
+    tree_exit(tree, EXIT_NO_GRID, refusal);
+    free(refusal);
 }

@@ -155,6 +155,19 @@ def test_a_taken_port(grid, job):
         assert_refused(grid, job, port, "in use|taken", "--listen", listen=address)
 
 
+def test_a_join_that_cannot_work_says_why(grid):
+    root = grid.found(devices="none")
+    (grid.folder / "other-key").write_text("1" * 64)
+    grid.join("stranger", key="other-key", devices="none")[0].exits(3, f"{root.address}.*key")
+    address = new_address()
+    grid.start("alone", listen=address, join=address, devices="none").says("--join names only this node")
+
+
+def test_guessed_options_and_commands_get_the_real_ones(grid, job):
+    assert_refused(grid, job, "--set KEY=VALUE", steps=10)
+    grid.run("gridctl", "status").exits(2, "jobs +list the jobs")
+
+
 def test_a_state_folder_that_another_node_holds(grid):
     state = grid.found(name="first", devices="none").state
     assert_refused(grid, None, str(state), "--state", state=state)

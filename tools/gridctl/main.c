@@ -57,10 +57,10 @@ static int run_without_command(int argc, char **argv)
         struct text_nearest nearest = {operand};
         for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
             text_offer(&nearest, COMMANDS[i].name);
-        console_say("gridctl: unknown command '%s'%s\nSee 'gridctl --help'.", operand,
-                    nearest.distance < OPTIONS_NEAR_EDITS
-                        ? pool_format(&pool, "; did you mean %s?", nearest.best)
-                        : "");
+        if (nearest.distance < OPTIONS_NEAR_EDITS)
+            console_say("gridctl: unknown command '%s'; did you mean %s?", operand, nearest.best);
+        else
+            console_say("gridctl: unknown command '%s'\n%s", operand, usage.epilogue);
         exit_code = EXIT_BAD_INPUT;
     }
     pool_free(&pool);

@@ -55,7 +55,8 @@ TEST(each_mistake_is_named)
         {"j --memory 1K", "at least 1.0 MiB"},
         {"j --memory lots", "--memory: "},
         {"j --timeout 2h", "at most"},
-        {"j k", "unexpected argument 'k'"},
+        {"j k", "unexpected argument 'k'; the form is"},
+        {"join lab1", "did you mean --join?"},
         {"--restart", "missing JOB"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -35,6 +35,32 @@ TEST(compile_errors_name_the_users_line_and_the_rule)
     rig_free(&rig);
 }
 
+TEST(habits_from_c_and_python_get_their_remedy)
+{
+    struct rig rig = {0};
+    ck_assert(
+        !rig_load(&rig,
+                  "shape: [9]\nsteps: 1\nfields: {u: {}}\nparams: {alpha: 1}\nscalars: {t: 0}\nsource: |\n"
+                  "  STAGE(update) {\n    NEXT(u) = i;\n    NEXT(u) = alhpa;\n    NEXT(u) = rand();\n"
+                  "    NEXT(u) = PI;\n    NEXT(u) = u(0)**2;\n    NEXT(u) = 2(u(0));\n    t = 1;\n"
+                  "    NEXT(u) = nu;\n  STAGE(control) { NEXT(t) = 1; }\n",
+                  1));
+    static const char *const remedies[] = {
+        "'i'; did you mean 'I'?",
+        "did you mean 'alpha'?",
+        ":10: error: OpenCL C has no rand; RANDOM(0)",
+        "write M_PI",
+        ":12: error: C has no **",
+        "is a * missing",
+        "NEXT(t) = ...",
+        "'nu'; declare it",
+        ":16: error: a } is missing",
+    };
+    for (size_t i = 0; i < COUNT_OF(remedies); i++)
+        expect_fault(&rig, FAULT_COMPILE, remedies[i]);
+    rig_free(&rig);
+}
+
 TEST(a_read_needs_an_offset_for_each_axis)
 {
     struct rig rig = {0};
