@@ -36,6 +36,12 @@ __attribute__((returns_nonnull)) void *mem_resize(void *memory, size_t count, si
 __attribute__((returns_nonnull)) char *mem_text(const char *text);
 __attribute__((returns_nonnull)) char *mem_format(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* What follows the prefix; NULL if the text does not start with it. */
+static inline const char *text_after(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
 /* A vector starts zeroed. Pushing may move its items. */
 #define VEC(type)             \
     struct {                  \
@@ -51,6 +57,14 @@ void vec_cut(void *at, size_t *count, size_t index, size_t removed, size_t size)
         __typeof__(*(v)->at) pushed_ = __VA_ARGS__;                            \
         (v)->at = vec_grown((v)->at, (v)->count, &(v)->room, sizeof *(v)->at); \
         (v)->at[(v)->count++] = pushed_;                                       \
+    } while (0)
+#define vec_insert(v, index, ...)                                                                     \
+    do {                                                                                              \
+        __typeof__(*(v)->at) inserted_ = __VA_ARGS__;                                                 \
+        size_t index_ = index;                                                                        \
+        vec_push(v, inserted_);                                                                       \
+        memmove(&(v)->at[index_ + 1], &(v)->at[index_], ((v)->count - 1 - index_) * sizeof *(v)->at); \
+        (v)->at[index_] = inserted_;                                                                  \
     } while (0)
 /* Both keep the order of the rest. */
 #define vec_remove(v, index) vec_cut((v)->at, &(v)->count, index, 1, sizeof *(v)->at)

@@ -117,3 +117,24 @@ struct phrase units_duration(int64_t us)
         snprintf(phrase.text, sizeof phrase.text, "%lldd %02lldh", s / 86400, s / 3600 % 24);
     return phrase;
 }
+
+struct phrase units_delay(double us)
+{
+    if (us >= 100 * SECOND)
+        return units_duration((int64_t)fmin(us, LARGEST));
+    int64_t unit = us >= SECOND ? SECOND : us >= MILLISECOND ? MILLISECOND : 1;
+    const char *name = unit == SECOND ? "s" : unit == MILLISECOND ? "ms" : "us";
+    double count = us / (double)unit;
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.*f %s", count < 10 ? 2 : count < 100, count, name);
+    return phrase;
+}
+
+struct phrase units_rate(double bytes_a_second)
+{
+    struct phrase phrase = {"-"};
+    if (bytes_a_second > 0)
+        snprintf(phrase.text, sizeof phrase.text, "%s/s",
+                 units_size((int64_t)fmin(bytes_a_second, LARGEST)).text);
+    return phrase;
+}

@@ -24,6 +24,8 @@ struct phrase {
     char text[32];
 };
 
-struct phrase units_size(int64_t bytes);  /* "1.5 GiB" */
-struct phrase units_duration(int64_t us); /* "2h 05m" */
-struct phrase units_count(double count);  /* "3.1 G" */
+struct phrase units_size(int64_t bytes);         /* "1.5 GiB" */
+struct phrase units_duration(int64_t us);        /* "2h 05m" */
+struct phrase units_count(double count);         /* "3.1 G" */
+struct phrase units_delay(double us);            /* "12.5 us": finer than a duration */
+struct phrase units_rate(double bytes_a_second); /* "1.2 GiB/s", or "-" for 0, which means unknown */

@@ -138,7 +138,7 @@ static enum fetch_result take_piece(void *context, int64_t piece, const struct b
     const struct arrival *arrival = context;
     if ((int64_t)buf_size(data) != piece_bytes(&arrival->file->blob, piece))
         return FETCH_HOLE;
-    bool ok = partial_write_at(arrival->fd, data->data, data->size, piece * BLOB_PIECE_BYTES) ||
+    bool ok = files_write_at(arrival->fd, data->data, data->size, piece * BLOB_PIECE_BYTES) ||
               fail(arrival->folder, "write", arrival->file->path, error);
     return ok ? FETCH_DONE : FETCH_FAILED;
 }

@@ -45,13 +45,6 @@ struct asking {
 
 enum outcome { OUTCOME_NONE, OUTCOME_ANSWERED, OUTCOME_AGAIN, OUTCOME_AGAIN_SOON, OUTCOME_FAILED };
 
-static struct address address_of(const char *numeric)
-{
-    struct address address;
-    snprintf(address.text, sizeof address.text, "%s", numeric);
-    return address;
-}
-
 struct contact *contact_open(const char *grid, const struct key *key, struct error *error)
 {
     struct address found[ADDRESS_MAX_ANSWERS];

@@ -4,6 +4,7 @@
 #include "client/partial.h"
 #include "client/plain.h"
 #include "job/input.h"
+#include "os/files.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -260,19 +261,6 @@ bool folder_check(const struct folder_claim *claim, struct error *error)
     return ok;
 }
 
-static bool make_folders(const char *path, struct error *error)
-{
-    char *prefix = mem_format("%s/", path);
-    bool ok = true;
-    for (char *slash = prefix; ok && (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        ok =
-            access(prefix, F_OK) == 0 || mkdir(prefix, 0777) == 0 || errno == EEXIST || unusable(path, error);
-    }
-    free(prefix);
-    return ok;
-}
-
 static bool clear_stale(const struct folder *folder, const struct folder_claim *claim, const json_t *old,
                         const json_t *new, struct error *error)
 {
@@ -299,7 +287,9 @@ bool folder_open(struct folder *folder, const struct folder_claim *claim, struct
 {
     const char *path = claim->path;
     *folder = (struct folder){path, -1};
-    if (!make_folders(path, error) || !enter(folder, path, error)) {
+    if (!files_make_open_folder(path))
+        return unusable(path, error);
+    if (!enter(folder, path, error)) {
         folder_close(folder);
         return false;
     }
@@ -320,7 +310,6 @@ bool folder_open(struct folder *folder, const struct folder_claim *claim, struct
 
 void folder_close(struct folder *folder)
 {
-    if (folder->fd >= 0)
-        close(folder->fd);
+    files_close(folder->fd);
     folder->fd = -1;
 }

@@ -2,6 +2,7 @@
 
 #include "client/partial.h"
 #include "client/plain.h"
+#include "os/files.h"
 
 #include <fcntl.h>
 #include <float.h>
@@ -147,7 +148,7 @@ bool monitor_file_flush(struct monitor_file *file, struct error *error)
     int fd = fileno(file->stream);
     if (!file->pending.count || !file->reach)
         return true;
-    if (!partial_write_at(fd, file->pending.at, file->pending.count, file->size) || fdatasync(fd) != 0) {
+    if (!files_write_at(fd, file->pending.at, file->pending.count, file->size) || fdatasync(fd) != 0) {
         folder_fail(file->folder, FOLDER_MONITOR, error);
         if (ftruncate(fd, file->size) != 0)
             error_format_prefix(error, "the last row may be torn");

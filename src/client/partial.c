@@ -1,6 +1,7 @@
 #include "client/partial.h"
 
 #include "client/describe.h"
+#include "os/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,21 +30,10 @@ bool partial_open(struct partial *partial, const struct folder *folder, const ch
     return true;
 }
 
-bool partial_write_at(int fd, const void *data, size_t size, int64_t offset)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t written = pwrite(fd, (const char *)data + done, size - done, offset + (int64_t)done);
-        if (written < 0 && errno != EINTR)
-            return false;
-        done += written > 0 ? (size_t)written : 0;
-    }
-    return true;
-}
-
 bool partial_write(const struct partial *partial, const void *data, size_t size, int64_t offset,
                    struct error *error)
 {
-    return partial_write_at(partial->fd, data, size, offset) ||
+    return files_write_at(partial->fd, data, size, offset) ||
            folder_fail(partial->folder, partial->name.text, error);
 }
 

@@ -29,5 +29,3 @@ bool partial_write_whole(const struct folder *folder, const char *name, const vo
                          struct error *error);
 bool partial_write_json(const struct folder *folder, const char *name, const json_t *json,
                         struct error *error);
-/* Writes all of it, or sets errno. */
-bool partial_write_at(int fd, const void *data, size_t size, int64_t offset);

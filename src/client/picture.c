@@ -35,17 +35,6 @@ void picture_free(struct picture *picture)
     picture->values = NULL;
 }
 
-struct box picture_bounds(const struct picture *picture)
-{
-    const struct slice *slice = &picture->slice;
-    struct box box;
-    for (int axis = 0; axis < 3; axis++) {
-        box.low[axis] = slice->start[axis];
-        box.high[axis] = slice->start[axis] + (slice->count[axis] - 1) * slice->stride[axis] + 1;
-    }
-    return box;
-}
-
 static double cell_value(const struct job_field *field, const struct patch *patch, int64_t cell)
 {
     int64_t bytes = type_bytes(field->type);

@@ -18,8 +18,7 @@ struct colour {
 /* Takes every nth cell where the slice is more than `longest_side` across. */
 struct picture picture_make(const struct job *job, size_t field, int64_t longest_side);
 void picture_free(struct picture *picture);
-/* A box that holds all of its cells. */
-struct box picture_bounds(const struct picture *picture);
+
 /* A patch_visitor, for a picture and patches of the state. It passes over other fields. */
 bool picture_take(void *picture, const struct patch *patch, struct error *error);
 

@@ -3,7 +3,6 @@
 #include "os/clock.h"
 
 #include <assert.h>
-#include <stdio.h>
 
 enum { MOST_DOUBTED = 64 };
 
@@ -40,9 +39,8 @@ size_t pipeline_cost(const struct pipeline *pipeline, const char *address)
 void pipeline_send(struct pipeline *pipeline, const char *address, struct range blocks,
                    struct request request)
 {
-    struct flight flight = {contact_send(pipeline->contact, address, LANE_BULK, request), .blocks = blocks,
-                            .since_us = clock_now()};
-    snprintf(flight.address.text, sizeof flight.address.text, "%s", address);
+    struct flight flight = {contact_send(pipeline->contact, address, LANE_BULK, request), address_of(address),
+                            blocks, clock_now()};
     vec_push(&pipeline->flights, flight);
 }
 

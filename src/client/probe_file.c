@@ -2,6 +2,7 @@
 
 #include "client/partial.h"
 #include "field/npy.h"
+#include "os/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -68,8 +69,7 @@ void probe_file_close(struct probe_file *file)
 {
     if (!file)
         return;
-    if (file->fd >= 0)
-        close(file->fd);
+    files_close(file->fd);
     free(file->sample);
     free(file);
 }
@@ -89,8 +89,8 @@ bool probe_file_add(struct probe_file *file, int64_t step, const double **number
             double value = file->samples == index ? (*numbers)[n] : NAN;
             type_store(type, type_holds(type, value) ? value : 0, file->sample + n * bytes);
         }
-        if (!partial_write_at(file->fd, file->sample, (size_t)file->sample_bytes,
-                              file->samples * file->sample_bytes))
+        if (!files_write_at(file->fd, file->sample, (size_t)file->sample_bytes,
+                            file->samples * file->sample_bytes))
             return folder_fail(file->folder, file->name.text, error);
         file->is_dirty = true;
     }

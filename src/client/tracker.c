@@ -40,11 +40,7 @@ bool tracker_replan(struct tracker *tracker, struct error *error)
         return true;
     tracker->next_spec = NULL;
     pool_free(&tracker->plan_pool);
-    struct pool *pool = &tracker->plan_pool;
-    bool is_flow = flow_is_spec(spec->data, spec->size);
-    const struct job *job = is_flow ? NULL : job_decode(spec->data, spec->size, pool, error);
-    tracker->flow = is_flow ? flow_decode(spec->data, spec->size, pool, error) : NULL;
-    tracker->plan = job ? plan_make(job, pool) : tracker->flow ? plan_of_flow(tracker->flow, pool) : NULL;
+    tracker->plan = plan_decode(spec, &tracker->plan_pool, &tracker->flow, error);
     buf_unref(spec);
     return tracker->plan || error_prefix(error, "this program cannot read the job that the grid has");
 }

@@ -4,6 +4,7 @@
 #include "compute/channel.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/start.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -11,7 +12,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -39,21 +39,8 @@ static int spawn(pid_t *pid, const int descriptors[WORKER_FD_COUNT])
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addclosefrom_np(&actions, WORKER_FD_COUNT);
 
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
-
-    char name[] = WORKER_NAME;
-    int failure = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, (char *[]){name, NULL}, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return failure;
+    return start_program(pid, "/proc/self/exe", (const char *[]){WORKER_NAME, NULL}, environ, &actions,
+                         POSIX_SPAWN_SETPGROUP);
 }
 
 bool child_start(struct child *child, int shared_fd)

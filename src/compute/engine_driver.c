@@ -97,23 +97,3 @@ int64_t portion_bytes(const struct model *model, const struct portion *portion)
     const int64_t *count = portion->cells.count;
     return count[0] * count[1] * count[2] * model->fields[portion->field].bytes;
 }
-
-struct box slice_bounds(const struct slice *cells)
-{
-    struct box box;
-    for (int axis = 0; axis < 3; axis++) {
-        box.low[axis] = cells->start[axis];
-        box.high[axis] = cells->start[axis] + (cells->count[axis] - 1) * cells->stride[axis] + 1;
-    }
-    return box;
-}
-
-struct slice slice_of_box(struct box box)
-{
-    struct slice cells = {.stride = {1, 1, 1}};
-    for (int axis = 0; axis < 3; axis++) {
-        cells.start[axis] = box.low[axis];
-        cells.count[axis] = box.high[axis] - box.low[axis];
-    }
-    return cells;
-}

@@ -77,6 +77,3 @@ struct box tile_area(const struct driver *driver, struct box tile, const int64_t
 void findings_merge(struct gn_findings *into, struct gn_findings other);
 void total_merge(struct reduction *into, enum reduce_op op, const struct gn_total *total);
 int64_t portion_bytes(const struct model *model, const struct portion *portion);
-/* The least box around cells that are not none. */
-struct box slice_bounds(const struct slice *cells);
-struct slice slice_of_box(struct box box);

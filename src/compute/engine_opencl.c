@@ -3,8 +3,8 @@
 #include "base/units.h"
 #include "compute/engine_pace.h"
 #include "os/clock.h"
+#include "os/machine.h"
 
-#include <sched.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -12,11 +12,7 @@ enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64, FIRST_POLL_US = 20, LONGEST_POLL_
 
 static int64_t lent_threads(const struct engine_options *options)
 {
-    cpu_set_t allowed;
-    if (options->threads > 0)
-        return options->threads;
-    return sched_getaffinity(0, sizeof allowed, &allowed) ? sysconf(_SC_NPROCESSORS_ONLN)
-                                                          : CPU_COUNT(&allowed);
+    return options->threads > 0 ? options->threads : machine_cores("");
 }
 
 /* Only once, as the runtime's threads may read the environment from then on. */

@@ -55,7 +55,7 @@ static void grant_whole(const struct rules *rules, const char *path, uint64_t ri
         syscall(SYS_landlock_add_rule, rules->fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
     }
     /* A rule follows an inode, and /proc makes a new one for a folder that nobody holds open. */
-    if (strncmp(path, "/proc/", strlen("/proc/")) != 0)
+    if (!text_after(path, "/proc/"))
         files_close(fd);
 }
 

@@ -2,13 +2,6 @@
 
 CODEC_DEFINE(range, RANGE_FIELDS);
 
-static void insert(range_set *set, size_t at, struct range range)
-{
-    vec_push(set, range);
-    memmove(&set->at[at + 1], &set->at[at], (set->count - 1 - at) * sizeof range);
-    set->at[at] = range;
-}
-
 void range_set_add(range_set *set, struct range range)
 {
     if (!range_length(range))
@@ -21,7 +14,7 @@ void range_set_add(range_set *set, struct range range)
         range.end = max64(range.end, set->at[at].end);
         vec_remove(set, at);
     }
-    insert(set, at, range);
+    vec_insert(set, at, range);
 }
 
 void range_set_remove(range_set *set, struct range range)
@@ -32,9 +25,9 @@ void range_set_remove(range_set *set, struct range range)
             continue;
         vec_remove(set, at);
         if (range.end < old.end)
-            insert(set, at, (struct range){range.end, old.end});
+            vec_insert(set, at, (struct range){range.end, old.end});
         if (old.begin < range.begin)
-            insert(set, at, (struct range){old.begin, range.begin});
+            vec_insert(set, at, (struct range){old.begin, range.begin});
     }
 }
 

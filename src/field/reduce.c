@@ -20,10 +20,6 @@ _Static_assert((int)WORD_RANK < (int)REDUCE_WORDS, "a reduction is too small");
 
 enum { SAW_PLUS_INFINITY = 1, SAW_MINUS_INFINITY = 2, SAW_NAN = SAW_PLUS_INFINITY | SAW_MINUS_INFINITY };
 
-/* Floats whose exponents differ by less than 16 span 39 bits, so a double adds 2^14 of them exactly.
- * Neighbours usually fall in the same bin; lanes keep them from waiting for each other. */
-enum { FLOAT_BINS = 16, FLOAT_BIN_SHIFT = 27, FLOAT_LANES = 8, FLOATS_PER_FLUSH = 1 << 14 };
-
 /* A slice leaves enough of a double's 53 bits free for TERMS_PER_CARRY terms to add up. */
 enum { SLICES = 3, SLICE_BITS = 41 };
 
@@ -129,31 +125,6 @@ static void sum_doubles(uint64_t *words, const double *terms, size_t count)
     }
 }
 
-static inline unsigned bin_of(const float *term)
-{
-    uint32_t bits;
-    memcpy(&bits, term, sizeof bits);
-    return (bits >> FLOAT_BIN_SHIFT) % FLOAT_BINS;
-}
-
-/* For at most FLOATS_PER_FLUSH terms. Infinities and NaN pass through the last bin as they should. */
-static void sum_floats(uint64_t *words, const float *terms, size_t count)
-{
-    double bins[FLOAT_LANES][FLOAT_BINS] = {{0}};
-    size_t i = 0;
-    for (; i + FLOAT_LANES <= count; i += FLOAT_LANES) {
-#pragma GCC unroll 8
-        for (size_t lane = 0; lane < FLOAT_LANES; lane++)
-            bins[lane][bin_of(&terms[i + lane])] += terms[i + lane];
-    }
-    for (; i < count; i++)
-        bins[0][bin_of(&terms[i])] += terms[i];
-    for (int lane = 1; lane < FLOAT_LANES; lane++)
-        for (int bin = 0; bin < FLOAT_BINS; bin++)
-            bins[0][bin] += bins[lane][bin];
-    add_terms(words, bins[0], FLOAT_BINS);
-}
-
 /* The term with the highest rank wins: NaN first, then the largest or the smallest. No term has rank 0. */
 static inline uint64_t rank_of(double term, enum reduce_op op)
 {
@@ -183,20 +154,6 @@ void reduce_add_f64(struct reduction *into, enum reduce_op op, const double *ter
     uint64_t *words = words_of(into);
     if (op == REDUCE_SUM) {
         sum_doubles(words, terms, count);
-        return;
-    }
-    uint64_t best = words[WORD_RANK];
-    for (size_t i = 0; i < count; i++)
-        best = higher(best, rank_of(terms[i], op));
-    words[WORD_RANK] = best;
-}
-
-void reduce_add_f32(struct reduction *into, enum reduce_op op, const float *terms, size_t count)
-{
-    uint64_t *words = words_of(into);
-    if (op == REDUCE_SUM) {
-        for (size_t at = 0; at < count; at += FLOATS_PER_FLUSH)
-            sum_floats(words, terms + at, count - at < FLOATS_PER_FLUSH ? count - at : FLOATS_PER_FLUSH);
         return;
     }
     uint64_t best = words[WORD_RANK];

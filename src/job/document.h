@@ -25,6 +25,9 @@ static inline struct entry *entry_first(const struct entry *entry)
     return entry && entry->kind != ENTRY_TEXT ? entry->first : NULL;
 }
 
+/* Appends a null entry after `last`, which is NULL if the parent has no children yet. */
+struct entry *entry_add_child(struct pool *pool, struct entry *parent, struct entry *last);
+
 /* `name` is for errors. An empty text gives ENTRY_NULL. */
 struct entry *document_parse(const char *text, const char *name, struct pool *pool, struct error *error);
 /* Applies one KEY=VALUE to a job's document, where KEY is a path with dots and VALUE is YAML. */

@@ -63,12 +63,6 @@ static bool is_one_of(const char *list, const char *word)
     return word && is_listed(list, word, strlen(word));
 }
 
-/* What follows the prefix, or NULL. */
-static const char *after(const char *name, const char *prefix)
-{
-    return strncmp(name, prefix, strlen(prefix)) ? NULL : name + strlen(prefix);
-}
-
 static bool is_type(const char *name)
 {
     size_t letters = name ? strcspn(name, DIGITS) : 0;
@@ -77,8 +71,8 @@ static bool is_type(const char *name)
 
 bool name_is_inexact(const char *name)
 {
-    return is_one_of(INEXACT_FUNCTIONS, name) || is_one_of(ROUGH_FUNCTIONS, after(name, "native_")) ||
-           is_one_of(ROUGH_FUNCTIONS, after(name, "half_"));
+    return is_one_of(INEXACT_FUNCTIONS, name) || is_one_of(ROUGH_FUNCTIONS, text_after(name, "native_")) ||
+           is_one_of(ROUGH_FUNCTIONS, text_after(name, "half_"));
 }
 
 bool name_is_about_work_items(const char *word, size_t length)
@@ -94,7 +88,7 @@ static bool is_index_name(const char *name, int64_t axes)
 
 static bool has_prefix_from(const char *name, const char *const *prefixes)
 {
-    while (*prefixes && !after(name, *prefixes))
+    while (*prefixes && !text_after(name, *prefixes))
         prefixes++;
     return *prefixes;
 }
@@ -116,7 +110,7 @@ static const char *variable_problem(const char *name, int64_t axes)
     if (is_index_name(name, axes))
         return "is a word of the kernel language";
     if (is_one_of(EXACT_FUNCTIONS, name) || is_one_of(WORK_ITEM_FUNCTIONS, name) || name_is_inexact(name) ||
-        is_type(after(name, "as_")) || has_prefix_from(name, functions))
+        is_type(text_after(name, "as_")) || has_prefix_from(name, functions))
         return "is a built-in function of OpenCL C";
     return word_problem(name, axes);
 }
@@ -127,9 +121,9 @@ static const char *kernel_problem(const char *name, enum name_use use, int64_t a
         if ((uint8_t)*at >= 0x80 || !(isalpha(*at) || *at == '_' || (at > name && isdigit(*at))))
             return "cannot stand in a kernel, where a name is ASCII letters, digits and _, and no digit "
                    "first";
-    if (after(name, "gn_") || after(name, "GN_"))
+    if (text_after(name, "gn_") || text_after(name, "GN_"))
         return "starts with gn_, which the engine keeps for itself";
-    if (name[0] == '_' && (name[1] == '_' || isupper(name[1]) || after(name, "_cl_")))
+    if (name[0] == '_' && (name[1] == '_' || isupper(name[1]) || text_after(name, "_cl_")))
         return "starts like the compiler's own names";
     if (use == NAME_STAGE)
         return is_one_of(FIXED_STAGES, name) ? "is a stage that runs by itself, and is not listed" : NULL;

@@ -64,11 +64,23 @@ struct plan *plan_make(const struct job *job, struct pool *pool)
     return plan;
 }
 
-struct plan *plan_of_flow(const struct flow *flow, struct pool *pool)
+static struct plan *plan_of_flow(const struct flow *flow, struct pool *pool)
 {
     struct job outline = flow_outline(flow);
     struct plan plan = {pool_copy(pool, &outline, 1, sizeof outline)};
     return pool_copy(pool, &plan, 1, sizeof plan);
+}
+
+struct plan *plan_decode(const struct buf *spec, struct pool *pool, const struct flow **flow,
+                         struct error *error)
+{
+    if (flow_is_spec(spec->data, spec->size)) {
+        *flow = flow_decode(spec->data, spec->size, pool, error);
+        return *flow ? plan_of_flow(*flow, pool) : NULL;
+    }
+    *flow = NULL;
+    const struct job *job = job_decode(spec->data, spec->size, pool, error);
+    return job ? plan_make(job, pool) : NULL;
 }
 
 const struct series *plan_series(const struct plan *plan, uint64_t id)

@@ -40,8 +40,10 @@ struct plan {
 
 /* The plan lives in the pool, and points at the job. */
 struct plan *plan_make(const struct job *job, struct pool *pool);
-/* For a flow: the plan of its outline, with no blocks and no series. */
-struct plan *plan_of_flow(const struct flow *flow, struct pool *pool);
+/* Decodes and checks a spec of either kind. For a simulation `*flow` is NULL. For a flow the plan is that of
+ * its outline, with no blocks and no series. */
+struct plan *plan_decode(const struct buf *spec, struct pool *pool, const struct flow **flow,
+                         struct error *error);
 /* The input, the state or a view; NULL for any other id. */
 const struct series *plan_series(const struct plan *plan, uint64_t id);
 int64_t plan_chunk_bytes(const struct plan *plan, const struct series *series, struct range blocks);

@@ -94,7 +94,7 @@ static void tidy(char *text)
     char *out = text;
     for (const char *at = text; *at && !(*at == DOS_END_OF_FILE && !at[1]); at++) {
         bool separates = out == text || strchr(" \n:,-", out[-1]);
-        if (separates && !strncmp(at, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE))) {
+        if (separates && text_after(at, NO_BREAK_SPACE)) {
             *out++ = ' ';
             at++;
         } else if (*at != '\r') {

@@ -124,6 +124,13 @@ static struct address format(const union endpoint *endpoint, int port)
     return address;
 }
 
+struct address address_of(const char *numeric)
+{
+    struct address address;
+    snprintf(address.text, sizeof address.text, "%s", numeric);
+    return address;
+}
+
 bool address_check(const char *text, struct error *error)
 {
     struct parts parts;
@@ -196,8 +203,8 @@ bool address_is_wildcard(const char *numeric)
 bool address_is_loopback(const char *numeric)
 {
     struct address host = address_with_port(numeric, 0);
-    return !strncmp(host.text, "127.", strlen("127.")) || !strcmp(host.text, "[::1]:0") ||
-           !strncmp(host.text, "[::ffff:127.", strlen("[::ffff:127."));
+    return text_after(host.text, "127.") || !strcmp(host.text, "[::1]:0") ||
+           text_after(host.text, "[::ffff:127.");
 }
 
 static bool has_ip_address(const struct ifaddrs *entry)
@@ -215,7 +222,7 @@ static bool has_default_route(const char *interface)
     snprintf(wanted, sizeof wanted, "%s\t00000000\t", interface);
     bool found = false;
     while (!found && fgets(line, sizeof line, routes))
-        found = !strncmp(line, wanted, strlen(wanted));
+        found = text_after(line, wanted);
     fclose(routes);
     return found;
 }

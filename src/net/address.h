@@ -10,6 +10,8 @@ struct address {
     char text[80];
 };
 
+/* A copy of a text that has the numeric form. */
+struct address address_of(const char *numeric);
 /* Checks the form only. An empty host, as in ":7470", and "*" stand for every interface. */
 bool address_check(const char *text, struct error *error);
 /* May block on a name server. Returns how many numeric addresses it found, IPv4 first, or 0. */

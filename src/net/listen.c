@@ -1,6 +1,6 @@
 /* The listening side: one ROUTER, and the ZAP handler that decides who may connect to it. */
 #include "base/units.h"
-#include "net/loop.h"
+#include "net/internal.h"
 #include "net/wire.h"
 #include "os/clock.h"
 
@@ -11,6 +11,8 @@
 /* A process that was killed a moment ago keeps its port until the kernel has freed its memory. */
 #define BIND_PATIENCE (300 * MILLISECOND)
 #define BIND_RETRY_GAP (10 * MILLISECOND)
+/* A node of another version may call every second, which must not flood the log. */
+#define TURNED_AWAY_GAP MINUTE
 
 /* The frames of a request, from ZeroMQ's RFC 27. */
 enum { ZAP_VERSION, ZAP_ID, ZAP_DOMAIN, ZAP_ADDRESS, ZAP_IDENTITY, ZAP_MECHANISM, ZAP_KEY, ZAP_FRAMES };
@@ -62,7 +64,7 @@ static bool begin_reply(struct net *net, uint64_t route)
     uint8_t id[ROUTING_ID_BYTES] = {0};
     uint32_t counter = (uint32_t)route;
     memcpy(id + 1, &counter, sizeof counter);
-    loop_make_due(net, &net->router);
+    source_make_due(net, &net->router);
     return socket_send(net->router.socket, id, sizeof id, true);
 }
 
@@ -70,6 +72,18 @@ void net_reply(struct net *net, uint64_t route, const struct packet *packet)
 {
     if (route && net->router.socket && wire_fits(packet) && begin_reply(net, route))
         wire_send(net->router.socket, packet, net->ticket);
+}
+
+static void turn_away(struct net *net, uint64_t route, struct address caller, uint32_t version)
+{
+    if (begin_reply(net, route))
+        wire_send_version(net->router.socket);
+    if (clock_now() < net->next_turned_away)
+        return;
+    net->next_turned_away = clock_now() + TURNED_AWAY_GAP;
+    char cause[CAUSE_BYTES];
+    wire_explain_version(version, cause, sizeof cause);
+    net_report(net, (struct net_event){.kind = NET_TURNED_AWAY, .address = caller.text, .text = cause});
 }
 
 static bool serve_router(struct net *net, void *socket)
@@ -85,12 +99,14 @@ static bool serve_router(struct net *net, void *socket)
         wire_skip(socket, first);
         return true;
     }
+    const char *host = zframe_meta(first, "Peer-Address");
+    struct address caller = address_of(host ? host : "an unknown address");
     uint32_t version;
     enum wire_verdict verdict = wire_receive(socket, first, &event.packet, &version);
     if (verdict == WIRE_PACKET)
-        loop_report(net, event);
-    else if (verdict == WIRE_OTHER_VERSION && begin_reply(net, event.route))
-        wire_send_version(socket);
+        net_report(net, event);
+    else if (verdict == WIRE_OTHER_VERSION)
+        turn_away(net, event.route, caller, version);
     return true;
 }
 
@@ -109,7 +125,7 @@ static bool open_source(struct net *net, struct source *source, void *socket, co
                         bool (*serve)(struct net *, void *))
 {
     *source = (struct source){.socket = socket, .serve = serve, .owner = socket};
-    return loop_add(net, source) && bind_patiently(socket, endpoint);
+    return source_add(net, source) && bind_patiently(socket, endpoint);
 }
 
 /* With IPv6 on, libzmq's "*" takes both families, and IPv4 alone where the kernel has no other. */
@@ -159,8 +175,8 @@ int net_listen(struct net *net, const char *address, struct error *error)
         return port;
     error_format(error, EXIT_BAD_INPUT, "cannot listen on %s: %s", found[0].text,
                  guarded ? bind_advice(errno) : "another listener in this process checks the keys");
-    loop_close(net, &net->router);
+    source_close(net, &net->router);
     if (!guarded)
-        loop_close(net, &net->zap);
+        source_close(net, &net->zap);
     return 0;
 }

@@ -1,6 +1,6 @@
 /* The event loop: waits on all sockets at once, and takes turns among those that have something. */
 #include "base/units.h"
-#include "net/loop.h"
+#include "net/internal.h"
 #include "os/clock.h"
 
 #include <sodium.h>
@@ -27,7 +27,7 @@ struct net *net_create(const struct key *key, struct error *error)
     return net;
 }
 
-bool loop_add(struct net *net, struct source *source)
+bool source_add(struct net *net, struct source *source)
 {
     size_t size = sizeof source->fd;
     source->fd = -1;
@@ -37,11 +37,11 @@ bool loop_add(struct net *net, struct source *source)
     if (epoll_ctl(net->epoll, EPOLL_CTL_ADD, source->fd, &wanted))
         return false;
     map_put(&net->sources, (uint64_t)source->fd, source);
-    loop_make_due(net, source);
+    source_make_due(net, source);
     return true;
 }
 
-void loop_close(struct net *net, struct source *source)
+void source_close(struct net *net, struct source *source)
 {
     if (!source->socket)
         return;
@@ -51,24 +51,24 @@ void loop_close(struct net *net, struct source *source)
     *source = (struct source){0};
 }
 
-void loop_make_due(struct net *net, struct source *source)
+void source_make_due(struct net *net, struct source *source)
 {
     if (!source->due)
         vec_push(&net->due, source->fd);
     source->due = true;
 }
 
-void loop_report(struct net *net, struct net_event event)
+void net_report(struct net *net, struct net_event event)
 {
-    struct net_report report = {.event = event};
+    struct queued_event report = {.event = event};
     if (event.address)
-        snprintf(report.address.text, sizeof report.address.text, "%s", event.address);
+        report.address = address_of(event.address);
     if (event.text)
         snprintf(report.cause, sizeof report.cause, "%s", event.text);
     vec_push(&net->reports, report);
 }
 
-void loop_withdraw(struct net *net, const char *address)
+void net_withdraw(struct net *net, const char *address)
 {
     for (size_t i = net->reports.count; i-- > net->reported;)
         if (net->reports.at[i].event.kind != NET_PACKET && !strcmp(net->reports.at[i].address.text, address))
@@ -101,9 +101,9 @@ static bool await_descriptors(struct net *net, int64_t timeout_us)
     for (int i = 0; i < count; i++) {
         struct source *source = map_get(&net->sources, (uint64_t)ready[i].data.fd);
         if (source)
-            loop_make_due(net, source);
+            source_make_due(net, source);
         else
-            loop_report(net, (struct net_event){.kind = NET_READY, .fd = ready[i].data.fd});
+            net_report(net, (struct net_event){.kind = NET_READY, .fd = ready[i].data.fd});
     }
     return count >= 0;
 }
@@ -114,7 +114,7 @@ static void give_turn(struct net *net, struct source *source)
     for (int served = 0; served < MESSAGES_PER_TURN; served++)
         if (!source->serve(net, source->owner))
             return;
-    loop_make_due(net, source);
+    source_make_due(net, source);
 }
 
 static void serve_round(struct net *net)
@@ -186,8 +186,8 @@ void net_free(struct net *net)
         return;
     await_departures(net);
     dial_close_all(net);
-    loop_close(net, &net->router);
-    loop_close(net, &net->zap);
+    source_close(net, &net->router);
+    source_close(net, &net->zap);
     close(net->epoll);
     map_free(&net->sources);
     vec_free(&net->due);

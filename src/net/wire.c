@@ -14,6 +14,8 @@ struct preamble {
     uint32_t version;
 };
 
+typedef VEC(zframe_t *) frame_list;
+
 struct loan {
     struct buf *bytes, *ticket;
 };
@@ -87,50 +89,57 @@ bool wire_send_version(void *socket)
     return socket_send(socket, &preamble, sizeof preamble, false);
 }
 
-/* Replaces the frame with the next of its message, or with NULL after the last. */
-static bool advance(void *socket, zframe_t **frame)
+void wire_explain_version(uint32_t other, char *text, size_t size)
 {
-    bool more = *frame && zframe_more(*frame);
-    zframe_destroy(frame);
-    *frame = more ? socket_receive(socket) : NULL;
-    return *frame;
+    snprintf(text, size,
+             "it speaks protocol version %u and this program version %d; install the same release on both",
+             other, PROTOCOL_VERSION);
 }
 
 void wire_skip(void *socket, zframe_t *frame)
 {
-    while (advance(socket, &frame))
-        continue;
+    while (frame) {
+        bool more = zframe_more(frame);
+        zframe_destroy(&frame);
+        frame = more ? socket_receive(socket) : NULL;
+    }
 }
 
-static bool gather(void *socket, zframe_t **frame, int64_t size, struct buf **out)
+/* Joins the frames from `*next` on that hold `size` bytes. */
+static bool join_frames(const frame_list *frames, size_t *next, int64_t size, struct buf **out)
 {
-    for (size_t at = 0; at < (size_t)size; at += zframe_size(*frame)) {
-        if (!advance(socket, frame) || zframe_size(*frame) > (size_t)size - at)
-            return false;
-        if (!*out)
-            *out = buf_new((size_t)size);
-        memcpy((*out)->data + at, zframe_data(*frame), zframe_size(*frame));
-    }
+    size_t end = *next;
+    int64_t arrived = 0;
+    while (arrived < size && end < frames->count)
+        arrived += (int64_t)zframe_size(frames->at[end++]);
+    /* The size is only the sender's claim, so no room is made for it until the bytes are seen to be there. */
+    if (arrived != size)
+        return false;
+    *out = size ? buf_new((size_t)size) : NULL;
+    for (uint8_t *to = size ? (*out)->data : NULL; to && *next < end; ++*next)
+        to = mempcpy(to, zframe_data(frames->at[*next]), zframe_size(frames->at[*next]));
     return true;
 }
 
-static enum wire_verdict take(void *socket, zframe_t **frame, struct packet *packet, uint32_t *version)
+static enum wire_verdict take(const frame_list *frames, struct packet *packet, uint32_t *version)
 {
+    zframe_t *first = frames->at[0];
     struct preamble preamble;
-    if (zframe_size(*frame) < sizeof preamble)
+    if (zframe_size(first) < sizeof preamble)
         return WIRE_MALFORMED;
-    memcpy(&preamble, zframe_data(*frame), sizeof preamble);
+    memcpy(&preamble, zframe_data(first), sizeof preamble);
     if (memcmp(preamble.magic, own_preamble().magic, sizeof preamble.magic) != 0)
         return WIRE_MALFORMED;
     *version = ntohl(preamble.version);
     if (*version != PROTOCOL_VERSION)
         return WIRE_OTHER_VERSION;
     struct pool pool = {0};
-    const struct envelope *envelope = codec_decode(&envelope_codec, zframe_data(*frame) + sizeof preamble,
-                                                   zframe_size(*frame) - sizeof preamble, &pool);
+    const struct envelope *envelope = codec_decode(&envelope_codec, zframe_data(first) + sizeof preamble,
+                                                   zframe_size(first) - sizeof preamble, &pool);
+    size_t next = 1;
     bool ok = envelope && sizes_fit(envelope->body_bytes, envelope->bulk_bytes) &&
-              gather(socket, frame, envelope->body_bytes, &packet->body) &&
-              gather(socket, frame, envelope->bulk_bytes, &packet->bulk) && !zframe_more(*frame);
+              join_frames(frames, &next, envelope->body_bytes, &packet->body) &&
+              join_frames(frames, &next, envelope->bulk_bytes, &packet->bulk) && next == frames->count;
     if (ok)
         packet->header = envelope->header;
     pool_free(&pool);
@@ -140,8 +149,13 @@ static enum wire_verdict take(void *socket, zframe_t **frame, struct packet *pac
 enum wire_verdict wire_receive(void *socket, zframe_t *first, struct packet *packet, uint32_t *version)
 {
     *packet = (struct packet){0};
-    enum wire_verdict verdict = take(socket, &first, packet, version);
-    wire_skip(socket, first);
+    frame_list frames = {0};
+    for (zframe_t *frame = first; frame; frame = zframe_more(frame) ? socket_receive(socket) : NULL)
+        vec_push(&frames, frame);
+    enum wire_verdict verdict = frames.count ? take(&frames, packet, version) : WIRE_MALFORMED;
+    vec_each (frame, &frames)
+        zframe_destroy(frame);
+    vec_free(&frames);
     if (verdict != WIRE_PACKET)
         packet_unref(packet);
     return verdict;

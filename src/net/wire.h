@@ -14,6 +14,9 @@ bool wire_send(void *socket, const struct packet *packet, struct buf *ticket);
 /* The answer to a message of another version. */
 bool wire_send_version(void *socket);
 
+/* Names both versions, for the user. */
+void wire_explain_version(uint32_t other, char *text, size_t size);
+
 /* Takes the message that begins with `first` off the socket, whatever the verdict, and frees that frame. */
 enum wire_verdict wire_receive(void *socket, zframe_t *first, struct packet *packet, uint32_t *version);
 /* Frees the frame, and drops the rest of its message. Accepts NULL. */

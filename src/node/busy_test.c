@@ -1,10 +1,11 @@
 #include "node/busy_test.h"
 
 #include "base/units.h"
+#include "os/clock.h"
+#include "os/start.h"
 
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,7 +17,7 @@ enum { SHELL_CANNOT_EXECUTE = 126, SHELL_NOT_FOUND = 127, SHELL_SIGNAL_BASE = 12
 
 /* In a process group of its own, so that a pipeline can be ended whole, and with none of the node's
  * descriptors or blocked signals. Returns 0 on failure. */
-static pid_t spawn_shell(char *command)
+static pid_t spawn_shell(const char *command)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -24,22 +25,9 @@ static pid_t spawn_shell(char *command)
         posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 
-    posix_spawnattr_t attributes;
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-    char shell[] = "/bin/sh", flag[] = "-c";
     pid_t pid;
-    int failure =
-        posix_spawn(&pid, shell, &actions, &attributes, (char *[]){shell, flag, command, NULL}, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
+    const char *arguments[] = {"/bin/sh", "-c", command, NULL};
+    int failure = start_program(&pid, arguments[0], arguments, environ, &actions, POSIX_SPAWN_SETPGROUP);
     return failure ? 0 : pid;
 }
 
@@ -95,7 +83,7 @@ void busy_test_free(struct busy_test *test)
         kill(-test->pid, SIGKILL);
         /* Bounded, as a process stuck on a dead network mount may outlive SIGKILL. */
         for (int i = 0; i < LAST_REAPS && !waitpid(test->pid, NULL, WNOHANG); i++)
-            usleep(REAP_PERIOD_US);
+            clock_pause(REAP_PERIOD_US);
     }
     free(test->command);
     *test = (struct busy_test){0};

@@ -1,61 +1,17 @@
 #include "node/lending.h"
 
 #include "base/units.h"
+#include "os/machine.h"
 #include "proto/record.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <sched.h>
-#include <unistd.h>
 
 #define DEFAULT_MEMORY_SHARE 0.75
 
 struct compute_options lending_options(const struct settings *settings, const char *cache_dir)
 {
-    cpu_set_t allowed;
-    int cores = sched_getaffinity(0, sizeof allowed, &allowed) ? (int)sysconf(_SC_NPROCESSORS_ONLN)
-                                                               : CPU_COUNT(&allowed);
-    return (struct compute_options){cache_dir, settings->threads ? (int)settings->threads : cores,
+    return (struct compute_options){cache_dir, settings->threads ? (int)settings->threads : machine_cores(""),
                                     (double)settings->cpu_limit / 100};
-}
-
-/* The rest of the first line that starts with `label`; the caller frees it. NULL if there is none. */
-static char *line_after(const char *path, const char *label)
-{
-    FILE *file = fopen(path, "re");
-    char line[PATH_MAX], *rest = NULL;
-    while (file && !rest && fgets(line, sizeof line, file))
-        if (!strncmp(line, label, strlen(label)))
-            rest = mem_format("%.*s", (int)strcspn(line + strlen(label), "\n"), line + strlen(label));
-    if (file)
-        fclose(file);
-    return rest;
-}
-
-static int64_t number_after(const char *path, const char *label)
-{
-    char *text = line_after(path, label);
-    int64_t number = text ? strtoll(text, NULL, 10) : 0;
-    free(text);
-    return number;
-}
-
-/* A container or a batch job may allow less than the machine has. */
-static int64_t free_memory(void)
-{
-    int64_t bytes = number_after("/proc/meminfo", "MemAvailable:") * KIB;
-    if (!bytes)
-        bytes = (int64_t)sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    char *group = line_after("/proc/self/cgroup", "0::");
-    for (char *end = group ? group + strlen(group) : NULL; end; end = strrchr(group, '/')) {
-        *end = '\0';
-        char *path = mem_format("/sys/fs/cgroup%s/memory.max", group);
-        int64_t limit = number_after(path, "");
-        bytes = limit ? min64(bytes, limit) : bytes;
-        free(path);
-    }
-    free(group);
-    return bytes;
 }
 
 static bool pick_numbered(const char *text, size_t count, bool *picked, struct error *error)
@@ -78,8 +34,8 @@ static bool pick_numbered(const char *text, size_t count, bool *picked, struct e
 
 static void share_memory(const struct settings *settings, struct device *devices, size_t count)
 {
-    int64_t lent =
-        settings->memory ? settings->memory : (int64_t)(DEFAULT_MEMORY_SHARE * (double)free_memory());
+    int64_t lent = settings->memory ? settings->memory
+                                    : (int64_t)(DEFAULT_MEMORY_SHARE * (double)machine_free_memory(""));
     for (struct device *device = devices; device < devices + count; device++) {
         /* Of the three generations that a job counts on, a GPU keeps only the one being saved in the host. */
         int64_t share = lent / (int64_t)count * (device->is_gpu ? 3 : 1);

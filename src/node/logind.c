@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "os/clock.h"
+#include "os/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -88,8 +89,7 @@ static void take_lock(struct logind *logind)
 
 void logind_allow_sleep(struct logind *logind)
 {
-    if (logind->lock_fd >= 0)
-        close(logind->lock_fd);
+    files_close(logind->lock_fd);
     logind->lock_fd = -1;
 }
 

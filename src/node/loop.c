@@ -224,6 +224,10 @@ static void on_net_event(struct loop *loop, struct net_event *event)
     } else if (event->kind == NET_PACKET) {
         step(loop, (struct event){EVENT_PACKET, &event->packet, event->route});
         packet_unref(&event->packet);
+    } else if (event->kind == NET_TURNED_AWAY) {
+        char *line = mem_format("turned away a caller from %s: %s", event->address, event->text);
+        log_line(line);
+        free(line);
     } else {
         step(loop, (struct event){event->kind == NET_DOWN ? EVENT_DOWN : EVENT_REJECTED,
                                   .address = event->address, .text = event->text});

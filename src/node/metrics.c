@@ -1,6 +1,7 @@
 #include "node/metrics.h"
 
 #include "net/address.h"
+#include "os/files.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -43,8 +44,8 @@ static int listen_on(const char *numeric)
               !bind(fd, found->ai_addr, found->ai_addrlen) && !listen(fd, BACKLOG);
     int cause = errno;
     freeaddrinfo(found);
-    if (!ok && fd >= 0)
-        close(fd);
+    if (!ok)
+        files_close(fd);
     errno = cause;
     return ok ? fd : -1;
 }
@@ -91,10 +92,8 @@ void metrics_close(struct metrics *metrics)
         return;
     for (size_t i = 0; i < METRICS_MOST_CALLERS; i++)
         hang_up(metrics, &metrics->callers[i]);
-    if (metrics->listener >= 0)
-        close(metrics->listener);
-    if (metrics->epoll >= 0)
-        close(metrics->epoll);
+    files_close(metrics->listener);
+    files_close(metrics->epoll);
     free(metrics);
 }
 
@@ -135,20 +134,15 @@ static void accept_one(struct metrics *metrics)
     watch(metrics, EPOLL_CTL_MOD, metrics->listener, EPOLLIN | EPOLLET, NULL);
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* The HTTP status that the request deserves, or NULL if it is a scrape. */
 static const char *find_fault(const struct caller *caller)
 {
     if (caller->received == MOST_REQUEST_BYTES)
         return "431 Request Header Fields Too Large";
-    if (!starts_with(caller->request, "GET ") && !starts_with(caller->request, "HEAD "))
+    if (!text_after(caller->request, "GET ") && !text_after(caller->request, "HEAD "))
         return "405 Method Not Allowed";
     const char *path = strchr(caller->request, ' ') + 1;
-    return starts_with(path, "/metrics ") || starts_with(path, "/metrics?") ? NULL : "404 Not Found";
+    return text_after(path, "/metrics ") || text_after(path, "/metrics?") ? NULL : "404 Not Found";
 }
 
 static void prepare_response(struct caller *caller, metrics_page_writer *write_page, const void *context)
@@ -166,7 +160,7 @@ static void prepare_response(struct caller *caller, metrics_page_writer *write_p
     caller->response =
         mem_format("HTTP/1.1 %s\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
                    "Content-Length: %zu\r\nAllow: GET, HEAD\r\nConnection: close\r\n\r\n%s",
-                   fault ? fault : "200 OK", size, starts_with(caller->request, "HEAD ") ? "" : body);
+                   fault ? fault : "200 OK", size, text_after(caller->request, "HEAD ") ? "" : body);
     caller->size = strlen(caller->response);
     free(body);
 }

@@ -4,11 +4,12 @@
 #include "node/busy_test.h"
 #include "node/logind.h"
 #include "os/clock.h"
+#include "os/files.h"
+#include "os/start.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -72,25 +73,12 @@ static void *watch_owner(void *argument)
     return NULL;
 }
 
-/* The thread blocks every signal, so that they reach the event loop. Returns an errno. */
-static int start_thread(struct owner_watch *watch)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&watch->thread, NULL, watch_owner, watch);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return failure;
-}
-
 static void destroy(struct owner_watch *watch)
 {
     busy_test_free(&watch->test);
     logind_free(watch->logind);
-    if (watch->changed_fd >= 0)
-        close(watch->changed_fd);
-    if (watch->stop_fd >= 0)
-        close(watch->stop_fd);
+    files_close(watch->changed_fd);
+    files_close(watch->stop_fd);
     pthread_mutex_destroy(&watch->lock);
     free(watch);
 }
@@ -111,7 +99,9 @@ struct owner_watch *owner_watch_start(const struct owner_options *options, struc
     watch->test.command = options->busy_when ? mem_text(options->busy_when) : NULL;
     watch->changed_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     watch->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int failure = watch->changed_fd < 0 || watch->stop_fd < 0 ? errno : start_thread(watch);
+    int failure = watch->changed_fd < 0 || watch->stop_fd < 0
+                      ? errno
+                      : start_thread(&watch->thread, watch_owner, watch);
     if (failure) {
         error_format(error, EXIT_JOB_FAILED,
                      "cannot watch for this machine's owner: %s; check the limits in 'ulimit -a'",

@@ -33,7 +33,7 @@ static bool is_a_person(const struct login_session *session)
 {
     bool graphical =
         !strcmp(session->type, "x11") || !strcmp(session->type, "wayland") || !strcmp(session->type, "mir");
-    bool user = !session->class[0] || !strncmp(session->class, "user", strlen("user"));
+    bool user = !session->class[0] || text_after(session->class, "user");
     return user && strcmp(session->state, "closing") != 0 && (graphical || !session->remote);
 }
 

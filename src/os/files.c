@@ -23,10 +23,10 @@ char *files_user_folder(const char *variable, const char *fallback)
     return mem_format("%s/%s/gridnode", home, fallback);
 }
 
-static bool make_one_folder(const char *path)
+static bool make_one_folder(const char *path, mode_t mode)
 {
     struct stat status;
-    if (!mkdir(path, 0700))
+    if (!mkdir(path, mode))
         return true;
     int cause = errno;
     if (!stat(path, &status) && S_ISDIR(status.st_mode))
@@ -35,9 +35,9 @@ static bool make_one_folder(const char *path)
     return false;
 }
 
-bool files_make_folder(const char *path)
+static bool make_folders(const char *path, mode_t mode)
 {
-    if (make_one_folder(path))
+    if (make_one_folder(path, mode))
         return true;
     if (errno != ENOENT || !*path)
         return false;
@@ -45,11 +45,21 @@ bool files_make_folder(const char *path)
     bool ok = true;
     for (char *slash = strchr(part + 1, '/'); ok && slash; slash = strchr(slash + 1, '/')) {
         *slash = 0;
-        ok = make_one_folder(part);
+        ok = make_one_folder(part, mode);
         *slash = '/';
     }
     free(part);
-    return ok && make_one_folder(path);
+    return ok && make_one_folder(path, mode);
+}
+
+bool files_make_folder(const char *path)
+{
+    return make_folders(path, S_IRWXU);
+}
+
+bool files_make_open_folder(const char *path)
+{
+    return make_folders(path, ACCESSPERMS);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
@@ -67,6 +77,18 @@ bool files_write(int fd, const void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {
         ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+        if (count < 0)
+            return false;
+        done += (size_t)count;
+    }
+    return true;
+}
+
+bool files_write_at(int fd, const void *data, size_t size, int64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count =
+            TEMP_FAILURE_RETRY(pwrite(fd, (const char *)data + done, size - done, offset + (int64_t)done));
         if (count < 0)
             return false;
         done += (size_t)count;

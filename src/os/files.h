@@ -9,10 +9,13 @@
 char *files_user_folder(const char *variable, const char *fallback);
 /* Makes the folder and its missing parents, for this user only. */
 bool files_make_folder(const char *path);
+/* The same, for whoever the umask lets in. */
+bool files_make_open_folder(const char *path);
 /* Deletes a folder and all in it, following no link. A missing one counts as deleted. */
 bool files_remove_tree(const char *path);
 
 bool files_write(int fd, const void *data, size_t size);
+bool files_write_at(int fd, const void *data, size_t size, int64_t offset);
 /* Returns less than `size` only at the end of the file, and -1 on failure. */
 ssize_t files_read(int fd, void *data, size_t size);
 /* Accepts -1, and keeps errno. */

@@ -1,6 +1,7 @@
 /* Between a node and its state folder. Peers and clients use `put`, `stored`, `get` and `chunk` too. */
 #pragma once
 
+#include "base/random.h"
 #include "field/ranges.h"
 
 // clang-format off
@@ -23,7 +24,7 @@ CODEC_STRUCT(get, GET_FIELDS);
 #define CHUNK_FIELDS(X) X(1, ID, tag) X(2, ONE, blocks, range)
 CODEC_STRUCT(chunk, CHUNK_FIELDS);
 
-/* Deletes arrays. Series 0 stands for all that the run has. An empty list only asks for a `shelf`. */
+/* Deletes arrays.  An empty list only asks for a `shelf`. */
 #define ERASE_FIELDS(X) X(1, LIST, objects, object)
 CODEC_STRUCT(erase, ERASE_FIELDS);
 
@@ -50,4 +51,9 @@ CODEC_STRUCT(note, NOTE_FIELDS);
 static inline bool object_equal(struct object a, struct object b)
 {
     return a.run == b.run && a.series == b.series && a.step == b.step;
+}
+
+static inline uint64_t object_hash(struct object object)
+{
+    return hash_pair(hash_pair(object.run, object.series), (uint64_t)object.step);
 }

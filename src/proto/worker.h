@@ -64,7 +64,6 @@ enum fault_kind {
     FAULT_NOT_FINITE,
     FAULT_CRASH,       /* the worker died, hung or met a device error */
     FAULT_NO_DATA,     /* no holder gave a chunk */
-    FAULT_UNREACHABLE, /* a peer does not answer */
 };
 
 /* A part of a sample: what some blocks contribute. */

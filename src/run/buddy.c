@@ -1,13 +1,5 @@
 #include "run/buddy.h"
 
-bool id_list_has(const id_list *list, uint64_t id)
-{
-    vec_each (item, list)
-        if (*item == id)
-            return true;
-    return false;
-}
-
 /* 0 for a node that is no choice at all. */
 static int merit(const struct node *node, const struct node *of, const id_list *unwanted)
 {

@@ -1,12 +1,5 @@
 #include "run/catalog.h"
 
-#include "base/random.h"
-
-static uint64_t key_of(struct object object)
-{
-    return hash_pair(hash_pair(object.run, object.series), (uint64_t)object.step);
-}
-
 static void stock_free(struct stock *stock)
 {
     vec_each (holder, &stock->holders)
@@ -25,7 +18,7 @@ void catalog_free(struct catalog *catalog)
 
 struct stock *catalog_find(const struct catalog *catalog, struct object object)
 {
-    return map_get(&catalog->by_object, key_of(object));
+    return map_get(&catalog->by_object, object_hash(object));
 }
 
 const struct holder *stock_holder(const struct stock *stock, uint64_t node)
@@ -62,7 +55,7 @@ static void sweep(struct catalog *catalog)
         if (stock->holders.count) {
             catalog->all.at[kept++] = stock;
         } else {
-            map_remove(&catalog->by_object, key_of(stock->object));
+            map_remove(&catalog->by_object, object_hash(stock->object));
             stock_free(stock);
         }
     }
@@ -75,7 +68,7 @@ void catalog_set(struct catalog *catalog, uint64_t node, const struct holding *h
     if (!stock) {
         stock = mem_zeroed(1, sizeof *stock);
         stock->object = holding->object;
-        map_put(&catalog->by_object, key_of(stock->object), stock);
+        map_put(&catalog->by_object, object_hash(stock->object), stock);
         vec_push(&catalog->all, stock);
     }
     drop_holder(catalog, stock, node, now);

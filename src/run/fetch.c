@@ -1,7 +1,6 @@
 #include "run/fetch.h"
 
 #include "job/plan.h"
-#include "run/buddy.h"
 
 enum { STRANDS = 4 };
 

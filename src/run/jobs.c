@@ -77,6 +77,7 @@ void jobs_set_spec(struct jobs *jobs, struct job_entry *entry, struct spec *spec
     struct spec *old = entry->spec;
     entry->spec = spec_ref(spec);
     entry->spec_asked_of = 0;
+    jobs->has_new_spec = true;
     if ((old ? old->hash : 0) != (spec ? spec->hash : 0))
         write_note(jobs, "spec", entry, spec ? spec->encoded : NULL);
     spec_unref(old);

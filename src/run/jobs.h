@@ -43,7 +43,8 @@ struct jobs {
     VEC(struct job_entry *) all;
     VEC(struct spec *) recalled; /* specs from disk that no record has claimed yet */
     struct books books;
-    bool has_news; /* a peer's record was taken; the root clears this */
+    bool has_new_spec; /* some job's was set or dropped; the node clears this when it has followed */
+    bool has_news;     /* a peer's record was taken; the root clears this */
 };
 
 void jobs_free(struct jobs *jobs);

@@ -63,10 +63,12 @@ static struct spec *served_spec(const struct run *run, const struct grant *grant
     return latest && latest->hash == grant->spec_hash ? latest : NULL;
 }
 
+/* After a new graph, order or spec: brings the workshop and its steppers to the job that this node serves. */
 static void follow_orders(struct run *run)
 {
     struct workshop *shop = &run->shop;
     struct spec *old = shop->spec;
+    run->jobs.has_new_spec = false;
     shop->run = run->tree->self ? run->tree->self->run : shop->run;
     shop->orders = order_book_find(&run->book, shop->run);
     const struct grant *grant = shop->orders ? &shop->orders->grant : &(struct grant){0};
@@ -134,7 +136,6 @@ static bool on_timeless(struct run *run, const struct packet *packet, void *body
     switch (packet->header.type) {
     case MSG_RECORD:
         jobs_on_record(&run->jobs, from, body, packet->bulk);
-        follow_orders(run);
         return true;
     case MSG_LEDGER:
         books_on_ledger(&run->jobs.books, run->tree, from, body);
@@ -289,10 +290,10 @@ void run_advance(struct run *run)
         run->tree->leaving = true;
         outbox_wake(run->tree->out, run->tree->out->now);
     }
-    if (run->root) {
+    if (run->root)
         root_advance(run->root);
-        follow_orders(run); /* the root hears of no new spec but its own */
-    }
+    if (run->jobs.has_new_spec)
+        follow_orders(run);
     jobs_advance(&run->jobs);
     saver_advance(&run->saver);
     foreman_advance(&run->foreman, run->away != NULL);

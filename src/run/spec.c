@@ -2,17 +2,6 @@
 
 #include "base/random.h"
 
-static const struct plan *decode_plan(struct spec *spec, const struct buf *encoded, struct error *error)
-{
-    if (flow_is_spec(encoded->data, encoded->size)) {
-        spec->flow = flow_decode(encoded->data, encoded->size, &spec->pool, error);
-        bool ok = spec->flow && flow_link(spec->flow, &spec->pool, &spec->links, error);
-        return ok ? plan_of_flow(spec->flow, &spec->pool) : NULL;
-    }
-    const struct job *job = job_decode(encoded->data, encoded->size, &spec->pool, error);
-    return job ? plan_make(job, &spec->pool) : NULL;
-}
-
 struct spec *spec_decode(struct buf *encoded, struct error *error)
 {
     if (!encoded) {
@@ -21,8 +10,8 @@ struct spec *spec_decode(struct buf *encoded, struct error *error)
     }
     struct spec *spec = mem_zeroed(1, sizeof *spec);
     spec->references = 1;
-    spec->plan = decode_plan(spec, encoded, error);
-    if (!spec->plan) {
+    spec->plan = plan_decode(encoded, &spec->pool, &spec->flow, error);
+    if (!spec->plan || (spec->flow && !flow_link(spec->flow, &spec->pool, &spec->links, error))) {
         spec_unref(spec);
         return NULL;
     }

@@ -1,7 +1,5 @@
 #include "store/inventory.h"
 
-#include "base/random.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -9,9 +7,9 @@
 
 enum { NAME_NUMBERS = 5 };
 
-struct file_name inventory_file_name(struct chunk_id id)
+struct stored_name inventory_file_name(struct chunk_id id)
 {
-    struct file_name name;
+    struct stored_name name;
     snprintf(name.text, sizeof name.text,
              CHUNK_PREFIX "-%016" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64, id.object.run,
              id.object.series, (uint64_t)id.object.step, (uint64_t)id.blocks.begin, (uint64_t)id.blocks.end);
@@ -32,14 +30,9 @@ bool inventory_parse_name(const char *name, struct chunk_id *id)
     return id->blocks.begin < id->blocks.end && !strcmp(name, inventory_file_name(*id).text);
 }
 
-static uint64_t hash_object(struct object object)
-{
-    return hash_pair(hash_pair(object.run, object.series), (uint64_t)object.step);
-}
-
 struct kept_array *inventory_array(const struct inventory *inventory, struct object object)
 {
-    struct kept_array *array = map_get(&inventory->by_hash, hash_object(object));
+    struct kept_array *array = map_get(&inventory->by_hash, object_hash(object));
     while (array && !object_equal(array->object, object))
         array = array->same_hash;
     return array;
@@ -50,15 +43,15 @@ static struct kept_array *add_array(struct inventory *inventory, struct object o
     struct kept_array *array = mem_zeroed(1, sizeof *array);
     array->object = object;
     array->index = inventory->arrays.count;
-    array->same_hash = map_get(&inventory->by_hash, hash_object(object));
-    map_put(&inventory->by_hash, hash_object(object), array);
+    array->same_hash = map_get(&inventory->by_hash, object_hash(object));
+    map_put(&inventory->by_hash, object_hash(object), array);
     vec_push(&inventory->arrays, array);
     return array;
 }
 
 static void remove_array(struct inventory *inventory, struct kept_array *array)
 {
-    uint64_t hash = hash_object(array->object);
+    uint64_t hash = object_hash(array->object);
     struct kept_array *first = map_remove(&inventory->by_hash, hash), **link = &first;
     while (*link != array)
         link = &(*link)->same_hash;
@@ -104,12 +97,10 @@ void inventory_add(struct inventory *inventory, struct chunk_id id, int64_t disk
     size_t at;
     if (locate(array, id.blocks, &at)) {
         inventory->disk_bytes -= array->chunks.at[at].disk_bytes;
+        array->chunks.at[at] = chunk;
     } else {
-        vec_push(&array->chunks, chunk);
-        memmove(&array->chunks.at[at + 1], &array->chunks.at[at],
-                (array->chunks.count - 1 - at) * sizeof chunk);
+        vec_insert(&array->chunks, at, chunk);
     }
-    array->chunks.at[at] = chunk;
     inventory->disk_bytes += disk_bytes;
     mark_changed(inventory, array);
 }

@@ -10,7 +10,7 @@ struct chunk_id {
     struct range blocks;
 };
 
-struct file_name {
+struct stored_name {
     char text[96];
 };
 
@@ -33,7 +33,7 @@ struct inventory {
     int64_t disk_bytes;
 };
 
-struct file_name inventory_file_name(struct chunk_id id);
+struct stored_name inventory_file_name(struct chunk_id id);
 /* False for any name that inventory_file_name would not give. */
 bool inventory_parse_name(const char *name, struct chunk_id *id);
 

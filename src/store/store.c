@@ -3,13 +3,13 @@
 
 #include "base/units.h"
 #include "os/files.h"
+#include "os/start.h"
 #include "proto/packet_queue.h"
-#include "store/keeper.h"
+#include "store/disk.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 
 /* So that the first put of a long queue is not answered only with the last. */
@@ -19,36 +19,36 @@
 enum { BATCH_PACKETS = 64 };
 
 /* The eventfd is readable while there are packets. */
-struct mailbox {
+struct tray {
     struct packet_queue queue;
     int signal;
 };
 
 struct store {
-    struct folder folder;
-    struct keeper keeper; /* the thread's own */
+    struct state_folder folder;
+    struct disk disk; /* the thread's own */
     pthread_t thread;
     pthread_mutex_t mutex; /* guards the rest */
-    struct mailbox requests, answers;
+    struct tray requests, answers;
     bool closing;
 };
 
-static void post(struct store *store, struct mailbox *mailbox, struct packet packet)
+static void post(struct store *store, struct tray *tray, struct packet packet)
 {
     pthread_mutex_lock(&store->mutex);
-    if (!packet_queue_peek(&mailbox->queue))
-        eventfd_write(mailbox->signal, 1);
-    packet_queue_push(&mailbox->queue, packet);
+    if (!packet_queue_peek(&tray->queue))
+        eventfd_write(tray->signal, 1);
+    packet_queue_push(&tray->queue, packet);
     pthread_mutex_unlock(&store->mutex);
 }
 
 /* With the mutex held. */
-static struct packet collect(struct mailbox *mailbox)
+static struct packet collect(struct tray *tray)
 {
-    struct packet packet = packet_queue_pop(&mailbox->queue);
+    struct packet packet = packet_queue_pop(&tray->queue);
     eventfd_t count;
-    if (!packet_queue_peek(&mailbox->queue))
-        eventfd_read(mailbox->signal, &count);
+    if (!packet_queue_peek(&tray->queue))
+        eventfd_read(tray->signal, &count);
     return packet;
 }
 
@@ -66,8 +66,8 @@ static size_t take_batch(struct store *store, struct packet batch[BATCH_PACKETS]
     pthread_mutex_lock(&store->mutex);
     *closing = store->closing;
     for (const struct packet *next; (next = packet_queue_peek(&store->requests.queue));) {
-        if (count && (count == BATCH_PACKETS || bytes >= BATCH_BYTES || !keeper_is_write(batch) ||
-                      !keeper_is_write(next)))
+        if (count &&
+            (count == BATCH_PACKETS || bytes >= BATCH_BYTES || !disk_is_write(batch) || !disk_is_write(next)))
             break;
         batch[count] = collect(&store->requests);
         if (store->closing && batch[count].header.type != MSG_NOTE)
@@ -82,14 +82,14 @@ static size_t take_batch(struct store *store, struct packet batch[BATCH_PACKETS]
 static void idle(struct store *store)
 {
     int rest_ms =
-        store->keeper.unchecked.count ? (int)(keeper_check_one(&store->keeper) / CHECKED_BYTES_PER_MS) : -1;
+        store->disk.unchecked.count ? (int)(disk_check_one(&store->disk) / CHECKED_BYTES_PER_MS) : -1;
     poll(&(struct pollfd){.fd = store->requests.signal, .events = POLLIN}, 1, rest_ms);
 }
 
 static void *work(void *context)
 {
     struct store *store = context;
-    keeper_open(&store->keeper);
+    disk_open(&store->disk);
     for (;;) {
         struct packet batch[BATCH_PACKETS];
         bool closing;
@@ -98,27 +98,15 @@ static void *work(void *context)
             break;
         if (!count)
             idle(store);
-        else if (keeper_is_write(batch))
-            keeper_write(&store->keeper, batch, count);
+        else if (disk_is_write(batch))
+            disk_write(&store->disk, batch, count);
         else
-            keeper_serve(&store->keeper, batch);
+            disk_serve(&store->disk, batch);
         while (count)
             packet_unref(&batch[--count]);
     }
-    keeper_close(&store->keeper);
+    disk_close(&store->disk);
     return NULL;
-}
-
-/* The thread takes no signals: they are the event loop's, and SIGXFSZ must become a failed write. */
-static bool start_thread(struct store *store)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&store->thread, NULL, work, store);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    errno = failure;
-    return !failure;
 }
 
 static void free_store(struct store *store)
@@ -128,24 +116,27 @@ static void free_store(struct store *store)
     files_close(store->requests.signal);
     files_close(store->answers.signal);
     pthread_mutex_destroy(&store->mutex);
-    folder_release(&store->folder);
+    state_folder_release(&store->folder);
     free(store);
 }
 
 struct store *store_open(const char *path, int64_t limit_bytes, struct error *error)
 {
-    struct folder folder;
-    if (!folder_claim(&folder, path, error))
+    struct state_folder folder;
+    if (!state_folder_claim(&folder, path, error))
         return NULL;
     struct store *store = mem_zeroed(1, sizeof *store);
     store->folder = folder;
-    store->keeper = (struct keeper){&store->folder, limit_bytes, post_answer, store};
+    store->disk = (struct disk){&store->folder, limit_bytes, post_answer, store};
     pthread_mutex_init(&store->mutex, NULL);
     store->requests.signal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     store->answers.signal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (store->requests.signal >= 0 && store->answers.signal >= 0 && start_thread(store))
+    /* As the thread takes no signals, a limit on file sizes makes a write fail, and kills nobody. */
+    bool has_signals = store->requests.signal >= 0 && store->answers.signal >= 0;
+    int failure = has_signals ? start_thread(&store->thread, work, store) : errno;
+    if (!failure)
         return store;
-    error_format(error, EXIT_JOB_FAILED, "cannot start the disk thread: %s", strerror(errno));
+    error_format(error, EXIT_JOB_FAILED, "cannot start the disk thread: %s", strerror(failure));
     free_store(store);
     return NULL;
 }

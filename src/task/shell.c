@@ -2,6 +2,7 @@
 
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/start.h"
 #include "task/cores.h"
 
 #include <dirent.h>
@@ -9,7 +10,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -66,21 +66,10 @@ static int spawn_command(const struct attempt_site *site, const struct core_clai
     posix_spawn_file_actions_adddup2(&actions, site->log_fd, STDERR_FILENO);
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
     posix_spawn_file_actions_addchdir_np(&actions, site->work);
-    posix_spawnattr_t attributes;
-    sigset_t signals;
-    posix_spawnattr_init(&attributes);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    char shell[] = "/bin/sh", flag[] = "-c";
-    char *arguments[] = {shell, flag, pool_text(site->pool, site->order->task.run), NULL};
+    const char *arguments[] = {"/bin/sh", "-c", site->order->task.run, NULL};
     sched_setaffinity(0, sizeof cores->chosen, &cores->chosen);
-    int failure = posix_spawn(pid, shell, &actions, &attributes, arguments, make_environment(site));
+    int failure = start_program(pid, arguments[0], arguments, make_environment(site), &actions, 0);
     sched_setaffinity(0, sizeof cores->allowed, &cores->allowed);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
     return failure;
 }
 

@@ -4,6 +4,16 @@
 #include "base/map.h"
 #include "proto/record.h"
 
+typedef VEC(uint64_t) id_list; /* of nodes */
+
+static inline bool id_list_has(const id_list *list, uint64_t id)
+{
+    vec_each (item, list)
+        if (*item == id)
+            return true;
+    return false;
+}
+
 struct chart {
     struct pool pool;
     struct buf *encoded;

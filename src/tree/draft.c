@@ -141,9 +141,7 @@ const struct node *draft_add(struct draft *draft, const struct node *node)
         leaf.depth = draft->nodes.at[parent].depth + 1;
         at = subtree_end(draft, parent);
     }
-    vec_push(&draft->nodes, leaf);
-    memmove(&draft->nodes.at[at + 1], &draft->nodes.at[at], (draft->nodes.count - at - 1) * sizeof leaf);
-    draft->nodes.at[at] = leaf;
+    vec_insert(&draft->nodes, at, leaf);
     remove_stray(draft, node->address);
     draft->changed = true;
     return &draft->nodes.at[at].node;

@@ -1,58 +1,35 @@
-/* The root's part: it admits nodes, judges accusations, and publishes each version of the graph. */
+/* The root's part: it admits nodes, drops them or lets them go, and publishes each version of the graph. */
 #include "tree/draft.h"
 #include "tree/internal.h"
 
 #include <math.h>
 
-enum {
-    ACCUSATION_BEATS = 3, /* an accuser repeats itself each beat, so one that stops has withdrawn */
-    MOST_DOUBLINGS = 6,
-};
 #define PUBLISH_GAP_US (10 * MILLISECOND)
 #define WEIGHTS_GAP_US (5 * SECOND)
-#define WEIGHT_DRIFT 0.1
-#define STRIKES_LAPSE_US DAY
-
-struct trial {
-    uint64_t accuser, accused;
-    int64_t opened_at, repeated_at;
-};
-
-/* The record of an address that was one end of a broken link. */
-struct bench {
-    char *address, *why;
-    int strikes;
-    int64_t struck_at, until;
-};
+#define WEIGHT_DRIFT 0.1 /* the share by which a weight must change to be published */
 
 struct government {
     struct draft draft;
-    VEC(struct trial) trials;
-    VEC(struct bench) benches;
     int64_t publish_at, weights_at, call_at;
     bool weights_drifted;
     size_t calls;
 };
 
-struct government *government_create(const struct chart *chart)
+void govern_begin(struct tree *tree)
 {
-    struct government *government = mem_zeroed(1, sizeof *government);
-    draft_load(&government->draft, chart);
-    return government;
+    tree->government = mem_zeroed(1, sizeof *tree->government);
+    draft_load(&tree->government->draft, tree->chart);
+    tree->court = court_create();
 }
 
-void government_free(struct government *government)
+void govern_end(struct tree *tree)
 {
-    if (!government)
-        return;
-    vec_each (bench, &government->benches) {
-        free(bench->address);
-        free(bench->why);
-    }
-    vec_free(&government->benches);
-    vec_free(&government->trials);
-    draft_free(&government->draft);
-    free(government);
+    if (tree->government)
+        draft_free(&tree->government->draft);
+    free(tree->government);
+    court_free(tree->court);
+    tree->government = NULL;
+    tree->court = NULL;
 }
 
 static struct chart *chart_of(struct draft *draft)
@@ -97,6 +74,11 @@ void govern_succeed(struct tree *tree)
     draft_free(&draft);
 }
 
+bool govern_keeps(const struct tree *tree, uint64_t id)
+{
+    return draft_find(&tree->government->draft, id) != NULL;
+}
+
 void govern_drop(struct tree *tree, uint64_t id, const char *cause)
 {
     struct draft *draft = &tree->government->draft;
@@ -108,20 +90,12 @@ void govern_drop(struct tree *tree, uint64_t id, const char *cause)
     draft_remove(draft, id);
 }
 
-static struct bench *find_bench(const struct government *government, const char *address)
-{
-    vec_each (bench, &government->benches)
-        if (!strcmp(bench->address, address))
-            return bench;
-    return NULL;
-}
-
 /* A root that had to guess its address knows better once another machine has reached it. */
 static void learn_own_address(struct tree *tree, const char *dialled)
 {
     struct draft *draft = &tree->government->draft;
     struct node *self = &draft->nodes.at[0].node;
-    bool is_loopback = strstr(dialled, "127.") == dialled || strstr(dialled, "[::1]") == dialled;
+    bool is_loopback = text_after(dialled, "127.") || text_after(dialled, "[::1]");
     if (!tree->options.address_is_guess || draft->nodes.count > 1 || !*dialled || is_loopback ||
         !strcmp(dialled, self->address))
         return;
@@ -148,11 +122,9 @@ void govern_on_join(struct tree *tree, const struct join *join, uint64_t route)
     if (!node->id || !*node->address || draft_find(&government->draft, node->id))
         return;
     learn_own_address(tree, join->dialled);
-    const struct bench *bench = find_bench(government, node->address);
     struct guide guide = {join->dialled, tree->options.self.address, .from_root = true};
-    if (bench && bench->until > tree->out->now)
-        guide.benched = bench->why;
-    else if (government->draft.nodes.count == GRID_MAX_NODES)
+    guide.benched = court_why_benched(tree, node->address);
+    if (!guide.benched && government->draft.nodes.count == GRID_MAX_NODES)
         guide.benched = "it has 4,096 nodes, which is the limit";
     if (join->invited && !guide.benched) {
         admit(tree, node);
@@ -162,90 +134,6 @@ void govern_on_join(struct tree *tree, const struct join *join, uint64_t route)
     guide.invites = true;
     if (!guide.benched)
         outbox_send(tree->out, node->address, tree_packet(tree, node->id, MSG_GUIDE, &guide));
-}
-
-void govern_on_accuse(struct tree *tree, uint64_t accuser, uint64_t accused)
-{
-    int64_t now = tree->out->now;
-    if (!chart_find(tree->chart, accuser) || !chart_find(tree->chart, accused) || accuser == accused)
-        return;
-    vec_each (trial, &tree->government->trials) {
-        if (trial->accuser == accuser && trial->accused == accused) {
-            trial->repeated_at = now;
-            return;
-        }
-    }
-    vec_push(&tree->government->trials, (struct trial){accuser, accused, now, now});
-    watches_poke(tree);
-}
-
-bool tree_suspects(const struct tree *tree, uint64_t id)
-{
-    vec_each (trial, &tree->government->trials)
-        if (trial->accused == id)
-            return true;
-    return watch_is_overdue(tree, id);
-}
-
-static int strike(struct tree *tree, const struct node *node)
-{
-    struct government *government = tree->government;
-    struct bench *bench = find_bench(government, node->address);
-    if (!bench) {
-        vec_push(&government->benches, (struct bench){mem_text(node->address)});
-        bench = vec_last(&government->benches);
-    }
-    if (tree->out->now - bench->struck_at > STRIKES_LAPSE_US)
-        bench->strikes = 0;
-    bench->struck_at = tree->out->now;
-    return ++bench->strikes;
-}
-
-/* Both ends of a broken link are alive. The one that has had more such trouble sits out for a while. */
-static void bench_one(struct tree *tree, const struct node *accuser, const struct node *accused)
-{
-    int accuser_strikes = strike(tree, accuser), accused_strikes = strike(tree, accused);
-    bool blames_accuser =
-        accused == tree->self || (accuser != tree->self && accuser_strikes > accused_strikes);
-    const struct node *loser = blames_accuser ? accuser : accused;
-    struct bench *bench = find_bench(tree->government, loser->address);
-    free(bench->why);
-    bench->why = mem_format("%s at %s cannot reach %s at %s", accuser->name, accuser->address, accused->name,
-                            accused->address);
-    bench->until = tree->out->now + (tree_timeout(tree) << min64(bench->strikes + 1, MOST_DOUBLINGS));
-    govern_drop(tree, loser->id, bench->why);
-}
-
-/* Returns true once the trial is over. */
-static bool try_one(struct tree *tree, const struct trial *trial)
-{
-    struct draft *draft = &tree->government->draft;
-    const struct node *accuser = chart_find(tree->chart, trial->accuser);
-    const struct node *accused = chart_find(tree->chart, trial->accused);
-    int64_t now = tree->out->now, period = tree_beat_period(tree);
-    if (!accuser || !accused || !draft_find(draft, accuser->id) || !draft_find(draft, accused->id))
-        return true;
-    if (accused != tree->self) {
-        const struct watch *watch = watch_node(tree, accused, true);
-        bool answered = watch->has_answered && watch->heard_at >= trial->opened_at;
-        if (watch_is_lost(tree, watch) || (!answered && now - trial->opened_at >= period)) {
-            govern_drop(tree, accused->id, watch_cause(watch));
-            return true;
-        }
-    }
-    if (trial->repeated_at - trial->opened_at > tree_timeout(tree)) {
-        bench_one(tree, accuser, accused);
-        return true;
-    }
-    return now - trial->repeated_at > ACCUSATION_BEATS * period;
-}
-
-void govern_try_accused(struct tree *tree)
-{
-    struct government *government = tree->government;
-    for (size_t i = government->trials.count; i-- > 0;)
-        if (try_one(tree, &government->trials.at[i]))
-            vec_remove(&government->trials, i);
 }
 
 void tree_mark_leaving(struct tree *tree, uint64_t id)
@@ -302,8 +190,7 @@ static void hand_over(struct tree *tree)
     tree->heir = draft->nodes.at[0].node.id;
     tree_forward(tree, tree->heir, &graph);
     packet_unref(&graph);
-    government_free(tree->government);
-    tree->government = NULL;
+    govern_end(tree);
     tree->phase = TREE_HANDING_OVER;
     tree->handed_over_at = tree->out->now;
     tree->changed = true;

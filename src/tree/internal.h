@@ -46,17 +46,27 @@ void joining_on_guide(struct tree *tree, const struct guide *guide);
 void joining_on_down(struct tree *tree, const char *address, const char *cause, bool rejected);
 
 /* govern.c: the root */
-struct government *government_create(const struct chart *chart);
-void government_free(struct government *government);
+/* Takes office with the present chart, and lays it down. The second does nothing on other nodes. */
+void govern_begin(struct tree *tree);
+void govern_end(struct tree *tree);
 void govern_found(struct tree *tree);
 /* Takes over, since every node before this one in the graph is lost. */
 void govern_succeed(struct tree *tree);
 void govern_on_join(struct tree *tree, const struct join *join, uint64_t route);
-void govern_on_accuse(struct tree *tree, uint64_t accuser, uint64_t accused);
+/* Whether the node will be in the next version of the graph. */
+bool govern_keeps(const struct tree *tree, uint64_t id);
 void govern_drop(struct tree *tree, uint64_t id, const char *cause);
-/* Part of each look at the watches. */
-void govern_try_accused(struct tree *tree);
 void govern_advance(struct tree *tree);
+
+/* court.c: the root's verdict on an accused node */
+
+struct court *court_create(void);
+void court_free(struct court *court);
+void court_on_accuse(struct tree *tree, uint64_t accuser, uint64_t accused);
+/* Part of each look at the watches. */
+void court_try_accused(struct tree *tree);
+/* NULL unless the node at that address must wait before it joins again. */
+const char *court_why_benched(const struct tree *tree, const char *address);
 
 /* merge.c: two trees of one grid */
 void merge_call_strays(struct tree *tree, size_t turn);

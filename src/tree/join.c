@@ -1,15 +1,16 @@
 /* A node outside any tree: it asks the addresses that it knows, and founds a tree if none leads to one. */
 #include "tree/internal.h"
 
-enum { RECALLED_PER_ROUND = 16, LEAST_MISSED_CALLS = 3 };
+enum { RECALLED_PER_ROUND = 16, MOST_RECALLED = 128, LEAST_MISSED_CALLS = 3 };
 #define FIRST_ROUND_US (50 * MILLISECOND)
 #define SLOWEST_ROUND_US SECOND
 /* How long a node that was not told to join looks for its old grid. If that turns up later, they merge. */
 #define SEARCH_US (2 * SECOND)
 
-struct contact {
+/* An address at which the grid may be found. */
+struct door {
     char *address;
-    bool is_seed;
+    bool is_seed; /* the user gave it with --join */
     bool is_lead; /* a member named it as the root */
     bool is_dead_end;
     bool explained;
@@ -17,53 +18,54 @@ struct contact {
 };
 
 struct joining {
-    VEC(struct contact) contacts;
+    VEC(struct door) doors;
     size_t turn;
-    int64_t began_at, round_at, found_at;
+    int64_t began_at, round_at;
+    int64_t give_up_at;      /* when it founds a tree of its own */
     int64_t guided_at;       /* 0 until a member of some tree has answered */
     int64_t uninvited_since; /* the root hears us, but its calls do not come */
     int missed_calls;
     bool told_benched;
 };
 
-static struct contact *find(struct joining *joining, const char *address)
+static struct door *find(struct joining *joining, const char *address)
 {
-    vec_each (contact, &joining->contacts)
-        if (!strcmp(contact->address, address))
-            return contact;
+    vec_each (door, &joining->doors)
+        if (!strcmp(door->address, address))
+            return door;
     return NULL;
 }
 
 /* NULL for our own address. */
-static struct contact *add(const struct tree *tree, struct joining *joining, const char *address)
+static struct door *add(const struct tree *tree, struct joining *joining, const char *address)
 {
     if (!*address || !strcmp(address, tree->options.self.address))
         return NULL;
     if (!find(joining, address))
-        vec_push(&joining->contacts, (struct contact){mem_text(address), .asked_at = INT64_MIN / 2});
+        vec_push(&joining->doors, (struct door){mem_text(address), .asked_at = INT64_MIN / 2});
     return find(joining, address);
 }
 
 static void add_seed(const struct tree *tree, struct joining *joining, const char *address)
 {
-    struct contact *contact = add(tree, joining, address);
-    if (contact)
-        contact->is_seed = true;
+    struct door *door = add(tree, joining, address);
+    if (door)
+        door->is_seed = true;
 }
 
 struct joining *joining_create(struct tree *tree, const char *first_address)
 {
     struct joining *joining = mem_zeroed(1, sizeof *joining);
-    struct contact *lead = first_address ? add(tree, joining, first_address) : NULL;
+    struct door *lead = first_address ? add(tree, joining, first_address) : NULL;
     if (lead)
         lead->is_lead = true;
     for (size_t i = 0; i < tree->options.seeds_count; i++)
         add_seed(tree, joining, tree->options.seeds[i]);
-    if (tree->options.seeds_count && !joining->contacts.count && !tree->has_been_member)
+    if (tree->options.seeds_count && !joining->doors.count && !tree->has_been_member)
         outbox_log(tree->out,
                    "waiting for the grid, but --join names only this node; start the first node without it");
     const struct chart *last = tree->last_chart;
-    for (size_t i = 0; last && i < last->count && i < (size_t)8 * RECALLED_PER_ROUND; i++)
+    for (size_t i = 0; last && i < last->count && i < MOST_RECALLED; i++)
         add(tree, joining, last->nodes[i].address);
     for (size_t i = 0; last && i < last->graph->strays_count; i++)
         add(tree, joining, last->graph->strays[i]);
@@ -71,7 +73,7 @@ struct joining *joining_create(struct tree *tree, const char *first_address)
     int64_t timeout = last ? last->graph->timeout_us : tree_timeout(tree);
     int64_t patience = timeout + random_below(&tree->out->random, timeout);
     joining->began_at = tree->out->now;
-    joining->found_at = tree->out->now + (tree->options.seeds_count || lead ? patience : SEARCH_US);
+    joining->give_up_at = tree->out->now + (tree->options.seeds_count || lead ? patience : SEARCH_US);
     outbox_wake(tree->out, tree->out->now);
     return joining;
 }
@@ -80,9 +82,9 @@ void joining_free(struct joining *joining)
 {
     if (!joining)
         return;
-    vec_each (contact, &joining->contacts)
-        free(contact->address);
-    vec_free(&joining->contacts);
+    vec_each (door, &joining->doors)
+        free(door->address);
+    vec_free(&joining->doors);
     free(joining);
 }
 
@@ -93,19 +95,19 @@ static void send_join(struct tree *tree, const char *address, bool invited)
     outbox_send(tree->out, address, tree_packet(tree, 0, MSG_JOIN, &join));
 }
 
-static void ask(struct tree *tree, struct contact *contact)
+static void ask(struct tree *tree, struct door *door)
 {
-    if (tree->out->now - contact->asked_at < FIRST_ROUND_US)
+    if (tree->out->now - door->asked_at < FIRST_ROUND_US)
         return;
-    contact->asked_at = tree->out->now;
-    send_join(tree, contact->address, false);
+    door->asked_at = tree->out->now;
+    send_join(tree, door->address, false);
 }
 
-static void explain(struct tree *tree, struct contact *contact, const char *cause)
+static void explain(struct tree *tree, struct door *door, const char *cause)
 {
-    if (!contact->explained && (contact->is_seed || contact->is_lead))
-        outbox_log(tree->out, "waiting for the grid at %s: %s", contact->address, cause);
-    contact->explained = true;
+    if (!door->explained && (door->is_seed || door->is_lead))
+        outbox_log(tree->out, "waiting for the grid at %s: %s", door->address, cause);
+    door->explained = true;
 }
 
 static void ask_around(struct tree *tree)
@@ -113,19 +115,19 @@ static void ask_around(struct tree *tree)
     struct joining *joining = tree->joining;
     int64_t waited = tree->out->now - joining->began_at;
     bool has_named = false;
-    vec_each (contact, &joining->contacts) {
-        if (!contact->is_seed && !contact->is_lead)
+    vec_each (door, &joining->doors) {
+        if (!door->is_seed && !door->is_lead)
             continue;
         has_named = true;
-        ask(tree, contact);
+        ask(tree, door);
         if (!joining->guided_at && waited > SEARCH_US)
-            explain(tree, contact, "no answer; is a firewall in the way?");
+            explain(tree, door, "no answer; is a firewall in the way?");
     }
     /* Old addresses come second, and not at all while a member guides us. */
     if ((has_named && !waited) || (joining->guided_at && tree->out->now - joining->guided_at < SEARCH_US))
         return;
-    for (size_t i = 0; i < RECALLED_PER_ROUND && i < joining->contacts.count; i++)
-        ask(tree, &joining->contacts.at[joining->turn++ % joining->contacts.count]);
+    for (size_t i = 0; i < RECALLED_PER_ROUND && i < joining->doors.count; i++)
+        ask(tree, &joining->doors.at[joining->turn++ % joining->doors.count]);
 }
 
 static bool should_found(struct tree *tree)
@@ -134,12 +136,12 @@ static bool should_found(struct tree *tree)
     bool told = tree->options.seeds_count, hopeless = !told;
     if (told && !tree->has_been_member && !(tree->last_chart && tree->has_work))
         return false;
-    vec_each (contact, &joining->contacts)
-        hopeless &= contact->is_dead_end;
+    vec_each (door, &joining->doors)
+        hopeless &= door->is_dead_end;
     if (joining->guided_at &&
         !outbox_due(tree->out, joining->guided_at + tree_timeout(tree) + SLOWEST_ROUND_US))
         return false;
-    return hopeless || outbox_due(tree->out, joining->found_at);
+    return hopeless || outbox_due(tree->out, joining->give_up_at);
 }
 
 void joining_advance(struct tree *tree)
@@ -175,7 +177,7 @@ static void on_root_answer(struct tree *tree, const struct guide *guide)
 void joining_on_guide(struct tree *tree, const struct guide *guide)
 {
     struct joining *joining = tree->joining;
-    struct contact *asked = find(joining, guide->dialled);
+    struct door *asked = find(joining, guide->dialled);
     if (asked)
         asked->is_dead_end = !*guide->root_address;
     if (!*guide->root_address) {
@@ -190,7 +192,7 @@ void joining_on_guide(struct tree *tree, const struct guide *guide)
     } else if (guide->from_root) {
         on_root_answer(tree, guide);
     } else {
-        struct contact *root = add(tree, joining, guide->root_address);
+        struct door *root = add(tree, joining, guide->root_address);
         if (root) {
             root->is_lead = true;
             ask(tree, root);
@@ -200,12 +202,12 @@ void joining_on_guide(struct tree *tree, const struct guide *guide)
 
 void joining_on_down(struct tree *tree, const char *address, const char *cause, bool rejected)
 {
-    struct contact *contact = find(tree->joining, address);
-    if (!contact)
+    struct door *door = find(tree->joining, address);
+    if (!door)
         return;
-    contact->is_dead_end = true;
-    if (!rejected || !contact->is_seed || tree->has_been_member) {
-        explain(tree, contact, cause);
+    door->is_dead_end = true;
+    if (!rejected || !door->is_seed || tree->has_been_member) {
+        explain(tree, door, cause);
         return;
     }
     char *refusal = mem_format("cannot join the grid at %s: %s", address, cause);

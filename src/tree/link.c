@@ -5,7 +5,8 @@
 enum {
     WINDOW_PACKETS = 256,
     WINDOW_BYTES = 16 << 20,
-    STALL_TIMEOUTS = 3, /* longer than the heartbeats take, so that a dead peer is not called unreachable */
+    ACKS_PER_WINDOW = 8, /* so that a busy sender never waits for one */
+    STALL_TIMEOUTS = 3,  /* longer than the heartbeats take, so that a dead peer is not called unreachable */
 };
 #define ACK_DELAY_US (50 * MILLISECOND)
 #define FIRST_PROBE_US (250 * MILLISECOND)
@@ -198,7 +199,8 @@ bool links_accept(struct links *links, const struct packet *packet, uint64_t rou
         stream->ack_at = links->out->now + ACK_DELAY_US;
         check_by(links, stream->ack_at);
     }
-    if (stream->owed_packets >= WINDOW_PACKETS / 8 || stream->owed_bytes >= WINDOW_BYTES / 8)
+    if (stream->owed_packets >= WINDOW_PACKETS / ACKS_PER_WINDOW ||
+        stream->owed_bytes >= WINDOW_BYTES / ACKS_PER_WINDOW)
         acknowledge(links, link, header->lane, false);
     return true;
 }

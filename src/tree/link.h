@@ -6,8 +6,6 @@
 #include "tree/chart.h"
 #include "tree/sounding.h"
 
-typedef VEC(uint64_t) id_list;
-
 struct links {
     struct outbox *out;
     uint64_t self;

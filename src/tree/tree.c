@@ -18,7 +18,7 @@ static void give_up_place(struct tree *tree)
     links_clear(&tree->links);
     watches_free(tree->watches);
     joining_free(tree->joining);
-    government_free(tree->government);
+    govern_end(tree);
     if (tree->chart) {
         chart_free(tree->last_chart);
         tree->last_chart = tree->chart;
@@ -28,7 +28,6 @@ static void give_up_place(struct tree *tree)
     tree->to_self.count = tree->children.count = tree->new_neighbours.count = 0;
     tree->watches = NULL;
     tree->joining = NULL;
-    tree->government = NULL;
     tree->chart = NULL;
     tree->self = NULL;
     tree->founded = false;
@@ -198,8 +197,9 @@ void tree_adopt(struct tree *tree, struct chart *chart)
     if (!tree->watches)
         tree->watches = watches_create();
     if (!old || old->epoch != chart->epoch) {
-        government_free(tree->government);
-        tree->government = tree->self->parent ? NULL : government_create(chart);
+        govern_end(tree);
+        if (!tree->self->parent)
+            govern_begin(tree);
         tree->founded = !old && tree_is_root(tree);
         tree->founded_at = tree->out->now;
     }
@@ -267,7 +267,7 @@ static void dispatch(struct tree *tree, const struct header *header, const void 
     else if (header->type == MSG_HELLO && tree->chart)
         merge_on_hello(tree, body);
     else if (header->type == MSG_ACCUSE && in_epoch && tree_is_root(tree))
-        govern_on_accuse(tree, header->from, ((const struct subject *)body)->id);
+        court_on_accuse(tree, header->from, ((const struct subject *)body)->id);
     else if (header->type == MSG_DISSOLVE && in_epoch)
         merge_dissolve(tree, body);
 }

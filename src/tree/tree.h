@@ -46,8 +46,9 @@ struct tree {
     struct links links;
     struct watches *watches;
     struct joining *joining;
-    struct government *government; /* only on the root */
-    struct chart *last_chart;      /* the one before this life, for its addresses */
+    struct government *government; /* these two only on the root */
+    struct court *court;
+    struct chart *last_chart; /* the one before this life, for its addresses */
     bool has_been_member;
     uint64_t heir;
     int64_t handed_over_at;

@@ -4,6 +4,7 @@
 enum {
     REFUSALS_TO_BE_LOST = 2, /* one closed connection may be an accident, so we dial again */
     CLOSE_BEATS = 4,         /* times as many, for a node whose fate is being decided */
+    MOST_DOUBLINGS = 16,     /* of the nodes that an orphan watches; enough for any grid */
 };
 
 struct watches {
@@ -96,7 +97,7 @@ static void accuse(struct tree *tree, uint64_t id)
 {
     const struct node *root = &tree->chart->nodes[0];
     if (tree_is_root(tree))
-        govern_on_accuse(tree, tree->id, id);
+        court_on_accuse(tree, tree->id, id);
     else
         outbox_send(tree->out, root->address, tree_packet(tree, root->id, MSG_ACCUSE, &(struct subject){id}));
 }
@@ -106,7 +107,7 @@ static void accuse(struct tree *tree, uint64_t id)
 static bool all_before_are_lost(struct tree *tree)
 {
     int64_t beats = (tree->out->now - tree->watches->orphaned_at) / tree_beat_period(tree);
-    size_t window = (size_t)1 << min64(beats, 16), undecided = 0;
+    size_t window = (size_t)1 << min64(beats, MOST_DOUBLINGS), undecided = 0;
     for (const struct node *node = tree->chart->nodes; node != tree->self && undecided < window; node++) {
         const struct watch *watch = watch_node(tree, node, false);
         if (watch_is_lost(tree, watch))
@@ -167,7 +168,7 @@ void watches_advance(struct tree *tree)
     }
     watch_children(tree, accuses);
     if (tree_is_root(tree))
-        govern_try_accused(tree);
+        court_try_accused(tree);
     else if (watch_parent(tree, accuses))
         govern_succeed(tree);
     for (size_t i = watches->all.count; i-- > 0;)

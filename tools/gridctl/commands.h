@@ -48,5 +48,3 @@ const struct obeyed *common_obey(const struct common *common, struct command com
 /* The report lives in the pool. */
 const struct queue_report *common_ask_queue(const struct common *common, struct queue_request *body,
                                             struct pool *pool, struct error *error);
-/* All of a command that does one thing to one job. */
-int common_steer(const char *program, const char *about, enum command_verb verb, int argc, char **argv);

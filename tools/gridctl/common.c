@@ -3,8 +3,6 @@
 #include "client/console.h"
 #include "client/describe.h"
 
-#include <inttypes.h>
-
 bool common_parse_id(const char *text, int64_t *id, struct error *error)
 {
     return options_parse_integer("a job's ID, as `gridctl jobs` shows it,", text, 1, INT64_MAX, id, error);
@@ -41,28 +39,4 @@ const struct obeyed *common_obey(const struct common *common, struct command com
     const struct obeyed *obeyed = is_ready ? contact_ask(contact, request, pool, error) : NULL;
     contact_close(contact);
     return obeyed;
-}
-
-int common_steer(const char *program, const char *about, enum command_verb verb, int argc, char **argv)
-{
-    struct common common = {0};
-    const struct option_row rows[] = {COMMON_ROWS(common)};
-    const char *id = NULL;
-    int exit_code;
-    if (!options_read(&(struct usage){program, "ID", about, 1, 1, rows, COUNT_OF(rows)}, argc, argv, &id,
-                      &exit_code))
-        return exit_code;
-    struct error error;
-    struct command command = {.verb = verb};
-    if (!common_parse_id(id, &command.id, &error))
-        return console_fail(&error);
-    struct pool pool = {0};
-    const struct obeyed *obeyed = common_obey(&common, command, &pool, &error);
-    if (obeyed && common.json)
-        describe_print(describe_job(&(struct job_status){obeyed->record}));
-    else if (obeyed)
-        console_say("job %" PRId64 " (%s) is %s, at step %" PRId64, command.id, obeyed->record.name,
-                    job_state_name(obeyed->record.state), obeyed->record.step);
-    pool_free(&pool);
-    return obeyed ? tool_flush_output() : console_fail(&error);
 }

@@ -1,28 +1,57 @@
 /* The commands that change one job's state. They differ only in their words. */
 #include "commands.h"
 
+#include "client/console.h"
+#include "client/describe.h"
+
+#include <inttypes.h>
+
+/* All of a command that does one thing to one job. */
+static int steer(const char *program, const char *about, enum command_verb verb, int argc, char **argv)
+{
+    struct common common = {0};
+    const struct option_row rows[] = {COMMON_ROWS(common)};
+    const char *id = NULL;
+    int exit_code;
+    if (!options_read(&(struct usage){program, "ID", about, 1, 1, rows, COUNT_OF(rows)}, argc, argv, &id,
+                      &exit_code))
+        return exit_code;
+    struct error error;
+    struct command command = {.verb = verb};
+    if (!common_parse_id(id, &command.id, &error))
+        return console_fail(&error);
+    struct pool pool = {0};
+    const struct obeyed *obeyed = common_obey(&common, command, &pool, &error);
+    if (obeyed && common.json)
+        describe_print(describe_job(&(struct job_status){obeyed->record}));
+    else if (obeyed)
+        console_say("job %" PRId64 " (%s) is %s, at step %" PRId64, command.id, obeyed->record.name,
+                    job_state_name(obeyed->record.state), obeyed->record.step);
+    pool_free(&pool);
+    return obeyed ? tool_flush_output() : console_fail(&error);
+}
+
 int pause_main(int argc, char **argv)
 {
-    return common_steer("gridctl pause",
-                        "Stops a job at a checkpoint and frees its machines. Returns once it has stopped.",
-                        COMMAND_PAUSE, argc, argv);
+    return steer("gridctl pause",
+                 "Stops a job at a checkpoint and frees its machines. Returns once it has stopped.",
+                 COMMAND_PAUSE, argc, argv);
 }
 
 int resume_main(int argc, char **argv)
 {
-    return common_steer("gridctl resume", "Lets a paused job carry on from its checkpoint.", COMMAND_RESUME,
-                        argc, argv);
+    return steer("gridctl resume", "Lets a paused job carry on from its checkpoint.", COMMAND_RESUME, argc,
+                 argv);
 }
 
 int cancel_main(int argc, char **argv)
 {
-    return common_steer("gridctl cancel", "Ends a job before its last step.", COMMAND_CANCEL, argc, argv);
+    return steer("gridctl cancel", "Ends a job before its last step.", COMMAND_CANCEL, argc, argv);
 }
 
 int forget_main(int argc, char **argv)
 {
-    return common_steer(
-        "gridctl forget",
-        "Deletes a job from the grid, with its checkpoints and any results that were not fetched.",
-        COMMAND_FORGET, argc, argv);
+    return steer("gridctl forget",
+                 "Deletes a job from the grid, with its checkpoints and any results that were not fetched.",
+                 COMMAND_FORGET, argc, argv);
 }

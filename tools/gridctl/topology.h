@@ -30,7 +30,3 @@ void topology_draw_grid(const struct status *status);
 /* Prints its answer. With no plan, it takes that of a job that is running. `speed` may be 0. */
 bool topology_survey(const struct common *common, const struct plan *plan, double speed, bool draws,
                      struct error *error);
-
-/* "12.5 us", finer than units_duration; and "1.2 GiB/s", or "-" for a rate that is not known. */
-struct phrase topology_time(double us);
-struct phrase topology_rate(double bytes_a_second);

@@ -50,7 +50,7 @@ void topology_draw_grid(const struct status *status)
         fputs("\\n", stdout);
         print_escaped(node->zone);
         printf("\\n%s cells/s\\nlink: %s, %s\"];\n", units_count(node->weight).text,
-               topology_rate(each->link_rate).text, topology_time((double)each->link_delay_us).text);
+               units_rate(each->link_rate).text, units_delay((double)each->link_delay_us).text);
         if (node->parent)
             printf("  n%" PRIx64 " -- n%" PRIx64 ";\n", node->parent, node->id);
     }

@@ -99,7 +99,7 @@ static const char *plain(const char *text, struct pool *pool)
 
 static struct phrase known_delay(int64_t us)
 {
-    return us > 0 ? topology_time((double)us) : (struct phrase){"-"};
+    return us > 0 ? units_delay((double)us) : (struct phrase){"-"};
 }
 
 static void print_links(const struct grid_report *report, struct pool *pool)
@@ -112,7 +112,7 @@ static void print_links(const struct grid_report *report, struct pool *pool)
         table_add(&table, STYLE_PLAIN, NAME_COLUMNS, "%s", node->node.name);
         table_add(&table, STYLE_PLAIN, NAME_COLUMNS, "%s", node->node.zone);
         table_add(&table, STYLE_PLAIN, 0, "%8s %12s %9s %4.0f%%", units_count(node->node.weight).text,
-                  topology_rate(node->link_rate).text, known_delay(node->link_delay_us).text,
+                  units_rate(node->link_rate).text, known_delay(node->link_delay_us).text,
                   100 * node->link_load);
         table_print(table_end_line(&table), stdout);
     }
@@ -120,7 +120,7 @@ static void print_links(const struct grid_report *report, struct pool *pool)
     for (const struct zone_survey *zone = survey->zones; zone < survey->zones + survey->zones_count; zone++) {
         table_add(&table, STYLE_PLAIN, NAME_COLUMNS, "%s", zone->name);
         table_add(&table, STYLE_PLAIN, 0, "%5" PRId64 " %8s %12s %10s", zone->nodes,
-                  units_count(zone->weight).text, topology_rate(zone->slowest_rate).text,
+                  units_count(zone->weight).text, units_rate(zone->slowest_rate).text,
                   known_delay(zone->greatest_delay_us).text);
         table_print(table_end_line(&table), stdout);
     }
@@ -131,16 +131,16 @@ static void print_prediction(const struct grid_report *report, struct pool *pool
 {
     const struct survey *survey = &report->survey;
     printf("%s: a step should take %s, at %.0f%% efficiency", plain(report->plan->job->name, pool),
-           topology_time(survey->step_us).text, 100 * survey->efficiency);
+           units_delay(survey->step_us).text, 100 * survey->efficiency);
     if (report->measured_step_us > 0)
-        printf("; it takes %s", topology_time(report->measured_step_us).text);
+        printf("; it takes %s", units_delay(report->measured_step_us).text);
     if (survey->bottleneck)
         printf(".\nThe bottleneck is the link to %s.\n", plain(survey->bottleneck->node.name, pool));
     else
         puts(".\nNo measured link holds it back.");
     for (size_t i = 0; i < survey->remedies_count; i++)
         printf("%s %s: %s a step.\n", i ? "Then" : "What would help most is",
-               plain(survey->remedies[i].text, pool), topology_time(survey->remedies[i].step_us).text);
+               plain(survey->remedies[i].text, pool), units_delay(survey->remedies[i].step_us).text);
 }
 
 static void print_text(const struct grid_report *report, struct pool *pool)

@@ -4,31 +4,6 @@
 
 #include <inttypes.h>
 
-#define LARGEST_SHOWN 1e18 /* fits an int64_t */
-
-struct phrase topology_time(double us)
-{
-    struct phrase phrase;
-    if (us >= 100 * SECOND)
-        return units_duration((int64_t)fmin(us, LARGEST_SHOWN));
-    int64_t unit = us >= SECOND ? SECOND : us >= MILLISECOND ? MILLISECOND : 1;
-    double count = us / (double)unit;
-    snprintf(phrase.text, sizeof phrase.text, "%.*f %s", count < 10 ? 2 : count < 100, count,
-             unit == SECOND        ? "s"
-             : unit == MILLISECOND ? "ms"
-                                   : "us");
-    return phrase;
-}
-
-struct phrase topology_rate(double bytes_a_second)
-{
-    struct phrase phrase = {"-"};
-    if (bytes_a_second > 0)
-        snprintf(phrase.text, sizeof phrase.text, "%s/s",
-                 units_size((int64_t)fmin(bytes_a_second, LARGEST_SHOWN)).text);
-    return phrase;
-}
-
 static char rounding_mark(int64_t size, const struct cluster_report *report, bool *any)
 {
     *any |= size != report->wishes.nodes;
@@ -93,7 +68,7 @@ static void print_interconnects(struct interconnects table, struct pool *pool)
     puts("INTERCONNECT   GBIT/S  LATENCY PORTS ADAPTER   PORT  CABLE TOPOLOGIES");
     for (const struct interconnect *row = table.at; row < table.at + table.count; row++)
         printf("%-14s %6g %8s %5" PRId64 " %7g %6g %6g %s\n", row->name, row->gigabits,
-               topology_time(row->latency_us).text, row->switch_ports, row->adapter_cost, row->port_cost,
+               units_delay(row->latency_us).text, row->switch_ports, row->adapter_cost, row->port_cost,
                row->cable_cost,
                memchr(row->allows, false, sizeof row->allows) ? interconnect_shapes(row, pool) : "all");
 }
@@ -127,8 +102,8 @@ static void print_choice(const struct cluster_report *report, struct pool *pool)
         const struct candidate *candidate = &choice.at[i];
         printf("%2zu %-14s %-9s %-18s %10s %12s %10.0f %5.2f\n", i + 1, candidate->interconnect->name,
                SHAPE_NAMES[candidate->shape.kind], shape_describe(&candidate->shape, pool),
-               topology_time(candidate->delay_us).text, topology_rate(candidate->throughput).text,
-               candidate->cost, candidate->score);
+               units_delay(candidate->delay_us).text, units_rate(candidate->throughput).text, candidate->cost,
+               candidate->score);
     }
     print_dropped(choice, pool);
 }
@@ -148,9 +123,9 @@ static void print_predictions(const struct cluster_report *report, struct pool *
         const struct prediction *prediction = &report->predictions[i];
         printf("%2s %-14s %-9s %10.0f %9s %9.0f%% %10" PRId64 " %10s\n",
                i < choice.ranked ? pool_format(pool, "%zu", i + 1) : "", choice.at[i].interconnect->name,
-               SHAPE_NAMES[choice.at[i].shape.kind], choice.at[i].cost,
-               topology_time(prediction->step_us).text, 100 * prediction->efficiency, prediction->best_nodes,
-               topology_time(prediction->best_step_us).text);
+               SHAPE_NAMES[choice.at[i].shape.kind], choice.at[i].cost, units_delay(prediction->step_us).text,
+               100 * prediction->efficiency, prediction->best_nodes,
+               units_delay(prediction->best_step_us).text);
     }
     printf("\nThe cheapest that runs it about as fast as any: %s %s.\n",
            choice.at[cheapest].interconnect->name, SHAPE_NAMES[choice.at[cheapest].shape.kind]);

@@ -43,7 +43,8 @@ static void find_shares(struct model *model, struct pool *pool)
         if (!cells)
             map_put(&cells_by_run, status->node.run, cells = pool_alloc(pool, 1, sizeof *cells));
         *cells += (double)status->cells;
-        model->working += status->cells > 0;
+        /* A node that runs the commands of a flow has no cells. */
+        model->working += status->cells > 0 || strcmp(status->state, "working") == 0;
     }
     for (size_t i = 0; i < model->count; i++) {
         const struct node_status *status = model->branches[i].status;
@@ -101,9 +102,9 @@ const char *model_hold_up(const struct model *model, const struct record *job, s
         return NULL;
     double others = (total - busiest->busy) / (workers - 1);
     if (busiest->busy < MOSTLY_BUSY && farthest->link_load > 1 - MOSTLY_BUSY)
-        return pool_format(pool, "the link to %s holds %s back: it carries %s/s, with %s of delay",
-                           farthest->node.name, job->name, units_size((int64_t)farthest->link_rate).text,
-                           units_duration(farthest->link_delay_us).text);
+        return pool_format(pool, "the link to %s holds %s back: it carries %s, with %s of delay",
+                           farthest->node.name, job->name, units_rate(farthest->link_rate).text,
+                           units_delay((double)farthest->link_delay_us).text);
     if (busiest->busy < MOSTLY_BUSY)
         return pool_format(pool, "the links hold %s back: every node waits, %s longest (%.0f%% of the time)",
                            job->name, idlest->node.name, 100 * (1 - idlest->busy));

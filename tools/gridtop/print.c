@@ -70,9 +70,9 @@ static json_t *node_json(const struct branch *branch)
         "devices", devices,
         "forecast", "free_power", describe_number(status->free_power),
                 "subtree_free_power", describe_number(status->subtree_free_power),
-                "changes_in_s", status->changes_in_us ? describe_number((double)status->changes_in_us / 1e6) : json_null(),
+                "changes_in_s", status->changes_in_us ? describe_number((double)status->changes_in_us / SECOND) : json_null(),
         "link", "bytes_per_second", describe_number(status->link_rate),
-                "delay_seconds", describe_number((double)status->link_delay_us / 1e6));
+                "delay_seconds", describe_number((double)status->link_delay_us / SECOND));
     // clang-format on
 }
 

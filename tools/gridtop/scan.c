@@ -47,7 +47,7 @@ static bool scan_status(struct scan *scan, struct error *error)
     const struct model *model = model_make(status, &pool);
     pthread_mutex_lock(&scan->lock);
     pool_free(&scan->latest.pool);
-    snprintf(scan->member.text, sizeof scan->member.text, "%s", contact_member(scan->status_contact));
+    scan->member = address_of(contact_member(scan->status_contact));
     scan->latest = (struct sight){pool, model, scan->member, clock_now(), scan->latest.still};
     pthread_mutex_unlock(&scan->lock);
     eventfd_write(scan->news_fd, 1);
@@ -74,7 +74,7 @@ static bool take_still(struct scan *scan, const struct tracker *tracker, struct 
     struct still still = {record->id, record->checkpoint_step,
                           .picture = picture_make(job, field, PICTURE_SIDE)};
     snprintf(still.field, sizeof still.field, "%s", job->fields[field].name);
-    struct box bounds = picture_bounds(&still.picture);
+    struct box bounds = slice_bounds(&still.picture.slice);
     struct array_order order = {plan,    &plan->state, record->run,  still.step,
                                 &bounds, NULL,         picture_take, &still.picture};
     struct error ignored;

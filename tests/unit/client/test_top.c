@@ -48,8 +48,23 @@ TEST(the_node_or_the_links_that_hold_a_job_back_are_named)
     ck_assert_has(model_hold_up(model, &job, &pool), "d holds heat back");
     nodes[3].busy = 0.1;
     ck_assert_has(model_hold_up(model, &job, &pool), "every node waits, d longest");
+    nodes[2].link_load = 0.8;
+    nodes[2].link_rate = 2 * MIB;
+    nodes[2].link_delay_us = 12 * MILLISECOND;
+    ck_assert_has(model_hold_up(model, &job, &pool),
+                  "to c holds heat back: it carries 2.0 MiB/s, with 12.0 ms");
     nodes[4].state = "suspect";
     ck_assert_has(model_hold_up(model, &job, &pool), "e holds heat back: it does not answer");
+    pool_free(&pool);
+}
+
+TEST(a_node_that_runs_only_commands_counts_as_working)
+{
+    struct pool pool = {0};
+    const struct status *status = five_nodes(&pool)->status;
+    status->nodes[0].cells = status->nodes[1].cells = 0;
+    status->nodes[1].state = "idle";
+    ck_assert_uint_eq(model_make(status, &pool)->working, 4);
     pool_free(&pool);
 }
 

@@ -55,9 +55,9 @@ TEST(terms_that_are_not_finite_decide_the_result)
     ck_assert(isnan(SUM(INFINITY, -INFINITY)));
     for (enum reduce_op op = 0; op < REDUCE_OP_COUNT; op++) {
         ck_assert(isnan(REDUCED(op, 1, -NAN, INFINITY)));
-        struct reduction floats = {0}, merged = {0};
-        reduce_add_f32(&floats, op, (float[]){1, NAN, 2}, 3);
-        reduce_merge(&merged, op, &floats);
+        struct reduction part = {0}, merged = {0};
+        reduce_add_f64(&part, op, (double[]){1, NAN, 2}, 3);
+        reduce_merge(&merged, op, &part);
         ck_assert(isnan(reduce_result(&merged, op)));
     }
 }
@@ -96,22 +96,21 @@ TEST_ROUNDS(cancelling_terms_leave_the_small_one, 8)
     ck_assert(reduced(REDUCE_SUM, terms, COUNT_OF(terms)) == terms[PAIRS]);
 }
 
-TEST_ROUNDS(neither_grouping_nor_type_changes_a_word, 24)
+TEST_ROUNDS(grouping_changes_no_word, 24)
 {
     enum { COUNT = 40000 };
-    static float floats[COUNT];
     static double doubles[COUNT];
     struct random random = {_i};
     enum reduce_op op = _i % REDUCE_OP_COUNT;
     for (int i = 0; i < COUNT; i++)
-        doubles[i] = floats[i] = (float)(_i % 2 ? random_term(&random, -149, 127) : random_unit(&random));
+        doubles[i] = (float)(_i % 2 ? random_term(&random, -149, 127) : random_unit(&random));
     struct reduction whole = {0}, merged = {0};
     reduce_add_f64(&whole, op, doubles, COUNT);
     for (int64_t left = COUNT; left > 0;) {
         int64_t taken = 1 + random_below(&random, left);
         struct reduction part = {0};
         left -= taken;
-        reduce_add_f32(&part, op, floats + left, taken);
+        reduce_add_f64(&part, op, doubles + left, taken);
         reduce_merge(&merged, op, &part);
     }
     ck_assert_mem_eq(&whole, &merged, sizeof whole);
@@ -136,16 +135,9 @@ TEST_ROUNDS(a_row_adds_up_as_its_terms_do_one_by_one, 100)
 TEST(long_rows_of_the_widest_terms_lose_nothing)
 {
     enum { COUNT = 1 << 16 };
-    static float floats[COUNT];
     static double doubles[COUNT];
-    for (int i = 0; i < COUNT; i++) {
-        floats[i] = i ? 0x1.fffffep0f : 0x1.000002p-15f; /* the two ends of one bin */
-        doubles[i] = 0x1.fffffffffffffp1;                /* as far up in a digit as a term can lie */
-    }
-    struct reduction sum = {0};
-    reduce_add_f32(&sum, REDUCE_SUM, floats, COUNT);
-    reduce_add_f64(&sum, REDUCE_SUM, &(double){-0x1.fffffep0 * (COUNT - 1)}, 1);
-    ck_assert(reduce_result(&sum, REDUCE_SUM) == floats[0]);
+    for (int i = 0; i < COUNT; i++)
+        doubles[i] = 0x1.fffffffffffffp1; /* as far up in a digit as a term can lie */
     ck_assert(reduced(REDUCE_SUM, doubles, COUNT) == doubles[0] * COUNT);
 }
 

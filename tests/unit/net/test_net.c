@@ -11,6 +11,7 @@
 
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #define PATIENCE (60 * SECOND)
 
@@ -219,6 +220,16 @@ TEST(a_stranger_who_knows_the_servers_public_key_is_refused)
     net_free(server);
 }
 
+/* Any larger allocation then fails, even one that is never touched. */
+static void limit_growth(int64_t bytes)
+{
+    char pages[64];
+    FILE *file = fopen("/proc/self/statm", "r");
+    ck_assert(file && fgets(pages, sizeof pages, file) && !fclose(file));
+    rlim_t limit = (rlim_t)(strtoll(pages, NULL, 10) * sysconf(_SC_PAGESIZE) + bytes);
+    ck_assert(!setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}));
+}
+
 TEST(a_listener_drops_malformed_messages_and_tells_another_version_its_own)
 {
     struct net *server = new_net(&KEY);
@@ -234,7 +245,9 @@ TEST(a_listener_drops_malformed_messages_and_tells_another_version_its_own)
         {"\x81\x02\x02", 2},                                 /* a frame too many */
         {"\x81\x03\xff", 1},                                 /* a negative size */
         {"\x81\x03\xcf\x01\x01\x01\x01\x01\x01\x01\x01", 1}, /* a vast one */
+        {"\x81\x03\xce\xff\xff\xff\xff", 1},                 /* 4 GiB, of which two bytes come */
     };
+    limit_growth(GIB);
     for (size_t i = 0; i < COUNT_OF(malformed); i++) {
         char first[32] = {'G', 'R', 'I', 'D', 0, 0, 0, PROTOCOL_VERSION};
         int length = snprintf(first + 8, sizeof first - 8, "%s", malformed[i].envelope);
@@ -243,6 +256,9 @@ TEST(a_listener_drops_malformed_messages_and_tells_another_version_its_own)
             ck_assert(socket_send(dealer, "xy", 2, left));
     }
     ck_assert(socket_send(dealer, "GRID\0\0\0\x63", 8, false));
+    struct net_event event = expect(server, NULL, NET_TURNED_AWAY);
+    ck_assert_msg(strstr(event.address, "127.0.0.1") && strstr(event.text, "version 99 and this"), "%s",
+                  event.text);
     zframe_t *answer = await_frame(dealer, server);
     ck_assert_uint_eq(zframe_size(answer), 8); /* an echo would be longer, and come first */
     ck_assert_int_eq(zframe_data(answer)[7], PROTOCOL_VERSION);

@@ -158,14 +158,14 @@ TEST(chunks_and_the_identity_outlast_the_process)
     store_close(store);
 }
 
-TEST(erasing_takes_an_array_or_a_run_and_gives_the_room_back)
+TEST(erasing_takes_only_that_array_and_gives_the_room_back)
 {
     reopen(MIB);
     ck_assert(put(STATE, 0, 1, 9)->ok && put(LATER_STATE, 0, 1, 9)->ok && put(OTHER_RUN, 0, 1, 9)->ok);
     send_request(MSG_ERASE, &(struct erase){(struct object[]){STATE}, 1}, NULL);
     await(MSG_SHELF, NULL);
     ck_assert(!*held(STATE) && *held(LATER_STATE));
-    send_request(MSG_ERASE, &(struct erase){(struct object[]){{.run = STATE.run}}, 1}, NULL);
+    send_request(MSG_ERASE, &(struct erase){(struct object[]){LATER_STATE}, 1}, NULL);
     await(MSG_SHELF, NULL);
     ck_assert_int_eq(room, MIB - 4 * KIB);
     reopen(MIB);

@@ -21,7 +21,7 @@ struct source {
     void *owner;
 };
 
-struct net_report {
+struct queued_event {
     struct net_event event; /* its two texts are pointed at those below when it is handed out */
     struct address address;
     char cause[CAUSE_BYTES];
@@ -32,12 +32,13 @@ struct net {
     int epoll;
     struct map sources; /* by descriptor */
     VEC(int) due;       /* descriptors, as a source may be closed while it waits here */
-    VEC(struct net_report) reports;
+    VEC(struct queued_event) reports;
     size_t reported; /* how many of them have been handed out */
-    struct net_report current;
+    struct queued_event current;
     struct buf *ticket; /* has a further reference for each frame that has not left */
 
     struct source router, zap;
+    int64_t next_turned_away; /* when the next NET_TURNED_AWAY may be reported */
 
     VEC(struct peer *) peers;
     struct map peers_by_address;
@@ -45,14 +46,14 @@ struct net {
 };
 
 /* The source must have its socket, `serve` and owner, and must not move until it is closed. */
-bool loop_add(struct net *net, struct source *source);
+bool source_add(struct net *net, struct source *source);
 /* Closes the socket, if there is one. */
-void loop_close(struct net *net, struct source *source);
-void loop_make_due(struct net *net, struct source *source);
+void source_close(struct net *net, struct source *source);
+void source_make_due(struct net *net, struct source *source);
 /* Queues an event, and takes over its packet. */
-void loop_report(struct net *net, struct net_event event);
+void net_report(struct net *net, struct net_event event);
 /* Withdraws the queued NET_DOWN and NET_REJECTED of an address. */
-void loop_withdraw(struct net *net, const char *address);
+void net_withdraw(struct net *net, const char *address);
 
 /* Closes idle connections and gives up on dead handshakes. To be called about once a second. */
 void dial_sweep(struct net *net);

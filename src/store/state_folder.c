@@ -1,4 +1,4 @@
-#include "store/folder.h"
+#include "store/state_folder.h"
 
 #include "base/units.h"
 #include "os/clock.h"
@@ -23,18 +23,18 @@
 /* The identity cannot be fetched from a peer as chunks can, so its file has a spare. */
 enum { IDENTITY_COPIES = 2, IDENTITY_BYTES = SEAL_BYTES + sizeof(uint64_t) };
 
-void folder_release(struct folder *folder)
+void state_folder_release(struct state_folder *folder)
 {
     files_close(folder->files);
     files_close(folder->lock);
     free(folder->path);
-    *folder = (struct folder){.lock = -1, .files = -1};
+    *folder = (struct state_folder){.lock = -1, .files = -1};
 }
 
 /* Takes over the path. errno is EWOULDBLOCK if a running node has the folder. */
-static bool lock(struct folder *folder, char *path, int64_t patience_us)
+static bool lock(struct state_folder *folder, char *path, int64_t patience_us)
 {
-    folder_release(folder);
+    state_folder_release(folder);
     folder->path = path;
     char *lock_path = mem_format("%s/lock", path);
     folder->lock = files_make_folder(path) ? open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
@@ -49,7 +49,7 @@ static bool lock(struct folder *folder, char *path, int64_t patience_us)
     return true;
 }
 
-static bool lock_first_free(struct folder *folder)
+static bool lock_first_free(struct state_folder *folder)
 {
     char *base = files_user_folder("XDG_STATE_HOME", ".local/state");
     bool locked;
@@ -61,7 +61,7 @@ static bool lock_first_free(struct folder *folder)
     return locked;
 }
 
-static bool open_files(struct folder *folder)
+static bool open_files(struct state_folder *folder)
 {
     char *path = mem_format("%s/store", folder->path);
     folder->files = files_make_folder(path) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -69,7 +69,7 @@ static bool open_files(struct folder *folder)
     return folder->files >= 0 && !faccessat(folder->files, ".", W_OK, AT_EACCESS);
 }
 
-static bool write_identity(const struct folder *folder)
+static bool write_identity(const struct state_folder *folder)
 {
     uint64_t stored = htole64(folder->identity);
     int fd = openat(folder->files, IDENTITY_DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -83,7 +83,7 @@ static bool write_identity(const struct folder *folder)
 }
 
 /* Counts the copies by their verdict. */
-static void read_identity(struct folder *folder, int fd, int verdicts[])
+static void read_identity(struct state_folder *folder, int fd, int verdicts[])
 {
     for (off_t copy = 0; copy < IDENTITY_COPIES; copy++) {
         struct buf *content;
@@ -97,7 +97,7 @@ static void read_identity(struct folder *folder, int fd, int verdicts[])
     }
 }
 
-static bool cannot_use(const struct folder *folder, struct error *error)
+static bool cannot_use(const struct state_folder *folder, struct error *error)
 {
     if (errno == EWOULDBLOCK)
         return error_set(error, EXIT_BAD_INPUT,
@@ -108,7 +108,7 @@ static bool cannot_use(const struct folder *folder, struct error *error)
                      folder->path, strerror(errno));
 }
 
-static bool identify(struct folder *folder, struct error *error)
+static bool identify(struct state_folder *folder, struct error *error)
 {
     int verdicts[SEAL_UNREAD + 1] = {0};
     int fd = openat(folder->files, IDENTITY, O_RDONLY | O_CLOEXEC);
@@ -134,12 +134,12 @@ static bool identify(struct folder *folder, struct error *error)
     return write_identity(folder) || errno == ENOSPC || errno == EDQUOT || cannot_use(folder, error);
 }
 
-bool folder_claim(struct folder *folder, const char *path, struct error *error)
+bool state_folder_claim(struct state_folder *folder, const char *path, struct error *error)
 {
-    *folder = (struct folder){.lock = -1, .files = -1};
+    *folder = (struct state_folder){.lock = -1, .files = -1};
     bool locked = path ? lock(folder, mem_text(path), LOCK_PATIENCE) : lock_first_free(folder);
     bool ok = locked && open_files(folder) ? identify(folder, error) : cannot_use(folder, error);
     if (!ok)
-        folder_release(folder);
+        state_folder_release(folder);
     return ok;
 }

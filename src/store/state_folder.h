@@ -5,7 +5,7 @@
 
 #define FOLDER_DRAFT_PREFIX "draft-"
 
-struct folder {
+struct state_folder {
     char *path;
     int lock;
     int files; /* the subfolder that holds the sealed files */
@@ -14,5 +14,5 @@ struct folder {
 };
 
 /* The path may be NULL, as for store_open. After a failure there is nothing to release. */
-bool folder_claim(struct folder *folder, const char *path, struct error *error);
-void folder_release(struct folder *folder);
+bool state_folder_claim(struct state_folder *folder, const char *path, struct error *error);
+void state_folder_release(struct state_folder *folder);
