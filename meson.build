@@ -52,7 +52,7 @@ subdir('src/node')
 subdir('tools')
 
 # Declared here so that the programs land at the top of the build folder.
-gridnode = executable('gridnode', gridnode_sources, dependencies: gridnode_deps, install: true)
+gridnode = executable('gridnode', gridnode_sources, dependencies: node_dep, install: true)
 gridctl = executable('gridctl', gridctl_sources, dependencies: [client_dep, compute_dep, sched_dep, sites_dep, topology_dep, zlib], install: true)
 gridtop = executable('gridtop', gridtop_sources, dependencies: [gridtop_dep, ncurses], install: true)
 subdir('packaging')

@@ -36,8 +36,8 @@ struct request {
     struct buf *bulk;
     struct buf **answer_bulk; /* if not NULL, receives a reference or NULL */
     bool says_why_it_waits;   /* tell the user when the answer is slow to come */
-    char (
-        *zone)[CONTACT_ZONE_BYTES]; /* if not NULL and empty, receives the zone of a member that redirects */
+    /* If not NULL and empty, receives the zone of a member that redirects. */
+    char (*zone)[CONTACT_ZONE_BYTES];
 };
 
 /* Returns the answer's body, in the pool. A refusal becomes the error. */

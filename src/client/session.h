@@ -16,6 +16,7 @@ struct session_options {
     /* The flow's task that the job is, or NULL. The session fails once the job is past its time limit. */
     const struct flow_task *task;
     bool restart;
+    bool writes_nothing; /* it will only be followed until it is supplied */
     /* The member at `grid` is this process: wait for it without limit, and pause the job on an interrupt. */
     bool is_own_node;
     uint64_t seat; /* with is_own_node: the identity of its state folder */

@@ -33,18 +33,17 @@ static double core_rate(void)
 
 /* A GPU's stencils run at the speed of its memory, which a copy shows. Returns 0 if the device does not work.
  */
-static double copy_rate(struct opencl *cl)
+static double copy_rate(struct opencl *cl, struct fault *fault)
 {
-    struct fault fault;
     struct opencl_buffer from = {0}, to = {0};
     int64_t bytes = min64(COPY_BYTES, min64(cl->buffer_bytes, cl->memory / 4)), best_us = INT64_MAX;
-    bool ok = opencl_open(cl, &fault) && opencl_reserve(cl, &from, bytes, &fault) &&
-              opencl_reserve(cl, &to, bytes, &fault);
+    bool ok = opencl_open(cl, fault) && opencl_reserve(cl, &from, bytes, fault) &&
+              opencl_reserve(cl, &to, bytes, fault);
     for (int trial = 0; ok && trial < COPY_TRIALS; trial++) {
         int64_t began_us = clock_awake();
-        ok = clEnqueueCopyBuffer(cl->queue, from.memory, to.memory, 0, 0, (size_t)bytes, 0, NULL, NULL) ==
-                 CL_SUCCESS &&
-             clFinish(cl->queue) == CL_SUCCESS;
+        cl_int status =
+            clEnqueueCopyBuffer(cl->queue, from.memory, to.memory, 0, 0, (size_t)bytes, 0, NULL, NULL);
+        ok = opencl_check(cl, status ? status : clFinish(cl->queue), "copy a buffer", fault);
         best_us = min64(best_us, clock_awake() - began_us);
     }
     opencl_release(&from);
@@ -60,10 +59,11 @@ bool engine_list_devices(const struct engine_options *options, struct pool *pool
     size_t total = found.count;
     *devices = pool_alloc(pool, total, sizeof **devices);
     *count = 0;
+    struct fault fault = {0};
     for (size_t n = 0; n < total; n++) {
         struct opencl cl = opencl_describe(found.at[n], options);
         double share = cl.is_cpu && options->cpu_share > 0 ? options->cpu_share : 1;
-        double rate = cl.is_cpu ? core_rate() * (double)cl.threads : copy_rate(&cl);
+        double rate = cl.is_cpu && !cl.lack ? core_rate() * (double)cl.threads : copy_rate(&cl, &fault);
         if (rate > 0)
             (*devices)[(*count)++] = (struct device){
                 (int64_t)n, pool_text(pool, cl.name), !cl.is_cpu, cl.threads, cl.memory, rate * share};
@@ -72,6 +72,6 @@ bool engine_list_devices(const struct engine_options *options, struct pool *pool
     return *count || !total ||
            error_set(
                error, EXIT_JOB_FAILED,
-               "none of the %zu OpenCL devices can be opened; check their drivers, or use --devices none",
-               total);
+               "none of the %zu OpenCL devices can be used (%s); check their drivers, or use --devices none",
+               total, fault.error.text);
 }

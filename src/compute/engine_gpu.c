@@ -48,8 +48,7 @@ static void *make_slab(void *context, int64_t bytes, struct fault *fault)
 {
     struct driver *driver = context;
     struct opencl_buffer slab = {0};
-    if (!opencl_reserve(driver->cl, &slab, bytes, fault))
-        opencl_release(&slab);
+    opencl_reserve(driver->cl, &slab, bytes, fault);
     driver->pace->progress = 1;
     return slab.memory;
 }

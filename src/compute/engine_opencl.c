@@ -8,7 +8,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64, FIRST_POLL_US = 20, LONGEST_POLL_US = 500 };
+enum {
+    MOST_PLATFORMS = 16,
+    MOST_DEVICES = 64,
+    MOST_GROUP_AXES = 16,
+    FIRST_POLL_US = 20,
+    LONGEST_POLL_US = 500
+};
 
 static int64_t lent_threads(const struct engine_options *options)
 {
@@ -67,11 +73,26 @@ static uint64_t number_of(cl_device_id id, cl_device_info property)
     return size == sizeof value.narrow ? value.narrow : value.wide;
 }
 
+/* Compiling for such a device would fail, and the user's kernel would get the blame. */
+static const char *find_lack(cl_device_id id)
+{
+    char language[256] = "";
+    clGetDeviceInfo(id, CL_DEVICE_OPENCL_C_VERSION, sizeof language - 1, language, NULL);
+    if (!number_of(id, CL_DEVICE_AVAILABLE))
+        return "is not available";
+    if (!number_of(id, CL_DEVICE_COMPILER_AVAILABLE))
+        return "has no compiler";
+    if (text_after(language, "OpenCL C 1.0") || text_after(language, "OpenCL C 1.1"))
+        return "lacks OpenCL C 1.2";
+    return number_of(id, CL_DEVICE_ENDIAN_LITTLE) ? NULL : "is big-endian";
+}
+
 struct opencl opencl_describe(cl_device_id id, const struct engine_options *options)
 {
     uint64_t type = number_of(id, CL_DEVICE_TYPE), singles = number_of(id, CL_DEVICE_SINGLE_FP_CONFIG);
     struct opencl cl = {
         .id = id,
+        .lack = find_lack(id),
         .is_cpu = (type & ~(uint64_t)CL_DEVICE_TYPE_DEFAULT) == CL_DEVICE_TYPE_CPU,
         .has_f64 = number_of(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
         .has_denormals = singles & CL_FP_DENORM,
@@ -103,8 +124,14 @@ bool opencl_check(const struct opencl *cl, cl_int status, const char *what, stru
 
 bool opencl_open(struct opencl *cl, struct fault *fault)
 {
+    if (cl->lack)
+        return fault_set(fault, FAULT_UNFIT, "%s %s", cl->name, cl->lack);
+    /* Unless it is named, the loader may choose any of the installed platforms. */
+    cl_platform_id platform = NULL;
+    clGetDeviceInfo(cl->id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
     cl_int status;
-    cl->context = clCreateContext(NULL, 1, &cl->id, NULL, NULL, &status);
+    cl->context = clCreateContext(properties, 1, &cl->id, NULL, NULL, &status);
     if (cl->context)
         cl->queue = clCreateCommandQueue(cl->context, cl->id, 0, &status);
     return opencl_check(cl, status, "be opened", fault);
@@ -149,8 +176,11 @@ bool opencl_reserve(const struct opencl *cl, struct opencl_buffer *buffer, int64
     buffer->memory = clCreateBuffer(cl->context, CL_MEM_READ_WRITE, (size_t)bytes, NULL, &status);
     buffer->bytes = bytes;
     /* Runtimes grant any buffer, and find out at its first use. */
-    return opencl_check(cl, status, "make a buffer", fault) &&
-           opencl_zero(cl, buffer->memory, bytes, fault) && opencl_wait(cl, fault);
+    bool ok = opencl_check(cl, status, "make a buffer", fault) &&
+              opencl_zero(cl, buffer->memory, bytes, fault) && opencl_wait(cl, fault);
+    if (!ok)
+        opencl_release(buffer);
+    return ok;
 }
 
 void opencl_release(struct opencl_buffer *buffer)
@@ -198,6 +228,12 @@ bool opencl_kernel(const struct opencl *cl, cl_program program, const char *name
         return false;
     size_t most = 1;
     clGetKernelWorkGroupInfo(kernel->handle, cl->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
+    /* Each axis has a limit of its own besides. */
+    size_t sides[MOST_GROUP_AXES] = {width, height};
+    clGetDeviceInfo(cl->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sides, sides, NULL);
+    for (int axis = 0; axis < 2; axis++)
+        while (kernel->group[axis] > 1 && kernel->group[axis] > sides[axis])
+            kernel->group[axis] /= 2;
     while (kernel->group[0] * kernel->group[1] > most)
         kernel->group[kernel->group[1] > 1] /= 2;
     return true;
@@ -240,6 +276,9 @@ bool opencl_wait(const struct opencl *cl, struct fault *fault)
             break;
         clock_pause(us);
     }
+    /* Reading the status is no synchronisation point in OpenCL. This call is one, and now returns at once. */
+    if (status == CL_SUCCESS && state == CL_COMPLETE)
+        status = clWaitForEvents(1, &marker);
     clReleaseEvent(marker);
     return opencl_check(cl, status == CL_SUCCESS ? state : status, "finish its work", fault);
 }

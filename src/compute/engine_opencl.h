@@ -12,7 +12,8 @@ struct opencl {
     cl_context context;
     cl_command_queue queue;
     char name[256], version[256];
-    bool is_cpu; /* and nothing else: a simulator that claims every type counts as a GPU */
+    const char *lack; /* why it can run no job, as words that follow its name; else NULL */
+    bool is_cpu;      /* and nothing else: a simulator that claims every type counts as a GPU */
     bool has_f64, has_denormals, rounds_correctly;
     int64_t threads;              /* of a CPU */
     int64_t memory, buffer_bytes; /* the most in all, and in one buffer */
@@ -34,7 +35,8 @@ bool opencl_check(const struct opencl *cl, cl_int status, const char *what, stru
 cl_program opencl_build(const struct opencl *cl, const char *source, const char *flags, struct pool *pool,
                         const char **log, struct fault *fault);
 
-/* A buffer that is made again, without its contents, when it has to grow. It starts zeroed. */
+/* A buffer that is made again, without its contents, when it has to grow. It starts zeroed, and a
+ * failure leaves it so. */
 struct opencl_buffer {
     cl_mem memory;
     int64_t bytes;

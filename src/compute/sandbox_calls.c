@@ -15,7 +15,7 @@ enum { SOCKET_TYPE_MASK = 0xf, FCHMODAT2_NUMBER = 452 }; /* too new for libsecco
 // clang-format off
 static const char *const REFUSED[] = {
     /* The network; io_uring would make calls that this filter never sees. */
-    "connect", "accept", "accept4", "io_uring_setup",
+    "accept", "accept4", "io_uring_setup",
     /* Other processes. A child that left the process group would outlive the worker. */
     "ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd", "pidfd_send_signal", "tkill",
     "setsid", "setpgid",
@@ -55,6 +55,9 @@ static int add_rules(scmp_filter_ctx filter)
     for (size_t i = 0; !failure && i < COUNT_OF(SIGNALLING); i++)
         failure = refuse_if(filter, seccomp_syscall_resolve_name(SIGNALLING[i]),
                             SCMP_A0(SCMP_CMP_NE, (scmp_datum_t)getpid(), 0));
+    /* NVIDIA's driver calls on a daemon that most machines lack, and is known to cope with its absence. */
+    if (!failure)
+        failure = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOENT), SCMP_SYS(connect), 0);
     if (!failure)
         failure = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), FCHMODAT2_NUMBER, 0);
     if (!failure)

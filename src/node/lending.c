@@ -14,7 +14,9 @@ struct compute_options lending_options(const struct settings *settings, const ch
                                     (double)settings->cpu_limit / 100};
 }
 
-static bool pick_numbered(const char *text, size_t count, bool *picked, struct error *error)
+/* The numbers are those that --list-devices shows. They skip a device that does not work. */
+static bool pick_numbered(const char *text, const struct device *devices, size_t count, bool *picked,
+                          struct error *error)
 {
     for (const char *at = text;;) {
         char *end;
@@ -22,14 +24,38 @@ static bool pick_numbered(const char *text, size_t count, bool *picked, struct e
         if (end == at || (*end && *end != ','))
             return error_set(error, EXIT_BAD_INPUT,
                              "--devices takes all, cpu, gpu, none, or numbers such as 0,2; not '%s'", text);
-        if (number < 0 || (size_t)number >= count)
+        size_t place = 0;
+        while (place < count && devices[place].index != number)
+            place++;
+        if (place == count)
             return error_set(error, EXIT_BAD_INPUT,
                              "--devices: there is no device %ld. --list-devices numbers them", number);
-        picked[number] = true;
+        picked[place] = true;
         if (!*end)
             return true;
         at = end + 1;
     }
+}
+
+bool lending_pick(const char *which, struct device *devices, size_t *count, struct error *error)
+{
+    bool all = !strcmp(which, "all"), cpu = !strcmp(which, "cpu"), gpu = !strcmp(which, "gpu"), ok = true;
+    size_t found = *count;
+    bool *picked = mem_zeroed(found, sizeof *picked);
+    if (!all && !cpu && !gpu)
+        ok = pick_numbered(which, devices, found, picked, error);
+    *count = 0;
+    for (size_t i = 0; ok && i < found && *count < GRID_MAX_DEVICES; i++)
+        if (picked[i] || all || (devices[i].is_gpu ? gpu : cpu))
+            devices[(*count)++] = devices[i];
+    free(picked);
+    const char *kind = gpu ? "GPU" : cpu ? "device for its CPU" : "device";
+    return ok &&
+           (*count ||
+            error_set(error, EXIT_BAD_INPUT,
+                      "this machine has no OpenCL %s. Install a driver (pocl-opencl-icd serves any CPU), or "
+                      "give --devices none to only relay and store",
+                      kind));
 }
 
 static void share_memory(const struct settings *settings, struct device *devices, size_t count)
@@ -46,29 +72,12 @@ static void share_memory(const struct settings *settings, struct device *devices
 bool lending_choose(const struct settings *settings, const struct compute_options *options, struct pool *pool,
                     struct device **devices, size_t *count, struct error *error)
 {
-    const char *which = settings->devices;
-    bool cpus = !strcmp(which, "all") || !strcmp(which, "cpu"),
-         gpus = !strcmp(which, "all") || !strcmp(which, "gpu");
-    size_t found = 0;
     *count = 0;
-    if (!strcmp(which, "none"))
+    if (!strcmp(settings->devices, "none"))
         return true;
-    if (!compute_list_devices(options, pool, devices, &found, error))
+    if (!compute_list_devices(options, pool, devices, count, error) ||
+        !lending_pick(settings->devices, *devices, count, error))
         return false;
-    bool *picked = pool_alloc(pool, found, sizeof *picked);
-    if (!cpus && !gpus && !pick_numbered(which, found, picked, error))
-        return false;
-    for (size_t i = 0; i < found && *count < GRID_MAX_DEVICES; i++)
-        if (picked[i] || ((*devices)[i].is_gpu ? gpus : cpus))
-            (*devices)[(*count)++] = (*devices)[i];
-    if (!*count)
-        return error_set(
-            error, EXIT_BAD_INPUT,
-            "this machine has no OpenCL %s. Install a driver (pocl-opencl-icd serves any CPU), or "
-            "give --devices none to only relay and store",
-            !cpus   ? "GPU"
-            : !gpus ? "device for its CPU"
-                    : "device");
     share_memory(settings, *devices, *count);
     return true;
 }

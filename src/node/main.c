@@ -81,7 +81,7 @@ static bool open_member(struct node_process *node, const char *key_file, bool ke
                     key_file, options.tree.self.address, key_file);
     options.command_cores = node->settings.allow_commands ? parts->compute.threads : 0;
     randombytes_buf(&options.seed, sizeof options.seed);
-    options.is_desktop = node->settings.owner.desktop || node->settings.owner.busy_when;
+    options.is_desktop = settings_is_desktop(&node->settings);
     options.price = node->settings.price;
     options.leave_in_us = parts->gone_at == NEVER ? 0 : max64(parts->gone_at - clock_now(), 1);
     parts->member = member_create(&options, clock_now());
@@ -107,7 +107,7 @@ static bool open_node(struct node_process *node, struct error *error)
     const struct settings *settings = &node->settings;
     struct loop_parts *parts = &node->parts;
     const char *key_file;
-    bool key_is_new = false, watches_owner = settings->owner.desktop || settings->owner.busy_when;
+    bool key_is_new = false, watches_owner = settings_is_desktop(settings);
     parts->gone_at = settings->leave_in_us ? clock_now() + settings->leave_in_us : NEVER;
     if (settings->job_path) {
         parts->patron = patron_create(settings, error);
@@ -132,10 +132,8 @@ static void close_node(struct node_process *node)
     patron_free(parts->patron);
     crew_free(parts->crew);
     member_free(parts->member);
-    if (parts->net)
-        net_free(parts->net);
-    if (parts->store)
-        store_close(parts->store);
+    net_free(parts->net);
+    store_close(parts->store);
     owner_watch_stop(parts->owner);
     metrics_close(parts->metrics);
     pool_free(&node->pool);

@@ -49,6 +49,10 @@ const char *presence_judge(const struct login_session *session, enum owner_polic
         return NULL;
     if (policy == OWNER_POLICY_LOCKED)
         return "someone's screen is not locked";
+    /* logind goes by the terminal's last keystroke, and a desktop that was started from there sends it none.
+     */
+    if (!strcmp(session->type, "tty"))
+        return "someone is logged in at a text console, whose idleness cannot be trusted";
     if (!session->idle)
         return "someone's session is in use, or does not report idleness";
     if (session->idle_since_us <= 0 || now_us - session->idle_since_us < idle_us)

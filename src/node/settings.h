@@ -23,3 +23,9 @@ struct settings {
 /* Prints the help, the version or the mistake. Returns false if main should return `*exit_code` now. */
 bool settings_read(struct settings *settings, int argc, char **argv, int *exit_code);
 void settings_free(struct settings *settings);
+
+/* Whether the node steps aside for the machine's owner. */
+static inline bool settings_is_desktop(const struct settings *settings)
+{
+    return settings->owner.desktop || settings->owner.busy_when;
+}

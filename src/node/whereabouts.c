@@ -93,7 +93,7 @@ bool whereabouts_describe(const struct settings *settings, const struct address 
     options->self = (struct node){
         .name = settings->name ? settings->name : pool_text(pool, *host_name ? host_name : "node"),
         .host = host_id(host_name),
-        .transient = settings->owner.desktop || settings->owner.busy_when || settings->leave_in_us,
+        .transient = settings_is_desktop(settings) || settings->leave_in_us,
         .version = GRID_VERSION,
     };
     return find_seeds(settings, signal_fd, pool, options, error) &&

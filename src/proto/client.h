@@ -72,6 +72,7 @@ CODEC_STRUCT(status, STATUS_FIELDS);
     X(20, ID, seat)  /* for `gridnode JOB`: the identity of its state folder */ \
     X(5, TEXT, owner) \
     X(6, INT, priority) \
+    X(7, BOOL, spares_outputs) /* do not take it if that would drop outputs that were never fetched */ \
     X(40, TEXT, zone) /* the submitter's; empty for the root's */ \
     X(41, INT, deadline_ms)
 CODEC_STRUCT(submit, SUBMIT_FIELDS);
@@ -79,7 +80,8 @@ CODEC_STRUCT(submit, SUBMIT_FIELDS);
 #define SUBMITTED_FIELDS(X) \
     X(1, ID, tag) \
     X(2, ONE, record, record) \
-    X(3, TEXT, note) /* for the user: where it resumes, or what makes it a new job */
+    X(3, TEXT, note) /* for the user: where it resumes, or what makes it a new job */ \
+    X(4, BOOL, is_deferred) /* by `spares_outputs`; the record is the job as it was, and stands still a moment */
 CODEC_STRUCT(submitted, SUBMITTED_FIELDS);
 
 /* Answered by `news`. The job is named by its run if that is not 0, else by its id. */

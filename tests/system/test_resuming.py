@@ -119,3 +119,24 @@ def test_no_sample_is_lost_or_left_over_when_outputs_change(grid):
     grid.until_progress()
     step = int(grid["root"].send(signal.SIGINT).exits(130).says(r"paused at step (\d+)")[1])
     assert list(read_monitor(grid.out)["top"]) == list(range(0, step + 1, 4))
+
+
+def test_changing_outputs_first_writes_those_that_were_never_fetched(grid):
+    job = write_job(
+        grid.folder,
+        shape=[8, 8],
+        steps=6,
+        type="f64",
+        fields={"u": {}},
+        monitor={"every": 4, "values": {"top": "max"}},
+        output={"every": 3},
+        source="STAGE(update) { NEXT(u) += 1; } STAGE(monitor) { REDUCE(top, u(0,0)); }",
+    )
+    changes = ["steps=13", "output.probes.p={field: u, points: [[1, 1]], every: 1000}"]
+    grid.found(**GENTLE)
+    grid.submit(job)
+    grid.until_state("done")
+    grid.ctl("submit", job, set=changes).exits(2, "never fetched", "gridctl fetch 1 --now")
+    grid.ctl("submit", job, set=changes, wait=True, output=grid.out).exits(0, "resumes at step 6")
+    assert list(read_monitor(grid.out)["top"]) == [0, 4, 8, 12, 13]
+    assert [np.load(path)[0, 0] for path in sorted(grid.out.glob("u.*.npy"))] == [3, 6, 9, 12]

@@ -25,6 +25,7 @@ static int submit(struct job_file *file, const struct common *common, struct ses
     if (waits ? !session_check_output(file, &options, &error)
               : !file->flow && !screen_kernel(&file->job, common, &error))
         return console_fail(&error);
+    options.writes_nothing = !waits;
     struct session *session = common_open_session(common, &options, &key, &error);
     bool ok = session && session_submit(session, file, &error);
     if (ok) {

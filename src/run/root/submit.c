@@ -95,6 +95,19 @@ static bool same_outputs(const struct spec *a, const struct spec *b)
     return same;
 }
 
+/* Changed outputs begin after the checkpoint, and then clients no longer ask for those before it. */
+static bool would_drop_outputs(const struct job_entry *entry, const struct spec *spec)
+{
+    const struct record *record = &entry->record;
+    const struct spec *old = entry->spec;
+    if (!old || record->checkpoint_step <= 0 || same_outputs(old, spec))
+        return false;
+    bool drops_rows = old->plan->journal_id && old->plan->journal_id != spec->plan->journal_id;
+    return (drops_rows && max64(record->fetched_to, record->rows_from) <= record->checkpoint_step) ||
+           (old->job->views_count &&
+            max64(record->fetched_to, record->outputs_from) <= record->checkpoint_step);
+}
+
 static void renew(struct root *root, struct job_entry *entry, const struct submit *submit, struct spec *spec)
 {
     struct record *record = &entry->record;
@@ -169,15 +182,17 @@ static const char *pause_former_versions(struct root *root, const struct job_ent
 }
 
 static struct job_entry *take_submission(struct root *root, const struct submit *submit, struct spec *spec,
-                                         struct error *error)
+                                         bool *is_deferred, struct error *error)
 {
     struct pool pool = {0};
     uint64_t identity = job_identity(spec->job);
     struct job_entry *entry = submit->restart ? NULL : find_run(root, spec->job, identity);
-    if (entry && is_stepping(root, entry) && entry->record.spec_hash != spec->hash) {
+    bool must_stop = entry && is_stepping(root, entry) && entry->record.spec_hash != spec->hash;
+    *is_deferred = entry && !must_stop && submit->spares_outputs && would_drop_outputs(entry, spec);
+    if (must_stop || *is_deferred) {
         entry->held_until = root->out->now + HOLD_US;
         root_poke(root);
-        return NULL;
+        return must_stop ? NULL : entry;
     }
     /* A job that only carries on keeps its terms: after a power cut, few nodes may be back to make offers. */
     bool needs_terms = !entry || !entry->spec ||
@@ -209,18 +224,19 @@ bool root_submit(struct root *root, const struct submit *submit, struct buf *enc
                  struct submitted *answer, struct error *error)
 {
     struct job_entry *entry = NULL;
+    bool is_deferred = false;
     vec_each (known, &root->jobs->all)
         if ((*known)->record.token == submit->token && (*known)->spec)
             entry = *known;
     if (!entry && root_has_census(root) && !root->tree->leaving) {
         struct spec *spec = spec_decode(encoded, error);
-        entry = spec ? take_submission(root, submit, spec, error) : NULL;
+        entry = spec ? take_submission(root, submit, spec, &is_deferred, error) : NULL;
         spec_unref(spec);
     }
     if (!entry || !is_kept(root, entry))
         return false;
     *answer = (struct submitted){submit->tag, entry->record,
-                                 entry->note ? entry->note : note_on(root, entry, pool)};
+                                 entry->note ? entry->note : note_on(root, entry, pool), is_deferred};
     return true;
 }
 

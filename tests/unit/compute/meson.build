@@ -4,6 +4,8 @@ engine_test = executable('test_engine',
 engine_test_env = {'ENGINE_TEST_CACHE': meson.current_build_dir() / 'kernel-cache'}
 test('engine', engine_test, env: engine_test_env, timeout: 600, priority: 1)
 
+test('devices', executable('test_devices', files('test_devices.c'), dependencies: [unit, compute_dep]))
+
 # puppet.c takes the place of the engine.
 test('worker', executable('test_worker', files('handle.c', 'puppet.c', 'test_sandbox.c', 'test_worker.c'),
   dependencies: [unit, compute_dep]))

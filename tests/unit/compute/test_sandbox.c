@@ -97,7 +97,8 @@ TEST_ROUNDS(no_network_and_no_local_sockets, MODES)
         open_server(AF_INET, type, &port, sizeof port);
         open_server(AF_UNIX, type, &file, sizeof file);
         ck_assert_int_eq(puppet_act(worker, ACT_REACH_PORT, name, ntohs(port.sin_port)), call_refusal(_i));
-        ck_assert_int_eq(puppet_act(worker, ACT_REACH_SOCKET_FILE, file.sun_path, type), call_refusal(_i));
+        ck_assert_int_eq(puppet_act(worker, ACT_REACH_SOCKET_FILE, file.sun_path, type),
+                         _i == CONFINED && type == SOCK_STREAM ? ENOENT : call_refusal(_i));
     }
     worker_stop(worker);
 }

@@ -19,6 +19,8 @@ static const struct {
     {{"user", "x11", "active", .idle = true, .idle_since_us = NOW_US - 11 * MINUTE}, 1},
     {{"user", "wayland", "active", .locked = true}, 2},
     {{"user", "wayland", "online"}, 2},
+    {{"user", "tty", "active", .idle = true, .idle_since_us = NOW_US - HOUR}, 0},
+    {{"user", "tty", "online"}, 2},
     {{"user", "tty", "active", .remote = true}, 3},
     {{"greeter", "wayland", "active"}, 3},
     {{"background", "unspecified", "active"}, 3},

@@ -1,0 +1,58 @@
+/* What the files of a session share. */
+#pragma once
+
+#include "client/courier.h"
+#include "client/narrator.h"
+#include "client/results.h"
+#include "client/session.h"
+#include "client/supply.h"
+#include "client/tracker.h"
+
+/* The patience for requests that the user is no longer waiting for. */
+#define PARTING_US (5 * SECOND)
+
+struct session {
+    const struct session_options *options;
+    struct job_file *file; /* NULL if the job was submitted by someone else */
+    struct tracker tracker;
+    struct pipeline pipeline;
+    struct supply supply;
+    struct narrator narrator;
+    struct results *results;
+    struct courier *courier; /* in place of the results, for a flow */
+    char *output_dir;
+    struct job_status *submitted; /* stands in until there is news */
+    struct pool pool;
+    const char *obstacle; /* what holds up this turn, or NULL */
+    int64_t opened_us;
+    int64_t limit_us; /* on the job's active time; 0 for none */
+    int64_t hole_us;  /* since when something that is due has been missing; 0 if nothing is */
+    bool clears_folder, has_paused;
+};
+
+enum turn { TURN_WAIT, TURN_HURRY, TURN_DONE, TURN_FAILED };
+
+/* session.c */
+
+/* Polls, and follows the job's spec, which another client may have changed. */
+bool session_refresh(struct session *session, enum session_goal goal, struct error *error);
+/* Notes that something which is due cannot be had just now. Gives TURN_WAIT. */
+enum turn session_on_hole(struct session *session);
+/* Whether that has lasted so long that it is taken to be lost. */
+bool session_is_lost(const struct session *session);
+/* Tells the grid that all results are written. Gives TURN_DONE. */
+enum turn session_sign_off(struct session *session);
+/* Words the error for a job that failed or was cancelled. Gives TURN_FAILED. */
+enum turn session_end_badly(const struct record *record, struct error *error);
+/* Pauses the job if this is the node that was given it, and words the error. Gives false. */
+bool session_end_interrupted(struct session *session, struct error *error);
+
+/* session_results.c: a simulation's turn */
+
+/* TURN_DONE once every view and row that the grid has is written. */
+enum turn session_catch_up(struct session *session, struct error *error);
+enum turn session_write_results(struct session *session, enum session_goal goal, struct error *error);
+
+/* session_flow.c */
+
+enum turn session_take_flow_turn(struct session *session, enum session_goal goal, struct error *error);
