@@ -143,12 +143,18 @@ struct job flow_outline(const struct flow *flow)
                         .needs = flow->needs};
 }
 
-int64_t flow_time_limit(const struct flow_task *task, const char *zone)
+int64_t flow_own_time_limit(const struct flow_task *task, const char *zone)
 {
     for (size_t i = 0; i < task->limits_count; i++)
         if (!strcmp(task->limits[i].zone, zone))
             return task->limits[i].time_us;
-    return task->time_us;
+    return 0;
+}
+
+int64_t flow_time_limit(const struct flow_task *task, const char *zone)
+{
+    int64_t own_us = flow_own_time_limit(task, zone);
+    return own_us ? own_us : task->time_us;
 }
 
 char *flow_tidy_path(const char *path, struct pool *pool)

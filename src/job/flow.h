@@ -73,7 +73,9 @@ struct flow *flow_decode(const void *spec, size_t size, struct pool *pool, struc
  * Its job_identity changes with the flow's identity only. */
 struct job flow_outline(const struct flow *flow);
 
-/* 0 if there is none. */
+/* The limit that names this zone; 0 if none does. */
+int64_t flow_own_time_limit(const struct flow_task *task, const char *zone);
+/* That, or else the task's general limit; 0 if there is none. */
 int64_t flow_time_limit(const struct flow_task *task, const char *zone);
 /* The path without "." and ".." parts; NULL if it is absolute, names no file, or leaves its folder. */
 char *flow_tidy_path(const char *path, struct pool *pool);

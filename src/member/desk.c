@@ -127,6 +127,12 @@ static void on_flow_poll(struct request *request, const struct flow_poll *poll)
         ask_later(request);
 }
 
+static void on_pilot_report(struct request *request, const struct pilot_report *report)
+{
+    struct pilot_report learnt = flows_on_clusters(request->root->flows, report, &request->pool);
+    answer(request, MSG_PILOT_REPORT, &learnt, NULL);
+}
+
 static void on_locate(struct request *request, const struct locate *locate)
 {
     struct root *root = request->root;
@@ -233,6 +239,8 @@ static void route_request(struct request *request, const struct packet *packet, 
         on_queue_request(request, body);
     else if (type == MSG_FLOW_POLL)
         on_flow_poll(request, body);
+    else if (type == MSG_PILOT_REPORT)
+        on_pilot_report(request, body);
     else if (type == MSG_LOCATE)
         on_locate(request, body);
     else
@@ -244,7 +252,7 @@ void desk_on_request(struct member *member, const struct packet *packet, uint64_
     int64_t type = packet->header.type;
     if (type != MSG_PUT && type != MSG_GET && type != MSG_STATUS_REQUEST && type != MSG_SUBMIT &&
         type != MSG_POLL && type != MSG_FLOW_POLL && type != MSG_LOCATE && type != MSG_QUEUE_REQUEST &&
-        type != MSG_COMMAND)
+        type != MSG_PILOT_REPORT && type != MSG_COMMAND)
         return;
     struct request request = {member, member->run.root, route};
     void *body = packet_open(packet, &request.pool);

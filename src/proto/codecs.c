@@ -1,4 +1,5 @@
 /* The descriptors of every record that the headers in this folder declare. */
+#include "proto/clusters.h"
 #include "proto/orders.h"
 #include "proto/peer.h"
 #include "proto/tasks.h"
@@ -81,3 +82,7 @@ CODEC_DEFINE(logbook_page, LOGBOOK_PAGE_FIELDS);
 CODEC_DEFINE(flow_poll, FLOW_POLL_FIELDS);
 CODEC_DEFINE(task_end, TASK_END_FIELDS);
 CODEC_DEFINE(flow_news, FLOW_NEWS_FIELDS);
+
+CODEC_DEFINE(cluster_pilot, CLUSTER_PILOT_FIELDS);
+CODEC_DEFINE(cluster, CLUSTER_FIELDS);
+CODEC_DEFINE(pilot_report, PILOT_REPORT_FIELDS);

@@ -2,6 +2,7 @@
  * speak in packets. */
 #pragma once
 
+#include "proto/clusters.h"
 #include "proto/orders.h"
 #include "proto/peer.h"
 #include "proto/tasks.h"
@@ -27,7 +28,8 @@ enum { PROTOCOL_VERSION = 1 };
     X(63, ASSIGNMENT, assignment) X(64, GRANT, grant) X(65, PARCEL, parcel) X(66, REPORT, report) \
     X(67, COPY, copy) X(68, COPIED, tagged) X(69, DISCARD, erase) \
     X(70, TASK_ORDER, task_order) X(71, TASK_STOP, task_mark) X(72, TASK_RUNNING, task_mark) \
-    X(73, TASK_OUTCOME, task_outcome) X(74, FLOW_POLL, flow_poll) X(75, FLOW_NEWS, flow_news)
+    X(73, TASK_OUTCOME, task_outcome) X(74, FLOW_POLL, flow_poll) X(75, FLOW_NEWS, flow_news) \
+    X(76, PILOT_REPORT, pilot_report)
 
 #define MESSAGE_NUMBER(number, name, body) MSG_##name = (number),
 enum message_type { MESSAGES(MESSAGE_NUMBER) };

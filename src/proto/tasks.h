@@ -37,8 +37,7 @@ CODEC_STRUCT(task_order, TASK_ORDER_FIELDS);
     X(5, LIST, outputs, blob) \
     X(6, ONE, log, blob) \
     X(7, INT, run_us) \
-    X(8, INT, staged_bytes)  /* of inputs that came as pieces */ \
-    X(9, INT, staged_us) \
+    X(9, INT, staged_us)     /* spent in getting the inputs; key 8 is retired */ \
     /* The root adds the rest. */ \
     X(10, ID, name_hash) \
     X(11, TEXT, node) \

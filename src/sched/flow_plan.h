@@ -6,6 +6,8 @@
 #include "base/units.h"
 
 enum { DAG_NO_TASK = -1 };
+/* A gigabit a second, for a site whose bandwidth nobody has given or measured. */
+#define DAG_USUAL_BYTES_PER_SECOND 125e6
 
 /* Cores that other work holds, such as a task that is running already. */
 struct dag_hold {

@@ -8,12 +8,15 @@
 /* With fewer, a core spends more time on its halo than on its cells. */
 enum { CELLS_PER_CORE = 1 << 18 };
 
-static int64_t simulation_cores(const struct job *job)
+static struct appetite simulation_appetite(const struct job *job)
 {
     double cells = 1;
     for (size_t axis = 0; axis < COUNT_OF(job->shape); axis++)
         cells *= (double)max64(job->shape[axis], 1);
-    return (int64_t)ceil(cells / CELLS_PER_CORE);
+    struct appetite appetite = {job->needs.cores ? job->needs.cores : (int64_t)ceil(cells / CELLS_PER_CORE)};
+    for (const struct job_field *field = job->fields; field < job->fields + job->fields_count; field++)
+        appetite.bytes += cells * (double)(field->components * type_bytes(field->type));
+    return appetite;
 }
 
 /* Its widest stage: the most cores that the tasks at one depth need together. */
@@ -35,6 +38,8 @@ static struct appetite flow_appetite(const struct flow *flow, const struct flow_
         if (flow_task_is_command(task))
             appetite.task_cores = max64(appetite.task_cores, task->cores);
     }
+    for (size_t i = 0; i < flow->files_count; i++)
+        appetite.bytes += (double)flow->files[i].blob.size;
     if (flow->needs.cores)
         appetite.cores = min64(appetite.cores, flow->needs.cores);
     return appetite;
@@ -54,7 +59,7 @@ bool demand_appetite(const void *spec, size_t size, struct appetite *appetite, s
         const struct job *job = job_decode(spec, size, &pool, error);
         ok = job;
         if (ok)
-            *appetite = (struct appetite){job->needs.cores ? job->needs.cores : simulation_cores(job)};
+            *appetite = simulation_appetite(job);
     }
     pool_free(&pool);
     return ok;
@@ -85,6 +90,7 @@ struct demand demand_of(const struct status *status, const struct map *appetites
         int64_t tasks_left = max64(job->record.steps - job->record.step, 1);
         demand.cores += appetite->task_cores ? min64(appetite->cores, tasks_left * appetite->task_cores)
                                              : appetite->cores;
+        demand.bytes += appetite->bytes;
         demand.least_cores = max64(demand.least_cores, appetite->task_cores);
         demand.nodes =
             max64(demand.nodes, job->record.min_nodes - (int64_t)(status->nodes_count - pilots->count));

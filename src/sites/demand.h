@@ -10,6 +10,7 @@
 struct appetite {
     int64_t cores;
     int64_t task_cores; /* of a flow's largest command; 0 for a simulation */
+    double bytes;       /* that must reach whoever does all of the work */
 };
 
 struct demand {
@@ -17,6 +18,7 @@ struct demand {
     int64_t nodes;       /* that a job's --min-nodes still waits for */
     int64_t least_cores; /* of a pilot that every task fits in */
     int64_t lasts_us;    /* as forecast; NEVER if a job has no forecast */
+    double bytes;
 };
 
 bool demand_appetite(const void *spec, size_t size, struct appetite *appetite, struct error *error);

@@ -14,17 +14,13 @@ static void count_in(struct demand *left, int64_t cores)
     left->nodes--;
 }
 
-static int64_t life_us(const struct site *site)
-{
-    return site->slurm->time_us - site->slurm->margin_us;
-}
-
 /* Its successor should be in the queue by now. Never in the first half of its life, or each successor would
  * need one of its own at once. */
 static bool is_expiring(const struct fleet_site *s, const struct pilot *pilot, const struct demand *demand,
                         int64_t lead_us)
 {
-    int64_t left_us = pilot->ends_in_us - s->site->slurm->margin_us, half_us = life_us(s->site) / 2;
+    int64_t left_us = pilot->ends_in_us - s->site->slurm->margin_us,
+            half_us = site_pilot_life_us(s->site) / 2;
     return left_us <= min64(min64(s->wait_us, half_us) + lead_us, half_us) && left_us < demand->lasts_us;
 }
 
@@ -54,11 +50,12 @@ static int64_t expected_wait_us(const struct fleet_site *s)
     return soonest_us == NEVER ? s->wait_us : soonest_us;
 }
 
-/* When the work would end if it were done there: the cost model's wait plus run time. Without a forecast, the
- * work is taken to be as long as a pilot lives. */
-static double finish_us(const struct fleet_site *s, int64_t work_us)
+/* When the work would end if it were done there: the queue's wait, the transfer and the run time. Without a
+ * forecast, the work is taken to be as long as a pilot lives. */
+static double finish_us(const struct fleet_site *s, int64_t work_us, double bytes)
 {
-    return (double)expected_wait_us(s) + (double)work_us / s->cost->speed;
+    return (double)expected_wait_us(s) + bytes * SECOND / s->cost->bytes_per_second +
+           (double)work_us / s->cost->speed;
 }
 
 static bool has_successor(struct pilots pilots, int64_t id)
@@ -125,7 +122,7 @@ void fleet_decide(struct fleet_site *sites, size_t count, struct demand demand, 
     for (size_t i = 0; i < count; i++) {
         sites[i].to_submit = (struct pilots){pool_alloc(pool, MOST_SUBMISSIONS, sizeof(struct pilot))};
         sites[i].to_withdraw = (struct pilots){pool_alloc(pool, sites[i].pilots.count, sizeof(struct pilot))};
-        work_us = min64(max64(work_us, life_us(sites[i].site)), demand.lasts_us);
+        work_us = min64(max64(work_us, site_pilot_life_us(sites[i].site)), demand.lasts_us);
         keep_running(&sites[i], false, &demand, lead_us);
     }
     for (size_t i = 0; i < count; i++)
@@ -134,8 +131,8 @@ void fleet_decide(struct fleet_site *sites, size_t count, struct demand demand, 
     for (size_t round = 0; round < count; round++) {
         size_t best = count;
         for (size_t i = 0; i < count; i++)
-            if (!is_served[i] &&
-                (best == count || finish_us(&sites[i], work_us) < finish_us(&sites[best], work_us)))
+            if (!is_served[i] && (best == count || finish_us(&sites[i], work_us, demand.bytes) <
+                                                       finish_us(&sites[best], work_us, demand.bytes)))
                 best = i;
         is_served[best] = true;
         serve_from(&sites[best], running_suffice, &demand, lead_us);

@@ -7,10 +7,8 @@ static const int64_t *site_run_times(const struct flow_task *task, int64_t gener
     int64_t *times_us = pool_alloc(pool, sites->count, sizeof *times_us);
     for (size_t site = 0; site < sites->count; site++) {
         double scaled_us = (double)general_us / sites->costs[site].speed;
-        times_us[site] = scaled_us < (double)(NEVER / 2) ? (int64_t)scaled_us : NEVER;
-        for (size_t i = 0; i < task->limits_count; i++)
-            if (strcmp(task->limits[i].zone, sites->at[site].name) == 0)
-                times_us[site] = task->limits[i].time_us;
+        int64_t own_us = flow_own_time_limit(task, sites->at[site].name);
+        times_us[site] = own_us ? own_us : scaled_us < (double)(NEVER / 2) ? (int64_t)scaled_us : NEVER;
     }
     return times_us;
 }
@@ -18,10 +16,7 @@ static const int64_t *site_run_times(const struct flow_task *task, int64_t gener
 static struct dag_task convert_task(const struct flow_task *task, const struct sites *sites,
                                     struct pool *pool)
 {
-    int64_t run_us = task->time_us;
-    for (size_t i = 0; !task->time_us && i < task->limits_count; i++)
-        run_us = max64(run_us, task->limits[i].time_us);
-    run_us = run_us ? run_us : FLOW_DAG_GUESS_US;
+    int64_t run_us = task->time_us ? task->time_us : FLOW_DAG_GUESS_US;
     size_t *inputs = pool_alloc(pool, task->inputs_count, sizeof *inputs);
     for (size_t i = 0; i < task->inputs_count; i++)
         inputs[i] = (size_t)task->inputs[i];

@@ -3,7 +3,6 @@
 #include "job/reader.h"
 #include "job/text.h"
 
-#define DEFAULT_BYTES_PER_SECOND 125e6
 #define DEFAULT_PILOT_TIME_US HOUR
 #define DEFAULT_MARGIN_US (2 * MINUTE)
 #define LONGEST_US (365 * DAY)
@@ -118,7 +117,7 @@ static bool read_site_name(struct reader *reader, const struct entry *map, struc
 static bool read_site(struct reader *reader, const struct entry *map, struct sites *sites)
 {
     struct dag_site *cost = &sites->costs[sites->count];
-    *cost = (struct dag_site){.speed = 1, .bytes_per_second = DEFAULT_BYTES_PER_SECOND};
+    *cost = (struct dag_site){.speed = 1, .bytes_per_second = DAG_USUAL_BYTES_PER_SECOND};
     if (!read_keys(reader, map,
                    WORDS("name", "cores", "speed", "queue_wait", "bandwidth", "shared_link", "slurm")) ||
         !read_site_name(reader, map, sites) || !read_required(reader, map, "cores", "16") ||

@@ -34,5 +34,11 @@ struct sites {
     struct dag_site *costs; /* in the same order */
 };
 
+/* From a pilot's start until it has left. */
+static inline int64_t site_pilot_life_us(const struct site *site)
+{
+    return site->slurm->time_us - site->slurm->margin_us;
+}
+
 /* The result lives in the pool. */
 bool sites_read(const char *path, struct pool *pool, struct sites *sites, struct error *error);

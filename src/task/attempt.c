@@ -70,7 +70,6 @@ static bool stage(struct workplace *workplace, struct attempt_site *site, struct
         enum fetch_result result = blob_get(&workplace->pipeline, site->order->mark.run, work, file, &error);
         int64_t spent_us = clock_now() - began_us;
         if (result == FETCH_DONE) {
-            site->outcome->staged_bytes += blob_is_inline(&file->blob) ? 0 : file->blob.size;
             site->outcome->staged_us += spent_us;
             return true;
         }

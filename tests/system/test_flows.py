@@ -195,6 +195,42 @@ def test_a_node_is_never_given_more_than_its_cores(grid, study, policy):
     study.run(threads=3).exits(0, "15 tasks ran")
 
 
+def test_tasks_go_to_the_zone_that_has_proved_faster(grid, study):
+    # The probes wait for each other, so each zone runs one.
+    probe = f"until test $(grep -c probe {study.trace}) = 2; do sleep 0.01; done; sleep $SLOWNESS; touch $i"
+    study.write(
+        study.task("probe", probe, sweep={"i": [1, 2]}, outputs=["$i"]),
+        study.task("next", inputs=["1", "2"], time="1m"),
+    )
+    root = grid.found(study.path, min_nodes=2, zone="slow", env={"SLOWNESS": "3"}, **COMMANDS)
+    grid.join("n1", zone="fast", env={"SLOWNESS": "0.2"}, **COMMANDS)
+    root.exits(0)
+    assert study.report("next")["node"] == "n1"
+
+
+@pytest.mark.sanitize
+def test_an_idle_zone_is_passed_over_only_while_another_would_end_sooner(grid, study):
+    study.write(
+        study.task("far", sweep={"i": {"to": 3}}, time={"lab": "9h", "centre": "1m"}),
+        study.task("near", time={"lab": "1m", "centre": "9h"}),
+    )
+    root = grid.found(study.path, min_nodes=2, zone="lab", **COMMANDS)
+    grid.join("n1", zone="centre", **COMMANDS)
+    root.exits(0)
+    assert [task["node"] for task in grid.summary()["tasks"]] == ["n1", "n1", "n1", "root"]
+
+
+def test_a_long_chain_starts_first_however_many_tasks_are_listed_before_it(grid, study):
+    study.write(
+        study.task("filler", sweep={"i": {"to": 5000}}, time="1m"),
+        study.task("head", f"{study.hold}; touch a", outputs=["a"], time="1m"),
+        study.task("tail", inputs=["a"], time="1h"),
+    )
+    study.run()
+    study.until_started("head")
+    assert study.attempts() == ["head"]
+
+
 @pytest.mark.sanitize
 def test_a_lost_node_costs_only_the_task_that_it_ran(grid, study):
     study.write(

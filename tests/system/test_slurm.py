@@ -105,6 +105,30 @@ def test_a_flow_spreads_over_both_clusters(grid, campus):
 
 
 @pytest.mark.sanitize
+def test_a_flow_is_planned_with_the_wait_in_a_clusters_queue(grid, campus):
+    grid.grow("lab", prefix=campus.quiet.prefix, devices="none", allow_commands=True, zone="lab")
+    keys = {"conf": str(campus.busy.conf), "allow_commands": True}
+    sites = write_sites(grid, {"name": "busy", "cores": 1, "queue_wait": "2h", "slurm": keys})
+    pilot = grid.ctl("pilot", sites, every="0.5s", idle="0.5s")
+    pilot.says("busy: a queue wait of 2h")
+    tasks = [
+        {"name": "short", "run": "true", "time": {"lab": "30m", "busy": "1m"}},
+        {"name": "long", "run": "true", "time": {"lab": "2d", "busy": "1m"}},
+    ]
+    client = grid.ctl("submit", write_job(grid.folder, tasks=tasks), wait=True, output=grid.out)
+    status = grid.until(lambda status: status.job.get("eta") and campus.busy.pilots(), "there is a forecast")
+    assert (status.job["step"], status.job["eta"]["seconds"] > 1800) == (1, True)
+    grid.until(lambda status: "'long' waits for a pilot" in (status.job["reason"] or ""), "it says what it waits for")
+    campus.busy.do("scancel", *reversed(campus.rivals))
+    client.exits(0)
+    assert [task["node"].split("-")[0] for task in grid.summary()["tasks"]] == ["lab", "busy"]
+    pilot.says("withdrawn")
+    pilot.kill()
+    # The grid keeps the wait that it has seen, for a second start to use.
+    grid.ctl("pilot", sites, every="0.5s").says(r"busy: a queue wait of (?!2h)")
+
+
+@pytest.mark.sanitize
 def test_text_stays_text_and_a_second_start_adopts_the_pilots(grid, campus, parity):
     campus.busy.do("scancel", *reversed(campus.rivals))
     keys = {"time": "10m", "node_options": ["--cpu-limit", "5"], "sbatch_options": [f"--comment={AWKWARD}"]}

@@ -12,6 +12,8 @@
 
 /* From a pilot's start until it can compute, with a kernel to compile. */
 #define WARM_UP_US (15 * SECOND)
+/* A root that misses our last report stops counting on the clusters by itself, a little later. */
+#define LAST_REPORT_PATIENCE_US (2 * SECOND)
 enum { MOST_JOINS = 3 };
 
 struct harbour {
@@ -58,7 +60,6 @@ static bool open_site(struct harbour *h, struct pilot_site *site, const char *ke
         error->code = EXIT_BAD_INPUT;
         return error_prefix(error, "%s", slurm->site->name);
     }
-    console_say("%s: pilots are jobs named %s", slurm->site->name, slurm->job_name);
     return true;
 }
 
@@ -70,10 +71,24 @@ static bool read_sites(struct harbour *h, const char *path, struct error *error)
     for (size_t i = 0; i < sites.count; i++)
         if (sites.at[i].slurm)
             vec_push(&h->sites,
-                     (struct pilot_site){{&sites.at[i]}, &sites.costs[i], h->common.json, h->idle_us});
+                     (struct pilot_site){{&sites.at[i]}, sites.costs[i], h->common.json, h->idle_us});
     return h->sites.count ||
            error_set(error, EXIT_BAD_INPUT,
                      "%s: no site has a 'slurm' key; add one, as in slurm: {partition: main}", path);
+}
+
+/* Tells the root what the queues are doing, and takes over the costs that it has learnt. */
+static bool compare_notes(struct harbour *h, struct pool *pool, struct error *error)
+{
+    struct pilot_report report = {.round_us = h->every_us};
+    report.clusters = pool_alloc(pool, h->sites.count, sizeof *report.clusters);
+    vec_each (site, &h->sites)
+        report.clusters[report.clusters_count++] = pilot_site_report(site, pool);
+    const struct pilot_report *answer =
+        contact_ask(h->contact, (struct request){MSG_PILOT_REPORT, &report, MSG_PILOT_REPORT}, pool, error);
+    for (size_t i = 0; answer && i < answer->clusters_count && i < h->sites.count; i++)
+        pilot_site_learn(&h->sites.at[i], &answer->clusters[i]);
+    return answer;
 }
 
 static bool open_harbour(struct harbour *h, const char *path, struct error *error)
@@ -95,6 +110,12 @@ static bool open_harbour(struct harbour *h, const char *path, struct error *erro
     vec_each (site, &h->sites)
         if (!open_site(h, site, key_file, program, error))
             return false;
+    if (!compare_notes(h, &h->pool, error))
+        return false;
+    vec_each (site, &h->sites)
+        console_say("%s: a queue wait of %s and a speed of %.3g are expected; pilots are jobs named %s",
+                    site->slurm.site->name, units_duration(site->cost.queue_wait_us).text, site->cost.speed,
+                    site->slurm.job_name);
     return true;
 }
 
@@ -148,7 +169,7 @@ static bool run_round(struct harbour *h, struct pool *pool, struct error *error)
     fleet_decide(views, h->sites.count, demand, h->every_us + WARM_UP_US, pool);
     for (size_t i = 0; i < h->sites.count; i++)
         pilot_site_act(&h->sites.at[i], &views[i], lasting_members(status, pool));
-    return true;
+    return compare_notes(h, pool, error);
 }
 
 /* Ends only on a signal or when the grid is lost. */
@@ -162,6 +183,9 @@ static void keep_pilots(struct harbour *h, struct error *error)
     bool is_tidy = true;
     vec_each (site, &h->sites)
         is_tidy &= pilot_site_withdraw_all(site);
+    struct error ignored;
+    contact_set_patience(h->contact, LAST_REPORT_PATIENCE_US);
+    compare_notes(h, &h->pool, &ignored);
     if (!is_tidy && error->code == EXIT_INTERRUPTED)
         error_format(error, EXIT_JOB_FAILED, "some pilots may be left in their queues");
 }

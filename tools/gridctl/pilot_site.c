@@ -35,12 +35,16 @@ static void back_off(struct pilot_site *site, const char *cause)
                 cause);
 }
 
-static struct sighting *sighting_of(struct pilot_site *site, int64_t id)
+static struct sighting *note(struct pilot_site *site, struct pilot pilot)
 {
-    vec_each (seen, &site->sightings)
-        if (seen->id == id)
+    pilot.reason = NULL;
+    vec_each (seen, &site->sightings) {
+        if (seen->pilot.id == pilot.id) {
+            seen->pilot = pilot;
             return seen;
-    vec_push(&site->sightings, (struct sighting){id});
+        }
+    }
+    vec_push(&site->sightings, (struct sighting){pilot});
     return vec_last(&site->sightings);
 }
 
@@ -66,14 +70,13 @@ static const char *log_of(const struct pilot_site *site, int64_t id, struct pool
     return pool_format(pool, "see %s/pilot-%" PRId64 ".log there", slurm_folder(site->slurm.site), id);
 }
 
-static void watch_running(struct pilot_site *site, const struct pilot *pilot, const struct status *status,
+static void watch_running(struct pilot_site *site, struct sighting *seen, const struct status *status,
                           struct pool *pool)
 {
-    struct sighting *seen = sighting_of(site, pilot->id);
+    const struct pilot *pilot = &seen->pilot;
     int64_t now = clock_now();
     if (!seen->started_at) {
         seen->started_at = seen->worked_at = now;
-        costs_observe_wait(&site->learnt, 0, pilot->waited_us);
         tell(site, pilot->id, "started",
              pool_format(pool, "after %s in the queue", units_duration(pilot->waited_us).text));
     }
@@ -102,19 +105,20 @@ static void forget_ended(struct pilot_site *site, struct pilots listed, struct p
         struct sighting seen = site->sightings.at[i];
         bool is_listed = false;
         for (size_t n = 0; n < listed.count; n++)
-            is_listed |= listed.at[n].id == seen.id;
+            is_listed |= listed.at[n].id == seen.pilot.id;
         if (is_listed)
             continue;
         vec_remove(&site->sightings, i);
-        tell(site, seen.id, "ended", "");
+        tell(site, seen.pilot.id, "ended", "");
         if (!seen.has_joined && !seen.is_withdrawn)
-            failure = pool_format(pool, "a pilot ended without joining; %s", log_of(site, seen.id, pool));
+            failure =
+                pool_format(pool, "a pilot ended without joining; %s", log_of(site, seen.pilot.id, pool));
     }
     if (failure)
         back_off(site, failure);
 }
 
-/* Slurm's estimate if it gives one; else the waits seen so far; else the sites file's. */
+/* Slurm's estimate if it gives one, and else the queue's usual wait. */
 static int64_t expected_wait_us(struct pilot_site *site)
 {
     struct error error;
@@ -129,13 +133,13 @@ static int64_t expected_wait_us(struct pilot_site *site)
         }
         site->quoted_at = now;
     }
-    return site->quoted_wait_us >= 0 ? site->quoted_wait_us : costs_site(&site->learnt, 0, 0).queue_wait_us;
+    return site->quoted_wait_us >= 0 ? site->quoted_wait_us : site->cost.queue_wait_us;
 }
 
 struct fleet_site pilot_site_survey(struct pilot_site *site, const struct status *status, bool is_needed,
                                     struct pool *pool)
 {
-    struct fleet_site view = {site->slurm.site, site->cost, .wait_us = NEVER};
+    struct fleet_site view = {site->slurm.site, &site->cost, .wait_us = NEVER};
     if (site->has_listed && !site->sightings.count && (!is_needed || clock_now() < site->retry_at))
         return view;
     struct pilots listed;
@@ -145,17 +149,15 @@ struct fleet_site pilot_site_survey(struct pilot_site *site, const struct status
             back_off(site, error.text);
         return view;
     }
-    if (!site->has_listed)
-        costs_observe_wait(&site->learnt, 0, site->cost->queue_wait_us);
     site->has_listed = true;
     forget_ended(site, listed, pool);
     bool *is_idle = pool_alloc(pool, listed.count, sizeof *is_idle);
     view.is_idle = is_idle;
     view.pilots.at = pool_alloc(pool, listed.count, sizeof *listed.at);
     for (const struct pilot *pilot = listed.at; pilot < listed.at + listed.count; pilot++) {
+        struct sighting *seen = note(site, *pilot);
         if (pilot->is_running)
-            watch_running(site, pilot, status, pool);
-        struct sighting *seen = sighting_of(site, pilot->id);
+            watch_running(site, seen, status, pool);
         if (!pilot->is_running && !seen->was_reported && strstr(pilot->reason, "Limit")) {
             seen->was_reported = true;
             tell(site, pilot->id, "held", pool_format(pool, "for Slurm's reason %s", pilot->reason));
@@ -177,7 +179,7 @@ static bool withdraw(struct pilot_site *site, struct pilots pilots, const char *
         return false;
     }
     for (size_t i = 0; i < pilots.count; i++) {
-        sighting_of(site, pilots.at[i].id)->is_withdrawn = true;
+        note(site, pilots.at[i])->is_withdrawn = true;
         tell(site, pilots.at[i].id, "withdrawn", why);
     }
     return true;
@@ -195,7 +197,7 @@ void pilot_site_act(struct pilot_site *site, const struct fleet_site *decision, 
             back_off(site, error.text);
             break;
         }
-        sighting_of(site, pilot.id);
+        note(site, pilot);
         const char *when = pilot.after
                                ? pool_format(&pool, "to follow pilot %" PRId64, pilot.after)
                                : pool_format(&pool, "expected in %s", units_duration(decision->wait_us).text);
@@ -206,11 +208,56 @@ void pilot_site_act(struct pilot_site *site, const struct fleet_site *decision, 
     pool_free(&pool);
 }
 
+static struct cluster_pilot report_pilot(const struct sighting *seen, const char *prefix, struct pool *pool)
+{
+    const struct pilot *pilot = &seen->pilot;
+    return (struct cluster_pilot){
+        .node = pool_format(pool, "%s%" PRId64, prefix, pilot->id),
+        .cores = pilot->cores,
+        .is_running = pilot->is_running,
+        .waited_us = pilot->waited_us,
+        .has_start = pilot->is_running || pilot->starts_in_us > 0,
+        .starts_in_us = pilot->is_running ? seen->started_at - clock_now() : pilot->starts_in_us,
+    };
+}
+
+/* A successor that waits for another pilot's end brings no more cores, and so is left out. */
+struct cluster pilot_site_report(const struct pilot_site *site, struct pool *pool)
+{
+    const struct site *about = site->slurm.site;
+    const char *prefix = slurm_node_prefix(about, pool);
+    struct cluster cluster = {
+        .zone = about->name,
+        .speed = site->cost.speed,
+        .bytes_per_second = site->cost.bytes_per_second,
+        .queue_wait_us = site->cost.queue_wait_us,
+        .runs_commands = about->slurm->allow_commands,
+        .life_us = site_pilot_life_us(about),
+        .spare_cores = clock_now() < site->retry_at ? 0 : site->cost.cores,
+        .pilots = pool_alloc(pool, site->sightings.count, sizeof *cluster.pilots),
+    };
+    vec_each (seen, &site->sightings) {
+        if (seen->is_withdrawn || seen->pilot.after)
+            continue;
+        cluster.pilots[cluster.pilots_count++] = report_pilot(seen, prefix, pool);
+        cluster.spare_cores = max64(cluster.spare_cores - seen->pilot.cores, 0);
+    }
+    return cluster;
+}
+
+void pilot_site_learn(struct pilot_site *site, const struct cluster *answer)
+{
+    site->cost.speed = answer->speed;
+    site->cost.bytes_per_second = answer->bytes_per_second;
+    site->cost.queue_wait_us = answer->queue_wait_us;
+}
+
 bool pilot_site_withdraw_all(struct pilot_site *site)
 {
     struct pool pool = {0};
     struct pilots pilots;
     struct error error;
+    site->retry_at = NEVER;
     bool ok = slurm_list(&site->slurm, &pool, &pilots, &error);
     if (!ok)
         console_say("%s: %s", site->slurm.site->name, error.text);
@@ -225,5 +272,4 @@ bool pilot_site_withdraw_all(struct pilot_site *site)
 void pilot_site_free(struct pilot_site *site)
 {
     vec_free(&site->sightings);
-    costs_free(&site->learnt);
 }

@@ -1,24 +1,23 @@
-/* What `gridctl pilot` keeps for one cluster between its rounds: the pilots that it has seen, what it has
- * learnt of the queue, and when to try again after a failure. It tells the user of each change. */
+/* What `gridctl pilot` keeps for one cluster between its rounds: the pilots that it has seen, the costs that
+ * the grid has learnt, and when to try again after a failure. It tells the user of each change. */
 #pragma once
 
-#include "sched/flow_costs.h"
+#include "proto/clusters.h"
 #include "sites/fleet.h"
 
 struct sighting {
-    int64_t id;
+    struct pilot pilot;            /* as it was last listed or submitted, without its reason */
     int64_t started_at, worked_at; /* 0 until it is seen to run */
     bool has_joined, is_withdrawn, was_reported;
 };
 
 struct pilot_site {
     struct slurm slurm;
-    const struct dag_site *cost;
+    struct dag_site cost; /* from the sites file, until the grid has said what it has learnt */
     bool json;
     int64_t idle_us; /* after which a pilot without work may be withdrawn */
 
     VEC(struct sighting) sightings;
-    struct costs learnt;
     int64_t quoted_wait_us, quoted_at; /* from sbatch --test-only */
     int64_t failures, retry_at;
     bool has_listed;
@@ -30,5 +29,9 @@ void pilot_site_mark_nodes(const struct pilot_site *site, const struct status *s
 struct fleet_site pilot_site_survey(struct pilot_site *site, const struct status *status, bool is_needed,
                                     struct pool *pool);
 void pilot_site_act(struct pilot_site *site, const struct fleet_site *decision, struct words joins);
+/* For the root, as of the latest survey and what was done since. It lives in the pool. */
+struct cluster pilot_site_report(const struct pilot_site *site, struct pool *pool);
+void pilot_site_learn(struct pilot_site *site, const struct cluster *answer);
+/* Also closes the site for good. */
 bool pilot_site_withdraw_all(struct pilot_site *site);
 void pilot_site_free(struct pilot_site *site);

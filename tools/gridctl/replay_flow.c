@@ -73,7 +73,7 @@ static bool replay_flow_file(const struct replay_options *options, const struct 
     if (ok) {
         size_t guessed = 0;
         for (size_t i = 0; i < file->flow->tasks_count; i++)
-            guessed += !file->flow->tasks[i].time_us && !file->flow->tasks[i].limits_count;
+            guessed += !file->flow->tasks[i].time_us;
         if (guessed)
             console_say("Tasks without a 'time' count as %s each; there are %zu.",
                         units_duration(FLOW_DAG_GUESS_US).text, guessed);

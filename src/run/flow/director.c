@@ -6,10 +6,11 @@ enum { MOST_STRANDINGS = 5, LOST_TIMEOUTS = 2, MOST_LOOSE_PAGES = 16, REVIEW_US_
 /* Only a review finds that a stored file has gone bad. */
 #define IDLE_REVIEW_GAP_US (5 * SECOND)
 
-struct director *director_create(struct root *root, struct job_entry *entry, attempt_list *attempts)
+struct director *director_create(struct root *root, struct job_entry *entry, attempt_list *attempts,
+                                 struct clusters *clusters)
 {
     struct director *director = mem_zeroed(1, sizeof *director);
-    *director = (struct director){root, entry, attempts, {root, entry->record.run}};
+    *director = (struct director){root, entry, attempts, clusters, {root, entry->record.run}};
     return director;
 }
 
@@ -77,7 +78,9 @@ void director_on_outcome(struct director *director, const struct attempt *attemp
         /* Starting a command and storing its files keep its cores from other tasks too. */
         if (attempt->mark.cores)
             outcome->run_us = max64(outcome->run_us, out->now - attempt->began_at - outcome->staged_us);
-        estimates_observe(&director->dispatcher.estimates, task, node->zone, outcome);
+        estimates_observe(&director->dispatcher.estimates, task, node->zone, outcome->run_us);
+        zone_costs_observe_transfer(&director->clusters->costs, hash_text(node->zone),
+                                    attempt->imported_bytes, outcome->staged_us);
     }
     if (ends_task(director, task, outcome)) {
         outcome->name_hash = hash_text(board->flow->tasks[task].name);
@@ -94,7 +97,7 @@ static void review(struct director *director)
     if (!director_is_current(director)) {
         drop_board(director);
         director->board = taskboard_create(director->entry, &director->logbook, director->attempts);
-        dispatcher_init(&director->dispatcher, director->board, director->attempts);
+        dispatcher_init(&director->dispatcher, director->board, director->attempts, director->clusters);
         director->intent = director->entry->record.intent;
         director->reviewed_at = 0;
         director->has_tidied = false;
@@ -196,9 +199,14 @@ static void report_state(struct director *director)
     struct pool pool = {0};
     entry->unpublished |= entry->record.step != counts[TASK_DONE];
     entry->record.step = counts[TASK_DONE];
+    int64_t kept = dispatcher_kept_task(&director->dispatcher);
     if (counts[TASK_RUNNING]) {
         entry->record.min_nodes = 0;
         jobs_set_state(jobs, entry, JOB_RUNNING, "");
+    } else if (counts[TASK_READY] && kept >= 0) {
+        jobs_set_state(jobs, entry, JOB_WAITING,
+                       pool_format(&pool, "task '%s' waits for a pilot, which should end it soonest",
+                                   director->board->flow->tasks[kept].name));
     } else if (counts[TASK_READY] && director->dispatcher.too_wide >= 0) {
         jobs_set_state(jobs, entry, JOB_WAITING, describe_too_wide(director, &pool));
     } else if (counts[TASK_READY]) {

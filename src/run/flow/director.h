@@ -7,6 +7,7 @@ struct director {
     struct root *root;
     struct job_entry *entry;
     attempt_list *attempts; /* of all flows */
+    struct clusters *clusters;
     struct logbook logbook;
     struct taskboard *board; /* NULL until the logbook has been read */
     struct dispatcher dispatcher;
@@ -16,7 +17,8 @@ struct director {
     int64_t clocked_at, incomplete_since, needed_at;
 };
 
-struct director *director_create(struct root *root, struct job_entry *entry, attempt_list *attempts);
+struct director *director_create(struct root *root, struct job_entry *entry, attempt_list *attempts,
+                                 struct clusters *clusters);
 void director_free(struct director *director);
 /* `attempt` is the one that this ends, and is off the list already; NULL if the root knew of none. */
 void director_on_outcome(struct director *director, const struct attempt *attempt, const struct node *node,

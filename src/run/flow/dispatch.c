@@ -1,14 +1,20 @@
 #include "run/flow/dispatch.h"
 
+#include <math.h>
+
+#define LONGEST_MOVE_US (365.0 * DAY)
+
 enum {
     MOST_PASSED_OVER = 64,
     MOST_INPUTS_WEIGHED = 16,
     SIMULATIONS_PER_NODE = 4, /* each has a process that feeds it and collects its results */
 };
 
-void dispatcher_init(struct dispatcher *dispatcher, struct taskboard *board, attempt_list *attempts)
+void dispatcher_init(struct dispatcher *dispatcher, struct taskboard *board, attempt_list *attempts,
+                     struct clusters *clusters)
 {
-    *dispatcher = (struct dispatcher){board, attempts, {board}, .too_wide = -1};
+    *dispatcher = (struct dispatcher){board, attempts, clusters, .too_wide = -1};
+    estimates_init(&dispatcher->estimates, board, &clusters->costs);
 }
 
 void dispatcher_free(struct dispatcher *dispatcher)
@@ -68,6 +74,22 @@ static void take_ready_tasks(struct dispatcher *dispatcher)
     board->fresh.count = 0;
 }
 
+/* The bytes of a task's first so many inputs that the node lacks, or with `in_zone` that its whole zone does.
+ */
+static int64_t bytes_lacking(const struct taskboard *board, const struct flow_task *task, size_t most_inputs,
+                             const struct node *node, bool in_zone)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < task->inputs_count && i < most_inputs; i++) {
+        struct holders holders = taskboard_holders(board, task->inputs[i]);
+        bool is_held = false;
+        for (size_t h = 0; h < holders.count; h++)
+            is_held |= in_zone ? !strcmp(holders.at[h]->zone, node->zone) : holders.at[h] == node;
+        bytes += is_held ? 0 : holders.bytes;
+    }
+    return bytes;
+}
+
 static void start(struct dispatcher *dispatcher, int64_t index, const struct node *node)
 {
     struct taskboard *board = dispatcher->board;
@@ -90,21 +112,10 @@ static void start(struct dispatcher *dispatcher, int64_t index, const struct nod
     for (const int64_t *file = task->outputs; order.outputs_count < task->outputs_count; file++)
         order.outputs[order.outputs_count++] = board->flow->files[*file].path;
     tree_send(board->root->tree, node->id, MSG_TASK_ORDER, &order, NULL);
-    vec_push(dispatcher->attempts, (struct attempt){order.mark, node->id, board->root->out->now});
+    vec_push(dispatcher->attempts, (struct attempt){order.mark, node->id, board->root->out->now,
+                                                    bytes_lacking(board, task, SIZE_MAX, node, true)});
     taskboard_start(board, index);
     pool_free(&pool);
-}
-
-static int64_t bytes_to_move(const struct taskboard *board, const struct flow_task *task, uint64_t node)
-{
-    int64_t bytes = 0;
-    for (size_t i = 0; i < task->inputs_count && i < MOST_INPUTS_WEIGHED; i++) {
-        const struct blob *blob = board->blobs[task->inputs[i]];
-        if (!blob_is_inline(blob) &&
-            !stock_holder(catalog_find(&board->root->catalog, blob_object(board->logbook->run, blob)), node))
-            bytes += blob->size;
-    }
-    return bytes;
 }
 
 /* When the task would end there; or NEVER if it had better not start there. */
@@ -113,15 +124,18 @@ static int64_t end_on(const struct dispatcher *dispatcher, int64_t index, const 
     const struct taskboard *board = dispatcher->board;
     const struct estimates *estimates = &dispatcher->estimates;
     const struct booking *booking = &dispatcher->schedule.bookings[index];
+    const struct flow_task *task = &board->flow->tasks[index];
     int64_t now = board->root->out->now;
-    double moving_s = (double)bytes_to_move(board, &board->flow->tasks[index], node->id) /
-                      estimates_bytes_per_second(estimates, node->zone);
-    int64_t end_at = now + (int64_t)(moving_s * SECOND) + estimates_run_us(estimates, index, node->zone);
-    /* A guess is no reason to leave a node idle. */
-    if (!estimates_are_measured(estimates, index))
-        return end_at;
-    if (end_at > root_leave_time(board->root, node->id))
+    double moving_us = (double)bytes_lacking(board, task, MOST_INPUTS_WEIGHED, node, false) * SECOND /
+                       estimates_site(estimates, node->zone).bytes_per_second;
+    int64_t end_at =
+        now + (int64_t)fmin(moving_us, LONGEST_MOVE_US) + estimates_run_us(estimates, index, node->zone);
+    bool is_measured = estimates_are_measured(estimates, index);
+    if (is_measured && end_at > root_leave_time(board->root, node->id))
         return NEVER;
+    /* A guess is no reason to leave a node idle, unless it is the user's word on how the zones compare. */
+    if (!is_measured && !task->limits_count)
+        return end_at;
     /* The later its own zone is, the later it is likely to be, so every task finds a node in the end. */
     int64_t planned_end_at = booking->end_at + 2 * max64(now - booking->start_at, 0);
     return !booking->zone || booking->zone == hash_text(node->zone) || end_at <= planned_end_at ? end_at
@@ -185,7 +199,8 @@ static void start_commands(struct dispatcher *dispatcher, struct seats *seats)
         } else if (cores > seats->most_cores) {
             dispatcher->too_wide = index; /* it comes back with the next plan or review */
         } else {
-            has_reserved = has_reserved || reserve_seat(seats, cores);
+            if (!has_reserved && !dispatcher->schedule.bookings[index].awaits_pilot)
+                has_reserved = reserve_seat(seats, cores);
             passed[passed_count++] = index;
         }
     }
@@ -219,8 +234,8 @@ static void start_simulations(struct dispatcher *dispatcher, struct seats *seats
 void dispatcher_advance(struct dispatcher *dispatcher)
 {
     struct seats seats;
-    seats_survey(dispatcher->board, &seats);
-    if (schedule_is_stale(&dispatcher->schedule, dispatcher->board, &seats)) {
+    seats_survey(dispatcher->board, dispatcher->clusters, &seats);
+    if (schedule_is_stale(&dispatcher->schedule, &dispatcher->estimates, &seats)) {
         schedule_make(&dispatcher->schedule, &dispatcher->estimates, &seats);
         dispatcher->must_refill = true;
     }
@@ -228,4 +243,10 @@ void dispatcher_advance(struct dispatcher *dispatcher)
     start_commands(dispatcher, &seats);
     start_simulations(dispatcher, &seats);
     seats_free(&seats);
+}
+
+int64_t dispatcher_kept_task(const struct dispatcher *dispatcher)
+{
+    int64_t task = dispatcher->commands.count ? dispatcher->commands.at[0] : dispatcher->too_wide;
+    return task >= 0 && dispatcher->schedule.bookings[task].awaits_pilot ? task : -1;
 }

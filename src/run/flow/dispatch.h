@@ -9,6 +9,7 @@ typedef VEC(int64_t) task_heap;
 struct dispatcher {
     struct taskboard *board;
     attempt_list *attempts;
+    const struct clusters *clusters;
     struct estimates estimates;
     struct schedule schedule;
     task_heap commands, simulations; /* by planned start; tasks that are no longer ready are dropped late */
@@ -16,6 +17,9 @@ struct dispatcher {
     bool must_refill;
 };
 
-void dispatcher_init(struct dispatcher *dispatcher, struct taskboard *board, attempt_list *attempts);
+void dispatcher_init(struct dispatcher *dispatcher, struct taskboard *board, attempt_list *attempts,
+                     struct clusters *clusters);
 void dispatcher_free(struct dispatcher *dispatcher);
 void dispatcher_advance(struct dispatcher *dispatcher);
+/* The next ready command, if the plan keeps it for a pilot that has not joined; else -1. */
+int64_t dispatcher_kept_task(const struct dispatcher *dispatcher);

@@ -8,9 +8,16 @@
 #define FIRST_SURPRISE 0.5         /* about a factor of two */
 #define NORMAL_95TH_PERCENTILE 1.645
 
+void estimates_init(struct estimates *estimates, const struct taskboard *board, struct zone_costs *zones)
+{
+    *estimates = (struct estimates){board, {zones}};
+    estimates->limits_used = mem_zeroed(board->flow->tasks_count, sizeof *estimates->limits_used);
+}
+
 void estimates_free(struct estimates *estimates)
 {
-    costs_free(&estimates->costs);
+    free(estimates->limits_used);
+    run_costs_free(&estimates->costs);
 }
 
 static uint64_t kind_of(const struct flow_task *task)
@@ -27,45 +34,52 @@ static uint64_t zone_of(const struct flow_task *task, const char *zone)
 bool estimates_are_measured(const struct estimates *estimates, int64_t index)
 {
     const struct flow_task *task = &estimates->board->flow->tasks[index];
-    return costs_work_us(&estimates->costs, kind_of(task), 0) ||
-           logbook_find_name(estimates->board->logbook, task->name);
+    return run_costs_know(&estimates->costs, kind_of(task)) ||
+           (!task->limits_count && logbook_find_name(estimates->board->logbook, task->name));
 }
 
-static int64_t guess_us(const struct estimates *estimates, const struct flow_task *task, const char *zone)
+/* The run time at speed 1, until one of the task's sweep has run. */
+static int64_t guess_us(const struct estimates *estimates, const struct flow_task *task)
 {
     const struct task_outcome *earlier = logbook_find_name(estimates->board->logbook, task->name);
     if (earlier)
         return earlier->run_us;
-    if (flow_time_limit(task, zone))
-        return flow_time_limit(task, zone);
+    if (task->time_us)
+        return task->time_us;
     return estimates->runs > 0 ? (int64_t)(estimates->run_us / estimates->runs) : UNKNOWN_RUN_US;
 }
 
 int64_t estimates_run_us(const struct estimates *estimates, int64_t index, const char *zone)
 {
     const struct flow_task *task = &estimates->board->flow->tasks[index];
-    int64_t guess = clamp64(guess_us(estimates, task, zone), LEAST_RUN_US, LONGEST_RUN_US);
-    return clamp64(costs_run_us(&estimates->costs, kind_of(task), zone_of(task, zone), guess), LEAST_RUN_US,
-                   LONGEST_RUN_US);
+    double own_limit_us = (double)flow_own_time_limit(task, zone),
+           used = estimates->limits_used[task->family];
+    /* Limits for each zone say how the zones compare for this very task, which a zone's speed cannot. */
+    bool goes_by_limit = own_limit_us > 0 && flow_task_is_command(task) &&
+                         !run_costs_know_in(&estimates->costs, kind_of(task), zone_of(task, zone));
+    int64_t run_us = goes_by_limit ? llround(own_limit_us * (used > 0 ? used : 1))
+                                   : run_costs_us(&estimates->costs, kind_of(task), zone_of(task, zone),
+                                                  guess_us(estimates, task));
+    return clamp64(run_us, LEAST_RUN_US, LONGEST_RUN_US);
 }
 
-void estimates_observe(struct estimates *estimates, int64_t index, const char *zone,
-                       const struct task_outcome *outcome)
+void estimates_observe(struct estimates *estimates, int64_t index, const char *zone, int64_t run_us)
 {
     const struct flow_task *task = &estimates->board->flow->tasks[index];
-    int64_t run_us = clamp64(outcome->run_us, LEAST_RUN_US, LONGEST_RUN_US);
+    run_us = clamp64(run_us, LEAST_RUN_US, LONGEST_RUN_US);
     /* The first estimate rests on nothing, and so says nothing of the later ones. */
     if (estimates->runs > 0)
         estimates->surprise += pow(log((double)run_us / (double)estimates_run_us(estimates, index, zone)), 2);
+    if (flow_time_limit(task, zone))
+        estimates->limits_used[task->family] = fmin((double)run_us / (double)flow_time_limit(task, zone), 1);
     estimates->runs++;
     estimates->run_us += (double)run_us;
-    costs_observe_run(&estimates->costs, kind_of(task), zone_of(task, zone), run_us);
-    costs_observe_transfer(&estimates->costs, hash_text(zone), outcome->staged_bytes, outcome->staged_us);
+    run_costs_observe(&estimates->costs, kind_of(task), zone_of(task, zone), run_us);
 }
 
-double estimates_bytes_per_second(const struct estimates *estimates, const char *zone)
+struct dag_site estimates_site(const struct estimates *estimates, const char *zone)
 {
-    return costs_site(&estimates->costs, hash_text(zone), 0).bytes_per_second;
+    return zone_costs_site(estimates->costs.zones, hash_text(zone));
 }
 
 double estimates_doubt(const struct estimates *estimates)

@@ -11,6 +11,7 @@ struct flows {
     struct root *root;
     VEC(struct director *) directors;
     attempt_list attempts;
+    struct clusters clusters;
     uint64_t members; /* the sum of their ids */
 };
 
@@ -27,6 +28,7 @@ void flows_free(struct flows *flows)
         director_free(*director);
     vec_free(&flows->directors);
     vec_free(&flows->attempts);
+    clusters_free(&flows->clusters);
     free(flows);
 }
 
@@ -44,7 +46,7 @@ static struct director *appoint(struct flows *flows, uint64_t run)
     struct director *director = find_director(flows, run);
     struct job_entry *entry = director ? NULL : jobs_find(flows->root->jobs, run);
     if (entry && entry->spec && entry->spec->flow) {
-        director = director_create(flows->root, entry, &flows->attempts);
+        director = director_create(flows->root, entry, &flows->attempts, &flows->clusters);
         vec_push(&flows->directors, director);
         root_poke(flows->root);
     }
@@ -207,6 +209,13 @@ bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool
     return true;
 }
 
+struct pilot_report flows_on_clusters(struct flows *flows, const struct pilot_report *report,
+                                      struct pool *pool)
+{
+    root_poke(flows->root);
+    return clusters_on_report(&flows->clusters, report, flows->root->out->now, pool);
+}
+
 static int64_t cores_wanted(const struct flows *flows, const struct director *director)
 {
     int64_t cores = director->board->ready_cores;
@@ -224,8 +233,10 @@ void flows_describe(const struct flows *flows, struct job_status *status)
     status->tasks_running = director->board->counts[TASK_RUNNING];
     status->tasks_failed = director->board->counts[TASK_FAILED];
     status->cores_wanted = cores_wanted(flows, director);
-    status->has_eta = status->record.state == JOB_RUNNING && director->dispatcher.schedule.done &&
-                      director->dispatcher.too_wide < 0;
+    bool is_under_way = status->record.state == JOB_RUNNING && director->dispatcher.too_wide < 0;
+    bool awaits_pilot =
+        job_state_is_active(status->record.state) && dispatcher_kept_task(&director->dispatcher) >= 0;
+    status->has_eta = director->dispatcher.schedule.done && (is_under_way || awaits_pilot);
     if (status->has_eta) {
         status->eta_s =
             (double)max64(director->dispatcher.schedule.end_at - flows->root->out->now, 0) / SECOND;

@@ -2,6 +2,7 @@
  * outlive the root: the logbooks are stored, and the nodes tell a new root what they run. */
 #pragma once
 
+#include "proto/clusters.h"
 #include "proto/tasks.h"
 #include "run/root/root.h"
 
@@ -18,6 +19,9 @@ bool flows_flush(struct flows *flows);
 /* False if the client must ask again. The news live in the pool, and until the next step. */
 bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool *pool,
                   struct flow_news *news);
+/* The answer lives in the pool. */
+struct pilot_report flows_on_clusters(struct flows *flows, const struct pilot_report *report,
+                                      struct pool *pool);
 /* Adds the counts of tasks, and the forecast. */
 void flows_describe(const struct flows *flows, struct job_status *status);
 

@@ -1,14 +1,16 @@
 #include "run/flow/schedule.h"
 
+#include "run/flow/horizon.h"
 #include "sched/flow_plan.h"
 
 #include <math.h>
 
-/* Planning holds up the root's event loop, so it sees only the next tasks. The others follow them in the
- * order of their dependencies, in any zone. */
+/* The planner sees only so much of the horizon. The other tasks follow by urgency, in any zone. */
 enum { MOST_PLANNED = 500, MOST_TASK_SITES = 16000, MOST_PLANNED_INPUTS = 20000 };
 #define REPLAN_GAP_US (2 * SECOND)
 #define RESEAT_GAP_US (200 * MILLISECOND)
+/* A smaller change in when a pilot is due is not worth a new plan. */
+#define ARRIVAL_GRAIN_US (30 * SECOND)
 #define LONGEST_FLOW_US 1e18
 
 /* Simulations take turns on the whole grid, which the plan has as a site of its own with one core. */
@@ -16,7 +18,8 @@ enum { GRID_SITE = 0 };
 
 struct zone {
     const char *name;
-    int64_t most_cores; /* of one node */
+    int64_t most_cores, most_joined_cores; /* of one node */
+    int64_t longest_stay_us;
     VEC(struct dag_hold) holds;
 };
 
@@ -33,24 +36,28 @@ struct draft {
     VEC(int64_t) planned;      /* the flow's index of each task */
     size_t *task_of, *file_of; /* the other way, plus 1 */
     struct dag_copy *ends;     /* of the tasks that run */
-    int64_t busy_us;
+    int64_t busy_us;           /* until the last of those ends */
 };
 
-static uint64_t hash_seats(const struct seats *seats)
+static uint64_t hash_grid(const struct estimates *estimates, const struct seats *seats)
 {
-    uint64_t hash = 1;
+    uint64_t hash = (uint64_t)estimates->costs.zones->upsets;
     for (const struct seat *seat = seats->at; seat < seats->at + seats->count; seat++)
         hash += seat->cores ? hash_pair(seat->node->id, (uint64_t)seat->cores) : 0;
+    vec_each (arrival, &seats->arrivals)
+        hash += hash_pair(hash_text(arrival->zone) + (uint64_t)arrival->cores,
+                          (uint64_t)(arrival->due_at / ARRIVAL_GRAIN_US));
     return hash;
 }
 
-bool schedule_is_stale(const struct schedule *schedule, const struct taskboard *board,
+bool schedule_is_stale(const struct schedule *schedule, const struct estimates *estimates,
                        const struct seats *seats)
 {
+    const struct taskboard *board = estimates->board;
     struct outbox *out = board->root->out;
     if (!schedule->bookings)
         return true;
-    if (schedule->seats_hash != hash_seats(seats))
+    if (schedule->grid_hash != hash_grid(estimates, seats))
         return outbox_due(out, schedule->made_at + RESEAT_GAP_US);
     return (schedule->done != board->counts[TASK_DONE] || out->now > schedule->end_at) &&
            outbox_due(out, schedule->made_at + REPLAN_GAP_US);
@@ -65,25 +72,42 @@ static size_t find_site(const struct draft *draft, const char *zone)
     return GRID_SITE;
 }
 
-static size_t add_site(struct draft *draft, const char *zone, int64_t cores)
+/* Nodes that have joined have no queue left to wait in, so the wait is not the site's but each arrival's. */
+static size_t add_site(struct draft *draft, const char *zone)
 {
+    struct dag_site site = estimates_site(draft->estimates, zone);
+    site.queue_wait_us = 0;
     vec_push(&draft->zones, (struct zone){zone});
-    vec_push(&draft->sites,
-             (struct dag_site){cores, 1, 0, estimates_bytes_per_second(draft->estimates, zone)});
+    vec_push(&draft->sites, site);
     return draft->sites.count - 1;
+}
+
+static struct zone *add_cores(struct draft *draft, const char *name, int64_t cores, int64_t stay_us)
+{
+    size_t site = find_site(draft, name);
+    if (site == GRID_SITE)
+        site = add_site(draft, name);
+    struct zone *zone = &draft->zones.at[site];
+    draft->sites.at[site].cores += cores;
+    zone->most_cores = max64(zone->most_cores, cores);
+    zone->longest_stay_us = max64(zone->longest_stay_us, stay_us);
+    return zone;
 }
 
 static void add_sites(struct draft *draft)
 {
-    add_site(draft, "", 1);
+    add_site(draft, "");
+    draft->sites.at[GRID_SITE].cores = 1;
     for (const struct seat *seat = draft->seats->at; seat < draft->seats->at + draft->seats->count; seat++) {
-        size_t site = find_site(draft, seat->node->zone);
         if (!seat->cores)
             continue;
-        if (site == GRID_SITE)
-            site = add_site(draft, seat->node->zone, 0);
-        draft->sites.at[site].cores += seat->cores;
-        draft->zones.at[site].most_cores = max64(draft->zones.at[site].most_cores, seat->cores);
+        int64_t stay_us = root_leave_time(draft->board->root, seat->node->id) - draft->now;
+        struct zone *zone = add_cores(draft, seat->node->zone, seat->cores, stay_us);
+        zone->most_joined_cores = zone->most_cores;
+    }
+    vec_each (arrival, &draft->seats->arrivals) {
+        struct zone *zone = add_cores(draft, arrival->zone, arrival->cores, arrival->life_us);
+        vec_push(&zone->holds, (struct dag_hold){0, arrival_wait_us(arrival, draft->now), arrival->cores});
     }
 }
 
@@ -114,18 +138,13 @@ static void add_holds(struct draft *draft)
     }
 }
 
-static void add_copies(struct draft *draft, const struct blob *blob, struct dag_file *file)
+static struct dag_file stored_file(struct draft *draft, int64_t index)
 {
-    const struct root *root = draft->board->root;
-    const struct stock *stock = catalog_find(&root->catalog, blob_object(draft->board->logbook->run, blob));
-    struct dag_copy *copies = pool_alloc(&draft->pool, stock ? stock->holders.count : 0, sizeof *copies);
-    file->bytes = blob_is_inline(blob) ? 0 : blob->size;
-    file->copies = copies;
-    for (size_t i = 0; stock && i < stock->holders.count; i++) {
-        const struct node *node = chart_find(root->tree->chart, stock->holders.at[i].node);
-        if (node)
-            copies[file->copies_count++].site = find_site(draft, node->zone);
-    }
+    struct holders holders = taskboard_holders(draft->board, index);
+    struct dag_copy *copies = pool_alloc(&draft->pool, holders.count, sizeof *copies);
+    for (size_t i = 0; i < holders.count; i++)
+        copies[i].site = find_site(draft, holders.at[i]->zone);
+    return (struct dag_file){holders.bytes, DAG_NO_TASK, copies, holders.count};
 }
 
 /* A file that is not made yet is taken to be as large as in its maker's last run. */
@@ -145,9 +164,9 @@ static size_t add_file(struct draft *draft, int64_t index)
     int64_t maker = board->flow->files[index].maker;
     if (draft->file_of[index])
         return draft->file_of[index] - 1;
-    struct dag_file file = {.maker = DAG_NO_TASK};
+    struct dag_file file;
     if (board->blobs[index])
-        add_copies(draft, board->blobs[index], &file);
+        file = stored_file(draft, index);
     else if (draft->task_of[maker])
         file = (struct dag_file){expected_bytes(board, index), (int64_t)draft->task_of[maker] - 1};
     else
@@ -157,55 +176,44 @@ static size_t add_file(struct draft *draft, int64_t index)
     return draft->files.count - 1;
 }
 
-/* A command that no node can take is planned on the grid's site, so that the rest can be planned too. */
-static void add_task(struct draft *draft, int64_t index)
+/* NEVER if the zone has no node that is large enough and stays for long enough. */
+static int64_t command_run_us(const struct draft *draft, int64_t index, const struct zone *zone)
 {
-    const struct flow_task *task = &draft->board->flow->tasks[index];
-    bool has_seat = flow_task_is_command(task) && task->cores <= draft->seats->most_cores;
+    int64_t run_us = estimates_run_us(draft->estimates, index, zone->name);
+    bool is_too_long = run_us > zone->longest_stay_us && estimates_are_measured(draft->estimates, index);
+    return draft->board->flow->tasks[index].cores > zone->most_cores || is_too_long ? NEVER : run_us;
+}
+
+/* A command that no zone can take is planned on the grid's site, so that the rest can be planned too. */
+static void add_task(struct draft *draft, struct pending pending)
+{
+    const struct flow_task *task = &draft->board->flow->tasks[pending.task];
     int64_t *run_us = pool_alloc(&draft->pool, draft->sites.count, sizeof *run_us);
     size_t *inputs = pool_alloc(&draft->pool, task->inputs_count, sizeof *inputs);
-    for (size_t site = 0; site < draft->sites.count; site++) {
-        const struct zone *zone = &draft->zones.at[site];
-        bool fits = has_seat ? task->cores <= zone->most_cores : site == GRID_SITE;
-        run_us[site] = fits ? estimates_run_us(draft->estimates, index, zone->name) : NEVER;
+    bool has_zone = false;
+    for (size_t site = GRID_SITE + 1; site < draft->sites.count; site++) {
+        run_us[site] =
+            flow_task_is_command(task) ? command_run_us(draft, pending.task, &draft->zones.at[site]) : NEVER;
+        has_zone |= run_us[site] != NEVER;
     }
+    run_us[GRID_SITE] = has_zone ? NEVER : pending.run_us;
     for (size_t i = 0; i < task->inputs_count; i++)
         inputs[i] = add_file(draft, task->inputs[i]);
-    vec_push(&draft->tasks, (struct dag_task){task->name, has_seat ? task->cores : 1,
-                                              estimates_run_us(draft->estimates, index, ""), run_us, inputs,
-                                              task->inputs_count});
-    vec_push(&draft->planned, index);
-    draft->task_of[index] = draft->tasks.count;
+    vec_push(&draft->tasks, (struct dag_task){task->name, has_zone ? task->cores : 1, pending.run_us, run_us,
+                                              inputs, task->inputs_count});
+    vec_push(&draft->planned, pending.task);
+    draft->task_of[pending.task] = draft->tasks.count;
 }
 
-static bool is_doomed(const struct taskboard *board, const bool *doomed, int64_t index)
+static void add_tasks(struct draft *draft, struct horizon horizon)
 {
-    const struct flow_task *task = &board->flow->tasks[index];
-    for (const int64_t *file = task->inputs; file < task->inputs + task->inputs_count; file++)
-        if (board->flow->files[*file].maker != FLOW_NO_MAKER && doomed[board->flow->files[*file].maker])
-            return true;
-    return board->rows[index].state == TASK_FAILED;
-}
-
-/* Appends the tasks that are yet to start to the draft, or past its bounds to `rest`. */
-static size_t add_tasks(struct draft *draft, int64_t *rest)
-{
-    const struct taskboard *board = draft->board;
-    bool *doomed = pool_alloc(&draft->pool, board->flow->tasks_count, sizeof *doomed);
-    size_t most = (size_t)min64(MOST_PLANNED, MOST_TASK_SITES / (int64_t)draft->sites.count);
-    size_t inputs = 0, rest_count = 0;
-    for (size_t t = 0; t < board->flow->tasks_count; t++) {
-        int64_t index = board->spec->links.order[t];
-        doomed[index] = is_doomed(board, doomed, index);
-        if (doomed[index] || board->rows[index].state >= TASK_RUNNING)
-            continue;
-        inputs += board->flow->tasks[index].inputs_count;
-        if (draft->tasks.count < most && inputs <= MOST_PLANNED_INPUTS)
-            add_task(draft, index);
-        else
-            rest[rest_count++] = index;
+    size_t most = (size_t)min64(MOST_PLANNED, MOST_TASK_SITES / (int64_t)draft->sites.count), inputs = 0;
+    for (size_t i = 0; i < horizon.count && i < most; i++) {
+        inputs += draft->board->flow->tasks[horizon.at[i].task].inputs_count;
+        if (inputs > MOST_PLANNED_INPUTS)
+            return;
+        add_task(draft, horizon.at[i]);
     }
-    return rest_count;
 }
 
 /* Returns how long the planned tasks take. If the planner fails, they keep the bookings that they had. */
@@ -221,26 +229,39 @@ static int64_t book_planned(struct schedule *schedule, struct draft *draft)
         return 0;
     for (size_t t = 0; t < dag.tasks_count; t++) {
         struct dag_slot slot = plan.slots[t];
-        schedule->bookings[draft->planned.at[t]] =
-            (struct booking){draft->now + slot.start_us, draft->now + slot.end_us,
-                             slot.site == GRID_SITE ? 0 : hash_text(draft->zones.at[slot.site].name)};
+        const struct zone *zone = &draft->zones.at[slot.site];
+        struct booking *booking = &schedule->bookings[draft->planned.at[t]];
+        *booking = (struct booking){draft->now + slot.start_us, draft->now + slot.end_us};
+        if (slot.site != GRID_SITE) {
+            booking->zone = hash_text(zone->name);
+            booking->awaits_pilot = dag.tasks[t].cores > zone->most_joined_cores;
+        }
     }
     return plan.makespan_us;
 }
 
-static void book_rest(struct schedule *schedule, const struct draft *draft, const int64_t *rest, size_t count)
+/* The tasks that the planner did not see fill the cores that it left idle. So the flow lasts as long as the
+ * longest of these: the plan, the longest chain, all commands on all cores, and all simulations in a row. */
+static void book_rest(struct schedule *schedule, const struct draft *draft, struct horizon horizon)
 {
-    double cores = 0, end_at = (double)schedule->end_at;
-    for (size_t site = GRID_SITE + 1; site < draft->sites.count; site++)
-        cores += (double)draft->sites.at[site].cores;
-    for (size_t i = 0; i < count; i++) {
-        const struct flow_task *task = &draft->board->flow->tasks[rest[i]];
-        double share = flow_task_is_command(task) ? fmin((double)task->cores / fmax(cores, 1), 1) : 1;
-        schedule->bookings[rest[i]] = (struct booking){(int64_t)end_at};
-        end_at =
-            fmin(end_at + share * (double)estimates_run_us(draft->estimates, rest[i], ""), LONGEST_FLOW_US);
+    if (draft->tasks.count == horizon.count)
+        return;
+    double power = 0, fastest = 1, commands_us = 0, simulations_us = 0;
+    for (size_t site = GRID_SITE + 1; site < draft->sites.count; site++) {
+        power += (double)draft->sites.at[site].cores * draft->sites.at[site].speed;
+        fastest = fmax(fastest, draft->sites.at[site].speed);
     }
-    schedule->end_at = (int64_t)end_at;
+    for (size_t i = 0; i < horizon.count; i++) {
+        const struct flow_task *task = &draft->board->flow->tasks[horizon.at[i].task];
+        if (flow_task_is_command(task) && power > 0)
+            commands_us += (double)horizon.at[i].run_us * (double)task->cores / power;
+        else
+            simulations_us += (double)horizon.at[i].run_us;
+        if (i >= draft->tasks.count)
+            schedule->bookings[horizon.at[i].task] = (struct booking){schedule->end_at + (int64_t)i};
+    }
+    double least_us = fmax(horizon.at[0].chain_us / fastest, fmax(commands_us, simulations_us));
+    schedule->end_at = max64(schedule->end_at, draft->now + (int64_t)fmin(least_us, LONGEST_FLOW_US));
 }
 
 void schedule_make(struct schedule *schedule, const struct estimates *estimates, const struct seats *seats)
@@ -251,15 +272,15 @@ void schedule_make(struct schedule *schedule, const struct estimates *estimates,
     draft.task_of = pool_alloc(&draft.pool, count, sizeof *draft.task_of);
     draft.file_of = pool_alloc(&draft.pool, board->flow->files_count, sizeof *draft.file_of);
     draft.ends = pool_alloc(&draft.pool, count, sizeof *draft.ends);
-    int64_t *rest = pool_alloc(&draft.pool, count, sizeof *rest);
+    struct horizon horizon = horizon_survey(estimates, &draft.pool);
     *schedule = (struct schedule){
         schedule->bookings ? schedule->bookings : mem_zeroed(count, sizeof *schedule->bookings),
-        .made_at = draft.now, .seats_hash = hash_seats(seats), .done = board->counts[TASK_DONE]};
+        .made_at = draft.now, .grid_hash = hash_grid(estimates, seats), .done = board->counts[TASK_DONE]};
     add_sites(&draft);
     add_holds(&draft);
-    size_t rest_count = add_tasks(&draft, rest);
+    add_tasks(&draft, horizon);
     schedule->end_at = draft.now + max64(book_planned(schedule, &draft), draft.busy_us);
-    book_rest(schedule, &draft, rest, rest_count);
+    book_rest(schedule, &draft, horizon);
     vec_each (zone, &draft.zones)
         vec_free(&zone->holds);
     vec_free(&draft.zones);

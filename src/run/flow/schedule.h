@@ -7,18 +7,19 @@
 
 struct booking {
     int64_t start_at, end_at;
-    uint64_t zone; /* a hash of its name; 0 for any */
+    uint64_t zone;     /* a hash of its name; 0 for any */
+    bool awaits_pilot; /* no node that has joined there can take it */
 };
 
 struct schedule {
     struct booking *bookings; /* one for each task */
     int64_t end_at;
     int64_t made_at;
-    uint64_t seats_hash;
-    int64_t done; /* how many tasks were, then */
+    uint64_t grid_hash; /* of the cores and speeds that it counted on */
+    int64_t done;       /* how many tasks were, then */
 };
 
-bool schedule_is_stale(const struct schedule *schedule, const struct taskboard *board,
+bool schedule_is_stale(const struct schedule *schedule, const struct estimates *estimates,
                        const struct seats *seats);
 void schedule_make(struct schedule *schedule, const struct estimates *estimates, const struct seats *seats);
 void schedule_free(struct schedule *schedule);

@@ -1,6 +1,14 @@
 #include "run/flow/seats.h"
 
-void seats_survey(const struct taskboard *board, struct seats *seats)
+static void add_arrivals(const struct taskboard *board, const struct clusters *clusters, struct seats *seats)
+{
+    clusters_expect(clusters, board->began_at, board->root->out->now, &seats->arrivals);
+    for (size_t i = seats->arrivals.count; i-- > 0;)
+        if (chart_find_name(board->root->tree->chart, seats->arrivals.at[i].node))
+            vec_remove(&seats->arrivals, i);
+}
+
+void seats_survey(const struct taskboard *board, const struct clusters *clusters, struct seats *seats)
 {
     const struct root *root = board->root;
     const struct chart *chart = root->tree->chart;
@@ -28,9 +36,11 @@ void seats_survey(const struct taskboard *board, struct seats *seats)
         seats->free_cores += seat->is_ours ? max64(seat->free_cores, 0) : 0;
         seats->most_cores = max64(seats->most_cores, seat->cores);
     }
+    add_arrivals(board, clusters, seats);
 }
 
 void seats_free(struct seats *seats)
 {
     free(seats->at);
+    vec_free(&seats->arrivals);
 }

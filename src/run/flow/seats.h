@@ -1,6 +1,8 @@
-/* The nodes as one flow sees them at this moment: how many cores each has for it, and how many are free. */
+/* The nodes as one flow sees them at this moment: how many cores each has for it, and how many are free.
+ * Besides them, the cores that clusters are expected to lend. */
 #pragma once
 
+#include "run/flow/clusters.h"
 #include "run/flow/taskboard.h"
 
 struct seat {
@@ -14,9 +16,10 @@ struct seat {
 struct seats {
     struct seat *at; /* as the chart's nodes */
     size_t count;
-    int64_t free_cores; /* on those that are ours */
-    int64_t most_cores; /* of any one node */
+    int64_t free_cores;    /* on those that are ours */
+    int64_t most_cores;    /* of any one node */
+    arrival_list arrivals; /* that have not joined yet */
 };
 
-void seats_survey(const struct taskboard *board, struct seats *seats);
+void seats_survey(const struct taskboard *board, const struct clusters *clusters, struct seats *seats);
 void seats_free(struct seats *seats);

@@ -9,6 +9,7 @@ struct taskboard *taskboard_create(const struct job_entry *entry, struct logbook
     board->rows = pool_alloc(&board->pool, flow->tasks_count, sizeof *board->rows);
     board->blobs = pool_alloc(&board->pool, flow->files_count, sizeof(struct blob *));
     board->counts[TASK_WAITING] = (int64_t)flow->tasks_count;
+    board->began_at = board->root->out->now;
     board->round = outbox_new_id(board->root->out);
     return board;
 }
@@ -36,6 +37,27 @@ bool taskboard_has_blob(const struct taskboard *board, const struct blob *blob)
     return blob_is_inline(blob) ||
            stock_copies(catalog_find(&board->root->catalog, blob_object(board->logbook->run, blob)),
                         blob_pieces(blob)) > 0;
+}
+
+struct holders taskboard_holders(const struct taskboard *board, int64_t file)
+{
+    const struct chart *chart = board->root->tree->chart;
+    const struct blob *blob = board->blobs[file];
+    int64_t maker = board->flow->files[file].maker;
+    if (blob_is_inline(blob))
+        return (struct holders){0};
+    struct holders holders = {.bytes = blob->size};
+    const struct stock *stock = catalog_find(&board->root->catalog, blob_object(board->logbook->run, blob));
+    for (size_t i = 0; stock && i < stock->holders.count && holders.count < TASKBOARD_MOST_HOLDERS; i++) {
+        holders.at[holders.count] = chart_find(chart, stock->holders.at[i].node);
+        holders.count += holders.at[holders.count] != NULL;
+    }
+    /* A file that was made a moment ago is not in the catalog yet. */
+    if (!holders.count && maker != FLOW_NO_MAKER) {
+        holders.at[0] = chart_find_name(chart, board->rows[maker].outcome->node);
+        holders.count = holders.at[0] != NULL;
+    }
+    return holders;
 }
 
 /* Stored outcomes depend on this. Limits, retries and the order of the inputs do not change a result. */

@@ -27,6 +27,7 @@ struct attempt {
     struct task_mark mark;
     uint64_t node;
     int64_t began_at;
+    int64_t imported_bytes; /* of inputs that no node of its zone held */
     bool is_stopping;
 };
 
@@ -40,6 +41,7 @@ struct taskboard {
     struct logbook *logbook;
     const attempt_list *attempts;
     struct pool pool;
+    int64_t began_at;
 
     struct task_row *rows;
     const struct blob **blobs; /* each file's content; NULL while its maker is not done */
@@ -64,5 +66,15 @@ void taskboard_start(struct taskboard *board, int64_t task);
 
 /* The task that has this key at present, or -1. */
 int64_t taskboard_find(const struct taskboard *board, uint64_t key);
+enum { TASKBOARD_MOST_HOLDERS = 8 };
+
+struct holders {
+    const struct node *at[TASKBOARD_MOST_HOLDERS];
+    size_t count;
+    int64_t bytes; /* that must move if the file is needed elsewhere; 0 if it travels inline */
+};
+
+/* Some of the nodes that have a file whose content is known. */
+struct holders taskboard_holders(const struct taskboard *board, int64_t file);
 /* Whether the blob travels inline, or the grid has all its pieces. */
 bool taskboard_has_blob(const struct taskboard *board, const struct blob *blob);

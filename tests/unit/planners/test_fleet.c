@@ -6,7 +6,7 @@ enum { NEAR, FAR };
 static const struct site_slurm SLURM = {.pilot_cores = 4, .time_us = HOUR, .margin_us = 2 * MINUTE};
 static const struct site SITE = {"site", &SLURM};
 static struct pool pool;
-static struct dag_site costs[] = {{.cores = 8, .speed = 1}, {.cores = 8, .speed = 1}};
+static struct dag_site costs[] = {{8, 1, .bytes_per_second = 1e6}, {8, 1, .bytes_per_second = 1e9}};
 static struct pilot pilots[2][4];
 static bool is_idle[2][4];
 static struct fleet_site sites[] = {
@@ -61,6 +61,12 @@ TEST(a_queue_is_weighed_against_speed_and_against_the_works_end)
     ck_assert_str_eq(decide((struct demand){100, .lasts_us = 5 * MINUTE}), "+4+4||");
     sites[FAR].wait_us = NEVER;
     ck_assert_str_eq(decide((struct demand){100}), "+4+4||");
+}
+
+TEST(a_slow_link_is_weighed_against_a_queue)
+{
+    ck_assert_str_eq(decide((struct demand){4, .bytes = 1e8}), "+4||");
+    ck_assert_str_eq(decide((struct demand){4, .bytes = 1e10}), "|+4|");
 }
 
 TEST(an_overdue_pilot_keeps_its_place_while_another_site_is_tried)
