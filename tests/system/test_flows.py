@@ -211,8 +211,8 @@ def test_tasks_go_to_the_zone_that_has_proved_faster(grid, study):
 @pytest.mark.sanitize
 def test_an_idle_zone_is_passed_over_only_while_another_would_end_sooner(grid, study):
     study.write(
-        study.task("far", sweep={"i": {"to": 3}}, time={"lab": "9h", "centre": "1m"}),
-        study.task("near", time={"lab": "1m", "centre": "9h"}),
+        study.task("far", sweep={"i": {"to": 3}}, time={"lab": "90d", "centre": "1m"}),
+        study.task("near", time={"lab": "1m", "centre": "90d"}),
     )
     root = grid.found(study.path, min_nodes=2, zone="lab", **COMMANDS)
     grid.join("n1", zone="centre", **COMMANDS)

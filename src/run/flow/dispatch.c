@@ -134,12 +134,11 @@ static int64_t end_on(const struct dispatcher *dispatcher, int64_t index, const 
     if (is_measured && end_at > root_leave_time(board->root, node->id))
         return NEVER;
     /* A guess is no reason to leave a node idle, unless it is the user's word on how the zones compare. */
-    if (!is_measured && !task->limits_count)
+    if (!booking->zone || booking->zone == hash_text(node->zone) || (!is_measured && !task->limits_count))
         return end_at;
     /* The later its own zone is, the later it is likely to be, so every task finds a node in the end. */
     int64_t planned_end_at = booking->end_at + 2 * max64(now - booking->start_at, 0);
-    return !booking->zone || booking->zone == hash_text(node->zone) || end_at <= planned_end_at ? end_at
-                                                                                                : NEVER;
+    return !dispatcher->schedule.is_outdated && end_at <= planned_end_at ? end_at : NEVER;
 }
 
 static struct seat *choose_seat(const struct dispatcher *dispatcher, const struct seats *seats, int64_t index)
@@ -235,10 +234,7 @@ void dispatcher_advance(struct dispatcher *dispatcher)
 {
     struct seats seats;
     seats_survey(dispatcher->board, dispatcher->clusters, &seats);
-    if (schedule_is_stale(&dispatcher->schedule, &dispatcher->estimates, &seats)) {
-        schedule_make(&dispatcher->schedule, &dispatcher->estimates, &seats);
-        dispatcher->must_refill = true;
-    }
+    dispatcher->must_refill |= schedule_refresh(&dispatcher->schedule, &dispatcher->estimates, &seats);
     take_ready_tasks(dispatcher);
     start_commands(dispatcher, &seats);
     start_simulations(dispatcher, &seats);

@@ -63,6 +63,12 @@ int64_t estimates_run_us(const struct estimates *estimates, int64_t index, const
     return clamp64(run_us, LEAST_RUN_US, LONGEST_RUN_US);
 }
 
+static bool is_in_sweep(const struct flow *flow, int64_t index)
+{
+    size_t second = (size_t)flow->tasks[index].family + 1;
+    return second < flow->tasks_count && flow->tasks[second].family == flow->tasks[index].family;
+}
+
 void estimates_observe(struct estimates *estimates, int64_t index, const char *zone, int64_t run_us)
 {
     const struct flow_task *task = &estimates->board->flow->tasks[index];
@@ -72,6 +78,8 @@ void estimates_observe(struct estimates *estimates, int64_t index, const char *z
         estimates->surprise += pow(log((double)run_us / (double)estimates_run_us(estimates, index, zone)), 2);
     if (flow_time_limit(task, zone))
         estimates->limits_used[task->family] = fmin((double)run_us / (double)flow_time_limit(task, zone), 1);
+    if (is_in_sweep(estimates->board->flow, index) && !run_costs_know(&estimates->costs, kind_of(task)))
+        estimates->sweeps_measured++;
     estimates->runs++;
     estimates->run_us += (double)run_us;
     run_costs_observe(&estimates->costs, kind_of(task), zone_of(task, zone), run_us);

@@ -8,9 +8,10 @@
 struct estimates {
     const struct taskboard *board;
     struct run_costs costs;
-    double *limits_used; /* by sweep: the share of its time limit that the latest run took, or 0 */
-    double runs, run_us; /* of all that have ended */
-    double surprise;     /* the sum of the squared logarithms of each run time over its estimate */
+    double *limits_used;     /* by sweep: the share of its time limit that the latest run took, or 0 */
+    double runs, run_us;     /* of all that have ended */
+    double surprise;         /* the sum of the squared logarithms of each run time over its estimate */
+    int64_t sweeps_measured; /* each replaces a guess for many tasks, and so spoils a plan */
 };
 
 void estimates_init(struct estimates *estimates, const struct taskboard *board, struct zone_costs *zones);

@@ -41,7 +41,7 @@ struct draft {
 
 static uint64_t hash_grid(const struct estimates *estimates, const struct seats *seats)
 {
-    uint64_t hash = (uint64_t)estimates->costs.zones->upsets;
+    uint64_t hash = (uint64_t)(estimates->costs.zones->upsets + estimates->sweeps_measured);
     for (const struct seat *seat = seats->at; seat < seats->at + seats->count; seat++)
         hash += seat->cores ? hash_pair(seat->node->id, (uint64_t)seat->cores) : 0;
     vec_each (arrival, &seats->arrivals)
@@ -50,14 +50,14 @@ static uint64_t hash_grid(const struct estimates *estimates, const struct seats 
     return hash;
 }
 
-bool schedule_is_stale(const struct schedule *schedule, const struct estimates *estimates,
-                       const struct seats *seats)
+static bool is_due(struct schedule *schedule, const struct estimates *estimates, const struct seats *seats)
 {
     const struct taskboard *board = estimates->board;
     struct outbox *out = board->root->out;
     if (!schedule->bookings)
         return true;
-    if (schedule->grid_hash != hash_grid(estimates, seats))
+    schedule->is_outdated = schedule->grid_hash != hash_grid(estimates, seats);
+    if (schedule->is_outdated)
         return outbox_due(out, schedule->made_at + RESEAT_GAP_US);
     return (schedule->done != board->counts[TASK_DONE] || out->now > schedule->end_at) &&
            outbox_due(out, schedule->made_at + REPLAN_GAP_US);
@@ -264,7 +264,7 @@ static void book_rest(struct schedule *schedule, const struct draft *draft, stru
     schedule->end_at = max64(schedule->end_at, draft->now + (int64_t)fmin(least_us, LONGEST_FLOW_US));
 }
 
-void schedule_make(struct schedule *schedule, const struct estimates *estimates, const struct seats *seats)
+static void make(struct schedule *schedule, const struct estimates *estimates, const struct seats *seats)
 {
     const struct taskboard *board = estimates->board;
     size_t count = board->flow->tasks_count;
@@ -289,6 +289,14 @@ void schedule_make(struct schedule *schedule, const struct estimates *estimates,
     vec_free(&draft.files);
     vec_free(&draft.planned);
     pool_free(&draft.pool);
+}
+
+bool schedule_refresh(struct schedule *schedule, const struct estimates *estimates, const struct seats *seats)
+{
+    if (!is_due(schedule, estimates, seats))
+        return false;
+    make(schedule, estimates, seats);
+    return true;
 }
 
 void schedule_free(struct schedule *schedule)

@@ -15,11 +15,12 @@ struct schedule {
     struct booking *bookings; /* one for each task */
     int64_t end_at;
     int64_t made_at;
-    uint64_t grid_hash; /* of the cores and speeds that it counted on */
-    int64_t done;       /* how many tasks were, then */
+    uint64_t grid_hash; /* of the cores and estimates that it counted on */
+    bool is_outdated;   /* those have changed, and a new plan follows in a moment */
+    int64_t done;       /* tasks, when it was made */
 };
 
-bool schedule_is_stale(const struct schedule *schedule, const struct estimates *estimates,
-                       const struct seats *seats);
-void schedule_make(struct schedule *schedule, const struct estimates *estimates, const struct seats *seats);
+/* Plans again if the grid or the estimates have changed and the last plan is old enough. Says if it did. */
+bool schedule_refresh(struct schedule *schedule, const struct estimates *estimates,
+                      const struct seats *seats);
 void schedule_free(struct schedule *schedule);
