@@ -1,0 +1,42 @@
+"""What a node holds of its machine, read from /proc and from its state folder."""
+
+import contextlib
+import os
+from pathlib import Path
+
+MIB = 1 << 20
+
+
+def status_bytes(node, key):
+    """A size from /proc/PID/status: VmRSS is the resident memory, and VmHWM its peak."""
+    lines = Path(f"/proc/{node.popen.pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(key + ":"))
+
+
+def descriptors(node):
+    return len(os.listdir(f"/proc/{node.popen.pid}/fd"))
+
+
+def disk_bytes(node):
+    total = 0
+    for folder, _, names in os.walk(node.state):
+        for name in names:
+            with contextlib.suppress(FileNotFoundError):  # a draft that was renamed meanwhile
+                total += os.lstat(os.path.join(folder, name)).st_size
+    return total
+
+
+def parents(grid):
+    """The parent of each process that has this grid's environment, as nodes, workers and commands inherit it."""
+    mark, found = f"GRID_KEY_FILE={grid.key}".encode(), {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # it has ended, or is another user's
+            if mark in (process / "environ").read_bytes().split(b"\0"):
+                found[int(process.name)] = int((process / "stat").read_text().rsplit(")")[-1].split()[1])
+    return found
+
+
+def orphans(grid):
+    """Those whose parent is neither one of them nor the test."""
+    found = parents(grid)
+    return [pid for pid, parent in found.items() if parent not in found and parent != os.getpid()]
