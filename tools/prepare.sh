@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What tools/check, tools/demo and tools/package share: the packages that the project needs, and how it is built.
+# What the scripts in tools share: the packages that the project needs, and how it is built.
 
 BUILD_PACKAGES=(
     build-essential meson ninja-build pkg-config libzmq3-dev libczmq-dev libmsgpack-dev ocl-icd-opencl-dev
@@ -13,17 +13,19 @@ TEST_PACKAGES=(
     libopenmpi-dev openmpi-bin
 )
 DEBIAN_PACKAGES=(debhelper dpkg-dev)
+FUZZ_PACKAGES=(check clang libclang-rt-dev)
 
 die() {
     echo "${0##*/}: $*" >&2
     exit 1
 }
 
-# install_missing build|test|debian
+# install_missing build|test|debian|fuzz
 install_missing() {
     local wanted=("${BUILD_PACKAGES[@]}") missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q) package
     [[ $1 != test ]] || wanted+=("${TEST_PACKAGES[@]}")
     [[ $1 != debian ]] || wanted+=("${DEBIAN_PACKAGES[@]}")
+    [[ $1 != fuzz ]] || wanted+=("${FUZZ_PACKAGES[@]}")
     if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
         echo "This is not Debian or Ubuntu. If what follows fails, install your system's versions of:" >&2
         echo "${wanted[*]}" | fold -s >&2

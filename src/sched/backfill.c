@@ -139,7 +139,7 @@ void backfill_pass(const struct backfill *pass, struct profile *profile, struct 
         place(profile, pass->now, &queue[served]);
         is_blocked = queue[served].start != pass->now && queue[served].start != PROFILE_NEVER;
     }
-    if (pass->policy == BACKFILL_EASY || pass->policy == BACKFILL_SJBF)
+    if (served < count && (pass->policy == BACKFILL_EASY || pass->policy == BACKFILL_SJBF))
         fill_gaps(pass, profile, queue + served, count - served);
     if (is_conservative || pass->plans_all)
         place_rest(pass, profile, queue, count);

@@ -1,5 +1,4 @@
-/* Each harness defines libFuzzer's entry point. In an ordinary build, replay.c calls it on the kept inputs.
- */
+/* Each harness defines libFuzzer's entry point. Without libFuzzer, replay.c calls it on the kept inputs. */
 #pragma once
 
 #include <assert.h>

@@ -1,5 +1,6 @@
+rig_dep = declare_dependency(sources: 'rig.c', dependencies: member_dep)
 harnesses = {
-  'job': [job_dep], 'npy': [field_dep], 'message': [member_dep], 'stored': [run_dep, store_dep],
+  'job': [job_dep], 'npy': [job_dep], 'message': [rig_dep], 'stored': [rig_dep, store_dep],
   'swf': [sched_dep], 'wfformat': [sites_dep],
 }
 foreach name, deps : harnesses

@@ -2,6 +2,30 @@
 #include "fuzz.h"
 
 #include "field/npy.h"
+#include "job/file.h"
+
+/* As a job's input, which is read in pieces and in either order of axes. */
+static void read_as_field(const uint8_t *data, size_t size)
+{
+    struct fuzz_file array = fuzz_file_make(data, size);
+    char *text = mem_format("{steps: 1, fields: {u: {from: %s}}, source: 'STAGE(update) {}'}", array.path);
+    struct fuzz_file input = fuzz_file_make((const uint8_t *)text, strlen(text));
+    struct error error = {0};
+    struct job_file *file = job_file_read(input.path, NULL, 0, &error);
+    assert(file || (error.code == EXIT_BAD_INPUT && *error.text));
+    if (file) {
+        const int64_t *shape = file->job.shape;
+        float *cells = mem_zeroed((size_t)(shape[0] * shape[1] * shape[2]), sizeof *cells);
+        bool was_read =
+            job_file_read_box(file, 0, (struct box){{0}, {shape[0], shape[1], shape[2]}}, cells, &error);
+        assert(was_read);
+        free(cells);
+    }
+    job_file_free(file);
+    close(input.fd);
+    close(array.fd);
+    free(text);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -19,5 +43,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         assert(converted == count || !npy_matches(header.dtype, type));
     }
     free(values);
+    read_as_field(data, size);
     return 0;
 }

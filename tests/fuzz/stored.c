@@ -1,11 +1,12 @@
-/* What a state folder may hold: a sealed file, or inside one a graph or a spec. */
+/* What a state folder may hold: a sealed file, and inside it any of the notes that a node starts from. */
 #include "fuzz.h"
 
-#include "run/spec.h"
+#include "rig.h"
 #include "store/seal.h"
-#include "tree/chart.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+enum { SECONDS_AWAKE = 4 }; /* enough to give up on its old grid, and found one */
+
+static void check_seal(const uint8_t *data, size_t size)
 {
     struct fuzz_file input = fuzz_file_make(data, size);
     struct buf *content = NULL;
@@ -13,14 +14,31 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         assert(buf_size(content) == size - SEAL_BYTES);
     close(input.fd);
     buf_unref(content);
+}
 
-    struct error error;
-    content =
-        buf_copy(data + (size < SEAL_BYTES ? size : SEAL_BYTES), size < SEAL_BYTES ? 0 : size - SEAL_BYTES);
-    struct chart *chart = chart_decode(content);
-    assert(!chart || chart->end[0] == chart->count);
-    chart_free(chart);
-    spec_unref(spec_decode(content, &error));
+/* No fuzzer finds a seal's hashes, so the content is tried whatever the seal says. */
+static void start_from(struct buf *content)
+{
+    static const char *const names[] = {"graph", "habits", "ledger", "job-1", "spec-1"};
+    struct rig rig = rig_make(false);
+    struct pool pool = {0};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        rig_give(&rig, EVENT_STORE, packet_make(MSG_NOTE, &(struct note){.name = names[i]}, content));
+    rig_open_store(&rig);
+    for (int i = 0; i < SECONDS_AWAKE; i++)
+        rig_wait(&rig, SECOND);
+    assert(member_status(rig.member, &pool));
+    pool_free(&pool);
+    member_free(rig.member);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    check_seal(data, size);
+    if (size <= SEAL_BYTES)
+        return 0;
+    struct buf *content = buf_copy(data + SEAL_BYTES, size - SEAL_BYTES);
+    start_from(content);
     buf_unref(content);
     return 0;
 }
