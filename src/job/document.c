@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/random.h"
 #include "base/units.h"
-#include "job/job.h"
+#include "job/flow.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -142,6 +142,25 @@ static bool copy_entry(struct builder *builder, const struct entry *from, struct
     return true;
 }
 
+/* Parsing millions of values takes seconds, so a section that is far past its limit is not read to its end.
+ * The reader refuses those that are only a little past it, and says more. */
+static bool is_of_bearable_length(struct builder *builder, const struct entry *entry, int depth)
+{
+    static const struct {
+        const char *key, *items;
+        int most;
+    } limits[] = {{"shape", "axes", 3},
+                  {"fields", "components", JOB_MAX_COMPONENTS},
+                  {"stages", "stages", JOB_MAX_STAGES},
+                  {"tasks", "tasks", FLOW_MAX_TASKS}};
+    for (size_t i = 0; entry->count > FLOW_MAX_TASKS && depth == 2 && entry->key && i < COUNT_OF(limits); i++)
+        if (!strcasecmp(entry->key, limits[i].key))
+            return fail(builder, entry->line,
+                        pool_format(builder->pool, "%s: there are more %s than the limit of %d", entry->key,
+                                    limits[i].items, limits[i].most));
+    return true;
+}
+
 static bool take_entry(struct builder *builder, struct entry *entry, int depth);
 
 static bool take_children(struct builder *builder, struct entry *entry, int depth)
@@ -154,6 +173,8 @@ static bool take_children(struct builder *builder, struct entry *entry, int dept
             return true;
         last = entry_add_child(builder->pool, entry, last);
         last->line = event_line(builder);
+        if (!is_of_bearable_length(builder, entry, depth))
+            return false;
         if (entry->kind == ENTRY_MAP && type != YAML_SCALAR_EVENT) /* too much nesting is reported first */
             return take_entry(builder, last, depth + 1) &&
                    fail(builder, last->line, "a key must be a plain word");

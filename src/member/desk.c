@@ -12,6 +12,7 @@ struct request {
     struct member *member;
     struct root *root;
     uint64_t route, tag;
+    const struct packet *packet;
     struct pool pool;
 };
 
@@ -39,11 +40,12 @@ static void decline(struct request *request, const struct error *error)
         ask_later(request);
 }
 
-static void on_submit(struct request *request, const struct submit *submit, struct buf *spec)
+static void on_submit(struct request *request, const void *body)
 {
+    const struct submit *submit = body;
     struct submitted submitted;
     struct error error = {0};
-    if (root_submit(request->root, submit, spec, &request->pool, &submitted, &error))
+    if (root_submit(request->root, submit, request->packet->bulk, &request->pool, &submitted, &error))
         answer(request, MSG_SUBMITTED, &submitted, NULL);
     else
         decline(request, &error);
@@ -86,8 +88,9 @@ static void list_zones(const struct root *root, uint64_t run, struct pool *pool,
     map_free(&listed);
 }
 
-static void on_poll(struct request *request, const struct poll *poll)
+static void on_poll(struct request *request, const void *body)
 {
+    const struct poll *poll = body;
     struct root *root = request->root;
     const struct chart *chart = root->tree->chart;
     struct job_entry *entry =
@@ -118,8 +121,9 @@ static void on_poll(struct request *request, const struct poll *poll)
     answer(request, MSG_NEWS, &news, poll->spec_hash == entry->spec->hash ? NULL : entry->spec->encoded);
 }
 
-static void on_flow_poll(struct request *request, const struct flow_poll *poll)
+static void on_flow_poll(struct request *request, const void *body)
 {
+    const struct flow_poll *poll = body;
     struct flow_news news;
     if (flows_answer(request->root->flows, poll, &request->pool, &news))
         answer(request, MSG_FLOW_NEWS, &news, NULL);
@@ -127,14 +131,16 @@ static void on_flow_poll(struct request *request, const struct flow_poll *poll)
         ask_later(request);
 }
 
-static void on_pilot_report(struct request *request, const struct pilot_report *report)
+static void on_pilot_report(struct request *request, const void *body)
 {
+    const struct pilot_report *report = body;
     struct pilot_report learnt = flows_on_clusters(request->root->flows, report, &request->pool);
     answer(request, MSG_PILOT_REPORT, &learnt, NULL);
 }
 
-static void on_locate(struct request *request, const struct locate *locate)
+static void on_locate(struct request *request, const void *body)
 {
+    const struct locate *locate = body;
     struct root *root = request->root;
     struct located located = {locate->tag};
     located.places = stock_places(catalog_find(&root->catalog, locate->object), (struct range){0, INT64_MAX},
@@ -181,8 +187,9 @@ static void on_drain(struct request *request, const char *name)
     }
 }
 
-static void on_command(struct request *request, const struct command *command)
+static void on_command(struct request *request, const void *body)
 {
+    const struct command *command = body;
     if (command->verb == COMMAND_DRAIN) {
         on_drain(request, command->node);
         return;
@@ -200,8 +207,9 @@ static void on_command(struct request *request, const struct command *command)
         decline(request, &error);
 }
 
-static void on_queue_request(struct request *request, const struct queue_request *wish)
+static void on_queue_request(struct request *request, const void *body)
 {
+    const struct queue_request *wish = body;
     struct queue_report report;
     struct error error = {0};
     if (queue_answer(request->root, wish, &request->pool, &report, &error))
@@ -217,48 +225,48 @@ static void on_status_request(struct request *request)
     answer(request, MSG_STATUS, &status, NULL);
 }
 
-static void route_request(struct request *request, const struct packet *packet, void *body)
+typedef void request_handler(struct request *request, const void *body);
+
+/* NULL for a message that is no request for the root. */
+static request_handler *root_handler(int64_t type)
+{
+    static request_handler *const handlers[] = {
+        [MSG_SUBMIT] = on_submit,
+        [MSG_POLL] = on_poll,
+        [MSG_QUEUE_REQUEST] = on_queue_request,
+        [MSG_FLOW_POLL] = on_flow_poll,
+        [MSG_PILOT_REPORT] = on_pilot_report,
+        [MSG_LOCATE] = on_locate,
+        [MSG_COMMAND] = on_command,
+    };
+    return type >= 0 && type < (int64_t)COUNT_OF(handlers) ? handlers[type] : NULL;
+}
+
+static void redirect(struct request *request)
 {
     const struct tree *tree = &request->member->tree;
-    int64_t type = packet->header.type;
-    if (type == MSG_PUT || type == MSG_GET)
-        vault_on_request(&request->member->run.vault, packet, body, request->route);
-    else if (type == MSG_STATUS_REQUEST && tree->phase == TREE_MEMBER)
-        on_status_request(request);
-    else if (!request->root)
-        answer(request, MSG_REDIRECT,
-               &(struct redirect){request->tag,
-                                  tree->phase == TREE_MEMBER ? tree->chart->nodes[0].address : "",
-                                  tree->options.self.zone},
-               NULL);
-    else if (type == MSG_SUBMIT)
-        on_submit(request, body, packet->bulk);
-    else if (type == MSG_POLL)
-        on_poll(request, body);
-    else if (type == MSG_QUEUE_REQUEST)
-        on_queue_request(request, body);
-    else if (type == MSG_FLOW_POLL)
-        on_flow_poll(request, body);
-    else if (type == MSG_PILOT_REPORT)
-        on_pilot_report(request, body);
-    else if (type == MSG_LOCATE)
-        on_locate(request, body);
-    else
-        on_command(request, body);
+    const char *root = tree->phase == TREE_MEMBER ? tree->chart->nodes[0].address : "";
+    answer(request, MSG_REDIRECT, &(struct redirect){request->tag, root, tree->options.self.zone}, NULL);
 }
 
 void desk_on_request(struct member *member, const struct packet *packet, uint64_t route)
 {
     int64_t type = packet->header.type;
-    if (type != MSG_PUT && type != MSG_GET && type != MSG_STATUS_REQUEST && type != MSG_SUBMIT &&
-        type != MSG_POLL && type != MSG_FLOW_POLL && type != MSG_LOCATE && type != MSG_QUEUE_REQUEST &&
-        type != MSG_PILOT_REPORT && type != MSG_COMMAND)
-        return;
-    struct request request = {member, member->run.root, route};
-    void *body = packet_open(packet, &request.pool);
+    bool is_for_disk = type == MSG_PUT || type == MSG_GET;
+    request_handler *handle = root_handler(type);
+    struct request request = {member, member->run.root, route, .packet = packet};
+    void *body =
+        is_for_disk || handle || type == MSG_STATUS_REQUEST ? packet_open(packet, &request.pool) : NULL;
     if (body) {
-        request.tag = *(const uint64_t *)body; /* the first field of each of them */
-        route_request(&request, packet, body);
+        request.tag = *(const uint64_t *)body; /* the first field of every request */
+        if (is_for_disk)
+            vault_on_request(&member->run.vault, packet, body, route);
+        else if (type == MSG_STATUS_REQUEST && member->tree.phase == TREE_MEMBER)
+            on_status_request(&request);
+        else if (handle && request.root)
+            handle(&request, body);
+        else
+            redirect(&request);
     }
     pool_free(&request.pool);
 }

@@ -29,9 +29,10 @@ struct job_entry {
     uint64_t stored_gist;
 
     /* What only the root uses. */
-    int64_t kept_intent;      /* a second machine has this one */
-    int64_t held_until;       /* it must stand still, to take a new spec */
-    int64_t incomplete_since; /* when its newest checkpoint was found to have a hole; else 0 */
+    int64_t kept_intent;                  /* a second machine has this one */
+    int64_t held_until;                   /* it must stand still, to take a new spec */
+    int64_t incomplete_since;             /* when its newest checkpoint was found to have a hole; else 0 */
+    int64_t steadying_step, steadying_at; /* the checkpoint last chosen for steady nodes, and when */
     struct ticket ticket;
     bool needs_input;
     bool has_commands; /* a flow competes for nodes only while some run or are ready */

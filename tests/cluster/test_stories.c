@@ -158,6 +158,34 @@ TEST_ROUNDS(losing_a_node_and_its_buddy_names_them_and_falls_back, 5)
     world_free(world);
 }
 
+static bool has_many_checkpoints(const struct world *world)
+{
+    return world->clients->audit.committed.count >= 8;
+}
+
+static bool runs_past_a_rollback(const struct world *world)
+{
+    return job_of(world)->state == JOB_RUNNING && job_of(world)->rollbacks > 0;
+}
+
+/* A buddy in another zone comes before a server, so the desktops in the server's zone have none there. */
+TEST_ROUNDS(an_older_checkpoint_outlives_all_desktops_on_the_one_server, 5)
+{
+    struct world *world = make_grid(_i, 5, STEPS);
+    for (size_t i = 0; i < world->count; i++) {
+        world->machines[i].is_desktop = i > 0;
+        world->machines[i].zone = i < 3 ? "east" : "west";
+    }
+    set_going(world, world->count);
+    await(world, MINUTE, has_many_checkpoints);
+    for (size_t i = 1; i < world->count; i++)
+        machine_crash(&world->machines[i]);
+    await(world, MINUTE, runs_past_a_rollback);
+    ck_assert_int_gt(job_of(world)->step, 0);
+    await(world, HOUR, world_is_finished);
+    world_free(world);
+}
+
 static bool all_work(const struct world *world)
 {
     for (size_t i = 0; i < world->count; i++)

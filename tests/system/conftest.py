@@ -1,7 +1,11 @@
 """System tests: real processes on loopback. GRID_BIN names the build folder."""
 
+import sys
+from pathlib import Path
+
 import pytest
 
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tools"))  # for the benchmark's relay
 pytest.register_assert_rewrite("harness", "models")
 
 from harness import Grid

@@ -7,8 +7,8 @@ import json
 import time
 
 import pytest
+from benchmark.relay import relay
 from harness import ROOT, new_address
-from relay import Relay
 
 HEAT = ROOT / "examples/heat/heat.yaml"
 SETTINGS = ["steps=1000000", "monitor.every=1000000", "checkpoint.every=1h"]
@@ -43,9 +43,12 @@ def planned_step(grid, bytes_per_second, speed):
 def test_the_time_of_a_step_is_predicted(grid, megabytes_per_second):
     rate = megabytes_per_second * 1e6
     near, far = new_address(), new_address()
-    with Relay(new_address(), near, rate) as to_near, Relay(new_address(), far, rate) as to_far:
-        grid.found(listen=near, advertise=to_near.address, cpu_limit=CPU_LIMIT)
-        grid.grow("far", listen=far, advertise=to_far.address, cpu_limit=CPU_LIMIT)
+    with (
+        relay(new_address(), near, bytes_per_second=rate) as to_near,
+        relay(new_address(), far, bytes_per_second=rate) as to_far,
+    ):
+        grid.found(listen=near, advertise=to_near, cpu_limit=CPU_LIMIT)
+        grid.grow("far", listen=far, advertise=to_far, cpu_limit=CPU_LIMIT)
         grid.submit(HEAT, set=SETTINGS, min_nodes=2)
         grid.until_progress()
         time.sleep(SETTLING_S)

@@ -4,9 +4,9 @@ import json
 import re
 
 import pytest
+from benchmark.relay import relay
 from harness import ROOT, new_address
 from models import GENTLE
-from relay import Relay
 
 HEAT = ROOT / "examples/heat/heat.yaml"
 
@@ -73,8 +73,8 @@ def test_the_survey_of_a_grid_blames_its_slow_link(grid, parity):
     root = grid.found(parity.path, min_nodes=2, zone="rack", **GENTLE)
     assert "No link's rate is known" in grid.ctl("topology").exits().printed
     address = new_address()
-    with Relay(new_address(), address, bytes_per_second=100e3) as relay:
-        grid.join("far", listen=address, advertise=relay.address, zone='the "shed"', **GENTLE)
+    with relay(new_address(), address, bytes_per_second=100e3) as advertised:
+        grid.join("far", listen=address, advertise=advertised, zone='the "shed"', **GENTLE)
 
         def is_measured(status):
             return status.job.get("cells_per_second") and status.nodes["far"]["link"]["bytes_per_second"]

@@ -1,34 +1,25 @@
 #include "run/root/keeper.h"
 
-#include "run/buddy.h"
+#include "run/root/copies.h"
 #include "run/root/stored.h"
 #include "run/root/worth.h"
 
 #include <inttypes.h>
 
-enum { MOST_REPAIRS = 256, MOST_TARGETS_TRIED = 16, LOST_TIMEOUTS = 2 };
+enum { LOST_TIMEOUTS = 2 };
 #define ROUND_GAP_US (20 * MILLISECOND)
 #define WAITING_GAP_US (160 * MILLISECOND)
 #define IDLE_GAP_US SECOND
-/* An array that changed since then may still be being saved, or its latest copies being reported. */
-#define QUIET_US (300 * MILLISECOND)
 #define RETRY_US (2 * SECOND)
 #define EVICTION_GAP_US (500 * MILLISECOND)
-
-struct repair {
-    uint64_t tag, target;
-    struct object object;
-    int64_t asked_at;
-    int64_t ended_at; /* 0 while it is under way */
-};
+#define STEADY_GAP_US (10 * MINUTE) /* between two checkpoints that are copied to steady nodes */
 
 struct keeper {
     struct root *root;
-    VEC(struct repair) repairs;
-    id_list needed;
-    bool knows_needs; /* `needed` is as new as the graph and the catalog */
+    struct copies copies;
+    bool knows_needs; /* `copies.needed` is as new as the graph and the catalog */
     int64_t changes_seen;
-    bool is_waiting, has_leavers;
+    bool is_waiting;
     int64_t round_at, evict_at;
     uint64_t last_doomed; /* a hash, so that the same order is not repeated at once */
     int64_t doomed_at;
@@ -42,141 +33,35 @@ struct round {
     enum worth cheapest; /* of what lies on cramped disks */
     const struct job_entry *oldest_fetched;
     VEC(struct object) doomed;
-    bool is_waiting;
 };
 
 struct keeper *keeper_create(struct root *root)
 {
     struct keeper *keeper = mem_zeroed(1, sizeof *keeper);
-    keeper->root = root;
+    keeper->root = keeper->copies.root = root;
     return keeper;
 }
 
 void keeper_free(struct keeper *keeper)
 {
-    vec_free(&keeper->repairs);
-    vec_free(&keeper->needed);
+    copies_free(&keeper->copies);
     free(keeper);
 }
 
 void keeper_follow_tree(struct keeper *keeper)
 {
-    const struct chart *chart = keeper->root->tree->chart;
-    keeper->knows_needs = keeper->has_leavers = false;
-    for (size_t i = 0; i < chart->count; i++)
-        keeper->has_leavers |= chart->nodes[i].leaving;
-    for (size_t i = keeper->repairs.count; i-- > 0;)
-        if (!chart_find(chart, keeper->repairs.at[i].target))
-            vec_remove(&keeper->repairs, i);
+    keeper->knows_needs = false;
+    copies_follow_tree(&keeper->copies);
 }
 
 void keeper_on_copied(struct keeper *keeper, uint64_t tag)
 {
-    vec_each (repair, &keeper->repairs)
-        if (repair->tag == tag)
-            repair->ended_at = keeper->root->out->now;
+    copies_on_copied(&keeper->copies, tag);
 }
 
 bool keeper_needs(const struct keeper *keeper, uint64_t node)
 {
-    return !keeper->knows_needs || id_list_has(&keeper->needed, node);
-}
-
-static bool is_being_repaired(const struct keeper *keeper, struct object object)
-{
-    vec_each (repair, &keeper->repairs)
-        if (object_equal(repair->object, object))
-            return true;
-    return false;
-}
-
-static bool holds(const struct holder *holder, int64_t block)
-{
-    return range_set_reach(&holder->ranges, block) > block;
-}
-
-/* The buddy of a holder, among the nodes that stay, lack the blocks and have room. */
-static const struct node *choose_target(const struct root *root, const struct stock *stock,
-                                        struct range blocks, int64_t bytes)
-{
-    const struct chart *chart = root->tree->chart;
-    const struct node *holder = NULL, *target = NULL;
-    id_list unwanted = {0};
-    vec_each (other, &stock->holders) {
-        const struct node *node = chart_find(chart, other->node);
-        if (!node || !holds(other, blocks.begin))
-            continue;
-        vec_push(&unwanted, node->id);
-        holder = !holder || holder->leaving ? node : holder;
-    }
-    for (int tries = 0; holder && !target && tries < MOST_TARGETS_TRIED; tries++) {
-        const struct node *node = buddy_choose(chart, holder, &unwanted);
-        if (!node || node->leaving)
-            break;
-        const struct vitals *vitals = root_vitals(root, node->id);
-        target = vitals && !vitals->cramped && !vitals->leaving && vitals->room > bytes ? node : NULL;
-        vec_push(&unwanted, node->id);
-    }
-    vec_free(&unwanted);
-    return target;
-}
-
-static void ask_for_copy(struct keeper *keeper, const struct stock *stock, struct range blocks,
-                         uint64_t target)
-{
-    struct root *root = keeper->root;
-    struct pool pool = {0};
-    struct copy copy = {outbox_new_id(root->out), stock->object, blocks};
-    copy.sources = stock_places(stock, blocks, root->tree->chart, &pool, &copy.sources_count);
-    tree_send(root->tree, target, MSG_COPY, &copy, NULL);
-    vec_push(&keeper->repairs, (struct repair){copy.tag, target, stock->object, root->out->now});
-    pool_free(&pool);
-}
-
-static void hold_leavers(struct keeper *keeper, const struct stock *stock, struct range blocks)
-{
-    vec_each (holder, &stock->holders) {
-        const struct node *node = chart_find(keeper->root->tree->chart, holder->node);
-        if (node && node->leaving && holds(holder, blocks.begin) && !id_list_has(&keeper->needed, node->id))
-            vec_push(&keeper->needed, node->id);
-    }
-}
-
-static bool is_held(const struct stock *stock, int64_t block)
-{
-    vec_each (holder, &stock->holders)
-        if (holds(holder, block))
-            return true;
-    return false;
-}
-
-/* Tiers are cut wherever any holder's range ends, so one block speaks for its tier. */
-static void replenish(struct round *round, const struct job_entry *entry, struct stock *stock, int64_t wanted)
-{
-    struct keeper *keeper = round->keeper;
-    struct root *root = keeper->root;
-    const struct plan *plan = entry->spec->plan;
-    const struct series *series = plan_series(plan, stock->object.series);
-    struct range span = series ? spec_blocks(entry->spec) : (struct range){0, JOB_MAX_STEPS + 1L};
-    if (series && !keeper->has_leavers && stock_copies(stock, span) >= wanted)
-        return;
-    bool must_wait = root->out->now - stock->changed_at < tree_scaled(root->tree, QUIET_US) ||
-                     is_being_repaired(keeper, stock->object);
-    tier_list tiers = stock_tiers(stock, span, root->tree->chart);
-    vec_each (tier, &tiers) {
-        if (tier->copies >= wanted || !is_held(stock, tier->blocks.begin))
-            continue;
-        int64_t bytes = series ? plan_chunk_bytes(plan, series, tier->blocks) : 0;
-        const struct node *target =
-            choose_target(root, stock, tier->blocks, min64(bytes, 2 * (int64_t)CHUNK_BYTES));
-        if (!target)
-            continue;
-        hold_leavers(keeper, stock, tier->blocks);
-        round->is_waiting = true;
-        if (!must_wait && keeper->repairs.count < MOST_REPAIRS)
-            ask_for_copy(keeper, stock, tier->blocks, target->id);
-    }
-    vec_free(&tiers);
+    return !keeper->knows_needs || id_list_has(&keeper->copies.needed, node);
 }
 
 static bool crowds(const struct round *round, const struct stock *stock)
@@ -198,6 +83,32 @@ static void weigh_for_eviction(struct round *round, const struct appraisal *job,
         round->oldest_fetched = job->entry;
 }
 
+/* All copies of a block may be on desktops, which are often switched off together. So the input, and now and
+ * then a checkpoint, gets one more copy on steady nodes. */
+static void keep_steady_copy(struct round *round, const struct appraisal *job, struct stock *stock)
+{
+    struct root *root = round->keeper->root;
+    struct job_entry *entry = jobs_find(root->jobs, stock->object.run);
+    if (!job_state_is_active(entry->record.state) || !stock_copies(stock, spec_blocks(entry->spec)))
+        return;
+    if (stock->object.series == SERIES_INPUT) {
+        copies_spread_to_steady(&round->keeper->copies, entry, stock);
+        return;
+    }
+    int64_t step = stock->object.step;
+    bool is_copying =
+        entry->steadying_step > job->steady &&
+        stock_copies(stored_checkpoint(root, entry, entry->steadying_step), spec_blocks(entry->spec));
+    if (step == entry->record.checkpoint_step && step > job->steady && !is_copying &&
+        root->out->now - entry->steadying_at >= STEADY_GAP_US) {
+        entry->steadying_step = step;
+        entry->steadying_at = root->out->now;
+    }
+    if (step == entry->steadying_step && step > job->steady &&
+        !copies_spread_to_steady(&round->keeper->copies, entry, stock))
+        entry->steadying_step = 0;
+}
+
 static void tend(struct round *round, const struct appraisal *job, struct stock *stock)
 {
     enum worth worth = appraise(job, stock);
@@ -207,9 +118,12 @@ static void tend(struct round *round, const struct appraisal *job, struct stock 
     if (worth == WORTH_NOTHING)
         vec_push(&round->doomed, stock->object);
     else if (job->entry && is_repaired && !(worth == WORTH_FALLBACK && round->cramped.count))
-        replenish(round, job->entry, stock, job->copies_wanted);
+        copies_replenish(&round->keeper->copies, job->entry, stock, job->copies_wanted);
     else if (job->entry && worth == WORTH_FETCHED_JOB)
-        replenish(round, job->entry, stock, 1);
+        copies_replenish(&round->keeper->copies, job->entry, stock, 1);
+    bool is_start = stock->object.series == SERIES_INPUT || stock->object.series == SERIES_STATE;
+    if (job->wants_steady_copy && is_start && worth != WORTH_NOTHING && !round->cramped.count)
+        keep_steady_copy(round, job, stock);
 }
 
 static void evict(struct round *round, const struct appraisal *job, struct stock *stock)
@@ -288,21 +202,14 @@ static void begin_round(struct round *round)
         else if (vitals && vitals->cramped && round->evicts_up_to < WORTH_FETCHED_JOB)
             round->evicts_up_to = WORTH_FETCHED_JOB;
     }
-    for (size_t i = keeper->repairs.count; i-- > 0;) {
-        const struct repair *repair = &keeper->repairs.at[i];
-        const struct stock *stock = catalog_find(&root->catalog, repair->object);
-        bool has_shown = stock && stock->changed_at >= repair->asked_at;
-        if (repair->ended_at && (has_shown || root->out->now - repair->ended_at > RETRY_US))
-            vec_remove(&keeper->repairs, i);
-    }
-    keeper->needed.count = 0;
+    copies_begin_round(&keeper->copies);
 }
 
 /* A round sorts every range of every array, so only a node that waits to leave makes it hurry. */
 static int64_t next_round(const struct keeper *keeper)
 {
     int64_t gap = keeper->knows_needs && !keeper->is_waiting ? IDLE_GAP_US : WAITING_GAP_US;
-    if (!keeper->knows_needs && keeper->has_leavers)
+    if (!keeper->knows_needs && keeper->copies.has_leavers)
         gap = ROUND_GAP_US;
     return keeper->round_at + tree_scaled(keeper->root->tree, gap);
 }
@@ -328,7 +235,7 @@ void keeper_advance(struct keeper *keeper)
     vec_each (entry, &root->jobs->all)
         watch_results(root, *entry);
     keeper->knows_needs = true;
-    keeper->is_waiting = round.is_waiting || round.evicts_up_to;
+    keeper->is_waiting = keeper->copies.is_waiting || round.evicts_up_to;
     keeper->changes_seen = root->catalog.changes;
     keeper->round_at = root->out->now;
     outbox_wake(root->out, next_round(keeper));

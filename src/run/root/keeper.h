@@ -1,5 +1,5 @@
-/* Looks after what is stored: it has missing copies made, deletes what is no longer needed, makes room on
- * full disks, and holds leaving nodes back until others have their copies. */
+/* Looks after what is stored: it has missing copies made (copies.c), deletes what is no longer needed, makes
+ * room on full disks, and holds leaving nodes back until others have their copies. */
 #pragma once
 
 #include "run/root/root.h"

@@ -75,3 +75,27 @@ bool stored_has_results(const struct root *root, const struct job_entry *entry)
     return is_whole(root, entry, SERIES_STATE, entry->record.step) &&
            stored_outputs_reach(root, entry) > entry->record.step;
 }
+
+range_set stored_on_steady_nodes(const struct root *root, const struct stock *stock)
+{
+    range_set held = {0};
+    vec_each (holder, &stock->holders) {
+        const struct node *node = chart_find(root->tree->chart, holder->node);
+        for (size_t i = 0; node && stored_is_steady_node(node) && i < holder->ranges.count; i++)
+            range_set_add(&held, holder->ranges.at[i]);
+    }
+    return held;
+}
+
+int64_t stored_newest_steady(const struct root *root, const struct job_entry *entry)
+{
+    for (int64_t step = entry->record.checkpoint_step + 1;
+         (step = stored_newest_before(root, entry, step)) >= 0;) {
+        range_set held = stored_on_steady_nodes(root, stored_checkpoint(root, entry, step));
+        bool is_steady = range_set_reach(&held, 0) >= entry->spec->plan->layout.blocks;
+        vec_free(&held);
+        if (is_steady)
+            return step;
+    }
+    return -1;
+}

@@ -17,3 +17,14 @@ int64_t stored_newest_usable(const struct root *root, const struct job_entry *en
 bool stored_has_input(const struct root *root, const struct job_entry *entry);
 /* Whether a client could fetch all that a job which is done still owes it. */
 bool stored_has_results(const struct root *root, const struct job_entry *entry);
+
+/* A node that is not expected to go: no desktop, and with no time to leave. */
+static inline bool stored_is_steady_node(const struct node *node)
+{
+    return !node->transient && !node->leaving;
+}
+
+/* The blocks of the array that such nodes hold. The caller frees the set. */
+range_set stored_on_steady_nodes(const struct root *root, const struct stock *stock);
+/* The newest committed checkpoint that they hold whole; -1 if there is none. */
+int64_t stored_newest_steady(const struct root *root, const struct job_entry *entry);

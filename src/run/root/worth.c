@@ -3,6 +3,14 @@
 #include "run/root/coordinator.h"
 #include "run/root/stored.h"
 
+static bool has_transient_node(const struct root *root)
+{
+    for (size_t i = 0; i < root->tree->chart->count; i++)
+        if (root->tree->chart->nodes[i].transient)
+            return true;
+    return false;
+}
+
 struct appraisal appraise_job(const struct root *root, uint64_t run)
 {
     const struct job_entry *entry = jobs_find(root->jobs, run);
@@ -10,8 +18,12 @@ struct appraisal appraise_job(const struct root *root, uint64_t run)
         return (struct appraisal){.is_forgotten = entry && entry->record.state == JOB_FORGOTTEN};
     int64_t newest = entry->record.checkpoint_step;
     const struct coordinator *coordinator = root_coordinator(root, run);
+    bool wants_steady_copy =
+        !entry->record.is_flow && entry->spec->job->checkpoint_copies > 1 && has_transient_node(root);
     return (struct appraisal){
         .entry = entry,
+        .wants_steady_copy = wants_steady_copy,
+        .steady = wants_steady_copy ? stored_newest_steady(root, entry) : -1,
         .copies_wanted = stored_copies_wanted(root, entry),
         .newest_copies = stock_copies(stored_checkpoint(root, entry, newest), spec_blocks(entry->spec)),
         .second = stored_newest_before(root, entry, newest),
@@ -30,6 +42,10 @@ static enum worth appraise_checkpoint(const struct appraisal *job, struct stock 
         return WORTH_KEEPING;
     if (step == job->second && !is_fetched)
         return WORTH_FALLBACK;
+    bool is_becoming_steady =
+        job->wants_steady_copy && step == job->entry->steadying_step && step > job->steady;
+    if (!is_fetched && (step == job->steady || is_becoming_steady))
+        return WORTH_SPARE;
     return job->newest_copies >= job->copies_wanted || is_fetched ? WORTH_NOTHING : WORTH_SPARE;
 }
 

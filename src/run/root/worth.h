@@ -20,6 +20,8 @@ struct appraisal {
     int64_t newest_copies; /* of its committed checkpoint */
     int64_t second;        /* the step of the whole one before that, or -1 */
     int64_t saving;
+    bool wants_steady_copy; /* some of its copies may be on nodes that come and go */
+    int64_t steady; /* then: the step of the newest checkpoint that steady nodes hold whole; else -1 */
 };
 
 struct appraisal appraise_job(const struct root *root, uint64_t run);

@@ -175,6 +175,15 @@ TEST(limits_are_named)
     ck_assert_int_eq(accepted(SMALL_JOB, at_limits)->job.steps, JOB_MAX_STEPS);
 }
 
+/* The bracket is never closed, so reading to the end would give another error. */
+TEST(a_section_far_past_its_limit_is_not_read_to_its_end)
+{
+    refused(repeated("shape: [", "1,", 200000), NULL, "job.yaml:1: shape|axes|limit of 3");
+    refused(repeated("stages: [", "a,", 200000), NULL, "limit of 65534");
+    refused(repeated("fields: {", "u: ,", 200000), NULL, "limit of 256");
+    refused(repeated("tasks: [", "{},", 200000), NULL, "limit of 100000");
+}
+
 TEST(aliases_cannot_multiply_a_file)
 {
     const char *text = "a0: &a0 [1]\n";
