@@ -5,6 +5,21 @@
 
 enum { LINE_BYTES = 4096 };
 
+/* A line ends with LF, CRLF or CR, which is left out. Returns false at the end of the file. */
+static bool read_line(gzFile file, char line[LINE_BYTES])
+{
+    size_t length = 0;
+    int byte;
+    while ((byte = gzgetc(file)) >= 0 && byte != '\n' && byte != '\r')
+        if (length + 1 < LINE_BYTES)
+            line[length++] = (char)byte;
+    line[length] = '\0';
+    int next = byte == '\r' ? gzgetc(file) : '\n';
+    if (next >= 0 && next != '\n')
+        gzungetc(next, file);
+    return byte >= 0 || length;
+}
+
 bool replay_read_lines(const char *path, void (*take)(void *context, const char *line), void *context,
                        struct error *error)
 {
@@ -12,13 +27,10 @@ bool replay_read_lines(const char *path, void (*take)(void *context, const char 
     if (!file)
         return error_set(error, EXIT_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
     static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
+    size_t mark = strlen(BYTE_ORDER_MARK);
     char line[LINE_BYTES];
-    for (bool is_whole = true; gzgets(file, line, sizeof line);) {
-        size_t mark = strlen(BYTE_ORDER_MARK), length = strlen(line);
-        if (is_whole)
-            take(context, strncmp(line, BYTE_ORDER_MARK, mark) == 0 ? line + mark : line);
-        is_whole = length + 1 < sizeof line || line[length - 1] == '\n';
-    }
+    while (read_line(file, line))
+        take(context, strncmp(line, BYTE_ORDER_MARK, mark) == 0 ? line + mark : line);
     int code;
     gzerror(file, &code);
     if (code != Z_OK)
