@@ -16,15 +16,13 @@ void jobs_free(struct jobs *jobs)
         free(*entry);
     }
     vec_free(&jobs->all);
+    map_free(&jobs->by_run);
     books_free(&jobs->books);
 }
 
 struct job_entry *jobs_find(const struct jobs *jobs, uint64_t run)
 {
-    vec_each (entry, &jobs->all)
-        if ((*entry)->record.run == run)
-            return *entry;
-    return NULL;
+    return map_get(&jobs->by_run, run);
 }
 
 struct job_entry *jobs_find_id(const struct jobs *jobs, int64_t id)
@@ -61,6 +59,7 @@ struct job_entry *jobs_add(struct jobs *jobs, uint64_t run)
     struct job_entry *entry = mem_zeroed(1, sizeof *entry);
     take_record(entry, &(struct record){.run = run, .checkpoint_step = -1});
     vec_push(&jobs->all, entry);
+    map_put(&jobs->by_run, run, entry);
     return entry;
 }
 
@@ -185,12 +184,15 @@ void jobs_recall(struct jobs *jobs, const char *name, struct buf *content)
 
 void jobs_recall_done(struct jobs *jobs)
 {
-    vec_each (spec, &jobs->recalled) {
-        vec_each (entry, &jobs->all)
-            if ((*entry)->record.spec_hash == (*spec)->hash && !is_complete(*entry))
-                (*entry)->spec = spec_ref(*spec);
+    struct map by_hash = {0};
+    vec_each (spec, &jobs->recalled)
+        map_put(&by_hash, (*spec)->hash, *spec);
+    vec_each (entry, &jobs->all)
+        if (!is_complete(*entry))
+            (*entry)->spec = spec_ref(map_get(&by_hash, (*entry)->record.spec_hash));
+    map_free(&by_hash);
+    vec_each (spec, &jobs->recalled)
         spec_unref(*spec);
-    }
     vec_free(&jobs->recalled);
 }
 

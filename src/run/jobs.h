@@ -8,14 +8,19 @@
 
 /* A job's place in the root's queue. */
 struct ticket {
-    int64_t cores; /* that it has; 0 while it waits */
-    int64_t until; /* the end of its lease or turn */
-    int64_t start; /* as planned, or NEVER; 0 before the first plan */
+    int64_t cores;             /* that it has; 0 while it waits */
+    int64_t until;             /* the end of its lease or turn */
+    int64_t start;             /* as planned, or NEVER; 0 before the first plan */
+    int64_t replenished_until; /* other nodes can take the place of any that it loses before then */
     bool is_leased, is_stalled;
-    bool is_urgent;    /* a plan has had it miss its deadline */
-    int64_t served_at; /* when it last had nodes */
-    int64_t sound_at;  /* when it was last not stuck on its nodes */
-    int64_t stalled_until, intent;
+    bool is_urgent;        /* a plan has had it miss its deadline */
+    int64_t served_at;     /* when it last had nodes */
+    int64_t sound_at;      /* when it was last not stuck on its nodes */
+    int64_t stalled_until; /* it could not start, and leaves its nodes to others until then */
+    int64_t intent;        /* of its record; a new one ends a stall */
+    int64_t useful_cores;  /* the most that an elastic job can use; 0 for no limit */
+    int64_t size_at;       /* when that is worked out again */
+    int64_t offer_at;      /* when it is offered to other zones, as its own cannot run it; else 0 */
 };
 
 struct job_entry {
@@ -42,6 +47,7 @@ struct job_entry {
 struct jobs {
     struct tree *tree;
     VEC(struct job_entry *) all;
+    struct map by_run;
     VEC(struct spec *) recalled; /* specs from disk that no record has claimed yet */
     struct books books;
     bool has_new_spec; /* some job's was set or dropped; the node clears this when it has followed */

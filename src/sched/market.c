@@ -12,11 +12,18 @@ static double rate_of(const struct share_grid *grid, size_t zone)
     return rate;
 }
 
-static struct offer ask(struct share_grid *grid, size_t zone, struct tender tender)
+bool market_has_prices(const struct share_grid *grid)
+{
+    return rate_of(grid, 0) > 0;
+}
+
+/* Plans the whole queue with the job bound to that zone, and then undoes the plan. */
+static struct offer ask(struct share_grid *grid, struct share_job *job, size_t zone, struct tender tender)
 {
     size_t size = grid->jobs.count * sizeof *grid->jobs.at;
-    struct share_job *before = memcpy(mem_zeroed(1, size), grid->jobs.at, size), *job = vec_last(&grid->jobs);
+    struct share_job *before = memcpy(mem_zeroed(1, size), grid->jobs.at, size);
     job->zone = zone;
+    job->has_deadline |= tender.deadline != PROFILE_NEVER;
     share_plan(grid);
     struct offer offer = {zone, job->start, profile_end(job->start, tender.time), rate_of(grid, zone)};
     if (offer.price > 0)
@@ -43,16 +50,15 @@ static bool is_better(struct offer a, struct offer b, struct tender tender)
     return a.start < b.start;
 }
 
-bool market_choose(struct share_grid *grid, struct tender tender, struct offer *offer)
+bool market_choose(struct share_grid *grid, struct share_job *job, struct tender tender, struct offer *offer)
 {
-    const struct share_job *job = vec_last(&grid->jobs);
     /* An elastic job spreads over all zones, unless a budget confines it to a free one. */
-    bool zones_offer = rate_of(grid, 0) > 0 && (job->cores || isfinite(tender.budget));
-    *offer = ask(grid, zones_offer ? job->home : 0, tender);
+    bool zones_offer = market_has_prices(grid) && (job->cores || isfinite(tender.budget));
+    *offer = ask(grid, job, zones_offer ? job->home : 0, tender);
     if (!zones_offer || (will_do(*offer, tender) && offer->start == grid->now))
         return will_do(*offer, tender);
     for (size_t zone = grid->zones + 1; zone-- > 0;) {
-        struct offer other = zone == job->home ? *offer : ask(grid, zone, tender);
+        struct offer other = zone == job->home ? *offer : ask(grid, job, zone, tender);
         if (is_better(other, *offer, tender))
             *offer = other;
     }

@@ -1,4 +1,4 @@
-/* Zones as neighbouring schedulers: each makes an offer for a new job, from its plan and its rate. */
+/* Zones as neighbouring schedulers: each makes an offer for a job, from its plan and its rate. */
 #pragma once
 
 #include "sched/share.h"
@@ -14,7 +14,8 @@ struct tender {
     double budget;          /* INFINITY for none */
 };
 
-/* The new job is the grid's last. Its home zone gets it if it can start it now; else the cheapest offer wins
- * if there is a deadline, and the earliest if not. Where no host has a price, only the whole grid offers.
- * Returns false if no offer will do, and then gives the earliest. */
-bool market_choose(struct share_grid *grid, struct tender tender, struct offer *offer);
+bool market_has_prices(const struct share_grid *grid);
+/* The job is one of the grid's, and is left as it was. Its home zone gets it if it can start it now; else the
+ * cheapest offer wins if there is a deadline, and the earliest if not. Where no host has a price, only the
+ * whole grid offers. Returns false if no offer will do, and then gives the earliest. */
+bool market_choose(struct share_grid *grid, struct share_job *job, struct tender tender, struct offer *offer);

@@ -2,6 +2,7 @@
  *
  *   share.c          reservations set hosts aside, and running jobs keep theirs
  *   share_rigid.c    jobs that ask for cores are planned by backfill, and get hosts on a lease
+ *   share_loan.c     desktops that no such job fits on run a part of one
  *   share_elastic.c  the other jobs divide what is left, and take turns if that is too little
  *   share_pick.c     turns cores into hosts
  *   market.c         asks each zone for an offer */
@@ -12,14 +13,16 @@
 struct share_job {
     int64_t cores; /* 0 for an elastic job */
     int64_t memory;
-    int64_t length; /* of the lease that it asks for; an elastic job's turn */
-    int64_t settle; /* an elastic job does not grow onto a desktop that goes sooner than this */
+    int64_t length;       /* of the lease that it asks for; an elastic job's turn */
+    int64_t settle;       /* how long a desktop must stay to be worth moving onto */
+    int64_t useful_cores; /* an elastic job gets more only where no other can use them; 0 for no limit */
     double priority;
     double weight; /* its part among the elastic jobs */
     int64_t arrival;
     uint64_t owner;
     size_t zone, home;    /* where it must run, and where it would rather; 0 for anywhere */
     bool has_commands;    /* it can use only hosts that run them */
+    bool has_deadline;    /* it keeps its planned slot, and takes no part of it early */
     bool is_stalled;      /* it could not start, and gets hosts only while no other job has any */
     int64_t expected_end; /* if that is known to be before its lease ends; else 0 */
 

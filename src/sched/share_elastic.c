@@ -51,9 +51,22 @@ static bool admit(struct share_grid *grid, struct share_job *job, candidate_list
     return any_is_spare;
 }
 
-static double load(const struct share_job *job, int64_t more_cores)
+/* A job's case for having one host, whether or not it has that host now. */
+struct bid {
+    bool is_useful;
+    double load; /* the cores that it would hold, for each unit of its weight */
+};
+
+static struct bid bid_for(const struct share_host *host, const struct share_job *job)
 {
-    return (double)(job->held_cores + more_cores) / job->weight;
+    int64_t other_cores = job->held_cores - (host->job == job ? host->cores : 0);
+    return (struct bid){!job->useful_cores || other_cores < job->useful_cores,
+                        (double)(other_cores + host->cores) / job->weight};
+}
+
+static bool outbids(struct bid a, struct bid b)
+{
+    return a.is_useful != b.is_useful ? a.is_useful : a.load < b.load;
 }
 
 static void offer(const struct share_grid *grid, struct share_host *host, const contender_list *admitted)
@@ -63,10 +76,18 @@ static void offer(const struct share_grid *grid, struct share_host *host, const 
         struct share_job *job = contender->job;
         if (job != host->job && share_is_open_to(host, job) &&
             (host->is_server || host->until - grid->now > job->settle) &&
-            (!best || load(job, host->cores) < load(best, best == host->job ? 0 : host->cores)))
+            (!best || outbids(bid_for(host, job), bid_for(host, best))))
             best = job;
     }
     share_give(host, best);
+}
+
+static bool zone_has_hosts(const struct share_grid *grid, size_t zone)
+{
+    vec_each (host, &grid->hosts)
+        if (host->zone == zone && host->from != PROFILE_NEVER)
+            return true;
+    return false;
 }
 
 /* Those without hosts follow the running ones, turn by turn; if none runs, they wait for a free core. */
@@ -78,9 +99,13 @@ static void plan_turns(const struct share_grid *grid, const struct profile *prof
         first = min64(first, contender->job->until > grid->now ? contender->job->until
                                                                : grid->now + contender->job->length);
     int64_t ahead = 0, at_once = max64((int64_t)admitted->count, 1);
-    vec_each (contender, all)
-        if (!contender->job->held_cores)
-            contender->job->start = profile_end(first, ahead++ / at_once * contender->job->length);
+    vec_each (contender, all) {
+        struct share_job *job = contender->job;
+        if (job->zone && !zone_has_hosts(grid, job->zone))
+            job->start = PROFILE_NEVER;
+        else if (!job->held_cores)
+            job->start = profile_end(first, ahead++ / at_once * job->length);
+    }
 }
 
 void share_plan_elastic(struct share_grid *grid, const struct profile *profile)

@@ -33,4 +33,8 @@ void share_profile(const struct share_grid *grid, size_t zone, struct profile *p
 
 /* Leaves in the profile what no rigid job is planned on. */
 void share_plan_rigid(struct share_grid *grid, struct profile *profile);
+/* Starts a waiting rigid job on idle desktops, if the profile can spare them. The list is only scratch space.
+ */
+void share_lend_desktops(struct share_grid *grid, struct profile *profile, struct share_job *job,
+                         candidate_list *candidates);
 void share_plan_elastic(struct share_grid *grid, const struct profile *profile);

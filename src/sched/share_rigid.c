@@ -240,6 +240,9 @@ static void plan_queue(struct planning *planning, struct profile *profile)
         backfill_pass(&pass, profile, planning->queue.at, planning->queue.count);
         is_exact = start_due_jobs(planning);
     }
+    if (is_exact && (grid->policy == BACKFILL_EASY || grid->policy == BACKFILL_SJBF))
+        vec_each (request, &planning->queue)
+            share_lend_desktops(grid, profile, request->job, &planning->candidates);
     vec_each (request, &planning->queue) {
         struct share_job *job = request->job;
         const struct share_reservation *own = find_reservation(grid, job);

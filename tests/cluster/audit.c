@@ -90,7 +90,7 @@ static void audit_commit(struct machine *root, struct client *client, int64_t st
 void audit_member(struct machine *machine)
 {
     struct world *world = machine->world;
-    for (size_t i = 0; audit_is_root(machine) && i < WORLD_JOBS; i++) {
+    for (size_t i = 0; audit_is_root(machine) && i < world->clients_count; i++) {
         const struct record *record = audit_record(machine, &world->clients[i]);
         if (record) {
             map_put(&world->audit.clients, record->run, &world->clients[i]);

@@ -73,7 +73,8 @@ void autopsy_print(const struct world *world)
     for (size_t i = 0; i < world->count; i++)
         if (world->machines[i].member)
             print_machine(&world->machines[i]);
-    for (const struct client *client = world->clients; client < world->clients + WORLD_JOBS; client++)
+    for (const struct client *client = world->clients; client < world->clients + world->clients_count;
+         client++)
         if (client->root && !client->is_finished)
             printf("%s has %ssubmitted at %s, and wants series %" PRIx64 " of step %" PRId64 " from %" PRId64
                    "\n",

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 enum {
+    WEEKS_DAYS = 21,
     WEEKS_NODES = 100,
     WEEKS_DESKTOPS = 60,
     /* The field of the weeks is this many times smaller than 2048^3, and so are the rates of links and disks.
@@ -36,7 +37,7 @@ static double present_speed(const struct world *world)
 /* The speeds are uniform in their logarithm, and the job never ends. */
 static struct world *build(const struct figure_options *options, struct setting setting)
 {
-    struct world *world = world_create(options->seed, setting.nodes);
+    struct world *world = world_create(options->seed, setting.nodes, 1);
     world->detail = options->detail;
     setting.recipe.steps = JOB_MAX_STEPS;
     setting.recipe.radius = setting.recipe.best_steps = 1;
@@ -82,7 +83,7 @@ static double measure_share(struct world *world, int64_t span_us)
     return (world->clients->audit.updates - before) / (present_speed(world) * (double)span_us / SECOND);
 }
 
-static bool conclude(struct world *world, bool meets_target)
+bool figure_conclude(struct world *world, bool meets_target)
 {
     bool is_sound = !*world->violation;
     if (!is_sound)
@@ -144,7 +145,7 @@ bool figure_weeks(const struct figure_options *options)
     printf("without failures: %.1f%% of the summed speed\n", 100 * undisturbed);
     int64_t first_step = job_step(world);
     crash_someone(world, true);
-    for (int64_t day = 1; day <= options->days && !*world->violation; day++) {
+    for (int64_t day = 1; day <= (options->days ? options->days : WEEKS_DAYS) && !*world->violation; day++) {
         offered += live_one_day(world);
         share = (double)((job_step(world) - first_step) * world->clients->workload.plan->cells) / offered;
         printf("day %" PRId64 ": %" PRId64 " nodes lost, %" PRId64
@@ -152,7 +153,7 @@ bool figure_weeks(const struct figure_options *options)
                "present, %.1f%% of their speed without failures\n",
                day, world->audit.drops, job_step(world) - first_step, 100 * share, 100 * share / undisturbed);
     }
-    return conclude(world, share / undisturbed >= TARGET_SHARE);
+    return figure_conclude(world, share / undisturbed >= TARGET_SHARE);
 }
 
 static bool measure_scale(const struct figure_options *options, size_t nodes)
@@ -169,7 +170,7 @@ static bool measure_scale(const struct figure_options *options, size_t nodes)
     double share = measure_share(world, span_us), span_s = (double)span_us / SECOND;
     printf("%4zu nodes: %.1f%% of the summed speed; the root handles %.0f packets and %.1f kB a second\n",
            nodes, 100 * share, (double)root->packets / span_s, (double)root->control_bytes / span_s / 1000);
-    return conclude(world, share >= TARGET_SHARE);
+    return figure_conclude(world, share >= TARGET_SHARE);
 }
 
 bool figure_scale(const struct figure_options *options)
@@ -220,5 +221,5 @@ bool figure_balance(const struct figure_options *options)
     int64_t took_us = world->agenda.now - halved_at;
     printf("after one node's speed halves, balance is %s after %.1f s\n", recovers ? "back" : "not back",
            (double)took_us / SECOND);
-    return conclude(world, !moved && took_us <= TARGET_REBALANCE_US);
+    return figure_conclude(world, !moved && took_us <= TARGET_REBALANCE_US);
 }

@@ -5,7 +5,7 @@
 
 struct figure_options {
     uint64_t seed;
-    size_t nodes; /* 0 for the figure's own choice */
+    size_t nodes; /* this and the days are 0 for the figure's own choice */
     int64_t days;
     enum detail detail;
 };
@@ -16,3 +16,10 @@ bool figure_weeks(const struct figure_options *options);
 bool figure_scale(const struct figure_options *options);
 /* Noisy weights must move nothing; a halved one must be made up for quickly. */
 bool figure_balance(const struct figure_options *options);
+/* office_study.c: what the desktops' forecasts gain for the jobs of a lab with office hours. */
+bool figure_office(const struct figure_options *options);
+/* long_queue.c: the time of the root's pass over 10,000 queued jobs. */
+bool figure_long_queue(const struct figure_options *options);
+
+/* Prints the violation, if there is one, and frees the world. */
+bool figure_conclude(struct world *world, bool meets_target);

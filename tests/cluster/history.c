@@ -6,6 +6,7 @@
 #include <math.h>
 
 enum {
+    MOST_JOBS = 2,
     BLOCK_CELLS = 1024,
     LARGE_GRID = 100, /* above this, histories are kept short */
     MOST_EXTENSIONS = 20,
@@ -195,8 +196,8 @@ struct world *history_play(uint64_t seed, size_t nodes, enum detail detail)
     struct random dice = {~seed};
     /* Most protocol races need few nodes, and small grids are quick. */
     double size = random_unit(&dice);
-    struct world *world =
-        world_create(hash_pair(seed, nodes), nodes ? nodes : (size_t)(3 * pow(31.0 / 3, size * size)));
+    struct world *world = world_create(hash_pair(seed, nodes),
+                                       nodes ? nodes : (size_t)(3 * pow(31.0 / 3, size * size)), MOST_JOBS);
     world->detail = detail;
     int64_t duration_us = world_between(world, SECOND, 4 * SECOND);
     build(world, duration_us);

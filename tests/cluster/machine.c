@@ -1,3 +1,4 @@
+#include "member/internal.h"
 #include "world.h"
 
 enum { MOST_SPINS = 1000 };
@@ -104,6 +105,11 @@ static void act(struct machine *machine, const struct action *action)
     }
 }
 
+int64_t machine_wall_ms(const struct machine *machine)
+{
+    return WALL_EPOCH_MS + machine->world->agenda.now / MILLISECOND + machine->wall_offset_ms;
+}
+
 static void tick(void *subject, int64_t at);
 
 static void arm(struct machine *machine)
@@ -120,8 +126,10 @@ static void step(struct machine *machine, const struct event *event)
     struct world *world = machine->world;
     int64_t now = world->agenda.now;
     world->events++;
-    machine->deadline =
-        member_step(machine->member, event, now, WALL_EPOCH_MS + now / MILLISECOND + machine->wall_offset_ms);
+    /* A half hour is counted only if it was watched from the one before. */
+    if (machine->learns_no_habits)
+        machine->member->run.outlook.habits.slot = 0;
+    machine->deadline = member_step(machine->member, event, now, machine_wall_ms(machine));
     machine->spins = machine->deadline <= now ? machine->spins + (event->kind == EVENT_TICK) : 0;
     if (machine->spins > MOST_SPINS)
         world_fail(world, "%s spins: it always wants to run again at once", machine->host.name);
@@ -185,6 +193,8 @@ void machine_start(struct machine *machine)
         .devices = machine->devices,
         .devices_count = machine->devices_count,
         .seed = random_next(&world->random),
+        .is_desktop = machine->is_desktop,
+        .price = machine->price,
     };
     machine->member = member_create(&options, world->agenda.now);
     machine->tick_at = NEVER;

@@ -13,6 +13,8 @@ struct machine {
     const char *zone;
     const char *seed; /* its --join, or NULL */
     bool is_desktop;
+    bool learns_no_habits; /* so it always expects that nothing will change */
+    double price;
     struct device devices[MACHINE_DEVICES];
     struct worker workers[MACHINE_DEVICES];
     size_t devices_count;
@@ -29,6 +31,8 @@ struct machine {
     int64_t restart_us;          /* after its process has exited; 0 to stay down */
 };
 
+/* By the machine's own clock. */
+int64_t machine_wall_ms(const struct machine *machine);
 void machine_free(struct machine *machine);
 void machine_add_device(struct machine *machine, double speed);
 /* Whether the process that had this number is still there. */

@@ -13,8 +13,8 @@ enum { MOST_DAYS = 1000 };
 
 static const char USAGE[] =
     "usage: gridsim histories [--seed FIRST] [--count N] [--nodes N] [--keep-going] [--trace [--trace]]\n"
-    "       gridsim weeks [--seed N] [--days N] [--trace]\n"
-    "       gridsim scale|balance [--seed N] [--nodes N] [--trace]\n";
+    "       gridsim weeks|office [--seed N] [--days N] [--trace]\n"
+    "       gridsim scale|balance|queue [--seed N] [--nodes N] [--trace]\n";
 
 struct options {
     int64_t seed, count, nodes, days;
@@ -88,7 +88,7 @@ static bool read_options(int argc, char **argv, struct options *options)
 
 int main(int argc, char **argv)
 {
-    struct options options = {.seed = 1, .count = 1, .days = 21};
+    struct options options = {.seed = 1, .count = 1};
     setvbuf(stdout, NULL, _IOLBF, 0);
     const char *command = read_options(argc, argv, &options) ? argv[optind] : "";
     struct figure_options figure = {(uint64_t)options.seed, (size_t)options.nodes, options.days,
@@ -101,6 +101,10 @@ int main(int argc, char **argv)
         return !figure_scale(&figure);
     if (!strcmp(command, "balance"))
         return !figure_balance(&figure);
+    if (!strcmp(command, "office"))
+        return !figure_office(&figure);
+    if (!strcmp(command, "queue"))
+        return !figure_long_queue(&figure);
     fputs(USAGE, stderr);
     return EXIT_BAD_INPUT;
 }

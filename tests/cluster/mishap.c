@@ -212,7 +212,7 @@ static void resume_job(void *client, int64_t detail)
 
 static struct client *any_client(struct world *world)
 {
-    struct client *client = &world->clients[world_between(world, 0, WORLD_JOBS - 1)];
+    struct client *client = &world->clients[world_between(world, 0, (int64_t)world->clients_count - 1)];
     return client->root ? client : world->clients;
 }
 
@@ -318,7 +318,7 @@ void mishap_heal(struct world *world, bool buries)
 {
     mend(world, -1);
     calm(world, 0);
-    for (size_t i = 0; i < WORLD_JOBS; i++)
+    for (size_t i = 0; i < world->clients_count; i++)
         resume_job(&world->clients[i], 0);
     for (struct machine *machine = world->machines; machine < world->machines + world->count; machine++) {
         make_room(&machine->disk, 0);

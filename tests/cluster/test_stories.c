@@ -28,7 +28,7 @@ static bool has_checkpoint(const struct world *world)
 
 static struct world *make_grid(int seed, size_t count, int64_t steps)
 {
-    struct world *world = world_create((uint64_t)seed, count);
+    struct world *world = world_create((uint64_t)seed, count, 1);
     world->fanout = 2;
     world->timeout_us = TIMEOUT_US;
     workload_make(&world->clients->workload, &(struct recipe){{64, 64, 64},

@@ -277,7 +277,8 @@ static void await_answer(struct worker *worker)
 
 static struct client *client_of(struct world *world, const struct buf *spec)
 {
-    for (struct client *client = world->clients; spec && client < world->clients + WORLD_JOBS; client++)
+    for (struct client *client = world->clients; spec && client < world->clients + world->clients_count;
+         client++)
         if (workload_has_spec(&client->workload, hash_bytes(spec->data, spec->size)))
             return client;
     return NULL;

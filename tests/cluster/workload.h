@@ -19,6 +19,7 @@ struct recipe {
     int64_t best_steps, compile_us;
     int64_t first_steps; /* rounded down to a regular sample, which the whole job has too */
     uint64_t seed;       /* tells two jobs apart */
+    struct job_needs needs;
 };
 
 struct workload {

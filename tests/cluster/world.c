@@ -8,16 +8,19 @@
 
 #define TEST_GAP_US (10 * MILLISECOND)
 
-struct world *world_create(uint64_t seed, size_t count)
+struct world *world_create(uint64_t seed, size_t count, size_t clients_count)
 {
     struct world *world = mem_zeroed(1, sizeof *world);
-    *world = (struct world){.random = {seed},
+    *world = (struct world){.seed = seed,
+                            .random = {seed},
                             .fanout = 8,
                             .timeout_us = 10 * SECOND,
                             .network = {world, .latency_us = 100, .bytes_per_us = 125},
                             .machines = mem_zeroed(count, sizeof *world->machines),
-                            .count = count};
-    for (size_t i = 0; i < WORLD_JOBS; i++) {
+                            .count = count,
+                            .clients = mem_zeroed(clients_count, sizeof *world->clients),
+                            .clients_count = clients_count};
+    for (size_t i = 0; i < world->clients_count; i++) {
         world->clients[i] = (struct client){.world = world, .poll_gap_us = 100 * MILLISECOND, COMMAND_RESUME};
         snprintf(world->clients[i].host.name, sizeof world->clients[i].host.name, "user%zu", i);
     }
@@ -40,11 +43,12 @@ void world_free(struct world *world)
     network_free(&world->network);
     for (size_t i = 0; i < world->count; i++)
         machine_free(&world->machines[i]);
-    for (size_t i = 0; i < WORLD_JOBS; i++)
+    for (size_t i = 0; i < world->clients_count; i++)
         client_free(&world->clients[i]);
     audit_free(&world->audit);
     agenda_free(&world->agenda);
     free(world->machines);
+    free(world->clients);
     free(world);
 }
 
@@ -90,7 +94,7 @@ bool world_is_one_tree(const struct world *world)
 
 bool world_is_finished(const struct world *world)
 {
-    for (size_t i = 0; i < WORLD_JOBS; i++)
+    for (size_t i = 0; i < world->clients_count; i++)
         if (world->clients[i].workload.plan && !world->clients[i].is_finished)
             return false;
     return world_is_one_tree(world);
@@ -99,7 +103,8 @@ bool world_is_finished(const struct world *world)
 double world_steps_redone(const struct world *world)
 {
     double steps = 0;
-    for (const struct client *client = world->clients; client < world->clients + WORLD_JOBS; client++)
+    for (const struct client *client = world->clients; client < world->clients + world->clients_count;
+         client++)
         if (client->workload.plan)
             steps += client->audit.updates / (double)client->workload.plan->cells -
                      (double)client->workload.last_step;

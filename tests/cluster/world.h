@@ -8,12 +8,11 @@
 #include "machine.h"
 #include "workload.h"
 
-enum { WORLD_JOBS = 2 };
-
 enum detail { DETAIL_NONE, DETAIL_LOGS, DETAIL_PACKETS };
 
 struct world {
     struct agenda agenda;
+    uint64_t seed;
     struct random random;
     enum detail detail; /* of the trace on standard output */
     int64_t fanout, timeout_us;
@@ -21,7 +20,8 @@ struct world {
     struct network network;
     struct machine *machines;
     size_t count;
-    struct client clients[WORLD_JOBS]; /* those with a workload take part */
+    struct client *clients; /* one for each job; those with a workload take part */
+    size_t clients_count;
     struct audit audit;
     int64_t events;
     /* What has been done to the grid, which decides how much may be asked of it. */
@@ -35,7 +35,7 @@ struct world {
 };
 
 /* The machines have no devices and are not started. All but the first join the first. */
-struct world *world_create(uint64_t seed, size_t count);
+struct world *world_create(uint64_t seed, size_t count, size_t clients_count);
 void world_free(struct world *world);
 
 typedef bool world_test(const struct world *world);

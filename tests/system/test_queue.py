@@ -84,10 +84,6 @@ def test_a_job_past_its_time_is_paused_and_can_go_on(grid, parity):
     grid.ctl("resume", 1).exits()
     grid.until(lambda status: status.job["state"] == "paused" and status.job["step"] > job["step"], "it ran again")
 
-    grid.kill("root")
-    grid.found()
-    assert ask(grid, "queue")["owners"][0]["core_seconds"] >= 0.49
-
 
 def test_a_new_root_keeps_running_jobs_on_their_nodes(grid):
     grid.found(devices="none")
@@ -99,6 +95,44 @@ def test_a_new_root_keeps_running_jobs_on_their_nodes(grid):
     grid.kill("root")
     grid.until_members(["a", "b"])
     assert until_states(grid, {1: "running", 2: "running", 3: "queued"}).jobs[2]["starts_in_s"] > 3000
+
+
+def test_the_queue_and_usage_outlive_the_root_and_a_power_cut(grid):
+    def usage():
+        return {owner["name"]: owner["core_seconds"] for owner in ask(grid, "queue")["owners"]}
+
+    grid.found(devices="none")
+    grid.grow("a", **GENTLE)
+    grid.until(lambda status: status.nodes["a"]["weight"], "a has reported")
+    grid.submit(Parity(grid, "past", 0).path, owner="ada", set=needing(1, "0.5s"))
+    grid.until_state("paused")
+    for seed, priority in [(1, 100), (2, -50), (3, 50)]:
+        grid.submit(Parity(grid, f"job{seed}", seed).path, owner="bob", set=needing(1, "1h"), priority=priority)
+    until_states(grid, {2: "running"})
+
+    grid.kill("root")
+    grid.until_members(["a"])
+    assert usage()["ada"] >= 0.49
+    grid.kill("a")
+    grid.found(name="a", **GENTLE)
+    jobs = until_states(grid, {1: "paused", 2: "running", 3: "queued", 4: "queued"}).jobs
+    assert jobs[3]["starts_in_s"] < jobs[2]["starts_in_s"]
+    assert usage()["ada"] >= 0.49
+
+
+def test_a_job_holds_whole_nodes_and_its_owner_is_charged_for_them(grid, parity):
+    assemble(grid, threads=2)
+    grid.submit(parity.path, set=needing(1, "1s"))
+    grid.until_state("paused")
+    assert ask(grid, "queue")["owners"][0]["core_seconds"] >= 1.99
+
+
+def test_a_job_that_counts_on_more_nodes_may_ask_for_their_cores(grid, parity):
+    assemble(grid)
+    grid.ctl("submit", parity.path, set=needing(2, "1h")).exits(2, "--min-nodes")
+    grid.ctl("submit", parity.path, set=needing(2, "1h"), min_nodes=2).says("1 of the 2 nodes")
+    grid.join("a", **GENTLE)
+    grid.until_working(["root", "a"])
 
 
 def test_reservations_and_rules_outlive_the_root_and_a_power_cut(grid):

@@ -408,6 +408,8 @@ bool coordinator_predict(const struct coordinator *coordinator, struct eta *eta)
     claim_list claims = balance_claims(coordinator);
     vec_each (claim, &claims) {
         struct stay stay = queue_stay(root, claim->node);
+        if (stay.until < coordinator->entry->ticket.replenished_until)
+            continue;
         double share = claim->had_cells && coordinator->balance.capacity > 0
                            ? claim->weight / coordinator->balance.capacity
                            : 0;

@@ -102,17 +102,17 @@ static uint64_t hash_cast(const struct root *root)
     return hash;
 }
 
-static struct job_entry *entry_of(const struct queue_model *model, const struct share_job *job)
+/* The grid's only job, if it is elastic; else NULL. */
+static const struct share_job *lone_elastic_job(const struct share_grid *grid)
 {
-    return model->entries.at[job - model->grid.jobs.at];
+    return grid->jobs.count == 1 && !grid->jobs.at->cores ? grid->jobs.at : NULL;
 }
 
 /* A job that has the grid to itself gets even the nodes that have not reported or cannot work now, so that
  * they are ready the moment that they can, and so that it can say what it lacks. */
 static void allot(struct root *root, const struct queue_model *model)
 {
-    const struct share_job *lone =
-        model->grid.jobs.count == 1 && !model->grid.jobs.at->cores ? model->grid.jobs.at : NULL;
+    const struct share_job *lone = lone_elastic_job(&model->grid);
     lone = lone && lone->zone ? NULL : lone;
     for (size_t i = 0, h = 0; i < root->tree->chart->count; i++) {
         uint64_t node = root->tree->chart->nodes[i].id;
@@ -121,32 +121,65 @@ static void allot(struct root *root, const struct queue_model *model)
         const struct share_job *job = host ? host->job : NULL;
         if (lone && (!host || host->from > root->out->now || (!lone->held_cores && !host->is_reserved)))
             job = lone;
-        root_allot(root, node, job ? entry_of(model, job)->record.run : 0);
+        root_allot(root, node, job ? queue_model_entry(model, job)->record.run : 0);
         if (host)
             tree_set_fleeting(root->tree, node,
                               !host->is_server && host->until - root->out->now < FLEETING_US);
     }
 }
 
-static void fill_tickets(struct root *root, const struct queue_model *model)
+static void fill_ticket(const struct root *root, const struct queue_model *model, const struct share_job *job)
 {
-    root->queue.lease_ends.count = 0;
-    root->queue.any_runs = false;
+    struct job_entry *entry = queue_model_entry(model, job);
+    struct ticket *ticket = &entry->ticket;
+    ticket->until = job->until;
+    ticket->start = job->start;
+    ticket->cores = job->held_cores;
+    ticket->is_leased = job->cores > 0;
+    ticket->replenished_until = job->cores && job->cores <= model->lasting_cores ? job->until : 0;
+    ticket->is_stalled = job->is_stalled;
+    ticket->is_urgent = !job->held_cores && (ticket->is_urgent || queue_is_late(root, entry, job->start));
+    /* The nodes of its zone may only be restarting, so they are given a timeout to come back. */
+    if (!job->zone || job->start != NEVER || job->is_stalled)
+        ticket->offer_at = 0;
+    else if (!ticket->offer_at)
+        ticket->offer_at = root->out->now + tree_timeout(root->tree);
+}
+
+static void note_plan(struct root *root, const struct queue_model *model)
+{
+    struct queue *queue = &root->queue;
+    int64_t most_cores = 0;
+    queue->lease_ends.count = 0;
+    queue->largest_id = 0;
+    queue->cores = model->cores;
     vec_each (job, &model->grid.jobs) {
-        struct ticket *ticket = &entry_of(model, job)->ticket;
-        ticket->until = job->until;
-        ticket->start = job->start;
-        ticket->cores = job->held_cores;
-        ticket->is_leased = job->cores > 0;
-        ticket->is_stalled = job->is_stalled;
-        ticket->is_urgent =
-            !job->held_cores && (ticket->is_urgent || queue_is_late(root, entry_of(model, job), job->start));
-        root->queue.any_runs |= job->held_cores > 0;
+        const struct job_entry *entry = queue_model_entry(model, job);
+        fill_ticket(root, model, job);
+        queue->largest_id = job->held_cores > most_cores ? entry->record.id : queue->largest_id;
+        most_cores = max64(most_cores, job->held_cores);
         if (job->held_cores && job->cores)
-            vec_push(&root->queue.lease_ends,
-                     (struct lease_end){entry_of(model, job)->record.id, share_lease_end(&model->grid, job)});
+            vec_push(&queue->lease_ends,
+                     (struct lease_end){entry->record.id, share_lease_end(&model->grid, job)});
     }
-    root->queue.cores = model->cores;
+}
+
+/* Offers take a plan for each zone, so only the job that has been due for longest gets them. */
+static void offer_stranded_job(struct root *root, struct queue_model *model)
+{
+    struct share_job *first = NULL;
+    int64_t due_at = root->out->now;
+    vec_each (job, &model->grid.jobs) {
+        int64_t offer_at = queue_model_entry(model, job)->ticket.offer_at;
+        if (offer_at && offer_at < due_at) {
+            due_at = offer_at;
+            first = job;
+        }
+    }
+    if (!first)
+        return;
+    queue_model_entry(model, first)->ticket.offer_at = 0;
+    queue_offer_again(root, model, first);
 }
 
 static void make_plan(struct root *root, bool has_new_cast)
@@ -154,14 +187,16 @@ static void make_plan(struct root *root, bool has_new_cast)
     struct queue *queue = &root->queue;
     struct queue_model model;
     queue_model_make(&model, root, NULL);
-    model.grid.rebalances = has_new_cast || root->out->now >= queue->rebalance_at;
+    bool has_new_sizes = queue_size_jobs(root, &model);
+    model.grid.rebalances = has_new_cast || has_new_sizes || root->out->now >= queue->rebalance_at;
     if (model.grid.rebalances)
         queue->rebalance_at = root->out->now + books_rules(&root->jobs->books).turn_us;
     /* Among jobs that compete, a node that has not reported yet would look lost. */
-    if (root_has_census(root) || (model.grid.jobs.count == 1 && !model.grid.jobs.at->cores)) {
+    if (root_has_census(root) || lone_elastic_job(&model.grid)) {
+        offer_stranded_job(root, &model);
         share_plan(&model.grid);
         allot(root, &model);
-        fill_tickets(root, &model);
+        note_plan(root, &model);
         queue->has_planned = true;
     }
     queue_model_free(&model);

@@ -2,6 +2,7 @@
  *
  *   queue.c        keeps the accounts and the time limits, and allots the nodes
  *   queue_model.c  describes nodes, jobs and reservations to the scheduler
+ *   queue_size.c   works out how many cores an elastic job can use
  *   queue_desk.c   admits jobs, takes reservations and settings, and says what a job waits for */
 #pragma once
 
@@ -15,6 +16,7 @@ struct queue_model {
     id_list nodes;                   /* as its hosts */
     VEC(const char *) zones;         /* zone 1 is the first */
     int64_t cores, memory;
+    int64_t lasting_cores; /* of the nodes that are not expected to go */
 };
 
 /* When a node is expected to lend its devices, by its forecast and its --leave-at. */
@@ -44,9 +46,15 @@ bool queue_is_late(const struct root *root, const struct job_entry *entry, int64
 void queue_model_make(struct queue_model *model, struct root *root, struct job_entry *newcomer);
 struct share_reservation queue_model_reservation(const struct root *root,
                                                  const struct reservation *reservation);
+struct job_entry *queue_model_entry(const struct queue_model *model, const struct share_job *job);
 void queue_model_free(struct queue_model *model);
 
+/* queue_size.c. Sets `useful_cores` where that is due, and returns whether any has changed. */
+bool queue_size_jobs(struct root *root, struct queue_model *model);
+
 /* queue_desk.c */
+/* Binds the job to the zone that now makes the best offer, if any is within its budget. */
+void queue_offer_again(struct root *root, struct queue_model *model, struct share_job *job);
 /* Fills in a new job's zones and price, or refuses it. The texts live in the pool. */
 bool queue_admit(struct root *root, const struct submit *submit, struct spec *spec, struct terms *terms,
                  struct pool *pool, struct error *error);

@@ -32,6 +32,26 @@ static bool refuse_offer(const struct queue_model *model, struct offer offer, st
         offer.price);
 }
 
+/* The deadline is on the wall clock, and 0 if there is none. */
+static struct tender make_tender(const struct root *root, const struct job_needs *needs, int64_t deadline_ms)
+{
+    return (struct tender){needs->time_us > 0 ? needs->time_us : NEVER,
+                           deadline_ms ? queue_time_of(root, deadline_ms) : NEVER,
+                           needs->budget > 0 ? needs->budget : INFINITY};
+}
+
+static int64_t time_ms(const struct job_needs *needs)
+{
+    return max64(needs->time_us, 0) / MILLISECOND;
+}
+
+static void accept_offer(const struct queue_model *model, struct offer offer, struct terms *terms,
+                         struct pool *pool)
+{
+    terms->zone = offer.zone ? pool_text(pool, model->zones.at[offer.zone - 1]) : "";
+    terms->price = isfinite(offer.price) ? offer.price : 0;
+}
+
 static bool find_offer(struct root *root, struct queue_model *model, const struct submit *submit,
                        struct terms *terms, struct pool *pool, struct error *error)
 {
@@ -39,20 +59,42 @@ static bool find_offer(struct root *root, struct queue_model *model, const struc
     if (needs->cores > model->cores)
         return error_set(error, EXIT_BAD_INPUT,
                          "needs: the job asks for %" PRId64 " cores, and the whole grid lends %" PRId64
-                         ". Ask for fewer, or wait for more nodes with --min-nodes",
+                         ". Ask for fewer, or wait for more nodes or pilots with --min-nodes",
                          needs->cores, model->cores);
-    struct tender tender = {needs->time_us > 0 ? needs->time_us : NEVER,
-                            submit->deadline_ms ? queue_time_of(root, submit->deadline_ms) : NEVER,
-                            needs->budget > 0 ? needs->budget : INFINITY};
+    struct tender tender = make_tender(root, needs, submit->deadline_ms);
+    bool has_limits = tender.deadline != NEVER || isfinite(tender.budget);
+    if (!has_limits && !market_has_prices(&model->grid))
+        return true;
     struct offer offer;
-    if (!market_choose(&model->grid, tender, &offer))
-        return (tender.deadline == NEVER && !isfinite(tender.budget)) ||
-               refuse_offer(model, offer, tender, error);
-    terms->zone = offer.zone ? pool_text(pool, model->zones.at[offer.zone - 1]) : "";
+    if (!market_choose(&model->grid, vec_last(&model->grid.jobs), tender, &offer))
+        return !has_limits || refuse_offer(model, offer, tender, error);
+    accept_offer(model, offer, terms, pool);
     if (submit->deadline_ms)
-        terms->latest_start_ms = max64(submit->deadline_ms - max64(needs->time_us, 0) / MILLISECOND, 1);
-    terms->price = isfinite(offer.price) ? offer.price : 0;
+        terms->latest_start_ms = max64(submit->deadline_ms - time_ms(needs), 1);
     return true;
+}
+
+/* A late result is better than none, so a deadline that no zone can meet any more is set aside. */
+void queue_offer_again(struct root *root, struct queue_model *model, struct share_job *job)
+{
+    struct job_entry *entry = queue_model_entry(model, job);
+    struct record *record = &entry->record;
+    const struct job_needs *needs = &entry->spec->job->needs;
+    int64_t latest_start_ms = clamp64(record->terms.latest_start_ms, 0, NEVER / 2);
+    struct offer offer;
+    bool is_in_time =
+        latest_start_ms &&
+        market_choose(&model->grid, job, make_tender(root, needs, latest_start_ms + time_ms(needs)), &offer);
+    if ((!is_in_time && !market_choose(&model->grid, job, make_tender(root, needs, 0), &offer)) ||
+        offer.zone == job->zone)
+        return;
+    const char *former_zone = record->terms.zone;
+    accept_offer(model, offer, &record->terms, &model->pool);
+    job->zone = offer.zone;
+    outbox_log(root->out, "zone %s cannot run job %" PRId64 " (%s) any more, so it goes to %s%s", former_zone,
+               record->id, record->name, offer.zone ? "zone " : "the whole grid", record->terms.zone);
+    jobs_own_record(entry);
+    jobs_publish(root->jobs, entry);
 }
 
 bool queue_admit(struct root *root, const struct submit *submit, struct spec *spec, struct terms *terms,
@@ -214,16 +256,6 @@ static const char *name_reservation(const struct root *root, const struct job_en
     return NULL;
 }
 
-static const char *name_rival(const struct root *root, struct pool *pool)
-{
-    const struct job_entry *largest = NULL;
-    vec_each (entry, &root->jobs->all)
-        if ((*entry)->ticket.cores > (largest ? largest->ticket.cores : 0))
-            largest = *entry;
-    return largest ? pool_format(pool, "it waits for its turn, after job %" PRId64, largest->record.id)
-                   : "it waits for its turn";
-}
-
 static const char *name_obstacle(const struct root *root, const struct job_entry *entry, struct pool *pool)
 {
     const struct ticket *ticket = &entry->ticket;
@@ -231,7 +263,8 @@ static const char *name_obstacle(const struct root *root, const struct job_entry
         return "it waits for more nodes or more memory";
     if (ticket->start == NEVER)
         return *entry->record.terms.zone
-                   ? pool_format(pool, "it waits for nodes in zone %s", entry->record.terms.zone)
+                   ? pool_format(pool, "it waits for nodes in zone %s, or for another zone's offer",
+                                 entry->record.terms.zone)
                    : pool_format(pool,
                                  "it waits for nodes; too few of the grid's %" PRId64 " cores are to be had",
                                  root->queue.cores);
@@ -241,9 +274,11 @@ static const char *name_obstacle(const struct root *root, const struct job_entry
     vec_each (end, &root->queue.lease_ends)
         if (end->at == ticket->start)
             return pool_format(pool, "it waits for the cores of job %" PRId64, end->id);
-    return !root->queue.any_runs ? "it waits for desktops to be free"
-           : ticket->is_leased   ? "it waits for the jobs that are planned before it"
-                                 : name_rival(root, pool);
+    if (!root->queue.largest_id)
+        return "it waits for desktops to be free";
+    return ticket->is_leased
+               ? "it waits for the jobs that are planned before it"
+               : pool_format(pool, "it waits for its turn, after job %" PRId64, root->queue.largest_id);
 }
 
 void queue_explain(const struct root *root, const struct job_entry *entry, struct job_status *status,

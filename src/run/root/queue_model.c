@@ -66,7 +66,7 @@ static size_t find_zone(const struct queue_model *model, const char *name)
 static size_t add_zone(struct queue_model *model, const char *name)
 {
     if (!find_zone(model, name))
-        vec_push(&model->zones, name);
+        vec_push(&model->zones, pool_text(&model->pool, name));
     model->grid.zones = model->zones.count;
     return find_zone(model, name);
 }
@@ -92,6 +92,7 @@ static void add_host(struct queue_model *model, const struct root *root, const s
     }
     host.cores = max64(host.cores, 1);
     model->cores += host.cores;
+    model->lasting_cores += host.from != NEVER && host.until == NEVER ? host.cores : 0;
     model->memory += host.memory;
     vec_push(&model->grid.hosts, host);
     vec_push(&model->nodes, node->id);
@@ -188,6 +189,8 @@ static void add_job(struct queue_model *model, const struct root *root, struct j
         .owner = hash_text(record->owner),
         .home = find_zone(model, record->terms.home),
         .zone = *record->terms.zone ? add_zone(model, record->terms.zone) : 0,
+        .has_deadline = record->terms.latest_start_ms != 0,
+        .useful_cores = ticket->useful_cores,
         .until = ticket->until,
         .start = ticket->start ? ticket->start : NEVER,
     };
@@ -261,6 +264,11 @@ struct share_reservation queue_model_reservation(const struct root *root,
     return (struct share_reservation){hash_text(reservation->owner), reservation->cores,
                                       queue_time_of(root, reservation->from_ms),
                                       queue_time_of(root, reservation->until_ms)};
+}
+
+struct job_entry *queue_model_entry(const struct queue_model *model, const struct share_job *job)
+{
+    return model->entries.at[job - model->grid.jobs.at];
 }
 
 void queue_model_free(struct queue_model *model)

@@ -194,16 +194,22 @@ static void settle_ids(struct root *root)
     int64_t highest = 0;
     vec_each (entry, &root->jobs->all)
         highest = max64(highest, (*entry)->record.id);
+    struct map by_id = {0};
     vec_each (entry, &root->jobs->all) {
-        struct record *record = &(*entry)->record;
-        struct job_entry *twin =
-            record->state == JOB_FORGOTTEN ? *entry : jobs_find_id(root->jobs, record->id);
-        if (twin == *entry)
+        const struct record *record = &(*entry)->record;
+        if (record->state == JOB_FORGOTTEN)
             continue;
-        struct job_entry *later = twin->record.submitted > record->submitted ? twin : *entry;
+        struct job_entry *twin = map_get(&by_id, (uint64_t)record->id);
+        bool is_earliest = !twin || twin->record.submitted > record->submitted;
+        if (is_earliest)
+            map_put(&by_id, (uint64_t)record->id, *entry);
+        if (!twin)
+            continue;
+        struct job_entry *later = is_earliest ? twin : *entry;
         later->record.id = ++highest;
         jobs_publish(root->jobs, later);
     }
+    map_free(&by_id);
 }
 
 struct coordinator *root_coordinator(const struct root *root, uint64_t run)

@@ -19,8 +19,10 @@ struct queue {
     uint64_t cast; /* a hash of the jobs and nodes in the last plan */
     int64_t kept_at, publish_at, rebalance_at;
     bool has_planned, has_charges;
-    bool any_runs;
-    int64_t cores;
+
+    /* From the last plan, to tell users what their jobs wait for. */
+    int64_t cores;      /* of the whole grid */
+    int64_t largest_id; /* of the job that holds most cores; 0 if none has any */
     VEC(struct lease_end) lease_ends;
 };
 

@@ -78,6 +78,23 @@ TEST(a_job_that_outlasts_every_host_runs_while_they_stay)
     share_free(&grid);
 }
 
+/* The server is taken until 1001, and the desktop's owner comes at 100. */
+TEST_ROUNDS(an_idle_desktop_runs_part_of_a_long_job_unless_that_has_a_deadline_or_is_slow_to_settle, 3)
+{
+    struct share_grid grid = make_grid((int64_t[]){1, 1}, 2);
+    *vec_last(&grid.hosts) = (struct share_host){1, 100, .zone = 2, .until = 100};
+    add_job(&grid, 1, 1000);
+    struct share_job *second = add_job(&grid, 1, 1000);
+    second->has_deadline = _i == 1;
+    second->settle = _i == 2 ? 50 : 1;
+    plan_at(&grid, 1);
+    ck_assert_int_eq(second->until, _i ? 0 : 100);
+    grid.hosts.count--;
+    plan_at(&grid, 100);
+    ck_assert(!second->held_cores && second->start == 1001);
+    share_free(&grid);
+}
+
 TEST(elastic_jobs_divide_by_weight_and_skip_a_desktop_that_is_about_to_go)
 {
     struct share_grid grid = make_grid((int64_t[]){1, 1, 1, 1, 1}, 5);
@@ -91,6 +108,22 @@ TEST(elastic_jobs_divide_by_weight_and_skip_a_desktop_that_is_about_to_go)
     grid.rebalances = true;
     plan_at(&grid, 2);
     ck_assert(first->held_cores == 1 && vec_last(&grid.jobs)->held_cores == 3);
+    share_free(&grid);
+}
+
+TEST(hosts_go_first_to_the_elastic_jobs_that_can_use_them_and_none_stays_idle)
+{
+    struct share_grid grid = make_grid((int64_t[]){1, 1, 1, 1, 1, 1}, 6);
+    struct share_job *small = add_job(&grid, 0, 10), *large = add_job(&grid, 0, 10);
+    grid.rebalances = true;
+    plan_at(&grid, 1);
+    ck_assert(small->held_cores == 3 && large->held_cores == 3);
+    small->useful_cores = 1;
+    plan_at(&grid, 2);
+    ck_assert(small->held_cores == 1 && large->held_cores == 5);
+    large->useful_cores = 4;
+    plan_at(&grid, 3);
+    ck_assert(small->held_cores == 2 && large->held_cores == 4);
     share_free(&grid);
 }
 
@@ -130,16 +163,21 @@ TEST(the_home_zone_is_asked_first_and_limits_choose_among_the_others)
     grid.hosts.at[0].price = 3;
     grid.hosts.at[1].price = 1;
     add_job(&grid, 1, 10)->home = 1;
-    ck_assert(market_choose(&grid, (struct tender){10, PROFILE_NEVER, INFINITY}, &offer));
+    ck_assert(
+        market_choose(&grid, vec_last(&grid.jobs), (struct tender){10, PROFILE_NEVER, INFINITY}, &offer));
     ck_assert(offer.zone == 1 && offer.price == 30);
-    ck_assert(market_choose(&grid, (struct tender){10, PROFILE_NEVER, 20}, &offer) && offer.zone == 2);
+    ck_assert(market_choose(&grid, vec_last(&grid.jobs), (struct tender){10, PROFILE_NEVER, 20}, &offer) &&
+              offer.zone == 2);
     grid.jobs.at->zone = 2;
     plan_at(&grid, 1);
     add_job(&grid, 1, 10)->home = 2;
-    ck_assert(market_choose(&grid, (struct tender){10, PROFILE_NEVER, INFINITY}, &offer) && offer.zone == 1);
-    ck_assert(market_choose(&grid, (struct tender){10, 21, INFINITY}, &offer) && offer.zone == 2);
+    ck_assert(
+        market_choose(&grid, vec_last(&grid.jobs), (struct tender){10, PROFILE_NEVER, INFINITY}, &offer) &&
+        offer.zone == 1);
+    ck_assert(market_choose(&grid, vec_last(&grid.jobs), (struct tender){10, 21, INFINITY}, &offer) &&
+              offer.zone == 2);
     ck_assert(offer.start == 11 && offer.end == 21);
-    ck_assert(!market_choose(&grid, (struct tender){10, 20, 20}, &offer));
+    ck_assert(!market_choose(&grid, vec_last(&grid.jobs), (struct tender){10, 20, 20}, &offer));
     share_free(&grid);
 }
 
