@@ -5,9 +5,10 @@
 
 #include <math.h>
 
-enum { PARCEL_TIMEOUTS = 30, LEAVE_BYTES_PER_US = 20 };
-#define LINK_GAP_US (500 * MILLISECOND)
-#define LINK_STEP 0.2 /* the change that is worth a report */
+enum {
+    PARCEL_TIMEOUTS = 30,    /* how long a parcel may wait for an attempt that this node has not heard of */
+    LEAVE_BYTES_PER_US = 20, /* the most that a hand-over is expected to reach */
+};
 #define LEAVE_MARGIN_US (6 * SECOND)
 
 void run_init(struct run *run, struct tree *tree, const struct device *devices, size_t count)
@@ -129,8 +130,9 @@ static void on_report(struct run *run, const struct report *report)
         reporter_add_report(&run->reporter, report);
 }
 
-/* These hold whoever is the root: stored chunks are the same bits in any epoch. */
-static bool on_timeless(struct run *run, const struct packet *packet, void *body)
+/* These hold whoever is the root: stored chunks are the same bits in any epoch, and a task may
+ * run on across a change of root. */
+static bool on_any_epoch(struct run *run, const struct packet *packet, void *body)
 {
     uint64_t from = packet->header.from;
     switch (packet->header.type) {
@@ -167,26 +169,21 @@ static bool on_timeless(struct run *run, const struct packet *packet, void *body
     case MSG_COPY:
         copier_add(&run->copier, from, body);
         return true;
+    case MSG_TASK_RUNNING:
+        if (run->root)
+            flows_on_running(run->root->flows, from, body);
+        return true;
+    case MSG_TASK_OUTCOME:
+        if (run->root)
+            flows_on_outcome(run->root->flows, from, body);
+        return true;
     default:
         return false;
     }
 }
 
-/* An attempt may be under way across a change of root, so only orders must be of this epoch. */
-static void on_task(struct run *run, const struct packet *packet, void *body, bool in_epoch)
-{
-    int64_t type = packet->header.type;
-    if (type == MSG_TASK_ORDER && in_epoch)
-        foreman_on_order(&run->foreman, packet, body);
-    else if (type == MSG_TASK_STOP && in_epoch)
-        foreman_on_stop(&run->foreman, body);
-    else if (type == MSG_TASK_RUNNING && run->root)
-        flows_on_running(run->root->flows, packet->header.from, body);
-    else if (type == MSG_TASK_OUTCOME && run->root)
-        flows_on_outcome(run->root->flows, packet->header.from, body);
-}
-
-static void on_current(struct run *run, const struct packet *packet, const void *body)
+/* Orders and reports, which count only in the epoch that they were sent in. */
+static void on_this_epoch(struct run *run, const struct packet *packet, void *body)
 {
     if (packet->header.type == MSG_REPORT) {
         on_report(run, body);
@@ -195,6 +192,10 @@ static void on_current(struct run *run, const struct packet *packet, const void 
     } else if (packet->header.type == MSG_DISCARD) {
         vault_discard(&run->vault, body);
         tree_send_down(run->tree, packet);
+    } else if (packet->header.type == MSG_TASK_ORDER) {
+        foreman_on_order(&run->foreman, packet, body);
+    } else if (packet->header.type == MSG_TASK_STOP) {
+        foreman_on_stop(&run->foreman, body);
     }
 }
 
@@ -208,10 +209,8 @@ void run_on_packet(struct run *run, const struct packet *packet)
     }
     struct pool pool = {0};
     void *body = packet_open(packet, &pool);
-    if (body)
-        on_task(run, packet, body, in_epoch);
-    if (body && !on_timeless(run, packet, body) && in_epoch)
-        on_current(run, packet, body);
+    if (body && !on_any_epoch(run, packet, body) && in_epoch)
+        on_this_epoch(run, packet, body);
     pool_free(&pool);
 }
 
@@ -221,55 +220,6 @@ void run_set_away(struct run *run, const char *reason)
     run->away = reason ? mem_text(reason) : NULL;
     run->shop.is_away = reason != NULL;
     run->shop.gauges_changed = true;
-}
-
-static void sound_link(struct run *run)
-{
-    if (run->tree->out->now < run->link_at)
-        return;
-    run->link_at = run->tree->out->now + LINK_GAP_US;
-    struct link_quality link = links_quality(&run->tree->links);
-    if (fabs(link.bytes_per_second - run->link.bytes_per_second) > LINK_STEP * link.bytes_per_second ||
-        fabs((double)(link.delay_us - run->link.delay_us)) >
-            LINK_STEP * (double)max64(link.delay_us, MILLISECOND) ||
-        !link.delay_us != !run->link.delay_us) {
-        run->link = link;
-        run->shop.gauges_changed = true;
-    }
-}
-
-static void report_vitals(struct run *run)
-{
-    struct tree *tree = run->tree;
-    const struct vitals *last = &run->reported;
-    struct gauge gauges[GRID_MAX_DEVICES];
-    struct vitals vitals = {
-        .node = tree->id,
-        .leaving = tree->leaving,
-        .away = run->away,
-        .command_cores = run->foreman.cores,
-        .room = run->vault.room,
-        .cramped = !outbox_due(tree->out, run->vault.cramped_until),
-        .behind =
-            run->saver.chunks.count && outbox_due(tree->out, run->saver.busy_since + tree_timeout(tree) / 2),
-        .prospect = run->outlook.prospect,
-        .stuck = run->saver.stuck,
-        .link_rate = run->link.bytes_per_second,
-        .link_delay_us = run->link.delay_us,
-        .leaves_in_us = run->gone_at == NEVER ? 0 : max64(run->gone_at - tree->out->now, 1),
-    };
-    if (!run->shop.gauges_changed && vitals.leaving == last->leaving && vitals.cramped == last->cramped &&
-        vitals.behind == last->behind && !vitals.stuck == !last->stuck &&
-        llabs(vitals.room - last->room) <= last->room / 8)
-        return;
-    run->shop.gauges_changed = false;
-    run->reported = vitals;
-    vitals.devices = run->devices;
-    vitals.gauges = gauges;
-    vitals.devices_count = vitals.gauges_count = (size_t)min64((int64_t)run->devices_count, GRID_MAX_DEVICES);
-    for (size_t i = 0; i < vitals.gauges_count; i++)
-        gauges[i] = run->steppers[i].gauge;
-    reporter_add_vitals(&run->reporter, &vitals);
 }
 
 /* Early enough for the blocks and the copies to cross a slow link. */
@@ -303,10 +253,6 @@ void run_advance(struct run *run)
         return;
     copier_advance(&run->copier);
     vault_advance(&run->vault);
-    sound_link(run);
-    run->shop.gauges_changed |=
-        outlook_advance(&run->outlook, run->tree->out, run->away != NULL,
-                        run->devices_count && run->steppers[0].script.cells ? &run->steppers[0].gauge : NULL);
-    report_vitals(run);
+    run_report_vitals(run);
     reporter_advance(&run->reporter);
 }

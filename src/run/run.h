@@ -44,3 +44,5 @@ void run_on_packet(struct run *run, const struct packet *packet);
 /* The machine's owner has come, for this reason; or has gone, with NULL. */
 void run_set_away(struct run *run, const char *reason);
 void run_advance(struct run *run);
+/* The last part of that, in vitals.c. */
+void run_report_vitals(struct run *run);

@@ -7,6 +7,7 @@
 
 enum { THIS_NODE = 1 };
 
+/* A put or a get that the store has not answered. Tags of different askers may clash, so it gets its own. */
 struct errand {
     uint64_t own_tag, tag;
     uint64_t node, route;

@@ -1,37 +1,13 @@
+/* An attempt's life: its start, a rollback, and its stop at a checkpoint. */
 #include "run/root/coordinator.h"
 
 #include "run/orders.h"
 #include "run/root/queue.h"
 #include "run/root/stored.h"
 
-#include <math.h>
-
-enum {
-    LEGS_AHEAD = 3,
-    LEG_GROWTH = 4, /* the first legs are short, since nobody knows yet what a step costs */
-    MOST_LEG_STOPS = 256,
-};
-#define LEG_US (200 * MILLISECOND)
 #define RETRY_GAP_US (100 * MILLISECOND)
 #define STANDSTILL_US (2 * SECOND)
 #define JOURNAL_GAP_US (500 * MILLISECOND)
-
-static void send_grant(struct coordinator *coordinator)
-{
-    struct root *root = coordinator->root;
-    struct grant grant = {
-        .serial = ++root->serial,
-        .run = coordinator->entry->record.run,
-        .spec_hash = coordinator->spec->hash,
-        .attempt = coordinator->attempt,
-        .legs = coordinator->legs.at,
-        .legs_count = coordinator->legs.count,
-        .legs_done = coordinator->legs_done,
-        .next_sample = coordinator->journal.next_sample,
-    };
-    tree_send(root->tree, root->tree->id, MSG_GRANT, &grant, NULL);
-    coordinator->has_new_legs = false;
-}
 
 static void count_rollback(struct coordinator *coordinator, const char *cause)
 {
@@ -90,7 +66,7 @@ void coordinator_dismiss(struct coordinator *coordinator)
 {
     if (coordinator->attempt) {
         end_attempt(coordinator);
-        send_grant(coordinator);
+        legs_send(coordinator);
     }
     coordinator_free(coordinator);
 }
@@ -113,7 +89,7 @@ void coordinator_roll_back(struct coordinator *coordinator, const char *cause)
     else
         coordinator->muster_at = coordinator->root->out->now + RETRY_GAP_US;
     end_attempt(coordinator);
-    send_grant(coordinator);
+    legs_send(coordinator);
     root_poke(coordinator->root);
 }
 
@@ -131,28 +107,6 @@ void coordinator_fail(struct coordinator *coordinator, enum exit_code code, cons
     if (is_in_charge(coordinator))
         coordinator->entry->record.exit_code = code;
     conclude(coordinator, JOB_FAILED, cause);
-}
-
-static struct leg *add_leg(struct coordinator *coordinator, int64_t to)
-{
-    const struct job_monitor *monitor = &coordinator->spec->job->monitor;
-    struct leg leg = {
-        .number = coordinator->legs_done + (int64_t)coordinator->legs.count,
-        .assignment = coordinator->assignment.number,
-        .from = coordinator->granted,
-        .to = to,
-        .frame_steps = coordinator->balance.frame_steps,
-    };
-    /* Each regular sample is fed once, by the first leg after it. */
-    leg.feed = coordinator->journal.feed;
-    leg.feed_count = leg.feed ? monitor->values_count : 0;
-    coordinator->journal.feed = NULL;
-    if (!coordinator->legs.count)
-        coordinator->leg_done_at = coordinator->root->out->now;
-    vec_push(&coordinator->legs, leg);
-    coordinator->granted = to;
-    coordinator->has_new_legs = true;
-    return vec_last(&coordinator->legs);
 }
 
 void coordinator_start(struct coordinator *coordinator, claim_list *claims, struct object start)
@@ -177,7 +131,7 @@ void coordinator_start(struct coordinator *coordinator, claim_list *claims, stru
     journal_begin(&coordinator->journal, coordinator->spec->plan, start.step, root->out->now);
     checkpoints_start(coordinator);
     balance_start(coordinator, claims, start);
-    add_leg(coordinator, start.step);
+    legs_add(coordinator, start.step);
 }
 
 static const char *lost_owner(const struct coordinator *coordinator)
@@ -226,65 +180,6 @@ void coordinator_on_tally(struct coordinator *coordinator, const struct tally *t
         tally_set_add(&coordinator->tallies, tally, coordinator->spec->job);
 }
 
-static void on_leg_done(struct coordinator *coordinator, const struct leg *leg, int64_t halo_bytes)
-{
-    struct record *record = &coordinator->entry->record;
-    int64_t now = coordinator->root->out->now, steps = leg->to - leg->from;
-    balance_on_leg_done(coordinator, leg);
-    record->step = coordinator->step = leg->to;
-    record->traffic.halo += halo_bytes;
-    coordinator->entry->unpublished = true;
-    if (steps) {
-        /* Legs that are counted in together give one long and several short times, so this averages. */
-        double took_us = (double)(now - coordinator->leg_done_at) / (double)steps;
-        bool is_early = coordinator->legs_done <= LEGS_AHEAD && took_us > coordinator->step_us / LEG_GROWTH;
-        coordinator->step_us =
-            is_early || !coordinator->step_us ? took_us : 0.7 * coordinator->step_us + 0.3 * took_us;
-        record->stepping_us += now - coordinator->stepped_at;
-        forecast_observe(&coordinator->forecast, now, leg->to, coordinator->balance.capacity);
-        blame_on_progress(coordinator);
-    }
-    if (steps || !coordinator->stepped_at)
-        coordinator->stepped_at = now;
-    coordinator->leg_done_at = now;
-    jobs_set_state(coordinator->root->jobs, coordinator->entry, JOB_RUNNING, "");
-}
-
-static void count_legs_in(struct coordinator *coordinator)
-{
-    journal_collect(&coordinator->journal, &coordinator->tallies, coordinator->attempt);
-    while (coordinator->legs.count) {
-        const struct leg *leg = coordinator->legs.at;
-        const struct tally *tally =
-            tally_set_find(&coordinator->tallies, coordinator->attempt, false, leg->number);
-        if (!tally || tally->blocks < coordinator->spec->plan->layout.blocks ||
-            coordinator->journal.next_sample <= leg->to)
-            break;
-        on_leg_done(coordinator, leg, tally->halo_bytes);
-        free(leg->feed);
-        vec_shift(&coordinator->legs, 1);
-        coordinator->legs_done++;
-    }
-    tally_set_settle(&coordinator->tallies, coordinator->attempt, coordinator->legs_done,
-                     coordinator->journal.next_sample);
-}
-
-static int64_t next_leg_end(struct coordinator *coordinator)
-{
-    const struct plan *plan = coordinator->spec->plan;
-    int64_t frame = coordinator->balance.frame_steps, from = coordinator->granted;
-    double wanted = (double)tree_scaled(coordinator->root->tree, LEG_US) / fmax(coordinator->step_us, 1e-3);
-    if (coordinator->legs_done > 1)
-        wanted = fmin(wanted, (double)(LEG_GROWTH * coordinator->leg_steps));
-    coordinator->leg_steps = coordinator->legs_done > 1 ? max64((int64_t)wanted / frame, 1) * frame : frame;
-    int64_t end = min64(from + coordinator->leg_steps, plan->job->steps), stop = from;
-    if (plan_waits_for_monitor(plan))
-        end = min64(end, next_multiple(from, plan->job->monitor.every));
-    for (int i = 0; i < MOST_LEG_STOPS && stop < end; i++)
-        stop = plan_next_stop(plan, stop);
-    return min64(end, stop);
-}
-
 static bool has_reached_end(const struct coordinator *coordinator)
 {
     return coordinator->granted >= coordinator->spec->job->steps || coordinator->journal.until_is_met;
@@ -297,25 +192,9 @@ static bool is_asked_to_stop(const struct coordinator *coordinator)
            root->tree->leaving || !root_has_nodes_for(root, coordinator->entry->record.run);
 }
 
-static void grant_legs(struct coordinator *coordinator)
+bool coordinator_must_stop(const struct coordinator *coordinator)
 {
-    while (coordinator->legs_done && coordinator->legs.count < LEGS_AHEAD && !coordinator->is_stopping) {
-        if (plan_waits_for_monitor(coordinator->spec->plan) &&
-            coordinator->journal.next_sample <= coordinator->granted)
-            return;
-        enum balance_verdict verdict = BALANCE_NO_ROOM;
-        if (!has_reached_end(coordinator) && !is_asked_to_stop(coordinator))
-            verdict = balance_review(coordinator);
-        coordinator->is_stopping = verdict == BALANCE_NO_ROOM;
-        if (verdict == BALANCE_MOVES) {
-            add_leg(coordinator, coordinator->granted)->moves = true;
-        } else if (verdict == BALANCE_STAYS) {
-            bool saves = checkpoints_are_due(coordinator);
-            struct leg *leg = add_leg(coordinator, next_leg_end(coordinator));
-            if (saves)
-                checkpoints_on_save(coordinator, leg);
-        }
-    }
+    return has_reached_end(coordinator) || is_asked_to_stop(coordinator);
 }
 
 static void stand_down(struct coordinator *coordinator)
@@ -336,7 +215,7 @@ static void stop(struct coordinator *coordinator)
         return;
     if (record->checkpoint_step != coordinator->step && (coordinator->step || is_finished)) {
         if (coordinator->checkpoints.saving != coordinator->step)
-            checkpoints_on_save(coordinator, add_leg(coordinator, coordinator->step));
+            checkpoints_on_save(coordinator, legs_add(coordinator, coordinator->step));
     } else if (!is_finished) {
         stand_down(coordinator);
     } else if (stored_has_results(coordinator->root, coordinator->entry)) {
@@ -382,7 +261,7 @@ bool coordinator_advance(struct coordinator *coordinator)
     if (coordinator->attempt) {
         /* A merge may have replaced the record with another tree's. */
         coordinator->entry->record.step = coordinator->step;
-        count_legs_in(coordinator);
+        legs_count_in(coordinator);
         checkpoints_advance(coordinator);
     }
     if (!coordinator->attempt && is_asked_to_stop(coordinator))
@@ -390,14 +269,14 @@ bool coordinator_advance(struct coordinator *coordinator)
     else if (!coordinator->attempt && outbox_due(coordinator->root->out, coordinator->muster_at))
         muster_advance(coordinator);
     if (coordinator->attempt) {
-        grant_legs(coordinator);
+        legs_grant(coordinator);
         if (coordinator->is_stopping)
             stop(coordinator);
         write_journal(coordinator);
         notice_full_disks(coordinator);
     }
     if (coordinator->has_new_legs && !coordinator->is_over)
-        send_grant(coordinator);
+        legs_send(coordinator);
     return !coordinator->is_over;
 }
 

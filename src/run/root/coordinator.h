@@ -1,7 +1,8 @@
 /* Leads one job on the root, for as long as that job has nodes.
  *
  *   muster.c       finds a state to start from and devices to start on
- *   coordinator.c  grants legs, counts them in, and stops at a checkpoint
+ *   coordinator.c  starts an attempt, rolls it back, and stops it at a checkpoint
+ *   legs.c         grants legs, and counts them in
  *   balance.c      decides who owns which blocks, and when they move
  *   checkpoints.c  decides when to save, and commits
  *   blame.c        turns a worker's fault into a rollback or a failure */
@@ -24,6 +25,7 @@ struct former_owner {
     int64_t step, leg;
 };
 
+/* An owner's part of the field, for the credits. */
 struct share {
     const char *name;
     int64_t cells;
@@ -33,7 +35,8 @@ struct coordinator {
     struct root *root;
     struct job_entry *entry;
     struct spec *spec;
-    int64_t began_at, clocked_at;
+    int64_t began_at;
+    int64_t clocked_at; /* the time before this has been added to the record's active_us */
     bool is_over;
     bool is_rolling_back;
     int64_t stepped_at; /* when the first step began, or the latest ended */
@@ -110,6 +113,17 @@ bool coordinator_predict(const struct coordinator *coordinator, struct eta *eta)
 void coordinator_start(struct coordinator *coordinator, claim_list *claims, struct object start);
 void coordinator_roll_back(struct coordinator *coordinator, const char *cause);
 void coordinator_fail(struct coordinator *coordinator, enum exit_code code, const char *cause);
+
+/* Whether the legs granted so far are to be the attempt's last. */
+bool coordinator_must_stop(const struct coordinator *coordinator);
+
+/* Adds a leg from where the last one ends up to this step. It is valid until the next is added. */
+struct leg *legs_add(struct coordinator *coordinator, int64_t to);
+/* Adds as many as may be ahead. */
+void legs_grant(struct coordinator *coordinator);
+/* Sends the grant down the tree: the legs that are not done, or that the attempt has ended. */
+void legs_send(struct coordinator *coordinator);
+void legs_count_in(struct coordinator *coordinator);
 
 void muster_advance(struct coordinator *coordinator);
 

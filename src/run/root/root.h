@@ -64,12 +64,17 @@ const struct vitals *root_vitals(const struct root *root, uint64_t node);
 int64_t root_leave_time(const struct root *root, uint64_t node);
 /* Whether every node has reported, or has had time to. */
 bool root_has_census(const struct root *root);
+/* NULL unless the job has nodes, or is handing its last ones back. */
+struct coordinator *root_coordinator(const struct root *root, uint64_t run);
+
+/* weights.c */
+
 /* Every device in the tree's order, with its weight for this spec, measured or estimated. With NULL, each
  * is weighed on its own job. Memory is left at 0. */
 claim_list root_weigh_devices(const struct root *root, const struct spec *spec);
 
-/* NULL unless the job has nodes, or is handing its last ones back. */
-struct coordinator *root_coordinator(const struct root *root, uint64_t run);
+/* Puts each node's weight into the graph, for the other members to show. */
+void root_publish_weights(struct root *root);
 
 /* allot.c */
 /* Says which job a node should serve; 0 for none. It changes jobs by a hand-over, with no step redone.
