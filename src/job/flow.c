@@ -67,7 +67,7 @@ bool flow_link(const struct flow *flow, struct pool *pool, struct flow_links *li
     }
     for (size_t next = 0; next < ordered; next++) {
         const struct flow_task *task = &flow->tasks[links->order[next]];
-        for (const int64_t *file = task->outputs; file < task->outputs + task->outputs_count; file++)
+        for (const int64_t *file = task->outputs; file && file < task->outputs + task->outputs_count; file++)
             for (size_t u = links->first_user[*file]; u < links->first_user[*file + 1]; u++)
                 if (!--missing[links->users[u]])
                     links->order[ordered++] = links->users[u];

@@ -105,7 +105,7 @@ void clusters_expect(const struct clusters *clusters, int64_t flow_began_at, int
             continue;
         int64_t wait_us = zone_costs_site(&clusters->costs, hash_text(cluster->zone)).queue_wait_us;
         for (const struct cluster_pilot *pilot = cluster->pilots;
-             pilot < cluster->pilots + cluster->pilots_count; pilot++)
+             pilot && pilot < cluster->pilots + cluster->pilots_count; pilot++)
             add_arrival(cluster,
                         (struct arrival){.node = pilot->node,
                                          .cores = pilot->cores,

@@ -89,8 +89,8 @@ static bool is_usable(const struct taskboard *board, int64_t task, const struct 
     bool is_fresh = row->ended_at && tree->out->now < row->ended_at + tree_timeout(tree) &&
                     chart_find_name(tree->chart, outcome->node);
     bool ok = blob_is_sane(&outcome->log) && (is_fresh || taskboard_has_blob(board, &outcome->log));
-    for (const struct blob *blob = outcome->outputs; ok && blob < outcome->outputs + outcome->outputs_count;
-         blob++)
+    for (const struct blob *blob = outcome->outputs;
+         ok && blob && blob < outcome->outputs + outcome->outputs_count; blob++)
         ok = blob_is_sane(blob) && (is_fresh || taskboard_has_blob(board, blob));
     return ok;
 }
@@ -114,7 +114,7 @@ static enum task_state judge(const struct taskboard *board, int64_t index, const
         return TASK_FAILED;
     if (is_running(board, board->rows[index].key))
         return TASK_RUNNING;
-    for (const int64_t *file = task->inputs; file < task->inputs + task->inputs_count; file++)
+    for (const int64_t *file = task->inputs; file && file < task->inputs + task->inputs_count; file++)
         if (board->flow->files[*file].maker == FLOW_NO_MAKER &&
             !taskboard_has_blob(board, board->blobs[*file]))
             return TASK_UNSUPPLIED;
