@@ -50,5 +50,6 @@ bool board_keep(struct board *board, enum planner planner);
 
 /* Each planner leaves its result in `best`, unless that is shorter already. */
 void board_plan_backfill(struct board *board, int64_t effort);
-void board_plan_graphene(struct board *board, int64_t effort);
+/* A part of the flow keeps HEFT's order unless a layout beats it, or `is_unaided` is set. */
+void board_plan_graphene(struct board *board, int64_t effort, bool is_unaided);
 void board_plan_spear(struct board *board, int64_t effort, const struct policy_net *policy);

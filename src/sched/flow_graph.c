@@ -242,6 +242,34 @@ bool graph_derive(struct task_graph *graph, const struct dag *dag, struct pool *
     return true;
 }
 
+/* The least depth at which a barrier leaves this task before it. Down to its nearest children it runs beside
+ * other tasks, and there too unless every task of that depth is its child. */
+static size_t first_clear_depth(const struct task_graph *graph, const size_t *widths, size_t task)
+{
+    const struct task_list *children = &graph->vertices[task].children;
+    size_t nearest = graph->count, at_nearest = 0;
+    for (size_t i = 0; i < children->count; i++) {
+        size_t depth = graph->vertices[children->at[i]].depth;
+        at_nearest = depth < nearest ? 1 : at_nearest + (depth == nearest);
+        nearest = depth < nearest ? depth : nearest;
+    }
+    return children->count && at_nearest == widths[nearest] ? nearest : nearest + 1;
+}
+
+bool *graph_barriers(const struct task_graph *graph, struct pool *pool)
+{
+    bool *is_barrier = pool_alloc(pool, graph->count, sizeof *is_barrier);
+    size_t *widths = pool_alloc(pool, graph->count, sizeof *widths), clear_from = 1;
+    for (size_t task = 0; task < graph->count; task++)
+        widths[graph->vertices[task].depth]++;
+    for (size_t place = 0; place < graph->count; place++) {
+        size_t task = graph->by_depth[place], own = first_clear_depth(graph, widths, task);
+        is_barrier[place] = graph->vertices[task].depth >= clear_from;
+        clear_from = own > clear_from ? own : clear_from;
+    }
+    return is_barrier;
+}
+
 static size_t word_count(const struct frontier *frontier)
 {
     return frontier->count / WORD_BITS + 1;

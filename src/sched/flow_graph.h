@@ -36,6 +36,9 @@ const struct dag_copy *graph_copies(const struct dag_file *file, size_t *count);
 /* All tasks by rising key, and parents first among equals. The caller frees the array. */
 size_t *graph_sorted(const struct task_graph *graph, const double *keys);
 
+/* For each place in by_depth: whether all tasks before it must end before any from it on can start. */
+bool *graph_barriers(const struct task_graph *graph, struct pool *pool);
+
 /* A set of tasks that is walked in a given order. */
 struct frontier {
     const size_t *order;

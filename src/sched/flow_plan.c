@@ -38,16 +38,17 @@ static void run_planners(struct board *board, struct planner_options options)
     int64_t usual = board->graph->count < LARGE_FLOW_TASKS ? DEFAULT_EFFORT : LARGE_FLOW_EFFORT;
     int64_t effort = options.effort > 0 ? options.effort : usual;
     bool all = options.planner == PLANNER_SHORTEST || !board->graph->count;
-    if (all || options.planner == PLANNER_HEFT) {
+    bool falls_back = options.planner != PLANNER_BACKFILL && !options.is_unaided;
+    if (all || falls_back || options.planner == PLANNER_HEFT) {
         board_fill(board, board->graph->by_rank);
-        board_keep(board, PLANNER_HEFT);
+        board_keep(board, all ? PLANNER_HEFT : options.planner);
     }
     bool is_open = all && board->best.makespan_us > board->graph->lower_bound_us;
     bool searches = is_open && board->effort * LEAST_SEARCH_PASSES <= effort;
     if ((is_open && board->effort <= effort) || options.planner == PLANNER_BACKFILL)
         board_plan_backfill(board, effort);
     if (searches || options.planner == PLANNER_GRAPHENE)
-        board_plan_graphene(board, effort);
+        board_plan_graphene(board, effort, options.is_unaided);
     if (searches || options.planner == PLANNER_SPEAR)
         board_plan_spear(board, effort, options.policy);
 }

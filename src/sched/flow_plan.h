@@ -67,6 +67,8 @@ struct planner_options {
      * takes a few seconds. */
     int64_t effort;
     const struct policy_net *policy; /* guides Spear; NULL for the trained one */
+    /* For comparing the methods. Without it, GRAPHENE and Spear fall back on HEFT where they lose to it. */
+    bool is_unaided;
 };
 
 /* An effort that takes some tens of milliseconds, for an event loop. */

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { ENTRANTS = 5 };
+enum { ENTRANTS = 6 };
 /* Makespans closer than this to HEFT's count as a tie. */
 #define TIE 0.001
 
@@ -26,12 +26,14 @@ static void open_contest(struct contest *c, int64_t effort)
 {
     *c = (struct contest){{{PLANNER_BACKFILL, effort},
                            {PLANNER_GRAPHENE, effort},
-                           {PLANNER_SPEAR, effort},
-                           {PLANNER_SPEAR, effort, &c->imitating},
-                           {PLANNER_SPEAR, effort, &c->random}},
+                           {PLANNER_GRAPHENE, effort, .is_unaided = true},
+                           {PLANNER_SPEAR, effort, .is_unaided = true},
+                           {PLANNER_SPEAR, effort, &c->imitating, .is_unaided = true},
+                           {PLANNER_SPEAR, effort, &c->random, .is_unaided = true}},
                           .imitating = train_policy(1, 0)};
-    puts("| flows | lower bound | backfill | GRAPHENE | Spear | Spear, imitating HEFT | Spear, random |\n"
-         "| --- | --- | --- | --- | --- | --- | --- |");
+    puts(
+        "| flows | lower bound | backfill | GRAPHENE | unaided | Spear, unaided | imitating HEFT | random |\n"
+        "| --- | --- | --- | --- | --- | --- | --- | --- |");
 }
 
 /* Adds the flow to both tallies. */
@@ -96,22 +98,26 @@ bool compare_generated(int64_t flows, int64_t tasks, int64_t effort, struct erro
     return true;
 }
 
-bool compare_workflows(const char *sites_path, const char *const *paths, size_t count, int64_t effort,
-                       struct error *error)
+bool compare_workflows(const struct workflow_contest *options, struct error *error)
 {
     struct pool pool = {0};
     struct contest contest;
-    struct sites sites;
+    struct sites sites = {0};
     struct tally all = {0};
-    bool ok = sites_read(sites_path, &pool, &sites, error);
+    bool ok = !options->sites_path || sites_read(options->sites_path, &pool, &sites, error);
     if (ok)
-        open_contest(&contest, effort);
-    for (size_t i = 0; ok && i < count; i++) {
+        open_contest(&contest, options->effort);
+    for (const char *const *path = options->paths; ok && *path; path++) {
         struct dag dag = {.sites = sites.costs, .sites_count = sites.count};
         struct tally row = {0};
-        ok = wfformat_read(paths[i], &pool, &dag, error) && run_contest(&contest, &dag, &row, &all, error);
+        ok = wfformat_read(*path, &pool, &dag, error);
+        for (int64_t seed = 0; ok && seed < (sites.count ? 1 : options->site_sets); seed++) {
+            if (!sites.count)
+                generate_sites(&dag, (uint64_t)seed, &pool);
+            ok = run_contest(&contest, &dag, &row, &all, error);
+        }
         if (ok)
-            print_row(pool_format(&pool, "%s (%zu tasks)", basename(paths[i]), dag.tasks_count), &row);
+            print_row(pool_format(&pool, "%s (%zu tasks)", basename(*path), dag.tasks_count), &row);
     }
     if (ok)
         print_totals(&all);

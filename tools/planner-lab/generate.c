@@ -109,6 +109,11 @@ static void add_tasks(struct generator *g)
     }
 }
 
+void generate_sites(struct dag *dag, uint64_t seed, struct pool *pool)
+{
+    add_sites(&(struct generator){.random = {hash_pair(seed, SHAPE_COUNT)}, .pool = pool}, dag);
+}
+
 struct dag generate_dag(enum shape shape, size_t tasks, uint64_t seed, struct pool *pool)
 {
     struct generator g = {.random = {hash_pair(seed, shape)}, .pool = pool, .shape = shape, .count = tasks};

@@ -14,3 +14,5 @@ enum shape {
 const char *generate_shape_name(enum shape shape);
 /* Everything lives in the pool. */
 struct dag generate_dag(enum shape shape, size_t tasks, uint64_t seed, struct pool *pool);
+/* Gives a dag two to four random sites, such as a generated one has. */
+void generate_sites(struct dag *dag, uint64_t seed, struct pool *pool);

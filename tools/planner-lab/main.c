@@ -37,9 +37,11 @@ int main(int argc, char **argv)
     const struct option_row rows[] = {
         {"--seed", "N", "train: the seed; default 1", .integer = &seed},
         {"--rounds", "N", "train: how many flows to learn from; default 4000", .integer = &rounds},
-        {"--flows", "N", "compare: flows to generate of each shape; default 10", .integer = &flows, .low = 1},
+        {"--flows", "N", "compare: flows of each shape, or sets of sites for each file; default 10",
+         .integer = &flows, .low = 1},
         {"--tasks", "N", "compare: tasks in each; default 100", .integer = &tasks, .low = 1, .high = 100000},
-        {"--sites", "FILE", "compare: the sites for the WfFormat files", .text = &sites},
+        {"--sites", "FILE", "compare: the sites for the WfFormat files; default: random ones",
+         .text = &sites},
         {"--effort", "N", "compare: the searches' budget; default as in gridctl replay", .integer = &effort},
     };
     const struct usage usage = {
@@ -53,18 +55,16 @@ int main(int argc, char **argv)
     int exit_code;
     if (!options_read(&usage, argc, argv, operands, &exit_code))
         return exit_code;
-    size_t workflows = 0;
-    while (operands[workflows + 1])
-        workflows++;
+    bool workflows = operands[1];
     struct error error;
     bool ok = true;
     if (strcmp(operands[0], "train") == 0 && !workflows)
         print_policy(seed, rounds);
-    else if (strcmp(operands[0], "compare") != 0 || !sites != !workflows)
-        ok =
-            error_set(&error, EXIT_BAD_INPUT, "use train, compare, or compare --sites FILE WORKFLOW.json...");
+    else if (strcmp(operands[0], "compare") != 0 || (sites && !workflows))
+        ok = error_set(&error, EXIT_BAD_INPUT,
+                       "use train, compare, or compare [--sites FILE] WORKFLOW.json...");
     else if (workflows)
-        ok = compare_workflows(sites, operands + 1, workflows, effort, &error);
+        ok = compare_workflows(&(struct workflow_contest){operands + 1, sites, flows, effort}, &error);
     else
         ok = compare_generated(flows, tasks, effort, &error);
     return ok ? tool_flush_output() : console_fail(&error);

@@ -1,4 +1,5 @@
 #include "generate.h"
+#include "sched/flow_graph.h"
 #include "train.h"
 #include "unit.h"
 #include "validate.h"
@@ -72,9 +73,40 @@ TEST_ROUNDS(every_plan_keeps_to_the_rules_and_the_default_is_the_shortest, 48)
         struct dag_plan plan = plan_by(&dag, planner);
         ck_assert_int_eq(plan.planner, planner);
         ck_assert_mem_eq(plan.slots, plan_by(&dag, planner).slots, dag.tasks_count * sizeof *plan.slots);
+        ck_assert(planner == PLANNER_BACKFILL || plan.makespan_us <= plan_by(&dag, PLANNER_HEFT).makespan_us);
+        plan_with(&dag, (struct planner_options){(enum planner)planner, SMALL_EFFORT, .is_unaided = true});
         shortest_us = min64(shortest_us, plan.makespan_us);
     }
     ck_assert_int_eq(plan_by(&dag, PLANNER_SHORTEST).makespan_us, shortest_us);
+}
+
+/* A bit for each task that must end before this one can start. */
+static uint64_t ancestors_of(const struct task_graph *graph, const uint64_t *known, size_t task)
+{
+    uint64_t ancestors = 0;
+    const struct task_list *parents = &graph->vertices[task].parents;
+    for (size_t i = 0; i < parents->count; i++)
+        ancestors |= known[parents->at[i]] | UINT64_C(1) << parents->at[i];
+    return ancestors;
+}
+
+TEST_ROUNDS(barriers_are_where_all_earlier_tasks_precede_all_later_ones, 48)
+{
+    struct dag dag = generate_dag((enum shape)(_i % SHAPE_COUNT), 2 + (size_t)_i / 3, (uint64_t)_i, &pool);
+    struct task_graph graph;
+    struct error error;
+    ck_assert(graph_derive(&graph, &dag, &pool, &error));
+    uint64_t ancestors[64], earlier = 0;
+    for (size_t place = 0; place < graph.count; place++)
+        ancestors[graph.by_depth[place]] = ancestors_of(&graph, ancestors, graph.by_depth[place]);
+    const bool *is_barrier = graph_barriers(&graph, &pool);
+    for (size_t place = 1; place < graph.count; place++) {
+        earlier |= UINT64_C(1) << graph.by_depth[place - 1];
+        bool all_follow = true;
+        for (size_t later = place; later < graph.count; later++)
+            all_follow &= (ancestors[graph.by_depth[later]] & earlier) == earlier;
+        ck_assert_int_eq(is_barrier[place], all_follow);
+    }
 }
 
 TEST_ROUNDS(backfill_on_one_site_is_within_grahams_bound, 12)
@@ -145,12 +177,11 @@ TEST(the_trained_policy_beats_heft_and_random_play_at_equal_effort)
     double against_heft = 0, against_random = 0;
     for (int seed = 0; seed < 12; seed++) {
         struct dag dag = generate_dag((enum shape)(seed % SHAPE_COUNT), 60, (uint64_t)seed, &pool);
-        double trained = (double)plan_by(&dag, PLANNER_SPEAR).makespan_us;
+        struct planner_options spear = {PLANNER_SPEAR, SMALL_EFFORT, .is_unaided = true};
+        double trained = (double)plan_with(&dag, spear).makespan_us;
+        spear.policy = &random_play;
         against_heft += log(trained / (double)plan_by(&dag, PLANNER_HEFT).makespan_us);
-        against_random +=
-            log(trained /
-                (double)plan_with(&dag, (struct planner_options){PLANNER_SPEAR, SMALL_EFFORT, &random_play})
-                    .makespan_us);
+        against_random += log(trained / (double)plan_with(&dag, spear).makespan_us);
     }
     ck_assert_double_lt(against_heft, 0);
     ck_assert_double_lt(against_random, 0);
