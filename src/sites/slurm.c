@@ -7,6 +7,10 @@
 #define DEFAULT_FOLDER ".local/state/gridnode-pilots"
 /* Lines that we read start with a mark, since a login may print anything before them. */
 #define NOW_MARK "now="
+/* With these in a user's environment, squeue would hide or repeat pilots, and scancel would spare them. */
+#define FILTERS                                                                                     \
+    "SQUEUE_PARTITION SQUEUE_ACCOUNT SQUEUE_QOS SQUEUE_LICENSES SQUEUE_PRIORITY SCANCEL_PARTITION " \
+    "SCANCEL_ACCOUNT SCANCEL_QOS SCANCEL_NAME SCANCEL_STATE SCANCEL_INTERACTIVE"
 #define QUEUE_FORMAT "JobID:|,State:|,NumCPUs:|,EligibleTime:|,StartTime:|,EndTime:|,Dependency:|,Reason:"
 enum column { ID, STATE, CORES, ELIGIBLE, START, END, DEPENDENCY, REASON, COLUMNS };
 
@@ -40,7 +44,7 @@ static char *run(const struct slurm *slurm, const char *commands, struct pool *p
     const struct site_slurm *s = slurm->site->slurm;
     const char *script = pool_format(pool,
                                      "set -e\ncd\nexport SLURM_TIME_FORMAT=%%s%s\n"
-                                     "unset SQUEUE_PARTITION SQUEUE_ACCOUNT SQUEUE_QOS\n"
+                                     "unset " FILTERS "\n"
                                      "echo\necho " NOW_MARK "\"$(date +%%s)\"\n%s",
                                      argument("SLURM_CONF=", s->conf, pool), commands);
     char *output = shell_run(s->ssh, script, pool, error),
@@ -115,12 +119,13 @@ static bool parse_pilot(char *line, int64_t now_s, struct pilot *pilot)
 
 bool slurm_list(const struct slurm *slurm, struct pool *pool, struct pilots *pilots, struct error *error)
 {
-    char *output = run(slurm,
-                       pool_format(pool,
-                                   "squeue --noheader --all --user=\"$(id -u)\" --name=%s --sort=i "
-                                   "--states=PENDING,CONFIGURING,RUNNING --Format='" QUEUE_FORMAT "'",
-                                   shell_quote(slurm->job_name, pool)),
-                       pool, error);
+    char *output =
+        run(slurm,
+            pool_format(pool,
+                        "squeue --noheader --all --user=\"$(id -u)\" --name=%s --sort=i "
+                        "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED --Format='" QUEUE_FORMAT "'",
+                        shell_quote(slurm->job_name, pool)),
+            pool, error);
     if (!output)
         return false;
     int64_t now_s = number(output);
@@ -163,30 +168,50 @@ bool slurm_expect(const struct slurm *slurm, int64_t cores, int64_t *starts_in_u
     return ok;
 }
 
+/* Sets what the node lends and for how long. Slurm may grant more cores than were asked for, as a whole core
+ * or machine, and less time: the limit may have been lowered, and it counts the site's prolog too. */
+static const char *measure_allocation(const struct site *site, int64_t cores, struct pool *pool)
+{
+    return pool_format(
+        pool,
+        "cores=${SLURM_CPUS_ON_NODE:-%" PRId64 "}\n"
+        "megabytes=${SLURM_MEM_PER_NODE:-$((${SLURM_MEM_PER_CPU:-0} * cores))}\n"
+        "[ \"$megabytes\" -gt 0 ] && set -- --memory \"$((megabytes * 3 / 4))M\"\n"
+        "life=%" PRId64 "\n"
+        "end=$(SLURM_TIME_FORMAT=%%s squeue --noheader --jobs=\"$SLURM_JOB_ID\" --format=%%e)\n"
+        "case $end in '' | *[!0-9]*) ;; *)\n"
+        "    left=$((end - $(date +%%s) - %" PRId64 "))\n"
+        "    [ \"$left\" -lt \"$life\" ] && life=$((left > 0 ? left : 1))\n"
+        "esac\n",
+        cores, site_pilot_life_us(site) / SECOND, site->slurm->margin_us / SECOND);
+}
+
 /* Slurm sends SIGTERM to the script and the node alike, and a second one would make the node drop its work.
  * So the script passes on only our own signal. It stays to delete the state folder. */
 static const char *batch_script(const struct slurm *slurm, struct words joins, int64_t cores,
                                 struct pool *pool)
 {
     const struct site_slurm *s = slurm->site->slurm;
-    return pool_format(
+    const char *node = pool_format(
         pool,
-        "#!/bin/sh\n"
-        "cd && state=$(mktemp -d) || exit\n"
-        "megabytes=${SLURM_MEM_PER_NODE:-$((${SLURM_MEM_PER_CPU:-0} * %" PRId64 "))}\n"
-        "[ \"$megabytes\" -gt 0 ] && set -- --memory \"$((megabytes * 3 / 4))M\"\n"
-        "%s%s%s%s --name %s\"$SLURM_JOB_ID\" --state \"$state\" --devices cpu --threads %" PRId64
-        " --leave-at +%" PRId64 "s \"$@\"%s%s &\n"
-        "node=$!\n"
-        "trap : TERM\n"
-        "trap 'trap : USR1; kill -TERM \"$node\"' USR1\n"
-        "while wait \"$node\"; code=$?; kill -0 \"$node\" 2>/dev/null; do :; done\n"
-        "rm -rf -- \"$state\"\n"
-        "exit \"$code\"",
-        cores, shell_quote(slurm->gridnode, pool), arguments("--join ", joins, pool),
+        "%s%s%s%s --name %s\"$SLURM_JOB_ID\" --state \"$state\" --devices cpu --threads \"$cores\" "
+        "--leave-at \"+${life}s\" \"$@\"%s%s",
+        shell_quote(slurm->gridnode, pool), arguments("--join ", joins, pool),
         argument("--key ", slurm->key_file, pool), argument("--zone ", slurm->site->name, pool),
-        shell_quote(slurm_node_prefix(slurm->site, pool), pool), cores, (s->time_us - s->margin_us) / SECOND,
-        s->allow_commands ? " --allow-commands" : "", arguments("", s->node_options, pool));
+        shell_quote(slurm_node_prefix(slurm->site, pool), pool), s->allow_commands ? " --allow-commands" : "",
+        arguments("", s->node_options, pool));
+    return pool_format(pool,
+                       "#!/bin/sh\n"
+                       "%s"
+                       "cd && state=$(mktemp -d) || exit\n"
+                       "%s &\n"
+                       "node=$!\n"
+                       "trap : TERM\n"
+                       "trap 'trap : USR1; kill -TERM \"$node\"' USR1\n"
+                       "while wait \"$node\"; code=$?; kill -0 \"$node\" 2>/dev/null; do :; done\n"
+                       "rm -rf -- \"$state\"\n"
+                       "exit \"$code\"",
+                       measure_allocation(slurm->site, cores, pool), node);
 }
 
 bool slurm_submit(const struct slurm *slurm, struct words joins, struct pilot *pilot, struct error *error)

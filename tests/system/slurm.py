@@ -1,6 +1,6 @@
-"""Real Slurm clusters of one node each, for one test.
+"""Real Slurm clusters of one node each, and a real ssh server in front of them, for one test.
 
-They ask for no credentials, so they run only in a network namespace that has nothing but loopback. A PID namespace
+The clusters ask for no credentials, so they run only in a network namespace that has nothing but loopback. A PID namespace
 ends every daemon and job with the test.
 """
 
@@ -51,11 +51,23 @@ done
 echo isolated >&2
 while :; do sleep 1; done
 """
+SSH_CONFIG = """\
+Host login
+    HostName 127.0.0.1
+    Port 2222
+    IdentityFile {folder}/id
+    IdentitiesOnly yes
+    UserKnownHostsFile {folder}/known_hosts
+    StrictHostKeyChecking accept-new
+"""
+# The server sees a list of users in which root's home is the test's folder, so the real one is left alone.
+SSH_SERVER = "mount --bind passwd /etc/passwd && exec dropbear -FEes -r host-key -b banner -P pid -p 127.0.0.1:2222"
 
 
 def skip_unless_possible():
-    if not all(shutil.which(name, path=PATH) for name in ["slurmctld", "slurmd", "sbatch", "ip", "unshare", "nsenter"]):
-        pytest.skip("needs Debian's slurmctld, slurmd, slurm-client, iproute2 and util-linux")
+    programs = ["slurmctld", "slurmd", "sbatch", "ssh", "dropbear", "ip", "unshare", "nsenter"]
+    if not all(shutil.which(name, path=PATH) for name in programs):
+        pytest.skip("needs slurmctld, slurmd, slurm-client, openssh-client, dropbear-bin, iproute2 and util-linux")
     if os.geteuid() or subprocess.run([*UNSHARE, "true"], capture_output=True, check=False).returncode:
         pytest.skip("needs root, with the right to make network and PID namespaces")
 
@@ -100,3 +112,22 @@ def start_clusters(grid, *names):
         cluster.prefix = ["nsenter", "--target", str(holder.popen.pid), "--net"]
         wait_until(lambda c=cluster: c.do("sinfo", "--noheader", "--format=%T", check=False) == "idle", "Slurm is up")
     return clusters
+
+
+def start_login_host(grid, prefix):
+    """Serves `ssh login` in the clusters' network. Gives a folder for PATH, whose ssh logs to `ssh-calls`."""
+    folder = grid.folder / ".ssh"
+    folder.mkdir(0o700)
+    for command in "ssh-keygen -q -t ed25519 -N '' -f id", "dropbearkey -t ed25519 -f host-key":
+        subprocess.run(["sh", "-c", command], cwd=folder, capture_output=True, check=True)
+    (folder / "id.pub").rename(folder / "authorized_keys")
+    (folder / "passwd").write_text(f"root:x:0:0::{grid.folder}:/bin/sh\n")
+    (folder / "banner").write_text("Welcome | to | the | cluster\n")
+    (folder / "config").write_text(SSH_CONFIG.format(folder=folder))
+    client = f'echo "$@" >>{grid.folder}/ssh-calls\nexec {shutil.which("ssh")} -F {folder}/config "$@"'
+    (folder / "ssh").write_text(f"#!/bin/sh\n{client}\n")
+    (folder / "ssh").chmod(0o755)
+    grid.spawn([*prefix, "unshare", "--mount", f"--wd={folder}", "sh", "-c", SSH_SERVER], "sshd", {"PATH": PATH})
+    login = [*prefix, folder / "ssh", "-oBatchMode=yes", "login", "true"]
+    wait_until(lambda: not subprocess.run(login, capture_output=True, check=False).returncode, "ssh logs in")
+    return folder

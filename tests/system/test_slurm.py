@@ -1,6 +1,7 @@
-"""`gridctl pilot` on two real Slurm clusters. One is reached directly, and the busy one through a stand-in for ssh."""
+"""`gridctl pilot` on two real Slurm clusters. One is reached directly, and the busy one through ssh."""
 
 import json
+import re
 import signal
 import stat
 import time
@@ -12,14 +13,6 @@ from models import write_job
 
 LIMIT_S = 60  # the shortest that Slurm allows
 AWKWARD = "it's $(touch injected) `touch injected`;"
-# Like sshd, it hands the command to a shell, after a banner.
-SSH = """#!/bin/sh
-echo "$@" >>"$HOME/ssh-calls"
-while [ "$1" != -- ]; do shift; done
-shift 2
-echo "Welcome | to | the | cluster"
-exec sh -c "$*"
-"""
 
 
 def write_sites(grid, *sites):
@@ -34,17 +27,14 @@ class Campus:
         self.grid = grid
         self.quiet, self.busy = slurm.start_clusters(grid, "quiet", "busy")
         self.rivals = [self.busy.occupy(), self.busy.occupy()]
-        ssh = grid.folder / "bin" / "ssh"
-        ssh.parent.mkdir()
-        ssh.write_text(SSH)
-        ssh.chmod(0o755)
         self.scratch = grid.folder / "scratch"
         self.scratch.mkdir()
-        grid.env |= {"PATH": f"{ssh.parent}:{slurm.PATH}", "HOME": str(grid.folder), "TMPDIR": str(self.scratch)}
+        grid.env |= {"HOME": str(grid.folder), "TMPDIR": str(self.scratch)}
+        grid.env["PATH"] = f"{slurm.start_login_host(grid, self.quiet.prefix)}:{slurm.PATH}"
         grid.found(prefix=self.quiet.prefix, devices="none")
 
     def start_pilot(self, busy_name="busy", **keys):
-        far = {"ssh": "login.invalid", "conf": str(self.busy.conf), "gridnode": str(BIN / "gridnode")}
+        far = {"ssh": "root@login", "conf": str(self.busy.conf), "gridnode": str(BIN / "gridnode")}
         sites = write_sites(
             self.grid,
             {"name": busy_name, "cores": 1, "slurm": {**keys, **far, "folder": AWKWARD}},
@@ -151,6 +141,22 @@ def test_text_stays_text_and_a_second_start_adopts_the_pilots(grid, campus, pari
     second.send(signal.SIGINT).exits(130)
     campus.until_no_pilots()
     assert (campus.quiet.pilots(), campus.busy.pilots()) == (["COMPLETED"], ["COMPLETED"])
+
+
+def test_a_pilot_goes_by_the_cores_and_the_time_that_it_is_granted(grid, campus, parity):
+    # With echo for gridnode, the pilot's log shows the node's options.
+    keys = {"gridnode": "/bin/echo", "folder": "pilots", "time": "1h", "sbatch_options": ["--exclusive"]}
+    site = {"name": "busy", "cores": 1, "slurm": {**keys, "conf": str(campus.busy.conf)}}
+    pilot = grid.ctl("pilot", write_sites(grid, site), every="0.5s")
+    grid.submit(parity.path)
+    number = pilot.says(r"pilot (\d+) submitted")[1]
+    campus.busy.do("scontrol", "update", f"JobId={number}", "TimeLimit=10")
+    campus.busy.do("scancel", *reversed(campus.rivals))
+    pilot.says(f"pilot {number} ended")
+    log = (grid.folder / "pilots" / f"pilot-{number}.log").read_text()
+    threads, seconds = map(int, re.search(r"--threads (\d+) --leave-at \+(\d+)s", log).groups())
+    assert threads == campus.busy.CORES
+    assert 5 * 60 < seconds <= 8 * 60
 
 
 def test_slurms_refusal_is_passed_on(grid, campus, parity):
