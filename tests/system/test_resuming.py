@@ -140,3 +140,13 @@ def test_changing_outputs_first_writes_those_that_were_never_fetched(grid):
     grid.ctl("submit", job, set=changes, wait=True, output=grid.out).exits(0, "resumes at step 6")
     assert list(read_monitor(grid.out)["top"]) == [0, 4, 8, 12, 13]
     assert [np.load(path)[0, 0] for path in sorted(grid.out.glob("u.*.npy"))] == [3, 6, 9, 12]
+
+    endless = ["steps=2000000000", "output.every=1000000000"]
+    grid.submit(job, set=[*endless, changes[1]])
+    step = grid.until_progress().job["step"]
+    client = grid.ctl("submit", job, set=endless, wait=True, output=grid.out)
+    resumed = int(client.says(r"resumes at step (\d+)")[1])
+    client.send(signal.SIGINT).exits(130)
+    rows = list(read_monitor(grid.out)["top"])
+    assert rows == list(range(0, 4 * len(rows), 4))
+    assert step <= resumed < 4 * len(rows)
