@@ -13,6 +13,9 @@ struct machine {
     struct backfill pass;
     size_t arrived;
     VEC(struct request_slot) queue;
+    /* So many at the head of the queue need no new plan. A conservative start can only move when a job ends
+     * before its estimate. */
+    size_t settled;
     VEC(struct swf_job *) running;
     struct profile busy, plan; /* with the running jobs until their estimated ends; and with the queue too */
 
@@ -70,6 +73,7 @@ static void end_and_admit(struct machine *machine)
         const struct swf_job *job = machine->running.at[i];
         if (job->start + job->run <= machine->pass.now) {
             profile_release(&machine->busy, job->start, job->cores, job->estimate);
+            machine->settled = job->run < job->estimate ? 0 : machine->settled;
             machine->running.at[i] = machine->running.at[--machine->running.count];
         }
     }
@@ -84,8 +88,12 @@ static void end_and_admit(struct machine *machine)
 
 static void start_jobs(struct machine *machine)
 {
-    profile_copy(&machine->plan, &machine->busy);
-    backfill_pass(&machine->pass, &machine->plan, machine->queue.at, machine->queue.count);
+    size_t settled = machine->settled;
+    if (!settled)
+        profile_copy(&machine->plan, &machine->busy);
+    if (settled < machine->queue.count)
+        backfill_pass(&machine->pass, &machine->plan, machine->queue.at + settled,
+                      machine->queue.count - settled);
     size_t kept = 0;
     vec_each (request, &machine->queue) {
         struct swf_job *job = request->job;
@@ -98,6 +106,7 @@ static void start_jobs(struct machine *machine)
         vec_push(&machine->running, job);
     }
     machine->queue.count = kept;
+    machine->settled = machine->pass.policy == BACKFILL_CONSERVATIVE ? kept : 0;
 }
 
 static struct trace_result measure(const struct swf *log)
