@@ -3,6 +3,13 @@
 #pragma once
 
 #include "base/codec.h"
+#include "base/units.h"
+
+enum { LEDGER_MOST_SHARES = 1000000 };
+/* The longest window or turn. */
+#define LEDGER_LONGEST_RULE_US (3650 * DAY)
+/* Far off, yet safe to turn into microseconds and add up. */
+#define LEDGER_LATEST_MS (NEVER / 4 / MILLISECOND)
 
 // clang-format off
 #define RESERVATION_FIELDS(X) \

@@ -6,9 +6,6 @@
 
 #define DEFAULT_WINDOW_US DAY
 #define DEFAULT_TURN_US (10 * MINUTE)
-#define LONGEST_RULE_US (3650 * DAY)
-/* Far off, yet safe to turn into microseconds and add up. */
-#define LATEST_MS (NEVER / 4 / MILLISECOND)
 
 void books_free(struct books *books)
 {
@@ -25,20 +22,20 @@ struct queue_rules books_rules(const struct books *books)
 
 static bool is_sane_length(int64_t us)
 {
-    return !us || (us >= SECOND && us <= LONGEST_RULE_US);
+    return !us || (us >= SECOND && us <= LEDGER_LONGEST_RULE_US);
 }
 
 bool books_rules_are_sane(const struct queue_rules *rules)
 {
     return rules->policy >= 0 && rules->policy < BACKFILL_POLICY_COUNT && is_sane_length(rules->window_us) &&
-           is_sane_length(rules->turn_us) && rules->set_ms < LATEST_MS;
+           is_sane_length(rules->turn_us) && rules->set_ms < LEDGER_LATEST_MS;
 }
 
 bool books_reservation_is_sane(const struct reservation *reservation)
 {
     return reservation->token && reservation->cores > 0 && reservation->cores <= INT32_MAX &&
            reservation->from_ms > 0 && reservation->from_ms < reservation->until_ms &&
-           reservation->until_ms < LATEST_MS;
+           reservation->until_ms < LEDGER_LATEST_MS;
 }
 
 struct fairshare_rules books_fairshare(const struct books *books)
@@ -48,7 +45,7 @@ struct fairshare_rules books_fairshare(const struct books *books)
 
 static struct fairshare_account windows_of(const struct account *account)
 {
-    struct fairshare_account windows = {clamp64(account->newest, 0, LATEST_MS)};
+    struct fairshare_account windows = {clamp64(account->newest, 0, LEDGER_LATEST_MS)};
     for (size_t i = 0; i < account->used_count && i < FAIRSHARE_WINDOWS; i++)
         windows.used[i] = isfinite(account->used[i]) ? fmax(account->used[i], 0) : 0;
     return windows;
@@ -123,8 +120,8 @@ void books_set_rules(struct books *books, struct queue_rules rules)
 static void merge_account(struct books *books, const struct account *theirs, bool has_same_window)
 {
     struct account *ours = books_account(books, theirs->owner);
-    if (theirs->shares_set_ms > ours->shares_set_ms && theirs->shares_set_ms < LATEST_MS) {
-        ours->shares = clamp64(theirs->shares, 0, BOOKS_MOST_SHARES);
+    if (theirs->shares_set_ms > ours->shares_set_ms && theirs->shares_set_ms < LEDGER_LATEST_MS) {
+        ours->shares = clamp64(theirs->shares, 0, LEDGER_MOST_SHARES);
         ours->shares_set_ms = theirs->shares_set_ms;
     }
     struct fairshare_account windows = windows_of(ours), other = windows_of(theirs);
@@ -136,8 +133,8 @@ static void merge_account(struct books *books, const struct account *theirs, boo
 static void merge(struct books *books, const struct queue_ledger *theirs)
 {
     struct queue_ledger *ours = &books->ledger;
-    ours->stamp = max64(ours->stamp, min64(theirs->stamp, LATEST_MS));
-    ours->last_id = max64(ours->last_id, min64(theirs->last_id, LATEST_MS));
+    ours->stamp = max64(ours->stamp, min64(theirs->stamp, LEDGER_LATEST_MS));
+    ours->last_id = max64(ours->last_id, min64(theirs->last_id, LEDGER_LATEST_MS));
     if (theirs->rules.set_ms > ours->rules.set_ms && books_rules_are_sane(&theirs->rules))
         books_set_rules(books, theirs->rules);
     bool has_same_window = books_rules(&(struct books){*theirs}).window_us == books_rules(books).window_us;

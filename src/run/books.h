@@ -5,8 +5,6 @@
 #include "sched/fairshare.h"
 #include "tree/tree.h"
 
-enum { BOOKS_MOST_SHARES = 1000000 };
-
 /* Starts zeroed. */
 struct books {
     struct queue_ledger ledger;

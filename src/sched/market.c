@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* That of its dearest host, so that no choice of hosts costs more than was offered. */
+/* A zone's rate is that of its dearest host, so that no choice of hosts costs more than was offered. */
 static double rate_of(const struct share_grid *grid, size_t zone)
 {
     double rate = 0;
@@ -24,6 +24,7 @@ static struct offer ask(struct share_grid *grid, struct share_job *job, size_t z
     struct share_job *before = memcpy(mem_zeroed(1, size), grid->jobs.at, size);
     job->zone = zone;
     job->has_deadline |= tender.deadline != PROFILE_NEVER;
+    job->needs_whole_lease = tender.deadline != PROFILE_NEVER && tender.time != PROFILE_NEVER;
     share_plan(grid);
     struct offer offer = {zone, job->start, profile_end(job->start, tender.time), rate_of(grid, zone)};
     if (offer.price > 0)

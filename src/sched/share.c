@@ -22,7 +22,7 @@ static void keep_leases(struct share_grid *grid)
     }
 }
 
-/* Where it disturbs least, which also picks the same hosts from one plan to the next. */
+/* A reservation takes the hosts where it disturbs least. That also picks the same ones in each plan. */
 static int rank_for_reserving(const struct share_host *host)
 {
     enum { SERVES_HOLDER, IDLE, SERVES_ELASTIC, LEASED };
@@ -58,7 +58,7 @@ int64_t share_lease_end(const struct share_grid *grid, const struct share_job *j
     return job->expected_end > grid->now ? min64(job->expected_end, job->until) : job->until;
 }
 
-void share_add_host(struct profile *profile, const struct share_host *host, int64_t not_before)
+static void add_host(struct profile *profile, const struct share_host *host, int64_t not_before)
 {
     int64_t from = max64(host->from, not_before);
     if (from < host->until)
@@ -83,8 +83,8 @@ void share_profile(const struct share_grid *grid, size_t zone, struct profile *p
     }
     vec_each (host, &grid->hosts)
         if (!zone || host->zone == zone)
-            share_add_host(profile, host,
-                           max64(share_lease_end(grid, host->job), host->is_reserved ? reserved_until : 0));
+            add_host(profile, host,
+                     max64(share_lease_end(grid, host->job), host->is_reserved ? reserved_until : 0));
 }
 
 int64_t share_reservation_start(const struct share_grid *grid, struct share_reservation wish)
@@ -95,13 +95,14 @@ int64_t share_reservation_start(const struct share_grid *grid, struct share_rese
         take_out(&profile, reservation);
     vec_each (host, &grid->hosts)
         if (host->is_server)
-            share_add_host(&profile, host, host->is_reserved ? grid->now : share_lease_end(grid, host->job));
+            add_host(&profile, host, host->is_reserved ? grid->now : share_lease_end(grid, host->job));
     int64_t start = profile_earliest(&profile, wish.from, wish.cores, wish.until - wish.from);
     profile_free(&profile);
     return start;
 }
 
-/* On hosts, a job finds out whether it can start by now, and says why not. */
+/* Only a job that has hosts finds out whether it can start, and can say why not. So the oldest stalled job
+ * gets the grid while no other job runs. */
 static void try_stalled_job(struct share_grid *grid)
 {
     struct share_job *first = NULL;

@@ -20,11 +20,12 @@ struct share_job {
     double weight; /* its part among the elastic jobs */
     int64_t arrival;
     uint64_t owner;
-    size_t zone, home;    /* where it must run, and where it would rather; 0 for anywhere */
-    bool has_commands;    /* it can use only hosts that run them */
-    bool has_deadline;    /* it keeps its planned slot, and takes no part of it early */
-    bool is_stalled;      /* it could not start, and gets hosts only while no other job has any */
-    int64_t expected_end; /* if that is known to be before its lease ends; else 0 */
+    size_t zone, home;      /* where it must run, and where it would rather; 0 for anywhere */
+    bool has_commands;      /* it can use only hosts that run them */
+    bool has_deadline;      /* it keeps its planned slot, and takes no part of it early */
+    bool needs_whole_lease; /* it is not planned at all if its hosts go before it would end */
+    bool is_stalled;        /* it could not start, and gets hosts only while no other job has any */
+    int64_t expected_end;   /* if that is known to be before its lease ends; else 0 */
 
     /* Each goes in as the last plan left it. */
     int64_t until; /* the end of its lease or turn, if it has hosts */

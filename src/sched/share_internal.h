@@ -1,4 +1,4 @@
-/* Among the files that share.h lists. */
+/* What the files that share.h lists have in common. */
 #pragma once
 
 #include "sched/share.h"
@@ -27,11 +27,10 @@ static inline bool share_is_open_to(const struct share_host *host, const struct 
            (!job->has_commands || host->runs_commands);
 }
 
-void share_add_host(struct profile *profile, const struct share_host *host, int64_t not_before);
 /* What leases and reservations leave of a zone, or with 0 of the grid. */
 void share_profile(const struct share_grid *grid, size_t zone, struct profile *profile);
 
-/* Leaves in the profile what no rigid job is planned on. */
+/* A rigid job is one that asks for cores. This leaves in the profile what none of them is planned on. */
 void share_plan_rigid(struct share_grid *grid, struct profile *profile);
 /* Starts a waiting rigid job on idle desktops, if the profile can spare them. The list is only scratch space.
  */

@@ -28,7 +28,8 @@ static void take(struct picking *picking, size_t index)
     picking->memory -= candidate.host->memory;
 }
 
-/* The largest that are not too large, and then the best of the smallest that are. */
+/* Takes the largest hosts that do not exceed the missing cores. If some are still missing, one of the
+ * smallest of the others makes them up. */
 static void take_from_best_rank(struct picking *picking)
 {
     int rank = picking->at[picking->taken].rank;
@@ -57,6 +58,7 @@ int64_t share_pick(candidate_list *candidates, int64_t cores, int64_t memory)
         take(&picking, picking.taken);
     if (picking.cores > 0 || picking.memory > 0)
         return 0;
+    /* A large host that was taken late may have made earlier ones needless. */
     candidates->count = picking.taken;
     for (size_t i = candidates->count; i-- > 0;) {
         const struct share_host *host = candidates->at[i].host;

@@ -13,13 +13,13 @@ struct planning {
     candidate_list candidates;
     struct pool pool;
     struct map shapes;
-    struct profile hosts; /* as if no job ran */
+    struct profile spare; /* what running jobs and reservations leave */
 };
 
-/* What some request comes to on an empty grid. */
+/* What a request for some cores comes to in whole hosts. */
 struct shape {
     int64_t width, memory; /* the width is 0 if there are too few hosts */
-    int64_t longest;       /* for which so many cores stay */
+    int64_t first_stretch; /* the first stretch for which so many cores are spare, if none is endless */
 };
 
 static bool is_free_for(const struct share_grid *grid, const struct share_host *host,
@@ -29,7 +29,7 @@ static bool is_free_for(const struct share_grid *grid, const struct share_host *
            share_is_open_to(host, job);
 }
 
-/* Its own zone if it fits there, else the fullest in which it does. */
+/* The job's home zone if it fits there, else the zone in which it fits with least to spare. */
 static size_t choose_zone(const struct share_grid *grid, const candidate_list *free_hosts,
                           const struct share_job *job)
 {
@@ -44,7 +44,7 @@ static size_t choose_zone(const struct share_grid *grid, const candidate_list *f
     return zone;
 }
 
-/* Picks what the job lacks, into the candidates. */
+/* Leaves in the candidates the free hosts that make up what the job lacks, and returns as share_pick. */
 static int64_t pick_free_hosts(struct planning *planning, const struct share_job *job, int64_t until,
                                bool is_reserved)
 {
@@ -83,13 +83,14 @@ static struct shape find_shape(struct planning *planning, const struct share_job
     vec_each (host, &planning->grid->hosts)
         if (!job->zone || host->zone == job->zone)
             vec_push(&planning->candidates, (struct candidate){host});
-    struct shape shape = {share_pick(&planning->candidates, job->cores, memory), .longest = PROFILE_NEVER};
+    struct shape shape = {share_pick(&planning->candidates, job->cores, memory),
+                          .first_stretch = PROFILE_NEVER};
     vec_each (candidate, &planning->candidates)
         shape.memory += candidate->host->memory;
-    int64_t from = profile_earliest(&planning->hosts, planning->grid->now, shape.width, 0);
-    if (profile_earliest(&planning->hosts, from, shape.width, PROFILE_NEVER) == PROFILE_NEVER &&
+    int64_t from = profile_earliest(&planning->spare, planning->grid->now, shape.width, 0);
+    if (profile_earliest(&planning->spare, from, shape.width, PROFILE_NEVER) == PROFILE_NEVER &&
         from != PROFILE_NEVER)
-        shape.longest = profile_lasts_until(&planning->hosts, from, shape.width) - from;
+        shape.first_stretch = profile_lasts_until(&planning->spare, from, shape.width) - from;
     return shape;
 }
 
@@ -105,13 +106,19 @@ static struct shape shape_of(struct planning *planning, const struct share_job *
     return shape->memory >= job->memory ? *shape : find_shape(planning, job, job->memory);
 }
 
-/* A job that is longer than its hosts will stay gets a lease for as long as they do. */
+/* A job that is longer than its hosts will ever stay is planned for as long as they do. */
+static int64_t lease_length(const struct planning *planning, const struct share_job *job, struct shape shape)
+{
+    if (job->length <= shape.first_stretch || job->needs_whole_lease)
+        return job->length;
+    int64_t start = profile_earliest(&planning->spare, planning->grid->now, shape.width, job->length);
+    return start == PROFILE_NEVER ? shape.first_stretch : job->length;
+}
+
 static void line_up(struct planning *planning)
 {
     struct share_grid *grid = planning->grid;
-    profile_reset(&planning->hosts, 0);
-    vec_each (host, &grid->hosts)
-        share_add_host(&planning->hosts, host, grid->now);
+    share_profile(grid, 0, &planning->spare);
     vec_each (job, &grid->jobs) {
         if (!job->cores || job->held_cores || job->is_stalled)
             continue;
@@ -120,7 +127,7 @@ static void line_up(struct planning *planning)
         int64_t promise = job->until ? PROFILE_NEVER : job->start;
         job->start = PROFILE_NEVER;
         if (shape.width)
-            vec_push(&planning->queue, (struct request_slot){shape.width, min64(job->length, shape.longest),
+            vec_push(&planning->queue, (struct request_slot){shape.width, lease_length(planning, job, shape),
                                                              job->priority, job->arrival, promise, job});
     }
 }
@@ -202,7 +209,8 @@ static void widen_alike(struct planning *planning, const struct share_job *job, 
     }
 }
 
-/* Returns false if it had to correct a width. */
+/* Gives hosts to the jobs that are planned for now. Returns false if one of them would take more cores than
+ * were planned, so that the plan must be made again. */
 static bool start_due_jobs(struct planning *planning)
 {
     vec_each (request, &planning->queue) {
@@ -261,6 +269,6 @@ void share_plan_rigid(struct share_grid *grid, struct profile *profile)
     vec_free(&planning.queue);
     vec_free(&planning.candidates);
     map_free(&planning.shapes);
-    profile_free(&planning.hosts);
+    profile_free(&planning.spare);
     pool_free(&planning.pool);
 }

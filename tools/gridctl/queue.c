@@ -9,8 +9,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_SHARES = 1000000, OWNER_WIDTH = 16, NUMBER_WIDTH = 10 };
-#define LONGEST_RULE_US (3650 * DAY)
+enum { OWNER_WIDTH = 16, NUMBER_WIDTH = 10 };
 
 const struct queue_report *common_ask_queue(const struct common *common, struct queue_request *body,
                                             struct pool *pool, struct error *error)
@@ -78,7 +77,8 @@ static bool read_wishes(const char *policy_name, const text_list *shares, struct
         if (!equals || equals == *text)
             return error_set(error, EXIT_BAD_INPUT, "--shares takes OWNER=N, as in ada=3, not '%s'", *text);
         account->owner = pool_format(pool, "%.*s", (int)(equals - *text), *text);
-        if (!options_parse_integer("the N of --shares", equals + 1, 1, MOST_SHARES, &account->shares, error))
+        if (!options_parse_integer("the N of --shares", equals + 1, 1, LEDGER_MOST_SHARES, &account->shares,
+                                   error))
             return false;
     }
     return true;
@@ -96,9 +96,9 @@ int queue_main(int argc, char **argv)
          .texts = &shares},
         {"--window", "DURATION",
          "usage counts for less with each of these; at first 1d. A change forgets all usage",
-         .duration = &request.rules.window_us, .low = SECOND, .high = LONGEST_RULE_US},
+         .duration = &request.rules.window_us, .low = SECOND, .high = LEDGER_LONGEST_RULE_US},
         {"--turn", "DURATION", "how long an elastic job keeps its nodes while others have none; at first 10m",
-         .duration = &request.rules.turn_us, .low = SECOND, .high = LONGEST_RULE_US},
+         .duration = &request.rules.turn_us, .low = SECOND, .high = LEDGER_LONGEST_RULE_US},
         COMMON_ROWS(common),
     };
     const struct usage usage = {"gridctl queue",

@@ -87,7 +87,7 @@ static void keep_books(struct root *root)
     }
 }
 
-/* Changes with whatever calls for a new plan at once. */
+/* A hash of the jobs and nodes that take part. A change in it calls for a new plan at once. */
 static uint64_t hash_cast(const struct root *root)
 {
     uint64_t hash = hash_pair((uint64_t)root->jobs->books.ledger.stamp, root_has_census(root));
@@ -149,15 +149,14 @@ static void fill_ticket(const struct root *root, const struct queue_model *model
 static void note_plan(struct root *root, const struct queue_model *model)
 {
     struct queue *queue = &root->queue;
-    int64_t most_cores = 0;
     queue->lease_ends.count = 0;
-    queue->largest_id = 0;
+    queue->rival_id = 0;
     queue->cores = model->cores;
     vec_each (job, &model->grid.jobs) {
         const struct job_entry *entry = queue_model_entry(model, job);
         fill_ticket(root, model, job);
-        queue->largest_id = job->held_cores > most_cores ? entry->record.id : queue->largest_id;
-        most_cores = max64(most_cores, job->held_cores);
+        if (job->held_cores && (!job->cores || !queue->rival_id))
+            queue->rival_id = entry->record.id;
         if (job->held_cores && job->cores)
             vec_push(&queue->lease_ends,
                      (struct lease_end){entry->record.id, share_lease_end(&model->grid, job)});

@@ -15,7 +15,7 @@ static bool refuse_offer(const struct queue_model *model, struct offer offer, st
     bool has_time = tender.time != NEVER;
     if (offer.start == NEVER)
         return error_set(error, EXIT_BAD_INPUT,
-                         "needs: the nodes that are here now can never start this job, so "
+                         "needs: the nodes that are here now are too few for this job, or leave too soon, so "
                          "no deadline or budget can be promised");
     if (!isfinite(offer.price) && isfinite(tender.budget))
         return error_set(error, EXIT_BAD_INPUT,
@@ -206,7 +206,7 @@ static bool change_rules(struct root *root, const struct queue_request *request,
     }
     for (size_t i = 0; i < request->shares_count; i++) {
         struct account *account = books_account(books, request->shares[i].owner);
-        int64_t shares = clamp64(request->shares[i].shares, 1, BOOKS_MOST_SHARES);
+        int64_t shares = clamp64(request->shares[i].shares, 1, LEDGER_MOST_SHARES);
         if (account->shares != shares)
             account->shares_set_ms = max64(account->shares_set_ms + 1, root->out->wall_ms);
         account->shares = shares;
@@ -266,7 +266,8 @@ static const char *name_obstacle(const struct root *root, const struct job_entry
                    ? pool_format(pool, "it waits for nodes in zone %s, or for another zone's offer",
                                  entry->record.terms.zone)
                    : pool_format(pool,
-                                 "it waits for nodes; too few of the grid's %" PRId64 " cores are to be had",
+                                 "it waits for nodes; of the grid's %" PRId64
+                                 " cores, too few are expected to be free for long enough",
                                  root->queue.cores);
     const char *reservation = name_reservation(root, entry, pool);
     if (reservation)
@@ -274,11 +275,11 @@ static const char *name_obstacle(const struct root *root, const struct job_entry
     vec_each (end, &root->queue.lease_ends)
         if (end->at == ticket->start)
             return pool_format(pool, "it waits for the cores of job %" PRId64, end->id);
-    if (!root->queue.largest_id)
+    if (!root->queue.rival_id)
         return "it waits for desktops to be free";
     return ticket->is_leased
                ? "it waits for the jobs that are planned before it"
-               : pool_format(pool, "it waits for its turn, after job %" PRId64, root->queue.largest_id);
+               : pool_format(pool, "it waits for its turn, after job %" PRId64, root->queue.rival_id);
 }
 
 void queue_explain(const struct root *root, const struct job_entry *entry, struct job_status *status,

@@ -12,13 +12,12 @@
 #define OPEN_LEASE_US DAY
 /* More than any job gains by waiting. */
 #define URGENT_PRIORITY 1e9
-#define FARTHEST_MS (NEVER / 4 / MILLISECOND)
 /* An owner who is a quarter of the grid under target gets twice the nodes for elastic jobs. */
 #define WEIGHT_DOUBLINGS 4
 
 int64_t queue_time_of(const struct root *root, int64_t ms)
 {
-    return root->out->now + (clamp64(ms, 0, FARTHEST_MS) - root->out->wall_ms) * MILLISECOND;
+    return root->out->now + (clamp64(ms, 0, LEDGER_LATEST_MS) - root->out->wall_ms) * MILLISECOND;
 }
 
 /* A change that is overdue is still expected at any moment. */

@@ -21,8 +21,8 @@ struct queue {
     bool has_planned, has_charges;
 
     /* From the last plan, to tell users what their jobs wait for. */
-    int64_t cores;      /* of the whole grid */
-    int64_t largest_id; /* of the job that holds most cores; 0 if none has any */
+    int64_t cores;    /* of the whole grid */
+    int64_t rival_id; /* of a job that holds cores, an elastic one if there is any; else 0 */
     VEC(struct lease_end) lease_ends;
 };
 

@@ -78,6 +78,20 @@ TEST(a_job_that_outlasts_every_host_runs_while_they_stay)
     share_free(&grid);
 }
 
+TEST(a_job_behind_another_is_planned_until_its_host_goes_but_is_promised_no_deadline)
+{
+    struct share_grid grid = make_grid((int64_t[]){1}, 1);
+    grid.hosts.at->until = 100;
+    add_job(&grid, 1, 10);
+    plan_at(&grid, 1);
+    struct share_job *second = add_job(&grid, 1, 95);
+    struct offer offer;
+    ck_assert(!market_choose(&grid, second, (struct tender){95, 1000, INFINITY}, &offer));
+    plan_at(&grid, 2);
+    ck_assert_int_eq(second->start, 11);
+    share_free(&grid);
+}
+
 /* The server is taken until 1001, and the desktop's owner comes at 100. */
 TEST_ROUNDS(an_idle_desktop_runs_part_of_a_long_job_unless_that_has_a_deadline_or_is_slow_to_settle, 3)
 {
