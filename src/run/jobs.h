@@ -8,10 +8,11 @@
 
 /* A job's place in the root's queue. */
 struct ticket {
-    int64_t cores;             /* that it has; 0 while it waits */
-    int64_t until;             /* the end of its lease or turn */
-    int64_t start;             /* as planned, or NEVER; 0 before the first plan */
-    int64_t replenished_until; /* other nodes can take the place of any that it loses before then */
+    int64_t cores;       /* that it has; 0 while it waits */
+    int64_t until;       /* the end of its lease or turn */
+    int64_t start;       /* as planned, or NEVER; 0 before the first plan */
+    int64_t resumes_at;  /* when it is expected to go on after a loan of desktops; else 0 */
+    bool is_replenished; /* other nodes can take the place of any that it loses */
     bool is_leased, is_stalled;
     bool is_urgent;        /* a plan has had it miss its deadline */
     int64_t served_at;     /* when it last had nodes */

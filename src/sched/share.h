@@ -28,8 +28,9 @@ struct share_job {
     int64_t expected_end;   /* if that is known to be before its lease ends; else 0 */
 
     /* Each goes in as the last plan left it. */
-    int64_t until; /* the end of its lease or turn, if it has hosts */
-    int64_t start; /* as planned: `now` if it has hosts, PROFILE_NEVER if there is no plan for it */
+    int64_t until;      /* the end of its lease or turn, if it has hosts */
+    int64_t start;      /* as planned: `now` if it has hosts, PROFILE_NEVER if there is no plan for it */
+    int64_t resumes_at; /* if its lease is a loan of desktops: the slot that was planned for it; else 0 */
 
     /* What it holds under this plan. */
     int64_t held_cores, held_memory;

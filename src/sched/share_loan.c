@@ -30,5 +30,6 @@ void share_lend_desktops(struct share_grid *grid, struct profile *profile, struc
         until = min64(until, candidate->host->until);
     share_give_all(candidates, job);
     job->until = min64(until, profile_end(now, job->length));
+    job->resumes_at = job->start;
     profile_reserve(profile, now, width, job->until - now);
 }

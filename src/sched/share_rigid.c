@@ -126,6 +126,7 @@ static void line_up(struct planning *planning)
         /* A job whose lease has run out has no promise. */
         int64_t promise = job->until ? PROFILE_NEVER : job->start;
         job->start = PROFILE_NEVER;
+        job->resumes_at = 0;
         if (shape.width)
             vec_push(&planning->queue, (struct request_slot){shape.width, lease_length(planning, job, shape),
                                                              job->priority, job->arrival, promise, job});
@@ -248,13 +249,13 @@ static void plan_queue(struct planning *planning, struct profile *profile)
         backfill_pass(&pass, profile, planning->queue.at, planning->queue.count);
         is_exact = start_due_jobs(planning);
     }
-    if (is_exact && (grid->policy == BACKFILL_EASY || grid->policy == BACKFILL_SJBF))
-        vec_each (request, &planning->queue)
-            share_lend_desktops(grid, profile, request->job, &planning->candidates);
+    bool may_lend = is_exact && (grid->policy == BACKFILL_EASY || grid->policy == BACKFILL_SJBF);
     vec_each (request, &planning->queue) {
         struct share_job *job = request->job;
         const struct share_reservation *own = find_reservation(grid, job);
         job->start = own && own->from > grid->now ? min64(request->start, own->from) : request->start;
+        if (may_lend)
+            share_lend_desktops(grid, profile, job, &planning->candidates);
     }
 }
 

@@ -16,7 +16,7 @@ bool figure_weeks(const struct figure_options *options);
 bool figure_scale(const struct figure_options *options);
 /* Noisy weights must move nothing; a halved one must be made up for quickly. */
 bool figure_balance(const struct figure_options *options);
-/* office_study.c: what the desktops' forecasts gain for the jobs of a lab with office hours. */
+/* office_study.c: in a lab with office hours, forecasts must make planned starts truer and move less. */
 bool figure_office(const struct figure_options *options);
 /* long_queue.c: the time of the root's pass over 10,000 queued jobs. */
 bool figure_long_queue(const struct figure_options *options);

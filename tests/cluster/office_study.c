@@ -169,5 +169,5 @@ bool figure_office(const struct figure_options *options)
 {
     struct outcome blind = {0}, seeing = {0};
     return play(options, false, &blind) && play(options, true, &seeing) &&
-           seeing.lost_node < blind.lost_node && seeing.start_error_h < blind.start_error_h;
+           seeing.start_error_h < blind.start_error_h && seeing.moved_fields < blind.moved_fields;
 }

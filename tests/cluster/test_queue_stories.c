@@ -55,10 +55,16 @@ static int count_workers(const struct client *client)
     return count;
 }
 
+static struct world *running_grid(size_t count, size_t jobs)
+{
+    struct world *world = make_grid(count, jobs);
+    start_machines(world, 0, count);
+    return world;
+}
+
 TEST(a_job_too_small_for_its_share_leaves_the_nodes_to_a_large_one)
 {
-    struct world *world = make_grid(8, 2);
-    start_machines(world, 0, 8);
+    struct world *world = running_grid(8, 2);
     const struct client *small = submit(world, 0, (struct recipe){{8, 16, 32}});
     const struct client *large = submit(world, 1, (struct recipe){{1024, 256, 256}});
     live(world, 20 * SECOND);
@@ -70,8 +76,7 @@ TEST(a_job_too_small_for_its_share_leaves_the_nodes_to_a_large_one)
 
 TEST(two_large_jobs_keep_equal_shares)
 {
-    struct world *world = make_grid(6, 2);
-    start_machines(world, 0, 6);
+    struct world *world = running_grid(6, 2);
     const struct client *large = submit(world, 0, (struct recipe){{1024, 256, 256}});
     const struct client *larger = submit(world, 1, (struct recipe){{2048, 256, 256}});
     live(world, 30 * SECOND);

@@ -284,11 +284,14 @@ bool coordinator_predict(const struct coordinator *coordinator, struct eta *eta)
 {
     const struct root *root = coordinator->root;
     VEC(struct capacity_change) leaves = {0};
-    claim_list claims = balance_claims(coordinator);
+    const struct ticket *ticket = &coordinator->entry->ticket;
+    if (ticket->is_replenished && ticket->resumes_at > ticket->until) {
+        vec_push(&leaves, (struct capacity_change){ticket->until, 1});
+        vec_push(&leaves, (struct capacity_change){ticket->resumes_at, -1});
+    }
+    claim_list claims = ticket->is_replenished ? (claim_list){0} : balance_claims(coordinator);
     vec_each (claim, &claims) {
         struct stay stay = queue_stay(root, claim->node);
-        if (stay.until < coordinator->entry->ticket.replenished_until)
-            continue;
         double share = claim->had_cells && coordinator->balance.capacity > 0
                            ? claim->weight / coordinator->balance.capacity
                            : 0;

@@ -136,7 +136,8 @@ static void fill_ticket(const struct root *root, const struct queue_model *model
     ticket->start = job->start;
     ticket->cores = job->held_cores;
     ticket->is_leased = job->cores > 0;
-    ticket->replenished_until = job->cores && job->cores <= model->lasting_cores ? job->until : 0;
+    ticket->resumes_at = job->resumes_at;
+    ticket->is_replenished = job->cores && job->cores <= model->lasting_cores;
     ticket->is_stalled = job->is_stalled;
     ticket->is_urgent = !job->held_cores && (ticket->is_urgent || queue_is_late(root, entry, job->start));
     /* The nodes of its zone may only be restarting, so they are given a timeout to come back. */

@@ -191,6 +191,7 @@ static void add_job(struct queue_model *model, const struct root *root, struct j
         .has_deadline = record->terms.latest_start_ms != 0,
         .useful_cores = ticket->useful_cores,
         .until = ticket->until,
+        .resumes_at = ticket->resumes_at,
         .start = ticket->start ? ticket->start : NEVER,
     };
     job.priority += ticket->is_urgent ? URGENT_PRIORITY : 0;

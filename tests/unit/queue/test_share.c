@@ -103,6 +103,7 @@ TEST_ROUNDS(an_idle_desktop_runs_part_of_a_long_job_unless_that_has_a_deadline_o
     second->settle = _i == 2 ? 50 : 1;
     plan_at(&grid, 1);
     ck_assert_int_eq(second->until, _i ? 0 : 100);
+    ck_assert_int_eq(second->resumes_at, _i ? 0 : 1001);
     grid.hosts.count--;
     plan_at(&grid, 100);
     ck_assert(!second->held_cores && second->start == 1001);
