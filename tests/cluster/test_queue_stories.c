@@ -92,7 +92,7 @@ TEST_ROUNDS(a_job_whose_zone_is_gone_takes_another_offer_within_its_budget, 2)
     static const double PRICES[] = {10, 2, 1};
     bool can_afford_fair = _i == 0;
     struct world *world = make_grid(COUNT_OF(ZONES), 1);
-    for (size_t i = 0; i < world->count; i++) {
+    for (size_t i = 0; i < COUNT_OF(ZONES); i++) {
         world->machines[i].zone = ZONES[i];
         world->machines[i].price = PRICES[i];
     }
