@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <glob.h>
 #include <unistd.h>
 
 struct known_file {
@@ -126,6 +127,42 @@ static bool add_input(struct linker *linker, const struct task_draft *draft, con
                        FLOW_MAX_LINKS);
 }
 
+/* The flow's folder is part of what glob is given, where its name must not count as a pattern. */
+static const char *without_wildcards(const char *text, struct pool *pool)
+{
+    char *escaped = pool_alloc(pool, 2 * strlen(text) + 1, 1);
+    for (char *to = escaped; *text; *to++ = *text++)
+        if (strchr("*?[\\", *text))
+            *to++ = '\\';
+    return escaped;
+}
+
+static bool add_matching_sources(struct linker *linker, const struct task_draft *draft, const char *pattern)
+{
+    struct reader *reader = linker->reader;
+    const char *folder = reader->file->folder;
+    glob_t found;
+    bool any = false, ok = true;
+    glob(pool_format(&reader->scratch, "%s%s", without_wildcards(folder, &reader->scratch), pattern),
+         GLOB_MARK, NULL, &found);
+    for (size_t i = 0; ok && i < found.gl_pathc; i++) {
+        const char *path = found.gl_pathv[i] + strlen(folder);
+        const struct known_file *known = map_get(&linker->by_path, hash_text(path));
+        /* GLOB_MARK ends a folder's name with a slash, which no tidy path has. */
+        if (!flow_path_is_tidy(path) || (known && known->index < (int64_t)linker->made_count))
+            continue;
+        any = true;
+        ok = add_input(linker, draft, pool_text(reader->pool, path));
+    }
+    globfree(&found);
+    return ok &&
+           (any || reader_fail(reader, draft->entry,
+                               "task '%s' needs %s, which matches no output of another task and no file "
+                               "beside the flow",
+                               draft->task.name, pattern));
+}
+
+/* Files on disk count only if no output matches, as they may be left over from an earlier run. */
 static bool add_matches(struct linker *linker, const struct task_draft *draft, const char *pattern)
 {
     bool any = false;
@@ -137,9 +174,7 @@ static bool add_matches(struct linker *linker, const struct task_draft *draft, c
         if (!add_input(linker, draft, file.path))
             return false;
     }
-    return any || reader_fail(linker->reader, draft->entry,
-                              "task '%s' needs %s, which matches no output of another task", draft->task.name,
-                              pattern);
+    return any || add_matching_sources(linker, draft, pattern);
 }
 
 /* A job file that another task makes cannot be read yet, so its files must be listed as inputs. */

@@ -94,8 +94,8 @@ static void name_state(const struct member *member, struct node_status *status)
     const struct vitals *vitals = member->run.root ? root_vitals(member->run.root, status->node.id) : NULL;
     status->link_rate = vitals ? vitals->link_rate : 0;
     status->link_delay_us = vitals ? vitals->link_delay_us : 0;
-    bool runs_commands = vitals && flows_cores_held(member->run.root->flows, status->node.id, 0);
-    status->state = status->cells || runs_commands ? "working" : "idle";
+    status->command_cores = vitals ? flows_cores_held(member->run.root->flows, status->node.id, 0) : 0;
+    status->state = status->cells || status->command_cores ? "working" : "idle";
     if (member->run.root && tree_suspects(&member->tree, status->node.id)) {
         status->state = "suspect";
         status->reason = "a neighbour cannot hear it";

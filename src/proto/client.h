@@ -27,6 +27,7 @@ CODEC_STRUCT(refusal, REFUSAL_FIELDS);
     X(4, REAL, subtree_weight) \
     X(5, INT, cells) \
     X(6, LIST, devices, device) \
+    X(30, INT, command_cores) /* that the commands of flows hold now */ \
     X(40, REAL, free_power) /* as forecast for the next hour */ \
     X(41, REAL, subtree_free_power) \
     X(42, INT, changes_in_us) /* when its owner is expected to come or go; 0 if not */ \

@@ -19,29 +19,15 @@ static struct appetite simulation_appetite(const struct job *job)
     return appetite;
 }
 
-/* Its widest stage: the most cores that the tasks at one depth need together. */
-static struct appetite flow_appetite(const struct flow *flow, const struct flow_links *links,
-                                     struct pool *pool)
+/* A flow's simulations count as jobs of their own, once they have started. */
+static struct appetite flow_appetite(const struct flow *flow)
 {
-    struct appetite appetite = {.task_cores = 1};
-    int64_t *depths = pool_alloc(pool, flow->tasks_count, sizeof *depths);
-    int64_t *widths = pool_alloc(pool, flow->tasks_count, sizeof *widths);
-    for (size_t i = 0; i < flow->tasks_count; i++) {
-        const struct flow_task *task = &flow->tasks[links->order[i]];
-        int64_t *depth = &depths[links->order[i]];
-        for (size_t n = 0; n < task->inputs_count; n++) {
-            int64_t maker = flow->files[task->inputs[n]].maker;
-            *depth = max64(*depth, maker == FLOW_NO_MAKER ? 0 : depths[maker] + 1);
-        }
-        widths[*depth] += max64(task->cores, 1);
-        appetite.cores = max64(appetite.cores, widths[*depth]);
-        if (flow_task_is_command(task))
-            appetite.task_cores = max64(appetite.task_cores, task->cores);
-    }
+    struct appetite appetite = {flow->needs.cores ? flow->needs.cores : INT64_MAX};
+    for (size_t i = 0; i < flow->tasks_count; i++)
+        if (flow_task_is_command(&flow->tasks[i]))
+            appetite.task_cores = max64(appetite.task_cores, flow->tasks[i].cores);
     for (size_t i = 0; i < flow->files_count; i++)
         appetite.bytes += (double)flow->files[i].blob.size;
-    if (flow->needs.cores)
-        appetite.cores = min64(appetite.cores, flow->needs.cores);
     return appetite;
 }
 
@@ -51,10 +37,9 @@ bool demand_appetite(const void *spec, size_t size, struct appetite *appetite, s
     bool ok;
     if (flow_is_spec(spec, size)) {
         const struct flow *flow = flow_decode(spec, size, &pool, error);
-        struct flow_links links;
-        ok = flow && flow_link(flow, &pool, &links, error);
+        ok = flow;
         if (ok)
-            *appetite = flow_appetite(flow, &links, &pool);
+            *appetite = flow_appetite(flow);
     } else {
         const struct job *job = job_decode(spec, size, &pool, error);
         ok = job;
@@ -66,30 +51,30 @@ bool demand_appetite(const void *spec, size_t size, struct appetite *appetite, s
 }
 
 /* A node that is idle while jobs wait is of no use to them, so only those at work count. */
-static int64_t own_cores(const struct status *status, const struct map *pilots)
+static void subtract_own_nodes(const struct status *status, const struct map *pilots,
+                               int64_t *simulation_cores, int64_t *command_cores)
 {
-    int64_t cores = 0;
-    for (size_t i = 0; i < status->nodes_count; i++) {
-        const struct node_status *node = &status->nodes[i];
+    for (const struct node_status *node = status->nodes; node < status->nodes + status->nodes_count; node++) {
         if (strcmp(node->state, "working") != 0 || map_get(pilots, node->node.id))
             continue;
-        for (size_t d = 0; d < node->devices_count; d++)
-            cores += node->devices[d].threads;
+        *command_cores -= node->command_cores;
+        for (size_t d = 0; node->cells && d < node->devices_count; d++)
+            *simulation_cores -= node->devices[d].threads;
     }
-    return cores;
 }
 
 struct demand demand_of(const struct status *status, const struct map *appetites, const struct map *pilots)
 {
     struct demand demand = {.least_cores = 1};
-    for (size_t i = 0; i < status->jobs_count; i++) {
-        const struct job_status *job = &status->jobs[i];
+    int64_t simulation_cores = 0, command_cores = 0;
+    for (const struct job_status *job = status->jobs; job < status->jobs + status->jobs_count; job++) {
         const struct appetite *appetite = map_get(appetites, job->record.spec_hash);
         if (!appetite || !job_state_is_active(job->record.state))
             continue;
-        int64_t tasks_left = max64(job->record.steps - job->record.step, 1);
-        demand.cores += appetite->task_cores ? min64(appetite->cores, tasks_left * appetite->task_cores)
-                                             : appetite->cores;
+        if (job->record.is_flow)
+            command_cores += min64(appetite->cores, job->cores_wanted);
+        else
+            simulation_cores += appetite->cores;
         demand.bytes += appetite->bytes;
         demand.least_cores = max64(demand.least_cores, appetite->task_cores);
         demand.nodes =
@@ -97,6 +82,8 @@ struct demand demand_of(const struct status *status, const struct map *appetites
         bool is_forecast = job->has_eta && job->eta_high_s < (double)(NEVER / SECOND / 2);
         demand.lasts_us = max64(demand.lasts_us, is_forecast ? (int64_t)(job->eta_high_s * SECOND) : NEVER);
     }
-    demand.cores = max64(demand.cores - own_cores(status, pilots), 0);
+    subtract_own_nodes(status, pilots, &simulation_cores, &command_cores);
+    demand.command_cores = max64(command_cores, 0);
+    demand.cores = max64(simulation_cores, 0) + demand.command_cores;
     return demand;
 }

@@ -8,8 +8,8 @@
 
 /* What a job's spec says about its size. */
 struct appetite {
-    int64_t cores;
-    int64_t task_cores; /* of a flow's largest command; 0 for a simulation */
+    int64_t cores;      /* the most that it can use */
+    int64_t task_cores; /* of a flow's largest command; else 0 */
     double bytes;       /* that must reach whoever does all of the work */
 };
 
@@ -19,6 +19,7 @@ struct demand {
     int64_t least_cores; /* of a pilot that every task fits in */
     int64_t lasts_us;    /* as forecast; NEVER if a job has no forecast */
     double bytes;
+    int64_t command_cores; /* those of `cores` that only pilots that allow commands can give */
 };
 
 bool demand_appetite(const void *spec, size_t size, struct appetite *appetite, struct error *error);

@@ -3,14 +3,23 @@
 /* For each site and round, so that a mistake in a sites file does not flood a queue. */
 enum { MOST_SUBMISSIONS = 16 };
 
-static bool is_met(const struct demand *left)
+/* The part of the demand that this site's pilots can serve. */
+static int64_t cores_for(const struct fleet_site *s, const struct demand *left)
 {
-    return left->cores <= 0 && left->nodes <= 0;
+    return left->cores - (s->site->slurm->allow_commands ? 0 : left->command_cores);
 }
 
-static void count_in(struct demand *left, int64_t cores)
+static bool is_met(const struct fleet_site *s, const struct demand *left)
 {
-    left->cores -= cores;
+    return cores_for(s, left) <= 0 && left->nodes <= 0;
+}
+
+/* Commands come first on a pilot that allows them, as any other pilot can take the simulations. */
+static void count_in(const struct fleet_site *s, struct demand *left, int64_t cores)
+{
+    left->cores -= min64(cores, cores_for(s, left));
+    if (s->site->slurm->allow_commands)
+        left->command_cores = max64(left->command_cores - cores, 0);
     left->nodes--;
 }
 
@@ -30,10 +39,10 @@ static void keep_running(struct fleet_site *s, bool idle_ones, struct demand *le
         const struct pilot *pilot = &s->pilots.at[i];
         if (!pilot->is_running || s->is_idle[i] != idle_ones)
             continue;
-        if (idle_ones && is_met(left))
+        if (idle_ones && is_met(s, left))
             s->to_withdraw.at[s->to_withdraw.count++] = *pilot;
         else if (!is_expiring(s, pilot, left, lead_us))
-            count_in(left, pilot->cores);
+            count_in(s, left, pilot->cores);
     }
 }
 
@@ -78,22 +87,24 @@ static int64_t cores_asked(struct pilots pilots)
 static void submit(struct fleet_site *s, struct pilot pilot, struct demand *left)
 {
     s->to_submit.at[s->to_submit.count++] = pilot;
-    count_in(left, pilot.cores);
+    count_in(s, left, pilot.cores);
 }
 
 static void add_pilots(struct fleet_site *s, struct demand *left, int64_t lead_us)
 {
     int64_t room = s->cost->cores - cores_asked(s->pilots);
-    int64_t least = left->least_cores <= s->cost->cores ? left->least_cores : 1;
-    while (!is_met(left) && room >= least && s->to_submit.count < MOST_SUBMISSIONS) {
-        int64_t share = divide_up(max64(left->cores, 0), max64(left->nodes, 1));
+    bool fits_all_tasks = s->site->slurm->allow_commands && left->least_cores <= s->cost->cores;
+    int64_t least = fits_all_tasks ? left->least_cores : 1;
+    while (!is_met(s, left) && room >= least && s->to_submit.count < MOST_SUBMISSIONS) {
+        int64_t share = divide_up(cores_for(s, left), max64(left->nodes, 1));
         int64_t cores = max64(min64(share, min64(s->site->slurm->pilot_cores, room)), least);
         submit(s, (struct pilot){.cores = cores}, left);
         room -= cores;
     }
     /* With no room for both, a successor takes its place in the queue now, and starts when the other has
      * left. */
-    for (size_t i = 0; i < s->pilots.count && !is_met(left) && s->to_submit.count < MOST_SUBMISSIONS; i++) {
+    for (size_t i = 0; i < s->pilots.count && !is_met(s, left) && s->to_submit.count < MOST_SUBMISSIONS;
+         i++) {
         const struct pilot *old = &s->pilots.at[i];
         if (old->is_running && is_expiring(s, old, left, lead_us) && !has_successor(s->pilots, old->id))
             submit(s, (struct pilot){.cores = old->cores, .after = old->id}, left);
@@ -109,7 +120,7 @@ static void serve_from(struct fleet_site *s, bool running_suffice, struct demand
         if (running_suffice)
             s->to_withdraw.at[s->to_withdraw.count++] = s->pilots.at[i];
         else
-            count_in(left, s->pilots.at[i].cores);
+            count_in(s, left, s->pilots.at[i].cores);
     }
     if (s->wait_us != NEVER && expected_wait_us(s) < left->lasts_us)
         add_pilots(s, left, lead_us);
@@ -127,7 +138,8 @@ void fleet_decide(struct fleet_site *sites, size_t count, struct demand demand, 
     }
     for (size_t i = 0; i < count; i++)
         keep_running(&sites[i], true, &demand, lead_us);
-    bool running_suffice = is_met(&demand), *is_served = pool_alloc(pool, count, sizeof *is_served);
+    const struct demand beyond_running = demand;
+    bool *is_served = pool_alloc(pool, count, sizeof *is_served);
     for (size_t round = 0; round < count; round++) {
         size_t best = count;
         for (size_t i = 0; i < count; i++)
@@ -135,6 +147,6 @@ void fleet_decide(struct fleet_site *sites, size_t count, struct demand demand, 
                                                        finish_us(&sites[best], work_us, demand.bytes)))
                 best = i;
         is_served[best] = true;
-        serve_from(&sites[best], running_suffice, &demand, lead_us);
+        serve_from(&sites[best], is_met(&sites[best], &beyond_running), &demand, lead_us);
     }
 }

@@ -145,6 +145,17 @@ def test_a_failure_stops_only_what_depends_on_it(grid, study):
     assert study.attempts() == ["after", "bad"]
 
 
+def test_a_pattern_that_no_output_matches_takes_the_files_beside_the_flow(grid, study):
+    folder = grid.folder / "run [1]"
+    (folder / "data/old.csv").mkdir(parents=True)
+    for name in "b.csv", "a.csv", "c.txt":
+        (folder / "data" / name).write_text(name)
+    study.path = folder / "study.json"
+    study.write(study.task("join", "cat data/* > all", inputs=["data/*.csv"], outputs=["all"]))
+    study.run().exits(0)
+    assert study.result("all") == "a.csvb.csv"
+
+
 def test_each_attempt_finds_only_its_inputs(study):
     litter = 'test -z "$(ls -A)" && mkdir -p a/b && touch .hidden a/b/c && ln -s .. up'
     study.write(study.task("t", litter, sweep={"i": {"to": 4}}, retries=0))

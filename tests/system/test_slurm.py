@@ -123,7 +123,9 @@ def test_text_stays_text_and_a_second_start_adopts_the_pilots(grid, campus, pari
     campus.busy.do("scancel", *reversed(campus.rivals))
     keys = {"time": "10m", "node_options": ["--cpu-limit", "5"], "sbatch_options": [f"--comment={AWKWARD}"]}
     first = campus.start_pilot(AWKWARD, **keys)
-    grid.submit(parity.path, set="needs.cores=2", min_nodes=3)
+    first.says("quiet: a queue wait")
+    grid.ctl("submit", parity.path, set="needs.cores=3").exits(2, "the whole grid lends 2")
+    grid.submit(parity.path, set="needs.cores=2")
     status = grid.until(lambda status: len(status.working) == 2, "both pilots work")
     assert {name.split("-pilot-")[0] for name in status.working} == {AWKWARD, "quiet"}
     assert campus.quiet.do("squeue", "--noheader", "--format=%k") == AWKWARD

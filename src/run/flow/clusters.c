@@ -94,14 +94,33 @@ static int64_t starts_in_us(const struct cluster_pilot *pilot, int64_t usual_wai
                             : usual_wait_us - clamp64(pilot->waited_us, 0, LONGEST_US);
 }
 
+static bool is_silent(const struct known_cluster *known, int64_t now)
+{
+    return now > known->heard_at + SILENT_ROUNDS * known->round_us + SLOW_ROUND_US;
+}
+
+int64_t clusters_cores(const struct clusters *clusters, const struct chart *chart, int64_t now)
+{
+    int64_t cores = 0;
+    vec_each (known, &clusters->known) {
+        const struct cluster *cluster = (*known)->latest;
+        if (is_silent(*known, now))
+            continue;
+        cores += clamp64(cluster->spare_cores, 0, MOST_CORES);
+        for (size_t i = 0; i < cluster->pilots_count; i++)
+            if (!chart_find_name(chart, cluster->pilots[i].node))
+                cores += clamp64(cluster->pilots[i].cores, 0, MOST_CORES);
+    }
+    return cores;
+}
+
 void clusters_expect(const struct clusters *clusters, int64_t flow_began_at, int64_t now,
                      arrival_list *arrivals)
 {
     vec_each (each, &clusters->known) {
         const struct known_cluster *known = *each;
         const struct cluster *cluster = known->latest;
-        if (!cluster->runs_commands ||
-            now > known->heard_at + SILENT_ROUNDS * known->round_us + SLOW_ROUND_US)
+        if (!cluster->runs_commands || is_silent(known, now))
             continue;
         int64_t wait_us = zone_costs_site(&clusters->costs, hash_text(cluster->zone)).queue_wait_us;
         for (const struct cluster_pilot *pilot = cluster->pilots;

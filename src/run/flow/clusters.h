@@ -4,6 +4,7 @@
 
 #include "proto/clusters.h"
 #include "sched/flow_costs.h"
+#include "tree/chart.h"
 
 /* Starts zeroed. */
 struct clusters {
@@ -28,6 +29,8 @@ void clusters_free(struct clusters *clusters);
 struct pilot_report clusters_on_report(struct clusters *clusters, const struct pilot_report *report,
                                        int64_t now, struct pool *pool);
 
+/* How many cores all clusters could lend, besides the pilots that are in the chart. */
+int64_t clusters_cores(const struct clusters *clusters, const struct chart *chart, int64_t now);
 /* Appends what a flow that began at that time can count on. Pilots that have joined are among them. */
 void clusters_expect(const struct clusters *clusters, int64_t flow_began_at, int64_t now,
                      arrival_list *arrivals);

@@ -216,6 +216,11 @@ struct pilot_report flows_on_clusters(struct flows *flows, const struct pilot_re
     return clusters_on_report(&flows->clusters, report, flows->root->out->now, pool);
 }
 
+int64_t flows_borrowable_cores(const struct flows *flows)
+{
+    return clusters_cores(&flows->clusters, flows->root->tree->chart, flows->root->out->now);
+}
+
 static int64_t cores_wanted(const struct flows *flows, const struct director *director)
 {
     int64_t cores = director->board->ready_cores;

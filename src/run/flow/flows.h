@@ -22,6 +22,8 @@ bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool
 /* The answer lives in the pool. */
 struct pilot_report flows_on_clusters(struct flows *flows, const struct pilot_report *report,
                                       struct pool *pool);
+/* The cores that `gridctl pilot` could still bring into the grid. */
+int64_t flows_borrowable_cores(const struct flows *flows);
 /* Adds the counts of tasks, and the forecast. */
 void flows_describe(const struct flows *flows, struct job_status *status);
 

@@ -1,3 +1,4 @@
+#include "run/flow/flows.h"
 #include "run/root/queue.h"
 #include "sched/market.h"
 
@@ -56,11 +57,12 @@ static bool find_offer(struct root *root, struct queue_model *model, const struc
                        struct terms *terms, struct pool *pool, struct error *error)
 {
     const struct job_needs *needs = &(*vec_last(&model->entries))->spec->job->needs;
-    if (needs->cores > model->cores)
+    int64_t cores = model->cores + flows_borrowable_cores(root->flows);
+    if (needs->cores > cores)
         return error_set(error, EXIT_BAD_INPUT,
                          "needs: the job asks for %" PRId64 " cores, and the whole grid lends %" PRId64
-                         ". Ask for fewer, or wait for more nodes or pilots with --min-nodes",
-                         needs->cores, model->cores);
+                         ". Ask for fewer, or wait for more nodes with --min-nodes",
+                         needs->cores, cores);
     struct tender tender = make_tender(root, needs, submit->deadline_ms);
     bool has_limits = tender.deadline != NEVER || isfinite(tender.budget);
     if (!has_limits && !market_has_prices(&model->grid))

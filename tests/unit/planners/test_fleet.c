@@ -3,7 +3,8 @@
 
 enum { NEAR, FAR };
 
-static const struct site_slurm SLURM = {.pilot_cores = 4, .time_us = HOUR, .margin_us = 2 * MINUTE};
+static const struct site_slurm SLURM = {
+    .pilot_cores = 4, .time_us = HOUR, .margin_us = 2 * MINUTE, .allow_commands = true};
 static const struct site SITE = {"site", &SLURM};
 static struct pool pool;
 static struct dag_site costs[] = {{8, 1, .bytes_per_second = 1e6}, {8, 1, .bytes_per_second = 1e9}};
@@ -63,6 +64,18 @@ TEST(a_queue_is_weighed_against_speed_and_against_the_works_end)
     ck_assert_str_eq(decide((struct demand){100}), "+4+4||");
 }
 
+TEST(commands_get_pilots_only_where_they_are_allowed)
+{
+    struct site_slurm no_commands = SLURM;
+    no_commands.allow_commands = false;
+    sites[NEAR].site = &(struct site){"near", &no_commands};
+    ck_assert_str_eq(decide((struct demand){4, .command_cores = 4}), "|+4|");
+    ck_assert_str_eq(decide((struct demand){7, .command_cores = 4}), "+3|+4|");
+    add(NEAR, running(1, HOUR));
+    is_idle[NEAR][0] = true;
+    ck_assert_str_eq(decide((struct demand){4, .command_cores = 4}), "-1|+4|");
+}
+
 TEST(a_slow_link_is_weighed_against_a_queue)
 {
     ck_assert_str_eq(decide((struct demand){4, .bytes = 1e8}), "+4||");
@@ -103,20 +116,22 @@ TEST(only_idle_pilots_that_are_not_needed_are_withdrawn)
 TEST(demand_is_what_the_labs_working_cores_leave)
 {
     struct device cpu = {.threads = 3};
-    struct node_status nodes[] = {{{1}, "working", .devices = &cpu, .devices_count = 1},
+    struct node_status nodes[] = {{{1}, "working", .cells = 1, .devices = &cpu, .devices_count = 1},
                                   {{2}, "away", .devices = &cpu, .devices_count = 1},
-                                  {{3}, "working", .devices = &cpu, .devices_count = 1}};
+                                  {{3}, "working", .cells = 1, .devices = &cpu, .devices_count = 1},
+                                  {{4}, "working", .devices = &cpu, .devices_count = 1, .command_cores = 2}};
     struct job_status jobs[] = {{{.spec_hash = 1, .state = JOB_RUNNING}},
                                 {{.spec_hash = 1, .state = JOB_PAUSED}},
-                                {{.spec_hash = 2, .state = JOB_QUEUED, .step = 48, .steps = 50}}};
+                                {{.spec_hash = 2, .state = JOB_QUEUED, .is_flow = true}, .cores_wanted = 6}};
     struct map appetites = {0}, pilot_nodes = {0};
     map_put(&appetites, 1, &(struct appetite){10});
     map_put(&appetites, 2, &(struct appetite){40, 2});
     map_put(&pilot_nodes, 3, nodes);
     struct demand demand =
-        demand_of(&(struct status){.nodes = nodes, .nodes_count = 3, .jobs = jobs, .jobs_count = 3},
+        demand_of(&(struct status){.nodes = nodes, .nodes_count = 4, .jobs = jobs, .jobs_count = 3},
                   &appetites, &pilot_nodes);
-    ck_assert_int_eq(demand.cores, 10 + 2 * 2 - 3);
+    ck_assert_int_eq(demand.cores, (10 - 3) + (6 - 2));
+    ck_assert_int_eq(demand.command_cores, 6 - 2);
     ck_assert_int_eq(demand.least_cores, 2);
     map_free(&appetites);
     map_free(&pilot_nodes);
