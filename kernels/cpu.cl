@@ -1,6 +1,6 @@
 /* The CPU driver's kernel. A work item is a thread: it takes tiles one by one, and moves a wavefront along
- * axis 0 of each. At every position one plane comes in, each stage of each step computes one plane a radius
- * behind the stage before it, and one finished plane goes out. */
+ * axis 0 of each. At every position one plane comes in, each stage of each step computes one plane, as far
+ * behind the stage before it as it reads ahead, and one finished plane goes out. */
 
 GN_INLINE uint gn_dispatch(long stage, const struct gn_sweep *sweep, struct gn_thread *thread)
 {
@@ -24,6 +24,27 @@ GN_INLINE void gn_note(const struct gn_thread *thread, long order, uint bad)
     }
 }
 
+/* Says what goes out to the blocks during the sweep, and cuts rows into runs that each move a few lines. */
+GN_INLINE void gn_plan_traffic(struct gn_sweep *sweep, const struct gn_thread *thread, long step, long stage,
+                               long i, const struct gn_tile *area)
+{
+    const struct gn_tile *tile = &thread->tile;
+    bool drains = thread->drains && step + 1 == thread->pass->steps && gn_has_plane(tile, i);
+    sweep->from_generation = thread->pass->from_generation;
+    sweep->to_generation = thread->pass->to_generation;
+    sweep->streams = thread->pass->streams;
+    sweep->tile_row = tile->low[1] - area->low[1];
+    sweep->tile_rows = drains ? tile->high[1] - tile->low[1] : 0;
+    sweep->tile_column = tile->low[2] - area->low[2];
+    sweep->tile_columns = tile->high[2] - tile->low[2];
+    uint asked = thread->prefetch.lines_per_row, vectors = (sweep->columns + GN_LANES - 1) / GN_LANES;
+    uint stored = drains ? sweep->tile_columns * gn_stages[stage].finished_bytes / GN_LINE_BYTES : 0;
+    uint runs = gn_least((asked + stored) / GN_LINES_PER_RUN + 1, vectors);
+    uint run_vectors = (vectors + runs - 1) / runs;
+    sweep->run_columns = run_vectors * GN_LANES;
+    sweep->lines_per_run = (asked * run_vectors + vectors - 1) / vectors;
+}
+
 /* Runs the pass's stage number `order` over plane i of the area. `versions` are those that it reads. */
 GN_APART void gn_compute_plane(struct gn_thread *thread, long order, long step, long stage, long i,
                                const struct gn_tile *area, const long *versions)
@@ -37,7 +58,9 @@ GN_APART void gn_compute_plane(struct gn_thread *thread, long order, long step, 
     sweep.k = gn_modulo(area->low[2], gn_shape[2]);
     sweep.columns = area->high[2] - area->low[2];
     sweep.misalignment = (area->low[2] - thread->origin[2]) & (GN_LANES - 1);
+    gn_plan_traffic(&sweep, thread, step, stage, i, area);
     for (int field = 0; field < GN_FIELD_COUNT; field++) {
+        sweep.is_direct[field] = thread->reads_blocks && !versions[field];
 #pragma clang loop vectorize(disable) unroll(disable)
         for (int di = -gn_stages[stage].radius[0]; di <= gn_stages[stage].radius[0]; di++)
             sweep.from[field][GN_REACH_0 + di] =
@@ -55,15 +78,15 @@ GN_APART void gn_compute_plane(struct gn_thread *thread, long order, long step, 
 GN_INLINE void gn_compute_front(struct gn_thread *thread, long front)
 {
     global const struct gn_pass *pass = thread->pass;
-    long versions[GN_FIELD_COUNT], depth[3] = {pass->depth[0], pass->depth[1], pass->depth[2]};
+    struct gn_border border = pass->border;
+    long versions[GN_FIELD_COUNT];
     for (int field = 0; field < GN_FIELD_COUNT; field++)
         versions[field] = 0;
     for (long step = 0, order = 0; step < pass->steps; step++) {
         for (long stage = pass->first_stage; stage < pass->first_stage + pass->stages; stage++, order++) {
-            for (int axis = 0; axis < 3; axis++)
-                depth[axis] -= gn_stages[stage].radius[axis];
-            front -= gn_stages[stage].radius[0];
-            struct gn_tile area = gn_grow(&thread->tile, depth);
+            gn_use_up(&border, pass, stage);
+            front -= pass->of_stage[stage].reach.above[0];
+            struct gn_tile area = gn_grow(&thread->tile, &border);
             if (gn_has_plane(&area, front))
                 gn_compute_plane(thread, order, step, stage, front, &area, versions);
             for (int field = 0; field < GN_FIELD_COUNT; field++)
@@ -75,18 +98,24 @@ GN_INLINE void gn_compute_front(struct gn_thread *thread, long front)
 GN_INLINE void gn_begin_tile(struct gn_thread *thread)
 {
     global const struct gn_pass *pass = thread->pass;
-    long depth[3] = {pass->depth[0], pass->depth[1], pass->depth[2]};
-    const struct gn_tile area = thread->areas[0] = gn_grow(&thread->tile, depth);
-    for (int axis = 0; axis < 3; axis++)
-        depth[axis] -= gn_stages[pass->first_stage].radius[axis];
-    thread->areas[1] = gn_grow(&thread->tile, depth);
+    struct gn_border border = pass->border;
+    const struct gn_tile area = thread->areas[0] = gn_grow(&thread->tile, &border);
+    gn_use_up(&border, pass, pass->first_stage);
+    thread->areas[1] = gn_grow(&thread->tile, &border);
     long margin = thread->tile.low[2] - area.low[2] + GN_REACH_2;
-    thread->origin[0] = area.low[0] - (pass->steps * pass->stages + 1) * GN_SLOT_SHIFT;
+    thread->origin[0] = area.low[0] - (pass->steps * pass->stages + 1) * (GN_REACH_0 + 1);
     thread->origin[1] = area.low[1] - GN_REACH_1 - pass->row_shifts * GN_ROW_SHIFT;
     thread->origin[2] = thread->tile.low[2] - ((margin + GN_LANES - 1) & -(long)GN_LANES);
-    for (int field = 0; field < GN_FIELD_COUNT; field++)
+    long columns = thread->areas[1].high[2] - thread->areas[1].low[2];
+    thread->reads_blocks = columns <= gn_home_of(0, 0, thread->areas[1].low[2]).ahead[2];
+    thread->drains = thread->reads_blocks && pass->first_stage < GN_STEP_STAGES;
+    for (int field = 0; field < GN_FIELD_COUNT; field++) {
+        thread->drains &=
+            !pass->rings[field].versions ||
+            (thread->tile.high[2] - thread->tile.low[2]) * gn_fields[field].bytes >= GN_LINE_BYTES;
         if (!gn_fields[field].pointwise)
             gn_prepare_ring(thread, field, &area);
+    }
 }
 
 GN_INLINE void gn_load_front(const struct gn_thread *thread, long front)
@@ -94,7 +123,7 @@ GN_INLINE void gn_load_front(const struct gn_thread *thread, long front)
     for (int field = 0; field < GN_FIELD_COUNT; field++) {
         const struct gn_tile *area;
         long i = gn_incoming(thread, field, front, &area);
-        if (!gn_has_plane(area, i))
+        if (!gn_has_plane(area, i) || (thread->reads_blocks && gn_fields[field].pointwise))
             continue;
         gn_move_plane(thread, field, i, area, false);
         gn_pad(thread, field, thread->scratch + gn_locate(thread, field, 0, i, area->low[1], area->low[2]),
@@ -105,15 +134,15 @@ GN_INLINE void gn_load_front(const struct gn_thread *thread, long front)
 GN_APART void gn_compute_tile(struct gn_thread *thread)
 {
     global const struct gn_pass *pass = thread->pass;
+    const long lag = pass->border.above[0];
     gn_begin_tile(thread);
-    for (long front = thread->areas[0].low[0]; front < thread->tile.high[0] + pass->depth[0]; front++) {
+    for (long front = thread->areas[0].low[0]; front < thread->tile.high[0] + lag; front++) {
         gn_load_front(thread, front);
         gn_plan_prefetch(thread, front + 1);
         gn_compute_front(thread, front);
-        for (int field = 0; field < GN_FIELD_COUNT && gn_has_plane(&thread->tile, front - pass->depth[0]);
-             field++)
-            if (pass->rings[field].versions)
-                gn_move_plane(thread, field, front - pass->depth[0], &thread->tile, true);
+        for (int field = 0; field < GN_FIELD_COUNT && gn_has_plane(&thread->tile, front - lag); field++)
+            if (pass->rings[field].versions && !thread->drains)
+                gn_move_plane(thread, field, front - lag, &thread->tile, true);
         /* Shows the host that this is no hang. Reading first keeps the line shared between threads. */
         if (!*(volatile global uint *)pass->progress)
             *(volatile global uint *)pass->progress = 1;

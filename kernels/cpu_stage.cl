@@ -27,24 +27,67 @@ GN_INLINE uint GN_AT(gn_cells)(struct gn_place gn_place, const struct gn_numbers
     return gn_bad;
 }
 
+GN_INLINE struct gn_place GN_AT(gn_place_row)(const struct gn_sweep *gn_sweep,
+                                              const struct gn_thread *gn_thread, long gn_number,
+                                              struct gn_row gn_row)
+{
+    struct gn_place gn_place = {gn_thread->scratch, gn_sweep, gn_number};
+#define GN_AIM(field, ...) gn_aim_at_block(&gn_place, gn_thread, gn_row, field);
+    GN_READS(GN_AIM)
+    GN_WRITES(GN_AIM)
+#undef GN_AIM
+    return gn_place;
+}
+
+#if GN_STAGE < GN_STEP_STAGES
+/* The sides that the compiler can prove the stage never reads, whatever its branches do. Of the visit itself
+ * little or nothing is left to run, and that gets a real cell. */
+GN_APART ulong GN_AT(gn_survey)(const struct gn_sweep *gn_sweep, const struct gn_thread *gn_thread)
+{
+    struct gn_numbers gn_numbers =
+        gn_numbers_at(gn_thread->numbers, gn_sweep->numbers_row, gn_thread->tables, gn_sweep->step);
+    struct GN_OF(gn_context) gn_context;
+    gn_context.cell.place =
+        GN_AT(gn_place_row)(gn_sweep, gn_thread, 0, gn_find_row(gn_thread, gn_sweep, gn_sweep->j));
+    GN_AT(gn_visit)(&gn_context, &gn_numbers, gn_sweep->i, gn_sweep->j, gn_sweep->k);
+    return gn_proven_clear(gn_context.cell.sides);
+}
+#endif
+
 GN_APART GN_WIDE uint GN_AT(gn_sweep)(const struct gn_sweep *gn_given, struct gn_thread *gn_thread)
 {
+#if GN_STAGE < GN_STEP_STAGES
+    if (gn_thread->pass->surveys)
+        gn_thread->pass->of_stage[GN_STAGE].unread = GN_AT(gn_survey)(gn_given, gn_thread);
+#endif
     const struct gn_sweep gn_sweep = *gn_given;
     global uchar *gn_scratch = gn_thread->scratch;
     global gn_term *gn_terms = (global gn_term *)(gn_scratch + gn_thread->pass->terms_offset);
     struct gn_numbers gn_numbers =
         gn_numbers_at(gn_thread->numbers, gn_sweep.numbers_row, gn_thread->tables, gn_sweep.step);
     uint gn_bad = 0;
+    ulong8 gn_marks = 0;
     for (long gn_done = 0, gn_j = gn_sweep.j; gn_done < gn_sweep.rows; gn_done++) {
-        gn_prefetch_some(&gn_thread->prefetch);
+        struct gn_row gn_row = gn_find_row(gn_thread, &gn_sweep, gn_j);
+        struct gn_place gn_place = GN_AT(gn_place_row)(&gn_sweep, gn_thread, gn_done, gn_row);
+        long gn_drained =
+            (ulong)(gn_done - gn_sweep.tile_row) < gn_sweep.tile_rows ? 0 : gn_sweep.tile_columns;
         for (struct gn_run gn_run = {0}; gn_next_run(&gn_sweep, &gn_run);) {
-            struct gn_place gn_place = {gn_scratch, &gn_sweep, gn_done, gn_run.first};
+            gn_prefetch_some(&gn_thread->prefetch, gn_sweep.lines_per_run);
+            gn_place.first = gn_run.first;
 #define GN_TARGET(field, name, type, extent) \
     , (global type *)(gn_scratch + gn_sweep.to[field] + gn_done * gn_row_bytes(field)) + gn_run.first
             gn_bad = gn_worse(gn_bad, GN_AT(gn_cells)(gn_place, &gn_numbers, gn_sweep.i, gn_j,
                                                       gn_run.k + gn_run.first, gn_run.end - gn_run.first,
                                                       gn_terms + gn_run.first GN_WRITES(GN_TARGET)));
 #undef GN_TARGET
+            long gn_ready = gn_least(gn_run.end - gn_sweep.tile_column, gn_sweep.tile_columns);
+            if (gn_ready <= gn_drained)
+                continue;
+#define GN_DRAIN(field) gn_marks |= gn_drain(&gn_place, gn_row, field, gn_drained, gn_ready);
+            GN_FINISHES(GN_DRAIN)
+#undef GN_DRAIN
+            gn_drained = gn_ready;
         }
 #define GN_FOLD(index, name, op)                                                                       \
     gn_fold_terms((global struct gn_total *)(gn_scratch + gn_thread->pass->totals_offset) + index, op, \
@@ -53,5 +96,6 @@ GN_APART GN_WIDE uint GN_AT(gn_sweep)(const struct gn_sweep *gn_given, struct gn
 #undef GN_FOLD
         gn_j = gn_j + 1 == gn_shape[1] ? 0 : gn_j + 1;
     }
+    gn_note_marks(gn_thread, gn_marks);
     return gn_bad;
 }

@@ -53,6 +53,7 @@ struct gn_cell {
     ulong flat;
     int stage;
     uint bad;
+    ulong sides; /* that were read */
 };
 
 GN_INLINE uint gn_worse(uint a, uint b)
@@ -69,7 +70,10 @@ GN_INLINE int gn_offset(struct gn_cell *cell, int field, int axis, int offset)
     uint bad = GN_BAD_RADIUS << GN_BAD_KIND_SHIFT | distance << GN_BAD_DISTANCE_SHIFT |
                axis << GN_BAD_AXIS_SHIFT | field;
     cell->bad = gn_worse(cell->bad, fits ? 0 : bad);
-    return fits ? offset : 0;
+    offset = fits ? offset : 0;
+    ulong below = 1UL << 2 * axis | (ulong)!axis << (GN_FIELD_SIDES + field % GN_FIELD_SIDE_COUNT);
+    cell->sides |= (offset < 0 ? below : 0) | (offset > 0 ? 2UL << 2 * axis : 0);
+    return offset;
 }
 
 GN_INLINE int gn_component(struct gn_cell *cell, int field, int component)

@@ -24,6 +24,10 @@ enum {
 enum { GN_BAD_TABLE = 1, GN_BAD_COMPONENT = 2, GN_BAD_RADIUS = 3 };
 enum { GN_BAD_KIND_SHIFT = 29, GN_BAD_DISTANCE_SHIFT = 10, GN_BAD_AXIS_SHIFT = 8, GN_BAD_FARTHEST = 0x7ffff };
 
+/* The sides of a cell that a stage reads are bits: 2 x axis below it, and the next above it. Each bit from
+ * GN_FIELD_SIDES on stands for some fields, and means below on axis 0. */
+enum { GN_FIELD_SIDES = 6, GN_FIELD_SIDE_COUNT = 58 };
+
 struct gn_findings {
     gn_i64 bad_order; /* of the earliest stage run with a bad read, counted from the launch's first */
     gn_u32 bad;       /* 0 for none */
@@ -75,6 +79,12 @@ struct gn_ring {
     gn_i64 offset, plane_bytes;
     gn_i64 slots;    /* two more planes follow them: what lies beyond either end of axis 0 */
     gn_i64 versions; /* how often the pass writes the field */
+    gn_i64 shift;    /* slots from a plane to its next version */
+};
+
+/* Cells below and above, on each axis. */
+struct gn_border {
+    gn_i64 below[3], above[3];
 };
 
 struct gn_pass {
@@ -85,10 +95,14 @@ struct gn_pass {
     gn_i64 scratch_bytes;                           /* a thread's: findings, totals, terms, rings */
     gn_i64 totals_offset, terms_offset, row_shifts;
     gn_i64 first_stage, stages, steps, step, numbers_row, rows_per_step;
-    gn_i64 depth[3];
+    struct gn_border border;
     gn_i64 from_generation, to_generation;
-    gn_i64 checks_finite, streams, prefetches;
+    gn_i64 checks_finite, streams, prefetches, surveys;
     struct gn_ring rings[GN_MOST_FIELDS];
+    struct {
+        struct gn_border reach;
+        gn_u64 unread; /* what a survey finds: the sides that it can never read */
+    } of_stage[];
 };
 
 #ifdef __OPENCL_VERSION__
@@ -104,7 +118,8 @@ struct gn_field {
 
 struct gn_stage {
     int radius[3];
-    uint position; /* in RANDOM's counter */
+    uint position;       /* in RANDOM's counter */
+    uint finished_bytes; /* a cell, of the fields that no later stage of the step writes */
     uint writes[GN_MOST_FIELDS / 32];
 };
 #endif

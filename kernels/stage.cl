@@ -1,11 +1,11 @@
 /* One stage, for one cell. The host repeats this text for each stage, with GN_OF, GN_STAGE, GN_EXISTS,
- * GN_READS, GN_WRITES and GN_TERMS defined. A field that the stage may not use is no member here, and so does
- * not compile. GN_OF names what belongs to the user's STAGE, and GN_AT what belongs to one place in the list
- * of stages, where a STAGE may stand more than once. */
+ * GN_READS, GN_WRITES, GN_FINISHES and GN_TERMS defined. A field that the stage may not use is no member
+ * here, and so does not compile. GN_OF names what belongs to the user's STAGE, and GN_AT what belongs to one
+ * place in the list of stages, where a STAGE may stand more than once. */
 
 #if !GN_IS_REPEAT
 struct GN_OF(gn_reads) {
-#define GN_MEMBER(name) char name;
+#define GN_MEMBER(field, name) char name;
     GN_READS(GN_MEMBER)
 #undef GN_MEMBER
     char gn_end;
@@ -44,7 +44,7 @@ GN_INLINE void GN_AT(gn_visit)(struct GN_OF(gn_context) * gn_context, const stru
     gn_cell->numbers = *gn_numbers;
     gn_cell->flat = (gn_i * gn_shape[1] + gn_j) * gn_shape[2] + gn_k;
     gn_cell->stage = GN_STAGE;
-    gn_cell->bad = 0;
+    gn_cell->bad = gn_cell->sides = 0;
 #if GN_STAGE == GN_CONTROL
 #define GN_START(slot, name, type, extent) gn_context->writes.name = gn_numbers->scalars.name;
 #else

@@ -22,23 +22,28 @@ enum {
     LINE_BYTES = 64,
     MOST_SLABS = 1024,
     MOST_LANES = 32,
-    LEAST_STEPS_TO_PREFETCH = 4,
+
     SPILL_FACTOR = 6, /* the second choice of tile is so many times the core's own cache */
     /* PoCL may give one thread several work groups at once, so there are spare ones for the others. */
     GROUPS_PER_THREAD = 4,
 };
 
 /* Measured on a server core of 2021; only their proportions to a stage's own cost matter. */
-static const double MEMORY_NS_PER_BYTE = 0.11, CACHE_NS_PER_BYTE = 0.06, SPILL_NS_PER_BYTE = 0.022,
+static const double MEMORY_NS_PER_BYTE = 0.075, CACHE_NS_PER_BYTE = 0.055, SPILL_NS_PER_BYTE = 0.022,
                     LAUNCH_NS = 30e3;
+
+/* The least work on a cell in a pass, for each of its bytes, that hides fetching ahead. */
+static const double PREFETCH_NS_PER_BYTE = 0.2;
 
 struct cpu {
     struct driver base;
-    int64_t lanes, pitch, slot_shift, row_shift; /* GN_LANES and so on */
+    int64_t lanes, pitch, row_shift; /* GN_LANES and so on */
     int64_t widest_row;
     int64_t cache_bytes;
+    bool is_surveyed; /* the stages have said which sides they read */
     struct opencl_kernel kernel;
     struct gn_pass *pass;
+    int64_t pass_bytes;
     cl_mem pass_buffer;
     uint8_t *scratch;
     int64_t scratch_bytes;
@@ -91,7 +96,6 @@ static void choose_geometry(struct cpu *cpu)
     while (cpu->lanes > max64(row, 4))
         cpu->lanes /= 2;
     cpu->row_shift = model->reach[1] ? model->reach[1] + 1 : 0;
-    cpu->slot_shift = model->reach[0] + !cpu->row_shift;
 
     /* The more axes a tile must be deep in, the fewer bytes a row may take. */
     int64_t row_bytes = model->reach[0] && model->reach[1] ? 2 * KIB
@@ -109,18 +113,41 @@ static void choose_geometry(struct cpu *cpu)
     cpu->cache_bytes = cache_bytes > 0 ? cache_bytes : USUAL_CACHE_BYTES;
 }
 
-/* Planes between the one that comes in and the oldest that is still read or written. */
-static int64_t ring_slots(const struct cpu *cpu, const struct pass *pass, size_t field)
+/* A field's next version goes over the nearest plane that no stage will read again. */
+static int64_t ring_shift(const struct cpu *cpu, const struct pass *pass, size_t field)
 {
     const struct model *model = cpu->base.model;
-    int64_t versions = pass_versions(model, pass, field);
-    if (!model->reach[0])
-        return 1 + (versions && cpu->slot_shift);
-    if (model->fields[field].pointwise)
-        return pass->depth[0] - model->stages[pass->first_stage].radius[0] +
-               versions * (cpu->slot_shift - model->reach[0]) + 1;
-    bool written_last = model->stages[pass->first_stage + pass->stages - 1].writes[field];
-    return pass->depth[0] + versions * cpu->slot_shift + 1 + (written_last ? 0 : model->reach[0]);
+    int64_t shift = 0, needed = 0;
+    for (int64_t run = 0; run < 2 * pass->stages; run++) {
+        int64_t s = pass->first_stage + run % pass->stages;
+        needed = max64(needed - model->stages[s].reach.above[0], model_planes_below(model, s, field));
+        if (model->stages[s].writes[field]) {
+            shift = max64(shift, needed);
+            needed = 0;
+        }
+    }
+    return shift + !cpu->row_shift;
+}
+
+/* Its slots run from the plane that comes in to the oldest that is still read or written. */
+static struct gn_ring plan_ring(const struct cpu *cpu, const struct pass *pass, size_t field)
+{
+    const struct model *model = cpu->base.model;
+    struct gn_ring ring = {.versions = pass_versions(model, pass, field),
+                           .shift = ring_shift(cpu, pass, field)};
+    if (!model->reach[0]) {
+        ring.slots = 1 + (ring.versions && ring.shift);
+        return ring;
+    }
+    int64_t behind = pass->border.above[0] + ring.versions * ring.shift, oldest = behind;
+    for (int64_t s = pass->first_stage + pass->stages; s-- > pass->first_stage;) {
+        behind -= model->stages[s].writes[field] ? ring.shift : 0;
+        oldest = max64(oldest, behind + model_planes_below(model, s, field));
+        behind -= model->stages[s].reach.above[0];
+    }
+    int64_t newest = model->fields[field].pointwise ? model->stages[pass->first_stage].reach.above[0] : 0;
+    ring.slots = oldest - newest + 1;
+    return ring;
 }
 
 static int64_t most_versions(const struct model *model, const struct pass *pass)
@@ -150,8 +177,11 @@ static bool cpu_shape(const struct driver *driver, const struct pass *pass, int 
     const int64_t *size = model->plan->layout.shape;
     int64_t row_bytes = 0;
     for (size_t f = 0; f < model->job->fields_count; f++)
-        row_bytes += ring_slots(cpu, pass, f) * model->fields[f].bytes * cpu->pitch;
-    int64_t budget = model->reach[0] || model->reach[1] ? cpu->cache_bytes * 13 / 16 : POINTWISE_CACHE_BYTES;
+        row_bytes += plan_ring(cpu, pass, f).slots * model->fields[f].bytes * cpu->pitch;
+    /* A single step computes no border twice, so it can leave more room to what passes through the cache. */
+    int64_t sixteenths = pass->steps > 1 ? 13 : 9;
+    int64_t budget =
+        model->reach[0] || model->reach[1] ? cpu->cache_bytes * sixteenths / 16 : POINTWISE_CACHE_BYTES;
     int64_t rows = budget * (choice ? SPILL_FACTOR : 1) / max64(row_bytes, 1);
     int64_t height = size[1] + 2 * model->reach[1] <= rows ? size[1] : rows - 2 * pass->depth[1];
     int64_t least_height = clamp64(pass->depth[1], 1, size[1]);
@@ -188,14 +218,17 @@ static void lay_out_scratch(struct cpu *cpu, const struct pass *pass, const box_
     int64_t offset = launch->terms_offset + values * cpu->pitch * (int64_t)sizeof(double);
     for (size_t f = 0; f < model->job->fields_count; f++) {
         struct gn_ring *ring = &launch->rings[f];
-        *ring = (struct gn_ring){round_up(offset, LINE_BYTES), rows * model->fields[f].bytes * cpu->pitch,
-                                 ring_slots(cpu, pass, f), pass_versions(model, pass, f)};
+        *ring = plan_ring(cpu, pass, f);
+        ring->offset = round_up(offset, LINE_BYTES);
+        ring->plane_bytes = rows * model->fields[f].bytes * cpu->pitch;
         offset = ring->offset + (ring->slots + (model->reach[0] ? 2 : 0)) * ring->plane_bytes;
     }
     launch->scratch_bytes = round_up(offset, PAGE_BYTES);
     /* Fetching ahead slows a pass down unless the rings stay in the cache and the requests are spread thin.
      */
-    launch->prefetches = offset < 2 * cpu->cache_bytes && pass->steps >= LEAST_STEPS_TO_PREFETCH;
+    double work_ns = (double)pass->steps * cpu->base.update_ns;
+    launch->prefetches = offset < 2 * cpu->cache_bytes &&
+                         work_ns >= PREFETCH_NS_PER_BYTE * (double)model->plan->state.cell_bytes;
 }
 
 static bool reserve_scratch(struct cpu *cpu, struct fault *fault)
@@ -243,7 +276,10 @@ static void describe_pass(struct cpu *cpu, const struct pass *pass, const box_li
     launch->step = pass->step;
     launch->numbers_row = program_row(&driver->program, pass->steps_in);
     launch->rows_per_step = program_row(&driver->program, 1);
-    memcpy(launch->depth, pass->depth, sizeof launch->depth);
+    launch->border = pass->border;
+    for (int64_t s = pass->first_stage; s < pass->first_stage + pass->stages; s++)
+        launch->of_stage[s].reach = driver->model->stages[s].reach;
+    launch->surveys = !cpu->is_surveyed && pass->first_stage < driver->model->init;
     launch->from_generation = pass->from_generation;
     launch->to_generation = pass->to_generation;
     launch->checks_finite = pass->checks_finite;
@@ -267,6 +303,9 @@ static bool cpu_run(struct driver *driver, const struct pass *pass, const box_li
         for (size_t v = 0; pass->totals && v < monitor->values_count; v++)
             total_merge(&pass->totals[v], (enum reduce_op)monitor->values[v].op, &totals[v]);
     }
+    for (int64_t s = 0; cpu->pass->surveys && s < pass->stages; s++)
+        model_narrow(driver->model, s, cpu->pass->of_stage[s].unread);
+    cpu->is_surveyed |= cpu->pass->surveys;
     return true;
 }
 
@@ -328,12 +367,14 @@ static bool warm_up(struct cpu *cpu, struct fault *fault)
 {
     const struct opencl *cl = cpu->base.cl;
     cl_int status;
-    cpu->pass = map_memory(cpu, sizeof *cpu->pass, fault);
+    cpu->pass_bytes =
+        (int64_t)sizeof *cpu->pass + cpu->base.model->stage_count * (int64_t)sizeof *cpu->pass->of_stage;
+    cpu->pass = map_memory(cpu, cpu->pass_bytes, fault);
     if (!cpu->pass)
         return false;
     cpu->pass->address = (uintptr_t)cpu->pass;
     cpu->pass_buffer =
-        clCreateBuffer(cl->context, CL_MEM_USE_HOST_PTR, sizeof *cpu->pass, cpu->pass, &status);
+        clCreateBuffer(cl->context, CL_MEM_USE_HOST_PTR, (size_t)cpu->pass_bytes, cpu->pass, &status);
     if (!opencl_check(cl, status, "make a buffer", fault) ||
         !opencl_kernel(cl, cpu->base.program.handle, "gn_pass", 1, 1, &cpu->kernel, fault) ||
         !launch_threads(cpu, fault))
@@ -354,12 +395,15 @@ static bool cpu_load(struct driver *driver, struct pool *pool, struct fault *fau
     blocks_start(&driver->blocks, driver->model,
                  (struct slab_maker){map_memory, unmap_memory, cpu,
                                      max64(LEAST_SLAB_BYTES, memory / MOST_SLABS), memory});
-    const struct driver_source source = {pool_format(pool,
-                                                     "#define GN_LANES %" PRId64 "\n#define GN_PITCH %" PRId64
-                                                     "\n#define GN_SLOT_SHIFT %" PRId64
-                                                     "\n#define GN_ROW_SHIFT %" PRId64 "\n",
-                                                     cpu->lanes, cpu->pitch, cpu->slot_shift, cpu->row_shift),
-                                         kernel_cpu_place, kernel_cpu_planes, kernel_cpu_stage, kernel_cpu};
+    const struct driver_source source = {
+        pool_format(pool,
+                    "#define GN_LANES %" PRId64 "\n#define GN_PITCH %" PRId64
+
+                    "\n#define GN_ROW_SHIFT %" PRId64 "\n",
+                    cpu->lanes, cpu->pitch, cpu->row_shift),
+        kernel_cpu_place,
+        pool_format(pool, "%s%s%s%s", kernel_cpu_planes, kernel_cpu_moves, kernel_cpu_edges, kernel_cpu_rows),
+        kernel_cpu_stage, kernel_cpu};
     return program_build(&driver->program, driver->cl, driver->model, &source, pool, fault) &&
            warm_up(cpu, fault);
 }
@@ -371,7 +415,7 @@ static void cpu_unload(struct driver *driver)
     if (cpu->pass_buffer)
         clReleaseMemObject(cpu->pass_buffer);
     if (cpu->pass)
-        unmap_memory(cpu, cpu->pass, sizeof *cpu->pass);
+        unmap_memory(cpu, cpu->pass, cpu->pass_bytes);
     if (cpu->scratch)
         unmap_memory(cpu, cpu->scratch, cpu->scratch_bytes);
 }

@@ -7,9 +7,13 @@ enum { LIMB_BITS = 32, LOWEST_EXPONENT = -1074 };
 struct pass pass_make(const struct model *model, int64_t first_stage, int64_t stages, int64_t steps)
 {
     struct pass pass = {first_stage, stages, steps, .checks_finite = !model->job->allow_nan};
-    for (int64_t s = first_stage; s < first_stage + stages; s++)
-        for (int axis = 0; axis < 3; axis++)
-            pass.depth[axis] += steps * model->stages[s].radius[axis];
+    for (int axis = 0; axis < 3; axis++) {
+        for (int64_t s = first_stage; s < first_stage + stages; s++) {
+            pass.border.below[axis] += steps * model->stages[s].reach.below[axis];
+            pass.border.above[axis] += steps * model->stages[s].reach.above[axis];
+        }
+        pass.depth[axis] = max64(pass.border.below[axis], pass.border.above[axis]);
+    }
     return pass;
 }
 

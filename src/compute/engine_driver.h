@@ -11,9 +11,10 @@
 
 struct pass {
     int64_t first_stage, stages, steps;
-    int64_t step;     /* the first */
-    int64_t steps_in; /* how far into the frame that is */
-    int64_t depth[3];
+    int64_t step;            /* the first */
+    int64_t steps_in;        /* how far into the frame that is */
+    struct gn_border border; /* of cells that it reads around a tile */
+    int64_t depth[3];        /* the deeper side of that */
     int64_t from_generation, to_generation;
     bool checks_finite;
     struct reduction *totals; /* the monitor's pass adds to these */
@@ -38,7 +39,7 @@ struct tile_shape {
 struct driver {
     const struct driver_class *class;
     const struct opencl *cl;
-    const struct model *model;
+    struct model *model;
     struct pace *pace;
     struct program program;
     struct blocks blocks;

@@ -85,8 +85,9 @@ static bool blame_not_finite(struct driver *driver, const struct pass *whole, co
         struct gn_findings findings = {0};
         run = (finite + not_finite + 1) / 2;
         pass.steps = run;
-        memcpy(pass.depth, pass_make(driver->model, pass.first_stage, pass.stages, run).depth,
-               sizeof pass.depth);
+        struct pass shorter = pass_make(driver->model, pass.first_stage, pass.stages, run);
+        pass.border = shorter.border;
+        memcpy(pass.depth, shorter.depth, sizeof pass.depth);
         if (run_tiles(driver, &pass, tiles, &findings, fault) < 0)
             return false;
         if (findings.not_finite || run == not_finite)

@@ -17,6 +17,13 @@ static void describe_stages(struct model *model)
         for (size_t n = 0; n < given->writes_count; n++)
             stage->writes[given->writes[n]] = true;
     }
+    for (size_t f = 0; f < job->fields_count; f++) {
+        size_t s = job->stages_count;
+        while (s && !model->stages[s - 1].writes[f])
+            s--;
+        if (s)
+            model->stages[s - 1].finishes[f] = true;
+    }
     struct model_stage *init = &model->stages[model->init], *monitor = &model->stages[model->monitor];
     *init = (struct model_stage){.name = "init", .exists = job->has_init};
     *monitor = (struct model_stage){
@@ -87,13 +94,46 @@ struct model *model_make(const struct job *job, struct pool *pool)
     describe_stages(model);
     place_fields(model);
     find_pointwise_fields(model);
-    for (int64_t s = 0; s < model->stage_count; s++)
+    for (int64_t s = 0; s < model->stage_count; s++) {
+        model_narrow(model, s, 0);
         for (int axis = 0; axis < 3; axis++)
             model->reach[axis] = max64(model->reach[axis], model->stages[s].radius[axis]);
+    }
     for (size_t t = 0; t < job->tables_count; t++)
         model->table_offsets[t + 1] = next_multiple(
             model->table_offsets[t] + (int64_t)job->tables[t].entries.size, TABLE_ALIGNMENT_BYTES);
     return model;
+}
+
+/* A mirror shows cells from the other side of the reader. */
+static bool has_mirror(const struct job *job, int axis)
+{
+    for (size_t f = 0; f < job->fields_count; f++) {
+        for (int side = 2 * axis; side < 2 * axis + 2; side++) {
+            int64_t kind = job->fields[f].rules[side].kind;
+            if (kind != RULE_VALUE && kind != RULE_PERIODIC && kind != RULE_CLAMP)
+                return true;
+        }
+    }
+    return false;
+}
+
+void model_narrow(struct model *model, int64_t index, uint64_t unread)
+{
+    struct model_stage *stage = &model->stages[index];
+    stage->unread = has_mirror(model->job, 0) ? 0 : unread;
+    for (int axis = 0; axis < 3; axis++) {
+        uint64_t sides = has_mirror(model->job, axis) ? 0 : unread >> 2 * axis;
+        stage->reach.below[axis] = sides & 1 ? 0 : stage->radius[axis];
+        stage->reach.above[axis] = sides & 2 ? 0 : stage->radius[axis];
+    }
+}
+
+int64_t model_planes_below(const struct model *model, int64_t index, size_t field)
+{
+    const struct model_stage *stage = &model->stages[index];
+    bool is_unread = stage->unread >> (GN_FIELD_SIDES + field % GN_FIELD_SIDE_COUNT) & 1;
+    return is_unread || model->fields[field].pointwise ? 0 : stage->reach.below[0];
 }
 
 const char *model_cell_text(const struct model *model, const int64_t cell[3], struct pool *pool)

@@ -2,13 +2,18 @@
 #pragma once
 
 #include "job/plan.h"
+#include "launch.h"
 
 struct model_stage {
     const char *name;
     bool exists;
     int64_t radius[3];
+    struct gn_border
+        reach;        /* how far it may read: the radius, but 0 on a side that it is known to leave alone */
+    uint64_t unread;  /* those sides */
     int64_t position; /* in RANDOM's counter */
     bool reads[JOB_MAX_COMPONENTS], writes[JOB_MAX_COMPONENTS];
+    bool finishes[JOB_MAX_COMPONENTS]; /* it is the last of a step's stages to write the field */
 };
 
 /* A block is, for each field, one generation or two, each of them an array for each component. Only a field
@@ -33,5 +38,10 @@ struct model {
 
 /* The model lives in the pool. */
 struct model *model_make(const struct job *job, struct pool *pool);
+/* Takes note of sides that a stage never reads. A staggered grid reads one way in each stage, and so needs
+ * half the border that the radii add up to. */
+void model_narrow(struct model *model, int64_t stage, uint64_t unread);
+/* How many planes below the cell the stage may read the field. */
+int64_t model_planes_below(const struct model *model, int64_t stage, size_t field);
 /* A cell as the user numbers it: "(11, 23)". */
 const char *model_cell_text(const struct model *model, const int64_t cell[3], struct pool *pool);

@@ -66,12 +66,16 @@ static void write_fields(FILE *out, const struct model *model)
 
 static void write_stage_table(FILE *out, const struct model *model)
 {
+    fprintf(out, "#define GN_STEP_STAGES %" PRId64 "\n", model->init);
     fprintf(out, "#define GN_CONTROL %" PRId64 "\nconstant struct gn_stage gn_stages[] = {\n",
             model->control);
     for (const struct model_stage *stage = model->stages; stage < model->stages + model->stage_count;
          stage++) {
-        fprintf(out, "{{%" PRId64 ", %" PRId64 ", %" PRId64 "}, %" PRId64 ", {", stage->radius[0],
-                stage->radius[1], stage->radius[2], stage->position);
+        int64_t finished_bytes = 0;
+        for (size_t f = 0; f < model->job->fields_count; f++)
+            finished_bytes += stage->finishes[f] ? model->fields[f].bytes : 0;
+        fprintf(out, "{{%" PRId64 ", %" PRId64 ", %" PRId64 "}, %" PRId64 ", %" PRId64 ", {",
+                stage->radius[0], stage->radius[1], stage->radius[2], stage->position, finished_bytes);
         for (size_t first = 0; first < model->job->fields_count; first += 32) {
             uint32_t bits = 0;
             for (size_t bit = 0; bit < 32; bit++)
@@ -123,7 +127,11 @@ static void write_stage(FILE *out, const struct model *model, int64_t index, con
             index == model->monitor ? "GN_VALUES(GN_X)" : "");
     for (size_t f = 0; f < job->fields_count; f++)
         if (stage->reads[f])
-            fprintf(out, " GN_X(%s)", job->fields[f].name);
+            fprintf(out, " GN_X(%zu, %s)", f, job->fields[f].name);
+    fputs("\n#define GN_FINISHES(GN_X)", out);
+    for (size_t f = 0; f < job->fields_count; f++)
+        if (stage->finishes[f])
+            fprintf(out, " GN_X(%zu)", f);
     fputs("\n#define GN_WRITES(GN_X)", out);
     for (size_t f = 0; f < job->fields_count; f++) {
         const struct job_field *field = &job->fields[f];
@@ -142,7 +150,7 @@ static void write_stage(FILE *out, const struct model *model, int64_t index, con
                 strchr(index == model->control ? kernel_control : driver_text, '\n'));
     fputs("#undef GN_AT\n#undef GN_IS_REPEAT\n#undef GN_OF\n#undef GN_STAGE\n#undef GN_EXISTS\n#undef "
           "GN_TERMS\n#undef GN_READS\n#undef "
-          "GN_WRITES\n",
+          "GN_WRITES\n#undef GN_FINISHES\n",
           out);
 }
 

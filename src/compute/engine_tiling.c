@@ -108,7 +108,9 @@ static void append_tiles(struct box box, const struct tile_shape *shape, const i
 static struct estimate cut_region(const struct driver *driver, const struct pass *pass,
                                   const struct tile_shape *shape, const box_list *region, box_list *tiles)
 {
-    const struct plan *plan = driver->model->plan;
+    double read_bytes = (double)driver->model->plan->state.cell_bytes;
+    double written_bytes =
+        (double)driver->model->block_cell_bytes - read_bytes; /* those fields have a twin */
     double cells = 0, steps = (double)pass->steps, count = 0;
     vec_each (box, region)
         cells += (double)box_cells(*box);
@@ -124,7 +126,7 @@ static struct estimate cut_region(const struct driver *driver, const struct pass
         estimate.updates += computed;
         estimate.spill_ns += computed * shape->spill_ns;
         estimate.overhead_ns +=
-            (loaded + (double)box_cells(*box)) * (double)plan->state.cell_bytes * shape->move_ns;
+            (loaded * read_bytes + (double)box_cells(*box) * written_bytes) * shape->move_ns;
         count += (double)(parts[0] * parts[1] * parts[2]);
         if (tiles)
             append_tiles(*box, shape, parts, tiles);

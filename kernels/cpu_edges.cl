@@ -1,0 +1,96 @@
+/* Writes the cells beyond the field's edges into a CPU thread's planes. */
+
+GN_APART void gn_fill(global uchar *to, long pitch, long count, int bytes, ulong bits)
+{
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (long n = 0; n < count; n++)
+        gn_store_bits(to + n * pitch, bytes, bits);
+}
+
+/* `pattern` repeats a value to fill 64 bits. */
+GN_APART GN_WIDE void gn_fill_row(global uchar *to, long bytes, ulong pattern)
+{
+    if (bytes < GN_LINE_BYTES) {
+#pragma clang loop vectorize(disable) unroll(disable)
+        for (long n = 0; n < bytes; n++)
+            to[n] = pattern >> n % 8 * 8;
+        return;
+    }
+    for (long n = 0; n < bytes - GN_LINE_BYTES; n += GN_LINE_BYTES)
+        *(global gn_line *)(to + n) = pattern;
+    *(global gn_line *)(to + bytes - GN_LINE_BYTES) = pattern;
+}
+
+GN_APART void gn_copy_column(global uchar *to, global const uchar *from, long count, int bytes)
+{
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (long n = 0; n < count * GN_PITCH * bytes; n += GN_PITCH * bytes)
+        gn_store_bits(to + n, bytes, gn_load_bits(from + n, bytes));
+}
+
+GN_INLINE bool gn_touches(const struct gn_thread *thread, const struct gn_tile *area, int axis, int side)
+{
+    return gn_ends_at_edges(&thread->tile, axis) &&
+           (side ? area->high[axis] == gn_shape[axis] : !area->low[axis]);
+}
+
+/* Writes the cells beyond the field's edges, around the area that starts at `plane`. Columns of a fixed
+ * number are not written here: nothing overwrites them, so gn_prepare_ring does it once. */
+GN_APART void gn_pad(const struct gn_thread *thread, int field, global uchar *plane,
+                     const struct gn_tile *area)
+{
+    constant struct gn_field *about = &gn_fields[field];
+    long pitch = GN_PITCH * about->bytes, row_bytes = gn_row_bytes(field),
+         columns = area->high[2] - area->low[2];
+    if (about->pointwise)
+        return;
+    for (int side = 0; side < 2; side++) {
+        for (long n = 0; n < GN_REACH_1 && gn_touches(thread, area, 1, side); n++) {
+            long j = side ? gn_shape[1] + n : -1 - n;
+            global uchar *to = plane + (j - area->low[1]) * row_bytes;
+            if (about->rules[2 + side] != GN_VALUE)
+                gn_copy_rows(to, pitch,
+                             to + (gn_fold(j, gn_shape[1], about->rules[2 + side]) - j) * row_bytes, pitch,
+                             about->components, columns * about->bytes);
+            else
+                for (int q = 0; q < about->components; q++)
+                    gn_fill_row(to + q * pitch, columns * about->bytes, about->values[2 + side]);
+        }
+    }
+    long above = gn_touches(thread, area, 1, 0) * GN_REACH_1,
+         below = gn_touches(thread, area, 1, 1) * GN_REACH_1;
+    long lines = (above + area->high[1] - area->low[1] + below) * about->components;
+    for (int side = 0; side < 2; side++) {
+        for (long n = 0;
+             n < GN_REACH_2 && about->rules[4 + side] != GN_VALUE && gn_touches(thread, area, 2, side); n++) {
+            long k = side ? gn_shape[2] + n : -1 - n;
+            global uchar *to = plane - above * row_bytes + (k - area->low[2]) * about->bytes;
+            gn_copy_column(to, to + (gn_fold(k, gn_shape[2], about->rules[4 + side]) - k) * about->bytes,
+                           lines, about->bytes);
+        }
+    }
+}
+
+/* Writes what stays the same throughout a tile: the planes and columns of a fixed number. */
+GN_APART void gn_prepare_ring(const struct gn_thread *thread, int field, const struct gn_tile *area)
+{
+    constant struct gn_field *about = &gn_fields[field];
+    global const struct gn_ring *ring = &thread->pass->rings[field];
+    long pitch = GN_PITCH * about->bytes, slots = ring->slots + (GN_REACH_0 ? 2 : 0);
+    for (int side = 0; side < 2 && GN_REACH_0 > 0; side++) {
+        if (about->rules[side] != GN_VALUE || !gn_touches(thread, area, 0, side))
+            continue;
+        global uchar *plane =
+            thread->scratch + gn_in_slot(thread, field, ring->slots + side, 0, area->low[1], area->low[2]);
+        for (long line = 0; line < (area->high[1] - area->low[1]) * about->components; line++)
+            gn_fill_row(plane + line * pitch, (area->high[2] - area->low[2]) * about->bytes,
+                        about->values[side]);
+        gn_pad(thread, field, plane, area);
+    }
+    for (int side = 0; side < 2; side++)
+        for (long n = 0;
+             n < GN_REACH_2 && about->rules[4 + side] == GN_VALUE && gn_touches(thread, area, 2, side); n++)
+            gn_fill(thread->scratch + ring->offset +
+                        ((side ? gn_shape[2] + n : -1 - n) - thread->origin[2]) * about->bytes,
+                    pitch, slots * ring->plane_bytes / pitch, about->bytes, about->values[4 + side]);
+}
