@@ -6,8 +6,9 @@
 #include <time.h>
 
 #define PULSE_US (200 * MILLISECOND)
-/* Sleeps run over. So much of that is made up for, or short frames would fall below their share. */
-#define CREDIT_US (2 * MILLISECOND)
+/* The share holds over this long, as a cgroup's does. So sleeps that run over and waits for halos are made
+ * up for. */
+#define CREDIT_US (100 * MILLISECOND)
 
 static struct timespec as_timespec(int64_t us)
 {

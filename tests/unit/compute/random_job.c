@@ -51,10 +51,23 @@ static void choose_fields(struct random *random, struct random_job *job, struct 
         field->components = below(random, 2) ? 1 : 1 + below(random, RANDOM_MOST_COMPONENTS);
         for (int side = 0; side < 6; side++)
             field->rules[side] = (struct job_rule){
-                periodic[side / 2] ? RULE_PERIODIC : kinds[below(random, 4)], below(random, MODULUS)};
+                periodic[side / 2] ? RULE_PERIODIC
+                                   : kinds[below(random, job->is_staggered && below(random, 8) ? 2 : 4)],
+                below(random, MODULUS)};
         field->cells = pool_alloc(pool, (size_t)(job->cells * field->components), sizeof(int));
         for (int64_t n = 0; n < job->cells * field->components; n++)
             field->cells[n] = (int)((n % job->cells * 37 + n / job->cells * 11 + f) % MODULUS);
+    }
+}
+
+/* Turns all of a stage's taps one way, on most axes. */
+static void stagger(struct random *random, const struct random_job *job, struct random_stage *stage)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        int way = below(random, 5) ? 2 * below(random, 2) - 1 : 0;
+        for (int f = 0; way && f < job->field_count; f++)
+            for (struct tap *tap = stage->taps[f]; tap < stage->taps[f] + RANDOM_TAPS; tap++)
+                tap->offset[axis] = way * llabs(tap->offset[axis]);
     }
 }
 
@@ -70,6 +83,8 @@ static void choose_stages(struct random *random, struct random_job *job)
             for (int t = 0; t < RANDOM_TAPS; t++)
                 stage->taps[f][t] = make_tap(random, job, stage->radius);
         }
+        if (job->is_staggered)
+            stagger(random, job, stage);
     }
     job->watched = make_tap(random, job, job->radius);
     job->has_scalar = below(random, 2);
@@ -145,9 +160,11 @@ static void print_kernel(FILE *out, const struct random_job *job)
             job->has_scalar ? "  STAGE(control) { NEXT(clock) = (3 * clock + STEP) % 50; }\n" : "");
 }
 
-struct random_job *random_job_make(struct random *random, const int64_t *shape, struct pool *pool)
+struct random_job *random_job_make(struct random *random, const int64_t *shape, bool is_staggered,
+                                   struct pool *pool)
 {
     struct random_job *job = pool_alloc(pool, 1, sizeof *job);
+    job->is_staggered = is_staggered;
     choose_shape(random, shape, job);
     choose_fields(random, job, pool);
     choose_stages(random, job);

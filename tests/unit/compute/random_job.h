@@ -32,6 +32,7 @@ struct random_job {
     struct random_stage stages[RANDOM_MOST_STAGES];
     struct tap watched; /* the monitor sums this */
     bool has_scalar;
+    bool is_staggered; /* stages mostly read one way along an axis, and few edges are mirrors */
     int64_t step;
     int clock;
     const char *yaml;
@@ -39,6 +40,7 @@ struct random_job {
 
 /* The job is at step 0, and lives in the pool. `shape` may be NULL; else its leading zeros are missing axes.
  */
-struct random_job *random_job_make(struct random *random, const int64_t *shape, struct pool *pool);
+struct random_job *random_job_make(struct random *random, const int64_t *shape, bool is_staggered,
+                                   struct pool *pool);
 void random_job_step(struct random_job *job);
 double random_job_watched_sum(const struct random_job *job);

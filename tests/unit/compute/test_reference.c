@@ -36,7 +36,7 @@ struct trial {
     int64_t frames[8]; /* their lengths, ending with 0 */
     const int64_t *shape;
     int64_t memory;
-    bool fast_math;
+    bool fast_math, is_staggered;
 };
 
 static void check_job(struct trial trial)
@@ -44,7 +44,7 @@ static void check_job(struct trial trial)
     const char *offset = getenv("ENGINE_TEST_SEED");
     struct random random = {trial.seed + (offset ? 1000 * strtoull(offset, NULL, 10) : 0)};
     struct rig rig = {.options.memory = trial.memory};
-    struct random_job *job = random_job_make(&random, trial.shape, &rig.pool);
+    struct random_job *job = random_job_make(&random, trial.shape, trial.is_staggered, &rig.pool);
     const char *yaml = pool_format(&rig.pool, "math: %s\n%s", trial.fast_math ? "fast" : "exact", job->yaml);
     ck_assert_msg(rig_start(&rig, yaml, trial.engines), "%s\n%s", rig.done.text, job->yaml);
     compare(&rig, job);
@@ -62,6 +62,40 @@ TEST_ROUNDS(cpu_driver_matches_plain_c, 4)
 {
     rig_use_driver(0);
     check_job((struct trial){(uint64_t)_i, 2 + _i % 2, {1, 3, 2, 7, 1, 30, 4}});
+}
+
+TEST_ROUNDS(stages_that_read_one_way_match_plain_c, 3)
+{
+    rig_use_driver(0);
+    check_job((struct trial){200 + (uint64_t)_i,
+                             1 + _i % 2,
+                             {1, 3, 2, 7, 1, 30, 4},
+                             _i ? NULL : (int64_t[]){23, 37, 70},
+                             .is_staggered = true});
+}
+
+/* The cell updates of a second frame of four steps, on one of two engines. */
+static int64_t updates_of(const char *second_stage)
+{
+    struct rig rig = {.options.threads = 1};
+    const char *yaml =
+        pool_format(&rig.pool,
+                    "shape: [32, 32, 32]\nsteps: 9\nradius: 1\nboundary: periodic\nfields: {u: {}}\n"
+                    "stages: [{name: a, writes: [u]}, {name: b, writes: [u]}]\n"
+                    "source: 'STAGE(a) { NEXT(u) = u(1,1,0); } STAGE(b) { %s }'\n",
+                    second_stage);
+    ck_assert_msg(rig_start(&rig, yaml, 2) && rig_frame(&rig, 1) && rig_frame(&rig, 4), "%s", rig.done.text);
+    int64_t updates = rig.done.updates;
+    rig_free(&rig);
+    return updates;
+}
+
+/* A side counts as read even in a branch that no cell has taken yet. */
+TEST(only_sides_that_can_never_be_read_shrink_the_border)
+{
+    rig_use_driver(0);
+    ck_assert_int_lt(updates_of("if (I > 3) NEXT(u) = u(-1,-1,0);"),
+                     updates_of("NEXT(u) = STEP < 7 ? u(-1,-1,0) : u(1,1,0);"));
 }
 
 TEST_ROUNDS(gpu_driver_matches_plain_c, 2)
