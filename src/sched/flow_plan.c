@@ -5,9 +5,8 @@
 #include <strings.h>
 
 enum {
-    /* A search gains least on the largest flows, where it gets through few games and each trial is slowest.
-     */
     DEFAULT_EFFORT = 48000000,
+    /* On large flows a search gains least, as it gets through few games, and each trial is slowest. */
     LARGE_FLOW_EFFORT = 16000000,
     LARGE_FLOW_TASKS = 1000,
     /* The default choice searches only where the effort pays for so many passes like HEFT's. */

@@ -2,7 +2,7 @@
 
 #include "os/clock.h"
 #include "os/files.h"
-#include "task/shell.h"
+#include "task/command.h"
 #include "task/simulation.h"
 
 #include <dirent.h>
@@ -209,7 +209,7 @@ struct task_outcome attempt_run(struct workplace *workplace, const struct task_o
     if (work.fd < 0)
         attempt_fail(&site, VERDICT_FAILED, "got no folder in %s (%s)", workplace->folder, strerror(errno));
     else if (prepare(workplace, &site, work) &&
-             (flow_task_is_command(&order->task) ? shell_run : simulation_run)(&site))
+             (flow_task_is_command(&order->task) ? command_run : simulation_run)(&site))
         store_outputs(workplace, &site);
     if (work.fd >= 0 && outcome.verdict != VERDICT_STOPPED)
         store_log(workplace, &site);

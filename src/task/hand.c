@@ -3,8 +3,8 @@
 #include "net/net.h"
 #include "os/files.h"
 #include "task/attempt.h"
+#include "task/command.h"
 #include "task/crew.h"
-#include "task/shell.h"
 
 #include <fcntl.h>
 #include <sodium.h>
@@ -73,7 +73,7 @@ void crew_enter_hand(int argc, char **argv)
             ? codec_decode(&hand_setup_codec, first.body->data, first.body->size, &pool)
             : NULL;
     if (!setup || setup->key.size != sizeof workplace.key || sodium_init() < 0 ||
-        fcntl(HAND_SOCKET, F_SETFD, FD_CLOEXEC) || !shell_adopt_orphans(&workplace.child_fd))
+        fcntl(HAND_SOCKET, F_SETFD, FD_CLOEXEC) || !command_adopt_orphans(&workplace.child_fd))
         _exit(EXIT_JOB_FAILED);
     memcpy(&workplace.key, setup->key.data, sizeof workplace.key);
     workplace.address = setup->address;

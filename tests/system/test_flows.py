@@ -189,8 +189,8 @@ def test_limits_hold_for_the_whole_process_tree(grid, study):
 
 
 def test_a_process_that_widens_its_affinity_is_narrowed_again(study):
-    allowed = os.sched_getaffinity(0)
-    greedy = f"import os, time\nos.sched_setaffinity(0, {allowed})\nwhile len(os.sched_getaffinity(0)) > 1: time.sleep(0.05)"
+    widen = f"os.sched_setaffinity(0, {os.sched_getaffinity(0)})"
+    greedy = f"import os, time\n{widen}\nwhile len(os.sched_getaffinity(0)) > 1: time.sleep(0.05)"
     study.write(study.task("greedy", f"sh -c \"{sys.executable} -c '{greedy}' & wait\""))
     study.run().exits(0, "1 task ran")
 

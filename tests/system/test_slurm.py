@@ -98,12 +98,12 @@ def test_a_flow_spreads_over_both_clusters(grid, campus):
 def test_a_flow_is_planned_with_the_wait_in_a_clusters_queue(grid, campus):
     grid.grow("lab", prefix=campus.quiet.prefix, devices="none", allow_commands=True, zone="lab")
     keys = {"conf": str(campus.busy.conf), "allow_commands": True}
-    sites = write_sites(grid, {"name": "busy", "cores": 1, "queue_wait": "2h", "slurm": keys})
+    sites = write_sites(grid, {"name": "busy", "cores": 1, "queue_wait": "2h", "bandwidth": 900, "slurm": keys})
     pilot = grid.ctl("pilot", sites, every="0.5s", idle="0.5s")
-    pilot.says("busy: a queue wait of 2h")
+    pilot.says("busy: a queue wait of 2h 00m, 900 B/s")
     tasks = [
-        {"name": "short", "run": "true", "time": {"lab": "30m", "busy": "1m"}},
-        {"name": "long", "run": "true", "time": {"lab": "2d", "busy": "1m"}},
+        {"name": "short", "run": "seq 400000 > big", "outputs": ["big"], "time": {"lab": "30m", "busy": "1m"}},
+        {"name": "long", "run": "true", "inputs": ["big"], "time": {"lab": "2d", "busy": "2m"}},
     ]
     client = grid.ctl("submit", write_job(grid.folder, tasks=tasks), wait=True, output=grid.out)
     status = grid.until(lambda status: status.job.get("eta") and campus.busy.pilots(), "there is a forecast")
@@ -114,8 +114,8 @@ def test_a_flow_is_planned_with_the_wait_in_a_clusters_queue(grid, campus):
     assert [task["node"].split("-")[0] for task in grid.summary()["tasks"]] == ["lab", "busy"]
     pilot.says("withdrawn")
     pilot.kill()
-    # The grid keeps the wait that it has seen, for a second start to use.
-    grid.ctl("pilot", sites, every="0.5s").says(r"busy: a queue wait of (?!2h)")
+    # The grid keeps the wait and the bandwidth that it has seen, for a second start to use.
+    grid.ctl("pilot", sites, every="0.5s").says(r"busy: a queue wait of (?!2h).*, \S+ [KMG]i?B/s")
 
 
 @pytest.mark.sanitize

@@ -113,9 +113,9 @@ static bool open_harbour(struct harbour *h, const char *path, struct error *erro
     if (!compare_notes(h, &h->pool, error))
         return false;
     vec_each (site, &h->sites)
-        console_say("%s: a queue wait of %s and a speed of %.3g are expected; pilots are jobs named %s",
-                    site->slurm.site->name, units_duration(site->cost.queue_wait_us).text, site->cost.speed,
-                    site->slurm.job_name);
+        console_say("%s: a queue wait of %s, %s and a speed of %.3g are expected; pilots are jobs named %s",
+                    site->slurm.site->name, units_duration(site->cost.queue_wait_us).text,
+                    units_rate(site->cost.bytes_per_second).text, site->cost.speed, site->slurm.job_name);
     return true;
 }
 

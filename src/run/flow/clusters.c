@@ -114,7 +114,7 @@ int64_t clusters_cores(const struct clusters *clusters, const struct chart *char
     return cores;
 }
 
-void clusters_expect(const struct clusters *clusters, int64_t flow_began_at, int64_t now,
+void clusters_expect(const struct clusters *clusters, int64_t ready_since, int64_t now,
                      arrival_list *arrivals)
 {
     vec_each (each, &clusters->known) {
@@ -130,8 +130,9 @@ void clusters_expect(const struct clusters *clusters, int64_t flow_began_at, int
                                          .cores = pilot->cores,
                                          .due_at = known->heard_at + starts_in_us(pilot, wait_us)},
                         arrivals);
-        /* Until `gridctl pilot` has had a whole round to see the flow, it may yet ask for the spare cores. */
-        int64_t asked_at = flow_began_at + known->round_us;
+        /* `gridctl pilot` sees new work within a round, and may then ask for the spare cores. They count
+         * until its report on that round is in, or a slow node would take the tasks before it could. */
+        int64_t asked_at = ready_since + known->round_us;
         if (known->heard_at < asked_at + known->round_us)
             add_arrival(
                 cluster,

@@ -31,8 +31,9 @@ struct pilot_report clusters_on_report(struct clusters *clusters, const struct p
 
 /* How many cores all clusters could lend, besides the pilots that are in the chart. */
 int64_t clusters_cores(const struct clusters *clusters, const struct chart *chart, int64_t now);
-/* Appends what a flow that began at that time can count on. Pilots that have joined are among them. */
-void clusters_expect(const struct clusters *clusters, int64_t flow_began_at, int64_t now,
+/* Appends what a flow can count on that has had ready tasks since that time. Pilots that have joined are
+ * among them. */
+void clusters_expect(const struct clusters *clusters, int64_t ready_since, int64_t now,
                      arrival_list *arrivals);
 /* How long from now until it comes. One that is overdue is taken to be as late again. */
 int64_t arrival_wait_us(const struct arrival *arrival, int64_t now);

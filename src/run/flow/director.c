@@ -69,7 +69,8 @@ void director_on_outcome(struct director *director, const struct attempt *attemp
     outcome->node = node->name;
     outcome->intent = director->intent;
     director->must_review |= task < 0 || outcome->verdict == VERDICT_STRANDED;
-    /* It was meant for an earlier root. With no stamp, it gives way to whatever that one wrote down. */
+    /* An outcome that no attempt of ours explains was meant for an earlier root. It gets no stamp, so that
+     * whatever that root wrote down counts instead. */
     if (task < 0 && !known && outcome->verdict == VERDICT_DONE)
         logbook_add(&director->logbook, outcome);
     if (task < 0 || board->rows[task].state == TASK_DONE)

@@ -136,7 +136,8 @@ static int64_t end_on(const struct dispatcher *dispatcher, int64_t index, const 
     /* A guess is no reason to leave a node idle, unless it is the user's word on how the zones compare. */
     if (!booking->zone || booking->zone == hash_text(node->zone) || (!is_measured && !task->limits_count))
         return end_at;
-    /* The later its own zone is, the later it is likely to be, so every task finds a node in the end. */
+    /* Another zone takes the task if it beats the plan. The planned end slips twice as fast as the start is
+     * overdue, so that every task finds a node in the end. */
     int64_t planned_end_at = booking->end_at + 2 * max64(now - booking->start_at, 0);
     return !dispatcher->schedule.is_outdated && end_at <= planned_end_at ? end_at : NEVER;
 }
@@ -207,6 +208,7 @@ static void start_commands(struct dispatcher *dispatcher, struct seats *seats)
         heap_push(dispatcher, &dispatcher->commands, passed[--passed_count]);
 }
 
+/* A simulation's client goes to the node with the fewest, and to one that may leave only as a last resort. */
 static int64_t tending_cost(const struct seat *seat)
 {
     return seat->simulations + (seat->node->transient ? SIMULATIONS_PER_NODE : 0);

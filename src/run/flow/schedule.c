@@ -207,7 +207,8 @@ static void add_task(struct draft *draft, struct pending pending)
 
 static void add_tasks(struct draft *draft, struct horizon horizon)
 {
-    size_t most = (size_t)min64(MOST_PLANNED, MOST_TASK_SITES / (int64_t)draft->sites.count), inputs = 0;
+    size_t most = (size_t)min64(MOST_PLANNED, MOST_TASK_SITES / max64((int64_t)draft->sites.count, 1)),
+           inputs = 0;
     for (size_t i = 0; i < horizon.count && i < most; i++) {
         inputs += draft->board->flow->tasks[horizon.at[i].task].inputs_count;
         if (inputs > MOST_PLANNED_INPUTS)

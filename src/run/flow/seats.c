@@ -2,7 +2,7 @@
 
 static void add_arrivals(const struct taskboard *board, const struct clusters *clusters, struct seats *seats)
 {
-    clusters_expect(clusters, board->began_at, board->root->out->now, &seats->arrivals);
+    clusters_expect(clusters, board->ready_since, board->root->out->now, &seats->arrivals);
     for (size_t i = seats->arrivals.count; i-- > 0;)
         if (chart_find_name(board->root->tree->chart, seats->arrivals.at[i].node))
             vec_remove(&seats->arrivals, i);

@@ -9,7 +9,6 @@ struct taskboard *taskboard_create(const struct job_entry *entry, struct logbook
     board->rows = pool_alloc(&board->pool, flow->tasks_count, sizeof *board->rows);
     board->blobs = pool_alloc(&board->pool, flow->files_count, sizeof(struct blob *));
     board->counts[TASK_WAITING] = (int64_t)flow->tasks_count;
-    board->began_at = board->root->out->now;
     board->round = outbox_new_id(board->root->out);
     return board;
 }
@@ -125,6 +124,8 @@ static void set_state(struct taskboard *board, int64_t index, enum task_state st
 {
     const struct flow_task *task = &board->flow->tasks[index];
     struct task_row *row = &board->rows[index];
+    if (state == TASK_READY && !board->counts[TASK_READY])
+        board->ready_since = board->root->out->now;
     board->counts[row->state]--;
     board->counts[state]++;
     if (flow_task_is_command(task))

@@ -41,16 +41,16 @@ struct taskboard {
     struct logbook *logbook;
     const attempt_list *attempts;
     struct pool pool;
-    int64_t began_at;
 
     struct task_row *rows;
     const struct blob **blobs; /* each file's content; NULL while its maker is not done */
     struct map by_key;         /* rows */
     int64_t counts[TASK_STATE_COUNT];
     int64_t ready_cores;
-    VEC(int64_t) fresh; /* tasks that have become ready; the caller takes them */
-    VEC(int64_t) ends;  /* tasks in the order in which they ended, for clients; one may come again */
-    uint64_t round;     /* names that list */
+    int64_t ready_since; /* when a task last became ready while no other was */
+    VEC(int64_t) fresh;  /* tasks that have become ready; the caller takes them */
+    VEC(int64_t) ends;   /* tasks in the order in which they ended, for clients; one may come again */
+    uint64_t round;      /* names that list */
 };
 
 /* The entry must have a flow's spec. All tasks wait until the first review. */

@@ -16,10 +16,10 @@ static int64_t report(int64_t now, struct cluster_pilot *pilots, size_t count)
     return clusters_on_report(&clusters, &request, now, &pool).clusters->queue_wait_us;
 }
 
-static size_t expect(int64_t flow_began_at, int64_t now)
+static size_t expect(int64_t ready_since, int64_t now)
 {
     arrivals.count = 0;
-    clusters_expect(&clusters, flow_began_at, now, &arrivals);
+    clusters_expect(&clusters, ready_since, now, &arrivals);
     return arrivals.count;
 }
 

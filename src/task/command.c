@@ -1,4 +1,4 @@
-#include "task/shell.h"
+#include "task/command.h"
 
 #include "os/clock.h"
 #include "os/files.h"
@@ -23,7 +23,7 @@ enum { STAT_BYTES = 256, OWN_VARIABLES = 3 };
 /* The longest that a process can stay on processors that are not its task's. */
 #define ENFORCE_GAP_US (500 * MILLISECOND)
 
-bool shell_adopt_orphans(int *child_fd)
+bool command_adopt_orphans(int *child_fd)
 {
     sigset_t child;
     sigemptyset(&child);
@@ -148,7 +148,7 @@ static bool await_command(struct attempt_site *site, const struct core_claim *co
     }
 }
 
-bool shell_run(struct attempt_site *site)
+bool command_run(struct attempt_site *site)
 {
     struct core_claim cores;
     pid_t pid;
