@@ -1,5 +1,5 @@
-/* What passes between a node and its worker: a stream of frames, each followed by its msgpack body, and a
- * shared file for the bulk. Both ends are the same executable, so a frame is a plain struct. */
+/* What passes between a node and its worker: a stream of envelopes, each followed by its msgpack body, and a
+ * shared file for the bulk. Both ends are the same executable, so an envelope is a plain struct. */
 #pragma once
 
 #include "proto/packet.h"
@@ -11,24 +11,34 @@
 enum { WORKER_SOCKET_FD = 3, WORKER_SHARED_FD, WORKER_FD_COUNT };
 
 /* Beside MSG_WORK, MSG_WORK_DONE and MSG_WORK_ALIVE. */
-enum { FRAME_SETUP = -1, FRAME_LISTING = -2 };
+enum { ENVELOPE_SETUP = -1, ENVELOPE_LISTING = -2 };
 
-enum { FRAME_MAX_BODY_BYTES = 256 << 20 };
+enum { ENVELOPE_MAX_BODY_BYTES = 256 << 20 };
 
 struct span {
     int64_t offset, bytes; /* in the shared file */
 };
 
-struct frame {
+struct envelope {
     int64_t type, body_bytes;
     struct span bulk;   /* of MSG_WORK */
     struct span answer; /* the room for it, in MSG_WORK; the same in MSG_WORK_DONE, or empty after a fault */
 };
 
+/* The envelope, with its size filled in, and then the body. */
+static inline struct buf *envelope_join(struct envelope envelope, const struct buf *body)
+{
+    struct buf *whole = buf_new(sizeof envelope + body->size);
+    envelope.body_bytes = (int64_t)body->size;
+    memcpy(whole->data, &envelope, sizeof envelope);
+    memcpy(whole->data + sizeof envelope, body->data, body->size);
+    return whole;
+}
+
 enum worker_task { TASK_SERVE, TASK_CHECK, TASK_LIST };
 
 // clang-format off
-/* The first frame. */
+/* The first envelope. */
 #define WORKER_SETUP_FIELDS(X) \
     X(1, INT, task) \
     X(2, INT, parent) \
@@ -38,7 +48,8 @@ enum worker_task { TASK_SERVE, TASK_CHECK, TASK_LIST };
     X(6, INT, device_index) \
     X(7, INT, threads) \
     X(8, REAL, cpu_share) \
-    X(9, INT, memory)
+    X(9, INT, memory) \
+    X(10, BOOL, is_lone_thread) /* of PoCL's threaded CPU device */
 CODEC_STRUCT(worker_setup, WORKER_SETUP_FIELDS);
 
 /* The only answer to TASK_LIST. */

@@ -181,7 +181,7 @@ static bool carry_out(struct engine *engine, const struct work *work, struct byt
     case WORK_HALO:
         return state_halo(driver, work, bulk, fault);
     case WORK_INNER:
-        return frame_inner(&engine->frame, driver, work->step, work->steps, done, fault);
+        return frame_inner(&engine->frame, driver, work, done, fault);
     case WORK_OUTER:
         return end_frame(engine, done);
     case WORK_SAMPLE:

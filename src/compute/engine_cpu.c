@@ -309,59 +309,6 @@ static bool cpu_run(struct driver *driver, const struct pass *pass, const box_li
     return true;
 }
 
-static void copy_run(uint8_t *dense, uint8_t *held, int64_t count, int64_t stride, int64_t size,
-                     bool into_blocks)
-{
-    int64_t together = stride == 1 ? count : 1;
-    for (int64_t n = 0; n < count; n += together, dense += size, held += stride * size)
-        memcpy(into_blocks ? held : dense, into_blocks ? dense : held, (size_t)(together * size));
-}
-
-/* Copies the portion's cells that lie in one block. `held` is the block's array of the first component. */
-static void copy_block(const struct job_field *field, const struct slice *cells, struct box block,
-                       uint8_t *dense, uint8_t *held, bool into_blocks)
-{
-    struct box within = slice_within(cells, block);
-    struct slice whole = slice_of_box(block);
-    int64_t size = type_bytes(field->type),
-            k = cells->start[2] + within.low[2] * cells->stride[2] - block.low[2];
-    for (int64_t q = 0; q < field->components && !box_is_empty(within); q++) {
-        for (int64_t a = within.low[0]; a < within.high[0]; a++) {
-            for (int64_t b = within.low[1]; b < within.high[1]; b++) {
-                int64_t i = cells->start[0] + a * cells->stride[0] - block.low[0];
-                int64_t j = cells->start[1] + b * cells->stride[1] - block.low[1];
-                int64_t in_dense =
-                    ((q * cells->count[0] + a) * cells->count[1] + b) * cells->count[2] + within.low[2];
-                int64_t in_block = q * blocks_room(block) + (i * whole.count[1] + j) * whole.count[2] + k;
-                copy_run(dense + in_dense * size, held + in_block * size, within.high[2] - within.low[2],
-                         cells->stride[2], size, into_blocks);
-            }
-        }
-    }
-}
-
-static bool cpu_transfer(struct driver *driver, const portion_list *portions, int64_t generation,
-                         uint8_t *bytes, bool into_blocks, struct fault *fault)
-{
-    const struct model *model = driver->model;
-    (void)fault;
-    vec_each (portion, portions) {
-        const struct model_field *field = &model->fields[portion->field];
-        for (struct block_walk walk = {slice_bounds(&portion->cells)};
-             blocks_walk(&model->plan->layout, &walk);) {
-            uint64_t entry = driver->blocks.table[walk.index];
-            uint8_t *held = (uint8_t *)driver->blocks.slabs.at[entry >> GN_SLAB_SHIFT] +
-                            entry % ((uint64_t)1 << GN_SLAB_SHIFT) +
-                            blocks_room(walk.cells) * (field->offset + generation * field->twin);
-            copy_block(&model->job->fields[portion->field], &portion->cells, walk.cells, bytes, held,
-                       into_blocks);
-        }
-        bytes += portion_bytes(model, portion);
-        driver->pace->progress = 1;
-    }
-    return true;
-}
-
 /* A launch with no threads compiles the kernel, and shows whether it sees this process's addresses. */
 static bool warm_up(struct cpu *cpu, struct fault *fault)
 {

@@ -68,6 +68,8 @@ struct driver_class {
 enum { DRIVER_SHAPE_CHOICES = 2, DRIVER_DEEPEST_PASS = 256 };
 
 extern const struct driver_class cpu_driver, gpu_driver;
+bool cpu_transfer(struct driver *driver, const portion_list *portions, int64_t generation, uint8_t *bytes,
+                  bool into_blocks, struct fault *fault);
 
 struct pass pass_make(const struct model *model, int64_t first_stage, int64_t stages, int64_t steps);
 /* How often the pass writes the field. */

@@ -146,11 +146,11 @@ static void peel_ends(const struct blocks *blocks, int64_t depth, box_list *regi
     }
 }
 
-static void cut_pass(struct frame *frame, const struct driver *driver, const struct pass *pass,
+static void cut_pass(struct frame *frame, const struct driver *driver, const struct pass *pass, bool peels,
                      box_list *tiles)
 {
     box_list region = region_of(frame, driver, pass);
-    if (!pass->steps_in)
+    if (peels)
         peel_ends(&driver->blocks, frame->steps * driver->model->plan->step_radius[0], &region);
     struct estimate estimate = tiling_cut(driver, pass, &region, tiles);
     frame->expected.updates += estimate.updates;
@@ -185,9 +185,10 @@ void frame_free(struct frame *frame)
     vec_free(&frame->outer);
 }
 
-bool frame_inner(struct frame *frame, struct driver *driver, int64_t step, int64_t steps,
-                 struct work_done *done, struct fault *fault)
+bool frame_inner(struct frame *frame, struct driver *driver, const struct work *work, struct work_done *done,
+                 struct fault *fault)
 {
+    const int64_t step = work->step, steps = work->steps;
     if (frame->begun || step < 0 || steps < 1 || steps > JOB_MAX_STEPS - step)
         return state_refuse("its frame has no steps, or the one before is not done", fault);
     const struct depths *depths = &frame->depths;
@@ -203,15 +204,15 @@ bool frame_inner(struct frame *frame, struct driver *driver, int64_t step, int64
 
     struct pass pass = pass_of(frame, driver, 0);
     box_list tiles = {0};
-    cut_pass(frame, driver, &pass, &tiles);
+    cut_pass(frame, driver, &pass, !work->halos_are_early, &tiles);
     vec_each (tile, &tiles) {
         box_list *list =
             blocks_own_all_of(&driver->blocks, box_grow(*tile, pass.depth)) ? &frame->inner : &frame->outer;
         vec_push(list, *tile);
     }
     /* Two launches that each leave threads idle would cost more than the overlap saves. */
-    if (frame->outer.count &&
-        (int64_t)min64((int64_t)frame->inner.count, (int64_t)frame->outer.count) < driver->threads) {
+    int64_t fewest = min64((int64_t)frame->inner.count, (int64_t)frame->outer.count);
+    if (frame->outer.count && (work->halos_are_early || fewest < driver->threads)) {
         box_list all = tiles;
         tiles = frame->outer;
         frame->outer = all;
@@ -280,7 +281,7 @@ bool frame_outer(struct frame *frame, struct driver *driver, struct work_done *d
         struct pass pass = pass_of(frame, driver, number);
         if (number) {
             frame->inner.count = frame->outer.count = 0;
-            cut_pass(frame, driver, &pass, &frame->outer);
+            cut_pass(frame, driver, &pass, false, &frame->outer);
         }
         if (!run_part(frame, driver, &pass, &frame->outer, done, fault) ||
             !check_pass(frame, driver, &pass, fault))

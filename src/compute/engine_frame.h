@@ -25,8 +25,8 @@ void frame_reset(struct frame *frame, const struct driver *driver);
 void frame_free(struct frame *frame);
 
 /* Both add to the answer's busy_us and updates. */
-bool frame_inner(struct frame *frame, struct driver *driver, int64_t step, int64_t steps,
-                 struct work_done *done, struct fault *fault);
+bool frame_inner(struct frame *frame, struct driver *driver, const struct work *work, struct work_done *done,
+                 struct fault *fault);
 bool frame_outer(struct frame *frame, struct driver *driver, struct work_done *done, struct fault *fault);
 
 bool frame_run_init(struct driver *driver, struct range blocks, struct fault *fault);

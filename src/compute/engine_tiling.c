@@ -14,7 +14,7 @@ enum {
 /* Less work than this is not worth waking another thread for. */
 static const double LEAST_TILE_NS = 50e3;
 /* A frame's commands and messages cost about this much, however short it is. */
-static const double FRAME_NS = 500e3;
+static const double FRAME_NS = 300e3;
 /* With no halos to deepen, a frame may as well last long enough to make that negligible. */
 static const double LONE_FRAME_NS = 30e6;
 

@@ -36,7 +36,7 @@ bool compute_list_devices(const struct compute_options *options, struct pool *po
 {
     struct worker *worker = worker_launch(options, (struct worker_setup){.task = TASK_LIST}, error);
     const struct worker_listing *listing =
-        worker ? finish(worker, FRAME_LISTING, &worker_listing_codec, pool, error) : NULL;
+        worker ? finish(worker, ENVELOPE_LISTING, &worker_listing_codec, pool, error) : NULL;
     if (!listing)
         return error_prefix(error, "cannot list the devices");
     if (listing->exit_code)

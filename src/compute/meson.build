@@ -1,5 +1,5 @@
 engine_sources = files(
-  'engine.c', 'engine_answers.c', 'engine_blocks.c', 'engine_cpu.c', 'engine_devices.c', 'engine_driver.c',
+  'engine.c', 'engine_answers.c', 'engine_blocks.c', 'engine_cpu.c', 'engine_cpu_transfer.c', 'engine_devices.c', 'engine_driver.c',
   'engine_explain.c', 'engine_frame.c', 'engine_gpu.c', 'engine_model.c', 'engine_opencl.c', 'engine_pace.c',
   'engine_program.c', 'engine_rewrite.c', 'engine_source.c', 'engine_state.c', 'engine_tiling.c', 'engine_tuning.c',
 )

@@ -41,22 +41,24 @@ static noreturn void die(const char *doing)
     _exit(EXIT_FAILURE);
 }
 
-static void send_frame(struct frame frame, const struct codec *codec, const void *record)
+static void send_envelope(struct envelope envelope, const struct codec *codec, const void *record)
 {
     struct buf *body = codec_encode(codec, record);
-    frame.body_bytes = (int64_t)body->size;
-    if (!files_write(WORKER_SOCKET_FD, &frame, sizeof frame) ||
-        !files_write(WORKER_SOCKET_FD, body->data, body->size))
+
+    /* In one piece, so that the node wakes once. */
+    struct buf *whole = envelope_join(envelope, body);
+    if (!files_write(WORKER_SOCKET_FD, whole->data, whole->size))
         die("answer the node");
+    buf_unref(whole);
     buf_unref(body);
 }
 
 /* Exits when the node has closed the channel. */
-static const void *receive_frame(struct frame *frame, const struct codec *codec, struct pool *pool)
+static const void *receive_envelope(struct envelope *envelope, const struct codec *codec, struct pool *pool)
 {
-    if (files_read(WORKER_SOCKET_FD, frame, sizeof *frame) != sizeof *frame)
+    if (files_read(WORKER_SOCKET_FD, envelope, sizeof *envelope) != sizeof *envelope)
         _exit(EXIT_SUCCESS);
-    size_t size = (size_t)clamp64(frame->body_bytes, 0, FRAME_MAX_BODY_BYTES);
+    size_t size = (size_t)clamp64(envelope->body_bytes, 0, ENVELOPE_MAX_BODY_BYTES);
     void *body = pool_alloc(pool, size, 1);
     const void *record = files_read(WORKER_SOCKET_FD, body, size) == (ssize_t)size
                              ? codec_decode(codec, body, size, pool)
@@ -74,7 +76,7 @@ static void show_life(void *context)
     if (now - service->last_sign < ALIVE_GAP)
         return;
     service->last_sign = now;
-    send_frame((struct frame){.type = MSG_WORK_ALIVE}, &nothing_codec, "");
+    send_envelope((struct envelope){.type = MSG_WORK_ALIVE}, &nothing_codec, "");
 }
 
 /* One mapping covers the file as it grows. It may move, so this comes before any pointer into it is taken. */
@@ -97,18 +99,18 @@ static uint8_t *shared_at(const struct service *service, struct span span)
     return span.bytes ? service->shared + span.offset : NULL;
 }
 
-static void run(struct service *service, const struct frame *frame, const struct work *work,
+static void run(struct service *service, const struct envelope *envelope, const struct work *work,
                 struct pool *pool, struct work_done *done)
 {
     if (!service->engine) {
         *done = (struct work_done){.fault = FAULT_UNFIT, .text = service->no_engine.text};
         return;
     }
-    map_shared(service, frame->bulk);
-    map_shared(service, frame->answer);
+    map_shared(service, envelope->bulk);
+    map_shared(service, envelope->answer);
     engine_run(service->engine, work,
-               (struct bytes){shared_at(service, frame->bulk), (size_t)frame->bulk.bytes},
-               shared_at(service, frame->answer), pool, done);
+               (struct bytes){shared_at(service, envelope->bulk), (size_t)envelope->bulk.bytes},
+               shared_at(service, envelope->answer), pool, done);
 }
 
 static const char *add_lines(const char *text, const char *lines, struct pool *pool)
@@ -119,13 +121,13 @@ static const char *add_lines(const char *text, const char *lines, struct pool *p
                   : text;
 }
 
-static void load(struct service *service, const struct frame *frame, const struct work *work,
+static void load(struct service *service, const struct envelope *envelope, const struct work *work,
                  struct pool *pool, struct work_done *done)
 {
     int lock = cache_enter(service->setup, show_life, service);
     if (!service->engine)
         service->engine = engine_create(&service->options, &service->no_engine);
-    run(service, frame, work, pool, done);
+    run(service, envelope, work, pool, done);
     if (!done->fault && service->setup->task == TASK_CHECK)
         done->text = add_lines(done->text, engine_vectorisation_report(service->engine, pool), pool);
     if (!done->fault)
@@ -136,13 +138,14 @@ static void load(struct service *service, const struct frame *frame, const struc
 static void serve_command(struct service *service)
 {
     struct pool pool = {0};
-    struct frame frame;
+    struct envelope envelope;
     struct work_done done = {0};
-    const struct work *work = receive_frame(&frame, &work_codec, &pool);
+    const struct work *work = receive_envelope(&envelope, &work_codec, &pool);
     service->last_sign = clock_now();
-    (work->op == WORK_LOAD ? load : run)(service, &frame, work, &pool, &done);
-    send_frame((struct frame){.type = MSG_WORK_DONE, .answer = done.fault ? (struct span){0} : frame.answer},
-               &work_done_codec, &done);
+    (work->op == WORK_LOAD ? load : run)(service, &envelope, work, &pool, &done);
+    send_envelope(
+        (struct envelope){.type = MSG_WORK_DONE, .answer = done.fault ? (struct span){0} : envelope.answer},
+        &work_done_codec, &done);
     pool_free(&pool);
 }
 
@@ -152,7 +155,7 @@ static void list_devices(struct service *service, struct pool *pool)
     struct error error;
     if (!engine_list_devices(&service->options, pool, &listing.devices, &listing.devices_count, &error))
         listing = (struct worker_listing){.exit_code = error.code, .failure = error.text};
-    send_frame((struct frame){.type = FRAME_LISTING}, &worker_listing_codec, &listing);
+    send_envelope((struct envelope){.type = ENVELOPE_LISTING}, &worker_listing_codec, &listing);
 }
 
 static void become_subordinate(const struct worker_setup *setup)
@@ -189,10 +192,14 @@ void compute_enter_worker(int argc, char **argv)
     if (argc != 1 || strcmp(argv[0], WORKER_NAME) != 0)
         return;
     struct pool pool = {0};
-    struct frame frame;
-    const struct worker_setup *setup = receive_frame(&frame, &worker_setup_codec, &pool);
+    struct envelope envelope;
+    const struct worker_setup *setup = receive_envelope(&envelope, &worker_setup_codec, &pool);
     become_subordinate(setup);
     move_into_cache(setup->cache);
+    /* PoCL's basic device computes in the calling thread, which then never sleeps and keeps its core. It
+     * takes the threaded one's number, unless this PoCL lacks it. */
+    if (setup->is_lone_thread)
+        setenv("POCL_DEVICES", "basic pthread", 0);
     struct service service = {
         .setup = setup,
         .options = {.cache_dir = setup->cache,

@@ -33,13 +33,13 @@ struct worker {
     struct packet_queue waiting;
     VEC(struct flight) flights;
     int64_t flight_bytes;
-    struct buf *outgoing; /* a frame and its body */
+    struct buf *outgoing; /* an envelope and its body */
     size_t written;
     bool awaits_room;
 
-    struct frame incoming;
+    struct envelope incoming;
     struct buf *incoming_body;
-    size_t frame_read, body_read;
+    size_t envelope_read, body_read;
 
     const char *complaint; /* why we gave up on it */
     bool dead;
@@ -53,13 +53,10 @@ static void give_up(struct worker *worker, const char *complaint)
     shutdown(worker->child.socket, SHUT_RD);
 }
 
-static void set_outgoing(struct worker *worker, struct frame frame, const struct buf *body)
+static void set_outgoing(struct worker *worker, struct envelope envelope, const struct buf *body)
 {
-    frame.body_bytes = (int64_t)body->size;
-    worker->outgoing = buf_new(sizeof frame + body->size);
+    worker->outgoing = envelope_join(envelope, body);
     worker->written = 0;
-    memcpy(worker->outgoing->data, &frame, sizeof frame);
-    memcpy(worker->outgoing->data + sizeof frame, body->data, body->size);
 }
 
 static void dispatch(struct worker *worker, const struct packet *packet, const struct work *work)
@@ -75,7 +72,7 @@ static void dispatch(struct worker *worker, const struct packet *packet, const s
     if (flight.bulk)
         memcpy(flight.bulk->data, packet->bulk->data, bulk_bytes);
     worker->flight_bytes += (int64_t)(bulk_bytes + answer_bytes);
-    set_outgoing(worker, (struct frame){MSG_WORK, 0, shared_span(flight.bulk), shared_span(flight.answer)},
+    set_outgoing(worker, (struct envelope){MSG_WORK, 0, shared_span(flight.bulk), shared_span(flight.answer)},
                  packet->body);
 }
 
@@ -147,7 +144,7 @@ struct worker *worker_launch(const struct compute_options *options, struct worke
     setup.cpu_share = options->cpu_share;
     struct buf *body = codec_encode(&worker_setup_codec, &setup);
     struct worker *worker = mem_zeroed(1, sizeof *worker);
-    set_outgoing(worker, (struct frame){.type = FRAME_SETUP}, body);
+    set_outgoing(worker, (struct envelope){.type = ENVELOPE_SETUP}, body);
     buf_unref(body);
     free(real_key_path);
     free(cache);
@@ -163,10 +160,13 @@ struct worker *worker_launch(const struct compute_options *options, struct worke
 struct worker *worker_start(const struct compute_options *options, const struct device *device,
                             struct error *error)
 {
-    return worker_launch(
-        options,
-        (struct worker_setup){.task = TASK_SERVE, .device_index = device->index, .memory = device->memory},
-        error);
+    static const char threaded[] = "pthread-";
+    struct worker_setup setup = {.task = TASK_SERVE,
+                                 .device_index = device->index,
+                                 .memory = device->memory,
+                                 .is_lone_thread = device->threads == 1 &&
+                                                   !strncmp(device->name, threaded, strlen(threaded))};
+    return worker_launch(options, setup, error);
 }
 
 void worker_stop(struct worker *worker)
@@ -223,11 +223,11 @@ static enum worker_news read_part(const struct worker *worker, void *part, size_
     return WORKER_PACKET;
 }
 
-static bool is_expected(const struct worker *worker, const struct frame *frame)
+static bool is_expected(const struct worker *worker, const struct envelope *envelope)
 {
-    return frame->body_bytes >= 0 && frame->body_bytes <= FRAME_MAX_BODY_BYTES &&
-           (frame->type == MSG_WORK_ALIVE || frame->type == FRAME_LISTING ||
-            (frame->type == MSG_WORK_DONE && worker->flights.count));
+    return envelope->body_bytes >= 0 && envelope->body_bytes <= ENVELOPE_MAX_BODY_BYTES &&
+           (envelope->type == MSG_WORK_ALIVE || envelope->type == ENVELOPE_LISTING ||
+            (envelope->type == MSG_WORK_DONE && worker->flights.count));
 }
 
 /* Ends the oldest flight, and returns its answer if it has one. */
@@ -245,24 +245,24 @@ static struct buf *land(struct worker *worker, bool answered)
 
 static enum worker_news read_packet(struct worker *worker, struct packet *packet)
 {
-    struct frame *frame = &worker->incoming;
-    enum worker_news news = read_part(worker, frame, sizeof *frame, &worker->frame_read);
+    struct envelope *envelope = &worker->incoming;
+    enum worker_news news = read_part(worker, envelope, sizeof *envelope, &worker->envelope_read);
     if (news != WORKER_PACKET)
         return news;
-    if (!is_expected(worker, frame)) {
+    if (!is_expected(worker, envelope)) {
         give_up(worker, "it sent something that is no answer");
         return WORKER_DIED;
     }
     if (!worker->incoming_body)
-        worker->incoming_body = buf_new((size_t)frame->body_bytes);
+        worker->incoming_body = buf_new((size_t)envelope->body_bytes);
     news = read_part(worker, worker->incoming_body->data, worker->incoming_body->size, &worker->body_read);
     if (news != WORKER_PACKET)
         return news;
-    *packet = (struct packet){.header.type = frame->type, .body = worker->incoming_body};
-    if (frame->type == MSG_WORK_DONE)
-        packet->bulk = land(worker, frame->answer.bytes != 0);
+    *packet = (struct packet){.header.type = envelope->type, .body = worker->incoming_body};
+    if (envelope->type == MSG_WORK_DONE)
+        packet->bulk = land(worker, envelope->answer.bytes != 0);
     worker->incoming_body = NULL;
-    worker->frame_read = worker->body_read = 0;
+    worker->envelope_read = worker->body_read = 0;
     return WORKER_PACKET;
 }
 

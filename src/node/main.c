@@ -1,11 +1,14 @@
 /* gridnode: checks all that it was given, opens its parts, and runs the loop. */
 #include "client/console.h"
+#include "job/plan.h"
 #include "node/lending.h"
 #include "node/loop.h"
 #include "node/whereabouts.h"
 #include "os/clock.h"
 
 #include <errno.h>
+
+#include <malloc.h>
 #include <signal.h>
 #include <sodium.h>
 #include <sys/signalfd.h>
@@ -140,10 +143,19 @@ static void close_node(struct node_process *node)
     settings_free(&node->settings);
 }
 
+/* libzmq takes fresh memory for each halo that it encrypts. Giving that back to the kernel each time would
+ * add page faults to the cipher's cost. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 2 * CHUNK_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 4 * CHUNK_BYTES);
+}
+
 int main(int argc, char **argv)
 {
     compute_enter_worker(argc, argv);
     crew_enter_hand(argc, argv);
+    keep_freed_memory();
     struct node_process node = {0};
     struct error error = {0};
     int exit_code = EXIT_DONE;

@@ -52,7 +52,8 @@ enum work_op {
     X(6, INT, step) \
     X(7, INT, steps) \
     X(8, REALS, values) \
-    X(9, INT, answer_bytes) /* the size of the answer's bulk, for EXPORT and PACK */
+    X(9, INT, answer_bytes)      /* the size of the answer's bulk, for EXPORT and PACK */ \
+    X(10, BOOL, halos_are_early) /* for INNER: there will be no wait to fill, so leave all to OUTER */
 CODEC_STRUCT(work, WORK_FIELDS);
 
 /* Stored and sent by number. */

@@ -8,7 +8,7 @@ enum { MOST_FRAME_STEPS = 256, MOST_ROUNDS = 8 };
 /* What a frame costs whatever its length: commands, parcels and their wake-ups. */
 #define FRAME_OVERHEAD_US 400.0
 #define LONGEST_FRAME_US (1.0 * SECOND)
-#define MOST_OVERLAP 0.12
+#define MOST_OVERLAP 0.08
 #define NEGLIGIBLE_OVERHEAD 0.04
 /* Of a frame's computing, the share that needs no halo and so runs while the halos travel. */
 #define HIDING_SHARE 0.6

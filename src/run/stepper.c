@@ -297,6 +297,19 @@ static bool must_wait_for_disks(const struct stepper *stepper, const struct task
            (int64_t)saver->chunks.count >= MOST_UNSAVED_CHUNKS + 2 * own_bytes / CHUNK_BYTES;
 }
 
+/* Cutting the interior off costs work, and gains nothing on a device that its neighbours are ahead of. */
+static void command_next(struct stepper *stepper, struct task task, struct buf *bulk)
+{
+    task.work.halos_are_early = task.work.op == WORK_INNER && stepper->halos_were_early;
+    if (task.work.op == WORK_OUTER) {
+        size_t after_inner = stepper->begun.count;
+        while (after_inner && stepper->begun.at[after_inner - 1].work.op != WORK_INNER)
+            after_inner--;
+        stepper->halos_were_early = after_inner > 1; /* the oldest command is the one that runs */
+    }
+    command(stepper, &task, bulk);
+}
+
 static bool begin(struct stepper *stepper, const struct task *task)
 {
     struct workshop *shop = stepper->shop;
@@ -312,7 +325,7 @@ static bool begin(struct stepper *stepper, const struct task *task)
         vec_push(&stepper->begun, *task);
         end_legs(stepper);
     } else {
-        command(stepper, task, bulk);
+        command_next(stepper, *task, bulk);
     }
     buf_unref(bulk);
     stepper->script.next++;

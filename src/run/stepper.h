@@ -41,6 +41,7 @@ struct stepper {
     task_list begun;
     struct fetch *fetch;
     int64_t frame_busy_us, frame_updates, halo_bytes;
+    bool halos_were_early; /* the last frame's came before the worker had begun it */
 };
 
 void stepper_free(struct stepper *stepper);

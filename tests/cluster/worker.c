@@ -227,7 +227,8 @@ static void begin_frame(struct turn *turn)
     worker->frame_steps = work->steps;
     worker->frame_pace = (worker->has_yielded ? YIELDED_SLOWDOWN : 1) *
                          (1 + worker->noise * (2 * random_unit(&turn->world->random) - 1));
-    compute(turn, INNER_SHARE * (double)(worker->cells * work->steps));
+    worker->inner_share = work->halos_are_early ? 0 : INNER_SHARE;
+    compute(turn, worker->inner_share * (double)(worker->cells * work->steps));
 }
 
 static void end_frame(struct turn *turn)
@@ -237,7 +238,7 @@ static void end_frame(struct turn *turn)
     require(turn, worker->frame_steps == steps && worker->step == turn->work->step,
             "that frame was not begun");
     double overlap = (double)(use_halo(turn, steps) * (steps - 1)) / 2;
-    compute(turn, (1 - INNER_SHARE) * (double)(worker->cells * steps) + overlap);
+    compute(turn, (1 - worker->inner_share) * (double)(worker->cells * steps) + overlap);
     audit_frame(worker, steps);
     worker->step += steps;
     worker->frame_steps = 0;

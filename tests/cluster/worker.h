@@ -28,6 +28,7 @@ struct worker {
     double feed;
     int64_t frame_steps; /* between INNER and OUTER; else 0 */
     double frame_pace;
+    double inner_share; /* of this frame, done before its halos */
     box_list halo;
     int64_t halo_steps;
 };

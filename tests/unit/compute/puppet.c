@@ -106,8 +106,8 @@ void engine_run(struct engine *engine, const struct work *work, struct bytes bul
         signal((int)work->steps, SIG_DFL);
         raise((int)work->steps);
     } else if (work->step == ACT_GARBLE) {
-        done->updates = write(WORKER_SOCKET_FD, &(struct frame){.type = MSG_WORK_DONE, .body_bytes = -1},
-                              sizeof(struct frame));
+        done->updates = write(WORKER_SOCKET_FD, &(struct envelope){.type = MSG_WORK_DONE, .body_bytes = -1},
+                              sizeof(struct envelope));
     } else if (work->step == ACT_START_THREAD) {
         done->updates = pthread_create(&thread, NULL, wait_for_ever, NULL);
     }

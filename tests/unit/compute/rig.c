@@ -165,7 +165,9 @@ bool rig_frame(struct rig *rig, int64_t steps)
 {
     bool ok = true;
     for (int e = 0; ok && e < rig->count; e++)
-        ok = order(rig, e, (struct work){WORK_INNER, .step = rig->step, .steps = steps});
+        ok = order(rig, e,
+                   (struct work){WORK_INNER, .step = rig->step, .steps = steps,
+                                 .halos_are_early = (rig->step + e) % 3 == 2});
     ok = ok && exchange_halos(rig, steps);
     for (int e = 0; ok && e < rig->count; e++)
         ok = order(rig, e, (struct work){WORK_OUTER});
