@@ -37,7 +37,9 @@ GN_APART void gn_plan_prefetch(struct gn_thread *thread, long front)
     for (int field = 0; field < GN_FIELD_COUNT && thread->pass->prefetches; field++) {
         const struct gn_tile *area;
         long i = gn_incoming(thread, field, front, &area);
-        bytes += gn_has_plane(area, i) ? gn_add_spans(thread, field, i, area) : 0;
+        /* In a single step, the hardware keeps ahead of a stage that reads the blocks itself. */
+        bool is_streamed = gn_fields[field].pointwise && thread->reads_blocks && thread->pass->steps == 1;
+        bytes += !is_streamed && gn_has_plane(area, i) ? gn_add_spans(thread, field, i, area) : 0;
     }
     prefetch->lines_per_row = (bytes / GN_LINE_BYTES + rows - 1) / rows;
 }

@@ -29,11 +29,8 @@ enum {
 };
 
 /* Measured on a server core of 2021; only their proportions to a stage's own cost matter. */
-static const double MEMORY_NS_PER_BYTE = 0.075, CACHE_NS_PER_BYTE = 0.055, SPILL_NS_PER_BYTE = 0.022,
+static const double MEMORY_NS_PER_BYTE = 0.06, CACHE_NS_PER_BYTE = 0.05, SPILL_NS_PER_BYTE = 0.014,
                     LAUNCH_NS = 30e3;
-
-/* The least work on a cell in a pass, for each of its bytes, that hides fetching ahead. */
-static const double PREFETCH_NS_PER_BYTE = 0.2;
 
 struct cpu {
     struct driver base;
@@ -195,7 +192,8 @@ static bool cpu_shape(const struct driver *driver, const struct pass *pass, int 
     };
     if (pass->steps == 1 && choice)
         return true;
-    return shape->side[2] && height >= least_height &&
+    /* The stages are first timed in the cache, so that the cost of spilling can be told from theirs. */
+    return (!choice || driver->is_measured) && shape->side[2] && height >= least_height &&
            most_versions(model, pass) * cpu->row_shift <= 2 * rows;
 }
 
@@ -210,6 +208,7 @@ static void lay_out_scratch(struct cpu *cpu, const struct pass *pass, const box_
         struct box area = tile_area(&cpu->base, *tile, pass->depth);
         rows = max64(rows, area.high[1] - area.low[1]);
     }
+    int64_t touched_rows = rows, touched_bytes = 0;
     launch->row_shifts = most_versions(model, pass);
     rows += 2 * model->reach[1] + launch->row_shifts * cpu->row_shift;
     launch->totals_offset = LINE_BYTES;
@@ -221,14 +220,12 @@ static void lay_out_scratch(struct cpu *cpu, const struct pass *pass, const box_
         *ring = plan_ring(cpu, pass, f);
         ring->offset = round_up(offset, LINE_BYTES);
         ring->plane_bytes = rows * model->fields[f].bytes * cpu->pitch;
+        touched_bytes += (ring->slots + 1) * touched_rows * model->fields[f].bytes * cpu->pitch;
         offset = ring->offset + (ring->slots + (model->reach[0] ? 2 : 0)) * ring->plane_bytes;
     }
     launch->scratch_bytes = round_up(offset, PAGE_BYTES);
-    /* Fetching ahead slows a pass down unless the rings stay in the cache and the requests are spread thin.
-     */
-    double work_ns = (double)pass->steps * cpu->base.update_ns;
-    launch->prefetches = offset < 2 * cpu->cache_bytes &&
-                         work_ns >= PREFETCH_NS_PER_BYTE * (double)model->plan->state.cell_bytes;
+    /* Fetching ahead slows a pass down unless the next plane fits in the cache beside the rings. */
+    launch->prefetches = touched_bytes <= cpu->cache_bytes * 7 / 8;
 }
 
 static bool reserve_scratch(struct cpu *cpu, struct fault *fault)

@@ -17,7 +17,7 @@ enum {
 static const double SMOOTHING = 0.3, LEAST_STAGE_SHARE = 0.3;
 /* How far spilling may be found to differ from the model; and how fast that is forgotten in frames that do
  * not spill, so that it is tried again. */
-static const double MOST_SPILL_FACTOR = 4, SPILL_FORGETTING = 0.01;
+static const double MOST_SPILL_FACTOR = 8, SPILL_FORGETTING = 0.01;
 /* After a frame this long, choosing the depths again costs nothing to speak of. */
 static const double LONG_FRAME_NS = 50e6;
 

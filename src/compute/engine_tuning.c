@@ -5,15 +5,16 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stddef.h>
 
 struct tuning {
-    double update_ns;
+    double update_ns, spill_factor;
     uint64_t checksum;
 };
 
-static uint64_t checksum_of(double update_ns)
+static uint64_t checksum_of(const struct tuning *tuning)
 {
-    return hash_bytes(&update_ns, sizeof update_ns);
+    return hash_bytes(tuning, offsetof(struct tuning, checksum));
 }
 
 const char *tuning_path(const struct driver *driver, const char *cache_dir, struct pool *pool)
@@ -29,8 +30,9 @@ void tuning_recall(struct driver *driver, const char *path)
     struct tuning tuning;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd >= 0 && files_read(fd, &tuning, sizeof tuning) == sizeof tuning &&
-        tuning.checksum == checksum_of(tuning.update_ns) && tuning.update_ns > 0) {
+        tuning.checksum == checksum_of(&tuning) && tuning.update_ns > 0 && tuning.spill_factor > 0) {
         driver->update_ns = tuning.update_ns;
+        driver->spill_factor = tuning.spill_factor;
         driver->is_measured = true;
     }
     files_close(fd);
@@ -38,7 +40,8 @@ void tuning_recall(struct driver *driver, const char *path)
 
 void tuning_keep(const struct driver *driver, const char *path)
 {
-    const struct tuning tuning = {driver->update_ns, checksum_of(driver->update_ns)};
+    struct tuning tuning = {driver->update_ns, driver->spill_factor};
+    tuning.checksum = checksum_of(&tuning);
     int fd = driver->is_measured ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
     if (fd >= 0)
         files_write(fd, &tuning, sizeof tuning);
