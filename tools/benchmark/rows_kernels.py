@@ -8,9 +8,9 @@ from benchmark.trial import ONE_THREAD, TWO_NODES, Trial
 from benchmark.works import Failure, Work
 
 HEAT = Work("heat", (512, 512, 512), 120)
-WAVE = Work("wave", (384, 384, 384), 60)
-D3Q19 = Work("d3q19", (192, 192, 192), 40)
-FDTD = Work("fdtd", (256, 256, 256), 60)
+WAVE = Work("wave", (384, 384, 384), 120)
+D3Q19 = Work("d3q19", (192, 192, 192), 100)
+FDTD = Work("fdtd", (256, 256, 256), 120)
 MAP = Work("map", (512, 512, 512), 100)
 BURN = Work("burn", (256, 256, 256), 100)
 COPY = Work("copy", (512, 512, 512), 20)
