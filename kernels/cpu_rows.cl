@@ -60,8 +60,7 @@ GN_INLINE void gn_prefetch_some(struct gn_prefetch *prefetch, long lines)
     prefetch->at = at;
 }
 
-/* Columns of a row that one call of the vector loop covers, within a stretch that crosses no periodic edge.
- */
+/* The columns that one call of the vector loop covers, in a stretch that crosses no periodic edge. */
 struct gn_run {
     long first, end;
     long stretch_first, stretch_end;

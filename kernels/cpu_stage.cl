@@ -40,8 +40,8 @@ GN_INLINE struct gn_place GN_AT(gn_place_row)(const struct gn_sweep *gn_sweep,
 }
 
 #if GN_STAGE < GN_STEP_STAGES
-/* The sides that the compiler can prove the stage never reads, whatever its branches do. Of the visit itself
- * little or nothing is left to run, and that gets a real cell. */
+/* The sides that the compiler can prove the stage never reads, whatever its branches do. The visit's results
+ * are not used, so most of it is optimised away. It is given a real cell for the sake of what remains. */
 GN_APART ulong GN_AT(gn_survey)(const struct gn_sweep *gn_sweep, const struct gn_thread *gn_thread)
 {
     struct gn_numbers gn_numbers =

@@ -71,8 +71,8 @@ GN_INLINE int gn_offset(struct gn_cell *cell, int field, int axis, int offset)
                axis << GN_BAD_AXIS_SHIFT | field;
     cell->bad = gn_worse(cell->bad, fits ? 0 : bad);
     offset = fits ? offset : 0;
-    ulong below = 1UL << 2 * axis | (ulong)!axis << (GN_FIELD_SIDES + field % GN_FIELD_SIDE_COUNT);
-    cell->sides |= (offset < 0 ? below : 0) | (offset > 0 ? 2UL << 2 * axis : 0);
+    ulong below = GN_BELOW << 2 * axis | (ulong)!axis << (GN_FIELD_SIDES + field % GN_FIELD_SIDE_COUNT);
+    cell->sides |= (offset < 0 ? below : 0) | (offset > 0 ? (ulong)GN_ABOVE << 2 * axis : 0);
     return offset;
 }
 

@@ -24,9 +24,10 @@ enum {
 enum { GN_BAD_TABLE = 1, GN_BAD_COMPONENT = 2, GN_BAD_RADIUS = 3 };
 enum { GN_BAD_KIND_SHIFT = 29, GN_BAD_DISTANCE_SHIFT = 10, GN_BAD_AXIS_SHIFT = 8, GN_BAD_FARTHEST = 0x7ffff };
 
-/* The sides of a cell that a stage reads are bits: 2 x axis below it, and the next above it. Each bit from
- * GN_FIELD_SIDES on stands for some fields, and means below on axis 0. */
-enum { GN_FIELD_SIDES = 6, GN_FIELD_SIDE_COUNT = 58 };
+/* The sides of a cell that a stage reads are bits: GN_BELOW and GN_ABOVE, shifted by 2 x axis. The bits from
+ * GN_FIELD_SIDES on say which fields it reads below on axis 0. Where there are more fields than bits, they
+ * share them. */
+enum { GN_BELOW = 1, GN_ABOVE = 2, GN_FIELD_SIDES = 6, GN_FIELD_SIDE_COUNT = 58 };
 
 struct gn_findings {
     gn_i64 bad_order; /* of the earliest stage run with a bad read, counted from the launch's first */
@@ -97,7 +98,10 @@ struct gn_pass {
     gn_i64 first_stage, stages, steps, step, numbers_row, rows_per_step;
     struct gn_border border;
     gn_i64 from_generation, to_generation;
-    gn_i64 checks_finite, streams, prefetches, surveys;
+    gn_i64 checks_finite;
+    gn_i64 streams;    /* results go to the blocks past the cache */
+    gn_i64 prefetches; /* the next plane is asked for while this one is computed */
+    gn_i64 surveys;    /* each stage fills in its `unread` */
     struct gn_ring rings[GN_MOST_FIELDS];
     struct {
         struct gn_border reach;

@@ -13,16 +13,16 @@
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define LEAST_SLAB_BYTES (64 * MIB)
 #define USUAL_CACHE_BYTES (512 * KIB)
-#define POINTWISE_CACHE_BYTES \
-    (24 * KIB)                        /* with no neighbouring rows to keep, a tile stays in the first cache */
-#define OUT_OF_CACHE_BYTES (32 * MIB) /* of blocks: from here on, they come from memory in every pass */
+/* With no neighbouring rows to keep, a tile stays in the first cache. */
+#define POINTWISE_CACHE_BYTES (24 * KIB)
+/* From this size on, the blocks come from memory in every pass. */
+#define OUT_OF_CACHE_BYTES (32 * MIB)
 
 enum {
     PAGE_BYTES = 4096,
     LINE_BYTES = 64,
     MOST_SLABS = 1024,
     MOST_LANES = 32,
-
     SPILL_FACTOR = 6, /* the second choice of tile is so many times the core's own cache */
     /* PoCL may give one thread several work groups at once, so there are spare ones for the others. */
     GROUPS_PER_THREAD = 4,
@@ -110,7 +110,9 @@ static void choose_geometry(struct cpu *cpu)
     cpu->cache_bytes = cache_bytes > 0 ? cache_bytes : USUAL_CACHE_BYTES;
 }
 
-/* A field's next version goes over the nearest plane that no stage will read again. */
+/* A field's next version goes over the nearest plane that no stage will read again. `needed` is how far
+ * behind the current stage's plane the old version is still read. Two rounds of the stages take in the
+ * readers that come after a step's last writer. */
 static int64_t ring_shift(const struct cpu *cpu, const struct pass *pass, size_t field)
 {
     const struct model *model = cpu->base.model;
@@ -123,7 +125,7 @@ static int64_t ring_shift(const struct cpu *cpu, const struct pass *pass, size_t
             needed = 0;
         }
     }
-    return shift + !cpu->row_shift;
+    return shift + !cpu->row_shift; /* with no shift in rows, a stage may not write a plane that it reads */
 }
 
 /* Its slots run from the plane that comes in to the oldest that is still read or written. */
@@ -166,6 +168,11 @@ static int64_t tile_columns(const struct cpu *cpu, const struct pass *pass)
     return columns >= max64(pass->depth[2], cpu->lanes) ? columns / cpu->lanes * cpu->lanes : 0;
 }
 
+static bool is_out_of_cache(const struct driver *driver)
+{
+    return driver->blocks.owned_cells * driver->model->block_cell_bytes > OUT_OF_CACHE_BYTES;
+}
+
 static bool cpu_shape(const struct driver *driver, const struct pass *pass, int choice,
                       struct tile_shape *shape)
 {
@@ -182,12 +189,11 @@ static bool cpu_shape(const struct driver *driver, const struct pass *pass, int 
     int64_t rows = budget * (choice ? SPILL_FACTOR : 1) / max64(row_bytes, 1);
     int64_t height = size[1] + 2 * model->reach[1] <= rows ? size[1] : rows - 2 * pass->depth[1];
     int64_t least_height = clamp64(pass->depth[1], 1, size[1]);
-    bool is_large = driver->blocks.owned_cells * model->block_cell_bytes > OUT_OF_CACHE_BYTES;
     *shape = (struct tile_shape){
         .side = {min64(size[0], INT32_MAX / 2), max64(height, least_height), tile_columns(cpu, pass)},
         /* Each move of the wavefront draws all of the rings through the core's own cache. */
         .spill_ns = choice ? SPILL_NS_PER_BYTE * (double)row_bytes / (double)(cpu->pitch * pass->steps) : 0,
-        .move_ns = is_large ? MEMORY_NS_PER_BYTE : CACHE_NS_PER_BYTE,
+        .move_ns = is_out_of_cache(driver) ? MEMORY_NS_PER_BYTE : CACHE_NS_PER_BYTE,
         .launch_ns = LAUNCH_NS,
     };
     if (pass->steps == 1 && choice)
@@ -280,8 +286,7 @@ static void describe_pass(struct cpu *cpu, const struct pass *pass, const box_li
     launch->from_generation = pass->from_generation;
     launch->to_generation = pass->to_generation;
     launch->checks_finite = pass->checks_finite;
-
-    launch->streams = driver->blocks.owned_cells * driver->model->block_cell_bytes > OUT_OF_CACHE_BYTES;
+    launch->streams = is_out_of_cache(driver);
 }
 
 static bool cpu_run(struct driver *driver, const struct pass *pass, const box_list *tiles,
@@ -301,7 +306,7 @@ static bool cpu_run(struct driver *driver, const struct pass *pass, const box_li
             total_merge(&pass->totals[v], (enum reduce_op)monitor->values[v].op, &totals[v]);
     }
     for (int64_t s = 0; cpu->pass->surveys && s < pass->stages; s++)
-        model_narrow(driver->model, s, cpu->pass->of_stage[s].unread);
+        driver->model->stages[s].surveyed = cpu->pass->of_stage[s].unread;
     cpu->is_surveyed |= cpu->pass->surveys;
     return true;
 }
@@ -342,7 +347,6 @@ static bool cpu_load(struct driver *driver, struct pool *pool, struct fault *fau
     const struct driver_source source = {
         pool_format(pool,
                     "#define GN_LANES %" PRId64 "\n#define GN_PITCH %" PRId64
-
                     "\n#define GN_ROW_SHIFT %" PRId64 "\n",
                     cpu->lanes, cpu->pitch, cpu->row_shift),
         kernel_cpu_place,

@@ -6,15 +6,22 @@ enum { LIMB_BITS = 32, LOWEST_EXPONENT = -1074 };
 
 struct pass pass_make(const struct model *model, int64_t first_stage, int64_t stages, int64_t steps)
 {
-    struct pass pass = {first_stage, stages, steps, .checks_finite = !model->job->allow_nan};
-    for (int axis = 0; axis < 3; axis++) {
-        for (int64_t s = first_stage; s < first_stage + stages; s++) {
-            pass.border.below[axis] += steps * model->stages[s].reach.below[axis];
-            pass.border.above[axis] += steps * model->stages[s].reach.above[axis];
-        }
-        pass.depth[axis] = max64(pass.border.below[axis], pass.border.above[axis]);
-    }
+    struct pass pass = {first_stage, stages, .checks_finite = !model->job->allow_nan};
+    pass_set_steps(model, &pass, steps);
     return pass;
+}
+
+void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps)
+{
+    pass->steps = steps;
+    pass->border = (struct gn_border){{0}};
+    for (int axis = 0; axis < 3; axis++) {
+        for (int64_t s = pass->first_stage; s < pass->first_stage + pass->stages; s++) {
+            pass->border.below[axis] += steps * model->stages[s].reach.below[axis];
+            pass->border.above[axis] += steps * model->stages[s].reach.above[axis];
+        }
+        pass->depth[axis] = max64(pass->border.below[axis], pass->border.above[axis]);
+    }
 }
 
 int64_t pass_versions(const struct model *model, const struct pass *pass, size_t field)

@@ -68,10 +68,13 @@ struct driver_class {
 enum { DRIVER_SHAPE_CHOICES = 2, DRIVER_DEEPEST_PASS = 256 };
 
 extern const struct driver_class cpu_driver, gpu_driver;
+/* The CPU driver's `transfer`. */
 bool cpu_transfer(struct driver *driver, const portion_list *portions, int64_t generation, uint8_t *bytes,
                   bool into_blocks, struct fault *fault);
 
 struct pass pass_make(const struct model *model, int64_t first_stage, int64_t stages, int64_t steps);
+/* The border and the depth change with it. */
+void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps);
 /* How often the pass writes the field. */
 int64_t pass_versions(const struct model *model, const struct pass *pass, size_t field);
 /* The tile with its border. Coordinates run on past a periodic edge. */

@@ -84,10 +84,7 @@ static bool blame_not_finite(struct driver *driver, const struct pass *whole, co
     for (int64_t run = not_finite; not_finite - finite > 1 || run != not_finite;) {
         struct gn_findings findings = {0};
         run = (finite + not_finite + 1) / 2;
-        pass.steps = run;
-        struct pass shorter = pass_make(driver->model, pass.first_stage, pass.stages, run);
-        pass.border = shorter.border;
-        memcpy(pass.depth, shorter.depth, sizeof pass.depth);
+        pass_set_steps(driver->model, &pass, run);
         if (run_tiles(driver, &pass, tiles, &findings, fault) < 0)
             return false;
         if (findings.not_finite || run == not_finite)
@@ -268,8 +265,10 @@ static void learn(struct frame *frame, struct driver *driver)
         driver->update_ns += weight * (stages_ns / frame->expected.updates - driver->update_ns);
     }
     int64_t run = ++frame->frames_run;
-    if (!(run & (run - 1)) || run % FRAMES_PER_CHOICE == 0 || frame->took_ns > LONG_FRAME_NS)
+    if (!(run & (run - 1)) || run % FRAMES_PER_CHOICE == 0 || frame->took_ns > LONG_FRAME_NS) {
+        model_narrow(driver->model);
         frame->depths = tiling_depths(driver);
+    }
 }
 
 bool frame_outer(struct frame *frame, struct driver *driver, struct work_done *done, struct fault *fault)

@@ -94,11 +94,10 @@ struct model *model_make(const struct job *job, struct pool *pool)
     describe_stages(model);
     place_fields(model);
     find_pointwise_fields(model);
-    for (int64_t s = 0; s < model->stage_count; s++) {
-        model_narrow(model, s, 0);
+    model_narrow(model);
+    for (int64_t s = 0; s < model->stage_count; s++)
         for (int axis = 0; axis < 3; axis++)
             model->reach[axis] = max64(model->reach[axis], model->stages[s].radius[axis]);
-    }
     for (size_t t = 0; t < job->tables_count; t++)
         model->table_offsets[t + 1] = next_multiple(
             model->table_offsets[t] + (int64_t)job->tables[t].entries.size, TABLE_ALIGNMENT_BYTES);
@@ -118,14 +117,23 @@ static bool has_mirror(const struct job *job, int axis)
     return false;
 }
 
-void model_narrow(struct model *model, int64_t index, uint64_t unread)
+/* The survey's bits for an axis; those for single fields are about axis 0 too. */
+static uint64_t sides_on(int axis)
 {
-    struct model_stage *stage = &model->stages[index];
-    stage->unread = has_mirror(model->job, 0) ? 0 : unread;
-    for (int axis = 0; axis < 3; axis++) {
-        uint64_t sides = has_mirror(model->job, axis) ? 0 : unread >> 2 * axis;
-        stage->reach.below[axis] = sides & 1 ? 0 : stage->radius[axis];
-        stage->reach.above[axis] = sides & 2 ? 0 : stage->radius[axis];
+    return (uint64_t)(GN_BELOW | GN_ABOVE) << 2 * axis | (axis ? 0 : UINT64_MAX << GN_FIELD_SIDES);
+}
+
+void model_narrow(struct model *model)
+{
+    uint64_t mirrored = 0;
+    for (int axis = 0; axis < 3; axis++)
+        mirrored |= has_mirror(model->job, axis) ? sides_on(axis) : 0;
+    for (struct model_stage *stage = model->stages; stage < model->stages + model->stage_count; stage++) {
+        stage->unread = stage->surveyed & ~mirrored;
+        for (int axis = 0; axis < 3; axis++) {
+            stage->reach.below[axis] = stage->unread >> 2 * axis & GN_BELOW ? 0 : stage->radius[axis];
+            stage->reach.above[axis] = stage->unread >> 2 * axis & GN_ABOVE ? 0 : stage->radius[axis];
+        }
     }
 }
 

@@ -8,10 +8,10 @@ struct model_stage {
     const char *name;
     bool exists;
     int64_t radius[3];
-    struct gn_border
-        reach;        /* how far it may read: the radius, but 0 on a side that it is known to leave alone */
-    uint64_t unread;  /* those sides */
-    int64_t position; /* in RANDOM's counter */
+    uint64_t surveyed;      /* the sides that a driver has found it never reads, as bits (see launch.h) */
+    uint64_t unread;        /* what model_narrow has taken over of those */
+    struct gn_border reach; /* how far it may read: the radius, but 0 on an unread side */
+    int64_t position;       /* in RANDOM's counter */
     bool reads[JOB_MAX_COMPONENTS], writes[JOB_MAX_COMPONENTS];
     bool finishes[JOB_MAX_COMPONENTS]; /* it is the last of a step's stages to write the field */
 };
@@ -38,9 +38,10 @@ struct model {
 
 /* The model lives in the pool. */
 struct model *model_make(const struct job *job, struct pool *pool);
-/* Takes note of sides that a stage never reads. A staggered grid reads one way in each stage, and so needs
- * half the border that the radii add up to. */
-void model_narrow(struct model *model, int64_t stage, uint64_t unread);
+/* Cuts each stage's reach down to the sides that were surveyed as read. A staggered grid reads one way in
+ * each stage, and so needs half the border that the radii add up to. A pass may then need more scratch memory
+ * as well as less, so depths that were chosen before no longer hold. */
+void model_narrow(struct model *model);
 /* How many planes below the cell the stage may read the field. */
 int64_t model_planes_below(const struct model *model, int64_t stage, size_t field);
 /* A cell as the user numbers it: "(11, 23)". */

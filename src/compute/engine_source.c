@@ -148,9 +148,8 @@ static void write_stage(FILE *out, const struct model *model, int64_t index, con
     if (stage->exists)
         fprintf(out, "#line 1 \"gridnode/STAGE(%s)\"%s", stage->name,
                 strchr(index == model->control ? kernel_control : driver_text, '\n'));
-    fputs("#undef GN_AT\n#undef GN_IS_REPEAT\n#undef GN_OF\n#undef GN_STAGE\n#undef GN_EXISTS\n#undef "
-          "GN_TERMS\n#undef GN_READS\n#undef "
-          "GN_WRITES\n#undef GN_FINISHES\n",
+    fputs("#undef GN_AT\n#undef GN_IS_REPEAT\n#undef GN_OF\n#undef GN_STAGE\n#undef GN_EXISTS\n"
+          "#undef GN_TERMS\n#undef GN_READS\n#undef GN_WRITES\n#undef GN_FINISHES\n",
           out);
 }
 

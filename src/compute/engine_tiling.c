@@ -166,8 +166,7 @@ struct estimate tiling_cut(const struct driver *driver, const struct pass *pass,
 {
     struct tile_shape shape = {.side = {0}};
     choose_shape(driver, pass, region, &shape);
-    assert(shape.side[2] > 0);
-
+    assert(shape.side[2] > 0); /* no pass is deeper than tiling_depths allows */
     struct estimate estimate = cut_region(driver, pass, &shape, region, tiles);
     if (tiles->count)
         qsort(tiles->at, tiles->count, sizeof *tiles->at, larger_first);

@@ -44,7 +44,6 @@ static noreturn void die(const char *doing)
 static void send_envelope(struct envelope envelope, const struct codec *codec, const void *record)
 {
     struct buf *body = codec_encode(codec, record);
-
     /* In one piece, so that the node wakes once. */
     struct buf *whole = envelope_join(envelope, body);
     if (!files_write(WORKER_SOCKET_FD, whole->data, whole->size))

@@ -7,7 +7,6 @@
 #include "os/clock.h"
 
 #include <errno.h>
-
 #include <malloc.h>
 #include <signal.h>
 #include <sodium.h>

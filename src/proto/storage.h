@@ -24,7 +24,7 @@ CODEC_STRUCT(get, GET_FIELDS);
 #define CHUNK_FIELDS(X) X(1, ID, tag) X(2, ONE, blocks, range)
 CODEC_STRUCT(chunk, CHUNK_FIELDS);
 
-/* Deletes arrays.  An empty list only asks for a `shelf`. */
+/* Deletes arrays. An empty list only asks for a `shelf`. */
 #define ERASE_FIELDS(X) X(1, LIST, objects, object)
 CODEC_STRUCT(erase, ERASE_FIELDS);
 

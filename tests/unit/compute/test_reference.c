@@ -1,5 +1,6 @@
 /* Random jobs, split at random among several engines, against plain C. ENGINE_TEST_SEED picks other jobs. */
 #include "base/units.h"
+#include "launch.h"
 #include "random_job.h"
 #include "rig.h"
 #include "unit.h"
@@ -96,6 +97,50 @@ TEST(only_sides_that_can_never_be_read_shrink_the_border)
     rig_use_driver(0);
     ck_assert_int_lt(updates_of("if (I > 3) NEXT(u) = u(-1,-1,0);"),
                      updates_of("NEXT(u) = STEP < 7 ? u(-1,-1,0) : u(1,1,0);"));
+}
+
+/* Once b is known not to read ahead, it follows a more closely, and must write further behind. The planes
+ * then outgrow the cache at a depth of pass that was chosen before. */
+TEST(a_first_frame_of_many_passes_survives_what_it_learns_of_the_stages)
+{
+    static const char yaml[] =
+        "shape: [40, 2, 256]\nsteps: 999\nradius: [16, 0, 0]\nboundary: 0\n"
+        "fields: {u: {type: f64, components: 2}, v: {}}\n"
+        "stages: [{name: a, writes: [v]}, {name: b, radius: [8, 0, 0], writes: [u]},\n"
+        "  {name: b, radius: 0, writes: [u]}, {name: b, radius: 0, writes: [u]}]\n"
+        "source: 'STAGE(a) { NEXT(v) = u(-16,0,0,1) + u(16,0,0,1); } STAGE(b) { NEXT(u)[0] += 1; }'\n";
+    enum { STEPS = 60, WRITES_A_STEP = 3 };
+    struct rig rig = {.options.threads = 1};
+    rig_use_driver(0);
+    ck_assert_msg(rig_start(&rig, yaml, 1) && rig_frame(&rig, STEPS), "%s", rig.done.text);
+    ck_assert_double_eq(rig_read(&rig, &rig.plan->state, 0)[0], STEPS * WRITES_A_STEP);
+    rig_free(&rig);
+}
+
+/* The first field and the last share the survey's bit, and only the last is read below the cell. */
+TEST(more_fields_than_the_survey_has_bits_keep_their_planes)
+{
+    enum { STEPS = 5, PLANES = 12, PLANE_CELLS = 3 * 32 };
+    struct rig rig = {0};
+    const char *fields = "";
+    for (int f = 0; f < GN_FIELD_SIDE_COUNT; f++)
+        fields = pool_format(&rig.pool, "%sf%d: {}, ", fields, f);
+    const char *yaml = pool_format(
+        &rig.pool,
+        "shape: [%d, 3, 32]\nsteps: 99\nradius: 1\nboundary: periodic\nfields: {%slast: {}}\n"
+        "stages: [{name: a, writes: [f0, last]}]\nsource: 'STAGE(init) { NEXT(f0) = NEXT(last) = I; }\n"
+        "  STAGE(a) { NEXT(f0) = f0(1,0,0); NEXT(last) = last(-1,0,0); }'\n",
+        PLANES, fields);
+    rig_use_driver(0);
+    ck_assert_msg(rig_start(&rig, yaml, 1) && rig_frame(&rig, 1) && rig_frame(&rig, STEPS - 1), "%s",
+                  rig.done.text);
+    const double *first = rig_read(&rig, &rig.plan->state, 0);
+    const double *last = rig_read(&rig, &rig.plan->state, GN_FIELD_SIDE_COUNT);
+    for (int n = 0; n < PLANES * PLANE_CELLS; n++) {
+        ck_assert_int_eq((int)first[n], (n / PLANE_CELLS + STEPS) % PLANES);
+        ck_assert_int_eq((int)last[n], (n / PLANE_CELLS + PLANES - STEPS) % PLANES);
+    }
+    rig_free(&rig);
 }
 
 TEST_ROUNDS(gpu_driver_matches_plain_c, 2)
