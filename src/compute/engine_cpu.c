@@ -13,6 +13,8 @@
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define LEAST_SLAB_BYTES (64 * MIB)
 #define USUAL_CACHE_BYTES (512 * KIB)
+/* Eight Zen cores usually share 32 MiB, whatever the size of their own caches. */
+#define ZEN_OUTER_BYTES (4 * MIB)
 /* With no neighbouring rows to keep, a tile stays in the first cache. */
 #define POINTWISE_CACHE_BYTES (24 * KIB)
 /* From this size on, the blocks come from memory in every pass. */
@@ -23,20 +25,26 @@ enum {
     LINE_BYTES = 64,
     MOST_SLABS = 1024,
     MOST_LANES = 32,
-    SPILL_FACTOR = 6, /* the second choice of tile is so many times the core's own cache */
     /* PoCL may give one thread several work groups at once, so there are spare ones for the others. */
     GROUPS_PER_THREAD = 4,
 };
 
 /* Measured on a server core of 2021; only their proportions to a stage's own cost matter. */
-static const double MEMORY_NS_PER_BYTE = 0.06, CACHE_NS_PER_BYTE = 0.05, SPILL_NS_PER_BYTE = 0.014,
-                    LAUNCH_NS = 30e3;
+static const double MEMORY_NS_PER_BYTE = 0.06, CACHE_NS_PER_BYTE = 0.05, LAUNCH_NS = 30e3;
+
+/* The cache that cores share, into which the second choice of tile spills. */
+struct outer_cache {
+    int64_t tile_factor;   /* so many times the core's own cache */
+    double ns_per_byte;    /* a first guess, which frames correct */
+    bool bears_prefetches; /* fetching the next plane does not hold up the rings that come from it */
+};
 
 struct cpu {
     struct driver base;
     int64_t lanes, pitch, row_shift; /* GN_LANES and so on */
     int64_t widest_row;
     int64_t cache_bytes;
+    struct outer_cache outer;
     bool is_surveyed; /* the stages have said which sides they read */
     struct opencl_kernel kernel;
     struct gn_pass *pass;
@@ -89,7 +97,8 @@ static void choose_geometry(struct cpu *cpu)
     int64_t widest_type = 1, row = plan->layout.shape[2], reach = model->reach[2];
     for (size_t f = 0; f < model->job->fields_count; f++)
         widest_type = max64(widest_type, type_bytes(model->job->fields[f].type));
-    cpu->lanes = min64(cpu->base.cl->vector_bytes / widest_type, MOST_LANES);
+    /* Narrow vectors go two at a time, so that one computes while the other waits for its last result. */
+    cpu->lanes = min64(min64(2 * cpu->base.cl->vector_bytes, LINE_BYTES) / widest_type, MOST_LANES);
     while (cpu->lanes > max64(row, 4))
         cpu->lanes /= 2;
     cpu->row_shift = model->reach[1] ? model->reach[1] + 1 : 0;
@@ -106,8 +115,17 @@ static void choose_geometry(struct cpu *cpu)
     cpu->pitch = round_up(reach, cpu->lanes) + round_up(cpu->widest_row + reach, max64(cpu->lanes, 8));
     if (cpu->pitch * widest_type % KIB == 0) /* or a column would keep to a few of the cache's sets */
         cpu->pitch += LINE_BYTES / widest_type;
+}
+
+/* Measured on Zen 3, whose outer cache lies beside its cores, and on Ice Lake, whose lies across the chip. */
+static void find_caches(struct cpu *cpu)
+{
     long cache_bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
     cpu->cache_bytes = cache_bytes > 0 ? cache_bytes : USUAL_CACHE_BYTES;
+    if (cpu->base.cl->is_by_amd)
+        cpu->outer = (struct outer_cache){max64(ZEN_OUTER_BYTES / cpu->cache_bytes, 2), 0.002, true};
+    else
+        cpu->outer = (struct outer_cache){6, 0.014, false};
 }
 
 /* A field's next version goes over the nearest plane that no stage will read again. `needed` is how far
@@ -186,13 +204,14 @@ static bool cpu_shape(const struct driver *driver, const struct pass *pass, int 
     int64_t sixteenths = pass->steps > 1 ? 13 : 9;
     int64_t budget =
         model->reach[0] || model->reach[1] ? cpu->cache_bytes * sixteenths / 16 : POINTWISE_CACHE_BYTES;
-    int64_t rows = budget * (choice ? SPILL_FACTOR : 1) / max64(row_bytes, 1);
+    int64_t rows = budget * (choice ? cpu->outer.tile_factor : 1) / max64(row_bytes, 1);
     int64_t height = size[1] + 2 * model->reach[1] <= rows ? size[1] : rows - 2 * pass->depth[1];
     int64_t least_height = clamp64(pass->depth[1], 1, size[1]);
     *shape = (struct tile_shape){
         .side = {min64(size[0], INT32_MAX / 2), max64(height, least_height), tile_columns(cpu, pass)},
         /* Each move of the wavefront draws all of the rings through the core's own cache. */
-        .spill_ns = choice ? SPILL_NS_PER_BYTE * (double)row_bytes / (double)(cpu->pitch * pass->steps) : 0,
+        .spill_ns =
+            choice ? cpu->outer.ns_per_byte * (double)row_bytes / (double)(cpu->pitch * pass->steps) : 0,
         .move_ns = is_out_of_cache(driver) ? MEMORY_NS_PER_BYTE : CACHE_NS_PER_BYTE,
         .launch_ns = LAUNCH_NS,
     };
@@ -230,8 +249,8 @@ static void lay_out_scratch(struct cpu *cpu, const struct pass *pass, const box_
         offset = ring->offset + (ring->slots + (model->reach[0] ? 2 : 0)) * ring->plane_bytes;
     }
     launch->scratch_bytes = round_up(offset, PAGE_BYTES);
-    /* Fetching ahead slows a pass down unless the next plane fits in the cache beside the rings. */
-    launch->prefetches = touched_bytes <= cpu->cache_bytes * 7 / 8;
+    /* Fetching ahead can slow a pass down if the next plane does not fit in the cache beside the rings. */
+    launch->prefetches = cpu->outer.bears_prefetches || touched_bytes <= cpu->cache_bytes * 7 / 8;
 }
 
 static bool reserve_scratch(struct cpu *cpu, struct fault *fault)
@@ -338,6 +357,7 @@ static bool cpu_load(struct driver *driver, struct pool *pool, struct fault *fau
     struct cpu *cpu = (struct cpu *)driver;
     int64_t memory = driver->cl->memory;
     choose_geometry(cpu);
+    find_caches(cpu);
     driver->threads = max64(driver->cl->threads, 1);
     driver->spill_factor = 1;
     driver->update_ns = CACHE_NS_PER_BYTE * (double)driver->model->plan->state.cell_bytes;

@@ -103,6 +103,9 @@ struct opencl opencl_describe(cl_device_id id, const struct engine_options *opti
     };
     clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof cl.name - 1, cl.name, NULL);
     clGetDeviceInfo(id, CL_DRIVER_VERSION, sizeof cl.version - 1, cl.version, NULL);
+    char vendor[256] = "";
+    clGetDeviceInfo(id, CL_DEVICE_VENDOR, sizeof vendor - 1, vendor, NULL);
+    cl.is_by_amd = strstr(vendor, "AMD") != NULL;
     if (cl.is_cpu) {
         cl.threads = clamp64((int64_t)number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1, lent_threads(options));
         cl.memory = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);

@@ -14,6 +14,7 @@ struct opencl {
     char name[256], version[256];
     const char *lack; /* why it can run no job, as words that follow its name; else NULL */
     bool is_cpu;      /* and nothing else: a simulator that claims every type counts as a GPU */
+    bool is_by_amd;
     bool has_f64, has_denormals, rounds_correctly;
     int64_t threads;              /* of a CPU */
     int64_t memory, buffer_bytes; /* the most in all, and in one buffer */
