@@ -1,5 +1,6 @@
 """System tests: real processes on loopback. GRID_BIN names the build folder."""
 
+import signal
 import sys
 from pathlib import Path
 
@@ -13,6 +14,10 @@ from models import Parity
 
 
 def pytest_configure(config):
+    # The programs inherit blocked and ignored signals, as from perf and nohup. They do not inherit a handler.
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
     config.addinivalue_line("markers", "sanitize: also runs under ASan and UBSan")
     config.addinivalue_line("markers", "large: needs much memory, disk and time; runs only with -m large")
     config.addinivalue_line("markers", "soak: runs only with -m soak; see tools/soak")
