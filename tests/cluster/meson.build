@@ -12,10 +12,12 @@ gridsim = executable('gridsim',
   files('autopsy.c', 'charts.c', 'figures.c', 'long_queue.c', 'main.c', 'office_study.c'),
   dependencies: simulator)
 
+# The long ones start first, so that no core waits for the last.
 test('stories',
-  executable('test_stories', files('test_queue_stories.c', 'test_stories.c'), dependencies: [unit, simulator]))
-test('histories', gridsim, args: ['histories', '--count', '300'], timeout: 120)
+  executable('test_stories', files('test_queue_stories.c', 'test_stories.c'), dependencies: [unit, simulator]),
+  priority: 1)
+test('histories', gridsim, args: ['histories', '--count', '300'], timeout: 120, priority: 1)
 test('histories of 200 nodes', gridsim, args: ['histories', '--count', '2', '--nodes', '200'], timeout: 120)
 test('balance', gridsim, args: ['balance'])
-test('office', gridsim, args: ['office', '--days', '1'], timeout: 300)
+test('office', gridsim, args: ['office', '--days', '1'], timeout: 300, priority: 1)
 test('scale', gridsim, args: ['scale', '--nodes', '100'])

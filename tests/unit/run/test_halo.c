@@ -32,20 +32,19 @@ static const struct halo_parcel *find_parcel(const halo_parcels *parcels, uint64
 static int64_t cells_around(const struct layout *layout, struct range own, int64_t depth)
 {
     const int64_t *shape = layout->shape;
-    char *is_near = mem_zeroed((size_t)(shape[0] * shape[1] * shape[2]), 1);
+    int64_t cells = shape[0] * shape[1] * shape[2];
+    char *is_near = mem_zeroed((size_t)cells, 1);
     box_list around = {0};
     for (int64_t block = own.begin; block < own.end; block++)
         layout_wrap(layout, box_grow(layout_block(layout, block), (int64_t[]){depth, depth, depth}), &around);
+    vec_each (box, &around)
+        for (int64_t i = box->low[0]; i < box->high[0]; i++)
+            for (int64_t j = box->low[1]; j < box->high[1]; j++)
+                memset(is_near + (i * shape[1] + j) * shape[2] + box->low[2], 1,
+                       (size_t)(box->high[2] - box->low[2]));
     int64_t count = 0;
-    vec_each (box, &around) {
-        for (int64_t i = box->low[0]; i < box->high[0]; i++) {
-            for (int64_t j = box->low[1]; j < box->high[1]; j++) {
-                char *row = is_near + (i * shape[1] + j) * shape[2];
-                for (int64_t k = box->low[2]; k < box->high[2]; row[k++] = 1)
-                    count += !row[k];
-            }
-        }
-    }
+    for (int64_t cell = 0; cell < cells; cell++)
+        count += is_near[cell];
     vec_free(&around);
     free(is_near);
     return count - layout_cells(layout, own);
