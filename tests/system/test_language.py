@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from harness import wait_until
 from models import ENDLESS, GENTLE, assert_same_bits, cut_short, read_monitor, reader, write_job
 
 F32 = np.float32
@@ -123,13 +124,40 @@ def test_no_sample_is_lost_or_doubled_by_a_rollback(grid, feeds_back, driver, vi
     grid.grow("n1", "n2", **GENTLE)
     grid.grow("n3", env={"GRID_DRIVER": driver}, cpu_limit=20 if driver == "gpu" else 5)
     grid.until_checkpoint()
-    grid.until(
+    sets.append("checkpoint.every=1h")  # or a slow machine never gets a whole view ahead of its checkpoints
+    grid.submit(job.path, set=sets)
+    reached = grid.until(
         lambda status: status.job["step"] > status.job["checkpoint_step"] + job.VIEW_GAP, "there is work to lose"
-    )
+    ).job["step"]
     grid.kill(victim)
-    grid.until(lambda status: victim not in status.nodes and status.job["state"] == "running", "it runs again")
+    grid.until(
+        lambda status: victim not in status.nodes and status.job["step"] > 2 * reached + job.VIEW_GAP,
+        "it is well past the work that was lost",
+    )
     job.check(grid.out, cut_short(grid, job.path, sets=sets))
+    assert grid.summary()["rollbacks"] > 0
     grid.dismiss()
+
+
+@pytest.mark.parametrize(("past_a_sample", "note"), [(0, "job 1 resumes"), (1, "new job: job 1 .* has reached step")])
+def test_steps_may_be_lowered_into_work_that_was_lost(grid, past_a_sample, note):
+    job, far = Everything(grid.folder, feeds_back=False), 1000 * Everything.SAMPLE_GAP
+    sets = [f"params.gain={job.GAIN}", "checkpoint.every=1h", "output.views="]
+    grid.found(devices="none")
+    grid.grow("fast")
+    client = grid.ctl("submit", job.path, set=sets, wait=True, output=grid.out)
+    monitor = grid.out / "monitor.csv"
+    wait_until(lambda: monitor.exists() and f"\n{far}," in monitor.read_text(), "many samples are fetched")
+    client.kill()
+    grid.kill("fast")
+    grid.join("slow", cpu_limit=1)
+    grid.until(lambda status: 0 < status.job["step"] < far, "the job has gone back")
+    grid.ctl("pause", 1).exits()
+    steps = (grid.until_state("paused").job["step"] // job.SAMPLE_GAP + 1) * job.SAMPLE_GAP + past_a_sample
+    assert steps < far
+    grid.join("fast")
+    grid.ctl("submit", job.path, set=[*sets, f"steps={steps}"], wait=True, output=grid.out).exits(0, note)
+    assert read_monitor(grid.out)["step"].tolist() == [*range(0, steps, job.SAMPLE_GAP), steps]
 
 
 def test_until_ends_the_run_at_the_first_sample_that_meets_it(grid):

@@ -31,6 +31,11 @@ static int64_t journal_reach(const struct root *root, const struct job_entry *en
     return reach;
 }
 
+bool stored_has_row(const struct root *root, const struct job_entry *entry, int64_t step)
+{
+    return journal_reach(root, entry, (struct range){step, step + 1}) > step;
+}
+
 int64_t stored_outputs_reach(const struct root *root, const struct job_entry *entry)
 {
     const struct plan *plan = entry->spec->plan;

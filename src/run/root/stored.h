@@ -9,6 +9,8 @@ struct stock *stored_checkpoint(const struct root *root, const struct job_entry 
 int64_t stored_copies_wanted(const struct root *root, const struct job_entry *entry);
 /* The first step with a view or a row that is neither fetched nor stored; past the last step if none. */
 int64_t stored_outputs_reach(const struct root *root, const struct job_entry *entry);
+/* Whether the journal holds this step. Work that a rollback has undone stays in it. */
+bool stored_has_row(const struct root *root, const struct job_entry *entry, int64_t step);
 /* The newest whole checkpoint before this step; -1 if there is none. */
 int64_t stored_newest_before(const struct root *root, const struct job_entry *entry, int64_t step);
 /* The newest that the job can go on from without leaving a hole in its outputs. */

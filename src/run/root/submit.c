@@ -30,11 +30,14 @@ static void announce(struct root *root, struct job_entry *entry, enum job_state 
 }
 
 /* A run cannot go back, and the monitor's last row cannot be added to a step that is stored without it. */
-static bool can_reach(const struct record *record, const struct job *job)
+static bool can_reach(const struct root *root, const struct job_entry *entry, const struct job *job)
 {
-    return record->is_flow || record->step < job->steps ||
-           (record->step == job->steps &&
-            (record->steps == job->steps || !job->monitor.every || job->steps % job->monitor.every == 0));
+    const struct record *record = &entry->record;
+    if (record->is_flow)
+        return true;
+    bool adds_row = record->steps != job->steps && job->monitor.every && job->steps % job->monitor.every;
+    bool is_stored = record->step == job->steps || (entry->spec && stored_has_row(root, entry, job->steps));
+    return record->step <= job->steps && !(adds_row && is_stored);
 }
 
 static struct job_entry *find_run(const struct root *root, const struct job *job, uint64_t identity)
@@ -42,7 +45,7 @@ static struct job_entry *find_run(const struct root *root, const struct job *job
     struct job_entry *best = NULL;
     vec_each (entry, &root->jobs->all) {
         const struct record *record = &(*entry)->record;
-        if (record->identity == identity && record->state != JOB_FORGOTTEN && can_reach(record, job) &&
+        if (record->identity == identity && record->state != JOB_FORGOTTEN && can_reach(root, *entry, job) &&
             (!best || record->step > best->record.step))
             best = *entry;
     }
@@ -56,8 +59,8 @@ static const char *why_new(const struct root *root, const struct job *job, uint6
         const struct job_entry *other = root->jobs->all.at[i];
         const struct record *record = &other->record;
         if (other->spec && record->identity == identity)
-            return pool_format(pool, "job %" PRId64 " is the same, but is at step %" PRId64 " already",
-                               record->id, record->step);
+            return pool_format(pool, "job %" PRId64 " is the same, but has reached step %" PRId64 " already",
+                               record->id, max64(record->step, job->steps));
         const char *difference = other->spec && !strcmp(record->name, job->name)
                                      ? job_difference(other->spec->job, job, pool)
                                      : NULL;
