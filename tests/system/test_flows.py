@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -335,6 +336,10 @@ def simulation_steps(status):
     return max((job["step"] for job in status.jobs if not job["flow"] and job["state"] == "running"), default=0)
 
 
+def attempt_logs(node):
+    return "".join(log.read_text() for log in node.state.glob("tasks/*/log"))
+
+
 def test_a_flow_shares_the_nodes_with_its_simulation(grid, study, parity):
     study.write(
         study.task("first", study.hold),
@@ -353,15 +358,17 @@ def test_a_flow_shares_the_nodes_with_its_simulation(grid, study, parity):
 
 
 def test_a_simulation_outlives_the_node_that_submitted_it(grid, study, parity):
-    study.write({"name": "solve", "job": parity.path.name, "time": "3s"})
+    study.write({"name": "solve", "job": parity.path.name})
     grid.found(devices="none", timeout=2)
     grid.grow("n1", **GENTLE)
     job = grid.submit(study.path)
-    # The limit counts compiling too, which on a loaded machine may use it up.
-    grid.until(lambda status: simulation_steps(status) or status.job["state"] == "paused", "the simulation runs")
+    grid.until(simulation_steps, "the simulation runs")
+    grid.until_checkpoint()
+    assert not attempt_logs(grid["n1"])
     grid.kill("root")
-    fetch = grid.ctl("fetch", job, output=grid.out).exits(1, "'solve' .* past its time limit")
-    assert "starts at step 0" not in fetch.log
+    said = wait_until(lambda: attempt_logs(grid["n1"]), "the next attempt has submitted it")
+    assert re.match("job 2 (is still running,|resumes) at step [1-9]", said)
+    grid.ctl("cancel", job).exits(0)
     assert len(grid.until_state("paused").jobs) == 2
 
 
@@ -370,6 +377,7 @@ def test_a_simulation_has_the_limit_of_the_zone_where_it_computes(grid, study, p
     root = grid.found(study.path, devices="none", zone="office")
     grid.join("n1", zone="lab", **GENTLE)
     root.exits(1, r"'solve' .* past its time limit of 1(\.0)? ?s")
+    grid.until_state("paused")
 
 
 def test_a_job_file_that_a_task_makes_cannot_reach_out_of_its_folder(grid, study):
