@@ -114,10 +114,10 @@ class Everything:
 
 
 @pytest.mark.parametrize(
-    ("feeds_back", "driver", "victim"),
-    [pytest.param(True, "gpu", "n1", marks=pytest.mark.sanitize), (False, "cpu", "n1"), (True, "cpu", "root")],
+    ("feeds_back", "driver", "is_root"),
+    [pytest.param(True, "gpu", False, marks=pytest.mark.sanitize), (False, "cpu", False), (True, "cpu", True)],
 )
-def test_no_sample_is_lost_or_doubled_by_a_rollback(grid, feeds_back, driver, victim):
+def test_no_sample_is_lost_or_doubled_by_a_rollback(grid, feeds_back, driver, is_root):
     job = Everything(grid.folder, feeds_back)
     sets = [f"params.gain={job.GAIN}"]
     grid.found(job.path, min_nodes=4, fanout=2, set=sets, **GENTLE)
@@ -126,9 +126,15 @@ def test_no_sample_is_lost_or_doubled_by_a_rollback(grid, feeds_back, driver, vi
     grid.until_checkpoint()
     sets.append("checkpoint.every=1h")  # or a slow machine never gets a whole view ahead of its checkpoints
     grid.submit(job.path, set=sets)
-    reached = grid.until(
-        lambda status: status.job["step"] > status.job["checkpoint_step"] + job.VIEW_GAP, "there is work to lose"
-    ).job["step"]
+    status = grid.until(
+        lambda status: (
+            status.job["step"] > status.job["checkpoint_step"] + job.VIEW_GAP and status.working - {"root"}
+        ),
+        "there is work to lose",
+    )
+    # So small a job may leave some nodes out.
+    victim = "root" if is_root else max(status.working - {"root"}, key=lambda name: status.nodes[name]["cells"])
+    reached = status.job["step"]
     grid.kill(victim)
     grid.until(
         lambda status: victim not in status.nodes and status.job["step"] > 2 * reached + job.VIEW_GAP,
