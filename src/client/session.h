@@ -15,6 +15,7 @@ struct session_options {
     int64_t min_nodes;
     /* The flow's task that the job is, or NULL. The session fails once the job is past its time limit. */
     const struct flow_task *task;
+    uint64_t flow; /* with a task: its flow's run */
     bool restart;
     bool writes_nothing; /* it will only be followed until it is supplied */
     /* The member at `grid` is this process: wait for it without limit, and pause the job on an interrupt. */

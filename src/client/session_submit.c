@@ -85,6 +85,7 @@ bool session_submit(struct session *session, struct job_file *file, struct error
                           .spares_outputs = true,
                           .min_nodes = options->min_nodes,
                           .seat = options->seat,
+                          .flow = options->flow,
                           .owner = options->owner ? options->owner : session_login_name(&session->pool),
                           .priority = options->priority};
     char zone[CONTACT_ZONE_BYTES] = "";

@@ -75,7 +75,8 @@ CODEC_STRUCT(status, STATUS_FIELDS);
     X(6, INT, priority) \
     X(7, BOOL, spares_outputs) /* do not take it if that would drop outputs that were never fetched */ \
     X(40, TEXT, zone) /* the submitter's; empty for the root's */ \
-    X(41, INT, deadline_ms)
+    X(41, INT, deadline_ms) \
+    X(70, ID, flow)  /* the run of the flow whose task it is, or 0 */
 CODEC_STRUCT(submit, SUBMIT_FIELDS);
 
 #define SUBMITTED_FIELDS(X) \

@@ -87,7 +87,8 @@ CODEC_STRUCT(terms, TERMS_FIELDS);
     X(60, ID, seat)           /* of the latest submission */ \
     X(29, ID, token)          /* of the latest submission, so that a repeat changes nothing */ \
     X(30, TEXT, warnings)     /* from compiling the kernel */ \
-    X(70, BOOL, is_flow)      /* its steps are tasks */
+    X(70, BOOL, is_flow)      /* its steps are tasks */ \
+    X(71, ID, flow)           /* the run of the flow that it stops with, or 0 */
 CODEC_STRUCT(record, RECORD_FIELDS);
 
 /* A step at which the monitor or a probe is due. A monitor row at a last step that was later raised stays

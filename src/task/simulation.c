@@ -64,6 +64,7 @@ static bool follow_job(struct attempt_site *site, struct job_file *file, struct 
         .interrupt_fd = -1,
         .abandon_fd = workplace->stop_fd,
         .task = &order->task,
+        .flow = order->mark.run,
     };
     struct session *session = session_open(&options, error);
     bool ok = session && session_submit(session, file, error) &&

@@ -372,6 +372,23 @@ def test_a_simulation_outlives_the_node_that_submitted_it(grid, study, parity):
     assert len(grid.until_state("paused").jobs) == 2
 
 
+@pytest.mark.parametrize("verb", ["pause", "cancel"])
+def test_a_simulation_stops_with_its_flow_although_the_node_that_submitted_it_is_lost(grid, study, parity, verb):
+    study.write({"name": "solve", "job": parity.path.name, "sweep": {"i": [1, 2]}})
+    grid.found(**GENTLE)
+    grid.grow("n1", "n2", devices="none")
+    job = grid.submit(study.path)
+    tender = wait_until(lambda: next((n for n in ("n1", "n2") if attempt_logs(grid[n])), None), "a child tends one")
+    grid.until(lambda status: len(status.jobs) == 3, "both simulations are submitted")
+    grid[tender].send(signal.SIGSTOP)
+    grid.ctl(verb, job).exits(0)
+    grid.kill(tender)
+    grid.until(lambda status: all(job["state"] == "paused" for job in status.jobs[1:]), "both are paused")
+    grid.ctl("resume", 2).exits(0)
+    step = grid.until(simulation_steps, "one runs without its flow").jobs[1]["step"]
+    grid.until(lambda status: simulation_steps(status) > step, "it goes on")
+
+
 def test_a_simulation_has_the_limit_of_the_zone_where_it_computes(grid, study, parity):
     study.write({"name": "solve", "job": parity.path.name, "time": {"lab": "1s", "office": "1h"}})
     root = grid.found(study.path, devices="none", zone="office")

@@ -123,6 +123,17 @@ static void stop_unwanted(struct flows *flows)
     }
 }
 
+/* An attempt that is told to stop pauses its simulation, but its node may be lost. */
+static void pause_with_flow(struct root *root, struct job_entry *entry)
+{
+    const struct record *record = &entry->record;
+    if (!record->flow || !job_state_is_active(record->state))
+        return;
+    const struct job_entry *flow = jobs_find(root->jobs, record->flow);
+    if (flow && !job_state_is_active(flow->record.state))
+        root_command(root, entry, COMMAND_PAUSE, &(struct error){0});
+}
+
 void flows_advance(struct flows *flows)
 {
     if (!root_has_census(flows->root))
@@ -132,6 +143,7 @@ void flows_advance(struct flows *flows)
         if (record->is_flow &&
             (job_state_is_active(record->state) || (record->state == JOB_DONE && !record->fetched)))
             appoint(flows, record->run);
+        pause_with_flow(flows->root, *entry);
     }
     for (size_t i = 0; i < flows->directors.count;) {
         if (flows->directors.at[i]->entry->record.state == JOB_FORGOTTEN ||

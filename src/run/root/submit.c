@@ -136,6 +136,7 @@ static void renew(struct root *root, struct job_entry *entry, const struct submi
     record->priority = submit->priority;
     record->token = submit->token;
     record->seat = submit->seat;
+    record->flow = submit->flow;
     record->min_nodes = is_stepping(root, entry) ? 0 : submit->min_nodes;
     record->pause_wanted = record->fetched = false;
     record->exit_code = 0;
@@ -263,6 +264,7 @@ bool root_command(struct root *root, struct job_entry *entry, enum command_verb 
     if (verb == COMMAND_RESUME && record->state == JOB_DONE)
         return refuse(record, "resumed. Raise its steps and submit it again", error);
     if (verb == COMMAND_RESUME && (!is_active || record->pause_wanted)) {
+        record->flow = 0; /* or a flow that stands still would pause it again */
         record->time_used_us = 0;
         record->pause_wanted = false;
         record->exit_code = 0;
