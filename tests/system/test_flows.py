@@ -384,8 +384,8 @@ def test_a_simulation_stops_with_its_flow_although_the_node_that_submitted_it_is
     grid.ctl(verb, job).exits(0)
     grid.kill(tender)
     grid.until(lambda status: all(job["state"] == "paused" for job in status.jobs[1:]), "both are paused")
-    grid.ctl("resume", 2).exits(0)
-    step = grid.until(simulation_steps, "one runs without its flow").jobs[1]["step"]
+    grid.ctl("resume", re.match(r"job (\d)", attempt_logs(grid[tender]))[1]).exits(0)
+    step = simulation_steps(grid.until(simulation_steps, "it runs without its flow"))
     grid.until(lambda status: simulation_steps(status) > step, "it goes on")
 
 
