@@ -29,7 +29,9 @@ enum { PROTOCOL_VERSION = 1 };
     X(67, COPY, copy) X(68, COPIED, tagged) X(69, DISCARD, erase) \
     X(70, TASK_ORDER, task_order) X(71, TASK_STOP, task_mark) X(72, TASK_RUNNING, task_mark) \
     X(73, TASK_OUTCOME, task_outcome) X(74, FLOW_POLL, flow_poll) X(75, FLOW_NEWS, flow_news) \
-    X(76, PILOT_REPORT, pilot_report)
+    X(76, PILOT_REPORT, pilot_report) \
+    X(77, SOUND, subject) /* send that node a sounding */ \
+    X(78, SOUNDING, nothing)
 
 #define MESSAGE_NUMBER(number, name, body) MSG_##name = (number),
 enum message_type { MESSAGES(MESSAGE_NUMBER) };

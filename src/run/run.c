@@ -196,6 +196,8 @@ static void on_this_epoch(struct run *run, const struct packet *packet, void *bo
         foreman_on_order(&run->foreman, packet, body);
     } else if (packet->header.type == MSG_TASK_STOP) {
         foreman_on_stop(&run->foreman, body);
+    } else if (packet->header.type == MSG_SOUND) {
+        tree_send_sounding(run->tree, ((const struct subject *)body)->id);
     }
 }
 

@@ -167,16 +167,26 @@ static struct incoming *catch_up(struct link *link, const struct header *header,
     return stream;
 }
 
+/* Earlier readings may be why the link has carried nothing since, so they no longer count. */
+static void take_sounding(struct links *links, int64_t due_at)
+{
+    vec_each (link, &links->all)
+        (*link)->inflow = (struct throughput){.free_at = (*link)->inflow.free_at};
+    links->inflow = (struct throughput){.free_at = links->inflow.free_at};
+    throughput_add(&links->inflow, SOUNDING_BYTES, due_at, links->out->now);
+}
+
 static void time_arrival(struct links *links, struct link *link, const struct packet *packet)
 {
     int64_t now = links->out->now, bytes = (int64_t)buf_size(packet->bulk);
     lag_add(&link->lag, packet->header.sent_at, now);
-    /* Without an ack from that side, the least lag may be this very packet's. */
-    if (!link->round_trip_us)
-        return;
     int64_t due_at = clamp64(packet->header.sent_at, 0, INT64_MAX / 4) + lag_least(&link->lag);
-    throughput_add(&link->inflow, bytes, due_at, now);
-    throughput_add(&links->inflow, bytes, due_at, now);
+    if (packet->header.type == MSG_SOUNDING && bytes == SOUNDING_BYTES) {
+        take_sounding(links, due_at);
+    } else if (link->round_trip_us) { /* without an ack, the least lag may be this very packet's */
+        throughput_add(&link->inflow, bytes, due_at, now);
+        throughput_add(&links->inflow, bytes, due_at, now);
+    }
 }
 
 bool links_accept(struct links *links, const struct packet *packet, uint64_t route)

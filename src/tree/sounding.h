@@ -5,6 +5,9 @@
 
 #include <stdint.h>
 
+/* A link that carries nothing is measured by a sounding: a packet of one byte, and one of this size. */
+enum { SOUNDING_BYTES = 256 << 10 };
+
 /* All of these start zeroed. */
 struct lag {
     int64_t least[2]; /* in this period and the last, so that it follows drift */

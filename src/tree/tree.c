@@ -132,6 +132,20 @@ void tree_send(struct tree *tree, uint64_t to, enum message_type type, const voi
     packet_unref(&packet);
 }
 
+static void send_zeros(struct tree *tree, uint64_t to, size_t size)
+{
+    struct buf *zeros = buf_new(size);
+    memset(zeros->data, 0, size);
+    tree_send(tree, to, MSG_SOUNDING, "", zeros);
+    buf_unref(zeros);
+}
+
+void tree_send_sounding(struct tree *tree, uint64_t to)
+{
+    send_zeros(tree, to, 1);
+    send_zeros(tree, to, SOUNDING_BYTES);
+}
+
 void tree_send_around(struct tree *tree, const struct packet *packet, uint64_t except)
 {
     if (tree->self && tree->self->parent && tree->self->parent != except)

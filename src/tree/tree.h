@@ -72,6 +72,8 @@ void tree_end_step(struct tree *tree);
 void tree_send(struct tree *tree, uint64_t to, enum message_type type, const void *body, struct buf *bulk);
 /* The same for a packet that stays the caller's. */
 void tree_forward(struct tree *tree, uint64_t to, const struct packet *packet);
+/* Lets the other node measure its link anew. */
+void tree_send_sounding(struct tree *tree, uint64_t to);
 void tree_send_down(struct tree *tree, const struct packet *packet);
 /* To the parent and the children, but for one. */
 void tree_send_around(struct tree *tree, const struct packet *packet, uint64_t except);

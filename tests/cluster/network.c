@@ -225,6 +225,11 @@ static void launch(struct network *network, struct pipe *pipe, const struct pack
     host->control_bytes += control_bytes(packet);
     flight.arrives_at =
         flight.leaves_at + takes_us + world_between(world, network->latency_us, 2 * network->latency_us);
+    struct host *to = receiver_of(pipe);
+    if (to->choked_bytes_per_us > 0 && pipe->lane == LANE_BULK)
+        flight.arrives_at = to->unchoked_at =
+            max64(flight.arrives_at, to->unchoked_at) +
+            (int64_t)((double)buf_size(packet->bulk) / to->choked_bytes_per_us);
     if (network->mischief > 0 && world_chance(world, network->mischief) &&
         !make_mischief(network, pipe, flight))
         return;

@@ -1,5 +1,5 @@
 /* The network, as src/net shows it: connections with two lanes, each in order, that close or go silent.
- * A host's bulk lanes share its uplink; the switch and the downlinks have no limit. */
+ * A host's bulk lanes share its uplink; the switch has no limit, nor has a downlink unless it is choked. */
 #pragma once
 
 #include "member/member.h"
@@ -14,6 +14,8 @@ struct host {
     bool is_dark;                   /* without power, so that it does not even refuse */
     int64_t life;                   /* counts its processes */
     int64_t free_at;                /* of its uplink */
+    double choked_bytes_per_us;     /* of its downlink, for field data; 0 for no limit */
+    int64_t unchoked_at;            /* when the last of that has come */
     int64_t packets, control_bytes; /* in and out; all but field data */
     /* One bit for each cut. Packets stop between a mute and a deaf host, and whole connections between a
      * barred and a walled one. */

@@ -26,7 +26,7 @@ static bool has_checkpoint(const struct world *world)
     return job_of(world)->checkpoint_step > 0;
 }
 
-static struct world *make_grid(int seed, size_t count, int64_t steps)
+static struct world *make_grid_saving(int seed, size_t count, int64_t steps, int64_t checkpoint_every_us)
 {
     struct world *world = world_create((uint64_t)seed, count, 1);
     world->fanout = 2;
@@ -36,7 +36,7 @@ static struct world *make_grid(int seed, size_t count, int64_t steps)
                                                               .radius = 1,
                                                               .has_input = true,
                                                               .monitor_every = 10,
-                                                              .checkpoint_every_us = SECOND,
+                                                              .checkpoint_every_us = checkpoint_every_us,
                                                               .best_steps = 2});
     /* Slow enough that a story can step in during a save or a load. */
     for (size_t i = 0; i < count; i++)
@@ -45,6 +45,11 @@ static struct world *make_grid(int seed, size_t count, int64_t steps)
         machine_add_device(&world->machines[i],
                            (double)world->clients->workload.plan->cells * SECOND / STEP_US / (double)count);
     return world;
+}
+
+static struct world *make_grid(int seed, size_t count, int64_t steps)
+{
+    return make_grid_saving(seed, count, steps, SECOND);
 }
 
 /* Machines beyond `running` stay off. */
@@ -258,6 +263,39 @@ TEST(a_compile_a_step_and_a_write_of_three_timeouts_drop_nobody)
         world->machines[i].disk.latency_us = i == 2 ? 3 * TIMEOUT_US : MILLISECOND;
     }
     set_going(world, 4);
+    finish_without_redoing(world);
+}
+
+static bool only_the_choked_lack_cells(const struct world *world)
+{
+    double fair = (double)world->clients->workload.plan->cells / (double)world->count;
+    for (const struct machine *machine = world->machines; machine < world->machines + world->count;
+         machine++) {
+        double share = (double)machine->workers[0].cells / fair;
+        if (machine->host.choked_bytes_per_us > 0 ? share > 0.2 : share < 0.8)
+            return false;
+    }
+    return true;
+}
+
+/* No checkpoint crosses the link meanwhile, and the node adds only a tenth. */
+TEST_ROUNDS(a_node_has_less_to_do_while_its_link_is_choked_and_no_longer, MOST_NODES)
+{
+    struct world *world = make_grid_saving(_i, MOST_NODES, 4 * (int64_t)STEPS, HOUR);
+    struct host *choked = &world->machines[_i].host;
+    for (size_t i = 0; i < world->count; i++)
+        machine_start(&world->machines[i]);
+    world->clients->min_nodes = MOST_NODES;
+    client_start(world->clients);
+    await(world, MINUTE, all_work);
+    choked->choked_bytes_per_us = 0.1;
+    await(world, MINUTE, only_the_choked_lack_cells);
+    for (int second = 0; second < 10; second++) {
+        world_run(world, SECOND, NULL);
+        ck_assert(only_the_choked_lack_cells(world));
+    }
+    choked->choked_bytes_per_us = 0;
+    await(world, 30 * SECOND, only_the_choked_lack_cells);
     finish_without_redoing(world);
 }
 

@@ -71,6 +71,8 @@ struct coordinator {
         int64_t overlap_cells;
         claim_list discounted;
         int64_t links_at;
+        int64_t sounded_at, sounding_rounds; /* of the discounted links */
+        size_t next_sounded;
         struct share *shares; /* one for each owner, in the assignment's pool */
         int64_t billed_to;
         VEC(struct former_owner) former;

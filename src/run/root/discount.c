@@ -5,6 +5,8 @@
 #include <math.h>
 
 #define REVIEW_GAP_US SECOND
+#define FIRST_SOUNDING_GAP_US (4 * SECOND)
+#define MOST_DOUBLINGS 10
 /* New discounts move blocks, so they must promise a step this much shorter. */
 #define WORTH_CHANGING 0.85
 /* On one machine, a link this fast is only waiting for the processor, which the weights show already. */
@@ -47,13 +49,43 @@ static void reconsider(struct coordinator *coordinator, claim_list *claims)
         return;
     split_cut(&plan->layout, claims);
     double now_us = cost_of_cut(plan, claims, balance->frame_steps);
-    if (cost_fit_links(plan, claims, balance->frame_steps) > WORTH_CHANGING * now_us)
+    double fitted_us = cost_fit_links(plan, claims, balance->frame_steps);
+    size_t count = 0;
+    vec_each (claim, claims)
+        count += claim->discount > 0;
+    /* Any gain ends a discount, or one node among many could never come back. */
+    if (fitted_us > (count < balance->discounted.count ? 1 : WORTH_CHANGING) * now_us)
         return;
     balance->discounted.count = 0;
     vec_each (claim, claims)
         if (claim->discount > 0)
             vec_push(&balance->discounted, *claim);
     balance->cast = 0;
+}
+
+/* A discounted link may carry too little to show that it has recovered. One is sounded at each review, so
+ * that they do not share the sender's link. */
+static void sound_next(struct coordinator *coordinator, const claim_list *claims)
+{
+    struct balance *balance = &coordinator->balance;
+    struct tree *tree = coordinator->root->tree;
+    int64_t gap_us = FIRST_SOUNDING_GAP_US << min64(balance->sounding_rounds, MOST_DOUBLINGS);
+    if (!balance->discounted.count)
+        balance->sounded_at = tree->out->now;
+    if (tree->out->now < balance->sounded_at + gap_us)
+        return;
+    uint64_t node = balance->discounted.at[balance->next_sounded++ % balance->discounted.count].node;
+    const struct claim *sender = NULL;
+    vec_each (claim, claims)
+        if (claim->node != node && (!sender || claim->had_cells > sender->had_cells))
+            sender = claim;
+    if (sender && chart_find(tree->chart, node))
+        tree_send(tree, sender->node, MSG_SOUND, &(struct subject){node}, NULL);
+    if (balance->next_sounded < balance->discounted.count)
+        return;
+    balance->next_sounded = 0;
+    balance->sounding_rounds++;
+    balance->sounded_at = tree->out->now;
 }
 
 /* The rate above which a link on one machine is left alone. */
@@ -98,6 +130,7 @@ void discount_slow_links(struct coordinator *coordinator, claim_list *claims)
     if (!coordinator->legs_done || root->out->now < balance->links_at)
         return;
     balance->links_at = root->out->now + tree_scaled(root->tree, REVIEW_GAP_US);
+    sound_next(coordinator, claims);
     if (!balance->discounted.count && !is_link_bound(coordinator, claims))
         return;
     reconsider(coordinator, claims);
