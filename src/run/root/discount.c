@@ -70,8 +70,10 @@ static void sound_next(struct coordinator *coordinator, const claim_list *claims
     struct balance *balance = &coordinator->balance;
     struct tree *tree = coordinator->root->tree;
     int64_t gap_us = FIRST_SOUNDING_GAP_US << min64(balance->sounding_rounds, MOST_DOUBLINGS);
-    if (!balance->discounted.count)
+    if (!balance->discounted.count) {
         balance->sounded_at = tree->out->now;
+        return;
+    }
     if (tree->out->now < balance->sounded_at + gap_us)
         return;
     uint64_t node = balance->discounted.at[balance->next_sounded++ % balance->discounted.count].node;
