@@ -379,7 +379,7 @@ def test_a_simulation_stops_with_its_flow_although_the_node_that_submitted_it_is
     grid.grow("n1", "n2", devices="none")
     job = grid.submit(study.path)
     tender = wait_until(lambda: next((n for n in ("n1", "n2") if attempt_logs(grid[n])), None), "a child tends one")
-    tended = wait_until(lambda: re.search(r"^job (\d)", attempt_logs(grid[tender]), re.M), "it names its job")[1]
+    tended = wait_until(lambda: re.search(r"(?m)^job (\d)", attempt_logs(grid[tender])), "it names its job")[1]
     grid.until(lambda status: len(status.jobs) == 3, "both simulations are submitted")
     grid[tender].send(signal.SIGSTOP)
     grid.ctl(verb, job).exits(0)
