@@ -299,6 +299,21 @@ TEST_ROUNDS(a_node_has_less_to_do_while_its_link_is_choked_and_no_longer, MOST_N
     finish_without_redoing(world);
 }
 
+/* The links would hold back a kernel as light as the calibration's, and the load lasts until they are
+ * measured. */
+TEST_ROUNDS(a_heavy_kernel_keeps_every_node_on_links_that_suffice_for_it, 5)
+{
+    struct world *world = make_grid(_i, 3, STEPS);
+    for (size_t i = 0; i < world->count; i++) {
+        world->machines[i].devices[0].nominal *= 1000;
+        world->machines[i].disk.latency_us = 500 * MILLISECOND;
+    }
+    set_going(world, world->count);
+    ck_assert(all_work(world));
+    ck_assert_int_eq(job_of(world)->traffic.moved, 0);
+    finish_without_redoing(world);
+}
+
 TEST_ROUNDS(a_seed_replays_exactly, 10)
 {
     struct world *first = history_play((uint64_t)_i, 0, DETAIL_NONE),

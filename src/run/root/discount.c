@@ -109,6 +109,17 @@ static double least_local_rate(const claim_list *claims)
     return fmax(fmin(COMPARABLE_SHARE * others, LOCAL_BYTES_A_SECOND), CROWDED_BYTES_A_SECOND);
 }
 
+/* Until then the weights are the calibration's, whose light kernel would outrun links that suit the job. */
+static bool has_measured_kernel(const struct coordinator *coordinator, const claim_list *claims)
+{
+    vec_each (claim, claims) {
+        const struct gauge *gauge = &root_vitals(coordinator->root, claim->node)->gauges[claim->device];
+        if (gauge->spec_hash == coordinator->spec->hash && gauge->weight > 0)
+            return true;
+    }
+    return false;
+}
+
 void discount_slow_links(struct coordinator *coordinator, claim_list *claims)
 {
     struct root *root = coordinator->root;
@@ -129,7 +140,8 @@ void discount_slow_links(struct coordinator *coordinator, claim_list *claims)
     double least_rate = is_one_host ? least_local_rate(claims) : 0;
     vec_each (claim, claims)
         claim->is_local = is_one_host && (!claim->link_rate || claim->link_rate > least_rate);
-    if (!coordinator->legs_done || root->out->now < balance->links_at)
+    if (!coordinator->legs_done || root->out->now < balance->links_at ||
+        !has_measured_kernel(coordinator, claims))
         return;
     balance->links_at = root->out->now + tree_scaled(root->tree, REVIEW_GAP_US);
     sound_next(coordinator, claims);
