@@ -16,11 +16,16 @@ SIX = [f"n{n}" for n in range(1, 7)]
 
 SLOW_SYNC = """
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-static void stall(void) { while (!access(getenv("STALL_WHILE"), F_OK)) usleep(20000); }
-int fsync(int fd) { stall(); return syscall(SYS_fsync, fd); }
-int fdatasync(int fd) { stall(); return syscall(SYS_fdatasync, fd); }
+/* Files only. A folder is synced after its drafts are renamed, so a stall there would leave none to wait for. */
+static void stall(int fd) {
+    struct stat status;
+    while (!fstat(fd, &status) && S_ISREG(status.st_mode) && !access(getenv("STALL_WHILE"), F_OK)) usleep(20000);
+}
+int fsync(int fd) { stall(fd); return syscall(SYS_fsync, fd); }
+int fdatasync(int fd) { stall(fd); return syscall(SYS_fdatasync, fd); }
 """
 
 
@@ -34,7 +39,7 @@ def losses(grid):
 
 @pytest.fixture
 def stall(grid):
-    """Gives a file, and an environment in which no write reaches the disk while that file exists."""
+    """Gives a file, and an environment in which no file reaches the disk while that file exists."""
     library, flag = grid.folder / "slow_sync.so", grid.folder / "stall"
     subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=SLOW_SYNC, text=True, check=True)
     return flag, {"LD_PRELOAD": str(library), "STALL_WHILE": str(flag)}
