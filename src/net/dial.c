@@ -33,6 +33,7 @@ enum connection_state {
 struct connection {
     struct peer *peer;
     struct source dealer, monitor;
+    struct wire_arrival reply;
     enum connection_state state;
     int64_t changed_at;
     int hang_ups;
@@ -53,6 +54,7 @@ static void close_connection(struct net *net, struct connection *connection)
         zmq_socket_monitor(connection->dealer.socket, NULL, 0);
     source_close(net, &connection->dealer);
     source_close(net, &connection->monitor);
+    wire_forget(&connection->reply);
     *connection = (struct connection){0};
 }
 
@@ -67,16 +69,23 @@ static void close_peer(struct net *net, struct peer *peer)
     free(peer);
 }
 
-/* False if there was no message. `version` changes only if the peer's is not ours. */
+/* Reads on to the end of a packet, so that a caller whose time is up still gets an answer that has come.
+ * False if the messages ran out. `version` changes only if the peer's is not ours. */
 static bool take_reply(struct net *net, struct connection *connection, uint32_t *version)
 {
-    zframe_t *first = connection->dealer.socket ? socket_receive(connection->dealer.socket) : NULL;
-    if (!first)
-        return false;
-    struct net_event event = {.kind = NET_PACKET, .address = connection->peer->address.text};
-    if (wire_receive(connection->dealer.socket, first, &event.packet, version) == WIRE_PACKET)
+    void *socket = connection->dealer.socket;
+    struct net_event event = {.kind = NET_PACKET};
+    enum wire_verdict verdict = WIRE_INCOMPLETE;
+    while (verdict == WIRE_INCOMPLETE) {
+        zframe_t *frame = socket ? socket_receive(socket) : NULL;
+        if (!frame)
+            return false;
+        connection->idle_sweeps = 0;
+        verdict = wire_receive(&connection->reply, socket, frame, &event.packet, version);
+    }
+    event.address = connection->peer->address.text;
+    if (verdict == WIRE_PACKET)
         net_report(net, event);
-    connection->idle_sweeps = 0;
     return true;
 }
 
@@ -231,7 +240,7 @@ void net_send(struct net *net, const char *address, enum lane lane, const struct
             errno == EMFILE ? "too many open files here; raise `ulimit -n`" : zmq_strerror(errno);
         lose(net, peer, NET_DOWN, cause);
     } else {
-        wire_send(connection->dealer.socket, packet, net->ticket);
+        wire_send((struct wire_outlet){.socket = connection->dealer.socket}, packet, net->ticket);
         connection->idle_sweeps = 0;
         source_make_due(net, &connection->dealer);
     }

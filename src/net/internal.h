@@ -38,7 +38,8 @@ struct net {
     struct buf *ticket; /* has a further reference for each frame that has not left */
 
     struct source router, zap;
-    int64_t next_turned_away; /* when the next NET_TURNED_AWAY may be reported */
+    VEC(struct inbound) inbound; /* packets that have come in part */
+    int64_t next_turned_away;    /* when the next NET_TURNED_AWAY may be reported */
 
     VEC(struct peer *) peers;
     struct map peers_by_address;
@@ -58,3 +59,6 @@ void net_withdraw(struct net *net, const char *address);
 /* Closes idle connections and gives up on dead handshakes. To be called about once a second. */
 void dial_sweep(struct net *net);
 void dial_close_all(struct net *net);
+/* Drops packets whose rest never came. To be called as often as dial_sweep. */
+void listen_sweep(struct net *net);
+void listen_close(struct net *net);

@@ -22,6 +22,15 @@ enum { ZAP_VERSION, ZAP_ID, ZAP_DOMAIN, ZAP_ADDRESS, ZAP_IDENTITY, ZAP_MECHANISM
 enum { ROUTING_ID_BYTES = 5 };
 #define ROUTE_MARK ((uint64_t)1 << 32)
 
+/* A ROUTER does not tell when a connection ends, so half a packet is dropped once no more of it comes. */
+enum { STALLED_SWEEPS = 120 };
+
+struct inbound {
+    uint64_t route;
+    struct wire_arrival arrival;
+    int idle_sweeps;
+};
+
 static bool is_member(const struct net *net, zframe_t **request)
 {
     return request[ZAP_KEY] && zframe_streq(request[ZAP_DOMAIN], SOCKET_ZAP_DOMAIN) &&
@@ -58,32 +67,46 @@ static uint64_t route_of(zframe_t *id)
     return ROUTE_MARK | counter;
 }
 
-/* False if that connection has closed or its queue is full; no more frames may follow then. */
-static bool begin_reply(struct net *net, uint64_t route)
+/* The outlet points at `id`. */
+static struct wire_outlet outlet_of(struct net *net, uint64_t route, uint8_t id[ROUTING_ID_BYTES])
 {
-    uint8_t id[ROUTING_ID_BYTES] = {0};
     uint32_t counter = (uint32_t)route;
+    id[0] = 0;
     memcpy(id + 1, &counter, sizeof counter);
     source_make_due(net, &net->router);
-    return socket_send(net->router.socket, id, sizeof id, true);
+    return (struct wire_outlet){net->router.socket, {id, ROUTING_ID_BYTES}};
 }
 
 void net_reply(struct net *net, uint64_t route, const struct packet *packet)
 {
-    if (route && net->router.socket && wire_fits(packet) && begin_reply(net, route))
-        wire_send(net->router.socket, packet, net->ticket);
+    uint8_t id[ROUTING_ID_BYTES];
+    if (route && net->router.socket && wire_fits(packet))
+        wire_send(outlet_of(net, route, id), packet, net->ticket);
 }
 
 static void turn_away(struct net *net, uint64_t route, struct address caller, uint32_t version)
 {
-    if (begin_reply(net, route))
-        wire_send_version(net->router.socket);
+    uint8_t id[ROUTING_ID_BYTES];
+    wire_send_version(outlet_of(net, route, id));
     if (clock_now() < net->next_turned_away)
         return;
     net->next_turned_away = clock_now() + TURNED_AWAY_GAP;
     char cause[CAUSE_BYTES];
     wire_explain_version(version, cause, sizeof cause);
     net_report(net, (struct net_event){.kind = NET_TURNED_AWAY, .address = caller.text, .text = cause});
+}
+
+/* Takes out what has come of a packet on this route, if anything. */
+static struct wire_arrival take_arrival(struct net *net, uint64_t route)
+{
+    for (size_t i = 0; i < net->inbound.count; i++) {
+        if (net->inbound.at[i].route != route)
+            continue;
+        struct wire_arrival arrival = net->inbound.at[i].arrival;
+        vec_remove(&net->inbound, i);
+        return arrival;
+    }
+    return (struct wire_arrival){0};
 }
 
 static bool serve_router(struct net *net, void *socket)
@@ -102,12 +125,34 @@ static bool serve_router(struct net *net, void *socket)
     const char *host = zframe_meta(first, "Peer-Address");
     struct address caller = address_of(host ? host : "an unknown address");
     uint32_t version;
-    enum wire_verdict verdict = wire_receive(socket, first, &event.packet, &version);
+    struct wire_arrival arrival = take_arrival(net, event.route);
+    enum wire_verdict verdict = wire_receive(&arrival, socket, first, &event.packet, &version);
     if (verdict == WIRE_PACKET)
         net_report(net, event);
+    else if (verdict == WIRE_INCOMPLETE)
+        vec_push(&net->inbound, (struct inbound){.route = event.route, .arrival = arrival});
     else if (verdict == WIRE_OTHER_VERSION)
         turn_away(net, event.route, caller, version);
     return true;
+}
+
+void listen_sweep(struct net *net)
+{
+    for (size_t i = net->inbound.count; i-- > 0;) {
+        if (++net->inbound.at[i].idle_sweeps < STALLED_SWEEPS)
+            continue;
+        wire_forget(&net->inbound.at[i].arrival);
+        vec_remove(&net->inbound, i);
+    }
+}
+
+void listen_close(struct net *net)
+{
+    source_close(net, &net->router);
+    source_close(net, &net->zap);
+    vec_each (inbound, &net->inbound)
+        wire_forget(&inbound->arrival);
+    vec_free(&net->inbound);
 }
 
 static bool bind_patiently(void *socket, const char *endpoint)

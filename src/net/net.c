@@ -147,12 +147,13 @@ bool net_next(struct net *net, int64_t timeout_us, struct net_event *event)
     for (bool over = false; !hand_out(net, event);) {
         if (over)
             return false;
-        int64_t until = net->peers.count ? min64(deadline, net->next_sweep) : deadline;
+        int64_t until = net->peers.count || net->inbound.count ? min64(deadline, net->next_sweep) : deadline;
         bool interrupted = !await_descriptors(net, net->due.count ? 0 : until - now);
         serve_round(net);
         now = clock_now();
         if (now >= net->next_sweep) {
             dial_sweep(net);
+            listen_sweep(net);
             net->next_sweep = now + SWEEP_GAP;
         }
         over = interrupted || now >= deadline;
@@ -186,8 +187,7 @@ void net_free(struct net *net)
         return;
     await_departures(net);
     dial_close_all(net);
-    source_close(net, &net->router);
-    source_close(net, &net->zap);
+    listen_close(net);
     close(net->epoll);
     map_free(&net->sources);
     vec_free(&net->due);

@@ -1,8 +1,9 @@
 /* Encrypted, authenticated packets over ZeroMQ. One `net` belongs to one thread, and never blocks it.
  *
  * Delivery is in order for each address and lane, but packets are lost when a connection breaks: the
- * layers above repeat what matters. So are packets to a peer that has thousands unread. Silence is never
- * reported: a stopped or unplugged peer is for the caller to time out.
+ * layers above repeat what matters. So are packets to a peer that has tens of thousands or 5 GiB unread, and
+ * one whose sender stops halfway for minutes. Silence is never reported: a stopped or unplugged peer is for
+ * the caller to time out.
  * Addresses are numeric, as address_resolve gives them. */
 #pragma once
 

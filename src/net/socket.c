@@ -13,7 +13,9 @@ enum {
     MAX_SOCKETS = 32768, /* three for each of two lanes to 4,096 nodes, and some to spare */
     MAX_DESCRIPTORS = 65536,
     CURVE_OVERHEAD_BYTES = 64,
-    QUEUED_PACKETS = 8192, /* for one connection; they share their bytes with the sender's copies */
+    /* For one connection. libzmq may count half as taken when they have left; the rest holds the largest
+     * packet. Pieces share their bytes with the sender's copies. */
+    QUEUED_MESSAGES = 40000,
     LISTEN_BACKLOG = 4096,
     STRANGER_PATIENCE_MS = 10000, /* how long a connection may hold a descriptor without proving itself */
     KEEPALIVE_IDLE_S = 120,       /* only to free the connections of machines that were switched off */
@@ -112,7 +114,7 @@ void *socket_open_secure(enum socket_role role, const struct curve_keys *keys, b
     int64_t largest = SOCKET_FRAME_BYTES + CURVE_OVERHEAD_BYTES;
     bool ok = socket && set_bytes(socket, ZMQ_AFFINITY, &thread, sizeof thread) &&
               set_bytes(socket, ZMQ_MAXMSGSIZE, &largest, sizeof largest) &&
-              socket_set(socket, ZMQ_IPV6, ipv6) && socket_set(socket, ZMQ_SNDHWM, QUEUED_PACKETS) &&
+              socket_set(socket, ZMQ_IPV6, ipv6) && socket_set(socket, ZMQ_SNDHWM, QUEUED_MESSAGES) &&
               socket_set(socket, ZMQ_TCP_KEEPALIVE, 1) &&
               socket_set(socket, ZMQ_TCP_KEEPALIVE_IDLE, KEEPALIVE_IDLE_S) &&
               socket_set(socket, ZMQ_TCP_KEEPALIVE_INTVL, KEEPALIVE_GAP_S) &&

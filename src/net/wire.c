@@ -5,16 +5,17 @@
 #define ENVELOPE_FIELDS(X)    \
     X(1, ONE, header, header) \
     X(2, INT, body_bytes)     \
-    X(3, INT, bulk_bytes)
+    X(3, INT, bulk_bytes)     \
+    X(4, BYTES, small_body) /* then no piece is of the body */
 CODEC_STRUCT(envelope, ENVELOPE_FIELDS);
 CODEC_DEFINE(envelope, ENVELOPE_FIELDS);
+
+enum { SMALL_BODY_BYTES = 16 << 10 };
 
 struct preamble {
     char magic[4];
     uint32_t version;
 };
-
-typedef VEC(zframe_t *) frame_list;
 
 struct loan {
     struct buf *bytes, *ticket;
@@ -23,6 +24,12 @@ struct loan {
 static struct preamble own_preamble(void)
 {
     return (struct preamble){{'G', 'R', 'I', 'D'}, htonl(PROTOCOL_VERSION)};
+}
+
+static bool begins_like_head(const uint8_t *data, size_t size)
+{
+    struct preamble own = own_preamble();
+    return size >= sizeof own.magic && !memcmp(data, own.magic, sizeof own.magic);
 }
 
 static bool sizes_fit(int64_t body_bytes, int64_t bulk_bytes)
@@ -46,47 +53,69 @@ static void end_loan(void *data, void *hint)
     free(loan);
 }
 
-static bool lend(void *socket, struct buf *bytes, bool more, struct buf *ticket)
+/* A ROUTER keeps the id to itself, so the message still leaves as one frame. */
+static bool begin_message(struct wire_outlet outlet)
 {
-    for (size_t at = 0; at < buf_size(bytes); at += SOCKET_FRAME_BYTES) {
+    return !outlet.id.size || socket_send(outlet.socket, outlet.id.data, outlet.id.size, true);
+}
+
+static bool lend(struct wire_outlet outlet, struct buf *bytes, size_t at, size_t size, struct buf *ticket)
+{
+    struct loan *loan = mem_zeroed(1, sizeof *loan);
+    *loan = (struct loan){buf_ref(bytes), buf_ref(ticket)};
+    zmq_msg_t frame;
+    if (zmq_msg_init_data(&frame, bytes->data + at, size, end_loan, loan)) {
+        end_loan(NULL, loan);
+        return false;
+    }
+    bool sent = begin_message(outlet) && TEMP_FAILURE_RETRY(zmq_msg_send(&frame, outlet.socket, 0)) >= 0;
+    if (!sent)
+        zmq_msg_close(&frame);
+    return sent;
+}
+
+static bool send_head(struct wire_outlet outlet, const struct envelope *envelope, struct buf *ticket)
+{
+    struct preamble preamble = own_preamble();
+    struct buf *encoded = codec_encode(&envelope_codec, envelope);
+    struct buf *head = buf_new(sizeof preamble + encoded->size);
+    memcpy(mempcpy(head->data, &preamble, sizeof preamble), encoded->data, encoded->size);
+    bool sent = lend(outlet, head, 0, head->size, ticket);
+    buf_unref(head);
+    buf_unref(encoded);
+    return sent;
+}
+
+static bool send_pieces(struct wire_outlet outlet, struct buf *bytes, struct buf *ticket)
+{
+    for (size_t at = 0; at < buf_size(bytes);) {
         size_t size = (size_t)min64(SOCKET_FRAME_BYTES, (int64_t)(bytes->size - at));
-        struct loan *loan = mem_zeroed(1, sizeof *loan);
-        *loan = (struct loan){buf_ref(bytes), buf_ref(ticket)};
-        zmq_msg_t frame;
-        if (zmq_msg_init_data(&frame, bytes->data + at, size, end_loan, loan)) {
-            end_loan(NULL, loan);
+        if (begins_like_head(bytes->data + at, size))
+            size = 1;
+        if (!lend(outlet, bytes, at, size, ticket))
             return false;
-        }
-        int flags = more || at + size < bytes->size ? ZMQ_SNDMORE : 0;
-        if (TEMP_FAILURE_RETRY(zmq_msg_send(&frame, socket, flags)) < 0) {
-            zmq_msg_close(&frame);
-            return false;
-        }
+        at += size;
     }
     return true;
 }
 
-bool wire_send(void *socket, const struct packet *packet, struct buf *ticket)
+void wire_send(struct wire_outlet outlet, const struct packet *packet, struct buf *ticket)
 {
-    struct envelope envelope = {packet->header, (int64_t)buf_size(packet->body),
-                                (int64_t)buf_size(packet->bulk)};
-    struct preamble preamble = own_preamble();
-    struct buf *encoded = codec_encode(&envelope_codec, &envelope);
-    struct buf *first = buf_new(sizeof preamble + encoded->size);
-    memcpy(first->data, &preamble, sizeof preamble);
-    memcpy(first->data + sizeof preamble, encoded->data, encoded->size);
-    bool ok = lend(socket, first, envelope.body_bytes || envelope.bulk_bytes, ticket) &&
-              lend(socket, packet->body, envelope.bulk_bytes, ticket) &&
-              lend(socket, packet->bulk, false, ticket);
-    buf_unref(first);
-    buf_unref(encoded);
-    return ok;
+    struct envelope envelope = {.header = packet->header, .bulk_bytes = (int64_t)buf_size(packet->bulk)};
+    bool is_small = packet->body && packet->body->size <= SMALL_BODY_BYTES;
+    if (is_small)
+        envelope.small_body = (struct bytes){packet->body->data, packet->body->size};
+    else
+        envelope.body_bytes = (int64_t)buf_size(packet->body);
+    if (send_head(outlet, &envelope, ticket) && (is_small || send_pieces(outlet, packet->body, ticket)))
+        send_pieces(outlet, packet->bulk, ticket);
 }
 
-bool wire_send_version(void *socket)
+void wire_send_version(struct wire_outlet outlet)
 {
     struct preamble preamble = own_preamble();
-    return socket_send(socket, &preamble, sizeof preamble, false);
+    if (begin_message(outlet))
+        socket_send(outlet.socket, &preamble, sizeof preamble, false);
 }
 
 void wire_explain_version(uint32_t other, char *text, size_t size)
@@ -105,58 +134,90 @@ void wire_skip(void *socket, zframe_t *frame)
     }
 }
 
-/* Joins the frames from `*next` on that hold `size` bytes. */
-static bool join_frames(const frame_list *frames, size_t *next, int64_t size, struct buf **out)
+void wire_forget(struct wire_arrival *arrival)
 {
-    size_t end = *next;
-    int64_t arrived = 0;
-    while (arrived < size && end < frames->count)
-        arrived += (int64_t)zframe_size(frames->at[end++]);
-    /* The size is only the sender's claim, so no room is made for it until the bytes are seen to be there. */
-    if (arrived != size)
-        return false;
-    *out = size ? buf_new((size_t)size) : NULL;
-    for (uint8_t *to = size ? (*out)->data : NULL; to && *next < end; ++*next)
-        to = mempcpy(to, zframe_data(frames->at[*next]), zframe_size(frames->at[*next]));
-    return true;
+    vec_each (piece, &arrival->pieces)
+        zframe_destroy(piece);
+    vec_free(&arrival->pieces);
+    packet_unref(&arrival->packet);
+    *arrival = (struct wire_arrival){0};
 }
 
-static enum wire_verdict take(const frame_list *frames, struct packet *packet, uint32_t *version)
+static enum wire_verdict take_head(struct wire_arrival *arrival, zframe_t *head, uint32_t *version)
 {
-    zframe_t *first = frames->at[0];
     struct preamble preamble;
-    if (zframe_size(first) < sizeof preamble)
+    if (zframe_size(head) < sizeof preamble)
         return WIRE_MALFORMED;
-    memcpy(&preamble, zframe_data(first), sizeof preamble);
-    if (memcmp(preamble.magic, own_preamble().magic, sizeof preamble.magic) != 0)
-        return WIRE_MALFORMED;
+    memcpy(&preamble, zframe_data(head), sizeof preamble);
     *version = ntohl(preamble.version);
     if (*version != PROTOCOL_VERSION)
         return WIRE_OTHER_VERSION;
     struct pool pool = {0};
-    const struct envelope *envelope = codec_decode(&envelope_codec, zframe_data(first) + sizeof preamble,
-                                                   zframe_size(first) - sizeof preamble, &pool);
-    size_t next = 1;
-    bool ok = envelope && sizes_fit(envelope->body_bytes, envelope->bulk_bytes) &&
-              join_frames(frames, &next, envelope->body_bytes, &packet->body) &&
-              join_frames(frames, &next, envelope->bulk_bytes, &packet->bulk) && next == frames->count;
-    if (ok)
-        packet->header = envelope->header;
+    const struct envelope *envelope = codec_decode(&envelope_codec, zframe_data(head) + sizeof preamble,
+                                                   zframe_size(head) - sizeof preamble, &pool);
+    bool ok = envelope && !zframe_more(head) && sizes_fit(envelope->body_bytes, envelope->bulk_bytes) &&
+              !(envelope->small_body.size && envelope->body_bytes);
+    if (ok) {
+        *arrival = (struct wire_arrival){.packet.header = envelope->header,
+                                         .body_bytes = envelope->body_bytes,
+                                         .bulk_bytes = envelope->bulk_bytes,
+                                         .missing_bytes = envelope->body_bytes + envelope->bulk_bytes};
+        if (envelope->small_body.size)
+            arrival->packet.body = buf_copy(envelope->small_body.data, envelope->small_body.size);
+    }
     pool_free(&pool);
-    return ok ? WIRE_PACKET : WIRE_MALFORMED;
+    return ok ? WIRE_INCOMPLETE : WIRE_MALFORMED;
 }
 
-enum wire_verdict wire_receive(void *socket, zframe_t *first, struct packet *packet, uint32_t *version)
+/* A piece lies wholly in the body or in the bulk. */
+static bool is_next_piece(const struct wire_arrival *arrival, zframe_t *frame)
 {
-    *packet = (struct packet){0};
-    frame_list frames = {0};
-    for (zframe_t *frame = first; frame; frame = zframe_more(frame) ? socket_receive(socket) : NULL)
-        vec_push(&frames, frame);
-    enum wire_verdict verdict = frames.count ? take(&frames, packet, version) : WIRE_MALFORMED;
-    vec_each (frame, &frames)
-        zframe_destroy(frame);
-    vec_free(&frames);
-    if (verdict != WIRE_PACKET)
-        packet_unref(packet);
+    int64_t of_body = arrival->missing_bytes - arrival->bulk_bytes, size = (int64_t)zframe_size(frame);
+    return !zframe_more(frame) && size > 0 && size <= (of_body > 0 ? of_body : arrival->missing_bytes);
+}
+
+/* Joins the pieces from `*next` on that hold `size` bytes. */
+static struct buf *join_pieces(const struct wire_arrival *arrival, size_t *next, int64_t size)
+{
+    struct buf *joined = buf_new((size_t)size);
+    for (size_t at = 0; at < joined->size; ++*next) {
+        zframe_t *piece = arrival->pieces.at[*next];
+        memcpy(joined->data + at, zframe_data(piece), zframe_size(piece));
+        at += zframe_size(piece);
+    }
+    return joined;
+}
+
+/* The sizes are only the sender's claim, so no room is made for them until the bytes have come. */
+static struct packet assemble(const struct wire_arrival *arrival)
+{
+    struct packet packet = packet_ref(&arrival->packet);
+    size_t next = 0;
+    if (arrival->body_bytes)
+        packet.body = join_pieces(arrival, &next, arrival->body_bytes);
+    if (arrival->bulk_bytes)
+        packet.bulk = join_pieces(arrival, &next, arrival->bulk_bytes);
+    return packet;
+}
+
+enum wire_verdict wire_receive(struct wire_arrival *arrival, void *socket, zframe_t *frame,
+                               struct packet *packet, uint32_t *version)
+{
+    enum wire_verdict verdict = WIRE_MALFORMED;
+    if (begins_like_head(zframe_data(frame), zframe_size(frame))) {
+        wire_forget(arrival);
+        verdict = take_head(arrival, frame, version);
+    } else if (is_next_piece(arrival, frame)) {
+        arrival->missing_bytes -= (int64_t)zframe_size(frame);
+        vec_push(&arrival->pieces, frame);
+        frame = NULL;
+        verdict = WIRE_INCOMPLETE;
+    }
+    wire_skip(socket, frame);
+    if (verdict == WIRE_INCOMPLETE && !arrival->missing_bytes)
+        verdict = WIRE_PACKET;
+    *packet = verdict == WIRE_PACKET ? assemble(arrival) : (struct packet){0};
+    if (verdict != WIRE_INCOMPLETE)
+        wire_forget(arrival);
     return verdict;
 }

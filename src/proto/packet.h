@@ -8,7 +8,7 @@
 #include "proto/tasks.h"
 
 /* Nodes that differ in this refuse each other. */
-enum { PROTOCOL_VERSION = 1 };
+enum { PROTOCOL_VERSION = 2 };
 
 /* X(number, NAME, body). Numbers are never used again for something else. */
 // clang-format off

@@ -22,12 +22,12 @@ GREETING = b"\xff" + bytes(8) + b"\x7f\x03\x00" + b"CURVE".ljust(20, b"\0") + by
 LONG_COMMAND = b"\x06"
 DEALER, DONTWAIT, SNDMORE, LINGER, SNDTIMEO, PUBLIC_KEY, SECRET_KEY, SERVER_KEY = 5, 1, 2, 17, 28, 48, 49, 50
 
-PREAMBLE = b"GRID" + struct.pack(">I", 1)
+PREAMBLE = b"GRID" + struct.pack(">I", 2)
 STATUS_REQUEST = 20
 
 
 def envelope(kind, body_bytes=0, bulk_bytes=0, sender=0):
-    """The first frame of a packet, in msgpack."""
+    """The head of a packet, in msgpack."""
     header = struct.pack(">BBBBBBQ", 0x82, 1, 0xCC, kind, 2, 0xCF, sender)
     return PREAMBLE + b"\x83\x01" + header + struct.pack(">BBQBBQ", 2, 0xCF, body_bytes, 3, 0xCF, bulk_bytes)
 
@@ -56,7 +56,11 @@ class KeyHolder:
             assert zmq.zmq_setsockopt(self.socket, option, value, ctypes.c_size_t(len(value))) == 0
         assert zmq.zmq_connect(self.socket, f"tcp://{node.address}".encode()) == 0
 
-    def send(self, *frames):
+    def send(self, *messages):
+        for message in messages:
+            self.send_as_one(message)
+
+    def send_as_one(self, *frames):
         for count, frame in enumerate(frames, 1):
             flags = SNDMORE if count < len(frames) else 0
             assert self.zmq.zmq_send(self.socket, frame, ctypes.c_size_t(len(frame)), flags) >= 0
@@ -106,6 +110,7 @@ def flood_with_key(grid, node, chance):
                 holder.send(PREAMBLE + body)
             holder.send(b"")
             holder.send(noise, noise)
+            holder.send_as_one(envelope(STATUS_REQUEST, 0, len(noise)), noise)
             holder.send(envelope(STATUS_REQUEST, 1), noise)
             for promised in (1 << 28, 1 << 32, 2**63 - 1):
                 holder.send(envelope(STATUS_REQUEST, 0, promised), noise)

@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "base/units.h"
 #include "net/address.h"
-#include "net/net.h"
+#include "net/internal.h"
 #include "net/wire.h"
 #include "os/clock.h"
 
@@ -16,6 +16,8 @@
 #define PATIENCE (60 * SECOND)
 
 static const struct key KEY = {{1, 2, 3}}, OTHER_KEY = {{4, 5, 6}};
+
+static const char TWO_BYTES_FOLLOW[] = {'G', 'R', 'I', 'D', 0, 0, 0, PROTOCOL_VERSION, '\x81', 3, 2};
 
 static struct net *new_net(const struct key *key)
 {
@@ -92,7 +94,7 @@ static void expect_echo(struct net *client, struct net *server, const char *addr
     expect_tagged(client, server, 99, 10);
 }
 
-static pid_t fork_echo_server(struct address *address)
+static pid_t fork_echo_server(const char *wanted, struct address *address)
 {
     int ends[2];
     ck_assert(!pipe(ends));
@@ -100,7 +102,7 @@ static pid_t fork_echo_server(struct address *address)
     if (!pid) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         struct net *server = new_net(&KEY);
-        *address = listen_on(server, "127.0.0.1:0");
+        *address = listen_on(server, wanted);
         ck_assert(write(ends[1], address, sizeof *address) > 0);
         for (;;)
             echo(server, NEVER);
@@ -237,12 +239,13 @@ TEST(a_listener_drops_malformed_messages_and_tells_another_version_its_own)
     void *dealer = raw_dealer(&keys, listen_on(server, "127.0.0.1:0").text);
     const struct {
         const char *envelope;
-        int further_frames;
+        int pieces;
     } malformed[] = {
         {"", 0},                                             /* none */
         {"\x81\x02\x05", 0},                                 /* a body that never comes */
         {"\x81\x02\x01", 1},                                 /* a longer one than was announced */
-        {"\x81\x02\x02", 2},                                 /* a frame too many */
+        {"\x82\x02\x01\x03\x01", 1},                         /* a piece across the end of the body */
+        {"\x82\x02\x02\x04\xc4\x01z", 1},                    /* two bodies */
         {"\x81\x03\xff", 1},                                 /* a negative size */
         {"\x81\x03\xcf\x01\x01\x01\x01\x01\x01\x01\x01", 1}, /* a vast one */
         {"\x81\x03\xce\xff\xff\xff\xff", 1},                 /* 4 GiB, of which two bytes come */
@@ -251,10 +254,17 @@ TEST(a_listener_drops_malformed_messages_and_tells_another_version_its_own)
     for (size_t i = 0; i < COUNT_OF(malformed); i++) {
         char first[32] = {'G', 'R', 'I', 'D', 0, 0, 0, PROTOCOL_VERSION};
         int length = snprintf(first + 8, sizeof first - 8, "%s", malformed[i].envelope);
-        ck_assert(socket_send(dealer, first, 8 + (size_t)length, malformed[i].further_frames));
-        for (int left = malformed[i].further_frames; left--;)
-            ck_assert(socket_send(dealer, "xy", 2, left));
+        for (int as_one = 0; as_one < 2; as_one++) {
+            ck_assert(socket_send(dealer, first, 8 + (size_t)length, as_one && malformed[i].pieces));
+            for (int left = malformed[i].pieces; left--;)
+                ck_assert(socket_send(dealer, "xy", 2, as_one && left));
+        }
     }
+    /* These would be whole packets, but for a second frame in their last message. */
+    const char empty[] = {'G', 'R', 'I', 'D', 0, 0, 0, PROTOCOL_VERSION, '\x80'};
+    ck_assert(socket_send(dealer, empty, sizeof empty, true) && socket_send(dealer, "z", 1, false));
+    ck_assert(socket_send(dealer, TWO_BYTES_FOLLOW, sizeof TWO_BYTES_FOLLOW, false) &&
+              socket_send(dealer, "xy", 2, true) && socket_send(dealer, "z", 1, false));
     ck_assert(socket_send(dealer, "GRID\0\0\0\x63", 8, false));
     struct net_event event = expect(server, NULL, NET_TURNED_AWAY);
     ck_assert_msg(strstr(event.address, "127.0.0.1") && strstr(event.text, "version 99 and this"), "%s",
@@ -264,6 +274,46 @@ TEST(a_listener_drops_malformed_messages_and_tells_another_version_its_own)
     ck_assert_int_eq(zframe_data(answer)[7], PROTOCOL_VERSION);
     zframe_destroy(&answer);
     socket_close(dealer);
+    net_free(server);
+}
+
+static void begin_packet(void *dealer, struct net *server)
+{
+    ck_assert(socket_send(dealer, TWO_BYTES_FOLLOW, sizeof TWO_BYTES_FOLLOW, false));
+    for (int64_t deadline = clock_now() + PATIENCE; !server->inbound.count; echo(server, MILLISECOND))
+        ck_assert(clock_now() < deadline);
+}
+
+static void hasten_sweeps(struct net *net, int sweeps)
+{
+    for (struct net_event event; sweeps--;) {
+        net->next_sweep = 0;
+        ck_assert(!net_next(net, 0, &event));
+    }
+}
+
+TEST(half_a_packet_is_kept_for_its_own_connection_until_it_stalls)
+{
+    struct net *server = new_net(&KEY), *client = new_net(&KEY);
+    struct curve_keys keys = socket_derive_keys(&KEY);
+    struct address address = listen_on(server, "127.0.0.1:0");
+    void *dealer = raw_dealer(&keys, address.text);
+    begin_packet(dealer, server);
+    expect_echo(client, server, address.text);
+    hasten_sweeps(server, 10);
+    ck_assert(socket_send(dealer, "xy", 2, false));
+    struct packet packet = expect(server, NULL, NET_PACKET).packet;
+    ck_assert_uint_eq(buf_size(packet.bulk), 2);
+    ck_assert_mem_eq(packet.bulk->data, "xy", 2);
+    packet_unref(&packet);
+
+    begin_packet(dealer, server);
+    hasten_sweeps(server, 200);
+    ck_assert_uint_eq(server->inbound.count, 0);
+    ck_assert(socket_send(dealer, "xy", 2, false) && socket_send(dealer, "GRID\0\0\0\x63", 8, false));
+    expect(server, NULL, NET_TURNED_AWAY); /* and no packet before it */
+    socket_close(dealer);
+    net_free(client);
     net_free(server);
 }
 
@@ -319,7 +369,7 @@ TEST(a_closed_port_and_a_name_are_down)
 TEST(a_killed_peer_is_down_once_and_its_port_is_free)
 {
     struct address address;
-    pid_t pid = fork_echo_server(&address);
+    pid_t pid = fork_echo_server("127.0.0.1:0", &address);
     struct net *client = new_net(&KEY), *successor = new_net(&KEY);
     send_tagged(client, address.text, LANE_BULK, 1, 0);
     expect_tagged(client, NULL, 1, 0);
@@ -336,7 +386,7 @@ TEST(a_killed_peer_is_down_once_and_its_port_is_free)
 TEST_ROUNDS(a_peer_killed_during_the_handshake_is_down_not_rejected, 20)
 {
     struct address address;
-    pid_t pid = fork_echo_server(&address);
+    pid_t pid = fork_echo_server("127.0.0.1:0", &address);
     struct net *client = new_net(&KEY);
     send_tagged(client, address.text, LANE_CONTROL, 1, 0);
     usleep((useconds_t)_i * 100); /* each round strikes at another point; any is right */
@@ -353,7 +403,8 @@ TEST_ROUNDS(a_peer_killed_during_the_handshake_is_down_not_rejected, 20)
 TEST(a_stopped_peer_is_silent_and_answers_when_it_wakes)
 {
     struct address stopped, running;
-    pid_t stopped_pid = fork_echo_server(&stopped), running_pid = fork_echo_server(&running);
+    pid_t stopped_pid = fork_echo_server("127.0.0.1:0", &stopped),
+          running_pid = fork_echo_server("127.0.0.1:0", &running);
     signal_and_wait(stopped_pid, SIGSTOP);
     struct net *client = new_net(&KEY);
     send_tagged(client, stopped.text, LANE_CONTROL, 1, MIB);
@@ -449,4 +500,35 @@ TEST(hundreds_of_peers_all_answer)
     }
     net_free(client);
     net_free(server);
+}
+
+/* The peer dies as we close connections that are in the middle of a packet. libzmq aborts if that catches it
+ * between the frames of one message. */
+TEST_ROUNDS(hanging_up_on_a_peer_that_is_leaving_is_safe, 10)
+{
+    enum { PEERS = 32 };
+    struct address addresses[PEERS], server;
+    pid_t pid = fork_echo_server("*:0", &server);
+    struct net *client = new_net(&KEY);
+    for (int i = 0; i < PEERS; i++) {
+        snprintf(addresses[i].text, sizeof addresses[i].text, "127.0.0.%d:%d", i + 1,
+                 address_port(server.text));
+        expect_echo(client, NULL, addresses[i].text);
+    }
+    signal_and_wait(pid, SIGSTOP);
+    struct packet packet = make_packet(1, 8 * MIB);
+    for (int i = 0; i < PEERS; i++)
+        net_send(client, addresses[i].text, LANE_CONTROL, &packet);
+    packet_unref(&packet);
+    usleep((useconds_t)_i * 2000); /* each round strikes at another point; any is right */
+    for (int i = 0; i < PEERS; i++) {
+        if (i == PEERS / 2)
+            ck_assert(!kill(pid, SIGKILL));
+        net_hang_up(client, addresses[i].text);
+    }
+    ck_assert_int_eq(waitpid(pid, NULL, 0), pid);
+    struct net *other = new_net(&KEY);
+    expect_echo(client, other, listen_on(other, "127.0.0.1:0").text);
+    net_free(client);
+    net_free(other);
 }
