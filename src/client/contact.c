@@ -1,5 +1,6 @@
 #include "client/contact.h"
 
+#include "base/random.h"
 #include "client/console.h"
 #include "net/net.h"
 #include "os/clock.h"
@@ -22,6 +23,7 @@ enum { MOST_MEMBERS = 64 };
 #define MOST_PAUSE_US (250 * MILLISECOND)
 #define FRESH_STATUS_US (400 * MILLISECOND)
 #define EXPLAIN_AFTER_US (3 * SECOND)
+#define POLL_AGAIN_US SECOND
 
 struct contact {
     struct net *net;
@@ -30,6 +32,8 @@ struct contact {
     struct address target;
     uint64_t last_tag;
     int64_t patience_us; /* 0: the default */
+    const struct poll *poll;
+    int64_t polled_us;
     int interrupt_fd, abandon_fd;
     bool has_heard, is_abandoned;
 };
@@ -41,6 +45,7 @@ struct asking {
     int64_t waited_us;  /* since the root last spoke; summed, so that a suspend does not count */
     bool was_silent, was_redirected, has_explained;
     char cause[512];
+    uint64_t reason_told; /* a hash of why the root last said `later` */
 };
 
 enum outcome { OUTCOME_NONE, OUTCOME_ANSWERED, OUTCOME_AGAIN, OUTCOME_AGAIN_SOON, OUTCOME_FAILED };
@@ -97,6 +102,12 @@ void contact_watch(struct contact *contact, int interrupt_fd, int abandon_fd)
         net_watch(contact->net, abandon_fd, POLLIN);
 }
 
+void contact_keep_polling(struct contact *contact, const struct poll *poll)
+{
+    contact->poll = poll;
+    contact->polled_us = clock_now();
+}
+
 void contact_learn(struct contact *contact, const char *address)
 {
     vec_each (member, &contact->members)
@@ -121,6 +132,8 @@ uint64_t contact_send(struct contact *contact, const char *address, enum lane la
 {
     /* Every request and every answer starts with its tag. */
     contact->last_tag++;
+    if (request.type == MSG_POLL)
+        contact->polled_us = clock_now();
     memcpy(request.body, &contact->last_tag, sizeof contact->last_tag);
     struct packet packet = packet_make(request.type, request.body, request.bulk);
     net_send(contact->net, address, lane, &packet);
@@ -151,13 +164,30 @@ static bool open_answer(struct packet *packet, struct pool *pool, struct contact
     return body;
 }
 
+/* No request has the tag 0, so the answer is dropped. Returns when the next is due. */
+static int64_t poll_if_due(struct contact *contact)
+{
+    if (!contact->poll)
+        return NEVER;
+    if (clock_now() >= contact->polled_us + POLL_AGAIN_US) {
+        struct poll poll = *contact->poll;
+        poll.tag = 0;
+        struct packet packet = packet_make(MSG_POLL, &poll, NULL);
+        net_send(contact->net, contact->target.text, LANE_CONTROL, &packet);
+        packet_unref(&packet);
+        contact->polled_us = clock_now();
+    }
+    return contact->polled_us + POLL_AGAIN_US;
+}
+
 bool contact_next(struct contact *contact, int64_t deadline_us, struct pool *pool,
                   struct contact_event *event, struct error *error)
 {
     *event = (struct contact_event){CONTACT_TIMEOUT};
     while (!contact->is_abandoned) {
         struct net_event got;
-        if (!net_next(contact->net, max64(deadline_us - clock_now(), 0), &got)) {
+        int64_t wake_us = min64(deadline_us, poll_if_due(contact));
+        if (!net_next(contact->net, max64(wake_us - clock_now(), 0), &got)) {
             if (clock_now() >= deadline_us)
                 return true;
         } else if (got.kind == NET_READY) {
@@ -242,6 +272,11 @@ static enum outcome on_answer(struct contact *contact, struct asking *asking,
     }
     if (event->type != MSG_LATER)
         return OUTCOME_NONE;
+    const char *reason = ((const struct later *)event->body)->reason;
+    if (*reason && asking->request.says_why_it_waits && hash_text(reason) != asking->reason_told) {
+        console_say("waiting: %s", reason);
+        asking->reason_told = hash_text(reason);
+    }
     asking->waited_us = 0;
     return OUTCOME_AGAIN_SOON;
 }

@@ -22,6 +22,9 @@ void contact_set_patience(struct contact *contact, int64_t patience_us);
 /* A wait fails with EXIT_INTERRUPTED once when `interrupt_fd` becomes readable, and always once
  * `abandon_fd` has. Either may be -1. A later call replaces `interrupt_fd`. */
 void contact_watch(struct contact *contact, int interrupt_fd, int abandon_fd);
+/* While it waits for anything, it repeats this poll now and then, so that the root knows the client to be
+ * there. The poll must last until it is replaced; NULL for none. */
+void contact_keep_polling(struct contact *contact, const struct poll *poll);
 /* Adds a numeric address to those tried when the present member is lost. */
 void contact_learn(struct contact *contact, const char *address);
 /* The member that requests go to now. */

@@ -2,7 +2,6 @@
 
 #include "client/console.h"
 #include "client/describe.h"
-#include "client/partial.h"
 #include "client/plain.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -27,7 +26,7 @@ struct courier {
     const struct tracker *tracker;
     const struct flow *flow;
     struct pool pool;
-    struct folder folder;
+    struct outdir *outdir;
     struct blob_folder sources, results; /* either fd may be -1 */
     struct flow_poll poll;
     struct delivery *deliveries;
@@ -55,21 +54,22 @@ bool courier_describe_sources(struct job_file *file, struct error *error)
 }
 
 struct courier *courier_open(struct pipeline *pipeline, const struct tracker *tracker,
-                             const struct job_file *file, const struct folder_claim *claim,
-                             struct error *error)
+                             const struct job_file *file, struct outdir *outdir, struct error *error)
 {
     struct courier *courier = mem_zeroed(1, sizeof *courier);
-    *courier = (struct courier){pipeline, tracker, tracker->flow, .folder.fd = -1, .sources.fd = -1};
-    courier->poll.run = tracker->poll.run;
+    *courier = (struct courier){pipeline,         tracker,          tracker->flow,
+                                .outdir = outdir, .sources.fd = -1, .results.fd = -1};
+    courier->poll.run = tracker->poll.job.run;
     courier->deliveries = pool_alloc(&courier->pool, tracker->flow->tasks_count, sizeof *courier->deliveries);
     courier->sent_us = pool_alloc(&courier->pool, tracker->flow->files_count, sizeof *courier->sent_us);
-    if ((file && !open_sources(file, &courier->sources, error)) ||
-        (claim && !folder_open(&courier->folder, claim, error))) {
+    if (file && !open_sources(file, &courier->sources, error)) {
         courier_close(courier);
         return NULL;
     }
-    courier->results = (struct blob_folder){courier->folder.fd,
-                                            pool_format(&courier->pool, "%s/", claim ? claim->path : "")};
+    if (outdir)
+        courier->results =
+            (struct blob_folder){.fd = outdir_folder(outdir)->fd,
+                                 .name = pool_format(&courier->pool, "%s/", outdir_folder(outdir)->path)};
     return courier;
 }
 
@@ -77,7 +77,6 @@ void courier_close(struct courier *courier)
 {
     if (!courier)
         return;
-    folder_close(&courier->folder);
     files_close(courier->sources.fd);
     pool_free(&courier->pool);
     free(courier);
@@ -154,6 +153,21 @@ static void tell_failure(const struct courier *courier, const struct flow_task *
         console_say("task '%s' %s, on %s. It printed nothing.", task->name, outcome->cause, outcome->node);
 }
 
+static void list_outputs(const struct flow *flow, const struct flow_task *task, path_list *paths)
+{
+    for (size_t i = 0; i < task->outputs_count; i++)
+        vec_push(paths, flow->files[task->outputs[i]].path);
+}
+
+static bool set_outputs_aside(struct courier *courier, const struct flow_task *task, struct error *error)
+{
+    path_list paths = {0};
+    list_outputs(courier->flow, task, &paths);
+    bool ok = outdir_set_aside(courier->outdir, &paths, error);
+    vec_free(&paths);
+    return ok;
+}
+
 static enum fetch_result deliver(struct courier *courier, const struct task_end *end, struct error *error)
 {
     const struct flow_task *task = &courier->flow->tasks[end->task];
@@ -162,14 +176,17 @@ static enum fetch_result deliver(struct courier *courier, const struct task_end 
     if (courier->deliveries[end->task].hash == hash)
         return FETCH_DONE;
     bool is_done = outcome->verdict == VERDICT_DONE;
-    char *log = mem_format(FLOW_LOG_FOLDER "/%s.log", task->name);
+    if (!is_done && !set_outputs_aside(courier, task, error))
+        return FETCH_FAILED;
+    struct pool pool = {0};
+    const char *log = flow_log_path(task, &pool);
     enum fetch_result result = write_file(courier, log, &outcome->log, error);
     /* A failure is worth telling even if its log is gone. */
     if (!is_done && result != FETCH_FAILED) {
         tell_failure(courier, task, outcome, log);
         result = FETCH_DONE;
     }
-    free(log);
+    pool_free(&pool);
     for (size_t i = 0; result == FETCH_DONE && i < outcome->outputs_count && i < task->outputs_count; i++)
         result =
             write_file(courier, courier->flow->files[task->outputs[i]].path, &outcome->outputs[i], error);
@@ -249,20 +266,37 @@ static json_t *describe_task(const struct flow_task *task, const struct delivery
                      (double)delivery->run_us / SECOND, "reason", describe_optional(delivery->cause));
 }
 
-bool courier_write_summary(struct courier *courier, struct error *error)
+static bool set_unrun_aside(struct courier *courier, struct error *error)
+{
+    struct pool pool = {0};
+    path_list paths = {0};
+    for (size_t t = 0; t < courier->flow->tasks_count; t++) {
+        if (courier->deliveries[t].hash)
+            continue;
+        list_outputs(courier->flow, &courier->flow->tasks[t], &paths);
+        vec_push(&paths, flow_log_path(&courier->flow->tasks[t], &pool));
+    }
+    bool ok = outdir_set_aside(courier->outdir, &paths, error);
+    vec_free(&paths);
+    pool_free(&pool);
+    return ok;
+}
+
+bool courier_write_report(struct courier *courier, struct error *error)
 {
     const struct flow *flow = courier->flow;
     const struct record *record = &courier->tracker->news->job.record;
-    for (size_t f = 0; f < flow->files_count; f++)
-        if (!strcmp(flow->files[f].path, FOLDER_SUMMARY))
-            return true; /* the user's own file has the name */
+    bool is_complete = record->state == JOB_DONE && courier_has_all(courier);
+    if (record->state >= JOB_FAILED && !set_unrun_aside(courier, error))
+        return false;
     json_t *tasks = json_array();
     for (size_t t = 0; t < flow->tasks_count; t++)
         json_array_append_new(tasks, describe_task(&flow->tasks[t], &courier->deliveries[t]));
     json_t *summary =
         json_pack("{so sI sI sf so}", "name", plain_json(record->name), "id", (json_int_t)record->id, "steps",
                   (json_int_t)record->step, "seconds", (double)record->active_us / SECOND, "tasks", tasks);
-    bool ok = partial_write_json(&courier->folder, FOLDER_SUMMARY, summary, error);
+    bool ok =
+        outdir_report(courier->outdir, is_complete ? FOLDER_SUMMARY : FOLDER_UNFINISHED, summary, error);
     json_decref(summary);
     return ok;
 }

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "client/blob.h"
-#include "client/folder.h"
+#include "client/outdir.h"
 #include "client/tracker.h"
+#include "job/file.h"
 
 struct courier;
 
@@ -18,11 +19,10 @@ enum courier_news {
 /* Reads the files beside the flow file, and names them in the flow by their content. */
 bool courier_describe_sources(struct job_file *file, struct error *error);
 
-/* It serves the tracker's present flow. With no file it sends nothing, and with no claim it writes nothing.
- */
+/* It serves the tracker's present flow. With no file it sends nothing, and with no folder it writes nothing.
+ * A folder must be taken. */
 struct courier *courier_open(struct pipeline *pipeline, const struct tracker *tracker,
-                             const struct job_file *file, const struct folder_claim *claim,
-                             struct error *error);
+                             const struct job_file *file, struct outdir *outdir, struct error *error);
 void courier_close(struct courier *courier);
 
 /* The error says why, also after COURIER_HELD_UP. */
@@ -31,4 +31,6 @@ enum courier_news courier_advance(struct courier *courier, struct error *error);
 bool courier_has_all(const struct courier *courier);
 /* "40 tasks ran, and 3 had run before", in the pool. */
 const char *courier_describe(const struct courier *courier, struct pool *pool);
-bool courier_write_summary(struct courier *courier, struct error *error);
+/* Writes summary.json if the flow is done and all is written, and else unfinished.json. Once the flow has
+ * ended, earlier outputs of tasks that did not run are set aside. */
+bool courier_write_report(struct courier *courier, struct error *error);

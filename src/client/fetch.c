@@ -1,6 +1,7 @@
 #include "client/fetch.h"
 
 #include "client/console.h"
+#include "job/outputs.h"
 #include "os/clock.h"
 
 /* Half an array is worth waiting this long for a holder to come back, or for the root to notice its loss. */
@@ -198,7 +199,7 @@ static bool places_suffice(struct download *download, const struct array_order *
 enum fetch_result fetch_array(struct pipeline *pipeline, const struct array_order *order, struct error *error)
 {
     struct download download = {pipeline,
-                                {order->run, order->series->id, order->step},
+                                {order->dataset, order->series->id, order->step},
                                 .chunk_blocks = order->series->chunk_blocks,
                                 .take = take_cells,
                                 .order = (void *)order};
@@ -269,21 +270,35 @@ static int64_t next_placed(const struct located *located, int64_t step, int64_t 
     return limit;
 }
 
-enum fetch_result fetch_rows(struct pipeline *pipeline, const struct plan *plan, uint64_t run,
-                             struct range *steps, int64_t *hole_end, row_visitor *visit, void *context,
-                             struct error *error)
+static enum fetch_result fetch_journal(struct pipeline *pipeline, struct object object,
+                                       struct row_order *order, int64_t *hole_end, struct error *error)
 {
-    struct row_order order = {plan, steps, visit, context};
-    struct download download = {pipeline, {run, plan->journal_id, 0}, .take = take_rows, .order = &order};
+    struct range *steps = order->steps;
+    struct download download = {.pipeline = pipeline, .object = object, .take = take_rows, .order = order};
     if (!range_length(*steps))
         return FETCH_DONE;
-    want_rows_from(&download, plan->journal_id ? steps->begin : steps->end);
+    want_rows_from(&download, object.series ? steps->begin : steps->end);
     if (download.missing.count && !locate(&download, error))
         return end_download(&download, FETCH_FAILED);
     enum fetch_result result = drain_places(&download, error);
     if (result == FETCH_HOLE && download.located)
         *hole_end = next_placed(download.located, steps->begin, steps->end);
     return end_download(&download, result);
+}
+
+enum fetch_result fetch_rows(struct pipeline *pipeline, const struct plan *plan, const struct record *record,
+                             struct range *steps, int64_t *hole_end, row_visitor *visit, void *context,
+                             struct error *error)
+{
+    struct row_order order = {.plan = plan, .steps = steps, .visit = visit, .context = context};
+    struct object object = {.run = record->dataset, .series = plan->journal_id};
+    int64_t end = steps->end;
+    if (job_has_extra_row(plan->job) && !record->last_row_is_inline)
+        steps->end = min64(end, plan->job->steps);
+    enum fetch_result result = fetch_journal(pipeline, object, &order, hole_end, error);
+    steps->end = end;
+    object.step = plan->job->steps;
+    return result == FETCH_DONE ? fetch_journal(pipeline, object, &order, hole_end, error) : result;
 }
 
 struct block_order {

@@ -14,7 +14,7 @@ enum fetch_result {
 struct array_order {
     const struct plan *plan;
     const struct series *series;
-    uint64_t run;
+    uint64_t dataset;
     int64_t step;
     const struct box *only; /* if not NULL, chunks that have no cell of this box are left out */
     const char *title;      /* of a progress bar; NULL for none */
@@ -37,6 +37,6 @@ typedef bool row_visitor(void *context, const struct row *row, struct error *err
 
 /* Visits in order each row that is due in `steps`, once, and moves steps->begin past it.
  * After FETCH_HOLE, `*hole_end` is the next step that may be there. */
-enum fetch_result fetch_rows(struct pipeline *pipeline, const struct plan *plan, uint64_t run,
+enum fetch_result fetch_rows(struct pipeline *pipeline, const struct plan *plan, const struct record *record,
                              struct range *steps, int64_t *hole_end, row_visitor *visit, void *context,
                              struct error *error);

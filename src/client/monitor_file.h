@@ -2,14 +2,25 @@
 #pragma once
 
 #include "client/folder.h"
-#include "job/plan.h"
 #include "proto/record.h"
+
+struct monitor_scan {
+    bool is_sound;        /* it has the job's header, and each row from `from` on in turn; or it is empty */
+    int64_t from;         /* rows before this step need only be in order */
+    int64_t size, reach;  /* without a torn row, or one that was due only at an earlier last step */
+    int64_t next_step;    /* of the first row that it lacks */
+    int64_t until_met_at; /* by the first row that meets it; else NEVER */
+};
+
+/* With a `from` below 0, it is the least that makes the file sound. */
+struct monitor_scan monitor_file_scan(const struct folder *folder, const struct job *job, int64_t from);
+/* Of any row, whatever the columns are; -1 if there is none. */
+int64_t monitor_file_last_step(const struct folder *folder);
 
 struct monitor_file;
 
-/* Keeps the rows that are there, up to the first that is torn, out of turn, or not due by this plan. Rows
- * before `due_from` are from an earlier plan, and stay as they are. */
-struct monitor_file *monitor_file_open(const struct folder *folder, const struct plan *plan, int64_t due_from,
+/* The file must be sound or absent. */
+struct monitor_file *monitor_file_open(const struct folder *folder, const struct job *job, int64_t from,
                                        struct error *error);
 void monitor_file_close(struct monitor_file *file);
 

@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 enum { LONGEST_PICTURE_SIDE = 1024, MOST_PICTURE_VALUES = 4 << 20 /* of all fields together */ };
 
@@ -23,13 +22,16 @@ enum { LONGEST_PICTURE_SIDE = 1024, MOST_PICTURE_VALUES = 4 << 20 /* of all fiel
 struct results {
     struct pipeline *pipeline;
     const struct plan *plan;
-    uint64_t run;
-    struct folder folder;
+    struct outdir *outdir;
+    const struct folder *folder;
+    struct pool pool;
+    struct outputs outputs;
+    int64_t *views_from;
     struct monitor_file *monitor;
     VEC(struct probe_file *) probes;
     int64_t views_reach, rows_reach;
     int64_t index_due_us;
-    bool index_is_stale, has_warned_of_loss;
+    bool index_is_stale, has_gaps;
 };
 
 /* The files that one state becomes. */
@@ -39,38 +41,53 @@ struct state_files {
     size_t count;
 };
 
-static bool open_samples(struct results *results, int64_t due_from, struct error *error)
+/* For a probe or the monitor. */
+static int64_t samples_reach(const struct results *results, const struct output *output)
+{
+    return output->kind == OUTPUT_PROBE ? probe_file_reach(results->probes.at[output->index])
+                                        : monitor_file_reach(results->monitor);
+}
+
+static bool open_output(struct results *results, const struct output *output, struct error *error)
 {
     const struct job *job = results->plan->job;
-    int64_t reach = job->steps + 1;
-    if (job->monitor.every) {
-        results->monitor = monitor_file_open(&results->folder, results->plan, due_from, error);
-        if (!results->monitor)
-            return false;
-        reach = min64(reach, monitor_file_reach(results->monitor));
+    int64_t from = outdir_output_from(results->outdir, job, output);
+    if (output->kind == OUTPUT_VIEW) {
+        results->views_from[output->index] = from;
+        results->views_reach = min64(results->views_reach, from);
+        return true;
     }
-    for (size_t p = 0; p < job->probes_count; p++) {
-        struct probe_file *probe = probe_file_open(&results->folder, job, &job->probes[p], error);
-        if (!probe)
-            return false;
-        vec_push(&results->probes, probe);
-        reach = min64(reach, probe_file_reach(probe));
-    }
-    results->rows_reach = max64(reach, due_from);
+    if (output->kind == OUTPUT_PROBE)
+        vec_push(&results->probes,
+                 probe_file_open(results->folder, job, &job->probes[output->index], from, error));
+    else
+        results->monitor = monitor_file_open(results->folder, job, from, error);
+    if (output->kind == OUTPUT_PROBE ? !*vec_last(&results->probes) : !results->monitor)
+        return false;
+    results->rows_reach = min64(results->rows_reach, samples_reach(results, output));
     return true;
 }
 
-struct results *results_open(struct pipeline *pipeline, const struct folder_claim *claim,
-                             const struct plan *plan, const struct record *record, struct error *error)
+struct results *results_open(struct pipeline *pipeline, struct outdir *outdir, const struct plan *plan,
+                             struct error *error)
 {
     struct results *results = mem_zeroed(1, sizeof *results);
-    *results = (struct results){pipeline, plan, record->run,
-                                .views_reach = clamp64(record->outputs_from, 0, plan->job->steps + 1)};
-    if (folder_open(&results->folder, claim, error) &&
-        open_samples(results, clamp64(record->rows_from, 0, results->views_reach), error))
-        return results;
-    results_close(results);
-    return NULL;
+    *results = (struct results){.pipeline = pipeline,
+                                .plan = plan,
+                                .outdir = outdir,
+                                .folder = outdir_folder(outdir),
+                                .views_reach = plan->job->steps + 1,
+                                .rows_reach = plan->job->steps + 1,
+                                .index_is_stale = !folder_has(outdir_folder(outdir), FOLDER_SUMMARY)};
+    results->outputs = outputs_list(plan->job, &results->pool);
+    results->views_from = pool_alloc(&results->pool, plan->job->views_count, sizeof *results->views_from);
+    vec_each (output, &results->outputs) {
+        if (!open_output(results, output, error)) {
+            results_close(results);
+            return NULL;
+        }
+    }
+    return results;
 }
 
 void results_close(struct results *results)
@@ -81,7 +98,7 @@ void results_close(struct results *results)
     vec_each (probe, &results->probes)
         probe_file_close(*probe);
     vec_free(&results->probes);
-    folder_close(&results->folder);
+    pool_free(&results->pool);
     free(results);
 }
 
@@ -90,14 +107,19 @@ int64_t results_reach(const struct results *results)
     return min64(results->views_reach, results->rows_reach);
 }
 
+bool results_have_gaps(const struct results *results)
+{
+    return results->has_gaps;
+}
+
 static void warn_of_loss(struct results *results, const char *what, int64_t step)
 {
-    if (!results->has_warned_of_loss)
+    if (!results->has_gaps)
         console_say("warning: the grid no longer has %s of step %" PRId64
                     ", which an earlier client fetched; "
                     "whatever it has dropped is left out of %s",
-                    what, step, results->folder.path);
-    results->has_warned_of_loss = true;
+                    what, step, results->folder->path);
+    results->has_gaps = true;
 }
 
 static bool take_row(void *context, const struct row *row, struct error *error)
@@ -118,32 +140,42 @@ static bool flush_rows(struct results *results, struct error *error)
     return !results->monitor || monitor_file_flush(results->monitor, error);
 }
 
-static enum fetch_result advance_rows(struct results *results, int64_t limit, int64_t lost_before,
-                                      struct error *error)
+static bool skip_rows(struct results *results, int64_t step, struct error *error)
+{
+    warn_of_loss(results, "the samples", results->rows_reach);
+    vec_each (output, &results->outputs)
+        if (output->kind != OUTPUT_VIEW && samples_reach(results, output) < step &&
+            !outdir_mark_gap(results->outdir, results->plan->job, output, error))
+            return false;
+    results->rows_reach = step;
+    return true;
+}
+
+static enum fetch_result advance_rows(struct results *results, const struct record *record, int64_t limit,
+                                      int64_t lost_before, struct error *error)
 {
     struct range steps = {results->rows_reach, limit};
     int64_t hole_end = limit;
-    enum fetch_result result = fetch_rows(results->pipeline, results->plan, results->run, &steps, &hole_end,
-                                          take_row, results, error);
+    enum fetch_result result =
+        fetch_rows(results->pipeline, results->plan, record, &steps, &hole_end, take_row, results, error);
     if (result == FETCH_FAILED || !flush_rows(results, error))
         return FETCH_FAILED;
     results->rows_reach = steps.begin;
-    if (result == FETCH_HOLE && steps.begin < lost_before) {
-        warn_of_loss(results, "the samples", steps.begin);
-        results->rows_reach = min64(hole_end, lost_before);
-        return FETCH_DONE;
-    }
+    if (result == FETCH_HOLE && steps.begin < lost_before)
+        return skip_rows(results, min64(hole_end, lost_before), error) ? FETCH_DONE : FETCH_FAILED;
     return result;
 }
 
-static enum fetch_result write_view(struct results *results, size_t index, int64_t step, struct error *error)
+static enum fetch_result write_view(struct results *results, const struct record *record, size_t index,
+                                    int64_t step, struct error *error)
 {
     const struct plan *plan = results->plan;
     const struct job_view *view = &plan->job->views[index];
-    struct array_file file = {&results->folder, plan->job, *view, folder_step_name(view->name, step)};
-    if (step % view->every || folder_has(&results->folder, file.name.text))
+    struct array_file file = {results->folder, plan->job, *view, folder_step_name(view->name, step)};
+    if (step % view->every || step < results->views_from[index] ||
+        folder_has(results->folder, file.name.text))
         return FETCH_DONE;
-    struct array_order order = {plan, &plan->views[index],      results->run,
+    struct array_order order = {plan, &plan->views[index],      record->dataset,
                                 step, .visit = array_file_take, .context = &file};
     enum fetch_result result = fetch_array(results->pipeline, &order, error);
     if (result == FETCH_DONE && !array_file_publish(&file, error))
@@ -153,8 +185,8 @@ static enum fetch_result write_view(struct results *results, size_t index, int64
     return result;
 }
 
-static enum fetch_result advance_views(struct results *results, int64_t limit, int64_t lost_before,
-                                       struct error *error)
+static enum fetch_result advance_views(struct results *results, const struct record *record, int64_t limit,
+                                       int64_t lost_before, struct error *error)
 {
     const struct job *job = results->plan->job;
     for (int64_t end_us = clock_now() + ADVANCE_US; results->views_reach < limit && clock_now() < end_us;) {
@@ -163,7 +195,7 @@ static enum fetch_result advance_views(struct results *results, int64_t limit, i
             step = min64(step, next_multiple(max64(results->views_reach - 1, 0), job->views[v].every));
         results->views_reach = step;
         for (size_t v = 0; step < limit && v < job->views_count; v++) {
-            enum fetch_result result = write_view(results, v, step, error);
+            enum fetch_result result = write_view(results, record, v, step, error);
             if (result == FETCH_HOLE && step < lost_before)
                 warn_of_loss(results, job->views[v].name, step);
             else if (result != FETCH_DONE)
@@ -177,18 +209,19 @@ static enum fetch_result advance_views(struct results *results, int64_t limit, i
 static bool write_index(struct results *results, struct error *error)
 {
     int64_t start_us = clock_now();
-    bool ok = xdmf_write(&results->folder, results->plan->job, results->plan->job->steps, false, error);
+    bool ok = xdmf_write(results->folder, results->plan->job, results->plan->job->steps, false, error);
     results->index_due_us =
         clock_now() + max64(LEAST_INDEX_GAP_US, (clock_now() - start_us) * INDEX_GAP_PER_COST);
     results->index_is_stale = false;
     return ok;
 }
 
-enum fetch_result results_advance(struct results *results, int64_t limit, int64_t lost_before,
-                                  struct error *error)
+enum fetch_result results_advance(struct results *results, const struct record *record, int64_t limit,
+                                  int64_t lost_before, struct error *error)
 {
-    enum fetch_result rows = advance_rows(results, limit, lost_before, error);
-    enum fetch_result views = rows == FETCH_FAILED ? rows : advance_views(results, limit, lost_before, error);
+    enum fetch_result rows = advance_rows(results, record, limit, lost_before, error);
+    enum fetch_result views =
+        rows == FETCH_FAILED ? rows : advance_views(results, record, limit, lost_before, error);
     if (views != FETCH_FAILED && results->index_is_stale && clock_now() >= results->index_due_us &&
         !write_index(results, error))
         return FETCH_FAILED;
@@ -216,7 +249,7 @@ static bool write_picture(const struct folder *folder, const struct picture *pic
     return ok;
 }
 
-static enum fetch_result write_state(struct results *results, int64_t step, bool is_final,
+static enum fetch_result write_state(struct results *results, uint64_t dataset, int64_t step, bool is_final,
                                      struct error *error)
 {
     const struct plan *plan = results->plan;
@@ -232,15 +265,16 @@ static enum fetch_result write_state(struct results *results, int64_t step, bool
     for (size_t r = 0; r < count; r++) {
         struct job_view view = array_whole_view(job, job->results[r]);
         struct file_name name = is_final ? folder_name(view.name, ".npy") : folder_step_name(view.name, step);
-        files.arrays[r] = (struct array_file){&results->folder, job, view, name};
+        files.arrays[r] = (struct array_file){results->folder, job, view, name};
         files.pictures[r] = picture_make(job, (size_t)view.field, side);
     }
-    struct array_order order = {plan, &plan->state,          results->run, step,
-                                NULL, "writing the results", take_state,   &files};
+    struct array_order order = {plan, &plan->state,          dataset,    step,
+                                NULL, "writing the results", take_state, &files};
     enum fetch_result result = fetch_array(results->pipeline, &order, error);
     for (size_t r = 0; r < count; r++) {
-        if (result == FETCH_DONE && !(array_file_publish(&files.arrays[r], error) &&
-                                      write_picture(&results->folder, &files.pictures[r], error)))
+        if (result == FETCH_DONE && !(outdir_make_way(results->outdir, files.arrays[r].name.text, error) &&
+                                      array_file_publish(&files.arrays[r], error) &&
+                                      write_picture(results->folder, &files.pictures[r], error)))
             result = FETCH_FAILED;
         array_file_discard(&files.arrays[r]);
         picture_free(&files.pictures[r]);
@@ -250,51 +284,39 @@ static enum fetch_result write_state(struct results *results, int64_t step, bool
     return result;
 }
 
-enum fetch_result results_write_checkpoint(struct results *results, int64_t step, struct error *error)
+enum fetch_result results_write_checkpoint(struct results *results, const struct record *record,
+                                           struct error *error)
 {
     results->index_is_stale = true;
-    return write_state(results, step, false, error);
+    return outdir_drop_summary(results->outdir, error)
+               ? write_state(results, record->dataset, record->checkpoint_step, false, error)
+               : FETCH_FAILED;
 }
 
-static bool publish_probes(struct results *results, int64_t step, bool is_final, struct error *error)
+static bool publish_probes(struct results *results, bool is_final, struct error *error)
 {
     vec_each (probe, &results->probes)
-        if (!probe_file_publish(*probe, step, is_final, error))
+        if (!probe_file_publish(*probe, is_final, error))
             return false;
     return true;
 }
 
 bool results_write_so_far(struct results *results, struct error *error)
 {
-    return publish_probes(results, results->plan->job->steps, false, error) &&
-           (!results->index_is_stale || write_index(results, error));
-}
-
-/* When `until` ends the job early, an earlier run of it may have left later rows. */
-static bool trim_monitor(struct results *results, const struct record *record, struct error *error)
-{
-    struct job job = *results->plan->job;
-    if (!results->monitor || record->step == job.steps)
-        return true;
-    job.steps = record->step;
-    struct monitor_file *trimmed =
-        monitor_file_open(&results->folder, &(struct plan){&job}, record->rows_from, error);
-    bool ok = trimmed;
-    monitor_file_close(trimmed);
-    return ok;
+    return publish_probes(results, false, error) && (!results->index_is_stale || write_index(results, error));
 }
 
 enum fetch_result results_finish(struct results *results, const struct record *record, struct error *error)
 {
-    enum fetch_result result = write_state(results, record->step, true, error);
+    enum fetch_result result = outdir_begin_end(results->outdir, record->step, error)
+                                   ? write_state(results, record->dataset, record->step, true, error)
+                                   : FETCH_FAILED;
     if (result != FETCH_DONE)
         return result;
     json_t *summary = describe_summary(record);
-    bool ok = trim_monitor(results, record, error) && publish_probes(results, record->step, true, error) &&
-              xdmf_write(&results->folder, results->plan->job, record->step, true, error) &&
-              partial_write_json(&results->folder, FOLDER_SUMMARY, summary, error);
+    bool ok = publish_probes(results, true, error) &&
+              xdmf_write(results->folder, results->plan->job, record->step, true, error) &&
+              (results->has_gaps || outdir_report(results->outdir, FOLDER_SUMMARY, summary, error));
     json_decref(summary);
-    /* Not every file system can sync a folder; the files themselves are on disk already. */
-    fsync(results->folder.fd);
     return ok ? FETCH_DONE : FETCH_FAILED;
 }

@@ -5,13 +5,16 @@
 #include "os/clock.h"
 
 #include <inttypes.h>
+#include <sodium.h>
 
 /* Polls thin out as the session ages, so that a short job ends promptly and a long one costs nothing. */
 #define LEAST_POLL_GAP_US (20 * MILLISECOND)
 #define MOST_POLL_GAP_US (250 * MILLISECOND)
 #define AGE_PER_POLL_GAP 100
+#define LEAVE_US (300 * MILLISECOND)
 /* What was fetched once may have been deleted since, or its holder may just be slow to report. */
 #define LOST_AFTER_US (3 * SECOND)
+
 struct session *session_open(const struct session_options *options, struct error *error)
 {
     struct contact *contact = contact_open(options->grid, options->key, error);
@@ -22,8 +25,21 @@ struct session *session_open(const struct session_options *options, struct error
         contact_set_patience(contact, NEVER);
     struct session *session = mem_zeroed(1, sizeof *session);
     *session = (struct session){options, .tracker = {contact}, .pipeline = {contact},
-                                .opened_us = clock_now(), .clears_folder = options->restart};
+                                .opened_us = clock_now(), .restarts = options->restart};
     return session;
+}
+
+/* Or the next command on this job would wait until the root has given this client up. */
+static void take_leave(struct session *session, int64_t patience_us)
+{
+    struct error ignored;
+    struct tracker *tracker = &session->tracker;
+    contact_keep_polling(tracker->contact, NULL);
+    contact_set_patience(tracker->contact, patience_us);
+    tracker->poll.is_last = true;
+    if (!session->has_left && tracker->poll.client && tracker->poll.job.run)
+        tracker_poll(tracker, &ignored);
+    session->has_left = true;
 }
 
 void session_close(struct session *session)
@@ -31,14 +47,15 @@ void session_close(struct session *session)
     if (!session)
         return;
     console_progress_end();
-    results_close(session->results);
-    courier_close(session->courier);
+    take_leave(session, LEAVE_US);
+    session_close_writers(session);
+    outdir_close(session->outdir);
     supply_free(&session->supply);
     pipeline_free(&session->pipeline);
     tracker_free(&session->tracker);
     contact_close(session->tracker.contact);
     pool_free(&session->pool);
-    free(session->output_dir);
+    buf_unref(session->spec);
     free(session);
 }
 
@@ -47,22 +64,11 @@ const struct job_status *session_status(const struct session *session)
     return session->tracker.news ? &session->tracker.news->job : session->submitted;
 }
 
-void session_attach(struct session *session, int64_t id)
+void session_attach(struct session *session, struct job_ref job)
 {
-    session->tracker.poll.id = id;
-}
-
-static struct folder_claim claim_of(const struct job_file *file, const struct session_options *options)
-{
-    return (struct folder_claim){options->output_dir ? options->output_dir : file->output_dir, &file->job,
-                                 file->inputs, options->restart};
-}
-
-bool session_check_output(const struct job_file *file, const struct session_options *options,
-                          struct error *error)
-{
-    struct folder_claim claim = claim_of(file, options);
-    return folder_check(&claim, error);
+    struct poll *poll = &session->tracker.poll;
+    poll->job = job;
+    randombytes_buf(&poll->client, sizeof poll->client);
 }
 
 bool session_end_interrupted(struct session *session, struct error *error)
@@ -78,7 +84,7 @@ bool session_end_interrupted(struct session *session, struct error *error)
                          "` writes its results",
                          record->id, record->id);
     if (job_state_is_active(record->state)) {
-        struct command command = {.verb = COMMAND_PAUSE, .id = record->id};
+        struct command command = {.verb = COMMAND_PAUSE, .job.run = record->run};
         contact_set_patience(session->tracker.contact, CONTACT_PATIENCE_US);
         const struct obeyed *obeyed =
             contact_ask(session->tracker.contact, (struct request){MSG_COMMAND, &command, MSG_OBEYED},
@@ -96,33 +102,17 @@ bool session_end_interrupted(struct session *session, struct error *error)
                      record->name, job_state_name(record->state), record->step);
 }
 
-static struct folder_claim claim_folder(struct session *session)
+/* Why the job is no longer the one that this client gave the grid; NULL if it still is. */
+static const char *why_displaced(const struct session *session)
 {
-    const struct plan *plan = session->tracker.plan;
-    struct folder_claim claim = {session->options->output_dir};
-    if (session->file)
-        claim = claim_of(session->file, session->options);
-    if (!session->output_dir)
-        session->output_dir = mem_text(claim.path ? claim.path : folder_name(plan->job->name, ".out").text);
-    claim = (struct folder_claim){session->output_dir, plan->job, claim.inputs, session->clears_folder};
-    session->clears_folder = false;
-    return claim;
-}
-
-static bool open_results(struct session *session, struct error *error)
-{
-    struct folder_claim claim = claim_folder(session);
-    session->results = results_open(&session->pipeline, &claim, session->tracker.plan,
-                                    &session->tracker.news->job.record, error);
-    return session->results;
-}
-
-static bool open_courier(struct session *session, bool writes, struct error *error)
-{
-    struct folder_claim claim = writes ? claim_folder(session) : (struct folder_claim){0};
-    session->courier =
-        courier_open(&session->pipeline, &session->tracker, session->file, writes ? &claim : NULL, error);
-    return session->courier;
+    const struct record *record = &session->tracker.news->job.record;
+    if (!session_is_submitter(session))
+        return NULL;
+    if (record->state == JOB_FORGOTTEN)
+        return *record->reason ? "was replaced while this client was out of touch" : NULL;
+    return record->spec_hash != session->submitted->record.spec_hash
+               ? "was changed while this client was out of touch"
+               : NULL;
 }
 
 bool session_refresh(struct session *session, enum session_goal goal, struct error *error)
@@ -131,22 +121,21 @@ bool session_refresh(struct session *session, enum session_goal goal, struct err
     session->obstacle = NULL;
     if (!tracker_poll(tracker, error))
         return false;
+    for (const char *why; goal == SESSION_UNTIL_ENDED && (why = why_displaced(session));)
+        if (!session_submit_again(session, why, error) || !tracker_poll(tracker, error))
+            return false;
+    if (why_displaced(session))
+        return error_set(error, EXIT_JOB_FAILED, "the job %s", why_displaced(session));
+    contact_keep_polling(tracker->contact, tracker->poll.client ? &tracker->poll : NULL);
     if (tracker->next_spec) {
-        results_close(session->results);
-        courier_close(session->courier);
-        session->results = NULL;
-        session->courier = NULL;
+        session_close_writers(session);
         if (!tracker_replan(tracker, error))
             return false;
         if (session->file && job_identity(tracker->plan->job) != job_identity(&session->file->job))
             return error_set(error, EXIT_NO_GRID,
                              "the grid took this job for another; install the same release on all machines");
     }
-    bool has_output =
-        tracker->plan && goal != SESSION_UNTIL_SUPPLIED && tracker->news->job.record.state != JOB_FORGOTTEN;
-    if (tracker->flow)
-        return session->courier || open_courier(session, has_output, error);
-    return session->results || !has_output || open_results(session, error);
+    return session_open_writers(session, goal, error);
 }
 
 bool session_is_lost(const struct session *session)
@@ -165,10 +154,8 @@ enum turn session_on_hole(struct session *session)
 /* This only lets the grid use the room again, so its failure is not the session's. */
 enum turn session_sign_off(struct session *session)
 {
-    struct error ignored;
     session->tracker.poll.fetched = true;
-    contact_set_patience(session->tracker.contact, PARTING_US);
-    tracker_poll(&session->tracker, &ignored);
+    take_leave(session, PARTING_US);
     return TURN_DONE;
 }
 
@@ -210,19 +197,28 @@ static enum turn take_turn(struct session *session, enum session_goal goal, stru
 {
     if (!session_refresh(session, goal, error) || !is_in_time(session, error))
         return TURN_FAILED;
-    if (session->courier)
-        return session_take_flow_turn(session, goal, error);
     struct tracker *tracker = &session->tracker;
     const struct record *record = &tracker->news->job.record;
+    if (record->state == JOB_FORGOTTEN)
+        return session->results && !results_write_so_far(session->results, error)
+                   ? TURN_FAILED
+                   : session_end_badly(record, error);
+    if (session->courier)
+        return session_take_flow_turn(session, goal, error);
     bool wants_input = tracker->news->input_wanted_count && session->file;
     if (wants_input && !supply_input(&session->supply, tracker->plan, tracker->news, error))
         return TURN_FAILED;
     if (wants_input && *session->supply.obstacle)
         session->obstacle = session->supply.obstacle;
-    if (session->results && record->state != JOB_FORGOTTEN)
+    if (session->results)
         return session_write_results(session, goal, error);
     if (record->state >= JOB_FAILED)
         return session_end_badly(record, error);
+    if (goal == SESSION_UNTIL_CURRENT) {
+        console_say("%s is %s at step %" PRId64 ", and has no results to write yet", record->name,
+                    job_state_name(record->state), record->step);
+        return TURN_DONE;
+    }
     return goal == SESSION_UNTIL_SUPPLIED && !wants_input && !input_is_due_later(session) ? TURN_DONE
                                                                                           : TURN_WAIT;
 }
@@ -262,9 +258,12 @@ bool session_follow(struct session *session, enum session_goal goal, struct erro
             turn = TURN_FAILED;
     }
     console_progress_end();
-    if (turn == TURN_DONE || error->code != EXIT_INTERRUPTED)
+    if (turn == TURN_DONE || (error->code != EXIT_INTERRUPTED && error->code != EXIT_NO_GRID))
         return turn == TURN_DONE;
-    session_end_interrupted(session, error);
+    if (error->code == EXIT_INTERRUPTED)
+        session_end_interrupted(session, error);
+    else
+        session->has_left = true;
     if (session->results && session->has_paused)
         collect_before_leaving(session);
     struct error ignored;
@@ -275,8 +274,7 @@ bool session_follow(struct session *session, enum session_goal goal, struct erro
 
 bool session_run(struct job_file *file, const struct session_options *options, struct error *error)
 {
-    struct session *session =
-        session_check_output(file, options, error) ? session_open(options, error) : NULL;
+    struct session *session = session_open(options, error);
     bool ok = session && session_submit(session, file, error) &&
               session_follow(session, SESSION_UNTIL_ENDED, error);
     session_close(session);

@@ -27,7 +27,7 @@ struct session_options {
     int abandon_fd;
 };
 
-/* Refuses an output folder that cannot be written, or that holds another job's results. Needs no grid. */
+/* Refuses an output folder that cannot be written, or whose results the job would harm. Needs no grid. */
 bool session_check_output(const struct job_file *file, const struct session_options *options,
                           struct error *error);
 /* Prints the file's notes, submits the job, and returns once its results are written. It outlives the loss of
@@ -50,7 +50,7 @@ struct session *session_open(const struct session_options *options, struct error
 void session_close(struct session *session);
 /* Either of these says which job the session is about. */
 bool session_submit(struct session *session, struct job_file *file, struct error *error);
-void session_attach(struct session *session, int64_t id);
+void session_attach(struct session *session, struct job_ref job);
 bool session_follow(struct session *session, enum session_goal goal, struct error *error);
 /* The latest word on the job, valid until the next call; NULL before the first. */
 const struct job_status *session_status(const struct session *session);

@@ -15,14 +15,14 @@ static enum turn end_flow(struct session *session, enum session_goal goal, struc
                      record->name);
         return TURN_FAILED;
     }
-    if (!courier_write_summary(session->courier, error))
+    if (!courier_write_report(session->courier, error))
         return TURN_FAILED;
     if (record->state >= JOB_FAILED && goal == SESSION_UNTIL_ENDED)
         return session_end_badly(record, error);
     console_progress_end();
     console_say("%s is %s: %s; the results%s are in %s", record->name, job_state_name(record->state),
                 courier_describe(session->courier, &session->pool), is_done ? "" : " so far",
-                session->output_dir);
+                outdir_folder(session->outdir)->path);
     return is_done ? session_sign_off(session) : TURN_DONE;
 }
 

@@ -19,22 +19,26 @@ struct session {
     struct supply supply;
     struct narrator narrator;
     struct results *results;
-    struct courier *courier; /* in place of the results, for a flow */
-    char *output_dir;
+    struct courier *courier;      /* in place of the results, for a flow */
+    struct outdir *outdir;        /* NULL if it writes nothing, and until it knows the job */
+    struct buf *spec;             /* the file's */
     struct job_status *submitted; /* stands in until there is news */
     struct pool pool;
     const char *obstacle; /* what holds up this turn, or NULL */
     int64_t opened_us;
     int64_t limit_us; /* on the job's active time; 0 for none */
     int64_t hole_us;  /* since when something that is due has been missing; 0 if nothing is */
-    bool clears_folder, has_paused;
+    bool restarts;    /* until the folder is taken */
+    bool is_surveyed; /* the folder is, for the tracker's plan */
+    bool is_deferred; /* it follows the job as it was before this submission */
+    bool has_paused, has_left;
 };
 
 enum turn { TURN_WAIT, TURN_HURRY, TURN_DONE, TURN_FAILED };
 
 /* session.c */
 
-/* Polls, and follows the job's spec, which another client may have changed. */
+/* Polls, and follows the job's spec. Opens the writers once the job may have the folder. */
 bool session_refresh(struct session *session, enum session_goal goal, struct error *error);
 /* Notes that something which is due cannot be had just now. Gives TURN_WAIT. */
 enum turn session_on_hole(struct session *session);
@@ -46,6 +50,21 @@ enum turn session_sign_off(struct session *session);
 enum turn session_end_badly(const struct record *record, struct error *error);
 /* Pauses the job if this is the node that was given it, and words the error. Gives false. */
 bool session_end_interrupted(struct session *session, struct error *error);
+
+/* session_folder.c */
+
+struct folder_claim session_claim_for_file(const struct job_file *file,
+                                           const struct session_options *options);
+void session_close_writers(struct session *session);
+/* Opens the results or the courier, unless it is too early for that. */
+bool session_open_writers(struct session *session, enum session_goal goal, struct error *error);
+
+/* session_submit.c */
+
+/* Whether it writes the results of its own file, which must then be complete. */
+bool session_is_submitter(const struct session *session);
+/* For a submitter whose job has lost results, or was changed by someone who took it to be gone. */
+bool session_submit_again(struct session *session, const char *why, struct error *error);
 
 /* session_results.c: a simulation's turn */
 

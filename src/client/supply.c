@@ -82,7 +82,7 @@ static bool supply_place(struct upload *upload, const struct place *place, struc
 bool supply_input(struct supply *supply, const struct plan *plan, const struct news *news,
                   struct error *error)
 {
-    struct upload upload = {supply, plan, news->job.record.run};
+    struct upload upload = {supply, plan, news->job.record.dataset};
     if (clock_now() > supply->stored_us + REPORT_DELAY_US)
         vec_free(&supply->stored);
     *supply->obstacle = '\0';

@@ -22,7 +22,7 @@ bool tracker_poll(struct tracker *tracker, struct error *error)
     pool_free(&tracker->news_pool);
     tracker->news_pool = pool;
     tracker->news = news;
-    tracker->poll.run = news->job.record.run;
+    tracker->poll.job.run = news->job.record.run;
     if (buf_size(spec)) {
         tracker_offer_spec(tracker, spec);
         tracker->poll.spec_hash = news->job.record.spec_hash;

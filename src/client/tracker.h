@@ -4,7 +4,7 @@
 #include "client/contact.h"
 #include "job/plan.h"
 
-/* Starts zeroed but for the contact, and `poll.run` or `poll.id`. */
+/* Starts zeroed but for the contact, and `poll.job`. */
 struct tracker {
     struct contact *contact;
     struct poll poll; /* the next request */

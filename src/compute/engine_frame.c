@@ -93,7 +93,8 @@ static bool blame_not_finite(struct driver *driver, const struct pass *whole, co
             finite = run;
     }
     char when[64];
-    snprintf(when, sizeof when, "after the step with STEP == %" PRId64, pass.step + not_finite - 1);
+    fault->step = pass.step + not_finite - 1;
+    snprintf(when, sizeof when, "after the step with STEP == %" PRId64, fault->step);
     return state_find_not_finite(driver, &pass, tiles, when, fault) &&
            fault_set(fault, FAULT_NOT_FINITE,
                      "a field is NaN or infinite %s, but not when that step is run again", when);
@@ -235,7 +236,6 @@ static bool check_pass(struct frame *frame, struct driver *driver, const struct 
         return true;
     vec_each (tile, &frame->inner)
         vec_push(&frame->outer, *tile);
-    fault->step = frame->step;
     return blame_not_finite(driver, pass, &frame->outer, fault);
 }
 

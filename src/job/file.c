@@ -108,6 +108,7 @@ static bool load_document(struct reader *reader, const char *const *settings, si
     for (size_t i = 0; i < settings_count; i++)
         if (!document_set(root, settings[i], &reader->scratch, reader->error))
             return false;
+    reader_stamp(reader, reader->path);
     reader->root = root;
     return true;
 }
@@ -125,6 +126,9 @@ struct job_file *job_file_read(const char *path, const char *const *settings, si
         ok = SECTIONS[i](&reader);
     file->notes_count = reader.notes.count;
     file->notes = pool_copy(&file->pool, reader.notes.at, reader.notes.count, sizeof *file->notes);
+    file->stamps_count = reader.stamps.count;
+    file->stamps = pool_copy(&file->pool, reader.stamps.at, reader.stamps.count, sizeof *file->stamps);
+    vec_free(&reader.stamps);
     vec_free(&reader.notes);
     map_free(&reader.variables);
     pool_free(&reader.scratch);
@@ -143,6 +147,11 @@ void job_file_free(struct job_file *file)
         input_close(&file->inputs[f]);
     pool_free(&file->pool);
     free(file);
+}
+
+struct buf *job_file_encode(const struct job_file *file)
+{
+    return file->flow ? codec_encode(&flow_codec, file->flow) : codec_encode(&job_codec, &file->job);
 }
 
 bool job_file_read_box(struct job_file *file, size_t field, struct box box, void *out, struct error *error)

@@ -194,3 +194,8 @@ bool flow_path_is_tidy(const char *path)
             return true;
     }
 }
+
+const char *flow_log_path(const struct flow_task *task, struct pool *pool)
+{
+    return pool_format(pool, FLOW_LOG_FOLDER "/%s.log", task->name);
+}

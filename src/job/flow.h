@@ -92,3 +92,5 @@ static inline bool blob_is_inline(const struct blob *blob)
 }
 
 bool blob_is_sane(const struct blob *blob);
+/* Within the output folder. */
+const char *flow_log_path(const struct flow_task *task, struct pool *pool);

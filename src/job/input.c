@@ -275,3 +275,8 @@ bool input_read_box(const struct job_input *input, const int64_t shape[3], struc
     free(stream.raw);
     return ok && is_unchanged(input, error);
 }
+
+uint64_t input_stamp(const struct stat *status)
+{
+    return hash_pair(hash_pair(status->st_ino, (uint64_t)status->st_size), (uint64_t)status->st_mtime);
+}

@@ -25,6 +25,9 @@ struct shape_text {
 /* "[20, 21]" */
 struct shape_text input_shape_text(const int64_t *shape, int axes);
 
+/* Tells a file from all others until it is changed, also on another machine that mounts its folder. */
+uint64_t input_stamp(const struct stat *status);
+
 /* The path must outlive the input. After a failure it is closed. */
 bool input_open(struct job_input *input, const char *path, struct error *error);
 void input_close(struct job_input *input);

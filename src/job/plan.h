@@ -34,7 +34,8 @@ struct plan {
     struct series state;    /* all fields: a checkpoint */
     struct series *views;   /* as job->views */
     /* The journal holds the rows of the monitor and the probes. It is one array, at step 0, whose "blocks"
-     * are steps and whose chunks are encoded `struct journal`s. 0 if the job has neither. */
+     * are steps and whose chunks are encoded `struct journal`s. 0 if the job has neither. A monitor row that
+     * only the last step has is also an array of its own, at that step. */
     uint64_t journal_id;
 };
 

@@ -100,6 +100,7 @@ static struct known_file *add_source(struct linker *linker, const struct task_dr
     struct reader *reader = linker->reader;
     const char *place = pool_format(&reader->scratch, "%s%s", reader->file->folder, path);
     struct stat status;
+    reader_stamp(reader, place);
     if (stat(place, &status) || access(place, R_OK))
         reader_report(reader, draft->entry,
                       "task '%s' needs %s, which no task makes, and %s cannot be read: %s", draft->task.name,

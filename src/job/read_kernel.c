@@ -39,6 +39,8 @@ static bool load_source(struct reader *reader)
     job->source = kernel ? text_read_file(path, reader->pool, reader->error) : pool_text(reader->pool, text);
     if (!job->source)
         return reader_blame(reader, kernel);
+    if (kernel)
+        reader_stamp(reader, path);
     if (source && source->block_line)
         job->source_line = source->block_line;
     else if (source && source->line && !strchr(text, '\n'))

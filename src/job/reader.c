@@ -311,11 +311,20 @@ bool read_field_set(struct reader *reader, const struct entry *entry, bool with_
     return true;
 }
 
+void reader_stamp(struct reader *reader, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0)
+        vec_push(&reader->stamps, input_stamp(&status));
+}
+
 bool read_array(struct reader *reader, const struct entry *entry, struct job_input *input)
 {
     const char *path = "";
-    return read_path(reader, entry, &path) &&
-           (input_open(input, path, reader->error) || reader_blame(reader, entry));
+    if (!read_path(reader, entry, &path))
+        return false;
+    reader_stamp(reader, path);
+    return input_open(input, path, reader->error) || reader_blame(reader, entry);
 }
 
 bool read_array_values(struct reader *reader, const struct entry *entry, const struct job_input *input,

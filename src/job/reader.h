@@ -20,6 +20,7 @@ struct reader {
     int64_t default_type;
     struct map variables; /* the entry that declares each name that the kernel sees */
     VEC(const char *) notes;
+    VEC(uint64_t) stamps;
 };
 
 void reader_report(struct reader *reader, const struct entry *entry, const char *format, ...)
@@ -28,6 +29,8 @@ void reader_report(struct reader *reader, const struct entry *entry, const char 
 /* Puts the entry's place before an error that another module has set. */
 #define reader_blame(reader, entry) reader_fail(reader, entry, "%s", (reader)->error->text)
 void reader_note(struct reader *reader, const char *text);
+/* Records that the job is read from this file too. */
+void reader_stamp(struct reader *reader, const char *path);
 
 /* A key's value, whatever the case of the key. NULL if the map or the key is absent, or the value is null. */
 struct entry *entry_get(const struct entry *map, const char *key);

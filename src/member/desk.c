@@ -1,6 +1,7 @@
 /* Answers clients. It keeps nothing about them: each request stands alone, and may be repeated. */
 #include "member/internal.h"
 #include "run/flow/flows.h"
+#include "run/root/keeper.h"
 #include "run/root/queue.h"
 #include "run/root/stored.h"
 
@@ -23,7 +24,7 @@ static void answer(struct request *request, enum message_type type, const void *
 
 static void ask_later(struct request *request)
 {
-    answer(request, MSG_LATER, &(struct tagged){request->tag}, NULL);
+    answer(request, MSG_LATER, &(struct later){.tag = request->tag}, NULL);
 }
 
 static void refuse(struct request *request, enum exit_code code, const char *text)
@@ -51,28 +52,6 @@ static void on_submit(struct request *request, const void *body)
         decline(request, &error);
 }
 
-static void refuse_id(struct request *request, int64_t id)
-{
-    if (root_has_census(request->root))
-        refuse(request, EXIT_BAD_INPUT,
-               pool_format(&request->pool, "the grid has no job %" PRId64 "; `gridctl jobs` lists them", id));
-    else
-        ask_later(request);
-}
-
-static void note_fetched(struct request *request, struct job_entry *entry, const struct poll *poll)
-{
-    struct record *record = &entry->record;
-    if (poll->fetched_to > record->fetched_to && poll->fetched_to <= record->steps + 1) {
-        record->fetched_to = poll->fetched_to;
-        entry->unpublished = true;
-    }
-    if (poll->fetched && !record->fetched && record->state == JOB_DONE) {
-        record->fetched = true;
-        jobs_publish(request->root->jobs, entry);
-    }
-}
-
 static void list_zones(const struct root *root, uint64_t run, struct pool *pool, struct news *news)
 {
     const struct chart *chart = root->tree->chart;
@@ -93,27 +72,23 @@ static void on_poll(struct request *request, const void *body)
     const struct poll *poll = body;
     struct root *root = request->root;
     const struct chart *chart = root->tree->chart;
-    struct job_entry *entry =
-        poll->run ? jobs_find(root->jobs, poll->run) : jobs_find_id(root->jobs, poll->id);
-    if (!entry && !poll->run) {
-        refuse_id(request, poll->id);
-        return;
-    }
-    if (entry && entry->record.state == JOB_FORGOTTEN) {
-        refuse(request, EXIT_JOB_FAILED, "the job was forgotten, or begun again with --restart");
+    struct error error = {0};
+    struct job_entry *entry = root_find_job(root, poll->job, &error);
+    if (entry && entry->record->state == JOB_FORGOTTEN) {
+        answer(request, MSG_NEWS, &(struct news){.tag = poll->tag, .job.record = *entry->record}, NULL);
         return;
     }
     /* A run that this tree lacks may come with a merge. */
-    if (!entry || !entry->spec || !root_has_census(root)) {
-        ask_later(request);
+    if (!entry || !entry->spec) {
+        decline(request, &error);
         return;
     }
-    if (poll->spec_hash == entry->spec->hash)
-        note_fetched(request, entry, poll);
-    struct news news = {poll->tag, status_of_job(request->member, entry, &request->pool)};
-    news.ready_to = min64(stored_outputs_reach(root, entry), entry->record.step + 1);
+    clients_on_poll(&root->clients, entry, poll);
+    struct news news = {.tag = poll->tag,
+                        .job = status_of_job(request->member, entry, &request->pool),
+                        .ready_to = stored_ready_to(root, entry)};
     news.input_wanted = root_input_wanted(root, entry, &request->pool, &news.input_wanted_count);
-    list_zones(root, entry->record.run, &request->pool, &news);
+    list_zones(root, entry->record->run, &request->pool, &news);
     const char *members[MOST_MEMBERS_NAMED];
     news.members = members;
     for (; news.members_count < chart->count && news.members_count < MOST_MEMBERS_NAMED; news.members_count++)
@@ -161,11 +136,32 @@ static void remember_drainer(struct member *member, struct drainer drainer)
     vec_push(&member->drainers, drainer);
 }
 
+static struct packet answer_drain(uint64_t tag, const char *name, int64_t stranded_id)
+{
+    if (!stranded_id)
+        return packet_make(MSG_OBEYED, &(struct obeyed){.tag = tag}, NULL);
+    char *text = mem_format("%s has gone, but its state folder has the only copy of data of job %" PRId64
+                            "; keep that, and start the node again when the job needs it",
+                            name, stranded_id);
+    struct packet packet = packet_make(
+        MSG_REFUSAL, &(struct refusal){.tag = tag, .exit_code = EXIT_JOB_FAILED, .text = text}, NULL);
+    free(text);
+    return packet;
+}
+
+void desk_watch_own_leave(struct member *member)
+{
+    if (!member->drainers.count || !member->run.root || !member->tree.chart)
+        return;
+    const struct job_entry *entry = keeper_last_copy_on(member->run.root->keeper, member->tree.id);
+    member->stranded_id = entry ? entry->record->id : 0;
+}
+
 void desk_close(struct member *member)
 {
     vec_each (drainer, &member->drainers)
         outbox_reply(&member->out, drainer->route,
-                     packet_make(MSG_OBEYED, &(struct obeyed){drainer->tag}, NULL));
+                     answer_drain(drainer->tag, member->tree.options.self.name, member->stranded_id));
     member->drainers.count = 0;
 }
 
@@ -177,9 +173,13 @@ static void on_drain(struct request *request, const char *name)
         if (node->id == tree->id)
             remember_drainer(request->member, (struct drainer){request->route, request->tag});
         tree_mark_leaving(tree, node->id);
-        ask_later(request);
+        const char *why = status_why_node_stays(request->member, node->id, &request->pool);
+        const char *reason = *why ? pool_format(&request->pool, "%s must stay on: %s", name, why) : "";
+        answer(request, MSG_LATER, &(struct later){.tag = request->tag, .reason = reason}, NULL);
     } else if (tree_has_departed(tree, name)) {
-        answer(request, MSG_OBEYED, &(struct obeyed){request->tag}, NULL);
+        const struct job_entry *entry = keeper_last_copy_gone_with(request->root->keeper, name);
+        outbox_reply(&request->member->out, request->route,
+                     answer_drain(request->tag, name, entry ? entry->record->id : 0));
     } else {
         refuse(
             request, EXIT_BAD_INPUT,
@@ -194,15 +194,10 @@ static void on_command(struct request *request, const void *body)
         on_drain(request, command->node);
         return;
     }
-    struct job_entry *entry = jobs_find_id(request->root->jobs, command->id);
-    vec_each (forgotten, &request->root->jobs->all)
-        if (!entry && command->verb == COMMAND_FORGET && (*forgotten)->record.id == command->id)
-            entry = *forgotten;
     struct error error = {0};
-    if (!entry)
-        refuse_id(request, command->id);
-    else if (root_command(request->root, entry, (enum command_verb)command->verb, &error))
-        answer(request, MSG_OBEYED, &(struct obeyed){command->tag, entry->record}, NULL);
+    struct job_entry *entry = root_find_job(request->root, command->job, &error);
+    if (entry && root_command(request->root, entry, (enum command_verb)command->verb, &error))
+        answer(request, MSG_OBEYED, &(struct obeyed){.tag = command->tag, .record = *entry->record}, NULL);
     else
         decline(request, &error);
 }

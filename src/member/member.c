@@ -131,7 +131,7 @@ static void handle(struct member *member, const struct event *event)
         stepper_on_death(&member->run.steppers[event->device], event->text);
         break;
     case EVENT_LEAVE:
-        member->tree.leaving = true;
+        member->tree.leaving = member->run.must_go = true;
         break;
     case EVENT_OWNER:
         run_set_away(&member->run, event->text);
@@ -182,6 +182,7 @@ int64_t member_step(struct member *member, const struct event *event, int64_t no
         tree_advance(tree);
         follow_tree(member);
         run_advance(&member->run);
+        desk_watch_own_leave(member);
         follow_tree(member);
     } while (read_own_packets(member));
     tree_end_step(tree);

@@ -9,14 +9,14 @@
 
 struct job_status status_of_job(const struct member *member, const struct job_entry *entry, struct pool *pool)
 {
-    struct job_status status = {entry->record};
+    struct job_status status = {.record = *entry->record};
     const struct root *root = member->run.root;
-    const struct coordinator *coordinator = root ? root_coordinator(root, entry->record.run) : NULL;
+    const struct coordinator *coordinator = root ? root_coordinator(root, entry->record->run) : NULL;
     if (root)
         queue_explain(root, entry, &status, pool);
-    if (root && entry->record.is_flow)
+    if (root && entry->record->is_flow)
         flows_describe(root->flows, &status);
-    if (!coordinator || entry->record.state != JOB_RUNNING)
+    if (!coordinator || entry->record->state != JOB_RUNNING)
         return status;
     double rate = forecast_rate(&coordinator->forecast);
     if (!rate && coordinator->step_us > 0)
@@ -89,7 +89,20 @@ static void add_vitals(const struct member *member, struct node_status *nodes)
     vec_free(&claims);
 }
 
-static void name_state(const struct member *member, struct node_status *status)
+const char *status_why_node_stays(const struct member *member, uint64_t node, struct pool *pool)
+{
+    const struct job_entry *entry = member->run.root ? root_keeps_node_for(member->run.root, node) : NULL;
+    if (!entry)
+        return "";
+    return pool_format(pool,
+                       "it has the only copy of data of job %" PRId64
+                       " (%s), and %s. Add a node with room, or "
+                       "fetch or forget the job",
+                       entry->record->id, entry->record->name,
+                       member->tree.chart->count > 1 ? "no other disk takes it" : "it is the last node");
+}
+
+static void name_state(const struct member *member, struct node_status *status, struct pool *pool)
 {
     const struct vitals *vitals = member->run.root ? root_vitals(member->run.root, status->node.id) : NULL;
     status->link_rate = vitals ? vitals->link_rate : 0;
@@ -101,6 +114,7 @@ static void name_state(const struct member *member, struct node_status *status)
         status->reason = "a neighbour cannot hear it";
     } else if (status->node.leaving) {
         status->state = "draining";
+        status->reason = status_why_node_stays(member, status->node.id, pool);
     } else if (vitals && *vitals->away) {
         status->state = "away";
         status->reason = vitals->away;
@@ -130,7 +144,7 @@ static void list_nodes(const struct member *member, struct status *status, struc
     if (member->run.root)
         add_vitals(member, nodes);
     for (size_t i = chart->count; i-- > 0;) {
-        name_state(member, &nodes[i]);
+        name_state(member, &nodes[i], pool);
         nodes[i].subtree_weight += nodes[i].node.weight;
         add_forecast(member->run.root, &nodes[i]);
         struct node_status *parent = status_of(member, nodes, nodes[i].node.parent);
@@ -141,11 +155,13 @@ static void list_nodes(const struct member *member, struct status *status, struc
     }
 }
 
-static int by_id(const void *a, const void *b)
+static int by_age(const void *a, const void *b)
 {
-    int64_t first = ((const struct job_status *)a)->record.id,
-            second = ((const struct job_status *)b)->record.id;
-    return (first > second) - (first < second);
+    const struct record *first = &((const struct job_status *)a)->record,
+                        *second = &((const struct job_status *)b)->record;
+    if (first->created != second->created)
+        return first->created < second->created ? -1 : 1;
+    return (first->run > second->run) - (first->run < second->run);
 }
 
 const struct status *member_status(const struct member *member, struct pool *pool)
@@ -158,9 +174,9 @@ const struct status *member_status(const struct member *member, struct pool *poo
     list_nodes(member, status, pool);
     status->jobs = pool_alloc(pool, member->run.jobs.all.count, sizeof *status->jobs);
     vec_each (entry, &member->run.jobs.all)
-        if ((*entry)->record.state != JOB_FORGOTTEN)
+        if ((*entry)->record->state != JOB_FORGOTTEN)
             status->jobs[status->jobs_count++] = status_of_job(member, *entry, pool);
-    qsort(status->jobs, status->jobs_count, sizeof *status->jobs, by_id);
+    qsort(status->jobs, status->jobs_count, sizeof *status->jobs, by_age);
     status->events = pool_alloc(pool, member->events.count, sizeof *status->events);
     vec_each (event, &member->events)
         status->events[status->events_count++] = (struct happening){member->out.now - event->at, event->text};

@@ -9,9 +9,12 @@
 #include "proto/storage.h"
 
 // clang-format off
-/* The body of `status_request` and `later`. After `later`, ask again soon. */
 #define TAGGED_FIELDS(X) X(1, ID, tag)
 CODEC_STRUCT(tagged, TAGGED_FIELDS);
+
+/* Ask again soon. The reason is for the user, and empty unless the wait may be long. */
+#define LATER_FIELDS(X) X(1, ID, tag) X(2, TEXT, reason)
+CODEC_STRUCT(later, LATER_FIELDS);
 
 /* The address is empty while the member has no root. */
 #define REDIRECT_FIELDS(X) X(1, ID, tag) X(2, TEXT, address) X(3, TEXT, zone) /* the sender's */
@@ -60,9 +63,16 @@ CODEC_STRUCT(happening, HAPPENING_FIELDS);
     X(2, BOOL, from_root) \
     X(3, INT, term) \
     X(4, LIST, nodes, node_status) /* parents first */ \
-    X(5, LIST, jobs, job_status)   /* by id */ \
+    X(5, LIST, jobs, job_status)   /* oldest first */ \
     X(6, LIST, events, happening)  /* oldest first */
 CODEC_STRUCT(status, STATUS_FIELDS);
+
+/* What a client's output folder holds of the job that it submits. */
+#define FOLDER_STATE_FIELDS(X) \
+    X(1, BOOL, is_used)            /* for these numbers, by an earlier command */ \
+    X(2, LIST, held, output_mark)  /* for each output that it has begun: the first step that it lacks */ \
+    X(3, INT, until_unmet_to)      /* its monitor rows do not meet `until` before this step */
+CODEC_STRUCT(folder_state, FOLDER_STATE_FIELDS);
 
 /* The bulk is the spec. Answered by `submitted`, once the job is on more than one machine if there are. */
 #define SUBMIT_FIELDS(X) \
@@ -74,6 +84,10 @@ CODEC_STRUCT(status, STATUS_FIELDS);
     X(5, TEXT, owner) \
     X(6, INT, priority) \
     X(7, BOOL, spares_outputs) /* do not take it if that would drop outputs that were never fetched */ \
+    X(8, ID, client) /* if it will wait for the results; a later client with this number has replaced it */ \
+    X(9, ONE, folder, folder_state) \
+    X(10, BOOL, is_separate) /* change no job's spec for it */ \
+    X(11, IDS, input_stamps) \
     X(40, TEXT, zone) /* the submitter's; empty for the root's */ \
     X(41, INT, deadline_ms) \
     X(70, ID, flow)  /* the run of the flow whose task it is, or 0 */
@@ -86,14 +100,19 @@ CODEC_STRUCT(submit, SUBMIT_FIELDS);
     X(4, BOOL, is_deferred) /* by `spares_outputs`; the record is the job as it was, and stands still a moment */
 CODEC_STRUCT(submitted, SUBMITTED_FIELDS);
 
-/* Answered by `news`. The job is named by its run if that is not 0, else by its id. */
+/* A job by its run if that is not 0; else by its id, and by record_suffix unless that is 0. */
+#define JOB_REF_FIELDS(X) X(1, ID, run) X(2, INT, id) X(3, ID, suffix)
+CODEC_STRUCT(job_ref, JOB_REF_FIELDS);
+
+/* Answered by `news`. */
 #define POLL_FIELDS(X) \
     X(1, ID, tag) \
-    X(2, ID, run) \
-    X(3, INT, id) \
+    X(2, ONE, job, job_ref) \
     X(4, ID, spec_hash)   /* the answer's bulk is the spec, unless this is its hash */ \
-    X(5, INT, fetched_to) /* as in the record, of which the root keeps the highest */ \
-    X(6, BOOL, fetched)
+    X(5, INT, fetched_to) /* as in the record */ \
+    X(6, BOOL, fetched) \
+    X(7, ID, client)      /* not 0 if it waits for the results */ \
+    X(8, BOOL, is_last)   /* it waits no longer */
 CODEC_STRUCT(poll, POLL_FIELDS);
 
 #define PLACE_FIELDS(X) X(1, ID, node) X(2, TEXT, address) X(3, ONE, blocks, range)
@@ -120,7 +139,7 @@ CODEC_STRUCT(located, LOCATED_FIELDS);
 enum command_verb { COMMAND_PAUSE, COMMAND_RESUME, COMMAND_CANCEL, COMMAND_FORGET, COMMAND_DRAIN };
 
 /* Answered by `obeyed` once it has taken effect, and by `later` until then. */
-#define COMMAND_FIELDS(X) X(1, ID, tag) X(2, INT, verb) X(3, INT, id) X(4, TEXT, node)
+#define COMMAND_FIELDS(X) X(1, ID, tag) X(2, INT, verb) X(3, ONE, job, job_ref) X(4, TEXT, node)
 CODEC_STRUCT(command, COMMAND_FIELDS);
 
 #define OBEYED_FIELDS(X) X(1, ID, tag) X(2, ONE, record, record)

@@ -19,7 +19,8 @@ CODEC_STRUCT(owner, OWNER_FIELDS);
     X(5, LIST, before, owner) /* the owners under the previous number */ \
     X(6, ONE, start, object)  /* in the first: the input or checkpoint to load, and who holds it */ \
     X(7, LIST, sources, place) \
-    X(8, ID, run)
+    X(8, ID, run) \
+    X(9, ID, dataset)
 CODEC_STRUCT(assignment, ASSIGNMENT_FIELDS);
 
 /* In this order: load, feed, save, move, then step from `from` to `to`. Leg 0 only loads. */
@@ -67,6 +68,7 @@ CODEC_STRUCT(gauge, GAUGE_FIELDS);
     X(2, LIST, devices, device) \
     X(3, LIST, gauges, gauge) /* one for each device */ \
     X(4, BOOL, leaving) \
+    X(11, BOOL, must_go) /* also if that leaves the only copy of something on its disk */ \
     X(5, TEXT, away)    /* why its owner has it; empty if not */ \
     X(6, INT, room)     /* on its disk */ \
     X(7, BOOL, cramped) /* its disk has just refused a chunk */ \

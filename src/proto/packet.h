@@ -18,7 +18,7 @@ enum { PROTOCOL_VERSION = 2 };
     X(10, PUT, put) X(11, STORED, stored) X(12, GET, get) X(13, CHUNK, chunk) X(14, ERASE, erase) \
     X(15, SHELF, shelf) X(16, NOTE, note) \
     X(20, STATUS_REQUEST, tagged) X(21, STATUS, status) X(22, REDIRECT, redirect) X(23, REFUSAL, refusal) \
-    X(24, LATER, tagged) X(25, SUBMIT, submit) X(26, SUBMITTED, submitted) X(27, POLL, poll) \
+    X(24, LATER, later) X(25, SUBMIT, submit) X(26, SUBMITTED, submitted) X(27, POLL, poll) \
     X(28, NEWS, news) X(29, LOCATE, locate) X(30, LOCATED, located) X(31, COMMAND, command) \
     X(32, OBEYED, obeyed) \
     X(90, QUEUE_REQUEST, queue_request) X(91, QUEUE_REPORT, queue_report) X(92, LEDGER, queue_ledger) \

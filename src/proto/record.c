@@ -7,3 +7,16 @@ const char *job_state_name(int64_t state)
     };
     return state >= 0 && state < JOB_STATE_COUNT ? names[state] : "unknown";
 }
+
+int64_t output_marks_find(const struct output_mark *marks, size_t count, uint64_t output)
+{
+    for (size_t i = 0; i < count; i++)
+        if (marks[i].output == output)
+            return clamp64(marks[i].step, 0, INT32_MAX + 1L);
+    return -1;
+}
+
+int64_t record_output_from(const struct record *record, uint64_t output)
+{
+    return max64(output_marks_find(record->late, record->late_count, output), 0);
+}

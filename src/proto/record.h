@@ -52,47 +52,66 @@ CODEC_STRUCT(traffic, TRAFFIC_FIELDS);
     X(4, INT, latest_start_ms) /* by its deadline; else 0 */
 CODEC_STRUCT(terms, TERMS_FIELDS);
 
+/* A step of one view, probe or monitor, which is named as in job/outputs.h. */
+#define OUTPUT_MARK_FIELDS(X) X(1, ID, output) X(2, INT, step)
+CODEC_STRUCT(output_mark, OUTPUT_MARK_FIELDS);
+
+/* One user's job. What it computes is stored in its dataset, which other jobs may share. Keys 18 and 62 are
+ * taken: see jobtable/migrate.c. */
 #define RECORD_FIELDS(X) \
-    X(1, ID, run)             /* names the job's data; --restart makes a new one */ \
+    /* Its names, which never change. */ \
+    X(1, ID, run)             /* within the grid */ \
+    X(4, INT, id)             /* for users */ \
+    X(72, ID, dataset)        /* of its stored arrays; a flow's is its run */ \
     X(2, ID, identity)        /* job_identity */ \
-    X(3, ID, spec_hash) \
-    X(4, INT, id)             /* the user's alias */ \
-    X(5, INT, intent)         /* rises with each of the user's commands; it outranks the revision */ \
-    X(6, INT, revision) \
     X(7, TEXT, name) \
     X(8, TEXT, owner) \
+    X(70, BOOL, is_flow)      /* its steps are tasks */ \
+    X(73, INT, created)       /* orders the jobs by age */ \
+    /* Which of two copies is the newer. */ \
+    X(5, INT, intent)         /* rises with each of the user's commands; it outranks the revision */ \
+    X(6, INT, revision) \
+    /* What its owner has asked for. */ \
+    X(3, ID, spec_hash) \
+    X(16, INT, steps)         /* to do; once done, `step` is less if `until` ended the run */ \
+    X(75, LIST, late, output_mark) /* the first steps of outputs that were added at a resume */ \
     X(9, INT, priority) \
     X(10, INT, min_nodes)     /* until it has started */ \
-    X(11, INT, state) \
-    X(12, TEXT, reason)       /* why it waits or failed */ \
-    X(13, INT, exit_code)     /* of a failed job */ \
+    X(41, ONE, terms, terms) \
     X(14, BOOL, pause_wanted) \
-    X(15, INT, step) \
-    X(16, INT, steps)         /* to do; once done, `step` is less if `until` ended the run */ \
-    X(17, INT, checkpoint_step) /* the newest committed, or -1 */ \
-    X(18, INT, outputs_from)  /* views are due from this step on; above 0 if an output was changed */ \
-    X(62, INT, rows_from)     /* the same for the monitor and the probes, if one of those was changed */ \
+    X(28, INT, submitted)     /* when it last joined the queue */ \
+    X(29, ID, token)          /* of the latest submission, so that a repeat changes nothing */ \
+    X(60, ID, seat)           /* the state folder of the `gridnode JOB` that made it, or 0 */ \
+    X(71, ID, flow)           /* the run of the flow that it stops with, or 0 */ \
+    X(76, IDS, replaces)      /* by --restart: runs to forget once this one is proven */ \
+    X(79, IDS, input_stamps)  /* of the files that it was read from, which no client deletes */ \
+    /* What clients have taken. */ \
+    X(78, ID, awaited_by)     /* a client that waits for it, or 0 */ \
     X(19, INT, fetched_to)    /* a client has written all that is due before this step */ \
     X(20, BOOL, fetched)      /* and the final results */ \
+    /* How far it has come. */ \
+    X(11, INT, state) \
+    X(12, TEXT, reason)       /* why it waits, failed or was forgotten */ \
+    X(13, INT, exit_code)     /* of a failed job */ \
+    X(30, TEXT, warnings)     /* from compiling the kernel */ \
+    X(77, BOOL, is_proven)    /* its kernel has compiled, and passed the checks of the first step */ \
+    X(15, INT, step) \
+    X(74, INT, reached)       /* neither `until` nor a NaN stops it before this step */ \
+    X(17, INT, checkpoint_step) /* the newest committed, or -1 */ \
+    X(80, BOOL, last_row_is_inline) /* it was done in format 1, which has no array for the last row */ \
+    /* What it has cost. */ \
     X(21, INT, resumed_from) \
     X(22, INT, rollbacks) \
     X(23, INT, steps_redone) \
     X(24, INT, active_us)     /* time spent neither queued, paused nor ended */ \
     X(40, INT, time_used_us)  /* of its `time`, since it last joined the queue */ \
-    X(41, ONE, terms, terms) \
     X(25, INT, stepping_us) \
     X(26, ONE, traffic, traffic) \
-    X(27, LIST, credits, credit) \
-    X(28, INT, submitted)     /* the first intent, which orders the queue */ \
-    X(60, ID, seat)           /* of the latest submission */ \
-    X(29, ID, token)          /* of the latest submission, so that a repeat changes nothing */ \
-    X(30, TEXT, warnings)     /* from compiling the kernel */ \
-    X(70, BOOL, is_flow)      /* its steps are tasks */ \
-    X(71, ID, flow)           /* the run of the flow that it stops with, or 0 */
+    X(27, LIST, credits, credit)
 CODEC_STRUCT(record, RECORD_FIELDS);
 
-/* A step at which the monitor or a probe is due. A monitor row at a last step that was later raised stays
- * in the journal; readers skip it. */
+/* A step at which the monitor or a probe is due. A monitor row that is due only because its step is the last
+ * is one job's alone. Readers skip it in the journal, and take it from an array of its own at that step. */
 #define ROW_FIELDS(X) \
     X(1, INT, step) \
     X(2, BOOL, has_monitor) \
@@ -106,6 +125,16 @@ CODEC_STRUCT(journal, JOURNAL_FIELDS);
 
 /* "running" and so on; "unknown" for a number from a later version. */
 const char *job_state_name(int64_t state);
+
+/* The step that the list gives an output; -1 if it gives none. */
+int64_t output_marks_find(const struct output_mark *marks, size_t count, uint64_t output);
+/* The output is due from this step on. */
+int64_t record_output_from(const struct record *record, uint64_t output);
+/* What tells a job from others with its id, as in "1:3fa2". Never 0. */
+static inline uint64_t record_suffix(const struct record *record)
+{
+    return record->run >> 48 | 1;
+}
 
 /* Queued, running, recovering or waiting: it will go on without being asked. */
 static inline bool job_state_is_active(int64_t state)

@@ -5,7 +5,8 @@
 #include "field/ranges.h"
 
 // clang-format off
-/* One array of a series. Its chunks are the same whoever computed them, so any may be mixed. */
+/* One array of a series. Its chunks are the same whoever computed them, for whichever job of the dataset, so
+ * any may be mixed. */
 #define OBJECT_FIELDS(X) X(1, ID, run) X(2, ID, series) X(3, INT, step)
 CODEC_STRUCT(object, OBJECT_FIELDS);
 
@@ -24,8 +25,9 @@ CODEC_STRUCT(get, GET_FIELDS);
 #define CHUNK_FIELDS(X) X(1, ID, tag) X(2, ONE, blocks, range)
 CODEC_STRUCT(chunk, CHUNK_FIELDS);
 
-/* Deletes arrays. An empty list only asks for a `shelf`. */
-#define ERASE_FIELDS(X) X(1, LIST, objects, object)
+/* Deletes arrays. An empty list only asks for a `shelf`. The root names the jobs that it found them of no use
+ * to, and a member that knows of another job in their dataset keeps them. */
+#define ERASE_FIELDS(X) X(1, LIST, objects, object) X(2, IDS, runs)
 CODEC_STRUCT(erase, ERASE_FIELDS);
 
 /* All that one state folder has of an array; no ranges once it is gone. */

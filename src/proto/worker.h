@@ -78,7 +78,7 @@ CODEC_STRUCT(sample, SAMPLE_FIELDS);
 /* After a fault, a worker answers every command with that fault, until WORK_OWN. */
 #define WORK_DONE_FIELDS(X) \
     X(1, INT, fault) \
-    X(2, INT, fault_step)  /* the earliest STEP that showed it; for NOT_FINITE, the frame's first */ \
+    X(2, INT, fault_step)  /* the earliest STEP that showed it */ \
     X(3, TEXT, text)       /* the fault, in full, for the user; or warnings, after LOAD */ \
     X(4, INT, busy_us)     /* INNER, OUTER: the time spent computing, divided by the --cpu-limit share */ \
     X(5, INT, updates)     /* INNER, OUTER: cell updates, the recomputed overlap included */ \

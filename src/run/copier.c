@@ -19,9 +19,11 @@ void copier_clear(struct copier *copier)
 
 void copier_add(struct copier *copier, uint64_t from, const struct copy *copy)
 {
-    const struct job_entry *entry = jobs_find(copier->jobs, copy->object.run);
-    const struct series *series =
-        entry && entry->spec ? plan_series(entry->spec->plan, copy->object.series) : NULL;
+    job_list sharers = jobs_of_dataset(copier->jobs, copy->object.run);
+    const struct series *series = NULL;
+    vec_each (entry, &sharers)
+        if (!series && (*entry)->spec)
+            series = plan_series((*entry)->spec->plan, copy->object.series);
     if (copy->blocks.begin < 0 || copy->blocks.end > JOB_MAX_CELLS)
         return;
     struct fetch *fetch =

@@ -1,8 +1,8 @@
 /* Makes the further copies that the root asks this node to hold, one request after another. */
 #pragma once
 
+#include "jobtable/jobs.h"
 #include "run/fetch.h"
-#include "run/jobs.h"
 
 struct copier {
     struct tree *tree;

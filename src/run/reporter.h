@@ -2,7 +2,7 @@
  * and sends one report to its parent. A leg that its whole subtree has finished goes up at once. */
 #pragma once
 
-#include "run/jobs.h"
+#include "jobtable/jobs.h"
 #include "run/orders.h"
 #include "run/tally.h"
 

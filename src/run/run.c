@@ -56,7 +56,7 @@ void run_free(struct run *run)
 static struct spec *served_spec(const struct run *run, const struct grant *grant)
 {
     const struct job_entry *entry = jobs_find(&run->jobs, run->shop.run);
-    struct spec *latest = entry && !entry->record.is_flow ? entry->spec : NULL;
+    struct spec *latest = entry && !entry->record->is_flow ? entry->spec : NULL;
     if (!grant->attempt)
         return latest && run->shop.spec && latest->hash == run->shop.spec->hash ? run->shop.spec : latest;
     if (run->shop.spec && run->shop.spec->hash == grant->spec_hash)
@@ -190,7 +190,7 @@ static void on_this_epoch(struct run *run, const struct packet *packet, void *bo
     } else if (packet->header.type == MSG_COPIED && run->root) {
         root_on_copied(run->root, body);
     } else if (packet->header.type == MSG_DISCARD) {
-        vault_discard(&run->vault, body);
+        vault_discard(&run->vault, &run->jobs, body);
         tree_send_down(run->tree, packet);
     } else if (packet->header.type == MSG_TASK_ORDER) {
         foreman_on_order(&run->foreman, packet, body);

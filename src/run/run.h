@@ -27,6 +27,7 @@ struct run {
     struct root *root; /* only on the root */
 
     int64_t gone_at; /* the time by which this node must have left, or NEVER */
+    bool must_go;    /* it was told to leave by its own machine, which will not wait for room elsewhere */
     char *away;
     struct link_quality link; /* as reported */
     int64_t link_at;

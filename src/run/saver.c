@@ -10,7 +10,7 @@ enum {
 #define RETRY_US (500 * MILLISECOND)
 
 struct saving {
-    uint64_t tag;
+    uint64_t tag, run;
     struct object object;
     struct range blocks;
     struct buf *data;
@@ -37,7 +37,7 @@ void saver_follow_tree(struct saver *saver)
 {
     const struct chart *chart = saver->tree->chart;
     for (size_t i = saver->chunks.count; chart && i-- > 0;)
-        if (!chart_serves(chart, saver->chunks.at[i].object.run))
+        if (!chart_serves(chart, saver->chunks.at[i].run))
             drop(saver, i);
     saver->has_news = true;
 }
@@ -49,18 +49,18 @@ void saver_free(struct saver *saver)
     vec_free(&saver->chunks);
 }
 
-void saver_add(struct saver *saver, struct object object, struct range blocks, struct buf *data,
+void saver_add(struct saver *saver, uint64_t run, struct object object, struct range blocks, struct buf *data,
                int64_t copies)
 {
     for (size_t i = saver->chunks.count; object.series == SERIES_STATE && i-- > 0;) {
         struct object other = saver->chunks.at[i].object;
-        if (other.run == object.run && other.series == SERIES_STATE && other.step != object.step)
+        if (saver->chunks.at[i].run == run && other.series == SERIES_STATE && other.step != object.step)
             drop(saver, i);
     }
     if (!saver->chunks.count)
         saver->busy_since = saver->tree->out->now;
-    vec_push(&saver->chunks, (struct saving){outbox_new_id(saver->tree->out), object, blocks, buf_ref(data),
-                                             max64(copies, 1)});
+    vec_push(&saver->chunks, (struct saving){outbox_new_id(saver->tree->out), run, object, blocks,
+                                             buf_ref(data), max64(copies, 1)});
     saver->bytes += (int64_t)buf_size(data);
     saver->has_news = true;
 }

@@ -17,7 +17,7 @@ struct saver {
 
 void saver_free(struct saver *saver);
 /* Takes a reference of its own. Chunks of an earlier checkpoint of that run are given up. */
-void saver_add(struct saver *saver, struct object object, struct range blocks, struct buf *data,
+void saver_add(struct saver *saver, uint64_t run, struct object object, struct range blocks, struct buf *data,
                int64_t copies);
 /* Gives up the chunks of jobs that no node serves any more. */
 void saver_follow_tree(struct saver *saver);

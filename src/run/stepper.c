@@ -197,8 +197,8 @@ static void use_answer(struct stepper *stepper, const struct task *task, const s
         stepper->halo_bytes += work->op == WORK_PACK ? work->answer_bytes : 0;
         tree_send(shop->tree, task->peer, MSG_PARCEL, &(struct parcel){shop->attempt, task->key}, bulk);
     } else if (task->kind == TASK_SAVE) {
-        struct object object = {shop->run, work->series, work->step};
-        saver_add(shop->saver, object, work->blocks, bulk, shop->spec->job->checkpoint_copies);
+        struct object object = {shop->orders->assignment.dataset, work->series, work->step};
+        saver_add(shop->saver, shop->run, object, work->blocks, bulk, shop->spec->job->checkpoint_copies);
     } else if (task->kind == TASK_SAMPLE) {
         struct tally tally = {shop->attempt, true, work->step, range_length(work->blocks),
                               .sample = done->sample};

@@ -63,11 +63,23 @@ void vault_on_shelf(struct vault *vault, const struct shelf *shelf)
     }
 }
 
-void vault_discard(struct vault *vault, const struct erase *erase)
+/* A node that has just joined may report its chunks before the root has heard of its jobs. */
+static bool has_unlisted_job(const struct jobs *jobs, uint64_t dataset, const struct erase *erase)
+{
+    job_list sharers = jobs_of_dataset(jobs, dataset);
+    id_list listed = {.at = erase->runs, .count = erase->runs_count};
+    vec_each (entry, &sharers)
+        if ((*entry)->record->state != JOB_FORGOTTEN && !id_list_has(&listed, (*entry)->record->run))
+            return true;
+    return false;
+}
+
+void vault_discard(struct vault *vault, const struct jobs *jobs, const struct erase *erase)
 {
     VEC(struct object) here = {0};
     for (size_t i = 0; i < erase->objects_count; i++)
-        if (catalog_find(&vault->own, erase->objects[i]))
+        if (catalog_find(&vault->own, erase->objects[i]) &&
+            !has_unlisted_job(jobs, erase->objects[i].run, erase))
             vec_push(&here, erase->objects[i]);
     if (here.count)
         outbox_store(vault->tree->out, packet_make(MSG_ERASE, &(struct erase){here.at, here.count}, NULL));

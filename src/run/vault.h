@@ -22,6 +22,6 @@ void vault_on_request(struct vault *vault, const struct packet *packet, void *bo
 void vault_on_answer(struct vault *vault, const struct packet *packet, void *body);
 void vault_on_shelf(struct vault *vault, const struct shelf *shelf);
 /* Erases those of the arrays that are here. */
-void vault_discard(struct vault *vault, const struct erase *erase);
+void vault_discard(struct vault *vault, const struct jobs *jobs, const struct erase *erase);
 void vault_report_all(struct vault *vault);
 void vault_advance(struct vault *vault);

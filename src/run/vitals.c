@@ -32,6 +32,7 @@ static void report_if_changed(struct run *run)
     struct vitals vitals = {
         .node = tree->id,
         .leaving = tree->leaving,
+        .must_go = run->must_go,
         .away = run->away,
         .command_cores = run->foreman.cores,
         .room = run->vault.room,
@@ -44,8 +45,8 @@ static void report_if_changed(struct run *run)
         .link_delay_us = run->link.delay_us,
         .leaves_in_us = run->gone_at == NEVER ? 0 : max64(run->gone_at - tree->out->now, 1),
     };
-    if (!run->shop.gauges_changed && vitals.leaving == last->leaving && vitals.cramped == last->cramped &&
-        vitals.behind == last->behind && !vitals.stuck == !last->stuck &&
+    if (!run->shop.gauges_changed && vitals.leaving == last->leaving && vitals.must_go == last->must_go &&
+        vitals.cramped == last->cramped && vitals.behind == last->behind && !vitals.stuck == !last->stuck &&
         llabs(vitals.room - last->room) <= last->room / ROOM_STEPS)
         return;
     run->shop.gauges_changed = false;

@@ -38,10 +38,10 @@ static bool node_has_gone(const struct workplace *workplace)
     return recv(workplace->stop_fd, &next, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
 }
 
-static void pause_job(const struct workplace *workplace, int64_t id, struct pool *pool)
+static void pause_job(const struct workplace *workplace, uint64_t run, struct pool *pool)
 {
     struct error ignored;
-    struct command command = {.verb = COMMAND_PAUSE, .id = id};
+    struct command command = {.verb = COMMAND_PAUSE, .job.run = run};
     struct contact *contact = contact_open(workplace->address, &workplace->key, &ignored);
     if (!contact)
         return;
@@ -73,7 +73,7 @@ static bool follow_job(struct attempt_site *site, struct job_file *file, struct 
     if (status)
         site->outcome->run_us = status->record.active_us;
     if (!ok && status && job_state_is_active(status->record.state) && !node_has_gone(workplace))
-        pause_job(workplace, status->record.id, site->pool);
+        pause_job(workplace, status->record.run, site->pool);
     session_close(session);
     return ok;
 }

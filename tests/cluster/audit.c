@@ -16,15 +16,18 @@ void audit_free(struct audit *audit)
     }
     vec_free(&audit->ledgers);
     map_free(&audit->frames);
-    map_free(&audit->clients);
+    vec_each (dataset, &audit->all_datasets) {
+        vec_free(&(*dataset)->whole);
+        vec_free(&(*dataset)->committed);
+        map_free(&(*dataset)->checkpoints);
+    }
+    vec_free(&audit->all_datasets);
+    map_free(&audit->datasets);
+    map_free(&audit->runs);
+    map_free(&audit->ids);
+    map_free(&audit->requests);
+    pool_free(&audit->pool);
     map_free(&audit->settled);
-}
-
-void job_audit_free(struct job_audit *audit)
-{
-    vec_free(&audit->whole);
-    vec_free(&audit->committed);
-    map_free(&audit->checkpoints);
 }
 
 static range_set *ledger_for(struct audit *audit, struct map *map, uint64_t key)
@@ -45,12 +48,16 @@ uint64_t audit_attempt(const struct machine *machine)
 
 const struct record *audit_record(const struct machine *machine, const struct client *client)
 {
-    for (size_t i = 0; machine->member && i < machine->member->run.jobs.all.count; i++) {
-        const struct record *record = &machine->member->run.jobs.all.at[i]->record;
-        if (workload_has_spec(&client->workload, record->spec_hash))
-            return record;
-    }
-    return NULL;
+    const struct job_entry *entry =
+        machine->member ? jobs_find(&machine->member->run.jobs, client->run) : NULL;
+    return entry ? entry->record : NULL;
+}
+
+const struct dataset_audit *audit_dataset(const struct client *client)
+{
+    static const struct dataset_audit none;
+    const struct dataset_audit *dataset = map_get(&client->world->audit.datasets, client->dataset);
+    return dataset ? dataset : &none;
 }
 
 const struct chart *audit_chart(const struct machine *machine)
@@ -71,31 +78,89 @@ static bool lists(const step_list *steps, int64_t step)
     return false;
 }
 
-static bool is_whole(const struct client *client, const range_set *blocks)
+static bool is_whole(const struct dataset_audit *dataset, const range_set *blocks)
 {
-    return range_set_reach(blocks, 0) >= client->workload.plan->layout.blocks;
+    return range_set_reach(blocks, 0) >= dataset->job->plan->layout.blocks;
 }
 
-static void audit_commit(struct machine *root, struct client *client, int64_t step)
+enum request_kind { ASKED_FOR_SPEC, ASKED_FOR_NUMBERS, ASKED_TO_RESTART, ASKED_TO_EDIT };
+
+static uint64_t request_key(const char *owner, enum request_kind kind, uint64_t hash)
 {
-    if (step < 0 || lists(&client->audit.committed, step))
+    return hash_pair(hash_pair(hash_text(owner), kind), hash);
+}
+
+void audit_submission(const struct client *client, bool restart)
+{
+    struct map *requests = &client->world->audit.requests;
+    const struct workload *job = client->folder.job;
+    const struct workload *before =
+        map_get(requests, request_key(client->owner, ASKED_FOR_NUMBERS, job->identity));
+    map_put(requests, request_key(client->owner, ASKED_FOR_NUMBERS, job->identity), (void *)job);
+    map_put(requests, request_key(client->owner, ASKED_FOR_SPEC, job->spec_hash), requests);
+    if (restart)
+        map_put(requests, request_key(client->owner, ASKED_TO_RESTART, job->identity), requests);
+    if (before && !outputs_equal(before->outputs, job->outputs))
+        map_put(requests, request_key(client->owner, ASKED_TO_EDIT, job->identity), requests);
+}
+
+bool audit_has_edited(const struct client *client)
+{
+    return map_get(&client->world->audit.requests,
+                   request_key(client->owner, ASKED_TO_EDIT, client->workload->identity));
+}
+
+/* A job keeps its names, and only its owner changes or discards it. */
+static void audit_job(struct world *world, const struct record *record)
+{
+    struct audit *audit = &world->audit;
+    struct record *first = map_get(&audit->runs, record->run);
+    if (!first) {
+        first = codec_clone(&record_codec, record, &audit->pool);
+        map_put(&audit->runs, record->run, first);
+        if (map_get(&audit->ids, (uint64_t)record->id))
+            world_fail(world, "two jobs have the id %" PRId64, record->id);
+        map_put(&audit->ids, (uint64_t)record->id, first);
+    }
+    if (first->id != record->id || first->identity != record->identity ||
+        strcmp(first->owner, record->owner) != 0)
+        world_fail(world, "job %" PRId64 " has become another", first->id);
+    if (!map_get(&audit->requests, request_key(record->owner, ASKED_FOR_SPEC, record->spec_hash)))
+        world_fail(world, "job %" PRId64 " has a spec that its owner never gave", record->id);
+    if (record->state == JOB_FORGOTTEN &&
+        !map_get(&audit->requests, request_key(record->owner, ASKED_TO_RESTART, record->identity)))
+        world_fail(world, "job %" PRId64 " is discarded, though its owner restarted nothing", record->id);
+}
+
+static void audit_commit(struct machine *root, const struct record *record)
+{
+    struct world *world = root->world;
+    struct dataset_audit *dataset = map_get(&world->audit.datasets, record->dataset);
+    if (!dataset) {
+        dataset = pool_alloc(&world->audit.pool, 1, sizeof *dataset);
+        dataset->job = map_get(&world->workloads.by_identity, record->identity);
+        map_put(&world->audit.datasets, record->dataset, dataset);
+        vec_push(&world->audit.all_datasets, dataset);
+    }
+    if (dataset->job->identity != record->identity)
+        world_fail(world, "job %" PRId64 " shares the data of other numbers", record->id);
+    int64_t step = record->checkpoint_step;
+    if (step < 0 || lists(&dataset->committed, step))
         return;
-    world_trace(root->world, root->host.name, "commits step %" PRId64 " for %s", step, client->host.name);
-    vec_push(&client->audit.committed, step);
-    if (!lists(&client->audit.whole, step))
-        world_fail(root->world, "%s commits the checkpoint of step %" PRId64 " before all of it is on disk",
+    world_trace(world, root->host.name, "commits step %" PRId64 " for job %" PRId64, step, record->id);
+    vec_push(&dataset->committed, step);
+    if (!lists(&dataset->whole, step))
+        world_fail(world, "%s commits the checkpoint of step %" PRId64 " before all of it is on disk",
                    root->host.name, step);
 }
 
 void audit_member(struct machine *machine)
 {
-    struct world *world = machine->world;
-    for (size_t i = 0; audit_is_root(machine) && i < world->clients_count; i++) {
-        const struct record *record = audit_record(machine, &world->clients[i]);
-        if (record) {
-            map_put(&world->audit.clients, record->run, &world->clients[i]);
-            audit_commit(machine, &world->clients[i], record->checkpoint_step);
-        }
+    if (!audit_is_root(machine))
+        return;
+    vec_each (entry, &machine->member->run.jobs.all) {
+        audit_job(machine->world, (*entry)->record);
+        audit_commit(machine, (*entry)->record);
     }
 }
 
@@ -113,7 +178,7 @@ void audit_frame(const struct worker *worker, int64_t steps)
 {
     struct world *world = worker->machine->world;
     struct audit *audit = &world->audit;
-    worker->client->audit.updates += (double)(worker->cells * steps);
+    *worker->job->updates += (double)(worker->cells * steps);
     if (!worker->attempt)
         return;
     range_set *stepped =
@@ -129,54 +194,76 @@ void audit_put(struct machine *machine, const struct put *put, const struct buf 
 {
     struct world *world = machine->world;
     struct object object = put->object;
-    struct client *client = map_get(&world->audit.clients, object.run);
-    if (!client || (object.series != client->workload.plan->journal_id &&
-                    !token_is_chunk(data, &client->workload, object, put->blocks)))
+    struct dataset_audit *dataset = map_get(&world->audit.datasets, object.run);
+    bool is_rows = object.series != SERIES_STATE && object.series != SERIES_INPUT && !token_read(data);
+    if (!dataset || (!is_rows && !token_is_chunk(data, dataset->job, object, put->blocks)))
         world_fail(world, "%s stores a chunk under another's name", machine->host.name);
-    if (!client || object.series != SERIES_STATE)
+    if (!dataset || object.series != SERIES_STATE)
         return;
-    range_set *written = ledger_for(&world->audit, &client->audit.checkpoints, (uint64_t)object.step);
+    range_set *written = ledger_for(&world->audit, &dataset->checkpoints, (uint64_t)object.step);
     range_set_add(written, put->blocks);
-    if (is_whole(client, written) && !lists(&client->audit.whole, object.step))
-        vec_push(&client->audit.whole, object.step);
+    if (is_whole(dataset, written) && !lists(&dataset->whole, object.step))
+        vec_push(&dataset->whole, object.step);
 }
 
-static bool is_whole_on_disks(const struct client *client, struct object object)
+static bool is_whole_on_disks(const struct world *world, const struct dataset_audit *dataset,
+                              struct object object)
 {
     range_set blocks = {0};
-    for (size_t i = 0; i < client->world->count; i++)
-        disk_list(&client->world->machines[i].disk, object, &blocks);
-    bool whole = is_whole(client, &blocks);
+    for (size_t i = 0; i < world->count; i++)
+        disk_list(&world->machines[i].disk, object, &blocks);
+    bool whole = is_whole(dataset, &blocks);
     vec_free(&blocks);
     return whole;
 }
 
 /* Two later checkpoints must be whole. Once machines come and go, the root may rightly take the second for
  * a broken one; and damage can take one away after the root has decided. */
-static bool is_superseded(const struct client *client, struct object object)
+static bool is_superseded(const struct world *world, const struct dataset_audit *dataset,
+                          struct object object)
 {
-    const struct harm *harm = &client->world->harm;
+    const struct harm *harm = &world->harm;
     int wanted = harm->any || harm->leaves ? 1 : 2;
-    for (size_t i = client->audit.whole.count; wanted && i-- > 0;) {
-        struct object later = {object.run, SERIES_STATE, client->audit.whole.at[i]};
-        wanted -= later.step > object.step && (harm->damage || is_whole_on_disks(client, later));
+    for (size_t i = dataset->whole.count; wanted && i-- > 0;) {
+        struct object later = {object.run, SERIES_STATE, dataset->whole.at[i]};
+        wanted -= later.step > object.step && (harm->damage || is_whole_on_disks(world, dataset, later));
     }
     return !wanted;
+}
+
+/* The root may have decided on a deletion before a client came, or while it could not hear it. */
+static void audit_erase_among_users(struct machine *machine, struct object object)
+{
+    struct world *world = machine->world;
+    for (const struct client *client = world->clients; client < world->clients + world->clients_count;
+         client++)
+        if (!world->harm.any && client_lacks(client, object) &&
+            world->agenda.now > client->submitted_at + SECOND)
+            world_fail(world, "%s deletes an array of step %" PRId64 " that %s waits for", machine->host.name,
+                       object.step, client->host.name);
 }
 
 void audit_erase(struct machine *machine, struct object object)
 {
     struct world *world = machine->world;
-    const struct client *client = map_get(&world->audit.clients, object.run);
+    const struct dataset_audit *dataset = map_get(&world->audit.datasets, object.run);
     const char *name = machine->host.name;
     if (world->detail >= DETAIL_PACKETS)
         world_trace(world, name, "erases series %" PRIx64 " at step %" PRId64, object.series, object.step);
     /* A full disk may take anything that can be computed again. */
-    if (client->has_results || world->harm.full_disk || object.series == SERIES_INPUT)
+    if (world->harm.full_disk || object.series == SERIES_INPUT)
         return;
+    if (world->harm.edits) {
+        audit_erase_among_users(machine, object);
+        return;
+    }
+    for (const struct client *client = world->clients; client < world->clients + world->clients_count;
+         client++)
+        if (client->dataset == object.run && client->folder.has_had_results)
+            return;
     if (object.series != SERIES_STATE)
         world_fail(world, "%s deletes an output of step %" PRId64 " though no disk is full", name,
                    object.step);
-    else if (lists(&client->audit.committed, object.step) && !is_superseded(client, object))
+    else if (lists(&dataset->committed, object.step) && !is_superseded(world, dataset, object))
         world_fail(world, "%s deletes the checkpoint of step %" PRId64 " too early", name, object.step);
 }

@@ -22,7 +22,7 @@ static void print_coordinator(const struct coordinator *coordinator)
 {
     printf("      leads job %" PRId64 ": %" PRId64 " legs done and %zu not, granted to %" PRId64
            ", saving %" PRId64 ", outputs reach %" PRId64 ", journal written to %" PRId64 "\n",
-           coordinator->entry->record.id, coordinator->legs_done, coordinator->legs.count,
+           coordinator->entry->record->id, coordinator->legs_done, coordinator->legs.count,
            coordinator->granted, coordinator->checkpoints.saving, coordinator->checkpoints.reach,
            coordinator->journal.written_to);
 }
@@ -41,7 +41,7 @@ static void print_stock(const struct stock *stock, const struct chart *chart)
 static void print_root(const struct root *root)
 {
     vec_each (entry, &root->jobs->all) {
-        const struct record *record = &(*entry)->record;
+        const struct record *record = (*entry)->record;
         printf("      job %" PRId64 ", run %" PRIx64 ": %s at %" PRId64 ", checkpoint %" PRId64
                ", fetched to %" PRId64 " %s%s\n",
                record->id, record->run, job_state_name(record->state), record->step, record->checkpoint_step,

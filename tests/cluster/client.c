@@ -4,35 +4,29 @@
 #include <inttypes.h>
 
 enum { FORGETFUL_TIMEOUTS = 8 };
+#define LOST_AFTER_US (3 * SECOND)
+/* Less than a root waits for a silent client. */
+#define IN_TOUCH_US (4 * SECOND)
 
 static const struct plan *plan_of(const struct client *client)
 {
-    return client->workload.plan;
+    return client->folder.job->plan;
 }
 
 void client_free(struct client *client)
 {
     pool_free(&client->pool);
     vec_free(&client->places);
-    job_audit_free(&client->audit);
-    workload_free(&client->workload);
-}
-
-int64_t client_fetched_to(const struct client *client)
-{
-    const struct plan *plan = plan_of(client);
-    int64_t reach = plan->journal_id ? client->next_row : NEVER;
-    for (size_t v = 0; v < plan->job->views_count; v++)
-        reach = min64(reach, client->next_view[v]);
-    return reach;
 }
 
 static int64_t ready_to(const struct client *client)
 {
     const struct record *record = client->news ? &client->news->job.record : NULL;
-    if (!record)
+    if (!record || !record->is_proven)
         return 0;
-    return record->state == JOB_DONE ? record->step + 1 : max64(client->news->ready_to, record->fetched_to);
+    int64_t step =
+        record->state == JOB_DONE ? record->step + 1 : max64(client->news->ready_to, record->fetched_to);
+    return min64(step, plan_of(client)->job->steps + 1);
 }
 
 /* A copy of an address that lasts as long as the world; NULL if it is nobody's. */
@@ -107,12 +101,64 @@ static void supply(struct client *client)
     const struct plan *plan = plan_of(client);
     struct place *place = vec_last(&client->places);
     struct put put = {0, client->object, plan_first_chunk(&plan->input, place->blocks)};
-    struct buf *chunk = token_new((struct meaning){&client->workload, SERIES_INPUT, 0, put.blocks},
+    struct buf *chunk = token_new((struct meaning){client->workload, SERIES_INPUT, 0, put.blocks},
                                   plan_chunk_bytes(plan, &plan->input, put.blocks));
     ask(client, place->address, MSG_PUT, &put, chunk);
     buf_unref(chunk);
     place->blocks.begin = put.blocks.end;
     client->places.count -= !range_length(place->blocks);
+}
+
+static void submit(struct client *client, const struct workload *workload, struct submit body)
+{
+    struct world *world = client->world;
+    world_trace(world, client->host.name,
+                "submits for %s: %" PRId64 " steps, to end at %" PRId64 ", spec %" PRIx64 "%s%s",
+                client->owner, workload->recipe.steps, workload->last_step, workload->spec_hash,
+                body.restart ? ", to restart" : "", body.is_separate ? ", apart" : "");
+    if (body.restart || !client->folder.identity)
+        client->folder = (struct folder){.identity = client->folder.identity};
+    else if (client->folder.job->identity != workload->identity || workload->last_step < client->folder.reach)
+        client->folder = (struct folder){0};
+    if (!client->folder.identity)
+        client->folder.identity = random_next(&world->random) | 1;
+    folder_follow(&client->folder, workload);
+    audit_submission(client, body.restart);
+    client->submit = body;
+    client->submit.token = random_next(&world->random);
+    client->is_submitted = client->is_finished = client->only_fetches = false;
+    client->unanswered_since = client->hole_since = 0;
+    client->missing = (struct range){0};
+    client->news = NULL;
+    rest(client);
+}
+
+static void stop(struct client *client)
+{
+    client->is_finished = true;
+    client->asked = 0;
+    client->tag++;
+}
+
+/* A client that only fetches has no right to results that another has taken. */
+static void submit_apart(struct client *client)
+{
+    if (client->only_fetches)
+        stop(client);
+    else
+        submit(client, client->folder.job, (struct submit){.is_separate = true});
+}
+
+static void on_hole(struct client *client)
+{
+    const struct record *record = &client->news->job.record;
+    int64_t now = client->world->agenda.now;
+    client->hole_since = client->hole_since ? client->hole_since : now;
+    bool was_fetched = record->fetched || folder_fetched_to(&client->folder) < record->fetched_to;
+    if (was_fetched && now > client->hole_since + LOST_AFTER_US)
+        submit_apart(client);
+    else
+        rest(client);
 }
 
 static void download(struct client *client)
@@ -124,29 +170,52 @@ static void download(struct client *client)
             return;
         }
     }
-    rest(client);
+    on_hole(client);
+}
+
+static struct object rows_at(const struct client *client, int64_t step)
+{
+    const struct plan *plan = plan_of(client);
+    bool is_extra = step == plan->job->steps && job_has_extra_row(plan->job);
+    return (struct object){client->dataset, plan->journal_id, is_extra ? step : 0};
 }
 
 /* The next array that the grid has and the client lacks; its series is 0 if there is none. */
 static struct object next_due(const struct client *client)
 {
     const struct plan *plan = plan_of(client);
+    const struct folder *folder = &client->folder;
     const struct record *record = &client->news->job.record;
     int64_t limit = ready_to(client);
-    if (plan->journal_id && client->next_row < limit)
-        return (struct object){client->run, plan->journal_id};
+    if (folder_lacks_row(folder) < limit)
+        return rows_at(client, folder_lacks_row(folder));
     for (size_t v = 0; v < plan->job->views_count; v++)
-        if (client->next_view[v] < limit)
-            return (struct object){client->run, plan->views[v].id, client->next_view[v]};
-    bool is_due = record->state == JOB_DONE && !client->has_results;
-    return (struct object){client->run, is_due ? SERIES_STATE : 0, record->step};
+        if (folder_lacks(folder, v) < limit)
+            return (struct object){client->dataset, plan->views[v].id, folder_lacks(folder, v)};
+    bool is_due = record->state == JOB_DONE && !folder->has_results;
+    return (struct object){client->dataset, is_due ? SERIES_STATE : 0, record->step};
+}
+
+bool client_lacks(const struct client *client, struct object object)
+{
+    if (!client->news || client->only_fetches || object.run != client->dataset || client->folder.has_results)
+        return false;
+    const struct plan *plan = plan_of(client);
+    int64_t row = folder_lacks_row(&client->folder), last = client->folder.job->last_step;
+    for (size_t v = 0; v < plan->job->views_count; v++)
+        if (object.series == plan->views[v].id && object.step % plan->job->views[v].every == 0)
+            return object.step >= folder_lacks(&client->folder, v) && object.step <= last;
+    if (object.series == SERIES_STATE)
+        return object.step == last && client->news->job.record.state == JOB_DONE;
+    return row <= last && object_equal(object, rows_at(client, row));
 }
 
 static void locate(struct client *client, struct object object)
 {
     const struct plan *plan = plan_of(client);
+    int64_t end = plan->job->steps + (object.step || !job_has_extra_row(plan->job));
     if (object.series == plan->journal_id)
-        client->missing = (struct range){client->next_row, ready_to(client)};
+        client->missing = (struct range){folder_lacks_row(&client->folder), min64(ready_to(client), end)};
     else if (!object_equal(object, client->object) || !range_length(client->missing))
         client->missing = (struct range){0, plan->layout.blocks};
     client->object = object;
@@ -155,11 +224,27 @@ static void locate(struct client *client, struct object object)
 
 static void poll_root(struct client *client)
 {
-    struct poll poll = {.run = client->run,
-                        .spec_hash = client->news ? client->news->job.record.spec_hash : 0,
-                        .fetched_to = min64(client_fetched_to(client), ready_to(client)),
-                        .fetched = client->has_results};
+    struct poll poll = {
+        .job = {.run = client->only_fetches && !client->news ? 0 : client->run, .id = client->id},
+        .spec_hash = client->folder.job->spec_hash,
+        .fetched_to = min64(folder_fetched_to(&client->folder), ready_to(client)),
+        .fetched = client->folder.has_results,
+        .client = client->folder.identity,
+        .is_last = client->folder.has_results};
     ask(client, client->root, MSG_POLL, &poll, NULL);
+}
+
+static void send_submission(struct client *client)
+{
+    struct pool pool = {0};
+    struct submit *submit = &client->submit;
+    submit->min_nodes = client->min_nodes;
+    submit->priority = client->priority;
+    submit->owner = client->owner;
+    submit->client = client->folder.identity;
+    submit->folder = folder_describe(&client->folder, &pool);
+    ask(client, client->root, MSG_SUBMIT, submit, client->folder.job->spec);
+    pool_free(&pool);
 }
 
 static bool is_as_wished(enum command_verb wish, const struct record *record)
@@ -175,7 +260,7 @@ static void act_on_news(struct client *client)
     struct object due = next_due(client);
     if (!is_as_wished(client->wish, record) && !client->has_commanded) {
         client->has_commanded = true;
-        struct command command = {0, client->wish, record->id};
+        struct command command = {.verb = client->wish, .job.id = record->id};
         ask(client, client->root, MSG_COMMAND, &command, NULL);
     } else if (due.series) {
         locate(client, due);
@@ -187,10 +272,7 @@ static void act_on_news(struct client *client)
 static void carry_on(struct client *client)
 {
     if (!client->is_submitted)
-        ask(client, client->root, MSG_SUBMIT,
-            &(struct submit){
-                .token = client->token, .min_nodes = client->min_nodes, .priority = client->priority},
-            client->has_raised_steps ? client->workload.spec : client->workload.first_spec);
+        send_submission(client);
     else if (!client->is_fresh)
         poll_root(client);
     else if (client->places.count && client->object.series == SERIES_INPUT)
@@ -203,70 +285,108 @@ static void carry_on(struct client *client)
         act_on_news(client);
 }
 
-void client_submit_again(struct client *client)
+void client_submit_again(struct client *client, bool restart)
 {
-    world_trace(client->world, client->host.name, "submits the job");
-    client->has_raised_steps = client->token != 0;
-    client->token = random_next(&client->world->random);
-    client->is_submitted = client->is_finished = false;
-    client->unanswered_since = 0;
-    rest(client);
+    submit(client, client->workload, (struct submit){.restart = restart, .spares_outputs = true});
+}
+
+/* Whether the root that has just answered has known all along that the client waits. */
+static bool note_answer(struct client *client)
+{
+    struct world *world = client->world;
+    const struct machine *root = map_get(&world->network.hosts, hash_text(client->asked_of));
+    uint64_t term = audit_is_root(root) ? audit_chart(root)->epoch : 0;
+    bool was_in_touch =
+        term && term == client->heard_term && world->agenda.now < client->heard_at + IN_TOUCH_US;
+    client->heard_at = world->agenda.now;
+    client->heard_term = term;
+    return was_in_touch && !world->harm.any;
+}
+
+static void on_submitted(struct client *client, const struct submitted *answer)
+{
+    client->submit.spares_outputs = false;
+    if (answer->is_deferred) {
+        rest(client);
+        return;
+    }
+    note_answer(client);
+    world_trace(client->world, client->host.name, "is told: %s", answer->note);
+    client->is_submitted = true;
+    client->submitted_at = client->world->agenda.now;
+    client->run = answer->record.run;
+    client->id = answer->record.id;
+    carry_on(client);
+}
+
+static void check_record(struct client *client, const struct record *record)
+{
+    struct world *world = client->world;
+    const struct workload *job = client->folder.job;
+    if (record->run != client->run || record->id != client->id || strcmp(record->owner, client->owner) != 0)
+        world_fail(world, "%s is given another job", client->host.name);
+    if (record->state == JOB_DONE && record->step != job->last_step)
+        world_fail(world, "the job ends at step %" PRId64 ", not %" PRId64, record->step, job->last_step);
+    if (record->state == JOB_FAILED && world->harm.worker_crashes < 2)
+        world_fail(world, "the job fails: %s", record->reason);
+    if (record->late_count && !audit_has_edited(client))
+        world_fail(world, "an output of %s begins late, though its owner never changed any",
+                   client->host.name);
 }
 
 static void on_news(struct client *client, const struct news *news)
 {
-    struct world *world = client->world;
+    const struct record *record = &news->job.record;
+    bool was_in_touch = note_answer(client), is_first = !client->news;
+    if (client->folder.has_results) {
+        if (client->folder.job == client->workload)
+            stop(client);
+        else
+            client_submit_again(client, false);
+        return;
+    }
+    if (record->spec_hash != client->folder.job->spec_hash || record->state == JOB_FORGOTTEN) {
+        if (was_in_touch)
+            world_fail(client->world, "the job of %s is changed while it waits", client->host.name);
+        submit_apart(client);
+        return;
+    }
+    check_record(client, record);
     pool_free(&client->pool);
     client->news = codec_clone(&news_codec, news, &client->pool);
     client->is_fresh = true;
     client->has_commanded = false;
     client->unanswered_since = 0;
-    const struct record *record = &news->job.record;
-    bool is_short = record->spec_hash != client->workload.spec_hash;
-    int64_t last_step = is_short ? record->steps : client->workload.last_step;
-    if (record->state == JOB_DONE && record->step != last_step)
-        world_fail(world, "the job ends at step %" PRId64 ", not %" PRId64, record->step, last_step);
-    if (record->state == JOB_FAILED && world->harm.worker_crashes < 2)
-        world_fail(world, "the job fails: %s", record->reason);
-    client->is_finished = client->has_results && !is_short && record->state == JOB_DONE && record->fetched;
+    client->dataset = record->dataset;
+    if (is_first)
+        folder_take(&client->folder, record);
     if (news->input_wanted_count) {
-        client->object = (struct object){client->run, SERIES_INPUT};
+        client->object = (struct object){client->dataset, SERIES_INPUT};
         keep_places(client, news->input_wanted, news->input_wanted_count);
     }
-    if (record->state == JOB_FAILED || (is_short && record->state == JOB_DONE))
-        client_submit_again(client);
+    if (record->state == JOB_FAILED)
+        client_submit_again(client, false);
     else
         carry_on(client);
 }
 
-/* A chunk of the journal must hold exactly the rows that are due in its steps. */
+/* A chunk of the journal must hold the rows that are due in its steps, in order. */
 static void take_rows(struct client *client, struct range steps, const struct buf *data)
 {
     struct world *world = client->world;
     struct pool pool = {0};
     const struct journal *journal = codec_decode(&journal_codec, data->data, data->size, &pool);
-    size_t next = 0;
-    for (int64_t step = steps.begin; step < steps.end; step++) {
-        if (!plan_sample_due(plan_of(client), step))
-            continue;
-        const struct row *row = next < journal->rows_count ? &journal->rows[next++] : NULL;
-        if (!row || row->step != step || !workload_row_is_right(&client->workload, row))
+    const struct row *row = journal->rows, *end = row + journal->rows_count;
+    for (int64_t step = steps.begin; step < min64(steps.end, client->missing.end); step++) {
+        bool is_there = row < end && row->step == step, is_due = plan_sample_due(plan_of(client), step);
+        if (is_there ? !workload_row_is_right(client->folder.job, row) : is_due)
             world_fail(world, "the row of step %" PRId64 " is missing or wrong", step);
+        if (is_there && !is_due && step != steps.end - 1)
+            world_fail(world, "the journal has a row too many at step %" PRId64, step);
+        row += is_there;
+        folder_add_row(&client->folder, step);
     }
-    if (next != journal->rows_count)
-        world_fail(world, "the journal has a row too many from step %" PRId64 " on", steps.begin);
-    client->next_row = min64(steps.end, client->missing.end);
     pool_free(&pool);
-}
-
-static void on_array_fetched(struct client *client)
-{
-    const struct plan *plan = plan_of(client);
-    client->places.count = 0;
-    client->has_results |= client->object.series == SERIES_STATE;
-    for (size_t v = 0; v < plan->job->views_count; v++)
-        if (plan->views[v].id == client->object.series && client->next_view[v] == client->object.step)
-            client->next_view[v] += plan->job->views[v].every;
 }
 
 static void on_chunk(struct client *client, const struct chunk *chunk, const struct buf *data)
@@ -278,11 +398,15 @@ static void on_chunk(struct client *client, const struct chunk *chunk, const str
     }
     if (object.series == plan_of(client)->journal_id)
         take_rows(client, chunk->blocks, data);
-    else if (!token_is_chunk(data, &client->workload, object, chunk->blocks))
+    else if (!token_is_chunk(data, client->workload, object, chunk->blocks))
         world_fail(client->world, "the client is given a wrong chunk for step %" PRId64, object.step);
     client->missing.begin = chunk->blocks.end;
-    if (!range_length(client->missing))
-        on_array_fetched(client);
+    client->hole_since = 0;
+    if (range_length(client->missing))
+        return;
+    client->places.count = 0;
+    if (object.series != plan_of(client)->journal_id)
+        folder_add_array(&client->folder, object);
 }
 
 /* If every machine that knew of the job has lost it, the user would type the command again. */
@@ -296,7 +420,7 @@ static void on_later(struct client *client)
         client->unanswered_since = world->agenda.now;
     if (world->harm.any &&
         world->agenda.now - client->unanswered_since > FORGETFUL_TIMEOUTS * world->timeout_us)
-        client_submit_again(client);
+        submit_apart(client);
     else
         rest(client);
 }
@@ -311,12 +435,12 @@ static void on_answer(struct client *client, const struct packet *packet, const 
     } else if (type == MSG_REDIRECT && *((const struct redirect *)body)->address) {
         client->root = lasting(client, ((const struct redirect *)body)->address);
         rest(client);
+    } else if (type == MSG_REFUSAL && client->only_fetches && client->world->harm.any) {
+        stop(client);
     } else if (type == MSG_REDIRECT || type == MSG_REFUSAL) {
         try_another_member(client);
     } else if (type == MSG_SUBMITTED) {
-        client->is_submitted = true;
-        client->run = ((const struct submitted *)body)->record.run;
-        carry_on(client);
+        on_submitted(client, body);
     } else if (type == MSG_LOCATED) {
         keep_places(client, ((const struct located *)body)->places,
                     ((const struct located *)body)->places_count);
@@ -343,12 +467,32 @@ static void receive(struct host *host, const struct event *event)
     pool_free(&pool);
 }
 
+static void dial(struct client *client)
+{
+    client->host.receive = receive;
+    client->root = client->root ? client->root : client->world->machines[0].host.address;
+}
+
 void client_start(struct client *client)
 {
-    const struct job *job = plan_of(client)->job;
-    for (size_t v = 0; v < job->views_count; v++)
-        client->next_view[v] = job->views[v].every;
-    client->host.receive = receive;
-    client->root = client->world->machines[0].host.address;
-    client_submit_again(client);
+    dial(client);
+    client->folder = (struct folder){0};
+    submit(client, client->prelude ? client->prelude : client->workload, (struct submit){0});
+}
+
+void client_fetch(struct client *client, const struct client *submitter)
+{
+    world_trace(client->world, client->host.name, "fetches job %" PRId64, submitter->id);
+    dial(client);
+    client->owner = submitter->owner;
+    client->workload = map_get(&client->world->workloads.by_hash, submitter->folder.job->spec_hash);
+    client->folder = (struct folder){.identity = random_next(&client->world->random) | 1};
+    folder_follow(&client->folder, client->workload);
+    client->run = submitter->run;
+    client->id = submitter->id;
+    client->news = NULL;
+    client->heard_term = 0;
+    client->only_fetches = client->is_submitted = true;
+    client->is_finished = false;
+    rest(client);
 }

@@ -41,13 +41,13 @@ static struct world *build(const struct figure_options *options, struct setting 
     world->detail = options->detail;
     setting.recipe.steps = JOB_MAX_STEPS;
     setting.recipe.radius = setting.recipe.best_steps = 1;
-    workload_make(&world->clients->workload, &setting.recipe);
+    world->clients->workload = workloads_add(&world->workloads, &setting.recipe);
     double sum = 0;
     for (size_t i = setting.root_only_relays; i < world->count; i++) {
         machine_add_device(&world->machines[i], pow(setting.spread, random_unit(&world->random)));
         sum += world->machines[i].workers[0].speed;
     }
-    double scale = (double)world->clients->workload.plan->cells * SECOND / (double)setting.step_us / sum;
+    double scale = (double)world->clients->workload->plan->cells * SECOND / (double)setting.step_us / sum;
     for (size_t i = setting.root_only_relays; i < world->count; i++)
         world->machines[i].devices[0].nominal = world->machines[i].workers[0].speed *= scale;
     return world;
@@ -78,9 +78,9 @@ static void launch(struct world *world, int64_t warm_up_us)
 /* The share of the machines' summed speed that goes into the job over the next stretch of time. */
 static double measure_share(struct world *world, int64_t span_us)
 {
-    double before = world->clients->audit.updates;
+    double before = *world->clients->workload->updates;
     world_run(world, span_us, NULL);
-    return (world->clients->audit.updates - before) / (present_speed(world) * (double)span_us / SECOND);
+    return (*world->clients->workload->updates - before) / (present_speed(world) * (double)span_us / SECOND);
 }
 
 bool figure_conclude(struct world *world, bool meets_target)
@@ -147,7 +147,7 @@ bool figure_weeks(const struct figure_options *options)
     crash_someone(world, true);
     for (int64_t day = 1; day <= (options->days ? options->days : WEEKS_DAYS) && !*world->violation; day++) {
         offered += live_one_day(world);
-        share = (double)((job_step(world) - first_step) * world->clients->workload.plan->cells) / offered;
+        share = (double)((job_step(world) - first_step) * world->clients->workload->plan->cells) / offered;
         printf("day %" PRId64 ": %" PRId64 " nodes lost, %" PRId64
                " steps; %.1f%% of the summed speed of the machines "
                "present, %.1f%% of their speed without failures\n",
@@ -185,7 +185,7 @@ bool figure_scale(const struct figure_options *options)
 
 static bool is_balanced(const struct world *world)
 {
-    double fair_s = (double)world->clients->workload.plan->cells / present_speed(world);
+    double fair_s = (double)world->clients->workload->plan->cells / present_speed(world);
     for (size_t i = 0; i < world->count; i++) {
         const struct worker *worker = world->machines[i].workers;
         if ((double)worker->cells / worker->speed * TARGET_SHARE > fair_s)

@@ -1,12 +1,13 @@
 #include "history.h"
 
 #include "mishap.h"
+#include "users.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 enum {
-    MOST_JOBS = 2,
+    MOST_CLIENTS = 5,
     BLOCK_CELLS = 1024,
     LARGE_GRID = 100, /* above this, histories are kept short */
     MOST_EXTENSIONS = 20,
@@ -49,10 +50,18 @@ static struct recipe draw_recipe(struct world *world, int64_t most_steps, int64_
     recipe.snapshot_every = perhaps(world, 0.2, recipe.steps / 3, recipe.steps);
     recipe.checkpoint_every_us = perhaps(world, 0.9, duration_us / 10, duration_us / 2);
     recipe.copies = perhaps(world, 0.2, 1, 3);
-    recipe.first_steps = perhaps(world, 0.2, 1, recipe.steps);
     recipe.best_steps = world_between(world, 1, 5);
     recipe.compile_us = world_spread(world, MILLISECOND, 300 * MILLISECOND);
     return recipe;
+}
+
+static void give_job(struct client *client, struct recipe recipe)
+{
+    struct world *world = client->world;
+    client->workload = workloads_add(&world->workloads, &recipe);
+    recipe.steps = perhaps(world, 0.2, 1, recipe.steps);
+    if (recipe.steps && !recipe.until_step)
+        client->prelude = workloads_add(&world->workloads, &recipe);
 }
 
 static void draw_machine(struct world *world, struct machine *machine, int64_t zones, int64_t spread)
@@ -73,7 +82,7 @@ static void draw_machine(struct world *world, struct machine *machine, int64_t z
 /* Scales the speeds to the job's duration. */
 static void fit_devices(struct world *world, int64_t duration_us)
 {
-    const struct plan *plan = world->clients->workload.plan;
+    const struct plan *plan = world->clients->workload->plan;
     double speed = 0, devices = 0;
     for (size_t i = 0; i < world->count; i++)
         for (size_t d = 0; d < world->machines[i].devices_count; d++, devices++)
@@ -99,7 +108,7 @@ static void build(struct world *world, int64_t duration_us)
     world->timeout_us = world_between(world, 1, 2) * (world->count > LARGE_GRID ? 2 * SECOND : SECOND);
     world->network.latency_us = world_spread(world, 50, 5 * MILLISECOND);
     struct recipe recipe = draw_recipe(world, world->count > LARGE_GRID ? 8 : 30, duration_us);
-    workload_make(&world->clients->workload, &recipe);
+    give_job(world->clients, recipe);
     int64_t zones = world_between(world, 1, 3), spread = world_spread(world, 1, 30);
     for (size_t i = 0; i < world->count; i++)
         draw_machine(world, &world->machines[i], zones, spread);
@@ -109,7 +118,7 @@ static void build(struct world *world, int64_t duration_us)
                 "%zu nodes, timeout %s, %" PRId64 " blocks, %" PRId64 " steps, monitor %" PRId64
                 ", probe %" PRId64 ", views %" PRId64 " and %" PRId64 ", %s input",
                 world->count, units_duration(world->timeout_us).text,
-                world->clients->workload.plan->layout.blocks, world->clients->workload.last_step,
+                world->clients->workload->plan->layout.blocks, world->clients->workload->last_step,
                 recipe.monitor_every, recipe.probe_every, recipe.view_every, recipe.snapshot_every,
                 recipe.has_input ? "with" : "no");
 }
@@ -119,18 +128,24 @@ static void submit_rival(void *subject, int64_t duration_us)
 {
     struct world *world = subject;
     struct client *rival = &world->clients[1];
-    const struct job *first = world->clients->workload.plan->job;
+    const struct job *first = world->clients->workload->plan->job;
     struct recipe recipe = draw_recipe(world, first->steps, duration_us);
     memcpy(recipe.shape, first->shape, sizeof recipe.shape);
     recipe.components = first->fields->components;
     recipe.seed = 1;
-    workload_make(&rival->workload, &recipe);
+    give_job(rival, recipe);
     rival->priority = world_between(world, -1, 1);
     client_start(rival);
 }
 
-static void start(struct world *world, int64_t duration_us)
+static void start(struct world *world, int64_t duration_us, bool has_users)
 {
+    if (has_users)
+        users_book(world, 3 * duration_us);
+    if (has_users && !world->has_tight_memory && world_chance(world, 0.2)) {
+        users_keep_apart(world);
+        agenda_after(&world->agenda, world_between(world, 0, 6 * duration_us), users_bring_home, world, 0);
+    }
     machine_start(world->machines);
     for (size_t i = 1; i < world->count; i++)
         machine_start_after(
@@ -144,7 +159,7 @@ static void start(struct world *world, int64_t duration_us)
 
 static bool has_begun(const struct world *world)
 {
-    return world->clients->audit.updates > 0;
+    return *world->clients->workload->updates > 0;
 }
 
 /* Half of the mishaps come hard on the heels of another: during the recovery from it. */
@@ -191,24 +206,25 @@ static bool recovers(struct world *world)
     return false;
 }
 
-struct world *history_play(uint64_t seed, size_t nodes, enum detail detail)
+struct world *history_play(uint64_t seed, size_t nodes, bool has_users, enum detail detail)
 {
     struct random dice = {~seed};
     /* Most protocol races need few nodes, and small grids are quick. */
     double size = random_unit(&dice);
-    struct world *world = world_create(hash_pair(seed, nodes),
-                                       nodes ? nodes : (size_t)(3 * pow(31.0 / 3, size * size)), MOST_JOBS);
+    struct world *world = world_create(
+        hash_pair(seed, nodes), nodes ? nodes : (size_t)(3 * pow(31.0 / 3, size * size)), MOST_CLIENTS);
     world->detail = detail;
     int64_t duration_us = world_between(world, SECOND, 4 * SECOND);
     build(world, duration_us);
-    start(world, duration_us);
+    start(world, duration_us, has_users);
     torment(world, duration_us, world_chance(world, 0.2));
     world_trace(world, "all", "== is healed");
+    users_bring_home(world, 0);
     mishap_heal(world, world_chance(world, 0.4));
     if (!recovers(world))
         world_fail(world,
                    world_is_one_tree(world) ? "the job does not finish" : "the grid is not one tree again");
-    if (!world->harm.any && !world->harm.absence && world_steps_redone(world) != 0)
+    if (!world->harm.any && !world->harm.absence && !world->harm.edits && world_steps_redone(world) != 0)
         world_fail(world, "all was planned, yet %g steps were done twice", world_steps_redone(world));
     return world;
 }

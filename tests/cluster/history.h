@@ -4,4 +4,4 @@
 #include "world.h"
 
 /* With 0 nodes, the seed picks from 3 to 30. The caller reads the world's violation, and frees it. */
-struct world *history_play(uint64_t seed, size_t nodes, enum detail detail);
+struct world *history_play(uint64_t seed, size_t nodes, bool has_users, enum detail detail);

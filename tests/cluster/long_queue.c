@@ -1,12 +1,13 @@
 /* A live root with thousands of queued jobs. This figure alone is in real processor time. */
 #include "figures.h"
+#include "jobtable/row.h"
 #include "member/internal.h"
 #include "run/root/queue.h"
 
 #include <stdio.h>
 #include <time.h>
 
-enum { JOBS = 10000, NODES = 128, THREADS = 8, OWNERS = 20, WIDEST_JOB = 256, PASSES = 5 };
+enum { JOBS = 10000, NODES = 128, THREADS = 8, OWNERS_IN_QUEUE = 20, WIDEST_JOB = 256, PASSES = 5 };
 #define TARGET_PASS_MS 50.0
 
 static double processor_ms(void)
@@ -19,19 +20,24 @@ static double processor_ms(void)
 /* Puts a job straight into the root's table: submitting each would take a plan each, and tell every node. */
 static void add_job(struct world *world, struct jobs *jobs, int64_t id)
 {
-    struct workload workload;
     struct job_needs needs = {id % 10 ? world_spread(world, 1, WIDEST_JOB) : 0,
                               world_spread(world, MINUTE, DAY)};
-    workload_make(&workload, &(struct recipe){{1, 64, 64}, 1, .seed = (uint64_t)id, needs});
+    const struct workload *workload =
+        workloads_add(&world->workloads, &(struct recipe){{1, 64, 64}, 1, .seed = (uint64_t)id, needs});
     struct error error;
-    struct job_entry *entry = jobs_add(jobs, (uint64_t)id);
-    entry->spec = spec_decode(workload.spec, &error);
-    entry->record.id = id;
-    entry->record.state = JOB_QUEUED;
-    entry->record.spec_hash = workload.spec_hash;
-    entry->record.owner = pool_format(&entry->pool, "owner%d", (int)(id % OWNERS));
-    entry->record.submitted = machine_wall_ms(world->machines) - JOBS + id;
-    workload_free(&workload);
+    char owner[16];
+    snprintf(owner, sizeof owner, "owner%d", (int)(id % OWNERS_IN_QUEUE));
+    struct record record = {.run = (uint64_t)id,
+                            .id = id,
+                            .dataset = (uint64_t)id,
+                            .created = id,
+                            .owner = owner,
+                            .spec_hash = workload->spec_hash,
+                            .state = JOB_QUEUED,
+                            .submitted = machine_wall_ms(world->machines) - JOBS + id};
+    struct spec *spec = spec_decode(workload->spec, &error);
+    row_set_spec(jobs, row_add(jobs, &record), spec);
+    spec_unref(spec);
 }
 
 /* Everything that the root does when a job has come or gone. */

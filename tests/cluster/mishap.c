@@ -213,7 +213,7 @@ static void resume_job(void *client, int64_t detail)
 static struct client *any_client(struct world *world)
 {
     struct client *client = &world->clients[world_between(world, 0, (int64_t)world->clients_count - 1)];
-    return client->root ? client : world->clients;
+    return client->workload ? client : world->clients;
 }
 
 static void stop_job(const struct blow *blow, enum command_verb verb)
@@ -235,7 +235,7 @@ static void cancel_job(const struct blow *blow)
 
 static void submit_again(const struct blow *blow)
 {
-    client_submit_again(any_client(blow->world));
+    client_submit_again(any_client(blow->world), false);
 }
 
 static void change_speed(const struct blow *blow)

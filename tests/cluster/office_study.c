@@ -49,7 +49,8 @@ static void draw_job(struct client *client, struct fate *fate, int64_t days)
     struct world *world = client->world;
     int64_t cores = world_between(world, 1, MOST_CORES);
     int64_t length_us = world_between(world, HOUR, LONGEST_JOB_US);
-    workload_make(&client->workload, &(struct recipe){{1, 1, CELLS},
+    client->workload = workloads_add(&world->workloads,
+                                     &(struct recipe){{1, 1, CELLS},
                                                       length_us * cores / STEP_US,
                                                       .radius = 1,
                                                       .checkpoint_every_us = HOUR,
@@ -86,7 +87,7 @@ static void move_owners(struct world *world, struct fate *fates)
         if (has_owner == machine->has_owner)
             continue;
         if (has_owner && member_is_working(machine->member))
-            fates[machine->workers->client - world->clients].has_lost_node = true;
+            fates[machine->workers->job->recipe.seed].has_lost_node = true;
         machine_set_owner(machine, has_owner);
     }
 }

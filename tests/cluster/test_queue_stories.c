@@ -34,7 +34,7 @@ static struct client *submit(struct world *world, size_t index, struct recipe re
     recipe.steps = recipe.steps ? recipe.steps : JOB_MAX_STEPS;
     recipe.radius = recipe.best_steps = 1;
     recipe.seed = index;
-    workload_make(&client->workload, &recipe);
+    client->workload = workloads_add(&world->workloads, &recipe);
     client->poll_gap_us = SECOND;
     client_start(client);
     return client;
@@ -50,7 +50,8 @@ static int count_workers(const struct client *client)
     int count = 0;
     for (size_t i = 0; i < client->world->count; i++) {
         const struct machine *machine = &client->world->machines[i];
-        count += machine->member && member_is_working(machine->member) && machine->workers->client == client;
+        count += machine->member && member_is_working(machine->member) &&
+                 machine->workers->job == client->workload;
     }
     return count;
 }

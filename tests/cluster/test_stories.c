@@ -31,19 +31,20 @@ static struct world *make_grid_saving(int seed, size_t count, int64_t steps, int
     struct world *world = world_create((uint64_t)seed, count, 1);
     world->fanout = 2;
     world->timeout_us = TIMEOUT_US;
-    workload_make(&world->clients->workload, &(struct recipe){{64, 64, 64},
-                                                              steps,
-                                                              .radius = 1,
-                                                              .has_input = true,
-                                                              .monitor_every = 10,
-                                                              .checkpoint_every_us = checkpoint_every_us,
-                                                              .best_steps = 2});
+    world->clients->workload =
+        workloads_add(&world->workloads, &(struct recipe){{64, 64, 64},
+                                                          steps,
+                                                          .radius = 1,
+                                                          .has_input = true,
+                                                          .monitor_every = 10,
+                                                          .checkpoint_every_us = checkpoint_every_us,
+                                                          .best_steps = 2});
     /* Slow enough that a story can step in during a save or a load. */
     for (size_t i = 0; i < count; i++)
         world->machines[i].disk.latency_us = 20 * MILLISECOND;
     for (size_t i = 0; i < count; i++)
         machine_add_device(&world->machines[i],
-                           (double)world->clients->workload.plan->cells * SECOND / STEP_US / (double)count);
+                           (double)world->clients->workload->plan->cells * SECOND / STEP_US / (double)count);
     return world;
 }
 
@@ -115,7 +116,7 @@ TEST_ROUNDS(the_children_of_a_restarted_parent_find_a_place, 5)
 
 static bool is_saving(const struct world *world)
 {
-    return world->clients->audit.checkpoints.count > world->clients->audit.committed.count;
+    return audit_dataset(world->clients)->checkpoints.count > audit_dataset(world->clients)->committed.count;
 }
 
 static bool runs_again(const struct world *world)
@@ -165,7 +166,7 @@ TEST_ROUNDS(losing_a_node_and_its_buddy_names_them_and_falls_back, 5)
 
 static bool has_many_checkpoints(const struct world *world)
 {
-    return world->clients->audit.committed.count >= 8;
+    return audit_dataset(world->clients)->committed.count >= 8;
 }
 
 static bool runs_past_a_rollback(const struct world *world)
@@ -257,7 +258,7 @@ TEST_ROUNDS(a_wall_clock_that_jumps_a_month_and_back_changes_nothing, 4)
 TEST(a_compile_a_step_and_a_write_of_three_timeouts_drop_nobody)
 {
     struct world *world = make_grid(1, 4, 4);
-    world->clients->workload.compile_us = 6 * TIMEOUT_US;
+    world->clients->workload->recipe.compile_us = 6 * TIMEOUT_US;
     for (size_t i = 0; i < world->count; i++) {
         world->machines[i].workers[0].speed *= (double)STEP_US / (3 * TIMEOUT_US);
         world->machines[i].disk.latency_us = i == 2 ? 3 * TIMEOUT_US : MILLISECOND;
@@ -268,7 +269,7 @@ TEST(a_compile_a_step_and_a_write_of_three_timeouts_drop_nobody)
 
 static bool only_the_choked_lack_cells(const struct world *world)
 {
-    double fair = (double)world->clients->workload.plan->cells / (double)world->count;
+    double fair = (double)world->clients->workload->plan->cells / (double)world->count;
     for (const struct machine *machine = world->machines; machine < world->machines + world->count;
          machine++) {
         double share = (double)machine->workers[0].cells / fair;
@@ -316,8 +317,8 @@ TEST_ROUNDS(a_heavy_kernel_keeps_every_node_on_links_that_suffice_for_it, 5)
 
 TEST_ROUNDS(a_seed_replays_exactly, 10)
 {
-    struct world *first = history_play((uint64_t)_i, 0, DETAIL_NONE),
-                 *second = history_play((uint64_t)_i, 0, DETAIL_NONE);
+    struct world *first = history_play((uint64_t)_i, 0, true, DETAIL_NONE),
+                 *second = history_play((uint64_t)_i, 0, true, DETAIL_NONE);
     ck_assert_int_eq(first->events, second->events);
     ck_assert_int_eq(first->agenda.now, second->agenda.now);
     ck_assert_uint_eq(first->random.state, second->random.state);

@@ -1,5 +1,7 @@
 #include "token.h"
 
+#include "workload.h"
+
 struct token {
     struct buf buf;
     struct meaning meaning;
@@ -26,6 +28,6 @@ bool token_is_chunk(const struct buf *buf, const struct workload *job, struct ob
                     struct range blocks)
 {
     const struct meaning *meaning = token_read(buf);
-    return meaning && meaning->job == job && meaning->series == object.series &&
+    return meaning && meaning->job->identity == job->identity && meaning->series == object.series &&
            meaning->step == object.step && range_equal(meaning->blocks, blocks);
 }

@@ -113,8 +113,9 @@ static int64_t use_halo(struct turn *turn, int64_t steps)
 
 static void load(struct turn *turn)
 {
-    turn->done.best_steps = turn->job->best_steps;
-    turn->takes_us = world_between(turn->world, turn->job->compile_us / 2, turn->job->compile_us);
+    turn->done.best_steps = turn->job->recipe.best_steps;
+    turn->takes_us =
+        world_between(turn->world, turn->job->recipe.compile_us / 2, turn->job->recipe.compile_us);
 }
 
 static void own(struct turn *turn)
@@ -276,15 +277,6 @@ static void await_answer(struct worker *worker)
                  worker, worker->serial);
 }
 
-static struct client *client_of(struct world *world, const struct buf *spec)
-{
-    for (struct client *client = world->clients; spec && client < world->clients + world->clients_count;
-         client++)
-        if (workload_has_spec(&client->workload, hash_bytes(spec->data, spec->size)))
-            return client;
-    return NULL;
-}
-
 static void begin_first(struct worker *worker)
 {
     struct world *world = worker->machine->world;
@@ -293,10 +285,10 @@ static void begin_first(struct worker *worker)
     turn.work = packet_open(&command->packet, &turn.pool);
     if (turn.work->op == WORK_OWN)
         worker->attempt = command->attempt;
-    if (turn.work->op == WORK_LOAD && require(&turn, !worker->client, "it has a job already"))
-        worker->client = client_of(world, turn.given);
-    if (require(&turn, worker->client, "it has no job")) {
-        turn.job = &worker->client->workload;
+    if (turn.work->op == WORK_LOAD && require(&turn, !worker->job, "it has a job already"))
+        worker->job = map_get(&world->workloads.by_hash, hash_bytes(turn.given->data, turn.given->size));
+    if (require(&turn, worker->job, "it has no job")) {
+        turn.job = worker->job;
         turn.plan = turn.job->plan;
         OPERATIONS[turn.work->op](&turn);
     }

@@ -4,8 +4,8 @@
 
 #include "proto/packet.h"
 
-struct client;
 struct machine;
+struct workload;
 
 struct worker {
     struct machine *machine;
@@ -19,7 +19,7 @@ struct worker {
     struct packet answer; /* to the first, once it is begun */
     int64_t answer_at;
 
-    struct client *client; /* whose job it has loaded */
+    const struct workload *job; /* that it has loaded */
     uint64_t attempt;
     struct range owned;
     int64_t cells;

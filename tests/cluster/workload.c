@@ -83,35 +83,45 @@ static struct buf *encode(const struct recipe *recipe, int64_t blocks)
     return codec_encode(&job_codec, &job);
 }
 
-void workload_make(struct workload *workload, const struct recipe *recipe)
+struct workload *workloads_add(struct workloads *workloads, const struct recipe *recipe)
 {
     int64_t cell_bytes = type_bytes(TYPE_F32) * max64(recipe->components, 1);
+    struct buf *spec = encode(recipe, layout_make(recipe->shape, (bool[3]){0}, cell_bytes).blocks);
+    uint64_t hash = hash_bytes(spec->data, spec->size);
+    struct workload *workload = map_get(&workloads->by_hash, hash);
+    if (workload) {
+        buf_unref(spec);
+        return workload;
+    }
     struct error error;
-    *workload = (struct workload){.last_step = recipe->steps, recipe->best_steps, recipe->compile_us};
-    workload->spec = encode(recipe, layout_make(recipe->shape, (bool[3]){0}, cell_bytes).blocks);
-    const struct job *job = job_decode(workload->spec->data, workload->spec->size, &workload->pool, &error);
+    workload = mem_zeroed(1, sizeof *workload);
+    *workload =
+        (struct workload){.recipe = *recipe, .spec = spec, .spec_hash = hash, .last_step = recipe->steps};
+    const struct job *job = job_decode(spec->data, spec->size, &workload->pool, &error);
     assert(job);
-    workload->spec_hash = hash_bytes(workload->spec->data, workload->spec->size);
+    workload->identity = job_identity(job);
     workload->plan = plan_make(job, &workload->pool);
+    workload->outputs = outputs_list(job, &workload->pool);
     if (job->monitor.has_until)
         workload->last_step = min64(job->steps, next_multiple(recipe->until_step - 1, job->monitor.every));
-    struct job first = *job;
-    if (recipe->first_steps && !job->monitor.has_until)
-        first.steps = recipe->first_steps - recipe->first_steps % max64(job->monitor.every, 1);
-    workload->first_spec = codec_encode(&job_codec, &first);
-    workload->first_hash = hash_bytes(workload->first_spec->data, workload->first_spec->size);
+    const struct workload *twin = map_get(&workloads->by_identity, workload->identity);
+    workload->updates = twin ? twin->updates : pool_alloc(&workload->pool, 1, sizeof *workload->updates);
+    vec_push(&workloads->all, workload);
+    map_put(&workloads->by_hash, hash, workload);
+    map_put(&workloads->by_identity, workload->identity, workload);
+    return workload;
 }
 
-bool workload_has_spec(const struct workload *workload, uint64_t hash)
+void workloads_free(struct workloads *workloads)
 {
-    return hash == workload->spec_hash || hash == workload->first_hash;
-}
-
-void workload_free(struct workload *workload)
-{
-    buf_unref(workload->spec);
-    buf_unref(workload->first_spec);
-    pool_free(&workload->pool);
+    vec_each (workload, &workloads->all) {
+        buf_unref((*workload)->spec);
+        pool_free(&(*workload)->pool);
+        free(*workload);
+    }
+    vec_free(&workloads->all);
+    map_free(&workloads->by_hash);
+    map_free(&workloads->by_identity);
 }
 
 struct sample workload_sample(const struct workload *workload, struct range blocks, int64_t step,
@@ -145,8 +155,9 @@ bool workload_row_is_right(const struct workload *workload, const struct row *ro
     bool is_right = (int64_t)row->probes_count == plan_probe_numbers(plan, row->step);
     for (size_t slot = 0; slot < row->probes_count; slot++)
         is_right &= row->probes[slot] == probe_value((int64_t)slot, row->step);
-    if (!plan_monitor_due(plan, row->step))
-        return is_right && !row->has_monitor;
+    /* It may have been the last step of another job. */
+    if (!plan_monitor_due(plan, row->step) && !row->has_monitor)
+        return is_right;
     return is_right && row->columns_count == 1 &&
            row->columns[0] == term_sum((struct range){0, plan->layout.blocks}, row->step);
 }

@@ -2,7 +2,9 @@
  * block and the step, so a sum shows any part that is missing, stale or counted twice. */
 #pragma once
 
+#include "base/map.h"
 #include "base/random.h"
+#include "job/outputs.h"
 #include "job/plan.h"
 #include "proto/record.h"
 
@@ -17,25 +19,31 @@ struct recipe {
     int64_t probe_every, view_every, snapshot_every;
     int64_t checkpoint_every_us, copies;
     int64_t best_steps, compile_us;
-    int64_t first_steps; /* rounded down to a regular sample, which the whole job has too */
-    uint64_t seed;       /* tells two jobs apart */
+    uint64_t seed; /* tells two jobs apart */
     struct job_needs needs;
 };
 
+/* One spec. Those with one identity have the same numbers. */
 struct workload {
     struct pool pool;
+    struct recipe recipe;
     struct buf *spec;
-    uint64_t spec_hash;
-    struct buf *first_spec; /* that is submitted first: the same job, perhaps with fewer steps */
-    uint64_t first_hash;
+    uint64_t spec_hash, identity;
     const struct plan *plan;
+    struct outputs outputs;
     int64_t last_step;
-    int64_t best_steps, compile_us;
+    double *updates; /* of cells, in all attempts at jobs with this identity */
 };
 
-void workload_make(struct workload *workload, const struct recipe *recipe);
-void workload_free(struct workload *workload);
-bool workload_has_spec(const struct workload *workload, uint64_t hash);
+/* Starts zeroed. */
+struct workloads {
+    VEC(struct workload *) all;
+    struct map by_hash, by_identity;
+};
+
+/* Recipes that give the same spec give the same workload. It lasts as long as the set. */
+struct workload *workloads_add(struct workloads *workloads, const struct recipe *recipe);
+void workloads_free(struct workloads *workloads);
 
 double workload_sum(const struct workload *workload, struct range blocks, int64_t step);
 /* What these blocks add to the sample of that step. */

@@ -8,6 +8,8 @@
 
 #define TEST_GAP_US (10 * MILLISECOND)
 
+const char *const OWNERS[OWNERS_COUNT] = {"ada", "bob"};
+
 struct world *world_create(uint64_t seed, size_t count, size_t clients_count)
 {
     struct world *world = mem_zeroed(1, sizeof *world);
@@ -21,7 +23,8 @@ struct world *world_create(uint64_t seed, size_t count, size_t clients_count)
                             .clients = mem_zeroed(clients_count, sizeof *world->clients),
                             .clients_count = clients_count};
     for (size_t i = 0; i < world->clients_count; i++) {
-        world->clients[i] = (struct client){.world = world, .poll_gap_us = 100 * MILLISECOND, COMMAND_RESUME};
+        world->clients[i] = (struct client){
+            .world = world, .owner = OWNERS[0], .poll_gap_us = 100 * MILLISECOND, .wish = COMMAND_RESUME};
         snprintf(world->clients[i].host.name, sizeof world->clients[i].host.name, "user%zu", i);
     }
     for (size_t i = 0; i < count; i++) {
@@ -46,6 +49,7 @@ void world_free(struct world *world)
     for (size_t i = 0; i < world->clients_count; i++)
         client_free(&world->clients[i]);
     audit_free(&world->audit);
+    workloads_free(&world->workloads);
     agenda_free(&world->agenda);
     free(world->machines);
     free(world->clients);
@@ -95,9 +99,9 @@ bool world_is_one_tree(const struct world *world)
 bool world_is_finished(const struct world *world)
 {
     for (size_t i = 0; i < world->clients_count; i++)
-        if (world->clients[i].workload.plan && !world->clients[i].is_finished)
+        if (world->clients[i].workload && !world->clients[i].is_finished)
             return false;
-    return world_is_one_tree(world);
+    return world->agenda.now > world->users_rest_at && world_is_one_tree(world);
 }
 
 double world_steps_redone(const struct world *world)
@@ -105,9 +109,9 @@ double world_steps_redone(const struct world *world)
     double steps = 0;
     for (const struct client *client = world->clients; client < world->clients + world->clients_count;
          client++)
-        if (client->workload.plan)
-            steps += client->audit.updates / (double)client->workload.plan->cells -
-                     (double)client->workload.last_step;
+        if (client->workload)
+            steps += *client->workload->updates / (double)client->workload->plan->cells -
+                     (double)client->workload->last_step;
     return steps;
 }
 

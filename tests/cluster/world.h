@@ -8,6 +8,9 @@
 #include "machine.h"
 #include "workload.h"
 
+enum { OWNERS_COUNT = 2 };
+extern const char *const OWNERS[OWNERS_COUNT];
+
 enum detail { DETAIL_NONE, DETAIL_LOGS, DETAIL_PACKETS };
 
 struct world {
@@ -20,15 +23,18 @@ struct world {
     struct network network;
     struct machine *machines;
     size_t count;
-    struct client *clients; /* one for each job; those with a workload take part */
+    struct client *clients; /* those with a workload take part */
     size_t clients_count;
+    struct workloads workloads;
     struct audit audit;
     int64_t events;
+    int64_t users_rest_at; /* when their last act is booked for */
     /* What has been done to the grid, which decides how much may be asked of it. */
     struct harm {
         bool any;     /* anything unplanned, but for a full disk */
         bool absence; /* the grid has been without a member that stays */
         bool leaves, damage, full_disk;
+        bool edits; /* users have shared, changed or restarted jobs */
         int worker_crashes;
     } harm;
     char violation[512]; /* the first; empty if there is none */
@@ -47,7 +53,7 @@ bool world_is_one_tree(const struct world *world);
 bool world_is_finished(const struct world *world);
 /* The root of the largest tree; NULL if there is none. */
 struct machine *world_root(const struct world *world);
-/* Cell updates beyond those that the jobs need, in steps. */
+/* Cell updates beyond those that the jobs need, in steps. It means nothing after edits. */
 double world_steps_redone(const struct world *world);
 
 void world_fail(struct world *world, const char *format, ...) PRINTF_LIKE(2, 3);

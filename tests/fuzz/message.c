@@ -44,7 +44,7 @@ static void resolve_aliases(const struct rig *rig, struct packet *packet, uint64
     struct spec *spec = packet->bulk ? spec_decode(packet->bulk, &error) : NULL;
     const struct jobs *jobs = &rig->member->run.jobs;
     meanings[ALIAS_SELF] = rig->member->tree.id;
-    meanings[ALIAS_RUN] = jobs->all.count ? (*vec_last(&jobs->all))->record.run : 1;
+    meanings[ALIAS_RUN] = jobs->all.count ? (*vec_last(&jobs->all))->record->run : 1;
     meanings[ALIAS_ATTEMPT] = rig->attempt;
     if (spec)
         meanings[ALIAS_SPEC] = spec->hash;

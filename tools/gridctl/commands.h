@@ -35,7 +35,8 @@ struct common {
     {"--set", "KEY=VALUE", "override a key of the job file, as in params.alpha=0.2; repeatable", .texts = &(list)}
 // clang-format on
 
-bool common_parse_id(const char *text, int64_t *id, struct error *error);
+/* An id, with a suffix if several jobs share it. */
+bool common_parse_id(const char *text, struct job_ref *job, struct error *error);
 /* Fills in the options' grid, key and descriptors. `key` must outlast the session. */
 struct session *common_open_session(const struct common *common, struct session_options *options,
                                     struct key *key, struct error *error);

@@ -3,9 +3,16 @@
 #include "client/console.h"
 #include "client/describe.h"
 
-bool common_parse_id(const char *text, int64_t *id, struct error *error)
+bool common_parse_id(const char *text, struct job_ref *job, struct error *error)
 {
-    return options_parse_integer("a job's ID, as `gridctl jobs` shows it,", text, 1, INT64_MAX, id, error);
+    char *id = mem_text(text), *suffix = strchr(id, ':'), *end = NULL;
+    *job = (struct job_ref){.suffix = suffix ? strtoull(suffix + 1, &end, 16) : 0};
+    if (end && !*end && job->suffix)
+        *suffix = '\0';
+    bool ok =
+        options_parse_integer("a job's ID, as `gridctl jobs` shows it,", id, 1, INT64_MAX, &job->id, error);
+    free(id);
+    return ok;
 }
 
 struct session *common_open_session(const struct common *common, struct session_options *options,

@@ -29,13 +29,13 @@ int fetch_main(int argc, char **argv)
         return exit_code;
     struct error error;
     struct key key;
-    int64_t id;
-    if (!common_parse_id(operand, &id, &error))
+    struct job_ref job;
+    if (!common_parse_id(operand, &job, &error))
         return console_fail(&error);
     struct session *session = common_open_session(&common, &options, &key, &error);
     if (!session)
         return console_fail(&error);
-    session_attach(session, id);
+    session_attach(session, job);
     bool ok = session_follow(session, now ? SESSION_UNTIL_CURRENT : SESSION_UNTIL_ENDED, &error);
     return common_end_session(&common, session, ok, &error);
 }

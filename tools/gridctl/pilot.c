@@ -123,7 +123,7 @@ static bool learn_appetite(struct harbour *h, const struct record *record, struc
                            struct error *error)
 {
     struct buf *spec = NULL;
-    struct poll poll = {.run = record->run};
+    struct poll poll = {.job.run = record->run};
     const struct news *news = contact_ask(
         h->contact, (struct request){MSG_POLL, &poll, MSG_NEWS, .answer_bulk = &spec}, pool, error);
     struct appetite appetite;

@@ -18,14 +18,14 @@ static int steer(const char *program, const char *about, enum command_verb verb,
         return exit_code;
     struct error error;
     struct command command = {.verb = verb};
-    if (!common_parse_id(id, &command.id, &error))
+    if (!common_parse_id(id, &command.job, &error))
         return console_fail(&error);
     struct pool pool = {0};
     const struct obeyed *obeyed = common_obey(&common, command, &pool, &error);
     if (obeyed && common.json)
         describe_print(describe_job(&(struct job_status){obeyed->record}));
     else if (obeyed)
-        console_say("job %" PRId64 " (%s) is %s, at step %" PRId64, command.id, obeyed->record.name,
+        console_say("job %" PRId64 " (%s) is %s, at step %" PRId64, obeyed->record.id, obeyed->record.name,
                     job_state_name(obeyed->record.state), obeyed->record.step);
     pool_free(&pool);
     return obeyed ? tool_flush_output() : console_fail(&error);

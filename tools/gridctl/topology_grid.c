@@ -26,7 +26,7 @@ static bool take_running_job(struct contact *contact, struct grid_report *report
         if (job->record.state != JOB_RUNNING || job->cells_per_second <= 0)
             continue;
         struct buf *spec = NULL;
-        struct request request = {MSG_POLL, &(struct poll){.run = job->record.run}, MSG_NEWS,
+        struct request request = {MSG_POLL, &(struct poll){.job.run = job->record.run}, MSG_NEWS,
                                   .answer_bulk = &spec};
         if (!contact_ask(contact, request, pool, error))
             return false;

@@ -21,7 +21,7 @@ enum {
 #define LEAST_PICTURE_GAP_US SECOND
 
 struct wish {
-    int64_t job_id;
+    uint64_t run;
     size_t field;
 };
 
@@ -71,12 +71,12 @@ static bool take_still(struct scan *scan, const struct tracker *tracker, struct 
     const struct job *job = plan->job;
     size_t first = job->results_count ? (size_t)job->results[0] : 0,
            field = (first + nth_field) % job->fields_count;
-    struct still still = {record->id, record->checkpoint_step,
+    struct still still = {record->run, record->checkpoint_step,
                           .picture = picture_make(job, field, PICTURE_SIDE)};
     snprintf(still.field, sizeof still.field, "%s", job->fields[field].name);
     struct box bounds = slice_bounds(&still.picture.slice);
-    struct array_order order = {plan,    &plan->state, record->run,  still.step,
-                                &bounds, NULL,         picture_take, &still.picture};
+    struct array_order order = {plan,    &plan->state, record->dataset, still.step,
+                                &bounds, NULL,         picture_take,    &still.picture};
     struct error ignored;
     if (fetch_array(pipeline, &order, &ignored) != FETCH_DONE) {
         picture_free(&still.picture);
@@ -111,15 +111,15 @@ static void *watch_pictures(void *context)
     struct error error;
     while (contact_sleep(scan->picture_contact, WISH_GAP_US, &error)) {
         struct wish wish = read_wish(scan);
-        if (wish.job_id != served.job_id || wish.field != served.field) {
+        if (wish.run != served.run || wish.field != served.field) {
             served = wish;
             shown_step = -1;
             due_us = 0;
         }
         int64_t start_us = clock_now();
-        if (!wish.job_id || start_us < due_us)
+        if (!wish.run || start_us < due_us)
             continue;
-        tracker.poll = (struct poll){.id = wish.job_id, .spec_hash = tracker.poll.spec_hash};
+        tracker.poll = (struct poll){.job.run = wish.run, .spec_hash = tracker.poll.spec_hash};
         if (tracker_poll(&tracker, &error) && tracker_replan(&tracker, &error) && tracker.plan) {
             int64_t step = tracker.news->job.record.checkpoint_step;
             start_us = clock_now();
@@ -212,10 +212,10 @@ void scan_take(struct scan *scan, struct sight *sight)
     pthread_mutex_unlock(&scan->lock);
 }
 
-void scan_want_picture(struct scan *scan, int64_t job_id, size_t field)
+void scan_want_picture(struct scan *scan, uint64_t run, size_t field)
 {
     pthread_mutex_lock(&scan->lock);
-    scan->wish = (struct wish){job_id, field};
+    scan->wish = (struct wish){run, field};
     pthread_mutex_unlock(&scan->lock);
 }
 

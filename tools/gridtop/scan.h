@@ -9,7 +9,8 @@ struct scan;
 
 /* A picture of a job's newest checkpoint. */
 struct still {
-    int64_t job_id, step;
+    uint64_t run;
+    int64_t step;
     char field[64];
     struct picture picture; /* without its job */
 };
@@ -31,5 +32,5 @@ void scan_stop(struct scan *scan);
 int scan_fd(const struct scan *scan);
 void scan_take(struct scan *scan, struct sight *sight);
 /* A job id of 0 asks for no picture. Fields are counted round and round. */
-void scan_want_picture(struct scan *scan, int64_t job_id, size_t field);
+void scan_want_picture(struct scan *scan, uint64_t run, size_t field);
 void sight_free(struct sight *sight);

@@ -73,7 +73,7 @@ const struct job_status *view_job(const struct view *view, const struct model *m
         const struct job_status *job = &model->status->jobs[i];
         if (job->record.state == JOB_FORGOTTEN)
             continue;
-        if (job->record.id == view->chosen_job)
+        if (job->record.run == view->chosen_job)
             return job;
         /* The first that runs; else the first that will; else the newest. */
         bool runs = job->record.state == JOB_RUNNING;
@@ -92,6 +92,6 @@ void view_next_job(struct view *view, const struct model *model)
     do
         job = job + 1 < status->jobs + status->jobs_count ? job + 1 : status->jobs;
     while (job->record.state == JOB_FORGOTTEN);
-    view->chosen_job = job->record.id;
+    view->chosen_job = job->record.run;
     view->field = 0;
 }

@@ -11,7 +11,7 @@ struct view {
     size_t cursor, top;              /* among `rows` */
     struct map folded;               /* a set of node ids */
     VEC(const struct branch *) rows; /* those that no fold hides; they point into the latest model */
-    int64_t chosen_job;              /* 0: the most active one */
+    uint64_t chosen_job;             /* 0: the most active one */
     size_t field;
     bool hides_picture;
 };

@@ -1,5 +1,7 @@
 #include "run/flow/director.h"
 
+#include "jobtable/transitions.h"
+
 #include <inttypes.h>
 
 enum { MOST_STRANDINGS = 5, LOST_TIMEOUTS = 2, MOST_LOOSE_PAGES = 16, REVIEW_US_PER_TASK = 20 };
@@ -10,7 +12,7 @@ struct director *director_create(struct root *root, struct job_entry *entry, att
                                  struct clusters *clusters)
 {
     struct director *director = mem_zeroed(1, sizeof *director);
-    *director = (struct director){root, entry, attempts, clusters, {root, entry->record.run}};
+    *director = (struct director){root, entry, attempts, clusters, {root, entry->record->run}};
     return director;
 }
 
@@ -31,14 +33,14 @@ void director_free(struct director *director)
 
 bool director_is_current(const struct director *director)
 {
-    const struct record *record = &director->entry->record;
+    const struct record *record = director->entry->record;
     return director->board && director->board->spec->hash == record->spec_hash &&
            director->intent == record->intent;
 }
 
 bool director_wants(const struct director *director, uint64_t key)
 {
-    if (!job_state_is_active(director->entry->record.state))
+    if (!job_state_is_active(director->entry->record->state))
         return false;
     if (!director_is_current(director) || director->must_review)
         return true;
@@ -55,7 +57,7 @@ static bool ends_task(struct director *director, int64_t index, const struct tas
                                                           : outcome->verdict != VERDICT_STOPPED;
     if (!is_last && outcome->verdict != VERDICT_STOPPED)
         outbox_log(director->root->out, "task '%s' of job %" PRId64 " %s on %s, and runs again", task->name,
-                   director->entry->record.id, outcome->cause, outcome->node);
+                   director->entry->record->id, outcome->cause, outcome->node);
     return is_last;
 }
 
@@ -99,13 +101,13 @@ static void review(struct director *director)
         drop_board(director);
         director->board = taskboard_create(director->entry, &director->logbook, director->attempts);
         dispatcher_init(&director->dispatcher, director->board, director->attempts, director->clusters);
-        director->intent = director->entry->record.intent;
+        director->intent = director->entry->record->intent;
         director->reviewed_at = 0;
         director->has_tidied = false;
     }
     const struct taskboard *board = director->board;
     bool awaits_files = board->counts[TASK_UNSUPPLIED] || director->dispatcher.too_wide >= 0 ||
-                        !job_state_is_active(director->entry->record.state);
+                        !job_state_is_active(director->entry->record->state);
     director->must_review |=
         director->logbook.has_news || (awaits_files && director->changes_seen != root->catalog.changes);
     director->logbook.has_news = false;
@@ -146,7 +148,10 @@ static void tidy(struct director *director)
             vec_push(&doomed, object);
     }
     if (doomed.count)
-        tree_send(root->tree, root->tree->id, MSG_DISCARD, &(struct erase){doomed.at, doomed.count}, NULL);
+        tree_send(root->tree, root->tree->id, MSG_DISCARD,
+                  &(struct erase){
+                      .objects = doomed.at, .objects_count = doomed.count, .runs = &run, .runs_count = 1},
+                  NULL);
     if (director->logbook.by_key.count > outcomes.count || director->logbook.pages.count > MOST_LOOSE_PAGES)
         logbook_keep_only(&director->logbook, &outcomes);
     vec_free(&doomed);
@@ -177,9 +182,11 @@ static void finish(struct director *director, struct pool *pool)
     director->has_tidied = true;
     if (!logbook_flush(&director->logbook))
         return;
-    director->entry->record.exit_code = has_failed ? EXIT_JOB_FAILED : EXIT_DONE;
-    jobs_set_state(director->root->jobs, director->entry, has_failed ? JOB_FAILED : JOB_DONE,
-                   has_failed ? describe_failure(director->board, pool) : "");
+    if (has_failed)
+        jobs_fail(director->root->jobs, director->entry, EXIT_JOB_FAILED,
+                  describe_failure(director->board, pool));
+    else
+        jobs_finish(director->root->jobs, director->entry);
 }
 
 static const char *describe_too_wide(const struct director *director, struct pool *pool)
@@ -198,23 +205,21 @@ static void report_state(struct director *director)
     struct jobs *jobs = director->root->jobs;
     struct job_entry *entry = director->entry;
     struct pool pool = {0};
-    entry->unpublished |= entry->record.step != counts[TASK_DONE];
-    entry->record.step = counts[TASK_DONE];
+    jobs_count_tasks(entry, counts[TASK_DONE]);
     int64_t kept = dispatcher_kept_task(&director->dispatcher);
     if (counts[TASK_RUNNING]) {
-        entry->record.min_nodes = 0;
-        jobs_set_state(jobs, entry, JOB_RUNNING, "");
+        jobs_note_started(entry);
+        jobs_report(jobs, entry, JOB_RUNNING, "");
     } else if (counts[TASK_READY] && kept >= 0) {
-        jobs_set_state(jobs, entry, JOB_WAITING,
-                       pool_format(&pool, "task '%s' waits for a pilot, which should end it soonest",
-                                   director->board->flow->tasks[kept].name));
+        jobs_report(jobs, entry, JOB_WAITING,
+                    pool_format(&pool, "task '%s' waits for a pilot, which should end it soonest",
+                                director->board->flow->tasks[kept].name));
     } else if (counts[TASK_READY] && director->dispatcher.too_wide >= 0) {
-        jobs_set_state(jobs, entry, JOB_WAITING, describe_too_wide(director, &pool));
+        jobs_report(jobs, entry, JOB_WAITING, describe_too_wide(director, &pool));
     } else if (counts[TASK_READY]) {
-        jobs_set_state(jobs, entry, JOB_QUEUED, "no node is free for its next task");
+        jobs_report(jobs, entry, JOB_QUEUED, "no node is free for its next task");
     } else if (counts[TASK_UNSUPPLIED]) {
-        jobs_set_state(jobs, entry, JOB_WAITING,
-                       "the grid needs its input files from a client that submits it");
+        jobs_report(jobs, entry, JOB_WAITING, "the grid needs its input files from a client that submits it");
     } else if (!director->must_review) {
         finish(director, &pool);
     }
@@ -224,26 +229,24 @@ static void report_state(struct director *director)
 /* Results that are lost before they are fetched must be made again. */
 static void watch_results(struct director *director)
 {
-    struct record *record = &director->entry->record;
+    const struct record *record = director->entry->record;
     struct root *root = director->root;
     if (record->state != JOB_DONE || record->fetched || director->board->counts[TASK_DONE] == record->steps) {
         director->incomplete_since = 0;
     } else if (!director->incomplete_since) {
         director->incomplete_since = root->out->now;
     } else if (root->out->now - director->incomplete_since > LOST_TIMEOUTS * tree_timeout(root->tree)) {
-        record->intent++;
-        jobs_set_state(root->jobs, director->entry, JOB_QUEUED,
-                       "its results were lost before they were fetched");
+        jobs_redo(root->jobs, director->entry);
     }
 }
 
 static bool lacks_nodes(struct director *director)
 {
-    int64_t wanted = director->entry->record.min_nodes, present = (int64_t)director->root->roster.count;
+    int64_t wanted = director->entry->record->min_nodes, present = (int64_t)director->root->roster.count;
     if (present >= wanted)
         return false;
     char *reason = mem_format("%" PRId64 " of %" PRId64 " nodes are in", present, wanted);
-    jobs_set_state(director->root->jobs, director->entry, JOB_WAITING, reason);
+    jobs_report(director->root->jobs, director->entry, JOB_WAITING, reason);
     free(reason);
     return true;
 }
@@ -262,16 +265,16 @@ static void tell_queue(struct director *director)
 void director_advance(struct director *director)
 {
     struct root *root = director->root;
-    struct record *record = &director->entry->record;
+    const struct record *record = director->entry->record;
     if (record->state == JOB_RUNNING && director->clocked_at)
-        record->active_us += root->out->now - director->clocked_at;
+        jobs_add_active_time(director->entry, root->out->now - director->clocked_at);
     director->clocked_at = root->out->now;
     logbook_advance(&director->logbook);
     if (!director->entry->spec || !logbook_is_read(&director->logbook))
         return;
     review(director);
     watch_results(director);
-    if (!job_state_is_active(record->state) || record->pause_wanted || root->tree->leaving ||
+    if (!job_state_is_active(record->state) || record->pause_wanted || root_hands_over(root) ||
         !director_is_current(director) || lacks_nodes(director))
         return;
     if (!director->must_review) {

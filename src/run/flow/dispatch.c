@@ -94,7 +94,7 @@ static void start(struct dispatcher *dispatcher, int64_t index, const struct nod
 {
     struct taskboard *board = dispatcher->board;
     const struct flow_task *task = &board->flow->tasks[index];
-    const struct record *record = &board->entry->record;
+    const struct record *record = board->entry->record;
     struct pool pool = {0};
     struct task_order order = {
         .mark = {record->run, board->rows[index].key, flow_task_is_command(task) ? task->cores : 0},

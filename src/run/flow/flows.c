@@ -100,7 +100,7 @@ void flows_on_outcome(struct flows *flows, uint64_t from, struct task_outcome *o
     if (listed)
         vec_remove(&flows->attempts, (size_t)(listed - flows->attempts.at));
     struct director *director =
-        listed || (entry && entry->record.state != JOB_DONE) ? appoint(flows, outcome->mark.run) : NULL;
+        listed || (entry && entry->record->state != JOB_DONE) ? appoint(flows, outcome->mark.run) : NULL;
     if (director && node)
         director_on_outcome(director, listed ? &attempt : NULL, node, outcome);
     root_poke(flows->root);
@@ -126,11 +126,11 @@ static void stop_unwanted(struct flows *flows)
 /* An attempt that is told to stop pauses its simulation, but its node may be lost. */
 static void pause_with_flow(struct root *root, struct job_entry *entry)
 {
-    const struct record *record = &entry->record;
+    const struct record *record = entry->record;
     if (!record->flow || !job_state_is_active(record->state))
         return;
     const struct job_entry *flow = jobs_find(root->jobs, record->flow);
-    if (flow && !job_state_is_active(flow->record.state))
+    if (flow && !job_state_is_active(flow->record->state))
         root_command(root, entry, COMMAND_PAUSE, &(struct error){0});
 }
 
@@ -139,14 +139,14 @@ void flows_advance(struct flows *flows)
     if (!root_has_census(flows->root))
         return;
     vec_each (entry, &flows->root->jobs->all) {
-        const struct record *record = &(*entry)->record;
+        const struct record *record = (*entry)->record;
         if (record->is_flow &&
             (job_state_is_active(record->state) || (record->state == JOB_DONE && !record->fetched)))
             appoint(flows, record->run);
         pause_with_flow(flows->root, *entry);
     }
     for (size_t i = 0; i < flows->directors.count;) {
-        if (flows->directors.at[i]->entry->record.state == JOB_FORGOTTEN ||
+        if (flows->directors.at[i]->entry->record->state == JOB_FORGOTTEN ||
             flows->root->out->now > flows->directors.at[i]->needed_at + LINGER_US) {
             director_free(flows->directors.at[i]);
             vec_remove(&flows->directors, i);
@@ -174,7 +174,7 @@ static void list_ends(const struct taskboard *board, int64_t cursor, struct pool
         const struct task_outcome *outcome = board->rows[task].outcome;
         if (outcome)
             news->ends[news->ends_count++] =
-                (struct task_end){cursor, task, outcome->intent < board->entry->record.intent, *outcome};
+                (struct task_end){cursor, task, outcome->intent < board->entry->record->intent, *outcome};
     }
     news->has_more = (uint64_t)cursor < board->ends.count;
 }
@@ -212,11 +212,11 @@ bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool
     const struct job_entry *entry = jobs_find(flows->root->jobs, poll->run);
     *news = (struct flow_news){poll->tag};
     if (!director || !director_is_current(director))
-        return entry && entry->record.state == JOB_FORGOTTEN;
+        return entry && entry->record->state == JOB_FORGOTTEN;
     news->spec_hash = director->board->spec->hash;
     news->round = director->board->round;
     list_ends(director->board, poll->round == news->round ? poll->cursor : 0, pool, news);
-    if (job_state_is_active(director->entry->record.state))
+    if (job_state_is_active(director->entry->record->state))
         list_wanted(director->board, pool, news);
     return true;
 }
@@ -238,7 +238,7 @@ static int64_t cores_wanted(const struct flows *flows, const struct director *di
     int64_t cores = director->board->ready_cores;
     vec_each (attempt, &flows->attempts)
         cores += attempt->mark.run == director->logbook.run ? attempt->mark.cores : 0;
-    return job_state_is_active(director->entry->record.state) ? cores : 0;
+    return job_state_is_active(director->entry->record->state) ? cores : 0;
 }
 
 void flows_describe(const struct flows *flows, struct job_status *status)

@@ -105,7 +105,7 @@ static bool is_running(const struct taskboard *board, uint64_t key)
 static enum task_state judge(const struct taskboard *board, int64_t index, const struct task_outcome *outcome)
 {
     const struct flow_task *task = &board->flow->tasks[index];
-    const struct record *record = &board->entry->record;
+    const struct record *record = board->entry->record;
     if (outcome && outcome->verdict == VERDICT_DONE && is_usable(board, index, outcome))
         return TASK_DONE;
     if (outcome && outcome->verdict != VERDICT_DONE &&

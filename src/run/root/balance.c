@@ -31,7 +31,7 @@ claim_list balance_claims(const struct coordinator *coordinator)
         const struct owner *owner = map_get(&owned, device_key(claim->node, claim->device));
         if (gauge->spec_hash != coordinator->spec->hash || !gauge->ready || *vitals->away ||
             vitals->leaving || chart_find(root->tree->chart, claim->node)->leaving ||
-            !root_serves(root, claim->node, coordinator->entry->record.run) ||
+            !root_serves(root, claim->node, coordinator->entry->record->run) ||
             blame_benches(coordinator, claim->node, claim->device))
             claim->weight = 0;
         claim->most_cells =
@@ -108,7 +108,8 @@ static void assign(struct coordinator *coordinator, claim_list *claims, const st
     const struct assignment *old = &coordinator->assignment;
     struct pool pool = {0};
     struct assignment next = {++root->serial, coordinator->attempt, start ? 0 : old->number + 1,
-                              .run = coordinator->entry->record.run};
+                              .run = coordinator->entry->record->run,
+                              .dataset = coordinator->entry->record->dataset};
     next.before = pool_copy(&pool, old->owners, old->owners_count, sizeof *old->owners);
     next.before_count = old->owners_count;
     next.owners = pool_alloc(&pool, claims->count, sizeof *next.owners);
@@ -254,7 +255,7 @@ void balance_on_leg_done(struct coordinator *coordinator, const struct leg *leg)
         balance->weighed_at = now;
     if (!leg->moves)
         return;
-    coordinator->entry->record.traffic.moved += balance->move_bytes;
+    jobs_add_costs(coordinator->entry, (struct traffic){.moved = balance->move_bytes}, 0);
     double took_us = (double)(now - coordinator->leg_done_at);
     if (took_us > LEAST_MOVE_US)
         balance->move_us_per_byte =

@@ -57,8 +57,11 @@ static void on_crash(struct coordinator *coordinator, const struct node *node, i
     char *cause =
         mem_format("a worker on %s failed%s between steps %" PRId64 " and %" PRId64 ": %s", node->name,
                    is_repeat ? " too," : "", gauge->steps.begin, gauge->steps.end, gauge->text);
-    if (++blame->crashes >= CRASHES_TO_FAIL || is_repeat)
+    bool is_fatal = ++blame->crashes >= CRASHES_TO_FAIL || is_repeat;
+    if (is_fatal && gauge->steps.begin <= 0)
         coordinator_fail(coordinator, EXIT_JOB_FAILED, cause);
+    else if (is_fatal)
+        coordinator_fail_at(coordinator, gauge->steps.begin, cause);
     else
         coordinator_roll_back(coordinator, cause);
     free(cause);
@@ -71,10 +74,10 @@ void coordinator_on_vitals(struct coordinator *coordinator, const struct node *n
         const struct gauge *gauge = &vitals->gauges[d];
         if (!gauge->fault || !coordinator->attempt || gauge->attempt != coordinator->attempt)
             continue;
-        if (gauge->fault == FAULT_BAD_READ)
-            coordinator_fail(coordinator, gauge->steps.begin ? EXIT_JOB_FAILED : EXIT_BAD_INPUT, gauge->text);
-        else if (gauge->fault == FAULT_NOT_FINITE)
-            coordinator_fail(coordinator, EXIT_JOB_FAILED, gauge->text);
+        if (gauge->fault == FAULT_BAD_READ && !gauge->steps.begin)
+            coordinator_fail(coordinator, EXIT_BAD_INPUT, gauge->text);
+        else if (gauge->fault == FAULT_BAD_READ || gauge->fault == FAULT_NOT_FINITE)
+            coordinator_fail_at(coordinator, gauge->steps.begin, gauge->text);
         else if (gauge->fault == FAULT_NO_DATA)
             coordinator_roll_back(coordinator, gauge->text);
         else

@@ -20,14 +20,14 @@ enum { LOST_TIMEOUTS = 3 };
 void checkpoints_start(struct coordinator *coordinator)
 {
     struct checkpoints *checkpoints = &coordinator->checkpoints;
-    checkpoints->saving = checkpoints->reach = -1;
+    checkpoints->saving = checkpoints->reach = checkpoints->ready_to = -1;
     checkpoints->began_at = coordinator->root->out->now;
 }
 
 static int64_t interval_us(const struct coordinator *coordinator)
 {
     const struct plan *plan = coordinator->spec->plan;
-    const struct record *record = &coordinator->entry->record;
+    const struct record *record = coordinator->entry->record;
     if (plan->job->checkpoint_every_us)
         return plan->job->checkpoint_every_us;
     double owners = (double)coordinator->assignment.owners_count, cost_s = coordinator->checkpoints.cost_s;
@@ -45,7 +45,7 @@ bool checkpoints_are_due(const struct coordinator *coordinator)
 {
     const struct checkpoints *checkpoints = &coordinator->checkpoints;
     return checkpoints->saving < 0 &&
-           coordinator->granted > max64(coordinator->entry->record.checkpoint_step, 0) &&
+           coordinator->granted > max64(coordinator->entry->record->checkpoint_step, 0) &&
            coordinator->root->out->now - checkpoints->began_at >= interval_us(coordinator);
 }
 
@@ -64,18 +64,17 @@ static void commit(struct coordinator *coordinator, int64_t copies)
 {
     struct checkpoints *checkpoints = &coordinator->checkpoints;
     const struct plan *plan = coordinator->spec->plan;
-    struct record *record = &coordinator->entry->record;
     double took_s = (double)(coordinator->root->out->now - checkpoints->began_at) / SECOND;
     double stepped_s = (double)(coordinator->leg_done_at - checkpoints->began_at) / SECOND;
     double lost_s = stepped_s - checkpoints->step_us_before *
                                     (double)(coordinator->step - checkpoints->began_step) / SECOND;
     double cost_s = fmax(lost_s, LEAST_COST_SHARE * took_s);
     checkpoints->cost_s = checkpoints->cost_s ? (checkpoints->cost_s + cost_s) / 2 : cost_s;
-    record->checkpoint_step = checkpoints->saving;
-    record->traffic.checkpoint += copies * plan->cells * plan->state.cell_bytes;
-    checkpoints->saving = -1;
+    jobs_add_costs(coordinator->entry,
+                   (struct traffic){.checkpoint = copies * plan->cells * plan->state.cell_bytes}, 0);
     credits_bill(coordinator, coordinator->step);
-    jobs_publish(coordinator->root->jobs, coordinator->entry);
+    jobs_commit_checkpoint(coordinator->root->jobs, coordinator->entry, checkpoints->saving);
+    checkpoints->saving = -1;
 }
 
 const char *checkpoints_obstacle(const struct coordinator *coordinator)
@@ -108,7 +107,8 @@ static void watch_save(struct coordinator *coordinator)
         checkpoints->moved_at = root->out->now;
     else if (stock)
         checkpoints->moved_at = max64(checkpoints->moved_at, stock->changed_at);
-    if (stock && copies && checkpoints->reach > checkpoints->saving &&
+    /* Another job may have stored it, and this one must get there all the same. */
+    if (stock && copies && min64(checkpoints->reach - 1, coordinator->step) >= checkpoints->saving &&
         (copies >= wanted || outbox_due(root->out, stock->changed_at + SETTLED_US)))
         commit(coordinator, min64(copies, wanted));
     else if (!copies && is_given_up(coordinator, checkpoints->moved_at))
@@ -134,26 +134,25 @@ static void look_around(struct coordinator *coordinator)
 {
     struct checkpoints *checkpoints = &coordinator->checkpoints;
     struct root *root = coordinator->root;
-    struct record *record = &coordinator->entry->record;
+    const struct record *record = coordinator->entry->record;
     for (size_t i = 0; i < root->tree->chart->count; i++) {
         const struct vitals *vitals = root_vitals(root, root->tree->chart->nodes[i].id);
         if (vitals && vitals->behind)
             checkpoints->behind_at = root->out->now;
     }
-    int64_t usable = stored_newest_before(root, coordinator->entry, checkpoints->reach);
+    int64_t usable = stored_newest_usable(root, coordinator->entry);
     if (checkpoints->saving < 0 && usable != record->checkpoint_step && usable <= coordinator->step) {
         if (usable < record->checkpoint_step)
             checkpoints->began_at = root->out->now - interval_us(coordinator);
-        record->checkpoint_step = usable;
-        coordinator->entry->unpublished = true;
+        jobs_find_checkpoint(coordinator->entry, usable);
     }
     if (usable > coordinator->granted) {
         const char *cause = "a later checkpoint has turned up";
-        jobs_set_state(root->jobs, coordinator->entry, JOB_RECOVERING,
-                       cause); /* which is no rollback to count */
+        jobs_report(root->jobs, coordinator->entry, JOB_RECOVERING,
+                    cause); /* which is no rollback to count */
         coordinator_roll_back(coordinator, cause);
-    } else if (coordinator->legs_done && checkpoints->reach <= coordinator->step &&
-               is_given_up(coordinator, checkpoints->reach_at)) {
+    } else if (coordinator->legs_done && checkpoints->ready_to <= coordinator->step &&
+               is_given_up(coordinator, checkpoints->ready_at)) {
         coordinator_roll_back(coordinator, "an output was lost before it was fetched");
     }
 }
@@ -162,12 +161,13 @@ void checkpoints_advance(struct coordinator *coordinator)
 {
     struct checkpoints *checkpoints = &coordinator->checkpoints;
     struct root *root = coordinator->root;
-    int64_t reach = stored_outputs_reach(root, coordinator->entry);
+    int64_t ready_to = stored_ready_to(root, coordinator->entry);
     /* Rows that the root has yet to write are not lost. */
-    bool is_unwritten = coordinator->spec->plan->journal_id && reach >= coordinator->journal.written_to;
-    if (reach != checkpoints->reach || reach > coordinator->step || is_unwritten)
-        checkpoints->reach_at = root->out->now;
-    checkpoints->reach = reach;
+    bool is_unwritten = coordinator->spec->plan->journal_id && ready_to >= coordinator->journal.written_to;
+    if (ready_to != checkpoints->ready_to || ready_to > coordinator->step || is_unwritten)
+        checkpoints->ready_at = root->out->now;
+    checkpoints->ready_to = ready_to;
+    checkpoints->reach = stored_outputs_reach(root, coordinator->entry);
     if (checkpoints->saving >= 0)
         watch_save(coordinator);
     let_former_owners_go(coordinator);

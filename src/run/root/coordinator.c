@@ -5,27 +5,33 @@
 #include "run/root/queue.h"
 #include "run/root/stored.h"
 
+#include <assert.h>
+#include <inttypes.h>
+
 #define RETRY_GAP_US (100 * MILLISECOND)
 #define STANDSTILL_US (2 * SECOND)
 #define JOURNAL_GAP_US (500 * MILLISECOND)
 
 static void count_rollback(struct coordinator *coordinator, const char *cause)
 {
-    struct record *record = &coordinator->entry->record;
-    record->rollbacks += record->state == JOB_RUNNING;
     coordinator->is_rolling_back = true;
-    jobs_set_state(coordinator->root->jobs, coordinator->entry, JOB_RECOVERING, cause);
+    jobs_roll_back(coordinator->root->jobs, coordinator->entry, cause);
 }
 
 struct coordinator *coordinator_create(struct root *root, struct job_entry *entry)
 {
     struct coordinator *coordinator = mem_zeroed(1, sizeof *coordinator);
-    *coordinator = (struct coordinator){root, entry, spec_ref(entry->spec), root->out->now, root->out->now};
+    *coordinator = (struct coordinator){.root = root,
+                                        .entry = entry,
+                                        .spec = spec_ref(entry->spec),
+                                        .dataset = entry->record->dataset,
+                                        .began_at = root->out->now,
+                                        .clocked_at = root->out->now};
     coordinator->checkpoints.saving = -1;
-    enum job_state state = (enum job_state)entry->record.state;
+    enum job_state state = (enum job_state)entry->record->state;
     if (state == JOB_RUNNING || state == JOB_RECOVERING) {
         if (root->tree->founded && !root->has_led)
-            jobs_set_state(root->jobs, entry, JOB_QUEUED, "");
+            jobs_report(root->jobs, entry, JOB_QUEUED, "");
         else
             count_rollback(coordinator, "its root was lost");
     }
@@ -58,6 +64,7 @@ void coordinator_free(struct coordinator *coordinator)
     vec_free(&coordinator->balance.former);
     vec_free(&coordinator->balance.discounted);
     vec_free(&coordinator->blame.suspects);
+    free(coordinator->failure.cause);
     spec_unref(coordinator->spec);
     free(coordinator);
 }
@@ -75,8 +82,8 @@ void coordinator_dismiss(struct coordinator *coordinator)
 static bool is_in_charge(const struct coordinator *coordinator)
 {
     const struct job_entry *entry = coordinator->entry;
-    return !coordinator->is_over && job_state_is_active(entry->record.state) && entry->spec &&
-           entry->spec->hash == coordinator->spec->hash;
+    return !coordinator->is_over && job_state_is_active(entry->record->state) && entry->spec &&
+           entry->spec->hash == coordinator->spec->hash && entry->record->dataset == coordinator->dataset;
 }
 
 void coordinator_roll_back(struct coordinator *coordinator, const char *cause)
@@ -93,41 +100,65 @@ void coordinator_roll_back(struct coordinator *coordinator, const char *cause)
     root_poke(coordinator->root);
 }
 
-static void conclude(struct coordinator *coordinator, enum job_state state, const char *reason)
+static void conclude(struct coordinator *coordinator)
 {
-    if (is_in_charge(coordinator)) {
-        credits_bill(coordinator, coordinator->step);
-        jobs_set_state(coordinator->root->jobs, coordinator->entry, state, reason);
-    }
+    assert(is_in_charge(coordinator));
+    credits_bill(coordinator, coordinator->step);
     coordinator->is_over = true;
 }
 
 void coordinator_fail(struct coordinator *coordinator, enum exit_code code, const char *cause)
 {
-    if (is_in_charge(coordinator))
-        coordinator->entry->record.exit_code = code;
-    conclude(coordinator, JOB_FAILED, cause);
+    if (!is_in_charge(coordinator))
+        return;
+    conclude(coordinator);
+    jobs_fail(coordinator->root->jobs, coordinator->entry, code, cause);
 }
 
-void coordinator_start(struct coordinator *coordinator, claim_list *claims, struct object start)
+void coordinator_fail_at(struct coordinator *coordinator, int64_t step, const char *cause)
+{
+    struct failure *failure = &coordinator->failure;
+    if (!is_in_charge(coordinator))
+        return;
+    /* A fault at or past the known one came from looking at the state there, so that state is no good either.
+     */
+    bool is_earlier = !failure->cause || step < failure->step;
+    failure->step = is_earlier ? min64(step, coordinator->spec->job->steps) : failure->step - 1;
+    if (is_earlier) {
+        free(failure->cause);
+        failure->cause = mem_text(cause);
+    }
+    if (failure->step < 0 || !coordinator->legs_done) {
+        coordinator_fail(coordinator, EXIT_JOB_FAILED, failure->cause);
+        return;
+    }
+    char *reason =
+        mem_format("it fails after step %" PRId64 ", and goes back to save all up to there", failure->step);
+    jobs_report(coordinator->root->jobs, coordinator->entry, JOB_RECOVERING,
+                reason); /* no rollback to count */
+    coordinator_roll_back(coordinator, reason);
+    free(reason);
+}
+
+int64_t coordinator_last_step(const struct coordinator *coordinator)
+{
+    return coordinator->failure.cause ? coordinator->failure.step : coordinator->spec->job->steps;
+}
+
+void coordinator_start(struct coordinator *coordinator, claim_list *claims, struct object start,
+                       const char *warnings)
 {
     struct root *root = coordinator->root;
     struct job_entry *entry = coordinator->entry;
-    struct record *record = &entry->record;
+    assert(!coordinator->attempt && !coordinator->legs.count);
     coordinator->attempt = outbox_new_id(root->out);
     coordinator->step = coordinator->granted = start.step;
     coordinator->leg_steps = 0;
-    if (!coordinator->is_rolling_back)
-        record->resumed_from = start.step;
-    record->steps_redone += max64(record->step - start.step, 0);
-    record->step = start.step;
-    record->checkpoint_step = start.series == SERIES_STATE ? start.step : -1;
-    record->min_nodes = 0;
     entry->incomplete_since = 0;
     entry->needs_input = false;
-    entry->unpublished = true;
-    jobs_set_state(root->jobs, entry, coordinator->is_rolling_back ? JOB_RECOVERING : JOB_QUEUED,
-                   "loading its blocks");
+    jobs_begin_attempt(entry, start, coordinator->is_rolling_back, warnings);
+    jobs_report(root->jobs, entry, coordinator->is_rolling_back ? JOB_RECOVERING : JOB_QUEUED,
+                "loading its blocks");
     journal_begin(&coordinator->journal, coordinator->spec->plan, start.step, root->out->now);
     checkpoints_start(coordinator);
     balance_start(coordinator, claims, start);
@@ -182,14 +213,14 @@ void coordinator_on_tally(struct coordinator *coordinator, const struct tally *t
 
 static bool has_reached_end(const struct coordinator *coordinator)
 {
-    return coordinator->granted >= coordinator->spec->job->steps || coordinator->journal.until_is_met;
+    return coordinator->granted >= coordinator_last_step(coordinator) || coordinator->journal.until_is_met;
 }
 
 static bool is_asked_to_stop(const struct coordinator *coordinator)
 {
     const struct root *root = coordinator->root;
-    return coordinator->entry->record.pause_wanted || coordinator->entry->held_until > root->out->now ||
-           root->tree->leaving || !root_has_nodes_for(root, coordinator->entry->record.run);
+    return coordinator->entry->record->pause_wanted || coordinator->entry->held_until > root->out->now ||
+           root_hands_over(root) || !root_has_nodes_for(root, coordinator->entry->record->run);
 }
 
 bool coordinator_must_stop(const struct coordinator *coordinator)
@@ -199,17 +230,29 @@ bool coordinator_must_stop(const struct coordinator *coordinator)
 
 static void stand_down(struct coordinator *coordinator)
 {
-    if (coordinator->entry->record.pause_wanted)
-        conclude(coordinator, JOB_PAUSED, "");
-    else if (coordinator->attempt || coordinator->entry->record.state != JOB_WAITING)
-        conclude(coordinator, JOB_QUEUED, "");
-    coordinator->is_over = true;
+    struct job_entry *entry = coordinator->entry;
+    conclude(coordinator);
+    if (entry->record->pause_wanted)
+        jobs_pause(coordinator->root->jobs, entry);
+    else if (coordinator->attempt || entry->record->state != JOB_WAITING)
+        jobs_report(coordinator->root->jobs, entry, JOB_QUEUED, "");
+}
+
+static void reach_end(struct coordinator *coordinator)
+{
+    jobs_prove(coordinator->root->jobs, coordinator->entry);
+    if (coordinator->failure.cause && !coordinator->journal.until_is_met) {
+        coordinator_fail(coordinator, EXIT_JOB_FAILED, coordinator->failure.cause);
+        return;
+    }
+    conclude(coordinator);
+    jobs_finish(coordinator->root->jobs, coordinator->entry);
 }
 
 /* Every stop is at a checkpoint, so that no step is done twice. */
 static void stop(struct coordinator *coordinator)
 {
-    const struct record *record = &coordinator->entry->record;
+    const struct record *record = coordinator->entry->record;
     bool is_finished = has_reached_end(coordinator);
     if (coordinator->legs.count)
         return;
@@ -219,7 +262,7 @@ static void stop(struct coordinator *coordinator)
     } else if (!is_finished) {
         stand_down(coordinator);
     } else if (stored_has_results(coordinator->root, coordinator->entry)) {
-        conclude(coordinator, JOB_DONE, "");
+        reach_end(coordinator);
     }
 }
 
@@ -232,7 +275,7 @@ static void write_journal(struct coordinator *coordinator)
     int64_t awaited = coordinator->is_stopping ? coordinator->granted : coordinator->checkpoints.saving;
     if (coordinator->legs_done && ((journal->written_to <= awaited && awaited <= coordinator->step) ||
                                    journal_is_large(journal) || root->out->now - journal->written_at >= gap))
-        journal_write(journal, root->saver, coordinator->entry->record.run, coordinator->step);
+        journal_write(journal, root->saver, coordinator->entry->record, coordinator->step);
 }
 
 static void notice_full_disks(struct coordinator *coordinator)
@@ -247,7 +290,7 @@ static void notice_full_disks(struct coordinator *coordinator)
     if (root->tree->leaving && standstill > tree_timeout(root->tree))
         stand_down(coordinator);
     else
-        jobs_set_state(root->jobs, coordinator->entry, JOB_WAITING, reason);
+        jobs_report(root->jobs, coordinator->entry, JOB_WAITING, reason);
     free(reason);
 }
 
@@ -256,11 +299,11 @@ bool coordinator_advance(struct coordinator *coordinator)
     int64_t now = coordinator->root->out->now;
     if (!is_in_charge(coordinator))
         return false;
-    coordinator->entry->record.active_us += now - coordinator->clocked_at;
+    jobs_add_active_time(coordinator->entry, now - coordinator->clocked_at);
     coordinator->clocked_at = now;
     if (coordinator->attempt) {
         /* A merge may have replaced the record with another tree's. */
-        coordinator->entry->record.step = coordinator->step;
+        jobs_reach_step(coordinator->entry, coordinator->step);
         legs_count_in(coordinator);
         checkpoints_advance(coordinator);
     }
@@ -272,6 +315,8 @@ bool coordinator_advance(struct coordinator *coordinator)
         legs_grant(coordinator);
         if (coordinator->is_stopping)
             stop(coordinator);
+    }
+    if (coordinator->attempt && !coordinator->is_over) {
         write_journal(coordinator);
         notice_full_disks(coordinator);
     }
@@ -300,9 +345,9 @@ bool coordinator_predict(const struct coordinator *coordinator, struct eta *eta)
         if (share > 0 && stay.back_at != NEVER)
             vec_push(&leaves, (struct capacity_change){stay.back_at, -share});
     }
-    bool has_eta =
-        forecast_predict(&coordinator->forecast, root->out->now,
-                         coordinator->spec->job->steps - coordinator->step, leaves.at, leaves.count, eta);
+    bool has_eta = forecast_predict(&coordinator->forecast, root->out->now,
+                                    max64(coordinator_last_step(coordinator) - coordinator->step, 0),
+                                    leaves.at, leaves.count, eta);
     vec_free(&leaves);
     vec_free(&claims);
     return has_eta;

@@ -8,6 +8,7 @@
  *   blame.c        turns a worker's fault into a rollback or a failure */
 #pragma once
 
+#include "jobtable/transitions.h"
 #include "run/forecast.h"
 #include "run/root/journal.h"
 #include "run/root/root.h"
@@ -35,6 +36,7 @@ struct coordinator {
     struct root *root;
     struct job_entry *entry;
     struct spec *spec;
+    uint64_t dataset;
     int64_t began_at;
     int64_t clocked_at; /* the time before this has been added to the record's active_us */
     bool is_over;
@@ -86,7 +88,8 @@ struct coordinator {
         int64_t moved_at;  /* when the save last got on */
         int64_t behind_at; /* when a node was last known to be still saving */
         double cost_s;
-        int64_t reach, reach_at; /* of the outputs, and since when */
+        int64_t reach;              /* of the outputs */
+        int64_t ready_to, ready_at; /* for clients, and since when */
         int64_t look_at;
     } checkpoints;
 
@@ -95,6 +98,12 @@ struct coordinator {
         struct range crash_steps; /* of the latest */
         int crashes;              /* 0 once the job has passed those */
     } blame;
+
+    /* A fault that ends the job. The attempt after it stops just short, to keep all that came before. */
+    struct failure {
+        char *cause; /* NULL if there is none */
+        int64_t step;
+    } failure;
 };
 
 struct coordinator *coordinator_create(struct root *root, struct job_entry *entry);
@@ -112,9 +121,13 @@ bool coordinator_has_owner(const struct coordinator *coordinator, uint64_t node)
 bool coordinator_predict(const struct coordinator *coordinator, struct eta *eta);
 
 /* Among the files above. */
-void coordinator_start(struct coordinator *coordinator, claim_list *claims, struct object start);
+void coordinator_start(struct coordinator *coordinator, claim_list *claims, struct object start,
+                       const char *warnings);
 void coordinator_roll_back(struct coordinator *coordinator, const char *cause);
 void coordinator_fail(struct coordinator *coordinator, enum exit_code code, const char *cause);
+/* Fails once the state and the outputs up to this step are stored. */
+void coordinator_fail_at(struct coordinator *coordinator, int64_t step, const char *cause);
+int64_t coordinator_last_step(const struct coordinator *coordinator);
 
 /* Whether the legs granted so far are to be the attempt's last. */
 bool coordinator_must_stop(const struct coordinator *coordinator);

@@ -26,6 +26,7 @@ void copies_free(struct copies *copies)
 {
     vec_free(&copies->repairs);
     vec_free(&copies->needed);
+    vec_free(&copies->last_holders);
 }
 
 void copies_follow_tree(struct copies *copies)
@@ -56,7 +57,7 @@ void copies_begin_round(struct copies *copies)
         if (repair->ended_at && (has_shown || root->out->now - repair->ended_at > RETRY_US))
             vec_remove(&copies->repairs, i);
     }
-    copies->needed.count = 0;
+    copies->needed.count = copies->last_holders.count = 0;
     copies->is_waiting = false;
 }
 
@@ -121,6 +122,21 @@ static void hold_leavers(struct copies *copies, const struct stock *stock, struc
     }
 }
 
+static void note_last_holders(struct copies *copies, const struct job_entry *entry, const struct stock *stock,
+                              int64_t block)
+{
+    vec_each (holder, &stock->holders) {
+        const struct node *node = chart_find(copies->root->tree->chart, holder->node);
+        bool is_known = false;
+        vec_each (known, &copies->last_holders)
+            is_known |= known->node == holder->node;
+        if (node && !is_known && holds(holder, block))
+            vec_push(&copies->last_holders, (struct last_holder){.node = node->id,
+                                                                 .name_hash = hash_text(node->name),
+                                                                 .run = entry->record->run});
+    }
+}
+
 static bool is_held(const struct stock *stock, int64_t block)
 {
     vec_each (holder, &stock->holders)
@@ -131,7 +147,7 @@ static bool is_held(const struct stock *stock, int64_t block)
 
 /* Tiers are cut wherever any holder's range ends, so one block speaks for its tier. */
 void copies_replenish(struct copies *copies, const struct job_entry *entry, struct stock *stock,
-                      int64_t wanted)
+                      int64_t wanted, bool is_needed)
 {
     struct root *root = copies->root;
     const struct plan *plan = entry->spec->plan;
@@ -147,6 +163,8 @@ void copies_replenish(struct copies *copies, const struct job_entry *entry, stru
         int64_t bytes = series ? plan_chunk_bytes(plan, series, tier->blocks) : 0;
         const struct node *target =
             choose_target(root, stock, tier->blocks, min64(bytes, 2 * (int64_t)CHUNK_BYTES));
+        if (!target && !tier->copies && is_needed)
+            note_last_holders(copies, entry, stock, tier->blocks.begin);
         if (!target)
             continue;
         hold_leavers(copies, stock, tier->blocks);

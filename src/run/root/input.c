@@ -7,7 +7,7 @@ typedef VEC(struct place) place_list;
 
 static bool wants_input(const struct root *root, const struct job_entry *entry)
 {
-    const struct record *record = &entry->record;
+    const struct record *record = entry->record;
     return entry->spec && job_state_is_active(record->state) &&
            (record->checkpoint_step < 0 || entry->needs_input) &&
            (int64_t)root->tree->chart->count >= record->min_nodes && root_has_census(root) &&
@@ -60,7 +60,7 @@ struct place *root_input_wanted(struct root *root, const struct job_entry *entry
     split_shares(&plan->layout, &claims);
     split_cut(&plan->layout, &claims);
     const struct stock *stock =
-        catalog_find(&root->catalog, (struct object){entry->record.run, SERIES_INPUT});
+        catalog_find(&root->catalog, (struct object){entry->record->dataset, SERIES_INPUT});
     tier_list tiers = stock_tiers(stock, spec_blocks(entry->spec), NULL);
     place_list places = {0};
     vec_each (tier, &tiers) {

@@ -43,11 +43,8 @@ static void read_monitor(struct journal_writer *journal, const struct sample *sa
         journal->feed = mem_resize(journal->feed, values + 1, sizeof *journal->feed);
         memcpy(journal->feed, row->columns, values * sizeof *journal->feed);
     }
-    if (monitor->has_until && row->step > 0) {
-        double value = row->columns[monitor->until_column];
-        journal->until_is_met =
-            monitor->until_above ? value > monitor->until_limit : value < monitor->until_limit;
-    }
+    if (monitor->has_until && row->step > 0)
+        journal->until_is_met = job_until_is_met(monitor, row->columns[monitor->until_column]);
 }
 
 void journal_collect(struct journal_writer *journal, const tally_set *tallies, uint64_t attempt)
@@ -75,7 +72,18 @@ bool journal_is_large(const struct journal_writer *journal)
     return journal->numbers * sizeof(double) >= CHUNK_BYTES;
 }
 
-void journal_write(struct journal_writer *journal, struct saver *saver, uint64_t run, int64_t step)
+static void save_rows(const struct journal_writer *journal, struct saver *saver, uint64_t run,
+                      struct object object, struct range steps, size_t first)
+{
+    struct journal rows = {.rows = first ? journal->rows.at + first : journal->rows.at,
+                           .rows_count = journal->rows.count - first};
+    struct buf *chunk = codec_encode(&journal_codec, &rows);
+    saver_add(saver, run, object, steps, chunk, journal->plan->job->checkpoint_copies);
+    buf_unref(chunk);
+}
+
+void journal_write(struct journal_writer *journal, struct saver *saver, const struct record *record,
+                   int64_t step)
 {
     const struct plan *plan = journal->plan;
     struct range steps = {journal->written_to, min64(journal->next_sample, step + 1)};
@@ -84,10 +92,12 @@ void journal_write(struct journal_writer *journal, struct saver *saver, uint64_t
     journal->written_at = saver->tree->out->now;
     if (!plan->journal_id || !range_length(steps))
         return;
-    struct buf *chunk =
-        codec_encode(&journal_codec, &(struct journal){journal->rows.at, journal->rows.count});
-    saver_add(saver, (struct object){run, plan->journal_id}, steps, chunk, plan->job->checkpoint_copies);
-    buf_unref(chunk);
+    struct object object = {.run = record->dataset, .series = plan->journal_id};
+    save_rows(journal, saver, record->run, object, steps, 0);
+    object.step = plan->job->steps;
+    if (job_has_extra_row(plan->job) && journal->rows.count && vec_last(&journal->rows)->step == object.step)
+        save_rows(journal, saver, record->run, object, (struct range){object.step, object.step + 1},
+                  journal->rows.count - 1);
     pool_free(&journal->pool);
     journal->rows.count = journal->numbers = 0;
     journal->written_to = steps.end;

@@ -1,8 +1,8 @@
 /* Turns whole samples into rows, in the order of their steps, and stores them as chunks of the journal. */
 #pragma once
 
+#include "jobtable/spec.h"
 #include "run/saver.h"
-#include "run/spec.h"
 #include "run/tally.h"
 
 struct journal_writer {
@@ -22,4 +22,5 @@ void journal_free(struct journal_writer *journal);
 void journal_collect(struct journal_writer *journal, const tally_set *tallies, uint64_t attempt);
 bool journal_is_large(const struct journal_writer *journal);
 /* Stores all that is known, up to and including this step. */
-void journal_write(struct journal_writer *journal, struct saver *saver, uint64_t run, int64_t step);
+void journal_write(struct journal_writer *journal, struct saver *saver, const struct record *record,
+                   int64_t step);

@@ -1,18 +1,24 @@
 #include "run/root/keeper.h"
 
+#include "jobtable/transitions.h"
 #include "run/root/copies.h"
 #include "run/root/stored.h"
 #include "run/root/worth.h"
 
 #include <inttypes.h>
 
-enum { LOST_TIMEOUTS = 2 };
+enum { LOST_TIMEOUTS = 2, MOST_DESERTERS = 64 };
 #define ROUND_GAP_US (20 * MILLISECOND)
 #define WAITING_GAP_US (160 * MILLISECOND)
 #define IDLE_GAP_US SECOND
 #define RETRY_US (2 * SECOND)
 #define EVICTION_GAP_US (500 * MILLISECOND)
 #define STEADY_GAP_US (10 * MINUTE) /* between two checkpoints that are copied to steady nodes */
+
+/* A node that went while it had the only copy of something. */
+struct deserter {
+    uint64_t name_hash, run;
+};
 
 struct keeper {
     struct root *root;
@@ -23,6 +29,7 @@ struct keeper {
     int64_t round_at, evict_at;
     uint64_t last_doomed; /* a hash, so that the same order is not repeated at once */
     int64_t doomed_at;
+    VEC(struct deserter) deserters;
 };
 
 /* One look at the whole catalog. */
@@ -33,6 +40,7 @@ struct round {
     enum worth cheapest; /* of what lies on cramped disks */
     const struct job_entry *oldest_fetched;
     VEC(struct object) doomed;
+    id_list doomed_by; /* the jobs of those arrays' datasets */
 };
 
 struct keeper *keeper_create(struct root *root)
@@ -45,11 +53,22 @@ struct keeper *keeper_create(struct root *root)
 void keeper_free(struct keeper *keeper)
 {
     copies_free(&keeper->copies);
+    vec_free(&keeper->deserters);
     free(keeper);
 }
 
 void keeper_follow_tree(struct keeper *keeper)
 {
+    const struct chart *chart = keeper->root->tree->chart;
+    for (size_t i = keeper->copies.last_holders.count; i-- > 0;) {
+        struct last_holder holder = keeper->copies.last_holders.at[i];
+        if (chart_find(chart, holder.node))
+            continue;
+        if (keeper->deserters.count == MOST_DESERTERS)
+            vec_shift(&keeper->deserters, 1);
+        vec_push(&keeper->deserters, (struct deserter){.name_hash = holder.name_hash, .run = holder.run});
+        vec_remove(&keeper->copies.last_holders, i);
+    }
     keeper->knows_needs = false;
     copies_follow_tree(&keeper->copies);
 }
@@ -62,6 +81,49 @@ void keeper_on_copied(struct keeper *keeper, uint64_t tag)
 bool keeper_needs(const struct keeper *keeper, uint64_t node)
 {
     return !keeper->knows_needs || id_list_has(&keeper->copies.needed, node);
+}
+
+const struct job_entry *keeper_last_copy_on(const struct keeper *keeper, uint64_t node)
+{
+    const struct root *root = keeper->root;
+    vec_each (holder, &keeper->copies.last_holders)
+        if (holder->node == node)
+            return jobs_find(root->jobs, holder->run);
+    /* The last node has the only copy of the job table too. */
+    if (root->tree->chart->count == 1)
+        vec_each (entry, &root->jobs->all)
+            if (job_state_is_active((*entry)->record->state))
+                return *entry;
+    return NULL;
+}
+
+const struct job_entry *keeper_last_copy_gone_with(const struct keeper *keeper, const char *name)
+{
+    vec_each (deserter, &keeper->deserters)
+        if (deserter->name_hash == hash_text(name))
+            return jobs_find(keeper->root->jobs, deserter->run);
+    return NULL;
+}
+
+static void forget_returned_deserters(struct keeper *keeper)
+{
+    const struct chart *chart = keeper->root->tree->chart;
+    for (size_t i = keeper->deserters.count; i-- > 0;) {
+        bool is_back = false;
+        for (size_t n = 0; n < chart->count; n++)
+            is_back |= hash_text(chart->nodes[n].name) == keeper->deserters.at[i].name_hash;
+        if (is_back)
+            vec_remove(&keeper->deserters, i);
+    }
+}
+
+static void doom(struct round *round, struct object object)
+{
+    job_list sharers = jobs_of_dataset(round->keeper->root->jobs, object.run);
+    if (!round->doomed.count || vec_last(&round->doomed)->run != object.run)
+        vec_each (entry, &sharers)
+            vec_push(&round->doomed_by, (*entry)->record->run);
+    vec_push(&round->doomed, object);
 }
 
 static bool crowds(const struct round *round, const struct stock *stock)
@@ -79,7 +141,7 @@ static void weigh_for_eviction(struct round *round, const struct appraisal *job,
         return;
     round->cheapest = worth < round->cheapest ? worth : round->cheapest;
     if (worth == WORTH_FETCHED_JOB &&
-        (!round->oldest_fetched || job->entry->record.submitted < round->oldest_fetched->record.submitted))
+        (!round->oldest_fetched || job->entry->record->submitted < round->oldest_fetched->record->submitted))
         round->oldest_fetched = job->entry;
 }
 
@@ -88,8 +150,8 @@ static void weigh_for_eviction(struct round *round, const struct appraisal *job,
 static void keep_steady_copy(struct round *round, const struct appraisal *job, struct stock *stock)
 {
     struct root *root = round->keeper->root;
-    struct job_entry *entry = jobs_find(root->jobs, stock->object.run);
-    if (!job_state_is_active(entry->record.state) || !stock_copies(stock, spec_blocks(entry->spec)))
+    struct job_entry *entry = job->entry;
+    if (!job_state_is_active(entry->record->state) || !stock_copies(stock, spec_blocks(entry->spec)))
         return;
     if (stock->object.series == SERIES_INPUT) {
         copies_spread_to_steady(&round->keeper->copies, entry, stock);
@@ -99,7 +161,7 @@ static void keep_steady_copy(struct round *round, const struct appraisal *job, s
     bool is_copying =
         entry->steadying_step > job->steady &&
         stock_copies(stored_checkpoint(root, entry, entry->steadying_step), spec_blocks(entry->spec));
-    if (step == entry->record.checkpoint_step && step > job->steady && !is_copying &&
+    if (step == entry->record->checkpoint_step && step > job->steady && !is_copying &&
         root->out->now - entry->steadying_at >= STEADY_GAP_US) {
         entry->steadying_step = step;
         entry->steadying_at = root->out->now;
@@ -109,48 +171,53 @@ static void keep_steady_copy(struct round *round, const struct appraisal *job, s
         entry->steadying_step = 0;
 }
 
-static void tend(struct round *round, const struct appraisal *job, struct stock *stock)
+static void tend(struct round *round, const struct dataset_appraisal *dataset, struct stock *stock)
 {
-    enum worth worth = appraise(job, stock);
+    struct verdict verdict = appraise(dataset, stock);
+    const struct appraisal *job = verdict.job;
+    enum worth worth = verdict.worth;
+    struct copies *copies = &round->keeper->copies;
+    bool is_input = stock->object.series == SERIES_INPUT;
     weigh_for_eviction(round, job, stock, worth);
-    bool is_repaired =
-        worth == WORTH_KEEPING || (worth == WORTH_FALLBACK && stock->object.series == SERIES_INPUT);
     if (worth == WORTH_NOTHING)
-        vec_push(&round->doomed, stock->object);
-    else if (job->entry && is_repaired && !(worth == WORTH_FALLBACK && round->cramped.count))
-        copies_replenish(&round->keeper->copies, job->entry, stock, job->copies_wanted);
-    else if (job->entry && worth == WORTH_FETCHED_JOB)
-        copies_replenish(&round->keeper->copies, job->entry, stock, 1);
-    bool is_start = stock->object.series == SERIES_INPUT || stock->object.series == SERIES_STATE;
-    if (job->wants_steady_copy && is_start && worth != WORTH_NOTHING && !round->cramped.count)
-        keep_steady_copy(round, job, stock);
+        doom(round, stock->object);
+    else if (job &&
+             (worth == WORTH_KEEPING || (worth == WORTH_FALLBACK && is_input && !round->cramped.count)))
+        copies_replenish(copies, job->entry, stock, job->copies_wanted, worth == WORTH_KEEPING);
+    else if (job && worth == WORTH_FETCHED_JOB)
+        copies_replenish(copies, job->entry, stock, 1, false);
+    if (round->cramped.count || !(is_input || stock->object.series == SERIES_STATE))
+        return;
+    vec_each (sharer, dataset)
+        if (sharer->wants_steady_copy && appraise_for_job(sharer, stock) != WORTH_NOTHING)
+            keep_steady_copy(round, sharer, stock);
 }
 
-static void evict(struct round *round, const struct appraisal *job, struct stock *stock)
+static void evict(struct round *round, const struct dataset_appraisal *dataset, struct stock *stock)
 {
+    enum worth worth = appraise(dataset, stock).worth;
     if (round->cheapest == WORTH_FETCHED_JOB
-            ? job->entry == round->oldest_fetched
-            : appraise(job, stock) == round->cheapest && crowds(round, stock))
-        vec_push(&round->doomed, stock->object);
+            ? stock->object.run == round->oldest_fetched->record->dataset && worth <= WORTH_FETCHED_JOB
+            : worth == round->cheapest && crowds(round, stock))
+        doom(round, stock->object);
 }
 
 static void visit_all(struct round *round,
-                      void (*visit)(struct round *, const struct appraisal *, struct stock *))
+                      void (*visit)(struct round *, const struct dataset_appraisal *, struct stock *))
 {
     const struct root *root = round->keeper->root;
     struct pool pool = {0};
-    struct map jobs = {0};
+    struct map datasets = {0};
     vec_each (stock, &root->catalog.all) {
-        uint64_t run = (*stock)->object.run;
-        struct appraisal *job = map_get(&jobs, run);
-        if (!job) {
-            job = pool_alloc(&pool, 1, sizeof *job);
-            *job = appraise_job(root, run);
-            map_put(&jobs, run, job);
+        uint64_t id = (*stock)->object.run;
+        struct dataset_appraisal *dataset = map_get(&datasets, id);
+        if (!dataset) {
+            dataset = appraise_dataset(root, id, &pool);
+            map_put(&datasets, id, dataset);
         }
-        visit(round, job, *stock);
+        visit(round, dataset, *stock);
     }
-    map_free(&jobs);
+    map_free(&datasets);
     pool_free(&pool);
 }
 
@@ -165,26 +232,28 @@ static void make_room(struct round *round)
     visit_all(round, evict);
     if (round->cheapest != WORTH_FETCHED_JOB)
         return;
-    struct job_entry *entry = jobs_find(root->jobs, round->oldest_fetched->record.run);
-    outbox_log(root->out, "a disk is full, so job %" PRId64 " (%s) gives up its checkpoint", entry->record.id,
-               entry->record.name);
-    entry->record.checkpoint_step = -1;
-    entry->record.fetched_to = entry->record.outputs_from = entry->record.rows_from = 0;
-    jobs_publish(root->jobs, entry);
+    job_list sharers = jobs_of_dataset(root->jobs, round->oldest_fetched->record->dataset);
+    vec_each (entry, &sharers) {
+        const struct record *record = (*entry)->record;
+        if (!worth_is_spent(record))
+            continue;
+        outbox_log(root->out, "a disk is full, so job %" PRId64 " (%s) gives up its checkpoint", record->id,
+                   record->name);
+        jobs_evict(root->jobs, *entry);
+    }
 }
 
 /* Results that are lost before they are fetched must be computed again. */
 static void watch_results(struct root *root, struct job_entry *entry)
 {
-    if (entry->record.state != JOB_DONE || !entry->spec || entry->spec->flow)
+    if (entry->record->state != JOB_DONE || !entry->spec || entry->spec->flow)
         return;
-    if (entry->record.fetched || stored_has_results(root, entry)) {
+    if (entry->record->fetched || stored_has_results(root, entry)) {
         entry->incomplete_since = 0;
     } else if (!entry->incomplete_since) {
         entry->incomplete_since = root->out->now;
     } else if (root->out->now - entry->incomplete_since > LOST_TIMEOUTS * tree_timeout(root->tree)) {
-        entry->record.intent++;
-        jobs_set_state(root->jobs, entry, JOB_QUEUED, "its results were lost before they were fetched");
+        jobs_redo(root->jobs, entry);
         root_poke(root);
     }
 }
@@ -202,6 +271,7 @@ static void begin_round(struct round *round)
         else if (vitals && vitals->cramped && round->evicts_up_to < WORTH_FETCHED_JOB)
             round->evicts_up_to = WORTH_FETCHED_JOB;
     }
+    forget_returned_deserters(keeper);
     copies_begin_round(&keeper->copies);
 }
 
@@ -227,8 +297,11 @@ void keeper_advance(struct keeper *keeper)
     uint64_t doomed = hash_bytes(round.doomed.at, round.doomed.count * sizeof *round.doomed.at);
     if (round.doomed.count &&
         (doomed != keeper->last_doomed || root->out->now - keeper->doomed_at > RETRY_US)) {
-        tree_send(root->tree, root->tree->id, MSG_DISCARD,
-                  &(struct erase){round.doomed.at, round.doomed.count}, NULL);
+        struct erase erase = {.objects = round.doomed.at,
+                              .objects_count = round.doomed.count,
+                              .runs = round.doomed_by.at,
+                              .runs_count = round.doomed_by.count};
+        tree_send(root->tree, root->tree->id, MSG_DISCARD, &erase, NULL);
         keeper->last_doomed = doomed;
         keeper->doomed_at = root->out->now;
     }
@@ -241,4 +314,5 @@ void keeper_advance(struct keeper *keeper)
     outbox_wake(root->out, next_round(keeper));
     vec_free(&round.cramped);
     vec_free(&round.doomed);
+    vec_free(&round.doomed_by);
 }

@@ -11,3 +11,7 @@ void keeper_on_copied(struct keeper *keeper, uint64_t tag);
 void keeper_advance(struct keeper *keeper);
 /* Whether a leaving node must stay a little longer. */
 bool keeper_needs(const struct keeper *keeper, uint64_t node);
+/* A job that needs something which only this leaving node has, and no other disk takes; else NULL. */
+const struct job_entry *keeper_last_copy_on(const struct keeper *keeper, uint64_t node);
+/* The same for a node that has gone all the same. */
+const struct job_entry *keeper_last_copy_gone_with(const struct keeper *keeper, const char *name);

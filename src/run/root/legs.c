@@ -1,6 +1,7 @@
 /* Grants an attempt's legs, a few ahead, and counts each in when the tallies cover the whole field. */
 #include "run/root/coordinator.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -16,7 +17,7 @@ void legs_send(struct coordinator *coordinator)
     struct root *root = coordinator->root;
     struct grant grant = {
         .serial = ++root->serial,
-        .run = coordinator->entry->record.run,
+        .run = coordinator->entry->record->run,
         .spec_hash = coordinator->spec->hash,
         .attempt = coordinator->attempt,
         .legs = coordinator->legs.at,
@@ -38,6 +39,7 @@ struct leg *legs_add(struct coordinator *coordinator, int64_t to)
         .to = to,
         .frame_steps = coordinator->balance.frame_steps,
     };
+    assert(leg.from <= to && to <= coordinator->spec->job->steps);
     /* Each regular sample is fed once, by the first leg after it. */
     leg.feed = coordinator->journal.feed;
     leg.feed_count = leg.feed ? monitor->values_count : 0;
@@ -52,12 +54,13 @@ struct leg *legs_add(struct coordinator *coordinator, int64_t to)
 
 static void on_leg_done(struct coordinator *coordinator, const struct leg *leg, int64_t halo_bytes)
 {
-    struct record *record = &coordinator->entry->record;
     int64_t now = coordinator->root->out->now, steps = leg->to - leg->from;
     balance_on_leg_done(coordinator, leg);
-    record->step = coordinator->step = leg->to;
-    record->traffic.halo += halo_bytes;
-    coordinator->entry->unpublished = true;
+    assert(leg->from == coordinator->step && steps >= 0);
+    coordinator->step = leg->to;
+    jobs_reach_step(coordinator->entry, leg->to);
+    jobs_add_costs(coordinator->entry, (struct traffic){.halo = halo_bytes},
+                   steps ? now - coordinator->stepped_at : 0);
     if (steps) {
         /* Legs that are counted in together give one long and several short times, so this averages. */
         double took_us = (double)(now - coordinator->leg_done_at) / (double)steps;
@@ -66,14 +69,14 @@ static void on_leg_done(struct coordinator *coordinator, const struct leg *leg, 
             is_early || !coordinator->step_us
                 ? took_us
                 : (1 - NEWEST_LEG_SHARE) * coordinator->step_us + NEWEST_LEG_SHARE * took_us;
-        record->stepping_us += now - coordinator->stepped_at;
+        jobs_prove(coordinator->root->jobs, coordinator->entry);
         forecast_observe(&coordinator->forecast, now, leg->to, coordinator->balance.capacity);
         blame_on_progress(coordinator);
     }
     if (steps || !coordinator->stepped_at)
         coordinator->stepped_at = now;
     coordinator->leg_done_at = now;
-    jobs_set_state(coordinator->root->jobs, coordinator->entry, JOB_RUNNING, "");
+    jobs_report(coordinator->root->jobs, coordinator->entry, JOB_RUNNING, "");
 }
 
 void legs_count_in(struct coordinator *coordinator)
@@ -103,7 +106,7 @@ static int64_t next_leg_end(struct coordinator *coordinator)
     if (coordinator->legs_done > 1)
         wanted = fmin(wanted, (double)(LEG_GROWTH * coordinator->leg_steps));
     coordinator->leg_steps = coordinator->legs_done > 1 ? max64((int64_t)wanted / frame, 1) * frame : frame;
-    int64_t end = min64(from + coordinator->leg_steps, plan->job->steps), stop = from;
+    int64_t end = min64(from + coordinator->leg_steps, coordinator_last_step(coordinator)), stop = from;
     if (plan_waits_for_monitor(plan))
         end = min64(end, next_multiple(from, plan->job->monitor.every));
     for (int i = 0; i < MOST_LEG_STOPS && stop < end; i++)

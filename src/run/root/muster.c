@@ -13,7 +13,7 @@ enum { MOST_NAMED = 4 };
 
 static bool wait_for(struct coordinator *coordinator, char *reason)
 {
-    jobs_set_state(coordinator->root->jobs, coordinator->entry, JOB_WAITING, reason);
+    jobs_report(coordinator->root->jobs, coordinator->entry, JOB_WAITING, reason);
     free(reason);
     return false;
 }
@@ -41,7 +41,7 @@ static bool has_waited_enough(struct coordinator *coordinator, int64_t usable)
 {
     struct root *root = coordinator->root;
     struct job_entry *entry = coordinator->entry;
-    const struct record *record = &entry->record;
+    const struct record *record = entry->record;
     if (!entry->incomplete_since)
         entry->incomplete_since = root->out->now;
     double step_us = (double)record->stepping_us / (double)max64(record->step + record->steps_redone, 1);
@@ -66,9 +66,10 @@ static bool find_start(struct coordinator *coordinator, struct object *start)
     struct root *root = coordinator->root;
     struct job_entry *entry = coordinator->entry;
     int64_t usable = stored_newest_usable(root, entry);
-    if (usable < entry->record.checkpoint_step && !has_waited_enough(coordinator, usable))
+    if (usable < entry->record->checkpoint_step && !has_waited_enough(coordinator, usable))
         return false;
-    *start = (struct object){entry->record.run, usable < 0 ? SERIES_INPUT : SERIES_STATE, max64(usable, 0)};
+    *start =
+        (struct object){entry->record->dataset, usable < 0 ? SERIES_INPUT : SERIES_STATE, max64(usable, 0)};
     entry->needs_input = usable < 0 && !stored_has_input(root, entry);
     if (!entry->needs_input)
         return true;
@@ -76,11 +77,11 @@ static bool find_start(struct coordinator *coordinator, struct object *start)
         return wait_for(coordinator,
                         mem_text("storage is full: no disk has room for its input. Fetch or forget "
                                  "jobs, or lend more with --disk"));
-    if (entry->record.step || root->out->now - coordinator->began_at > MINUTE)
+    if (entry->record->step || root->out->now - coordinator->began_at > MINUTE)
         return wait_for(coordinator,
                         mem_text("it needs its input, which a running `gridnode JOB` or `gridctl "
                                  "submit` supplies"));
-    jobs_set_state(root->jobs, entry, JOB_QUEUED, "its input is on the way");
+    jobs_report(root->jobs, entry, JOB_QUEUED, "its input is on the way");
     return false;
 }
 
@@ -98,7 +99,7 @@ static struct readiness survey(const struct coordinator *coordinator, const clai
         const struct vitals *vitals = root_vitals(root, claim->node);
         const struct gauge *gauge = &vitals->gauges[claim->device];
         bool is_ours = gauge->spec_hash == coordinator->spec->hash;
-        uint64_t run = coordinator->entry->record.run;
+        uint64_t run = coordinator->entry->record->run;
         if (root_allotted(root, claim->node) != run)
             continue;
         is_ours &= root_serves(root, claim->node, run);
@@ -136,7 +137,7 @@ static void explain_lack(struct coordinator *coordinator, const struct readiness
 static void gather_devices(struct coordinator *coordinator, struct object start)
 {
     struct root *root = coordinator->root;
-    struct record *record = &coordinator->entry->record;
+    const struct record *record = coordinator->entry->record;
     claim_list claims = balance_claims(coordinator);
     struct readiness found = survey(coordinator, &claims);
     int64_t missing = split_shares(&coordinator->spec->plan->layout, &claims);
@@ -146,12 +147,10 @@ static void gather_devices(struct coordinator *coordinator, struct object start)
                        : record->min_nodes > 1      ? PATIENT_STRAGGLER_US
                                                     : STRAGGLER_US;
     if (!missing && (!found.compiling || outbox_due(root->out, coordinator->first_ready_at + patience))) {
-        record->warnings = found.warnings;
-        jobs_own_record(coordinator->entry);
-        coordinator_start(coordinator, &claims, start);
+        coordinator_start(coordinator, &claims, start, found.warnings);
     } else if (found.compiling) {
-        jobs_set_state(root->jobs, coordinator->entry,
-                       coordinator->is_rolling_back ? JOB_RECOVERING : JOB_QUEUED, "compiling its kernel");
+        jobs_report(root->jobs, coordinator->entry,
+                    coordinator->is_rolling_back ? JOB_RECOVERING : JOB_QUEUED, "compiling its kernel");
     } else if (blame_pardon(coordinator)) {
         root_poke(root);
     } else {
@@ -175,7 +174,7 @@ static bool fails_to_compile(struct coordinator *coordinator)
 void muster_advance(struct coordinator *coordinator)
 {
     struct root *root = coordinator->root;
-    int64_t nodes = (int64_t)root->tree->chart->count, wanted = coordinator->entry->record.min_nodes;
+    int64_t nodes = (int64_t)root->tree->chart->count, wanted = coordinator->entry->record->min_nodes;
     struct object start;
     if (fails_to_compile(coordinator))
         return;

@@ -15,16 +15,16 @@
 
 bool queue_holds(const struct job_entry *entry)
 {
-    return entry->spec && job_state_is_active(entry->record.state) && !entry->record.pause_wanted &&
-           (!entry->record.is_flow || entry->has_commands);
+    return entry->spec && job_state_is_active(entry->record->state) && !entry->record->pause_wanted &&
+           (!entry->record->is_flow || entry->has_commands);
 }
 
 static void notice_stall(struct root *root, struct job_entry *entry)
 {
     struct ticket *ticket = &entry->ticket;
-    const struct coordinator *coordinator = root_coordinator(root, entry->record.run);
-    if (!coordinator || coordinator->attempt || entry->record.state != JOB_WAITING ||
-        root_awaits_commands(root, entry->record.run))
+    const struct coordinator *coordinator = root_coordinator(root, entry->record->run);
+    if (!coordinator || coordinator->attempt || entry->record->state != JOB_WAITING ||
+        root_awaits_commands(root, entry->record->run))
         ticket->sound_at = root->out->now;
     if (coordinator && coordinator->attempt)
         ticket->stalled_until = 0;
@@ -34,14 +34,13 @@ static void notice_stall(struct root *root, struct job_entry *entry)
 
 static void enforce_time(struct root *root, struct job_entry *entry)
 {
-    struct record *record = &entry->record;
+    const struct record *record = entry->record;
     int64_t limit = queue_holds(entry) ? entry->spec->job->needs.time_us : 0;
     if (limit <= 0 || record->time_used_us < limit)
         return;
     outbox_log(root->out, "job %" PRId64 " (%s) has had its %s, and pauses", record->id, record->name,
                units_duration(limit).text);
-    record->pause_wanted = true;
-    jobs_publish(root->jobs, entry);
+    jobs_time_out(root->jobs, entry);
 }
 
 /* Leases, turns and time limits stand still while a job compiles and loads, so each start gets somewhere. */
@@ -50,11 +49,11 @@ static void keep_time(struct root *root, struct job_entry *entry, int64_t elapse
     struct ticket *ticket = &entry->ticket;
     int64_t wall_ms = root->out->wall_ms;
     int64_t elapsed_ms = root->out->now / MILLISECOND - (root->out->now - elapsed) / MILLISECOND;
-    books_charge(&root->jobs->books, entry->record.owner, wall_ms - elapsed_ms, wall_ms, ticket->cores);
+    books_charge(&root->jobs->books, entry->record->owner, wall_ms - elapsed_ms, wall_ms, ticket->cores);
     root->queue.has_charges = true;
     ticket->served_at = root->out->now;
-    if (entry->record.state == JOB_RUNNING)
-        entry->record.time_used_us += elapsed;
+    if (entry->record->state == JOB_RUNNING)
+        jobs_use_time(entry, elapsed);
     else if (ticket->until > root->out->now - elapsed)
         ticket->until += elapsed;
     notice_stall(root, entry);
@@ -67,9 +66,9 @@ static void keep_books(struct root *root)
     bool one_has_ended = false;
     vec_each (entry, &root->jobs->all) {
         struct ticket *ticket = &(*entry)->ticket;
-        if (ticket->intent != (*entry)->record.intent)
+        if (ticket->intent != (*entry)->record->intent)
             ticket->stalled_until = 0;
-        ticket->intent = (*entry)->record.intent;
+        ticket->intent = (*entry)->record->intent;
         if (ticket->cores && queue->kept_at)
             keep_time(root, *entry, root->out->now - queue->kept_at);
         else
@@ -93,7 +92,7 @@ static uint64_t hash_cast(const struct root *root)
     uint64_t hash = hash_pair((uint64_t)root->jobs->books.ledger.stamp, root_has_census(root));
     vec_each (entry, &root->jobs->all)
         if (queue_holds(*entry))
-            hash = hash_pair(hash, (*entry)->record.run + (uint64_t)(*entry)->record.intent);
+            hash = hash_pair(hash, (*entry)->record->run + (uint64_t)(*entry)->record->intent);
     for (size_t i = 0; i < root->tree->chart->count; i++) {
         const struct node *node = &root->tree->chart->nodes[i];
         const struct vitals *vitals = root_vitals(root, node->id);
@@ -121,7 +120,7 @@ static void allot(struct root *root, const struct queue_model *model)
         const struct share_job *job = host ? host->job : NULL;
         if (lone && (!host || host->from > root->out->now || (!lone->held_cores && !host->is_reserved)))
             job = lone;
-        root_allot(root, node, job ? queue_model_entry(model, job)->record.run : 0);
+        root_allot(root, node, job ? queue_model_entry(model, job)->record->run : 0);
         if (host)
             tree_set_fleeting(root->tree, node,
                               !host->is_server && host->until - root->out->now < FLEETING_US);
@@ -157,10 +156,10 @@ static void note_plan(struct root *root, const struct queue_model *model)
         const struct job_entry *entry = queue_model_entry(model, job);
         fill_ticket(root, model, job);
         if (job->held_cores && (!job->cores || !queue->rival_id))
-            queue->rival_id = entry->record.id;
+            queue->rival_id = entry->record->id;
         if (job->held_cores && job->cores)
             vec_push(&queue->lease_ends,
-                     (struct lease_end){entry->record.id, share_lease_end(&model->grid, job)});
+                     (struct lease_end){entry->record->id, share_lease_end(&model->grid, job)});
     }
 }
 

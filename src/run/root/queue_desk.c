@@ -1,3 +1,4 @@
+#include "jobtable/transitions.h"
 #include "run/flow/flows.h"
 #include "run/root/queue.h"
 #include "sched/market.h"
@@ -80,7 +81,7 @@ static bool find_offer(struct root *root, struct queue_model *model, const struc
 void queue_offer_again(struct root *root, struct queue_model *model, struct share_job *job)
 {
     struct job_entry *entry = queue_model_entry(model, job);
-    struct record *record = &entry->record;
+    const struct record *record = entry->record;
     const struct job_needs *needs = &entry->spec->job->needs;
     int64_t latest_start_ms = clamp64(record->terms.latest_start_ms, 0, NEVER / 2);
     struct offer offer;
@@ -90,13 +91,13 @@ void queue_offer_again(struct root *root, struct queue_model *model, struct shar
     if ((!is_in_time && !market_choose(&model->grid, job, make_tender(root, needs, 0), &offer)) ||
         offer.zone == job->zone)
         return;
-    const char *former_zone = record->terms.zone;
-    accept_offer(model, offer, &record->terms, &model->pool);
+    struct terms terms = record->terms;
+    accept_offer(model, offer, &terms, &model->pool);
     job->zone = offer.zone;
-    outbox_log(root->out, "zone %s cannot run job %" PRId64 " (%s) any more, so it goes to %s%s", former_zone,
-               record->id, record->name, offer.zone ? "zone " : "the whole grid", record->terms.zone);
-    jobs_own_record(entry);
-    jobs_publish(root->jobs, entry);
+    outbox_log(root->out, "zone %s cannot run job %" PRId64 " (%s) any more, so it goes to %s%s",
+               record->terms.zone, record->id, record->name, offer.zone ? "zone " : "the whole grid",
+               terms.zone);
+    jobs_set_terms(root->jobs, entry, &terms);
 }
 
 bool queue_admit(struct root *root, const struct submit *submit, struct spec *spec, struct terms *terms,
@@ -108,12 +109,12 @@ bool queue_admit(struct root *root, const struct submit *submit, struct spec *sp
     if ((!needs->cores && !submit->deadline_ms && !needs->budget) ||
         submit->min_nodes > (int64_t)root->tree->chart->count)
         return true;
-    struct job_entry newcomer = {.record = {.id = INT64_MAX,
-                                            .owner = submit->owner,
-                                            .priority = submit->priority,
-                                            .submitted = root->out->wall_ms,
-                                            .terms = *terms},
-                                 .spec = spec};
+    struct record record = {.created = INT64_MAX,
+                            .owner = submit->owner,
+                            .priority = submit->priority,
+                            .submitted = root->out->wall_ms,
+                            .terms = *terms};
+    struct job_entry newcomer = {.record = &record, .spec = spec};
     struct queue_model model;
     queue_model_make(&model, root, &newcomer);
     bool ok = find_offer(root, &model, submit, terms, pool, error);
@@ -127,7 +128,7 @@ static int64_t find_endangered(const struct root *root, struct queue_model *mode
 {
     VEC(size_t) in_time = {0};
     for (size_t i = 0; i < model->entries.count; i++)
-        if (model->entries.at[i]->record.terms.latest_start_ms &&
+        if (model->entries.at[i]->record->terms.latest_start_ms &&
             !queue_is_late(root, model->entries.at[i], model->grid.jobs.at[i].start))
             vec_push(&in_time, i);
     vec_push(&model->grid.reservations, wish);
@@ -135,7 +136,7 @@ static int64_t find_endangered(const struct root *root, struct queue_model *mode
     int64_t id = 0;
     vec_each (i, &in_time)
         if (queue_is_late(root, model->entries.at[*i], model->grid.jobs.at[*i].start))
-            id = model->entries.at[*i]->record.id;
+            id = model->entries.at[*i]->record->id;
     vec_free(&in_time);
     return id;
 }
@@ -250,7 +251,7 @@ static const char *name_reservation(const struct root *root, const struct job_en
         const struct reservation *reservation = &ledger->reservations[i];
         struct share_reservation times = queue_model_reservation(root, reservation);
         bool begins = llabs(times.from - entry->ticket.start) < SAME_MOMENT_US &&
-                      !strcmp(reservation->owner, entry->record.owner);
+                      !strcmp(reservation->owner, entry->record->owner);
         if (!reservation->cancelled && (begins || llabs(times.until - entry->ticket.start) < SAME_MOMENT_US))
             return pool_format(pool, "it waits for reservation %" PRId64 " to %s", reservation->id,
                                begins ? "begin" : "end");
@@ -264,9 +265,9 @@ static const char *name_obstacle(const struct root *root, const struct job_entry
     if (ticket->is_stalled)
         return "it waits for more nodes or more memory";
     if (ticket->start == NEVER)
-        return *entry->record.terms.zone
+        return *entry->record->terms.zone
                    ? pool_format(pool, "it waits for nodes in zone %s, or for another zone's offer",
-                                 entry->record.terms.zone)
+                                 entry->record->terms.zone)
                    : pool_format(pool,
                                  "it waits for nodes; of the grid's %" PRId64
                                  " cores, too few are expected to be free for long enough",
@@ -287,7 +288,7 @@ static const char *name_obstacle(const struct root *root, const struct job_entry
 void queue_explain(const struct root *root, const struct job_entry *entry, struct job_status *status,
                    struct pool *pool)
 {
-    const struct record *record = &entry->record;
+    const struct record *record = entry->record;
     int64_t limit = entry->spec ? entry->spec->job->needs.time_us : 0;
     if (record->state == JOB_PAUSED && limit > 0 && record->time_used_us >= limit)
         status->record.reason = pool_format(

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+enum { MOST_JOBS = 1 << 20 };
+
 /* Blocks are whole, so a job needs a little more than its cells do. */
 #define MEMORY_MARGIN 1.1
 /* What it takes a node to compile a kernel and be worth a move; and how fast its blocks travel. */
@@ -103,7 +105,7 @@ struct standing *queue_standings(struct root *root, struct pool *pool, size_t *c
     struct map competing = {0};
     vec_each (entry, &root->jobs->all)
         if (queue_holds(*entry))
-            map_put(&competing, hash_text(books_account(books, (*entry)->record.owner)->owner), *entry);
+            map_put(&competing, hash_text(books_account(books, (*entry)->record->owner)->owner), *entry);
     *count = books->ledger.accounts_count;
     struct standing *standings = pool_alloc(pool, *count, sizeof *standings);
     double shares = 0, used = 0;
@@ -127,8 +129,8 @@ struct standing *queue_standings(struct root *root, struct pool *pool, size_t *c
 
 bool queue_is_late(const struct root *root, const struct job_entry *entry, int64_t start)
 {
-    int64_t latest_ms = entry->record.terms.latest_start_ms;
-    return latest_ms && !entry->record.time_used_us && start > queue_time_of(root, latest_ms);
+    int64_t latest_ms = entry->record->terms.latest_start_ms;
+    return latest_ms && !entry->record->time_used_us && start > queue_time_of(root, latest_ms);
 }
 
 /* An elastic job that has gone a whole window without a node claims one, as any other job would. */
@@ -147,17 +149,17 @@ static void describe_needs(const struct queue_model *model, const struct root *r
     double memory = plan ? (double)plan->cells * (double)plan_memory_per_cell(plan) : 0;
     job->memory = (int64_t)fmin(memory * MEMORY_MARGIN, (double)model->memory);
     job->is_stalled = memory > (double)model->memory || entry->ticket.stalled_until > root->out->now ||
-                      entry->record.min_nodes > (int64_t)root->tree->chart->count;
+                      entry->record->min_nodes > (int64_t)root->tree->chart->count;
     job->settle =
         LEAST_USEFUL_STAY_US + 2 * job->memory / max64((int64_t)model->nodes.count, 1) / MOVE_BYTES_PER_US;
     job->has_commands = entry->spec->flow != NULL;
     job->cores = clamp64(needs->cores, 0, INT32_MAX);
     job->length = !job->cores ? books_rules(&root->jobs->books).turn_us
                   : needs->time_us > 0
-                      ? max64(min64(needs->time_us, NEVER / 4) - entry->record.time_used_us, 1)
+                      ? max64(min64(needs->time_us, NEVER / 4) - entry->record->time_used_us, 1)
                       : OPEN_LEASE_US;
     const struct coordinator *coordinator = job->cores && needs->time_us <= 0 && entry->ticket.cores
-                                                ? root_coordinator(root, entry->record.run)
+                                                ? root_coordinator(root, entry->record->run)
                                                 : NULL;
     struct eta eta;
     if (coordinator && coordinator->attempt && coordinator_predict(coordinator, &eta))
@@ -173,7 +175,7 @@ struct owner_part {
 static void add_job(struct queue_model *model, const struct root *root, struct job_entry *entry,
                     struct owner_part *owner)
 {
-    const struct record *record = &entry->record;
+    const struct record *record = entry->record;
     const struct ticket *ticket = &entry->ticket;
     struct fairshare_rules rules = books_fairshare(&root->jobs->books);
     int64_t waited_ms = ticket->served_at
@@ -184,7 +186,9 @@ static void add_job(struct queue_model *model, const struct root *root, struct j
         .priority = fairshare_priority(&rules, (struct fairshare_standing){standing.target, standing.share,
                                                                            record->priority, waited_ms}),
         .weight = standing.target * exp2(WEIGHT_DOUBLINGS * (standing.target - standing.share)),
-        .arrival = record->id,
+        /* Jobs from two grids may be of one age. */
+        .arrival =
+            clamp64(record->created, 0, NEVER / MOST_JOBS - 1) * MOST_JOBS + (int64_t)model->grid.jobs.count,
         .owner = hash_text(record->owner),
         .home = find_zone(model, record->terms.home),
         .zone = *record->terms.zone ? add_zone(model, record->terms.zone) : 0,
@@ -221,7 +225,7 @@ static void add_jobs(struct queue_model *model, struct root *root, struct job_en
         find_owner(model, &owners, standings[i].owner)->standing = standings[i];
     vec_each (entry, &root->jobs->all)
         if (queue_holds(*entry))
-            add_job(model, root, *entry, find_owner(model, &owners, (*entry)->record.owner));
+            add_job(model, root, *entry, find_owner(model, &owners, (*entry)->record->owner));
     root->jobs->all.count -= newcomer != NULL;
     vec_each (job, &model->grid.jobs)
         job->weight /=
@@ -233,7 +237,7 @@ static void link_hosts(struct queue_model *model, const struct root *root)
 {
     struct map by_run = {0};
     for (size_t i = 0; i < model->entries.count; i++)
-        map_put(&by_run, model->entries.at[i]->record.run, &model->grid.jobs.at[i]);
+        map_put(&by_run, model->entries.at[i]->record->run, &model->grid.jobs.at[i]);
     for (size_t i = 0; i < model->nodes.count; i++) {
         uint64_t run = root_allotted(root, model->nodes.at[i]);
         struct share_job *job = model->grid.hosts.at[i].was = run ? map_get(&by_run, run) : NULL;

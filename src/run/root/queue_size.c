@@ -123,7 +123,7 @@ static int64_t useful_cores(const struct plan *plan, const recruit_list *recruit
 /* The first weights of a run are rough, so this waits until the job has a steady rate. */
 static bool is_due(const struct root *root, const struct job_entry *entry)
 {
-    const struct coordinator *coordinator = root_coordinator(root, entry->record.run);
+    const struct coordinator *coordinator = root_coordinator(root, entry->record->run);
     return root->out->now >= entry->ticket.size_at && coordinator && coordinator->attempt &&
            forecast_rate(&coordinator->forecast) > 0;
 }

@@ -17,10 +17,12 @@ struct root *root_create(struct tree *tree, struct jobs *jobs, struct saver *sav
 {
     struct root *root = mem_zeroed(1, sizeof *root);
     *root = (struct root){tree, tree->out, jobs, saver, tree->out->now};
+    root->clients.jobs = jobs;
     root->keeper = keeper_create(root);
     root->flows = flows_create(root);
     vec_each (entry, &jobs->all)
         (*entry)->incomplete_since = 0;
+    clients_follow_table(&root->clients);
     jobs->has_news = true;
     return root;
 }
@@ -43,6 +45,8 @@ void root_free(struct root *root)
     vec_free(&root->coordinators);
     free(root->allotments);
     vec_free(&root->queue.lease_ends);
+    clients_free(&root->clients);
+    vec_free(&root->pending);
     keeper_free(root->keeper);
     flows_free(root->flows);
     while (root->roster.count)
@@ -140,34 +144,21 @@ void root_on_copied(struct root *root, const struct tagged *copied)
     keeper_on_copied(root->keeper, copied->tag);
 }
 
-/* Two trees that merge may each have given the same id to a job. The earlier job keeps it. */
-static void settle_ids(struct root *root)
+const struct job_entry *root_keeps_node_for(const struct root *root, uint64_t node)
 {
-    int64_t highest = 0;
-    vec_each (entry, &root->jobs->all)
-        highest = max64(highest, (*entry)->record.id);
-    struct map by_id = {0};
-    vec_each (entry, &root->jobs->all) {
-        const struct record *record = &(*entry)->record;
-        if (record->state == JOB_FORGOTTEN)
-            continue;
-        struct job_entry *twin = map_get(&by_id, (uint64_t)record->id);
-        bool is_earliest = !twin || twin->record.submitted > record->submitted;
-        if (is_earliest)
-            map_put(&by_id, (uint64_t)record->id, *entry);
-        if (!twin)
-            continue;
-        struct job_entry *later = is_earliest ? twin : *entry;
-        later->record.id = ++highest;
-        jobs_publish(root->jobs, later);
-    }
-    map_free(&by_id);
+    const struct vitals *vitals = root_vitals(root, node);
+    return vitals && !vitals->must_go ? keeper_last_copy_on(root->keeper, node) : NULL;
+}
+
+bool root_hands_over(const struct root *root)
+{
+    return root->tree->leaving && !root_keeps_node_for(root, root->tree->id);
 }
 
 struct coordinator *root_coordinator(const struct root *root, uint64_t run)
 {
     vec_each (coordinator, &root->coordinators)
-        if ((*coordinator)->entry->record.run == run)
+        if ((*coordinator)->entry->record->run == run)
             return *coordinator;
     return NULL;
 }
@@ -176,13 +167,13 @@ struct coordinator *root_coordinator(const struct root *root, uint64_t run)
 static void appoint_coordinators(struct root *root)
 {
     vec_each (entry, &root->jobs->all) {
-        const struct record *record = &(*entry)->record;
+        const struct record *record = (*entry)->record;
         if (!job_state_is_active(record->state) || root_coordinator(root, record->run))
             continue;
         bool was_stepping = record->state == JOB_RUNNING || record->state == JOB_RECOVERING;
         if (record->pause_wanted)
-            jobs_set_state(root->jobs, *entry, JOB_PAUSED, "");
-        else if ((*entry)->spec && !record->is_flow && !root->tree->leaving &&
+            jobs_pause(root->jobs, *entry);
+        else if ((*entry)->spec && !record->is_flow && !root_hands_over(root) &&
                  (*entry)->held_until <= root->out->now &&
                  (was_stepping || root_has_nodes_for(root, record->run)))
             vec_push(&root->coordinators, coordinator_create(root, *entry));
@@ -192,6 +183,7 @@ static void appoint_coordinators(struct root *root)
 
 static void lead_jobs(struct root *root)
 {
+    clients_advance(&root->clients);
     queue_advance(root);
     appoint_coordinators(root);
     for (size_t i = root->coordinators.count; i-- > 0;) {
@@ -201,6 +193,7 @@ static void lead_jobs(struct root *root)
         vec_remove(&root->coordinators, i);
         root_poke(root);
     }
+    root_discard_replaced(root);
     allotments_advance(root);
     flows_advance(root->flows);
 }
@@ -214,6 +207,8 @@ static void release_leavers(struct root *root)
         uint64_t id = chart->nodes[i].id;
         if (!chart->nodes[i].leaving || (!i && (others_leave || root->coordinators.count ||
                                                 root->saver->chunks.count || !flows_flush(root->flows))))
+            continue;
+        if (root_keeps_node_for(root, id))
             continue;
         others_leave = true;
         if (!keeper_needs(root->keeper, id) && !root_job_needs(root, id)) {
@@ -229,7 +224,7 @@ void root_advance(struct root *root)
     if (root->jobs->has_news) {
         root->jobs->has_news = false;
         root->has_news = true;
-        settle_ids(root);
+        clients_follow_table(&root->clients);
     }
     bool looks = outbox_every(root->out, &root->look_at, LOOK_GAP_US);
     if (looks)

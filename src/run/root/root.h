@@ -2,8 +2,8 @@
  * job table and from one census. */
 #pragma once
 
+#include "jobtable/clients.h"
 #include "run/catalog.h"
-#include "run/jobs.h"
 #include "run/saver.h"
 #include "run/split.h"
 
@@ -26,6 +26,11 @@ struct queue {
     VEC(struct lease_end) lease_ends;
 };
 
+struct pending_submission {
+    uint64_t token;
+    int64_t since;
+};
+
 struct root {
     struct tree *tree;
     struct outbox *out;
@@ -44,6 +49,8 @@ struct root {
     struct allotment *allotments; /* as the chart's nodes */
     size_t allotments_count;
     struct queue queue;
+    struct clients clients;
+    VEC(struct pending_submission) pending; /* oldest first */
     bool has_led;
     bool has_news;
     int64_t look_at, wake_at;
@@ -64,6 +71,10 @@ const struct vitals *root_vitals(const struct root *root, uint64_t node);
 int64_t root_leave_time(const struct root *root, uint64_t node);
 /* Whether every node has reported, or has had time to. */
 bool root_has_census(const struct root *root);
+/* The job for whose sake a leaving node stays, as it has the only copy of something; else NULL. */
+const struct job_entry *root_keeps_node_for(const struct root *root, uint64_t node);
+/* Whether this node is about to go, and so leads no job. */
+bool root_hands_over(const struct root *root);
 /* NULL unless the job has nodes, or is handing its last ones back. */
 struct coordinator *root_coordinator(const struct root *root, uint64_t run);
 
@@ -91,9 +102,14 @@ bool root_job_needs(const struct root *root, uint64_t node);
 void allotments_follow_tree(struct root *root);
 void allotments_advance(struct root *root);
 
-/* submit.c. Each returns false when it must be repeated later, or on an error, which is then set. */
+/* submit.c and commands.c. Those that take an error fail without setting it when they must be repeated later.
+ */
 bool root_submit(struct root *root, const struct submit *submit, struct buf *spec, struct pool *pool,
                  struct submitted *answer, struct error *error);
+/* Forgets the jobs that --restart has replaced with one that works. */
+void root_discard_replaced(struct root *root);
+/* A forgotten job too. An id that several jobs have is an error. */
+struct job_entry *root_find_job(const struct root *root, struct job_ref ref, struct error *error);
 bool root_command(struct root *root, struct job_entry *entry, enum command_verb verb, struct error *error);
 
 /* input.c: where a client should put the parts of the input that the grid lacks. */

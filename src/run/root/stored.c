@@ -2,13 +2,13 @@
 
 static bool is_whole(const struct root *root, const struct job_entry *entry, uint64_t series, int64_t step)
 {
-    struct stock *stock = catalog_find(&root->catalog, (struct object){entry->record.run, series, step});
+    struct stock *stock = catalog_find(&root->catalog, (struct object){entry->record->dataset, series, step});
     return stock_copies(stock, spec_blocks(entry->spec)) > 0;
 }
 
 struct stock *stored_checkpoint(const struct root *root, const struct job_entry *entry, int64_t step)
 {
-    return catalog_find(&root->catalog, (struct object){entry->record.run, SERIES_STATE, step});
+    return catalog_find(&root->catalog, (struct object){entry->record->dataset, SERIES_STATE, step});
 }
 
 int64_t stored_copies_wanted(const struct root *root, const struct job_entry *entry)
@@ -22,7 +22,7 @@ int64_t stored_copies_wanted(const struct root *root, const struct job_entry *en
 
 static int64_t journal_reach(const struct root *root, const struct job_entry *entry, struct range steps)
 {
-    struct object journal = {entry->record.run, entry->spec->plan->journal_id};
+    struct object journal = {entry->record->dataset, entry->spec->plan->journal_id};
     tier_list tiers = stock_tiers(catalog_find(&root->catalog, journal), steps, NULL);
     int64_t reach = steps.begin;
     for (size_t i = 0; i < tiers.count && tiers.at[i].copies; i++)
@@ -31,25 +31,37 @@ static int64_t journal_reach(const struct root *root, const struct job_entry *en
     return reach;
 }
 
-bool stored_has_row(const struct root *root, const struct job_entry *entry, int64_t step)
-{
-    return journal_reach(root, entry, (struct range){step, step + 1}) > step;
-}
-
 int64_t stored_outputs_reach(const struct root *root, const struct job_entry *entry)
 {
     const struct plan *plan = entry->spec->plan;
-    const struct job *job = plan->job;
-    int64_t from = max64(entry->record.fetched_to, entry->record.outputs_from), reach = job->steps + 1;
-    if (plan->journal_id)
-        reach = min64(reach, journal_reach(root, entry, (struct range){from, reach}));
-    for (size_t v = 0; v < job->views_count; v++) {
-        int64_t every = job->views[v].every, step = next_multiple(max64(from, 1) - 1, every);
-        while (step < reach && is_whole(root, entry, plan->views[v].id, step))
-            step += every;
+    int64_t reach = plan->job->steps + 1, rows_from = reach;
+    vec_each (output, &entry->spec->outputs) {
+        int64_t from = max64(entry->record->fetched_to, record_output_from(entry->record, output->id));
+        if (output->kind != OUTPUT_VIEW) {
+            rows_from = min64(rows_from, from);
+            continue;
+        }
+        int64_t step = next_multiple(max64(from, 1) - 1, output->every);
+        while (step < reach && is_whole(root, entry, plan->views[output->index].id, step))
+            step += output->every;
         reach = min64(reach, step);
     }
-    return reach;
+    return rows_from < reach ? min64(reach, journal_reach(root, entry, (struct range){rows_from, reach}))
+                             : reach;
+}
+
+static bool lacks_last_row(const struct root *root, const struct job_entry *entry)
+{
+    const struct plan *plan = entry->spec->plan;
+    struct object row = {.run = entry->record->dataset, .series = plan->journal_id, .step = plan->job->steps};
+    return job_has_extra_row(plan->job) && !entry->record->last_row_is_inline &&
+           !catalog_find(&root->catalog, row);
+}
+
+int64_t stored_ready_to(const struct root *root, const struct job_entry *entry)
+{
+    int64_t end = entry->spec->job->steps + !lacks_last_row(root, entry);
+    return min64(min64(stored_outputs_reach(root, entry), end), entry->record->step + 1);
 }
 
 int64_t stored_newest_before(const struct root *root, const struct job_entry *entry, int64_t step)
@@ -57,7 +69,7 @@ int64_t stored_newest_before(const struct root *root, const struct job_entry *en
     int64_t newest = -1;
     vec_each (stock, &root->catalog.all) {
         struct object object = (*stock)->object;
-        if (object.run == entry->record.run && object.series == SERIES_STATE && object.step > newest &&
+        if (object.run == entry->record->dataset && object.series == SERIES_STATE && object.step > newest &&
             object.step < step && stock_copies(*stock, spec_blocks(entry->spec)))
             newest = object.step;
     }
@@ -66,8 +78,11 @@ int64_t stored_newest_before(const struct root *root, const struct job_entry *en
 
 int64_t stored_newest_usable(const struct root *root, const struct job_entry *entry)
 {
+    const struct record *record = entry->record;
+    int64_t reached =
+        max64(record->reached, jobs_known_reach(root->jobs, record->dataset, entry->spec->job, 0));
     /* The rows at a checkpoint's own step are sampled again when it is loaded, but its views are not. */
-    return stored_newest_before(root, entry, stored_outputs_reach(root, entry));
+    return stored_newest_before(root, entry, min64(stored_outputs_reach(root, entry), reached + 1));
 }
 
 bool stored_has_input(const struct root *root, const struct job_entry *entry)
@@ -77,8 +92,8 @@ bool stored_has_input(const struct root *root, const struct job_entry *entry)
 
 bool stored_has_results(const struct root *root, const struct job_entry *entry)
 {
-    return is_whole(root, entry, SERIES_STATE, entry->record.step) &&
-           stored_outputs_reach(root, entry) > entry->record.step;
+    return is_whole(root, entry, SERIES_STATE, entry->record->step) &&
+           stored_ready_to(root, entry) > entry->record->step;
 }
 
 range_set stored_on_steady_nodes(const struct root *root, const struct stock *stock)
@@ -94,7 +109,7 @@ range_set stored_on_steady_nodes(const struct root *root, const struct stock *st
 
 int64_t stored_newest_steady(const struct root *root, const struct job_entry *entry)
 {
-    for (int64_t step = entry->record.checkpoint_step + 1;
+    for (int64_t step = entry->record->checkpoint_step + 1;
          (step = stored_newest_before(root, entry, step)) >= 0;) {
         range_set held = stored_on_steady_nodes(root, stored_checkpoint(root, entry, step));
         bool is_steady = range_set_reach(&held, 0) >= entry->spec->plan->layout.blocks;

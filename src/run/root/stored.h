@@ -7,13 +7,14 @@
 struct stock *stored_checkpoint(const struct root *root, const struct job_entry *entry, int64_t step);
 /* How many copies of each block there should be. */
 int64_t stored_copies_wanted(const struct root *root, const struct job_entry *entry);
-/* The first step with a view or a row that is neither fetched nor stored; past the last step if none. */
+/* The first step with a view or a row that is neither fetched nor stored; past the last step if none. A row
+ * that is due only at the last step is left out: it is sampled again from a checkpoint there. */
 int64_t stored_outputs_reach(const struct root *root, const struct job_entry *entry);
-/* Whether the journal holds this step. Work that a rollback has undone stays in it. */
-bool stored_has_row(const struct root *root, const struct job_entry *entry, int64_t step);
+/* A client can have all that is due before this step, which the job has come to. */
+int64_t stored_ready_to(const struct root *root, const struct job_entry *entry);
 /* The newest whole checkpoint before this step; -1 if there is none. */
 int64_t stored_newest_before(const struct root *root, const struct job_entry *entry, int64_t step);
-/* The newest that the job can go on from without leaving a hole in its outputs. */
+/* The newest that the job can go on from without leaving a hole in its outputs, or passing a stop. */
 int64_t stored_newest_usable(const struct root *root, const struct job_entry *entry);
 /* True also if the job has no input. */
 bool stored_has_input(const struct root *root, const struct job_entry *entry);

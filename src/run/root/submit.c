@@ -1,158 +1,171 @@
-/* The users' commands, as changes to the job table. Each may be repeated. */
+/* Decides what a submission does to the job table. It carries on the job of the same owner, name and numbers,
+ * unless that would take something from another client. Otherwise it becomes a job of its own. */
 #include "run/root/coordinator.h"
 #include "run/root/queue.h"
-#include "run/root/stored.h"
+#include "run/root/resume.h"
 
 #include <inttypes.h>
 
 /* Longer than a client takes to repeat its request. */
 #define HOLD_US (3 * SECOND)
+#define PENDING_US MINUTE
+
+struct submission {
+    struct root *root;
+    const struct submit *submit;
+    struct spec *spec;
+    uint64_t identity;
+    int64_t since; /* when it first came */
+    struct pool *pool;
+    bool must_wait; /* until it is known whether some client is still there */
+
+    struct job_entry *own; /* the job that it carries on, or NULL */
+    struct resumption resumption;
+    const struct job_entry *spared; /* one that it would carry on but for another client */
+    bool is_shared;                 /* another client may wait for `own` too */
+    id_list replaced, left_behind;
+};
 
 static bool is_stepping(const struct root *root, const struct job_entry *entry)
 {
-    const struct coordinator *coordinator = root_coordinator(root, entry->record.run);
+    const struct coordinator *coordinator = root_coordinator(root, entry->record->run);
     return coordinator && coordinator->attempt;
 }
 
-static bool is_kept(const struct root *root, const struct job_entry *entry)
+static int64_t first_came(struct root *root, uint64_t token)
 {
-    return entry->kept_intent >= entry->record.intent || !root->tree->children.count;
+    while (root->pending.count && root->pending.at[0].since + PENDING_US < root->out->now)
+        vec_shift(&root->pending, 1);
+    vec_each (pending, &root->pending)
+        if (pending->token == token)
+            return pending->since;
+    vec_push(&root->pending, (struct pending_submission){.token = token, .since = root->out->now});
+    return root->out->now;
 }
 
-static void announce(struct root *root, struct job_entry *entry, enum job_state state)
+static enum presence other_client(const struct submission *submission, const struct job_entry *entry)
 {
-    jobs_new_intent(root->jobs, entry);
-    if (entry->record.state != state)
-        jobs_set_state(root->jobs, entry, state, "");
-    else
-        jobs_publish(root->jobs, entry);
-    root_poke(root);
+    return clients_presence(&submission->root->clients, entry, submission->submit->client, submission->since);
 }
 
-/* A run cannot go back, and the monitor's last row cannot be added to a step that is stored without it. */
-static bool can_reach(const struct root *root, const struct job_entry *entry, const struct job *job)
+static bool may_change(struct submission *submission, const struct job_entry *entry)
 {
-    const struct record *record = &entry->record;
-    if (record->is_flow)
-        return true;
-    bool adds_row = record->steps != job->steps && job->monitor.every && job->steps % job->monitor.every;
-    bool is_stored = record->step == job->steps || (entry->spec && stored_has_row(root, entry, job->steps));
-    return record->step <= job->steps && !(adds_row && is_stored);
+    enum presence presence = other_client(submission, entry);
+    submission->must_wait |= presence == PRESENCE_UNKNOWN;
+    return presence == PRESENCE_NONE;
 }
 
-static struct job_entry *find_run(const struct root *root, const struct job *job, uint64_t identity)
+static bool is_own(const struct submission *submission, const struct record *record)
 {
-    struct job_entry *best = NULL;
+    return record->state != JOB_FORGOTTEN && !strcmp(record->owner, submission->submit->owner);
+}
+
+static bool is_same_job(const struct submission *submission, const struct record *record)
+{
+    return record->identity == submission->identity && is_own(submission, record) &&
+           !strcmp(record->name, submission->spec->job->name);
+}
+
+static bool is_being_replaced(const struct jobs *jobs, uint64_t run)
+{
+    vec_each (entry, &jobs->all)
+        for (size_t i = 0; i < (*entry)->record->replaces_count; i++)
+            if ((*entry)->record->replaces[i] == run)
+                return true;
+    return false;
+}
+
+static bool fits_better(const struct submission *submission, const struct record *a, const struct record *b)
+{
+    bool a_is_exact = a->spec_hash == submission->spec->hash,
+         b_is_exact = b->spec_hash == submission->spec->hash;
+    return a_is_exact != b_is_exact ? a_is_exact : a->step >= b->step;
+}
+
+static void choose_own_job(struct submission *submission)
+{
+    struct root *root = submission->root;
+    const struct submit *submit = submission->submit;
     vec_each (entry, &root->jobs->all) {
-        const struct record *record = &(*entry)->record;
-        if (record->identity == identity && record->state != JOB_FORGOTTEN && can_reach(root, *entry, job) &&
-            (!best || record->step > best->record.step))
-            best = *entry;
+        const struct record *record = (*entry)->record;
+        if (!is_same_job(submission, record) || is_being_replaced(root->jobs, record->run) ||
+            !resume_is_possible(root, *entry, submit, submission->spec) ||
+            (submission->own && !fits_better(submission, record, submission->own->record)))
+            continue;
+        struct resumption resumption = resume_job(root, *entry, submit, submission->spec, submission->pool);
+        bool is_edit = record->spec_hash != submission->spec->hash;
+        if (is_edit && submit->is_separate)
+            continue;
+        if ((is_edit || resumption.sets_back) && !may_change(submission, *entry)) {
+            submission->spared = *entry;
+            continue;
+        }
+        submission->own = *entry;
+        submission->resumption = resumption;
+        submission->is_shared = other_client(submission, *entry) != PRESENCE_NONE;
     }
-    return best;
 }
 
-static const char *why_new(const struct root *root, const struct job *job, uint64_t identity,
-                           struct pool *pool)
+/* The `gridnode JOB` that held this state folder before is dead, and its job would have the grid first. */
+static bool is_left_behind(const struct submission *submission, const struct record *record)
 {
-    for (size_t i = root->jobs->all.count; i-- > 0;) {
-        const struct job_entry *other = root->jobs->all.at[i];
-        const struct record *record = &other->record;
-        if (other->spec && record->identity == identity)
-            return pool_format(pool, "job %" PRId64 " is the same, but has reached step %" PRId64 " already",
-                               record->id, max64(record->step, job->steps));
-        const char *difference = other->spec && !strcmp(record->name, job->name)
-                                     ? job_difference(other->spec->job, job, pool)
-                                     : NULL;
-        if (difference)
-            return pool_format(pool, "it differs from job %" PRId64 " in %s", record->id, difference);
+    return record->seat && record->seat == submission->submit->seat && is_own(submission, record) &&
+           job_state_is_active(record->state);
+}
+
+static void list_displaced(struct submission *submission)
+{
+    vec_each (entry, &submission->root->jobs->all) {
+        const struct record *record = (*entry)->record;
+        bool is_replaced = submission->submit->restart && is_same_job(submission, record);
+        if (*entry == submission->own || !(is_replaced || is_left_behind(submission, record)))
+            continue;
+        if (may_change(submission, *entry))
+            vec_push(is_replaced ? &submission->replaced : &submission->left_behind, record->run);
+        else if (is_replaced)
+            submission->spared = *entry;
     }
+}
+
+static const char *why_not_same(const struct submission *submission, const struct job_entry *other)
+{
+    const struct record *record = other->record;
+    const struct job *job = submission->spec->job;
+    struct pool *pool = submission->pool;
+    if (record->identity != submission->identity) {
+        const char *difference =
+            strcmp(record->name, job->name) ? NULL : job_difference(other->spec->job, job, pool);
+        return difference ? pool_format(pool, "it differs from job %" PRId64 " in %s", record->id, difference)
+                          : NULL;
+    }
+    if (!is_same_job(submission, record))
+        return pool_format(pool, "job %" PRId64 " has the same numbers, but another %s", record->id,
+                           is_own(submission, record) ? "name" : "owner");
+    if (record->step > job->steps)
+        return pool_format(pool, "job %" PRId64 " is the same, but has reached step %" PRId64 " already",
+                           record->id, record->step);
+    if (!resume_is_possible(submission->root, other, submission->submit, submission->spec))
+        return pool_format(pool, "job %" PRId64 " may have passed a step at which %s stops this one",
+                           record->id, other->spec->job->allow_nan && !job->allow_nan ? "a NaN" : "`until`");
     return NULL;
 }
 
-/* The run's name follows from the job, so that two trees that are given the same job share its data. */
-static struct job_entry *add_run(struct root *root, const struct submit *submit, uint64_t identity)
+static const char *why_new(const struct submission *submission)
 {
-    uint64_t run = hash_pair(identity, submit->restart ? submit->token : 0) | 1;
-    int64_t highest = 0;
-    while (jobs_find(root->jobs, run))
-        run = hash_pair(run, identity) | 1;
-    vec_each (entry, &root->jobs->all) {
-        highest = max64(highest, (*entry)->record.id);
-        if (submit->restart && (*entry)->record.identity == identity &&
-            (*entry)->record.state != JOB_FORGOTTEN)
-            announce(root, *entry, JOB_FORGOTTEN);
-    }
-    struct job_entry *entry = jobs_add(root->jobs, run);
-    entry->record.identity = identity;
-    entry->record.id = highest + 1;
-    return entry;
-}
-
-static bool same_outputs(const struct spec *a, const struct spec *b)
-{
-    bool same = a->plan->journal_id == b->plan->journal_id && a->job->views_count == b->job->views_count;
-    for (size_t v = 0; same && v < a->job->views_count; v++)
-        same =
-            a->plan->views[v].id == b->plan->views[v].id && a->job->views[v].every == b->job->views[v].every;
-    return same;
-}
-
-/* Changed outputs begin after the checkpoint, and then clients no longer ask for those before it. */
-static bool would_drop_outputs(const struct job_entry *entry, const struct spec *spec)
-{
-    const struct record *record = &entry->record;
-    const struct spec *old = entry->spec;
-    if (!old || record->checkpoint_step <= 0 || same_outputs(old, spec))
-        return false;
-    bool drops_rows = old->plan->journal_id && old->plan->journal_id != spec->plan->journal_id;
-    return (drops_rows && max64(record->fetched_to, record->rows_from) <= record->checkpoint_step) ||
-           (old->job->views_count &&
-            max64(record->fetched_to, record->outputs_from) <= record->checkpoint_step);
-}
-
-static void renew(struct root *root, struct job_entry *entry, const struct submit *submit, struct spec *spec)
-{
-    struct record *record = &entry->record;
-    bool was_active = job_state_is_active(record->state),
-         keeps_outputs = !entry->spec || same_outputs(entry->spec, spec);
-    bool was_done = !spec->flow && record->state == JOB_DONE && record->steps == spec->job->steps &&
-                    keeps_outputs && (record->spec_hash == spec->hash || !spec->job->monitor.has_until);
-    if (!keeps_outputs) {
-        bool keeps_rows = entry->spec->plan->journal_id == spec->plan->journal_id;
-        record->outputs_from = record->checkpoint_step > 0 ? record->checkpoint_step + 1 : 0;
-        record->rows_from =
-            keeps_rows ? min64(record->rows_from, record->outputs_from) : record->outputs_from;
-        record->fetched_to = min64(record->fetched_to, record->outputs_from);
-    }
-    jobs_set_spec(root->jobs, entry, spec);
-    record->spec_hash = spec->hash;
-    record->name = spec->job->name;
-    record->steps = spec->job->steps;
-    record->is_flow = spec->flow != NULL;
-    if (spec->flow && !was_active)
-        record->step = record->active_us = 0;
-    record->owner = submit->owner;
-    record->priority = submit->priority;
-    record->token = submit->token;
-    record->seat = submit->seat;
-    record->flow = submit->flow;
-    record->min_nodes = is_stepping(root, entry) ? 0 : submit->min_nodes;
-    record->pause_wanted = record->fetched = false;
-    record->exit_code = 0;
-    if (!was_active)
-        record->time_used_us = 0;
-    if (!was_active || !record->submitted)
-        record->submitted = max64(record->intent + 1, root->out->wall_ms);
-    entry->held_until = entry->incomplete_since = 0;
-    jobs_own_record(entry);
-    bool is_done = was_done && stored_has_results(root, entry);
-    announce(root, entry, is_done ? JOB_DONE : was_active ? (enum job_state)record->state : JOB_QUEUED);
+    const struct jobs *jobs = submission->root->jobs;
+    if (submission->spared)
+        return pool_format(submission->pool, "another client waits for job %" PRId64 ", which stays as it is",
+                           submission->spared->record->id);
+    const char *why = NULL;
+    for (size_t i = jobs->all.count;
+         !why && !submission->submit->restart && !submission->spec->flow && i-- > 0;)
+        why = jobs->all.at[i]->spec ? why_not_same(submission, jobs->all.at[i]) : NULL;
+    return why;
 }
 
 static const char *note_on(const struct root *root, const struct job_entry *entry, struct pool *pool)
 {
-    const struct record *record = &entry->record;
+    const struct record *record = entry->record;
     if (record->is_flow)
         return pool_format(pool, "job %" PRId64 " is a flow of %" PRId64 " task%s", record->id, record->steps,
                            record->steps == 1 ? "" : "s");
@@ -168,115 +181,158 @@ static const char *note_on(const struct root *root, const struct job_entry *entr
     return pool_format(pool, "job %" PRId64 " starts at step 0", record->id);
 }
 
-/* The `gridnode JOB` that held this state folder before is dead, and its user has edited the job since.
- * The old version would otherwise have the grid first. Returns a remark for the user. */
-static const char *pause_former_versions(struct root *root, const struct job_entry *entry, struct pool *pool)
+static void pause_all(struct root *root, const id_list *runs)
 {
-    const char *remark = "";
-    vec_each (other, &root->jobs->all) {
-        struct record *record = &(*other)->record;
-        if (*other == entry || !record->seat || record->seat != entry->record.seat ||
-            strcmp(record->name, entry->record.name) != 0 || !job_state_is_active(record->state))
-            continue;
-        record->pause_wanted = true;
-        announce(root, *other, (enum job_state)record->state);
-        remark = pool_format(pool, "; job %" PRId64 ", its earlier version, is paused", record->id);
+    vec_each (run, runs) {
+        struct job_entry *entry = jobs_find(root->jobs, *run);
+        if (job_state_is_active(entry->record->state))
+            jobs_ask_pause(root->jobs, entry);
     }
-    return remark;
 }
 
-static struct job_entry *take_submission(struct root *root, const struct submit *submit, struct spec *spec,
-                                         bool *is_deferred, struct error *error)
+static void write_note(const struct submission *submission, struct job_entry *entry, const char *why)
 {
-    struct pool pool = {0};
-    uint64_t identity = job_identity(spec->job);
-    struct job_entry *entry = submit->restart ? NULL : find_run(root, spec->job, identity);
-    bool must_stop = entry && is_stepping(root, entry) && entry->record.spec_hash != spec->hash;
-    *is_deferred = entry && !must_stop && submit->spares_outputs && would_drop_outputs(entry, spec);
-    if (must_stop || *is_deferred) {
-        entry->held_until = root->out->now + HOLD_US;
-        root_poke(root);
-        return must_stop ? NULL : entry;
+    struct pool *pool = submission->pool;
+    const char *note = note_on(submission->root, entry, pool);
+    if (why)
+        note = pool_format(pool, "%s, as a new job: %s", note, why);
+    if (submission->resumption.sets_back)
+        note = pool_format(pool, "%s, as neither the grid nor the output folder has all outputs after that",
+                           note);
+    if (submission->resumption.adds_outputs)
+        note = pool_format(pool, "%s; new outputs begin after it, or at step 0 with --restart", note);
+    vec_each (run, &submission->left_behind) {
+        const struct record *other = jobs_find(submission->root->jobs, *run)->record;
+        note = strcmp(other->name, entry->record->name) == 0
+                   ? pool_format(pool, "%s; job %" PRId64 ", its earlier version, is paused", note, other->id)
+                   : pool_format(pool, "%s; job %" PRId64 " (%s), which an earlier gridnode left, is paused",
+                                 note, other->id, other->name);
     }
-    /* A job that only carries on keeps its terms: after a power cut, few nodes may be back to make offers. */
-    bool needs_terms = !entry || !entry->spec ||
-                       codec_hash(&job_needs_codec, &entry->spec->job->needs) !=
-                           codec_hash(&job_needs_codec, &spec->job->needs);
-    struct terms terms = entry ? entry->record.terms : (struct terms){0};
-    if (needs_terms && !queue_admit(root, submit, spec, &terms, &pool, error)) {
-        pool_free(&pool);
-        return NULL;
-    }
-    const char *why =
-        entry || submit->restart || spec->flow ? NULL : why_new(root, spec->job, identity, &pool);
-    if (!entry)
-        entry = add_run(root, submit, identity);
-    entry->record.terms = terms;
-    bool changes_outputs = entry->spec && !same_outputs(entry->spec, spec);
-    renew(root, entry, submit, spec);
-    const char *note = note_on(root, entry, &pool);
-    if (changes_outputs && entry->record.outputs_from)
-        note = pool_format(&pool, "%s; new outputs begin after it, or at step 0 with --restart", note);
     free(entry->note);
-    entry->note = mem_format("%s%s%s%s", note, why ? ", as a new job: " : "", why ? why : "",
-                             pause_former_versions(root, entry, &pool));
-    pool_free(&pool);
+    entry->note = mem_text(note);
+}
+
+/* A job that only carries on keeps its terms: after a power cut, few nodes may be back to make offers. */
+static bool find_terms(const struct submission *submission, struct terms *terms, struct error *error)
+{
+    const struct job_entry *own = submission->own;
+    if (!own || !own->spec ||
+        codec_hash(&job_needs_codec, &own->spec->job->needs) !=
+            codec_hash(&job_needs_codec, &submission->spec->job->needs))
+        return queue_admit(submission->root, submission->submit, submission->spec, terms, submission->pool,
+                           error);
+    *terms = own->record->terms;
+    return true;
+}
+
+static struct job_entry *accept(struct submission *submission, struct error *error)
+{
+    struct root *root = submission->root;
+    struct job_entry *entry = submission->own;
+    struct job_request request = {.submit = submission->submit, .spec = submission->spec};
+    if (!find_terms(submission, &request.terms, error))
+        return NULL;
+    const char *why = entry ? NULL : why_new(submission);
+    if (!entry)
+        submission->resumption = resume_from_others(root, request.submit, request.spec, submission->pool);
+    request.start = submission->resumption.start;
+    if (entry && submission->is_shared)
+        request.start.fetched_to = min64(request.start.fetched_to, entry->record->fetched_to);
+    if (entry)
+        jobs_revise(root->jobs, entry, &request);
+    else
+        entry = jobs_admit(root->jobs, &request, submission->resumption.dataset, &submission->replaced);
+    entry->held_until = entry->incomplete_since = 0;
+    clients_on_submit(&root->clients, entry, request.submit->client);
+    pause_all(root, &submission->replaced);
+    pause_all(root, &submission->left_behind);
+    write_note(submission, entry, why);
+    root_poke(root);
     return entry;
+}
+
+static struct job_entry *decide(struct submission *submission, bool *is_deferred, struct error *error)
+{
+    struct root *root = submission->root;
+    if (!submission->submit->restart)
+        choose_own_job(submission);
+    list_displaced(submission);
+    struct job_entry *own = submission->own;
+    if (submission->must_wait &&
+        !(own && own->record->spec_hash == submission->spec->hash && !submission->submit->seat))
+        return NULL;
+    bool must_stop = own && is_stepping(root, own) &&
+                     (own->record->spec_hash != submission->spec->hash || submission->resumption.sets_back);
+    *is_deferred =
+        own && !must_stop && submission->submit->spares_outputs && submission->resumption.drops_outputs;
+    if (!must_stop && !*is_deferred)
+        return accept(submission, error);
+    own->held_until = root->out->now + HOLD_US;
+    root_poke(root);
+    return must_stop ? NULL : own;
+}
+
+static struct job_entry *find_repeated(const struct jobs *jobs, uint64_t token)
+{
+    vec_each (entry, &jobs->all)
+        if ((*entry)->record->token == token)
+            return *entry;
+    return jobs_find(jobs, jobs_run_of(token));
 }
 
 bool root_submit(struct root *root, const struct submit *submit, struct buf *encoded, struct pool *pool,
                  struct submitted *answer, struct error *error)
 {
-    struct job_entry *entry = NULL;
+    struct job_entry *entry = find_repeated(root->jobs, submit->token);
     bool is_deferred = false;
-    vec_each (known, &root->jobs->all)
-        if ((*known)->record.token == submit->token && (*known)->spec)
-            entry = *known;
-    if (!entry && root_has_census(root) && !root->tree->leaving) {
-        struct spec *spec = spec_decode(encoded, error);
-        entry = spec ? take_submission(root, submit, spec, &is_deferred, error) : NULL;
-        spec_unref(spec);
+    if (!entry && root_has_census(root) && !root_hands_over(root)) {
+        struct submission submission = {.root = root,
+                                        .submit = submit,
+                                        .spec = spec_decode(encoded, error),
+                                        .since = first_came(root, submit->token),
+                                        .pool = pool};
+        if (submission.spec) {
+            submission.identity = job_identity(submission.spec->job);
+            entry = decide(&submission, &is_deferred, error);
+        }
+        spec_unref(submission.spec);
+        vec_free(&submission.replaced);
+        vec_free(&submission.left_behind);
     }
-    if (!entry || !is_kept(root, entry))
+    if (!entry || !jobs_is_kept(root->jobs, entry))
         return false;
-    *answer = (struct submitted){submit->tag, entry->record,
-                                 entry->note ? entry->note : note_on(root, entry, pool), is_deferred};
+    *answer = (struct submitted){.tag = submit->tag,
+                                 .record = *entry->record,
+                                 .note = entry->note ? entry->note : note_on(root, entry, pool),
+                                 .is_deferred = is_deferred};
     return true;
 }
 
-static bool refuse(const struct record *record, const char *verb, struct error *error)
+/* One that its owner has resumed since, or that a client has come to wait for, is wanted after all. */
+static void discard(struct root *root, struct job_entry *old, int64_t successor_id)
 {
-    return error_set(error, EXIT_BAD_INPUT, "job %" PRId64 " is %s, so it cannot be %s", record->id,
-                     job_state_name(record->state), verb);
+    bool is_active = job_state_is_active(old->record->state);
+    if (old->record->state == JOB_FORGOTTEN || (is_active && !old->record->pause_wanted) ||
+        clients_presence(&root->clients, old, 0, 0) == PRESENCE_CERTAIN)
+        return;
+    char *reason = mem_format("job %" PRId64 " has replaced it, by --restart", successor_id);
+    if (is_active)
+        jobs_cancel(root->jobs, old);
+    jobs_forget(root->jobs, old, reason);
+    free(reason);
 }
 
-bool root_command(struct root *root, struct job_entry *entry, enum command_verb verb, struct error *error)
+void root_discard_replaced(struct root *root)
 {
-    struct record *record = &entry->record;
-    bool is_active = job_state_is_active(record->state);
-    if (verb == COMMAND_PAUSE && is_active) {
-        if (!record->pause_wanted) {
-            record->pause_wanted = true;
-            announce(root, entry, (enum job_state)record->state);
+    vec_each (entry, &root->jobs->all) {
+        const struct record *record = (*entry)->record;
+        if (!record->replaces_count || !record->is_proven || record->state == JOB_FORGOTTEN)
+            continue;
+        for (size_t i = 0; i < record->replaces_count; i++) {
+            struct job_entry *old = jobs_find(root->jobs, record->replaces[i]);
+            if (old && old != *entry)
+                discard(root, old, record->id);
         }
-        return false;
+        jobs_end_replacing(root->jobs, *entry);
     }
-    if (verb == COMMAND_RESUME && record->state == JOB_DONE)
-        return refuse(record, "resumed. Raise its steps and submit it again", error);
-    if (verb == COMMAND_RESUME && (!is_active || record->pause_wanted)) {
-        record->flow = 0; /* or a flow that stands still would pause it again */
-        record->time_used_us = 0;
-        record->pause_wanted = false;
-        record->exit_code = 0;
-        announce(root, entry, is_active ? (enum job_state)record->state : JOB_QUEUED);
-    }
-    if (verb == COMMAND_CANCEL && record->state == JOB_DONE)
-        return refuse(record, "cancelled. `gridctl forget` deletes its data", error);
-    if (verb == COMMAND_CANCEL && record->state != JOB_CANCELLED)
-        announce(root, entry, JOB_CANCELLED);
-    if (verb == COMMAND_FORGET && is_active)
-        return refuse(record, "forgotten. Cancel it first", error);
-    if (verb == COMMAND_FORGET && record->state != JOB_FORGOTTEN)
-        announce(root, entry, JOB_FORGOTTEN);
-    return is_kept(root, entry);
 }

@@ -54,6 +54,8 @@ static struct job_status job_status(const struct member *member)
     static struct credit credits[] = {{"n0", 3e9}, {"n1", 1e20}};
     const struct mock *mock = member->mock;
     struct record record = {.run = RUN,
+                            .dataset = RUN,
+                            .is_proven = true,
                             .spec_hash = hash_bytes(mock->spec, mock->spec_bytes),
                             .id = MOCK_JOB_ID,
                             .name = member->plan->job->name,
@@ -239,8 +241,9 @@ static bool names_no_job(const struct member *member, int64_t type, const void *
     const struct poll *poll = type == MSG_POLL ? body : NULL;
     const struct command *command = type == MSG_COMMAND ? body : NULL;
     if (poll)
-        return !member->plan || (!poll->run && poll->id != MOCK_JOB_ID);
-    return command && command->verb != COMMAND_DRAIN && (!member->plan || command->id != MOCK_JOB_ID);
+        return !member->plan || (!poll->job.run && poll->job.id != MOCK_JOB_ID);
+    return command && command->verb != COMMAND_DRAIN &&
+           (!member->plan || (!command->job.run && command->job.id != MOCK_JOB_ID));
 }
 
 static void dispatch(struct member *member, const struct packet *packet)
@@ -259,7 +262,7 @@ static void dispatch(struct member *member, const struct packet *packet)
     else if (member->index != mock->root)
         answer(member, MSG_REDIRECT, &(struct redirect){0, mock->addresses[mock->root].text}, NULL);
     else if (mock->laters > 0 && mock->laters--)
-        answer(member, MSG_LATER, &(struct tagged){0}, NULL);
+        answer(member, MSG_LATER, &(struct later){0}, NULL);
     else if (names_no_job(member, type, body))
         answer(member, MSG_REFUSAL, &(struct refusal){0, EXIT_BAD_INPUT, "there is no such job"}, NULL);
     else if (type == MSG_SUBMIT)

@@ -2,6 +2,7 @@
 #include "expect.h"
 
 #include "client/array_file.h"
+#include "client/outdir.h"
 #include "client/picture.h"
 #include "client/plain.h"
 #include "client/xdmf.h"
@@ -56,19 +57,20 @@ TEST(unusable_and_occupied_folders_are_refused_before_any_work)
 {
     struct desk desk = desk_open("shape=[4]");
     struct error error;
-    struct folder folder;
-    ck_assert(folder_check(&desk.claim, &error) && !exists("a"));
-    ck_assert(!folder_check(&(struct folder_claim){"job.yaml/out", desk.claim.job}, &error));
+    struct outdir *outdir;
+    ck_assert(outdir_check(&desk.claim, &error) && !exists("a"));
+    ck_assert(!outdir_check(&(struct folder_claim){"job.yaml/out", desk.claim.job}, &error));
     ck_assert_has(error.text, "Not a directory");
     save_text("u.npy", "someone's data");
-    ck_assert(!folder_check(&(struct folder_claim){".", desk.claim.job}, &error));
+    ck_assert(!outdir_check(&(struct folder_claim){".", desk.claim.job}, &error));
     ck_assert_has(error.text, "u.npy that this job did not write");
-    ck_assert(folder_open(&folder, &desk.claim, &error));
-    ck_assert(!folder_check(&desk.claim, &error));
+    ck_assert((outdir = outdir_open(&desk.claim, &error)));
+    ck_assert(!outdir_check(&desk.claim, &error));
     ck_assert_has(error.text, "another program");
-    folder_close(&folder);
-    save_text("a/b/.gridnode.json", "{\"format\": 2}");
-    ck_assert(!folder_check(&desk.claim, &error));
+    outdir_close(outdir);
+    ck_assert(!exists("a/b") && mkdir("a/b", 0700) == 0);
+    save_text("a/b/.gridnode.json", "{\"format\": 3}");
+    ck_assert(!outdir_check(&desk.claim, &error));
     ck_assert_has(error.text, "newer version");
     desk_close(&desk);
 }
@@ -78,9 +80,9 @@ TEST(an_array_has_no_name_until_whole_and_reaches_past_4_gib)
     struct desk desk = desk_open("shape=[1100, 2000, 2000]");
     const struct job *job = desk.claim.job;
     struct error error;
-    struct folder folder;
-    ck_assert(folder_open(&folder, &desk.claim, &error));
-    struct array_file file = {&folder, job, array_whole_view(job, 0), folder_name("u", ".npy")};
+    struct outdir *outdir;
+    ck_assert((outdir = outdir_open(&desk.claim, &error)));
+    struct array_file file = {outdir_folder(outdir), job, array_whole_view(job, 0), folder_name("u", ".npy")};
     uint8_t cells[] = {1, 2, 3, 4}, found[2];
     ck_assert(
         array_file_take(&file, &(struct patch){0, {{1099, 1998, 1998}, {1100, 2000, 2000}}, cells}, &error));
@@ -91,7 +93,7 @@ TEST(an_array_has_no_name_until_whole_and_reaches_past_4_gib)
     ck_assert_int_eq(end, NPY_HEADER_BYTES + 4400000000);
     ck_assert(pread(fd, found, 2, end - 2002) == 2 && found[0] == 1 && found[1] == 2);
     close(fd);
-    folder_close(&folder);
+    outdir_close(outdir);
     desk_close(&desk);
 }
 
@@ -99,12 +101,12 @@ TEST(the_index_escapes_names)
 {
     struct desk desk = desk_open("shape=[4]");
     struct error error;
-    struct folder folder;
+    struct outdir *outdir;
     desk.file->job.name = "<a&b\">";
-    ck_assert(folder_open(&folder, &desk.claim, &error) &&
-              xdmf_write(&folder, desk.claim.job, 1, true, &error));
+    ck_assert((outdir = outdir_open(&desk.claim, &error)) &&
+              xdmf_write(outdir_folder(outdir), desk.claim.job, 1, true, &error));
     ck_assert_has(load_text("a/b/<a&b\">.xdmf"), "Name=\"&#60;a&#38;b&#34;&#62;\"");
-    folder_close(&folder);
+    outdir_close(outdir);
     desk_close(&desk);
 }
 

@@ -143,13 +143,17 @@ TEST(more_steps_extend_the_files_without_what_the_grid_has_dropped)
     mock_stop(mock);
 }
 
-TEST(an_early_end_trims_the_samples_of_a_longer_run)
+TEST(an_early_end_leaves_a_longer_run_as_it_is)
 {
     struct mock *mock = mock_start();
+    struct error error;
+    struct session_options options = options_for(mock);
     run_job(mock, FULL_JOB, NULL);
     mock->ends_at = 20;
-    run_job(mock, FULL_JOB, NULL);
-    expect_full_results(20);
+    ck_assert(!try_job(&options, FULL_JOB, "steps=40", &error));
+    ck_assert_int_eq(error.code, EXIT_BAD_INPUT);
+    ck_assert_has(error.text, "up to step 23, and it would now end at step 20");
+    expect_full_results(23);
     mock_stop(mock);
 }
 
@@ -171,15 +175,27 @@ TEST(a_full_disk_leaves_no_array_and_loses_nothing)
     mock_stop(mock);
 }
 
-TEST(a_fresh_folder_gets_what_the_grid_still_has)
+TEST(fetching_to_a_fresh_folder_gets_what_the_grid_still_has_but_no_summary)
 {
     struct mock *mock = mock_start();
+    struct error error;
+    struct session_options options = options_for(mock);
     run_job(mock, FULL_JOB, NULL);
     ck_assert(rename("out", "first") == 0);
     mock->dropped_before = 15;
-    run_job(mock, FULL_JOB, NULL);
+    struct session *session = session_open(&options, &error);
+    session_attach(session, (struct job_ref){.id = MOCK_JOB_ID});
+    ck_assert(!session_follow(session, SESSION_UNTIL_ENDED, &error));
+    session_close(session);
+    ck_assert_has(error.text, "lacks outputs");
     ck_assert(exists("out/u.npy") && exists("out/u.00000020.npy") && !exists("out/u.00000010.npy"));
+    ck_assert(!exists("out/summary.json"));
     ck_assert_has(load_text("out/monitor.csv"), "step,total,t\n16,");
+
+    mock->dropped_before = 0;
+    run_job(mock, FULL_JOB, NULL);
+    expect_full_results(23);
+    ck_assert(exists("out/monitor.csv.old") && exists("out/pair.npy.old"));
     mock_stop(mock);
 }
 

@@ -41,7 +41,7 @@ static struct packet make_packet(uint64_t tag, size_t bulk_bytes)
     struct random random = {tag};
     for (size_t i = 0; i < bulk_bytes; i++)
         bulk->data[i] = (uint8_t)random_next(&random);
-    struct packet packet = packet_make(MSG_LATER, &(struct tagged){tag}, bulk);
+    struct packet packet = packet_make(MSG_STATUS_REQUEST, &(struct tagged){tag}, bulk);
     packet.header.from = tag;
     buf_unref(bulk);
     return packet;

@@ -82,7 +82,7 @@ TEST_ROUNDS(a_gap_costs_only_the_packet_that_it_is_in, 60)
 
 TEST(a_small_packet_is_one_message)
 {
-    struct packet packet = packet_make(MSG_LATER, &(struct tagged){7}, NULL);
+    struct packet packet = packet_make(MSG_STATUS_REQUEST, &(struct tagged){7}, NULL);
     message_list messages = {0};
     append_messages(&messages, &packet);
     ck_assert_uint_eq(messages.count, 1);

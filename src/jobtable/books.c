@@ -1,4 +1,4 @@
-#include "run/books.h"
+#include "jobtable/books.h"
 
 #include "sched/backfill.h"
 

@@ -1,4 +1,4 @@
-#include "run/spec.h"
+#include "jobtable/spec.h"
 
 #include "base/random.h"
 
@@ -18,6 +18,7 @@ struct spec *spec_decode(struct buf *encoded, struct error *error)
     spec->encoded = buf_ref(encoded);
     spec->hash = hash_bytes(encoded->data, encoded->size);
     spec->job = spec->plan->job;
+    spec->outputs = outputs_list(spec->job, &spec->pool);
     return spec;
 }
 

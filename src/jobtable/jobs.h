@@ -1,9 +1,10 @@
-/* The job table, which every member keeps in memory and on disk. Only a root changes a record. Records
- * spread from neighbour to neighbour, and the newer one wins, which is also how two trees merge. */
+/* The job table, which every member keeps in memory and on disk. Records spread from neighbour to neighbour,
+ * and the newer one wins, which is also how two trees merge. Only a root changes a record, and only through
+ * transitions.h. */
 #pragma once
 
-#include "run/books.h"
-#include "run/spec.h"
+#include "jobtable/books.h"
+#include "jobtable/spec.h"
 #include "tree/tree.h"
 
 /* A job's place in the root's queue. */
@@ -25,17 +26,10 @@ struct ticket {
 };
 
 struct job_entry {
-    struct record record;
-    struct pool pool;  /* of the record */
-    struct spec *spec; /* NULL until it has arrived, and once the job is forgotten */
-    uint64_t spec_asked_of;
-    int64_t vouched_intent; /* the root has been told that this node has it */
-    bool unpublished;
-    int64_t published_at, stored_at;
-    uint64_t stored_gist;
+    const struct record *record; /* its address never changes; what it points at may, with any change */
+    struct spec *spec;           /* NULL until it has arrived, and once the job is forgotten */
 
     /* What only the root uses. */
-    int64_t kept_intent;                  /* a second machine has this one */
     int64_t held_until;                   /* it must stand still, to take a new spec */
     int64_t incomplete_since;             /* when its newest checkpoint was found to have a hole; else 0 */
     int64_t steadying_step, steadying_at; /* the checkpoint last chosen for steady nodes, and when */
@@ -45,10 +39,12 @@ struct job_entry {
     char *note;        /* for its latest submitter */
 };
 
+typedef VEC(struct job_entry *) job_list;
+
 struct jobs {
     struct tree *tree;
-    VEC(struct job_entry *) all;
-    struct map by_run;
+    job_list all;
+    struct map by_run, by_dataset;
     VEC(struct spec *) recalled; /* specs from disk that no record has claimed yet */
     struct books books;
     bool has_new_spec; /* some job's was set or dropped; the node clears this when it has followed */
@@ -57,9 +53,15 @@ struct jobs {
 
 void jobs_free(struct jobs *jobs);
 struct job_entry *jobs_find(const struct jobs *jobs, uint64_t run);
-/* Forgotten jobs have no id. */
-struct job_entry *jobs_find_id(const struct jobs *jobs, int64_t id);
+/* The jobs that store their arrays there, forgotten ones too. Valid until a job is added. */
+job_list jobs_of_dataset(const struct jobs *jobs, uint64_t dataset);
 bool jobs_any_active(const struct jobs *jobs);
+/* Whether a second machine has the user's latest command, if there is one. */
+bool jobs_is_kept(const struct jobs *jobs, const struct job_entry *entry);
+/* How far a job of this dataset is known to get without being stopped by `until` or a NaN. It may start from
+ * no later checkpoint. `until_unmet_to` is what is known of `until` besides. */
+int64_t jobs_known_reach(const struct jobs *jobs, uint64_t dataset, const struct job *job,
+                         int64_t until_unmet_to);
 
 /* A note from the state folder. */
 void jobs_recall(struct jobs *jobs, const char *name, struct buf *content);
@@ -69,15 +71,3 @@ void jobs_on_record(struct jobs *jobs, uint64_t from, const struct record *recor
 void jobs_on_spec_wanted(struct jobs *jobs, uint64_t from, const struct receipt *receipt);
 void jobs_on_kept(struct jobs *jobs, const struct receipt *receipt);
 void jobs_advance(struct jobs *jobs);
-
-/* The rest is for the root. It edits a record in place, and then publishes it, or sets `unpublished` for
- * a change that can wait. */
-struct job_entry *jobs_add(struct jobs *jobs, uint64_t run);
-void jobs_set_spec(struct jobs *jobs, struct job_entry *entry, struct spec *spec);
-/* Copies whatever the record points at, which may then be freed. */
-void jobs_own_record(struct job_entry *entry);
-void jobs_publish(struct jobs *jobs, struct job_entry *entry);
-/* Publishes and logs the state, if it is another. */
-void jobs_set_state(struct jobs *jobs, struct job_entry *entry, enum job_state state, const char *reason);
-/* Marks what follows as the user's latest wish, which outranks all progress. */
-void jobs_new_intent(struct jobs *jobs, struct job_entry *entry);

@@ -1,6 +1,7 @@
 /* A job's encoded description with what follows from it, shared by reference. */
 #pragma once
 
+#include "job/outputs.h"
 #include "job/plan.h"
 
 struct spec {
@@ -12,6 +13,7 @@ struct spec {
     const struct plan *plan;
     const struct flow *flow; /* NULL for a simulation; else the job and the plan are only its outline */
     struct flow_links links;
+    struct outputs outputs;
 };
 
 /* Takes a reference of its own to the bytes. */

@@ -1,0 +1,336 @@
+#include "jobtable/row.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#define PROGRESS_GAP_US (500 * MILLISECOND)
+#define STORE_GAP_US MINUTE
+
+void jobs_free(struct jobs *jobs)
+{
+    jobs_recall_done(jobs);
+    vec_each (entry, &jobs->all) {
+        job_list *sharers = map_remove(&jobs->by_dataset, (*entry)->record->dataset);
+        if (sharers)
+            vec_free(sharers);
+        free(sharers);
+        spec_unref((*entry)->spec);
+        pool_free(&row_of(*entry)->pool);
+        free((*entry)->note);
+        free(*entry);
+    }
+    vec_free(&jobs->all);
+    map_free(&jobs->by_run);
+    map_free(&jobs->by_dataset);
+    books_free(&jobs->books);
+}
+
+struct job_entry *jobs_find(const struct jobs *jobs, uint64_t run)
+{
+    return map_get(&jobs->by_run, run);
+}
+
+job_list jobs_of_dataset(const struct jobs *jobs, uint64_t dataset)
+{
+    const job_list *sharers = map_get(&jobs->by_dataset, dataset);
+    return sharers ? *sharers : (job_list){0};
+}
+
+bool jobs_any_active(const struct jobs *jobs)
+{
+    vec_each (entry, &jobs->all)
+        if (job_state_is_active((*entry)->record->state))
+            return true;
+    return false;
+}
+
+bool jobs_is_kept(const struct jobs *jobs, const struct job_entry *entry)
+{
+    return ((const struct job_row *)entry)->kept_intent >= entry->record->intent ||
+           !jobs->tree->children.count;
+}
+
+int64_t jobs_known_reach(const struct jobs *jobs, uint64_t dataset, const struct job *job,
+                         int64_t until_unmet_to)
+{
+    int64_t reach = 0;
+    job_list sharers = jobs_of_dataset(jobs, dataset);
+    vec_each (other, &sharers) {
+        const struct spec *spec = (*other)->spec;
+        if (!spec || (spec->job->allow_nan && !job->allow_nan))
+            continue;
+        int64_t reached = (*other)->record->reached;
+        reach =
+            max64(reach, job_until_is_no_sooner(job, spec->job) ? reached : min64(reached, until_unmet_to));
+    }
+    return reach;
+}
+
+void row_take_record(struct job_row *row, const struct record *record)
+{
+    struct pool pool = {0};
+    row->record = *(struct record *)codec_clone(&record_codec, record, &pool);
+    pool_free(&row->pool);
+    row->pool = pool;
+}
+
+static void list_in_dataset(struct jobs *jobs, struct job_row *row)
+{
+    job_list *sharers = map_get(&jobs->by_dataset, row->record.dataset);
+    if (!sharers) {
+        sharers = mem_zeroed(1, sizeof *sharers);
+        map_put(&jobs->by_dataset, row->record.dataset, sharers);
+    }
+    vec_push(sharers, &row->entry);
+}
+
+static void unlist_from_dataset(struct jobs *jobs, const struct job_row *row)
+{
+    job_list *sharers = map_get(&jobs->by_dataset, row->record.dataset);
+    assert(sharers);
+    for (size_t i = sharers->count; i-- > 0;)
+        if (sharers->at[i] == &row->entry)
+            vec_remove(sharers, i);
+    if (sharers->count)
+        return;
+    vec_free(sharers);
+    free(map_remove(&jobs->by_dataset, row->record.dataset));
+}
+
+struct job_row *row_add(struct jobs *jobs, const struct record *record)
+{
+    assert(record->run && record->dataset && !jobs_find(jobs, record->run));
+    struct job_row *row = mem_zeroed(1, sizeof *row);
+    row->entry.record = &row->record;
+    row_take_record(row, record);
+    vec_push(&jobs->all, &row->entry);
+    map_put(&jobs->by_run, record->run, &row->entry);
+    list_in_dataset(jobs, row);
+    return row;
+}
+
+static void write_note(struct jobs *jobs, const char *kind, const struct job_row *row, struct buf *content)
+{
+    char name[32];
+    snprintf(name, sizeof name, "%s-%016" PRIx64, kind, row->record.run);
+    outbox_note(jobs->tree->out, name, content);
+}
+
+void row_set_spec(struct jobs *jobs, struct job_row *row, struct spec *spec)
+{
+    struct spec *old = row->entry.spec;
+    row->entry.spec = spec_ref(spec);
+    row->spec_asked_of = 0;
+    jobs->has_new_spec = true;
+    if ((old ? old->hash : 0) != (spec ? spec->hash : 0))
+        write_note(jobs, "spec", row, spec ? spec->encoded : NULL);
+    spec_unref(old);
+}
+
+/* Mere progress is written only now and then. */
+static void store(struct jobs *jobs, struct job_row *row)
+{
+    const struct record *record = &row->record;
+    const int64_t gist[] = {record->intent,  record->state,     record->checkpoint_step,
+                            record->fetched, record->is_proven, (int64_t)record->awaited_by};
+    uint64_t hash = hash_bytes(gist, sizeof gist);
+    if (hash == row->stored_gist && jobs->tree->out->now - row->stored_at < STORE_GAP_US)
+        return;
+    row->stored_gist = hash;
+    row->stored_at = jobs->tree->out->now;
+    struct buf *encoded = codec_encode(&record_codec, record);
+    write_note(jobs, "job", row, encoded);
+    buf_unref(encoded);
+}
+
+static bool is_complete(const struct job_row *row)
+{
+    return row->entry.spec || row->record.state == JOB_FORGOTTEN;
+}
+
+static void spread(struct jobs *jobs, struct job_row *row, uint64_t except)
+{
+    if (!is_complete(row))
+        return;
+    store(jobs, row);
+    struct packet packet = packet_make(MSG_RECORD, &row->record, NULL);
+    tree_send_around(jobs->tree, &packet, except);
+    packet_unref(&packet);
+}
+
+static bool is_sane(const struct record *record)
+{
+    return record->run && record->dataset && record->state >= 0 && record->state < JOB_STATE_COUNT &&
+           record->step >= 0 && record->step <= JOB_MAX_STEPS && record->reached >= 0 &&
+           record->reached <= JOB_MAX_STEPS && record->checkpoint_step >= -1 &&
+           record->checkpoint_step <= JOB_MAX_STEPS && record->fetched_to >= 0 &&
+           record->fetched_to <= JOB_MAX_STEPS + 1L && record->time_used_us >= 0 &&
+           record->time_used_us < NEVER / 2 && record->intent < NEVER / 2 && record->created < NEVER / 2;
+}
+
+void row_publish(struct jobs *jobs, struct job_row *row)
+{
+    assert(tree_is_root(jobs->tree));
+    assert(!row->entry.spec || row->entry.spec->hash == row->record.spec_hash);
+    row->record.revision++;
+    row->is_unpublished = false;
+    row->published_at = jobs->tree->out->now;
+    spread(jobs, row, 0);
+}
+
+static bool is_newer(const struct record *a, const struct record *b)
+{
+    if (a->intent != b->intent)
+        return a->intent > b->intent;
+    if (job_state_is_active(a->state) != job_state_is_active(b->state))
+        return job_state_is_active(b->state);
+    return a->revision > b->revision;
+}
+
+static void recall_record(struct jobs *jobs, struct buf *note)
+{
+    struct pool pool = {0};
+    struct record *record = codec_decode(&record_codec, note->data, note->size, &pool);
+    bool is_format_1 = record && !record->dataset;
+    if (is_format_1)
+        migrate_record(record);
+    if (record && is_sane(record) && !jobs_find(jobs, record->run))
+        row_add(jobs, record)->format_1 = is_format_1 ? buf_ref(note) : NULL;
+    pool_free(&pool);
+}
+
+void jobs_recall(struct jobs *jobs, const char *name, struct buf *content)
+{
+    struct error error;
+    if (text_after(name, "spec-")) {
+        struct spec *spec = spec_decode(content, &error);
+        if (spec)
+            vec_push(&jobs->recalled, spec);
+    } else if (!strcmp(name, "ledger")) {
+        books_recall(&jobs->books, content);
+    } else if (text_after(name, "job-")) {
+        recall_record(jobs, content);
+    }
+}
+
+void jobs_recall_done(struct jobs *jobs)
+{
+    struct map by_hash = {0};
+    vec_each (spec, &jobs->recalled)
+        map_put(&by_hash, (*spec)->hash, *spec);
+    vec_each (entry, &jobs->all) {
+        struct job_row *row = row_of(*entry);
+        if (!is_complete(row))
+            row->entry.spec = spec_ref(map_get(&by_hash, row->record.spec_hash));
+        if (row->format_1)
+            migrate_outputs(row);
+        buf_unref(row->format_1);
+        row->format_1 = NULL;
+    }
+    map_free(&by_hash);
+    vec_each (spec, &jobs->recalled)
+        spec_unref(*spec);
+    vec_free(&jobs->recalled);
+}
+
+void jobs_greet(struct jobs *jobs, uint64_t neighbour)
+{
+    books_greet(&jobs->books, jobs->tree, neighbour);
+    vec_each (entry, &jobs->all) {
+        struct job_row *row = row_of(*entry);
+        row->spec_asked_of = 0;
+        row->vouched_intent = 0;
+        if (is_complete(row))
+            tree_send(jobs->tree, neighbour, MSG_RECORD, &row->record, NULL);
+    }
+}
+
+static bool take_spec(struct jobs *jobs, struct job_row *row, struct buf *encoded)
+{
+    struct error error;
+    struct spec *spec = encoded && !is_complete(row) ? spec_decode(encoded, &error) : NULL;
+    bool fits = spec && spec->hash == row->record.spec_hash;
+    if (fits)
+        row_set_spec(jobs, row, spec);
+    spec_unref(spec);
+    return fits;
+}
+
+/* Two trees that were each sent one submission may have chosen different datasets for it. */
+static void replace_record(struct jobs *jobs, struct job_row *row, const struct record *record)
+{
+    bool moves = record->dataset != row->record.dataset;
+    if (record->spec_hash != row->record.spec_hash || record->state == JOB_FORGOTTEN)
+        row_set_spec(jobs, row, NULL);
+    if (moves)
+        unlist_from_dataset(jobs, row);
+    row_take_record(row, record);
+    if (moves)
+        list_in_dataset(jobs, row);
+}
+
+/* Returns whether ours has changed. How far a spec has got is true whichever copy is the newer. */
+static bool merge_record(struct jobs *jobs, struct job_row *row, const struct record *theirs)
+{
+    bool is_same_spec = theirs->spec_hash == row->record.spec_hash,
+         is_replaced = is_newer(theirs, &row->record);
+    int64_t reached = row->record.reached;
+    if (is_replaced)
+        replace_record(jobs, row, theirs);
+    if (is_same_spec)
+        row->record.reached = max64(reached, theirs->reached);
+    return is_replaced || row->record.reached > reached;
+}
+
+void jobs_on_record(struct jobs *jobs, uint64_t from, const struct record *record, struct buf *spec)
+{
+    struct tree *tree = jobs->tree;
+    if (!is_sane(record))
+        return;
+    struct job_entry *known = jobs_find(jobs, record->run);
+    struct job_row *row = known ? row_of(known) : row_add(jobs, record);
+    bool changed = !known || merge_record(jobs, row, record);
+    bool completed = take_spec(jobs, row, spec);
+    /* A spec that took long may bring an older record than ours, so its sender is told too. */
+    bool tells_sender = is_newer(&row->record, record) || row->record.reached > record->reached;
+    if (changed || completed)
+        spread(jobs, row, tells_sender ? 0 : from);
+    jobs->has_news |= changed || completed;
+    struct receipt receipt = {.run = record->run, .intent = row->record.intent};
+    if (!is_complete(row) && record->spec_hash == row->record.spec_hash && row->spec_asked_of != from) {
+        row->spec_asked_of = from;
+        tree_send(tree, from, MSG_SPEC_WANTED, &receipt, NULL);
+    } else if (is_complete(row) && from == tree->chart->nodes[0].id &&
+               row->vouched_intent != receipt.intent) {
+        row->vouched_intent = receipt.intent;
+        tree_send(tree, from, MSG_RECORD_KEPT, &receipt, NULL);
+    }
+}
+
+void jobs_on_spec_wanted(struct jobs *jobs, uint64_t from, const struct receipt *receipt)
+{
+    const struct job_entry *entry = jobs_find(jobs, receipt->run);
+    if (entry && entry->spec)
+        tree_send(jobs->tree, from, MSG_RECORD, entry->record, entry->spec->encoded);
+}
+
+void jobs_on_kept(struct jobs *jobs, const struct receipt *receipt)
+{
+    struct job_entry *entry = jobs_find(jobs, receipt->run);
+    if (entry)
+        row_of(entry)->kept_intent = max64(row_of(entry)->kept_intent, receipt->intent);
+}
+
+void jobs_advance(struct jobs *jobs)
+{
+    struct tree *tree = jobs->tree;
+    if (!tree_is_root(tree))
+        return;
+    vec_each (entry, &jobs->all) {
+        struct job_row *row = row_of(*entry);
+        if (row->is_unpublished &&
+            outbox_due(tree->out, row->published_at + tree_scaled(tree, PROGRESS_GAP_US)))
+            row_publish(jobs, row);
+    }
+}

@@ -1,0 +1,34 @@
+/* A row of the job table, as only src/jobtable may see it. */
+#pragma once
+
+#include "jobtable/jobs.h"
+
+struct job_row {
+    struct job_entry entry; /* first, so that a pointer to one is a pointer to the other */
+    struct record record;
+    struct pool pool; /* of the record */
+    uint64_t spec_asked_of;
+    int64_t vouched_intent; /* the root has been told that this node has it */
+    int64_t kept_intent;    /* on the root: a second machine has this one */
+    bool is_unpublished;    /* it has a change that can wait */
+    int64_t published_at, stored_at;
+    uint64_t stored_gist;
+    struct buf *format_1; /* its note, until the specs are recalled */
+};
+
+static inline struct job_row *row_of(struct job_entry *entry)
+{
+    return (struct job_row *)entry;
+}
+
+/* Copies the record and whatever it points at. */
+struct job_row *row_add(struct jobs *jobs, const struct record *record);
+void row_take_record(struct job_row *row, const struct record *record);
+void row_set_spec(struct jobs *jobs, struct job_row *row, struct spec *spec);
+void row_publish(struct jobs *jobs, struct job_row *row);
+
+/* migrate.c: a record that has no dataset is in format 1. */
+
+void migrate_record(struct record *record);
+/* The part that needs the spec. */
+void migrate_outputs(struct job_row *row);
