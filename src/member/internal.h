@@ -21,6 +21,7 @@ struct member {
     int64_t slept_us; /* the caller's clock is ahead of the outbox's by this */
     VEC(struct logged) events;
     VEC(struct drainer) drainers;
+    bool leaves_regardless; /* of whether another disk takes its copies */
 };
 
 /* desk.c: answers a client. */

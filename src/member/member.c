@@ -45,6 +45,11 @@ bool member_is_working(const struct member *member)
     return false;
 }
 
+bool member_has_handed_over(const struct member *member)
+{
+    return member->tree.is_released && !member->leaves_regardless;
+}
+
 /* Time in which this process did not run says nothing about its peers, so the cores do not see it pass. */
 static void set_clock(struct member *member, int64_t now, int64_t wall_ms)
 {
@@ -131,7 +136,7 @@ static void handle(struct member *member, const struct event *event)
         stepper_on_death(&member->run.steppers[event->device], event->text);
         break;
     case EVENT_LEAVE:
-        member->tree.leaving = true;
+        member->tree.leaving = member->leaves_regardless = true;
         break;
     case EVENT_OWNER:
         run_set_away(&member->run, event->text);

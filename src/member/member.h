@@ -51,3 +51,5 @@ struct outbox *member_outbox(struct member *member);
 const struct status *member_status(const struct member *member, struct pool *pool);
 /* Whether any of its devices holds blocks. */
 bool member_is_working(const struct member *member);
+/* Whether it has left, and the grid needs nothing that it stores. False when in doubt. */
+bool member_has_handed_over(const struct member *member);

@@ -5,8 +5,10 @@
 #include "node/loop.h"
 #include "node/whereabouts.h"
 #include "os/clock.h"
+#include "os/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sodium.h>
@@ -128,6 +130,17 @@ static bool open_node(struct node_process *node, struct error *error)
            start_clients(node, error);
 }
 
+/* The mark tells a pilot's batch script and the package's purge that they may delete the state folder. */
+static enum exit_code run_node(struct node_process *node)
+{
+    const char *mark = pool_format(&node->pool, "%s/handed-over", store_path(node->parts.store));
+    unlink(mark);
+    enum exit_code code = loop_run(&node->parts);
+    if (member_has_handed_over(node->parts.member))
+        files_close(open(mark, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    return code;
+}
+
 static void close_node(struct node_process *node)
 {
     struct loop_parts *parts = &node->parts;
@@ -163,7 +176,7 @@ int main(int argc, char **argv)
             node.settings.list_devices ? lending_print(&node.settings, &error) : open_node(&node, &error);
         if (!ok && *error.text)
             console_say("gridnode: %s", error.text);
-        exit_code = (int)(!ok ? error.code : node.parts.member ? loop_run(&node.parts) : EXIT_DONE);
+        exit_code = (int)(!ok ? error.code : node.parts.member ? run_node(&node) : EXIT_DONE);
     }
     close_node(&node);
     return exit_code;

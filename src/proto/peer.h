@@ -18,7 +18,8 @@ CODEC_STRUCT(subject, SUBJECT_FIELDS);
     X(2, INT, size) \
     X(3, BOOL, knows_you) \
     X(4, BOOL, wants_answer) \
-    X(5, TEXT, root_address) /* only if it does not know you */
+    X(5, TEXT, root_address) /* only if it does not know you */ \
+    X(30, BOOL, releases_you) /* from the root, so that a leaver can tell its release from being given up */
 CODEC_STRUCT(beat, BEAT_FIELDS);
 
 #define JOIN_FIELDS(X) X(1, ONE, node, node) X(2, TEXT, dialled) X(3, BOOL, invited)

@@ -204,8 +204,11 @@ void tree_release(struct tree *tree, uint64_t id)
         return;
     outbox_wake(tree->out, tree->out->now);
     if (id == tree->id) {
+        tree->is_released = true;
         hand_over(tree);
     } else {
+        struct beat release = {.knows_you = true, .releases_you = true};
+        outbox_send(tree->out, node->address, tree_packet(tree, id, MSG_BEAT, &release));
         outbox_log(tree->out, "%s has left", node->name);
         draft_remove(draft, id);
     }

@@ -36,7 +36,8 @@ struct tree {
     bool founded;         /* this node is the root, and began the tree alone */
     int64_t founded_at;
     bool leaving;
-    bool has_work; /* set by the caller: there is a job to carry on with */
+    bool is_released; /* the root has let it go */
+    bool has_work;    /* set by the caller: there is a job to carry on with */
 
     /* For the caller to act on, and clear. */
     bool changed;

@@ -217,6 +217,7 @@ static void hear(struct tree *tree, struct watch *watch, bool is_foreign)
 
 void watch_on_beat(struct tree *tree, const struct header *header, const struct beat *beat, uint64_t route)
 {
+    tree->is_released |= beat->releases_you && tree->leaving;
     if (!beat->knows_you && proves_us_dropped(tree, header, beat)) {
         if (!tree->leaving)
             outbox_log(tree->out, "the grid has gone on without %s, which joins it again", tree->self->name);
