@@ -92,7 +92,7 @@ static void submit(struct fleet_site *s, struct pilot pilot, struct demand *left
 
 static void add_pilots(struct fleet_site *s, struct demand *left, int64_t lead_us)
 {
-    int64_t room = s->cost->cores - cores_asked(s->pilots);
+    int64_t room = s->cost->cores - s->leaving_cores - cores_asked(s->pilots);
     bool fits_all_tasks = s->site->slurm->allow_commands && left->least_cores <= s->cost->cores;
     int64_t least = fits_all_tasks ? left->least_cores : 1;
     while (!is_met(s, left) && room >= least && s->to_submit.count < MOST_SUBMISSIONS) {

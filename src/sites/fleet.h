@@ -8,9 +8,10 @@
 struct fleet_site {
     const struct site *site;
     const struct dag_site *cost;
-    struct pilots pilots; /* without those that were withdrawn */
-    const bool *is_idle;  /* for each: whether it has long been without work */
-    int64_t wait_us;      /* expected for a new pilot; NEVER if the site takes none now */
+    struct pilots pilots;  /* without those that were withdrawn */
+    const bool *is_idle;   /* for each: whether it has long been without work */
+    int64_t wait_us;       /* expected for a new pilot; NEVER if the site takes none now */
+    int64_t leaving_cores; /* that withdrawn pilots still hold */
 
     /* The decision, in the pool. */
     struct pilots to_submit, to_withdraw;

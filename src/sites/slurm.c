@@ -7,6 +7,7 @@
 #define DEFAULT_FOLDER ".local/state/gridnode-pilots"
 /* Lines that we read start with a mark, since a login may print anything before them. */
 #define NOW_MARK "now="
+#define KEPT_MARK "kept="
 /* With these in a user's environment, squeue would hide or repeat pilots, and scancel would spare them. */
 #define FILTERS                                                                                     \
     "SQUEUE_PARTITION SQUEUE_ACCOUNT SQUEUE_QOS SQUEUE_LICENSES SQUEUE_PRIORITY SCANCEL_PARTITION " \
@@ -22,6 +23,11 @@ const char *slurm_node_prefix(const struct site *site, struct pool *pool)
 const char *slurm_folder(const struct site *site)
 {
     return site->slurm->folder ? site->slurm->folder : DEFAULT_FOLDER;
+}
+
+const char *slurm_kept_folder(const struct slurm *slurm, int64_t id, struct pool *pool)
+{
+    return pool_format(pool, "%s/%s-%" PRId64 ".state", slurm_folder(slurm->site), slurm->job_name, id);
 }
 
 /* Gives " PREFIX'VALUE'", or nothing if there is no value. */
@@ -107,6 +113,7 @@ static bool parse_pilot(char *line, int64_t now_s, struct pilot *pilot)
         .id = number(columns[ID]),
         .cores = number(columns[CORES]),
         .is_running = strcmp(columns[STATE], "RUNNING") == 0,
+        .is_ending = strcmp(columns[STATE], "COMPLETING") == 0,
         .after = after ? number(after + 1) : 0,
         .starts_in_us = start_s ? max64(start_s - now_s, 0) * SECOND : -1,
         .ends_in_us = number(columns[END]) ? (number(columns[END]) - now_s) * SECOND : NEVER,
@@ -117,26 +124,41 @@ static bool parse_pilot(char *line, int64_t now_s, struct pilot *pilot)
     return pilot->id > 0;
 }
 
-bool slurm_list(const struct slurm *slurm, struct pool *pool, struct pilots *pilots, struct error *error)
+/* The queue comes first: a folder that is there after its pilot has gone was kept for good. */
+static const char *list_commands(const struct slurm *slurm, struct pool *pool)
 {
-    char *output =
-        run(slurm,
-            pool_format(pool,
-                        "squeue --noheader --all --user=\"$(id -u)\" --name=%s --sort=i "
-                        "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED --Format='" QUEUE_FORMAT "'",
-                        shell_quote(slurm->job_name, pool)),
-            pool, error);
+    return pool_format(
+        pool,
+        "name=%s\n"
+        "squeue --noheader --all --user=\"$(id -u)\" --name=\"$name\" --sort=i "
+        "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED,COMPLETING --Format='" QUEUE_FORMAT "'\n"
+        "for kept in %s/\"$name\"-*.state; do printf '" KEPT_MARK "%%s\\n' \"${kept##*-}\"; done",
+        shell_quote(slurm->job_name, pool), shell_quote(slurm_folder(slurm->site), pool));
+}
+
+bool slurm_list(const struct slurm *slurm, struct pool *pool, struct listing *listing, struct error *error)
+{
+    char *output = run(slurm, list_commands(slurm, pool), pool, error);
     if (!output)
         return false;
     int64_t now_s = number(output);
     VEC(struct pilot) found = {0};
+    VEC(int64_t) kept = {0};
     for (char *line; (line = strsep(&output, "\n")) != NULL;) {
         struct pilot pilot;
-        if (parse_pilot(line, now_s, &pilot))
+        int64_t id = strncmp(line, KEPT_MARK, strlen(KEPT_MARK)) == 0 ? number(line + strlen(KEPT_MARK)) : 0;
+        if (id)
+            vec_push(&kept, id);
+        else if (parse_pilot(line, now_s, &pilot))
             vec_push(&found, pilot);
     }
-    *pilots = (struct pilots){pool_copy(pool, found.at, found.count, sizeof *found.at), found.count};
+    *listing = (struct listing){
+        .pilots = {.at = pool_copy(pool, found.at, found.count, sizeof *found.at), .count = found.count},
+        .kept = pool_copy(pool, kept.at, kept.count, sizeof *kept.at),
+        .kept_count = kept.count,
+    };
     vec_free(&found);
+    vec_free(&kept);
     return true;
 }
 
@@ -186,8 +208,55 @@ static const char *measure_allocation(const struct site *site, int64_t cores, st
         cores, site_pilot_life_us(site) / SECOND, site->slurm->margin_us / SECOND);
 }
 
-/* Slurm sends SIGTERM to the script and the node alike, and a second one would make the node drop its work.
- * So the script passes on only our own signal. It stays to delete the state folder. */
+/* Slurm signals the script and the node alike, and a second signal would make the node drop its work. So the
+ * script passes on only our own, and only to a node that has no chunk to lose. */
+static const char WAIT_FOR_NODE[] =
+    "node=$!\n"
+    "dismiss() {\n"
+    "    if stores chunk; then\n"
+    "        echo 'This pilot stores data, so it stays until it is drained or its time is up.'\n"
+    "    else\n"
+    "        trap : USR1\n"
+    "        kill -TERM \"$node\"\n"
+    "    fi\n"
+    "}\n"
+    "trap dismiss USR1\n"
+    "while wait \"$node\"; code=$?; kill -0 \"$node\" 2>/dev/null; do :; done\n";
+
+/* Clusters clear $TMPDIR after a job, so a folder that may be needed is copied out of it. Until the copy is
+ * whole, `kept` stays a link to the original. The copy inherits the ignored signals, and so goes on until
+ * Slurm's SIGKILL. */
+static const char CLEAN_UP[] =
+    "trap '' $signals USR1\n"
+    "if [ -e \"$state/handed-over\" ] || ! { stores chunk || stores note; }; then\n"
+    "    rm -rf -- \"$state\"\n"
+    "    rm -f -- \"$kept\"\n"
+    "elif cp -RT -- \"$state\" \"$kept.part\" && rm -f -- \"$kept\" && mv -T -- \"$kept.part\" \"$kept\"; "
+    "then\n"
+    "    rm -rf -- \"$state\"\n"
+    "    printf 'The state folder may hold the only copy of something, and is kept as %s\\n' \"$kept\"\n"
+    "else\n"
+    "    rm -rf -- \"$kept.part\"\n"
+    "    printf 'The state folder may hold the only copy of something, and stays in %s\\n' \"$place\"\n"
+    "fi\n"
+    "exit \"$code\"";
+
+/* The link and the log say where the state folder is even if the script is killed. A job starts in the
+ * site's folder. */
+static const char *make_state_folder(const struct slurm *slurm, struct pool *pool)
+{
+    return pool_format(pool,
+                       "kept=$PWD/%s-$SLURM_JOB_ID.state\n"
+                       "signals='HUP INT TERM USR2 XCPU'\n"
+                       "trap : $signals\n"
+                       "cd && state=$(mktemp -d) || exit\n"
+                       "ln -sT -- \"$state\" \"$kept\"\n"
+                       "place=\"$state on $(uname -n)\"\n"
+                       "printf 'The state folder is %%s\\n' \"$place\"\n"
+                       "stores() { set -- \"$state/store/$1\"-*; [ -e \"$1\" ]; }\n",
+                       shell_quote(slurm->job_name, pool));
+}
+
 static const char *batch_script(const struct slurm *slurm, struct words joins, int64_t cores,
                                 struct pool *pool)
 {
@@ -200,18 +269,8 @@ static const char *batch_script(const struct slurm *slurm, struct words joins, i
         argument("--key ", slurm->key_file, pool), argument("--zone ", slurm->site->name, pool),
         shell_quote(slurm_node_prefix(slurm->site, pool), pool), s->allow_commands ? " --allow-commands" : "",
         arguments("", s->node_options, pool));
-    return pool_format(pool,
-                       "#!/bin/sh\n"
-                       "%s"
-                       "cd && state=$(mktemp -d) || exit\n"
-                       "%s &\n"
-                       "node=$!\n"
-                       "trap : TERM\n"
-                       "trap 'trap : USR1; kill -TERM \"$node\"' USR1\n"
-                       "while wait \"$node\"; code=$?; kill -0 \"$node\" 2>/dev/null; do :; done\n"
-                       "rm -rf -- \"$state\"\n"
-                       "exit \"$code\"",
-                       measure_allocation(slurm->site, cores, pool), node);
+    return pool_format(pool, "#!/bin/sh\n%s%s%s &\n%s%s", measure_allocation(slurm->site, cores, pool),
+                       make_state_folder(slurm, pool), node, WAIT_FOR_NODE, CLEAN_UP);
 }
 
 bool slurm_submit(const struct slurm *slurm, struct words joins, struct pilot *pilot, struct error *error)

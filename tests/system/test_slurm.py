@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import signal
 import stat
 import time
@@ -22,7 +23,7 @@ def write_sites(grid, *sites):
 class Campus:
     """A root that lends no core itself, and two clusters to borrow from."""
 
-    def __init__(self, grid):
+    def __init__(self, grid, **root_options):
         slurm.skip_unless_possible()
         self.grid = grid
         self.quiet, self.busy = slurm.start_clusters(grid, "quiet", "busy")
@@ -31,7 +32,7 @@ class Campus:
         self.scratch.mkdir()
         grid.env |= {"HOME": str(grid.folder), "TMPDIR": str(self.scratch)}
         grid.env["PATH"] = f"{slurm.start_login_host(grid, self.quiet.prefix)}:{slurm.PATH}"
-        grid.found(prefix=self.quiet.prefix, devices="none")
+        grid.found(prefix=self.quiet.prefix, devices="none", **root_options)
 
     def start_pilot(self, busy_name="busy", **keys):
         far = {"ssh": "root@login", "conf": str(self.busy.conf), "gridnode": str(BIN / "gridnode")}
@@ -48,7 +49,7 @@ class Campus:
 
         wait_until(lambda: not states() & {"PENDING", "RUNNING", "COMPLETING"}, "the pilots are gone")
         assert states() <= {"COMPLETED", "CANCELLED"}
-        assert not list(self.scratch.iterdir())
+        assert not [*self.scratch.iterdir(), *self.grid.folder.rglob("*.state*")]
 
 
 @pytest.fixture
@@ -143,6 +144,66 @@ def test_text_stays_text_and_a_second_start_adopts_the_pilots(grid, campus, pari
     second.send(signal.SIGINT).exits(130)
     campus.until_no_pilots()
     assert (campus.quiet.pilots(), campus.busy.pilots()) == (["COMPLETED"], ["COMPLETED"])
+
+
+class OnlyCopy:
+    """A finished job whose results lie on one pilot alone, as the root has no room for them."""
+
+    STEPS = 40
+
+    def __init__(self, grid, parity):
+        self.grid, self.parity = grid, parity
+        self.campus = Campus(grid, disk=1, timeout="10m")
+        self.cluster = self.campus.quiet
+        site = {"name": "quiet", "cores": 1, "slurm": {"conf": str(self.cluster.conf), "folder": AWKWARD}}
+        self.sites = write_sites(grid, site)
+        self.pilot = self.start_pilot(idle="1h")
+        self.job = grid.submit(parity.path, set=f"steps={self.STEPS}")
+        self.slurm_id = self.pilot.says(r"pilot (\d+) started")[1]
+        grid.until(lambda status: "no disk has room" not in (status.job["reason"] or ""), "the pilot lends its disk")
+        grid.submit(parity.path, set=f"steps={self.STEPS}")  # only now is there a place for the input
+        grid.until_state("done")
+
+    def start_pilot(self, **options):
+        return self.grid.ctl("pilot", self.sites, every="0.2s", json=True, **options)
+
+    def check_results(self):
+        self.grid.ctl("fetch", self.job, output=self.grid.out).exits()
+        self.parity.check(self.STEPS)
+
+
+@pytest.mark.sanitize
+def test_a_pilot_that_is_cancelled_keeps_its_state_folder_and_it_can_be_brought_back(grid, parity):
+    only = OnlyCopy(grid, parity)
+    grid["root"].send(signal.SIGSTOP)
+    only.pilot.send(signal.SIGINT).exits(130, "cannot be drained now")
+    log = grid.folder / AWKWARD / f"pilot-{only.slurm_id}.log"
+    wait_until(lambda: "stays until it is drained" in log.read_text(), "the pilot declines to go")
+    grid["root"].send(signal.SIGCONT)
+    pilot = only.start_pilot(idle="1h")
+    pilot.says(f"pilot {only.slurm_id} started")
+
+    only.cluster.do("scancel", only.slurm_id)
+    *_, key, _, _, _, kept = shlex.split(pilot.says(r"kept, .*`(gridnode --join .*)`, drain")[1])
+    assert f"is kept as {grid.folder / kept}\n" in log.read_text()
+    assert not [*only.campus.scratch.iterdir(), *grid.folder.rglob("injected")]
+    pilot.send(signal.SIGINT).exits(130)
+    grid.grow("roomy", prefix=only.cluster.prefix, devices="none")
+    grid.grow("back", prefix=only.cluster.prefix, devices="none", key=key, state=kept)
+    grid.ctl("drain", "back").exits()
+    only.check_results()
+
+
+def test_a_state_folder_that_cannot_be_moved_stays_where_it_is(grid, parity):
+    only = OnlyCopy(grid, parity)
+    (link,) = (grid.folder / AWKWARD).glob("*.state")
+    link.with_suffix(".state.part").touch()  # in the copy's way
+    only.cluster.do("scancel", only.slurm_id)
+    only.pilot.says(f"pilot {only.slurm_id} kept")
+    assert f"stays in {link.readlink()} on " in link.with_name(f"pilot-{only.slurm_id}.log").read_text()
+    assert [link.readlink()] == list(only.campus.scratch.iterdir())
+    grid.grow("back", prefix=only.cluster.prefix, devices="none", state=link)
+    only.check_results()
 
 
 def test_a_pilot_goes_by_the_cores_and_the_time_that_it_is_granted(grid, campus, parity):

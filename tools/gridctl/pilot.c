@@ -3,6 +3,7 @@
 #include "client/console.h"
 #include "commands.h"
 #include "job/text.h"
+#include "os/clock.h"
 #include "pilot_site.h"
 
 #include <errno.h>
@@ -14,6 +15,9 @@
 #define WARM_UP_US (15 * SECOND)
 /* A root that misses our last report stops counting on the clusters by itself, a little later. */
 #define LAST_REPORT_PATIENCE_US (2 * SECOND)
+/* For the root to mark the last pilots as leaving; their hand-over needs nobody to wait for it. */
+#define LAST_DRAIN_PATIENCE_US (10 * SECOND)
+#define LAST_DRAIN_GAP_US (50 * MILLISECOND)
 enum { MOST_JOINS = 3 };
 
 struct harbour {
@@ -146,6 +150,25 @@ static struct words lasting_members(const struct status *status, struct pool *po
     return joins;
 }
 
+/* The answer comes only once a node has left, which may take all of its time. So nobody waits for it, and the
+ * next status shows whether the order arrived. Returns false while a withdrawn pilot is not yet leaving. */
+static bool drain_withdrawn(struct harbour *h, const struct status *status)
+{
+    bool all_leave = true;
+    for (size_t i = 0; i < status->nodes_count; i++) {
+        const struct node_status *node = &status->nodes[i];
+        vec_each (site, &h->sites) {
+            if (!pilot_site_has_withdrawn(site, node))
+                continue;
+            struct command drain = {.verb = COMMAND_DRAIN, .node = node->node.name};
+            contact_send(h->contact, status->nodes[0].node.address, LANE_CONTROL,
+                         (struct request){.type = MSG_COMMAND, .body = &drain});
+            all_leave &= node->node.leaving;
+        }
+    }
+    return all_leave;
+}
+
 static bool run_round(struct harbour *h, struct pool *pool, struct error *error)
 {
     const struct status *status = contact_status(h->contact, pool, error);
@@ -168,8 +191,39 @@ static bool run_round(struct harbour *h, struct pool *pool, struct error *error)
         views[i] = pilot_site_survey(&h->sites.at[i], status, demand.cores > 0 || demand.nodes > 0, pool);
     fleet_decide(views, h->sites.count, demand, h->every_us + WARM_UP_US, pool);
     for (size_t i = 0; i < h->sites.count; i++)
-        pilot_site_act(&h->sites.at[i], &views[i], lasting_members(status, pool));
+        pilot_site_act(&h->sites.at[i], &views[i], status, lasting_members(status, pool));
+    drain_withdrawn(h, status);
     return compare_notes(h, pool, error);
+}
+
+static bool drain_last_pilots(struct harbour *h)
+{
+    struct error ignored;
+    int64_t deadline = clock_now() + LAST_DRAIN_PATIENCE_US;
+    do {
+        const struct status *status = contact_status(h->contact, &h->pool, &ignored);
+        if (status && drain_withdrawn(h, status))
+            return true;
+    } while (clock_now() < deadline && contact_sleep(h->contact, LAST_DRAIN_GAP_US, &ignored));
+    console_say("the grid has not confirmed that the pilots leave; drain those that gridtop shows");
+    return false;
+}
+
+/* Returns false if a pilot may not have been told to go. */
+static bool withdraw_all(struct harbour *h)
+{
+    struct error ignored;
+    contact_set_patience(h->contact, LAST_REPORT_PATIENCE_US);
+    const struct status *status = contact_status(h->contact, &h->pool, &ignored);
+    if (status && !status->from_root)
+        status = NULL; /* only a root can drain */
+    bool is_tidy = true;
+    vec_each (site, &h->sites)
+        is_tidy &= pilot_site_withdraw_all(site, status);
+    if (!status)
+        return is_tidy;
+    compare_notes(h, &h->pool, &ignored);
+    return drain_last_pilots(h) && is_tidy;
 }
 
 /* Ends only on a signal or when the grid is lost. */
@@ -180,13 +234,7 @@ static void keep_pilots(struct harbour *h, struct error *error)
         goes_on = run_round(h, &pool, error) && contact_sleep(h->contact, h->every_us, error);
         pool_free(&pool);
     }
-    bool is_tidy = true;
-    vec_each (site, &h->sites)
-        is_tidy &= pilot_site_withdraw_all(site);
-    struct error ignored;
-    contact_set_patience(h->contact, LAST_REPORT_PATIENCE_US);
-    compare_notes(h, &h->pool, &ignored);
-    if (!is_tidy && error->code == EXIT_INTERRUPTED)
+    if (!withdraw_all(h) && error->code == EXIT_INTERRUPTED)
         error_format(error, EXIT_JOB_FAILED, "some pilots may be left in their queues");
 }
 

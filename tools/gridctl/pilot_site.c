@@ -3,6 +3,7 @@
 #include "client/console.h"
 #include "client/plain.h"
 #include "os/clock.h"
+#include "sites/shell.h"
 
 #include <inttypes.h>
 
@@ -11,6 +12,8 @@
 #define FIRST_RETRY_US (10 * SECOND)
 #define LONGEST_RETRY_US (30 * MINUTE)
 #define JOIN_PATIENCE_US MINUTE
+/* A hand-over that takes longer is worth telling of. */
+#define USUAL_DRAIN_US (5 * SECOND)
 enum { MOST_DOUBLINGS = 8 };
 
 static void tell(const struct pilot_site *site, int64_t id, const char *event, const char *detail)
@@ -49,20 +52,38 @@ static struct sighting *note(struct pilot_site *site, struct pilot pilot)
 }
 
 /* The id of the Slurm job that a node runs in; 0 unless it is a pilot of this site. */
-static int64_t pilot_id(const char *prefix, const struct node_status *node)
+static int64_t pilot_id(const struct pilot_site *site, const struct node_status *node)
 {
-    size_t length = strlen(prefix);
-    return strncmp(node->node.name, prefix, length) == 0 ? strtoll(node->node.name + length, NULL, 10) : 0;
+    struct pool pool = {0};
+    const char *prefix = slurm_node_prefix(site->slurm.site, &pool), *name = node->node.name;
+    int64_t id = strncmp(name, prefix, strlen(prefix)) == 0 ? strtoll(name + strlen(prefix), NULL, 10) : 0;
+    pool_free(&pool);
+    return id;
+}
+
+static const struct node_status *find_node(const struct pilot_site *site, const struct status *status,
+                                           int64_t id)
+{
+    for (size_t i = 0; status && i < status->nodes_count; i++)
+        if (pilot_id(site, &status->nodes[i]) == id)
+            return &status->nodes[i];
+    return NULL;
 }
 
 void pilot_site_mark_nodes(const struct pilot_site *site, const struct status *status, struct map *nodes)
 {
-    struct pool pool = {0};
-    const char *prefix = slurm_node_prefix(site->slurm.site, &pool);
     for (size_t i = 0; i < status->nodes_count; i++)
-        if (pilot_id(prefix, &status->nodes[i]))
+        if (pilot_id(site, &status->nodes[i]))
             map_put(nodes, status->nodes[i].node.id, &status->nodes[i]);
-    pool_free(&pool);
+}
+
+bool pilot_site_has_withdrawn(const struct pilot_site *site, const struct node_status *node)
+{
+    int64_t id = pilot_id(site, node);
+    vec_each (seen, &site->sightings)
+        if (seen->pilot.id == id)
+            return seen->withdrawn_at != 0;
+    return false;
 }
 
 static const char *log_of(const struct pilot_site *site, int64_t id, struct pool *pool)
@@ -80,15 +101,19 @@ static void watch_running(struct pilot_site *site, struct sighting *seen, const 
         tell(site, pilot->id, "started",
              pool_format(pool, "after %s in the queue", units_duration(pilot->waited_us).text));
     }
-    const char *prefix = slurm_node_prefix(site->slurm.site, pool);
-    for (size_t i = 0; i < status->nodes_count; i++) {
-        if (pilot_id(prefix, &status->nodes[i]) != pilot->id)
-            continue;
-        if (!seen->has_joined)
-            site->failures = 0;
-        seen->has_joined = true;
-        if (strcmp(status->nodes[i].state, "idle") != 0)
-            seen->worked_at = now;
+    const struct node_status *node = find_node(site, status, pilot->id);
+    if (node && !seen->has_joined)
+        site->failures = 0;
+    seen->has_joined |= node != NULL;
+    if (node && strcmp(node->state, "idle") != 0)
+        seen->worked_at = now;
+    if (node && seen->withdrawn_at && now - seen->withdrawn_at > USUAL_DRAIN_US &&
+        !seen->was_reported_staying) {
+        seen->was_reported_staying = true;
+        tell(site, pilot->id, "staying",
+             pool_format(pool,
+                         "until all that it holds is handed over; `gridctl drain %s` says what it waits for",
+                         shell_quote(node->node.name, pool)));
     }
     if (!seen->has_joined && !seen->was_reported && now - seen->started_at > JOIN_PATIENCE_US) {
         seen->was_reported = true;
@@ -98,19 +123,44 @@ static void watch_running(struct pilot_site *site, struct sighting *seen, const 
     }
 }
 
+static bool is_listed(struct pilots listed, int64_t id)
+{
+    for (size_t i = 0; i < listed.count; i++)
+        if (listed.at[i].id == id)
+            return true;
+    return false;
+}
+
+static void tell_of_kept_folders(struct pilot_site *site, const struct listing *listing, struct pool *pool)
+{
+    for (const int64_t *id = listing->kept; id < listing->kept + listing->kept_count; id++) {
+        bool is_news = !is_listed(listing->pilots, *id);
+        vec_each (told, &site->told_kept)
+            is_news &= *told != *id;
+        if (!is_news)
+            continue;
+        vec_push(&site->told_kept, *id);
+        tell(
+            site, *id, "kept",
+            pool_format(pool,
+                        "as its state folder may hold the only copy of something; %s. To bring it back, run "
+                        "there `gridnode --join MEMBER --key %s --devices none --state %s`, drain that node, "
+                        "and delete the folder",
+                        log_of(site, *id, pool), shell_quote(site->slurm.key_file, pool),
+                        shell_quote(slurm_kept_folder(&site->slurm, *id, pool), pool)));
+    }
+}
+
 static void forget_ended(struct pilot_site *site, struct pilots listed, struct pool *pool)
 {
     const char *failure = NULL;
     for (size_t i = site->sightings.count; i-- > 0;) {
         struct sighting seen = site->sightings.at[i];
-        bool is_listed = false;
-        for (size_t n = 0; n < listed.count; n++)
-            is_listed |= listed.at[n].id == seen.pilot.id;
-        if (is_listed)
+        if (is_listed(listed, seen.pilot.id))
             continue;
         vec_remove(&site->sightings, i);
         tell(site, seen.pilot.id, "ended", "");
-        if (!seen.has_joined && !seen.is_withdrawn)
+        if (!seen.has_joined && !seen.withdrawn_at)
             failure =
                 pool_format(pool, "a pilot ended without joining; %s", log_of(site, seen.pilot.id, pool));
     }
@@ -142,15 +192,17 @@ struct fleet_site pilot_site_survey(struct pilot_site *site, const struct status
     struct fleet_site view = {site->slurm.site, &site->cost, .wait_us = NEVER};
     if (site->has_listed && !site->sightings.count && (!is_needed || clock_now() < site->retry_at))
         return view;
-    struct pilots listed;
+    struct listing listing;
     struct error error;
-    if (!slurm_list(&site->slurm, pool, &listed, &error)) {
+    if (!slurm_list(&site->slurm, pool, &listing, &error)) {
         if (clock_now() >= site->retry_at)
             back_off(site, error.text);
         return view;
     }
     site->has_listed = true;
+    struct pilots listed = listing.pilots;
     forget_ended(site, listed, pool);
+    tell_of_kept_folders(site, &listing, pool);
     bool *is_idle = pool_alloc(pool, listed.count, sizeof *is_idle);
     view.is_idle = is_idle;
     view.pilots.at = pool_alloc(pool, listed.count, sizeof *listed.at);
@@ -158,11 +210,14 @@ struct fleet_site pilot_site_survey(struct pilot_site *site, const struct status
         struct sighting *seen = note(site, *pilot);
         if (pilot->is_running)
             watch_running(site, seen, status, pool);
-        if (!pilot->is_running && !seen->was_reported && strstr(pilot->reason, "Limit")) {
+        if (!pilot->is_running && !pilot->is_ending && !seen->was_reported &&
+            strstr(pilot->reason, "Limit")) {
             seen->was_reported = true;
             tell(site, pilot->id, "held", pool_format(pool, "for Slurm's reason %s", pilot->reason));
         }
-        if (seen->is_withdrawn)
+        if (seen->withdrawn_at && pilot->is_running)
+            view.leaving_cores += pilot->cores;
+        if (seen->withdrawn_at || pilot->is_ending)
             continue;
         is_idle[view.pilots.count] = clock_now() - seen->worked_at >= site->idle_us;
         view.pilots.at[view.pilots.count++] = *pilot;
@@ -171,25 +226,38 @@ struct fleet_site pilot_site_survey(struct pilot_site *site, const struct status
     return view;
 }
 
-static bool withdraw(struct pilot_site *site, struct pilots pilots, const char *why)
+/* A signal would make a member leave even if no disk took its copies, so Slurm hears only of the others. */
+static bool withdraw(struct pilot_site *site, struct pilots pilots, const struct status *status,
+                     const char *why)
 {
+    struct pool pool = {0};
+    struct pilots outside = {.at = pool_alloc(&pool, pilots.count, sizeof *pilots.at)};
+    for (const struct pilot *pilot = pilots.at; pilot < pilots.at + pilots.count; pilot++)
+        if (!pilot->is_ending && !find_node(site, status, pilot->id))
+            outside.at[outside.count++] = *pilot;
     struct error error;
-    if (pilots.count && !slurm_withdraw(&site->slurm, pilots, &error)) {
+    bool ok = !outside.count || slurm_withdraw(&site->slurm, outside, &error);
+    if (!ok)
         console_say("%s: cannot withdraw pilots: %s", site->slurm.site->name, error.text);
-        return false;
+    for (const struct pilot *pilot = pilots.at; pilot < pilots.at + pilots.count; pilot++) {
+        bool is_outside = is_listed(outside, pilot->id);
+        if (pilot->is_ending || (is_outside && !ok))
+            continue;
+        note(site, *pilot)->withdrawn_at = clock_now();
+        const char *caveat = "; it cannot be drained now, so if it stores data it stays until its time is up";
+        tell(site, pilot->id, "withdrawn",
+             pool_format(&pool, "%s%s", why, is_outside && pilot->is_running ? caveat : ""));
     }
-    for (size_t i = 0; i < pilots.count; i++) {
-        note(site, pilots.at[i])->is_withdrawn = true;
-        tell(site, pilots.at[i].id, "withdrawn", why);
-    }
-    return true;
+    pool_free(&pool);
+    return ok;
 }
 
-void pilot_site_act(struct pilot_site *site, const struct fleet_site *decision, struct words joins)
+void pilot_site_act(struct pilot_site *site, const struct fleet_site *decision, const struct status *status,
+                    struct words joins)
 {
     const char *join = site->slurm.site->slurm->join;
     struct pool pool = {0};
-    withdraw(site, decision->to_withdraw, "as there is no work for it");
+    withdraw(site, decision->to_withdraw, status, "as there is no work for it");
     for (size_t i = 0; i < decision->to_submit.count; i++) {
         struct pilot pilot = decision->to_submit.at[i];
         struct error error;
@@ -237,7 +305,7 @@ struct cluster pilot_site_report(const struct pilot_site *site, struct pool *poo
         .pilots = pool_alloc(pool, site->sightings.count, sizeof *cluster.pilots),
     };
     vec_each (seen, &site->sightings) {
-        if (seen->is_withdrawn || seen->pilot.after)
+        if (seen->withdrawn_at || seen->pilot.is_ending || seen->pilot.after)
             continue;
         cluster.pilots[cluster.pilots_count++] = report_pilot(seen, prefix, pool);
         cluster.spare_cores = max64(cluster.spare_cores - seen->pilot.cores, 0);
@@ -252,19 +320,22 @@ void pilot_site_learn(struct pilot_site *site, const struct cluster *answer)
     site->cost.queue_wait_us = answer->queue_wait_us;
 }
 
-bool pilot_site_withdraw_all(struct pilot_site *site)
+bool pilot_site_withdraw_all(struct pilot_site *site, const struct status *status)
 {
     struct pool pool = {0};
-    struct pilots pilots;
+    struct listing listing;
     struct error error;
     site->retry_at = NEVER;
-    bool ok = slurm_list(&site->slurm, &pool, &pilots, &error);
-    if (!ok)
+    bool ok = slurm_list(&site->slurm, &pool, &listing, &error);
+    if (ok)
+        tell_of_kept_folders(site, &listing, &pool);
+    else
         console_say("%s: %s", site->slurm.site->name, error.text);
-    ok = ok && withdraw(site, pilots, "as gridctl pilot ends");
+    ok = ok && withdraw(site, listing.pilots, status, "as gridctl pilot ends");
     if (!ok)
-        console_say("%s: to end what is left, run there: scancel --name=%s", site->slurm.site->name,
-                    site->slurm.job_name);
+        console_say("%s: to end what is left, drain the pilots that gridtop shows, and then run there: "
+                    "scancel --name=%s",
+                    site->slurm.site->name, site->slurm.job_name);
     pool_free(&pool);
     return ok;
 }
@@ -272,4 +343,5 @@ bool pilot_site_withdraw_all(struct pilot_site *site)
 void pilot_site_free(struct pilot_site *site)
 {
     vec_free(&site->sightings);
+    vec_free(&site->told_kept);
 }

@@ -8,7 +8,8 @@
 struct sighting {
     struct pilot pilot;            /* as it was last listed or submitted, without its reason */
     int64_t started_at, worked_at; /* 0 until it is seen to run */
-    bool has_joined, is_withdrawn, was_reported;
+    int64_t withdrawn_at;          /* or 0 */
+    bool has_joined, was_reported, was_reported_staying;
 };
 
 struct pilot_site {
@@ -18,6 +19,7 @@ struct pilot_site {
     int64_t idle_us; /* after which a pilot without work may be withdrawn */
 
     VEC(struct sighting) sightings;
+    VEC(int64_t) told_kept;            /* the pilots whose state folders the user knows of */
     int64_t quoted_wait_us, quoted_at; /* from sbatch --test-only */
     int64_t failures, retry_at;
     bool has_listed;
@@ -28,10 +30,13 @@ void pilot_site_mark_nodes(const struct pilot_site *site, const struct status *s
 /* Asks Slurm, unless there is nothing to ask about. If it fails, the site looks empty and closed. */
 struct fleet_site pilot_site_survey(struct pilot_site *site, const struct status *status, bool is_needed,
                                     struct pool *pool);
-void pilot_site_act(struct pilot_site *site, const struct fleet_site *decision, struct words joins);
+/* A pilot that is a member of the grid is only noted as withdrawn: the caller drains it. */
+void pilot_site_act(struct pilot_site *site, const struct fleet_site *decision, const struct status *status,
+                    struct words joins);
+bool pilot_site_has_withdrawn(const struct pilot_site *site, const struct node_status *node);
 /* For the root, as of the latest survey and what was done since. It lives in the pool. */
 struct cluster pilot_site_report(const struct pilot_site *site, struct pool *pool);
 void pilot_site_learn(struct pilot_site *site, const struct cluster *answer);
-/* Also closes the site for good. */
-bool pilot_site_withdraw_all(struct pilot_site *site);
+/* Also closes the site for good. The status is NULL if no root answers. */
+bool pilot_site_withdraw_all(struct pilot_site *site, const struct status *status);
 void pilot_site_free(struct pilot_site *site);

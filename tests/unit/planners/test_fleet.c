@@ -55,6 +55,12 @@ TEST(pilots_are_sized_by_the_work_and_bounded_by_the_site)
     ck_assert_str_eq(decide((struct demand){2, .nodes = 3}), "+1+1+1||");
 }
 
+TEST(pilots_that_are_still_handing_over_count_against_the_sites_cores)
+{
+    sites[NEAR].leaving_cores = 6;
+    ck_assert_str_eq(decide((struct demand){.cores = 6}), "+2|+4|");
+}
+
 TEST(a_queue_is_weighed_against_speed_and_against_the_works_end)
 {
     costs[FAR].speed = 2;
