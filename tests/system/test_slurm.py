@@ -172,6 +172,18 @@ class OnlyCopy:
         self.parity.check(self.STEPS)
 
 
+def test_an_idle_pilot_stays_with_the_only_copy_until_a_disk_has_room(grid, parity):
+    only = OnlyCopy(grid, parity)
+    only.pilot.kill()
+    pilot = only.start_pilot(idle="0.2s")
+    assert pilot.says(f"pilot {only.slurm_id} (staying|ended)")[1] == "staying"
+    pilot.send(signal.SIGINT).exits(130)
+    assert only.cluster.pilots() == ["RUNNING"]
+    grid.join("roomy", prefix=only.cluster.prefix, devices="none")
+    only.campus.until_no_pilots()
+    only.check_results()
+
+
 @pytest.mark.sanitize
 def test_a_pilot_that_is_cancelled_keeps_its_state_folder_and_it_can_be_brought_back(grid, parity):
     only = OnlyCopy(grid, parity)
