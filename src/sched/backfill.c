@@ -1,5 +1,6 @@
 #include "sched/backfill.h"
 
+#include <assert.h>
 #include <strings.h>
 
 /* Cores and lengths are rounded down to classes, two for each power of two. */
@@ -58,6 +59,7 @@ void backfill_sort(enum backfill_policy policy, struct request_slot *queue, size
 
 static bool start_now(struct profile *profile, int64_t now, struct request_slot *request)
 {
+    assert(request->start == PROFILE_NEVER); /* or it would take its cores twice */
     if (request->not_before > now || !profile_fits(profile, now, request->cores, request->length))
         return false;
     request->start = now;
@@ -70,6 +72,8 @@ static void place(struct profile *profile, int64_t not_before, struct request_sl
     request->start =
         profile_earliest(profile, max64(not_before, request->not_before), request->cores, request->length);
     profile_reserve(profile, request->start, request->cores, request->length);
+    assert(request->start >= not_before && request->start >= request->not_before);
+    assert(request->start == PROFILE_NEVER || profile_free_at(profile, request->start) >= 0);
 }
 
 static int class_of(int64_t *value)
@@ -131,8 +135,10 @@ void backfill_pass(const struct backfill *pass, struct profile *profile, struct 
      * can only have moved earlier. In any other order a promise could break. */
     bool is_conservative = pass->policy == BACKFILL_CONSERVATIVE;
     backfill_sort(pass->policy, queue, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        assert(queue[i].cores > 0 && queue[i].length > 0);
         queue[i].start = PROFILE_NEVER;
+    }
     size_t served = 0;
     /* A job that will never fit holds nobody up. */
     for (bool is_blocked = is_conservative; !is_blocked && served < count; served++) {

@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum method { SMOOTHED, MEAN, MEDIAN, HOUR_AGO, DAY_AGO, SWITCHER };
@@ -50,6 +51,7 @@ static double median(const struct ensemble *ensemble, int64_t width)
 {
     double sorted[WIDEST_MEDIAN] = {0};
     int64_t count = min64(width, ensemble->count);
+    assert(count > 0 && count <= WIDEST_MEDIAN);
     for (int64_t i = 0; i < count; i++) {
         double sample = sample_back(ensemble, i + 1);
         int64_t at = i;

@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 
+#include <assert.h>
 #include <math.h>
 
 #define DECAY 0.7
@@ -12,6 +13,7 @@
 
 struct fairshare_rules fairshare_rules(int64_t window)
 {
+    assert(window > 0);
     return (struct fairshare_rules){window, DECAY};
 }
 
@@ -33,6 +35,7 @@ void fairshare_charge(const struct fairshare_rules *rules, struct fairshare_acco
     open_window(account, (until - 1) / rules->window);
     for (int64_t number = max64(from / rules->window, account->newest - FAIRSHARE_WINDOWS + 1);
          number <= (until - 1) / rules->window; number++) {
+        assert(number <= account->newest && account->newest - number < FAIRSHARE_WINDOWS);
         int64_t opens = number * rules->window;
         account->used[account->newest - number] +=
             cores * (double)(min64(until - opens, rules->window) - max64(from - opens, 0));

@@ -2,6 +2,7 @@
  * ended; the first few that are blocked get reservations, and the rest start only around those. */
 #include "sched/flow_board.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -28,6 +29,7 @@ struct backfill {
 
 static void add_event(struct backfill *b, struct event event)
 {
+    assert(event.at_us > b->now_us);
     vec_push(&b->events, event);
     size_t at = b->events.count - 1;
     for (; at > 0 && b->events.at[at - 1].at_us < event.at_us; at--)
@@ -96,6 +98,7 @@ static void advance(struct backfill *b)
         struct event event = b->events.at[--b->events.count];
         const struct task_list *children = &b->board->graph->vertices[event.task].children;
         b->reservations -= !event.is_end;
+        assert(b->reservations >= 0 && b->reservations <= RESERVATIONS);
         for (size_t i = 0; event.is_end && i < children->count; i++)
             if (!--b->waiting[children->at[i]])
                 frontier_add(&b->queue, children->at[i]);

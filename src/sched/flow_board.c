@@ -1,5 +1,7 @@
 #include "sched/flow_board.h"
 
+#include <assert.h>
+
 #define NO_TRANSFER SIZE_MAX
 
 /* Looking at so many inputs, or steps of a profile, takes as long as the rest of an offer. */
@@ -128,8 +130,10 @@ static int64_t fetch_inputs(struct board *board, size_t task, size_t site)
 
 static void cancel_transfers_from(struct board *board, size_t first)
 {
+    assert(board->transfers.count == board->earlier_transfers.count);
     while (board->transfers.count > first) {
         const struct dag_transfer *transfer = &board->transfers.at[--board->transfers.count];
+        assert(board->last_transfers[transfer->file] == board->transfers.count);
         change_links(board, transfer, -1);
         board->last_transfers[transfer->file] = board->earlier_transfers.at[--board->earlier_transfers.count];
     }
@@ -171,9 +175,12 @@ bool board_place(struct board *board, struct offer offer)
         board->stuck = offer.task;
         return false;
     }
-    fetch_inputs(board, offer.task, offer.site);
+    int64_t arrival_us = fetch_inputs(board, offer.task, offer.site);
+    /* An offer from before the board's last change would miss its files, or take cores that are gone. */
+    assert(profile_end(arrival_us, board->graph->dag->sites[offer.site].queue_wait_us) <= offer.start_us);
     profile_reserve(&board->cores[offer.site], offer.start_us, board->graph->dag->tasks[offer.task].cores,
                     offer.end_us - offer.start_us);
+    assert(profile_free_at(&board->cores[offer.site], offer.start_us) >= 0);
     board->slots[offer.task] = (struct dag_slot){offer.site, offer.start_us, offer.end_us};
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include "sched/profile.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum { WORD_BITS = 64 };
@@ -288,15 +289,22 @@ void frontier_clear(struct frontier *frontier)
     memset(frontier->bits, 0, word_count(frontier) * sizeof *frontier->bits);
 }
 
+static bool has_place(const struct frontier *frontier, size_t place)
+{
+    return frontier->bits[place / WORD_BITS] >> place % WORD_BITS & 1;
+}
+
 void frontier_add(struct frontier *frontier, size_t task)
 {
     size_t place = frontier->places[task];
+    assert(!has_place(frontier, place));
     frontier->bits[place / WORD_BITS] |= UINT64_C(1) << place % WORD_BITS;
 }
 
 void frontier_remove(struct frontier *frontier, size_t task)
 {
     size_t place = frontier->places[task];
+    assert(has_place(frontier, place));
     frontier->bits[place / WORD_BITS] &= ~(UINT64_C(1) << place % WORD_BITS);
 }
 

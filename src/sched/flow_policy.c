@@ -1,5 +1,6 @@
 #include "sched/flow_policy.h"
 
+#include <assert.h>
 #include <math.h>
 
 void game_init(struct game *game, struct board *board, struct pool *pool)
@@ -25,6 +26,7 @@ void game_restart(struct game *game)
 void game_play(struct game *game, struct offer offer)
 {
     const struct task_list *children = &game->board->graph->vertices[offer.task].children;
+    assert(!game->waiting[offer.task]);
     board_place(game->board, offer);
     frontier_remove(&game->ready, offer.task);
     game->played++;

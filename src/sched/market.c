@@ -1,5 +1,6 @@
 #include "sched/market.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* A zone's rate is that of its dearest host, so that no choice of hosts costs more than was offered. */
@@ -53,6 +54,7 @@ static bool is_better(struct offer a, struct offer b, struct tender tender)
 
 bool market_choose(struct share_grid *grid, struct share_job *job, struct tender tender, struct offer *offer)
 {
+    assert(job >= grid->jobs.at && job < grid->jobs.at + grid->jobs.count);
     /* An elastic job spreads over all zones, unless a budget confines it to a free one. */
     bool zones_offer = market_has_prices(grid) && (job->cores || isfinite(tender.budget));
     *offer = ask(grid, job, zones_offer ? job->home : 0, tender);

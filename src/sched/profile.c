@@ -1,5 +1,7 @@
 #include "sched/profile.h"
 
+#include <assert.h>
+
 void profile_reset(struct profile *profile, int64_t cores)
 {
     profile->steps.count = 0;
@@ -23,6 +25,7 @@ void profile_free(struct profile *profile)
 
 static size_t step_at(const struct profile *profile, int64_t time)
 {
+    assert(profile->steps.count && profile->steps.at[0].from == PROFILE_ALWAYS);
     size_t low = 0, high = profile->steps.count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
@@ -110,6 +113,16 @@ static void merge_at(struct profile *profile, size_t at)
         vec_remove(&profile->steps, at);
 }
 
+/* Whether the steps from `first` to `last` each begin after the one before, and differ from it. */
+static bool is_canonical(const struct profile *profile, size_t first, size_t last)
+{
+    const struct profile_step *steps = profile->steps.at;
+    for (size_t i = first ? first : 1; i <= last && i < profile->steps.count; i++)
+        if (steps[i].from <= steps[i - 1].from || steps[i].free == steps[i - 1].free)
+            return false;
+    return true;
+}
+
 void profile_release(struct profile *profile, int64_t start, int64_t cores, int64_t length)
 {
     int64_t end = profile_end(start, length);
@@ -121,6 +134,7 @@ void profile_release(struct profile *profile, int64_t start, int64_t cores, int6
         profile->steps.at[i].free += cores;
     merge_at(profile, past);
     merge_at(profile, first);
+    assert(is_canonical(profile, first, past));
 }
 
 void profile_reserve(struct profile *profile, int64_t start, int64_t cores, int64_t length)

@@ -1,5 +1,7 @@
 #include "sched/share_internal.h"
 
+#include <assert.h>
+
 static bool is_in_force(const struct share_grid *grid, const struct share_reservation *reservation)
 {
     return reservation->from <= grid->now && grid->now < reservation->until;
@@ -14,6 +16,7 @@ static void keep_leases(struct share_grid *grid)
                 job->reserved_cores += reservation->cores;
     }
     vec_each (host, &grid->hosts) {
+        assert(host->cores > 0 && host->zone <= grid->zones);
         struct share_job *job = host->was;
         host->job = NULL;
         host->is_reserved = host->is_pinned = false;
@@ -117,6 +120,25 @@ static void try_stalled_job(struct share_grid *grid)
             share_give(host, first);
 }
 
+static void check_plan(const struct share_grid *grid)
+{
+    int64_t cores = 0, memory = 0;
+    vec_each (host, &grid->hosts) {
+        if (!host->job)
+            continue;
+        assert(share_is_present(grid, host));
+        assert(!host->is_reserved || host->job->reserved_cores);
+        cores += host->cores;
+        memory += host->memory;
+    }
+    vec_each (job, &grid->jobs) {
+        assert(job->is_stalled || (job->start == grid->now) == (job->held_cores > 0));
+        cores -= job->held_cores;
+        memory -= job->held_memory;
+    }
+    assert(cores == 0 && memory == 0); /* the jobs hold just what the hosts give */
+}
+
 void share_plan(struct share_grid *grid)
 {
     struct profile profile = {0};
@@ -132,6 +154,7 @@ void share_plan(struct share_grid *grid)
         job->until = job->held_cores ? job->until : 0;
     }
     try_stalled_job(grid);
+    check_plan(grid);
 }
 
 void share_free(struct share_grid *grid)

@@ -1,6 +1,8 @@
 /* Every move costs a hand-over, so a host stays with its job unless another has a claim. */
 #include "sched/share_internal.h"
 
+#include <assert.h>
+
 struct contender {
     struct share_job *job;
     bool has_turn;
@@ -71,6 +73,7 @@ static bool outbids(struct bid a, struct bid b)
 
 static void offer(const struct share_grid *grid, struct share_host *host, const contender_list *admitted)
 {
+    assert(!host->is_pinned && !(host->job && host->job->cores)); /* a lease is never taken away here */
     struct share_job *best = host->job;
     vec_each (contender, admitted) {
         struct share_job *job = contender->job;

@@ -2,6 +2,8 @@
  * part of one, which then stops at a checkpoint and queues again. */
 #include "sched/share_internal.h"
 
+#include <assert.h>
+
 /* A loan lasts at least this many times as long as the job takes to settle on the desktops. */
 enum { SHORTEST_LOAN_SETTLINGS = 15 };
 
@@ -30,6 +32,7 @@ void share_lend_desktops(struct share_grid *grid, struct profile *profile, struc
         until = min64(until, candidate->host->until);
     share_give_all(candidates, job);
     job->until = min64(until, profile_end(now, job->length));
+    assert(job->until > now && job->held_cores == width);
     job->resumes_at = job->start;
     profile_reserve(profile, now, width, job->until - now);
 }

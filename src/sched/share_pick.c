@@ -1,5 +1,7 @@
 #include "sched/share_internal.h"
 
+#include <assert.h>
+
 static int by_preference(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
@@ -20,6 +22,7 @@ struct picking {
 
 static void take(struct picking *picking, size_t index)
 {
+    assert(index >= picking->taken && index < picking->count);
     struct candidate candidate = picking->at[index];
     memmove(&picking->at[picking->taken + 1], &picking->at[picking->taken],
             (index - picking->taken) * sizeof candidate);
@@ -68,12 +71,14 @@ int64_t share_pick(candidate_list *candidates, int64_t cores, int64_t memory)
             vec_remove(candidates, i);
         }
     }
+    assert(picking.cores <= 0 && picking.memory <= 0);
     return cores - picking.cores;
 }
 
 void share_give(struct share_host *host, struct share_job *job)
 {
     if (host->job) {
+        assert(host->job->held_cores >= host->cores);
         host->job->held_cores -= host->cores;
         host->job->held_memory -= host->memory;
     }

@@ -4,6 +4,8 @@
 #include "base/random.h"
 #include "sched/share_internal.h"
 
+#include <assert.h>
+
 /* Jobs that would need more corrections wait for the next plan. */
 enum { MOST_CORRECTIONS = 8 };
 
@@ -36,6 +38,7 @@ static size_t choose_zone(const struct share_grid *grid, const candidate_list *f
     int64_t *cores = mem_zeroed(grid->zones + 1, sizeof *cores);
     vec_each (candidate, free_hosts)
         cores[candidate->host->zone] += candidate->host->cores;
+    assert(job->home <= grid->zones);
     size_t zone = job->home;
     for (size_t other = 1; cores[job->home] < job->cores && other <= grid->zones; other++)
         if (cores[other] >= job->cores && (zone == job->home || cores[other] < cores[zone]))
@@ -230,6 +233,8 @@ static bool start_due_jobs(struct planning *planning)
             return false;
         }
         share_give_all(&planning->candidates, job);
+        assert(job->held_cores >= job->cores && job->held_memory >= job->memory);
+        assert(job->held_cores <= request->cores); /* or it would take what is planned for others */
         job->until = until;
     }
     return true;

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "sched/fairshare.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* Shorter jobs count as this long in the slowdown, which they would otherwise rule. */
@@ -103,6 +104,7 @@ static void start_jobs(struct machine *machine)
         }
         job->start = request->start;
         profile_reserve(&machine->busy, job->start, job->cores, job->estimate);
+        assert(job->start >= job->submit && profile_free_at(&machine->busy, job->start) >= 0);
         vec_push(&machine->running, job);
     }
     machine->queue.count = kept;
@@ -141,6 +143,8 @@ struct trace_result trace_replay(struct swf *log, enum backfill_policy policy, b
             share_fairly(&machine);
         start_jobs(&machine);
     }
+    assert(!machine.queue.count &&
+           machine.busy.steps.count == 1); /* all have run, and gave their cores back */
     vec_free(&machine.queue);
     vec_free(&machine.running);
     profile_free(&machine.busy);
