@@ -45,6 +45,11 @@ bool member_is_working(const struct member *member)
     return false;
 }
 
+bool member_has_handed_over(const struct member *member)
+{
+    return member->tree.is_released && !member->run.must_go;
+}
+
 /* Time in which this process did not run says nothing about its peers, so the cores do not see it pass. */
 static void set_clock(struct member *member, int64_t now, int64_t wall_ms)
 {
