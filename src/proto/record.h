@@ -19,7 +19,9 @@ enum { GRID_MAX_NODES = 4096, GRID_MAX_DEVICES = 16 };
     X(9, BOOL, leaving) \
     X(10, ID, run)      /* the job that it serves, or 0 */ \
     X(11, REAL, weight) \
-    X(12, TEXT, version)
+    X(12, TEXT, version) /* the release */ \
+    X(13, TEXT, build) \
+    X(14, TEXTS, interfaces) /* its addresses on each of its networks; none if `address` is the only way to it */
 CODEC_STRUCT(node, NODE_FIELDS);
 
 #define GRAPH_FIELDS(X) \
