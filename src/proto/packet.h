@@ -7,8 +7,10 @@
 #include "proto/peer.h"
 #include "proto/tasks.h"
 
-/* Nodes that differ in this refuse each other. */
-enum { PROTOCOL_VERSION = 2 };
+/* Nodes that differ in this refuse each other. The tests of upgrades build programs with another. */
+#ifndef PROTOCOL_VERSION
+#define PROTOCOL_VERSION 3
+#endif
 
 /* X(number, NAME, body). Numbers are never used again for something else. */
 // clang-format off
@@ -24,6 +26,7 @@ enum { PROTOCOL_VERSION = 2 };
     X(90, QUEUE_REQUEST, queue_request) X(91, QUEUE_REPORT, queue_report) X(92, LEDGER, queue_ledger) \
     X(40, ACK, position) X(41, PROBE, position) X(42, GONE, subject) X(43, BEAT, beat) X(44, JOIN, join) \
     X(45, GUIDE, guide) X(46, GRAPH, graph) X(47, ACCUSE, subject) X(48, HELLO, hello) X(49, DISSOLVE, hello) \
+    X(50, MOVED, listing) X(55, WHO, who) X(56, DIRECTORY, directory) \
     X(60, RECORD, record) X(61, RECORD_KEPT, receipt) X(62, SPEC_WANTED, receipt) \
     X(63, ASSIGNMENT, assignment) X(64, GRANT, grant) X(65, PARCEL, parcel) X(66, REPORT, report) \
     X(67, COPY, copy) X(68, COPIED, tagged) X(69, DISCARD, erase) \
