@@ -1,5 +1,5 @@
 project('gridnode', 'c',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>= 0.61',
   default_options: ['c_std=c11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized'],
 )
@@ -29,6 +29,9 @@ zlib = dependency('zlib')
 opencl = dependency('OpenCL')
 check = dependency('check', required: get_option('tests'))
 
+build_id = vcs_tag(command: [meson.project_source_root() / 'tools/build-id'], fallback: 'unknown',
+  input: 'src/client/build_id.c.in', output: 'build_id.c')
+
 # Each folder is a static library that depends only on folders listed before it.
 src = include_directories('src')
 subdir('src/base')
@@ -52,13 +55,19 @@ subdir('src/node')
 subdir('tools')
 
 # Declared here so that the programs land at the top of the build folder.
-gridnode = executable('gridnode', gridnode_sources, dependencies: node_dep, install: true)
-gridctl = executable('gridctl', gridctl_sources, dependencies: [client_dep, compute_dep, sched_dep, sites_dep, topology_dep, zlib], install: true)
-gridtop = executable('gridtop', gridtop_sources, dependencies: [gridtop_dep, ncurses], install: true)
+program_deps = {
+  'gridnode': node_dep,
+  'gridctl': [client_dep, compute_dep, sched_dep, sites_dep, topology_dep, zlib],
+  'gridtop': [gridtop_dep, ncurses],
+}
+gridnode = executable('gridnode', gridnode_sources, dependencies: program_deps['gridnode'], install: true)
+gridctl = executable('gridctl', gridctl_sources, dependencies: program_deps['gridctl'], install: true)
+gridtop = executable('gridtop', gridtop_sources, dependencies: program_deps['gridtop'], install: true)
 subdir('packaging')
 
 if check.found()
   subdir('tests/unit')
   subdir('tests/cluster')
   subdir('tests/fuzz')
+  subdir('tests/system')
 endif
