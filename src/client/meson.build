@@ -8,6 +8,7 @@ client_dep = declare_dependency(
       'supply.c', 'table.c', 'tool.c',
       'blob.c', 'courier.c', 'tracker.c', 'xdmf.c',
     ),
+    build_id,
     include_directories: src, dependencies: client_deps),
   include_directories: src, dependencies: client_deps,
 )
