@@ -213,6 +213,14 @@ static bool has_ip_address(const struct ifaddrs *entry)
            (entry->ifa_addr->sa_family == AF_INET || entry->ifa_addr->sa_family == AF_INET6);
 }
 
+static bool faces_outward(const struct ifaddrs *entry)
+{
+    if (!has_ip_address(entry) || entry->ifa_flags & IFF_LOOPBACK)
+        return false;
+    union endpoint endpoint = endpoint_of(entry->ifa_addr);
+    return endpoint.any.sa_family == AF_INET || !IN6_IS_ADDR_LINKLOCAL(&endpoint.v6.sin6_addr);
+}
+
 static bool has_default_route(const char *interface)
 {
     FILE *routes = fopen("/proc/net/route", "re");
@@ -230,13 +238,9 @@ static bool has_default_route(const char *interface)
 /* Higher for an address that others are likelier to reach: container bridges have no default route. */
 static int reach(const struct ifaddrs *entry)
 {
-    if (!has_ip_address(entry) || !(entry->ifa_flags & IFF_RUNNING) || entry->ifa_flags & IFF_LOOPBACK)
+    if (!faces_outward(entry) || !(entry->ifa_flags & IFF_RUNNING))
         return 0;
-    union endpoint endpoint = endpoint_of(entry->ifa_addr);
-    bool is_v4 = endpoint.any.sa_family == AF_INET;
-    if (!is_v4 && IN6_IS_ADDR_LINKLOCAL(&endpoint.v6.sin6_addr))
-        return 0;
-    return 1 + is_v4 + 2 * has_default_route(entry->ifa_name);
+    return 1 + (entry->ifa_addr->sa_family == AF_INET) + 2 * has_default_route(entry->ifa_name);
 }
 
 static struct address most_reachable(void)
@@ -258,21 +262,60 @@ static struct address most_reachable(void)
     return best;
 }
 
-struct address address_local(const char *peer)
+struct address address_on_route(const char *peer)
 {
     union endpoint remote, local = {.v6 = {0}};
-    if (!peer || !parse_numeric(peer, &remote) || address_is_loopback(peer) || address_is_wildcard(peer))
-        return most_reachable();
+    int fd = parse_numeric(peer, &remote) ? socket(remote.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
+    if (fd < 0)
+        return (struct address){0};
     /* Connecting a datagram socket only looks the route up. The port lies at one place in both families. */
     remote.v4.sin_port = htons(DEFAULT_PORT);
     socklen_t size = sizeof local;
-    int fd = socket(remote.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return most_reachable();
     bool routed =
         !connect(fd, &remote.any, endpoint_size(&remote.any)) && !getsockname(fd, &local.any, &size);
     close(fd);
-    return routed ? format(&local, 0) : most_reachable();
+    return routed ? format(&local, 0) : (struct address){0};
+}
+
+struct address address_local(const char *peer)
+{
+    bool is_remote = peer && !address_is_loopback(peer) && !address_is_wildcard(peer);
+    struct address routed = is_remote ? address_on_route(peer) : (struct address){0};
+    return *routed.text ? routed : most_reachable();
+}
+
+static void add_interfaces(const struct ifaddrs *entry, int family, int port, struct interfaces *out)
+{
+    for (; entry && out->count < COUNT_OF(out->at); entry = entry->ifa_next) {
+        if (!faces_outward(entry) || !(entry->ifa_flags & IFF_UP) || entry->ifa_addr->sa_family != family)
+            continue;
+        union endpoint endpoint = endpoint_of(entry->ifa_addr);
+        out->at[out->count++] = format(&endpoint, port);
+    }
+}
+
+bool address_list_interfaces(int port, struct interfaces *out)
+{
+    struct ifaddrs *entries;
+    out->count = 0;
+    if (getifaddrs(&entries))
+        return false;
+    add_interfaces(entries, AF_INET, port, out);
+    add_interfaces(entries, AF_INET6, port, out);
+    freeifaddrs(entries);
+    return true;
+}
+
+struct listing address_listing(const char *address, const struct interfaces *interfaces, struct pool *pool)
+{
+    struct listing listing = {.address = pool_text(pool, address),
+                              .interfaces =
+                                  pool_alloc(pool, ADDRESS_MAX_INTERFACES, sizeof *listing.interfaces)};
+    listing.interfaces[listing.interfaces_count++] = listing.address;
+    for (size_t i = 0; i < interfaces->count && listing.interfaces_count < ADDRESS_MAX_INTERFACES; i++)
+        if (strcmp(interfaces->at[i].text, address) != 0)
+            listing.interfaces[listing.interfaces_count++] = pool_text(pool, interfaces->at[i].text);
+    return listing;
 }
 
 /* An address that no interface has, such as one behind NAT, gets its family's usual prefix. */

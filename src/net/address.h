@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/error.h"
+#include "proto/peer.h"
 
-enum { DEFAULT_PORT = 7470, ADDRESS_MAX_ANSWERS = 8 };
+enum { DEFAULT_PORT = 7470, ADDRESS_MAX_ANSWERS = 8, ADDRESS_MAX_INTERFACES = 8 };
 
 /* "192.0.2.1:7470" or "[2001:db8::1]:7470". */
 struct address {
@@ -28,5 +29,18 @@ bool address_is_loopback(const char *numeric);
  * address by which others are most likely to reach it, and loopback only when it has no other. No packet
  * is sent. */
 struct address address_local(const char *peer);
+/* The same with no fallback: empty if there is no route to `peer`. */
+struct address address_on_route(const char *peer);
+
+struct interfaces {
+    struct address at[64];
+    size_t count;
+};
+
+/* The addresses at which other machines might reach this one, IPv4 first, each with that port. An interface
+ * counts while it has no carrier too. False if the kernel does not tell. */
+bool address_list_interfaces(int port, struct interfaces *out);
+/* For the graph: `address`, and then the first of the interfaces. It lives in the pool. */
+struct listing address_listing(const char *address, const struct interfaces *interfaces, struct pool *pool);
 /* The subnet of a local address, such as "192.0.2.0/24": a node's default zone. */
 struct address address_subnet(const char *numeric);

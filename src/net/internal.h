@@ -1,9 +1,10 @@
-/* Inside a net: what the event loop (net.c), the listening side (listen.c) and the dialling side (dial.c)
- * share. */
+/* Inside a net: what the event loop (net.c), the listening side (listen.c) and the dialling side (dial.c,
+ * directory.c, search.c) share. */
 #pragma once
 
 #include "base/map.h"
 #include "net/address.h"
+#include "net/directory.h"
 #include "net/net.h"
 #include "net/socket.h"
 
@@ -44,6 +45,10 @@ struct net {
     VEC(struct peer *) peers;
     struct map peers_by_address;
     int64_t next_sweep;
+
+    struct net_directory directory;
+    VEC(struct search *) searches; /* an address has a search or a peer, never both */
+    struct map searches_by_address;
 };
 
 /* The source must have its socket, `serve` and owner, and must not move until it is closed. */
@@ -53,7 +58,7 @@ void source_close(struct net *net, struct source *source);
 void source_make_due(struct net *net, struct source *source);
 /* Queues an event, and takes over its packet. */
 void net_report(struct net *net, struct net_event event);
-/* Withdraws the queued NET_DOWN and NET_REJECTED of an address. */
+/* Withdraws the queued losses of an address. */
 void net_withdraw(struct net *net, const char *address);
 
 /* Closes idle connections and gives up on dead handshakes. To be called about once a second. */

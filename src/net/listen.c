@@ -109,6 +109,16 @@ static struct wire_arrival take_arrival(struct net *net, uint64_t route)
     return (struct wire_arrival){0};
 }
 
+static void deliver(struct net *net, struct net_event event)
+{
+    if (event.packet.header.type != MSG_WHO) {
+        net_report(net, event);
+        return;
+    }
+    directory_on_who(net, &event.packet, event.route);
+    packet_unref(&event.packet);
+}
+
 static bool serve_router(struct net *net, void *socket)
 {
     zframe_t *id = socket_receive(socket);
@@ -128,7 +138,7 @@ static bool serve_router(struct net *net, void *socket)
     struct wire_arrival arrival = take_arrival(net, event.route);
     enum wire_verdict verdict = wire_receive(&arrival, socket, first, &event.packet, &version);
     if (verdict == WIRE_PACKET)
-        net_report(net, event);
+        deliver(net, event);
     else if (verdict == WIRE_INCOMPLETE)
         vec_push(&net->inbound, (struct inbound){.route = event.route, .arrival = arrival});
     else if (verdict == WIRE_OTHER_VERSION)

@@ -1,8 +1,10 @@
 /* The event loop: waits on all sockets at once, and takes turns among those that have something. */
 #include "base/units.h"
 #include "net/internal.h"
+#include "net/search.h"
 #include "os/clock.h"
 
+#include <assert.h>
 #include <sodium.h>
 #include <sys/epoll.h>
 
@@ -36,6 +38,7 @@ bool source_add(struct net *net, struct source *source)
     struct epoll_event wanted = {.events = EPOLLIN, .data.fd = source->fd};
     if (epoll_ctl(net->epoll, EPOLL_CTL_ADD, source->fd, &wanted))
         return false;
+    assert(!map_get(&net->sources, (uint64_t)source->fd));
     map_put(&net->sources, (uint64_t)source->fd, source);
     source_make_due(net, source);
     return true;
@@ -53,6 +56,7 @@ void source_close(struct net *net, struct source *source)
 
 void source_make_due(struct net *net, struct source *source)
 {
+    assert(map_get(&net->sources, (uint64_t)source->fd) == source);
     if (!source->due)
         vec_push(&net->due, source->fd);
     source->due = true;
@@ -60,6 +64,7 @@ void source_make_due(struct net *net, struct source *source)
 
 void net_report(struct net *net, struct net_event event)
 {
+    assert(event.kind == NET_PACKET || event.kind == NET_READY || (event.address && event.text));
     struct queued_event report = {.event = event};
     if (event.address)
         report.address = address_of(event.address);
@@ -130,6 +135,7 @@ static void serve_round(struct net *net)
 
 static bool hand_out(struct net *net, struct net_event *event)
 {
+    assert(net->reported <= net->reports.count);
     if (net->reported == net->reports.count) {
         net->reported = net->reports.count = 0;
         return false;
@@ -148,8 +154,10 @@ bool net_next(struct net *net, int64_t timeout_us, struct net_event *event)
         if (over)
             return false;
         int64_t until = net->peers.count || net->inbound.count ? min64(deadline, net->next_sweep) : deadline;
-        bool interrupted = !await_descriptors(net, net->due.count ? 0 : until - now);
+        until = min64(until, searches_advance(net));
+        bool interrupted = !await_descriptors(net, net->due.count || net->reports.count ? 0 : until - now);
         serve_round(net);
+        searches_advance(net);
         now = clock_now();
         if (now >= net->next_sweep) {
             dial_sweep(net);
@@ -177,6 +185,7 @@ static void await_departures(struct net *net)
         clock_pause(MILLISECOND);
         await_descriptors(net, 0);
         serve_round(net);
+        searches_advance(net);
         drop_reports(net);
     }
 }
@@ -188,6 +197,8 @@ void net_free(struct net *net)
     await_departures(net);
     dial_close_all(net);
     listen_close(net);
+    assert(!net->sources.count);
+    directory_free(&net->directory);
     close(net->epoll);
     map_free(&net->sources);
     vec_free(&net->due);

@@ -4,7 +4,8 @@
  * layers above repeat what matters. So are packets to a peer that has tens of thousands or 5 GiB unread, and
  * one whose sender stops halfway for minutes. Silence is never reported: a stopped or unplugged peer is for
  * the caller to time out.
- * Addresses are numeric, as address_resolve gives them. */
+ * Addresses are numeric, as address_resolve gives them. A node that cannot be dialled at its address in the
+ * graph is sought at the others that net_publish or net_consult have brought; events still name the first. */
 #pragma once
 
 #include "net/key.h"
@@ -19,9 +20,10 @@ struct net;
 enum net_event_kind {
     NET_PACKET,
     NET_DOWN,     /* the connection to `address` closed or was refused; what was queued for it is dropped */
-    NET_REJECTED, /* `address` refuses our key, is no grid node, or speaks another protocol version */
-    NET_TURNED_AWAY, /* a caller from the host `address` speaks another version; at most one a minute */
-    NET_READY,       /* a watched descriptor is readable, writable or closed */
+    NET_REJECTED, /* `address` refuses our key, or is no grid node */
+    NET_OTHER_VERSION, /* `address` has our key, but speaks another protocol version */
+    NET_TURNED_AWAY,   /* a caller from the host `address` speaks another version; at most one a minute */
+    NET_READY,         /* a watched descriptor is readable, writable or closed */
 };
 
 struct net_event {
@@ -41,11 +43,19 @@ void net_free(struct net *net);
  * Returns the port, or 0. */
 int net_listen(struct net *net, const char *address, struct error *error);
 
-/* Dials on first use, and again after NET_DOWN or NET_REJECTED. Both take references of their own. */
+/* Dials on first use, and again after a loss. Both take references of their own. */
 void net_send(struct net *net, const char *address, enum lane lane, const struct packet *packet);
 void net_reply(struct net *net, uint64_t route, const struct packet *packet);
 /* Closes both lanes and drops their queues, with no NET_DOWN. Idle connections close by themselves. */
 void net_hang_up(struct net *net, const char *address);
+/* The same for every address, once this machine has lost one of its own. */
+void net_hang_up_all(struct net *net);
+
+/* What a listener tells callers about itself and the members of its grid. It copies what it needs. */
+void net_publish(struct net *net, const struct node *self, const struct node *nodes, size_t count);
+/* Asks the node there for that, unless it was asked a moment ago. The answer precedes those to later packets
+ * on the control lane, and makes no event. */
+void net_consult(struct net *net, const char *address);
 
 /* Makes net_next report this descriptor too. `events` are poll's; 0 stops watching, and must come before
  * close(). Regular files cannot be watched. */

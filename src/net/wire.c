@@ -2,6 +2,8 @@
 
 #include "net/net.h"
 
+#include <assert.h>
+
 #define ENVELOPE_FIELDS(X)    \
     X(1, ONE, header, header) \
     X(2, INT, body_bytes)     \
@@ -101,6 +103,7 @@ static bool send_pieces(struct wire_outlet outlet, struct buf *bytes, struct buf
 
 void wire_send(struct wire_outlet outlet, const struct packet *packet, struct buf *ticket)
 {
+    assert(wire_fits(packet));
     struct envelope envelope = {.header = packet->header, .bulk_bytes = (int64_t)buf_size(packet->bulk)};
     bool is_small = packet->body && packet->body->size <= SMALL_BODY_BYTES;
     if (is_small)
@@ -181,7 +184,9 @@ static struct buf *join_pieces(const struct wire_arrival *arrival, size_t *next,
 {
     struct buf *joined = buf_new((size_t)size);
     for (size_t at = 0; at < joined->size; ++*next) {
+        assert(*next < arrival->pieces.count);
         zframe_t *piece = arrival->pieces.at[*next];
+        assert(zframe_size(piece) <= joined->size - at);
         memcpy(joined->data + at, zframe_data(piece), zframe_size(piece));
         at += zframe_size(piece);
     }
@@ -197,6 +202,7 @@ static struct packet assemble(const struct wire_arrival *arrival)
         packet.body = join_pieces(arrival, &next, arrival->body_bytes);
     if (arrival->bulk_bytes)
         packet.bulk = join_pieces(arrival, &next, arrival->bulk_bytes);
+    assert(next == arrival->pieces.count);
     return packet;
 }
 

@@ -331,7 +331,7 @@ TEST(a_dialler_names_both_versions)
     zframe_t *id = await_frame(router, guard);
     ck_assert(socket_send(router, zframe_data(id), zframe_size(id), true));
     ck_assert(socket_send(router, "GRID\0\0\0\x63", 8, false));
-    const char *text = expect(client, guard, NET_REJECTED).text;
+    const char *text = expect(client, guard, NET_OTHER_VERSION).text;
     snprintf(own, sizeof own, "version %d;", PROTOCOL_VERSION);
     ck_assert_msg(strstr(text, "version 99") && strstr(text, own), "%s", text);
     zframe_destroy(&id);

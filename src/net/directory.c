@@ -1,0 +1,155 @@
+#include "net/directory.h"
+
+#include "base/random.h"
+#include "net/peer.h"
+
+#include <assert.h>
+
+enum { MOST_ENTRIES = 2 * GRID_MAX_NODES };
+
+static void drop_oldest(struct net_directory *directory)
+{
+    struct directory_entry *entry = directory->entries.at[0];
+    map_remove(&directory->by_address, hash_text(entry->address.text));
+    vec_shift(&directory->entries, 1);
+    free(entry->interfaces);
+    free(entry);
+}
+
+void directory_free(struct net_directory *directory)
+{
+    while (directory->entries.count)
+        drop_oldest(directory);
+    vec_free(&directory->entries);
+    map_free(&directory->by_address);
+    pool_free(&directory->pool);
+}
+
+struct directory_entry *directory_find(const struct net_directory *directory, const char *address)
+{
+    struct directory_entry *entry = map_get(&directory->by_address, hash_text(address));
+    return entry && (entry->interfaces_count || *entry->met_at.text) ? entry : NULL;
+}
+
+bool directory_lists(const struct net_directory *directory, const char *address, const char *endpoint)
+{
+    const struct directory_entry *entry = directory_find(directory, address);
+    for (size_t i = 0; entry && i < entry->interfaces_count; i++)
+        if (!strcmp(entry->interfaces[i].text, endpoint))
+            return true;
+    return !strcmp(address, endpoint) || (entry && !strcmp(entry->met_at.text, endpoint));
+}
+
+/* NULL if the address is not numeric. */
+static struct directory_entry *enter(struct net_directory *directory, const char *address)
+{
+    struct directory_entry *entry = map_get(&directory->by_address, hash_text(address));
+    if (entry || !address_is_numeric(address))
+        return entry;
+    if (directory->entries.count == MOST_ENTRIES)
+        drop_oldest(directory);
+    entry = mem_zeroed(1, sizeof *entry);
+    entry->address = address_of(address);
+    vec_push(&directory->entries, entry);
+    map_put(&directory->by_address, hash_text(address), entry);
+    assert(directory->entries.count == directory->by_address.count);
+    return entry;
+}
+
+static bool has_other_interface(const struct listing *listing)
+{
+    for (size_t i = 0; i < listing->interfaces_count; i++)
+        if (strcmp(listing->interfaces[i], listing->address) != 0)
+            return true;
+    return false;
+}
+
+static void mark_outdated(const struct net *net, const char *address)
+{
+    struct peer *peer = peer_find(net, address);
+    if (peer && !peer->outdated_sweeps)
+        peer->outdated_sweeps = 1;
+}
+
+static void learn(struct net *net, const struct listing *listing)
+{
+    struct address others[ADDRESS_MAX_INTERFACES];
+    size_t count = 0;
+    for (size_t i = 0; i < listing->interfaces_count && count < COUNT_OF(others); i++)
+        if (strcmp(listing->interfaces[i], listing->address) != 0)
+            others[count++] = address_of(listing->interfaces[i]);
+    struct directory_entry *entry =
+        count ? enter(&net->directory, listing->address) : directory_find(&net->directory, listing->address);
+    if (!entry)
+        return;
+    bool is_known = count == entry->interfaces_count;
+    for (size_t i = 0; is_known && i < count; i++)
+        is_known = !strcmp(others[i].text, entry->interfaces[i].text);
+    if (is_known)
+        return;
+    free(entry->interfaces);
+    entry->interfaces =
+        count ? memcpy(mem_zeroed(count, sizeof *others), others, count * sizeof *others) : NULL;
+    entry->interfaces_count = count;
+    mark_outdated(net, listing->address);
+}
+
+void net_publish(struct net *net, const struct node *self, const struct node *nodes, size_t count)
+{
+    struct net_directory *directory = &net->directory;
+    struct listing own = node_listing(self);
+    pool_free(&directory->pool);
+    directory->own = *(struct listing *)codec_clone(&listing_codec, &own, &directory->pool);
+    struct directory all = {.listings = pool_alloc(&directory->pool, count, sizeof *all.listings)};
+    for (size_t i = 0; i < count; i++) {
+        struct listing listing = node_listing(&nodes[i]);
+        learn(net, &listing);
+        if (has_other_interface(&listing))
+            all.listings[all.listings_count++] =
+                *(struct listing *)codec_clone(&listing_codec, &listing, &directory->pool);
+    }
+    all.edition = codec_hash(&directory_codec, &all);
+    all.address = directory->own.address;
+    directory->published = all;
+}
+
+struct packet directory_make_who(const struct net_directory *directory, bool wants_listings)
+{
+    struct who who = {
+        .caller = directory->own, .wants_listings = wants_listings, .edition = directory->edition};
+    return packet_make(MSG_WHO, &who, NULL);
+}
+
+void directory_on_who(struct net *net, const struct packet *packet, uint64_t route)
+{
+    struct pool pool = {0};
+    const struct who *who = packet_open(packet, &pool);
+    if (who) {
+        struct directory answer = net->directory.published;
+        if (!who->wants_listings || who->edition == answer.edition)
+            answer = (struct directory){.address = answer.address};
+        struct packet reply = packet_make(MSG_DIRECTORY, &answer, NULL);
+        net_reply(net, route, &reply);
+        packet_unref(&reply);
+        learn(net, &who->caller);
+    }
+    pool_free(&pool);
+}
+
+void directory_on_answer(struct net *net, const struct peer *peer, const struct directory *answer)
+{
+    struct net_directory *directory = &net->directory;
+    for (size_t i = 0; i < answer->listings_count && i < GRID_MAX_NODES; i++)
+        learn(net, &answer->listings[i]);
+    if (answer->edition)
+        directory->edition = answer->edition;
+    bool is_new_way = !directory_lists(directory, answer->address, peer->endpoint.text);
+    /* An interface that the caller named is worth remembering too, as it is tried first. */
+    bool was_named = strcmp(peer->address.text, answer->address) != 0;
+    struct directory_entry *entry = was_named ? enter(directory, answer->address) : NULL;
+    if (!entry)
+        return;
+    entry->met_at = peer->endpoint;
+    if (is_new_way)
+        mark_outdated(net, answer->address);
+}
