@@ -2,6 +2,8 @@
  * If both ends of a broken link are alive, one of them is benched: kept out of the tree for a while. */
 #include "tree/internal.h"
 
+#include <assert.h>
+
 enum {
     ACCUSATION_BEATS = 3, /* an accuser repeats itself each beat, so one that stops has withdrawn */
     MOST_DOUBLINGS = 6,   /* of the time on the bench */
@@ -97,6 +99,7 @@ static void bench_one(struct tree *tree, const struct node *accuser, const struc
         accused == tree->self || (accuser != tree->self && accuser_strikes > accused_strikes);
     const struct node *loser = blames_accuser ? accuser : accused;
     struct bench *bench = find_bench(tree->court, loser->address);
+    assert(bench);
     free(bench->why);
     bench->why = mem_format("%s at %s cannot reach %s at %s", accuser->name, accuser->address, accused->name,
                             accused->address);

@@ -1,5 +1,7 @@
 #include "tree/draft.h"
 
+#include <assert.h>
+
 enum {
     MOST_STRAYS = 32,
     /* What speaks against a parent, in one scale. */
@@ -49,6 +51,7 @@ static void link_parents(struct draft *draft)
     } *path = mem_zeroed(draft->nodes.count + 1, sizeof *path);
     for (size_t i = 0; i < draft->nodes.count; i++) {
         struct draft_node *entry = &draft->nodes.at[i];
+        assert(i ? entry->depth >= 1 && entry->depth <= entry[-1].depth + 1 : entry->depth == 0);
         while (entry->depth && path[entry->depth - 1].children >= CROWDING * draft->header.fanout)
             for (size_t end = subtree_end(draft, i); end > i; end--)
                 draft->nodes.at[end - 1].depth++;
@@ -132,6 +135,7 @@ static void remove_stray(struct draft *draft, const char *address)
 
 const struct node *draft_add(struct draft *draft, const struct node *node)
 {
+    assert(node->id && !draft_find(draft, node->id) && draft->nodes.count < GRID_MAX_NODES);
     struct draft_node leaf = {*(struct node *)codec_clone(&node_codec, node, &draft->pool)};
     for (int suffix = 2; name_is_taken(draft, leaf.node.name); suffix++)
         leaf.node.name = pool_format(&draft->pool, "%s-%d", node->name, suffix);

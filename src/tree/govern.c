@@ -2,6 +2,7 @@
 #include "tree/draft.h"
 #include "tree/internal.h"
 
+#include <assert.h>
 #include <math.h>
 
 #define PUBLISH_GAP_US (10 * MILLISECOND)
@@ -17,6 +18,7 @@ struct government {
 
 void govern_begin(struct tree *tree)
 {
+    assert(!tree->government && tree->self == tree->chart->nodes);
     tree->government = mem_zeroed(1, sizeof *tree->government);
     draft_load(&tree->government->draft, tree->chart);
     tree->court = court_create();
@@ -37,11 +39,13 @@ static struct chart *chart_of(struct draft *draft)
     struct buf *encoded = draft_encode(draft);
     struct chart *chart = chart_decode(encoded);
     buf_unref(encoded);
+    assert(chart); /* every edit leaves one tree */
     return chart;
 }
 
 void govern_found(struct tree *tree)
 {
+    assert(tree->phase == TREE_JOINING);
     const struct chart *last = tree->last_chart;
     struct draft draft = {.header = {.fanout = tree->options.fanout, .timeout_us = tree->options.timeout_us}};
     if (last && tree->options.seeds_count)
@@ -61,6 +65,7 @@ void govern_found(struct tree *tree)
 
 void govern_succeed(struct tree *tree)
 {
+    assert(tree->phase == TREE_MEMBER && !tree_is_root(tree));
     struct draft draft = {0};
     draft_load(&draft, tree->chart);
     draft.header.term++;
@@ -81,6 +86,7 @@ bool govern_keeps(const struct tree *tree, uint64_t id)
 
 void govern_drop(struct tree *tree, uint64_t id, const char *cause)
 {
+    assert(tree_is_root(tree) && id != tree->id);
     struct draft *draft = &tree->government->draft;
     const struct node *node = draft_find(draft, id);
     if (!node)
@@ -95,9 +101,8 @@ static void learn_own_address(struct tree *tree, const char *dialled)
 {
     struct draft *draft = &tree->government->draft;
     struct node *self = &draft->nodes.at[0].node;
-    bool is_loopback = text_after(dialled, "127.") || text_after(dialled, "[::1]");
-    if (!tree->options.address_is_guess || draft->nodes.count > 1 || !*dialled || is_loopback ||
-        !strcmp(dialled, self->address))
+    if (!tree->options.address_is_guess || draft->nodes.count > 1 || !*dialled ||
+        reach_is_loopback(dialled) || !strcmp(dialled, self->address))
         return;
     self->address = tree->options.self.address = pool_text(&tree->pool, dialled);
     tree->options.address_is_guess = false;
@@ -130,10 +135,29 @@ void govern_on_join(struct tree *tree, const struct join *join, uint64_t route)
         admit(tree, node);
         return;
     }
+    if (*join->unreached)
+        outbox_log(tree->out, "%s at %s waits to join, as it cannot reach the member at %s", node->name,
+                   node->address, join->unreached);
     outbox_reply(tree->out, route, tree_packet(tree, node->id, MSG_GUIDE, &guide));
+    if (guide.benched)
+        return;
     guide.invites = true;
-    if (!guide.benched)
-        outbox_send(tree->out, node->address, tree_packet(tree, node->id, MSG_GUIDE, &guide));
+    guide.witness = reach_choose_witness(tree, join);
+    outbox_send(tree->out, node->address, tree_packet(tree, node->id, MSG_GUIDE, &guide));
+}
+
+void govern_on_moved(struct tree *tree, uint64_t id, const struct listing *listing)
+{
+    struct draft *draft = &tree->government->draft;
+    struct node *node = draft_find(draft, id);
+    /* Whoever had the address before soon moves too, or is lost. Until then the node repeats itself. */
+    const struct node *former = draft_find_address(draft, listing->address);
+    if (!node || !*listing->address || (former && former != node) || reach_is_listed(node, listing))
+        return;
+    if (!former && id != tree->id)
+        outbox_log(tree->out, "%s has moved from %s to %s", node->name, node->address, listing->address);
+    node_relist(node, codec_clone(&listing_codec, listing, &draft->pool));
+    draft->changed = true;
 }
 
 void tree_mark_leaving(struct tree *tree, uint64_t id)
@@ -188,6 +212,7 @@ static void hand_over(struct tree *tree)
     draft_remove(draft, tree->id);
     struct packet graph = {{MSG_GRAPH}, draft_encode(draft)};
     tree->heir = draft->nodes.at[0].node.id;
+    assert(chart_find(tree->chart, tree->heir));
     tree_forward(tree, tree->heir, &graph);
     packet_unref(&graph);
     govern_end(tree);
@@ -222,6 +247,7 @@ static void publish(struct tree *tree)
         if (node->leaving && !chart_find(chart, node->id))
             outbox_send(tree->out, node->address, tree_packet(tree, node->id, MSG_BEAT, &farewell));
     }
+    assert(chart->epoch == tree->chart->epoch);
     tree_adopt(tree, chart);
     draft_load(&government->draft, chart);
     government->weights_drifted = false;

@@ -42,8 +42,11 @@ void watch_on_gone(struct tree *tree, uint64_t id);
 struct joining *joining_create(struct tree *tree, const char *first_address);
 void joining_free(struct joining *joining);
 void joining_advance(struct tree *tree);
+/* Fills in what another node outside a tree needs to know of this one. */
+void joining_describe(const struct tree *tree, struct guide *guide);
 void joining_on_guide(struct tree *tree, const struct guide *guide);
 void joining_on_down(struct tree *tree, const char *address, const char *cause, bool rejected);
+void joining_on_other_version(struct tree *tree, const char *address, const char *cause);
 
 /* govern.c: the root */
 /* Takes office with the present chart, and lays it down. The second does nothing on other nodes. */
@@ -53,6 +56,7 @@ void govern_found(struct tree *tree);
 /* Takes over, since every node before this one in the graph is lost. */
 void govern_succeed(struct tree *tree);
 void govern_on_join(struct tree *tree, const struct join *join, uint64_t route);
+void govern_on_moved(struct tree *tree, uint64_t id, const struct listing *listing);
 /* Whether the node will be in the next version of the graph. */
 bool govern_keeps(const struct tree *tree, uint64_t id);
 void govern_drop(struct tree *tree, uint64_t id, const char *cause);
@@ -72,3 +76,14 @@ const char *court_why_benched(const struct tree *tree, const char *address);
 void merge_call_strays(struct tree *tree, size_t turn);
 void merge_on_hello(struct tree *tree, const struct hello *hello);
 void merge_dissolve(struct tree *tree, const struct hello *winner);
+/* A root's call was answered in another protocol version, so the two trees cannot merge. */
+void merge_on_other_version(struct tree *tree, const char *address, const char *cause);
+
+/* reach.c: addresses that change, and members that not all can dial */
+bool reach_is_loopback(const char *address);
+/* Whether the node has that address and those interfaces. */
+bool reach_is_listed(const struct node *node, const struct listing *listing);
+/* Has the graph follow tree_move. */
+void reach_announce(struct tree *tree);
+/* The address of a member that a newcomer may be unable to dial, though it reaches the root; or NULL. */
+const char *reach_choose_witness(const struct tree *tree, const struct join *join);

@@ -1,5 +1,6 @@
 #include "tree/link.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -33,12 +34,18 @@ struct link {
     uint64_t peer;
     char *address; /* NULL until the peer is in our graph */
     int64_t made_at;
+    bool told_stalled;
     struct lag lag;
     int64_t round_trip_us; /* 0 until measured */
     struct throughput inflow;
     struct outgoing outgoing[LANE_COUNT];
     struct incoming incoming[LANE_COUNT];
 };
+
+static bool is_lane(int64_t lane)
+{
+    return lane >= 0 && lane < LANE_COUNT;
+}
 
 static void check_by(struct links *links, int64_t when)
 {
@@ -93,6 +100,8 @@ static void note_progress(struct links *links, struct outgoing *stream)
 
 static void transmit(struct links *links, struct link *link, struct outgoing *stream)
 {
+    assert(stream->sent <= stream->queue.count && stream->sent <= WINDOW_PACKETS);
+    assert(stream->sent ? stream->sent_bytes >= 0 && link->address : !stream->sent_bytes);
     while (link->address && stream->sent < stream->queue.count && stream->sent < WINDOW_PACKETS &&
            stream->sent_bytes < WINDOW_BYTES) {
         struct packet packet = packet_ref(&stream->queue.at[stream->sent]);
@@ -104,18 +113,29 @@ static void transmit(struct links *links, struct link *link, struct outgoing *st
     }
 }
 
+/* What went to a former address may be lost, so it is sent again. */
+static void aim(struct links *links, struct link *link, const char *address)
+{
+    if (link->address)
+        outbox_hang_up(links->out, link->address);
+    free(link->address);
+    link->address = mem_text(address);
+    for (struct outgoing *stream = link->outgoing; stream < link->outgoing + LANE_COUNT; stream++) {
+        stream->sent = 0;
+        stream->sent_bytes = 0;
+        note_progress(links, stream);
+        transmit(links, link, stream);
+    }
+}
+
 void links_follow(struct links *links, const struct chart *chart)
 {
     links->chart = chart;
     for (size_t i = links->all.count; i-- > 0;) {
         struct link *link = links->all.at[i];
         const struct node *node = chart_find(chart, link->peer);
-        if (node && !link->address) {
-            link->address = mem_text(node->address);
-            for (int lane = 0; lane < LANE_COUNT; lane++) {
-                note_progress(links, &link->outgoing[lane]);
-                transmit(links, link, &link->outgoing[lane]);
-            }
+        if (node && (!link->address || strcmp(link->address, node->address) != 0)) {
+            aim(links, link, node->address);
         } else if (!node && (link->address || links->out->now - link->made_at > STRANGER_US)) {
             if (link->outgoing[LANE_BULK].sent && !chart_has_address(chart, link->address))
                 outbox_hang_up(links->out, link->address);
@@ -126,6 +146,7 @@ void links_follow(struct links *links, const struct chart *chart)
 
 void links_send(struct links *links, struct packet packet)
 {
+    assert(links->chart && packet.header.to != links->self && is_lane(packet.header.lane));
     struct link *link = link_to(links, packet.header.to);
     struct outgoing *stream = &link->outgoing[packet.header.lane];
     if (!stream->queue.count)
@@ -152,11 +173,6 @@ static void acknowledge(struct links *links, struct link *link, int64_t lane, bo
     outbox_reply(links->out, stream->route,
                  position_packet(links, link, MSG_ACK,
                                  (struct position){lane, stream->next, resend, lag_least(&link->lag)}));
-}
-
-static bool is_lane(int64_t lane)
-{
-    return lane >= 0 && lane < LANE_COUNT;
 }
 
 static struct incoming *catch_up(struct link *link, const struct header *header, uint64_t route)
@@ -247,6 +263,7 @@ void links_on_ack(struct links *links, const struct header *header, const struct
     if (arrived) {
         vec_shift(&stream->queue, arrived);
         stream->oldest = ack->next;
+        link->told_stalled = false;
         note_progress(links, stream);
     }
     if (ack->resend) {
@@ -254,6 +271,19 @@ void links_on_ack(struct links *links, const struct header *header, const struct
         stream->sent_bytes = 0;
     }
     transmit(links, link, stream);
+}
+
+/* A dead peer has left the graph by now, so this one is alive, and out of this node's reach. */
+static void tell_if_stalled(struct links *links, struct link *link, const struct outgoing *stream)
+{
+    int64_t silence = links->out->now - stream->progress_at;
+    if (link->told_stalled || silence < links->chart->graph->timeout_us + SLOWEST_PROBE_US)
+        return;
+    link->told_stalled = true;
+    const struct node *peer = chart_find(links->chart, link->peer);
+    assert(peer);
+    outbox_log(links->out, "waiting for %s at %s, which has acknowledged nothing for %s", peer->name,
+               link->address, units_duration(silence).text);
 }
 
 static void probe_if_due(struct links *links, struct link *link, int lane)
@@ -267,6 +297,7 @@ static void probe_if_due(struct links *links, struct link *link, int lane)
         struct packet packet = position_packet(links, link, MSG_PROBE, sent);
         packet.header.oldest = stream->oldest;
         outbox_send(links->out, link->address, packet);
+        tell_if_stalled(links, link, stream);
         stream->probe_at = now + clamp64((now - stream->progress_at) / 2, FIRST_PROBE_US, SLOWEST_PROBE_US);
     }
     check_by(links, stream->probe_at);

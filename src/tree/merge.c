@@ -2,7 +2,7 @@
  * the lesser tree dissolves, and its nodes join the other with their jobs and checkpoints. */
 #include "tree/internal.h"
 
-enum { LAST_ANSWER = 2 };
+enum { LAST_ANSWER = 2, MOST_TOLD = 64 };
 
 /* A tree that has only just been founded gives way, however many have hurried to it. Then size counts; then
  * having work to do; then having a root that was started as a root. */
@@ -60,4 +60,19 @@ void merge_on_hello(struct tree *tree, const struct hello *hello)
         merge_dissolve(tree, hello);
     else if (hello->answers >= 0 && hello->answers < LAST_ANSWER && !tree->leaving)
         say_hello(tree, hello->address, hello->answers + 1);
+}
+
+void merge_on_other_version(struct tree *tree, const char *address, const char *cause)
+{
+    /* Then it founded this tree only because its old peers did not answer in time. */
+    bool was_always_alone = tree->founded && tree->chart->count == 1 && !tree->chart->graph->census;
+    if (was_always_alone && !tree->leaving) {
+        tree_start_over(tree, address);
+        return;
+    }
+    id_list *told = &tree->told_other_version;
+    if (told->count == MOST_TOLD || id_list_has(told, hash_text(address)))
+        return;
+    vec_push(told, hash_text(address));
+    outbox_log(tree->out, "the node at %s stays apart from this grid: %s", address, cause);
 }

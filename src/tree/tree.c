@@ -1,5 +1,7 @@
 #include "tree/internal.h"
 
+#include <assert.h>
+
 enum { MOST_DEPARTED = 128, NODES_PER_SCALE = 50, FEWEST_BEATS = 4, MOST_BEATS = 10 /* in a timeout */ };
 #define USUAL_BEAT_US SECOND
 
@@ -26,6 +28,7 @@ static void give_up_place(struct tree *tree)
     vec_each (packet, &tree->to_self)
         packet_unref(packet);
     tree->to_self.count = tree->children.count = tree->new_neighbours.count = 0;
+    tree->told_other_version.count = 0;
     tree->watches = NULL;
     tree->joining = NULL;
     tree->chart = NULL;
@@ -44,6 +47,7 @@ void tree_free(struct tree *tree)
     vec_free(&tree->to_self);
     vec_free(&tree->children);
     vec_free(&tree->new_neighbours);
+    vec_free(&tree->told_other_version);
     pool_free(&tree->pool);
 }
 
@@ -73,6 +77,7 @@ void tree_start_over(struct tree *tree, const char *address)
 
 void tree_start(struct tree *tree)
 {
+    assert(tree->phase == TREE_ASLEEP);
     tree_start_over(tree, NULL);
 }
 
@@ -161,14 +166,15 @@ void tree_send_down(struct tree *tree, const struct packet *packet)
         tree_forward(tree, *child, packet);
 }
 
-/* Returns whether the members differ. */
+/* Returns whether the members or their addresses differ. */
 static bool note_departures(struct tree *tree, const struct chart *old, const struct chart *chart)
 {
     bool differ = old->count != chart->count;
     for (size_t i = 0; i < old->count; i++) {
-        if (chart_find(chart, old->nodes[i].id))
+        const struct node *node = chart_find(chart, old->nodes[i].id);
+        differ |= !node || strcmp(node->address, old->nodes[i].address) != 0;
+        if (node)
             continue;
-        differ = true;
         if (tree->departed.count == MOST_DEPARTED) {
             free(tree->departed.at[0]);
             vec_shift(&tree->departed, 1);
@@ -201,8 +207,10 @@ static void find_neighbours(struct tree *tree, const struct chart *old)
 void tree_adopt(struct tree *tree, struct chart *chart)
 {
     struct chart *old = tree->chart;
+    assert(chart && (tree->phase == TREE_JOINING || tree->phase == TREE_MEMBER));
     tree->chart = chart;
     tree->self = chart_find(chart, tree->id);
+    assert(tree->self);
     tree->phase = TREE_MEMBER;
     tree->changed = tree->has_been_member = true;
     tree->leaving |= tree->self->leaving;
@@ -235,6 +243,9 @@ static bool may_adopt(const struct tree *tree, const struct chart *chart, uint64
     /* A root that we never knew may be one that slept through its own removal. */
     if (!chart_outranks(chart, tree->chart) || !chart_find(tree->chart, chart->nodes[0].id))
         return false;
+    bool changes_root = chart->nodes[0].id != tree->chart->nodes[0].id;
+    if (sender == tree->id || (changes_root && chart->epoch == tree->chart->epoch))
+        return false;
     return sender == (self->parent ? self->parent : tree->chart->nodes[0].id);
 }
 
@@ -258,6 +269,8 @@ static void on_join(struct tree *tree, const struct join *join, uint64_t route)
         return;
     }
     struct guide guide = {join->dialled, tree->chart ? tree->chart->nodes[0].address : ""};
+    if (tree->joining)
+        joining_describe(tree, &guide);
     outbox_reply(tree->out, route, tree_packet(tree, join->node.id, MSG_GUIDE, &guide));
 }
 
@@ -282,6 +295,8 @@ static void dispatch(struct tree *tree, const struct header *header, const void 
         merge_on_hello(tree, body);
     else if (header->type == MSG_ACCUSE && in_epoch && tree_is_root(tree))
         court_on_accuse(tree, header->from, ((const struct subject *)body)->id);
+    else if (header->type == MSG_MOVED && tree_is_root(tree))
+        govern_on_moved(tree, header->from, body);
     else if (header->type == MSG_DISSOLVE && in_epoch)
         merge_dissolve(tree, body);
 }
@@ -300,7 +315,7 @@ bool tree_receive(struct tree *tree, const struct packet *packet, uint64_t route
         return false;
     if (header->number && !links_accept(&tree->links, packet, route))
         return false;
-    if (header->type < MSG_ACK || header->type > MSG_DISSOLVE)
+    if (header->type < MSG_ACK || header->type > MSG_MOVED)
         return tree->phase != TREE_HANDING_OVER;
     if (header->type == MSG_GRAPH) {
         if (packet->body && tree->phase != TREE_HANDING_OVER)
@@ -326,6 +341,16 @@ void tree_on_down(struct tree *tree, const char *address, const char *cause, boo
         tree_exit(tree, EXIT_DONE, ""); /* an heir that leaves too can be gone before it acknowledges */
 }
 
+void tree_on_other_version(struct tree *tree, const char *address, const char *cause)
+{
+    if (tree_is_root(tree) && !chart_has_address(tree->chart, address))
+        merge_on_other_version(tree, address, cause);
+    if (tree->phase == TREE_JOINING)
+        joining_on_other_version(tree, address, cause);
+    else
+        tree_on_down(tree, address, cause, true);
+}
+
 void tree_advance(struct tree *tree)
 {
     if (tree->phase == TREE_JOINING && tree->leaving)
@@ -334,6 +359,8 @@ void tree_advance(struct tree *tree)
         joining_advance(tree);
     if (tree->phase == TREE_MEMBER)
         watches_advance(tree);
+    if (tree->phase == TREE_MEMBER)
+        reach_announce(tree);
     if (tree_is_root(tree))
         govern_advance(tree);
     if (tree->phase == TREE_HANDING_OVER &&
@@ -342,7 +369,20 @@ void tree_advance(struct tree *tree)
         tree_exit(tree, EXIT_DONE, "");
 }
 
+static void assert_consistent(const struct tree *tree)
+{
+    bool has_place = tree->phase == TREE_MEMBER || tree->phase == TREE_HANDING_OVER;
+    assert(has_place == (tree->chart != NULL) && has_place == (tree->watches != NULL));
+    assert((tree->phase == TREE_JOINING) == (tree->joining != NULL));
+    assert(tree->links.chart == tree->chart && tree->links.self == tree->id);
+    assert(tree->self == chart_find(tree->chart, tree->id));
+    assert(tree_is_root(tree) == (tree->phase == TREE_MEMBER && tree->self && !tree->self->parent));
+    assert(tree_is_root(tree) == (tree->court != NULL));
+    assert(has_place || !tree->children.count);
+}
+
 void tree_end_step(struct tree *tree)
 {
+    assert_consistent(tree);
     links_advance(&tree->links);
 }

@@ -50,6 +50,8 @@ struct tree {
     struct court *court;
     struct chart *last_chart; /* the one before this life, for its addresses */
     bool has_been_member;
+    int64_t announce_at;        /* when the root is next told of a move that the graph lacks */
+    id_list told_other_version; /* hashes of the addresses that the log has named */
     uint64_t heir;
     int64_t handed_over_at;
 };
@@ -62,8 +64,12 @@ void tree_start(struct tree *tree);
 
 /* Returns true if the packet is for the layers above. */
 bool tree_receive(struct tree *tree, const struct packet *packet, uint64_t route);
-/* A connection closed or was refused. `rejected` means a wrong key or version. */
+/* A connection closed or was refused. `rejected` means a wrong key. */
 void tree_on_down(struct tree *tree, const char *address, const char *cause, bool rejected);
+/* The node at that address has our key, but speaks another protocol version. */
+void tree_on_other_version(struct tree *tree, const char *address, const char *cause);
+/* This machine's addresses have changed. The node keeps its place, if the root hears of it in time. */
+void tree_move(struct tree *tree, const struct listing *listing);
 void tree_advance(struct tree *tree);
 /* After all that a step sends. */
 void tree_end_step(struct tree *tree);
