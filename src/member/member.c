@@ -37,6 +37,11 @@ struct outbox *member_outbox(struct member *member)
     return &member->out;
 }
 
+const struct tree *member_tree(const struct member *member)
+{
+    return &member->tree;
+}
+
 bool member_is_working(const struct member *member)
 {
     for (size_t i = 0; i < member->run.devices_count; i++)
@@ -121,6 +126,12 @@ static void handle(struct member *member, const struct event *event)
     case EVENT_DOWN:
     case EVENT_REJECTED:
         tree_on_down(&member->tree, event->address, event->text, event->kind == EVENT_REJECTED);
+        break;
+    case EVENT_OTHER_VERSION:
+        tree_on_other_version(&member->tree, event->address, event->text);
+        break;
+    case EVENT_MOVED:
+        tree_move(&member->tree, event->listing);
         break;
     case EVENT_STORE:
     case EVENT_WORKER:

@@ -17,16 +17,18 @@ struct member_options {
 };
 
 enum event_kind {
-    EVENT_TICK,        /* the deadline has come */
-    EVENT_PACKET,      /* from the network, by `route` */
-    EVENT_DOWN,        /* the connection to `address` closed or was refused, as `text` says */
-    EVENT_REJECTED,    /* likewise, for a wrong key or version */
-    EVENT_STORE,       /* a packet from the state folder */
-    EVENT_WORKER,      /* a packet from the worker of `device` */
-    EVENT_WORKER_DIED, /* as `text` says; the member answers with ACTION_WORKER_STOP */
-    EVENT_TASK,        /* the outcome of an ACTION_TASK */
-    EVENT_LEAVE,       /* hand everything over, then exit */
-    EVENT_OWNER,       /* the machine's owner is here, as `text` says; or has gone, if that is NULL */
+    EVENT_TICK,          /* the deadline has come */
+    EVENT_PACKET,        /* from the network, by `route` */
+    EVENT_DOWN,          /* the connection to `address` closed or was refused, as `text` says */
+    EVENT_REJECTED,      /* likewise, for a wrong key */
+    EVENT_OTHER_VERSION, /* likewise, for another protocol version */
+    EVENT_MOVED,         /* this machine's addresses have changed to `listing` */
+    EVENT_STORE,         /* a packet from the state folder */
+    EVENT_WORKER,        /* a packet from the worker of `device` */
+    EVENT_WORKER_DIED,   /* as `text` says; the member answers with ACTION_WORKER_STOP */
+    EVENT_TASK,          /* the outcome of an ACTION_TASK */
+    EVENT_LEAVE,         /* hand everything over, then exit */
+    EVENT_OWNER,         /* the machine's owner is here, as `text` says; or has gone, if that is NULL */
 };
 
 /* All of it stays the caller's. */
@@ -36,6 +38,7 @@ struct event {
     uint64_t route;
     const char *address, *text;
     size_t device;
+    const struct listing *listing;
 };
 
 /* `now` is in microseconds and never goes back. The member sleeps until the store has opened. */
@@ -46,6 +49,7 @@ void member_free(struct member *member);
  * A worker that was stopped gives no more events. Returns the deadline. */
 int64_t member_step(struct member *member, const struct event *event, int64_t now, int64_t wall_ms);
 struct outbox *member_outbox(struct member *member);
+const struct tree *member_tree(const struct member *member);
 
 /* As a client would get it. It lives in the pool, and until the next step. NULL outside a tree. */
 const struct status *member_status(const struct member *member, struct pool *pool);
