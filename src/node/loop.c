@@ -1,6 +1,7 @@
 #include "node/loop.h"
 
 #include "client/console.h"
+#include "node/locator.h"
 #include "node/metrics_text.h"
 #include "os/clock.h"
 
@@ -19,6 +20,7 @@ struct worker_slot {
 struct loop {
     struct loop_parts parts;
     struct worker_slot slots[GRID_MAX_DEVICES];
+    struct locator locator;
     int64_t deadline;
     int signals;
     bool is_abandoned, is_suspending, is_over;
@@ -83,6 +85,8 @@ static void act(struct loop *loop, const struct action *action)
     struct net *net = loop->parts.net;
     switch (action->kind) {
     case ACTION_SEND:
+        if (!action->packet.header.to) /* no member of our tree, so the graph does not tell its addresses */
+            net_consult(net, action->text);
         net_send(net, action->text, (enum lane)action->packet.header.lane, &action->packet);
         break;
     case ACTION_REPLY:
@@ -113,6 +117,7 @@ static void step(struct loop *loop, struct event event)
 {
     loop->deadline = member_step(loop->parts.member, &event, clock_now(), clock_wall() / MILLISECOND);
     struct outbox *out = member_outbox(loop->parts.member);
+    locator_publish(&loop->locator, member_tree(loop->parts.member), loop->parts.net);
     vec_each (action, &out->actions)
         act(loop, action);
     outbox_clear(out);
@@ -229,9 +234,25 @@ static void on_net_event(struct loop *loop, struct net_event *event)
         log_line(line);
         free(line);
     } else {
-        step(loop, (struct event){event->kind == NET_DOWN ? EVENT_DOWN : EVENT_REJECTED,
-                                  .address = event->address, .text = event->text});
+        static const enum event_kind losses[] = {[NET_DOWN] = EVENT_DOWN,
+                                                 [NET_REJECTED] = EVENT_REJECTED,
+                                                 [NET_OTHER_VERSION] = EVENT_OTHER_VERSION};
+        step(loop,
+             (struct event){.kind = losses[event->kind], .address = event->address, .text = event->text});
     }
+}
+
+static void look_at_addresses(struct loop *loop)
+{
+    struct pool pool = {0};
+    struct relocation found = locator_look(&loop->locator, member_tree(loop->parts.member), &pool);
+    if (found.warning)
+        log_line(found.warning);
+    if (found.breaks_connections)
+        net_hang_up_all(loop->parts.net);
+    if (found.listing)
+        step(loop, (struct event){.kind = EVENT_MOVED, .listing = found.listing});
+    pool_free(&pool);
 }
 
 static void turn(struct loop *loop)
@@ -240,9 +261,11 @@ static void turn(struct loop *loop)
     struct net_event event;
     tell_start_errors(loop);
     watch_workers(loop);
-    int64_t wait_us = clamp64(min64(loop->deadline, parts->gone_at) - clock_now(), 0, HOUR);
-    if (net_next(parts->net, wait_us, &event))
+    int64_t until = min64(min64(loop->deadline, parts->gone_at), loop->locator.look_at);
+    if (net_next(parts->net, max64(until - clock_now(), 0), &event))
         on_net_event(loop, &event);
+    if (!loop->is_over && clock_now() >= loop->locator.look_at)
+        look_at_addresses(loop);
     if (!loop->is_over && clock_now() >= loop->deadline)
         step(loop, (struct event){EVENT_TICK});
     if (!loop->is_over && clock_now() >= parts->gone_at)
@@ -253,7 +276,8 @@ static void turn(struct loop *loop)
 
 enum exit_code loop_run(const struct loop_parts *parts)
 {
-    struct loop loop = {*parts};
+    struct loop loop = {.parts = *parts, .locator.bound = parts->bound};
+    locator_publish(&loop.locator, member_tree(parts->member), parts->net);
     net_watch(parts->net, parts->signal_fd, POLLIN);
     net_watch(parts->net, store_fd(parts->store), POLLIN);
     net_watch(parts->net, crew_fd(parts->crew), POLLIN);

@@ -3,6 +3,7 @@
 
 #include "compute/compute.h"
 #include "member/member.h"
+#include "net/address.h"
 #include "net/net.h"
 #include "node/metrics.h"
 #include "node/owner.h"
@@ -14,6 +15,7 @@
 struct loop_parts {
     struct member *member;
     struct net *net;
+    struct address bound; /* where the net listens */
     struct store *store;
     struct crew *crew;
     struct compute_options compute;

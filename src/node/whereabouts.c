@@ -1,5 +1,6 @@
 #include "node/whereabouts.h"
 
+#include "client/build_id.h"
 #include "client/console.h"
 
 #include <limits.h>
@@ -69,6 +70,12 @@ static bool find_own_address(const struct settings *settings, const struct addre
         return error_set(error, EXIT_BAD_INPUT,
                          "--advertise needs the host that peers should dial, not a wildcard");
     options->self.address = pool_text(pool, settings->advertise ? given[0].text : local.text);
+    if (address_is_wildcard(bound->text) && !settings->advertise) {
+        struct interfaces interfaces;
+        address_list_interfaces(address_port(bound->text), &interfaces);
+        struct listing listing = address_listing(local.text, &interfaces, pool);
+        node_relist(&options->self, &listing);
+    }
     return true;
 }
 
@@ -95,6 +102,7 @@ bool whereabouts_describe(const struct settings *settings, const struct address 
         .host = host_id(host_name),
         .transient = settings_is_desktop(settings) || settings->leave_in_us,
         .version = GRID_VERSION,
+        .build = BUILD_ID,
     };
     return find_seeds(settings, signal_fd, pool, options, error) &&
            find_own_address(settings, bound, pool, options, error);

@@ -1,0 +1,35 @@
+/* Follows this machine's addresses while the node runs, and keeps the net's directory in step with the tree.
+ */
+#pragma once
+
+#include "net/address.h"
+#include "net/net.h"
+#include "tree/tree.h"
+
+/* Starts zeroed but for `bound`. */
+struct locator {
+    struct address bound;      /* where the node listens */
+    struct address advertised; /* as of the last look */
+    struct address
+        home; /* what it advertises whenever the machine has it; empty if it is not the machine's */
+    struct interfaces present; /* the machine's addresses at the last look */
+    struct interfaces used;    /* those that the connections were made with */
+    int64_t look_at;
+    uint64_t published; /* a hash of what the net was last told */
+};
+
+/* What a look has found. The texts live in the pool. */
+struct relocation {
+    const struct listing *listing; /* the node's, if it has changed; else NULL */
+    const char *warning;           /* or NULL */
+    bool breaks_connections;       /* they may come from an address that is gone */
+};
+
+/* `present` is what address_list_interfaces gives now, and `routed` is this machine's address on the route to
+ * the grid, or empty. It does no I/O. */
+struct relocation locator_decide(struct locator *locator, const struct node *self,
+                                 const struct interfaces *present, struct address routed, struct pool *pool);
+/* Asks the kernel for those two. To be called at `look_at`. */
+struct relocation locator_look(struct locator *locator, const struct tree *tree, struct pool *pool);
+/* After each step of the member, and before its actions. */
+void locator_publish(struct locator *locator, const struct tree *tree, struct net *net);
