@@ -86,6 +86,7 @@ static bool open_member(struct node_process *node, const char *key_file, bool ke
     options.is_desktop = settings_is_desktop(&node->settings);
     options.price = node->settings.price;
     options.leave_in_us = parts->gone_at == NEVER ? 0 : max64(parts->gone_at - clock_now(), 1);
+    parts->bound = node->bound;
     parts->member = member_create(&options, clock_now());
     return true;
 }
