@@ -123,6 +123,8 @@ uint64_t contact_send(struct contact *contact, const char *address, enum lane la
     contact->last_tag++;
     memcpy(request.body, &contact->last_tag, sizeof contact->last_tag);
     struct packet packet = packet_make(request.type, request.body, request.bulk);
+    if (lane == LANE_CONTROL) /* its answer may name members that we can dial only at their other addresses */
+        net_consult(contact->net, address);
     net_send(contact->net, address, lane, &packet);
     packet_unref(&packet);
     return contact->last_tag;

@@ -3,6 +3,7 @@
 #include "os/clock.h"
 
 #include <assert.h>
+#include <stdio.h>
 
 enum { MOST_DOUBTED = 64 };
 
@@ -62,6 +63,10 @@ static bool land(struct pipeline *pipeline, const struct flight *flight, struct 
     vec_remove(&pipeline->flights, (size_t)(flight - pipeline->flights.at));
     mark_member(pipeline, landing->flight.address.text, false);
     set_doubt(pipeline, landing->flight.address, !answer.type);
+    if (!answer.type)
+        pipeline->unreached = landing->flight.address;
+    else if (!strcmp(pipeline->unreached.text, landing->flight.address.text))
+        pipeline->unreached = (struct address){0};
     return true;
 }
 
@@ -92,6 +97,17 @@ bool pipeline_land(struct pipeline *pipeline, struct pool *pool, struct landing 
             buf_unref(event.bulk);
         }
     }
+}
+
+const char *pipeline_obstacle(struct pipeline *pipeline)
+{
+    if (!*pipeline->unreached.text)
+        return "waiting for results whose holders are away or cannot be reached from here";
+    snprintf(
+        pipeline->obstacle, sizeof pipeline->obstacle,
+        "waiting for results whose holders are away or cannot be reached from here, such as the member at %s",
+        pipeline->unreached.text);
+    return pipeline->obstacle;
 }
 
 void pipeline_free(struct pipeline *pipeline)

@@ -20,7 +20,9 @@ struct pipeline {
     struct contact *contact;
     VEC(struct flight) flights;
     VEC(struct address) doubted;
-    int64_t extra_wait_us; /* grows with each timeout, so that a slow link gets through in the end */
+    int64_t extra_wait_us;    /* grows with each timeout, so that a slow link gets through in the end */
+    struct address unreached; /* the member that last lost a flight, until it answers one; else empty */
+    char obstacle[256];
 };
 
 /* A flight that has ended. `answer.type` is 0 if it was lost; its bulk is the caller's. */
@@ -36,4 +38,7 @@ bool pipeline_land(struct pipeline *pipeline, struct pool *pool, struct landing 
                    struct error *error);
 /* The member with the lowest cost is the best to ask next. */
 size_t pipeline_cost(const struct pipeline *pipeline, const char *address);
+/* For the user: why some chunks cannot be had. It names the member that cannot be reached, if there is one.
+ * Valid until the next call. */
+const char *pipeline_obstacle(struct pipeline *pipeline);
 void pipeline_free(struct pipeline *pipeline);
