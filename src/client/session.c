@@ -156,7 +156,7 @@ bool session_is_lost(const struct session *session)
 
 enum turn session_on_hole(struct session *session)
 {
-    session->obstacle = "waiting for results whose holders are away or cannot be reached from here";
+    session->obstacle = pipeline_obstacle(&session->pipeline);
     if (!session->hole_us)
         session->hole_us = clock_now();
     return TURN_WAIT;
