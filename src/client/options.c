@@ -1,8 +1,10 @@
 #include "client/options.h"
 
 #include "base/units.h"
+#include "client/build_id.h"
 #include "client/console.h"
 #include "job/text.h"
+#include "proto/packet.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -178,7 +180,8 @@ void options_print_help(const struct usage *usage, FILE *to)
     for (size_t i = 0; i < usage->rows_count; i++)
         print_row(&usage->rows[i], to);
     print_row(&(struct option_row){"--help", NULL, "print this text"}, to);
-    print_row(&(struct option_row){"--version", NULL, "print the version"}, to);
+    print_row(
+        &(struct option_row){"--version", NULL, "print the release, the protocol version and the build"}, to);
     if (usage->epilogue)
         fprintf(to, "\n%s\n", usage->epilogue);
 }
@@ -194,7 +197,8 @@ bool options_read(const struct usage *usage, int argc, char **argv, const char *
         options_print_help(usage, stdout);
         break;
     case OPTIONS_VERSION:
-        printf("%.*s %s\n", (int)strcspn(usage->program, " "), usage->program, GRID_VERSION);
+        printf("%.*s %s (protocol %d, build %s)\n", (int)strcspn(usage->program, " "), usage->program,
+               GRID_VERSION, PROTOCOL_VERSION, BUILD_ID);
         break;
     case OPTIONS_WRONG:
         console_say("%s: %s\nSee '%s --help'.", usage->program, error.text, usage->program);

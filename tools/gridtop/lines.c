@@ -1,6 +1,7 @@
 #include "lines.h"
 
 #include "base/units.h"
+#include "proto/packet.h"
 
 #include <inttypes.h>
 
@@ -115,6 +116,8 @@ const struct span *lines_node(struct table *table, struct node_columns columns, 
         table_add(table, STYLE_FAINT, columns.address, "%s", status->node.address);
     if (*status->reason)
         table_add(table, style, 0, "%s;", status->reason);
+    if (branch->has_other_build)
+        table_add(table, STYLE_NOTABLE, 0, "version %s, build %s;", status->node.version, status->node.build);
     if (status->changes_in_us)
         table_add(table, STYLE_FAINT, 0, "its owner should %s in %s;",
                   strcmp(status->state, "away") ? "come" : "go", units_duration(status->changes_in_us).text);
@@ -128,7 +131,8 @@ const struct span *lines_node_detail(struct table *table, const struct node_stat
     table_add(table, STYLE_PLAIN, 0, "%s:", node->name);
     if (*status->reason)
         table_add(table, state_style(status->state), 0, "%s;", status->reason);
-    table_add(table, STYLE_FAINT, 0, "%s, zone %s, version %s, %s", node->address, node->zone, node->version,
+    table_add(table, STYLE_FAINT, 0, "%s, zone %s, version %s (protocol %d, build %s), %s", node->address,
+              node->zone, node->version, PROTOCOL_VERSION, node->build,
               devices_of(status, true, table->pool));
     return table_end_line(table);
 }

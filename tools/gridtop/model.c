@@ -54,6 +54,11 @@ static void find_shares(struct model *model, struct pool *pool)
     map_free(&cells_by_run);
 }
 
+static bool builds_differ(const struct node *a, const struct node *b)
+{
+    return strcmp(a->version, b->version) != 0 || strcmp(a->build, b->build) != 0;
+}
+
 struct model *model_make(const struct status *status, struct pool *pool)
 {
     struct model *model = pool_alloc(pool, 1, sizeof *model);
@@ -64,6 +69,7 @@ struct model *model_make(const struct status *status, struct pool *pool)
     for (size_t i = 0; i < model->count; i++) {
         struct branch branch = {&status->nodes[i], NULL, shapes[i].size - 1,
                                 .subtree_weight = shapes[i].weight};
+        branch.has_other_build = builds_differ(&status->nodes[i].node, &status->nodes[0].node);
         if (i) {
             struct shape *parent = &shapes[shapes[i].parent];
             places[i] = parent->next_place;

@@ -9,6 +9,7 @@ struct branch {
     size_t descendants;          /* the branches that follow this one */
     int depth;
     bool is_last_child;
+    bool has_other_build; /* than the root */
     double subtree_weight;
     double share; /* of the cells of the job that it serves */
 };

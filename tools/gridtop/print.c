@@ -4,6 +4,7 @@
 #include "client/describe.h"
 #include "client/plain.h"
 #include "lines.h"
+#include "proto/packet.h"
 
 enum { PRINTED_EVENTS = 5 };
 
@@ -55,12 +56,14 @@ static json_t *node_json(const struct branch *branch)
     for (size_t i = 0; i < status->devices_count; i++)
         json_array_append_new(devices, plain_json(status->devices[i].name));
     // clang-format off
-    return json_pack("{so so so so so so so sI so so so so s{so so so} s{so so}}",
+    return json_pack("{so so so so so si so so so sI so so so so s{so so so} s{so so}}",
         "name", plain_json(status->node.name),
         "parent", branch->parent ? plain_json(branch->parent->status->node.name) : json_null(),
         "address", plain_json(status->node.address),
         "state", plain_json(status->state),
         "version", plain_json(status->node.version),
+        "protocol", PROTOCOL_VERSION, /* or it would not have answered */
+        "build", plain_json(status->node.build),
         "weight", describe_number(status->node.weight),
         "subtree_weight", describe_number(branch->subtree_weight),
         "cells", (json_int_t)status->cells,

@@ -15,8 +15,14 @@ static struct model *five_nodes(struct pool *pool)
     struct status *status = pool_alloc(pool, 1, sizeof *status);
     *status = (struct status){.nodes = pool_alloc(pool, 5, sizeof *status->nodes), .nodes_count = 5};
     for (size_t i = 0; i < 5; i++) {
-        struct node node = {i + 1, parents[i], pool_format(pool, "%c", 'a' + (int)i),
-                            "",    .run = 1,   .weight = 1 << i};
+        struct node node = {i + 1,
+                            parents[i],
+                            pool_format(pool, "%c", 'a' + (int)i),
+                            "",
+                            .run = 1,
+                            .weight = 1 << i,
+                            .version = "1.2.3",
+                            .build = "abc"};
         status->nodes[i] = (struct node_status){node, "working", "", .cells = 10, .busy = 0.9};
     }
     return model_make(status, pool);
@@ -65,6 +71,35 @@ TEST(a_node_that_runs_only_commands_counts_as_working)
     status->nodes[0].cells = status->nodes[1].cells = 0;
     status->nodes[1].state = "idle";
     ck_assert_uint_eq(model_make(status, &pool)->working, 4);
+    pool_free(&pool);
+}
+
+static const char *joined(const struct span *line, struct pool *pool)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    table_print(line, stream);
+    fclose(stream);
+    const char *copy = pool_text(pool, text);
+    free(text);
+    return copy;
+}
+
+TEST(a_node_of_another_build_than_the_root_is_marked)
+{
+    struct pool pool = {0};
+    struct table table = {.pool = &pool};
+    const struct status *status = five_nodes(&pool)->status;
+    status->nodes[1].node.build = "def";
+    status->nodes[1].node.zone = "lab";
+    struct model *model = model_make(status, &pool);
+    struct node_columns columns = lines_node_columns(model, 80, false);
+    ck_assert_has(joined(lines_node(&table, columns, &model->branches[1], false), &pool),
+                  "version 1.2.3, build def;");
+    ck_assert(!strstr(joined(lines_node(&table, columns, &model->branches[2], false), &pool), "build"));
+    ck_assert_has(joined(lines_node_detail(&table, &status->nodes[1]), &pool),
+                  pool_format(&pool, "version 1.2.3 (protocol %d, build def)", PROTOCOL_VERSION));
     pool_free(&pool);
 }
 
