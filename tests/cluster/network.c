@@ -1,6 +1,8 @@
 #include "token.h"
 #include "world.h"
 
+#include <stdio.h>
+
 enum { HEADER_BYTES = 100, GENERATION_BITS = 32 };
 #define RETRANSMIT_US (200 * MILLISECOND)
 
@@ -9,6 +11,7 @@ struct flight {
     struct packet packet;
     int64_t leaves_at, arrives_at;
     uint32_t generation;
+    bool is_other_version; /* why it has closed */
 };
 
 /* One lane, one way. */
@@ -25,6 +28,7 @@ struct wire {
     struct network *network;
     struct host *from, *to;
     size_t index;
+    char address[sizeof((struct host *)0)->address]; /* that was dialled */
     uint32_t generation;
     int64_t to_life; /* of the process that took the connection; 0 until one has */
     struct pipe out[LANE_COUNT], back[LANE_COUNT];
@@ -83,7 +87,8 @@ static struct host *receiver_of(const struct pipe *pipe)
 
 static bool is_blocked(const struct pipe *pipe)
 {
-    return receiver_of(pipe)->is_dark || (sender_of(pipe)->mute & receiver_of(pipe)->deaf) ||
+    bool has_moved = pipe->wire->to->has_moved && strcmp(pipe->wire->address, pipe->wire->to->address) != 0;
+    return has_moved || receiver_of(pipe)->is_dark || (sender_of(pipe)->mute & receiver_of(pipe)->deaf) ||
            (pipe->wire->from->barred & pipe->wire->to->walled);
 }
 
@@ -109,11 +114,13 @@ static void await_first(struct pipe *pipe, int64_t delay_us)
     agenda_after(agenda, max64(pipe->flights.at[0].arrives_at - agenda->now, delay_us), pump, pipe, 0);
 }
 
-static void report_closed(struct wire *wire)
+static void report_closed(struct wire *wire, bool is_other_version)
 {
     int64_t now = wire->network->world->agenda.now;
     struct pipe *pipe = &wire->back[LANE_CONTROL];
-    vec_push(&pipe->flights, (struct flight){{{0}}, now, now + wire->network->latency_us, wire->generation});
+    vec_push(
+        &pipe->flights,
+        (struct flight){{{0}}, now, now + wire->network->latency_us, wire->generation, is_other_version});
     await_first(pipe, 0);
 }
 
@@ -144,15 +151,21 @@ static void arrive(struct pipe *pipe, const struct flight *flight)
         return;
     if (!flight->packet.header.type) {
         end_connection(wire, wire->network->world->agenda.now);
-        wire->from->receive(wire->from, &(struct event){EVENT_DOWN, .address = wire->to->address,
-                                                        .text = "connection closed"});
+        bool refused = flight->is_other_version && wire->from->is_listening; /* a client just moves on */
+        wire->from->receive(wire->from,
+                            &(struct event){.kind = refused ? EVENT_OTHER_VERSION : EVENT_DOWN,
+                                            .address = wire->address,
+                                            .text = refused ? "another version" : "connection closed"});
+    } else if (!pipe->is_back && wire->to->is_listening && wire->to->protocol != wire->from->protocol) {
+        if (is_current)
+            report_closed(wire, true);
     } else if (pipe->is_back) {
         hand_over(pipe, flight);
     } else if (wire->to->is_listening && (!is_current || !wire->to_life || wire->to_life == wire->to->life)) {
         wire->to_life = is_current ? wire->to->life : wire->to_life;
         hand_over(pipe, flight);
     } else if (is_current) {
-        report_closed(wire);
+        report_closed(wire, false);
     }
 }
 
@@ -247,6 +260,7 @@ static struct wire *wire_to(struct network *network, struct host *from, const ch
         return wire;
     wire = mem_zeroed(1, sizeof *wire);
     *wire = (struct wire){network, from, to, network->wires.count};
+    snprintf(wire->address, sizeof wire->address, "%s", address);
     for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
         wire->out[lane] = (struct pipe){wire, lane};
         wire->back[lane] = (struct pipe){wire, lane, .is_back = true};
@@ -281,12 +295,22 @@ void network_hang_up(struct network *network, struct host *from, const char *add
         end_connection(wire, network->world->agenda.now);
 }
 
+void network_move(struct network *network, struct host *host, const char *address)
+{
+    snprintf(host->address, sizeof host->address, "%s", address);
+    host->has_moved = true;
+    network_add(network, host);
+    vec_each (wire, &network->wires)
+        if ((*wire)->from == host)
+            end_connection(*wire, -1);
+}
+
 void network_reset(struct network *network, struct host *host)
 {
     vec_each (wire, &network->wires) {
         if ((*wire)->to == host && (*wire)->to_life == host->life) {
             (*wire)->to_life = -1;
-            report_closed(*wire);
+            report_closed(*wire, false);
         }
     }
 }

@@ -10,8 +10,9 @@ struct world;
 struct host {
     char name[16], address[24];
     void (*receive)(struct host *host, const struct event *event);
-    bool is_listening;
+    bool is_listening, has_moved;
     bool is_dark;                   /* without power, so that it does not even refuse */
+    int protocol;                   /* hosts that differ in this refuse each other */
     int64_t life;                   /* counts its processes */
     int64_t free_at;                /* of its uplink */
     double choked_bytes_per_us;     /* of its downlink, for field data; 0 for no limit */
@@ -35,6 +36,8 @@ struct network {
 };
 
 void network_add(struct network *network, struct host *host);
+/* The host gets another address. Its connections end in silence, and so do calls to the former one. */
+void network_move(struct network *network, struct host *host, const char *address);
 void network_free(struct network *network);
 
 void network_send(struct network *network, struct host *from, const char *address,
