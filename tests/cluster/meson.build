@@ -14,7 +14,8 @@ gridsim = executable('gridsim',
 
 # The long ones start first, so that no core waits for the last.
 test('stories',
-  executable('test_stories', files('test_queue_stories.c', 'test_stories.c'), dependencies: [unit, simulator]),
+  executable('test_stories', files('test_queue_stories.c', 'test_stories.c', 'test_tree_stories.c'),
+    dependencies: [unit, simulator]),
   priority: 1)
 test('histories', gridsim, args: ['histories', '--count', '300'], timeout: 120, priority: 1)
 test('histories of 200 nodes', gridsim, args: ['histories', '--count', '2', '--nodes', '200'], timeout: 120)
