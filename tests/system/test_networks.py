@@ -4,8 +4,8 @@ import shutil
 import subprocess
 
 import pytest
-from harness import wait_until
-from models import GENTLE
+from harness import new_address, wait_until
+from models import GENTLE, write_job
 
 CUT = "table inet cut { chain in { type filter hook input priority 0; iifname cable drop; }; }"
 
@@ -32,6 +32,26 @@ class Machine:
         self.do("ip", "address", "add", f"{self.host}/24", "dev", "cable")
         for link in "lo", "cable":
             self.do("ip", "link", "set", link, "up")
+
+    def add_uplink(self, host):
+        """A further interface, with the default route, on which nobody answers."""
+        script = f"""link add uplink type veth peer name nowhere
+            address add {host}/24 dev uplink
+            link set uplink up
+            link set nowhere up
+            route add default via {host.rpartition(".")[0]}.254"""
+        subprocess.run([*self.prefix, "ip", "-batch", "-"], input=script, text=True, check=True)
+
+    def renumber(self, host):
+        self.do("ip", "address", "flush", "dev", "cable")
+        self.do("ip", "address", "add", f"{host}/24", "dev", "cable")
+        self.host = host
+
+    def start(self, grid, name, job=None, **options):
+        """A node with the default --listen, which the test's clients reach through loopback."""
+        node = grid.start(name, job, **{"prefix": self.prefix, "listen": None, **GENTLE, **options})
+        node.address = "127.0.0.1"
+        return node
 
     def place(self, port):
         return {"prefix": self.prefix, "listen": f"{self.host}:{port}", **GENTLE}
@@ -95,3 +115,122 @@ def test_a_node_that_joins_through_loopback_can_be_reached_from_other_machines(g
     parity.check(50)
     assert "cannot reach" not in root.log
     assert len(grid.summary()["nodes"]) == 3
+
+
+@pytest.mark.parametrize("wests_uplink", [None, "203.0.113.15"], ids=["one interface", "the same private address"])
+def test_a_node_and_a_client_arrive_on_a_second_interface_of_a_grid_of_two(grid, parity, machines, wests_uplink):
+    east, west = machines
+    east.add_uplink("203.0.113.15")
+    if wests_uplink:
+        west.add_uplink(wests_uplink)
+    root = east.start(grid, "root")
+    root.says("--join 203.0.113.15:7470 ")
+    east.start(grid, "east2", join="127.0.0.1")
+    grid.until_members(["root", "east2"])
+    west.start(grid, "west1", join=east.host)
+    grid.until_members(grid.nodes, via="west1")
+    options = {"grid": east.host, "min_nodes": 3, "set": "steps=50", "wait": True, "output": grid.out}
+    grid.ctl("submit", parity.path, via="west1", **options).exits()
+    parity.check(50)
+    assert len(grid.summary()["nodes"]) == 3
+    assert "lost" not in root.log
+
+
+def test_a_node_that_joins_through_loopback_is_found_on_the_interface_that_leads_to_the_root(grid, parity, machines):
+    east, west = machines
+    west.add_uplink("203.0.113.15")
+    root = east.start(grid, "root", parity.path, min_nodes=3, set="steps=50")
+    root.says("gridnode --join ")
+    west.start(grid, "west1", join=east.host)
+    root.says("west1 joins")
+    west.start(grid, "west2", join="127.0.0.1")
+    root.exits(0, "west2 joins from 203.0.113.15:")
+    parity.check(50)
+    assert len(grid.summary()["nodes"]) == 3
+
+
+def test_a_member_that_listens_on_loopback_only_is_named_to_those_who_cannot_reach_it(grid, parity, machines):
+    east, west = machines
+    root = east.start(grid, "root", devices="none")
+    root.says("gridnode --join ")
+    east.start(grid, "hidden", join="127.0.0.1", listen="127.0.0.1:7001")
+    grid.until_members(["root", "hidden"])
+    grid.submit(parity.path, set=["steps=50", "checkpoint.copies=1"])
+    grid.until_state("done")
+    newcomer = west.start(grid, "west1", join=east.host, devices="none")
+    client = grid.ctl("fetch", 1, via="west1", grid=east.host, output=grid.out)
+    client.says("cannot be reached from here, such as the member at 127.0.0.1:7001")
+    newcomer.says("cannot reach the member at 127.0.0.1:7001; .* --listen")
+    root.says(f"west1 at {west.host}:7470 waits to join, as it cannot reach the member at 127.0.0.1:7001")
+    grid.dismiss("hidden")
+    grid.until_members(["root", "west1"])
+    client.exits(0)
+    parity.check(50)
+
+
+def test_a_node_that_reaches_only_a_member_names_the_root(grid, machines):
+    east, west = machines
+    east.add_uplink("203.0.113.15")
+    west.add_uplink("198.51.100.15")
+    grid.found(prefix=east.prefix, listen="203.0.113.15:7001", devices="none")
+    east.start(grid, "east2", join="203.0.113.15:7001", devices="none")
+    grid.until_members(["root", "east2"])
+    newcomer = west.start(grid, "west1", join=east.host, devices="none")
+    client = grid.ctl("submit", write_flow(grid), via="west1", grid=east.host)
+    newcomer.says("waiting for the grid at 203.0.113.15:7001: ")
+    client.says("waiting for the grid: 203.0.113.15:7001")
+
+
+def write_flow(grid):
+    """Its files are too large to travel inside messages, so tasks and the client must reach a node's disk."""
+    (grid.folder / "data").write_bytes(bytes(range(256)) * 4096)
+    tasks = [
+        {"name": "copy", "run": "cat data data > twice", "inputs": ["data"], "outputs": ["twice"]},
+        {"name": "again", "run": "cat twice data > thrice", "inputs": ["twice", "data"], "outputs": ["thrice"]},
+    ]
+    return write_job(grid.folder, "flow", tasks=tasks)
+
+
+def test_the_client_of_a_node_that_cannot_dial_its_advertised_address_gets_its_results(grid, parity):
+    grid.start("root", parity.path, advertise=new_address(), set="steps=50").exits(0)
+    parity.check(50)
+
+
+def test_a_flow_runs_on_a_node_whose_advertised_address_is_silent(grid, machines):
+    east, _ = machines
+    east.add_uplink("203.0.113.15")
+    options = {"advertise": "198.51.100.1:8000", "allow_commands": True, "devices": "none"}
+    east.start(grid, "root", write_flow(grid), **options).exits(0)
+    (result,) = grid.out.rglob("thrice")
+    assert result.read_bytes() == (grid.folder / "data").read_bytes() * 3
+
+
+def test_a_job_goes_on_while_the_addresses_of_a_member_and_of_the_root_change(grid, parity, machines):
+    east, west = machines
+    east.start(grid, "root", parity.path, min_nodes=2).says("gridnode --join ")
+    west.start(grid, "west1", join=east.host)
+    grid.until_working(grid.nodes)
+    for name, machine, host in ("west1", west, "192.0.2.12"), ("root", east, "192.0.2.11"):
+        former = machine.host
+        machine.renumber(host)
+        grid[name].says(f"address has changed from {former}:7470 to {host}:7470")
+        status = grid.until(lambda status, n=name, h=host: status.nodes[n]["address"] == f"{h}:7470", "it has moved")
+        grid.until_checkpoint(after=grid.until_progress("west1").job["step"])
+    assert (status.term, grid.until_working(grid.nodes).job["rollbacks"]) == (1, 0)
+    parity.finish()
+
+
+def test_a_node_that_was_offline_returns_under_its_new_address(grid, machines):
+    east, west = machines
+    east.start(grid, "root", timeout=1, devices="none").says("gridnode --join ")
+    laptop = west.start(grid, "west1", join=east.host, devices="none")
+    fixed = grid.start("fixed", join=east.host, devices="none", **west.place(7001))
+    grid.until_members(grid.nodes)
+    west.do("ip", "address", "flush", "dev", "cable")
+    laptop.says(f"no longer has the address {west.host}:7470; waiting for another")
+    fixed.says(f"no longer has the address {west.host}:7001; .*--listen")
+    grid.until_members(["root"])
+    grid.dismiss("fixed")
+    west.renumber("192.0.2.12")
+    status = grid.until_members(["root", "west1"])
+    assert status.nodes["west1"]["address"] == "192.0.2.12:7470"
