@@ -21,6 +21,7 @@ enum { GRID_MAX_NODES = 4096, GRID_MAX_DEVICES = 16 };
     X(11, REAL, weight) \
     X(12, TEXT, version) /* the release */ \
     X(13, TEXT, build) \
+    X(15, ID, loopback) /* equal for nodes that share one loopback interface */ \
     X(14, TEXTS, interfaces) /* its addresses on each of its networks; none if `address` is the only way to it */
 CODEC_STRUCT(node, NODE_FIELDS);
 
