@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { LOOK_UP_GAP_MS = 2000 };
@@ -90,6 +91,13 @@ static uint64_t host_id(const char *host_name)
     return hash_text(has_id ? boot : host_name);
 }
 
+/* Each network namespace has its own. */
+static uint64_t loopback_id(uint64_t host)
+{
+    struct stat space;
+    return hash_pair(host, stat("/proc/self/ns/net", &space) ? 0 : space.st_ino);
+}
+
 bool whereabouts_describe(const struct settings *settings, const struct address *bound, int signal_fd,
                           struct pool *pool, struct tree_options *options, struct error *error)
 {
@@ -104,6 +112,7 @@ bool whereabouts_describe(const struct settings *settings, const struct address 
         .version = GRID_VERSION,
         .build = BUILD_ID,
     };
+    options->self.loopback = loopback_id(options->self.host);
     return find_seeds(settings, signal_fd, pool, options, error) &&
            find_own_address(settings, bound, pool, options, error);
 }

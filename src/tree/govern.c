@@ -120,30 +120,51 @@ static void admit(struct tree *tree, const struct node *node)
     outbox_log(tree->out, "%s joins from %s", draft_add(draft, node)->name, node->address);
 }
 
-void govern_on_join(struct tree *tree, const struct join *join, uint64_t route)
+/* NULL if the node may join. */
+static const char *why_kept_out(const struct tree *tree, const struct node *node, struct pool *pool)
 {
-    struct government *government = tree->government;
+    const struct node *cut_off = reach_find_cut_off(tree, node);
+    if (cut_off)
+        return pool_format(
+            pool,
+            "%s at %s cannot dial it at %s; start it without a loopback address in --listen or --advertise",
+            cut_off->name, cut_off->address, node->address);
+    if (tree->government->draft.nodes.count == GRID_MAX_NODES)
+        return "it has 4,096 nodes, which is the limit";
+    return court_why_benched(tree, node->address);
+}
+
+static void answer_join(struct tree *tree, const struct join *join, uint64_t route, const char *benched)
+{
     const struct node *node = &join->node;
-    if (!node->id || !*node->address || draft_find(&government->draft, node->id))
-        return;
-    learn_own_address(tree, join->dialled);
-    struct guide guide = {join->dialled, tree->options.self.address, .from_root = true};
-    guide.benched = court_why_benched(tree, node->address);
-    if (!guide.benched && government->draft.nodes.count == GRID_MAX_NODES)
-        guide.benched = "it has 4,096 nodes, which is the limit";
-    if (join->invited && !guide.benched) {
-        admit(tree, node);
-        return;
-    }
-    if (*join->unreached)
-        outbox_log(tree->out, "%s at %s waits to join, as it cannot reach the member at %s", node->name,
-                   node->address, join->unreached);
+    struct guide guide = {.dialled = join->dialled,
+                          .root_address = tree->options.self.address,
+                          .from_root = true,
+                          .benched = benched};
     outbox_reply(tree->out, route, tree_packet(tree, node->id, MSG_GUIDE, &guide));
-    if (guide.benched)
+    if (benched)
         return;
     guide.invites = true;
     guide.witness = reach_choose_witness(tree, join);
     outbox_send(tree->out, node->address, tree_packet(tree, node->id, MSG_GUIDE, &guide));
+}
+
+void govern_on_join(struct tree *tree, const struct join *join, uint64_t route)
+{
+    const struct node *node = &join->node;
+    if (!node->id || !*node->address || govern_keeps(tree, node->id))
+        return;
+    learn_own_address(tree, join->dialled);
+    if (*join->unreached)
+        outbox_log(tree->out, "%s at %s waits to join, as it cannot reach the member at %s", node->name,
+                   node->address, join->unreached);
+    struct pool pool = {0};
+    const char *benched = why_kept_out(tree, node, &pool);
+    if (join->invited && !benched)
+        admit(tree, node);
+    else
+        answer_join(tree, join, route, benched);
+    pool_free(&pool);
 }
 
 void govern_on_moved(struct tree *tree, uint64_t id, const struct listing *listing)

@@ -85,5 +85,7 @@ bool reach_is_loopback(const char *address);
 bool reach_is_listed(const struct node *node, const struct listing *listing);
 /* Has the graph follow tree_move. */
 void reach_announce(struct tree *tree);
+/* A member that certainly cannot dial the newcomer; or NULL. */
+const struct node *reach_find_cut_off(const struct tree *tree, const struct node *newcomer);
 /* The address of a member that a newcomer may be unable to dial, though it reaches the root; or NULL. */
 const char *reach_choose_witness(const struct tree *tree, const struct join *join);

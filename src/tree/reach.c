@@ -43,6 +43,18 @@ void reach_announce(struct tree *tree)
         outbox_send(tree->out, root->address, tree_packet(tree, root->id, MSG_MOVED, &listing));
 }
 
+/* For a newcomer on the root's machine, which the root's own call does not test. Where members of several
+ * machines advertise loopback, the user has linked them by tunnels. */
+const struct node *reach_find_cut_off(const struct tree *tree, const struct node *newcomer)
+{
+    if (!reach_is_loopback(newcomer->address) || newcomer->loopback != tree->self->loopback)
+        return NULL;
+    for (const struct node *node = tree->chart->nodes; node < tree->chart->nodes + tree->chart->count; node++)
+        if (node->loopback != newcomer->loopback && !reach_is_loopback(node->address))
+            return node;
+    return NULL;
+}
+
 /* Lower for a member that fewer machines can dial. */
 static size_t openness(const struct node *node)
 {

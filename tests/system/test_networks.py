@@ -166,6 +166,8 @@ def test_a_member_that_listens_on_loopback_only_is_named_to_those_who_cannot_rea
     grid.until_members(["root", "west1"])
     client.exits(0)
     parity.check(50)
+    hidden = east.start(grid, "hidden", join="127.0.0.1", listen="127.0.0.1:7001")
+    hidden.says(f"keeps this node out for now: west1 at {west.host}:7470 cannot dial it at 127.0.0.1:7001; ")
 
 
 def test_a_node_that_reaches_only_a_member_names_the_root(grid, machines):
@@ -176,7 +178,7 @@ def test_a_node_that_reaches_only_a_member_names_the_root(grid, machines):
     east.start(grid, "east2", join="203.0.113.15:7001", devices="none")
     grid.until_members(["root", "east2"])
     newcomer = west.start(grid, "west1", join=east.host, devices="none")
-    client = grid.ctl("submit", write_flow(grid), via="west1", grid=east.host)
+    client = grid.ctl("fetch", 1, via="west1", grid=east.host)
     newcomer.says("waiting for the grid at 203.0.113.15:7001: ")
     client.says("waiting for the grid: 203.0.113.15:7001")
 
