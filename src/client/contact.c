@@ -341,9 +341,11 @@ static bool keep_asking(const struct contact *contact, struct asking *asking, st
     /* Any member can give a status, so there is no new root to wait for. */
     int64_t heard_us = asking->request.type == MSG_STATUS_REQUEST ? FIRST_SILENCE_US : CONTACT_PATIENCE_US;
     int64_t default_us = contact->has_heard ? heard_us : first_us;
+    /* A caller that has set its own patience shows the wait in its own way. */
+    bool explains =
+        asking->request.says_why_it_waits || (!contact->patience_us && default_us == CONTACT_PATIENCE_US);
     if (asking->waited_us < (contact->patience_us ? contact->patience_us : default_us)) {
-        if (asking->request.says_why_it_waits && !asking->has_explained &&
-            asking->waited_us > EXPLAIN_AFTER_US) {
+        if (explains && !asking->has_explained && asking->waited_us > EXPLAIN_AFTER_US) {
             console_say("waiting for the grid: %s", asking->cause);
             asking->has_explained = true;
         }

@@ -17,7 +17,7 @@ struct contact *contact_open(const char *grid, const struct key *key, struct err
 void contact_close(struct contact *contact);
 
 /* How long a request may go unanswered, or NEVER. Until this is called, it is a few seconds for a grid that
- * has not spoken yet, and CONTACT_PATIENCE_US for one that has. */
+ * has not spoken yet, and CONTACT_PATIENCE_US for one that has; the user is then told what it waits for. */
 void contact_set_patience(struct contact *contact, int64_t patience_us);
 /* A wait fails with EXIT_INTERRUPTED once when `interrupt_fd` becomes readable, and always once
  * `abandon_fd` has. Either may be -1. A later call replaces `interrupt_fd`. */

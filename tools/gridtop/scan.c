@@ -109,6 +109,8 @@ static void *watch_pictures(void *context)
     struct wish served = {0};
     int64_t shown_step = -1, due_us = 0;
     struct error error;
+    contact_set_patience(scan->picture_contact,
+                         CONTACT_PATIENCE_US); /* or it would write across the screen */
     while (contact_sleep(scan->picture_contact, WISH_GAP_US, &error)) {
         struct wish wish = read_wish(scan);
         if (wish.job_id != served.job_id || wish.field != served.field) {
