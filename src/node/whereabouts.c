@@ -1,9 +1,11 @@
 #include "node/whereabouts.h"
 
+#include "client/build_id.h"
 #include "client/console.h"
 
 #include <limits.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { LOOK_UP_GAP_MS = 2000 };
@@ -69,6 +71,12 @@ static bool find_own_address(const struct settings *settings, const struct addre
         return error_set(error, EXIT_BAD_INPUT,
                          "--advertise needs the host that peers should dial, not a wildcard");
     options->self.address = pool_text(pool, settings->advertise ? given[0].text : local.text);
+    if (address_is_wildcard(bound->text) && !settings->advertise) {
+        struct interfaces interfaces;
+        address_list_interfaces(address_port(bound->text), &interfaces);
+        struct listing listing = address_listing(local.text, &interfaces, pool);
+        node_relist(&options->self, &listing);
+    }
     return true;
 }
 
@@ -83,6 +91,13 @@ static uint64_t host_id(const char *host_name)
     return hash_text(has_id ? boot : host_name);
 }
 
+/* Each network namespace has its own. */
+static uint64_t loopback_id(uint64_t host)
+{
+    struct stat space;
+    return hash_pair(host, stat("/proc/self/ns/net", &space) ? 0 : space.st_ino);
+}
+
 bool whereabouts_describe(const struct settings *settings, const struct address *bound, int signal_fd,
                           struct pool *pool, struct tree_options *options, struct error *error)
 {
@@ -95,7 +110,9 @@ bool whereabouts_describe(const struct settings *settings, const struct address 
         .host = host_id(host_name),
         .transient = settings_is_desktop(settings) || settings->leave_in_us,
         .version = GRID_VERSION,
+        .build = BUILD_ID,
     };
+    options->self.loopback = loopback_id(options->self.host);
     return find_seeds(settings, signal_fd, pool, options, error) &&
            find_own_address(settings, bound, pool, options, error);
 }

@@ -2,6 +2,7 @@
 #include "tree/draft.h"
 #include "tree/internal.h"
 
+#include <assert.h>
 #include <math.h>
 
 #define PUBLISH_GAP_US (10 * MILLISECOND)
@@ -17,6 +18,7 @@ struct government {
 
 void govern_begin(struct tree *tree)
 {
+    assert(!tree->government && tree->self == tree->chart->nodes);
     tree->government = mem_zeroed(1, sizeof *tree->government);
     draft_load(&tree->government->draft, tree->chart);
     tree->court = court_create();
@@ -37,11 +39,13 @@ static struct chart *chart_of(struct draft *draft)
     struct buf *encoded = draft_encode(draft);
     struct chart *chart = chart_decode(encoded);
     buf_unref(encoded);
+    assert(chart); /* every edit leaves one tree */
     return chart;
 }
 
 void govern_found(struct tree *tree)
 {
+    assert(tree->phase == TREE_JOINING);
     const struct chart *last = tree->last_chart;
     struct draft draft = {.header = {.fanout = tree->options.fanout, .timeout_us = tree->options.timeout_us}};
     if (last && tree->options.seeds_count)
@@ -61,6 +65,7 @@ void govern_found(struct tree *tree)
 
 void govern_succeed(struct tree *tree)
 {
+    assert(tree->phase == TREE_MEMBER && !tree_is_root(tree));
     struct draft draft = {0};
     draft_load(&draft, tree->chart);
     draft.header.term++;
@@ -81,6 +86,7 @@ bool govern_keeps(const struct tree *tree, uint64_t id)
 
 void govern_drop(struct tree *tree, uint64_t id, const char *cause)
 {
+    assert(tree_is_root(tree) && id != tree->id);
     struct draft *draft = &tree->government->draft;
     const struct node *node = draft_find(draft, id);
     if (!node)
@@ -95,9 +101,8 @@ static void learn_own_address(struct tree *tree, const char *dialled)
 {
     struct draft *draft = &tree->government->draft;
     struct node *self = &draft->nodes.at[0].node;
-    bool is_loopback = text_after(dialled, "127.") || text_after(dialled, "[::1]");
-    if (!tree->options.address_is_guess || draft->nodes.count > 1 || !*dialled || is_loopback ||
-        !strcmp(dialled, self->address))
+    if (!tree->options.address_is_guess || draft->nodes.count > 1 || !*dialled ||
+        reach_is_loopback(dialled) || !strcmp(dialled, self->address))
         return;
     self->address = tree->options.self.address = pool_text(&tree->pool, dialled);
     tree->options.address_is_guess = false;
@@ -115,25 +120,65 @@ static void admit(struct tree *tree, const struct node *node)
     outbox_log(tree->out, "%s joins from %s", draft_add(draft, node)->name, node->address);
 }
 
+/* NULL if the node may join. */
+static const char *why_kept_out(const struct tree *tree, const struct node *node, struct pool *pool)
+{
+    const struct node *cut_off = reach_find_cut_off(tree, node);
+    if (cut_off)
+        return pool_format(
+            pool,
+            "%s at %s cannot dial it at %s; start it without a loopback address in --listen or --advertise",
+            cut_off->name, cut_off->address, node->address);
+    if (tree->government->draft.nodes.count == GRID_MAX_NODES)
+        return "it has 4,096 nodes, which is the limit";
+    return court_why_benched(tree, node->address);
+}
+
+static void answer_join(struct tree *tree, const struct join *join, uint64_t route, const char *benched)
+{
+    const struct node *node = &join->node;
+    struct guide guide = {.dialled = join->dialled,
+                          .root_address = tree->options.self.address,
+                          .from_root = true,
+                          .benched = benched};
+    outbox_reply(tree->out, route, tree_packet(tree, node->id, MSG_GUIDE, &guide));
+    if (benched)
+        return;
+    guide.invites = true;
+    guide.witness = reach_choose_witness(tree, join);
+    outbox_send(tree->out, node->address, tree_packet(tree, node->id, MSG_GUIDE, &guide));
+}
+
 void govern_on_join(struct tree *tree, const struct join *join, uint64_t route)
 {
-    struct government *government = tree->government;
     const struct node *node = &join->node;
-    if (!node->id || !*node->address || draft_find(&government->draft, node->id))
+    if (!node->id || !*node->address || govern_keeps(tree, node->id))
         return;
     learn_own_address(tree, join->dialled);
-    struct guide guide = {join->dialled, tree->options.self.address, .from_root = true};
-    guide.benched = court_why_benched(tree, node->address);
-    if (!guide.benched && government->draft.nodes.count == GRID_MAX_NODES)
-        guide.benched = "it has 4,096 nodes, which is the limit";
-    if (join->invited && !guide.benched) {
+    if (*join->unreached)
+        outbox_log(tree->out, "%s at %s waits to join, as it cannot reach the member at %s", node->name,
+                   node->address, join->unreached);
+    struct pool pool = {0};
+    const char *benched = why_kept_out(tree, node, &pool);
+    if (join->invited && !benched)
         admit(tree, node);
+    else
+        answer_join(tree, join, route, benched);
+    pool_free(&pool);
+}
+
+void govern_on_moved(struct tree *tree, uint64_t id, const struct listing *listing)
+{
+    struct draft *draft = &tree->government->draft;
+    struct node *node = draft_find(draft, id);
+    /* Whoever had the address before soon moves too, or is lost. Until then the node repeats itself. */
+    const struct node *former = draft_find_address(draft, listing->address);
+    if (!node || !*listing->address || (former && former != node) || reach_is_listed(node, listing))
         return;
-    }
-    outbox_reply(tree->out, route, tree_packet(tree, node->id, MSG_GUIDE, &guide));
-    guide.invites = true;
-    if (!guide.benched)
-        outbox_send(tree->out, node->address, tree_packet(tree, node->id, MSG_GUIDE, &guide));
+    if (!former && id != tree->id)
+        outbox_log(tree->out, "%s has moved from %s to %s", node->name, node->address, listing->address);
+    node_relist(node, codec_clone(&listing_codec, listing, &draft->pool));
+    draft->changed = true;
 }
 
 void tree_mark_leaving(struct tree *tree, uint64_t id)
@@ -188,6 +233,7 @@ static void hand_over(struct tree *tree)
     draft_remove(draft, tree->id);
     struct packet graph = {{MSG_GRAPH}, draft_encode(draft)};
     tree->heir = draft->nodes.at[0].node.id;
+    assert(chart_find(tree->chart, tree->heir));
     tree_forward(tree, tree->heir, &graph);
     packet_unref(&graph);
     govern_end(tree);
@@ -225,6 +271,7 @@ static void publish(struct tree *tree)
         if (node->leaving && !chart_find(chart, node->id))
             outbox_send(tree->out, node->address, tree_packet(tree, node->id, MSG_BEAT, &farewell));
     }
+    assert(chart->epoch == tree->chart->epoch);
     tree_adopt(tree, chart);
     draft_load(&government->draft, chart);
     government->weights_drifted = false;
