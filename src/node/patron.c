@@ -49,6 +49,11 @@ void patron_free(struct patron *patron)
     free(patron);
 }
 
+const struct job *patron_job(const struct patron *patron)
+{
+    return &patron->file->job;
+}
+
 static void *follow_job(void *argument)
 {
     struct patron *patron = argument;

@@ -11,6 +11,8 @@ struct patron *patron_create(const struct settings *settings, struct error *erro
 /* Abandons the session if it still runs. Accepts NULL. */
 void patron_free(struct patron *patron);
 
+const struct job *patron_job(const struct patron *patron);
+
 /* The key must outlast the patron. */
 bool patron_start(struct patron *patron, const struct key *key, const char *node_address, uint64_t seat,
                   struct error *error);
