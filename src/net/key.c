@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <sodium.h>
-#include <stdio.h>
 #include <unistd.h>
 
 enum { KEY_DIGITS = 2 * sizeof(struct key), KEY_FILE_MAX_BYTES = 256 };
@@ -63,18 +62,11 @@ static bool write_random_key(int fd)
     return ok;
 }
 
-/* Neither call replaces a key that another process made first. NFS has only the one, FAT only the other. */
-static bool publish(const char *draft, const char *path)
-{
-    return !link(draft, path) ||
-           (errno != EEXIST && !renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE));
-}
-
 static bool create(const char *path, bool *created, struct error *error)
 {
     char *folder = mem_text(path), *draft = mem_format("%s.XXXXXX", path);
     int fd = sodium_init() >= 0 && files_make_folder(dirname(folder)) ? mkostemp(draft, O_CLOEXEC) : -1;
-    *created = fd >= 0 && write_random_key(fd) && publish(draft, path);
+    *created = fd >= 0 && write_random_key(fd) && files_publish(draft, path);
     bool ok = *created || errno == EEXIST ||
               error_set(error, EXIT_BAD_INPUT, "cannot create the key %s: %s; name another file with --key",
                         path, strerror(errno));

@@ -2,6 +2,7 @@
 #include "client/console.h"
 #include "job/plan.h"
 #include "node/lending.h"
+#include "node/lodging.h"
 #include "node/loop.h"
 #include "node/whereabouts.h"
 #include "os/clock.h"
@@ -118,7 +119,7 @@ static bool open_node(struct node_process *node, struct error *error)
     }
     if (!catch_signals(&parts->signal_fd, error) || !open_key(node, &key_file, &key_is_new, error))
         return false;
-    parts->store = store_open(settings->state, settings->disk, error);
+    parts->store = lodging_open(settings, parts->patron, error);
     parts->net = parts->store ? net_create(&node->key, error) : NULL;
     if (!parts->net || !whereabouts_listen(settings, parts->net, &node->bound, error) ||
         !open_metrics(node, error) || !open_devices(node, key_file, error))

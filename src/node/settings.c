@@ -84,7 +84,7 @@ bool settings_read(struct settings *settings, int argc, char **argv, int *exit_c
          .text = &s->zone},
         {"--key", "FILE", "the grid's key; default: $GRID_KEY_FILE, or ~/.config/gridnode/key",
          .text = &s->key_path},
-        {"--state", "DIR", "for checkpoints; default: a free folder under ~/.local/state/gridnode",
+        {"--state", "DIR", "for checkpoints; default: this command's folder under ~/.local/state/gridnode",
          .text = &s->state},
         {"--devices", "WHICH", "all, cpu, gpu, none, or numbers such as 0,2; none only relays and stores",
          .text = &s->devices},

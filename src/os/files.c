@@ -3,13 +3,14 @@
 #include "base/mem.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { TREE_WALK_DESCRIPTORS = 16 };
+enum { TREE_WALK_DESCRIPTORS = 16, MOST_NAME_DIGITS = 18 };
 
 char *files_user_folder(const char *variable, const char *fallback)
 {
@@ -71,6 +72,28 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 bool files_remove_tree(const char *path)
 {
     return !nftw(path, remove_entry, TREE_WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS) || errno == ENOENT;
+}
+
+/* NFS has only the one call, FAT only the other. */
+bool files_publish(const char *draft, const char *path)
+{
+    struct stat status;
+    if (!link(draft, path))
+        return true;
+    if (errno != EEXIST)
+        return !renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE);
+    /* If NFS lost the answer and asked again, the name that exists is our own. */
+    bool is_own = !stat(draft, &status) && status.st_nlink > 1;
+    errno = EEXIST;
+    return is_own;
+}
+
+int64_t files_number_after(const char *name, const char *prefix)
+{
+    const char *digits = text_after(name, prefix);
+    size_t count = digits ? strspn(digits, "0123456789") : 0;
+    return count && count <= MOST_NAME_DIGITS && !digits[count] && *digits != '0' ? strtoll(digits, NULL, 10)
+                                                                                  : 0;
 }
 
 bool files_write(int fd, const void *data, size_t size)

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* "$variable/gridnode", or "~/fallback/gridnode" as the XDG rules have it. The caller frees it. */
@@ -13,6 +14,12 @@ bool files_make_folder(const char *path);
 bool files_make_open_folder(const char *path);
 /* Deletes a folder and all in it, following no link. A missing one counts as deleted. */
 bool files_remove_tree(const char *path);
+
+/* Gives a finished draft its name, unless that exists (EEXIST). Of several callers one succeeds, on whichever
+ * machines they run. The caller then deletes the draft's own name. */
+bool files_publish(const char *draft, const char *path);
+/* 7 for "PREFIX7"; 0 for a name of any other form. */
+int64_t files_number_after(const char *name, const char *prefix);
 
 bool files_write(int fd, const void *data, size_t size);
 bool files_write_at(int fd, const void *data, size_t size, int64_t offset);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "store/seal.h"
 
+#include <assert.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -40,7 +41,8 @@ int64_t disk_usable_bytes(const struct disk *disk)
 
 int64_t disk_allowed_bytes(const struct disk *disk)
 {
-    return disk->limit_bytes - disk->inventory.disk_bytes;
+    assert(disk->inventory.disk_bytes >= 0 && disk->inventory.disk_bytes % DISK_PAGE_BYTES == 0);
+    return disk->is_evicted ? 0 : disk->limit_bytes - disk->inventory.disk_bytes;
 }
 
 static const char *describe_damage(const struct disk *disk, bool opening, struct pool *pool)
@@ -66,12 +68,27 @@ void disk_send_shelf(struct disk *disk, bool opening)
     pool_free(&pool);
 }
 
+bool disk_may_change(struct disk *disk)
+{
+    if (!disk->is_evicted && lease_is_lost(disk->folder->lease)) {
+        disk->is_evicted = true;
+        char *warning =
+            mem_format(EVICTION "; this node stores nothing more until it is restarted", disk->folder->path);
+        disk_answer(disk, MSG_SHELF, &(struct shelf){.warning = warning, .used = disk->inventory.disk_bytes},
+                    NULL);
+        free(warning);
+    }
+    return !disk->is_evicted;
+}
+
 /* Deletes the file unless it is sound, or merely cannot be read just now. */
 static enum seal_verdict read_or_discard(struct disk *disk, const char *name, struct buf **content)
 {
     enum seal_verdict verdict = seal_read_file(disk->folder->files, name, content);
     if (verdict == SEAL_SOUND || verdict == SEAL_UNREAD)
         return verdict;
+    if (!disk_may_change(disk))
+        return SEAL_DAMAGED;
     unlinkat(disk->folder->files, name, 0);
     if (!disk->damaged++)
         snprintf(disk->first_damaged.text, sizeof disk->first_damaged.text, "%s", name);
@@ -131,6 +148,7 @@ void disk_close(struct disk *disk)
 
 int64_t disk_check_one(struct disk *disk)
 {
+    assert(disk->unchecked.count);
     struct chunk_id id = disk->unchecked.at[--disk->unchecked.count];
     int64_t bytes = inventory_disk_bytes(&disk->inventory, id);
     struct buf *content = NULL;
@@ -147,7 +165,8 @@ static void serve_get(struct disk *disk, const struct get *get)
     do
         id.blocks = inventory_find(&disk->inventory, get->object, get->block);
     while (range_has(id.blocks, get->block) && read_chunk(disk, id, &content) == SEAL_DAMAGED);
-    if (disk->damaged)
+    assert(!content || range_has(id.blocks, get->block));
+    if (disk->inventory.changed.count)
         disk_send_shelf(disk, false);
     disk_answer(disk, MSG_CHUNK, &(struct chunk){get->tag, content ? id.blocks : (struct range){0}}, content);
     buf_unref(content);
@@ -158,13 +177,15 @@ static void erase_array(struct disk *disk, const struct kept_array *array)
 {
     while (array && array->chunks.count) {
         struct chunk_id id = {array->object, vec_last(&array->chunks)->blocks};
-        unlinkat(disk->folder->files, inventory_file_name(id).text, 0);
+        if (!disk->is_evicted)
+            unlinkat(disk->folder->files, inventory_file_name(id).text, 0);
         inventory_remove(&disk->inventory, id);
     }
 }
 
 static void serve_erase(struct disk *disk, const struct erase *erase)
 {
+    disk_may_change(disk);
     for (size_t i = 0; i < erase->objects_count; i++)
         erase_array(disk, inventory_array(&disk->inventory, erase->objects[i]));
     if (disk->inventory.changed.count || !erase->objects_count)

@@ -6,6 +6,7 @@
 #include "store/state_folder.h"
 
 #define NOTE_PREFIX "note-"
+#define EVICTION "another node has taken the state folder %s over while this one stood still"
 
 /* The caller sets the first four, and zeroes the rest. */
 struct disk {
@@ -17,7 +18,8 @@ struct disk {
     struct inventory inventory;
     VEC(struct chunk_id) unchecked; /* found at the opening, and not read since */
     struct stored_name first_damaged;
-    int damaged; /* files deleted since the last shelf */
+    int damaged;     /* files deleted since the last shelf */
+    bool is_evicted; /* another node has the folder now */
 };
 
 /* Sends the notes, then the opening shelf. */
@@ -41,4 +43,6 @@ int64_t disk_bytes_taken(int64_t file_bytes);
 /* How much more the file system has room for, and how much more the limit allows. */
 int64_t disk_usable_bytes(const struct disk *disk);
 int64_t disk_allowed_bytes(const struct disk *disk);
+/* Asks anew whether the folder is still this node's to change. The first no is told in a shelf. */
+bool disk_may_change(struct disk *disk);
 bool disk_is_note_name(const char *name);

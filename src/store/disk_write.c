@@ -6,6 +6,7 @@
 #include "os/files.h"
 #include "store/seal.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -74,6 +75,7 @@ static void plan_drafts(const struct disk *disk, const struct packet *packets, s
         const void *body = packet_open(&packets[i], pool);
         drafts[i] = (struct draft){.content = {bulk ? bulk->data : NULL, buf_size(bulk)}, .fd = -1};
         snprintf(drafts[i].draft_name.text, sizeof drafts[i].draft_name.text, FOLDER_DRAFT_PREFIX "%zu", i);
+        assert(disk_is_write(&packets[i]));
         if (body && packets[i].header.type == MSG_PUT)
             plan_put(disk, body, &drafts[i], &claimed, pool);
         else if (body)
@@ -97,6 +99,7 @@ static bool start_draft(struct disk *disk, struct draft *draft)
 static bool sync_draft(struct disk *disk, struct draft *draft)
 {
     (void)disk;
+    assert(draft->is_deletion || draft->fd >= 0);
     return draft->is_deletion || !fdatasync(draft->fd);
 }
 
@@ -126,16 +129,27 @@ void disk_write(struct disk *disk, const struct packet *packets, size_t count)
     struct pool pool = {0};
     struct draft *drafts = pool_alloc(&pool, count, sizeof *drafts), *end = drafts + count;
     plan_drafts(disk, packets, drafts, count, &pool);
-    for (size_t phase = 0; phase < COUNT_OF(phases); phase++)
-        for (struct draft *draft = drafts; draft < end; draft++)
-            if (draft->is_due && !phases[phase](disk, draft))
+    for (size_t phase = 0; phase < COUNT_OF(phases); phase++) {
+        /* A node may be suspended at any point, most likely in a sync. */
+        bool may_change = disk_may_change(disk);
+        for (struct draft *draft = drafts; draft < end; draft++) {
+            if (!may_change) {
+                draft->is_due = false;
+                draft->why_not = pool_format(&pool, EVICTION, disk->folder->path);
+            } else if (draft->is_due && !phases[phase](disk, draft)) {
                 abandon(disk, draft, errno, &pool);
+            }
+        }
+    }
     /* Some file systems cannot sync a folder, and say so with EINVAL. */
     int unsynced = fsync(disk->folder->files) && errno != EINVAL ? errno : 0;
     bool any_put = false;
     for (struct draft *draft = drafts; draft < end; draft++) {
         if (draft->is_due && unsynced)
             abandon(disk, draft, unsynced, &pool);
+        assert(!draft->is_due || !draft->why_not);
+        assert(!draft->is_put || (draft->is_due ? inventory_disk_bytes(&disk->inventory, draft->chunk) > 0
+                                                : draft->why_not != NULL));
         files_close(draft->fd);
         any_put |= draft->is_put;
     }

@@ -1,5 +1,6 @@
 #include "store/inventory.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -51,6 +52,7 @@ static struct kept_array *add_array(struct inventory *inventory, struct object o
 
 static void remove_array(struct inventory *inventory, struct kept_array *array)
 {
+    assert(!array->chunks.count && !array->changed && inventory->arrays.at[array->index] == array);
     uint64_t hash = object_hash(array->object);
     struct kept_array *first = map_remove(&inventory->by_hash, hash), **link = &first;
     while (*link != array)
@@ -90,6 +92,7 @@ static bool locate(const struct kept_array *array, struct range blocks, size_t *
 
 void inventory_add(struct inventory *inventory, struct chunk_id id, int64_t disk_bytes)
 {
+    assert(id.blocks.begin < id.blocks.end && disk_bytes > 0);
     struct kept_array *array = inventory_array(inventory, id.object);
     if (!array)
         array = add_array(inventory, id.object);
@@ -112,6 +115,7 @@ void inventory_remove(struct inventory *inventory, struct chunk_id id)
     if (!array || !locate(array, id.blocks, &at))
         return;
     inventory->disk_bytes -= array->chunks.at[at].disk_bytes;
+    assert(inventory->disk_bytes >= 0);
     vec_remove(&array->chunks, at);
     mark_changed(inventory, array);
 }
@@ -138,8 +142,10 @@ struct range inventory_find(const struct inventory *inventory, struct object obj
 static struct holding summarise(const struct kept_array *array, struct pool *pool)
 {
     range_set held = {0};
-    vec_each (chunk, &array->chunks)
+    vec_each (chunk, &array->chunks) {
+        assert(chunk == array->chunks.at || chunk[-1].blocks.begin <= chunk->blocks.begin);
         range_set_add(&held, chunk->blocks);
+    }
     struct holding holding = {array->object, pool_copy(pool, held.at, held.count, sizeof *held.at),
                               held.count};
     vec_free(&held);
@@ -157,6 +163,7 @@ void inventory_take_changes(struct inventory *inventory, struct pool *pool, stru
             remove_array(inventory, *array);
     }
     inventory->changed.count = 0;
+    assert(!inventory->arrays.count == !inventory->disk_bytes);
 }
 
 void inventory_free(struct inventory *inventory)

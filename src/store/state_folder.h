@@ -1,18 +1,22 @@
-/* Claiming a state folder: finding or making it, its lock, and its identity. */
+/* Claiming a state folder: its lock against this machine's nodes, its lease against other machines', and its
+ * identity. */
 #pragma once
 
 #include "base/error.h"
-
-#define FOLDER_DRAFT_PREFIX "draft-"
+#include "store/default_folders.h"
+#include "store/identity.h"
 
 struct state_folder {
     char *path;
     int lock;
-    int files; /* the subfolder that holds the sealed files */
+    struct lease *lease; /* NULL if the disk was too full for one */
+    int files;           /* the subfolder that holds the sealed files */
     uint64_t identity;
     const char *warning; /* about damage that was met on the way, or NULL */
+    char *passed_over;   /* a default folder that has the request's job, but is in use; or NULL */
 };
 
-/* The path may be NULL, as for store_open. After a failure there is nothing to release. */
-bool state_folder_claim(struct state_folder *folder, const char *path, struct error *error);
+/* May wait a few seconds for a lease to lapse. After a failure there is nothing to release. */
+bool state_folder_claim(struct state_folder *folder, const struct folder_request *request,
+                        struct error *error);
 void state_folder_release(struct state_folder *folder);

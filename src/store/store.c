@@ -7,6 +7,7 @@
 #include "proto/packet_queue.h"
 #include "store/disk.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
@@ -45,6 +46,7 @@ static void post(struct store *store, struct tray *tray, struct packet packet)
 /* With the mutex held. */
 static struct packet collect(struct tray *tray)
 {
+    assert(packet_queue_peek(&tray->queue));
     struct packet packet = packet_queue_pop(&tray->queue);
     eventfd_t count;
     if (!packet_queue_peek(&tray->queue))
@@ -120,14 +122,15 @@ static void free_store(struct store *store)
     free(store);
 }
 
-struct store *store_open(const char *path, int64_t limit_bytes, struct error *error)
+struct store *store_open(const struct folder_request *request, int64_t limit_bytes, struct error *error)
 {
     struct state_folder folder;
-    if (!state_folder_claim(&folder, path, error))
+    if (!state_folder_claim(&folder, request, error))
         return NULL;
     struct store *store = mem_zeroed(1, sizeof *store);
     store->folder = folder;
-    store->disk = (struct disk){&store->folder, limit_bytes, post_answer, store};
+    store->disk = (struct disk){
+        .folder = &store->folder, .limit_bytes = limit_bytes, .answer = post_answer, .context = store};
     pthread_mutex_init(&store->mutex, NULL);
     store->requests.signal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     store->answers.signal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -150,12 +153,18 @@ void store_close(struct store *store)
     eventfd_write(store->requests.signal, 1);
     pthread_mutex_unlock(&store->mutex);
     pthread_join(store->thread, NULL);
+    assert(!packet_queue_peek(&store->requests.queue));
     free_store(store);
 }
 
 const char *store_path(const struct store *store)
 {
     return store->folder.path;
+}
+
+const char *store_passed_over(const struct store *store)
+{
+    return store->folder.passed_over;
 }
 
 uint64_t store_identity(const struct store *store)

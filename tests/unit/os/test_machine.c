@@ -1,6 +1,7 @@
 #include "scratch.h"
 
 #include "base/units.h"
+#include "os/host.h"
 #include "os/machine.h"
 
 static void put(const char *folder, const char *name, const char *text)
@@ -48,4 +49,29 @@ TEST(a_batch_job_under_the_first_version_of_cgroups_keeps_its_limits)
     put("sys/fs/cgroup/cpu,cpuacct/slurm/job_7", "cpu.cfs_period_us", "100000\n");
     ck_assert_int_eq(machine_free_memory(scratch_folder()), 2 * GIB);
     ck_assert_int_eq(machine_cores(scratch_folder()), 1);
+}
+
+static void put_link(const char *folder, const char *address, const char *kind, bool is_card)
+{
+    put(folder, "address", address);
+    put(folder, "addr_assign_type", kind);
+    if (is_card)
+        put(folder, "device", "");
+}
+
+TEST(a_host_is_known_by_its_id_and_its_built_in_card)
+{
+    struct pool pool = {0};
+    struct host bare = host_identify(scratch_folder(), &pool);
+    ck_assert(!*bare.machine_id && !*bare.card);
+    put("etc", "machine-id", "abc\n");
+    put_link("sys/class/net/bridge", "01\n", "0\n", false);
+    put_link("sys/class/net/eth0", "04\n", "0\n", true);
+    put_link("sys/class/net/eth1", "03\n", "0\n", true);
+    put_link("sys/class/net/wlan0", "02\n", "3\n", true);
+    struct host host = host_identify(scratch_folder(), &pool);
+    ck_assert_str_eq(host.machine_id, "abc");
+    ck_assert_str_eq(host.card, "03");
+    ck_assert_int_eq(host_differences(&host, &bare), 2);
+    pool_free(&pool);
 }

@@ -1,1 +1,1 @@
-test('store', executable('test_store', files('test_store.c'), dependencies: [unit, store_dep]))
+test('store', executable('test_store', files('test_folders.c', 'test_store.c'), dependencies: [unit, store_dep]))

@@ -55,13 +55,22 @@ static const void *await(enum message_type type, struct buf **bulk)
     }
 }
 
+static struct store *open_at(const char *path, int64_t limit_bytes, struct error *error)
+{
+    struct folder_request request = {.path = path, .host = host_identify("", &pool)};
+    vec_push(&request.labels, label_of(LABEL_COMMAND, 0));
+    struct store *opened = store_open(&request, limit_bytes, error);
+    vec_free(&request.labels);
+    return opened;
+}
+
 static void reopen(int64_t limit_bytes)
 {
     struct error error;
     store_close(store);
     holdings.count = notes.count = 0;
     warnings = "";
-    store = store_open(scratch_file("state").path, limit_bytes, &error);
+    store = open_at(scratch_file("state").path, limit_bytes, &error);
     ck_assert_msg(store, "%s", error.text);
     ck_assert(((const struct shelf *)await(MSG_SHELF, NULL))->opening);
 }
@@ -261,7 +270,7 @@ TEST(a_folder_of_another_format_is_refused_untouched)
     int fd = open(stored_path("identity"), O_WRONLY | O_TRUNC);
     ck_assert(files_write(fd, seal, sizeof seal) && !close(fd));
     struct error error;
-    ck_assert(!store_open(scratch_file("state").path, 0, &error));
+    ck_assert(!open_at(scratch_file("state").path, 0, &error));
     ck_assert(strstr(error.text, "format") && !access(chunk_path(STATE, 0, 1), F_OK));
 }
 
@@ -326,12 +335,12 @@ TEST(no_two_nodes_share_a_folder)
 {
     struct error error;
     setenv("XDG_STATE_HOME", scratch_folder(), 1);
-    struct store *first = store_open(NULL, 0, &error), *second = store_open(NULL, 0, &error);
+    struct store *first = open_at(NULL, 0, &error), *second = open_at(NULL, 0, &error);
     ck_assert(first && second && store_identity(first) != store_identity(second));
-    ck_assert(!store_open(store_path(first), 0, &error) && strstr(error.text, "in use"));
+    ck_assert(!open_at(store_path(first), 0, &error) && strstr(error.text, "in use"));
     uint64_t identity = store_identity(first);
     store_close(first);
-    first = store_open(NULL, 0, &error);
+    first = open_at(NULL, 0, &error);
     ck_assert(first && store_identity(first) == identity);
     store_close(first);
     store_close(second);
@@ -341,6 +350,24 @@ TEST(a_file_in_the_way_is_explained)
 {
     struct error error;
     scratch_write("file", "");
-    ck_assert(!store_open(scratch_file("file/state").path, 0, &error));
+    ck_assert(!open_at(scratch_file("file/state").path, 0, &error));
     ck_assert(error.code == EXIT_BAD_INPUT && strstr(error.text, "--state"));
+}
+
+TEST(a_node_that_has_lost_its_lease_changes_no_file)
+{
+    reopen(0);
+    ck_assert(put(STATE, 0, 1, 100)->ok);
+    struct lease_view view = lease_look(store_path(store), &pool);
+    struct lease *successor = lease_take(store_path(store), &view, &(struct lease_terms){.pid = 7});
+    const struct stored *refused = put(STATE, 1, 2, 100);
+    ck_assert(successor && !refused->ok && strstr(refused->why_not, "another node has taken"));
+    ck_assert(strstr(warnings, "stores nothing more") && !room);
+    send_request(MSG_ERASE, &(struct erase){(struct object[]){STATE}, 1}, NULL);
+    send_note(1, "graph", "text");
+    ck_assert(!((const struct stored *)await(MSG_STORED, NULL))->ok);
+    ck_assert(!access(chunk_path(STATE, 0, 1), F_OK) && access(chunk_path(STATE, 1, 2), F_OK));
+    store_close(store);
+    ck_assert(!lease_is_lost(successor));
+    lease_give_up(successor);
 }
