@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -32,14 +33,51 @@ static char *choose_folder(const char *cache_dir, struct worker_setup *setup)
     return folder;
 }
 
+static char *make_writable(const char *folder)
+{
+    return files_make_folder(folder) && !access(folder, W_OK) ? realpath(folder, NULL) : NULL;
+}
+
+/* Code is loaded from it, and others may write in its parent. So it must be ours alone, and no link. */
+static bool make_private(const char *folder)
+{
+    struct stat status;
+    mkdir(folder, S_IRWXU);
+    return !lstat(folder, &status) && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+           !(status.st_mode & (S_IRWXG | S_IRWXO));
+}
+
+/* A folder from which code may be run, in place of one from which it may not; or NULL. */
+static char *make_substitute(const char *folder)
+{
+    const char *places[] = {getenv("TMPDIR"), "/var/tmp", "/tmp", getenv("XDG_RUNTIME_DIR"), "/dev/shm"};
+    struct pool pool = {0};
+    char *found = NULL;
+    for (size_t i = 0; !found && i < COUNT_OF(places); i++) {
+        if (!places[i] || *places[i] != '/' || files_is_noexec(places[i]))
+            continue;
+        const char *own = pool_format(&pool, "%s/gridnode-kernels-%u", places[i], geteuid());
+        if (make_private(own))
+            found = make_writable(pool_format(&pool, "%s/%016" PRIx64, own, hash_text(folder)));
+    }
+    pool_free(&pool);
+    return found;
+}
+
 char *cache_make_folder(const char *cache_dir, struct worker_setup *setup, struct error *error)
 {
-    char *folder = choose_folder(cache_dir, setup);
-    char *real = files_make_folder(folder) && !access(folder, W_OK) ? realpath(folder, NULL) : NULL;
+    char *folder = choose_folder(cache_dir, setup), *real = make_writable(folder);
+    const char *obstacle = real ? NULL : strerror(errno);
+    if (real && setup->is_cpu && files_is_noexec(real)) {
+        char *barred = real;
+        real = make_substitute(barred);
+        free(barred);
+        obstacle = "it is on a noexec mount, and no temporary folder allows code either";
+    }
     if (!real)
         error_format(error, EXIT_BAD_INPUT,
                      "cannot keep compiled kernels in %s: %s; name another folder in GRID_KERNEL_CACHE",
-                     folder, strerror(errno));
+                     folder, obstacle);
     free(folder);
     return real;
 }

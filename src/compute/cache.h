@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "compute/channel.h"
 
-/* In the node: makes the folder for this setup's task and device, and sets `cache_is_shared`. The caller
- * frees the path. */
+/* In the node: makes the folder for this setup's task and device, and sets `cache_is_shared`. A CPU runs
+ * its code from there, so it gets a temporary folder in place of a noexec one. The caller frees the path. */
 char *cache_make_folder(const char *cache_dir, struct worker_setup *setup, struct error *error);
 
 /* In the worker, around whatever compiles. The first waits for other workers, calling `alive` meanwhile, and

@@ -23,6 +23,7 @@ struct envelope {
     int64_t type, body_bytes;
     struct span bulk;   /* of MSG_WORK */
     struct span answer; /* the room for it, in MSG_WORK; the same in MSG_WORK_DONE, or empty after a fault */
+    int64_t is_out_of_time; /* the worker has been sent SIGXCPU */
 };
 
 /* The envelope, with its size filled in, and then the body. */
@@ -49,7 +50,8 @@ enum worker_task { TASK_SERVE, TASK_CHECK, TASK_LIST };
     X(7, INT, threads) \
     X(8, REAL, cpu_share) \
     X(9, INT, memory) \
-    X(10, BOOL, is_lone_thread) /* of PoCL's threaded CPU device */
+    X(10, BOOL, is_lone_thread) /* of PoCL's threaded CPU device */ \
+    X(11, BOOL, is_cpu)         /* or may be */
 CODEC_STRUCT(worker_setup, WORKER_SETUP_FIELDS);
 
 /* The only answer to TASK_LIST. */

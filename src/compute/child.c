@@ -39,8 +39,10 @@ static int spawn(pid_t *pid, const int descriptors[WORKER_FD_COUNT])
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addclosefrom_np(&actions, WORKER_FD_COUNT);
 
-    return start_program(pid, "/proc/self/exe", (const char *[]){WORKER_NAME, NULL}, environ, &actions,
-                         POSIX_SPAWN_SETPGROUP);
+    /* systemd, Slurm and pkill signal a whole family, but a node that leaves still needs its blocks. Ignoring
+     * the signals would not do, as LLVM sets handlers of its own. */
+    return start_sheltered(pid, "/proc/self/exe", (const char *[]){WORKER_NAME, NULL}, environ, &actions,
+                           POSIX_SPAWN_SETPGROUP);
 }
 
 bool child_start(struct child *child, int shared_fd)

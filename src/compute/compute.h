@@ -28,6 +28,9 @@ bool compute_check(const struct compute_options *options, struct buf *spec, stru
  * an unfit one, says nothing about the grid's. */
 bool compute_screen(const struct compute_options *options, struct buf *spec, struct error *error);
 
+/* Makes the device's kernel cache, so that an obstacle is told before there is a job. */
+bool compute_prepare(const struct compute_options *options, const struct device *device, struct error *error);
+
 struct worker;
 
 /* The worker dies with the calling thread. It may use device->memory bytes for field data. */
@@ -47,5 +50,6 @@ short worker_events(const struct worker *worker);
 enum worker_news { WORKER_NOTHING, WORKER_PACKET, WORKER_DIED };
 
 /* Writes what is queued and reads what has come. A packet is the caller's, to unref. When the worker has
- * died, the error says how, with the last of what it printed. */
+ * died, the error says how, with the last of what it printed. A worker's SIGXCPU is passed on to this
+ * process. */
 enum worker_news worker_receive(struct worker *worker, struct packet *packet, struct error *error);

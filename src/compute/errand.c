@@ -49,7 +49,8 @@ bool compute_list_devices(const struct compute_options *options, struct pool *po
 static const struct work_done *load_once(const struct compute_options *options, enum worker_task task,
                                          struct buf *spec, struct pool *pool, struct error *error)
 {
-    struct worker *worker = worker_launch(options, (struct worker_setup){.task = task}, error);
+    struct worker *worker =
+        worker_launch(options, (struct worker_setup){.task = task, .is_cpu = true}, error);
     if (!worker)
         return NULL;
     struct packet load = packet_make(MSG_WORK, &(struct work){.op = WORK_LOAD}, spec);

@@ -6,6 +6,7 @@
 #include "compute/sandbox.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,6 +19,7 @@
 #include <unistd.h>
 
 #define ALIVE_GAP (500 * MILLISECOND)
+#define SIGNAL_CHECK_GAP (50 * MILLISECOND)
 #define OOM_PREFERENCE \
     "500" /* of 1,000: losing a worker costs less than losing a node or the user's desktop */
 
@@ -30,6 +32,7 @@ struct service {
     struct error no_engine;
     const char *sandbox_gaps;
     int64_t last_sign; /* of life: a command's start, or WORK_ALIVE */
+    int64_t signals_checked_at;
     uint8_t *shared;
     size_t shared_bytes;
 };
@@ -134,6 +137,18 @@ static void load(struct service *service, const struct envelope *envelope, const
     cache_leave(service->setup, lock);
 }
 
+/* `ulimit -t` counts for each process, so it is the worker that is warned, and never its node. */
+static bool is_out_of_time(struct service *service)
+{
+    if (service->last_sign - service->signals_checked_at < SIGNAL_CHECK_GAP)
+        return false;
+    service->signals_checked_at = service->last_sign;
+    sigset_t limit;
+    sigemptyset(&limit);
+    sigaddset(&limit, SIGXCPU);
+    return signals_take(&limit, 0);
+}
+
 static void serve_command(struct service *service)
 {
     struct pool pool = {0};
@@ -142,9 +157,10 @@ static void serve_command(struct service *service)
     const struct work *work = receive_envelope(&envelope, &work_codec, &pool);
     service->last_sign = clock_now();
     (work->op == WORK_LOAD ? load : run)(service, &envelope, work, &pool, &done);
-    send_envelope(
-        (struct envelope){.type = MSG_WORK_DONE, .answer = done.fault ? (struct span){0} : envelope.answer},
-        &work_done_codec, &done);
+    send_envelope((struct envelope){.type = MSG_WORK_DONE,
+                                    .answer = done.fault ? (struct span){0} : envelope.answer,
+                                    .is_out_of_time = work->op != WORK_LOAD && is_out_of_time(service)},
+                  &work_done_codec, &done);
     pool_free(&pool);
 }
 
@@ -163,10 +179,6 @@ static void become_subordinate(const struct worker_setup *setup)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != setup->parent)
         _exit(EXIT_SUCCESS);
-    /* systemd, Slurm and pkill signal a whole family, but a node that leaves still needs its blocks. */
-    signal(SIGTERM, SIG_IGN);
-    signal(SIGINT, SIG_IGN);
-    signal(SIGHUP, SIG_IGN);
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);

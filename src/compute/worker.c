@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -164,9 +165,20 @@ struct worker *worker_start(const struct compute_options *options, const struct 
     struct worker_setup setup = {.task = TASK_SERVE,
                                  .device_index = device->index,
                                  .memory = device->memory,
+                                 .is_cpu = !device->is_gpu,
                                  .is_lone_thread = device->threads == 1 &&
                                                    !strncmp(device->name, threaded, strlen(threaded))};
     return worker_launch(options, setup, error);
+}
+
+bool compute_prepare(const struct compute_options *options, const struct device *device, struct error *error)
+{
+    struct worker_setup setup = {
+        .task = TASK_SERVE, .device_index = device->index, .is_cpu = !device->is_gpu};
+    char *cache = cache_make_folder(options->cache_dir, &setup, error);
+    bool ok = cache;
+    free(cache);
+    return ok;
 }
 
 void worker_stop(struct worker *worker)
@@ -261,6 +273,8 @@ static enum worker_news read_packet(struct worker *worker, struct packet *packet
     *packet = (struct packet){.header.type = envelope->type, .body = worker->incoming_body};
     if (envelope->type == MSG_WORK_DONE)
         packet->bulk = land(worker, envelope->answer.bytes != 0);
+    if (envelope->is_out_of_time)
+        kill(getpid(), SIGXCPU);
     worker->incoming_body = NULL;
     worker->envelope_read = worker->body_read = 0;
     return WORKER_PACKET;

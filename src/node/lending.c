@@ -78,6 +78,9 @@ bool lending_choose(const struct settings *settings, const struct compute_option
     if (!compute_list_devices(options, pool, devices, count, error) ||
         !lending_pick(settings->devices, *devices, count, error))
         return false;
+    for (size_t i = 0; i < *count; i++)
+        if (!compute_prepare(options, &(*devices)[i], error))
+            return false;
     share_memory(settings, *devices, *count);
     return true;
 }

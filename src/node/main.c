@@ -6,10 +6,10 @@
 #include "node/loop.h"
 #include "node/whereabouts.h"
 #include "os/clock.h"
+#include "os/signals.h"
 
 #include <errno.h>
 #include <malloc.h>
-#include <signal.h>
 #include <sodium.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -25,13 +25,10 @@ struct node_process {
 /* Before any thread starts, so that all of them leave these signals to the descriptor. */
 static bool catch_signals(int *fd, struct error *error)
 {
-    sigset_t signals;
+    sigset_t signals = signals_to_leave();
     struct sigaction hang_up;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    if (sigaction(SIGHUP, NULL, &hang_up) || hang_up.sa_handler != SIG_IGN) /* nohup means it */
-        sigaddset(&signals, SIGHUP);
+    if (!sigaction(SIGHUP, NULL, &hang_up) && hang_up.sa_handler == SIG_IGN) /* nohup means it */
+        sigdelset(&signals, SIGHUP);
     signal(SIGPIPE, SIG_IGN);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     *fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);

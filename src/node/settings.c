@@ -16,8 +16,8 @@ static const char EPILOGUE[] =
     "  gridnode heat.yaml      start a grid here, and run a job on it\n"
     "  gridnode --join lab1    lend this machine to the grid that lab1 belongs to\n"
     "\n"
-    "SIGTERM hands the work over and leaves. Ctrl-C first pauses this node's JOB; the same command resumes "
-    "it.\n";
+    "SIGTERM, SIGUSR1, SIGUSR2 and SIGXCPU hand the work over and leave.\n"
+    "Ctrl-C first pauses this node's JOB; the same command resumes it.\n";
 
 static bool check_address(const char *option, const char *text, struct error *error)
 {

@@ -8,6 +8,7 @@
 #include <pwd.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { TREE_WALK_DESCRIPTORS = 16, MOST_NAME_DIGITS = 18 };
@@ -72,6 +73,12 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 bool files_remove_tree(const char *path)
 {
     return !nftw(path, remove_entry, TREE_WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS) || errno == ENOENT;
+}
+
+bool files_is_noexec(const char *path)
+{
+    struct statvfs volume;
+    return !statvfs(path, &volume) && volume.f_flag & ST_NOEXEC;
 }
 
 /* NFS has only the one call, FAT only the other. */

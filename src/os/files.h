@@ -15,6 +15,8 @@ bool files_make_open_folder(const char *path);
 /* Deletes a folder and all in it, following no link. A missing one counts as deleted. */
 bool files_remove_tree(const char *path);
 
+/* Whether the path is on a mount from which no code may be run. */
+bool files_is_noexec(const char *path);
 /* Gives a finished draft its name, unless that exists (EEXIST). Of several callers one succeeds, on whichever
  * machines they run. The caller then deletes the draft's own name. */
 bool files_publish(const char *draft, const char *path);

@@ -2,6 +2,7 @@
 
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/signals.h"
 #include "os/start.h"
 #include "task/cores.h"
 
@@ -16,12 +17,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STAT_BYTES = 256, OWN_VARIABLES = 3 };
+enum { STAT_BYTES = 256, OWN_VARIABLES = 3, SHELL_CANNOT_EXECUTE = 126 };
 /* A process that is stuck on a dead mount, or has become another user, cannot be killed. */
 #define KILL_PATIENCE_US (5 * SECOND)
 #define KILL_GAP_US (20 * MILLISECOND)
 /* The longest that a process can stay on processors that are not its task's. */
 #define ENFORCE_GAP_US (500 * MILLISECOND)
+/* The members of a family are signalled one after another. */
+#define FAMILY_SIGNAL_US (100 * MILLISECOND)
 
 bool command_adopt_orphans(int *child_fd)
 {
@@ -121,6 +124,30 @@ static void end_descendants(int child_fd)
     }
 }
 
+/* A signal to the node's whole family ends the command too, through no fault of its own. The hand blocks
+ * every signal, so it can tell. */
+static bool is_node_told_to_leave(void)
+{
+    sigset_t signals = signals_to_leave();
+    return signals_take(&signals, FAMILY_SIGNAL_US);
+}
+
+static bool judge(struct attempt_site *site, int status)
+{
+    if (WIFEXITED(status) && !WEXITSTATUS(status))
+        return true;
+    if (is_node_told_to_leave())
+        return attempt_fail(site, VERDICT_STOPPED, "was stopped");
+    if (WIFSIGNALED(status))
+        return attempt_fail(site, VERDICT_FAILED, "died of signal %d (%s)", WTERMSIG(status),
+                            strsignal(WTERMSIG(status)));
+    bool is_barred = WEXITSTATUS(status) == SHELL_CANNOT_EXECUTE && files_is_noexec(site->work);
+    return attempt_fail(site, VERDICT_FAILED, "failed with exit status %d%s", WEXITSTATUS(status),
+                        is_barred ? " (the state folder is on a noexec mount; run a script as `sh SCRIPT`, "
+                                    "or choose another folder with --state)"
+                                  : "");
+}
+
 static bool await_command(struct attempt_site *site, const struct core_claim *cores, pid_t pid,
                           int64_t began_us)
 {
@@ -128,12 +155,8 @@ static bool await_command(struct attempt_site *site, const struct core_claim *co
     for (;;) {
         int status;
         pid_t reaped = waitpid(-1, &status, WNOHANG);
-        if (reaped == pid && WIFSIGNALED(status))
-            return attempt_fail(site, VERDICT_FAILED, "died of signal %d (%s)", WTERMSIG(status),
-                                strsignal(WTERMSIG(status)));
         if (reaped == pid)
-            return !WEXITSTATUS(status) ||
-                   attempt_fail(site, VERDICT_FAILED, "failed with exit status %d", WEXITSTATUS(status));
+            return judge(site, status);
         int64_t left_us = limit_us ? limit_us - (clock_now() - began_us) : NEVER;
         if (left_us <= 0)
             return attempt_fail(site, VERDICT_HOPELESS, "was killed at its time limit of %s",

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "base/units.h"
 #include "compute/shared.h"
+#include "os/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -179,7 +180,7 @@ TEST(a_worker_inherits_no_descriptors_group_or_blocked_signals)
 {
     sigset_t blocked;
     sigemptyset(&blocked);
-    sigaddset(&blocked, SIGUSR2);
+    sigaddset(&blocked, SIGVTALRM);
     sigprocmask(SIG_BLOCK, &blocked, NULL);
     int stray = fcntl(STDERR_FILENO, F_DUPFD, 100);
     struct worker *worker = loaded_worker();
@@ -188,7 +189,19 @@ TEST(a_worker_inherits_no_descriptors_group_or_blocked_signals)
     ck_assert_int_eq(getpgid(pid), pid);
     ck_assert_int_ge(getpriority(PRIO_PROCESS, (id_t)pid), min64(getpriority(PRIO_PROCESS, 0) + 1, 19));
     ck_assert(!kill(pid, SIGTERM) && puppet_act(worker, ACT_PID, "", 0) == pid);
-    ck_assert(!kill(pid, SIGUSR2) && strstr(await_death(worker).text, "SIGUSR2"));
+    ck_assert(!kill(pid, SIGVTALRM) && strstr(await_death(worker).text, "SIGVTALRM"));
+}
+
+TEST(a_worker_outlasts_warnings_and_passes_its_time_limit_on)
+{
+    sigset_t warnings = signals_warnings();
+    sigprocmask(SIG_BLOCK, &warnings, NULL);
+    struct worker *worker = loaded_worker();
+    pid_t pid = (pid_t)puppet_act(worker, ACT_PID, "", 0);
+    ck_assert(!kill(pid, SIGUSR1) && !kill(pid, SIGUSR2) && !kill(pid, SIGXCPU));
+    while (!signals_take(&warnings, MILLISECOND))
+        ck_assert_int_eq(puppet_act(worker, ACT_PID, "", 0), pid);
+    worker_stop(worker);
 }
 
 /* Runs a test of this program from a descriptor, after the program's file has been replaced. */
