@@ -3,6 +3,7 @@
 #include "client/console.h"
 #include "node/metrics_text.h"
 #include "os/clock.h"
+#include "os/signals.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -20,7 +21,7 @@ struct loop {
     struct loop_parts parts;
     struct worker_slot slots[GRID_MAX_DEVICES];
     int64_t deadline;
-    int signals;
+    int signals; /* without the warnings */
     bool is_abandoned, is_suspending, is_over;
     enum exit_code exit_code;
 };
@@ -152,8 +153,13 @@ static void on_signal(struct loop *loop)
     struct patron *patron = loop->parts.patron;
     if (read(loop->parts.signal_fd, &info, sizeof info) != sizeof info)
         return;
-    bool interrupts = info.ssi_signo == SIGINT;
-    if (loop->signals++) {
+    bool interrupts = info.ssi_signo == SIGINT, warns = signals_is_warning((int)info.ssi_signo);
+    bool is_leaving = loop->signals || loop->is_abandoned;
+    bool insists = interrupts ? is_leaving : !warns && loop->signals;
+    loop->signals += !warns;
+    if (is_leaving && !insists)
+        return;
+    if (insists) {
         end(loop, interrupts ? EXIT_INTERRUPTED : EXIT_DONE, "leaving at once");
     } else if (patron && interrupts) {
         patron_interrupt(patron);
