@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+enum { POINTS_AT_ONCE = 4096 }; /* a portion is ten times the size of its value */
+
 bool state_refuse(const char *why, struct fault *fault)
 {
     return fault_set(fault, FAULT_CRASH, "the worker was given a command that it cannot carry out: %s", why);
@@ -259,41 +261,50 @@ bool state_halo(struct driver *driver, const struct work *work, struct bytes bul
 }
 
 /* Lists the owned points, and the slots of their numbers. */
-static portion_list portions_of_probes(const struct driver *driver, int64_t step, struct sample *sample)
+/* Reads the cells, appends their values to the sample, and empties the list. */
+static bool read_points(struct driver *driver, portion_list *points, struct sample *sample,
+                        struct fault *fault)
 {
-    const struct job *job = driver->model->job;
-    portion_list portions = {0};
-    int64_t slot = 0;
-    for (size_t p = 0; p < job->probes_count; p++) {
-        const struct job_probe *probe = &job->probes[p];
-        int64_t components = job->fields[probe->field].components;
-        for (size_t n = 0; step % probe->every == 0 && n < probe->points_count; n += 3, slot += components) {
-            const int64_t *at = &probe->points[n];
-            struct box cell = {{at[0], at[1], at[2]}, {at[0] + 1, at[1] + 1, at[2] + 1}};
-            if (!blocks_owned_within(&driver->blocks, cell))
-                continue;
-            vec_push(&portions, (struct portion){(size_t)probe->field, slice_of_box(cell)});
-            for (int64_t q = 0; q < components; q++)
-                sample->probe_slots[sample->probe_slots_count++] = slot + q;
-        }
+    uint8_t *bytes = mem_zeroed(sample->probe_slots_count - sample->probe_values_count, sizeof(double));
+    const uint8_t *next = bytes;
+    bool ok = read_portions(driver, points, bytes, fault);
+    vec_each (point, points) {
+        const struct job_field *field = &driver->model->job->fields[point->field];
+        for (int64_t q = 0; q < field->components; q++, next += type_bytes(field->type))
+            sample->probe_values[sample->probe_values_count++] = type_load(field->type, next);
     }
-    return portions;
+    points->count = 0;
+    free(bytes);
+    return ok;
 }
 
 bool state_probe(struct driver *driver, int64_t step, struct pool *pool, struct sample *sample,
                  struct fault *fault)
 {
+    const struct job *job = driver->model->job;
     size_t most = (size_t)plan_probe_numbers(driver->model->plan, step);
     sample->probe_slots = pool_alloc(pool, most, sizeof *sample->probe_slots);
     sample->probe_values = pool_alloc(pool, most, sizeof *sample->probe_values);
-    portion_list portions = portions_of_probes(driver, step, sample);
-    uint8_t *bytes = pool_alloc(pool, sample->probe_slots_count, sizeof(double));
-    bool ok = read_portions(driver, &portions, bytes, fault);
-    vec_each (portion, &portions) {
-        const struct job_field *field = &driver->model->job->fields[portion->field];
-        for (int64_t q = 0; q < field->components; q++, bytes += type_bytes(field->type))
-            sample->probe_values[sample->probe_values_count++] = type_load(field->type, bytes);
+    portion_list points = {0};
+    int64_t slot = 0;
+    bool ok = true;
+    for (size_t p = 0; p < job->probes_count; p++) {
+        const struct job_probe *probe = &job->probes[p];
+        int64_t components = job->fields[probe->field].components;
+        for (size_t n = 0; ok && step % probe->every == 0 && n < probe->points_count;
+             n += 3, slot += components) {
+            const int64_t *at = &probe->points[n];
+            struct box cell = {{at[0], at[1], at[2]}, {at[0] + 1, at[1] + 1, at[2] + 1}};
+            if (!blocks_owned_within(&driver->blocks, cell))
+                continue;
+            vec_push(&points, (struct portion){(size_t)probe->field, slice_of_box(cell)});
+            for (int64_t q = 0; q < components; q++)
+                sample->probe_slots[sample->probe_slots_count++] = slot + q;
+            if (points.count == POINTS_AT_ONCE)
+                ok = read_points(driver, &points, sample, fault);
+        }
     }
-    vec_free(&portions);
+    ok = ok && read_points(driver, &points, sample, fault);
+    vec_free(&points);
     return ok;
 }

@@ -5,7 +5,7 @@ engine_sources = files(
 )
 
 compute_sources = files(
-  'cache.c', 'child.c', 'errand.c', 'sandbox.c', 'sandbox_calls.c', 'sandbox_files.c', 'serve.c', 'shared.c',
+  'cache.c', 'child.c', 'errand.c', 'precompile.c', 'sandbox.c', 'sandbox_calls.c', 'sandbox_files.c', 'serve.c', 'shared.c',
   'worker.c',
 )
 

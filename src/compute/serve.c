@@ -3,6 +3,7 @@
 #include "compute/cache.h"
 #include "compute/compute.h"
 #include "compute/engine.h"
+#include "compute/precompile.h"
 #include "compute/sandbox.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -20,6 +21,8 @@
 
 #define ALIVE_GAP (500 * MILLISECOND)
 #define SIGNAL_CHECK_GAP (50 * MILLISECOND)
+/* With more, the share that a node keeps back for halos has room for the compiler too. */
+#define AMPLE_MEMORY_BYTES (4 * GIB)
 #define OOM_PREFERENCE \
     "500" /* of 1,000: losing a worker costs less than losing a node or the user's desktop */
 
@@ -127,6 +130,11 @@ static void load(struct service *service, const struct envelope *envelope, const
                  struct pool *pool, struct work_done *done)
 {
     int lock = cache_enter(service->setup, show_life, service);
+    const struct worker_setup *setup = service->setup;
+    map_shared(service, envelope->bulk);
+    if (!service->engine && setup->is_cpu && setup->memory > 0 && setup->memory < AMPLE_MEMORY_BYTES)
+        precompile(&service->options, work,
+                   (struct bytes){shared_at(service, envelope->bulk), (size_t)envelope->bulk.bytes});
     if (!service->engine)
         service->engine = engine_create(&service->options, &service->no_engine);
     run(service, envelope, work, pool, done);

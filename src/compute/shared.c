@@ -12,8 +12,11 @@
 
 #define SMALLEST_SLOT_BYTES (64 * KIB) /* a multiple of every page size */
 #define LARGEST_SLOT_BYTES (64 * GIB)
-/* Free slots keep this much memory, so that each frame's halos do not fault their pages in afresh. */
-#define WARM_BYTES (64 * MIB)
+/* Free slots keep some memory, so that each frame's halos do not fault their pages in afresh. */
+#define LEAST_WARM_BYTES (8 * MIB)
+#define MOST_WARM_BYTES (64 * MIB)
+
+enum { WARM_SHARE_DIVISOR = 64 };
 
 /* Its room is a power of two, so that it fits again; pages that were never touched cost nothing. */
 struct slot {
@@ -27,12 +30,12 @@ struct shared {
     pthread_mutex_t mutex; /* guards the rest */
     int users;             /* the slots in use, and the owner until it closes */
     bool closed;
-    int64_t file_bytes, warm_bytes;
+    int64_t file_bytes, warm_bytes, most_warm_bytes;
     VEC(struct slot *) warm; /* mapped, oldest first */
     VEC(struct slot *) cold; /* holes in the file */
 };
 
-struct shared *shared_create(void)
+struct shared *shared_create(int64_t device_bytes)
 {
     int fd = memfd_create("gridnode-bulk", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     /* A worker that could shorten the file could kill the node with SIGBUS. */
@@ -43,6 +46,9 @@ struct shared *shared_create(void)
     struct shared *shared = mem_zeroed(1, sizeof *shared);
     shared->fd = fd;
     shared->users = 1;
+    shared->most_warm_bytes =
+        device_bytes ? clamp64(device_bytes / WARM_SHARE_DIVISOR, LEAST_WARM_BYTES, MOST_WARM_BYTES)
+                     : MOST_WARM_BYTES;
     pthread_mutex_init(&shared->mutex, NULL);
     return shared;
 }
@@ -62,7 +68,7 @@ static void cool_oldest(struct shared *shared)
 /* Ends a use, and unlocks the mutex. */
 static void leave(struct shared *shared)
 {
-    while (shared->warm.count && (shared->closed || shared->warm_bytes > WARM_BYTES))
+    while (shared->warm.count && (shared->closed || shared->warm_bytes > shared->most_warm_bytes))
         cool_oldest(shared);
     bool last = !--shared->users;
     pthread_mutex_unlock(&shared->mutex);

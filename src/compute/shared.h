@@ -7,8 +7,8 @@
 
 struct shared;
 
-/* These two give NULL and set errno on failure. */
-struct shared *shared_create(void);
+/* These two give NULL and set errno on failure. `device_bytes` is the device's memory, or 0 if unknown. */
+struct shared *shared_create(int64_t device_bytes);
 /* Any thread may drop the buffer, also after shared_close. The size must be above 0. */
 struct buf *shared_take(struct shared *shared, size_t size);
 /* Frees the memory that no buffer uses; the rest follows with its buffers. Accepts NULL. */

@@ -120,11 +120,11 @@ static void write_queued(struct worker *worker)
     }
 }
 
-static bool open_channel(struct worker *worker)
+static bool open_channel(struct worker *worker, int64_t device_bytes)
 {
     worker->child.socket = worker->child.output = -1;
     worker->epoll = epoll_create1(EPOLL_CLOEXEC);
-    worker->shared = worker->epoll >= 0 ? shared_create() : NULL;
+    worker->shared = worker->epoll >= 0 ? shared_create(device_bytes) : NULL;
     return worker->shared && child_start(&worker->child, shared_fd(worker->shared)) &&
            watch(worker, EPOLL_CTL_ADD, worker->child.socket, EPOLLIN) &&
            watch(worker, EPOLL_CTL_ADD, worker->child.output, EPOLLIN);
@@ -149,7 +149,7 @@ struct worker *worker_launch(const struct compute_options *options, struct worke
     buf_unref(body);
     free(real_key_path);
     free(cache);
-    if (!open_channel(worker)) {
+    if (!open_channel(worker, setup.memory)) {
         error_format(error, EXIT_JOB_FAILED, "cannot start a worker process: %s", strerror(errno));
         worker_stop(worker);
         return NULL;

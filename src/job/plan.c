@@ -2,6 +2,14 @@
 
 #include "base/random.h"
 
+/* Measured on a node that is root, worker and client at once. */
+enum {
+    BYTES_PER_PROBE_POINT = 110,
+    BYTES_PER_PROBED_NUMBER = 150,
+    TABLE_COPIES = 8,
+    FREE_DEVICE_BYTES = 8 << 20, /* so much is in a node's own reserve */
+};
+
 static int64_t cell_bytes_of(const struct job *job, const bool *fields)
 {
     int64_t bytes = 0;
@@ -112,6 +120,23 @@ struct range plan_first_chunk(const struct series *series, struct range blocks)
 int64_t plan_memory_per_cell(const struct plan *plan)
 {
     return 3 * plan->state.cell_bytes;
+}
+
+int64_t plan_memory_per_device(const struct plan *plan)
+{
+    const struct job *job = plan->job;
+    int64_t bytes = plan_probe_numbers(plan, 0) * BYTES_PER_PROBED_NUMBER;
+    for (size_t p = 0; p < job->probes_count; p++)
+        bytes += (int64_t)(job->probes[p].points_count / 3) * BYTES_PER_PROBE_POINT;
+    for (size_t t = 0; t < job->tables_count; t++)
+        bytes += (int64_t)job->tables[t].entries.size * TABLE_COPIES;
+    return max64(bytes - FREE_DEVICE_BYTES, 0);
+}
+
+int64_t plan_cells_within(const struct plan *plan, int64_t memory)
+{
+    return (max64(memory, plan_memory_per_device(plan)) - plan_memory_per_device(plan)) /
+           plan_memory_per_cell(plan);
 }
 
 static void mark(bool *fields, const int64_t *indices, size_t count)

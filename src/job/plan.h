@@ -51,6 +51,11 @@ int64_t plan_chunk_bytes(const struct plan *plan, const struct series *series, s
 struct range plan_first_chunk(const struct series *series, struct range blocks);
 /* What a device needs for each cell that it owns: two generations, and one more while it is saved. */
 int64_t plan_memory_per_cell(const struct plan *plan);
+/* What a device needs however few cells it owns: for its node's copies of the tables and the probes' points,
+ * and for the samples on their way. */
+int64_t plan_memory_per_device(const struct plan *plan);
+/* How many cells fit in a device's memory. */
+int64_t plan_cells_within(const struct plan *plan, int64_t memory);
 
 /* The halo of a frame of so many steps; of a monitor sample, for 0 steps.
  * Its bytes are: for each box in order, each field that it carries, each component: the cells in C order. */

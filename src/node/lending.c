@@ -1,12 +1,10 @@
 #include "node/lending.h"
 
 #include "base/units.h"
-#include "os/machine.h"
+#include "node/budget.h"
 #include "proto/record.h"
 
 #include <inttypes.h>
-
-#define DEFAULT_MEMORY_SHARE 0.75
 
 struct compute_options lending_options(const struct settings *settings, const char *cache_dir)
 {
@@ -58,17 +56,6 @@ bool lending_pick(const char *which, struct device *devices, size_t *count, stru
                       kind));
 }
 
-static void share_memory(const struct settings *settings, struct device *devices, size_t count)
-{
-    int64_t lent = settings->memory ? settings->memory
-                                    : (int64_t)(DEFAULT_MEMORY_SHARE * (double)machine_free_memory(""));
-    for (struct device *device = devices; device < devices + count; device++) {
-        /* Of the three generations that a job counts on, a GPU keeps only the one being saved in the host. */
-        int64_t share = lent / (int64_t)count * (device->is_gpu ? 3 : 1);
-        device->memory = device->memory > 0 ? min64(device->memory, share) : share;
-    }
-}
-
 bool lending_choose(const struct settings *settings, const struct compute_options *options, struct pool *pool,
                     struct device **devices, size_t *count, struct error *error)
 {
@@ -81,7 +68,7 @@ bool lending_choose(const struct settings *settings, const struct compute_option
     for (size_t i = 0; i < *count; i++)
         if (!compute_prepare(options, &(*devices)[i], error))
             return false;
-    share_memory(settings, *devices, *count);
+    budget_share(settings->memory, machine_memory(""), *devices, *count);
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* gridnode: checks all that it was given, opens its parts, and runs the loop. */
 #include "client/console.h"
-#include "job/plan.h"
+#include "node/budget.h"
 #include "node/lending.h"
 #include "node/lodging.h"
 #include "node/loop.h"
@@ -9,7 +9,6 @@
 #include "os/signals.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <sodium.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -109,6 +108,7 @@ static bool open_node(struct node_process *node, struct error *error)
     const char *key_file;
     bool key_is_new = false, watches_owner = settings_is_desktop(settings);
     parts->gone_at = settings->leave_in_us ? clock_now() + settings->leave_in_us : NEVER;
+    budget_tune_heap(settings->memory, machine_memory(""));
     if (settings->job_path) {
         parts->patron = patron_create(settings, error);
         if (!parts->patron)
@@ -140,19 +140,10 @@ static void close_node(struct node_process *node)
     settings_free(&node->settings);
 }
 
-/* libzmq takes fresh memory for each halo that it encrypts. Giving that back to the kernel each time would
- * add page faults to the cipher's cost. */
-static void keep_freed_memory(void)
-{
-    mallopt(M_MMAP_THRESHOLD, 2 * CHUNK_BYTES);
-    mallopt(M_TRIM_THRESHOLD, 4 * CHUNK_BYTES);
-}
-
 int main(int argc, char **argv)
 {
     compute_enter_worker(argc, argv);
     crew_enter_hand(argc, argv);
-    keep_freed_memory();
     struct node_process node = {0};
     struct error error = {0};
     int exit_code = EXIT_DONE;

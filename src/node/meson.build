@@ -10,8 +10,8 @@ presence_dep = declare_dependency(
 node_deps = [member_dep, net_dep, store_dep, compute_dep, client_dep, presence_dep, task_dep]
 node_dep = declare_dependency(
   link_with: static_library('node',
-    files('lending.c', 'lodging.c', 'loop.c', 'metrics.c', 'metrics_text.c', 'patron.c', 'settings.c',
-          'whereabouts.c'),
+    files('budget.c', 'lending.c', 'lodging.c', 'loop.c', 'metrics.c', 'metrics_text.c', 'patron.c',
+          'settings.c', 'whereabouts.c'),
     include_directories: src, dependencies: node_deps),
   include_directories: src, dependencies: node_deps,
 )

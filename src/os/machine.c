@@ -27,10 +27,27 @@ static int64_t read_number(const char *folder, const char *name, const char *lab
     return number;
 }
 
+/* Above memory.high a process is not killed, but held up until it all but stands still. */
 static int64_t read_memory_limit(const char *folder)
 {
-    return max64(read_number(folder, "memory.max", "", 0),
-                 read_number(folder, "memory.limit_in_bytes", "", 0));
+    static const char *const names[] = {"memory.max", "memory.high", "memory.limit_in_bytes"};
+    int64_t least = 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        int64_t limit = read_number(folder, names[i], "", 0);
+        least = limit > 0 && (!least || limit < least) ? limit : least;
+    }
+    return least;
+}
+
+/* Cached files give way, so they count as free. The labels are of version 2, and then of version 1. */
+static int64_t read_memory_left(const char *folder)
+{
+    int64_t limit = read_memory_limit(folder);
+    int64_t anonymous = max64(read_number(folder, "memory.stat", "anon ", 0),
+                              read_number(folder, "memory.stat", "total_rss ", 0));
+    int64_t shared = max64(read_number(folder, "memory.stat", "shmem ", 0),
+                           read_number(folder, "memory.stat", "total_shmem ", 0));
+    return limit ? max64(limit - anonymous - shared, 1) : 0;
 }
 
 static int64_t read_core_limit(const char *folder)
@@ -86,10 +103,11 @@ int machine_cores(const char *root)
     return (int)within_cgroups(root, read_core_limit, cores);
 }
 
-int64_t machine_free_memory(const char *root)
+struct machine_memory machine_memory(const char *root)
 {
     int64_t bytes = read_number(root, "proc/meminfo", "MemAvailable:", 0) * KIB;
     if (!bytes)
         bytes = (int64_t)sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    return within_cgroups(root, read_memory_limit, bytes);
+    return (struct machine_memory){.limit = within_cgroups(root, read_memory_limit, INT64_MAX),
+                                   .free = within_cgroups(root, read_memory_left, bytes)};
 }

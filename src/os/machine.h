@@ -8,5 +8,11 @@
 
 /* The processors that it may run on, or as many as its CPU quota keeps busy. */
 int machine_cores(const char *root);
-/* In bytes: what is free now, within its limit. */
-int64_t machine_free_memory(const char *root);
+
+/* In bytes. */
+struct machine_memory {
+    int64_t limit; /* of its cgroups; INT64_MAX without one */
+    int64_t free;  /* now, within that limit */
+};
+
+struct machine_memory machine_memory(const char *root);

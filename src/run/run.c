@@ -30,7 +30,8 @@ void run_init(struct run *run, struct tree *tree, const struct device *devices, 
     run->steppers = pool_alloc(&run->pool, count, sizeof *run->steppers);
     for (size_t i = 0; i < count; i++) {
         run->devices[i] = *(struct device *)codec_clone(&device_codec, &devices[i], &run->pool);
-        run->steppers[i] = (struct stepper){&run->shop, i};
+        run->steppers[i] = (struct stepper){.shop = &run->shop, .device = i, .memory = devices[i].memory};
+        run->shop.memory += max64(devices[i].memory, 0);
     }
 }
 

@@ -65,6 +65,14 @@ void saver_add(struct saver *saver, struct object object, struct range blocks, s
     saver->has_news = true;
 }
 
+int64_t saver_bytes_of(const struct saver *saver, uint64_t series)
+{
+    int64_t bytes = 0;
+    vec_each (chunk, &saver->chunks)
+        bytes += chunk->object.series == series ? (int64_t)buf_size(chunk->data) : 0;
+    return bytes;
+}
+
 bool saver_on_stored(struct saver *saver, uint64_t from, const struct stored *stored)
 {
     vec_each (chunk, &saver->chunks) {
@@ -121,6 +129,8 @@ void saver_advance(struct saver *saver)
             chunk->tried.count = 0;
         send_copies(saver, chunk);
         if (!chunk->waiting.count && chunk->stored) {
+            if (chunk->object.series != SERIES_STATE)
+                outbox_wake(out, out->now); /* the root may be holding legs back for this */
             drop(saver, i);
             continue;
         }

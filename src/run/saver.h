@@ -19,6 +19,8 @@ void saver_free(struct saver *saver);
 /* Takes a reference of its own. Chunks of an earlier checkpoint of that run are given up. */
 void saver_add(struct saver *saver, struct object object, struct range blocks, struct buf *data,
                int64_t copies);
+/* Of the chunks that it still holds. */
+int64_t saver_bytes_of(const struct saver *saver, uint64_t series);
 /* Gives up the chunks of jobs that no node serves any more. */
 void saver_follow_tree(struct saver *saver);
 /* Returns false if the answer is not for the saver. */

@@ -6,7 +6,8 @@ enum {
     MOST_COMMANDS = 64,
     MOST_FRAMES = 2, /* more would only delay a rollback */
     MOST_BYTES = 32 << 20,
-    MOST_UNSAVED_BYTES = 64 << 20, /* of views, unless the device's own state is larger */
+    MOST_UNSAVED_BYTES = 64 << 20,         /* of views, unless the device's own state is larger */
+    SPARE_UNSAVED_BYTES = 2 * CHUNK_BYTES, /* in the node's own reserve */
     MOST_UNSAVED_CHUNKS = 512,
     LOADS_TO_GIVE_UP = 2,
     HANG_TIMEOUTS = 6,
@@ -78,6 +79,30 @@ void stepper_change_attempt(struct stepper *stepper)
         command(stepper, &(struct task){TASK_STALE, {WORK_OWN}}, NULL);
 }
 
+static void set_fault(struct stepper *stepper, int64_t fault, uint64_t attempt, struct range steps,
+                      const char *text)
+{
+    stepper->gauge.fault = fault;
+    stepper->gauge.attempt = attempt;
+    stepper->gauge.steps = steps;
+    set_gauge_text(stepper, text);
+}
+
+/* No worker starts if its compiler, the tables and the probes alone would overrun the limit. */
+static void check_memory(struct stepper *stepper)
+{
+    const struct plan *plan = stepper->shop->spec->plan;
+    int64_t missing = plan_memory_per_device(plan) - stepper->memory;
+    if (missing < 0)
+        return;
+    char *text =
+        mem_format("its fields need %s of memory, and a node lacks at least %s before it can hold any of "
+                   "them. Raise its --memory, or its cgroup's limit",
+                   units_size(plan->cells * plan_memory_per_cell(plan)).text, units_size(missing).text);
+    set_fault(stepper, FAULT_UNFIT, 0, (struct range){0}, text);
+    free(text);
+}
+
 void stepper_change_job(struct stepper *stepper)
 {
     const struct spec *spec = stepper->shop->spec;
@@ -87,15 +112,8 @@ void stepper_change_job(struct stepper *stepper)
     stepper->meter = (struct meter){0};
     stepper->gauge = (struct gauge){spec ? spec->hash : 0};
     set_gauge_text(stepper, "");
-}
-
-static void set_fault(struct stepper *stepper, int64_t fault, uint64_t attempt, struct range steps,
-                      const char *text)
-{
-    stepper->gauge.fault = fault;
-    stepper->gauge.attempt = attempt;
-    stepper->gauge.steps = steps;
-    set_gauge_text(stepper, text);
+    if (spec)
+        check_memory(stepper);
 }
 
 static void halt(struct stepper *stepper, int64_t fault, struct range steps, const char *text)
@@ -285,15 +303,30 @@ static bool is_far_enough_ahead(const struct stepper *stepper, const struct task
            (frames >= MOST_FRAMES && next->work.op == WORK_INNER);
 }
 
-/* A checkpoint has its room in memory. Views wait for the disks, and the job with them. */
+/* Chunks that have left the worker, or are about to, and that no disk has yet. */
+static int64_t unsaved_bytes(const struct stepper *stepper)
+{
+    int64_t bytes = stepper->shop->saver->bytes;
+    vec_each (task, &stepper->begun)
+        bytes += task->kind == TASK_SAVE ? task->work.answer_bytes : 0;
+    return bytes;
+}
+
+/* A third of the memory is for what leaves the workers: a checkpoint, views, or blocks that move. Any one of
+ * them fits, so each waits only for the others. A move does not wait for disks that are full. */
 static bool must_wait_for_disks(const struct stepper *stepper, const struct task *task)
 {
     const struct saver *saver = stepper->shop->saver;
-    if (task->kind != TASK_SAVE || task->work.series == SERIES_STATE)
+    if (task->work.op != WORK_EXPORT)
         return false;
     const struct plan *plan = stepper->script.plan;
-    int64_t own_bytes = plan_chunk_bytes(plan, &plan->state, stepper->script.blocks);
-    return saver->bytes >= max64(own_bytes, MOST_UNSAVED_BYTES) ||
+    int64_t own_bytes = stepper->script.cells * plan->state.cell_bytes;
+    int64_t room = max64(stepper->shop->memory - plan_memory_per_device(plan), 0) / 3 + SPARE_UNSAVED_BYTES;
+    if (task->kind == TASK_SEND)
+        return saver->bytes && !saver->stuck && saver->bytes + own_bytes > room;
+    if (task->work.series == SERIES_STATE)
+        return unsaved_bytes(stepper) >= room && saver->bytes > saver_bytes_of(saver, SERIES_STATE);
+    return unsaved_bytes(stepper) >= min64(max64(own_bytes, MOST_UNSAVED_BYTES), room) ||
            (int64_t)saver->chunks.count >= MOST_UNSAVED_CHUNKS + 2 * own_bytes / CHUNK_BYTES;
 }
 

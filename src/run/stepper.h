@@ -20,13 +20,15 @@ struct workshop {
     struct spec *spec;           /* NULL if there is none, or it has not arrived */
     const struct orders *orders; /* valid while there is an attempt */
     uint64_t attempt;
-    bool is_away; /* the machine's owner is here */
+    int64_t memory; /* of all devices */
+    bool is_away;   /* the machine's owner is here */
     bool gauges_changed;
 };
 
 struct stepper {
     struct workshop *shop;
     size_t device;
+    int64_t memory; /* of the device */
     enum { WORKER_OFF, WORKER_ON, WORKER_YIELDED } worker;
     bool is_loaded;
     int failed_loads;

@@ -34,8 +34,7 @@ claim_list balance_claims(const struct coordinator *coordinator)
             !root_serves(root, claim->node, coordinator->entry->record.run) ||
             blame_benches(coordinator, claim->node, claim->device))
             claim->weight = 0;
-        claim->most_cells =
-            vitals->devices[claim->device].memory / plan_memory_per_cell(coordinator->spec->plan);
+        claim->most_cells = plan_cells_within(coordinator->spec->plan, vitals->devices[claim->device].memory);
         if (owner) {
             claim->had = owners_range(assignment->owners, (size_t)(owner - assignment->owners));
             claim->had_cells = coordinator->balance.shares[owner - assignment->owners].cells;

@@ -1,5 +1,7 @@
 #include "run/root/journal.h"
 
+enum { LEG_NUMBERS = 1 << 16, MOST_UNSAVED_BYTES = 2 * CHUNK_BYTES };
+
 /* Past the last step if there is none. */
 static int64_t sample_after(const struct plan *plan, int64_t step)
 {
@@ -73,6 +75,17 @@ void journal_collect(struct journal_writer *journal, const tally_set *tallies, u
 bool journal_is_large(const struct journal_writer *journal)
 {
     return journal->numbers * sizeof(double) >= CHUNK_BYTES;
+}
+
+int64_t journal_samples_per_leg(const struct journal_writer *journal)
+{
+    return max64(LEG_NUMBERS / max64(plan_probe_numbers(journal->plan, 0), 1), 1);
+}
+
+bool journal_is_behind(const struct journal_writer *journal, const struct saver *saver)
+{
+    return saver->bytes > MOST_UNSAVED_BYTES &&
+           saver_bytes_of(saver, journal->plan->journal_id) > MOST_UNSAVED_BYTES;
 }
 
 void journal_write(struct journal_writer *journal, struct saver *saver, uint64_t run, int64_t step)

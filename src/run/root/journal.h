@@ -21,5 +21,9 @@ void journal_free(struct journal_writer *journal);
 /* Takes the samples that are whole and next in order. */
 void journal_collect(struct journal_writer *journal, const tally_set *tallies, uint64_t attempt);
 bool journal_is_large(const struct journal_writer *journal);
+/* How many samples one leg may bring: the root, and each node on the way, holds those of a few legs. */
+int64_t journal_samples_per_leg(const struct journal_writer *journal);
+/* Whether the job must wait for the disks to take the rows that it has. */
+bool journal_is_behind(const struct journal_writer *journal, const struct saver *saver);
 /* Stores all that is known, up to and including this step. */
 void journal_write(struct journal_writer *journal, struct saver *saver, uint64_t run, int64_t step);

@@ -106,8 +106,11 @@ static int64_t next_leg_end(struct coordinator *coordinator)
     int64_t end = min64(from + coordinator->leg_steps, plan->job->steps), stop = from;
     if (plan_waits_for_monitor(plan))
         end = min64(end, next_multiple(from, plan->job->monitor.every));
-    for (int i = 0; i < MOST_LEG_STOPS && stop < end; i++)
+    int64_t samples = journal_samples_per_leg(&coordinator->journal);
+    for (int i = 0; i < MOST_LEG_STOPS && samples && stop < end; i++) {
         stop = plan_next_stop(plan, stop);
+        samples -= plan_probe_numbers(plan, stop) > 0;
+    }
     return min64(end, stop);
 }
 
@@ -116,6 +119,9 @@ void legs_grant(struct coordinator *coordinator)
     while (coordinator->legs_done && coordinator->legs.count < LEGS_AHEAD && !coordinator->is_stopping) {
         if (plan_waits_for_monitor(coordinator->spec->plan) &&
             coordinator->journal.next_sample <= coordinator->granted)
+            return;
+        if (journal_is_behind(&coordinator->journal, coordinator->root->saver) &&
+            !coordinator_must_stop(coordinator))
             return;
         enum balance_verdict verdict = BALANCE_NO_ROOM;
         if (!coordinator_must_stop(coordinator))

@@ -83,7 +83,7 @@ static int64_t resident_bytes(int fd)
 
 TEST(shared_memory_is_reused_and_given_back)
 {
-    struct shared *shared = shared_create();
+    struct shared *shared = shared_create(0);
     int fd = dup(shared_fd(shared));
     struct buf *bufs[12];
     for (size_t i = 0; i < COUNT_OF(bufs); i++) {

@@ -27,7 +27,7 @@ TEST(a_cgroup_without_limits_changes_nothing)
     put("sys/fs/cgroup/memory/a", "memory.limit_in_bytes", "9223372036854771712\n");
     put("sys/fs/cgroup/cpu,cpuacct/a", "cpu.cfs_quota_us", "-1\n");
     put("sys/fs/cgroup/cpu,cpuacct/a", "cpu.cfs_period_us", "100000\n");
-    ck_assert_int_eq(machine_free_memory(scratch_folder()), 8 * GIB);
+    ck_assert_int_eq(machine_memory(scratch_folder()).free, 8 * GIB);
     ck_assert_int_eq(machine_cores(scratch_folder()), cores);
 }
 
@@ -37,7 +37,7 @@ TEST(the_tightest_limit_of_a_cgroup_and_its_ancestors_holds)
     put("sys/fs/cgroup/slice/service", "memory.max", "4294967296\n");
     put("sys/fs/cgroup/slice", "memory.max", "1073741824\n");
     put("sys/fs/cgroup", "cpu.max", "50000 100000\n");
-    ck_assert_int_eq(machine_free_memory(scratch_folder()), GIB);
+    ck_assert_int_eq(machine_memory(scratch_folder()).free, GIB);
     ck_assert_int_eq(machine_cores(scratch_folder()), 1);
 }
 
@@ -47,8 +47,19 @@ TEST(a_batch_job_under_the_first_version_of_cgroups_keeps_its_limits)
     put("sys/fs/cgroup/memory/slurm/job_7", "memory.limit_in_bytes", "2147483648\n");
     put("sys/fs/cgroup/cpu,cpuacct/slurm/job_7", "cpu.cfs_quota_us", "100000\n");
     put("sys/fs/cgroup/cpu,cpuacct/slurm/job_7", "cpu.cfs_period_us", "100000\n");
-    ck_assert_int_eq(machine_free_memory(scratch_folder()), 2 * GIB);
+    ck_assert_int_eq(machine_memory(scratch_folder()).free, 2 * GIB);
     ck_assert_int_eq(machine_cores(scratch_folder()), 1);
+}
+
+TEST(memory_high_is_a_limit_too_and_what_others_use_of_it_is_not_free)
+{
+    put_machine("0::/service\n");
+    put("sys/fs/cgroup/service", "memory.max", "4294967296\n");
+    put("sys/fs/cgroup/service", "memory.high", "1073741824\n");
+    put("sys/fs/cgroup/service", "memory.stat", "anon 1048576\nfile 900000000\nshmem 2097152\nanon_thp 7\n");
+    struct machine_memory memory = machine_memory(scratch_folder());
+    ck_assert_int_eq(memory.limit, GIB);
+    ck_assert_int_eq(memory.free, GIB - 3 * MIB);
 }
 
 static void put_link(const char *folder, const char *address, const char *kind, bool is_card)

@@ -1,0 +1,44 @@
+#include "node/budget.h"
+
+#include "job/plan.h"
+
+#include <malloc.h>
+
+#define DEFAULT_SHARE 0.75
+/* For each thread beyond the first: its stack, and the tile that it computes. */
+#define THREAD_BYTES (4 * MIB)
+#define TIGHT_BYTES GIB
+#define TIGHT_KEPT_BYTES MIB
+
+enum { HALO_SHARE_DIVISOR = 16 }; /* the ghost blocks grow with the share of a field */
+
+static int64_t limit_of(int64_t option, struct machine_memory machine)
+{
+    return option ? min64(option, machine.limit) : machine.free;
+}
+
+void budget_share(int64_t option, struct machine_memory machine, struct device *devices, size_t count)
+{
+    int64_t limit = limit_of(option, machine);
+    for (struct device *device = devices; device < devices + count; device++) {
+        int64_t share =
+            limit / (int64_t)count - BUDGET_RESERVE_BYTES - max64(device->threads - 1, 0) * THREAD_BYTES;
+        share -= max64(share, 0) / HALO_SHARE_DIVISOR;
+        if (!option)
+            share = min64(share, (int64_t)(DEFAULT_SHARE * (double)limit) / (int64_t)count);
+        /* Of the three generations that a job counts on, a GPU keeps only the one being saved in the host. */
+        if (device->is_gpu && share > 0)
+            share = min64(share, INT64_MAX / 3) * 3;
+        device->memory = device->memory > 0 ? min64(device->memory, share) : share;
+    }
+}
+
+/* libzmq takes fresh memory for each halo that it encrypts. Giving that back to the kernel each time would
+ * add page faults to the cipher's cost. But each thread's heap keeps its own peak, which a tight limit has no
+ * room for. */
+void budget_tune_heap(int64_t option, struct machine_memory machine)
+{
+    int kept_bytes = limit_of(option, machine) < TIGHT_BYTES ? TIGHT_KEPT_BYTES : 2 * CHUNK_BYTES;
+    mallopt(M_MMAP_THRESHOLD, kept_bytes);
+    mallopt(M_TRIM_THRESHOLD, 2 * kept_bytes);
+}
