@@ -260,7 +260,6 @@ bool state_halo(struct driver *driver, const struct work *work, struct bytes bul
     return ok;
 }
 
-/* Lists the owned points, and the slots of their numbers. */
 /* Reads the cells, appends their values to the sample, and empties the list. */
 static bool read_points(struct driver *driver, portion_list *points, struct sample *sample,
                         struct fault *fault)

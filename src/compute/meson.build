@@ -5,8 +5,8 @@ engine_sources = files(
 )
 
 compute_sources = files(
-  'cache.c', 'child.c', 'errand.c', 'precompile.c', 'sandbox.c', 'sandbox_calls.c', 'sandbox_files.c', 'serve.c', 'shared.c',
-  'worker.c',
+  'cache.c', 'child.c', 'errand.c', 'precompile.c', 'sandbox.c', 'sandbox_calls.c', 'sandbox_files.c',
+  'serve.c', 'shared.c', 'worker.c',
 )
 
 compute_deps = [proto_dep, os_dep, kernels_dep, dependency('libseccomp'), opencl, threads, m]

@@ -1,6 +1,7 @@
 #include "node/lending.h"
 
 #include "base/units.h"
+#include "client/console.h"
 #include "node/budget.h"
 #include "proto/record.h"
 
@@ -56,6 +57,16 @@ bool lending_pick(const char *which, struct device *devices, size_t *count, stru
                       kind));
 }
 
+/* Such a node still relays, stores and runs commands. */
+static void warn_of_no_memory(const struct device *devices, size_t count)
+{
+    for (const struct device *device = devices; device < devices + count; device++)
+        if (device->memory <= 0)
+            console_say("Device %" PRId64 " gets no work: %s of memory more is needed just for its worker. "
+                        "Raise --memory or the cgroup's limit, or lend fewer --threads or --devices.",
+                        device->index, units_size(-device->memory * (int64_t)count).text);
+}
+
 bool lending_choose(const struct settings *settings, const struct compute_options *options, struct pool *pool,
                     struct device **devices, size_t *count, struct error *error)
 {
@@ -69,6 +80,7 @@ bool lending_choose(const struct settings *settings, const struct compute_option
         if (!compute_prepare(options, &(*devices)[i], error))
             return false;
     budget_share(settings->memory, machine_memory(""), *devices, *count);
+    warn_of_no_memory(*devices, *count);
     return true;
 }
 

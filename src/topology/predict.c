@@ -56,7 +56,7 @@ static void find_slowest_owners(const struct plan *plan, struct cut *cut)
 /* False if the job does not fit. The caller frees the claims either way. */
 static bool make_cut(const struct planned_job *job, int64_t nodes, struct cut *cut)
 {
-    int64_t most_cells = job->memory ? job->memory / plan_memory_per_cell(job->plan) : INT64_MAX;
+    int64_t most_cells = job->memory ? plan_cells_within(job->plan, job->memory) : INT64_MAX;
     for (int64_t node = 0; node < nodes; node++)
         vec_push(&cut->claims, (struct claim){.weight = job->speed, .most_cells = most_cells});
     if (split_shares(&job->plan->layout, &cut->claims))

@@ -13,6 +13,17 @@ def status_bytes(node, key):
     return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(key + ":"))
 
 
+def family_bytes(pid):
+    """The memory of a process and its descendants that a cgroup cannot reclaim: all but mapped files."""
+    try:
+        lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+        children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
+    except OSError:  # it has ended
+        return 0
+    own = sum(int(line.split()[1]) * 1024 for line in lines if line.startswith(("Pss_Anon:", "Pss_Shmem:")))
+    return own + sum(map(family_bytes, children))
+
+
 def descriptors(node):
     return len(os.listdir(f"/proc/{node.popen.pid}/fd"))
 

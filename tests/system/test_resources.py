@@ -10,6 +10,7 @@ from harness import wait_until
 from models import GENTLE, Parity
 
 FIELD_BYTES = 4 * Parity.CELLS
+RESERVE_BYTES = 150 << 20  # of --memory, for the node and its worker
 
 
 def chunks(node):
@@ -108,7 +109,7 @@ def test_fetched_jobs_make_room_first(grid):
 
 
 def test_too_little_memory_is_explained_and_a_join_cures_it(grid, parity):
-    most_of_it = {"memory": 2 * FIELD_BYTES, **GENTLE}
+    most_of_it = {"memory": RESERVE_BYTES + 2 * FIELD_BYTES, **GENTLE}
     root = grid.found(parity.path, **most_of_it)
     root.says(r"needs \d.* of memory, and \d.* is missing")
     grid.join("n1", **most_of_it)
@@ -118,5 +119,5 @@ def test_too_little_memory_is_explained_and_a_join_cures_it(grid, parity):
     wait_until(lambda: "memory" in grid.until_state("waiting").job["reason"], "the survivor lacks memory")
     grid.join("n2", **most_of_it)
     status = grid.until_working(["root", "n2"])
-    assert all(4 * node["cells"] <= most_of_it["memory"] for node in status.nodes.values())
+    assert all(4 * node["cells"] <= 2 * FIELD_BYTES for node in status.nodes.values())
     parity.finish()
