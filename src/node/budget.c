@@ -9,7 +9,11 @@
 #define THREAD_BYTES (4 * MIB)
 #define TIGHT_BYTES GIB
 #define TIGHT_KEPT_BYTES MIB
+#define IDLE_BYTES (16 * MIB)
+#define SMALL_JOB_BYTES MIB
 
+/* Measured at the peak, on a node that is root and client at once. */
+enum { SUBMITTED_POINT_BYTES = 160, SUBMITTED_TABLE_COPIES = 8 };
 enum { HALO_SHARE_DIVISOR = 16 }; /* the ghost blocks grow with the share of a field */
 
 static int64_t limit_of(int64_t option, struct machine_memory machine)
@@ -31,6 +35,21 @@ void budget_share(int64_t option, struct machine_memory machine, struct device *
             share = min64(share, INT64_MAX / 3) * 3;
         device->memory = device->memory > 0 ? min64(device->memory, share) : share;
     }
+}
+
+bool budget_admit(int64_t option, struct machine_memory machine, const struct job *job, struct error *error)
+{
+    int64_t bytes = 0, limit = limit_of(option, machine);
+    for (size_t p = 0; p < job->probes_count; p++)
+        bytes += (int64_t)(job->probes[p].points_count / 3) * SUBMITTED_POINT_BYTES;
+    for (size_t t = 0; t < job->tables_count; t++)
+        bytes += (int64_t)job->tables[t].entries.size * SUBMITTED_TABLE_COPIES;
+    return bytes <= max64(limit - IDLE_BYTES, SMALL_JOB_BYTES) ||
+           error_set(
+               error, EXIT_BAD_INPUT,
+               "a node needs %s of memory just to hold this job's probe points and tables, and this one "
+               "has %s; raise --memory or the cgroup's limit, or use a view in place of a probe",
+               units_size(bytes + IDLE_BYTES).text, units_size(limit).text);
 }
 
 /* libzmq takes fresh memory for each halo that it encrypts. Giving that back to the kernel each time would

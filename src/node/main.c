@@ -108,10 +108,11 @@ static bool open_node(struct node_process *node, struct error *error)
     const char *key_file;
     bool key_is_new = false, watches_owner = settings_is_desktop(settings);
     parts->gone_at = settings->leave_in_us ? clock_now() + settings->leave_in_us : NEVER;
-    budget_tune_heap(settings->memory, machine_memory(""));
+    struct machine_memory memory = machine_memory("");
+    budget_tune_heap(settings->memory, memory);
     if (settings->job_path) {
         parts->patron = patron_create(settings, error);
-        if (!parts->patron)
+        if (!parts->patron || !budget_admit(settings->memory, memory, patron_job(parts->patron), error))
             return false;
     }
     if (!catch_signals(&parts->signal_fd, error) || !open_key(node, &key_file, &key_is_new, error))

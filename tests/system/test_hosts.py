@@ -221,5 +221,11 @@ def test_too_many_probe_points_wait_for_a_larger_node(grid):
     grid.until_state("done")
 
 
+def test_a_node_refuses_its_own_job_if_the_points_alone_overrun_its_memory(grid):
+    root = grid.start("root", counting(grid, 512, 3, 2_000_000), memory="200M")
+    assert peak_bytes(root, lambda: not root.is_running) <= 200 * MIB
+    root.exits(2, "just to hold this job's probe points.*raise --memory")
+
+
 def test_a_node_says_at_once_that_its_memory_is_too_small_for_any_job(grid):
     grid.found(memory="100M").says("gets no work: 50.* MiB of memory more is needed.*--memory")

@@ -93,7 +93,8 @@ static bool check(struct job_file *file, bool as_json, struct error *error)
         if (*line)
             vec_push(&warnings, line);
     const struct plan *plan = plan_make(&file->job, &file->pool);
-    struct estimate estimate = {plan->cells, plan->cells * plan_memory_per_cell(plan) + plan_memory_per_device(plan),
+    struct estimate estimate = {plan->cells,
+                                plan->cells * plan_memory_per_cell(plan) + plan_memory_per_device(plan),
                                 plan->cells * plan->state.cell_bytes};
     (as_json ? print_json : print_text)(&file->job, estimate, &warnings);
     vec_free(&warnings);
