@@ -13,7 +13,7 @@
 #define SMALL_JOB_BYTES MIB
 
 /* Measured at the peak, on a node that is root and client at once. */
-enum { SUBMITTED_POINT_BYTES = 160, SUBMITTED_TABLE_COPIES = 8 };
+enum { SUBMITTED_POINT_BYTES = 100, SUBMITTED_TABLE_COPIES = 6 };
 enum { HALO_SHARE_DIVISOR = 16 }; /* the ghost blocks grow with the share of a field */
 
 static int64_t limit_of(int64_t option, struct machine_memory machine)

@@ -222,7 +222,7 @@ def test_too_many_probe_points_wait_for_a_larger_node(grid):
 
 
 def test_a_node_refuses_its_own_job_if_the_points_alone_overrun_its_memory(grid):
-    root = grid.start("root", counting(grid, 512, 3, 2_000_000), memory="200M")
+    root = grid.start("root", counting(grid, 512, 3, 3_000_000), memory="200M")
     assert peak_bytes(root, lambda: not root.is_running) <= 200 * MIB
     root.exits(2, "just to hold this job's probe points.*raise --memory")
 

@@ -110,6 +110,22 @@ TEST(malformed_records_are_refused)
         ck_assert_msg(!decode(&every_codec, cases[i].data, cases[i].size), "case %zu", i);
 }
 
+TEST(numbers_are_read_at_every_width_and_unknown_types_are_skipped)
+{
+    const int64_t numbers[] = {127, 128, 65536, INT64_C(1) << 32, -1,
+                               -32, -33, -129,  -32769,           INT32_MIN - 1LL};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct buf *encoded = codec_encode(&leaf_codec, &(struct leaf){numbers[i]});
+        const struct leaf *got = decode(&leaf_codec, encoded->data, encoded->size);
+        ck_assert(got && got->number == numbers[i]);
+        buf_unref(encoded);
+    }
+    /* Under an unknown key: nil, a float and two extensions. Then 5 as a signed number. */
+    const struct bytes foreign = RAW("\x82\x63\x94\xc0\xca\0\0\0\0\xd4\1\1\xc7\2\1xy\x01\xd1\0\5");
+    const struct leaf *got = decode(&leaf_codec, foreign.data, foreign.size);
+    ck_assert(got && got->number == 5);
+}
+
 TEST(every_truncation_is_refused)
 {
     struct buf *encoded = codec_encode(&every_codec, &FULL);
