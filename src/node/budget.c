@@ -8,12 +8,12 @@
 /* For each thread beyond the first: its stack, and the tile that it computes. */
 #define THREAD_BYTES (4 * MIB)
 #define TIGHT_BYTES GIB
-#define TIGHT_KEPT_BYTES MIB
 #define IDLE_BYTES (16 * MIB)
 #define SMALL_JOB_BYTES MIB
 
 /* Measured at the peak, on a node that is root and client at once. */
 enum { SUBMITTED_POINT_BYTES = 100, SUBMITTED_TABLE_COPIES = 6 };
+enum { TIGHT_KEPT_BYTES = 1 << 20, ROOMY_KEPT_BYTES = 2 * CHUNK_BYTES };
 enum { HALO_SHARE_DIVISOR = 16 }; /* the ghost blocks grow with the share of a field */
 
 static int64_t limit_of(int64_t option, struct machine_memory machine)
@@ -57,7 +57,7 @@ bool budget_admit(int64_t option, struct machine_memory machine, const struct jo
  * room for. */
 void budget_tune_heap(int64_t option, struct machine_memory machine)
 {
-    int kept_bytes = limit_of(option, machine) < TIGHT_BYTES ? TIGHT_KEPT_BYTES : 2 * CHUNK_BYTES;
+    int kept_bytes = limit_of(option, machine) < TIGHT_BYTES ? TIGHT_KEPT_BYTES : ROOMY_KEPT_BYTES;
     mallopt(M_MMAP_THRESHOLD, kept_bytes);
     mallopt(M_TRIM_THRESHOLD, 2 * kept_bytes);
 }

@@ -82,27 +82,18 @@ def test_a_node_that_slept_through_a_takeover_stores_nothing_more(grid, parity, 
 
 
 @pytest.mark.sanitize
-def test_a_command_finds_its_folder_when_an_earlier_one_has_fallen_free(grid, parity):
+@pytest.mark.parametrize("has_leases", [True, False], ids=["leased", "from_before_leases"])
+def test_a_command_finds_its_folder_when_an_earlier_one_has_fallen_free(grid, parity, has_leases):
     grid.found(name="other", devices="none", state=None)
     root = grid.found(parity.path, **DEFAULT_FOLDER)
     grid.until_progress(via="root")
     step = int(root.send(signal.SIGINT).exits(130).says(r"paused at step (\d+);")[1])
     grid.dismiss("other")
-    grid.start("root", parity.path, set=f"steps={step + 10}", **DEFAULT_FOLDER).exits(0, f"resumes at step {step}")
-    parity.check(step + 10)
-    assert len(default_folders(grid)) == 2
-
-
-def test_a_default_folder_from_before_leases_is_found(grid, parity):
-    grid.found(name="other", devices="none", state=None)
-    root = grid.found(parity.path, **DEFAULT_FOLDER)
-    grid.until_progress(via="root")
-    step = int(root.send(signal.SIGINT).exits(130).says(r"paused at step (\d+);")[1])
-    grid.dismiss("other")
-    for lease in grid.folder.glob("home/gridnode/node-*/lease-*"):
+    for lease in [] if has_leases else grid.folder.glob("home/gridnode/node-*/lease-*"):
         lease.unlink()
     grid.start("root", parity.path, set=f"steps={step + 10}", **DEFAULT_FOLDER).exits(0, f"resumes at step {step}")
     parity.check(step + 10)
+    assert len(default_folders(grid)) == 2
 
 
 def noexec(*folders):
@@ -158,9 +149,10 @@ def test_a_warning_that_ends_a_command_does_not_fail_its_task(grid):
     (node,) = grid.join("n1", **COMMANDS)
     client = grid.ctl("submit", study.write(study.task("held", study.hold, retries=0)), wait=True, output=grid.out)
     shell = study.until_started("held")
-    signal_family(node, signal.SIGUSR1)
-    os.kill(shell, signal.SIGUSR1)
-    node.exits()
+    for pid in [*node.children(), shell]:  # the node's own signal comes last
+        os.kill(pid, signal.SIGUSR1)
+    study.until_started("held", times=2)
+    node.send(signal.SIGUSR1).exits()
     study.release()
     grid.join("n2", **COMMANDS)
     client.exits()
@@ -173,7 +165,8 @@ def counting(grid, side, steps, points=None, **keys):
         arrays["points.npy"] = np.random.default_rng(0).integers(0, side, (points, 2))
         keys["output"] = {"probes": {"spots": {"field": "u", "points": "points.npy"}}}
     source = "STAGE(update) { NEXT(u) = u(0,0) + 1; }"
-    return write_job(grid.folder, "count", arrays, shape=[side, side], steps=steps, fields={"u": {}}, source=source, **keys)
+    keys |= {"shape": [side, side], "steps": steps, "fields": {"u": {}}, "source": source}
+    return write_job(grid.folder, "count", arrays, **keys)
 
 
 def peak_bytes(node, is_over):
