@@ -35,7 +35,8 @@ void state_folder_release(struct state_folder *folder)
     files_close(folder->lock);
     free(folder->path);
     free(folder->passed_over);
-    *folder = (struct state_folder){.path = NULL, .passed_over = NULL, .lock = -1, .files = -1};
+    memset(folder, 0, sizeof *folder);
+    folder->lock = folder->files = -1;
 }
 
 static enum claim_result cannot_use(const char *path, struct error *error)
