@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -119,11 +120,11 @@ static void write_queued(struct worker *worker)
     }
 }
 
-static bool open_channel(struct worker *worker)
+static bool open_channel(struct worker *worker, int64_t device_bytes)
 {
     worker->child.socket = worker->child.output = -1;
     worker->epoll = epoll_create1(EPOLL_CLOEXEC);
-    worker->shared = worker->epoll >= 0 ? shared_create() : NULL;
+    worker->shared = worker->epoll >= 0 ? shared_create(device_bytes) : NULL;
     return worker->shared && child_start(&worker->child, shared_fd(worker->shared)) &&
            watch(worker, EPOLL_CTL_ADD, worker->child.socket, EPOLLIN) &&
            watch(worker, EPOLL_CTL_ADD, worker->child.output, EPOLLIN);
@@ -148,7 +149,7 @@ struct worker *worker_launch(const struct compute_options *options, struct worke
     buf_unref(body);
     free(real_key_path);
     free(cache);
-    if (!open_channel(worker)) {
+    if (!open_channel(worker, setup.memory)) {
         error_format(error, EXIT_JOB_FAILED, "cannot start a worker process: %s", strerror(errno));
         worker_stop(worker);
         return NULL;
@@ -164,9 +165,20 @@ struct worker *worker_start(const struct compute_options *options, const struct 
     struct worker_setup setup = {.task = TASK_SERVE,
                                  .device_index = device->index,
                                  .memory = device->memory,
+                                 .is_cpu = !device->is_gpu,
                                  .is_lone_thread = device->threads == 1 &&
                                                    !strncmp(device->name, threaded, strlen(threaded))};
     return worker_launch(options, setup, error);
+}
+
+bool compute_prepare(const struct compute_options *options, const struct device *device, struct error *error)
+{
+    struct worker_setup setup = {
+        .task = TASK_SERVE, .device_index = device->index, .is_cpu = !device->is_gpu};
+    char *cache = cache_make_folder(options->cache_dir, &setup, error);
+    bool ok = cache;
+    free(cache);
+    return ok;
 }
 
 void worker_stop(struct worker *worker)
@@ -261,6 +273,8 @@ static enum worker_news read_packet(struct worker *worker, struct packet *packet
     *packet = (struct packet){.header.type = envelope->type, .body = worker->incoming_body};
     if (envelope->type == MSG_WORK_DONE)
         packet->bulk = land(worker, envelope->answer.bytes != 0);
+    if (envelope->is_out_of_time)
+        kill(getpid(), SIGXCPU);
     worker->incoming_body = NULL;
     worker->envelope_read = worker->body_read = 0;
     return WORKER_PACKET;

@@ -1,12 +1,11 @@
 #include "node/lending.h"
 
 #include "base/units.h"
-#include "os/machine.h"
+#include "client/console.h"
+#include "node/budget.h"
 #include "proto/record.h"
 
 #include <inttypes.h>
-
-#define DEFAULT_MEMORY_SHARE 0.75
 
 struct compute_options lending_options(const struct settings *settings, const char *cache_dir)
 {
@@ -58,15 +57,14 @@ bool lending_pick(const char *which, struct device *devices, size_t *count, stru
                       kind));
 }
 
-static void share_memory(const struct settings *settings, struct device *devices, size_t count)
+/* Such a node still relays, stores and runs commands. */
+static void warn_of_no_memory(const struct device *devices, size_t count)
 {
-    int64_t lent = settings->memory ? settings->memory
-                                    : (int64_t)(DEFAULT_MEMORY_SHARE * (double)machine_free_memory(""));
-    for (struct device *device = devices; device < devices + count; device++) {
-        /* Of the three generations that a job counts on, a GPU keeps only the one being saved in the host. */
-        int64_t share = lent / (int64_t)count * (device->is_gpu ? 3 : 1);
-        device->memory = device->memory > 0 ? min64(device->memory, share) : share;
-    }
+    for (const struct device *device = devices; device < devices + count; device++)
+        if (device->memory <= 0)
+            console_say("Device %" PRId64 " gets no work: %s of memory more is needed just for its worker. "
+                        "Raise --memory or the cgroup's limit, or lend fewer --threads or --devices.",
+                        device->index, units_size(-device->memory * (int64_t)count).text);
 }
 
 bool lending_choose(const struct settings *settings, const struct compute_options *options, struct pool *pool,
@@ -78,7 +76,11 @@ bool lending_choose(const struct settings *settings, const struct compute_option
     if (!compute_list_devices(options, pool, devices, count, error) ||
         !lending_pick(settings->devices, *devices, count, error))
         return false;
-    share_memory(settings, *devices, *count);
+    for (size_t i = 0; i < *count; i++)
+        if (!compute_prepare(options, &(*devices)[i], error))
+            return false;
+    budget_share(settings->memory, machine_memory(""), *devices, *count);
+    warn_of_no_memory(*devices, *count);
     return true;
 }
 

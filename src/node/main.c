@@ -1,16 +1,16 @@
 /* gridnode: checks all that it was given, opens its parts, and runs the loop. */
 #include "client/console.h"
-#include "job/plan.h"
+#include "node/budget.h"
 #include "node/lending.h"
+#include "node/lodging.h"
 #include "node/loop.h"
 #include "node/whereabouts.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
-#include <signal.h>
 #include <sodium.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -26,13 +26,10 @@ struct node_process {
 /* Before any thread starts, so that all of them leave these signals to the descriptor. */
 static bool catch_signals(int *fd, struct error *error)
 {
-    sigset_t signals;
+    sigset_t signals = signals_to_leave();
     struct sigaction hang_up;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    if (sigaction(SIGHUP, NULL, &hang_up) || hang_up.sa_handler != SIG_IGN) /* nohup means it */
-        sigaddset(&signals, SIGHUP);
+    if (!sigaction(SIGHUP, NULL, &hang_up) && hang_up.sa_handler == SIG_IGN) /* nohup means it */
+        sigdelset(&signals, SIGHUP);
     signal(SIGPIPE, SIG_IGN);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     *fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -114,14 +111,16 @@ static bool open_node(struct node_process *node, struct error *error)
     const char *key_file;
     bool key_is_new = false, watches_owner = settings_is_desktop(settings);
     parts->gone_at = settings->leave_in_us ? clock_now() + settings->leave_in_us : NEVER;
+    struct machine_memory memory = machine_memory("");
+    budget_tune_heap(settings->memory, memory);
     if (settings->job_path) {
         parts->patron = patron_create(settings, error);
-        if (!parts->patron)
+        if (!parts->patron || !budget_admit(settings->memory, memory, patron_job(parts->patron), error))
             return false;
     }
     if (!catch_signals(&parts->signal_fd, error) || !open_key(node, &key_file, &key_is_new, error))
         return false;
-    parts->store = store_open(settings->state, settings->disk, error);
+    parts->store = lodging_open(settings, parts->patron, error);
     parts->net = parts->store ? net_create(&node->key, error) : NULL;
     if (!parts->net || !whereabouts_listen(settings, parts->net, &node->bound, error) ||
         !open_metrics(node, error) || !open_devices(node, key_file, error))
@@ -156,19 +155,10 @@ static void close_node(struct node_process *node)
     settings_free(&node->settings);
 }
 
-/* libzmq takes fresh memory for each halo that it encrypts. Giving that back to the kernel each time would
- * add page faults to the cipher's cost. */
-static void keep_freed_memory(void)
-{
-    mallopt(M_MMAP_THRESHOLD, 2 * CHUNK_BYTES);
-    mallopt(M_TRIM_THRESHOLD, 4 * CHUNK_BYTES);
-}
-
 int main(int argc, char **argv)
 {
     compute_enter_worker(argc, argv);
     crew_enter_hand(argc, argv);
-    keep_freed_memory();
     struct node_process node = {0};
     struct error error = {0};
     int exit_code = EXIT_DONE;

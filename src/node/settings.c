@@ -16,8 +16,8 @@ static const char EPILOGUE[] =
     "  gridnode heat.yaml      start a grid here, and run a job on it\n"
     "  gridnode --join lab1    lend this machine to the grid that lab1 belongs to\n"
     "\n"
-    "SIGTERM hands the work over and leaves. Ctrl-C first pauses this node's JOB; the same command resumes "
-    "it.\n";
+    "SIGTERM, SIGUSR1, SIGUSR2 and SIGXCPU hand the work over and leave.\n"
+    "Ctrl-C first pauses this node's JOB; the same command resumes it.\n";
 
 static bool check_address(const char *option, const char *text, struct error *error)
 {
@@ -84,15 +84,16 @@ bool settings_read(struct settings *settings, int argc, char **argv, int *exit_c
          .text = &s->zone},
         {"--key", "FILE", "the grid's key; default: $GRID_KEY_FILE, or ~/.config/gridnode/key",
          .text = &s->key_path},
-        {"--state", "DIR", "for checkpoints; default: a free folder under ~/.local/state/gridnode",
+        {"--state", "DIR", "for checkpoints; default: this command's folder under ~/.local/state/gridnode",
          .text = &s->state},
         {"--devices", "WHICH", "all, cpu, gpu, none, or numbers such as 0,2; none only relays and stores",
          .text = &s->devices},
         {"--list-devices", NULL, "print the devices with their numbers, and exit", .flag = &s->list_devices},
         {"--threads", "N", "CPU threads to lend; default: every core", .integer = &s->threads, .low = 1,
          .high = MOST_THREADS},
-        {"--memory", "SIZE", "memory to lend; default: three quarters of what is free", .size = &s->memory,
-         .low = 1},
+        {"--memory", "SIZE",
+         "the most for the node and its workers together; default: jobs get three quarters of what is free",
+         .size = &s->memory, .low = 1},
         {"--disk", "SIZE", "disk space to lend; default: half of what is free", .size = &s->disk, .low = 1},
         {"--cpu-limit", "PERCENT", "the share of the time that each compute thread may work",
          .integer = &s->cpu_limit, .low = 1, .high = 100},
