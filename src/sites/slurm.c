@@ -136,7 +136,7 @@ static const char *list_commands(const struct slurm *slurm, struct pool *pool)
         shell_quote(slurm->job_name, pool), shell_quote(slurm_folder(slurm->site), pool));
 }
 
-bool slurm_list(const struct slurm *slurm, struct pool *pool, struct listing *listing, struct error *error)
+bool slurm_list(const struct slurm *slurm, struct pool *pool, struct slurm_listing *listing, struct error *error)
 {
     char *output = run(slurm, list_commands(slurm, pool), pool, error);
     if (!output)
@@ -152,7 +152,7 @@ bool slurm_list(const struct slurm *slurm, struct pool *pool, struct listing *li
         else if (parse_pilot(line, now_s, &pilot))
             vec_push(&found, pilot);
     }
-    *listing = (struct listing){
+    *listing = (struct slurm_listing){
         .pilots = {.at = pool_copy(pool, found.at, found.count, sizeof *found.at), .count = found.count},
         .kept = pool_copy(pool, kept.at, kept.count, sizeof *kept.at),
         .kept_count = kept.count,

@@ -103,6 +103,7 @@ class Process:
 class Node(Process):
     address = None
     state = None
+    env = None
     prefix = ()  # the command that enters its network namespace
 
 
@@ -142,7 +143,7 @@ class Grid:
         options = defaults | ({"output": self.out} if job else {}) | options
         command = [*prefix, program, *([job] if job else []), *words(options)]
         node = self.nodes[name] = self.spawn(command, name, env, Node, **popen or {})
-        node.address, node.state, node.prefix = options["listen"], options["state"], prefix
+        node.address, node.state, node.prefix, node.env = options["listen"], options["state"], prefix, env
         return node
 
     def found(self, job=None, name="root", **options):
@@ -150,6 +151,16 @@ class Grid:
         node = self.start(name, job, **options)
         node.says("gridnode --join ")
         return node
+
+    def rerun(self, node, **options):
+        """Gives a node's command again, with more options, and without its wait for other nodes."""
+        command = list(node.command)
+        if "--min-nodes" in command:
+            command[command.index("--min-nodes") + 1] = "1"
+        name = next(name for name, other in self.nodes.items() if other is node)
+        again = self.nodes[name] = self.spawn([*command, *words(options)], name, node.env, Node)
+        again.address, again.state, again.prefix, again.env = node.address, node.state, node.prefix, node.env
+        return again
 
     def join(self, *names, **options):
         """Starts nodes that join through the oldest living one."""
@@ -186,6 +197,10 @@ class Grid:
     def until(self, condition, what, via=None):
         """Gives the first status that meets the condition."""
         return wait_until(lambda: (status := self.status(via)) and condition(status) and status, what)
+
+    def job_id(self, index=0, via=None):
+        """The id of a job, counted from the oldest."""
+        return self.until(lambda status: len(status.jobs) > index, "the job is listed", via).jobs[index]["id"]
 
     def until_members(self, names, via=None):
         return self.until(lambda status: set(status.nodes) == set(names), f"the members are {sorted(names)}", via)

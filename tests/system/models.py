@@ -1,5 +1,7 @@
 """Jobs that several tests run, each with a plain NumPy reference. Tests share kernels, as each costs a compile."""
 
+import signal
+
 import numpy as np
 import yaml
 
@@ -112,10 +114,12 @@ def cut_short(grid, job, via=None, sets=()):
     number = grid.until_progress(via).job["id"]
     grid.ctl("pause", number, via=via).exits()
     steps = grid.until_state("paused", via).job["step"] + 23
-    clients = [node for node in grid.living() if str(job) in node.command]
-    wait = {} if clients else {"wait": True, "output": grid.out}
-    assert grid.submit(job, via=via, set=[*sets, f"steps={steps}"], **wait) == number
-    for client in clients:
-        client.exits(0)
+    client = next((node for node in grid.living() if str(job) in node.command), None)
+    if client:
+        client.send(signal.SIGINT).exits(130)
+        grid.rerun(client, set=f"steps={steps}").exits(0)
+    else:
+        grid.submit(job, via=via, set=[*sets, f"steps={steps}"], wait=True, output=grid.out)
+    assert grid.summary()["id"] == number
     assert grid.summary()["steps"] == steps
     return steps

@@ -44,17 +44,16 @@ def test_the_job_fails_with_the_cause_and_the_grid_serves_the_next(grid, fate, c
 
 
 @pytest.mark.sanitize
-def test_nan_fails_the_job_and_leaves_the_last_finite_checkpoint(grid):
+def test_nan_fails_the_job_and_leaves_the_last_finite_state(grid):
     job = doomed_job(grid, TURNS_NAN)
     grid.found()
     grid.grow("n1")
     grid.submit(job, set="steps=30", wait=True, output=grid.out)
     failing = grid.ctl("submit", job, set="checkpoint.every=0.001s", wait=True, output=grid.out)
     failing.exits(1, "heat", r"41, ?7", "NaN")
-    step = grid.until_state("failed").job["checkpoint_step"]
-    assert 30 <= step <= 37
-    grid.ctl("fetch", 1, now=True, output=grid.out).exits()
-    assert_same_bits(grid.out / f"heat.{step:08}.npy", np.full(SHAPE, step, np.float32))
+    assert grid.until_state("failed").job["checkpoint_step"] == 37
+    assert_same_bits(grid.out / "heat.00000037.npy", np.full(SHAPE, 37, np.float32))
+    assert not (grid.out / "summary.json").exists()
     grid.dismiss()
 
 

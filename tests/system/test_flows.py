@@ -139,11 +139,14 @@ def test_a_failure_stops_only_what_depends_on_it(grid, study):
     root = study.run().exits(1, r"'bad' failed with exit status 7, on root.*ends:\n986\n(.*\n)*1000\n")
     assert "\n985\n" not in root.log
     assert study.attempts() == ["bad"] * 3 + ["flaky"] * 2
-    assert [task["state"] for task in grid.summary()["tasks"]] == ["failed", "not run", "done"]
+    tasks = json.loads(study.result("unfinished.json"))["tasks"]
+    assert [task["state"] for task in tasks] == ["failed", "not run", "done"]
+    assert not (grid.out / "summary.json").exists()
     assert len(study.result("logs/bad.log").split()) == 1000
     study.release()
     study.run().exits(0)
     assert study.attempts() == ["after", "bad"]
+    assert not (grid.out / "unfinished.json").exists()
 
 
 def test_a_pattern_that_no_output_matches_takes_the_files_beside_the_flow(grid, study):
@@ -311,13 +314,13 @@ def test_pausing_leaving_and_cancelling_end_the_command(grid, study):
     until_gone(shell)
     grid.found(devices="none")
     grid.grow("n1", **COMMANDS)
-    grid.ctl("resume", 1).exits(0)
+    grid.ctl("resume", grid.job_id()).exits(0)
     shell = study.until_started("held", 2)
     grid.grow("n2", **COMMANDS)
     grid.dismiss("n1")
     until_gone(shell)
     shell = study.until_started("held", 3)
-    grid.ctl("cancel", 1).exits(0)
+    grid.ctl("cancel", grid.job_id()).exits(0)
     until_gone(shell)
     assert study.attempts() == ["first", "held", "held", "held"]
 

@@ -123,6 +123,17 @@ def test_the_node_that_ran_alone_has_its_own_job_1(grid):
     assert listed(grid.until(lambda status: status.jobs, "the job is listed")) == [(1, "alone", "ada", "done", 30)]
 
 
+def test_a_command_on_an_id_that_two_stored_jobs_share_lists_both_and_acts_on_neither(grid):
+    start_lab(grid)
+    grid.join("desk1", state=grid.folder / "state-alone")
+    before = listed(grid.until(lambda status: len(status.jobs) == 5, "both tables are merged"))
+    for verb in "fetch", "resume", "cancel", "forget":
+        refusal = grid.ctl(verb, 1).exits(2, r"1:\w{4} +paused, of ada", r"1:\w{4} +alone, of ada")
+    assert listed(grid.until(bool, "the root answers")) == before
+    grid.ctl("fetch", refusal.says(r"(1:\w{4}) +alone")[1]).exits()
+    assert check_results(grid.folder / "alone.out", "alone", 30)["id"] == 1
+
+
 @pytest.mark.sanitize
 def test_the_paused_job_is_resumed_and_fetched(grid):
     start_lab(grid)

@@ -145,8 +145,8 @@ def test_no_sample_is_lost_or_doubled_by_a_rollback(grid, feeds_back, driver, is
     grid.dismiss()
 
 
-@pytest.mark.parametrize(("past_a_sample", "note"), [(0, "job 1 resumes"), (1, "new job: job 1 .* has reached step")])
-def test_steps_may_be_lowered_into_work_that_was_lost(grid, past_a_sample, note):
+@pytest.mark.parametrize("past_a_sample", [0, 1])
+def test_steps_may_be_lowered_into_work_that_was_lost(grid, past_a_sample):
     job, far = Everything(grid.folder, feeds_back=False), 1000 * Everything.SAMPLE_GAP
     sets = [f"params.gain={job.GAIN}", "checkpoint.every=1h", "output.views="]
     grid.found(devices="none")
@@ -158,12 +158,14 @@ def test_steps_may_be_lowered_into_work_that_was_lost(grid, past_a_sample, note)
     grid.kill("fast")
     grid.join("slow", cpu_limit=1)
     grid.until(lambda status: 0 < status.job["step"] < far, "the job has gone back")
-    grid.ctl("pause", 1).exits()
+    grid.ctl("pause", grid.job_id()).exits()
     steps = (grid.until_state("paused").job["step"] // job.SAMPLE_GAP + 1) * job.SAMPLE_GAP + past_a_sample
     assert steps < far
     grid.join("fast")
-    grid.ctl("submit", job.path, set=[*sets, f"steps={steps}"], wait=True, output=grid.out).exits(0, note)
-    assert read_monitor(grid.out)["step"].tolist() == [*range(0, steps, job.SAMPLE_GAP), steps]
+    sets, short = [*sets, f"steps={steps}"], grid.folder / "short"
+    grid.ctl("submit", job.path, set=sets, wait=True, output=grid.out).exits(2, f"would now end at step {steps}")
+    assert grid.submit(job.path, set=sets, wait=True, output=short) == grid.job_id()
+    assert read_monitor(short)["step"].tolist() == [*range(0, steps, job.SAMPLE_GAP), steps]
 
 
 def test_until_ends_the_run_at_the_first_sample_that_meets_it(grid):

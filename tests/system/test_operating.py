@@ -83,7 +83,7 @@ def test_pause_resume_cancel_and_forget(grid, parity):
     grid.ctl("forget", number).exits()
     grid.until(lambda status: not status.jobs, "the job is off the list")
     wait_until(lambda: not list(root.state.glob("store/chunk-*")), "its data is deleted")
-    grid.ctl("resume", number).exits(2, "no job 1")
+    grid.ctl("resume", number).exits(2, "is forgotten")
     grid.ctl("drain", "nobody").exits(2, "no node named nobody")
     grid.dismiss()
 
@@ -93,7 +93,7 @@ def test_a_second_job_says_what_it_waits_for_and_runs_next(grid, parity):
     first, other = grid.submit(parity.path), Parity(grid, "other", seed=1)
     grid.until_progress()
     client = grid.ctl("submit", other.path, set="steps=30", wait=True, output=grid.out)
-    grid.until(lambda status: len(status.jobs) == 2 and "job 1" in (status.job["reason"] or ""), "job 2 waits")
+    grid.until(lambda status: len(status.jobs) == 2 and str(first) in (status.job["reason"] or ""), "the second waits")
     grid.ctl("cancel", first).exits()
     client.exits(0)
     other.check(30)

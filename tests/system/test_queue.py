@@ -37,11 +37,11 @@ def test_a_short_job_is_backfilled_and_a_long_one_is_not(grid):
     short.check(40)
 
     jobs = until_states(grid, {1: "running", 2: "queued", 3: "queued", 4: "done"}).jobs
-    assert "job 1" in jobs[1]["reason"]
+    assert f"job {jobs[0]['id']}" in jobs[1]["reason"]
     assert 3000 < jobs[1]["starts_in_s"] <= 3600
     assert abs(jobs[2]["starts_in_s"] - jobs[1]["starts_in_s"] - 3600) < 1
-    assert re.search("the cores of job 1; planned to start in", grid.ctl("jobs").exits().printed)
-    grid.ctl("cancel", 1).exits()
+    assert re.search(f"the cores of job {jobs[0]['id']}; planned to start in", grid.ctl("jobs").exits().printed)
+    grid.ctl("cancel", grid.job_id()).exits()
     until_states(grid, {2: "done", 3: "running"})
 
 
@@ -81,7 +81,7 @@ def test_a_job_past_its_time_is_paused_and_can_go_on(grid, parity):
     job = grid.until_state("paused").job
     assert job["checkpoint_step"] == job["step"] > 0
     assert "has had its time" in job["reason"]
-    grid.ctl("resume", 1).exits()
+    grid.ctl("resume", grid.job_id()).exits()
     grid.until(lambda status: status.job["state"] == "paused" and status.job["step"] > job["step"], "it ran again")
 
 

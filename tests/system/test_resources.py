@@ -24,7 +24,7 @@ def flip_a_byte(path):
 
 
 def pause_and_switch_off(grid):
-    grid.ctl("pause", 1).exits()
+    grid.ctl("pause", grid.job_id()).exits()
     step = grid.until_state("paused").job["step"]
     grid.kill(*grid.nodes)
     return step
@@ -102,8 +102,8 @@ def test_fetched_jobs_make_room_first(grid):
         job = Parity(grid, f"fetched{seed}", seed)
         grid.submit(job.path, set="steps=10", wait=True, output=grid.folder / str(seed))
         job.check(10, grid.folder / str(seed))
-    grid["root"].says(r"job 2 \(fetched1\) gives up its checkpoint")
-    grid.ctl("fetch", 1, output=grid.out).exits()
+    grid["root"].says(r"job \d+ \(fetched1\) gives up its checkpoint")
+    grid.ctl("fetch", grid.job_id(), output=grid.out).exits()
     unfetched.check(10)
     assert grid.summary()["steps_redone"] == 0
 

@@ -36,7 +36,7 @@ def test_a_crashed_root_finds_its_old_grid(grid, parity):
     grid.until_checkpoint()
     grid.kill("root")
     heir = grid.until_working(["n1", "n2"]).root
-    grid.start("root", parity.path, **GENTLE).says("job 1 is still running")
+    grid.start("root", parity.path, **GENTLE).says(r"job \d+ is still running")
     status = grid.until_working(grid.nodes, via="n1")
     assert (status.root, len(status.jobs)) == (heir, 1)
     parity.finish()
@@ -83,9 +83,9 @@ def test_results_outlive_the_first_root(grid, parity):
 def test_interrupting_a_waiting_client_only_detaches(grid, parity):
     grid.found(**GENTLE)
     client = grid.ctl("submit", parity.path, wait=True, output=grid.out)
-    wait_until(lambda: client.printed == "1\n", "the id is printed")
+    wait_until(lambda: client.printed == f"{grid.job_id()}\n", "the id is printed")
     grid.until_progress()
-    client.send(signal.SIGINT).exits(130, "gridctl fetch 1")
+    client.send(signal.SIGINT).exits(130, f"gridctl fetch {grid.job_id()}")
     parity.finish()
 
 
@@ -93,7 +93,7 @@ def test_an_edited_job_pauses_the_version_that_a_crash_left_behind(grid, parity)
     parity.launch()
     grid.kill("root")
     shutil.rmtree(grid.out)
-    grid.start("root", parity.path, set=["seed=1", "steps=30"]).exits(0, "job 1, its earlier version, is paused")
+    grid.start("root", parity.path, set=["seed=1", "steps=30"]).exits(0, r"job \d+, its earlier version, is paused")
     parity.check(30)
 
 
@@ -136,7 +136,7 @@ def test_changing_outputs_first_writes_those_that_were_never_fetched(grid):
     grid.found(**GENTLE)
     grid.submit(job)
     grid.until_state("done")
-    grid.ctl("submit", job, set=changes).exits(2, "never fetched", "gridctl fetch 1 --now")
+    grid.ctl("submit", job, set=changes).exits(2, "never fetched", f"gridctl fetch {grid.job_id()} --now")
     grid.ctl("submit", job, set=changes, wait=True, output=grid.out).exits(0, "resumes at step 6")
     assert list(read_monitor(grid.out)["top"]) == [0, 4, 8, 12, 13]
     assert [np.load(path)[0, 0] for path in sorted(grid.out.glob("u.*.npy"))] == [3, 6, 9, 12]

@@ -131,7 +131,7 @@ static bool is_listed(struct pilots listed, int64_t id)
     return false;
 }
 
-static void tell_of_kept_folders(struct pilot_site *site, const struct listing *listing, struct pool *pool)
+static void tell_of_kept_folders(struct pilot_site *site, const struct slurm_listing *listing, struct pool *pool)
 {
     for (const int64_t *id = listing->kept; id < listing->kept + listing->kept_count; id++) {
         bool is_news = !is_listed(listing->pilots, *id);
@@ -192,7 +192,7 @@ struct fleet_site pilot_site_survey(struct pilot_site *site, const struct status
     struct fleet_site view = {site->slurm.site, &site->cost, .wait_us = NEVER};
     if (site->has_listed && !site->sightings.count && (!is_needed || clock_now() < site->retry_at))
         return view;
-    struct listing listing;
+    struct slurm_listing listing;
     struct error error;
     if (!slurm_list(&site->slurm, pool, &listing, &error)) {
         if (clock_now() >= site->retry_at)
@@ -323,7 +323,7 @@ void pilot_site_learn(struct pilot_site *site, const struct cluster *answer)
 bool pilot_site_withdraw_all(struct pilot_site *site, const struct status *status)
 {
     struct pool pool = {0};
-    struct listing listing;
+    struct slurm_listing listing;
     struct error error;
     site->retry_at = NEVER;
     bool ok = slurm_list(&site->slurm, &pool, &listing, &error);
