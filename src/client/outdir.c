@@ -13,7 +13,7 @@
 
 struct outdir {
     struct folder folder;
-    struct survey survey; /* once the folder is taken, its marker is `new` */
+    struct folder_survey survey; /* once the folder is taken, its marker is `new` */
     bool was_made, has_hidden_summary, is_taken;
 };
 
@@ -86,7 +86,7 @@ void outdir_close(struct outdir *outdir)
     if (outdir->was_made)
         rmdir(outdir->folder.path);
     files_close(outdir->folder.fd);
-    survey_free(&outdir->survey);
+    folder_survey_free(&outdir->survey);
     free((char *)outdir->folder.path);
     free(outdir);
 }
@@ -94,7 +94,7 @@ void outdir_close(struct outdir *outdir)
 bool outdir_survey(struct outdir *outdir, const struct folder_claim *claim, struct error *error)
 {
     outdir->is_taken = false;
-    return survey_make(&outdir->survey, &outdir->folder, claim, error);
+    return folder_survey_make(&outdir->survey, &outdir->folder, claim, error);
 }
 
 const struct folder *outdir_folder(const struct outdir *outdir)
@@ -116,7 +116,7 @@ uint64_t outdir_identity(const struct outdir *outdir)
 
 struct folder_state outdir_state(const struct outdir *outdir, struct pool *pool)
 {
-    const struct survey *survey = &outdir->survey;
+    const struct folder_survey *survey = &outdir->survey;
     struct folder_state state = {.is_used = survey->carries_on,
                                  .held = pool_alloc(pool, survey->outputs.count, sizeof *state.held),
                                  .until_unmet_to = survey->until_unmet_to};
@@ -161,7 +161,7 @@ void outdir_restore_summary(struct outdir *outdir)
 
 bool outdir_may_take(const struct outdir *outdir, const struct job *job, const struct record *record)
 {
-    const struct survey *survey = &outdir->survey;
+    const struct folder_survey *survey = &outdir->survey;
     bool may_end_short =
         job->monitor.has_until && max64(survey->until_unmet_to, record->step) < survey->reach;
     return record->is_proven && (!may_end_short || record->state == JOB_DONE || record->state == JOB_FAILED);
@@ -171,7 +171,7 @@ bool outdir_may_take(const struct outdir *outdir, const struct job *job, const s
 static bool place_output(struct outdir *outdir, const struct job *job, size_t index, int64_t from,
                          struct error *error)
 {
-    struct survey *survey = &outdir->survey;
+    struct folder_survey *survey = &outdir->survey;
     const struct output *output = &survey->outputs.at[index];
     struct file_name name = marker_name_of(job, output), hidden = partial_name(name.text, PARTIAL_GROWING);
     struct marker_entry *entry = marker_find(&survey->new, name.text);
@@ -182,14 +182,14 @@ static bool place_output(struct outdir *outdir, const struct job *job, size_t in
     if (held < from)
         entry->from = from;
     if (held >= 0 && held < from && output->kind != OUTPUT_VIEW)
-        survey_discard(survey, job, index);
+        folder_survey_discard(survey, job, index);
     return !is_padding || folder_delete(&outdir->folder, hidden.text, error);
 }
 
 static bool clear_stale(struct outdir *outdir, const struct job *job, struct error *error)
 {
     const struct folder *folder = &outdir->folder;
-    struct survey *survey = &outdir->survey;
+    struct folder_survey *survey = &outdir->survey;
     struct file_name index = folder_name(job->name, ".xdmf");
     /* The index would name files that are gone. It is made again from those that stay. */
     if (survey->stale.count && is_report(outdir, index.text) && !folder_delete(folder, index.text, error))
@@ -210,10 +210,10 @@ static bool delete_report(struct outdir *outdir, const char *name, struct error 
 bool outdir_take(struct outdir *outdir, const struct folder_claim *claim, const struct record *record,
                  struct error *error)
 {
-    struct survey *survey = &outdir->survey;
+    struct folder_survey *survey = &outdir->survey;
     bool ok = outdir_survey(outdir, claim, error);
     if (ok && record->state == JOB_DONE && record->step < survey->reach)
-        ok = survey_refuse_end(survey, &outdir->folder, record->step, error);
+        ok = folder_survey_refuse_end(survey, &outdir->folder, record->step, error);
     if (!ok) {
         outdir_restore_summary(outdir);
         return false;
@@ -268,7 +268,7 @@ bool outdir_begin_end(struct outdir *outdir, int64_t step, struct error *error)
     struct marker *marker = &outdir->survey.new;
     assert(outdir->is_taken);
     if (step < outdir->survey.reach)
-        return survey_refuse_end(&outdir->survey, &outdir->folder, step, error);
+        return folder_survey_refuse_end(&outdir->survey, &outdir->folder, step, error);
     name_list names = {0};
     path_list undue = {0};
     folder_list(&outdir->folder, &names);
@@ -289,7 +289,7 @@ bool outdir_begin_end(struct outdir *outdir, int64_t step, struct error *error)
 
 bool outdir_make_way(struct outdir *outdir, const char *name, struct error *error)
 {
-    return !survey_is_input(&outdir->survey, &outdir->folder, name) ||
+    return !folder_survey_is_input(&outdir->survey, &outdir->folder, name) ||
            outdir_set_aside(outdir, &(path_list){.at = &name, .count = 1}, error);
 }
 

@@ -110,9 +110,7 @@ static const char *why_displaced(const struct session *session)
         return NULL;
     if (record->state == JOB_FORGOTTEN)
         return *record->reason ? "was replaced while this client was out of touch" : NULL;
-    return record->spec_hash != session->submitted->record.spec_hash
-               ? "was changed while this client was out of touch"
-               : NULL;
+    return record->spec_hash != session->spec_hash ? "was changed while this client was out of touch" : NULL;
 }
 
 bool session_refresh(struct session *session, enum session_goal goal, struct error *error)

@@ -19,9 +19,10 @@ struct session {
     struct supply supply;
     struct narrator narrator;
     struct results *results;
-    struct courier *courier;      /* in place of the results, for a flow */
-    struct outdir *outdir;        /* NULL if it writes nothing, and until it knows the job */
-    struct buf *spec;             /* the file's */
+    struct courier *courier; /* in place of the results, for a flow */
+    struct outdir *outdir;   /* NULL if it writes nothing, and until it knows the job */
+    struct buf *spec;        /* the file's */
+    uint64_t spec_hash;
     struct job_status *submitted; /* stands in until there is news */
     struct pool pool;
     const char *obstacle; /* what holds up this turn, or NULL */

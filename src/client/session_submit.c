@@ -1,6 +1,7 @@
 /* Gives a job to the grid. */
 #include "client/session_internal.h"
 
+#include "base/random.h"
 #include "client/console.h"
 #include "client/moment.h"
 
@@ -150,6 +151,7 @@ bool session_submit(struct session *session, struct job_file *file, struct error
         console_say("%s", file->notes[i]);
     session->file = file;
     session->spec = job_file_encode(file);
+    session->spec_hash = hash_bytes(session->spec->data, session->spec->size);
     return submit(session, (struct submit){.restart = session->options->restart}, error);
 }
 

@@ -12,14 +12,14 @@
 #define REMEDY "choose another folder with --output, or give --restart to replace them"
 
 struct surveyor {
-    struct survey *survey;
+    struct folder_survey *survey;
     const struct folder *folder;
     const struct folder_claim *claim;
     int64_t until_met_at; /* by a row of monitor.csv; else NEVER */
     struct error *error;
 };
 
-bool survey_is_input(const struct survey *survey, const struct folder *folder, const char *path)
+bool folder_survey_is_input(const struct folder_survey *survey, const struct folder *folder, const char *path)
 {
     struct stat status;
     return fstatat(folder->fd, path, &status, 0) == 0 && map_get(&survey->inputs, input_stamp(&status));
@@ -37,11 +37,11 @@ static bool is_final_field(const struct job *job, const char *name)
  */
 static bool note_file(struct surveyor *surveyor, const char *path)
 {
-    struct survey *survey = surveyor->survey;
+    struct folder_survey *survey = surveyor->survey;
     const struct marker_entry *was = marker_find(&survey->old, path), *is = marker_find(&survey->new, path);
     if (!was && !is)
         return true;
-    if (survey_is_input(survey, surveyor->folder, path))
+    if (folder_survey_is_input(survey, surveyor->folder, path))
         return !is || is_final_field(surveyor->claim->job, path) ||
                error_set(surveyor->error, EXIT_BAD_INPUT,
                          "the input %s/%s is named like one of the job's results; choose another folder with "
@@ -78,7 +78,7 @@ static bool note_nested_files(struct surveyor *surveyor, const struct marker *ma
 
 static bool note_files(struct surveyor *surveyor)
 {
-    struct survey *survey = surveyor->survey;
+    struct folder_survey *survey = surveyor->survey;
     name_list names = {0};
     folder_list(surveyor->folder, &names);
     bool ok = true;
@@ -89,7 +89,7 @@ static bool note_files(struct surveyor *surveyor)
            note_nested_files(surveyor, &survey->new, &survey->old);
 }
 
-void survey_discard(struct survey *survey, const struct job *job, size_t output)
+void folder_survey_discard(struct folder_survey *survey, const struct job *job, size_t output)
 {
     struct file_name name = marker_name_of(job, &survey->outputs.at[output]);
     struct file_name hidden = partial_name(name.text, PARTIAL_GROWING);
@@ -122,7 +122,7 @@ static int64_t survey_view(const struct surveyor *surveyor, const char *name, co
 
 static void survey_output(struct surveyor *surveyor, size_t index)
 {
-    struct survey *survey = surveyor->survey;
+    struct folder_survey *survey = surveyor->survey;
     const struct job *job = surveyor->claim->job;
     const struct output *output = &survey->outputs.at[index];
     struct file_name name = marker_name_of(job, output);
@@ -140,7 +140,7 @@ static void survey_output(struct surveyor *surveyor, size_t index)
     } else {
         struct monitor_scan scan = monitor_file_scan(surveyor->folder, job, was->from);
         if (!scan.is_sound) {
-            survey_discard(survey, job, index);
+            folder_survey_discard(survey, job, index);
             return;
         }
         is->from = scan.from;
@@ -152,7 +152,7 @@ static void survey_output(struct surveyor *surveyor, size_t index)
 
 static void find_reach(struct surveyor *surveyor)
 {
-    struct survey *survey = surveyor->survey;
+    struct folder_survey *survey = surveyor->survey;
     vec_each (path, &survey->files) {
         struct file_name pattern;
         const struct marker_entry *was = marker_find(&survey->old, *path);
@@ -167,7 +167,7 @@ static void find_reach(struct surveyor *surveyor)
 
 static bool lacks_nothing(const struct surveyor *surveyor)
 {
-    const struct survey *survey = surveyor->survey;
+    const struct folder_survey *survey = surveyor->survey;
     const struct job *job = surveyor->claim->job;
     bool has_all = !survey->stale.count && folder_has(surveyor->folder, FOLDER_SUMMARY);
     for (size_t i = 0; has_all && i < survey->outputs.count; i++)
@@ -177,8 +177,8 @@ static bool lacks_nothing(const struct surveyor *surveyor)
     return has_all;
 }
 
-bool survey_refuse_end(const struct survey *survey, const struct folder *folder, int64_t step,
-                       struct error *error)
+bool folder_survey_refuse_end(const struct folder_survey *survey, const struct folder *folder, int64_t step,
+                              struct error *error)
 {
     return error_set(error, EXIT_BAD_INPUT,
                      "%s holds this job's results up to step %" PRId64
@@ -186,12 +186,12 @@ bool survey_refuse_end(const struct survey *survey, const struct folder *folder,
                      folder->path, survey->reach, step);
 }
 
-bool survey_make(struct survey *survey, const struct folder *folder, const struct folder_claim *claim,
-                 struct error *error)
+bool folder_survey_make(struct folder_survey *survey, const struct folder *folder,
+                        const struct folder_claim *claim, struct error *error)
 {
     struct surveyor surveyor = {
         .survey = survey, .folder = folder, .claim = claim, .until_met_at = NEVER, .error = error};
-    survey_free(survey);
+    folder_survey_free(survey);
     marker_read(&survey->old, folder, claim->job, claim->flow);
     marker_describe(&survey->new, claim->job, claim->flow);
     survey->new.spec_hash = claim->spec_hash;
@@ -216,10 +216,10 @@ bool survey_make(struct survey *survey, const struct folder *folder, const struc
     find_reach(&surveyor);
     survey->is_complete = survey->old.spec_hash == claim->spec_hash && lacks_nothing(&surveyor);
     int64_t end = min64(claim->job->steps, surveyor.until_met_at);
-    return end >= survey->reach || survey_refuse_end(survey, folder, end, error);
+    return end >= survey->reach || folder_survey_refuse_end(survey, folder, end, error);
 }
 
-void survey_free(struct survey *survey)
+void folder_survey_free(struct folder_survey *survey)
 {
     marker_free(&survey->old);
     marker_free(&survey->new);
@@ -227,5 +227,5 @@ void survey_free(struct survey *survey)
     vec_free(&survey->files);
     vec_free(&survey->stale);
     pool_free(&survey->pool);
-    *survey = (struct survey){0};
+    *survey = (struct folder_survey){0};
 }

@@ -15,7 +15,7 @@ struct folder_claim {
 };
 
 /* Starts zeroed. It does not point into the claim. */
-struct survey {
+struct folder_survey {
     struct marker old, new;
     struct map inputs;
     bool starts_over; /* by --restart */
@@ -31,13 +31,14 @@ struct survey {
 };
 
 /* Replaces an earlier survey. Fails with EXIT_BAD_INPUT if the job would harm what the folder holds. */
-bool survey_make(struct survey *survey, const struct folder *folder, const struct folder_claim *claim,
-                 struct error *error);
-void survey_free(struct survey *survey);
+bool folder_survey_make(struct folder_survey *survey, const struct folder *folder,
+                        const struct folder_claim *claim, struct error *error);
+void folder_survey_free(struct folder_survey *survey);
 
-bool survey_is_input(const struct survey *survey, const struct folder *folder, const char *path);
+bool folder_survey_is_input(const struct folder_survey *survey, const struct folder *folder,
+                            const char *path);
 /* Declares an output's files stale. */
-void survey_discard(struct survey *survey, const struct job *job, size_t output);
+void folder_survey_discard(struct folder_survey *survey, const struct job *job, size_t output);
 /* Words the refusal of a job that ends at this step, before the folder's reach. Gives false. */
-bool survey_refuse_end(const struct survey *survey, const struct folder *folder, int64_t step,
-                       struct error *error);
+bool folder_survey_refuse_end(const struct folder_survey *survey, const struct folder *folder, int64_t step,
+                              struct error *error);

@@ -72,8 +72,12 @@ void clients_advance(struct clients *clients)
 
 void clients_on_submit(struct clients *clients, struct job_entry *entry, uint64_t client)
 {
-    if (client)
-        hear(clients, entry, client)->fetched_to = entry->record->fetched_to;
+    if (!client)
+        return;
+    for (size_t i = clients->waiters.count; i-- > 0;)
+        if (clients->waiters.at[i].client == client && clients->waiters.at[i].run != entry->record->run)
+            dismiss(clients, i);
+    hear(clients, entry, client)->fetched_to = entry->record->fetched_to;
 }
 
 static void note_fetched(struct clients *clients, struct job_entry *entry, const struct poll *poll)

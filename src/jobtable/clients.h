@@ -18,6 +18,7 @@ void clients_follow_table(struct clients *clients);
 /* Gives up those that have fallen silent. */
 void clients_advance(struct clients *clients);
 
+/* A client waits for one job at a time. */
 void clients_on_submit(struct clients *clients, struct job_entry *entry, uint64_t client);
 /* Also notes what all clients of the job have fetched. The job must have its spec. */
 void clients_on_poll(struct clients *clients, struct job_entry *entry, const struct poll *poll);

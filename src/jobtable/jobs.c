@@ -297,6 +297,7 @@ void jobs_on_record(struct jobs *jobs, uint64_t from, const struct record *recor
     if (changed || completed)
         spread(jobs, row, tells_sender ? 0 : from);
     jobs->has_news |= changed || completed;
+    row->kept_intent = max64(row->kept_intent, record->intent); /* only complete ones are sent */
     struct receipt receipt = {.run = record->run, .intent = row->record.intent};
     if (!is_complete(row) && record->spec_hash == row->record.spec_hash && row->spec_asked_of != from) {
         row->spec_asked_of = from;
@@ -306,6 +307,14 @@ void jobs_on_record(struct jobs *jobs, uint64_t from, const struct record *recor
         row->vouched_intent = receipt.intent;
         tree_send(tree, from, MSG_RECORD_KEPT, &receipt, NULL);
     }
+}
+
+void jobs_offer_spec(struct jobs *jobs, struct job_entry *entry, struct buf *spec)
+{
+    if (!take_spec(jobs, row_of(entry), spec))
+        return;
+    spread(jobs, row_of(entry), 0);
+    jobs->has_news = true;
 }
 
 void jobs_on_spec_wanted(struct jobs *jobs, uint64_t from, const struct receipt *receipt)

@@ -5,6 +5,7 @@
 #include "run/root/queue.h"
 #include "run/root/stored.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum { MOST_MEMBERS_NAMED = 8, MOST_DRAINERS = 16 };
@@ -29,6 +30,7 @@ static void ask_later(struct request *request)
 
 static void refuse(struct request *request, enum exit_code code, const char *text)
 {
+    assert(code != EXIT_DONE && *text);
     answer(request, MSG_REFUSAL, &(struct refusal){request->tag, code, text}, NULL);
 }
 
@@ -83,6 +85,7 @@ static void on_poll(struct request *request, const void *body)
         decline(request, &error);
         return;
     }
+    assert(entry->spec->hash == entry->record->spec_hash);
     clients_on_poll(&root->clients, entry, poll);
     struct news news = {.tag = poll->tag,
                         .job = status_of_job(request->member, entry, &request->pool),

@@ -1,5 +1,7 @@
 #include "member/internal.h"
 
+#include <assert.h>
+
 enum { MOST_EVENTS = 64 };
 
 struct member *member_create(const struct member_options *options, int64_t now)
@@ -122,6 +124,8 @@ static void on_local_packet(struct member *member, const struct event *event)
 
 static void handle(struct member *member, const struct event *event)
 {
+    assert((event->kind != EVENT_WORKER && event->kind != EVENT_WORKER_DIED) ||
+           event->device < member->run.devices_count);
     switch (event->kind) {
     case EVENT_TICK:
         break;
@@ -201,6 +205,8 @@ int64_t member_step(struct member *member, const struct event *event, int64_t no
         desk_watch_own_leave(member);
         follow_tree(member);
     } while (read_own_packets(member));
+    assert(!tree->to_self.count && !tree->changed);
+    assert(!member->run.root || tree_is_root(tree));
     tree_end_step(tree);
     if (tree->phase == TREE_GONE)
         desk_close(member);

@@ -3,6 +3,7 @@
 #include "run/flow/flows.h"
 #include "run/root/root.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -83,6 +84,7 @@ static void follow_orders(struct run *run)
         mailbox_close(&shop->mailbox, shop->attempt);
     shop->attempt = attempt;
     shop->spec = spec_ref(served_spec(run, grant));
+    assert(!shop->spec || !attempt || shop->spec->hash == grant->spec_hash);
     for (size_t i = 0; i < run->devices_count; i++) {
         if (shop->spec != old)
             stepper_change_job(&run->steppers[i]);
@@ -105,6 +107,7 @@ void run_follow_tree(struct run *run)
         root_free(run->root);
         run->root = tree_is_root(tree) ? root_create(tree, &run->jobs, &run->saver) : NULL;
     }
+    assert(!run->root == !tree_is_root(tree));
     follow_orders(run);
     if (reporter_follow_tree(&run->reporter)) {
         run->shop.gauges_changed = true;

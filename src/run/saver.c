@@ -3,6 +3,8 @@
 #include "job/plan.h"
 #include "run/buddy.h"
 
+#include <assert.h>
+
 enum {
     CHUNKS_IN_FLIGHT = 8, /* few, so that halos do not queue behind a checkpoint */
     MOST_TRIES = 16,
@@ -23,6 +25,7 @@ static void drop(struct saver *saver, size_t index)
 {
     struct saving *chunk = &saver->chunks.at[index];
     saver->bytes -= (int64_t)buf_size(chunk->data);
+    assert(saver->bytes >= 0 && (saver->chunks.count > 1 || !saver->bytes));
     buf_unref(chunk->data);
     vec_free(&chunk->tried);
     vec_free(&chunk->waiting);
@@ -52,6 +55,7 @@ void saver_free(struct saver *saver)
 void saver_add(struct saver *saver, uint64_t run, struct object object, struct range blocks, struct buf *data,
                int64_t copies)
 {
+    assert(range_length(blocks) > 0);
     for (size_t i = saver->chunks.count; object.series == SERIES_STATE && i-- > 0;) {
         struct object other = saver->chunks.at[i].object;
         if (saver->chunks.at[i].run == run && other.series == SERIES_STATE && other.step != object.step)

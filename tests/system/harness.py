@@ -251,7 +251,7 @@ class Grid:
     def transcript(self):
         parts = [f"--- {process.name}: {' '.join(process.command)}\n{process.log}" for process in self.processes]
         last = " ".join(str(self.last_status).split()).replace('{ "name"', '\n{ "name"')
-        return "\n".join([*parts, f"--- the last status\n{last}"])
+        return "\n".join([*parts, f"--- the last status\n{last}"]).encode(errors="replace").decode()
 
 
 class Status:

@@ -370,7 +370,7 @@ def test_a_simulation_outlives_the_node_that_submitted_it(grid, study, parity):
     assert not attempt_logs(grid["n1"])
     grid.kill("root")
     said = wait_until(lambda: attempt_logs(grid["n1"]), "the next attempt has submitted it")
-    assert re.match("job 2 (is still running,|resumes) at step [1-9]", said)
+    assert re.match(r"job \d+ (is still running,|resumes) at step [1-9]", said)
     grid.ctl("cancel", job).exits(0)
     assert len(grid.until_state("paused").jobs) == 2
 
@@ -382,7 +382,7 @@ def test_a_simulation_stops_with_its_flow_although_the_node_that_submitted_it_is
     grid.grow("n1", "n2", devices="none")
     job = grid.submit(study.path)
     tender = wait_until(lambda: next((n for n in ("n1", "n2") if attempt_logs(grid[n])), None), "a child tends one")
-    tended = wait_until(lambda: re.search(r"(?m)^job (\d)", attempt_logs(grid[tender])), "it names its job")[1]
+    tended = wait_until(lambda: re.search(r"(?m)^job (\d+)", attempt_logs(grid[tender])), "it names its job")[1]
     grid.until(lambda status: len(status.jobs) == 3, "both simulations are submitted")
     grid[tender].send(signal.SIGSTOP)
     grid.ctl(verb, job).exits(0)

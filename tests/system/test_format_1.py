@@ -131,7 +131,7 @@ def test_a_command_on_an_id_that_two_stored_jobs_share_lists_both_and_acts_on_ne
         refusal = grid.ctl(verb, 1).exits(2, r"1:\w{4} +paused, of ada", r"1:\w{4} +alone, of ada")
     assert listed(grid.until(bool, "the root answers")) == before
     grid.ctl("fetch", refusal.says(r"(1:\w{4}) +alone")[1]).exits()
-    assert check_results(grid.folder / "alone.out", "alone", 30)["id"] == 1
+    assert read_monitor(grid.folder / "alone.out")["step"].tolist() == [0, 10, 20, 30]
 
 
 @pytest.mark.sanitize

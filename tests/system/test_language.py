@@ -1,5 +1,6 @@
 """The whole job language on several nodes and across a rollback."""
 
+import signal
 import json
 import math
 from xml.etree import ElementTree
@@ -125,7 +126,7 @@ def test_no_sample_is_lost_or_doubled_by_a_rollback(grid, feeds_back, driver, is
     grid.grow("n3", env={"GRID_DRIVER": driver}, cpu_limit=20 if driver == "gpu" else 5)
     grid.until_checkpoint()
     sets.append("checkpoint.every=1h")  # or a slow machine never gets a whole view ahead of its checkpoints
-    grid.submit(job.path, set=sets)
+    grid.rerun(grid["root"].send(signal.SIGINT).exits(130), set=sets).says("resumes")
     status = grid.until(
         lambda status: (
             status.job["step"] > status.job["checkpoint_step"] + job.VIEW_GAP and status.working - {"root"}

@@ -36,7 +36,7 @@ def test_metrics_describe_nodes_and_jobs(grid, parity):
     samples = dict(line.rsplit(" ", 1) for line in page.splitlines() if not line.startswith("#"))
     assert samples["gridnode_root"] == samples['gridnode_nodes{state="working"}'] == "1"
     assert samples[r'gridnode_node_cells{node="root",zone="a \"b\" \\ \\xff"}'] == str(parity.CELLS)
-    assert re.search(r'^gridnode_job_state\{id="1",name="parity",.*state="running"\} 1$', page, re.MULTILINE)
+    assert re.search(r'^gridnode_job_state\{id="\d+",name="parity",.*state="running"\} 1$', page, re.MULTILINE)
     assert re.search(r"^gridnode_job_saved_steps\{.*\} [1-9]", page, re.MULTILINE)
     assert all(f"# TYPE {sample.split('{')[0]} " in page for sample in samples)
     if shutil.which("promtool"):
@@ -62,13 +62,15 @@ def test_callers_that_stall_or_err_do_not_stop_a_scrape(grid):
 
 
 @pytest.mark.sanitize
-def test_the_last_node_can_be_drained_and_its_job_carries_on_later(grid, parity):
+def test_the_last_node_is_drained_only_once_another_has_its_job(grid, parity):
     root = grid.found(cpu_limit=20)
     grid.submit(parity.path)
     step = grid.until_progress().job["step"]
-    grid.ctl("drain", "root").exits(0, "may be switched off")
+    drain = grid.ctl("drain", "root")
+    drain.says("root must stay on: .*only")
+    grid.join("n1", devices="none")
+    drain.exits(0, "may be switched off")
     root.exits(0)
-    grid.found(devices="none")
     assert grid.until_checkpoint() >= step
 
 

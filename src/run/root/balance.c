@@ -4,6 +4,7 @@
 #include "run/orders.h"
 #include "run/root/coordinator.h"
 
+#include <assert.h>
 #include <math.h>
 
 #define SLACK 0.05
@@ -115,6 +116,7 @@ static void assign(struct coordinator *coordinator, claim_list *claims, const st
     struct share *shares = coordinator->balance.shares = pool_alloc(&pool, claims->count, sizeof *shares);
     int64_t begin = 0;
     vec_each (claim, claims) {
+        assert(claim->end >= begin);
         claim->had = (struct range){begin, claim->end};
         claim->had_cells = layout_cells(&coordinator->spec->plan->layout, claim->had);
         begin = claim->end;
@@ -124,6 +126,7 @@ static void assign(struct coordinator *coordinator, claim_list *claims, const st
         shares[next.owners_count] = (struct share){name, claim->had_cells};
         next.owners[next.owners_count++] = (struct owner){claim->node, claim->device, claim->end};
     }
+    assert(begin == coordinator->spec->plan->layout.blocks && next.owners_count);
     if (start) {
         next.start = *start;
         next.sources = stock_places(catalog_find(&root->catalog, *start), spec_blocks(coordinator->spec),

@@ -3,6 +3,7 @@
 #include "run/root/coordinator.h"
 #include "run/root/stored.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum { LOST_TIMEOUTS = 3 };
@@ -52,6 +53,7 @@ bool checkpoints_are_due(const struct coordinator *coordinator)
 void checkpoints_on_save(struct coordinator *coordinator, struct leg *leg)
 {
     struct checkpoints *checkpoints = &coordinator->checkpoints;
+    assert(leg->from >= coordinator->step && leg->from <= coordinator->granted);
     leg->saves = true;
     checkpoints->saving = leg->from;
     checkpoints->save_leg = leg->number;
@@ -64,6 +66,7 @@ static void commit(struct coordinator *coordinator, int64_t copies)
 {
     struct checkpoints *checkpoints = &coordinator->checkpoints;
     const struct plan *plan = coordinator->spec->plan;
+    assert(copies > 0 && checkpoints->saving >= 0 && checkpoints->saving <= coordinator->step);
     double took_s = (double)(coordinator->root->out->now - checkpoints->began_at) / SECOND;
     double stepped_s = (double)(coordinator->leg_done_at - checkpoints->began_at) / SECOND;
     double lost_s = stepped_s - checkpoints->step_us_before *

@@ -1,5 +1,7 @@
 #include "run/root/journal.h"
 
+#include <assert.h>
+
 enum { LEG_NUMBERS = 1 << 16, MOST_UNSAVED_BYTES = 2 * CHUNK_BYTES };
 
 /* Past the last step if there is none. */
@@ -56,6 +58,7 @@ void journal_collect(struct journal_writer *journal, const tally_set *tallies, u
         const struct tally *tally = tally_set_find(tallies, attempt, true, journal->next_sample);
         if (!tally || tally->blocks < plan->layout.blocks)
             return;
+        assert(!journal->rows.count || vec_last(&journal->rows)->step < tally->number);
         struct row row = {tally->number, .probes_count = (size_t)plan_probe_numbers(plan, tally->number)};
         row.probes = pool_alloc(&journal->pool, row.probes_count, sizeof *row.probes);
         for (size_t i = 0; i < tally->sample.probe_slots_count; i++)
@@ -105,6 +108,7 @@ void journal_write(struct journal_writer *journal, struct saver *saver, const st
     journal->written_at = saver->tree->out->now;
     if (!plan->journal_id || !range_length(steps))
         return;
+    assert(steps.end <= plan->job->steps + 1);
     struct object object = {.run = record->dataset, .series = plan->journal_id};
     save_rows(journal, saver, record->run, object, steps, 0);
     object.step = plan->job->steps;

@@ -29,6 +29,7 @@ struct queue {
 struct pending_submission {
     uint64_t token;
     int64_t since;
+    uint64_t run; /* once it is accepted */
 };
 
 struct root {

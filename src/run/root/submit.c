@@ -32,15 +32,15 @@ static bool is_stepping(const struct root *root, const struct job_entry *entry)
     return coordinator && coordinator->attempt;
 }
 
-static int64_t first_came(struct root *root, uint64_t token)
+static struct pending_submission *remember(struct root *root, uint64_t token)
 {
     while (root->pending.count && root->pending.at[0].since + PENDING_US < root->out->now)
         vec_shift(&root->pending, 1);
     vec_each (pending, &root->pending)
         if (pending->token == token)
-            return pending->since;
+            return pending;
     vec_push(&root->pending, (struct pending_submission){.token = token, .since = root->out->now});
-    return root->out->now;
+    return vec_last(&root->pending);
 }
 
 static enum presence other_client(const struct submission *submission, const struct job_entry *entry)
@@ -272,28 +272,33 @@ static struct job_entry *decide(struct submission *submission, bool *is_deferred
     return must_stop ? NULL : own;
 }
 
-static struct job_entry *find_repeated(const struct jobs *jobs, uint64_t token)
+/* The record has only the latest token, and two clients may submit one job at once. */
+static struct job_entry *find_repeated(const struct jobs *jobs, const struct pending_submission *pending)
 {
     vec_each (entry, &jobs->all)
-        if ((*entry)->record->token == token)
+        if ((*entry)->record->token == pending->token)
             return *entry;
-    return jobs_find(jobs, jobs_run_of(token));
+    return jobs_find(jobs, pending->run ? pending->run : jobs_run_of(pending->token));
 }
 
 bool root_submit(struct root *root, const struct submit *submit, struct buf *encoded, struct pool *pool,
                  struct submitted *answer, struct error *error)
 {
-    struct job_entry *entry = find_repeated(root->jobs, submit->token);
+    struct pending_submission *pending = remember(root, submit->token);
+    struct job_entry *entry = find_repeated(root->jobs, pending);
     bool is_deferred = false;
+    if (entry)
+        jobs_offer_spec(root->jobs, entry, encoded);
     if (!entry && root_has_census(root) && !root_hands_over(root)) {
         struct submission submission = {.root = root,
                                         .submit = submit,
                                         .spec = spec_decode(encoded, error),
-                                        .since = first_came(root, submit->token),
+                                        .since = pending->since,
                                         .pool = pool};
         if (submission.spec) {
             submission.identity = job_identity(submission.spec->job);
             entry = decide(&submission, &is_deferred, error);
+            pending->run = entry && !is_deferred ? entry->record->run : 0;
         }
         spec_unref(submission.spec);
         vec_free(&submission.replaced);
