@@ -418,7 +418,7 @@ static void on_later(struct client *client)
         is_known |= audit_record(&world->machines[i], client) && !world->harm.damage;
     if (!client->unanswered_since || is_known || client->asked != MSG_POLL)
         client->unanswered_since = world->agenda.now;
-    if (world->harm.any &&
+    if ((world->harm.any || world->harm.absence) &&
         world->agenda.now - client->unanswered_since > FORGETFUL_TIMEOUTS * world->timeout_us)
         submit_apart(client);
     else
