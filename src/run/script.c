@@ -139,7 +139,8 @@ static void add_move(struct script *script, const struct assignment *assignment,
 {
     /* A new parent may pass on the orders of an attempt that has ended here. The blocks that the device would
      * keep are gone then, and it must not save whatever its memory holds in their place. */
-    struct range before = owners_find(assignment->before, assignment->before_count, script->node, script->device);
+    struct range before =
+        owners_find(assignment->before, assignment->before_count, script->node, script->device);
     if (range_equal(after, script->blocks) || range_length(before) != range_length(script->blocks))
         return;
     add_handovers(script, assignment->owners, assignment->owners_count, script->blocks, true);

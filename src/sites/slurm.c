@@ -136,7 +136,8 @@ static const char *list_commands(const struct slurm *slurm, struct pool *pool)
         shell_quote(slurm->job_name, pool), shell_quote(slurm_folder(slurm->site), pool));
 }
 
-bool slurm_list(const struct slurm *slurm, struct pool *pool, struct slurm_listing *listing, struct error *error)
+bool slurm_list(const struct slurm *slurm, struct pool *pool, struct slurm_listing *listing,
+                struct error *error)
 {
     char *output = run(slurm, list_commands(slurm, pool), pool, error);
     if (!output)

@@ -43,7 +43,8 @@ const char *slurm_kept_folder(const struct slurm *slurm, int64_t id, struct pool
 /* Checks that the program and the key are there. If `key` is not NULL, first writes it to the key file. */
 bool slurm_prepare(const struct slurm *slurm, const char *key, struct error *error);
 /* The listing lives in the pool. */
-bool slurm_list(const struct slurm *slurm, struct pool *pool, struct slurm_listing *listing, struct error *error);
+bool slurm_list(const struct slurm *slurm, struct pool *pool, struct slurm_listing *listing,
+                struct error *error);
 /* Asks when a new pilot would start; -1 if Slurm does not say. Fails if Slurm would refuse it. */
 bool slurm_expect(const struct slurm *slurm, int64_t cores, int64_t *starts_in_us, struct error *error);
 /* Takes `cores` and `after` from the pilot, and fills in its id. */

@@ -197,11 +197,13 @@ static bool is_computing(const struct world *world)
     return false;
 }
 
-/* A leg that was granted while only the slowest device was left can take very long. And a job whose user has left
- * without supplying its input holds nodes for a minute, after which a job that lacked them waits a minute more. */
+/* A leg that was granted while only the slowest device was left can take very long. And a job whose user has
+ * left without supplying its input holds nodes for a minute, after which a job that lacked them waits a
+ * minute more. */
 static bool recovers(struct world *world)
 {
-    for (int round = 0; round < MOST_EXTENSIONS && (round <= world->harm.edits || is_computing(world)); round++)
+    for (int round = 0; round < MOST_EXTENSIONS && (round <= world->harm.edits || is_computing(world));
+         round++)
         if (world_run(world, PATIENCE_US + LONGEST_BENCH_TIMEOUTS * world->timeout_us, all_is_well))
             return true;
     return false;

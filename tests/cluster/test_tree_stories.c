@@ -31,11 +31,12 @@ static struct world *running_grid(int seed, size_t count, size_t running)
     struct world *world = world_create((uint64_t)seed, count, 1);
     world->fanout = 2;
     world->timeout_us = TIMEOUT_US;
-    world->clients->workload = workloads_add(&world->workloads, &(struct recipe){.shape = {64, 64, 64},
-                                                              .steps = STEPS,
-                                                              .radius = 1,
-                                                              .checkpoint_every_us = SECOND,
-                                                              .best_steps = 2});
+    world->clients->workload =
+        workloads_add(&world->workloads, &(struct recipe){.shape = {64, 64, 64},
+                                                          .steps = STEPS,
+                                                          .radius = 1,
+                                                          .checkpoint_every_us = SECOND,
+                                                          .best_steps = 2});
     double speed = (double)world->clients->workload->plan->cells * SECOND / STEP_US / (double)count;
     for (size_t i = 0; i < count; i++)
         machine_add_device(&world->machines[i], speed);

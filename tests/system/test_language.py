@@ -1,8 +1,8 @@
 """The whole job language on several nodes and across a rollback."""
 
-import signal
 import json
 import math
+import signal
 from xml.etree import ElementTree
 
 import numpy as np

@@ -131,7 +131,8 @@ static bool is_listed(struct pilots listed, int64_t id)
     return false;
 }
 
-static void tell_of_kept_folders(struct pilot_site *site, const struct slurm_listing *listing, struct pool *pool)
+static void tell_of_kept_folders(struct pilot_site *site, const struct slurm_listing *listing,
+                                 struct pool *pool)
 {
     for (const int64_t *id = listing->kept; id < listing->kept + listing->kept_count; id++) {
         bool is_news = !is_listed(listing->pilots, *id);
