@@ -1,16 +1,24 @@
 """What a node holds of its machine, read from /proc and from its state folder."""
 
 import contextlib
+import ctypes
 import os
+import platform
 from pathlib import Path
 
 MIB = 1 << 20
+SYS_KCMP, KCMP_VM = {"x86_64": 312}.get(platform.machine(), 272), 1
 
 
 def status_bytes(node, key):
     """A size from /proc/PID/status: VmRSS is the resident memory, and VmHWM its peak."""
     lines = Path(f"/proc/{node.popen.pid}/status").read_text().splitlines()
     return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(key + ":"))
+
+
+def shares_memory(pid, child):
+    """True between vfork and exec, as when the compiler starts its linker."""
+    return ctypes.CDLL(None).syscall(SYS_KCMP, int(pid), int(child), KCMP_VM, 0, 0) == 0
 
 
 def family_bytes(pid):
@@ -21,7 +29,7 @@ def family_bytes(pid):
     except OSError:  # it has ended
         return 0
     own = sum(int(line.split()[1]) * 1024 for line in lines if line.startswith(("Pss_Anon:", "Pss_Shmem:")))
-    return own + sum(map(family_bytes, children))
+    return own + sum(family_bytes(child) for child in children if not shares_memory(pid, child))
 
 
 def descriptors(node):
