@@ -388,7 +388,8 @@ static bool keep_asking(const struct contact *contact, struct asking *asking, st
     }
     if (contact->has_heard && asking->request.type != MSG_STATUS_REQUEST)
         return error_set(error, EXIT_NO_GRID,
-                         "lost the grid (%s); run the same command again once it is back", asking->cause);
+                         "lost the grid (%s); once it is back, run the command again, without --restart",
+                         asking->cause);
     return error_set(error, EXIT_NO_GRID,
                      "cannot reach a grid (%s); start gridnode there, or name another member", asking->cause);
 }

@@ -3,13 +3,13 @@
 #include "client/console.h"
 #include "client/describe.h"
 #include "client/plain.h"
+#include "client/written.h"
 #include "os/clock.h"
 #include "os/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 /* A file that the root still wants this long after it was stored has been lost. */
 #define REPORT_DELAY_US (2 * SECOND)
@@ -27,6 +27,7 @@ struct courier {
     const struct flow *flow;
     struct pool pool;
     struct outdir *outdir;
+    struct written written;
     struct blob_folder sources, results; /* either fd may be -1 */
     struct flow_poll poll;
     struct delivery *deliveries;
@@ -66,10 +67,12 @@ struct courier *courier_open(struct pipeline *pipeline, const struct tracker *tr
         courier_close(courier);
         return NULL;
     }
-    if (outdir)
-        courier->results =
-            (struct blob_folder){.fd = outdir_folder(outdir)->fd,
-                                 .name = pool_format(&courier->pool, "%s/", outdir_folder(outdir)->path)};
+    if (!outdir)
+        return courier;
+    const struct folder *folder = courier->written.folder = outdir_folder(outdir);
+    written_read(&courier->written);
+    courier->results =
+        (struct blob_folder){.fd = folder->fd, .name = pool_format(&courier->pool, "%s/", folder->path)};
     return courier;
 }
 
@@ -78,6 +81,7 @@ void courier_close(struct courier *courier)
     if (!courier)
         return;
     files_close(courier->sources.fd);
+    written_free(&courier->written);
     pool_free(&courier->pool);
     free(courier);
 }
@@ -126,12 +130,15 @@ static enum fetch_result write_file(struct courier *courier, const char *path, c
                                     struct error *error)
 {
     struct pool pool = {0};
-    struct stat status;
     struct blob present;
-    bool is_right = !fstatat(courier->results.fd, path, &status, 0) && status.st_size == blob->size &&
-                    blob_describe(courier->results, path, &pool, &present, error) &&
-                    blob_equal(&present, blob);
+    bool is_there = folder_has(courier->written.folder, path);
+    bool is_read = is_there && blob_describe(courier->results, path, &pool, &present, error);
+    bool is_right = is_read && blob_equal(&present, blob);
+    bool is_foreign = is_there && !is_right && !(is_read && written_has(&courier->written, path, &present));
     pool_free(&pool);
+    if (is_foreign && !outdir_set_aside(courier->outdir, &(path_list){.at = &path, .count = 1}, error))
+        return FETCH_FAILED;
+    written_add(&courier->written, path, blob);
     enum fetch_result result = is_right ? FETCH_DONE
                                : blob_is_sane(blob)
                                    ? blob_get(courier->pipeline, courier->poll.run, courier->results,

@@ -66,11 +66,10 @@ bool folder_has(const struct folder *folder, const char *name)
 
 bool folder_fail(const struct folder *folder, const char *name, struct error *error)
 {
-    return error_set(
-        error, EXIT_JOB_FAILED,
-        "cannot write %s/%s: %s; the results wait on the grid, so put that right and run the same "
-        "command again",
-        folder->path, name, strerror(errno));
+    return error_set(error, EXIT_JOB_FAILED,
+                     "cannot write %s/%s: %s; the results wait on the grid, so put that right and run the "
+                     "command again, without --restart",
+                     folder->path, name, strerror(errno));
 }
 
 static bool has_any(const struct folder *folder, const path_list *paths, const char *suffix)

@@ -6,7 +6,7 @@ client_dep = declare_dependency(
       'moment.c', 'monitor_file.c', 'narrator.c', 'options.c', 'partial.c', 'picture.c', 'pipeline.c', 'plain.c',
       'probe_file.c', 'results.c', 'session.c', 'session_flow.c', 'session_folder.c', 'session_results.c', 'session_submit.c',
       'supply.c', 'table.c', 'tool.c',
-      'blob.c', 'marker.c', 'outdir.c', 'survey.c', 'courier.c', 'tracker.c', 'xdmf.c',
+      'blob.c', 'marker.c', 'outdir.c', 'survey.c', 'courier.c', 'tracker.c', 'written.c', 'xdmf.c',
     ),
     build_id,
     include_directories: src, dependencies: client_deps),

@@ -235,6 +235,12 @@ int64_t outdir_output_from(const struct outdir *outdir, const struct job *job, c
     return marker_find(&outdir->survey.new, marker_name_of(job, output).text)->from;
 }
 
+int64_t outdir_earlier_end(const struct outdir *outdir)
+{
+    assert(outdir->is_taken);
+    return outdir->survey.new.step;
+}
+
 bool outdir_drop_summary(struct outdir *outdir, struct error *error)
 {
     assert(outdir->is_taken);

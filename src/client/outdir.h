@@ -4,7 +4,7 @@
  *   1. open, survey   Nothing changes, so a refusal leaves all as it was.
  *   2. hide_summary   The job is accepted. restore_summary undoes this, if the job is refused after all.
  *   3. take           The job has compiled. summary.json goes. Files that are not this job's are set aside,
- * or deleted by --restart. Then the marker names the job: until then it describes what is left.
+ *                     or deleted by --restart. Only then does the marker name the job.
  *   4. (the writers)  Files appear whole, or grow by whole samples. mark_gap comes before any gap.
  *   5. begin_end      Snapshots that are not due are set aside, and the marker gets the last step.
  *   6. (the writers)  The final fields replace those of an earlier end.
@@ -45,6 +45,8 @@ bool outdir_take(struct outdir *outdir, const struct folder_claim *claim, const 
 
 /* The step at which the output begins in this folder. */
 int64_t outdir_output_from(const struct outdir *outdir, const struct job *job, const struct output *output);
+/* Of the final fields that an earlier command wrote; 0 if there are none. */
+int64_t outdir_earlier_end(const struct outdir *outdir);
 bool outdir_mark_gap(struct outdir *outdir, const struct job *job, const struct output *output,
                      struct error *error);
 /* Before anything is written that is no part of the job's complete results. */

@@ -68,6 +68,26 @@ int64_t probe_file_last_step(const struct folder *folder, const struct job *job,
     return last < from ? -1 : last;
 }
 
+static void format_header(const struct probe_file *file, int64_t samples, char header[NPY_HEADER_BYTES])
+{
+    int64_t shape[] = {samples, (int64_t)(file->probe->points_count / 3), file->field->components};
+    npy_format_header(file->type, shape, file->field->has_components ? 3 : 2, header);
+}
+
+bool probe_file_is_sound(const struct folder *folder, const struct job *job, const struct job_probe *probe,
+                         int64_t from)
+{
+    struct probe_file file = describe(folder, job, probe, from);
+    FILE *stream = folder_read(folder, file.name.text);
+    if (!stream)
+        return true;
+    char found[NPY_HEADER_BYTES], wanted[NPY_HEADER_BYTES];
+    format_header(&file, count_samples(&file, file.name.text, NPY_HEADER_BYTES), wanted);
+    bool is_sound = fread(found, sizeof found, 1, stream) && !memcmp(found, wanted, sizeof found);
+    fclose(stream);
+    return is_sound;
+}
+
 /* A job whose steps were raised carries on from its published array. */
 static bool adopt_published(const struct probe_file *file)
 {
@@ -139,11 +159,10 @@ bool probe_file_flush(struct probe_file *file, struct error *error)
 bool probe_file_publish(struct probe_file *file, bool is_final, struct error *error)
 {
     int64_t samples = file->samples;
-    int64_t shape[] = {samples, (int64_t)(file->probe->points_count / 3), file->field->components};
     if (!samples)
         return true;
     char header[NPY_HEADER_BYTES];
-    npy_format_header(file->type, shape, file->field->has_components ? 3 : 2, header);
+    format_header(file, samples, header);
     struct partial partial;
     bool ok = partial_open(&partial, file->folder, file->name.text, error) &&
               partial_write(&partial, header, sizeof header, 0, error);

@@ -5,6 +5,9 @@
 
 #include "client/folder.h"
 
+/* Whether the array has the type and shape that were written, or is absent. */
+bool probe_file_is_sound(const struct folder *folder, const struct job *job, const struct job_probe *probe,
+                         int64_t from);
 /* Of the samples that the folder holds; -1 if there is none. */
 int64_t probe_file_last_step(const struct folder *folder, const struct job *job,
                              const struct job_probe *probe, int64_t from);

@@ -271,10 +271,12 @@ static enum fetch_result write_state(struct results *results, uint64_t dataset, 
     struct array_order order = {plan, &plan->state,          dataset,    step,
                                 NULL, "writing the results", take_state, &files};
     enum fetch_result result = fetch_array(results->pipeline, &order, error);
+    bool is_latest = step >= outdir_earlier_end(results->outdir);
     for (size_t r = 0; r < count; r++) {
-        if (result == FETCH_DONE && !(outdir_make_way(results->outdir, files.arrays[r].name.text, error) &&
-                                      array_file_publish(&files.arrays[r], error) &&
-                                      write_picture(results->folder, &files.pictures[r], error)))
+        if (result == FETCH_DONE &&
+            !(outdir_make_way(results->outdir, files.arrays[r].name.text, error) &&
+              array_file_publish(&files.arrays[r], error) &&
+              (!is_latest || write_picture(results->folder, &files.pictures[r], error))))
             result = FETCH_FAILED;
         array_file_discard(&files.arrays[r]);
         picture_free(&files.pictures[r]);

@@ -77,6 +77,7 @@ bool session_end_interrupted(struct session *session, struct error *error)
     if (!status)
         return false;
     const struct record *record = &status->record;
+    const char *next = session->options->restart ? "the command without --restart" : "the same command";
     console_progress_end();
     if (!session->options->is_own_node)
         return error_set(error, EXIT_INTERRUPTED,
@@ -90,16 +91,16 @@ bool session_end_interrupted(struct session *session, struct error *error)
             contact_ask(session->tracker.contact, (struct request){MSG_COMMAND, &command, MSG_OBEYED},
                         &session->pool, error);
         if (!obeyed && error->code == EXIT_INTERRUPTED)
-            return error_set(error, EXIT_INTERRUPTED, "left without pausing %s; the same command carries on",
-                             record->name);
+            return error_set(error, EXIT_INTERRUPTED, "left without pausing %s; %s carries on", record->name,
+                             next);
         error->code = EXIT_INTERRUPTED;
         if (!obeyed)
             return error_prefix(error, "interrupted, but %s was not paused", record->name);
         record = &obeyed->record;
         session->has_paused = true;
     }
-    return error_set(error, EXIT_INTERRUPTED, "%s is %s at step %" PRId64 "; the same command carries on",
-                     record->name, job_state_name(record->state), record->step);
+    return error_set(error, EXIT_INTERRUPTED, "%s is %s at step %" PRId64 "; %s carries on", record->name,
+                     job_state_name(record->state), record->step, next);
 }
 
 /* Why the job is no longer the one that this client gave the grid; NULL if it still is. */

@@ -65,6 +65,22 @@ static enum turn finish(struct session *session, struct error *error)
     return session_sign_off(session);
 }
 
+static void point_to_evidence(const struct session *session, const struct record *record)
+{
+    const char *path = outdir_folder(session->outdir)->path;
+    int64_t step = record->checkpoint_step, earlier_end = outdir_earlier_end(session->outdir);
+    if (session->options->task)
+        console_say("`gridctl fetch %" PRId64 " --now` writes its results up to step %" PRId64
+                    ", with the fields at that step",
+                    record->id, step);
+    else
+        console_say("%s has the results up to step %" PRId64 ", and the fields at that step as snapshots",
+                    path, step);
+    if (earlier_end > step)
+        console_say("%s also keeps an earlier command's results, which go on to step %" PRId64, path,
+                    earlier_end);
+}
+
 /* A job that failed has its last finite state as its newest checkpoint. */
 static enum turn finish_so_far(struct session *session, enum session_goal goal, struct error *error)
 {
@@ -84,8 +100,7 @@ static enum turn finish_so_far(struct session *session, enum session_goal goal, 
         console_say("warning: the checkpoint of step %" PRId64 " is left out: its holders cannot be reached",
                     record->checkpoint_step);
     else if (has_failed && has_state)
-        console_say("%s has the results up to step %" PRId64 ", and the fields at that step as snapshots",
-                    path, record->checkpoint_step);
+        point_to_evidence(session, record);
     if (goal != SESSION_UNTIL_CURRENT)
         return session_end_badly(record, error);
     console_say("%s is %s at step %" PRId64 "; the results so far are in %s", record->name,

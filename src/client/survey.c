@@ -134,6 +134,10 @@ static void survey_output(struct surveyor *surveyor, size_t index)
     if (output->kind == OUTPUT_VIEW) {
         survey->held[index] = survey_view(surveyor, job->views[output->index].name, was, is);
     } else if (output->kind == OUTPUT_PROBE) {
+        if (!probe_file_is_sound(surveyor->folder, job, &job->probes[output->index], is->from)) {
+            folder_survey_discard(survey, job, index);
+            return;
+        }
         int64_t last = probe_file_last_step(surveyor->folder, job, &job->probes[output->index], is->from);
         survey->held[index] = last < 0 ? -1 : last + output->every;
         survey->reach = max64(survey->reach, last);

@@ -177,7 +177,12 @@ static void on_drain(struct request *request, const char *name)
             remember_drainer(request->member, (struct drainer){request->route, request->tag});
         tree_mark_leaving(tree, node->id);
         const char *why = status_why_node_stays(request->member, node->id, &request->pool);
-        const char *reason = *why ? pool_format(&request->pool, "%s must stay on: %s", name, why) : "";
+        const char *reason =
+            *why
+                ? pool_format(&request->pool,
+                              "%s must stay on: %s. It takes no work from now on, even if you interrupt this",
+                              name, why)
+                : "";
         answer(request, MSG_LATER, &(struct later){.tag = request->tag, .reason = reason}, NULL);
     } else if (tree_has_departed(tree, name)) {
         const struct job_entry *entry = keeper_last_copy_gone_with(request->root->keeper, name);

@@ -94,12 +94,15 @@ const char *status_why_node_stays(const struct member *member, uint64_t node, st
     const struct job_entry *entry = member->run.root ? root_keeps_node_for(member->run.root, node) : NULL;
     if (!entry)
         return "";
+    int64_t state = entry->record->state;
     return pool_format(pool,
                        "it has the only copy of data of job %" PRId64
-                       " (%s), and %s. Add a node with room, or "
-                       "fetch or forget the job",
+                       " (%s), and %s. Add a node with room, or %s the job",
                        entry->record->id, entry->record->name,
-                       member->tree.chart->count > 1 ? "no other disk takes it" : "it is the last node");
+                       member->tree.chart->count > 1 ? "no other disk takes it" : "it is the last node",
+                       state == JOB_DONE            ? "fetch or forget"
+                       : job_state_is_active(state) ? "cancel"
+                                                    : "forget");
 }
 
 static void name_state(const struct member *member, struct node_status *status, struct pool *pool)

@@ -116,6 +116,7 @@ def test_a_second_run_redoes_only_what_is_missing_or_changed(grid, study):
     (grid.out / "last").write_text("spoilt")
     study.run().exits(0, "3 had run before")
     assert (study.attempts(), study.result("last"), len(study.result("list").split())) == ([], "1000\n", 1000)
+    assert study.result("last.old") == "spoilt"
     source.write_text("1000\n")
     study.run().exits(0)
     assert study.attempts() == ["count"]
@@ -127,6 +128,7 @@ def test_a_second_run_redoes_only_what_is_missing_or_changed(grid, study):
     assert study.attempts() == ["aside"]
     study.run(restart=True).exits(0)
     assert study.attempts() == ["aside", "count", "tail"]
+    assert [path.name for path in grid.out.rglob("*.old*")] == ["last.old"]
 
 
 @pytest.mark.sanitize

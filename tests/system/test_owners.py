@@ -1,6 +1,7 @@
 """A command changes only its user's own job, and a folder says truly what it holds."""
 
 import json
+import re
 import signal
 
 import numpy as np
@@ -137,3 +138,62 @@ def test_the_outputs_of_a_task_that_fails_now_are_set_aside(grid):
     grid.ctl("fetch", number, now=True, output=grid.out).exits()
     assert not (grid.out / "summary.json").exists()
     assert json.loads((grid.out / "unfinished.json").read_text())["tasks"][1]["state"] == "not run"
+
+
+def test_an_output_added_to_a_finished_job_is_computed_from_the_start(grid):
+    grid.found()
+    grid.submit(counting(grid), wait=True, output=grid.out)
+    for folder, every in (grid.out, 1), (grid.folder / "new", 2):
+        job = counting(grid, output={"probes": {"p": PROBE["p"] | {"every": every}}})
+        grid.submit(job, wait=True, output=folder)
+        assert np.load(folder / "p.npy")[:, 0].tolist() == list(range(0, 41, every))
+        assert not list(folder.glob("*.old"))
+
+
+def test_a_probe_that_was_saved_in_another_type_is_not_continued(grid):
+    grid.start("root", counting(grid, output={"probes": PROBE})).exits(0)
+    np.save(grid.out / "p.npy", np.load(grid.out / "p.npy").astype("f4"))
+    grid.start("root", counting(grid, steps=50, output={"probes": PROBE})).exits(0)
+    assert np.load(grid.out / "p.npy")[:, 0].tolist() == list(range(51))
+    assert np.load(grid.out / "p.npy.old").dtype == "f4"
+
+
+def test_a_failure_names_the_later_results_that_the_folder_keeps(grid):
+    job = counting(grid, type="f32", params={"when": 7}, source=TURNS_NAN)
+    grid.start("root", job, set="allow_nan=true").exits(0)
+    before = contents(grid.out)
+    grid.start("root", job).exits(1, "also keeps an earlier command's results, which go on to step 40")
+    assert contents(grid.out)["u.png"] == before["u.png"]
+
+
+def test_ctrl_c_does_not_advise_to_restart_again(grid):
+    root = grid.found(counting(grid, steps=ENDLESS), restart=True, **GENTLE)
+    grid.until_progress()
+    root.send(signal.SIGINT).exits(130, "the command without --restart carries on")
+
+
+def test_the_last_node_stays_for_a_paused_job_that_has_no_data(grid):
+    root = grid.found(devices="none")
+    number = grid.submit(counting(grid))
+    grid.ctl("pause", number).exits()
+    drain = grid.ctl("drain", "root")
+    drain.says(f"only copy of data of job {number}.*or forget the job")
+    grid.ctl("forget", number).exits()
+    drain.exits(0, "may be switched off")
+    root.exits()
+
+
+def test_a_task_gets_whole_outputs_after_an_edit_and_a_failed_one_names_its_evidence(grid):
+    def run(**keys):
+        job = counting(grid, type="f32", source=TURNS_NAN, params={"when": 100}, **keys)
+        flow = write_job(grid.folder, "flow", tasks=[{"name": "solve", "job": job.name, "outputs": ["r/p.npy"]}])
+        return grid.ctl("submit", flow, wait=True, output=grid.out)
+
+    grid.found()
+    run(output={"probes": PROBE}).exits()
+    run(steps=60, output={"probes": {"p": PROBE["p"] | {"every": 2}}}).exits()
+    assert np.load(grid.out / "r/p.npy")[:, 0].tolist() == list(range(0, 61, 2))
+    log = run(steps=200, output={"probes": PROBE}).exits(1).log
+    grid.ctl("fetch", re.search(r"gridctl fetch (\d+) --now", log)[1], now=True, output=grid.folder / "why").exits()
+    assert np.load(grid.folder / "why/p.npy")[:, 0].tolist() == list(range(101))
+    assert np.all(np.load(grid.folder / "why/u.00000100.npy") == 100)

@@ -4,6 +4,9 @@
 
 #include <inttypes.h>
 
+/* Longer than a client takes to repeat its request. */
+#define LINGER_US SECOND
+
 static bool is_named(const struct record *record, struct job_ref ref)
 {
     return record->id == ref.id && (!ref.suffix || ref.suffix == record_suffix(record));
@@ -60,6 +63,7 @@ bool root_command(struct root *root, struct job_entry *entry, enum command_verb 
     const struct record *record = entry->record;
     bool is_active = job_state_is_active(record->state);
     int64_t intent = record->intent;
+    bool was_held = root->tree->leaving && !root_hands_over(root);
     if (record->state == JOB_FORGOTTEN && verb != COMMAND_FORGET)
         return refuse(record, "paused, resumed or cancelled", error);
     if (verb == COMMAND_RESUME && record->state == JOB_DONE)
@@ -76,6 +80,8 @@ bool root_command(struct root *root, struct job_entry *entry, enum command_verb 
         jobs_cancel(root->jobs, entry);
     else if (verb == COMMAND_FORGET && record->state != JOB_FORGOTTEN)
         jobs_forget(root->jobs, entry, "");
+    if (record->intent != intent && was_held)
+        root->lingers_until = root->out->now + LINGER_US;
     if (record->intent != intent)
         root_poke(root);
     return !(verb == COMMAND_PAUSE && is_active) && jobs_is_kept(root->jobs, entry);

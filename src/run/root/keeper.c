@@ -92,7 +92,7 @@ const struct job_entry *keeper_last_copy_on(const struct keeper *keeper, uint64_
     /* The last node has the only copy of the job table too. */
     if (root->tree->chart->count == 1)
         vec_each (entry, &root->jobs->all)
-            if (job_state_is_active((*entry)->record->state))
+            if (job_state_is_active((*entry)->record->state) || (*entry)->record->state == JOB_PAUSED)
                 return *entry;
     return NULL;
 }

@@ -126,6 +126,9 @@ static void explain_lack(struct coordinator *coordinator, const struct readiness
             mem_format("it needs %s of memory, and %s of that is missing. Add nodes, or raise their --memory",
                        units_size(coordinator->spec->plan->cells * per_cell).text,
                        units_size(missing_cells * per_cell).text));
+    else if (!found->worst && coordinator->root->tree->leaving)
+        wait_for(coordinator, mem_format("%s is leaving, and no other node has a device to lend now",
+                                         coordinator->root->tree->options.self.name));
     else if (!found->worst)
         wait_for(coordinator, mem_text("no node has a device to lend now"));
     else if (found->worst->fault == FAULT_UNFIT)

@@ -21,7 +21,7 @@ bool resume_is_possible(const struct root *root, const struct job_entry *entry, 
 }
 
 /* What the client needs of each output. With no client that waits, a job owes what it owed before. Outputs
- * that are added to `old` begin at `added_from`. Returns whether there are any. */
+ * that are added to `old` begin at `added_from`, and none begins later. Returns whether any is added late. */
 static bool list_needs(const struct job_entry *old, const struct submit *submit, const struct spec *spec,
                        int64_t added_from, struct pool *pool, struct job_start *start)
 {
@@ -36,7 +36,7 @@ static bool list_needs(const struct job_entry *old, const struct submit *submit,
         if (is_added && held < 0)
             from = added_from;
         else if (old && (folder->is_used || !submit->client))
-            from = record_output_from(old->record, output->id);
+            from = min64(record_output_from(old->record, output->id), added_from);
         if (old && !is_added && !submit->client)
             held = old->record->fetched_to;
         if (from)
@@ -90,6 +90,21 @@ static int64_t step_after(int64_t checkpoint_step)
     return checkpoint_step > 0 ? checkpoint_step + 1 : 0;
 }
 
+/* An output that is added to a job with no step left would be empty, and a task's outputs are whole. */
+static bool needs_outputs_from_start(const struct job_entry *old, const struct submit *submit,
+                                     const struct spec *spec)
+{
+    const struct record *record = old->record;
+    if (!old->spec)
+        return false;
+    bool adds = false;
+    vec_each (output, &spec->outputs)
+        adds |= !outputs_have(old->spec->outputs, output->id);
+    bool stays_stopped = record->state == JOB_DONE && record->step < record->steps &&
+                         job_until_is_no_sooner(old->spec->job, spec->job);
+    return adds && (submit->flow || stays_stopped || record->checkpoint_step >= spec->job->steps);
+}
+
 struct resumption resume_job(const struct root *root, const struct job_entry *entry,
                              const struct submit *submit, struct spec *spec, struct pool *pool)
 {
@@ -100,18 +115,20 @@ struct resumption resume_job(const struct root *root, const struct job_entry *en
         return resumption;
     start->checkpoint_step = record->checkpoint_step;
     start->reached = known_reach(root, entry, submit, spec);
+    bool is_whole = needs_outputs_from_start(entry, submit, spec);
     resumption.adds_outputs =
-        list_needs(entry, submit, spec, step_after(record->checkpoint_step), pool, start);
+        list_needs(entry, submit, spec, is_whole ? 0 : step_after(record->checkpoint_step), pool, start);
     if (!entry->spec)
         return resumption;
-    resumption.drops_outputs =
-        record->checkpoint_step > 0 && stops_keeping_outputs(entry->spec, spec) &&
-        min64(record->fetched_to, spec->outputs.count ? start->fetched_to : NEVER) <= record->checkpoint_step;
+    int64_t client_has_to = spec->outputs.count && !is_whole ? start->fetched_to : NEVER;
+    resumption.drops_outputs = record->checkpoint_step > 0 && stops_keeping_outputs(entry->spec, spec) &&
+                               min64(record->fetched_to, client_has_to) <= record->checkpoint_step;
     int64_t usable = newest_usable(root, &resumption, spec);
     resumption.sets_back = usable < min64(record->checkpoint_step, stored_newest_usable(root, entry));
     if (resumption.sets_back) {
         start->checkpoint_step = usable;
-        resumption.adds_outputs = list_needs(entry, submit, spec, step_after(usable), pool, start);
+        resumption.adds_outputs =
+            list_needs(entry, submit, spec, is_whole ? 0 : step_after(usable), pool, start);
     }
     start->is_done = !resumption.sets_back && is_still_done(root, entry, &resumption, spec);
     return resumption;

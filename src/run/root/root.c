@@ -208,7 +208,7 @@ static void release_leavers(struct root *root)
         if (!chart->nodes[i].leaving || (!i && (others_leave || root->coordinators.count ||
                                                 root->saver->chunks.count || !flows_flush(root->flows))))
             continue;
-        if (root_keeps_node_for(root, id))
+        if (root_keeps_node_for(root, id) || (!i && !outbox_due(root->out, root->lingers_until)))
             continue;
         others_leave = true;
         if (!keeper_needs(root->keeper, id) && !root_job_needs(root, id)) {

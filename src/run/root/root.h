@@ -55,6 +55,7 @@ struct root {
     bool has_led;
     bool has_news;
     int64_t look_at, wake_at;
+    int64_t lingers_until; /* a root that leaves stays until then, to answer the command that freed it */
 };
 
 struct root *root_create(struct tree *tree, struct jobs *jobs, struct saver *saver);

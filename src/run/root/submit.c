@@ -157,8 +157,8 @@ static const char *why_new(const struct submission *submission)
         return pool_format(submission->pool, "another client waits for job %" PRId64 ", which stays as it is",
                            submission->spared->record->id);
     const char *why = NULL;
-    for (size_t i = jobs->all.count;
-         !why && !submission->submit->restart && !submission->spec->flow && i-- > 0;)
+    for (size_t i = jobs->all.count; !why && !submission->submit->restart && !submission->spec->flow &&
+                                     !submission->submit->flow && i-- > 0;)
         why = jobs->all.at[i]->spec ? why_not_same(submission, jobs->all.at[i]) : NULL;
     return why;
 }
