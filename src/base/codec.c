@@ -13,7 +13,7 @@ static const struct codec_field *no_fields(void)
     return &end;
 }
 
-const struct codec nothing_codec = {"nothing", 1, no_fields};
+const struct codec nothing_codec = {.name = "nothing", .size = 1, .fields = no_fields};
 
 static bool is_zero(const char *at, size_t size)
 {
@@ -114,14 +114,14 @@ static int sink_write(void *context, const char *bytes, size_t size)
 struct buf *codec_encode(const struct codec *codec, const void *record)
 {
     uint8_t small[SMALL_RECORD_BYTES];
-    struct sink sink = {small, sizeof small};
+    struct sink sink = {.data = small, .room = sizeof small};
     msgpack_packer packer;
     msgpack_packer_init(&packer, &sink, sink_write);
     pack_record(&packer, codec, record);
     if (sink.size <= sink.room)
         return buf_copy(small, sink.size);
     struct buf *buf = buf_new(sink.size);
-    sink = (struct sink){buf->data, buf->size};
+    sink = (struct sink){.data = buf->data, .room = buf->size};
     pack_record(&packer, codec, record);
     return buf;
 }

@@ -55,11 +55,11 @@ static size_t bytes_left(const struct decoder *decoder)
 
 static struct item long_head(struct decoder *decoder, unsigned type)
 {
-    struct item item = {LONG_TYPES[type - FIRST_LONG_TYPE].kind, type == TYPE_TRUE};
+    struct item item = {.kind = LONG_TYPES[type - FIRST_LONG_TYPE].kind, .number = type == TYPE_TRUE};
     size_t width = LONG_TYPES[type - FIRST_LONG_TYPE].number_bytes;
     size_t head_bytes = width + LONG_TYPES[type - FIRST_LONG_TYPE].fixed_bytes;
     if (head_bytes > bytes_left(decoder))
-        return (struct item){ITEM_INVALID};
+        return (struct item){.kind = ITEM_INVALID};
     if (item.kind == ITEM_SIGNED && *decoder->at > INT8_MAX)
         item.number = UINT64_MAX; /* extends the sign */
     else if (item.kind == ITEM_SIGNED)
@@ -73,16 +73,16 @@ static struct item long_head(struct decoder *decoder, unsigned type)
 static struct item next_head(struct decoder *decoder)
 {
     if (!bytes_left(decoder))
-        return (struct item){ITEM_INVALID};
+        return (struct item){.kind = ITEM_INVALID};
     unsigned type = *decoder->at++;
     if (type < 0x80)
-        return (struct item){ITEM_UNSIGNED, type};
+        return (struct item){.kind = ITEM_UNSIGNED, .number = type};
     if (type < 0xa0)
-        return (struct item){type < 0x90 ? ITEM_MAP : ITEM_ARRAY, type & 15};
+        return (struct item){.kind = type < 0x90 ? ITEM_MAP : ITEM_ARRAY, .number = type & 15};
     if (type < FIRST_LONG_TYPE)
-        return (struct item){ITEM_TEXT, type & 31};
+        return (struct item){.kind = ITEM_TEXT, .number = type & 31};
     return type < FIRST_NEGATIVE_TYPE ? long_head(decoder, type)
-                                      : (struct item){ITEM_SIGNED, UINT64_MAX << 8 | type};
+                                      : (struct item){.kind = ITEM_SIGNED, .number = UINT64_MAX << 8 | type};
 }
 
 /* How many items follow as its content. */
@@ -97,7 +97,7 @@ static struct item next_item(struct decoder *decoder)
     struct item item = next_head(decoder);
     bool has_payload = item.kind == ITEM_TEXT || item.kind == ITEM_BYTES || item.kind == ITEM_EXTENSION;
     if ((has_payload ? item.number : items_within(item)) > bytes_left(decoder))
-        return (struct item){ITEM_INVALID};
+        return (struct item){.kind = ITEM_INVALID};
     item.payload = decoder->at;
     decoder->at += has_payload ? item.number : 0;
     return item;
@@ -160,8 +160,8 @@ static bool take_value(struct decoder *decoder, enum codec_kind kind, const stru
     case CODEC_BYTES:
         if (item.kind != ITEM_BYTES)
             return false;
-        *(struct bytes *)at =
-            (struct bytes){pool_copy(decoder->pool, item.payload, item.number, 1), item.number};
+        *(struct bytes *)at = (struct bytes){.data = pool_copy(decoder->pool, item.payload, item.number, 1),
+                                             .size = item.number};
         return true;
     case CODEC_TRIPLE:
         if (item.kind != ITEM_ARRAY || item.number != 3)
@@ -183,7 +183,7 @@ static bool take_field(struct decoder *decoder, const struct codec_field *field,
     size_t size = codec_item_size(field);
     if (array.kind != ITEM_ARRAY || array.number > decoder->budget / size)
         return false;
-    struct codec_list list = {pool_alloc(decoder->pool, array.number, size), array.number};
+    struct codec_list list = {.items = pool_alloc(decoder->pool, array.number, size), .count = array.number};
     decoder->budget -= list.count * size;
     memcpy(at, &list, sizeof list);
     for (size_t i = 0; i < list.count; i++)
@@ -216,7 +216,8 @@ void *codec_decode(const struct codec *codec, const void *data, size_t size, str
     if (!size)
         return NULL;
     const uint8_t *bytes = data;
-    struct decoder decoder = {bytes, bytes + size, pool, GROWTH_LIMIT * size + GROWTH_ALLOWANCE};
+    struct decoder decoder = {
+        .at = bytes, .end = bytes + size, .pool = pool, .budget = GROWTH_LIMIT * size + GROWTH_ALLOWANCE};
     char *record = pool_alloc(pool, 1, codec->size);
     return take_record(&decoder, next_item(&decoder), codec, record) && !bytes_left(&decoder) ? record : NULL;
 }

@@ -46,7 +46,7 @@ void map_put(struct map *map, uint64_t key, void *value)
         grow(map);
     struct map_slot *slot = find(map, key);
     map->count += !slot->value;
-    *slot = (struct map_slot){key, value};
+    *slot = (struct map_slot){.key = key, .value = value};
 }
 
 void *map_remove(struct map *map, uint64_t key)

@@ -4,7 +4,8 @@
 
 struct job_view array_whole_view(const struct job *job, int64_t field)
 {
-    return (struct job_view){job->fields[field].name, field, slice_whole(job->shape)};
+    return (struct job_view){
+        .name = job->fields[field].name, .field = field, .slice = slice_whole(job->shape)};
 }
 
 static bool begin(struct array_file *file, struct error *error)

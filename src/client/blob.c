@@ -48,7 +48,8 @@ static bool digest(int fd, struct pool *pool, struct blob *blob)
     blob->high = word_at(sum);
     blob->low = word_at(sum + sizeof(uint64_t));
     if (blob_is_inline(blob))
-        blob->data = (struct bytes){pool_copy(pool, piece, (size_t)blob->size, 1), (size_t)blob->size};
+        blob->data =
+            (struct bytes){.data = pool_copy(pool, piece, (size_t)blob->size, 1), .size = (size_t)blob->size};
     return true;
 }
 
@@ -99,9 +100,11 @@ enum fetch_result blob_put(struct pipeline *pipeline, const char *address, uint6
             continue;
         }
         struct buf *piece = buf_new((size_t)piece_bytes(&file->blob, left.begin));
-        struct put body = {0, blob_object(run, &file->blob), {left.begin, left.begin + 1}};
+        struct put body = {
+            .tag = 0, .object = blob_object(run, &file->blob), .blocks = {left.begin, left.begin + 1}};
         if (files_read(fd, piece->data, piece->size) == (ssize_t)piece->size) {
-            pipeline_send(pipeline, address, body.blocks, (struct request){MSG_PUT, &body, .bulk = piece});
+            pipeline_send(pipeline, address, body.blocks,
+                          (struct request){.type = MSG_PUT, .body = &body, .bulk = piece});
         } else {
             error_format(error, EXIT_JOB_FAILED, "%s%s changed while it was being sent", folder.name,
                          file->path);
@@ -171,9 +174,11 @@ enum fetch_result blob_get(struct pipeline *pipeline, uint64_t run, struct blob_
     int fd = openat(folder.fd, PARTIAL_NAME, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
                     blob->executable ? 0777 : 0666);
     bool ok = fd >= 0 && files_write(fd, blob->data.data, blob->data.size);
-    enum fetch_result result = ok && !blob_is_inline(blob)
-                                   ? receive_pieces(pipeline, run, &(struct arrival){folder, file, fd}, error)
-                                   : FETCH_DONE;
+    enum fetch_result result =
+        ok && !blob_is_inline(blob)
+            ? receive_pieces(pipeline, run, &(struct arrival){.folder = folder, .file = file, .fd = fd},
+                             error)
+            : FETCH_DONE;
     if (result == FETCH_DONE && !(ok && blob_make_parents(folder, file->path) &&
                                   !renameat(folder.fd, PARTIAL_NAME, folder.fd, file->path))) {
         fail(folder, "write", file->path, error);

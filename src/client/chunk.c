@@ -34,9 +34,10 @@ static void copy_block(const struct walk *walk, struct block_place *block, const
 static bool walk_patch(struct walk *walk, size_t field, struct box box, struct error *error)
 {
     const struct job_field *about = &walk->job->fields[field];
-    struct patch patch = {
-        field, box,
-        mem_resize(NULL, (size_t)(box_cells(box) * about->components), (size_t)type_bytes(about->type))};
+    struct patch patch = {.field = field,
+                          .box = box,
+                          .data = mem_resize(NULL, (size_t)(box_cells(box) * about->components),
+                                             (size_t)type_bytes(about->type))};
     bool ok = !walk->packing || walk->visit(walk->context, &patch, error);
     vec_each (block, &walk->blocks)
         if (ok && !box_is_empty(box_intersect(block->box, box)))
@@ -53,7 +54,7 @@ static bool walk_chunk(struct walk walk, const struct plan *plan, const struct s
     for (int64_t block = blocks.begin; block < blocks.end; block++) {
         struct box box = slice_within(&series->slice, layout_block(&plan->layout, block));
         if (!box_is_empty(box)) {
-            vec_push(&walk.blocks, (struct block_place){box, data});
+            vec_push(&walk.blocks, (struct block_place){.box = box, .data = data});
             data += box_cells(box) * series->cell_bytes;
         }
     }
@@ -72,7 +73,7 @@ static bool walk_chunk(struct walk walk, const struct plan *plan, const struct s
 bool chunk_unpack(const struct plan *plan, const struct series *series, struct range blocks,
                   const struct buf *chunk, patch_visitor *visit, void *context, struct error *error)
 {
-    struct walk walk = {plan->job, .visit = visit, .context = context};
+    struct walk walk = {.job = plan->job, .visit = visit, .context = context};
     return !buf_size(chunk) || walk_chunk(walk, plan, series, blocks, chunk->data, error);
 }
 
@@ -80,7 +81,7 @@ struct buf *chunk_pack(const struct plan *plan, const struct series *series, str
                        patch_visitor *fill, void *context, struct error *error)
 {
     struct buf *chunk = buf_new((size_t)plan_chunk_bytes(plan, series, blocks));
-    struct walk walk = {plan->job, .packing = true, .visit = fill, .context = context};
+    struct walk walk = {.job = plan->job, .packing = true, .visit = fill, .context = context};
     if (walk_chunk(walk, plan, series, blocks, chunk->data, error))
         return chunk;
     buf_unref(chunk);

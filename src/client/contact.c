@@ -159,7 +159,11 @@ static bool open_answer(struct packet *packet, struct pool *pool, struct contact
 {
     void *body = is_answer(packet->header.type) ? packet_open(packet, pool) : NULL;
     if (body) {
-        *event = (struct contact_event){CONTACT_ANSWER, 0, packet->header.type, body, buf_ref(packet->bulk)};
+        *event = (struct contact_event){.kind = CONTACT_ANSWER,
+                                        .tag = 0,
+                                        .type = packet->header.type,
+                                        .body = body,
+                                        .bulk = buf_ref(packet->bulk)};
         memcpy(&event->tag, body, sizeof event->tag);
     }
     packet_unref(packet);
@@ -185,7 +189,7 @@ static int64_t poll_if_due(struct contact *contact)
 bool contact_next(struct contact *contact, int64_t deadline_us, struct pool *pool,
                   struct contact_event *event, struct error *error)
 {
-    *event = (struct contact_event){CONTACT_TIMEOUT};
+    *event = (struct contact_event){.kind = CONTACT_TIMEOUT};
     while (!contact->is_abandoned) {
         struct net_event got;
         int64_t wake_us = min64(deadline_us, poll_if_due(contact));
@@ -396,7 +400,8 @@ static bool keep_asking(const struct contact *contact, struct asking *asking, st
 
 void *contact_ask(struct contact *contact, struct request request, struct pool *pool, struct error *error)
 {
-    struct asking asking = {request, contact->last_tag + 1, .cause = "no member is the root"};
+    struct asking asking = {
+        .request = request, .first_tag = contact->last_tag + 1, .cause = "no member is the root"};
     /* A request would take effect even though nobody waits for its answer. */
     if (contact->is_abandoned) {
         error_format(error, EXIT_INTERRUPTED, "interrupted");
@@ -420,8 +425,8 @@ static struct status *freshen(struct contact *contact, struct status *cached, st
                               struct error *error)
 {
     const char *root = cached->nodes[0].node.address;
-    uint64_t tag =
-        contact_send(contact, root, LANE_CONTROL, (struct request){MSG_STATUS_REQUEST, &(struct tagged){0}});
+    uint64_t tag = contact_send(contact, root, LANE_CONTROL,
+                                (struct request){.type = MSG_STATUS_REQUEST, .body = &(struct tagged){0}});
     int64_t deadline_us = clock_now() + FRESH_STATUS_US;
     for (struct contact_event event; contact_next(contact, deadline_us, pool, &event, error);) {
         buf_unref(event.bulk);
@@ -440,7 +445,7 @@ static struct status *freshen(struct contact *contact, struct status *cached, st
 
 struct status *contact_status(struct contact *contact, struct pool *pool, struct error *error)
 {
-    struct request request = {MSG_STATUS_REQUEST, &(struct tagged){0}, MSG_STATUS};
+    struct request request = {.type = MSG_STATUS_REQUEST, .body = &(struct tagged){0}, .answer = MSG_STATUS};
     struct status *status = contact_ask(contact, request, pool, error);
     if (status && !status->nodes_count) {
         error_format(error, EXIT_NO_GRID, "%s has not joined a grid yet; its log says why",

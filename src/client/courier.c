@@ -37,7 +37,7 @@ struct courier {
 static bool open_sources(const struct job_file *file, struct blob_folder *sources, struct error *error)
 {
     const char *path = *file->folder ? file->folder : ".";
-    *sources = (struct blob_folder){open(path, O_PATH | O_DIRECTORY | O_CLOEXEC), file->folder};
+    *sources = (struct blob_folder){.fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC), .name = file->folder};
     return sources->fd >= 0 || error_set(error, EXIT_BAD_INPUT, "cannot open %s: %s", path, strerror(errno));
 }
 
@@ -58,8 +58,12 @@ struct courier *courier_open(struct pipeline *pipeline, const struct tracker *tr
                              const struct job_file *file, struct outdir *outdir, struct error *error)
 {
     struct courier *courier = mem_zeroed(1, sizeof *courier);
-    *courier = (struct courier){pipeline,         tracker,          tracker->flow,
-                                .outdir = outdir, .sources.fd = -1, .results.fd = -1};
+    *courier = (struct courier){.pipeline = pipeline,
+                                .tracker = tracker,
+                                .flow = tracker->flow,
+                                .outdir = outdir,
+                                .sources.fd = -1,
+                                .results.fd = -1};
     courier->poll.run = tracker->poll.job.run;
     courier->deliveries = pool_alloc(&courier->pool, tracker->flow->tasks_count, sizeof *courier->deliveries);
     courier->sent_us = pool_alloc(&courier->pool, tracker->flow->files_count, sizeof *courier->sent_us);
@@ -142,7 +146,7 @@ static enum fetch_result write_file(struct courier *courier, const char *path, c
     enum fetch_result result = is_right ? FETCH_DONE
                                : blob_is_sane(blob)
                                    ? blob_get(courier->pipeline, courier->poll.run, courier->results,
-                                              &(struct flow_file){path, .blob = *blob}, error)
+                                              &(struct flow_file){.path = path, .blob = *blob}, error)
                                    : FETCH_HOLE;
     if (result == FETCH_HOLE)
         error_format(error, EXIT_JOB_FAILED,
@@ -198,12 +202,12 @@ static enum fetch_result deliver(struct courier *courier, const struct task_end 
         result =
             write_file(courier, courier->flow->files[task->outputs[i]].path, &outcome->outputs[i], error);
     if (result == FETCH_DONE)
-        courier->deliveries[end->task] = (struct delivery){hash,
-                                                           is_done,
-                                                           end->reused,
-                                                           pool_text(&courier->pool, outcome->node),
-                                                           pool_text(&courier->pool, outcome->cause),
-                                                           outcome->run_us};
+        courier->deliveries[end->task] = (struct delivery){.hash = hash,
+                                                           .is_done = is_done,
+                                                           .is_reused = end->reused,
+                                                           .node = pool_text(&courier->pool, outcome->node),
+                                                           .cause = pool_text(&courier->pool, outcome->cause),
+                                                           .run_us = outcome->run_us};
     return result;
 }
 
@@ -227,7 +231,8 @@ enum courier_news courier_advance(struct courier *courier, struct error *error)
     struct pool pool = {0};
     const struct flow_news *news =
         contact_ask(courier->pipeline->contact,
-                    (struct request){MSG_FLOW_POLL, &courier->poll, MSG_FLOW_NEWS}, &pool, error);
+                    (struct request){.type = MSG_FLOW_POLL, .body = &courier->poll, .answer = MSG_FLOW_NEWS},
+                    &pool, error);
     bool is_ours = news && news->spec_hash == courier->tracker->poll.spec_hash;
     bool sends = is_ours && courier->sources.fd >= 0 && news->wanted_count;
     bool writes = is_ours && courier->results.fd >= 0;

@@ -29,8 +29,9 @@ static bool locate(struct download *download, struct error *error)
 {
     struct locate body = {.object = download->object};
     pool_free(&download->pool);
-    download->located = contact_ask(download->pipeline->contact,
-                                    (struct request){MSG_LOCATE, &body, MSG_LOCATED}, &download->pool, error);
+    download->located = contact_ask(
+        download->pipeline->contact,
+        (struct request){.type = MSG_LOCATE, .body = &body, .answer = MSG_LOCATED}, &download->pool, error);
     return download->located;
 }
 
@@ -77,7 +78,8 @@ static void ask_for_more(struct download *download)
         if (download->chunk_blocks)
             blocks.end = min64(blocks.end, next_multiple(blocks.begin, download->chunk_blocks));
         struct get body = {.object = download->object, .block = blocks.begin};
-        pipeline_send(download->pipeline, place->address, blocks, (struct request){MSG_GET, &body});
+        pipeline_send(download->pipeline, place->address, blocks,
+                      (struct request){.type = MSG_GET, .body = &body});
     }
 }
 
@@ -198,11 +200,12 @@ static bool places_suffice(struct download *download, const struct array_order *
 
 enum fetch_result fetch_array(struct pipeline *pipeline, const struct array_order *order, struct error *error)
 {
-    struct download download = {pipeline,
-                                {order->dataset, order->series->id, order->step},
-                                .chunk_blocks = order->series->chunk_blocks,
-                                .take = take_cells,
-                                .order = (void *)order};
+    struct download download = {
+        .pipeline = pipeline,
+        .object = {.run = order->dataset, .series = order->series->id, .step = order->step},
+        .chunk_blocks = order->series->chunk_blocks,
+        .take = take_cells,
+        .order = (void *)order};
     want_blocks(order, &download.missing);
     while (locate(&download, error)) {
         enum fetch_result result =
@@ -320,8 +323,11 @@ static enum fetch_result take_block(struct download *download, struct range bloc
 enum fetch_result fetch_blocks(struct pipeline *pipeline, struct object object, struct range blocks,
                                block_visitor *visit, void *context, struct error *error)
 {
-    struct download download = {pipeline, object, .chunk_blocks = 1, .take = take_block,
-                                .order = &(struct block_order){visit, context}};
+    struct download download = {.pipeline = pipeline,
+                                .object = object,
+                                .chunk_blocks = 1,
+                                .take = take_block,
+                                .order = &(struct block_order){.visit = visit, .context = context}};
     range_set_add(&download.missing, blocks);
     return end_download(&download, locate(&download, error) ? drain_places(&download, error) : FETCH_FAILED);
 }

@@ -66,7 +66,7 @@ static const struct option_row *find_row(const struct usage *usage, const char *
             return &usage->rows[i];
 
     char *given = mem_format("%.*s", (int)length, word);
-    struct text_nearest nearest = {given};
+    struct text_nearest nearest = {.word = given};
     bool takes_settings = false;
     for (size_t i = 0; i < usage->rows_count; i++) {
         text_offer(&nearest, usage->rows[i].name);
@@ -179,9 +179,11 @@ void options_print_help(const struct usage *usage, FILE *to)
     fputs("\nOptions:\n", to);
     for (size_t i = 0; i < usage->rows_count; i++)
         print_row(&usage->rows[i], to);
-    print_row(&(struct option_row){"--help", NULL, "print this text"}, to);
-    print_row(
-        &(struct option_row){"--version", NULL, "print the release, the protocol version and the build"}, to);
+    print_row(&(struct option_row){.name = "--help", .value = NULL, .help = "print this text"}, to);
+    print_row(&(struct option_row){.name = "--version",
+                                   .value = NULL,
+                                   .help = "print the release, the protocol version and the build"},
+              to);
     if (usage->epilogue)
         fprintf(to, "\n%s\n", usage->epilogue);
 }

@@ -16,7 +16,7 @@ struct picture picture_make(const struct job *job, size_t field, int64_t longest
     int cut = shape[0] == 1 ? 0 : shape[1] == 1 ? 1 : shape[2] == 1 ? 2 : 0;
     int down = cut == 0 ? 1 : 0, across = cut == 2 ? 1 : 2;
     int64_t stride = divide_up(max64(shape[down], shape[across]), longest_side);
-    struct picture picture = {job, field};
+    struct picture picture = {.job = job, .field = field};
     for (int axis = 0; axis < 3; axis++) {
         int64_t count = axis == cut ? 1 : divide_up(shape[axis], stride);
         picture.slice.start[axis] = (shape[axis] - (count - 1) * stride) / 2;
@@ -70,7 +70,7 @@ bool picture_take(void *picture, const struct patch *patch, struct error *error)
 
 struct picture_scale picture_scale(const struct picture *picture)
 {
-    struct picture_scale scale = {INFINITY, -INFINITY};
+    struct picture_scale scale = {.low = INFINITY, .high = -INFINITY};
     for (int64_t n = 0; n < picture->width * picture->height; n++) {
         if (isfinite(picture->values[n])) {
             scale.low = fmin(scale.low, picture->values[n]);
@@ -99,15 +99,15 @@ static uint8_t srgb(double linear)
 struct colour picture_colour(double level)
 {
     if (isnan(level))
-        return (struct colour){0, 200, 80};
+        return (struct colour){.red = 0, .green = 200, .blue = 80};
     double lightness = 0.18 + 0.79 * level, chroma = 0.06 + 0.095 * sin(M_PI * level);
     double hue = (275 + 190 * level) * M_PI / 180, a = chroma * cos(hue), b = chroma * sin(hue);
     double l = pow(lightness + 0.3963377774 * a + 0.2158037573 * b, 3);
     double m = pow(lightness - 0.1055613458 * a - 0.0638541728 * b, 3);
     double s = pow(lightness - 0.0894841775 * a - 1.2914855480 * b, 3);
-    return (struct colour){srgb(4.0767416621 * l - 3.3077115913 * m + 0.2309699292 * s),
-                           srgb(-1.2684380046 * l + 2.6097574011 * m - 0.3413193965 * s),
-                           srgb(-0.0041960863 * l - 0.7034186147 * m + 1.7076147010 * s)};
+    return (struct colour){.red = srgb(4.0767416621 * l - 3.3077115913 * m + 0.2309699292 * s),
+                           .green = srgb(-1.2684380046 * l + 2.6097574011 * m - 0.3413193965 * s),
+                           .blue = srgb(-0.0041960863 * l - 0.7034186147 * m + 1.7076147010 * s)};
 }
 
 static uint8_t *palette_indices(const struct picture *picture, int64_t width, int64_t height)

@@ -40,8 +40,10 @@ size_t pipeline_cost(const struct pipeline *pipeline, const char *address)
 void pipeline_send(struct pipeline *pipeline, const char *address, struct range blocks,
                    struct request request)
 {
-    struct flight flight = {contact_send(pipeline->contact, address, LANE_BULK, request), address_of(address),
-                            blocks, clock_now()};
+    struct flight flight = {.tag = contact_send(pipeline->contact, address, LANE_BULK, request),
+                            .address = address_of(address),
+                            .blocks = blocks,
+                            .since_us = clock_now()};
     vec_push(&pipeline->flights, flight);
 }
 
@@ -59,7 +61,7 @@ static void mark_member(struct pipeline *pipeline, const char *address, bool is_
 static bool land(struct pipeline *pipeline, const struct flight *flight, struct contact_event answer,
                  struct landing *landing)
 {
-    *landing = (struct landing){*flight, answer};
+    *landing = (struct landing){.flight = *flight, .answer = answer};
     vec_remove(&pipeline->flights, (size_t)(flight - pipeline->flights.at));
     mark_member(pipeline, landing->flight.address.text, false);
     set_doubt(pipeline, landing->flight.address, !answer.type);
@@ -77,7 +79,7 @@ bool pipeline_land(struct pipeline *pipeline, struct pool *pool, struct landing 
         const struct flight *oldest = pipeline->flights.at;
         vec_each (flight, &pipeline->flights) {
             if (flight->is_lost)
-                return land(pipeline, flight, (struct contact_event){CONTACT_DOWN}, landing);
+                return land(pipeline, flight, (struct contact_event){.kind = CONTACT_DOWN}, landing);
             oldest = flight->since_us < oldest->since_us ? flight : oldest;
         }
         struct contact_event event;

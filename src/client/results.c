@@ -171,12 +171,19 @@ static enum fetch_result write_view(struct results *results, const struct record
 {
     const struct plan *plan = results->plan;
     const struct job_view *view = &plan->job->views[index];
-    struct array_file file = {results->folder, plan->job, *view, folder_step_name(view->name, step)};
+    struct array_file file = {.folder = results->folder,
+                              .job = plan->job,
+                              .view = *view,
+                              .name = folder_step_name(view->name, step)};
     if (step % view->every || step < results->views_from[index] ||
         folder_has(results->folder, file.name.text))
         return FETCH_DONE;
-    struct array_order order = {plan, &plan->views[index],      record->dataset,
-                                step, .visit = array_file_take, .context = &file};
+    struct array_order order = {.plan = plan,
+                                .series = &plan->views[index],
+                                .dataset = record->dataset,
+                                .step = step,
+                                .visit = array_file_take,
+                                .context = &file};
     enum fetch_result result = fetch_array(results->pipeline, &order, error);
     if (result == FETCH_DONE && !array_file_publish(&file, error))
         result = FETCH_FAILED;
@@ -260,16 +267,24 @@ static enum fetch_result write_state(struct results *results, uint64_t dataset, 
     int64_t side = LONGEST_PICTURE_SIDE;
     while (side * side * (int64_t)count > MOST_PICTURE_VALUES)
         side /= 2;
-    struct state_files files = {mem_zeroed(count, sizeof *files.arrays),
-                                mem_zeroed(count, sizeof *files.pictures), count};
+    struct state_files files = {.arrays = mem_zeroed(count, sizeof *files.arrays),
+                                .pictures = mem_zeroed(count, sizeof *files.pictures),
+                                .count = count};
     for (size_t r = 0; r < count; r++) {
         struct job_view view = array_whole_view(job, job->results[r]);
         struct file_name name = is_final ? folder_name(view.name, ".npy") : folder_step_name(view.name, step);
-        files.arrays[r] = (struct array_file){results->folder, job, view, name};
+        files.arrays[r] =
+            (struct array_file){.folder = results->folder, .job = job, .view = view, .name = name};
         files.pictures[r] = picture_make(job, (size_t)view.field, side);
     }
-    struct array_order order = {plan, &plan->state,          dataset,    step,
-                                NULL, "writing the results", take_state, &files};
+    struct array_order order = {.plan = plan,
+                                .series = &plan->state,
+                                .dataset = dataset,
+                                .step = step,
+                                .only = NULL,
+                                .title = "writing the results",
+                                .visit = take_state,
+                                .context = &files};
     enum fetch_result result = fetch_array(results->pipeline, &order, error);
     bool is_latest = step >= outdir_earlier_end(results->outdir);
     for (size_t r = 0; r < count; r++) {

@@ -24,8 +24,11 @@ struct session *session_open(const struct session_options *options, struct error
     if (options->is_own_node)
         contact_set_patience(contact, NEVER);
     struct session *session = mem_zeroed(1, sizeof *session);
-    *session = (struct session){options, .tracker = {contact}, .pipeline = {contact},
-                                .opened_us = clock_now(), .restarts = options->restart};
+    *session = (struct session){.options = options,
+                                .tracker = {.contact = contact},
+                                .pipeline = {.contact = contact},
+                                .opened_us = clock_now(),
+                                .restarts = options->restart};
     return session;
 }
 
@@ -88,7 +91,8 @@ bool session_end_interrupted(struct session *session, struct error *error)
         struct command command = {.verb = COMMAND_PAUSE, .job.run = record->run};
         contact_set_patience(session->tracker.contact, CONTACT_PATIENCE_US);
         const struct obeyed *obeyed =
-            contact_ask(session->tracker.contact, (struct request){MSG_COMMAND, &command, MSG_OBEYED},
+            contact_ask(session->tracker.contact,
+                        (struct request){.type = MSG_COMMAND, .body = &command, .answer = MSG_OBEYED},
                         &session->pool, error);
         if (!obeyed && error->code == EXIT_INTERRUPTED)
             return error_set(error, EXIT_INTERRUPTED, "left without pausing %s; %s carries on", record->name,

@@ -66,12 +66,14 @@ static bool supply_place(struct upload *upload, const struct place *place, struc
         left.begin = range_set_reach(&supply->stored, left.begin);
         if (!range_length(left) || strcmp(upload->refuser.text, place->address) == 0)
             return true;
-        struct put body = {0, {upload->run, SERIES_INPUT, 0}, plan_first_chunk(&plan->input, left)};
+        struct put body = {.tag = 0,
+                           .object = {.run = upload->run, .series = SERIES_INPUT, .step = 0},
+                           .blocks = plan_first_chunk(&plan->input, left)};
         struct buf *chunk = chunk_pack(plan, &plan->input, body.blocks, read_patch, supply->file, error);
         if (!chunk)
             return false;
         pipeline_send(supply->pipeline, place->address, body.blocks,
-                      (struct request){MSG_PUT, &body, .bulk = chunk});
+                      (struct request){.type = MSG_PUT, .body = &body, .bulk = chunk});
         buf_unref(chunk);
         if (!land_until(upload, PIPELINE_DEPTH - 1, error))
             return false;
@@ -82,7 +84,7 @@ static bool supply_place(struct upload *upload, const struct place *place, struc
 bool supply_input(struct supply *supply, const struct plan *plan, const struct news *news,
                   struct error *error)
 {
-    struct upload upload = {supply, plan, news->job.record.dataset};
+    struct upload upload = {.supply = supply, .plan = plan, .run = news->job.record.dataset};
     if (clock_now() > supply->stored_us + REPORT_DELAY_US)
         vec_free(&supply->stored);
     *supply->obstacle = '\0';

@@ -114,7 +114,10 @@ void table_print(const struct span *line, FILE *to)
 
 struct job_columns table_job_columns(const struct status *status, int line_width)
 {
-    struct job_columns columns = {table_width("ID"), table_width("JOB"), table_width("OWNER"), METER_WIDTH};
+    struct job_columns columns = {.id = table_width("ID"),
+                                  .name = table_width("JOB"),
+                                  .owner = table_width("OWNER"),
+                                  .meter = METER_WIDTH};
     for (size_t i = 0; i < status->jobs_count; i++) {
         const struct record *record = &status->jobs[i].record;
         if (record->state == JOB_FORGOTTEN)

@@ -13,7 +13,8 @@ bool tracker_poll(struct tracker *tracker, struct error *error)
 {
     struct pool pool = {0};
     struct buf *spec = NULL;
-    struct request request = {MSG_POLL, &tracker->poll, MSG_NEWS, .answer_bulk = &spec};
+    struct request request = {
+        .type = MSG_POLL, .body = &tracker->poll, .answer = MSG_NEWS, .answer_bulk = &spec};
     const struct news *news = contact_ask(tracker->contact, request, &pool, error);
     if (!news) {
         pool_free(&pool);
@@ -50,5 +51,5 @@ void tracker_free(struct tracker *tracker)
     pool_free(&tracker->news_pool);
     pool_free(&tracker->plan_pool);
     buf_unref(tracker->next_spec);
-    *tracker = (struct tracker){tracker->contact};
+    *tracker = (struct tracker){.contact = tracker->contact};
 }

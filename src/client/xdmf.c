@@ -33,7 +33,8 @@ static void add_entry(struct index *index, size_t view, int64_t step, bool is_re
         mesh++;
     const int64_t *count = views[view].slice.count;
     if (count[0] && count[1] && count[2])
-        vec_push(&index->entries, (struct entry){mesh, step, view, is_result});
+        vec_push(&index->entries,
+                 (struct entry){.mesh = mesh, .step = step, .view = view, .is_result = is_result});
 }
 
 static void find_files(struct index *index, const struct folder *folder, int64_t last_step)
@@ -191,7 +192,7 @@ static bool write_index(struct index *index, const struct folder *folder, struct
 bool xdmf_write(const struct folder *folder, const struct job *job, int64_t step, bool is_final,
                 struct error *error)
 {
-    struct index index = {job};
+    struct index index = {.job = job};
     for (size_t f = 0; f < job->fields_count; f++)
         vec_push(&index.views, array_whole_view(job, (int64_t)f));
     for (size_t v = 0; v < job->views_count; v++)

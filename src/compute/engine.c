@@ -94,7 +94,10 @@ static bool load(struct engine *engine, struct bytes spec, struct pool *pool, st
         return false;
     }
     struct driver *driver = engine->driver = pool_alloc(&engine->pool, 1, engine->class->size);
-    *driver = (struct driver){engine->class, &engine->cl, model_make(job, &engine->pool), &engine->pace};
+    *driver = (struct driver){.class = engine->class,
+                              .cl = &engine->cl,
+                              .model = model_make(job, &engine->pool),
+                              .pace = &engine->pace};
     engine->pace.compiling_until_us = clock_awake() + LONGEST_COMPILE_US;
     engine->loaded = engine->class->load(driver, &engine->pool, fault);
     engine->pace.compiling_until_us = 0;
@@ -208,7 +211,8 @@ void engine_run(struct engine *engine, const struct work *work, struct bytes bul
         if (ok)
             return;
     }
-    *done = (struct work_done){fault->kind, fault->step, pool_text(pool, fault->error.text)};
+    *done = (struct work_done){
+        .fault = fault->kind, .fault_step = fault->step, .text = pool_text(pool, fault->error.text)};
 }
 
 const char *engine_vectorisation_report(struct engine *engine, struct pool *pool)

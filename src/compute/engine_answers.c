@@ -27,8 +27,12 @@ static void ask_arithmetic(question_list *questions, bool is_f64, double x, doub
     const double doubles[] = {x * y + z, fma(x, y, z), x / y, sqrt(x)};
     for (int n = 0; n <= GN_SQRT - GN_MULTIPLY_ADD; n++)
         vec_push(questions,
-                 (struct gn_question){GN_MULTIPLY_ADD + n, is_f64, bits_of(is_f64, x), bits_of(is_f64, y),
-                                      bits_of(is_f64, z), bits_of(is_f64, is_f64 ? doubles[n] : singles[n])});
+                 (struct gn_question){.operation = GN_MULTIPLY_ADD + n,
+                                      .is_f64 = is_f64,
+                                      .x = bits_of(is_f64, x),
+                                      .y = bits_of(is_f64, y),
+                                      .z = bits_of(is_f64, z),
+                                      .result = bits_of(is_f64, is_f64 ? doubles[n] : singles[n])});
 }
 
 static void ask(question_list *questions, const struct usage *usage, bool is_f64)
@@ -43,8 +47,12 @@ static void ask(question_list *questions, const struct usage *usage, bool is_f64
     const struct math_answer *answers = is_f64 ? math_answers_f64 : math_answers_f32;
     for (size_t n = 0; n < (is_f64 ? COUNT_OF(math_answers_f64) : COUNT_OF(math_answers_f32)); n++)
         if (usage->functions[answers[n].function])
-            vec_push(questions, (struct gn_question){answers[n].function, is_f64, answers[n].x, answers[n].y,
-                                                     0, answers[n].result});
+            vec_push(questions, (struct gn_question){.operation = answers[n].function,
+                                                     .is_f64 = is_f64,
+                                                     .x = answers[n].x,
+                                                     .y = answers[n].y,
+                                                     .z = 0,
+                                                     .result = answers[n].result});
 }
 
 static bool collect(const struct program *program, struct gn_question *answers, int64_t count,

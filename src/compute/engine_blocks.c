@@ -62,14 +62,14 @@ static struct spare_places *spares_of(struct blocks *blocks, int64_t bytes)
     vec_each (spares, &blocks->spares)
         if (spares->bytes == bytes)
             return spares;
-    vec_push(&blocks->spares, (struct spare_places){bytes});
+    vec_push(&blocks->spares, (struct spare_places){.bytes = bytes});
     return vec_last(&blocks->spares);
 }
 
 static void drop(struct blocks *blocks, const box_list *boxes)
 {
     vec_each (box, boxes) {
-        for (struct block_walk walk = {*box}; blocks_walk(layout_of(blocks), &walk);) {
+        for (struct block_walk walk = {.box = *box}; blocks_walk(layout_of(blocks), &walk);) {
             uint64_t entry = blocks->table[walk.index];
             if (!entry)
                 continue;
@@ -145,10 +145,10 @@ static bool add(struct blocks *blocks, const struct box *boxes, size_t count, bo
 {
     int64_t wanted_bytes = 0;
     for (size_t b = 0; b < count; b++)
-        for (struct block_walk walk = {boxes[b]}; blocks_walk(layout_of(blocks), &walk);)
+        for (struct block_walk walk = {.box = boxes[b]}; blocks_walk(layout_of(blocks), &walk);)
             wanted_bytes += blocks->table[walk.index] ? 0 : bytes_of(blocks, walk.cells);
     for (size_t b = 0; b < count && wanted_bytes; b++) {
-        for (struct block_walk walk = {boxes[b]}; blocks_walk(layout_of(blocks), &walk);) {
+        for (struct block_walk walk = {.box = boxes[b]}; blocks_walk(layout_of(blocks), &walk);) {
             if (blocks->table[walk.index])
                 continue;
             if (!place(blocks, walk.index, bytes_of(blocks, walk.cells), wanted_bytes, fault))

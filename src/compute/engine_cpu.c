@@ -123,9 +123,11 @@ static void find_caches(struct cpu *cpu)
     long cache_bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
     cpu->cache_bytes = cache_bytes > 0 ? cache_bytes : USUAL_CACHE_BYTES;
     if (cpu->base.cl->is_by_amd)
-        cpu->outer = (struct outer_cache){max64(ZEN_OUTER_BYTES / cpu->cache_bytes, 2), 0.002, true};
+        cpu->outer = (struct outer_cache){.tile_factor = max64(ZEN_OUTER_BYTES / cpu->cache_bytes, 2),
+                                          .ns_per_byte = 0.002,
+                                          .bears_prefetches = true};
     else
-        cpu->outer = (struct outer_cache){6, 0.014, false};
+        cpu->outer = (struct outer_cache){.tile_factor = 6, .ns_per_byte = 0.014, .bears_prefetches = false};
 }
 
 /* A field's next version goes over the nearest plane that no stage will read again. `needed` is how far
@@ -362,16 +364,21 @@ static bool cpu_load(struct driver *driver, struct pool *pool, struct fault *fau
     driver->spill_factor = 1;
     driver->update_ns = CACHE_NS_PER_BYTE * (double)driver->model->plan->state.cell_bytes;
     blocks_start(&driver->blocks, driver->model,
-                 (struct slab_maker){map_memory, unmap_memory, cpu,
-                                     max64(LEAST_SLAB_BYTES, memory / MOST_SLABS), memory});
+                 (struct slab_maker){.make = map_memory,
+                                     .release = unmap_memory,
+                                     .context = cpu,
+                                     .slab_bytes = max64(LEAST_SLAB_BYTES, memory / MOST_SLABS),
+                                     .total_bytes = memory});
     const struct driver_source source = {
-        pool_format(pool,
-                    "#define GN_LANES %" PRId64 "\n#define GN_PITCH %" PRId64
-                    "\n#define GN_ROW_SHIFT %" PRId64 "\n",
-                    cpu->lanes, cpu->pitch, cpu->row_shift),
-        kernel_cpu_place,
-        pool_format(pool, "%s%s%s%s", kernel_cpu_planes, kernel_cpu_moves, kernel_cpu_edges, kernel_cpu_rows),
-        kernel_cpu_stage, kernel_cpu};
+        .definitions = pool_format(pool,
+                                   "#define GN_LANES %" PRId64 "\n#define GN_PITCH %" PRId64
+                                   "\n#define GN_ROW_SHIFT %" PRId64 "\n",
+                                   cpu->lanes, cpu->pitch, cpu->row_shift),
+        .place = kernel_cpu_place,
+        .helpers = pool_format(pool, "%s%s%s%s", kernel_cpu_planes, kernel_cpu_moves, kernel_cpu_edges,
+                               kernel_cpu_rows),
+        .stage = kernel_cpu_stage,
+        .kernels = kernel_cpu};
     return program_build(&driver->program, driver->cl, driver->model, &source, pool, fault) &&
            warm_up(cpu, fault);
 }
@@ -388,5 +395,10 @@ static void cpu_unload(struct driver *driver)
         unmap_memory(cpu, cpu->scratch, cpu->scratch_bytes);
 }
 
-const struct driver_class cpu_driver = {sizeof(struct cpu), 1,         cpu_load, cpu_unload,
-                                        cpu_transfer,       cpu_shape, cpu_run};
+const struct driver_class cpu_driver = {.size = sizeof(struct cpu),
+                                        .first_wrapped = 1,
+                                        .load = cpu_load,
+                                        .unload = cpu_unload,
+                                        .transfer = cpu_transfer,
+                                        .shape = cpu_shape,
+                                        .run = cpu_run};

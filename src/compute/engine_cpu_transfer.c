@@ -35,8 +35,8 @@ static void copy_row(struct copier *copier, uint8_t *dense, uint8_t *held, int64
     int64_t together = stride == 1 ? count : 1;
     size_t bytes = (size_t)(together * size);
     for (int64_t n = 0; n < count; n += together, dense += size, held += stride * size)
-        queue_run(copier,
-                  copier->into_blocks ? (struct run){held, dense, bytes} : (struct run){dense, held, bytes});
+        queue_run(copier, copier->into_blocks ? (struct run){.to = held, .from = dense, .bytes = bytes}
+                                              : (struct run){.to = dense, .from = held, .bytes = bytes});
 }
 
 /* Copies the portion's cells that lie in one block. `held` is the block's array of the first component. */
@@ -70,7 +70,7 @@ bool cpu_transfer(struct driver *driver, const portion_list *portions, int64_t g
     (void)fault;
     vec_each (portion, portions) {
         const struct model_field *field = &model->fields[portion->field];
-        for (struct block_walk walk = {slice_bounds(&portion->cells)};
+        for (struct block_walk walk = {.box = slice_bounds(&portion->cells)};
              blocks_walk(&model->plan->layout, &walk);) {
             uint64_t entry = driver->blocks.table[walk.index];
             uint8_t *held = (uint8_t *)driver->blocks.slabs.at[entry >> GN_SLAB_SHIFT] +

@@ -65,8 +65,12 @@ bool engine_list_devices(const struct engine_options *options, struct pool *pool
         double share = cl.is_cpu && options->cpu_share > 0 ? options->cpu_share : 1;
         double rate = cl.is_cpu && !cl.lack ? core_rate() * (double)cl.threads : copy_rate(&cl, &fault);
         if (rate > 0)
-            (*devices)[(*count)++] = (struct device){
-                (int64_t)n, pool_text(pool, cl.name), !cl.is_cpu, cl.threads, cl.memory, rate * share};
+            (*devices)[(*count)++] = (struct device){.index = (int64_t)n,
+                                                     .name = pool_text(pool, cl.name),
+                                                     .is_gpu = !cl.is_cpu,
+                                                     .threads = cl.threads,
+                                                     .memory = cl.memory,
+                                                     .nominal = rate * share};
     }
     vec_free(&found);
     return *count || !total ||

@@ -6,7 +6,8 @@ enum { LIMB_BITS = 32, LOWEST_EXPONENT = -1074 };
 
 struct pass pass_make(const struct model *model, int64_t first_stage, int64_t stages, int64_t steps)
 {
-    struct pass pass = {first_stage, stages, .checks_finite = !model->job->allow_nan};
+    struct pass pass = {
+        .first_stage = first_stage, .stages = stages, .checks_finite = !model->job->allow_nan};
     pass_set_steps(model, &pass, steps);
     return pass;
 }
@@ -14,7 +15,7 @@ struct pass pass_make(const struct model *model, int64_t first_stage, int64_t st
 void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps)
 {
     pass->steps = steps;
-    pass->border = (struct gn_border){{0}};
+    pass->border = (struct gn_border){.below = {0}};
     for (int axis = 0; axis < 3; axis++) {
         for (int64_t s = pass->first_stage; s < pass->first_stage + pass->stages; s++) {
             pass->border.below[axis] += steps * model->stages[s].reach.below[axis];

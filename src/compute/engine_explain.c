@@ -108,7 +108,7 @@ static const char *likely_meant(const struct job *job, const char *name)
     for (size_t n = 0; n < COUNT_OF(words); n++)
         if (!strcasecmp(name, words[n]))
             return words[n];
-    struct text_nearest nearest = {name};
+    struct text_nearest nearest = {.word = name};
     for (size_t n = 0; n < job->params_count; n++)
         text_offer(&nearest, job->params[n].name);
     for (size_t n = 0; n < job->scalars_count; n++)

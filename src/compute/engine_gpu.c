@@ -56,7 +56,7 @@ static void *make_slab(void *context, int64_t bytes, struct fault *fault)
 static void release_slab(void *context, void *slab, int64_t bytes)
 {
     (void)context;
-    opencl_release(&(struct opencl_buffer){slab, bytes});
+    opencl_release(&(struct opencl_buffer){.memory = slab, .bytes = bytes});
 }
 
 /* Waits now and then, which bounds the queue and shows that the kernels end. */
@@ -106,7 +106,7 @@ static bool move_cells(struct gpu *gpu, cl_mem dense, struct gn_transfer transfe
     layout_wrap(layout, slice_bounds(&cells), &parts);
     bool *touched = mem_zeroed(blocks->slabs.count, sizeof *touched), ok = true;
     vec_each (part, &parts)
-        for (struct block_walk walk = {*part}; blocks_walk(layout, &walk);)
+        for (struct block_walk walk = {.box = *part}; blocks_walk(layout, &walk);)
             touched[blocks->table[walk.index] >> GN_SLAB_SHIFT] = true;
     for (transfer.slab = 1; ok && transfer.slab < (int64_t)blocks->slabs.count; transfer.slab++)
         ok = !touched[transfer.slab] ||
@@ -206,8 +206,10 @@ static bool gpu_transfer(struct driver *driver, const portion_list *portions, in
         return false;
     vec_each (portion, portions) {
         int64_t size = portion_bytes(driver->model, portion);
-        struct piece piece = {transfer_of(portion->field, &portion->cells, generation, into_blocks), bytes,
-                              size / driver->model->job->fields[portion->field].components};
+        struct piece piece = {
+            .transfer = transfer_of(portion->field, &portion->cells, generation, into_blocks),
+            .bytes = bytes,
+            .component_bytes = size / driver->model->job->fields[portion->field].components};
         if (!stage_piece(gpu, piece, fault))
             return false;
         bytes += size;
@@ -344,7 +346,8 @@ static bool read_alarms(struct gpu *gpu, int64_t count, struct gn_findings *find
     bool ok =
         opencl_read(gpu->base.cl, gpu->alarms.memory, 0, alarms, count * (int64_t)sizeof *alarms, fault);
     for (int64_t n = 1; n < count; n++)
-        findings_merge(findings, (struct gn_findings){n - 1, alarms[n], alarms[0]});
+        findings_merge(findings,
+                       (struct gn_findings){.bad_order = n - 1, .bad = alarms[n], .not_finite = alarms[0]});
     free(alarms);
     return ok;
 }
@@ -406,13 +409,21 @@ static bool gpu_load(struct driver *driver, struct pool *pool, struct fault *fau
 {
     struct gpu *gpu = (struct gpu *)driver;
     const struct opencl *cl = driver->cl;
-    const struct driver_source source = {"", kernel_gpu_place, "", kernel_gpu_stage, kernel_gpu};
+    const struct driver_source source = {.definitions = "",
+                                         .place = kernel_gpu_place,
+                                         .helpers = "",
+                                         .stage = kernel_gpu_stage,
+                                         .kernels = kernel_gpu};
     int64_t slab_bytes = min64(cl->buffer_bytes, cl->memory / WANTED_SLABS);
     driver->threads = 1;
     driver->update_ns = FIRST_UPDATE_NS;
     gpu->sweeps = pool_alloc(pool, (size_t)driver->model->stage_count, sizeof *gpu->sweeps);
     blocks_start(&driver->blocks, driver->model,
-                 (struct slab_maker){make_slab, release_slab, gpu, slab_bytes, cl->memory});
+                 (struct slab_maker){.make = make_slab,
+                                     .release = release_slab,
+                                     .context = gpu,
+                                     .slab_bytes = slab_bytes,
+                                     .total_bytes = cl->memory});
     return program_build(&driver->program, cl, driver->model, &source, pool, fault) &&
            warm_up(gpu, pool, fault);
 }
@@ -431,5 +442,10 @@ static void gpu_unload(struct driver *driver)
     vec_free(&gpu->pieces);
 }
 
-const struct driver_class gpu_driver = {sizeof(struct gpu), 0,         gpu_load, gpu_unload,
-                                        gpu_transfer,       gpu_shape, gpu_run};
+const struct driver_class gpu_driver = {.size = sizeof(struct gpu),
+                                        .first_wrapped = 0,
+                                        .load = gpu_load,
+                                        .unload = gpu_unload,
+                                        .transfer = gpu_transfer,
+                                        .shape = gpu_shape,
+                                        .run = gpu_run};

@@ -70,7 +70,8 @@ static void find_pointwise_fields(struct model *model)
     for (size_t f = 0; f < job->fields_count; f++)
         model->fields[f].pointwise = !strstr(job->source, "##");
     struct token before[2] = {{""}, {""}};
-    for (struct token token = {job->source}; token_next(&token); before[1] = before[0], before[0] = token) {
+    for (struct token token = {.text = job->source}; token_next(&token);
+         before[1] = before[0], before[0] = token) {
         bool is_target = token_is(&before[1], "NEXT") && token_is(&before[0], "(");
         for (size_t f = 0; token.is_word && !is_target && f < job->fields_count; f++)
             if (token_is(&token, job->fields[f].name) && !has_zero_offsets(token, job->axes))

@@ -226,7 +226,8 @@ bool opencl_kernel(const struct opencl *cl, cl_program program, const char *name
                    struct opencl_kernel *kernel, struct fault *fault)
 {
     cl_int status;
-    *kernel = (struct opencl_kernel){clCreateKernel(program, name, &status), {width, height, 1}};
+    *kernel =
+        (struct opencl_kernel){.handle = clCreateKernel(program, name, &status), .group = {width, height, 1}};
     if (!opencl_check(cl, status, "find a kernel", fault))
         return false;
     size_t most = 1;

@@ -52,7 +52,7 @@ struct usage rewrite_usage(const struct job *job, bool own_functions)
 {
     /* A monitor's terms are doubles. */
     struct usage usage = {.f64 = declares_f64(job) || job->monitor.values_count};
-    for (struct token token = {job->source}; token_next(&token);) {
+    for (struct token token = {.text = job->source}; token_next(&token);) {
         int function = position_in(&token, REWRITE_FUNCTION_NAMES, MATH_FUNCTION_COUNT);
         if (function >= 0)
             usage.functions[function] = own_functions;
@@ -136,7 +136,7 @@ static struct loop survey_loop(const struct rewriter *rewriter, struct token *to
             break;
     }
     double turns = fmax(sides * bound, 1);
-    return (struct loop){turns, turns * inner_turns, breaks};
+    return (struct loop){.turns = turns, .all_turns = turns * inner_turns, .breaks = breaks};
 }
 
 /* Unrolling a long loop can take the compiler minutes, and gains little if the loop is a search. */
@@ -195,9 +195,9 @@ static void remember(struct rewriter *rewriter, const struct token *token)
 
 void rewrite_kernel(const struct job *job, const struct usage *usage, FILE *out)
 {
-    struct rewriter rewriter = {job, usage, out, .before = {{""}, {""}, {""}, {""}}};
+    struct rewriter rewriter = {.job = job, .usage = usage, .out = out, .before = {{""}, {""}, {""}, {""}}};
     const char *copied = job->source;
-    for (struct token token = {job->source}; token_next(&token); copied = token.text + token.length) {
+    for (struct token token = {.text = job->source}; token_next(&token); copied = token.text + token.length) {
         fwrite(copied, 1, (size_t)(token.text - copied), out);
         write_prefix(&rewriter, &token);
         fwrite(token.text, 1, token.length, out);

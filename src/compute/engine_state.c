@@ -19,7 +19,7 @@ static void add_fields(portion_list *portions, const struct job *job, const bool
     for (size_t f = 0;
          f < job->fields_count && cells.count[0] > 0 && cells.count[1] > 0 && cells.count[2] > 0; f++)
         if (fields[f])
-            vec_push(portions, (struct portion){f, cells});
+            vec_push(portions, (struct portion){.field = f, .cells = cells});
 }
 
 static portion_list portions_of_chunk(const struct plan *plan, const struct series *series,
@@ -107,7 +107,7 @@ bool state_find_not_finite(struct driver *driver, const struct pass *pass, const
     for (size_t f = 0; f < model->job->fields_count; f++)
         written[f] = pass_versions(model, pass, f) > 0;
     vec_each (box, boxes) {
-        for (struct block_walk walk = {*box}; ok && blocks_walk(&model->plan->layout, &walk);) {
+        for (struct block_walk walk = {.box = *box}; ok && blocks_walk(&model->plan->layout, &walk);) {
             portion_list portions = {0};
             add_fields(&portions, model->job, written, slice_of_box(box_intersect(*box, walk.cells)));
             uint8_t *bytes = mem_zeroed((size_t)box_cells(walk.cells), (size_t)model->plan->state.cell_bytes);
@@ -293,10 +293,10 @@ bool state_probe(struct driver *driver, int64_t step, struct pool *pool, struct 
         for (size_t n = 0; ok && step % probe->every == 0 && n < probe->points_count;
              n += 3, slot += components) {
             const int64_t *at = &probe->points[n];
-            struct box cell = {{at[0], at[1], at[2]}, {at[0] + 1, at[1] + 1, at[2] + 1}};
+            struct box cell = {.low = {at[0], at[1], at[2]}, .high = {at[0] + 1, at[1] + 1, at[2] + 1}};
             if (!blocks_owned_within(&driver->blocks, cell))
                 continue;
-            vec_push(&points, (struct portion){(size_t)probe->field, slice_of_box(cell)});
+            vec_push(&points, (struct portion){.field = (size_t)probe->field, .cells = slice_of_box(cell)});
             for (int64_t q = 0; q < components; q++)
                 sample->probe_slots[sample->probe_slots_count++] = slot + q;
             if (points.count == POINTS_AT_ONCE)

@@ -178,9 +178,9 @@ struct depths tiling_depths(const struct driver *driver)
     const struct model *model = driver->model;
     const struct plan *plan = model->plan;
     struct box field = {.high = {plan->layout.shape[0], plan->layout.shape[1], plan->layout.shape[2]}};
-    const box_list whole = {&field, 1, 1},
+    const box_list whole = {.at = &field, .count = 1, .room = 1},
                    *region = driver->blocks.boxes.count ? &driver->blocks.boxes : &whole;
-    struct depths depths = {1, 1, 1};
+    struct depths depths = {.pass_steps = 1, .most_steps = 1, .frame_steps = 1};
     double pass_step_ns = INFINITY, frame_step_ns = INFINITY;
     for (int64_t steps = 1; steps <= DRIVER_DEEPEST_PASS; steps += max64(steps / 5, 1)) {
         struct pass pass = pass_make(model, 0, model->init, steps);

@@ -40,7 +40,7 @@ void tuning_recall(struct driver *driver, const char *path)
 
 void tuning_keep(const struct driver *driver, const char *path)
 {
-    struct tuning tuning = {driver->update_ns, driver->spill_factor};
+    struct tuning tuning = {.update_ns = driver->update_ns, .spill_factor = driver->spill_factor};
     tuning.checksum = checksum_of(&tuning);
     int fd = driver->is_measured ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
     if (fd >= 0)

@@ -50,8 +50,10 @@ static void grant_whole(const struct rules *rules, const char *path, uint64_t ri
     struct stat status;
     int fd = open(path, O_PATH | O_CLOEXEC);
     if (fd >= 0 && !fstat(fd, &status)) {
-        struct landlock_path_beneath_attr rule = {
-            rights & rules->known_rights & (S_ISDIR(status.st_mode) ? UINT64_MAX : FOR_FILES), fd};
+        struct landlock_path_beneath_attr rule = {.allowed_access =
+                                                      rights & rules->known_rights &
+                                                      (S_ISDIR(status.st_mode) ? UINT64_MAX : FOR_FILES),
+                                                  .parent_fd = fd};
         syscall(SYS_landlock_add_rule, rules->fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
     }
     /* A rule follows an inode, and /proc makes a new one for a folder that nobody holds open. */
@@ -115,8 +117,9 @@ bool sandbox_confine_files(const char *cache, const char *key_path)
     struct landlock_ruleset_attr handled = {.handled_access_fs = RIGHTS_OF_VERSION_1 |
                                                                  (version >= 2 ? RIGHT_REFER : 0) |
                                                                  (version >= 3 ? RIGHT_TRUNCATE : 0)};
-    struct rules rules = {(int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0),
-                          handled.handled_access_fs, key_path};
+    struct rules rules = {.fd = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0),
+                          .known_rights = handled.handled_access_fs,
+                          .key_path = key_path};
     if (rules.fd < 0)
         return false;
     for (size_t i = 0; i < COUNT_OF(SYSTEM_PATHS); i++)

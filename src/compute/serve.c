@@ -113,9 +113,10 @@ static void run(struct service *service, const struct envelope *envelope, const 
     }
     map_shared(service, envelope->bulk);
     map_shared(service, envelope->answer);
-    engine_run(service->engine, work,
-               (struct bytes){shared_at(service, envelope->bulk), (size_t)envelope->bulk.bytes},
-               shared_at(service, envelope->answer), pool, done);
+    engine_run(
+        service->engine, work,
+        (struct bytes){.data = shared_at(service, envelope->bulk), .size = (size_t)envelope->bulk.bytes},
+        shared_at(service, envelope->answer), pool, done);
 }
 
 static const char *add_lines(const char *text, const char *lines, struct pool *pool)
@@ -133,8 +134,9 @@ static void load(struct service *service, const struct envelope *envelope, const
     const struct worker_setup *setup = service->setup;
     map_shared(service, envelope->bulk);
     if (!service->engine && setup->is_cpu && setup->memory > 0 && setup->memory < AMPLE_MEMORY_BYTES)
-        precompile(&service->options, work,
-                   (struct bytes){shared_at(service, envelope->bulk), (size_t)envelope->bulk.bytes});
+        precompile(
+            &service->options, work,
+            (struct bytes){.data = shared_at(service, envelope->bulk), .size = (size_t)envelope->bulk.bytes});
     if (!service->engine)
         service->engine = engine_create(&service->options, &service->no_engine);
     run(service, envelope, work, pool, done);
@@ -188,7 +190,7 @@ static void become_subordinate(const struct worker_setup *setup)
     if (getppid() != setup->parent)
         _exit(EXIT_SUCCESS);
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    setrlimit(RLIMIT_CORE, &(struct rlimit){.rlim_cur = 0, .rlim_max = 0});
     int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     files_write(score, OOM_PREFERENCE, strlen(OOM_PREFERENCE));
     files_close(score);

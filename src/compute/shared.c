@@ -176,5 +176,6 @@ int shared_fd(const struct shared *shared)
 
 struct span shared_span(const struct buf *buf)
 {
-    return buf ? (struct span){((const struct slot *)buf)->offset, (int64_t)buf->size} : (struct span){0};
+    return buf ? (struct span){.offset = ((const struct slot *)buf)->offset, .bytes = (int64_t)buf->size}
+               : (struct span){0};
 }

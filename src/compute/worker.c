@@ -63,8 +63,8 @@ static void set_outgoing(struct worker *worker, struct envelope envelope, const 
 static void dispatch(struct worker *worker, const struct packet *packet, const struct work *work)
 {
     size_t bulk_bytes = buf_size(packet->bulk), answer_bytes = (size_t)max64(0, work->answer_bytes);
-    struct flight flight = {bulk_bytes ? shared_take(worker->shared, bulk_bytes) : NULL,
-                            answer_bytes ? shared_take(worker->shared, answer_bytes) : NULL};
+    struct flight flight = {.bulk = bulk_bytes ? shared_take(worker->shared, bulk_bytes) : NULL,
+                            .answer = answer_bytes ? shared_take(worker->shared, answer_bytes) : NULL};
     vec_push(&worker->flights, flight);
     if (buf_size(flight.bulk) != bulk_bytes || buf_size(flight.answer) != answer_bytes) {
         give_up(worker, "there is no memory to share with it; see `ulimit -v` and `ulimit -f`");
@@ -73,7 +73,11 @@ static void dispatch(struct worker *worker, const struct packet *packet, const s
     if (flight.bulk)
         memcpy(flight.bulk->data, packet->bulk->data, bulk_bytes);
     worker->flight_bytes += (int64_t)(bulk_bytes + answer_bytes);
-    set_outgoing(worker, (struct envelope){MSG_WORK, 0, shared_span(flight.bulk), shared_span(flight.answer)},
+    set_outgoing(worker,
+                 (struct envelope){.type = MSG_WORK,
+                                   .body_bytes = 0,
+                                   .bulk = shared_span(flight.bulk),
+                                   .answer = shared_span(flight.answer)},
                  packet->body);
 }
 

@@ -258,11 +258,11 @@ long double npy_load(struct npy_dtype dtype, const void *from)
     union {
         uint32_t bits;
         float value;
-    } single = {(uint32_t)bits};
+    } single = {.bits = (uint32_t)bits};
     union {
         uint64_t bits;
         double value;
-    } twice = {bits};
+    } twice = {.bits = bits};
     return dtype.bytes == sizeof single ? single.value : twice.value;
 }
 

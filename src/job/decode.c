@@ -246,7 +246,7 @@ static bool check(const struct job *job, struct error *error)
             error, EXIT_BAD_INPUT,
             "the job has format %lld, and this program reads format %d; use one version everywhere",
             (long long)job->format, JOB_FORMAT);
-    struct checker checker = {job};
+    struct checker checker = {.job = job};
     size_t passed = 0;
     while (passed < COUNT_OF(CHECKS) && CHECKS[passed].passes(&checker))
         passed++;

@@ -117,7 +117,12 @@ struct job_file *job_file_read(const char *path, const char *const *settings, si
                                struct error *error)
 {
     struct job_file *file = mem_zeroed(1, sizeof *file);
-    struct reader reader = {path, file, &file->job, &file->pool, .error = error, .default_type = TYPE_F32};
+    struct reader reader = {.path = path,
+                            .file = file,
+                            .job = &file->job,
+                            .pool = &file->pool,
+                            .error = error,
+                            .default_type = TYPE_F32};
     bool ok = load_document(&reader, settings, settings_count);
     bool is_flow = ok && entry_get(reader.root, "tasks");
     if (is_flow)

@@ -13,7 +13,7 @@ typedef VEC(struct part) part_list;
 
 static void add(part_list *parts, const char *label, uint64_t content)
 {
-    vec_push(parts, (struct part){label, hash_pair(hash_text(label), content)});
+    vec_push(parts, (struct part){.label = label, .hash = hash_pair(hash_text(label), content)});
 }
 
 /* Checkpoints hold fields and scalars by position, so their order counts; that of the others does not. */
@@ -54,7 +54,9 @@ static part_list parts_of(const struct job *job, struct pool *pool)
     add(&parts, "math", job->fast_math);
     add(&parts, "the input files", job->inputs_hash);
     if (job->monitor.feeds_kernel) {
-        struct job_monitor fed = {job->monitor.every, job->monitor.values, job->monitor.values_count};
+        struct job_monitor fed = {.every = job->monitor.every,
+                                  .values = job->monitor.values,
+                                  .values_count = job->monitor.values_count};
         add(&parts, "the monitor", codec_hash(&job_monitor_codec, &fed));
     }
     return parts;

@@ -84,7 +84,7 @@ bool input_open(struct job_input *input, const char *path, struct error *error)
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return unreadable(path, error);
-    *input = (struct job_input){path, fd};
+    *input = (struct job_input){.path = path, .fd = fd};
     if (read_header(input, error))
         return true;
     input_close(input);
@@ -102,7 +102,8 @@ static struct stream stream_start(const struct job_input *input, int64_t type, s
 {
     size_t raw_bytes = (size_t)PIECE_VALUES * (size_t)input->header.dtype.bytes;
     char *raw = mem_resize(NULL, raw_bytes + PIECE_VALUES * (size_t)type_bytes(type), 1);
-    return (struct stream){input, type, raw, raw + raw_bytes, .error = error};
+    return (struct stream){
+        .input = input, .type = type, .raw = raw, .converted = raw + raw_bytes, .error = error};
 }
 
 static bool stream_read(struct stream *stream, int64_t first, int64_t count)
@@ -239,12 +240,13 @@ static int64_t lay_out(const struct npy_header *header, const int64_t shape[3], 
     for (int i = 0; i < DIMENSIONS; i++) {
         int axis = header->fortran ? i : DIMENSIONS - 1 - i;
         if (lengths[axis] > 1)
-            dimensions[used++] = (struct dimension){counts[axis], stride, out_strides[axis]};
+            dimensions[used++] = (struct dimension){
+                .count = counts[axis], .file_stride = stride, .out_stride = out_strides[axis]};
         first += low[axis] * stride;
         stride *= lengths[axis];
     }
     while (used < DIMENSIONS)
-        dimensions[used++] = (struct dimension){1, stride, 1};
+        dimensions[used++] = (struct dimension){.count = 1, .file_stride = stride, .out_stride = 1};
     return first;
 }
 

@@ -54,14 +54,15 @@ bool mentions_list(const char *folder, const struct flow_task *task, struct pool
                    struct mentions *mentions, struct error *error)
 {
     struct pool scratch = {0};
-    struct listing listing = {task->job, pool, error};
+    struct listing listing = {.job = task->job, .pool = pool, .error = error};
     const struct entry *root = load(folder, task, &scratch, error);
     bool ok = root && add_path(&listing, entry_get(root, "kernel")) &&
               add_each(&listing, entry_get(root, "fields"), "from") &&
               add_each(&listing, entry_get(root, "tables"), "from") &&
               add_each(&listing, entry_get(entry_get(root, "output"), "probes"), "points");
-    *mentions = (struct mentions){pool_copy(pool, listing.paths.at, listing.paths.count, sizeof(char *)),
-                                  listing.paths.count};
+    *mentions =
+        (struct mentions){.paths = pool_copy(pool, listing.paths.at, listing.paths.count, sizeof(char *)),
+                          .count = listing.paths.count};
     vec_free(&listing.paths);
     pool_free(&scratch);
     return ok;

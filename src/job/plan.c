@@ -33,7 +33,9 @@ static uint64_t journal_id(const struct job *job)
 {
     if (!job->monitor.every && !job->probes_count)
         return 0;
-    struct job sampled = {.monitor = {job->monitor.every, job->monitor.values, job->monitor.values_count},
+    struct job sampled = {.monitor = {.every = job->monitor.every,
+                                      .values = job->monitor.values,
+                                      .values_count = job->monitor.values_count},
                           .probes = job->probes,
                           .probes_count = job->probes_count};
     return codec_hash(&job_codec, &sampled);
@@ -75,7 +77,7 @@ struct plan *plan_make(const struct job *job, struct pool *pool)
 static struct plan *plan_of_flow(const struct flow *flow, struct pool *pool)
 {
     struct job outline = flow_outline(flow);
-    struct plan plan = {pool_copy(pool, &outline, 1, sizeof outline)};
+    struct plan plan = {.job = pool_copy(pool, &outline, 1, sizeof outline)};
     return pool_copy(pool, &plan, 1, sizeof plan);
 }
 

@@ -174,7 +174,8 @@ static bool read_numbers(struct reader *reader, const struct entry *map, bool ne
     *numbers = pool_alloc(reader->pool, entry_count(map), sizeof **numbers);
     for (const struct entry *entry = entry_first(map); entry; entry = entry->next) {
         struct job_number *number = &(*numbers)[(*count)++];
-        *number = (struct job_number){pool_text(reader->pool, entry->key), real_type(reader->job)};
+        *number =
+            (struct job_number){.name = pool_text(reader->pool, entry->key), .type = real_type(reader->job)};
         const struct entry *value = entry->kind == ENTRY_TEXT ? entry : entry_get(entry, "value");
         if (value != entry && (!read_keys(reader, entry, WORDS("type", "value")) ||
                                !read_type(reader, entry_get(entry, "type"), &number->type) ||
@@ -212,7 +213,7 @@ static bool load_table(struct reader *reader, const struct entry *from, const st
     if (!read_array_values(reader, from, input, table->type, true, NULL))
         return false;
     void *entries = pool_alloc(reader->pool, (size_t)bytes, 1);
-    table->entries = (struct bytes){entries, (size_t)bytes};
+    table->entries = (struct bytes){.data = entries, .size = (size_t)bytes};
     return input_read_box(input, shape, (struct box){.high = {1, 1, header->count}}, table->type, entries,
                           reader->error);
 }
@@ -226,7 +227,7 @@ bool read_tables(struct reader *reader)
     bool ok = true;
     for (const struct entry *entry = entry_first(tables); ok && entry; entry = entry->next) {
         struct job_table *table = &job->tables[job->tables_count++];
-        *table = (struct job_table){pool_text(reader->pool, entry->key), real_type(job)};
+        *table = (struct job_table){.name = pool_text(reader->pool, entry->key), .type = real_type(job)};
         const struct entry *from = entry_get(entry, "from");
         struct job_input input = {0};
         ok = read_keys(reader, entry, WORDS("from", "type")) &&

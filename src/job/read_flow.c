@@ -72,7 +72,7 @@ static bool link_outputs(struct linker *linker, struct task_draft *draft)
         if (is_a_log(linker, path))
             return reader_fail(reader, draft->entry, "task '%s' makes %s, where logs go; rename the output",
                                task->name, path);
-        struct flow_file file = {path, draft - linker->drafts.at};
+        struct flow_file file = {.path = path, .maker = draft - linker->drafts.at};
         task->outputs[task->outputs_count++] = add_file(linker, file)->index;
     }
     linker->made_count = linker->files.count;
@@ -109,7 +109,8 @@ static struct known_file *add_source(struct linker *linker, const struct task_dr
         reader_report(reader, draft->entry, "task '%s' needs %s, which is not a plain file; list files only",
                       draft->task.name, path);
     else
-        return add_file(linker, (struct flow_file){path, FLOW_NO_MAKER, {.size = status.st_size}});
+        return add_file(linker, (struct flow_file){
+                                    .path = path, .maker = FLOW_NO_MAKER, .blob = {.size = status.st_size}});
     return NULL;
 }
 
@@ -253,7 +254,7 @@ static bool read_places(struct reader *reader, struct flow *flow)
 bool read_flow(struct reader *reader)
 {
     struct flow *flow = reader->file->flow = pool_alloc(reader->pool, 1, sizeof *flow);
-    struct linker linker = {reader};
+    struct linker linker = {.reader = reader};
     flow->name = reader->job->name;
     flow->needs = reader->job->needs;
     bool ok = read_policy(reader, flow) && read_places(reader, flow) &&

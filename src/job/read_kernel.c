@@ -229,7 +229,7 @@ static bool check_set_params(struct scan *scan)
     for (const struct entry *entry = entry_first(params); entry; entry = entry->next) {
         if (!entry->added || name_is_in(&scan->used, entry->key))
             continue;
-        struct text_nearest nearest = {entry->key};
+        struct text_nearest nearest = {.word = entry->key};
         for (const struct entry *other = params->first; other; other = other->next)
             if (!other->added)
                 text_offer(&nearest, other->key);
@@ -251,7 +251,7 @@ static bool scan_source(struct scan *scan)
     }
     for (size_t v = 0; v < job->monitor.values_count; v++)
         name_add(&scan->values, job->monitor.values[v].name);
-    for (struct token token = {job->source}; token_next(&token);)
+    for (struct token token = {.text = job->source}; token_next(&token);)
         if (!see(scan, &token))
             return false;
     for (size_t s = 0; s < job->stages_count; s++)
@@ -265,7 +265,7 @@ static bool scan_source(struct scan *scan)
 
 bool read_kernel(struct reader *reader)
 {
-    struct scan scan = {reader, entry_get(reader->root, "fields")};
+    struct scan scan = {.reader = reader, .fields = entry_get(reader->root, "fields")};
     bool ok = load_source(reader) && scan_source(&scan);
     map_free(&scan.stages);
     map_free(&scan.values);

@@ -213,7 +213,7 @@ static bool read_until(struct reader *reader, const struct entry *entry)
     job->monitor.until_above = *sign == '>';
     job->monitor.until_limit = limit.f64;
     *sign = 0;
-    struct text_nearest nearest = {text_trim(name)};
+    struct text_nearest nearest = {.word = text_trim(name)};
     for (size_t column = 0; column < job->monitor.values_count + job->scalars_count; column++) {
         job->monitor.until_column = (int64_t)column;
         if (!strcmp(nearest.word, column_name(job, column)))

@@ -37,8 +37,8 @@ static bool read_task_name(struct task_reader *at)
     if (!read_required(reader, at->draft->entry, "name", "mesh") || !read_text(reader, entry, &written))
         return false;
     const char *name = sweep_fill(&at->sweep, written, &reader->scratch);
-    for (struct sweep one = {at->sweep.variables, 1}; one.variables < at->sweep.variables + at->sweep.count;
-         one.variables++) {
+    for (struct sweep one = {.variables = at->sweep.variables, .count = 1};
+         one.variables < at->sweep.variables + at->sweep.count; one.variables++) {
         if (strcmp(sweep_fill(&one, written, &reader->scratch), written) != 0)
             continue;
         char *value = pool_text(&reader->scratch, one.variables->values[one.variables->at]);
@@ -224,7 +224,7 @@ static bool read_task(struct task_reader *at)
 
 bool read_tasks(struct reader *reader, const struct entry *list, draft_list *drafts)
 {
-    struct task_reader at = {reader};
+    struct task_reader at = {.reader = reader};
     if (list->kind != ENTRY_LIST || !list->count)
         return reader_fail(reader, list, "expected a list of tasks, as in [{name: a, run: \"echo hi\"}]");
     for (const struct entry *entry = list->first; entry; entry = entry->next) {
@@ -238,7 +238,7 @@ bool read_tasks(struct reader *reader, const struct entry *list, draft_list *dra
         do {
             if (list->count > FLOW_MAX_TASKS || drafts->count == FLOW_MAX_TASKS)
                 return reader_fail(reader, list, "there are more tasks than the limit of %d", FLOW_MAX_TASKS);
-            vec_push(drafts, (struct task_draft){blank, entry});
+            vec_push(drafts, (struct task_draft){.task = blank, .entry = entry});
             at.draft = vec_last(drafts);
             if (!read_task(&at))
                 return false;

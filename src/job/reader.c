@@ -69,7 +69,7 @@ static bool unknown_key(struct reader *reader, const struct entry *entry, const 
 {
     if (strchr(entry->key, ':'))
         return reader_fail(reader, entry, "unknown key; put a space after the colon");
-    struct text_nearest nearest = {entry->key};
+    struct text_nearest nearest = {.word = entry->key};
     for (size_t i = 0; keys[i]; i++)
         text_offer(&nearest, keys[i]);
     const char *meant = entry->line ? NULL : declared_as(reader, entry->key);
@@ -278,7 +278,7 @@ bool read_duration(struct reader *reader, const struct entry *entry, int64_t *us
 bool read_field_name(struct reader *reader, const struct entry *entry, int64_t *field)
 {
     const struct job *job = reader->job;
-    struct text_nearest nearest = {""};
+    struct text_nearest nearest = {.word = ""};
     if (!read_text(reader, entry, &nearest.word))
         return false;
     for (*field = 0; *field < (int64_t)job->fields_count; ++*field)

@@ -89,7 +89,7 @@ uint64_t token_hash_source(const char *source)
 {
     uint64_t hash = 0;
     bool defines = false;
-    for (struct token token = {source}; token_next(&token);) {
+    for (struct token token = {.text = source}; token_next(&token);) {
         defines = token.directive == 2 ? token_is(&token, "define") : defines;
         /* Two kinds of spacing have a meaning: the end of a directive, and `f(x)` against `f (x)` in one. */
         bool takes_arguments =

@@ -45,7 +45,7 @@ struct fairshare_rules books_fairshare(const struct books *books)
 
 static struct fairshare_account windows_of(const struct account *account)
 {
-    struct fairshare_account windows = {clamp64(account->newest, 0, LEDGER_LATEST_MS)};
+    struct fairshare_account windows = {.newest = clamp64(account->newest, 0, LEDGER_LATEST_MS)};
     for (size_t i = 0; i < account->used_count && i < FAIRSHARE_WINDOWS; i++)
         windows.used[i] = isfinite(account->used[i]) ? fmax(account->used[i], 0) : 0;
     return windows;
@@ -137,7 +137,8 @@ static void merge(struct books *books, const struct queue_ledger *theirs)
     ours->last_id = max64(ours->last_id, min64(theirs->last_id, LEDGER_LATEST_MS));
     if (theirs->rules.set_ms > ours->rules.set_ms && books_rules_are_sane(&theirs->rules))
         books_set_rules(books, theirs->rules);
-    bool has_same_window = books_rules(&(struct books){*theirs}).window_us == books_rules(books).window_us;
+    bool has_same_window =
+        books_rules(&(struct books){.ledger = *theirs}).window_us == books_rules(books).window_us;
     for (size_t i = 0; i < theirs->accounts_count; i++)
         merge_account(books, &theirs->accounts[i], has_same_window);
     for (size_t i = 0; i < theirs->reservations_count; i++) {

@@ -31,7 +31,8 @@ static void ask_later(struct request *request)
 static void refuse(struct request *request, enum exit_code code, const char *text)
 {
     assert(code != EXIT_DONE && *text);
-    answer(request, MSG_REFUSAL, &(struct refusal){request->tag, code, text}, NULL);
+    answer(request, MSG_REFUSAL, &(struct refusal){.tag = request->tag, .exit_code = code, .text = text},
+           NULL);
 }
 
 /* An error with no code means "not yet". */
@@ -120,7 +121,7 @@ static void on_locate(struct request *request, const void *body)
 {
     const struct locate *locate = body;
     struct root *root = request->root;
-    struct located located = {locate->tag};
+    struct located located = {.tag = locate->tag};
     located.places = stock_places(catalog_find(&root->catalog, locate->object), (struct range){0, INT64_MAX},
                                   root->tree->chart, &request->pool, &located.places_count);
     if (root_has_census(root))
@@ -174,7 +175,7 @@ static void on_drain(struct request *request, const char *name)
     const struct node *node = chart_find_name(tree->chart, name);
     if (node) {
         if (node->id == tree->id)
-            remember_drainer(request->member, (struct drainer){request->route, request->tag});
+            remember_drainer(request->member, (struct drainer){.route = request->route, .tag = request->tag});
         tree_mark_leaving(tree, node->id);
         const char *why = status_why_node_stays(request->member, node->id, &request->pool);
         const char *reason =
@@ -249,7 +250,8 @@ static void redirect(struct request *request)
 {
     const struct tree *tree = &request->member->tree;
     const char *root = tree->phase == TREE_MEMBER ? tree->chart->nodes[0].address : "";
-    answer(request, MSG_REDIRECT, &(struct redirect){request->tag, root, tree->options.self.zone}, NULL);
+    answer(request, MSG_REDIRECT,
+           &(struct redirect){.tag = request->tag, .address = root, .zone = tree->options.self.zone}, NULL);
 }
 
 void desk_on_request(struct member *member, const struct packet *packet, uint64_t route)
@@ -257,7 +259,7 @@ void desk_on_request(struct member *member, const struct packet *packet, uint64_
     int64_t type = packet->header.type;
     bool is_for_disk = type == MSG_PUT || type == MSG_GET;
     request_handler *handle = root_handler(type);
-    struct request request = {member, member->run.root, route, .packet = packet};
+    struct request request = {.member = member, .root = member->run.root, .route = route, .packet = packet};
     void *body =
         is_for_disk || handle || type == MSG_STATUS_REQUEST ? packet_open(packet, &request.pool) : NULL;
     if (body) {

@@ -12,7 +12,8 @@ struct member *member_create(const struct member_options *options, int64_t now)
     member->out = (struct outbox){.now = DAY, .deadline = NEVER, .random = {options->seed}};
     tree_init(&member->tree, &member->out, &options->tree);
     run_init(&member->run, &member->tree, options->devices, options->devices_count);
-    member->run.outlook.prospect = (struct prospect){options->is_desktop, options->price};
+    member->run.outlook.prospect =
+        (struct prospect){.is_desktop = options->is_desktop, .price = options->price};
     member->run.foreman.cores = options->command_cores;
     if (options->leave_in_us)
         member->run.gone_at = member->out.now + options->leave_in_us;
@@ -183,7 +184,7 @@ static void remember_events(struct member *member)
             free(member->events.at[0].text);
             vec_shift(&member->events, 1);
         }
-        vec_push(&member->events, (struct logged){member->out.now, mem_text(action->text)});
+        vec_push(&member->events, (struct logged){.at = member->out.now, .text = mem_text(action->text)});
     }
 }
 

@@ -182,6 +182,7 @@ const struct status *member_status(const struct member *member, struct pool *poo
     qsort(status->jobs, status->jobs_count, sizeof *status->jobs, by_age);
     status->events = pool_alloc(pool, member->events.count, sizeof *status->events);
     vec_each (event, &member->events)
-        status->events[status->events_count++] = (struct happening){member->out.now - event->at, event->text};
+        status->events[status->events_count++] =
+            (struct happening){.age_us = member->out.now - event->at, .text = event->text};
     return status;
 }

@@ -74,7 +74,7 @@ static struct wire_outlet outlet_of(struct net *net, uint64_t route, uint8_t id[
     id[0] = 0;
     memcpy(id + 1, &counter, sizeof counter);
     source_make_due(net, &net->router);
-    return (struct wire_outlet){net->router.socket, {id, ROUTING_ID_BYTES}};
+    return (struct wire_outlet){.socket = net->router.socket, .id = {.data = id, .size = ROUTING_ID_BYTES}};
 }
 
 void net_reply(struct net *net, uint64_t route, const struct packet *packet)

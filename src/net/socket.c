@@ -57,7 +57,8 @@ static struct curve_pair derive_pair(const struct key *key, uint64_t subkey)
 
 struct curve_keys socket_derive_keys(const struct key *key)
 {
-    return (struct curve_keys){derive_pair(key, SUBKEY_SERVER), derive_pair(key, SUBKEY_CLIENT)};
+    return (struct curve_keys){.server = derive_pair(key, SUBKEY_SERVER),
+                               .client = derive_pair(key, SUBKEY_CLIENT)};
 }
 
 /* CZMQ's own setters abort on failure. */

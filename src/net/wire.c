@@ -25,7 +25,7 @@ struct loan {
 
 static struct preamble own_preamble(void)
 {
-    return (struct preamble){{'G', 'R', 'I', 'D'}, htonl(PROTOCOL_VERSION)};
+    return (struct preamble){.magic = {'G', 'R', 'I', 'D'}, .version = htonl(PROTOCOL_VERSION)};
 }
 
 static bool begins_like_head(const uint8_t *data, size_t size)
@@ -64,7 +64,7 @@ static bool begin_message(struct wire_outlet outlet)
 static bool lend(struct wire_outlet outlet, struct buf *bytes, size_t at, size_t size, struct buf *ticket)
 {
     struct loan *loan = mem_zeroed(1, sizeof *loan);
-    *loan = (struct loan){buf_ref(bytes), buf_ref(ticket)};
+    *loan = (struct loan){.bytes = buf_ref(bytes), .ticket = buf_ref(ticket)};
     zmq_msg_t frame;
     if (zmq_msg_init_data(&frame, bytes->data + at, size, end_loan, loan)) {
         end_loan(NULL, loan);
@@ -107,7 +107,7 @@ void wire_send(struct wire_outlet outlet, const struct packet *packet, struct bu
     struct envelope envelope = {.header = packet->header, .bulk_bytes = (int64_t)buf_size(packet->bulk)};
     bool is_small = packet->body && packet->body->size <= SMALL_BODY_BYTES;
     if (is_small)
-        envelope.small_body = (struct bytes){packet->body->data, packet->body->size};
+        envelope.small_body = (struct bytes){.data = packet->body->data, .size = packet->body->size};
     else
         envelope.body_bytes = (int64_t)buf_size(packet->body);
     if (send_head(outlet, &envelope, ticket) && (is_small || send_pieces(outlet, packet->body, ticket)))

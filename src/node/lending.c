@@ -9,8 +9,9 @@
 
 struct compute_options lending_options(const struct settings *settings, const char *cache_dir)
 {
-    return (struct compute_options){cache_dir, settings->threads ? (int)settings->threads : machine_cores(""),
-                                    (double)settings->cpu_limit / 100};
+    return (struct compute_options){.cache_dir = cache_dir,
+                                    .threads = settings->threads ? (int)settings->threads : machine_cores(""),
+                                    .cpu_share = (double)settings->cpu_limit / 100};
 }
 
 /* The numbers are those that --list-devices shows. They skip a device that does not work. */

@@ -189,7 +189,7 @@ static int look(struct logind *logind, struct logind_view *view)
     if (status < 0)
         return status;
     if (suspending) {
-        *view = (struct logind_view){"the machine is about to suspend", .suspending = true};
+        *view = (struct logind_view){.sighting = "the machine is about to suspend", .suspending = true};
         return 0;
     }
     take_lock(logind);
@@ -212,7 +212,7 @@ struct logind_view logind_look(struct logind *logind)
     logind->next_lock_us = 0;
     snprintf(logind->failure, sizeof logind->failure,
              "logind does not answer (%s); without it, use --busy-when", strerror(-status));
-    return (struct logind_view){logind->failure};
+    return (struct logind_view){.sighting = logind->failure};
 }
 
 void logind_free(struct logind *logind)

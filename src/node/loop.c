@@ -131,10 +131,10 @@ static void read_worker(struct loop *loop, size_t device)
     for (enum worker_news news = WORKER_PACKET; news == WORKER_PACKET && loop->slots[device].worker;) {
         news = worker_receive(loop->slots[device].worker, &packet, &error);
         if (news == WORKER_PACKET) {
-            step(loop, (struct event){EVENT_WORKER, &packet, .device = device});
+            step(loop, (struct event){.kind = EVENT_WORKER, .packet = &packet, .device = device});
             packet_unref(&packet);
         } else if (news == WORKER_DIED) {
-            step(loop, (struct event){EVENT_WORKER_DIED, .text = error.text, .device = device});
+            step(loop, (struct event){.kind = EVENT_WORKER_DIED, .text = error.text, .device = device});
         }
     }
 }
@@ -145,7 +145,7 @@ static void tell_start_errors(struct loop *loop)
         char *cause = loop->slots[device].start_error;
         loop->slots[device].start_error = NULL;
         if (cause)
-            step(loop, (struct event){EVENT_WORKER_DIED, .text = cause, .device = device});
+            step(loop, (struct event){.kind = EVENT_WORKER_DIED, .text = cause, .device = device});
         if (loop->slots[device].start_error)
             loop->deadline = 0;
         free(cause);
@@ -173,7 +173,7 @@ static void on_signal(struct loop *loop)
         loop->is_abandoned = true;
         if (patron)
             patron_abandon(patron);
-        step(loop, (struct event){EVENT_LEAVE});
+        step(loop, (struct event){.kind = EVENT_LEAVE});
     }
 }
 
@@ -186,14 +186,14 @@ static void on_patron_ended(struct loop *loop)
         loop->exit_code = error.code;
     }
     loop->parts.patron = NULL;
-    step(loop, (struct event){EVENT_LEAVE});
+    step(loop, (struct event){.kind = EVENT_LEAVE});
 }
 
 static void on_owner(struct loop *loop)
 {
     struct owner_state state = owner_watch_read(loop->parts.owner);
     loop->is_suspending = state.suspending;
-    step(loop, (struct event){EVENT_OWNER, .text = state.present ? state.reason : NULL});
+    step(loop, (struct event){.kind = EVENT_OWNER, .text = state.present ? state.reason : NULL});
 }
 
 static void write_metrics(const void *member, FILE *to)
@@ -216,11 +216,11 @@ static void on_ready(struct loop *loop, int fd)
     else if (parts->metrics && fd == metrics_fd(parts->metrics))
         metrics_serve(parts->metrics, write_metrics, parts->member);
     if (fd == crew_fd(parts->crew) && crew_receive(parts->crew, &packet)) {
-        step(loop, (struct event){EVENT_TASK, &packet});
+        step(loop, (struct event){.kind = EVENT_TASK, .packet = &packet});
         packet_unref(&packet);
     }
     while (fd == store_fd(parts->store) && store_receive(parts->store, &packet)) {
-        step(loop, (struct event){EVENT_STORE, &packet});
+        step(loop, (struct event){.kind = EVENT_STORE, .packet = &packet});
         packet_unref(&packet);
     }
     for (size_t device = 0; device < parts->devices_count; device++)
@@ -233,7 +233,7 @@ static void on_net_event(struct loop *loop, struct net_event *event)
     if (event->kind == NET_READY) {
         on_ready(loop, event->fd);
     } else if (event->kind == NET_PACKET) {
-        step(loop, (struct event){EVENT_PACKET, &event->packet, event->route});
+        step(loop, (struct event){.kind = EVENT_PACKET, .packet = &event->packet, .route = event->route});
         packet_unref(&event->packet);
     } else if (event->kind == NET_TURNED_AWAY) {
         char *line = mem_format("turned away a caller from %s: %s", event->address, event->text);
@@ -273,7 +273,7 @@ static void turn(struct loop *loop)
     if (!loop->is_over && clock_now() >= loop->locator.look_at)
         look_at_addresses(loop);
     if (!loop->is_over && clock_now() >= loop->deadline)
-        step(loop, (struct event){EVENT_TICK});
+        step(loop, (struct event){.kind = EVENT_TICK});
     if (!loop->is_over && clock_now() >= parts->gone_at)
         end(loop, EXIT_DONE, "the time of --leave-at has come before all was handed over");
     if (loop->is_suspending && !member_is_working(parts->member))

@@ -52,7 +52,8 @@ static int listen_on(const char *numeric)
 
 static bool watch(struct metrics *metrics, int operation, int fd, uint32_t events, struct caller *caller)
 {
-    return !epoll_ctl(metrics->epoll, operation, fd, &(struct epoll_event){events, {.ptr = caller}});
+    return !epoll_ctl(metrics->epoll, operation, fd,
+                      &(struct epoll_event){.events = events, .data = {.ptr = caller}});
 }
 
 struct metrics *metrics_open(const char *address, struct error *error)

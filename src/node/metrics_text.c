@@ -128,14 +128,14 @@ static void open_job_sample(const char *name, const struct record *record, FILE 
 static void write_nodes(const struct status *status, FILE *to)
 {
     const struct node_status *end = status->nodes + status->nodes_count;
-    introduce((struct family){"nodes", "Living members in each state."}, to);
+    introduce((struct family){.name = "nodes", .help = "Living members in each state."}, to);
     for (size_t state = 0; state < COUNT_OF(NODE_STATES); state++) {
         size_t count = 0;
         for (const struct node_status *node = status->nodes; node < end; node++)
             count += strcmp(node->state, NODE_STATES[state]) == 0;
         fprintf(to, "gridnode_nodes{state=\"%s\"} %zu\n", NODE_STATES[state], count);
     }
-    introduce((struct family){"node_info", "1 for each living member."}, to);
+    introduce((struct family){.name = "node_info", .help = "1 for each living member."}, to);
     for (const struct node_status *node = status->nodes; node < end; node++) {
         open_node_sample("node_info", &node->node, to);
         write_label(",version", node->node.version, to);
@@ -154,7 +154,9 @@ static void write_nodes(const struct status *status, FILE *to)
 
 static void write_jobs(const struct status *status, FILE *to)
 {
-    introduce((struct family){"job_state", "1 for the state that the job is in, 0 for the others."}, to);
+    introduce(
+        (struct family){.name = "job_state", .help = "1 for the state that the job is in, 0 for the others."},
+        to);
     for (size_t i = 0; i < status->jobs_count; i++) {
         for (int64_t state = 0; state < JOB_FORGOTTEN; state++) {
             open_job_sample("job_state", &status->jobs[i].record, to);
@@ -175,14 +177,16 @@ static void write_jobs(const struct status *status, FILE *to)
 
 void metrics_text_write(const struct status *status, FILE *to)
 {
-    introduce((struct family){"build_info", "1, with this program's version."}, to);
+    introduce((struct family){.name = "build_info", .help = "1, with this program's version."}, to);
     fputs("gridnode_build_info{version=\"" GRID_VERSION "\"} 1\n", to);
-    write_gauge((struct family){"member", "1 while this node is in a tree."}, status != NULL, to);
-    write_gauge((struct family){"root", "1 on the root, whose figures are exact; others give a cached copy."},
+    write_gauge((struct family){.name = "member", .help = "1 while this node is in a tree."}, status != NULL,
+                to);
+    write_gauge((struct family){.name = "root",
+                                .help = "1 on the root, whose figures are exact; others give a cached copy."},
                 status && status->from_root, to);
     if (!status)
         return;
-    write_gauge((struct family){"term", "Rises with each change of root."}, status->term, to);
+    write_gauge((struct family){.name = "term", .help = "Rises with each change of root."}, status->term, to);
     write_nodes(status, to);
     write_jobs(status, to);
 }

@@ -65,7 +65,7 @@ static int64_t check(struct owner_watch *watch)
 static void *watch_owner(void *argument)
 {
     struct owner_watch *watch = argument;
-    struct pollfd stop = {watch->stop_fd, POLLIN};
+    struct pollfd stop = {.fd = watch->stop_fd, .events = POLLIN};
     int64_t wait_us;
     do
         wait_us = clamp64(check(watch) - clock_awake(), 0, SECOND);

@@ -121,7 +121,14 @@ bool settings_read(struct settings *settings, int argc, char **argv, int *exit_c
          .texts = &s->sets},
         {"--restart", NULL, "begin the JOB again at step 0", .flag = &s->restart},
     };
-    struct usage usage = {"gridnode", "[JOB]", ABOUT, 0, 1, rows, COUNT_OF(rows), EPILOGUE};
+    struct usage usage = {.program = "gridnode",
+                          .operands = "[JOB]",
+                          .about = ABOUT,
+                          .least_operands = 0,
+                          .most_operands = 1,
+                          .rows = rows,
+                          .rows_count = COUNT_OF(rows),
+                          .epilogue = EPILOGUE};
     struct error error;
     if (!options_read(&usage, argc, argv, &s->job_path, exit_code))
         return false;

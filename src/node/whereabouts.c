@@ -47,7 +47,7 @@ static bool find_seeds(const struct settings *settings, int signal_fd, struct po
         }
         if (options->seeds_count || !settings->join.count)
             return true;
-        if (poll(&(struct pollfd){signal_fd, POLLIN}, 1, LOOK_UP_GAP_MS) > 0)
+        if (poll(&(struct pollfd){.fd = signal_fd, .events = POLLIN}, 1, LOOK_UP_GAP_MS) > 0)
             return error_set(error, EXIT_DONE, "%s", "");
     }
 }

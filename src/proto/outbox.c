@@ -19,20 +19,21 @@ uint64_t outbox_new_id(struct outbox *out)
 
 void outbox_send(struct outbox *out, const char *address, struct packet packet)
 {
-    vec_push(&out->actions, (struct action){ACTION_SEND, mem_text(address), packet});
+    vec_push(&out->actions,
+             (struct action){.kind = ACTION_SEND, .text = mem_text(address), .packet = packet});
 }
 
 void outbox_reply(struct outbox *out, uint64_t route, struct packet packet)
 {
     if (route)
-        vec_push(&out->actions, (struct action){ACTION_REPLY, .packet = packet, .route = route});
+        vec_push(&out->actions, (struct action){.kind = ACTION_REPLY, .packet = packet, .route = route});
     else
         packet_unref(&packet);
 }
 
 void outbox_store(struct outbox *out, struct packet packet)
 {
-    vec_push(&out->actions, (struct action){ACTION_STORE, .packet = packet});
+    vec_push(&out->actions, (struct action){.kind = ACTION_STORE, .packet = packet});
 }
 
 void outbox_note(struct outbox *out, const char *name, struct buf *content)
@@ -42,7 +43,7 @@ void outbox_note(struct outbox *out, const char *name, struct buf *content)
 
 void outbox_hang_up(struct outbox *out, const char *address)
 {
-    vec_push(&out->actions, (struct action){ACTION_HANG_UP, mem_text(address)});
+    vec_push(&out->actions, (struct action){.kind = ACTION_HANG_UP, .text = mem_text(address)});
 }
 
 void outbox_log(struct outbox *out, const char *format, ...)
@@ -52,12 +53,12 @@ void outbox_log(struct outbox *out, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    vec_push(&out->actions, (struct action){ACTION_LOG, mem_text(text)});
+    vec_push(&out->actions, (struct action){.kind = ACTION_LOG, .text = mem_text(text)});
 }
 
 void outbox_exit(struct outbox *out, enum exit_code code, const char *cause)
 {
-    vec_push(&out->actions, (struct action){ACTION_EXIT, mem_text(cause), .exit_code = code});
+    vec_push(&out->actions, (struct action){.kind = ACTION_EXIT, .text = mem_text(cause), .exit_code = code});
 }
 
 void outbox_clear(struct outbox *out)

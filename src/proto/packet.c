@@ -21,12 +21,14 @@ struct packet packet_make(enum message_type type, const void *body, struct buf *
 {
     const struct message *message = find(type);
     assert(message);
-    return (struct packet){{.type = type}, codec_encode(message->body, body), buf_ref(bulk)};
+    return (struct packet){
+        .header = {.type = type}, .body = codec_encode(message->body, body), .bulk = buf_ref(bulk)};
 }
 
 struct packet packet_ref(const struct packet *packet)
 {
-    return (struct packet){packet->header, buf_ref(packet->body), buf_ref(packet->bulk)};
+    return (struct packet){
+        .header = packet->header, .body = buf_ref(packet->body), .bulk = buf_ref(packet->bulk)};
 }
 
 void packet_unref(struct packet *packet)

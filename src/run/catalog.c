@@ -72,7 +72,7 @@ void catalog_set(struct catalog *catalog, uint64_t node, const struct holding *h
         vec_push(&catalog->all, stock);
     }
     drop_holder(catalog, stock, node, now);
-    struct holder holder = {node};
+    struct holder holder = {.node = node};
     for (size_t i = 0; i < holding->ranges_count; i++)
         if (holding->ranges[i].begin >= 0)
             range_set_add(&holder.ranges, holding->ranges[i]);
@@ -104,7 +104,7 @@ static int compare_edges(const void *a, const void *b)
 tier_list stock_tiers(const struct stock *stock, struct range span, const struct chart *chart)
 {
     VEC(struct edge) edges = {0};
-    vec_push(&edges, (struct edge){span.end, 0});
+    vec_push(&edges, (struct edge){.at = span.end, .rise = 0});
     for (size_t i = 0; stock && i < stock->holders.count; i++) {
         const struct holder *holder = &stock->holders.at[i];
         const struct node *node = chart_find(chart, holder->node);
@@ -112,8 +112,8 @@ tier_list stock_tiers(const struct stock *stock, struct range span, const struct
         vec_each (range, &holder->ranges) {
             struct range part = range_intersect(*range, span);
             if (range_length(part)) {
-                vec_push(&edges, (struct edge){part.begin, counts});
-                vec_push(&edges, (struct edge){part.end, -counts});
+                vec_push(&edges, (struct edge){.at = part.begin, .rise = counts});
+                vec_push(&edges, (struct edge){.at = part.end, .rise = -counts});
             }
         }
     }
@@ -122,7 +122,7 @@ tier_list stock_tiers(const struct stock *stock, struct range span, const struct
     int64_t at = span.begin, copies = 0;
     vec_each (edge, &edges) {
         if (edge->at > at)
-            vec_push(&tiers, (struct tier){{at, edge->at}, copies});
+            vec_push(&tiers, (struct tier){.blocks = {at, edge->at}, .copies = copies});
         at = max64(at, edge->at);
         copies += edge->rise;
     }
@@ -152,7 +152,9 @@ struct place *stock_places(const struct stock *stock, struct range span, const s
         const struct node *node = chart_find(chart, stock->holders.at[i].node);
         vec_each (range, &stock->holders.at[i].ranges)
             if (node && range_length(range_intersect(*range, span)))
-                vec_push(&places, (struct place){node->id, node->address, range_intersect(*range, span)});
+                vec_push(&places, (struct place){.node = node->id,
+                                                 .address = node->address,
+                                                 .blocks = range_intersect(*range, span)});
     }
     struct place *copy = pool_copy(pool, places.at, places.count, sizeof *places.at);
     *count = places.count;

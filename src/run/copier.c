@@ -29,7 +29,8 @@ void copier_add(struct copier *copier, uint64_t from, const struct copy *copy)
     struct fetch *fetch =
         fetch_start(copier->tree, copy->object, copy->blocks, series ? series->chunk_blocks : JOB_MAX_CELLS,
                     copy->sources, copy->sources_count);
-    vec_push(&copier->queue, (struct copying){from, copy->tag, copy->object, fetch});
+    vec_push(&copier->queue,
+             (struct copying){.from = from, .tag = copy->tag, .object = copy->object, .fetch = fetch});
 }
 
 void copier_on_chunk(struct copier *copier, const struct chunk *chunk, struct buf *data)
@@ -56,7 +57,8 @@ static void store_pieces(struct tree *tree, struct copying *copying)
             copying->is_over = news != FETCH_WAITING;
             return;
         }
-        tree_send(tree, tree->id, MSG_PUT, &(struct put){copying->tag, copying->object, piece.chunk},
+        tree_send(tree, tree->id, MSG_PUT,
+                  &(struct put){.tag = copying->tag, .object = copying->object, .blocks = piece.chunk},
                   piece.data);
         buf_unref(piece.data);
         copying->puts++;

@@ -49,7 +49,7 @@ struct step_cost cost_of_owner(const struct plan *plan, const struct claim *clai
     struct halo_shape shape = plan_halo(plan, frame_steps);
     double steps = (double)frame_steps;
     int64_t bytes = shape.cell_bytes ? halo_cells(plan, own, shape.depth) * shape.cell_bytes : 0;
-    struct step_cost cost = {(double)layout_cells(&plan->layout, own) / claim->weight * SECOND,
+    struct step_cost cost = {.compute_us = (double)layout_cells(&plan->layout, own) / claim->weight * SECOND,
                              .halo_bytes = bytes / frame_steps};
     if (bytes)
         cost.link_us = ((double)claim->link_delay_us +

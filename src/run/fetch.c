@@ -26,10 +26,12 @@ struct fetch *fetch_start(struct tree *tree, struct object object, struct range 
                           const struct place *sources, size_t count)
 {
     struct fetch *fetch = mem_zeroed(1, sizeof *fetch);
-    *fetch = (struct fetch){tree, object, blocks, chunk_blocks};
+    *fetch =
+        (struct fetch){.tree = tree, .object = object, .unclaimed = blocks, .chunk_blocks = chunk_blocks};
     for (size_t i = 0; i < count; i++)
         if (range_length(range_intersect(sources[i].blocks, blocks)))
-            vec_push(&fetch->sources, (struct place){sources[i].node, NULL, sources[i].blocks});
+            vec_push(&fetch->sources,
+                     (struct place){.node = sources[i].node, .address = NULL, .blocks = sources[i].blocks});
     return fetch;
 }
 
@@ -55,8 +57,9 @@ void fetch_on_chunk(struct fetch *fetch, const struct chunk *chunk, struct buf *
         strand->asked = 0;
         if (!range_has(chunk->blocks, strand->left.begin))
             return;
-        strand->piece =
-            (struct fetched){chunk->blocks, range_intersect(chunk->blocks, strand->left), buf_ref(data)};
+        strand->piece = (struct fetched){.chunk = chunk->blocks,
+                                         .blocks = range_intersect(chunk->blocks, strand->left),
+                                         .data = buf_ref(data)};
         strand->has_piece = true;
         strand->left.begin = strand->piece.blocks.end;
         strand->tried.count = 0;
@@ -83,8 +86,8 @@ static bool ask(struct fetch *fetch, struct strand *strand)
         return false;
     vec_push(&strand->tried, strand->asked);
     strand->tag = outbox_new_id(tree->out);
-    tree_send(tree, strand->asked, MSG_GET, &(struct get){strand->tag, fetch->object, strand->left.begin},
-              NULL);
+    tree_send(tree, strand->asked, MSG_GET,
+              &(struct get){.tag = strand->tag, .object = fetch->object, .block = strand->left.begin}, NULL);
     return true;
 }
 

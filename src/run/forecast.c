@@ -219,8 +219,9 @@ void forecast_observe(struct forecast *forecast, int64_t now_us, int64_t step, d
     bool advanced = step > forecast->step;
     if (forecast->phase == FORECAST_MEASURING) {
         double seconds = seconds_between(forecast->observed_us, now_us);
-        add_batch(&forecast->open,
-                  &(struct forecast_batch){(double)(step - forecast->step), capacity * seconds, seconds});
+        add_batch(&forecast->open, &(struct forecast_batch){.steps = (double)(step - forecast->step),
+                                                            .work = capacity * seconds,
+                                                            .seconds = seconds});
         record_churn(forecast, seconds);
         if (advanced)
             forecast->gap_s = seconds_between(forecast->advanced_us, now_us);

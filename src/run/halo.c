@@ -30,7 +30,8 @@ static void add_parcels(struct halo *halo, halo_parcels *parcels, const struct p
     for (size_t i = 0; i < boxes.count; i++) {
         int64_t bytes = box_cells(kept[i]) * shape->cell_bytes;
         if (!i || vec_last(parcels)->bytes + bytes > CHUNK_BYTES)
-            vec_push(parcels, (struct halo_parcel){peer, hash_pair(pair, i), &kept[i]});
+            vec_push(parcels,
+                     (struct halo_parcel){.peer = peer, .key = hash_pair(pair, i), .boxes = &kept[i]});
         vec_last(parcels)->boxes_count++;
         vec_last(parcels)->bytes += bytes;
     }

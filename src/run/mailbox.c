@@ -19,7 +19,7 @@ void mailbox_put(struct mailbox *mailbox, const struct parcel *parcel, struct bu
     for (size_t i = 0; i < MAILBOX_PAST_ATTEMPTS; i++)
         if (mailbox->past[i] == parcel->attempt)
             return;
-    vec_push(&mailbox->letters, (struct letter){*parcel, buf_ref(data), now});
+    vec_push(&mailbox->letters, (struct letter){.parcel = *parcel, .data = buf_ref(data), .came_at = now});
 }
 
 bool mailbox_take(struct mailbox *mailbox, const struct parcel *parcel, struct buf **data)

@@ -89,7 +89,7 @@ bool order_book_receive(struct order_book *book, const struct packet *packet)
         return false;
     }
     order_free(order);
-    *order = (struct order){packet_ref(packet), pool, serial};
+    *order = (struct order){.packet = packet_ref(packet), .pool = pool, .serial = serial};
     if (is_grant) {
         orders->grant = *grant;
     } else {

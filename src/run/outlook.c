@@ -37,7 +37,8 @@ static void watch_owner(struct outlook *outlook, struct outbox *out)
     struct habits *habits = &outlook->habits;
     if (habits_observe(habits, out->wall_ms * MILLISECOND, outlook->is_away)) {
         struct buf *note =
-            codec_encode(&habit_note_codec, &(struct habit_note){habits->counts, COUNT_OF(habits->counts)});
+            codec_encode(&habit_note_codec, &(struct habit_note){.counts = habits->counts,
+                                                                 .counts_count = COUNT_OF(habits->counts)});
         outbox_note(out, "habits", note);
         buf_unref(note);
     }

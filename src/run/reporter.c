@@ -38,7 +38,7 @@ static void add_tally(struct reporter *reporter, const struct tally *tally)
         return;
     struct leg_count *leg = &orders->legs[(uint64_t)tally->number % ORDERS_LEGS];
     if (leg->attempt != tally->attempt || leg->number != tally->number)
-        *leg = (struct leg_count){tally->attempt, tally->number};
+        *leg = (struct leg_count){.attempt = tally->attempt, .number = tally->number};
     leg->blocks += tally->blocks;
     if (leg->blocks >= orders->subtree_blocks)
         send_within(reporter, 0);
@@ -117,9 +117,15 @@ void reporter_advance(struct reporter *reporter)
     if (!tree->chart || !outbox_due(tree->out, reporter->send_at))
         return;
     struct report report = {
-        reporter->census,      reporter->recounted.at, reporter->recounted.count,
-        reporter->vitals.at,   reporter->vitals.count, reporter->stock.at,
-        reporter->stock.count, reporter->tallies.at,   reporter->tallies.count,
+        .census = reporter->census,
+        .recounted = reporter->recounted.at,
+        .recounted_count = reporter->recounted.count,
+        .vitals = reporter->vitals.at,
+        .vitals_count = reporter->vitals.count,
+        .stock = reporter->stock.at,
+        .stock_count = reporter->stock.count,
+        .tallies = reporter->tallies.at,
+        .tallies_count = reporter->tallies.count,
     };
     tree_send(tree, tree->self->parent ? tree->self->parent : tree->id, MSG_REPORT, &report, NULL);
     clear_report(reporter);

@@ -63,8 +63,12 @@ void saver_add(struct saver *saver, uint64_t run, struct object object, struct r
     }
     if (!saver->chunks.count)
         saver->busy_since = saver->tree->out->now;
-    vec_push(&saver->chunks, (struct saving){outbox_new_id(saver->tree->out), run, object, blocks,
-                                             buf_ref(data), max64(copies, 1)});
+    vec_push(&saver->chunks, (struct saving){.tag = outbox_new_id(saver->tree->out),
+                                             .run = run,
+                                             .object = object,
+                                             .blocks = blocks,
+                                             .data = buf_ref(data),
+                                             .copies = max64(copies, 1)});
     saver->bytes += (int64_t)buf_size(data);
     saver->has_news = true;
 }
@@ -108,7 +112,8 @@ static void send_copies(struct saver *saver, struct saving *chunk)
             return;
         vec_push(&chunk->tried, target->id);
         vec_push(&chunk->waiting, target->id);
-        tree_send(tree, target->id, MSG_PUT, &(struct put){chunk->tag, chunk->object, chunk->blocks},
+        tree_send(tree, target->id, MSG_PUT,
+                  &(struct put){.tag = chunk->tag, .object = chunk->object, .blocks = chunk->blocks},
                   chunk->data);
     }
 }

@@ -44,7 +44,8 @@ static const struct halo *halo_for(struct script *script, const struct assignmen
     size_t count;
     const struct owner *owners = owners_of(assignment, &script->leg, &count);
     halo_free(&slot->halo);
-    *slot = (struct cached_halo){true, script->leg.assignment, steps, script->step};
+    *slot = (struct cached_halo){
+        .is_set = true, .assignment = script->leg.assignment, .steps = steps, .used_at = script->step};
     halo_plan(&slot->halo, script->plan, owners, count, script->blocks, steps);
     return &slot->halo;
 }
@@ -53,17 +54,23 @@ static void add_halo_tasks(struct script *script, const halo_parcels *parcels, b
 {
     uint64_t frame = hash_pair((uint64_t)script->step, (uint64_t)steps);
     vec_each (parcel, parcels) {
-        struct work work = {sends ? WORK_PACK : WORK_HALO, .boxes = parcel->boxes,
-                            .boxes_count = parcel->boxes_count, .steps = steps,
+        struct work work = {.op = sends ? WORK_PACK : WORK_HALO,
+                            .boxes = parcel->boxes,
+                            .boxes_count = parcel->boxes_count,
+                            .steps = steps,
                             .answer_bytes = sends ? parcel->bytes : 0};
-        add(script, (struct task){sends ? TASK_SEND : TASK_RECEIVE, work, parcel->peer.node,
-                                  hash_pair(frame, parcel->key)});
+        add(script, (struct task){.kind = sends ? TASK_SEND : TASK_RECEIVE,
+                                  .work = work,
+                                  .peer = parcel->peer.node,
+                                  .key = hash_pair(frame, parcel->key)});
     }
 }
 
 static struct work export_work(const struct script *script, const struct series *series, struct range chunk)
 {
-    return (struct work){WORK_EXPORT, chunk, .series = series->id,
+    return (struct work){.op = WORK_EXPORT,
+                         .blocks = chunk,
+                         .series = series->id,
                          .answer_bytes = plan_chunk_bytes(script->plan, series, chunk)};
 }
 
@@ -71,7 +78,7 @@ static void add_saves(struct script *script, const struct series *series)
 {
     for (struct range left = script->blocks; range_length(left);) {
         struct range chunk = plan_first_chunk(series, left);
-        add(script, (struct task){TASK_SAVE, export_work(script, series, chunk)});
+        add(script, (struct task){.kind = TASK_SAVE, .work = export_work(script, series, chunk)});
         left.begin = chunk.end;
     }
 }
@@ -85,7 +92,7 @@ static void add_sample(struct script *script, const struct assignment *assignmen
         add_halo_tasks(script, &halo->out, true, 0);
         add_halo_tasks(script, &halo->in, false, 0);
     }
-    add(script, (struct task){TASK_SAMPLE, {WORK_SAMPLE, script->blocks}});
+    add(script, (struct task){.kind = TASK_SAMPLE, .work = {.op = WORK_SAMPLE, .blocks = script->blocks}});
 }
 
 static void add_views(struct script *script)
@@ -107,9 +114,11 @@ static void add_frame(struct script *script, const struct assignment *assignment
     int64_t steps = clamp64(end - script->step, 1, max64(script->leg.frame_steps, 1));
     const struct halo *halo = halo_for(script, assignment, steps);
     add_halo_tasks(script, &halo->out, true, steps);
-    add(script, (struct task){TASK_PLAIN, {WORK_INNER, script->blocks, .steps = steps}});
+    add(script, (struct task){.kind = TASK_PLAIN,
+                              .work = {.op = WORK_INNER, .blocks = script->blocks, .steps = steps}});
     add_halo_tasks(script, &halo->in, false, steps);
-    add(script, (struct task){TASK_PLAIN, {WORK_OUTER, script->blocks, .steps = steps}});
+    add(script, (struct task){.kind = TASK_PLAIN,
+                              .work = {.op = WORK_OUTER, .blocks = script->blocks, .steps = steps}});
     script->step += steps;
     add_sample(script, assignment);
     add_views(script);
@@ -127,9 +136,15 @@ static void add_handovers(struct script *script, const struct owner *others, siz
             struct range chunk = plan_first_chunk(state, left);
             uint64_t key = hash_pair((uint64_t)script->leg.number, (uint64_t)chunk.begin);
             if (gives)
-                add(script, (struct task){TASK_SEND, export_work(script, state, chunk), others[i].node, key});
+                add(script, (struct task){.kind = TASK_SEND,
+                                          .work = export_work(script, state, chunk),
+                                          .peer = others[i].node,
+                                          .key = key});
             else
-                add(script, (struct task){TASK_RECEIVE, {WORK_IMPORT, chunk, chunk}, others[i].node, key});
+                add(script, (struct task){.kind = TASK_RECEIVE,
+                                          .work = {.op = WORK_IMPORT, .blocks = chunk, .chunk = chunk},
+                                          .peer = others[i].node,
+                                          .key = key});
             left.begin = chunk.end;
         }
     }
@@ -144,7 +159,7 @@ static void add_move(struct script *script, const struct assignment *assignment,
     if (range_equal(after, script->blocks) || range_length(before) != range_length(script->blocks))
         return;
     add_handovers(script, assignment->owners, assignment->owners_count, script->blocks, true);
-    add(script, (struct task){TASK_PLAIN, {WORK_OWN, after}});
+    add(script, (struct task){.kind = TASK_PLAIN, .work = {.op = WORK_OWN, .blocks = after}});
     add_handovers(script, assignment->before, assignment->before_count, after, false);
     script->blocks = after;
 }
@@ -162,13 +177,14 @@ static void begin_leg(struct script *script, const struct assignment *assignment
     const struct leg *leg = &script->leg;
     if (leg->number == 0 && range_length(own)) {
         script->blocks = own;
-        add(script, (struct task){TASK_PLAIN, {WORK_OWN, own}});
-        add(script, (struct task){TASK_RESTORE, {.blocks = own}});
+        add(script, (struct task){.kind = TASK_PLAIN, .work = {.op = WORK_OWN, .blocks = own}});
+        add(script, (struct task){.kind = TASK_RESTORE, .work = {.blocks = own}});
         add_sample(script, assignment);
     }
     if (leg->feed_count && range_length(script->blocks))
         add(script,
-            (struct task){TASK_PLAIN, {WORK_FEED, .values = leg->feed, .values_count = leg->feed_count}});
+            (struct task){.kind = TASK_PLAIN,
+                          .work = {.op = WORK_FEED, .values = leg->feed, .values_count = leg->feed_count}});
     if (leg->saves)
         add_saves(script, &script->plan->state);
     if (leg->moves && leg->assignment == assignment->number)
@@ -201,7 +217,7 @@ const struct task *script_peek(struct script *script, const struct orders *order
         } else if (script->step < script->leg.to) {
             add_frame(script, &orders->assignment);
         } else {
-            add(script, (struct task){TASK_END_LEG, {.blocks = script->blocks}});
+            add(script, (struct task){.kind = TASK_END_LEG, .work = {.blocks = script->blocks}});
             script->in_leg = false;
         }
     }

@@ -200,7 +200,7 @@ static bool spread_excess(const struct layout *layout, claim_list *claims, doubl
 
 void split_cut(const struct layout *layout, claim_list *claims)
 {
-    struct cutting cutting = {layout, claims->at, .has_slack = true};
+    struct cutting cutting = {.layout = layout, .claims = claims->at, .has_slack = true};
     struct range all = {0, layout->blocks};
     vec_each (claim, claims)
         cutting.keeps_cuts |= claim->had_cells > 0;

@@ -19,7 +19,7 @@ enum {
 static void act(struct stepper *stepper, enum action_kind kind, struct packet packet)
 {
     vec_push(&stepper->shop->tree->out->actions,
-             (struct action){kind, .packet = packet, .device = stepper->device});
+             (struct action){.kind = kind, .packet = packet, .device = stepper->device});
 }
 
 static void command(struct stepper *stepper, const struct task *task, struct buf *bulk)
@@ -73,10 +73,11 @@ void stepper_change_attempt(struct stepper *stepper)
     bool has_blocks = stepper->script.next_leg || stepper->is_halted;
     drop_script(stepper);
     stepper->is_halted = false;
-    stepper->script =
-        (struct script){shop->spec ? shop->spec->plan : NULL, shop->tree->id, (int64_t)stepper->device};
+    stepper->script = (struct script){.plan = shop->spec ? shop->spec->plan : NULL,
+                                      .node = shop->tree->id,
+                                      .device = (int64_t)stepper->device};
     if (has_blocks && stepper->worker != WORKER_OFF)
-        command(stepper, &(struct task){TASK_STALE, {WORK_OWN}}, NULL);
+        command(stepper, &(struct task){.kind = TASK_STALE, .work = {.op = WORK_OWN}}, NULL);
 }
 
 static void set_fault(struct stepper *stepper, int64_t fault, uint64_t attempt, struct range steps,
@@ -110,7 +111,7 @@ void stepper_change_job(struct stepper *stepper)
     stepper_change_attempt(stepper);
     stepper->failed_loads = 0;
     stepper->meter = (struct meter){0};
-    stepper->gauge = (struct gauge){spec ? spec->hash : 0};
+    stepper->gauge = (struct gauge){.spec_hash = spec ? spec->hash : 0};
     set_gauge_text(stepper, "");
     if (spec)
         check_memory(stepper);
@@ -213,12 +214,17 @@ static void use_answer(struct stepper *stepper, const struct task *task, const s
     measure(stepper, work, done);
     if (task->kind == TASK_SEND) {
         stepper->halo_bytes += work->op == WORK_PACK ? work->answer_bytes : 0;
-        tree_send(shop->tree, task->peer, MSG_PARCEL, &(struct parcel){shop->attempt, task->key}, bulk);
+        tree_send(shop->tree, task->peer, MSG_PARCEL,
+                  &(struct parcel){.attempt = shop->attempt, .key = task->key}, bulk);
     } else if (task->kind == TASK_SAVE) {
-        struct object object = {shop->orders->assignment.dataset, work->series, work->step};
+        struct object object = {
+            .run = shop->orders->assignment.dataset, .series = work->series, .step = work->step};
         saver_add(shop->saver, shop->run, object, work->blocks, bulk, shop->spec->job->checkpoint_copies);
     } else if (task->kind == TASK_SAMPLE) {
-        struct tally tally = {shop->attempt, true, work->step, range_length(work->blocks),
+        struct tally tally = {.attempt = shop->attempt,
+                              .is_sample = true,
+                              .number = work->step,
+                              .blocks = range_length(work->blocks),
                               .sample = done->sample};
         reporter_add_own_tally(shop->reporter, &tally);
     }
@@ -228,8 +234,11 @@ static void end_legs(struct stepper *stepper)
 {
     while (stepper->begun.count && stepper->begun.at[0].kind == TASK_END_LEG) {
         const struct task *end = &stepper->begun.at[0];
-        struct tally tally = {stepper->shop->attempt, false, end->leg, range_length(end->work.blocks),
-                              stepper->halo_bytes};
+        struct tally tally = {.attempt = stepper->shop->attempt,
+                              .is_sample = false,
+                              .number = end->leg,
+                              .blocks = range_length(end->work.blocks),
+                              .halo_bytes = stepper->halo_bytes};
         reporter_add_own_tally(stepper->shop->reporter, &tally);
         stepper->halo_bytes = 0;
         vec_shift(&stepper->begun, 1);
@@ -263,8 +272,9 @@ static bool restore(struct stepper *stepper, struct range blocks)
     const struct assignment *assignment = &stepper->shop->orders->assignment;
     const struct plan *plan = stepper->script.plan;
     bool is_input = assignment->start.series == SERIES_INPUT;
-    struct task task = {TASK_PLAIN,
-                        {is_input ? WORK_INIT : WORK_IMPORT, blocks, .step = assignment->start.step}};
+    struct task task = {
+        .kind = TASK_PLAIN,
+        .work = {.op = is_input ? WORK_INIT : WORK_IMPORT, .blocks = blocks, .step = assignment->start.step}};
     if (is_input && !plan->input.cell_bytes) {
         command(stepper, &task, NULL);
         stepper->script.next++;
@@ -352,7 +362,7 @@ static bool begin(struct stepper *stepper, const struct task *task)
     if (task->kind == TASK_RESTORE)
         return restore(stepper, task->work.blocks);
     if (task->kind == TASK_RECEIVE &&
-        !mailbox_take(&shop->mailbox, &(struct parcel){shop->attempt, task->key}, &bulk))
+        !mailbox_take(&shop->mailbox, &(struct parcel){.attempt = shop->attempt, .key = task->key}, &bulk))
         return false;
     if (task->kind == TASK_END_LEG) {
         vec_push(&stepper->begun, *task);
@@ -380,7 +390,7 @@ static void tend_worker(struct stepper *stepper)
     if (stepper->worker == WORKER_OFF && (is_needed || is_welcome)) {
         stepper->worker = WORKER_ON;
         act(stepper, ACTION_WORKER_START, (struct packet){0});
-        command(stepper, &(struct task){TASK_STALE, {WORK_LOAD}}, shop->spec->encoded);
+        command(stepper, &(struct task){.kind = TASK_STALE, .work = {.op = WORK_LOAD}}, shop->spec->encoded);
     }
     bool ready = stepper->is_loaded && stepper->worker == WORKER_ON;
     shop->gauges_changed |= ready != stepper->gauge.ready;

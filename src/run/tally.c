@@ -40,7 +40,8 @@ void tally_set_add(tally_set *set, const struct tally *tally, const struct job *
 {
     struct tally *sum = job ? tally_set_find(set, tally->attempt, tally->is_sample, tally->number) : NULL;
     if (!sum) {
-        vec_push(set, (struct tally){tally->attempt, tally->is_sample, tally->number});
+        vec_push(set, (struct tally){
+                          .attempt = tally->attempt, .is_sample = tally->is_sample, .number = tally->number});
         sum = vec_last(set);
     }
     sum->blocks += tally->blocks;

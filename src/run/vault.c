@@ -22,7 +22,9 @@ void vault_free(struct vault *vault)
 void vault_on_request(struct vault *vault, const struct packet *packet, void *body, uint64_t route)
 {
     uint64_t *tag = packet->header.type == MSG_PUT ? &((struct put *)body)->tag : &((struct get *)body)->tag;
-    vec_push(&vault->errands, (struct errand){++vault->last_tag, *tag, packet->header.from, route});
+    vec_push(&vault->errands,
+             (struct errand){
+                 .own_tag = ++vault->last_tag, .tag = *tag, .node = packet->header.from, .route = route});
     *tag = vault->last_tag;
     outbox_store(vault->tree->out, packet_make(packet->header.type, body, packet->bulk));
 }
@@ -59,7 +61,8 @@ void vault_on_shelf(struct vault *vault, const struct shelf *shelf)
     for (size_t i = 0; i < shelf->holdings_count; i++) {
         catalog_set(&vault->own, THIS_NODE, &shelf->holdings[i], tree->out->now);
         if (tree->chart)
-            reporter_add_stock(vault->reporter, &(struct stock_row){tree->id, shelf->holdings[i]});
+            reporter_add_stock(vault->reporter,
+                               &(struct stock_row){.node = tree->id, .holding = shelf->holdings[i]});
     }
 }
 
@@ -82,7 +85,9 @@ void vault_discard(struct vault *vault, const struct jobs *jobs, const struct er
             !has_unlisted_job(jobs, erase->objects[i].run, erase))
             vec_push(&here, erase->objects[i]);
     if (here.count)
-        outbox_store(vault->tree->out, packet_make(MSG_ERASE, &(struct erase){here.at, here.count}, NULL));
+        outbox_store(
+            vault->tree->out,
+            packet_make(MSG_ERASE, &(struct erase){.objects = here.at, .objects_count = here.count}, NULL));
     vec_free(&here);
 }
 
@@ -90,7 +95,9 @@ void vault_report_all(struct vault *vault)
 {
     vec_each (stock, &vault->own.all) {
         const range_set *ranges = &(*stock)->holders.at[0].ranges;
-        struct stock_row row = {vault->tree->id, {(*stock)->object, ranges->at, ranges->count}};
+        struct stock_row row = {
+            .node = vault->tree->id,
+            .holding = {.object = (*stock)->object, .ranges = ranges->at, .ranges_count = ranges->count}};
         reporter_add_stock(vault->reporter, &row);
     }
 }

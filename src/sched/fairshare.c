@@ -14,7 +14,7 @@
 struct fairshare_rules fairshare_rules(int64_t window)
 {
     assert(window > 0);
-    return (struct fairshare_rules){window, DECAY};
+    return (struct fairshare_rules){.window = window, .decay = DECAY};
 }
 
 static void open_window(struct fairshare_account *account, int64_t number)

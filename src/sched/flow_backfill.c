@@ -82,10 +82,10 @@ static bool serve_queue(struct backfill *b)
             return false;
         frontier_remove(&b->queue, task);
         b->work_left -= work_of(dag, task);
-        add_event(b, (struct event){offer.end_us, task, true});
+        add_event(b, (struct event){.at_us = offer.end_us, .task = task, .is_end = true});
         if (is_blocked(b, offer)) {
             b->reservations++;
-            add_event(b, (struct event){offer.start_us, task, false});
+            add_event(b, (struct event){.at_us = offer.start_us, .task = task, .is_end = false});
         }
     }
     return true;

@@ -64,8 +64,11 @@ static void consider_source(const struct board *board, struct dag_copy copy, str
 {
     const struct dag *dag = board->graph->dag;
     int64_t length = graph_crossing_us(dag, best->file, copy.site, best->to);
-    struct dag_transfer way = {best->file, copy.site, best->to, copy.ready_us,
-                               profile_end(copy.ready_us, length)};
+    struct dag_transfer way = {.file = best->file,
+                               .from = copy.site,
+                               .to = best->to,
+                               .start_us = copy.ready_us,
+                               .end_us = profile_end(copy.ready_us, length)};
     if (holds_a_link(dag, &way)) {
         for (int64_t agreed = -1; agreed != way.start_us && way.start_us != NEVER;) {
             agreed = profile_earliest(&board->links[way.from], way.start_us, 1, length);
@@ -81,13 +84,15 @@ static void consider_source(const struct board *board, struct dag_copy copy, str
 static struct dag_transfer best_transfer(const struct board *board, size_t file, size_t site)
 {
     const struct dag_file *about = &board->graph->dag->files[file];
-    struct dag_transfer best = {file, site, site, NEVER, NEVER};
+    struct dag_transfer best = {.file = file, .from = site, .to = site, .start_us = NEVER, .end_us = NEVER};
     for (size_t i = board->last_transfers[file]; i != NO_TRANSFER; i = board->earlier_transfers.at[i])
-        consider_source(board, (struct dag_copy){board->transfers.at[i].to, board->transfers.at[i].end_us},
-                        &best);
+        consider_source(
+            board,
+            (struct dag_copy){.site = board->transfers.at[i].to, .ready_us = board->transfers.at[i].end_us},
+            &best);
     if (about->maker != DAG_NO_TASK) {
         const struct dag_slot *made = &board->slots[about->maker];
-        consider_source(board, (struct dag_copy){made->site, made->end_us}, &best);
+        consider_source(board, (struct dag_copy){.site = made->site, .ready_us = made->end_us}, &best);
         return best;
     }
     size_t count;
@@ -142,7 +147,7 @@ static void cancel_transfers_from(struct board *board, size_t first)
 struct offer board_offer(struct board *board, size_t task, size_t site, int64_t not_before_us)
 {
     const struct dag *dag = board->graph->dag;
-    struct offer offer = {task, site, NEVER, NEVER, NEVER};
+    struct offer offer = {.task = task, .site = site, .ready_us = NEVER, .start_us = NEVER, .end_us = NEVER};
     int64_t run_us = graph_run_us(dag, task, site);
     if (run_us == NEVER)
         return offer;
@@ -181,7 +186,8 @@ bool board_place(struct board *board, struct offer offer)
     profile_reserve(&board->cores[offer.site], offer.start_us, board->graph->dag->tasks[offer.task].cores,
                     offer.end_us - offer.start_us);
     assert(profile_free_at(&board->cores[offer.site], offer.start_us) >= 0);
-    board->slots[offer.task] = (struct dag_slot){offer.site, offer.start_us, offer.end_us};
+    board->slots[offer.task] =
+        (struct dag_slot){.site = offer.site, .start_us = offer.start_us, .end_us = offer.end_us};
     return true;
 }
 

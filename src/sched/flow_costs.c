@@ -26,7 +26,8 @@ struct zone {
     double settled_log_speed; /* as of the latest upset */
 };
 
-static const struct zone UNKNOWN_ZONE = {.bytes = {DAG_USUAL_BYTES_PER_SECOND}, .transfer_us = {SECOND}};
+static const struct zone UNKNOWN_ZONE = {.bytes = {.value = DAG_USUAL_BYTES_PER_SECOND},
+                                         .transfer_us = {.value = SECOND}};
 
 static void add_sample(struct mean *mean, double sample)
 {

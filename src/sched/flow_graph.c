@@ -32,7 +32,7 @@ int64_t graph_crossing_us(const struct dag *dag, size_t file, size_t from, size_
 
 const struct dag_copy *graph_copies(const struct dag_file *file, size_t *count)
 {
-    static const struct dag_copy first_site = {0, 0};
+    static const struct dag_copy first_site = {.site = 0, .ready_us = 0};
     *count = file->copies_count ? file->copies_count : 1;
     return file->copies_count ? file->copies : &first_site;
 }
@@ -55,7 +55,7 @@ size_t *graph_sorted(const struct task_graph *graph, const double *keys)
     struct keyed *items = mem_zeroed(graph->count, sizeof *items);
     size_t *order = mem_zeroed(graph->count, sizeof *order);
     for (size_t i = 0; i < graph->count; i++)
-        items[i] = (struct keyed){keys[graph->by_depth[i]], i};
+        items[i] = (struct keyed){.key = keys[graph->by_depth[i]], .tie = i};
     qsort(items, graph->count, sizeof *items, compare_keyed);
     for (size_t i = 0; i < graph->count; i++)
         order[i] = graph->by_depth[items[i].tie];
@@ -85,7 +85,8 @@ static void link_tasks(struct task_graph *graph, struct pool *pool)
     }
     for (size_t task = 0; task < graph->count; task++) {
         struct task_list *children = &graph->vertices[task].children;
-        *children = (struct task_list){pool_alloc(pool, children->count, sizeof *children->at), 0};
+        *children =
+            (struct task_list){.at = pool_alloc(pool, children->count, sizeof *children->at), .count = 0};
     }
     for (size_t task = 0; task < graph->count; task++) {
         const struct task_list *parents = &graph->vertices[task].parents;
@@ -278,7 +279,8 @@ static size_t word_count(const struct frontier *frontier)
 
 void frontier_init(struct frontier *frontier, const size_t *order, size_t count, struct pool *pool)
 {
-    *frontier = (struct frontier){order, count, pool_alloc(pool, count, sizeof(size_t))};
+    *frontier =
+        (struct frontier){.order = order, .count = count, .places = pool_alloc(pool, count, sizeof(size_t))};
     frontier->bits = pool_alloc(pool, word_count(frontier), sizeof *frontier->bits);
     for (size_t i = 0; i < count; i++)
         frontier->places[order[i]] = i;

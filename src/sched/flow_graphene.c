@@ -125,7 +125,7 @@ static void lay_group(struct graphene *g, struct move move)
 static int64_t lay_troublesome(struct graphene *g, enum direction direction)
 {
     clear_layout(g);
-    lay_group(g, (struct move){TROUBLESOME, direction});
+    lay_group(g, (struct move){.group = TROUBLESOME, .direction = direction});
     return g->last_us - g->first_us;
 }
 
@@ -275,7 +275,7 @@ void board_plan_graphene(struct board *board, int64_t effort, bool is_unaided)
         if (end < graph->count &&
             (!is_barrier[end] || end - first == 1 || (double)(end - first) < least_tasks))
             continue;
-        g.part = (struct task_list){graph->by_depth + first, end - first};
+        g.part = (struct task_list){.at = graph->by_depth + first, .count = end - first};
         g.order_us = is_unaided ? NEVER : g.order_us;
         search_part(&g, effort_before + (int64_t)((double)effort * (double)end / count));
         first = end;

@@ -219,7 +219,8 @@ static void open_search(struct spear *s, struct board *board)
     for (int i = 0; i < FACES; i++)
         s->gumbel[i] = (float)-log(-log((i + 0.5) / FACES));
     for (size_t task = 0; task < count; task++)
-        s->kept_dice[task] = (struct dice){random_next(&s->random), FIRST_TEMPERATURE};
+        s->kept_dice[task] =
+            (struct dice){.faces = random_next(&s->random), .temperature = FIRST_TEMPERATURE};
 }
 
 void board_plan_spear(struct board *board, int64_t effort, const struct policy_net *policy)

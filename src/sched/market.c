@@ -27,7 +27,10 @@ static struct offer ask(struct share_grid *grid, struct share_job *job, size_t z
     job->has_deadline |= tender.deadline != PROFILE_NEVER;
     job->needs_whole_lease = tender.deadline != PROFILE_NEVER && tender.time != PROFILE_NEVER;
     share_plan(grid);
-    struct offer offer = {zone, job->start, profile_end(job->start, tender.time), rate_of(grid, zone)};
+    struct offer offer = {.zone = zone,
+                          .start = job->start,
+                          .end = profile_end(job->start, tender.time),
+                          .price = rate_of(grid, zone)};
     if (offer.price > 0)
         offer.price *=
             job->cores && tender.time != PROFILE_NEVER ? (double)job->cores * (double)tender.time : INFINITY;

@@ -5,7 +5,7 @@
 void profile_reset(struct profile *profile, int64_t cores)
 {
     profile->steps.count = 0;
-    vec_push(&profile->steps, (struct profile_step){PROFILE_ALWAYS, cores});
+    vec_push(&profile->steps, (struct profile_step){.from = PROFILE_ALWAYS, .free = cores});
 }
 
 void profile_copy(struct profile *to, const struct profile *from)

@@ -44,7 +44,7 @@ static void set_hosts_aside(struct share_grid *grid)
     candidate_list servers = {0};
     vec_each (host, &grid->hosts)
         if (host->is_server && share_is_present(grid, host))
-            vec_push(&servers, (struct candidate){host, rank_for_reserving(host)});
+            vec_push(&servers, (struct candidate){.host = host, .rank = rank_for_reserving(host)});
     share_pick(&servers, cores, 0);
     vec_each (server, &servers) {
         server->host->is_reserved = true;

@@ -40,7 +40,7 @@ static bool admit(struct share_grid *grid, struct share_job *job, candidate_list
     vec_each (host, &grid->hosts) {
         any_is_spare |= is_spare(grid, host);
         if (is_spare(grid, host) && share_is_open_to(host, job))
-            vec_push(candidates, (struct candidate){host, rank_for(host, job)});
+            vec_push(candidates, (struct candidate){.host = host, .rank = rank_for(host, job)});
     }
     bool fits = share_pick(candidates, 1, job->memory);
     vec_each (candidate, candidates) {
@@ -62,8 +62,8 @@ struct bid {
 static struct bid bid_for(const struct share_host *host, const struct share_job *job)
 {
     int64_t other_cores = job->held_cores - (host->job == job ? host->cores : 0);
-    return (struct bid){!job->useful_cores || other_cores < job->useful_cores,
-                        (double)(other_cores + host->cores) / job->weight};
+    return (struct bid){.is_useful = !job->useful_cores || other_cores < job->useful_cores,
+                        .load = (double)(other_cores + host->cores) / job->weight};
 }
 
 static bool outbids(struct bid a, struct bid b)
@@ -120,7 +120,7 @@ void share_plan_elastic(struct share_grid *grid, const struct profile *profile)
     contender_list all = {0}, admitted = {0};
     vec_each (job, &grid->jobs)
         if (!job->cores && !job->is_stalled)
-            vec_push(&all, (struct contender){job, job->until > grid->now});
+            vec_push(&all, (struct contender){.job = job, .has_turn = job->until > grid->now});
     if (!all.count)
         return;
     qsort(all.at, all.count, sizeof *all.at, by_claim);

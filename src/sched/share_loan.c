@@ -20,7 +20,7 @@ void share_lend_desktops(struct share_grid *grid, struct profile *profile, struc
         if (host->is_server || host->job || host->until - now < shortest || !share_is_present(grid, host) ||
             !share_is_open_to(host, job))
             continue;
-        vec_push(candidates, (struct candidate){host});
+        vec_push(candidates, (struct candidate){.host = host});
         first_goes = min64(first_goes, host->until);
     }
     /* A gap that ends before any owner comes is ended by another job, and is left to backfill. */

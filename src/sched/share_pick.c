@@ -51,7 +51,8 @@ static void take_from_best_rank(struct picking *picking)
 
 int64_t share_pick(candidate_list *candidates, int64_t cores, int64_t memory)
 {
-    struct picking picking = {candidates->at, candidates->count, 0, cores, memory};
+    struct picking picking = {
+        .at = candidates->at, .count = candidates->count, .taken = 0, .cores = cores, .memory = memory};
     if (!picking.count)
         return 0;
     qsort(picking.at, picking.count, sizeof *picking.at, by_preference);

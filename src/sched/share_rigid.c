@@ -56,7 +56,7 @@ static int64_t pick_free_hosts(struct planning *planning, const struct share_job
     planning->candidates.count = 0;
     vec_each (host, &grid->hosts)
         if (is_free_for(grid, host, job, is_reserved))
-            vec_push(&planning->candidates, (struct candidate){host});
+            vec_push(&planning->candidates, (struct candidate){.host = host});
     size_t zone = choose_zone(grid, &planning->candidates, job);
     vec_each (candidate, &planning->candidates) {
         const struct share_host *host = candidate->host;
@@ -85,8 +85,8 @@ static struct shape find_shape(struct planning *planning, const struct share_job
     planning->candidates.count = 0;
     vec_each (host, &planning->grid->hosts)
         if (!job->zone || host->zone == job->zone)
-            vec_push(&planning->candidates, (struct candidate){host});
-    struct shape shape = {share_pick(&planning->candidates, job->cores, memory),
+            vec_push(&planning->candidates, (struct candidate){.host = host});
+    struct shape shape = {.width = share_pick(&planning->candidates, job->cores, memory),
                           .first_stretch = PROFILE_NEVER};
     vec_each (candidate, &planning->candidates)
         shape.memory += candidate->host->memory;
@@ -131,8 +131,12 @@ static void line_up(struct planning *planning)
         job->start = PROFILE_NEVER;
         job->resumes_at = 0;
         if (shape.width)
-            vec_push(&planning->queue, (struct request_slot){shape.width, lease_length(planning, job, shape),
-                                                             job->priority, job->arrival, promise, job});
+            vec_push(&planning->queue, (struct request_slot){.cores = shape.width,
+                                                             .length = lease_length(planning, job, shape),
+                                                             .priority = job->priority,
+                                                             .arrival = job->arrival,
+                                                             .start = promise,
+                                                             .job = job});
     }
 }
 
@@ -192,8 +196,12 @@ static void plan_zones(struct planning *planning, const struct backfill *pass, s
         bound.count = 0;
         vec_each (request, &planning->queue)
             if (((const struct share_job *)request->job)->zone == zone)
-                vec_push(&bound, (struct request_slot){request->cores, request->length, request->priority,
-                                                       request->arrival, request->start, request});
+                vec_push(&bound, (struct request_slot){.cores = request->cores,
+                                                       .length = request->length,
+                                                       .priority = request->priority,
+                                                       .arrival = request->arrival,
+                                                       .start = request->start,
+                                                       .job = request});
         if (!bound.count)
             continue;
         share_profile(planning->grid, zone, profile);
@@ -243,7 +251,7 @@ static bool start_due_jobs(struct planning *planning)
 static void plan_queue(struct planning *planning, struct profile *profile)
 {
     struct share_grid *grid = planning->grid;
-    const struct backfill pass = {grid->policy, grid->now, .plans_all = true};
+    const struct backfill pass = {.policy = grid->policy, .now = grid->now, .plans_all = true};
     backfill_sort(grid->policy, planning->queue.at, planning->queue.count);
     start_in_reservations(planning);
     bool is_exact = false;
@@ -266,7 +274,7 @@ static void plan_queue(struct planning *planning, struct profile *profile)
 
 void share_plan_rigid(struct share_grid *grid, struct profile *profile)
 {
-    struct planning planning = {grid};
+    struct planning planning = {.grid = grid};
     vec_each (job, &grid->jobs)
         if (job->held_cores && (job->held_cores < job->cores || job->held_memory < job->memory))
             mend(&planning, job);

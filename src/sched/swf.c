@@ -16,7 +16,7 @@ static void drop(struct swf *log, int64_t line, const char *why)
         if (at < SWF_NAMED_ROWS)
             log->first_dropped[at] = log->first_dropped[at - 1];
     if (at < SWF_NAMED_ROWS)
-        log->first_dropped[at] = (struct swf_dropped){line, why};
+        log->first_dropped[at] = (struct swf_dropped){.line = line, .why = why};
 }
 
 static void read_header(const char *text, const char *key, int64_t *value)
@@ -66,8 +66,12 @@ void swf_add_line(struct swf *log, const char *line)
     }
     int64_t estimate = fields[ESTIMATE] > 0 ? fields[ESTIMATE] : fields[RUN];
     int64_t cores = fields[REQUESTED] > 0 ? fields[REQUESTED] : fields[ALLOCATED];
-    vec_push(&log->jobs, (struct swf_job){fields[SUBMIT], min64(fields[RUN], estimate), estimate, cores,
-                                          fields[USER], log->lines});
+    vec_push(&log->jobs, (struct swf_job){.submit = fields[SUBMIT],
+                                          .run = min64(fields[RUN], estimate),
+                                          .estimate = estimate,
+                                          .cores = cores,
+                                          .user = fields[USER],
+                                          .line = log->lines});
 }
 
 static int by_submission(const void *left, const void *right)

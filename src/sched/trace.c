@@ -45,8 +45,10 @@ static void share_fairly(struct machine *machine)
         const struct swf_job *job = request->job;
         double usage = fairshare_usage(rules, account_of(machine, job), now);
         request->priority = fairshare_priority(
-            rules, (struct fairshare_standing){1.0 / (double)machine->accounts.count,
-                                               total > 0 ? usage / total : 0, 0, now - job->submit});
+            rules, (struct fairshare_standing){.target = 1.0 / (double)machine->accounts.count,
+                                               .share = total > 0 ? usage / total : 0,
+                                               .priority = 0,
+                                               .waited = now - job->submit});
     }
 }
 
@@ -82,8 +84,12 @@ static void end_and_admit(struct machine *machine)
         struct swf_job *job = &machine->log->jobs.at[machine->arrived];
         if (job->submit > machine->pass.now)
             break;
-        vec_push(&machine->queue, (struct request_slot){job->cores, job->estimate, 0,
-                                                        (int64_t)machine->arrived, PROFILE_NEVER, job});
+        vec_push(&machine->queue, (struct request_slot){.cores = job->cores,
+                                                        .length = job->estimate,
+                                                        .priority = 0,
+                                                        .arrival = (int64_t)machine->arrived,
+                                                        .start = PROFILE_NEVER,
+                                                        .job = job});
     }
 }
 
@@ -132,7 +138,7 @@ static struct trace_result measure(const struct swf *log)
 
 struct trace_result trace_replay(struct swf *log, enum backfill_policy policy, bool fairshare)
 {
-    struct machine machine = {log, {policy}, .rules = fairshare_rules(WINDOW_S)};
+    struct machine machine = {.log = log, .pass = {.policy = policy}, .rules = fairshare_rules(WINDOW_S)};
     profile_reset(&machine.busy, log->cores);
     for (int64_t next; (next = next_event(&machine)) != PROFILE_NEVER;) {
         if (fairshare)

@@ -13,7 +13,8 @@ static struct appetite simulation_appetite(const struct job *job)
     double cells = 1;
     for (size_t axis = 0; axis < COUNT_OF(job->shape); axis++)
         cells *= (double)max64(job->shape[axis], 1);
-    struct appetite appetite = {job->needs.cores ? job->needs.cores : (int64_t)ceil(cells / CELLS_PER_CORE)};
+    struct appetite appetite = {.cores = job->needs.cores ? job->needs.cores
+                                                          : (int64_t)ceil(cells / CELLS_PER_CORE)};
     for (const struct job_field *field = job->fields; field < job->fields + job->fields_count; field++)
         appetite.bytes += cells * (double)(field->components * type_bytes(field->type));
     return appetite;
@@ -22,7 +23,7 @@ static struct appetite simulation_appetite(const struct job *job)
 /* A flow's simulations count as jobs of their own, once they have started. */
 static struct appetite flow_appetite(const struct flow *flow)
 {
-    struct appetite appetite = {flow->needs.cores ? flow->needs.cores : INT64_MAX};
+    struct appetite appetite = {.cores = flow->needs.cores ? flow->needs.cores : INT64_MAX};
     for (size_t i = 0; i < flow->tasks_count; i++)
         if (flow_task_is_command(&flow->tasks[i]))
             appetite.task_cores = max64(appetite.task_cores, flow->tasks[i].cores);

@@ -131,8 +131,9 @@ void fleet_decide(struct fleet_site *sites, size_t count, struct demand demand, 
 {
     int64_t work_us = 0;
     for (size_t i = 0; i < count; i++) {
-        sites[i].to_submit = (struct pilots){pool_alloc(pool, MOST_SUBMISSIONS, sizeof(struct pilot))};
-        sites[i].to_withdraw = (struct pilots){pool_alloc(pool, sites[i].pilots.count, sizeof(struct pilot))};
+        sites[i].to_submit = (struct pilots){.at = pool_alloc(pool, MOST_SUBMISSIONS, sizeof(struct pilot))};
+        sites[i].to_withdraw =
+            (struct pilots){.at = pool_alloc(pool, sites[i].pilots.count, sizeof(struct pilot))};
         work_us = min64(max64(work_us, site_pilot_life_us(sites[i].site)), demand.lasts_us);
         keep_running(&sites[i], false, &demand, lead_us);
     }

@@ -20,10 +20,13 @@ static struct dag_task convert_task(const struct flow_task *task, const struct s
     size_t *inputs = pool_alloc(pool, task->inputs_count, sizeof *inputs);
     for (size_t i = 0; i < task->inputs_count; i++)
         inputs[i] = (size_t)task->inputs[i];
-    return (struct dag_task){
-        task->name, max64(task->cores, 1),
-        run_us,     task->limits_count ? site_run_times(task, run_us, sites, pool) : NULL,
-        inputs,     task->inputs_count};
+    return (struct dag_task){.name = task->name,
+                             .cores = max64(task->cores, 1),
+                             .run_us = run_us,
+                             .site_run_us =
+                                 task->limits_count ? site_run_times(task, run_us, sites, pool) : NULL,
+                             .inputs = inputs,
+                             .inputs_count = task->inputs_count};
 }
 
 struct dag flow_dag(const struct flow *flow, const struct sites *sites, struct pool *pool)
@@ -32,9 +35,15 @@ struct dag flow_dag(const struct flow *flow, const struct sites *sites, struct p
     struct dag_task *tasks = pool_alloc(pool, flow->tasks_count, sizeof *tasks);
     for (size_t i = 0; i < flow->files_count; i++) {
         int64_t maker = flow->files[i].maker;
-        files[i] = (struct dag_file){flow->files[i].blob.size, maker == FLOW_NO_MAKER ? DAG_NO_TASK : maker};
+        files[i] = (struct dag_file){.bytes = flow->files[i].blob.size,
+                                     .maker = maker == FLOW_NO_MAKER ? DAG_NO_TASK : maker};
     }
     for (size_t i = 0; i < flow->tasks_count; i++)
         tasks[i] = convert_task(&flow->tasks[i], sites, pool);
-    return (struct dag){sites->costs, files, tasks, sites->count, flow->files_count, flow->tasks_count};
+    return (struct dag){.sites = sites->costs,
+                        .files = files,
+                        .tasks = tasks,
+                        .sites_count = sites->count,
+                        .files_count = flow->files_count,
+                        .tasks_count = flow->tasks_count};
 }

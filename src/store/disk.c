@@ -168,7 +168,8 @@ static void serve_get(struct disk *disk, const struct get *get)
     assert(!content || range_has(id.blocks, get->block));
     if (disk->inventory.changed.count)
         disk_send_shelf(disk, false);
-    disk_answer(disk, MSG_CHUNK, &(struct chunk){get->tag, content ? id.blocks : (struct range){0}}, content);
+    disk_answer(disk, MSG_CHUNK,
+                &(struct chunk){.tag = get->tag, .blocks = content ? id.blocks : (struct range){0}}, content);
     buf_unref(content);
 }
 
@@ -176,7 +177,7 @@ static void serve_get(struct disk *disk, const struct get *get)
 static void erase_array(struct disk *disk, const struct kept_array *array)
 {
     while (array && array->chunks.count) {
-        struct chunk_id id = {array->object, vec_last(&array->chunks)->blocks};
+        struct chunk_id id = {.object = array->object, .blocks = vec_last(&array->chunks)->blocks};
         if (!disk->is_evicted)
             unlinkat(disk->folder->files, inventory_file_name(id).text, 0);
         inventory_remove(&disk->inventory, id);

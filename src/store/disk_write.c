@@ -34,7 +34,7 @@ static void plan_put(const struct disk *disk, const struct put *put, struct draf
 {
     draft->tag = put->tag;
     draft->is_put = true;
-    draft->chunk = (struct chunk_id){put->object, put->blocks};
+    draft->chunk = (struct chunk_id){.object = put->object, .blocks = put->blocks};
     draft->name = inventory_file_name(draft->chunk);
     int64_t growth = max64(0, disk_bytes_taken(SEAL_BYTES + (int64_t)draft->content.size) -
                                   inventory_disk_bytes(&disk->inventory, draft->chunk));
@@ -73,7 +73,8 @@ static void plan_drafts(const struct disk *disk, const struct packet *packets, s
     for (size_t i = 0; i < count; i++) {
         const struct buf *bulk = packets[i].bulk;
         const void *body = packet_open(&packets[i], pool);
-        drafts[i] = (struct draft){.content = {bulk ? bulk->data : NULL, buf_size(bulk)}, .fd = -1};
+        drafts[i] =
+            (struct draft){.content = {.data = bulk ? bulk->data : NULL, .size = buf_size(bulk)}, .fd = -1};
         snprintf(drafts[i].draft_name.text, sizeof drafts[i].draft_name.text, FOLDER_DRAFT_PREFIX "%zu", i);
         assert(disk_is_write(&packets[i]));
         if (body && packets[i].header.type == MSG_PUT)
@@ -157,6 +158,8 @@ void disk_write(struct disk *disk, const struct packet *packets, size_t count)
         disk_send_shelf(disk, false);
     for (struct draft *draft = drafts; draft < end; draft++)
         if (draft->is_put || draft->tag)
-            disk_answer(disk, MSG_STORED, &(struct stored){draft->tag, draft->is_due, draft->why_not}, NULL);
+            disk_answer(disk, MSG_STORED,
+                        &(struct stored){.tag = draft->tag, .ok = draft->is_due, .why_not = draft->why_not},
+                        NULL);
     pool_free(&pool);
 }

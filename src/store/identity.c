@@ -45,7 +45,8 @@ bool identity_write(int files, uint64_t value)
     int fd = openat(files, IDENTITY_DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     bool ok = fd >= 0;
     for (int copy = 0; ok && copy < IDENTITY_COPIES; copy++)
-        ok = seal_write(fd, IDENTITY, (struct bytes){(const uint8_t *)&stored, sizeof stored});
+        ok =
+            seal_write(fd, IDENTITY, (struct bytes){.data = (const uint8_t *)&stored, .size = sizeof stored});
     ok = ok && !fsync(fd) && !renameat(files, IDENTITY_DRAFT, files, IDENTITY) && !fsync(files);
     files_close(fd);
     return ok;

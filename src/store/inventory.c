@@ -26,8 +26,8 @@ bool inventory_parse_name(const char *name, struct chunk_id *id)
             return false;
         numbers[i] = strtoull(at + 1, &at, 16);
     }
-    *id = (struct chunk_id){{numbers[0], numbers[1], (int64_t)numbers[2]},
-                            {(int64_t)numbers[3], (int64_t)numbers[4]}};
+    *id = (struct chunk_id){.object = {.run = numbers[0], .series = numbers[1], .step = (int64_t)numbers[2]},
+                            .blocks = {(int64_t)numbers[3], (int64_t)numbers[4]}};
     return id->blocks.begin < id->blocks.end && !strcmp(name, inventory_file_name(*id).text);
 }
 
@@ -96,7 +96,7 @@ void inventory_add(struct inventory *inventory, struct chunk_id id, int64_t disk
     struct kept_array *array = inventory_array(inventory, id.object);
     if (!array)
         array = add_array(inventory, id.object);
-    struct kept_chunk chunk = {id.blocks, disk_bytes};
+    struct kept_chunk chunk = {.blocks = id.blocks, .disk_bytes = disk_bytes};
     size_t at;
     if (locate(array, id.blocks, &at)) {
         inventory->disk_bytes -= array->chunks.at[at].disk_bytes;
@@ -146,8 +146,9 @@ static struct holding summarise(const struct kept_array *array, struct pool *poo
         assert(chunk == array->chunks.at || chunk[-1].blocks.begin <= chunk->blocks.begin);
         range_set_add(&held, chunk->blocks);
     }
-    struct holding holding = {array->object, pool_copy(pool, held.at, held.count, sizeof *held.at),
-                              held.count};
+    struct holding holding = {.object = array->object,
+                              .ranges = pool_copy(pool, held.at, held.count, sizeof *held.at),
+                              .ranges_count = held.count};
     vec_free(&held);
     return holding;
 }

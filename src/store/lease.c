@@ -95,7 +95,8 @@ static bool publish(struct lease *lease, int64_t number)
     struct buf *content = codec_encode(&lease_terms_codec, lease->terms);
     char *draft = pool_format(&lease->pool, "%s/" LEASE_PREFIX "draft-XXXXXX", lease->folder);
     int fd = mkostemp(draft, O_CLOEXEC);
-    bool ok = fd >= 0 && seal_write(fd, LEASE_PREFIX, (struct bytes){content->data, content->size}) &&
+    bool ok = fd >= 0 &&
+              seal_write(fd, LEASE_PREFIX, (struct bytes){.data = content->data, .size = content->size}) &&
               !fsync(fd) && files_publish(draft, path_of(lease->folder, number, &lease->pool));
     int cause = ok || errno == EEXIST ? EWOULDBLOCK : errno;
     files_close(fd);

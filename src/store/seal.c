@@ -26,8 +26,10 @@ static uint64_t hash_seal(const struct seal *seal)
 
 bool seal_write(int fd, const char *name, struct bytes content)
 {
-    struct seal seal = {"GRIDFILE", htole64(STORE_FORMAT), htole64(content.size),
-                        hash_content(name, content)};
+    struct seal seal = {.magic = "GRIDFILE",
+                        .format = htole64(STORE_FORMAT),
+                        .content_bytes = htole64(content.size),
+                        .content_hash = hash_content(name, content)};
     seal.own_hash = hash_seal(&seal);
     return files_write(fd, &seal, sizeof seal) && files_write(fd, content.data, content.size);
 }
@@ -61,7 +63,7 @@ enum seal_verdict seal_read(int fd, const char *name, int64_t size, struct buf *
     struct buf *buf = buf_new((size_t)size - SEAL_BYTES);
     verdict = read_exactly(fd, buf->data, buf->size);
     if (verdict == SEAL_SOUND &&
-        seal.content_hash != hash_content(name, (struct bytes){buf->data, buf->size}))
+        seal.content_hash != hash_content(name, (struct bytes){.data = buf->data, .size = buf->size}))
         verdict = SEAL_DAMAGED;
     if (verdict == SEAL_SOUND)
         *content = buf;

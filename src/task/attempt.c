@@ -96,11 +96,11 @@ static bool prepare(struct workplace *workplace, struct attempt_site *site, stru
 static bool store(struct workplace *workplace, struct attempt_site *site, const char *path, struct blob *blob,
                   struct error *error)
 {
-    struct blob_folder anywhere = {AT_FDCWD, ""};
+    struct blob_folder anywhere = {.fd = AT_FDCWD, .name = ""};
     return blob_describe(anywhere, path, site->pool, blob, error) && connect_for(workplace, blob, error) &&
            (blob_is_inline(blob) ||
             blob_put(&workplace->pipeline, workplace->address, site->order->mark.run, anywhere,
-                     &(struct flow_file){path, .blob = *blob}, error) == FETCH_DONE);
+                     &(struct flow_file){.path = path, .blob = *blob}, error) == FETCH_DONE);
 }
 
 /* A simulation writes all its results into one folder; an output takes the one of the same name. */
@@ -203,9 +203,10 @@ static bool empty_folders(const struct attempt_site *site)
 struct task_outcome attempt_run(struct workplace *workplace, const struct task_order *order,
                                 struct pool *pool)
 {
-    struct task_outcome outcome = {order->mark};
-    struct attempt_site site = {workplace, order, pool, &outcome, .log_fd = -1};
-    struct blob_folder work = {make_folders(workplace, &site), ""};
+    struct task_outcome outcome = {.mark = order->mark};
+    struct attempt_site site = {
+        .workplace = workplace, .order = order, .pool = pool, .outcome = &outcome, .log_fd = -1};
+    struct blob_folder work = {.fd = make_folders(workplace, &site), .name = ""};
     if (work.fd < 0)
         attempt_fail(&site, VERDICT_FAILED, "got no folder in %s (%s)", workplace->folder, strerror(errno));
     else if (prepare(workplace, &site, work) &&

@@ -16,7 +16,7 @@ typedef VEC(pid_t) pid_list;
  * listens on it. */
 static int take_token(int cpu, int sharer)
 {
-    struct sockaddr_un name = {AF_UNIX};
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
     snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "gridnode-core-%d-%d", cpu, sharer);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd >= 0 && !bind(fd, (struct sockaddr *)&name, sizeof name))

@@ -42,14 +42,17 @@ struct crew *crew_create(const char *folder, const struct key *key, const char *
                           .refusals_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     files_remove_tree(folder); /* what is left only takes room, as each hand makes a folder of its own */
     char *place = files_make_folder(folder) ? realpath(folder, NULL) : NULL;
-    if (!place || epoll_ctl(crew->epoll, EPOLL_CTL_ADD, crew->refusals_fd, &(struct epoll_event){EPOLLIN})) {
+    if (!place ||
+        epoll_ctl(crew->epoll, EPOLL_CTL_ADD, crew->refusals_fd, &(struct epoll_event){.events = EPOLLIN})) {
         error_format(error, EXIT_BAD_INPUT, "cannot prepare %s for tasks: %s", folder, strerror(errno));
         free(place);
         crew_free(crew);
         return NULL;
     }
-    struct hand_setup setup = {{key->secret, sizeof key->secret}, address, place};
-    crew->setup = (struct packet){{.type = HAND_SETUP}, codec_encode(&hand_setup_codec, &setup)};
+    struct hand_setup setup = {
+        .key = {.data = key->secret, .size = sizeof key->secret}, .address = address, .folder = place};
+    crew->setup =
+        (struct packet){.header = {.type = HAND_SETUP}, .body = codec_encode(&hand_setup_codec, &setup)};
     free(place);
     return crew;
 }
@@ -131,12 +134,13 @@ static struct hand *hire(struct crew *crew)
         return NULL;
     }
     struct hand *hand = mem_zeroed(1, sizeof *hand);
-    struct timeval patience = {FRAME_PATIENCE_S};
-    *hand = (struct hand){pid, sockets[0]};
+    struct timeval patience = {.tv_sec = FRAME_PATIENCE_S};
+    *hand = (struct hand){.pid = pid, .socket = sockets[0]};
     vec_push(&crew->hands, hand);
     if (!setsockopt(hand->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) &&
         !setsockopt(hand->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) &&
-        !epoll_ctl(crew->epoll, EPOLL_CTL_ADD, hand->socket, &(struct epoll_event){EPOLLIN, {.ptr = hand}}) &&
+        !epoll_ctl(crew->epoll, EPOLL_CTL_ADD, hand->socket,
+                   &(struct epoll_event){.events = EPOLLIN, .data = {.ptr = hand}}) &&
         hand_write(hand->socket, &crew->setup))
         return hand;
     int cause = errno;
@@ -147,7 +151,8 @@ static struct hand *hire(struct crew *crew)
 
 static struct packet failure_of(struct task_mark mark, const char *cause)
 {
-    return packet_make(MSG_TASK_OUTCOME, &(struct task_outcome){mark, VERDICT_FAILED, cause}, NULL);
+    return packet_make(MSG_TASK_OUTCOME,
+                       &(struct task_outcome){.mark = mark, .verdict = VERDICT_FAILED, .cause = cause}, NULL);
 }
 
 static void give_order(struct crew *crew, const struct packet *packet, struct task_mark mark)

@@ -18,7 +18,7 @@ struct frame_head {
 
 bool hand_write(int socket, const struct packet *packet)
 {
-    struct frame_head head = {packet->header.type, (int64_t)packet->body->size};
+    struct frame_head head = {.type = packet->header.type, .size = (int64_t)packet->body->size};
     struct buf *frame = buf_new(sizeof head + packet->body->size);
     memcpy(frame->data, &head, sizeof head);
     memcpy(frame->data + sizeof head, packet->body->data, packet->body->size);
@@ -33,7 +33,7 @@ bool hand_read(int socket, struct packet *packet)
     if (files_read(socket, &head, sizeof head) != sizeof head || head.size < 0 ||
         head.size > NET_MAX_BODY_BYTES)
         return false;
-    *packet = (struct packet){{.type = head.type}, buf_new((size_t)head.size)};
+    *packet = (struct packet){.header = {.type = head.type}, .body = buf_new((size_t)head.size)};
     if (files_read(socket, packet->body->data, packet->body->size) == head.size)
         return true;
     packet_unref(packet);

@@ -46,7 +46,8 @@ static void pause_job(const struct workplace *workplace, uint64_t run, struct po
     if (!contact)
         return;
     contact_set_patience(contact, PAUSE_PATIENCE_US);
-    contact_ask(contact, (struct request){MSG_COMMAND, &command, MSG_OBEYED}, pool, &ignored);
+    contact_ask(contact, (struct request){.type = MSG_COMMAND, .body = &command, .answer = MSG_OBEYED}, pool,
+                &ignored);
     contact_close(contact);
 }
 

@@ -128,7 +128,7 @@ static int best_first(const void *a, const void *b)
 
 struct choice choice_make(struct interconnects table, const struct wishes *wishes, struct pool *pool)
 {
-    struct choice choice = {pool_alloc(pool, table.count * SHAPE_KIND_COUNT, sizeof *choice.at)};
+    struct choice choice = {.at = pool_alloc(pool, table.count * SHAPE_KIND_COUNT, sizeof *choice.at)};
     for (size_t row = 0; row < table.count; row++)
         for (enum shape_kind kind = 0; kind < SHAPE_KIND_COUNT; kind++)
             if (table.at[row].allows[kind] && !wishes->unwanted[kind])

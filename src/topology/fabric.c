@@ -41,7 +41,13 @@ static struct fabric make_clos(struct fabric fabric, int64_t inputs, bool is_str
             int64_t middles = is_strict ? 2 * edge - 1 : edge, edges = inputs / edge;
             int64_t crosspoints = middles * (2 * inputs + edges * edges);
             if (inputs % edge == 0 && (!fabric.crosspoints || crosspoints < fabric.crosspoints))
-                fabric = (struct fabric){fabric.name, fabric.blocking, inputs, 3, crosspoints, edge, middles};
+                fabric = (struct fabric){.name = fabric.name,
+                                         .blocking = fabric.blocking,
+                                         .inputs = inputs,
+                                         .stages = 3,
+                                         .crosspoints = crosspoints,
+                                         .edge_inputs = edge,
+                                         .middle_switches = middles};
         }
     }
     return fabric;
@@ -50,16 +56,28 @@ static struct fabric make_clos(struct fabric fabric, int64_t inputs, bool is_str
 struct fabric fabric_make(enum fabric_kind kind, int64_t inputs)
 {
     int64_t depth = whole_log(2, inputs), binary = whole_power(2, depth);
-    struct fabric fabric = {"crossbar", "never", inputs, 1, inputs * inputs};
+    struct fabric fabric = {.name = "crossbar",
+                            .blocking = "never",
+                            .inputs = inputs,
+                            .stages = 1,
+                            .crosspoints = inputs * inputs};
     if (kind == FABRIC_CLOS)
-        fabric = make_clos((struct fabric){"clos", "never"}, inputs, true);
+        fabric = make_clos((struct fabric){.name = "clos", .blocking = "never"}, inputs, true);
     else if (kind == FABRIC_CLOS_REARRANGEABLE)
-        fabric = make_clos((struct fabric){"clos-rearrangeable", "until rerouted"}, inputs, false);
+        fabric = make_clos((struct fabric){.name = "clos-rearrangeable", .blocking = "until rerouted"},
+                           inputs, false);
     else if (kind == FABRIC_BENES)
-        fabric =
-            (struct fabric){"benes", "until rerouted", binary, 2 * depth - 1, 2 * binary * (2 * depth - 1)};
+        fabric = (struct fabric){.name = "benes",
+                                 .blocking = "until rerouted",
+                                 .inputs = binary,
+                                 .stages = 2 * depth - 1,
+                                 .crosspoints = 2 * binary * (2 * depth - 1)};
     else if (kind == FABRIC_BANYAN)
-        fabric = (struct fabric){"banyan", "yes", binary, depth, 2 * binary * depth};
+        fabric = (struct fabric){.name = "banyan",
+                                 .blocking = "yes",
+                                 .inputs = binary,
+                                 .stages = depth,
+                                 .crosspoints = 2 * binary * depth};
     /* A fabric that can route any permutation loses only the packets that want the same output. */
     fabric.delivered =
         kind == FABRIC_BANYAN ? delivered_share(2, depth, 1) : delivered_share(fabric.inputs, 1, 1);

@@ -26,7 +26,7 @@ static const struct interconnect SHIPPED[] = {
 
 struct interconnects interconnects_shipped(void)
 {
-    return (struct interconnects){SHIPPED, COUNT_OF(SHIPPED), true};
+    return (struct interconnects){.at = SHIPPED, .count = COUNT_OF(SHIPPED), .is_illustrative = true};
 }
 
 const char *interconnect_shapes(const struct interconnect *interconnect, struct pool *pool)

@@ -141,7 +141,10 @@ static struct prediction conclude(const struct planned_job *job, const int64_t *
     while (steps_us[best] > ABOUT_AS_FAST * least_us)
         best++;
     double ideal_us = (double)job->plan->cells / job->speed / (double)counts[listed - 1] * SECOND;
-    return (struct prediction){step_us, ideal_us / step_us, counts[best], steps_us[best]};
+    return (struct prediction){.step_us = step_us,
+                               .efficiency = ideal_us / step_us,
+                               .best_nodes = counts[best],
+                               .best_step_us = steps_us[best]};
 }
 
 const struct prediction *predict_candidates(const struct planned_job *job, const struct wishes *wishes,

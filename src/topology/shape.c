@@ -105,7 +105,7 @@ static void make_pods(struct shape *shape, int64_t nodes)
 
 struct shape shape_make(enum shape_kind kind, int64_t nodes, int64_t arity)
 {
-    struct shape shape = {kind,
+    struct shape shape = {.kind = kind,
                           .wraps = kind == SHAPE_RING || kind == SHAPE_TORUS2D || kind == SHAPE_TORUS3D};
     if (kind == SHAPE_RING)
         make_lattice(&shape, max64(nodes, 3), 1);

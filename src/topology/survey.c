@@ -117,7 +117,7 @@ static double offer(struct survey *survey, const char *text, double step_us, dou
     size_t place = survey->remedies_count++;
     for (; place && survey->remedies[place - 1].step_us > step_us; place--)
         survey->remedies[place] = survey->remedies[place - 1];
-    survey->remedies[place] = (struct remedy){text, step_us};
+    survey->remedies[place] = (struct remedy){.text = text, .step_us = step_us};
     return step_us;
 }
 
@@ -151,8 +151,10 @@ static void find_remedies(const struct subject *subject, struct survey *survey, 
 struct survey survey_make(const struct status *status, const struct plan *plan, double speed,
                           struct pool *pool)
 {
-    const struct subject subject = {status, plan, speed};
-    const struct supposition as_it_is = {NULL, NULL, 1, 1, 1}, free_links = {NULL, NULL, 0, INFINITY, 1};
+    const struct subject subject = {.status = status, .plan = plan, .speed = speed};
+    const struct supposition as_it_is = {.node = NULL, .zone = NULL, .rate = 1, .promptness = 1, .speed = 1},
+                             free_links = {
+                                 .node = NULL, .zone = NULL, .rate = 0, .promptness = INFINITY, .speed = 1};
     struct survey survey = {0};
     list_zones(status, &survey, pool);
     claim_list claims = make_claims(&subject, as_it_is);

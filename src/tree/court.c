@@ -65,7 +65,8 @@ void court_on_accuse(struct tree *tree, uint64_t accuser, uint64_t accused)
             return;
         }
     }
-    vec_push(&tree->court->trials, (struct trial){accuser, accused, now, now});
+    vec_push(&tree->court->trials,
+             (struct trial){.accuser = accuser, .accused = accused, .opened_at = now, .repeated_at = now});
     watches_poke(tree);
 }
 
@@ -82,7 +83,7 @@ static int strike(struct tree *tree, const struct node *node)
     struct court *court = tree->court;
     struct bench *bench = find_bench(court, node->address);
     if (!bench) {
-        vec_push(&court->benches, (struct bench){mem_text(node->address)});
+        vec_push(&court->benches, (struct bench){.address = mem_text(node->address)});
         bench = vec_last(&court->benches);
     }
     if (tree->out->now - bench->struck_at > STRIKES_LAPSE_US)

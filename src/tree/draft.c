@@ -26,10 +26,13 @@ void draft_load(struct draft *draft, const struct chart *chart)
 {
     draft_free(draft);
     const struct graph *graph = codec_clone(&graph_codec, chart->graph, &draft->pool);
-    draft->header =
-        (struct graph){graph->term, graph->version, graph->census, graph->fanout, graph->timeout_us};
+    draft->header = (struct graph){.term = graph->term,
+                                   .version = graph->version,
+                                   .census = graph->census,
+                                   .fanout = graph->fanout,
+                                   .timeout_us = graph->timeout_us};
     for (size_t i = 0; i < graph->nodes_count; i++)
-        vec_push(&draft->nodes, (struct draft_node){graph->nodes[i], chart->depth[i]});
+        vec_push(&draft->nodes, (struct draft_node){.node = graph->nodes[i], .depth = chart->depth[i]});
     for (size_t i = 0; i < graph->strays_count; i++)
         vec_push(&draft->strays, graph->strays[i]);
 }
@@ -58,7 +61,7 @@ static void link_parents(struct draft *draft)
         entry->node.parent = entry->depth ? path[entry->depth - 1].id : 0;
         if (entry->depth)
             path[entry->depth - 1].children++;
-        path[entry->depth] = (struct ancestor){entry->node.id, 0};
+        path[entry->depth] = (struct ancestor){.id = entry->node.id, .children = 0};
     }
     free(path);
 }
@@ -136,7 +139,7 @@ static void remove_stray(struct draft *draft, const char *address)
 const struct node *draft_add(struct draft *draft, const struct node *node)
 {
     assert(node->id && !draft_find(draft, node->id) && draft->nodes.count < GRID_MAX_NODES);
-    struct draft_node leaf = {*(struct node *)codec_clone(&node_codec, node, &draft->pool)};
+    struct draft_node leaf = {.node = *(struct node *)codec_clone(&node_codec, node, &draft->pool)};
     for (int suffix = 2; name_is_taken(draft, leaf.node.name); suffix++)
         leaf.node.name = pool_format(&draft->pool, "%s-%d", node->name, suffix);
     size_t at = 0;

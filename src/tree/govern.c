@@ -231,7 +231,7 @@ static void hand_over(struct tree *tree)
     }
     draft->header.term++;
     draft_remove(draft, tree->id);
-    struct packet graph = {{MSG_GRAPH}, draft_encode(draft)};
+    struct packet graph = {.header = {.type = MSG_GRAPH}, .body = draft_encode(draft)};
     tree->heir = draft->nodes.at[0].node.id;
     assert(chart_find(tree->chart, tree->heir));
     tree_forward(tree, tree->heir, &graph);
@@ -267,7 +267,7 @@ static void publish(struct tree *tree)
     /* A leaver would learn from its next heartbeat that it may go. This spares it the wait. */
     for (size_t i = 0; i < tree->chart->count; i++) {
         const struct node *node = &tree->chart->nodes[i];
-        struct beat farewell = {chart->graph->version, (int64_t)chart->count};
+        struct beat farewell = {.version = chart->graph->version, .size = (int64_t)chart->count};
         if (node->leaving && !chart_find(chart, node->id))
             outbox_send(tree->out, node->address, tree_packet(tree, node->id, MSG_BEAT, &farewell));
     }

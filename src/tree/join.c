@@ -51,7 +51,7 @@ static struct door *add(const struct tree *tree, struct joining *joining, const 
     if (!*address || !strcmp(address, tree->options.self.address))
         return NULL;
     if (!find(joining, address))
-        vec_push(&joining->doors, (struct door){mem_text(address), .asked_at = INT64_MIN / 2});
+        vec_push(&joining->doors, (struct door){.address = mem_text(address), .asked_at = INT64_MIN / 2});
     return find(joining, address);
 }
 

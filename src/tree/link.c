@@ -59,7 +59,8 @@ static struct link *link_to(struct links *links, uint64_t peer)
         return link;
     const struct node *node = chart_find(links->chart, peer);
     link = mem_zeroed(1, sizeof *link);
-    *link = (struct link){peer, node ? mem_text(node->address) : NULL, links->out->now};
+    *link = (struct link){
+        .peer = peer, .address = node ? mem_text(node->address) : NULL, .made_at = links->out->now};
     /* Numbers start at the time, so that a stream that is made again carries on past the old one. */
     for (int lane = 0; lane < LANE_COUNT; lane++)
         link->outgoing[lane].oldest = links->out->now + 1;
@@ -172,7 +173,10 @@ static void acknowledge(struct links *links, struct link *link, int64_t lane, bo
     stream->owed_packets = stream->owed_bytes = 0;
     outbox_reply(links->out, stream->route,
                  position_packet(links, link, MSG_ACK,
-                                 (struct position){lane, stream->next, resend, lag_least(&link->lag)}));
+                                 (struct position){.lane = lane,
+                                                   .next = stream->next,
+                                                   .resend = resend,
+                                                   .least_lag = lag_least(&link->lag)}));
 }
 
 static struct incoming *catch_up(struct link *link, const struct header *header, uint64_t route)
@@ -293,7 +297,7 @@ static void probe_if_due(struct links *links, struct link *link, int lane)
     if (!stream->sent)
         return;
     if (stream->probe_at <= now) {
-        struct position sent = {lane, stream->oldest + (int64_t)stream->sent};
+        struct position sent = {.lane = lane, .next = stream->oldest + (int64_t)stream->sent};
         struct packet packet = position_packet(links, link, MSG_PROBE, sent);
         packet.header.oldest = stream->oldest;
         outbox_send(links->out, link->address, packet);
@@ -323,7 +327,7 @@ void links_advance(struct links *links)
 
 struct link_quality links_quality(const struct links *links)
 {
-    struct link_quality best = {throughput_rate(&links->inflow)};
+    struct link_quality best = {.bytes_per_second = throughput_rate(&links->inflow)};
     vec_each (link, &links->all) {
         int64_t delay_us = ((*link)->round_trip_us + 1) / 2;
         best.bytes_per_second = fmax(best.bytes_per_second, throughput_rate(&(*link)->inflow));

@@ -15,7 +15,8 @@ static int64_t standing(const struct tree *tree)
 
 static void say_hello(struct tree *tree, const char *address, int64_t answers)
 {
-    struct hello hello = {tree->id, tree->self->address, standing(tree), answers};
+    struct hello hello = {
+        .root = tree->id, .address = tree->self->address, .standing = standing(tree), .answers = answers};
     outbox_send(tree->out, address, tree_packet(tree, 0, MSG_HELLO, &hello));
 }
 

@@ -13,7 +13,8 @@ void lag_add(struct lag *lag, int64_t sent_at, int64_t now)
 {
     int64_t seen = now - clamp64(sent_at, 0, INT64_MAX / 4), period = now / LAG_PERIOD_US;
     if (period != lag->period)
-        *lag = (struct lag){{seen, lag->period == period - 1 ? lag->least[0] : seen}, period};
+        *lag =
+            (struct lag){.least = {seen, lag->period == period - 1 ? lag->least[0] : seen}, .period = period};
     lag->least[0] = min64(lag->least[0], seen);
 }
 

@@ -107,8 +107,11 @@ bool tree_has_departed(const struct tree *tree, const char *name)
 
 static void stamp(const struct tree *tree, struct packet *packet, uint64_t to)
 {
-    packet->header = (struct header){packet->header.type, tree->id, to, tree->chart ? tree->chart->epoch : 0,
-                                     packet->bulk ? LANE_BULK : LANE_CONTROL};
+    packet->header = (struct header){.type = packet->header.type,
+                                     .from = tree->id,
+                                     .to = to,
+                                     .epoch = tree->chart ? tree->chart->epoch : 0,
+                                     .lane = packet->bulk ? LANE_BULK : LANE_CONTROL};
 }
 
 struct packet tree_packet(const struct tree *tree, uint64_t to, enum message_type type, const void *body)
@@ -227,7 +230,7 @@ void tree_adopt(struct tree *tree, struct chart *chart)
     }
     links_follow(&tree->links, chart);
     find_neighbours(tree, old);
-    tree_send_down(tree, &(struct packet){{MSG_GRAPH}, chart->encoded});
+    tree_send_down(tree, &(struct packet){.header = {.type = MSG_GRAPH}, .body = chart->encoded});
     if (!old || note_departures(tree, old, chart))
         outbox_note(tree->out, "graph", chart->encoded);
     watches_poke(tree);
@@ -268,7 +271,8 @@ static void on_join(struct tree *tree, const struct join *join, uint64_t route)
         govern_on_join(tree, join, route);
         return;
     }
-    struct guide guide = {join->dialled, tree->chart ? tree->chart->nodes[0].address : ""};
+    struct guide guide = {.dialled = join->dialled,
+                          .root_address = tree->chart ? tree->chart->nodes[0].address : ""};
     if (tree->joining)
         joining_describe(tree, &guide);
     outbox_reply(tree->out, route, tree_packet(tree, join->node.id, MSG_GUIDE, &guide));

@@ -44,8 +44,11 @@ static struct packet make_beat(const struct tree *tree, uint64_t to, bool wants_
 {
     const struct chart *chart = tree->chart;
     bool known = chart_find(chart, to) != NULL;
-    struct beat beat = {chart->graph->version, (int64_t)chart->count, known, wants_answer,
-                        known ? NULL : chart->nodes[0].address};
+    struct beat beat = {.version = chart->graph->version,
+                        .size = (int64_t)chart->count,
+                        .knows_you = known,
+                        .wants_answer = wants_answer,
+                        .root_address = known ? NULL : chart->nodes[0].address};
     return tree_packet(tree, to, MSG_BEAT, &beat);
 }
 
@@ -71,7 +74,7 @@ const struct watch *watch_node(struct tree *tree, const struct node *node, bool 
     int64_t now = tree->out->now, period = tree_beat_period(tree);
     struct watch *watch = find(tree, node->id);
     if (!watch) {
-        vec_push(&watches->all, (struct watch){node->id, now});
+        vec_push(&watches->all, (struct watch){.id = node->id, .heard_at = now});
         watch = vec_last(&watches->all);
     }
     watch->wanted = true;
@@ -212,7 +215,12 @@ static void hear(struct tree *tree, struct watch *watch, bool is_foreign)
 {
     int64_t now = tree->out->now, since = !is_foreign ? 0 : watch->estranged_at ? watch->estranged_at : now;
     if (!since || now - since < tree_timeout(tree))
-        *watch = (struct watch){watch->id, now, true, since, .beat_at = watch->beat_at, .wanted = true};
+        *watch = (struct watch){.id = watch->id,
+                                .heard_at = now,
+                                .has_answered = true,
+                                .estranged_at = since,
+                                .beat_at = watch->beat_at,
+                                .wanted = true};
 }
 
 void watch_on_beat(struct tree *tree, const struct header *header, const struct beat *beat, uint64_t route)

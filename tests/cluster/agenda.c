@@ -7,7 +7,11 @@ static bool is_before(const struct appointment *a, const struct appointment *b)
 
 void agenda_after(struct agenda *agenda, int64_t delay_us, agenda_call *call, void *subject, int64_t detail)
 {
-    struct appointment added = {agenda->now + max64(delay_us, 0), agenda->serial++, call, subject, detail};
+    struct appointment added = {.at = agenda->now + max64(delay_us, 0),
+                                .serial = agenda->serial++,
+                                .call = call,
+                                .subject = subject,
+                                .detail = detail};
     vec_push(&agenda->heap, added);
     struct appointment *heap = agenda->heap.at;
     size_t at = agenda->heap.count - 1;

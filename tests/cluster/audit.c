@@ -225,7 +225,7 @@ static bool is_superseded(const struct world *world, const struct dataset_audit 
     const struct harm *harm = &world->harm;
     int wanted = harm->any || harm->leaves ? 1 : 2;
     for (size_t i = dataset->whole.count; wanted && i-- > 0;) {
-        struct object later = {object.run, SERIES_STATE, dataset->whole.at[i]};
+        struct object later = {.run = object.run, .series = SERIES_STATE, .step = dataset->whole.at[i]};
         wanted -= later.step > object.step && (harm->damage || is_whole_on_disks(world, dataset, later));
     }
     return !wanted;

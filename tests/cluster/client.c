@@ -93,16 +93,20 @@ static void keep_places(struct client *client, const struct place *places, size_
 {
     client->places.count = 0;
     for (size_t i = 0; i < count; i++)
-        vec_push(&client->places, (struct place){0, lasting(client, places[i].address), places[i].blocks});
+        vec_push(&client->places, (struct place){.node = 0,
+                                                 .address = lasting(client, places[i].address),
+                                                 .blocks = places[i].blocks});
 }
 
 static void supply(struct client *client)
 {
     const struct plan *plan = plan_of(client);
     struct place *place = vec_last(&client->places);
-    struct put put = {0, client->object, plan_first_chunk(&plan->input, place->blocks)};
-    struct buf *chunk = token_new((struct meaning){client->workload, SERIES_INPUT, 0, put.blocks},
-                                  plan_chunk_bytes(plan, &plan->input, put.blocks));
+    struct put put = {
+        .tag = 0, .object = client->object, .blocks = plan_first_chunk(&plan->input, place->blocks)};
+    struct buf *chunk = token_new(
+        (struct meaning){.job = client->workload, .series = SERIES_INPUT, .step = 0, .blocks = put.blocks},
+        plan_chunk_bytes(plan, &plan->input, put.blocks));
     ask(client, place->address, MSG_PUT, &put, chunk);
     buf_unref(chunk);
     place->blocks.begin = put.blocks.end;
@@ -165,8 +169,8 @@ static void download(struct client *client)
 {
     vec_each (place, &client->places) {
         if (range_has(place->blocks, client->missing.begin)) {
-            ask(client, place->address, MSG_GET, &(struct get){0, client->object, client->missing.begin},
-                NULL);
+            ask(client, place->address, MSG_GET,
+                &(struct get){.tag = 0, .object = client->object, .block = client->missing.begin}, NULL);
             return;
         }
     }
@@ -177,7 +181,7 @@ static struct object rows_at(const struct client *client, int64_t step)
 {
     const struct plan *plan = plan_of(client);
     bool is_extra = step == plan->job->steps && job_has_extra_row(plan->job);
-    return (struct object){client->dataset, plan->journal_id, is_extra ? step : 0};
+    return (struct object){.run = client->dataset, .series = plan->journal_id, .step = is_extra ? step : 0};
 }
 
 /* The next array that the grid has and the client lacks; its series is 0 if there is none. */
@@ -191,9 +195,10 @@ static struct object next_due(const struct client *client)
         return rows_at(client, folder_lacks_row(folder));
     for (size_t v = 0; v < plan->job->views_count; v++)
         if (folder_lacks(folder, v) < limit)
-            return (struct object){client->dataset, plan->views[v].id, folder_lacks(folder, v)};
+            return (struct object){
+                .run = client->dataset, .series = plan->views[v].id, .step = folder_lacks(folder, v)};
     bool is_due = record->state == JOB_DONE && !folder->has_results;
-    return (struct object){client->dataset, is_due ? SERIES_STATE : 0, record->step};
+    return (struct object){.run = client->dataset, .series = is_due ? SERIES_STATE : 0, .step = record->step};
 }
 
 bool client_lacks(const struct client *client, struct object object)
@@ -219,7 +224,7 @@ static void locate(struct client *client, struct object object)
     else if (!object_equal(object, client->object) || !range_length(client->missing))
         client->missing = (struct range){0, plan->layout.blocks};
     client->object = object;
-    ask(client, client->root, MSG_LOCATE, &(struct locate){0, object}, NULL);
+    ask(client, client->root, MSG_LOCATE, &(struct locate){.tag = 0, .object = object}, NULL);
 }
 
 static void poll_root(struct client *client)
@@ -361,7 +366,7 @@ static void on_news(struct client *client, const struct news *news)
     if (is_first)
         folder_take(&client->folder, record);
     if (news->input_wanted_count) {
-        client->object = (struct object){client->dataset, SERIES_INPUT};
+        client->object = (struct object){.run = client->dataset, .series = SERIES_INPUT};
         keep_places(client, news->input_wanted, news->input_wanted_count);
     }
     if (record->state == JOB_FAILED)

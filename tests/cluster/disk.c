@@ -81,7 +81,7 @@ void disk_list(const struct disk *disk, struct object object, range_set *blocks)
 static void say(struct disk *disk, enum message_type type, const void *body, struct buf *bulk)
 {
     struct packet packet = packet_make(type, body, bulk);
-    machine_tell(disk->machine, &(struct event){EVENT_STORE, &packet});
+    machine_tell(disk->machine, &(struct event){.kind = EVENT_STORE, .packet = &packet});
     packet_unref(&packet);
 }
 
@@ -97,8 +97,10 @@ static void send_shelf(struct disk *disk, bool opening)
             continue;
         range_set held = {0};
         disk_list(disk, array->object, &held);
-        shelf.holdings[shelf.holdings_count++] = (struct holding){
-            array->object, pool_copy(&pool, held.at, held.count, sizeof *held.at), held.count};
+        shelf.holdings[shelf.holdings_count++] =
+            (struct holding){.object = array->object,
+                             .ranges = pool_copy(&pool, held.at, held.count, sizeof *held.at),
+                             .ranges_count = held.count};
         vec_free(&held);
         array->has_changed = false;
         if (!array->chunks.count) {
@@ -123,10 +125,11 @@ static bool write_chunk(struct disk *disk, const struct put *put, struct buf *da
     if (disk->used_bytes + on_disk(data) > disk->limit_bytes)
         return false;
     if (!array) {
-        vec_push(&disk->arrays, (struct disk_array){put->object});
+        vec_push(&disk->arrays, (struct disk_array){.object = put->object});
         array = vec_last(&disk->arrays);
     }
-    vec_push(&array->chunks, (struct disk_chunk){put->blocks, buf_ref(data), is_torn});
+    vec_push(&array->chunks,
+             (struct disk_chunk){.blocks = put->blocks, .data = buf_ref(data), .is_damaged = is_torn});
     array->has_changed = true;
     disk->used_bytes += on_disk(data);
     audit_put(disk->machine, put, data);
@@ -137,7 +140,8 @@ static void serve_put(struct disk *disk, const struct put *put, struct buf *data
 {
     bool ok = write_chunk(disk, put, data, false);
     send_shelf(disk, false);
-    say(disk, MSG_STORED, &(struct stored){put->tag, ok, ok ? "" : "the disk is full"}, NULL);
+    say(disk, MSG_STORED,
+        &(struct stored){.tag = put->tag, .ok = ok, .why_not = ok ? "" : "the disk is full"}, NULL);
 }
 
 /* Deletes the damaged chunks that hold any of these blocks. */
@@ -162,7 +166,7 @@ static void serve_get(struct disk *disk, const struct get *get)
         if (range_has(array->chunks.at[i].blocks, get->block) &&
             array->chunks.at[i].blocks.end > best.blocks.end)
             best = array->chunks.at[i];
-    say(disk, MSG_CHUNK, &(struct chunk){get->tag, best.blocks}, best.data);
+    say(disk, MSG_CHUNK, &(struct chunk){.tag = get->tag, .blocks = best.blocks}, best.data);
 }
 
 static void serve_erase(struct disk *disk, const struct erase *erase)
@@ -183,9 +187,9 @@ static void serve_note(struct disk *disk, const struct note *note, struct buf *c
         if (!strcmp(disk->notes.at[i].name, note->name))
             drop_note(disk, i);
     if (content)
-        vec_push(&disk->notes, (struct disk_note){mem_text(note->name), buf_ref(content)});
+        vec_push(&disk->notes, (struct disk_note){.name = mem_text(note->name), .content = buf_ref(content)});
     if (note->tag)
-        say(disk, MSG_STORED, &(struct stored){note->tag, true}, NULL);
+        say(disk, MSG_STORED, &(struct stored){.tag = note->tag, .ok = true}, NULL);
 }
 
 static void serve_first(void *subject, int64_t life);

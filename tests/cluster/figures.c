@@ -132,7 +132,10 @@ static double live_one_day(struct world *world)
 
 bool figure_weeks(const struct figure_options *options)
 {
-    struct world *world = build(options, (struct setting){WEEKS_NODES, {{1, 1, 1 << 26}}, 4, 30 * SECOND});
+    struct world *world = build(options, (struct setting){.nodes = WEEKS_NODES,
+                                                          .recipe = {.shape = {1, 1, 1 << 26}},
+                                                          .spread = 4,
+                                                          .step_us = 30 * SECOND});
     world->timeout_us = 2 * MINUTE;
     world->clients->poll_gap_us = 10 * MINUTE;
     world->network.bytes_per_us /= WEEKS_SHRINKAGE;
@@ -160,8 +163,11 @@ static bool measure_scale(const struct figure_options *options, size_t nodes)
 {
     const int64_t span_us = MINUTE;
     struct world *world =
-        build(options,
-              (struct setting){nodes, {{1024, 1024, 1024}, .checkpoint_every_us = DAY}, 100, SECOND, true});
+        build(options, (struct setting){.nodes = nodes,
+                                        .recipe = {.shape = {1024, 1024, 1024}, .checkpoint_every_us = DAY},
+                                        .spread = 100,
+                                        .step_us = SECOND,
+                                        .root_only_relays = true});
     world->clients->poll_gap_us = SECOND;
     world->network.bytes_per_us *= 10;
     launch(world, 20 * SECOND);
@@ -204,7 +210,10 @@ static void shake_speeds(struct world *world, double noise)
 bool figure_balance(const struct figure_options *options)
 {
     size_t nodes = options->nodes ? options->nodes : BALANCE_NODES;
-    struct world *world = build(options, (struct setting){nodes, {{512, 512, 512}}, 4, 200 * MILLISECOND});
+    struct world *world = build(options, (struct setting){.nodes = nodes,
+                                                          .recipe = {.shape = {512, 512, 512}},
+                                                          .spread = 4,
+                                                          .step_us = 200 * MILLISECOND});
     launch(world, 10 * SECOND);
     int64_t moved = -audit_record(world->machines, world->clients)->traffic.moved;
     for (int64_t lived_us = 0; lived_us < 2 * MINUTE; lived_us += SECOND) {

@@ -20,10 +20,11 @@ static double processor_ms(void)
 /* Puts a job straight into the root's table: submitting each would take a plan each, and tell every node. */
 static void add_job(struct world *world, struct jobs *jobs, int64_t id)
 {
-    struct job_needs needs = {id % 10 ? world_spread(world, 1, WIDEST_JOB) : 0,
-                              world_spread(world, MINUTE, DAY)};
-    const struct workload *workload =
-        workloads_add(&world->workloads, &(struct recipe){{1, 64, 64}, 1, .seed = (uint64_t)id, needs});
+    struct job_needs needs = {.cores = id % 10 ? world_spread(world, 1, WIDEST_JOB) : 0,
+                              .time_us = world_spread(world, MINUTE, DAY)};
+    const struct workload *workload = workloads_add(
+        &world->workloads,
+        &(struct recipe){.shape = {1, 64, 64}, .steps = 1, .seed = (uint64_t)id, .needs = needs});
     struct error error;
     char owner[16];
     snprintf(owner, sizeof owner, "owner%d", (int)(id % OWNERS_IN_QUEUE));

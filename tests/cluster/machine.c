@@ -36,9 +36,9 @@ void machine_free(struct machine *machine)
 void machine_add_device(struct machine *machine, double speed)
 {
     size_t index = machine->devices_count++;
-    machine->devices[index] =
-        (struct device){(int64_t)index, "cpu", .threads = 1, .memory = 1024 * GIB, speed};
-    machine->workers[index] = (struct worker){machine, index, speed};
+    machine->devices[index] = (struct device){
+        .index = (int64_t)index, .name = "cpu", .threads = 1, .memory = 1024 * GIB, .nominal = speed};
+    machine->workers[index] = (struct worker){.machine = machine, .device = index, .speed = speed};
 }
 
 bool machine_lives(const struct machine *machine, int64_t life)
@@ -152,7 +152,7 @@ static void tick(void *subject, int64_t at)
     if (!machine->member || machine->is_paused)
         return;
     if (machine->deadline <= machine->world->agenda.now)
-        step(machine, &(struct event){EVENT_TICK});
+        step(machine, &(struct event){.kind = EVENT_TICK});
     else
         arm(machine);
 }
@@ -160,7 +160,7 @@ static void tick(void *subject, int64_t at)
 void machine_tell(struct machine *machine, const struct event *event)
 {
     if (machine->is_paused) {
-        struct held_event held = {*event, .worker_serial = machine->workers[event->device].serial};
+        struct held_event held = {.event = *event, .worker_serial = machine->workers[event->device].serial};
         if (event->packet)
             held.packet = packet_ref(event->packet);
         vec_push(&machine->held, held);
@@ -188,7 +188,10 @@ void machine_start(struct machine *machine)
                         .transient = machine->is_desktop,
                         .version = GRID_VERSION};
     struct member_options options = {
-        .tree = {self, .seeds = &machine->seed, .seeds_count = machine->seed != NULL, .fanout = world->fanout,
+        .tree = {.self = self,
+                 .seeds = &machine->seed,
+                 .seeds_count = machine->seed != NULL,
+                 .fanout = world->fanout,
                  .timeout_us = world->timeout_us},
         .devices = machine->devices,
         .devices_count = machine->devices_count,
@@ -249,7 +252,7 @@ void machine_resume(struct machine *machine)
     world_trace(machine->world, machine->host.name, "goes on");
     machine->is_paused = false;
     if (world_chance(machine->world, 0.5))
-        step(machine, &(struct event){EVENT_TICK});
+        step(machine, &(struct event){.kind = EVENT_TICK});
     for (size_t i = 0; i < machine->held.count; i++) {
         struct held_event held = machine->held.at[i];
         bool is_workers = held.event.kind == EVENT_WORKER || held.event.kind == EVENT_WORKER_DIED;
@@ -268,12 +271,12 @@ void machine_leave(struct machine *machine)
         return;
     world_trace(machine->world, machine->host.name, "is told to leave");
     machine->is_leaving = machine->world->harm.leaves = true;
-    machine_tell(machine, &(struct event){EVENT_LEAVE});
+    machine_tell(machine, &(struct event){.kind = EVENT_LEAVE});
 }
 
 void machine_set_owner(struct machine *machine, bool is_here)
 {
     world_trace(machine->world, machine->host.name, is_here ? "has its owner" : "is idle");
     machine->has_owner = is_here;
-    machine_tell(machine, &(struct event){EVENT_OWNER, .text = is_here ? "someone is typing" : NULL});
+    machine_tell(machine, &(struct event){.kind = EVENT_OWNER, .text = is_here ? "someone is typing" : NULL});
 }

@@ -91,8 +91,10 @@ int main(int argc, char **argv)
     struct options options = {.seed = 1, .count = 1};
     setvbuf(stdout, NULL, _IOLBF, 0);
     const char *command = read_options(argc, argv, &options) ? argv[optind] : "";
-    struct figure_options figure = {(uint64_t)options.seed, (size_t)options.nodes, options.days,
-                                    options.detail};
+    struct figure_options figure = {.seed = (uint64_t)options.seed,
+                                    .nodes = (size_t)options.nodes,
+                                    .days = options.days,
+                                    .detail = options.detail};
     if (!strcmp(command, "histories"))
         return !play_histories(&options);
     if (!strcmp(command, "weeks"))

@@ -42,7 +42,9 @@ static void strike_many(const struct blow *blow, void (*deal)(const struct blow 
     double share = world_chance(world, 0.3) ? 1 : random_unit(&world->random);
     for (struct machine *machine = world->machines; machine < world->machines + world->count; machine++)
         if (machine == blow->victim || world_chance(world, share))
-            deal(&(struct blow){world, machine, blow->lasts_us + world_between(world, 0, world->timeout_us)});
+            deal(&(struct blow){.world = world,
+                                .victim = machine,
+                                .lasts_us = blow->lasts_us + world_between(world, 0, world->timeout_us)});
 }
 
 static void black_out(const struct blow *blow)
@@ -294,7 +296,7 @@ void mishap_strike(struct world *world, uint32_t kinds, int number)
         kind = world_between(world, 0, COUNT_OF(KINDS) - 1);
     while (!(kinds >> kind & 1));
     struct machine *root = world_chance(world, 0.3) ? world_root(world) : NULL;
-    struct blow blow = {world, root ? root : anyone(world), .number = number};
+    struct blow blow = {.world = world, .victim = root ? root : anyone(world), .number = number};
     blow.lasts_us = world_chance(world, 0.3)
                         ? world_spread(world, MILLISECOND, world->timeout_us)
                         : world_between(world, world->timeout_us / 2, 6 * world->timeout_us);

@@ -118,9 +118,11 @@ static void report_closed(struct wire *wire, bool is_other_version)
 {
     int64_t now = wire->network->world->agenda.now;
     struct pipe *pipe = &wire->back[LANE_CONTROL];
-    vec_push(
-        &pipe->flights,
-        (struct flight){{{0}}, now, now + wire->network->latency_us, wire->generation, is_other_version});
+    vec_push(&pipe->flights, (struct flight){.packet = {.header = {0}},
+                                             .leaves_at = now,
+                                             .arrives_at = now + wire->network->latency_us,
+                                             .generation = wire->generation,
+                                             .is_other_version = is_other_version});
     await_first(pipe, 0);
 }
 
@@ -140,7 +142,9 @@ static void hand_over(struct pipe *pipe, const struct flight *flight)
     if (wire->network->world->detail >= DETAIL_PACKETS)
         world_trace(wire->network->world, host->name, "gets %s from %s", packet_name(&flight->packet),
                     sender_of(pipe)->name);
-    host->receive(host, &(struct event){EVENT_PACKET, &flight->packet, pipe->is_back ? 0 : route});
+    host->receive(
+        host,
+        &(struct event){.kind = EVENT_PACKET, .packet = &flight->packet, .route = pipe->is_back ? 0 : route});
 }
 
 static void arrive(struct pipe *pipe, const struct flight *flight)
@@ -219,7 +223,7 @@ static bool make_mischief(struct network *network, struct pipe *pipe, struct fli
         flight.packet = packet_ref(&flight.packet);
         agenda_after(&world->agenda, world_spread(world, MILLISECOND, 3 * world->timeout_us), straggle,
                      network, (int64_t)network->stragglers.count);
-        vec_push(&network->stragglers, (struct straggler){pipe, flight});
+        vec_push(&network->stragglers, (struct straggler){.pipe = pipe, .flight = flight});
     }
     return fate == DOUBLED;
 }
@@ -231,7 +235,8 @@ static void launch(struct network *network, struct pipe *pipe, const struct pack
     int64_t now = world->agenda.now;
     int64_t takes_us =
         (int64_t)((double)(buf_size(packet->body) + buf_size(packet->bulk)) / network->bytes_per_us);
-    struct flight flight = {*packet, pipe->lane == LANE_BULK ? max64(now, host->free_at) : now,
+    struct flight flight = {.packet = *packet,
+                            .leaves_at = pipe->lane == LANE_BULK ? max64(now, host->free_at) : now,
                             .generation = pipe->wire->generation};
     host->free_at = max64(now, host->free_at) + takes_us;
     host->packets++;
@@ -259,11 +264,11 @@ static struct wire *wire_to(struct network *network, struct host *from, const ch
     if (!to)
         return wire;
     wire = mem_zeroed(1, sizeof *wire);
-    *wire = (struct wire){network, from, to, network->wires.count};
+    *wire = (struct wire){.network = network, .from = from, .to = to, .index = network->wires.count};
     snprintf(wire->address, sizeof wire->address, "%s", address);
     for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
-        wire->out[lane] = (struct pipe){wire, lane};
-        wire->back[lane] = (struct pipe){wire, lane, .is_back = true};
+        wire->out[lane] = (struct pipe){.wire = wire, .lane = lane};
+        wire->back[lane] = (struct pipe){.wire = wire, .lane = lane, .is_back = true};
     }
     map_put(&from->wires, key, wire);
     vec_push(&network->wires, wire);

@@ -49,14 +49,15 @@ static void draw_job(struct client *client, struct fate *fate, int64_t days)
     struct world *world = client->world;
     int64_t cores = world_between(world, 1, MOST_CORES);
     int64_t length_us = world_between(world, HOUR, LONGEST_JOB_US);
-    client->workload = workloads_add(&world->workloads,
-                                     &(struct recipe){{1, 1, CELLS},
-                                                      length_us * cores / STEP_US,
-                                                      .radius = 1,
-                                                      .checkpoint_every_us = HOUR,
-                                                      .best_steps = 1,
-                                                      .seed = (uint64_t)(client - world->clients),
-                                                      {cores, (int64_t)(TIME_MARGIN * (double)length_us)}});
+    client->workload = workloads_add(
+        &world->workloads,
+        &(struct recipe){.shape = {1, 1, CELLS},
+                         .steps = length_us * cores / STEP_US,
+                         .radius = 1,
+                         .checkpoint_every_us = HOUR,
+                         .best_steps = 1,
+                         .seed = (uint64_t)(client - world->clients),
+                         .needs = {.cores = cores, .time_us = (int64_t)(TIME_MARGIN * (double)length_us)}});
     client->poll_gap_us = 2 * LOOK_GAP_US;
     fate->submitted_at = world_between(world, 10 * MINUTE, days * DAY);
     agenda_after(&world->agenda, fate->submitted_at, submit, client, 0);

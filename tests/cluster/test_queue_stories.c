@@ -66,8 +66,8 @@ static struct world *running_grid(size_t count, size_t jobs)
 TEST(a_job_too_small_for_its_share_leaves_the_nodes_to_a_large_one)
 {
     struct world *world = running_grid(8, 2);
-    const struct client *small = submit(world, 0, (struct recipe){{8, 16, 32}});
-    const struct client *large = submit(world, 1, (struct recipe){{1024, 256, 256}});
+    const struct client *small = submit(world, 0, (struct recipe){.shape = {8, 16, 32}});
+    const struct client *large = submit(world, 1, (struct recipe){.shape = {1024, 256, 256}});
     live(world, 20 * SECOND);
     ck_assert_int_ge(count_workers(small), 1);
     ck_assert_int_ge(count_workers(large), 6);
@@ -78,8 +78,8 @@ TEST(a_job_too_small_for_its_share_leaves_the_nodes_to_a_large_one)
 TEST(two_large_jobs_keep_equal_shares)
 {
     struct world *world = running_grid(6, 2);
-    const struct client *large = submit(world, 0, (struct recipe){{1024, 256, 256}});
-    const struct client *larger = submit(world, 1, (struct recipe){{2048, 256, 256}});
+    const struct client *large = submit(world, 0, (struct recipe){.shape = {1024, 256, 256}});
+    const struct client *larger = submit(world, 1, (struct recipe){.shape = {2048, 256, 256}});
     live(world, 30 * SECOND);
     ck_assert_int_eq(count_workers(large), 3);
     ck_assert_int_eq(count_workers(larger), 3);
@@ -98,8 +98,10 @@ TEST_ROUNDS(a_job_whose_zone_is_gone_takes_another_offer_within_its_budget, 2)
         world->machines[i].price = PRICES[i];
     }
     start_machines(world, 0, world->count);
-    const struct client *client = submit(
-        world, 0, (struct recipe){{256, 256, 256}, .needs = {1, HOUR, .budget = can_afford_fair ? 3 : 1.5}});
+    const struct client *client =
+        submit(world, 0,
+               (struct recipe){.shape = {256, 256, 256},
+                               .needs = {.cores = 1, .time_us = HOUR, .budget = can_afford_fair ? 3 : 1.5}});
     live(world, 10 * SECOND);
     ck_assert_str_eq(record_of(client)->terms.zone, "cheap");
 
@@ -166,7 +168,7 @@ static int64_t wait_of(const struct client *client)
 TEST(the_plan_avoids_a_desktop_in_the_morning_and_counts_on_it_for_the_evening)
 {
     struct world *world = make_morning(3, 3);
-    const struct recipe long_job = {{1, 1, 1 << 27}, .needs = {1, 12 * HOUR}};
+    const struct recipe long_job = {.shape = {1, 1, 1 << 27}, .needs = {.cores = 1, .time_us = 12 * HOUR}};
     submit(world, 0, long_job);
     submit(world, 1, long_job);
     live(world, 10 * SECOND);
@@ -187,8 +189,9 @@ TEST(the_time_left_allows_for_a_desktops_working_day)
 {
     enum { CELLS = 1 << 27 };
     struct world *world = make_morning(3, 1);
-    const struct client *client =
-        submit(world, 0, (struct recipe){{1, 1, CELLS}, (int64_t)(3 * SPEED * 4 * HOUR / SECOND / CELLS)});
+    const struct client *client = submit(
+        world, 0,
+        (struct recipe){.shape = {1, 1, CELLS}, .steps = (int64_t)(3 * SPEED * 4 * HOUR / SECOND / CELLS)});
     live(world, MINUTE);
     const struct member *root = world->machines->member;
     struct pool pool = {0};

@@ -32,8 +32,8 @@ static struct world *make_grid_saving(int seed, size_t count, int64_t steps, int
     world->fanout = 2;
     world->timeout_us = TIMEOUT_US;
     world->clients->workload =
-        workloads_add(&world->workloads, &(struct recipe){{64, 64, 64},
-                                                          steps,
+        workloads_add(&world->workloads, &(struct recipe){.shape = {64, 64, 64},
+                                                          .steps = steps,
                                                           .radius = 1,
                                                           .has_input = true,
                                                           .monitor_every = 10,

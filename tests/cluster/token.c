@@ -15,7 +15,8 @@ static void release(struct buf *buf)
 struct buf *token_new(struct meaning meaning, int64_t bytes)
 {
     struct token *token = mem_resize(NULL, 1, sizeof *token);
-    *token = (struct token){{1, (size_t)bytes, NULL, release}, meaning};
+    *token = (struct token){.buf = {.references = 1, .size = (size_t)bytes, .data = NULL, .release = release},
+                            .meaning = meaning};
     return &token->buf;
 }
 

@@ -146,7 +146,9 @@ static void fill(struct turn *turn)
         require(turn,
                 contains(work->chunk, work->blocks) &&
                     token_is_chunk(turn->given, turn->job,
-                                   (struct object){0, is_init ? SERIES_INPUT : SERIES_STATE, work->step},
+                                   (struct object){.run = 0,
+                                                   .series = is_init ? SERIES_INPUT : SERIES_STATE,
+                                                   .step = work->step},
                                    work->chunk),
                 "the chunk is another"))
         worker->feed = token_read(turn->given)->feed;
@@ -160,9 +162,12 @@ static void export(struct turn *turn)
 {
     const struct work *work = turn->work;
     require_state(turn, work->blocks);
-    turn->bulk =
-        token_new((struct meaning){turn->job, work->series, work->step, work->blocks, turn->worker->feed},
-                  work->answer_bytes);
+    turn->bulk = token_new((struct meaning){.job = turn->job,
+                                            .series = work->series,
+                                            .step = work->step,
+                                            .blocks = work->blocks,
+                                            .feed = turn->worker->feed},
+                           work->answer_bytes);
 }
 
 static void pack(struct turn *turn)
@@ -181,9 +186,12 @@ static void pack(struct turn *turn)
         vec_free(&own);
         vec_free(&foreign);
     }
-    turn->bulk = token_new(
-        (struct meaning){turn->job, SERIES_HALO, worker->step, .halo = halo, .attempt = worker->attempt},
-        work->answer_bytes);
+    turn->bulk = token_new((struct meaning){.job = turn->job,
+                                            .series = SERIES_HALO,
+                                            .step = worker->step,
+                                            .halo = halo,
+                                            .attempt = worker->attempt},
+                           work->answer_bytes);
 }
 
 static void take_halo(struct turn *turn)
@@ -281,7 +289,7 @@ static void begin_first(struct worker *worker)
 {
     struct world *world = worker->machine->world;
     const struct command_due *command = worker->commands.at;
-    struct turn turn = {worker, world, .given = command->packet.bulk};
+    struct turn turn = {.worker = worker, .world = world, .given = command->packet.bulk};
     turn.work = packet_open(&command->packet, &turn.pool);
     if (turn.work->op == WORK_OWN)
         worker->attempt = command->attempt;
@@ -316,7 +324,8 @@ static void speak(void *subject, int64_t serial)
         if (worker->commands.count)
             begin_first(worker);
     }
-    machine_tell(worker->machine, &(struct event){EVENT_WORKER, &packet, .device = worker->device});
+    machine_tell(worker->machine,
+                 &(struct event){.kind = EVENT_WORKER, .packet = &packet, .device = worker->device});
     packet_unref(&packet);
 }
 
@@ -331,7 +340,8 @@ void worker_send(struct worker *worker, const struct packet *command)
 {
     if (!worker->is_on)
         return;
-    vec_push(&worker->commands, (struct command_due){packet_ref(command), audit_attempt(worker->machine)});
+    vec_push(&worker->commands,
+             (struct command_due){.packet = packet_ref(command), .attempt = audit_attempt(worker->machine)});
     if (worker->commands.count == 1)
         begin_first(worker);
 }
@@ -344,7 +354,10 @@ void worker_stop(struct worker *worker)
     vec_free(&worker->commands);
     vec_free(&worker->filled);
     vec_free(&worker->halo);
-    *worker = (struct worker){worker->machine, worker->device, worker->speed, worker->noise,
+    *worker = (struct worker){.machine = worker->machine,
+                              .device = worker->device,
+                              .speed = worker->speed,
+                              .noise = worker->noise,
                               .serial = worker->serial + 1};
 }
 
@@ -354,5 +367,5 @@ void worker_crash(struct worker *worker)
         return;
     worker_stop(worker);
     machine_tell(worker->machine,
-                 &(struct event){EVENT_WORKER_DIED, .text = "killed", .device = worker->device});
+                 &(struct event){.kind = EVENT_WORKER_DIED, .text = "killed", .device = worker->device});
 }

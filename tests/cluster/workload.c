@@ -23,60 +23,67 @@ static void add_views(struct job *job, const struct recipe *recipe, struct job_v
 {
     job->views = views;
     if (recipe->snapshot_every)
-        views[job->views_count++] =
-            (struct job_view){"u", 0, slice_whole(job->shape), .every = recipe->snapshot_every};
+        views[job->views_count++] = (struct job_view){
+            .name = "u", .field = 0, .slice = slice_whole(job->shape), .every = recipe->snapshot_every};
     if (!recipe->view_every)
         return;
     struct slice plane = slice_whole(job->shape);
     plane.start[1] = job->shape[1] / 2;
     plane.count[1] = 1;
-    views[job->views_count++] = (struct job_view){"plane", 0, plane, .every = recipe->view_every};
+    views[job->views_count++] =
+        (struct job_view){.name = "plane", .field = 0, .slice = plane, .every = recipe->view_every};
 }
 
 static struct buf *encode(const struct recipe *recipe, int64_t blocks)
 {
     struct job_rule rules[JOB_SIDES];
     int64_t first_field = 0, points[3 * PROBE_POINTS];
-    struct job_field field = {"u",
-                              TYPE_F32,
-                              max64(recipe->components, 1),
-                              true,
+    struct job_field field = {.name = "u",
+                              .type = TYPE_F32,
+                              .components = max64(recipe->components, 1),
+                              .has_components = true,
                               .from_file = recipe->has_input,
                               .rules = rules,
-                              JOB_SIDES};
-    struct job_stage stage = {"update", &first_field, 1, &first_field, 1};
-    struct job_value value = {"total", REDUCE_SUM};
-    struct job_probe probe = {"gauges", 0, points, COUNT_OF(points), recipe->probe_every};
+                              .rules_count = JOB_SIDES};
+    struct job_stage stage = {
+        .name = "update", .writes = &first_field, .writes_count = 1, .reads = &first_field, .reads_count = 1};
+    struct job_value value = {.name = "total", .op = REDUCE_SUM};
+    struct job_probe probe = {.name = "gauges",
+                              .field = 0,
+                              .points = points,
+                              .points_count = COUNT_OF(points),
+                              .every = recipe->probe_every};
     struct job_view views[2];
-    struct job job = {JOB_FORMAT,
-                      "job",
+    struct job job = {.format = JOB_FORMAT,
+                      .name = "job",
                       .steps = recipe->steps,
                       .fields = &field,
-                      1,
+                      .fields_count = 1,
                       .stages = &stage,
-                      1,
+                      .stages_count = 1,
                       .probes = &probe,
-                      recipe->probe_every > 0,
-                      recipe->checkpoint_every_us,
-                      recipe->copies ? recipe->copies : 2};
+                      .probes_count = recipe->probe_every > 0,
+                      .checkpoint_every_us = recipe->checkpoint_every_us,
+                      .checkpoint_copies = recipe->copies ? recipe->copies : 2};
     for (size_t axis = 0; axis < 3; axis++) {
         job.shape[axis] = recipe->shape[axis];
         job.axes += job.axes || job.shape[axis] > 1 || axis == 2;
         job.radius[axis] = stage.radius[axis] = job.axes ? recipe->radius : 0;
         rules[2 * axis] = rules[2 * axis + 1] =
-            (struct job_rule){recipe->is_periodic && job.axes ? RULE_PERIODIC : RULE_CLAMP};
+            (struct job_rule){.kind = recipe->is_periodic && job.axes ? RULE_PERIODIC : RULE_CLAMP};
         for (size_t p = 0; p < PROBE_POINTS; p++)
             points[3 * p + axis] = (job.shape[axis] - 1) * (int64_t)p / (PROBE_POINTS - 1);
     }
     if (recipe->monitor_every)
-        job.monitor = (struct job_monitor){recipe->monitor_every,
-                                           &value,
-                                           1,
-                                           recipe->feeds_kernel,
-                                           recipe->until_step > 0,
-                                           0,
-                                           true,
-                                           term_sum((struct range){0, blocks}, recipe->until_step - 1)};
+        job.monitor =
+            (struct job_monitor){.every = recipe->monitor_every,
+                                 .values = &value,
+                                 .values_count = 1,
+                                 .feeds_kernel = recipe->feeds_kernel,
+                                 .has_until = recipe->until_step > 0,
+                                 .until_column = 0,
+                                 .until_above = true,
+                                 .until_limit = term_sum((struct range){0, blocks}, recipe->until_step - 1)};
     job.seed = recipe->seed;
     job.needs = recipe->needs;
     add_views(&job, recipe, views);

@@ -17,7 +17,7 @@ struct world *world_create(uint64_t seed, size_t count, size_t clients_count)
                             .random = {seed},
                             .fanout = 8,
                             .timeout_us = 10 * SECOND,
-                            .network = {world, .latency_us = 100, .bytes_per_us = 125},
+                            .network = {.world = world, .latency_us = 100, .bytes_per_us = 125},
                             .machines = mem_zeroed(count, sizeof *world->machines),
                             .count = count,
                             .clients = mem_zeroed(clients_count, sizeof *world->clients),
@@ -29,11 +29,13 @@ struct world *world_create(uint64_t seed, size_t count, size_t clients_count)
     }
     for (size_t i = 0; i < count; i++) {
         struct machine *machine = &world->machines[i];
-        *machine =
-            (struct machine){.world = world,
-                             "lab",
-                             i ? world->machines[0].host.address : NULL,
-                             .disk = {machine, 1024 * GIB, .latency_us = MILLISECOND, .bytes_per_us = 200}};
+        *machine = (struct machine){.world = world,
+                                    .zone = "lab",
+                                    .seed = i ? world->machines[0].host.address : NULL,
+                                    .disk = {.machine = machine,
+                                             .limit_bytes = 1024 * GIB,
+                                             .latency_us = MILLISECOND,
+                                             .bytes_per_us = 200}};
         snprintf(machine->host.name, sizeof machine->host.name, "m%zu", i);
         snprintf(machine->host.address, sizeof machine->host.address, "10.0.%zu.%zu:7470", i / 250, i % 250);
         network_add(&world->network, &machine->host);

@@ -93,9 +93,10 @@ static bool check(struct job_file *file, bool as_json, struct error *error)
         if (*line)
             vec_push(&warnings, line);
     const struct plan *plan = plan_make(&file->job, &file->pool);
-    struct estimate estimate = {plan->cells,
-                                plan->cells * plan_memory_per_cell(plan) + plan_memory_per_device(plan),
-                                plan->cells * plan->state.cell_bytes};
+    struct estimate estimate = {.cells = plan->cells,
+                                .memory_bytes =
+                                    plan->cells * plan_memory_per_cell(plan) + plan_memory_per_device(plan),
+                                .checkpoint_bytes = plan->cells * plan->state.cell_bytes};
     (as_json ? print_json : print_text)(&file->job, estimate, &warnings);
     vec_free(&warnings);
     return true;
@@ -107,14 +108,14 @@ int check_main(int argc, char **argv)
     text_list settings = {0};
     const struct option_row rows[] = {SET_ROW(settings), COMMON_ROWS(common)};
     const struct usage usage = {
-        "gridctl check",
-        "JOB",
-        "Validates a job file, compiles its kernel on this machine, estimates its memory, and "
-        "warns of a stage that runs unvectorised. It does not use the grid.",
-        1,
-        1,
-        rows,
-        COUNT_OF(rows)};
+        .program = "gridctl check",
+        .operands = "JOB",
+        .about = "Validates a job file, compiles its kernel on this machine, estimates its memory, and "
+                 "warns of a stage that runs unvectorised. It does not use the grid.",
+        .least_operands = 1,
+        .most_operands = 1,
+        .rows = rows,
+        .rows_count = COUNT_OF(rows)};
     const char *path = NULL;
     int exit_code;
     if (options_read(&usage, argc, argv, &path, &exit_code)) {

@@ -40,7 +40,8 @@ const struct obeyed *common_obey(const struct common *common, struct command com
                                  struct error *error)
 {
     struct contact *contact = tool_connect(common->grid, common->key_file, error);
-    struct request request = {MSG_COMMAND, &command, MSG_OBEYED, .says_why_it_waits = true};
+    struct request request = {
+        .type = MSG_COMMAND, .body = &command, .answer = MSG_OBEYED, .says_why_it_waits = true};
     /* The status names other members, for when the one that we ask is the one that leaves. */
     bool is_ready = contact && (command.verb != COMMAND_DRAIN || contact_status(contact, pool, error));
     const struct obeyed *obeyed = is_ready ? contact_ask(contact, request, pool, error) : NULL;

@@ -8,15 +8,15 @@ int drain_main(int argc, char **argv)
 {
     struct common common = {0};
     const struct option_row rows[] = {COMMON_ROWS(common)};
-    const struct usage usage = {
-        "gridctl drain",
-        "NODE",
-        "Moves a node's work and stored copies to the other members. Returns once the node may be switched "
-        "off. NODE is a name that gridtop shows.",
-        1,
-        1,
-        rows,
-        COUNT_OF(rows)};
+    const struct usage usage = {.program = "gridctl drain",
+                                .operands = "NODE",
+                                .about = "Moves a node's work and stored copies to the other members. "
+                                         "Returns once the node may be switched "
+                                         "off. NODE is a name that gridtop shows.",
+                                .least_operands = 1,
+                                .most_operands = 1,
+                                .rows = rows,
+                                .rows_count = COUNT_OF(rows)};
     struct command command = {.verb = COMMAND_DRAIN};
     int exit_code;
     if (!options_read(&usage, argc, argv, &command.node, &exit_code))

@@ -16,13 +16,13 @@ int fetch_main(int argc, char **argv)
         COMMON_ROWS(common),
     };
     const struct usage usage = {
-        "gridctl fetch",
-        "ID",
-        "Writes a job's results as they come, until it ends. Interrupting leaves the job running.",
-        1,
-        1,
-        rows,
-        COUNT_OF(rows)};
+        .program = "gridctl fetch",
+        .operands = "ID",
+        .about = "Writes a job's results as they come, until it ends. Interrupting leaves the job running.",
+        .least_operands = 1,
+        .most_operands = 1,
+        .rows = rows,
+        .rows_count = COUNT_OF(rows)};
     const char *operand = NULL;
     int exit_code;
     if (!options_read(&usage, argc, argv, &operand, &exit_code))

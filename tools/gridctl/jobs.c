@@ -6,7 +6,7 @@
 
 static void print_jobs(const struct status *status, struct pool *pool)
 {
-    struct table table = {pool, .is_unicode = true};
+    struct table table = {.pool = pool, .is_unicode = true};
     struct job_columns columns = table_job_columns(status, INT32_MAX);
     table_print(table_job_heading(&table, columns), stdout);
     for (size_t i = 0; i < status->jobs_count; i++)
@@ -19,13 +19,13 @@ int jobs_main(int argc, char **argv)
     struct common common = {0};
     const struct option_row rows[] = {COMMON_ROWS(common)};
     const struct usage usage = {
-        "gridctl jobs",
-        "",
-        "Lists the grid's jobs with their progress, and what those that do not run wait for.",
-        0,
-        0,
-        rows,
-        COUNT_OF(rows)};
+        .program = "gridctl jobs",
+        .operands = "",
+        .about = "Lists the grid's jobs with their progress, and what those that do not run wait for.",
+        .least_operands = 0,
+        .most_operands = 0,
+        .rows = rows,
+        .rows_count = COUNT_OF(rows)};
     int exit_code;
     if (!options_read(&usage, argc, argv, NULL, &exit_code))
         return exit_code;

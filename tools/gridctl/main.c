@@ -43,18 +43,19 @@ static int run_without_command(int argc, char **argv)
                            COMMANDS[i].summary);
     struct common common = {0};
     const struct option_row rows[] = {COMMON_ROWS(common)};
-    const struct usage usage = {"gridctl",
-                                "COMMAND",
-                                "Submits and steers the jobs of a grid.",
-                                1,
-                                1,
-                                rows,
-                                COUNT_OF(rows),
-                                pool_format(&pool, "%s\n`gridctl COMMAND --help` tells more.", list)};
+    const struct usage usage = {.program = "gridctl",
+                                .operands = "COMMAND",
+                                .about = "Submits and steers the jobs of a grid.",
+                                .least_operands = 1,
+                                .most_operands = 1,
+                                .rows = rows,
+                                .rows_count = COUNT_OF(rows),
+                                .epilogue =
+                                    pool_format(&pool, "%s\n`gridctl COMMAND --help` tells more.", list)};
     const char *operand = NULL;
     int exit_code;
     if (options_read(&usage, argc, argv, &operand, &exit_code)) {
-        struct text_nearest nearest = {operand};
+        struct text_nearest nearest = {.word = operand};
         for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
             text_offer(&nearest, COMMANDS[i].name);
         if (nearest.distance < OPTIONS_NEAR_EDITS)

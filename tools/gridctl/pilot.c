@@ -74,8 +74,10 @@ static bool read_sites(struct harbour *h, const char *path, struct error *error)
         return false;
     for (size_t i = 0; i < sites.count; i++)
         if (sites.at[i].slurm)
-            vec_push(&h->sites,
-                     (struct pilot_site){{&sites.at[i]}, sites.costs[i], h->common.json, h->idle_us});
+            vec_push(&h->sites, (struct pilot_site){.slurm = {.site = &sites.at[i]},
+                                                    .cost = sites.costs[i],
+                                                    .json = h->common.json,
+                                                    .idle_us = h->idle_us});
     return h->sites.count ||
            error_set(error, EXIT_BAD_INPUT,
                      "%s: no site has a 'slurm' key; add one, as in slurm: {partition: main}", path);
@@ -88,8 +90,9 @@ static bool compare_notes(struct harbour *h, struct pool *pool, struct error *er
     report.clusters = pool_alloc(pool, h->sites.count, sizeof *report.clusters);
     vec_each (site, &h->sites)
         report.clusters[report.clusters_count++] = pilot_site_report(site, pool);
-    const struct pilot_report *answer =
-        contact_ask(h->contact, (struct request){MSG_PILOT_REPORT, &report, MSG_PILOT_REPORT}, pool, error);
+    const struct pilot_report *answer = contact_ask(
+        h->contact, (struct request){.type = MSG_PILOT_REPORT, .body = &report, .answer = MSG_PILOT_REPORT},
+        pool, error);
     for (size_t i = 0; answer && i < answer->clusters_count && i < h->sites.count; i++)
         pilot_site_learn(&h->sites.at[i], &answer->clusters[i]);
     return answer;
@@ -129,7 +132,9 @@ static bool learn_appetite(struct harbour *h, const struct record *record, struc
     struct buf *spec = NULL;
     struct poll poll = {.job.run = record->run};
     const struct news *news = contact_ask(
-        h->contact, (struct request){MSG_POLL, &poll, MSG_NEWS, .answer_bulk = &spec}, pool, error);
+        h->contact,
+        (struct request){.type = MSG_POLL, .body = &poll, .answer = MSG_NEWS, .answer_bulk = &spec}, pool,
+        error);
     struct appetite appetite;
     if (news && spec && demand_appetite(spec->data, spec->size, &appetite, error))
         map_put(&h->appetites, news->job.record.spec_hash,
@@ -141,7 +146,7 @@ static bool learn_appetite(struct harbour *h, const struct record *record, struc
 /* Pilots join through members that will still be there when the queue lets them start. */
 static struct words lasting_members(const struct status *status, struct pool *pool)
 {
-    struct words joins = {pool_alloc(pool, MOST_JOINS, sizeof *joins.at)};
+    struct words joins = {.at = pool_alloc(pool, MOST_JOINS, sizeof *joins.at)};
     for (size_t i = 0; i < status->nodes_count && joins.count < MOST_JOINS; i++)
         if (!status->nodes[i].node.transient)
             joins.at[joins.count++] = status->nodes[i].node.address;
@@ -249,14 +254,14 @@ int pilot_main(int argc, char **argv)
         COMMON_ROWS(h.common),
     };
     const struct usage usage = {
-        "gridctl pilot",
-        "SITES",
-        "Keeps Slurm jobs that join the grid queued on the clusters of a sites file, while "
-        "there is work for them. Ctrl-C withdraws them all.",
-        1,
-        1,
-        rows,
-        COUNT_OF(rows)};
+        .program = "gridctl pilot",
+        .operands = "SITES",
+        .about = "Keeps Slurm jobs that join the grid queued on the clusters of a sites file, while "
+                 "there is work for them. Ctrl-C withdraws them all.",
+        .least_operands = 1,
+        .most_operands = 1,
+        .rows = rows,
+        .rows_count = COUNT_OF(rows)};
     const char *path = NULL;
     int exit_code;
     if (!options_read(&usage, argc, argv, &path, &exit_code))

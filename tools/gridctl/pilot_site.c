@@ -47,7 +47,7 @@ static struct sighting *note(struct pilot_site *site, struct pilot pilot)
             return seen;
         }
     }
-    vec_push(&site->sightings, (struct sighting){pilot});
+    vec_push(&site->sightings, (struct sighting){.pilot = pilot});
     return vec_last(&site->sightings);
 }
 
@@ -190,7 +190,7 @@ static int64_t expected_wait_us(struct pilot_site *site)
 struct fleet_site pilot_site_survey(struct pilot_site *site, const struct status *status, bool is_needed,
                                     struct pool *pool)
 {
-    struct fleet_site view = {site->slurm.site, &site->cost, .wait_us = NEVER};
+    struct fleet_site view = {.site = site->slurm.site, .cost = &site->cost, .wait_us = NEVER};
     if (site->has_listed && !site->sightings.count && (!is_needed || clock_now() < site->retry_at))
         return view;
     struct slurm_listing listing;
@@ -262,7 +262,8 @@ void pilot_site_act(struct pilot_site *site, const struct fleet_site *decision, 
     for (size_t i = 0; i < decision->to_submit.count; i++) {
         struct pilot pilot = decision->to_submit.at[i];
         struct error error;
-        if (!slurm_submit(&site->slurm, join ? (struct words){&join, 1} : joins, &pilot, &error)) {
+        if (!slurm_submit(&site->slurm, join ? (struct words){.at = &join, .count = 1} : joins, &pilot,
+                          &error)) {
             back_off(site, error.text);
             break;
         }

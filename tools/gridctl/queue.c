@@ -15,7 +15,8 @@ const struct queue_report *common_ask_queue(const struct common *common, struct 
                                             struct pool *pool, struct error *error)
 {
     struct contact *contact = tool_connect(common->grid, common->key_file, error);
-    struct request request = {MSG_QUEUE_REQUEST, body, MSG_QUEUE_REPORT, .says_why_it_waits = true};
+    struct request request = {
+        .type = MSG_QUEUE_REQUEST, .body = body, .answer = MSG_QUEUE_REPORT, .says_why_it_waits = true};
     const struct queue_report *report = contact ? contact_ask(contact, request, pool, error) : NULL;
     contact_close(contact);
     return report;
@@ -48,7 +49,7 @@ static void print_text(const struct queue_report *report, struct pool *pool)
            policy_of(report), units_duration(report->rules.window_us).text,
            units_duration(report->rules.turn_us).text, OWNER_WIDTH, "OWNER", NUMBER_WIDTH, "SHARES",
            NUMBER_WIDTH, "TARGET", NUMBER_WIDTH, "HAS HAD", NUMBER_WIDTH, "CORE-HOURS");
-    struct table table = {pool, .is_unicode = true};
+    struct table table = {.pool = pool, .is_unicode = true};
     for (const struct standing *at = report->standings; at < report->standings + report->standings_count;
          at++) {
         table_add(&table, STYLE_PLAIN, OWNER_WIDTH, "%s", at->owner);
@@ -101,13 +102,14 @@ int queue_main(int argc, char **argv)
          .duration = &request.rules.turn_us, .low = SECOND, .high = LEDGER_LONGEST_RULE_US},
         COMMON_ROWS(common),
     };
-    const struct usage usage = {"gridctl queue",
-                                "",
-                                "Shows the queue's rules and each owner's usage. Options change the rules.",
-                                0,
-                                0,
-                                rows,
-                                COUNT_OF(rows)};
+    const struct usage usage = {
+        .program = "gridctl queue",
+        .operands = "",
+        .about = "Shows the queue's rules and each owner's usage. Options change the rules.",
+        .least_operands = 0,
+        .most_operands = 0,
+        .rows = rows,
+        .rows_count = COUNT_OF(rows)};
     int exit_code;
     if (options_read(&usage, argc, argv, NULL, &exit_code)) {
         struct error error;

@@ -41,17 +41,18 @@ int replay_main(int argc, char **argv)
         {"--sites", "FILE", "for a flow: the clusters to plan on", .text = &options.sites},
         COMMON_ROWS(common),
     };
-    const struct usage usage = {"gridctl replay",
-                                "FILE",
-                                "Runs the grid's planners on a record of the past. It needs no grid.",
-                                1,
-                                1,
-                                rows,
-                                COUNT_OF(rows),
-                                "FILE is one of:\n"
-                                "  LOG.swf[.gz]    a job log in the Standard Workload Format\n"
-                                "  LOAD.csv[.gz]   a machine's load, in rows of timestamp,value\n"
-                                "  FLOW.yaml|json  a flow file, or a workflow in WfFormat 1.5"};
+    const struct usage usage = {.program = "gridctl replay",
+                                .operands = "FILE",
+                                .about =
+                                    "Runs the grid's planners on a record of the past. It needs no grid.",
+                                .least_operands = 1,
+                                .most_operands = 1,
+                                .rows = rows,
+                                .rows_count = COUNT_OF(rows),
+                                .epilogue = "FILE is one of:\n"
+                                            "  LOG.swf[.gz]    a job log in the Standard Workload Format\n"
+                                            "  LOAD.csv[.gz]   a machine's load, in rows of timestamp,value\n"
+                                            "  FLOW.yaml|json  a flow file, or a workflow in WfFormat 1.5"};
     int exit_code;
     if (!options_read(&usage, argc, argv, &options.path, &exit_code))
         return exit_code;

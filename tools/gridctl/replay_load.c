@@ -142,7 +142,7 @@ bool replay_load(const struct replay_options *options, struct error *error)
     if (options->policy || options->fairshare || options->cores)
         return error_set(error, EXIT_BAD_INPUT,
                          "--policy, --fairshare and --cores are not for a load series");
-    struct series series = {options->path, .value_column = 1};
+    struct series series = {.path = options->path, .value_column = 1};
     if (!replay_read_lines(options->path, take_line, &series, error))
         return false;
     const struct ensemble *ensemble = &series.ensemble;

@@ -31,7 +31,7 @@ static json_t *describe_reservation(const struct reservation *reservation)
 
 static void print_table(const struct reservation *reservations, size_t count, struct pool *pool)
 {
-    struct table table = {pool, .is_unicode = true};
+    struct table table = {.pool = pool, .is_unicode = true};
     printf("%*s %-*s %*s %-*s %s\n", ID_WIDTH, "ID", OWNER_WIDTH, "OWNER", CORES_WIDTH, "CORES", TIME_WIDTH,
            "FROM", "UNTIL");
     for (size_t i = 0; i < count; i++) {
@@ -117,13 +117,14 @@ int reserve_main(int argc, char **argv)
         {"--cancel", "ID", "give a reservation up", .integer = &request.cancel, .low = 1},
         COMMON_ROWS(common),
     };
-    const struct usage usage = {"gridctl reserve",
-                                "",
-                                "Keeps cores for one owner's jobs. With no options, lists the reservations.",
-                                0,
-                                0,
-                                rows,
-                                COUNT_OF(rows)};
+    const struct usage usage = {
+        .program = "gridctl reserve",
+        .operands = "",
+        .about = "Keeps cores for one owner's jobs. With no options, lists the reservations.",
+        .least_operands = 0,
+        .most_operands = 0,
+        .rows = rows,
+        .rows_count = COUNT_OF(rows)};
     int exit_code;
     if (!options_read(&usage, argc, argv, NULL, &exit_code))
         return exit_code;

@@ -13,8 +13,14 @@ static int steer(const char *program, const char *about, enum command_verb verb,
     const struct option_row rows[] = {COMMON_ROWS(common)};
     const char *id = NULL;
     int exit_code;
-    if (!options_read(&(struct usage){program, "ID", about, 1, 1, rows, COUNT_OF(rows)}, argc, argv, &id,
-                      &exit_code))
+    if (!options_read(&(struct usage){.program = program,
+                                      .operands = "ID",
+                                      .about = about,
+                                      .least_operands = 1,
+                                      .most_operands = 1,
+                                      .rows = rows,
+                                      .rows_count = COUNT_OF(rows)},
+                      argc, argv, &id, &exit_code))
         return exit_code;
     struct error error;
     struct command command = {.verb = verb};
@@ -23,7 +29,7 @@ static int steer(const char *program, const char *about, enum command_verb verb,
     struct pool pool = {0};
     const struct obeyed *obeyed = common_obey(&common, command, &pool, &error);
     if (obeyed && common.json)
-        describe_print(describe_job(&(struct job_status){obeyed->record}));
+        describe_print(describe_job(&(struct job_status){.record = obeyed->record}));
     else if (obeyed)
         console_say("job %" PRId64 " (%s) is %s, at step %" PRId64, obeyed->record.id, obeyed->record.name,
                     job_state_name(obeyed->record.state), obeyed->record.step);

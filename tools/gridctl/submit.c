@@ -63,14 +63,15 @@ int submit_main(int argc, char **argv)
          .flag = &options.restart},
         COMMON_ROWS(common),
     };
-    const struct usage usage = {"gridctl submit",
-                                "JOB",
-                                "Gives a job and its input to the grid, and prints its id. A job that the "
-                                "grid knows already carries on.",
-                                1,
-                                1,
-                                rows,
-                                COUNT_OF(rows)};
+    const struct usage usage = {
+        .program = "gridctl submit",
+        .operands = "JOB",
+        .about = "Gives a job and its input to the grid, and prints its id. A job that the "
+                 "grid knows already carries on.",
+        .least_operands = 1,
+        .most_operands = 1,
+        .rows = rows,
+        .rows_count = COUNT_OF(rows)};
     const char *path = NULL;
     int exit_code;
     if (options_read(&usage, argc, argv, &path, &exit_code)) {

@@ -45,7 +45,7 @@ static bool parse_shapes(const text_list *names, bool unwanted[SHAPE_KIND_COUNT]
     for (size_t kind = 0; kind < SHAPE_KIND_COUNT; kind++)
         unwanted[kind] = names->count > 0;
     vec_each (name, names) {
-        struct text_nearest nearest = {*name};
+        struct text_nearest nearest = {.word = *name};
         size_t kind = 0;
         while (kind < SHAPE_KIND_COUNT && strcmp(SHAPE_NAMES[kind], *name) != 0)
             text_offer(&nearest, SHAPE_NAMES[kind++]);
@@ -82,7 +82,7 @@ static void list_designs(struct cluster_report *report, int64_t arity)
 static bool plan_cluster(const struct topology_options *options, struct planned_job job, struct pool *pool,
                          struct error *error)
 {
-    struct cluster_report report = {options->wishes, .job = job};
+    struct cluster_report report = {.wishes = options->wishes, .job = job};
     report.wishes.load = (double)(options->load_percent ? options->load_percent : DEFAULT_LOAD_PERCENT) / 100;
     if (!parse_weights(options->weights ? options->weights : "1,1,1", report.wishes.weights, pool, error) ||
         !parse_shapes(&options->shapes, report.wishes.unwanted, error) ||
@@ -127,7 +127,9 @@ static bool answer(const struct topology_options *options, const struct plan *pl
         return error_set(error, EXIT_BAD_INPUT, "--speed takes cell updates a second, as in 2e9, not '%s'",
                          options->speed);
     return options->wishes.nodes
-               ? plan_cluster(options, (struct planned_job){plan, speed, options->memory}, pool, error)
+               ? plan_cluster(options,
+                              (struct planned_job){.plan = plan, .speed = speed, .memory = options->memory},
+                              pool, error)
                : topology_survey(&options->common, plan, speed, options->draws, error);
 }
 
@@ -180,8 +182,14 @@ int topology_main(int argc, char **argv)
     };
     // clang-format on
     int exit_code;
-    if (options_read(&(struct usage){"gridctl topology", "", ABOUT, 0, 0, rows, COUNT_OF(rows)}, argc, argv,
-                     NULL, &exit_code)) {
+    if (options_read(&(struct usage){.program = "gridctl topology",
+                                     .operands = "",
+                                     .about = ABOUT,
+                                     .least_operands = 0,
+                                     .most_operands = 0,
+                                     .rows = rows,
+                                     .rows_count = COUNT_OF(rows)},
+                     argc, argv, NULL, &exit_code)) {
         struct pool pool = {0};
         struct error error;
         exit_code = run(&o, &pool, &error) ? tool_flush_output() : console_fail(&error);

@@ -26,7 +26,9 @@ static bool take_running_job(struct contact *contact, struct grid_report *report
         if (job->record.state != JOB_RUNNING || job->cells_per_second <= 0)
             continue;
         struct buf *spec = NULL;
-        struct request request = {MSG_POLL, &(struct poll){.job.run = job->record.run}, MSG_NEWS,
+        struct request request = {.type = MSG_POLL,
+                                  .body = &(struct poll){.job.run = job->record.run},
+                                  .answer = MSG_NEWS,
                                   .answer_bulk = &spec};
         if (!contact_ask(contact, request, pool, error))
             return false;
@@ -106,7 +108,7 @@ static void print_links(const struct grid_report *report, struct pool *pool)
 {
     const struct status *status = report->status;
     const struct survey *survey = &report->survey;
-    struct table table = {pool, .is_unicode = true};
+    struct table table = {.pool = pool, .is_unicode = true};
     puts("NODE                 ZONE                   WEIGHT    LINK RATE     DELAY  LOAD");
     for (const struct node_status *node = status->nodes; node < status->nodes + status->nodes_count; node++) {
         table_add(&table, STYLE_PLAIN, NAME_COLUMNS, "%s", node->node.name);
@@ -163,7 +165,8 @@ bool topology_survey(const struct common *common, const struct plan *plan, doubl
 {
     struct pool pool = {0};
     struct contact *contact = tool_connect(common->grid, common->key_file, error);
-    struct grid_report report = {contact ? contact_status(contact, &pool, error) : NULL, plan};
+    struct grid_report report = {.status = contact ? contact_status(contact, &pool, error) : NULL,
+                                 .plan = plan};
     bool ok =
         report.status &&
         (report.status->from_root ||

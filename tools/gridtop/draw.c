@@ -33,7 +33,8 @@ static struct area take_bottom(struct area *area, int rows)
 {
     rows = (int)clamp64(rows, 0, area->height);
     area->height -= rows;
-    return (struct area){area->top + area->height, area->left, rows, area->width};
+    return (struct area){
+        .top = area->top + area->height, .left = area->left, .height = rows, .width = area->width};
 }
 
 static void draw_title(struct canvas *canvas, struct area *area)
@@ -101,16 +102,18 @@ static void draw_still(struct canvas *canvas, struct area *area)
     if (canvas->view->hides_picture || !canvas->job || !still->picture.values ||
         still->run != canvas->job->record.run)
         return;
-    struct area frame =
-        paint_fit(&still->picture, (struct area){area->top + 1, 0, area->height - 1, area->width / 2});
+    struct area frame = paint_fit(
+        &still->picture,
+        (struct area){.top = area->top + 1, .left = 0, .height = area->height - 1, .width = area->width / 2});
     int width = (int)clamp64(CAPTION_WIDTH, frame.width, area->width / 2);
     frame.left = area->left + area->width - width;
     area->width -= width + 1;
     struct picture_scale scale = picture_scale(&still->picture);
     table_add(&canvas->table, STYLE_HEADING, 0, "%s, step %" PRId64 ":", still->field, still->step);
     table_add(&canvas->table, STYLE_PLAIN, 0, "%.3g to %.3g", scale.low, scale.high);
-    paint_line(canvas->paint, &(struct area){area->top, frame.left, 1, width}, table_end_line(&canvas->table),
-               false);
+    paint_line(canvas->paint,
+               &(struct area){.top = area->top, .left = frame.left, .height = 1, .width = width},
+               table_end_line(&canvas->table), false);
     paint_picture(canvas->paint, frame, &still->picture);
 }
 
@@ -140,7 +143,11 @@ static void draw_keys(struct canvas *canvas, struct area area)
 int draw_all(const struct paint *paint, struct area screen, const struct sight *sight, struct view *view)
 {
     struct pool pool = {0};
-    struct canvas canvas = {paint, sight, view, {&pool, paint->is_unicode}, view_job(view, sight->model)};
+    struct canvas canvas = {.paint = paint,
+                            .sight = sight,
+                            .view = view,
+                            .table = {.pool = &pool, .is_unicode = paint->is_unicode},
+                            .job = view_job(view, sight->model)};
     draw_title(&canvas, &screen);
     draw_keys(&canvas, take_bottom(&screen, 1));
     draw_jobs(&canvas, &screen);

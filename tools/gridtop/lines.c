@@ -30,8 +30,10 @@ struct node_columns lines_node_columns(const struct model *model, int line_width
         address = max64(address, table_width(branch->status->node.address));
     }
     bool is_wide = line_width >= WIDE_LINE;
-    return (struct node_columns){(int)clamp64(line_width / NAME_SHARE, 1, name), is_wide ? (int)address : 0,
-                                 is_wide ? METER_WIDTH : 0, draws_boxes};
+    return (struct node_columns){.name = (int)clamp64(line_width / NAME_SHARE, 1, name),
+                                 .address = is_wide ? (int)address : 0,
+                                 .meter = is_wide ? METER_WIDTH : 0,
+                                 .draws_boxes = draws_boxes};
 }
 
 const struct span *lines_title(struct table *table, const struct model *model)

@@ -41,15 +41,17 @@ int main(int argc, char **argv)
         {"--json", NULL, "print the status as JSON and exit", .flag = &as_json},
     };
     const struct usage usage = {
-        "gridtop",
-        "[ADDR]",
-        "Shows the nodes and jobs of a grid. ADDR is any member, as HOST[:PORT]; default this machine.",
-        0,
-        1,
-        rows,
-        COUNT_OF(rows),
-        "Keys: arrows move and fold, * folds all, Tab picks a job, f a field, p hides\nthe picture, q "
-        "quits."};
+        .program = "gridtop",
+        .operands = "[ADDR]",
+        .about =
+            "Shows the nodes and jobs of a grid. ADDR is any member, as HOST[:PORT]; default this machine.",
+        .least_operands = 0,
+        .most_operands = 1,
+        .rows = rows,
+        .rows_count = COUNT_OF(rows),
+        .epilogue =
+            "Keys: arrows move and fold, * folds all, Tab picks a job, f a field, p hides\nthe picture, q "
+            "quits."};
     int exit_code;
     if (!options_read(&usage, argc, argv, &grid, &exit_code))
         return exit_code;

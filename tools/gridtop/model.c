@@ -22,7 +22,8 @@ static struct shape *measure(const struct status *status)
     for (size_t i = 0; i < status->nodes_count; i++) {
         const struct node *node = &status->nodes[i].node;
         const struct shape *parent = map_get(&by_id, node->parent);
-        shapes[i] = (struct shape){parent ? (size_t)(parent - shapes) : 0, 1,
+        shapes[i] = (struct shape){.parent = parent ? (size_t)(parent - shapes) : 0,
+                                   .size = 1,
                                    .weight = isfinite(node->weight) ? node->weight : 0};
         map_put(&by_id, node->id, &shapes[i]);
     }
@@ -62,12 +63,15 @@ static bool builds_differ(const struct node *a, const struct node *b)
 struct model *model_make(const struct status *status, struct pool *pool)
 {
     struct model *model = pool_alloc(pool, 1, sizeof *model);
-    *model = (struct model){status, pool_alloc(pool, status->nodes_count, sizeof(struct branch)),
-                            status->nodes_count};
+    *model = (struct model){.status = status,
+                            .branches = pool_alloc(pool, status->nodes_count, sizeof(struct branch)),
+                            .count = status->nodes_count};
     struct shape *shapes = measure(status);
     size_t *places = mem_zeroed(model->count, sizeof *places);
     for (size_t i = 0; i < model->count; i++) {
-        struct branch branch = {&status->nodes[i], NULL, shapes[i].size - 1,
+        struct branch branch = {.status = &status->nodes[i],
+                                .parent = NULL,
+                                .descendants = shapes[i].size - 1,
                                 .subtree_weight = shapes[i].weight};
         branch.has_other_build = builds_differ(&status->nodes[i].node, &status->nodes[0].node);
         if (i) {

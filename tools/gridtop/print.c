@@ -32,7 +32,7 @@ static void print_jobs(struct table *table, const struct model *model, FILE *to)
 void print_text(const struct model *model, bool draws_boxes, FILE *to)
 {
     struct pool pool = {0};
-    struct table table = {&pool, .is_unicode = true};
+    struct table table = {.pool = &pool, .is_unicode = true};
     struct node_columns columns = lines_node_columns(model, INT32_MAX, draws_boxes);
     columns.meter = 0;
     table_print(lines_title(&table, model), to);

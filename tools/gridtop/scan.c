@@ -48,7 +48,11 @@ static bool scan_status(struct scan *scan, struct error *error)
     pthread_mutex_lock(&scan->lock);
     pool_free(&scan->latest.pool);
     scan->member = address_of(contact_member(scan->status_contact));
-    scan->latest = (struct sight){pool, model, scan->member, clock_now(), scan->latest.still};
+    scan->latest = (struct sight){.pool = pool,
+                                  .model = model,
+                                  .member = scan->member,
+                                  .taken_us = clock_now(),
+                                  .still = scan->latest.still};
     pthread_mutex_unlock(&scan->lock);
     eventfd_write(scan->news_fd, 1);
     return true;
@@ -71,12 +75,19 @@ static bool take_still(struct scan *scan, const struct tracker *tracker, struct 
     const struct job *job = plan->job;
     size_t first = job->results_count ? (size_t)job->results[0] : 0,
            field = (first + nth_field) % job->fields_count;
-    struct still still = {record->run, record->checkpoint_step,
+    struct still still = {.run = record->run,
+                          .step = record->checkpoint_step,
                           .picture = picture_make(job, field, PICTURE_SIDE)};
     snprintf(still.field, sizeof still.field, "%s", job->fields[field].name);
     struct box bounds = slice_bounds(&still.picture.slice);
-    struct array_order order = {plan,    &plan->state, record->dataset, still.step,
-                                &bounds, NULL,         picture_take,    &still.picture};
+    struct array_order order = {.plan = plan,
+                                .series = &plan->state,
+                                .dataset = record->dataset,
+                                .step = still.step,
+                                .only = &bounds,
+                                .title = NULL,
+                                .visit = picture_take,
+                                .context = &still.picture};
     struct error ignored;
     if (fetch_array(pipeline, &order, &ignored) != FETCH_DONE) {
         picture_free(&still.picture);
@@ -104,8 +115,8 @@ static struct wish read_wish(struct scan *scan)
 static void *watch_pictures(void *context)
 {
     struct scan *scan = context;
-    struct tracker tracker = {scan->picture_contact};
-    struct pipeline pipeline = {scan->picture_contact};
+    struct tracker tracker = {.contact = scan->picture_contact};
+    struct pipeline pipeline = {.contact = scan->picture_contact};
     struct wish served = {0};
     int64_t shown_step = -1, due_us = 0;
     struct error error;
@@ -208,7 +219,11 @@ void scan_take(struct scan *scan, struct sight *sight)
     }
     if (latest->model) {
         pool_free(&sight->pool);
-        *sight = (struct sight){latest->pool, latest->model, latest->member, latest->taken_us, sight->still};
+        *sight = (struct sight){.pool = latest->pool,
+                                .model = latest->model,
+                                .member = latest->member,
+                                .taken_us = latest->taken_us,
+                                .still = sight->still};
     }
     *latest = (struct sight){0};
     pthread_mutex_unlock(&scan->lock);
@@ -217,7 +232,7 @@ void scan_take(struct scan *scan, struct sight *sight)
 void scan_want_picture(struct scan *scan, uint64_t run, size_t field)
 {
     pthread_mutex_lock(&scan->lock);
-    scan->wish = (struct wish){run, field};
+    scan->wish = (struct wish){.run = run, .field = field};
     pthread_mutex_unlock(&scan->lock);
 }
 

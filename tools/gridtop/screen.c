@@ -52,7 +52,8 @@ static bool interact(struct scan *scan, const struct paint *paint, int interrupt
         const struct job_status *job = view_job(&view, sight.model);
         scan_want_picture(scan, job && !view.hides_picture ? job->record.run : 0, view.field);
         erase();
-        int page = draw_all(paint, (struct area){0, 0, LINES, COLS}, &sight, &view);
+        int page = draw_all(paint, (struct area){.top = 0, .left = 0, .height = LINES, .width = COLS}, &sight,
+                            &view);
         refresh();
         struct pollfd waits[] = {{interrupt_fd, POLLIN}, {STDIN_FILENO, POLLIN}, {scan_fd(scan), POLLIN}};
         poll(waits, COUNT_OF(waits), REDRAW_MS);
@@ -82,7 +83,7 @@ bool screen_run(const char *grid, const char *key_file, bool is_unicode, struct 
     nodelay(stdscr, true);
     keypad(stdscr, true);
     set_escdelay(ESCAPE_WAIT_MS);
-    struct paint paint = {is_unicode};
+    struct paint paint = {.is_unicode = is_unicode};
     paint_start(&paint);
     bool has_quit = interact(scan, &paint, interrupt_fd);
     endwin();

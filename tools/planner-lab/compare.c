@@ -24,12 +24,12 @@ struct tally {
 
 static void open_contest(struct contest *c, int64_t effort)
 {
-    *c = (struct contest){{{PLANNER_BACKFILL, effort},
-                           {PLANNER_GRAPHENE, effort},
-                           {PLANNER_GRAPHENE, effort, .is_unaided = true},
-                           {PLANNER_SPEAR, effort, .is_unaided = true},
-                           {PLANNER_SPEAR, effort, &c->imitating, .is_unaided = true},
-                           {PLANNER_SPEAR, effort, &c->random, .is_unaided = true}},
+    *c = (struct contest){.entrants = {{PLANNER_BACKFILL, effort},
+                                       {PLANNER_GRAPHENE, effort},
+                                       {PLANNER_GRAPHENE, effort, .is_unaided = true},
+                                       {PLANNER_SPEAR, effort, .is_unaided = true},
+                                       {PLANNER_SPEAR, effort, &c->imitating, .is_unaided = true},
+                                       {PLANNER_SPEAR, effort, &c->random, .is_unaided = true}},
                           .imitating = train_policy(1, 0)};
     puts(
         "| flows | lower bound | backfill | GRAPHENE | unaided | Spear, unaided | imitating HEFT | random |\n"
@@ -42,7 +42,7 @@ static bool run_contest(const struct contest *c, const struct dag *dag, struct t
 {
     struct pool pool = {0};
     struct dag_plan heft, plans[ENTRANTS];
-    bool ok = planner_plan(dag, (struct planner_options){PLANNER_HEFT}, &pool, &heft, error);
+    bool ok = planner_plan(dag, (struct planner_options){.planner = PLANNER_HEFT}, &pool, &heft, error);
     for (int i = 0; ok && i < ENTRANTS; i++)
         ok = planner_plan(dag, c->entrants[i], &pool, &plans[i], error);
     struct tally *tallies[] = {row, all};

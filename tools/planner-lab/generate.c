@@ -76,7 +76,8 @@ static void link_task(struct generator *g, struct dag_task *task, size_t index, 
 
 static struct stage add_stage(struct generator *g, size_t width, struct stage above)
 {
-    struct stage stage = {g->made, (size_t)min64((int64_t)width, (int64_t)(g->count - g->made))};
+    struct stage stage = {.first = g->made,
+                          .count = (size_t)min64((int64_t)width, (int64_t)(g->count - g->made))};
     double run_us = log_uniform(g, 2.0 * SECOND, 200.0 * SECOND), spread = log_uniform(g, 1.05, 5);
     double bytes = g->typical_bytes * log_uniform(g, 0.1, 10);
     for (size_t i = 0; i < stage.count; i++, g->made++) {
@@ -103,7 +104,7 @@ static void add_tasks(struct generator *g)
         else if (g->shape == SHAPE_PIPELINES)
             width = left == 1 ? 1 : (size_t)min64((int64_t)chains, (int64_t)left - 1);
         else
-            above = (struct stage){before.first, before.count + last.count};
+            above = (struct stage){.first = before.first, .count = before.count + last.count};
         before = last;
         last = add_stage(g, width, above);
     }

@@ -45,13 +45,13 @@ int main(int argc, char **argv)
         {"--effort", "N", "compare: the searches' budget; default as in gridctl replay", .integer = &effort},
     };
     const struct usage usage = {
-        "planner-lab",
-        "train | compare [WORKFLOW.json...]",
-        "Prints a newly trained src/sched/flow_weights.c, or compares the flow planners.",
-        1,
-        MOST_WORKFLOWS + 1,
-        rows,
-        COUNT_OF(rows)};
+        .program = "planner-lab",
+        .operands = "train | compare [WORKFLOW.json...]",
+        .about = "Prints a newly trained src/sched/flow_weights.c, or compares the flow planners.",
+        .least_operands = 1,
+        .most_operands = MOST_WORKFLOWS + 1,
+        .rows = rows,
+        .rows_count = COUNT_OF(rows)};
     int exit_code;
     if (!options_read(&usage, argc, argv, operands, &exit_code))
         return exit_code;
@@ -64,7 +64,10 @@ int main(int argc, char **argv)
         ok = error_set(&error, EXIT_BAD_INPUT,
                        "use train, compare, or compare [--sites FILE] WORKFLOW.json...");
     else if (workflows)
-        ok = compare_workflows(&(struct workflow_contest){operands + 1, sites, flows, effort}, &error);
+        ok = compare_workflows(
+            &(struct workflow_contest){
+                .paths = operands + 1, .sites_path = sites, .site_sets = flows, .effort = effort},
+            &error);
     else
         ok = compare_generated(flows, tasks, effort, &error);
     return ok ? tool_flush_output() : console_fail(&error);

@@ -72,8 +72,10 @@ struct pilot_report clusters_on_report(struct clusters *clusters, const struct p
         known->heard_at = now;
         known->round_us = clamp64(report->round_us, 0, LONGEST_US);
         struct dag_site site = zone_costs_site(&clusters->costs, hash_text(cluster->zone));
-        answer.clusters[i] =
-            (struct cluster){cluster->zone, site.speed, site.bytes_per_second, site.queue_wait_us};
+        answer.clusters[i] = (struct cluster){.zone = cluster->zone,
+                                              .speed = site.speed,
+                                              .bytes_per_second = site.bytes_per_second,
+                                              .queue_wait_us = site.queue_wait_us};
     }
     return answer;
 }

@@ -12,7 +12,11 @@ struct director *director_create(struct root *root, struct job_entry *entry, att
                                  struct clusters *clusters)
 {
     struct director *director = mem_zeroed(1, sizeof *director);
-    *director = (struct director){root, entry, attempts, clusters, {root, entry->record->run}};
+    *director = (struct director){.root = root,
+                                  .entry = entry,
+                                  .attempts = attempts,
+                                  .clusters = clusters,
+                                  .logbook = {.root = root, .run = entry->record->run}};
     return director;
 }
 

@@ -13,7 +13,8 @@ enum {
 void dispatcher_init(struct dispatcher *dispatcher, struct taskboard *board, attempt_list *attempts,
                      struct clusters *clusters)
 {
-    *dispatcher = (struct dispatcher){board, attempts, clusters, .too_wide = -1};
+    *dispatcher =
+        (struct dispatcher){.board = board, .attempts = attempts, .clusters = clusters, .too_wide = -1};
     estimates_init(&dispatcher->estimates, board, &clusters->costs);
 }
 
@@ -97,10 +98,18 @@ static void start(struct dispatcher *dispatcher, int64_t index, const struct nod
     const struct record *record = board->entry->record;
     struct pool pool = {0};
     struct task_order order = {
-        .mark = {record->run, board->rows[index].key, flow_task_is_command(task) ? task->cores : 0},
-        .task = {task->name, task->run, task->job, task->settings, task->settings_count, .cores = task->cores,
+        .mark = {.run = record->run,
+                 .key = board->rows[index].key,
+                 .cores = flow_task_is_command(task) ? task->cores : 0},
+        .task = {.name = task->name,
+                 .run = task->run,
+                 .job = task->job,
+                 .settings = task->settings,
+                 .settings_count = task->settings_count,
+                 .cores = task->cores,
                  .time_us = flow_task_is_command(task) ? flow_time_limit(task, node->zone) : task->time_us,
-                 .limits = task->limits, .limits_count = task->limits_count},
+                 .limits = task->limits,
+                 .limits_count = task->limits_count},
         .inputs = pool_alloc(&pool, task->inputs_count, sizeof *order.inputs),
         .outputs = pool_alloc(&pool, task->outputs_count, sizeof *order.outputs),
         .owner = record->owner,
@@ -108,12 +117,15 @@ static void start(struct dispatcher *dispatcher, int64_t index, const struct nod
     };
     for (const int64_t *file = task->inputs; order.inputs_count < task->inputs_count; file++)
         order.inputs[order.inputs_count++] =
-            (struct flow_file){board->flow->files[*file].path, .blob = *board->blobs[*file]};
+            (struct flow_file){.path = board->flow->files[*file].path, .blob = *board->blobs[*file]};
     for (const int64_t *file = task->outputs; order.outputs_count < task->outputs_count; file++)
         order.outputs[order.outputs_count++] = board->flow->files[*file].path;
     tree_send(board->root->tree, node->id, MSG_TASK_ORDER, &order, NULL);
-    vec_push(dispatcher->attempts, (struct attempt){order.mark, node->id, board->root->out->now,
-                                                    bytes_lacking(board, task, SIZE_MAX, node, true)});
+    vec_push(dispatcher->attempts,
+             (struct attempt){.mark = order.mark,
+                              .node = node->id,
+                              .began_at = board->root->out->now,
+                              .imported_bytes = bytes_lacking(board, task, SIZE_MAX, node, true)});
     taskboard_start(board, index);
     pool_free(&pool);
 }

@@ -10,7 +10,7 @@
 
 void estimates_init(struct estimates *estimates, const struct taskboard *board, struct zone_costs *zones)
 {
-    *estimates = (struct estimates){board, {zones}};
+    *estimates = (struct estimates){.board = board, .costs = {.zones = zones}};
     estimates->limits_used = mem_zeroed(board->flow->tasks_count, sizeof *estimates->limits_used);
 }
 

@@ -85,7 +85,8 @@ void flows_on_running(struct flows *flows, uint64_t from, const struct task_mark
         mark->cores > FLOW_MAX_CORES)
         return;
     struct director *director = appoint(flows, mark->run);
-    vec_push(&flows->attempts, (struct attempt){*mark, from, flows->root->out->now});
+    vec_push(&flows->attempts,
+             (struct attempt){.mark = *mark, .node = from, .began_at = flows->root->out->now});
     if (director)
         director->must_review = true;
     root_poke(flows->root);
@@ -174,7 +175,10 @@ static void list_ends(const struct taskboard *board, int64_t cursor, struct pool
         const struct task_outcome *outcome = board->rows[task].outcome;
         if (outcome)
             news->ends[news->ends_count++] =
-                (struct task_end){cursor, task, outcome->intent < board->entry->record->intent, *outcome};
+                (struct task_end){.cursor = cursor,
+                                  .task = task,
+                                  .reused = outcome->intent < board->entry->record->intent,
+                                  .outcome = *outcome};
     }
     news->has_more = (uint64_t)cursor < board->ends.count;
 }
@@ -210,7 +214,7 @@ bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool
 {
     const struct director *director = appoint(flows, poll->run);
     const struct job_entry *entry = jobs_find(flows->root->jobs, poll->run);
-    *news = (struct flow_news){poll->tag};
+    *news = (struct flow_news){.tag = poll->tag};
     if (!director || !director_is_current(director))
         return entry && entry->record->state == JOB_FORGOTTEN;
     news->spec_hash = director->board->spec->hash;

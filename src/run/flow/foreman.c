@@ -56,11 +56,11 @@ void foreman_on_order(struct foreman *foreman, const struct packet *packet, cons
         return;
     if (flow_task_is_command(&order->task) && !takes_commands(foreman)) {
         tree_send(tree, packet->header.from, MSG_TASK_OUTCOME,
-                  &(struct task_outcome){order->mark, VERDICT_STOPPED}, NULL);
+                  &(struct task_outcome){.mark = order->mark, .verdict = VERDICT_STOPPED}, NULL);
         return;
     }
-    vec_push(&foreman->attempts, (struct foreman_attempt){order->mark});
-    vec_push(&tree->out->actions, (struct action){ACTION_TASK, .packet = packet_ref(packet)});
+    vec_push(&foreman->attempts, (struct foreman_attempt){.mark = order->mark});
+    vec_push(&tree->out->actions, (struct action){.kind = ACTION_TASK, .packet = packet_ref(packet)});
 }
 
 void foreman_on_stop(struct foreman *foreman, const struct task_mark *mark)
@@ -70,7 +70,7 @@ void foreman_on_stop(struct foreman *foreman, const struct task_mark *mark)
         return;
     attempt->is_stopping = true;
     vec_push(&foreman->tree->out->actions,
-             (struct action){ACTION_TASK, .packet = packet_make(MSG_TASK_STOP, mark, NULL)});
+             (struct action){.kind = ACTION_TASK, .packet = packet_make(MSG_TASK_STOP, mark, NULL)});
 }
 
 void foreman_on_outcome(struct foreman *foreman, const struct packet *packet,

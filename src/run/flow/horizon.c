@@ -44,13 +44,14 @@ struct horizon horizon_survey(const struct estimates *estimates, struct pool *po
 {
     const struct taskboard *board = estimates->board;
     size_t count = board->flow->tasks_count;
-    struct horizon horizon = {pool_alloc(pool, count, sizeof *horizon.at)};
+    struct horizon horizon = {.at = pool_alloc(pool, count, sizeof *horizon.at)};
     bool *doomed = pool_alloc(pool, count, sizeof *doomed);
     for (size_t t = 0; t < count; t++) {
         int64_t task = board->spec->links.order[t];
         doomed[task] = is_doomed(board, doomed, task);
         if (!doomed[task] && board->rows[task].state < TASK_RUNNING)
-            horizon.at[horizon.count++] = (struct pending){task, estimates_run_us(estimates, task, "")};
+            horizon.at[horizon.count++] =
+                (struct pending){.task = task, .run_us = estimates_run_us(estimates, task, "")};
     }
     measure_chains(board->flow, horizon, pool);
     qsort(horizon.at, horizon.count, sizeof *horizon.at, by_falling_chain);

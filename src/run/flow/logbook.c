@@ -32,7 +32,7 @@ void logbook_free(struct logbook *logbook)
 
 static struct object page_object(const struct logbook *logbook, int64_t step)
 {
-    return (struct object){logbook->run, SERIES_LOGBOOK, step};
+    return (struct object){.run = logbook->run, .series = SERIES_LOGBOOK, .step = step};
 }
 
 static bool is_page(const struct logbook *logbook, struct object object)
@@ -90,8 +90,9 @@ static void write_page(struct logbook *logbook)
         page.outcomes[i] = *logbook->unsaved.at[i];
     vec_shift(&logbook->unsaved, page.outcomes_count);
     struct buf *encoded = codec_encode(&logbook_page_codec, &page);
-    struct put put = {outbox_new_id(tree->out),
-                      page_object(logbook, (int64_t)(outbox_new_id(tree->out) >> 1)), PAGE_BLOCKS};
+    struct put put = {.tag = outbox_new_id(tree->out),
+                      .object = page_object(logbook, (int64_t)(outbox_new_id(tree->out) >> 1)),
+                      .blocks = PAGE_BLOCKS};
     const struct node *buddy = buddy_choose(tree->chart, tree->self, &(id_list){0});
     tree_send(tree, tree->id, MSG_PUT, &put, encoded);
     if (buddy)
@@ -115,7 +116,8 @@ static void confirm_pages(struct logbook *logbook)
         logbook->writing.count = logbook->obsolete.count = 0;
     if (logbook->obsolete.count && !logbook->writing.count && !logbook->unsaved.count) {
         tree_send(root->tree, root->tree->id, MSG_DISCARD,
-                  &(struct erase){logbook->obsolete.at, logbook->obsolete.count}, NULL);
+                  &(struct erase){.objects = logbook->obsolete.at, .objects_count = logbook->obsolete.count},
+                  NULL);
         logbook->obsolete.count = 0;
     }
 }
@@ -177,7 +179,8 @@ static void start_reading(struct logbook *logbook, int64_t step)
     const struct place *places =
         stock_places(catalog_find(&root->catalog, object), PAGE_BLOCKS, root->tree->chart, &pool, &count);
     vec_push(&logbook->readings,
-             (struct logbook_reading){step, fetch_start(root->tree, object, PAGE_BLOCKS, 1, places, count)});
+             (struct logbook_reading){
+                 .step = step, .fetch = fetch_start(root->tree, object, PAGE_BLOCKS, 1, places, count)});
     pool_free(&pool);
 }
 

@@ -77,7 +77,7 @@ static size_t add_site(struct draft *draft, const char *zone)
 {
     struct dag_site site = estimates_site(draft->estimates, zone);
     site.queue_wait_us = 0;
-    vec_push(&draft->zones, (struct zone){zone});
+    vec_push(&draft->zones, (struct zone){.name = zone});
     vec_push(&draft->sites, site);
     return draft->sites.count - 1;
 }
@@ -107,7 +107,9 @@ static void add_sites(struct draft *draft)
     }
     vec_each (arrival, &draft->seats->arrivals) {
         struct zone *zone = add_cores(draft, arrival->zone, arrival->cores, arrival->life_us);
-        vec_push(&zone->holds, (struct dag_hold){0, arrival_wait_us(arrival, draft->now), arrival->cores});
+        vec_push(&zone->holds, (struct dag_hold){.from_us = 0,
+                                                 .until_us = arrival_wait_us(arrival, draft->now),
+                                                 .cores = arrival->cores});
     }
 }
 
@@ -127,9 +129,10 @@ static void add_holds(struct draft *draft)
         int64_t spent_us = draft->now - attempt->began_at, from_us = site == GRID_SITE ? grid_free_us : 0;
         int64_t end_us = from_us ? from_us + run_us : max64(run_us - spent_us, spent_us / 4 + 1);
         grid_free_us = site == GRID_SITE ? end_us : grid_free_us;
-        vec_push(&draft->zones.at[site].holds,
-                 (struct dag_hold){from_us, end_us, max64(attempt->mark.cores, 1)});
-        draft->ends[task] = (struct dag_copy){site, end_us};
+        vec_push(&draft->zones.at[site].holds, (struct dag_hold){.from_us = from_us,
+                                                                 .until_us = end_us,
+                                                                 .cores = max64(attempt->mark.cores, 1)});
+        draft->ends[task] = (struct dag_copy){.site = site, .ready_us = end_us};
         draft->busy_us = max64(draft->busy_us, end_us);
     }
     for (size_t site = 0; site < draft->sites.count; site++) {
@@ -144,7 +147,8 @@ static struct dag_file stored_file(struct draft *draft, int64_t index)
     struct dag_copy *copies = pool_alloc(&draft->pool, holders.count, sizeof *copies);
     for (size_t i = 0; i < holders.count; i++)
         copies[i].site = find_site(draft, holders.at[i]->zone);
-    return (struct dag_file){holders.bytes, DAG_NO_TASK, copies, holders.count};
+    return (struct dag_file){
+        .bytes = holders.bytes, .maker = DAG_NO_TASK, .copies = copies, .copies_count = holders.count};
 }
 
 /* A file that is not made yet is taken to be as large as in its maker's last run. */
@@ -168,9 +172,13 @@ static size_t add_file(struct draft *draft, int64_t index)
     if (board->blobs[index])
         file = stored_file(draft, index);
     else if (draft->task_of[maker])
-        file = (struct dag_file){expected_bytes(board, index), (int64_t)draft->task_of[maker] - 1};
+        file = (struct dag_file){.bytes = expected_bytes(board, index),
+                                 .maker = (int64_t)draft->task_of[maker] - 1};
     else
-        file = (struct dag_file){expected_bytes(board, index), DAG_NO_TASK, &draft->ends[maker], 1};
+        file = (struct dag_file){.bytes = expected_bytes(board, index),
+                                 .maker = DAG_NO_TASK,
+                                 .copies = &draft->ends[maker],
+                                 .copies_count = 1};
     vec_push(&draft->files, file);
     draft->file_of[index] = draft->files.count;
     return draft->files.count - 1;
@@ -199,8 +207,12 @@ static void add_task(struct draft *draft, struct pending pending)
     run_us[GRID_SITE] = has_zone ? NEVER : pending.run_us;
     for (size_t i = 0; i < task->inputs_count; i++)
         inputs[i] = add_file(draft, task->inputs[i]);
-    vec_push(&draft->tasks, (struct dag_task){task->name, has_zone ? task->cores : 1, pending.run_us, run_us,
-                                              inputs, task->inputs_count});
+    vec_push(&draft->tasks, (struct dag_task){.name = task->name,
+                                              .cores = has_zone ? task->cores : 1,
+                                              .run_us = pending.run_us,
+                                              .site_run_us = run_us,
+                                              .inputs = inputs,
+                                              .inputs_count = task->inputs_count});
     vec_push(&draft->planned, pending.task);
     draft->task_of[pending.task] = draft->tasks.count;
 }
@@ -220,8 +232,12 @@ static void add_tasks(struct draft *draft, struct horizon horizon)
 /* Returns how long the planned tasks take. If the planner fails, they keep the bookings that they had. */
 static int64_t book_planned(struct schedule *schedule, struct draft *draft)
 {
-    struct dag dag = {draft->sites.at,    draft->files.at,    draft->tasks.at,
-                      draft->sites.count, draft->files.count, draft->tasks.count};
+    struct dag dag = {.sites = draft->sites.at,
+                      .files = draft->files.at,
+                      .tasks = draft->tasks.at,
+                      .sites_count = draft->sites.count,
+                      .files_count = draft->files.count,
+                      .tasks_count = draft->tasks.count};
     struct planner_options options = {.effort = PLANNER_QUICK_EFFORT};
     struct dag_plan plan;
     struct error ignored;
@@ -232,7 +248,8 @@ static int64_t book_planned(struct schedule *schedule, struct draft *draft)
         struct dag_slot slot = plan.slots[t];
         const struct zone *zone = &draft->zones.at[slot.site];
         struct booking *booking = &schedule->bookings[draft->planned.at[t]];
-        *booking = (struct booking){draft->now + slot.start_us, draft->now + slot.end_us};
+        *booking =
+            (struct booking){.start_at = draft->now + slot.start_us, .end_at = draft->now + slot.end_us};
         if (slot.site != GRID_SITE) {
             booking->zone = hash_text(zone->name);
             booking->awaits_pilot = dag.tasks[t].cores > zone->most_joined_cores;
@@ -259,7 +276,8 @@ static void book_rest(struct schedule *schedule, const struct draft *draft, stru
         else
             simulations_us += (double)horizon.at[i].run_us;
         if (i >= draft->tasks.count)
-            schedule->bookings[horizon.at[i].task] = (struct booking){schedule->end_at + (int64_t)i};
+            schedule->bookings[horizon.at[i].task] =
+                (struct booking){.start_at = schedule->end_at + (int64_t)i};
     }
     double least_us = fmax(horizon.at[0].chain_us / fastest, fmax(commands_us, simulations_us));
     schedule->end_at = max64(schedule->end_at, draft->now + (int64_t)fmin(least_us, LONGEST_FLOW_US));
@@ -269,14 +287,17 @@ static void make(struct schedule *schedule, const struct estimates *estimates, c
 {
     const struct taskboard *board = estimates->board;
     size_t count = board->flow->tasks_count;
-    struct draft draft = {estimates, board, seats, board->root->out->now};
+    struct draft draft = {
+        .estimates = estimates, .board = board, .seats = seats, .now = board->root->out->now};
     draft.task_of = pool_alloc(&draft.pool, count, sizeof *draft.task_of);
     draft.file_of = pool_alloc(&draft.pool, board->flow->files_count, sizeof *draft.file_of);
     draft.ends = pool_alloc(&draft.pool, count, sizeof *draft.ends);
     struct horizon horizon = horizon_survey(estimates, &draft.pool);
     *schedule = (struct schedule){
-        schedule->bookings ? schedule->bookings : mem_zeroed(count, sizeof *schedule->bookings),
-        .made_at = draft.now, .grid_hash = hash_grid(estimates, seats), .done = board->counts[TASK_DONE]};
+        .bookings = schedule->bookings ? schedule->bookings : mem_zeroed(count, sizeof *schedule->bookings),
+        .made_at = draft.now,
+        .grid_hash = hash_grid(estimates, seats),
+        .done = board->counts[TASK_DONE]};
     add_sites(&draft);
     add_holds(&draft);
     add_tasks(&draft, horizon);

@@ -13,7 +13,7 @@ void seats_survey(const struct taskboard *board, const struct clusters *clusters
     const struct root *root = board->root;
     const struct chart *chart = root->tree->chart;
     uint64_t run = board->logbook->run;
-    *seats = (struct seats){mem_zeroed(chart->count, sizeof *seats->at), chart->count};
+    *seats = (struct seats){.at = mem_zeroed(chart->count, sizeof *seats->at), .count = chart->count};
     for (size_t i = 0; i < chart->count; i++) {
         const struct node *node = &chart->nodes[i];
         const struct vitals *vitals = root_vitals(root, node->id);

@@ -5,7 +5,12 @@ struct taskboard *taskboard_create(const struct job_entry *entry, struct logbook
 {
     struct taskboard *board = mem_zeroed(1, sizeof *board);
     const struct flow *flow = entry->spec->flow;
-    *board = (struct taskboard){logbook->root, entry, spec_ref(entry->spec), flow, logbook, attempts};
+    *board = (struct taskboard){.root = logbook->root,
+                                .entry = entry,
+                                .spec = spec_ref(entry->spec),
+                                .flow = flow,
+                                .logbook = logbook,
+                                .attempts = attempts};
     board->rows = pool_alloc(&board->pool, flow->tasks_count, sizeof *board->rows);
     board->blobs = pool_alloc(&board->pool, flow->files_count, sizeof(struct blob *));
     board->counts[TASK_WAITING] = (int64_t)flow->tasks_count;

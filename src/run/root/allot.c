@@ -8,7 +8,8 @@ void allotments_follow_tree(struct root *root)
     const struct chart *chart = root->tree->chart;
     struct allotment *allotments = mem_zeroed(chart->count, sizeof *allotments);
     for (size_t i = 0; i < chart->count; i++)
-        allotments[i] = (struct allotment){chart->nodes[i].id, chart->nodes[i].run, chart->nodes[i].run};
+        allotments[i] = (struct allotment){
+            .node = chart->nodes[i].id, .wanted = chart->nodes[i].run, .serving = chart->nodes[i].run};
     for (size_t i = 0; i < root->allotments_count; i++) {
         const struct node *node = chart_find(chart, root->allotments[i].node);
         if (node)

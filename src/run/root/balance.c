@@ -107,7 +107,9 @@ static void assign(struct coordinator *coordinator, claim_list *claims, const st
     struct root *root = coordinator->root;
     const struct assignment *old = &coordinator->assignment;
     struct pool pool = {0};
-    struct assignment next = {++root->serial, coordinator->attempt, start ? 0 : old->number + 1,
+    struct assignment next = {.serial = ++root->serial,
+                              .attempt = coordinator->attempt,
+                              .number = start ? 0 : old->number + 1,
                               .run = coordinator->entry->record->run,
                               .dataset = coordinator->entry->record->dataset};
     next.before = pool_copy(&pool, old->owners, old->owners_count, sizeof *old->owners);
@@ -123,8 +125,9 @@ static void assign(struct coordinator *coordinator, claim_list *claims, const st
         if (!claim->had_cells)
             continue;
         const char *name = pool_text(&pool, chart_find(root->tree->chart, claim->node)->name);
-        shares[next.owners_count] = (struct share){name, claim->had_cells};
-        next.owners[next.owners_count++] = (struct owner){claim->node, claim->device, claim->end};
+        shares[next.owners_count] = (struct share){.name = name, .cells = claim->had_cells};
+        next.owners[next.owners_count++] =
+            (struct owner){.node = claim->node, .device = claim->device, .end = claim->end};
     }
     assert(begin == coordinator->spec->plan->layout.blocks && next.owners_count);
     if (start) {
@@ -209,8 +212,9 @@ static void begin_move(struct coordinator *coordinator, claim_list *claims, int6
     vec_each (claim, claims) {
         if (claim->had_cells && claim->end == begin)
             vec_push(&balance->former,
-                     (struct former_owner){claim->node, coordinator->granted,
-                                           coordinator->legs_done + (int64_t)coordinator->legs.count});
+                     (struct former_owner){.node = claim->node,
+                                           .step = coordinator->granted,
+                                           .leg = coordinator->legs_done + (int64_t)coordinator->legs.count});
         begin = claim->end;
     }
     balance->move_leg = coordinator->legs_done + (int64_t)coordinator->legs.count;

@@ -49,7 +49,7 @@ static void on_crash(struct coordinator *coordinator, const struct node *node, i
     struct blame *blame = &coordinator->blame;
     bool is_repeat = blame->crashes && range_length(range_intersect(blame->crash_steps, gauge->steps));
     if (!find(coordinator, node->id, device))
-        vec_push(&blame->suspects, (struct suspect_device){node->id, device});
+        vec_push(&blame->suspects, (struct suspect_device){.node = node->id, .device = device});
     struct suspect_device *suspect = find(coordinator, node->id, device);
     suspect->is_benched = true;
     suspect->crashes += gauge->fault == FAULT_UNFIT ? CRASHES_TO_RETIRE : 1;

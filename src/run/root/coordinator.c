@@ -331,8 +331,8 @@ bool coordinator_predict(const struct coordinator *coordinator, struct eta *eta)
     VEC(struct capacity_change) leaves = {0};
     const struct ticket *ticket = &coordinator->entry->ticket;
     if (ticket->is_replenished && ticket->resumes_at > ticket->until) {
-        vec_push(&leaves, (struct capacity_change){ticket->until, 1});
-        vec_push(&leaves, (struct capacity_change){ticket->resumes_at, -1});
+        vec_push(&leaves, (struct capacity_change){.at_us = ticket->until, .share_lost = 1});
+        vec_push(&leaves, (struct capacity_change){.at_us = ticket->resumes_at, .share_lost = -1});
     }
     claim_list claims = ticket->is_replenished ? (claim_list){0} : balance_claims(coordinator);
     vec_each (claim, &claims) {
@@ -341,9 +341,9 @@ bool coordinator_predict(const struct coordinator *coordinator, struct eta *eta)
                            ? claim->weight / coordinator->balance.capacity
                            : 0;
         if (share > 0 && stay.until != NEVER)
-            vec_push(&leaves, (struct capacity_change){stay.until, share});
+            vec_push(&leaves, (struct capacity_change){.at_us = stay.until, .share_lost = share});
         if (share > 0 && stay.back_at != NEVER)
-            vec_push(&leaves, (struct capacity_change){stay.back_at, -share});
+            vec_push(&leaves, (struct capacity_change){.at_us = stay.back_at, .share_lost = -share});
     }
     bool has_eta = forecast_predict(&coordinator->forecast, root->out->now,
                                     max64(coordinator_last_step(coordinator) - coordinator->step, 0),

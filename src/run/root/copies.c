@@ -106,10 +106,12 @@ static void ask_for_copy(struct copies *copies, const struct stock *stock, struc
 {
     struct root *root = copies->root;
     struct pool pool = {0};
-    struct copy copy = {outbox_new_id(root->out), stock->object, blocks};
+    struct copy copy = {.tag = outbox_new_id(root->out), .object = stock->object, .blocks = blocks};
     copy.sources = stock_places(stock, blocks, root->tree->chart, &pool, &copy.sources_count);
     tree_send(root->tree, target, MSG_COPY, &copy, NULL);
-    vec_push(&copies->repairs, (struct repair){copy.tag, target, stock->object, root->out->now});
+    vec_push(&copies->repairs,
+             (struct repair){
+                 .tag = copy.tag, .target = target, .object = stock->object, .asked_at = root->out->now});
     pool_free(&pool);
 }
 

@@ -42,7 +42,7 @@ static void place_blocks(const struct root *root, const struct plan *plan, const
     while (range_length(blocks) > 1 && plan_chunk_bytes(plan, &plan->input, blocks) > room_of(root, node) / 2)
         blocks.end = (blocks.begin + blocks.end) / 2;
     if (plan_chunk_bytes(plan, &plan->input, blocks) < room_of(root, node))
-        vec_push(places, (struct place){node->id, node->address, blocks});
+        vec_push(places, (struct place){.node = node->id, .address = node->address, .blocks = blocks});
 }
 
 struct place *root_input_wanted(struct root *root, const struct job_entry *entry, struct pool *pool,
@@ -54,13 +54,13 @@ struct place *root_input_wanted(struct root *root, const struct job_entry *entry
     const struct plan *plan = entry->spec->plan;
     claim_list claims = root_weigh_devices(root, NULL);
     if (!claims.count)
-        vec_push(&claims, (struct claim){root->tree->id, .weight = 1});
+        vec_push(&claims, (struct claim){.node = root->tree->id, .weight = 1});
     vec_each (claim, &claims)
         claim->most_cells = plan->cells;
     split_shares(&plan->layout, &claims);
     split_cut(&plan->layout, &claims);
     const struct stock *stock =
-        catalog_find(&root->catalog, (struct object){entry->record->dataset, SERIES_INPUT});
+        catalog_find(&root->catalog, (struct object){.run = entry->record->dataset, .series = SERIES_INPUT});
     tier_list tiers = stock_tiers(stock, spec_blocks(entry->spec), NULL);
     place_list places = {0};
     vec_each (tier, &tiers) {

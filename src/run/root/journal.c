@@ -27,8 +27,11 @@ void journal_free(struct journal_writer *journal)
 void journal_begin(struct journal_writer *journal, const struct plan *plan, int64_t step, int64_t now)
 {
     journal_free(journal);
-    *journal = (struct journal_writer){plan, plan_sample_due(plan, step) ? step : sample_after(plan, step),
-                                       step, now};
+    *journal =
+        (struct journal_writer){.plan = plan,
+                                .next_sample = plan_sample_due(plan, step) ? step : sample_after(plan, step),
+                                .written_to = step,
+                                .written_at = now};
 }
 
 static void read_monitor(struct journal_writer *journal, const struct sample *sample, struct row *row)
@@ -59,7 +62,8 @@ void journal_collect(struct journal_writer *journal, const tally_set *tallies, u
         if (!tally || tally->blocks < plan->layout.blocks)
             return;
         assert(!journal->rows.count || vec_last(&journal->rows)->step < tally->number);
-        struct row row = {tally->number, .probes_count = (size_t)plan_probe_numbers(plan, tally->number)};
+        struct row row = {.step = tally->number,
+                          .probes_count = (size_t)plan_probe_numbers(plan, tally->number)};
         row.probes = pool_alloc(&journal->pool, row.probes_count, sizeof *row.probes);
         for (size_t i = 0; i < tally->sample.probe_slots_count; i++)
             if ((uint64_t)tally->sample.probe_slots[i] < row.probes_count)

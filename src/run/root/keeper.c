@@ -290,7 +290,7 @@ void keeper_advance(struct keeper *keeper)
     keeper->knows_needs &= keeper->changes_seen == root->catalog.changes;
     if (!root_has_census(root) || !outbox_due(root->out, next_round(keeper)))
         return;
-    struct round round = {keeper, .cheapest = WORTH_KEEPING};
+    struct round round = {.keeper = keeper, .cheapest = WORTH_KEEPING};
     begin_round(&round);
     visit_all(&round, tend);
     make_room(&round);

@@ -68,8 +68,9 @@ static bool find_start(struct coordinator *coordinator, struct object *start)
     int64_t usable = stored_newest_usable(root, entry);
     if (usable < entry->record->checkpoint_step && !has_waited_enough(coordinator, usable))
         return false;
-    *start =
-        (struct object){entry->record->dataset, usable < 0 ? SERIES_INPUT : SERIES_STATE, max64(usable, 0)};
+    *start = (struct object){.run = entry->record->dataset,
+                             .series = usable < 0 ? SERIES_INPUT : SERIES_STATE,
+                             .step = max64(usable, 0)};
     entry->needs_input = usable < 0 && !stored_has_input(root, entry);
     if (!entry->needs_input)
         return true;

@@ -159,7 +159,7 @@ static void note_plan(struct root *root, const struct queue_model *model)
             queue->rival_id = entry->record->id;
         if (job->held_cores && job->cores)
             vec_push(&queue->lease_ends,
-                     (struct lease_end){entry->record->id, share_lease_end(&model->grid, job)});
+                     (struct lease_end){.id = entry->record->id, .at = share_lease_end(&model->grid, job)});
     }
 }
 

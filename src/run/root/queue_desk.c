@@ -37,9 +37,9 @@ static bool refuse_offer(const struct queue_model *model, struct offer offer, st
 /* The deadline is on the wall clock, and 0 if there is none. */
 static struct tender make_tender(const struct root *root, const struct job_needs *needs, int64_t deadline_ms)
 {
-    return (struct tender){needs->time_us > 0 ? needs->time_us : NEVER,
-                           deadline_ms ? queue_time_of(root, deadline_ms) : NEVER,
-                           needs->budget > 0 ? needs->budget : INFINITY};
+    return (struct tender){.time = needs->time_us > 0 ? needs->time_us : NEVER,
+                           .deadline = deadline_ms ? queue_time_of(root, deadline_ms) : NEVER,
+                           .budget = needs->budget > 0 ? needs->budget : INFINITY};
 }
 
 static int64_t time_ms(const struct job_needs *needs)
@@ -104,7 +104,7 @@ bool queue_admit(struct root *root, const struct submit *submit, struct spec *sp
                  struct pool *pool, struct error *error)
 {
     const struct job_needs *needs = &spec->job->needs;
-    *terms = (struct terms){*submit->zone ? submit->zone : root->tree->self->zone, ""};
+    *terms = (struct terms){.home = *submit->zone ? submit->zone : root->tree->self->zone, .zone = ""};
     /* The nodes that a job waits for cannot make offers yet. */
     if ((!needs->cores && !submit->deadline_ms && !needs->budget) ||
         submit->min_nodes > (int64_t)root->tree->chart->count)
@@ -221,7 +221,7 @@ bool queue_answer(struct root *root, const struct queue_request *request, struct
                   struct queue_report *report, struct error *error)
 {
     struct books *books = &root->jobs->books;
-    *report = (struct queue_report){request->tag};
+    *report = (struct queue_report){.tag = request->tag};
     uint64_t before = codec_hash(&queue_ledger_codec, &books->ledger);
     if (!root_has_census(root) || !change_reservations(root, request, report, error) ||
         !change_rules(root, request, error))

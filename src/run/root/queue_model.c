@@ -33,10 +33,11 @@ struct stay queue_stay(const struct root *root, uint64_t node)
     const struct vitals *vitals = root_vitals(root, node);
     int64_t changes = expected_at(root, vitals->prospect.changes_ms);
     int64_t changes_back = max64(expected_at(root, vitals->prospect.changes_back_ms), changes);
-    struct stay stay = *vitals->away ? (struct stay){changes, changes_back, NEVER}
-                                     : (struct stay){root->out->now, changes, changes_back};
+    struct stay stay = *vitals->away
+                           ? (struct stay){.from = changes, .until = changes_back, .back_at = NEVER}
+                           : (struct stay){.from = root->out->now, .until = changes, .back_at = changes_back};
     int64_t leaves = max64(root_leave_time(root, node), root->out->now + 1);
-    return leaves <= stay.until ? (struct stay){stay.from, leaves, NEVER} : stay;
+    return leaves <= stay.until ? (struct stay){.from = stay.from, .until = leaves, .back_at = NEVER} : stay;
 }
 
 static double power_of(const struct vitals *vitals)
@@ -112,7 +113,8 @@ struct standing *queue_standings(struct root *root, struct pool *pool, size_t *c
     for (size_t i = 0; i < *count; i++) {
         const struct account *account = &books->ledger.accounts[i];
         struct standing *standing = &standings[i];
-        *standing = (struct standing){pool_text(pool, account->owner), max64(account->shares, 1),
+        *standing = (struct standing){.owner = pool_text(pool, account->owner),
+                                      .shares = max64(account->shares, 1),
                                       .core_seconds = books_usage(books, account, root->out->wall_ms) / 1000};
         if (!competing.count || map_get(&competing, hash_text(account->owner))) {
             shares += standing->target = (double)standing->shares;
@@ -183,8 +185,10 @@ static void add_job(struct queue_model *model, const struct root *root, struct j
                             : root->out->wall_ms - clamp64(record->submitted, 0, root->out->wall_ms);
     struct standing standing = owner->standing;
     struct share_job job = {
-        .priority = fairshare_priority(&rules, (struct fairshare_standing){standing.target, standing.share,
-                                                                           record->priority, waited_ms}),
+        .priority = fairshare_priority(&rules, (struct fairshare_standing){.target = standing.target,
+                                                                           .share = standing.share,
+                                                                           .priority = record->priority,
+                                                                           .waited = waited_ms}),
         .weight = standing.target * exp2(WEIGHT_DOUBLINGS * (standing.target - standing.share)),
         /* Jobs from two grids may be of one age. */
         .arrival =
@@ -251,7 +255,8 @@ static void link_hosts(struct queue_model *model, const struct root *root)
 void queue_model_make(struct queue_model *model, struct root *root, struct job_entry *newcomer)
 {
     const struct books *books = &root->jobs->books;
-    *model = (struct queue_model){.grid = {(enum backfill_policy)books_rules(books).policy, root->out->now}};
+    *model = (struct queue_model){
+        .grid = {.policy = (enum backfill_policy)books_rules(books).policy, .now = root->out->now}};
     for (size_t i = 0; i < root->tree->chart->count; i++)
         add_host(model, root, &root->tree->chart->nodes[i]);
     add_jobs(model, root, newcomer);
@@ -265,9 +270,10 @@ void queue_model_make(struct queue_model *model, struct root *root, struct job_e
 struct share_reservation queue_model_reservation(const struct root *root,
                                                  const struct reservation *reservation)
 {
-    return (struct share_reservation){hash_text(reservation->owner), reservation->cores,
-                                      queue_time_of(root, reservation->from_ms),
-                                      queue_time_of(root, reservation->until_ms)};
+    return (struct share_reservation){.owner = hash_text(reservation->owner),
+                                      .cores = reservation->cores,
+                                      .from = queue_time_of(root, reservation->from_ms),
+                                      .until = queue_time_of(root, reservation->until_ms)};
 }
 
 struct job_entry *queue_model_entry(const struct queue_model *model, const struct share_job *job)

@@ -46,7 +46,7 @@ static struct experience gather_experience(const struct root *root, const struct
             best_steps = max64(best_steps, gauge->best_steps);
         }
     }
-    return (struct experience){nominal > 0 ? measured / nominal : 0, best_steps};
+    return (struct experience){.pace = nominal > 0 ? measured / nominal : 0, .best_steps = best_steps};
 }
 
 static int by_power(const void *left, const void *right)
@@ -64,9 +64,10 @@ static recruit_list list_recruits(const struct root *root, const struct queue_mo
         const struct share_host *host = &model->grid.hosts.at[i];
         double power = pace * queue_free_power(root, node);
         if (power > 0 && (!zone || host->zone == zone))
-            vec_push(&recruits,
-                     (struct recruit){power, host->cores, chart_find(root->tree->chart, node)->host,
-                                      root_vitals(root, node)});
+            vec_push(&recruits, (struct recruit){.power = power,
+                                                 .cores = host->cores,
+                                                 .host = chart_find(root->tree->chart, node)->host,
+                                                 .vitals = root_vitals(root, node)});
     }
     if (recruits.count)
         qsort(recruits.at, recruits.count, sizeof *recruits.at, by_power);

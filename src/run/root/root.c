@@ -16,7 +16,8 @@ struct roster_row {
 struct root *root_create(struct tree *tree, struct jobs *jobs, struct saver *saver)
 {
     struct root *root = mem_zeroed(1, sizeof *root);
-    *root = (struct root){tree, tree->out, jobs, saver, tree->out->now};
+    *root = (struct root){
+        .tree = tree, .out = tree->out, .jobs = jobs, .saver = saver, .began_at = tree->out->now};
     root->clients.jobs = jobs;
     root->keeper = keeper_create(root);
     root->flows = flows_create(root);

@@ -2,13 +2,15 @@
 
 static bool is_whole(const struct root *root, const struct job_entry *entry, uint64_t series, int64_t step)
 {
-    struct stock *stock = catalog_find(&root->catalog, (struct object){entry->record->dataset, series, step});
+    struct stock *stock = catalog_find(
+        &root->catalog, (struct object){.run = entry->record->dataset, .series = series, .step = step});
     return stock_copies(stock, spec_blocks(entry->spec)) > 0;
 }
 
 struct stock *stored_checkpoint(const struct root *root, const struct job_entry *entry, int64_t step)
 {
-    return catalog_find(&root->catalog, (struct object){entry->record->dataset, SERIES_STATE, step});
+    return catalog_find(&root->catalog,
+                        (struct object){.run = entry->record->dataset, .series = SERIES_STATE, .step = step});
 }
 
 int64_t stored_copies_wanted(const struct root *root, const struct job_entry *entry)
@@ -22,7 +24,7 @@ int64_t stored_copies_wanted(const struct root *root, const struct job_entry *en
 
 static int64_t journal_reach(const struct root *root, const struct job_entry *entry, struct range steps)
 {
-    struct object journal = {entry->record->dataset, entry->spec->plan->journal_id};
+    struct object journal = {.run = entry->record->dataset, .series = entry->spec->plan->journal_id};
     tier_list tiers = stock_tiers(catalog_find(&root->catalog, journal), steps, NULL);
     int64_t reach = steps.begin;
     for (size_t i = 0; i < tiers.count && tiers.at[i].copies; i++)

@@ -25,8 +25,10 @@ claim_list root_weigh_devices(const struct root *root, const struct spec *spec)
             measured += is_measured ? gauge->weight : 0;
             nominal += is_measured ? calibrated : 0;
             /* A negative weight is still to be scaled. */
-            vec_push(&claims, (struct claim){vitals->node, (int64_t)d, level,
-                                             is_measured ? gauge->weight : -calibrated});
+            vec_push(&claims, (struct claim){.node = vitals->node,
+                                             .device = (int64_t)d,
+                                             .level = level,
+                                             .weight = is_measured ? gauge->weight : -calibrated});
             level = chart->depth[i] + 1;
         }
     }
