@@ -30,35 +30,23 @@ opencl = dependency('OpenCL')
 check = dependency('check', required: get_option('tests'))
 
 build_id = vcs_tag(command: [meson.project_source_root() / 'tools/build-id'], fallback: 'unknown',
-  input: 'src/client/build_id.c.in', output: 'build_id.c')
+  input: 'src/cli/build_id.c.in', output: 'build_id.c')
 
 # Each folder is a static library that depends only on folders listed before it.
 src = include_directories('src')
-subdir('src/base')
-subdir('src/field')
-subdir('src/job')
-subdir('src/proto')
-subdir('src/sched')
-subdir('src/tree')
-subdir('src/jobtable')
-subdir('src/run')
-subdir('src/topology')
-subdir('src/member')
-subdir('src/os')
-subdir('src/sites')
-subdir('src/net')
-subdir('src/store')
 subdir('kernels')
-subdir('src/compute')
-subdir('src/client')
-subdir('src/task')
-subdir('src/node')
+foreach folder : [
+  'base', 'field', 'job', 'proto', 'tree', 'sched', 'predict', 'partition', 'jobtable', 'control', 'replica', 'step',
+  'root', 'os', 'net', 'store', 'compute', 'cli', 'output', 'client', 'executor', 'cluster', 'node',
+]
+  subdir('src' / folder)
+endforeach
 subdir('tools')
 
 # Declared here so that the programs land at the top of the build folder.
 program_deps = {
   'gridnode': node_dep,
-  'gridctl': [client_dep, compute_dep, sched_dep, sites_dep, topology_dep, zlib],
+  'gridctl': [client_dep, compute_dep, cluster_dep, predict_dep, replay_dep, topology_dep, zlib],
   'gridtop': [gridtop_dep, ncurses],
 }
 gridnode = executable('gridnode', gridnode_sources, dependencies: program_deps['gridnode'], install: true)

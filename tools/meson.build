@@ -1,3 +1,4 @@
+tools = include_directories('.')
 subdir('gridctl')
 subdir('gridtop')
 subdir('benchmark')

@@ -1,7 +1,7 @@
 #include "client/blob.h"
 
-#include "client/partial.h"
 #include "os/files.h"
+#include "output/partial.h"
 
 #include <errno.h>
 #include <fcntl.h>

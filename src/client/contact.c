@@ -1,7 +1,7 @@
 #include "client/contact.h"
 
 #include "base/random.h"
-#include "client/console.h"
+#include "cli/console.h"
 #include "net/net.h"
 #include "os/clock.h"
 

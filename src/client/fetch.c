@@ -1,6 +1,6 @@
 #include "client/fetch.h"
 
-#include "client/console.h"
+#include "cli/console.h"
 #include "job/outputs.h"
 #include "os/clock.h"
 

@@ -2,8 +2,8 @@
  * When a holder fails, another copy is used. */
 #pragma once
 
-#include "client/chunk.h"
 #include "client/pipeline.h"
+#include "output/patch.h"
 
 enum fetch_result {
     FETCH_DONE,

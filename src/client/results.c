@@ -1,13 +1,13 @@
 #include "client/results.h"
 
-#include "client/array_file.h"
-#include "client/console.h"
-#include "client/describe.h"
-#include "client/monitor_file.h"
-#include "client/picture.h"
-#include "client/probe_file.h"
-#include "client/xdmf.h"
+#include "cli/console.h"
+#include "cli/describe.h"
 #include "os/clock.h"
+#include "output/array_file.h"
+#include "output/monitor_file.h"
+#include "output/picture.h"
+#include "output/probe_file.h"
+#include "output/xdmf.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/fetch.h"
-#include "client/outdir.h"
+#include "output/outdir.h"
 
 struct results;
 

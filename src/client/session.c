@@ -1,7 +1,7 @@
 /* A session's life, and the loop that polls its job and takes one turn after each answer. */
 #include "client/session_internal.h"
 
-#include "client/console.h"
+#include "cli/console.h"
 #include "os/clock.h"
 
 #include <inttypes.h>

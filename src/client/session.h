@@ -2,7 +2,7 @@
  * `gridnode JOB` and `gridctl` share this. Everything blocks, and reports on standard error. */
 #pragma once
 
-#include "job/file.h"
+#include "job/parse/file.h"
 #include "net/key.h"
 #include "proto/client.h"
 

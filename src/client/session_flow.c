@@ -1,7 +1,7 @@
 /* A session's turn when its job is a flow. */
 #include "client/session_internal.h"
 
-#include "client/console.h"
+#include "cli/console.h"
 
 static enum turn end_flow(struct session *session, enum session_goal goal, struct error *error)
 {

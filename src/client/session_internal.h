@@ -1,12 +1,12 @@
 /* What the files of a session share. */
 #pragma once
 
-#include "client/courier.h"
-#include "client/narrator.h"
+#include "client/progress.h"
 #include "client/results.h"
 #include "client/session.h"
-#include "client/supply.h"
+#include "client/staging.h"
 #include "client/tracker.h"
+#include "client/upload.h"
 
 /* The patience for requests that the user is no longer waiting for. */
 #define PARTING_US (5 * SECOND)

@@ -1,7 +1,7 @@
 /* A session's turn when its job is a simulation: it writes what is due, and ends with the job. */
 #include "client/session_internal.h"
 
-#include "client/console.h"
+#include "cli/console.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
 #include "client/session_internal.h"
 
 #include "base/random.h"
-#include "client/console.h"
-#include "client/moment.h"
+#include "cli/console.h"
+#include "cli/datetime.h"
 
 #include <inttypes.h>
 #include <pwd.h>

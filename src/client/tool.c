@@ -1,6 +1,6 @@
 #include "client/tool.h"
 
-#include "client/console.h"
+#include "cli/console.h"
 
 #include <errno.h>
 #include <signal.h>

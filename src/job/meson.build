@@ -1,9 +1,12 @@
 job_deps = [field_dep, yaml]
 job_dep = declare_dependency(
   link_with: static_library('job',
-    files('decode.c', 'document.c', 'document_set.c', 'file.c', 'identity.c', 'input.c', 'job.c', 'names.c', 'plan.c',
-      'read_data.c', 'read_kernel.c', 'read_output.c', 'read_steps.c', 'reader.c', 'text.c', 'token.c',
-      'flow.c', 'mentions.c', 'read_flow.c', 'read_tasks.c', 'sweep.c', 'outputs.c'),
+    files(
+      'decode.c', 'flow.c', 'identity.c', 'job.c', 'names.c', 'outputs.c', 'plan.c', 'text.c', 'token.c',
+      'parse/document.c', 'parse/document_set.c', 'parse/file.c', 'parse/input.c', 'parse/mentions.c',
+      'parse/read_data.c', 'parse/read_flow.c', 'parse/read_kernel.c', 'parse/read_output.c', 'parse/read_steps.c',
+      'parse/read_tasks.c', 'parse/reader.c', 'parse/sweep.c',
+    ),
     include_directories: src, dependencies: job_deps),
   include_directories: src, dependencies: job_deps,
 )

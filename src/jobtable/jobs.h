@@ -3,7 +3,7 @@
  * transitions.h. */
 #pragma once
 
-#include "jobtable/books.h"
+#include "jobtable/accounting.h"
 #include "jobtable/spec.h"
 #include "tree/tree.h"
 

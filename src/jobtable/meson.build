@@ -1,7 +1,9 @@
 jobtable_deps = [tree_dep, sched_dep]
 jobtable_dep = declare_dependency(
   link_with: static_library('jobtable',
-    files('books.c', 'clients.c', 'jobs.c', 'migrate.c', 'spec.c', 'transitions.c'),
+    files(
+      'accounting.c', 'clients.c', 'jobs.c', 'migrate.c', 'spec.c', 'transitions.c',
+    ),
     include_directories: src, dependencies: jobtable_deps),
   include_directories: src, dependencies: jobtable_deps,
 )

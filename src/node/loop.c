@@ -1,7 +1,7 @@
 #include "node/loop.h"
 
-#include "client/console.h"
-#include "node/locator.h"
+#include "cli/console.h"
+#include "node/address_watch.h"
 #include "node/metrics_text.h"
 #include "os/clock.h"
 #include "os/signals.h"

@@ -1,15 +1,15 @@
 /* The event loop: it feeds the member with events, and carries its actions out. */
 #pragma once
 
-#include "compute/compute.h"
-#include "member/member.h"
+#include "compute/worker/compute.h"
+#include "executor/pool.h"
 #include "net/address.h"
 #include "net/net.h"
+#include "node/desktop/desktop.h"
+#include "node/embedded_client.h"
+#include "node/member/member.h"
 #include "node/metrics.h"
-#include "node/owner.h"
-#include "node/patron.h"
 #include "store/store.h"
-#include "task/crew.h"
 
 /* The caller owns all of these. */
 struct loop_parts {

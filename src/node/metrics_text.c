@@ -1,7 +1,7 @@
 #include "node/metrics_text.h"
 
 #include "base/units.h"
-#include "client/plain.h"
+#include "cli/plain.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "node/settings.h"
 
 #include "base/units.h"
-#include "client/console.h"
-#include "client/moment.h"
+#include "cli/console.h"
+#include "cli/datetime.h"
 #include "net/address.h"
 #include "proto/record.h"
 

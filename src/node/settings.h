@@ -1,8 +1,8 @@
 /* gridnode's command line, read and checked. */
 #pragma once
 
-#include "client/options.h"
-#include "node/owner.h"
+#include "cli/options.h"
+#include "node/desktop/desktop.h"
 
 struct settings {
     const char *job_path;

@@ -2,7 +2,7 @@
 #include "store/disk.h"
 
 #include "base/units.h"
-#include "store/seal.h"
+#include "store/file_header.h"
 
 #include <assert.h>
 #include <dirent.h>

@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "os/files.h"
-#include "store/seal.h"
+#include "store/file_header.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "store/identity.h"
 
 #include "os/files.h"
-#include "store/seal.h"
+#include "store/file_header.h"
 
 #include <assert.h>
 #include <endian.h>

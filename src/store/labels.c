@@ -1,8 +1,8 @@
 #include "store/labels.h"
 
 #include "base/random.h"
+#include "store/file_header.h"
 #include "store/identity.h"
-#include "store/seal.h"
 
 #include <dirent.h>
 

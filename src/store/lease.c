@@ -4,7 +4,7 @@
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/start.h"
-#include "store/seal.h"
+#include "store/file_header.h"
 
 #include <assert.h>
 #include <dirent.h>

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "proto/outbox.h"
-#include "tree/chart.h"
-#include "tree/sounding.h"
+#include "tree/graph.h"
+#include "tree/link_meter.h"
 
 struct links {
     struct outbox *out;

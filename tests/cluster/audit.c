@@ -1,4 +1,4 @@
-#include "member/internal.h"
+#include "node/member/internal.h"
 #include "token.h"
 #include "world.h"
 

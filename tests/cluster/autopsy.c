@@ -1,7 +1,7 @@
 #include "autopsy.h"
 
-#include "member/internal.h"
-#include "run/root/coordinator.h"
+#include "node/member/internal.h"
+#include "root/simulation/coordinator.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,4 +1,5 @@
-/* What a client's output folder holds, as steps: the part of src/client/survey.c that the grid hears of. */
+/* What a client's output folder holds, as steps: the part of src/output/folder_scan.c that the grid hears of.
+ */
 #pragma once
 
 #include "proto/client.h"

@@ -1,8 +1,8 @@
 /* A live root with thousands of queued jobs. This figure alone is in real processor time. */
 #include "figures.h"
 #include "jobtable/row.h"
-#include "member/internal.h"
-#include "run/root/queue.h"
+#include "node/member/internal.h"
+#include "root/queue/queue.h"
 
 #include <stdio.h>
 #include <time.h>

@@ -1,4 +1,4 @@
-#include "member/internal.h"
+#include "node/member/internal.h"
 #include "world.h"
 
 enum { MOST_SPINS = 1000 };

@@ -9,7 +9,7 @@ simulator = declare_dependency(
 )
 
 gridsim = executable('gridsim',
-  files('autopsy.c', 'charts.c', 'figures.c', 'long_queue.c', 'main.c', 'office_study.c'),
+  files('autopsy.c', 'graphs.c', 'figures.c', 'long_queue.c', 'main.c', 'office_study.c'),
   dependencies: simulator)
 
 # The long ones start first, so that no core waits for the last.

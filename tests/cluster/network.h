@@ -2,7 +2,7 @@
  * A host's bulk lanes share its uplink; the switch has no limit, nor has a downlink unless it is choked. */
 #pragma once
 
-#include "member/member.h"
+#include "node/member/member.h"
 
 struct world;
 

@@ -1,6 +1,6 @@
 #include "office.h"
 
-#include "member/internal.h"
+#include "node/member/internal.h"
 
 enum {
     DAYS_A_WEEK = 7,

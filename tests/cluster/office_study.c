@@ -1,7 +1,7 @@
 /* Plays the same days and jobs twice: with desktops that expect nothing to change, and with their forecasts.
  */
 #include "figures.h"
-#include "member/internal.h"
+#include "node/member/internal.h"
 #include "office.h"
 
 #include <math.h>

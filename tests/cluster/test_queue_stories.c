@@ -1,7 +1,7 @@
 /* What the root decides from prices and from the nodes' forecasts, as short stories on a small grid. */
-#include "member/internal.h"
+#include "node/member/internal.h"
 #include "office.h"
-#include "run/buddy.h"
+#include "replica/buddy.h"
 #include "unit.h"
 
 #define SPEED 1e8 /* cell updates a second */

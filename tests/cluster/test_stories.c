@@ -1,6 +1,6 @@
 /* Faults that users of similar systems have met, each as a short story on a small grid. */
 #include "history.h"
-#include "run/buddy.h"
+#include "replica/buddy.h"
 #include "unit.h"
 
 enum { STEPS = 300, MOST_NODES = 10 };

@@ -87,7 +87,7 @@ static bool is_new_question(struct turn *turn, uint64_t question)
     return is_new;
 }
 
-/* Works the needed cells out afresh, and not as src/run/halo.c does. Returns how many were given. */
+/* Works the needed cells out afresh, and not as src/step/halo.c does. Returns how many were given. */
 static int64_t use_halo(struct turn *turn, int64_t steps)
 {
     struct worker *worker = turn->worker;

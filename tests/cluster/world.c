@@ -1,6 +1,6 @@
 #include "world.h"
 
-#include "member/internal.h"
+#include "node/member/internal.h"
 
 #include <math.h>
 #include <stdarg.h>

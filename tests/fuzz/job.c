@@ -1,7 +1,7 @@
 /* A job file that is accepted gives a spec that every node accepts too, as the same job. */
 #include "fuzz.h"
 
-#include "job/file.h"
+#include "job/parse/file.h"
 #include "job/plan.h"
 
 static void check_flow(struct flow *flow)

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "field/npy.h"
-#include "job/file.h"
+#include "job/parse/file.h"
 
 /* As a job's input, which is read in pieces and in either order of axes. */
 static void read_as_field(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 /* One member with a device, whose actions are thrown away. */
 #pragma once
 
-#include "member/internal.h"
+#include "node/member/internal.h"
 
 struct rig {
     struct member *member;

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "rig.h"
-#include "store/seal.h"
+#include "store/file_header.h"
 
 enum { SECONDS_AWAKE = 4 }; /* enough to give up on its old grid, and found one */
 

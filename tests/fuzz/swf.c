@@ -1,7 +1,7 @@
 /* A job log that is accepted can be replayed, and no job starts before it was submitted. */
 #include "fuzz.h"
 
-#include "sched/trace.h"
+#include "gridctl/replay/trace.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 /* A workflow record is read and planned, or refused with a cause. */
 #include "fuzz.h"
 
-#include "sites/wfformat.h"
+#include "gridctl/replay/wfformat.h"
 
 static void plan(struct dag *dag, enum planner planner, struct pool *pool)
 {

@@ -5,6 +5,6 @@ unit = declare_dependency(
   dependencies: [check, base_dep],
 )
 
-foreach folder : ['base', 'field', 'job', 'math', 'queue', 'run', 'topology', 'os', 'net', 'store', 'compute', 'client', 'owner', 'node', 'planners']
+foreach folder : ['base', 'field', 'job', 'math', 'queue', 'simulation', 'topology', 'os', 'net', 'store', 'compute', 'client', 'desktop', 'node', 'planners']
   subdir(folder)
 endforeach

@@ -1,9 +1,9 @@
-#include "commands.h"
+#include "gridctl/commands.h"
 
-#include "client/console.h"
-#include "client/describe.h"
-#include "client/plain.h"
-#include "compute/compute.h"
+#include "cli/console.h"
+#include "cli/describe.h"
+#include "cli/plain.h"
+#include "compute/worker/compute.h"
 #include "job/plan.h"
 #include "os/files.h"
 

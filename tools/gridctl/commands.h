@@ -1,7 +1,7 @@
 /* gridctl's commands, each in a file of its own, and what they share. */
 #pragma once
 
-#include "client/options.h"
+#include "cli/options.h"
 #include "client/session.h"
 #include "client/tool.h"
 

@@ -1,7 +1,7 @@
-#include "commands.h"
+#include "gridctl/commands.h"
 
-#include "client/console.h"
-#include "client/describe.h"
+#include "cli/console.h"
+#include "cli/describe.h"
 
 bool common_parse_id(const char *text, struct job_ref *job, struct error *error)
 {

@@ -1,8 +1,8 @@
-#include "commands.h"
+#include "gridctl/commands.h"
 
-#include "client/console.h"
-#include "client/describe.h"
-#include "client/plain.h"
+#include "cli/console.h"
+#include "cli/describe.h"
+#include "cli/plain.h"
 
 int drain_main(int argc, char **argv)
 {

@@ -1,6 +1,6 @@
-#include "commands.h"
+#include "gridctl/commands.h"
 
-#include "client/console.h"
+#include "cli/console.h"
 
 int fetch_main(int argc, char **argv)
 {

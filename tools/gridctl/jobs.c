@@ -1,8 +1,8 @@
-#include "commands.h"
+#include "gridctl/commands.h"
 
-#include "client/console.h"
-#include "client/describe.h"
-#include "client/table.h"
+#include "cli/console.h"
+#include "cli/describe.h"
+#include "cli/table.h"
 
 static void print_jobs(const struct status *status, struct pool *pool)
 {

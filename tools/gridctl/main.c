@@ -1,8 +1,8 @@
 /* gridctl: finds the command, and hands it the rest of the line. */
-#include "commands.h"
+#include "gridctl/commands.h"
 
-#include "client/console.h"
-#include "compute/compute.h"
+#include "cli/console.h"
+#include "compute/worker/compute.h"
 #include "job/text.h"
 
 static const struct {

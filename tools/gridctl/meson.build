@@ -1,5 +1,26 @@
-gridctl_sources = files('check.c', 'common.c', 'drain.c', 'fetch.c', 'jobs.c', 'main.c', 'steer.c', 'submit.c')
-gridctl_sources += files('queue.c', 'reserve.c')
-gridctl_sources += files('replay.c', 'replay_lines.c', 'replay_load.c', 'replay_log.c')
-gridctl_sources += files('topology.c', 'topology_dot.c', 'topology_grid.c', 'topology_json.c', 'topology_text.c')
-gridctl_sources += files('pilot.c', 'pilot_site.c', 'replay_flow.c')
+# What prints nothing is in libraries, so that unit tests can reach it.
+replay_deps = [cluster_dep, jansson]
+replay_dep = declare_dependency(
+  link_with: static_library('replay',
+    files('replay/flow_dag.c', 'replay/swf.c', 'replay/trace.c', 'replay/wfformat.c'),
+    include_directories: tools, dependencies: replay_deps),
+  include_directories: tools, dependencies: replay_deps,
+)
+
+topology_deps = [partition_dep, proto_dep]
+topology_dep = declare_dependency(
+  link_with: static_library('topology',
+    files(
+      'topology/choice.c', 'topology/fabric.c', 'topology/interconnect.c', 'topology/predict.c', 'topology/shape.c',
+      'topology/survey.c', 'topology/wiring.c',
+    ),
+    include_directories: tools, dependencies: topology_deps),
+  include_directories: tools, dependencies: topology_deps,
+)
+
+gridctl_sources = files(
+  'check.c', 'common.c', 'drain.c', 'fetch.c', 'jobs.c', 'main.c', 'pilot.c', 'pilot_site.c', 'queue.c', 'reserve.c',
+  'steer.c', 'submit.c',
+  'replay/flow.c', 'replay/lines.c', 'replay/load.c', 'replay/log.c', 'replay/replay.c',
+  'topology/dot.c', 'topology/grid.c', 'topology/json.c', 'topology/text.c', 'topology/topology.c',
+)

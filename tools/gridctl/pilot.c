@@ -1,10 +1,10 @@
 /* `gridctl pilot`: round after round, compares the grid's work with the pilots in each cluster's queue. */
 #include "base/random.h"
-#include "client/console.h"
-#include "commands.h"
+#include "cli/console.h"
+#include "gridctl/commands.h"
+#include "gridctl/pilot_site.h"
 #include "job/text.h"
 #include "os/clock.h"
-#include "pilot_site.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,9 +1,9 @@
-#include "pilot_site.h"
+#include "gridctl/pilot_site.h"
 
-#include "client/console.h"
-#include "client/plain.h"
+#include "cli/console.h"
+#include "cli/plain.h"
+#include "cluster/shell.h"
 #include "os/clock.h"
-#include "sites/shell.h"
 
 #include <inttypes.h>
 

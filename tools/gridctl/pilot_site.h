@@ -2,8 +2,8 @@
  * the grid has learnt, and when to try again after a failure. It tells the user of each change. */
 #pragma once
 
+#include "cluster/fleet.h"
 #include "proto/clusters.h"
-#include "sites/fleet.h"
 
 struct sighting {
     struct pilot pilot;            /* as it was last listed or submitted, without its reason */

@@ -1,11 +1,11 @@
 /* `gridctl queue`, and what it shares with `gridctl reserve`. */
-#include "commands.h"
+#include "gridctl/commands.h"
 
-#include "client/console.h"
-#include "client/describe.h"
-#include "client/plain.h"
-#include "client/table.h"
-#include "sched/backfill.h"
+#include "cli/console.h"
+#include "cli/describe.h"
+#include "cli/plain.h"
+#include "cli/table.h"
+#include "sched/batch/backfill.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
-#include "commands.h"
+#include "gridctl/commands.h"
 
-#include "client/console.h"
-#include "client/describe.h"
-#include "client/moment.h"
-#include "client/plain.h"
-#include "client/table.h"
+#include "cli/console.h"
+#include "cli/datetime.h"
+#include "cli/describe.h"
+#include "cli/plain.h"
+#include "cli/table.h"
 
 #include <inttypes.h>
 #include <sodium.h>

@@ -1,8 +1,8 @@
 /* The commands that change one job's state. They differ only in their words. */
-#include "commands.h"
+#include "gridctl/commands.h"
 
-#include "client/console.h"
-#include "client/describe.h"
+#include "cli/console.h"
+#include "cli/describe.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
-#include "commands.h"
+#include "gridctl/commands.h"
 
-#include "client/console.h"
-#include "compute/compute.h"
+#include "cli/console.h"
+#include "compute/worker/compute.h"
 
 #include <inttypes.h>
 

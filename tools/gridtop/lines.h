@@ -1,7 +1,7 @@
 /* The lines that describe a grid, the same on the full screen and in --once. */
 #pragma once
 
-#include "client/table.h"
+#include "cli/table.h"
 #include "model.h"
 
 struct node_columns {

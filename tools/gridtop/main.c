@@ -1,7 +1,7 @@
 /* gridtop: shows a grid's tree and jobs, on the full screen or once. */
-#include "client/console.h"
-#include "client/describe.h"
-#include "client/options.h"
+#include "cli/console.h"
+#include "cli/describe.h"
+#include "cli/options.h"
 #include "client/tool.h"
 #include "print.h"
 #include "screen.h"

@@ -1,8 +1,8 @@
 /* Puts styled lines and pictures on the ncurses screen, as well as this terminal can show them. */
 #pragma once
 
-#include "client/picture.h"
-#include "client/table.h"
+#include "cli/table.h"
+#include "output/picture.h"
 
 struct area {
     int top, left, height, width;

@@ -1,8 +1,8 @@
 #include "print.h"
 
 #include "base/units.h"
-#include "client/describe.h"
-#include "client/plain.h"
+#include "cli/describe.h"
+#include "cli/plain.h"
 #include "lines.h"
 #include "proto/packet.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "client/contact.h"
-#include "client/picture.h"
 #include "model.h"
+#include "output/picture.h"
 
 struct scan;
 

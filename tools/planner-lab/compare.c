@@ -1,8 +1,8 @@
 #include "compare.h"
 
+#include "cluster/sites.h"
 #include "generate.h"
-#include "sites/sites.h"
-#include "sites/wfformat.h"
+#include "gridctl/replay/wfformat.h"
 #include "train.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Prints the tables of docs/planners.md: each planner's makespan over HEFT's, as Markdown. */
 #pragma once
 
-#include "sched/flow_plan.h"
+#include "sched/dag/plan.h"
 
 bool compare_generated(int64_t flows, int64_t tasks, int64_t effort, struct error *error);
 

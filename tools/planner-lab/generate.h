@@ -1,7 +1,7 @@
 /* Seeded random flows on random sites, for training, comparing and testing the planners. */
 #pragma once
 
-#include "sched/flow_plan.h"
+#include "sched/dag/plan.h"
 
 enum shape {
     SHAPE_LAYERS,    /* stages of any width, with random links to the two stages before */

@@ -1,7 +1,7 @@
 /* planner-lab: trains Spear's policy, and compares the flow planners. It is for developers, and not
  * installed. */
-#include "client/console.h"
-#include "client/options.h"
+#include "cli/console.h"
+#include "cli/options.h"
 #include "client/tool.h"
 #include "compare.h"
 #include "train.h"
@@ -47,7 +47,7 @@ int main(int argc, char **argv)
     const struct usage usage = {
         .program = "planner-lab",
         .operands = "train | compare [WORKFLOW.json...]",
-        .about = "Prints a newly trained src/sched/flow_weights.c, or compares the flow planners.",
+        .about = "Prints a newly trained src/sched/dag/weights.c, or compares the flow planners.",
         .least_operands = 1,
         .most_operands = MOST_WORKFLOWS + 1,
         .rows = rows,

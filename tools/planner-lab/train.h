@@ -1,7 +1,7 @@
 /* Trains Spear's policy on generated flows: it first imitates HEFT, then improves by REINFORCE. */
 #pragma once
 
-#include "sched/flow_policy.h"
+#include "sched/dag/policy.h"
 
 /* The training flows' seeds have this bit, and those of comparisons do not. */
 #define TRAINING_SEED_BIT (UINT64_C(1) << 63)

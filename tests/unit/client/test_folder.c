@@ -1,13 +1,13 @@
 /* The output folder and its writers, with no grid. */
 #include "expect.h"
 
-#include "client/array_file.h"
-#include "client/outdir.h"
-#include "client/picture.h"
-#include "client/plain.h"
-#include "client/xdmf.h"
+#include "cli/plain.h"
 #include "field/npy.h"
 #include "os/files.h"
+#include "output/array_file.h"
+#include "output/outdir.h"
+#include "output/picture.h"
+#include "output/xdmf.h"
 
 #include <fcntl.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "expect.h"
 
 #include "base/units.h"
-#include "client/options.h"
+#include "cli/options.h"
 
 struct choices {
     bool restart;

@@ -3,7 +3,7 @@
 
 #include "scratch.h"
 
-#include "compute/compute.h"
+#include "compute/worker/compute.h"
 
 /* Takes over the bulk. */
 void handle_send(struct worker *worker, struct work work, struct buf *bulk);

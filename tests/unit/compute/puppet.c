@@ -1,7 +1,7 @@
 #include "puppet.h"
 
-#include "compute/channel.h"
-#include "compute/engine.h"
+#include "compute/engine/engine.h"
+#include "compute/worker/channel.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* A grid in one process: a few engines that share a job's blocks, driven as nodes would drive them. */
 #pragma once
 
-#include "compute/engine.h"
-#include "job/file.h"
+#include "compute/engine/engine.h"
+#include "job/parse/file.h"
 #include "job/plan.h"
 
 enum { RIG_MOST_ENGINES = 4 };

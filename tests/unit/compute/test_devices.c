@@ -1,7 +1,7 @@
 /* Lists the devices of an imagined platform. Its three functions take the place of the OpenCL loader's. */
 #include "unit.h"
 
-#include "compute/engine_opencl.h"
+#include "compute/opencl/opencl.h"
 
 static struct imagined {
     const char *language;

@@ -1,7 +1,7 @@
 /* The words of the kernel language, and the commands around frames. Tests of two rounds run on both drivers.
  */
 #include "base/units.h"
-#include "compute/engine_pace.h"
+#include "compute/opencl/pace.h"
 #include "os/clock.h"
 #include "rig.h"
 #include "unit.h"

@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "base/units.h"
-#include "compute/shared.h"
+#include "compute/worker/shared.h"
 #include "os/signals.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
  */
 #include "handle.h"
 
-#include "job/file.h"
+#include "job/parse/file.h"
 #include "job/plan.h"
 
 #include <linux/landlock.h>

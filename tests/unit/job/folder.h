@@ -1,7 +1,7 @@
 /* A scratch folder for one test, and job files written in it. All is freed and removed when the test ends. */
 #pragma once
 
-#include "job/file.h"
+#include "job/parse/file.h"
 #include "unit.h"
 
 #define UPDATE "source: 'STAGE(update) {}'\n"

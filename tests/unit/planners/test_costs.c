@@ -1,4 +1,4 @@
-#include "sched/flow_costs.h"
+#include "sched/dag/costs.h"
 #include "unit.h"
 
 enum { MESH = 1, SOLVE, LAB = 1, CENTRE };

@@ -1,4 +1,4 @@
-#include "sites/fleet.h"
+#include "cluster/fleet.h"
 #include "unit.h"
 
 enum { NEAR, FAR };

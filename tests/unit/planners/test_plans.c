@@ -1,5 +1,5 @@
 #include "generate.h"
-#include "sched/flow_graph.h"
+#include "sched/dag/task_graph.h"
 #include "train.h"
 #include "unit.h"
 #include "validate.h"

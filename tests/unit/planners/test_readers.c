@@ -1,6 +1,6 @@
+#include "cluster/sites.h"
+#include "gridctl/replay/wfformat.h"
 #include "scratch.h"
-#include "sites/sites.h"
-#include "sites/wfformat.h"
 
 static struct pool pool;
 static struct error error;

@@ -1,4 +1,4 @@
-#include "sites/shell.h"
+#include "cluster/shell.h"
 #include "unit.h"
 
 static struct pool pool;

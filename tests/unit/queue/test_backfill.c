@@ -1,6 +1,6 @@
 #include "base/random.h"
-#include "sched/fairshare.h"
-#include "sched/trace.h"
+#include "gridctl/replay/trace.h"
+#include "sched/batch/fairshare.h"
 #include "unit.h"
 
 #include <inttypes.h>

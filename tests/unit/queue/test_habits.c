@@ -1,6 +1,6 @@
 #include "base/random.h"
-#include "sched/ensemble.h"
-#include "sched/habits.h"
+#include "predict/ensemble.h"
+#include "predict/habits.h"
 #include "unit.h"
 
 #include <math.h>

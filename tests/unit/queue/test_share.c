@@ -1,5 +1,5 @@
 #include "base/random.h"
-#include "sched/market.h"
+#include "sched/batch/market.h"
 #include "unit.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #include "scratch.h"
 
 #include "base/random.h"
-#include "store/seal.h"
+#include "store/file_header.h"
 #include "store/state_folder.h"
 
 #include <fcntl.h>

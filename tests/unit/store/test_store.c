@@ -2,8 +2,8 @@
 
 #include "base/random.h"
 #include "base/units.h"
+#include "store/file_header.h"
 #include "store/inventory.h"
-#include "store/seal.h"
 #include "store/store.h"
 
 #include <endian.h>

@@ -1,4 +1,4 @@
-#include "topology/choice.h"
+#include "gridctl/topology/choice.h"
 #include "unit.h"
 
 #define ROW "interconnects:\n- {name: a, gigabits: 1, latency_us: 5, switch_ports: 8"

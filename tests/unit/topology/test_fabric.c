@@ -1,6 +1,6 @@
 #include "base/mem.h"
 #include "base/random.h"
-#include "topology/fabric.h"
+#include "gridctl/topology/fabric.h"
 #include "unit.h"
 
 enum { PACKET_TIMES = 100000, LINES = 16 };

@@ -1,6 +1,6 @@
-#include "job/file.h"
-#include "topology/predict.h"
-#include "topology/survey.h"
+#include "gridctl/topology/predict.h"
+#include "gridctl/topology/survey.h"
+#include "job/parse/file.h"
 #include "unit.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Each closed form against a search of the graph that the shape's cables make. */
-#include "topology/wiring.h"
+#include "gridctl/topology/wiring.h"
 #include "unit.h"
 
 enum { MOST_SEARCHED_NODES = 130, MOST_BISECTED_HOSTS = 18 };

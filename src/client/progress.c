@@ -1,0 +1,63 @@
+#include "client/progress.h"
+
+#include "base/random.h"
+#include "base/units.h"
+#include "cli/console.h"
+#include "cli/describe.h"
+#include "os/clock.h"
+
+#include <inttypes.h>
+
+/* Every job waits a moment as it starts, which is not worth a line. */
+#define EXPLAIN_AFTER_US (700 * MILLISECOND)
+/* A reason may hold a number that changes all the time. */
+#define EXPLANATION_GAP_US (2 * SECOND)
+
+static const char *explanation(const struct record *record, const char *obstacle, struct pool *pool)
+{
+    if (obstacle)
+        return pool_format(pool, "%s: %s", record->name, obstacle);
+    if (record->state == JOB_PAUSED && !*record->reason)
+        return pool_format(pool, "%s is paused at step %" PRId64 "; `gridctl resume %" PRId64 "` carries on",
+                           record->name, record->step, record->id);
+    if (record->state > JOB_PAUSED || record->state == JOB_RUNNING)
+        return NULL;
+    return pool_format(pool, "%s is %s%s%s", record->name, job_state_name(record->state),
+                       *record->reason ? ": " : "", record->reason);
+}
+
+static void explain(struct narrator *narrator, const char *text)
+{
+    int64_t now_us = clock_now();
+    if (!text) {
+        narrator->stalled_us = 0;
+        narrator->said_hash = 0;
+        return;
+    }
+    if (!narrator->stalled_us)
+        narrator->stalled_us = now_us;
+    if (hash_text(text) != narrator->said_hash && now_us >= narrator->stalled_us + EXPLAIN_AFTER_US &&
+        now_us >= narrator->said_us + EXPLANATION_GAP_US) {
+        console_say("%s", text);
+        narrator->said_hash = hash_text(text);
+        narrator->said_us = now_us;
+    }
+}
+
+void narrator_tell(struct narrator *narrator, const struct job_status *job, const char *obstacle)
+{
+    const struct record *record = &job->record;
+    struct pool pool = {0};
+    size_t length = strlen(record->warnings);
+    if (length && hash_text(record->warnings) != narrator->warnings_hash) {
+        console_say("%.*s", (int)(length - (record->warnings[length - 1] == '\n')), record->warnings);
+        narrator->warnings_hash = hash_text(record->warnings);
+    }
+    explain(narrator, explanation(record, obstacle, &pool));
+    if (record->state == JOB_RUNNING)
+        console_progress(describe_fraction(record),
+                         pool_format(&pool, "%s: %s", record->name, describe_progress(job, &pool)));
+    else if (narrator->said_hash)
+        console_progress_end();
+    pool_free(&pool);
+}

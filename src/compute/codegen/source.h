@@ -1,0 +1,23 @@
+/* Writes a job's whole OpenCL program: the job's description, the engine's sources, then the user's kernel.
+ */
+#pragma once
+
+#include "compute/codegen/model.h"
+#include "compute/codegen/rewrite.h"
+
+/* A driver's share of the program. */
+struct driver_source {
+    const char *definitions;
+    const char *place;   /* defines struct gn_place and GN_FETCH */
+    const char *helpers; /* after the language */
+    const char *stage;   /* repeated for each stage that runs on cells */
+    const char *kernels;
+};
+
+/* The caller frees the text. */
+char *source_write(const struct model *model, const struct usage *usage, const struct driver_source *driver);
+/* Whether the compiler's log says that it could not vectorise the stage's rows. */
+bool source_is_scalar(const struct model_stage *stage, const char *log);
+/* A compiler's log without the engine's inner names. With `warnings`, only what it says of the user's lines.
+ */
+const char *source_explain(const struct model *model, const char *log, bool warnings, struct pool *pool);

@@ -1,0 +1,63 @@
+/* The blocks that a worker holds: those it owns, and ghosts, which are neighbours' blocks with only their
+ * halo cells filled in. Each lies somewhere in a slab of the driver's memory, and stays there until it is
+ * dropped. */
+#pragma once
+
+#include "compute/codegen/model.h"
+#include "compute/opencl/fault.h"
+
+struct slab_maker {
+    void *(*make)(void *context, int64_t bytes, struct fault *fault);
+    void (*release)(void *context, void *slab, int64_t bytes);
+    void *context;
+    int64_t slab_bytes, total_bytes; /* the most in one, and for all owned blocks */
+};
+
+struct slab_use {
+    int64_t bytes, used, blocks;
+};
+
+/* Places that dropped blocks have left. Blocks come in at most eight sizes. */
+struct spare_places {
+    int64_t bytes;
+    VEC(uint64_t) entries;
+};
+
+struct blocks {
+    const struct model *model;
+    struct slab_maker maker;
+    struct range owned;
+    box_list boxes; /* the owned cells */
+    int64_t owned_cells;
+    int64_t generation; /* which of a field's two holds the state */
+
+    uint64_t *table; /* for each block, in the C order of their grid: slab << GN_SLAB_SHIFT | offset, or 0 */
+    bool table_changed;
+    VEC(void *) slabs; /* the first is never used, and others may be NULL */
+    VEC(struct slab_use) uses;
+    size_t open_slab;
+    VEC(struct spare_places) spares;
+    box_list ghosts;
+};
+
+/* Walks the blocks that a box of cells touches. Start with {.box = ...}; the box must lie inside the field.
+ */
+struct block_walk {
+    struct box box;
+    struct box cells; /* of the block */
+    int64_t index;    /* in the table */
+    bool started;
+};
+
+bool blocks_walk(const struct layout *layout, struct block_walk *walk);
+/* The cells that each of a block's arrays has room for. */
+int64_t blocks_room(struct box cells);
+
+void blocks_start(struct blocks *blocks, const struct model *model, struct slab_maker maker);
+void blocks_free(struct blocks *blocks);
+/* Drops the ghosts too. After a failure nothing is owned. */
+bool blocks_own(struct blocks *blocks, struct range range, struct fault *fault);
+bool blocks_add_ghosts(struct blocks *blocks, const struct box *boxes, size_t count, struct fault *fault);
+int64_t blocks_owned_within(const struct blocks *blocks, struct box box);
+/* Whether every cell of the field that the box touches, around periodic edges too, is owned. */
+bool blocks_own_all_of(const struct blocks *blocks, struct box box);

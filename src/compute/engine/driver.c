@@ -1,0 +1,111 @@
+#include "compute/engine/driver.h"
+
+#include <math.h>
+
+enum { LIMB_BITS = 32, LOWEST_EXPONENT = -1074 };
+
+struct pass pass_make(const struct model *model, int64_t first_stage, int64_t stages, int64_t steps)
+{
+    struct pass pass = {
+        .first_stage = first_stage, .stages = stages, .checks_finite = !model->job->allow_nan};
+    pass_set_steps(model, &pass, steps);
+    return pass;
+}
+
+void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps)
+{
+    pass->steps = steps;
+    pass->border = (struct gn_border){.below = {0}};
+    for (int axis = 0; axis < 3; axis++) {
+        for (int64_t s = pass->first_stage; s < pass->first_stage + pass->stages; s++) {
+            pass->border.below[axis] += steps * model->stages[s].reach.below[axis];
+            pass->border.above[axis] += steps * model->stages[s].reach.above[axis];
+        }
+        pass->depth[axis] = max64(pass->border.below[axis], pass->border.above[axis]);
+    }
+}
+
+int64_t pass_versions(const struct model *model, const struct pass *pass, size_t field)
+{
+    int64_t versions = 0;
+    for (int64_t s = pass->first_stage; s < pass->first_stage + pass->stages; s++)
+        versions += model->stages[s].writes[field] ? pass->steps : 0;
+    return versions;
+}
+
+struct box tile_area(const struct driver *driver, struct box tile, const int64_t depth[3])
+{
+    const struct layout *layout = &driver->model->plan->layout;
+    struct box area = box_grow(tile, depth);
+    for (int axis = 0; axis < 3; axis++) {
+        bool wraps =
+            axis >= driver->class->first_wrapped && tile.high[axis] - tile.low[axis] == layout->shape[axis];
+        if (!layout->periodic[axis] || wraps) {
+            area.low[axis] = max64(area.low[axis], 0);
+            area.high[axis] = min64(area.high[axis], layout->shape[axis]);
+        }
+    }
+    return area;
+}
+
+void findings_merge(struct gn_findings *into, struct gn_findings other)
+{
+    into->not_finite |= other.not_finite;
+    if (other.bad && (!into->bad || other.bad_order < into->bad_order ||
+                      (other.bad_order == into->bad_order && other.bad > into->bad))) {
+        into->bad = other.bad;
+        into->bad_order = other.bad_order;
+    }
+}
+
+static void add_term(struct reduction *into, enum reduce_op op, double term)
+{
+    reduce_add_f64(into, op, &term, 1);
+}
+
+/* Adds units * 2^exponent. Part of a sum may lie beyond the largest double, and then goes in as several
+ * terms. */
+static void add_limb(struct reduction *into, int64_t units, int exponent)
+{
+    int64_t high = units / ((int64_t)1 << LIMB_BITS), low = units % ((int64_t)1 << LIMB_BITS);
+    if (high)
+        add_limb(into, high, exponent + LIMB_BITS);
+    int halvings = 0;
+    while (low && isinf(ldexp((double)low, exponent - halvings)))
+        halvings++;
+    if (halvings > LIMB_BITS / 2)
+        halvings = 0;
+    for (int64_t n = 0; low && n < (int64_t)1 << halvings; n++)
+        add_term(into, REDUCE_SUM, ldexp((double)low, exponent - halvings));
+}
+
+static double from_key(int64_t key)
+{
+    int64_t bits = key < 0 ? key ^ INT64_MAX : key;
+    return type_load(TYPE_F64, &bits);
+}
+
+void total_merge(struct reduction *into, enum reduce_op op, const struct gn_total *total)
+{
+    if (!total->has_terms)
+        return;
+    if (op != REDUCE_SUM) {
+        add_term(into, op, from_key(total->least));
+        add_term(into, op, from_key(total->most));
+        return;
+    }
+    for (int limb = 0; limb < GN_LIMBS; limb++)
+        add_limb(into, total->limbs[limb], LOWEST_EXPONENT + limb * LIMB_BITS);
+    if (total->saw & GN_SAW_PLUS_INFINITY)
+        add_term(into, op, INFINITY);
+    if (total->saw & GN_SAW_MINUS_INFINITY)
+        add_term(into, op, -INFINITY);
+    if (total->saw & GN_SAW_NAN)
+        add_term(into, op, NAN);
+}
+
+int64_t portion_bytes(const struct model *model, const struct portion *portion)
+{
+    const int64_t *count = portion->cells.count;
+    return count[0] * count[1] * count[2] * model->fields[portion->field].bytes;
+}

@@ -1,0 +1,85 @@
+/* What the engine asks of a driver: memory for blocks, copies in and out of them, and passes over tiles.
+ *
+ * A pass takes some steps over a tile at once. It reads the tile and a border as deep as those steps reach
+ * from one generation of the blocks, and writes the tile alone to the other. So tiles do not depend on each
+ * other. */
+#pragma once
+
+#include "compute/engine/blocks.h"
+#include "compute/opencl/pace.h"
+#include "compute/opencl/program.h"
+
+struct pass {
+    int64_t first_stage, stages, steps;
+    int64_t step;            /* the first */
+    int64_t steps_in;        /* how far into the frame that is */
+    struct gn_border border; /* of cells that it reads around a tile */
+    int64_t depth[3];        /* the deeper side of that */
+    int64_t from_generation, to_generation;
+    bool checks_finite;
+    struct reduction *totals; /* the monitor's pass adds to these */
+};
+
+/* Some cells of a field. Their bytes are, for each component, the cells in C order. */
+struct portion {
+    size_t field;
+    struct slice cells;
+};
+
+typedef VEC(struct portion) portion_list;
+
+/* One way to tile a pass, and what it costs besides the stages' own work. */
+struct tile_shape {
+    int64_t side[3];  /* the most */
+    double spill_ns;  /* more for each update, where the tile outgrows the cache */
+    double move_ns;   /* for each byte to or from the blocks */
+    double launch_ns; /* for each pass */
+};
+
+struct driver {
+    const struct driver_class *class;
+    const struct opencl *cl;
+    struct model *model;
+    struct pace *pace;
+    struct program program;
+    struct blocks blocks;
+    int64_t threads;     /* tiles that run at once */
+    double update_ns;    /* what the stages cost one thread for one cell and step: a guess, then measured */
+    double spill_factor; /* what spilling from the cache was seen to cost, over what the shapes expect */
+    bool is_measured;
+};
+
+struct driver_class {
+    size_t size;       /* of a record that starts with a `struct driver` */
+    int first_wrapped; /* from this axis on, a tile that spans a periodic axis needs no border on it */
+    /* Builds the program, starts the blocks, and has every kernel compiled. */
+    bool (*load)(struct driver *driver, struct pool *pool, struct fault *fault);
+    void (*unload)(struct driver *driver);
+    /* The portions' bytes follow each other. All their blocks must be held. */
+    bool (*transfer)(struct driver *driver, const portion_list *portions, int64_t generation, uint8_t *bytes,
+                     bool into_blocks, struct fault *fault);
+    /* Offers its `choice`th shape, counting from 0. A pass of one step always has one; a deep one may have
+     * none. */
+    bool (*shape)(const struct driver *driver, const struct pass *pass, int choice, struct tile_shape *shape);
+    bool (*run)(struct driver *driver, const struct pass *pass, const box_list *tiles,
+                struct gn_findings *findings, struct fault *fault);
+};
+
+enum { DRIVER_SHAPE_CHOICES = 2, DRIVER_DEEPEST_PASS = 256 };
+
+extern const struct driver_class cpu_driver, gpu_driver;
+/* The CPU driver's `transfer`. */
+bool cpu_transfer(struct driver *driver, const portion_list *portions, int64_t generation, uint8_t *bytes,
+                  bool into_blocks, struct fault *fault);
+
+struct pass pass_make(const struct model *model, int64_t first_stage, int64_t stages, int64_t steps);
+/* The border and the depth change with it. */
+void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps);
+/* How often the pass writes the field. */
+int64_t pass_versions(const struct model *model, const struct pass *pass, size_t field);
+/* The tile with its border. Coordinates run on past a periodic edge. */
+struct box tile_area(const struct driver *driver, struct box tile, const int64_t depth[3]);
+/* Keeps the earlier bad read, or of two at once the one that asks for more. */
+void findings_merge(struct gn_findings *into, struct gn_findings other);
+void total_merge(struct reduction *into, enum reduce_op op, const struct gn_total *total);
+int64_t portion_bytes(const struct model *model, const struct portion *portion);

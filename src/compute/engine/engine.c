@@ -1,0 +1,232 @@
+/* Opens the device, chooses its driver, and hands each command to the part that carries it out. */
+#include "compute/engine/engine.h"
+
+#include "base/units.h"
+#include "compute/engine/frame.h"
+#include "compute/engine/state.h"
+#include "compute/engine/tuning.h"
+#include "os/clock.h"
+
+#define LONGEST_COMPILE_US (10 * MINUTE) /* after this, a compiler counts as hung */
+enum { LEAST_TUNED_FRAMES = 4 };         /* the first ones also pay for page faults */
+
+struct engine {
+    struct opencl cl;
+    struct pace pace;
+    const struct driver_class *class;
+    struct pool pool;
+    struct driver *driver; /* from WORK_LOAD on */
+    bool loaded;
+    const char *cache_dir, *tuning_path; /* NULL if nothing is kept */
+    int64_t frames_run;
+    struct frame frame;
+    struct fault fault;
+};
+
+static bool choose_driver(struct engine *engine, struct error *error)
+{
+    const char *wanted = getenv("GRID_DRIVER");
+    if (wanted && *wanted && strcmp(wanted, "cpu") != 0 && strcmp(wanted, "gpu") != 0)
+        return error_set(error, EXIT_BAD_INPUT, "GRID_DRIVER is '%.40s'; set it to cpu or gpu, or unset it",
+                         wanted);
+    bool is_cpu = wanted && *wanted ? !strcmp(wanted, "cpu") : engine->cl.is_cpu;
+    engine->class = is_cpu ? &cpu_driver : &gpu_driver;
+    return true;
+}
+
+static bool open_device(struct engine *engine, const struct engine_options *options, struct error *error)
+{
+    opencl_list found = opencl_find(options);
+    bool exists = options->device_index >= 0 && options->device_index < (int64_t)found.count;
+    if (exists)
+        engine->cl = opencl_describe(found.at[options->device_index], options);
+    vec_free(&found);
+    if (!exists)
+        return error_set(
+            error, EXIT_BAD_INPUT,
+            "there is no OpenCL device %lld; see --list-devices, or install pocl-opencl-icd for the CPU",
+            (long long)options->device_index);
+    if (opencl_open(&engine->cl, &engine->fault))
+        return true;
+    *error = engine->fault.error;
+    return false;
+}
+
+struct engine *engine_create(const struct engine_options *options, struct error *error)
+{
+    struct engine *engine = mem_zeroed(1, sizeof *engine);
+    if (open_device(engine, options, error) && choose_driver(engine, error) &&
+        pace_start(&engine->pace, options, error)) {
+        engine->pace.share = engine->cl.is_cpu ? engine->pace.share : 1;
+        engine->cache_dir = options->cache_dir ? pool_text(&engine->pool, options->cache_dir) : NULL;
+        return engine;
+    }
+    opencl_close(&engine->cl);
+    free(engine);
+    return NULL;
+}
+
+void engine_free(struct engine *engine)
+{
+    if (!engine)
+        return;
+    if (engine->driver) {
+        clFinish(engine->cl.queue);
+        engine->class->unload(engine->driver);
+        blocks_free(&engine->driver->blocks);
+        program_free(&engine->driver->program);
+    }
+    frame_free(&engine->frame);
+    pace_stop(&engine->pace);
+    opencl_close(&engine->cl);
+    pool_free(&engine->pool);
+    free(engine);
+}
+
+static bool load(struct engine *engine, struct bytes spec, struct pool *pool, struct work_done *done)
+{
+    struct fault *fault = &engine->fault;
+    if (engine->driver)
+        return state_refuse("a job is loaded already", fault);
+    const struct job *job = job_decode(spec.data, spec.size, &engine->pool, &fault->error);
+    if (!job) {
+        fault->kind = FAULT_COMPILE;
+        return false;
+    }
+    struct driver *driver = engine->driver = pool_alloc(&engine->pool, 1, engine->class->size);
+    *driver = (struct driver){.class = engine->class,
+                              .cl = &engine->cl,
+                              .model = model_make(job, &engine->pool),
+                              .pace = &engine->pace};
+    engine->pace.compiling_until_us = clock_awake() + LONGEST_COMPILE_US;
+    engine->loaded = engine->class->load(driver, &engine->pool, fault);
+    engine->pace.compiling_until_us = 0;
+    if (!engine->loaded)
+        return false;
+    if (engine->cache_dir) {
+        engine->tuning_path = tuning_path(driver, engine->cache_dir, &engine->pool);
+        tuning_recall(driver, engine->tuning_path);
+    }
+    frame_reset(&engine->frame, driver);
+    done->text = source_explain(driver->model, driver->program.log, true, pool);
+    done->best_steps = engine->frame.depths.frame_steps;
+    return true;
+}
+
+static bool own(struct engine *engine, struct range blocks)
+{
+    struct driver *driver = engine->driver;
+    if (blocks.begin < 0 || blocks.begin > blocks.end || blocks.end > driver->model->plan->layout.blocks)
+        return state_refuse("it names blocks that the job does not have", &engine->fault);
+    bool ok = blocks_own(&driver->blocks, blocks, &engine->fault);
+    frame_reset(&engine->frame, driver);
+    return ok;
+}
+
+/* A worker may be killed at any time, so the tuning is kept along the way, ever less often. */
+static bool end_frame(struct engine *engine, struct work_done *done)
+{
+    if (!frame_outer(&engine->frame, engine->driver, done, &engine->fault))
+        return false;
+    int64_t run = ++engine->frames_run;
+    if (engine->tuning_path && run >= LEAST_TUNED_FRAMES && !(run & (run - 1)))
+        tuning_keep(engine->driver, engine->tuning_path);
+    return true;
+}
+
+static bool sample(struct driver *driver, int64_t step, struct pool *pool, struct sample *sample,
+                   struct fault *fault)
+{
+    const struct job *job = driver->model->job;
+    if (plan_monitor_due(driver->model->plan, step)) {
+        struct reduction *totals = pool_alloc(pool, job->monitor.values_count, sizeof *totals);
+        if (job->monitor.values_count && !frame_run_monitor(driver, step, totals, fault))
+            return false;
+        sample->words = (int64_t *)totals;
+        sample->words_count = job->monitor.values_count * REDUCE_WORDS;
+        sample->scalars = pool_copy(pool, driver->program.numbers, job->scalars_count, sizeof(double));
+        sample->scalars_count = job->scalars_count;
+    }
+    return state_probe(driver, step, pool, sample, fault);
+}
+
+static bool feed(struct driver *driver, const struct work *work, struct fault *fault)
+{
+    const struct job *job = driver->model->job;
+    if (work->values_count != job->monitor.values_count)
+        return state_refuse("its values are not the monitor's", fault);
+    for (size_t n = 0; n < work->values_count; n++)
+        program_set_number(&driver->program, job->scalars_count + n, work->values[n]);
+    return true;
+}
+
+static bool carry_out(struct engine *engine, const struct work *work, struct bytes bulk, uint8_t *answer,
+                      struct pool *pool, struct work_done *done)
+{
+    struct driver *driver = engine->driver;
+    struct fault *fault = &engine->fault;
+    if (work->op != WORK_LOAD && !engine->loaded)
+        return state_refuse("no job is loaded", fault);
+    switch (work->op) {
+    case WORK_LOAD:
+        return load(engine, bulk, pool, done);
+    case WORK_OWN:
+        return own(engine, work->blocks);
+    case WORK_INIT:
+        return state_fill(driver, work, bulk, fault) &&
+               (!driver->model->job->has_init || frame_run_init(driver, work->blocks, fault));
+    case WORK_IMPORT:
+        return state_import(driver, work, bulk, fault);
+    case WORK_EXPORT:
+        return state_export(driver, work, answer, fault);
+    case WORK_PACK:
+        return state_pack(driver, work, answer, fault);
+    case WORK_HALO:
+        return state_halo(driver, work, bulk, fault);
+    case WORK_INNER:
+        return frame_inner(&engine->frame, driver, work, done, fault);
+    case WORK_OUTER:
+        return end_frame(engine, done);
+    case WORK_SAMPLE:
+        return sample(driver, work->step, pool, &done->sample, fault);
+    case WORK_FEED:
+        return feed(driver, work, fault);
+    default:
+        return state_refuse("its operation is unknown", fault);
+    }
+}
+
+void engine_run(struct engine *engine, const struct work *work, struct bytes bulk, uint8_t *answer,
+                struct pool *pool, struct work_done *done)
+{
+    struct fault *fault = &engine->fault;
+    *done = (struct work_done){.text = ""};
+    if (work->op == WORK_OWN && engine->loaded)
+        fault->kind = FAULT_NONE;
+    if (!fault->kind) {
+        fault->step = work->op == WORK_OUTER ? engine->frame.step : work->step;
+        pace_in_command(&engine->pace, true);
+        bool ok = carry_out(engine, work, bulk, answer, pool, done);
+        pace_in_command(&engine->pace, false);
+        if (ok)
+            return;
+    }
+    *done = (struct work_done){
+        .fault = fault->kind, .fault_step = fault->step, .text = pool_text(pool, fault->error.text)};
+}
+
+const char *engine_vectorisation_report(struct engine *engine, struct pool *pool)
+{
+    const char *report = "";
+    if (!engine->loaded)
+        return report;
+    const struct model *model = engine->driver->model;
+    for (int64_t s = 0; s < model->control; s++)
+        if (s != model->init && source_is_scalar(&model->stages[s], engine->driver->program.log))
+            report = pool_format(
+                pool,
+                "%s%sSTAGE(%s) runs unvectorised, and so several times slower; look for a loop whose "
+                "length is not fixed, a switch, an array with a computed index, or an inexact built-in",
+                report, *report ? "\n" : "", model->stages[s].name);
+    return report;
+}

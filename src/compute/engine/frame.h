@@ -1,0 +1,33 @@
+/* Runs stages over the owned cells: frames, STAGE(init) and STAGE(monitor); and explains what they find
+ * wrong.
+ *
+ * A frame is one pass or several. Each but the last also computes the halo cells that those after it will
+ * read. */
+#pragma once
+
+#include "compute/engine/tiling.h"
+
+/* It starts zeroed. */
+struct frame {
+    bool begun;
+    int64_t step, steps, passes;
+    box_list inner, outer; /* the first pass's tiles: those that need no halo, and the rest */
+    struct gn_findings findings, control_findings;
+
+    struct estimate expected; /* summed over the frame's passes */
+    double took_ns;           /* on one thread */
+    struct depths depths;
+    int64_t frames_run; /* since the owned blocks changed */
+};
+
+/* Drops a frame that is half done, and chooses depths for the blocks that are owned now. */
+void frame_reset(struct frame *frame, const struct driver *driver);
+void frame_free(struct frame *frame);
+
+/* Both add to the answer's busy_us and updates. */
+bool frame_inner(struct frame *frame, struct driver *driver, const struct work *work, struct work_done *done,
+                 struct fault *fault);
+bool frame_outer(struct frame *frame, struct driver *driver, struct work_done *done, struct fault *fault);
+
+bool frame_run_init(struct driver *driver, struct range blocks, struct fault *fault);
+bool frame_run_monitor(struct driver *driver, int64_t step, struct reduction *totals, struct fault *fault);

@@ -1,0 +1,309 @@
+#include "compute/engine/state.h"
+
+#include <math.h>
+
+enum { POINTS_AT_ONCE = 4096 }; /* a portion is ten times the size of its value */
+
+bool state_refuse(const char *why, struct fault *fault)
+{
+    return fault_set(fault, FAULT_CRASH, "the worker was given a command that it cannot carry out: %s", why);
+}
+
+static bool lies_in(struct range inner, struct range outer)
+{
+    return outer.begin <= inner.begin && inner.begin <= inner.end && inner.end <= outer.end;
+}
+
+static void add_fields(portion_list *portions, const struct job *job, const bool *fields, struct slice cells)
+{
+    for (size_t f = 0;
+         f < job->fields_count && cells.count[0] > 0 && cells.count[1] > 0 && cells.count[2] > 0; f++)
+        if (fields[f])
+            vec_push(portions, (struct portion){.field = f, .cells = cells});
+}
+
+static portion_list portions_of_chunk(const struct plan *plan, const struct series *series,
+                                      struct range blocks)
+{
+    portion_list portions = {0};
+    for (int64_t block = blocks.begin; block < blocks.end; block++) {
+        struct slice cells = slice_of_box(slice_within(&series->slice, layout_block(&plan->layout, block)));
+        for (int axis = 0; axis < 3; axis++) {
+            cells.stride[axis] = series->slice.stride[axis];
+            cells.start[axis] = series->slice.start[axis] + cells.start[axis] * cells.stride[axis];
+        }
+        add_fields(&portions, plan->job, series->fields, cells);
+    }
+    return portions;
+}
+
+static bool read_portions(struct driver *driver, const portion_list *portions, uint8_t *to,
+                          struct fault *fault)
+{
+    return driver->class->transfer(driver, portions, driver->blocks.generation, to, false, fault);
+}
+
+static bool write_portions(struct driver *driver, const portion_list *portions, const uint8_t *from,
+                           struct fault *fault)
+{
+    return driver->class->transfer(driver, portions, driver->blocks.generation, (uint8_t *)from, true, fault);
+}
+
+/* The position of the first value that is not finite, or `count`. */
+static int64_t first_not_finite(int64_t type, const uint8_t *values, int64_t count)
+{
+    /* A float's exponent lies in its upper 32 bits. */
+    uint32_t exponent = type == TYPE_F32 ? 0x7f800000 : 0x7ff00000;
+    int64_t size = type_bytes(type), n = 0;
+    for (uint32_t upper; n < count; n++) {
+        memcpy(&upper, values + (n + 1) * size - sizeof upper, sizeof upper);
+        if ((upper & exponent) == exponent)
+            break;
+    }
+    return n;
+}
+
+static bool blame_cell(const struct model *model, const struct portion *portion, int64_t position,
+                       double value, const char *when, struct fault *fault)
+{
+    const struct job_field *field = &model->job->fields[portion->field];
+    struct pool pool = {0};
+    int64_t cell[3];
+    for (int axis = 2; axis >= 0; position /= portion->cells.count[axis--])
+        cell[axis] =
+            portion->cells.start[axis] + position % portion->cells.count[axis] * portion->cells.stride[axis];
+    (void)fault_set(
+        fault, FAULT_NOT_FINITE,
+        "field '%s'%s is %s at cell %s %s; look for a step that is too long to be stable or a value out "
+        "of a function's range, or set allow_nan: true if NaN and infinity are welcome",
+        field->name,
+        field->has_components ? pool_format(&pool, ", component %lld,", (long long)position) : "",
+        isnan(value) ? "NaN" : "infinite", model_cell_text(model, cell, &pool), when);
+    pool_free(&pool);
+    return false;
+}
+
+static bool check_finite(const struct model *model, const portion_list *portions, const uint8_t *bytes,
+                         const char *when, struct fault *fault)
+{
+    vec_each (portion, portions) {
+        int64_t type = model->job->fields[portion->field].type, size = type_bytes(type);
+        int64_t count = portion_bytes(model, portion) / size;
+        int64_t position =
+            type_is_float(type) && !model->job->allow_nan ? first_not_finite(type, bytes, count) : count;
+        if (position < count)
+            return blame_cell(model, portion, position, type_load(type, bytes + position * size), when,
+                              fault);
+        bytes += count * size;
+    }
+    return true;
+}
+
+bool state_find_not_finite(struct driver *driver, const struct pass *pass, const box_list *boxes,
+                           const char *when, struct fault *fault)
+{
+    const struct model *model = driver->model;
+    bool written[JOB_MAX_COMPONENTS], ok = true;
+    for (size_t f = 0; f < model->job->fields_count; f++)
+        written[f] = pass_versions(model, pass, f) > 0;
+    vec_each (box, boxes) {
+        for (struct block_walk walk = {.box = *box}; ok && blocks_walk(&model->plan->layout, &walk);) {
+            portion_list portions = {0};
+            add_fields(&portions, model->job, written, slice_of_box(box_intersect(*box, walk.cells)));
+            uint8_t *bytes = mem_zeroed((size_t)box_cells(walk.cells), (size_t)model->plan->state.cell_bytes);
+            ok = driver->class->transfer(driver, &portions, pass->to_generation, bytes, false, fault) &&
+                 check_finite(model, &portions, bytes, when, fault);
+            free(bytes);
+            vec_free(&portions);
+        }
+    }
+    return ok;
+}
+
+/* Writes the command's blocks from the chunk that holds them. With `when`, their values must be finite. */
+static bool write_chunk(struct driver *driver, const struct series *series, const struct work *work,
+                        struct bytes bulk, const char *when, struct fault *fault)
+{
+    const struct plan *plan = driver->model->plan;
+    if (!lies_in(work->chunk, (struct range){0, plan->layout.blocks}) ||
+        !lies_in(work->blocks, work->chunk) ||
+        (int64_t)bulk.size != plan_chunk_bytes(plan, series, work->chunk))
+        return state_refuse("its chunk does not hold its blocks", fault);
+    const uint8_t *bytes =
+        bulk.data + plan_chunk_bytes(plan, series, (struct range){work->chunk.begin, work->blocks.begin});
+    portion_list portions = portions_of_chunk(plan, series, work->blocks);
+    bool ok = (!when || check_finite(driver->model, &portions, bytes, when, fault)) &&
+              write_portions(driver, &portions, bytes, fault);
+    vec_free(&portions);
+    return ok;
+}
+
+static bool check_owned(const struct driver *driver, struct range blocks, struct fault *fault)
+{
+    return blocks.begin == blocks.end || lies_in(blocks, driver->blocks.owned) ||
+           state_refuse("it names blocks that are not owned", fault);
+}
+
+/* Gives a field its `value`, a chunk at a time. */
+static bool fill_field(struct driver *driver, size_t f, struct range blocks, const char *when,
+                       struct fault *fault)
+{
+    const struct plan *plan = driver->model->plan;
+    const struct job_field *field = &plan->job->fields[f];
+    const int64_t *side = plan->layout.block_shape;
+    bool only[JOB_MAX_COMPONENTS] = {false}, ok = true;
+    only[f] = true;
+    struct series series = plan->state;
+    series.fields = only;
+    int64_t size = type_bytes(field->type);
+    int64_t bytes = min64(series.chunk_blocks, range_length(blocks)) * side[0] * side[1] * side[2] * size *
+                    field->components;
+    uint8_t *values = mem_zeroed((size_t)(bytes + size), 1);
+    type_store(field->type, field->value, values);
+    for (int64_t done = size; done < bytes; done *= 2)
+        memcpy(values + done, values, (size_t)min64(done, bytes - done));
+    for (struct range chunk; ok && range_length(blocks); blocks.begin = chunk.end) {
+        chunk = plan_first_chunk(&series, blocks);
+        portion_list portions = portions_of_chunk(plan, &series, chunk);
+        ok = (!when || isfinite(field->value) ||
+              check_finite(driver->model, &portions, values, when, fault)) &&
+             write_portions(driver, &portions, values, fault);
+        vec_free(&portions);
+    }
+    free(values);
+    return ok;
+}
+
+bool state_fill(struct driver *driver, const struct work *work, struct bytes bulk, struct fault *fault)
+{
+    const struct plan *plan = driver->model->plan;
+    const struct job *job = plan->job;
+    const char *when = job->has_init ? NULL : "before the first step"; /* STAGE(init) may yet replace it */
+    for (size_t n = 0; n < driver->program.number_count; n++)
+        program_set_number(&driver->program, n, n < job->scalars_count ? job->scalars[n].value : 0);
+    bool ok = check_owned(driver, work->blocks, fault);
+    for (size_t f = 0; ok && f < job->fields_count; f++)
+        ok = job->fields[f].from_file || fill_field(driver, f, work->blocks, when, fault);
+    return ok && (!plan->input.cell_bytes || !range_length(work->blocks) ||
+                  write_chunk(driver, &plan->input, work, bulk, when, fault));
+}
+
+bool state_import(struct driver *driver, const struct work *work, struct bytes bulk, struct fault *fault)
+{
+    const struct series *state = &driver->model->plan->state;
+    if (!check_owned(driver, work->blocks, fault) || !write_chunk(driver, state, work, bulk, NULL, fault))
+        return false;
+    for (size_t n = 0; n < (size_t)state->head_bytes / sizeof(double); n++)
+        program_set_number(&driver->program, n, type_load(TYPE_F64, bulk.data + n * sizeof(double)));
+    return true;
+}
+
+bool state_export(struct driver *driver, const struct work *work, uint8_t *answer, struct fault *fault)
+{
+    const struct plan *plan = driver->model->plan;
+    const struct series *series = plan_series(plan, work->series);
+    if (!check_owned(driver, work->blocks, fault))
+        return false;
+    if (!series || work->answer_bytes != plan_chunk_bytes(plan, series, work->blocks))
+        return state_refuse("its series is unknown, or its answer has the wrong size", fault);
+    if (series->head_bytes) {
+        memcpy(answer, driver->program.numbers, (size_t)series->head_bytes);
+        answer += series->head_bytes;
+    }
+    portion_list portions = portions_of_chunk(plan, series, work->blocks);
+    bool ok = read_portions(driver, &portions, answer, fault) &&
+              (series != &plan->state ||
+               check_finite(driver->model, &portions, answer, "in the state to be saved", fault));
+    vec_free(&portions);
+    return ok;
+}
+
+/* The command's boxes must hold so many bytes, and be all owned or not owned at all. */
+static bool portions_of_halo(const struct driver *driver, const struct work *work, bool owned, int64_t bytes,
+                             portion_list *portions, struct fault *fault)
+{
+    const struct plan *plan = driver->model->plan;
+    if (work->steps < 0 || work->steps > JOB_MAX_STEPS || !driver->blocks.table)
+        return state_refuse("it belongs to no frame", fault);
+    struct halo_shape halo = plan_halo(plan, work->steps);
+    for (const struct box *box = work->boxes; box && box < work->boxes + work->boxes_count; box++) {
+        for (int axis = 0; axis < 3; axis++)
+            if (!lies_in((struct range){box->low[axis], box->high[axis]},
+                         (struct range){0, plan->layout.shape[axis]}))
+                return state_refuse("one of its boxes is not inside the field", fault);
+        if (blocks_owned_within(&driver->blocks, *box) != (owned ? box_cells(*box) : 0))
+            return state_refuse(owned ? "it names cells that are not owned" : "its halo has owned cells",
+                                fault);
+        if (halo.cell_bytes)
+            add_fields(portions, plan->job, halo.fields, slice_of_box(*box));
+        bytes = max64(bytes - box_cells(*box) * halo.cell_bytes, -1);
+    }
+    return !bytes || state_refuse("its halo has the wrong size", fault);
+}
+
+bool state_pack(struct driver *driver, const struct work *work, uint8_t *answer, struct fault *fault)
+{
+    portion_list portions = {0};
+    bool ok = portions_of_halo(driver, work, true, work->answer_bytes, &portions, fault) &&
+              read_portions(driver, &portions, answer, fault);
+    vec_free(&portions);
+    return ok;
+}
+
+bool state_halo(struct driver *driver, const struct work *work, struct bytes bulk, struct fault *fault)
+{
+    portion_list portions = {0};
+    bool ok = portions_of_halo(driver, work, false, (int64_t)bulk.size, &portions, fault) &&
+              blocks_add_ghosts(&driver->blocks, work->boxes, work->boxes_count, fault) &&
+              write_portions(driver, &portions, bulk.data, fault);
+    vec_free(&portions);
+    return ok;
+}
+
+/* Reads the cells, appends their values to the sample, and empties the list. */
+static bool read_points(struct driver *driver, portion_list *points, struct sample *sample,
+                        struct fault *fault)
+{
+    uint8_t *bytes = mem_zeroed(sample->probe_slots_count - sample->probe_values_count, sizeof(double));
+    const uint8_t *next = bytes;
+    bool ok = read_portions(driver, points, bytes, fault);
+    vec_each (point, points) {
+        const struct job_field *field = &driver->model->job->fields[point->field];
+        for (int64_t q = 0; q < field->components; q++, next += type_bytes(field->type))
+            sample->probe_values[sample->probe_values_count++] = type_load(field->type, next);
+    }
+    points->count = 0;
+    free(bytes);
+    return ok;
+}
+
+bool state_probe(struct driver *driver, int64_t step, struct pool *pool, struct sample *sample,
+                 struct fault *fault)
+{
+    const struct job *job = driver->model->job;
+    size_t most = (size_t)plan_probe_numbers(driver->model->plan, step);
+    sample->probe_slots = pool_alloc(pool, most, sizeof *sample->probe_slots);
+    sample->probe_values = pool_alloc(pool, most, sizeof *sample->probe_values);
+    portion_list points = {0};
+    int64_t slot = 0;
+    bool ok = true;
+    for (size_t p = 0; p < job->probes_count; p++) {
+        const struct job_probe *probe = &job->probes[p];
+        int64_t components = job->fields[probe->field].components;
+        for (size_t n = 0; ok && step % probe->every == 0 && n < probe->points_count;
+             n += 3, slot += components) {
+            const int64_t *at = &probe->points[n];
+            struct box cell = {.low = {at[0], at[1], at[2]}, .high = {at[0] + 1, at[1] + 1, at[2] + 1}};
+            if (!blocks_owned_within(&driver->blocks, cell))
+                continue;
+            vec_push(&points, (struct portion){.field = (size_t)probe->field, .cells = slice_of_box(cell)});
+            for (int64_t q = 0; q < components; q++)
+                sample->probe_slots[sample->probe_slots_count++] = slot + q;
+            if (points.count == POINTS_AT_ONCE)
+                ok = read_points(driver, &points, sample, fault);
+        }
+    }
+    ok = ok && read_points(driver, &points, sample, fault);
+    vec_free(&points);
+    return ok;
+}

@@ -1,0 +1,208 @@
+#include "compute/engine/tiling.h"
+
+#include <assert.h>
+#include <math.h>
+
+enum {
+    TILES_PER_THREAD = 2, /* at least, so that a thread that is held up leaves work to the others */
+    FEW_TILES_PER_THREAD = 8,
+    ROW_UNIT = 32, /* cells; rows are cut at multiples of it, which keeps vectors aligned */
+    LONGEST_FRAME_STEPS = 4096,
+    FIRST_FRAME_STEPS = 4, /* until it is measured, a stage may cost a thousand times the guess */
+};
+
+/* Less work than this is not worth waking another thread for. */
+static const double LEAST_TILE_NS = 50e3;
+/* A frame's commands and messages cost about this much, however short it is. */
+static const double FRAME_NS = 300e3;
+/* With no halos to deepen, a frame may as well last long enough to make that negligible. */
+static const double LONE_FRAME_NS = 30e6;
+
+/* Long passes delay pauses and moves, so a deeper one must bring the cost of a step down to this share. */
+static const double WORTHWHILE_RATIO = 0.99;
+
+static int64_t length_of(struct box box, int axis)
+{
+    return box.high[axis] - box.low[axis];
+}
+
+/* The outer axis on which one more cut adds the least border; -1 if neither can be cut. */
+static int cheapest_cut(const struct pass *pass, struct box box, const int64_t parts[3])
+{
+    int best = -1;
+    double best_cost = INFINITY;
+    for (int axis = 0; axis < 2; axis++) {
+        double cost = ((double)pass->depth[axis] + 0.01) * (double)parts[axis] / (double)length_of(box, axis);
+        if (parts[axis] < length_of(box, axis) && cost < best_cost) {
+            best = axis;
+            best_cost = cost;
+        }
+    }
+    return best;
+}
+
+/* Into how many parts each axis of a box is cut: to fit the shape, and to make `wanted` tiles. */
+static void count_parts(const struct driver *driver, const struct pass *pass, const struct tile_shape *shape,
+                        struct box box, int64_t wanted, int64_t parts[3])
+{
+    for (int axis = 0; axis < 3; axis++)
+        parts[axis] = divide_up(length_of(box, axis), shape->side[axis]);
+    for (int axis; (axis = cheapest_cut(pass, box, parts)) >= 0; parts[axis]++) {
+        int64_t count = parts[0] * parts[1] * parts[2];
+        bool leaves_threads_idle = wanted > driver->threads && count % driver->threads &&
+                                   count < FEW_TILES_PER_THREAD * driver->threads;
+        if (count >= wanted && !leaves_threads_idle)
+            break;
+    }
+}
+
+/* The length of an axis's parts together, each with a border of this depth where it has a neighbour. */
+static double bordered_length(const struct driver *driver, struct box box, int axis, int64_t parts,
+                              double depth)
+{
+    const struct layout *layout = &driver->model->plan->layout;
+    int64_t length = length_of(box, axis), sides = 2 * parts;
+    if (!layout->periodic[axis])
+        sides -= (box.low[axis] == 0) + (box.high[axis] == layout->shape[axis]);
+    else if (axis >= driver->class->first_wrapped && parts == 1 && length == layout->shape[axis])
+        sides = 0;
+    return (double)length + (double)sides * depth;
+}
+
+/* The border shrinks evenly over the pass; this takes its mean depth for all of it. */
+static double count_updates(const struct driver *driver, const struct pass *pass, struct box box,
+                            const int64_t parts[3])
+{
+    double updates = (double)pass->steps, runs = (double)(pass->steps * pass->stages);
+    for (int axis = 0; axis < 3; axis++)
+        updates *= bordered_length(driver, box, axis, parts[axis],
+                                   (double)pass->depth[axis] * (runs - 1) / runs / 2);
+    return updates;
+}
+
+int64_t tiling_updates(const struct driver *driver, const struct pass *pass, struct box tile)
+{
+    return llround(count_updates(driver, pass, tile, (int64_t[]){1, 1, 1}));
+}
+
+static void append_tiles(struct box box, const struct tile_shape *shape, const int64_t parts[3],
+                         box_list *tiles)
+{
+    int64_t width =
+        min64(divide_up(divide_up(length_of(box, 2), parts[2]), ROW_UNIT) * ROW_UNIT, shape->side[2]);
+    struct box tile;
+    for (int64_t n = 0; n < parts[0] * parts[1]; n++) {
+        const int64_t at[2] = {n / parts[1], n % parts[1]};
+        for (int axis = 0; axis < 2; axis++) {
+            tile.low[axis] = box.low[axis] + length_of(box, axis) * at[axis] / parts[axis];
+            tile.high[axis] = box.low[axis] + length_of(box, axis) * (at[axis] + 1) / parts[axis];
+        }
+        for (tile.low[2] = box.low[2]; tile.low[2] < box.high[2]; tile.low[2] += width) {
+            tile.high[2] = min64(tile.low[2] + width, box.high[2]);
+            vec_push(tiles, tile);
+        }
+    }
+}
+
+/* `tiles` may be NULL. */
+static struct estimate cut_region(const struct driver *driver, const struct pass *pass,
+                                  const struct tile_shape *shape, const box_list *region, box_list *tiles)
+{
+    double read_bytes = (double)driver->model->plan->state.cell_bytes;
+    double written_bytes =
+        (double)driver->model->block_cell_bytes - read_bytes; /* those fields have a twin */
+    double cells = 0, steps = (double)pass->steps, count = 0;
+    vec_each (box, region)
+        cells += (double)box_cells(*box);
+    double worthwhile = cells * steps * driver->update_ns / LEAST_TILE_NS;
+    double wanted = driver->threads > 1 ? fmin(worthwhile, (double)(TILES_PER_THREAD * driver->threads)) : 1;
+    struct estimate estimate = {.launch_ns = shape->launch_ns};
+    vec_each (box, region) {
+        int64_t parts[3];
+        count_parts(driver, pass, shape, *box, llround(wanted * (double)box_cells(*box) / cells), parts);
+        double computed = count_updates(driver, pass, *box, parts), loaded = 1;
+        for (int axis = 0; axis < 3; axis++)
+            loaded *= bordered_length(driver, *box, axis, parts[axis], (double)pass->depth[axis]);
+        estimate.updates += computed;
+        estimate.spill_ns += computed * shape->spill_ns;
+        estimate.overhead_ns +=
+            (loaded * read_bytes + (double)box_cells(*box) * written_bytes) * shape->move_ns;
+        count += (double)(parts[0] * parts[1] * parts[2]);
+        if (tiles)
+            append_tiles(*box, shape, parts, tiles);
+    }
+    estimate.threads = fmax(fmin(count, (double)driver->threads), 1);
+    return estimate;
+}
+
+/* Returns the pass's time in nanoseconds, or infinity if the driver has no shape for it. */
+static double choose_shape(const struct driver *driver, const struct pass *pass, const box_list *region,
+                           struct tile_shape *best)
+{
+    double best_ns = INFINITY;
+    for (int choice = 0; choice < DRIVER_SHAPE_CHOICES; choice++) {
+        struct tile_shape shape;
+        if (!driver->class->shape(driver, pass, choice, &shape))
+            continue;
+        struct estimate cost = cut_region(driver, pass, &shape, region, NULL);
+        double work_ns = cost.updates * driver->update_ns + cost.spill_ns * driver->spill_factor;
+        double ns = (work_ns + cost.overhead_ns) / cost.threads + cost.launch_ns;
+        if (ns < best_ns) {
+            best_ns = ns;
+            *best = shape;
+        }
+    }
+    return best_ns;
+}
+
+static int larger_first(const void *a, const void *b)
+{
+    int64_t first = box_cells(*(const struct box *)a), second = box_cells(*(const struct box *)b);
+    return (first < second) - (first > second);
+}
+
+struct estimate tiling_cut(const struct driver *driver, const struct pass *pass, const box_list *region,
+                           box_list *tiles)
+{
+    struct tile_shape shape = {.side = {0}};
+    choose_shape(driver, pass, region, &shape);
+    assert(shape.side[2] > 0); /* no pass is deeper than tiling_depths allows */
+    struct estimate estimate = cut_region(driver, pass, &shape, region, tiles);
+    if (tiles->count)
+        qsort(tiles->at, tiles->count, sizeof *tiles->at, larger_first);
+    return estimate;
+}
+
+struct depths tiling_depths(const struct driver *driver)
+{
+    const struct model *model = driver->model;
+    const struct plan *plan = model->plan;
+    struct box field = {.high = {plan->layout.shape[0], plan->layout.shape[1], plan->layout.shape[2]}};
+    const box_list whole = {.at = &field, .count = 1, .room = 1},
+                   *region = driver->blocks.boxes.count ? &driver->blocks.boxes : &whole;
+    struct depths depths = {.pass_steps = 1, .most_steps = 1, .frame_steps = 1};
+    double pass_step_ns = INFINITY, frame_step_ns = INFINITY;
+    for (int64_t steps = 1; steps <= DRIVER_DEEPEST_PASS; steps += max64(steps / 5, 1)) {
+        struct pass pass = pass_make(model, 0, model->init, steps);
+        struct tile_shape shape;
+        double ns = choose_shape(driver, &pass, region, &shape);
+        if (isinf(ns))
+            break;
+        depths.most_steps = steps;
+        if (ns / (double)steps < WORTHWHILE_RATIO * pass_step_ns) {
+            pass_step_ns = ns / (double)steps;
+            depths.pass_steps = steps;
+        }
+        if ((ns + FRAME_NS) / (double)steps < WORTHWHILE_RATIO * frame_step_ns) {
+            frame_step_ns = (ns + FRAME_NS) / (double)steps;
+            depths.frame_steps = steps;
+        }
+    }
+    if (driver->blocks.owned_cells == plan->cells || !plan_halo(plan, 1).cell_bytes) {
+        int64_t passes = (int64_t)(LONE_FRAME_NS / pass_step_ns) / depths.pass_steps;
+        depths.frame_steps = depths.pass_steps * clamp64(passes, 1, LONGEST_FRAME_STEPS / depths.pass_steps);
+    }
+    if (!driver->is_measured)
+        depths.frame_steps = min64(depths.frame_steps, FIRST_FRAME_STEPS);
+    return depths;
+}

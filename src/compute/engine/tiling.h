@@ -1,0 +1,31 @@
+/* Cuts a region into tiles, and chooses how many steps a pass takes, by a model of what each choice costs.
+ * A deeper pass moves the blocks through memory less often, but computes more cells twice in tiles' borders.
+ */
+#pragma once
+
+#include "compute/engine/driver.h"
+
+/* What a pass over a region is expected to cost. */
+struct estimate {
+    double updates;
+    double overhead_ns; /* over all threads, besides the stages' own work */
+    double spill_ns;    /* more, where tiles outgrow the cache; the driver's spill_factor corrects it */
+    double threads;     /* that are kept busy */
+    double launch_ns;
+};
+
+/* Appends the tiles, largest first. The pass must be one that the driver has a shape for. */
+struct estimate tiling_cut(const struct driver *driver, const struct pass *pass, const box_list *region,
+                           box_list *tiles);
+
+/* The cell updates of a pass over one tile, its border included. */
+int64_t tiling_updates(const struct driver *driver, const struct pass *pass, struct box tile);
+
+struct depths {
+    int64_t pass_steps;  /* the cheapest */
+    int64_t most_steps;  /* that a pass can take */
+    int64_t frame_steps; /* the frame length that suits the owned blocks */
+};
+
+/* Before any blocks are owned, this answers for the whole field. */
+struct depths tiling_depths(const struct driver *driver);

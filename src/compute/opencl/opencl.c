@@ -1,0 +1,288 @@
+#include "compute/opencl/opencl.h"
+
+#include "base/units.h"
+#include "compute/opencl/pace.h"
+#include "os/clock.h"
+#include "os/machine.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    MOST_PLATFORMS = 16,
+    MOST_DEVICES = 64,
+    MOST_GROUP_AXES = 16,
+    FIRST_POLL_US = 20,
+    LONGEST_POLL_US = 500
+};
+
+static int64_t lent_threads(const struct engine_options *options)
+{
+    return options->threads > 0 ? options->threads : machine_cores("");
+}
+
+/* Only once, as the runtime's threads may read the environment from then on. */
+static void set_environment(const struct engine_options *options)
+{
+    static bool is_set;
+    if (is_set)
+        return;
+    is_set = true;
+    char threads[24];
+    snprintf(threads, sizeof threads, "%lld", (long long)lent_threads(options));
+    setenv("POCL_MAX_PTHREAD_COUNT", threads, 1);
+    setenv("POCL_CPU_MAX_CU_COUNT", threads, 1);
+    /* PoCL would skip an integer division by zero, and leave a number that depends on the machine. */
+    setenv("POCL_SIGFPE_HANDLER", "0", 1);
+    /* One build of a kernel serves every launch. */
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
+    if (options->cache_dir) {
+        setenv("POCL_CACHE_DIR", options->cache_dir, 1);
+        setenv("CUDA_CACHE_PATH", options->cache_dir, 1);
+    }
+}
+
+opencl_list opencl_find(const struct engine_options *options)
+{
+    set_environment(options);
+    opencl_list found = {0};
+    cl_platform_id platforms[MOST_PLATFORMS];
+    cl_uint platform_count = 0;
+    if (clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
+        return found;
+    for (cl_uint p = 0; p < platform_count && p < MOST_PLATFORMS; p++) {
+        cl_device_id devices[MOST_DEVICES];
+        cl_uint count = 0;
+        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MOST_DEVICES, devices, &count) != CL_SUCCESS)
+            continue;
+        for (cl_uint d = 0; d < count && d < MOST_DEVICES; d++)
+            vec_push(&found, devices[d]);
+    }
+    return found;
+}
+
+/* For properties of 32 or 64 bits; 0 if the device does not say. */
+static uint64_t number_of(cl_device_id id, cl_device_info property)
+{
+    union {
+        cl_uint narrow;
+        cl_ulong wide;
+    } value = {.wide = 0};
+    size_t size = 0;
+    clGetDeviceInfo(id, property, sizeof value, &value, &size);
+    return size == sizeof value.narrow ? value.narrow : value.wide;
+}
+
+/* Compiling for such a device would fail, and the user's kernel would get the blame. */
+static const char *find_lack(cl_device_id id)
+{
+    char language[256] = "";
+    clGetDeviceInfo(id, CL_DEVICE_OPENCL_C_VERSION, sizeof language - 1, language, NULL);
+    if (!number_of(id, CL_DEVICE_AVAILABLE))
+        return "is not available";
+    if (!number_of(id, CL_DEVICE_COMPILER_AVAILABLE))
+        return "has no compiler";
+    if (text_after(language, "OpenCL C 1.0") || text_after(language, "OpenCL C 1.1"))
+        return "lacks OpenCL C 1.2";
+    return number_of(id, CL_DEVICE_ENDIAN_LITTLE) ? NULL : "is big-endian";
+}
+
+struct opencl opencl_describe(cl_device_id id, const struct engine_options *options)
+{
+    uint64_t type = number_of(id, CL_DEVICE_TYPE), singles = number_of(id, CL_DEVICE_SINGLE_FP_CONFIG);
+    struct opencl cl = {
+        .id = id,
+        .lack = find_lack(id),
+        .is_cpu = (type & ~(uint64_t)CL_DEVICE_TYPE_DEFAULT) == CL_DEVICE_TYPE_CPU,
+        .has_f64 = number_of(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+        .has_denormals = singles & CL_FP_DENORM,
+        .rounds_correctly = singles & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
+        .memory = (int64_t)number_of(id, CL_DEVICE_GLOBAL_MEM_SIZE),
+        .buffer_bytes = (int64_t)number_of(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .vector_bytes = 4 * clamp64((int64_t)number_of(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 4, 16),
+    };
+    clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof cl.name - 1, cl.name, NULL);
+    clGetDeviceInfo(id, CL_DRIVER_VERSION, sizeof cl.version - 1, cl.version, NULL);
+    char vendor[256] = "";
+    clGetDeviceInfo(id, CL_DEVICE_VENDOR, sizeof vendor - 1, vendor, NULL);
+    cl.is_by_amd = strstr(vendor, "AMD") != NULL;
+    if (cl.is_cpu) {
+        cl.threads = clamp64((int64_t)number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1, lent_threads(options));
+        cl.memory = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    }
+    if (options->memory > 0)
+        cl.memory = min64(cl.memory, options->memory);
+    return cl;
+}
+
+bool opencl_check(const struct opencl *cl, cl_int status, const char *what, struct fault *fault)
+{
+    if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY ||
+        status == CL_INVALID_BUFFER_SIZE)
+        return fault_set(fault, FAULT_UNFIT, "%s has too little memory to %s; lend less of it with --memory",
+                         cl->name, what);
+    return status == CL_SUCCESS ||
+           fault_set(fault, FAULT_CRASH, "%s could not %s (OpenCL error %d)", cl->name, what, status);
+}
+
+bool opencl_open(struct opencl *cl, struct fault *fault)
+{
+    if (cl->lack)
+        return fault_set(fault, FAULT_UNFIT, "%s %s", cl->name, cl->lack);
+    /* Unless it is named, the loader may choose any of the installed platforms. */
+    cl_platform_id platform = NULL;
+    clGetDeviceInfo(cl->id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
+    cl_int status;
+    cl->context = clCreateContext(properties, 1, &cl->id, NULL, NULL, &status);
+    if (cl->context)
+        cl->queue = clCreateCommandQueue(cl->context, cl->id, 0, &status);
+    return opencl_check(cl, status, "be opened", fault);
+}
+
+void opencl_close(struct opencl *cl)
+{
+    if (cl->queue)
+        clReleaseCommandQueue(cl->queue);
+    if (cl->context)
+        clReleaseContext(cl->context);
+}
+
+cl_program opencl_build(const struct opencl *cl, const char *source, const char *flags, struct pool *pool,
+                        const char **log, struct fault *fault)
+{
+    cl_int status;
+    *log = "";
+    cl_program program = clCreateProgramWithSource(cl->context, 1, &source, NULL, &status);
+    if (!opencl_check(cl, status, "take the kernel", fault))
+        return NULL;
+    status = clBuildProgram(program, 1, &cl->id, flags, NULL, NULL);
+    size_t size = 0;
+    clGetProgramBuildInfo(program, cl->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *text = pool_alloc(pool, size + 1, 1);
+    clGetProgramBuildInfo(program, cl->id, CL_PROGRAM_BUILD_LOG, size, text, NULL);
+    *log = text;
+    if (status == CL_BUILD_PROGRAM_FAILURE ? fault_set(fault, FAULT_COMPILE, "%s", text)
+                                           : opencl_check(cl, status, "compile the kernel", fault))
+        return program;
+    clReleaseProgram(program);
+    return NULL;
+}
+
+bool opencl_reserve(const struct opencl *cl, struct opencl_buffer *buffer, int64_t bytes, struct fault *fault)
+{
+    if (buffer->memory && bytes <= buffer->bytes)
+        return true;
+    opencl_release(buffer);
+    cl_int status;
+    bytes = max64(bytes, sizeof(cl_ulong));
+    buffer->memory = clCreateBuffer(cl->context, CL_MEM_READ_WRITE, (size_t)bytes, NULL, &status);
+    buffer->bytes = bytes;
+    /* Runtimes grant any buffer, and find out at its first use. */
+    bool ok = opencl_check(cl, status, "make a buffer", fault) &&
+              opencl_zero(cl, buffer->memory, bytes, fault) && opencl_wait(cl, fault);
+    if (!ok)
+        opencl_release(buffer);
+    return ok;
+}
+
+void opencl_release(struct opencl_buffer *buffer)
+{
+    if (buffer->memory)
+        clReleaseMemObject(buffer->memory);
+    *buffer = (struct opencl_buffer){0};
+}
+
+bool opencl_zero(const struct opencl *cl, cl_mem memory, int64_t bytes, struct fault *fault)
+{
+    static const cl_uint zero = 0;
+    size_t unit = bytes % (int64_t)sizeof zero ? 1 : sizeof zero;
+    return opencl_check(cl,
+                        clEnqueueFillBuffer(cl->queue, memory, &zero, unit, 0, (size_t)bytes, 0, NULL, NULL),
+                        "fill a buffer", fault);
+}
+
+bool opencl_write(const struct opencl *cl, cl_mem memory, const void *from, int64_t bytes,
+                  struct fault *fault)
+{
+    cl_int status =
+        bytes ? clEnqueueWriteBuffer(cl->queue, memory, CL_FALSE, 0, (size_t)bytes, from, 0, NULL, NULL)
+              : CL_SUCCESS;
+    return opencl_check(cl, status, "write a buffer", fault) && opencl_wait(cl, fault);
+}
+
+bool opencl_read(const struct opencl *cl, cl_mem memory, int64_t offset, void *to, int64_t bytes,
+                 struct fault *fault)
+{
+    /* A read into pageable memory would spin until the kernels before it are done. */
+    return opencl_wait(cl, fault) &&
+           opencl_check(cl,
+                        clEnqueueReadBuffer(cl->queue, memory, CL_TRUE, (size_t)offset, (size_t)bytes, to, 0,
+                                            NULL, NULL),
+                        "read a buffer", fault);
+}
+
+bool opencl_kernel(const struct opencl *cl, cl_program program, const char *name, size_t width, size_t height,
+                   struct opencl_kernel *kernel, struct fault *fault)
+{
+    cl_int status;
+    *kernel =
+        (struct opencl_kernel){.handle = clCreateKernel(program, name, &status), .group = {width, height, 1}};
+    if (!opencl_check(cl, status, "find a kernel", fault))
+        return false;
+    size_t most = 1;
+    clGetKernelWorkGroupInfo(kernel->handle, cl->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
+    /* Each axis has a limit of its own besides. */
+    size_t sides[MOST_GROUP_AXES] = {width, height};
+    clGetDeviceInfo(cl->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sides, sides, NULL);
+    for (int axis = 0; axis < 2; axis++)
+        while (kernel->group[axis] > 1 && kernel->group[axis] > sides[axis])
+            kernel->group[axis] /= 2;
+    while (kernel->group[0] * kernel->group[1] > most)
+        kernel->group[kernel->group[1] > 1] /= 2;
+    return true;
+}
+
+void opencl_kernel_free(struct opencl_kernel *kernel)
+{
+    if (kernel->handle)
+        clReleaseKernel(kernel->handle);
+}
+
+bool opencl_launch(const struct opencl *cl, const struct opencl_kernel *kernel, const int64_t items[3],
+                   const struct opencl_argument *arguments, struct fault *fault)
+{
+    cl_int status = CL_SUCCESS;
+    for (cl_uint n = 0; arguments[n].value && status == CL_SUCCESS; n++)
+        status = clSetKernelArg(kernel->handle, n, arguments[n].size, arguments[n].value);
+    size_t global[3];
+    for (int n = 0; n < 3; n++)
+        global[n] = (size_t)divide_up(items[2 - n], (int64_t)kernel->group[n]) * kernel->group[n];
+    if (status == CL_SUCCESS)
+        status =
+            clEnqueueNDRangeKernel(cl->queue, kernel->handle, 3, NULL, global, kernel->group, 0, NULL, NULL);
+    return opencl_check(cl, status, "launch a kernel", fault);
+}
+
+bool opencl_wait(const struct opencl *cl, struct fault *fault)
+{
+    if (cl->is_cpu)
+        return opencl_check(cl, clFinish(cl->queue), "finish its work", fault);
+    /* GPU runtimes spin in clFinish. */
+    cl_event marker;
+    cl_int state = CL_QUEUED, status = clEnqueueMarkerWithWaitList(cl->queue, 0, NULL, &marker);
+    if (!opencl_check(cl, status, "mark its queue", fault))
+        return false;
+    status = clFlush(cl->queue);
+    for (int64_t us = FIRST_POLL_US; status == CL_SUCCESS; us = min64(2 * us, LONGEST_POLL_US)) {
+        status = clGetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+        if (state <= CL_COMPLETE)
+            break;
+        clock_pause(us);
+    }
+    /* Reading the status is no synchronisation point in OpenCL. This call is one, and now returns at once. */
+    if (status == CL_SUCCESS && state == CL_COMPLETE)
+        status = clWaitForEvents(1, &marker);
+    clReleaseEvent(marker);
+    return opencl_check(cl, status == CL_SUCCESS ? state : status, "finish its work", fault);
+}

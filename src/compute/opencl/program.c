@@ -1,0 +1,167 @@
+#include "compute/opencl/program.h"
+
+enum { SLOT_BYTES = 8 };
+
+static bool check_fit(const struct program *program, struct fault *fault)
+{
+    const struct opencl *cl = program->cl;
+    if (program->usage.f64 && !cl->has_f64)
+        return fault_set(fault, FAULT_UNFIT, "%s has no f64, which the job's types or its monitor need",
+                         cl->name);
+    if (!program->model->job->fast_math && !(cl->has_denormals && cl->rounds_correctly))
+        return fault_set(fault, FAULT_UNFIT,
+                         "%s has no %s, which exact maths needs; it can run jobs with math: fast", cl->name,
+                         cl->has_denormals ? "correctly rounded division" : "denormal floats");
+    return true;
+}
+
+static bool compile(struct program *program, const struct driver_source *driver, struct pool *pool,
+                    struct fault *fault)
+{
+    const struct model *model = program->model;
+    char *source = source_write(model, &program->usage, driver);
+    const char *flags = model->job->fast_math ? "-cl-std=CL1.2 -cl-mad-enable -cl-denorms-are-zero"
+                                              : "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt";
+    program->handle = opencl_build(program->cl, source, flags, pool, &program->log, fault);
+    free(source);
+    if (!program->handle && fault->kind == FAULT_COMPILE)
+        return fault_set(fault, FAULT_COMPILE, "the kernel does not compile:\n%s",
+                         source_explain(model, program->log, false, pool));
+    return program->handle;
+}
+
+static int64_t count_scalar_stages(const struct program *program)
+{
+    const struct model *model = program->model;
+    int64_t count = 0;
+    for (int64_t s = 0; s < model->control; s++)
+        count += s != model->init && source_is_scalar(&model->stages[s], program->log);
+    return count;
+}
+
+/* Hidden comparisons also hide constants from the optimiser, so they are kept only where they help. */
+static void retry_vectorising(struct program *program, const struct driver_source *driver, struct pool *pool)
+{
+    const char *source = program->model->job->source;
+    if (!count_scalar_stages(program) || !(strstr(source, "==") || strstr(source, "!=")))
+        return;
+    struct program other = *program;
+    struct fault ignored;
+    other.usage.hides_comparisons = true;
+    if (!compile(&other, driver, pool, &ignored))
+        return;
+    bool helps = count_scalar_stages(&other) < count_scalar_stages(program);
+    clReleaseProgram(helps ? program->handle : other.handle);
+    if (helps)
+        *program = other;
+}
+
+static bool load_tables(struct program *program, struct fault *fault)
+{
+    const struct job *job = program->model->job;
+    const int64_t *offsets = program->model->table_offsets;
+    int64_t bytes = offsets[job->tables_count];
+    uint8_t *image = mem_zeroed((size_t)bytes, 1);
+    for (size_t t = 0; t < job->tables_count; t++)
+        memcpy(image + offsets[t], job->tables[t].entries.data, job->tables[t].entries.size);
+    bool ok = opencl_reserve(program->cl, &program->tables, bytes, fault) &&
+              opencl_write(program->cl, program->tables.memory, image, bytes, fault);
+    free(image);
+    return ok;
+}
+
+static bool run_control(struct program *program, int64_t step, int64_t steps, struct fault *fault)
+{
+    const struct opencl_argument arguments[] = {OPENCL_ARGUMENT(program->rows.memory),
+                                                OPENCL_ARGUMENT(program->tables.memory),
+                                                OPENCL_ARGUMENT(program->findings.memory),
+                                                OPENCL_ARGUMENT(step),
+                                                OPENCL_ARGUMENT(steps),
+                                                {NULL}};
+    return opencl_launch(program->cl, &program->control, (int64_t[]){1, 1, 1}, arguments, fault);
+}
+
+bool program_build(struct program *program, const struct opencl *cl, const struct model *model,
+                   const struct driver_source *driver, struct pool *pool, struct fault *fault)
+{
+    const struct job *job = model->job;
+    program->cl = cl;
+    program->model = model;
+    /* A CPU runtime's own functions do not vectorise, so there the engine's are also the fast ones. */
+    program->usage = rewrite_usage(job, !job->fast_math || cl->is_cpu);
+    program->number_count = job->scalars_count + job->monitor.values_count;
+    program->numbers = pool_alloc(pool, program->number_count, sizeof(double));
+    program->next_numbers = pool_alloc(pool, program->number_count, sizeof(double));
+    if (!check_fit(program, fault) || !compile(program, driver, pool, fault))
+        return false;
+    retry_vectorising(program, driver, pool);
+    if (!load_tables(program, fault) ||
+        !opencl_reserve(cl, &program->rows, (int64_t)program->number_count * SLOT_BYTES, fault))
+        return false;
+    if (job->has_control &&
+        !(opencl_reserve(cl, &program->findings, sizeof(struct gn_findings), fault) &&
+          opencl_kernel(cl, program->handle, "gn_control", 1, 1, &program->control, fault) &&
+          run_control(program, 0, 0, fault) && opencl_wait(cl, fault)))
+        return false;
+    return job->fast_math || program_test_answers(program, fault);
+}
+
+void program_free(struct program *program)
+{
+    opencl_kernel_free(&program->control);
+    opencl_release(&program->tables);
+    opencl_release(&program->rows);
+    opencl_release(&program->findings);
+    if (program->handle)
+        clReleaseProgram(program->handle);
+}
+
+void program_set_number(struct program *program, size_t index, double value)
+{
+    program->numbers[index] = value;
+    program->row_is_current = false;
+}
+
+static int64_t type_of_number(const struct job *job, size_t index)
+{
+    return index < job->scalars_count ? job->scalars[index].type : job->real_is_f64 ? TYPE_F64 : TYPE_F32;
+}
+
+bool program_prepare(struct program *program, int64_t step, int64_t steps, struct gn_findings *findings,
+                     struct fault *fault)
+{
+    const struct job *job = program->model->job;
+    const struct opencl *cl = program->cl;
+    bool controls = job->has_control && steps;
+    *findings = (struct gn_findings){0};
+    if (!program->number_count || (program->row_is_current && !controls))
+        return true;
+    int64_t row_bytes = (int64_t)program->number_count * SLOT_BYTES;
+    uint8_t *row = mem_zeroed(program->number_count, SLOT_BYTES);
+    for (size_t n = 0; n < program->number_count; n++)
+        type_store(type_of_number(job, n), program->numbers[n], row + n * SLOT_BYTES);
+    bool ok = opencl_reserve(cl, &program->rows, (program_row(program, steps) + 1) * row_bytes, fault) &&
+              opencl_write(cl, program->rows.memory, row, row_bytes, fault);
+    program->row_is_current = ok;
+    if (ok && controls) {
+        ok = run_control(program, step, steps, fault) &&
+             opencl_read(cl, program->rows.memory, steps * row_bytes, row, row_bytes, fault) &&
+             opencl_read(cl, program->findings.memory, 0, findings, sizeof *findings, fault);
+        for (size_t n = 0; n < job->scalars_count; n++)
+            program->next_numbers[n] = type_load(job->scalars[n].type, row + n * SLOT_BYTES);
+    }
+    free(row);
+    return ok;
+}
+
+void program_advance(struct program *program)
+{
+    const struct job *job = program->model->job;
+    for (size_t n = 0; job->has_control && n < job->scalars_count; n++)
+        program_set_number(program, n, program->next_numbers[n]);
+}
+
+int64_t program_row(const struct program *program, int64_t steps_in)
+{
+    return program->model->job->has_control ? steps_in : 0;
+}

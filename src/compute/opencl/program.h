@@ -1,0 +1,41 @@
+/* A job compiled for a device, with what its stages read besides fields: the tables, and each step's numbers.
+ */
+#pragma once
+
+#include "compute/codegen/source.h"
+#include "compute/opencl/opencl.h"
+#include "launch.h"
+
+struct program {
+    const struct opencl *cl;
+    const struct model *model;
+    struct usage usage;
+    cl_program handle;
+    const char *log;
+    struct opencl_buffer tables;
+    struct opencl_buffer
+        rows; /* of numbers: one for each step of the frame, or one for all without control */
+    struct opencl_buffer findings;
+    struct opencl_kernel control;
+    double *numbers;      /* the scalars, then the values of MONITOR, as of the state's step */
+    double *next_numbers; /* after the frame that program_prepare was last given */
+    size_t number_count;
+    bool row_is_current;
+};
+
+/* Builds it and tests the device. The program starts zeroed; free it even if this fails. */
+bool program_build(struct program *program, const struct opencl *cl, const struct model *model,
+                   const struct driver_source *driver, struct pool *pool, struct fault *fault);
+void program_free(struct program *program);
+
+void program_set_number(struct program *program, size_t index, double value);
+/* Fills `rows` for so many steps, running STAGE(control); for 0 steps, the first row alone. */
+bool program_prepare(struct program *program, int64_t step, int64_t steps, struct gn_findings *findings,
+                     struct fault *fault);
+/* The prepared frame has become the state. */
+void program_advance(struct program *program);
+/* The row of a step that lies so far into the prepared frame. */
+int64_t program_row(const struct program *program, int64_t steps_in);
+
+/* Refuses a device whose arithmetic gives other bits than everyone else's. */
+bool program_test_answers(const struct program *program, struct fault *fault);

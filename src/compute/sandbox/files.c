@@ -1,0 +1,133 @@
+/* Which files a worker may use. glibc has no wrappers for Landlock. */
+#include "os/files.h"
+#include "compute/sandbox/sandbox.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <linux/landlock.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* From Landlock's versions 2 and 3, which the headers at build time may not know. */
+#define RIGHT_REFER ((uint64_t)1 << 13)
+#define RIGHT_TRUNCATE ((uint64_t)1 << 14)
+
+#define RIGHTS_OF_VERSION_1 (RIGHT_REFER - 1)
+#define READING (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
+#define RUNNING (READING | LANDLOCK_ACCESS_FS_EXECUTE)
+#define UPDATING (READING | LANDLOCK_ACCESS_FS_WRITE_FILE | RIGHT_TRUNCATE)
+#define OWNING                                                                            \
+    (UPDATING | LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_DIR | RIGHT_REFER | \
+     LANDLOCK_ACCESS_FS_REMOVE_FILE | LANDLOCK_ACCESS_FS_REMOVE_DIR)
+#define FOR_FILES ((RUNNING | UPDATING) & ~LANDLOCK_ACCESS_FS_READ_DIR)
+
+static const struct {
+    const char *pattern;
+    uint64_t rights;
+} SYSTEM_PATHS[] = {
+    /* Drivers, their libraries, and the linker that PoCL runs. */
+    {"/{usr,bin,lib,lib32,lib64,opt,nix/store,gnu/store,run/opengl-driver}", RUNNING},
+    {"/etc/{OpenCL,ld.so.cache,localtime,os-release}", READING},
+    {"/{proc,sys}", READING},
+    {"/dev/{null,zero,random,urandom,nvidia*,dri,kfd,dxg,accel}", UPDATING},
+    {"/proc/self/task", UPDATING}, /* drivers name their threads there */
+};
+
+/* Lists of paths by which a site points at drivers and tools that are elsewhere. */
+static const char *const PATH_VARIABLES[] = {"LD_LIBRARY_PATH", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH",
+                                             "OCL_ICD_FILENAMES", "GRID_SANDBOX_READ"};
+
+struct rules {
+    int fd;
+    uint64_t known_rights;
+    const char *key_path;
+};
+
+static void grant_whole(const struct rules *rules, const char *path, uint64_t rights)
+{
+    struct stat status;
+    int fd = open(path, O_PATH | O_CLOEXEC);
+    if (fd >= 0 && !fstat(fd, &status)) {
+        struct landlock_path_beneath_attr rule = {.allowed_access =
+                                                      rights & rules->known_rights &
+                                                      (S_ISDIR(status.st_mode) ? UINT64_MAX : FOR_FILES),
+                                                  .parent_fd = fd};
+        syscall(SYS_landlock_add_rule, rules->fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+    }
+    /* A rule follows an inode, and /proc makes a new one for a folder that nobody holds open. */
+    if (!text_after(path, "/proc/"))
+        files_close(fd);
+}
+
+static void grant(const struct rules *rules, const char *path, uint64_t rights);
+
+static void grant_each_entry(const struct rules *rules, const char *path, uint64_t rights)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (entry->d_type == DT_LNK || !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
+            continue;
+        char *inner = mem_format("%s/%s", path, entry->d_name);
+        grant(rules, inner, rights);
+        free(inner);
+    }
+    closedir(folder);
+}
+
+/* Landlock can only allow, so a folder with the key in it is granted piece by piece, around the key. */
+static void grant(const struct rules *rules, const char *path, uint64_t rights)
+{
+    char *real = realpath(path, NULL);
+    if (!real)
+        return;
+    size_t length = strcmp(real, "/") != 0 ? strlen(real) : 0;
+    bool leads_to_key = !strncmp(rules->key_path, real, length);
+    if (leads_to_key && rules->key_path[length] == '/')
+        grant_each_entry(rules, real, rights);
+    else if (strcmp(rules->key_path, real) != 0)
+        grant_whole(rules, real, rights);
+    free(real);
+}
+
+static void grant_matches(const struct rules *rules, const char *pattern, uint64_t rights)
+{
+    glob_t matches = {0};
+    glob(pattern, GLOB_BRACE, NULL, &matches);
+    for (size_t i = 0; i < matches.gl_pathc; i++)
+        grant(rules, matches.gl_pathv[i], rights);
+    globfree(&matches);
+}
+
+static void grant_listed(const struct rules *rules, const char *list)
+{
+    char *copy = mem_text(list ? list : ""), *rest = copy;
+    for (const char *path; (path = strsep(&rest, ":"));)
+        if (*path == '/')
+            grant(rules, path, RUNNING);
+    free(copy);
+}
+
+bool sandbox_confine_files(const char *cache, const char *key_path)
+{
+    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    struct landlock_ruleset_attr handled = {.handled_access_fs = RIGHTS_OF_VERSION_1 |
+                                                                 (version >= 2 ? RIGHT_REFER : 0) |
+                                                                 (version >= 3 ? RIGHT_TRUNCATE : 0)};
+    struct rules rules = {.fd = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0),
+                          .known_rights = handled.handled_access_fs,
+                          .key_path = key_path};
+    if (rules.fd < 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(SYSTEM_PATHS); i++)
+        grant_matches(&rules, SYSTEM_PATHS[i].pattern, SYSTEM_PATHS[i].rights);
+    for (size_t i = 0; i < COUNT_OF(PATH_VARIABLES); i++)
+        grant_listed(&rules, getenv(PATH_VARIABLES[i]));
+    grant(&rules, cache, OWNING);
+    bool ok = !syscall(SYS_landlock_restrict_self, rules.fd, 0);
+    files_close(rules.fd);
+    return ok;
+}

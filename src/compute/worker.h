@@ -1,9 +1,0 @@
-/* Starting a worker for any of its tasks. */
-#pragma once
-
-#include "compute/channel.h"
-#include "compute/compute.h"
-
-/* The caller sets the task, the device and the memory; the rest of the setup follows from the options. */
-struct worker *worker_launch(const struct compute_options *options, struct worker_setup setup,
-                             struct error *error);

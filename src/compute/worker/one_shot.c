@@ -1,0 +1,82 @@
+/* The calls that start a worker for one answer, and wait for it. */
+#include "base/units.h"
+#include "compute/worker/worker.h"
+#include "os/clock.h"
+
+#include <poll.h>
+
+#define SILENCE_LIMIT (5 * MINUTE) /* a compiler gives no sign of life; a stuck driver never returns */
+
+/* The body of the worker's first answer, which must be of this type. Stops the worker. */
+static const void *finish(struct worker *worker, int64_t type, const struct codec *codec, struct pool *pool,
+                          struct error *error)
+{
+    const void *answer = NULL;
+    error_format(error, EXIT_JOB_FAILED,
+                 "the OpenCL driver has not answered for %s; `clinfo` shows if it works",
+                 units_duration(SILENCE_LIMIT).text);
+    for (int64_t deadline = clock_now() + SILENCE_LIMIT; !answer && clock_now() < deadline;) {
+        struct packet packet = {0};
+        poll(&(struct pollfd){.fd = worker_fd(worker), .events = worker_events(worker)}, 1,
+             SECOND / MILLISECOND);
+        if (worker_receive(worker, &packet, error) == WORKER_DIED)
+            break;
+        if (packet.header.type == MSG_WORK_ALIVE)
+            deadline = clock_now() + SILENCE_LIMIT;
+        else if (packet.header.type == type)
+            answer = codec_decode(codec, packet.body->data, packet.body->size, pool);
+        packet_unref(&packet);
+    }
+    worker_stop(worker);
+    return answer;
+}
+
+bool compute_list_devices(const struct compute_options *options, struct pool *pool, struct device **devices,
+                          size_t *count, struct error *error)
+{
+    struct worker *worker = worker_launch(options, (struct worker_setup){.task = TASK_LIST}, error);
+    const struct worker_listing *listing =
+        worker ? finish(worker, ENVELOPE_LISTING, &worker_listing_codec, pool, error) : NULL;
+    if (!listing)
+        return error_prefix(error, "cannot list the devices");
+    if (listing->exit_code)
+        return error_set(error, (enum exit_code)listing->exit_code, "%s", listing->failure);
+    *devices = listing->devices;
+    *count = listing->devices_count;
+    return true;
+}
+
+static const struct work_done *load_once(const struct compute_options *options, enum worker_task task,
+                                         struct buf *spec, struct pool *pool, struct error *error)
+{
+    struct worker *worker =
+        worker_launch(options, (struct worker_setup){.task = task, .is_cpu = true}, error);
+    if (!worker)
+        return NULL;
+    struct packet load = packet_make(MSG_WORK, &(struct work){.op = WORK_LOAD}, spec);
+    worker_send(worker, &load);
+    packet_unref(&load);
+    return finish(worker, MSG_WORK_DONE, &work_done_codec, pool, error);
+}
+
+bool compute_screen(const struct compute_options *options, struct buf *spec, struct error *error)
+{
+    struct pool pool = {0};
+    const struct work_done *done = load_once(options, TASK_SERVE, spec, &pool, error);
+    bool ok = !done || done->fault != FAULT_COMPILE || error_set(error, EXIT_BAD_INPUT, "%s", done->text);
+    pool_free(&pool);
+    return ok;
+}
+
+bool compute_check(const struct compute_options *options, struct buf *spec, struct pool *pool,
+                   const char **warnings, struct error *error)
+{
+    const struct work_done *done = load_once(options, TASK_CHECK, spec, pool, error);
+    if (!done)
+        return error_prefix(error, "cannot compile the kernel");
+    if (done->fault)
+        return error_set(error, done->fault == FAULT_CRASH ? EXIT_JOB_FAILED : EXIT_BAD_INPUT, "%s",
+                         done->text);
+    *warnings = done->text;
+    return true;
+}

@@ -1,0 +1,301 @@
+/* The node's end of the channel to a worker. What comes back is not trusted: a kernel is native code. */
+#include "compute/worker/worker.h"
+#include "base/units.h"
+#include "compute/worker/cache.h"
+#include "compute/worker/child.h"
+#include "compute/worker/shared.h"
+#include "os/files.h"
+#include "proto/packet_queue.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+CODEC_DEFINE(worker_setup, WORKER_SETUP_FIELDS);
+CODEC_DEFINE(worker_listing, WORKER_LISTING_FIELDS);
+
+/* Commands beyond these wait in the node, and take no shared memory yet. */
+#define IN_FLIGHT_BYTES (32 * MIB)
+enum { IN_FLIGHT_COMMANDS = 256 };
+
+/* The shared memory of a command that awaits its answer. Either may be NULL. */
+struct flight {
+    struct buf *bulk, *answer;
+};
+
+struct worker {
+    struct child child;
+    struct shared *shared;
+    int epoll; /* the socket and the output pipe, as one descriptor for the caller */
+
+    struct packet_queue waiting;
+    VEC(struct flight) flights;
+    int64_t flight_bytes;
+    struct buf *outgoing; /* an envelope and its body */
+    size_t written;
+    bool awaits_room;
+
+    struct envelope incoming;
+    struct buf *incoming_body;
+    size_t envelope_read, body_read;
+
+    const char *complaint; /* why we gave up on it */
+    bool dead;
+    struct error death;
+};
+
+/* Makes the socket read as closed, so that the caller's next worker_receive reports it. */
+static void give_up(struct worker *worker, const char *complaint)
+{
+    worker->complaint = complaint;
+    shutdown(worker->child.socket, SHUT_RD);
+}
+
+static void set_outgoing(struct worker *worker, struct envelope envelope, const struct buf *body)
+{
+    worker->outgoing = envelope_join(envelope, body);
+    worker->written = 0;
+}
+
+static void dispatch(struct worker *worker, const struct packet *packet, const struct work *work)
+{
+    size_t bulk_bytes = buf_size(packet->bulk), answer_bytes = (size_t)max64(0, work->answer_bytes);
+    struct flight flight = {.bulk = bulk_bytes ? shared_take(worker->shared, bulk_bytes) : NULL,
+                            .answer = answer_bytes ? shared_take(worker->shared, answer_bytes) : NULL};
+    vec_push(&worker->flights, flight);
+    if (buf_size(flight.bulk) != bulk_bytes || buf_size(flight.answer) != answer_bytes) {
+        give_up(worker, "there is no memory to share with it; see `ulimit -v` and `ulimit -f`");
+        return;
+    }
+    if (flight.bulk)
+        memcpy(flight.bulk->data, packet->bulk->data, bulk_bytes);
+    worker->flight_bytes += (int64_t)(bulk_bytes + answer_bytes);
+    set_outgoing(worker,
+                 (struct envelope){.type = MSG_WORK,
+                                   .body_bytes = 0,
+                                   .bulk = shared_span(flight.bulk),
+                                   .answer = shared_span(flight.answer)},
+                 packet->body);
+}
+
+static bool dispatch_next(struct worker *worker)
+{
+    if (worker->complaint || !packet_queue_peek(&worker->waiting) ||
+        worker->flight_bytes >= IN_FLIGHT_BYTES || worker->flights.count >= IN_FLIGHT_COMMANDS)
+        return false;
+    struct pool pool = {0};
+    struct packet packet = packet_queue_pop(&worker->waiting);
+    const struct work *work = packet.header.type == MSG_WORK ? packet_open(&packet, &pool) : NULL;
+    if (work)
+        dispatch(worker, &packet, work);
+    else
+        give_up(worker, "it was sent something that is no command");
+    packet_unref(&packet);
+    pool_free(&pool);
+    return !worker->complaint;
+}
+
+static bool watch(const struct worker *worker, int operation, int fd, uint32_t events)
+{
+    return !epoll_ctl(worker->epoll, operation, fd, &(struct epoll_event){.events = events});
+}
+
+/* A write that fails for good needs no handling: the next read finds the socket closed. */
+static void write_queued(struct worker *worker)
+{
+    while (worker->outgoing || dispatch_next(worker)) {
+        ssize_t count = send(worker->child.socket, worker->outgoing->data + worker->written,
+                             worker->outgoing->size - worker->written, MSG_NOSIGNAL);
+        if (count < 0)
+            break;
+        worker->written += (size_t)count;
+        if (worker->written == worker->outgoing->size) {
+            buf_unref(worker->outgoing);
+            worker->outgoing = NULL;
+        }
+    }
+    if (worker->awaits_room != (worker->outgoing != NULL)) {
+        worker->awaits_room = !worker->awaits_room;
+        watch(worker, EPOLL_CTL_MOD, worker->child.socket,
+              worker->awaits_room ? EPOLLIN | EPOLLOUT : EPOLLIN);
+    }
+}
+
+static bool open_channel(struct worker *worker, int64_t device_bytes)
+{
+    worker->child.socket = worker->child.output = -1;
+    worker->epoll = epoll_create1(EPOLL_CLOEXEC);
+    worker->shared = worker->epoll >= 0 ? shared_create(device_bytes) : NULL;
+    return worker->shared && child_start(&worker->child, shared_fd(worker->shared)) &&
+           watch(worker, EPOLL_CTL_ADD, worker->child.socket, EPOLLIN) &&
+           watch(worker, EPOLL_CTL_ADD, worker->child.output, EPOLLIN);
+}
+
+struct worker *worker_launch(const struct compute_options *options, struct worker_setup setup,
+                             struct error *error)
+{
+    char *cache = cache_make_folder(options->cache_dir, &setup, error);
+    if (!cache)
+        return NULL;
+    const char *key_path = options->key_path ? options->key_path : getenv("GRID_KEY_FILE");
+    char *real_key_path = key_path ? realpath(key_path, NULL) : NULL;
+    setup.parent = getpid();
+    setup.cache = cache;
+    setup.key_path = real_key_path;
+    setup.threads = options->threads;
+    setup.cpu_share = options->cpu_share;
+    struct buf *body = codec_encode(&worker_setup_codec, &setup);
+    struct worker *worker = mem_zeroed(1, sizeof *worker);
+    set_outgoing(worker, (struct envelope){.type = ENVELOPE_SETUP}, body);
+    buf_unref(body);
+    free(real_key_path);
+    free(cache);
+    if (!open_channel(worker, setup.memory)) {
+        error_format(error, EXIT_JOB_FAILED, "cannot start a worker process: %s", strerror(errno));
+        worker_stop(worker);
+        return NULL;
+    }
+    write_queued(worker);
+    return worker;
+}
+
+struct worker *worker_start(const struct compute_options *options, const struct device *device,
+                            struct error *error)
+{
+    static const char threaded[] = "pthread-";
+    struct worker_setup setup = {.task = TASK_SERVE,
+                                 .device_index = device->index,
+                                 .memory = device->memory,
+                                 .is_cpu = !device->is_gpu,
+                                 .is_lone_thread = device->threads == 1 &&
+                                                   !strncmp(device->name, threaded, strlen(threaded))};
+    return worker_launch(options, setup, error);
+}
+
+bool compute_prepare(const struct compute_options *options, const struct device *device, struct error *error)
+{
+    struct worker_setup setup = {
+        .task = TASK_SERVE, .device_index = device->index, .is_cpu = !device->is_gpu};
+    char *cache = cache_make_folder(options->cache_dir, &setup, error);
+    bool ok = cache;
+    free(cache);
+    return ok;
+}
+
+void worker_stop(struct worker *worker)
+{
+    if (!worker)
+        return;
+    child_free(&worker->child);
+    files_close(worker->epoll);
+    packet_queue_free(&worker->waiting);
+    vec_each (flight, &worker->flights) {
+        buf_unref(flight->bulk);
+        buf_unref(flight->answer);
+    }
+    vec_free(&worker->flights);
+    buf_unref(worker->outgoing);
+    buf_unref(worker->incoming_body);
+    shared_close(worker->shared);
+    free(worker);
+}
+
+void worker_yield(struct worker *worker)
+{
+    child_yield(&worker->child);
+}
+
+void worker_send(struct worker *worker, const struct packet *packet)
+{
+    if (worker->dead)
+        return;
+    packet_queue_push(&worker->waiting, packet_ref(packet));
+    write_queued(worker);
+}
+
+int worker_fd(const struct worker *worker)
+{
+    return worker->epoll;
+}
+
+short worker_events(const struct worker *worker)
+{
+    (void)worker;
+    return POLLIN;
+}
+
+/* Never reads ahead, so the descriptor stays readable while a packet waits. WORKER_PACKET means complete. */
+static enum worker_news read_part(const struct worker *worker, void *part, size_t size, size_t *done)
+{
+    while (*done < size) {
+        ssize_t count = read(worker->child.socket, (char *)part + *done, size - *done);
+        if (count <= 0)
+            return count < 0 && errno == EAGAIN ? WORKER_NOTHING : WORKER_DIED;
+        *done += (size_t)count;
+    }
+    return WORKER_PACKET;
+}
+
+static bool is_expected(const struct worker *worker, const struct envelope *envelope)
+{
+    return envelope->body_bytes >= 0 && envelope->body_bytes <= ENVELOPE_MAX_BODY_BYTES &&
+           (envelope->type == MSG_WORK_ALIVE || envelope->type == ENVELOPE_LISTING ||
+            (envelope->type == MSG_WORK_DONE && worker->flights.count));
+}
+
+/* Ends the oldest flight, and returns its answer if it has one. */
+static struct buf *land(struct worker *worker, bool answered)
+{
+    struct flight flight = worker->flights.at[0];
+    vec_shift(&worker->flights, 1);
+    worker->flight_bytes -= (int64_t)(buf_size(flight.bulk) + buf_size(flight.answer));
+    buf_unref(flight.bulk);
+    if (answered)
+        return flight.answer;
+    buf_unref(flight.answer);
+    return NULL;
+}
+
+static enum worker_news read_packet(struct worker *worker, struct packet *packet)
+{
+    struct envelope *envelope = &worker->incoming;
+    enum worker_news news = read_part(worker, envelope, sizeof *envelope, &worker->envelope_read);
+    if (news != WORKER_PACKET)
+        return news;
+    if (!is_expected(worker, envelope)) {
+        give_up(worker, "it sent something that is no answer");
+        return WORKER_DIED;
+    }
+    if (!worker->incoming_body)
+        worker->incoming_body = buf_new((size_t)envelope->body_bytes);
+    news = read_part(worker, worker->incoming_body->data, worker->incoming_body->size, &worker->body_read);
+    if (news != WORKER_PACKET)
+        return news;
+    *packet = (struct packet){.header.type = envelope->type, .body = worker->incoming_body};
+    if (envelope->type == MSG_WORK_DONE)
+        packet->bulk = land(worker, envelope->answer.bytes != 0);
+    if (envelope->is_out_of_time)
+        kill(getpid(), SIGXCPU);
+    worker->incoming_body = NULL;
+    worker->envelope_read = worker->body_read = 0;
+    return WORKER_PACKET;
+}
+
+enum worker_news worker_receive(struct worker *worker, struct packet *packet, struct error *error)
+{
+    enum worker_news news = worker->dead || worker->complaint ? WORKER_DIED : read_packet(worker, packet);
+    if (news == WORKER_DIED) {
+        if (!worker->dead)
+            child_bury(&worker->child, worker->complaint, &worker->death);
+        worker->dead = true;
+        *error = worker->death;
+        return news;
+    }
+    if (news == WORKER_NOTHING && !child_listen(&worker->child))
+        watch(worker, EPOLL_CTL_DEL, worker->child.output, 0);
+    write_queued(worker);
+    return news;
+}

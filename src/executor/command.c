@@ -1,0 +1,187 @@
+#include "executor/command.h"
+
+#include "executor/cores.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/signals.h"
+#include "os/start.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { STAT_BYTES = 256, OWN_VARIABLES = 3, SHELL_CANNOT_EXECUTE = 126 };
+/* A process that is stuck on a dead mount, or has become another user, cannot be killed. */
+#define KILL_PATIENCE_US (5 * SECOND)
+#define KILL_GAP_US (20 * MILLISECOND)
+/* The longest that a process can stay on processors that are not its task's. */
+#define ENFORCE_GAP_US (500 * MILLISECOND)
+/* The members of a family are signalled one after another. */
+#define FAMILY_SIGNAL_US (100 * MILLISECOND)
+
+bool command_adopt_orphans(int *child_fd)
+{
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL);
+    *child_fd = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+    return *child_fd >= 0 && !prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+/* The task's variables, and those of the node that they do not replace. */
+static char **make_environment(const struct attempt_site *site)
+{
+    const struct flow_task *task = &site->order->task;
+    size_t inherited = 0, count = 0;
+    while (environ[inherited])
+        inherited++;
+    char **variables =
+        pool_alloc(site->pool, task->settings_count + OWN_VARIABLES + inherited + 1, sizeof *variables);
+    variables[count++] = pool_format(site->pool, "GRID_TASK=%s", task->name);
+    variables[count++] = pool_format(site->pool, "GRID_CORES=%d", (int)task->cores);
+    variables[count++] = pool_format(site->pool, "OMP_NUM_THREADS=%d", (int)task->cores);
+    for (size_t i = 0; i < task->settings_count; i++)
+        variables[count++] = pool_text(site->pool, task->settings[i]);
+    for (size_t i = 0, own = count; i < inherited; i++) {
+        bool is_replaced = false;
+        for (size_t j = 0; j < own; j++)
+            is_replaced |= !strncmp(variables[j], environ[i], strcspn(variables[j], "=") + 1);
+        if (!is_replaced)
+            variables[count++] = environ[i];
+    }
+    return variables;
+}
+
+/* A child inherits the processors of the thread that starts it. Returns an errno. */
+static int spawn_command(const struct attempt_site *site, const struct core_claim *cores, pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, site->log_fd, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, site->log_fd, STDERR_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    posix_spawn_file_actions_addchdir_np(&actions, site->work);
+    const char *arguments[] = {"/bin/sh", "-c", site->order->task.run, NULL};
+    sched_setaffinity(0, sizeof cores->chosen, &cores->chosen);
+    int failure = start_program(pid, arguments[0], arguments, make_environment(site), &actions, 0);
+    sched_setaffinity(0, sizeof cores->allowed, &cores->allowed);
+    return failure;
+}
+
+/* Returns whether the attempt must stop. */
+static bool await_child(int child_fd, int stop_fd, int64_t wait_us)
+{
+    struct pollfd watched[] = {{child_fd, POLLIN}, {stop_fd, POLLIN}};
+    struct signalfd_siginfo ignored;
+    poll(watched, COUNT_OF(watched), (int)divide_up(clamp64(wait_us, 0, HOUR), MILLISECOND));
+    while (read(child_fd, &ignored, sizeof ignored) > 0)
+        continue;
+    return watched[1].revents;
+}
+
+static bool is_own_child(int proc, const char *pid)
+{
+    char path[NAME_MAX + sizeof "/stat"], text[STAT_BYTES] = "";
+    snprintf(path, sizeof path, "%s/stat", pid);
+    int fd = openat(proc, path, O_RDONLY | O_CLOEXEC);
+    /* "PID (NAME) STATE PARENT ...", where the name may hold anything. */
+    const char *name_end = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
+    files_close(fd);
+    return name_end && strlen(name_end) > strlen(") S ") &&
+           strtol(name_end + strlen(") S "), NULL, 10) == getpid();
+}
+
+/* Only children are signalled, as their ids cannot pass to another process before they are reaped. Their
+ * own children then become ours. */
+static void kill_children(void)
+{
+    DIR *proc = opendir("/proc");
+    for (const struct dirent *entry; proc && (entry = readdir(proc));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && is_own_child(dirfd(proc), entry->d_name))
+            kill(pid, SIGKILL);
+    }
+    if (proc)
+        closedir(proc);
+}
+
+static void end_descendants(int child_fd)
+{
+    int64_t deadline = clock_now() + KILL_PATIENCE_US;
+    for (pid_t reaped; (reaped = waitpid(-1, NULL, WNOHANG)) >= 0 && clock_now() < deadline;) {
+        if (!reaped) {
+            kill_children();
+            await_child(child_fd, -1, KILL_GAP_US);
+        }
+    }
+}
+
+/* A signal to the node's whole family ends the command too, through no fault of its own. The hand blocks
+ * every signal, so it can tell. */
+static bool is_node_told_to_leave(void)
+{
+    sigset_t signals = signals_to_leave();
+    return signals_take(&signals, FAMILY_SIGNAL_US);
+}
+
+static bool judge(struct attempt_site *site, int status)
+{
+    if (WIFEXITED(status) && !WEXITSTATUS(status))
+        return true;
+    if (is_node_told_to_leave())
+        return attempt_fail(site, VERDICT_STOPPED, "was stopped");
+    if (WIFSIGNALED(status))
+        return attempt_fail(site, VERDICT_FAILED, "died of signal %d (%s)", WTERMSIG(status),
+                            strsignal(WTERMSIG(status)));
+    bool is_barred = WEXITSTATUS(status) == SHELL_CANNOT_EXECUTE && files_is_noexec(site->work);
+    return attempt_fail(site, VERDICT_FAILED, "failed with exit status %d%s", WEXITSTATUS(status),
+                        is_barred ? " (the state folder is on a noexec mount; run a script as `sh SCRIPT`, "
+                                    "or choose another folder with --state)"
+                                  : "");
+}
+
+static bool await_command(struct attempt_site *site, const struct core_claim *cores, pid_t pid,
+                          int64_t began_us)
+{
+    int64_t limit_us = site->order->task.time_us, enforced_at = began_us;
+    for (;;) {
+        int status;
+        pid_t reaped = waitpid(-1, &status, WNOHANG);
+        if (reaped == pid)
+            return judge(site, status);
+        int64_t left_us = limit_us ? limit_us - (clock_now() - began_us) : NEVER;
+        if (left_us <= 0)
+            return attempt_fail(site, VERDICT_HOPELESS, "was killed at its time limit of %s",
+                                units_duration(limit_us).text);
+        if (clock_now() - enforced_at >= ENFORCE_GAP_US) {
+            cores_enforce(cores);
+            enforced_at = clock_now();
+        }
+        int64_t wait_us = reaped > 0 ? 0 : min64(left_us, enforced_at + ENFORCE_GAP_US - clock_now());
+        if (await_child(site->workplace->child_fd, site->workplace->stop_fd, wait_us))
+            return attempt_fail(site, VERDICT_STOPPED, "was stopped");
+    }
+}
+
+bool command_run(struct attempt_site *site)
+{
+    struct core_claim cores;
+    pid_t pid;
+    cores_claim(&cores, site->order->task.cores);
+    int64_t began_us = clock_now();
+    int failure = spawn_command(site, &cores, &pid);
+    bool ok = failure ? attempt_fail(site, VERDICT_FAILED, "could not start /bin/sh (%s)", strerror(failure))
+                      : await_command(site, &cores, pid, began_us);
+    site->outcome->run_us = clock_now() - began_us;
+    end_descendants(site->workplace->child_fd);
+    cores_release(&cores);
+    return ok;
+}

@@ -1,0 +1,101 @@
+#include "executor/simulation.h"
+
+#include "base/random.h"
+#include "cli/console.h"
+#include "client/session.h"
+#include "job/parse/mentions.h"
+#include "os/files.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define PAUSE_PATIENCE_US (2 * SECOND)
+
+/* Nodes that run no commands take simulations too, so the job may read nothing outside its folder. */
+static struct job_file *read_job(struct attempt_site *site, struct error *error)
+{
+    const struct flow_task *task = &site->order->task;
+    struct mentions mentions;
+    if (!flow_path_is_tidy(task->job) || chdir(site->work)) {
+        error_format(error, EXIT_BAD_INPUT, "%s is not in the task's folder", task->job);
+        return NULL;
+    }
+    if (!mentions_list("", task, site->pool, &mentions, error))
+        return NULL;
+    struct job_file *file = job_file_read(task->job, task->settings, task->settings_count, error);
+    /* Or two tasks that differ only in their steps would be one job, and change each other's. */
+    if (file)
+        file->job.inputs_hash =
+            hash_pair(file->job.inputs_hash, site->order->mark.run + hash_text(task->name));
+    return file;
+}
+
+/* When the node merely goes, the job runs on for the next attempt to find. */
+static bool node_has_gone(const struct workplace *workplace)
+{
+    char next;
+    return recv(workplace->stop_fd, &next, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
+}
+
+static void pause_job(const struct workplace *workplace, uint64_t run, struct pool *pool)
+{
+    struct error ignored;
+    struct command command = {.verb = COMMAND_PAUSE, .job.run = run};
+    struct contact *contact = contact_open(workplace->address, &workplace->key, &ignored);
+    if (!contact)
+        return;
+    contact_set_patience(contact, PAUSE_PATIENCE_US);
+    contact_ask(contact, (struct request){.type = MSG_COMMAND, .body = &command, .answer = MSG_OBEYED}, pool,
+                &ignored);
+    contact_close(contact);
+}
+
+static bool follow_job(struct attempt_site *site, struct job_file *file, struct error *error)
+{
+    const struct workplace *workplace = site->workplace;
+    const struct task_order *order = site->order;
+    struct session_options options = {
+        .key = &workplace->key,
+        .grid = workplace->address,
+        .output_dir = "../results",
+        .owner = order->owner,
+        .priority = order->priority,
+        .is_own_node = true,
+        .interrupt_fd = -1,
+        .abandon_fd = workplace->stop_fd,
+        .task = &order->task,
+        .flow = order->mark.run,
+    };
+    struct session *session = session_open(&options, error);
+    bool ok = session && session_submit(session, file, error) &&
+              session_follow(session, SESSION_UNTIL_ENDED, error);
+    const struct job_status *status = session ? session_status(session) : NULL;
+    if (status)
+        site->outcome->run_us = status->record.active_us;
+    if (!ok && status && job_state_is_active(status->record.state) && !node_has_gone(workplace))
+        pause_job(workplace, status->record.run, site->pool);
+    session_close(session);
+    return ok;
+}
+
+bool simulation_run(struct attempt_site *site)
+{
+    struct error error;
+    int own_errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    dup2(site->log_fd, STDERR_FILENO);
+    struct job_file *file = read_job(site, &error);
+    bool ok = file && follow_job(site, file, &error);
+    if (!ok)
+        console_say("%s", error.text);
+    job_file_free(file);
+    dup2(own_errors, STDERR_FILENO);
+    files_close(own_errors);
+    if (ok)
+        return true;
+    enum task_verdict verdict = error.code == EXIT_INTERRUPTED ? VERDICT_STOPPED
+                                : error.code == EXIT_NO_GRID   ? VERDICT_FAILED
+                                                               : VERDICT_HOPELESS;
+    return attempt_fail(site, verdict, "could not finish its simulation (%.*s)",
+                        (int)strcspn(error.text, "\n"), error.text);
+}

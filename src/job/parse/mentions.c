@@ -1,0 +1,69 @@
+#include "job/parse/mentions.h"
+
+#include "job/parse/reader.h"
+#include "job/text.h"
+
+struct listing {
+    const char *job;
+    struct pool *pool;
+    struct error *error;
+    VEC(const char *) paths;
+};
+
+static bool add_path(struct listing *listing, const struct entry *entry)
+{
+    if (!entry || entry->kind != ENTRY_TEXT)
+        return true;
+    const char *slash = *entry->text == '/' ? NULL : strrchr(listing->job, '/');
+    const char *path = pool_format(listing->pool, "%.*s%s", slash ? (int)(slash + 1 - listing->job) : 0,
+                                   listing->job, entry->text);
+    path = flow_tidy_path(path, listing->pool);
+    if (!path)
+        return error_set(listing->error, EXIT_BAD_INPUT,
+                         "%s names '%.200s', which is outside the task's folder; put it beside the flow file",
+                         listing->job, entry->text);
+    vec_push(&listing->paths, path);
+    return true;
+}
+
+static bool add_each(struct listing *listing, const struct entry *map, const char *key)
+{
+    for (const struct entry *item = entry_first(map); item; item = item->next)
+        if (!add_path(listing, entry_get(item, key)))
+            return false;
+    return true;
+}
+
+static const struct entry *load(const char *folder, const struct flow_task *task, struct pool *pool,
+                                struct error *error)
+{
+    const char *path = pool_format(pool, "%s%s", folder, task->job);
+    const char *text = text_read_file(path, pool, error);
+    struct entry *root = text ? document_parse(text, path, pool, error) : NULL;
+    for (size_t i = 0; root && root->kind == ENTRY_MAP && i < task->settings_count; i++)
+        if (!document_set(root, task->settings[i], pool, error))
+            return NULL;
+    if (root && (root->kind != ENTRY_MAP || entry_get(root, "tasks"))) {
+        error_format(error, EXIT_BAD_INPUT, "%s is not a simulation's job file", path);
+        return NULL;
+    }
+    return root;
+}
+
+bool mentions_list(const char *folder, const struct flow_task *task, struct pool *pool,
+                   struct mentions *mentions, struct error *error)
+{
+    struct pool scratch = {0};
+    struct listing listing = {.job = task->job, .pool = pool, .error = error};
+    const struct entry *root = load(folder, task, &scratch, error);
+    bool ok = root && add_path(&listing, entry_get(root, "kernel")) &&
+              add_each(&listing, entry_get(root, "fields"), "from") &&
+              add_each(&listing, entry_get(root, "tables"), "from") &&
+              add_each(&listing, entry_get(entry_get(root, "output"), "probes"), "points");
+    *mentions =
+        (struct mentions){.paths = pool_copy(pool, listing.paths.at, listing.paths.count, sizeof(char *)),
+                          .count = listing.paths.count};
+    vec_free(&listing.paths);
+    pool_free(&scratch);
+    return ok;
+}

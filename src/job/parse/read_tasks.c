@@ -1,0 +1,248 @@
+#include "job/parse/read_tasks.h"
+
+#include "base/units.h"
+#include "job/text.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+enum {
+    DEFAULT_RETRIES = 1,
+    MOST_COMMAND_BYTES = 100 << 10, /* Linux takes 128 KiB in one argument */
+    MOST_EXPANDED_BYTES = 3 * JOB_MAX_TEXT_BYTES,
+    ITEM_COST_BYTES = 8, /* what each text counts for, besides its letters */
+};
+
+struct task_reader {
+    struct reader *reader;
+    struct sweep sweep;
+    struct task_draft *draft;
+    size_t expanded_bytes; /* of all tasks so far, as a short sweep can stand for a lot of text */
+};
+
+static bool charge(struct task_reader *at, const char *text)
+{
+    at->expanded_bytes += strlen(text) + ITEM_COST_BYTES;
+    return at->expanded_bytes <= MOST_EXPANDED_BYTES ||
+           reader_fail(at->reader, at->draft->entry, "sweeps make the flow larger than the limit of %d MiB",
+                       (int)(MOST_EXPANDED_BYTES / MIB));
+}
+
+/* Variables that the name leaves out are added to it, so that the names of a sweep differ. */
+static bool read_task_name(struct task_reader *at)
+{
+    struct reader *reader = at->reader;
+    const struct entry *entry = entry_get(at->draft->entry, "name");
+    const char *written = "";
+    if (!read_required(reader, at->draft->entry, "name", "mesh") || !read_text(reader, entry, &written))
+        return false;
+    const char *name = sweep_fill(&at->sweep, written, &reader->scratch);
+    for (struct sweep one = {.variables = at->sweep.variables, .count = 1};
+         one.variables < at->sweep.variables + at->sweep.count; one.variables++) {
+        if (strcmp(sweep_fill(&one, written, &reader->scratch), written) != 0)
+            continue;
+        char *value = pool_text(&reader->scratch, one.variables->values[one.variables->at]);
+        for (char *slash = value; (slash = strchr(slash, '/'));)
+            *slash = '_';
+        name = pool_format(&reader->scratch, "%s-%s", name, value);
+    }
+    at->draft->task.name = pool_text(reader->pool, name);
+    return read_name(reader, entry, name, NAME_JOB) && charge(at, name);
+}
+
+static bool has_plain_parts(const char *path)
+{
+    size_t part_bytes = 0;
+    for (size_t length; *path; path += length) {
+        length = text_printable(path);
+        part_bytes = *path == '/' ? 0 : part_bytes + length;
+        if (!length || part_bytes > NAME_MAX)
+            return false;
+    }
+    return true;
+}
+
+static bool read_file_path(struct task_reader *at, const struct entry *entry, const char **path)
+{
+    struct reader *reader = at->reader;
+    const char *text = "", *name = at->draft->task.name;
+    if (!read_text(reader, entry, &text))
+        return false;
+    text = sweep_fill(&at->sweep, text, &reader->scratch);
+    *path = flow_tidy_path(text, reader->pool);
+    if (!*path)
+        return reader_fail(reader, entry,
+                           "task '%s' names '%.200s', which is not a file inside its folder; use a relative "
+                           "path that stays there",
+                           name, text);
+    if (!flow_path_is_tidy(*path) || !has_plain_parts(*path))
+        return reader_fail(reader, entry, "task '%s' names '%.200s', which is too long or is not plain text",
+                           name, text);
+    return charge(at, text);
+}
+
+static bool read_paths(struct task_reader *at, const char *key, const char ***paths, size_t *count)
+{
+    const struct entry *entry = entry_get(at->draft->entry, key);
+    bool is_list = entry && entry->kind == ENTRY_LIST;
+    *paths = pool_alloc(&at->reader->scratch, is_list ? entry->count : 1, sizeof **paths);
+    for (const struct entry *item = is_list ? entry->first : entry; item; item = is_list ? item->next : NULL)
+        if (!read_file_path(at, item, &(*paths)[(*count)++]))
+            return false;
+    return true;
+}
+
+static const char *quoted(const char *text, struct pool *pool)
+{
+    char *result = pool_alloc(pool, 2 * strlen(text) + sizeof "\"\"", 1), *to = result;
+    *to++ = '"';
+    for (; *text; text++) {
+        if (strchr("\"\\\n", *text))
+            *to++ = '\\';
+        *to++ = (char)(*text == '\n' ? 'n' : *text);
+    }
+    *to = '"';
+    return result;
+}
+
+/* As YAML on one line, which is what --set takes. */
+static void write_value(struct task_reader *at, const struct entry *entry, FILE *stream)
+{
+    struct pool *pool = &at->reader->scratch;
+    if (entry->kind == ENTRY_NULL || entry->kind == ENTRY_TEXT) {
+        fputs(entry->kind == ENTRY_NULL ? "null" : quoted(sweep_fill(&at->sweep, entry->text, pool), pool),
+              stream);
+        return;
+    }
+    fputc(entry->kind == ENTRY_MAP ? '{' : '[', stream);
+    for (const struct entry *child = entry->first; child; child = child->next) {
+        if (child->key)
+            fprintf(stream, "%s: ", quoted(child->key, pool));
+        write_value(at, child, stream);
+        fputs(child->next ? ", " : "", stream);
+    }
+    fputc(entry->kind == ENTRY_MAP ? '}' : ']', stream);
+}
+
+static const char *setting_of(struct task_reader *at, const struct entry *entry)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        abort(); /* as when any other allocation fails */
+    fprintf(stream, "%s=", entry->key);
+    write_value(at, entry, stream);
+    fclose(stream);
+    const char *setting = pool_text(at->reader->pool, text);
+    free(text);
+    return setting;
+}
+
+static bool read_simulation(struct task_reader *at, const struct entry *job, const struct entry *set)
+{
+    struct flow_task *task = &at->draft->task;
+    if (set && set->kind != ENTRY_MAP)
+        return reader_fail(at->reader, set, "expected 'key: value' pairs, as in {params.alpha: 0.2}");
+    task->settings = pool_alloc(at->reader->pool, entry_count(set) + 1, sizeof *task->settings);
+    /* It comes first, so that the task's own `set` has the last word. */
+    if (entry_get(at->draft->entry, "cores"))
+        task->settings[task->settings_count++] =
+            pool_format(at->reader->pool, "needs.cores=%d", (int)task->cores);
+    for (const struct entry *item = entry_first(set); item; item = item->next)
+        if (!charge(at, task->settings[task->settings_count++] = setting_of(at, item)))
+            return false;
+    return read_file_path(at, job, &task->job);
+}
+
+/* A sweep's values reach a command through its environment, so the shell never reads them as code. */
+static bool read_command(struct task_reader *at, const struct entry *run)
+{
+    struct reader *reader = at->reader;
+    struct flow_task *task = &at->draft->task;
+    if (!read_text(reader, run, &task->run))
+        return false;
+    if (strlen(task->run) > MOST_COMMAND_BYTES)
+        return reader_fail(reader, run, "the command is longer than the limit of %d KiB; make it a script",
+                           (int)(MOST_COMMAND_BYTES / KIB));
+    task->run = pool_text(reader->pool, task->run);
+    task->settings = pool_alloc(reader->pool, at->sweep.count, sizeof *task->settings);
+    for (; task->settings_count < at->sweep.count; task->settings_count++) {
+        const struct sweep_variable *variable = &at->sweep.variables[task->settings_count];
+        task->settings[task->settings_count] =
+            pool_format(reader->pool, "%s=%s", variable->name, variable->values[variable->at]);
+        if (!charge(at, task->settings[task->settings_count]))
+            return false;
+    }
+    return charge(at, task->run);
+}
+
+static bool read_work(struct task_reader *at)
+{
+    const struct entry *entry = at->draft->entry;
+    const struct entry *run = entry_get(entry, "run"), *job = entry_get(entry, "job");
+    const struct entry *set = entry_get(entry, "set");
+    if (!run == !job)
+        return reader_fail(at->reader, entry, "task '%s' needs either run: COMMAND or job: FILE",
+                           at->draft->task.name);
+    if (run && set)
+        return reader_fail(at->reader, set, "this is for a task with a job, and '%s' has a command",
+                           at->draft->task.name);
+    return job ? read_simulation(at, job, set) : read_command(at, run);
+}
+
+/* A zone that is not named gets `default`, or else the longest of the limits. */
+static bool read_limits(struct task_reader *at)
+{
+    struct reader *reader = at->reader;
+    struct flow_task *task = &at->draft->task;
+    const struct entry *time = entry_get(at->draft->entry, "time");
+    if (!time || time->kind != ENTRY_MAP)
+        return read_duration(reader, time, &task->time_us);
+    task->limits = pool_alloc(reader->pool, time->count, sizeof *task->limits);
+    for (const struct entry *item = time->first; item; item = item->next) {
+        struct flow_limit *limit = &task->limits[task->limits_count++];
+        limit->zone = pool_text(reader->pool, item->key);
+        if (!read_duration(reader, item, &limit->time_us) || !charge(at, item->key))
+            return false;
+        task->time_us = max64(task->time_us, limit->time_us);
+    }
+    return read_duration(reader, entry_get(time, "default"), &task->time_us);
+}
+
+static bool read_task(struct task_reader *at)
+{
+    struct task_draft *draft = at->draft;
+    struct flow_task *task = &draft->task;
+    return read_task_name(at) &&
+           read_count(at->reader, entry_get(draft->entry, "cores"), 1, FLOW_MAX_CORES, &task->cores) &&
+           read_count(at->reader, entry_get(draft->entry, "retries"), 0, FLOW_MAX_RETRIES, &task->retries) &&
+           read_limits(at) && read_work(at) &&
+           read_paths(at, "inputs", &draft->inputs, &draft->inputs_count) &&
+           read_paths(at, "outputs", &draft->outputs, &draft->outputs_count);
+}
+
+bool read_tasks(struct reader *reader, const struct entry *list, draft_list *drafts)
+{
+    struct task_reader at = {.reader = reader};
+    if (list->kind != ENTRY_LIST || !list->count)
+        return reader_fail(reader, list, "expected a list of tasks, as in [{name: a, run: \"echo hi\"}]");
+    for (const struct entry *entry = list->first; entry; entry = entry->next) {
+        if (!read_keys(reader, entry,
+                       WORDS("name", "run", "job", "set", "inputs", "outputs", "cores", "time", "retries",
+                             "sweep")) ||
+            !sweep_read(reader, entry_get(entry, "sweep"), &at.sweep))
+            return false;
+        struct flow_task blank = {
+            .run = "", .job = "", .cores = 1, .retries = DEFAULT_RETRIES, .family = (int64_t)drafts->count};
+        do {
+            if (list->count > FLOW_MAX_TASKS || drafts->count == FLOW_MAX_TASKS)
+                return reader_fail(reader, list, "there are more tasks than the limit of %d", FLOW_MAX_TASKS);
+            vec_push(drafts, (struct task_draft){.task = blank, .entry = entry});
+            at.draft = vec_last(drafts);
+            if (!read_task(&at))
+                return false;
+        } while (sweep_next(&at.sweep));
+    }
+    return true;
+}

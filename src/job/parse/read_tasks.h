@@ -1,0 +1,18 @@
+/* What the two halves of the flow file's reader share: read_tasks.c reads each task's own keys, and
+ * read_flow.c links the tasks by their files. */
+#pragma once
+
+#include "job/flow.h"
+#include "job/parse/sweep.h"
+
+struct task_draft {
+    struct flow_task task; /* without inputs and outputs */
+    const struct entry *entry;
+    const char **inputs, **outputs; /* tidy paths; an input may be a pattern */
+    size_t inputs_count, outputs_count;
+};
+
+typedef VEC(struct task_draft) draft_list;
+
+/* Appends one draft for each combination of each task's sweep. */
+bool read_tasks(struct reader *reader, const struct entry *list, draft_list *drafts);

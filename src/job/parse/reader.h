@@ -1,0 +1,91 @@
+/* What the parts of the job file's reader share: its state, and checked access to the document's values.
+ *
+ * An entry that is NULL is a key that the user left out. Each read_ function then succeeds and leaves its
+ * result alone, so callers set defaults first. Errors name the file, the line and the key. */
+#pragma once
+
+#include "job/names.h"
+#include "job/parse/document.h"
+#include "job/parse/file.h"
+#include "job/parse/input.h"
+
+struct reader {
+    const char *path;
+    struct job_file *file;
+    struct job *job;
+    struct pool *pool;   /* the file's */
+    struct pool scratch; /* the document, and whatever else ends with the reading */
+    struct error *error;
+    const struct entry *root;
+    int64_t default_type;
+    struct map variables; /* the entry that declares each name that the kernel sees */
+    VEC(const char *) notes;
+    VEC(uint64_t) stamps;
+};
+
+void reader_report(struct reader *reader, const struct entry *entry, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+#define reader_fail(...) (reader_report(__VA_ARGS__), error_false())
+/* Puts the entry's place before an error that another module has set. */
+#define reader_blame(reader, entry) reader_fail(reader, entry, "%s", (reader)->error->text)
+void reader_note(struct reader *reader, const char *text);
+/* Records that the job is read from this file too. */
+void reader_stamp(struct reader *reader, const char *path);
+
+/* A key's value, whatever the case of the key. NULL if the map or the key is absent, or the value is null. */
+struct entry *entry_get(const struct entry *map, const char *key);
+
+static inline size_t entry_count(const struct entry *entry)
+{
+    return entry ? entry->count : 0;
+}
+
+/* Lists of words end with NULL. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Checks that it is a map of these keys, each at most once. */
+bool read_keys(struct reader *reader, const struct entry *map, const char *const *keys);
+bool read_required(struct reader *reader, const struct entry *map, const char *key, const char *example);
+/* Checks that it is a map of distinct names, each fit for this use. */
+bool read_names(struct reader *reader, const struct entry *map, enum name_use use);
+bool read_name(struct reader *reader, const struct entry *entry, const char *name, enum name_use use);
+
+/* The text lasts as long as the document. */
+bool read_text(struct reader *reader, const struct entry *entry, const char **text);
+/* Resolved against the job file's folder, and kept in the file's pool. */
+bool read_path(struct reader *reader, const struct entry *entry, const char **path);
+bool read_choice(struct reader *reader, const struct entry *entry, const char *const *choices,
+                 int64_t *index);
+bool read_bool(struct reader *reader, const struct entry *entry, bool *value);
+bool read_type(struct reader *reader, const struct entry *entry, int64_t *type);
+bool read_whole(struct reader *reader, const struct entry *entry, long double low, long double high,
+                long double *value);
+bool read_count(struct reader *reader, const struct entry *entry, int64_t low, int64_t high, int64_t *count);
+/* Rounded once, to the type. */
+bool read_number(struct reader *reader, const struct entry *entry, int64_t type, double *value);
+bool read_duration(struct reader *reader, const struct entry *entry, int64_t *us);
+/* The index of the field that the entry names. */
+bool read_field_name(struct reader *reader, const struct entry *entry, int64_t *field);
+/* Ascending indices. If there is no entry: all fields, or all that are not constant. */
+bool read_field_set(struct reader *reader, const struct entry *entry, bool with_constants, int64_t **fields,
+                    size_t *count);
+/* Opens the .npy file that the entry names. */
+bool read_array(struct reader *reader, const struct entry *entry, struct job_input *input);
+/* Reads it through, and leaves a note if precision is lost. `hash` may be NULL. */
+bool read_array_values(struct reader *reader, const struct entry *entry, const struct job_input *input,
+                       int64_t type, bool allow_nan, uint64_t *hash);
+
+/* The sections of a job file, in the order in which they are read. */
+bool read_fields(struct reader *reader);
+bool read_shape(struct reader *reader);
+bool read_variables(struct reader *reader);
+bool read_stages(struct reader *reader);
+bool read_boundaries(struct reader *reader);
+bool read_monitor(struct reader *reader);
+bool read_kernel(struct reader *reader);
+bool read_output(struct reader *reader);
+bool read_tables(struct reader *reader);
+bool read_field_values(struct reader *reader);
+
+/* All of a flow file but its name and needs. */
+bool read_flow(struct reader *reader);

@@ -1,0 +1,142 @@
+#include "node/desktop/desktop.h"
+
+#include "base/units.h"
+#include "node/desktop/busy_test.h"
+#include "node/desktop/logind.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/start.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define USUAL_IDLE_US (10 * MINUTE)
+#define LOGIND_PERIOD_US (250 * MILLISECOND) /* leaves most of a second for giving the machine back */
+
+struct owner_watch {
+    pthread_t thread;
+    int changed_fd, stop_fd;
+    atomic_bool sleep_allowed;
+    pthread_mutex_t lock;
+    struct owner_state state; /* under the lock */
+
+    /* The thread's own. */
+    struct logind *logind;
+    struct logind_view view;
+    int64_t next_logind_us;
+    struct busy_test test;
+    struct presence presence;
+};
+
+static void publish(struct owner_watch *watch, const struct owner_state *state)
+{
+    pthread_mutex_lock(&watch->lock);
+    if (state->present != watch->state.present || state->suspending != watch->state.suspending ||
+        strcmp(state->reason, watch->state.reason) != 0) {
+        watch->state = *state;
+        eventfd_write(watch->changed_fd, 1);
+    }
+    pthread_mutex_unlock(&watch->lock);
+}
+
+/* Returns when to check again. */
+static int64_t check(struct owner_watch *watch)
+{
+    if (clock_awake() >= watch->next_logind_us) {
+        if (atomic_exchange(&watch->sleep_allowed, false) && watch->view.suspending)
+            logind_allow_sleep(watch->logind);
+        watch->view = logind_look(watch->logind);
+        watch->next_logind_us = clock_awake() + LOGIND_PERIOD_US;
+    }
+    int64_t next_test_us = watch->test.command ? busy_test_advance(&watch->test, clock_awake()) : NEVER;
+    const char *sighting = watch->view.sighting ? watch->view.sighting : watch->test.sighting;
+    if (sighting || !watch->test.command || watch->test.answered) {
+        struct owner_state state = presence_update(&watch->presence, sighting, clock_awake());
+        state.suspending = watch->view.suspending;
+        publish(watch, &state);
+    }
+    return min64(watch->next_logind_us, next_test_us);
+}
+
+static void *watch_owner(void *argument)
+{
+    struct owner_watch *watch = argument;
+    struct pollfd stop = {.fd = watch->stop_fd, .events = POLLIN};
+    int64_t wait_us;
+    do
+        wait_us = clamp64(check(watch) - clock_awake(), 0, SECOND);
+    while (poll(&stop, 1, (int)divide_up(wait_us, MILLISECOND)) <= 0);
+    return NULL;
+}
+
+static void destroy(struct owner_watch *watch)
+{
+    busy_test_free(&watch->test);
+    logind_free(watch->logind);
+    files_close(watch->changed_fd);
+    files_close(watch->stop_fd);
+    pthread_mutex_destroy(&watch->lock);
+    free(watch);
+}
+
+struct owner_watch *owner_watch_start(const struct owner_options *options, struct error *error)
+{
+    struct logind *logind = NULL;
+    if (options->desktop) {
+        logind = logind_new(options->policy, options->idle_us ? options->idle_us : USUAL_IDLE_US, error);
+        if (!logind)
+            return NULL;
+    }
+    struct owner_watch *watch = mem_zeroed(1, sizeof *watch);
+    pthread_mutex_init(&watch->lock, NULL);
+    watch->state = (struct owner_state){.present = true, .reason = "checking whether the owner is here"};
+    watch->logind = logind;
+    watch->next_logind_us = logind ? 0 : NEVER;
+    watch->test.command = options->busy_when ? mem_text(options->busy_when) : NULL;
+    watch->changed_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    watch->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int failure = watch->changed_fd < 0 || watch->stop_fd < 0
+                      ? errno
+                      : start_thread(&watch->thread, watch_owner, watch);
+    if (failure) {
+        error_format(error, EXIT_JOB_FAILED,
+                     "cannot watch for this machine's owner: %s; check the limits in 'ulimit -a'",
+                     strerror(failure));
+        destroy(watch);
+        return NULL;
+    }
+    return watch;
+}
+
+int owner_watch_fd(const struct owner_watch *watch)
+{
+    return watch->changed_fd;
+}
+
+struct owner_state owner_watch_read(struct owner_watch *watch)
+{
+    eventfd_t changes;
+    pthread_mutex_lock(&watch->lock);
+    eventfd_read(watch->changed_fd, &changes);
+    struct owner_state state = watch->state;
+    pthread_mutex_unlock(&watch->lock);
+    return state;
+}
+
+void owner_watch_allow_sleep(struct owner_watch *watch)
+{
+    watch->sleep_allowed = true;
+}
+
+void owner_watch_stop(struct owner_watch *watch)
+{
+    if (!watch)
+        return;
+    eventfd_write(watch->stop_fd, 1);
+    pthread_join(watch->thread, NULL);
+    destroy(watch);
+}

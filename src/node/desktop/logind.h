@@ -1,0 +1,21 @@
+/* Asks logind, over the system bus, about sessions, power and a coming suspend, and holds the lock that
+ * delays a suspend. It polls, because logind does not signal every change. */
+#pragma once
+
+#include "node/desktop/presence.h"
+
+struct logind;
+
+struct logind_view {
+    const char *sighting; /* why the owner counts as here, or NULL; lasts until the next look */
+    bool suspending;
+};
+
+/* Fails only in a build without libsystemd. A bus that is down is a sighting, and is tried again. */
+struct logind *logind_new(enum owner_policy policy, int64_t idle_us, struct error *error);
+/* Blocks for two seconds at most. */
+struct logind_view logind_look(struct logind *logind);
+/* Drops the lock. It is taken again after the machine has woken. */
+void logind_allow_sleep(struct logind *logind);
+/* Accepts NULL. */
+void logind_free(struct logind *logind);

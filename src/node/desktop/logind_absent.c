@@ -1,0 +1,29 @@
+/* Takes the place of logind.c in a build without libsystemd, where no struct logind can exist. */
+#include "node/desktop/logind.h"
+
+struct logind *logind_new(enum owner_policy policy, int64_t idle_us, struct error *error)
+{
+    (void)policy;
+    (void)idle_us;
+    error_format(
+        error, EXIT_BAD_INPUT,
+        "--desktop needs libsystemd, which this build lacks: install libsystemd-dev and build again, "
+        "or use --busy-when");
+    return NULL;
+}
+
+struct logind_view logind_look(struct logind *logind)
+{
+    (void)logind;
+    return (struct logind_view){.sighting = "this build cannot ask logind"};
+}
+
+void logind_allow_sleep(struct logind *logind)
+{
+    (void)logind;
+}
+
+void logind_free(struct logind *logind)
+{
+    (void)logind;
+}

@@ -1,0 +1,103 @@
+#include "node/devices.h"
+
+#include "base/units.h"
+#include "cli/console.h"
+#include "node/budget.h"
+#include "proto/record.h"
+
+#include <inttypes.h>
+
+struct compute_options lending_options(const struct settings *settings, const char *cache_dir)
+{
+    return (struct compute_options){.cache_dir = cache_dir,
+                                    .threads = settings->threads ? (int)settings->threads : machine_cores(""),
+                                    .cpu_share = (double)settings->cpu_limit / 100};
+}
+
+/* The numbers are those that --list-devices shows. They skip a device that does not work. */
+static bool pick_numbered(const char *text, const struct device *devices, size_t count, bool *picked,
+                          struct error *error)
+{
+    for (const char *at = text;;) {
+        char *end;
+        long number = strtol(at, &end, 10);
+        if (end == at || (*end && *end != ','))
+            return error_set(error, EXIT_BAD_INPUT,
+                             "--devices takes all, cpu, gpu, none, or numbers such as 0,2; not '%s'", text);
+        size_t place = 0;
+        while (place < count && devices[place].index != number)
+            place++;
+        if (place == count)
+            return error_set(error, EXIT_BAD_INPUT,
+                             "--devices: there is no device %ld. --list-devices numbers them", number);
+        picked[place] = true;
+        if (!*end)
+            return true;
+        at = end + 1;
+    }
+}
+
+bool lending_pick(const char *which, struct device *devices, size_t *count, struct error *error)
+{
+    bool all = !strcmp(which, "all"), cpu = !strcmp(which, "cpu"), gpu = !strcmp(which, "gpu"), ok = true;
+    size_t found = *count;
+    bool *picked = mem_zeroed(found, sizeof *picked);
+    if (!all && !cpu && !gpu)
+        ok = pick_numbered(which, devices, found, picked, error);
+    *count = 0;
+    for (size_t i = 0; ok && i < found && *count < GRID_MAX_DEVICES; i++)
+        if (picked[i] || all || (devices[i].is_gpu ? gpu : cpu))
+            devices[(*count)++] = devices[i];
+    free(picked);
+    const char *kind = gpu ? "GPU" : cpu ? "device for its CPU" : "device";
+    return ok &&
+           (*count ||
+            error_set(error, EXIT_BAD_INPUT,
+                      "this machine has no OpenCL %s. Install a driver (pocl-opencl-icd serves any CPU), or "
+                      "give --devices none to only relay and store",
+                      kind));
+}
+
+/* Such a node still relays, stores and runs commands. */
+static void warn_of_no_memory(const struct device *devices, size_t count)
+{
+    for (const struct device *device = devices; device < devices + count; device++)
+        if (device->memory <= 0)
+            console_say("Device %" PRId64 " gets no work: %s of memory more is needed just for its worker. "
+                        "Raise --memory or the cgroup's limit, or lend fewer --threads or --devices.",
+                        device->index, units_size(-device->memory * (int64_t)count).text);
+}
+
+bool lending_choose(const struct settings *settings, const struct compute_options *options, struct pool *pool,
+                    struct device **devices, size_t *count, struct error *error)
+{
+    *count = 0;
+    if (!strcmp(settings->devices, "none"))
+        return true;
+    if (!compute_list_devices(options, pool, devices, count, error) ||
+        !lending_pick(settings->devices, *devices, count, error))
+        return false;
+    for (size_t i = 0; i < *count; i++)
+        if (!compute_prepare(options, &(*devices)[i], error))
+            return false;
+    budget_share(settings->memory, machine_memory(""), *devices, *count);
+    warn_of_no_memory(*devices, *count);
+    return true;
+}
+
+bool lending_print(const struct settings *settings, struct error *error)
+{
+    struct pool pool = {0};
+    struct compute_options options = lending_options(settings, NULL);
+    struct device *devices = NULL;
+    size_t count = 0;
+    bool ok = compute_list_devices(&options, &pool, &devices, &count, error);
+    for (size_t i = 0; i < count; i++)
+        printf("%" PRId64 "  %s  %s  (%s, %s updates/s)\n", devices[i].index,
+               devices[i].is_gpu ? "gpu" : "cpu", devices[i].name, units_size(devices[i].memory).text,
+               units_count(devices[i].nominal).text);
+    if (ok && !count)
+        puts("There is no OpenCL device. The package pocl-opencl-icd serves any CPU.");
+    pool_free(&pool);
+    return ok;
+}

@@ -1,0 +1,216 @@
+#include "node/member/internal.h"
+
+#include <assert.h>
+
+enum { MOST_EVENTS = 64 };
+
+struct member *member_create(const struct member_options *options, int64_t now)
+{
+    struct member *member = mem_zeroed(1, sizeof *member);
+    /* The cores take time 0 to mean "never yet". */
+    member->slept_us = now - DAY;
+    member->out = (struct outbox){.now = DAY, .deadline = NEVER, .random = {options->seed}};
+    tree_init(&member->tree, &member->out, &options->tree);
+    run_init(&member->run, &member->tree, options->devices, options->devices_count);
+    member->run.outlook.prospect =
+        (struct prospect){.is_desktop = options->is_desktop, .price = options->price};
+    member->run.foreman.cores = options->command_cores;
+    if (options->leave_in_us)
+        member->run.gone_at = member->out.now + options->leave_in_us;
+    return member;
+}
+
+void member_free(struct member *member)
+{
+    if (!member)
+        return;
+    run_free(&member->run);
+    tree_free(&member->tree);
+    outbox_clear(&member->out);
+    vec_free(&member->out.actions);
+    vec_each (event, &member->events)
+        free(event->text);
+    vec_free(&member->events);
+    vec_free(&member->drainers);
+    free(member);
+}
+
+struct outbox *member_outbox(struct member *member)
+{
+    return &member->out;
+}
+
+const struct tree *member_tree(const struct member *member)
+{
+    return &member->tree;
+}
+
+bool member_is_working(const struct member *member)
+{
+    for (size_t i = 0; i < member->run.devices_count; i++)
+        if (range_length(member->run.steppers[i].script.blocks))
+            return true;
+    return false;
+}
+
+bool member_has_handed_over(const struct member *member)
+{
+    return member->tree.is_released && !member->run.must_go;
+}
+
+/* Time in which this process did not run says nothing about its peers, so the cores do not see it pass. */
+static void set_clock(struct member *member, int64_t now, int64_t wall_ms)
+{
+    struct outbox *out = &member->out;
+    int64_t allowance = tree_timeout(&member->tree) / 4;
+    if (out->deadline != NEVER)
+        member->slept_us += max64(now - member->slept_us - max64(out->deadline, out->now) - allowance, 0);
+    out->now = max64(out->now, now - member->slept_us);
+    out->wall_ms = wall_ms;
+}
+
+static void follow_tree(struct member *member)
+{
+    if (!member->tree.changed)
+        return;
+    member->tree.changed = false;
+    run_follow_tree(&member->run);
+    member->tree.new_neighbours.count = 0;
+}
+
+static void on_packet(struct member *member, const struct packet *packet, uint64_t route)
+{
+    if (!packet->header.from)
+        desk_on_request(member, packet, route);
+    else if (tree_receive(&member->tree, packet, route) && member->tree.chart)
+        run_on_packet(&member->run, packet);
+}
+
+static void on_store(struct member *member, const struct packet *packet, void *body)
+{
+    struct run *run = &member->run;
+    if (packet->header.type == MSG_NOTE && packet->bulk) {
+        const struct note *note = body;
+        if (!strcmp(note->name, "graph"))
+            tree_recall(&member->tree, packet->bulk);
+        else if (!strcmp(note->name, "habits"))
+            outlook_recall(&run->outlook, packet->bulk);
+        else
+            jobs_recall(&run->jobs, note->name, packet->bulk);
+    } else if (packet->header.type == MSG_SHELF) {
+        vault_on_shelf(&run->vault, body);
+        if (((const struct shelf *)body)->opening && member->tree.phase == TREE_ASLEEP) {
+            jobs_recall_done(&run->jobs);
+            tree_start(&member->tree);
+        }
+    } else if (packet->header.type == MSG_STORED || packet->header.type == MSG_CHUNK) {
+        vault_on_answer(&run->vault, packet, body);
+    }
+}
+
+static void on_local_packet(struct member *member, const struct event *event)
+{
+    struct pool pool = {0};
+    const struct packet *packet = event->packet;
+    void *body = packet_open(packet, &pool);
+    if (body && event->kind == EVENT_STORE)
+        on_store(member, packet, body);
+    else if (body && event->kind == EVENT_TASK)
+        foreman_on_outcome(&member->run.foreman, packet, body);
+    else if (body)
+        stepper_on_answer(&member->run.steppers[event->device],
+                          packet->header.type == MSG_WORK_DONE ? body : NULL, packet->bulk);
+    pool_free(&pool);
+}
+
+static void handle(struct member *member, const struct event *event)
+{
+    assert((event->kind != EVENT_WORKER && event->kind != EVENT_WORKER_DIED) ||
+           event->device < member->run.devices_count);
+    switch (event->kind) {
+    case EVENT_TICK:
+        break;
+    case EVENT_PACKET:
+        on_packet(member, event->packet, event->route);
+        break;
+    case EVENT_DOWN:
+    case EVENT_REJECTED:
+        tree_on_down(&member->tree, event->address, event->text, event->kind == EVENT_REJECTED);
+        break;
+    case EVENT_OTHER_VERSION:
+        tree_on_other_version(&member->tree, event->address, event->text);
+        break;
+    case EVENT_MOVED:
+        tree_move(&member->tree, event->listing);
+        break;
+    case EVENT_STORE:
+    case EVENT_WORKER:
+    case EVENT_TASK:
+        on_local_packet(member, event);
+        break;
+    case EVENT_WORKER_DIED:
+        stepper_on_death(&member->run.steppers[event->device], event->text);
+        break;
+    case EVENT_LEAVE:
+        member->tree.leaving = member->run.must_go = true;
+        break;
+    case EVENT_OWNER:
+        run_set_away(&member->run, event->text);
+        break;
+    }
+}
+
+/* What a member sends to itself is acted on within the step, as if it had come from a peer. */
+static bool read_own_packets(struct member *member)
+{
+    struct tree *tree = &member->tree;
+    bool any = tree->to_self.count > 0;
+    while (tree->to_self.count) {
+        struct packet packet = tree->to_self.at[0];
+        vec_shift(&tree->to_self, 1);
+        if (tree->phase == TREE_MEMBER)
+            run_on_packet(&member->run, &packet);
+        packet_unref(&packet);
+    }
+    return any;
+}
+
+static void remember_events(struct member *member)
+{
+    vec_each (action, &member->out.actions) {
+        if (action->kind != ACTION_LOG)
+            continue;
+        if (member->events.count == MOST_EVENTS) {
+            free(member->events.at[0].text);
+            vec_shift(&member->events, 1);
+        }
+        vec_push(&member->events, (struct logged){.at = member->out.now, .text = mem_text(action->text)});
+    }
+}
+
+int64_t member_step(struct member *member, const struct event *event, int64_t now, int64_t wall_ms)
+{
+    struct tree *tree = &member->tree;
+    if (tree->phase == TREE_GONE)
+        return NEVER;
+    set_clock(member, now, wall_ms);
+    handle(member, event);
+    follow_tree(member);
+    read_own_packets(member);
+    do {
+        member->out.deadline = NEVER;
+        tree->has_work = jobs_any_active(&member->run.jobs);
+        tree_advance(tree);
+        follow_tree(member);
+        run_advance(&member->run);
+        desk_watch_own_leave(member);
+        follow_tree(member);
+    } while (read_own_packets(member));
+    assert(!tree->to_self.count && !tree->changed);
+    assert(!member->run.root || tree_is_root(tree));
+    tree_end_step(tree);
+    if (tree->phase == TREE_GONE)
+        desk_close(member);
+    remember_events(member);
+    return member->out.deadline == NEVER ? NEVER : member->out.deadline + member->slept_us;
+}

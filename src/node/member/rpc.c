@@ -1,0 +1,277 @@
+/* Answers clients. It keeps nothing about them: each request stands alone, and may be repeated. */
+#include "node/member/internal.h"
+#include "root/flow/flows.h"
+#include "root/queue/queue.h"
+#include "root/state/stored.h"
+#include "root/storage/collector.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+enum { MOST_MEMBERS_NAMED = 8, MOST_DRAINERS = 16 };
+
+struct request {
+    struct member *member;
+    struct root *root;
+    uint64_t route, tag;
+    const struct packet *packet;
+    struct pool pool;
+};
+
+static void answer(struct request *request, enum message_type type, const void *body, struct buf *bulk)
+{
+    outbox_reply(&request->member->out, request->route, packet_make(type, body, bulk));
+}
+
+static void ask_later(struct request *request)
+{
+    answer(request, MSG_LATER, &(struct later){.tag = request->tag}, NULL);
+}
+
+static void refuse(struct request *request, enum exit_code code, const char *text)
+{
+    assert(code != EXIT_DONE && *text);
+    answer(request, MSG_REFUSAL, &(struct refusal){.tag = request->tag, .exit_code = code, .text = text},
+           NULL);
+}
+
+/* An error with no code means "not yet". */
+static void decline(struct request *request, const struct error *error)
+{
+    if (error->code)
+        refuse(request, error->code, error->text);
+    else
+        ask_later(request);
+}
+
+static void on_submit(struct request *request, const void *body)
+{
+    const struct submit *submit = body;
+    struct submitted submitted;
+    struct error error = {0};
+    if (root_submit(request->root, submit, request->packet->bulk, &request->pool, &submitted, &error))
+        answer(request, MSG_SUBMITTED, &submitted, NULL);
+    else
+        decline(request, &error);
+}
+
+static void list_zones(const struct root *root, uint64_t run, struct pool *pool, struct news *news)
+{
+    const struct chart *chart = root->tree->chart;
+    struct map listed = {0};
+    news->zones = pool_alloc(pool, chart->count, sizeof *news->zones);
+    for (const struct node *node = chart->nodes; node < chart->nodes + chart->count; node++) {
+        const struct vitals *vitals = node->run == run ? root_vitals(root, node->id) : NULL;
+        if (!vitals || !vitals->devices_count || map_get(&listed, hash_text(node->zone)))
+            continue;
+        map_put(&listed, hash_text(node->zone), news);
+        news->zones[news->zones_count++] = node->zone;
+    }
+    map_free(&listed);
+}
+
+static void on_poll(struct request *request, const void *body)
+{
+    const struct poll *poll = body;
+    struct root *root = request->root;
+    const struct chart *chart = root->tree->chart;
+    struct error error = {0};
+    struct job_entry *entry = root_find_job(root, poll->job, &error);
+    if (entry && entry->record->state == JOB_FORGOTTEN) {
+        answer(request, MSG_NEWS, &(struct news){.tag = poll->tag, .job.record = *entry->record}, NULL);
+        return;
+    }
+    /* A run that this tree lacks may come with a merge. */
+    if (!entry || !entry->spec) {
+        decline(request, &error);
+        return;
+    }
+    assert(entry->spec->hash == entry->record->spec_hash);
+    clients_on_poll(&root->clients, entry, poll);
+    struct news news = {.tag = poll->tag,
+                        .job = status_of_job(request->member, entry, &request->pool),
+                        .ready_to = stored_ready_to(root, entry)};
+    news.input_wanted = root_input_wanted(root, entry, &request->pool, &news.input_wanted_count);
+    list_zones(root, entry->record->run, &request->pool, &news);
+    const char *members[MOST_MEMBERS_NAMED];
+    news.members = members;
+    for (; news.members_count < chart->count && news.members_count < MOST_MEMBERS_NAMED; news.members_count++)
+        members[news.members_count] = chart->nodes[news.members_count].address;
+    answer(request, MSG_NEWS, &news, poll->spec_hash == entry->spec->hash ? NULL : entry->spec->encoded);
+}
+
+static void on_flow_poll(struct request *request, const void *body)
+{
+    const struct flow_poll *poll = body;
+    struct flow_news news;
+    if (flows_answer(request->root->flows, poll, &request->pool, &news))
+        answer(request, MSG_FLOW_NEWS, &news, NULL);
+    else
+        ask_later(request);
+}
+
+static void on_pilot_report(struct request *request, const void *body)
+{
+    const struct pilot_report *report = body;
+    struct pilot_report learnt = flows_on_clusters(request->root->flows, report, &request->pool);
+    answer(request, MSG_PILOT_REPORT, &learnt, NULL);
+}
+
+static void on_locate(struct request *request, const void *body)
+{
+    const struct locate *locate = body;
+    struct root *root = request->root;
+    struct located located = {.tag = locate->tag};
+    located.places = stock_places(catalog_find(&root->catalog, locate->object), (struct range){0, INT64_MAX},
+                                  root->tree->chart, &request->pool, &located.places_count);
+    if (root_has_census(root))
+        answer(request, MSG_LOCATED, &located, NULL);
+    else
+        ask_later(request);
+}
+
+static void remember_drainer(struct member *member, struct drainer drainer)
+{
+    for (size_t i = member->drainers.count; i-- > 0;)
+        if (member->drainers.at[i].route == drainer.route)
+            vec_remove(&member->drainers, i);
+    if (member->drainers.count == MOST_DRAINERS)
+        vec_shift(&member->drainers, 1);
+    vec_push(&member->drainers, drainer);
+}
+
+static struct packet answer_drain(uint64_t tag, const char *name, int64_t stranded_id)
+{
+    if (!stranded_id)
+        return packet_make(MSG_OBEYED, &(struct obeyed){.tag = tag}, NULL);
+    char *text = mem_format("%s has gone, but its state folder has the only copy of data of job %" PRId64
+                            "; keep that, and start the node again when the job needs it",
+                            name, stranded_id);
+    struct packet packet = packet_make(
+        MSG_REFUSAL, &(struct refusal){.tag = tag, .exit_code = EXIT_JOB_FAILED, .text = text}, NULL);
+    free(text);
+    return packet;
+}
+
+void desk_watch_own_leave(struct member *member)
+{
+    if (!member->drainers.count || !member->run.root || !member->tree.chart)
+        return;
+    const struct job_entry *entry = keeper_last_copy_on(member->run.root->keeper, member->tree.id);
+    member->stranded_id = entry ? entry->record->id : 0;
+}
+
+void desk_close(struct member *member)
+{
+    vec_each (drainer, &member->drainers)
+        outbox_reply(&member->out, drainer->route,
+                     answer_drain(drainer->tag, member->tree.options.self.name, member->stranded_id));
+    member->drainers.count = 0;
+}
+
+static void on_drain(struct request *request, const char *name)
+{
+    struct tree *tree = request->root->tree;
+    const struct node *node = chart_find_name(tree->chart, name);
+    if (node) {
+        if (node->id == tree->id)
+            remember_drainer(request->member, (struct drainer){.route = request->route, .tag = request->tag});
+        tree_mark_leaving(tree, node->id);
+        const char *why = status_why_node_stays(request->member, node->id, &request->pool);
+        const char *reason =
+            *why
+                ? pool_format(&request->pool,
+                              "%s must stay on: %s. It takes no work from now on, even if you interrupt this",
+                              name, why)
+                : "";
+        answer(request, MSG_LATER, &(struct later){.tag = request->tag, .reason = reason}, NULL);
+    } else if (tree_has_departed(tree, name)) {
+        const struct job_entry *entry = keeper_last_copy_gone_with(request->root->keeper, name);
+        outbox_reply(&request->member->out, request->route,
+                     answer_drain(request->tag, name, entry ? entry->record->id : 0));
+    } else {
+        refuse(
+            request, EXIT_BAD_INPUT,
+            pool_format(&request->pool, "the grid has no node named %s; `gridtop --once` lists them", name));
+    }
+}
+
+static void on_command(struct request *request, const void *body)
+{
+    const struct command *command = body;
+    if (command->verb == COMMAND_DRAIN) {
+        on_drain(request, command->node);
+        return;
+    }
+    struct error error = {0};
+    struct job_entry *entry = root_find_job(request->root, command->job, &error);
+    if (entry && root_command(request->root, entry, (enum command_verb)command->verb, &error))
+        answer(request, MSG_OBEYED, &(struct obeyed){.tag = command->tag, .record = *entry->record}, NULL);
+    else
+        decline(request, &error);
+}
+
+static void on_queue_request(struct request *request, const void *body)
+{
+    const struct queue_request *wish = body;
+    struct queue_report report;
+    struct error error = {0};
+    if (queue_answer(request->root, wish, &request->pool, &report, &error))
+        answer(request, MSG_QUEUE_REPORT, &report, NULL);
+    else
+        decline(request, &error);
+}
+
+static void on_status_request(struct request *request)
+{
+    struct status status = *member_status(request->member, &request->pool);
+    status.tag = request->tag;
+    answer(request, MSG_STATUS, &status, NULL);
+}
+
+typedef void request_handler(struct request *request, const void *body);
+
+/* NULL for a message that is no request for the root. */
+static request_handler *root_handler(int64_t type)
+{
+    static request_handler *const handlers[] = {
+        [MSG_SUBMIT] = on_submit,
+        [MSG_POLL] = on_poll,
+        [MSG_QUEUE_REQUEST] = on_queue_request,
+        [MSG_FLOW_POLL] = on_flow_poll,
+        [MSG_PILOT_REPORT] = on_pilot_report,
+        [MSG_LOCATE] = on_locate,
+        [MSG_COMMAND] = on_command,
+    };
+    return type >= 0 && type < (int64_t)COUNT_OF(handlers) ? handlers[type] : NULL;
+}
+
+static void redirect(struct request *request)
+{
+    const struct tree *tree = &request->member->tree;
+    const char *root = tree->phase == TREE_MEMBER ? tree->chart->nodes[0].address : "";
+    answer(request, MSG_REDIRECT,
+           &(struct redirect){.tag = request->tag, .address = root, .zone = tree->options.self.zone}, NULL);
+}
+
+void desk_on_request(struct member *member, const struct packet *packet, uint64_t route)
+{
+    int64_t type = packet->header.type;
+    bool is_for_disk = type == MSG_PUT || type == MSG_GET;
+    request_handler *handle = root_handler(type);
+    struct request request = {.member = member, .root = member->run.root, .route = route, .packet = packet};
+    void *body =
+        is_for_disk || handle || type == MSG_STATUS_REQUEST ? packet_open(packet, &request.pool) : NULL;
+    if (body) {
+        request.tag = *(const uint64_t *)body; /* the first field of every request */
+        if (is_for_disk)
+            vault_on_request(&member->run.vault, packet, body, route);
+        else if (type == MSG_STATUS_REQUEST && member->tree.phase == TREE_MEMBER)
+            on_status_request(&request);
+        else if (handle && request.root)
+            handle(&request, body);
+        else
+            redirect(&request);
+    }
+    pool_free(&request.pool);
+}

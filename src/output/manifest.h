@@ -1,0 +1,52 @@
+/* The hidden file that says whose results an output folder holds, and how each was defined:
+ *
+ *   {"format": 2, "name": TEXT, "identity": HASH, "spec": HASH, "step": N,
+ *    "files": {NAME or PATTERN: {"definition": HASH, "every": N, "from": N}}}
+ *
+ * Format 1 has no "spec" or "step", and each of its "files" is just the definition. */
+#pragma once
+
+#include "base/map.h"
+#include "job/flow.h"
+#include "job/outputs.h"
+#include "output/folder.h"
+
+enum { MARKER_FORMAT = 2, MARKER_FROM_UNKNOWN = -1 };
+
+/* Definitions that are not hashes. */
+enum {
+    DEFINED_BY_JOB,  /* the job's identity says all */
+    DEFINED_BY_TASK, /* a flow's output or log */
+    DEFINED_WITH_GAP /* it lacks samples that were lost, so no later client adds to it */
+};
+
+struct marker_entry {
+    const char *name;
+    uint64_t definition; /* files that agree in this and in name hold the same numbers */
+    int64_t every;       /* 0 if it is not due at any step; format 1 does not say */
+    int64_t from;        /* the output began at this step */
+};
+
+/* Starts zeroed. */
+struct marker {
+    int64_t format; /* 0: there is none */
+    const char *name;
+    uint64_t identity, spec_hash;
+    int64_t step; /* of the final fields, if there are any */
+    VEC(struct marker_entry *) entries;
+    struct map by_name;
+    struct pool pool;
+};
+
+/* `flow` is NULL for a simulation. */
+void marker_describe(struct marker *marker, const struct job *job, const struct flow *flow);
+/* Format 1 says less, and is completed from the job that is about to use the folder. */
+void marker_read(struct marker *marker, const struct folder *folder, const struct job *job,
+                 const struct flow *flow);
+bool marker_write(const struct marker *marker, const struct folder *folder, struct error *error);
+void marker_free(struct marker *marker);
+
+/* The entry that covers a file, or NULL. */
+struct marker_entry *marker_find(const struct marker *marker, const char *path);
+/* The name of an output's entry. A probe has a second one, for its hidden file. */
+struct file_name marker_name_of(const struct job *job, const struct output *output);

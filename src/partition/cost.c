@@ -1,0 +1,133 @@
+#include "partition/cost.h"
+
+#include "base/units.h"
+
+#include <math.h>
+
+enum { MOST_FRAME_STEPS = 256, MOST_ROUNDS = 8 };
+/* What a frame costs whatever its length: commands, parcels and their wake-ups. */
+#define FRAME_OVERHEAD_US 400.0
+#define LONGEST_FRAME_US (1.0 * SECOND)
+#define MOST_OVERLAP 0.08
+#define NEGLIGIBLE_OVERHEAD 0.04
+/* Of a frame's computing, the share that needs no halo and so runs while the halos travel. */
+#define HIDING_SHARE 0.6
+
+static int64_t halo_cells(const struct plan *plan, struct range own, const int64_t depth[3])
+{
+    box_list halo = {0};
+    layout_halo(&plan->layout, (struct range){0, own.begin}, own, depth, &halo);
+    layout_halo(&plan->layout, (struct range){own.end, plan->layout.blocks}, own, depth, &halo);
+    int64_t cells = 0;
+    vec_each (box, &halo)
+        cells += box_cells(*box);
+    vec_free(&halo);
+    return cells;
+}
+
+double cost_overlap(const struct plan *plan, struct range own)
+{
+    return (double)halo_cells(plan, own, plan->step_radius) / 2 / (double)layout_cells(&plan->layout, own);
+}
+
+int64_t cost_frame_steps(double step_us, double overlap, int64_t best_steps, int64_t delay_us)
+{
+    double best = fmax((double)best_steps, 1),
+           overhead_us = FRAME_OVERHEAD_US + (overlap > 0 ? (double)delay_us : 0);
+    overlap = fmax(overlap, 1e-9);
+    double steps = fmin(best, 1 + MOST_OVERLAP / overlap);
+    double amortising =
+        fmin(sqrt(overhead_us / (step_us * overlap)), overhead_us / NEGLIGIBLE_OVERHEAD / step_us);
+    if (amortising > steps)
+        steps = amortising > best ? best * round(amortising / best) : amortising;
+    return (int64_t)fmax(fmin(fmin(steps, LONGEST_FRAME_US / step_us), MOST_FRAME_STEPS), 1);
+}
+
+struct step_cost cost_of_owner(const struct plan *plan, const struct claim *claim, struct range own,
+                               int64_t frame_steps)
+{
+    struct halo_shape shape = plan_halo(plan, frame_steps);
+    double steps = (double)frame_steps;
+    int64_t bytes = shape.cell_bytes ? halo_cells(plan, own, shape.depth) * shape.cell_bytes : 0;
+    struct step_cost cost = {.compute_us = (double)layout_cells(&plan->layout, own) / claim->weight * SECOND,
+                             .halo_bytes = bytes / frame_steps};
+    if (bytes)
+        cost.link_us = ((double)claim->link_delay_us +
+                        (claim->link_rate > 0 ? (double)bytes / claim->link_rate * SECOND : 0)) /
+                       steps;
+    cost.total_us =
+        cost.compute_us + fmax(cost.link_us - HIDING_SHARE * cost.compute_us, 0) + FRAME_OVERHEAD_US / steps;
+    return cost;
+}
+
+/* `costs` may be NULL. */
+static double weigh_cut(const struct plan *plan, const claim_list *claims, int64_t frame_steps,
+                        struct step_cost *costs)
+{
+    double slowest = 0;
+    for (size_t i = 0; i < claims->count; i++) {
+        struct range own = {i ? claims->at[i - 1].end : 0, claims->at[i].end};
+        struct step_cost cost =
+            range_length(own) ? cost_of_owner(plan, &claims->at[i], own, frame_steps) : (struct step_cost){0};
+        slowest = fmax(slowest, cost.total_us);
+        if (costs)
+            costs[i] = cost;
+    }
+    return slowest;
+}
+
+double cost_of_cut(const struct plan *plan, const claim_list *claims, int64_t frame_steps)
+{
+    return weigh_cut(plan, claims, frame_steps, NULL);
+}
+
+/* Halos shrink more slowly than cells do, so a share must shrink by more than its link is late. The claim
+ * that does most in its time is spared: if all were discounted alike, nothing would change. */
+static bool discount_late_links(claim_list *claims, const struct step_cost *costs)
+{
+    size_t anchor = 0;
+    double pace_us = 0, most = 0;
+    for (size_t i = 0; i < claims->count; i++) {
+        double speed = costs[i].total_us > 0 ? claims->at[i].fair_cells / costs[i].total_us : 0;
+        anchor = speed > most ? i : anchor;
+        most = fmax(most, speed);
+        pace_us = fmax(pace_us, costs[i].compute_us);
+    }
+    bool any = false;
+    for (size_t i = 0; i < claims->count; i++) {
+        struct claim *claim = &claims->at[i];
+        if (i == anchor || claim->is_local || costs[i].link_us <= HIDING_SHARE * pace_us)
+            continue;
+        double kept = fmin(pow(HIDING_SHARE * pace_us / costs[i].link_us, 2), 0.8);
+        claim->discount = 1 - (1 - claim->discount) * kept;
+        any = true;
+    }
+    return any;
+}
+
+double cost_fit_links(const struct plan *plan, claim_list *claims, int64_t frame_steps)
+{
+    struct step_cost *costs = mem_zeroed(claims->count + 1, sizeof *costs);
+    claim_list trial = {0};
+    double best_us = INFINITY;
+    vec_each (claim, claims) {
+        claim->discount = 0;
+        vec_push(&trial, *claim);
+        vec_last(&trial)->had_cells = 0;
+    }
+    for (int round = 0; round < MOST_ROUNDS && !split_shares(&plan->layout, &trial); round++) {
+        split_cut(&plan->layout, &trial);
+        double step_us = weigh_cut(plan, &trial, frame_steps, costs);
+        for (size_t i = 0; step_us < best_us && i < claims->count; i++) {
+            claims->at[i].discount = trial.at[i].discount;
+            claims->at[i].fair_cells = trial.at[i].fair_cells;
+            claims->at[i].end = trial.at[i].end;
+        }
+        best_us = fmin(best_us, step_us);
+        if (!discount_late_links(&trial, costs))
+            break;
+    }
+    vec_free(&trial);
+    free(costs);
+    return best_us;
+}

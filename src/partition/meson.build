@@ -1,0 +1,9 @@
+partition_deps = [job_dep]
+partition_dep = declare_dependency(
+  link_with: static_library('partition',
+    files(
+      'cost.c', 'split.c',
+    ),
+    include_directories: src, dependencies: partition_deps),
+  include_directories: src, dependencies: partition_deps,
+)

@@ -1,0 +1,215 @@
+#include "partition/split.h"
+
+#include <math.h>
+
+/* The slowest device sets the pace, so too much is worse than too little. */
+#define SLACK_ABOVE 0.02
+#define SLACK_BELOW 0.05
+#define NEAT_SLACK 0.01
+/* How far above its share a device may end up: the first that whole blocks allow, of a growing series. */
+#define LEAST_EXCESS 0.05
+#define MOST_EXCESS 1.0
+#define EXCESS_GROWTH 1.25
+
+struct cutting {
+    const struct layout *layout;
+    struct claim *claims;
+    bool has_slack;
+    bool keeps_cuts;
+};
+
+static int64_t all_cells(const struct layout *layout)
+{
+    return layout->shape[0] * layout->shape[1] * layout->shape[2];
+}
+
+/* Cuts fall between blocks, so a share may come out one block larger than planned. */
+static double room_of(const struct layout *layout, const struct claim *claim)
+{
+    const int64_t *side = layout->block_shape;
+    if (claim->most_cells >= all_cells(layout))
+        return (double)all_cells(layout);
+    return (double)max64(claim->most_cells - side[0] * side[1] * side[2], 0);
+}
+
+static int heavier_first(const void *a, const void *b)
+{
+    const struct claim *first = *(struct claim *const *)a, *second = *(struct claim *const *)b;
+    if (claim_pull(first) != claim_pull(second))
+        return claim_pull(first) < claim_pull(second) ? 1 : -1;
+    return (first > second) - (first < second);
+}
+
+/* Shares by weight. Whoever is full keeps what fits, and the others share the rest again. */
+static void fill(const struct layout *layout, struct claim **chosen, size_t count, double weight)
+{
+    double left = (double)all_cells(layout);
+    for (size_t open = count, before = 0; open && open != before;) {
+        double per_weight = left / weight;
+        before = open;
+        for (size_t i = open; i-- > 0;) {
+            struct claim *claim = chosen[i];
+            claim->fair_cells = fmin(claim_pull(claim) * per_weight, room_of(layout, claim));
+            if (claim->fair_cells < room_of(layout, claim))
+                continue;
+            left -= claim->fair_cells;
+            weight -= claim_pull(claim);
+            chosen[i] = chosen[--open];
+        }
+    }
+}
+
+int64_t split_shares(const struct layout *layout, claim_list *claims)
+{
+    struct claim **order = mem_zeroed(claims->count + 1, sizeof(struct claim *));
+    for (size_t i = 0; i < claims->count; i++) {
+        order[i] = &claims->at[i];
+        order[i]->fair_cells = 0;
+    }
+    qsort(order, claims->count, sizeof(struct claim *), heavier_first);
+    double weight = 0, missing = (double)all_cells(layout);
+    size_t chosen = 0;
+    for (; chosen < claims->count && claim_pull(order[chosen]) > 0; chosen++) {
+        double blocks =
+            (double)layout->blocks * claim_pull(order[chosen]) / (weight + claim_pull(order[chosen]));
+        if (blocks <= 0.5 && missing <= 0)
+            break;
+        weight += claim_pull(order[chosen]);
+        missing -= room_of(layout, order[chosen]);
+    }
+    if (missing <= 0)
+        fill(layout, order, chosen, weight);
+    free(order);
+    return (int64_t)fmax(missing, 0);
+}
+
+static double cells_before(const struct layout *layout, int64_t block)
+{
+    return (double)layout_cells(layout, (struct range){0, block});
+}
+
+static int64_t nearest_cut(const struct layout *layout, struct range range, double cells)
+{
+    while (range.end - range.begin > 1) {
+        int64_t middle = (range.begin + range.end) / 2;
+        *(cells_before(layout, middle) <= cells ? &range.begin : &range.end) = middle;
+    }
+    bool lower = cells - cells_before(layout, range.begin) <= cells_before(layout, range.end) - cells;
+    return lower ? range.begin : range.end;
+}
+
+static double fair_sum(const struct cutting *cutting, size_t first, size_t end)
+{
+    double sum = 0;
+    for (size_t i = first; i < end; i++)
+        sum += cutting->claims[i].fair_cells;
+    return sum;
+}
+
+/* Where in `range` the claims before `middle` end, and those from it on begin. */
+static int64_t choose_cut(const struct cutting *cutting, size_t first, size_t middle, size_t end,
+                          struct range range)
+{
+    const struct layout *layout = cutting->layout;
+    double near = fair_sum(cutting, first, middle), far = fair_sum(cutting, middle, end);
+    if (near <= 0 || far <= 0)
+        return near > 0 ? range.end : range.begin;
+    if (!cutting->has_slack)
+        return nearest_cut(layout, range, fair_sum(cutting, 0, middle));
+    double from = cells_before(layout, range.begin), to = cells_before(layout, range.end);
+    double wanted = from + (to - from) * near / (near + far);
+    double least = fmax(from + near * (1 - SLACK_BELOW), to - far * (1 + SLACK_ABOVE));
+    double most = fmin(from + near * (1 + SLACK_ABOVE), to - far * (1 - SLACK_BELOW));
+    if (cutting->keeps_cuts && least <= most) {
+        double old = 0;
+        for (size_t i = 0; i < middle; i++)
+            old += (double)cutting->claims[i].had_cells;
+        if (least <= old && old <= most)
+            return nearest_cut(layout, range, old);
+        /* Half way to the fair cut: at the edge of the slack, any noise would move it again. */
+        wanted = (wanted + fmin(fmax(old, least), most)) / 2;
+    }
+    int64_t cut = nearest_cut(layout, range, wanted);
+    int64_t slack = (int64_t)(NEAT_SLACK * (double)min64(cut - range.begin, range.end - cut));
+    return layout_neat_cut(layout, cut, slack);
+}
+
+/* What one parent does with its range. */
+static void cut_among(const struct cutting *cutting, size_t first, size_t end, struct range range)
+{
+    if (end - first == 1) {
+        cutting->claims[first].end = range.end;
+        return;
+    }
+    size_t level = SIZE_MAX;
+    for (size_t i = first + 1; i < end; i++)
+        level = cutting->claims[i].level < level ? cutting->claims[i].level : level;
+    for (size_t middle = first + 1; middle <= end; middle++) {
+        if (middle < end && cutting->claims[middle].level > level)
+            continue;
+        int64_t cut = middle < end ? choose_cut(cutting, first, middle, end, range) : range.end;
+        cut_among(cutting, first, middle, (struct range){range.begin, cut});
+        range.begin = cut;
+        first = middle;
+    }
+}
+
+static bool all_fit(const struct layout *layout, const claim_list *claims)
+{
+    int64_t begin = 0;
+    vec_each (claim, claims) {
+        if (layout_cells(layout, (struct range){begin, claim->end}) > claim->most_cells)
+            return false;
+        begin = claim->end;
+    }
+    return true;
+}
+
+/* Takes as few blocks as will do off one end of the range. */
+static struct range trim(const struct layout *layout, struct range range, double most_cells, bool at_end)
+{
+    int64_t fitting = 0, too_many = range_length(range) + 1;
+    for (int64_t length = too_many - 1; too_many - fitting > 1; length = (fitting + too_many) / 2) {
+        struct range kept = at_end ? (struct range){range.begin, range.begin + length}
+                                   : (struct range){range.end - length, range.end};
+        *((double)layout_cells(layout, kept) <= most_cells ? &fitting : &too_many) = length;
+    }
+    return at_end ? (struct range){range.begin, range.begin + fitting}
+                  : (struct range){range.end - fitting, range.end};
+}
+
+/* Pushes what anyone has too much of forwards, and what is left over at the end backwards. */
+static bool spread_excess(const struct layout *layout, claim_list *claims, double excess)
+{
+    int64_t *cuts = mem_zeroed(claims->count + 1, sizeof *cuts);
+    double *most = mem_zeroed(claims->count, sizeof *most);
+    for (size_t i = 0; i < claims->count; i++) {
+        most[i] = fmin(claims->at[i].fair_cells * (1 + excess), (double)claims->at[i].most_cells);
+        cuts[i + 1] = trim(layout, (struct range){cuts[i], claims->at[i].end}, most[i], true).end;
+    }
+    cuts[claims->count] = layout->blocks;
+    for (size_t i = claims->count; i-- > 0;)
+        cuts[i] = trim(layout, (struct range){cuts[i], cuts[i + 1]}, most[i], false).begin;
+    bool fits = !cuts[0];
+    for (size_t i = 0; fits && i < claims->count; i++)
+        claims->at[i].end = cuts[i + 1];
+    free(cuts);
+    free(most);
+    return fits;
+}
+
+void split_cut(const struct layout *layout, claim_list *claims)
+{
+    struct cutting cutting = {.layout = layout, .claims = claims->at, .has_slack = true};
+    struct range all = {0, layout->blocks};
+    vec_each (claim, claims)
+        cutting.keeps_cuts |= claim->had_cells > 0;
+    cut_among(&cutting, 0, claims->count, all);
+    cutting.has_slack = false;
+    if (!all_fit(layout, claims))
+        cut_among(&cutting, 0, claims->count, all);
+    /* Rounding a share of a block or two up would hold the whole grid back. */
+    double excess = LEAST_EXCESS;
+    while (excess < MOST_EXCESS && !spread_excess(layout, claims, excess))
+        excess *= EXCESS_GROWTH;
+}

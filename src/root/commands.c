@@ -1,0 +1,88 @@
+/* The users' commands on one job, each of which may be repeated; and the names that they give jobs. */
+#include "jobtable/transitions.h"
+#include "root/root.h"
+
+#include <inttypes.h>
+
+/* Longer than a client takes to repeat its request. */
+#define LINGER_US SECOND
+
+static bool is_named(const struct record *record, struct job_ref ref)
+{
+    return record->id == ref.id && (!ref.suffix || ref.suffix == record_suffix(record));
+}
+
+static void refuse_shared_id(const struct jobs *jobs, struct job_ref ref, struct error *error)
+{
+    error_format(error, EXIT_BAD_INPUT,
+                 "several jobs have the id %" PRId64
+                 ", as they were made on separate grids; name one of them:",
+                 ref.id);
+    vec_each (entry, &jobs->all) {
+        const struct record *record = (*entry)->record;
+        if (is_named(record, ref) && record->state != JOB_FORGOTTEN)
+            error_format(error, EXIT_BAD_INPUT,
+                         "%s\n    %" PRId64 ":%04" PRIx64 "  %s, of %s, %s at step %" PRId64 " of %" PRId64,
+                         error->text, record->id, record_suffix(record), record->name, record->owner,
+                         job_state_name(record->state), record->step, record->steps);
+    }
+}
+
+struct job_entry *root_find_job(const struct root *root, struct job_ref ref, struct error *error)
+{
+    /* Until every node has reported, one may yet bring the job, or another with its id. */
+    if (!root_has_census(root))
+        return NULL;
+    if (ref.run)
+        return jobs_find(root->jobs, ref.run);
+    struct job_entry *found = NULL;
+    int live = 0;
+    vec_each (entry, &root->jobs->all) {
+        bool is_live = (*entry)->record->state != JOB_FORGOTTEN;
+        if (is_named((*entry)->record, ref) && (is_live || !found)) {
+            found = *entry;
+            live += is_live;
+        }
+    }
+    if (!found)
+        error_format(error, EXIT_BAD_INPUT, "the grid has no job %" PRId64 "; `gridctl jobs` lists them",
+                     ref.id);
+    if (live > 1)
+        refuse_shared_id(root->jobs, ref, error);
+    return live > 1 ? NULL : found;
+}
+
+static bool refuse(const struct record *record, const char *verb, struct error *error)
+{
+    return error_set(error, EXIT_BAD_INPUT, "job %" PRId64 " is %s, so it cannot be %s", record->id,
+                     job_state_name(record->state), verb);
+}
+
+bool root_command(struct root *root, struct job_entry *entry, enum command_verb verb, struct error *error)
+{
+    const struct record *record = entry->record;
+    bool is_active = job_state_is_active(record->state);
+    int64_t intent = record->intent;
+    bool was_held = root->tree->leaving && !root_hands_over(root);
+    if (record->state == JOB_FORGOTTEN && verb != COMMAND_FORGET)
+        return refuse(record, "paused, resumed or cancelled", error);
+    if (verb == COMMAND_RESUME && record->state == JOB_DONE)
+        return refuse(record, "resumed. Raise its steps and submit it again", error);
+    if (verb == COMMAND_CANCEL && record->state == JOB_DONE)
+        return refuse(record, "cancelled. `gridctl forget` deletes its data", error);
+    if (verb == COMMAND_FORGET && is_active)
+        return refuse(record, "forgotten. Cancel it first", error);
+    if (verb == COMMAND_PAUSE && is_active && !record->pause_wanted)
+        jobs_ask_pause(root->jobs, entry);
+    else if (verb == COMMAND_RESUME && (!is_active || record->pause_wanted))
+        jobs_resume(root->jobs, entry);
+    else if (verb == COMMAND_CANCEL && record->state != JOB_CANCELLED)
+        jobs_cancel(root->jobs, entry);
+    else if (verb == COMMAND_FORGET && record->state != JOB_FORGOTTEN)
+        jobs_forget(root->jobs, entry, "");
+    if (record->intent != intent && was_held)
+        root->lingers_until = root->out->now + LINGER_US;
+    if (record->intent != intent)
+        root_poke(root);
+    return !(verb == COMMAND_PAUSE && is_active) && jobs_is_kept(root->jobs, entry);
+}

@@ -1,0 +1,262 @@
+#include "root/flow/dispatch.h"
+
+#include <math.h>
+
+#define LONGEST_MOVE_US (365.0 * DAY)
+
+enum {
+    MOST_PASSED_OVER = 64,
+    MOST_INPUTS_WEIGHED = 16,
+    SIMULATIONS_PER_NODE = 4, /* each has a process that feeds it and collects its results */
+};
+
+void dispatcher_init(struct dispatcher *dispatcher, struct taskboard *board, attempt_list *attempts,
+                     struct clusters *clusters)
+{
+    *dispatcher =
+        (struct dispatcher){.board = board, .attempts = attempts, .clusters = clusters, .too_wide = -1};
+    estimates_init(&dispatcher->estimates, board, &clusters->costs);
+}
+
+void dispatcher_free(struct dispatcher *dispatcher)
+{
+    estimates_free(&dispatcher->estimates);
+    schedule_free(&dispatcher->schedule);
+    vec_free(&dispatcher->commands);
+    vec_free(&dispatcher->simulations);
+}
+
+static bool goes_before(const struct dispatcher *dispatcher, int64_t a, int64_t b)
+{
+    int64_t first = dispatcher->schedule.bookings[a].start_at,
+            second = dispatcher->schedule.bookings[b].start_at;
+    return first != second ? first < second : a < b;
+}
+
+static void heap_push(const struct dispatcher *dispatcher, task_heap *heap, int64_t task)
+{
+    vec_push(heap, task);
+    size_t at = heap->count - 1;
+    for (; at && goes_before(dispatcher, task, heap->at[(at - 1) / 2]); at = (at - 1) / 2)
+        heap->at[at] = heap->at[(at - 1) / 2];
+    heap->at[at] = task;
+}
+
+static int64_t heap_pop(const struct dispatcher *dispatcher, task_heap *heap)
+{
+    int64_t first = heap->at[0], last = heap->at[--heap->count];
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
+        child += child + 1 < heap->count && goes_before(dispatcher, heap->at[child + 1], heap->at[child]);
+        if (!goes_before(dispatcher, heap->at[child], last))
+            break;
+        heap->at[at] = heap->at[child];
+    }
+    heap->at[at] = last;
+    return first;
+}
+
+static void take_ready_tasks(struct dispatcher *dispatcher)
+{
+    struct taskboard *board = dispatcher->board;
+    if (dispatcher->must_refill) {
+        dispatcher->must_refill = false;
+        dispatcher->too_wide = -1;
+        dispatcher->commands.count = dispatcher->simulations.count = board->fresh.count = 0;
+        for (size_t t = 0; t < board->flow->tasks_count; t++)
+            if (board->rows[t].state == TASK_READY)
+                vec_push(&board->fresh, (int64_t)t);
+    }
+    vec_each (task, &board->fresh)
+        heap_push(dispatcher,
+                  flow_task_is_command(&board->flow->tasks[*task]) ? &dispatcher->commands
+                                                                   : &dispatcher->simulations,
+                  *task);
+    board->fresh.count = 0;
+}
+
+/* The bytes of a task's first so many inputs that the node lacks, or with `in_zone` that its whole zone does.
+ */
+static int64_t bytes_lacking(const struct taskboard *board, const struct flow_task *task, size_t most_inputs,
+                             const struct node *node, bool in_zone)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < task->inputs_count && i < most_inputs; i++) {
+        struct holders holders = taskboard_holders(board, task->inputs[i]);
+        bool is_held = false;
+        for (size_t h = 0; h < holders.count; h++)
+            is_held |= in_zone ? !strcmp(holders.at[h]->zone, node->zone) : holders.at[h] == node;
+        bytes += is_held ? 0 : holders.bytes;
+    }
+    return bytes;
+}
+
+static void start(struct dispatcher *dispatcher, int64_t index, const struct node *node)
+{
+    struct taskboard *board = dispatcher->board;
+    const struct flow_task *task = &board->flow->tasks[index];
+    const struct record *record = board->entry->record;
+    struct pool pool = {0};
+    struct task_order order = {
+        .mark = {.run = record->run,
+                 .key = board->rows[index].key,
+                 .cores = flow_task_is_command(task) ? task->cores : 0},
+        .task = {.name = task->name,
+                 .run = task->run,
+                 .job = task->job,
+                 .settings = task->settings,
+                 .settings_count = task->settings_count,
+                 .cores = task->cores,
+                 .time_us = flow_task_is_command(task) ? flow_time_limit(task, node->zone) : task->time_us,
+                 .limits = task->limits,
+                 .limits_count = task->limits_count},
+        .inputs = pool_alloc(&pool, task->inputs_count, sizeof *order.inputs),
+        .outputs = pool_alloc(&pool, task->outputs_count, sizeof *order.outputs),
+        .owner = record->owner,
+        .priority = record->priority,
+    };
+    for (const int64_t *file = task->inputs; order.inputs_count < task->inputs_count; file++)
+        order.inputs[order.inputs_count++] =
+            (struct flow_file){.path = board->flow->files[*file].path, .blob = *board->blobs[*file]};
+    for (const int64_t *file = task->outputs; order.outputs_count < task->outputs_count; file++)
+        order.outputs[order.outputs_count++] = board->flow->files[*file].path;
+    tree_send(board->root->tree, node->id, MSG_TASK_ORDER, &order, NULL);
+    vec_push(dispatcher->attempts,
+             (struct attempt){.mark = order.mark,
+                              .node = node->id,
+                              .began_at = board->root->out->now,
+                              .imported_bytes = bytes_lacking(board, task, SIZE_MAX, node, true)});
+    taskboard_start(board, index);
+    pool_free(&pool);
+}
+
+/* When the task would end there; or NEVER if it had better not start there. */
+static int64_t end_on(const struct dispatcher *dispatcher, int64_t index, const struct node *node)
+{
+    const struct taskboard *board = dispatcher->board;
+    const struct estimates *estimates = &dispatcher->estimates;
+    const struct booking *booking = &dispatcher->schedule.bookings[index];
+    const struct flow_task *task = &board->flow->tasks[index];
+    int64_t now = board->root->out->now;
+    double moving_us = (double)bytes_lacking(board, task, MOST_INPUTS_WEIGHED, node, false) * SECOND /
+                       estimates_site(estimates, node->zone).bytes_per_second;
+    int64_t end_at =
+        now + (int64_t)fmin(moving_us, LONGEST_MOVE_US) + estimates_run_us(estimates, index, node->zone);
+    bool is_measured = estimates_are_measured(estimates, index);
+    if (is_measured && end_at > root_leave_time(board->root, node->id))
+        return NEVER;
+    /* A guess is no reason to leave a node idle, unless it is the user's word on how the zones compare. */
+    if (!booking->zone || booking->zone == hash_text(node->zone) || (!is_measured && !task->limits_count))
+        return end_at;
+    /* Another zone takes the task if it beats the plan. The planned end slips twice as fast as the start is
+     * overdue, so that every task finds a node in the end. */
+    int64_t planned_end_at = booking->end_at + 2 * max64(now - booking->start_at, 0);
+    return !dispatcher->schedule.is_outdated && end_at <= planned_end_at ? end_at : NEVER;
+}
+
+static struct seat *choose_seat(const struct dispatcher *dispatcher, const struct seats *seats, int64_t index)
+{
+    uint64_t zone = dispatcher->schedule.bookings[index].zone;
+    struct seat *best = NULL;
+    int64_t best_end_at = NEVER;
+    bool best_is_planned = false;
+    for (struct seat *seat = seats->at; seat < seats->at + seats->count; seat++) {
+        if (!seat->is_ours || seat->free_cores < dispatcher->board->flow->tasks[index].cores)
+            continue;
+        int64_t end_at = end_on(dispatcher, index, seat->node);
+        bool is_planned = zone == hash_text(seat->node->zone);
+        if (end_at == NEVER || is_planned < best_is_planned)
+            continue;
+        if (!best || is_planned > best_is_planned || end_at < best_end_at ||
+            (end_at == best_end_at && seat->free_cores > best->free_cores)) {
+            best = seat;
+            best_end_at = end_at;
+            best_is_planned = is_planned;
+        }
+    }
+    return best;
+}
+
+/* Keeps the node that is nearest to having the cores, or narrow tasks could keep a wide one out for ever. */
+static bool reserve_seat(struct seats *seats, int64_t cores)
+{
+    struct seat *best = NULL;
+    for (struct seat *seat = seats->at; seat < seats->at + seats->count; seat++)
+        if (seat->is_ours && seat->cores >= cores && seat->free_cores < cores &&
+            (!best || seat->free_cores > best->free_cores))
+            best = seat;
+    if (best) {
+        seats->free_cores -= max64(best->free_cores, 0);
+        best->free_cores = 0;
+    }
+    return best;
+}
+
+static void start_commands(struct dispatcher *dispatcher, struct seats *seats)
+{
+    const struct taskboard *board = dispatcher->board;
+    int64_t passed[MOST_PASSED_OVER];
+    size_t passed_count = 0;
+    bool has_reserved = false;
+    /* Even with no core free, the first that some node could run is found, for the queue to see. */
+    while (dispatcher->commands.count && passed_count < (seats->free_cores ? MOST_PASSED_OVER : 1)) {
+        int64_t index = heap_pop(dispatcher, &dispatcher->commands), cores = board->flow->tasks[index].cores;
+        if (board->rows[index].state != TASK_READY)
+            continue;
+        struct seat *seat = choose_seat(dispatcher, seats, index);
+        if (seat) {
+            start(dispatcher, index, seat->node);
+            seat->free_cores -= cores;
+            seats->free_cores -= cores;
+        } else if (cores > seats->most_cores) {
+            dispatcher->too_wide = index; /* it comes back with the next plan or review */
+        } else {
+            if (!has_reserved && !dispatcher->schedule.bookings[index].awaits_pilot)
+                has_reserved = reserve_seat(seats, cores);
+            passed[passed_count++] = index;
+        }
+    }
+    while (passed_count)
+        heap_push(dispatcher, &dispatcher->commands, passed[--passed_count]);
+}
+
+/* A simulation's client goes to the node with the fewest, and to one that may leave only as a last resort. */
+static int64_t tending_cost(const struct seat *seat)
+{
+    return seat->simulations + (seat->node->transient ? SIMULATIONS_PER_NODE : 0);
+}
+
+static void start_simulations(struct dispatcher *dispatcher, struct seats *seats)
+{
+    while (dispatcher->simulations.count) {
+        struct seat *best = NULL;
+        for (struct seat *seat = seats->at; seat < seats->at + seats->count; seat++)
+            if (seat->is_present && seat->simulations < SIMULATIONS_PER_NODE &&
+                (!best || tending_cost(seat) < tending_cost(best)))
+                best = seat;
+        if (!best)
+            return;
+        int64_t index = heap_pop(dispatcher, &dispatcher->simulations);
+        if (dispatcher->board->rows[index].state == TASK_READY) {
+            start(dispatcher, index, best->node);
+            best->simulations++;
+        }
+    }
+}
+
+void dispatcher_advance(struct dispatcher *dispatcher)
+{
+    struct seats seats;
+    seats_survey(dispatcher->board, dispatcher->clusters, &seats);
+    dispatcher->must_refill |= schedule_refresh(&dispatcher->schedule, &dispatcher->estimates, &seats);
+    take_ready_tasks(dispatcher);
+    start_commands(dispatcher, &seats);
+    start_simulations(dispatcher, &seats);
+    seats_free(&seats);
+}
+
+int64_t dispatcher_kept_task(const struct dispatcher *dispatcher)
+{
+    int64_t task = dispatcher->commands.count ? dispatcher->commands.at[0] : dispatcher->too_wide;
+    return task >= 0 && dispatcher->schedule.bookings[task].awaits_pilot ? task : -1;
+}

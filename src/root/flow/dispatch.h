@@ -1,0 +1,25 @@
+/* Starts a flow's ready tasks on nodes, in the order of its plan and, where that pays, in the planned zone.
+ */
+#pragma once
+
+#include "root/flow/schedule.h"
+
+typedef VEC(int64_t) task_heap;
+
+struct dispatcher {
+    struct taskboard *board;
+    attempt_list *attempts;
+    const struct clusters *clusters;
+    struct estimates estimates;
+    struct schedule schedule;
+    task_heap commands, simulations; /* by planned start; tasks that are no longer ready are dropped late */
+    int64_t too_wide;                /* a ready command that no node has the cores for; else -1 */
+    bool must_refill;
+};
+
+void dispatcher_init(struct dispatcher *dispatcher, struct taskboard *board, attempt_list *attempts,
+                     struct clusters *clusters);
+void dispatcher_free(struct dispatcher *dispatcher);
+void dispatcher_advance(struct dispatcher *dispatcher);
+/* The next ready command, if the plan keeps it for a pilot that has not joined; else -1. */
+int64_t dispatcher_kept_task(const struct dispatcher *dispatcher);

@@ -1,0 +1,31 @@
+/* All flows on the root: a director for each, and the attempts that run on every node. None of it need
+ * outlive the root: the logbooks are stored, and the nodes tell a new root what they run. */
+#pragma once
+
+#include "proto/clusters.h"
+#include "proto/tasks.h"
+#include "root/root.h"
+
+struct flows *flows_create(struct root *root);
+void flows_free(struct flows *flows);
+void flows_follow_tree(struct flows *flows);
+void flows_on_running(struct flows *flows, uint64_t from, const struct task_mark *mark);
+void flows_on_outcome(struct flows *flows, uint64_t from, struct task_outcome *outcome);
+void flows_on_chunk(struct flows *flows, const struct chunk *chunk, struct buf *data);
+void flows_advance(struct flows *flows);
+/* For a root that leaves: whether all outcomes are on a disk. */
+bool flows_flush(struct flows *flows);
+
+/* False if the client must ask again. The news live in the pool, and until the next step. */
+bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool *pool,
+                  struct flow_news *news);
+/* The answer lives in the pool. */
+struct pilot_report flows_on_clusters(struct flows *flows, const struct pilot_report *report,
+                                      struct pool *pool);
+/* The cores that `gridctl pilot` could still bring into the grid. */
+int64_t flows_borrowable_cores(const struct flows *flows);
+/* Adds the counts of tasks, and the forecast. */
+void flows_describe(const struct flows *flows, struct job_status *status);
+
+/* The cores that commands hold on a node: that flow's, or with run 0 any flow's. */
+int64_t flows_cores_held(const struct flows *flows, uint64_t node, uint64_t run);

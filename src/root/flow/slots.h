@@ -1,0 +1,25 @@
+/* The nodes as one flow sees them at this moment: how many cores each has for it, and how many are free.
+ * Besides them, the cores that clusters are expected to lend. */
+#pragma once
+
+#include "root/flow/clusters.h"
+#include "root/flow/task_table.h"
+
+struct seat {
+    const struct node *node;
+    bool is_present; /* neither leaving, nor taken by its owner */
+    int64_t cores;   /* lent to commands, if it is present */
+    bool is_ours;    /* the queue has given it to this flow; or it has no devices, and so is open to all */
+    int64_t free_cores, simulations;
+};
+
+struct seats {
+    struct seat *at; /* as the chart's nodes */
+    size_t count;
+    int64_t free_cores;    /* on those that are ours */
+    int64_t most_cores;    /* of any one node */
+    arrival_list arrivals; /* that have not joined yet */
+};
+
+void seats_survey(const struct taskboard *board, const struct clusters *clusters, struct seats *seats);
+void seats_free(struct seats *seats);

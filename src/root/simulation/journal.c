@@ -1,0 +1,125 @@
+#include "root/simulation/journal.h"
+
+#include <assert.h>
+
+enum { LEG_NUMBERS = 1 << 16, MOST_UNSAVED_BYTES = 2 * CHUNK_BYTES };
+
+/* Past the last step if there is none. */
+static int64_t sample_after(const struct plan *plan, int64_t step)
+{
+    const struct job *job = plan->job;
+    int64_t next = job->steps + 1;
+    if (job->monitor.every && step < job->steps)
+        next = min64(job->steps, next_multiple(step, job->monitor.every));
+    for (size_t p = 0; p < job->probes_count; p++)
+        next = min64(next, next_multiple(step, job->probes[p].every));
+    return next;
+}
+
+void journal_free(struct journal_writer *journal)
+{
+    pool_free(&journal->pool);
+    vec_free(&journal->rows);
+    free(journal->feed);
+    *journal = (struct journal_writer){0};
+}
+
+void journal_begin(struct journal_writer *journal, const struct plan *plan, int64_t step, int64_t now)
+{
+    journal_free(journal);
+    *journal =
+        (struct journal_writer){.plan = plan,
+                                .next_sample = plan_sample_due(plan, step) ? step : sample_after(plan, step),
+                                .written_to = step,
+                                .written_at = now};
+}
+
+static void read_monitor(struct journal_writer *journal, const struct sample *sample, struct row *row)
+{
+    const struct job *job = journal->plan->job;
+    const struct job_monitor *monitor = &job->monitor;
+    size_t values = monitor->values_count;
+    row->has_monitor = true;
+    row->columns_count = values + job->scalars_count;
+    row->columns = pool_alloc(&journal->pool, row->columns_count, sizeof *row->columns);
+    for (size_t v = 0; v < values && sample->words_count == values * REDUCE_WORDS; v++)
+        row->columns[v] = reduce_result((const struct reduction *)sample->words + v, monitor->values[v].op);
+    for (size_t s = 0; s < job->scalars_count && s < sample->scalars_count; s++)
+        row->columns[values + s] = sample->scalars[s];
+    if (monitor->feeds_kernel && row->step % monitor->every == 0) {
+        journal->feed = mem_resize(journal->feed, values + 1, sizeof *journal->feed);
+        memcpy(journal->feed, row->columns, values * sizeof *journal->feed);
+    }
+    if (monitor->has_until && row->step > 0)
+        journal->until_is_met = job_until_is_met(monitor, row->columns[monitor->until_column]);
+}
+
+void journal_collect(struct journal_writer *journal, const tally_set *tallies, uint64_t attempt)
+{
+    const struct plan *plan = journal->plan;
+    for (;;) {
+        const struct tally *tally = tally_set_find(tallies, attempt, true, journal->next_sample);
+        if (!tally || tally->blocks < plan->layout.blocks)
+            return;
+        assert(!journal->rows.count || vec_last(&journal->rows)->step < tally->number);
+        struct row row = {.step = tally->number,
+                          .probes_count = (size_t)plan_probe_numbers(plan, tally->number)};
+        row.probes = pool_alloc(&journal->pool, row.probes_count, sizeof *row.probes);
+        for (size_t i = 0; i < tally->sample.probe_slots_count; i++)
+            if ((uint64_t)tally->sample.probe_slots[i] < row.probes_count)
+                row.probes[tally->sample.probe_slots[i]] = tally->sample.probe_values[i];
+        if (plan_monitor_due(plan, row.step))
+            read_monitor(journal, &tally->sample, &row);
+        vec_push(&journal->rows, row);
+        journal->numbers += 1 + row.columns_count + row.probes_count;
+        journal->next_sample = sample_after(plan, row.step);
+    }
+}
+
+bool journal_is_large(const struct journal_writer *journal)
+{
+    return journal->numbers * sizeof(double) >= CHUNK_BYTES;
+}
+
+int64_t journal_samples_per_leg(const struct journal_writer *journal)
+{
+    return max64(LEG_NUMBERS / max64(plan_probe_numbers(journal->plan, 0), 1), 1);
+}
+
+bool journal_is_behind(const struct journal_writer *journal, const struct saver *saver)
+{
+    return saver->bytes > MOST_UNSAVED_BYTES &&
+           saver_bytes_of(saver, journal->plan->journal_id) > MOST_UNSAVED_BYTES;
+}
+
+static void save_rows(const struct journal_writer *journal, struct saver *saver, uint64_t run,
+                      struct object object, struct range steps, size_t first)
+{
+    struct journal rows = {.rows = first ? journal->rows.at + first : journal->rows.at,
+                           .rows_count = journal->rows.count - first};
+    struct buf *chunk = codec_encode(&journal_codec, &rows);
+    saver_add(saver, run, object, steps, chunk, journal->plan->job->checkpoint_copies);
+    buf_unref(chunk);
+}
+
+void journal_write(struct journal_writer *journal, struct saver *saver, const struct record *record,
+                   int64_t step)
+{
+    const struct plan *plan = journal->plan;
+    struct range steps = {journal->written_to, min64(journal->next_sample, step + 1)};
+    if (journal->rows.count)
+        steps.end = max64(steps.end, vec_last(&journal->rows)->step + 1);
+    journal->written_at = saver->tree->out->now;
+    if (!plan->journal_id || !range_length(steps))
+        return;
+    assert(steps.end <= plan->job->steps + 1);
+    struct object object = {.run = record->dataset, .series = plan->journal_id};
+    save_rows(journal, saver, record->run, object, steps, 0);
+    object.step = plan->job->steps;
+    if (job_has_extra_row(plan->job) && journal->rows.count && vec_last(&journal->rows)->step == object.step)
+        save_rows(journal, saver, record->run, object, (struct range){object.step, object.step + 1},
+                  journal->rows.count - 1);
+    pool_free(&journal->pool);
+    journal->rows.count = journal->numbers = 0;
+    journal->written_to = steps.end;
+}

@@ -1,0 +1,30 @@
+/* Turns whole samples into rows, in the order of their steps, and stores them as chunks of the journal. */
+#pragma once
+
+#include "control/progress.h"
+#include "jobtable/spec.h"
+#include "replica/chunk_writer.h"
+
+struct journal_writer {
+    const struct plan *plan;
+    int64_t next_sample; /* the step of the first that is not in yet */
+    int64_t written_to, written_at;
+    struct pool pool;
+    VEC(struct row) rows;
+    size_t numbers;
+    double *feed; /* the latest regular sample's values; NULL before the first */
+    bool until_is_met;
+};
+
+void journal_begin(struct journal_writer *journal, const struct plan *plan, int64_t step, int64_t now);
+void journal_free(struct journal_writer *journal);
+/* Takes the samples that are whole and next in order. */
+void journal_collect(struct journal_writer *journal, const tally_set *tallies, uint64_t attempt);
+bool journal_is_large(const struct journal_writer *journal);
+/* How many samples one leg may bring: the root, and each node on the way, holds those of a few legs. */
+int64_t journal_samples_per_leg(const struct journal_writer *journal);
+/* Whether the job must wait for the disks to take the rows that it has. */
+bool journal_is_behind(const struct journal_writer *journal, const struct saver *saver);
+/* Stores all that is known, up to and including this step. */
+void journal_write(struct journal_writer *journal, struct saver *saver, const struct record *record,
+                   int64_t step);

@@ -1,0 +1,33 @@
+/* Has further copies made of stored arrays: in place of those that were lost or are about to leave, and on
+ * steady nodes, which are neither desktops nor due to go. The keeper says which arrays deserve them. */
+#pragma once
+
+#include "root/root.h"
+
+/* A leaving node with the only copy of something that a job needs, for which no other disk has room. */
+struct last_holder {
+    uint64_t node, name_hash, run;
+};
+
+/* Starts zeroed but for the root. */
+struct copies {
+    struct root *root;
+    VEC(struct repair) repairs;
+    bool has_leavers;
+
+    /* What this round has found. */
+    id_list needed; /* leaving nodes whose chunks lack copies elsewhere */
+    VEC(struct last_holder) last_holders;
+    bool is_waiting; /* for some copy that is missing */
+};
+
+void copies_free(struct copies *copies);
+void copies_follow_tree(struct copies *copies);
+void copies_on_copied(struct copies *copies, uint64_t tag);
+
+void copies_begin_round(struct copies *copies);
+/* Asks for the copies that the array lacks, of so many. */
+void copies_replenish(struct copies *copies, const struct job_entry *entry, struct stock *stock,
+                      int64_t wanted, bool is_needed);
+/* Asks for a little more of the input or a checkpoint on steady nodes. False if none has room for it. */
+bool copies_spread_to_steady(struct copies *copies, const struct job_entry *entry, const struct stock *stock);

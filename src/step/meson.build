@@ -1,0 +1,9 @@
+step_deps = [replica_dep]
+step_dep = declare_dependency(
+  link_with: static_library('step',
+    files(
+      'halo.c', 'mailbox.c', 'meter.c', 'script.c', 'stepper.c',
+    ),
+    include_directories: src, dependencies: step_deps),
+  include_directories: src, dependencies: step_deps,
+)

@@ -1,0 +1,105 @@
+#include "base/random.h"
+#include "control/orders.h"
+#include "step/halo.h"
+#include "unit.h"
+
+enum { OWNERS = 5 };
+
+static const struct plan *make_plan(const int64_t shape[3], int64_t radius, bool wraps, struct pool *pool)
+{
+    static int64_t first_field;
+    struct job_rule *rules = pool_alloc(pool, JOB_SIDES, sizeof *rules);
+    for (int side = 0; side < JOB_SIDES; side++)
+        rules[side].kind = wraps ? RULE_PERIODIC : RULE_CLAMP;
+    struct job_field field = {"u", TYPE_F32, 1, .rules = rules, JOB_SIDES};
+    struct job_stage stage = {"update", &first_field, 1, &first_field, 1, {radius, radius, radius}};
+    struct job job = {.shape = {shape[0], shape[1], shape[2]}, .fields = &field, 1, .stages = &stage, 1};
+    return plan_make(codec_clone(&job_codec, &job, pool), pool);
+}
+
+static const struct halo_parcel *find_parcel(const halo_parcels *parcels, uint64_t key)
+{
+    const struct halo_parcel *found = NULL;
+    vec_each (parcel, parcels) {
+        ck_assert(!found || parcel->key != key);
+        found = parcel->key == key ? parcel : found;
+    }
+    ck_assert_ptr_nonnull(found);
+    return found;
+}
+
+/* Counts, cell by cell, what lies within that depth of a range and outside it. */
+static int64_t cells_around(const struct layout *layout, struct range own, int64_t depth)
+{
+    const int64_t *shape = layout->shape;
+    int64_t cells = shape[0] * shape[1] * shape[2];
+    char *is_near = mem_zeroed((size_t)cells, 1);
+    box_list around = {0};
+    for (int64_t block = own.begin; block < own.end; block++)
+        layout_wrap(layout, box_grow(layout_block(layout, block), (int64_t[]){depth, depth, depth}), &around);
+    vec_each (box, &around)
+        for (int64_t i = box->low[0]; i < box->high[0]; i++)
+            for (int64_t j = box->low[1]; j < box->high[1]; j++)
+                memset(is_near + (i * shape[1] + j) * shape[2] + box->low[2], 1,
+                       (size_t)(box->high[2] - box->low[2]));
+    int64_t count = 0;
+    for (int64_t cell = 0; cell < cells; cell++)
+        count += is_near[cell];
+    vec_free(&around);
+    free(is_near);
+    return count - layout_cells(layout, own);
+}
+
+static void check_exchange(const struct plan *plan, const struct owner *owners, size_t count, int64_t steps)
+{
+    struct halo halos[OWNERS] = {0};
+    size_t sent = 0, received = 0;
+    for (size_t i = 0; i < count; i++)
+        halo_plan(&halos[i], plan, owners, count, owners_range(owners, i), steps);
+    for (size_t i = 0; i < count; i++) {
+        int64_t bytes = 0;
+        vec_each (parcel, &halos[i].in) {
+            const struct halo_parcel *twin = find_parcel(&halos[parcel->peer.node].out, parcel->key);
+            ck_assert_uint_eq(twin->peer.node, i);
+            ck_assert_uint_eq(twin->boxes_count, parcel->boxes_count);
+            ck_assert_mem_eq(twin->boxes, parcel->boxes, parcel->boxes_count * sizeof *parcel->boxes);
+            ck_assert_int_le(parcel->bytes, CHUNK_BYTES);
+            bytes += parcel->bytes;
+        }
+        int64_t cells = cells_around(&plan->layout, owners_range(owners, i), steps * plan->step_radius[0]);
+        ck_assert_int_eq(bytes, cells * (int64_t)sizeof(float));
+        sent += halos[i].out.count;
+        received += halos[i].in.count;
+    }
+    ck_assert_uint_eq(sent, received);
+    for (size_t i = 0; i < count; i++)
+        halo_free(&halos[i]);
+}
+
+TEST_ROUNDS(both_ends_agree_on_parcels_that_hold_each_needed_cell_once, 60)
+{
+    struct random random = {(uint64_t)_i};
+    struct pool pool = {0};
+    int64_t shape[3];
+    for (int axis = 0; axis < 3; axis++)
+        shape[axis] = 6 + random_below(&random, 30);
+    const struct plan *plan = make_plan(shape, random_below(&random, 3), _i % 2, &pool);
+    struct owner owners[OWNERS];
+    size_t count = 0;
+    for (int64_t end = 0; end < plan->layout.blocks; count++) {
+        end = count + 1 == OWNERS ? plan->layout.blocks
+                                  : end + 1 + random_below(&random, plan->layout.blocks - end);
+        owners[count] = (struct owner){count, 0, end};
+    }
+    check_exchange(plan, owners, count, 1 + random_below(&random, 4));
+    pool_free(&pool);
+}
+
+TEST(a_large_face_travels_in_several_parcels)
+{
+    struct pool pool = {0};
+    const struct plan *plan = make_plan((int64_t[]){128, 128, 512}, 16, true, &pool);
+    struct owner owners[] = {{0, 0, plan->layout.blocks / 2}, {1, 0, plan->layout.blocks}};
+    check_exchange(plan, owners, COUNT_OF(owners), 1);
+    pool_free(&pool);
+}

@@ -1,0 +1,22 @@
+/* `gridctl replay`: replay.c reads the command line and tells the kind of input; each kind has a file. */
+#pragma once
+
+#include "gridctl/commands.h"
+
+struct replay_options {
+    const char *path;
+    const char *policy; /* NULL compares them all */
+    const char *sites;
+    bool json;
+    bool fairshare;
+    int64_t cores; /* 0 takes them from the log's header */
+};
+
+/* Each prints its answer. */
+bool replay_log(const struct replay_options *options, struct error *error);
+bool replay_flow(const struct replay_options *options, struct error *error);
+bool replay_load(const struct replay_options *options, struct error *error);
+
+/* Gives each line of a plain or gzipped file to `take`. Of a very long line, only the start counts. */
+bool replay_read_lines(const char *path, void (*take)(void *context, const char *line), void *context,
+                       struct error *error);

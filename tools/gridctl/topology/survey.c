@@ -1,0 +1,173 @@
+#include "gridctl/topology/survey.h"
+
+#include "base/units.h"
+#include "gridctl/topology/predict.h"
+
+/* Links count as the bottleneck, and a remedy as one, from this share of a step on. */
+#define NOTICEABLE 0.05
+#define LINK_UPGRADE 10.0
+#define DEVICE_UPGRADE 2.0
+
+/* The grid as it is, or with some of it made better by these factors. */
+struct supposition {
+    const struct node_status *node; /* whose link is faster; NULL for all */
+    const char *zone;               /* likewise */
+    double rate, promptness, speed;
+};
+
+struct subject {
+    const struct status *status;
+    const struct plan *plan;
+    double speed;
+};
+
+static void list_zones(const struct status *status, struct survey *survey, struct pool *pool)
+{
+    survey->zones = pool_alloc(pool, status->nodes_count, sizeof *survey->zones);
+    for (const struct node_status *node = status->nodes; node < status->nodes + status->nodes_count; node++) {
+        struct zone_survey *zone = survey->zones;
+        while (zone->name && strcmp(zone->name, node->node.zone) != 0)
+            zone++;
+        survey->zones_count += !zone->name;
+        zone->name = node->node.zone;
+        zone->nodes++;
+        zone->weight += node->node.weight;
+        zone->greatest_delay_us = max64(zone->greatest_delay_us, node->link_delay_us);
+        if (node->link_rate > 0 && (!zone->slowest_rate || node->link_rate < zone->slowest_rate))
+            zone->slowest_rate = node->link_rate;
+        if (node->link_rate > 0 && (!survey->bottleneck || node->link_rate < survey->bottleneck->link_rate))
+            survey->bottleneck = node;
+    }
+}
+
+/* One for each node that computes; its `node` is the index in the status. */
+static claim_list make_claims(const struct subject *subject, struct supposition supposed)
+{
+    claim_list claims = {0};
+    for (size_t i = 0; i < subject->status->nodes_count; i++) {
+        const struct node_status *node = &subject->status->nodes[i];
+        bool is_upgraded = (!supposed.node || supposed.node == node) &&
+                           (!supposed.zone || strcmp(supposed.zone, node->node.zone) == 0);
+        if (node->node.weight > 0 && !node->node.leaving)
+            vec_push(&claims,
+                     (struct claim){
+                         .node = i,
+                         .weight = (subject->speed > 0 ? subject->speed : node->node.weight) * supposed.speed,
+                         .most_cells = INT64_MAX,
+                         .link_rate = node->link_rate * (is_upgraded ? supposed.rate : 1),
+                         .link_delay_us = (int64_t)((double)node->link_delay_us / supposed.promptness),
+                     });
+    }
+    return claims;
+}
+
+static int64_t frame_of_cut(const struct plan *plan, const claim_list *claims)
+{
+    size_t largest = 0;
+    int64_t delay_us = 0;
+    for (size_t i = 0; i < claims->count; i++) {
+        struct range own = predict_blocks(claims, i);
+        largest = range_length(own) > range_length(predict_blocks(claims, largest)) ? i : largest;
+        delay_us = range_length(own) ? max64(delay_us, claims->at[i].link_delay_us) : delay_us;
+    }
+    struct claim claim = {.weight = claims->at[largest].weight, .link_delay_us = delay_us};
+    return predict_frame_steps(plan, &claim, predict_blocks(claims, largest));
+}
+
+/* By weight alone, as a job starts. Returns the frame's steps. */
+static int64_t cut_by_weight(const struct plan *plan, claim_list *claims)
+{
+    split_shares(&plan->layout, claims);
+    split_cut(&plan->layout, claims);
+    return frame_of_cut(plan, claims);
+}
+
+/* Once the root has given the slow links less to do. */
+static double settled_step_us(const struct subject *subject, struct supposition supposed)
+{
+    claim_list claims = make_claims(subject, supposed);
+    cost_fit_links(subject->plan, &claims, cut_by_weight(subject->plan, &claims));
+    double step_us = cost_of_cut(subject->plan, &claims, frame_of_cut(subject->plan, &claims));
+    vec_free(&claims);
+    return step_us;
+}
+
+/* Looks at the cut by weight, as the settled one may have left the worst link with nothing to carry. */
+static const struct node_status *find_latest_link(const struct subject *subject, claim_list *claims)
+{
+    int64_t frame_steps = cut_by_weight(subject->plan, claims);
+    const struct node_status *latest = NULL;
+    double longest_us = 0;
+    for (size_t i = 0; i < claims->count; i++) {
+        struct range own = predict_blocks(claims, i);
+        double link_us =
+            range_length(own) ? cost_of_owner(subject->plan, &claims->at[i], own, frame_steps).link_us : 0;
+        latest = link_us > longest_us ? &subject->status->nodes[claims->at[i].node] : latest;
+        longest_us = fmax(longest_us, link_us);
+    }
+    return latest;
+}
+
+/* Narrow remedies are offered first, and a wider one of the same kind must do better. Returns the time to
+ * beat next. */
+static double offer(struct survey *survey, const char *text, double step_us, double to_beat_us)
+{
+    if (step_us > (1 - NOTICEABLE) * to_beat_us)
+        return to_beat_us;
+    size_t place = survey->remedies_count++;
+    for (; place && survey->remedies[place - 1].step_us > step_us; place--)
+        survey->remedies[place] = survey->remedies[place - 1];
+    survey->remedies[place] = (struct remedy){.text = text, .step_us = step_us};
+    return step_us;
+}
+
+static void find_remedies(const struct subject *subject, struct survey *survey, struct pool *pool)
+{
+    const struct node_status *node = survey->bottleneck;
+    const char *name = node ? node->node.name : "", *zone = node ? node->node.zone : "";
+    const struct {
+        const char *text;
+        struct supposition supposed;
+        bool widens; /* the one before */
+    } options[] = {
+        {pool_format(pool, "devices %g times as fast", DEVICE_UPGRADE), {NULL, NULL, 1, 1, DEVICE_UPGRADE}},
+        {pool_format(pool, "delays %g times as short", LINK_UPGRADE), {NULL, NULL, 1, LINK_UPGRADE, 1}},
+        {pool_format(pool, "a link %g times as fast to %s", LINK_UPGRADE, name),
+         {node, NULL, LINK_UPGRADE, 1, 1}},
+        {pool_format(pool, "links %g times as fast in zone %s", LINK_UPGRADE, zone),
+         {NULL, zone, LINK_UPGRADE, 1, 1},
+         true},
+        {pool_format(pool, "all links %g times as fast", LINK_UPGRADE),
+         {NULL, NULL, LINK_UPGRADE, 1, 1},
+         true},
+    };
+    survey->remedies = pool_alloc(pool, COUNT_OF(options), sizeof *survey->remedies);
+    double to_beat_us = 0;
+    for (size_t i = 0; i < (node ? COUNT_OF(options) : 1); i++)
+        to_beat_us = offer(survey, options[i].text, settled_step_us(subject, options[i].supposed),
+                           options[i].widens ? to_beat_us : survey->step_us);
+}
+
+struct survey survey_make(const struct status *status, const struct plan *plan, double speed,
+                          struct pool *pool)
+{
+    const struct subject subject = {.status = status, .plan = plan, .speed = speed};
+    const struct supposition as_it_is = {.node = NULL, .zone = NULL, .rate = 1, .promptness = 1, .speed = 1},
+                             free_links = {
+                                 .node = NULL, .zone = NULL, .rate = 0, .promptness = INFINITY, .speed = 1};
+    struct survey survey = {0};
+    list_zones(status, &survey, pool);
+    claim_list claims = make_claims(&subject, as_it_is);
+    if (plan && claims.count) {
+        double weight = 0;
+        vec_each (claim, &claims)
+            weight += claim->weight;
+        survey.step_us = settled_step_us(&subject, as_it_is);
+        survey.efficiency = (double)plan->cells / weight * SECOND / survey.step_us;
+        bool is_link_bound = settled_step_us(&subject, free_links) < (1 - NOTICEABLE) * survey.step_us;
+        survey.bottleneck = is_link_bound ? find_latest_link(&subject, &claims) : NULL;
+        find_remedies(&subject, &survey, pool);
+    }
+    vec_free(&claims);
+    return survey;
+}
