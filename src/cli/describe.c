@@ -8,7 +8,7 @@
 
 #define LONGEST_FORECAST_S 1e12
 
-double describe_fraction(const struct record *record)
+double describe_fraction(const struct job_record *record)
 {
     if (record->state == JOB_DONE)
         return 1;
@@ -64,7 +64,7 @@ static json_t *describe_flow(const struct job_status *job)
 
 json_t *describe_job(const struct job_status *job)
 {
-    const struct record *record = &job->record;
+    const struct job_record *record = &job->record;
     json_t *eta = !job->has_eta
                       ? json_null()
                       : json_pack("{so so so}", "seconds", describe_number(job->eta_s), "low",
@@ -99,7 +99,7 @@ json_t *describe_jobs(const struct status *status)
     return jobs;
 }
 
-json_t *describe_summary(const struct record *record)
+json_t *describe_summary(const struct job_record *record)
 {
     json_t *nodes = json_array();
     for (size_t i = 0; i < record->credits_count; i++) {

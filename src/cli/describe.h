@@ -9,7 +9,7 @@
 #define DESCRIBE_JSON_DIGITS JSON_REAL_PRECISION(15)
 
 /* The share of its steps that a job has done, from 0 to 1. */
-double describe_fraction(const struct record *record);
+double describe_fraction(const struct job_record *record);
 /* "step 1200 of 5000, 8.8 G cells/s, 58s left (51s to 1m 10s)", in the pool. */
 const char *describe_progress(const struct job_status *job, struct pool *pool);
 
@@ -20,6 +20,6 @@ json_t *describe_optional(const char *text);
 json_t *describe_job(const struct job_status *job);
 /* An array of those that have not been forgotten. */
 json_t *describe_jobs(const struct status *status);
-json_t *describe_summary(const struct record *record);
+json_t *describe_summary(const struct job_record *record);
 /* Prints it on standard output, and drops the reference. */
 void describe_print(json_t *json);

@@ -119,7 +119,7 @@ struct job_columns table_job_columns(const struct status *status, int line_width
                                   .owner = table_width("OWNER"),
                                   .meter = METER_WIDTH};
     for (size_t i = 0; i < status->jobs_count; i++) {
-        const struct record *record = &status->jobs[i].record;
+        const struct job_record *record = &status->jobs[i].record;
         if (record->state == JOB_FORGOTTEN)
             continue;
         columns.id = (int)max64(columns.id, snprintf(NULL, 0, "%" PRId64, record->id));
@@ -144,7 +144,7 @@ const struct span *table_job_heading(struct table *table, struct job_columns col
 
 const struct span *table_job(struct table *table, struct job_columns columns, const struct job_status *job)
 {
-    const struct record *record = &job->record;
+    const struct job_record *record = &job->record;
     enum style style = record->state == JOB_RUNNING  ? STYLE_GOOD
                        : record->state <= JOB_PAUSED ? STYLE_NOTABLE
                                                      : STYLE_FAINT;

@@ -88,7 +88,7 @@ static enum fetch_result land_put(struct pipeline *pipeline, const char *path, s
     return result;
 }
 
-enum fetch_result blob_put(struct pipeline *pipeline, const char *address, uint64_t run,
+enum fetch_result blob_put(struct pipeline *pipeline, const char *address, uint64_t job_key,
                            struct blob_folder folder, const struct flow_file *file, struct error *error)
 {
     int fd = openat(folder.fd, file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -101,7 +101,7 @@ enum fetch_result blob_put(struct pipeline *pipeline, const char *address, uint6
         }
         struct buf *piece = buf_new((size_t)piece_bytes(&file->blob, left.begin));
         struct put body = {
-            .tag = 0, .object = blob_object(run, &file->blob), .blocks = {left.begin, left.begin + 1}};
+            .tag = 0, .array = blob_array(job_key, &file->blob), .blocks = {left.begin, left.begin + 1}};
         if (files_read(fd, piece->data, piece->size) == (ssize_t)piece->size) {
             pipeline_send(pipeline, address, body.blocks,
                           (struct request){.type = MSG_PUT, .body = &body, .bulk = piece});
@@ -146,12 +146,12 @@ static enum fetch_result take_piece(void *context, int64_t piece, const struct b
     return ok ? FETCH_DONE : FETCH_FAILED;
 }
 
-static enum fetch_result receive_pieces(struct pipeline *pipeline, uint64_t run, struct arrival *arrival,
+static enum fetch_result receive_pieces(struct pipeline *pipeline, uint64_t job_key, struct arrival *arrival,
                                         struct error *error)
 {
     const struct blob *wanted = &arrival->file->blob;
     enum fetch_result result =
-        fetch_blocks(pipeline, blob_object(run, wanted), blob_pieces(wanted), take_piece, arrival, error);
+        fetch_blocks(pipeline, blob_array(job_key, wanted), blob_pieces(wanted), take_piece, arrival, error);
     if (result != FETCH_DONE)
         return result;
     struct pool pool = {0};
@@ -166,7 +166,7 @@ static enum fetch_result receive_pieces(struct pipeline *pipeline, uint64_t run,
     return ok ? FETCH_DONE : FETCH_FAILED;
 }
 
-enum fetch_result blob_get(struct pipeline *pipeline, uint64_t run, struct blob_folder folder,
+enum fetch_result blob_get(struct pipeline *pipeline, uint64_t job_key, struct blob_folder folder,
                            const struct flow_file *file, struct error *error)
 {
     const struct blob *blob = &file->blob;
@@ -176,7 +176,7 @@ enum fetch_result blob_get(struct pipeline *pipeline, uint64_t run, struct blob_
     bool ok = fd >= 0 && files_write(fd, blob->data.data, blob->data.size);
     enum fetch_result result =
         ok && !blob_is_inline(blob)
-            ? receive_pieces(pipeline, run, &(struct arrival){.folder = folder, .file = file, .fd = fd},
+            ? receive_pieces(pipeline, job_key, &(struct arrival){.folder = folder, .file = file, .fd = fd},
                              error)
             : FETCH_DONE;
     if (result == FETCH_DONE && !(ok && blob_make_parents(folder, file->path) &&

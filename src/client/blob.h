@@ -14,10 +14,10 @@ struct blob_folder {
 bool blob_describe(struct blob_folder folder, const char *path, struct pool *pool, struct blob *blob,
                    struct error *error);
 /* Stores a file that is not inline on one member. FETCH_HOLE, with the error set, if that member will not. */
-enum fetch_result blob_put(struct pipeline *pipeline, const char *address, uint64_t run,
+enum fetch_result blob_put(struct pipeline *pipeline, const char *address, uint64_t job_key,
                            struct blob_folder folder, const struct flow_file *file, struct error *error);
 /* Makes the file, and the folders on its path. It appears only when it is whole and matches its digest. */
-enum fetch_result blob_get(struct pipeline *pipeline, uint64_t run, struct blob_folder folder,
+enum fetch_result blob_get(struct pipeline *pipeline, uint64_t job_key, struct blob_folder folder,
                            const struct flow_file *file, struct error *error);
 /* Makes the folders that hold a path. Sets errno. */
 bool blob_make_parents(struct blob_folder folder, const char *path);

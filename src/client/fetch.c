@@ -15,7 +15,7 @@ typedef enum fetch_result chunk_taker(struct download *download, struct range bl
 
 struct download {
     struct pipeline *pipeline;
-    struct object object;
+    struct array_key array;
     struct pool pool;
     struct located *located; /* a place that fails is emptied */
     range_set missing;
@@ -27,7 +27,7 @@ struct download {
 
 static bool locate(struct download *download, struct error *error)
 {
-    struct locate body = {.object = download->object};
+    struct locate body = {.array = download->array};
     pool_free(&download->pool);
     download->located = contact_ask(
         download->pipeline->contact,
@@ -77,7 +77,7 @@ static void ask_for_more(struct download *download)
         blocks.end = place->blocks.end;
         if (download->chunk_blocks)
             blocks.end = min64(blocks.end, next_multiple(blocks.begin, download->chunk_blocks));
-        struct get body = {.object = download->object, .block = blocks.begin};
+        struct get body = {.array = download->array, .block = blocks.begin};
         pipeline_send(download->pipeline, place->address, blocks,
                       (struct request){.type = MSG_GET, .body = &body});
     }
@@ -202,7 +202,7 @@ enum fetch_result fetch_array(struct pipeline *pipeline, const struct array_orde
 {
     struct download download = {
         .pipeline = pipeline,
-        .object = {.run = order->dataset, .series = order->series->id, .step = order->step},
+        .array = {.dataset = order->dataset, .series = order->series->id, .step = order->step},
         .chunk_blocks = order->series->chunk_blocks,
         .take = take_cells,
         .order = (void *)order};
@@ -273,14 +273,14 @@ static int64_t next_placed(const struct located *located, int64_t step, int64_t 
     return limit;
 }
 
-static enum fetch_result fetch_journal(struct pipeline *pipeline, struct object object,
+static enum fetch_result fetch_journal(struct pipeline *pipeline, struct array_key array,
                                        struct row_order *order, int64_t *hole_end, struct error *error)
 {
     struct range *steps = order->steps;
-    struct download download = {.pipeline = pipeline, .object = object, .take = take_rows, .order = order};
+    struct download download = {.pipeline = pipeline, .array = array, .take = take_rows, .order = order};
     if (!range_length(*steps))
         return FETCH_DONE;
-    want_rows_from(&download, object.series ? steps->begin : steps->end);
+    want_rows_from(&download, array.series ? steps->begin : steps->end);
     if (download.missing.count && !locate(&download, error))
         return end_download(&download, FETCH_FAILED);
     enum fetch_result result = drain_places(&download, error);
@@ -289,19 +289,19 @@ static enum fetch_result fetch_journal(struct pipeline *pipeline, struct object 
     return end_download(&download, result);
 }
 
-enum fetch_result fetch_rows(struct pipeline *pipeline, const struct plan *plan, const struct record *record,
-                             struct range *steps, int64_t *hole_end, row_visitor *visit, void *context,
-                             struct error *error)
+enum fetch_result fetch_rows(struct pipeline *pipeline, const struct plan *plan,
+                             const struct job_record *record, struct range *steps, int64_t *hole_end,
+                             row_visitor *visit, void *context, struct error *error)
 {
     struct row_order order = {.plan = plan, .steps = steps, .visit = visit, .context = context};
-    struct object object = {.run = record->dataset, .series = plan->journal_id};
+    struct array_key array = {.dataset = record->dataset, .series = plan->journal_id};
     int64_t end = steps->end;
     if (job_has_extra_row(plan->job) && !record->last_row_is_inline)
         steps->end = min64(end, plan->job->steps);
-    enum fetch_result result = fetch_journal(pipeline, object, &order, hole_end, error);
+    enum fetch_result result = fetch_journal(pipeline, array, &order, hole_end, error);
     steps->end = end;
-    object.step = plan->job->steps;
-    return result == FETCH_DONE ? fetch_journal(pipeline, object, &order, hole_end, error) : result;
+    array.step = plan->job->steps;
+    return result == FETCH_DONE ? fetch_journal(pipeline, array, &order, hole_end, error) : result;
 }
 
 struct block_order {
@@ -320,11 +320,11 @@ static enum fetch_result take_block(struct download *download, struct range bloc
     return result;
 }
 
-enum fetch_result fetch_blocks(struct pipeline *pipeline, struct object object, struct range blocks,
+enum fetch_result fetch_blocks(struct pipeline *pipeline, struct array_key array, struct range blocks,
                                block_visitor *visit, void *context, struct error *error)
 {
     struct download download = {.pipeline = pipeline,
-                                .object = object,
+                                .array = array,
                                 .chunk_blocks = 1,
                                 .take = take_block,
                                 .order = &(struct block_order){.visit = visit, .context = context}};

@@ -30,13 +30,13 @@ typedef enum fetch_result block_visitor(void *context, int64_t block, const stru
                                         struct error *error);
 
 /* For an array whose chunks are one block each. They come in any order. */
-enum fetch_result fetch_blocks(struct pipeline *pipeline, struct object object, struct range blocks,
+enum fetch_result fetch_blocks(struct pipeline *pipeline, struct array_key array, struct range blocks,
                                block_visitor *visit, void *context, struct error *error);
 
 typedef bool row_visitor(void *context, const struct row *row, struct error *error);
 
 /* Visits in order each row that is due in `steps`, once, and moves steps->begin past it.
  * After FETCH_HOLE, `*hole_end` is the next step that may be there. */
-enum fetch_result fetch_rows(struct pipeline *pipeline, const struct plan *plan, const struct record *record,
-                             struct range *steps, int64_t *hole_end, row_visitor *visit, void *context,
-                             struct error *error);
+enum fetch_result fetch_rows(struct pipeline *pipeline, const struct plan *plan,
+                             const struct job_record *record, struct range *steps, int64_t *hole_end,
+                             row_visitor *visit, void *context, struct error *error);

@@ -13,7 +13,7 @@
 /* A reason may hold a number that changes all the time. */
 #define EXPLANATION_GAP_US (2 * SECOND)
 
-static const char *explanation(const struct record *record, const char *obstacle, struct pool *pool)
+static const char *explanation(const struct job_record *record, const char *obstacle, struct pool *pool)
 {
     if (obstacle)
         return pool_format(pool, "%s: %s", record->name, obstacle);
@@ -26,38 +26,40 @@ static const char *explanation(const struct record *record, const char *obstacle
                        *record->reason ? ": " : "", record->reason);
 }
 
-static void explain(struct narrator *narrator, const char *text)
+static void explain(struct progress_display *progress_display, const char *text)
 {
     int64_t now_us = clock_now();
     if (!text) {
-        narrator->stalled_us = 0;
-        narrator->said_hash = 0;
+        progress_display->stalled_us = 0;
+        progress_display->said_hash = 0;
         return;
     }
-    if (!narrator->stalled_us)
-        narrator->stalled_us = now_us;
-    if (hash_text(text) != narrator->said_hash && now_us >= narrator->stalled_us + EXPLAIN_AFTER_US &&
-        now_us >= narrator->said_us + EXPLANATION_GAP_US) {
+    if (!progress_display->stalled_us)
+        progress_display->stalled_us = now_us;
+    if (hash_text(text) != progress_display->said_hash &&
+        now_us >= progress_display->stalled_us + EXPLAIN_AFTER_US &&
+        now_us >= progress_display->said_us + EXPLANATION_GAP_US) {
         console_say("%s", text);
-        narrator->said_hash = hash_text(text);
-        narrator->said_us = now_us;
+        progress_display->said_hash = hash_text(text);
+        progress_display->said_us = now_us;
     }
 }
 
-void narrator_tell(struct narrator *narrator, const struct job_status *job, const char *obstacle)
+void progress_display_update(struct progress_display *progress_display, const struct job_status *job,
+                             const char *obstacle)
 {
-    const struct record *record = &job->record;
+    const struct job_record *record = &job->record;
     struct pool pool = {0};
     size_t length = strlen(record->warnings);
-    if (length && hash_text(record->warnings) != narrator->warnings_hash) {
+    if (length && hash_text(record->warnings) != progress_display->warnings_hash) {
         console_say("%.*s", (int)(length - (record->warnings[length - 1] == '\n')), record->warnings);
-        narrator->warnings_hash = hash_text(record->warnings);
+        progress_display->warnings_hash = hash_text(record->warnings);
     }
-    explain(narrator, explanation(record, obstacle, &pool));
+    explain(progress_display, explanation(record, obstacle, &pool));
     if (record->state == JOB_RUNNING)
         console_progress(describe_fraction(record),
                          pool_format(&pool, "%s: %s", record->name, describe_progress(job, &pool)));
-    else if (narrator->said_hash)
+    else if (progress_display->said_hash)
         console_progress_end();
     pool_free(&pool);
 }

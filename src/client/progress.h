@@ -4,11 +4,12 @@
 #include "proto/client.h"
 
 /* Starts zeroed. */
-struct narrator {
+struct progress_display {
     uint64_t warnings_hash, said_hash;
     int64_t stalled_us; /* since when there has been something to explain; 0 if there is not */
     int64_t said_us;
 };
 
 /* `obstacle` is what holds the client itself up, or NULL. */
-void narrator_tell(struct narrator *narrator, const struct job_status *job, const char *obstacle);
+void progress_display_update(struct progress_display *progress_display, const struct job_status *job,
+                             const char *obstacle);

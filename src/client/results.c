@@ -151,7 +151,7 @@ static bool skip_rows(struct results *results, int64_t step, struct error *error
     return true;
 }
 
-static enum fetch_result advance_rows(struct results *results, const struct record *record, int64_t limit,
+static enum fetch_result advance_rows(struct results *results, const struct job_record *record, int64_t limit,
                                       int64_t lost_before, struct error *error)
 {
     struct range steps = {results->rows_reach, limit};
@@ -166,7 +166,7 @@ static enum fetch_result advance_rows(struct results *results, const struct reco
     return result;
 }
 
-static enum fetch_result write_view(struct results *results, const struct record *record, size_t index,
+static enum fetch_result write_view(struct results *results, const struct job_record *record, size_t index,
                                     int64_t step, struct error *error)
 {
     const struct plan *plan = results->plan;
@@ -192,8 +192,8 @@ static enum fetch_result write_view(struct results *results, const struct record
     return result;
 }
 
-static enum fetch_result advance_views(struct results *results, const struct record *record, int64_t limit,
-                                       int64_t lost_before, struct error *error)
+static enum fetch_result advance_views(struct results *results, const struct job_record *record,
+                                       int64_t limit, int64_t lost_before, struct error *error)
 {
     const struct job *job = results->plan->job;
     for (int64_t end_us = clock_now() + ADVANCE_US; results->views_reach < limit && clock_now() < end_us;) {
@@ -223,7 +223,7 @@ static bool write_index(struct results *results, struct error *error)
     return ok;
 }
 
-enum fetch_result results_advance(struct results *results, const struct record *record, int64_t limit,
+enum fetch_result results_advance(struct results *results, const struct job_record *record, int64_t limit,
                                   int64_t lost_before, struct error *error)
 {
     enum fetch_result rows = advance_rows(results, record, limit, lost_before, error);
@@ -301,7 +301,7 @@ static enum fetch_result write_state(struct results *results, uint64_t dataset, 
     return result;
 }
 
-enum fetch_result results_write_checkpoint(struct results *results, const struct record *record,
+enum fetch_result results_write_checkpoint(struct results *results, const struct job_record *record,
                                            struct error *error)
 {
     results->index_is_stale = true;
@@ -323,7 +323,8 @@ bool results_write_so_far(struct results *results, struct error *error)
     return publish_probes(results, false, error) && (!results->index_is_stale || write_index(results, error));
 }
 
-enum fetch_result results_finish(struct results *results, const struct record *record, struct error *error)
+enum fetch_result results_finish(struct results *results, const struct job_record *record,
+                                 struct error *error)
 {
     enum fetch_result result = outdir_begin_end(results->outdir, record->step, error)
                                    ? write_state(results, record->dataset, record->step, true, error)

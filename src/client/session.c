@@ -40,7 +40,7 @@ static void take_leave(struct session *session, int64_t patience_us)
     contact_keep_polling(tracker->contact, NULL);
     contact_set_patience(tracker->contact, patience_us);
     tracker->poll.is_last = true;
-    if (!session->has_left && tracker->poll.client && tracker->poll.job.run)
+    if (!session->has_left && tracker->poll.client && tracker->poll.job.job_key)
         tracker_poll(tracker, &ignored);
     session->has_left = true;
 }
@@ -53,7 +53,7 @@ void session_close(struct session *session)
     take_leave(session, LEAVE_US);
     session_close_writers(session);
     outdir_close(session->outdir);
-    supply_free(&session->supply);
+    upload_free(&session->upload);
     pipeline_free(&session->pipeline);
     tracker_free(&session->tracker);
     contact_close(session->tracker.contact);
@@ -79,7 +79,7 @@ bool session_end_interrupted(struct session *session, struct error *error)
     const struct job_status *status = session_status(session);
     if (!status)
         return false;
-    const struct record *record = &status->record;
+    const struct job_record *record = &status->record;
     const char *next = session->options->restart ? "the command without --restart" : "the same command";
     console_progress_end();
     if (!session->options->is_own_node)
@@ -88,19 +88,19 @@ bool session_end_interrupted(struct session *session, struct error *error)
                          "` writes its results",
                          record->id, record->id);
     if (job_state_is_active(record->state)) {
-        struct command command = {.verb = COMMAND_PAUSE, .job.run = record->run};
+        struct command command = {.verb = COMMAND_PAUSE, .job.job_key = record->job_key};
         contact_set_patience(session->tracker.contact, CONTACT_PATIENCE_US);
-        const struct obeyed *obeyed =
+        const struct command_done *command_done =
             contact_ask(session->tracker.contact,
-                        (struct request){.type = MSG_COMMAND, .body = &command, .answer = MSG_OBEYED},
+                        (struct request){.type = MSG_COMMAND, .body = &command, .answer = MSG_COMMAND_DONE},
                         &session->pool, error);
-        if (!obeyed && error->code == EXIT_INTERRUPTED)
+        if (!command_done && error->code == EXIT_INTERRUPTED)
             return error_set(error, EXIT_INTERRUPTED, "left without pausing %s; %s carries on", record->name,
                              next);
         error->code = EXIT_INTERRUPTED;
-        if (!obeyed)
+        if (!command_done)
             return error_prefix(error, "interrupted, but %s was not paused", record->name);
-        record = &obeyed->record;
+        record = &command_done->record;
         session->has_paused = true;
     }
     return error_set(error, EXIT_INTERRUPTED, "%s is %s at step %" PRId64 "; %s carries on", record->name,
@@ -110,7 +110,7 @@ bool session_end_interrupted(struct session *session, struct error *error)
 /* Why the job is no longer the one that this client gave the grid; NULL if it still is. */
 static const char *why_displaced(const struct session *session)
 {
-    const struct record *record = &session->tracker.news->job.record;
+    const struct job_record *record = &session->tracker.news->job.record;
     if (!session_is_submitter(session))
         return NULL;
     if (record->state == JOB_FORGOTTEN)
@@ -162,7 +162,7 @@ enum turn session_sign_off(struct session *session)
     return TURN_DONE;
 }
 
-enum turn session_end_badly(const struct record *record, struct error *error)
+enum turn session_end_badly(const struct job_record *record, struct error *error)
 {
     if (record->state == JOB_FAILED)
         error_format(error, record->exit_code == EXIT_BAD_INPUT ? EXIT_BAD_INPUT : EXIT_JOB_FAILED,
@@ -178,7 +178,7 @@ enum turn session_end_badly(const struct record *record, struct error *error)
 static bool is_in_time(struct session *session, struct error *error)
 {
     const struct news *news = session->tracker.news;
-    const struct record *record = &news->job.record;
+    const struct job_record *record = &news->job.record;
     for (size_t i = 0; session->options->task && i < news->zones_count; i++)
         session->limit_us = max64(session->limit_us, flow_time_limit(session->options->task, news->zones[i]));
     int64_t limit_us = session->limit_us;
@@ -191,8 +191,8 @@ static bool is_in_time(struct session *session, struct error *error)
 /* The root asks for the input only once the job has the nodes that it waits for. */
 static bool input_is_due_later(const struct session *session)
 {
-    const struct record *record = &session->tracker.news->job.record;
-    return session->tracker.plan->input.cell_bytes && !session->supply.stored_us && record->min_nodes > 1 &&
+    const struct job_record *record = &session->tracker.news->job.record;
+    return session->tracker.plan->input.cell_bytes && !session->upload.stored_us && record->min_nodes > 1 &&
            record->checkpoint_step < 0 && job_state_is_active(record->state) && record->state != JOB_RUNNING;
 }
 
@@ -201,18 +201,18 @@ static enum turn take_turn(struct session *session, enum session_goal goal, stru
     if (!session_refresh(session, goal, error) || !is_in_time(session, error))
         return TURN_FAILED;
     struct tracker *tracker = &session->tracker;
-    const struct record *record = &tracker->news->job.record;
+    const struct job_record *record = &tracker->news->job.record;
     if (record->state == JOB_FORGOTTEN)
         return session->results && !results_write_so_far(session->results, error)
                    ? TURN_FAILED
                    : session_end_badly(record, error);
-    if (session->courier)
+    if (session->staging)
         return session_take_flow_turn(session, goal, error);
     bool wants_input = tracker->news->input_wanted_count && session->file;
-    if (wants_input && !supply_input(&session->supply, tracker->plan, tracker->news, error))
+    if (wants_input && !upload_input(&session->upload, tracker->plan, tracker->news, error))
         return TURN_FAILED;
-    if (wants_input && *session->supply.obstacle)
-        session->obstacle = session->supply.obstacle;
+    if (wants_input && *session->upload.obstacle)
+        session->obstacle = session->upload.obstacle;
     if (session->results)
         return session_write_results(session, goal, error);
     if (record->state >= JOB_FAILED)
@@ -256,7 +256,7 @@ bool session_follow(struct session *session, enum session_goal goal, struct erro
         if (turn == TURN_FAILED && error->code == EXIT_INTERRUPTED)
             break;
         if (session->tracker.news)
-            narrator_tell(&session->narrator, session_status(session), session->obstacle);
+            progress_display_update(&session->progress_display, session_status(session), session->obstacle);
         if (turn == TURN_WAIT && !contact_sleep(session->tracker.contact, poll_gap_us(session), error))
             turn = TURN_FAILED;
     }

@@ -20,7 +20,7 @@ struct session_options {
     bool writes_nothing; /* it will only be followed until it is supplied */
     /* The member at `grid` is this process: wait for it without limit, and pause the job on an interrupt. */
     bool is_own_node;
-    uint64_t seat; /* with is_own_node: the identity of its state folder */
+    uint64_t origin; /* with is_own_node: the identity of its state folder */
     /* Becomes readable when the user interrupts; -1 for none. The session then ends with EXIT_INTERRUPTED. */
     int interrupt_fd;
     /* Becomes readable when the session must end at once, pausing nothing; -1 for none. */

@@ -5,8 +5,8 @@
 
 static enum turn end_flow(struct session *session, enum session_goal goal, struct error *error)
 {
-    const struct record *record = &session->tracker.news->job.record;
-    bool is_done = record->state == JOB_DONE && courier_has_all(session->courier);
+    const struct job_record *record = &session->tracker.news->job.record;
+    bool is_done = record->state == JOB_DONE && staging_has_all(session->staging);
     if (record->state == JOB_DONE && !is_done && goal == SESSION_UNTIL_ENDED) {
         if (!record->fetched || !session_is_lost(session))
             return session_on_hole(session);
@@ -15,29 +15,29 @@ static enum turn end_flow(struct session *session, enum session_goal goal, struc
                      record->name);
         return TURN_FAILED;
     }
-    if (!courier_write_report(session->courier, error))
+    if (!staging_write_report(session->staging, error))
         return TURN_FAILED;
     if (record->state >= JOB_FAILED && goal == SESSION_UNTIL_ENDED)
         return session_end_badly(record, error);
     console_progress_end();
     console_say("%s is %s: %s; the results%s are in %s", record->name, job_state_name(record->state),
-                courier_describe(session->courier, &session->pool), is_done ? "" : " so far",
+                staging_describe(session->staging, &session->pool), is_done ? "" : " so far",
                 outdir_folder(session->outdir)->path);
     return is_done ? session_sign_off(session) : TURN_DONE;
 }
 
 enum turn session_take_flow_turn(struct session *session, enum session_goal goal, struct error *error)
 {
-    const struct record *record = &session->tracker.news->job.record;
-    enum courier_news news = courier_advance(session->courier, error);
-    if (news == COURIER_HELD_UP) {
+    const struct job_record *record = &session->tracker.news->job.record;
+    enum staging_news news = staging_advance(session->staging, error);
+    if (news == STAGING_HELD_UP) {
         session_on_hole(session);
         session->obstacle = session_is_lost(session) ? error->text : NULL;
     }
-    if (news == COURIER_FAILED)
+    if (news == STAGING_FAILED)
         return TURN_FAILED;
-    if (news != COURIER_CURRENT)
-        return news == COURIER_BUSY ? TURN_HURRY : TURN_WAIT;
+    if (news != STAGING_CURRENT)
+        return news == STAGING_BUSY ? TURN_HURRY : TURN_WAIT;
     if (goal == SESSION_UNTIL_SUPPLIED)
         return TURN_DONE;
     if (goal == SESSION_UNTIL_CURRENT || record->state >= JOB_DONE)

@@ -27,7 +27,7 @@ bool session_check_output(const struct job_file *file, const struct session_opti
 static struct folder_claim claim_for_plan(struct session *session)
 {
     const struct tracker *tracker = &session->tracker;
-    const struct record *record = &tracker->news->job.record;
+    const struct job_record *record = &tracker->news->job.record;
     const struct job_file *file = session->file;
     const char *path = session->options->output_dir;
     return (struct folder_claim){
@@ -43,22 +43,22 @@ static struct folder_claim claim_for_plan(struct session *session)
 void session_close_writers(struct session *session)
 {
     results_close(session->results);
-    courier_close(session->courier);
+    staging_close(session->staging);
     session->results = NULL;
-    session->courier = NULL;
-    session->is_surveyed = false;
+    session->staging = NULL;
+    session->is_scanned = false;
     session->tracker.poll.fetched_to = 0;
     session->hole_us = 0;
 }
 
-static bool survey(struct session *session, enum session_goal goal, struct error *error)
+static bool scan(struct session *session, enum session_goal goal, struct error *error)
 {
     struct folder_claim claim = claim_for_plan(session);
     if (session->outdir)
-        session->is_surveyed = outdir_survey(session->outdir, &claim, error);
+        session->is_scanned = outdir_scan(session->outdir, &claim, error);
     else
-        session->is_surveyed = (session->outdir = outdir_open(&claim, error));
-    return session->is_surveyed &&
+        session->is_scanned = (session->outdir = outdir_open(&claim, error));
+    return session->is_scanned &&
            (goal != SESSION_UNTIL_ENDED || outdir_hide_summary(session->outdir, error));
 }
 
@@ -70,22 +70,22 @@ static bool take(struct session *session, struct error *error)
         return false;
     session->restarts = false;
     if (tracker->flow)
-        session->courier = courier_open(&session->pipeline, tracker, session->file, session->outdir, error);
+        session->staging = staging_open(&session->pipeline, tracker, session->file, session->outdir, error);
     else
         session->results = results_open(&session->pipeline, session->outdir, tracker->plan, error);
-    return session->courier || session->results;
+    return session->staging || session->results;
 }
 
 bool session_open_writers(struct session *session, enum session_goal goal, struct error *error)
 {
     struct tracker *tracker = &session->tracker;
-    const struct record *record = &tracker->news->job.record;
-    if (session->results || session->courier || !tracker->plan || record->state == JOB_FORGOTTEN)
+    const struct job_record *record = &tracker->news->job.record;
+    if (session->results || session->staging || !tracker->plan || record->state == JOB_FORGOTTEN)
         return true;
     if (goal == SESSION_UNTIL_SUPPLIED)
         return !tracker->flow ||
-               (session->courier = courier_open(&session->pipeline, tracker, session->file, NULL, error));
-    if (!session->is_surveyed && !survey(session, goal, error))
+               (session->staging = staging_open(&session->pipeline, tracker, session->file, NULL, error));
+    if (!session->is_scanned && !scan(session, goal, error))
         return false;
     if (outdir_may_take(session->outdir, tracker->plan->job, record))
         return take(session, error);

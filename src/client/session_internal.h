@@ -16,10 +16,10 @@ struct session {
     struct job_file *file; /* NULL if the job was submitted by someone else */
     struct tracker tracker;
     struct pipeline pipeline;
-    struct supply supply;
-    struct narrator narrator;
+    struct upload upload;
+    struct progress_display progress_display;
     struct results *results;
-    struct courier *courier; /* in place of the results, for a flow */
+    struct staging *staging; /* in place of the results, for a flow */
     struct outdir *outdir;   /* NULL if it writes nothing, and until it knows the job */
     struct buf *spec;        /* the file's */
     uint64_t spec_hash;
@@ -30,7 +30,7 @@ struct session {
     int64_t limit_us; /* on the job's active time; 0 for none */
     int64_t hole_us;  /* since when something that is due has been missing; 0 if nothing is */
     bool restarts;    /* until the folder is taken */
-    bool is_surveyed; /* the folder is, for the tracker's plan */
+    bool is_scanned;  /* the folder is, for the tracker's plan */
     bool is_deferred; /* it follows the job as it was before this submission */
     bool has_paused, has_left;
 };
@@ -48,7 +48,7 @@ bool session_is_lost(const struct session *session);
 /* Tells the grid that all results are written. Gives TURN_DONE. */
 enum turn session_sign_off(struct session *session);
 /* Words the error for a job that failed or was cancelled. Gives TURN_FAILED. */
-enum turn session_end_badly(const struct record *record, struct error *error);
+enum turn session_end_badly(const struct job_record *record, struct error *error);
 /* Pauses the job if this is the node that was given it, and words the error. Gives false. */
 bool session_end_interrupted(struct session *session, struct error *error);
 
@@ -57,7 +57,7 @@ bool session_end_interrupted(struct session *session, struct error *error);
 struct folder_claim session_claim_for_file(const struct job_file *file,
                                            const struct session_options *options);
 void session_close_writers(struct session *session);
-/* Opens the results or the courier, unless it is too early for that. */
+/* Opens the results or the staging, unless it is too early for that. */
 bool session_open_writers(struct session *session, enum session_goal goal, struct error *error);
 
 /* session_submit.c */

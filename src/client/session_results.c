@@ -8,14 +8,14 @@
 /* What was fetched once may have been deleted for its room. */
 static int64_t lost_before(const struct session *session, int64_t limit)
 {
-    const struct record *record = &session->tracker.news->job.record;
+    const struct job_record *record = &session->tracker.news->job.record;
     return !session_is_lost(session) ? 0 : record->fetched ? limit : min64(record->fetched_to, limit);
 }
 
 enum turn session_catch_up(struct session *session, struct error *error)
 {
     const struct news *news = session->tracker.news;
-    const struct record *record = &news->job.record;
+    const struct job_record *record = &news->job.record;
     int64_t limit = record->state == JOB_DONE ? record->step + 1 : max64(news->ready_to, record->fetched_to);
     limit = min64(limit, session->tracker.plan->job->steps + 1);
     int64_t skips_to = session_is_submitter(session) ? 0 : lost_before(session, limit);
@@ -38,7 +38,7 @@ static enum turn compute_again(struct session *session, struct error *error)
 
 static enum turn finish(struct session *session, struct error *error)
 {
-    const struct record *record = &session->tracker.news->job.record;
+    const struct job_record *record = &session->tracker.news->job.record;
     enum fetch_result result = results_finish(session->results, record, error);
     if (result == FETCH_HOLE && record->fetched && session_is_lost(session)) {
         if (session_is_submitter(session))
@@ -65,7 +65,7 @@ static enum turn finish(struct session *session, struct error *error)
     return session_sign_off(session);
 }
 
-static void point_to_evidence(const struct session *session, const struct record *record)
+static void point_to_evidence(const struct session *session, const struct job_record *record)
 {
     const char *path = outdir_folder(session->outdir)->path;
     int64_t step = record->checkpoint_step, earlier_end = outdir_earlier_end(session->outdir);
@@ -84,7 +84,7 @@ static void point_to_evidence(const struct session *session, const struct record
 /* A job that failed has its last finite state as its newest checkpoint. */
 static enum turn finish_so_far(struct session *session, enum session_goal goal, struct error *error)
 {
-    const struct record *record = &session->tracker.news->job.record;
+    const struct job_record *record = &session->tracker.news->job.record;
     const char *path = outdir_folder(session->outdir)->path;
     bool has_failed = record->state == JOB_FAILED;
     bool has_state = has_failed ? record->checkpoint_step >= 0
@@ -110,7 +110,7 @@ static enum turn finish_so_far(struct session *session, enum session_goal goal, 
 
 enum turn session_write_results(struct session *session, enum session_goal goal, struct error *error)
 {
-    const struct record *record = &session->tracker.news->job.record;
+    const struct job_record *record = &session->tracker.news->job.record;
     bool has_stopped = record->state == JOB_FAILED || record->state == JOB_CANCELLED;
     bool was_lost = session_is_lost(session);
     enum turn turn = session_catch_up(session, error);

@@ -32,7 +32,7 @@ static const struct submitted *send_submission(struct session *session, struct r
         return NULL;
     session->submitted = pool_alloc(&session->pool, 1, sizeof *session->submitted);
     session->submitted->record = answer->record;
-    session->tracker.poll.job = (struct job_ref){.run = answer->record.run};
+    session->tracker.poll.job = (struct job_ref){.job_key = answer->record.job_key};
     session->is_deferred = answer->is_deferred;
     session->tracker.news = NULL;
     return answer;
@@ -78,11 +78,11 @@ static bool describe_folder(struct session *session, struct submit *body, struct
         return true;
     struct folder_claim claim = session_claim_for_file(session->file, session->options);
     claim.restart = session->restarts;
-    if (session->outdir ? !outdir_survey(session->outdir, &claim, error)
+    if (session->outdir ? !outdir_scan(session->outdir, &claim, error)
                         : !(session->outdir = outdir_open(&claim, error)))
         return false;
     body->folder = outdir_state(session->outdir, &session->pool);
-    body->client = session->options->seat ? session->options->seat : outdir_identity(session->outdir);
+    body->client = session->options->origin ? session->options->origin : outdir_identity(session->outdir);
     session->tracker.poll.client = body->client;
     return true;
 }
@@ -111,7 +111,7 @@ static bool submit(struct session *session, struct submit body, struct error *er
     body.zone = zone;
     body.spares_outputs = true;
     body.min_nodes = options->min_nodes;
-    body.seat = options->seat;
+    body.origin = options->origin;
     body.flow = options->flow;
     body.owner = options->owner ? options->owner : session_login_name(&session->pool);
     body.priority = options->priority;
@@ -127,8 +127,8 @@ static bool submit(struct session *session, struct submit body, struct error *er
                               .bulk = session->spec,
                               .says_why_it_waits = !options->is_own_node,
                               .zone = &zone};
-    supply_free(&session->supply);
-    session->supply = (struct supply){.pipeline = &session->pipeline, .file = session->file};
+    upload_free(&session->upload);
+    session->upload = (struct upload){.pipeline = &session->pipeline, .file = session->file};
     contact_keep_polling(session->tracker.contact, NULL);
     if (!describe_folder(session, &body, error))
         return false;
@@ -145,7 +145,7 @@ static bool submit(struct session *session, struct submit body, struct error *er
 
 bool session_submit(struct session *session, struct job_file *file, struct error *error)
 {
-    if (file->flow && !courier_describe_sources(file, error))
+    if (file->flow && !staging_describe_sources(file, error))
         return false;
     for (size_t i = 0; i < file->notes_count; i++)
         console_say("%s", file->notes[i]);

@@ -21,7 +21,7 @@ struct delivery {
     int64_t run_us;
 };
 
-struct courier {
+struct staging {
     struct pipeline *pipeline;
     const struct tracker *tracker;
     const struct flow *flow;
@@ -41,7 +41,7 @@ static bool open_sources(const struct job_file *file, struct blob_folder *source
     return sources->fd >= 0 || error_set(error, EXIT_BAD_INPUT, "cannot open %s: %s", path, strerror(errno));
 }
 
-bool courier_describe_sources(struct job_file *file, struct error *error)
+bool staging_describe_sources(struct job_file *file, struct error *error)
 {
     struct blob_folder sources;
     bool ok = open_sources(file, &sources, error);
@@ -54,98 +54,98 @@ bool courier_describe_sources(struct job_file *file, struct error *error)
     return ok;
 }
 
-struct courier *courier_open(struct pipeline *pipeline, const struct tracker *tracker,
+struct staging *staging_open(struct pipeline *pipeline, const struct tracker *tracker,
                              const struct job_file *file, struct outdir *outdir, struct error *error)
 {
-    struct courier *courier = mem_zeroed(1, sizeof *courier);
-    *courier = (struct courier){.pipeline = pipeline,
+    struct staging *staging = mem_zeroed(1, sizeof *staging);
+    *staging = (struct staging){.pipeline = pipeline,
                                 .tracker = tracker,
                                 .flow = tracker->flow,
                                 .outdir = outdir,
                                 .sources.fd = -1,
                                 .results.fd = -1};
-    courier->poll.run = tracker->poll.job.run;
-    courier->deliveries = pool_alloc(&courier->pool, tracker->flow->tasks_count, sizeof *courier->deliveries);
-    courier->sent_us = pool_alloc(&courier->pool, tracker->flow->files_count, sizeof *courier->sent_us);
-    if (file && !open_sources(file, &courier->sources, error)) {
-        courier_close(courier);
+    staging->poll.job_key = tracker->poll.job.job_key;
+    staging->deliveries = pool_alloc(&staging->pool, tracker->flow->tasks_count, sizeof *staging->deliveries);
+    staging->sent_us = pool_alloc(&staging->pool, tracker->flow->files_count, sizeof *staging->sent_us);
+    if (file && !open_sources(file, &staging->sources, error)) {
+        staging_close(staging);
         return NULL;
     }
     if (!outdir)
-        return courier;
-    const struct folder *folder = courier->written.folder = outdir_folder(outdir);
-    written_read(&courier->written);
-    courier->results =
-        (struct blob_folder){.fd = folder->fd, .name = pool_format(&courier->pool, "%s/", folder->path)};
-    return courier;
+        return staging;
+    const struct folder *folder = staging->written.folder = outdir_folder(outdir);
+    written_read(&staging->written);
+    staging->results =
+        (struct blob_folder){.fd = folder->fd, .name = pool_format(&staging->pool, "%s/", folder->path)};
+    return staging;
 }
 
-void courier_close(struct courier *courier)
+void staging_close(struct staging *staging)
 {
-    if (!courier)
+    if (!staging)
         return;
-    files_close(courier->sources.fd);
-    written_free(&courier->written);
-    pool_free(&courier->pool);
-    free(courier);
+    files_close(staging->sources.fd);
+    written_free(&staging->written);
+    pool_free(&staging->pool);
+    free(staging);
 }
 
-static bool is_as_submitted(struct courier *courier, const struct flow_file *file, struct error *error)
+static bool is_as_submitted(struct staging *staging, const struct flow_file *file, struct error *error)
 {
     struct blob now;
-    return blob_describe(courier->sources, file->path, &courier->pool, &now, error) &&
+    return blob_describe(staging->sources, file->path, &staging->pool, &now, error) &&
            (blob_equal(&now, &file->blob) ||
             error_set(error, EXIT_BAD_INPUT, "%s%s has changed since the flow was submitted; submit it again",
-                      courier->sources.name, file->path));
+                      staging->sources.name, file->path));
 }
 
 /* If the second copy is refused, the grid finds another place for it. */
-static enum fetch_result send_source(struct courier *courier, const struct flow_news *news,
+static enum fetch_result send_source(struct staging *staging, const struct flow_news *news,
                                      const struct flow_file *file, struct error *error)
 {
-    if (!is_as_submitted(courier, file, error))
+    if (!is_as_submitted(staging, file, error))
         return FETCH_FAILED;
     enum fetch_result result =
-        blob_put(courier->pipeline, news->address, courier->poll.run, courier->sources, file, error);
+        blob_put(staging->pipeline, news->address, staging->poll.job_key, staging->sources, file, error);
     if (result == FETCH_DONE && *news->spare_address &&
-        blob_put(courier->pipeline, news->spare_address, courier->poll.run, courier->sources, file, error) ==
-            FETCH_FAILED)
+        blob_put(staging->pipeline, news->spare_address, staging->poll.job_key, staging->sources, file,
+                 error) == FETCH_FAILED)
         return FETCH_FAILED;
     return result;
 }
 
-static enum fetch_result send_sources(struct courier *courier, const struct flow_news *news,
+static enum fetch_result send_sources(struct staging *staging, const struct flow_news *news,
                                       struct error *error)
 {
     enum fetch_result result = FETCH_DONE;
     for (size_t i = 0; result == FETCH_DONE && i < news->wanted_count; i++) {
         uint64_t index = (uint64_t)news->wanted[i];
-        if (index >= courier->flow->files_count || courier->flow->files[index].maker != FLOW_NO_MAKER ||
-            (courier->sent_us[index] && clock_now() < courier->sent_us[index] + REPORT_DELAY_US))
+        if (index >= staging->flow->files_count || staging->flow->files[index].maker != FLOW_NO_MAKER ||
+            (staging->sent_us[index] && clock_now() < staging->sent_us[index] + REPORT_DELAY_US))
             continue;
-        result = send_source(courier, news, &courier->flow->files[index], error);
-        courier->sent_us[index] = result == FETCH_DONE ? clock_now() : 0;
+        result = send_source(staging, news, &staging->flow->files[index], error);
+        staging->sent_us[index] = result == FETCH_DONE ? clock_now() : 0;
     }
     return result;
 }
 
 /* A file that is already right is left alone, so that tools which go by its time see no change. */
-static enum fetch_result write_file(struct courier *courier, const char *path, const struct blob *blob,
+static enum fetch_result write_file(struct staging *staging, const char *path, const struct blob *blob,
                                     struct error *error)
 {
     struct pool pool = {0};
     struct blob present;
-    bool is_there = folder_has(courier->written.folder, path);
-    bool is_read = is_there && blob_describe(courier->results, path, &pool, &present, error);
+    bool is_there = folder_has(staging->written.folder, path);
+    bool is_read = is_there && blob_describe(staging->results, path, &pool, &present, error);
     bool is_right = is_read && blob_equal(&present, blob);
-    bool is_foreign = is_there && !is_right && !(is_read && written_has(&courier->written, path, &present));
+    bool is_foreign = is_there && !is_right && !(is_read && written_has(&staging->written, path, &present));
     pool_free(&pool);
-    if (is_foreign && !outdir_set_aside(courier->outdir, &(path_list){.at = &path, .count = 1}, error))
+    if (is_foreign && !outdir_set_aside(staging->outdir, &(path_list){.at = &path, .count = 1}, error))
         return FETCH_FAILED;
-    written_add(&courier->written, path, blob);
+    written_add(&staging->written, path, blob);
     enum fetch_result result = is_right ? FETCH_DONE
                                : blob_is_sane(blob)
-                                   ? blob_get(courier->pipeline, courier->poll.run, courier->results,
+                                   ? blob_get(staging->pipeline, staging->poll.job_key, staging->results,
                                               &(struct flow_file){.path = path, .blob = *blob}, error)
                                    : FETCH_HOLE;
     if (result == FETCH_HOLE)
@@ -154,12 +154,12 @@ static enum fetch_result write_file(struct courier *courier, const char *path, c
     return result;
 }
 
-static void tell_failure(const struct courier *courier, const struct flow_task *task,
+static void tell_failure(const struct staging *staging, const struct flow_task *task,
                          const struct task_outcome *outcome, const char *log)
 {
     if (*outcome->log_end)
         console_say("task '%s' %s, on %s. Its log, %s%s, ends:\n%s", task->name, outcome->cause,
-                    outcome->node, courier->results.name, log, outcome->log_end);
+                    outcome->node, staging->results.name, log, outcome->log_end);
     else
         console_say("task '%s' %s, on %s. It printed nothing.", task->name, outcome->cause, outcome->node);
 }
@@ -170,102 +170,102 @@ static void list_outputs(const struct flow *flow, const struct flow_task *task, 
         vec_push(paths, flow->files[task->outputs[i]].path);
 }
 
-static bool set_outputs_aside(struct courier *courier, const struct flow_task *task, struct error *error)
+static bool set_outputs_aside(struct staging *staging, const struct flow_task *task, struct error *error)
 {
     path_list paths = {0};
-    list_outputs(courier->flow, task, &paths);
-    bool ok = outdir_set_aside(courier->outdir, &paths, error);
+    list_outputs(staging->flow, task, &paths);
+    bool ok = outdir_set_aside(staging->outdir, &paths, error);
     vec_free(&paths);
     return ok;
 }
 
-static enum fetch_result deliver(struct courier *courier, const struct task_end *end, struct error *error)
+static enum fetch_result deliver(struct staging *staging, const struct task_end *end, struct error *error)
 {
-    const struct flow_task *task = &courier->flow->tasks[end->task];
+    const struct flow_task *task = &staging->flow->tasks[end->task];
     const struct task_outcome *outcome = &end->outcome;
     uint64_t hash = codec_hash(&task_outcome_codec, outcome);
-    if (courier->deliveries[end->task].hash == hash)
+    if (staging->deliveries[end->task].hash == hash)
         return FETCH_DONE;
     bool is_done = outcome->verdict == VERDICT_DONE;
-    if (!is_done && !set_outputs_aside(courier, task, error))
+    if (!is_done && !set_outputs_aside(staging, task, error))
         return FETCH_FAILED;
     struct pool pool = {0};
     const char *log = flow_log_path(task, &pool);
-    enum fetch_result result = write_file(courier, log, &outcome->log, error);
+    enum fetch_result result = write_file(staging, log, &outcome->log, error);
     /* A failure is worth telling even if its log is gone. */
     if (!is_done && result != FETCH_FAILED) {
-        tell_failure(courier, task, outcome, log);
+        tell_failure(staging, task, outcome, log);
         result = FETCH_DONE;
     }
     pool_free(&pool);
     for (size_t i = 0; result == FETCH_DONE && i < outcome->outputs_count && i < task->outputs_count; i++)
         result =
-            write_file(courier, courier->flow->files[task->outputs[i]].path, &outcome->outputs[i], error);
+            write_file(staging, staging->flow->files[task->outputs[i]].path, &outcome->outputs[i], error);
     if (result == FETCH_DONE)
-        courier->deliveries[end->task] = (struct delivery){.hash = hash,
+        staging->deliveries[end->task] = (struct delivery){.hash = hash,
                                                            .is_done = is_done,
                                                            .is_reused = end->reused,
-                                                           .node = pool_text(&courier->pool, outcome->node),
-                                                           .cause = pool_text(&courier->pool, outcome->cause),
+                                                           .node = pool_text(&staging->pool, outcome->node),
+                                                           .cause = pool_text(&staging->pool, outcome->cause),
                                                            .run_us = outcome->run_us};
     return result;
 }
 
-static enum fetch_result write_results(struct courier *courier, const struct flow_news *news,
+static enum fetch_result write_results(struct staging *staging, const struct flow_news *news,
                                        struct error *error)
 {
     enum fetch_result result = FETCH_DONE;
-    if (courier->poll.round != news->round)
-        courier->poll.cursor = 0;
-    courier->poll.round = news->round;
+    if (staging->poll.round != news->round)
+        staging->poll.cursor = 0;
+    staging->poll.round = news->round;
     for (const struct task_end *end = news->ends; result == FETCH_DONE && end < news->ends + news->ends_count;
          end++) {
-        result = (uint64_t)end->task < courier->flow->tasks_count ? deliver(courier, end, error) : FETCH_DONE;
-        courier->poll.cursor = result == FETCH_DONE ? end->cursor : courier->poll.cursor;
+        result = (uint64_t)end->task < staging->flow->tasks_count ? deliver(staging, end, error) : FETCH_DONE;
+        staging->poll.cursor = result == FETCH_DONE ? end->cursor : staging->poll.cursor;
     }
     return result;
 }
 
-enum courier_news courier_advance(struct courier *courier, struct error *error)
+enum staging_news staging_advance(struct staging *staging, struct error *error)
 {
     struct pool pool = {0};
     const struct flow_news *news =
-        contact_ask(courier->pipeline->contact,
-                    (struct request){.type = MSG_FLOW_POLL, .body = &courier->poll, .answer = MSG_FLOW_NEWS},
+        contact_ask(staging->pipeline->contact,
+                    (struct request){.type = MSG_FLOW_POLL, .body = &staging->poll, .answer = MSG_FLOW_NEWS},
                     &pool, error);
-    bool is_ours = news && news->spec_hash == courier->tracker->poll.spec_hash;
-    bool sends = is_ours && courier->sources.fd >= 0 && news->wanted_count;
-    bool writes = is_ours && courier->results.fd >= 0;
-    enum fetch_result sent = sends ? send_sources(courier, news, error) : FETCH_DONE;
+    bool is_ours = news && news->spec_hash == staging->tracker->poll.spec_hash;
+    bool sends = is_ours && staging->sources.fd >= 0 && news->wanted_count;
+    bool writes = is_ours && staging->results.fd >= 0;
+    enum fetch_result sent = sends ? send_sources(staging, news, error) : FETCH_DONE;
     enum fetch_result written =
-        writes && sent != FETCH_FAILED ? write_results(courier, news, error) : FETCH_DONE;
+        writes && sent != FETCH_FAILED ? write_results(staging, news, error) : FETCH_DONE;
     bool has_more = sends || (writes && news->has_more);
     pool_free(&pool);
     if (news && !is_ours)
         error_format(error, EXIT_JOB_FAILED, "the flow was changed or forgotten");
     if (!news || sent == FETCH_FAILED || written == FETCH_FAILED)
-        return COURIER_FAILED;
+        return STAGING_FAILED;
     if (!is_ours || sent == FETCH_HOLE || written == FETCH_HOLE)
-        return COURIER_HELD_UP;
-    return has_more ? COURIER_BUSY : COURIER_CURRENT;
+        return STAGING_HELD_UP;
+    return has_more ? STAGING_BUSY : STAGING_CURRENT;
 }
 
-static int64_t count_done(const struct courier *courier, bool only_reused)
+static int64_t count_done(const struct staging *staging, bool only_reused)
 {
     int64_t count = 0;
-    for (size_t t = 0; t < courier->flow->tasks_count; t++)
-        count += courier->deliveries[t].is_done && (!only_reused || courier->deliveries[t].is_reused);
+    for (size_t t = 0; t < staging->flow->tasks_count; t++)
+        count += staging->deliveries[t].is_done && (!only_reused || staging->deliveries[t].is_reused);
     return count;
 }
 
-bool courier_has_all(const struct courier *courier)
+bool staging_has_all(const struct staging *staging)
 {
-    return count_done(courier, false) == (int64_t)courier->flow->tasks_count;
+    return count_done(staging, false) == (int64_t)staging->flow->tasks_count;
 }
 
-const char *courier_describe(const struct courier *courier, struct pool *pool)
+const char *staging_describe(const struct staging *staging, struct pool *pool)
 {
-    int64_t reused = count_done(courier, true), ran = count_done(courier, false) - reused;
+    int64_t reused = count_done(staging, true), ran = count_done(staging, false) - reused;
     const char *text = pool_format(pool, "%" PRId64 " task%s ran", ran, ran == 1 ? "" : "s");
     return reused ? pool_format(pool, "%s, and %" PRId64 " had run before", text, reused) : text;
 }
@@ -278,37 +278,37 @@ static json_t *describe_task(const struct flow_task *task, const struct delivery
                      (double)delivery->run_us / SECOND, "reason", describe_optional(delivery->cause));
 }
 
-static bool set_unrun_aside(struct courier *courier, struct error *error)
+static bool set_unrun_aside(struct staging *staging, struct error *error)
 {
     struct pool pool = {0};
     path_list paths = {0};
-    for (size_t t = 0; t < courier->flow->tasks_count; t++) {
-        if (courier->deliveries[t].hash)
+    for (size_t t = 0; t < staging->flow->tasks_count; t++) {
+        if (staging->deliveries[t].hash)
             continue;
-        list_outputs(courier->flow, &courier->flow->tasks[t], &paths);
-        vec_push(&paths, flow_log_path(&courier->flow->tasks[t], &pool));
+        list_outputs(staging->flow, &staging->flow->tasks[t], &paths);
+        vec_push(&paths, flow_log_path(&staging->flow->tasks[t], &pool));
     }
-    bool ok = outdir_set_aside(courier->outdir, &paths, error);
+    bool ok = outdir_set_aside(staging->outdir, &paths, error);
     vec_free(&paths);
     pool_free(&pool);
     return ok;
 }
 
-bool courier_write_report(struct courier *courier, struct error *error)
+bool staging_write_report(struct staging *staging, struct error *error)
 {
-    const struct flow *flow = courier->flow;
-    const struct record *record = &courier->tracker->news->job.record;
-    bool is_complete = record->state == JOB_DONE && courier_has_all(courier);
-    if (record->state >= JOB_FAILED && !set_unrun_aside(courier, error))
+    const struct flow *flow = staging->flow;
+    const struct job_record *record = &staging->tracker->news->job.record;
+    bool is_complete = record->state == JOB_DONE && staging_has_all(staging);
+    if (record->state >= JOB_FAILED && !set_unrun_aside(staging, error))
         return false;
     json_t *tasks = json_array();
     for (size_t t = 0; t < flow->tasks_count; t++)
-        json_array_append_new(tasks, describe_task(&flow->tasks[t], &courier->deliveries[t]));
+        json_array_append_new(tasks, describe_task(&flow->tasks[t], &staging->deliveries[t]));
     json_t *summary =
         json_pack("{so sI sI sf so}", "name", plain_json(record->name), "id", (json_int_t)record->id, "steps",
                   (json_int_t)record->step, "seconds", (double)record->active_us / SECOND, "tasks", tasks);
     bool ok =
-        outdir_report(courier->outdir, is_complete ? FOLDER_SUMMARY : FOLDER_UNFINISHED, summary, error);
+        outdir_report(staging->outdir, is_complete ? FOLDER_SUMMARY : FOLDER_UNFINISHED, summary, error);
     json_decref(summary);
     return ok;
 }

@@ -23,7 +23,7 @@ bool tracker_poll(struct tracker *tracker, struct error *error)
     pool_free(&tracker->news_pool);
     tracker->news_pool = pool;
     tracker->news = news;
-    tracker->poll.job.run = news->job.record.run;
+    tracker->poll.job.job_key = news->job.record.job_key;
     if (buf_size(spec)) {
         tracker_offer_spec(tracker, spec);
         tracker->poll.spec_hash = news->job.record.spec_hash;

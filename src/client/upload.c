@@ -9,10 +9,10 @@
 /* Blocks that the root still wants this long after they were stored have been lost. */
 #define REPORT_DELAY_US (2 * SECOND)
 
-struct upload {
-    struct supply *supply;
+struct upload_batch {
+    struct upload *upload;
     const struct plan *plan;
-    uint64_t run;
+    uint64_t dataset;
     int64_t wanted_blocks, stored_blocks;
     struct address refuser; /* the latest member that did not store a chunk */
 };
@@ -22,83 +22,83 @@ static bool read_patch(void *file, const struct patch *patch, struct error *erro
     return job_file_read_box(file, patch->field, patch->box, patch->data, error);
 }
 
-static void note_landing(struct upload *upload, const struct landing *landing)
+static void note_landing(struct upload_batch *batch, const struct landing *landing)
 {
-    struct supply *supply = upload->supply;
+    struct upload *upload = batch->upload;
     const struct contact_event *answer = &landing->answer;
     const struct stored *stored = answer->type == MSG_STORED ? answer->body : NULL;
     if (stored && stored->ok) {
-        range_set_add(&supply->stored, landing->flight.blocks);
-        supply->stored_us = clock_now();
-        upload->stored_blocks += range_length(landing->flight.blocks);
-        console_progress((double)upload->stored_blocks / (double)upload->wanted_blocks, "sending the input");
+        range_set_add(&upload->stored, landing->flight.blocks);
+        upload->stored_us = clock_now();
+        batch->stored_blocks += range_length(landing->flight.blocks);
+        console_progress((double)batch->stored_blocks / (double)batch->wanted_blocks, "sending the input");
         return;
     }
     const char *why =
         answer->type == MSG_REFUSAL ? ((const struct refusal *)answer->body)->text : "no answer";
-    upload->refuser = landing->flight.address;
-    snprintf(supply->obstacle, sizeof supply->obstacle, "%s did not store the input: %s",
-             upload->refuser.text, stored ? stored->why_not : why);
+    batch->refuser = landing->flight.address;
+    snprintf(upload->obstacle, sizeof upload->obstacle, "%s did not store the input: %s", batch->refuser.text,
+             stored ? stored->why_not : why);
 }
 
-static bool land_until(struct upload *upload, size_t flights, struct error *error)
+static bool land_until(struct upload_batch *batch, size_t flights, struct error *error)
 {
-    struct pipeline *pipeline = upload->supply->pipeline;
+    struct pipeline *pipeline = batch->upload->pipeline;
     bool ok = true;
     while (ok && pipeline->flights.count > flights) {
         struct pool pool = {0};
         struct landing landing = {0};
         ok = pipeline_land(pipeline, &pool, &landing, error);
         if (ok)
-            note_landing(upload, &landing);
+            note_landing(batch, &landing);
         buf_unref(landing.answer.bulk);
         pool_free(&pool);
     }
     return ok;
 }
 
-static bool supply_place(struct upload *upload, const struct place *place, struct error *error)
+static bool upload_place(struct upload_batch *batch, const struct place *place, struct error *error)
 {
-    struct supply *supply = upload->supply;
-    const struct plan *plan = upload->plan;
+    struct upload *upload = batch->upload;
+    const struct plan *plan = batch->plan;
     struct range left = range_intersect(place->blocks, (struct range){0, plan->layout.blocks});
     for (;;) {
-        left.begin = range_set_reach(&supply->stored, left.begin);
-        if (!range_length(left) || strcmp(upload->refuser.text, place->address) == 0)
+        left.begin = range_set_reach(&upload->stored, left.begin);
+        if (!range_length(left) || strcmp(batch->refuser.text, place->address) == 0)
             return true;
         struct put body = {.tag = 0,
-                           .object = {.run = upload->run, .series = SERIES_INPUT, .step = 0},
+                           .array = {.dataset = batch->dataset, .series = SERIES_INPUT, .step = 0},
                            .blocks = plan_first_chunk(&plan->input, left)};
-        struct buf *chunk = chunk_pack(plan, &plan->input, body.blocks, read_patch, supply->file, error);
+        struct buf *chunk = chunk_pack(plan, &plan->input, body.blocks, read_patch, upload->file, error);
         if (!chunk)
             return false;
-        pipeline_send(supply->pipeline, place->address, body.blocks,
+        pipeline_send(upload->pipeline, place->address, body.blocks,
                       (struct request){.type = MSG_PUT, .body = &body, .bulk = chunk});
         buf_unref(chunk);
-        if (!land_until(upload, PIPELINE_DEPTH - 1, error))
+        if (!land_until(batch, PIPELINE_DEPTH - 1, error))
             return false;
         left.begin = body.blocks.end;
     }
 }
 
-bool supply_input(struct supply *supply, const struct plan *plan, const struct news *news,
+bool upload_input(struct upload *upload, const struct plan *plan, const struct news *news,
                   struct error *error)
 {
-    struct upload upload = {.supply = supply, .plan = plan, .run = news->job.record.dataset};
-    if (clock_now() > supply->stored_us + REPORT_DELAY_US)
-        vec_free(&supply->stored);
-    *supply->obstacle = '\0';
+    struct upload_batch batch = {.upload = upload, .plan = plan, .dataset = news->job.record.dataset};
+    if (clock_now() > upload->stored_us + REPORT_DELAY_US)
+        vec_free(&upload->stored);
+    *upload->obstacle = '\0';
     for (size_t i = 0; i < news->input_wanted_count; i++)
-        upload.wanted_blocks += min64(range_length(news->input_wanted[i].blocks), plan->layout.blocks);
+        batch.wanted_blocks += min64(range_length(news->input_wanted[i].blocks), plan->layout.blocks);
     bool ok = true;
     for (size_t i = 0; ok && i < news->input_wanted_count; i++)
-        ok = supply_place(&upload, &news->input_wanted[i], error);
-    ok = ok && land_until(&upload, 0, error);
-    vec_free(&supply->pipeline->flights);
+        ok = upload_place(&batch, &news->input_wanted[i], error);
+    ok = ok && land_until(&batch, 0, error);
+    vec_free(&upload->pipeline->flights);
     return ok;
 }
 
-void supply_free(struct supply *supply)
+void upload_free(struct upload *upload)
 {
-    vec_free(&supply->stored);
+    vec_free(&upload->stored);
 }

@@ -6,7 +6,7 @@
 #include "job/plan.h"
 
 /* Starts zeroed but for the first two members. */
-struct supply {
+struct upload {
     struct pipeline *pipeline;
     struct job_file *file;
     range_set stored;   /* lately; the root may not have heard of these blocks yet */
@@ -16,6 +16,6 @@ struct supply {
 
 /* Tries each place in `news` once; the next poll tells what is still wanted. Fails if the input cannot be
  * read, or when interrupted. */
-bool supply_input(struct supply *supply, const struct plan *plan, const struct news *news,
+bool upload_input(struct upload *upload, const struct plan *plan, const struct news *news,
                   struct error *error);
-void supply_free(struct supply *supply);
+void upload_free(struct upload *upload);

@@ -7,33 +7,33 @@ static void order_free(struct order *order)
     order->serial = 0;
 }
 
-static void drop(struct order_book *book, size_t index)
+static void drop(struct order_table *order_table, size_t index)
 {
-    struct orders *orders = book->all.at[index];
+    struct orders *orders = order_table->all.at[index];
     order_free(&orders->assignment_order);
     order_free(&orders->grant_order);
     free(orders);
-    vec_remove(&book->all, index);
+    vec_remove(&order_table->all, index);
 }
 
-void order_book_free(struct order_book *book)
+void order_table_free(struct order_table *order_table)
 {
-    while (book->all.count)
-        drop(book, book->all.count - 1);
-    vec_free(&book->all);
+    while (order_table->all.count)
+        drop(order_table, order_table->all.count - 1);
+    vec_free(&order_table->all);
 }
 
-struct orders *order_book_find(const struct order_book *book, uint64_t run)
+struct orders *order_table_find(const struct order_table *order_table, uint64_t job_key)
 {
-    vec_each (orders, &book->all)
-        if ((*orders)->run == run)
+    vec_each (orders, &order_table->all)
+        if ((*orders)->job_key == job_key)
             return *orders;
     return NULL;
 }
 
-struct orders *order_book_find_attempt(const struct order_book *book, uint64_t attempt)
+struct orders *order_table_find_attempt(const struct order_table *order_table, uint64_t attempt)
 {
-    vec_each (orders, &book->all)
+    vec_each (orders, &order_table->all)
         if ((*orders)->grant.attempt == attempt)
             return *orders;
     return NULL;
@@ -42,46 +42,48 @@ struct orders *order_book_find_attempt(const struct order_book *book, uint64_t a
 static void count_subtree(const struct tree *tree, struct orders *orders)
 {
     const struct assignment *assignment = &orders->assignment;
-    const struct node *end = tree->chart->nodes + tree->chart->end[chart_index(tree->chart, tree->self)];
+    const struct node *end = tree->graph->nodes + tree->graph->end[graph_index(tree->graph, tree->self)];
     orders->subtree_blocks = 0;
-    for (size_t i = 0; i < assignment->owners_count; i++) {
-        const struct node *node = chart_find(tree->chart, assignment->owners[i].node);
+    for (size_t i = 0; i < assignment->subdomains_count; i++) {
+        const struct node *node = graph_find(tree->graph, assignment->subdomains[i].node);
         if (node && node >= tree->self && node < end)
-            orders->subtree_blocks += range_length(owners_range(assignment->owners, i));
+            orders->subtree_blocks += range_length(subdomains_range(assignment->subdomains, i));
     }
 }
 
-void order_book_follow_tree(struct order_book *book)
+void order_table_follow_tree(struct order_table *order_table)
 {
-    const struct chart *chart = book->tree->chart;
-    for (size_t i = book->all.count; i-- > 0;) {
-        if (chart && chart->epoch == book->epoch && chart_serves(chart, book->all.at[i]->run))
-            count_subtree(book->tree, book->all.at[i]);
+    const struct graph *graph = order_table->tree->graph;
+    for (size_t i = order_table->all.count; i-- > 0;) {
+        if (graph && graph->epoch == order_table->epoch &&
+            graph_serves(graph, order_table->all.at[i]->job_key))
+            count_subtree(order_table->tree, order_table->all.at[i]);
         else
-            drop(book, i);
+            drop(order_table, i);
     }
-    book->epoch = chart ? chart->epoch : 0;
+    order_table->epoch = graph ? graph->epoch : 0;
 }
 
-static struct orders *orders_for(struct order_book *book, uint64_t run)
+static struct orders *orders_for(struct order_table *order_table, uint64_t job_key)
 {
-    struct orders *orders = order_book_find(book, run);
+    struct orders *orders = order_table_find(order_table, job_key);
     if (!orders) {
         orders = mem_zeroed(1, sizeof *orders);
-        orders->run = run;
-        vec_push(&book->all, orders);
+        orders->job_key = job_key;
+        vec_push(&order_table->all, orders);
     }
     return orders;
 }
 
-bool order_book_receive(struct order_book *book, const struct packet *packet)
+bool order_table_receive(struct order_table *order_table, const struct packet *packet)
 {
     struct pool pool = {0};
     bool is_grant = packet->header.type == MSG_GRANT;
     const void *body = packet_open(packet, &pool);
     const struct grant *grant = body;
     const struct assignment *assignment = body;
-    struct orders *orders = body ? orders_for(book, is_grant ? grant->run : assignment->run) : NULL;
+    struct orders *orders =
+        body ? orders_for(order_table, is_grant ? grant->job_key : assignment->job_key) : NULL;
     struct order *order = !orders ? NULL : is_grant ? &orders->grant_order : &orders->assignment_order;
     int64_t serial = !orders ? 0 : is_grant ? grant->serial : assignment->serial;
     if (!orders || serial <= order->serial) {
@@ -94,39 +96,39 @@ bool order_book_receive(struct order_book *book, const struct packet *packet)
         orders->grant = *grant;
     } else {
         orders->assignment = *assignment;
-        count_subtree(book->tree, orders);
+        count_subtree(order_table->tree, orders);
     }
-    tree_send_down(book->tree, packet);
+    tree_send_down(order_table->tree, packet);
     return true;
 }
 
-void order_book_greet(struct order_book *book, uint64_t child)
+void order_table_greet(struct order_table *order_table, uint64_t child)
 {
-    vec_each (orders, &book->all) {
+    vec_each (orders, &order_table->all) {
         if ((*orders)->assignment_order.serial)
-            tree_forward(book->tree, child, &(*orders)->assignment_order.packet);
+            tree_forward(order_table->tree, child, &(*orders)->assignment_order.packet);
         if ((*orders)->grant_order.serial)
-            tree_forward(book->tree, child, &(*orders)->grant_order.packet);
+            tree_forward(order_table->tree, child, &(*orders)->grant_order.packet);
     }
 }
 
-struct range owners_range(const struct owner *owners, size_t index)
+struct range subdomains_range(const struct subdomain *subdomains, size_t index)
 {
-    return (struct range){index ? owners[index - 1].end : 0, owners[index].end};
+    return (struct range){index ? subdomains[index - 1].end : 0, subdomains[index].end};
 }
 
-struct range owners_find(const struct owner *owners, size_t count, uint64_t node, int64_t device)
+struct range subdomains_find(const struct subdomain *subdomains, size_t count, uint64_t node, int64_t device)
 {
     for (size_t i = 0; i < count; i++)
-        if (owners[i].node == node && owners[i].device == device)
-            return owners_range(owners, i);
+        if (subdomains[i].node == node && subdomains[i].device == device)
+            return subdomains_range(subdomains, i);
     return (struct range){0};
 }
 
-bool owners_include(const struct owner *owners, size_t count, uint64_t node)
+bool subdomains_include(const struct subdomain *subdomains, size_t count, uint64_t node)
 {
     for (size_t i = 0; i < count; i++)
-        if (owners[i].node == node)
+        if (subdomains[i].node == node)
             return true;
     return false;
 }

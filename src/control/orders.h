@@ -4,10 +4,10 @@
 
 #include "tree/tree.h"
 
-enum { ORDERS_LEGS = 8 };
+enum { ORDERS_WINDOWS = 8 };
 
 struct orders {
-    uint64_t run;
+    uint64_t job_key;
     struct order {
         struct packet packet; /* as it came */
         struct pool pool;
@@ -17,28 +17,29 @@ struct orders {
     struct grant grant;
 
     int64_t subtree_blocks;
-    struct leg_count {
+    struct window_count {
         uint64_t attempt;
         int64_t number, blocks;
-    } legs[ORDERS_LEGS]; /* how many of those have finished the latest legs, by number modulo their count */
+    } windows[ORDERS_WINDOWS]; /* how many of those have finished the latest windows, by number modulo their
+                                  count */
 };
 
-struct order_book {
+struct order_table {
     struct tree *tree;
     uint64_t epoch;
     VEC(struct orders *) all;
 };
 
-void order_book_free(struct order_book *book);
+void order_table_free(struct order_table *order_table);
 /* Drops the orders of another epoch, and of jobs that no node serves. */
-void order_book_follow_tree(struct order_book *book);
+void order_table_follow_tree(struct order_table *order_table);
 /* An assignment or a grant. Returns whether it was news. */
-bool order_book_receive(struct order_book *book, const struct packet *packet);
-void order_book_greet(struct order_book *book, uint64_t child);
-struct orders *order_book_find(const struct order_book *book, uint64_t run);
-struct orders *order_book_find_attempt(const struct order_book *book, uint64_t attempt);
+bool order_table_receive(struct order_table *order_table, const struct packet *packet);
+void order_table_greet(struct order_table *order_table, uint64_t child);
+struct orders *order_table_find(const struct order_table *order_table, uint64_t job_key);
+struct orders *order_table_find_attempt(const struct order_table *order_table, uint64_t attempt);
 
-struct range owners_range(const struct owner *owners, size_t index);
+struct range subdomains_range(const struct subdomain *subdomains, size_t index);
 /* Empty if the device is not among them. */
-struct range owners_find(const struct owner *owners, size_t count, uint64_t node, int64_t device);
-bool owners_include(const struct owner *owners, size_t count, uint64_t node);
+struct range subdomains_find(const struct subdomain *subdomains, size_t count, uint64_t node, int64_t device);
+bool subdomains_include(const struct subdomain *subdomains, size_t count, uint64_t node);

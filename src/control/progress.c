@@ -1,6 +1,6 @@
 #include "control/progress.h"
 
-struct tally *tally_set_find(const tally_set *set, uint64_t attempt, bool is_sample, int64_t number)
+struct progress *progress_set_find(const progress_set *set, uint64_t attempt, bool is_sample, int64_t number)
 {
     for (size_t i = set->count; i-- > 0;)
         if (set->at[i].number == number && set->at[i].is_sample == is_sample && set->at[i].attempt == attempt)
@@ -36,42 +36,45 @@ static void add_sample(struct sample *sum, const struct sample *part, const stru
     sum->probe_values = appended(sum->probe_values, &sum->probe_values_count, part->probe_values, probes);
 }
 
-void tally_set_add(tally_set *set, const struct tally *tally, const struct job *job)
+void progress_set_add(progress_set *set, const struct progress *progress, const struct job *job)
 {
-    struct tally *sum = job ? tally_set_find(set, tally->attempt, tally->is_sample, tally->number) : NULL;
+    struct progress *sum =
+        job ? progress_set_find(set, progress->attempt, progress->is_sample, progress->number) : NULL;
     if (!sum) {
-        vec_push(set, (struct tally){
-                          .attempt = tally->attempt, .is_sample = tally->is_sample, .number = tally->number});
+        vec_push(set, (struct progress){.attempt = progress->attempt,
+                                        .is_sample = progress->is_sample,
+                                        .number = progress->number});
         sum = vec_last(set);
     }
-    sum->blocks += tally->blocks;
-    sum->halo_bytes += tally->halo_bytes;
-    add_sample(&sum->sample, &tally->sample, job);
+    sum->blocks += progress->blocks;
+    sum->halo_bytes += progress->halo_bytes;
+    add_sample(&sum->sample, &progress->sample, job);
 }
 
-static void tally_free(struct tally *tally)
+static void progress_free(struct progress *progress)
 {
-    free(tally->sample.words);
-    free(tally->sample.scalars);
-    free(tally->sample.probe_slots);
-    free(tally->sample.probe_values);
+    free(progress->sample.words);
+    free(progress->sample.scalars);
+    free(progress->sample.probe_slots);
+    free(progress->sample.probe_values);
 }
 
-void tally_set_settle(tally_set *set, uint64_t attempt, int64_t legs_done, int64_t next_sample)
+void progress_set_settle(progress_set *set, uint64_t attempt, int64_t windows_done, int64_t next_sample)
 {
     size_t kept = 0;
-    vec_each (tally, set) {
-        if (tally->attempt == attempt && tally->number >= (tally->is_sample ? next_sample : legs_done))
-            set->at[kept++] = *tally;
+    vec_each (progress, set) {
+        if (progress->attempt == attempt &&
+            progress->number >= (progress->is_sample ? next_sample : windows_done))
+            set->at[kept++] = *progress;
         else
-            tally_free(tally);
+            progress_free(progress);
     }
     set->count = kept;
 }
 
-void tally_set_free(tally_set *set)
+void progress_set_free(progress_set *set)
 {
-    vec_each (tally, set)
-        tally_free(tally);
+    vec_each (progress, set)
+        progress_free(progress);
     vec_free(set);
 }

@@ -1,23 +1,23 @@
 #include "control/reporter.h"
 
 #define NEWS_DELAY_US (4 * MILLISECOND)
-/* A tally waits longer, for the rest of the subtree. */
-#define TALLY_DELAY_US (100 * MILLISECOND)
+/* A progress count waits longer, for the rest of the subtree. */
+#define PROGRESS_DELAY_US (100 * MILLISECOND)
 
 static void clear_report(struct reporter *reporter)
 {
     pool_free(&reporter->pool);
     vec_free(&reporter->recounted);
-    vec_free(&reporter->vitals);
-    vec_free(&reporter->stock);
-    tally_set_free(&reporter->tallies);
+    vec_free(&reporter->node_report);
+    vec_free(&reporter->inventory);
+    progress_set_free(&reporter->progress);
     reporter->send_at = NEVER;
 }
 
 void reporter_free(struct reporter *reporter)
 {
     clear_report(reporter);
-    tally_set_free(&reporter->own);
+    progress_set_free(&reporter->own);
 }
 
 static void send_within(struct reporter *reporter, int64_t delay_us)
@@ -27,105 +27,105 @@ static void send_within(struct reporter *reporter, int64_t delay_us)
     reporter->send_at = min64(reporter->send_at, tree->out->now + delay);
 }
 
-static void add_tally(struct reporter *reporter, const struct tally *tally)
+static void add_progress(struct reporter *reporter, const struct progress *progress)
 {
-    struct orders *orders = order_book_find_attempt(reporter->book, tally->attempt);
-    const struct job_entry *entry = orders ? jobs_find(reporter->jobs, orders->run) : NULL;
+    struct orders *orders = order_table_find_attempt(reporter->order_table, progress->attempt);
+    const struct job_entry *entry = orders ? jobs_find(reporter->jobs, orders->job_key) : NULL;
     bool has_job = entry && entry->spec && entry->spec->hash == orders->grant.spec_hash;
-    tally_set_add(&reporter->tallies, tally, has_job ? entry->spec->job : NULL);
-    send_within(reporter, TALLY_DELAY_US);
-    if (tally->is_sample || !orders)
+    progress_set_add(&reporter->progress, progress, has_job ? entry->spec->job : NULL);
+    send_within(reporter, PROGRESS_DELAY_US);
+    if (progress->is_sample || !orders)
         return;
-    struct leg_count *leg = &orders->legs[(uint64_t)tally->number % ORDERS_LEGS];
-    if (leg->attempt != tally->attempt || leg->number != tally->number)
-        *leg = (struct leg_count){.attempt = tally->attempt, .number = tally->number};
-    leg->blocks += tally->blocks;
-    if (leg->blocks >= orders->subtree_blocks)
+    struct window_count *window = &orders->windows[(uint64_t)progress->number % ORDERS_WINDOWS];
+    if (window->attempt != progress->attempt || window->number != progress->number)
+        *window = (struct window_count){.attempt = progress->attempt, .number = progress->number};
+    window->blocks += progress->blocks;
+    if (window->blocks >= orders->subtree_blocks)
         send_within(reporter, 0);
 }
 
 bool reporter_follow_tree(struct reporter *reporter)
 {
-    const struct chart *chart = reporter->tree->chart;
-    uint64_t epoch = chart ? chart->epoch : 0;
-    if (epoch == reporter->epoch && (!chart || chart->graph->census == reporter->census))
+    const struct graph *graph = reporter->tree->graph;
+    uint64_t epoch = graph ? graph->epoch : 0;
+    if (epoch == reporter->epoch && (!graph || graph->record->generation == reporter->generation))
         return false;
     clear_report(reporter);
     reporter->epoch = epoch;
-    if (!chart)
+    if (!graph)
         return false;
-    reporter->census = chart->graph->census;
+    reporter->generation = graph->record->generation;
     vec_push(&reporter->recounted, reporter->tree->id);
-    vec_each (tally, &reporter->own)
-        add_tally(reporter, tally);
+    vec_each (progress, &reporter->own)
+        add_progress(reporter, progress);
     return true;
 }
 
 void reporter_follow_grant(struct reporter *reporter, const struct grant *grant)
 {
-    tally_set_settle(&reporter->own, grant->attempt, grant->legs_done, grant->next_sample);
+    progress_set_settle(&reporter->own, grant->attempt, grant->windows_done, grant->next_sample);
 }
 
-void reporter_add_vitals(struct reporter *reporter, const struct vitals *vitals)
+void reporter_add_node_report(struct reporter *reporter, const struct node_report *node_report)
 {
-    const struct vitals *copy = codec_clone(&vitals_codec, vitals, &reporter->pool);
+    const struct node_report *copy = codec_clone(&node_report_codec, node_report, &reporter->pool);
     send_within(reporter, NEWS_DELAY_US);
-    vec_each (row, &reporter->vitals) {
-        if (row->node == vitals->node) {
+    vec_each (row, &reporter->node_report) {
+        if (row->node == node_report->node) {
             *row = *copy;
             return;
         }
     }
-    vec_push(&reporter->vitals, *copy);
+    vec_push(&reporter->node_report, *copy);
 }
 
-void reporter_add_stock(struct reporter *reporter, const struct stock_row *row)
+void reporter_add_inventory(struct reporter *reporter, const struct inventory_row *row)
 {
-    struct stock_row copy = *row;
+    struct inventory_row copy = *row;
     copy.holding.ranges =
         pool_copy(&reporter->pool, row->holding.ranges, row->holding.ranges_count, sizeof(struct range));
     send_within(reporter, NEWS_DELAY_US);
     /* A node that is saving reports the same array again and again. */
-    struct stock_row *last = reporter->stock.count ? vec_last(&reporter->stock) : NULL;
-    if (last && last->node == row->node && object_equal(last->holding.object, row->holding.object))
+    struct inventory_row *last = reporter->inventory.count ? vec_last(&reporter->inventory) : NULL;
+    if (last && last->node == row->node && array_key_equal(last->holding.array, row->holding.array))
         *last = copy;
     else
-        vec_push(&reporter->stock, copy);
+        vec_push(&reporter->inventory, copy);
 }
 
-void reporter_add_own_tally(struct reporter *reporter, const struct tally *tally)
+void reporter_add_own_progress(struct reporter *reporter, const struct progress *progress)
 {
-    tally_set_add(&reporter->own, tally, NULL);
-    add_tally(reporter, tally);
+    progress_set_add(&reporter->own, progress, NULL);
+    add_progress(reporter, progress);
 }
 
 void reporter_add_report(struct reporter *reporter, const struct report *report)
 {
     for (size_t i = 0; i < report->recounted_count; i++)
         vec_push(&reporter->recounted, report->recounted[i]);
-    for (size_t i = 0; i < report->vitals_count; i++)
-        reporter_add_vitals(reporter, &report->vitals[i]);
-    for (size_t i = 0; i < report->stock_count; i++)
-        reporter_add_stock(reporter, &report->stock[i]);
-    for (size_t i = 0; i < report->tallies_count; i++)
-        add_tally(reporter, &report->tallies[i]);
+    for (size_t i = 0; i < report->node_report_count; i++)
+        reporter_add_node_report(reporter, &report->node_report[i]);
+    for (size_t i = 0; i < report->inventory_count; i++)
+        reporter_add_inventory(reporter, &report->inventory[i]);
+    for (size_t i = 0; i < report->progress_count; i++)
+        add_progress(reporter, &report->progress[i]);
 }
 
 void reporter_advance(struct reporter *reporter)
 {
     struct tree *tree = reporter->tree;
-    if (!tree->chart || !outbox_due(tree->out, reporter->send_at))
+    if (!tree->graph || !outbox_due(tree->out, reporter->send_at))
         return;
     struct report report = {
-        .census = reporter->census,
+        .generation = reporter->generation,
         .recounted = reporter->recounted.at,
         .recounted_count = reporter->recounted.count,
-        .vitals = reporter->vitals.at,
-        .vitals_count = reporter->vitals.count,
-        .stock = reporter->stock.at,
-        .stock_count = reporter->stock.count,
-        .tallies = reporter->tallies.at,
-        .tallies_count = reporter->tallies.count,
+        .node_report = reporter->node_report.at,
+        .node_report_count = reporter->node_report.count,
+        .inventory = reporter->inventory.at,
+        .inventory_count = reporter->inventory.count,
+        .progress = reporter->progress.at,
+        .progress_count = reporter->progress.count,
     };
     tree_send(tree, tree->self->parent ? tree->self->parent : tree->id, MSG_REPORT, &report, NULL);
     clear_report(reporter);

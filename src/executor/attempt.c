@@ -38,36 +38,37 @@ static bool fail_with(struct attempt_site *site, const char *what, const struct 
                         what, error->text);
 }
 
-static bool connect_for(struct workplace *workplace, const struct blob *blob, struct error *error)
+static bool connect_for(struct workspace *workspace, const struct blob *blob, struct error *error)
 {
-    if (blob_is_inline(blob) || workplace->pipeline.contact)
+    if (blob_is_inline(blob) || workspace->pipeline.contact)
         return true;
-    workplace->pipeline.contact = contact_open(workplace->address, &workplace->key, error);
-    if (!workplace->pipeline.contact)
+    workspace->pipeline.contact = contact_open(workspace->address, &workspace->key, error);
+    if (!workspace->pipeline.contact)
         return false;
-    contact_set_patience(workplace->pipeline.contact, NEVER);
-    contact_watch(workplace->pipeline.contact, -1, workplace->stop_fd);
+    contact_set_patience(workspace->pipeline.contact, NEVER);
+    contact_watch(workspace->pipeline.contact, -1, workspace->stop_fd);
     return true;
 }
 
-static void disconnect(struct workplace *workplace)
+static void disconnect(struct workspace *workspace)
 {
-    pipeline_free(&workplace->pipeline);
-    if (workplace->pipeline.contact)
-        contact_close(workplace->pipeline.contact);
-    workplace->pipeline = (struct pipeline){0};
+    pipeline_free(&workspace->pipeline);
+    if (workspace->pipeline.contact)
+        contact_close(workspace->pipeline.contact);
+    workspace->pipeline = (struct pipeline){0};
 }
 
-static bool stage(struct workplace *workplace, struct attempt_site *site, struct blob_folder work,
+static bool stage(struct workspace *workspace, struct attempt_site *site, struct blob_folder work,
                   const struct flow_file *file)
 {
     struct error error;
     if (!flow_path_is_tidy(file->path) || !blob_is_sane(&file->blob))
         return attempt_fail(site, VERDICT_HOPELESS, "came with a damaged list of inputs");
     int64_t began_us = clock_now();
-    bool ok = connect_for(workplace, &file->blob, &error);
+    bool ok = connect_for(workspace, &file->blob, &error);
     while (ok) {
-        enum fetch_result result = blob_get(&workplace->pipeline, site->order->mark.run, work, file, &error);
+        enum fetch_result result =
+            blob_get(&workspace->pipeline, site->order->mark.job_key, work, file, &error);
         int64_t spent_us = clock_now() - began_us;
         if (result == FETCH_DONE) {
             site->outcome->staged_us += spent_us;
@@ -76,16 +77,16 @@ static bool stage(struct workplace *workplace, struct attempt_site *site, struct
         if (result == FETCH_HOLE && spent_us > INPUT_PATIENCE_US)
             return attempt_fail(site, VERDICT_STRANDED, "could not reach a holder of %s", file->path);
         ok = result == FETCH_HOLE &&
-             contact_sleep(workplace->pipeline.contact, LEAST_INPUT_GAP_US + spent_us / 2, &error);
+             contact_sleep(workspace->pipeline.contact, LEAST_INPUT_GAP_US + spent_us / 2, &error);
     }
     return fail_with(site, "could not get its inputs", &error);
 }
 
-static bool prepare(struct workplace *workplace, struct attempt_site *site, struct blob_folder work)
+static bool prepare(struct workspace *workspace, struct attempt_site *site, struct blob_folder work)
 {
     const struct task_order *order = site->order;
     for (size_t i = 0; i < order->inputs_count; i++)
-        if (!stage(workplace, site, work, &order->inputs[i]))
+        if (!stage(workspace, site, work, &order->inputs[i]))
             return false;
     for (size_t i = 0; i < order->outputs_count; i++)
         if (!flow_path_is_tidy(order->outputs[i]) || !blob_make_parents(work, order->outputs[i]))
@@ -93,13 +94,13 @@ static bool prepare(struct workplace *workplace, struct attempt_site *site, stru
     return true;
 }
 
-static bool store(struct workplace *workplace, struct attempt_site *site, const char *path, struct blob *blob,
+static bool store(struct workspace *workspace, struct attempt_site *site, const char *path, struct blob *blob,
                   struct error *error)
 {
     struct blob_folder anywhere = {.fd = AT_FDCWD, .name = ""};
-    return blob_describe(anywhere, path, site->pool, blob, error) && connect_for(workplace, blob, error) &&
+    return blob_describe(anywhere, path, site->pool, blob, error) && connect_for(workspace, blob, error) &&
            (blob_is_inline(blob) ||
-            blob_put(&workplace->pipeline, workplace->address, site->order->mark.run, anywhere,
+            blob_put(&workspace->pipeline, workspace->address, site->order->mark.job_key, anywhere,
                      &(struct flow_file){.path = path, .blob = *blob}, error) == FETCH_DONE);
 }
 
@@ -121,7 +122,7 @@ static const char *find_output(struct attempt_site *site, const char *name)
     return site->outcome->verdict == VERDICT_DONE ? path : NULL;
 }
 
-static bool store_outputs(struct workplace *workplace, struct attempt_site *site)
+static bool store_outputs(struct workspace *workspace, struct attempt_site *site)
 {
     struct task_outcome *outcome = site->outcome;
     size_t count = site->order->outputs_count;
@@ -131,7 +132,7 @@ static bool store_outputs(struct workplace *workplace, struct attempt_site *site
         const char *path = find_output(site, site->order->outputs[i]);
         if (!path)
             return false;
-        if (!store(workplace, site, path, &outcome->outputs[i], &error))
+        if (!store(workspace, site, path, &outcome->outputs[i], &error))
             return fail_with(site, "could not store its outputs", &error);
     }
     outcome->outputs_count = count;
@@ -155,12 +156,12 @@ static const char *read_log_end(const struct attempt_site *site)
 }
 
 /* A failure keeps its own cause even if its log cannot be stored. */
-static void store_log(struct workplace *workplace, struct attempt_site *site)
+static void store_log(struct workspace *workspace, struct attempt_site *site)
 {
     struct task_outcome *outcome = site->outcome;
     struct error error;
     struct blob log;
-    if (store(workplace, site, pool_format(site->pool, "%s/" LOG_NAME, site->home), &log, &error))
+    if (store(workspace, site, pool_format(site->pool, "%s/" LOG_NAME, site->home), &log, &error))
         outcome->log = log;
     else if (outcome->verdict == VERDICT_DONE || error.code == EXIT_INTERRUPTED)
         fail_with(site, "could not store its log", &error);
@@ -168,15 +169,15 @@ static void store_log(struct workplace *workplace, struct attempt_site *site)
         outcome->log_end = read_log_end(site);
 }
 
-static int make_folders(struct workplace *workplace, struct attempt_site *site)
+static int make_folders(struct workspace *workspace, struct attempt_site *site)
 {
-    if (!workplace->home) {
-        char *fresh = pool_format(site->pool, "%s/XXXXXX", workplace->folder);
+    if (!workspace->home) {
+        char *fresh = pool_format(site->pool, "%s/XXXXXX", workspace->folder);
         if (!mkdtemp(fresh) || mkdir(pool_format(site->pool, "%s/work", fresh), 0700))
             return -1;
-        workplace->home = mem_text(fresh);
+        workspace->home = mem_text(fresh);
     }
-    const char *home = site->home = workplace->home;
+    const char *home = site->home = workspace->home;
     site->work = pool_format(site->pool, "%s/work/", home);
     site->results = pool_format(site->pool, "%s/results/", home);
     site->log_fd =
@@ -200,29 +201,29 @@ static bool empty_folders(const struct attempt_site *site)
     return ok;
 }
 
-struct task_outcome attempt_run(struct workplace *workplace, const struct task_order *order,
+struct task_outcome attempt_run(struct workspace *workspace, const struct task_order *order,
                                 struct pool *pool)
 {
     struct task_outcome outcome = {.mark = order->mark};
     struct attempt_site site = {
-        .workplace = workplace, .order = order, .pool = pool, .outcome = &outcome, .log_fd = -1};
-    struct blob_folder work = {.fd = make_folders(workplace, &site), .name = ""};
+        .workspace = workspace, .order = order, .pool = pool, .outcome = &outcome, .log_fd = -1};
+    struct blob_folder work = {.fd = make_folders(workspace, &site), .name = ""};
     if (work.fd < 0)
-        attempt_fail(&site, VERDICT_FAILED, "got no folder in %s (%s)", workplace->folder, strerror(errno));
-    else if (prepare(workplace, &site, work) &&
+        attempt_fail(&site, VERDICT_FAILED, "got no folder in %s (%s)", workspace->folder, strerror(errno));
+    else if (prepare(workspace, &site, work) &&
              (flow_task_is_command(&order->task) ? command_run : simulation_run)(&site))
-        store_outputs(workplace, &site);
+        store_outputs(workspace, &site);
     if (work.fd >= 0 && outcome.verdict != VERDICT_STOPPED)
-        store_log(workplace, &site);
+        store_log(workspace, &site);
     /* A connection that was told to stop stays so. */
     if (outcome.verdict != VERDICT_DONE)
-        disconnect(workplace);
+        disconnect(workspace);
     files_close(work.fd);
     files_close(site.log_fd);
     if (site.home && (outcome.verdict != VERDICT_DONE || !empty_folders(&site))) {
         files_remove_tree(site.home);
-        free(workplace->home);
-        workplace->home = NULL;
+        free(workspace->home);
+        workspace->home = NULL;
     }
     return outcome;
 }

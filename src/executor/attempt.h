@@ -1,11 +1,11 @@
-/* One attempt at a task, inside a hand: a fresh folder with its inputs, the work, and its outputs stored.
- * Everything blocks. */
+/* One attempt at a task, inside an executor: a fresh folder with its inputs, the work, and its outputs
+ * stored. Everything blocks. */
 #pragma once
 
 #include "client/blob.h"
 
 /* What lasts from one attempt to the next. */
-struct workplace {
+struct workspace {
     struct key key;
     const char *address; /* of this node */
     const char *folder;
@@ -16,7 +16,7 @@ struct workplace {
 };
 
 struct attempt_site {
-    const struct workplace *workplace;
+    const struct workspace *workspace;
     const struct task_order *order;
     struct pool *pool;
     struct task_outcome *outcome;
@@ -27,7 +27,7 @@ struct attempt_site {
 };
 
 /* The outcome lives in the pool. */
-struct task_outcome attempt_run(struct workplace *workplace, const struct task_order *order,
+struct task_outcome attempt_run(struct workspace *workspace, const struct task_order *order,
                                 struct pool *pool);
 
 /* Sets the outcome's verdict and cause, and gives false. */

@@ -124,7 +124,7 @@ static void end_descendants(int child_fd)
     }
 }
 
-/* A signal to the node's whole family ends the command too, through no fault of its own. The hand blocks
+/* A signal to the node's whole family ends the command too, through no fault of its own. The executor blocks
  * every signal, so it can tell. */
 static bool is_node_told_to_leave(void)
 {
@@ -166,7 +166,7 @@ static bool await_command(struct attempt_site *site, const struct core_claim *co
             enforced_at = clock_now();
         }
         int64_t wait_us = reaped > 0 ? 0 : min64(left_us, enforced_at + ENFORCE_GAP_US - clock_now());
-        if (await_child(site->workplace->child_fd, site->workplace->stop_fd, wait_us))
+        if (await_child(site->workspace->child_fd, site->workspace->stop_fd, wait_us))
             return attempt_fail(site, VERDICT_STOPPED, "was stopped");
     }
 }
@@ -181,7 +181,7 @@ bool command_run(struct attempt_site *site)
     bool ok = failure ? attempt_fail(site, VERDICT_FAILED, "could not start /bin/sh (%s)", strerror(failure))
                       : await_command(site, &cores, pid, began_us);
     site->outcome->run_us = clock_now() - began_us;
-    end_descendants(site->workplace->child_fd);
+    end_descendants(site->workspace->child_fd);
     cores_release(&cores);
     return ok;
 }

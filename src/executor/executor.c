@@ -10,13 +10,13 @@
 #include <sodium.h>
 #include <unistd.h>
 
-CODEC_DEFINE(hand_setup, HAND_SETUP_FIELDS);
+CODEC_DEFINE(executor_setup, EXECUTOR_SETUP_FIELDS);
 
 struct frame_head {
     int64_t type, size;
 };
 
-bool hand_write(int socket, const struct packet *packet)
+bool executor_write(int socket, const struct packet *packet)
 {
     struct frame_head head = {.type = packet->header.type, .size = (int64_t)packet->body->size};
     struct buf *frame = buf_new(sizeof head + packet->body->size);
@@ -27,7 +27,7 @@ bool hand_write(int socket, const struct packet *packet)
     return ok;
 }
 
-bool hand_read(int socket, struct packet *packet)
+bool executor_read(int socket, struct packet *packet)
 {
     struct frame_head head;
     if (files_read(socket, &head, sizeof head) != sizeof head || head.size < 0 ||
@@ -41,19 +41,19 @@ bool hand_read(int socket, struct packet *packet)
 }
 
 /* A stop that crossed with its attempt's outcome is ignored here. */
-static bool serve(struct workplace *workplace)
+static bool serve(struct workspace *workspace)
 {
     struct pool pool = {0};
     struct packet request;
-    if (!hand_read(HAND_SOCKET, &request))
+    if (!executor_read(EXECUTOR_SOCKET, &request))
         return false;
     const struct task_order *order =
         request.header.type == MSG_TASK_ORDER ? packet_open(&request, &pool) : NULL;
     bool ok = true;
     if (order) {
-        struct task_outcome outcome = attempt_run(workplace, order, &pool);
+        struct task_outcome outcome = attempt_run(workspace, order, &pool);
         struct packet answer = packet_make(MSG_TASK_OUTCOME, &outcome, NULL);
-        ok = hand_write(HAND_SOCKET, &answer);
+        ok = executor_write(EXECUTOR_SOCKET, &answer);
         packet_unref(&answer);
     }
     packet_unref(&request);
@@ -61,24 +61,24 @@ static bool serve(struct workplace *workplace)
     return ok;
 }
 
-void crew_enter_hand(int argc, char **argv)
+void executor_enter(int argc, char **argv)
 {
-    if (argc != 1 || strcmp(argv[0], HAND_NAME) != 0)
+    if (argc != 1 || strcmp(argv[0], EXECUTOR_NAME) != 0)
         return;
     struct pool pool = {0};
     struct packet first;
-    struct workplace workplace = {.stop_fd = HAND_SOCKET};
-    const struct hand_setup *setup =
-        hand_read(HAND_SOCKET, &first)
-            ? codec_decode(&hand_setup_codec, first.body->data, first.body->size, &pool)
+    struct workspace workspace = {.stop_fd = EXECUTOR_SOCKET};
+    const struct executor_setup *setup =
+        executor_read(EXECUTOR_SOCKET, &first)
+            ? codec_decode(&executor_setup_codec, first.body->data, first.body->size, &pool)
             : NULL;
-    if (!setup || setup->key.size != sizeof workplace.key || sodium_init() < 0 ||
-        fcntl(HAND_SOCKET, F_SETFD, FD_CLOEXEC) || !command_adopt_orphans(&workplace.child_fd))
+    if (!setup || setup->key.size != sizeof workspace.key || sodium_init() < 0 ||
+        fcntl(EXECUTOR_SOCKET, F_SETFD, FD_CLOEXEC) || !command_adopt_orphans(&workspace.child_fd))
         _exit(EXIT_JOB_FAILED);
-    memcpy(&workplace.key, setup->key.data, sizeof workplace.key);
-    workplace.address = setup->address;
-    workplace.folder = setup->folder;
-    while (serve(&workplace))
+    memcpy(&workspace.key, setup->key.data, sizeof workspace.key);
+    workspace.address = setup->address;
+    workspace.folder = setup->folder;
+    while (serve(&workspace))
         continue;
     _exit(EXIT_DONE);
 }

@@ -15,105 +15,106 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A hand reads and writes each frame in one go, so one that stalls this long within a frame is stuck. */
+/* An executor reads and writes each frame in one go, so one that stalls this long within a frame is stuck. */
 #define FRAME_PATIENCE_S 2
 #define PARTING_US (3 * SECOND)
 #define REAP_GAP_US (5 * MILLISECOND)
 
-struct hand {
+struct executor {
     pid_t pid; /* also of its session and process group */
     int socket;
     bool is_busy;
     struct task_mark mark;
 };
 
-struct crew {
+struct executor_pool {
     struct packet setup;
     int epoll;
     int refusals_fd; /* readable while there are refusals */
-    VEC(struct hand *) hands;
-    VEC(struct packet) refusals; /* outcomes of orders that no hand took */
+    VEC(struct executor *) executors;
+    VEC(struct packet) refusals; /* outcomes of orders that no executor took */
 };
 
-struct crew *crew_create(const char *folder, const struct key *key, const char *address, struct error *error)
+struct executor_pool *executor_pool_create(const char *folder, const struct key *key, const char *address,
+                                           struct error *error)
 {
-    struct crew *crew = mem_zeroed(1, sizeof *crew);
-    *crew = (struct crew){.epoll = epoll_create1(EPOLL_CLOEXEC),
-                          .refusals_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-    files_remove_tree(folder); /* what is left only takes room, as each hand makes a folder of its own */
+    struct executor_pool *executor_pool = mem_zeroed(1, sizeof *executor_pool);
+    *executor_pool = (struct executor_pool){.epoll = epoll_create1(EPOLL_CLOEXEC),
+                                            .refusals_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    files_remove_tree(folder); /* what is left only takes room, as each executor makes a folder of its own */
     char *place = files_make_folder(folder) ? realpath(folder, NULL) : NULL;
-    if (!place ||
-        epoll_ctl(crew->epoll, EPOLL_CTL_ADD, crew->refusals_fd, &(struct epoll_event){.events = EPOLLIN})) {
+    if (!place || epoll_ctl(executor_pool->epoll, EPOLL_CTL_ADD, executor_pool->refusals_fd,
+                            &(struct epoll_event){.events = EPOLLIN})) {
         error_format(error, EXIT_BAD_INPUT, "cannot prepare %s for tasks: %s", folder, strerror(errno));
         free(place);
-        crew_free(crew);
+        executor_pool_free(executor_pool);
         return NULL;
     }
-    struct hand_setup setup = {
+    struct executor_setup setup = {
         .key = {.data = key->secret, .size = sizeof key->secret}, .address = address, .folder = place};
-    crew->setup =
-        (struct packet){.header = {.type = HAND_SETUP}, .body = codec_encode(&hand_setup_codec, &setup)};
+    executor_pool->setup = (struct packet){.header = {.type = EXECUTOR_SETUP},
+                                           .body = codec_encode(&executor_setup_codec, &setup)};
     free(place);
-    return crew;
+    return executor_pool;
 }
 
 /* Whatever its task left behind in its process group goes with it. */
-static void dismiss(struct crew *crew, struct hand *hand)
+static void dismiss(struct executor_pool *executor_pool, struct executor *executor)
 {
-    epoll_ctl(crew->epoll, EPOLL_CTL_DEL, hand->socket, NULL);
-    close(hand->socket);
-    kill(-hand->pid, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(hand->pid, NULL, 0));
-    for (size_t i = crew->hands.count; i-- > 0;)
-        if (crew->hands.at[i] == hand)
-            vec_remove(&crew->hands, i);
-    free(hand);
+    epoll_ctl(executor_pool->epoll, EPOLL_CTL_DEL, executor->socket, NULL);
+    close(executor->socket);
+    kill(-executor->pid, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(executor->pid, NULL, 0));
+    for (size_t i = executor_pool->executors.count; i-- > 0;)
+        if (executor_pool->executors.at[i] == executor)
+            vec_remove(&executor_pool->executors, i);
+    free(executor);
 }
 
-static bool has_exited(const struct hand *hand)
+static bool has_exited(const struct executor *executor)
 {
     siginfo_t info = {0};
-    return waitid(P_PID, (id_t)hand->pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
+    return waitid(P_PID, (id_t)executor->pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
 }
 
-void crew_free(struct crew *crew)
+void executor_pool_free(struct executor_pool *executor_pool)
 {
-    if (!crew)
+    if (!executor_pool)
         return;
-    vec_each (hand, &crew->hands)
-        shutdown((*hand)->socket, SHUT_RDWR);
-    for (int64_t deadline = clock_now() + PARTING_US; crew->hands.count;) {
-        struct hand *hand = *vec_last(&crew->hands);
-        while (hand->is_busy && !has_exited(hand) && clock_now() < deadline)
+    vec_each (executor, &executor_pool->executors)
+        shutdown((*executor)->socket, SHUT_RDWR);
+    for (int64_t deadline = clock_now() + PARTING_US; executor_pool->executors.count;) {
+        struct executor *executor = *vec_last(&executor_pool->executors);
+        while (executor->is_busy && !has_exited(executor) && clock_now() < deadline)
             usleep(REAP_GAP_US);
-        dismiss(crew, hand);
+        dismiss(executor_pool, executor);
     }
-    vec_each (refusal, &crew->refusals)
+    vec_each (refusal, &executor_pool->refusals)
         packet_unref(refusal);
-    vec_free(&crew->refusals);
-    vec_free(&crew->hands);
-    packet_unref(&crew->setup);
-    files_close(crew->refusals_fd);
-    files_close(crew->epoll);
-    free(crew);
+    vec_free(&executor_pool->refusals);
+    vec_free(&executor_pool->executors);
+    packet_unref(&executor_pool->setup);
+    files_close(executor_pool->refusals_fd);
+    files_close(executor_pool->epoll);
+    free(executor_pool);
 }
 
 /* It blocks every signal, so that only SIGKILL keeps it from ending its task's processes. */
-static int spawn_hand(pid_t *pid, int socket)
+static int spawn_executor(pid_t *pid, int socket)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, socket, HAND_SOCKET);
+    posix_spawn_file_actions_adddup2(&actions, socket, EXECUTOR_SOCKET);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawn_file_actions_addclosefrom_np(&actions, HAND_SOCKET + 1);
+    posix_spawn_file_actions_addclosefrom_np(&actions, EXECUTOR_SOCKET + 1);
     posix_spawnattr_t attributes;
     sigset_t all;
     sigfillset(&all);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &all);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
-    char name[] = HAND_NAME;
+    char name[] = EXECUTOR_NAME;
     int failure = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, (char *[]){name, NULL}, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
@@ -121,30 +122,30 @@ static int spawn_hand(pid_t *pid, int socket)
 }
 
 /* Sets errno on failure. */
-static struct hand *hire(struct crew *crew)
+static struct executor *hire(struct executor_pool *executor_pool)
 {
     int sockets[2];
     pid_t pid;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
         return NULL;
-    errno = spawn_hand(&pid, sockets[1]);
+    errno = spawn_executor(&pid, sockets[1]);
     files_close(sockets[1]);
     if (errno) {
         files_close(sockets[0]);
         return NULL;
     }
-    struct hand *hand = mem_zeroed(1, sizeof *hand);
+    struct executor *executor = mem_zeroed(1, sizeof *executor);
     struct timeval patience = {.tv_sec = FRAME_PATIENCE_S};
-    *hand = (struct hand){.pid = pid, .socket = sockets[0]};
-    vec_push(&crew->hands, hand);
-    if (!setsockopt(hand->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) &&
-        !setsockopt(hand->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) &&
-        !epoll_ctl(crew->epoll, EPOLL_CTL_ADD, hand->socket,
-                   &(struct epoll_event){.events = EPOLLIN, .data = {.ptr = hand}}) &&
-        hand_write(hand->socket, &crew->setup))
-        return hand;
+    *executor = (struct executor){.pid = pid, .socket = sockets[0]};
+    vec_push(&executor_pool->executors, executor);
+    if (!setsockopt(executor->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) &&
+        !setsockopt(executor->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) &&
+        !epoll_ctl(executor_pool->epoll, EPOLL_CTL_ADD, executor->socket,
+                   &(struct epoll_event){.events = EPOLLIN, .data = {.ptr = executor}}) &&
+        executor_write(executor->socket, &executor_pool->setup))
+        return executor;
     int cause = errno;
-    dismiss(crew, hand);
+    dismiss(executor_pool, executor);
     errno = cause;
     return NULL;
 }
@@ -155,58 +156,60 @@ static struct packet failure_of(struct task_mark mark, const char *cause)
                        &(struct task_outcome){.mark = mark, .verdict = VERDICT_FAILED, .cause = cause}, NULL);
 }
 
-static void give_order(struct crew *crew, const struct packet *packet, struct task_mark mark)
+static void give_order(struct executor_pool *executor_pool, const struct packet *packet,
+                       struct task_mark mark)
 {
-    struct hand *hand = NULL;
-    vec_each (idle, &crew->hands)
-        hand = (*idle)->is_busy ? hand : *idle;
-    hand = hand ? hand : hire(crew);
-    if (hand && hand_write(hand->socket, packet)) {
-        hand->is_busy = true;
-        hand->mark = mark;
+    struct executor *executor = NULL;
+    vec_each (idle, &executor_pool->executors)
+        executor = (*idle)->is_busy ? executor : *idle;
+    executor = executor ? executor : hire(executor_pool);
+    if (executor && executor_write(executor->socket, packet)) {
+        executor->is_busy = true;
+        executor->mark = mark;
         return;
     }
     char *cause = mem_format("found no process to run it (%s)", strerror(errno));
-    if (hand)
-        dismiss(crew, hand);
-    vec_push(&crew->refusals, failure_of(mark, cause));
-    eventfd_write(crew->refusals_fd, 1);
+    if (executor)
+        dismiss(executor_pool, executor);
+    vec_push(&executor_pool->refusals, failure_of(mark, cause));
+    eventfd_write(executor_pool->refusals_fd, 1);
     free(cause);
 }
 
-void crew_send(struct crew *crew, const struct packet *packet)
+void executor_pool_send(struct executor_pool *executor_pool, const struct packet *packet)
 {
     struct pool pool = {0};
     const struct task_mark *mark = packet_open(packet, &pool); /* an order begins with its mark */
     if (mark && packet->header.type == MSG_TASK_ORDER)
-        give_order(crew, packet, *mark);
-    for (size_t i = 0; mark && packet->header.type == MSG_TASK_STOP && i < crew->hands.count; i++) {
-        const struct hand *hand = crew->hands.at[i];
-        if (hand->is_busy && hand->mark.run == mark->run && hand->mark.key == mark->key)
-            hand_write(hand->socket, packet); /* if it has died, that shows when it is read */
+        give_order(executor_pool, packet, *mark);
+    for (size_t i = 0; mark && packet->header.type == MSG_TASK_STOP && i < executor_pool->executors.count;
+         i++) {
+        const struct executor *executor = executor_pool->executors.at[i];
+        if (executor->is_busy && executor->mark.job_key == mark->job_key && executor->mark.key == mark->key)
+            executor_write(executor->socket, packet); /* if it has died, that shows when it is read */
     }
     pool_free(&pool);
 }
 
-int crew_fd(const struct crew *crew)
+int executor_pool_fd(const struct executor_pool *executor_pool)
 {
-    return crew->epoll;
+    return executor_pool->epoll;
 }
 
-bool crew_receive(struct crew *crew, struct packet *packet)
+bool executor_pool_receive(struct executor_pool *executor_pool, struct packet *packet)
 {
-    if (crew->refusals.count) {
-        *packet = crew->refusals.at[--crew->refusals.count];
-        if (!crew->refusals.count)
-            eventfd_read(crew->refusals_fd, &(eventfd_t){0});
+    if (executor_pool->refusals.count) {
+        *packet = executor_pool->refusals.at[--executor_pool->refusals.count];
+        if (!executor_pool->refusals.count)
+            eventfd_read(executor_pool->refusals_fd, &(eventfd_t){0});
         return true;
     }
-    for (struct epoll_event event; epoll_wait(crew->epoll, &event, 1, 0) == 1;) {
-        struct hand *hand = event.data.ptr, was = *hand;
-        hand->is_busy = false;
-        if (was.is_busy && hand_read(hand->socket, packet))
+    for (struct epoll_event event; epoll_wait(executor_pool->epoll, &event, 1, 0) == 1;) {
+        struct executor *executor = event.data.ptr, was = *executor;
+        executor->is_busy = false;
+        if (was.is_busy && executor_read(executor->socket, packet))
             return true;
-        dismiss(crew, hand);
+        dismiss(executor_pool, executor);
         if (was.is_busy) {
             *packet = failure_of(was.mark, "lost the process that watched over it");
             return true;

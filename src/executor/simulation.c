@@ -27,45 +27,45 @@ static struct job_file *read_job(struct attempt_site *site, struct error *error)
     /* Or two tasks that differ only in their steps would be one job, and change each other's. */
     if (file)
         file->job.inputs_hash =
-            hash_pair(file->job.inputs_hash, site->order->mark.run + hash_text(task->name));
+            hash_pair(file->job.inputs_hash, site->order->mark.job_key + hash_text(task->name));
     return file;
 }
 
 /* When the node merely goes, the job runs on for the next attempt to find. */
-static bool node_has_gone(const struct workplace *workplace)
+static bool node_has_gone(const struct workspace *workspace)
 {
     char next;
-    return recv(workplace->stop_fd, &next, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
+    return recv(workspace->stop_fd, &next, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
 }
 
-static void pause_job(const struct workplace *workplace, uint64_t run, struct pool *pool)
+static void pause_job(const struct workspace *workspace, uint64_t job_key, struct pool *pool)
 {
     struct error ignored;
-    struct command command = {.verb = COMMAND_PAUSE, .job.run = run};
-    struct contact *contact = contact_open(workplace->address, &workplace->key, &ignored);
+    struct command command = {.verb = COMMAND_PAUSE, .job.job_key = job_key};
+    struct contact *contact = contact_open(workspace->address, &workspace->key, &ignored);
     if (!contact)
         return;
     contact_set_patience(contact, PAUSE_PATIENCE_US);
-    contact_ask(contact, (struct request){.type = MSG_COMMAND, .body = &command, .answer = MSG_OBEYED}, pool,
-                &ignored);
+    contact_ask(contact, (struct request){.type = MSG_COMMAND, .body = &command, .answer = MSG_COMMAND_DONE},
+                pool, &ignored);
     contact_close(contact);
 }
 
 static bool follow_job(struct attempt_site *site, struct job_file *file, struct error *error)
 {
-    const struct workplace *workplace = site->workplace;
+    const struct workspace *workspace = site->workspace;
     const struct task_order *order = site->order;
     struct session_options options = {
-        .key = &workplace->key,
-        .grid = workplace->address,
+        .key = &workspace->key,
+        .grid = workspace->address,
         .output_dir = "../results",
         .owner = order->owner,
         .priority = order->priority,
         .is_own_node = true,
         .interrupt_fd = -1,
-        .abandon_fd = workplace->stop_fd,
+        .abandon_fd = workspace->stop_fd,
         .task = &order->task,
-        .flow = order->mark.run,
+        .flow = order->mark.job_key,
     };
     struct session *session = session_open(&options, error);
     bool ok = session && session_submit(session, file, error) &&
@@ -73,8 +73,8 @@ static bool follow_job(struct attempt_site *site, struct job_file *file, struct 
     const struct job_status *status = session ? session_status(session) : NULL;
     if (status)
         site->outcome->run_us = status->record.active_us;
-    if (!ok && status && job_state_is_active(status->record.state) && !node_has_gone(workplace))
-        pause_job(workplace, status->record.run, site->pool);
+    if (!ok && status && job_state_is_active(status->record.state) && !node_has_gone(workspace))
+        pause_job(workspace, status->record.job_key, site->pool);
     session_close(session);
     return ok;
 }

@@ -7,14 +7,14 @@
 #define DEFAULT_WINDOW_US DAY
 #define DEFAULT_TURN_US (10 * MINUTE)
 
-void books_free(struct books *books)
+void accounting_free(struct accounting *accounting)
 {
-    pool_free(&books->pool);
+    pool_free(&accounting->pool);
 }
 
-struct queue_rules books_rules(const struct books *books)
+struct queue_rules accounting_rules(const struct accounting *accounting)
 {
-    struct queue_rules rules = books->ledger.rules;
+    struct queue_rules rules = accounting->ledger.rules;
     rules.window_us = rules.window_us ? rules.window_us : DEFAULT_WINDOW_US;
     rules.turn_us = rules.turn_us ? rules.turn_us : DEFAULT_TURN_US;
     return rules;
@@ -25,22 +25,22 @@ static bool is_sane_length(int64_t us)
     return !us || (us >= SECOND && us <= LEDGER_LONGEST_RULE_US);
 }
 
-bool books_rules_are_sane(const struct queue_rules *rules)
+bool accounting_rules_are_sane(const struct queue_rules *rules)
 {
     return rules->policy >= 0 && rules->policy < BACKFILL_POLICY_COUNT && is_sane_length(rules->window_us) &&
            is_sane_length(rules->turn_us) && rules->set_ms < LEDGER_LATEST_MS;
 }
 
-bool books_reservation_is_sane(const struct reservation *reservation)
+bool accounting_reservation_is_sane(const struct reservation *reservation)
 {
     return reservation->token && reservation->cores > 0 && reservation->cores <= INT32_MAX &&
            reservation->from_ms > 0 && reservation->from_ms < reservation->until_ms &&
            reservation->until_ms < LEDGER_LATEST_MS;
 }
 
-struct fairshare_rules books_fairshare(const struct books *books)
+struct fairshare_rules accounting_fairshare(const struct accounting *accounting)
 {
-    return fairshare_rules(books_rules(books).window_us / MILLISECOND);
+    return fairshare_rules(accounting_rules(accounting).window_us / MILLISECOND);
 }
 
 static struct fairshare_account windows_of(const struct account *account)
@@ -51,75 +51,79 @@ static struct fairshare_account windows_of(const struct account *account)
     return windows;
 }
 
-static void put_windows(struct books *books, struct account *account, const struct fairshare_account *windows)
+static void put_windows(struct accounting *accounting, struct account *account,
+                        const struct fairshare_account *windows)
 {
     if (account->used_count != FAIRSHARE_WINDOWS)
-        account->used = pool_alloc(&books->pool, FAIRSHARE_WINDOWS, sizeof *account->used);
+        account->used = pool_alloc(&accounting->pool, FAIRSHARE_WINDOWS, sizeof *account->used);
     account->used_count = FAIRSHARE_WINDOWS;
     account->newest = windows->newest;
     memcpy(account->used, windows->used, sizeof windows->used);
 }
 
-double books_usage(const struct books *books, const struct account *account, int64_t now_ms)
+double accounting_usage(const struct accounting *accounting, const struct account *account, int64_t now_ms)
 {
-    struct fairshare_rules rules = books_fairshare(books);
+    struct fairshare_rules rules = accounting_fairshare(accounting);
     struct fairshare_account windows = windows_of(account);
     return fairshare_usage(&rules, &windows, now_ms);
 }
 
-struct reservation *books_find_reservation(const struct books *books, uint64_t token)
+struct reservation *accounting_find_reservation(const struct accounting *accounting, uint64_t token)
 {
-    for (size_t i = 0; i < books->ledger.reservations_count; i++)
-        if (books->ledger.reservations[i].token == token)
-            return &books->ledger.reservations[i];
+    for (size_t i = 0; i < accounting->ledger.reservations_count; i++)
+        if (accounting->ledger.reservations[i].token == token)
+            return &accounting->ledger.reservations[i];
     return NULL;
 }
 
-static void *grown(struct books *books, void *items, size_t count, size_t size)
+static void *grown(struct accounting *accounting, void *items, size_t count, size_t size)
 {
-    void *more = pool_alloc(&books->pool, count + 1, size);
+    void *more = pool_alloc(&accounting->pool, count + 1, size);
     return count ? memcpy(more, items, count * size) : more;
 }
 
-struct account *books_account(struct books *books, const char *owner)
+struct account *accounting_account(struct accounting *accounting, const char *owner)
 {
-    struct queue_ledger *ledger = &books->ledger;
+    struct queue_ledger *ledger = &accounting->ledger;
     for (size_t i = 0; i < ledger->accounts_count; i++)
         if (!strcmp(ledger->accounts[i].owner, owner))
             return &ledger->accounts[i];
-    ledger->accounts = grown(books, ledger->accounts, ledger->accounts_count, sizeof *ledger->accounts);
-    ledger->accounts[ledger->accounts_count].owner = pool_text(&books->pool, owner);
+    ledger->accounts = grown(accounting, ledger->accounts, ledger->accounts_count, sizeof *ledger->accounts);
+    ledger->accounts[ledger->accounts_count].owner = pool_text(&accounting->pool, owner);
     return &ledger->accounts[ledger->accounts_count++];
 }
 
-void books_charge(struct books *books, const char *owner, int64_t from_ms, int64_t until_ms, int64_t cores)
+void accounting_charge(struct accounting *accounting, const char *owner, int64_t from_ms, int64_t until_ms,
+                       int64_t cores)
 {
-    struct fairshare_rules rules = books_fairshare(books);
-    struct account *account = books_account(books, owner);
+    struct fairshare_rules rules = accounting_fairshare(accounting);
+    struct account *account = accounting_account(accounting, owner);
     struct fairshare_account windows = windows_of(account);
     fairshare_charge(&rules, &windows, max64(from_ms, 0), until_ms, (double)cores);
-    put_windows(books, account, &windows);
+    put_windows(accounting, account, &windows);
 }
 
-void books_add_reservation(struct books *books, struct reservation reservation)
+void accounting_add_reservation(struct accounting *accounting, struct reservation reservation)
 {
-    struct queue_ledger *ledger = &books->ledger;
-    reservation.owner = pool_text(&books->pool, reservation.owner);
-    ledger->reservations = grown(books, ledger->reservations, ledger->reservations_count, sizeof reservation);
+    struct queue_ledger *ledger = &accounting->ledger;
+    reservation.owner = pool_text(&accounting->pool, reservation.owner);
+    ledger->reservations =
+        grown(accounting, ledger->reservations, ledger->reservations_count, sizeof reservation);
     ledger->reservations[ledger->reservations_count++] = reservation;
 }
 
-void books_set_rules(struct books *books, struct queue_rules rules)
+void accounting_set_rules(struct accounting *accounting, struct queue_rules rules)
 {
-    int64_t window_us = books_rules(books).window_us;
-    books->ledger.rules = rules;
-    for (size_t i = 0; books_rules(books).window_us != window_us && i < books->ledger.accounts_count; i++)
-        put_windows(books, &books->ledger.accounts[i], &(struct fairshare_account){0});
+    int64_t window_us = accounting_rules(accounting).window_us;
+    accounting->ledger.rules = rules;
+    for (size_t i = 0;
+         accounting_rules(accounting).window_us != window_us && i < accounting->ledger.accounts_count; i++)
+        put_windows(accounting, &accounting->ledger.accounts[i], &(struct fairshare_account){0});
 }
 
-static void merge_account(struct books *books, const struct account *theirs, bool has_same_window)
+static void merge_account(struct accounting *accounting, const struct account *theirs, bool has_same_window)
 {
-    struct account *ours = books_account(books, theirs->owner);
+    struct account *ours = accounting_account(accounting, theirs->owner);
     if (theirs->shares_set_ms > ours->shares_set_ms && theirs->shares_set_ms < LEDGER_LATEST_MS) {
         ours->shares = clamp64(theirs->shares, 0, LEDGER_MOST_SHARES);
         ours->shares_set_ms = theirs->shares_set_ms;
@@ -127,34 +131,34 @@ static void merge_account(struct books *books, const struct account *theirs, boo
     struct fairshare_account windows = windows_of(ours), other = windows_of(theirs);
     if (has_same_window)
         fairshare_merge(&windows, &other);
-    put_windows(books, ours, &windows);
+    put_windows(accounting, ours, &windows);
 }
 
-static void merge(struct books *books, const struct queue_ledger *theirs)
+static void merge(struct accounting *accounting, const struct queue_ledger *theirs)
 {
-    struct queue_ledger *ours = &books->ledger;
+    struct queue_ledger *ours = &accounting->ledger;
     ours->stamp = max64(ours->stamp, min64(theirs->stamp, LEDGER_LATEST_MS));
     ours->last_id = max64(ours->last_id, min64(theirs->last_id, LEDGER_LATEST_MS));
-    if (theirs->rules.set_ms > ours->rules.set_ms && books_rules_are_sane(&theirs->rules))
-        books_set_rules(books, theirs->rules);
-    bool has_same_window =
-        books_rules(&(struct books){.ledger = *theirs}).window_us == books_rules(books).window_us;
+    if (theirs->rules.set_ms > ours->rules.set_ms && accounting_rules_are_sane(&theirs->rules))
+        accounting_set_rules(accounting, theirs->rules);
+    bool has_same_window = accounting_rules(&(struct accounting){.ledger = *theirs}).window_us ==
+                           accounting_rules(accounting).window_us;
     for (size_t i = 0; i < theirs->accounts_count; i++)
-        merge_account(books, &theirs->accounts[i], has_same_window);
+        merge_account(accounting, &theirs->accounts[i], has_same_window);
     for (size_t i = 0; i < theirs->reservations_count; i++) {
         const struct reservation *reservation = &theirs->reservations[i];
-        struct reservation *known = books_find_reservation(books, reservation->token);
+        struct reservation *known = accounting_find_reservation(accounting, reservation->token);
         if (known)
             known->cancelled |= reservation->cancelled;
-        else if (books_reservation_is_sane(reservation))
-            books_add_reservation(books, *reservation);
+        else if (accounting_reservation_is_sane(reservation))
+            accounting_add_reservation(accounting, *reservation);
     }
 }
 
 /* Drops what no longer counts, and the memory that edits have left behind. */
-static void tidy(struct books *books, int64_t now_ms)
+static void tidy(struct accounting *accounting, int64_t now_ms)
 {
-    struct queue_ledger *ledger = &books->ledger;
+    struct queue_ledger *ledger = &accounting->ledger;
     size_t kept = 0;
     for (size_t i = 0; i < ledger->reservations_count; i++)
         if (ledger->reservations[i].until_ms > now_ms)
@@ -162,52 +166,54 @@ static void tidy(struct books *books, int64_t now_ms)
     ledger->reservations_count = kept;
     kept = 0;
     for (size_t i = 0; i < ledger->accounts_count; i++)
-        if (ledger->accounts[i].shares_set_ms || books_usage(books, &ledger->accounts[i], now_ms) > 0)
+        if (ledger->accounts[i].shares_set_ms ||
+            accounting_usage(accounting, &ledger->accounts[i], now_ms) > 0)
             ledger->accounts[kept++] = ledger->accounts[i];
     ledger->accounts_count = kept;
     struct pool pool = {0};
     *ledger = *(struct queue_ledger *)codec_clone(&queue_ledger_codec, ledger, &pool);
-    pool_free(&books->pool);
-    books->pool = pool;
+    pool_free(&accounting->pool);
+    accounting->pool = pool;
 }
 
-static void spread(struct books *books, struct tree *tree, uint64_t except)
+static void spread(struct accounting *accounting, struct tree *tree, uint64_t except)
 {
-    struct packet packet = packet_make(MSG_LEDGER, &books->ledger, NULL);
+    struct packet packet = packet_make(MSG_LEDGER, &accounting->ledger, NULL);
     outbox_note(tree->out, "ledger", packet.body);
     tree_send_around(tree, &packet, except);
     packet_unref(&packet);
 }
 
-void books_publish(struct books *books, struct tree *tree)
+void accounting_publish(struct accounting *accounting, struct tree *tree)
 {
-    tidy(books, tree->out->wall_ms);
-    spread(books, tree, 0);
+    tidy(accounting, tree->out->wall_ms);
+    spread(accounting, tree, 0);
 }
 
-void books_recall(struct books *books, struct buf *note)
+void accounting_recall(struct accounting *accounting, struct buf *note)
 {
     struct pool pool = {0};
     const struct queue_ledger *ledger = codec_decode(&queue_ledger_codec, note->data, note->size, &pool);
     if (ledger)
-        merge(books, ledger);
+        merge(accounting, ledger);
     pool_free(&pool);
 }
 
-void books_greet(const struct books *books, struct tree *tree, uint64_t neighbour)
+void accounting_greet(const struct accounting *accounting, struct tree *tree, uint64_t neighbour)
 {
-    if (books->ledger.stamp || books->ledger.accounts_count)
-        tree_send(tree, neighbour, MSG_LEDGER, &books->ledger, NULL);
+    if (accounting->ledger.stamp || accounting->ledger.accounts_count)
+        tree_send(tree, neighbour, MSG_LEDGER, &accounting->ledger, NULL);
 }
 
-void books_on_ledger(struct books *books, struct tree *tree, uint64_t from, const struct queue_ledger *ledger)
+void accounting_on_ledger(struct accounting *accounting, struct tree *tree, uint64_t from,
+                          const struct queue_ledger *ledger)
 {
-    uint64_t before = codec_hash(&queue_ledger_codec, &books->ledger);
-    bool has_new_stamp = ledger->stamp > books->ledger.stamp;
-    books->kept_stamp = max64(books->kept_stamp, ledger->stamp);
-    merge(books, ledger);
-    tidy(books, tree->out->wall_ms);
+    uint64_t before = codec_hash(&queue_ledger_codec, &accounting->ledger);
+    bool has_new_stamp = ledger->stamp > accounting->ledger.stamp;
+    accounting->kept_stamp = max64(accounting->kept_stamp, ledger->stamp);
+    merge(accounting, ledger);
+    tidy(accounting, tree->out->wall_ms);
     /* The echo tells the root that a second machine has the user's command. */
-    if (codec_hash(&queue_ledger_codec, &books->ledger) != before)
-        spread(books, tree, has_new_stamp && from == tree->chart->nodes[0].id ? 0 : from);
+    if (codec_hash(&queue_ledger_codec, &accounting->ledger) != before)
+        spread(accounting, tree, has_new_stamp && from == tree->graph->nodes[0].id ? 0 : from);
 }

@@ -6,33 +6,34 @@
 #include "tree/tree.h"
 
 /* Starts zeroed. */
-struct books {
+struct accounting {
     struct queue_ledger ledger;
     struct pool pool;   /* of the ledger */
     int64_t kept_stamp; /* a neighbour has this one */
 };
 
-void books_free(struct books *books);
+void accounting_free(struct accounting *accounting);
 /* With the defaults filled in. */
-struct queue_rules books_rules(const struct books *books);
-bool books_rules_are_sane(const struct queue_rules *rules);
-bool books_reservation_is_sane(const struct reservation *reservation);
+struct queue_rules accounting_rules(const struct accounting *accounting);
+bool accounting_rules_are_sane(const struct queue_rules *rules);
+bool accounting_reservation_is_sane(const struct reservation *reservation);
 /* In milliseconds. */
-struct fairshare_rules books_fairshare(const struct books *books);
+struct fairshare_rules accounting_fairshare(const struct accounting *accounting);
 /* Decayed, in cores times milliseconds. */
-double books_usage(const struct books *books, const struct account *account, int64_t now_ms);
-struct reservation *books_find_reservation(const struct books *books, uint64_t token);
+double accounting_usage(const struct accounting *accounting, const struct account *account, int64_t now_ms);
+struct reservation *accounting_find_reservation(const struct accounting *accounting, uint64_t token);
 
-void books_recall(struct books *books, struct buf *note);
-void books_greet(const struct books *books, struct tree *tree, uint64_t neighbour);
-void books_on_ledger(struct books *books, struct tree *tree, uint64_t from,
-                     const struct queue_ledger *ledger);
+void accounting_recall(struct accounting *accounting, struct buf *note);
+void accounting_greet(const struct accounting *accounting, struct tree *tree, uint64_t neighbour);
+void accounting_on_ledger(struct accounting *accounting, struct tree *tree, uint64_t from,
+                          const struct queue_ledger *ledger);
 
 /* The rest is for the root, which edits the ledger in place and then publishes it. Pointers into the ledger
  * last until the next call that may add to it, or that publishes it. */
-struct account *books_account(struct books *books, const char *owner);
-void books_charge(struct books *books, const char *owner, int64_t from_ms, int64_t until_ms, int64_t cores);
-void books_add_reservation(struct books *books, struct reservation reservation);
+struct account *accounting_account(struct accounting *accounting, const char *owner);
+void accounting_charge(struct accounting *accounting, const char *owner, int64_t from_ms, int64_t until_ms,
+                       int64_t cores);
+void accounting_add_reservation(struct accounting *accounting, struct reservation reservation);
 /* Another window forgets all usage. */
-void books_set_rules(struct books *books, struct queue_rules rules);
-void books_publish(struct books *books, struct tree *tree);
+void accounting_set_rules(struct accounting *accounting, struct queue_rules rules);
+void accounting_publish(struct accounting *accounting, struct tree *tree);

@@ -6,7 +6,7 @@
 #define SILENCE_US (5 * SECOND)
 
 struct waiter {
-    uint64_t run, client;
+    uint64_t job_key, client;
     int64_t fetched_to;
     int64_t heard_at; /* 0 if only the record tells of it */
     int64_t expires_at;
@@ -20,10 +20,10 @@ void clients_free(struct clients *clients)
 static struct waiter *enrol(struct clients *clients, const struct job_entry *entry, uint64_t client)
 {
     vec_each (waiter, &clients->waiters)
-        if (waiter->run == entry->record->run && waiter->client == client)
+        if (waiter->job_key == entry->record->job_key && waiter->client == client)
             return waiter;
     struct tree *tree = clients->jobs->tree;
-    vec_push(&clients->waiters, (struct waiter){.run = entry->record->run,
+    vec_push(&clients->waiters, (struct waiter){.job_key = entry->record->job_key,
                                                 .client = client,
                                                 .fetched_to = entry->record->fetched_to,
                                                 .expires_at = tree->out->now + SILENCE_US});
@@ -38,10 +38,10 @@ static struct waiter *hear(struct clients *clients, const struct job_entry *entr
     return waiter;
 }
 
-static const struct waiter *find_other(const struct clients *clients, uint64_t run, uint64_t except)
+static const struct waiter *find_other(const struct clients *clients, uint64_t job_key, uint64_t except)
 {
     vec_each (waiter, &clients->waiters)
-        if (waiter->run == run && waiter->client != except)
+        if (waiter->job_key == job_key && waiter->client != except)
             return waiter;
     return NULL;
 }
@@ -49,9 +49,9 @@ static const struct waiter *find_other(const struct clients *clients, uint64_t r
 static void dismiss(struct clients *clients, size_t index)
 {
     struct waiter gone = clients->waiters.at[index];
-    struct job_entry *entry = jobs_find(clients->jobs, gone.run);
+    struct job_entry *entry = jobs_find(clients->jobs, gone.job_key);
     vec_remove(&clients->waiters, index);
-    const struct waiter *other = find_other(clients, gone.run, 0);
+    const struct waiter *other = find_other(clients, gone.job_key, 0);
     if (entry->record->awaited_by == gone.client && entry->record->state != JOB_FORGOTTEN)
         jobs_set_awaited(clients->jobs, entry, other ? other->client : 0);
 }
@@ -75,22 +75,23 @@ void clients_on_submit(struct clients *clients, struct job_entry *entry, uint64_
     if (!client)
         return;
     for (size_t i = clients->waiters.count; i-- > 0;)
-        if (clients->waiters.at[i].client == client && clients->waiters.at[i].run != entry->record->run)
+        if (clients->waiters.at[i].client == client &&
+            clients->waiters.at[i].job_key != entry->record->job_key)
             dismiss(clients, i);
     hear(clients, entry, client)->fetched_to = entry->record->fetched_to;
 }
 
 static void note_fetched(struct clients *clients, struct job_entry *entry, const struct poll *poll)
 {
-    const struct record *record = entry->record;
+    const struct job_record *record = entry->record;
     int64_t fetched_to = entry->spec->job->steps + 1;
     vec_each (waiter, &clients->waiters)
-        if (waiter->run == record->run)
+        if (waiter->job_key == record->job_key)
             fetched_to = min64(fetched_to, waiter->fetched_to);
     if (fetched_to > record->fetched_to)
         jobs_note_fetched_to(entry, fetched_to);
     if (poll->fetched && !record->fetched && record->state == JOB_DONE &&
-        !find_other(clients, record->run, poll->client))
+        !find_other(clients, record->job_key, poll->client))
         jobs_note_fetched(clients->jobs, entry);
 }
 
@@ -114,7 +115,7 @@ enum presence clients_presence(const struct clients *clients, const struct job_e
 {
     enum presence presence = PRESENCE_NONE;
     vec_each (waiter, &clients->waiters) {
-        if (waiter->run != entry->record->run || waiter->client == except)
+        if (waiter->job_key != entry->record->job_key || waiter->client == except)
             continue;
         if (waiter->heard_at > since)
             return PRESENCE_CERTAIN;

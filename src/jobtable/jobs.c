@@ -21,14 +21,14 @@ void jobs_free(struct jobs *jobs)
         free(*entry);
     }
     vec_free(&jobs->all);
-    map_free(&jobs->by_run);
+    map_free(&jobs->by_key);
     map_free(&jobs->by_dataset);
-    books_free(&jobs->books);
+    accounting_free(&jobs->accounting);
 }
 
-struct job_entry *jobs_find(const struct jobs *jobs, uint64_t run)
+struct job_entry *jobs_find(const struct jobs *jobs, uint64_t job_key)
 {
-    return map_get(&jobs->by_run, run);
+    return map_get(&jobs->by_key, job_key);
 }
 
 job_list jobs_of_dataset(const struct jobs *jobs, uint64_t dataset)
@@ -67,10 +67,10 @@ int64_t jobs_known_reach(const struct jobs *jobs, uint64_t dataset, const struct
     return reach;
 }
 
-void row_take_record(struct job_row *row, const struct record *record)
+void row_take_record(struct job_row *row, const struct job_record *record)
 {
     struct pool pool = {0};
-    row->record = *(struct record *)codec_clone(&record_codec, record, &pool);
+    row->record = *(struct job_record *)codec_clone(&job_record_codec, record, &pool);
     pool_free(&row->pool);
     row->pool = pool;
 }
@@ -98,14 +98,14 @@ static void unlist_from_dataset(struct jobs *jobs, const struct job_row *row)
     free(map_remove(&jobs->by_dataset, row->record.dataset));
 }
 
-struct job_row *row_add(struct jobs *jobs, const struct record *record)
+struct job_row *row_add(struct jobs *jobs, const struct job_record *record)
 {
-    assert(record->run && record->dataset && !jobs_find(jobs, record->run));
+    assert(record->job_key && record->dataset && !jobs_find(jobs, record->job_key));
     struct job_row *row = mem_zeroed(1, sizeof *row);
     row->entry.record = &row->record;
     row_take_record(row, record);
     vec_push(&jobs->all, &row->entry);
-    map_put(&jobs->by_run, record->run, &row->entry);
+    map_put(&jobs->by_key, record->job_key, &row->entry);
     list_in_dataset(jobs, row);
     return row;
 }
@@ -113,7 +113,7 @@ struct job_row *row_add(struct jobs *jobs, const struct record *record)
 static void write_note(struct jobs *jobs, const char *kind, const struct job_row *row, struct buf *content)
 {
     char name[32];
-    snprintf(name, sizeof name, "%s-%016" PRIx64, kind, row->record.run);
+    snprintf(name, sizeof name, "%s-%016" PRIx64, kind, row->record.job_key);
     outbox_note(jobs->tree->out, name, content);
 }
 
@@ -131,7 +131,7 @@ void row_set_spec(struct jobs *jobs, struct job_row *row, struct spec *spec)
 /* Mere progress is written only now and then. */
 static void store(struct jobs *jobs, struct job_row *row)
 {
-    const struct record *record = &row->record;
+    const struct job_record *record = &row->record;
     const int64_t gist[] = {record->intent,  record->state,     record->checkpoint_step,
                             record->fetched, record->is_proven, (int64_t)record->awaited_by};
     uint64_t hash = hash_bytes(gist, sizeof gist);
@@ -139,7 +139,7 @@ static void store(struct jobs *jobs, struct job_row *row)
         return;
     row->stored_gist = hash;
     row->stored_at = jobs->tree->out->now;
-    struct buf *encoded = codec_encode(&record_codec, record);
+    struct buf *encoded = codec_encode(&job_record_codec, record);
     write_note(jobs, "job", row, encoded);
     buf_unref(encoded);
 }
@@ -159,9 +159,9 @@ static void spread(struct jobs *jobs, struct job_row *row, uint64_t except)
     packet_unref(&packet);
 }
 
-static bool is_sane(const struct record *record)
+static bool is_sane(const struct job_record *record)
 {
-    return record->run && record->dataset && record->state >= 0 && record->state < JOB_STATE_COUNT &&
+    return record->job_key && record->dataset && record->state >= 0 && record->state < JOB_STATE_COUNT &&
            record->step >= 0 && record->step <= JOB_MAX_STEPS && record->reached >= 0 &&
            record->reached <= JOB_MAX_STEPS && record->checkpoint_step >= -1 &&
            record->checkpoint_step <= JOB_MAX_STEPS && record->fetched_to >= 0 &&
@@ -179,7 +179,7 @@ void row_publish(struct jobs *jobs, struct job_row *row)
     spread(jobs, row, 0);
 }
 
-static bool is_newer(const struct record *a, const struct record *b)
+static bool is_newer(const struct job_record *a, const struct job_record *b)
 {
     if (a->intent != b->intent)
         return a->intent > b->intent;
@@ -191,11 +191,11 @@ static bool is_newer(const struct record *a, const struct record *b)
 static void recall_record(struct jobs *jobs, struct buf *note)
 {
     struct pool pool = {0};
-    struct record *record = codec_decode(&record_codec, note->data, note->size, &pool);
+    struct job_record *record = codec_decode(&job_record_codec, note->data, note->size, &pool);
     bool is_format_1 = record && !record->dataset;
     if (is_format_1)
         migrate_record(record);
-    if (record && is_sane(record) && !jobs_find(jobs, record->run))
+    if (record && is_sane(record) && !jobs_find(jobs, record->job_key))
         row_add(jobs, record)->format_1 = is_format_1 ? buf_ref(note) : NULL;
     pool_free(&pool);
 }
@@ -208,7 +208,7 @@ void jobs_recall(struct jobs *jobs, const char *name, struct buf *content)
         if (spec)
             vec_push(&jobs->recalled, spec);
     } else if (!strcmp(name, "ledger")) {
-        books_recall(&jobs->books, content);
+        accounting_recall(&jobs->accounting, content);
     } else if (text_after(name, "job-")) {
         recall_record(jobs, content);
     }
@@ -236,7 +236,7 @@ void jobs_recall_done(struct jobs *jobs)
 
 void jobs_greet(struct jobs *jobs, uint64_t neighbour)
 {
-    books_greet(&jobs->books, jobs->tree, neighbour);
+    accounting_greet(&jobs->accounting, jobs->tree, neighbour);
     vec_each (entry, &jobs->all) {
         struct job_row *row = row_of(*entry);
         row->spec_asked_of = 0;
@@ -258,7 +258,7 @@ static bool take_spec(struct jobs *jobs, struct job_row *row, struct buf *encode
 }
 
 /* Two trees that were each sent one submission may have chosen different datasets for it. */
-static void replace_record(struct jobs *jobs, struct job_row *row, const struct record *record)
+static void replace_record(struct jobs *jobs, struct job_row *row, const struct job_record *record)
 {
     bool moves = record->dataset != row->record.dataset;
     if (record->spec_hash != row->record.spec_hash || record->state == JOB_FORGOTTEN)
@@ -271,7 +271,7 @@ static void replace_record(struct jobs *jobs, struct job_row *row, const struct 
 }
 
 /* Returns whether ours has changed. How far a spec has got is true whichever copy is the newer. */
-static bool merge_record(struct jobs *jobs, struct job_row *row, const struct record *theirs)
+static bool merge_record(struct jobs *jobs, struct job_row *row, const struct job_record *theirs)
 {
     bool is_same_spec = theirs->spec_hash == row->record.spec_hash,
          is_replaced = is_newer(theirs, &row->record);
@@ -283,12 +283,12 @@ static bool merge_record(struct jobs *jobs, struct job_row *row, const struct re
     return is_replaced || row->record.reached > reached;
 }
 
-void jobs_on_record(struct jobs *jobs, uint64_t from, const struct record *record, struct buf *spec)
+void jobs_on_record(struct jobs *jobs, uint64_t from, const struct job_record *record, struct buf *spec)
 {
     struct tree *tree = jobs->tree;
     if (!is_sane(record))
         return;
-    struct job_entry *known = jobs_find(jobs, record->run);
+    struct job_entry *known = jobs_find(jobs, record->job_key);
     struct job_row *row = known ? row_of(known) : row_add(jobs, record);
     bool changed = !known || merge_record(jobs, row, record);
     bool completed = take_spec(jobs, row, spec);
@@ -298,11 +298,11 @@ void jobs_on_record(struct jobs *jobs, uint64_t from, const struct record *recor
         spread(jobs, row, tells_sender ? 0 : from);
     jobs->has_news |= changed || completed;
     row->kept_intent = max64(row->kept_intent, record->intent); /* only complete ones are sent */
-    struct receipt receipt = {.run = record->run, .intent = row->record.intent};
+    struct receipt receipt = {.job_key = record->job_key, .intent = row->record.intent};
     if (!is_complete(row) && record->spec_hash == row->record.spec_hash && row->spec_asked_of != from) {
         row->spec_asked_of = from;
         tree_send(tree, from, MSG_SPEC_WANTED, &receipt, NULL);
-    } else if (is_complete(row) && from == tree->chart->nodes[0].id &&
+    } else if (is_complete(row) && from == tree->graph->nodes[0].id &&
                row->vouched_intent != receipt.intent) {
         row->vouched_intent = receipt.intent;
         tree_send(tree, from, MSG_RECORD_KEPT, &receipt, NULL);
@@ -319,14 +319,14 @@ void jobs_offer_spec(struct jobs *jobs, struct job_entry *entry, struct buf *spe
 
 void jobs_on_spec_wanted(struct jobs *jobs, uint64_t from, const struct receipt *receipt)
 {
-    const struct job_entry *entry = jobs_find(jobs, receipt->run);
+    const struct job_entry *entry = jobs_find(jobs, receipt->job_key);
     if (entry && entry->spec)
         tree_send(jobs->tree, from, MSG_RECORD, entry->record, entry->spec->encoded);
 }
 
 void jobs_on_kept(struct jobs *jobs, const struct receipt *receipt)
 {
-    struct job_entry *entry = jobs_find(jobs, receipt->run);
+    struct job_entry *entry = jobs_find(jobs, receipt->job_key);
     if (entry)
         row_of(entry)->kept_intent = max64(row_of(entry)->kept_intent, receipt->intent);
 }

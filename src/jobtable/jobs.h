@@ -8,7 +8,7 @@
 #include "tree/tree.h"
 
 /* A job's place in the root's queue. */
-struct ticket {
+struct queue_entry {
     int64_t cores;       /* that it has; 0 while it waits */
     int64_t until;       /* the end of its lease or turn */
     int64_t start;       /* as planned, or NEVER; 0 before the first plan */
@@ -26,14 +26,14 @@ struct ticket {
 };
 
 struct job_entry {
-    const struct record *record; /* its address never changes; what it points at may, with any change */
-    struct spec *spec;           /* NULL until it has arrived, and once the job is forgotten */
+    const struct job_record *record; /* its address never changes; what it points at may, with any change */
+    struct spec *spec;               /* NULL until it has arrived, and once the job is forgotten */
 
     /* What only the root uses. */
-    int64_t held_until;                   /* it must stand still, to take a new spec */
-    int64_t incomplete_since;             /* when its newest checkpoint was found to have a hole; else 0 */
-    int64_t steadying_step, steadying_at; /* the checkpoint last chosen for steady nodes, and when */
-    struct ticket ticket;
+    int64_t held_until;       /* it must stand still, to take a new spec */
+    int64_t incomplete_since; /* when its newest checkpoint was found to have a hole; else 0 */
+    int64_t stabilising_step, stabilising_at; /* the checkpoint last chosen for steady nodes, and when */
+    struct queue_entry queue_entry;
     bool needs_input;
     bool has_commands; /* a flow competes for nodes only while some run or are ready */
     char *note;        /* for its latest submitter */
@@ -44,15 +44,15 @@ typedef VEC(struct job_entry *) job_list;
 struct jobs {
     struct tree *tree;
     job_list all;
-    struct map by_run, by_dataset;
+    struct map by_key, by_dataset;
     VEC(struct spec *) recalled; /* specs from disk that no record has claimed yet */
-    struct books books;
+    struct accounting accounting;
     bool has_new_spec; /* some job's was set or dropped; the node clears this when it has followed */
     bool has_news;     /* a peer's record was taken; the root clears this */
 };
 
 void jobs_free(struct jobs *jobs);
-struct job_entry *jobs_find(const struct jobs *jobs, uint64_t run);
+struct job_entry *jobs_find(const struct jobs *jobs, uint64_t job_key);
 /* The jobs that store their arrays there, forgotten ones too. Valid until a job is added. */
 job_list jobs_of_dataset(const struct jobs *jobs, uint64_t dataset);
 bool jobs_any_active(const struct jobs *jobs);
@@ -67,7 +67,7 @@ int64_t jobs_known_reach(const struct jobs *jobs, uint64_t dataset, const struct
 void jobs_recall(struct jobs *jobs, const char *name, struct buf *content);
 void jobs_recall_done(struct jobs *jobs);
 void jobs_greet(struct jobs *jobs, uint64_t neighbour);
-void jobs_on_record(struct jobs *jobs, uint64_t from, const struct record *record, struct buf *spec);
+void jobs_on_record(struct jobs *jobs, uint64_t from, const struct job_record *record, struct buf *spec);
 /* From a client. It is taken if the job lacks just that spec, which may have been lost with a root. */
 void jobs_offer_spec(struct jobs *jobs, struct job_entry *entry, struct buf *spec);
 void jobs_on_spec_wanted(struct jobs *jobs, uint64_t from, const struct receipt *receipt);

@@ -8,9 +8,9 @@
 CODEC_STRUCT(first_steps, FIRST_STEPS_FIELDS);
 CODEC_DEFINE(first_steps, FIRST_STEPS_FIELDS);
 
-void migrate_record(struct record *record)
+void migrate_record(struct job_record *record)
 {
-    record->dataset = record->run;
+    record->dataset = record->job_key;
     record->created = record->id;
     record->reached = record->is_flow ? 0 : max64(record->step, record->checkpoint_step);
     record->is_proven = record->is_flow || record->step > 0 || record->checkpoint_step >= 0;
@@ -20,7 +20,7 @@ void migrate_record(struct record *record)
 void migrate_outputs(struct job_row *row)
 {
     struct pool pool = {0};
-    struct record record = row->record;
+    struct job_record record = row->record;
     struct outputs outputs = row->entry.spec ? row->entry.spec->outputs : (struct outputs){0};
     const struct first_steps *first =
         codec_decode(&first_steps_codec, row->format_1->data, row->format_1->size, &pool);

@@ -5,7 +5,7 @@
 
 struct job_row {
     struct job_entry entry; /* first, so that a pointer to one is a pointer to the other */
-    struct record record;
+    struct job_record record;
     struct pool pool; /* of the record */
     uint64_t spec_asked_of;
     int64_t vouched_intent; /* the root has been told that this node has it */
@@ -22,13 +22,13 @@ static inline struct job_row *row_of(struct job_entry *entry)
 }
 
 /* Copies the record and whatever it points at. */
-struct job_row *row_add(struct jobs *jobs, const struct record *record);
-void row_take_record(struct job_row *row, const struct record *record);
+struct job_row *row_add(struct jobs *jobs, const struct job_record *record);
+void row_take_record(struct job_row *row, const struct job_record *record);
 void row_set_spec(struct jobs *jobs, struct job_row *row, struct spec *spec);
 void row_publish(struct jobs *jobs, struct job_row *row);
 
 /* migrate.c: a record that has no dataset is in format 1. */
 
-void migrate_record(struct record *record);
+void migrate_record(struct job_record *record);
 /* The part that needs the spec. */
 void migrate_outputs(struct job_row *row);

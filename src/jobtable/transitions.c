@@ -9,20 +9,20 @@
  */
 enum { FIRST_ID = 100000000, IDS = 900000000 };
 
-static struct record *edit(struct job_entry *entry)
+static struct job_record *edit(struct job_entry *entry)
 {
     assert(entry->record->state != JOB_FORGOTTEN);
     return &row_of(entry)->record;
 }
 
-static struct record *edit_active(struct job_entry *entry)
+static struct job_record *edit_active(struct job_entry *entry)
 {
     assert(job_state_is_active(entry->record->state));
     return edit(entry);
 }
 
 /* For progress, which is published a little later. */
-static struct record *edit_progress(struct job_entry *entry)
+static struct job_record *edit_progress(struct job_entry *entry)
 {
     row_of(entry)->is_unpublished = true;
     return edit_active(entry);
@@ -37,7 +37,7 @@ static void commit(struct jobs *jobs, struct job_entry *entry)
 
 static void enter(struct jobs *jobs, struct job_entry *entry, enum job_state state, const char *reason)
 {
-    struct record *record = edit(entry);
+    struct job_record *record = edit(entry);
     /* The cause of a failure is long, and is the client's to show. */
     bool with_reason = *reason && state != JOB_FAILED;
     outbox_log(jobs->tree->out, "job %" PRId64 " (%s) is %s at step %" PRId64 "%s%s", record->id,
@@ -50,7 +50,7 @@ static void enter(struct jobs *jobs, struct job_entry *entry, enum job_state sta
     commit(jobs, entry);
 }
 
-static int64_t next_intent(const struct jobs *jobs, const struct record *record)
+static int64_t next_intent(const struct jobs *jobs, const struct job_record *record)
 {
     return max64(record->intent + 1, jobs->tree->out->wall_ms);
 }
@@ -68,7 +68,7 @@ static void take_request(struct jobs *jobs, struct job_entry *entry, const struc
 {
     const struct submit *submit = request->submit;
     const struct job_start *start = &request->start;
-    struct record *record = edit(entry);
+    struct job_record *record = edit(entry);
     assert(request->spec->flow || start->checkpoint_step <= min64(start->reached, request->spec->job->steps));
     row_set_spec(jobs, row_of(entry), request->spec);
     record->spec_hash = request->spec->hash;
@@ -76,7 +76,7 @@ static void take_request(struct jobs *jobs, struct job_entry *entry, const struc
     record->priority = submit->priority;
     record->terms = request->terms;
     record->token = submit->token;
-    record->seat = submit->seat;
+    record->origin = submit->origin;
     record->flow = submit->flow;
     record->input_stamps = submit->input_stamps;
     record->input_stamps_count = submit->input_stamps_count;
@@ -88,7 +88,7 @@ static void take_request(struct jobs *jobs, struct job_entry *entry, const struc
     record->late_count = start->late_count;
 }
 
-uint64_t jobs_run_of(uint64_t token)
+uint64_t jobs_key_of(uint64_t token)
 {
     return hash_pair(token, FIRST_ID) | 1;
 }
@@ -106,29 +106,29 @@ struct job_entry *jobs_admit(struct jobs *jobs, const struct job_request *reques
 {
     const struct spec *spec = request->spec;
     assert(!spec->flow || !dataset);
-    uint64_t run = jobs_run_of(request->submit->token), draw = run;
+    uint64_t job_key = jobs_key_of(request->submit->token), draw = job_key;
     while (has_id(jobs, FIRST_ID + (int64_t)(draw / 2 % IDS)))
-        draw = hash_pair(draw, run);
+        draw = hash_pair(draw, job_key);
     int64_t created = jobs->tree->out->wall_ms;
     vec_each (other, &jobs->all)
         created = max64(created, (*other)->record->created + 1);
     int64_t step = max64(request->start.checkpoint_step, 0);
-    struct record record = {.run = run,
-                            .id = FIRST_ID + (int64_t)(draw / 2 % IDS),
-                            .dataset = dataset ? dataset : run,
-                            .identity = job_identity(spec->job),
-                            .name = spec->job->name,
-                            .owner = request->submit->owner,
-                            .is_flow = spec->flow != NULL,
-                            .created = created,
-                            .min_nodes = request->submit->min_nodes,
-                            .submitted = jobs->tree->out->wall_ms,
-                            .replaces = replaced->at,
-                            .replaces_count = replaced->count,
-                            .state = JOB_QUEUED,
-                            .is_proven = spec->flow != NULL,
-                            .step = step,
-                            .resumed_from = step};
+    struct job_record record = {.job_key = job_key,
+                                .id = FIRST_ID + (int64_t)(draw / 2 % IDS),
+                                .dataset = dataset ? dataset : job_key,
+                                .identity = job_identity(spec->job),
+                                .name = spec->job->name,
+                                .owner = request->submit->owner,
+                                .is_flow = spec->flow != NULL,
+                                .created = created,
+                                .min_nodes = request->submit->min_nodes,
+                                .submitted = jobs->tree->out->wall_ms,
+                                .replaces = replaced->at,
+                                .replaces_count = replaced->count,
+                                .state = JOB_QUEUED,
+                                .is_proven = spec->flow != NULL,
+                                .step = step,
+                                .resumed_from = step};
     struct job_entry *entry = &row_add(jobs, &record)->entry;
     take_request(jobs, entry, request);
     obey(jobs, entry, JOB_QUEUED);
@@ -145,7 +145,7 @@ static bool keeps_monitor(const struct spec *old, const struct spec *new)
 void jobs_revise(struct jobs *jobs, struct job_entry *entry, const struct job_request *request)
 {
     const struct spec *spec = request->spec;
-    struct record *record = edit(entry);
+    struct job_record *record = edit(entry);
     assert(!strcmp(record->owner, request->submit->owner) && !strcmp(record->name, spec->job->name));
     assert(record->is_flow == (spec->flow != NULL) && !request->submit->restart);
     assert(spec->flow || record->step <= spec->job->steps);
@@ -177,10 +177,10 @@ void jobs_ask_pause(struct jobs *jobs, struct job_entry *entry)
 
 void jobs_resume(struct jobs *jobs, struct job_entry *entry)
 {
-    struct record *record = edit(entry);
+    struct job_record *record = edit(entry);
     assert(record->state != JOB_DONE);
     /* Or a flow that stands still, or the next `gridnode JOB`, would pause it again. */
-    record->flow = record->seat = 0;
+    record->flow = record->origin = 0;
     record->time_used_us = record->exit_code = 0;
     record->pause_wanted = false;
     obey(jobs, entry, job_state_is_active(record->state) ? (enum job_state)record->state : JOB_QUEUED);
@@ -194,7 +194,7 @@ void jobs_cancel(struct jobs *jobs, struct job_entry *entry)
 
 void jobs_forget(struct jobs *jobs, struct job_entry *entry, const char *reason)
 {
-    struct record *record = edit(entry);
+    struct job_record *record = edit(entry);
     assert(!job_state_is_active(record->state));
     record->intent = next_intent(jobs, record);
     record->late_count = record->replaces_count = record->input_stamps_count = 0;
@@ -250,7 +250,7 @@ void jobs_set_terms(struct jobs *jobs, struct job_entry *entry, const struct ter
 
 void jobs_evict(struct jobs *jobs, struct job_entry *entry)
 {
-    struct record *record = edit(entry);
+    struct job_record *record = edit(entry);
     assert((record->state == JOB_DONE && record->fetched) || record->state == JOB_CANCELLED);
     record->checkpoint_step = -1;
     commit(jobs, entry);
@@ -265,7 +265,7 @@ void jobs_redo(struct jobs *jobs, struct job_entry *entry)
 
 void jobs_report(struct jobs *jobs, struct job_entry *entry, enum job_state state, const char *reason)
 {
-    const struct record *record = edit_active(entry);
+    const struct job_record *record = edit_active(entry);
     assert(job_state_is_active(state));
     if (record->state != state || strcmp(record->reason, reason) != 0)
         enter(jobs, entry, state, reason);
@@ -273,14 +273,14 @@ void jobs_report(struct jobs *jobs, struct job_entry *entry, enum job_state stat
 
 void jobs_pause(struct jobs *jobs, struct job_entry *entry)
 {
-    const struct record *record = edit_active(entry);
+    const struct job_record *record = edit_active(entry);
     assert(record->pause_wanted);
     enter(jobs, entry, JOB_PAUSED, "");
 }
 
 void jobs_finish(struct jobs *jobs, struct job_entry *entry)
 {
-    struct record *record = edit_active(entry);
+    struct job_record *record = edit_active(entry);
     assert(entry->spec->flow || record->checkpoint_step == record->step);
     record->exit_code = EXIT_DONE;
     record->is_proven = true;
@@ -290,7 +290,7 @@ void jobs_finish(struct jobs *jobs, struct job_entry *entry)
 void jobs_fail(struct jobs *jobs, struct job_entry *entry, enum exit_code code, const char *cause)
 {
     assert(code == EXIT_JOB_FAILED || code == EXIT_BAD_INPUT);
-    struct record *record = edit_active(entry);
+    struct job_record *record = edit_active(entry);
     record->exit_code = code;
     if (!record->is_proven)
         record->replaces_count = 0;
@@ -315,10 +315,11 @@ void jobs_count_tasks(struct job_entry *entry, int64_t done)
         edit_progress(entry)->step = done;
 }
 
-void jobs_begin_attempt(struct job_entry *entry, struct object start, bool is_rollback, const char *warnings)
+void jobs_begin_attempt(struct job_entry *entry, struct array_key start, bool is_rollback,
+                        const char *warnings)
 {
-    struct record *record = edit_progress(entry);
-    assert(start.run == record->dataset && start.step <= entry->spec->job->steps);
+    struct job_record *record = edit_progress(entry);
+    assert(start.dataset == record->dataset && start.step <= entry->spec->job->steps);
     assert(start.series == SERIES_STATE || (start.series == SERIES_INPUT && !start.step));
     if (!is_rollback)
         record->resumed_from = start.step;
@@ -335,7 +336,7 @@ void jobs_reach_step(struct job_entry *entry, int64_t step)
     assert(step >= 0 && step <= entry->spec->job->steps);
     if (entry->record->step == step && entry->record->reached >= step)
         return;
-    struct record *record = edit_progress(entry);
+    struct job_record *record = edit_progress(entry);
     record->step = step;
     record->reached = max64(record->reached, step);
 }
@@ -350,7 +351,7 @@ void jobs_prove(struct jobs *jobs, struct job_entry *entry)
 
 void jobs_add_costs(struct job_entry *entry, struct traffic traffic, int64_t stepping_us)
 {
-    struct record *record = edit_progress(entry);
+    struct job_record *record = edit_progress(entry);
     record->traffic.halo += traffic.halo;
     record->traffic.moved += traffic.moved;
     record->traffic.checkpoint += traffic.checkpoint;
@@ -359,7 +360,7 @@ void jobs_add_costs(struct job_entry *entry, struct traffic traffic, int64_t ste
 
 void jobs_add_credits(struct job_entry *entry, const struct credit *credits, size_t count)
 {
-    struct record record = *edit_active(entry);
+    struct job_record record = *edit_active(entry);
     struct credit *sums = mem_zeroed(record.credits_count + count, sizeof *sums);
     struct map by_name = {0};
     for (size_t i = 0; i < record.credits_count; i++) {

@@ -35,7 +35,7 @@ struct job_request {
 /* By users. These outrank all progress that another tree may have made. */
 
 /* The run that jobs_admit gives a submission, so that two trees that are both sent it make one job. */
-uint64_t jobs_run_of(uint64_t token);
+uint64_t jobs_key_of(uint64_t token);
 /* A dataset of 0 is the job's own. `replaced` are forgotten by the root once the job is proven. */
 struct job_entry *jobs_admit(struct jobs *jobs, const struct job_request *request, uint64_t dataset,
                              const id_list *replaced);
@@ -78,7 +78,8 @@ void jobs_count_tasks(struct job_entry *entry, int64_t done);
 
 /* The same, for simulations only. */
 
-void jobs_begin_attempt(struct job_entry *entry, struct object start, bool is_rollback, const char *warnings);
+void jobs_begin_attempt(struct job_entry *entry, struct array_key start, bool is_rollback,
+                        const char *warnings);
 /* Every block has come to this step. */
 void jobs_reach_step(struct job_entry *entry, int64_t step);
 void jobs_prove(struct jobs *jobs, struct job_entry *entry);

@@ -64,16 +64,16 @@ static bool write_random_key(int fd)
 
 static bool create(const char *path, bool *created, struct error *error)
 {
-    char *folder = mem_text(path), *draft = mem_format("%s.XXXXXX", path);
-    int fd = sodium_init() >= 0 && files_make_folder(dirname(folder)) ? mkostemp(draft, O_CLOEXEC) : -1;
-    *created = fd >= 0 && write_random_key(fd) && files_publish(draft, path);
+    char *folder = mem_text(path), *temp = mem_format("%s.XXXXXX", path);
+    int fd = sodium_init() >= 0 && files_make_folder(dirname(folder)) ? mkostemp(temp, O_CLOEXEC) : -1;
+    *created = fd >= 0 && write_random_key(fd) && files_publish(temp, path);
     bool ok = *created || errno == EEXIST ||
               error_set(error, EXIT_BAD_INPUT, "cannot create the key %s: %s; name another file with --key",
                         path, strerror(errno));
     if (fd >= 0)
-        unlink(draft);
+        unlink(temp);
     files_close(fd);
-    free(draft);
+    free(temp);
     free(folder);
     return ok;
 }

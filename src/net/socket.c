@@ -4,7 +4,7 @@
 #include <sodium.h>
 #include <sys/resource.h>
 
-/* Named only in the draft API, but every libzmq from 4.3 on accepts it. */
+/* Named only in the temporary file API, but every libzmq from 4.3 on accepts it. */
 #ifndef ZMQ_ZAP_ENFORCE_DOMAIN
 #define ZMQ_ZAP_ENFORCE_DOMAIN 93
 #endif

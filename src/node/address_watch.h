@@ -7,7 +7,7 @@
 #include "tree/tree.h"
 
 /* Starts zeroed but for `bound`. */
-struct locator {
+struct address_watch {
     struct address bound;      /* where the node listens */
     struct address advertised; /* as of the last look */
     struct address
@@ -27,9 +27,11 @@ struct relocation {
 
 /* `present` is what address_list_interfaces gives now, and `routed` is this machine's address on the route to
  * the grid, or empty. It does no I/O. */
-struct relocation locator_decide(struct locator *locator, const struct node *self,
-                                 const struct interfaces *present, struct address routed, struct pool *pool);
+struct relocation address_watch_decide(struct address_watch *address_watch, const struct node *self,
+                                       const struct interfaces *present, struct address routed,
+                                       struct pool *pool);
 /* Asks the kernel for those two. To be called at `look_at`. */
-struct relocation locator_look(struct locator *locator, const struct tree *tree, struct pool *pool);
+struct relocation address_watch_look(struct address_watch *address_watch, const struct tree *tree,
+                                     struct pool *pool);
 /* After each step of the member, and before its actions. */
-void locator_publish(struct locator *locator, const struct tree *tree, struct net *net);
+void address_watch_publish(struct address_watch *address_watch, const struct tree *tree, struct net *net);

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-struct compute_options lending_options(const struct settings *settings, const char *cache_dir)
+struct compute_options devices_options(const struct settings *settings, const char *cache_dir)
 {
     return (struct compute_options){.cache_dir = cache_dir,
                                     .threads = settings->threads ? (int)settings->threads : machine_cores(""),
@@ -37,7 +37,7 @@ static bool pick_numbered(const char *text, const struct device *devices, size_t
     }
 }
 
-bool lending_pick(const char *which, struct device *devices, size_t *count, struct error *error)
+bool devices_pick(const char *which, struct device *devices, size_t *count, struct error *error)
 {
     bool all = !strcmp(which, "all"), cpu = !strcmp(which, "cpu"), gpu = !strcmp(which, "gpu"), ok = true;
     size_t found = *count;
@@ -68,14 +68,14 @@ static void warn_of_no_memory(const struct device *devices, size_t count)
                         device->index, units_size(-device->memory * (int64_t)count).text);
 }
 
-bool lending_choose(const struct settings *settings, const struct compute_options *options, struct pool *pool,
+bool devices_choose(const struct settings *settings, const struct compute_options *options, struct pool *pool,
                     struct device **devices, size_t *count, struct error *error)
 {
     *count = 0;
     if (!strcmp(settings->devices, "none"))
         return true;
     if (!compute_list_devices(options, pool, devices, count, error) ||
-        !lending_pick(settings->devices, *devices, count, error))
+        !devices_pick(settings->devices, *devices, count, error))
         return false;
     for (size_t i = 0; i < *count; i++)
         if (!compute_prepare(options, &(*devices)[i], error))
@@ -85,10 +85,10 @@ bool lending_choose(const struct settings *settings, const struct compute_option
     return true;
 }
 
-bool lending_print(const struct settings *settings, struct error *error)
+bool devices_print(const struct settings *settings, struct error *error)
 {
     struct pool pool = {0};
-    struct compute_options options = lending_options(settings, NULL);
+    struct compute_options options = devices_options(settings, NULL);
     struct device *devices = NULL;
     size_t count = 0;
     bool ok = compute_list_devices(&options, &pool, &devices, &count, error);

@@ -4,11 +4,11 @@
 #include "compute/worker/compute.h"
 #include "node/settings.h"
 
-struct compute_options lending_options(const struct settings *settings, const char *cache_dir);
+struct compute_options devices_options(const struct settings *settings, const char *cache_dir);
 /* Blocks while the devices are calibrated. They live in the pool. */
-bool lending_choose(const struct settings *settings, const struct compute_options *options, struct pool *pool,
+bool devices_choose(const struct settings *settings, const struct compute_options *options, struct pool *pool,
                     struct device **devices, size_t *count, struct error *error);
 /* Its choice alone: keeps those of the listed devices that `which`, the value of --devices, names. */
-bool lending_pick(const char *which, struct device *devices, size_t *count, struct error *error);
+bool devices_pick(const char *which, struct device *devices, size_t *count, struct error *error);
 /* For --list-devices. */
-bool lending_print(const struct settings *settings, struct error *error);
+bool devices_print(const struct settings *settings, struct error *error);

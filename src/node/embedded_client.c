@@ -5,7 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-struct patron {
+struct embedded_client {
     struct job_file *file;
     struct session_options options;
     char *node_address;
@@ -15,11 +15,11 @@ struct patron {
     struct error error;
 };
 
-struct patron *patron_create(const struct settings *settings, struct error *error)
+struct embedded_client *embedded_client_create(const struct settings *settings, struct error *error)
 {
-    struct patron *patron = mem_zeroed(1, sizeof *patron);
-    patron->ended_fd = eventfd(0, EFD_CLOEXEC);
-    patron->options = (struct session_options){
+    struct embedded_client *embedded_client = mem_zeroed(1, sizeof *embedded_client);
+    embedded_client->ended_fd = eventfd(0, EFD_CLOEXEC);
+    embedded_client->options = (struct session_options){
         .output_dir = settings->output,
         .min_nodes = settings->min_nodes,
         .restart = settings->restart,
@@ -27,74 +27,76 @@ struct patron *patron_create(const struct settings *settings, struct error *erro
         .interrupt_fd = eventfd(0, EFD_CLOEXEC),
         .abandon_fd = eventfd(0, EFD_CLOEXEC),
     };
-    patron->file = job_file_read(settings->job_path, settings->sets.at, settings->sets.count, error);
-    if (patron->file && session_check_output(patron->file, &patron->options, error))
-        return patron;
-    patron_free(patron);
+    embedded_client->file = job_file_read(settings->job_path, settings->sets.at, settings->sets.count, error);
+    if (embedded_client->file &&
+        session_check_output(embedded_client->file, &embedded_client->options, error))
+        return embedded_client;
+    embedded_client_free(embedded_client);
     return NULL;
 }
 
-void patron_free(struct patron *patron)
+void embedded_client_free(struct embedded_client *embedded_client)
 {
-    if (!patron)
+    if (!embedded_client)
         return;
     struct error ignored;
-    patron_abandon(patron);
-    patron_finish(patron, &ignored);
-    close(patron->ended_fd);
-    close(patron->options.interrupt_fd);
-    close(patron->options.abandon_fd);
-    job_file_free(patron->file);
-    free(patron->node_address);
-    free(patron);
+    embedded_client_abandon(embedded_client);
+    embedded_client_finish(embedded_client, &ignored);
+    close(embedded_client->ended_fd);
+    close(embedded_client->options.interrupt_fd);
+    close(embedded_client->options.abandon_fd);
+    job_file_free(embedded_client->file);
+    free(embedded_client->node_address);
+    free(embedded_client);
 }
 
-const struct job *patron_job(const struct patron *patron)
+const struct job *embedded_client_job(const struct embedded_client *embedded_client)
 {
-    return &patron->file->job;
+    return &embedded_client->file->job;
 }
 
 static void *follow_job(void *argument)
 {
-    struct patron *patron = argument;
-    patron->succeeded = session_run(patron->file, &patron->options, &patron->error);
-    eventfd_write(patron->ended_fd, 1);
+    struct embedded_client *embedded_client = argument;
+    embedded_client->succeeded =
+        session_run(embedded_client->file, &embedded_client->options, &embedded_client->error);
+    eventfd_write(embedded_client->ended_fd, 1);
     return NULL;
 }
 
-bool patron_start(struct patron *patron, const struct key *key, const char *node_address, uint64_t seat,
-                  struct error *error)
+bool embedded_client_start(struct embedded_client *embedded_client, const struct key *key,
+                           const char *node_address, uint64_t origin, struct error *error)
 {
-    patron->options.seat = seat;
-    patron->options.key = key;
-    patron->options.grid = patron->node_address = mem_text(node_address);
-    int failure = patron->ended_fd < 0 || patron->options.abandon_fd < 0
+    embedded_client->options.origin = origin;
+    embedded_client->options.key = key;
+    embedded_client->options.grid = embedded_client->node_address = mem_text(node_address);
+    int failure = embedded_client->ended_fd < 0 || embedded_client->options.abandon_fd < 0
                       ? EMFILE
-                      : pthread_create(&patron->thread, NULL, follow_job, patron);
-    patron->is_running = !failure;
+                      : pthread_create(&embedded_client->thread, NULL, follow_job, embedded_client);
+    embedded_client->is_running = !failure;
     return !failure || error_set(error, EXIT_JOB_FAILED, "cannot start a thread: %s", strerror(failure));
 }
 
-void patron_interrupt(struct patron *patron)
+void embedded_client_interrupt(struct embedded_client *embedded_client)
 {
-    eventfd_write(patron->options.interrupt_fd, 1);
+    eventfd_write(embedded_client->options.interrupt_fd, 1);
 }
 
-void patron_abandon(struct patron *patron)
+void embedded_client_abandon(struct embedded_client *embedded_client)
 {
-    eventfd_write(patron->options.abandon_fd, 1);
+    eventfd_write(embedded_client->options.abandon_fd, 1);
 }
 
-int patron_fd(const struct patron *patron)
+int embedded_client_fd(const struct embedded_client *embedded_client)
 {
-    return patron->ended_fd;
+    return embedded_client->ended_fd;
 }
 
-bool patron_finish(struct patron *patron, struct error *error)
+bool embedded_client_finish(struct embedded_client *embedded_client, struct error *error)
 {
-    if (patron->is_running)
-        pthread_join(patron->thread, NULL);
-    patron->is_running = false;
-    *error = patron->error;
-    return patron->succeeded;
+    if (embedded_client->is_running)
+        pthread_join(embedded_client->thread, NULL);
+    embedded_client->is_running = false;
+    *error = embedded_client->error;
+    return embedded_client->succeeded;
 }

@@ -4,22 +4,22 @@
 #include "client/session.h"
 #include "node/settings.h"
 
-struct patron;
+struct embedded_client;
 
 /* Reads the job and checks its output folder, so that a mistake is told before anything starts. */
-struct patron *patron_create(const struct settings *settings, struct error *error);
+struct embedded_client *embedded_client_create(const struct settings *settings, struct error *error);
 /* Abandons the session if it still runs. Accepts NULL. */
-void patron_free(struct patron *patron);
+void embedded_client_free(struct embedded_client *embedded_client);
 
-const struct job *patron_job(const struct patron *patron);
+const struct job *embedded_client_job(const struct embedded_client *embedded_client);
 
-/* The key must outlast the patron. */
-bool patron_start(struct patron *patron, const struct key *key, const char *node_address, uint64_t seat,
-                  struct error *error);
+/* The key must outlast the embedded client. */
+bool embedded_client_start(struct embedded_client *embedded_client, const struct key *key,
+                           const char *node_address, uint64_t origin, struct error *error);
 /* Has it pause the job and end; or end at once, and let the job go on. */
-void patron_interrupt(struct patron *patron);
-void patron_abandon(struct patron *patron);
+void embedded_client_interrupt(struct embedded_client *embedded_client);
+void embedded_client_abandon(struct embedded_client *embedded_client);
 /* Readable once it has ended. */
-int patron_fd(const struct patron *patron);
+int embedded_client_fd(const struct embedded_client *embedded_client);
 /* Waits for its end. Returns false if it failed or was interrupted. */
-bool patron_finish(struct patron *patron, struct error *error);
+bool embedded_client_finish(struct embedded_client *embedded_client, struct error *error);

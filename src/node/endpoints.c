@@ -10,8 +10,8 @@
 
 enum { LOOK_UP_GAP_MS = 2000 };
 
-bool whereabouts_listen(const struct settings *settings, struct net *net, struct address *bound,
-                        struct error *error)
+bool endpoints_listen(const struct settings *settings, struct net *net, struct address *bound,
+                      struct error *error)
 {
     struct address found[ADDRESS_MAX_ANSWERS];
     if (!address_resolve(settings->listen ? settings->listen : "*", DEFAULT_PORT, found, error)) {
@@ -98,8 +98,8 @@ static uint64_t loopback_id(uint64_t host)
     return hash_pair(host, stat("/proc/self/ns/net", &space) ? 0 : space.st_ino);
 }
 
-bool whereabouts_describe(const struct settings *settings, const struct address *bound, int signal_fd,
-                          struct pool *pool, struct tree_options *options, struct error *error)
+bool endpoints_describe(const struct settings *settings, const struct address *bound, int signal_fd,
+                        struct pool *pool, struct tree_options *options, struct error *error)
 {
     char host_name[HOST_NAME_MAX + 1] = "";
     gethostname(host_name, sizeof host_name - 1);

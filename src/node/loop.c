@@ -21,7 +21,7 @@ struct worker_slot {
 struct loop {
     struct loop_parts parts;
     struct worker_slot slots[GRID_MAX_DEVICES];
-    struct locator locator;
+    struct address_watch address_watch;
     int64_t deadline;
     int signals; /* without the warnings */
     bool is_abandoned, is_suspending, is_over;
@@ -100,10 +100,10 @@ static void act(struct loop *loop, const struct action *action)
         store_send(loop->parts.store, &action->packet);
         break;
     case ACTION_TASK:
-        crew_send(loop->parts.crew, &action->packet);
+        executor_pool_send(loop->parts.executor_pool, &action->packet);
         break;
     case ACTION_LOG:
-        if (!action->is_job_state || !loop->parts.patron)
+        if (!action->is_job_state || !loop->parts.embedded_client)
             log_line(action->text);
         break;
     case ACTION_EXIT:
@@ -118,7 +118,7 @@ static void step(struct loop *loop, struct event event)
 {
     loop->deadline = member_step(loop->parts.member, &event, clock_now(), clock_wall() / MILLISECOND);
     struct outbox *out = member_outbox(loop->parts.member);
-    locator_publish(&loop->locator, member_tree(loop->parts.member), loop->parts.net);
+    address_watch_publish(&loop->address_watch, member_tree(loop->parts.member), loop->parts.net);
     vec_each (action, &out->actions)
         act(loop, action);
     outbox_clear(out);
@@ -155,7 +155,7 @@ static void tell_start_errors(struct loop *loop)
 static void on_signal(struct loop *loop)
 {
     struct signalfd_siginfo info;
-    struct patron *patron = loop->parts.patron;
+    struct embedded_client *embedded_client = loop->parts.embedded_client;
     if (read(loop->parts.signal_fd, &info, sizeof info) != sizeof info)
         return;
     bool interrupts = info.ssi_signo == SIGINT, warns = signals_is_warning((int)info.ssi_signo);
@@ -166,34 +166,34 @@ static void on_signal(struct loop *loop)
         return;
     if (insists) {
         end(loop, interrupts ? EXIT_INTERRUPTED : EXIT_DONE, "leaving at once");
-    } else if (patron && interrupts) {
-        patron_interrupt(patron);
+    } else if (embedded_client && interrupts) {
+        embedded_client_interrupt(embedded_client);
     } else {
         log_line("handing over and leaving; a second signal leaves at once");
         loop->is_abandoned = true;
-        if (patron)
-            patron_abandon(patron);
+        if (embedded_client)
+            embedded_client_abandon(embedded_client);
         step(loop, (struct event){.kind = EVENT_LEAVE});
     }
 }
 
-static void on_patron_ended(struct loop *loop)
+static void on_embedded_client_ended(struct loop *loop)
 {
     struct error error;
-    net_watch(loop->parts.net, patron_fd(loop->parts.patron), 0);
-    if (!patron_finish(loop->parts.patron, &error) && !loop->is_abandoned) {
+    net_watch(loop->parts.net, embedded_client_fd(loop->parts.embedded_client), 0);
+    if (!embedded_client_finish(loop->parts.embedded_client, &error) && !loop->is_abandoned) {
         console_say("gridnode: %s", error.text);
         loop->exit_code = error.code;
     }
-    loop->parts.patron = NULL;
+    loop->parts.embedded_client = NULL;
     step(loop, (struct event){.kind = EVENT_LEAVE});
 }
 
-static void on_owner(struct loop *loop)
+static void on_desktop(struct loop *loop)
 {
-    struct owner_state state = owner_watch_read(loop->parts.owner);
+    struct desktop_state state = desktop_watch_read(loop->parts.desktop);
     loop->is_suspending = state.suspending;
-    step(loop, (struct event){.kind = EVENT_OWNER, .text = state.present ? state.reason : NULL});
+    step(loop, (struct event){.kind = EVENT_DESKTOP_USER, .text = state.present ? state.reason : NULL});
 }
 
 static void write_metrics(const void *member, FILE *to)
@@ -209,13 +209,14 @@ static void on_ready(struct loop *loop, int fd)
     struct packet packet;
     if (fd == parts->signal_fd)
         on_signal(loop);
-    else if (parts->patron && fd == patron_fd(parts->patron))
-        on_patron_ended(loop);
-    else if (parts->owner && fd == owner_watch_fd(parts->owner))
-        on_owner(loop);
+    else if (parts->embedded_client && fd == embedded_client_fd(parts->embedded_client))
+        on_embedded_client_ended(loop);
+    else if (parts->desktop && fd == desktop_watch_fd(parts->desktop))
+        on_desktop(loop);
     else if (parts->metrics && fd == metrics_fd(parts->metrics))
         metrics_serve(parts->metrics, write_metrics, parts->member);
-    if (fd == crew_fd(parts->crew) && crew_receive(parts->crew, &packet)) {
+    if (fd == executor_pool_fd(parts->executor_pool) &&
+        executor_pool_receive(parts->executor_pool, &packet)) {
         step(loop, (struct event){.kind = EVENT_TASK, .packet = &packet});
         packet_unref(&packet);
     }
@@ -251,7 +252,8 @@ static void on_net_event(struct loop *loop, struct net_event *event)
 static void look_at_addresses(struct loop *loop)
 {
     struct pool pool = {0};
-    struct relocation found = locator_look(&loop->locator, member_tree(loop->parts.member), &pool);
+    struct relocation found =
+        address_watch_look(&loop->address_watch, member_tree(loop->parts.member), &pool);
     if (found.warning)
         log_line(found.warning);
     if (found.breaks_connections)
@@ -267,33 +269,33 @@ static void turn(struct loop *loop)
     struct net_event event;
     tell_start_errors(loop);
     watch_workers(loop);
-    int64_t until = min64(min64(loop->deadline, parts->gone_at), loop->locator.look_at);
+    int64_t until = min64(min64(loop->deadline, parts->gone_at), loop->address_watch.look_at);
     if (net_next(parts->net, max64(until - clock_now(), 0), &event))
         on_net_event(loop, &event);
-    if (!loop->is_over && clock_now() >= loop->locator.look_at)
+    if (!loop->is_over && clock_now() >= loop->address_watch.look_at)
         look_at_addresses(loop);
     if (!loop->is_over && clock_now() >= loop->deadline)
         step(loop, (struct event){.kind = EVENT_TICK});
     if (!loop->is_over && clock_now() >= parts->gone_at)
         end(loop, EXIT_DONE, "the time of --leave-at has come before all was handed over");
     if (loop->is_suspending && !member_is_working(parts->member))
-        owner_watch_allow_sleep(parts->owner);
+        desktop_watch_allow_sleep(parts->desktop);
 }
 
 enum exit_code loop_run(const struct loop_parts *parts)
 {
-    struct loop loop = {.parts = *parts, .locator.bound = parts->bound};
-    locator_publish(&loop.locator, member_tree(parts->member), parts->net);
+    struct loop loop = {.parts = *parts, .address_watch.bound = parts->bound};
+    address_watch_publish(&loop.address_watch, member_tree(parts->member), parts->net);
     net_watch(parts->net, parts->signal_fd, POLLIN);
     net_watch(parts->net, store_fd(parts->store), POLLIN);
-    net_watch(parts->net, crew_fd(parts->crew), POLLIN);
-    if (parts->patron)
-        net_watch(parts->net, patron_fd(parts->patron), POLLIN);
+    net_watch(parts->net, executor_pool_fd(parts->executor_pool), POLLIN);
+    if (parts->embedded_client)
+        net_watch(parts->net, embedded_client_fd(parts->embedded_client), POLLIN);
     if (parts->metrics)
         net_watch(parts->net, metrics_fd(parts->metrics), POLLIN);
-    if (parts->owner) {
-        net_watch(parts->net, owner_watch_fd(parts->owner), POLLIN);
-        on_owner(&loop);
+    if (parts->desktop) {
+        net_watch(parts->net, desktop_watch_fd(parts->desktop), POLLIN);
+        on_desktop(&loop);
     }
     while (!loop.is_over)
         turn(&loop);

@@ -17,15 +17,15 @@ struct loop_parts {
     struct net *net;
     struct address bound; /* where the net listens */
     struct store *store;
-    struct crew *crew;
+    struct executor_pool *executor_pool;
     struct compute_options compute;
     const struct device *devices;
     size_t devices_count;
     int signal_fd;
-    struct patron *patron;     /* NULL without a job */
-    struct owner_watch *owner; /* NULL on a server */
-    struct metrics *metrics;   /* NULL without --metrics */
-    int64_t gone_at;           /* when it exits, ready or not; or NEVER */
+    struct embedded_client *embedded_client; /* NULL without a job */
+    struct desktop_watch *desktop;           /* NULL on a server */
+    struct metrics *metrics;                 /* NULL without --metrics */
+    int64_t gone_at;                         /* when it exits, ready or not; or NEVER */
 };
 
 /* Returns when the node has left. What went wrong has been printed. */

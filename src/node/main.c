@@ -60,10 +60,10 @@ static bool open_devices(struct node_process *node, const char *key_file, struct
     struct loop_parts *parts = &node->parts;
     struct device *devices = NULL;
     parts->compute =
-        lending_options(&node->settings, pool_format(&node->pool, "%s/cache", store_path(parts->store)));
+        devices_options(&node->settings, pool_format(&node->pool, "%s/cache", store_path(parts->store)));
     parts->compute.key_path = key_file;
     bool ok =
-        lending_choose(&node->settings, &parts->compute, &node->pool, &devices, &parts->devices_count, error);
+        devices_choose(&node->settings, &parts->compute, &node->pool, &devices, &parts->devices_count, error);
     parts->devices = devices;
     return ok;
 }
@@ -72,8 +72,8 @@ static bool open_member(struct node_process *node, const char *key_file, bool ke
 {
     struct loop_parts *parts = &node->parts;
     struct member_options options = {.devices = parts->devices, .devices_count = parts->devices_count};
-    if (!whereabouts_describe(&node->settings, &node->bound, parts->signal_fd, &node->pool, &options.tree,
-                              error))
+    if (!endpoints_describe(&node->settings, &node->bound, parts->signal_fd, &node->pool, &options.tree,
+                            error))
         return false;
     if (key_is_new)
         console_say("Made a key for this grid in %s. Whoever has it can run code on every node.", key_file);
@@ -90,17 +90,18 @@ static bool open_member(struct node_process *node, const char *key_file, bool ke
     return true;
 }
 
-/* The patron and the crew are clients of this node, like any other. */
+/* The embedded client and the pool are clients of this node, like any other. */
 static bool start_clients(struct node_process *node, struct error *error)
 {
     struct address own = node->bound;
     if (address_is_wildcard(own.text))
         own = address_with_port("127.0.0.1:0", address_port(own.text));
     const char *tasks = pool_format(&node->pool, "%s/tasks", store_path(node->parts.store));
-    node->parts.crew = crew_create(tasks, &node->key, own.text, error);
-    if (!node->parts.crew || !node->parts.patron)
-        return node->parts.crew != NULL;
-    return patron_start(node->parts.patron, &node->key, own.text, store_identity(node->parts.store), error);
+    node->parts.executor_pool = executor_pool_create(tasks, &node->key, own.text, error);
+    if (!node->parts.executor_pool || !node->parts.embedded_client)
+        return node->parts.executor_pool != NULL;
+    return embedded_client_start(node->parts.embedded_client, &node->key, own.text,
+                                 store_identity(node->parts.store), error);
 }
 
 /* What is quick to refuse comes first. */
@@ -109,24 +110,25 @@ static bool open_node(struct node_process *node, struct error *error)
     const struct settings *settings = &node->settings;
     struct loop_parts *parts = &node->parts;
     const char *key_file;
-    bool key_is_new = false, watches_owner = settings_is_desktop(settings);
+    bool key_is_new = false, watches_desktop = settings_is_desktop(settings);
     parts->gone_at = settings->leave_in_us ? clock_now() + settings->leave_in_us : NEVER;
     struct machine_memory memory = machine_memory("");
     budget_tune_heap(settings->memory, memory);
     if (settings->job_path) {
-        parts->patron = patron_create(settings, error);
-        if (!parts->patron || !budget_admit(settings->memory, memory, patron_job(parts->patron), error))
+        parts->embedded_client = embedded_client_create(settings, error);
+        if (!parts->embedded_client ||
+            !budget_admit(settings->memory, memory, embedded_client_job(parts->embedded_client), error))
             return false;
     }
     if (!catch_signals(&parts->signal_fd, error) || !open_key(node, &key_file, &key_is_new, error))
         return false;
-    parts->store = lodging_open(settings, parts->patron, error);
+    parts->store = state_setup_open(settings, parts->embedded_client, error);
     parts->net = parts->store ? net_create(&node->key, error) : NULL;
-    if (!parts->net || !whereabouts_listen(settings, parts->net, &node->bound, error) ||
+    if (!parts->net || !endpoints_listen(settings, parts->net, &node->bound, error) ||
         !open_metrics(node, error) || !open_devices(node, key_file, error))
         return false;
-    parts->owner = watches_owner ? owner_watch_start(&settings->owner, error) : NULL;
-    return (parts->owner || !watches_owner) && open_member(node, key_file, key_is_new, error) &&
+    parts->desktop = watches_desktop ? desktop_watch_start(&settings->desktop, error) : NULL;
+    return (parts->desktop || !watches_desktop) && open_member(node, key_file, key_is_new, error) &&
            start_clients(node, error);
 }
 
@@ -144,12 +146,12 @@ static enum exit_code run_node(struct node_process *node)
 static void close_node(struct node_process *node)
 {
     struct loop_parts *parts = &node->parts;
-    patron_free(parts->patron);
-    crew_free(parts->crew);
+    embedded_client_free(parts->embedded_client);
+    executor_pool_free(parts->executor_pool);
     member_free(parts->member);
     net_free(parts->net);
     store_close(parts->store);
-    owner_watch_stop(parts->owner);
+    desktop_watch_stop(parts->desktop);
     metrics_close(parts->metrics);
     pool_free(&node->pool);
     settings_free(&node->settings);
@@ -158,13 +160,13 @@ static void close_node(struct node_process *node)
 int main(int argc, char **argv)
 {
     compute_enter_worker(argc, argv);
-    crew_enter_hand(argc, argv);
+    executor_enter(argc, argv);
     struct node_process node = {0};
     struct error error = {0};
     int exit_code = EXIT_DONE;
     if (settings_read(&node.settings, argc, argv, &exit_code)) {
         bool ok =
-            node.settings.list_devices ? lending_print(&node.settings, &error) : open_node(&node, &error);
+            node.settings.list_devices ? devices_print(&node.settings, &error) : open_node(&node, &error);
         if (!ok && *error.text)
             console_say("gridnode: %s", error.text);
         exit_code = (int)(!ok ? error.code : node.parts.member ? run_node(&node) : EXIT_DONE);

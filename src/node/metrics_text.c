@@ -68,7 +68,7 @@ static double node_value(const struct status *status, const struct node_status *
 
 static double job_value(const struct status *status, const struct job_status *job, size_t family)
 {
-    const struct record *record = &job->record;
+    const struct job_record *record = &job->record;
     const double values[JOB_FAMILY_COUNT] = {
         [JOB_STEP] = (double)record->step,
         [JOB_STEPS] = (double)record->steps,
@@ -118,7 +118,7 @@ static void open_node_sample(const char *name, const struct node *node, FILE *to
     write_label(",zone", node->zone, to);
 }
 
-static void open_job_sample(const char *name, const struct record *record, FILE *to)
+static void open_job_sample(const char *name, const struct job_record *record, FILE *to)
 {
     fprintf(to, "gridnode_%s{id=\"%" PRId64 "\"", name, record->id);
     write_label(",name", record->name, to);

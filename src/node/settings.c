@@ -55,8 +55,9 @@ static bool check(struct settings *settings, const char *policy, const char *lea
     if (!settings->job_path &&
         (settings->min_nodes || settings->output || settings->sets.count || settings->restart))
         return error_set(error, EXIT_BAD_INPUT, "--min-nodes, --output, --set and --restart need a JOB");
-    settings->owner.desktop |= policy != NULL;
-    if (policy && !presence_parse_policy(policy, &settings->owner.policy, &settings->owner.idle_us, error))
+    settings->desktop.desktop |= policy != NULL;
+    if (policy &&
+        !presence_parse_policy(policy, &settings->desktop.policy, &settings->desktop.idle_us, error))
         return error_prefix(error, "--desktop-policy");
     if (leave_at && !moment_parse(leave_at, time(NULL), &settings->leave_in_us, error))
         return error_prefix(error, "--leave-at");
@@ -101,12 +102,12 @@ bool settings_read(struct settings *settings, int argc, char **argv, int *exit_c
          .low = 1, .high = GRID_MAX_NODES},
         {"--timeout", "SECONDS", "on the first root: the silence after which a node is given up; default 10",
          .duration = &s->timeout_us, .low = 100 * MILLISECOND, .high = DAY},
-        {"--desktop", NULL, "step aside while someone uses this machine", .flag = &s->owner.desktop},
+        {"--desktop", NULL, "step aside while someone uses this machine", .flag = &s->desktop.desktop},
         {"--desktop-policy", "WHEN",
          "when a desktop counts as free: logged-out, locked, or idle for a time such as 10m",
          .text = &policy},
         {"--busy-when", "COMMAND", "step aside while this shell test, run each second, exits 0",
-         .text = &s->owner.busy_when},
+         .text = &s->desktop.busy_when},
         {"--leave-at", "TIME", "be gone by then: +90m, 17:30 or ISO 8601", .text = &leave_at},
         {"--price", "RATE", "what a core costs for an hour, for jobs with a budget; default 0",
          .text = &price},

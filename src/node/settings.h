@@ -10,7 +10,7 @@ struct settings {
     const char *listen, *advertise, *name, *zone, *key_path, *state, *devices, *metrics;
     int64_t threads, memory, disk, cpu_limit, fanout, timeout_us;
     bool list_devices, allow_commands;
-    struct owner_options owner;
+    struct desktop_options desktop;
     double price;
     int64_t leave_in_us; /* 0 to stay */
 
@@ -24,8 +24,8 @@ struct settings {
 bool settings_read(struct settings *settings, int argc, char **argv, int *exit_code);
 void settings_free(struct settings *settings);
 
-/* Whether the node steps aside for the machine's owner. */
+/* Whether the node steps aside for the machine's user. */
 static inline bool settings_is_desktop(const struct settings *settings)
 {
-    return settings->owner.desktop || settings->owner.busy_when;
+    return settings->desktop.desktop || settings->desktop.busy_when;
 }

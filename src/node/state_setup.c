@@ -59,12 +59,13 @@ static void label_server(const struct settings *settings, label_list *labels)
     vec_push(labels, label_of(LABEL_OLD_FOLDER, 0));
 }
 
-struct store *lodging_open(const struct settings *settings, const struct patron *patron, struct error *error)
+struct store *state_setup_open(const struct settings *settings, const struct embedded_client *embedded_client,
+                               struct error *error)
 {
     struct pool pool = {0};
     struct folder_request request = {.path = settings->state, .host = host_identify("", &pool)};
-    if (patron)
-        label_job(settings, patron_job(patron), &request);
+    if (embedded_client)
+        label_job(settings, embedded_client_job(embedded_client), &request);
     else
         label_server(settings, &request.labels);
     struct store *store = store_open(&request, settings->disk, error);

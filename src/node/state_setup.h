@@ -4,5 +4,6 @@
 #include "node/embedded_client.h"
 #include "store/store.h"
 
-/* The patron is NULL without a job. */
-struct store *lodging_open(const struct settings *settings, const struct patron *patron, struct error *error);
+/* The embedded client is NULL without a job. */
+struct store *state_setup_open(const struct settings *settings, const struct embedded_client *embedded_client,
+                               struct error *error);

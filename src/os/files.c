@@ -82,15 +82,15 @@ bool files_is_noexec(const char *path)
 }
 
 /* NFS has only the one call, FAT only the other. */
-bool files_publish(const char *draft, const char *path)
+bool files_publish(const char *temp, const char *path)
 {
     struct stat status;
-    if (!link(draft, path))
+    if (!link(temp, path))
         return true;
     if (errno != EEXIST)
-        return !renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE);
+        return !renameat2(AT_FDCWD, temp, AT_FDCWD, path, RENAME_NOREPLACE);
     /* If NFS lost the answer and asked again, the name that exists is our own. */
-    bool is_own = !stat(draft, &status) && status.st_nlink > 1;
+    bool is_own = !stat(temp, &status) && status.st_nlink > 1;
     errno = EEXIST;
     return is_own;
 }

@@ -17,9 +17,9 @@ bool files_remove_tree(const char *path);
 
 /* Whether the path is on a mount from which no code may be run. */
 bool files_is_noexec(const char *path);
-/* Gives a finished draft its name, unless that exists (EEXIST). Of several callers one succeeds, on whichever
- * machines they run. The caller then deletes the draft's own name. */
-bool files_publish(const char *draft, const char *path);
+/* Gives a finished temporary file its name, unless that exists (EEXIST). Of several callers one succeeds, on
+ * whichever machines they run. The caller then deletes the temporary file's own name. */
+bool files_publish(const char *temp, const char *path);
 /* 7 for "PREFIX7"; 0 for a name of any other form. */
 int64_t files_number_after(const char *name, const char *prefix);
 

@@ -15,13 +15,13 @@ struct folder_claim {
 };
 
 /* Starts zeroed. It does not point into the claim. */
-struct folder_survey {
-    struct marker old, new;
+struct folder_scan {
+    struct manifest old, new;
     struct map inputs;
     bool starts_over; /* by --restart */
     bool carries_on;  /* the folder's results are this job's */
     bool is_complete; /* for this very command */
-    path_list files;  /* that either marker covers, but for inputs */
+    path_list files;  /* that either manifest covers, but for inputs */
     path_list stale;  /* those of them that are no part of this job's results */
     struct outputs outputs;
     int64_t *held;          /* for each output: the first step that it lacks; -1 if it has not begun */
@@ -31,14 +31,13 @@ struct folder_survey {
 };
 
 /* Replaces an earlier survey. Fails with EXIT_BAD_INPUT if the job would harm what the folder holds. */
-bool folder_survey_make(struct folder_survey *survey, const struct folder *folder,
-                        const struct folder_claim *claim, struct error *error);
-void folder_survey_free(struct folder_survey *survey);
+bool folder_scan_make(struct folder_scan *found, const struct folder *folder,
+                      const struct folder_claim *claim, struct error *error);
+void folder_scan_free(struct folder_scan *found);
 
-bool folder_survey_is_input(const struct folder_survey *survey, const struct folder *folder,
-                            const char *path);
+bool folder_scan_is_input(const struct folder_scan *found, const struct folder *folder, const char *path);
 /* Declares an output's files stale. */
-void folder_survey_discard(struct folder_survey *survey, const struct job *job, size_t output);
+void folder_scan_discard(struct folder_scan *found, const struct job *job, size_t output);
 /* Words the refusal of a job that ends at this step, before the folder's reach. Gives false. */
-bool folder_survey_refuse_end(const struct folder_survey *survey, const struct folder *folder, int64_t step,
-                              struct error *error);
+bool folder_scan_refuse_end(const struct folder_scan *found, const struct folder *folder, int64_t step,
+                            struct error *error);

@@ -6,34 +6,35 @@
 
 #include <inttypes.h>
 
-#define MARKER ".gridnode.json"
+#define MANIFEST ".gridnode.json"
 
-static struct marker_entry *find_exact(const struct marker *marker, const char *name)
+static struct manifest_entry *find_exact(const struct manifest *manifest, const char *name)
 {
-    return map_get(&marker->by_name, hash_text(name));
+    return map_get(&manifest->by_name, hash_text(name));
 }
 
-static struct marker_entry *put(struct marker *marker, const char *name, uint64_t definition, int64_t every)
+static struct manifest_entry *put(struct manifest *manifest, const char *name, uint64_t definition,
+                                  int64_t every)
 {
-    struct marker_entry *entry = find_exact(marker, name);
+    struct manifest_entry *entry = find_exact(manifest, name);
     if (!entry) {
-        entry = pool_alloc(&marker->pool, 1, sizeof *entry);
-        vec_push(&marker->entries, entry);
-        map_put(&marker->by_name, hash_text(name), entry);
+        entry = pool_alloc(&manifest->pool, 1, sizeof *entry);
+        vec_push(&manifest->entries, entry);
+        map_put(&manifest->by_name, hash_text(name), entry);
     }
-    *entry = (struct marker_entry){
-        .name = pool_text(&marker->pool, name), .definition = definition, .every = every};
+    *entry = (struct manifest_entry){
+        .name = pool_text(&manifest->pool, name), .definition = definition, .every = every};
     return entry;
 }
 
-struct marker_entry *marker_find(const struct marker *marker, const char *path)
+struct manifest_entry *manifest_find(const struct manifest *manifest, const char *path)
 {
     struct file_name pattern;
-    struct marker_entry *entry = find_exact(marker, path);
-    return entry || folder_parse_name(path, &pattern) < 0 ? entry : find_exact(marker, pattern.text);
+    struct manifest_entry *entry = find_exact(manifest, path);
+    return entry || folder_parse_name(path, &pattern) < 0 ? entry : find_exact(manifest, pattern.text);
 }
 
-struct file_name marker_name_of(const struct job *job, const struct output *output)
+struct file_name manifest_name_of(const struct job *job, const struct output *output)
 {
     if (output->kind == OUTPUT_VIEW)
         return folder_name(job->views[output->index].name, ".*.npy");
@@ -50,53 +51,54 @@ static uint64_t define_view(const struct job *job, struct job_view view)
                                                            : DEFINED_BY_JOB;
 }
 
-static void put_simulation(struct marker *marker, const struct job *job)
+static void put_simulation(struct manifest *manifest, const struct job *job)
 {
-    put(marker, FOLDER_SUMMARY, DEFINED_BY_JOB, 0);
-    put(marker, folder_name(job->name, ".xdmf").text, DEFINED_BY_JOB, 0);
+    put(manifest, FOLDER_SUMMARY, DEFINED_BY_JOB, 0);
+    put(manifest, folder_name(job->name, ".xdmf").text, DEFINED_BY_JOB, 0);
     static const char *const suffixes[] = {".npy", ".png", ".*.npy"};
     for (size_t r = 0; r < job->results_count; r++)
         for (size_t s = 0; s < COUNT_OF(suffixes); s++)
-            put(marker, folder_name(job->fields[job->results[r]].name, suffixes[s]).text, DEFINED_BY_JOB, 0);
-    struct outputs outputs = outputs_list(job, &marker->pool);
+            put(manifest, folder_name(job->fields[job->results[r]].name, suffixes[s]).text, DEFINED_BY_JOB,
+                0);
+    struct outputs outputs = outputs_list(job, &manifest->pool);
     vec_each (output, &outputs) {
-        struct file_name name = marker_name_of(job, output);
-        put(marker, name.text,
+        struct file_name name = manifest_name_of(job, output);
+        put(manifest, name.text,
             output->kind == OUTPUT_VIEW ? define_view(job, job->views[output->index]) : output->id,
             output->every);
         if (output->kind == OUTPUT_PROBE)
-            put(marker, partial_name(name.text, PARTIAL_GROWING).text, output->id, output->every);
+            put(manifest, partial_name(name.text, PARTIAL_GROWING).text, output->id, output->every);
     }
 }
 
-static void put_report(struct marker *marker, const struct flow *flow, const char *name)
+static void put_report(struct manifest *manifest, const struct flow *flow, const char *name)
 {
     for (size_t f = 0; f < flow->files_count; f++)
         if (!strcmp(flow->files[f].path, name))
             return; /* the user's own file has the name */
-    put(marker, name, DEFINED_BY_JOB, 0);
+    put(manifest, name, DEFINED_BY_JOB, 0);
 }
 
-static void put_tasks(struct marker *marker, const struct flow *flow)
+static void put_tasks(struct manifest *manifest, const struct flow *flow)
 {
     for (size_t f = 0; f < flow->files_count; f++)
         if (flow->files[f].maker != FLOW_NO_MAKER)
-            put(marker, flow->files[f].path, DEFINED_BY_TASK, 0);
+            put(manifest, flow->files[f].path, DEFINED_BY_TASK, 0);
     for (size_t t = 0; t < flow->tasks_count; t++)
-        put(marker, flow_log_path(&flow->tasks[t], &marker->pool), DEFINED_BY_TASK, 0);
+        put(manifest, flow_log_path(&flow->tasks[t], &manifest->pool), DEFINED_BY_TASK, 0);
 }
 
-void marker_describe(struct marker *marker, const struct job *job, const struct flow *flow)
+void manifest_describe(struct manifest *manifest, const struct job *job, const struct flow *flow)
 {
-    *marker = (struct marker){.format = MARKER_FORMAT, .identity = job_identity(job)};
-    marker->name = pool_text(&marker->pool, job->name);
+    *manifest = (struct manifest){.format = MANIFEST_FORMAT, .identity = job_identity(job)};
+    manifest->name = pool_text(&manifest->pool, job->name);
     if (!flow) {
-        put_simulation(marker, job);
+        put_simulation(manifest, job);
         return;
     }
-    put_report(marker, flow, FOLDER_SUMMARY);
-    put_report(marker, flow, FOLDER_UNFINISHED);
-    put_tasks(marker, flow);
+    put_report(manifest, flow, FOLDER_SUMMARY);
+    put_report(manifest, flow, FOLDER_UNFINISHED);
+    put_tasks(manifest, flow);
 }
 
 static uint64_t get_hash(const json_t *json)
@@ -109,46 +111,46 @@ static int64_t get_step(const json_t *object, const char *key)
     return clamp64(json_integer_value(json_object_get(object, key)), 0, JOB_MAX_STEPS + 1L);
 }
 
-static void migrate(struct marker *marker, const struct folder *folder, const struct job *job,
+static void migrate(struct manifest *manifest, const struct folder *folder, const struct job *job,
                     const struct flow *flow)
 {
     json_t *summary =
         folder_read_json(folder, folder_has(folder, FOLDER_SUMMARY) ? FOLDER_SUMMARY : FOLDER_HIDDEN_SUMMARY);
-    marker->step = flow ? 0 : get_step(summary, "steps");
+    manifest->step = flow ? 0 : get_step(summary, "steps");
     json_decref(summary);
     struct job_monitor rows = {.values = job->monitor.values, .values_count = job->monitor.values_count};
-    struct marker_entry *monitor = find_exact(marker, FOLDER_MONITOR);
+    struct manifest_entry *monitor = find_exact(manifest, FOLDER_MONITOR);
     if (monitor && monitor->definition == codec_hash(&job_monitor_codec, &rows)) {
         rows.every = job->monitor.every;
         monitor->definition = codec_hash(&job_monitor_codec, &rows);
     }
-    if (flow && marker->identity == job_identity(job))
-        put_tasks(marker, flow);
+    if (flow && manifest->identity == job_identity(job))
+        put_tasks(manifest, flow);
 }
 
-void marker_read(struct marker *marker, const struct folder *folder, const struct job *job,
-                 const struct flow *flow)
+void manifest_read(struct manifest *manifest, const struct folder *folder, const struct job *job,
+                   const struct flow *flow)
 {
-    json_t *json = folder_read_json(folder, MARKER), *file;
+    json_t *json = folder_read_json(folder, MANIFEST), *file;
     const char *name = json_string_value(json_object_get(json, "name"));
-    *marker = (struct marker){.format = json_integer_value(json_object_get(json, "format")),
-                              .identity = get_hash(json_object_get(json, "identity")),
-                              .spec_hash = get_hash(json_object_get(json, "spec")),
-                              .step = get_step(json, "step")};
-    marker->name = pool_text(&marker->pool, name ? name : "");
+    *manifest = (struct manifest){.format = json_integer_value(json_object_get(json, "format")),
+                                  .identity = get_hash(json_object_get(json, "identity")),
+                                  .spec_hash = get_hash(json_object_get(json, "spec")),
+                                  .step = get_step(json, "step")};
+    manifest->name = pool_text(&manifest->pool, name ? name : "");
     json_object_foreach(json_object_get(json, "files"), name, file)
     {
         if (!flow_path_is_tidy(name))
             continue;
-        if (marker->format == 1)
-            put(marker, name, get_hash(file), 0)->from = MARKER_FROM_UNKNOWN;
+        if (manifest->format == 1)
+            put(manifest, name, get_hash(file), 0)->from = MANIFEST_FROM_UNKNOWN;
         else
-            put(marker, name, get_hash(json_object_get(file, "definition")), get_step(file, "every"))->from =
-                get_step(file, "from");
+            put(manifest, name, get_hash(json_object_get(file, "definition")), get_step(file, "every"))
+                ->from = get_step(file, "from");
     }
     json_decref(json);
-    if (marker->format == 1)
-        migrate(marker, folder, job, flow);
+    if (manifest->format == 1)
+        migrate(manifest, folder, job, flow);
 }
 
 static json_t *hash_json(uint64_t hash)
@@ -156,10 +158,10 @@ static json_t *hash_json(uint64_t hash)
     return json_sprintf("%016" PRIx64, hash);
 }
 
-bool marker_write(const struct marker *marker, const struct folder *folder, struct error *error)
+bool manifest_write(const struct manifest *manifest, const struct folder *folder, struct error *error)
 {
     json_t *files = json_object();
-    vec_each (entry, &marker->entries) {
+    vec_each (entry, &manifest->entries) {
         json_t *file = json_pack("{so}", "definition", hash_json((*entry)->definition));
         if ((*entry)->every) {
             json_object_set_new(file, "every", json_integer((*entry)->every));
@@ -167,20 +169,21 @@ bool marker_write(const struct marker *marker, const struct folder *folder, stru
         }
         json_object_set_new(files, (*entry)->name, file);
     }
-    json_t *json = json_pack("{si so so so sI so}", "format", MARKER_FORMAT, "name", plain_json(marker->name),
-                             "identity", hash_json(marker->identity), "spec", hash_json(marker->spec_hash),
-                             "step", (json_int_t)marker->step, "files", files);
+    json_t *json =
+        json_pack("{si so so so sI so}", "format", MANIFEST_FORMAT, "name", plain_json(manifest->name),
+                  "identity", hash_json(manifest->identity), "spec", hash_json(manifest->spec_hash), "step",
+                  (json_int_t)manifest->step, "files", files);
     folder_sync(folder);
-    bool ok = partial_write_json(folder, MARKER, json, error);
+    bool ok = partial_write_json(folder, MANIFEST, json, error);
     folder_sync(folder);
     json_decref(json);
     return ok;
 }
 
-void marker_free(struct marker *marker)
+void manifest_free(struct manifest *manifest)
 {
-    vec_free(&marker->entries);
-    map_free(&marker->by_name);
-    pool_free(&marker->pool);
-    *marker = (struct marker){0};
+    vec_free(&manifest->entries);
+    map_free(&manifest->by_name);
+    pool_free(&manifest->pool);
+    *manifest = (struct manifest){0};
 }

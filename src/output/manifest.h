@@ -11,7 +11,7 @@
 #include "job/outputs.h"
 #include "output/folder.h"
 
-enum { MARKER_FORMAT = 2, MARKER_FROM_UNKNOWN = -1 };
+enum { MANIFEST_FORMAT = 2, MANIFEST_FROM_UNKNOWN = -1 };
 
 /* Definitions that are not hashes. */
 enum {
@@ -20,7 +20,7 @@ enum {
     DEFINED_WITH_GAP /* it lacks samples that were lost, so no later client adds to it */
 };
 
-struct marker_entry {
+struct manifest_entry {
     const char *name;
     uint64_t definition; /* files that agree in this and in name hold the same numbers */
     int64_t every;       /* 0 if it is not due at any step; format 1 does not say */
@@ -28,25 +28,25 @@ struct marker_entry {
 };
 
 /* Starts zeroed. */
-struct marker {
+struct manifest {
     int64_t format; /* 0: there is none */
     const char *name;
     uint64_t identity, spec_hash;
     int64_t step; /* of the final fields, if there are any */
-    VEC(struct marker_entry *) entries;
+    VEC(struct manifest_entry *) entries;
     struct map by_name;
     struct pool pool;
 };
 
 /* `flow` is NULL for a simulation. */
-void marker_describe(struct marker *marker, const struct job *job, const struct flow *flow);
+void manifest_describe(struct manifest *manifest, const struct job *job, const struct flow *flow);
 /* Format 1 says less, and is completed from the job that is about to use the folder. */
-void marker_read(struct marker *marker, const struct folder *folder, const struct job *job,
-                 const struct flow *flow);
-bool marker_write(const struct marker *marker, const struct folder *folder, struct error *error);
-void marker_free(struct marker *marker);
+void manifest_read(struct manifest *manifest, const struct folder *folder, const struct job *job,
+                   const struct flow *flow);
+bool manifest_write(const struct manifest *manifest, const struct folder *folder, struct error *error);
+void manifest_free(struct manifest *manifest);
 
 /* The entry that covers a file, or NULL. */
-struct marker_entry *marker_find(const struct marker *marker, const char *path);
+struct manifest_entry *manifest_find(const struct manifest *manifest, const char *path);
 /* The name of an output's entry. A probe has a second one, for its hidden file. */
-struct file_name marker_name_of(const struct job *job, const struct output *output);
+struct file_name manifest_name_of(const struct job *job, const struct output *output);

@@ -13,7 +13,7 @@
 
 struct outdir {
     struct folder folder;
-    struct folder_survey survey; /* once the folder is taken, its marker is `new` */
+    struct folder_scan found; /* once the folder is taken, its manifest is `new` */
     bool was_made, has_hidden_summary, is_taken;
 };
 
@@ -63,7 +63,7 @@ struct outdir *outdir_open(const struct folder_claim *claim, struct error *error
     bool ok =
         (files_make_open_folder(claim->path) || unusable(claim->path, error)) && lock(&outdir->folder, error);
     outdir->was_made = ok && is_new;
-    if (ok && outdir_survey(outdir, claim, error))
+    if (ok && outdir_scan(outdir, claim, error))
         return outdir;
     outdir_close(outdir);
     return NULL;
@@ -86,15 +86,15 @@ void outdir_close(struct outdir *outdir)
     if (outdir->was_made)
         rmdir(outdir->folder.path);
     files_close(outdir->folder.fd);
-    folder_survey_free(&outdir->survey);
+    folder_scan_free(&outdir->found);
     free((char *)outdir->folder.path);
     free(outdir);
 }
 
-bool outdir_survey(struct outdir *outdir, const struct folder_claim *claim, struct error *error)
+bool outdir_scan(struct outdir *outdir, const struct folder_claim *claim, struct error *error)
 {
     outdir->is_taken = false;
-    return folder_survey_make(&outdir->survey, &outdir->folder, claim, error);
+    return folder_scan_make(&outdir->found, &outdir->folder, claim, error);
 }
 
 const struct folder *outdir_folder(const struct outdir *outdir)
@@ -116,28 +116,28 @@ uint64_t outdir_identity(const struct outdir *outdir)
 
 struct folder_state outdir_state(const struct outdir *outdir, struct pool *pool)
 {
-    const struct folder_survey *survey = &outdir->survey;
-    struct folder_state state = {.is_used = survey->carries_on,
-                                 .held = pool_alloc(pool, survey->outputs.count, sizeof *state.held),
-                                 .until_unmet_to = survey->until_unmet_to};
-    for (size_t i = 0; i < survey->outputs.count; i++)
-        if (survey->held[i] >= 0)
+    const struct folder_scan *found = &outdir->found;
+    struct folder_state state = {.is_used = found->carries_on,
+                                 .held = pool_alloc(pool, found->outputs.count, sizeof *state.held),
+                                 .until_unmet_to = found->until_unmet_to};
+    for (size_t i = 0; i < found->outputs.count; i++)
+        if (found->held[i] >= 0)
             state.held[state.held_count++] =
-                (struct output_mark){.output = survey->outputs.at[i].id, .step = survey->held[i]};
+                (struct output_mark){.output = found->outputs.at[i].id, .step = found->held[i]};
     return state;
 }
 
 /* A flow may have a file of its own by that name. */
 static bool is_report(const struct outdir *outdir, const char *name)
 {
-    const struct marker_entry *entry = marker_find(&outdir->survey.new, name);
+    const struct manifest_entry *entry = manifest_find(&outdir->found.new, name);
     return entry && entry->definition == DEFINED_BY_JOB;
 }
 
 static bool hide_summary(struct outdir *outdir, struct error *error)
 {
     const struct folder *folder = &outdir->folder;
-    if (outdir->survey.is_complete || !is_report(outdir, FOLDER_SUMMARY))
+    if (outdir->found.is_complete || !is_report(outdir, FOLDER_SUMMARY))
         return true;
     if (renameat(folder->fd, FOLDER_SUMMARY, folder->fd, FOLDER_HIDDEN_SUMMARY) != 0)
         return errno == ENOENT || folder_fail(folder, FOLDER_SUMMARY, error);
@@ -149,7 +149,7 @@ static bool hide_summary(struct outdir *outdir, struct error *error)
 /* What --restart will replace stays whole until then. */
 bool outdir_hide_summary(struct outdir *outdir, struct error *error)
 {
-    return outdir->survey.starts_over || hide_summary(outdir, error);
+    return outdir->found.starts_over || hide_summary(outdir, error);
 }
 
 void outdir_restore_summary(struct outdir *outdir)
@@ -159,11 +159,10 @@ void outdir_restore_summary(struct outdir *outdir)
     outdir->has_hidden_summary = false;
 }
 
-bool outdir_may_take(const struct outdir *outdir, const struct job *job, const struct record *record)
+bool outdir_may_take(const struct outdir *outdir, const struct job *job, const struct job_record *record)
 {
-    const struct folder_survey *survey = &outdir->survey;
-    bool may_end_short =
-        job->monitor.has_until && max64(survey->until_unmet_to, record->step) < survey->reach;
+    const struct folder_scan *found = &outdir->found;
+    bool may_end_short = job->monitor.has_until && max64(found->until_unmet_to, record->step) < found->reach;
     return record->is_proven && (!may_end_short || record->state == JOB_DONE || record->state == JOB_FAILED);
 }
 
@@ -171,32 +170,32 @@ bool outdir_may_take(const struct outdir *outdir, const struct job *job, const s
 static bool place_output(struct outdir *outdir, const struct job *job, size_t index, int64_t from,
                          struct error *error)
 {
-    struct folder_survey *survey = &outdir->survey;
-    const struct output *output = &survey->outputs.at[index];
-    struct file_name name = marker_name_of(job, output), hidden = partial_name(name.text, PARTIAL_GROWING);
-    struct marker_entry *entry = marker_find(&survey->new, name.text);
-    const struct marker_entry *was = marker_find(&survey->old, name.text);
-    int64_t held = survey->held[index];
-    bool is_padding = output->kind == OUTPUT_PROBE && held < 0 && survey->carries_on && was &&
+    struct folder_scan *found = &outdir->found;
+    const struct output *output = &found->outputs.at[index];
+    struct file_name name = manifest_name_of(job, output), hidden = partial_name(name.text, PARTIAL_GROWING);
+    struct manifest_entry *entry = manifest_find(&found->new, name.text);
+    const struct manifest_entry *was = manifest_find(&found->old, name.text);
+    int64_t held = found->held[index];
+    bool is_padding = output->kind == OUTPUT_PROBE && held < 0 && found->carries_on && was &&
                       was->definition == entry->definition;
     if (held < from)
         entry->from = from;
     if (held >= 0 && held < from && output->kind != OUTPUT_VIEW)
-        folder_survey_discard(survey, job, index);
+        folder_scan_discard(found, job, index);
     return !is_padding || folder_delete(&outdir->folder, hidden.text, error);
 }
 
 static bool clear_stale(struct outdir *outdir, const struct job *job, struct error *error)
 {
     const struct folder *folder = &outdir->folder;
-    struct folder_survey *survey = &outdir->survey;
+    struct folder_scan *found = &outdir->found;
     struct file_name index = folder_name(job->name, ".xdmf");
     /* The index would name files that are gone. It is made again from those that stay. */
-    if (survey->stale.count && is_report(outdir, index.text) && !folder_delete(folder, index.text, error))
+    if (found->stale.count && is_report(outdir, index.text) && !folder_delete(folder, index.text, error))
         return false;
-    if (!survey->starts_over)
-        return folder_set_aside(folder, &survey->stale, error);
-    vec_each (path, &survey->stale)
+    if (!found->starts_over)
+        return folder_set_aside(folder, &found->stale, error);
+    vec_each (path, &found->stale)
         if (!folder_delete(folder, *path, error))
             return false;
     return true;
@@ -207,24 +206,24 @@ static bool delete_report(struct outdir *outdir, const char *name, struct error 
     return !is_report(outdir, name) || folder_delete(&outdir->folder, name, error);
 }
 
-bool outdir_take(struct outdir *outdir, const struct folder_claim *claim, const struct record *record,
+bool outdir_take(struct outdir *outdir, const struct folder_claim *claim, const struct job_record *record,
                  struct error *error)
 {
-    struct folder_survey *survey = &outdir->survey;
-    bool ok = outdir_survey(outdir, claim, error);
-    if (ok && record->state == JOB_DONE && record->step < survey->reach)
-        ok = folder_survey_refuse_end(survey, &outdir->folder, record->step, error);
+    struct folder_scan *found = &outdir->found;
+    bool ok = outdir_scan(outdir, claim, error);
+    if (ok && record->state == JOB_DONE && record->step < found->reach)
+        ok = folder_scan_refuse_end(found, &outdir->folder, record->step, error);
     if (!ok) {
         outdir_restore_summary(outdir);
         return false;
     }
     ok = hide_summary(outdir, error);
     outdir->has_hidden_summary = false;
-    for (size_t i = 0; ok && i < survey->outputs.count; i++)
-        ok = place_output(outdir, claim->job, i, record_output_from(record, survey->outputs.at[i].id), error);
+    for (size_t i = 0; ok && i < found->outputs.count; i++)
+        ok = place_output(outdir, claim->job, i, record_output_from(record, found->outputs.at[i].id), error);
     outdir->is_taken = ok && clear_stale(outdir, claim->job, error) &&
                        delete_report(outdir, FOLDER_UNFINISHED, error) &&
-                       marker_write(&survey->new, &outdir->folder, error) &&
+                       manifest_write(&found->new, &outdir->folder, error) &&
                        folder_delete(&outdir->folder, FOLDER_HIDDEN_SUMMARY, error);
     return outdir->is_taken;
 }
@@ -232,13 +231,13 @@ bool outdir_take(struct outdir *outdir, const struct folder_claim *claim, const 
 int64_t outdir_output_from(const struct outdir *outdir, const struct job *job, const struct output *output)
 {
     assert(outdir->is_taken);
-    return marker_find(&outdir->survey.new, marker_name_of(job, output).text)->from;
+    return manifest_find(&outdir->found.new, manifest_name_of(job, output).text)->from;
 }
 
 int64_t outdir_earlier_end(const struct outdir *outdir)
 {
     assert(outdir->is_taken);
-    return outdir->survey.new.step;
+    return outdir->found.new.step;
 }
 
 bool outdir_drop_summary(struct outdir *outdir, struct error *error)
@@ -253,14 +252,14 @@ bool outdir_mark_gap(struct outdir *outdir, const struct job *job, const struct 
                      struct error *error)
 {
     assert(outdir->is_taken && output->kind != OUTPUT_VIEW);
-    struct marker *marker = &outdir->survey.new;
-    struct file_name name = marker_name_of(job, output);
-    if (marker_find(marker, name.text)->definition == DEFINED_WITH_GAP)
+    struct manifest *manifest = &outdir->found.new;
+    struct file_name name = manifest_name_of(job, output);
+    if (manifest_find(manifest, name.text)->definition == DEFINED_WITH_GAP)
         return true;
-    marker_find(marker, name.text)->definition = DEFINED_WITH_GAP;
+    manifest_find(manifest, name.text)->definition = DEFINED_WITH_GAP;
     if (output->kind == OUTPUT_PROBE)
-        marker_find(marker, partial_name(name.text, PARTIAL_GROWING).text)->definition = DEFINED_WITH_GAP;
-    return marker_write(marker, &outdir->folder, error);
+        manifest_find(manifest, partial_name(name.text, PARTIAL_GROWING).text)->definition = DEFINED_WITH_GAP;
+    return manifest_write(manifest, &outdir->folder, error);
 }
 
 bool outdir_set_aside(struct outdir *outdir, const path_list *paths, struct error *error)
@@ -271,23 +270,23 @@ bool outdir_set_aside(struct outdir *outdir, const path_list *paths, struct erro
 
 bool outdir_begin_end(struct outdir *outdir, int64_t step, struct error *error)
 {
-    struct marker *marker = &outdir->survey.new;
+    struct manifest *manifest = &outdir->found.new;
     assert(outdir->is_taken);
-    if (step < outdir->survey.reach)
-        return folder_survey_refuse_end(&outdir->survey, &outdir->folder, step, error);
+    if (step < outdir->found.reach)
+        return folder_scan_refuse_end(&outdir->found, &outdir->folder, step, error);
     name_list names = {0};
     path_list undue = {0};
     folder_list(&outdir->folder, &names);
     vec_each (name, &names) {
         struct file_name pattern;
         int64_t at = folder_parse_name(name->text, &pattern);
-        const struct marker_entry *entry = at < 0 ? NULL : marker_find(marker, pattern.text);
+        const struct manifest_entry *entry = at < 0 ? NULL : manifest_find(manifest, pattern.text);
         if (entry && (!entry->every || !at || at % entry->every))
             vec_push(&undue, name->text);
     }
-    marker->step = step;
+    manifest->step = step;
     bool ok =
-        folder_set_aside(&outdir->folder, &undue, error) && marker_write(marker, &outdir->folder, error);
+        folder_set_aside(&outdir->folder, &undue, error) && manifest_write(manifest, &outdir->folder, error);
     vec_free(&undue);
     vec_free(&names);
     return ok;
@@ -295,7 +294,7 @@ bool outdir_begin_end(struct outdir *outdir, int64_t step, struct error *error)
 
 bool outdir_make_way(struct outdir *outdir, const char *name, struct error *error)
 {
-    return !folder_survey_is_input(&outdir->survey, &outdir->folder, name) ||
+    return !folder_scan_is_input(&outdir->found, &outdir->folder, name) ||
            outdir_set_aside(outdir, &(path_list){.at = &name, .count = 1}, error);
 }
 

@@ -4,9 +4,9 @@
  *   1. open, survey   Nothing changes, so a refusal leaves all as it was.
  *   2. hide_summary   The job is accepted. restore_summary undoes this, if the job is refused after all.
  *   3. take           The job has compiled. summary.json goes. Files that are not this job's are set aside,
- *                     or deleted by --restart. Only then does the marker name the job.
+ *                     or deleted by --restart. Only then does the manifest name the job.
  *   4. (the writers)  Files appear whole, or grow by whole samples. mark_gap comes before any gap.
- *   5. begin_end      Snapshots that are not due are set aside, and the marker gets the last step.
+ *   5. begin_end      Snapshots that are not due are set aside, and the manifest gets the last step.
  *   6. (the writers)  The final fields replace those of an earlier end.
  *   7. report         summary.json appears.
  *
@@ -25,7 +25,7 @@ struct outdir *outdir_open(const struct folder_claim *claim, struct error *error
 /* Removes a folder that it made, if that is still empty. Accepts NULL. */
 void outdir_close(struct outdir *outdir);
 /* Surveys it again, for this job or another. It is no longer taken, so its writers must be closed. */
-bool outdir_survey(struct outdir *outdir, const struct folder_claim *claim, struct error *error);
+bool outdir_scan(struct outdir *outdir, const struct folder_claim *claim, struct error *error);
 
 const struct folder *outdir_folder(const struct outdir *outdir);
 /* The same for every client that holds this folder on this machine. Never 0. */
@@ -37,8 +37,8 @@ bool outdir_hide_summary(struct outdir *outdir, struct error *error);
 void outdir_restore_summary(struct outdir *outdir);
 
 /* Whether the job has shown that it runs, and that `until` does not end it short of what the folder holds. */
-bool outdir_may_take(const struct outdir *outdir, const struct job *job, const struct record *record);
-bool outdir_take(struct outdir *outdir, const struct folder_claim *claim, const struct record *record,
+bool outdir_may_take(const struct outdir *outdir, const struct job *job, const struct job_record *record);
+bool outdir_take(struct outdir *outdir, const struct folder_claim *claim, const struct job_record *record,
                  struct error *error);
 
 /* Once it is taken. */

@@ -5,7 +5,7 @@
 #include "job/plan.h"
 #include "partition/split.h"
 
-/* One owner's time for a step. The link's time is partly hidden behind the computing. */
+/* One device's time for a step. The link's time is partly hidden behind the computing. */
 struct step_cost {
     double compute_us, link_us, total_us;
     int64_t halo_bytes; /* that it receives */
@@ -17,10 +17,10 @@ double cost_overlap(const struct plan *plan, struct range own);
  * that their overhead and the link's delay count. */
 int64_t cost_frame_steps(double step_us, double overlap, int64_t best_steps, int64_t delay_us);
 
-struct step_cost cost_of_owner(const struct plan *plan, const struct claim *claim, struct range own,
-                               int64_t frame_steps);
-/* After split_cut: the slowest owner's time, which is the job's. */
-double cost_of_cut(const struct plan *plan, const claim_list *claims, int64_t frame_steps);
-/* Cuts afresh, setting each claim's `discount` so that slow links hold the job back least. Claims that are
+struct step_cost cost_of_subdomain(const struct plan *plan, const struct part *part, struct range own,
+                                   int64_t frame_steps);
+/* After split_cut: the slowest device's time, which is the job's. */
+double cost_of_cut(const struct plan *plan, const part_list *parts, int64_t frame_steps);
+/* Cuts afresh, setting each part's `discount` so that slow links hold the job back least. Parts that are
  * `is_local` keep none. Returns the time of a step, or infinity if the cells find no room. */
-double cost_fit_links(const struct plan *plan, claim_list *claims, int64_t frame_steps);
+double cost_fit_links(const struct plan *plan, part_list *parts, int64_t frame_steps);

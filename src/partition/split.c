@@ -13,7 +13,7 @@
 
 struct cutting {
     const struct layout *layout;
-    struct claim *claims;
+    struct part *parts;
     bool has_slack;
     bool keeps_cuts;
 };
@@ -24,57 +24,57 @@ static int64_t all_cells(const struct layout *layout)
 }
 
 /* Cuts fall between blocks, so a share may come out one block larger than planned. */
-static double room_of(const struct layout *layout, const struct claim *claim)
+static double room_of(const struct layout *layout, const struct part *part)
 {
     const int64_t *side = layout->block_shape;
-    if (claim->most_cells >= all_cells(layout))
+    if (part->most_cells >= all_cells(layout))
         return (double)all_cells(layout);
-    return (double)max64(claim->most_cells - side[0] * side[1] * side[2], 0);
+    return (double)max64(part->most_cells - side[0] * side[1] * side[2], 0);
 }
 
 static int heavier_first(const void *a, const void *b)
 {
-    const struct claim *first = *(struct claim *const *)a, *second = *(struct claim *const *)b;
-    if (claim_pull(first) != claim_pull(second))
-        return claim_pull(first) < claim_pull(second) ? 1 : -1;
+    const struct part *first = *(struct part *const *)a, *second = *(struct part *const *)b;
+    if (part_weight(first) != part_weight(second))
+        return part_weight(first) < part_weight(second) ? 1 : -1;
     return (first > second) - (first < second);
 }
 
 /* Shares by weight. Whoever is full keeps what fits, and the others share the rest again. */
-static void fill(const struct layout *layout, struct claim **chosen, size_t count, double weight)
+static void fill(const struct layout *layout, struct part **chosen, size_t count, double weight)
 {
     double left = (double)all_cells(layout);
     for (size_t open = count, before = 0; open && open != before;) {
         double per_weight = left / weight;
         before = open;
         for (size_t i = open; i-- > 0;) {
-            struct claim *claim = chosen[i];
-            claim->fair_cells = fmin(claim_pull(claim) * per_weight, room_of(layout, claim));
-            if (claim->fair_cells < room_of(layout, claim))
+            struct part *part = chosen[i];
+            part->fair_cells = fmin(part_weight(part) * per_weight, room_of(layout, part));
+            if (part->fair_cells < room_of(layout, part))
                 continue;
-            left -= claim->fair_cells;
-            weight -= claim_pull(claim);
+            left -= part->fair_cells;
+            weight -= part_weight(part);
             chosen[i] = chosen[--open];
         }
     }
 }
 
-int64_t split_shares(const struct layout *layout, claim_list *claims)
+int64_t split_shares(const struct layout *layout, part_list *parts)
 {
-    struct claim **order = mem_zeroed(claims->count + 1, sizeof(struct claim *));
-    for (size_t i = 0; i < claims->count; i++) {
-        order[i] = &claims->at[i];
+    struct part **order = mem_zeroed(parts->count + 1, sizeof(struct part *));
+    for (size_t i = 0; i < parts->count; i++) {
+        order[i] = &parts->at[i];
         order[i]->fair_cells = 0;
     }
-    qsort(order, claims->count, sizeof(struct claim *), heavier_first);
+    qsort(order, parts->count, sizeof(struct part *), heavier_first);
     double weight = 0, missing = (double)all_cells(layout);
     size_t chosen = 0;
-    for (; chosen < claims->count && claim_pull(order[chosen]) > 0; chosen++) {
+    for (; chosen < parts->count && part_weight(order[chosen]) > 0; chosen++) {
         double blocks =
-            (double)layout->blocks * claim_pull(order[chosen]) / (weight + claim_pull(order[chosen]));
+            (double)layout->blocks * part_weight(order[chosen]) / (weight + part_weight(order[chosen]));
         if (blocks <= 0.5 && missing <= 0)
             break;
-        weight += claim_pull(order[chosen]);
+        weight += part_weight(order[chosen]);
         missing -= room_of(layout, order[chosen]);
     }
     if (missing <= 0)
@@ -102,11 +102,11 @@ static double fair_sum(const struct cutting *cutting, size_t first, size_t end)
 {
     double sum = 0;
     for (size_t i = first; i < end; i++)
-        sum += cutting->claims[i].fair_cells;
+        sum += cutting->parts[i].fair_cells;
     return sum;
 }
 
-/* Where in `range` the claims before `middle` end, and those from it on begin. */
+/* Where in `range` the parts before `middle` end, and those from it on begin. */
 static int64_t choose_cut(const struct cutting *cutting, size_t first, size_t middle, size_t end,
                           struct range range)
 {
@@ -123,7 +123,7 @@ static int64_t choose_cut(const struct cutting *cutting, size_t first, size_t mi
     if (cutting->keeps_cuts && least <= most) {
         double old = 0;
         for (size_t i = 0; i < middle; i++)
-            old += (double)cutting->claims[i].had_cells;
+            old += (double)cutting->parts[i].had_cells;
         if (least <= old && old <= most)
             return nearest_cut(layout, range, old);
         /* Half way to the fair cut: at the edge of the slack, any noise would move it again. */
@@ -138,14 +138,14 @@ static int64_t choose_cut(const struct cutting *cutting, size_t first, size_t mi
 static void cut_among(const struct cutting *cutting, size_t first, size_t end, struct range range)
 {
     if (end - first == 1) {
-        cutting->claims[first].end = range.end;
+        cutting->parts[first].end = range.end;
         return;
     }
     size_t level = SIZE_MAX;
     for (size_t i = first + 1; i < end; i++)
-        level = cutting->claims[i].level < level ? cutting->claims[i].level : level;
+        level = cutting->parts[i].level < level ? cutting->parts[i].level : level;
     for (size_t middle = first + 1; middle <= end; middle++) {
-        if (middle < end && cutting->claims[middle].level > level)
+        if (middle < end && cutting->parts[middle].level > level)
             continue;
         int64_t cut = middle < end ? choose_cut(cutting, first, middle, end, range) : range.end;
         cut_among(cutting, first, middle, (struct range){range.begin, cut});
@@ -154,13 +154,13 @@ static void cut_among(const struct cutting *cutting, size_t first, size_t end, s
     }
 }
 
-static bool all_fit(const struct layout *layout, const claim_list *claims)
+static bool all_fit(const struct layout *layout, const part_list *parts)
 {
     int64_t begin = 0;
-    vec_each (claim, claims) {
-        if (layout_cells(layout, (struct range){begin, claim->end}) > claim->most_cells)
+    vec_each (part, parts) {
+        if (layout_cells(layout, (struct range){begin, part->end}) > part->most_cells)
             return false;
-        begin = claim->end;
+        begin = part->end;
     }
     return true;
 }
@@ -179,37 +179,37 @@ static struct range trim(const struct layout *layout, struct range range, double
 }
 
 /* Pushes what anyone has too much of forwards, and what is left over at the end backwards. */
-static bool spread_excess(const struct layout *layout, claim_list *claims, double excess)
+static bool spread_excess(const struct layout *layout, part_list *parts, double excess)
 {
-    int64_t *cuts = mem_zeroed(claims->count + 1, sizeof *cuts);
-    double *most = mem_zeroed(claims->count, sizeof *most);
-    for (size_t i = 0; i < claims->count; i++) {
-        most[i] = fmin(claims->at[i].fair_cells * (1 + excess), (double)claims->at[i].most_cells);
-        cuts[i + 1] = trim(layout, (struct range){cuts[i], claims->at[i].end}, most[i], true).end;
+    int64_t *cuts = mem_zeroed(parts->count + 1, sizeof *cuts);
+    double *most = mem_zeroed(parts->count, sizeof *most);
+    for (size_t i = 0; i < parts->count; i++) {
+        most[i] = fmin(parts->at[i].fair_cells * (1 + excess), (double)parts->at[i].most_cells);
+        cuts[i + 1] = trim(layout, (struct range){cuts[i], parts->at[i].end}, most[i], true).end;
     }
-    cuts[claims->count] = layout->blocks;
-    for (size_t i = claims->count; i-- > 0;)
+    cuts[parts->count] = layout->blocks;
+    for (size_t i = parts->count; i-- > 0;)
         cuts[i] = trim(layout, (struct range){cuts[i], cuts[i + 1]}, most[i], false).begin;
     bool fits = !cuts[0];
-    for (size_t i = 0; fits && i < claims->count; i++)
-        claims->at[i].end = cuts[i + 1];
+    for (size_t i = 0; fits && i < parts->count; i++)
+        parts->at[i].end = cuts[i + 1];
     free(cuts);
     free(most);
     return fits;
 }
 
-void split_cut(const struct layout *layout, claim_list *claims)
+void split_cut(const struct layout *layout, part_list *parts)
 {
-    struct cutting cutting = {.layout = layout, .claims = claims->at, .has_slack = true};
+    struct cutting cutting = {.layout = layout, .parts = parts->at, .has_slack = true};
     struct range all = {0, layout->blocks};
-    vec_each (claim, claims)
-        cutting.keeps_cuts |= claim->had_cells > 0;
-    cut_among(&cutting, 0, claims->count, all);
+    vec_each (part, parts)
+        cutting.keeps_cuts |= part->had_cells > 0;
+    cut_among(&cutting, 0, parts->count, all);
     cutting.has_slack = false;
-    if (!all_fit(layout, claims))
-        cut_among(&cutting, 0, claims->count, all);
+    if (!all_fit(layout, parts))
+        cut_among(&cutting, 0, parts->count, all);
     /* Rounding a share of a block or two up would hold the whole grid back. */
     double excess = LEAST_EXCESS;
-    while (excess < MOST_EXCESS && !spread_excess(layout, claims, excess))
+    while (excess < MOST_EXCESS && !spread_excess(layout, parts, excess))
         excess *= EXCESS_GROWTH;
 }

@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* One device, in the tree's depth-first order. */
-struct claim {
+struct part {
     uint64_t node;
     int64_t device;
     size_t level;  /* the depth of the parent that makes the cut before it */
@@ -24,15 +24,15 @@ struct claim {
     int64_t end;       /* set by split_cut */
 };
 
-typedef VEC(struct claim) claim_list;
+typedef VEC(struct part) part_list;
 
-static inline double claim_pull(const struct claim *claim)
+static inline double part_weight(const struct part *part)
 {
-    return claim->weight * fmax(1 - claim->discount, 1e-9);
+    return part->weight * fmax(1 - part->discount, 1e-9);
 }
 
 /* Returns how many cells find no room. A device too slow for half a block gets nothing, if it can be spared.
  */
-int64_t split_shares(const struct layout *layout, claim_list *claims);
+int64_t split_shares(const struct layout *layout, part_list *parts);
 /* After split_shares, when all cells have room. A cut stays where it was if the shares are nearly fair. */
-void split_cut(const struct layout *layout, claim_list *claims);
+void split_cut(const struct layout *layout, part_list *parts);

@@ -7,8 +7,8 @@
 #include "proto/outbox.h"
 
 /* Starts zeroed, but for the price and whether it is a desktop. */
-struct outlook {
-    struct prospect prospect;
+struct availability_model {
+    struct availability availability;
     struct habits habits;
     struct ensemble slowdowns;
     uint64_t spec_hash;
@@ -17,7 +17,8 @@ struct outlook {
     bool is_away;
 };
 
-void outlook_recall(struct outlook *outlook, struct buf *note);
-/* The gauge is that of the node's first device while it computes, else NULL. Returns whether the prospect
- * has changed. */
-bool outlook_advance(struct outlook *outlook, struct outbox *out, bool is_away, const struct gauge *gauge);
+void availability_model_recall(struct availability_model *availability_model, struct buf *note);
+/* The device report is that of the node's first device while it computes, else NULL. Returns whether the
+ * availability has changed. */
+bool availability_model_advance(struct availability_model *availability_model, struct outbox *out,
+                                bool is_away, const struct device_report *device_report);

@@ -41,7 +41,7 @@ CODEC_STRUCT(refusal, REFUSAL_FIELDS);
 CODEC_STRUCT(node_status, NODE_STATUS_FIELDS);
 
 #define JOB_STATUS_FIELDS(X) \
-    X(1, ONE, record, record) \
+    X(1, ONE, record, job_record) \
     X(2, REAL, cells_per_second) \
     X(30, INT, tasks_running) \
     X(31, INT, tasks_failed) \
@@ -54,8 +54,8 @@ CODEC_STRUCT(node_status, NODE_STATUS_FIELDS);
     X(41, INT, starts_in_us)
 CODEC_STRUCT(job_status, JOB_STATUS_FIELDS);
 
-#define HAPPENING_FIELDS(X) X(1, INT, age_us) X(2, TEXT, text)
-CODEC_STRUCT(happening, HAPPENING_FIELDS);
+#define LOGGED_EVENT_FIELDS(X) X(1, INT, age_us) X(2, TEXT, text)
+CODEC_STRUCT(logged_event, LOGGED_EVENT_FIELDS);
 
 /* From a member that is not the root, this is its cached copy: ask nodes[0] for a fresh one. */
 #define STATUS_FIELDS(X) \
@@ -64,7 +64,7 @@ CODEC_STRUCT(happening, HAPPENING_FIELDS);
     X(3, INT, term) \
     X(4, LIST, nodes, node_status) /* parents first */ \
     X(5, LIST, jobs, job_status)   /* oldest first */ \
-    X(6, LIST, events, happening)  /* oldest first */
+    X(6, LIST, events, logged_event)  /* oldest first */
 CODEC_STRUCT(status, STATUS_FIELDS);
 
 /* What a client's output folder holds of the job that it submits. */
@@ -80,7 +80,7 @@ CODEC_STRUCT(folder_state, FOLDER_STATE_FIELDS);
     X(2, ID, token)  /* random, and the same in each repeat */ \
     X(3, BOOL, restart) \
     X(4, INT, min_nodes) \
-    X(20, ID, seat)  /* for `gridnode JOB`: the identity of its state folder */ \
+    X(20, ID, origin)  /* for `gridnode JOB`: the identity of its state folder */ \
     X(5, TEXT, owner) \
     X(6, INT, priority) \
     X(7, BOOL, spares_outputs) /* do not take it if that would drop outputs that were never fetched */ \
@@ -95,13 +95,13 @@ CODEC_STRUCT(submit, SUBMIT_FIELDS);
 
 #define SUBMITTED_FIELDS(X) \
     X(1, ID, tag) \
-    X(2, ONE, record, record) \
+    X(2, ONE, record, job_record) \
     X(3, TEXT, note) /* for the user: where it resumes, or what makes it a new job */ \
     X(4, BOOL, is_deferred) /* by `spares_outputs`; the record is the job as it was, and stands still a moment */
 CODEC_STRUCT(submitted, SUBMITTED_FIELDS);
 
 /* A job by its run if that is not 0; else by its id, and by record_suffix unless that is 0. */
-#define JOB_REF_FIELDS(X) X(1, ID, run) X(2, INT, id) X(3, ID, suffix)
+#define JOB_REF_FIELDS(X) X(1, ID, job_key) X(2, INT, id) X(3, ID, suffix)
 CODEC_STRUCT(job_ref, JOB_REF_FIELDS);
 
 /* Answered by `news`. */
@@ -128,7 +128,7 @@ CODEC_STRUCT(place, PLACE_FIELDS);
 CODEC_STRUCT(news, NEWS_FIELDS);
 
 /* Answered by `located`. The results of a job that is done are its state at record.step. */
-#define LOCATE_FIELDS(X) X(1, ID, tag) X(2, ONE, object, object)
+#define LOCATE_FIELDS(X) X(1, ID, tag) X(2, ONE, array, array_key)
 CODEC_STRUCT(locate, LOCATE_FIELDS);
 
 /* Places overlap where there are copies. They leave holes if holders are away, or if the array was fetched
@@ -142,6 +142,6 @@ enum command_verb { COMMAND_PAUSE, COMMAND_RESUME, COMMAND_CANCEL, COMMAND_FORGE
 #define COMMAND_FIELDS(X) X(1, ID, tag) X(2, INT, verb) X(3, ONE, job, job_ref) X(4, TEXT, node)
 CODEC_STRUCT(command, COMMAND_FIELDS);
 
-#define OBEYED_FIELDS(X) X(1, ID, tag) X(2, ONE, record, record)
-CODEC_STRUCT(obeyed, OBEYED_FIELDS);
+#define COMMAND_DONE_FIELDS(X) X(1, ID, tag) X(2, ONE, record, job_record)
+CODEC_STRUCT(command_done, COMMAND_DONE_FIELDS);
 // clang-format on

@@ -70,13 +70,13 @@ CODEC_STRUCT(standing, STANDING_FIELDS);
 CODEC_STRUCT(queue_report, QUEUE_REPORT_FIELDS);
 
 /* What a node expects of itself, and asks. Zero where it has no forecast. */
-#define PROSPECT_FIELDS(X) \
+#define AVAILABILITY_FIELDS(X) \
     X(1, BOOL, is_desktop) \
     X(2, REAL, price)    /* of a core for an hour */ \
     X(3, REAL, slowdown) /* the share of its best speed that other work will take */ \
     X(4, INT, changes_ms) /* when its owner will come; or go, if the owner is there */ \
     X(5, INT, changes_back_ms)
-CODEC_STRUCT(prospect, PROSPECT_FIELDS);
+CODEC_STRUCT(availability, AVAILABILITY_FIELDS);
 
 /* A node's note of its `struct habits`. */
 #define HABIT_NOTE_FIELDS(X) X(1, REALS, counts)

@@ -1,30 +1,30 @@
-/* Between members, about jobs: orders that come down the tree, reports that go up, parcels between owners.
+/* Between members, about jobs: orders that come down the tree, reports that go up, transfers between devices.
  *
  * An attempt runs a job from a stored state until it ends or something is lost. The root grants it in
- * legs of a fraction of a second, a few ahead. Owners cut each leg into frames by the same rule. */
+ * windows of a fraction of a second, a few ahead. Devices cut each window into frames by the same rule. */
 #pragma once
 
 #include "proto/client.h"
 
 // clang-format off
-/* A device, and the blocks from the previous owner's end up to its own. */
-#define OWNER_FIELDS(X) X(1, ID, node) X(2, INT, device) X(3, INT, end)
-CODEC_STRUCT(owner, OWNER_FIELDS);
+/* A device, and the blocks from the previous device's end up to its own. */
+#define SUBDOMAIN_FIELDS(X) X(1, ID, node) X(2, INT, device) X(3, INT, end)
+CODEC_STRUCT(subdomain, SUBDOMAIN_FIELDS);
 
 #define ASSIGNMENT_FIELDS(X) \
     X(1, INT, serial)        /* rises with each order within an epoch */ \
     X(2, ID, attempt) \
     X(3, INT, number) \
-    X(4, LIST, owners, owner) \
-    X(5, LIST, before, owner) /* the owners under the previous number */ \
-    X(6, ONE, start, object)  /* in the first: the input or checkpoint to load, and who holds it */ \
+    X(4, LIST, subdomains, subdomain) \
+    X(5, LIST, before, subdomain) /* the devices under the previous number */ \
+    X(6, ONE, start, array_key)  /* in the first: the input or checkpoint to load, and who holds it */ \
     X(7, LIST, sources, place) \
-    X(8, ID, run) \
+    X(8, ID, job_key) \
     X(9, ID, dataset)
 CODEC_STRUCT(assignment, ASSIGNMENT_FIELDS);
 
-/* In this order: load, feed, save, move, then step from `from` to `to`. Leg 0 only loads. */
-#define LEG_FIELDS(X) \
+/* In this order: load, feed, save, move, then step from `from` to `to`. Window 0 only loads. */
+#define WINDOW_FIELDS(X) \
     X(1, INT, number) \
     X(2, INT, assignment) \
     X(3, REALS, feed) /* the values of MONITOR */ \
@@ -33,25 +33,25 @@ CODEC_STRUCT(assignment, ASSIGNMENT_FIELDS);
     X(6, INT, from) \
     X(7, INT, to) \
     X(8, INT, frame_steps)
-CODEC_STRUCT(leg, LEG_FIELDS);
+CODEC_STRUCT(window, WINDOW_FIELDS);
 
 /* Replaces the one before for that run. One with no attempt ends the attempt before it. */
 #define GRANT_FIELDS(X) \
     X(1, INT, serial) \
-    X(2, ID, run) \
+    X(2, ID, job_key) \
     X(3, ID, spec_hash) \
     X(4, ID, attempt) \
-    X(5, LIST, legs, leg)  /* those that not every owner has finished */ \
-    X(6, INT, legs_done) \
+    X(5, LIST, windows, window)  /* those that not every device has finished */ \
+    X(6, INT, windows_done) \
     X(7, INT, next_sample) /* the root has every sample before this step */
 CODEC_STRUCT(grant, GRANT_FIELDS);
 
 /* A halo or moving blocks, in the bulk. Sender and receiver each work out the same key. */
-#define PARCEL_FIELDS(X) X(1, ID, attempt) X(2, ID, key)
-CODEC_STRUCT(parcel, PARCEL_FIELDS);
+#define TRANSFER_FIELDS(X) X(1, ID, attempt) X(2, ID, key)
+CODEC_STRUCT(transfer, TRANSFER_FIELDS);
 
 /* How one device fares with the granted job. */
-#define GAUGE_FIELDS(X) \
+#define DEVICE_REPORT_FIELDS(X) \
     X(1, ID, spec_hash) /* what all this is about */ \
     X(2, BOOL, ready) \
     X(3, REAL, weight)  /* 0 until measured */ \
@@ -61,54 +61,54 @@ CODEC_STRUCT(parcel, PARCEL_FIELDS);
     X(7, ID, attempt)   /* in which the fault came; 0 if it was in loading the kernel */ \
     X(8, ONE, steps, range) /* where it came */ \
     X(9, TEXT, text)    /* the fault, or the compiler's warnings */
-CODEC_STRUCT(gauge, GAUGE_FIELDS);
+CODEC_STRUCT(device_report, DEVICE_REPORT_FIELDS);
 
-#define VITALS_FIELDS(X) \
+#define NODE_REPORT_FIELDS(X) \
     X(1, ID, node) \
     X(2, LIST, devices, device) \
-    X(3, LIST, gauges, gauge) /* one for each device */ \
+    X(3, LIST, device_reports, device_report) /* one for each device */ \
     X(4, BOOL, leaving) \
     X(11, BOOL, must_go) /* also if that leaves the only copy of something on its disk */ \
-    X(5, TEXT, away)    /* why its owner has it; empty if not */ \
+    X(5, TEXT, away)    /* why its device has it; empty if not */ \
     X(6, INT, room)     /* on its disk */ \
-    X(7, BOOL, cramped) /* its disk has just refused a chunk */ \
+    X(7, BOOL, is_full) /* its disk has just refused a chunk */ \
     X(8, BOOL, behind)  /* it has been saving for a long time */ \
-    X(40, ONE, prospect, prospect) \
+    X(40, ONE, availability, availability) \
     X(9, TEXT, stuck)   /* why no disk at all takes what it saves */ \
     X(10, INT, leaves_in_us) /* by its --leave-at; else 0 */ \
     X(20, REAL, link_rate) /* bytes a second that reach it; 0 until measured */ \
     X(21, INT, link_delay_us) \
     X(30, INT, command_cores) /* 0 without --allow-commands */
-CODEC_STRUCT(vitals, VITALS_FIELDS);
+CODEC_STRUCT(node_report, NODE_REPORT_FIELDS);
 
-#define STOCK_ROW_FIELDS(X) X(1, ID, node) X(2, ONE, holding, holding)
-CODEC_STRUCT(stock_row, STOCK_ROW_FIELDS);
+#define INVENTORY_ROW_FIELDS(X) X(1, ID, node) X(2, ONE, holding, holding)
+CODEC_STRUCT(inventory_row, INVENTORY_ROW_FIELDS);
 
-/* So many blocks have finished a leg, or give this part of a sample. Parents add tallies up. */
-#define TALLY_FIELDS(X) \
+/* So many blocks have finished a window, or give this part of a sample. Parents add progress counts up. */
+#define PROGRESS_FIELDS(X) \
     X(1, ID, attempt) \
     X(2, BOOL, is_sample) \
-    X(3, INT, number) /* the leg, or the sample's step */ \
+    X(3, INT, number) /* the window, or the sample's step */ \
     X(4, INT, blocks) \
     X(5, INT, halo_bytes) \
     X(6, ONE, sample, sample)
-CODEC_STRUCT(tally, TALLY_FIELDS);
+CODEC_STRUCT(progress, PROGRESS_FIELDS);
 
-/* It counts only in its own census. When that changes, each node reports everything again, so that a
- * lost parent neither loses a tally nor has one counted twice. */
+/* It counts only in its own generation. When that changes, each node reports everything again, so that a
+ * lost parent neither loses a progress count nor has one counted twice. */
 #define REPORT_FIELDS(X) \
-    X(1, INT, census) \
-    X(2, IDS, recounted) /* nodes whose whole stock follows */ \
-    X(3, LIST, vitals, vitals) \
-    X(4, LIST, stock, stock_row) \
-    X(5, LIST, tallies, tally)
+    X(1, INT, generation) \
+    X(2, IDS, recounted) /* nodes whose whole replicas follows */ \
+    X(3, LIST, node_report, node_report) \
+    X(4, LIST, inventory, inventory_row) \
+    X(5, LIST, progress, progress)
 CODEC_STRUCT(report, REPORT_FIELDS);
 
 /* From the root: fetch these blocks and store them. Answered by `copied`, whether it worked or not. */
-#define COPY_FIELDS(X) X(1, ID, tag) X(2, ONE, object, object) X(3, ONE, blocks, range) X(4, LIST, sources, place)
+#define COPY_FIELDS(X) X(1, ID, tag) X(2, ONE, array, array_key) X(3, ONE, blocks, range) X(4, LIST, sources, place)
 CODEC_STRUCT(copy, COPY_FIELDS);
 
 /* `record_kept` tells the root that a second machine has it. `spec_wanted` asks for it with its spec. */
-#define RECEIPT_FIELDS(X) X(1, ID, run) X(2, INT, intent)
+#define RECEIPT_FIELDS(X) X(1, ID, job_key) X(2, INT, intent)
 CODEC_STRUCT(receipt, RECEIPT_FIELDS);
 // clang-format on

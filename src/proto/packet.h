@@ -18,23 +18,23 @@
     X(1, WORK, work) X(2, WORK_DONE, work_done) \
     X(3, WORK_ALIVE, nothing) /* each second in which a long command gets on */ \
     X(10, PUT, put) X(11, STORED, stored) X(12, GET, get) X(13, CHUNK, chunk) X(14, ERASE, erase) \
-    X(15, SHELF, shelf) X(16, NOTE, note) \
+    X(15, INVENTORY_UPDATE, inventory_update) X(16, NOTE, note) \
     X(20, STATUS_REQUEST, tagged) X(21, STATUS, status) X(22, REDIRECT, redirect) X(23, REFUSAL, refusal) \
     X(24, LATER, later) X(25, SUBMIT, submit) X(26, SUBMITTED, submitted) X(27, POLL, poll) \
     X(28, NEWS, news) X(29, LOCATE, locate) X(30, LOCATED, located) X(31, COMMAND, command) \
-    X(32, OBEYED, obeyed) \
+    X(32, COMMAND_DONE, command_done) \
     X(90, QUEUE_REQUEST, queue_request) X(91, QUEUE_REPORT, queue_report) X(92, LEDGER, queue_ledger) \
     X(40, ACK, position) X(41, PROBE, position) X(42, GONE, subject) X(43, BEAT, beat) X(44, JOIN, join) \
-    X(45, GUIDE, guide) X(46, GRAPH, graph) X(47, ACCUSE, subject) X(48, HELLO, hello) X(49, DISSOLVE, hello) \
+    X(45, JOIN_REPLY, join_reply) X(46, GRAPH, graph_record) X(47, ACCUSE, subject) X(48, HELLO, hello) X(49, DISSOLVE, hello) \
     X(50, MOVED, listing) X(55, WHO, who) X(56, DIRECTORY, directory) \
-    X(60, RECORD, record) X(61, RECORD_KEPT, receipt) X(62, SPEC_WANTED, receipt) \
-    X(63, ASSIGNMENT, assignment) X(64, GRANT, grant) X(65, PARCEL, parcel) X(66, REPORT, report) \
+    X(60, RECORD, job_record) X(61, RECORD_KEPT, receipt) X(62, SPEC_WANTED, receipt) \
+    X(63, ASSIGNMENT, assignment) X(64, GRANT, grant) X(65, TRANSFER, transfer) X(66, REPORT, report) \
     X(67, COPY, copy) X(68, COPIED, tagged) X(69, DISCARD, erase) \
     X(70, TASK_ORDER, task_order) X(71, TASK_STOP, task_mark) X(72, TASK_RUNNING, task_mark) \
     X(73, TASK_OUTCOME, task_outcome) X(74, FLOW_POLL, flow_poll) X(75, FLOW_NEWS, flow_news) \
     X(76, PILOT_REPORT, pilot_report) \
-    X(77, SOUND, subject) /* send that node a sounding */ \
-    X(78, SOUNDING, nothing)
+    X(77, TEST_LINK, subject) /* send that node a link test */ \
+    X(78, LINK_TEST, nothing)
 
 #define MESSAGE_NUMBER(number, name, body) MSG_##name = (number),
 enum message_type { MESSAGES(MESSAGE_NUMBER) };

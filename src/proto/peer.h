@@ -30,17 +30,17 @@ CODEC_STRUCT(beat, BEAT_FIELDS);
 CODEC_STRUCT(join, JOIN_FIELDS);
 
 /* The answer to `join`. The root also sends one to the advertised address, which proves that it works. */
-#define GUIDE_FIELDS(X) \
+#define JOIN_REPLY_FIELDS(X) \
     X(1, TEXT, dialled) \
     X(2, TEXT, root_address) /* empty if the sender is in no tree */ \
     X(3, BOOL, from_root) \
     X(4, BOOL, invites) \
-    X(5, TEXT, benched)      /* why the node must wait */ \
+    X(5, TEXT, quarantined)      /* why the node must wait */ \
     X(6, TEXT, witness)      /* the address of a member that it must reach before it accepts; may be empty */ \
     X(7, TEXT, awaited)      /* from outside a tree: a node of another version that the sender waits for */ \
     X(8, INT, last_term)     /* and the graph that it had last, if it would found a tree itself */ \
     X(9, INT, last_version)
-CODEC_STRUCT(guide, GUIDE_FIELDS);
+CODEC_STRUCT(join_reply, JOIN_REPLY_FIELDS);
 
 /* From one root to another, which may be the rest of the same grid. `dissolve` passes it down. */
 #define HELLO_FIELDS(X) \

@@ -16,7 +16,7 @@ int64_t output_marks_find(const struct output_mark *marks, size_t count, uint64_
     return -1;
 }
 
-int64_t record_output_from(const struct record *record, uint64_t output)
+int64_t record_output_from(const struct job_record *record, uint64_t output)
 {
     return max64(output_marks_find(record->late, record->late_count, output), 0);
 }

@@ -15,9 +15,9 @@ enum { GRID_MAX_NODES = 4096, GRID_MAX_DEVICES = 16 };
     X(5, TEXT, zone) \
     X(6, ID, host)      /* equal for nodes on one machine */ \
     X(8, BOOL, transient) /* a desktop, or a node that will leave */ \
-    X(40, BOOL, fleeting) /* its owner is expected soon */ \
+    X(40, BOOL, leaves_soon) /* its owner is expected soon */ \
     X(9, BOOL, leaving) \
-    X(10, ID, run)      /* the job that it serves, or 0 */ \
+    X(10, ID, job_key)      /* the job that it serves, or 0 */ \
     X(11, REAL, weight) \
     X(12, TEXT, version) /* the release */ \
     X(13, TEXT, build) \
@@ -28,12 +28,12 @@ CODEC_STRUCT(node, NODE_FIELDS);
 #define GRAPH_FIELDS(X) \
     X(1, INT, term) \
     X(2, INT, version)    /* rises with each change within an epoch */ \
-    X(3, INT, census)     /* rises when reports may have been lost, so that all are made again */ \
+    X(3, INT, generation)     /* rises when reports may have been lost, so that all are made again */ \
     X(4, INT, fanout) \
     X(5, INT, timeout_us) \
     X(6, LIST, nodes, node) /* depth first: each node is followed by its subtree */ \
-    X(7, TEXTS, strays)   /* addresses of lost nodes, where another part of the grid may live on */
-CODEC_STRUCT(graph, GRAPH_FIELDS);
+    X(7, TEXTS, lost_addresses)   /* addresses of lost nodes, where another part of the grid may live on */
+CODEC_STRUCT(graph_record, GRAPH_FIELDS);
 
 /* Stored and sent by number. */
 enum job_state {
@@ -63,7 +63,7 @@ CODEC_STRUCT(output_mark, OUTPUT_MARK_FIELDS);
  * taken: see jobtable/migrate.c. */
 #define RECORD_FIELDS(X) \
     /* Its names, which never change. */ \
-    X(1, ID, run)             /* within the grid */ \
+    X(1, ID, job_key)             /* within the grid */ \
     X(4, INT, id)             /* for users */ \
     X(72, ID, dataset)        /* of its stored arrays; a flow's is its run */ \
     X(2, ID, identity)        /* job_identity */ \
@@ -84,7 +84,7 @@ CODEC_STRUCT(output_mark, OUTPUT_MARK_FIELDS);
     X(14, BOOL, pause_wanted) \
     X(28, INT, submitted)     /* when it last joined the queue */ \
     X(29, ID, token)          /* of the latest submission, so that a repeat changes nothing */ \
-    X(60, ID, seat)           /* the state folder of the `gridnode JOB` that made it, or 0 */ \
+    X(60, ID, origin)           /* the state folder of the `gridnode JOB` that made it, or 0 */ \
     X(71, ID, flow)           /* the run of the flow that it stops with, or 0 */ \
     X(76, IDS, replaces)      /* by --restart: runs to forget once this one is proven */ \
     X(79, IDS, input_stamps)  /* of the files that it was read from, which no client deletes */ \
@@ -111,7 +111,7 @@ CODEC_STRUCT(output_mark, OUTPUT_MARK_FIELDS);
     X(25, INT, stepping_us) \
     X(26, ONE, traffic, traffic) \
     X(27, LIST, credits, credit)
-CODEC_STRUCT(record, RECORD_FIELDS);
+CODEC_STRUCT(job_record, RECORD_FIELDS);
 
 /* A step at which the monitor or a probe is due. A monitor row that is due only because its step is the last
  * is one job's alone. Readers skip it in the journal, and take it from an array of its own at that step. */
@@ -132,11 +132,11 @@ const char *job_state_name(int64_t state);
 /* The step that the list gives an output; -1 if it gives none. */
 int64_t output_marks_find(const struct output_mark *marks, size_t count, uint64_t output);
 /* The output is due from this step on. */
-int64_t record_output_from(const struct record *record, uint64_t output);
+int64_t record_output_from(const struct job_record *record, uint64_t output);
 /* What tells a job from others with its id, as in "1:3fa2". Never 0. */
-static inline uint64_t record_suffix(const struct record *record)
+static inline uint64_t record_suffix(const struct job_record *record)
 {
-    return record->run >> 48 | 1;
+    return record->job_key >> 48 | 1;
 }
 
 /* Queued, running, recovering or waiting: it will go on without being asked. */

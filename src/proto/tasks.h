@@ -16,7 +16,7 @@ enum task_verdict {
 // clang-format off
 /* An attempt is known by its key: a hash of what the task does, and of the content of its inputs.
  * `task_stop` ends one. `task_running` tells a new root of one that an earlier root began. */
-#define TASK_MARK_FIELDS(X) X(1, ID, run) X(2, ID, key) X(3, INT, cores) /* 0 for a simulation */
+#define TASK_MARK_FIELDS(X) X(1, ID, job_key) X(2, ID, key) X(3, INT, cores) /* 0 for a simulation */
 CODEC_STRUCT(task_mark, TASK_MARK_FIELDS);
 
 /* Each is answered by one `task_outcome`. */
@@ -45,12 +45,12 @@ CODEC_STRUCT(task_order, TASK_ORDER_FIELDS);
     X(13, INT, stamp_ms)     /* of two outcomes with one key, the later counts */
 CODEC_STRUCT(task_outcome, TASK_OUTCOME_FIELDS);
 
-/* Stored in SERIES_LOGBOOK as one block, at a random step. */
-#define LOGBOOK_PAGE_FIELDS(X) X(1, LIST, outcomes, task_outcome)
-CODEC_STRUCT(logbook_page, LOGBOOK_PAGE_FIELDS);
+/* Stored in SERIES_OUTCOME_LOG as one block, at a random step. */
+#define OUTCOME_LOG_PAGE_FIELDS(X) X(1, LIST, outcomes, task_outcome)
+CODEC_STRUCT(outcome_log_page, OUTCOME_LOG_PAGE_FIELDS);
 
 /* From a client to the root; answered by `flow_news`. The round and the cursor are those of the latest. */
-#define FLOW_POLL_FIELDS(X) X(1, ID, tag) X(2, ID, run) X(3, ID, round) X(4, INT, cursor)
+#define FLOW_POLL_FIELDS(X) X(1, ID, tag) X(2, ID, job_key) X(3, ID, round) X(4, INT, cursor)
 CODEC_STRUCT(flow_poll, FLOW_POLL_FIELDS);
 
 #define TASK_END_FIELDS(X) \
@@ -72,13 +72,13 @@ CODEC_STRUCT(task_end, TASK_END_FIELDS);
 CODEC_STRUCT(flow_news, FLOW_NEWS_FIELDS);
 // clang-format on
 
-enum { SERIES_LOGBOOK = 3 };
+enum { SERIES_OUTCOME_LOG = 3 };
 
 /* A file is stored under its digest, with one block for each piece. The top bit sets it apart from a series
  * of any other kind. */
-static inline struct object blob_object(uint64_t run, const struct blob *blob)
+static inline struct array_key blob_array(uint64_t job_key, const struct blob *blob)
 {
-    return (struct object){run, blob->high | UINT64_C(1) << 63, (int64_t)(blob->low >> 1)};
+    return (struct array_key){job_key, blob->high | UINT64_C(1) << 63, (int64_t)(blob->low >> 1)};
 }
 
 static inline struct range blob_pieces(const struct blob *blob)

@@ -1,62 +1,62 @@
 #include "replica/catalog.h"
 
-static void stock_free(struct stock *stock)
+static void replicas_free(struct replicas *replicas)
 {
-    vec_each (holder, &stock->holders)
+    vec_each (holder, &replicas->holders)
         vec_free(&holder->ranges);
-    vec_free(&stock->holders);
-    free(stock);
+    vec_free(&replicas->holders);
+    free(replicas);
 }
 
 void catalog_free(struct catalog *catalog)
 {
-    vec_each (stock, &catalog->all)
-        stock_free(*stock);
+    vec_each (replicas, &catalog->all)
+        replicas_free(*replicas);
     vec_free(&catalog->all);
-    map_free(&catalog->by_object);
+    map_free(&catalog->by_array);
 }
 
-struct stock *catalog_find(const struct catalog *catalog, struct object object)
+struct replicas *catalog_find(const struct catalog *catalog, struct array_key array)
 {
-    return map_get(&catalog->by_object, object_hash(object));
+    return map_get(&catalog->by_array, array_key_hash(array));
 }
 
-const struct holder *stock_holder(const struct stock *stock, uint64_t node)
+const struct holder *replicas_holder(const struct replicas *replicas, uint64_t node)
 {
-    for (size_t i = 0; stock && i < stock->holders.count; i++)
-        if (stock->holders.at[i].node == node)
-            return &stock->holders.at[i];
+    for (size_t i = 0; replicas && i < replicas->holders.count; i++)
+        if (replicas->holders.at[i].node == node)
+            return &replicas->holders.at[i];
     return NULL;
 }
 
-static void touch(struct catalog *catalog, struct stock *stock, int64_t now)
+static void touch(struct catalog *catalog, struct replicas *replicas, int64_t now)
 {
-    stock->changed_at = now;
-    stock->copies = -1;
+    replicas->changed_at = now;
+    replicas->copies = -1;
     catalog->changes++;
 }
 
-static void drop_holder(struct catalog *catalog, struct stock *stock, uint64_t node, int64_t now)
+static void drop_holder(struct catalog *catalog, struct replicas *replicas, uint64_t node, int64_t now)
 {
-    const struct holder *holder = stock_holder(stock, node);
+    const struct holder *holder = replicas_holder(replicas, node);
     if (!holder)
         return;
-    size_t index = (size_t)(holder - stock->holders.at);
-    vec_free(&stock->holders.at[index].ranges);
-    vec_remove(&stock->holders, index);
-    touch(catalog, stock, now);
+    size_t index = (size_t)(holder - replicas->holders.at);
+    vec_free(&replicas->holders.at[index].ranges);
+    vec_remove(&replicas->holders, index);
+    touch(catalog, replicas, now);
 }
 
 static void sweep(struct catalog *catalog)
 {
     size_t kept = 0;
     for (size_t i = 0; i < catalog->all.count; i++) {
-        struct stock *stock = catalog->all.at[i];
-        if (stock->holders.count) {
-            catalog->all.at[kept++] = stock;
+        struct replicas *replicas = catalog->all.at[i];
+        if (replicas->holders.count) {
+            catalog->all.at[kept++] = replicas;
         } else {
-            map_remove(&catalog->by_object, object_hash(stock->object));
-            stock_free(stock);
+            map_remove(&catalog->by_array, array_key_hash(replicas->array));
+            replicas_free(replicas);
         }
     }
     catalog->all.count = kept;
@@ -64,30 +64,30 @@ static void sweep(struct catalog *catalog)
 
 void catalog_set(struct catalog *catalog, uint64_t node, const struct holding *holding, int64_t now)
 {
-    struct stock *stock = catalog_find(catalog, holding->object);
-    if (!stock) {
-        stock = mem_zeroed(1, sizeof *stock);
-        stock->object = holding->object;
-        map_put(&catalog->by_object, object_hash(stock->object), stock);
-        vec_push(&catalog->all, stock);
+    struct replicas *replicas = catalog_find(catalog, holding->array);
+    if (!replicas) {
+        replicas = mem_zeroed(1, sizeof *replicas);
+        replicas->array = holding->array;
+        map_put(&catalog->by_array, array_key_hash(replicas->array), replicas);
+        vec_push(&catalog->all, replicas);
     }
-    drop_holder(catalog, stock, node, now);
+    drop_holder(catalog, replicas, node, now);
     struct holder holder = {.node = node};
     for (size_t i = 0; i < holding->ranges_count; i++)
         if (holding->ranges[i].begin >= 0)
             range_set_add(&holder.ranges, holding->ranges[i]);
     if (holder.ranges.count) {
-        vec_push(&stock->holders, holder);
-        touch(catalog, stock, now);
-    } else if (!stock->holders.count) {
+        vec_push(&replicas->holders, holder);
+        touch(catalog, replicas, now);
+    } else if (!replicas->holders.count) {
         sweep(catalog);
     }
 }
 
 void catalog_drop_node(struct catalog *catalog, uint64_t node, int64_t now)
 {
-    vec_each (stock, &catalog->all)
-        drop_holder(catalog, *stock, node, now);
+    vec_each (replicas, &catalog->all)
+        drop_holder(catalog, *replicas, node, now);
     sweep(catalog);
 }
 
@@ -101,13 +101,13 @@ static int compare_edges(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-tier_list stock_tiers(const struct stock *stock, struct range span, const struct chart *chart)
+tier_list replicas_tiers(const struct replicas *replicas, struct range span, const struct graph *graph)
 {
     VEC(struct edge) edges = {0};
     vec_push(&edges, (struct edge){.at = span.end, .rise = 0});
-    for (size_t i = 0; stock && i < stock->holders.count; i++) {
-        const struct holder *holder = &stock->holders.at[i];
-        const struct node *node = chart_find(chart, holder->node);
+    for (size_t i = 0; replicas && i < replicas->holders.count; i++) {
+        const struct holder *holder = &replicas->holders.at[i];
+        const struct node *node = graph_find(graph, holder->node);
         int64_t counts = !node || !node->leaving;
         vec_each (range, &holder->ranges) {
             struct range part = range_intersect(*range, span);
@@ -130,27 +130,27 @@ tier_list stock_tiers(const struct stock *stock, struct range span, const struct
     return tiers;
 }
 
-int64_t stock_copies(struct stock *stock, struct range span)
+int64_t replicas_copies(struct replicas *replicas, struct range span)
 {
-    if (!stock)
+    if (!replicas)
         return 0;
-    if (stock->copies < 0) {
-        tier_list tiers = stock_tiers(stock, span, NULL);
-        stock->copies = INT64_MAX;
+    if (replicas->copies < 0) {
+        tier_list tiers = replicas_tiers(replicas, span, NULL);
+        replicas->copies = INT64_MAX;
         vec_each (tier, &tiers)
-            stock->copies = min64(stock->copies, tier->copies);
+            replicas->copies = min64(replicas->copies, tier->copies);
         vec_free(&tiers);
     }
-    return stock->copies;
+    return replicas->copies;
 }
 
-struct place *stock_places(const struct stock *stock, struct range span, const struct chart *chart,
-                           struct pool *pool, size_t *count)
+struct place *replicas_places(const struct replicas *replicas, struct range span, const struct graph *graph,
+                              struct pool *pool, size_t *count)
 {
     VEC(struct place) places = {0};
-    for (size_t i = 0; stock && i < stock->holders.count; i++) {
-        const struct node *node = chart_find(chart, stock->holders.at[i].node);
-        vec_each (range, &stock->holders.at[i].ranges)
+    for (size_t i = 0; replicas && i < replicas->holders.count; i++) {
+        const struct node *node = graph_find(graph, replicas->holders.at[i].node);
+        vec_each (range, &replicas->holders.at[i].ranges)
             if (node && range_length(range_intersect(*range, span)))
                 vec_push(&places, (struct place){.node = node->id,
                                                  .address = node->address,

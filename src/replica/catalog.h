@@ -11,16 +11,16 @@ struct holder {
 };
 
 /* All copies of one array. It exists while it has a holder. */
-struct stock {
-    struct object object;
+struct replicas {
+    struct array_key array;
     VEC(struct holder) holders;
     int64_t changed_at;
-    int64_t copies; /* cached by stock_copies; -1 if unknown */
+    int64_t copies; /* cached by replicas_copies; -1 if unknown */
 };
 
 struct catalog {
-    VEC(struct stock *) all;
-    struct map by_object;
+    VEC(struct replicas *) all;
+    struct map by_array;
     int64_t changes;
 };
 
@@ -35,16 +35,16 @@ void catalog_free(struct catalog *catalog);
 /* Replaces what the node holds of that array. */
 void catalog_set(struct catalog *catalog, uint64_t node, const struct holding *holding, int64_t now);
 void catalog_drop_node(struct catalog *catalog, uint64_t node, int64_t now);
-struct stock *catalog_find(const struct catalog *catalog, struct object object);
+struct replicas *catalog_find(const struct catalog *catalog, struct array_key array);
 
 /* The functions below take NULL for an array that nobody holds. */
 
-/* Cuts a span into stretches that each have the same holders throughout. With a chart, leaving nodes do not
+/* Cuts a span into stretches that each have the same holders throughout. With a graph, leaving nodes do not
  * count. */
-tier_list stock_tiers(const struct stock *stock, struct range span, const struct chart *chart);
+tier_list replicas_tiers(const struct replicas *replicas, struct range span, const struct graph *graph);
 /* The fewest copies that any block has. The span must be the same in each call. */
-int64_t stock_copies(struct stock *stock, struct range span);
-/* Where parts of the span can be had. The places live in the pool, and point into the chart. */
-struct place *stock_places(const struct stock *stock, struct range span, const struct chart *chart,
-                           struct pool *pool, size_t *count);
-const struct holder *stock_holder(const struct stock *stock, uint64_t node);
+int64_t replicas_copies(struct replicas *replicas, struct range span);
+/* Where parts of the span can be had. The places live in the pool, and point into the graph. */
+struct place *replicas_places(const struct replicas *replicas, struct range span, const struct graph *graph,
+                              struct pool *pool, size_t *count);
+const struct holder *replicas_holder(const struct replicas *replicas, uint64_t node);

@@ -4,45 +4,45 @@ enum { PUTS_IN_FLIGHT = 4 };
 
 struct copying {
     uint64_t from, tag;
-    struct object object;
-    struct fetch *fetch;
+    struct array_key array;
+    struct chunk_reader *reader;
     int puts;
     bool is_over;
 };
 
-void copier_clear(struct copier *copier)
+void chunk_copier_clear(struct chunk_copier *chunk_copier)
 {
-    vec_each (copying, &copier->queue)
-        fetch_free(copying->fetch);
-    vec_free(&copier->queue);
+    vec_each (copying, &chunk_copier->queue)
+        chunk_reader_free(copying->reader);
+    vec_free(&chunk_copier->queue);
 }
 
-void copier_add(struct copier *copier, uint64_t from, const struct copy *copy)
+void chunk_copier_add(struct chunk_copier *chunk_copier, uint64_t from, const struct copy *copy)
 {
-    job_list sharers = jobs_of_dataset(copier->jobs, copy->object.run);
+    job_list sharers = jobs_of_dataset(chunk_copier->jobs, copy->array.dataset);
     const struct series *series = NULL;
     vec_each (entry, &sharers)
         if (!series && (*entry)->spec)
-            series = plan_series((*entry)->spec->plan, copy->object.series);
+            series = plan_series((*entry)->spec->plan, copy->array.series);
     if (copy->blocks.begin < 0 || copy->blocks.end > JOB_MAX_CELLS)
         return;
-    struct fetch *fetch =
-        fetch_start(copier->tree, copy->object, copy->blocks, series ? series->chunk_blocks : JOB_MAX_CELLS,
-                    copy->sources, copy->sources_count);
-    vec_push(&copier->queue,
-             (struct copying){.from = from, .tag = copy->tag, .object = copy->object, .fetch = fetch});
+    struct chunk_reader *reader =
+        chunk_reader_start(chunk_copier->tree, copy->array, copy->blocks,
+                           series ? series->chunk_blocks : JOB_MAX_CELLS, copy->sources, copy->sources_count);
+    vec_push(&chunk_copier->queue,
+             (struct copying){.from = from, .tag = copy->tag, .array = copy->array, .reader = reader});
 }
 
-void copier_on_chunk(struct copier *copier, const struct chunk *chunk, struct buf *data)
+void chunk_copier_on_chunk(struct chunk_copier *chunk_copier, const struct chunk *chunk, struct buf *data)
 {
-    if (copier->queue.count)
-        fetch_on_chunk(copier->queue.at[0].fetch, chunk, data);
+    if (chunk_copier->queue.count)
+        chunk_reader_on_chunk(chunk_copier->queue.at[0].reader, chunk, data);
 }
 
-void copier_on_stored(struct copier *copier, const struct stored *stored)
+void chunk_copier_on_stored(struct chunk_copier *chunk_copier, const struct stored *stored)
 {
-    struct copying *copying = copier->queue.at;
-    if (copier->queue.count && copying->tag == stored->tag) {
+    struct copying *copying = chunk_copier->queue.at;
+    if (chunk_copier->queue.count && copying->tag == stored->tag) {
         copying->puts--;
         copying->is_over |= !stored->ok;
     }
@@ -51,29 +51,29 @@ void copier_on_stored(struct copier *copier, const struct stored *stored)
 static void store_pieces(struct tree *tree, struct copying *copying)
 {
     while (!copying->is_over && copying->puts < PUTS_IN_FLIGHT) {
-        struct fetched piece;
-        enum fetch_news news = fetch_next(copying->fetch, &piece);
-        if (news != FETCH_PIECE) {
-            copying->is_over = news != FETCH_WAITING;
+        struct chunk_piece piece;
+        enum read_result news = chunk_reader_next(copying->reader, &piece);
+        if (news != READ_PIECE) {
+            copying->is_over = news != READ_WAITING;
             return;
         }
         tree_send(tree, tree->id, MSG_PUT,
-                  &(struct put){.tag = copying->tag, .object = copying->object, .blocks = piece.chunk},
+                  &(struct put){.tag = copying->tag, .array = copying->array, .blocks = piece.chunk},
                   piece.data);
         buf_unref(piece.data);
         copying->puts++;
     }
 }
 
-void copier_advance(struct copier *copier)
+void chunk_copier_advance(struct chunk_copier *chunk_copier)
 {
-    while (copier->queue.count) {
-        struct copying *copying = copier->queue.at;
-        store_pieces(copier->tree, copying);
+    while (chunk_copier->queue.count) {
+        struct copying *copying = chunk_copier->queue.at;
+        store_pieces(chunk_copier->tree, copying);
         if (!copying->is_over || copying->puts)
             return;
-        tree_send(copier->tree, copying->from, MSG_COPIED, &(struct tagged){copying->tag}, NULL);
-        fetch_free(copying->fetch);
-        vec_shift(&copier->queue, 1);
+        tree_send(chunk_copier->tree, copying->from, MSG_COPIED, &(struct tagged){copying->tag}, NULL);
+        chunk_reader_free(copying->reader);
+        vec_shift(&chunk_copier->queue, 1);
     }
 }

@@ -4,14 +4,14 @@
 #include "jobtable/jobs.h"
 #include "replica/chunk_reader.h"
 
-struct copier {
+struct chunk_copier {
     struct tree *tree;
     struct jobs *jobs;
     VEC(struct copying) queue;
 };
 
-void copier_clear(struct copier *copier);
-void copier_add(struct copier *copier, uint64_t from, const struct copy *copy);
-void copier_on_chunk(struct copier *copier, const struct chunk *chunk, struct buf *data);
-void copier_on_stored(struct copier *copier, const struct stored *stored);
-void copier_advance(struct copier *copier);
+void chunk_copier_clear(struct chunk_copier *chunk_copier);
+void chunk_copier_add(struct chunk_copier *chunk_copier, uint64_t from, const struct copy *copy);
+void chunk_copier_on_chunk(struct chunk_copier *chunk_copier, const struct chunk *chunk, struct buf *data);
+void chunk_copier_on_stored(struct chunk_copier *chunk_copier, const struct stored *stored);
+void chunk_copier_advance(struct chunk_copier *chunk_copier);

@@ -10,56 +10,56 @@ struct strand {
     uint64_t tag, asked; /* `asked` is 0 unless an answer is due */
     id_list tried;
     bool has_piece;
-    struct fetched piece;
+    struct chunk_piece piece;
 };
 
-struct fetch {
+struct chunk_reader {
     struct tree *tree;
-    struct object object;
+    struct array_key array;
     struct range unclaimed;
     int64_t chunk_blocks;
     VEC(struct place) sources; /* without addresses */
     struct strand strands[STRANDS];
 };
 
-struct fetch *fetch_start(struct tree *tree, struct object object, struct range blocks, int64_t chunk_blocks,
-                          const struct place *sources, size_t count)
+struct chunk_reader *chunk_reader_start(struct tree *tree, struct array_key array, struct range blocks,
+                                        int64_t chunk_blocks, const struct place *sources, size_t count)
 {
-    struct fetch *fetch = mem_zeroed(1, sizeof *fetch);
-    *fetch =
-        (struct fetch){.tree = tree, .object = object, .unclaimed = blocks, .chunk_blocks = chunk_blocks};
+    struct chunk_reader *reader = mem_zeroed(1, sizeof *reader);
+    *reader = (struct chunk_reader){
+        .tree = tree, .array = array, .unclaimed = blocks, .chunk_blocks = chunk_blocks};
     for (size_t i = 0; i < count; i++)
         if (range_length(range_intersect(sources[i].blocks, blocks)))
-            vec_push(&fetch->sources,
+            vec_push(&reader->sources,
                      (struct place){.node = sources[i].node, .address = NULL, .blocks = sources[i].blocks});
-    return fetch;
+    return reader;
 }
 
-void fetch_free(struct fetch *fetch)
+void chunk_reader_free(struct chunk_reader *reader)
 {
-    if (!fetch)
+    if (!reader)
         return;
-    for (struct strand *strand = fetch->strands; strand < fetch->strands + STRANDS; strand++) {
+    for (struct strand *strand = reader->strands; strand < reader->strands + STRANDS; strand++) {
         vec_free(&strand->tried);
         if (strand->has_piece)
             buf_unref(strand->piece.data);
     }
-    vec_free(&fetch->sources);
-    free(fetch);
+    vec_free(&reader->sources);
+    free(reader);
 }
 
-void fetch_on_chunk(struct fetch *fetch, const struct chunk *chunk, struct buf *data)
+void chunk_reader_on_chunk(struct chunk_reader *reader, const struct chunk *chunk, struct buf *data)
 {
-    for (size_t i = 0; fetch && i < STRANDS; i++) {
-        struct strand *strand = &fetch->strands[i];
+    for (size_t i = 0; reader && i < STRANDS; i++) {
+        struct strand *strand = &reader->strands[i];
         if (!strand->asked || strand->tag != chunk->tag)
             continue;
         strand->asked = 0;
         if (!range_has(chunk->blocks, strand->left.begin))
             return;
-        strand->piece = (struct fetched){.chunk = chunk->blocks,
-                                         .blocks = range_intersect(chunk->blocks, strand->left),
-                                         .data = buf_ref(data)};
+        strand->piece = (struct chunk_piece){.chunk = chunk->blocks,
+                                             .blocks = range_intersect(chunk->blocks, strand->left),
+                                             .data = buf_ref(data)};
         strand->has_piece = true;
         strand->left.begin = strand->piece.blocks.end;
         strand->tried.count = 0;
@@ -67,15 +67,15 @@ void fetch_on_chunk(struct fetch *fetch, const struct chunk *chunk, struct buf *
 }
 
 /* This node's own disk first, then one on the same machine. */
-static bool ask(struct fetch *fetch, struct strand *strand)
+static bool ask(struct chunk_reader *reader, struct strand *strand)
 {
-    struct tree *tree = fetch->tree;
+    struct tree *tree = reader->tree;
     int best = 0;
     strand->asked = 0;
-    vec_each (source, &fetch->sources) {
+    vec_each (source, &reader->sources) {
         if (!range_has(source->blocks, strand->left.begin) || id_list_has(&strand->tried, source->node))
             continue;
-        const struct node *node = chart_find(tree->chart, source->node);
+        const struct node *node = graph_find(tree->graph, source->node);
         int nearness = node ? 1 + (node->host == tree->self->host) + (node == tree->self) : 0;
         if (nearness > best) {
             best = nearness;
@@ -87,30 +87,30 @@ static bool ask(struct fetch *fetch, struct strand *strand)
     vec_push(&strand->tried, strand->asked);
     strand->tag = outbox_new_id(tree->out);
     tree_send(tree, strand->asked, MSG_GET,
-              &(struct get){.tag = strand->tag, .object = fetch->object, .block = strand->left.begin}, NULL);
+              &(struct get){.tag = strand->tag, .array = reader->array, .block = strand->left.begin}, NULL);
     return true;
 }
 
-enum fetch_news fetch_next(struct fetch *fetch, struct fetched *piece)
+enum read_result chunk_reader_next(struct chunk_reader *reader, struct chunk_piece *piece)
 {
     bool waiting = false;
-    for (struct strand *strand = fetch->strands; strand < fetch->strands + STRANDS; strand++) {
+    for (struct strand *strand = reader->strands; strand < reader->strands + STRANDS; strand++) {
         if (strand->has_piece) {
             strand->has_piece = false;
             *piece = strand->piece;
-            return FETCH_PIECE;
+            return READ_PIECE;
         }
-        if (!range_length(strand->left) && range_length(fetch->unclaimed)) {
+        if (!range_length(strand->left) && range_length(reader->unclaimed)) {
             int64_t end =
-                min64(fetch->unclaimed.end, next_multiple(fetch->unclaimed.begin, fetch->chunk_blocks));
-            strand->left = (struct range){fetch->unclaimed.begin, end};
-            fetch->unclaimed.begin = end;
+                min64(reader->unclaimed.end, next_multiple(reader->unclaimed.begin, reader->chunk_blocks));
+            strand->left = (struct range){reader->unclaimed.begin, end};
+            reader->unclaimed.begin = end;
         }
         if (!range_length(strand->left))
             continue;
-        if (!chart_find(fetch->tree->chart, strand->asked) && !ask(fetch, strand))
-            return FETCH_FAILED;
+        if (!graph_find(reader->tree->graph, strand->asked) && !ask(reader, strand))
+            return READ_FAILED;
         waiting = true;
     }
-    return waiting ? FETCH_WAITING : FETCH_DONE;
+    return waiting ? READ_WAITING : READ_DONE;
 }

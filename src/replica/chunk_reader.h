@@ -3,21 +3,21 @@
 
 #include "tree/tree.h"
 
-struct fetched {
+struct chunk_piece {
     struct range chunk;  /* what the data holds */
     struct range blocks; /* the part that was wanted */
     struct buf *data;    /* the caller's, to unref */
 };
 
-enum fetch_news { FETCH_WAITING, FETCH_PIECE, FETCH_DONE, FETCH_FAILED };
+enum read_result { READ_WAITING, READ_PIECE, READ_DONE, READ_FAILED };
 
-struct fetch;
+struct chunk_reader;
 
 /* No chunk crosses a multiple of `chunk_blocks`, so those stretches can be asked for side by side. */
-struct fetch *fetch_start(struct tree *tree, struct object object, struct range blocks, int64_t chunk_blocks,
-                          const struct place *sources, size_t count);
-void fetch_free(struct fetch *fetch);
+struct chunk_reader *chunk_reader_start(struct tree *tree, struct array_key array, struct range blocks,
+                                        int64_t chunk_blocks, const struct place *sources, size_t count);
+void chunk_reader_free(struct chunk_reader *reader);
 /* Accepts NULL, and ignores what it did not ask for. */
-void fetch_on_chunk(struct fetch *fetch, const struct chunk *chunk, struct buf *data);
+void chunk_reader_on_chunk(struct chunk_reader *reader, const struct chunk *chunk, struct buf *data);
 /* Asks for more only as pieces are taken. They come in any order. */
-enum fetch_news fetch_next(struct fetch *fetch, struct fetched *piece);
+enum read_result chunk_reader_next(struct chunk_reader *reader, struct chunk_piece *piece);

@@ -1,68 +1,72 @@
 #include "replica/chunk_server.h"
 
-/* Long enough for the root to make room; a saver that still finds none asks again sooner. */
-#define CRAMPED_US (2 * SECOND)
+/* Long enough for the root to make room; a chunk writer that still finds none asks again sooner. */
+#define IS_FULL_US (2 * SECOND)
 
 #define LOW_ROOM_BYTES (4 * (int64_t)CHUNK_BYTES)
 
 enum { THIS_NODE = 1 };
 
 /* A put or a get that the store has not answered. Tags of different askers may clash, so it gets its own. */
-struct errand {
+struct request {
     uint64_t own_tag, tag;
     uint64_t node, route;
 };
 
-void vault_free(struct vault *vault)
+void chunk_server_free(struct chunk_server *chunk_server)
 {
-    catalog_free(&vault->own);
-    vec_free(&vault->errands);
+    catalog_free(&chunk_server->own);
+    vec_free(&chunk_server->requests);
 }
 
-void vault_on_request(struct vault *vault, const struct packet *packet, void *body, uint64_t route)
+void chunk_server_on_request(struct chunk_server *chunk_server, const struct packet *packet, void *body,
+                             uint64_t route)
 {
     uint64_t *tag = packet->header.type == MSG_PUT ? &((struct put *)body)->tag : &((struct get *)body)->tag;
-    vec_push(&vault->errands,
-             (struct errand){
-                 .own_tag = ++vault->last_tag, .tag = *tag, .node = packet->header.from, .route = route});
-    *tag = vault->last_tag;
-    outbox_store(vault->tree->out, packet_make(packet->header.type, body, packet->bulk));
+    vec_push(&chunk_server->requests, (struct request){.own_tag = ++chunk_server->last_tag,
+                                                       .tag = *tag,
+                                                       .node = packet->header.from,
+                                                       .route = route});
+    *tag = chunk_server->last_tag;
+    outbox_store(chunk_server->tree->out, packet_make(packet->header.type, body, packet->bulk));
 }
 
-void vault_on_answer(struct vault *vault, const struct packet *packet, void *body)
+void chunk_server_on_answer(struct chunk_server *chunk_server, const struct packet *packet, void *body)
 {
     struct stored *stored = body;
     bool is_stored = packet->header.type == MSG_STORED;
     uint64_t *tag = is_stored ? &stored->tag : &((struct chunk *)body)->tag;
     if (is_stored && !stored->ok)
-        vault->cramped_until = vault->tree->out->now + CRAMPED_US;
-    for (size_t i = 0; i < vault->errands.count; i++) {
-        struct errand errand = vault->errands.at[i];
-        if (errand.own_tag != *tag)
+        chunk_server->is_full_until = chunk_server->tree->out->now + IS_FULL_US;
+    for (size_t i = 0; i < chunk_server->requests.count; i++) {
+        struct request request = chunk_server->requests.at[i];
+        if (request.own_tag != *tag)
             continue;
-        vec_remove(&vault->errands, i);
-        *tag = errand.tag;
-        if (errand.node)
-            tree_send(vault->tree, errand.node, packet->header.type, body, packet->bulk);
+        vec_remove(&chunk_server->requests, i);
+        *tag = request.tag;
+        if (request.node)
+            tree_send(chunk_server->tree, request.node, packet->header.type, body, packet->bulk);
         else
-            outbox_reply(vault->tree->out, errand.route,
+            outbox_reply(chunk_server->tree->out, request.route,
                          packet_make(packet->header.type, body, packet->bulk));
         return;
     }
 }
 
-void vault_on_shelf(struct vault *vault, const struct shelf *shelf)
+void chunk_server_on_inventory_update(struct chunk_server *chunk_server,
+                                      const struct inventory_update *inventory_update)
 {
-    struct tree *tree = vault->tree;
-    vault->room = shelf->room;
-    vault->bytes = shelf->used;
-    if (*shelf->warning)
-        outbox_log(tree->out, "%s", shelf->warning);
-    for (size_t i = 0; i < shelf->holdings_count; i++) {
-        catalog_set(&vault->own, THIS_NODE, &shelf->holdings[i], tree->out->now);
-        if (tree->chart)
-            reporter_add_stock(vault->reporter,
-                               &(struct stock_row){.node = tree->id, .holding = shelf->holdings[i]});
+    struct tree *tree = chunk_server->tree;
+    chunk_server->room = inventory_update->room;
+    chunk_server->bytes = inventory_update->used;
+    if (*inventory_update->warning)
+        outbox_log(tree->out, "%s", inventory_update->warning);
+    for (size_t i = 0; i < inventory_update->holdings_count; i++) {
+        catalog_set(&chunk_server->own, THIS_NODE, &inventory_update->holdings[i], tree->out->now);
+        if (tree->graph)
+            reporter_add_inventory(
+                chunk_server->reporter,
+                &(struct inventory_row){.node = tree->id, .holding = inventory_update->holdings[i]});
     }
 }
 
@@ -70,42 +74,43 @@ void vault_on_shelf(struct vault *vault, const struct shelf *shelf)
 static bool has_unlisted_job(const struct jobs *jobs, uint64_t dataset, const struct erase *erase)
 {
     job_list sharers = jobs_of_dataset(jobs, dataset);
-    id_list listed = {.at = erase->runs, .count = erase->runs_count};
+    id_list listed = {.at = erase->job_keys, .count = erase->job_keys_count};
     vec_each (entry, &sharers)
-        if ((*entry)->record->state != JOB_FORGOTTEN && !id_list_has(&listed, (*entry)->record->run))
+        if ((*entry)->record->state != JOB_FORGOTTEN && !id_list_has(&listed, (*entry)->record->job_key))
             return true;
     return false;
 }
 
-void vault_discard(struct vault *vault, const struct jobs *jobs, const struct erase *erase)
+void chunk_server_discard(struct chunk_server *chunk_server, const struct jobs *jobs,
+                          const struct erase *erase)
 {
-    VEC(struct object) here = {0};
-    for (size_t i = 0; i < erase->objects_count; i++)
-        if (catalog_find(&vault->own, erase->objects[i]) &&
-            !has_unlisted_job(jobs, erase->objects[i].run, erase))
-            vec_push(&here, erase->objects[i]);
+    VEC(struct array_key) here = {0};
+    for (size_t i = 0; i < erase->arrays_count; i++)
+        if (catalog_find(&chunk_server->own, erase->arrays[i]) &&
+            !has_unlisted_job(jobs, erase->arrays[i].dataset, erase))
+            vec_push(&here, erase->arrays[i]);
     if (here.count)
         outbox_store(
-            vault->tree->out,
-            packet_make(MSG_ERASE, &(struct erase){.objects = here.at, .objects_count = here.count}, NULL));
+            chunk_server->tree->out,
+            packet_make(MSG_ERASE, &(struct erase){.arrays = here.at, .arrays_count = here.count}, NULL));
     vec_free(&here);
 }
 
-void vault_report_all(struct vault *vault)
+void chunk_server_report_all(struct chunk_server *chunk_server)
 {
-    vec_each (stock, &vault->own.all) {
-        const range_set *ranges = &(*stock)->holders.at[0].ranges;
-        struct stock_row row = {
-            .node = vault->tree->id,
-            .holding = {.object = (*stock)->object, .ranges = ranges->at, .ranges_count = ranges->count}};
-        reporter_add_stock(vault->reporter, &row);
+    vec_each (replicas, &chunk_server->own.all) {
+        const range_set *ranges = &(*replicas)->holders.at[0].ranges;
+        struct inventory_row row = {
+            .node = chunk_server->tree->id,
+            .holding = {.array = (*replicas)->array, .ranges = ranges->at, .ranges_count = ranges->count}};
+        reporter_add_inventory(chunk_server->reporter, &row);
     }
 }
 
 /* Nobody is sent to a full disk, so nothing else would show that its owner has freed some space. */
-void vault_advance(struct vault *vault)
+void chunk_server_advance(struct chunk_server *chunk_server)
 {
-    struct outbox *out = vault->tree->out;
-    if (vault->room < LOW_ROOM_BYTES && outbox_every(out, &vault->look_at, CRAMPED_US))
+    struct outbox *out = chunk_server->tree->out;
+    if (chunk_server->room < LOW_ROOM_BYTES && outbox_every(out, &chunk_server->look_at, IS_FULL_US))
         outbox_store(out, packet_make(MSG_ERASE, &(struct erase){0}, NULL));
 }

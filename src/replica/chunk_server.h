@@ -5,23 +5,26 @@
 #include "control/reporter.h"
 #include "replica/catalog.h"
 
-struct vault {
+struct chunk_server {
     struct tree *tree;
     struct reporter *reporter;
     struct catalog own;
     int64_t room, bytes;
-    int64_t cramped_until, look_at;
-    VEC(struct errand) errands; /* oldest first */
+    int64_t is_full_until, look_at;
+    VEC(struct request) requests; /* oldest first */
     uint64_t last_tag;
 };
 
-void vault_free(struct vault *vault);
+void chunk_server_free(struct chunk_server *chunk_server);
 /* A put or a get, from a member if the packet names its sender, else from a client. */
-void vault_on_request(struct vault *vault, const struct packet *packet, void *body, uint64_t route);
+void chunk_server_on_request(struct chunk_server *chunk_server, const struct packet *packet, void *body,
+                             uint64_t route);
 /* A `stored` or a `chunk` from the store. */
-void vault_on_answer(struct vault *vault, const struct packet *packet, void *body);
-void vault_on_shelf(struct vault *vault, const struct shelf *shelf);
+void chunk_server_on_answer(struct chunk_server *chunk_server, const struct packet *packet, void *body);
+void chunk_server_on_inventory_update(struct chunk_server *chunk_server,
+                                      const struct inventory_update *inventory_update);
 /* Erases those of the arrays that are here. */
-void vault_discard(struct vault *vault, const struct jobs *jobs, const struct erase *erase);
-void vault_report_all(struct vault *vault);
-void vault_advance(struct vault *vault);
+void chunk_server_discard(struct chunk_server *chunk_server, const struct jobs *jobs,
+                          const struct erase *erase);
+void chunk_server_report_all(struct chunk_server *chunk_server);
+void chunk_server_advance(struct chunk_server *chunk_server);

@@ -12,8 +12,8 @@ enum {
 #define RETRY_US (500 * MILLISECOND)
 
 struct saving {
-    uint64_t tag, run;
-    struct object object;
+    uint64_t tag, job_key;
+    struct array_key array;
     struct range blocks;
     struct buf *data;
     int64_t copies, stored;
@@ -21,69 +21,70 @@ struct saving {
     char *refusal;
 };
 
-static void drop(struct saver *saver, size_t index)
+static void drop(struct chunk_writer *chunk_writer, size_t index)
 {
-    struct saving *chunk = &saver->chunks.at[index];
-    saver->bytes -= (int64_t)buf_size(chunk->data);
-    assert(saver->bytes >= 0 && (saver->chunks.count > 1 || !saver->bytes));
+    struct saving *chunk = &chunk_writer->chunks.at[index];
+    chunk_writer->bytes -= (int64_t)buf_size(chunk->data);
+    assert(chunk_writer->bytes >= 0 && (chunk_writer->chunks.count > 1 || !chunk_writer->bytes));
     buf_unref(chunk->data);
     vec_free(&chunk->tried);
     vec_free(&chunk->waiting);
     free(chunk->refusal);
-    vec_remove(&saver->chunks, index);
-    free(saver->stuck);
-    saver->stuck = NULL;
-    saver->has_news = true;
+    vec_remove(&chunk_writer->chunks, index);
+    free(chunk_writer->stuck);
+    chunk_writer->stuck = NULL;
+    chunk_writer->has_news = true;
 }
 
-void saver_follow_tree(struct saver *saver)
+void chunk_writer_follow_tree(struct chunk_writer *chunk_writer)
 {
-    const struct chart *chart = saver->tree->chart;
-    for (size_t i = saver->chunks.count; chart && i-- > 0;)
-        if (!chart_serves(chart, saver->chunks.at[i].run))
-            drop(saver, i);
-    saver->has_news = true;
+    const struct graph *graph = chunk_writer->tree->graph;
+    for (size_t i = chunk_writer->chunks.count; graph && i-- > 0;)
+        if (!graph_serves(graph, chunk_writer->chunks.at[i].job_key))
+            drop(chunk_writer, i);
+    chunk_writer->has_news = true;
 }
 
-void saver_free(struct saver *saver)
+void chunk_writer_free(struct chunk_writer *chunk_writer)
 {
-    while (saver->chunks.count)
-        drop(saver, saver->chunks.count - 1);
-    vec_free(&saver->chunks);
+    while (chunk_writer->chunks.count)
+        drop(chunk_writer, chunk_writer->chunks.count - 1);
+    vec_free(&chunk_writer->chunks);
 }
 
-void saver_add(struct saver *saver, uint64_t run, struct object object, struct range blocks, struct buf *data,
-               int64_t copies)
+void chunk_writer_add(struct chunk_writer *chunk_writer, uint64_t job_key, struct array_key array,
+                      struct range blocks, struct buf *data, int64_t copies)
 {
     assert(range_length(blocks) > 0);
-    for (size_t i = saver->chunks.count; object.series == SERIES_STATE && i-- > 0;) {
-        struct object other = saver->chunks.at[i].object;
-        if (saver->chunks.at[i].run == run && other.series == SERIES_STATE && other.step != object.step)
-            drop(saver, i);
+    for (size_t i = chunk_writer->chunks.count; array.series == SERIES_STATE && i-- > 0;) {
+        struct array_key other = chunk_writer->chunks.at[i].array;
+        if (chunk_writer->chunks.at[i].job_key == job_key && other.series == SERIES_STATE &&
+            other.step != array.step)
+            drop(chunk_writer, i);
     }
-    if (!saver->chunks.count)
-        saver->busy_since = saver->tree->out->now;
-    vec_push(&saver->chunks, (struct saving){.tag = outbox_new_id(saver->tree->out),
-                                             .run = run,
-                                             .object = object,
-                                             .blocks = blocks,
-                                             .data = buf_ref(data),
-                                             .copies = max64(copies, 1)});
-    saver->bytes += (int64_t)buf_size(data);
-    saver->has_news = true;
+    if (!chunk_writer->chunks.count)
+        chunk_writer->busy_since = chunk_writer->tree->out->now;
+    vec_push(&chunk_writer->chunks, (struct saving){.tag = outbox_new_id(chunk_writer->tree->out),
+                                                    .job_key = job_key,
+                                                    .array = array,
+                                                    .blocks = blocks,
+                                                    .data = buf_ref(data),
+                                                    .copies = max64(copies, 1)});
+    chunk_writer->bytes += (int64_t)buf_size(data);
+    chunk_writer->has_news = true;
 }
 
-int64_t saver_bytes_of(const struct saver *saver, uint64_t series)
+int64_t chunk_writer_bytes_of(const struct chunk_writer *chunk_writer, uint64_t series)
 {
     int64_t bytes = 0;
-    vec_each (chunk, &saver->chunks)
-        bytes += chunk->object.series == series ? (int64_t)buf_size(chunk->data) : 0;
+    vec_each (chunk, &chunk_writer->chunks)
+        bytes += chunk->array.series == series ? (int64_t)buf_size(chunk->data) : 0;
     return bytes;
 }
 
-bool saver_on_stored(struct saver *saver, uint64_t from, const struct stored *stored)
+bool chunk_writer_on_stored(struct chunk_writer *chunk_writer, uint64_t from, const struct stored *stored)
 {
-    vec_each (chunk, &saver->chunks) {
+    vec_each (chunk, &chunk_writer->chunks) {
         for (size_t i = 0; chunk->tag == stored->tag && i < chunk->waiting.count; i++) {
             if (chunk->waiting.at[i] != from)
                 continue;
@@ -91,61 +92,61 @@ bool saver_on_stored(struct saver *saver, uint64_t from, const struct stored *st
             chunk->stored += stored->ok;
             if (!stored->ok && !chunk->refusal)
                 chunk->refusal = mem_text(stored->why_not);
-            return saver->has_news = true;
+            return chunk_writer->has_news = true;
         }
     }
     return false;
 }
 
-static void send_copies(struct saver *saver, struct saving *chunk)
+static void send_copies(struct chunk_writer *chunk_writer, struct saving *chunk)
 {
-    struct tree *tree = saver->tree;
+    struct tree *tree = chunk_writer->tree;
     for (size_t i = chunk->waiting.count; i-- > 0;)
-        if (!chart_find(tree->chart, chunk->waiting.at[i]))
+        if (!graph_find(tree->graph, chunk->waiting.at[i]))
             vec_remove(&chunk->waiting, i);
     while (chunk->stored + (int64_t)chunk->waiting.count < chunk->copies &&
            (int64_t)chunk->tried.count < chunk->copies + MOST_TRIES) {
         const struct node *target = id_list_has(&chunk->tried, tree->id)
-                                        ? buddy_choose(tree->chart, tree->self, &chunk->tried)
+                                        ? buddy_choose(tree->graph, tree->self, &chunk->tried)
                                         : tree->self;
         if (!target)
             return;
         vec_push(&chunk->tried, target->id);
         vec_push(&chunk->waiting, target->id);
         tree_send(tree, target->id, MSG_PUT,
-                  &(struct put){.tag = chunk->tag, .object = chunk->object, .blocks = chunk->blocks},
+                  &(struct put){.tag = chunk->tag, .array = chunk->array, .blocks = chunk->blocks},
                   chunk->data);
     }
 }
 
-void saver_advance(struct saver *saver)
+void chunk_writer_advance(struct chunk_writer *chunk_writer)
 {
-    struct outbox *out = saver->tree->out;
-    if (!saver->tree->chart || !saver->chunks.count)
+    struct outbox *out = chunk_writer->tree->out;
+    if (!chunk_writer->tree->graph || !chunk_writer->chunks.count)
         return;
     /* Answers to an id that this node has given up will never come. */
-    for (size_t i = 0; saver->self != saver->tree->id && i < saver->chunks.count; i++) {
-        saver->chunks.at[i].stored = 0;
-        saver->chunks.at[i].tried.count = saver->chunks.at[i].waiting.count = 0;
+    for (size_t i = 0; chunk_writer->self != chunk_writer->tree->id && i < chunk_writer->chunks.count; i++) {
+        chunk_writer->chunks.at[i].stored = 0;
+        chunk_writer->chunks.at[i].tried.count = chunk_writer->chunks.at[i].waiting.count = 0;
     }
-    saver->self = saver->tree->id;
-    bool retries = outbox_every(out, &saver->retry_at, RETRY_US);
-    if (!retries && !saver->has_news)
+    chunk_writer->self = chunk_writer->tree->id;
+    bool retries = outbox_every(out, &chunk_writer->retry_at, RETRY_US);
+    if (!retries && !chunk_writer->has_news)
         return;
-    for (size_t i = 0; i < saver->chunks.count && i < CHUNKS_IN_FLIGHT;) {
-        struct saving *chunk = &saver->chunks.at[i];
+    for (size_t i = 0; i < chunk_writer->chunks.count && i < CHUNKS_IN_FLIGHT;) {
+        struct saving *chunk = &chunk_writer->chunks.at[i];
         if (retries && !chunk->waiting.count && !chunk->stored)
             chunk->tried.count = 0;
-        send_copies(saver, chunk);
+        send_copies(chunk_writer, chunk);
         if (!chunk->waiting.count && chunk->stored) {
-            if (chunk->object.series != SERIES_STATE)
-                outbox_wake(out, out->now); /* the root may be holding legs back for this */
-            drop(saver, i);
+            if (chunk->array.series != SERIES_STATE)
+                outbox_wake(out, out->now); /* the root may be holding windows back for this */
+            drop(chunk_writer, i);
             continue;
         }
-        if (!chunk->waiting.count && !saver->stuck)
-            saver->stuck = mem_text(chunk->refusal ? chunk->refusal : "no node answers");
+        if (!chunk->waiting.count && !chunk_writer->stuck)
+            chunk_writer->stuck = mem_text(chunk->refusal ? chunk->refusal : "no node answers");
         i++;
     }
-    saver->has_news = false;
+    chunk_writer->has_news = false;
 }

@@ -4,7 +4,7 @@
 
 #include "tree/tree.h"
 
-struct saver {
+struct chunk_writer {
     struct tree *tree;
     uint64_t self;             /* the id under which the puts were sent */
     VEC(struct saving) chunks; /* oldest first */
@@ -15,14 +15,14 @@ struct saver {
     char *stuck; /* why no disk takes a chunk; else NULL */
 };
 
-void saver_free(struct saver *saver);
+void chunk_writer_free(struct chunk_writer *chunk_writer);
 /* Takes a reference of its own. Chunks of an earlier checkpoint of that run are given up. */
-void saver_add(struct saver *saver, uint64_t run, struct object object, struct range blocks, struct buf *data,
-               int64_t copies);
+void chunk_writer_add(struct chunk_writer *chunk_writer, uint64_t job_key, struct array_key array,
+                      struct range blocks, struct buf *data, int64_t copies);
 /* Of the chunks that it still holds. */
-int64_t saver_bytes_of(const struct saver *saver, uint64_t series);
+int64_t chunk_writer_bytes_of(const struct chunk_writer *chunk_writer, uint64_t series);
 /* Gives up the chunks of jobs that no node serves any more. */
-void saver_follow_tree(struct saver *saver);
-/* Returns false if the answer is not for the saver. */
-bool saver_on_stored(struct saver *saver, uint64_t from, const struct stored *stored);
-void saver_advance(struct saver *saver);
+void chunk_writer_follow_tree(struct chunk_writer *chunk_writer);
+/* Returns false if the answer is not for the chunk writer. */
+bool chunk_writer_on_stored(struct chunk_writer *chunk_writer, uint64_t from, const struct stored *stored);
+void chunk_writer_advance(struct chunk_writer *chunk_writer);

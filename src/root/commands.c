@@ -7,7 +7,7 @@
 /* Longer than a client takes to repeat its request. */
 #define LINGER_US SECOND
 
-static bool is_named(const struct record *record, struct job_ref ref)
+static bool is_named(const struct job_record *record, struct job_ref ref)
 {
     return record->id == ref.id && (!ref.suffix || ref.suffix == record_suffix(record));
 }
@@ -19,7 +19,7 @@ static void refuse_shared_id(const struct jobs *jobs, struct job_ref ref, struct
                  ", as they were made on separate grids; name one of them:",
                  ref.id);
     vec_each (entry, &jobs->all) {
-        const struct record *record = (*entry)->record;
+        const struct job_record *record = (*entry)->record;
         if (is_named(record, ref) && record->state != JOB_FORGOTTEN)
             error_format(error, EXIT_BAD_INPUT,
                          "%s\n    %" PRId64 ":%04" PRIx64 "  %s, of %s, %s at step %" PRId64 " of %" PRId64,
@@ -31,10 +31,10 @@ static void refuse_shared_id(const struct jobs *jobs, struct job_ref ref, struct
 struct job_entry *root_find_job(const struct root *root, struct job_ref ref, struct error *error)
 {
     /* Until every node has reported, one may yet bring the job, or another with its id. */
-    if (!root_has_census(root))
+    if (!root_has_all_reports(root))
         return NULL;
-    if (ref.run)
-        return jobs_find(root->jobs, ref.run);
+    if (ref.job_key)
+        return jobs_find(root->jobs, ref.job_key);
     struct job_entry *found = NULL;
     int live = 0;
     vec_each (entry, &root->jobs->all) {
@@ -52,7 +52,7 @@ struct job_entry *root_find_job(const struct root *root, struct job_ref ref, str
     return live > 1 ? NULL : found;
 }
 
-static bool refuse(const struct record *record, const char *verb, struct error *error)
+static bool refuse(const struct job_record *record, const char *verb, struct error *error)
 {
     return error_set(error, EXIT_BAD_INPUT, "job %" PRId64 " is %s, so it cannot be %s", record->id,
                      job_state_name(record->state), verb);
@@ -60,7 +60,7 @@ static bool refuse(const struct record *record, const char *verb, struct error *
 
 bool root_command(struct root *root, struct job_entry *entry, enum command_verb verb, struct error *error)
 {
-    const struct record *record = entry->record;
+    const struct job_record *record = entry->record;
     bool is_active = job_state_is_active(record->state);
     int64_t intent = record->intent;
     bool was_held = root->tree->leaving && !root_hands_over(root);

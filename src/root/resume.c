@@ -5,7 +5,7 @@
 static int64_t known_reach(const struct root *root, const struct job_entry *entry,
                            const struct submit *submit, const struct spec *spec)
 {
-    const struct record *record = entry->record;
+    const struct job_record *record = entry->record;
     return max64(record->spec_hash == spec->hash ? record->reached : 0,
                  jobs_known_reach(root->jobs, record->dataset, spec->job, submit->folder.until_unmet_to));
 }
@@ -13,7 +13,7 @@ static int64_t known_reach(const struct root *root, const struct job_entry *entr
 bool resume_is_possible(const struct root *root, const struct job_entry *entry, const struct submit *submit,
                         const struct spec *spec)
 {
-    const struct record *record = entry->record;
+    const struct job_record *record = entry->record;
     if (record->is_flow != (spec->flow != NULL) || (!entry->spec && record->spec_hash != spec->hash))
         return false;
     return spec->flow || max64(record->step, record->checkpoint_step) <=
@@ -47,19 +47,19 @@ static bool list_needs(const struct job_entry *old, const struct submit *submit,
     return adds;
 }
 
-static struct record imagine(const struct resumption *resumption)
+static struct job_record imagine(const struct resumption *resumption)
 {
     const struct job_start *start = &resumption->start;
-    return (struct record){.dataset = resumption->dataset,
-                           .reached = start->reached,
-                           .fetched_to = start->fetched_to,
-                           .late = start->late,
-                           .late_count = start->late_count};
+    return (struct job_record){.dataset = resumption->dataset,
+                               .reached = start->reached,
+                               .fetched_to = start->fetched_to,
+                               .late = start->late,
+                               .late_count = start->late_count};
 }
 
 static int64_t newest_usable(const struct root *root, const struct resumption *resumption, struct spec *spec)
 {
-    struct record record = imagine(resumption);
+    struct job_record record = imagine(resumption);
     return stored_newest_usable(root, &(struct job_entry){.record = &record, .spec = spec});
 }
 
@@ -67,7 +67,7 @@ static bool is_still_done(const struct root *root, const struct job_entry *old,
                           const struct resumption *resumption, struct spec *spec)
 {
     const struct job *before = old->spec ? old->spec->job : spec->job;
-    struct record record = imagine(resumption);
+    struct job_record record = imagine(resumption);
     record.step = old->record->step;
     record.last_row_is_inline = old->record->last_row_is_inline;
     bool ends_alike = spec->job->steps == before->steps && job_until_is_no_sooner(before, spec->job);
@@ -94,7 +94,7 @@ static int64_t step_after(int64_t checkpoint_step)
 static bool needs_outputs_from_start(const struct job_entry *old, const struct submit *submit,
                                      const struct spec *spec)
 {
-    const struct record *record = old->record;
+    const struct job_record *record = old->record;
     if (!old->spec)
         return false;
     bool adds = false;
@@ -108,7 +108,7 @@ static bool needs_outputs_from_start(const struct job_entry *old, const struct s
 struct resumption resume_job(const struct root *root, const struct job_entry *entry,
                              const struct submit *submit, struct spec *spec, struct pool *pool)
 {
-    const struct record *record = entry->record;
+    const struct job_record *record = entry->record;
     struct resumption resumption = {.dataset = record->dataset, .start.checkpoint_step = -1};
     struct job_start *start = &resumption.start;
     if (spec->flow)

@@ -1,5 +1,5 @@
 /* What only the root knows about jobs. None of it need outlive the root: a new one rebuilds it from the
- * job table and from one census. */
+ * job table and from one generation. */
 #pragma once
 
 #include "jobtable/clients.h"
@@ -7,7 +7,7 @@
 #include "replica/catalog.h"
 #include "replica/chunk_writer.h"
 
-struct allotment {
+struct allocation {
     uint64_t node, wanted, serving;
 };
 
@@ -16,7 +16,7 @@ struct lease_end {
 };
 
 struct queue {
-    uint64_t cast; /* a hash of the jobs and nodes in the last plan */
+    uint64_t participants; /* a hash of the jobs and nodes in the last plan */
     int64_t kept_at, publish_at, rebalance_at;
     bool has_planned, has_charges;
 
@@ -29,26 +29,26 @@ struct queue {
 struct pending_submission {
     uint64_t token;
     int64_t since;
-    uint64_t run; /* once it is accepted */
+    uint64_t job_key; /* once it is accepted */
 };
 
 struct root {
     struct tree *tree;
     struct outbox *out;
     struct jobs *jobs;
-    struct saver *saver;
+    struct chunk_writer *chunk_writer;
     int64_t began_at;
-    int64_t census;
+    int64_t generation;
     int64_t serial; /* of the latest order */
 
     VEC(struct roster_row *) roster;
     struct map roster_by_node;
     struct catalog catalog;
-    struct keeper *keeper;
+    struct collector *collector;
     struct flows *flows;
     VEC(struct coordinator *) coordinators;
-    struct allotment *allotments; /* as the chart's nodes */
-    size_t allotments_count;
+    struct allocation *allocations; /* as the graph's nodes */
+    size_t allocations_count;
     struct queue queue;
     struct clients clients;
     VEC(struct pending_submission) pending; /* oldest first */
@@ -58,7 +58,7 @@ struct root {
     int64_t lingers_until; /* a root that leaves stays until then, to answer the command that freed it */
 };
 
-struct root *root_create(struct tree *tree, struct jobs *jobs, struct saver *saver);
+struct root *root_create(struct tree *tree, struct jobs *jobs, struct chunk_writer *chunk_writer);
 void root_free(struct root *root);
 void root_follow_tree(struct root *root);
 void root_on_report(struct root *root, const struct report *report);
@@ -68,41 +68,41 @@ void root_poke(struct root *root);
 void root_advance(struct root *root);
 
 /* NULL until the node has reported. */
-const struct vitals *root_vitals(const struct root *root, uint64_t node);
+const struct node_report *root_node_report(const struct root *root, uint64_t node);
 /* When the node has said that it will leave, or NEVER. */
 int64_t root_leave_time(const struct root *root, uint64_t node);
 /* Whether every node has reported, or has had time to. */
-bool root_has_census(const struct root *root);
+bool root_has_all_reports(const struct root *root);
 /* The job for whose sake a leaving node stays, as it has the only copy of something; else NULL. */
 const struct job_entry *root_keeps_node_for(const struct root *root, uint64_t node);
 /* Whether this node is about to go, and so leads no job. */
 bool root_hands_over(const struct root *root);
 /* NULL unless the job has nodes, or is handing its last ones back. */
-struct coordinator *root_coordinator(const struct root *root, uint64_t run);
+struct coordinator *root_coordinator(const struct root *root, uint64_t job_key);
 
 /* weights.c */
 
 /* Every device in the tree's order, with its weight for this spec, measured or estimated. With NULL, each
  * is weighed on its own job. Memory is left at 0. */
-claim_list root_weigh_devices(const struct root *root, const struct spec *spec);
+part_list root_weigh_devices(const struct root *root, const struct spec *spec);
 
 /* Puts each node's weight into the graph, for the other members to show. */
 void root_publish_weights(struct root *root);
 
-/* allot.c */
+/* allocation.c */
 /* Says which job a node should serve; 0 for none. It changes jobs by a hand-over, with no step redone.
  * A job that is left with too little memory stops at a checkpoint, and is queued again. */
-void root_allot(struct root *root, uint64_t node, uint64_t run);
-uint64_t root_allotted(const struct root *root, uint64_t node);
-bool root_has_nodes_for(const struct root *root, uint64_t run);
-/* Whether the node is allotted to that job, and its former job has let it go. */
-bool root_serves(const struct root *root, uint64_t node, uint64_t run);
-/* Whether a node that is allotted to that job is still finishing another's commands. */
-bool root_awaits_commands(const struct root *root, uint64_t run);
+void root_allocate(struct root *root, uint64_t node, uint64_t job_key);
+uint64_t root_allocated(const struct root *root, uint64_t node);
+bool root_has_nodes_for(const struct root *root, uint64_t job_key);
+/* Whether the node is allocated to that job, and its former job has let it go. */
+bool root_serves(const struct root *root, uint64_t node, uint64_t job_key);
+/* Whether a node that is allocated to that job is still finishing another's commands. */
+bool root_awaits_commands(const struct root *root, uint64_t job_key);
 /* Whether some job would lose something if this node went now. */
 bool root_job_needs(const struct root *root, uint64_t node);
-void allotments_follow_tree(struct root *root);
-void allotments_advance(struct root *root);
+void allocations_follow_tree(struct root *root);
+void allocations_advance(struct root *root);
 
 /* submit.c and commands.c. Those that take an error fail without setting it when they must be repeated later.
  */

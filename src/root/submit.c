@@ -28,7 +28,7 @@ struct submission {
 
 static bool is_stepping(const struct root *root, const struct job_entry *entry)
 {
-    const struct coordinator *coordinator = root_coordinator(root, entry->record->run);
+    const struct coordinator *coordinator = root_coordinator(root, entry->record->job_key);
     return coordinator && coordinator->attempt;
 }
 
@@ -55,27 +55,28 @@ static bool may_change(struct submission *submission, const struct job_entry *en
     return presence == PRESENCE_NONE;
 }
 
-static bool is_own(const struct submission *submission, const struct record *record)
+static bool is_own(const struct submission *submission, const struct job_record *record)
 {
     return record->state != JOB_FORGOTTEN && !strcmp(record->owner, submission->submit->owner);
 }
 
-static bool is_same_job(const struct submission *submission, const struct record *record)
+static bool is_same_job(const struct submission *submission, const struct job_record *record)
 {
     return record->identity == submission->identity && is_own(submission, record) &&
            !strcmp(record->name, submission->spec->job->name);
 }
 
-static bool is_being_replaced(const struct jobs *jobs, uint64_t run)
+static bool is_being_replaced(const struct jobs *jobs, uint64_t job_key)
 {
     vec_each (entry, &jobs->all)
         for (size_t i = 0; i < (*entry)->record->replaces_count; i++)
-            if ((*entry)->record->replaces[i] == run)
+            if ((*entry)->record->replaces[i] == job_key)
                 return true;
     return false;
 }
 
-static bool fits_better(const struct submission *submission, const struct record *a, const struct record *b)
+static bool fits_better(const struct submission *submission, const struct job_record *a,
+                        const struct job_record *b)
 {
     bool a_is_exact = a->spec_hash == submission->spec->hash,
          b_is_exact = b->spec_hash == submission->spec->hash;
@@ -87,8 +88,8 @@ static void choose_own_job(struct submission *submission)
     struct root *root = submission->root;
     const struct submit *submit = submission->submit;
     vec_each (entry, &root->jobs->all) {
-        const struct record *record = (*entry)->record;
-        if (!is_same_job(submission, record) || is_being_replaced(root->jobs, record->run) ||
+        const struct job_record *record = (*entry)->record;
+        if (!is_same_job(submission, record) || is_being_replaced(root->jobs, record->job_key) ||
             !resume_is_possible(root, *entry, submit, submission->spec) ||
             (submission->own && !fits_better(submission, record, submission->own->record)))
             continue;
@@ -107,21 +108,21 @@ static void choose_own_job(struct submission *submission)
 }
 
 /* The `gridnode JOB` that held this state folder before is dead, and its job would have the grid first. */
-static bool is_left_behind(const struct submission *submission, const struct record *record)
+static bool is_left_behind(const struct submission *submission, const struct job_record *record)
 {
-    return record->seat && record->seat == submission->submit->seat && is_own(submission, record) &&
+    return record->origin && record->origin == submission->submit->origin && is_own(submission, record) &&
            job_state_is_active(record->state);
 }
 
 static void list_displaced(struct submission *submission)
 {
     vec_each (entry, &submission->root->jobs->all) {
-        const struct record *record = (*entry)->record;
+        const struct job_record *record = (*entry)->record;
         bool is_replaced = submission->submit->restart && is_same_job(submission, record);
         if (*entry == submission->own || !(is_replaced || is_left_behind(submission, record)))
             continue;
         if (may_change(submission, *entry))
-            vec_push(is_replaced ? &submission->replaced : &submission->left_behind, record->run);
+            vec_push(is_replaced ? &submission->replaced : &submission->left_behind, record->job_key);
         else if (is_replaced)
             submission->spared = *entry;
     }
@@ -129,7 +130,7 @@ static void list_displaced(struct submission *submission)
 
 static const char *why_not_same(const struct submission *submission, const struct job_entry *other)
 {
-    const struct record *record = other->record;
+    const struct job_record *record = other->record;
     const struct job *job = submission->spec->job;
     struct pool *pool = submission->pool;
     if (record->identity != submission->identity) {
@@ -165,7 +166,7 @@ static const char *why_new(const struct submission *submission)
 
 static const char *note_on(const struct root *root, const struct job_entry *entry, struct pool *pool)
 {
-    const struct record *record = entry->record;
+    const struct job_record *record = entry->record;
     if (record->is_flow)
         return pool_format(pool, "job %" PRId64 " is a flow of %" PRId64 " task%s", record->id, record->steps,
                            record->steps == 1 ? "" : "s");
@@ -181,10 +182,10 @@ static const char *note_on(const struct root *root, const struct job_entry *entr
     return pool_format(pool, "job %" PRId64 " starts at step 0", record->id);
 }
 
-static void pause_all(struct root *root, const id_list *runs)
+static void pause_all(struct root *root, const id_list *job_keys)
 {
-    vec_each (run, runs) {
-        struct job_entry *entry = jobs_find(root->jobs, *run);
+    vec_each (job_key, job_keys) {
+        struct job_entry *entry = jobs_find(root->jobs, *job_key);
         if (job_state_is_active(entry->record->state))
             jobs_ask_pause(root->jobs, entry);
     }
@@ -201,8 +202,8 @@ static void write_note(const struct submission *submission, struct job_entry *en
                            note);
     if (submission->resumption.adds_outputs)
         note = pool_format(pool, "%s; new outputs begin after it, or at step 0 with --restart", note);
-    vec_each (run, &submission->left_behind) {
-        const struct record *other = jobs_find(submission->root->jobs, *run)->record;
+    vec_each (job_key, &submission->left_behind) {
+        const struct job_record *other = jobs_find(submission->root->jobs, *job_key)->record;
         note = strcmp(other->name, entry->record->name) == 0
                    ? pool_format(pool, "%s; job %" PRId64 ", its earlier version, is paused", note, other->id)
                    : pool_format(pool, "%s; job %" PRId64 " (%s), which an earlier gridnode left, is paused",
@@ -259,7 +260,7 @@ static struct job_entry *decide(struct submission *submission, bool *is_deferred
     list_displaced(submission);
     struct job_entry *own = submission->own;
     if (submission->must_wait &&
-        !(own && own->record->spec_hash == submission->spec->hash && !submission->submit->seat))
+        !(own && own->record->spec_hash == submission->spec->hash && !submission->submit->origin))
         return NULL;
     bool must_stop = own && is_stepping(root, own) &&
                      (own->record->spec_hash != submission->spec->hash || submission->resumption.sets_back);
@@ -278,7 +279,7 @@ static struct job_entry *find_repeated(const struct jobs *jobs, const struct pen
     vec_each (entry, &jobs->all)
         if ((*entry)->record->token == pending->token)
             return *entry;
-    return jobs_find(jobs, pending->run ? pending->run : jobs_run_of(pending->token));
+    return jobs_find(jobs, pending->job_key ? pending->job_key : jobs_key_of(pending->token));
 }
 
 bool root_submit(struct root *root, const struct submit *submit, struct buf *encoded, struct pool *pool,
@@ -289,7 +290,7 @@ bool root_submit(struct root *root, const struct submit *submit, struct buf *enc
     bool is_deferred = false;
     if (entry)
         jobs_offer_spec(root->jobs, entry, encoded);
-    if (!entry && root_has_census(root) && !root_hands_over(root)) {
+    if (!entry && root_has_all_reports(root) && !root_hands_over(root)) {
         struct submission submission = {.root = root,
                                         .submit = submit,
                                         .spec = spec_decode(encoded, error),
@@ -298,7 +299,7 @@ bool root_submit(struct root *root, const struct submit *submit, struct buf *enc
         if (submission.spec) {
             submission.identity = job_identity(submission.spec->job);
             entry = decide(&submission, &is_deferred, error);
-            pending->run = entry && !is_deferred ? entry->record->run : 0;
+            pending->job_key = entry && !is_deferred ? entry->record->job_key : 0;
         }
         spec_unref(submission.spec);
         vec_free(&submission.replaced);
@@ -330,7 +331,7 @@ static void discard(struct root *root, struct job_entry *old, int64_t successor_
 void root_discard_replaced(struct root *root)
 {
     vec_each (entry, &root->jobs->all) {
-        const struct record *record = (*entry)->record;
+        const struct job_record *record = (*entry)->record;
         if (!record->replaces_count || !record->is_proven || record->state == JOB_FORGOTTEN)
             continue;
         for (size_t i = 0; i < record->replaces_count; i++) {

@@ -3,7 +3,7 @@
 #include "base/random.h"
 #include "control/orders.h"
 
-/* Halves boxes until each fits a parcel, keeping rows whole for as long as it can. */
+/* Halves boxes until each fits a transfer, keeping rows whole for as long as it can. */
 static void cut_boxes(box_list *boxes, int64_t cell_bytes)
 {
     for (size_t i = 0; i < boxes->count; i++) {
@@ -18,9 +18,9 @@ static void cut_boxes(box_list *boxes, int64_t cell_bytes)
     }
 }
 
-static void add_parcels(struct halo *halo, halo_parcels *parcels, const struct plan *plan,
-                        const struct halo_shape *shape, struct owner peer, struct range giver,
-                        struct range taker)
+static void add_transfers(struct halo *halo, halo_transfers *transfers, const struct plan *plan,
+                          const struct halo_shape *shape, struct subdomain peer, struct range giver,
+                          struct range taker)
 {
     box_list boxes = {0};
     layout_halo(&plan->layout, giver, taker, shape->depth, &boxes);
@@ -29,16 +29,16 @@ static void add_parcels(struct halo *halo, halo_parcels *parcels, const struct p
     uint64_t pair = hash_pair((uint64_t)giver.begin, (uint64_t)taker.begin);
     for (size_t i = 0; i < boxes.count; i++) {
         int64_t bytes = box_cells(kept[i]) * shape->cell_bytes;
-        if (!i || vec_last(parcels)->bytes + bytes > CHUNK_BYTES)
-            vec_push(parcels,
-                     (struct halo_parcel){.peer = peer, .key = hash_pair(pair, i), .boxes = &kept[i]});
-        vec_last(parcels)->boxes_count++;
-        vec_last(parcels)->bytes += bytes;
+        if (!i || vec_last(transfers)->bytes + bytes > CHUNK_BYTES)
+            vec_push(transfers,
+                     (struct halo_transfer){.peer = peer, .key = hash_pair(pair, i), .boxes = &kept[i]});
+        vec_last(transfers)->boxes_count++;
+        vec_last(transfers)->bytes += bytes;
     }
     vec_free(&boxes);
 }
 
-void halo_plan(struct halo *halo, const struct plan *plan, const struct owner *owners, size_t count,
+void halo_plan(struct halo *halo, const struct plan *plan, const struct subdomain *subdomains, size_t count,
                struct range own, int64_t steps)
 {
     struct halo_shape shape = plan_halo(plan, steps);
@@ -48,13 +48,13 @@ void halo_plan(struct halo *halo, const struct plan *plan, const struct owner *o
     layout_neighbours(&plan->layout, own, shape.depth, &near);
     size_t next = 0;
     for (size_t i = 0; i < count; i++) {
-        struct range theirs = owners_range(owners, i);
+        struct range theirs = subdomains_range(subdomains, i);
         while (next < near.count && near.at[next].end <= theirs.begin)
             next++;
         if (next == near.count || near.at[next].begin >= theirs.end || range_equal(theirs, own))
             continue;
-        add_parcels(halo, &halo->out, plan, &shape, owners[i], own, theirs);
-        add_parcels(halo, &halo->in, plan, &shape, owners[i], theirs, own);
+        add_transfers(halo, &halo->out, plan, &shape, subdomains[i], own, theirs);
+        add_transfers(halo, &halo->in, plan, &shape, subdomains[i], theirs, own);
     }
     vec_free(&near);
 }

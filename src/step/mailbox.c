@@ -1,7 +1,7 @@
 #include "step/mailbox.h"
 
 struct letter {
-    struct parcel parcel;
+    struct transfer transfer;
     struct buf *data;
     int64_t came_at;
 };
@@ -14,19 +14,20 @@ void mailbox_free(struct mailbox *mailbox)
     *mailbox = (struct mailbox){0};
 }
 
-void mailbox_put(struct mailbox *mailbox, const struct parcel *parcel, struct buf *data, int64_t now)
+void mailbox_put(struct mailbox *mailbox, const struct transfer *transfer, struct buf *data, int64_t now)
 {
     for (size_t i = 0; i < MAILBOX_PAST_ATTEMPTS; i++)
-        if (mailbox->past[i] == parcel->attempt)
+        if (mailbox->past[i] == transfer->attempt)
             return;
-    vec_push(&mailbox->letters, (struct letter){.parcel = *parcel, .data = buf_ref(data), .came_at = now});
+    vec_push(&mailbox->letters,
+             (struct letter){.transfer = *transfer, .data = buf_ref(data), .came_at = now});
 }
 
-bool mailbox_take(struct mailbox *mailbox, const struct parcel *parcel, struct buf **data)
+bool mailbox_take(struct mailbox *mailbox, const struct transfer *transfer, struct buf **data)
 {
     for (size_t i = 0; i < mailbox->letters.count; i++) {
         const struct letter *letter = &mailbox->letters.at[i];
-        if (letter->parcel.key == parcel->key && letter->parcel.attempt == parcel->attempt) {
+        if (letter->transfer.key == transfer->key && letter->transfer.attempt == transfer->attempt) {
             *data = letter->data;
             vec_remove(&mailbox->letters, i);
             return true;
@@ -45,13 +46,13 @@ void mailbox_close(struct mailbox *mailbox, uint64_t attempt)
 {
     mailbox->past[mailbox->past_count++ % MAILBOX_PAST_ATTEMPTS] = attempt;
     for (size_t i = mailbox->letters.count; i-- > 0;)
-        if (mailbox->letters.at[i].parcel.attempt == attempt)
+        if (mailbox->letters.at[i].transfer.attempt == attempt)
             drop(mailbox, i);
 }
 
 void mailbox_expire(struct mailbox *mailbox, uint64_t current, int64_t before)
 {
     for (size_t i = mailbox->letters.count; i-- > 0;)
-        if (mailbox->letters.at[i].parcel.attempt != current && mailbox->letters.at[i].came_at < before)
+        if (mailbox->letters.at[i].transfer.attempt != current && mailbox->letters.at[i].came_at < before)
             drop(mailbox, i);
 }

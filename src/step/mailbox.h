@@ -1,4 +1,5 @@
-/* Parcels that have come before their receiver needs them, perhaps even before it hears of their attempt. */
+/* Transfers that have come before their receiver needs them, perhaps even before it hears of their attempt.
+ */
 #pragma once
 
 #include "proto/orders.h"
@@ -12,10 +13,10 @@ struct mailbox {
 };
 
 void mailbox_free(struct mailbox *mailbox);
-void mailbox_put(struct mailbox *mailbox, const struct parcel *parcel, struct buf *data, int64_t now);
+void mailbox_put(struct mailbox *mailbox, const struct transfer *transfer, struct buf *data, int64_t now);
 /* The data is the caller's, to unref. */
-bool mailbox_take(struct mailbox *mailbox, const struct parcel *parcel, struct buf **data);
-/* Drops that attempt's parcels, and any that are still on their way. */
+bool mailbox_take(struct mailbox *mailbox, const struct transfer *transfer, struct buf **data);
+/* Drops that attempt's transfers, and any that are still on their way. */
 void mailbox_close(struct mailbox *mailbox, uint64_t attempt);
 /* Drops what came before that time for any attempt but this one. */
 void mailbox_expire(struct mailbox *mailbox, uint64_t current, int64_t before);

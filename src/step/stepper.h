@@ -1,5 +1,5 @@
 /* Drives one device's worker through its script. It keeps a few commands ahead of the worker, and waits
- * only for parcels, so there is no barrier between frames. */
+ * only for transfers, so there is no barrier between frames. */
 #pragma once
 
 #include "control/reporter.h"
@@ -10,44 +10,44 @@
 #include "step/script.h"
 
 /* What a node's steppers share. */
-struct workshop {
+struct step_context {
     struct tree *tree;
 
     struct reporter *reporter;
-    struct saver *saver;
+    struct chunk_writer *chunk_writer;
     struct mailbox mailbox;
-    uint64_t run;                /* the job that this node serves */
+    uint64_t job_key;            /* the job that this node serves */
     struct spec *spec;           /* NULL if there is none, or it has not arrived */
     const struct orders *orders; /* valid while there is an attempt */
     uint64_t attempt;
     int64_t memory; /* of all devices */
-    bool is_away;   /* the machine's owner is here */
-    bool gauges_changed;
+    bool is_away;   /* the machine's device is here */
+    bool device_reports_changed;
 };
 
 struct stepper {
-    struct workshop *shop;
+    struct step_context *context;
     size_t device;
     int64_t memory; /* of the device */
     enum { WORKER_OFF, WORKER_ON, WORKER_YIELDED } worker;
     bool is_loaded;
     int failed_loads;
     int64_t heard_at; /* from the worker, or when it was given something after a rest */
-    struct gauge gauge;
-    char *gauge_text;
-    int64_t gauged_at;
+    struct device_report device_report;
+    char *device_report_text;
+    int64_t reported_at;
     struct meter meter;
 
     struct script script;
     bool is_halted; /* by a fault, until the next attempt */
-    task_list begun;
-    struct fetch *fetch;
+    operation_list begun;
+    struct chunk_reader *reader;
     int64_t frame_busy_us, frame_updates, halo_bytes;
     bool halos_were_early; /* the last frame's came before the worker had begun it */
 };
 
 void stepper_free(struct stepper *stepper);
-/* Call these once the workshop has its new spec, or its new attempt. */
+/* Call these once the context has its new spec, or its new attempt. */
 void stepper_change_job(struct stepper *stepper);
 void stepper_change_attempt(struct stepper *stepper);
 /* `done` is NULL for a mere sign of life. */

@@ -55,16 +55,17 @@ static const char *describe_damage(const struct disk *disk, bool opening, struct
                        disk->damaged > 1 ? pool_format(pool, " and %d more", disk->damaged - 1) : "");
 }
 
-void disk_send_shelf(struct disk *disk, bool opening)
+void disk_send_inventory_update(struct disk *disk, bool opening)
 {
     struct pool pool = {0};
-    struct shelf shelf = {.room = clamp64(disk_allowed_bytes(disk), 0, disk_usable_bytes(disk)),
-                          .warning = describe_damage(disk, opening, &pool),
-                          .opening = opening,
-                          .used = disk->inventory.disk_bytes};
-    inventory_take_changes(&disk->inventory, &pool, &shelf);
+    struct inventory_update inventory_update = {
+        .room = clamp64(disk_allowed_bytes(disk), 0, disk_usable_bytes(disk)),
+        .warning = describe_damage(disk, opening, &pool),
+        .opening = opening,
+        .used = disk->inventory.disk_bytes};
+    inventory_take_changes(&disk->inventory, &pool, &inventory_update);
     disk->damaged = 0;
-    disk_answer(disk, MSG_SHELF, &shelf, NULL);
+    disk_answer(disk, MSG_INVENTORY_UPDATE, &inventory_update, NULL);
     pool_free(&pool);
 }
 
@@ -74,31 +75,31 @@ bool disk_may_change(struct disk *disk)
         disk->is_evicted = true;
         char *warning =
             mem_format(EVICTION "; this node stores nothing more until it is restarted", disk->folder->path);
-        disk_answer(disk, MSG_SHELF, &(struct shelf){.warning = warning, .used = disk->inventory.disk_bytes},
-                    NULL);
+        disk_answer(disk, MSG_INVENTORY_UPDATE,
+                    &(struct inventory_update){.warning = warning, .used = disk->inventory.disk_bytes}, NULL);
         free(warning);
     }
     return !disk->is_evicted;
 }
 
 /* Deletes the file unless it is sound, or merely cannot be read just now. */
-static enum seal_verdict read_or_discard(struct disk *disk, const char *name, struct buf **content)
+static enum file_header_verdict read_or_discard(struct disk *disk, const char *name, struct buf **content)
 {
-    enum seal_verdict verdict = seal_read_file(disk->folder->files, name, content);
-    if (verdict == SEAL_SOUND || verdict == SEAL_UNREAD)
+    enum file_header_verdict verdict = file_header_read_file(disk->folder->files, name, content);
+    if (verdict == FILE_HEADER_SOUND || verdict == FILE_HEADER_UNREAD)
         return verdict;
     if (!disk_may_change(disk))
-        return SEAL_DAMAGED;
+        return FILE_HEADER_DAMAGED;
     unlinkat(disk->folder->files, name, 0);
     if (!disk->damaged++)
         snprintf(disk->first_damaged.text, sizeof disk->first_damaged.text, "%s", name);
-    return SEAL_DAMAGED;
+    return FILE_HEADER_DAMAGED;
 }
 
-static enum seal_verdict read_chunk(struct disk *disk, struct chunk_id id, struct buf **content)
+static enum file_header_verdict read_chunk(struct disk *disk, struct chunk_id id, struct buf **content)
 {
-    enum seal_verdict verdict = read_or_discard(disk, inventory_file_name(id).text, content);
-    if (verdict == SEAL_DAMAGED)
+    enum file_header_verdict verdict = read_or_discard(disk, inventory_file_name(id).text, content);
+    if (verdict == FILE_HEADER_DAMAGED)
         inventory_remove(&disk->inventory, id);
     return verdict;
 }
@@ -115,9 +116,10 @@ static void discover(struct disk *disk, const char *name)
     struct chunk_id id;
     struct stat status;
     struct buf *content;
-    if (text_after(name, FOLDER_DRAFT_PREFIX)) {
+    if (text_after(name, FOLDER_TEMP_PREFIX)) {
         unlinkat(disk->folder->files, name, 0);
-    } else if (note && disk_is_note_name(note) && read_or_discard(disk, name, &content) == SEAL_SOUND) {
+    } else if (note && disk_is_note_name(note) &&
+               read_or_discard(disk, name, &content) == FILE_HEADER_SOUND) {
         disk_answer(disk, MSG_NOTE, &(struct note){.name = note}, content);
         buf_unref(content);
     } else if (inventory_parse_name(name, &id) && !fstatat(disk->folder->files, name, &status, 0)) {
@@ -137,7 +139,7 @@ void disk_open(struct disk *disk)
     free(entries);
     if (!disk->limit_bytes)
         disk->limit_bytes = (disk_usable_bytes(disk) + disk->inventory.disk_bytes) / 2;
-    disk_send_shelf(disk, true);
+    disk_send_inventory_update(disk, true);
 }
 
 void disk_close(struct disk *disk)
@@ -152,22 +154,22 @@ int64_t disk_check_one(struct disk *disk)
     struct chunk_id id = disk->unchecked.at[--disk->unchecked.count];
     int64_t bytes = inventory_disk_bytes(&disk->inventory, id);
     struct buf *content = NULL;
-    if (bytes && read_chunk(disk, id, &content) == SEAL_DAMAGED)
-        disk_send_shelf(disk, false);
+    if (bytes && read_chunk(disk, id, &content) == FILE_HEADER_DAMAGED)
+        disk_send_inventory_update(disk, false);
     buf_unref(content);
     return bytes;
 }
 
 static void serve_get(struct disk *disk, const struct get *get)
 {
-    struct chunk_id id = {.object = get->object};
+    struct chunk_id id = {.array = get->array};
     struct buf *content = NULL;
     do
-        id.blocks = inventory_find(&disk->inventory, get->object, get->block);
-    while (range_has(id.blocks, get->block) && read_chunk(disk, id, &content) == SEAL_DAMAGED);
+        id.blocks = inventory_find(&disk->inventory, get->array, get->block);
+    while (range_has(id.blocks, get->block) && read_chunk(disk, id, &content) == FILE_HEADER_DAMAGED);
     assert(!content || range_has(id.blocks, get->block));
     if (disk->inventory.changed.count)
-        disk_send_shelf(disk, false);
+        disk_send_inventory_update(disk, false);
     disk_answer(disk, MSG_CHUNK,
                 &(struct chunk){.tag = get->tag, .blocks = content ? id.blocks : (struct range){0}}, content);
     buf_unref(content);
@@ -177,7 +179,7 @@ static void serve_get(struct disk *disk, const struct get *get)
 static void erase_array(struct disk *disk, const struct kept_array *array)
 {
     while (array && array->chunks.count) {
-        struct chunk_id id = {.object = array->object, .blocks = vec_last(&array->chunks)->blocks};
+        struct chunk_id id = {.array = array->array, .blocks = vec_last(&array->chunks)->blocks};
         if (!disk->is_evicted)
             unlinkat(disk->folder->files, inventory_file_name(id).text, 0);
         inventory_remove(&disk->inventory, id);
@@ -187,10 +189,10 @@ static void erase_array(struct disk *disk, const struct kept_array *array)
 static void serve_erase(struct disk *disk, const struct erase *erase)
 {
     disk_may_change(disk);
-    for (size_t i = 0; i < erase->objects_count; i++)
-        erase_array(disk, inventory_array(&disk->inventory, erase->objects[i]));
-    if (disk->inventory.changed.count || !erase->objects_count)
-        disk_send_shelf(disk, false);
+    for (size_t i = 0; i < erase->arrays_count; i++)
+        erase_array(disk, inventory_array(&disk->inventory, erase->arrays[i]));
+    if (disk->inventory.changed.count || !erase->arrays_count)
+        disk_send_inventory_update(disk, false);
 }
 
 void disk_serve(struct disk *disk, const struct packet *packet)

@@ -18,11 +18,11 @@ struct disk {
     struct inventory inventory;
     VEC(struct chunk_id) unchecked; /* found at the opening, and not read since */
     struct stored_name first_damaged;
-    int damaged;     /* files deleted since the last shelf */
+    int damaged;     /* files deleted since the last inventory update */
     bool is_evicted; /* another node has the folder now */
 };
 
-/* Sends the notes, then the opening shelf. */
+/* Sends the notes, then the opening inventory update. */
 void disk_open(struct disk *disk);
 void disk_close(struct disk *disk);
 
@@ -37,12 +37,13 @@ int64_t disk_check_one(struct disk *disk);
 /* Between disk.c and disk_write.c. */
 
 void disk_answer(struct disk *disk, enum message_type type, const void *body, struct buf *bulk);
-void disk_send_shelf(struct disk *disk, bool opening);
+void disk_send_inventory_update(struct disk *disk, bool opening);
 /* What a file of this size takes, in whole pages. */
 int64_t disk_bytes_taken(int64_t file_bytes);
 /* How much more the file system has room for, and how much more the limit allows. */
 int64_t disk_usable_bytes(const struct disk *disk);
 int64_t disk_allowed_bytes(const struct disk *disk);
-/* Asks anew whether the folder is still this node's to change. The first no is told in a shelf. */
+/* Asks anew whether the folder is still this node's to change. The first no is told in an inventory update.
+ */
 bool disk_may_change(struct disk *disk);
 bool disk_is_note_name(const char *name);

@@ -8,77 +8,78 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
-struct seal {
+struct file_header {
     char magic[8];
     uint64_t format, content_bytes, content_hash, own_hash; /* little-endian */
 };
-_Static_assert(sizeof(struct seal) == SEAL_BYTES, "the seal is part of the disk format");
+_Static_assert(sizeof(struct file_header) == FILE_HEADER_BYTES, "the seal is part of the disk format");
 
 static uint64_t hash_content(const char *name, struct bytes content)
 {
     return htole64(XXH3_64bits_withSeed(content.data, content.size, XXH3_64bits(name, strlen(name))));
 }
 
-static uint64_t hash_seal(const struct seal *seal)
+static uint64_t hash_file_header(const struct file_header *file_header)
 {
-    return htole64(XXH3_64bits(seal, offsetof(struct seal, own_hash)));
+    return htole64(XXH3_64bits(file_header, offsetof(struct file_header, own_hash)));
 }
 
-bool seal_write(int fd, const char *name, struct bytes content)
+bool file_header_write(int fd, const char *name, struct bytes content)
 {
-    struct seal seal = {.magic = "GRIDFILE",
-                        .format = htole64(STORE_FORMAT),
-                        .content_bytes = htole64(content.size),
-                        .content_hash = hash_content(name, content)};
-    seal.own_hash = hash_seal(&seal);
-    return files_write(fd, &seal, sizeof seal) && files_write(fd, content.data, content.size);
+    struct file_header file_header = {.magic = "GRIDFILE",
+                                      .format = htole64(STORE_FORMAT),
+                                      .content_bytes = htole64(content.size),
+                                      .content_hash = hash_content(name, content)};
+    file_header.own_hash = hash_file_header(&file_header);
+    return files_write(fd, &file_header, sizeof file_header) && files_write(fd, content.data, content.size);
 }
 
-static enum seal_verdict verdict_of_failure(void)
+static enum file_header_verdict verdict_of_failure(void)
 {
-    return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? SEAL_UNREAD : SEAL_DAMAGED;
+    return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? FILE_HEADER_UNREAD : FILE_HEADER_DAMAGED;
 }
 
-static enum seal_verdict read_exactly(int fd, void *data, size_t size)
+static enum file_header_verdict read_exactly(int fd, void *data, size_t size)
 {
     ssize_t count = files_read(fd, data, size);
     if (count < 0)
         return verdict_of_failure();
-    return (size_t)count == size ? SEAL_SOUND : SEAL_DAMAGED;
+    return (size_t)count == size ? FILE_HEADER_SOUND : FILE_HEADER_DAMAGED;
 }
 
-enum seal_verdict seal_read(int fd, const char *name, int64_t size, struct buf **content)
+enum file_header_verdict file_header_read(int fd, const char *name, int64_t size, struct buf **content)
 {
     *content = NULL;
-    struct seal seal;
-    enum seal_verdict verdict = read_exactly(fd, &seal, sizeof seal);
-    if (verdict != SEAL_SOUND)
+    struct file_header file_header;
+    enum file_header_verdict verdict = read_exactly(fd, &file_header, sizeof file_header);
+    if (verdict != FILE_HEADER_SOUND)
         return verdict;
-    if (seal.own_hash != hash_seal(&seal))
-        return SEAL_DAMAGED;
-    if (le64toh(seal.format) != STORE_FORMAT)
-        return SEAL_OTHER_FORMAT;
-    if (size < SEAL_BYTES || le64toh(seal.content_bytes) != (uint64_t)size - SEAL_BYTES)
-        return SEAL_DAMAGED;
-    struct buf *buf = buf_new((size_t)size - SEAL_BYTES);
+    if (file_header.own_hash != hash_file_header(&file_header))
+        return FILE_HEADER_DAMAGED;
+    if (le64toh(file_header.format) != STORE_FORMAT)
+        return FILE_HEADER_OTHER_FORMAT;
+    if (size < FILE_HEADER_BYTES || le64toh(file_header.content_bytes) != (uint64_t)size - FILE_HEADER_BYTES)
+        return FILE_HEADER_DAMAGED;
+    struct buf *buf = buf_new((size_t)size - FILE_HEADER_BYTES);
     verdict = read_exactly(fd, buf->data, buf->size);
-    if (verdict == SEAL_SOUND &&
-        seal.content_hash != hash_content(name, (struct bytes){.data = buf->data, .size = buf->size}))
-        verdict = SEAL_DAMAGED;
-    if (verdict == SEAL_SOUND)
+    if (verdict == FILE_HEADER_SOUND &&
+        file_header.content_hash != hash_content(name, (struct bytes){.data = buf->data, .size = buf->size}))
+        verdict = FILE_HEADER_DAMAGED;
+    if (verdict == FILE_HEADER_SOUND)
         *content = buf;
     else
         buf_unref(buf);
     return verdict;
 }
 
-enum seal_verdict seal_read_file(int folder, const char *name, struct buf **content)
+enum file_header_verdict file_header_read_file(int folder, const char *name, struct buf **content)
 {
     *content = NULL;
     struct stat status;
     int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
-    enum seal_verdict verdict =
-        fd < 0 || fstat(fd, &status) ? verdict_of_failure() : seal_read(fd, name, status.st_size, content);
+    enum file_header_verdict verdict = fd < 0 || fstat(fd, &status)
+                                           ? verdict_of_failure()
+                                           : file_header_read(fd, name, status.st_size, content);
     files_close(fd);
     return verdict;
 }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define FOLDER_DRAFT_PREFIX "draft-"
+#define FOLDER_TEMP_PREFIX "draft-"
 
 struct identity {
     enum { IDENTITY_SOUND, IDENTITY_MISSING, IDENTITY_DAMAGED, IDENTITY_OTHER_FORMAT, IDENTITY_UNREAD } state;

@@ -12,8 +12,8 @@ struct stored_name inventory_file_name(struct chunk_id id)
 {
     struct stored_name name;
     snprintf(name.text, sizeof name.text,
-             CHUNK_PREFIX "-%016" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64, id.object.run,
-             id.object.series, (uint64_t)id.object.step, (uint64_t)id.blocks.begin, (uint64_t)id.blocks.end);
+             CHUNK_PREFIX "-%016" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64, id.array.dataset,
+             id.array.series, (uint64_t)id.array.step, (uint64_t)id.blocks.begin, (uint64_t)id.blocks.end);
     return name;
 }
 
@@ -26,26 +26,27 @@ bool inventory_parse_name(const char *name, struct chunk_id *id)
             return false;
         numbers[i] = strtoull(at + 1, &at, 16);
     }
-    *id = (struct chunk_id){.object = {.run = numbers[0], .series = numbers[1], .step = (int64_t)numbers[2]},
-                            .blocks = {(int64_t)numbers[3], (int64_t)numbers[4]}};
+    *id =
+        (struct chunk_id){.array = {.dataset = numbers[0], .series = numbers[1], .step = (int64_t)numbers[2]},
+                          .blocks = {(int64_t)numbers[3], (int64_t)numbers[4]}};
     return id->blocks.begin < id->blocks.end && !strcmp(name, inventory_file_name(*id).text);
 }
 
-struct kept_array *inventory_array(const struct inventory *inventory, struct object object)
+struct kept_array *inventory_array(const struct inventory *inventory, struct array_key key)
 {
-    struct kept_array *array = map_get(&inventory->by_hash, object_hash(object));
-    while (array && !object_equal(array->object, object))
+    struct kept_array *array = map_get(&inventory->by_hash, array_key_hash(key));
+    while (array && !array_key_equal(array->array, key))
         array = array->same_hash;
     return array;
 }
 
-static struct kept_array *add_array(struct inventory *inventory, struct object object)
+static struct kept_array *add_array(struct inventory *inventory, struct array_key key)
 {
     struct kept_array *array = mem_zeroed(1, sizeof *array);
-    array->object = object;
+    array->array = key;
     array->index = inventory->arrays.count;
-    array->same_hash = map_get(&inventory->by_hash, object_hash(object));
-    map_put(&inventory->by_hash, object_hash(object), array);
+    array->same_hash = map_get(&inventory->by_hash, array_key_hash(key));
+    map_put(&inventory->by_hash, array_key_hash(key), array);
     vec_push(&inventory->arrays, array);
     return array;
 }
@@ -53,7 +54,7 @@ static struct kept_array *add_array(struct inventory *inventory, struct object o
 static void remove_array(struct inventory *inventory, struct kept_array *array)
 {
     assert(!array->chunks.count && !array->changed && inventory->arrays.at[array->index] == array);
-    uint64_t hash = object_hash(array->object);
+    uint64_t hash = array_key_hash(array->array);
     struct kept_array *first = map_remove(&inventory->by_hash, hash), **link = &first;
     while (*link != array)
         link = &(*link)->same_hash;
@@ -93,9 +94,9 @@ static bool locate(const struct kept_array *array, struct range blocks, size_t *
 void inventory_add(struct inventory *inventory, struct chunk_id id, int64_t disk_bytes)
 {
     assert(id.blocks.begin < id.blocks.end && disk_bytes > 0);
-    struct kept_array *array = inventory_array(inventory, id.object);
+    struct kept_array *array = inventory_array(inventory, id.array);
     if (!array)
-        array = add_array(inventory, id.object);
+        array = add_array(inventory, id.array);
     struct kept_chunk chunk = {.blocks = id.blocks, .disk_bytes = disk_bytes};
     size_t at;
     if (locate(array, id.blocks, &at)) {
@@ -110,7 +111,7 @@ void inventory_add(struct inventory *inventory, struct chunk_id id, int64_t disk
 
 void inventory_remove(struct inventory *inventory, struct chunk_id id)
 {
-    struct kept_array *array = inventory_array(inventory, id.object);
+    struct kept_array *array = inventory_array(inventory, id.array);
     size_t at;
     if (!array || !locate(array, id.blocks, &at))
         return;
@@ -122,14 +123,14 @@ void inventory_remove(struct inventory *inventory, struct chunk_id id)
 
 int64_t inventory_disk_bytes(const struct inventory *inventory, struct chunk_id id)
 {
-    const struct kept_array *array = inventory_array(inventory, id.object);
+    const struct kept_array *array = inventory_array(inventory, id.array);
     size_t at;
     return array && locate(array, id.blocks, &at) ? array->chunks.at[at].disk_bytes : 0;
 }
 
-struct range inventory_find(const struct inventory *inventory, struct object object, int64_t block)
+struct range inventory_find(const struct inventory *inventory, struct array_key key, int64_t block)
 {
-    const struct kept_array *array = inventory_array(inventory, object);
+    const struct kept_array *array = inventory_array(inventory, key);
     struct range best = {0};
     for (size_t i = 0; array && i < array->chunks.count && array->chunks.at[i].blocks.begin <= block; i++) {
         struct range blocks = array->chunks.at[i].blocks;
@@ -146,19 +147,21 @@ static struct holding summarise(const struct kept_array *array, struct pool *poo
         assert(chunk == array->chunks.at || chunk[-1].blocks.begin <= chunk->blocks.begin);
         range_set_add(&held, chunk->blocks);
     }
-    struct holding holding = {.object = array->object,
+    struct holding holding = {.array = array->array,
                               .ranges = pool_copy(pool, held.at, held.count, sizeof *held.at),
                               .ranges_count = held.count};
     vec_free(&held);
     return holding;
 }
 
-void inventory_take_changes(struct inventory *inventory, struct pool *pool, struct shelf *shelf)
+void inventory_take_changes(struct inventory *inventory, struct pool *pool,
+                            struct inventory_update *inventory_update)
 {
-    shelf->holdings = pool_alloc(pool, inventory->changed.count, sizeof *shelf->holdings);
-    shelf->holdings_count = 0;
+    inventory_update->holdings =
+        pool_alloc(pool, inventory->changed.count, sizeof *inventory_update->holdings);
+    inventory_update->holdings_count = 0;
     vec_each (array, &inventory->changed) {
-        shelf->holdings[shelf->holdings_count++] = summarise(*array, pool);
+        inventory_update->holdings[inventory_update->holdings_count++] = summarise(*array, pool);
         (*array)->changed = false;
         if (!(*array)->chunks.count)
             remove_array(inventory, *array);

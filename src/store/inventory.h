@@ -1,12 +1,12 @@
-/* Which chunks a state folder has, what their files are called, and what has changed since the last shelf.
- * It does no I/O, and starts zeroed. */
+/* Which chunks a state folder has, what their files are called, and what has changed since the last inventory
+ * update. It does no I/O, and starts zeroed. */
 #pragma once
 
 #include "base/map.h"
 #include "proto/storage.h"
 
 struct chunk_id {
-    struct object object;
+    struct array_key array;
     struct range blocks;
 };
 
@@ -20,7 +20,7 @@ struct kept_chunk {
 };
 
 struct kept_array {
-    struct object object;
+    struct array_key array;
     VEC(struct kept_chunk) chunks; /* by begin, then by end */
     size_t index;                  /* in inventory.arrays */
     bool changed;
@@ -43,10 +43,11 @@ void inventory_remove(struct inventory *inventory, struct chunk_id id);
 /* 0 if there is no such chunk. */
 int64_t inventory_disk_bytes(const struct inventory *inventory, struct chunk_id id);
 /* NULL or without chunks if there is none. */
-struct kept_array *inventory_array(const struct inventory *inventory, struct object object);
+struct kept_array *inventory_array(const struct inventory *inventory, struct array_key key);
 /* Of the chunks that hold this block, the one that reaches farthest; empty if there is none. */
-struct range inventory_find(const struct inventory *inventory, struct object object, int64_t block);
+struct range inventory_find(const struct inventory *inventory, struct array_key key, int64_t block);
 
 /* Fills in the holdings that changed since the last call. They live in the pool. */
-void inventory_take_changes(struct inventory *inventory, struct pool *pool, struct shelf *shelf);
+void inventory_take_changes(struct inventory *inventory, struct pool *pool,
+                            struct inventory_update *inventory_update);
 void inventory_free(struct inventory *inventory);

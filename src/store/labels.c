@@ -8,12 +8,12 @@
 
 #define JOB_NOTE_PREFIX "note-job-"
 
-/* A job's record, as the releases without leases stored it. Its seat is the identity of the folder from which
- * a `gridnode JOB` submitted it. */
+/* A job's record, as the releases without leases stored it. Its origin is the identity of the folder from
+ * which a `gridnode JOB` submitted it. */
 #define OLD_RECORD_FIELDS(X) \
     X(2, ID, identity)       \
     X(7, TEXT, name)         \
-    X(60, ID, seat)
+    X(60, ID, origin)
 CODEC_STRUCT(old_record, OLD_RECORD_FIELDS);
 CODEC_DEFINE(old_record, OLD_RECORD_FIELDS);
 
@@ -36,10 +36,10 @@ static bool label_job(int files, const char *note, uint64_t identity, label_list
     struct pool pool = {0};
     struct buf *content;
     const struct old_record *record =
-        seal_read_file(files, note, &content) == SEAL_SOUND
+        file_header_read_file(files, note, &content) == FILE_HEADER_SOUND
             ? codec_decode(&old_record_codec, content->data, content->size, &pool)
             : NULL;
-    bool is_own = record && record->seat && record->seat == identity;
+    bool is_own = record && record->origin && record->origin == identity;
     if (is_own)
         vec_insert(labels, 0, label_of(LABEL_JOB, record->identity));
     if (record)

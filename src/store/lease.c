@@ -63,7 +63,7 @@ struct lease_view lease_look(const char *folder, struct pool *pool)
     int fd = view.number ? open(path_of(folder, view.number, pool), O_RDONLY | O_CLOEXEC) : -1;
     if (fd >= 0 && !fstat(fd, &status)) {
         view.renewed = status.st_mtim;
-        if (seal_read(fd, LEASE_PREFIX, status.st_size, &content) == SEAL_SOUND)
+        if (file_header_read(fd, LEASE_PREFIX, status.st_size, &content) == FILE_HEADER_SOUND)
             view.terms = codec_decode(&lease_terms_codec, content->data, content->size, pool);
     }
     buf_unref(content);
@@ -93,15 +93,16 @@ static bool publish(struct lease *lease, int64_t number)
 {
     assert(number > 0);
     struct buf *content = codec_encode(&lease_terms_codec, lease->terms);
-    char *draft = pool_format(&lease->pool, "%s/" LEASE_PREFIX "draft-XXXXXX", lease->folder);
-    int fd = mkostemp(draft, O_CLOEXEC);
-    bool ok = fd >= 0 &&
-              seal_write(fd, LEASE_PREFIX, (struct bytes){.data = content->data, .size = content->size}) &&
-              !fsync(fd) && files_publish(draft, path_of(lease->folder, number, &lease->pool));
+    char *temp = pool_format(&lease->pool, "%s/" LEASE_PREFIX "draft-XXXXXX", lease->folder);
+    int fd = mkostemp(temp, O_CLOEXEC);
+    bool ok =
+        fd >= 0 &&
+        file_header_write(fd, LEASE_PREFIX, (struct bytes){.data = content->data, .size = content->size}) &&
+        !fsync(fd) && files_publish(temp, path_of(lease->folder, number, &lease->pool));
     int cause = ok || errno == EEXIST ? EWOULDBLOCK : errno;
     files_close(fd);
     if (fd >= 0)
-        unlink(draft);
+        unlink(temp);
     buf_unref(content);
     ok = ok && sweep(lease->folder, number) == number;
     errno = cause;

@@ -4,31 +4,31 @@
 
 #include "tree/graph.h"
 
-struct draft_node {
+struct builder_node {
     struct node node; /* its parent follows from the depths */
     size_t depth;
 };
 
-struct draft {
+struct builder {
     struct pool pool;
-    struct graph header; /* without nodes and strays */
-    VEC(struct draft_node) nodes;
-    VEC(const char *) strays;
+    struct graph_record header; /* without nodes and strays */
+    VEC(struct builder_node) nodes;
+    VEC(const char *) lost_addresses;
     bool changed;
     bool reports_lost;
 };
 
-/* Starts afresh from a chart. */
-void draft_load(struct draft *draft, const struct chart *chart);
-void draft_free(struct draft *draft);
+/* Starts afresh from a graph. */
+void builder_load(struct builder *builder, const struct graph *graph);
+void builder_free(struct builder *builder);
 /* The next version of the graph. */
-struct buf *draft_encode(struct draft *draft);
+struct buf *builder_encode(struct builder *builder);
 
 /* Valid until the next edit. */
-struct node *draft_find(struct draft *draft, uint64_t id);
-struct node *draft_find_address(struct draft *draft, const char *address);
+struct node *builder_find(struct builder *builder, uint64_t id);
+struct node *builder_find_address(struct builder *builder, const char *address);
 /* Adds a leaf, under a name that no other node has. */
-const struct node *draft_add(struct draft *draft, const struct node *node);
+const struct node *builder_add(struct builder *builder, const struct node *node);
 /* Its children take its place. If it is the root, the next node becomes the root. */
-void draft_remove(struct draft *draft, uint64_t id);
-void draft_add_stray(struct draft *draft, const char *address);
+void builder_remove(struct builder *builder, uint64_t id);
+void builder_add_lost_address(struct builder *builder, const char *address);

@@ -7,34 +7,34 @@ enum {
     MOST_DOUBLINGS = 16,     /* of the nodes that an orphan watches; enough for any grid */
 };
 
-struct watches {
+struct detector {
     VEC(struct watch) all;
     int64_t look_at;
     int64_t accuse_at;
     int64_t orphaned_at; /* 0 while the parent is heard */
 };
 
-struct watches *watches_create(void)
+struct detector *detector_create(void)
 {
-    return mem_zeroed(1, sizeof(struct watches));
+    return mem_zeroed(1, sizeof(struct detector));
 }
 
-void watches_free(struct watches *watches)
+void detector_free(struct detector *detector)
 {
-    if (watches)
-        vec_free(&watches->all);
-    free(watches);
+    if (detector)
+        vec_free(&detector->all);
+    free(detector);
 }
 
-void watches_poke(struct tree *tree)
+void detector_poke(struct tree *tree)
 {
-    tree->watches->look_at = tree->watches->accuse_at = 0;
+    tree->detector->look_at = tree->detector->accuse_at = 0;
     outbox_wake(tree->out, tree->out->now);
 }
 
 static struct watch *find(const struct tree *tree, uint64_t id)
 {
-    vec_each (watch, &tree->watches->all)
+    vec_each (watch, &tree->detector->all)
         if (watch->id == id)
             return watch;
     return NULL;
@@ -42,45 +42,45 @@ static struct watch *find(const struct tree *tree, uint64_t id)
 
 static struct packet make_beat(const struct tree *tree, uint64_t to, bool wants_answer)
 {
-    const struct chart *chart = tree->chart;
-    bool known = chart_find(chart, to) != NULL;
-    struct beat beat = {.version = chart->graph->version,
-                        .size = (int64_t)chart->count,
+    const struct graph *graph = tree->graph;
+    bool known = graph_find(graph, to) != NULL;
+    struct beat beat = {.version = graph->record->version,
+                        .size = (int64_t)graph->count,
                         .knows_you = known,
                         .wants_answer = wants_answer,
-                        .root_address = known ? NULL : chart->nodes[0].address};
+                        .root_address = known ? NULL : graph->nodes[0].address};
     return tree_packet(tree, to, MSG_BEAT, &beat);
 }
 
-bool watch_is_lost(const struct tree *tree, const struct watch *watch)
+bool detector_is_lost(const struct tree *tree, const struct watch *watch)
 {
     return watch->refusals >= REFUSALS_TO_BE_LOST || tree->out->now - watch->heard_at >= tree_timeout(tree);
 }
 
-bool watch_is_overdue(const struct tree *tree, uint64_t id)
+bool detector_is_overdue(const struct tree *tree, uint64_t id)
 {
     const struct watch *watch = find(tree, id);
     return watch && tree->out->now - watch->heard_at > tree_timeout(tree) / 2;
 }
 
-const char *watch_cause(const struct watch *watch)
+const char *detector_cause(const struct watch *watch)
 {
     return watch->refusals >= REFUSALS_TO_BE_LOST ? "its connection closed" : "it fell silent";
 }
 
-const struct watch *watch_node(struct tree *tree, const struct node *node, bool closely)
+const struct watch *detector_watch(struct tree *tree, const struct node *node, bool closely)
 {
-    struct watches *watches = tree->watches;
+    struct detector *detector = tree->detector;
     int64_t now = tree->out->now, period = tree_beat_period(tree);
     struct watch *watch = find(tree, node->id);
     if (!watch) {
-        vec_push(&watches->all, (struct watch){.id = node->id, .heard_at = now});
-        watch = vec_last(&watches->all);
+        vec_push(&detector->all, (struct watch){.id = node->id, .heard_at = now});
+        watch = vec_last(&detector->all);
     }
     watch->wanted = true;
     int64_t silence = now - watch->heard_at;
     if (silence < tree_timeout(tree)) {
-        watches->look_at = min64(watches->look_at, watch->heard_at + tree_timeout(tree));
+        detector->look_at = min64(detector->look_at, watch->heard_at + tree_timeout(tree));
     } else if (!watch->hung_up) {
         watch->hung_up = true; /* the connection may be half open, and a new one may work */
         outbox_hang_up(tree->out, node->address);
@@ -92,15 +92,15 @@ const struct watch *watch_node(struct tree *tree, const struct node *node, bool 
         /* On a common tick, so that one wake-up serves all neighbours. */
         watch->beat_at = closely ? now + period / CLOSE_BEATS + 1 : (now / period + 1) * period;
     }
-    watches->look_at = min64(watches->look_at, watch->beat_at);
+    detector->look_at = min64(detector->look_at, watch->beat_at);
     return watch;
 }
 
 static void accuse(struct tree *tree, uint64_t id)
 {
-    const struct node *root = &tree->chart->nodes[0];
+    const struct node *root = &tree->graph->nodes[0];
     if (tree_is_root(tree))
-        court_on_accuse(tree, tree->id, id);
+        suspicion_on_accuse(tree, tree->id, id);
     else
         outbox_send(tree->out, root->address, tree_packet(tree, root->id, MSG_ACCUSE, &(struct subject){id}));
 }
@@ -109,11 +109,11 @@ static void accuse(struct tree *tree, uint64_t id)
  * so that a lost room is passed quickly, and one lost root does not set everyone calling everyone. */
 static bool all_before_are_lost(struct tree *tree)
 {
-    int64_t beats = (tree->out->now - tree->watches->orphaned_at) / tree_beat_period(tree);
+    int64_t beats = (tree->out->now - tree->detector->orphaned_at) / tree_beat_period(tree);
     size_t window = (size_t)1 << min64(beats, MOST_DOUBLINGS), undecided = 0;
-    for (const struct node *node = tree->chart->nodes; node != tree->self && undecided < window; node++) {
-        const struct watch *watch = watch_node(tree, node, false);
-        if (watch_is_lost(tree, watch))
+    for (const struct node *node = tree->graph->nodes; node != tree->self && undecided < window; node++) {
+        const struct watch *watch = detector_watch(tree, node, false);
+        if (detector_is_lost(tree, watch))
             continue;
         if (watch->has_answered)
             return false;
@@ -125,14 +125,14 @@ static bool all_before_are_lost(struct tree *tree)
 /* Returns true if this node must take over as the root. */
 static bool watch_parent(struct tree *tree, bool accuses)
 {
-    const struct node *parent = chart_find(tree->chart, tree->self->parent);
-    if (!parent || !watch_is_lost(tree, watch_node(tree, parent, false))) {
-        tree->watches->orphaned_at = 0;
+    const struct node *parent = graph_find(tree->graph, tree->self->parent);
+    if (!parent || !detector_is_lost(tree, detector_watch(tree, parent, false))) {
+        tree->detector->orphaned_at = 0;
         return false;
     }
-    bool is_news = !tree->watches->orphaned_at;
+    bool is_news = !tree->detector->orphaned_at;
     if (is_news)
-        tree->watches->orphaned_at = tree->out->now;
+        tree->detector->orphaned_at = tree->out->now;
     if (accuses || is_news)
         accuse(tree, parent->id);
     return all_before_are_lost(tree);
@@ -141,25 +141,25 @@ static bool watch_parent(struct tree *tree, bool accuses)
 static void watch_children(struct tree *tree, bool accuses)
 {
     vec_each (child, &tree->children) {
-        const struct watch *watch = watch_node(tree, chart_find(tree->chart, *child), false);
-        if (!watch_is_lost(tree, watch))
+        const struct watch *watch = detector_watch(tree, graph_find(tree->graph, *child), false);
+        if (!detector_is_lost(tree, watch))
             continue;
         if (tree_is_root(tree))
-            govern_drop(tree, *child, watch_cause(watch));
+            membership_drop(tree, *child, detector_cause(watch));
         else if (accuses || tree->out->now - watch->heard_at < tree_timeout(tree) + tree_beat_period(tree))
             accuse(tree, *child);
     }
 }
 
-void watches_advance(struct tree *tree)
+void detector_advance(struct tree *tree)
 {
-    struct watches *watches = tree->watches;
+    struct detector *detector = tree->detector;
     int64_t now = tree->out->now, period = tree_beat_period(tree);
-    if (!outbox_due(tree->out, watches->look_at))
+    if (!outbox_due(tree->out, detector->look_at))
         return;
-    watches->look_at = (now / period + 1) * period;
-    bool accuses = watches->accuse_at <= now;
-    vec_each (watch, &watches->all)
+    detector->look_at = (now / period + 1) * period;
+    bool accuses = detector->accuse_at <= now;
+    vec_each (watch, &detector->all)
         watch->wanted = false;
     if (accuses) {
         id_list stalled = {0};
@@ -167,46 +167,46 @@ void watches_advance(struct tree *tree)
         vec_each (id, &stalled)
             accuse(tree, *id);
         vec_free(&stalled);
-        watches->accuse_at = (now / period + 1) * period;
+        detector->accuse_at = (now / period + 1) * period;
     }
     watch_children(tree, accuses);
     if (tree_is_root(tree))
-        court_try_accused(tree);
+        suspicion_try_accused(tree);
     else if (watch_parent(tree, accuses))
-        govern_succeed(tree);
-    for (size_t i = watches->all.count; i-- > 0;)
-        if (!watches->all.at[i].wanted)
-            vec_remove(&watches->all, i);
-    outbox_wake(tree->out, watches->look_at);
+        membership_succeed(tree);
+    for (size_t i = detector->all.count; i-- > 0;)
+        if (!detector->all.at[i].wanted)
+            vec_remove(&detector->all, i);
+    outbox_wake(tree->out, detector->look_at);
 }
 
-void watch_on_gone(struct tree *tree, uint64_t id)
+void detector_on_gone(struct tree *tree, uint64_t id)
 {
     struct watch *watch = find(tree, id);
     if (watch && watch->refusals < REFUSALS_TO_BE_LOST) {
         watch->refusals = REFUSALS_TO_BE_LOST;
-        watches_poke(tree);
+        detector_poke(tree);
     }
 }
 
-void watch_on_down(struct tree *tree, const char *address)
+void detector_on_down(struct tree *tree, const char *address)
 {
-    vec_each (watch, &tree->watches->all) {
-        const struct node *node = chart_find(tree->chart, watch->id);
+    vec_each (watch, &tree->detector->all) {
+        const struct node *node = graph_find(tree->graph, watch->id);
         if (!node || strcmp(node->address, address) != 0 || watch->refusals >= REFUSALS_TO_BE_LOST)
             continue;
         if (++watch->refusals < REFUSALS_TO_BE_LOST)
             watch->beat_at = 0;
-        watches_poke(tree);
+        detector_poke(tree);
     }
 }
 
 /* Of a sender that does not know us. In another epoch, its tree is the grid if it took most of ours. */
 static bool proves_us_dropped(const struct tree *tree, const struct header *header, const struct beat *beat)
 {
-    if (header->epoch == tree->chart->epoch)
-        return beat->version > tree->chart->graph->version;
-    return chart_find(tree->chart, header->from) && beat->size > (int64_t)tree->chart->count / 2;
+    if (header->epoch == tree->graph->epoch)
+        return beat->version > tree->graph->record->version;
+    return graph_find(tree->graph, header->from) && beat->size > (int64_t)tree->graph->count / 2;
 }
 
 /* A node in another epoch counts as alive only for as long as a new graph may take to arrive. Two heirs
@@ -223,7 +223,7 @@ static void hear(struct tree *tree, struct watch *watch, bool is_foreign)
                                 .wanted = true};
 }
 
-void watch_on_beat(struct tree *tree, const struct header *header, const struct beat *beat, uint64_t route)
+void detector_on_beat(struct tree *tree, const struct header *header, const struct beat *beat, uint64_t route)
 {
     tree->is_released |= beat->releases_you && tree->leaving;
     if (!beat->knows_you && proves_us_dropped(tree, header, beat)) {
@@ -236,12 +236,12 @@ void watch_on_beat(struct tree *tree, const struct header *header, const struct 
             tree_start_over(tree, beat->root_address);
         return;
     }
-    if (beat->wants_answer || !chart_find(tree->chart, header->from))
+    if (beat->wants_answer || !graph_find(tree->graph, header->from))
         outbox_reply(tree->out, route, make_beat(tree, header->from, false));
     struct watch *watch = find(tree, header->from);
-    bool is_foreign = header->epoch != tree->chart->epoch;
+    bool is_foreign = header->epoch != tree->graph->epoch;
     if (!beat->knows_you && is_foreign)
-        watch_on_gone(tree, header->from);
+        detector_on_gone(tree, header->from);
     else if (watch)
         hear(tree, watch, is_foreign);
 }

@@ -3,88 +3,89 @@
 #include "base/random.h"
 
 /* Closes the subtrees that end before each node, which must then find its parent still open. */
-static bool index_nodes(struct chart *chart)
+static bool index_nodes(struct graph *graph)
 {
-    size_t *open = pool_alloc(&chart->pool, chart->count, sizeof *open), depth = 0;
-    for (size_t i = 0; i < chart->count; i++) {
-        struct node *node = &chart->graph->nodes[i];
-        while (depth && chart->nodes[open[depth - 1]].id != node->parent)
-            chart->end[open[--depth]] = i;
-        if (!node->id || map_get(&chart->by_id, node->id) || (i ? !depth : node->parent != 0))
+    size_t *open = pool_alloc(&graph->pool, graph->count, sizeof *open), depth = 0;
+    for (size_t i = 0; i < graph->count; i++) {
+        struct node *node = &graph->record->nodes[i];
+        while (depth && graph->nodes[open[depth - 1]].id != node->parent)
+            graph->end[open[--depth]] = i;
+        if (!node->id || map_get(&graph->by_id, node->id) || (i ? !depth : node->parent != 0))
             return false;
-        map_put(&chart->by_id, node->id, node);
-        chart->depth[i] = depth;
-        chart->end[i] = chart->count;
+        map_put(&graph->by_id, node->id, node);
+        graph->depth[i] = depth;
+        graph->end[i] = graph->count;
         open[depth++] = i;
     }
     return true;
 }
 
-struct chart *chart_decode(struct buf *encoded)
+struct graph *graph_decode(struct buf *encoded)
 {
-    struct chart *chart = mem_zeroed(1, sizeof *chart);
-    const struct graph *graph = codec_decode(&graph_codec, encoded->data, encoded->size, &chart->pool);
-    if (!graph || !graph->nodes_count || graph->nodes_count > GRID_MAX_NODES || graph->fanout < 1 ||
-        graph->timeout_us < 1 || graph->timeout_us > INT64_MAX / GRID_MAX_NODES)
+    struct graph *graph = mem_zeroed(1, sizeof *graph);
+    const struct graph_record *record =
+        codec_decode(&graph_record_codec, encoded->data, encoded->size, &graph->pool);
+    if (!record || !record->nodes_count || record->nodes_count > GRID_MAX_NODES || record->fanout < 1 ||
+        record->timeout_us < 1 || record->timeout_us > INT64_MAX / GRID_MAX_NODES)
         goto malformed;
-    chart->encoded = buf_ref(encoded);
-    chart->graph = graph;
-    chart->nodes = graph->nodes;
-    chart->count = graph->nodes_count;
-    chart->epoch = hash_pair((uint64_t)graph->term, graph->nodes[0].id);
-    chart->depth = pool_alloc(&chart->pool, chart->count, sizeof *chart->depth);
-    chart->end = pool_alloc(&chart->pool, chart->count, sizeof *chart->end);
-    if (index_nodes(chart))
-        return chart;
+    graph->encoded = buf_ref(encoded);
+    graph->record = record;
+    graph->nodes = record->nodes;
+    graph->count = record->nodes_count;
+    graph->epoch = hash_pair((uint64_t)record->term, record->nodes[0].id);
+    graph->depth = pool_alloc(&graph->pool, graph->count, sizeof *graph->depth);
+    graph->end = pool_alloc(&graph->pool, graph->count, sizeof *graph->end);
+    if (index_nodes(graph))
+        return graph;
 malformed:
-    chart_free(chart);
+    graph_free(graph);
     return NULL;
 }
 
-void chart_free(struct chart *chart)
+void graph_free(struct graph *graph)
 {
-    if (!chart)
+    if (!graph)
         return;
-    buf_unref(chart->encoded);
-    map_free(&chart->by_id);
-    pool_free(&chart->pool);
-    free(chart);
+    buf_unref(graph->encoded);
+    map_free(&graph->by_id);
+    pool_free(&graph->pool);
+    free(graph);
 }
 
-const struct node *chart_find(const struct chart *chart, uint64_t id)
+const struct node *graph_find(const struct graph *graph, uint64_t id)
 {
-    return chart ? map_get(&chart->by_id, id) : NULL;
+    return graph ? map_get(&graph->by_id, id) : NULL;
 }
 
-const struct node *chart_find_name(const struct chart *chart, const char *name)
+const struct node *graph_find_name(const struct graph *graph, const char *name)
 {
-    for (size_t i = 0; i < chart->count; i++)
-        if (!strcmp(chart->nodes[i].name, name))
-            return &chart->nodes[i];
+    for (size_t i = 0; i < graph->count; i++)
+        if (!strcmp(graph->nodes[i].name, name))
+            return &graph->nodes[i];
     return NULL;
 }
 
-bool chart_has_address(const struct chart *chart, const char *address)
+bool graph_has_address(const struct graph *graph, const char *address)
 {
-    for (size_t i = 0; i < chart->count; i++)
-        if (!strcmp(chart->nodes[i].address, address))
+    for (size_t i = 0; i < graph->count; i++)
+        if (!strcmp(graph->nodes[i].address, address))
             return true;
     return false;
 }
 
-bool chart_serves(const struct chart *chart, uint64_t run)
+bool graph_serves(const struct graph *graph, uint64_t job_key)
 {
-    for (size_t i = 0; i < chart->count; i++)
-        if (chart->nodes[i].run == run)
+    for (size_t i = 0; i < graph->count; i++)
+        if (graph->nodes[i].job_key == job_key)
             return true;
     return false;
 }
 
-bool chart_outranks(const struct chart *a, const struct chart *b)
+bool graph_outranks(const struct graph *a, const struct graph *b)
 {
-    if (a->graph->term != b->graph->term)
-        return a->graph->term > b->graph->term;
+    if (a->record->term != b->record->term)
+        return a->record->term > b->record->term;
     if (a->nodes[0].id != b->nodes[0].id)
         return a->nodes[0].id > b->nodes[0].id;
-    return a->graph->version > b->graph->version;
+    return a->record->version > b->record->version;
 }

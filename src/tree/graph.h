@@ -1,4 +1,4 @@
-/* The cached graph, checked and indexed. A chart never changes: a new graph makes a new one. */
+/* The cached graph, checked and indexed. A graph never changes: a new graph makes a new one. */
 #pragma once
 
 #include "base/map.h"
@@ -14,10 +14,10 @@ static inline bool id_list_has(const id_list *list, uint64_t id)
     return false;
 }
 
-struct chart {
+struct graph {
     struct pool pool;
     struct buf *encoded;
-    const struct graph *graph;
+    const struct graph_record *record;
     const struct node *nodes; /* depth first; the root is the first */
     size_t count;
     uint64_t epoch;
@@ -27,19 +27,19 @@ struct chart {
 };
 
 /* NULL unless the bytes are a graph that is one tree. Takes a reference of its own. */
-struct chart *chart_decode(struct buf *encoded);
-void chart_free(struct chart *chart);
+struct graph *graph_decode(struct buf *encoded);
+void graph_free(struct graph *graph);
 
-/* NULL if there is no such node, or no chart. */
-const struct node *chart_find(const struct chart *chart, uint64_t id);
-const struct node *chart_find_name(const struct chart *chart, const char *name);
-bool chart_has_address(const struct chart *chart, const char *address);
+/* NULL if there is no such node, or no graph. */
+const struct node *graph_find(const struct graph *graph, uint64_t id);
+const struct node *graph_find_name(const struct graph *graph, const char *name);
+bool graph_has_address(const struct graph *graph, const char *address);
 /* Whether any node serves that job. */
-bool chart_serves(const struct chart *chart, uint64_t run);
+bool graph_serves(const struct graph *graph, uint64_t job_key);
 /* Whether `a` replaces `b`: by term, then root, then version. */
-bool chart_outranks(const struct chart *a, const struct chart *b);
+bool graph_outranks(const struct graph *a, const struct graph *b);
 
-static inline size_t chart_index(const struct chart *chart, const struct node *node)
+static inline size_t graph_index(const struct graph *graph, const struct node *node)
 {
-    return (size_t)(node - chart->nodes);
+    return (size_t)(node - graph->nodes);
 }

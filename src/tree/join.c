@@ -33,7 +33,7 @@ struct joining {
     int64_t guided_at;       /* 0 until a member of some tree has answered */
     int64_t uninvited_since; /* the root hears us, but its calls do not come */
     int missed_calls;
-    bool told_benched, told_uninvited;
+    bool told_quarantined, told_uninvited;
     bool has_met_other_version;
 };
 
@@ -73,13 +73,13 @@ struct joining *joining_create(struct tree *tree, const char *first_address)
     if (tree->options.seeds_count && !joining->doors.count && !tree->has_been_member)
         outbox_log(tree->out,
                    "waiting for the grid, but --join names only this node; start the first node without it");
-    const struct chart *last = tree->last_chart;
+    const struct graph *last = tree->last_graph;
     for (size_t i = 0; last && i < last->count && i < MOST_RECALLED; i++)
         add(tree, joining, last->nodes[i].address);
-    for (size_t i = 0; last && i < last->graph->strays_count; i++)
-        add(tree, joining, last->graph->strays[i]);
+    for (size_t i = 0; last && i < last->record->lost_addresses_count; i++)
+        add(tree, joining, last->record->lost_addresses[i]);
     /* At different times, so that after a power cut the first to give up gathers the others. */
-    int64_t timeout = last ? last->graph->timeout_us : tree_timeout(tree);
+    int64_t timeout = last ? last->record->timeout_us : tree_timeout(tree);
     joining->patience_us = timeout + random_below(&tree->out->random, timeout);
     joining->began_at = tree->out->now;
     joining->give_up_at =
@@ -165,7 +165,7 @@ static void wait_for_other_versions(struct tree *tree)
 
 static bool may_found(const struct tree *tree)
 {
-    return !tree->options.seeds_count || tree->has_been_member || (tree->last_chart && tree->has_work);
+    return !tree->options.seeds_count || tree->has_been_member || (tree->last_graph && tree->has_work);
 }
 
 static bool should_found(struct tree *tree)
@@ -188,7 +188,7 @@ void joining_advance(struct tree *tree)
     int64_t period = clamp64((tree->out->now - joining->began_at) / 4, FIRST_ROUND_US, SLOWEST_ROUND_US);
     wait_for_other_versions(tree);
     if (should_found(tree))
-        govern_found(tree);
+        membership_found(tree);
     else if (outbox_every(tree->out, &joining->round_at, period))
         ask_around(tree);
 }
@@ -207,19 +207,19 @@ static void on_uninvited(struct tree *tree, const char *root_address)
     free(cause);
 }
 
-static void on_root_answer(struct tree *tree, const struct guide *guide)
+static void on_root_answer(struct tree *tree, const struct join_reply *join_reply)
 {
     struct joining *joining = tree->joining;
-    if (*guide->benched) {
-        if (!joining->told_benched)
-            outbox_log(tree->out, "the grid keeps this node out for now: %s", guide->benched);
-        joining->told_benched = true;
+    if (*join_reply->quarantined) {
+        if (!joining->told_quarantined)
+            outbox_log(tree->out, "the grid keeps this node out for now: %s", join_reply->quarantined);
+        joining->told_quarantined = true;
         joining->missed_calls = 0;
     } else if (!joining->missed_calls++) {
         joining->uninvited_since = tree->out->now;
     } else if (joining->missed_calls > LEAST_MISSED_CALLS &&
                tree->out->now - joining->uninvited_since > tree_timeout(tree)) {
-        on_uninvited(tree, guide->root_address);
+        on_uninvited(tree, join_reply->root_address);
     }
 }
 
@@ -233,7 +233,7 @@ static void ask_witness(struct tree *tree, struct door *witness, const char *roo
         return;
     witness->told_unreached = true;
     outbox_log(tree->out, "waiting to join: this node cannot reach the member at %s; %s", witness->address,
-               reach_is_loopback(witness->address)
+               reachability_is_loopback(witness->address)
                    ? "start that one without a loopback address in --listen or --advertise"
                    : "every node must be able to dial every other");
     send_join(tree, (struct join){.dialled = root_address, .unreached = witness->address});
@@ -248,15 +248,15 @@ static struct door *add_lead(struct tree *tree, const char *root_address)
     return door;
 }
 
-static void on_invitation(struct tree *tree, const struct guide *guide)
+static void on_invitation(struct tree *tree, const struct join_reply *join_reply)
 {
     tree->joining->missed_calls = 0;
-    add_lead(tree, guide->root_address); /* so that the log names it, should the acceptance not arrive */
-    struct door *witness = add(tree, tree->joining, guide->witness);
+    add_lead(tree, join_reply->root_address); /* so that the log names it, should the acceptance not arrive */
+    struct door *witness = add(tree, tree->joining, join_reply->witness);
     if (witness && !witness->is_member)
-        ask_witness(tree, witness, guide->root_address);
+        ask_witness(tree, witness, join_reply->root_address);
     else
-        send_join(tree, (struct join){.dialled = guide->root_address, .invited = true});
+        send_join(tree, (struct join){.dialled = join_reply->root_address, .invited = true});
 }
 
 static void note_answer(struct door *door, bool is_member)
@@ -267,49 +267,50 @@ static void note_answer(struct door *door, bool is_member)
     door->unanswered_since = 0;
 }
 
-void joining_describe(const struct tree *tree, struct guide *guide)
+void joining_describe(const struct tree *tree, struct join_reply *join_reply)
 {
     vec_each (door, &tree->joining->doors)
         if (door->is_other_version)
-            guide->awaited = door->address;
-    if (tree->last_chart && may_found(tree)) {
-        guide->last_term = tree->last_chart->graph->term;
-        guide->last_version = tree->last_chart->graph->version;
+            join_reply->awaited = door->address;
+    if (tree->last_graph && may_found(tree)) {
+        join_reply->last_term = tree->last_graph->record->term;
+        join_reply->last_version = tree->last_graph->record->version;
     }
 }
 
 /* A node that left the old grid later knows more of its members, and has newer checkpoints to go on from. */
-static void on_fellow_seeker(struct tree *tree, const struct guide *guide)
+static void on_fellow_seeker(struct tree *tree, const struct join_reply *join_reply)
 {
-    struct door *awaited = add(tree, tree->joining, guide->awaited);
+    struct door *awaited = add(tree, tree->joining, join_reply->awaited);
     if (awaited && !awaited->is_other_version)
         ask(tree, awaited);
-    if (!tree->last_chart || !tree->joining->has_met_other_version)
+    if (!tree->last_graph || !tree->joining->has_met_other_version)
         return;
-    const struct graph *own = tree->last_chart->graph;
-    if (guide->last_term != own->term ? guide->last_term > own->term : guide->last_version > own->version)
+    const struct graph_record *own = tree->last_graph->record;
+    if (join_reply->last_term != own->term ? join_reply->last_term > own->term
+                                           : join_reply->last_version > own->version)
         postpone_founding(tree);
 }
 
-void joining_on_guide(struct tree *tree, const struct guide *guide)
+void joining_on_join_reply(struct tree *tree, const struct join_reply *join_reply)
 {
     struct joining *joining = tree->joining;
-    struct door *asked = find(joining, guide->dialled);
+    struct door *asked = find(joining, join_reply->dialled);
     if (asked)
-        note_answer(asked, *guide->root_address);
-    if (!*guide->root_address) {
+        note_answer(asked, *join_reply->root_address);
+    if (!*join_reply->root_address) {
         if (asked && tree->out->now - joining->began_at > SEARCH_US)
             explain(tree, asked, "that node is looking for the grid too");
-        on_fellow_seeker(tree, guide);
+        on_fellow_seeker(tree, join_reply);
         return;
     }
     joining->guided_at = tree->out->now;
-    if (guide->invites) {
-        on_invitation(tree, guide);
-    } else if (guide->from_root) {
-        on_root_answer(tree, guide);
+    if (join_reply->invites) {
+        on_invitation(tree, join_reply);
+    } else if (join_reply->from_root) {
+        on_root_answer(tree, join_reply);
     } else {
-        struct door *root = add_lead(tree, guide->root_address);
+        struct door *root = add_lead(tree, join_reply->root_address);
         if (root)
             ask(tree, root);
     }
@@ -339,7 +340,7 @@ void joining_on_other_version(struct tree *tree, const char *address, const char
     struct door *door = find(tree->joining, address);
     if (!door)
         return;
-    if (door->is_seed && !tree->last_chart) {
+    if (door->is_seed && !tree->last_graph) {
         give_up(tree, address, cause);
         return;
     }

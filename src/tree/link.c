@@ -57,7 +57,7 @@ static struct link *link_to(struct links *links, uint64_t peer)
     struct link *link = map_get(&links->by_peer, peer);
     if (link)
         return link;
-    const struct node *node = chart_find(links->chart, peer);
+    const struct node *node = graph_find(links->graph, peer);
     link = mem_zeroed(1, sizeof *link);
     *link = (struct link){
         .peer = peer, .address = node ? mem_text(node->address) : NULL, .made_at = links->out->now};
@@ -89,7 +89,7 @@ void links_clear(struct links *links)
         drop(links, links->all.count - 1);
     vec_free(&links->all);
     map_free(&links->by_peer);
-    links->chart = NULL;
+    links->graph = NULL;
 }
 
 static void note_progress(struct links *links, struct outgoing *stream)
@@ -129,16 +129,16 @@ static void aim(struct links *links, struct link *link, const char *address)
     }
 }
 
-void links_follow(struct links *links, const struct chart *chart)
+void links_follow(struct links *links, const struct graph *graph)
 {
-    links->chart = chart;
+    links->graph = graph;
     for (size_t i = links->all.count; i-- > 0;) {
         struct link *link = links->all.at[i];
-        const struct node *node = chart_find(chart, link->peer);
+        const struct node *node = graph_find(graph, link->peer);
         if (node && (!link->address || strcmp(link->address, node->address) != 0)) {
             aim(links, link, node->address);
         } else if (!node && (link->address || links->out->now - link->made_at > STRANGER_US)) {
-            if (link->outgoing[LANE_BULK].sent && !chart_has_address(chart, link->address))
+            if (link->outgoing[LANE_BULK].sent && !graph_has_address(graph, link->address))
                 outbox_hang_up(links->out, link->address);
             drop(links, i);
         }
@@ -147,7 +147,7 @@ void links_follow(struct links *links, const struct chart *chart)
 
 void links_send(struct links *links, struct packet packet)
 {
-    assert(links->chart && packet.header.to != links->self && is_lane(packet.header.lane));
+    assert(links->graph && packet.header.to != links->self && is_lane(packet.header.lane));
     struct link *link = link_to(links, packet.header.to);
     struct outgoing *stream = &link->outgoing[packet.header.lane];
     if (!stream->queue.count)
@@ -188,12 +188,12 @@ static struct incoming *catch_up(struct link *link, const struct header *header,
 }
 
 /* Earlier readings may be why the link has carried nothing since, so they no longer count. */
-static void take_sounding(struct links *links, int64_t due_at)
+static void measure(struct links *links, int64_t due_at)
 {
     vec_each (link, &links->all)
         (*link)->inflow = (struct throughput){.free_at = (*link)->inflow.free_at};
     links->inflow = (struct throughput){.free_at = links->inflow.free_at};
-    throughput_add(&links->inflow, SOUNDING_BYTES, due_at, links->out->now);
+    throughput_add(&links->inflow, LINK_TEST_BYTES, due_at, links->out->now);
 }
 
 static void time_arrival(struct links *links, struct link *link, const struct packet *packet)
@@ -201,8 +201,8 @@ static void time_arrival(struct links *links, struct link *link, const struct pa
     int64_t now = links->out->now, bytes = (int64_t)buf_size(packet->bulk);
     lag_add(&link->lag, packet->header.sent_at, now);
     int64_t due_at = clamp64(packet->header.sent_at, 0, INT64_MAX / 4) + lag_least(&link->lag);
-    if (packet->header.type == MSG_SOUNDING && bytes == SOUNDING_BYTES) {
-        take_sounding(links, due_at);
+    if (packet->header.type == MSG_LINK_TEST && bytes == LINK_TEST_BYTES) {
+        measure(links, due_at);
     } else if (link->round_trip_us) { /* without an ack, the least lag may be this very packet's */
         throughput_add(&link->inflow, bytes, due_at, now);
         throughput_add(&links->inflow, bytes, due_at, now);
@@ -281,10 +281,10 @@ void links_on_ack(struct links *links, const struct header *header, const struct
 static void tell_if_stalled(struct links *links, struct link *link, const struct outgoing *stream)
 {
     int64_t silence = links->out->now - stream->progress_at;
-    if (link->told_stalled || silence < links->chart->graph->timeout_us + SLOWEST_PROBE_US)
+    if (link->told_stalled || silence < links->graph->record->timeout_us + SLOWEST_PROBE_US)
         return;
     link->told_stalled = true;
-    const struct node *peer = chart_find(links->chart, link->peer);
+    const struct node *peer = graph_find(links->graph, link->peer);
     assert(peer);
     outbox_log(links->out, "waiting for %s at %s, which has acknowledged nothing for %s", peer->name,
                link->address, units_duration(silence).text);
@@ -345,7 +345,7 @@ bool links_are_drained(const struct links *links, uint64_t peer)
 
 void links_list_stalled(const struct links *links, id_list *out)
 {
-    int64_t since = links->out->now - STALL_TIMEOUTS * links->chart->graph->timeout_us - SLOWEST_PROBE_US;
+    int64_t since = links->out->now - STALL_TIMEOUTS * links->graph->record->timeout_us - SLOWEST_PROBE_US;
     vec_each (link, &links->all) {
         bool stalled = false;
         for (int lane = 0; lane < LANE_COUNT; lane++)

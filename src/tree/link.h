@@ -9,7 +9,7 @@
 struct links {
     struct outbox *out;
     uint64_t self;
-    const struct chart *chart; /* NULL outside a tree */
+    const struct graph *graph; /* NULL outside a tree */
     VEC(struct link *) all;
     struct map by_peer;
     int64_t next_check;
@@ -19,7 +19,7 @@ struct links {
 /* Drops every stream. The struct may be used again. */
 void links_clear(struct links *links);
 /* Drops the streams of peers that have left the graph, and starts those that waited for an address. */
-void links_follow(struct links *links, const struct chart *chart);
+void links_follow(struct links *links, const struct graph *graph);
 
 /* Takes the packet over. Its header names the peer and the lane. */
 void links_send(struct links *links, struct packet packet);

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* A link that carries nothing is measured by a sounding: a packet of one byte, and one of this size. */
-enum { SOUNDING_BYTES = 256 << 10 };
+enum { LINK_TEST_BYTES = 256 << 10 };
 
 /* All of these start zeroed. */
 struct lag {

@@ -9,7 +9,7 @@ enum { LAST_ANSWER = 2, MOST_TOLD = 64 };
 static int64_t standing(const struct tree *tree)
 {
     bool is_new = tree->founded && tree->out->now - tree->founded_at < tree_timeout(tree);
-    int64_t size = (int64_t)tree->chart->count + (is_new ? 0 : GRID_MAX_NODES);
+    int64_t size = (int64_t)tree->graph->count + (is_new ? 0 : GRID_MAX_NODES);
     return size * 4 + (tree->has_work ? 2 : 0) + !tree->options.seeds_count;
 }
 
@@ -20,16 +20,17 @@ static void say_hello(struct tree *tree, const char *address, int64_t answers)
     outbox_send(tree->out, address, tree_packet(tree, 0, MSG_HELLO, &hello));
 }
 
-void merge_call_strays(struct tree *tree, size_t turn)
+void merge_call_lost_addresses(struct tree *tree, size_t turn)
 {
-    const struct graph *graph = tree->chart->graph;
-    size_t count = graph->strays_count + tree->options.seeds_count;
+    const struct graph_record *record = tree->graph->record;
+    size_t count = record->lost_addresses_count + tree->options.seeds_count;
     if (!count || tree->leaving)
         return;
     turn %= count;
-    const char *address =
-        turn < graph->strays_count ? graph->strays[turn] : tree->options.seeds[turn - graph->strays_count];
-    if (!chart_has_address(tree->chart, address))
+    const char *address = turn < record->lost_addresses_count
+                              ? record->lost_addresses[turn]
+                              : tree->options.seeds[turn - record->lost_addresses_count];
+    if (!graph_has_address(tree->graph, address))
         say_hello(tree, address, 0);
 }
 
@@ -44,8 +45,8 @@ void merge_dissolve(struct tree *tree, const struct hello *winner)
 
 void merge_on_hello(struct tree *tree, const struct hello *hello)
 {
-    const struct node *root = &tree->chart->nodes[0];
-    if (chart_find(tree->chart, hello->root) || !*hello->address)
+    const struct node *root = &tree->graph->nodes[0];
+    if (graph_find(tree->graph, hello->root) || !*hello->address)
         return;
     if (!tree_is_root(tree)) {
         struct hello forwarded = *hello;
@@ -66,7 +67,7 @@ void merge_on_hello(struct tree *tree, const struct hello *hello)
 void merge_on_other_version(struct tree *tree, const char *address, const char *cause)
 {
     /* Then it founded this tree only because its old peers did not answer in time. */
-    bool was_always_alone = tree->founded && tree->chart->count == 1 && !tree->chart->graph->census;
+    bool was_always_alone = tree->founded && tree->graph->count == 1 && !tree->graph->record->generation;
     if (was_always_alone && !tree->leaving) {
         tree_start_over(tree, address);
         return;

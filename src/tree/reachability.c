@@ -4,12 +4,12 @@
 
 #include <assert.h>
 
-bool reach_is_loopback(const char *address)
+bool reachability_is_loopback(const char *address)
 {
     return text_after(address, "127.") || text_after(address, "[::1]");
 }
 
-bool reach_is_listed(const struct node *node, const struct listing *listing)
+bool reachability_is_listed(const struct node *node, const struct listing *listing)
 {
     bool same =
         !strcmp(node->address, listing->address) && node->interfaces_count == listing->interfaces_count;
@@ -29,28 +29,28 @@ void tree_move(struct tree *tree, const struct listing *listing)
     tree->announce_at = 0;
 }
 
-void reach_announce(struct tree *tree)
+void reachability_announce(struct tree *tree)
 {
     assert(tree->phase == TREE_MEMBER);
     struct listing listing = node_listing(&tree->options.self);
-    const struct node *root = &tree->chart->nodes[0];
-    if (reach_is_listed(tree->self, &listing) ||
+    const struct node *root = &tree->graph->nodes[0];
+    if (reachability_is_listed(tree->self, &listing) ||
         !outbox_every(tree->out, &tree->announce_at, tree_beat_period(tree)))
         return;
     if (tree_is_root(tree))
-        govern_on_moved(tree, tree->id, &listing);
+        membership_on_moved(tree, tree->id, &listing);
     else
         outbox_send(tree->out, root->address, tree_packet(tree, root->id, MSG_MOVED, &listing));
 }
 
 /* For a newcomer on the root's machine, which the root's own call does not test. Where members of several
  * machines advertise loopback, the user has linked them by tunnels. */
-const struct node *reach_find_cut_off(const struct tree *tree, const struct node *newcomer)
+const struct node *reachability_find_cut_off(const struct tree *tree, const struct node *newcomer)
 {
-    if (!reach_is_loopback(newcomer->address) || newcomer->loopback != tree->self->loopback)
+    if (!reachability_is_loopback(newcomer->address) || newcomer->loopback != tree->self->loopback)
         return NULL;
-    for (const struct node *node = tree->chart->nodes; node < tree->chart->nodes + tree->chart->count; node++)
-        if (node->loopback != newcomer->loopback && !reach_is_loopback(node->address))
+    for (const struct node *node = tree->graph->nodes; node < tree->graph->nodes + tree->graph->count; node++)
+        if (node->loopback != newcomer->loopback && !reachability_is_loopback(node->address))
             return node;
     return NULL;
 }
@@ -58,13 +58,13 @@ const struct node *reach_find_cut_off(const struct tree *tree, const struct node
 /* Lower for a member that fewer machines can dial. */
 static size_t openness(const struct node *node)
 {
-    return node->interfaces_count ? 1 + node->interfaces_count : !reach_is_loopback(node->address);
+    return node->interfaces_count ? 1 + node->interfaces_count : !reachability_is_loopback(node->address);
 }
 
-const char *reach_choose_witness(const struct tree *tree, const struct join *join)
+const char *reachability_choose_witness(const struct tree *tree, const struct join *join)
 {
     const struct node *root = tree->self, *witness = NULL;
-    for (const struct node *node = root + 1; node < root + tree->chart->count; node++)
+    for (const struct node *node = root + 1; node < root + tree->graph->count; node++)
         if ((!witness || openness(node) <= openness(witness)) && !node->leaving &&
             strcmp(node->address, join->node.address) != 0 && !tree_suspects(tree, node->id))
             witness = node;

@@ -18,20 +18,20 @@ void tree_init(struct tree *tree, struct outbox *out, const struct tree_options 
 static void give_up_place(struct tree *tree)
 {
     links_clear(&tree->links);
-    watches_free(tree->watches);
+    detector_free(tree->detector);
     joining_free(tree->joining);
-    govern_end(tree);
-    if (tree->chart) {
-        chart_free(tree->last_chart);
-        tree->last_chart = tree->chart;
+    membership_end(tree);
+    if (tree->graph) {
+        graph_free(tree->last_graph);
+        tree->last_graph = tree->graph;
     }
     vec_each (packet, &tree->to_self)
         packet_unref(packet);
     tree->to_self.count = tree->children.count = tree->new_neighbours.count = 0;
     tree->told_other_version.count = 0;
-    tree->watches = NULL;
+    tree->detector = NULL;
     tree->joining = NULL;
-    tree->chart = NULL;
+    tree->graph = NULL;
     tree->self = NULL;
     tree->founded = false;
     tree->changed = true;
@@ -40,7 +40,7 @@ static void give_up_place(struct tree *tree)
 void tree_free(struct tree *tree)
 {
     give_up_place(tree);
-    chart_free(tree->last_chart);
+    graph_free(tree->last_graph);
     vec_each (name, &tree->departed)
         free(*name);
     vec_free(&tree->departed);
@@ -51,10 +51,10 @@ void tree_free(struct tree *tree)
     pool_free(&tree->pool);
 }
 
-void tree_recall(struct tree *tree, struct buf *graph)
+void tree_recall(struct tree *tree, struct buf *record)
 {
-    chart_free(tree->last_chart);
-    tree->last_chart = chart_decode(graph);
+    graph_free(tree->last_graph);
+    tree->last_graph = graph_decode(record);
 }
 
 void tree_exit(struct tree *tree, enum exit_code code, const char *cause)
@@ -83,7 +83,7 @@ void tree_start(struct tree *tree)
 
 int64_t tree_timeout(const struct tree *tree)
 {
-    return tree->chart ? tree->chart->graph->timeout_us : tree->options.timeout_us;
+    return tree->graph ? tree->graph->record->timeout_us : tree->options.timeout_us;
 }
 
 int64_t tree_beat_period(const struct tree *tree)
@@ -94,7 +94,7 @@ int64_t tree_beat_period(const struct tree *tree)
 
 int64_t tree_scaled(const struct tree *tree, int64_t base_us)
 {
-    return base_us + base_us * (int64_t)(tree->chart ? tree->chart->count : 0) / NODES_PER_SCALE;
+    return base_us + base_us * (int64_t)(tree->graph ? tree->graph->count : 0) / NODES_PER_SCALE;
 }
 
 bool tree_has_departed(const struct tree *tree, const char *name)
@@ -110,7 +110,7 @@ static void stamp(const struct tree *tree, struct packet *packet, uint64_t to)
     packet->header = (struct header){.type = packet->header.type,
                                      .from = tree->id,
                                      .to = to,
-                                     .epoch = tree->chart ? tree->chart->epoch : 0,
+                                     .epoch = tree->graph ? tree->graph->epoch : 0,
                                      .lane = packet->bulk ? LANE_BULK : LANE_CONTROL};
 }
 
@@ -123,7 +123,7 @@ struct packet tree_packet(const struct tree *tree, uint64_t to, enum message_typ
 
 void tree_forward(struct tree *tree, uint64_t to, const struct packet *packet)
 {
-    if (!tree->chart)
+    if (!tree->graph)
         return;
     struct packet copy = packet_ref(packet);
     stamp(tree, &copy, to);
@@ -144,14 +144,14 @@ static void send_zeros(struct tree *tree, uint64_t to, size_t size)
 {
     struct buf *zeros = buf_new(size);
     memset(zeros->data, 0, size);
-    tree_send(tree, to, MSG_SOUNDING, "", zeros);
+    tree_send(tree, to, MSG_LINK_TEST, "", zeros);
     buf_unref(zeros);
 }
 
-void tree_send_sounding(struct tree *tree, uint64_t to)
+void tree_test_link(struct tree *tree, uint64_t to)
 {
     send_zeros(tree, to, 1);
-    send_zeros(tree, to, SOUNDING_BYTES);
+    send_zeros(tree, to, LINK_TEST_BYTES);
 }
 
 void tree_send_around(struct tree *tree, const struct packet *packet, uint64_t except)
@@ -170,11 +170,11 @@ void tree_send_down(struct tree *tree, const struct packet *packet)
 }
 
 /* Returns whether the members or their addresses differ. */
-static bool note_departures(struct tree *tree, const struct chart *old, const struct chart *chart)
+static bool note_departures(struct tree *tree, const struct graph *old, const struct graph *graph)
 {
-    bool differ = old->count != chart->count;
+    bool differ = old->count != graph->count;
     for (size_t i = 0; i < old->count; i++) {
-        const struct node *node = chart_find(chart, old->nodes[i].id);
+        const struct node *node = graph_find(graph, old->nodes[i].id);
         differ |= !node || strcmp(node->address, old->nodes[i].address) != 0;
         if (node)
             continue;
@@ -187,100 +187,100 @@ static bool note_departures(struct tree *tree, const struct chart *old, const st
     return differ;
 }
 
-static void find_neighbours(struct tree *tree, const struct chart *old)
+static void find_neighbours(struct tree *tree, const struct graph *old)
 {
-    const struct chart *chart = tree->chart;
-    const struct node *before = old && old->epoch == chart->epoch ? chart_find(old, tree->id) : NULL;
+    const struct graph *graph = tree->graph;
+    const struct node *before = old && old->epoch == graph->epoch ? graph_find(old, tree->id) : NULL;
     if (tree->self->parent && (!before || before->parent != tree->self->parent)) {
         vec_push(&tree->new_neighbours, tree->self->parent);
         outbox_log(tree->out, "%s is %s under %s; the root is %s", tree->self->name,
-                   old ? "now" : "in the grid,", chart_find(chart, tree->self->parent)->name,
-                   chart->nodes[0].name);
+                   old ? "now" : "in the grid,", graph_find(graph, tree->self->parent)->name,
+                   graph->nodes[0].name);
     }
     tree->children.count = 0;
-    size_t index = chart_index(chart, tree->self);
-    for (size_t i = index + 1; i < chart->end[index]; i = chart->end[i]) {
-        const struct node *known = before ? chart_find(old, chart->nodes[i].id) : NULL;
-        vec_push(&tree->children, chart->nodes[i].id);
+    size_t index = graph_index(graph, tree->self);
+    for (size_t i = index + 1; i < graph->end[index]; i = graph->end[i]) {
+        const struct node *known = before ? graph_find(old, graph->nodes[i].id) : NULL;
+        vec_push(&tree->children, graph->nodes[i].id);
         if (!known || known->parent != tree->id)
-            vec_push(&tree->new_neighbours, chart->nodes[i].id);
+            vec_push(&tree->new_neighbours, graph->nodes[i].id);
     }
 }
 
-void tree_adopt(struct tree *tree, struct chart *chart)
+void tree_adopt(struct tree *tree, struct graph *graph)
 {
-    struct chart *old = tree->chart;
-    assert(chart && (tree->phase == TREE_JOINING || tree->phase == TREE_MEMBER));
-    tree->chart = chart;
-    tree->self = chart_find(chart, tree->id);
+    struct graph *old = tree->graph;
+    assert(graph && (tree->phase == TREE_JOINING || tree->phase == TREE_MEMBER));
+    tree->graph = graph;
+    tree->self = graph_find(graph, tree->id);
     assert(tree->self);
     tree->phase = TREE_MEMBER;
     tree->changed = tree->has_been_member = true;
     tree->leaving |= tree->self->leaving;
     joining_free(tree->joining);
     tree->joining = NULL;
-    if (!tree->watches)
-        tree->watches = watches_create();
-    if (!old || old->epoch != chart->epoch) {
-        govern_end(tree);
+    if (!tree->detector)
+        tree->detector = detector_create();
+    if (!old || old->epoch != graph->epoch) {
+        membership_end(tree);
         if (!tree->self->parent)
-            govern_begin(tree);
+            membership_begin(tree);
         tree->founded = !old && tree_is_root(tree);
         tree->founded_at = tree->out->now;
     }
-    links_follow(&tree->links, chart);
+    links_follow(&tree->links, graph);
     find_neighbours(tree, old);
-    tree_send_down(tree, &(struct packet){.header = {.type = MSG_GRAPH}, .body = chart->encoded});
-    if (!old || note_departures(tree, old, chart))
-        outbox_note(tree->out, "graph", chart->encoded);
-    watches_poke(tree);
-    chart_free(old);
+    tree_send_down(tree, &(struct packet){.header = {.type = MSG_GRAPH}, .body = graph->encoded});
+    if (!old || note_departures(tree, old, graph))
+        outbox_note(tree->out, "graph", graph->encoded);
+    detector_poke(tree);
+    graph_free(old);
 }
 
 /* A graph comes only from the parent that it names, so that no parent is behind its child's reports. */
-static bool may_adopt(const struct tree *tree, const struct chart *chart, uint64_t sender)
+static bool may_adopt(const struct tree *tree, const struct graph *graph, uint64_t sender)
 {
-    const struct node *self = chart_find(chart, tree->id);
-    if (!self || !tree->chart)
+    const struct node *self = graph_find(graph, tree->id);
+    if (!self || !tree->graph)
         return self && self->parent == sender;
     /* A root that we never knew may be one that slept through its own removal. */
-    if (!chart_outranks(chart, tree->chart) || !chart_find(tree->chart, chart->nodes[0].id))
+    if (!graph_outranks(graph, tree->graph) || !graph_find(tree->graph, graph->nodes[0].id))
         return false;
-    bool changes_root = chart->nodes[0].id != tree->chart->nodes[0].id;
-    if (sender == tree->id || (changes_root && chart->epoch == tree->chart->epoch))
+    bool changes_root = graph->nodes[0].id != tree->graph->nodes[0].id;
+    if (sender == tree->id || (changes_root && graph->epoch == tree->graph->epoch))
         return false;
-    return sender == (self->parent ? self->parent : tree->chart->nodes[0].id);
+    return sender == (self->parent ? self->parent : tree->graph->nodes[0].id);
 }
 
 static void on_graph(struct tree *tree, const struct packet *packet)
 {
-    struct chart *chart = chart_decode(packet->body);
-    if (!chart || !may_adopt(tree, chart, packet->header.from)) {
-        chart_free(chart);
+    struct graph *graph = graph_decode(packet->body);
+    if (!graph || !may_adopt(tree, graph, packet->header.from)) {
+        graph_free(graph);
         return;
     }
-    if (chart->nodes[0].id == tree->id)
-        outbox_log(tree->out, "%s is now the root, since %s leaves", chart->nodes[0].name,
-                   tree->chart->nodes[0].name);
-    tree_adopt(tree, chart);
+    if (graph->nodes[0].id == tree->id)
+        outbox_log(tree->out, "%s is now the root, since %s leaves", graph->nodes[0].name,
+                   tree->graph->nodes[0].name);
+    tree_adopt(tree, graph);
 }
 
 static void on_join(struct tree *tree, const struct join *join, uint64_t route)
 {
     if (tree_is_root(tree)) {
-        govern_on_join(tree, join, route);
+        membership_on_join(tree, join, route);
         return;
     }
-    struct guide guide = {.dialled = join->dialled,
-                          .root_address = tree->chart ? tree->chart->nodes[0].address : ""};
+    struct join_reply join_reply = {.dialled = join->dialled,
+                                    .root_address = tree->graph ? tree->graph->nodes[0].address : ""};
     if (tree->joining)
-        joining_describe(tree, &guide);
-    outbox_reply(tree->out, route, tree_packet(tree, join->node.id, MSG_GUIDE, &guide));
+        joining_describe(tree, &join_reply);
+    outbox_reply(tree->out, route, tree_packet(tree, join->node.id, MSG_JOIN_REPLY, &join_reply));
 }
 
 static void dispatch(struct tree *tree, const struct header *header, const void *body, uint64_t route)
 {
-    bool in_epoch = tree->chart && header->epoch == tree->chart->epoch;
+    bool in_epoch = tree->graph && header->epoch == tree->graph->epoch;
     if (header->type == MSG_ACK)
         links_on_ack(&tree->links, header, body);
     else if (header->type == MSG_PROBE)
@@ -289,18 +289,18 @@ static void dispatch(struct tree *tree, const struct header *header, const void 
         return;
     else if (header->type == MSG_JOIN)
         on_join(tree, body, route);
-    else if (header->type == MSG_GUIDE && tree->joining)
-        joining_on_guide(tree, body);
-    else if (header->type == MSG_GONE && tree->chart)
-        watch_on_gone(tree, ((const struct subject *)body)->id);
-    else if (header->type == MSG_BEAT && tree->chart)
-        watch_on_beat(tree, header, body, route);
-    else if (header->type == MSG_HELLO && tree->chart)
+    else if (header->type == MSG_JOIN_REPLY && tree->joining)
+        joining_on_join_reply(tree, body);
+    else if (header->type == MSG_GONE && tree->graph)
+        detector_on_gone(tree, ((const struct subject *)body)->id);
+    else if (header->type == MSG_BEAT && tree->graph)
+        detector_on_beat(tree, header, body, route);
+    else if (header->type == MSG_HELLO && tree->graph)
         merge_on_hello(tree, body);
     else if (header->type == MSG_ACCUSE && in_epoch && tree_is_root(tree))
-        court_on_accuse(tree, header->from, ((const struct subject *)body)->id);
+        suspicion_on_accuse(tree, header->from, ((const struct subject *)body)->id);
     else if (header->type == MSG_MOVED && tree_is_root(tree))
-        govern_on_moved(tree, header->from, body);
+        membership_on_moved(tree, header->from, body);
     else if (header->type == MSG_DISSOLVE && in_epoch)
         merge_dissolve(tree, body);
 }
@@ -315,7 +315,7 @@ bool tree_receive(struct tree *tree, const struct packet *packet, uint64_t route
         return false;
     }
     /* A peer can hear of this node before its graph arrives. What is not acknowledged comes again. */
-    if (header->number && !tree->chart && header->type != MSG_GRAPH)
+    if (header->number && !tree->graph && header->type != MSG_GRAPH)
         return false;
     if (header->number && !links_accept(&tree->links, packet, route))
         return false;
@@ -339,15 +339,15 @@ void tree_on_down(struct tree *tree, const char *address, const char *cause, boo
     if (tree->phase == TREE_JOINING)
         joining_on_down(tree, address, cause, rejected);
     else if (tree->phase == TREE_MEMBER)
-        watch_on_down(tree, address);
+        detector_on_down(tree, address);
     else if (tree->phase == TREE_HANDING_OVER &&
-             !strcmp(address, chart_find(tree->chart, tree->heir)->address))
-        tree_exit(tree, EXIT_DONE, ""); /* an heir that leaves too can be gone before it acknowledges */
+             !strcmp(address, graph_find(tree->graph, tree->successor)->address))
+        tree_exit(tree, EXIT_DONE, ""); /* an successor that leaves too can be gone before it acknowledges */
 }
 
 void tree_on_other_version(struct tree *tree, const char *address, const char *cause)
 {
-    if (tree_is_root(tree) && !chart_has_address(tree->chart, address))
+    if (tree_is_root(tree) && !graph_has_address(tree->graph, address))
         merge_on_other_version(tree, address, cause);
     if (tree->phase == TREE_JOINING)
         joining_on_other_version(tree, address, cause);
@@ -362,13 +362,13 @@ void tree_advance(struct tree *tree)
     if (tree->phase == TREE_JOINING)
         joining_advance(tree);
     if (tree->phase == TREE_MEMBER)
-        watches_advance(tree);
+        detector_advance(tree);
     if (tree->phase == TREE_MEMBER)
-        reach_announce(tree);
+        reachability_announce(tree);
     if (tree_is_root(tree))
-        govern_advance(tree);
+        membership_advance(tree);
     if (tree->phase == TREE_HANDING_OVER &&
-        (links_are_drained(&tree->links, tree->heir) ||
+        (links_are_drained(&tree->links, tree->successor) ||
          outbox_due(tree->out, tree->handed_over_at + tree_timeout(tree))))
         tree_exit(tree, EXIT_DONE, "");
 }
@@ -376,12 +376,12 @@ void tree_advance(struct tree *tree)
 static void assert_consistent(const struct tree *tree)
 {
     bool has_place = tree->phase == TREE_MEMBER || tree->phase == TREE_HANDING_OVER;
-    assert(has_place == (tree->chart != NULL) && has_place == (tree->watches != NULL));
+    assert(has_place == (tree->graph != NULL) && has_place == (tree->detector != NULL));
     assert((tree->phase == TREE_JOINING) == (tree->joining != NULL));
-    assert(tree->links.chart == tree->chart && tree->links.self == tree->id);
-    assert(tree->self == chart_find(tree->chart, tree->id));
+    assert(tree->links.graph == tree->graph && tree->links.self == tree->id);
+    assert(tree->self == graph_find(tree->graph, tree->id));
     assert(tree_is_root(tree) == (tree->phase == TREE_MEMBER && tree->self && !tree->self->parent));
-    assert(tree_is_root(tree) == (tree->court != NULL));
+    assert(tree_is_root(tree) == (tree->suspicion != NULL));
     assert(has_place || !tree->children.count);
 }
 

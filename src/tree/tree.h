@@ -29,8 +29,8 @@ struct tree {
     struct tree_options options;
     enum tree_phase phase;
     uint64_t id;
-    struct chart *chart;     /* NULL unless a member */
-    const struct node *self; /* in the chart */
+    struct graph *graph;     /* NULL unless a member */
+    const struct node *self; /* in the graph */
     id_list children;
     VEC(char *) departed; /* names of the nodes that went last */
     bool founded;         /* this node is the root, and began the tree alone */
@@ -45,22 +45,22 @@ struct tree {
     VEC(struct packet) to_self;
 
     struct links links;
-    struct watches *watches;
+    struct detector *detector;
     struct joining *joining;
-    struct government *government; /* these two only on the root */
-    struct court *court;
-    struct chart *last_chart; /* the one before this life, for its addresses */
+    struct membership *membership; /* these two only on the root */
+    struct suspicion *suspicion;
+    struct graph *last_graph; /* the one before this life, for its addresses */
     bool has_been_member;
     int64_t announce_at;        /* when the root is next told of a move that the graph lacks */
     id_list told_other_version; /* hashes of the addresses that the log has named */
-    uint64_t heir;
+    uint64_t successor;
     int64_t handed_over_at;
 };
 
 void tree_init(struct tree *tree, struct outbox *out, const struct tree_options *options);
 void tree_free(struct tree *tree);
 /* Before tree_start: the graph that the state folder kept. */
-void tree_recall(struct tree *tree, struct buf *graph);
+void tree_recall(struct tree *tree, struct buf *record);
 void tree_start(struct tree *tree);
 
 /* Returns true if the packet is for the layers above. */
@@ -80,14 +80,14 @@ void tree_send(struct tree *tree, uint64_t to, enum message_type type, const voi
 /* The same for a packet that stays the caller's. */
 void tree_forward(struct tree *tree, uint64_t to, const struct packet *packet);
 /* Lets the other node measure its link anew. */
-void tree_send_sounding(struct tree *tree, uint64_t to);
+void tree_test_link(struct tree *tree, uint64_t to);
 void tree_send_down(struct tree *tree, const struct packet *packet);
 /* To the parent and the children, but for one. */
 void tree_send_around(struct tree *tree, const struct packet *packet, uint64_t except);
 
 static inline bool tree_is_root(const struct tree *tree)
 {
-    return tree->government != NULL;
+    return tree->membership != NULL;
 }
 
 int64_t tree_timeout(const struct tree *tree);
@@ -98,8 +98,8 @@ int64_t tree_scaled(const struct tree *tree, int64_t base_us);
 /* The rest is for the root only. */
 bool tree_suspects(const struct tree *tree, uint64_t id);
 void tree_mark_leaving(struct tree *tree, uint64_t id);
-void tree_set_run(struct tree *tree, uint64_t id, uint64_t run);
-void tree_set_fleeting(struct tree *tree, uint64_t id, bool is_fleeting);
+void tree_set_job(struct tree *tree, uint64_t id, uint64_t job_key);
+void tree_set_leaves_soon(struct tree *tree, uint64_t id, bool is_leaves_soon);
 void tree_set_weight(struct tree *tree, uint64_t id, double weight);
 /* Lets a leaving node go. The root itself passes the tree to its first child, and exits. */
 void tree_release(struct tree *tree, uint64_t id);

@@ -23,7 +23,7 @@ void audit_free(struct audit *audit)
     }
     vec_free(&audit->all_datasets);
     map_free(&audit->datasets);
-    map_free(&audit->runs);
+    map_free(&audit->job_keys);
     map_free(&audit->ids);
     map_free(&audit->requests);
     pool_free(&audit->pool);
@@ -43,13 +43,13 @@ static range_set *ledger_for(struct audit *audit, struct map *map, uint64_t key)
 
 uint64_t audit_attempt(const struct machine *machine)
 {
-    return machine->member->run.shop.attempt;
+    return machine->member->runtime.context.attempt;
 }
 
-const struct record *audit_record(const struct machine *machine, const struct client *client)
+const struct job_record *audit_record(const struct machine *machine, const struct client *client)
 {
     const struct job_entry *entry =
-        machine->member ? jobs_find(&machine->member->run.jobs, client->run) : NULL;
+        machine->member ? jobs_find(&machine->member->runtime.jobs, client->job_key) : NULL;
     return entry ? entry->record : NULL;
 }
 
@@ -60,9 +60,9 @@ const struct dataset_audit *audit_dataset(const struct client *client)
     return dataset ? dataset : &none;
 }
 
-const struct chart *audit_chart(const struct machine *machine)
+const struct graph *audit_graph(const struct machine *machine)
 {
-    return machine->member && machine->member->tree.phase == TREE_MEMBER ? machine->member->tree.chart : NULL;
+    return machine->member && machine->member->tree.phase == TREE_MEMBER ? machine->member->tree.graph : NULL;
 }
 
 bool audit_is_root(const struct machine *machine)
@@ -110,14 +110,14 @@ bool audit_has_edited(const struct client *client)
                    request_key(client->owner, ASKED_TO_EDIT, client->workload->identity));
 }
 
-/* A job keeps its names, and only its owner changes or discards it. */
-static void audit_job(struct world *world, const struct record *record)
+/* A job keeps its names, and only its device changes or discards it. */
+static void audit_job(struct world *world, const struct job_record *record)
 {
     struct audit *audit = &world->audit;
-    struct record *first = map_get(&audit->runs, record->run);
+    struct job_record *first = map_get(&audit->job_keys, record->job_key);
     if (!first) {
-        first = codec_clone(&record_codec, record, &audit->pool);
-        map_put(&audit->runs, record->run, first);
+        first = codec_clone(&job_record_codec, record, &audit->pool);
+        map_put(&audit->job_keys, record->job_key, first);
         if (map_get(&audit->ids, (uint64_t)record->id))
             world_fail(world, "two jobs have the id %" PRId64, record->id);
         map_put(&audit->ids, (uint64_t)record->id, first);
@@ -132,7 +132,7 @@ static void audit_job(struct world *world, const struct record *record)
         world_fail(world, "job %" PRId64 " is discarded, though its owner restarted nothing", record->id);
 }
 
-static void audit_commit(struct machine *root, const struct record *record)
+static void audit_commit(struct machine *root, const struct job_record *record)
 {
     struct world *world = root->world;
     struct dataset_audit *dataset = map_get(&world->audit.datasets, record->dataset);
@@ -158,7 +158,7 @@ void audit_member(struct machine *machine)
 {
     if (!audit_is_root(machine))
         return;
-    vec_each (entry, &machine->member->run.jobs.all) {
+    vec_each (entry, &machine->member->runtime.jobs.all) {
         audit_job(machine->world, (*entry)->record);
         audit_commit(machine, (*entry)->record);
     }
@@ -193,25 +193,25 @@ void audit_frame(const struct worker *worker, int64_t steps)
 void audit_put(struct machine *machine, const struct put *put, const struct buf *data)
 {
     struct world *world = machine->world;
-    struct object object = put->object;
-    struct dataset_audit *dataset = map_get(&world->audit.datasets, object.run);
-    bool is_rows = object.series != SERIES_STATE && object.series != SERIES_INPUT && !token_read(data);
-    if (!dataset || (!is_rows && !token_is_chunk(data, dataset->job, object, put->blocks)))
+    struct array_key array = put->array;
+    struct dataset_audit *dataset = map_get(&world->audit.datasets, array.dataset);
+    bool is_rows = array.series != SERIES_STATE && array.series != SERIES_INPUT && !token_read(data);
+    if (!dataset || (!is_rows && !token_is_chunk(data, dataset->job, array, put->blocks)))
         world_fail(world, "%s stores a chunk under another's name", machine->host.name);
-    if (!dataset || object.series != SERIES_STATE)
+    if (!dataset || array.series != SERIES_STATE)
         return;
-    range_set *written = ledger_for(&world->audit, &dataset->checkpoints, (uint64_t)object.step);
+    range_set *written = ledger_for(&world->audit, &dataset->checkpoints, (uint64_t)array.step);
     range_set_add(written, put->blocks);
-    if (is_whole(dataset, written) && !lists(&dataset->whole, object.step))
-        vec_push(&dataset->whole, object.step);
+    if (is_whole(dataset, written) && !lists(&dataset->whole, array.step))
+        vec_push(&dataset->whole, array.step);
 }
 
 static bool is_whole_on_disks(const struct world *world, const struct dataset_audit *dataset,
-                              struct object object)
+                              struct array_key array)
 {
     range_set blocks = {0};
     for (size_t i = 0; i < world->count; i++)
-        disk_list(&world->machines[i].disk, object, &blocks);
+        disk_list(&world->machines[i].disk, array, &blocks);
     bool whole = is_whole(dataset, &blocks);
     vec_free(&blocks);
     return whole;
@@ -220,50 +220,51 @@ static bool is_whole_on_disks(const struct world *world, const struct dataset_au
 /* Two later checkpoints must be whole. Once machines come and go, the root may rightly take the second for
  * a broken one; and damage can take one away after the root has decided. */
 static bool is_superseded(const struct world *world, const struct dataset_audit *dataset,
-                          struct object object)
+                          struct array_key array)
 {
     const struct harm *harm = &world->harm;
     int wanted = harm->any || harm->leaves ? 1 : 2;
     for (size_t i = dataset->whole.count; wanted && i-- > 0;) {
-        struct object later = {.run = object.run, .series = SERIES_STATE, .step = dataset->whole.at[i]};
-        wanted -= later.step > object.step && (harm->damage || is_whole_on_disks(world, dataset, later));
+        struct array_key later = {
+            .dataset = array.dataset, .series = SERIES_STATE, .step = dataset->whole.at[i]};
+        wanted -= later.step > array.step && (harm->damage || is_whole_on_disks(world, dataset, later));
     }
     return !wanted;
 }
 
 /* The root may have decided on a deletion before a client came, or while it could not hear it. */
-static void audit_erase_among_users(struct machine *machine, struct object object)
+static void audit_erase_among_users(struct machine *machine, struct array_key array)
 {
     struct world *world = machine->world;
     for (const struct client *client = world->clients; client < world->clients + world->clients_count;
          client++)
-        if (!world->harm.any && client_lacks(client, object) &&
+        if (!world->harm.any && client_lacks(client, array) &&
             world->agenda.now > client->submitted_at + SECOND)
             world_fail(world, "%s deletes an array of step %" PRId64 " that %s waits for", machine->host.name,
-                       object.step, client->host.name);
+                       array.step, client->host.name);
 }
 
-void audit_erase(struct machine *machine, struct object object)
+void audit_erase(struct machine *machine, struct array_key array)
 {
     struct world *world = machine->world;
-    const struct dataset_audit *dataset = map_get(&world->audit.datasets, object.run);
+    const struct dataset_audit *dataset = map_get(&world->audit.datasets, array.dataset);
     const char *name = machine->host.name;
     if (world->detail >= DETAIL_PACKETS)
-        world_trace(world, name, "erases series %" PRIx64 " at step %" PRId64, object.series, object.step);
+        world_trace(world, name, "erases series %" PRIx64 " at step %" PRId64, array.series, array.step);
     /* A full disk may take anything that can be computed again. */
-    if (world->harm.full_disk || object.series == SERIES_INPUT)
+    if (world->harm.full_disk || array.series == SERIES_INPUT)
         return;
     if (world->harm.edits) {
-        audit_erase_among_users(machine, object);
+        audit_erase_among_users(machine, array);
         return;
     }
     for (const struct client *client = world->clients; client < world->clients + world->clients_count;
          client++)
-        if (client->dataset == object.run && client->folder.has_had_results)
+        if (client->dataset == array.dataset && client->folder.has_had_results)
             return;
-    if (object.series != SERIES_STATE)
+    if (array.series != SERIES_STATE)
         world_fail(world, "%s deletes an output of step %" PRId64 " though no disk is full", name,
-                   object.step);
-    else if (lists(&dataset->committed, object.step) && !is_superseded(world, dataset, object))
-        world_fail(world, "%s deletes the checkpoint of step %" PRId64 " too early", name, object.step);
+                   array.step);
+    else if (lists(&dataset->committed, array.step) && !is_superseded(world, dataset, array))
+        world_fail(world, "%s deletes the checkpoint of step %" PRId64 " too early", name, array.step);
 }

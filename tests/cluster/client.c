@@ -21,7 +21,7 @@ void client_free(struct client *client)
 
 static int64_t ready_to(const struct client *client)
 {
-    const struct record *record = client->news ? &client->news->job.record : NULL;
+    const struct job_record *record = client->news ? &client->news->job.record : NULL;
     if (!record || !record->is_proven)
         return 0;
     int64_t step =
@@ -103,7 +103,7 @@ static void supply(struct client *client)
     const struct plan *plan = plan_of(client);
     struct place *place = vec_last(&client->places);
     struct put put = {
-        .tag = 0, .object = client->object, .blocks = plan_first_chunk(&plan->input, place->blocks)};
+        .tag = 0, .array = client->array, .blocks = plan_first_chunk(&plan->input, place->blocks)};
     struct buf *chunk = token_new(
         (struct meaning){.job = client->workload, .series = SERIES_INPUT, .step = 0, .blocks = put.blocks},
         plan_chunk_bytes(plan, &plan->input, put.blocks));
@@ -155,7 +155,7 @@ static void submit_apart(struct client *client)
 
 static void on_hole(struct client *client)
 {
-    const struct record *record = &client->news->job.record;
+    const struct job_record *record = &client->news->job.record;
     int64_t now = client->world->agenda.now;
     client->hole_since = client->hole_since ? client->hole_since : now;
     bool was_fetched = record->fetched || folder_fetched_to(&client->folder) < record->fetched_to;
@@ -170,67 +170,70 @@ static void download(struct client *client)
     vec_each (place, &client->places) {
         if (range_has(place->blocks, client->missing.begin)) {
             ask(client, place->address, MSG_GET,
-                &(struct get){.tag = 0, .object = client->object, .block = client->missing.begin}, NULL);
+                &(struct get){.tag = 0, .array = client->array, .block = client->missing.begin}, NULL);
             return;
         }
     }
     on_hole(client);
 }
 
-static struct object rows_at(const struct client *client, int64_t step)
+static struct array_key rows_at(const struct client *client, int64_t step)
 {
     const struct plan *plan = plan_of(client);
     bool is_extra = step == plan->job->steps && job_has_extra_row(plan->job);
-    return (struct object){.run = client->dataset, .series = plan->journal_id, .step = is_extra ? step : 0};
+    return (struct array_key){
+        .dataset = client->dataset, .series = plan->journal_id, .step = is_extra ? step : 0};
 }
 
 /* The next array that the grid has and the client lacks; its series is 0 if there is none. */
-static struct object next_due(const struct client *client)
+static struct array_key next_due(const struct client *client)
 {
     const struct plan *plan = plan_of(client);
     const struct folder *folder = &client->folder;
-    const struct record *record = &client->news->job.record;
+    const struct job_record *record = &client->news->job.record;
     int64_t limit = ready_to(client);
     if (folder_lacks_row(folder) < limit)
         return rows_at(client, folder_lacks_row(folder));
     for (size_t v = 0; v < plan->job->views_count; v++)
         if (folder_lacks(folder, v) < limit)
-            return (struct object){
-                .run = client->dataset, .series = plan->views[v].id, .step = folder_lacks(folder, v)};
+            return (struct array_key){
+                .dataset = client->dataset, .series = plan->views[v].id, .step = folder_lacks(folder, v)};
     bool is_due = record->state == JOB_DONE && !folder->has_results;
-    return (struct object){.run = client->dataset, .series = is_due ? SERIES_STATE : 0, .step = record->step};
+    return (struct array_key){
+        .dataset = client->dataset, .series = is_due ? SERIES_STATE : 0, .step = record->step};
 }
 
-bool client_lacks(const struct client *client, struct object object)
+bool client_lacks(const struct client *client, struct array_key array)
 {
-    if (!client->news || client->only_fetches || object.run != client->dataset || client->folder.has_results)
+    if (!client->news || client->only_fetches || array.dataset != client->dataset ||
+        client->folder.has_results)
         return false;
     const struct plan *plan = plan_of(client);
     int64_t row = folder_lacks_row(&client->folder), last = client->folder.job->last_step;
     for (size_t v = 0; v < plan->job->views_count; v++)
-        if (object.series == plan->views[v].id && object.step % plan->job->views[v].every == 0)
-            return object.step >= folder_lacks(&client->folder, v) && object.step <= last;
-    if (object.series == SERIES_STATE)
-        return object.step == last && client->news->job.record.state == JOB_DONE;
-    return row <= last && object_equal(object, rows_at(client, row));
+        if (array.series == plan->views[v].id && array.step % plan->job->views[v].every == 0)
+            return array.step >= folder_lacks(&client->folder, v) && array.step <= last;
+    if (array.series == SERIES_STATE)
+        return array.step == last && client->news->job.record.state == JOB_DONE;
+    return row <= last && array_key_equal(array, rows_at(client, row));
 }
 
-static void locate(struct client *client, struct object object)
+static void locate(struct client *client, struct array_key array)
 {
     const struct plan *plan = plan_of(client);
-    int64_t end = plan->job->steps + (object.step || !job_has_extra_row(plan->job));
-    if (object.series == plan->journal_id)
+    int64_t end = plan->job->steps + (array.step || !job_has_extra_row(plan->job));
+    if (array.series == plan->journal_id)
         client->missing = (struct range){folder_lacks_row(&client->folder), min64(ready_to(client), end)};
-    else if (!object_equal(object, client->object) || !range_length(client->missing))
+    else if (!array_key_equal(array, client->array) || !range_length(client->missing))
         client->missing = (struct range){0, plan->layout.blocks};
-    client->object = object;
-    ask(client, client->root, MSG_LOCATE, &(struct locate){.tag = 0, .object = object}, NULL);
+    client->array = array;
+    ask(client, client->root, MSG_LOCATE, &(struct locate){.tag = 0, .array = array}, NULL);
 }
 
 static void poll_root(struct client *client)
 {
     struct poll poll = {
-        .job = {.run = client->only_fetches && !client->news ? 0 : client->run, .id = client->id},
+        .job = {.job_key = client->only_fetches && !client->news ? 0 : client->job_key, .id = client->id},
         .spec_hash = client->folder.job->spec_hash,
         .fetched_to = min64(folder_fetched_to(&client->folder), ready_to(client)),
         .fetched = client->folder.has_results,
@@ -252,7 +255,7 @@ static void send_submission(struct client *client)
     pool_free(&pool);
 }
 
-static bool is_as_wished(enum command_verb wish, const struct record *record)
+static bool is_as_wished(enum command_verb wish, const struct job_record *record)
 {
     if (wish != COMMAND_RESUME || record->state == JOB_DONE)
         return !job_state_is_active(record->state);
@@ -261,8 +264,8 @@ static bool is_as_wished(enum command_verb wish, const struct record *record)
 
 static void act_on_news(struct client *client)
 {
-    const struct record *record = &client->news->job.record;
-    struct object due = next_due(client);
+    const struct job_record *record = &client->news->job.record;
+    struct array_key due = next_due(client);
     if (!is_as_wished(client->wish, record) && !client->has_commanded) {
         client->has_commanded = true;
         struct command command = {.verb = client->wish, .job.id = record->id};
@@ -280,7 +283,7 @@ static void carry_on(struct client *client)
         send_submission(client);
     else if (!client->is_fresh)
         poll_root(client);
-    else if (client->places.count && client->object.series == SERIES_INPUT)
+    else if (client->places.count && client->array.series == SERIES_INPUT)
         supply(client);
     else if (client->places.count)
         download(client);
@@ -300,7 +303,7 @@ static bool note_answer(struct client *client)
 {
     struct world *world = client->world;
     const struct machine *root = map_get(&world->network.hosts, hash_text(client->asked_of));
-    uint64_t term = audit_is_root(root) ? audit_chart(root)->epoch : 0;
+    uint64_t term = audit_is_root(root) ? audit_graph(root)->epoch : 0;
     bool was_in_touch =
         term && term == client->heard_term && world->agenda.now < client->heard_at + IN_TOUCH_US;
     client->heard_at = world->agenda.now;
@@ -319,16 +322,17 @@ static void on_submitted(struct client *client, const struct submitted *answer)
     world_trace(client->world, client->host.name, "is told: %s", answer->note);
     client->is_submitted = true;
     client->submitted_at = client->world->agenda.now;
-    client->run = answer->record.run;
+    client->job_key = answer->record.job_key;
     client->id = answer->record.id;
     carry_on(client);
 }
 
-static void check_record(struct client *client, const struct record *record)
+static void check_record(struct client *client, const struct job_record *record)
 {
     struct world *world = client->world;
     const struct workload *job = client->folder.job;
-    if (record->run != client->run || record->id != client->id || strcmp(record->owner, client->owner) != 0)
+    if (record->job_key != client->job_key || record->id != client->id ||
+        strcmp(record->owner, client->owner) != 0)
         world_fail(world, "%s is given another job", client->host.name);
     if (record->state == JOB_DONE && record->step != job->last_step)
         world_fail(world, "the job ends at step %" PRId64 ", not %" PRId64, record->step, job->last_step);
@@ -341,7 +345,7 @@ static void check_record(struct client *client, const struct record *record)
 
 static void on_news(struct client *client, const struct news *news)
 {
-    const struct record *record = &news->job.record;
+    const struct job_record *record = &news->job.record;
     bool was_in_touch = note_answer(client), is_first = !client->news;
     if (client->folder.has_results) {
         if (client->folder.job == client->workload)
@@ -366,7 +370,7 @@ static void on_news(struct client *client, const struct news *news)
     if (is_first)
         folder_take(&client->folder, record);
     if (news->input_wanted_count) {
-        client->object = (struct object){.run = client->dataset, .series = SERIES_INPUT};
+        client->array = (struct array_key){.dataset = client->dataset, .series = SERIES_INPUT};
         keep_places(client, news->input_wanted, news->input_wanted_count);
     }
     if (record->state == JOB_FAILED)
@@ -396,22 +400,22 @@ static void take_rows(struct client *client, struct range steps, const struct bu
 
 static void on_chunk(struct client *client, const struct chunk *chunk, const struct buf *data)
 {
-    struct object object = client->object;
+    struct array_key array = client->array;
     if (!range_has(chunk->blocks, client->missing.begin)) {
         strike_places(client, client->asked_of);
         return;
     }
-    if (object.series == plan_of(client)->journal_id)
+    if (array.series == plan_of(client)->journal_id)
         take_rows(client, chunk->blocks, data);
-    else if (!token_is_chunk(data, client->workload, object, chunk->blocks))
-        world_fail(client->world, "the client is given a wrong chunk for step %" PRId64, object.step);
+    else if (!token_is_chunk(data, client->workload, array, chunk->blocks))
+        world_fail(client->world, "the client is given a wrong chunk for step %" PRId64, array.step);
     client->missing.begin = chunk->blocks.end;
     client->hole_since = 0;
     if (range_length(client->missing))
         return;
     client->places.count = 0;
-    if (object.series != plan_of(client)->journal_id)
-        folder_add_array(&client->folder, object);
+    if (array.series != plan_of(client)->journal_id)
+        folder_add_array(&client->folder, array);
 }
 
 /* If every machine that knew of the job has lost it, the user would type the command again. */
@@ -493,7 +497,7 @@ void client_fetch(struct client *client, const struct client *submitter)
     client->workload = map_get(&client->world->workloads.by_hash, submitter->folder.job->spec_hash);
     client->folder = (struct folder){.identity = random_next(&client->world->random) | 1};
     folder_follow(&client->folder, client->workload);
-    client->run = submitter->run;
+    client->job_key = submitter->job_key;
     client->id = submitter->id;
     client->news = NULL;
     client->heard_term = 0;

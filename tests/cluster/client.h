@@ -29,11 +29,11 @@ struct client {
     struct pool pool; /* of the news */
     const struct news *news;
     bool is_submitted, is_fresh, has_commanded;
-    uint64_t run, dataset;
+    uint64_t job_key, dataset;
     int64_t id;
     bool is_finished; /* and the grid knows */
 
-    struct object object; /* that it is fetching, or supplying */
+    struct array_key array; /* that it is fetching, or supplying */
     struct range missing;
     VEC(struct place) places;
 };
@@ -47,4 +47,4 @@ void client_submit_again(struct client *client, bool restart);
 /* As `gridctl fetch` of the other's job, into a new folder. */
 void client_fetch(struct client *client, const struct client *submitter);
 /* Whether it waits for its job, and lacks this array of it. */
-bool client_lacks(const struct client *client, struct object object);
+bool client_lacks(const struct client *client, struct array_key array);

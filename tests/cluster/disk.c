@@ -13,7 +13,7 @@ struct disk_chunk {
 };
 
 struct disk_array {
-    struct object object;
+    struct array_key array;
     VEC(struct disk_chunk) chunks;
     bool has_changed;
 };
@@ -63,17 +63,17 @@ void disk_free(struct disk *disk)
     vec_free(&disk->requests);
 }
 
-static struct disk_array *find(const struct disk *disk, struct object object)
+static struct disk_array *find(const struct disk *disk, struct array_key key)
 {
     vec_each (array, &disk->arrays)
-        if (object_equal(array->object, object))
+        if (array_key_equal(array->array, key))
             return array;
     return NULL;
 }
 
-void disk_list(const struct disk *disk, struct object object, range_set *blocks)
+void disk_list(const struct disk *disk, struct array_key key, range_set *blocks)
 {
-    const struct disk_array *array = find(disk, object);
+    const struct disk_array *array = find(disk, key);
     for (size_t i = 0; array && i < array->chunks.count; i++)
         range_set_add(blocks, array->chunks.at[i].blocks);
 }
@@ -85,20 +85,20 @@ static void say(struct disk *disk, enum message_type type, const void *body, str
     packet_unref(&packet);
 }
 
-static void send_shelf(struct disk *disk, bool opening)
+static void send_inventory_update(struct disk *disk, bool opening)
 {
     struct pool pool = {0};
-    struct shelf shelf = {
+    struct inventory_update inventory_update = {
         .room = max64(disk->limit_bytes - disk->used_bytes, 0), .opening = opening, .used = disk->used_bytes};
-    shelf.holdings = pool_alloc(&pool, disk->arrays.count, sizeof *shelf.holdings);
+    inventory_update.holdings = pool_alloc(&pool, disk->arrays.count, sizeof *inventory_update.holdings);
     for (size_t i = disk->arrays.count; i-- > 0;) {
         struct disk_array *array = &disk->arrays.at[i];
         if (!opening && !array->has_changed)
             continue;
         range_set held = {0};
-        disk_list(disk, array->object, &held);
-        shelf.holdings[shelf.holdings_count++] =
-            (struct holding){.object = array->object,
+        disk_list(disk, array->array, &held);
+        inventory_update.holdings[inventory_update.holdings_count++] =
+            (struct holding){.array = array->array,
                              .ranges = pool_copy(&pool, held.at, held.count, sizeof *held.at),
                              .ranges_count = held.count};
         vec_free(&held);
@@ -108,14 +108,14 @@ static void send_shelf(struct disk *disk, bool opening)
             vec_remove(&disk->arrays, i);
         }
     }
-    say(disk, MSG_SHELF, &shelf, NULL);
+    say(disk, MSG_INVENTORY_UPDATE, &inventory_update, NULL);
     pool_free(&pool);
 }
 
 /* Returns false if there is no room. */
 static bool write_chunk(struct disk *disk, const struct put *put, struct buf *data, bool is_torn)
 {
-    struct disk_array *array = find(disk, put->object);
+    struct disk_array *array = find(disk, put->array);
     for (size_t i = 0; array && i < array->chunks.count; i++) {
         if (range_equal(array->chunks.at[i].blocks, put->blocks)) {
             array->chunks.at[i].is_damaged = is_torn;
@@ -125,7 +125,7 @@ static bool write_chunk(struct disk *disk, const struct put *put, struct buf *da
     if (disk->used_bytes + on_disk(data) > disk->limit_bytes)
         return false;
     if (!array) {
-        vec_push(&disk->arrays, (struct disk_array){.object = put->object});
+        vec_push(&disk->arrays, (struct disk_array){.array = put->array});
         array = vec_last(&disk->arrays);
     }
     vec_push(&array->chunks,
@@ -139,7 +139,7 @@ static bool write_chunk(struct disk *disk, const struct put *put, struct buf *da
 static void serve_put(struct disk *disk, const struct put *put, struct buf *data)
 {
     bool ok = write_chunk(disk, put, data, false);
-    send_shelf(disk, false);
+    send_inventory_update(disk, false);
     say(disk, MSG_STORED,
         &(struct stored){.tag = put->tag, .ok = ok, .why_not = ok ? "" : "the disk is full"}, NULL);
 }
@@ -157,10 +157,10 @@ static bool weed(struct disk *disk, struct disk_array *array, struct range block
 
 static void serve_get(struct disk *disk, const struct get *get)
 {
-    struct disk_array *array = find(disk, get->object);
+    struct disk_array *array = find(disk, get->array);
     if (array && weed(disk, array, (struct range){get->block, get->block + 1}))
-        send_shelf(disk, false);
-    array = find(disk, get->object);
+        send_inventory_update(disk, false);
+    array = find(disk, get->array);
     struct disk_chunk best = {0};
     for (size_t i = 0; array && i < array->chunks.count; i++)
         if (range_has(array->chunks.at[i].blocks, get->block) &&
@@ -171,14 +171,14 @@ static void serve_get(struct disk *disk, const struct get *get)
 
 static void serve_erase(struct disk *disk, const struct erase *erase)
 {
-    for (size_t i = 0; i < erase->objects_count; i++) {
-        struct disk_array *array = find(disk, erase->objects[i]);
+    for (size_t i = 0; i < erase->arrays_count; i++) {
+        struct disk_array *array = find(disk, erase->arrays[i]);
         if (array) {
-            audit_erase(disk->machine, array->object);
+            audit_erase(disk->machine, array->array);
             drop_chunks(disk, array);
         }
     }
-    send_shelf(disk, false);
+    send_inventory_update(disk, false);
 }
 
 static void serve_note(struct disk *disk, const struct note *note, struct buf *content)
@@ -241,7 +241,7 @@ static void scrub(void *subject, int64_t life)
     vec_each (array, &disk->arrays)
         any |= weed(disk, array, (struct range){0, INT64_MAX});
     if (any)
-        send_shelf(disk, false);
+        send_inventory_update(disk, false);
 }
 
 void disk_open(struct disk *disk)
@@ -252,7 +252,7 @@ void disk_open(struct disk *disk)
         else
             say(disk, MSG_NOTE, &(struct note){.name = disk->notes.at[i].name}, disk->notes.at[i].content);
     }
-    send_shelf(disk, true);
+    send_inventory_update(disk, true);
     agenda_after(&disk->machine->world->agenda, SCRUB_US, scrub, disk, disk->machine->host.life);
 }
 
@@ -283,7 +283,7 @@ void disk_damage(struct disk *disk)
     }
     struct disk_array *array = &disk->arrays.at[index];
     world_trace(world, disk->machine->host.name, "has a bad chunk of series %" PRIx64 " at step %" PRId64,
-                array->object.series, array->object.step);
+                array->array.series, array->array.step);
     if (array->chunks.count)
         array->chunks.at[world_between(world, 0, (int64_t)array->chunks.count - 1)].is_damaged = true;
 }

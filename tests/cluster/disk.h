@@ -17,7 +17,7 @@ struct disk {
 };
 
 void disk_free(struct disk *disk);
-/* For a new process: sends the notes, then the opening shelf. */
+/* For a new process: sends the notes, then the opening inventory update. */
 void disk_open(struct disk *disk);
 void disk_ask(struct disk *disk, const struct packet *request);
 /* With `tears`, the chunk that was being written is left damaged under its name. */
@@ -27,4 +27,4 @@ void disk_damage(struct disk *disk);
 void disk_wipe(struct disk *disk);
 void disk_set_limit(struct disk *disk, int64_t bytes);
 /* Adds the blocks of that array that it holds, damaged or not. */
-void disk_list(const struct disk *disk, struct object object, range_set *blocks);
+void disk_list(const struct disk *disk, struct array_key array, range_set *blocks);

@@ -39,7 +39,7 @@ struct folder_state folder_describe(const struct folder *folder, struct pool *po
     return state;
 }
 
-void folder_take(struct folder *folder, const struct record *record)
+void folder_take(struct folder *folder, const struct job_record *record)
 {
     for (size_t i = 0; i < folder->job->outputs.count; i++) {
         const struct output *output = &folder->job->outputs.at[i];
@@ -93,13 +93,13 @@ void folder_add_row(struct folder *folder, int64_t step)
             add(folder, i, step);
 }
 
-void folder_add_array(struct folder *folder, struct object object)
+void folder_add_array(struct folder *folder, struct array_key array)
 {
     const struct workload *job = folder->job;
-    folder->has_results |= object.series == SERIES_STATE;
+    folder->has_results |= array.series == SERIES_STATE;
     folder->has_had_results |= folder->has_results;
-    folder->reach = max64(folder->reach, object.step);
+    folder->reach = max64(folder->reach, array.step);
     for (size_t v = 0; v < job->plan->job->views_count; v++)
-        if (job->plan->views[v].id == object.series)
-            add(folder, v, object.step);
+        if (job->plan->views[v].id == array.series)
+            add(folder, v, array.step);
 }

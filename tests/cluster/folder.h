@@ -27,7 +27,7 @@ struct folder {
 void folder_follow(struct folder *folder, const struct workload *job);
 struct folder_state folder_describe(const struct folder *folder, struct pool *pool);
 /* Lets outputs begin where the record says. */
-void folder_take(struct folder *folder, const struct record *record);
+void folder_take(struct folder *folder, const struct job_record *record);
 
 /* The first step of which it lacks that output; past the job's steps if there is none. */
 int64_t folder_lacks(const struct folder *folder, size_t output);
@@ -37,4 +37,4 @@ int64_t folder_fetched_to(const struct folder *folder);
 
 void folder_add_row(struct folder *folder, int64_t step);
 /* A view, or the final state. */
-void folder_add_array(struct folder *folder, struct object object);
+void folder_add_array(struct folder *folder, struct array_key array);

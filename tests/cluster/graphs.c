@@ -1,44 +1,44 @@
-/* A chart never changes, so all members that are sent the same graph share one. Otherwise 1,000 members
- * would spend most of a history decoding. This file takes the place of chart.c when gridsim is linked. */
+/* A graph never changes, so all members that are sent the same graph share one. Otherwise 1,000 members
+ * would spend most of a history decoding. This file takes the place of graph.c when gridsim is linked. */
 #include "tree/graph.h"
 
-static struct chart *decode_afresh(struct buf *encoded);
-static void free_for_good(struct chart *chart);
+static struct graph *decode_afresh(struct buf *encoded);
+static void free_for_good(struct graph *graph);
 
-#define chart_decode decode_afresh
-#define chart_free free_for_good
+#define graph_decode decode_afresh
+#define graph_free free_for_good
 #include "tree/graph.c" // NOLINT(bugprone-suspicious-include)
-#undef chart_decode
-#undef chart_free
+#undef graph_decode
+#undef graph_free
 
-struct shared_chart {
-    struct chart *chart;
+struct shared_graph {
+    struct graph *graph;
     int users;
 };
 
-/* By the address of the bytes, which the chart keeps alive. */
+/* By the address of the bytes, which the graph keeps alive. */
 static struct map in_use;
 
-struct chart *chart_decode(struct buf *encoded)
+struct graph *graph_decode(struct buf *encoded)
 {
-    struct shared_chart *shared = map_get(&in_use, (uintptr_t)encoded);
+    struct shared_graph *shared = map_get(&in_use, (uintptr_t)encoded);
     if (!shared) {
-        struct chart *chart = decode_afresh(encoded);
-        if (!chart)
+        struct graph *graph = decode_afresh(encoded);
+        if (!graph)
             return NULL;
         shared = mem_zeroed(1, sizeof *shared);
-        shared->chart = chart;
+        shared->graph = graph;
         map_put(&in_use, (uintptr_t)encoded, shared);
     }
     shared->users++;
-    return shared->chart;
+    return shared->graph;
 }
 
-void chart_free(struct chart *chart)
+void graph_free(struct graph *graph)
 {
-    struct shared_chart *shared = chart ? map_get(&in_use, (uintptr_t)chart->encoded) : NULL;
+    struct shared_graph *shared = graph ? map_get(&in_use, (uintptr_t)graph->encoded) : NULL;
     if (!shared || --shared->users)
         return;
-    free(map_remove(&in_use, (uintptr_t)chart->encoded));
-    free_for_good(chart);
+    free(map_remove(&in_use, (uintptr_t)graph->encoded));
+    free_for_good(graph);
 }

@@ -197,8 +197,8 @@ static bool is_computing(const struct world *world)
     return false;
 }
 
-/* A leg that was granted while only the slowest device was left can take very long. And a job whose user has
- * left without supplying its input holds nodes for a minute, after which a job that lacked them waits a
+/* A window that was granted while only the slowest device was left can take very long. And a job whose user
+ * has left without supplying its input holds nodes for a minute, after which a job that lacked them waits a
  * minute more. */
 static bool recovers(struct world *world)
 {

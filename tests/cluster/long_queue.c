@@ -28,14 +28,14 @@ static void add_job(struct world *world, struct jobs *jobs, int64_t id)
     struct error error;
     char owner[16];
     snprintf(owner, sizeof owner, "owner%d", (int)(id % OWNERS_IN_QUEUE));
-    struct record record = {.run = (uint64_t)id,
-                            .id = id,
-                            .dataset = (uint64_t)id,
-                            .created = id,
-                            .owner = owner,
-                            .spec_hash = workload->spec_hash,
-                            .state = JOB_QUEUED,
-                            .submitted = machine_wall_ms(world->machines) - JOBS + id};
+    struct job_record record = {.job_key = (uint64_t)id,
+                                .id = id,
+                                .dataset = (uint64_t)id,
+                                .created = id,
+                                .owner = owner,
+                                .spec_hash = workload->spec_hash,
+                                .state = JOB_QUEUED,
+                                .submitted = machine_wall_ms(world->machines) - JOBS + id};
     struct spec *spec = spec_decode(workload->spec, &error);
     row_set_spec(jobs, row_add(jobs, &record), spec);
     spec_unref(spec);
@@ -46,9 +46,9 @@ static double time_pass(struct member *member)
 {
     double began_ms = processor_ms();
     for (int pass = 0; pass < PASSES; pass++) {
-        member->run.jobs.has_news = true;
-        member->run.root->queue.cast = 0;
-        root_advance(member->run.root);
+        member->runtime.jobs.has_news = true;
+        member->runtime.root->queue.participants = 0;
+        root_advance(member->runtime.root);
     }
     return (processor_ms() - began_ms) / PASSES;
 }
@@ -79,10 +79,10 @@ bool figure_long_queue(const struct figure_options *options)
     world_run(world, SECOND, NULL);
     struct member *root = world->machines->member;
     for (int64_t id = 1; id <= JOBS; id++)
-        add_job(world, &root->run.jobs, id);
+        add_job(world, &root->runtime.jobs, id);
     bool meets_target = true;
     for (int policy = 0; policy < BACKFILL_POLICY_COUNT; policy++) {
-        root->run.jobs.books.ledger.rules.policy = policy;
+        root->runtime.jobs.accounting.ledger.rules.policy = policy;
         double pass_ms = time_pass(root), began_ms = processor_ms();
         size_t planned = count_planned(root);
         printf("%-12s a pass takes %.1f ms, and a listing with %zu planned starts %.1f ms\n",

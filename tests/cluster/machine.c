@@ -128,7 +128,7 @@ static void step(struct machine *machine, const struct event *event)
     world->events++;
     /* A half hour is counted only if it was watched from the one before. */
     if (machine->learns_no_habits)
-        machine->member->run.outlook.habits.slot = 0;
+        machine->member->runtime.availability_model.habits.slot = 0;
     machine->deadline = member_step(machine->member, event, now, machine_wall_ms(machine));
     machine->spins = machine->deadline <= now ? machine->spins + (event->kind == EVENT_TICK) : 0;
     if (machine->spins > MOST_SPINS)
@@ -208,7 +208,7 @@ void machine_start(struct machine *machine)
         network_retry(&world->network);
     host->is_dark = false;
     if (machine->has_owner)
-        machine_set_owner(machine, true);
+        machine_set_desktop_user(machine, true);
     disk_open(&machine->disk);
 }
 
@@ -274,9 +274,10 @@ void machine_leave(struct machine *machine)
     machine_tell(machine, &(struct event){.kind = EVENT_LEAVE});
 }
 
-void machine_set_owner(struct machine *machine, bool is_here)
+void machine_set_desktop_user(struct machine *machine, bool is_here)
 {
     world_trace(machine->world, machine->host.name, is_here ? "has its owner" : "is idle");
     machine->has_owner = is_here;
-    machine_tell(machine, &(struct event){.kind = EVENT_OWNER, .text = is_here ? "someone is typing" : NULL});
+    machine_tell(machine,
+                 &(struct event){.kind = EVENT_DESKTOP_USER, .text = is_here ? "someone is typing" : NULL});
 }

@@ -47,4 +47,4 @@ void machine_cut_power(struct machine *machine);
 void machine_pause(struct machine *machine);
 void machine_resume(struct machine *machine);
 void machine_leave(struct machine *machine);
-void machine_set_owner(struct machine *machine, bool is_here);
+void machine_set_desktop_user(struct machine *machine, bool is_here);

@@ -178,7 +178,7 @@ static void leave(const struct blow *blow)
     const struct world *world = blow->world;
     bool another_stays = false;
     for (const struct machine *other = world->machines; other < world->machines + world->count; other++)
-        another_stays |= other != blow->victim && !other->is_leaving && audit_chart(other);
+        another_stays |= other != blow->victim && !other->is_leaving && audit_graph(other);
     blow->world->harm.absence |= !another_stays;
     blow->victim->restart_us = blow->lasts_us;
     machine_leave(blow->victim);
@@ -189,21 +189,21 @@ static void leave_together(const struct blow *blow)
     strike_many(blow, leave);
 }
 
-static void see_owner_off(void *machine, int64_t detail)
+static void send_desktop_user_away(void *machine, int64_t detail)
 {
     (void)detail;
-    machine_set_owner(machine, false);
+    machine_set_desktop_user(machine, false);
 }
 
-static void bring_owner(const struct blow *blow)
+static void bring_desktop_user(const struct blow *blow)
 {
-    machine_set_owner(blow->victim, true);
-    end_with(blow, see_owner_off, blow->victim, 0);
+    machine_set_desktop_user(blow->victim, true);
+    end_with(blow, send_desktop_user_away, blow->victim, 0);
 }
 
-static void bring_owners(const struct blow *blow)
+static void bring_desktop_users(const struct blow *blow)
 {
-    strike_many(blow, bring_owner);
+    strike_many(blow, bring_desktop_user);
 }
 
 static void resume_job(void *client, int64_t detail)
@@ -269,8 +269,8 @@ static const struct {
     {"a clock jump", jump_clock, true},
     {"a leave", leave, true},
     {"many leaves", leave_together, true},
-    {"an owner", bring_owner, true},
-    {"many owners", bring_owners, true},
+    {"an owner", bring_desktop_user, true},
+    {"many owners", bring_desktop_users, true},
     {"a pause of the job", pause_job, true},
     {"the same command again", submit_again, true},
     {"a change of speed", change_speed, true},
@@ -326,7 +326,7 @@ void mishap_heal(struct world *world, bool buries)
         make_room(&machine->disk, 0);
         machine_resume(machine);
         if (machine->has_owner)
-            machine_set_owner(machine, false);
+            machine_set_desktop_user(machine, false);
         machine->restart_us = MILLISECOND;
         machine->is_buried = buries && !machine->member && is_dispensable(machine);
         machine_start(machine);

@@ -1,4 +1,4 @@
-/* What a history does to its grid. Each mishap books its own end, and healing ends them all. */
+/* What a history does to its grid. Each mishap accounts its own end, and healing ends them all. */
 #pragma once
 
 #include "world.h"

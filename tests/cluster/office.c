@@ -22,7 +22,7 @@ void office_begin_week(struct world *world)
             (machine_wall_ms(machine) - FIRST_MONDAY * DAY / MILLISECOND) % (WEEK / MILLISECOND);
 }
 
-bool office_has_owner(const struct machine *machine, int64_t wall_ms)
+bool office_is_occupied(const struct machine *machine, int64_t wall_ms)
 {
     int64_t index = machine - machine->world->machines;
     int64_t day = wall_ms * MILLISECOND / DAY, time_of_day = wall_ms * MILLISECOND % DAY;
@@ -37,5 +37,6 @@ void office_recall_weeks(struct machine *machine)
 {
     int64_t now = machine_wall_ms(machine) * MILLISECOND;
     for (int64_t at = now - RECALLED_WEEKS * WEEK; at < now; at += WATCH_GAP_US)
-        habits_observe(&machine->member->run.outlook.habits, at, office_has_owner(machine, at / MILLISECOND));
+        habits_observe(&machine->member->runtime.availability_model.habits, at,
+                       office_is_occupied(machine, at / MILLISECOND));
 }

@@ -9,4 +9,4 @@ void office_begin_week(struct world *world);
 /* Gives a running machine the habits that it would have learnt in the weeks before. */
 void office_recall_weeks(struct machine *machine);
 /* The same seed gives the same days, whatever else happens in the world. */
-bool office_has_owner(const struct machine *machine, int64_t wall_ms);
+bool office_is_occupied(const struct machine *machine, int64_t wall_ms);

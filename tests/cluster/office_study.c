@@ -80,16 +80,16 @@ static void start_machines(struct world *world, bool forecasts)
     }
 }
 
-static void move_owners(struct world *world, struct fate *fates)
+static void move_desktop_users(struct world *world, struct fate *fates)
 {
     for (size_t i = SERVERS; i < world->count; i++) {
         struct machine *machine = &world->machines[i];
-        bool has_owner = office_has_owner(machine, machine_wall_ms(machine));
+        bool has_owner = office_is_occupied(machine, machine_wall_ms(machine));
         if (has_owner == machine->has_owner)
             continue;
         if (has_owner && member_is_working(machine->member))
             fates[machine->workers->job->recipe.seed].has_lost_node = true;
-        machine_set_owner(machine, has_owner);
+        machine_set_desktop_user(machine, has_owner);
     }
 }
 
@@ -112,10 +112,10 @@ static bool follow_jobs(const struct world *world, struct fate *fates)
     struct pool pool = {0};
     bool all_have_ended = true;
     for (size_t i = 0; i < world->clients_count; i++) {
-        const struct job_entry *entry = jobs_find(&root->run.jobs, world->clients[i].run);
+        const struct job_entry *entry = jobs_find(&root->runtime.jobs, world->clients[i].job_key);
         if (entry && !fates[i].ended_at) {
             struct job_status job = status_of_job(root, entry, &pool);
-            follow_job(&fates[i], &job, entry->ticket.cores > 0, world->agenda.now);
+            follow_job(&fates[i], &job, entry->queue_entry.cores > 0, world->agenda.now);
         }
         all_have_ended &= fates[i].ended_at != 0;
     }
@@ -129,7 +129,7 @@ static struct outcome sum_up(const struct world *world, const struct fate *fates
     double jobs = (double)world->clients_count;
     for (size_t i = 0; i < world->clients_count; i++) {
         const struct fate *fate = &fates[i];
-        const struct record *record = audit_record(world->machines, &world->clients[i]);
+        const struct job_record *record = audit_record(world->machines, &world->clients[i]);
         mean.lost_node += fate->has_lost_node / jobs;
         mean.start_error_h += (double)llabs(fate->started_at - fate->planned_start) / HOUR / jobs;
         if (fate->forecast_end)
@@ -150,7 +150,7 @@ static bool play(const struct figure_options *options, bool forecasts, struct ou
         draw_job(&world->clients[i], &fates[i], days);
     start_machines(world, forecasts);
     while (!follow_jobs(world, fates) && !*world->violation) {
-        move_owners(world, fates);
+        move_desktop_users(world, fates);
         world_run(world, LOOK_GAP_US, NULL);
         if (world->agenda.now > days * DAY + LONGEST_TAIL_US)
             world_fail(world, "some jobs do not end");

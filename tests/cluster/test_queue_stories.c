@@ -40,7 +40,7 @@ static struct client *submit(struct world *world, size_t index, struct recipe re
     return client;
 }
 
-static const struct record *record_of(const struct client *client)
+static const struct job_record *record_of(const struct client *client)
 {
     return audit_record(world_root(client->world), client);
 }
@@ -134,13 +134,13 @@ static struct world *make_morning(size_t count, size_t jobs)
 
 static const struct node *node_of(const struct world *world, size_t index)
 {
-    return chart_find_name(audit_chart(world->machines), world->machines[index].host.name);
+    return graph_find_name(audit_graph(world->machines), world->machines[index].host.name);
 }
 
 TEST(a_desktop_whose_owner_is_due_is_no_parent_and_no_buddy)
 {
     struct world *world = make_morning(4, 0);
-    ck_assert_ptr_eq(buddy_choose(audit_chart(world->machines), node_of(world, 0), &(id_list){0}),
+    ck_assert_ptr_eq(buddy_choose(audit_graph(world->machines), node_of(world, 0), &(id_list){0}),
                      node_of(world, 2));
     start_machines(world, 3, 4);
     ck_assert_uint_eq(node_of(world, 3)->parent, node_of(world, 2)->id);
@@ -162,7 +162,7 @@ TEST(subtrees_add_up_the_power_that_their_nodes_expect_to_lend)
 static int64_t wait_of(const struct client *client)
 {
     const struct member *root = client->world->machines->member;
-    return jobs_find(&root->run.jobs, client->run)->ticket.start - root->out.now;
+    return jobs_find(&root->runtime.jobs, client->job_key)->queue_entry.start - root->out.now;
 }
 
 TEST(the_plan_avoids_a_desktop_in_the_morning_and_counts_on_it_for_the_evening)
@@ -177,7 +177,7 @@ TEST(the_plan_avoids_a_desktop_in_the_morning_and_counts_on_it_for_the_evening)
 
     world->machines[1].wall_offset_ms += 2 * HOUR / MILLISECOND;
     world->machines[0].wall_offset_ms = world->machines[1].wall_offset_ms;
-    machine_set_owner(&world->machines[1], true);
+    machine_set_desktop_user(&world->machines[1], true);
     const struct client *third = submit(world, 2, long_job);
     live(world, 10 * SECOND);
     ck_assert(7 * HOUR < wait_of(third) && wait_of(third) < 9 * HOUR);
@@ -195,7 +195,7 @@ TEST(the_time_left_allows_for_a_desktops_working_day)
     live(world, MINUTE);
     const struct member *root = world->machines->member;
     struct pool pool = {0};
-    struct job_status job = status_of_job(root, jobs_find(&root->run.jobs, client->run), &pool);
+    struct job_status job = status_of_job(root, jobs_find(&root->runtime.jobs, client->job_key), &pool);
     ck_assert(job.has_eta);
     ck_assert_double_eq_tol(job.eta_s * SECOND / HOUR, 5.25, 0.4);
     pool_free(&pool);

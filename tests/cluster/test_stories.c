@@ -14,10 +14,10 @@ static void await(struct world *world, int64_t most_us, world_test *test)
                   *world->violation ? world->violation : "it took too long");
 }
 
-static const struct record *job_of(const struct world *world)
+static const struct job_record *job_of(const struct world *world)
 {
     const struct machine *root = world_root(world);
-    static const struct record none = {.checkpoint_step = -1, .reason = ""};
+    static const struct job_record none = {.checkpoint_step = -1, .reason = ""};
     return root && audit_record(root, world->clients) ? audit_record(root, world->clients) : &none;
 }
 
@@ -78,9 +78,9 @@ static struct machine *machine_of(struct world *world, const struct node *node)
 /* The root's first child, which has children of its own. */
 static struct machine *inner_machine(struct world *world)
 {
-    const struct chart *chart = audit_chart(world_root(world));
-    ck_assert_uint_gt(chart->end[1], 2);
-    return machine_of(world, &chart->nodes[1]);
+    const struct graph *graph = audit_graph(world_root(world));
+    ck_assert_uint_gt(graph->end[1], 2);
+    return machine_of(world, &graph->nodes[1]);
 }
 
 static void finish(struct world *world, int64_t drops, int64_t roots)
@@ -97,7 +97,7 @@ TEST_ROUNDS(a_paused_node_blames_nobody_and_rejoins, 5)
     struct machine *sleeper = inner_machine(world);
     machine_pause(sleeper);
     world_run(world, 3 * TIMEOUT_US, NULL);
-    ck_assert_uint_eq(audit_chart(world_root(world))->count, 6);
+    ck_assert_uint_eq(audit_graph(world_root(world))->count, 6);
     machine_resume(sleeper);
     await(world, RECOVERY_US, world_is_one_tree);
     finish(world, 1, 1);
@@ -124,7 +124,7 @@ static bool runs_again(const struct world *world)
     return world_is_one_tree(world) && job_of(world)->state == JOB_RUNNING && job_of(world)->rollbacks == 1;
 }
 
-TEST_ROUNDS(a_lost_root_has_one_heir_and_the_job_soon_runs_again, 8)
+TEST_ROUNDS(a_lost_root_has_one_successor_and_the_job_soon_runs_again, 8)
 {
     bool is_silent = _i & 1, is_mid_checkpoint = _i & 2;
     struct world *world = running_grid(_i, 7);
@@ -148,9 +148,9 @@ static bool is_recovering(const struct world *world)
 TEST_ROUNDS(losing_a_node_and_its_buddy_names_them_and_falls_back, 5)
 {
     struct world *world = running_grid(_i, 7);
-    const struct chart *chart = audit_chart(world_root(world));
-    struct machine *first = machine_of(world, &chart->nodes[3]);
-    struct machine *buddy = machine_of(world, buddy_choose(chart, &chart->nodes[3], &(id_list){0}));
+    const struct graph *graph = audit_graph(world_root(world));
+    struct machine *first = machine_of(world, &graph->nodes[3]);
+    struct machine *buddy = machine_of(world, buddy_choose(graph, &graph->nodes[3], &(id_list){0}));
     machine_crash(first);
     machine_crash(buddy);
     await(world, RECOVERY_US, is_waiting);
@@ -158,7 +158,7 @@ TEST_ROUNDS(losing_a_node_and_its_buddy_names_them_and_falls_back, 5)
     ck_assert_ptr_nonnull(strstr(job_of(world)->reason, buddy->host.name));
     await(world, MINUTE, is_recovering);
     ck_assert_int_eq(job_of(world)->step, 0);
-    machine_crash(machine_of(world, &audit_chart(world_root(world))->nodes[2]));
+    machine_crash(machine_of(world, &audit_graph(world_root(world))->nodes[2]));
     await(world, HOUR, world_is_finished);
     ck_assert_double_gt(world_steps_redone(world), 0);
     world_free(world);
@@ -235,7 +235,7 @@ TEST_ROUNDS(eight_of_ten_leave_in_one_second_and_no_step_is_redone, 5)
         world_run(world, SECOND / 8, NULL);
     }
     await(world, MINUTE, all_work);
-    ck_assert_uint_eq(audit_chart(world_root(world))->count, 2);
+    ck_assert_uint_eq(audit_graph(world_root(world))->count, 2);
     finish_without_redoing(world);
 }
 

@@ -21,7 +21,7 @@ static void pass(struct world *world, int64_t duration_us)
 static bool has_checkpoint(const struct world *world)
 {
     const struct machine *root = world_root(world);
-    const struct record *record = root ? audit_record(root, world->clients) : NULL;
+    const struct job_record *record = root ? audit_record(root, world->clients) : NULL;
     return record && record->checkpoint_step > 0;
 }
 
@@ -72,7 +72,7 @@ static void assert_upgraded_ones_wait(const struct world *world)
 {
     for (const struct machine *machine = world->machines; machine < world->machines + world->count; machine++)
         if (machine->host.protocol == NEW_PROTOCOL)
-            ck_assert_msg(machine->member && !audit_chart(machine), "%s does not wait", machine->host.name);
+            ck_assert_msg(machine->member && !audit_graph(machine), "%s does not wait", machine->host.name);
 }
 
 static void finish_upgraded(struct world *world)
@@ -159,7 +159,7 @@ TEST_ROUNDS(any_node_changes_its_address_and_nobody_is_dropped, 14)
     pass(world, world_between(world, 0, SECOND));
     move(&world->machines[(size_t)_i % world->count], "10.9.0.1:7470");
     await(world, HOUR, world_is_finished);
-    ck_assert(chart_has_address(audit_chart(world_root(world)), "10.9.0.1:7470"));
+    ck_assert(graph_has_address(audit_graph(world_root(world)), "10.9.0.1:7470"));
     ck_assert_int_eq(world->audit.drops, 0);
     ck_assert_int_eq(world->audit.roots, 1);
     ck_assert_double_eq(world_steps_redone(world), 0);
@@ -175,6 +175,6 @@ TEST_ROUNDS(a_node_that_notices_its_new_address_too_late_joins_again, 7)
     machine_resume(machine);
     move(machine, "10.9.0.1:7470");
     await(world, HOUR, world_is_finished);
-    ck_assert(chart_has_address(audit_chart(world_root(world)), "10.9.0.1:7470"));
+    ck_assert(graph_has_address(audit_graph(world_root(world)), "10.9.0.1:7470"));
     world_free(world);
 }

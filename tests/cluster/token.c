@@ -25,10 +25,10 @@ const struct meaning *token_read(const struct buf *buf)
     return buf && buf->release == release ? &((const struct token *)buf)->meaning : NULL;
 }
 
-bool token_is_chunk(const struct buf *buf, const struct workload *job, struct object object,
+bool token_is_chunk(const struct buf *buf, const struct workload *job, struct array_key array,
                     struct range blocks)
 {
     const struct meaning *meaning = token_read(buf);
-    return meaning && meaning->job->identity == job->identity && meaning->series == object.series &&
-           meaning->step == object.step && range_equal(meaning->blocks, blocks);
+    return meaning && meaning->job->identity == job->identity && meaning->series == array.series &&
+           meaning->step == array.step && range_equal(meaning->blocks, blocks);
 }

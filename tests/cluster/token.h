@@ -22,5 +22,5 @@ struct buf *token_new(struct meaning meaning, int64_t bytes);
 /* NULL if the buffer is missing or holds real bytes. */
 const struct meaning *token_read(const struct buf *buf);
 /* Whether it is exactly this chunk, of any job with these numbers. */
-bool token_is_chunk(const struct buf *buf, const struct workload *job, struct object object,
+bool token_is_chunk(const struct buf *buf, const struct workload *job, struct array_key array,
                     struct range blocks);

@@ -4,7 +4,7 @@
 
 #include "world.h"
 
-/* Books a few such acts, within this time from now. */
+/* Accounts a few such acts, within this time from now. */
 void users_book(struct world *world, int64_t within_us);
 /* Makes the last machine a grid of its own, with a user who submits a job there. Call it before that starts.
  */

@@ -146,9 +146,9 @@ static void fill(struct turn *turn)
         require(turn,
                 contains(work->chunk, work->blocks) &&
                     token_is_chunk(turn->given, turn->job,
-                                   (struct object){.run = 0,
-                                                   .series = is_init ? SERIES_INPUT : SERIES_STATE,
-                                                   .step = work->step},
+                                   (struct array_key){.dataset = 0,
+                                                      .series = is_init ? SERIES_INPUT : SERIES_STATE,
+                                                      .step = work->step},
                                    work->chunk),
                 "the chunk is another"))
         worker->feed = token_read(turn->given)->feed;

@@ -77,7 +77,7 @@ struct machine *world_root(const struct world *world)
 {
     struct machine *root = NULL;
     for (struct machine *machine = world->machines; machine < world->machines + world->count; machine++)
-        if (audit_is_root(machine) && (!root || audit_chart(machine)->count > audit_chart(root)->count))
+        if (audit_is_root(machine) && (!root || audit_graph(machine)->count > audit_graph(root)->count))
             root = machine;
     return root;
 }
@@ -85,13 +85,13 @@ struct machine *world_root(const struct world *world)
 bool world_is_one_tree(const struct world *world)
 {
     const struct machine *root = world_root(world);
-    const struct chart *whole = root ? audit_chart(root) : NULL;
+    const struct graph *whole = root ? audit_graph(root) : NULL;
     size_t running = 0;
     for (size_t i = 0; whole && i < world->count; i++) {
         const struct machine *machine = &world->machines[i];
-        const struct chart *chart = audit_chart(machine);
-        if (machine->member && (!chart || machine->is_leaving || chart->epoch != whole->epoch ||
-                                !chart_find(whole, machine->member->tree.id)))
+        const struct graph *graph = audit_graph(machine);
+        if (machine->member && (!graph || machine->is_leaving || graph->epoch != whole->epoch ||
+                                !graph_find(whole, machine->member->tree.id)))
             return false;
         running += machine->member != NULL;
     }

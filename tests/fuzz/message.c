@@ -42,9 +42,9 @@ static void resolve_aliases(const struct rig *rig, struct packet *packet, uint64
     struct pool pool = {0};
     struct error error;
     struct spec *spec = packet->bulk ? spec_decode(packet->bulk, &error) : NULL;
-    const struct jobs *jobs = &rig->member->run.jobs;
+    const struct jobs *jobs = &rig->member->runtime.jobs;
     meanings[ALIAS_SELF] = rig->member->tree.id;
-    meanings[ALIAS_RUN] = jobs->all.count ? (*vec_last(&jobs->all))->record->run : 1;
+    meanings[ALIAS_RUN] = jobs->all.count ? (*vec_last(&jobs->all))->record->job_key : 1;
     meanings[ALIAS_ATTEMPT] = rig->attempt;
     if (spec)
         meanings[ALIAS_SPEC] = spec->hash;
@@ -75,13 +75,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     rig_open_store(&rig);
     for (struct bytes rest = {data + 1, size - 1}; rest.size >= PREFIX_BYTES;) {
         const uint8_t *prefix = rest.data;
-        const struct chart *chart = rig.member->tree.chart;
+        const struct graph *graph = rig.member->tree.graph;
         rest = (struct bytes){rest.data + PREFIX_BYTES, rest.size - PREFIX_BYTES};
         if (!prefix[0]) {
             rig_wait(&rig, prefix[1] * (SECOND / 10));
             continue;
         }
-        struct packet packet = {{prefix[0], prefix[1], .epoch = chart ? chart->epoch : 0}};
+        struct packet packet = {{prefix[0], prefix[1], .epoch = graph ? graph->epoch : 0}};
         packet.body = take(&rest, prefix + 2);
         packet.bulk = take(&rest, prefix + 4);
         resolve_aliases(&rig, &packet, meanings);

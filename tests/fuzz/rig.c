@@ -40,7 +40,9 @@ void rig_give(struct rig *rig, enum event_kind kind, struct packet packet)
 
 void rig_open_store(struct rig *rig)
 {
-    rig_give(rig, EVENT_STORE, packet_make(MSG_SHELF, &(struct shelf){.room = GIB, .opening = true}, NULL));
+    rig_give(
+        rig, EVENT_STORE,
+        packet_make(MSG_INVENTORY_UPDATE, &(struct inventory_update){.room = GIB, .opening = true}, NULL));
 }
 
 void rig_wait(struct rig *rig, int64_t duration_us)

@@ -6,17 +6,17 @@
 
 enum { SECONDS_AWAKE = 4 }; /* enough to give up on its old grid, and found one */
 
-static void check_seal(const uint8_t *data, size_t size)
+static void check_file_header(const uint8_t *data, size_t size)
 {
     struct fuzz_file input = fuzz_file_make(data, size);
     struct buf *content = NULL;
-    if (seal_read(input.fd, "note-graph", (int64_t)size, &content) == SEAL_SOUND)
-        assert(buf_size(content) == size - SEAL_BYTES);
+    if (file_header_read(input.fd, "note-graph", (int64_t)size, &content) == FILE_HEADER_SOUND)
+        assert(buf_size(content) == size - FILE_HEADER_BYTES);
     close(input.fd);
     buf_unref(content);
 }
 
-/* No fuzzer finds a seal's hashes, so the content is tried whatever the seal says. */
+/* No fuzzer finds a header's hashes, so the content is tried whatever the header says. */
 static void start_from(struct buf *content)
 {
     static const char *const names[] = {"graph", "habits", "ledger", "job-1", "spec-1"};
@@ -34,10 +34,10 @@ static void start_from(struct buf *content)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    check_seal(data, size);
-    if (size <= SEAL_BYTES)
+    check_file_header(data, size);
+    if (size <= FILE_HEADER_BYTES)
         return 0;
-    struct buf *content = buf_copy(data + SEAL_BYTES, size - SEAL_BYTES);
+    struct buf *content = buf_copy(data + FILE_HEADER_BYTES, size - FILE_HEADER_BYTES);
     start_from(content);
     buf_unref(content);
     return 0;

@@ -44,8 +44,8 @@ struct session *common_open_session(const struct common *common, struct session_
 int common_end_session(const struct common *common, struct session *session, bool ok,
                        const struct error *error);
 /* Returns once the command has taken effect. The answer lives in the pool. */
-const struct obeyed *common_obey(const struct common *common, struct command command, struct pool *pool,
-                                 struct error *error);
+const struct command_done *common_obey(const struct common *common, struct command command, struct pool *pool,
+                                       struct error *error);
 /* The report lives in the pool. */
 const struct queue_report *common_ask_queue(const struct common *common, struct queue_request *body,
                                             struct pool *pool, struct error *error);

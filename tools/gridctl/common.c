@@ -36,15 +36,15 @@ int common_end_session(const struct common *common, struct session *session, boo
     return ok ? tool_flush_output() : console_fail(error);
 }
 
-const struct obeyed *common_obey(const struct common *common, struct command command, struct pool *pool,
-                                 struct error *error)
+const struct command_done *common_obey(const struct common *common, struct command command, struct pool *pool,
+                                       struct error *error)
 {
     struct contact *contact = tool_connect(common->grid, common->key_file, error);
     struct request request = {
-        .type = MSG_COMMAND, .body = &command, .answer = MSG_OBEYED, .says_why_it_waits = true};
+        .type = MSG_COMMAND, .body = &command, .answer = MSG_COMMAND_DONE, .says_why_it_waits = true};
     /* The status names other members, for when the one that we ask is the one that leaves. */
     bool is_ready = contact && (command.verb != COMMAND_DRAIN || contact_status(contact, pool, error));
-    const struct obeyed *obeyed = is_ready ? contact_ask(contact, request, pool, error) : NULL;
+    const struct command_done *command_done = is_ready ? contact_ask(contact, request, pool, error) : NULL;
     contact_close(contact);
-    return obeyed;
+    return command_done;
 }

@@ -126,11 +126,11 @@ static bool open_harbour(struct harbour *h, const char *path, struct error *erro
     return true;
 }
 
-static bool learn_appetite(struct harbour *h, const struct record *record, struct pool *pool,
+static bool learn_appetite(struct harbour *h, const struct job_record *record, struct pool *pool,
                            struct error *error)
 {
     struct buf *spec = NULL;
-    struct poll poll = {.job.run = record->run};
+    struct poll poll = {.job.job_key = record->job_key};
     const struct news *news = contact_ask(
         h->contact,
         (struct request){.type = MSG_POLL, .body = &poll, .answer = MSG_NEWS, .answer_bulk = &spec}, pool,
@@ -180,7 +180,7 @@ static bool run_round(struct harbour *h, struct pool *pool, struct error *error)
     if (!status || !status->from_root || !status->nodes_count)
         return status;
     for (size_t i = 0; i < status->jobs_count; i++) {
-        const struct record *record = &status->jobs[i].record;
+        const struct job_record *record = &status->jobs[i].record;
         if (job_state_is_active(record->state) && !map_get(&h->appetites, record->spec_hash) &&
             !learn_appetite(h, record, pool, error))
             return false;

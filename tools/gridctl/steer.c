@@ -27,14 +27,15 @@ static int steer(const char *program, const char *about, enum command_verb verb,
     if (!common_parse_id(id, &command.job, &error))
         return console_fail(&error);
     struct pool pool = {0};
-    const struct obeyed *obeyed = common_obey(&common, command, &pool, &error);
-    if (obeyed && common.json)
-        describe_print(describe_job(&(struct job_status){.record = obeyed->record}));
-    else if (obeyed)
-        console_say("job %" PRId64 " (%s) is %s, at step %" PRId64, obeyed->record.id, obeyed->record.name,
-                    job_state_name(obeyed->record.state), obeyed->record.step);
+    const struct command_done *command_done = common_obey(&common, command, &pool, &error);
+    if (command_done && common.json)
+        describe_print(describe_job(&(struct job_status){.record = command_done->record}));
+    else if (command_done)
+        console_say("job %" PRId64 " (%s) is %s, at step %" PRId64, command_done->record.id,
+                    command_done->record.name, job_state_name(command_done->record.state),
+                    command_done->record.step);
     pool_free(&pool);
-    return obeyed ? tool_flush_output() : console_fail(&error);
+    return command_done ? tool_flush_output() : console_fail(&error);
 }
 
 int pause_main(int argc, char **argv)

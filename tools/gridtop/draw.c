@@ -68,7 +68,7 @@ static void draw_jobs(struct canvas *canvas, struct area *area)
     for (const struct job_status *job = first; job < end; job++)
         if (job->record.state != JOB_FORGOTTEN)
             paint_line(canvas->paint, area, table_job(&canvas->table, columns, job),
-                       job->record.run == canvas->view->chosen_job);
+                       job->record.job_key == canvas->view->chosen_job);
     const char *hold_up = model_hold_up(model, &canvas->job->record, canvas->table.pool);
     put(canvas, area, STYLE_NOTABLE, hold_up ? hold_up : "");
 }
@@ -100,7 +100,7 @@ static void draw_still(struct canvas *canvas, struct area *area)
 {
     const struct still *still = &canvas->sight->still;
     if (canvas->view->hides_picture || !canvas->job || !still->picture.values ||
-        still->run != canvas->job->record.run)
+        still->job_key != canvas->job->record.job_key)
         return;
     struct area frame = paint_fit(
         &still->picture,

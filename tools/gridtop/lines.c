@@ -139,7 +139,7 @@ const struct span *lines_node_detail(struct table *table, const struct node_stat
     return table_end_line(table);
 }
 
-const struct span *lines_event(struct table *table, const struct happening *event)
+const struct span *lines_event(struct table *table, const struct logged_event *event)
 {
     table_add(table, STYLE_FAINT, -AGE_WIDTH, "%s", units_duration(max64(event->age_us, 0)).text);
     table_add(table, STYLE_FAINT, 0, "ago");

@@ -17,4 +17,4 @@ const struct span *lines_node(struct table *table, struct node_columns columns, 
                               bool is_folded);
 /* What the node's line may have no room for. */
 const struct span *lines_node_detail(struct table *table, const struct node_status *status);
-const struct span *lines_event(struct table *table, const struct happening *event);
+const struct span *lines_event(struct table *table, const struct logged_event *event);

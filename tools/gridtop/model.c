@@ -40,16 +40,16 @@ static void find_shares(struct model *model, struct pool *pool)
     struct map cells_by_run = {0};
     for (size_t i = 0; i < model->count; i++) {
         const struct node_status *status = model->branches[i].status;
-        double *cells = map_get(&cells_by_run, status->node.run);
+        double *cells = map_get(&cells_by_run, status->node.job_key);
         if (!cells)
-            map_put(&cells_by_run, status->node.run, cells = pool_alloc(pool, 1, sizeof *cells));
+            map_put(&cells_by_run, status->node.job_key, cells = pool_alloc(pool, 1, sizeof *cells));
         *cells += (double)status->cells;
         /* A node that runs the commands of a flow has no cells. */
         model->working += status->cells > 0 || strcmp(status->state, "working") == 0;
     }
     for (size_t i = 0; i < model->count; i++) {
         const struct node_status *status = model->branches[i].status;
-        const double *cells = map_get(&cells_by_run, status->node.run);
+        const double *cells = map_get(&cells_by_run, status->node.job_key);
         model->branches[i].share = *cells > 0 ? (double)status->cells / *cells : 0;
     }
     map_free(&cells_by_run);
@@ -91,13 +91,13 @@ struct model *model_make(const struct status *status, struct pool *pool)
     return model;
 }
 
-const char *model_hold_up(const struct model *model, const struct record *job, struct pool *pool)
+const char *model_hold_up(const struct model *model, const struct job_record *job, struct pool *pool)
 {
     const struct node_status *busiest = NULL, *idlest = NULL, *farthest = NULL;
     double total = 0, workers = 0;
     for (size_t i = 0; job->state == JOB_RUNNING && i < model->count; i++) {
         const struct node_status *status = model->branches[i].status;
-        if (status->node.run != job->run || status->cells <= 0)
+        if (status->node.job_key != job->job_key || status->cells <= 0)
             continue;
         if (strcmp(status->state, "suspect") == 0)
             return pool_format(pool, "%s holds %s back: it does not answer", status->node.name, job->name);

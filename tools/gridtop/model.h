@@ -23,4 +23,4 @@ struct model {
 /* The status needs a node. A node whose parent is not listed before it hangs under the root. */
 struct model *model_make(const struct status *status, struct pool *pool);
 /* A sentence on the node or the links that a running job waits for; NULL if its nodes keep pace. */
-const char *model_hold_up(const struct model *model, const struct record *job, struct pool *pool);
+const char *model_hold_up(const struct model *model, const struct job_record *job, struct pool *pool);

@@ -21,7 +21,7 @@ enum {
 #define LEAST_PICTURE_GAP_US SECOND
 
 struct wish {
-    uint64_t run;
+    uint64_t job_key;
     size_t field;
 };
 
@@ -70,12 +70,12 @@ static void *watch_status(void *context)
 static bool take_still(struct scan *scan, const struct tracker *tracker, struct pipeline *pipeline,
                        size_t nth_field)
 {
-    const struct record *record = &tracker->news->job.record;
+    const struct job_record *record = &tracker->news->job.record;
     const struct plan *plan = tracker->plan;
     const struct job *job = plan->job;
     size_t first = job->results_count ? (size_t)job->results[0] : 0,
            field = (first + nth_field) % job->fields_count;
-    struct still still = {.run = record->run,
+    struct still still = {.job_key = record->job_key,
                           .step = record->checkpoint_step,
                           .picture = picture_make(job, field, PICTURE_SIDE)};
     snprintf(still.field, sizeof still.field, "%s", job->fields[field].name);
@@ -124,15 +124,15 @@ static void *watch_pictures(void *context)
                          CONTACT_PATIENCE_US); /* or it would write across the screen */
     while (contact_sleep(scan->picture_contact, WISH_GAP_US, &error)) {
         struct wish wish = read_wish(scan);
-        if (wish.run != served.run || wish.field != served.field) {
+        if (wish.job_key != served.job_key || wish.field != served.field) {
             served = wish;
             shown_step = -1;
             due_us = 0;
         }
         int64_t start_us = clock_now();
-        if (!wish.run || start_us < due_us)
+        if (!wish.job_key || start_us < due_us)
             continue;
-        tracker.poll = (struct poll){.job.run = wish.run, .spec_hash = tracker.poll.spec_hash};
+        tracker.poll = (struct poll){.job.job_key = wish.job_key, .spec_hash = tracker.poll.spec_hash};
         if (tracker_poll(&tracker, &error) && tracker_replan(&tracker, &error) && tracker.plan) {
             int64_t step = tracker.news->job.record.checkpoint_step;
             start_us = clock_now();
@@ -229,10 +229,10 @@ void scan_take(struct scan *scan, struct sight *sight)
     pthread_mutex_unlock(&scan->lock);
 }
 
-void scan_want_picture(struct scan *scan, uint64_t run, size_t field)
+void scan_want_picture(struct scan *scan, uint64_t job_key, size_t field)
 {
     pthread_mutex_lock(&scan->lock);
-    scan->wish = (struct wish){.run = run, .field = field};
+    scan->wish = (struct wish){.job_key = job_key, .field = field};
     pthread_mutex_unlock(&scan->lock);
 }
 

@@ -9,7 +9,7 @@ struct scan;
 
 /* A picture of a job's newest checkpoint. */
 struct still {
-    uint64_t run;
+    uint64_t job_key;
     int64_t step;
     char field[64];
     struct picture picture; /* without its job */
@@ -32,5 +32,5 @@ void scan_stop(struct scan *scan);
 int scan_fd(const struct scan *scan);
 void scan_take(struct scan *scan, struct sight *sight);
 /* A job id of 0 asks for no picture. Fields are counted round and round. */
-void scan_want_picture(struct scan *scan, uint64_t run, size_t field);
+void scan_want_picture(struct scan *scan, uint64_t job_key, size_t field);
 void sight_free(struct sight *sight);

@@ -50,7 +50,7 @@ static bool interact(struct scan *scan, const struct paint *paint, int interrupt
         scan_take(scan, &sight);
         view_follow(&view, sight.model);
         const struct job_status *job = view_job(&view, sight.model);
-        scan_want_picture(scan, job && !view.hides_picture ? job->record.run : 0, view.field);
+        scan_want_picture(scan, job && !view.hides_picture ? job->record.job_key : 0, view.field);
         erase();
         int page = draw_all(paint, (struct area){.top = 0, .left = 0, .height = LINES, .width = COLS}, &sight,
                             &view);

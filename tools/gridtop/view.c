@@ -73,11 +73,12 @@ const struct job_status *view_job(const struct view *view, const struct model *m
         const struct job_status *job = &model->status->jobs[i];
         if (job->record.state == JOB_FORGOTTEN)
             continue;
-        if (job->record.run == view->chosen_job)
+        if (job->record.job_key == view->chosen_job)
             return job;
         /* The first that runs; else the first that will; else the newest. */
-        bool runs = job->record.state == JOB_RUNNING;
-        if (!best || !job_state_is_active(best->record.state) || (runs && best->record.state != JOB_RUNNING))
+        bool job_keys = job->record.state == JOB_RUNNING;
+        if (!best || !job_state_is_active(best->record.state) ||
+            (job_keys && best->record.state != JOB_RUNNING))
             best = job;
     }
     return best;
@@ -92,6 +93,6 @@ void view_next_job(struct view *view, const struct model *model)
     do
         job = job + 1 < status->jobs + status->jobs_count ? job + 1 : status->jobs;
     while (job->record.state == JOB_FORGOTTEN);
-    view->chosen_job = job->record.run;
+    view->chosen_job = job->record.job_key;
     view->field = 0;
 }

@@ -10,12 +10,12 @@
 
 struct known_file {
     int64_t index;
-    const struct task_draft *last_user;
+    const struct task_parsed *last_user;
 };
 
 struct linker {
     struct reader *reader;
-    draft_list drafts;
+    parsed_list parsed_tasks;
     VEC(struct flow_file) files;
     size_t made_count; /* the files with a maker come first */
     struct map by_path, by_name;
@@ -34,7 +34,7 @@ static struct known_file *add_file(struct linker *linker, struct flow_file file)
 
 static const char *maker_name(const struct linker *linker, const struct known_file *known)
 {
-    return linker->drafts.at[linker->files.at[known->index].maker].task.name;
+    return linker->parsed_tasks.at[linker->files.at[known->index].maker].task.name;
 }
 
 static bool is_a_log(const struct linker *linker, const char *path)
@@ -48,84 +48,85 @@ static bool is_a_log(const struct linker *linker, const char *path)
     return map_get(&linker->by_name, hash_text(name));
 }
 
-static bool link_name(struct linker *linker, struct task_draft *draft)
+static bool link_name(struct linker *linker, struct task_parsed *parsed)
 {
-    const struct task_draft *twin = map_get(&linker->by_name, hash_text(draft->task.name));
-    map_put(&linker->by_name, hash_text(draft->task.name), draft);
-    return !twin || reader_fail(linker->reader, draft->entry, "two tasks are named '%s'; rename one",
-                                draft->task.name);
+    const struct task_parsed *twin = map_get(&linker->by_name, hash_text(parsed->task.name));
+    map_put(&linker->by_name, hash_text(parsed->task.name), parsed);
+    return !twin || reader_fail(linker->reader, parsed->entry, "two tasks are named '%s'; rename one",
+                                parsed->task.name);
 }
 
-static bool link_outputs(struct linker *linker, struct task_draft *draft)
+static bool link_outputs(struct linker *linker, struct task_parsed *parsed)
 {
     struct reader *reader = linker->reader;
-    struct flow_task *task = &draft->task;
-    task->outputs = pool_alloc(reader->pool, draft->outputs_count, sizeof *task->outputs);
-    for (size_t i = 0; i < draft->outputs_count; i++) {
-        const char *path = draft->outputs[i];
+    struct flow_task *task = &parsed->task;
+    task->outputs = pool_alloc(reader->pool, parsed->outputs_count, sizeof *task->outputs);
+    for (size_t i = 0; i < parsed->outputs_count; i++) {
+        const char *path = parsed->outputs[i];
         const struct known_file *known = map_get(&linker->by_path, hash_text(path));
         if (known && maker_name(linker, known) == task->name)
             continue;
         if (known)
-            return reader_fail(reader, draft->entry, "tasks '%s' and '%s' both make %s; rename one output",
+            return reader_fail(reader, parsed->entry, "tasks '%s' and '%s' both make %s; rename one output",
                                maker_name(linker, known), task->name, path);
         if (is_a_log(linker, path))
-            return reader_fail(reader, draft->entry, "task '%s' makes %s, where logs go; rename the output",
+            return reader_fail(reader, parsed->entry, "task '%s' makes %s, where logs go; rename the output",
                                task->name, path);
-        struct flow_file file = {.path = path, .maker = draft - linker->drafts.at};
+        struct flow_file file = {.path = path, .maker = parsed - linker->parsed_tasks.at};
         task->outputs[task->outputs_count++] = add_file(linker, file)->index;
     }
     linker->made_count = linker->files.count;
     return true;
 }
 
-static bool check_folders(struct linker *linker, struct task_draft *draft)
+static bool check_folders(struct linker *linker, struct task_parsed *parsed)
 {
-    for (size_t i = 0; i < draft->outputs_count; i++) {
-        char *folder = pool_text(&linker->reader->scratch, draft->outputs[i]);
+    for (size_t i = 0; i < parsed->outputs_count; i++) {
+        char *folder = pool_text(&linker->reader->scratch, parsed->outputs[i]);
         for (char *slash; (slash = strrchr(folder, '/'));) {
             *slash = '\0';
             const struct known_file *known = map_get(&linker->by_path, hash_text(folder));
             if (known)
-                return reader_fail(linker->reader, draft->entry,
+                return reader_fail(linker->reader, parsed->entry,
                                    "task '%s' makes %s, but '%s' makes a file named %s; rename one output",
-                                   draft->task.name, draft->outputs[i], maker_name(linker, known), folder);
+                                   parsed->task.name, parsed->outputs[i], maker_name(linker, known), folder);
         }
     }
     return true;
 }
 
-static struct known_file *add_source(struct linker *linker, const struct task_draft *draft, const char *path)
+static struct known_file *add_source(struct linker *linker, const struct task_parsed *parsed,
+                                     const char *path)
 {
     struct reader *reader = linker->reader;
     const char *place = pool_format(&reader->scratch, "%s%s", reader->file->folder, path);
     struct stat status;
     reader_stamp(reader, place);
     if (stat(place, &status) || access(place, R_OK))
-        reader_report(reader, draft->entry,
-                      "task '%s' needs %s, which no task makes, and %s cannot be read: %s", draft->task.name,
+        reader_report(reader, parsed->entry,
+                      "task '%s' needs %s, which no task makes, and %s cannot be read: %s", parsed->task.name,
                       path, place, strerror(errno));
     else if (!S_ISREG(status.st_mode))
-        reader_report(reader, draft->entry, "task '%s' needs %s, which is not a plain file; list files only",
-                      draft->task.name, path);
+        reader_report(reader, parsed->entry, "task '%s' needs %s, which is not a plain file; list files only",
+                      parsed->task.name, path);
     else
         return add_file(linker, (struct flow_file){
                                     .path = path, .maker = FLOW_NO_MAKER, .blob = {.size = status.st_size}});
     return NULL;
 }
 
-static bool add_input(struct linker *linker, const struct task_draft *draft, const char *path)
+static bool add_input(struct linker *linker, const struct task_parsed *parsed, const char *path)
 {
     struct known_file *known = map_get(&linker->by_path, hash_text(path));
     if (!known)
-        known = add_source(linker, draft, path);
+        known = add_source(linker, parsed, path);
     if (!known)
         return false;
-    if (known->last_user != draft)
+    if (known->last_user != parsed)
         vec_push(&linker->inputs, known->index);
-    known->last_user = draft;
+    known->last_user = parsed;
     return ++linker->links <= FLOW_MAX_LINKS ||
-           reader_fail(linker->reader, draft->entry, "the tasks have more inputs than the limit of %d",
+           reader_fail(linker->reader, parsed->entry, "the tasks have more inputs than the limit of %d",
                        FLOW_MAX_LINKS);
 }
 
@@ -139,7 +140,7 @@ static const char *without_wildcards(const char *text, struct pool *pool)
     return escaped;
 }
 
-static bool add_matching_sources(struct linker *linker, const struct task_draft *draft, const char *pattern)
+static bool add_matching_sources(struct linker *linker, const struct task_parsed *parsed, const char *pattern)
 {
     struct reader *reader = linker->reader;
     const char *folder = reader->file->folder;
@@ -154,74 +155,74 @@ static bool add_matching_sources(struct linker *linker, const struct task_draft 
         if (!flow_path_is_tidy(path) || (known && known->index < (int64_t)linker->made_count))
             continue;
         any = true;
-        ok = add_input(linker, draft, pool_text(reader->pool, path));
+        ok = add_input(linker, parsed, pool_text(reader->pool, path));
     }
     globfree(&found);
     return ok &&
-           (any || reader_fail(reader, draft->entry,
+           (any || reader_fail(reader, parsed->entry,
                                "task '%s' needs %s, which matches no output of another task and no file "
                                "beside the flow",
-                               draft->task.name, pattern));
+                               parsed->task.name, pattern));
 }
 
 /* Files on disk count only if no output matches, as they may be left over from an earlier run. */
-static bool add_matches(struct linker *linker, const struct task_draft *draft, const char *pattern)
+static bool add_matches(struct linker *linker, const struct task_parsed *parsed, const char *pattern)
 {
     bool any = false;
     for (size_t f = 0; f < linker->made_count; f++) {
         struct flow_file file = linker->files.at[f];
-        if (&linker->drafts.at[file.maker] == draft || fnmatch(pattern, file.path, FNM_PATHNAME))
+        if (&linker->parsed_tasks.at[file.maker] == parsed || fnmatch(pattern, file.path, FNM_PATHNAME))
             continue;
         any = true;
-        if (!add_input(linker, draft, file.path))
+        if (!add_input(linker, parsed, file.path))
             return false;
     }
-    return any || add_matching_sources(linker, draft, pattern);
+    return any || add_matching_sources(linker, parsed, pattern);
 }
 
 /* A job file that another task makes cannot be read yet, so its files must be listed as inputs. */
-static bool add_job_files(struct linker *linker, const struct task_draft *draft)
+static bool add_job_files(struct linker *linker, const struct task_parsed *parsed)
 {
     struct reader *reader = linker->reader;
     struct mentions mentions = {0};
-    if (!add_input(linker, draft, draft->task.job))
+    if (!add_input(linker, parsed, parsed->task.job))
         return false;
-    const struct known_file *job = map_get(&linker->by_path, hash_text(draft->task.job));
+    const struct known_file *job = map_get(&linker->by_path, hash_text(parsed->task.job));
     if (job->index >= (int64_t)linker->made_count &&
-        !mentions_list(reader->file->folder, &draft->task, reader->pool, &mentions, reader->error))
-        return reader_fail(reader, draft->entry, "task '%s': %s", draft->task.name, reader->error->text);
+        !mentions_list(reader->file->folder, &parsed->task, reader->pool, &mentions, reader->error))
+        return reader_fail(reader, parsed->entry, "task '%s': %s", parsed->task.name, reader->error->text);
     for (size_t i = 0; i < mentions.count; i++)
-        if (!add_input(linker, draft, mentions.paths[i]))
+        if (!add_input(linker, parsed, mentions.paths[i]))
             return false;
     return true;
 }
 
-static bool link_inputs(struct linker *linker, struct task_draft *draft)
+static bool link_inputs(struct linker *linker, struct task_parsed *parsed)
 {
     linker->inputs.count = 0;
-    for (size_t i = 0; i < draft->inputs_count; i++)
-        if (!(strchr(draft->inputs[i], '*') ? add_matches : add_input)(linker, draft, draft->inputs[i]))
+    for (size_t i = 0; i < parsed->inputs_count; i++)
+        if (!(strchr(parsed->inputs[i], '*') ? add_matches : add_input)(linker, parsed, parsed->inputs[i]))
             return false;
-    if (!flow_task_is_command(&draft->task) && !add_job_files(linker, draft))
+    if (!flow_task_is_command(&parsed->task) && !add_job_files(linker, parsed))
         return false;
-    draft->task.inputs_count = linker->inputs.count;
-    draft->task.inputs =
+    parsed->task.inputs_count = linker->inputs.count;
+    parsed->task.inputs =
         pool_copy(linker->reader->pool, linker->inputs.at, linker->inputs.count, sizeof(int64_t));
     return true;
 }
 
 static bool link_tasks(struct linker *linker, struct flow *flow)
 {
-    static bool (*const passes[])(struct linker *, struct task_draft *) = {link_name, link_outputs,
-                                                                           check_folders, link_inputs};
+    static bool (*const passes[])(struct linker *, struct task_parsed *) = {link_name, link_outputs,
+                                                                            check_folders, link_inputs};
     struct reader *reader = linker->reader;
     for (size_t pass = 0; pass < COUNT_OF(passes); pass++)
-        vec_each (draft, &linker->drafts)
-            if (!passes[pass](linker, draft))
+        vec_each (parsed, &linker->parsed_tasks)
+            if (!passes[pass](linker, parsed))
                 return false;
-    flow->tasks = pool_alloc(reader->pool, linker->drafts.count, sizeof *flow->tasks);
-    vec_each (draft, &linker->drafts)
-        flow->tasks[flow->tasks_count++] = draft->task;
+    flow->tasks = pool_alloc(reader->pool, linker->parsed_tasks.count, sizeof *flow->tasks);
+    vec_each (parsed, &linker->parsed_tasks)
+        flow->tasks[flow->tasks_count++] = parsed->task;
     flow->files = pool_copy(reader->pool, linker->files.at, linker->files.count, sizeof *flow->files);
     flow->files_count = linker->files.count;
     struct flow_links links;
@@ -258,10 +259,10 @@ bool read_flow(struct reader *reader)
     flow->name = reader->job->name;
     flow->needs = reader->job->needs;
     bool ok = read_policy(reader, flow) && read_places(reader, flow) &&
-              read_tasks(reader, entry_get(reader->root, "tasks"), &linker.drafts) &&
+              read_tasks(reader, entry_get(reader->root, "tasks"), &linker.parsed_tasks) &&
               link_tasks(&linker, flow);
     *reader->job = flow_outline(flow);
-    vec_free(&linker.drafts);
+    vec_free(&linker.parsed_tasks);
     vec_free(&linker.files);
     vec_free(&linker.inputs);
     map_free(&linker.by_path);

@@ -16,7 +16,7 @@ enum {
 struct task_reader {
     struct reader *reader;
     struct sweep sweep;
-    struct task_draft *draft;
+    struct task_parsed *parsed;
     size_t expanded_bytes; /* of all tasks so far, as a short sweep can stand for a lot of text */
 };
 
@@ -24,7 +24,7 @@ static bool charge(struct task_reader *at, const char *text)
 {
     at->expanded_bytes += strlen(text) + ITEM_COST_BYTES;
     return at->expanded_bytes <= MOST_EXPANDED_BYTES ||
-           reader_fail(at->reader, at->draft->entry, "sweeps make the flow larger than the limit of %d MiB",
+           reader_fail(at->reader, at->parsed->entry, "sweeps make the flow larger than the limit of %d MiB",
                        (int)(MOST_EXPANDED_BYTES / MIB));
 }
 
@@ -32,9 +32,9 @@ static bool charge(struct task_reader *at, const char *text)
 static bool read_task_name(struct task_reader *at)
 {
     struct reader *reader = at->reader;
-    const struct entry *entry = entry_get(at->draft->entry, "name");
+    const struct entry *entry = entry_get(at->parsed->entry, "name");
     const char *written = "";
-    if (!read_required(reader, at->draft->entry, "name", "mesh") || !read_text(reader, entry, &written))
+    if (!read_required(reader, at->parsed->entry, "name", "mesh") || !read_text(reader, entry, &written))
         return false;
     const char *name = sweep_fill(&at->sweep, written, &reader->scratch);
     for (struct sweep one = {.variables = at->sweep.variables, .count = 1};
@@ -46,7 +46,7 @@ static bool read_task_name(struct task_reader *at)
             *slash = '_';
         name = pool_format(&reader->scratch, "%s-%s", name, value);
     }
-    at->draft->task.name = pool_text(reader->pool, name);
+    at->parsed->task.name = pool_text(reader->pool, name);
     return read_name(reader, entry, name, NAME_JOB) && charge(at, name);
 }
 
@@ -65,7 +65,7 @@ static bool has_plain_parts(const char *path)
 static bool read_file_path(struct task_reader *at, const struct entry *entry, const char **path)
 {
     struct reader *reader = at->reader;
-    const char *text = "", *name = at->draft->task.name;
+    const char *text = "", *name = at->parsed->task.name;
     if (!read_text(reader, entry, &text))
         return false;
     text = sweep_fill(&at->sweep, text, &reader->scratch);
@@ -83,7 +83,7 @@ static bool read_file_path(struct task_reader *at, const struct entry *entry, co
 
 static bool read_paths(struct task_reader *at, const char *key, const char ***paths, size_t *count)
 {
-    const struct entry *entry = entry_get(at->draft->entry, key);
+    const struct entry *entry = entry_get(at->parsed->entry, key);
     bool is_list = entry && entry->kind == ENTRY_LIST;
     *paths = pool_alloc(&at->reader->scratch, is_list ? entry->count : 1, sizeof **paths);
     for (const struct entry *item = is_list ? entry->first : entry; item; item = is_list ? item->next : NULL)
@@ -141,12 +141,12 @@ static const char *setting_of(struct task_reader *at, const struct entry *entry)
 
 static bool read_simulation(struct task_reader *at, const struct entry *job, const struct entry *set)
 {
-    struct flow_task *task = &at->draft->task;
+    struct flow_task *task = &at->parsed->task;
     if (set && set->kind != ENTRY_MAP)
         return reader_fail(at->reader, set, "expected 'key: value' pairs, as in {params.alpha: 0.2}");
     task->settings = pool_alloc(at->reader->pool, entry_count(set) + 1, sizeof *task->settings);
     /* It comes first, so that the task's own `set` has the last word. */
-    if (entry_get(at->draft->entry, "cores"))
+    if (entry_get(at->parsed->entry, "cores"))
         task->settings[task->settings_count++] =
             pool_format(at->reader->pool, "needs.cores=%d", (int)task->cores);
     for (const struct entry *item = entry_first(set); item; item = item->next)
@@ -159,7 +159,7 @@ static bool read_simulation(struct task_reader *at, const struct entry *job, con
 static bool read_command(struct task_reader *at, const struct entry *run)
 {
     struct reader *reader = at->reader;
-    struct flow_task *task = &at->draft->task;
+    struct flow_task *task = &at->parsed->task;
     if (!read_text(reader, run, &task->run))
         return false;
     if (strlen(task->run) > MOST_COMMAND_BYTES)
@@ -179,15 +179,15 @@ static bool read_command(struct task_reader *at, const struct entry *run)
 
 static bool read_work(struct task_reader *at)
 {
-    const struct entry *entry = at->draft->entry;
+    const struct entry *entry = at->parsed->entry;
     const struct entry *run = entry_get(entry, "run"), *job = entry_get(entry, "job");
     const struct entry *set = entry_get(entry, "set");
     if (!run == !job)
         return reader_fail(at->reader, entry, "task '%s' needs either run: COMMAND or job: FILE",
-                           at->draft->task.name);
+                           at->parsed->task.name);
     if (run && set)
         return reader_fail(at->reader, set, "this is for a task with a job, and '%s' has a command",
-                           at->draft->task.name);
+                           at->parsed->task.name);
     return job ? read_simulation(at, job, set) : read_command(at, run);
 }
 
@@ -195,8 +195,8 @@ static bool read_work(struct task_reader *at)
 static bool read_limits(struct task_reader *at)
 {
     struct reader *reader = at->reader;
-    struct flow_task *task = &at->draft->task;
-    const struct entry *time = entry_get(at->draft->entry, "time");
+    struct flow_task *task = &at->parsed->task;
+    const struct entry *time = entry_get(at->parsed->entry, "time");
     if (!time || time->kind != ENTRY_MAP)
         return read_duration(reader, time, &task->time_us);
     task->limits = pool_alloc(reader->pool, time->count, sizeof *task->limits);
@@ -212,17 +212,17 @@ static bool read_limits(struct task_reader *at)
 
 static bool read_task(struct task_reader *at)
 {
-    struct task_draft *draft = at->draft;
-    struct flow_task *task = &draft->task;
+    struct task_parsed *parsed = at->parsed;
+    struct flow_task *task = &parsed->task;
     return read_task_name(at) &&
-           read_count(at->reader, entry_get(draft->entry, "cores"), 1, FLOW_MAX_CORES, &task->cores) &&
-           read_count(at->reader, entry_get(draft->entry, "retries"), 0, FLOW_MAX_RETRIES, &task->retries) &&
+           read_count(at->reader, entry_get(parsed->entry, "cores"), 1, FLOW_MAX_CORES, &task->cores) &&
+           read_count(at->reader, entry_get(parsed->entry, "retries"), 0, FLOW_MAX_RETRIES, &task->retries) &&
            read_limits(at) && read_work(at) &&
-           read_paths(at, "inputs", &draft->inputs, &draft->inputs_count) &&
-           read_paths(at, "outputs", &draft->outputs, &draft->outputs_count);
+           read_paths(at, "inputs", &parsed->inputs, &parsed->inputs_count) &&
+           read_paths(at, "outputs", &parsed->outputs, &parsed->outputs_count);
 }
 
-bool read_tasks(struct reader *reader, const struct entry *list, draft_list *drafts)
+bool read_tasks(struct reader *reader, const struct entry *list, parsed_list *parsed_tasks)
 {
     struct task_reader at = {.reader = reader};
     if (list->kind != ENTRY_LIST || !list->count)
@@ -233,13 +233,16 @@ bool read_tasks(struct reader *reader, const struct entry *list, draft_list *dra
                              "sweep")) ||
             !sweep_read(reader, entry_get(entry, "sweep"), &at.sweep))
             return false;
-        struct flow_task blank = {
-            .run = "", .job = "", .cores = 1, .retries = DEFAULT_RETRIES, .family = (int64_t)drafts->count};
+        struct flow_task blank = {.run = "",
+                                  .job = "",
+                                  .cores = 1,
+                                  .retries = DEFAULT_RETRIES,
+                                  .family = (int64_t)parsed_tasks->count};
         do {
-            if (list->count > FLOW_MAX_TASKS || drafts->count == FLOW_MAX_TASKS)
+            if (list->count > FLOW_MAX_TASKS || parsed_tasks->count == FLOW_MAX_TASKS)
                 return reader_fail(reader, list, "there are more tasks than the limit of %d", FLOW_MAX_TASKS);
-            vec_push(drafts, (struct task_draft){.task = blank, .entry = entry});
-            at.draft = vec_last(drafts);
+            vec_push(parsed_tasks, (struct task_parsed){.task = blank, .entry = entry});
+            at.parsed = vec_last(parsed_tasks);
             if (!read_task(&at))
                 return false;
         } while (sweep_next(&at.sweep));

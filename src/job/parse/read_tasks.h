@@ -5,14 +5,14 @@
 #include "job/flow.h"
 #include "job/parse/sweep.h"
 
-struct task_draft {
+struct task_parsed {
     struct flow_task task; /* without inputs and outputs */
     const struct entry *entry;
     const char **inputs, **outputs; /* tidy paths; an input may be a pattern */
     size_t inputs_count, outputs_count;
 };
 
-typedef VEC(struct task_draft) draft_list;
+typedef VEC(struct task_parsed) parsed_list;
 
-/* Appends one draft for each combination of each task's sweep. */
-bool read_tasks(struct reader *reader, const struct entry *list, draft_list *drafts);
+/* Appends one parsed task for each combination of each task's sweep. */
+bool read_tasks(struct reader *reader, const struct entry *list, parsed_list *parsed_tasks);

@@ -9,7 +9,7 @@
 struct busy_test {
     char *command;
     bool answered;        /* whether `sighting` means anything yet */
-    const char *sighting; /* why the owner counts as here, or NULL */
+    const char *sighting; /* why the user counts as here, or NULL */
     pid_t pid;            /* of the run under way, or 0 */
     bool killed;
     int64_t next_run_us, deadline_us;

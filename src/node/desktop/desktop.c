@@ -17,12 +17,12 @@
 #define USUAL_IDLE_US (10 * MINUTE)
 #define LOGIND_PERIOD_US (250 * MILLISECOND) /* leaves most of a second for giving the machine back */
 
-struct owner_watch {
+struct desktop_watch {
     pthread_t thread;
     int changed_fd, stop_fd;
     atomic_bool sleep_allowed;
     pthread_mutex_t lock;
-    struct owner_state state; /* under the lock */
+    struct desktop_state state; /* under the lock */
 
     /* The thread's own. */
     struct logind *logind;
@@ -32,7 +32,7 @@ struct owner_watch {
     struct presence presence;
 };
 
-static void publish(struct owner_watch *watch, const struct owner_state *state)
+static void publish(struct desktop_watch *watch, const struct desktop_state *state)
 {
     pthread_mutex_lock(&watch->lock);
     if (state->present != watch->state.present || state->suspending != watch->state.suspending ||
@@ -44,7 +44,7 @@ static void publish(struct owner_watch *watch, const struct owner_state *state)
 }
 
 /* Returns when to check again. */
-static int64_t check(struct owner_watch *watch)
+static int64_t check(struct desktop_watch *watch)
 {
     if (clock_awake() >= watch->next_logind_us) {
         if (atomic_exchange(&watch->sleep_allowed, false) && watch->view.suspending)
@@ -55,16 +55,16 @@ static int64_t check(struct owner_watch *watch)
     int64_t next_test_us = watch->test.command ? busy_test_advance(&watch->test, clock_awake()) : NEVER;
     const char *sighting = watch->view.sighting ? watch->view.sighting : watch->test.sighting;
     if (sighting || !watch->test.command || watch->test.answered) {
-        struct owner_state state = presence_update(&watch->presence, sighting, clock_awake());
+        struct desktop_state state = presence_update(&watch->presence, sighting, clock_awake());
         state.suspending = watch->view.suspending;
         publish(watch, &state);
     }
     return min64(watch->next_logind_us, next_test_us);
 }
 
-static void *watch_owner(void *argument)
+static void *watch_desktop(void *argument)
 {
-    struct owner_watch *watch = argument;
+    struct desktop_watch *watch = argument;
     struct pollfd stop = {.fd = watch->stop_fd, .events = POLLIN};
     int64_t wait_us;
     do
@@ -73,7 +73,7 @@ static void *watch_owner(void *argument)
     return NULL;
 }
 
-static void destroy(struct owner_watch *watch)
+static void destroy(struct desktop_watch *watch)
 {
     busy_test_free(&watch->test);
     logind_free(watch->logind);
@@ -83,7 +83,7 @@ static void destroy(struct owner_watch *watch)
     free(watch);
 }
 
-struct owner_watch *owner_watch_start(const struct owner_options *options, struct error *error)
+struct desktop_watch *desktop_watch_start(const struct desktop_options *options, struct error *error)
 {
     struct logind *logind = NULL;
     if (options->desktop) {
@@ -91,9 +91,9 @@ struct owner_watch *owner_watch_start(const struct owner_options *options, struc
         if (!logind)
             return NULL;
     }
-    struct owner_watch *watch = mem_zeroed(1, sizeof *watch);
+    struct desktop_watch *watch = mem_zeroed(1, sizeof *watch);
     pthread_mutex_init(&watch->lock, NULL);
-    watch->state = (struct owner_state){.present = true, .reason = "checking whether the owner is here"};
+    watch->state = (struct desktop_state){.present = true, .reason = "checking whether the owner is here"};
     watch->logind = logind;
     watch->next_logind_us = logind ? 0 : NEVER;
     watch->test.command = options->busy_when ? mem_text(options->busy_when) : NULL;
@@ -101,7 +101,7 @@ struct owner_watch *owner_watch_start(const struct owner_options *options, struc
     watch->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     int failure = watch->changed_fd < 0 || watch->stop_fd < 0
                       ? errno
-                      : start_thread(&watch->thread, watch_owner, watch);
+                      : start_thread(&watch->thread, watch_desktop, watch);
     if (failure) {
         error_format(error, EXIT_JOB_FAILED,
                      "cannot watch for this machine's owner: %s; check the limits in 'ulimit -a'",
@@ -112,27 +112,27 @@ struct owner_watch *owner_watch_start(const struct owner_options *options, struc
     return watch;
 }
 
-int owner_watch_fd(const struct owner_watch *watch)
+int desktop_watch_fd(const struct desktop_watch *watch)
 {
     return watch->changed_fd;
 }
 
-struct owner_state owner_watch_read(struct owner_watch *watch)
+struct desktop_state desktop_watch_read(struct desktop_watch *watch)
 {
     eventfd_t changes;
     pthread_mutex_lock(&watch->lock);
     eventfd_read(watch->changed_fd, &changes);
-    struct owner_state state = watch->state;
+    struct desktop_state state = watch->state;
     pthread_mutex_unlock(&watch->lock);
     return state;
 }
 
-void owner_watch_allow_sleep(struct owner_watch *watch)
+void desktop_watch_allow_sleep(struct desktop_watch *watch)
 {
     watch->sleep_allowed = true;
 }
 
-void owner_watch_stop(struct owner_watch *watch)
+void desktop_watch_stop(struct desktop_watch *watch)
 {
     if (!watch)
         return;

@@ -20,17 +20,17 @@
 
 /* Like sd-bus, the functions here return a negative errno on failure. */
 struct logind {
-    enum owner_policy policy;
+    enum desktop_policy policy;
     int64_t idle_us;
     sd_bus *bus;
     int64_t deadline_us; /* of the look under way */
     int lock_fd;
     int64_t next_lock_us, next_power_us;
     bool on_battery;
-    char failure[sizeof((struct owner_state){0}).reason];
+    char failure[sizeof((struct desktop_state){0}).reason];
 };
 
-struct logind *logind_new(enum owner_policy policy, int64_t idle_us, struct error *error)
+struct logind *logind_new(enum desktop_policy policy, int64_t idle_us, struct error *error)
 {
     (void)error;
     struct logind *logind = mem_zeroed(1, sizeof *logind);

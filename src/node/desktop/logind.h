@@ -7,12 +7,12 @@
 struct logind;
 
 struct logind_view {
-    const char *sighting; /* why the owner counts as here, or NULL; lasts until the next look */
+    const char *sighting; /* why the user counts as here, or NULL; lasts until the next look */
     bool suspending;
 };
 
 /* Fails only in a build without libsystemd. A bus that is down is a sighting, and is tried again. */
-struct logind *logind_new(enum owner_policy policy, int64_t idle_us, struct error *error);
+struct logind *logind_new(enum desktop_policy policy, int64_t idle_us, struct error *error);
 /* Blocks for two seconds at most. */
 struct logind_view logind_look(struct logind *logind);
 /* Drops the lock. It is taken again after the machine has woken. */

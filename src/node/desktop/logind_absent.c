@@ -1,7 +1,7 @@
 /* Takes the place of logind.c in a build without libsystemd, where no struct logind can exist. */
 #include "node/desktop/logind.h"
 
-struct logind *logind_new(enum owner_policy policy, int64_t idle_us, struct error *error)
+struct logind *logind_new(enum desktop_policy policy, int64_t idle_us, struct error *error)
 {
     (void)policy;
     (void)idle_us;

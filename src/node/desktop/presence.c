@@ -12,14 +12,15 @@
 
 enum { FREE_FLICKERS = 2, MOST_FLICKERS = 16 };
 
-bool presence_parse_policy(const char *text, enum owner_policy *policy, int64_t *idle_us, struct error *error)
+bool presence_parse_policy(const char *text, enum desktop_policy *policy, int64_t *idle_us,
+                           struct error *error)
 {
     if (!strcasecmp(text, "logged-out"))
-        *policy = OWNER_POLICY_LOGGED_OUT;
+        *policy = DESKTOP_POLICY_LOGGED_OUT;
     else if (!strcasecmp(text, "locked"))
-        *policy = OWNER_POLICY_LOCKED;
+        *policy = DESKTOP_POLICY_LOCKED;
     else if (units_parse_duration(text, idle_us, error) && *idle_us > 0)
-        *policy = OWNER_POLICY_IDLE;
+        *policy = DESKTOP_POLICY_IDLE;
     else
         return error_set(error, EXIT_BAD_INPUT,
                          "'%s' is not a desktop policy: use logged-out, locked, or an idle time such as 10m",
@@ -37,17 +38,17 @@ static bool is_a_person(const struct login_session *session)
     return user && strcmp(session->state, "closing") != 0 && (graphical || !session->remote);
 }
 
-const char *presence_judge(const struct login_session *session, enum owner_policy policy, int64_t idle_us,
+const char *presence_judge(const struct login_session *session, enum desktop_policy policy, int64_t idle_us,
                            int64_t now_us)
 {
     if (!is_a_person(session))
         return NULL;
-    if (policy == OWNER_POLICY_LOGGED_OUT)
+    if (policy == DESKTOP_POLICY_LOGGED_OUT)
         return "someone is logged in";
     bool switched_away = !strcmp(session->state, "online");
     if (session->locked || switched_away)
         return NULL;
-    if (policy == OWNER_POLICY_LOCKED)
+    if (policy == DESKTOP_POLICY_LOCKED)
         return "someone's screen is not locked";
     /* logind goes by the terminal's last keystroke, and a desktop that was started from there sends it none.
      */
@@ -67,12 +68,12 @@ static int64_t quiet_needed_us(const struct presence *presence)
     return min64(FIRST_BACK_OFF_US << (presence->flickers - FREE_FLICKERS - 1), LONGEST_BACK_OFF_US);
 }
 
-struct owner_state presence_update(struct presence *presence, const char *sighting, int64_t now_us)
+struct desktop_state presence_update(struct presence *presence, const char *sighting, int64_t now_us)
 {
-    struct owner_state state = {.present = true};
+    struct desktop_state state = {.present = true};
     int64_t elapsed_us = now_us - presence->since_us;
     if (sighting) {
-        if (presence->phase == PRESENCE_LENDING)
+        if (presence->phase == PRESENCE_DEVICES)
             presence->flickers =
                 elapsed_us < WORTHWHILE_SPELL_US ? (int)min64(presence->flickers + 1, MOST_FLICKERS) : 0;
         presence->phase = PRESENCE_AWAY;
@@ -86,10 +87,10 @@ struct owner_state presence_update(struct presence *presence, const char *sighti
                      "the owner keeps coming back: waiting for %s of quiet",
                      units_duration(quiet_needed_us(presence)).text);
     } else {
-        if (presence->phase != PRESENCE_LENDING)
+        if (presence->phase != PRESENCE_DEVICES)
             presence->since_us = now_us;
-        presence->phase = PRESENCE_LENDING;
-        state = (struct owner_state){.reason = "nobody is using this machine"};
+        presence->phase = PRESENCE_DEVICES;
+        state = (struct desktop_state){.reason = "nobody is using this machine"};
     }
     return state;
 }

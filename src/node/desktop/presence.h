@@ -1,15 +1,15 @@
-/* The decisions behind stepping aside for a desktop's owner, free of I/O: which sessions mean that someone
+/* The decisions behind stepping aside for a desktop's user, free of I/O: which sessions mean that someone
  * is here, and how long to stay away once they have gone. */
 #pragma once
 
 #include "base/error.h"
 
 /* When a desktop may be used. Each also allows what those below it allow. */
-enum owner_policy { OWNER_POLICY_IDLE, OWNER_POLICY_LOCKED, OWNER_POLICY_LOGGED_OUT };
+enum desktop_policy { DESKTOP_POLICY_IDLE, DESKTOP_POLICY_LOCKED, DESKTOP_POLICY_LOGGED_OUT };
 
-struct owner_state {
+struct desktop_state {
     bool present;
-    bool suspending;  /* the machine waits, for a few seconds, for owner_watch_allow_sleep */
+    bool suspending;  /* the machine waits, for a few seconds, for desktop_watch_allow_sleep */
     char reason[128]; /* for people; it names no user */
 };
 
@@ -20,21 +20,21 @@ struct login_session {
     int64_t idle_since_us; /* on CLOCK_MONOTONIC */
 };
 
-/* "logged-out", "locked", or a duration for OWNER_POLICY_IDLE. */
-bool presence_parse_policy(const char *text, enum owner_policy *policy, int64_t *idle_us,
+/* "logged-out", "locked", or a duration for DESKTOP_POLICY_IDLE. */
+bool presence_parse_policy(const char *text, enum desktop_policy *policy, int64_t *idle_us,
                            struct error *error);
 
 /* Why this session keeps the grid away, or NULL if it does not. */
-const char *presence_judge(const struct login_session *session, enum owner_policy policy, int64_t idle_us,
+const char *presence_judge(const struct login_session *session, enum desktop_policy policy, int64_t idle_us,
                            int64_t now_us);
 
 /* Starts zeroed. */
 struct presence {
-    enum { PRESENCE_NEW, PRESENCE_AWAY, PRESENCE_LENDING } phase;
-    int64_t since_us; /* when the owner was last seen, or when lending began */
+    enum { PRESENCE_NEW, PRESENCE_AWAY, PRESENCE_DEVICES } phase;
+    int64_t since_us; /* when the user was last seen, or when lending began */
     int flickers;     /* short spells of lending in a row */
 };
 
-/* `sighting` is why the owner seems to be here just now, or NULL. The owner gets the machine at once; the
+/* `sighting` is why the user seems to be here just now, or NULL. The user gets the machine at once; the
  * grid gets it back after a quiet time, which grows while its spells keep being cut short. */
-struct owner_state presence_update(struct presence *presence, const char *sighting, int64_t now_us);
+struct desktop_state presence_update(struct presence *presence, const char *sighting, int64_t now_us);

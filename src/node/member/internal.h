@@ -17,19 +17,19 @@ struct drainer {
 struct member {
     struct outbox out;
     struct tree tree;
-    struct run run;
+    struct runtime runtime;
     int64_t slept_us; /* the caller's clock is ahead of the outbox's by this */
     VEC(struct logged) events;
     VEC(struct drainer) drainers;
     int64_t stranded_id; /* of a job whose data only this node has as it leaves; else 0 */
 };
 
-/* desk.c: answers a client. */
-void desk_on_request(struct member *member, const struct packet *packet, uint64_t route);
+/* rpc.c: answers a client. */
+void rpc_on_request(struct member *member, const struct packet *packet, uint64_t route);
 /* After each step of a root: notes what it would take with it if it went now. */
-void desk_watch_own_leave(struct member *member);
+void rpc_watch_own_leave(struct member *member);
 /* Answers those who drain this node, as it exits: after a grid's last node, nobody is left to ask. */
-void desk_close(struct member *member);
+void rpc_close(struct member *member);
 
 /* status.c */
 struct job_status status_of_job(const struct member *member, const struct job_entry *entry,

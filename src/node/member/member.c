@@ -11,12 +11,12 @@ struct member *member_create(const struct member_options *options, int64_t now)
     member->slept_us = now - DAY;
     member->out = (struct outbox){.now = DAY, .deadline = NEVER, .random = {options->seed}};
     tree_init(&member->tree, &member->out, &options->tree);
-    run_init(&member->run, &member->tree, options->devices, options->devices_count);
-    member->run.outlook.prospect =
-        (struct prospect){.is_desktop = options->is_desktop, .price = options->price};
-    member->run.foreman.cores = options->command_cores;
+    runtime_init(&member->runtime, &member->tree, options->devices, options->devices_count);
+    member->runtime.availability_model.availability =
+        (struct availability){.is_desktop = options->is_desktop, .price = options->price};
+    member->runtime.task_agent.cores = options->command_cores;
     if (options->leave_in_us)
-        member->run.gone_at = member->out.now + options->leave_in_us;
+        member->runtime.gone_at = member->out.now + options->leave_in_us;
     return member;
 }
 
@@ -24,7 +24,7 @@ void member_free(struct member *member)
 {
     if (!member)
         return;
-    run_free(&member->run);
+    runtime_free(&member->runtime);
     tree_free(&member->tree);
     outbox_clear(&member->out);
     vec_free(&member->out.actions);
@@ -47,15 +47,15 @@ const struct tree *member_tree(const struct member *member)
 
 bool member_is_working(const struct member *member)
 {
-    for (size_t i = 0; i < member->run.devices_count; i++)
-        if (range_length(member->run.steppers[i].script.blocks))
+    for (size_t i = 0; i < member->runtime.devices_count; i++)
+        if (range_length(member->runtime.steppers[i].script.blocks))
             return true;
     return false;
 }
 
 bool member_has_handed_over(const struct member *member)
 {
-    return member->tree.is_released && !member->run.must_go;
+    return member->tree.is_released && !member->runtime.must_go;
 }
 
 /* Time in which this process did not run says nothing about its peers, so the cores do not see it pass. */
@@ -74,37 +74,37 @@ static void follow_tree(struct member *member)
     if (!member->tree.changed)
         return;
     member->tree.changed = false;
-    run_follow_tree(&member->run);
+    runtime_follow_tree(&member->runtime);
     member->tree.new_neighbours.count = 0;
 }
 
 static void on_packet(struct member *member, const struct packet *packet, uint64_t route)
 {
     if (!packet->header.from)
-        desk_on_request(member, packet, route);
-    else if (tree_receive(&member->tree, packet, route) && member->tree.chart)
-        run_on_packet(&member->run, packet);
+        rpc_on_request(member, packet, route);
+    else if (tree_receive(&member->tree, packet, route) && member->tree.graph)
+        runtime_on_packet(&member->runtime, packet);
 }
 
 static void on_store(struct member *member, const struct packet *packet, void *body)
 {
-    struct run *run = &member->run;
+    struct runtime *runtime = &member->runtime;
     if (packet->header.type == MSG_NOTE && packet->bulk) {
         const struct note *note = body;
         if (!strcmp(note->name, "graph"))
             tree_recall(&member->tree, packet->bulk);
         else if (!strcmp(note->name, "habits"))
-            outlook_recall(&run->outlook, packet->bulk);
+            availability_model_recall(&runtime->availability_model, packet->bulk);
         else
-            jobs_recall(&run->jobs, note->name, packet->bulk);
-    } else if (packet->header.type == MSG_SHELF) {
-        vault_on_shelf(&run->vault, body);
-        if (((const struct shelf *)body)->opening && member->tree.phase == TREE_ASLEEP) {
-            jobs_recall_done(&run->jobs);
+            jobs_recall(&runtime->jobs, note->name, packet->bulk);
+    } else if (packet->header.type == MSG_INVENTORY_UPDATE) {
+        chunk_server_on_inventory_update(&runtime->chunk_server, body);
+        if (((const struct inventory_update *)body)->opening && member->tree.phase == TREE_ASLEEP) {
+            jobs_recall_done(&runtime->jobs);
             tree_start(&member->tree);
         }
     } else if (packet->header.type == MSG_STORED || packet->header.type == MSG_CHUNK) {
-        vault_on_answer(&run->vault, packet, body);
+        chunk_server_on_answer(&runtime->chunk_server, packet, body);
     }
 }
 
@@ -116,9 +116,9 @@ static void on_local_packet(struct member *member, const struct event *event)
     if (body && event->kind == EVENT_STORE)
         on_store(member, packet, body);
     else if (body && event->kind == EVENT_TASK)
-        foreman_on_outcome(&member->run.foreman, packet, body);
+        task_agent_on_outcome(&member->runtime.task_agent, packet, body);
     else if (body)
-        stepper_on_answer(&member->run.steppers[event->device],
+        stepper_on_answer(&member->runtime.steppers[event->device],
                           packet->header.type == MSG_WORK_DONE ? body : NULL, packet->bulk);
     pool_free(&pool);
 }
@@ -126,7 +126,7 @@ static void on_local_packet(struct member *member, const struct event *event)
 static void handle(struct member *member, const struct event *event)
 {
     assert((event->kind != EVENT_WORKER && event->kind != EVENT_WORKER_DIED) ||
-           event->device < member->run.devices_count);
+           event->device < member->runtime.devices_count);
     switch (event->kind) {
     case EVENT_TICK:
         break;
@@ -149,13 +149,13 @@ static void handle(struct member *member, const struct event *event)
         on_local_packet(member, event);
         break;
     case EVENT_WORKER_DIED:
-        stepper_on_death(&member->run.steppers[event->device], event->text);
+        stepper_on_death(&member->runtime.steppers[event->device], event->text);
         break;
     case EVENT_LEAVE:
-        member->tree.leaving = member->run.must_go = true;
+        member->tree.leaving = member->runtime.must_go = true;
         break;
-    case EVENT_OWNER:
-        run_set_away(&member->run, event->text);
+    case EVENT_DESKTOP_USER:
+        runtime_set_away(&member->runtime, event->text);
         break;
     }
 }
@@ -169,7 +169,7 @@ static bool read_own_packets(struct member *member)
         struct packet packet = tree->to_self.at[0];
         vec_shift(&tree->to_self, 1);
         if (tree->phase == TREE_MEMBER)
-            run_on_packet(&member->run, &packet);
+            runtime_on_packet(&member->runtime, &packet);
         packet_unref(&packet);
     }
     return any;
@@ -199,18 +199,18 @@ int64_t member_step(struct member *member, const struct event *event, int64_t no
     read_own_packets(member);
     do {
         member->out.deadline = NEVER;
-        tree->has_work = jobs_any_active(&member->run.jobs);
+        tree->has_work = jobs_any_active(&member->runtime.jobs);
         tree_advance(tree);
         follow_tree(member);
-        run_advance(&member->run);
-        desk_watch_own_leave(member);
+        runtime_advance(&member->runtime);
+        rpc_watch_own_leave(member);
         follow_tree(member);
     } while (read_own_packets(member));
     assert(!tree->to_self.count && !tree->changed);
-    assert(!member->run.root || tree_is_root(tree));
+    assert(!member->runtime.root || tree_is_root(tree));
     tree_end_step(tree);
     if (tree->phase == TREE_GONE)
-        desk_close(member);
+        rpc_close(member);
     remember_events(member);
     return member->out.deadline == NEVER ? NEVER : member->out.deadline + member->slept_us;
 }

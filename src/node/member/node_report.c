@@ -9,61 +9,64 @@
 
 enum { ROOM_STEPS = 8 }; /* an eighth more or less room on the disk is worth a report */
 
-static void sound_link(struct run *run)
+static void sound_link(struct runtime *runtime)
 {
-    if (run->tree->out->now < run->link_at)
+    if (runtime->tree->out->now < runtime->link_at)
         return;
-    run->link_at = run->tree->out->now + LINK_GAP_US;
-    struct link_quality link = links_quality(&run->tree->links);
-    if (fabs(link.bytes_per_second - run->link.bytes_per_second) > LINK_STEP * link.bytes_per_second ||
-        fabs((double)(link.delay_us - run->link.delay_us)) >
+    runtime->link_at = runtime->tree->out->now + LINK_GAP_US;
+    struct link_quality link = links_quality(&runtime->tree->links);
+    if (fabs(link.bytes_per_second - runtime->link.bytes_per_second) > LINK_STEP * link.bytes_per_second ||
+        fabs((double)(link.delay_us - runtime->link.delay_us)) >
             LINK_STEP * (double)max64(link.delay_us, MILLISECOND) ||
-        !link.delay_us != !run->link.delay_us) {
-        run->link = link;
-        run->shop.gauges_changed = true;
+        !link.delay_us != !runtime->link.delay_us) {
+        runtime->link = link;
+        runtime->context.device_reports_changed = true;
     }
 }
 
-static void report_if_changed(struct run *run)
+static void report_if_changed(struct runtime *runtime)
 {
-    struct tree *tree = run->tree;
-    const struct vitals *last = &run->reported;
-    struct gauge gauges[GRID_MAX_DEVICES];
-    struct vitals vitals = {
+    struct tree *tree = runtime->tree;
+    const struct node_report *last = &runtime->reported;
+    struct device_report device_reports[GRID_MAX_DEVICES];
+    struct node_report node_report = {
         .node = tree->id,
         .leaving = tree->leaving,
-        .must_go = run->must_go,
-        .away = run->away,
-        .command_cores = run->foreman.cores,
-        .room = run->vault.room,
-        .cramped = !outbox_due(tree->out, run->vault.cramped_until),
-        .behind =
-            run->saver.chunks.count && outbox_due(tree->out, run->saver.busy_since + tree_timeout(tree) / 2),
-        .prospect = run->outlook.prospect,
-        .stuck = run->saver.stuck,
-        .link_rate = run->link.bytes_per_second,
-        .link_delay_us = run->link.delay_us,
-        .leaves_in_us = run->gone_at == NEVER ? 0 : max64(run->gone_at - tree->out->now, 1),
+        .must_go = runtime->must_go,
+        .away = runtime->away,
+        .command_cores = runtime->task_agent.cores,
+        .room = runtime->chunk_server.room,
+        .is_full = !outbox_due(tree->out, runtime->chunk_server.is_full_until),
+        .behind = runtime->chunk_writer.chunks.count &&
+                  outbox_due(tree->out, runtime->chunk_writer.busy_since + tree_timeout(tree) / 2),
+        .availability = runtime->availability_model.availability,
+        .stuck = runtime->chunk_writer.stuck,
+        .link_rate = runtime->link.bytes_per_second,
+        .link_delay_us = runtime->link.delay_us,
+        .leaves_in_us = runtime->gone_at == NEVER ? 0 : max64(runtime->gone_at - tree->out->now, 1),
     };
-    if (!run->shop.gauges_changed && vitals.leaving == last->leaving && vitals.must_go == last->must_go &&
-        vitals.cramped == last->cramped && vitals.behind == last->behind && !vitals.stuck == !last->stuck &&
-        llabs(vitals.room - last->room) <= last->room / ROOM_STEPS)
+    if (!runtime->context.device_reports_changed && node_report.leaving == last->leaving &&
+        node_report.must_go == last->must_go && node_report.is_full == last->is_full &&
+        node_report.behind == last->behind && !node_report.stuck == !last->stuck &&
+        llabs(node_report.room - last->room) <= last->room / ROOM_STEPS)
         return;
-    run->shop.gauges_changed = false;
-    run->reported = vitals;
-    vitals.devices = run->devices;
-    vitals.gauges = gauges;
-    vitals.devices_count = vitals.gauges_count = (size_t)min64((int64_t)run->devices_count, GRID_MAX_DEVICES);
-    for (size_t i = 0; i < vitals.gauges_count; i++)
-        gauges[i] = run->steppers[i].gauge;
-    reporter_add_vitals(&run->reporter, &vitals);
+    runtime->context.device_reports_changed = false;
+    runtime->reported = node_report;
+    node_report.devices = runtime->devices;
+    node_report.device_reports = device_reports;
+    node_report.devices_count = node_report.device_reports_count =
+        (size_t)min64((int64_t)runtime->devices_count, GRID_MAX_DEVICES);
+    for (size_t i = 0; i < node_report.device_reports_count; i++)
+        device_reports[i] = runtime->steppers[i].device_report;
+    reporter_add_node_report(&runtime->reporter, &node_report);
 }
 
-void run_report_vitals(struct run *run)
+void node_report_advance(struct runtime *runtime)
 {
-    sound_link(run);
-    run->shop.gauges_changed |=
-        outlook_advance(&run->outlook, run->tree->out, run->away != NULL,
-                        run->devices_count && run->steppers[0].script.cells ? &run->steppers[0].gauge : NULL);
-    report_if_changed(run);
+    sound_link(runtime);
+    runtime->context.device_reports_changed |= availability_model_advance(
+        &runtime->availability_model, runtime->tree->out, runtime->away != NULL,
+        runtime->devices_count && runtime->steppers[0].script.cells ? &runtime->steppers[0].device_report
+                                                                    : NULL);
+    report_if_changed(runtime);
 }

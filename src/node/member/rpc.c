@@ -55,14 +55,15 @@ static void on_submit(struct request *request, const void *body)
         decline(request, &error);
 }
 
-static void list_zones(const struct root *root, uint64_t run, struct pool *pool, struct news *news)
+static void list_zones(const struct root *root, uint64_t job_key, struct pool *pool, struct news *news)
 {
-    const struct chart *chart = root->tree->chart;
+    const struct graph *graph = root->tree->graph;
     struct map listed = {0};
-    news->zones = pool_alloc(pool, chart->count, sizeof *news->zones);
-    for (const struct node *node = chart->nodes; node < chart->nodes + chart->count; node++) {
-        const struct vitals *vitals = node->run == run ? root_vitals(root, node->id) : NULL;
-        if (!vitals || !vitals->devices_count || map_get(&listed, hash_text(node->zone)))
+    news->zones = pool_alloc(pool, graph->count, sizeof *news->zones);
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        const struct node_report *node_report =
+            node->job_key == job_key ? root_node_report(root, node->id) : NULL;
+        if (!node_report || !node_report->devices_count || map_get(&listed, hash_text(node->zone)))
             continue;
         map_put(&listed, hash_text(node->zone), news);
         news->zones[news->zones_count++] = node->zone;
@@ -74,7 +75,7 @@ static void on_poll(struct request *request, const void *body)
 {
     const struct poll *poll = body;
     struct root *root = request->root;
-    const struct chart *chart = root->tree->chart;
+    const struct graph *graph = root->tree->graph;
     struct error error = {0};
     struct job_entry *entry = root_find_job(root, poll->job, &error);
     if (entry && entry->record->state == JOB_FORGOTTEN) {
@@ -92,11 +93,11 @@ static void on_poll(struct request *request, const void *body)
                         .job = status_of_job(request->member, entry, &request->pool),
                         .ready_to = stored_ready_to(root, entry)};
     news.input_wanted = root_input_wanted(root, entry, &request->pool, &news.input_wanted_count);
-    list_zones(root, entry->record->run, &request->pool, &news);
+    list_zones(root, entry->record->job_key, &request->pool, &news);
     const char *members[MOST_MEMBERS_NAMED];
     news.members = members;
-    for (; news.members_count < chart->count && news.members_count < MOST_MEMBERS_NAMED; news.members_count++)
-        members[news.members_count] = chart->nodes[news.members_count].address;
+    for (; news.members_count < graph->count && news.members_count < MOST_MEMBERS_NAMED; news.members_count++)
+        members[news.members_count] = graph->nodes[news.members_count].address;
     answer(request, MSG_NEWS, &news, poll->spec_hash == entry->spec->hash ? NULL : entry->spec->encoded);
 }
 
@@ -122,9 +123,10 @@ static void on_locate(struct request *request, const void *body)
     const struct locate *locate = body;
     struct root *root = request->root;
     struct located located = {.tag = locate->tag};
-    located.places = stock_places(catalog_find(&root->catalog, locate->object), (struct range){0, INT64_MAX},
-                                  root->tree->chart, &request->pool, &located.places_count);
-    if (root_has_census(root))
+    located.places =
+        replicas_places(catalog_find(&root->catalog, locate->array), (struct range){0, INT64_MAX},
+                        root->tree->graph, &request->pool, &located.places_count);
+    if (root_has_all_reports(root))
         answer(request, MSG_LOCATED, &located, NULL);
     else
         ask_later(request);
@@ -143,7 +145,7 @@ static void remember_drainer(struct member *member, struct drainer drainer)
 static struct packet answer_drain(uint64_t tag, const char *name, int64_t stranded_id)
 {
     if (!stranded_id)
-        return packet_make(MSG_OBEYED, &(struct obeyed){.tag = tag}, NULL);
+        return packet_make(MSG_COMMAND_DONE, &(struct command_done){.tag = tag}, NULL);
     char *text = mem_format("%s has gone, but its state folder has the only copy of data of job %" PRId64
                             "; keep that, and start the node again when the job needs it",
                             name, stranded_id);
@@ -153,15 +155,15 @@ static struct packet answer_drain(uint64_t tag, const char *name, int64_t strand
     return packet;
 }
 
-void desk_watch_own_leave(struct member *member)
+void rpc_watch_own_leave(struct member *member)
 {
-    if (!member->drainers.count || !member->run.root || !member->tree.chart)
+    if (!member->drainers.count || !member->runtime.root || !member->tree.graph)
         return;
-    const struct job_entry *entry = keeper_last_copy_on(member->run.root->keeper, member->tree.id);
+    const struct job_entry *entry = collector_last_copy_on(member->runtime.root->collector, member->tree.id);
     member->stranded_id = entry ? entry->record->id : 0;
 }
 
-void desk_close(struct member *member)
+void rpc_close(struct member *member)
 {
     vec_each (drainer, &member->drainers)
         outbox_reply(&member->out, drainer->route,
@@ -172,7 +174,7 @@ void desk_close(struct member *member)
 static void on_drain(struct request *request, const char *name)
 {
     struct tree *tree = request->root->tree;
-    const struct node *node = chart_find_name(tree->chart, name);
+    const struct node *node = graph_find_name(tree->graph, name);
     if (node) {
         if (node->id == tree->id)
             remember_drainer(request->member, (struct drainer){.route = request->route, .tag = request->tag});
@@ -186,7 +188,7 @@ static void on_drain(struct request *request, const char *name)
                 : "";
         answer(request, MSG_LATER, &(struct later){.tag = request->tag, .reason = reason}, NULL);
     } else if (tree_has_departed(tree, name)) {
-        const struct job_entry *entry = keeper_last_copy_gone_with(request->root->keeper, name);
+        const struct job_entry *entry = collector_last_copy_gone_with(request->root->collector, name);
         outbox_reply(&request->member->out, request->route,
                      answer_drain(request->tag, name, entry ? entry->record->id : 0));
     } else {
@@ -206,7 +208,8 @@ static void on_command(struct request *request, const void *body)
     struct error error = {0};
     struct job_entry *entry = root_find_job(request->root, command->job, &error);
     if (entry && root_command(request->root, entry, (enum command_verb)command->verb, &error))
-        answer(request, MSG_OBEYED, &(struct obeyed){.tag = command->tag, .record = *entry->record}, NULL);
+        answer(request, MSG_COMMAND_DONE,
+               &(struct command_done){.tag = command->tag, .record = *entry->record}, NULL);
     else
         decline(request, &error);
 }
@@ -249,23 +252,24 @@ static request_handler *root_handler(int64_t type)
 static void redirect(struct request *request)
 {
     const struct tree *tree = &request->member->tree;
-    const char *root = tree->phase == TREE_MEMBER ? tree->chart->nodes[0].address : "";
+    const char *root = tree->phase == TREE_MEMBER ? tree->graph->nodes[0].address : "";
     answer(request, MSG_REDIRECT,
            &(struct redirect){.tag = request->tag, .address = root, .zone = tree->options.self.zone}, NULL);
 }
 
-void desk_on_request(struct member *member, const struct packet *packet, uint64_t route)
+void rpc_on_request(struct member *member, const struct packet *packet, uint64_t route)
 {
     int64_t type = packet->header.type;
     bool is_for_disk = type == MSG_PUT || type == MSG_GET;
     request_handler *handle = root_handler(type);
-    struct request request = {.member = member, .root = member->run.root, .route = route, .packet = packet};
+    struct request request = {
+        .member = member, .root = member->runtime.root, .route = route, .packet = packet};
     void *body =
         is_for_disk || handle || type == MSG_STATUS_REQUEST ? packet_open(packet, &request.pool) : NULL;
     if (body) {
         request.tag = *(const uint64_t *)body; /* the first field of every request */
         if (is_for_disk)
-            vault_on_request(&member->run.vault, packet, body, route);
+            chunk_server_on_request(&member->runtime.chunk_server, packet, body, route);
         else if (type == MSG_STATUS_REQUEST && member->tree.phase == TREE_MEMBER)
             on_status_request(&request);
         else if (handle && request.root)

@@ -7,179 +7,187 @@
 #include <math.h>
 
 enum {
-    PARCEL_TIMEOUTS = 30,    /* how long a parcel may wait for an attempt that this node has not heard of */
+    TRANSFER_TIMEOUTS = 30,  /* how long a transfer may wait for an attempt that this node has not heard of */
     LEAVE_BYTES_PER_US = 20, /* the most that a hand-over is expected to reach */
 };
 #define LEAVE_MARGIN_US (6 * SECOND)
 
-void run_init(struct run *run, struct tree *tree, const struct device *devices, size_t count)
+void runtime_init(struct runtime *runtime, struct tree *tree, const struct device *devices, size_t count)
 {
-    *run = (struct run){
+    *runtime = (struct runtime){
         .tree = tree,
         .gone_at = NEVER,
         .devices_count = count,
         .jobs = {.tree = tree},
-        .book = {.tree = tree},
-        .reporter = {.tree = tree, .jobs = &run->jobs, .book = &run->book, .send_at = NEVER},
-        .vault = {.tree = tree, .reporter = &run->reporter},
-        .saver = {.tree = tree},
-        .foreman = {.tree = tree},
-        .copier = {.tree = tree, .jobs = &run->jobs},
-        .shop = {.tree = tree, .reporter = &run->reporter, .saver = &run->saver},
+        .order_table = {.tree = tree},
+        .reporter = {.tree = tree,
+                     .jobs = &runtime->jobs,
+                     .order_table = &runtime->order_table,
+                     .send_at = NEVER},
+        .chunk_server = {.tree = tree, .reporter = &runtime->reporter},
+        .chunk_writer = {.tree = tree},
+        .task_agent = {.tree = tree},
+        .chunk_copier = {.tree = tree, .jobs = &runtime->jobs},
+        .context = {.tree = tree, .reporter = &runtime->reporter, .chunk_writer = &runtime->chunk_writer},
     };
-    run->devices = pool_alloc(&run->pool, count, sizeof *run->devices);
-    run->steppers = pool_alloc(&run->pool, count, sizeof *run->steppers);
+    runtime->devices = pool_alloc(&runtime->pool, count, sizeof *runtime->devices);
+    runtime->steppers = pool_alloc(&runtime->pool, count, sizeof *runtime->steppers);
     for (size_t i = 0; i < count; i++) {
-        run->devices[i] = *(struct device *)codec_clone(&device_codec, &devices[i], &run->pool);
-        run->steppers[i] = (struct stepper){.shop = &run->shop, .device = i, .memory = devices[i].memory};
-        run->shop.memory += max64(devices[i].memory, 0);
+        runtime->devices[i] = *(struct device *)codec_clone(&device_codec, &devices[i], &runtime->pool);
+        runtime->steppers[i] =
+            (struct stepper){.context = &runtime->context, .device = i, .memory = devices[i].memory};
+        runtime->context.memory += max64(devices[i].memory, 0);
     }
 }
 
-void run_free(struct run *run)
+void runtime_free(struct runtime *runtime)
 {
-    root_free(run->root);
-    for (size_t i = 0; i < run->devices_count; i++)
-        stepper_free(&run->steppers[i]);
-    mailbox_free(&run->shop.mailbox);
-    spec_unref(run->shop.spec);
-    copier_clear(&run->copier);
-    saver_free(&run->saver);
-    foreman_free(&run->foreman);
-    vault_free(&run->vault);
-    reporter_free(&run->reporter);
-    order_book_free(&run->book);
-    jobs_free(&run->jobs);
-    free(run->away);
-    pool_free(&run->pool);
+    root_free(runtime->root);
+    for (size_t i = 0; i < runtime->devices_count; i++)
+        stepper_free(&runtime->steppers[i]);
+    mailbox_free(&runtime->context.mailbox);
+    spec_unref(runtime->context.spec);
+    chunk_copier_clear(&runtime->chunk_copier);
+    chunk_writer_free(&runtime->chunk_writer);
+    task_agent_free(&runtime->task_agent);
+    chunk_server_free(&runtime->chunk_server);
+    reporter_free(&runtime->reporter);
+    order_table_free(&runtime->order_table);
+    jobs_free(&runtime->jobs);
+    free(runtime->away);
+    pool_free(&runtime->pool);
 }
 
 /* Workers compile the job's latest spec while they wait, and keep the attempt's own during one. */
-static struct spec *served_spec(const struct run *run, const struct grant *grant)
+static struct spec *served_spec(const struct runtime *runtime, const struct grant *grant)
 {
-    const struct job_entry *entry = jobs_find(&run->jobs, run->shop.run);
+    const struct job_entry *entry = jobs_find(&runtime->jobs, runtime->context.job_key);
     struct spec *latest = entry && !entry->record->is_flow ? entry->spec : NULL;
     if (!grant->attempt)
-        return latest && run->shop.spec && latest->hash == run->shop.spec->hash ? run->shop.spec : latest;
-    if (run->shop.spec && run->shop.spec->hash == grant->spec_hash)
-        return run->shop.spec;
+        return latest && runtime->context.spec && latest->hash == runtime->context.spec->hash
+                   ? runtime->context.spec
+                   : latest;
+    if (runtime->context.spec && runtime->context.spec->hash == grant->spec_hash)
+        return runtime->context.spec;
     return latest && latest->hash == grant->spec_hash ? latest : NULL;
 }
 
-/* After a new graph, order or spec: brings the workshop and its steppers to the job that this node serves. */
-static void follow_orders(struct run *run)
+/* After a new graph, order or spec: brings the context and its steppers to the job that this node serves. */
+static void follow_orders(struct runtime *runtime)
 {
-    struct workshop *shop = &run->shop;
-    struct spec *old = shop->spec;
-    run->jobs.has_new_spec = false;
-    shop->run = run->tree->self ? run->tree->self->run : shop->run;
-    shop->orders = order_book_find(&run->book, shop->run);
-    const struct grant *grant = shop->orders ? &shop->orders->grant : &(struct grant){0};
+    struct step_context *context = &runtime->context;
+    struct spec *old = context->spec;
+    runtime->jobs.has_new_spec = false;
+    context->job_key = runtime->tree->self ? runtime->tree->self->job_key : context->job_key;
+    context->orders = order_table_find(&runtime->order_table, context->job_key);
+    const struct grant *grant = context->orders ? &context->orders->grant : &(struct grant){0};
     uint64_t attempt = grant->attempt;
-    bool new_attempt = attempt != shop->attempt;
+    bool new_attempt = attempt != context->attempt;
     /* An attempt that goes on without this node may want it back, even under a new id. */
-    if (!run->tree->chart)
-        mailbox_free(&shop->mailbox);
-    else if (new_attempt && shop->attempt && !order_book_find_attempt(&run->book, shop->attempt))
-        mailbox_close(&shop->mailbox, shop->attempt);
-    shop->attempt = attempt;
-    shop->spec = spec_ref(served_spec(run, grant));
-    assert(!shop->spec || !attempt || shop->spec->hash == grant->spec_hash);
-    for (size_t i = 0; i < run->devices_count; i++) {
-        if (shop->spec != old)
-            stepper_change_job(&run->steppers[i]);
+    if (!runtime->tree->graph)
+        mailbox_free(&context->mailbox);
+    else if (new_attempt && context->attempt &&
+             !order_table_find_attempt(&runtime->order_table, context->attempt))
+        mailbox_close(&context->mailbox, context->attempt);
+    context->attempt = attempt;
+    context->spec = spec_ref(served_spec(runtime, grant));
+    assert(!context->spec || !attempt || context->spec->hash == grant->spec_hash);
+    for (size_t i = 0; i < runtime->devices_count; i++) {
+        if (context->spec != old)
+            stepper_change_job(&runtime->steppers[i]);
         else if (new_attempt)
-            stepper_change_attempt(&run->steppers[i]);
+            stepper_change_attempt(&runtime->steppers[i]);
     }
     spec_unref(old);
-    reporter_follow_grant(&run->reporter, grant);
-    mailbox_expire(&shop->mailbox, attempt, run->tree->out->now - PARCEL_TIMEOUTS * tree_timeout(run->tree));
+    reporter_follow_grant(&runtime->reporter, grant);
+    mailbox_expire(&context->mailbox, attempt,
+                   runtime->tree->out->now - TRANSFER_TIMEOUTS * tree_timeout(runtime->tree));
 }
 
-void run_follow_tree(struct run *run)
+void runtime_follow_tree(struct runtime *runtime)
 {
-    struct tree *tree = run->tree;
-    uint64_t epoch = run->book.epoch;
-    order_book_follow_tree(&run->book);
-    if (epoch != run->book.epoch)
-        copier_clear(&run->copier);
-    if (epoch != run->book.epoch || !tree_is_root(tree)) {
-        root_free(run->root);
-        run->root = tree_is_root(tree) ? root_create(tree, &run->jobs, &run->saver) : NULL;
+    struct tree *tree = runtime->tree;
+    uint64_t epoch = runtime->order_table.epoch;
+    order_table_follow_tree(&runtime->order_table);
+    if (epoch != runtime->order_table.epoch)
+        chunk_copier_clear(&runtime->chunk_copier);
+    if (epoch != runtime->order_table.epoch || !tree_is_root(tree)) {
+        root_free(runtime->root);
+        runtime->root = tree_is_root(tree) ? root_create(tree, &runtime->jobs, &runtime->chunk_writer) : NULL;
     }
-    assert(!run->root == !tree_is_root(tree));
-    follow_orders(run);
-    if (reporter_follow_tree(&run->reporter)) {
-        run->shop.gauges_changed = true;
-        vault_report_all(&run->vault);
+    assert(!runtime->root == !tree_is_root(tree));
+    follow_orders(runtime);
+    if (reporter_follow_tree(&runtime->reporter)) {
+        runtime->context.device_reports_changed = true;
+        chunk_server_report_all(&runtime->chunk_server);
     }
-    saver_follow_tree(&run->saver);
-    foreman_follow_tree(&run->foreman);
+    chunk_writer_follow_tree(&runtime->chunk_writer);
+    task_agent_follow_tree(&runtime->task_agent);
     vec_each (neighbour, &tree->new_neighbours) {
-        jobs_greet(&run->jobs, *neighbour);
+        jobs_greet(&runtime->jobs, *neighbour);
         if (*neighbour != tree->self->parent)
-            order_book_greet(&run->book, *neighbour);
+            order_table_greet(&runtime->order_table, *neighbour);
     }
-    if (run->root)
-        root_follow_tree(run->root);
+    if (runtime->root)
+        root_follow_tree(runtime->root);
 }
 
-static void on_report(struct run *run, const struct report *report)
+static void on_report(struct runtime *runtime, const struct report *report)
 {
-    if (report->census != run->tree->chart->graph->census)
+    if (report->generation != runtime->tree->graph->record->generation)
         return;
-    if (run->root)
-        root_on_report(run->root, report);
+    if (runtime->root)
+        root_on_report(runtime->root, report);
     else
-        reporter_add_report(&run->reporter, report);
+        reporter_add_report(&runtime->reporter, report);
 }
 
 /* These hold whoever is the root: stored chunks are the same bits in any epoch, and a task may
  * run on across a change of root. */
-static bool on_any_epoch(struct run *run, const struct packet *packet, void *body)
+static bool on_any_epoch(struct runtime *runtime, const struct packet *packet, void *body)
 {
     uint64_t from = packet->header.from;
     switch (packet->header.type) {
     case MSG_RECORD:
-        jobs_on_record(&run->jobs, from, body, packet->bulk);
+        jobs_on_record(&runtime->jobs, from, body, packet->bulk);
         return true;
     case MSG_LEDGER:
-        books_on_ledger(&run->jobs.books, run->tree, from, body);
+        accounting_on_ledger(&runtime->jobs.accounting, runtime->tree, from, body);
         return true;
     case MSG_SPEC_WANTED:
-        jobs_on_spec_wanted(&run->jobs, from, body);
+        jobs_on_spec_wanted(&runtime->jobs, from, body);
         return true;
     case MSG_RECORD_KEPT:
-        jobs_on_kept(&run->jobs, body);
+        jobs_on_kept(&runtime->jobs, body);
         return true;
-    case MSG_PARCEL:
-        mailbox_put(&run->shop.mailbox, body, packet->bulk, run->tree->out->now);
+    case MSG_TRANSFER:
+        mailbox_put(&runtime->context.mailbox, body, packet->bulk, runtime->tree->out->now);
         return true;
     case MSG_PUT:
     case MSG_GET:
-        vault_on_request(&run->vault, packet, body, 0);
+        chunk_server_on_request(&runtime->chunk_server, packet, body, 0);
         return true;
     case MSG_STORED:
-        if (!saver_on_stored(&run->saver, from, body))
-            copier_on_stored(&run->copier, body);
+        if (!chunk_writer_on_stored(&runtime->chunk_writer, from, body))
+            chunk_copier_on_stored(&runtime->chunk_copier, body);
         return true;
     case MSG_CHUNK:
-        copier_on_chunk(&run->copier, body, packet->bulk);
-        if (run->root)
-            flows_on_chunk(run->root->flows, body, packet->bulk);
-        for (size_t i = 0; i < run->devices_count; i++)
-            fetch_on_chunk(run->steppers[i].fetch, body, packet->bulk);
+        chunk_copier_on_chunk(&runtime->chunk_copier, body, packet->bulk);
+        if (runtime->root)
+            flows_on_chunk(runtime->root->flows, body, packet->bulk);
+        for (size_t i = 0; i < runtime->devices_count; i++)
+            chunk_reader_on_chunk(runtime->steppers[i].reader, body, packet->bulk);
         return true;
     case MSG_COPY:
-        copier_add(&run->copier, from, body);
+        chunk_copier_add(&runtime->chunk_copier, from, body);
         return true;
     case MSG_TASK_RUNNING:
-        if (run->root)
-            flows_on_running(run->root->flows, from, body);
+        if (runtime->root)
+            flows_on_running(runtime->root->flows, from, body);
         return true;
     case MSG_TASK_OUTCOME:
-        if (run->root)
-            flows_on_outcome(run->root->flows, from, body);
+        if (runtime->root)
+            flows_on_outcome(runtime->root->flows, from, body);
         return true;
     default:
         return false;
@@ -187,78 +195,80 @@ static bool on_any_epoch(struct run *run, const struct packet *packet, void *bod
 }
 
 /* Orders and reports, which count only in the epoch that they were sent in. */
-static void on_this_epoch(struct run *run, const struct packet *packet, void *body)
+static void on_this_epoch(struct runtime *runtime, const struct packet *packet, void *body)
 {
     if (packet->header.type == MSG_REPORT) {
-        on_report(run, body);
-    } else if (packet->header.type == MSG_COPIED && run->root) {
-        root_on_copied(run->root, body);
+        on_report(runtime, body);
+    } else if (packet->header.type == MSG_COPIED && runtime->root) {
+        root_on_copied(runtime->root, body);
     } else if (packet->header.type == MSG_DISCARD) {
-        vault_discard(&run->vault, &run->jobs, body);
-        tree_send_down(run->tree, packet);
+        chunk_server_discard(&runtime->chunk_server, &runtime->jobs, body);
+        tree_send_down(runtime->tree, packet);
     } else if (packet->header.type == MSG_TASK_ORDER) {
-        foreman_on_order(&run->foreman, packet, body);
+        task_agent_on_order(&runtime->task_agent, packet, body);
     } else if (packet->header.type == MSG_TASK_STOP) {
-        foreman_on_stop(&run->foreman, body);
-    } else if (packet->header.type == MSG_SOUND) {
-        tree_send_sounding(run->tree, ((const struct subject *)body)->id);
+        task_agent_on_stop(&runtime->task_agent, body);
+    } else if (packet->header.type == MSG_TEST_LINK) {
+        tree_test_link(runtime->tree, ((const struct subject *)body)->id);
     }
 }
 
-void run_on_packet(struct run *run, const struct packet *packet)
+void runtime_on_packet(struct runtime *runtime, const struct packet *packet)
 {
-    bool in_epoch = packet->header.epoch == run->tree->chart->epoch;
+    bool in_epoch = packet->header.epoch == runtime->tree->graph->epoch;
     if (packet->header.type == MSG_ASSIGNMENT || packet->header.type == MSG_GRANT) {
-        if (in_epoch && order_book_receive(&run->book, packet))
-            follow_orders(run);
+        if (in_epoch && order_table_receive(&runtime->order_table, packet))
+            follow_orders(runtime);
         return;
     }
     struct pool pool = {0};
     void *body = packet_open(packet, &pool);
-    if (body && !on_any_epoch(run, packet, body) && in_epoch)
-        on_this_epoch(run, packet, body);
+    if (body && !on_any_epoch(runtime, packet, body) && in_epoch)
+        on_this_epoch(runtime, packet, body);
     pool_free(&pool);
 }
 
-void run_set_away(struct run *run, const char *reason)
+void runtime_set_away(struct runtime *runtime, const char *reason)
 {
-    free(run->away);
-    run->away = reason ? mem_text(reason) : NULL;
-    run->shop.is_away = reason != NULL;
-    run->shop.gauges_changed = true;
+    free(runtime->away);
+    runtime->away = reason ? mem_text(reason) : NULL;
+    runtime->context.is_away = reason != NULL;
+    runtime->context.device_reports_changed = true;
 }
 
 /* Early enough for the blocks and the copies to cross a slow link. */
-static int64_t time_to_leave(const struct run *run)
+static int64_t time_to_leave(const struct runtime *runtime)
 {
-    int64_t bytes = run->vault.bytes;
-    for (size_t i = 0; run->shop.spec && i < run->devices_count; i++)
-        bytes += run->steppers[i].script.cells * run->shop.spec->plan->state.cell_bytes;
-    double per_us = run->link.bytes_per_second > 0 ? run->link.bytes_per_second / SECOND / 2 : INFINITY;
-    return run->gone_at - LEAVE_MARGIN_US - (int64_t)((double)bytes / fmin(per_us, LEAVE_BYTES_PER_US));
+    int64_t bytes = runtime->chunk_server.bytes;
+    for (size_t i = 0; runtime->context.spec && i < runtime->devices_count; i++)
+        bytes += runtime->steppers[i].script.cells * runtime->context.spec->plan->state.cell_bytes;
+    double per_us =
+        runtime->link.bytes_per_second > 0 ? runtime->link.bytes_per_second / SECOND / 2 : INFINITY;
+    return runtime->gone_at - LEAVE_MARGIN_US - (int64_t)((double)bytes / fmin(per_us, LEAVE_BYTES_PER_US));
 }
 
-void run_advance(struct run *run)
+void runtime_advance(struct runtime *runtime)
 {
-    if (run->gone_at != NEVER && !run->tree->leaving && outbox_due(run->tree->out, time_to_leave(run))) {
-        outbox_log(run->tree->out, "leaving now, to be gone in %s",
-                   units_duration(max64(run->gone_at - run->tree->out->now, 0)).text);
-        run->tree->leaving = true;
-        outbox_wake(run->tree->out, run->tree->out->now);
+    if (runtime->gone_at != NEVER && !runtime->tree->leaving &&
+        outbox_due(runtime->tree->out, time_to_leave(runtime))) {
+        outbox_log(runtime->tree->out, "leaving now, to be gone in %s",
+                   units_duration(max64(runtime->gone_at - runtime->tree->out->now, 0)).text);
+        runtime->tree->leaving = true;
+        outbox_wake(runtime->tree->out, runtime->tree->out->now);
     }
-    if (run->root)
-        root_advance(run->root);
-    if (run->jobs.has_new_spec)
-        follow_orders(run);
-    jobs_advance(&run->jobs);
-    saver_advance(&run->saver);
-    foreman_advance(&run->foreman, run->away != NULL);
-    for (size_t i = 0; i < run->devices_count; i++)
-        stepper_advance(&run->steppers[i]);
-    if (run->tree->phase != TREE_MEMBER)
+    if (runtime->root)
+        root_advance(runtime->root);
+    if (runtime->jobs.has_new_spec)
+        follow_orders(runtime);
+    jobs_advance(&runtime->jobs);
+    chunk_writer_advance(&runtime->chunk_writer);
+    task_agent_advance(&runtime->task_agent, runtime->away != NULL);
+    for (size_t i = 0; i < runtime->devices_count; i++)
+        stepper_advance(&runtime->steppers[i]);
+    if (runtime->tree->phase != TREE_MEMBER)
         return;
-    copier_advance(&run->copier);
-    vault_advance(&run->vault);
-    run_report_vitals(run);
-    reporter_advance(&run->reporter);
+    chunk_copier_advance(&runtime->chunk_copier);
+    chunk_server_advance(&runtime->chunk_server);
+    node_report_advance(runtime);
+    reporter_advance(&runtime->reporter);
 }

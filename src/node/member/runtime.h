@@ -8,7 +8,7 @@
 #include "replica/chunk_server.h"
 #include "step/stepper.h"
 
-struct run {
+struct runtime {
     struct tree *tree;
     struct pool pool;
     struct device *devices;
@@ -16,14 +16,14 @@ struct run {
     size_t devices_count;
 
     struct jobs jobs;
-    struct order_book book;
+    struct order_table order_table;
     struct reporter reporter;
-    struct vault vault;
-    struct saver saver;
-    struct copier copier;
-    struct workshop shop;
-    struct outlook outlook;
-    struct foreman foreman;
+    struct chunk_server chunk_server;
+    struct chunk_writer chunk_writer;
+    struct chunk_copier chunk_copier;
+    struct step_context context;
+    struct availability_model availability_model;
+    struct task_agent task_agent;
     struct root *root; /* only on the root */
 
     int64_t gone_at; /* the time by which this node must have left, or NEVER */
@@ -31,19 +31,19 @@ struct run {
     char *away;
     struct link_quality link; /* as reported */
     int64_t link_at;
-    struct vitals reported; /* its flags and room */
+    struct node_report reported; /* its flags and room */
 };
 
 /* The struct must not move afterwards. */
-void run_init(struct run *run, struct tree *tree, const struct device *devices, size_t count);
-void run_free(struct run *run);
+void runtime_init(struct runtime *runtime, struct tree *tree, const struct device *devices, size_t count);
+void runtime_free(struct runtime *runtime);
 
 /* After each change of the tree. */
-void run_follow_tree(struct run *run);
+void runtime_follow_tree(struct runtime *runtime);
 /* From a member, this one included. */
-void run_on_packet(struct run *run, const struct packet *packet);
+void runtime_on_packet(struct runtime *runtime, const struct packet *packet);
 /* The machine's owner has come, for this reason; or has gone, with NULL. */
-void run_set_away(struct run *run, const char *reason);
-void run_advance(struct run *run);
-/* The last part of that, in vitals.c. */
-void run_report_vitals(struct run *run);
+void runtime_set_away(struct runtime *runtime, const char *reason);
+void runtime_advance(struct runtime *runtime);
+/* The last part of that, in node_report.c. */
+void node_report_advance(struct runtime *runtime);

@@ -10,8 +10,8 @@
 struct job_status status_of_job(const struct member *member, const struct job_entry *entry, struct pool *pool)
 {
     struct job_status status = {.record = *entry->record};
-    const struct root *root = member->run.root;
-    const struct coordinator *coordinator = root ? root_coordinator(root, entry->record->run) : NULL;
+    const struct root *root = member->runtime.root;
+    const struct coordinator *coordinator = root ? root_coordinator(root, entry->record->job_key) : NULL;
     if (root)
         queue_explain(root, entry, &status, pool);
     if (root && entry->record->is_flow)
@@ -32,66 +32,69 @@ struct job_status status_of_job(const struct member *member, const struct job_en
 
 static struct node_status *status_of(const struct member *member, struct node_status *nodes, uint64_t id)
 {
-    const struct node *node = chart_find(member->tree.chart, id);
-    return node ? &nodes[chart_index(member->tree.chart, node)] : NULL;
+    const struct node *node = graph_find(member->tree.graph, id);
+    return node ? &nodes[graph_index(member->tree.graph, node)] : NULL;
 }
 
 static double link_load(const struct coordinator *coordinator, uint64_t node, struct range blocks)
 {
-    const struct vitals *vitals = root_vitals(coordinator->root, node);
-    if (!vitals || !vitals->link_rate || coordinator->step_us <= 0)
+    const struct node_report *node_report = root_node_report(coordinator->root, node);
+    if (!node_report || !node_report->link_rate || coordinator->step_us <= 0)
         return 0;
-    struct claim claim = {
-        .weight = 1, .link_rate = vitals->link_rate, .link_delay_us = vitals->link_delay_us};
-    return cost_of_owner(coordinator->spec->plan, &claim, blocks, coordinator->balance.frame_steps).link_us /
+    struct part part = {
+        .weight = 1, .link_rate = node_report->link_rate, .link_delay_us = node_report->link_delay_us};
+    return cost_of_subdomain(coordinator->spec->plan, &part, blocks, coordinator->balance.frame_steps)
+               .link_us /
            coordinator->step_us;
 }
 
 static void count_cells(const struct member *member, const struct orders *orders, struct node_status *nodes)
 {
-    const struct run *run = &member->run;
+    const struct runtime *runtime = &member->runtime;
     const struct assignment *assignment = &orders->assignment;
-    const struct job_entry *entry = jobs_find(&run->jobs, orders->run);
-    const struct coordinator *coordinator = run->root ? root_coordinator(run->root, orders->run) : NULL;
-    /* Blocks count for their new owners once they have arrived. */
-    bool is_moving = coordinator && coordinator->legs_done <= coordinator->balance.move_leg;
-    const struct owner *owners = is_moving ? assignment->before : assignment->owners;
-    size_t count = is_moving ? assignment->before_count : assignment->owners_count;
+    const struct job_entry *entry = jobs_find(&runtime->jobs, orders->job_key);
+    const struct coordinator *coordinator =
+        runtime->root ? root_coordinator(runtime->root, orders->job_key) : NULL;
+    /* Blocks count for their new devices once they have arrived. */
+    bool is_moving = coordinator && coordinator->windows_done <= coordinator->balance.move_window;
+    const struct subdomain *subdomains = is_moving ? assignment->before : assignment->subdomains;
+    size_t count = is_moving ? assignment->before_count : assignment->subdomains_count;
     if (!entry || !entry->spec || !orders->grant.attempt || assignment->attempt != orders->grant.attempt)
         return;
     for (size_t i = 0; i < count; i++) {
-        struct node_status *status = status_of(member, nodes, owners[i].node);
+        struct node_status *status = status_of(member, nodes, subdomains[i].node);
         if (!status)
             continue;
-        status->cells += layout_cells(&entry->spec->plan->layout, owners_range(owners, i));
+        status->cells += layout_cells(&entry->spec->plan->layout, subdomains_range(subdomains, i));
         status->link_load +=
-            coordinator ? link_load(coordinator, owners[i].node, owners_range(owners, i)) : 0;
+            coordinator ? link_load(coordinator, subdomains[i].node, subdomains_range(subdomains, i)) : 0;
     }
 }
 
-static void add_vitals(const struct member *member, struct node_status *nodes)
+static void add_node_report(const struct member *member, struct node_status *nodes)
 {
-    const struct root *root = member->run.root;
-    claim_list claims = root_weigh_devices(root, NULL);
-    for (size_t i = 0; i < member->tree.chart->count; i++)
+    const struct root *root = member->runtime.root;
+    part_list parts = root_weigh_devices(root, NULL);
+    for (size_t i = 0; i < member->tree.graph->count; i++)
         nodes[i].node.weight = 0;
-    vec_each (claim, &claims) {
-        struct node_status *status = status_of(member, nodes, claim->node);
-        const struct vitals *vitals = root_vitals(root, claim->node);
-        const struct gauge *gauge = &vitals->gauges[claim->device];
-        status->node.weight += *vitals->away ? 0 : claim->weight;
-        status->busy += status->cells ? gauge->busy / (double)vitals->devices_count : 0;
-        status->devices = vitals->devices;
-        status->devices_count = vitals->devices_count;
-        if (gauge->fault && !gauge->attempt)
-            status->reason = gauge->text;
+    vec_each (part, &parts) {
+        struct node_status *status = status_of(member, nodes, part->node);
+        const struct node_report *node_report = root_node_report(root, part->node);
+        const struct device_report *device_report = &node_report->device_reports[part->device];
+        status->node.weight += *node_report->away ? 0 : part->weight;
+        status->busy += status->cells ? device_report->busy / (double)node_report->devices_count : 0;
+        status->devices = node_report->devices;
+        status->devices_count = node_report->devices_count;
+        if (device_report->fault && !device_report->attempt)
+            status->reason = device_report->text;
     }
-    vec_free(&claims);
+    vec_free(&parts);
 }
 
 const char *status_why_node_stays(const struct member *member, uint64_t node, struct pool *pool)
 {
-    const struct job_entry *entry = member->run.root ? root_keeps_node_for(member->run.root, node) : NULL;
+    const struct job_entry *entry =
+        member->runtime.root ? root_keeps_node_for(member->runtime.root, node) : NULL;
     if (!entry)
         return "";
     int64_t state = entry->record->state;
@@ -99,7 +102,7 @@ const char *status_why_node_stays(const struct member *member, uint64_t node, st
                        "it has the only copy of data of job %" PRId64
                        " (%s), and %s. Add a node with room, or %s the job",
                        entry->record->id, entry->record->name,
-                       member->tree.chart->count > 1 ? "no other disk takes it" : "it is the last node",
+                       member->tree.graph->count > 1 ? "no other disk takes it" : "it is the last node",
                        state == JOB_DONE            ? "fetch or forget"
                        : job_state_is_active(state) ? "cancel"
                                                     : "forget");
@@ -107,49 +110,52 @@ const char *status_why_node_stays(const struct member *member, uint64_t node, st
 
 static void name_state(const struct member *member, struct node_status *status, struct pool *pool)
 {
-    const struct vitals *vitals = member->run.root ? root_vitals(member->run.root, status->node.id) : NULL;
-    status->link_rate = vitals ? vitals->link_rate : 0;
-    status->link_delay_us = vitals ? vitals->link_delay_us : 0;
-    status->command_cores = vitals ? flows_cores_held(member->run.root->flows, status->node.id, 0) : 0;
+    const struct node_report *node_report =
+        member->runtime.root ? root_node_report(member->runtime.root, status->node.id) : NULL;
+    status->link_rate = node_report ? node_report->link_rate : 0;
+    status->link_delay_us = node_report ? node_report->link_delay_us : 0;
+    status->command_cores =
+        node_report ? flows_cores_held(member->runtime.root->flows, status->node.id, 0) : 0;
     status->state = status->cells || status->command_cores ? "working" : "idle";
-    if (member->run.root && tree_suspects(&member->tree, status->node.id)) {
+    if (member->runtime.root && tree_suspects(&member->tree, status->node.id)) {
         status->state = "suspect";
         status->reason = "a neighbour cannot hear it";
     } else if (status->node.leaving) {
         status->state = "draining";
         status->reason = status_why_node_stays(member, status->node.id, pool);
-    } else if (vitals && *vitals->away) {
+    } else if (node_report && *node_report->away) {
         status->state = "away";
-        status->reason = vitals->away;
+        status->reason = node_report->away;
     }
 }
 
 static void add_forecast(const struct root *root, struct node_status *status)
 {
-    const struct vitals *vitals = root ? root_vitals(root, status->node.id) : NULL;
-    if (!vitals)
+    const struct node_report *node_report = root ? root_node_report(root, status->node.id) : NULL;
+    if (!node_report)
         return;
     status->free_power = queue_free_power(root, status->node.id);
     status->subtree_free_power += status->free_power;
-    if (vitals->prospect.changes_ms)
-        status->changes_in_us = max64(queue_time_of(root, vitals->prospect.changes_ms) - root->out->now, 1);
+    if (node_report->availability.changes_ms)
+        status->changes_in_us =
+            max64(queue_time_of(root, node_report->availability.changes_ms) - root->out->now, 1);
 }
 
 static void list_nodes(const struct member *member, struct status *status, struct pool *pool)
 {
-    const struct chart *chart = member->tree.chart;
-    struct node_status *nodes = status->nodes = pool_alloc(pool, chart->count, sizeof *nodes);
-    status->nodes_count = chart->count;
-    for (size_t i = 0; i < chart->count; i++)
-        nodes[i].node = chart->nodes[i];
-    vec_each (orders, &member->run.book.all)
+    const struct graph *graph = member->tree.graph;
+    struct node_status *nodes = status->nodes = pool_alloc(pool, graph->count, sizeof *nodes);
+    status->nodes_count = graph->count;
+    for (size_t i = 0; i < graph->count; i++)
+        nodes[i].node = graph->nodes[i];
+    vec_each (orders, &member->runtime.order_table.all)
         count_cells(member, *orders, nodes);
-    if (member->run.root)
-        add_vitals(member, nodes);
-    for (size_t i = chart->count; i-- > 0;) {
+    if (member->runtime.root)
+        add_node_report(member, nodes);
+    for (size_t i = graph->count; i-- > 0;) {
         name_state(member, &nodes[i], pool);
         nodes[i].subtree_weight += nodes[i].node.weight;
-        add_forecast(member->run.root, &nodes[i]);
+        add_forecast(member->runtime.root, &nodes[i]);
         struct node_status *parent = status_of(member, nodes, nodes[i].node.parent);
         if (parent) {
             parent->subtree_weight += nodes[i].subtree_weight;
@@ -160,11 +166,11 @@ static void list_nodes(const struct member *member, struct status *status, struc
 
 static int by_age(const void *a, const void *b)
 {
-    const struct record *first = &((const struct job_status *)a)->record,
-                        *second = &((const struct job_status *)b)->record;
+    const struct job_record *first = &((const struct job_status *)a)->record,
+                            *second = &((const struct job_status *)b)->record;
     if (first->created != second->created)
         return first->created < second->created ? -1 : 1;
-    return (first->run > second->run) - (first->run < second->run);
+    return (first->job_key > second->job_key) - (first->job_key < second->job_key);
 }
 
 const struct status *member_status(const struct member *member, struct pool *pool)
@@ -172,17 +178,17 @@ const struct status *member_status(const struct member *member, struct pool *poo
     if (member->tree.phase != TREE_MEMBER)
         return NULL;
     struct status *status = pool_alloc(pool, 1, sizeof *status);
-    status->from_root = member->run.root != NULL;
-    status->term = member->tree.chart->graph->term;
+    status->from_root = member->runtime.root != NULL;
+    status->term = member->tree.graph->record->term;
     list_nodes(member, status, pool);
-    status->jobs = pool_alloc(pool, member->run.jobs.all.count, sizeof *status->jobs);
-    vec_each (entry, &member->run.jobs.all)
+    status->jobs = pool_alloc(pool, member->runtime.jobs.all.count, sizeof *status->jobs);
+    vec_each (entry, &member->runtime.jobs.all)
         if ((*entry)->record->state != JOB_FORGOTTEN)
             status->jobs[status->jobs_count++] = status_of_job(member, *entry, pool);
     qsort(status->jobs, status->jobs_count, sizeof *status->jobs, by_age);
     status->events = pool_alloc(pool, member->events.count, sizeof *status->events);
     vec_each (event, &member->events)
         status->events[status->events_count++] =
-            (struct happening){.age_us = member->out.now - event->at, .text = event->text};
+            (struct logged_event){.age_us = member->out.now - event->at, .text = event->text};
     return status;
 }

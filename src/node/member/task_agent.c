@@ -3,97 +3,99 @@
 /* Outcomes that went to a root that was already dead are among these, unless tasks are very short. */
 enum { MOST_RECENT = 256 };
 
-struct foreman_attempt {
+struct task_agent_attempt {
     struct task_mark mark;
     bool is_stopping;
 };
 
-void foreman_free(struct foreman *foreman)
+void task_agent_free(struct task_agent *task_agent)
 {
-    vec_each (packet, &foreman->recent)
+    vec_each (packet, &task_agent->recent)
         packet_unref(packet);
-    vec_free(&foreman->recent);
-    vec_free(&foreman->attempts);
+    vec_free(&task_agent->recent);
+    vec_free(&task_agent->attempts);
 }
 
-static void tell_root(struct foreman *foreman, const struct packet *packet)
+static void tell_root(struct task_agent *task_agent, const struct packet *packet)
 {
-    if (foreman->tree->phase == TREE_MEMBER)
-        tree_forward(foreman->tree, foreman->tree->chart->nodes[0].id, packet);
+    if (task_agent->tree->phase == TREE_MEMBER)
+        tree_forward(task_agent->tree, task_agent->tree->graph->nodes[0].id, packet);
 }
 
-void foreman_follow_tree(struct foreman *foreman)
+void task_agent_follow_tree(struct task_agent *task_agent)
 {
-    struct tree *tree = foreman->tree;
-    if (tree->phase != TREE_MEMBER || (foreman->epoch == tree->chart->epoch && foreman->id == tree->id))
+    struct tree *tree = task_agent->tree;
+    if (tree->phase != TREE_MEMBER || (task_agent->epoch == tree->graph->epoch && task_agent->id == tree->id))
         return;
-    foreman->epoch = tree->chart->epoch;
-    foreman->id = tree->id;
-    vec_each (packet, &foreman->recent)
-        tell_root(foreman, packet);
-    vec_each (attempt, &foreman->attempts)
-        tree_send(tree, tree->chart->nodes[0].id, MSG_TASK_RUNNING, &attempt->mark, NULL);
+    task_agent->epoch = tree->graph->epoch;
+    task_agent->id = tree->id;
+    vec_each (packet, &task_agent->recent)
+        tell_root(task_agent, packet);
+    vec_each (attempt, &task_agent->attempts)
+        tree_send(tree, tree->graph->nodes[0].id, MSG_TASK_RUNNING, &attempt->mark, NULL);
 }
 
-static struct foreman_attempt *find(const struct foreman *foreman, const struct task_mark *mark)
+static struct task_agent_attempt *find(const struct task_agent *task_agent, const struct task_mark *mark)
 {
-    vec_each (attempt, &foreman->attempts)
-        if (attempt->mark.run == mark->run && attempt->mark.key == mark->key)
+    vec_each (attempt, &task_agent->attempts)
+        if (attempt->mark.job_key == mark->job_key && attempt->mark.key == mark->key)
             return attempt;
     return NULL;
 }
 
-static bool takes_commands(const struct foreman *foreman)
+static bool takes_commands(const struct task_agent *task_agent)
 {
-    const struct tree *tree = foreman->tree;
-    return foreman->cores && !foreman->is_away && !tree->leaving && !(tree->self && tree->self->leaving);
+    const struct tree *tree = task_agent->tree;
+    return task_agent->cores && !task_agent->is_away && !tree->leaving &&
+           !(tree->self && tree->self->leaving);
 }
 
-void foreman_on_order(struct foreman *foreman, const struct packet *packet, const struct task_order *order)
+void task_agent_on_order(struct task_agent *task_agent, const struct packet *packet,
+                         const struct task_order *order)
 {
-    struct tree *tree = foreman->tree;
-    if (find(foreman, &order->mark))
+    struct tree *tree = task_agent->tree;
+    if (find(task_agent, &order->mark))
         return;
-    if (flow_task_is_command(&order->task) && !takes_commands(foreman)) {
+    if (flow_task_is_command(&order->task) && !takes_commands(task_agent)) {
         tree_send(tree, packet->header.from, MSG_TASK_OUTCOME,
                   &(struct task_outcome){.mark = order->mark, .verdict = VERDICT_STOPPED}, NULL);
         return;
     }
-    vec_push(&foreman->attempts, (struct foreman_attempt){.mark = order->mark});
+    vec_push(&task_agent->attempts, (struct task_agent_attempt){.mark = order->mark});
     vec_push(&tree->out->actions, (struct action){.kind = ACTION_TASK, .packet = packet_ref(packet)});
 }
 
-void foreman_on_stop(struct foreman *foreman, const struct task_mark *mark)
+void task_agent_on_stop(struct task_agent *task_agent, const struct task_mark *mark)
 {
-    struct foreman_attempt *attempt = find(foreman, mark);
+    struct task_agent_attempt *attempt = find(task_agent, mark);
     if (!attempt || attempt->is_stopping)
         return;
     attempt->is_stopping = true;
-    vec_push(&foreman->tree->out->actions,
+    vec_push(&task_agent->tree->out->actions,
              (struct action){.kind = ACTION_TASK, .packet = packet_make(MSG_TASK_STOP, mark, NULL)});
 }
 
-void foreman_on_outcome(struct foreman *foreman, const struct packet *packet,
-                        const struct task_outcome *outcome)
+void task_agent_on_outcome(struct task_agent *task_agent, const struct packet *packet,
+                           const struct task_outcome *outcome)
 {
-    const struct foreman_attempt *attempt = find(foreman, &outcome->mark);
+    const struct task_agent_attempt *attempt = find(task_agent, &outcome->mark);
     if (!attempt)
         return;
-    vec_remove(&foreman->attempts, (size_t)(attempt - foreman->attempts.at));
-    tell_root(foreman, packet);
+    vec_remove(&task_agent->attempts, (size_t)(attempt - task_agent->attempts.at));
+    tell_root(task_agent, packet);
     if (outcome->verdict != VERDICT_DONE)
         return;
-    if (foreman->recent.count == MOST_RECENT) {
-        packet_unref(foreman->recent.at);
-        vec_shift(&foreman->recent, 1);
+    if (task_agent->recent.count == MOST_RECENT) {
+        packet_unref(task_agent->recent.at);
+        vec_shift(&task_agent->recent, 1);
     }
-    vec_push(&foreman->recent, packet_ref(packet));
+    vec_push(&task_agent->recent, packet_ref(packet));
 }
 
-void foreman_advance(struct foreman *foreman, bool is_away)
+void task_agent_advance(struct task_agent *task_agent, bool is_away)
 {
-    foreman->is_away = is_away;
-    vec_each (attempt, &foreman->attempts)
-        if (attempt->mark.cores && !takes_commands(foreman))
-            foreman_on_stop(foreman, &attempt->mark);
+    task_agent->is_away = is_away;
+    vec_each (attempt, &task_agent->attempts)
+        if (attempt->mark.cores && !takes_commands(task_agent))
+            task_agent_on_stop(task_agent, &attempt->mark);
 }

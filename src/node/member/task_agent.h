@@ -5,20 +5,21 @@
 #include "proto/tasks.h"
 #include "tree/tree.h"
 
-struct foreman {
+struct task_agent {
     struct tree *tree;
     int64_t cores; /* lent to commands; 0 without --allow-commands */
     bool is_away;
-    VEC(struct foreman_attempt) attempts;
+    VEC(struct task_agent_attempt) attempts;
     VEC(struct packet) recent; /* outcomes, oldest first */
     uint64_t epoch, id;        /* under which the root was last told */
 };
 
-void foreman_free(struct foreman *foreman);
-void foreman_follow_tree(struct foreman *foreman);
-void foreman_on_order(struct foreman *foreman, const struct packet *packet, const struct task_order *order);
-void foreman_on_stop(struct foreman *foreman, const struct task_mark *mark);
-void foreman_on_outcome(struct foreman *foreman, const struct packet *packet,
-                        const struct task_outcome *outcome);
+void task_agent_free(struct task_agent *task_agent);
+void task_agent_follow_tree(struct task_agent *task_agent);
+void task_agent_on_order(struct task_agent *task_agent, const struct packet *packet,
+                         const struct task_order *order);
+void task_agent_on_stop(struct task_agent *task_agent, const struct task_mark *mark);
+void task_agent_on_outcome(struct task_agent *task_agent, const struct packet *packet,
+                           const struct task_outcome *outcome);
 /* Stops all commands while the machine's owner is here, or the node is leaving. */
-void foreman_advance(struct foreman *foreman, bool is_away);
+void task_agent_advance(struct task_agent *task_agent, bool is_away);

@@ -101,7 +101,7 @@ static bool is_silent(const struct known_cluster *known, int64_t now)
     return now > known->heard_at + SILENT_ROUNDS * known->round_us + SLOW_ROUND_US;
 }
 
-int64_t clusters_cores(const struct clusters *clusters, const struct chart *chart, int64_t now)
+int64_t clusters_cores(const struct clusters *clusters, const struct graph *graph, int64_t now)
 {
     int64_t cores = 0;
     vec_each (known, &clusters->known) {
@@ -110,7 +110,7 @@ int64_t clusters_cores(const struct clusters *clusters, const struct chart *char
             continue;
         cores += clamp64(cluster->spare_cores, 0, MOST_CORES);
         for (size_t i = 0; i < cluster->pilots_count; i++)
-            if (!chart_find_name(chart, cluster->pilots[i].node))
+            if (!graph_find_name(graph, cluster->pilots[i].node))
                 cores += clamp64(cluster->pilots[i].cores, 0, MOST_CORES);
     }
     return cores;

@@ -29,8 +29,8 @@ void clusters_free(struct clusters *clusters);
 struct pilot_report clusters_on_report(struct clusters *clusters, const struct pilot_report *report,
                                        int64_t now, struct pool *pool);
 
-/* How many cores all clusters could lend, besides the pilots that are in the chart. */
-int64_t clusters_cores(const struct clusters *clusters, const struct chart *chart, int64_t now);
+/* How many cores all clusters could lend, besides the pilots that are in the graph. */
+int64_t clusters_cores(const struct clusters *clusters, const struct graph *graph, int64_t now);
 /* Appends what a flow can count on that has had ready tasks since that time. Pilots that have joined are
  * among them. */
 void clusters_expect(const struct clusters *clusters, int64_t ready_since, int64_t now,

@@ -10,7 +10,7 @@ enum {
     SIMULATIONS_PER_NODE = 4, /* each has a process that feeds it and collects its results */
 };
 
-void dispatcher_init(struct dispatcher *dispatcher, struct taskboard *board, attempt_list *attempts,
+void dispatcher_init(struct dispatcher *dispatcher, struct task_table *board, attempt_list *attempts,
                      struct clusters *clusters)
 {
     *dispatcher =
@@ -58,7 +58,7 @@ static int64_t heap_pop(const struct dispatcher *dispatcher, task_heap *heap)
 
 static void take_ready_tasks(struct dispatcher *dispatcher)
 {
-    struct taskboard *board = dispatcher->board;
+    struct task_table *board = dispatcher->board;
     if (dispatcher->must_refill) {
         dispatcher->must_refill = false;
         dispatcher->too_wide = -1;
@@ -77,12 +77,12 @@ static void take_ready_tasks(struct dispatcher *dispatcher)
 
 /* The bytes of a task's first so many inputs that the node lacks, or with `in_zone` that its whole zone does.
  */
-static int64_t bytes_lacking(const struct taskboard *board, const struct flow_task *task, size_t most_inputs,
+static int64_t bytes_lacking(const struct task_table *board, const struct flow_task *task, size_t most_inputs,
                              const struct node *node, bool in_zone)
 {
     int64_t bytes = 0;
     for (size_t i = 0; i < task->inputs_count && i < most_inputs; i++) {
-        struct holders holders = taskboard_holders(board, task->inputs[i]);
+        struct holders holders = task_table_holders(board, task->inputs[i]);
         bool is_held = false;
         for (size_t h = 0; h < holders.count; h++)
             is_held |= in_zone ? !strcmp(holders.at[h]->zone, node->zone) : holders.at[h] == node;
@@ -93,12 +93,12 @@ static int64_t bytes_lacking(const struct taskboard *board, const struct flow_ta
 
 static void start(struct dispatcher *dispatcher, int64_t index, const struct node *node)
 {
-    struct taskboard *board = dispatcher->board;
+    struct task_table *board = dispatcher->board;
     const struct flow_task *task = &board->flow->tasks[index];
-    const struct record *record = board->entry->record;
+    const struct job_record *record = board->entry->record;
     struct pool pool = {0};
     struct task_order order = {
-        .mark = {.run = record->run,
+        .mark = {.job_key = record->job_key,
                  .key = board->rows[index].key,
                  .cores = flow_task_is_command(task) ? task->cores : 0},
         .task = {.name = task->name,
@@ -122,18 +122,18 @@ static void start(struct dispatcher *dispatcher, int64_t index, const struct nod
         order.outputs[order.outputs_count++] = board->flow->files[*file].path;
     tree_send(board->root->tree, node->id, MSG_TASK_ORDER, &order, NULL);
     vec_push(dispatcher->attempts,
-             (struct attempt){.mark = order.mark,
-                              .node = node->id,
-                              .began_at = board->root->out->now,
-                              .imported_bytes = bytes_lacking(board, task, SIZE_MAX, node, true)});
-    taskboard_start(board, index);
+             (struct task_attempt){.mark = order.mark,
+                                   .node = node->id,
+                                   .began_at = board->root->out->now,
+                                   .imported_bytes = bytes_lacking(board, task, SIZE_MAX, node, true)});
+    task_table_start(board, index);
     pool_free(&pool);
 }
 
 /* When the task would end there; or NEVER if it had better not start there. */
 static int64_t end_on(const struct dispatcher *dispatcher, int64_t index, const struct node *node)
 {
-    const struct taskboard *board = dispatcher->board;
+    const struct task_table *board = dispatcher->board;
     const struct estimates *estimates = &dispatcher->estimates;
     const struct booking *booking = &dispatcher->schedule.bookings[index];
     const struct flow_task *task = &board->flow->tasks[index];
@@ -154,22 +154,22 @@ static int64_t end_on(const struct dispatcher *dispatcher, int64_t index, const 
     return !dispatcher->schedule.is_outdated && end_at <= planned_end_at ? end_at : NEVER;
 }
 
-static struct seat *choose_seat(const struct dispatcher *dispatcher, const struct seats *seats, int64_t index)
+static struct slot *choose_slot(const struct dispatcher *dispatcher, const struct slots *slots, int64_t index)
 {
     uint64_t zone = dispatcher->schedule.bookings[index].zone;
-    struct seat *best = NULL;
+    struct slot *best = NULL;
     int64_t best_end_at = NEVER;
     bool best_is_planned = false;
-    for (struct seat *seat = seats->at; seat < seats->at + seats->count; seat++) {
-        if (!seat->is_ours || seat->free_cores < dispatcher->board->flow->tasks[index].cores)
+    for (struct slot *slot = slots->at; slot < slots->at + slots->count; slot++) {
+        if (!slot->is_ours || slot->free_cores < dispatcher->board->flow->tasks[index].cores)
             continue;
-        int64_t end_at = end_on(dispatcher, index, seat->node);
-        bool is_planned = zone == hash_text(seat->node->zone);
+        int64_t end_at = end_on(dispatcher, index, slot->node);
+        bool is_planned = zone == hash_text(slot->node->zone);
         if (end_at == NEVER || is_planned < best_is_planned)
             continue;
         if (!best || is_planned > best_is_planned || end_at < best_end_at ||
-            (end_at == best_end_at && seat->free_cores > best->free_cores)) {
-            best = seat;
+            (end_at == best_end_at && slot->free_cores > best->free_cores)) {
+            best = slot;
             best_end_at = end_at;
             best_is_planned = is_planned;
         }
@@ -178,41 +178,41 @@ static struct seat *choose_seat(const struct dispatcher *dispatcher, const struc
 }
 
 /* Keeps the node that is nearest to having the cores, or narrow tasks could keep a wide one out for ever. */
-static bool reserve_seat(struct seats *seats, int64_t cores)
+static bool reserve_slot(struct slots *slots, int64_t cores)
 {
-    struct seat *best = NULL;
-    for (struct seat *seat = seats->at; seat < seats->at + seats->count; seat++)
-        if (seat->is_ours && seat->cores >= cores && seat->free_cores < cores &&
-            (!best || seat->free_cores > best->free_cores))
-            best = seat;
+    struct slot *best = NULL;
+    for (struct slot *slot = slots->at; slot < slots->at + slots->count; slot++)
+        if (slot->is_ours && slot->cores >= cores && slot->free_cores < cores &&
+            (!best || slot->free_cores > best->free_cores))
+            best = slot;
     if (best) {
-        seats->free_cores -= max64(best->free_cores, 0);
+        slots->free_cores -= max64(best->free_cores, 0);
         best->free_cores = 0;
     }
     return best;
 }
 
-static void start_commands(struct dispatcher *dispatcher, struct seats *seats)
+static void start_commands(struct dispatcher *dispatcher, struct slots *slots)
 {
-    const struct taskboard *board = dispatcher->board;
+    const struct task_table *board = dispatcher->board;
     int64_t passed[MOST_PASSED_OVER];
     size_t passed_count = 0;
     bool has_reserved = false;
     /* Even with no core free, the first that some node could run is found, for the queue to see. */
-    while (dispatcher->commands.count && passed_count < (seats->free_cores ? MOST_PASSED_OVER : 1)) {
+    while (dispatcher->commands.count && passed_count < (slots->free_cores ? MOST_PASSED_OVER : 1)) {
         int64_t index = heap_pop(dispatcher, &dispatcher->commands), cores = board->flow->tasks[index].cores;
         if (board->rows[index].state != TASK_READY)
             continue;
-        struct seat *seat = choose_seat(dispatcher, seats, index);
-        if (seat) {
-            start(dispatcher, index, seat->node);
-            seat->free_cores -= cores;
-            seats->free_cores -= cores;
-        } else if (cores > seats->most_cores) {
+        struct slot *slot = choose_slot(dispatcher, slots, index);
+        if (slot) {
+            start(dispatcher, index, slot->node);
+            slot->free_cores -= cores;
+            slots->free_cores -= cores;
+        } else if (cores > slots->most_cores) {
             dispatcher->too_wide = index; /* it comes back with the next plan or review */
         } else {
             if (!has_reserved && !dispatcher->schedule.bookings[index].awaits_pilot)
-                has_reserved = reserve_seat(seats, cores);
+                has_reserved = reserve_slot(slots, cores);
             passed[passed_count++] = index;
         }
     }
@@ -221,19 +221,19 @@ static void start_commands(struct dispatcher *dispatcher, struct seats *seats)
 }
 
 /* A simulation's client goes to the node with the fewest, and to one that may leave only as a last resort. */
-static int64_t tending_cost(const struct seat *seat)
+static int64_t tending_cost(const struct slot *slot)
 {
-    return seat->simulations + (seat->node->transient ? SIMULATIONS_PER_NODE : 0);
+    return slot->simulations + (slot->node->transient ? SIMULATIONS_PER_NODE : 0);
 }
 
-static void start_simulations(struct dispatcher *dispatcher, struct seats *seats)
+static void start_simulations(struct dispatcher *dispatcher, struct slots *slots)
 {
     while (dispatcher->simulations.count) {
-        struct seat *best = NULL;
-        for (struct seat *seat = seats->at; seat < seats->at + seats->count; seat++)
-            if (seat->is_present && seat->simulations < SIMULATIONS_PER_NODE &&
-                (!best || tending_cost(seat) < tending_cost(best)))
-                best = seat;
+        struct slot *best = NULL;
+        for (struct slot *slot = slots->at; slot < slots->at + slots->count; slot++)
+            if (slot->is_present && slot->simulations < SIMULATIONS_PER_NODE &&
+                (!best || tending_cost(slot) < tending_cost(best)))
+                best = slot;
         if (!best)
             return;
         int64_t index = heap_pop(dispatcher, &dispatcher->simulations);
@@ -246,13 +246,13 @@ static void start_simulations(struct dispatcher *dispatcher, struct seats *seats
 
 void dispatcher_advance(struct dispatcher *dispatcher)
 {
-    struct seats seats;
-    seats_survey(dispatcher->board, dispatcher->clusters, &seats);
-    dispatcher->must_refill |= schedule_refresh(&dispatcher->schedule, &dispatcher->estimates, &seats);
+    struct slots slots;
+    slots_survey(dispatcher->board, dispatcher->clusters, &slots);
+    dispatcher->must_refill |= schedule_refresh(&dispatcher->schedule, &dispatcher->estimates, &slots);
     take_ready_tasks(dispatcher);
-    start_commands(dispatcher, &seats);
-    start_simulations(dispatcher, &seats);
-    seats_free(&seats);
+    start_commands(dispatcher, &slots);
+    start_simulations(dispatcher, &slots);
+    slots_free(&slots);
 }
 
 int64_t dispatcher_kept_task(const struct dispatcher *dispatcher)

@@ -8,7 +8,7 @@
 #define FIRST_SURPRISE 0.5         /* about a factor of two */
 #define NORMAL_95TH_PERCENTILE 1.645
 
-void estimates_init(struct estimates *estimates, const struct taskboard *board, struct zone_costs *zones)
+void estimates_init(struct estimates *estimates, const struct task_table *board, struct zone_costs *zones)
 {
     *estimates = (struct estimates){.board = board, .costs = {.zones = zones}};
     estimates->limits_used = mem_zeroed(board->flow->tasks_count, sizeof *estimates->limits_used);
@@ -35,13 +35,13 @@ bool estimates_are_measured(const struct estimates *estimates, int64_t index)
 {
     const struct flow_task *task = &estimates->board->flow->tasks[index];
     return run_costs_know(&estimates->costs, kind_of(task)) ||
-           (!task->limits_count && logbook_find_name(estimates->board->logbook, task->name));
+           (!task->limits_count && outcome_log_find_name(estimates->board->outcome_log, task->name));
 }
 
 /* The run time at speed 1, until one of the task's sweep has run. */
 static int64_t guess_us(const struct estimates *estimates, const struct flow_task *task)
 {
-    const struct task_outcome *earlier = logbook_find_name(estimates->board->logbook, task->name);
+    const struct task_outcome *earlier = outcome_log_find_name(estimates->board->outcome_log, task->name);
     if (earlier)
         return earlier->run_us;
     if (task->time_us)

@@ -4,12 +4,12 @@
 #include "root/flow/manager.h"
 
 enum { MOST_ENDS_TOLD = 512, MOST_FILES_WANTED = 256 };
-/* An ended flow's director is dismissed once no client has asked for this long. */
+/* An ended flow's manager is dismissed once no client has asked for this long. */
 #define LINGER_US MINUTE
 
 struct flows {
     struct root *root;
-    VEC(struct director *) directors;
+    VEC(struct flow_manager *) managers;
     attempt_list attempts;
     struct clusters clusters;
     uint64_t members; /* the sum of their ids */
@@ -24,100 +24,101 @@ struct flows *flows_create(struct root *root)
 
 void flows_free(struct flows *flows)
 {
-    vec_each (director, &flows->directors)
-        director_free(*director);
-    vec_free(&flows->directors);
+    vec_each (flow_manager, &flows->managers)
+        flow_manager_free(*flow_manager);
+    vec_free(&flows->managers);
     vec_free(&flows->attempts);
     clusters_free(&flows->clusters);
     free(flows);
 }
 
-static struct director *find_director(const struct flows *flows, uint64_t run)
+static struct flow_manager *find_flow_manager(const struct flows *flows, uint64_t job_key)
 {
-    vec_each (director, &flows->directors)
-        if ((*director)->logbook.run == run)
-            return *director;
+    vec_each (flow_manager, &flows->managers)
+        if ((*flow_manager)->outcome_log.job_key == job_key)
+            return *flow_manager;
     return NULL;
 }
 
 /* NULL unless the run is a flow's. */
-static struct director *appoint(struct flows *flows, uint64_t run)
+static struct flow_manager *appoint(struct flows *flows, uint64_t job_key)
 {
-    struct director *director = find_director(flows, run);
-    struct job_entry *entry = director ? NULL : jobs_find(flows->root->jobs, run);
+    struct flow_manager *flow_manager = find_flow_manager(flows, job_key);
+    struct job_entry *entry = flow_manager ? NULL : jobs_find(flows->root->jobs, job_key);
     if (entry && entry->spec && entry->spec->flow) {
-        director = director_create(flows->root, entry, &flows->attempts, &flows->clusters);
-        vec_push(&flows->directors, director);
+        flow_manager = flow_manager_create(flows->root, entry, &flows->attempts, &flows->clusters);
+        vec_push(&flows->managers, flow_manager);
         root_poke(flows->root);
     }
-    if (director)
-        director->needed_at = flows->root->out->now;
-    return director;
+    if (flow_manager)
+        flow_manager->needed_at = flows->root->out->now;
+    return flow_manager;
 }
 
 void flows_follow_tree(struct flows *flows)
 {
-    const struct chart *chart = flows->root->tree->chart;
+    const struct graph *graph = flows->root->tree->graph;
     uint64_t members = 0;
-    for (size_t i = 0; i < chart->count; i++)
-        members += chart->nodes[i].id;
+    for (size_t i = 0; i < graph->count; i++)
+        members += graph->nodes[i].id;
     if (members == flows->members)
         return;
     flows->members = members;
     for (size_t i = flows->attempts.count; i-- > 0;)
-        if (!chart_find(chart, flows->attempts.at[i].node))
+        if (!graph_find(graph, flows->attempts.at[i].node))
             vec_remove(&flows->attempts, i);
-    vec_each (director, &flows->directors)
-        (*director)->must_review = true;
+    vec_each (flow_manager, &flows->managers)
+        (*flow_manager)->must_review = true;
 }
 
-static struct attempt *find_attempt(const struct flows *flows, uint64_t node, const struct task_mark *mark)
+static struct task_attempt *find_attempt(const struct flows *flows, uint64_t node,
+                                         const struct task_mark *mark)
 {
     vec_each (attempt, &flows->attempts)
-        if (attempt->node == node && attempt->mark.key == mark->key && attempt->mark.run == mark->run)
+        if (attempt->node == node && attempt->mark.key == mark->key && attempt->mark.job_key == mark->job_key)
             return attempt;
     return NULL;
 }
 
 void flows_on_running(struct flows *flows, uint64_t from, const struct task_mark *mark)
 {
-    if (find_attempt(flows, from, mark) || !chart_find(flows->root->tree->chart, from) || mark->cores < 0 ||
+    if (find_attempt(flows, from, mark) || !graph_find(flows->root->tree->graph, from) || mark->cores < 0 ||
         mark->cores > FLOW_MAX_CORES)
         return;
-    struct director *director = appoint(flows, mark->run);
+    struct flow_manager *flow_manager = appoint(flows, mark->job_key);
     vec_push(&flows->attempts,
-             (struct attempt){.mark = *mark, .node = from, .began_at = flows->root->out->now});
-    if (director)
-        director->must_review = true;
+             (struct task_attempt){.mark = *mark, .node = from, .began_at = flows->root->out->now});
+    if (flow_manager)
+        flow_manager->must_review = true;
     root_poke(flows->root);
 }
 
 void flows_on_outcome(struct flows *flows, uint64_t from, struct task_outcome *outcome)
 {
-    const struct node *node = chart_find(flows->root->tree->chart, from);
-    const struct attempt *listed = find_attempt(flows, from, &outcome->mark);
-    const struct job_entry *entry = jobs_find(flows->root->jobs, outcome->mark.run);
-    struct attempt attempt = listed ? *listed : (struct attempt){0};
+    const struct node *node = graph_find(flows->root->tree->graph, from);
+    const struct task_attempt *listed = find_attempt(flows, from, &outcome->mark);
+    const struct job_entry *entry = jobs_find(flows->root->jobs, outcome->mark.job_key);
+    struct task_attempt attempt = listed ? *listed : (struct task_attempt){0};
     if (listed)
         vec_remove(&flows->attempts, (size_t)(listed - flows->attempts.at));
-    struct director *director =
-        listed || (entry && entry->record->state != JOB_DONE) ? appoint(flows, outcome->mark.run) : NULL;
-    if (director && node)
-        director_on_outcome(director, listed ? &attempt : NULL, node, outcome);
+    struct flow_manager *flow_manager =
+        listed || (entry && entry->record->state != JOB_DONE) ? appoint(flows, outcome->mark.job_key) : NULL;
+    if (flow_manager && node)
+        flow_manager_on_outcome(flow_manager, listed ? &attempt : NULL, node, outcome);
     root_poke(flows->root);
 }
 
 void flows_on_chunk(struct flows *flows, const struct chunk *chunk, struct buf *data)
 {
-    vec_each (director, &flows->directors)
-        logbook_on_chunk(&(*director)->logbook, chunk, data);
+    vec_each (flow_manager, &flows->managers)
+        outcome_log_on_chunk(&(*flow_manager)->outcome_log, chunk, data);
 }
 
 static void stop_unwanted(struct flows *flows)
 {
     vec_each (attempt, &flows->attempts) {
-        const struct director *director = find_director(flows, attempt->mark.run);
-        if (attempt->is_stopping || (director && director_wants(director, attempt->mark.key)))
+        const struct flow_manager *flow_manager = find_flow_manager(flows, attempt->mark.job_key);
+        if (attempt->is_stopping || (flow_manager && flow_manager_wants(flow_manager, attempt->mark.key)))
             continue;
         attempt->is_stopping = true;
         tree_send(flows->root->tree, attempt->node, MSG_TASK_STOP, &attempt->mark, NULL);
@@ -127,7 +128,7 @@ static void stop_unwanted(struct flows *flows)
 /* An attempt that is told to stop pauses its simulation, but its node may be lost. */
 static void pause_with_flow(struct root *root, struct job_entry *entry)
 {
-    const struct record *record = entry->record;
+    const struct job_record *record = entry->record;
     if (!record->flow || !job_state_is_active(record->state))
         return;
     const struct job_entry *flow = jobs_find(root->jobs, record->flow);
@@ -137,22 +138,22 @@ static void pause_with_flow(struct root *root, struct job_entry *entry)
 
 void flows_advance(struct flows *flows)
 {
-    if (!root_has_census(flows->root))
+    if (!root_has_all_reports(flows->root))
         return;
     vec_each (entry, &flows->root->jobs->all) {
-        const struct record *record = (*entry)->record;
+        const struct job_record *record = (*entry)->record;
         if (record->is_flow &&
             (job_state_is_active(record->state) || (record->state == JOB_DONE && !record->fetched)))
-            appoint(flows, record->run);
+            appoint(flows, record->job_key);
         pause_with_flow(flows->root, *entry);
     }
-    for (size_t i = 0; i < flows->directors.count;) {
-        if (flows->directors.at[i]->entry->record->state == JOB_FORGOTTEN ||
-            flows->root->out->now > flows->directors.at[i]->needed_at + LINGER_US) {
-            director_free(flows->directors.at[i]);
-            vec_remove(&flows->directors, i);
+    for (size_t i = 0; i < flows->managers.count;) {
+        if (flows->managers.at[i]->entry->record->state == JOB_FORGOTTEN ||
+            flows->root->out->now > flows->managers.at[i]->needed_at + LINGER_US) {
+            flow_manager_free(flows->managers.at[i]);
+            vec_remove(&flows->managers, i);
         } else {
-            director_advance(flows->directors.at[i++]);
+            flow_manager_advance(flows->managers.at[i++]);
         }
     }
     stop_unwanted(flows);
@@ -161,12 +162,12 @@ void flows_advance(struct flows *flows)
 bool flows_flush(struct flows *flows)
 {
     bool is_flushed = true;
-    vec_each (director, &flows->directors)
-        is_flushed &= logbook_flush(&(*director)->logbook);
+    vec_each (flow_manager, &flows->managers)
+        is_flushed &= outcome_log_flush(&(*flow_manager)->outcome_log);
     return is_flushed;
 }
 
-static void list_ends(const struct taskboard *board, int64_t cursor, struct pool *pool,
+static void list_ends(const struct task_table *board, int64_t cursor, struct pool *pool,
                       struct flow_news *news)
 {
     news->ends = pool_alloc(pool, MOST_ENDS_TOLD, sizeof *news->ends);
@@ -184,27 +185,27 @@ static void list_ends(const struct taskboard *board, int64_t cursor, struct pool
 }
 
 /* Inputs go to the root while it has room to spare, and else to the roomiest node. */
-static void list_wanted(const struct taskboard *board, struct pool *pool, struct flow_news *news)
+static void list_wanted(const struct task_table *board, struct pool *pool, struct flow_news *news)
 {
-    const struct chart *chart = board->root->tree->chart;
+    const struct graph *graph = board->root->tree->graph;
     int64_t bytes = 0, most_room = -1;
     news->wanted = pool_alloc(pool, MOST_FILES_WANTED, sizeof *news->wanted);
     for (size_t f = 0; f < board->flow->files_count && news->wanted_count < MOST_FILES_WANTED; f++) {
         const struct flow_file *file = &board->flow->files[f];
-        if (file->maker == FLOW_NO_MAKER && !taskboard_has_blob(board, &file->blob)) {
+        if (file->maker == FLOW_NO_MAKER && !task_table_has_blob(board, &file->blob)) {
             news->wanted[news->wanted_count++] = (int64_t)f;
             bytes += file->blob.size;
         }
     }
-    const struct node *holder = chart->nodes;
-    for (size_t i = 0; i < chart->count && most_room / 2 < bytes; i++) {
-        const struct vitals *vitals = root_vitals(board->root, chart->nodes[i].id);
-        if (vitals && !chart->nodes[i].leaving && vitals->room > most_room) {
-            most_room = vitals->room;
-            holder = &chart->nodes[i];
+    const struct node *holder = graph->nodes;
+    for (size_t i = 0; i < graph->count && most_room / 2 < bytes; i++) {
+        const struct node_report *node_report = root_node_report(board->root, graph->nodes[i].id);
+        if (node_report && !graph->nodes[i].leaving && node_report->room > most_room) {
+            most_room = node_report->room;
+            holder = &graph->nodes[i];
         }
     }
-    const struct node *buddy = news->wanted_count ? buddy_choose(chart, holder, &(id_list){0}) : NULL;
+    const struct node *buddy = news->wanted_count ? buddy_choose(graph, holder, &(id_list){0}) : NULL;
     news->address = holder->address;
     news->spare_address = buddy ? buddy->address : "";
 }
@@ -212,16 +213,16 @@ static void list_wanted(const struct taskboard *board, struct pool *pool, struct
 bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool *pool,
                   struct flow_news *news)
 {
-    const struct director *director = appoint(flows, poll->run);
-    const struct job_entry *entry = jobs_find(flows->root->jobs, poll->run);
+    const struct flow_manager *flow_manager = appoint(flows, poll->job_key);
+    const struct job_entry *entry = jobs_find(flows->root->jobs, poll->job_key);
     *news = (struct flow_news){.tag = poll->tag};
-    if (!director || !director_is_current(director))
+    if (!flow_manager || !flow_manager_is_current(flow_manager))
         return entry && entry->record->state == JOB_FORGOTTEN;
-    news->spec_hash = director->board->spec->hash;
-    news->round = director->board->round;
-    list_ends(director->board, poll->round == news->round ? poll->cursor : 0, pool, news);
-    if (job_state_is_active(director->entry->record->state))
-        list_wanted(director->board, pool, news);
+    news->spec_hash = flow_manager->board->spec->hash;
+    news->round = flow_manager->board->round;
+    list_ends(flow_manager->board, poll->round == news->round ? poll->cursor : 0, pool, news);
+    if (job_state_is_active(flow_manager->entry->record->state))
+        list_wanted(flow_manager->board, pool, news);
     return true;
 }
 
@@ -234,42 +235,43 @@ struct pilot_report flows_on_clusters(struct flows *flows, const struct pilot_re
 
 int64_t flows_borrowable_cores(const struct flows *flows)
 {
-    return clusters_cores(&flows->clusters, flows->root->tree->chart, flows->root->out->now);
+    return clusters_cores(&flows->clusters, flows->root->tree->graph, flows->root->out->now);
 }
 
-static int64_t cores_wanted(const struct flows *flows, const struct director *director)
+static int64_t cores_wanted(const struct flows *flows, const struct flow_manager *flow_manager)
 {
-    int64_t cores = director->board->ready_cores;
+    int64_t cores = flow_manager->board->ready_cores;
     vec_each (attempt, &flows->attempts)
-        cores += attempt->mark.run == director->logbook.run ? attempt->mark.cores : 0;
-    return job_state_is_active(director->entry->record->state) ? cores : 0;
+        cores += attempt->mark.job_key == flow_manager->outcome_log.job_key ? attempt->mark.cores : 0;
+    return job_state_is_active(flow_manager->entry->record->state) ? cores : 0;
 }
 
 void flows_describe(const struct flows *flows, struct job_status *status)
 {
-    const struct director *director = find_director(flows, status->record.run);
-    if (!director || !director_is_current(director))
+    const struct flow_manager *flow_manager = find_flow_manager(flows, status->record.job_key);
+    if (!flow_manager || !flow_manager_is_current(flow_manager))
         return;
-    const struct estimates *estimates = &director->dispatcher.estimates;
-    status->tasks_running = director->board->counts[TASK_RUNNING];
-    status->tasks_failed = director->board->counts[TASK_FAILED];
-    status->cores_wanted = cores_wanted(flows, director);
-    bool is_under_way = status->record.state == JOB_RUNNING && director->dispatcher.too_wide < 0;
+    const struct estimates *estimates = &flow_manager->dispatcher.estimates;
+    status->tasks_running = flow_manager->board->counts[TASK_RUNNING];
+    status->tasks_failed = flow_manager->board->counts[TASK_FAILED];
+    status->cores_wanted = cores_wanted(flows, flow_manager);
+    bool is_under_way = status->record.state == JOB_RUNNING && flow_manager->dispatcher.too_wide < 0;
     bool awaits_pilot =
-        job_state_is_active(status->record.state) && dispatcher_kept_task(&director->dispatcher) >= 0;
-    status->has_eta = director->dispatcher.schedule.done && (is_under_way || awaits_pilot);
+        job_state_is_active(status->record.state) && dispatcher_kept_task(&flow_manager->dispatcher) >= 0;
+    status->has_eta = flow_manager->dispatcher.schedule.done && (is_under_way || awaits_pilot);
     if (status->has_eta) {
         status->eta_s =
-            (double)max64(director->dispatcher.schedule.end_at - flows->root->out->now, 0) / SECOND;
+            (double)max64(flow_manager->dispatcher.schedule.end_at - flows->root->out->now, 0) / SECOND;
         status->eta_low_s = status->eta_s / estimates_doubt(estimates);
         status->eta_high_s = status->eta_s * estimates_doubt(estimates);
     }
 }
 
-int64_t flows_cores_held(const struct flows *flows, uint64_t node, uint64_t run)
+int64_t flows_cores_held(const struct flows *flows, uint64_t node, uint64_t job_key)
 {
     int64_t cores = 0;
     vec_each (attempt, &flows->attempts)
-        cores += attempt->node == node && (!run || attempt->mark.run == run) ? attempt->mark.cores : 0;
+        cores +=
+            attempt->node == node && (!job_key || attempt->mark.job_key == job_key) ? attempt->mark.cores : 0;
     return cores;
 }

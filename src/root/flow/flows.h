@@ -1,5 +1,5 @@
-/* All flows on the root: a director for each, and the attempts that run on every node. None of it need
- * outlive the root: the logbooks are stored, and the nodes tell a new root what they run. */
+/* All flows on the root: a manager for each, and the attempts that run on every node. None of it need
+ * outlive the root: the outcome logs are stored, and the nodes tell a new root what they run. */
 #pragma once
 
 #include "proto/clusters.h"
@@ -28,4 +28,4 @@ int64_t flows_borrowable_cores(const struct flows *flows);
 void flows_describe(const struct flows *flows, struct job_status *status);
 
 /* The cores that commands hold on a node: that flow's, or with run 0 any flow's. */
-int64_t flows_cores_held(const struct flows *flows, uint64_t node, uint64_t run);
+int64_t flows_cores_held(const struct flows *flows, uint64_t node, uint64_t job_key);

@@ -7,11 +7,11 @@ static int64_t maker_of(const struct flow *flow, const struct flow_task *task, s
     return flow->files[task->inputs[input]].maker;
 }
 
-static bool is_doomed(const struct taskboard *board, const bool *doomed, int64_t index)
+static bool is_deletions(const struct task_table *board, const bool *deletions, int64_t index)
 {
     const struct flow_task *task = &board->flow->tasks[index];
     for (size_t i = 0; i < task->inputs_count; i++)
-        if (maker_of(board->flow, task, i) != FLOW_NO_MAKER && doomed[maker_of(board->flow, task, i)])
+        if (maker_of(board->flow, task, i) != FLOW_NO_MAKER && deletions[maker_of(board->flow, task, i)])
             return true;
     return board->rows[index].state == TASK_FAILED;
 }
@@ -42,14 +42,14 @@ static int by_falling_chain(const void *left, const void *right)
 
 struct horizon horizon_survey(const struct estimates *estimates, struct pool *pool)
 {
-    const struct taskboard *board = estimates->board;
+    const struct task_table *board = estimates->board;
     size_t count = board->flow->tasks_count;
     struct horizon horizon = {.at = pool_alloc(pool, count, sizeof *horizon.at)};
-    bool *doomed = pool_alloc(pool, count, sizeof *doomed);
+    bool *deletions = pool_alloc(pool, count, sizeof *deletions);
     for (size_t t = 0; t < count; t++) {
         int64_t task = board->spec->links.order[t];
-        doomed[task] = is_doomed(board, doomed, task);
-        if (!doomed[task] && board->rows[task].state < TASK_RUNNING)
+        deletions[task] = is_deletions(board, deletions, task);
+        if (!deletions[task] && board->rows[task].state < TASK_RUNNING)
             horizon.at[horizon.count++] =
                 (struct pending){.task = task, .run_us = estimates_run_us(estimates, task, "")};
     }

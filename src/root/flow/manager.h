@@ -3,13 +3,13 @@
 
 #include "root/flow/dispatch.h"
 
-struct director {
+struct flow_manager {
     struct root *root;
     struct job_entry *entry;
     attempt_list *attempts; /* of all flows */
     struct clusters *clusters;
-    struct logbook logbook;
-    struct taskboard *board; /* NULL until the logbook has been read */
+    struct outcome_log outcome_log;
+    struct task_table *board; /* NULL until the outcome log has been read */
     struct dispatcher dispatcher;
     int64_t intent; /* the board's; each of the user's commands gives failed tasks a new chance */
     bool must_review, has_tidied;
@@ -17,14 +17,14 @@ struct director {
     int64_t clocked_at, incomplete_since, needed_at;
 };
 
-struct director *director_create(struct root *root, struct job_entry *entry, attempt_list *attempts,
-                                 struct clusters *clusters);
-void director_free(struct director *director);
+struct flow_manager *flow_manager_create(struct root *root, struct job_entry *entry, attempt_list *attempts,
+                                         struct clusters *clusters);
+void flow_manager_free(struct flow_manager *flow_manager);
 /* `attempt` is the one that this ends, and is off the list already; NULL if the root knew of none. */
-void director_on_outcome(struct director *director, const struct attempt *attempt, const struct node *node,
-                         struct task_outcome *outcome);
-void director_advance(struct director *director);
+void flow_manager_on_outcome(struct flow_manager *flow_manager, const struct task_attempt *attempt,
+                             const struct node *node, struct task_outcome *outcome);
+void flow_manager_advance(struct flow_manager *flow_manager);
 /* Whether the board stands for the record's present spec and intent. */
-bool director_is_current(const struct director *director);
+bool flow_manager_is_current(const struct flow_manager *flow_manager);
 /* Whether the attempt's result would still be of use. */
-bool director_wants(const struct director *director, uint64_t key);
+bool flow_manager_wants(const struct flow_manager *flow_manager, uint64_t key);

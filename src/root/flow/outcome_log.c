@@ -10,212 +10,217 @@ enum { PAGE_OUTCOMES = 2048, PAGES_READ_AT_ONCE = 32 };
 
 static const struct range PAGE_BLOCKS = {0, 1};
 
-struct logbook_reading {
+struct outcome_log_reading {
     int64_t step;
-    struct fetch *fetch;
+    struct chunk_reader *reader;
 };
 
-void logbook_free(struct logbook *logbook)
+void outcome_log_free(struct outcome_log *outcome_log)
 {
-    vec_each (reading, &logbook->readings)
-        fetch_free(reading->fetch);
-    vec_free(&logbook->readings);
-    vec_free(&logbook->unsaved);
-    vec_free(&logbook->unread);
-    vec_free(&logbook->writing);
-    vec_free(&logbook->obsolete);
-    map_free(&logbook->pages);
-    map_free(&logbook->by_key);
-    map_free(&logbook->by_name);
-    pool_free(&logbook->pool);
+    vec_each (reading, &outcome_log->readings)
+        chunk_reader_free(reading->reader);
+    vec_free(&outcome_log->readings);
+    vec_free(&outcome_log->unsaved);
+    vec_free(&outcome_log->unread);
+    vec_free(&outcome_log->writing);
+    vec_free(&outcome_log->obsolete);
+    map_free(&outcome_log->pages);
+    map_free(&outcome_log->by_key);
+    map_free(&outcome_log->by_name);
+    pool_free(&outcome_log->pool);
 }
 
-static struct object page_object(const struct logbook *logbook, int64_t step)
+static struct array_key page_array(const struct outcome_log *outcome_log, int64_t step)
 {
-    return (struct object){.run = logbook->run, .series = SERIES_LOGBOOK, .step = step};
+    return (struct array_key){.dataset = outcome_log->job_key, .series = SERIES_OUTCOME_LOG, .step = step};
 }
 
-static bool is_page(const struct logbook *logbook, struct object object)
+static bool is_page(const struct outcome_log *outcome_log, struct array_key array)
 {
-    return object.run == logbook->run && object.series == SERIES_LOGBOOK;
+    return array.dataset == outcome_log->job_key && array.series == SERIES_OUTCOME_LOG;
 }
 
-const struct task_outcome *logbook_find(const struct logbook *logbook, uint64_t key)
+const struct task_outcome *outcome_log_find(const struct outcome_log *outcome_log, uint64_t key)
 {
-    return map_get(&logbook->by_key, key);
+    return map_get(&outcome_log->by_key, key);
 }
 
-const struct task_outcome *logbook_find_name(const struct logbook *logbook, const char *name)
+const struct task_outcome *outcome_log_find_name(const struct outcome_log *outcome_log, const char *name)
 {
-    return map_get(&logbook->by_name, hash_text(name));
+    return map_get(&outcome_log->by_name, hash_text(name));
 }
 
-static void index_outcome(struct logbook *logbook, const struct task_outcome *outcome)
+static void index_outcome(struct outcome_log *outcome_log, const struct task_outcome *outcome)
 {
-    const struct task_outcome *namesake = map_get(&logbook->by_name, outcome->name_hash);
-    map_put(&logbook->by_key, outcome->mark.key, (void *)outcome);
+    const struct task_outcome *namesake = map_get(&outcome_log->by_name, outcome->name_hash);
+    map_put(&outcome_log->by_key, outcome->mark.key, (void *)outcome);
     if (outcome->verdict == VERDICT_DONE && (!namesake || namesake->stamp_ms <= outcome->stamp_ms))
-        map_put(&logbook->by_name, outcome->name_hash, (void *)outcome);
+        map_put(&outcome_log->by_name, outcome->name_hash, (void *)outcome);
 }
 
-const struct task_outcome *logbook_add(struct logbook *logbook, const struct task_outcome *outcome)
+const struct task_outcome *outcome_log_add(struct outcome_log *outcome_log,
+                                           const struct task_outcome *outcome)
 {
-    const struct task_outcome *copy = codec_clone(&task_outcome_codec, outcome, &logbook->pool);
-    index_outcome(logbook, copy);
-    vec_push(&logbook->unsaved, copy);
+    const struct task_outcome *copy = codec_clone(&task_outcome_codec, outcome, &outcome_log->pool);
+    index_outcome(outcome_log, copy);
+    vec_push(&outcome_log->unsaved, copy);
     return copy;
 }
 
-void logbook_keep_only(struct logbook *logbook, const outcome_list *kept)
+void outcome_log_keep_only(struct outcome_log *outcome_log, const outcome_list *kept)
 {
-    vec_each (stock, &logbook->root->catalog.all)
-        if (is_page(logbook, (*stock)->object))
-            vec_push(&logbook->obsolete, (*stock)->object);
-    map_free(&logbook->by_key);
-    logbook->unsaved.count = 0;
+    vec_each (replicas, &outcome_log->root->catalog.all)
+        if (is_page(outcome_log, (*replicas)->array))
+            vec_push(&outcome_log->obsolete, (*replicas)->array);
+    map_free(&outcome_log->by_key);
+    outcome_log->unsaved.count = 0;
     vec_each (outcome, kept) {
-        index_outcome(logbook, *outcome);
-        vec_push(&logbook->unsaved, *outcome);
+        index_outcome(outcome_log, *outcome);
+        vec_push(&outcome_log->unsaved, *outcome);
     }
 }
 
-/* No answer is awaited: the catalog shows the page once it is stored, and the keeper adds missing copies. */
-static void write_page(struct logbook *logbook)
+/* No answer is awaited: the catalog shows the page once it is stored, and the collector adds missing copies.
+ */
+static void write_page(struct outcome_log *outcome_log)
 {
-    struct tree *tree = logbook->root->tree;
-    struct logbook_page page = {.outcomes_count =
-                                    (size_t)min64((int64_t)logbook->unsaved.count, PAGE_OUTCOMES)};
+    struct tree *tree = outcome_log->root->tree;
+    struct outcome_log_page page = {.outcomes_count =
+                                        (size_t)min64((int64_t)outcome_log->unsaved.count, PAGE_OUTCOMES)};
     page.outcomes = mem_zeroed(page.outcomes_count, sizeof *page.outcomes);
     for (size_t i = 0; i < page.outcomes_count; i++)
-        page.outcomes[i] = *logbook->unsaved.at[i];
-    vec_shift(&logbook->unsaved, page.outcomes_count);
-    struct buf *encoded = codec_encode(&logbook_page_codec, &page);
+        page.outcomes[i] = *outcome_log->unsaved.at[i];
+    vec_shift(&outcome_log->unsaved, page.outcomes_count);
+    struct buf *encoded = codec_encode(&outcome_log_page_codec, &page);
     struct put put = {.tag = outbox_new_id(tree->out),
-                      .object = page_object(logbook, (int64_t)(outbox_new_id(tree->out) >> 1)),
+                      .array = page_array(outcome_log, (int64_t)(outbox_new_id(tree->out) >> 1)),
                       .blocks = PAGE_BLOCKS};
-    const struct node *buddy = buddy_choose(tree->chart, tree->self, &(id_list){0});
+    const struct node *buddy = buddy_choose(tree->graph, tree->self, &(id_list){0});
     tree_send(tree, tree->id, MSG_PUT, &put, encoded);
     if (buddy)
         tree_send(tree, buddy->id, MSG_PUT, &put, encoded);
-    map_put(&logbook->pages, (uint64_t)put.object.step, logbook);
-    vec_push(&logbook->writing, put.object.step);
-    logbook->written_at = tree->out->now;
-    logbook->save_at = tree->out->now + SAVE_GAP_US;
+    map_put(&outcome_log->pages, (uint64_t)put.array.step, outcome_log);
+    vec_push(&outcome_log->writing, put.array.step);
+    outcome_log->written_at = tree->out->now;
+    outcome_log->save_at = tree->out->now + SAVE_GAP_US;
     buf_unref(encoded);
     free(page.outcomes);
 }
 
-static void confirm_pages(struct logbook *logbook)
+static void confirm_pages(struct outcome_log *outcome_log)
 {
-    struct root *root = logbook->root;
-    for (size_t i = logbook->writing.count; i-- > 0;)
-        if (catalog_find(&root->catalog, page_object(logbook, logbook->writing.at[i])))
-            vec_remove(&logbook->writing, i);
+    struct root *root = outcome_log->root;
+    for (size_t i = outcome_log->writing.count; i-- > 0;)
+        if (catalog_find(&root->catalog, page_array(outcome_log, outcome_log->writing.at[i])))
+            vec_remove(&outcome_log->writing, i);
     /* Full disks took none of them, so the old pages are still needed. */
-    if (logbook->writing.count && outbox_due(root->out, logbook->written_at + tree_timeout(root->tree)))
-        logbook->writing.count = logbook->obsolete.count = 0;
-    if (logbook->obsolete.count && !logbook->writing.count && !logbook->unsaved.count) {
-        tree_send(root->tree, root->tree->id, MSG_DISCARD,
-                  &(struct erase){.objects = logbook->obsolete.at, .objects_count = logbook->obsolete.count},
-                  NULL);
-        logbook->obsolete.count = 0;
+    if (outcome_log->writing.count &&
+        outbox_due(root->out, outcome_log->written_at + tree_timeout(root->tree)))
+        outcome_log->writing.count = outcome_log->obsolete.count = 0;
+    if (outcome_log->obsolete.count && !outcome_log->writing.count && !outcome_log->unsaved.count) {
+        tree_send(
+            root->tree, root->tree->id, MSG_DISCARD,
+            &(struct erase){.arrays = outcome_log->obsolete.at, .arrays_count = outcome_log->obsolete.count},
+            NULL);
+        outcome_log->obsolete.count = 0;
     }
 }
 
-bool logbook_flush(struct logbook *logbook)
+bool outcome_log_flush(struct outcome_log *outcome_log)
 {
-    while (logbook->unsaved.count)
-        write_page(logbook);
-    confirm_pages(logbook);
-    return !logbook->writing.count;
+    while (outcome_log->unsaved.count)
+        write_page(outcome_log);
+    confirm_pages(outcome_log);
+    return !outcome_log->writing.count;
 }
 
-static void take_page(struct logbook *logbook, const struct buf *data)
+static void take_page(struct outcome_log *outcome_log, const struct buf *data)
 {
-    const struct logbook_page *page =
-        data ? codec_decode(&logbook_page_codec, data->data, data->size, &logbook->pool) : NULL;
+    const struct outcome_log_page *page =
+        data ? codec_decode(&outcome_log_page_codec, data->data, data->size, &outcome_log->pool) : NULL;
     for (size_t i = 0; page && i < page->outcomes_count; i++) {
-        const struct task_outcome *known = logbook_find(logbook, page->outcomes[i].mark.key);
+        const struct task_outcome *known = outcome_log_find(outcome_log, page->outcomes[i].mark.key);
         if (!known || known->stamp_ms < page->outcomes[i].stamp_ms) {
-            index_outcome(logbook, &page->outcomes[i]);
-            logbook->has_news = true;
+            index_outcome(outcome_log, &page->outcomes[i]);
+            outcome_log->has_news = true;
         }
     }
 }
 
-void logbook_on_chunk(struct logbook *logbook, const struct chunk *chunk, struct buf *data)
+void outcome_log_on_chunk(struct outcome_log *outcome_log, const struct chunk *chunk, struct buf *data)
 {
-    vec_each (reading, &logbook->readings)
-        fetch_on_chunk(reading->fetch, chunk, data);
-    if (logbook->readings.count)
-        root_poke(logbook->root);
+    vec_each (reading, &outcome_log->readings)
+        chunk_reader_on_chunk(reading->reader, chunk, data);
+    if (outcome_log->readings.count)
+        root_poke(outcome_log->root);
 }
 
 /* Pages turn up later too, with a node that returns or a tree that merges. */
-static void look_for_pages(struct logbook *logbook)
+static void look_for_pages(struct outcome_log *outcome_log)
 {
-    struct root *root = logbook->root;
-    if (logbook->has_looked && (logbook->changes_seen == root->catalog.changes ||
-                                !outbox_due(root->out, logbook->looked_at + LOOK_GAP_US)))
+    struct root *root = outcome_log->root;
+    if (outcome_log->has_looked && (outcome_log->changes_seen == root->catalog.changes ||
+                                    !outbox_due(root->out, outcome_log->looked_at + LOOK_GAP_US)))
         return;
-    logbook->has_looked = true;
-    logbook->looked_at = root->out->now;
-    logbook->changes_seen = root->catalog.changes;
-    vec_each (stock, &root->catalog.all) {
-        struct object object = (*stock)->object;
-        if (is_page(logbook, object) && !map_get(&logbook->pages, (uint64_t)object.step)) {
-            map_put(&logbook->pages, (uint64_t)object.step, logbook);
-            vec_push(&logbook->unread, object.step);
+    outcome_log->has_looked = true;
+    outcome_log->looked_at = root->out->now;
+    outcome_log->changes_seen = root->catalog.changes;
+    vec_each (replicas, &root->catalog.all) {
+        struct array_key array = (*replicas)->array;
+        if (is_page(outcome_log, array) && !map_get(&outcome_log->pages, (uint64_t)array.step)) {
+            map_put(&outcome_log->pages, (uint64_t)array.step, outcome_log);
+            vec_push(&outcome_log->unread, array.step);
         }
     }
 }
 
-static void start_reading(struct logbook *logbook, int64_t step)
+static void start_reading(struct outcome_log *outcome_log, int64_t step)
 {
-    struct root *root = logbook->root;
+    struct root *root = outcome_log->root;
     struct pool pool = {0};
-    struct object object = page_object(logbook, step);
+    struct array_key array = page_array(outcome_log, step);
     size_t count;
     const struct place *places =
-        stock_places(catalog_find(&root->catalog, object), PAGE_BLOCKS, root->tree->chart, &pool, &count);
-    vec_push(&logbook->readings,
-             (struct logbook_reading){
-                 .step = step, .fetch = fetch_start(root->tree, object, PAGE_BLOCKS, 1, places, count)});
+        replicas_places(catalog_find(&root->catalog, array), PAGE_BLOCKS, root->tree->graph, &pool, &count);
+    vec_push(
+        &outcome_log->readings,
+        (struct outcome_log_reading){
+            .step = step, .reader = chunk_reader_start(root->tree, array, PAGE_BLOCKS, 1, places, count)});
     pool_free(&pool);
 }
 
-static void read_pages(struct logbook *logbook)
+static void read_pages(struct outcome_log *outcome_log)
 {
-    while (logbook->unread.count && logbook->readings.count < PAGES_READ_AT_ONCE)
-        start_reading(logbook, logbook->unread.at[--logbook->unread.count]);
-    for (size_t i = logbook->readings.count; i-- > 0;) {
-        struct logbook_reading reading = logbook->readings.at[i];
-        struct fetched piece;
-        enum fetch_news news = fetch_next(reading.fetch, &piece);
-        if (news == FETCH_WAITING)
+    while (outcome_log->unread.count && outcome_log->readings.count < PAGES_READ_AT_ONCE)
+        start_reading(outcome_log, outcome_log->unread.at[--outcome_log->unread.count]);
+    for (size_t i = outcome_log->readings.count; i-- > 0;) {
+        struct outcome_log_reading reading = outcome_log->readings.at[i];
+        struct chunk_piece piece;
+        enum read_result news = chunk_reader_next(reading.reader, &piece);
+        if (news == READ_WAITING)
             continue;
-        if (news == FETCH_PIECE) {
-            take_page(logbook, piece.data);
+        if (news == READ_PIECE) {
+            take_page(outcome_log, piece.data);
             buf_unref(piece.data);
         } else {
-            map_remove(&logbook->pages, (uint64_t)reading.step);
+            map_remove(&outcome_log->pages, (uint64_t)reading.step);
         }
-        fetch_free(reading.fetch);
-        vec_remove(&logbook->readings, i);
-        root_poke(logbook->root);
+        chunk_reader_free(reading.reader);
+        vec_remove(&outcome_log->readings, i);
+        root_poke(outcome_log->root);
     }
 }
 
-void logbook_advance(struct logbook *logbook)
+void outcome_log_advance(struct outcome_log *outcome_log)
 {
-    look_for_pages(logbook);
-    read_pages(logbook);
-    if (logbook->unsaved.count && outbox_due(logbook->root->out, logbook->save_at))
-        logbook_flush(logbook);
-    confirm_pages(logbook);
+    look_for_pages(outcome_log);
+    read_pages(outcome_log);
+    if (outcome_log->unsaved.count && outbox_due(outcome_log->root->out, outcome_log->save_at))
+        outcome_log_flush(outcome_log);
+    confirm_pages(outcome_log);
 }
 
-bool logbook_is_read(const struct logbook *logbook)
+bool outcome_log_is_read(const struct outcome_log *outcome_log)
 {
-    return logbook->has_looked && !logbook->unread.count && !logbook->readings.count;
+    return outcome_log->has_looked && !outcome_log->unread.count && !outcome_log->readings.count;
 }

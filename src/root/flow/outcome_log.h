@@ -8,34 +8,35 @@
 typedef VEC(const struct task_outcome *) outcome_list;
 
 /* Starts zeroed but for the first two members. */
-struct logbook {
+struct outcome_log {
     struct root *root;
-    uint64_t run;
-    struct pool pool; /* outcomes stay valid for as long as the logbook does */
+    uint64_t job_key;
+    struct pool pool; /* outcomes stay valid for as long as the outcome log does */
     struct map by_key, by_name;
     outcome_list unsaved;
     int64_t save_at;
     struct map pages;             /* those that were read or written, by step */
     VEC(int64_t) unread, writing; /* steps of pages */
-    VEC(struct logbook_reading) readings;
-    VEC(struct object) obsolete; /* deleted once the pages that replace them are stored */
+    VEC(struct outcome_log_reading) readings;
+    VEC(struct array_key) obsolete; /* deleted once the pages that replace them are stored */
     int64_t written_at, looked_at, changes_seen;
     bool has_looked;
     bool has_news; /* a page brought outcomes; the caller clears this */
 };
 
-void logbook_free(struct logbook *logbook);
-const struct task_outcome *logbook_find(const struct logbook *logbook, uint64_t key);
+void outcome_log_free(struct outcome_log *outcome_log);
+const struct task_outcome *outcome_log_find(const struct outcome_log *outcome_log, uint64_t key);
 /* The latest success of a task of this name, whatever its inputs were; or NULL. */
-const struct task_outcome *logbook_find_name(const struct logbook *logbook, const char *name);
+const struct task_outcome *outcome_log_find_name(const struct outcome_log *outcome_log, const char *name);
 /* Copies it. */
-const struct task_outcome *logbook_add(struct logbook *logbook, const struct task_outcome *outcome);
+const struct task_outcome *outcome_log_add(struct outcome_log *outcome_log,
+                                           const struct task_outcome *outcome);
 /* Forgets all other outcomes, and replaces all pages. */
-void logbook_keep_only(struct logbook *logbook, const outcome_list *kept);
+void outcome_log_keep_only(struct outcome_log *outcome_log, const outcome_list *kept);
 
-void logbook_on_chunk(struct logbook *logbook, const struct chunk *chunk, struct buf *data);
-void logbook_advance(struct logbook *logbook);
+void outcome_log_on_chunk(struct outcome_log *outcome_log, const struct chunk *chunk, struct buf *data);
+void outcome_log_advance(struct outcome_log *outcome_log);
 /* Whether every page that the grid is known to have has been read. */
-bool logbook_is_read(const struct logbook *logbook);
+bool outcome_log_is_read(const struct outcome_log *outcome_log);
 /* Writes what is unsaved. True once all is on a disk, or has had its time to get there. */
-bool logbook_flush(struct logbook *logbook);
+bool outcome_log_flush(struct outcome_log *outcome_log);

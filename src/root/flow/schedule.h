@@ -22,5 +22,5 @@ struct schedule {
 
 /* Plans again if the grid or the estimates have changed and the last plan is old enough. Says if it did. */
 bool schedule_refresh(struct schedule *schedule, const struct estimates *estimates,
-                      const struct seats *seats);
+                      const struct slots *slots);
 void schedule_free(struct schedule *schedule);

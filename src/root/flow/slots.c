@@ -1,46 +1,46 @@
 #include "root/flow/slots.h"
 
-static void add_arrivals(const struct taskboard *board, const struct clusters *clusters, struct seats *seats)
+static void add_arrivals(const struct task_table *board, const struct clusters *clusters, struct slots *slots)
 {
-    clusters_expect(clusters, board->ready_since, board->root->out->now, &seats->arrivals);
-    for (size_t i = seats->arrivals.count; i-- > 0;)
-        if (chart_find_name(board->root->tree->chart, seats->arrivals.at[i].node))
-            vec_remove(&seats->arrivals, i);
+    clusters_expect(clusters, board->ready_since, board->root->out->now, &slots->arrivals);
+    for (size_t i = slots->arrivals.count; i-- > 0;)
+        if (graph_find_name(board->root->tree->graph, slots->arrivals.at[i].node))
+            vec_remove(&slots->arrivals, i);
 }
 
-void seats_survey(const struct taskboard *board, const struct clusters *clusters, struct seats *seats)
+void slots_survey(const struct task_table *board, const struct clusters *clusters, struct slots *slots)
 {
     const struct root *root = board->root;
-    const struct chart *chart = root->tree->chart;
-    uint64_t run = board->logbook->run;
-    *seats = (struct seats){.at = mem_zeroed(chart->count, sizeof *seats->at), .count = chart->count};
-    for (size_t i = 0; i < chart->count; i++) {
-        const struct node *node = &chart->nodes[i];
-        const struct vitals *vitals = root_vitals(root, node->id);
-        struct seat *seat = &seats->at[i];
-        seat->node = node;
-        seat->is_present = vitals && !*vitals->away && !vitals->leaving && !node->leaving &&
+    const struct graph *graph = root->tree->graph;
+    uint64_t job_key = board->outcome_log->job_key;
+    *slots = (struct slots){.at = mem_zeroed(graph->count, sizeof *slots->at), .count = graph->count};
+    for (size_t i = 0; i < graph->count; i++) {
+        const struct node *node = &graph->nodes[i];
+        const struct node_report *node_report = root_node_report(root, node->id);
+        struct slot *slot = &slots->at[i];
+        slot->node = node;
+        slot->is_present = node_report && !*node_report->away && !node_report->leaving && !node->leaving &&
                            !tree_suspects(root->tree, node->id);
-        seat->free_cores = seat->cores =
-            seat->is_present ? clamp64(vitals->command_cores, 0, FLOW_MAX_CORES) : 0;
-        seat->is_ours = root_serves(root, node->id, run) || (vitals && !vitals->devices_count);
+        slot->free_cores = slot->cores =
+            slot->is_present ? clamp64(node_report->command_cores, 0, FLOW_MAX_CORES) : 0;
+        slot->is_ours = root_serves(root, node->id, job_key) || (node_report && !node_report->devices_count);
     }
     vec_each (attempt, board->attempts) {
-        const struct node *node = chart_find(chart, attempt->node);
+        const struct node *node = graph_find(graph, attempt->node);
         if (node) {
-            seats->at[chart_index(chart, node)].free_cores -= attempt->mark.cores;
-            seats->at[chart_index(chart, node)].simulations += !attempt->mark.cores;
+            slots->at[graph_index(graph, node)].free_cores -= attempt->mark.cores;
+            slots->at[graph_index(graph, node)].simulations += !attempt->mark.cores;
         }
     }
-    for (const struct seat *seat = seats->at; seat < seats->at + seats->count; seat++) {
-        seats->free_cores += seat->is_ours ? max64(seat->free_cores, 0) : 0;
-        seats->most_cores = max64(seats->most_cores, seat->cores);
+    for (const struct slot *slot = slots->at; slot < slots->at + slots->count; slot++) {
+        slots->free_cores += slot->is_ours ? max64(slot->free_cores, 0) : 0;
+        slots->most_cores = max64(slots->most_cores, slot->cores);
     }
-    add_arrivals(board, clusters, seats);
+    add_arrivals(board, clusters, slots);
 }
 
-void seats_free(struct seats *seats)
+void slots_free(struct slots *slots)
 {
-    free(seats->at);
-    vec_free(&seats->arrivals);
+    free(slots->at);
+    vec_free(&slots->arrivals);
 }

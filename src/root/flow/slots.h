@@ -5,7 +5,7 @@
 #include "root/flow/clusters.h"
 #include "root/flow/task_table.h"
 
-struct seat {
+struct slot {
     const struct node *node;
     bool is_present; /* neither leaving, nor taken by its owner */
     int64_t cores;   /* lent to commands, if it is present */
@@ -13,13 +13,13 @@ struct seat {
     int64_t free_cores, simulations;
 };
 
-struct seats {
-    struct seat *at; /* as the chart's nodes */
+struct slots {
+    struct slot *at; /* as the graph's nodes */
     size_t count;
     int64_t free_cores;    /* on those that are ours */
     int64_t most_cores;    /* of any one node */
     arrival_list arrivals; /* that have not joined yet */
 };
 
-void seats_survey(const struct taskboard *board, const struct clusters *clusters, struct seats *seats);
-void seats_free(struct seats *seats);
+void slots_survey(const struct task_table *board, const struct clusters *clusters, struct slots *slots);
+void slots_free(struct slots *slots);

@@ -1,16 +1,16 @@
 #include "root/flow/task_table.h"
 
-struct taskboard *taskboard_create(const struct job_entry *entry, struct logbook *logbook,
-                                   const attempt_list *attempts)
+struct task_table *task_table_create(const struct job_entry *entry, struct outcome_log *outcome_log,
+                                     const attempt_list *attempts)
 {
-    struct taskboard *board = mem_zeroed(1, sizeof *board);
+    struct task_table *board = mem_zeroed(1, sizeof *board);
     const struct flow *flow = entry->spec->flow;
-    *board = (struct taskboard){.root = logbook->root,
-                                .entry = entry,
-                                .spec = spec_ref(entry->spec),
-                                .flow = flow,
-                                .logbook = logbook,
-                                .attempts = attempts};
+    *board = (struct task_table){.root = outcome_log->root,
+                                 .entry = entry,
+                                 .spec = spec_ref(entry->spec),
+                                 .flow = flow,
+                                 .outcome_log = outcome_log,
+                                 .attempts = attempts};
     board->rows = pool_alloc(&board->pool, flow->tasks_count, sizeof *board->rows);
     board->blobs = pool_alloc(&board->pool, flow->files_count, sizeof(struct blob *));
     board->counts[TASK_WAITING] = (int64_t)flow->tasks_count;
@@ -18,7 +18,7 @@ struct taskboard *taskboard_create(const struct job_entry *entry, struct logbook
     return board;
 }
 
-void taskboard_free(struct taskboard *board)
+void task_table_free(struct task_table *board)
 {
     if (!board)
         return;
@@ -30,42 +30,44 @@ void taskboard_free(struct taskboard *board)
     free(board);
 }
 
-int64_t taskboard_find(const struct taskboard *board, uint64_t key)
+int64_t task_table_find(const struct task_table *board, uint64_t key)
 {
     const struct task_row *row = map_get(&board->by_key, key);
     return row ? row - board->rows : -1;
 }
 
-bool taskboard_has_blob(const struct taskboard *board, const struct blob *blob)
+bool task_table_has_blob(const struct task_table *board, const struct blob *blob)
 {
     return blob_is_inline(blob) ||
-           stock_copies(catalog_find(&board->root->catalog, blob_object(board->logbook->run, blob)),
-                        blob_pieces(blob)) > 0;
+           replicas_copies(catalog_find(&board->root->catalog, blob_array(board->outcome_log->job_key, blob)),
+                           blob_pieces(blob)) > 0;
 }
 
-struct holders taskboard_holders(const struct taskboard *board, int64_t file)
+struct holders task_table_holders(const struct task_table *board, int64_t file)
 {
-    const struct chart *chart = board->root->tree->chart;
+    const struct graph *graph = board->root->tree->graph;
     const struct blob *blob = board->blobs[file];
     int64_t maker = board->flow->files[file].maker;
     if (blob_is_inline(blob))
         return (struct holders){0};
     struct holders holders = {.bytes = blob->size};
-    const struct stock *stock = catalog_find(&board->root->catalog, blob_object(board->logbook->run, blob));
-    for (size_t i = 0; stock && i < stock->holders.count && holders.count < TASKBOARD_MOST_HOLDERS; i++) {
-        holders.at[holders.count] = chart_find(chart, stock->holders.at[i].node);
+    const struct replicas *replicas =
+        catalog_find(&board->root->catalog, blob_array(board->outcome_log->job_key, blob));
+    for (size_t i = 0; replicas && i < replicas->holders.count && holders.count < TASK_TABLE_MOST_HOLDERS;
+         i++) {
+        holders.at[holders.count] = graph_find(graph, replicas->holders.at[i].node);
         holders.count += holders.at[holders.count] != NULL;
     }
     /* A file that was made a moment ago is not in the catalog yet. */
     if (!holders.count && maker != FLOW_NO_MAKER) {
-        holders.at[0] = chart_find_name(chart, board->rows[maker].outcome->node);
+        holders.at[0] = graph_find_name(graph, board->rows[maker].outcome->node);
         holders.count = holders.at[0] != NULL;
     }
     return holders;
 }
 
 /* Stored outcomes depend on this. Limits, retries and the order of the inputs do not change a result. */
-static uint64_t key_of(const struct taskboard *board, const struct flow_task *task)
+static uint64_t key_of(const struct task_table *board, const struct flow_task *task)
 {
     const struct flow_file *files = board->flow->files;
     uint64_t key = hash_pair(hash_text(task->name), hash_pair(hash_text(task->run), hash_text(task->job)));
@@ -84,33 +86,34 @@ static uint64_t key_of(const struct taskboard *board, const struct flow_task *ta
 }
 
 /* An outcome comes straight to the root, and may be ahead of the report that lists its files. */
-static bool is_usable(const struct taskboard *board, int64_t task, const struct task_outcome *outcome)
+static bool is_usable(const struct task_table *board, int64_t task, const struct task_outcome *outcome)
 {
     const struct task_row *row = &board->rows[task];
     const struct tree *tree = board->root->tree;
     if (outcome->outputs_count != board->flow->tasks[task].outputs_count)
         return false;
     bool is_fresh = row->ended_at && tree->out->now < row->ended_at + tree_timeout(tree) &&
-                    chart_find_name(tree->chart, outcome->node);
-    bool ok = blob_is_sane(&outcome->log) && (is_fresh || taskboard_has_blob(board, &outcome->log));
+                    graph_find_name(tree->graph, outcome->node);
+    bool ok = blob_is_sane(&outcome->log) && (is_fresh || task_table_has_blob(board, &outcome->log));
     for (const struct blob *blob = outcome->outputs;
          ok && blob && blob < outcome->outputs + outcome->outputs_count; blob++)
-        ok = blob_is_sane(blob) && (is_fresh || taskboard_has_blob(board, blob));
+        ok = blob_is_sane(blob) && (is_fresh || task_table_has_blob(board, blob));
     return ok;
 }
 
-static bool is_running(const struct taskboard *board, uint64_t key)
+static bool is_running(const struct task_table *board, uint64_t key)
 {
     vec_each (attempt, board->attempts)
-        if (attempt->mark.key == key && attempt->mark.run == board->logbook->run)
+        if (attempt->mark.key == key && attempt->mark.job_key == board->outcome_log->job_key)
             return true;
     return false;
 }
 
-static enum task_state judge(const struct taskboard *board, int64_t index, const struct task_outcome *outcome)
+static enum task_state judge(const struct task_table *board, int64_t index,
+                             const struct task_outcome *outcome)
 {
     const struct flow_task *task = &board->flow->tasks[index];
-    const struct record *record = board->entry->record;
+    const struct job_record *record = board->entry->record;
     if (outcome && outcome->verdict == VERDICT_DONE && is_usable(board, index, outcome))
         return TASK_DONE;
     if (outcome && outcome->verdict != VERDICT_DONE &&
@@ -120,12 +123,12 @@ static enum task_state judge(const struct taskboard *board, int64_t index, const
         return TASK_RUNNING;
     for (const int64_t *file = task->inputs; file && file < task->inputs + task->inputs_count; file++)
         if (board->flow->files[*file].maker == FLOW_NO_MAKER &&
-            !taskboard_has_blob(board, board->blobs[*file]))
+            !task_table_has_blob(board, board->blobs[*file]))
             return TASK_UNSUPPLIED;
     return TASK_READY;
 }
 
-static void set_state(struct taskboard *board, int64_t index, enum task_state state)
+static void set_state(struct task_table *board, int64_t index, enum task_state state)
 {
     const struct flow_task *task = &board->flow->tasks[index];
     struct task_row *row = &board->rows[index];
@@ -140,13 +143,13 @@ static void set_state(struct taskboard *board, int64_t index, enum task_state st
         vec_push(&board->fresh, index);
 }
 
-static void decide(struct taskboard *board, int64_t index)
+static void decide(struct task_table *board, int64_t index)
 {
     const struct flow_task *task = &board->flow->tasks[index];
     struct task_row *row = &board->rows[index];
     row->key = key_of(board, task);
     map_put(&board->by_key, row->key, row);
-    const struct task_outcome *outcome = logbook_find(board->logbook, row->key);
+    const struct task_outcome *outcome = outcome_log_find(board->outcome_log, row->key);
     set_state(board, index, judge(board, index, outcome));
     outcome = row->state >= TASK_DONE ? outcome : NULL;
     if (outcome && outcome != row->outcome)
@@ -156,7 +159,7 @@ static void decide(struct taskboard *board, int64_t index)
         board->blobs[task->outputs[i]] = &outcome->outputs[i];
 }
 
-void taskboard_review(struct taskboard *board)
+void task_table_review(struct task_table *board)
 {
     const struct flow *flow = board->flow;
     map_free(&board->by_key);
@@ -178,7 +181,7 @@ void taskboard_review(struct taskboard *board)
     }
 }
 
-void taskboard_settle(struct taskboard *board, int64_t task)
+void task_table_settle(struct task_table *board, int64_t task)
 {
     const struct flow_links *links = &board->spec->links;
     VEC(int64_t) due = {0};
@@ -196,7 +199,7 @@ void taskboard_settle(struct taskboard *board, int64_t task)
     vec_free(&due);
 }
 
-void taskboard_start(struct taskboard *board, int64_t task)
+void task_table_start(struct task_table *board, int64_t task)
 {
     set_state(board, task, TASK_RUNNING);
 }

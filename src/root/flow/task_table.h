@@ -1,5 +1,6 @@
-/* The state of each task of one flow. All of it follows from the logbook, the catalog and the attempts that
- * run: a task is done if the logbook has an outcome for its key, and the grid has that outcome's files. */
+/* The state of each task of one flow. All of it follows from the outcome log, the catalog and the attempts
+ * that run: a task is done if the outcome log has an outcome for its key, and the grid has that outcome's
+ * files. */
 #pragma once
 
 #include "root/flow/outcome_log.h"
@@ -23,7 +24,7 @@ struct task_row {
     int64_t failures, strandings;
 };
 
-struct attempt {
+struct task_attempt {
     struct task_mark mark;
     uint64_t node;
     int64_t began_at;
@@ -31,14 +32,14 @@ struct attempt {
     bool is_stopping;
 };
 
-typedef VEC(struct attempt) attempt_list;
+typedef VEC(struct task_attempt) attempt_list;
 
-struct taskboard {
+struct task_table {
     struct root *root;
     const struct job_entry *entry;
     struct spec *spec;
     const struct flow *flow;
-    struct logbook *logbook;
+    struct outcome_log *outcome_log;
     const attempt_list *attempts;
     struct pool pool;
 
@@ -54,27 +55,27 @@ struct taskboard {
 };
 
 /* The entry must have a flow's spec. All tasks wait until the first review. */
-struct taskboard *taskboard_create(const struct job_entry *entry, struct logbook *logbook,
-                                   const attempt_list *attempts);
-void taskboard_free(struct taskboard *board);
+struct task_table *task_table_create(const struct job_entry *entry, struct outcome_log *outcome_log,
+                                     const attempt_list *attempts);
+void task_table_free(struct task_table *board);
 
 /* Works every state out anew, in time linear in the flow's size. `fresh` is then all that are ready. */
-void taskboard_review(struct taskboard *board);
+void task_table_review(struct task_table *board);
 /* Works out one task whose inputs are known, and what its end makes ready. */
-void taskboard_settle(struct taskboard *board, int64_t task);
-void taskboard_start(struct taskboard *board, int64_t task);
+void task_table_settle(struct task_table *board, int64_t task);
+void task_table_start(struct task_table *board, int64_t task);
 
 /* The task that has this key at present, or -1. */
-int64_t taskboard_find(const struct taskboard *board, uint64_t key);
-enum { TASKBOARD_MOST_HOLDERS = 8 };
+int64_t task_table_find(const struct task_table *board, uint64_t key);
+enum { TASK_TABLE_MOST_HOLDERS = 8 };
 
 struct holders {
-    const struct node *at[TASKBOARD_MOST_HOLDERS];
+    const struct node *at[TASK_TABLE_MOST_HOLDERS];
     size_t count;
     int64_t bytes; /* that must move if the file is needed elsewhere; 0 if it travels inline */
 };
 
 /* Some of the nodes that have a file whose content is known. */
-struct holders taskboard_holders(const struct taskboard *board, int64_t file);
+struct holders task_table_holders(const struct task_table *board, int64_t file);
 /* Whether the blob travels inline, or the grid has all its pieces. */
-bool taskboard_has_blob(const struct taskboard *board, const struct blob *blob);
+bool task_table_has_blob(const struct task_table *board, const struct blob *blob);

@@ -30,31 +30,32 @@ static int64_t expected_at(const struct root *root, int64_t ms)
 
 struct stay queue_stay(const struct root *root, uint64_t node)
 {
-    const struct vitals *vitals = root_vitals(root, node);
-    int64_t changes = expected_at(root, vitals->prospect.changes_ms);
-    int64_t changes_back = max64(expected_at(root, vitals->prospect.changes_back_ms), changes);
-    struct stay stay = *vitals->away
+    const struct node_report *node_report = root_node_report(root, node);
+    int64_t changes = expected_at(root, node_report->availability.changes_ms);
+    int64_t changes_back = max64(expected_at(root, node_report->availability.changes_back_ms), changes);
+    struct stay stay = *node_report->away
                            ? (struct stay){.from = changes, .until = changes_back, .back_at = NEVER}
                            : (struct stay){.from = root->out->now, .until = changes, .back_at = changes_back};
     int64_t leaves = max64(root_leave_time(root, node), root->out->now + 1);
     return leaves <= stay.until ? (struct stay){.from = stay.from, .until = leaves, .back_at = NEVER} : stay;
 }
 
-static double power_of(const struct vitals *vitals)
+static double power_of(const struct node_report *node_report)
 {
     double power = 0;
-    for (size_t d = 0; d < vitals->devices_count; d++)
-        power += fmax(vitals->devices[d].nominal, 0);
-    return power * fmin(fmax(1 - vitals->prospect.slowdown, 0), 1);
+    for (size_t d = 0; d < node_report->devices_count; d++)
+        power += fmax(node_report->devices[d].nominal, 0);
+    return power * fmin(fmax(1 - node_report->availability.slowdown, 0), 1);
 }
 
 double queue_free_power(const struct root *root, uint64_t node)
 {
-    const struct vitals *vitals = root_vitals(root, node);
-    if (!vitals || vitals->leaving)
+    const struct node_report *node_report = root_node_report(root, node);
+    if (!node_report || node_report->leaving)
         return 0;
     struct stay stay = queue_stay(root, node);
-    return power_of(vitals) * (double)max64(min64(stay.until, root->out->now + HOUR) - stay.from, 0) / HOUR;
+    return power_of(node_report) * (double)max64(min64(stay.until, root->out->now + HOUR) - stay.from, 0) /
+           HOUR;
 }
 
 static size_t find_zone(const struct queue_model *model, const char *name)
@@ -76,21 +77,21 @@ static size_t add_zone(struct queue_model *model, const char *name)
 /* A node with nothing but GPUs counts as one core. */
 static void add_host(struct queue_model *model, const struct root *root, const struct node *node)
 {
-    const struct vitals *vitals = root_vitals(root, node->id);
-    if (!vitals || !vitals->devices_count || vitals->leaving || node->leaving)
+    const struct node_report *node_report = root_node_report(root, node->id);
+    if (!node_report || !node_report->devices_count || node_report->leaving || node->leaving)
         return;
     struct stay stay = queue_stay(root, node->id);
-    struct share_host host = {.power = power_of(vitals),
-                              .price = fmax(vitals->prospect.price, 0) / HOUR,
+    struct share_host host = {.power = power_of(node_report),
+                              .price = fmax(node_report->availability.price, 0) / HOUR,
                               .zone = add_zone(model, node->zone),
                               .from = stay.from,
                               .until = stay.until,
-                              .runs_commands = vitals->command_cores > 0,
-                              .is_server = !vitals->prospect.is_desktop};
-    for (size_t d = 0; d < vitals->devices_count && d < GRID_MAX_DEVICES; d++) {
-        host.cores += clamp64(vitals->devices[d].threads, 0, INT32_MAX);
+                              .runs_commands = node_report->command_cores > 0,
+                              .is_server = !node_report->availability.is_desktop};
+    for (size_t d = 0; d < node_report->devices_count && d < GRID_MAX_DEVICES; d++) {
+        host.cores += clamp64(node_report->devices[d].threads, 0, INT32_MAX);
         host.memory +=
-            clamp64(vitals->devices[d].memory, 0, INT64_MAX / GRID_MAX_NODES / GRID_MAX_DEVICES / 2);
+            clamp64(node_report->devices[d].memory, 0, INT64_MAX / GRID_MAX_NODES / GRID_MAX_DEVICES / 2);
     }
     host.cores = max64(host.cores, 1);
     model->cores += host.cores;
@@ -102,20 +103,22 @@ static void add_host(struct queue_model *model, const struct root *root, const s
 
 struct standing *queue_standings(struct root *root, struct pool *pool, size_t *count)
 {
-    struct books *books = &root->jobs->books;
+    struct accounting *accounting = &root->jobs->accounting;
     struct map competing = {0};
     vec_each (entry, &root->jobs->all)
         if (queue_holds(*entry))
-            map_put(&competing, hash_text(books_account(books, (*entry)->record->owner)->owner), *entry);
-    *count = books->ledger.accounts_count;
+            map_put(&competing, hash_text(accounting_account(accounting, (*entry)->record->owner)->owner),
+                    *entry);
+    *count = accounting->ledger.accounts_count;
     struct standing *standings = pool_alloc(pool, *count, sizeof *standings);
     double shares = 0, used = 0;
     for (size_t i = 0; i < *count; i++) {
-        const struct account *account = &books->ledger.accounts[i];
+        const struct account *account = &accounting->ledger.accounts[i];
         struct standing *standing = &standings[i];
         *standing = (struct standing){.owner = pool_text(pool, account->owner),
                                       .shares = max64(account->shares, 1),
-                                      .core_seconds = books_usage(books, account, root->out->wall_ms) / 1000};
+                                      .core_seconds =
+                                          accounting_usage(accounting, account, root->out->wall_ms) / 1000};
         if (!competing.count || map_get(&competing, hash_text(account->owner))) {
             shares += standing->target = (double)standing->shares;
             used += standing->share = standing->core_seconds;
@@ -135,12 +138,12 @@ bool queue_is_late(const struct root *root, const struct job_entry *entry, int64
     return latest_ms && !entry->record->time_used_us && start > queue_time_of(root, latest_ms);
 }
 
-/* An elastic job that has gone a whole window without a node claims one, as any other job would. */
+/* An elastic job that has gone a whole window without a node parts one, as any other job would. */
 static bool is_starving(const struct root *root, const struct job_entry *entry, int64_t waited)
 {
-    const struct ticket *ticket = &entry->ticket;
-    return ticket->until > root->out->now ? ticket->is_leased
-                                          : waited > books_rules(&root->jobs->books).window_us;
+    const struct queue_entry *queue_entry = &entry->queue_entry;
+    return queue_entry->until > root->out->now ? queue_entry->is_leased
+                                               : waited > accounting_rules(&root->jobs->accounting).window_us;
 }
 
 static void describe_needs(const struct queue_model *model, const struct root *root,
@@ -150,18 +153,18 @@ static void describe_needs(const struct queue_model *model, const struct root *r
     const struct plan *plan = entry->spec->plan;
     double memory = plan ? (double)plan->cells * (double)plan_memory_per_cell(plan) : 0;
     job->memory = (int64_t)fmin(memory * MEMORY_MARGIN, (double)model->memory);
-    job->is_stalled = memory > (double)model->memory || entry->ticket.stalled_until > root->out->now ||
-                      entry->record->min_nodes > (int64_t)root->tree->chart->count;
+    job->is_stalled = memory > (double)model->memory || entry->queue_entry.stalled_until > root->out->now ||
+                      entry->record->min_nodes > (int64_t)root->tree->graph->count;
     job->settle =
         LEAST_USEFUL_STAY_US + 2 * job->memory / max64((int64_t)model->nodes.count, 1) / MOVE_BYTES_PER_US;
     job->has_commands = entry->spec->flow != NULL;
     job->cores = clamp64(needs->cores, 0, INT32_MAX);
-    job->length = !job->cores ? books_rules(&root->jobs->books).turn_us
+    job->length = !job->cores ? accounting_rules(&root->jobs->accounting).turn_us
                   : needs->time_us > 0
                       ? max64(min64(needs->time_us, NEVER / 4) - entry->record->time_used_us, 1)
                       : OPEN_LEASE_US;
-    const struct coordinator *coordinator = job->cores && needs->time_us <= 0 && entry->ticket.cores
-                                                ? root_coordinator(root, entry->record->run)
+    const struct coordinator *coordinator = job->cores && needs->time_us <= 0 && entry->queue_entry.cores
+                                                ? root_coordinator(root, entry->record->job_key)
                                                 : NULL;
     struct eta eta;
     if (coordinator && coordinator->attempt && coordinator_predict(coordinator, &eta))
@@ -177,11 +180,11 @@ struct owner_part {
 static void add_job(struct queue_model *model, const struct root *root, struct job_entry *entry,
                     struct owner_part *owner)
 {
-    const struct record *record = entry->record;
-    const struct ticket *ticket = &entry->ticket;
-    struct fairshare_rules rules = books_fairshare(&root->jobs->books);
-    int64_t waited_ms = ticket->served_at
-                            ? (root->out->now - ticket->served_at) / MILLISECOND
+    const struct job_record *record = entry->record;
+    const struct queue_entry *queue_entry = &entry->queue_entry;
+    struct fairshare_rules rules = accounting_fairshare(&root->jobs->accounting);
+    int64_t waited_ms = queue_entry->served_at
+                            ? (root->out->now - queue_entry->served_at) / MILLISECOND
                             : root->out->wall_ms - clamp64(record->submitted, 0, root->out->wall_ms);
     struct standing standing = owner->standing;
     struct share_job job = {
@@ -197,12 +200,12 @@ static void add_job(struct queue_model *model, const struct root *root, struct j
         .home = find_zone(model, record->terms.home),
         .zone = *record->terms.zone ? add_zone(model, record->terms.zone) : 0,
         .has_deadline = record->terms.latest_start_ms != 0,
-        .useful_cores = ticket->useful_cores,
-        .until = ticket->until,
-        .resumes_at = ticket->resumes_at,
-        .start = ticket->start ? ticket->start : NEVER,
+        .useful_cores = queue_entry->useful_cores,
+        .until = queue_entry->until,
+        .resumes_at = queue_entry->resumes_at,
+        .start = queue_entry->start ? queue_entry->start : NEVER,
     };
-    job.priority += ticket->is_urgent ? URGENT_PRIORITY : 0;
+    job.priority += queue_entry->is_urgent ? URGENT_PRIORITY : 0;
     describe_needs(model, root, entry, &job);
     job.cores += !job.cores && is_starving(root, entry, waited_ms * MILLISECOND);
     owner->elastic_jobs += !job.cores;
@@ -239,32 +242,32 @@ static void add_jobs(struct queue_model *model, struct root *root, struct job_en
 
 static void link_hosts(struct queue_model *model, const struct root *root)
 {
-    struct map by_run = {0};
+    struct map by_key = {0};
     for (size_t i = 0; i < model->entries.count; i++)
-        map_put(&by_run, model->entries.at[i]->record->run, &model->grid.jobs.at[i]);
+        map_put(&by_key, model->entries.at[i]->record->job_key, &model->grid.jobs.at[i]);
     for (size_t i = 0; i < model->nodes.count; i++) {
-        uint64_t run = root_allotted(root, model->nodes.at[i]);
-        struct share_job *job = model->grid.hosts.at[i].was = run ? map_get(&by_run, run) : NULL;
+        uint64_t job_key = root_allocated(root, model->nodes.at[i]);
+        struct share_job *job = model->grid.hosts.at[i].was = job_key ? map_get(&by_key, job_key) : NULL;
         /* A new root takes the jobs that run as it finds them. */
         if (job && !root->queue.has_planned)
             job->until = root->out->now + job->length;
     }
-    map_free(&by_run);
+    map_free(&by_key);
 }
 
 void queue_model_make(struct queue_model *model, struct root *root, struct job_entry *newcomer)
 {
-    const struct books *books = &root->jobs->books;
+    const struct accounting *accounting = &root->jobs->accounting;
     *model = (struct queue_model){
-        .grid = {.policy = (enum backfill_policy)books_rules(books).policy, .now = root->out->now}};
-    for (size_t i = 0; i < root->tree->chart->count; i++)
-        add_host(model, root, &root->tree->chart->nodes[i]);
+        .grid = {.policy = (enum backfill_policy)accounting_rules(accounting).policy, .now = root->out->now}};
+    for (size_t i = 0; i < root->tree->graph->count; i++)
+        add_host(model, root, &root->tree->graph->nodes[i]);
     add_jobs(model, root, newcomer);
     link_hosts(model, root);
-    for (size_t i = 0; i < books->ledger.reservations_count; i++)
-        if (!books->ledger.reservations[i].cancelled)
+    for (size_t i = 0; i < accounting->ledger.reservations_count; i++)
+        if (!accounting->ledger.reservations[i].cancelled)
             vec_push(&model->grid.reservations,
-                     queue_model_reservation(root, &books->ledger.reservations[i]));
+                     queue_model_reservation(root, &accounting->ledger.reservations[i]));
 }
 
 struct share_reservation queue_model_reservation(const struct root *root,

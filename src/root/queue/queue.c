@@ -9,9 +9,9 @@
 #define STALL_US (3 * SECOND)
 #define RETRY_US MINUTE
 /* The usage that a power cut may lose. */
-#define BOOKS_GAP_US MINUTE
+#define ACCOUNTING_GAP_US MINUTE
 /* A node that is expected to go sooner is a poor parent, and a poor place for copies. */
-#define FLEETING_US (2 * HOUR)
+#define LEAVES_SOON_US (2 * HOUR)
 
 bool queue_holds(const struct job_entry *entry)
 {
@@ -21,20 +21,20 @@ bool queue_holds(const struct job_entry *entry)
 
 static void notice_stall(struct root *root, struct job_entry *entry)
 {
-    struct ticket *ticket = &entry->ticket;
-    const struct coordinator *coordinator = root_coordinator(root, entry->record->run);
+    struct queue_entry *queue_entry = &entry->queue_entry;
+    const struct coordinator *coordinator = root_coordinator(root, entry->record->job_key);
     if (!coordinator || coordinator->attempt || entry->record->state != JOB_WAITING ||
-        root_awaits_commands(root, entry->record->run))
-        ticket->sound_at = root->out->now;
+        root_awaits_commands(root, entry->record->job_key))
+        queue_entry->sound_at = root->out->now;
     if (coordinator && coordinator->attempt)
-        ticket->stalled_until = 0;
-    else if (root->out->now - ticket->sound_at >= STALL_US)
-        ticket->stalled_until = root->out->now + RETRY_US;
+        queue_entry->stalled_until = 0;
+    else if (root->out->now - queue_entry->sound_at >= STALL_US)
+        queue_entry->stalled_until = root->out->now + RETRY_US;
 }
 
 static void enforce_time(struct root *root, struct job_entry *entry)
 {
-    const struct record *record = entry->record;
+    const struct job_record *record = entry->record;
     int64_t limit = queue_holds(entry) ? entry->spec->job->needs.time_us : 0;
     if (limit <= 0 || record->time_used_us < limit)
         return;
@@ -46,57 +46,58 @@ static void enforce_time(struct root *root, struct job_entry *entry)
 /* Leases, turns and time limits stand still while a job compiles and loads, so each start gets somewhere. */
 static void keep_time(struct root *root, struct job_entry *entry, int64_t elapsed)
 {
-    struct ticket *ticket = &entry->ticket;
+    struct queue_entry *queue_entry = &entry->queue_entry;
     int64_t wall_ms = root->out->wall_ms;
     int64_t elapsed_ms = root->out->now / MILLISECOND - (root->out->now - elapsed) / MILLISECOND;
-    books_charge(&root->jobs->books, entry->record->owner, wall_ms - elapsed_ms, wall_ms, ticket->cores);
+    accounting_charge(&root->jobs->accounting, entry->record->owner, wall_ms - elapsed_ms, wall_ms,
+                      queue_entry->cores);
     root->queue.has_charges = true;
-    ticket->served_at = root->out->now;
+    queue_entry->served_at = root->out->now;
     if (entry->record->state == JOB_RUNNING)
         jobs_use_time(entry, elapsed);
-    else if (ticket->until > root->out->now - elapsed)
-        ticket->until += elapsed;
+    else if (queue_entry->until > root->out->now - elapsed)
+        queue_entry->until += elapsed;
     notice_stall(root, entry);
     enforce_time(root, entry);
 }
 
-static void keep_books(struct root *root)
+static void keep_accounting(struct root *root)
 {
     struct queue *queue = &root->queue;
     bool one_has_ended = false;
     vec_each (entry, &root->jobs->all) {
-        struct ticket *ticket = &(*entry)->ticket;
-        if (ticket->intent != (*entry)->record->intent)
-            ticket->stalled_until = 0;
-        ticket->intent = (*entry)->record->intent;
-        if (ticket->cores && queue->kept_at)
+        struct queue_entry *queue_entry = &(*entry)->queue_entry;
+        if (queue_entry->intent != (*entry)->record->intent)
+            queue_entry->stalled_until = 0;
+        queue_entry->intent = (*entry)->record->intent;
+        if (queue_entry->cores && queue->kept_at)
             keep_time(root, *entry, root->out->now - queue->kept_at);
         else
-            ticket->sound_at = root->out->now;
+            queue_entry->sound_at = root->out->now;
         if (!queue_holds(*entry) || !queue->kept_at) {
-            one_has_ended |= ticket->cores > 0;
-            *ticket = (struct ticket){0};
+            one_has_ended |= queue_entry->cores > 0;
+            *queue_entry = (struct queue_entry){0};
         }
     }
     queue->kept_at = root->out->now;
     if (queue->has_charges && (one_has_ended || root->out->now >= queue->publish_at)) {
-        books_publish(&root->jobs->books, root->tree);
+        accounting_publish(&root->jobs->accounting, root->tree);
         queue->has_charges = false;
-        queue->publish_at = root->out->now + BOOKS_GAP_US;
+        queue->publish_at = root->out->now + ACCOUNTING_GAP_US;
     }
 }
 
 /* A hash of the jobs and nodes that take part. A change in it calls for a new plan at once. */
-static uint64_t hash_cast(const struct root *root)
+static uint64_t hash_participants(const struct root *root)
 {
-    uint64_t hash = hash_pair((uint64_t)root->jobs->books.ledger.stamp, root_has_census(root));
+    uint64_t hash = hash_pair((uint64_t)root->jobs->accounting.ledger.stamp, root_has_all_reports(root));
     vec_each (entry, &root->jobs->all)
         if (queue_holds(*entry))
-            hash = hash_pair(hash, (*entry)->record->run + (uint64_t)(*entry)->record->intent);
-    for (size_t i = 0; i < root->tree->chart->count; i++) {
-        const struct node *node = &root->tree->chart->nodes[i];
-        const struct vitals *vitals = root_vitals(root, node->id);
-        hash = hash_pair(hash, node->id + (vitals && !*vitals->away && !node->leaving));
+            hash = hash_pair(hash, (*entry)->record->job_key + (uint64_t)(*entry)->record->intent);
+    for (size_t i = 0; i < root->tree->graph->count; i++) {
+        const struct node *node = &root->tree->graph->nodes[i];
+        const struct node_report *node_report = root_node_report(root, node->id);
+        hash = hash_pair(hash, node->id + (node_report && !*node_report->away && !node->leaving));
     }
     return hash;
 }
@@ -109,41 +110,43 @@ static const struct share_job *lone_elastic_job(const struct share_grid *grid)
 
 /* A job that has the grid to itself gets even the nodes that have not reported or cannot work now, so that
  * they are ready the moment that they can, and so that it can say what it lacks. */
-static void allot(struct root *root, const struct queue_model *model)
+static void allocate(struct root *root, const struct queue_model *model)
 {
     const struct share_job *lone = lone_elastic_job(&model->grid);
     lone = lone && lone->zone ? NULL : lone;
-    for (size_t i = 0, h = 0; i < root->tree->chart->count; i++) {
-        uint64_t node = root->tree->chart->nodes[i].id;
+    for (size_t i = 0, h = 0; i < root->tree->graph->count; i++) {
+        uint64_t node = root->tree->graph->nodes[i].id;
         const struct share_host *host =
             h < model->nodes.count && model->nodes.at[h] == node ? &model->grid.hosts.at[h++] : NULL;
         const struct share_job *job = host ? host->job : NULL;
         if (lone && (!host || host->from > root->out->now || (!lone->held_cores && !host->is_reserved)))
             job = lone;
-        root_allot(root, node, job ? queue_model_entry(model, job)->record->run : 0);
+        root_allocate(root, node, job ? queue_model_entry(model, job)->record->job_key : 0);
         if (host)
-            tree_set_fleeting(root->tree, node,
-                              !host->is_server && host->until - root->out->now < FLEETING_US);
+            tree_set_leaves_soon(root->tree, node,
+                                 !host->is_server && host->until - root->out->now < LEAVES_SOON_US);
     }
 }
 
-static void fill_ticket(const struct root *root, const struct queue_model *model, const struct share_job *job)
+static void fill_queue_entry(const struct root *root, const struct queue_model *model,
+                             const struct share_job *job)
 {
     struct job_entry *entry = queue_model_entry(model, job);
-    struct ticket *ticket = &entry->ticket;
-    ticket->until = job->until;
-    ticket->start = job->start;
-    ticket->cores = job->held_cores;
-    ticket->is_leased = job->cores > 0;
-    ticket->resumes_at = job->resumes_at;
-    ticket->is_replenished = job->cores && job->cores <= model->lasting_cores;
-    ticket->is_stalled = job->is_stalled;
-    ticket->is_urgent = !job->held_cores && (ticket->is_urgent || queue_is_late(root, entry, job->start));
+    struct queue_entry *queue_entry = &entry->queue_entry;
+    queue_entry->until = job->until;
+    queue_entry->start = job->start;
+    queue_entry->cores = job->held_cores;
+    queue_entry->is_leased = job->cores > 0;
+    queue_entry->resumes_at = job->resumes_at;
+    queue_entry->is_replenished = job->cores && job->cores <= model->lasting_cores;
+    queue_entry->is_stalled = job->is_stalled;
+    queue_entry->is_urgent =
+        !job->held_cores && (queue_entry->is_urgent || queue_is_late(root, entry, job->start));
     /* The nodes of its zone may only be restarting, so they are given a timeout to come back. */
     if (!job->zone || job->start != NEVER || job->is_stalled)
-        ticket->offer_at = 0;
-    else if (!ticket->offer_at)
-        ticket->offer_at = root->out->now + tree_timeout(root->tree);
+        queue_entry->offer_at = 0;
+    else if (!queue_entry->offer_at)
+        queue_entry->offer_at = root->out->now + tree_timeout(root->tree);
 }
 
 static void note_plan(struct root *root, const struct queue_model *model)
@@ -154,7 +157,7 @@ static void note_plan(struct root *root, const struct queue_model *model)
     queue->cores = model->cores;
     vec_each (job, &model->grid.jobs) {
         const struct job_entry *entry = queue_model_entry(model, job);
-        fill_ticket(root, model, job);
+        fill_queue_entry(root, model, job);
         if (job->held_cores && (!job->cores || !queue->rival_id))
             queue->rival_id = entry->record->id;
         if (job->held_cores && job->cores)
@@ -169,7 +172,7 @@ static void offer_stranded_job(struct root *root, struct queue_model *model)
     struct share_job *first = NULL;
     int64_t due_at = root->out->now;
     vec_each (job, &model->grid.jobs) {
-        int64_t offer_at = queue_model_entry(model, job)->ticket.offer_at;
+        int64_t offer_at = queue_model_entry(model, job)->queue_entry.offer_at;
         if (offer_at && offer_at < due_at) {
             due_at = offer_at;
             first = job;
@@ -177,24 +180,24 @@ static void offer_stranded_job(struct root *root, struct queue_model *model)
     }
     if (!first)
         return;
-    queue_model_entry(model, first)->ticket.offer_at = 0;
+    queue_model_entry(model, first)->queue_entry.offer_at = 0;
     queue_offer_again(root, model, first);
 }
 
-static void make_plan(struct root *root, bool has_new_cast)
+static void make_plan(struct root *root, bool has_new_participants)
 {
     struct queue *queue = &root->queue;
     struct queue_model model;
     queue_model_make(&model, root, NULL);
     bool has_new_sizes = queue_size_jobs(root, &model);
-    model.grid.rebalances = has_new_cast || has_new_sizes || root->out->now >= queue->rebalance_at;
+    model.grid.rebalances = has_new_participants || has_new_sizes || root->out->now >= queue->rebalance_at;
     if (model.grid.rebalances)
-        queue->rebalance_at = root->out->now + books_rules(&root->jobs->books).turn_us;
+        queue->rebalance_at = root->out->now + accounting_rules(&root->jobs->accounting).turn_us;
     /* Among jobs that compete, a node that has not reported yet would look lost. */
-    if (root_has_census(root) || lone_elastic_job(&model.grid)) {
+    if (root_has_all_reports(root) || lone_elastic_job(&model.grid)) {
         offer_stranded_job(root, &model);
         share_plan(&model.grid);
-        allot(root, &model);
+        allocate(root, &model);
         note_plan(root, &model);
         queue->has_planned = true;
     }
@@ -204,10 +207,10 @@ static void make_plan(struct root *root, bool has_new_cast)
 void queue_advance(struct root *root)
 {
     struct queue *queue = &root->queue;
-    if (hash_cast(root) == queue->cast && root->out->now < queue->kept_at + PLAN_GAP_US)
+    if (hash_participants(root) == queue->participants && root->out->now < queue->kept_at + PLAN_GAP_US)
         return;
-    keep_books(root);
-    uint64_t cast = hash_cast(root);
-    make_plan(root, cast != queue->cast);
-    queue->cast = cast;
+    keep_accounting(root);
+    uint64_t participants = hash_participants(root);
+    make_plan(root, participants != queue->participants);
+    queue->participants = participants;
 }

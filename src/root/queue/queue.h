@@ -1,9 +1,9 @@
 /* The live queue: it puts the grid to the scheduler in src/sched, and carries out the plan.
  *
- *   queue.c        keeps the accounts and the time limits, and allots the nodes
- *   queue_model.c  describes nodes, jobs and reservations to the scheduler
- *   queue_size.c   works out how many cores an elastic job can use
- *   queue_desk.c   admits jobs, takes reservations and settings, and says what a job waits for */
+ *   queue.c        keeps the accounts and the time limits, and allocates the nodes
+ *   model.c  describes nodes, jobs and reservations to the scheduler
+ *   sizing.c   works out how many cores an elastic job can use
+ *   requests.c   admits jobs, takes reservations and settings, and says what a job waits for */
 #pragma once
 
 #include "root/root.h"
@@ -30,7 +30,7 @@ void queue_advance(struct root *root);
 /* Whether the job competes for nodes. */
 bool queue_holds(const struct job_entry *entry);
 
-/* queue_model.c */
+/* model.c */
 /* From the wall clock to the cores'. */
 int64_t queue_time_of(const struct root *root, int64_t ms);
 /* Of a node that has reported. */
@@ -49,10 +49,10 @@ struct share_reservation queue_model_reservation(const struct root *root,
 struct job_entry *queue_model_entry(const struct queue_model *model, const struct share_job *job);
 void queue_model_free(struct queue_model *model);
 
-/* queue_size.c. Sets `useful_cores` where that is due, and returns whether any has changed. */
+/* sizing.c. Sets `useful_cores` where that is due, and returns whether any has changed. */
 bool queue_size_jobs(struct root *root, struct queue_model *model);
 
-/* queue_desk.c */
+/* requests.c */
 /* Binds the job to the zone that now makes the best offer, if any is within its budget. */
 void queue_offer_again(struct root *root, struct queue_model *model, struct share_job *job);
 /* Fills in a new job's zones and price, or refuses it. The texts live in the pool. */

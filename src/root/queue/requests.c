@@ -81,7 +81,7 @@ static bool find_offer(struct root *root, struct queue_model *model, const struc
 void queue_offer_again(struct root *root, struct queue_model *model, struct share_job *job)
 {
     struct job_entry *entry = queue_model_entry(model, job);
-    const struct record *record = entry->record;
+    const struct job_record *record = entry->record;
     const struct job_needs *needs = &entry->spec->job->needs;
     int64_t latest_start_ms = clamp64(record->terms.latest_start_ms, 0, NEVER / 2);
     struct offer offer;
@@ -107,13 +107,13 @@ bool queue_admit(struct root *root, const struct submit *submit, struct spec *sp
     *terms = (struct terms){.home = *submit->zone ? submit->zone : root->tree->self->zone, .zone = ""};
     /* The nodes that a job waits for cannot make offers yet. */
     if ((!needs->cores && !submit->deadline_ms && !needs->budget) ||
-        submit->min_nodes > (int64_t)root->tree->chart->count)
+        submit->min_nodes > (int64_t)root->tree->graph->count)
         return true;
-    struct record record = {.created = INT64_MAX,
-                            .owner = submit->owner,
-                            .priority = submit->priority,
-                            .submitted = root->out->wall_ms,
-                            .terms = *terms};
+    struct job_record record = {.created = INT64_MAX,
+                                .owner = submit->owner,
+                                .priority = submit->priority,
+                                .submitted = root->out->wall_ms,
+                                .terms = *terms};
     struct job_entry newcomer = {.record = &record, .spec = spec};
     struct queue_model model;
     queue_model_make(&model, root, &newcomer);
@@ -143,7 +143,7 @@ static int64_t find_endangered(const struct root *root, struct queue_model *mode
 
 static void reserve(struct root *root, struct reservation wish, struct queue_report *report)
 {
-    struct books *books = &root->jobs->books;
+    struct accounting *accounting = &root->jobs->accounting;
     struct queue_model model;
     queue_model_make(&model, root, NULL);
     share_plan(&model.grid);
@@ -157,9 +157,9 @@ static void reserve(struct root *root, struct reservation wish, struct queue_rep
     queue_model_free(&model);
     if (start != wanted.from || report->endangered)
         return;
-    wish.id = ++books->ledger.last_id;
+    wish.id = ++accounting->ledger.last_id;
     wish.cancelled = false;
-    books_add_reservation(books, report->subject = wish);
+    accounting_add_reservation(accounting, report->subject = wish);
     outbox_log(root->out, "%s reserves %" PRId64 " cores, in %s", wish.owner, wish.cores,
                units_duration(start - root->out->now).text);
 }
@@ -168,24 +168,25 @@ static bool change_reservations(struct root *root, const struct queue_request *r
                                 struct queue_report *report, struct error *error)
 {
     struct reservation *subject = &report->subject;
-    struct books *books = &root->jobs->books;
-    const struct reservation *known = books_find_reservation(books, request->reserve.token);
+    struct accounting *accounting = &root->jobs->accounting;
+    const struct reservation *known = accounting_find_reservation(accounting, request->reserve.token);
     if (known) {
         *subject = *known;
     } else if (request->reserve.token) {
-        if (!books_reservation_is_sane(&request->reserve) || request->reserve.until_ms <= root->out->wall_ms)
+        if (!accounting_reservation_is_sane(&request->reserve) ||
+            request->reserve.until_ms <= root->out->wall_ms)
             return error_set(error, EXIT_BAD_INPUT,
                              "by the root's clock, that time has passed or is too far off");
-        if (books->ledger.reservations_count >= MOST_RESERVATIONS)
+        if (accounting->ledger.reservations_count >= MOST_RESERVATIONS)
             return error_set(error, EXIT_JOB_FAILED, "the grid holds %d reservations, which is its limit",
                              MOST_RESERVATIONS);
         reserve(root, request->reserve, report);
     }
     /* Two trees that have merged may each have given out this id. */
-    for (size_t i = 0; request->cancel && i < books->ledger.reservations_count; i++) {
-        if (books->ledger.reservations[i].id == request->cancel) {
-            books->ledger.reservations[i].cancelled = true;
-            *subject = books->ledger.reservations[i];
+    for (size_t i = 0; request->cancel && i < accounting->ledger.reservations_count; i++) {
+        if (accounting->ledger.reservations[i].id == request->cancel) {
+            accounting->ledger.reservations[i].cancelled = true;
+            *subject = accounting->ledger.reservations[i];
         }
     }
     return !request->cancel || subject->id ||
@@ -196,19 +197,19 @@ static bool change_reservations(struct root *root, const struct queue_request *r
 
 static bool change_rules(struct root *root, const struct queue_request *request, struct error *error)
 {
-    struct books *books = &root->jobs->books;
-    struct queue_rules rules = books->ledger.rules;
+    struct accounting *accounting = &root->jobs->accounting;
+    struct queue_rules rules = accounting->ledger.rules;
     rules.policy = request->sets_policy ? request->rules.policy : rules.policy;
     rules.window_us = request->rules.window_us ? request->rules.window_us : rules.window_us;
     rules.turn_us = request->rules.turn_us ? request->rules.turn_us : rules.turn_us;
-    if (!books_rules_are_sane(&rules))
+    if (!accounting_rules_are_sane(&rules))
         return error_set(error, EXIT_BAD_INPUT, "a window and a turn are from a second to ten years long");
-    if (memcmp(&rules, &books->ledger.rules, sizeof rules) != 0) {
+    if (memcmp(&rules, &accounting->ledger.rules, sizeof rules) != 0) {
         rules.set_ms = max64(rules.set_ms + 1, root->out->wall_ms);
-        books_set_rules(books, rules);
+        accounting_set_rules(accounting, rules);
     }
     for (size_t i = 0; i < request->shares_count; i++) {
-        struct account *account = books_account(books, request->shares[i].owner);
+        struct account *account = accounting_account(accounting, request->shares[i].owner);
         int64_t shares = clamp64(request->shares[i].shares, 1, LEDGER_MOST_SHARES);
         if (account->shares != shares)
             account->shares_set_ms = max64(account->shares_set_ms + 1, root->out->wall_ms);
@@ -220,39 +221,41 @@ static bool change_rules(struct root *root, const struct queue_request *request,
 bool queue_answer(struct root *root, const struct queue_request *request, struct pool *pool,
                   struct queue_report *report, struct error *error)
 {
-    struct books *books = &root->jobs->books;
+    struct accounting *accounting = &root->jobs->accounting;
     *report = (struct queue_report){.tag = request->tag};
-    uint64_t before = codec_hash(&queue_ledger_codec, &books->ledger);
-    if (!root_has_census(root) || !change_reservations(root, request, report, error) ||
+    uint64_t before = codec_hash(&queue_ledger_codec, &accounting->ledger);
+    if (!root_has_all_reports(root) || !change_reservations(root, request, report, error) ||
         !change_rules(root, request, error))
         return false;
     report->subject = *(struct reservation *)codec_clone(&reservation_codec, &report->subject, pool);
     bool asks_change = report->subject.id || request->sets_policy || request->rules.window_us ||
                        request->rules.turn_us || request->shares_count;
-    if (asks_change && codec_hash(&queue_ledger_codec, &books->ledger) != before) {
-        books->ledger.stamp = max64(books->ledger.stamp + 1, root->out->wall_ms);
-        books_publish(books, root->tree);
+    if (asks_change && codec_hash(&queue_ledger_codec, &accounting->ledger) != before) {
+        accounting->ledger.stamp = max64(accounting->ledger.stamp + 1, root->out->wall_ms);
+        accounting_publish(accounting, root->tree);
         root_poke(root);
     }
-    report->rules = books_rules(books);
+    report->rules = accounting_rules(accounting);
     report->standings = queue_standings(root, pool, &report->standings_count);
-    report->reservations = pool_alloc(pool, books->ledger.reservations_count, sizeof *report->reservations);
-    for (size_t i = 0; i < books->ledger.reservations_count; i++)
-        if (!books->ledger.reservations[i].cancelled &&
-            books->ledger.reservations[i].until_ms > root->out->wall_ms)
-            report->reservations[report->reservations_count++] = books->ledger.reservations[i];
-    return !asks_change || books->kept_stamp >= books->ledger.stamp || !root->tree->children.count;
+    report->reservations =
+        pool_alloc(pool, accounting->ledger.reservations_count, sizeof *report->reservations);
+    for (size_t i = 0; i < accounting->ledger.reservations_count; i++)
+        if (!accounting->ledger.reservations[i].cancelled &&
+            accounting->ledger.reservations[i].until_ms > root->out->wall_ms)
+            report->reservations[report->reservations_count++] = accounting->ledger.reservations[i];
+    return !asks_change || accounting->kept_stamp >= accounting->ledger.stamp || !root->tree->children.count;
 }
 
 static const char *name_reservation(const struct root *root, const struct job_entry *entry, struct pool *pool)
 {
-    const struct queue_ledger *ledger = &root->jobs->books.ledger;
+    const struct queue_ledger *ledger = &root->jobs->accounting.ledger;
     for (size_t i = 0; i < ledger->reservations_count; i++) {
         const struct reservation *reservation = &ledger->reservations[i];
         struct share_reservation times = queue_model_reservation(root, reservation);
-        bool begins = llabs(times.from - entry->ticket.start) < SAME_MOMENT_US &&
+        bool begins = llabs(times.from - entry->queue_entry.start) < SAME_MOMENT_US &&
                       !strcmp(reservation->owner, entry->record->owner);
-        if (!reservation->cancelled && (begins || llabs(times.until - entry->ticket.start) < SAME_MOMENT_US))
+        if (!reservation->cancelled &&
+            (begins || llabs(times.until - entry->queue_entry.start) < SAME_MOMENT_US))
             return pool_format(pool, "it waits for reservation %" PRId64 " to %s", reservation->id,
                                begins ? "begin" : "end");
     }
@@ -261,10 +264,10 @@ static const char *name_reservation(const struct root *root, const struct job_en
 
 static const char *name_obstacle(const struct root *root, const struct job_entry *entry, struct pool *pool)
 {
-    const struct ticket *ticket = &entry->ticket;
-    if (ticket->is_stalled)
+    const struct queue_entry *queue_entry = &entry->queue_entry;
+    if (queue_entry->is_stalled)
         return "it waits for more nodes or more memory";
-    if (ticket->start == NEVER)
+    if (queue_entry->start == NEVER)
         return *entry->record->terms.zone
                    ? pool_format(pool, "it waits for nodes in zone %s, or for another zone's offer",
                                  entry->record->terms.zone)
@@ -276,11 +279,11 @@ static const char *name_obstacle(const struct root *root, const struct job_entry
     if (reservation)
         return reservation;
     vec_each (end, &root->queue.lease_ends)
-        if (end->at == ticket->start)
+        if (end->at == queue_entry->start)
             return pool_format(pool, "it waits for the cores of job %" PRId64, end->id);
     if (!root->queue.rival_id)
         return "it waits for desktops to be free";
-    return ticket->is_leased
+    return queue_entry->is_leased
                ? "it waits for the jobs that are planned before it"
                : pool_format(pool, "it waits for its turn, after job %" PRId64, root->queue.rival_id);
 }
@@ -288,17 +291,17 @@ static const char *name_obstacle(const struct root *root, const struct job_entry
 void queue_explain(const struct root *root, const struct job_entry *entry, struct job_status *status,
                    struct pool *pool)
 {
-    const struct record *record = entry->record;
+    const struct job_record *record = entry->record;
     int64_t limit = entry->spec ? entry->spec->job->needs.time_us : 0;
     if (record->state == JOB_PAUSED && limit > 0 && record->time_used_us >= limit)
         status->record.reason = pool_format(
             pool, "it has had its time of %s; `gridctl resume %" PRId64 "` gives it as much again",
             units_duration(limit).text, record->id);
-    if (!queue_holds(entry) || !entry->ticket.start || entry->ticket.cores ||
-        root_coordinator(root, record->run))
+    if (!queue_holds(entry) || !entry->queue_entry.start || entry->queue_entry.cores ||
+        root_coordinator(root, record->job_key))
         return;
-    status->has_start = entry->ticket.start != NEVER;
-    status->starts_in_us = status->has_start ? max64(entry->ticket.start - root->out->now, 0) : 0;
+    status->has_start = entry->queue_entry.start != NEVER;
+    status->starts_in_us = status->has_start ? max64(entry->queue_entry.start - root->out->now, 0) : 0;
     if (record->state == JOB_QUEUED)
         status->record.reason = name_obstacle(root, entry, pool);
 }

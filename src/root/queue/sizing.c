@@ -9,13 +9,13 @@
 /* More nodes are of use if the job gains at least this share of their power. */
 #define LEAST_YIELD 0.1
 
-struct recruit {
+struct candidate {
     double power; /* cell updates a second, on this job's kernel */
     int64_t cores;
     uint64_t host;
-    const struct vitals *vitals;
+    const struct node_report *node_report;
 };
-typedef VEC(struct recruit) recruit_list;
+typedef VEC(struct candidate) candidate_list;
 
 /* What the job's own nodes have found out about its kernel. */
 struct experience {
@@ -27,7 +27,7 @@ struct experience {
 struct team {
     double power;
     int64_t cores;
-    struct claim leader; /* the fastest, which has the largest halo, with the team's worst link */
+    struct part leader; /* the fastest, which has the largest halo, with the team's worst link */
 };
 
 static struct experience gather_experience(const struct root *root, const struct queue_model *model,
@@ -36,14 +36,14 @@ static struct experience gather_experience(const struct root *root, const struct
     double measured = 0, nominal = 0;
     int64_t best_steps = 1;
     vec_each (node, &model->nodes) {
-        const struct vitals *vitals = root_vitals(root, *node);
-        for (size_t d = 0; d < vitals->devices_count; d++) {
-            const struct gauge *gauge = &vitals->gauges[d];
-            if (gauge->spec_hash != spec->hash || !(gauge->weight > 0))
+        const struct node_report *node_report = root_node_report(root, *node);
+        for (size_t d = 0; d < node_report->devices_count; d++) {
+            const struct device_report *device_report = &node_report->device_reports[d];
+            if (device_report->spec_hash != spec->hash || !(device_report->weight > 0))
                 continue;
-            measured += gauge->weight;
-            nominal += vitals->devices[d].nominal;
-            best_steps = max64(best_steps, gauge->best_steps);
+            measured += device_report->weight;
+            nominal += node_report->devices[d].nominal;
+            best_steps = max64(best_steps, device_report->best_steps);
         }
     }
     return (struct experience){.pace = nominal > 0 ? measured / nominal : 0, .best_steps = best_steps};
@@ -51,40 +51,41 @@ static struct experience gather_experience(const struct root *root, const struct
 
 static int by_power(const void *left, const void *right)
 {
-    const struct recruit *a = left, *b = right;
+    const struct candidate *a = left, *b = right;
     return (a->power < b->power) - (a->power > b->power);
 }
 
-static recruit_list list_recruits(const struct root *root, const struct queue_model *model, size_t zone,
-                                  double pace)
+static candidate_list list_candidates(const struct root *root, const struct queue_model *model, size_t zone,
+                                      double pace)
 {
-    recruit_list recruits = {0};
+    candidate_list candidates = {0};
     for (size_t i = 0; i < model->nodes.count; i++) {
         uint64_t node = model->nodes.at[i];
         const struct share_host *host = &model->grid.hosts.at[i];
         double power = pace * queue_free_power(root, node);
         if (power > 0 && (!zone || host->zone == zone))
-            vec_push(&recruits, (struct recruit){.power = power,
-                                                 .cores = host->cores,
-                                                 .host = chart_find(root->tree->chart, node)->host,
-                                                 .vitals = root_vitals(root, node)});
+            vec_push(&candidates, (struct candidate){.power = power,
+                                                     .cores = host->cores,
+                                                     .host = graph_find(root->tree->graph, node)->host,
+                                                     .node_report = root_node_report(root, node)});
     }
-    if (recruits.count)
-        qsort(recruits.at, recruits.count, sizeof *recruits.at, by_power);
-    return recruits;
+    if (candidates.count)
+        qsort(candidates.at, candidates.count, sizeof *candidates.at, by_power);
+    return candidates;
 }
 
 /* Within one machine, a link that seems slow is only waiting for the processor. */
-static void enlist(struct team *team, const struct recruit *recruit, const struct recruit *fastest)
+static void add_candidate(struct team *team, const struct candidate *candidate,
+                          const struct candidate *fastest)
 {
-    struct claim *leader = &team->leader;
-    double link_rate = recruit->vitals->link_rate;
-    team->power += recruit->power;
-    team->cores += recruit->cores;
+    struct part *leader = &team->leader;
+    double link_rate = candidate->node_report->link_rate;
+    team->power += candidate->power;
+    team->cores += candidate->cores;
     leader->weight = fastest->power;
-    if (recruit->host == fastest->host)
+    if (candidate->host == fastest->host)
         return;
-    leader->link_delay_us = max64(leader->link_delay_us, recruit->vitals->link_delay_us);
+    leader->link_delay_us = max64(leader->link_delay_us, candidate->node_report->link_delay_us);
     if (link_rate > 0 && (!leader->link_rate || link_rate < leader->link_rate))
         leader->link_rate = link_rate;
 }
@@ -92,24 +93,24 @@ static void enlist(struct team *team, const struct recruit *recruit, const struc
 /* In cell updates a second. The leader is given the middle of the curve, where it has most neighbours. */
 static double predict_speed(const struct plan *plan, const struct team *team, int64_t best_steps)
 {
-    const struct claim *leader = &team->leader;
+    const struct part *leader = &team->leader;
     int64_t all = plan->layout.blocks;
     int64_t blocks = clamp64(llround((double)all * leader->weight / team->power), 1, all);
     struct range own = {(all - blocks) / 2, (all - blocks) / 2 + blocks};
     int64_t frame_steps = cost_frame_steps((double)plan->cells / team->power * SECOND,
                                            cost_overlap(plan, own), best_steps, leader->link_delay_us);
-    return (double)plan->cells * SECOND / cost_of_owner(plan, leader, own, frame_steps).total_us;
+    return (double)plan->cells * SECOND / cost_of_subdomain(plan, leader, own, frame_steps).total_us;
 }
 
 /* Halos are slow to count, so each team that is tried is half as large again as the last. Returns 0 if the
  * job can use all the nodes. */
-static int64_t useful_cores(const struct plan *plan, const recruit_list *recruits, int64_t best_steps)
+static int64_t useful_cores(const struct plan *plan, const candidate_list *candidates, int64_t best_steps)
 {
     struct team team = {0}, best = {0};
     double best_speed = 0;
-    for (size_t count = 1, next_tried = 1; count <= recruits->count; count++) {
-        enlist(&team, &recruits->at[count - 1], recruits->at);
-        if (count < next_tried && count < recruits->count)
+    for (size_t count = 1, next_tried = 1; count <= candidates->count; count++) {
+        add_candidate(&team, &candidates->at[count - 1], candidates->at);
+        if (count < next_tried && count < candidates->count)
             continue;
         next_tried = count + (count + 1) / 2;
         double speed = predict_speed(plan, &team, best_steps);
@@ -124,8 +125,8 @@ static int64_t useful_cores(const struct plan *plan, const recruit_list *recruit
 /* The first weights of a run are rough, so this waits until the job has a steady rate. */
 static bool is_due(const struct root *root, const struct job_entry *entry)
 {
-    const struct coordinator *coordinator = root_coordinator(root, entry->record->run);
-    return root->out->now >= entry->ticket.size_at && coordinator && coordinator->attempt &&
+    const struct coordinator *coordinator = root_coordinator(root, entry->record->job_key);
+    return root->out->now >= entry->queue_entry.size_at && coordinator && coordinator->attempt &&
            forecast_rate(&coordinator->forecast) > 0;
 }
 
@@ -135,15 +136,15 @@ bool queue_size_jobs(struct root *root, struct queue_model *model)
     for (size_t i = 0; i < model->entries.count && model->entries.count > 1; i++) {
         struct job_entry *entry = model->entries.at[i];
         struct share_job *job = &model->grid.jobs.at[i];
-        if (job->cores || !entry->ticket.cores || !is_due(root, entry))
+        if (job->cores || !entry->queue_entry.cores || !is_due(root, entry))
             continue;
         struct experience experience = gather_experience(root, model, entry->spec);
-        recruit_list recruits = list_recruits(root, model, job->zone, experience.pace);
-        job->useful_cores = useful_cores(entry->spec->plan, &recruits, experience.best_steps);
-        vec_free(&recruits);
-        any_has_changed |= job->useful_cores != entry->ticket.useful_cores;
-        entry->ticket.useful_cores = job->useful_cores;
-        entry->ticket.size_at = root->out->now + books_rules(&root->jobs->books).turn_us;
+        candidate_list candidates = list_candidates(root, model, job->zone, experience.pace);
+        job->useful_cores = useful_cores(entry->spec->plan, &candidates, experience.best_steps);
+        vec_free(&candidates);
+        any_has_changed |= job->useful_cores != entry->queue_entry.useful_cores;
+        entry->queue_entry.useful_cores = job->useful_cores;
+        entry->queue_entry.size_at = root->out->now + accounting_rules(&root->jobs->accounting).turn_us;
     }
     return any_has_changed;
 }

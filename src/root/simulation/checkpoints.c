@@ -28,15 +28,16 @@ void checkpoints_start(struct coordinator *coordinator)
 static int64_t interval_us(const struct coordinator *coordinator)
 {
     const struct plan *plan = coordinator->spec->plan;
-    const struct record *record = coordinator->entry->record;
+    const struct job_record *record = coordinator->entry->record;
     if (plan->job->checkpoint_every_us)
         return plan->job->checkpoint_every_us;
-    double owners = (double)coordinator->assignment.owners_count, cost_s = coordinator->checkpoints.cost_s;
+    double subdomains = (double)coordinator->assignment.subdomains_count,
+           cost_s = coordinator->checkpoints.cost_s;
     if (!cost_s)
-        cost_s =
-            LEAST_COST_SHARE * (double)(plan->cells * plan->state.cell_bytes) / owners / DISK_BYTES_A_SECOND;
+        cost_s = LEAST_COST_SHARE * (double)(plan->cells * plan->state.cell_bytes) / subdomains /
+                 DISK_BYTES_A_SECOND;
     /* A guess, which counts as one failure and gives way as real ones are seen. */
-    double lifetime_s = fmax(NODE_LIFETIME_S / owners, LEAST_LIFETIME_S);
+    double lifetime_s = fmax(NODE_LIFETIME_S / subdomains, LEAST_LIFETIME_S);
     double between_failures_s =
         (lifetime_s + (double)record->active_us / SECOND) / (double)(1 + record->rollbacks);
     return (int64_t)(daly_interval(fmax(cost_s, LEAST_COST_S), between_failures_s) * SECOND);
@@ -50,13 +51,13 @@ bool checkpoints_are_due(const struct coordinator *coordinator)
            coordinator->root->out->now - checkpoints->began_at >= interval_us(coordinator);
 }
 
-void checkpoints_on_save(struct coordinator *coordinator, struct leg *leg)
+void checkpoints_on_save(struct coordinator *coordinator, struct window *window)
 {
     struct checkpoints *checkpoints = &coordinator->checkpoints;
-    assert(leg->from >= coordinator->step && leg->from <= coordinator->granted);
-    leg->saves = true;
-    checkpoints->saving = leg->from;
-    checkpoints->save_leg = leg->number;
+    assert(window->from >= coordinator->step && window->from <= coordinator->granted);
+    window->saves = true;
+    checkpoints->saving = window->from;
+    checkpoints->save_window = window->number;
     checkpoints->began_at = checkpoints->moved_at = coordinator->root->out->now;
     checkpoints->began_step = coordinator->step;
     checkpoints->step_us_before = coordinator->step_us;
@@ -68,14 +69,14 @@ static void commit(struct coordinator *coordinator, int64_t copies)
     const struct plan *plan = coordinator->spec->plan;
     assert(copies > 0 && checkpoints->saving >= 0 && checkpoints->saving <= coordinator->step);
     double took_s = (double)(coordinator->root->out->now - checkpoints->began_at) / SECOND;
-    double stepped_s = (double)(coordinator->leg_done_at - checkpoints->began_at) / SECOND;
+    double stepped_s = (double)(coordinator->window_done_at - checkpoints->began_at) / SECOND;
     double lost_s = stepped_s - checkpoints->step_us_before *
                                     (double)(coordinator->step - checkpoints->began_step) / SECOND;
     double cost_s = fmax(lost_s, LEAST_COST_SHARE * took_s);
     checkpoints->cost_s = checkpoints->cost_s ? (checkpoints->cost_s + cost_s) / 2 : cost_s;
     jobs_add_costs(coordinator->entry,
                    (struct traffic){.checkpoint = copies * plan->cells * plan->state.cell_bytes}, 0);
-    credits_bill(coordinator, coordinator->step);
+    credits_add(coordinator, coordinator->step);
     jobs_commit_checkpoint(coordinator->root->jobs, coordinator->entry, checkpoints->saving);
     checkpoints->saving = -1;
 }
@@ -83,10 +84,10 @@ static void commit(struct coordinator *coordinator, int64_t copies)
 const char *checkpoints_obstacle(const struct coordinator *coordinator)
 {
     const struct root *root = coordinator->root;
-    for (size_t i = 0; i < root->tree->chart->count; i++) {
-        const struct vitals *vitals = root_vitals(root, root->tree->chart->nodes[i].id);
-        if (vitals && *vitals->stuck)
-            return vitals->stuck;
+    for (size_t i = 0; i < root->tree->graph->count; i++) {
+        const struct node_report *node_report = root_node_report(root, root->tree->graph->nodes[i].id);
+        if (node_report && *node_report->stuck)
+            return node_report->stuck;
     }
     return NULL;
 }
@@ -103,31 +104,31 @@ static void watch_save(struct coordinator *coordinator)
 {
     struct checkpoints *checkpoints = &coordinator->checkpoints;
     struct root *root = coordinator->root;
-    struct stock *stock = stored_checkpoint(root, coordinator->entry, checkpoints->saving);
-    int64_t copies = stock_copies(stock, spec_blocks(coordinator->spec));
+    struct replicas *replicas = stored_checkpoint(root, coordinator->entry, checkpoints->saving);
+    int64_t copies = replicas_copies(replicas, spec_blocks(coordinator->spec));
     int64_t wanted = stored_copies_wanted(root, coordinator->entry);
-    if (coordinator->legs_done <= checkpoints->save_leg)
+    if (coordinator->windows_done <= checkpoints->save_window)
         checkpoints->moved_at = root->out->now;
-    else if (stock)
-        checkpoints->moved_at = max64(checkpoints->moved_at, stock->changed_at);
+    else if (replicas)
+        checkpoints->moved_at = max64(checkpoints->moved_at, replicas->changed_at);
     /* Another job may have stored it, and this one must get there all the same. */
-    if (stock && copies && min64(checkpoints->reach - 1, coordinator->step) >= checkpoints->saving &&
-        (copies >= wanted || outbox_due(root->out, stock->changed_at + SETTLED_US)))
+    if (replicas && copies && min64(checkpoints->reach - 1, coordinator->step) >= checkpoints->saving &&
+        (copies >= wanted || outbox_due(root->out, replicas->changed_at + SETTLED_US)))
         commit(coordinator, min64(copies, wanted));
     else if (!copies && is_given_up(coordinator, checkpoints->moved_at))
         checkpoints->saving = -1;
 }
 
-static void let_former_owners_go(struct coordinator *coordinator)
+static void let_former_subdomains_go(struct coordinator *coordinator)
 {
     const struct checkpoints *checkpoints = &coordinator->checkpoints;
     for (size_t i = coordinator->balance.former.count; i-- > 0;) {
-        const struct former_owner *former = &coordinator->balance.former.at[i];
-        const struct vitals *vitals = root_vitals(coordinator->root, former->node);
+        const struct former_subdomain *former = &coordinator->balance.former.at[i];
+        const struct node_report *node_report = root_node_report(coordinator->root, former->node);
         bool is_saved = checkpoints->reach > former->step &&
-                        (checkpoints->saving < 0 || checkpoints->save_leg > former->leg);
+                        (checkpoints->saving < 0 || checkpoints->save_window > former->window);
         /* Full disks must not keep a machine that has to go. */
-        if (coordinator->legs_done > former->leg && (is_saved || !vitals || *vitals->stuck))
+        if (coordinator->windows_done > former->window && (is_saved || !node_report || *node_report->stuck))
             vec_remove(&coordinator->balance.former, i);
     }
 }
@@ -137,10 +138,10 @@ static void look_around(struct coordinator *coordinator)
 {
     struct checkpoints *checkpoints = &coordinator->checkpoints;
     struct root *root = coordinator->root;
-    const struct record *record = coordinator->entry->record;
-    for (size_t i = 0; i < root->tree->chart->count; i++) {
-        const struct vitals *vitals = root_vitals(root, root->tree->chart->nodes[i].id);
-        if (vitals && vitals->behind)
+    const struct job_record *record = coordinator->entry->record;
+    for (size_t i = 0; i < root->tree->graph->count; i++) {
+        const struct node_report *node_report = root_node_report(root, root->tree->graph->nodes[i].id);
+        if (node_report && node_report->behind)
             checkpoints->behind_at = root->out->now;
     }
     int64_t usable = stored_newest_usable(root, coordinator->entry);
@@ -154,7 +155,7 @@ static void look_around(struct coordinator *coordinator)
         jobs_report(root->jobs, coordinator->entry, JOB_RECOVERING,
                     cause); /* which is no rollback to count */
         coordinator_roll_back(coordinator, cause);
-    } else if (coordinator->legs_done && checkpoints->ready_to <= coordinator->step &&
+    } else if (coordinator->windows_done && checkpoints->ready_to <= coordinator->step &&
                is_given_up(coordinator, checkpoints->ready_at)) {
         coordinator_roll_back(coordinator, "an output was lost before it was fetched");
     }
@@ -173,7 +174,7 @@ void checkpoints_advance(struct coordinator *coordinator)
     checkpoints->reach = stored_outputs_reach(root, coordinator->entry);
     if (checkpoints->saving >= 0)
         watch_save(coordinator);
-    let_former_owners_go(coordinator);
+    let_former_subdomains_go(coordinator);
     if (outbox_every(root->out, &checkpoints->look_at, tree_scaled(root->tree, LOOK_GAP_US)))
         look_around(coordinator);
 }

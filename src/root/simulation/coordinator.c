@@ -40,17 +40,17 @@ struct coordinator *coordinator_create(struct root *root, struct job_entry *entr
 
 static void end_attempt(struct coordinator *coordinator)
 {
-    vec_each (leg, &coordinator->legs)
-        free(leg->feed);
-    vec_free(&coordinator->legs);
-    tally_set_free(&coordinator->tallies);
+    vec_each (window, &coordinator->windows)
+        free(window->feed);
+    vec_free(&coordinator->windows);
+    progress_set_free(&coordinator->progress);
     journal_free(&coordinator->journal);
     pool_free(&coordinator->pool);
     coordinator->assignment = (struct assignment){0};
     coordinator->balance.former.count = 0;
     coordinator->checkpoints.saving = -1;
     coordinator->attempt = 0;
-    coordinator->legs_done = 0;
+    coordinator->windows_done = 0;
     coordinator->is_stopping = false;
     coordinator->first_ready_at = 0;
     forecast_break(&coordinator->forecast);
@@ -63,7 +63,7 @@ void coordinator_free(struct coordinator *coordinator)
     end_attempt(coordinator);
     vec_free(&coordinator->balance.former);
     vec_free(&coordinator->balance.discounted);
-    vec_free(&coordinator->blame.suspects);
+    vec_free(&coordinator->faults.suspects);
     free(coordinator->failure.cause);
     spec_unref(coordinator->spec);
     free(coordinator);
@@ -73,7 +73,7 @@ void coordinator_dismiss(struct coordinator *coordinator)
 {
     if (coordinator->attempt) {
         end_attempt(coordinator);
-        legs_send(coordinator);
+        windows_send(coordinator);
     }
     coordinator_free(coordinator);
 }
@@ -90,20 +90,20 @@ void coordinator_roll_back(struct coordinator *coordinator, const char *cause)
 {
     if (!is_in_charge(coordinator))
         return;
-    credits_bill(coordinator, coordinator->step);
-    if (coordinator->legs_done)
+    credits_add(coordinator, coordinator->step);
+    if (coordinator->windows_done)
         count_rollback(coordinator, cause);
     else
-        coordinator->muster_at = coordinator->root->out->now + RETRY_GAP_US;
+        coordinator->startup_at = coordinator->root->out->now + RETRY_GAP_US;
     end_attempt(coordinator);
-    legs_send(coordinator);
+    windows_send(coordinator);
     root_poke(coordinator->root);
 }
 
 static void conclude(struct coordinator *coordinator)
 {
     assert(is_in_charge(coordinator));
-    credits_bill(coordinator, coordinator->step);
+    credits_add(coordinator, coordinator->step);
     coordinator->is_over = true;
 }
 
@@ -128,7 +128,7 @@ void coordinator_fail_at(struct coordinator *coordinator, int64_t step, const ch
         free(failure->cause);
         failure->cause = mem_text(cause);
     }
-    if (failure->step < 0 || !coordinator->legs_done) {
+    if (failure->step < 0 || !coordinator->windows_done) {
         coordinator_fail(coordinator, EXIT_JOB_FAILED, failure->cause);
         return;
     }
@@ -145,15 +145,15 @@ int64_t coordinator_last_step(const struct coordinator *coordinator)
     return coordinator->failure.cause ? coordinator->failure.step : coordinator->spec->job->steps;
 }
 
-void coordinator_start(struct coordinator *coordinator, claim_list *claims, struct object start,
+void coordinator_start(struct coordinator *coordinator, part_list *parts, struct array_key start,
                        const char *warnings)
 {
     struct root *root = coordinator->root;
     struct job_entry *entry = coordinator->entry;
-    assert(!coordinator->attempt && !coordinator->legs.count);
+    assert(!coordinator->attempt && !coordinator->windows.count);
     coordinator->attempt = outbox_new_id(root->out);
     coordinator->step = coordinator->granted = start.step;
-    coordinator->leg_steps = 0;
+    coordinator->window_steps = 0;
     entry->incomplete_since = 0;
     entry->needs_input = false;
     jobs_begin_attempt(entry, start, coordinator->is_rolling_back, warnings);
@@ -161,43 +161,43 @@ void coordinator_start(struct coordinator *coordinator, claim_list *claims, stru
                 "loading its blocks");
     journal_begin(&coordinator->journal, coordinator->spec->plan, start.step, root->out->now);
     checkpoints_start(coordinator);
-    balance_start(coordinator, claims, start);
-    legs_add(coordinator, start.step);
+    balance_start(coordinator, parts, start);
+    windows_add(coordinator, start.step);
 }
 
-static const char *lost_owner(const struct coordinator *coordinator)
+static const char *lost_subdomain(const struct coordinator *coordinator)
 {
     const struct assignment *assignment = &coordinator->assignment;
-    const struct chart *chart = coordinator->root->tree->chart;
-    for (size_t i = 0; i < assignment->owners_count; i++)
-        if (!chart_find(chart, assignment->owners[i].node))
+    const struct graph *graph = coordinator->root->tree->graph;
+    for (size_t i = 0; i < assignment->subdomains_count; i++)
+        if (!graph_find(graph, assignment->subdomains[i].node))
             return "a node that held blocks was lost";
     for (size_t i = 0;
-         coordinator->legs_done <= coordinator->balance.move_leg && i < assignment->before_count; i++)
-        if (!chart_find(chart, assignment->before[i].node))
+         coordinator->windows_done <= coordinator->balance.move_window && i < assignment->before_count; i++)
+        if (!graph_find(graph, assignment->before[i].node))
             return "a node was lost while it handed its blocks over";
     return NULL;
 }
 
-void coordinator_follow_tree(struct coordinator *coordinator, bool new_census)
+void coordinator_follow_tree(struct coordinator *coordinator, bool new_generation)
 {
-    if (new_census)
-        tally_set_free(&coordinator->tallies);
-    const char *cause = lost_owner(coordinator);
+    if (new_generation)
+        progress_set_free(&coordinator->progress);
+    const char *cause = lost_subdomain(coordinator);
     if (cause)
         coordinator_roll_back(coordinator, cause);
 }
 
 bool coordinator_needs(const struct coordinator *coordinator, uint64_t node)
 {
-    bool is_loading = coordinator->attempt && !coordinator->legs_done; /* from any node's disk */
-    return is_loading || coordinator_has_owner(coordinator, node);
+    bool is_loading = coordinator->attempt && !coordinator->windows_done; /* from any node's disk */
+    return is_loading || coordinator_has_subdomain(coordinator, node);
 }
 
-bool coordinator_has_owner(const struct coordinator *coordinator, uint64_t node)
+bool coordinator_has_subdomain(const struct coordinator *coordinator, uint64_t node)
 {
     const struct assignment *assignment = &coordinator->assignment;
-    if (owners_include(assignment->owners, assignment->owners_count, node))
+    if (subdomains_include(assignment->subdomains, assignment->subdomains_count, node))
         return true;
     vec_each (former, &coordinator->balance.former)
         if (former->node == node)
@@ -205,10 +205,10 @@ bool coordinator_has_owner(const struct coordinator *coordinator, uint64_t node)
     return false;
 }
 
-void coordinator_on_tally(struct coordinator *coordinator, const struct tally *tally)
+void coordinator_on_progress(struct coordinator *coordinator, const struct progress *progress)
 {
-    if (coordinator->attempt && tally->attempt == coordinator->attempt)
-        tally_set_add(&coordinator->tallies, tally, coordinator->spec->job);
+    if (coordinator->attempt && progress->attempt == coordinator->attempt)
+        progress_set_add(&coordinator->progress, progress, coordinator->spec->job);
 }
 
 static bool has_reached_end(const struct coordinator *coordinator)
@@ -220,7 +220,7 @@ static bool is_asked_to_stop(const struct coordinator *coordinator)
 {
     const struct root *root = coordinator->root;
     return coordinator->entry->record->pause_wanted || coordinator->entry->held_until > root->out->now ||
-           root_hands_over(root) || !root_has_nodes_for(root, coordinator->entry->record->run);
+           root_hands_over(root) || !root_has_nodes_for(root, coordinator->entry->record->job_key);
 }
 
 bool coordinator_must_stop(const struct coordinator *coordinator)
@@ -252,13 +252,13 @@ static void reach_end(struct coordinator *coordinator)
 /* Every stop is at a checkpoint, so that no step is done twice. */
 static void stop(struct coordinator *coordinator)
 {
-    const struct record *record = coordinator->entry->record;
+    const struct job_record *record = coordinator->entry->record;
     bool is_finished = has_reached_end(coordinator);
-    if (coordinator->legs.count)
+    if (coordinator->windows.count)
         return;
     if (record->checkpoint_step != coordinator->step && (coordinator->step || is_finished)) {
         if (coordinator->checkpoints.saving != coordinator->step)
-            checkpoints_on_save(coordinator, legs_add(coordinator, coordinator->step));
+            checkpoints_on_save(coordinator, windows_add(coordinator, coordinator->step));
     } else if (!is_finished) {
         stand_down(coordinator);
     } else if (stored_has_results(coordinator->root, coordinator->entry)) {
@@ -273,15 +273,16 @@ static void write_journal(struct coordinator *coordinator)
     /* Ever more rarely, so that weeks do not make a million files. */
     int64_t gap = clamp64((root->out->now - coordinator->began_at) / 100, JOURNAL_GAP_US, MINUTE);
     int64_t awaited = coordinator->is_stopping ? coordinator->granted : coordinator->checkpoints.saving;
-    if (coordinator->legs_done && ((journal->written_to <= awaited && awaited <= coordinator->step) ||
-                                   journal_is_large(journal) || root->out->now - journal->written_at >= gap))
-        journal_write(journal, root->saver, coordinator->entry->record, coordinator->step);
+    if (coordinator->windows_done &&
+        ((journal->written_to <= awaited && awaited <= coordinator->step) || journal_is_large(journal) ||
+         root->out->now - journal->written_at >= gap))
+        journal_write(journal, root->chunk_writer, coordinator->entry->record, coordinator->step);
 }
 
 static void notice_full_disks(struct coordinator *coordinator)
 {
     struct root *root = coordinator->root;
-    int64_t standstill = root->out->now - coordinator->leg_done_at;
+    int64_t standstill = root->out->now - coordinator->window_done_at;
     const char *obstacle = standstill > STANDSTILL_US ? checkpoints_obstacle(coordinator) : NULL;
     if (!obstacle)
         return;
@@ -304,15 +305,15 @@ bool coordinator_advance(struct coordinator *coordinator)
     if (coordinator->attempt) {
         /* A merge may have replaced the record with another tree's. */
         jobs_reach_step(coordinator->entry, coordinator->step);
-        legs_count_in(coordinator);
+        windows_count_in(coordinator);
         checkpoints_advance(coordinator);
     }
     if (!coordinator->attempt && is_asked_to_stop(coordinator))
         stand_down(coordinator);
-    else if (!coordinator->attempt && outbox_due(coordinator->root->out, coordinator->muster_at))
-        muster_advance(coordinator);
+    else if (!coordinator->attempt && outbox_due(coordinator->root->out, coordinator->startup_at))
+        startup_advance(coordinator);
     if (coordinator->attempt) {
-        legs_grant(coordinator);
+        windows_grant(coordinator);
         if (coordinator->is_stopping)
             stop(coordinator);
     }
@@ -320,8 +321,8 @@ bool coordinator_advance(struct coordinator *coordinator)
         write_journal(coordinator);
         notice_full_disks(coordinator);
     }
-    if (coordinator->has_new_legs && !coordinator->is_over)
-        legs_send(coordinator);
+    if (coordinator->has_new_windows && !coordinator->is_over)
+        windows_send(coordinator);
     return !coordinator->is_over;
 }
 
@@ -329,16 +330,16 @@ bool coordinator_predict(const struct coordinator *coordinator, struct eta *eta)
 {
     const struct root *root = coordinator->root;
     VEC(struct capacity_change) leaves = {0};
-    const struct ticket *ticket = &coordinator->entry->ticket;
-    if (ticket->is_replenished && ticket->resumes_at > ticket->until) {
-        vec_push(&leaves, (struct capacity_change){.at_us = ticket->until, .share_lost = 1});
-        vec_push(&leaves, (struct capacity_change){.at_us = ticket->resumes_at, .share_lost = -1});
+    const struct queue_entry *queue_entry = &coordinator->entry->queue_entry;
+    if (queue_entry->is_replenished && queue_entry->resumes_at > queue_entry->until) {
+        vec_push(&leaves, (struct capacity_change){.at_us = queue_entry->until, .share_lost = 1});
+        vec_push(&leaves, (struct capacity_change){.at_us = queue_entry->resumes_at, .share_lost = -1});
     }
-    claim_list claims = ticket->is_replenished ? (claim_list){0} : balance_claims(coordinator);
-    vec_each (claim, &claims) {
-        struct stay stay = queue_stay(root, claim->node);
-        double share = claim->had_cells && coordinator->balance.capacity > 0
-                           ? claim->weight / coordinator->balance.capacity
+    part_list parts = queue_entry->is_replenished ? (part_list){0} : balance_parts(coordinator);
+    vec_each (part, &parts) {
+        struct stay stay = queue_stay(root, part->node);
+        double share = part->had_cells && coordinator->balance.capacity > 0
+                           ? part->weight / coordinator->balance.capacity
                            : 0;
         if (share > 0 && stay.until != NEVER)
             vec_push(&leaves, (struct capacity_change){.at_us = stay.until, .share_lost = share});
@@ -349,6 +350,6 @@ bool coordinator_predict(const struct coordinator *coordinator, struct eta *eta)
                                     max64(coordinator_last_step(coordinator) - coordinator->step, 0),
                                     leaves.at, leaves.count, eta);
     vec_free(&leaves);
-    vec_free(&claims);
+    vec_free(&parts);
     return has_eta;
 }

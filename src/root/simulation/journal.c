@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-enum { LEG_NUMBERS = 1 << 16, MOST_UNSAVED_BYTES = 2 * CHUNK_BYTES };
+enum { WINDOW_NUMBERS = 1 << 16, MOST_UNSAVED_BYTES = 2 * CHUNK_BYTES };
 
 /* Past the last step if there is none. */
 static int64_t sample_after(const struct plan *plan, int64_t step)
@@ -54,22 +54,22 @@ static void read_monitor(struct journal_writer *journal, const struct sample *sa
         journal->until_is_met = job_until_is_met(monitor, row->columns[monitor->until_column]);
 }
 
-void journal_collect(struct journal_writer *journal, const tally_set *tallies, uint64_t attempt)
+void journal_collect(struct journal_writer *journal, const progress_set *counts, uint64_t attempt)
 {
     const struct plan *plan = journal->plan;
     for (;;) {
-        const struct tally *tally = tally_set_find(tallies, attempt, true, journal->next_sample);
-        if (!tally || tally->blocks < plan->layout.blocks)
+        const struct progress *progress = progress_set_find(counts, attempt, true, journal->next_sample);
+        if (!progress || progress->blocks < plan->layout.blocks)
             return;
-        assert(!journal->rows.count || vec_last(&journal->rows)->step < tally->number);
-        struct row row = {.step = tally->number,
-                          .probes_count = (size_t)plan_probe_numbers(plan, tally->number)};
+        assert(!journal->rows.count || vec_last(&journal->rows)->step < progress->number);
+        struct row row = {.step = progress->number,
+                          .probes_count = (size_t)plan_probe_numbers(plan, progress->number)};
         row.probes = pool_alloc(&journal->pool, row.probes_count, sizeof *row.probes);
-        for (size_t i = 0; i < tally->sample.probe_slots_count; i++)
-            if ((uint64_t)tally->sample.probe_slots[i] < row.probes_count)
-                row.probes[tally->sample.probe_slots[i]] = tally->sample.probe_values[i];
+        for (size_t i = 0; i < progress->sample.probe_slots_count; i++)
+            if ((uint64_t)progress->sample.probe_slots[i] < row.probes_count)
+                row.probes[progress->sample.probe_slots[i]] = progress->sample.probe_values[i];
         if (plan_monitor_due(plan, row.step))
-            read_monitor(journal, &tally->sample, &row);
+            read_monitor(journal, &progress->sample, &row);
         vec_push(&journal->rows, row);
         journal->numbers += 1 + row.columns_count + row.probes_count;
         journal->next_sample = sample_after(plan, row.step);
@@ -81,43 +81,43 @@ bool journal_is_large(const struct journal_writer *journal)
     return journal->numbers * sizeof(double) >= CHUNK_BYTES;
 }
 
-int64_t journal_samples_per_leg(const struct journal_writer *journal)
+int64_t journal_samples_per_window(const struct journal_writer *journal)
 {
-    return max64(LEG_NUMBERS / max64(plan_probe_numbers(journal->plan, 0), 1), 1);
+    return max64(WINDOW_NUMBERS / max64(plan_probe_numbers(journal->plan, 0), 1), 1);
 }
 
-bool journal_is_behind(const struct journal_writer *journal, const struct saver *saver)
+bool journal_is_behind(const struct journal_writer *journal, const struct chunk_writer *chunk_writer)
 {
-    return saver->bytes > MOST_UNSAVED_BYTES &&
-           saver_bytes_of(saver, journal->plan->journal_id) > MOST_UNSAVED_BYTES;
+    return chunk_writer->bytes > MOST_UNSAVED_BYTES &&
+           chunk_writer_bytes_of(chunk_writer, journal->plan->journal_id) > MOST_UNSAVED_BYTES;
 }
 
-static void save_rows(const struct journal_writer *journal, struct saver *saver, uint64_t run,
-                      struct object object, struct range steps, size_t first)
+static void save_rows(const struct journal_writer *journal, struct chunk_writer *chunk_writer,
+                      uint64_t job_key, struct array_key array, struct range steps, size_t first)
 {
     struct journal rows = {.rows = first ? journal->rows.at + first : journal->rows.at,
                            .rows_count = journal->rows.count - first};
     struct buf *chunk = codec_encode(&journal_codec, &rows);
-    saver_add(saver, run, object, steps, chunk, journal->plan->job->checkpoint_copies);
+    chunk_writer_add(chunk_writer, job_key, array, steps, chunk, journal->plan->job->checkpoint_copies);
     buf_unref(chunk);
 }
 
-void journal_write(struct journal_writer *journal, struct saver *saver, const struct record *record,
-                   int64_t step)
+void journal_write(struct journal_writer *journal, struct chunk_writer *chunk_writer,
+                   const struct job_record *record, int64_t step)
 {
     const struct plan *plan = journal->plan;
     struct range steps = {journal->written_to, min64(journal->next_sample, step + 1)};
     if (journal->rows.count)
         steps.end = max64(steps.end, vec_last(&journal->rows)->step + 1);
-    journal->written_at = saver->tree->out->now;
+    journal->written_at = chunk_writer->tree->out->now;
     if (!plan->journal_id || !range_length(steps))
         return;
     assert(steps.end <= plan->job->steps + 1);
-    struct object object = {.run = record->dataset, .series = plan->journal_id};
-    save_rows(journal, saver, record->run, object, steps, 0);
-    object.step = plan->job->steps;
-    if (job_has_extra_row(plan->job) && journal->rows.count && vec_last(&journal->rows)->step == object.step)
-        save_rows(journal, saver, record->run, object, (struct range){object.step, object.step + 1},
+    struct array_key array = {.dataset = record->dataset, .series = plan->journal_id};
+    save_rows(journal, chunk_writer, record->job_key, array, steps, 0);
+    array.step = plan->job->steps;
+    if (job_has_extra_row(plan->job) && journal->rows.count && vec_last(&journal->rows)->step == array.step)
+        save_rows(journal, chunk_writer, record->job_key, array, (struct range){array.step, array.step + 1},
                   journal->rows.count - 1);
     pool_free(&journal->pool);
     journal->rows.count = journal->numbers = 0;

@@ -19,12 +19,12 @@ struct journal_writer {
 void journal_begin(struct journal_writer *journal, const struct plan *plan, int64_t step, int64_t now);
 void journal_free(struct journal_writer *journal);
 /* Takes the samples that are whole and next in order. */
-void journal_collect(struct journal_writer *journal, const tally_set *tallies, uint64_t attempt);
+void journal_collect(struct journal_writer *journal, const progress_set *counts, uint64_t attempt);
 bool journal_is_large(const struct journal_writer *journal);
-/* How many samples one leg may bring: the root, and each node on the way, holds those of a few legs. */
-int64_t journal_samples_per_leg(const struct journal_writer *journal);
+/* How many samples one window may bring: the root, and each node on the way, holds those of a few windows. */
+int64_t journal_samples_per_window(const struct journal_writer *journal);
 /* Whether the job must wait for the disks to take the rows that it has. */
-bool journal_is_behind(const struct journal_writer *journal, const struct saver *saver);
+bool journal_is_behind(const struct journal_writer *journal, const struct chunk_writer *chunk_writer);
 /* Stores all that is known, up to and including this step. */
-void journal_write(struct journal_writer *journal, struct saver *saver, const struct record *record,
-                   int64_t step);
+void journal_write(struct journal_writer *journal, struct chunk_writer *chunk_writer,
+                   const struct job_record *record, int64_t step);

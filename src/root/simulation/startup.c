@@ -21,13 +21,13 @@ static bool wait_for(struct coordinator *coordinator, char *reason)
 /* The nodes that went last, or those of the grid before a restart that have not come back. */
 static char *name_the_missing(const struct tree *tree)
 {
-    const struct chart *last = tree->last_chart;
+    const struct graph *last = tree->last_graph;
     char *names = NULL;
     size_t count = tree->departed.count + (last ? last->count : 0);
     for (size_t i = 0, named = 0; i < count && named < MOST_NAMED; i++) {
         const char *name = i < tree->departed.count ? tree->departed.at[tree->departed.count - 1 - i]
                                                     : last->nodes[i - tree->departed.count].name;
-        if (chart_find_name(tree->chart, name))
+        if (graph_find_name(tree->graph, name))
             continue;
         char *longer = named++ ? mem_format("%s, %s", names, name) : mem_text(name);
         free(names);
@@ -41,7 +41,7 @@ static bool has_waited_enough(struct coordinator *coordinator, int64_t usable)
 {
     struct root *root = coordinator->root;
     struct job_entry *entry = coordinator->entry;
-    const struct record *record = entry->record;
+    const struct job_record *record = entry->record;
     if (!entry->incomplete_since)
         entry->incomplete_since = root->out->now;
     double step_us = (double)record->stepping_us / (double)max64(record->step + record->steps_redone, 1);
@@ -61,16 +61,16 @@ static bool has_waited_enough(struct coordinator *coordinator, int64_t usable)
     return false;
 }
 
-static bool find_start(struct coordinator *coordinator, struct object *start)
+static bool find_start(struct coordinator *coordinator, struct array_key *start)
 {
     struct root *root = coordinator->root;
     struct job_entry *entry = coordinator->entry;
     int64_t usable = stored_newest_usable(root, entry);
     if (usable < entry->record->checkpoint_step && !has_waited_enough(coordinator, usable))
         return false;
-    *start = (struct object){.run = entry->record->dataset,
-                             .series = usable < 0 ? SERIES_INPUT : SERIES_STATE,
-                             .step = max64(usable, 0)};
+    *start = (struct array_key){.dataset = entry->record->dataset,
+                                .series = usable < 0 ? SERIES_INPUT : SERIES_STATE,
+                                .step = max64(usable, 0)};
     entry->needs_input = usable < 0 && !stored_has_input(root, entry);
     if (!entry->needs_input)
         return true;
@@ -88,32 +88,32 @@ static bool find_start(struct coordinator *coordinator, struct object *start)
 
 struct readiness {
     int ready, compiling;
-    const struct gauge *worst; /* the fault that says most */
+    const struct device_report *worst; /* the fault that says most */
     const char *warnings;
 };
 
-static struct readiness survey(const struct coordinator *coordinator, const claim_list *claims)
+static struct readiness survey(const struct coordinator *coordinator, const part_list *parts)
 {
     const struct root *root = coordinator->root;
     struct readiness found = {.warnings = ""};
-    vec_each (claim, claims) {
-        const struct vitals *vitals = root_vitals(root, claim->node);
-        const struct gauge *gauge = &vitals->gauges[claim->device];
-        bool is_ours = gauge->spec_hash == coordinator->spec->hash;
-        uint64_t run = coordinator->entry->record->run;
-        if (root_allotted(root, claim->node) != run)
+    vec_each (part, parts) {
+        const struct node_report *node_report = root_node_report(root, part->node);
+        const struct device_report *device_report = &node_report->device_reports[part->device];
+        bool is_ours = device_report->spec_hash == coordinator->spec->hash;
+        uint64_t job_key = coordinator->entry->record->job_key;
+        if (root_allocated(root, part->node) != job_key)
             continue;
-        is_ours &= root_serves(root, claim->node, run);
-        if (claim->weight > 0) {
+        is_ours &= root_serves(root, part->node, job_key);
+        if (part->weight > 0) {
             found.ready++;
-            found.warnings = gauge->fault ? found.warnings : gauge->text;
-        } else if (is_ours && gauge->fault && !gauge->attempt) {
-            found.worst = !found.worst || gauge->fault == FAULT_COMPILE ? gauge : found.worst;
-        } else if (!*vitals->away && !vitals->leaving && !(is_ours && gauge->ready)) {
+            found.warnings = device_report->fault ? found.warnings : device_report->text;
+        } else if (is_ours && device_report->fault && !device_report->attempt) {
+            found.worst = !found.worst || device_report->fault == FAULT_COMPILE ? device_report : found.worst;
+        } else if (!*node_report->away && !node_report->leaving && !(is_ours && device_report->ready)) {
             found.compiling++;
         }
     }
-    found.compiling += root->roster.count < root->tree->chart->count;
+    found.compiling += root->roster.count < root->tree->graph->count;
     return found;
 }
 
@@ -138,53 +138,53 @@ static void explain_lack(struct coordinator *coordinator, const struct readiness
         coordinator_fail(coordinator, EXIT_JOB_FAILED, found->worst->text);
 }
 
-static void gather_devices(struct coordinator *coordinator, struct object start)
+static void gather_devices(struct coordinator *coordinator, struct array_key start)
 {
     struct root *root = coordinator->root;
-    const struct record *record = coordinator->entry->record;
-    claim_list claims = balance_claims(coordinator);
-    struct readiness found = survey(coordinator, &claims);
-    int64_t missing = split_shares(&coordinator->spec->plan->layout, &claims);
+    const struct job_record *record = coordinator->entry->record;
+    part_list parts = balance_parts(coordinator);
+    struct readiness found = survey(coordinator, &parts);
+    int64_t missing = split_shares(&coordinator->spec->plan->layout, &parts);
     if (!missing && !coordinator->first_ready_at)
         coordinator->first_ready_at = root->out->now;
     int64_t patience = coordinator->is_rolling_back ? 0
                        : record->min_nodes > 1      ? PATIENT_STRAGGLER_US
                                                     : STRAGGLER_US;
     if (!missing && (!found.compiling || outbox_due(root->out, coordinator->first_ready_at + patience))) {
-        coordinator_start(coordinator, &claims, start, found.warnings);
+        coordinator_start(coordinator, &parts, start, found.warnings);
     } else if (found.compiling) {
         jobs_report(root->jobs, coordinator->entry,
                     coordinator->is_rolling_back ? JOB_RECOVERING : JOB_QUEUED, "compiling its kernel");
-    } else if (blame_pardon(coordinator)) {
+    } else if (faults_end_quarantines(coordinator)) {
         root_poke(root);
     } else {
         explain_lack(coordinator, &found, missing);
     }
-    vec_free(&claims);
+    vec_free(&parts);
 }
 
 /* This is told at once, whatever else the job waits for. */
 static bool fails_to_compile(struct coordinator *coordinator)
 {
-    claim_list claims = balance_claims(coordinator);
-    struct readiness found = survey(coordinator, &claims);
-    vec_free(&claims);
+    part_list parts = balance_parts(coordinator);
+    struct readiness found = survey(coordinator, &parts);
+    vec_free(&parts);
     if (found.ready || found.compiling || !found.worst || found.worst->fault != FAULT_COMPILE)
         return false;
     coordinator_fail(coordinator, EXIT_BAD_INPUT, found.worst->text);
     return true;
 }
 
-void muster_advance(struct coordinator *coordinator)
+void startup_advance(struct coordinator *coordinator)
 {
     struct root *root = coordinator->root;
-    int64_t nodes = (int64_t)root->tree->chart->count, wanted = coordinator->entry->record->min_nodes;
-    struct object start;
+    int64_t nodes = (int64_t)root->tree->graph->count, wanted = coordinator->entry->record->min_nodes;
+    struct array_key start;
     if (fails_to_compile(coordinator))
         return;
     if (nodes < wanted)
         wait_for(coordinator,
                  mem_format("it has %" PRId64 " of the %" PRId64 " nodes that it asks for", nodes, wanted));
-    else if (root_has_census(root) && find_start(coordinator, &start))
+    else if (root_has_all_reports(root) && find_start(coordinator, &start))
         gather_devices(coordinator, start);
 }

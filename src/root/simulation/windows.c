@@ -1,129 +1,134 @@
-/* Grants an attempt's legs, a few ahead, and counts each in when the tallies cover the whole field. */
+/* Grants an attempt's windows, a few ahead, and counts each in when the progress counts cover the whole
+ * field. */
 #include "root/simulation/coordinator.h"
 
 #include <assert.h>
 #include <math.h>
 
 enum {
-    LEGS_AHEAD = 3,
-    LEG_GROWTH = 4,       /* the first legs are short, since nobody knows yet what a step costs */
-    MOST_LEG_STOPS = 256, /* samples and views in one leg, which bounds the tallies that wait */
+    WINDOWS_AHEAD = 3,
+    WINDOW_GROWTH = 4,       /* the first windows are short, since nobody knows yet what a step costs */
+    MOST_WINDOW_STOPS = 256, /* samples and views in one window, which bounds the progress counts that wait */
 };
-#define LEG_US (200 * MILLISECOND)
-#define NEWEST_LEG_SHARE 0.3 /* in the smoothed time of a step */
+#define WINDOW_US (200 * MILLISECOND)
+#define NEWEST_WINDOW_SHARE 0.3 /* in the smoothed time of a step */
 
-void legs_send(struct coordinator *coordinator)
+void windows_send(struct coordinator *coordinator)
 {
     struct root *root = coordinator->root;
     struct grant grant = {
         .serial = ++root->serial,
-        .run = coordinator->entry->record->run,
+        .job_key = coordinator->entry->record->job_key,
         .spec_hash = coordinator->spec->hash,
         .attempt = coordinator->attempt,
-        .legs = coordinator->legs.at,
-        .legs_count = coordinator->legs.count,
-        .legs_done = coordinator->legs_done,
+        .windows = coordinator->windows.at,
+        .windows_count = coordinator->windows.count,
+        .windows_done = coordinator->windows_done,
         .next_sample = coordinator->journal.next_sample,
     };
     tree_send(root->tree, root->tree->id, MSG_GRANT, &grant, NULL);
-    coordinator->has_new_legs = false;
+    coordinator->has_new_windows = false;
 }
 
-struct leg *legs_add(struct coordinator *coordinator, int64_t to)
+struct window *windows_add(struct coordinator *coordinator, int64_t to)
 {
     const struct job_monitor *monitor = &coordinator->spec->job->monitor;
-    struct leg leg = {
-        .number = coordinator->legs_done + (int64_t)coordinator->legs.count,
+    struct window window = {
+        .number = coordinator->windows_done + (int64_t)coordinator->windows.count,
         .assignment = coordinator->assignment.number,
         .from = coordinator->granted,
         .to = to,
         .frame_steps = coordinator->balance.frame_steps,
     };
-    assert(leg.from <= to && to <= coordinator->spec->job->steps);
-    /* Each regular sample is fed once, by the first leg after it. */
-    leg.feed = coordinator->journal.feed;
-    leg.feed_count = leg.feed ? monitor->values_count : 0;
+    assert(window.from <= to && to <= coordinator->spec->job->steps);
+    /* Each regular sample is fed once, by the first window after it. */
+    window.feed = coordinator->journal.feed;
+    window.feed_count = window.feed ? monitor->values_count : 0;
     coordinator->journal.feed = NULL;
-    if (!coordinator->legs.count)
-        coordinator->leg_done_at = coordinator->root->out->now;
-    vec_push(&coordinator->legs, leg);
+    if (!coordinator->windows.count)
+        coordinator->window_done_at = coordinator->root->out->now;
+    vec_push(&coordinator->windows, window);
     coordinator->granted = to;
-    coordinator->has_new_legs = true;
-    return vec_last(&coordinator->legs);
+    coordinator->has_new_windows = true;
+    return vec_last(&coordinator->windows);
 }
 
-static void on_leg_done(struct coordinator *coordinator, const struct leg *leg, int64_t halo_bytes)
+static void on_window_done(struct coordinator *coordinator, const struct window *window, int64_t halo_bytes)
 {
-    int64_t now = coordinator->root->out->now, steps = leg->to - leg->from;
-    balance_on_leg_done(coordinator, leg);
-    assert(leg->from == coordinator->step && steps >= 0);
-    coordinator->step = leg->to;
-    jobs_reach_step(coordinator->entry, leg->to);
+    int64_t now = coordinator->root->out->now, steps = window->to - window->from;
+    balance_on_window_done(coordinator, window);
+    assert(window->from == coordinator->step && steps >= 0);
+    coordinator->step = window->to;
+    jobs_reach_step(coordinator->entry, window->to);
     jobs_add_costs(coordinator->entry, (struct traffic){.halo = halo_bytes},
                    steps ? now - coordinator->stepped_at : 0);
     if (steps) {
-        /* Legs that are counted in together give one long and several short times, so this averages. */
-        double took_us = (double)(now - coordinator->leg_done_at) / (double)steps;
-        bool is_early = coordinator->legs_done <= LEGS_AHEAD && took_us > coordinator->step_us / LEG_GROWTH;
+        /* Windows that are counted in together give one long and several short times, so this averages. */
+        double took_us = (double)(now - coordinator->window_done_at) / (double)steps;
+        bool is_early =
+            coordinator->windows_done <= WINDOWS_AHEAD && took_us > coordinator->step_us / WINDOW_GROWTH;
         coordinator->step_us =
             is_early || !coordinator->step_us
                 ? took_us
-                : (1 - NEWEST_LEG_SHARE) * coordinator->step_us + NEWEST_LEG_SHARE * took_us;
+                : (1 - NEWEST_WINDOW_SHARE) * coordinator->step_us + NEWEST_WINDOW_SHARE * took_us;
         jobs_prove(coordinator->root->jobs, coordinator->entry);
-        forecast_observe(&coordinator->forecast, now, leg->to, coordinator->balance.capacity);
-        blame_on_progress(coordinator);
+        forecast_observe(&coordinator->forecast, now, window->to, coordinator->balance.capacity);
+        faults_on_progress(coordinator);
     }
     if (steps || !coordinator->stepped_at)
         coordinator->stepped_at = now;
-    coordinator->leg_done_at = now;
+    coordinator->window_done_at = now;
     jobs_report(coordinator->root->jobs, coordinator->entry, JOB_RUNNING, "");
 }
 
-void legs_count_in(struct coordinator *coordinator)
+void windows_count_in(struct coordinator *coordinator)
 {
-    journal_collect(&coordinator->journal, &coordinator->tallies, coordinator->attempt);
-    while (coordinator->legs.count) {
-        const struct leg *leg = coordinator->legs.at;
-        const struct tally *tally =
-            tally_set_find(&coordinator->tallies, coordinator->attempt, false, leg->number);
-        if (!tally || tally->blocks < coordinator->spec->plan->layout.blocks ||
-            coordinator->journal.next_sample <= leg->to)
+    journal_collect(&coordinator->journal, &coordinator->progress, coordinator->attempt);
+    while (coordinator->windows.count) {
+        const struct window *window = coordinator->windows.at;
+        const struct progress *progress =
+            progress_set_find(&coordinator->progress, coordinator->attempt, false, window->number);
+        if (!progress || progress->blocks < coordinator->spec->plan->layout.blocks ||
+            coordinator->journal.next_sample <= window->to)
             break;
-        on_leg_done(coordinator, leg, tally->halo_bytes);
-        free(leg->feed);
-        vec_shift(&coordinator->legs, 1);
-        coordinator->legs_done++;
+        on_window_done(coordinator, window, progress->halo_bytes);
+        free(window->feed);
+        vec_shift(&coordinator->windows, 1);
+        coordinator->windows_done++;
     }
-    tally_set_settle(&coordinator->tallies, coordinator->attempt, coordinator->legs_done,
-                     coordinator->journal.next_sample);
+    progress_set_settle(&coordinator->progress, coordinator->attempt, coordinator->windows_done,
+                        coordinator->journal.next_sample);
 }
 
-static int64_t next_leg_end(struct coordinator *coordinator)
+static int64_t next_window_end(struct coordinator *coordinator)
 {
     const struct plan *plan = coordinator->spec->plan;
     int64_t frame = coordinator->balance.frame_steps, from = coordinator->granted;
-    double wanted = (double)tree_scaled(coordinator->root->tree, LEG_US) / fmax(coordinator->step_us, 1e-3);
-    if (coordinator->legs_done > 1)
-        wanted = fmin(wanted, (double)(LEG_GROWTH * coordinator->leg_steps));
-    coordinator->leg_steps = coordinator->legs_done > 1 ? max64((int64_t)wanted / frame, 1) * frame : frame;
-    int64_t end = min64(from + coordinator->leg_steps, coordinator_last_step(coordinator)), stop = from;
+    double wanted =
+        (double)tree_scaled(coordinator->root->tree, WINDOW_US) / fmax(coordinator->step_us, 1e-3);
+    if (coordinator->windows_done > 1)
+        wanted = fmin(wanted, (double)(WINDOW_GROWTH * coordinator->window_steps));
+    coordinator->window_steps =
+        coordinator->windows_done > 1 ? max64((int64_t)wanted / frame, 1) * frame : frame;
+    int64_t end = min64(from + coordinator->window_steps, coordinator_last_step(coordinator)), stop = from;
     if (plan_waits_for_monitor(plan))
         end = min64(end, next_multiple(from, plan->job->monitor.every));
-    int64_t samples = journal_samples_per_leg(&coordinator->journal);
-    for (int i = 0; i < MOST_LEG_STOPS && samples && stop < end; i++) {
+    int64_t samples = journal_samples_per_window(&coordinator->journal);
+    for (int i = 0; i < MOST_WINDOW_STOPS && samples && stop < end; i++) {
         stop = plan_next_stop(plan, stop);
         samples -= plan_probe_numbers(plan, stop) > 0;
     }
     return min64(end, stop);
 }
 
-void legs_grant(struct coordinator *coordinator)
+void windows_grant(struct coordinator *coordinator)
 {
-    while (coordinator->legs_done && coordinator->legs.count < LEGS_AHEAD && !coordinator->is_stopping) {
+    while (coordinator->windows_done && coordinator->windows.count < WINDOWS_AHEAD &&
+           !coordinator->is_stopping) {
         if (plan_waits_for_monitor(coordinator->spec->plan) &&
             coordinator->journal.next_sample <= coordinator->granted)
             return;
-        if (journal_is_behind(&coordinator->journal, coordinator->root->saver) &&
+        if (journal_is_behind(&coordinator->journal, coordinator->root->chunk_writer) &&
             !coordinator_must_stop(coordinator))
             return;
         enum balance_verdict verdict = BALANCE_NO_ROOM;
@@ -131,12 +136,12 @@ void legs_grant(struct coordinator *coordinator)
             verdict = balance_review(coordinator);
         coordinator->is_stopping = verdict == BALANCE_NO_ROOM;
         if (verdict == BALANCE_MOVES) {
-            legs_add(coordinator, coordinator->granted)->moves = true;
+            windows_add(coordinator, coordinator->granted)->moves = true;
         } else if (verdict == BALANCE_STAYS) {
             bool saves = checkpoints_are_due(coordinator);
-            struct leg *leg = legs_add(coordinator, next_leg_end(coordinator));
+            struct window *window = windows_add(coordinator, next_window_end(coordinator));
             if (saves)
-                checkpoints_on_save(coordinator, leg);
+                checkpoints_on_save(coordinator, window);
         }
     }
 }

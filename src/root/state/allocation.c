@@ -3,68 +3,69 @@
 #include "root/flow/flows.h"
 #include "root/simulation/coordinator.h"
 
-void allotments_follow_tree(struct root *root)
+void allocations_follow_tree(struct root *root)
 {
-    const struct chart *chart = root->tree->chart;
-    struct allotment *allotments = mem_zeroed(chart->count, sizeof *allotments);
-    for (size_t i = 0; i < chart->count; i++)
-        allotments[i] = (struct allotment){
-            .node = chart->nodes[i].id, .wanted = chart->nodes[i].run, .serving = chart->nodes[i].run};
-    for (size_t i = 0; i < root->allotments_count; i++) {
-        const struct node *node = chart_find(chart, root->allotments[i].node);
+    const struct graph *graph = root->tree->graph;
+    struct allocation *allocations = mem_zeroed(graph->count, sizeof *allocations);
+    for (size_t i = 0; i < graph->count; i++)
+        allocations[i] = (struct allocation){.node = graph->nodes[i].id,
+                                             .wanted = graph->nodes[i].job_key,
+                                             .serving = graph->nodes[i].job_key};
+    for (size_t i = 0; i < root->allocations_count; i++) {
+        const struct node *node = graph_find(graph, root->allocations[i].node);
         if (node)
-            allotments[chart_index(chart, node)] = root->allotments[i];
+            allocations[graph_index(graph, node)] = root->allocations[i];
     }
-    free(root->allotments);
-    root->allotments = allotments;
-    root->allotments_count = chart->count;
+    free(root->allocations);
+    root->allocations = allocations;
+    root->allocations_count = graph->count;
 }
 
-static struct allotment *find(const struct root *root, uint64_t id)
+static struct allocation *find(const struct root *root, uint64_t id)
 {
-    const struct node *node = chart_find(root->tree->chart, id);
-    return node ? &root->allotments[chart_index(root->tree->chart, node)] : NULL;
+    const struct node *node = graph_find(root->tree->graph, id);
+    return node ? &root->allocations[graph_index(root->tree->graph, node)] : NULL;
 }
 
-void root_allot(struct root *root, uint64_t node, uint64_t run)
+void root_allocate(struct root *root, uint64_t node, uint64_t job_key)
 {
-    struct allotment *allotment = find(root, node);
-    if (allotment)
-        allotment->wanted = run;
+    struct allocation *allocation = find(root, node);
+    if (allocation)
+        allocation->wanted = job_key;
 }
 
-uint64_t root_allotted(const struct root *root, uint64_t node)
+uint64_t root_allocated(const struct root *root, uint64_t node)
 {
-    const struct allotment *allotment = find(root, node);
-    return allotment ? allotment->wanted : 0;
+    const struct allocation *allocation = find(root, node);
+    return allocation ? allocation->wanted : 0;
 }
 
-bool root_serves(const struct root *root, uint64_t node, uint64_t run)
+bool root_serves(const struct root *root, uint64_t node, uint64_t job_key)
 {
-    const struct allotment *allotment = find(root, node);
-    return allotment && allotment->wanted == run && allotment->serving == run &&
-           chart_find(root->tree->chart, node)->run == run;
+    const struct allocation *allocation = find(root, node);
+    return allocation && allocation->wanted == job_key && allocation->serving == job_key &&
+           graph_find(root->tree->graph, node)->job_key == job_key;
 }
 
-bool root_has_nodes_for(const struct root *root, uint64_t run)
+bool root_has_nodes_for(const struct root *root, uint64_t job_key)
 {
-    for (size_t i = 0; i < root->allotments_count; i++)
-        if (root->allotments[i].wanted == run)
+    for (size_t i = 0; i < root->allocations_count; i++)
+        if (root->allocations[i].wanted == job_key)
             return true;
     return false;
 }
 
 /* A command cannot be handed over, so it runs to its end first. */
-static bool awaits_commands(const struct root *root, const struct allotment *allotment)
+static bool awaits_commands(const struct root *root, const struct allocation *allocation)
 {
-    return allotment->wanted != allotment->serving && allotment->serving &&
-           flows_cores_held(root->flows, allotment->node, allotment->serving);
+    return allocation->wanted != allocation->serving && allocation->serving &&
+           flows_cores_held(root->flows, allocation->node, allocation->serving);
 }
 
-bool root_awaits_commands(const struct root *root, uint64_t run)
+bool root_awaits_commands(const struct root *root, uint64_t job_key)
 {
-    for (size_t i = 0; i < root->allotments_count; i++)
-        if (root->allotments[i].wanted == run && awaits_commands(root, &root->allotments[i]))
+    for (size_t i = 0; i < root->allocations_count; i++)
+        if (root->allocations[i].wanted == job_key && awaits_commands(root, &root->allocations[i]))
             return true;
     return false;
 }
@@ -77,16 +78,16 @@ bool root_job_needs(const struct root *root, uint64_t node)
     return false;
 }
 
-void allotments_advance(struct root *root)
+void allocations_advance(struct root *root)
 {
-    for (size_t i = 0; i < root->allotments_count; i++) {
-        struct allotment *allotment = &root->allotments[i];
-        if (allotment->wanted == allotment->serving)
+    for (size_t i = 0; i < root->allocations_count; i++) {
+        struct allocation *allocation = &root->allocations[i];
+        if (allocation->wanted == allocation->serving)
             continue;
-        const struct coordinator *old = root_coordinator(root, allotment->serving);
-        if ((old && coordinator_has_owner(old, allotment->node)) || awaits_commands(root, allotment))
+        const struct coordinator *old = root_coordinator(root, allocation->serving);
+        if ((old && coordinator_has_subdomain(old, allocation->node)) || awaits_commands(root, allocation))
             continue;
-        allotment->serving = allotment->wanted;
-        tree_set_run(root->tree, allotment->node, allotment->wanted);
+        allocation->serving = allocation->wanted;
+        tree_set_job(root->tree, allocation->node, allocation->wanted);
     }
 }

@@ -2,30 +2,32 @@
 
 static bool is_whole(const struct root *root, const struct job_entry *entry, uint64_t series, int64_t step)
 {
-    struct stock *stock = catalog_find(
-        &root->catalog, (struct object){.run = entry->record->dataset, .series = series, .step = step});
-    return stock_copies(stock, spec_blocks(entry->spec)) > 0;
+    struct replicas *replicas =
+        catalog_find(&root->catalog,
+                     (struct array_key){.dataset = entry->record->dataset, .series = series, .step = step});
+    return replicas_copies(replicas, spec_blocks(entry->spec)) > 0;
 }
 
-struct stock *stored_checkpoint(const struct root *root, const struct job_entry *entry, int64_t step)
+struct replicas *stored_checkpoint(const struct root *root, const struct job_entry *entry, int64_t step)
 {
-    return catalog_find(&root->catalog,
-                        (struct object){.run = entry->record->dataset, .series = SERIES_STATE, .step = step});
+    return catalog_find(
+        &root->catalog,
+        (struct array_key){.dataset = entry->record->dataset, .series = SERIES_STATE, .step = step});
 }
 
 int64_t stored_copies_wanted(const struct root *root, const struct job_entry *entry)
 {
-    const struct chart *chart = root->tree->chart;
+    const struct graph *graph = root->tree->graph;
     int64_t wanted = max64(entry->spec->job->checkpoint_copies, 1), staying = 0;
-    for (size_t i = 0; i < chart->count && staying < wanted; i++)
-        staying += !chart->nodes[i].leaving;
+    for (size_t i = 0; i < graph->count && staying < wanted; i++)
+        staying += !graph->nodes[i].leaving;
     return max64(staying, 1);
 }
 
 static int64_t journal_reach(const struct root *root, const struct job_entry *entry, struct range steps)
 {
-    struct object journal = {.run = entry->record->dataset, .series = entry->spec->plan->journal_id};
-    tier_list tiers = stock_tiers(catalog_find(&root->catalog, journal), steps, NULL);
+    struct array_key journal = {.dataset = entry->record->dataset, .series = entry->spec->plan->journal_id};
+    tier_list tiers = replicas_tiers(catalog_find(&root->catalog, journal), steps, NULL);
     int64_t reach = steps.begin;
     for (size_t i = 0; i < tiers.count && tiers.at[i].copies; i++)
         reach = tiers.at[i].blocks.end;
@@ -55,7 +57,8 @@ int64_t stored_outputs_reach(const struct root *root, const struct job_entry *en
 static bool lacks_last_row(const struct root *root, const struct job_entry *entry)
 {
     const struct plan *plan = entry->spec->plan;
-    struct object row = {.run = entry->record->dataset, .series = plan->journal_id, .step = plan->job->steps};
+    struct array_key row = {
+        .dataset = entry->record->dataset, .series = plan->journal_id, .step = plan->job->steps};
     return job_has_extra_row(plan->job) && !entry->record->last_row_is_inline &&
            !catalog_find(&root->catalog, row);
 }
@@ -69,18 +72,18 @@ int64_t stored_ready_to(const struct root *root, const struct job_entry *entry)
 int64_t stored_newest_before(const struct root *root, const struct job_entry *entry, int64_t step)
 {
     int64_t newest = -1;
-    vec_each (stock, &root->catalog.all) {
-        struct object object = (*stock)->object;
-        if (object.run == entry->record->dataset && object.series == SERIES_STATE && object.step > newest &&
-            object.step < step && stock_copies(*stock, spec_blocks(entry->spec)))
-            newest = object.step;
+    vec_each (replicas, &root->catalog.all) {
+        struct array_key array = (*replicas)->array;
+        if (array.dataset == entry->record->dataset && array.series == SERIES_STATE && array.step > newest &&
+            array.step < step && replicas_copies(*replicas, spec_blocks(entry->spec)))
+            newest = array.step;
     }
     return newest;
 }
 
 int64_t stored_newest_usable(const struct root *root, const struct job_entry *entry)
 {
-    const struct record *record = entry->record;
+    const struct job_record *record = entry->record;
     int64_t reached =
         max64(record->reached, jobs_known_reach(root->jobs, record->dataset, entry->spec->job, 0));
     /* The rows at a checkpoint's own step are sampled again when it is loaded, but its views are not. */
@@ -98,25 +101,25 @@ bool stored_has_results(const struct root *root, const struct job_entry *entry)
            stored_ready_to(root, entry) > entry->record->step;
 }
 
-range_set stored_on_steady_nodes(const struct root *root, const struct stock *stock)
+range_set stored_on_stable_nodes(const struct root *root, const struct replicas *replicas)
 {
     range_set held = {0};
-    vec_each (holder, &stock->holders) {
-        const struct node *node = chart_find(root->tree->chart, holder->node);
-        for (size_t i = 0; node && stored_is_steady_node(node) && i < holder->ranges.count; i++)
+    vec_each (holder, &replicas->holders) {
+        const struct node *node = graph_find(root->tree->graph, holder->node);
+        for (size_t i = 0; node && stored_is_stable_node(node) && i < holder->ranges.count; i++)
             range_set_add(&held, holder->ranges.at[i]);
     }
     return held;
 }
 
-int64_t stored_newest_steady(const struct root *root, const struct job_entry *entry)
+int64_t stored_newest_stable(const struct root *root, const struct job_entry *entry)
 {
     for (int64_t step = entry->record->checkpoint_step + 1;
          (step = stored_newest_before(root, entry, step)) >= 0;) {
-        range_set held = stored_on_steady_nodes(root, stored_checkpoint(root, entry, step));
-        bool is_steady = range_set_reach(&held, 0) >= entry->spec->plan->layout.blocks;
+        range_set held = stored_on_stable_nodes(root, stored_checkpoint(root, entry, step));
+        bool is_stable = range_set_reach(&held, 0) >= entry->spec->plan->layout.blocks;
         vec_free(&held);
-        if (is_steady)
+        if (is_stable)
             return step;
     }
     return -1;

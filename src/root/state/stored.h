@@ -4,7 +4,7 @@
 #include "root/root.h"
 
 /* The job must have its spec. */
-struct stock *stored_checkpoint(const struct root *root, const struct job_entry *entry, int64_t step);
+struct replicas *stored_checkpoint(const struct root *root, const struct job_entry *entry, int64_t step);
 /* How many copies of each block there should be. */
 int64_t stored_copies_wanted(const struct root *root, const struct job_entry *entry);
 /* The first step with a view or a row that is neither fetched nor stored; past the last step if none. A row
@@ -22,12 +22,12 @@ bool stored_has_input(const struct root *root, const struct job_entry *entry);
 bool stored_has_results(const struct root *root, const struct job_entry *entry);
 
 /* A node that is not expected to go: no desktop, and with no time to leave. */
-static inline bool stored_is_steady_node(const struct node *node)
+static inline bool stored_is_stable_node(const struct node *node)
 {
     return !node->transient && !node->leaving;
 }
 
 /* The blocks of the array that such nodes hold. The caller frees the set. */
-range_set stored_on_steady_nodes(const struct root *root, const struct stock *stock);
+range_set stored_on_stable_nodes(const struct root *root, const struct replicas *replicas);
 /* The newest committed checkpoint that they hold whole; -1 if there is none. */
-int64_t stored_newest_steady(const struct root *root, const struct job_entry *entry);
+int64_t stored_newest_stable(const struct root *root, const struct job_entry *entry);

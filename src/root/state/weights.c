@@ -6,48 +6,48 @@
  * shares have flat faces, which make the smallest halos. */
 #define CALIBRATION_NOISE 1.4
 
-claim_list root_weigh_devices(const struct root *root, const struct spec *spec)
+part_list root_weigh_devices(const struct root *root, const struct spec *spec)
 {
-    const struct chart *chart = root->tree->chart;
-    claim_list claims = {0};
+    const struct graph *graph = root->tree->graph;
+    part_list parts = {0};
     double measured = 0, nominal = 0, usual = 0;
     size_t level = SIZE_MAX;
-    for (size_t i = 0; i < chart->count; i++) {
-        const struct vitals *vitals = root_vitals(root, chart->nodes[i].id);
-        level = chart->depth[i] < level ? chart->depth[i] : level;
-        for (size_t d = 0; vitals && d < vitals->devices_count; d++) {
-            const struct gauge *gauge = &vitals->gauges[d];
-            double calibrated = vitals->devices[d].nominal > 1 ? vitals->devices[d].nominal : 1;
+    for (size_t i = 0; i < graph->count; i++) {
+        const struct node_report *node_report = root_node_report(root, graph->nodes[i].id);
+        level = graph->depth[i] < level ? graph->depth[i] : level;
+        for (size_t d = 0; node_report && d < node_report->devices_count; d++) {
+            const struct device_report *device_report = &node_report->device_reports[d];
+            double calibrated = node_report->devices[d].nominal > 1 ? node_report->devices[d].nominal : 1;
             usual = usual ? usual : calibrated;
             if (spec && calibrated < usual * CALIBRATION_NOISE && usual < calibrated * CALIBRATION_NOISE)
                 calibrated = usual;
-            bool is_measured = (!spec || gauge->spec_hash == spec->hash) && gauge->weight > 0;
-            measured += is_measured ? gauge->weight : 0;
+            bool is_measured = (!spec || device_report->spec_hash == spec->hash) && device_report->weight > 0;
+            measured += is_measured ? device_report->weight : 0;
             nominal += is_measured ? calibrated : 0;
             /* A negative weight is still to be scaled. */
-            vec_push(&claims, (struct claim){.node = vitals->node,
-                                             .device = (int64_t)d,
-                                             .level = level,
-                                             .weight = is_measured ? gauge->weight : -calibrated});
-            level = chart->depth[i] + 1;
+            vec_push(&parts, (struct part){.node = node_report->node,
+                                           .device = (int64_t)d,
+                                           .level = level,
+                                           .weight = is_measured ? device_report->weight : -calibrated});
+            level = graph->depth[i] + 1;
         }
     }
-    vec_each (claim, &claims)
-        if (claim->weight < 0)
-            claim->weight *= measured > 0 ? -measured / nominal : -1;
-    return claims;
+    vec_each (part, &parts)
+        if (part->weight < 0)
+            part->weight *= measured > 0 ? -measured / nominal : -1;
+    return parts;
 }
 
 void root_publish_weights(struct root *root)
 {
-    claim_list claims = root_weigh_devices(root, NULL);
+    part_list parts = root_weigh_devices(root, NULL);
     double sum = 0;
-    for (size_t i = 0; i < claims.count; i++) {
-        sum += claims.at[i].weight;
-        if (i + 1 == claims.count || claims.at[i + 1].node != claims.at[i].node) {
-            tree_set_weight(root->tree, claims.at[i].node, sum);
+    for (size_t i = 0; i < parts.count; i++) {
+        sum += parts.at[i].weight;
+        if (i + 1 == parts.count || parts.at[i + 1].node != parts.at[i].node) {
+            tree_set_weight(root->tree, parts.at[i].node, sum);
             sum = 0;
         }
     }
-    vec_free(&claims);
+    vec_free(&parts);
 }

@@ -7,215 +7,217 @@
 
 #include <inttypes.h>
 
-enum { LOST_TIMEOUTS = 2, MOST_DESERTERS = 64 };
+enum { LOST_TIMEOUTS = 2, MOST_LOST_HOLDERS = 64 };
 #define ROUND_GAP_US (20 * MILLISECOND)
 #define WAITING_GAP_US (160 * MILLISECOND)
 #define IDLE_GAP_US SECOND
 #define RETRY_US (2 * SECOND)
 #define EVICTION_GAP_US (500 * MILLISECOND)
-#define STEADY_GAP_US (10 * MINUTE) /* between two checkpoints that are copied to steady nodes */
+#define STABLE_GAP_US (10 * MINUTE) /* between two checkpoints that are copied to steady nodes */
 
 /* A node that went while it had the only copy of something. */
-struct deserter {
-    uint64_t name_hash, run;
+struct lost_holder {
+    uint64_t name_hash, job_key;
 };
 
-struct keeper {
+struct collector {
     struct root *root;
     struct copies copies;
     bool knows_needs; /* `copies.needed` is as new as the graph and the catalog */
     int64_t changes_seen;
     bool is_waiting;
     int64_t round_at, evict_at;
-    uint64_t last_doomed; /* a hash, so that the same order is not repeated at once */
-    int64_t doomed_at;
-    VEC(struct deserter) deserters;
+    uint64_t last_deletions; /* a hash, so that the same order is not repeated at once */
+    int64_t deletions_at;
+    VEC(struct lost_holder) lost_holders;
 };
 
 /* One look at the whole catalog. */
 struct round {
-    struct keeper *keeper;
-    id_list cramped;
-    enum worth evicts_up_to;
-    enum worth cheapest; /* of what lies on cramped disks */
+    struct collector *collector;
+    id_list is_full;
+    enum retention evicts_up_to;
+    enum retention cheapest; /* of what lies on cramped disks */
     const struct job_entry *oldest_fetched;
-    VEC(struct object) doomed;
-    id_list doomed_by; /* the jobs of those arrays' datasets */
+    VEC(struct array_key) deletions;
+    id_list deleted_for; /* the jobs of those arrays' datasets */
 };
 
-struct keeper *keeper_create(struct root *root)
+struct collector *collector_create(struct root *root)
 {
-    struct keeper *keeper = mem_zeroed(1, sizeof *keeper);
-    keeper->root = keeper->copies.root = root;
-    return keeper;
+    struct collector *collector = mem_zeroed(1, sizeof *collector);
+    collector->root = collector->copies.root = root;
+    return collector;
 }
 
-void keeper_free(struct keeper *keeper)
+void collector_free(struct collector *collector)
 {
-    copies_free(&keeper->copies);
-    vec_free(&keeper->deserters);
-    free(keeper);
+    copies_free(&collector->copies);
+    vec_free(&collector->lost_holders);
+    free(collector);
 }
 
-void keeper_follow_tree(struct keeper *keeper)
+void collector_follow_tree(struct collector *collector)
 {
-    const struct chart *chart = keeper->root->tree->chart;
-    for (size_t i = keeper->copies.last_holders.count; i-- > 0;) {
-        struct last_holder holder = keeper->copies.last_holders.at[i];
-        if (chart_find(chart, holder.node))
+    const struct graph *graph = collector->root->tree->graph;
+    for (size_t i = collector->copies.last_holders.count; i-- > 0;) {
+        struct last_holder holder = collector->copies.last_holders.at[i];
+        if (graph_find(graph, holder.node))
             continue;
-        if (keeper->deserters.count == MOST_DESERTERS)
-            vec_shift(&keeper->deserters, 1);
-        vec_push(&keeper->deserters, (struct deserter){.name_hash = holder.name_hash, .run = holder.run});
-        vec_remove(&keeper->copies.last_holders, i);
+        if (collector->lost_holders.count == MOST_LOST_HOLDERS)
+            vec_shift(&collector->lost_holders, 1);
+        vec_push(&collector->lost_holders,
+                 (struct lost_holder){.name_hash = holder.name_hash, .job_key = holder.job_key});
+        vec_remove(&collector->copies.last_holders, i);
     }
-    keeper->knows_needs = false;
-    copies_follow_tree(&keeper->copies);
+    collector->knows_needs = false;
+    copies_follow_tree(&collector->copies);
 }
 
-void keeper_on_copied(struct keeper *keeper, uint64_t tag)
+void collector_on_copied(struct collector *collector, uint64_t tag)
 {
-    copies_on_copied(&keeper->copies, tag);
+    copies_on_copied(&collector->copies, tag);
 }
 
-bool keeper_needs(const struct keeper *keeper, uint64_t node)
+bool collector_needs(const struct collector *collector, uint64_t node)
 {
-    return !keeper->knows_needs || id_list_has(&keeper->copies.needed, node);
+    return !collector->knows_needs || id_list_has(&collector->copies.needed, node);
 }
 
-const struct job_entry *keeper_last_copy_on(const struct keeper *keeper, uint64_t node)
+const struct job_entry *collector_last_copy_on(const struct collector *collector, uint64_t node)
 {
-    const struct root *root = keeper->root;
-    vec_each (holder, &keeper->copies.last_holders)
+    const struct root *root = collector->root;
+    vec_each (holder, &collector->copies.last_holders)
         if (holder->node == node)
-            return jobs_find(root->jobs, holder->run);
+            return jobs_find(root->jobs, holder->job_key);
     /* The last node has the only copy of the job table too. */
-    if (root->tree->chart->count == 1)
+    if (root->tree->graph->count == 1)
         vec_each (entry, &root->jobs->all)
             if (job_state_is_active((*entry)->record->state) || (*entry)->record->state == JOB_PAUSED)
                 return *entry;
     return NULL;
 }
 
-const struct job_entry *keeper_last_copy_gone_with(const struct keeper *keeper, const char *name)
+const struct job_entry *collector_last_copy_gone_with(const struct collector *collector, const char *name)
 {
-    vec_each (deserter, &keeper->deserters)
-        if (deserter->name_hash == hash_text(name))
-            return jobs_find(keeper->root->jobs, deserter->run);
+    vec_each (lost_holder, &collector->lost_holders)
+        if (lost_holder->name_hash == hash_text(name))
+            return jobs_find(collector->root->jobs, lost_holder->job_key);
     return NULL;
 }
 
-static void forget_returned_deserters(struct keeper *keeper)
+static void forget_returned_lost_holders(struct collector *collector)
 {
-    const struct chart *chart = keeper->root->tree->chart;
-    for (size_t i = keeper->deserters.count; i-- > 0;) {
+    const struct graph *graph = collector->root->tree->graph;
+    for (size_t i = collector->lost_holders.count; i-- > 0;) {
         bool is_back = false;
-        for (size_t n = 0; n < chart->count; n++)
-            is_back |= hash_text(chart->nodes[n].name) == keeper->deserters.at[i].name_hash;
+        for (size_t n = 0; n < graph->count; n++)
+            is_back |= hash_text(graph->nodes[n].name) == collector->lost_holders.at[i].name_hash;
         if (is_back)
-            vec_remove(&keeper->deserters, i);
+            vec_remove(&collector->lost_holders, i);
     }
 }
 
-static void doom(struct round *round, struct object object)
+static void delete (struct round *round, struct array_key array)
 {
-    job_list sharers = jobs_of_dataset(round->keeper->root->jobs, object.run);
-    if (!round->doomed.count || vec_last(&round->doomed)->run != object.run)
+    job_list sharers = jobs_of_dataset(round->collector->root->jobs, array.dataset);
+    if (!round->deletions.count || vec_last(&round->deletions)->dataset != array.dataset)
         vec_each (entry, &sharers)
-            vec_push(&round->doomed_by, (*entry)->record->run);
-    vec_push(&round->doomed, object);
+            vec_push(&round->deleted_for, (*entry)->record->job_key);
+    vec_push(&round->deletions, array);
 }
 
-static bool crowds(const struct round *round, const struct stock *stock)
+static bool crowds(const struct round *round, const struct replicas *replicas)
 {
-    vec_each (node, &round->cramped)
-        if (stock_holder(stock, *node))
+    vec_each (node, &round->is_full)
+        if (replicas_holder(replicas, *node))
             return true;
     return false;
 }
 
-static void weigh_for_eviction(struct round *round, const struct appraisal *job, const struct stock *stock,
-                               enum worth worth)
+static void weigh_for_eviction(struct round *round, const struct assessment *job,
+                               const struct replicas *replicas, enum retention retention)
 {
-    if (!crowds(round, stock))
+    if (!crowds(round, replicas))
         return;
-    round->cheapest = worth < round->cheapest ? worth : round->cheapest;
-    if (worth == WORTH_FETCHED_JOB &&
+    round->cheapest = retention < round->cheapest ? retention : round->cheapest;
+    if (retention == RETENTION_FETCHED_JOB &&
         (!round->oldest_fetched || job->entry->record->submitted < round->oldest_fetched->record->submitted))
         round->oldest_fetched = job->entry;
 }
 
 /* All copies of a block may be on desktops, which are often switched off together. So the input, and now and
  * then a checkpoint, gets one more copy on steady nodes. */
-static void keep_steady_copy(struct round *round, const struct appraisal *job, struct stock *stock)
+static void keep_stable_copy(struct round *round, const struct assessment *job, struct replicas *replicas)
 {
-    struct root *root = round->keeper->root;
+    struct root *root = round->collector->root;
     struct job_entry *entry = job->entry;
-    if (!job_state_is_active(entry->record->state) || !stock_copies(stock, spec_blocks(entry->spec)))
+    if (!job_state_is_active(entry->record->state) || !replicas_copies(replicas, spec_blocks(entry->spec)))
         return;
-    if (stock->object.series == SERIES_INPUT) {
-        copies_spread_to_steady(&round->keeper->copies, entry, stock);
+    if (replicas->array.series == SERIES_INPUT) {
+        copies_spread_to_stable(&round->collector->copies, entry, replicas);
         return;
     }
-    int64_t step = stock->object.step;
+    int64_t step = replicas->array.step;
     bool is_copying =
-        entry->steadying_step > job->steady &&
-        stock_copies(stored_checkpoint(root, entry, entry->steadying_step), spec_blocks(entry->spec));
-    if (step == entry->record->checkpoint_step && step > job->steady && !is_copying &&
-        root->out->now - entry->steadying_at >= STEADY_GAP_US) {
-        entry->steadying_step = step;
-        entry->steadying_at = root->out->now;
+        entry->stabilising_step > job->stable &&
+        replicas_copies(stored_checkpoint(root, entry, entry->stabilising_step), spec_blocks(entry->spec));
+    if (step == entry->record->checkpoint_step && step > job->stable && !is_copying &&
+        root->out->now - entry->stabilising_at >= STABLE_GAP_US) {
+        entry->stabilising_step = step;
+        entry->stabilising_at = root->out->now;
     }
-    if (step == entry->steadying_step && step > job->steady &&
-        !copies_spread_to_steady(&round->keeper->copies, entry, stock))
-        entry->steadying_step = 0;
+    if (step == entry->stabilising_step && step > job->stable &&
+        !copies_spread_to_stable(&round->collector->copies, entry, replicas))
+        entry->stabilising_step = 0;
 }
 
-static void tend(struct round *round, const struct dataset_appraisal *dataset, struct stock *stock)
+static void tend(struct round *round, const struct dataset_assessment *dataset, struct replicas *replicas)
 {
-    struct verdict verdict = appraise(dataset, stock);
-    const struct appraisal *job = verdict.job;
-    enum worth worth = verdict.worth;
-    struct copies *copies = &round->keeper->copies;
-    bool is_input = stock->object.series == SERIES_INPUT;
-    weigh_for_eviction(round, job, stock, worth);
-    if (worth == WORTH_NOTHING)
-        doom(round, stock->object);
-    else if (job &&
-             (worth == WORTH_KEEPING || (worth == WORTH_FALLBACK && is_input && !round->cramped.count)))
-        copies_replenish(copies, job->entry, stock, job->copies_wanted, worth == WORTH_KEEPING);
-    else if (job && worth == WORTH_FETCHED_JOB)
-        copies_replenish(copies, job->entry, stock, 1, false);
-    if (round->cramped.count || !(is_input || stock->object.series == SERIES_STATE))
+    struct verdict verdict = assess(dataset, replicas);
+    const struct assessment *job = verdict.job;
+    enum retention retention = verdict.retention;
+    struct copies *copies = &round->collector->copies;
+    bool is_input = replicas->array.series == SERIES_INPUT;
+    weigh_for_eviction(round, job, replicas, retention);
+    if (retention == RETENTION_NOTHING)
+        delete (round, replicas->array);
+    else if (job && (retention == RETENTION_KEEPING ||
+                     (retention == RETENTION_FALLBACK && is_input && !round->is_full.count)))
+        copies_replenish(copies, job->entry, replicas, job->copies_wanted, retention == RETENTION_KEEPING);
+    else if (job && retention == RETENTION_FETCHED_JOB)
+        copies_replenish(copies, job->entry, replicas, 1, false);
+    if (round->is_full.count || !(is_input || replicas->array.series == SERIES_STATE))
         return;
     vec_each (sharer, dataset)
-        if (sharer->wants_steady_copy && appraise_for_job(sharer, stock) != WORTH_NOTHING)
-            keep_steady_copy(round, sharer, stock);
+        if (sharer->wants_stable_copy && assess_for_job(sharer, replicas) != RETENTION_NOTHING)
+            keep_stable_copy(round, sharer, replicas);
 }
 
-static void evict(struct round *round, const struct dataset_appraisal *dataset, struct stock *stock)
+static void evict(struct round *round, const struct dataset_assessment *dataset, struct replicas *replicas)
 {
-    enum worth worth = appraise(dataset, stock).worth;
-    if (round->cheapest == WORTH_FETCHED_JOB
-            ? stock->object.run == round->oldest_fetched->record->dataset && worth <= WORTH_FETCHED_JOB
-            : worth == round->cheapest && crowds(round, stock))
-        doom(round, stock->object);
+    enum retention retention = assess(dataset, replicas).retention;
+    if (round->cheapest == RETENTION_FETCHED_JOB
+            ? replicas->array.dataset == round->oldest_fetched->record->dataset &&
+                  retention <= RETENTION_FETCHED_JOB
+            : retention == round->cheapest && crowds(round, replicas))
+        delete (round, replicas->array);
 }
 
 static void visit_all(struct round *round,
-                      void (*visit)(struct round *, const struct dataset_appraisal *, struct stock *))
+                      void (*visit)(struct round *, const struct dataset_assessment *, struct replicas *))
 {
-    const struct root *root = round->keeper->root;
+    const struct root *root = round->collector->root;
     struct pool pool = {0};
     struct map datasets = {0};
-    vec_each (stock, &root->catalog.all) {
-        uint64_t id = (*stock)->object.run;
-        struct dataset_appraisal *dataset = map_get(&datasets, id);
+    vec_each (replicas, &root->catalog.all) {
+        uint64_t id = (*replicas)->array.dataset;
+        struct dataset_assessment *dataset = map_get(&datasets, id);
         if (!dataset) {
-            dataset = appraise_dataset(root, id, &pool);
+            dataset = assess_dataset(root, id, &pool);
             map_put(&datasets, id, dataset);
         }
-        visit(round, dataset, *stock);
+        visit(round, dataset, *replicas);
     }
     map_free(&datasets);
     pool_free(&pool);
@@ -223,19 +225,19 @@ static void visit_all(struct round *round,
 
 static void make_room(struct round *round)
 {
-    struct keeper *keeper = round->keeper;
-    struct root *root = keeper->root;
-    if (round->cheapest == WORTH_NOTHING || round->cheapest > round->evicts_up_to ||
-        root->out->now < keeper->evict_at)
+    struct collector *collector = round->collector;
+    struct root *root = collector->root;
+    if (round->cheapest == RETENTION_NOTHING || round->cheapest > round->evicts_up_to ||
+        root->out->now < collector->evict_at)
         return;
-    keeper->evict_at = root->out->now + tree_scaled(root->tree, EVICTION_GAP_US);
+    collector->evict_at = root->out->now + tree_scaled(root->tree, EVICTION_GAP_US);
     visit_all(round, evict);
-    if (round->cheapest != WORTH_FETCHED_JOB)
+    if (round->cheapest != RETENTION_FETCHED_JOB)
         return;
     job_list sharers = jobs_of_dataset(root->jobs, round->oldest_fetched->record->dataset);
     vec_each (entry, &sharers) {
-        const struct record *record = (*entry)->record;
-        if (!worth_is_spent(record))
+        const struct job_record *record = (*entry)->record;
+        if (!retention_is_spent(record))
             continue;
         outbox_log(root->out, "a disk is full, so job %" PRId64 " (%s) gives up its checkpoint", record->id,
                    record->name);
@@ -260,59 +262,59 @@ static void watch_results(struct root *root, struct job_entry *entry)
 
 static void begin_round(struct round *round)
 {
-    struct keeper *keeper = round->keeper;
-    struct root *root = keeper->root;
-    for (size_t i = 0; i < root->tree->chart->count; i++) {
-        const struct vitals *vitals = root_vitals(root, root->tree->chart->nodes[i].id);
-        if (vitals && (vitals->cramped || vitals->room < CHUNK_BYTES))
-            vec_push(&round->cramped, vitals->node);
-        if (vitals && *vitals->stuck)
-            round->evicts_up_to = WORTH_FALLBACK;
-        else if (vitals && vitals->cramped && round->evicts_up_to < WORTH_FETCHED_JOB)
-            round->evicts_up_to = WORTH_FETCHED_JOB;
+    struct collector *collector = round->collector;
+    struct root *root = collector->root;
+    for (size_t i = 0; i < root->tree->graph->count; i++) {
+        const struct node_report *node_report = root_node_report(root, root->tree->graph->nodes[i].id);
+        if (node_report && (node_report->is_full || node_report->room < CHUNK_BYTES))
+            vec_push(&round->is_full, node_report->node);
+        if (node_report && *node_report->stuck)
+            round->evicts_up_to = RETENTION_FALLBACK;
+        else if (node_report && node_report->is_full && round->evicts_up_to < RETENTION_FETCHED_JOB)
+            round->evicts_up_to = RETENTION_FETCHED_JOB;
     }
-    forget_returned_deserters(keeper);
-    copies_begin_round(&keeper->copies);
+    forget_returned_lost_holders(collector);
+    copies_begin_round(&collector->copies);
 }
 
 /* A round sorts every range of every array, so only a node that waits to leave makes it hurry. */
-static int64_t next_round(const struct keeper *keeper)
+static int64_t next_round(const struct collector *collector)
 {
-    int64_t gap = keeper->knows_needs && !keeper->is_waiting ? IDLE_GAP_US : WAITING_GAP_US;
-    if (!keeper->knows_needs && keeper->copies.has_leavers)
+    int64_t gap = collector->knows_needs && !collector->is_waiting ? IDLE_GAP_US : WAITING_GAP_US;
+    if (!collector->knows_needs && collector->copies.has_leavers)
         gap = ROUND_GAP_US;
-    return keeper->round_at + tree_scaled(keeper->root->tree, gap);
+    return collector->round_at + tree_scaled(collector->root->tree, gap);
 }
 
-void keeper_advance(struct keeper *keeper)
+void collector_advance(struct collector *collector)
 {
-    struct root *root = keeper->root;
-    keeper->knows_needs &= keeper->changes_seen == root->catalog.changes;
-    if (!root_has_census(root) || !outbox_due(root->out, next_round(keeper)))
+    struct root *root = collector->root;
+    collector->knows_needs &= collector->changes_seen == root->catalog.changes;
+    if (!root_has_all_reports(root) || !outbox_due(root->out, next_round(collector)))
         return;
-    struct round round = {.keeper = keeper, .cheapest = WORTH_KEEPING};
+    struct round round = {.collector = collector, .cheapest = RETENTION_KEEPING};
     begin_round(&round);
     visit_all(&round, tend);
     make_room(&round);
-    uint64_t doomed = hash_bytes(round.doomed.at, round.doomed.count * sizeof *round.doomed.at);
-    if (round.doomed.count &&
-        (doomed != keeper->last_doomed || root->out->now - keeper->doomed_at > RETRY_US)) {
-        struct erase erase = {.objects = round.doomed.at,
-                              .objects_count = round.doomed.count,
-                              .runs = round.doomed_by.at,
-                              .runs_count = round.doomed_by.count};
+    uint64_t deletions = hash_bytes(round.deletions.at, round.deletions.count * sizeof *round.deletions.at);
+    if (round.deletions.count &&
+        (deletions != collector->last_deletions || root->out->now - collector->deletions_at > RETRY_US)) {
+        struct erase erase = {.arrays = round.deletions.at,
+                              .arrays_count = round.deletions.count,
+                              .job_keys = round.deleted_for.at,
+                              .job_keys_count = round.deleted_for.count};
         tree_send(root->tree, root->tree->id, MSG_DISCARD, &erase, NULL);
-        keeper->last_doomed = doomed;
-        keeper->doomed_at = root->out->now;
+        collector->last_deletions = deletions;
+        collector->deletions_at = root->out->now;
     }
     vec_each (entry, &root->jobs->all)
         watch_results(root, *entry);
-    keeper->knows_needs = true;
-    keeper->is_waiting = keeper->copies.is_waiting || round.evicts_up_to;
-    keeper->changes_seen = root->catalog.changes;
-    keeper->round_at = root->out->now;
-    outbox_wake(root->out, next_round(keeper));
-    vec_free(&round.cramped);
-    vec_free(&round.doomed);
-    vec_free(&round.doomed_by);
+    collector->knows_needs = true;
+    collector->is_waiting = collector->copies.is_waiting || round.evicts_up_to;
+    collector->changes_seen = root->catalog.changes;
+    collector->round_at = root->out->now;
+    outbox_wake(root->out, next_round(collector));
+    vec_free(&round.is_full);
+    vec_free(&round.deletions);
+    vec_free(&round.deleted_for);
 }

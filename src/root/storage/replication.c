@@ -6,8 +6,8 @@
 enum {
     MOST_REPAIRS = 256,
     MOST_TARGETS_TRIED = 16,
-    STEADY_CHUNKS = 64,     /* in one request, so that an urgent one never waits long behind it */
-    STEADY_ROOM_FACTOR = 4, /* a steady node must have room for this many times its share */
+    STABLE_CHUNKS = 64,     /* in one request, so that an urgent one never waits long behind it */
+    STABLE_ROOM_FACTOR = 4, /* a steady node must have room for this many times its share */
 };
 
 /* An array that changed since then may still be being saved, or its latest copies being reported. */
@@ -17,7 +17,7 @@ enum {
 /* One request for a copy. */
 struct repair {
     uint64_t tag, target;
-    struct object object;
+    struct array_key array;
     int64_t asked_at;
     int64_t ended_at; /* 0 while it is under way */
 };
@@ -31,12 +31,12 @@ void copies_free(struct copies *copies)
 
 void copies_follow_tree(struct copies *copies)
 {
-    const struct chart *chart = copies->root->tree->chart;
+    const struct graph *graph = copies->root->tree->graph;
     copies->has_leavers = false;
-    for (size_t i = 0; i < chart->count; i++)
-        copies->has_leavers |= chart->nodes[i].leaving;
+    for (size_t i = 0; i < graph->count; i++)
+        copies->has_leavers |= graph->nodes[i].leaving;
     for (size_t i = copies->repairs.count; i-- > 0;)
-        if (!chart_find(chart, copies->repairs.at[i].target))
+        if (!graph_find(graph, copies->repairs.at[i].target))
             vec_remove(&copies->repairs, i);
 }
 
@@ -52,8 +52,8 @@ void copies_begin_round(struct copies *copies)
     const struct root *root = copies->root;
     for (size_t i = copies->repairs.count; i-- > 0;) {
         const struct repair *repair = &copies->repairs.at[i];
-        const struct stock *stock = catalog_find(&root->catalog, repair->object);
-        bool has_shown = stock && stock->changed_at >= repair->asked_at;
+        const struct replicas *replicas = catalog_find(&root->catalog, repair->array);
+        bool has_shown = replicas && replicas->changed_at >= repair->asked_at;
         if (repair->ended_at && (has_shown || root->out->now - repair->ended_at > RETRY_US))
             vec_remove(&copies->repairs, i);
     }
@@ -62,12 +62,12 @@ void copies_begin_round(struct copies *copies)
 }
 
 /* What is missing may be on its way already. */
-static bool must_wait(const struct copies *copies, const struct stock *stock)
+static bool must_wait(const struct copies *copies, const struct replicas *replicas)
 {
     vec_each (repair, &copies->repairs)
-        if (object_equal(repair->object, stock->object))
+        if (array_key_equal(repair->array, replicas->array))
             return true;
-    return copies->root->out->now - stock->changed_at < tree_scaled(copies->root->tree, QUIET_US);
+    return copies->root->out->now - replicas->changed_at < tree_scaled(copies->root->tree, QUIET_US);
 }
 
 static bool holds(const struct holder *holder, int64_t block)
@@ -76,141 +76,144 @@ static bool holds(const struct holder *holder, int64_t block)
 }
 
 /* The buddy of a holder, among the nodes that stay, lack the blocks and have room. */
-static const struct node *choose_target(const struct root *root, const struct stock *stock,
+static const struct node *choose_target(const struct root *root, const struct replicas *replicas,
                                         struct range blocks, int64_t bytes)
 {
-    const struct chart *chart = root->tree->chart;
+    const struct graph *graph = root->tree->graph;
     const struct node *holder = NULL, *target = NULL;
     id_list unwanted = {0};
-    vec_each (other, &stock->holders) {
-        const struct node *node = chart_find(chart, other->node);
+    vec_each (other, &replicas->holders) {
+        const struct node *node = graph_find(graph, other->node);
         if (!node || !holds(other, blocks.begin))
             continue;
         vec_push(&unwanted, node->id);
         holder = !holder || holder->leaving ? node : holder;
     }
     for (int tries = 0; holder && !target && tries < MOST_TARGETS_TRIED; tries++) {
-        const struct node *node = buddy_choose(chart, holder, &unwanted);
+        const struct node *node = buddy_choose(graph, holder, &unwanted);
         if (!node || node->leaving)
             break;
-        const struct vitals *vitals = root_vitals(root, node->id);
-        target = vitals && !vitals->cramped && !vitals->leaving && vitals->room > bytes ? node : NULL;
+        const struct node_report *node_report = root_node_report(root, node->id);
+        target = node_report && !node_report->is_full && !node_report->leaving && node_report->room > bytes
+                     ? node
+                     : NULL;
         vec_push(&unwanted, node->id);
     }
     vec_free(&unwanted);
     return target;
 }
 
-static void ask_for_copy(struct copies *copies, const struct stock *stock, struct range blocks,
+static void ask_for_copy(struct copies *copies, const struct replicas *replicas, struct range blocks,
                          uint64_t target)
 {
     struct root *root = copies->root;
     struct pool pool = {0};
-    struct copy copy = {.tag = outbox_new_id(root->out), .object = stock->object, .blocks = blocks};
-    copy.sources = stock_places(stock, blocks, root->tree->chart, &pool, &copy.sources_count);
+    struct copy copy = {.tag = outbox_new_id(root->out), .array = replicas->array, .blocks = blocks};
+    copy.sources = replicas_places(replicas, blocks, root->tree->graph, &pool, &copy.sources_count);
     tree_send(root->tree, target, MSG_COPY, &copy, NULL);
     vec_push(&copies->repairs,
              (struct repair){
-                 .tag = copy.tag, .target = target, .object = stock->object, .asked_at = root->out->now});
+                 .tag = copy.tag, .target = target, .array = replicas->array, .asked_at = root->out->now});
     pool_free(&pool);
 }
 
-static void hold_leavers(struct copies *copies, const struct stock *stock, struct range blocks)
+static void hold_leavers(struct copies *copies, const struct replicas *replicas, struct range blocks)
 {
-    vec_each (holder, &stock->holders) {
-        const struct node *node = chart_find(copies->root->tree->chart, holder->node);
+    vec_each (holder, &replicas->holders) {
+        const struct node *node = graph_find(copies->root->tree->graph, holder->node);
         if (node && node->leaving && holds(holder, blocks.begin) && !id_list_has(&copies->needed, node->id))
             vec_push(&copies->needed, node->id);
     }
 }
 
-static void note_last_holders(struct copies *copies, const struct job_entry *entry, const struct stock *stock,
-                              int64_t block)
+static void note_last_holders(struct copies *copies, const struct job_entry *entry,
+                              const struct replicas *replicas, int64_t block)
 {
-    vec_each (holder, &stock->holders) {
-        const struct node *node = chart_find(copies->root->tree->chart, holder->node);
+    vec_each (holder, &replicas->holders) {
+        const struct node *node = graph_find(copies->root->tree->graph, holder->node);
         bool is_known = false;
         vec_each (known, &copies->last_holders)
             is_known |= known->node == holder->node;
         if (node && !is_known && holds(holder, block))
             vec_push(&copies->last_holders, (struct last_holder){.node = node->id,
                                                                  .name_hash = hash_text(node->name),
-                                                                 .run = entry->record->run});
+                                                                 .job_key = entry->record->job_key});
     }
 }
 
-static bool is_held(const struct stock *stock, int64_t block)
+static bool is_held(const struct replicas *replicas, int64_t block)
 {
-    vec_each (holder, &stock->holders)
+    vec_each (holder, &replicas->holders)
         if (holds(holder, block))
             return true;
     return false;
 }
 
 /* Tiers are cut wherever any holder's range ends, so one block speaks for its tier. */
-void copies_replenish(struct copies *copies, const struct job_entry *entry, struct stock *stock,
+void copies_replenish(struct copies *copies, const struct job_entry *entry, struct replicas *replicas,
                       int64_t wanted, bool is_needed)
 {
     struct root *root = copies->root;
     const struct plan *plan = entry->spec->plan;
-    const struct series *series = plan_series(plan, stock->object.series);
+    const struct series *series = plan_series(plan, replicas->array.series);
     struct range span = series ? spec_blocks(entry->spec) : (struct range){0, JOB_MAX_STEPS + 1L};
-    if (series && !copies->has_leavers && stock_copies(stock, span) >= wanted)
+    if (series && !copies->has_leavers && replicas_copies(replicas, span) >= wanted)
         return;
-    bool waits = must_wait(copies, stock);
-    tier_list tiers = stock_tiers(stock, span, root->tree->chart);
+    bool waits = must_wait(copies, replicas);
+    tier_list tiers = replicas_tiers(replicas, span, root->tree->graph);
     vec_each (tier, &tiers) {
-        if (tier->copies >= wanted || !is_held(stock, tier->blocks.begin))
+        if (tier->copies >= wanted || !is_held(replicas, tier->blocks.begin))
             continue;
         int64_t bytes = series ? plan_chunk_bytes(plan, series, tier->blocks) : 0;
         const struct node *target =
-            choose_target(root, stock, tier->blocks, min64(bytes, 2 * (int64_t)CHUNK_BYTES));
+            choose_target(root, replicas, tier->blocks, min64(bytes, 2 * (int64_t)CHUNK_BYTES));
         if (!target && !tier->copies && is_needed)
-            note_last_holders(copies, entry, stock, tier->blocks.begin);
+            note_last_holders(copies, entry, replicas, tier->blocks.begin);
         if (!target)
             continue;
-        hold_leavers(copies, stock, tier->blocks);
+        hold_leavers(copies, replicas, tier->blocks);
         copies->is_waiting = true;
         if (!waits && copies->repairs.count < MOST_REPAIRS)
-            ask_for_copy(copies, stock, tier->blocks, target->id);
+            ask_for_copy(copies, replicas, tier->blocks, target->id);
     }
     vec_free(&tiers);
 }
 
-static id_list list_steady_nodes(const struct root *root, int64_t array_bytes)
+static id_list list_stable_nodes(const struct root *root, int64_t array_bytes)
 {
-    const struct chart *chart = root->tree->chart;
-    int64_t steady = 0;
-    for (size_t i = 0; i < chart->count; i++)
-        steady += stored_is_steady_node(&chart->nodes[i]);
+    const struct graph *graph = root->tree->graph;
+    int64_t stable = 0;
+    for (size_t i = 0; i < graph->count; i++)
+        stable += stored_is_stable_node(&graph->nodes[i]);
     id_list roomy = {0};
-    for (size_t i = 0; steady && i < chart->count; i++) {
-        const struct vitals *vitals = root_vitals(root, chart->nodes[i].id);
-        if (stored_is_steady_node(&chart->nodes[i]) && vitals &&
-            vitals->room / STEADY_ROOM_FACTOR > array_bytes / steady)
-            vec_push(&roomy, vitals->node);
+    for (size_t i = 0; stable && i < graph->count; i++) {
+        const struct node_report *node_report = root_node_report(root, graph->nodes[i].id);
+        if (stored_is_stable_node(&graph->nodes[i]) && node_report &&
+            node_report->room / STABLE_ROOM_FACTOR > array_bytes / stable)
+            vec_push(&roomy, node_report->node);
     }
     return roomy;
 }
 
-bool copies_spread_to_steady(struct copies *copies, const struct job_entry *entry, const struct stock *stock)
+bool copies_spread_to_stable(struct copies *copies, const struct job_entry *entry,
+                             const struct replicas *replicas)
 {
     struct root *root = copies->root;
-    if (must_wait(copies, stock))
+    if (must_wait(copies, replicas))
         return true;
     const struct plan *plan = entry->spec->plan;
-    const struct series *series = plan_series(plan, stock->object.series);
-    range_set held = stored_on_steady_nodes(root, stock);
-    id_list targets = list_steady_nodes(root, plan->cells * series->cell_bytes);
+    const struct series *series = plan_series(plan, replicas->array.series);
+    range_set held = stored_on_stable_nodes(root, replicas);
+    id_list targets = list_stable_nodes(root, plan->cells * series->cell_bytes);
     int64_t count = (int64_t)targets.count, share = count ? divide_up(plan->layout.blocks, count) : 0;
     for (int64_t i = 0; i < count && copies->repairs.count < MOST_REPAIRS / 2; i++) {
         struct range blocks = {range_set_reach(&held, i * share),
                                min64((i + 1) * share, plan->layout.blocks)};
-        blocks.end = min64(blocks.end, blocks.begin + STEADY_CHUNKS * series->chunk_blocks);
+        blocks.end = min64(blocks.end, blocks.begin + STABLE_CHUNKS * series->chunk_blocks);
         vec_each (range, &held)
             blocks.end = range->begin > blocks.begin ? min64(blocks.end, range->begin) : blocks.end;
         if (range_length(blocks))
-            ask_for_copy(copies, stock, blocks, targets.at[i]);
+            ask_for_copy(copies, replicas, blocks, targets.at[i]);
     }
     vec_free(&targets);
     vec_free(&held);

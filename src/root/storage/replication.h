@@ -1,12 +1,12 @@
 /* Has further copies made of stored arrays: in place of those that were lost or are about to leave, and on
- * steady nodes, which are neither desktops nor due to go. The keeper says which arrays deserve them. */
+ * steady nodes, which are neither desktops nor due to go. The collector says which arrays deserve them. */
 #pragma once
 
 #include "root/root.h"
 
 /* A leaving node with the only copy of something that a job needs, for which no other disk has room. */
 struct last_holder {
-    uint64_t node, name_hash, run;
+    uint64_t node, name_hash, job_key;
 };
 
 /* Starts zeroed but for the root. */
@@ -27,7 +27,8 @@ void copies_on_copied(struct copies *copies, uint64_t tag);
 
 void copies_begin_round(struct copies *copies);
 /* Asks for the copies that the array lacks, of so many. */
-void copies_replenish(struct copies *copies, const struct job_entry *entry, struct stock *stock,
+void copies_replenish(struct copies *copies, const struct job_entry *entry, struct replicas *replicas,
                       int64_t wanted, bool is_needed);
 /* Asks for a little more of the input or a checkpoint on steady nodes. False if none has room for it. */
-bool copies_spread_to_steady(struct copies *copies, const struct job_entry *entry, const struct stock *stock);
+bool copies_spread_to_stable(struct copies *copies, const struct job_entry *entry,
+                             const struct replicas *replicas);

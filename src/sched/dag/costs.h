@@ -1,4 +1,4 @@
-/* Learns the figures that flow_plan.h plans with from what is observed: run times, bandwidths and queue
+/* Learns the figures that plan.h plans with from what is observed: run times, bandwidths and queue
  * waits. A kind is a key that like tasks share, such as those of one sweep. A zone's key is the hash_text of
  * its name. */
 #pragma once

@@ -53,24 +53,24 @@ static struct job_status job_status(const struct member *member)
 {
     static struct credit credits[] = {{"n0", 3e9}, {"n1", 1e20}};
     const struct mock *mock = member->mock;
-    struct record record = {.run = RUN,
-                            .dataset = RUN,
-                            .is_proven = true,
-                            .spec_hash = hash_bytes(mock->spec, mock->spec_bytes),
-                            .id = MOCK_JOB_ID,
-                            .name = member->plan->job->name,
-                            .owner = "ada",
-                            .state = mock->state,
-                            .step = mock->step,
-                            .steps = member->plan->job->steps,
-                            .checkpoint_step = mock->step ? mock->step : -1,
-                            .fetched_to = mock->fetched_to,
-                            .fetched = mock->fetched,
-                            .rollbacks = 2,
-                            .stepping_us = 1500 * MILLISECOND,
-                            .traffic = {1, 2, 3},
-                            .credits = credits,
-                            .credits_count = COUNT_OF(credits)};
+    struct job_record record = {.job_key = RUN,
+                                .dataset = RUN,
+                                .is_proven = true,
+                                .spec_hash = hash_bytes(mock->spec, mock->spec_bytes),
+                                .id = MOCK_JOB_ID,
+                                .name = member->plan->job->name,
+                                .owner = "ada",
+                                .state = mock->state,
+                                .step = mock->step,
+                                .steps = member->plan->job->steps,
+                                .checkpoint_step = mock->step ? mock->step : -1,
+                                .fetched_to = mock->fetched_to,
+                                .fetched = mock->fetched,
+                                .rollbacks = 2,
+                                .stepping_us = 1500 * MILLISECOND,
+                                .traffic = {1, 2, 3},
+                                .credits = credits,
+                                .credits_count = COUNT_OF(credits)};
     if (mock->state == JOB_FAILED) {
         record.reason = "u is NaN at [3, 4]";
         record.exit_code = EXIT_JOB_FAILED;
@@ -82,8 +82,8 @@ static struct job_status job_status(const struct member *member)
 static void on_status(struct member *member)
 {
     static struct device devices[] = {{0, "pthread-x86", false, 8}, {1, "Big GPU", true}};
-    static struct happening events[] = {{90 * SECOND, "n1 joined"},
-                                        {2 * SECOND, "caf\u00e9 \033[31m was lost"}};
+    static struct logged_event events[] = {{90 * SECOND, "n1 joined"},
+                                           {2 * SECOND, "caf\u00e9 \033[31m was lost"}};
     const struct mock *mock = member->mock;
     size_t count = MOCK_MEMBERS + mock->extra_nodes;
     struct node_status *nodes = pool_alloc(&member->pool, count, sizeof *nodes);
@@ -94,7 +94,7 @@ static void on_status(struct member *member)
                             pool_format(&member->pool, "n%zu", n),
                             mock->addresses[n % MOCK_MEMBERS].text,
                             "lab",
-                            .run = RUN,
+                            .job_key = RUN,
                             .weight = 1e9 * (double)(n % 5 + 1),
                             .version = GRID_VERSION};
         nodes[i] = (struct node_status){node,
@@ -171,13 +171,13 @@ static void on_put(struct member *member, const struct put *put, const struct bu
 }
 
 /* An array is cut in three. Each part has a copy on the next member. */
-static struct range part_of(const struct member *member, struct object object, int part)
+static struct range part_of(const struct member *member, struct array_key array, int part)
 {
     const struct mock *mock = member->mock;
-    if (object.series == member->plan->journal_id)
+    if (array.series == member->plan->journal_id)
         return (struct range){mock->dropped_before, mock->step + 1};
     int64_t blocks =
-        object.step < mock->dropped_before || object.step > mock->step ? 0 : member->plan->layout.blocks;
+        array.step < mock->dropped_before || array.step > mock->step ? 0 : member->plan->layout.blocks;
     return (struct range){blocks * part / MOCK_MEMBERS, blocks * (part + 1) / MOCK_MEMBERS};
 }
 
@@ -187,7 +187,7 @@ static void on_locate(struct member *member, const struct locate *locate)
     for (int i = 0; i < 2 * MOCK_MEMBERS; i++) {
         int holder = (i / 2 + i % 2) % MOCK_MEMBERS;
         places[i] =
-            (struct place){1, member->mock->addresses[holder].text, part_of(member, locate->object, i / 2)};
+            (struct place){1, member->mock->addresses[holder].text, part_of(member, locate->array, i / 2)};
     }
     answer(member, MSG_LOCATED, &(struct located){0, places, COUNT_OF(places)}, NULL);
 }
@@ -203,16 +203,16 @@ static void on_get(struct member *member, const struct get *get)
     if (--mock->dies_at_get[member->index] == 0)
         raise(SIGKILL);
     mock->gets++;
-    struct range held = part_of(member, get->object, member->index);
+    struct range held = part_of(member, get->array, member->index);
     if (!range_has(held, get->block))
-        held = part_of(member, get->object, (member->index + MOCK_MEMBERS - 1) % MOCK_MEMBERS);
-    const struct series *series = plan_series(member->plan, get->object.series);
+        held = part_of(member, get->array, (member->index + MOCK_MEMBERS - 1) % MOCK_MEMBERS);
+    const struct series *series = plan_series(member->plan, get->array.series);
     struct chunk chunk = {0};
     struct buf *bulk = NULL;
     if (range_has(held, get->block) && series) {
         chunk.blocks = range_intersect(held, range_intersect(aligned(get->block, series->chunk_blocks),
                                                              aligned(get->block, SHORT_CHUNK_BLOCKS)));
-        bulk = mock_chunk(member->plan, series, chunk.blocks, get->object.step);
+        bulk = mock_chunk(member->plan, series, chunk.blocks, get->array.step);
     } else if (range_has(held, get->block)) {
         chunk.blocks = range_intersect(held, aligned(get->block, JOURNAL_CHUNK_STEPS));
         bulk = mock_journal(member->plan, chunk.blocks);
@@ -225,15 +225,15 @@ static void on_get(struct member *member, const struct get *get)
 static void on_command(struct member *member, const struct command *command)
 {
     static const enum job_state states[] = {JOB_PAUSED, JOB_RUNNING, JOB_CANCELLED, JOB_FORGOTTEN};
-    struct obeyed obeyed = {0};
+    struct command_done command_done = {0};
     if (command->verb != COMMAND_DRAIN) {
         member->mock->state = states[command->verb];
-        obeyed.record = job_status(member).record;
+        command_done.record = job_status(member).record;
     } else if (command->node[1] - '0' == member->index) {
         member->mock->root = (member->index + 1) % MOCK_MEMBERS;
         raise(SIGKILL);
     }
-    answer(member, MSG_OBEYED, &obeyed, NULL);
+    answer(member, MSG_COMMAND_DONE, &command_done, NULL);
 }
 
 static bool names_no_job(const struct member *member, int64_t type, const void *body)
@@ -241,9 +241,9 @@ static bool names_no_job(const struct member *member, int64_t type, const void *
     const struct poll *poll = type == MSG_POLL ? body : NULL;
     const struct command *command = type == MSG_COMMAND ? body : NULL;
     if (poll)
-        return !member->plan || (!poll->job.run && poll->job.id != MOCK_JOB_ID);
+        return !member->plan || (!poll->job.job_key && poll->job.id != MOCK_JOB_ID);
     return command && command->verb != COMMAND_DRAIN &&
-           (!member->plan || (!command->job.run && command->job.id != MOCK_JOB_ID));
+           (!member->plan || (!command->job.job_key && command->job.id != MOCK_JOB_ID));
 }
 
 static void dispatch(struct member *member, const struct packet *packet)

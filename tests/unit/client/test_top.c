@@ -19,7 +19,7 @@ static struct model *five_nodes(struct pool *pool)
                             parents[i],
                             pool_format(pool, "%c", 'a' + (int)i),
                             "",
-                            .run = 1,
+                            .job_key = 1,
                             .weight = 1 << i,
                             .version = "1.2.3",
                             .build = "abc"};
@@ -48,7 +48,7 @@ TEST(the_node_or_the_links_that_hold_a_job_back_are_named)
     struct pool pool = {0};
     struct model *model = five_nodes(&pool);
     struct node_status *nodes = model->status->nodes;
-    struct record job = {.run = 1, .name = "heat", .state = JOB_RUNNING};
+    struct job_record job = {.job_key = 1, .name = "heat", .state = JOB_RUNNING};
     ck_assert(!model_hold_up(model, &job, &pool));
     nodes[0].busy = nodes[1].busy = nodes[2].busy = nodes[4].busy = 0.4;
     ck_assert_has(model_hold_up(model, &job, &pool), "d holds heat back");

@@ -8,16 +8,16 @@ TEST(the_shell_test_is_followed_both_ways)
     char path[] = "/tmp/gridnode-owner-XXXXXX";
     close(mkstemp(path));
     char *command = mem_format("test -e %s", path);
-    struct owner_watch *watch = start_watch((struct owner_options){.busy_when = command});
+    struct desktop_watch *watch = start_watch((struct desktop_options){.busy_when = command});
     free(command);
     expect(watch, "says that the owner is here");
     unlink(path);
     expect(watch, NOBODY);
-    ck_assert_int_eq(poll(&(struct pollfd){owner_watch_fd(watch), POLLIN}, 1, 0), 0);
+    ck_assert_int_eq(poll(&(struct pollfd){desktop_watch_fd(watch), POLLIN}, 1, 0), 0);
     close(creat(path, 0600));
     expect(watch, "says that the owner is here");
     unlink(path);
-    owner_watch_stop(watch);
+    desktop_watch_stop(watch);
 }
 
 static const struct {
@@ -30,16 +30,17 @@ static const struct {
 
 TEST_ROUNDS(a_broken_shell_test_means_in_use, COUNT_OF(broken))
 {
-    struct owner_watch *watch = start_watch((struct owner_options){.busy_when = broken[_i].command});
-    ck_assert(owner_watch_read(watch).present);
+    struct desktop_watch *watch = start_watch((struct desktop_options){.busy_when = broken[_i].command});
+    ck_assert(desktop_watch_read(watch).present);
     expect(watch, broken[_i].reason);
-    owner_watch_stop(watch);
+    desktop_watch_stop(watch);
 }
 
 TEST(the_shell_test_inherits_no_descriptor)
 {
     ck_assert_int_eq(dup2(STDERR_FILENO, 77), 77);
-    struct owner_watch *watch = start_watch((struct owner_options){.busy_when = "test -e /proc/self/fd/77"});
+    struct desktop_watch *watch =
+        start_watch((struct desktop_options){.busy_when = "test -e /proc/self/fd/77"});
     expect(watch, NOBODY);
-    owner_watch_stop(watch);
+    desktop_watch_stop(watch);
 }

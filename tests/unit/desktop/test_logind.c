@@ -5,7 +5,7 @@
 
 #include <signal.h>
 
-static struct owner_watch *start_desktop(struct owner_options options)
+static struct desktop_watch *start_desktop(struct desktop_options options)
 {
     mock_prepare();
     mock_start();
@@ -13,9 +13,9 @@ static struct owner_watch *start_desktop(struct owner_options options)
     return start_watch(options);
 }
 
-static void finish(struct owner_watch *watch)
+static void finish(struct desktop_watch *watch)
 {
-    owner_watch_stop(watch);
+    desktop_watch_stop(watch);
     mock_stop();
 }
 
@@ -27,7 +27,7 @@ static bool lock_is_dropped(int within_ms)
 
 TEST(a_desktop_is_lent_when_empty_locked_or_long_idle)
 {
-    struct owner_watch *watch = start_desktop((struct owner_options){0});
+    struct desktop_watch *watch = start_desktop((struct desktop_options){0});
     expect(watch, NOBODY);
     mock.logged_in = true;
     expect(watch, "in use");
@@ -37,9 +37,9 @@ TEST(a_desktop_is_lent_when_empty_locked_or_long_idle)
     mock.idle = true;
     mock.locked = false;
     expect(watch, "not been idle for long");
-    owner_watch_stop(watch);
+    desktop_watch_stop(watch);
 
-    watch = start_watch((struct owner_options){.desktop = true, .idle_us = MILLISECOND});
+    watch = start_watch((struct desktop_options){.desktop = true, .idle_us = MILLISECOND});
     expect(watch, NOBODY);
     finish(watch);
 }
@@ -47,7 +47,7 @@ TEST(a_desktop_is_lent_when_empty_locked_or_long_idle)
 TEST(a_laptop_on_battery_is_not_lent_even_where_locks_are_refused)
 {
     mock.on_battery = mock.refuses_locks = true;
-    struct owner_watch *watch = start_desktop((struct owner_options){0});
+    struct desktop_watch *watch = start_desktop((struct desktop_options){0});
     expect(watch, "battery");
     mock.on_battery = false;
     expect(watch, NOBODY);
@@ -56,13 +56,13 @@ TEST(a_laptop_on_battery_is_not_lent_even_where_locks_are_refused)
 
 TEST(a_suspend_waits_for_the_hand_over_each_time)
 {
-    struct owner_watch *watch = start_desktop((struct owner_options){0});
+    struct desktop_watch *watch = start_desktop((struct desktop_options){0});
     for (int night = 0; night < 2; night++) {
         ck_assert(!expect(watch, NOBODY).suspending);
         mock.suspending = true;
         ck_assert(expect(watch, "suspend").suspending);
         ck_assert(!lock_is_dropped(0));
-        owner_watch_allow_sleep(watch);
+        desktop_watch_allow_sleep(watch);
         ck_assert(lock_is_dropped(EXPECT_PATIENCE_MS));
         mock.suspending = false;
     }
@@ -71,7 +71,7 @@ TEST(a_suspend_waits_for_the_hand_over_each_time)
 
 TEST(a_logind_that_hangs_means_in_use_until_it_answers)
 {
-    struct owner_watch *watch = start_desktop((struct owner_options){0});
+    struct desktop_watch *watch = start_desktop((struct desktop_options){0});
     expect(watch, NOBODY);
     mock.frozen = true;
     expect(watch, "logind does not answer");
@@ -84,22 +84,22 @@ TEST(a_logind_that_hangs_means_in_use_until_it_answers)
 TEST(a_bus_that_is_missing_or_hangs_means_in_use)
 {
     mock_prepare();
-    struct owner_watch *watch = start_watch((struct owner_options){.desktop = true});
+    struct desktop_watch *watch = start_watch((struct desktop_options){.desktop = true});
     expect(watch, "logind does not answer");
     mock_start();
     expect(watch, NOBODY);
-    owner_watch_stop(watch);
+    desktop_watch_stop(watch);
 
     kill(mock.bus_pid, SIGSTOP);
-    watch = start_watch((struct owner_options){.desktop = true});
+    watch = start_watch((struct desktop_options){.desktop = true});
     expect(watch, "logind does not answer");
     finish(watch);
 }
 
 TEST(either_logind_or_the_shell_test_keeps_the_grid_away)
 {
-    struct owner_watch *watch =
-        start_desktop((struct owner_options){.policy = OWNER_POLICY_LOGGED_OUT, .busy_when = "true"});
+    struct desktop_watch *watch =
+        start_desktop((struct desktop_options){.policy = DESKTOP_POLICY_LOGGED_OUT, .busy_when = "true"});
     expect(watch, "--busy-when");
     mock.logged_in = mock.locked = true;
     expect(watch, "logged in");

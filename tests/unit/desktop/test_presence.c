@@ -30,7 +30,7 @@ static const struct {
 
 TEST_ROUNDS(each_kind_of_session_gets_the_documented_decision, COUNT_OF(sessions))
 {
-    for (int policy = OWNER_POLICY_IDLE; policy <= OWNER_POLICY_LOGGED_OUT; policy++) {
+    for (int policy = DESKTOP_POLICY_IDLE; policy <= DESKTOP_POLICY_LOGGED_OUT; policy++) {
         bool lends = !presence_judge(&sessions[_i].session, policy, 10 * MINUTE, NOW_US);
         ck_assert_int_eq(lends, policy < sessions[_i].policies_that_lend);
     }
@@ -39,19 +39,19 @@ TEST_ROUNDS(each_kind_of_session_gets_the_documented_decision, COUNT_OF(sessions
 TEST(policies_are_read_by_name_or_as_a_time)
 {
     struct error error;
-    enum owner_policy policy;
+    enum desktop_policy policy;
     int64_t idle_us;
-    ck_assert(presence_parse_policy("Locked", &policy, &idle_us, &error) && policy == OWNER_POLICY_LOCKED);
+    ck_assert(presence_parse_policy("Locked", &policy, &idle_us, &error) && policy == DESKTOP_POLICY_LOCKED);
     ck_assert(presence_parse_policy("logged-out", &policy, &idle_us, &error) &&
-              policy == OWNER_POLICY_LOGGED_OUT);
-    ck_assert(presence_parse_policy("5m", &policy, &idle_us, &error) && policy == OWNER_POLICY_IDLE);
+              policy == DESKTOP_POLICY_LOGGED_OUT);
+    ck_assert(presence_parse_policy("5m", &policy, &idle_us, &error) && policy == DESKTOP_POLICY_IDLE);
     ck_assert_int_eq(idle_us, 5 * MINUTE);
     ck_assert(!presence_parse_policy("0s", &policy, &idle_us, &error));
     ck_assert(!presence_parse_policy("asleep", &policy, &idle_us, &error));
     ck_assert_ptr_nonnull(strstr(error.text, "logged-out, locked"));
 }
 
-/* The owner looks in once. Returns how long the grid then stays away. */
+/* The user looks in once. Returns how long the grid then stays away. */
 static int64_t visit(struct presence *presence, int64_t *now_us)
 {
     int64_t start_us = *now_us;
@@ -76,7 +76,7 @@ TEST(only_repeated_flicker_delays_the_return_and_a_long_spell_ends_that)
     ck_assert_int_eq(visit(&presence, &now_us), 2 * SECOND);
 }
 
-TEST(an_owner_who_flickers_for_an_hour_costs_few_moves)
+TEST(an_desktop_who_flickers_for_an_hour_costs_few_moves)
 {
     struct presence presence = {0};
     int returns = 0;

@@ -8,7 +8,7 @@
 
 struct machine {
     struct pool pool;
-    struct locator locator;
+    struct address_watch address_watch;
     struct node self;
 };
 
@@ -21,8 +21,8 @@ static struct relocation look(struct machine *machine, const char *first, const 
         present.at[present.count++] = address_of(first);
     if (second)
         present.at[present.count++] = address_of(second);
-    struct relocation found =
-        locator_decide(&machine->locator, &machine->self, &present, address_of(routed), &machine->pool);
+    struct relocation found = address_watch_decide(&machine->address_watch, &machine->self, &present,
+                                                   address_of(routed), &machine->pool);
     if (found.listing)
         node_relist(&machine->self, found.listing);
     return found;
@@ -30,7 +30,7 @@ static struct relocation look(struct machine *machine, const char *first, const 
 
 static struct machine with_defaults(const char *address)
 {
-    struct machine machine = {.locator.bound = address_of("0.0.0.0:7470")};
+    struct machine machine = {.address_watch.bound = address_of("0.0.0.0:7470")};
     struct listing listing = address_listing(address, &(struct interfaces){0}, &machine.pool);
     node_relist(&machine.self, &listing);
     return machine;
@@ -97,7 +97,7 @@ TEST(a_mapped_address_that_the_root_has_learnt_stays)
 
 TEST(an_address_that_the_user_gave_stays_and_its_loss_is_told)
 {
-    struct machine machine = {.locator.bound = address_of(HOME), .self.address = HOME};
+    struct machine machine = {.address_watch.bound = address_of(HOME), .self.address = HOME};
     ck_assert(is_quiet(look(&machine, HOME, BRIDGE, HOME)));
     struct relocation found = look(&machine, OTHER, BRIDGE, OTHER);
     ck_assert(!found.listing && strstr(found.warning, HOME) && strstr(found.warning, "--listen"));

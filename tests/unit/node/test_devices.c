@@ -13,7 +13,7 @@ static const char *picked(const char *which)
     struct device devices[COUNT_OF(LISTED)];
     size_t count = COUNT_OF(LISTED);
     memcpy(devices, LISTED, sizeof devices);
-    if (!lending_pick(which, devices, &count, &error))
+    if (!devices_pick(which, devices, &count, &error))
         return error.text;
     for (size_t i = 0; i < count; i++)
         error.text[i] = (char)('0' + devices[i].index);

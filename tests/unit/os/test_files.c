@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-TEST(only_the_first_draft_is_published)
+TEST(only_the_first_temp_is_published)
 {
     scratch_write("first", "1");
     scratch_write("second", "2");

@@ -3,7 +3,7 @@
 #include "step/halo.h"
 #include "unit.h"
 
-enum { OWNERS = 5 };
+enum { SUBDOMAINS = 5 };
 
 static const struct plan *make_plan(const int64_t shape[3], int64_t radius, bool wraps, struct pool *pool)
 {
@@ -17,12 +17,12 @@ static const struct plan *make_plan(const int64_t shape[3], int64_t radius, bool
     return plan_make(codec_clone(&job_codec, &job, pool), pool);
 }
 
-static const struct halo_parcel *find_parcel(const halo_parcels *parcels, uint64_t key)
+static const struct halo_transfer *find_transfer(const halo_transfers *transfers, uint64_t key)
 {
-    const struct halo_parcel *found = NULL;
-    vec_each (parcel, parcels) {
-        ck_assert(!found || parcel->key != key);
-        found = parcel->key == key ? parcel : found;
+    const struct halo_transfer *found = NULL;
+    vec_each (transfer, transfers) {
+        ck_assert(!found || transfer->key != key);
+        found = transfer->key == key ? transfer : found;
     }
     ck_assert_ptr_nonnull(found);
     return found;
@@ -50,23 +50,25 @@ static int64_t cells_around(const struct layout *layout, struct range own, int64
     return count - layout_cells(layout, own);
 }
 
-static void check_exchange(const struct plan *plan, const struct owner *owners, size_t count, int64_t steps)
+static void check_exchange(const struct plan *plan, const struct subdomain *subdomains, size_t count,
+                           int64_t steps)
 {
-    struct halo halos[OWNERS] = {0};
+    struct halo halos[SUBDOMAINS] = {0};
     size_t sent = 0, received = 0;
     for (size_t i = 0; i < count; i++)
-        halo_plan(&halos[i], plan, owners, count, owners_range(owners, i), steps);
+        halo_plan(&halos[i], plan, subdomains, count, subdomains_range(subdomains, i), steps);
     for (size_t i = 0; i < count; i++) {
         int64_t bytes = 0;
-        vec_each (parcel, &halos[i].in) {
-            const struct halo_parcel *twin = find_parcel(&halos[parcel->peer.node].out, parcel->key);
+        vec_each (transfer, &halos[i].in) {
+            const struct halo_transfer *twin = find_transfer(&halos[transfer->peer.node].out, transfer->key);
             ck_assert_uint_eq(twin->peer.node, i);
-            ck_assert_uint_eq(twin->boxes_count, parcel->boxes_count);
-            ck_assert_mem_eq(twin->boxes, parcel->boxes, parcel->boxes_count * sizeof *parcel->boxes);
-            ck_assert_int_le(parcel->bytes, CHUNK_BYTES);
-            bytes += parcel->bytes;
+            ck_assert_uint_eq(twin->boxes_count, transfer->boxes_count);
+            ck_assert_mem_eq(twin->boxes, transfer->boxes, transfer->boxes_count * sizeof *transfer->boxes);
+            ck_assert_int_le(transfer->bytes, CHUNK_BYTES);
+            bytes += transfer->bytes;
         }
-        int64_t cells = cells_around(&plan->layout, owners_range(owners, i), steps * plan->step_radius[0]);
+        int64_t cells =
+            cells_around(&plan->layout, subdomains_range(subdomains, i), steps * plan->step_radius[0]);
         ck_assert_int_eq(bytes, cells * (int64_t)sizeof(float));
         sent += halos[i].out.count;
         received += halos[i].in.count;
@@ -76,7 +78,7 @@ static void check_exchange(const struct plan *plan, const struct owner *owners, 
         halo_free(&halos[i]);
 }
 
-TEST_ROUNDS(both_ends_agree_on_parcels_that_hold_each_needed_cell_once, 60)
+TEST_ROUNDS(both_ends_agree_on_transfers_that_hold_each_needed_cell_once, 60)
 {
     struct random random = {(uint64_t)_i};
     struct pool pool = {0};
@@ -84,22 +86,22 @@ TEST_ROUNDS(both_ends_agree_on_parcels_that_hold_each_needed_cell_once, 60)
     for (int axis = 0; axis < 3; axis++)
         shape[axis] = 6 + random_below(&random, 30);
     const struct plan *plan = make_plan(shape, random_below(&random, 3), _i % 2, &pool);
-    struct owner owners[OWNERS];
+    struct subdomain subdomains[SUBDOMAINS];
     size_t count = 0;
     for (int64_t end = 0; end < plan->layout.blocks; count++) {
-        end = count + 1 == OWNERS ? plan->layout.blocks
-                                  : end + 1 + random_below(&random, plan->layout.blocks - end);
-        owners[count] = (struct owner){count, 0, end};
+        end = count + 1 == SUBDOMAINS ? plan->layout.blocks
+                                      : end + 1 + random_below(&random, plan->layout.blocks - end);
+        subdomains[count] = (struct subdomain){count, 0, end};
     }
-    check_exchange(plan, owners, count, 1 + random_below(&random, 4));
+    check_exchange(plan, subdomains, count, 1 + random_below(&random, 4));
     pool_free(&pool);
 }
 
-TEST(a_large_face_travels_in_several_parcels)
+TEST(a_large_face_travels_in_several_transfers)
 {
     struct pool pool = {0};
     const struct plan *plan = make_plan((int64_t[]){128, 128, 512}, 16, true, &pool);
-    struct owner owners[] = {{0, 0, plan->layout.blocks / 2}, {1, 0, plan->layout.blocks}};
-    check_exchange(plan, owners, COUNT_OF(owners), 1);
+    struct subdomain subdomains[] = {{0, 0, plan->layout.blocks / 2}, {1, 0, plan->layout.blocks}};
+    check_exchange(plan, subdomains, COUNT_OF(subdomains), 1);
     pool_free(&pool);
 }

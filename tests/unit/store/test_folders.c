@@ -177,7 +177,7 @@ TEST(of_the_takers_of_a_lease_only_the_first_gets_it)
 #define NOTED_FIELDS(X) \
     X(2, ID, identity)  \
     X(7, TEXT, name)    \
-    X(60, ID, seat)
+    X(60, ID, origin)
 CODEC_STRUCT(noted, NOTED_FIELDS);
 CODEC_DEFINE(noted, NOTED_FIELDS);
 
@@ -188,9 +188,9 @@ static void make_old_folder(int number)
     ck_assert(files_make_folder(path));
     int files = open(path, O_RDONLY), note = openat(files, "note-job-1", O_WRONLY | O_CREAT, 0600);
     struct buf *record =
-        codec_encode(&noted_codec, &(struct noted){.identity = 5, .name = "heat", .seat = 1});
+        codec_encode(&noted_codec, &(struct noted){.identity = 5, .name = "heat", .origin = 1});
     ck_assert(identity_write(files, (uint64_t)number));
-    ck_assert(seal_write(note, "note-job-1", (struct bytes){record->data, record->size}));
+    ck_assert(file_header_write(note, "note-job-1", (struct bytes){record->data, record->size}));
     buf_unref(record);
     ck_assert(!close(note) && !close(files));
 }

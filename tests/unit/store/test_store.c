@@ -14,7 +14,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-static const struct object STATE = {7, 2, 100}, LATER_STATE = {7, 2, 200}, OTHER_RUN = {8, 2, 100};
+static const struct array_key STATE = {7, 2, 100}, LATER_STATE = {7, 2, 200}, OTHER_RUN = {8, 2, 100};
 
 /* What the answers since the opening have said. Check gives each test a process of its own. */
 static struct store *store;
@@ -24,12 +24,12 @@ static VEC(const char *) notes; /* as "name=content" */
 static const char *warnings;
 static int64_t room;
 
-static void take_shelf(const struct shelf *shelf)
+static void take_inventory_update(const struct inventory_update *inventory_update)
 {
-    for (size_t i = 0; i < shelf->holdings_count; i++)
-        vec_push(&holdings, shelf->holdings[i]);
-    warnings = pool_format(&pool, "%s%s", warnings, shelf->warning);
-    room = shelf->room;
+    for (size_t i = 0; i < inventory_update->holdings_count; i++)
+        vec_push(&holdings, inventory_update->holdings[i]);
+    warnings = pool_format(&pool, "%s%s", warnings, inventory_update->warning);
+    room = inventory_update->room;
 }
 
 /* The body of the next answer of this type; shelves and notes on the way are recorded. */
@@ -41,9 +41,9 @@ static const void *await(enum message_type type, struct buf **bulk)
         ck_assert(store_receive(store, &packet));
         const void *body = packet_open(&packet, &pool);
         int64_t got = packet.header.type;
-        ck_assert(body && (got == type || got == MSG_SHELF || got == MSG_NOTE));
-        if (got == MSG_SHELF)
-            take_shelf(body);
+        ck_assert(body && (got == type || got == MSG_INVENTORY_UPDATE || got == MSG_NOTE));
+        if (got == MSG_INVENTORY_UPDATE)
+            take_inventory_update(body);
         if (got == MSG_NOTE)
             vec_push(&notes, pool_format(&pool, "%s=%.*s", ((const struct note *)body)->name,
                                          (int)packet.bulk->size, packet.bulk->data));
@@ -72,7 +72,7 @@ static void reopen(int64_t limit_bytes)
     warnings = "";
     store = open_at(scratch_file("state").path, limit_bytes, &error);
     ck_assert_msg(store, "%s", error.text);
-    ck_assert(((const struct shelf *)await(MSG_SHELF, NULL))->opening);
+    ck_assert(((const struct inventory_update *)await(MSG_INVENTORY_UPDATE, NULL))->opening);
 }
 
 static void send_request(enum message_type type, const void *body, struct buf *bulk)
@@ -92,9 +92,9 @@ static struct buf *content_of(struct range blocks, size_t size)
     return content;
 }
 
-static const struct stored *put(struct object object, int64_t begin, int64_t end, size_t size)
+static const struct stored *put(struct array_key array, int64_t begin, int64_t end, size_t size)
 {
-    send_request(MSG_PUT, &(struct put){1, object, {begin, end}},
+    send_request(MSG_PUT, &(struct put){1, array, {begin, end}},
                  content_of((struct range){begin, end}, size));
     return await(MSG_STORED, NULL);
 }
@@ -104,10 +104,10 @@ static void send_note(uint64_t tag, const char *name, const char *text)
     send_request(MSG_NOTE, &(struct note){tag, name}, text ? buf_copy(text, strlen(text)) : NULL);
 }
 
-static void expect_chunk(struct object object, int64_t block, struct range blocks, size_t size)
+static void expect_chunk(struct array_key array, int64_t block, struct range blocks, size_t size)
 {
     struct buf *got, *wanted = content_of(blocks, size);
-    send_request(MSG_GET, &(struct get){9, object, block}, NULL);
+    send_request(MSG_GET, &(struct get){9, array, block}, NULL);
     const struct chunk *chunk = await(MSG_CHUNK, &got);
     ck_assert(chunk->tag == 9 && range_equal(chunk->blocks, blocks) && buf_size(got) == size);
     ck_assert(!size || !memcmp(got->data, wanted->data, size));
@@ -116,11 +116,11 @@ static void expect_chunk(struct object object, int64_t block, struct range block
 }
 
 /* The latest holding, as "0-4 6-8 ". */
-static const char *held(struct object object)
+static const char *held(struct array_key array)
 {
     const char *text = "";
     vec_each (holding, &holdings) {
-        if (!object_equal(holding->object, object))
+        if (!array_key_equal(holding->array, array))
             continue;
         text = "";
         for (size_t i = 0; i < holding->ranges_count; i++)
@@ -135,9 +135,9 @@ static const char *stored_path(const char *name)
     return pool_format(&pool, "%s/state/store/%s", scratch_folder(), name);
 }
 
-static const char *chunk_path(struct object object, int64_t begin, int64_t end)
+static const char *chunk_path(struct array_key array, int64_t begin, int64_t end)
 {
-    return stored_path(inventory_file_name((struct chunk_id){object, {begin, end}}).text);
+    return stored_path(inventory_file_name((struct chunk_id){array, {begin, end}}).text);
 }
 
 static void flip_bit(const char *path, off_t offset)
@@ -171,11 +171,11 @@ TEST(erasing_takes_only_that_array_and_gives_the_room_back)
 {
     reopen(MIB);
     ck_assert(put(STATE, 0, 1, 9)->ok && put(LATER_STATE, 0, 1, 9)->ok && put(OTHER_RUN, 0, 1, 9)->ok);
-    send_request(MSG_ERASE, &(struct erase){(struct object[]){STATE}, 1}, NULL);
-    await(MSG_SHELF, NULL);
+    send_request(MSG_ERASE, &(struct erase){(struct array_key[]){STATE}, 1}, NULL);
+    await(MSG_INVENTORY_UPDATE, NULL);
     ck_assert(!*held(STATE) && *held(LATER_STATE));
-    send_request(MSG_ERASE, &(struct erase){(struct object[]){LATER_STATE}, 1}, NULL);
-    await(MSG_SHELF, NULL);
+    send_request(MSG_ERASE, &(struct erase){(struct array_key[]){LATER_STATE}, 1}, NULL);
+    await(MSG_INVENTORY_UPDATE, NULL);
     ck_assert_int_eq(room, MIB - 4 * KIB);
     reopen(MIB);
     ck_assert(holdings.count == 1 && *held(OTHER_RUN));
@@ -212,7 +212,7 @@ TEST(bad_requests_are_refused_or_ignored)
 
 enum { SMALL_CONTENT_BYTES = 8 };
 
-TEST_ROUNDS(a_flipped_bit_anywhere_loses_only_that_chunk, (SEAL_BYTES + SMALL_CONTENT_BYTES) / 4)
+TEST_ROUNDS(a_flipped_bit_anywhere_loses_only_that_chunk, (FILE_HEADER_BYTES + SMALL_CONTENT_BYTES) / 4)
 {
     reopen(0);
     ck_assert(put(STATE, 0, 2, 5)->ok && put(STATE, 0, 4, SMALL_CONTENT_BYTES)->ok);
@@ -231,7 +231,7 @@ TEST(damage_from_before_the_opening_comes_to_light_unasked)
     for (int block = 0; block < 5; block++)
         ck_assert(put(STATE, block, block + 1, 100)->ok);
     flip_bit(stored_path("identity"), 44);
-    flip_bit(stored_path("note-graph"), SEAL_BYTES);
+    flip_bit(stored_path("note-graph"), FILE_HEADER_BYTES);
     flip_bit(chunk_path(STATE, 0, 1), 70);
     ck_assert(!truncate(chunk_path(STATE, 1, 2), 0) && !truncate(chunk_path(STATE, 2, 3), 90));
     ck_assert(!rename(chunk_path(STATE, 3, 4), chunk_path(STATE, 7, 8)));
@@ -241,7 +241,7 @@ TEST(damage_from_before_the_opening_comes_to_light_unasked)
     ck_assert(!notes.count && strstr(warnings, "note-graph") && strstr(warnings, "repaired"));
     ck_assert_uint_eq(store_identity(store), identity);
     while (strcmp(held(STATE), "4-5 ") != 0)
-        await(MSG_SHELF, NULL);
+        await(MSG_INVENTORY_UPDATE, NULL);
     ck_assert(access(stored_path("draft-3"), F_OK) && !access(stored_path("chunk-of-the-user"), F_OK));
     reopen(0);
     ck_assert_str_eq(warnings, "");
@@ -264,11 +264,11 @@ TEST(a_folder_of_another_format_is_refused_untouched)
     reopen(0);
     ck_assert(put(STATE, 0, 1, 10)->ok);
     store_close(store);
-    uint64_t seal[SEAL_BYTES / 8] = {0, htole64(STORE_FORMAT + 1)};
-    memcpy(seal, "GRIDFILE", 8);
-    seal[4] = htole64(XXH3_64bits(seal, 32));
+    uint64_t file_header[FILE_HEADER_BYTES / 8] = {0, htole64(STORE_FORMAT + 1)};
+    memcpy(file_header, "GRIDFILE", 8);
+    file_header[4] = htole64(XXH3_64bits(file_header, 32));
     int fd = open(stored_path("identity"), O_WRONLY | O_TRUNC);
-    ck_assert(files_write(fd, seal, sizeof seal) && !close(fd));
+    ck_assert(files_write(fd, file_header, sizeof file_header) && !close(fd));
     struct error error;
     ck_assert(!open_at(scratch_file("state").path, 0, &error));
     ck_assert(strstr(error.text, "format") && !access(chunk_path(STATE, 0, 1), F_OK));
@@ -363,7 +363,7 @@ TEST(a_node_that_has_lost_its_lease_changes_no_file)
     const struct stored *refused = put(STATE, 1, 2, 100);
     ck_assert(successor && !refused->ok && strstr(refused->why_not, "another node has taken"));
     ck_assert(strstr(warnings, "stores nothing more") && !room);
-    send_request(MSG_ERASE, &(struct erase){(struct object[]){STATE}, 1}, NULL);
+    send_request(MSG_ERASE, &(struct erase){(struct array_key[]){STATE}, 1}, NULL);
     send_note(1, "graph", "text");
     ck_assert(!((const struct stored *)await(MSG_STORED, NULL))->ok);
     ck_assert(!access(chunk_path(STATE, 0, 1), F_OK) && access(chunk_path(STATE, 1, 2), F_OK));

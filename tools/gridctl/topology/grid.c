@@ -27,7 +27,7 @@ static bool take_running_job(struct contact *contact, struct grid_report *report
             continue;
         struct buf *spec = NULL;
         struct request request = {.type = MSG_POLL,
-                                  .body = &(struct poll){.job.run = job->record.run},
+                                  .body = &(struct poll){.job.job_key = job->record.job_key},
                                   .answer = MSG_NEWS,
                                   .answer_bulk = &spec};
         if (!contact_ask(contact, request, pool, error))

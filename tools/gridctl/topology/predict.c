@@ -6,8 +6,8 @@
 
 /* A device finds the frame that suits it only when it runs the kernel. This is usual on a CPU. */
 enum { USUAL_FRAME_STEPS = 4 };
-/* Halos are slow to count, so in a large cut only some owners are looked at. */
-enum { MOST_OWNERS_SAMPLED = 64 };
+/* Halos are slow to count, so in a large cut only some devices are looked at. */
+enum { MOST_SUBDOMAINS_SAMPLED = 64 };
 /* Among more equal nodes than this, giving slow links less to do comes to much the same as using fewer. */
 enum { MOST_NODES_FITTED = 8 };
 /* Powers of two, the halves between them, and all the nodes. */
@@ -16,36 +16,36 @@ enum { MOST_COUNTS = 2 * SHAPE_MOST_AXES + 1 };
 
 /* The job split among so many nodes. No network changes that, so all candidates share it. */
 struct cut {
-    claim_list claims;
-    struct range largest, most_exposed; /* the owners with most cells, and with most halo */
+    part_list parts;
+    struct range largest, most_exposed; /* the devices with most cells, and with most halo */
 };
 
-struct range predict_blocks(const claim_list *claims, size_t index)
+struct range predict_blocks(const part_list *parts, size_t index)
 {
-    return (struct range){index ? claims->at[index - 1].end : 0, claims->at[index].end};
+    return (struct range){index ? parts->at[index - 1].end : 0, parts->at[index].end};
 }
 
-int64_t predict_frame_steps(const struct plan *plan, const struct claim *claim, struct range own)
+int64_t predict_frame_steps(const struct plan *plan, const struct part *part, struct range own)
 {
-    return cost_frame_steps((double)layout_cells(&plan->layout, own) / claim->weight * SECOND,
-                            cost_overlap(plan, own), USUAL_FRAME_STEPS, claim->link_delay_us);
+    return cost_frame_steps((double)layout_cells(&plan->layout, own) / part->weight * SECOND,
+                            cost_overlap(plan, own), USUAL_FRAME_STEPS, part->link_delay_us);
 }
 
 static double halo_bytes(const struct plan *plan, struct range own)
 {
-    return range_length(own) ? (double)cost_of_owner(plan, &(struct claim){.weight = 1}, own, 1).halo_bytes
+    return range_length(own) ? (double)cost_of_subdomain(plan, &(struct part){.weight = 1}, own, 1).halo_bytes
                              : 0;
 }
 
-static void find_slowest_owners(const struct plan *plan, struct cut *cut)
+static void find_slowest_subdomains(const struct plan *plan, struct cut *cut)
 {
-    size_t stride = (cut->claims.count / MOST_OWNERS_SAMPLED) | 1, owners = 0;
+    size_t stride = (cut->parts.count / MOST_SUBDOMAINS_SAMPLED) | 1, subdomains = 0;
     int64_t most_cells = 0;
     double most_bytes = -1;
-    for (size_t i = 0; i < cut->claims.count; i++) {
-        struct range own = predict_blocks(&cut->claims, i);
+    for (size_t i = 0; i < cut->parts.count; i++) {
+        struct range own = predict_blocks(&cut->parts, i);
         int64_t cells = layout_cells(&plan->layout, own);
-        double bytes = cells && owners++ % stride == 0 ? halo_bytes(plan, own) : -1;
+        double bytes = cells && subdomains++ % stride == 0 ? halo_bytes(plan, own) : -1;
         cut->largest = cells > most_cells ? own : cut->largest;
         cut->most_exposed = bytes > most_bytes ? own : cut->most_exposed;
         most_cells = max64(most_cells, cells);
@@ -53,24 +53,24 @@ static void find_slowest_owners(const struct plan *plan, struct cut *cut)
     }
 }
 
-/* False if the job does not fit. The caller frees the claims either way. */
+/* False if the job does not fit. The caller frees the parts either way. */
 static bool make_cut(const struct planned_job *job, int64_t nodes, struct cut *cut)
 {
     int64_t most_cells = job->memory ? plan_cells_within(job->plan, job->memory) : INT64_MAX;
     for (int64_t node = 0; node < nodes; node++)
-        vec_push(&cut->claims, (struct claim){.weight = job->speed, .most_cells = most_cells});
-    if (split_shares(&job->plan->layout, &cut->claims))
+        vec_push(&cut->parts, (struct part){.weight = job->speed, .most_cells = most_cells});
+    if (split_shares(&job->plan->layout, &cut->parts))
         return false;
-    split_cut(&job->plan->layout, &cut->claims);
-    find_slowest_owners(job->plan, cut);
+    split_cut(&job->plan->layout, &cut->parts);
+    find_slowest_subdomains(job->plan, cut);
     return true;
 }
 
-/* In links: how fast the most exposed owner gets its halo. Its own ports bound that, and so does its share of
- * the narrowest place: the one link above a branch of a plain tree, and else the bisection. */
+/* In links: how fast the most exposed device gets its halo. Its own ports bound that, and so does its share
+ * of the narrowest place: the one link above a branch of a plain tree, and else the bisection. */
 static double halo_links(const struct plan *plan, const struct cut *cut, const struct shape *shape)
 {
-    size_t nodes = cut->claims.count, first = 0, count = nodes / 2;
+    size_t nodes = cut->parts.count, first = 0, count = nodes / 2;
     double narrowest = (double)shape->bisection;
     if (shape->kind == SHAPE_TREE) {
         count = (size_t)(shape->hosts / shape->arity);
@@ -79,21 +79,21 @@ static double halo_links(const struct plan *plan, const struct cut *cut, const s
     }
     size_t last = (size_t)min64((int64_t)(first + count), (int64_t)nodes) - 1;
     double crossing =
-        halo_bytes(plan, (struct range){predict_blocks(&cut->claims, first).begin, cut->claims.at[last].end});
+        halo_bytes(plan, (struct range){predict_blocks(&cut->parts, first).begin, cut->parts.at[last].end});
     double ports = shape->switches ? 1 : 2 * (double)shape->links / (double)shape->hosts;
     return crossing > 0 ? fmin(ports, narrowest * halo_bytes(plan, cut->most_exposed) / crossing) : ports;
 }
 
 /* With the root's uneven cuts, whose smaller halos can suit slow links better. */
-static double fitted_step_us(const struct plan *plan, const struct cut *cut, struct claim link,
+static double fitted_step_us(const struct plan *plan, const struct cut *cut, struct part link,
                              int64_t frame_steps)
 {
-    claim_list claims = {0};
-    link.most_cells = cut->claims.at[0].most_cells;
-    for (size_t i = 0; i < cut->claims.count; i++)
-        vec_push(&claims, link);
-    double step_us = cost_fit_links(plan, &claims, frame_steps);
-    vec_free(&claims);
+    part_list parts = {0};
+    link.most_cells = cut->parts.at[0].most_cells;
+    for (size_t i = 0; i < cut->parts.count; i++)
+        vec_push(&parts, link);
+    double step_us = cost_fit_links(plan, &parts, frame_steps);
+    vec_free(&parts);
     return step_us;
 }
 
@@ -101,21 +101,21 @@ static double step_on(const struct planned_job *job, const struct cut *cut, cons
                       double load)
 {
     const struct plan *plan = job->plan;
-    struct claim claim = {.weight = job->speed};
-    if (cut->claims.count > 1) {
+    struct part part = {.weight = job->speed};
+    if (cut->parts.count > 1) {
         struct shape shape =
-            shape_for_switches(candidate->shape.kind, (int64_t)cut->claims.count, candidate->switch_ports);
-        claim.link_rate =
+            shape_for_switches(candidate->shape.kind, (int64_t)cut->parts.count, candidate->switch_ports);
+        part.link_rate =
             halo_links(plan, cut, &shape) * candidate->interconnect->gigabits * BYTES_PER_GIGABIT;
         /* The last halo to come decides, and some neighbours in the field are far apart in the network. */
-        claim.link_delay_us =
+        part.link_delay_us =
             llround(choice_delay_us(candidate->interconnect, &shape, (double)shape.diameter, load));
     }
-    int64_t frame_steps = predict_frame_steps(plan, &claim, cut->largest);
-    if (cut->claims.count <= MOST_NODES_FITTED)
-        return fitted_step_us(plan, cut, claim, frame_steps);
-    return fmax(cost_of_owner(plan, &claim, cut->largest, frame_steps).total_us,
-                cost_of_owner(plan, &claim, cut->most_exposed, frame_steps).total_us);
+    int64_t frame_steps = predict_frame_steps(plan, &part, cut->largest);
+    if (cut->parts.count <= MOST_NODES_FITTED)
+        return fitted_step_us(plan, cut, part, frame_steps);
+    return fmax(cost_of_subdomain(plan, &part, cut->largest, frame_steps).total_us,
+                cost_of_subdomain(plan, &part, cut->most_exposed, frame_steps).total_us);
 }
 
 /* Rising, and ending with `nodes`. */
@@ -159,7 +159,7 @@ const struct prediction *predict_candidates(const struct planned_job *job, const
         fits = make_cut(job, counts[count], &cut);
         for (size_t i = 0; i < choice.count; i++)
             steps_us[i][count] = fits ? step_on(job, &cut, &choice.at[i], wishes->load) : INFINITY;
-        vec_free(&cut.claims);
+        vec_free(&cut.parts);
     }
     if (!fits) {
         error_format(error, EXIT_BAD_INPUT,

@@ -24,7 +24,7 @@ const struct prediction *predict_candidates(const struct planned_job *job, const
 int64_t predict_cheapest_fast(struct choice choice, const struct prediction *predictions);
 
 /* After split_cut. */
-struct range predict_blocks(const claim_list *claims, size_t index);
-/* The frame that the root would choose if this were the largest owner, and its link the one with most delay.
+struct range predict_blocks(const part_list *parts, size_t index);
+/* The frame that the root would choose if this were the largest device, and its link the one with most delay.
  */
-int64_t predict_frame_steps(const struct plan *plan, const struct claim *claim, struct range own);
+int64_t predict_frame_steps(const struct plan *plan, const struct part *part, struct range own);

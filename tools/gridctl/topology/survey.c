@@ -41,16 +41,16 @@ static void list_zones(const struct status *status, struct survey *survey, struc
 }
 
 /* One for each node that computes; its `node` is the index in the status. */
-static claim_list make_claims(const struct subject *subject, struct supposition supposed)
+static part_list make_parts(const struct subject *subject, struct supposition supposed)
 {
-    claim_list claims = {0};
+    part_list parts = {0};
     for (size_t i = 0; i < subject->status->nodes_count; i++) {
         const struct node_status *node = &subject->status->nodes[i];
         bool is_upgraded = (!supposed.node || supposed.node == node) &&
                            (!supposed.zone || strcmp(supposed.zone, node->node.zone) == 0);
         if (node->node.weight > 0 && !node->node.leaving)
-            vec_push(&claims,
-                     (struct claim){
+            vec_push(&parts,
+                     (struct part){
                          .node = i,
                          .weight = (subject->speed > 0 ? subject->speed : node->node.weight) * supposed.speed,
                          .most_cells = INT64_MAX,
@@ -58,51 +58,51 @@ static claim_list make_claims(const struct subject *subject, struct supposition 
                          .link_delay_us = (int64_t)((double)node->link_delay_us / supposed.promptness),
                      });
     }
-    return claims;
+    return parts;
 }
 
-static int64_t frame_of_cut(const struct plan *plan, const claim_list *claims)
+static int64_t frame_of_cut(const struct plan *plan, const part_list *parts)
 {
     size_t largest = 0;
     int64_t delay_us = 0;
-    for (size_t i = 0; i < claims->count; i++) {
-        struct range own = predict_blocks(claims, i);
-        largest = range_length(own) > range_length(predict_blocks(claims, largest)) ? i : largest;
-        delay_us = range_length(own) ? max64(delay_us, claims->at[i].link_delay_us) : delay_us;
+    for (size_t i = 0; i < parts->count; i++) {
+        struct range own = predict_blocks(parts, i);
+        largest = range_length(own) > range_length(predict_blocks(parts, largest)) ? i : largest;
+        delay_us = range_length(own) ? max64(delay_us, parts->at[i].link_delay_us) : delay_us;
     }
-    struct claim claim = {.weight = claims->at[largest].weight, .link_delay_us = delay_us};
-    return predict_frame_steps(plan, &claim, predict_blocks(claims, largest));
+    struct part part = {.weight = parts->at[largest].weight, .link_delay_us = delay_us};
+    return predict_frame_steps(plan, &part, predict_blocks(parts, largest));
 }
 
 /* By weight alone, as a job starts. Returns the frame's steps. */
-static int64_t cut_by_weight(const struct plan *plan, claim_list *claims)
+static int64_t cut_by_weight(const struct plan *plan, part_list *parts)
 {
-    split_shares(&plan->layout, claims);
-    split_cut(&plan->layout, claims);
-    return frame_of_cut(plan, claims);
+    split_shares(&plan->layout, parts);
+    split_cut(&plan->layout, parts);
+    return frame_of_cut(plan, parts);
 }
 
 /* Once the root has given the slow links less to do. */
 static double settled_step_us(const struct subject *subject, struct supposition supposed)
 {
-    claim_list claims = make_claims(subject, supposed);
-    cost_fit_links(subject->plan, &claims, cut_by_weight(subject->plan, &claims));
-    double step_us = cost_of_cut(subject->plan, &claims, frame_of_cut(subject->plan, &claims));
-    vec_free(&claims);
+    part_list parts = make_parts(subject, supposed);
+    cost_fit_links(subject->plan, &parts, cut_by_weight(subject->plan, &parts));
+    double step_us = cost_of_cut(subject->plan, &parts, frame_of_cut(subject->plan, &parts));
+    vec_free(&parts);
     return step_us;
 }
 
 /* Looks at the cut by weight, as the settled one may have left the worst link with nothing to carry. */
-static const struct node_status *find_latest_link(const struct subject *subject, claim_list *claims)
+static const struct node_status *find_latest_link(const struct subject *subject, part_list *parts)
 {
-    int64_t frame_steps = cut_by_weight(subject->plan, claims);
+    int64_t frame_steps = cut_by_weight(subject->plan, parts);
     const struct node_status *latest = NULL;
     double longest_us = 0;
-    for (size_t i = 0; i < claims->count; i++) {
-        struct range own = predict_blocks(claims, i);
+    for (size_t i = 0; i < parts->count; i++) {
+        struct range own = predict_blocks(parts, i);
         double link_us =
-            range_length(own) ? cost_of_owner(subject->plan, &claims->at[i], own, frame_steps).link_us : 0;
-        latest = link_us > longest_us ? &subject->status->nodes[claims->at[i].node] : latest;
+            range_length(own) ? cost_of_subdomain(subject->plan, &parts->at[i], own, frame_steps).link_us : 0;
+        latest = link_us > longest_us ? &subject->status->nodes[parts->at[i].node] : latest;
         longest_us = fmax(longest_us, link_us);
     }
     return latest;
@@ -157,17 +157,17 @@ struct survey survey_make(const struct status *status, const struct plan *plan, 
                                  .node = NULL, .zone = NULL, .rate = 0, .promptness = INFINITY, .speed = 1};
     struct survey survey = {0};
     list_zones(status, &survey, pool);
-    claim_list claims = make_claims(&subject, as_it_is);
-    if (plan && claims.count) {
+    part_list parts = make_parts(&subject, as_it_is);
+    if (plan && parts.count) {
         double weight = 0;
-        vec_each (claim, &claims)
-            weight += claim->weight;
+        vec_each (part, &parts)
+            weight += part->weight;
         survey.step_us = settled_step_us(&subject, as_it_is);
         survey.efficiency = (double)plan->cells / weight * SECOND / survey.step_us;
         bool is_link_bound = settled_step_us(&subject, free_links) < (1 - NOTICEABLE) * survey.step_us;
-        survey.bottleneck = is_link_bound ? find_latest_link(&subject, &claims) : NULL;
+        survey.bottleneck = is_link_bound ? find_latest_link(&subject, &parts) : NULL;
         find_remedies(&subject, &survey, pool);
     }
-    vec_free(&claims);
+    vec_free(&parts);
     return survey;
 }

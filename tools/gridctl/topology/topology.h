@@ -1,5 +1,5 @@
 /* `gridctl topology`: topology.c reads the command line and makes the plan of a cluster, which three files
- * print in their own ways. topology_grid.c does all for a running grid. */
+ * print in their own ways. grid.c does all for a running grid. */
 #pragma once
 
 #include "gridctl/commands.h"
