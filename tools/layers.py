@@ -1,4 +1,4 @@
-"""Checks that each folder of src includes only those above it in the table of docs/architecture.md."""
+"""Checks that each folder of src includes only those above it in the table of docs/internals/architecture.md."""
 
 import re
 import sys
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGE = "docs/architecture.md"
+PAGE = "docs/internals/architecture.md"
 
 
 def read_layers() -> list[str]:

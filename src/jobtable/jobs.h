@@ -32,7 +32,7 @@ struct job_entry {
     /* What only the root uses. */
     int64_t held_until;       /* it must stand still, to take a new spec */
     int64_t incomplete_since; /* when its newest checkpoint was found to have a hole; else 0 */
-    int64_t stabilising_step, stabilising_at; /* the checkpoint last chosen for steady nodes, and when */
+    int64_t stabilising_step, stabilising_at; /* the checkpoint last chosen for stable nodes, and when */
     struct queue_entry queue_entry;
     bool needs_input;
     bool has_commands; /* a flow competes for nodes only while some run or are ready */

@@ -12,7 +12,7 @@ struct file_header {
     char magic[8];
     uint64_t format, content_bytes, content_hash, own_hash; /* little-endian */
 };
-_Static_assert(sizeof(struct file_header) == FILE_HEADER_BYTES, "the seal is part of the disk format");
+_Static_assert(sizeof(struct file_header) == FILE_HEADER_BYTES, "the header is part of the disk format");
 
 static uint64_t hash_content(const char *name, struct bytes content)
 {

@@ -13,7 +13,7 @@ static void print_device(const struct stepper *stepper)
         script->next < script->operations.count ? &script->operations.at[script->next] : NULL;
     if (!operation && !stepper->begun.count && !stepper->device_report.fault)
         return;
-    printf("      device: blocks %" PRId64 " to %" PRId64 ", leg %" PRId64 ", step %" PRId64
+    printf("      device: blocks %" PRId64 " to %" PRId64 ", window %" PRId64 ", step %" PRId64
            ", next operation %d, %zu begun, fault %" PRId64 "\n",
            script->blocks.begin, script->blocks.end, script->next_window - 1, script->step,
            operation ? (int)operation->kind : -1, stepper->begun.count, stepper->device_report.fault);
@@ -21,7 +21,7 @@ static void print_device(const struct stepper *stepper)
 
 static void print_coordinator(const struct coordinator *coordinator)
 {
-    printf("      leads job %" PRId64 ": %" PRId64 " legs done and %zu not, granted to %" PRId64
+    printf("      leads job %" PRId64 ": %" PRId64 " windows done and %zu not, granted to %" PRId64
            ", saving %" PRId64 ", outputs reach %" PRId64 ", journal written to %" PRId64 "\n",
            coordinator->entry->record->id, coordinator->windows_done, coordinator->windows.count,
            coordinator->granted, coordinator->checkpoints.saving, coordinator->checkpoints.reach,

@@ -98,7 +98,7 @@ static void keep_places(struct client *client, const struct place *places, size_
                                                  .blocks = places[i].blocks});
 }
 
-static void supply(struct client *client)
+static void upload(struct client *client)
 {
     const struct plan *plan = plan_of(client);
     struct place *place = vec_last(&client->places);
@@ -284,7 +284,7 @@ static void carry_on(struct client *client)
     else if (!client->is_fresh)
         poll_root(client);
     else if (client->places.count && client->array.series == SERIES_INPUT)
-        supply(client);
+        upload(client);
     else if (client->places.count)
         download(client);
     else if (client->asked == MSG_GET && range_length(client->missing))

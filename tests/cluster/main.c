@@ -1,4 +1,4 @@
-/* gridsim: plays seeded histories, or measures a figure. See docs/simulator.md. */
+/* gridsim: plays seeded histories, or measures a figure. See docs/internals/simulator.md. */
 #include "autopsy.h"
 #include "figures.h"
 #include "history.h"

@@ -202,11 +202,11 @@ static void take_halo(struct turn *turn)
     if (!require(turn,
                  given && given->job == turn->job &&
                      given->halo == hash_boxes(work->boxes, work->boxes_count, work->steps),
-                 "the parcel holds other cells"))
+                 "the transfer holds other cells"))
         return;
-    require(turn, given->step == worker->step, "the parcel is of another step");
+    require(turn, given->step == worker->step, "the transfer is of another step");
     require(turn, given->attempt == worker->attempt || !given->attempt || !worker->attempt,
-            "the parcel is from an owner in another attempt");
+            "the transfer is from a device in another attempt");
     for (size_t i = 0; i < work->boxes_count; i++)
         vec_push(&worker->halo, work->boxes[i]);
     worker->halo_steps = work->steps;

@@ -13,7 +13,7 @@ enum { LOST_TIMEOUTS = 2, MOST_LOST_HOLDERS = 64 };
 #define IDLE_GAP_US SECOND
 #define RETRY_US (2 * SECOND)
 #define EVICTION_GAP_US (500 * MILLISECOND)
-#define STABLE_GAP_US (10 * MINUTE) /* between two checkpoints that are copied to steady nodes */
+#define STABLE_GAP_US (10 * MINUTE) /* between two checkpoints that are copied to stable nodes */
 
 /* A node that went while it had the only copy of something. */
 struct lost_holder {
@@ -147,7 +147,7 @@ static void weigh_for_eviction(struct round *round, const struct assessment *job
 }
 
 /* All copies of a block may be on desktops, which are often switched off together. So the input, and now and
- * then a checkpoint, gets one more copy on steady nodes. */
+ * then a checkpoint, gets one more copy on stable nodes. */
 static void keep_stable_copy(struct round *round, const struct assessment *job, struct replicas *replicas)
 {
     struct root *root = round->collector->root;

@@ -7,7 +7,7 @@ enum {
     MOST_REPAIRS = 256,
     MOST_TARGETS_TRIED = 16,
     STABLE_CHUNKS = 64,     /* in one request, so that an urgent one never waits long behind it */
-    STABLE_ROOM_FACTOR = 4, /* a steady node must have room for this many times its share */
+    STABLE_ROOM_FACTOR = 4, /* a stable node must have room for this many times its share */
 };
 
 /* An array that changed since then may still be being saved, or its latest copies being reported. */

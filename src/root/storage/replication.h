@@ -1,5 +1,5 @@
 /* Has further copies made of stored arrays: in place of those that were lost or are about to leave, and on
- * steady nodes, which are neither desktops nor due to go. The collector says which arrays deserve them. */
+ * stable nodes, which are neither desktops nor due to go. The collector says which arrays deserve them. */
 #pragma once
 
 #include "root/root.h"
@@ -29,6 +29,6 @@ void copies_begin_round(struct copies *copies);
 /* Asks for the copies that the array lacks, of so many. */
 void copies_replenish(struct copies *copies, const struct job_entry *entry, struct replicas *replicas,
                       int64_t wanted, bool is_needed);
-/* Asks for a little more of the input or a checkpoint on steady nodes. False if none has room for it. */
+/* Asks for a little more of the input or a checkpoint on stable nodes. False if none has room for it. */
 bool copies_spread_to_stable(struct copies *copies, const struct job_entry *entry,
                              const struct replicas *replicas);

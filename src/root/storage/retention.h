@@ -22,7 +22,7 @@ struct assessment {
     int64_t latest, usable; /* the newest whole ones within its steps, and that it can go on from */
     int64_t before_latest;  /* the whole one before that */
     bool wants_stable_copy; /* some of its copies may be on nodes that come and go */
-    int64_t stable; /* then: the step of the newest checkpoint that steady nodes hold whole; else -1 */
+    int64_t stable; /* then: the step of the newest checkpoint that stable nodes hold whole; else -1 */
 };
 
 struct dataset_assessment {
