@@ -4,7 +4,7 @@
 
 #include "proto/packet.h"
 
-#define EXECUTOR_NAME "gridnode-hand"
+#define EXECUTOR_NAME "gridnode-task"
 
 enum { EXECUTOR_SOCKET = 3, EXECUTOR_SETUP = 0 /* the type of the first frame; the others are messages */ };
 
