@@ -39,25 +39,25 @@ struct orders *order_table_find_attempt(const struct order_table *order_table, u
     return NULL;
 }
 
-static void count_subtree(const struct tree *tree, struct orders *orders)
+static void count_subtree(const struct peers *peers, struct orders *orders)
 {
     const struct assignment *assignment = &orders->assignment;
-    const struct node *end = tree->graph->nodes + tree->graph->end[graph_index(tree->graph, tree->self)];
+    const struct node *end = peers->graph->nodes + peers->graph->end[graph_index(peers->graph, peers->self)];
     orders->subtree_blocks = 0;
     for (size_t i = 0; i < assignment->subdomains_count; i++) {
-        const struct node *node = graph_find(tree->graph, assignment->subdomains[i].node);
-        if (node && node >= tree->self && node < end)
+        const struct node *node = graph_find(peers->graph, assignment->subdomains[i].node);
+        if (node && node >= peers->self && node < end)
             orders->subtree_blocks += range_length(subdomains_range(assignment->subdomains, i));
     }
 }
 
 void order_table_follow_tree(struct order_table *order_table)
 {
-    const struct graph *graph = order_table->tree->graph;
+    const struct graph *graph = order_table->peers->graph;
     for (size_t i = order_table->all.count; i-- > 0;) {
         if (graph && graph->epoch == order_table->epoch &&
             graph_serves(graph, order_table->all.at[i]->job_key))
-            count_subtree(order_table->tree, order_table->all.at[i]);
+            count_subtree(order_table->peers, order_table->all.at[i]);
         else
             drop(order_table, i);
     }
@@ -96,9 +96,9 @@ bool order_table_receive(struct order_table *order_table, const struct packet *p
         orders->grant = *grant;
     } else {
         orders->assignment = *assignment;
-        count_subtree(order_table->tree, orders);
+        count_subtree(order_table->peers, orders);
     }
-    tree_send_down(order_table->tree, packet);
+    peers_send_down(order_table->peers, packet);
     return true;
 }
 
@@ -106,9 +106,9 @@ void order_table_greet(struct order_table *order_table, uint64_t child)
 {
     vec_each (orders, &order_table->all) {
         if ((*orders)->assignment_order.serial)
-            tree_forward(order_table->tree, child, &(*orders)->assignment_order.packet);
+            peers_forward(order_table->peers, child, &(*orders)->assignment_order.packet);
         if ((*orders)->grant_order.serial)
-            tree_forward(order_table->tree, child, &(*orders)->grant_order.packet);
+            peers_forward(order_table->peers, child, &(*orders)->grant_order.packet);
     }
 }
 

@@ -2,7 +2,7 @@
  * Each is passed on to the children. */
 #pragma once
 
-#include "tree/tree.h"
+#include "tree/peers.h"
 
 enum { ORDERS_WINDOWS = 8 };
 
@@ -25,7 +25,7 @@ struct orders {
 };
 
 struct order_table {
-    struct tree *tree;
+    struct peers *peers;
     uint64_t epoch;
     VEC(struct orders *) all;
 };

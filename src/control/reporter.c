@@ -22,9 +22,9 @@ void reporter_free(struct reporter *reporter)
 
 static void send_within(struct reporter *reporter, int64_t delay_us)
 {
-    struct tree *tree = reporter->tree;
-    int64_t delay = tree_is_root(tree) ? 0 : tree_scaled(tree, delay_us);
-    reporter->send_at = min64(reporter->send_at, tree->out->now + delay);
+    struct peers *peers = reporter->peers;
+    int64_t delay = peers_is_root(peers) ? 0 : peers_scaled(peers, delay_us);
+    reporter->send_at = min64(reporter->send_at, peers->out->now + delay);
 }
 
 static void add_progress(struct reporter *reporter, const struct progress *progress)
@@ -46,7 +46,7 @@ static void add_progress(struct reporter *reporter, const struct progress *progr
 
 bool reporter_follow_tree(struct reporter *reporter)
 {
-    const struct graph *graph = reporter->tree->graph;
+    const struct graph *graph = reporter->peers->graph;
     uint64_t epoch = graph ? graph->epoch : 0;
     if (epoch == reporter->epoch && (!graph || graph->record->generation == reporter->generation))
         return false;
@@ -55,7 +55,7 @@ bool reporter_follow_tree(struct reporter *reporter)
     if (!graph)
         return false;
     reporter->generation = graph->record->generation;
-    vec_push(&reporter->recounted, reporter->tree->id);
+    vec_push(&reporter->recounted, reporter->peers->id);
     vec_each (progress, &reporter->own)
         add_progress(reporter, progress);
     return true;
@@ -103,8 +103,8 @@ void reporter_add_report(struct reporter *reporter, const struct report *report)
 {
     for (size_t i = 0; i < report->recounted_count; i++)
         vec_push(&reporter->recounted, report->recounted[i]);
-    for (size_t i = 0; i < report->node_report_count; i++)
-        reporter_add_node_report(reporter, &report->node_report[i]);
+    for (size_t i = 0; i < report->nodes_count; i++)
+        reporter_add_node_report(reporter, &report->nodes[i]);
     for (size_t i = 0; i < report->inventory_count; i++)
         reporter_add_inventory(reporter, &report->inventory[i]);
     for (size_t i = 0; i < report->progress_count; i++)
@@ -113,20 +113,20 @@ void reporter_add_report(struct reporter *reporter, const struct report *report)
 
 void reporter_advance(struct reporter *reporter)
 {
-    struct tree *tree = reporter->tree;
-    if (!tree->graph || !outbox_due(tree->out, reporter->send_at))
+    struct peers *peers = reporter->peers;
+    if (!peers->graph || !outbox_due(peers->out, reporter->send_at))
         return;
     struct report report = {
         .generation = reporter->generation,
         .recounted = reporter->recounted.at,
         .recounted_count = reporter->recounted.count,
-        .node_report = reporter->node_report.at,
-        .node_report_count = reporter->node_report.count,
+        .nodes = reporter->node_report.at,
+        .nodes_count = reporter->node_report.count,
         .inventory = reporter->inventory.at,
         .inventory_count = reporter->inventory.count,
         .progress = reporter->progress.at,
         .progress_count = reporter->progress.count,
     };
-    tree_send(tree, tree->self->parent ? tree->self->parent : tree->id, MSG_REPORT, &report, NULL);
+    peers_send(peers, peers->self->parent ? peers->self->parent : peers->id, MSG_REPORT, &report, NULL);
     clear_report(reporter);
 }

@@ -7,7 +7,7 @@
 #include "jobtable/jobs.h"
 
 struct reporter {
-    struct tree *tree;
+    struct peers *peers;
     const struct jobs *jobs;
     const struct order_table *order_table;
     uint64_t epoch;

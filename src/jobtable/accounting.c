@@ -176,18 +176,18 @@ static void tidy(struct accounting *accounting, int64_t now_ms)
     accounting->pool = pool;
 }
 
-static void spread(struct accounting *accounting, struct tree *tree, uint64_t except)
+static void spread(struct accounting *accounting, struct peers *peers, uint64_t except)
 {
     struct packet packet = packet_make(MSG_LEDGER, &accounting->ledger, NULL);
-    outbox_note(tree->out, "ledger", packet.body);
-    tree_send_around(tree, &packet, except);
+    outbox_note(peers->out, "ledger", packet.body);
+    peers_send_around(peers, &packet, except);
     packet_unref(&packet);
 }
 
-void accounting_publish(struct accounting *accounting, struct tree *tree)
+void accounting_publish(struct accounting *accounting, struct peers *peers)
 {
-    tidy(accounting, tree->out->wall_ms);
-    spread(accounting, tree, 0);
+    tidy(accounting, peers->out->wall_ms);
+    spread(accounting, peers, 0);
 }
 
 void accounting_recall(struct accounting *accounting, struct buf *note)
@@ -199,21 +199,21 @@ void accounting_recall(struct accounting *accounting, struct buf *note)
     pool_free(&pool);
 }
 
-void accounting_greet(const struct accounting *accounting, struct tree *tree, uint64_t neighbour)
+void accounting_greet(const struct accounting *accounting, struct peers *peers, uint64_t neighbour)
 {
     if (accounting->ledger.stamp || accounting->ledger.accounts_count)
-        tree_send(tree, neighbour, MSG_LEDGER, &accounting->ledger, NULL);
+        peers_send(peers, neighbour, MSG_LEDGER, &accounting->ledger, NULL);
 }
 
-void accounting_on_ledger(struct accounting *accounting, struct tree *tree, uint64_t from,
+void accounting_on_ledger(struct accounting *accounting, struct peers *peers, uint64_t from,
                           const struct queue_ledger *ledger)
 {
     uint64_t before = codec_hash(&queue_ledger_codec, &accounting->ledger);
     bool has_new_stamp = ledger->stamp > accounting->ledger.stamp;
     accounting->kept_stamp = max64(accounting->kept_stamp, ledger->stamp);
     merge(accounting, ledger);
-    tidy(accounting, tree->out->wall_ms);
+    tidy(accounting, peers->out->wall_ms);
     /* The echo tells the root that a second machine has the user's command. */
     if (codec_hash(&queue_ledger_codec, &accounting->ledger) != before)
-        spread(accounting, tree, has_new_stamp && from == tree->graph->nodes[0].id ? 0 : from);
+        spread(accounting, peers, has_new_stamp && from == peers->graph->nodes[0].id ? 0 : from);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sched/batch/fairshare.h"
-#include "tree/tree.h"
+#include "tree/peers.h"
 
 /* Starts zeroed. */
 struct accounting {
@@ -24,8 +24,8 @@ double accounting_usage(const struct accounting *accounting, const struct accoun
 struct reservation *accounting_find_reservation(const struct accounting *accounting, uint64_t token);
 
 void accounting_recall(struct accounting *accounting, struct buf *note);
-void accounting_greet(const struct accounting *accounting, struct tree *tree, uint64_t neighbour);
-void accounting_on_ledger(struct accounting *accounting, struct tree *tree, uint64_t from,
+void accounting_greet(const struct accounting *accounting, struct peers *peers, uint64_t neighbour);
+void accounting_on_ledger(struct accounting *accounting, struct peers *peers, uint64_t from,
                           const struct queue_ledger *ledger);
 
 /* The rest is for the root, which edits the ledger in place and then publishes it. Pointers into the ledger
@@ -36,4 +36,4 @@ void accounting_charge(struct accounting *accounting, const char *owner, int64_t
 void accounting_add_reservation(struct accounting *accounting, struct reservation reservation);
 /* Another window forgets all usage. */
 void accounting_set_rules(struct accounting *accounting, struct queue_rules rules);
-void accounting_publish(struct accounting *accounting, struct tree *tree);
+void accounting_publish(struct accounting *accounting, struct peers *peers);

@@ -22,18 +22,18 @@ static struct waiter *enrol(struct clients *clients, const struct job_entry *ent
     vec_each (waiter, &clients->waiters)
         if (waiter->job_key == entry->record->job_key && waiter->client == client)
             return waiter;
-    struct tree *tree = clients->jobs->tree;
+    struct peers *peers = clients->jobs->peers;
     vec_push(&clients->waiters, (struct waiter){.job_key = entry->record->job_key,
                                                 .client = client,
                                                 .fetched_to = entry->record->fetched_to,
-                                                .expires_at = tree->out->now + SILENCE_US});
+                                                .expires_at = peers->out->now + SILENCE_US});
     return vec_last(&clients->waiters);
 }
 
 static struct waiter *hear(struct clients *clients, const struct job_entry *entry, uint64_t client)
 {
     struct waiter *waiter = enrol(clients, entry, client);
-    waiter->heard_at = clients->jobs->tree->out->now;
+    waiter->heard_at = clients->jobs->peers->out->now;
     waiter->expires_at = waiter->heard_at + SILENCE_US;
     return waiter;
 }
@@ -66,7 +66,7 @@ void clients_follow_table(struct clients *clients)
 void clients_advance(struct clients *clients)
 {
     for (size_t i = clients->waiters.count; i-- > 0;)
-        if (outbox_due(clients->jobs->tree->out, clients->waiters.at[i].expires_at))
+        if (outbox_due(clients->jobs->peers->out, clients->waiters.at[i].expires_at))
             dismiss(clients, i);
 }
 

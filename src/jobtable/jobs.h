@@ -1,11 +1,10 @@
-/* The job table, which every member keeps in memory and on disk. Records spread from neighbour to neighbour,
- * and the newer one wins, which is also how two trees merge. Only a root changes a record, and only through
- * transitions.h. */
+/* The job table, which every member keeps in memory and on disk. Only a root changes a record, and only
+ * through transitions.h. */
 #pragma once
 
 #include "jobtable/accounting.h"
 #include "jobtable/spec.h"
-#include "tree/tree.h"
+#include "tree/peers.h"
 
 /* A job's place in the root's queue. */
 struct queue_entry {
@@ -25,6 +24,13 @@ struct queue_entry {
     int64_t offer_at;      /* when it is offered to other zones, as its own cannot run it; else 0 */
 };
 
+/* What a simulation's coordinator tells the root's other parts. */
+struct job_activity {
+    bool has_coordinator, has_attempt, has_rate;
+    int64_t saving_step;  /* with an attempt: of the checkpoint under way, or -1 */
+    int64_t expected_end; /* at the latest, of a job with cores but no time limit; else 0 */
+};
+
 struct job_entry {
     const struct job_record *record; /* its address never changes; what it points at may, with any change */
     struct spec *spec;               /* NULL until it has arrived, and once the job is forgotten */
@@ -34,6 +40,7 @@ struct job_entry {
     int64_t incomplete_since; /* when its newest checkpoint was found to have a hole; else 0 */
     int64_t stabilising_step, stabilising_at; /* the checkpoint last chosen for stable nodes, and when */
     struct queue_entry queue_entry;
+    struct job_activity activity;
     bool needs_input;
     bool has_commands; /* a flow competes for nodes only while some run or are ready */
     char *note;        /* for its latest submitter */
@@ -42,7 +49,7 @@ struct job_entry {
 typedef VEC(struct job_entry *) job_list;
 
 struct jobs {
-    struct tree *tree;
+    struct peers *peers;
     job_list all;
     struct map by_key, by_dataset;
     VEC(struct spec *) recalled; /* specs from disk that no record has claimed yet */
@@ -51,25 +58,11 @@ struct jobs {
     bool has_news;     /* a peer's record was taken; the root clears this */
 };
 
-void jobs_free(struct jobs *jobs);
 struct job_entry *jobs_find(const struct jobs *jobs, uint64_t job_key);
 /* The jobs that store their arrays there, forgotten ones too. Valid until a job is added. */
 job_list jobs_of_dataset(const struct jobs *jobs, uint64_t dataset);
 bool jobs_any_active(const struct jobs *jobs);
-/* Whether a second machine has the user's latest command, if there is one. */
-bool jobs_is_kept(const struct jobs *jobs, const struct job_entry *entry);
 /* How far a job of this dataset is known to get without being stopped by `until` or a NaN. It may start from
  * no later checkpoint. `until_unmet_to` is what is known of `until` besides. */
 int64_t jobs_known_reach(const struct jobs *jobs, uint64_t dataset, const struct job *job,
                          int64_t until_unmet_to);
-
-/* A note from the state folder. */
-void jobs_recall(struct jobs *jobs, const char *name, struct buf *content);
-void jobs_recall_done(struct jobs *jobs);
-void jobs_greet(struct jobs *jobs, uint64_t neighbour);
-void jobs_on_record(struct jobs *jobs, uint64_t from, const struct job_record *record, struct buf *spec);
-/* From a client. It is taken if the job lacks just that spec, which may have been lost with a root. */
-void jobs_offer_spec(struct jobs *jobs, struct job_entry *entry, struct buf *spec);
-void jobs_on_spec_wanted(struct jobs *jobs, uint64_t from, const struct receipt *receipt);
-void jobs_on_kept(struct jobs *jobs, const struct receipt *receipt);
-void jobs_advance(struct jobs *jobs);

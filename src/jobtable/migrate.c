@@ -1,5 +1,4 @@
-/* Reads the job records of format 1, in which a job and its dataset were one thing. */
-#include "jobtable/row.h"
+#include "jobtable/migrate.h"
 
 /* When any output was changed, all of its kind began anew. */
 #define FIRST_STEPS_FIELDS(X) \

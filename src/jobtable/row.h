@@ -25,10 +25,8 @@ static inline struct job_row *row_of(struct job_entry *entry)
 struct job_row *row_add(struct jobs *jobs, const struct job_record *record);
 void row_take_record(struct job_row *row, const struct job_record *record);
 void row_set_spec(struct jobs *jobs, struct job_row *row, struct spec *spec);
+void row_list_in_dataset(struct jobs *jobs, struct job_row *row);
+void row_unlist_from_dataset(struct jobs *jobs, const struct job_row *row);
+bool row_is_complete(const struct job_row *row);
+void row_spread(struct jobs *jobs, struct job_row *row, uint64_t except);
 void row_publish(struct jobs *jobs, struct job_row *row);
-
-/* migrate.c: a record that has no dataset is in format 1. */
-
-void migrate_record(struct job_record *record);
-/* The part that needs the spec. */
-void migrate_outputs(struct job_row *row);

@@ -40,10 +40,10 @@ static void enter(struct jobs *jobs, struct job_entry *entry, enum job_state sta
     struct job_record *record = edit(entry);
     /* The cause of a failure is long, and is the client's to show. */
     bool with_reason = *reason && state != JOB_FAILED;
-    outbox_log(jobs->tree->out, "job %" PRId64 " (%s) is %s at step %" PRId64 "%s%s", record->id,
+    outbox_log(jobs->peers->out, "job %" PRId64 " (%s) is %s at step %" PRId64 "%s%s", record->id,
                record->name, job_state_name(state), record->step, with_reason ? ": " : "",
                with_reason ? reason : "");
-    vec_last(&jobs->tree->out->actions)->is_job_state = state != JOB_RECOVERING;
+    vec_last(&jobs->peers->out->actions)->is_job_state = state != JOB_RECOVERING;
     record->state = state;
     record->reason = reason;
     record->last_row_is_inline &= state == JOB_DONE;
@@ -52,7 +52,7 @@ static void enter(struct jobs *jobs, struct job_entry *entry, enum job_state sta
 
 static int64_t next_intent(const struct jobs *jobs, const struct job_record *record)
 {
-    return max64(record->intent + 1, jobs->tree->out->wall_ms);
+    return max64(record->intent + 1, jobs->peers->out->wall_ms);
 }
 
 static void obey(struct jobs *jobs, struct job_entry *entry, enum job_state state)
@@ -109,7 +109,7 @@ struct job_entry *jobs_admit(struct jobs *jobs, const struct job_request *reques
     uint64_t job_key = jobs_key_of(request->submit->token), draw = job_key;
     while (has_id(jobs, FIRST_ID + (int64_t)(draw / 2 % IDS)))
         draw = hash_pair(draw, job_key);
-    int64_t created = jobs->tree->out->wall_ms;
+    int64_t created = jobs->peers->out->wall_ms;
     vec_each (other, &jobs->all)
         created = max64(created, (*other)->record->created + 1);
     int64_t step = max64(request->start.checkpoint_step, 0);
@@ -122,7 +122,7 @@ struct job_entry *jobs_admit(struct jobs *jobs, const struct job_request *reques
                                 .is_flow = spec->flow != NULL,
                                 .created = created,
                                 .min_nodes = request->submit->min_nodes,
-                                .submitted = jobs->tree->out->wall_ms,
+                                .submitted = jobs->peers->out->wall_ms,
                                 .replaces = replaced->at,
                                 .replaces_count = replaced->count,
                                 .state = JOB_QUEUED,

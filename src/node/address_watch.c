@@ -85,7 +85,7 @@ struct relocation address_watch_decide(struct address_watch *address_watch, cons
 /* Another machine of the grid, or NULL if none is known. */
 static const char *remote_member(const struct address_watch *address_watch, const struct tree *tree)
 {
-    const struct graph *graph = tree->graph ? tree->graph : tree->last_graph;
+    const struct graph *graph = tree->peers.graph ? tree->peers.graph : tree->peers.last_graph;
     struct address own = address_with_port(tree->options.self.address, 0),
                    home = address_with_port(address_watch->home.text, 0);
     size_t nodes = graph ? graph->count : 0;
@@ -116,7 +116,7 @@ struct relocation address_watch_look(struct address_watch *address_watch, const 
 void address_watch_publish(struct address_watch *address_watch, const struct tree *tree, struct net *net)
 {
     const struct node *self = &tree->options.self;
-    const struct graph *graph = tree->graph ? tree->graph : tree->last_graph;
+    const struct graph *graph = tree->peers.graph ? tree->peers.graph : tree->peers.last_graph;
     uint64_t state = graph ? hash_pair(graph->epoch, (uint64_t)graph->record->version) : 0;
     state = hash_pair(state, hash_text(self->address));
     for (size_t i = 0; i < self->interfaces_count; i++)

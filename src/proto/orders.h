@@ -99,7 +99,7 @@ CODEC_STRUCT(progress, PROGRESS_FIELDS);
 #define REPORT_FIELDS(X) \
     X(1, INT, generation) \
     X(2, IDS, recounted) /* nodes whose whole replicas follows */ \
-    X(3, LIST, node_report, node_report) \
+    X(3, LIST, nodes, node_report) \
     X(4, LIST, inventory, inventory_row) \
     X(5, LIST, progress, progress)
 CODEC_STRUCT(report, REPORT_FIELDS);

@@ -27,7 +27,7 @@ void chunk_copier_add(struct chunk_copier *chunk_copier, uint64_t from, const st
     if (copy->blocks.begin < 0 || copy->blocks.end > JOB_MAX_CELLS)
         return;
     struct chunk_reader *reader =
-        chunk_reader_start(chunk_copier->tree, copy->array, copy->blocks,
+        chunk_reader_start(chunk_copier->peers, copy->array, copy->blocks,
                            series ? series->chunk_blocks : JOB_MAX_CELLS, copy->sources, copy->sources_count);
     vec_push(&chunk_copier->queue,
              (struct copying){.from = from, .tag = copy->tag, .array = copy->array, .reader = reader});
@@ -48,7 +48,7 @@ void chunk_copier_on_stored(struct chunk_copier *chunk_copier, const struct stor
     }
 }
 
-static void store_pieces(struct tree *tree, struct copying *copying)
+static void store_pieces(struct peers *peers, struct copying *copying)
 {
     while (!copying->is_over && copying->puts < PUTS_IN_FLIGHT) {
         struct chunk_piece piece;
@@ -57,9 +57,9 @@ static void store_pieces(struct tree *tree, struct copying *copying)
             copying->is_over = news != READ_WAITING;
             return;
         }
-        tree_send(tree, tree->id, MSG_PUT,
-                  &(struct put){.tag = copying->tag, .array = copying->array, .blocks = piece.chunk},
-                  piece.data);
+        peers_send(peers, peers->id, MSG_PUT,
+                   &(struct put){.tag = copying->tag, .array = copying->array, .blocks = piece.chunk},
+                   piece.data);
         buf_unref(piece.data);
         copying->puts++;
     }
@@ -69,10 +69,10 @@ void chunk_copier_advance(struct chunk_copier *chunk_copier)
 {
     while (chunk_copier->queue.count) {
         struct copying *copying = chunk_copier->queue.at;
-        store_pieces(chunk_copier->tree, copying);
+        store_pieces(chunk_copier->peers, copying);
         if (!copying->is_over || copying->puts)
             return;
-        tree_send(chunk_copier->tree, copying->from, MSG_COPIED, &(struct tagged){copying->tag}, NULL);
+        peers_send(chunk_copier->peers, copying->from, MSG_COPIED, &(struct tagged){copying->tag}, NULL);
         chunk_reader_free(copying->reader);
         vec_shift(&chunk_copier->queue, 1);
     }

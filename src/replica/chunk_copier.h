@@ -5,7 +5,7 @@
 #include "replica/chunk_reader.h"
 
 struct chunk_copier {
-    struct tree *tree;
+    struct peers *peers;
     struct jobs *jobs;
     VEC(struct copying) queue;
 };

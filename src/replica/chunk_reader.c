@@ -14,7 +14,7 @@ struct strand {
 };
 
 struct chunk_reader {
-    struct tree *tree;
+    struct peers *peers;
     struct array_key array;
     struct range unclaimed;
     int64_t chunk_blocks;
@@ -22,12 +22,12 @@ struct chunk_reader {
     struct strand strands[STRANDS];
 };
 
-struct chunk_reader *chunk_reader_start(struct tree *tree, struct array_key array, struct range blocks,
+struct chunk_reader *chunk_reader_start(struct peers *peers, struct array_key array, struct range blocks,
                                         int64_t chunk_blocks, const struct place *sources, size_t count)
 {
     struct chunk_reader *reader = mem_zeroed(1, sizeof *reader);
     *reader = (struct chunk_reader){
-        .tree = tree, .array = array, .unclaimed = blocks, .chunk_blocks = chunk_blocks};
+        .peers = peers, .array = array, .unclaimed = blocks, .chunk_blocks = chunk_blocks};
     for (size_t i = 0; i < count; i++)
         if (range_length(range_intersect(sources[i].blocks, blocks)))
             vec_push(&reader->sources,
@@ -69,14 +69,14 @@ void chunk_reader_on_chunk(struct chunk_reader *reader, const struct chunk *chun
 /* This node's own disk first, then one on the same machine. */
 static bool ask(struct chunk_reader *reader, struct strand *strand)
 {
-    struct tree *tree = reader->tree;
+    struct peers *peers = reader->peers;
     int best = 0;
     strand->asked = 0;
     vec_each (source, &reader->sources) {
         if (!range_has(source->blocks, strand->left.begin) || id_list_has(&strand->tried, source->node))
             continue;
-        const struct node *node = graph_find(tree->graph, source->node);
-        int nearness = node ? 1 + (node->host == tree->self->host) + (node == tree->self) : 0;
+        const struct node *node = graph_find(peers->graph, source->node);
+        int nearness = node ? 1 + (node->host == peers->self->host) + (node == peers->self) : 0;
         if (nearness > best) {
             best = nearness;
             strand->asked = source->node;
@@ -85,9 +85,9 @@ static bool ask(struct chunk_reader *reader, struct strand *strand)
     if (!strand->asked)
         return false;
     vec_push(&strand->tried, strand->asked);
-    strand->tag = outbox_new_id(tree->out);
-    tree_send(tree, strand->asked, MSG_GET,
-              &(struct get){.tag = strand->tag, .array = reader->array, .block = strand->left.begin}, NULL);
+    strand->tag = outbox_new_id(peers->out);
+    peers_send(peers, strand->asked, MSG_GET,
+               &(struct get){.tag = strand->tag, .array = reader->array, .block = strand->left.begin}, NULL);
     return true;
 }
 
@@ -108,7 +108,7 @@ enum read_result chunk_reader_next(struct chunk_reader *reader, struct chunk_pie
         }
         if (!range_length(strand->left))
             continue;
-        if (!graph_find(reader->tree->graph, strand->asked) && !ask(reader, strand))
+        if (!graph_find(reader->peers->graph, strand->asked) && !ask(reader, strand))
             return READ_FAILED;
         waiting = true;
     }

@@ -1,7 +1,7 @@
 /* Gets a range of a stored array from its holders, a few chunks at a time, trying each copy in turn. */
 #pragma once
 
-#include "tree/tree.h"
+#include "tree/peers.h"
 
 struct chunk_piece {
     struct range chunk;  /* what the data holds */
@@ -14,7 +14,7 @@ enum read_result { READ_WAITING, READ_PIECE, READ_DONE, READ_FAILED };
 struct chunk_reader;
 
 /* No chunk crosses a multiple of `chunk_blocks`, so those stretches can be asked for side by side. */
-struct chunk_reader *chunk_reader_start(struct tree *tree, struct array_key array, struct range blocks,
+struct chunk_reader *chunk_reader_start(struct peers *peers, struct array_key array, struct range blocks,
                                         int64_t chunk_blocks, const struct place *sources, size_t count);
 void chunk_reader_free(struct chunk_reader *reader);
 /* Accepts NULL, and ignores what it did not ask for. */

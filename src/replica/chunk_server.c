@@ -28,7 +28,7 @@ void chunk_server_on_request(struct chunk_server *chunk_server, const struct pac
                                                        .node = packet->header.from,
                                                        .route = route});
     *tag = chunk_server->last_tag;
-    outbox_store(chunk_server->tree->out, packet_make(packet->header.type, body, packet->bulk));
+    outbox_store(chunk_server->peers->out, packet_make(packet->header.type, body, packet->bulk));
 }
 
 void chunk_server_on_answer(struct chunk_server *chunk_server, const struct packet *packet, void *body)
@@ -37,7 +37,7 @@ void chunk_server_on_answer(struct chunk_server *chunk_server, const struct pack
     bool is_stored = packet->header.type == MSG_STORED;
     uint64_t *tag = is_stored ? &stored->tag : &((struct chunk *)body)->tag;
     if (is_stored && !stored->ok)
-        chunk_server->is_full_until = chunk_server->tree->out->now + IS_FULL_US;
+        chunk_server->is_full_until = chunk_server->peers->out->now + IS_FULL_US;
     for (size_t i = 0; i < chunk_server->requests.count; i++) {
         struct request request = chunk_server->requests.at[i];
         if (request.own_tag != *tag)
@@ -45,9 +45,9 @@ void chunk_server_on_answer(struct chunk_server *chunk_server, const struct pack
         vec_remove(&chunk_server->requests, i);
         *tag = request.tag;
         if (request.node)
-            tree_send(chunk_server->tree, request.node, packet->header.type, body, packet->bulk);
+            peers_send(chunk_server->peers, request.node, packet->header.type, body, packet->bulk);
         else
-            outbox_reply(chunk_server->tree->out, request.route,
+            outbox_reply(chunk_server->peers->out, request.route,
                          packet_make(packet->header.type, body, packet->bulk));
         return;
     }
@@ -56,17 +56,17 @@ void chunk_server_on_answer(struct chunk_server *chunk_server, const struct pack
 void chunk_server_on_inventory_update(struct chunk_server *chunk_server,
                                       const struct inventory_update *inventory_update)
 {
-    struct tree *tree = chunk_server->tree;
+    struct peers *peers = chunk_server->peers;
     chunk_server->room = inventory_update->room;
     chunk_server->bytes = inventory_update->used;
     if (*inventory_update->warning)
-        outbox_log(tree->out, "%s", inventory_update->warning);
+        outbox_log(peers->out, "%s", inventory_update->warning);
     for (size_t i = 0; i < inventory_update->holdings_count; i++) {
-        catalog_set(&chunk_server->own, THIS_NODE, &inventory_update->holdings[i], tree->out->now);
-        if (tree->graph)
+        catalog_set(&chunk_server->own, THIS_NODE, &inventory_update->holdings[i], peers->out->now);
+        if (peers->graph)
             reporter_add_inventory(
                 chunk_server->reporter,
-                &(struct inventory_row){.node = tree->id, .holding = inventory_update->holdings[i]});
+                &(struct inventory_row){.node = peers->id, .holding = inventory_update->holdings[i]});
     }
 }
 
@@ -91,7 +91,7 @@ void chunk_server_discard(struct chunk_server *chunk_server, const struct jobs *
             vec_push(&here, erase->arrays[i]);
     if (here.count)
         outbox_store(
-            chunk_server->tree->out,
+            chunk_server->peers->out,
             packet_make(MSG_ERASE, &(struct erase){.arrays = here.at, .arrays_count = here.count}, NULL));
     vec_free(&here);
 }
@@ -101,7 +101,7 @@ void chunk_server_report_all(struct chunk_server *chunk_server)
     vec_each (replicas, &chunk_server->own.all) {
         const range_set *ranges = &(*replicas)->holders.at[0].ranges;
         struct inventory_row row = {
-            .node = chunk_server->tree->id,
+            .node = chunk_server->peers->id,
             .holding = {.array = (*replicas)->array, .ranges = ranges->at, .ranges_count = ranges->count}};
         reporter_add_inventory(chunk_server->reporter, &row);
     }
@@ -110,7 +110,7 @@ void chunk_server_report_all(struct chunk_server *chunk_server)
 /* Nobody is sent to a full disk, so nothing else would show that its owner has freed some space. */
 void chunk_server_advance(struct chunk_server *chunk_server)
 {
-    struct outbox *out = chunk_server->tree->out;
+    struct outbox *out = chunk_server->peers->out;
     if (chunk_server->room < LOW_ROOM_BYTES && outbox_every(out, &chunk_server->look_at, IS_FULL_US))
         outbox_store(out, packet_make(MSG_ERASE, &(struct erase){0}, NULL));
 }

@@ -6,7 +6,7 @@
 #include "replica/catalog.h"
 
 struct chunk_server {
-    struct tree *tree;
+    struct peers *peers;
     struct reporter *reporter;
     struct catalog own;
     int64_t room, bytes;

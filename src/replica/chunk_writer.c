@@ -38,7 +38,7 @@ static void drop(struct chunk_writer *chunk_writer, size_t index)
 
 void chunk_writer_follow_tree(struct chunk_writer *chunk_writer)
 {
-    const struct graph *graph = chunk_writer->tree->graph;
+    const struct graph *graph = chunk_writer->peers->graph;
     for (size_t i = chunk_writer->chunks.count; graph && i-- > 0;)
         if (!graph_serves(graph, chunk_writer->chunks.at[i].job_key))
             drop(chunk_writer, i);
@@ -63,8 +63,8 @@ void chunk_writer_add(struct chunk_writer *chunk_writer, uint64_t job_key, struc
             drop(chunk_writer, i);
     }
     if (!chunk_writer->chunks.count)
-        chunk_writer->busy_since = chunk_writer->tree->out->now;
-    vec_push(&chunk_writer->chunks, (struct saving){.tag = outbox_new_id(chunk_writer->tree->out),
+        chunk_writer->busy_since = chunk_writer->peers->out->now;
+    vec_push(&chunk_writer->chunks, (struct saving){.tag = outbox_new_id(chunk_writer->peers->out),
                                                     .job_key = job_key,
                                                     .array = array,
                                                     .blocks = blocks,
@@ -100,36 +100,36 @@ bool chunk_writer_on_stored(struct chunk_writer *chunk_writer, uint64_t from, co
 
 static void send_copies(struct chunk_writer *chunk_writer, struct saving *chunk)
 {
-    struct tree *tree = chunk_writer->tree;
+    struct peers *peers = chunk_writer->peers;
     for (size_t i = chunk->waiting.count; i-- > 0;)
-        if (!graph_find(tree->graph, chunk->waiting.at[i]))
+        if (!graph_find(peers->graph, chunk->waiting.at[i]))
             vec_remove(&chunk->waiting, i);
     while (chunk->stored + (int64_t)chunk->waiting.count < chunk->copies &&
            (int64_t)chunk->tried.count < chunk->copies + MOST_TRIES) {
-        const struct node *target = id_list_has(&chunk->tried, tree->id)
-                                        ? buddy_choose(tree->graph, tree->self, &chunk->tried)
-                                        : tree->self;
+        const struct node *target = id_list_has(&chunk->tried, peers->id)
+                                        ? buddy_choose(peers->graph, peers->self, &chunk->tried)
+                                        : peers->self;
         if (!target)
             return;
         vec_push(&chunk->tried, target->id);
         vec_push(&chunk->waiting, target->id);
-        tree_send(tree, target->id, MSG_PUT,
-                  &(struct put){.tag = chunk->tag, .array = chunk->array, .blocks = chunk->blocks},
-                  chunk->data);
+        peers_send(peers, target->id, MSG_PUT,
+                   &(struct put){.tag = chunk->tag, .array = chunk->array, .blocks = chunk->blocks},
+                   chunk->data);
     }
 }
 
 void chunk_writer_advance(struct chunk_writer *chunk_writer)
 {
-    struct outbox *out = chunk_writer->tree->out;
-    if (!chunk_writer->tree->graph || !chunk_writer->chunks.count)
+    struct outbox *out = chunk_writer->peers->out;
+    if (!chunk_writer->peers->graph || !chunk_writer->chunks.count)
         return;
     /* Answers to an id that this node has given up will never come. */
-    for (size_t i = 0; chunk_writer->self != chunk_writer->tree->id && i < chunk_writer->chunks.count; i++) {
+    for (size_t i = 0; chunk_writer->self != chunk_writer->peers->id && i < chunk_writer->chunks.count; i++) {
         chunk_writer->chunks.at[i].stored = 0;
         chunk_writer->chunks.at[i].tried.count = chunk_writer->chunks.at[i].waiting.count = 0;
     }
-    chunk_writer->self = chunk_writer->tree->id;
+    chunk_writer->self = chunk_writer->peers->id;
     bool retries = outbox_every(out, &chunk_writer->retry_at, RETRY_US);
     if (!retries && !chunk_writer->has_news)
         return;

@@ -2,10 +2,10 @@
  * A chunk is let go once it has its copies, or at least one and nowhere left to try. */
 #pragma once
 
-#include "tree/tree.h"
+#include "tree/peers.h"
 
 struct chunk_writer {
-    struct tree *tree;
+    struct peers *peers;
     uint64_t self;             /* the id under which the puts were sent */
     VEC(struct saving) chunks; /* oldest first */
     int64_t bytes;

@@ -1,6 +1,7 @@
-/* The users' commands on one job, each of which may be repeated; and the names that they give jobs. */
+#include "root/commands.h"
+
+#include "jobtable/sync.h"
 #include "jobtable/transitions.h"
-#include "root/root.h"
 
 #include <inttypes.h>
 
@@ -28,16 +29,16 @@ static void refuse_shared_id(const struct jobs *jobs, struct job_ref ref, struct
     }
 }
 
-struct job_entry *root_find_job(const struct root *root, struct job_ref ref, struct error *error)
+struct job_entry *commands_find_job(const struct grid *grid, struct job_ref ref, struct error *error)
 {
     /* Until every node has reported, one may yet bring the job, or another with its id. */
-    if (!root_has_all_reports(root))
+    if (!grid_has_all_reports(grid))
         return NULL;
     if (ref.job_key)
-        return jobs_find(root->jobs, ref.job_key);
+        return jobs_find(grid->jobs, ref.job_key);
     struct job_entry *found = NULL;
     int live = 0;
-    vec_each (entry, &root->jobs->all) {
+    vec_each (entry, &grid->jobs->all) {
         bool is_live = (*entry)->record->state != JOB_FORGOTTEN;
         if (is_named((*entry)->record, ref) && (is_live || !found)) {
             found = *entry;
@@ -48,7 +49,7 @@ struct job_entry *root_find_job(const struct root *root, struct job_ref ref, str
         error_format(error, EXIT_BAD_INPUT, "the grid has no job %" PRId64 "; `gridctl jobs` lists them",
                      ref.id);
     if (live > 1)
-        refuse_shared_id(root->jobs, ref, error);
+        refuse_shared_id(grid->jobs, ref, error);
     return live > 1 ? NULL : found;
 }
 
@@ -58,12 +59,12 @@ static bool refuse(const struct job_record *record, const char *verb, struct err
                      job_state_name(record->state), verb);
 }
 
-bool root_command(struct root *root, struct job_entry *entry, enum command_verb verb, struct error *error)
+bool commands_obey(struct grid *grid, struct job_entry *entry, enum command_verb verb, struct error *error)
 {
     const struct job_record *record = entry->record;
     bool is_active = job_state_is_active(record->state);
     int64_t intent = record->intent;
-    bool was_held = root->tree->leaving && !root_hands_over(root);
+    bool was_held = grid->peers->leaving && !grid->root_hands_over;
     if (record->state == JOB_FORGOTTEN && verb != COMMAND_FORGET)
         return refuse(record, "paused, resumed or cancelled", error);
     if (verb == COMMAND_RESUME && record->state == JOB_DONE)
@@ -73,16 +74,16 @@ bool root_command(struct root *root, struct job_entry *entry, enum command_verb 
     if (verb == COMMAND_FORGET && is_active)
         return refuse(record, "forgotten. Cancel it first", error);
     if (verb == COMMAND_PAUSE && is_active && !record->pause_wanted)
-        jobs_ask_pause(root->jobs, entry);
+        jobs_ask_pause(grid->jobs, entry);
     else if (verb == COMMAND_RESUME && (!is_active || record->pause_wanted))
-        jobs_resume(root->jobs, entry);
+        jobs_resume(grid->jobs, entry);
     else if (verb == COMMAND_CANCEL && record->state != JOB_CANCELLED)
-        jobs_cancel(root->jobs, entry);
+        jobs_cancel(grid->jobs, entry);
     else if (verb == COMMAND_FORGET && record->state != JOB_FORGOTTEN)
-        jobs_forget(root->jobs, entry, "");
+        jobs_forget(grid->jobs, entry, "");
     if (record->intent != intent && was_held)
-        root->lingers_until = root->out->now + LINGER_US;
+        grid->lingers_until = grid->out->now + LINGER_US;
     if (record->intent != intent)
-        root_poke(root);
-    return !(verb == COMMAND_PAUSE && is_active) && jobs_is_kept(root->jobs, entry);
+        grid_poke(grid);
+    return !(verb == COMMAND_PAUSE && is_active) && jobs_is_kept(grid->jobs, entry);
 }

@@ -2,14 +2,13 @@ root_deps = [replica_dep, partition_dep, predict_dep]
 root_dep = declare_dependency(
   link_with: static_library('root',
     files(
-      'commands.c', 'input.c', 'resume.c', 'root.c', 'submit.c',
+      'commands.c', 'resume.c', 'root.c', 'submit.c',
       'flow/clusters.c', 'flow/dispatch.c', 'flow/estimates.c', 'flow/flows.c', 'flow/horizon.c', 'flow/manager.c',
       'flow/outcome_log.c', 'flow/schedule.c', 'flow/slots.c', 'flow/task_table.c',
-      'queue/model.c', 'queue/queue.c', 'queue/requests.c', 'queue/sizing.c',
-      'simulation/balance.c', 'simulation/checkpoints.c', 'simulation/coordinator.c', 'simulation/credits.c',
+      'queue/model.c', 'queue/offers.c', 'queue/queue.c', 'queue/requests.c', 'queue/sizing.c',
+      'simulation/attempt.c', 'simulation/balance.c', 'simulation/checkpoints.c', 'simulation/coordinator.c',
       'simulation/discount.c', 'simulation/faults.c', 'simulation/journal.c', 'simulation/startup.c',
-      'simulation/windows.c',
-      'state/allocation.c', 'state/stored.c', 'state/weights.c',
+      'state/allocation.c', 'state/grid.c', 'state/input.c', 'state/stay.c', 'state/stored.c', 'state/weights.c',
       'storage/collector.c', 'storage/replication.c', 'storage/retention.c',
     ),
     include_directories: src, dependencies: root_deps),

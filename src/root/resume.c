@@ -2,22 +2,22 @@
 
 #include "root/state/stored.h"
 
-static int64_t known_reach(const struct root *root, const struct job_entry *entry,
+static int64_t known_reach(const struct grid *grid, const struct job_entry *entry,
                            const struct submit *submit, const struct spec *spec)
 {
     const struct job_record *record = entry->record;
     return max64(record->spec_hash == spec->hash ? record->reached : 0,
-                 jobs_known_reach(root->jobs, record->dataset, spec->job, submit->folder.until_unmet_to));
+                 jobs_known_reach(grid->jobs, record->dataset, spec->job, submit->folder.until_unmet_to));
 }
 
-bool resume_is_possible(const struct root *root, const struct job_entry *entry, const struct submit *submit,
+bool resume_is_possible(const struct grid *grid, const struct job_entry *entry, const struct submit *submit,
                         const struct spec *spec)
 {
     const struct job_record *record = entry->record;
     if (record->is_flow != (spec->flow != NULL) || (!entry->spec && record->spec_hash != spec->hash))
         return false;
     return spec->flow || max64(record->step, record->checkpoint_step) <=
-                             min64(spec->job->steps, known_reach(root, entry, submit, spec));
+                             min64(spec->job->steps, known_reach(grid, entry, submit, spec));
 }
 
 /* What the client needs of each output. With no client that waits, a job owes what it owed before. Outputs
@@ -57,13 +57,13 @@ static struct job_record imagine(const struct resumption *resumption)
                                .late_count = start->late_count};
 }
 
-static int64_t newest_usable(const struct root *root, const struct resumption *resumption, struct spec *spec)
+static int64_t newest_usable(const struct grid *grid, const struct resumption *resumption, struct spec *spec)
 {
     struct job_record record = imagine(resumption);
-    return stored_newest_usable(root, &(struct job_entry){.record = &record, .spec = spec});
+    return stored_newest_usable(grid, &(struct job_entry){.record = &record, .spec = spec});
 }
 
-static bool is_still_done(const struct root *root, const struct job_entry *old,
+static bool is_still_done(const struct grid *grid, const struct job_entry *old,
                           const struct resumption *resumption, struct spec *spec)
 {
     const struct job *before = old->spec ? old->spec->job : spec->job;
@@ -73,7 +73,7 @@ static bool is_still_done(const struct root *root, const struct job_entry *old,
     bool ends_alike = spec->job->steps == before->steps && job_until_is_no_sooner(before, spec->job);
     return old->record->state == JOB_DONE && ends_alike &&
            (!old->spec || outputs_equal(old->spec->outputs, spec->outputs)) &&
-           stored_has_results(root, &(struct job_entry){.record = &record, .spec = spec});
+           stored_has_results(grid, &(struct job_entry){.record = &record, .spec = spec});
 }
 
 /* The monitor and the probes share one journal, so a change to one begins it anew for all. */
@@ -105,7 +105,7 @@ static bool needs_outputs_from_start(const struct job_entry *old, const struct s
     return adds && (submit->flow || stays_stopped || record->checkpoint_step >= spec->job->steps);
 }
 
-struct resumption resume_job(const struct root *root, const struct job_entry *entry,
+struct resumption resume_job(const struct grid *grid, const struct job_entry *entry,
                              const struct submit *submit, struct spec *spec, struct pool *pool)
 {
     const struct job_record *record = entry->record;
@@ -114,7 +114,7 @@ struct resumption resume_job(const struct root *root, const struct job_entry *en
     if (spec->flow)
         return resumption;
     start->checkpoint_step = record->checkpoint_step;
-    start->reached = known_reach(root, entry, submit, spec);
+    start->reached = known_reach(grid, entry, submit, spec);
     bool is_whole = needs_outputs_from_start(entry, submit, spec);
     resumption.adds_outputs =
         list_needs(entry, submit, spec, is_whole ? 0 : step_after(record->checkpoint_step), pool, start);
@@ -123,28 +123,28 @@ struct resumption resume_job(const struct root *root, const struct job_entry *en
     int64_t client_has_to = spec->outputs.count && !is_whole ? start->fetched_to : NEVER;
     resumption.drops_outputs = record->checkpoint_step > 0 && stops_keeping_outputs(entry->spec, spec) &&
                                min64(record->fetched_to, client_has_to) <= record->checkpoint_step;
-    int64_t usable = newest_usable(root, &resumption, spec);
-    resumption.sets_back = usable < min64(record->checkpoint_step, stored_newest_usable(root, entry));
+    int64_t usable = newest_usable(grid, &resumption, spec);
+    resumption.sets_back = usable < min64(record->checkpoint_step, stored_newest_usable(grid, entry));
     if (resumption.sets_back) {
         start->checkpoint_step = usable;
         resumption.adds_outputs =
             list_needs(entry, submit, spec, is_whole ? 0 : step_after(usable), pool, start);
     }
-    start->is_done = !resumption.sets_back && is_still_done(root, entry, &resumption, spec);
+    start->is_done = !resumption.sets_back && is_still_done(grid, entry, &resumption, spec);
     return resumption;
 }
 
 /* Named by the job's numbers, so that two trees that compute the same can share it when they meet. One whose
  * jobs were forgotten is being deleted. */
-static uint64_t name_dataset(const struct root *root, const struct submit *submit, uint64_t identity)
+static uint64_t name_dataset(const struct grid *grid, const struct submit *submit, uint64_t identity)
 {
     uint64_t dataset = hash_pair(identity, submit->restart ? submit->token : 0) | 1;
-    while (jobs_of_dataset(root->jobs, dataset).count)
+    while (jobs_of_dataset(grid->jobs, dataset).count)
         dataset = hash_pair(dataset, identity) | 1;
     return dataset;
 }
 
-struct resumption resume_from_others(const struct root *root, const struct submit *submit, struct spec *spec,
+struct resumption resume_from_others(const struct grid *grid, const struct submit *submit, struct spec *spec,
                                      struct pool *pool)
 {
     struct resumption best = {.start.checkpoint_step = -1};
@@ -152,18 +152,18 @@ struct resumption resume_from_others(const struct root *root, const struct submi
         return best;
     uint64_t identity = job_identity(spec->job);
     list_needs(NULL, submit, spec, 0, pool, &best.start);
-    for (size_t i = root->jobs->all.count; !submit->restart && i-- > 0;) {
-        const struct job_entry *other = root->jobs->all.at[i];
+    for (size_t i = grid->jobs->all.count; !submit->restart && i-- > 0;) {
+        const struct job_entry *other = grid->jobs->all.at[i];
         struct resumption next = best;
         next.dataset = other->record->dataset;
         if (other->record->identity != identity || !other->spec || next.dataset == best.dataset)
             continue;
         next.start.reached =
-            jobs_known_reach(root->jobs, next.dataset, spec->job, submit->folder.until_unmet_to);
-        next.start.checkpoint_step = newest_usable(root, &next, spec);
+            jobs_known_reach(grid->jobs, next.dataset, spec->job, submit->folder.until_unmet_to);
+        next.start.checkpoint_step = newest_usable(grid, &next, spec);
         if (!best.dataset || next.start.checkpoint_step > best.start.checkpoint_step)
             best = next;
     }
-    best.dataset = best.dataset ? best.dataset : name_dataset(root, submit, identity);
+    best.dataset = best.dataset ? best.dataset : name_dataset(grid, submit, identity);
     return best;
 }

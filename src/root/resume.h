@@ -2,7 +2,7 @@
 #pragma once
 
 #include "jobtable/transitions.h"
-#include "root/root.h"
+#include "root/state/grid.h"
 
 struct resumption {
     uint64_t dataset;
@@ -13,11 +13,11 @@ struct resumption {
 };
 
 /* Whether the job has not gone past where the spec would stop. */
-bool resume_is_possible(const struct root *root, const struct job_entry *entry, const struct submit *submit,
+bool resume_is_possible(const struct grid *grid, const struct job_entry *entry, const struct submit *submit,
                         const struct spec *spec);
 /* For a job of which that is true. The result lives in the pool. */
-struct resumption resume_job(const struct root *root, const struct job_entry *entry,
+struct resumption resume_job(const struct grid *grid, const struct job_entry *entry,
                              const struct submit *submit, struct spec *spec, struct pool *pool);
 /* For a new job: from the checkpoints of other jobs with the same numbers, unless it is to restart. */
-struct resumption resume_from_others(const struct root *root, const struct submit *submit, struct spec *spec,
+struct resumption resume_from_others(const struct grid *grid, const struct submit *submit, struct spec *spec,
                                      struct pool *pool);

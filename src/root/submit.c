@@ -1,8 +1,8 @@
-/* Decides what a submission does to the job table. It carries on the job of the same owner, name and numbers,
- * unless that would take something from another client. Otherwise it becomes a job of its own. */
-#include "root/queue/queue.h"
+#include "root/submit.h"
+
+#include "jobtable/sync.h"
+#include "root/queue/offers.h"
 #include "root/resume.h"
-#include "root/simulation/coordinator.h"
 
 #include <inttypes.h>
 
@@ -10,8 +10,15 @@
 #define HOLD_US (3 * SECOND)
 #define PENDING_US MINUTE
 
+struct pending_submission {
+    uint64_t token;
+    int64_t since;
+    uint64_t job_key; /* once it is accepted */
+};
+
 struct submission {
-    struct root *root;
+    struct submissions *all;
+    struct grid *grid;
     const struct submit *submit;
     struct spec *spec;
     uint64_t identity;
@@ -26,26 +33,21 @@ struct submission {
     id_list replaced, left_behind;
 };
 
-static bool is_stepping(const struct root *root, const struct job_entry *entry)
+static struct pending_submission *remember(struct submissions *all, uint64_t token)
 {
-    const struct coordinator *coordinator = root_coordinator(root, entry->record->job_key);
-    return coordinator && coordinator->attempt;
-}
-
-static struct pending_submission *remember(struct root *root, uint64_t token)
-{
-    while (root->pending.count && root->pending.at[0].since + PENDING_US < root->out->now)
-        vec_shift(&root->pending, 1);
-    vec_each (pending, &root->pending)
+    struct grid *grid = all->queue->grid;
+    while (all->pending.count && all->pending.at[0].since + PENDING_US < grid->out->now)
+        vec_shift(&all->pending, 1);
+    vec_each (pending, &all->pending)
         if (pending->token == token)
             return pending;
-    vec_push(&root->pending, (struct pending_submission){.token = token, .since = root->out->now});
-    return vec_last(&root->pending);
+    vec_push(&all->pending, (struct pending_submission){.token = token, .since = grid->out->now});
+    return vec_last(&all->pending);
 }
 
 static enum presence other_client(const struct submission *submission, const struct job_entry *entry)
 {
-    return clients_presence(&submission->root->clients, entry, submission->submit->client, submission->since);
+    return clients_presence(&submission->all->clients, entry, submission->submit->client, submission->since);
 }
 
 static bool may_change(struct submission *submission, const struct job_entry *entry)
@@ -85,15 +87,15 @@ static bool fits_better(const struct submission *submission, const struct job_re
 
 static void choose_own_job(struct submission *submission)
 {
-    struct root *root = submission->root;
+    struct grid *grid = submission->grid;
     const struct submit *submit = submission->submit;
-    vec_each (entry, &root->jobs->all) {
+    vec_each (entry, &grid->jobs->all) {
         const struct job_record *record = (*entry)->record;
-        if (!is_same_job(submission, record) || is_being_replaced(root->jobs, record->job_key) ||
-            !resume_is_possible(root, *entry, submit, submission->spec) ||
+        if (!is_same_job(submission, record) || is_being_replaced(grid->jobs, record->job_key) ||
+            !resume_is_possible(grid, *entry, submit, submission->spec) ||
             (submission->own && !fits_better(submission, record, submission->own->record)))
             continue;
-        struct resumption resumption = resume_job(root, *entry, submit, submission->spec, submission->pool);
+        struct resumption resumption = resume_job(grid, *entry, submit, submission->spec, submission->pool);
         bool is_edit = record->spec_hash != submission->spec->hash;
         if (is_edit && submit->is_separate)
             continue;
@@ -116,7 +118,7 @@ static bool is_left_behind(const struct submission *submission, const struct job
 
 static void list_displaced(struct submission *submission)
 {
-    vec_each (entry, &submission->root->jobs->all) {
+    vec_each (entry, &submission->grid->jobs->all) {
         const struct job_record *record = (*entry)->record;
         bool is_replaced = submission->submit->restart && is_same_job(submission, record);
         if (*entry == submission->own || !(is_replaced || is_left_behind(submission, record)))
@@ -145,7 +147,7 @@ static const char *why_not_same(const struct submission *submission, const struc
     if (record->step > job->steps)
         return pool_format(pool, "job %" PRId64 " is the same, but has reached step %" PRId64 " already",
                            record->id, record->step);
-    if (!resume_is_possible(submission->root, other, submission->submit, submission->spec))
+    if (!resume_is_possible(submission->grid, other, submission->submit, submission->spec))
         return pool_format(pool, "job %" PRId64 " may have passed a step at which %s stops this one",
                            record->id, other->spec->job->allow_nan && !job->allow_nan ? "a NaN" : "`until`");
     return NULL;
@@ -153,7 +155,7 @@ static const char *why_not_same(const struct submission *submission, const struc
 
 static const char *why_new(const struct submission *submission)
 {
-    const struct jobs *jobs = submission->root->jobs;
+    const struct jobs *jobs = submission->grid->jobs;
     if (submission->spared)
         return pool_format(submission->pool, "another client waits for job %" PRId64 ", which stays as it is",
                            submission->spared->record->id);
@@ -164,7 +166,7 @@ static const char *why_new(const struct submission *submission)
     return why;
 }
 
-static const char *note_on(const struct root *root, const struct job_entry *entry, struct pool *pool)
+static const char *note_on(const struct job_entry *entry, struct pool *pool)
 {
     const struct job_record *record = entry->record;
     if (record->is_flow)
@@ -173,7 +175,7 @@ static const char *note_on(const struct root *root, const struct job_entry *entr
     if (record->state == JOB_DONE)
         return pool_format(pool, "job %" PRId64 " is done, at step %" PRId64 "; collecting its results",
                            record->id, record->step);
-    if (is_stepping(root, entry))
+    if (entry->activity.has_attempt)
         return pool_format(pool, "job %" PRId64 " is still running, at step %" PRId64, record->id,
                            record->step);
     if (record->checkpoint_step > 0)
@@ -182,19 +184,19 @@ static const char *note_on(const struct root *root, const struct job_entry *entr
     return pool_format(pool, "job %" PRId64 " starts at step 0", record->id);
 }
 
-static void pause_all(struct root *root, const id_list *job_keys)
+static void pause_all(struct grid *grid, const id_list *job_keys)
 {
     vec_each (job_key, job_keys) {
-        struct job_entry *entry = jobs_find(root->jobs, *job_key);
+        struct job_entry *entry = jobs_find(grid->jobs, *job_key);
         if (job_state_is_active(entry->record->state))
-            jobs_ask_pause(root->jobs, entry);
+            jobs_ask_pause(grid->jobs, entry);
     }
 }
 
 static void write_note(const struct submission *submission, struct job_entry *entry, const char *why)
 {
     struct pool *pool = submission->pool;
-    const char *note = note_on(submission->root, entry, pool);
+    const char *note = note_on(entry, pool);
     if (why)
         note = pool_format(pool, "%s, as a new job: %s", note, why);
     if (submission->resumption.sets_back)
@@ -203,7 +205,7 @@ static void write_note(const struct submission *submission, struct job_entry *en
     if (submission->resumption.adds_outputs)
         note = pool_format(pool, "%s; new outputs begin after it, or at step 0 with --restart", note);
     vec_each (job_key, &submission->left_behind) {
-        const struct job_record *other = jobs_find(submission->root->jobs, *job_key)->record;
+        const struct job_record *other = jobs_find(submission->grid->jobs, *job_key)->record;
         note = strcmp(other->name, entry->record->name) == 0
                    ? pool_format(pool, "%s; job %" PRId64 ", its earlier version, is paused", note, other->id)
                    : pool_format(pool, "%s; job %" PRId64 " (%s), which an earlier gridnode left, is paused",
@@ -220,41 +222,42 @@ static bool find_terms(const struct submission *submission, struct terms *terms,
     if (!own || !own->spec ||
         codec_hash(&job_needs_codec, &own->spec->job->needs) !=
             codec_hash(&job_needs_codec, &submission->spec->job->needs))
-        return queue_admit(submission->root, submission->submit, submission->spec, terms, submission->pool,
-                           error);
+        return queue_admit(submission->grid, submission->all->queue->has_planned,
+                           flows_borrowable_cores(submission->all->flows), submission->submit,
+                           submission->spec, terms, submission->pool, error);
     *terms = own->record->terms;
     return true;
 }
 
 static struct job_entry *accept(struct submission *submission, struct error *error)
 {
-    struct root *root = submission->root;
+    struct grid *grid = submission->grid;
     struct job_entry *entry = submission->own;
     struct job_request request = {.submit = submission->submit, .spec = submission->spec};
     if (!find_terms(submission, &request.terms, error))
         return NULL;
     const char *why = entry ? NULL : why_new(submission);
     if (!entry)
-        submission->resumption = resume_from_others(root, request.submit, request.spec, submission->pool);
+        submission->resumption = resume_from_others(grid, request.submit, request.spec, submission->pool);
     request.start = submission->resumption.start;
     if (entry && submission->is_shared)
         request.start.fetched_to = min64(request.start.fetched_to, entry->record->fetched_to);
     if (entry)
-        jobs_revise(root->jobs, entry, &request);
+        jobs_revise(grid->jobs, entry, &request);
     else
-        entry = jobs_admit(root->jobs, &request, submission->resumption.dataset, &submission->replaced);
+        entry = jobs_admit(grid->jobs, &request, submission->resumption.dataset, &submission->replaced);
     entry->held_until = entry->incomplete_since = 0;
-    clients_on_submit(&root->clients, entry, request.submit->client);
-    pause_all(root, &submission->replaced);
-    pause_all(root, &submission->left_behind);
+    clients_on_submit(&submission->all->clients, entry, request.submit->client);
+    pause_all(grid, &submission->replaced);
+    pause_all(grid, &submission->left_behind);
     write_note(submission, entry, why);
-    root_poke(root);
+    grid_poke(grid);
     return entry;
 }
 
 static struct job_entry *decide(struct submission *submission, bool *is_deferred, struct error *error)
 {
-    struct root *root = submission->root;
+    struct grid *grid = submission->grid;
     if (!submission->submit->restart)
         choose_own_job(submission);
     list_displaced(submission);
@@ -262,14 +265,14 @@ static struct job_entry *decide(struct submission *submission, bool *is_deferred
     if (submission->must_wait &&
         !(own && own->record->spec_hash == submission->spec->hash && !submission->submit->origin))
         return NULL;
-    bool must_stop = own && is_stepping(root, own) &&
+    bool must_stop = own && own->activity.has_attempt &&
                      (own->record->spec_hash != submission->spec->hash || submission->resumption.sets_back);
     *is_deferred =
         own && !must_stop && submission->submit->spares_outputs && submission->resumption.drops_outputs;
     if (!must_stop && !*is_deferred)
         return accept(submission, error);
-    own->held_until = root->out->now + HOLD_US;
-    root_poke(root);
+    own->held_until = grid->out->now + HOLD_US;
+    grid_poke(grid);
     return must_stop ? NULL : own;
 }
 
@@ -282,16 +285,18 @@ static struct job_entry *find_repeated(const struct jobs *jobs, const struct pen
     return jobs_find(jobs, pending->job_key ? pending->job_key : jobs_key_of(pending->token));
 }
 
-bool root_submit(struct root *root, const struct submit *submit, struct buf *encoded, struct pool *pool,
-                 struct submitted *answer, struct error *error)
+bool submissions_take(struct submissions *all, const struct submit *submit, struct buf *encoded,
+                      struct pool *pool, struct submitted *answer, struct error *error)
 {
-    struct pending_submission *pending = remember(root, submit->token);
-    struct job_entry *entry = find_repeated(root->jobs, pending);
+    struct grid *grid = all->queue->grid;
+    struct pending_submission *pending = remember(all, submit->token);
+    struct job_entry *entry = find_repeated(grid->jobs, pending);
     bool is_deferred = false;
     if (entry)
-        jobs_offer_spec(root->jobs, entry, encoded);
-    if (!entry && root_has_all_reports(root) && !root_hands_over(root)) {
-        struct submission submission = {.root = root,
+        jobs_offer_spec(grid->jobs, entry, encoded);
+    if (!entry && grid_has_all_reports(grid) && !grid->root_hands_over) {
+        struct submission submission = {.all = all,
+                                        .grid = grid,
                                         .submit = submit,
                                         .spec = spec_decode(encoded, error),
                                         .since = pending->since,
@@ -305,40 +310,48 @@ bool root_submit(struct root *root, const struct submit *submit, struct buf *enc
         vec_free(&submission.replaced);
         vec_free(&submission.left_behind);
     }
-    if (!entry || !jobs_is_kept(root->jobs, entry))
+    if (!entry || !jobs_is_kept(grid->jobs, entry))
         return false;
     *answer = (struct submitted){.tag = submit->tag,
                                  .record = *entry->record,
-                                 .note = entry->note ? entry->note : note_on(root, entry, pool),
+                                 .note = entry->note ? entry->note : note_on(entry, pool),
                                  .is_deferred = is_deferred};
     return true;
 }
 
 /* One that its owner has resumed since, or that a client has come to wait for, is wanted after all. */
-static void discard(struct root *root, struct job_entry *old, int64_t successor_id)
+static void discard(struct submissions *all, struct job_entry *old, int64_t successor_id)
 {
+    struct grid *grid = all->queue->grid;
     bool is_active = job_state_is_active(old->record->state);
     if (old->record->state == JOB_FORGOTTEN || (is_active && !old->record->pause_wanted) ||
-        clients_presence(&root->clients, old, 0, 0) == PRESENCE_CERTAIN)
+        clients_presence(&all->clients, old, 0, 0) == PRESENCE_CERTAIN)
         return;
     char *reason = mem_format("job %" PRId64 " has replaced it, by --restart", successor_id);
     if (is_active)
-        jobs_cancel(root->jobs, old);
-    jobs_forget(root->jobs, old, reason);
+        jobs_cancel(grid->jobs, old);
+    jobs_forget(grid->jobs, old, reason);
     free(reason);
 }
 
-void root_discard_replaced(struct root *root)
+void submissions_discard_replaced(struct submissions *all)
 {
-    vec_each (entry, &root->jobs->all) {
+    struct grid *grid = all->queue->grid;
+    vec_each (entry, &grid->jobs->all) {
         const struct job_record *record = (*entry)->record;
         if (!record->replaces_count || !record->is_proven || record->state == JOB_FORGOTTEN)
             continue;
         for (size_t i = 0; i < record->replaces_count; i++) {
-            struct job_entry *old = jobs_find(root->jobs, record->replaces[i]);
+            struct job_entry *old = jobs_find(grid->jobs, record->replaces[i]);
             if (old && old != *entry)
-                discard(root, old, record->id);
+                discard(all, old, record->id);
         }
-        jobs_end_replacing(root->jobs, *entry);
+        jobs_end_replacing(grid->jobs, *entry);
     }
+}
+
+void submissions_free(struct submissions *all)
+{
+    clients_free(&all->clients);
+    vec_free(&all->pending);
 }

@@ -18,14 +18,14 @@ enum {
 
 static void act(struct stepper *stepper, enum action_kind kind, struct packet packet)
 {
-    vec_push(&stepper->context->tree->out->actions,
+    vec_push(&stepper->context->peers->out->actions,
              (struct action){.kind = kind, .packet = packet, .device = stepper->device});
 }
 
 static void command(struct stepper *stepper, const struct operation *operation, struct buf *bulk)
 {
     if (!stepper->begun.count)
-        stepper->heard_at = stepper->context->tree->out->now;
+        stepper->heard_at = stepper->context->peers->out->now;
     vec_push(&stepper->begun, *operation);
     act(stepper, ACTION_WORKER_SEND, packet_make(MSG_WORK, &operation->work, bulk));
 }
@@ -74,7 +74,7 @@ void stepper_change_attempt(struct stepper *stepper)
     drop_script(stepper);
     stepper->is_halted = false;
     stepper->script = (struct script){.plan = context->spec ? context->spec->plan : NULL,
-                                      .node = context->tree->id,
+                                      .node = context->peers->id,
                                       .device = (int64_t)stepper->device};
     if (has_blocks && stepper->worker != WORKER_OFF)
         command(stepper, &(struct operation){.kind = OPERATION_STALE, .work = {.op = WORK_OWN}}, NULL);
@@ -148,7 +148,7 @@ void stepper_on_death(struct stepper *stepper, const char *cause)
 {
     struct work at =
         stepper->begun.count ? stepper->begun.at[0].work : (struct work){.step = stepper->script.step};
-    outbox_log(stepper->context->tree->out, "a worker is lost: %s", cause);
+    outbox_log(stepper->context->peers->out, "a worker is lost: %s", cause);
     if (has_duties(stepper))
         halt(stepper, FAULT_CRASH, steps_of(&at), cause);
     else if (!stepper->is_loaded && ++stepper->failed_loads >= LOADS_TO_GIVE_UP && !stepper->is_halted)
@@ -177,7 +177,7 @@ static void on_loaded(struct stepper *stepper, const struct work_done *done)
 
 static void on_frame_done(struct stepper *stepper, const struct work *work, const struct work_done *done)
 {
-    int64_t now = stepper->context->tree->out->now;
+    int64_t now = stepper->context->peers->out->now;
     int64_t useful = layout_cells(&stepper->context->spec->plan->layout, work->blocks) * work->steps;
     meter_add_frame(&stepper->meter, now, useful, stepper->frame_updates, stepper->frame_busy_us);
     struct device_report *device_report = &stepper->device_report;
@@ -214,8 +214,8 @@ static void use_answer(struct stepper *stepper, const struct operation *operatio
     measure(stepper, work, done);
     if (operation->kind == OPERATION_SEND) {
         stepper->halo_bytes += work->op == WORK_PACK ? work->answer_bytes : 0;
-        tree_send(context->tree, operation->peer, MSG_TRANSFER,
-                  &(struct transfer){.attempt = context->attempt, .key = operation->key}, bulk);
+        peers_send(context->peers, operation->peer, MSG_TRANSFER,
+                   &(struct transfer){.attempt = context->attempt, .key = operation->key}, bulk);
     } else if (operation->kind == OPERATION_SAVE) {
         struct array_key array = {
             .dataset = context->orders->assignment.dataset, .series = work->series, .step = work->step};
@@ -248,7 +248,7 @@ static void end_windows(struct stepper *stepper)
 
 void stepper_on_answer(struct stepper *stepper, const struct work_done *done, struct buf *bulk)
 {
-    stepper->heard_at = stepper->context->tree->out->now;
+    stepper->heard_at = stepper->context->peers->out->now;
     if (!done || !stepper->begun.count)
         return;
     if (!stepper->is_loaded) {
@@ -282,7 +282,7 @@ static bool restore(struct stepper *stepper, struct range blocks)
         return true;
     }
     if (!stepper->reader)
-        stepper->reader = chunk_reader_start(stepper->context->tree, assignment->start, blocks,
+        stepper->reader = chunk_reader_start(stepper->context->peers, assignment->start, blocks,
                                              (is_input ? &plan->input : &plan->state)->chunk_blocks,
                                              assignment->sources, assignment->sources_count);
     struct chunk_piece piece;
@@ -384,7 +384,7 @@ static void tend_worker(struct stepper *stepper)
 {
     struct step_context *context = stepper->context;
     bool is_needed = has_duties(stepper);
-    bool is_welcome = !context->is_away && !context->tree->leaving && !is_unfit(stepper);
+    bool is_welcome = !context->is_away && !context->peers->leaving && !is_unfit(stepper);
     if (stepper->worker == WORKER_ON && context->is_away) {
         act(stepper, ACTION_WORKER_YIELD, (struct packet){0});
         stepper->worker = WORKER_YIELDED;
@@ -410,11 +410,11 @@ static const struct operation *next_operation(struct stepper *stepper)
 
 void stepper_advance(struct stepper *stepper)
 {
-    struct tree *tree = stepper->context->tree;
+    struct peers *peers = stepper->context->peers;
     if (!stepper->context->spec)
         return;
-    int64_t patience = HANG_TIMEOUTS * tree_timeout(tree);
-    if (stepper->begun.count && tree->out->now - stepper->heard_at >= patience) {
+    int64_t patience = HANG_TIMEOUTS * peers_timeout(peers);
+    if (stepper->begun.count && peers->out->now - stepper->heard_at >= patience) {
         char *cause =
             mem_format("the kernel hangs: it made no progress for %s. Look for a loop that never ends",
                        units_duration(patience).text);
@@ -423,12 +423,12 @@ void stepper_advance(struct stepper *stepper)
     }
     const struct operation *operation = next_operation(stepper);
     tend_worker(stepper);
-    if (stepper->context->attempt && !has_duties(stepper) && meter_expire(&stepper->meter, tree->out->now)) {
+    if (stepper->context->attempt && !has_duties(stepper) && meter_expire(&stepper->meter, peers->out->now)) {
         stepper->device_report.weight = 0; /* the calibration stands in again */
         stepper->context->device_reports_changed = true;
     }
     while (operation && begin(stepper, operation))
         operation = next_operation(stepper);
     if (stepper->begun.count)
-        outbox_wake(tree->out, stepper->heard_at + patience);
+        outbox_wake(peers->out, stepper->heard_at + patience);
 }

@@ -11,7 +11,7 @@
 
 /* What a node's steppers share. */
 struct step_context {
-    struct tree *tree;
+    struct peers *peers;
 
     struct reporter *reporter;
     struct chunk_writer *chunk_writer;

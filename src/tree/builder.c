@@ -179,3 +179,14 @@ void builder_add_lost_address(struct builder *builder, const char *address)
         vec_remove(&builder->lost_addresses, MOST_LOST_ADDRESSES / 2);
     vec_push(&builder->lost_addresses, copy);
 }
+
+void builder_drop_lost(struct builder *builder, struct outbox *out, uint64_t id, const char *cause)
+{
+    const struct node *node = builder_find(builder, id);
+    assert(id != builder->nodes.at[0].node.id);
+    if (!node)
+        return;
+    outbox_log(out, "lost %s: %s", node->name, cause);
+    builder_add_lost_address(builder, node->address);
+    builder_remove(builder, id);
+}

@@ -2,6 +2,7 @@
  * need not move when the tree is mended. */
 #pragma once
 
+#include "proto/outbox.h"
 #include "tree/graph.h"
 
 struct builder_node {
@@ -11,7 +12,7 @@ struct builder_node {
 
 struct builder {
     struct pool pool;
-    struct graph_record header; /* without nodes and strays */
+    struct graph_record header; /* without nodes and lost addresses */
     VEC(struct builder_node) nodes;
     VEC(const char *) lost_addresses;
     bool changed;
@@ -32,3 +33,5 @@ const struct node *builder_add(struct builder *builder, const struct node *node)
 /* Its children take its place. If it is the root, the next node becomes the root. */
 void builder_remove(struct builder *builder, uint64_t id);
 void builder_add_lost_address(struct builder *builder, const char *address);
+/* Removes a node that is lost, remembers its address, and logs the cause. Accepts one that is gone. */
+void builder_drop_lost(struct builder *builder, struct outbox *out, uint64_t id, const char *cause);

@@ -1,17 +1,15 @@
-/* The root judges accusations. It calls the accused itself, and drops it only if it does not answer either.
- * If both ends of a broken link are alive, one of them is quarantined: kept out of the tree for a while. */
-#include "tree/internal.h"
+#include "tree/suspicion.h"
 
 #include <assert.h>
 
 enum {
     ACCUSATION_BEATS = 3, /* an accuser repeats itself each beat, so one that stops has withdrawn */
-    MOST_DOUBLINGS = 6,   /* of the time on the quarantine */
+    MOST_DOUBLINGS = 6,   /* of the time in quarantine */
 };
 
-#define STRIKES_LAPSE_US DAY
+#define FAULTS_LAPSE_US DAY
 
-struct trial {
+struct accusation {
     uint64_t accuser, accused;
     int64_t opened_at, repeated_at;
 };
@@ -19,31 +17,18 @@ struct trial {
 /* The record of an address that was one end of a broken link. */
 struct quarantine {
     char *address, *why;
-    int strikes;
-    int64_t struck_at, until;
+    int faults;
+    int64_t fault_at, until;
 };
-
-struct suspicion {
-    VEC(struct trial) trials;
-    VEC(struct quarantine) quarantines;
-};
-
-struct suspicion *suspicion_create(void)
-{
-    return mem_zeroed(1, sizeof(struct suspicion));
-}
 
 void suspicion_free(struct suspicion *suspicion)
 {
-    if (!suspicion)
-        return;
     vec_each (quarantine, &suspicion->quarantines) {
         free(quarantine->address);
         free(quarantine->why);
     }
     vec_free(&suspicion->quarantines);
-    vec_free(&suspicion->trials);
-    free(suspicion);
+    vec_free(&suspicion->accusations);
 }
 
 static struct quarantine *find_quarantine(const struct suspicion *suspicion, const char *address)
@@ -54,94 +39,97 @@ static struct quarantine *find_quarantine(const struct suspicion *suspicion, con
     return NULL;
 }
 
-void suspicion_on_accuse(struct tree *tree, uint64_t accuser, uint64_t accused)
+void suspicion_on_accuse(struct suspicion *suspicion, uint64_t accuser, uint64_t accused)
 {
-    int64_t now = tree->out->now;
-    if (!graph_find(tree->graph, accuser) || !graph_find(tree->graph, accused) || accuser == accused)
+    int64_t now = suspicion->peers->out->now;
+    if (!graph_find(suspicion->peers->graph, accuser) || !graph_find(suspicion->peers->graph, accused) ||
+        accuser == accused)
         return;
-    vec_each (trial, &tree->suspicion->trials) {
-        if (trial->accuser == accuser && trial->accused == accused) {
-            trial->repeated_at = now;
+    vec_each (accusation, &suspicion->accusations) {
+        if (accusation->accuser == accuser && accusation->accused == accused) {
+            accusation->repeated_at = now;
             return;
         }
     }
-    vec_push(&tree->suspicion->trials,
-             (struct trial){.accuser = accuser, .accused = accused, .opened_at = now, .repeated_at = now});
-    detector_poke(tree);
+    vec_push(
+        &suspicion->accusations,
+        (struct accusation){.accuser = accuser, .accused = accused, .opened_at = now, .repeated_at = now});
+    detector_poke(suspicion->detector);
 }
 
-bool tree_suspects(const struct tree *tree, uint64_t id)
+bool suspicion_has(const struct suspicion *suspicion, uint64_t id)
 {
-    vec_each (trial, &tree->suspicion->trials)
-        if (trial->accused == id)
+    vec_each (accusation, &suspicion->accusations)
+        if (accusation->accused == id)
             return true;
-    return detector_is_overdue(tree, id);
+    return detector_is_overdue(suspicion->detector, id);
 }
 
-static int strike(struct tree *tree, const struct node *node)
+static int count_fault(struct suspicion *suspicion, const struct node *node)
 {
-    struct suspicion *suspicion = tree->suspicion;
     struct quarantine *quarantine = find_quarantine(suspicion, node->address);
     if (!quarantine) {
         vec_push(&suspicion->quarantines, (struct quarantine){.address = mem_text(node->address)});
         quarantine = vec_last(&suspicion->quarantines);
     }
-    if (tree->out->now - quarantine->struck_at > STRIKES_LAPSE_US)
-        quarantine->strikes = 0;
-    quarantine->struck_at = tree->out->now;
-    return ++quarantine->strikes;
+    if (suspicion->peers->out->now - quarantine->fault_at > FAULTS_LAPSE_US)
+        quarantine->faults = 0;
+    quarantine->fault_at = suspicion->peers->out->now;
+    return ++quarantine->faults;
 }
 
 /* Both ends of a broken link are alive. The one that has had more such trouble sits out for a while. */
-static void quarantine_one(struct tree *tree, const struct node *accuser, const struct node *accused)
+static void quarantine_one(struct suspicion *suspicion, const struct node *accuser,
+                           const struct node *accused)
 {
-    int accuser_strikes = strike(tree, accuser), accused_strikes = strike(tree, accused);
-    bool blames_accuser =
-        accused == tree->self || (accuser != tree->self && accuser_strikes > accused_strikes);
+    int accuser_faults = count_fault(suspicion, accuser), accused_faults = count_fault(suspicion, accused);
+    bool blames_accuser = accused == suspicion->peers->self ||
+                          (accuser != suspicion->peers->self && accuser_faults > accused_faults);
     const struct node *loser = blames_accuser ? accuser : accused;
-    struct quarantine *quarantine = find_quarantine(tree->suspicion, loser->address);
+    struct quarantine *quarantine = find_quarantine(suspicion, loser->address);
     assert(quarantine);
     free(quarantine->why);
     quarantine->why = mem_format("%s at %s cannot reach %s at %s", accuser->name, accuser->address,
                                  accused->name, accused->address);
-    quarantine->until =
-        tree->out->now + (tree_timeout(tree) << min64(quarantine->strikes + 1, MOST_DOUBLINGS));
-    membership_drop(tree, loser->id, quarantine->why);
+    quarantine->until = suspicion->peers->out->now +
+                        (peers_timeout(suspicion->peers) << min64(quarantine->faults + 1, MOST_DOUBLINGS));
+    builder_drop_lost(suspicion->builder, suspicion->peers->out, loser->id, quarantine->why);
 }
 
-/* Returns true once the trial is over. */
-static bool try_one(struct tree *tree, const struct trial *trial)
+/* Returns true once the accusation is settled. */
+static bool check_one(struct suspicion *suspicion, const struct accusation *accusation)
 {
-    const struct node *accuser = graph_find(tree->graph, trial->accuser);
-    const struct node *accused = graph_find(tree->graph, trial->accused);
-    int64_t now = tree->out->now, period = tree_beat_period(tree);
-    if (!accuser || !accused || !membership_keeps(tree, accuser->id) || !membership_keeps(tree, accused->id))
+    const struct node *accuser = graph_find(suspicion->peers->graph, accusation->accuser);
+    const struct node *accused = graph_find(suspicion->peers->graph, accusation->accused);
+    int64_t now = suspicion->peers->out->now, period = peers_beat_period(suspicion->peers);
+    if (!accuser || !accused || !builder_find(suspicion->builder, accuser->id) ||
+        !builder_find(suspicion->builder, accused->id))
         return true;
-    if (accused != tree->self) {
-        const struct watch *watch = detector_watch(tree, accused, true);
-        bool answered = watch->has_answered && watch->heard_at >= trial->opened_at;
-        if (detector_is_lost(tree, watch) || (!answered && now - trial->opened_at >= period)) {
-            membership_drop(tree, accused->id, detector_cause(watch));
+    if (accused != suspicion->peers->self) {
+        const struct watch *watch = detector_watch(suspicion->detector, accused, true);
+        bool answered = watch->has_answered && watch->heard_at >= accusation->opened_at;
+        if (detector_is_lost(suspicion->detector, watch) ||
+            (!answered && now - accusation->opened_at >= period)) {
+            builder_drop_lost(suspicion->builder, suspicion->peers->out, accused->id, detector_cause(watch));
             return true;
         }
     }
-    if (trial->repeated_at - trial->opened_at > tree_timeout(tree)) {
-        quarantine_one(tree, accuser, accused);
+    if (accusation->repeated_at - accusation->opened_at > peers_timeout(suspicion->peers)) {
+        quarantine_one(suspicion, accuser, accused);
         return true;
     }
-    return now - trial->repeated_at > ACCUSATION_BEATS * period;
+    return now - accusation->repeated_at > ACCUSATION_BEATS * period;
 }
 
-void suspicion_try_accused(struct tree *tree)
+void suspicion_check(struct suspicion *suspicion)
 {
-    struct suspicion *suspicion = tree->suspicion;
-    for (size_t i = suspicion->trials.count; i-- > 0;)
-        if (try_one(tree, &suspicion->trials.at[i]))
-            vec_remove(&suspicion->trials, i);
+    for (size_t i = suspicion->accusations.count; i-- > 0;)
+        if (check_one(suspicion, &suspicion->accusations.at[i]))
+            vec_remove(&suspicion->accusations, i);
 }
 
-const char *suspicion_why_quarantined(const struct tree *tree, const char *address)
+const char *suspicion_why_quarantined(const struct suspicion *suspicion, const char *address)
 {
-    const struct quarantine *quarantine = find_quarantine(tree->suspicion, address);
-    return quarantine && quarantine->until > tree->out->now ? quarantine->why : NULL;
+    const struct quarantine *quarantine = find_quarantine(suspicion, address);
+    return quarantine && quarantine->until > suspicion->peers->out->now ? quarantine->why : NULL;
 }

@@ -62,12 +62,13 @@ const struct dataset_audit *audit_dataset(const struct client *client)
 
 const struct graph *audit_graph(const struct machine *machine)
 {
-    return machine->member && machine->member->tree.phase == TREE_MEMBER ? machine->member->tree.graph : NULL;
+    return machine->member && machine->member->tree.phase == TREE_MEMBER ? machine->member->tree.peers.graph
+                                                                         : NULL;
 }
 
 bool audit_is_root(const struct machine *machine)
 {
-    return machine->member && tree_is_root(&machine->member->tree);
+    return machine->member && peers_is_root(&machine->member->tree.peers);
 }
 
 static bool lists(const step_list *steps, int64_t step)

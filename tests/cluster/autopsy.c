@@ -1,7 +1,7 @@
 #include "autopsy.h"
 
 #include "node/member/internal.h"
-#include "root/simulation/coordinator.h"
+#include "root/root.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,13 +19,12 @@ static void print_device(const struct stepper *stepper)
            operation ? (int)operation->kind : -1, stepper->begun.count, stepper->device_report.fault);
 }
 
-static void print_coordinator(const struct coordinator *coordinator)
+static void print_attempt(const struct attempt *attempt)
 {
     printf("      leads job %" PRId64 ": %" PRId64 " windows done and %zu not, granted to %" PRId64
-           ", saving %" PRId64 ", outputs reach %" PRId64 ", journal written to %" PRId64 "\n",
-           coordinator->entry->record->id, coordinator->windows_done, coordinator->windows.count,
-           coordinator->granted, coordinator->checkpoints.saving, coordinator->checkpoints.reach,
-           coordinator->journal.written_to);
+           ", saving %" PRId64 ", journal written to %" PRId64 "\n",
+           attempt->entry->record->id, attempt->windows_done, attempt->windows.count, attempt->granted,
+           attempt->entry->activity.saving_step, attempt->journal.written_to);
 }
 
 static void print_replicas(const struct replicas *replicas, const struct graph *graph)
@@ -41,7 +40,7 @@ static void print_replicas(const struct replicas *replicas, const struct graph *
 
 static void print_root(const struct root *root)
 {
-    vec_each (entry, &root->jobs->all) {
+    vec_each (entry, &root->grid.jobs->all) {
         const struct job_record *record = (*entry)->record;
         printf("      job %" PRId64 ", run %" PRIx64 ": %s at %" PRId64 ", checkpoint %" PRId64
                ", fetched to %" PRId64 " %s%s\n",
@@ -50,9 +49,9 @@ static void print_root(const struct root *root)
                record->reason);
     }
     vec_each (coordinator, &root->coordinators)
-        print_coordinator(*coordinator);
-    vec_each (replicas, &root->catalog.all)
-        print_replicas(*replicas, root->tree->graph);
+        print_attempt(coordinator_attempt(*coordinator));
+    vec_each (replicas, &root->grid.catalog.all)
+        print_replicas(*replicas, root->grid.peers->graph);
 }
 
 static void print_machine(const struct machine *machine)

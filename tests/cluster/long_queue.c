@@ -3,6 +3,8 @@
 #include "jobtable/row.h"
 #include "node/member/internal.h"
 #include "root/queue/queue.h"
+#include "root/root.h"
+#include "sched/batch/backfill.h"
 
 #include <stdio.h>
 #include <time.h>

@@ -3,6 +3,7 @@
 #include "figures.h"
 #include "node/member/internal.h"
 #include "office.h"
+#include "node/member/status.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -3,6 +3,7 @@
 #include "office.h"
 #include "replica/buddy.h"
 #include "unit.h"
+#include "node/member/status.h"
 
 #define SPEED 1e8 /* cell updates a second */
 

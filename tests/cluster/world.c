@@ -91,7 +91,7 @@ bool world_is_one_tree(const struct world *world)
         const struct machine *machine = &world->machines[i];
         const struct graph *graph = audit_graph(machine);
         if (machine->member && (!graph || machine->is_leaving || graph->epoch != whole->epoch ||
-                                !graph_find(whole, machine->member->tree.id)))
+                                !graph_find(whole, machine->member->tree.peers.id)))
             return false;
         running += machine->member != NULL;
     }

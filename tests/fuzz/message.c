@@ -43,7 +43,7 @@ static void resolve_aliases(const struct rig *rig, struct packet *packet, uint64
     struct error error;
     struct spec *spec = packet->bulk ? spec_decode(packet->bulk, &error) : NULL;
     const struct jobs *jobs = &rig->member->runtime.jobs;
-    meanings[ALIAS_SELF] = rig->member->tree.id;
+    meanings[ALIAS_SELF] = rig->member->tree.peers.id;
     meanings[ALIAS_RUN] = jobs->all.count ? (*vec_last(&jobs->all))->record->job_key : 1;
     meanings[ALIAS_ATTEMPT] = rig->attempt;
     if (spec)
@@ -75,7 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     rig_open_store(&rig);
     for (struct bytes rest = {data + 1, size - 1}; rest.size >= PREFIX_BYTES;) {
         const uint8_t *prefix = rest.data;
-        const struct graph *graph = rig.member->tree.graph;
+        const struct graph *graph = rig.member->tree.peers.graph;
         rest = (struct bytes){rest.data + PREFIX_BYTES, rest.size - PREFIX_BYTES};
         if (!prefix[0]) {
             rig_wait(&rig, prefix[1] * (SECOND / 10));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "node/member/internal.h"
+#include "node/member/member.h"
 
 struct rig {
     struct member *member;

@@ -1,7 +1,6 @@
-/* What the files of src/member share. */
+/* A member's state, for the files of this folder and for the simulator's audit. */
 #pragma once
 
-#include "node/member/member.h"
 #include "node/member/runtime.h"
 
 struct logged {
@@ -23,16 +22,3 @@ struct member {
     VEC(struct drainer) drainers;
     int64_t stranded_id; /* of a job whose data only this node has as it leaves; else 0 */
 };
-
-/* rpc.c: answers a client. */
-void rpc_on_request(struct member *member, const struct packet *packet, uint64_t route);
-/* After each step of a root: notes what it would take with it if it went now. */
-void rpc_watch_own_leave(struct member *member);
-/* Answers those who drain this node, as it exits: after a grid's last node, nobody is left to ask. */
-void rpc_close(struct member *member);
-
-/* status.c */
-struct job_status status_of_job(const struct member *member, const struct job_entry *entry,
-                                struct pool *pool);
-/* Why a leaving node cannot go until its user does something; empty if it can. */
-const char *status_why_node_stays(const struct member *member, uint64_t node, struct pool *pool);

@@ -1,4 +1,10 @@
-#include "node/member/internal.h"
+#include "node/member/member.h"
+
+#include "node/member/node_report.h"
+#include "node/member/rpc.h"
+#include "node/member/status.h"
+
+#include "jobtable/sync.h"
 
 #include <assert.h>
 
@@ -45,6 +51,11 @@ const struct tree *member_tree(const struct member *member)
     return &member->tree;
 }
 
+const struct status *member_status(const struct member *member, struct pool *pool)
+{
+    return status_of_grid(member, pool);
+}
+
 bool member_is_working(const struct member *member)
 {
     for (size_t i = 0; i < member->runtime.devices_count; i++)
@@ -62,7 +73,7 @@ bool member_has_handed_over(const struct member *member)
 static void set_clock(struct member *member, int64_t now, int64_t wall_ms)
 {
     struct outbox *out = &member->out;
-    int64_t allowance = tree_timeout(&member->tree) / 4;
+    int64_t allowance = peers_timeout(&member->tree.peers) / 4;
     if (out->deadline != NEVER)
         member->slept_us += max64(now - member->slept_us - max64(out->deadline, out->now) - allowance, 0);
     out->now = max64(out->now, now - member->slept_us);
@@ -82,7 +93,7 @@ static void on_packet(struct member *member, const struct packet *packet, uint64
 {
     if (!packet->header.from)
         rpc_on_request(member, packet, route);
-    else if (tree_receive(&member->tree, packet, route) && member->tree.graph)
+    else if (tree_receive(&member->tree, packet, route) && member->tree.peers.graph)
         runtime_on_packet(&member->runtime, packet);
 }
 
@@ -152,7 +163,8 @@ static void handle(struct member *member, const struct event *event)
         stepper_on_death(&member->runtime.steppers[event->device], event->text);
         break;
     case EVENT_LEAVE:
-        member->tree.leaving = member->runtime.must_go = true;
+        member->runtime.must_go = true;
+        tree_leave(&member->tree);
         break;
     case EVENT_DESKTOP_USER:
         runtime_set_away(&member->runtime, event->text);
@@ -164,10 +176,10 @@ static void handle(struct member *member, const struct event *event)
 static bool read_own_packets(struct member *member)
 {
     struct tree *tree = &member->tree;
-    bool any = tree->to_self.count > 0;
-    while (tree->to_self.count) {
-        struct packet packet = tree->to_self.at[0];
-        vec_shift(&tree->to_self, 1);
+    bool any = tree->peers.to_self.count > 0;
+    while (tree->peers.to_self.count) {
+        struct packet packet = tree->peers.to_self.at[0];
+        vec_shift(&tree->peers.to_self, 1);
         if (tree->phase == TREE_MEMBER)
             runtime_on_packet(&member->runtime, &packet);
         packet_unref(&packet);
@@ -203,11 +215,13 @@ int64_t member_step(struct member *member, const struct event *event, int64_t no
         tree_advance(tree);
         follow_tree(member);
         runtime_advance(&member->runtime);
+        if (tree->phase == TREE_MEMBER)
+            node_report_advance(&member->runtime);
         rpc_watch_own_leave(member);
         follow_tree(member);
     } while (read_own_packets(member));
-    assert(!tree->to_self.count && !tree->changed);
-    assert(!member->runtime.root || tree_is_root(tree));
+    assert(!tree->peers.to_self.count && !tree->changed);
+    assert(!member->runtime.root || peers_is_root(&tree->peers));
     tree_end_step(tree);
     if (tree->phase == TREE_GONE)
         rpc_close(member);

@@ -1,6 +1,4 @@
-/* What a node tells the root about itself: its devices, disk, link and outlook. Small changes are not sent.
- */
-#include "node/member/runtime.h"
+#include "node/member/node_report.h"
 
 #include <math.h>
 
@@ -9,12 +7,12 @@
 
 enum { ROOM_STEPS = 8 }; /* an eighth more or less room on the disk is worth a report */
 
-static void sound_link(struct runtime *runtime)
+static void measure_link(struct runtime *runtime)
 {
-    if (runtime->tree->out->now < runtime->link_at)
+    if (runtime->tree->peers.out->now < runtime->link_at)
         return;
-    runtime->link_at = runtime->tree->out->now + LINK_GAP_US;
-    struct link_quality link = links_quality(&runtime->tree->links);
+    runtime->link_at = runtime->tree->peers.out->now + LINK_GAP_US;
+    struct link_quality link = links_quality(&runtime->tree->peers.links);
     if (fabs(link.bytes_per_second - runtime->link.bytes_per_second) > LINK_STEP * link.bytes_per_second ||
         fabs((double)(link.delay_us - runtime->link.delay_us)) >
             LINK_STEP * (double)max64(link.delay_us, MILLISECOND) ||
@@ -30,20 +28,21 @@ static void report_if_changed(struct runtime *runtime)
     const struct node_report *last = &runtime->reported;
     struct device_report device_reports[GRID_MAX_DEVICES];
     struct node_report node_report = {
-        .node = tree->id,
-        .leaving = tree->leaving,
+        .node = tree->peers.id,
+        .leaving = tree->peers.leaving,
         .must_go = runtime->must_go,
         .away = runtime->away,
         .command_cores = runtime->task_agent.cores,
         .room = runtime->chunk_server.room,
-        .is_full = !outbox_due(tree->out, runtime->chunk_server.is_full_until),
-        .behind = runtime->chunk_writer.chunks.count &&
-                  outbox_due(tree->out, runtime->chunk_writer.busy_since + tree_timeout(tree) / 2),
+        .is_full = !outbox_due(tree->peers.out, runtime->chunk_server.is_full_until),
+        .behind =
+            runtime->chunk_writer.chunks.count &&
+            outbox_due(tree->peers.out, runtime->chunk_writer.busy_since + peers_timeout(&tree->peers) / 2),
         .availability = runtime->availability_model.availability,
         .stuck = runtime->chunk_writer.stuck,
         .link_rate = runtime->link.bytes_per_second,
         .link_delay_us = runtime->link.delay_us,
-        .leaves_in_us = runtime->gone_at == NEVER ? 0 : max64(runtime->gone_at - tree->out->now, 1),
+        .leaves_in_us = runtime->gone_at == NEVER ? 0 : max64(runtime->gone_at - tree->peers.out->now, 1),
     };
     if (!runtime->context.device_reports_changed && node_report.leaving == last->leaving &&
         node_report.must_go == last->must_go && node_report.is_full == last->is_full &&
@@ -63,10 +62,11 @@ static void report_if_changed(struct runtime *runtime)
 
 void node_report_advance(struct runtime *runtime)
 {
-    sound_link(runtime);
+    measure_link(runtime);
     runtime->context.device_reports_changed |= availability_model_advance(
-        &runtime->availability_model, runtime->tree->out, runtime->away != NULL,
+        &runtime->availability_model, runtime->tree->peers.out, runtime->away != NULL,
         runtime->devices_count && runtime->steppers[0].script.cells ? &runtime->steppers[0].device_report
                                                                     : NULL);
     report_if_changed(runtime);
+    reporter_advance(&runtime->reporter);
 }

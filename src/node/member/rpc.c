@@ -1,9 +1,11 @@
-/* Answers clients. It keeps nothing about them: each request stands alone, and may be repeated. */
-#include "node/member/internal.h"
-#include "root/flow/flows.h"
-#include "root/queue/queue.h"
+#include "node/member/rpc.h"
+
+#include "node/member/status.h"
+#include "root/commands.h"
+#include "root/queue/requests.h"
+#include "root/root.h"
+#include "root/state/input.h"
 #include "root/state/stored.h"
-#include "root/storage/collector.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -49,7 +51,8 @@ static void on_submit(struct request *request, const void *body)
     const struct submit *submit = body;
     struct submitted submitted;
     struct error error = {0};
-    if (root_submit(request->root, submit, request->packet->bulk, &request->pool, &submitted, &error))
+    if (submissions_take(&request->root->submissions, submit, request->packet->bulk, &request->pool,
+                         &submitted, &error))
         answer(request, MSG_SUBMITTED, &submitted, NULL);
     else
         decline(request, &error);
@@ -57,12 +60,12 @@ static void on_submit(struct request *request, const void *body)
 
 static void list_zones(const struct root *root, uint64_t job_key, struct pool *pool, struct news *news)
 {
-    const struct graph *graph = root->tree->graph;
+    const struct graph *graph = root->grid.peers->graph;
     struct map listed = {0};
     news->zones = pool_alloc(pool, graph->count, sizeof *news->zones);
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         const struct node_report *node_report =
-            node->job_key == job_key ? root_node_report(root, node->id) : NULL;
+            node->job_key == job_key ? grid_node_report(&root->grid, node->id) : NULL;
         if (!node_report || !node_report->devices_count || map_get(&listed, hash_text(node->zone)))
             continue;
         map_put(&listed, hash_text(node->zone), news);
@@ -75,9 +78,9 @@ static void on_poll(struct request *request, const void *body)
 {
     const struct poll *poll = body;
     struct root *root = request->root;
-    const struct graph *graph = root->tree->graph;
+    const struct graph *graph = root->grid.peers->graph;
     struct error error = {0};
-    struct job_entry *entry = root_find_job(root, poll->job, &error);
+    struct job_entry *entry = commands_find_job(&root->grid, poll->job, &error);
     if (entry && entry->record->state == JOB_FORGOTTEN) {
         answer(request, MSG_NEWS, &(struct news){.tag = poll->tag, .job.record = *entry->record}, NULL);
         return;
@@ -88,11 +91,11 @@ static void on_poll(struct request *request, const void *body)
         return;
     }
     assert(entry->spec->hash == entry->record->spec_hash);
-    clients_on_poll(&root->clients, entry, poll);
+    clients_on_poll(&root->submissions.clients, entry, poll);
     struct news news = {.tag = poll->tag,
                         .job = status_of_job(request->member, entry, &request->pool),
-                        .ready_to = stored_ready_to(root, entry)};
-    news.input_wanted = root_input_wanted(root, entry, &request->pool, &news.input_wanted_count);
+                        .ready_to = stored_ready_to(&root->grid, entry)};
+    news.input_wanted = input_wanted(&root->grid, entry, &request->pool, &news.input_wanted_count);
     list_zones(root, entry->record->job_key, &request->pool, &news);
     const char *members[MOST_MEMBERS_NAMED];
     news.members = members;
@@ -124,9 +127,9 @@ static void on_locate(struct request *request, const void *body)
     struct root *root = request->root;
     struct located located = {.tag = locate->tag};
     located.places =
-        replicas_places(catalog_find(&root->catalog, locate->array), (struct range){0, INT64_MAX},
-                        root->tree->graph, &request->pool, &located.places_count);
-    if (root_has_all_reports(root))
+        replicas_places(catalog_find(&root->grid.catalog, locate->array), (struct range){0, INT64_MAX},
+                        root->grid.peers->graph, &request->pool, &located.places_count);
+    if (grid_has_all_reports(&root->grid))
         answer(request, MSG_LOCATED, &located, NULL);
     else
         ask_later(request);
@@ -157,9 +160,10 @@ static struct packet answer_drain(uint64_t tag, const char *name, int64_t strand
 
 void rpc_watch_own_leave(struct member *member)
 {
-    if (!member->drainers.count || !member->runtime.root || !member->tree.graph)
+    if (!member->drainers.count || !member->runtime.root || !member->tree.peers.graph)
         return;
-    const struct job_entry *entry = collector_last_copy_on(member->runtime.root->collector, member->tree.id);
+    const struct job_entry *entry =
+        collector_last_copy_on(member->runtime.root->collector, member->tree.peers.id);
     member->stranded_id = entry ? entry->record->id : 0;
 }
 
@@ -173,12 +177,12 @@ void rpc_close(struct member *member)
 
 static void on_drain(struct request *request, const char *name)
 {
-    struct tree *tree = request->root->tree;
-    const struct node *node = graph_find_name(tree->graph, name);
+    struct tree *tree = &request->member->tree;
+    const struct node *node = graph_find_name(tree->peers.graph, name);
     if (node) {
-        if (node->id == tree->id)
+        if (node->id == tree->peers.id)
             remember_drainer(request->member, (struct drainer){.route = request->route, .tag = request->tag});
-        tree_mark_leaving(tree, node->id);
+        membership_mark_leaving(tree->membership, node->id);
         const char *why = status_why_node_stays(request->member, node->id, &request->pool);
         const char *reason =
             *why
@@ -187,7 +191,7 @@ static void on_drain(struct request *request, const char *name)
                               name, why)
                 : "";
         answer(request, MSG_LATER, &(struct later){.tag = request->tag, .reason = reason}, NULL);
-    } else if (tree_has_departed(tree, name)) {
+    } else if (peers_has_departed(&tree->peers, name)) {
         const struct job_entry *entry = collector_last_copy_gone_with(request->root->collector, name);
         outbox_reply(&request->member->out, request->route,
                      answer_drain(request->tag, name, entry ? entry->record->id : 0));
@@ -206,8 +210,8 @@ static void on_command(struct request *request, const void *body)
         return;
     }
     struct error error = {0};
-    struct job_entry *entry = root_find_job(request->root, command->job, &error);
-    if (entry && root_command(request->root, entry, (enum command_verb)command->verb, &error))
+    struct job_entry *entry = commands_find_job(&request->root->grid, command->job, &error);
+    if (entry && commands_obey(&request->root->grid, entry, (enum command_verb)command->verb, &error))
         answer(request, MSG_COMMAND_DONE,
                &(struct command_done){.tag = command->tag, .record = *entry->record}, NULL);
     else
@@ -219,7 +223,7 @@ static void on_queue_request(struct request *request, const void *body)
     const struct queue_request *wish = body;
     struct queue_report report;
     struct error error = {0};
-    if (queue_answer(request->root, wish, &request->pool, &report, &error))
+    if (queue_answer(&request->root->queue, wish, &request->pool, &report, &error))
         answer(request, MSG_QUEUE_REPORT, &report, NULL);
     else
         decline(request, &error);
@@ -227,7 +231,7 @@ static void on_queue_request(struct request *request, const void *body)
 
 static void on_status_request(struct request *request)
 {
-    struct status status = *member_status(request->member, &request->pool);
+    struct status status = *status_of_grid(request->member, &request->pool);
     status.tag = request->tag;
     answer(request, MSG_STATUS, &status, NULL);
 }
@@ -252,7 +256,7 @@ static request_handler *root_handler(int64_t type)
 static void redirect(struct request *request)
 {
     const struct tree *tree = &request->member->tree;
-    const char *root = tree->phase == TREE_MEMBER ? tree->graph->nodes[0].address : "";
+    const char *root = tree->phase == TREE_MEMBER ? tree->peers.graph->nodes[0].address : "";
     answer(request, MSG_REDIRECT,
            &(struct redirect){.tag = request->tag, .address = root, .zone = tree->options.self.zone}, NULL);
 }

@@ -1,6 +1,6 @@
 #include "node/member/runtime.h"
 
-#include "root/flow/flows.h"
+#include "jobtable/sync.h"
 #include "root/root.h"
 
 #include <assert.h>
@@ -18,17 +18,19 @@ void runtime_init(struct runtime *runtime, struct tree *tree, const struct devic
         .tree = tree,
         .gone_at = NEVER,
         .devices_count = count,
-        .jobs = {.tree = tree},
-        .order_table = {.tree = tree},
-        .reporter = {.tree = tree,
+        .jobs = {.peers = &tree->peers},
+        .order_table = {.peers = &tree->peers},
+        .reporter = {.peers = &tree->peers,
                      .jobs = &runtime->jobs,
                      .order_table = &runtime->order_table,
                      .send_at = NEVER},
-        .chunk_server = {.tree = tree, .reporter = &runtime->reporter},
-        .chunk_writer = {.tree = tree},
-        .task_agent = {.tree = tree},
-        .chunk_copier = {.tree = tree, .jobs = &runtime->jobs},
-        .context = {.tree = tree, .reporter = &runtime->reporter, .chunk_writer = &runtime->chunk_writer},
+        .chunk_server = {.peers = &tree->peers, .reporter = &runtime->reporter},
+        .chunk_writer = {.peers = &tree->peers},
+        .task_agent = {.peers = &tree->peers},
+        .chunk_copier = {.peers = &tree->peers, .jobs = &runtime->jobs},
+        .context = {.peers = &tree->peers,
+                    .reporter = &runtime->reporter,
+                    .chunk_writer = &runtime->chunk_writer},
     };
     runtime->devices = pool_alloc(&runtime->pool, count, sizeof *runtime->devices);
     runtime->steppers = pool_alloc(&runtime->pool, count, sizeof *runtime->steppers);
@@ -78,13 +80,13 @@ static void follow_orders(struct runtime *runtime)
     struct step_context *context = &runtime->context;
     struct spec *old = context->spec;
     runtime->jobs.has_new_spec = false;
-    context->job_key = runtime->tree->self ? runtime->tree->self->job_key : context->job_key;
+    context->job_key = runtime->tree->peers.self ? runtime->tree->peers.self->job_key : context->job_key;
     context->orders = order_table_find(&runtime->order_table, context->job_key);
     const struct grant *grant = context->orders ? &context->orders->grant : &(struct grant){0};
     uint64_t attempt = grant->attempt;
     bool new_attempt = attempt != context->attempt;
     /* An attempt that goes on without this node may want it back, even under a new id. */
-    if (!runtime->tree->graph)
+    if (!runtime->tree->peers.graph)
         mailbox_free(&context->mailbox);
     else if (new_attempt && context->attempt &&
              !order_table_find_attempt(&runtime->order_table, context->attempt))
@@ -101,7 +103,7 @@ static void follow_orders(struct runtime *runtime)
     spec_unref(old);
     reporter_follow_grant(&runtime->reporter, grant);
     mailbox_expire(&context->mailbox, attempt,
-                   runtime->tree->out->now - TRANSFER_TIMEOUTS * tree_timeout(runtime->tree));
+                   runtime->tree->peers.out->now - TRANSFER_TIMEOUTS * peers_timeout(&runtime->tree->peers));
 }
 
 void runtime_follow_tree(struct runtime *runtime)
@@ -111,11 +113,12 @@ void runtime_follow_tree(struct runtime *runtime)
     order_table_follow_tree(&runtime->order_table);
     if (epoch != runtime->order_table.epoch)
         chunk_copier_clear(&runtime->chunk_copier);
-    if (epoch != runtime->order_table.epoch || !tree_is_root(tree)) {
+    if (epoch != runtime->order_table.epoch || !peers_is_root(&tree->peers)) {
         root_free(runtime->root);
-        runtime->root = tree_is_root(tree) ? root_create(tree, &runtime->jobs, &runtime->chunk_writer) : NULL;
+        runtime->root =
+            peers_is_root(&tree->peers) ? root_create(tree, &runtime->jobs, &runtime->chunk_writer) : NULL;
     }
-    assert(!runtime->root == !tree_is_root(tree));
+    assert(!runtime->root == !peers_is_root(&tree->peers));
     follow_orders(runtime);
     if (reporter_follow_tree(&runtime->reporter)) {
         runtime->context.device_reports_changed = true;
@@ -125,7 +128,7 @@ void runtime_follow_tree(struct runtime *runtime)
     task_agent_follow_tree(&runtime->task_agent);
     vec_each (neighbour, &tree->new_neighbours) {
         jobs_greet(&runtime->jobs, *neighbour);
-        if (*neighbour != tree->self->parent)
+        if (*neighbour != tree->peers.self->parent)
             order_table_greet(&runtime->order_table, *neighbour);
     }
     if (runtime->root)
@@ -134,7 +137,7 @@ void runtime_follow_tree(struct runtime *runtime)
 
 static void on_report(struct runtime *runtime, const struct report *report)
 {
-    if (report->generation != runtime->tree->graph->record->generation)
+    if (report->generation != runtime->tree->peers.graph->record->generation)
         return;
     if (runtime->root)
         root_on_report(runtime->root, report);
@@ -152,7 +155,7 @@ static bool on_any_epoch(struct runtime *runtime, const struct packet *packet, v
         jobs_on_record(&runtime->jobs, from, body, packet->bulk);
         return true;
     case MSG_LEDGER:
-        accounting_on_ledger(&runtime->jobs.accounting, runtime->tree, from, body);
+        accounting_on_ledger(&runtime->jobs.accounting, &runtime->tree->peers, from, body);
         return true;
     case MSG_SPEC_WANTED:
         jobs_on_spec_wanted(&runtime->jobs, from, body);
@@ -161,7 +164,7 @@ static bool on_any_epoch(struct runtime *runtime, const struct packet *packet, v
         jobs_on_kept(&runtime->jobs, body);
         return true;
     case MSG_TRANSFER:
-        mailbox_put(&runtime->context.mailbox, body, packet->bulk, runtime->tree->out->now);
+        mailbox_put(&runtime->context.mailbox, body, packet->bulk, runtime->tree->peers.out->now);
         return true;
     case MSG_PUT:
     case MSG_GET:
@@ -200,22 +203,22 @@ static void on_this_epoch(struct runtime *runtime, const struct packet *packet, 
     if (packet->header.type == MSG_REPORT) {
         on_report(runtime, body);
     } else if (packet->header.type == MSG_COPIED && runtime->root) {
-        root_on_copied(runtime->root, body);
+        collector_on_copied(runtime->root->collector, ((const struct tagged *)body)->tag);
     } else if (packet->header.type == MSG_DISCARD) {
         chunk_server_discard(&runtime->chunk_server, &runtime->jobs, body);
-        tree_send_down(runtime->tree, packet);
+        peers_send_down(&runtime->tree->peers, packet);
     } else if (packet->header.type == MSG_TASK_ORDER) {
         task_agent_on_order(&runtime->task_agent, packet, body);
     } else if (packet->header.type == MSG_TASK_STOP) {
         task_agent_on_stop(&runtime->task_agent, body);
     } else if (packet->header.type == MSG_TEST_LINK) {
-        tree_test_link(runtime->tree, ((const struct subject *)body)->id);
+        peers_test_link(&runtime->tree->peers, ((const struct subject *)body)->id);
     }
 }
 
 void runtime_on_packet(struct runtime *runtime, const struct packet *packet)
 {
-    bool in_epoch = packet->header.epoch == runtime->tree->graph->epoch;
+    bool in_epoch = packet->header.epoch == runtime->tree->peers.graph->epoch;
     if (packet->header.type == MSG_ASSIGNMENT || packet->header.type == MSG_GRANT) {
         if (in_epoch && order_table_receive(&runtime->order_table, packet))
             follow_orders(runtime);
@@ -249,15 +252,15 @@ static int64_t time_to_leave(const struct runtime *runtime)
 
 void runtime_advance(struct runtime *runtime)
 {
-    if (runtime->gone_at != NEVER && !runtime->tree->leaving &&
-        outbox_due(runtime->tree->out, time_to_leave(runtime))) {
-        outbox_log(runtime->tree->out, "leaving now, to be gone in %s",
-                   units_duration(max64(runtime->gone_at - runtime->tree->out->now, 0)).text);
-        runtime->tree->leaving = true;
-        outbox_wake(runtime->tree->out, runtime->tree->out->now);
+    if (runtime->gone_at != NEVER && !runtime->tree->peers.leaving &&
+        outbox_due(runtime->tree->peers.out, time_to_leave(runtime))) {
+        outbox_log(runtime->tree->peers.out, "leaving now, to be gone in %s",
+                   units_duration(max64(runtime->gone_at - runtime->tree->peers.out->now, 0)).text);
+        tree_leave(runtime->tree);
+        outbox_wake(runtime->tree->peers.out, runtime->tree->peers.out->now);
     }
-    if (runtime->root)
-        root_advance(runtime->root);
+    if (runtime->root && root_advance(runtime->root))
+        tree_hand_over(runtime->tree);
     if (runtime->jobs.has_new_spec)
         follow_orders(runtime);
     jobs_advance(&runtime->jobs);
@@ -269,6 +272,4 @@ void runtime_advance(struct runtime *runtime)
         return;
     chunk_copier_advance(&runtime->chunk_copier);
     chunk_server_advance(&runtime->chunk_server);
-    node_report_advance(runtime);
-    reporter_advance(&runtime->reporter);
 }

@@ -7,6 +7,7 @@
 #include "replica/chunk_copier.h"
 #include "replica/chunk_server.h"
 #include "step/stepper.h"
+#include "tree/tree.h"
 
 struct runtime {
     struct tree *tree;
@@ -42,8 +43,6 @@ void runtime_free(struct runtime *runtime);
 void runtime_follow_tree(struct runtime *runtime);
 /* From a member, this one included. */
 void runtime_on_packet(struct runtime *runtime, const struct packet *packet);
-/* The machine's owner has come, for this reason; or has gone, with NULL. */
+/* The desktop's user has come, for this reason; or has gone, with NULL. */
 void runtime_set_away(struct runtime *runtime, const char *reason);
 void runtime_advance(struct runtime *runtime);
-/* The last part of that, in node_report.c. */
-void node_report_advance(struct runtime *runtime);

@@ -1,9 +1,9 @@
-/* The grid as gridtop shows it: exact on the root, and from the cached graph elsewhere. */
-#include "node/member/internal.h"
-#include "partition/cost.h"
-#include "root/flow/flows.h"
-#include "root/queue/queue.h"
-#include "root/simulation/coordinator.h"
+#include "node/member/status.h"
+
+#include "root/queue/requests.h"
+#include "root/root.h"
+#include "root/state/stay.h"
+#include "root/state/weights.h"
 
 #include <inttypes.h>
 
@@ -13,39 +13,18 @@ struct job_status status_of_job(const struct member *member, const struct job_en
     const struct root *root = member->runtime.root;
     const struct coordinator *coordinator = root ? root_coordinator(root, entry->record->job_key) : NULL;
     if (root)
-        queue_explain(root, entry, &status, pool);
+        queue_explain(&root->queue, entry, &status, pool);
     if (root && entry->record->is_flow)
         flows_describe(root->flows, &status);
-    if (!coordinator || entry->record->state != JOB_RUNNING)
-        return status;
-    double rate = forecast_rate(&coordinator->forecast);
-    if (!rate && coordinator->step_us > 0)
-        rate = SECOND / coordinator->step_us;
-    status.cells_per_second = rate * (double)coordinator->spec->plan->cells;
-    struct eta eta = {0};
-    status.has_eta = coordinator_predict(coordinator, &eta);
-    status.eta_s = eta.seconds;
-    status.eta_low_s = eta.low;
-    status.eta_high_s = eta.high;
+    if (coordinator && entry->record->state == JOB_RUNNING)
+        coordinator_describe(coordinator, &status);
     return status;
 }
 
 static struct node_status *status_of(const struct member *member, struct node_status *nodes, uint64_t id)
 {
-    const struct node *node = graph_find(member->tree.graph, id);
-    return node ? &nodes[graph_index(member->tree.graph, node)] : NULL;
-}
-
-static double link_load(const struct coordinator *coordinator, uint64_t node, struct range blocks)
-{
-    const struct node_report *node_report = root_node_report(coordinator->root, node);
-    if (!node_report || !node_report->link_rate || coordinator->step_us <= 0)
-        return 0;
-    struct part part = {
-        .weight = 1, .link_rate = node_report->link_rate, .link_delay_us = node_report->link_delay_us};
-    return cost_of_subdomain(coordinator->spec->plan, &part, blocks, coordinator->balance.frame_steps)
-               .link_us /
-           coordinator->step_us;
+    const struct node *node = graph_find(member->tree.peers.graph, id);
+    return node ? &nodes[graph_index(member->tree.peers.graph, node)] : NULL;
 }
 
 static void count_cells(const struct member *member, const struct orders *orders, struct node_status *nodes)
@@ -56,7 +35,7 @@ static void count_cells(const struct member *member, const struct orders *orders
     const struct coordinator *coordinator =
         runtime->root ? root_coordinator(runtime->root, orders->job_key) : NULL;
     /* Blocks count for their new devices once they have arrived. */
-    bool is_moving = coordinator && coordinator->windows_done <= coordinator->balance.move_window;
+    bool is_moving = coordinator && coordinator_is_moving(coordinator);
     const struct subdomain *subdomains = is_moving ? assignment->before : assignment->subdomains;
     size_t count = is_moving ? assignment->before_count : assignment->subdomains_count;
     if (!entry || !entry->spec || !orders->grant.attempt || assignment->attempt != orders->grant.attempt)
@@ -66,20 +45,21 @@ static void count_cells(const struct member *member, const struct orders *orders
         if (!status)
             continue;
         status->cells += layout_cells(&entry->spec->plan->layout, subdomains_range(subdomains, i));
-        status->link_load +=
-            coordinator ? link_load(coordinator, subdomains[i].node, subdomains_range(subdomains, i)) : 0;
+        status->link_load += coordinator ? coordinator_link_load(coordinator, subdomains[i].node,
+                                                                 subdomains_range(subdomains, i))
+                                         : 0;
     }
 }
 
 static void add_node_report(const struct member *member, struct node_status *nodes)
 {
     const struct root *root = member->runtime.root;
-    part_list parts = root_weigh_devices(root, NULL);
-    for (size_t i = 0; i < member->tree.graph->count; i++)
+    part_list parts = weights_list(&root->grid, NULL);
+    for (size_t i = 0; i < member->tree.peers.graph->count; i++)
         nodes[i].node.weight = 0;
     vec_each (part, &parts) {
         struct node_status *status = status_of(member, nodes, part->node);
-        const struct node_report *node_report = root_node_report(root, part->node);
+        const struct node_report *node_report = grid_node_report(&root->grid, part->node);
         const struct device_report *device_report = &node_report->device_reports[part->device];
         status->node.weight += *node_report->away ? 0 : part->weight;
         status->busy += status->cells ? device_report->busy / (double)node_report->devices_count : 0;
@@ -94,7 +74,7 @@ static void add_node_report(const struct member *member, struct node_status *nod
 const char *status_why_node_stays(const struct member *member, uint64_t node, struct pool *pool)
 {
     const struct job_entry *entry =
-        member->runtime.root ? root_keeps_node_for(member->runtime.root, node) : NULL;
+        member->runtime.root ? collector_keeps_node_for(member->runtime.root->collector, node) : NULL;
     if (!entry)
         return "";
     int64_t state = entry->record->state;
@@ -102,7 +82,7 @@ const char *status_why_node_stays(const struct member *member, uint64_t node, st
                        "it has the only copy of data of job %" PRId64
                        " (%s), and %s. Add a node with room, or %s the job",
                        entry->record->id, entry->record->name,
-                       member->tree.graph->count > 1 ? "no other disk takes it" : "it is the last node",
+                       member->tree.peers.graph->count > 1 ? "no other disk takes it" : "it is the last node",
                        state == JOB_DONE            ? "fetch or forget"
                        : job_state_is_active(state) ? "cancel"
                                                     : "forget");
@@ -111,13 +91,13 @@ const char *status_why_node_stays(const struct member *member, uint64_t node, st
 static void name_state(const struct member *member, struct node_status *status, struct pool *pool)
 {
     const struct node_report *node_report =
-        member->runtime.root ? root_node_report(member->runtime.root, status->node.id) : NULL;
+        member->runtime.root ? grid_node_report(&member->runtime.root->grid, status->node.id) : NULL;
     status->link_rate = node_report ? node_report->link_rate : 0;
     status->link_delay_us = node_report ? node_report->link_delay_us : 0;
     status->command_cores =
         node_report ? flows_cores_held(member->runtime.root->flows, status->node.id, 0) : 0;
     status->state = status->cells || status->command_cores ? "working" : "idle";
-    if (member->runtime.root && tree_suspects(&member->tree, status->node.id)) {
+    if (member->runtime.root && membership_suspects(member->tree.membership, status->node.id)) {
         status->state = "suspect";
         status->reason = "a neighbour cannot hear it";
     } else if (status->node.leaving) {
@@ -131,19 +111,19 @@ static void name_state(const struct member *member, struct node_status *status, 
 
 static void add_forecast(const struct root *root, struct node_status *status)
 {
-    const struct node_report *node_report = root ? root_node_report(root, status->node.id) : NULL;
+    const struct node_report *node_report = root ? grid_node_report(&root->grid, status->node.id) : NULL;
     if (!node_report)
         return;
-    status->free_power = queue_free_power(root, status->node.id);
+    status->free_power = stay_free_power(&root->grid, status->node.id);
     status->subtree_free_power += status->free_power;
     if (node_report->availability.changes_ms)
         status->changes_in_us =
-            max64(queue_time_of(root, node_report->availability.changes_ms) - root->out->now, 1);
+            max64(grid_time_of(&root->grid, node_report->availability.changes_ms) - root->grid.out->now, 1);
 }
 
 static void list_nodes(const struct member *member, struct status *status, struct pool *pool)
 {
-    const struct graph *graph = member->tree.graph;
+    const struct graph *graph = member->tree.peers.graph;
     struct node_status *nodes = status->nodes = pool_alloc(pool, graph->count, sizeof *nodes);
     status->nodes_count = graph->count;
     for (size_t i = 0; i < graph->count; i++)
@@ -173,13 +153,13 @@ static int by_age(const void *a, const void *b)
     return (first->job_key > second->job_key) - (first->job_key < second->job_key);
 }
 
-const struct status *member_status(const struct member *member, struct pool *pool)
+const struct status *status_of_grid(const struct member *member, struct pool *pool)
 {
     if (member->tree.phase != TREE_MEMBER)
         return NULL;
     struct status *status = pool_alloc(pool, 1, sizeof *status);
     status->from_root = member->runtime.root != NULL;
-    status->term = member->tree.graph->record->term;
+    status->term = member->tree.peers.graph->record->term;
     list_nodes(member, status, pool);
     status->jobs = pool_alloc(pool, member->runtime.jobs.all.count, sizeof *status->jobs);
     vec_each (entry, &member->runtime.jobs.all)

@@ -18,21 +18,21 @@ void task_agent_free(struct task_agent *task_agent)
 
 static void tell_root(struct task_agent *task_agent, const struct packet *packet)
 {
-    if (task_agent->tree->phase == TREE_MEMBER)
-        tree_forward(task_agent->tree, task_agent->tree->graph->nodes[0].id, packet);
+    if (task_agent->peers->is_member)
+        peers_forward(task_agent->peers, task_agent->peers->graph->nodes[0].id, packet);
 }
 
 void task_agent_follow_tree(struct task_agent *task_agent)
 {
-    struct tree *tree = task_agent->tree;
-    if (tree->phase != TREE_MEMBER || (task_agent->epoch == tree->graph->epoch && task_agent->id == tree->id))
+    struct peers *peers = task_agent->peers;
+    if (!peers->is_member || (task_agent->epoch == peers->graph->epoch && task_agent->id == peers->id))
         return;
-    task_agent->epoch = tree->graph->epoch;
-    task_agent->id = tree->id;
+    task_agent->epoch = peers->graph->epoch;
+    task_agent->id = peers->id;
     vec_each (packet, &task_agent->recent)
         tell_root(task_agent, packet);
     vec_each (attempt, &task_agent->attempts)
-        tree_send(tree, tree->graph->nodes[0].id, MSG_TASK_RUNNING, &attempt->mark, NULL);
+        peers_send(peers, peers->graph->nodes[0].id, MSG_TASK_RUNNING, &attempt->mark, NULL);
 }
 
 static struct task_agent_attempt *find(const struct task_agent *task_agent, const struct task_mark *mark)
@@ -45,24 +45,24 @@ static struct task_agent_attempt *find(const struct task_agent *task_agent, cons
 
 static bool takes_commands(const struct task_agent *task_agent)
 {
-    const struct tree *tree = task_agent->tree;
-    return task_agent->cores && !task_agent->is_away && !tree->leaving &&
-           !(tree->self && tree->self->leaving);
+    const struct peers *peers = task_agent->peers;
+    return task_agent->cores && !task_agent->is_away && !peers->leaving &&
+           !(peers->self && peers->self->leaving);
 }
 
 void task_agent_on_order(struct task_agent *task_agent, const struct packet *packet,
                          const struct task_order *order)
 {
-    struct tree *tree = task_agent->tree;
+    struct peers *peers = task_agent->peers;
     if (find(task_agent, &order->mark))
         return;
     if (flow_task_is_command(&order->task) && !takes_commands(task_agent)) {
-        tree_send(tree, packet->header.from, MSG_TASK_OUTCOME,
-                  &(struct task_outcome){.mark = order->mark, .verdict = VERDICT_STOPPED}, NULL);
+        peers_send(peers, packet->header.from, MSG_TASK_OUTCOME,
+                   &(struct task_outcome){.mark = order->mark, .verdict = VERDICT_STOPPED}, NULL);
         return;
     }
     vec_push(&task_agent->attempts, (struct task_agent_attempt){.mark = order->mark});
-    vec_push(&tree->out->actions, (struct action){.kind = ACTION_TASK, .packet = packet_ref(packet)});
+    vec_push(&peers->out->actions, (struct action){.kind = ACTION_TASK, .packet = packet_ref(packet)});
 }
 
 void task_agent_on_stop(struct task_agent *task_agent, const struct task_mark *mark)
@@ -71,7 +71,7 @@ void task_agent_on_stop(struct task_agent *task_agent, const struct task_mark *m
     if (!attempt || attempt->is_stopping)
         return;
     attempt->is_stopping = true;
-    vec_push(&task_agent->tree->out->actions,
+    vec_push(&task_agent->peers->out->actions,
              (struct action){.kind = ACTION_TASK, .packet = packet_make(MSG_TASK_STOP, mark, NULL)});
 }
 

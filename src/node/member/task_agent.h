@@ -3,10 +3,10 @@
 #pragma once
 
 #include "proto/tasks.h"
-#include "tree/tree.h"
+#include "tree/peers.h"
 
 struct task_agent {
-    struct tree *tree;
+    struct peers *peers;
     int64_t cores; /* lent to commands; 0 without --allow-commands */
     bool is_away;
     VEC(struct task_agent_attempt) attempts;
@@ -21,5 +21,5 @@ void task_agent_on_order(struct task_agent *task_agent, const struct packet *pac
 void task_agent_on_stop(struct task_agent *task_agent, const struct task_mark *mark);
 void task_agent_on_outcome(struct task_agent *task_agent, const struct packet *packet,
                            const struct task_outcome *outcome);
-/* Stops all commands while the machine's owner is here, or the node is leaving. */
+/* Stops all commands while the desktop's user is here, or the node is leaving. */
 void task_agent_advance(struct task_agent *task_agent, bool is_away);

@@ -120,11 +120,11 @@ static void start(struct dispatcher *dispatcher, int64_t index, const struct nod
             (struct flow_file){.path = board->flow->files[*file].path, .blob = *board->blobs[*file]};
     for (const int64_t *file = task->outputs; order.outputs_count < task->outputs_count; file++)
         order.outputs[order.outputs_count++] = board->flow->files[*file].path;
-    tree_send(board->root->tree, node->id, MSG_TASK_ORDER, &order, NULL);
+    peers_send(board->grid->peers, node->id, MSG_TASK_ORDER, &order, NULL);
     vec_push(dispatcher->attempts,
              (struct task_attempt){.mark = order.mark,
                                    .node = node->id,
-                                   .began_at = board->root->out->now,
+                                   .began_at = board->grid->out->now,
                                    .imported_bytes = bytes_lacking(board, task, SIZE_MAX, node, true)});
     task_table_start(board, index);
     pool_free(&pool);
@@ -137,13 +137,13 @@ static int64_t end_on(const struct dispatcher *dispatcher, int64_t index, const 
     const struct estimates *estimates = &dispatcher->estimates;
     const struct booking *booking = &dispatcher->schedule.bookings[index];
     const struct flow_task *task = &board->flow->tasks[index];
-    int64_t now = board->root->out->now;
+    int64_t now = board->grid->out->now;
     double moving_us = (double)bytes_lacking(board, task, MOST_INPUTS_WEIGHED, node, false) * SECOND /
                        estimates_site(estimates, node->zone).bytes_per_second;
     int64_t end_at =
         now + (int64_t)fmin(moving_us, LONGEST_MOVE_US) + estimates_run_us(estimates, index, node->zone);
     bool is_measured = estimates_are_measured(estimates, index);
-    if (is_measured && end_at > root_leave_time(board->root, node->id))
+    if (is_measured && end_at > grid_leave_time(board->grid, node->id))
         return NEVER;
     /* A guess is no reason to leave a node idle, unless it is the user's word on how the zones compare. */
     if (!booking->zone || booking->zone == hash_text(node->zone) || (!is_measured && !task->limits_count))

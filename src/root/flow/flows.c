@@ -1,5 +1,6 @@
 #include "root/flow/flows.h"
 
+#include "jobtable/transitions.h"
 #include "replica/buddy.h"
 #include "root/flow/manager.h"
 
@@ -8,17 +9,17 @@ enum { MOST_ENDS_TOLD = 512, MOST_FILES_WANTED = 256 };
 #define LINGER_US MINUTE
 
 struct flows {
-    struct root *root;
+    struct grid *grid;
     VEC(struct flow_manager *) managers;
     attempt_list attempts;
     struct clusters clusters;
     uint64_t members; /* the sum of their ids */
 };
 
-struct flows *flows_create(struct root *root)
+struct flows *flows_create(struct grid *grid)
 {
     struct flows *flows = mem_zeroed(1, sizeof *flows);
-    flows->root = root;
+    flows->grid = grid;
     return flows;
 }
 
@@ -44,20 +45,20 @@ static struct flow_manager *find_flow_manager(const struct flows *flows, uint64_
 static struct flow_manager *appoint(struct flows *flows, uint64_t job_key)
 {
     struct flow_manager *flow_manager = find_flow_manager(flows, job_key);
-    struct job_entry *entry = flow_manager ? NULL : jobs_find(flows->root->jobs, job_key);
+    struct job_entry *entry = flow_manager ? NULL : jobs_find(flows->grid->jobs, job_key);
     if (entry && entry->spec && entry->spec->flow) {
-        flow_manager = flow_manager_create(flows->root, entry, &flows->attempts, &flows->clusters);
+        flow_manager = flow_manager_create(flows->grid, entry, &flows->attempts, &flows->clusters);
         vec_push(&flows->managers, flow_manager);
-        root_poke(flows->root);
+        grid_poke(flows->grid);
     }
     if (flow_manager)
-        flow_manager->needed_at = flows->root->out->now;
+        flow_manager->needed_at = flows->grid->out->now;
     return flow_manager;
 }
 
 void flows_follow_tree(struct flows *flows)
 {
-    const struct graph *graph = flows->root->tree->graph;
+    const struct graph *graph = flows->grid->peers->graph;
     uint64_t members = 0;
     for (size_t i = 0; i < graph->count; i++)
         members += graph->nodes[i].id;
@@ -82,22 +83,22 @@ static struct task_attempt *find_attempt(const struct flows *flows, uint64_t nod
 
 void flows_on_running(struct flows *flows, uint64_t from, const struct task_mark *mark)
 {
-    if (find_attempt(flows, from, mark) || !graph_find(flows->root->tree->graph, from) || mark->cores < 0 ||
+    if (find_attempt(flows, from, mark) || !graph_find(flows->grid->peers->graph, from) || mark->cores < 0 ||
         mark->cores > FLOW_MAX_CORES)
         return;
     struct flow_manager *flow_manager = appoint(flows, mark->job_key);
     vec_push(&flows->attempts,
-             (struct task_attempt){.mark = *mark, .node = from, .began_at = flows->root->out->now});
+             (struct task_attempt){.mark = *mark, .node = from, .began_at = flows->grid->out->now});
     if (flow_manager)
         flow_manager->must_review = true;
-    root_poke(flows->root);
+    grid_poke(flows->grid);
 }
 
 void flows_on_outcome(struct flows *flows, uint64_t from, struct task_outcome *outcome)
 {
-    const struct node *node = graph_find(flows->root->tree->graph, from);
+    const struct node *node = graph_find(flows->grid->peers->graph, from);
     const struct task_attempt *listed = find_attempt(flows, from, &outcome->mark);
-    const struct job_entry *entry = jobs_find(flows->root->jobs, outcome->mark.job_key);
+    const struct job_entry *entry = jobs_find(flows->grid->jobs, outcome->mark.job_key);
     struct task_attempt attempt = listed ? *listed : (struct task_attempt){0};
     if (listed)
         vec_remove(&flows->attempts, (size_t)(listed - flows->attempts.at));
@@ -105,7 +106,7 @@ void flows_on_outcome(struct flows *flows, uint64_t from, struct task_outcome *o
         listed || (entry && entry->record->state != JOB_DONE) ? appoint(flows, outcome->mark.job_key) : NULL;
     if (flow_manager && node)
         flow_manager_on_outcome(flow_manager, listed ? &attempt : NULL, node, outcome);
-    root_poke(flows->root);
+    grid_poke(flows->grid);
 }
 
 void flows_on_chunk(struct flows *flows, const struct chunk *chunk, struct buf *data)
@@ -121,35 +122,37 @@ static void stop_unwanted(struct flows *flows)
         if (attempt->is_stopping || (flow_manager && flow_manager_wants(flow_manager, attempt->mark.key)))
             continue;
         attempt->is_stopping = true;
-        tree_send(flows->root->tree, attempt->node, MSG_TASK_STOP, &attempt->mark, NULL);
+        peers_send(flows->grid->peers, attempt->node, MSG_TASK_STOP, &attempt->mark, NULL);
     }
 }
 
 /* An attempt that is told to stop pauses its simulation, but its node may be lost. */
-static void pause_with_flow(struct root *root, struct job_entry *entry)
+static void pause_with_flow(struct grid *grid, struct job_entry *entry)
 {
     const struct job_record *record = entry->record;
     if (!record->flow || !job_state_is_active(record->state))
         return;
-    const struct job_entry *flow = jobs_find(root->jobs, record->flow);
-    if (flow && !job_state_is_active(flow->record->state))
-        root_command(root, entry, COMMAND_PAUSE, &(struct error){0});
+    const struct job_entry *flow = jobs_find(grid->jobs, record->flow);
+    if (flow && !job_state_is_active(flow->record->state) && !record->pause_wanted) {
+        jobs_ask_pause(grid->jobs, entry);
+        grid_poke(grid);
+    }
 }
 
 void flows_advance(struct flows *flows)
 {
-    if (!root_has_all_reports(flows->root))
+    if (!grid_has_all_reports(flows->grid))
         return;
-    vec_each (entry, &flows->root->jobs->all) {
+    vec_each (entry, &flows->grid->jobs->all) {
         const struct job_record *record = (*entry)->record;
         if (record->is_flow &&
             (job_state_is_active(record->state) || (record->state == JOB_DONE && !record->fetched)))
             appoint(flows, record->job_key);
-        pause_with_flow(flows->root, *entry);
+        pause_with_flow(flows->grid, *entry);
     }
     for (size_t i = 0; i < flows->managers.count;) {
         if (flows->managers.at[i]->entry->record->state == JOB_FORGOTTEN ||
-            flows->root->out->now > flows->managers.at[i]->needed_at + LINGER_US) {
+            flows->grid->out->now > flows->managers.at[i]->needed_at + LINGER_US) {
             flow_manager_free(flows->managers.at[i]);
             vec_remove(&flows->managers, i);
         } else {
@@ -187,7 +190,7 @@ static void list_ends(const struct task_table *board, int64_t cursor, struct poo
 /* Inputs go to the root while it has room to spare, and else to the roomiest node. */
 static void list_wanted(const struct task_table *board, struct pool *pool, struct flow_news *news)
 {
-    const struct graph *graph = board->root->tree->graph;
+    const struct graph *graph = board->grid->peers->graph;
     int64_t bytes = 0, most_room = -1;
     news->wanted = pool_alloc(pool, MOST_FILES_WANTED, sizeof *news->wanted);
     for (size_t f = 0; f < board->flow->files_count && news->wanted_count < MOST_FILES_WANTED; f++) {
@@ -199,7 +202,7 @@ static void list_wanted(const struct task_table *board, struct pool *pool, struc
     }
     const struct node *holder = graph->nodes;
     for (size_t i = 0; i < graph->count && most_room / 2 < bytes; i++) {
-        const struct node_report *node_report = root_node_report(board->root, graph->nodes[i].id);
+        const struct node_report *node_report = grid_node_report(board->grid, graph->nodes[i].id);
         if (node_report && !graph->nodes[i].leaving && node_report->room > most_room) {
             most_room = node_report->room;
             holder = &graph->nodes[i];
@@ -214,7 +217,7 @@ bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool
                   struct flow_news *news)
 {
     const struct flow_manager *flow_manager = appoint(flows, poll->job_key);
-    const struct job_entry *entry = jobs_find(flows->root->jobs, poll->job_key);
+    const struct job_entry *entry = jobs_find(flows->grid->jobs, poll->job_key);
     *news = (struct flow_news){.tag = poll->tag};
     if (!flow_manager || !flow_manager_is_current(flow_manager))
         return entry && entry->record->state == JOB_FORGOTTEN;
@@ -229,13 +232,13 @@ bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool
 struct pilot_report flows_on_clusters(struct flows *flows, const struct pilot_report *report,
                                       struct pool *pool)
 {
-    root_poke(flows->root);
-    return clusters_on_report(&flows->clusters, report, flows->root->out->now, pool);
+    grid_poke(flows->grid);
+    return clusters_on_report(&flows->clusters, report, flows->grid->out->now, pool);
 }
 
 int64_t flows_borrowable_cores(const struct flows *flows)
 {
-    return clusters_cores(&flows->clusters, flows->root->tree->graph, flows->root->out->now);
+    return clusters_cores(&flows->clusters, flows->grid->peers->graph, flows->grid->out->now);
 }
 
 static int64_t cores_wanted(const struct flows *flows, const struct flow_manager *flow_manager)
@@ -261,7 +264,7 @@ void flows_describe(const struct flows *flows, struct job_status *status)
     status->has_eta = flow_manager->dispatcher.schedule.done && (is_under_way || awaits_pilot);
     if (status->has_eta) {
         status->eta_s =
-            (double)max64(flow_manager->dispatcher.schedule.end_at - flows->root->out->now, 0) / SECOND;
+            (double)max64(flow_manager->dispatcher.schedule.end_at - flows->grid->out->now, 0) / SECOND;
         status->eta_low_s = status->eta_s / estimates_doubt(estimates);
         status->eta_high_s = status->eta_s * estimates_doubt(estimates);
     }

@@ -4,9 +4,9 @@
 
 #include "proto/clusters.h"
 #include "proto/tasks.h"
-#include "root/root.h"
+#include "root/state/grid.h"
 
-struct flows *flows_create(struct root *root);
+struct flows *flows_create(struct grid *grid);
 void flows_free(struct flows *flows);
 void flows_follow_tree(struct flows *flows);
 void flows_on_running(struct flows *flows, uint64_t from, const struct task_mark *mark);

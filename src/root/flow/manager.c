@@ -8,15 +8,15 @@ enum { MOST_STRANDINGS = 5, LOST_TIMEOUTS = 2, MOST_LOOSE_PAGES = 16, REVIEW_US_
 /* Only a review finds that a stored file has gone bad. */
 #define IDLE_REVIEW_GAP_US (5 * SECOND)
 
-struct flow_manager *flow_manager_create(struct root *root, struct job_entry *entry, attempt_list *attempts,
+struct flow_manager *flow_manager_create(struct grid *grid, struct job_entry *entry, attempt_list *attempts,
                                          struct clusters *clusters)
 {
     struct flow_manager *flow_manager = mem_zeroed(1, sizeof *flow_manager);
-    *flow_manager = (struct flow_manager){.root = root,
+    *flow_manager = (struct flow_manager){.grid = grid,
                                           .entry = entry,
                                           .attempts = attempts,
                                           .clusters = clusters,
-                                          .outcome_log = {.root = root, .job_key = entry->record->job_key}};
+                                          .outcome_log = {.grid = grid, .job_key = entry->record->job_key}};
     return flow_manager;
 }
 
@@ -60,7 +60,7 @@ static bool ends_task(struct flow_manager *flow_manager, int64_t index, const st
                    : outcome->verdict == VERDICT_STRANDED ? ++row->strandings > MOST_STRANDINGS
                                                           : outcome->verdict != VERDICT_STOPPED;
     if (!is_last && outcome->verdict != VERDICT_STOPPED)
-        outbox_log(flow_manager->root->out, "task '%s' of job %" PRId64 " %s on %s, and runs again",
+        outbox_log(flow_manager->grid->out, "task '%s' of job %" PRId64 " %s on %s, and runs again",
                    task->name, flow_manager->entry->record->id, outcome->cause, outcome->node);
     return is_last;
 }
@@ -69,7 +69,7 @@ void flow_manager_on_outcome(struct flow_manager *flow_manager, const struct tas
                              const struct node *node, struct task_outcome *outcome)
 {
     struct task_table *board = flow_manager->board;
-    struct outbox *out = flow_manager->root->out;
+    struct outbox *out = flow_manager->grid->out;
     const struct task_outcome *known = outcome_log_find(&flow_manager->outcome_log, outcome->mark.key);
     int64_t task = attempt && board ? task_table_find(board, outcome->mark.key) : -1;
     outcome->node = node->name;
@@ -100,7 +100,7 @@ void flow_manager_on_outcome(struct flow_manager *flow_manager, const struct tas
 
 static void review(struct flow_manager *flow_manager)
 {
-    struct root *root = flow_manager->root;
+    struct grid *grid = flow_manager->grid;
     if (!flow_manager_is_current(flow_manager)) {
         drop_board(flow_manager);
         flow_manager->board =
@@ -115,17 +115,17 @@ static void review(struct flow_manager *flow_manager)
     bool awaits_files = board->counts[TASK_UNSUPPLIED] || flow_manager->dispatcher.too_wide >= 0 ||
                         !job_state_is_active(flow_manager->entry->record->state);
     flow_manager->must_review |= flow_manager->outcome_log.has_news ||
-                                 (awaits_files && flow_manager->changes_seen != root->catalog.changes);
+                                 (awaits_files && flow_manager->changes_seen != grid->catalog.changes);
     flow_manager->outcome_log.has_news = false;
     int64_t gap_us = REVIEW_US_PER_TASK * (int64_t)board->flow->tasks_count;
-    if (!outbox_due(root->out, flow_manager->reviewed_at + gap_us +
+    if (!outbox_due(grid->out, flow_manager->reviewed_at + gap_us +
                                    (flow_manager->must_review ? 0 : IDLE_REVIEW_GAP_US)))
         return;
     task_table_review(flow_manager->board);
     flow_manager->dispatcher.must_refill = true;
     flow_manager->must_review = false;
-    flow_manager->reviewed_at = root->out->now;
-    flow_manager->changes_seen = root->catalog.changes;
+    flow_manager->reviewed_at = grid->out->now;
+    flow_manager->changes_seen = grid->catalog.changes;
 }
 
 static void keep_blob(struct map *kept, uint64_t job_key, const struct blob *blob)
@@ -137,7 +137,7 @@ static void keep_blob(struct map *kept, uint64_t job_key, const struct blob *blo
 static void tidy(struct flow_manager *flow_manager)
 {
     const struct task_table *board = flow_manager->board;
-    struct root *root = flow_manager->root;
+    struct grid *grid = flow_manager->grid;
     uint64_t job_key = flow_manager->outcome_log.job_key;
     struct map kept = {0};
     outcome_list outcomes = {0};
@@ -148,18 +148,18 @@ static void tidy(struct flow_manager *flow_manager)
         keep_blob(&kept, job_key, &board->rows[t].outcome->log);
         vec_push(&outcomes, board->rows[t].outcome);
     }
-    vec_each (replicas, &root->catalog.all) {
+    vec_each (replicas, &grid->catalog.all) {
         struct array_key array = (*replicas)->array;
         if (array.dataset == job_key && array.series != SERIES_OUTCOME_LOG && !map_get(&kept, array.series))
             vec_push(&deletions, array);
     }
     if (deletions.count)
-        tree_send(root->tree, root->tree->id, MSG_DISCARD,
-                  &(struct erase){.arrays = deletions.at,
-                                  .arrays_count = deletions.count,
-                                  .job_keys = &job_key,
-                                  .job_keys_count = 1},
-                  NULL);
+        peers_send(grid->peers, grid->peers->id, MSG_DISCARD,
+                   &(struct erase){.arrays = deletions.at,
+                                   .arrays_count = deletions.count,
+                                   .job_keys = &job_key,
+                                   .job_keys_count = 1},
+                   NULL);
     if (flow_manager->outcome_log.by_key.count > outcomes.count ||
         flow_manager->outcome_log.pages.count > MOST_LOOSE_PAGES)
         outcome_log_keep_only(&flow_manager->outcome_log, &outcomes);
@@ -192,10 +192,10 @@ static void finish(struct flow_manager *flow_manager, struct pool *pool)
     if (!outcome_log_flush(&flow_manager->outcome_log))
         return;
     if (has_failed)
-        jobs_fail(flow_manager->root->jobs, flow_manager->entry, EXIT_JOB_FAILED,
+        jobs_fail(flow_manager->grid->jobs, flow_manager->entry, EXIT_JOB_FAILED,
                   describe_failure(flow_manager->board, pool));
     else
-        jobs_finish(flow_manager->root->jobs, flow_manager->entry);
+        jobs_finish(flow_manager->grid->jobs, flow_manager->entry);
 }
 
 static const char *describe_too_wide(const struct flow_manager *flow_manager, struct pool *pool)
@@ -211,7 +211,7 @@ static const char *describe_too_wide(const struct flow_manager *flow_manager, st
 static void report_state(struct flow_manager *flow_manager)
 {
     const int64_t *counts = flow_manager->board->counts;
-    struct jobs *jobs = flow_manager->root->jobs;
+    struct jobs *jobs = flow_manager->grid->jobs;
     struct job_entry *entry = flow_manager->entry;
     struct pool pool = {0};
     jobs_count_tasks(entry, counts[TASK_DONE]);
@@ -239,25 +239,25 @@ static void report_state(struct flow_manager *flow_manager)
 static void watch_results(struct flow_manager *flow_manager)
 {
     const struct job_record *record = flow_manager->entry->record;
-    struct root *root = flow_manager->root;
+    struct grid *grid = flow_manager->grid;
     if (record->state != JOB_DONE || record->fetched ||
         flow_manager->board->counts[TASK_DONE] == record->steps) {
         flow_manager->incomplete_since = 0;
     } else if (!flow_manager->incomplete_since) {
-        flow_manager->incomplete_since = root->out->now;
-    } else if (root->out->now - flow_manager->incomplete_since > LOST_TIMEOUTS * tree_timeout(root->tree)) {
-        jobs_redo(root->jobs, flow_manager->entry);
+        flow_manager->incomplete_since = grid->out->now;
+    } else if (grid->out->now - flow_manager->incomplete_since > LOST_TIMEOUTS * peers_timeout(grid->peers)) {
+        jobs_redo(grid->jobs, flow_manager->entry);
     }
 }
 
 static bool lacks_nodes(struct flow_manager *flow_manager)
 {
     int64_t wanted = flow_manager->entry->record->min_nodes,
-            present = (int64_t)flow_manager->root->roster.count;
+            present = (int64_t)flow_manager->grid->reports.count;
     if (present >= wanted)
         return false;
     char *reason = mem_format("%" PRId64 " of %" PRId64 " nodes are in", present, wanted);
-    jobs_report(flow_manager->root->jobs, flow_manager->entry, JOB_WAITING, reason);
+    jobs_report(flow_manager->grid->jobs, flow_manager->entry, JOB_WAITING, reason);
     free(reason);
     return true;
 }
@@ -269,23 +269,23 @@ static void tell_queue(struct flow_manager *flow_manager)
     vec_each (attempt, flow_manager->attempts)
         has_commands |= attempt->mark.job_key == flow_manager->outcome_log.job_key && attempt->mark.cores;
     if (has_commands != flow_manager->entry->has_commands)
-        root_poke(flow_manager->root);
+        grid_poke(flow_manager->grid);
     flow_manager->entry->has_commands = has_commands;
 }
 
 void flow_manager_advance(struct flow_manager *flow_manager)
 {
-    struct root *root = flow_manager->root;
+    struct grid *grid = flow_manager->grid;
     const struct job_record *record = flow_manager->entry->record;
     if (record->state == JOB_RUNNING && flow_manager->clocked_at)
-        jobs_add_active_time(flow_manager->entry, root->out->now - flow_manager->clocked_at);
-    flow_manager->clocked_at = root->out->now;
+        jobs_add_active_time(flow_manager->entry, grid->out->now - flow_manager->clocked_at);
+    flow_manager->clocked_at = grid->out->now;
     outcome_log_advance(&flow_manager->outcome_log);
     if (!flow_manager->entry->spec || !outcome_log_is_read(&flow_manager->outcome_log))
         return;
     review(flow_manager);
     watch_results(flow_manager);
-    if (!job_state_is_active(record->state) || record->pause_wanted || root_hands_over(root) ||
+    if (!job_state_is_active(record->state) || record->pause_wanted || grid->root_hands_over ||
         !flow_manager_is_current(flow_manager) || lacks_nodes(flow_manager))
         return;
     if (!flow_manager->must_review) {

@@ -4,7 +4,7 @@
 #include "root/flow/dispatch.h"
 
 struct flow_manager {
-    struct root *root;
+    struct grid *grid;
     struct job_entry *entry;
     attempt_list *attempts; /* of all flows */
     struct clusters *clusters;
@@ -17,7 +17,7 @@ struct flow_manager {
     int64_t clocked_at, incomplete_since, needed_at;
 };
 
-struct flow_manager *flow_manager_create(struct root *root, struct job_entry *entry, attempt_list *attempts,
+struct flow_manager *flow_manager_create(struct grid *grid, struct job_entry *entry, attempt_list *attempts,
                                          struct clusters *clusters);
 void flow_manager_free(struct flow_manager *flow_manager);
 /* `attempt` is the one that this ends, and is off the list already; NULL if the root knew of none. */

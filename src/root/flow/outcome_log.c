@@ -69,7 +69,7 @@ const struct task_outcome *outcome_log_add(struct outcome_log *outcome_log,
 
 void outcome_log_keep_only(struct outcome_log *outcome_log, const outcome_list *kept)
 {
-    vec_each (replicas, &outcome_log->root->catalog.all)
+    vec_each (replicas, &outcome_log->grid->catalog.all)
         if (is_page(outcome_log, (*replicas)->array))
             vec_push(&outcome_log->obsolete, (*replicas)->array);
     map_free(&outcome_log->by_key);
@@ -84,7 +84,7 @@ void outcome_log_keep_only(struct outcome_log *outcome_log, const outcome_list *
  */
 static void write_page(struct outcome_log *outcome_log)
 {
-    struct tree *tree = outcome_log->root->tree;
+    struct peers *peers = outcome_log->grid->peers;
     struct outcome_log_page page = {.outcomes_count =
                                         (size_t)min64((int64_t)outcome_log->unsaved.count, PAGE_OUTCOMES)};
     page.outcomes = mem_zeroed(page.outcomes_count, sizeof *page.outcomes);
@@ -92,34 +92,34 @@ static void write_page(struct outcome_log *outcome_log)
         page.outcomes[i] = *outcome_log->unsaved.at[i];
     vec_shift(&outcome_log->unsaved, page.outcomes_count);
     struct buf *encoded = codec_encode(&outcome_log_page_codec, &page);
-    struct put put = {.tag = outbox_new_id(tree->out),
-                      .array = page_array(outcome_log, (int64_t)(outbox_new_id(tree->out) >> 1)),
+    struct put put = {.tag = outbox_new_id(peers->out),
+                      .array = page_array(outcome_log, (int64_t)(outbox_new_id(peers->out) >> 1)),
                       .blocks = PAGE_BLOCKS};
-    const struct node *buddy = buddy_choose(tree->graph, tree->self, &(id_list){0});
-    tree_send(tree, tree->id, MSG_PUT, &put, encoded);
+    const struct node *buddy = buddy_choose(peers->graph, peers->self, &(id_list){0});
+    peers_send(peers, peers->id, MSG_PUT, &put, encoded);
     if (buddy)
-        tree_send(tree, buddy->id, MSG_PUT, &put, encoded);
+        peers_send(peers, buddy->id, MSG_PUT, &put, encoded);
     map_put(&outcome_log->pages, (uint64_t)put.array.step, outcome_log);
     vec_push(&outcome_log->writing, put.array.step);
-    outcome_log->written_at = tree->out->now;
-    outcome_log->save_at = tree->out->now + SAVE_GAP_US;
+    outcome_log->written_at = peers->out->now;
+    outcome_log->save_at = peers->out->now + SAVE_GAP_US;
     buf_unref(encoded);
     free(page.outcomes);
 }
 
 static void confirm_pages(struct outcome_log *outcome_log)
 {
-    struct root *root = outcome_log->root;
+    struct grid *grid = outcome_log->grid;
     for (size_t i = outcome_log->writing.count; i-- > 0;)
-        if (catalog_find(&root->catalog, page_array(outcome_log, outcome_log->writing.at[i])))
+        if (catalog_find(&grid->catalog, page_array(outcome_log, outcome_log->writing.at[i])))
             vec_remove(&outcome_log->writing, i);
     /* Full disks took none of them, so the old pages are still needed. */
     if (outcome_log->writing.count &&
-        outbox_due(root->out, outcome_log->written_at + tree_timeout(root->tree)))
+        outbox_due(grid->out, outcome_log->written_at + peers_timeout(grid->peers)))
         outcome_log->writing.count = outcome_log->obsolete.count = 0;
     if (outcome_log->obsolete.count && !outcome_log->writing.count && !outcome_log->unsaved.count) {
-        tree_send(
-            root->tree, root->tree->id, MSG_DISCARD,
+        peers_send(
+            grid->peers, grid->peers->id, MSG_DISCARD,
             &(struct erase){.arrays = outcome_log->obsolete.at, .arrays_count = outcome_log->obsolete.count},
             NULL);
         outcome_log->obsolete.count = 0;
@@ -152,20 +152,20 @@ void outcome_log_on_chunk(struct outcome_log *outcome_log, const struct chunk *c
     vec_each (reading, &outcome_log->readings)
         chunk_reader_on_chunk(reading->reader, chunk, data);
     if (outcome_log->readings.count)
-        root_poke(outcome_log->root);
+        grid_poke(outcome_log->grid);
 }
 
 /* Pages turn up later too, with a node that returns or a tree that merges. */
 static void look_for_pages(struct outcome_log *outcome_log)
 {
-    struct root *root = outcome_log->root;
-    if (outcome_log->has_looked && (outcome_log->changes_seen == root->catalog.changes ||
-                                    !outbox_due(root->out, outcome_log->looked_at + LOOK_GAP_US)))
+    struct grid *grid = outcome_log->grid;
+    if (outcome_log->has_looked && (outcome_log->changes_seen == grid->catalog.changes ||
+                                    !outbox_due(grid->out, outcome_log->looked_at + LOOK_GAP_US)))
         return;
     outcome_log->has_looked = true;
-    outcome_log->looked_at = root->out->now;
-    outcome_log->changes_seen = root->catalog.changes;
-    vec_each (replicas, &root->catalog.all) {
+    outcome_log->looked_at = grid->out->now;
+    outcome_log->changes_seen = grid->catalog.changes;
+    vec_each (replicas, &grid->catalog.all) {
         struct array_key array = (*replicas)->array;
         if (is_page(outcome_log, array) && !map_get(&outcome_log->pages, (uint64_t)array.step)) {
             map_put(&outcome_log->pages, (uint64_t)array.step, outcome_log);
@@ -176,16 +176,16 @@ static void look_for_pages(struct outcome_log *outcome_log)
 
 static void start_reading(struct outcome_log *outcome_log, int64_t step)
 {
-    struct root *root = outcome_log->root;
+    struct grid *grid = outcome_log->grid;
     struct pool pool = {0};
     struct array_key array = page_array(outcome_log, step);
     size_t count;
     const struct place *places =
-        replicas_places(catalog_find(&root->catalog, array), PAGE_BLOCKS, root->tree->graph, &pool, &count);
+        replicas_places(catalog_find(&grid->catalog, array), PAGE_BLOCKS, grid->peers->graph, &pool, &count);
     vec_push(
         &outcome_log->readings,
         (struct outcome_log_reading){
-            .step = step, .reader = chunk_reader_start(root->tree, array, PAGE_BLOCKS, 1, places, count)});
+            .step = step, .reader = chunk_reader_start(grid->peers, array, PAGE_BLOCKS, 1, places, count)});
     pool_free(&pool);
 }
 
@@ -207,7 +207,7 @@ static void read_pages(struct outcome_log *outcome_log)
         }
         chunk_reader_free(reading.reader);
         vec_remove(&outcome_log->readings, i);
-        root_poke(outcome_log->root);
+        grid_poke(outcome_log->grid);
     }
 }
 
@@ -215,7 +215,7 @@ void outcome_log_advance(struct outcome_log *outcome_log)
 {
     look_for_pages(outcome_log);
     read_pages(outcome_log);
-    if (outcome_log->unsaved.count && outbox_due(outcome_log->root->out, outcome_log->save_at))
+    if (outcome_log->unsaved.count && outbox_due(outcome_log->grid->out, outcome_log->save_at))
         outcome_log_flush(outcome_log);
     confirm_pages(outcome_log);
 }

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "proto/tasks.h"
-#include "root/root.h"
+#include "root/state/grid.h"
 
 typedef VEC(const struct task_outcome *) outcome_list;
 
 /* Starts zeroed but for the first two members. */
 struct outcome_log {
-    struct root *root;
+    struct grid *grid;
     uint64_t job_key;
     struct pool pool; /* outcomes stay valid for as long as the outcome log does */
     struct map by_key, by_name;

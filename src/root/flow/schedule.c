@@ -53,7 +53,7 @@ static uint64_t hash_grid(const struct estimates *estimates, const struct slots 
 static bool is_due(struct schedule *schedule, const struct estimates *estimates, const struct slots *slots)
 {
     const struct task_table *board = estimates->board;
-    struct outbox *out = board->root->out;
+    struct outbox *out = board->grid->out;
     if (!schedule->bookings)
         return true;
     schedule->is_outdated = schedule->grid_hash != hash_grid(estimates, slots);
@@ -102,7 +102,7 @@ static void add_sites(struct planning *planning)
          slot++) {
         if (!slot->cores)
             continue;
-        int64_t stay_us = root_leave_time(planning->board->root, slot->node->id) - planning->now;
+        int64_t stay_us = grid_leave_time(planning->board->grid, slot->node->id) - planning->now;
         struct zone *zone = add_cores(planning, slot->node->zone, slot->cores, stay_us);
         zone->most_joined_cores = zone->most_cores;
     }
@@ -120,7 +120,7 @@ static void add_holds(struct planning *planning)
     const struct task_table *board = planning->board;
     int64_t grid_free_us = 0;
     vec_each (attempt, board->attempts) {
-        const struct node *node = graph_find(board->root->tree->graph, attempt->node);
+        const struct node *node = graph_find(board->grid->peers->graph, attempt->node);
         int64_t task = attempt->mark.job_key == board->outcome_log->job_key
                            ? task_table_find(board, attempt->mark.key)
                            : -1;
@@ -291,7 +291,7 @@ static void make(struct schedule *schedule, const struct estimates *estimates, c
     const struct task_table *board = estimates->board;
     size_t count = board->flow->tasks_count;
     struct planning planning = {
-        .estimates = estimates, .board = board, .slots = slots, .now = board->root->out->now};
+        .estimates = estimates, .board = board, .slots = slots, .now = board->grid->out->now};
     planning.task_of = pool_alloc(&planning.pool, count, sizeof *planning.task_of);
     planning.file_of = pool_alloc(&planning.pool, board->flow->files_count, sizeof *planning.file_of);
     planning.ends = pool_alloc(&planning.pool, count, sizeof *planning.ends);

@@ -1,29 +1,32 @@
 #include "root/flow/slots.h"
 
+#include "root/state/allocation.h"
+
 static void add_arrivals(const struct task_table *board, const struct clusters *clusters, struct slots *slots)
 {
-    clusters_expect(clusters, board->ready_since, board->root->out->now, &slots->arrivals);
+    clusters_expect(clusters, board->ready_since, board->grid->out->now, &slots->arrivals);
     for (size_t i = slots->arrivals.count; i-- > 0;)
-        if (graph_find_name(board->root->tree->graph, slots->arrivals.at[i].node))
+        if (graph_find_name(board->grid->peers->graph, slots->arrivals.at[i].node))
             vec_remove(&slots->arrivals, i);
 }
 
 void slots_survey(const struct task_table *board, const struct clusters *clusters, struct slots *slots)
 {
-    const struct root *root = board->root;
-    const struct graph *graph = root->tree->graph;
+    const struct grid *grid = board->grid;
+    const struct graph *graph = grid->peers->graph;
     uint64_t job_key = board->outcome_log->job_key;
     *slots = (struct slots){.at = mem_zeroed(graph->count, sizeof *slots->at), .count = graph->count};
     for (size_t i = 0; i < graph->count; i++) {
         const struct node *node = &graph->nodes[i];
-        const struct node_report *node_report = root_node_report(root, node->id);
+        const struct node_report *node_report = grid_node_report(grid, node->id);
         struct slot *slot = &slots->at[i];
         slot->node = node;
         slot->is_present = node_report && !*node_report->away && !node_report->leaving && !node->leaving &&
-                           !tree_suspects(root->tree, node->id);
+                           !membership_suspects(grid->membership, node->id);
         slot->free_cores = slot->cores =
             slot->is_present ? clamp64(node_report->command_cores, 0, FLOW_MAX_CORES) : 0;
-        slot->is_ours = root_serves(root, node->id, job_key) || (node_report && !node_report->devices_count);
+        slot->is_ours =
+            allocation_serves(grid, node->id, job_key) || (node_report && !node_report->devices_count);
     }
     vec_each (attempt, board->attempts) {
         const struct node *node = graph_find(graph, attempt->node);

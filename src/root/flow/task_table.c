@@ -5,7 +5,7 @@ struct task_table *task_table_create(const struct job_entry *entry, struct outco
 {
     struct task_table *board = mem_zeroed(1, sizeof *board);
     const struct flow *flow = entry->spec->flow;
-    *board = (struct task_table){.root = outcome_log->root,
+    *board = (struct task_table){.grid = outcome_log->grid,
                                  .entry = entry,
                                  .spec = spec_ref(entry->spec),
                                  .flow = flow,
@@ -14,7 +14,7 @@ struct task_table *task_table_create(const struct job_entry *entry, struct outco
     board->rows = pool_alloc(&board->pool, flow->tasks_count, sizeof *board->rows);
     board->blobs = pool_alloc(&board->pool, flow->files_count, sizeof(struct blob *));
     board->counts[TASK_WAITING] = (int64_t)flow->tasks_count;
-    board->round = outbox_new_id(board->root->out);
+    board->round = outbox_new_id(board->grid->out);
     return board;
 }
 
@@ -39,20 +39,20 @@ int64_t task_table_find(const struct task_table *board, uint64_t key)
 bool task_table_has_blob(const struct task_table *board, const struct blob *blob)
 {
     return blob_is_inline(blob) ||
-           replicas_copies(catalog_find(&board->root->catalog, blob_array(board->outcome_log->job_key, blob)),
+           replicas_copies(catalog_find(&board->grid->catalog, blob_array(board->outcome_log->job_key, blob)),
                            blob_pieces(blob)) > 0;
 }
 
 struct holders task_table_holders(const struct task_table *board, int64_t file)
 {
-    const struct graph *graph = board->root->tree->graph;
+    const struct graph *graph = board->grid->peers->graph;
     const struct blob *blob = board->blobs[file];
     int64_t maker = board->flow->files[file].maker;
     if (blob_is_inline(blob))
         return (struct holders){0};
     struct holders holders = {.bytes = blob->size};
     const struct replicas *replicas =
-        catalog_find(&board->root->catalog, blob_array(board->outcome_log->job_key, blob));
+        catalog_find(&board->grid->catalog, blob_array(board->outcome_log->job_key, blob));
     for (size_t i = 0; replicas && i < replicas->holders.count && holders.count < TASK_TABLE_MOST_HOLDERS;
          i++) {
         holders.at[holders.count] = graph_find(graph, replicas->holders.at[i].node);
@@ -89,11 +89,11 @@ static uint64_t key_of(const struct task_table *board, const struct flow_task *t
 static bool is_usable(const struct task_table *board, int64_t task, const struct task_outcome *outcome)
 {
     const struct task_row *row = &board->rows[task];
-    const struct tree *tree = board->root->tree;
+    const struct peers *peers = board->grid->peers;
     if (outcome->outputs_count != board->flow->tasks[task].outputs_count)
         return false;
-    bool is_fresh = row->ended_at && tree->out->now < row->ended_at + tree_timeout(tree) &&
-                    graph_find_name(tree->graph, outcome->node);
+    bool is_fresh = row->ended_at && peers->out->now < row->ended_at + peers_timeout(peers) &&
+                    graph_find_name(peers->graph, outcome->node);
     bool ok = blob_is_sane(&outcome->log) && (is_fresh || task_table_has_blob(board, &outcome->log));
     for (const struct blob *blob = outcome->outputs;
          ok && blob && blob < outcome->outputs + outcome->outputs_count; blob++)
@@ -133,7 +133,7 @@ static void set_state(struct task_table *board, int64_t index, enum task_state s
     const struct flow_task *task = &board->flow->tasks[index];
     struct task_row *row = &board->rows[index];
     if (state == TASK_READY && !board->counts[TASK_READY])
-        board->ready_since = board->root->out->now;
+        board->ready_since = board->grid->out->now;
     board->counts[row->state]--;
     board->counts[state]++;
     if (flow_task_is_command(task))

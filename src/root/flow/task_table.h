@@ -35,7 +35,7 @@ struct task_attempt {
 typedef VEC(struct task_attempt) attempt_list;
 
 struct task_table {
-    struct root *root;
+    struct grid *grid;
     const struct job_entry *entry;
     struct spec *spec;
     const struct flow *flow;

@@ -1,6 +1,9 @@
 #include "root/queue/queue.h"
 
-#include "root/simulation/coordinator.h"
+#include "jobtable/transitions.h"
+#include "root/queue/offers.h"
+#include "root/queue/sizing.h"
+#include "root/state/allocation.h"
 
 #include <inttypes.h>
 
@@ -13,90 +16,84 @@
 /* A node that is expected to go sooner is a poor parent, and a poor place for copies. */
 #define LEAVES_SOON_US (2 * HOUR)
 
-bool queue_holds(const struct job_entry *entry)
-{
-    return entry->spec && job_state_is_active(entry->record->state) && !entry->record->pause_wanted &&
-           (!entry->record->is_flow || entry->has_commands);
-}
-
-static void notice_stall(struct root *root, struct job_entry *entry)
+static void notice_stall(struct grid *grid, struct job_entry *entry)
 {
     struct queue_entry *queue_entry = &entry->queue_entry;
-    const struct coordinator *coordinator = root_coordinator(root, entry->record->job_key);
-    if (!coordinator || coordinator->attempt || entry->record->state != JOB_WAITING ||
-        root_awaits_commands(root, entry->record->job_key))
-        queue_entry->sound_at = root->out->now;
-    if (coordinator && coordinator->attempt)
+    if (!entry->activity.has_coordinator || entry->activity.has_attempt ||
+        entry->record->state != JOB_WAITING || allocation_awaits_commands(grid, entry->record->job_key))
+        queue_entry->sound_at = grid->out->now;
+    if (entry->activity.has_attempt)
         queue_entry->stalled_until = 0;
-    else if (root->out->now - queue_entry->sound_at >= STALL_US)
-        queue_entry->stalled_until = root->out->now + RETRY_US;
+    else if (grid->out->now - queue_entry->sound_at >= STALL_US)
+        queue_entry->stalled_until = grid->out->now + RETRY_US;
 }
 
-static void enforce_time(struct root *root, struct job_entry *entry)
+static void enforce_time(struct grid *grid, struct job_entry *entry)
 {
     const struct job_record *record = entry->record;
     int64_t limit = queue_holds(entry) ? entry->spec->job->needs.time_us : 0;
     if (limit <= 0 || record->time_used_us < limit)
         return;
-    outbox_log(root->out, "job %" PRId64 " (%s) has had its %s, and pauses", record->id, record->name,
+    outbox_log(grid->out, "job %" PRId64 " (%s) has had its %s, and pauses", record->id, record->name,
                units_duration(limit).text);
-    jobs_time_out(root->jobs, entry);
+    jobs_time_out(grid->jobs, entry);
 }
 
 /* Leases, turns and time limits stand still while a job compiles and loads, so each start gets somewhere. */
-static void keep_time(struct root *root, struct job_entry *entry, int64_t elapsed)
+static void keep_time(struct queue *queue, struct job_entry *entry, int64_t elapsed)
 {
+    struct grid *grid = queue->grid;
     struct queue_entry *queue_entry = &entry->queue_entry;
-    int64_t wall_ms = root->out->wall_ms;
-    int64_t elapsed_ms = root->out->now / MILLISECOND - (root->out->now - elapsed) / MILLISECOND;
-    accounting_charge(&root->jobs->accounting, entry->record->owner, wall_ms - elapsed_ms, wall_ms,
+    int64_t wall_ms = grid->out->wall_ms;
+    int64_t elapsed_ms = grid->out->now / MILLISECOND - (grid->out->now - elapsed) / MILLISECOND;
+    accounting_charge(&grid->jobs->accounting, entry->record->owner, wall_ms - elapsed_ms, wall_ms,
                       queue_entry->cores);
-    root->queue.has_charges = true;
-    queue_entry->served_at = root->out->now;
+    queue->has_charges = true;
+    queue_entry->served_at = grid->out->now;
     if (entry->record->state == JOB_RUNNING)
         jobs_use_time(entry, elapsed);
-    else if (queue_entry->until > root->out->now - elapsed)
+    else if (queue_entry->until > grid->out->now - elapsed)
         queue_entry->until += elapsed;
-    notice_stall(root, entry);
-    enforce_time(root, entry);
+    notice_stall(grid, entry);
+    enforce_time(grid, entry);
 }
 
-static void keep_accounting(struct root *root)
+static void keep_accounts(struct queue *queue)
 {
-    struct queue *queue = &root->queue;
+    struct grid *grid = queue->grid;
     bool one_has_ended = false;
-    vec_each (entry, &root->jobs->all) {
+    vec_each (entry, &grid->jobs->all) {
         struct queue_entry *queue_entry = &(*entry)->queue_entry;
         if (queue_entry->intent != (*entry)->record->intent)
             queue_entry->stalled_until = 0;
         queue_entry->intent = (*entry)->record->intent;
         if (queue_entry->cores && queue->kept_at)
-            keep_time(root, *entry, root->out->now - queue->kept_at);
+            keep_time(queue, *entry, grid->out->now - queue->kept_at);
         else
-            queue_entry->sound_at = root->out->now;
+            queue_entry->sound_at = grid->out->now;
         if (!queue_holds(*entry) || !queue->kept_at) {
             one_has_ended |= queue_entry->cores > 0;
             *queue_entry = (struct queue_entry){0};
         }
     }
-    queue->kept_at = root->out->now;
-    if (queue->has_charges && (one_has_ended || root->out->now >= queue->publish_at)) {
-        accounting_publish(&root->jobs->accounting, root->tree);
+    queue->kept_at = grid->out->now;
+    if (queue->has_charges && (one_has_ended || grid->out->now >= queue->publish_at)) {
+        accounting_publish(&grid->jobs->accounting, grid->peers);
         queue->has_charges = false;
-        queue->publish_at = root->out->now + ACCOUNTING_GAP_US;
+        queue->publish_at = grid->out->now + ACCOUNTING_GAP_US;
     }
 }
 
 /* A hash of the jobs and nodes that take part. A change in it calls for a new plan at once. */
-static uint64_t hash_participants(const struct root *root)
+static uint64_t hash_participants(const struct grid *grid)
 {
-    uint64_t hash = hash_pair((uint64_t)root->jobs->accounting.ledger.stamp, root_has_all_reports(root));
-    vec_each (entry, &root->jobs->all)
+    uint64_t hash = hash_pair((uint64_t)grid->jobs->accounting.ledger.stamp, grid_has_all_reports(grid));
+    vec_each (entry, &grid->jobs->all)
         if (queue_holds(*entry))
             hash = hash_pair(hash, (*entry)->record->job_key + (uint64_t)(*entry)->record->intent);
-    for (size_t i = 0; i < root->tree->graph->count; i++) {
-        const struct node *node = &root->tree->graph->nodes[i];
-        const struct node_report *node_report = root_node_report(root, node->id);
+    for (size_t i = 0; i < grid->peers->graph->count; i++) {
+        const struct node *node = &grid->peers->graph->nodes[i];
+        const struct node_report *node_report = grid_node_report(grid, node->id);
         hash = hash_pair(hash, node->id + (node_report && !*node_report->away && !node->leaving));
     }
     return hash;
@@ -110,25 +107,25 @@ static const struct share_job *lone_elastic_job(const struct share_grid *grid)
 
 /* A job that has the grid to itself gets even the nodes that have not reported or cannot work now, so that
  * they are ready the moment that they can, and so that it can say what it lacks. */
-static void allocate(struct root *root, const struct queue_model *model)
+static void allocate(struct grid *grid, const struct queue_model *model)
 {
     const struct share_job *lone = lone_elastic_job(&model->grid);
     lone = lone && lone->zone ? NULL : lone;
-    for (size_t i = 0, h = 0; i < root->tree->graph->count; i++) {
-        uint64_t node = root->tree->graph->nodes[i].id;
+    for (size_t i = 0, h = 0; i < grid->peers->graph->count; i++) {
+        uint64_t node = grid->peers->graph->nodes[i].id;
         const struct share_host *host =
             h < model->nodes.count && model->nodes.at[h] == node ? &model->grid.hosts.at[h++] : NULL;
         const struct share_job *job = host ? host->job : NULL;
-        if (lone && (!host || host->from > root->out->now || (!lone->held_cores && !host->is_reserved)))
+        if (lone && (!host || host->from > grid->out->now || (!lone->held_cores && !host->is_reserved)))
             job = lone;
-        root_allocate(root, node, job ? queue_model_entry(model, job)->record->job_key : 0);
+        allocation_want(grid, node, job ? queue_model_entry(model, job)->record->job_key : 0);
         if (host)
-            tree_set_leaves_soon(root->tree, node,
-                                 !host->is_server && host->until - root->out->now < LEAVES_SOON_US);
+            membership_set_leaves_soon(grid->membership, node,
+                                       !host->is_server && host->until - grid->out->now < LEAVES_SOON_US);
     }
 }
 
-static void fill_queue_entry(const struct root *root, const struct queue_model *model,
+static void fill_queue_entry(const struct grid *grid, const struct queue_model *model,
                              const struct share_job *job)
 {
     struct job_entry *entry = queue_model_entry(model, job);
@@ -141,23 +138,23 @@ static void fill_queue_entry(const struct root *root, const struct queue_model *
     queue_entry->is_replenished = job->cores && job->cores <= model->lasting_cores;
     queue_entry->is_stalled = job->is_stalled;
     queue_entry->is_urgent =
-        !job->held_cores && (queue_entry->is_urgent || queue_is_late(root, entry, job->start));
+        !job->held_cores && (queue_entry->is_urgent || queue_is_late(grid, entry, job->start));
     /* The nodes of its zone may only be restarting, so they are given a timeout to come back. */
     if (!job->zone || job->start != NEVER || job->is_stalled)
         queue_entry->offer_at = 0;
     else if (!queue_entry->offer_at)
-        queue_entry->offer_at = root->out->now + tree_timeout(root->tree);
+        queue_entry->offer_at = grid->out->now + peers_timeout(grid->peers);
 }
 
-static void note_plan(struct root *root, const struct queue_model *model)
+static void note_plan(struct queue *queue, const struct queue_model *model)
 {
-    struct queue *queue = &root->queue;
+    const struct grid *grid = queue->grid;
     queue->lease_ends.count = 0;
     queue->rival_id = 0;
     queue->cores = model->cores;
     vec_each (job, &model->grid.jobs) {
         const struct job_entry *entry = queue_model_entry(model, job);
-        fill_queue_entry(root, model, job);
+        fill_queue_entry(grid, model, job);
         if (job->held_cores && (!job->cores || !queue->rival_id))
             queue->rival_id = entry->record->id;
         if (job->held_cores && job->cores)
@@ -167,10 +164,10 @@ static void note_plan(struct root *root, const struct queue_model *model)
 }
 
 /* Offers take a plan for each zone, so only the job that has been due for longest gets them. */
-static void offer_stranded_job(struct root *root, struct queue_model *model)
+static void offer_stranded_job(struct grid *grid, struct queue_model *model)
 {
     struct share_job *first = NULL;
-    int64_t due_at = root->out->now;
+    int64_t due_at = grid->out->now;
     vec_each (job, &model->grid.jobs) {
         int64_t offer_at = queue_model_entry(model, job)->queue_entry.offer_at;
         if (offer_at && offer_at < due_at) {
@@ -181,36 +178,41 @@ static void offer_stranded_job(struct root *root, struct queue_model *model)
     if (!first)
         return;
     queue_model_entry(model, first)->queue_entry.offer_at = 0;
-    queue_offer_again(root, model, first);
+    queue_offer_again(grid, model, first);
 }
 
-static void make_plan(struct root *root, bool has_new_participants)
+static void make_plan(struct queue *queue, bool has_new_participants)
 {
-    struct queue *queue = &root->queue;
+    struct grid *grid = queue->grid;
     struct queue_model model;
-    queue_model_make(&model, root, NULL);
-    bool has_new_sizes = queue_size_jobs(root, &model);
-    model.grid.rebalances = has_new_participants || has_new_sizes || root->out->now >= queue->rebalance_at;
+    queue_model_make(&model, grid, queue->has_planned, NULL);
+    bool has_new_sizes = queue_size_jobs(grid, &model);
+    model.grid.rebalances = has_new_participants || has_new_sizes || grid->out->now >= queue->rebalance_at;
     if (model.grid.rebalances)
-        queue->rebalance_at = root->out->now + accounting_rules(&root->jobs->accounting).turn_us;
+        queue->rebalance_at = grid->out->now + accounting_rules(&grid->jobs->accounting).turn_us;
     /* Among jobs that compete, a node that has not reported yet would look lost. */
-    if (root_has_all_reports(root) || lone_elastic_job(&model.grid)) {
-        offer_stranded_job(root, &model);
+    if (grid_has_all_reports(grid) || lone_elastic_job(&model.grid)) {
+        offer_stranded_job(grid, &model);
         share_plan(&model.grid);
-        allocate(root, &model);
-        note_plan(root, &model);
+        allocate(grid, &model);
+        note_plan(queue, &model);
         queue->has_planned = true;
     }
     queue_model_free(&model);
 }
 
-void queue_advance(struct root *root)
+void queue_advance(struct queue *queue)
 {
-    struct queue *queue = &root->queue;
-    if (hash_participants(root) == queue->participants && root->out->now < queue->kept_at + PLAN_GAP_US)
+    struct grid *grid = queue->grid;
+    if (hash_participants(grid) == queue->participants && grid->out->now < queue->kept_at + PLAN_GAP_US)
         return;
-    keep_accounting(root);
-    uint64_t participants = hash_participants(root);
-    make_plan(root, participants != queue->participants);
+    keep_accounts(queue);
+    uint64_t participants = hash_participants(grid);
+    make_plan(queue, participants != queue->participants);
     queue->participants = participants;
+}
+
+void queue_free(struct queue *queue)
+{
+    vec_free(&queue->lease_ends);
 }

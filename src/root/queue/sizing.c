@@ -1,8 +1,7 @@
-/* How many cores an elastic job can use, after Prophet: nodes are added in the order of their forecast power
- * for as long as that shortens the predicted step, computing and halos together. */
+#include "root/queue/sizing.h"
+
 #include "partition/cost.h"
-#include "root/queue/queue.h"
-#include "root/simulation/coordinator.h"
+#include "root/state/stay.h"
 
 #include <math.h>
 
@@ -30,13 +29,13 @@ struct team {
     struct part leader; /* the fastest, which has the largest halo, with the team's worst link */
 };
 
-static struct experience gather_experience(const struct root *root, const struct queue_model *model,
+static struct experience gather_experience(const struct grid *grid, const struct queue_model *model,
                                            const struct spec *spec)
 {
     double measured = 0, nominal = 0;
     int64_t best_steps = 1;
     vec_each (node, &model->nodes) {
-        const struct node_report *node_report = root_node_report(root, *node);
+        const struct node_report *node_report = grid_node_report(grid, *node);
         for (size_t d = 0; d < node_report->devices_count; d++) {
             const struct device_report *device_report = &node_report->device_reports[d];
             if (device_report->spec_hash != spec->hash || !(device_report->weight > 0))
@@ -55,19 +54,19 @@ static int by_power(const void *left, const void *right)
     return (a->power < b->power) - (a->power > b->power);
 }
 
-static candidate_list list_candidates(const struct root *root, const struct queue_model *model, size_t zone,
+static candidate_list list_candidates(const struct grid *grid, const struct queue_model *model, size_t zone,
                                       double pace)
 {
     candidate_list candidates = {0};
     for (size_t i = 0; i < model->nodes.count; i++) {
         uint64_t node = model->nodes.at[i];
         const struct share_host *host = &model->grid.hosts.at[i];
-        double power = pace * queue_free_power(root, node);
+        double power = pace * stay_free_power(grid, node);
         if (power > 0 && (!zone || host->zone == zone))
             vec_push(&candidates, (struct candidate){.power = power,
                                                      .cores = host->cores,
-                                                     .host = graph_find(root->tree->graph, node)->host,
-                                                     .node_report = root_node_report(root, node)});
+                                                     .host = graph_find(grid->peers->graph, node)->host,
+                                                     .node_report = grid_node_report(grid, node)});
     }
     if (candidates.count)
         qsort(candidates.at, candidates.count, sizeof *candidates.at, by_power);
@@ -123,28 +122,26 @@ static int64_t useful_cores(const struct plan *plan, const candidate_list *candi
 }
 
 /* The first weights of a run are rough, so this waits until the job has a steady rate. */
-static bool is_due(const struct root *root, const struct job_entry *entry)
+static bool is_due(const struct grid *grid, const struct job_entry *entry)
 {
-    const struct coordinator *coordinator = root_coordinator(root, entry->record->job_key);
-    return root->out->now >= entry->queue_entry.size_at && coordinator && coordinator->attempt &&
-           forecast_rate(&coordinator->forecast) > 0;
+    return grid->out->now >= entry->queue_entry.size_at && entry->activity.has_rate;
 }
 
-bool queue_size_jobs(struct root *root, struct queue_model *model)
+bool queue_size_jobs(struct grid *grid, struct queue_model *model)
 {
     bool any_has_changed = false;
     for (size_t i = 0; i < model->entries.count && model->entries.count > 1; i++) {
         struct job_entry *entry = model->entries.at[i];
         struct share_job *job = &model->grid.jobs.at[i];
-        if (job->cores || !entry->queue_entry.cores || !is_due(root, entry))
+        if (job->cores || !entry->queue_entry.cores || !is_due(grid, entry))
             continue;
-        struct experience experience = gather_experience(root, model, entry->spec);
-        candidate_list candidates = list_candidates(root, model, job->zone, experience.pace);
+        struct experience experience = gather_experience(grid, model, entry->spec);
+        candidate_list candidates = list_candidates(grid, model, job->zone, experience.pace);
         job->useful_cores = useful_cores(entry->spec->plan, &candidates, experience.best_steps);
         vec_free(&candidates);
         any_has_changed |= job->useful_cores != entry->queue_entry.useful_cores;
         entry->queue_entry.useful_cores = job->useful_cores;
-        entry->queue_entry.size_at = root->out->now + accounting_rules(&root->jobs->accounting).turn_us;
+        entry->queue_entry.size_at = grid->out->now + accounting_rules(&grid->jobs->accounting).turn_us;
     }
     return any_has_changed;
 }

@@ -1,6 +1,7 @@
-/* When to save, and when a save counts. The root judges by the holders' reports alone. */
+#include "root/simulation/checkpoints.h"
+
+#include "jobtable/transitions.h"
 #include "predict/daly.h"
-#include "root/simulation/coordinator.h"
 #include "root/state/stored.h"
 
 #include <assert.h>
@@ -18,21 +19,20 @@ enum { LOST_TIMEOUTS = 3 };
 #define LEAST_COST_SHARE 0.1
 #define LEAST_COST_S 0.02
 
-void checkpoints_start(struct coordinator *coordinator)
+void checkpoints_start(struct checkpoints *checkpoints)
 {
-    struct checkpoints *checkpoints = &coordinator->checkpoints;
     checkpoints->saving = checkpoints->reach = checkpoints->ready_to = -1;
-    checkpoints->began_at = coordinator->root->out->now;
+    checkpoints->began_at = checkpoints->attempt->grid->out->now;
 }
 
-static int64_t interval_us(const struct coordinator *coordinator)
+static int64_t interval_us(const struct checkpoints *checkpoints)
 {
-    const struct plan *plan = coordinator->spec->plan;
-    const struct job_record *record = coordinator->entry->record;
+    const struct plan *plan = checkpoints->attempt->spec->plan;
+    const struct job_record *record = checkpoints->attempt->entry->record;
     if (plan->job->checkpoint_every_us)
         return plan->job->checkpoint_every_us;
-    double subdomains = (double)coordinator->assignment.subdomains_count,
-           cost_s = coordinator->checkpoints.cost_s;
+    double subdomains = (double)checkpoints->balance->assignment.subdomains_count,
+           cost_s = checkpoints->cost_s;
     if (!cost_s)
         cost_s = LEAST_COST_SHARE * (double)(plan->cells * plan->state.cell_bytes) / subdomains /
                  DISK_BYTES_A_SECOND;
@@ -43,49 +43,47 @@ static int64_t interval_us(const struct coordinator *coordinator)
     return (int64_t)(daly_interval(fmax(cost_s, LEAST_COST_S), between_failures_s) * SECOND);
 }
 
-bool checkpoints_are_due(const struct coordinator *coordinator)
+bool checkpoints_are_due(const struct checkpoints *checkpoints)
 {
-    const struct checkpoints *checkpoints = &coordinator->checkpoints;
-    return checkpoints->saving < 0 &&
-           coordinator->granted > max64(coordinator->entry->record->checkpoint_step, 0) &&
-           coordinator->root->out->now - checkpoints->began_at >= interval_us(coordinator);
+    const struct attempt *attempt = checkpoints->attempt;
+    return checkpoints->saving < 0 && attempt->granted > max64(attempt->entry->record->checkpoint_step, 0) &&
+           attempt->grid->out->now - checkpoints->began_at >= interval_us(checkpoints);
 }
 
-void checkpoints_on_save(struct coordinator *coordinator, struct window *window)
+void checkpoints_on_save(struct checkpoints *checkpoints, struct window *window)
 {
-    struct checkpoints *checkpoints = &coordinator->checkpoints;
-    assert(window->from >= coordinator->step && window->from <= coordinator->granted);
+    const struct attempt *attempt = checkpoints->attempt;
+    assert(window->from >= attempt->step && window->from <= attempt->granted);
     window->saves = true;
     checkpoints->saving = window->from;
     checkpoints->save_window = window->number;
-    checkpoints->began_at = checkpoints->moved_at = coordinator->root->out->now;
-    checkpoints->began_step = coordinator->step;
-    checkpoints->step_us_before = coordinator->step_us;
+    checkpoints->began_at = checkpoints->moved_at = attempt->grid->out->now;
+    checkpoints->began_step = attempt->step;
+    checkpoints->step_us_before = attempt->step_us;
 }
 
-static void commit(struct coordinator *coordinator, int64_t copies)
+static void commit(struct checkpoints *checkpoints, int64_t copies)
 {
-    struct checkpoints *checkpoints = &coordinator->checkpoints;
-    const struct plan *plan = coordinator->spec->plan;
-    assert(copies > 0 && checkpoints->saving >= 0 && checkpoints->saving <= coordinator->step);
-    double took_s = (double)(coordinator->root->out->now - checkpoints->began_at) / SECOND;
-    double stepped_s = (double)(coordinator->window_done_at - checkpoints->began_at) / SECOND;
-    double lost_s = stepped_s - checkpoints->step_us_before *
-                                    (double)(coordinator->step - checkpoints->began_step) / SECOND;
+    const struct attempt *attempt = checkpoints->attempt;
+    const struct plan *plan = attempt->spec->plan;
+    assert(copies > 0 && checkpoints->saving >= 0 && checkpoints->saving <= attempt->step);
+    double took_s = (double)(attempt->grid->out->now - checkpoints->began_at) / SECOND;
+    double stepped_s = (double)(attempt->window_done_at - checkpoints->began_at) / SECOND;
+    double lost_s =
+        stepped_s - checkpoints->step_us_before * (double)(attempt->step - checkpoints->began_step) / SECOND;
     double cost_s = fmax(lost_s, LEAST_COST_SHARE * took_s);
     checkpoints->cost_s = checkpoints->cost_s ? (checkpoints->cost_s + cost_s) / 2 : cost_s;
-    jobs_add_costs(coordinator->entry,
+    jobs_add_costs(attempt->entry,
                    (struct traffic){.checkpoint = copies * plan->cells * plan->state.cell_bytes}, 0);
-    credits_add(coordinator, coordinator->step);
-    jobs_commit_checkpoint(coordinator->root->jobs, coordinator->entry, checkpoints->saving);
+    balance_add_credits(checkpoints->balance, attempt->step);
+    jobs_commit_checkpoint(attempt->grid->jobs, attempt->entry, checkpoints->saving);
     checkpoints->saving = -1;
 }
 
-const char *checkpoints_obstacle(const struct coordinator *coordinator)
+const char *checkpoints_obstacle(const struct grid *grid)
 {
-    const struct root *root = coordinator->root;
-    for (size_t i = 0; i < root->tree->graph->count; i++) {
-        const struct node_report *node_report = root_node_report(root, root->tree->graph->nodes[i].id);
+    for (size_t i = 0; i < grid->peers->graph->count; i++) {
+        const struct node_report *node_report = grid_node_report(grid, grid->peers->graph->nodes[i].id);
         if (node_report && *node_report->stuck)
             return node_report->stuck;
     }
@@ -93,88 +91,87 @@ const char *checkpoints_obstacle(const struct coordinator *coordinator)
 }
 
 /* Whether what has not been stored since then never will be: the chunk went with a holder. */
-static bool is_given_up(const struct coordinator *coordinator, int64_t since)
+static bool is_given_up(const struct checkpoints *checkpoints, int64_t since)
 {
-    const struct root *root = coordinator->root;
-    return root->out->now - max64(since, coordinator->checkpoints.behind_at) >=
-           LOST_TIMEOUTS * tree_timeout(root->tree);
+    const struct grid *grid = checkpoints->attempt->grid;
+    return grid->out->now - max64(since, checkpoints->behind_at) >=
+           LOST_TIMEOUTS * peers_timeout(grid->peers);
 }
 
-static void watch_save(struct coordinator *coordinator)
+static void watch_save(struct checkpoints *checkpoints)
 {
-    struct checkpoints *checkpoints = &coordinator->checkpoints;
-    struct root *root = coordinator->root;
-    struct replicas *replicas = stored_checkpoint(root, coordinator->entry, checkpoints->saving);
-    int64_t copies = replicas_copies(replicas, spec_blocks(coordinator->spec));
-    int64_t wanted = stored_copies_wanted(root, coordinator->entry);
-    if (coordinator->windows_done <= checkpoints->save_window)
-        checkpoints->moved_at = root->out->now;
+    const struct attempt *attempt = checkpoints->attempt;
+    struct grid *grid = attempt->grid;
+    struct replicas *replicas = stored_checkpoint(grid, attempt->entry, checkpoints->saving);
+    int64_t copies = replicas_copies(replicas, spec_blocks(attempt->spec));
+    int64_t wanted = stored_copies_wanted(grid, attempt->entry);
+    if (attempt->windows_done <= checkpoints->save_window)
+        checkpoints->moved_at = grid->out->now;
     else if (replicas)
         checkpoints->moved_at = max64(checkpoints->moved_at, replicas->changed_at);
     /* Another job may have stored it, and this one must get there all the same. */
-    if (replicas && copies && min64(checkpoints->reach - 1, coordinator->step) >= checkpoints->saving &&
-        (copies >= wanted || outbox_due(root->out, replicas->changed_at + SETTLED_US)))
-        commit(coordinator, min64(copies, wanted));
-    else if (!copies && is_given_up(coordinator, checkpoints->moved_at))
+    if (replicas && copies && min64(checkpoints->reach - 1, attempt->step) >= checkpoints->saving &&
+        (copies >= wanted || outbox_due(grid->out, replicas->changed_at + SETTLED_US)))
+        commit(checkpoints, min64(copies, wanted));
+    else if (!copies && is_given_up(checkpoints, checkpoints->moved_at))
         checkpoints->saving = -1;
 }
 
-static void let_former_subdomains_go(struct coordinator *coordinator)
+static void release_former_devices(struct checkpoints *checkpoints)
 {
-    const struct checkpoints *checkpoints = &coordinator->checkpoints;
-    for (size_t i = coordinator->balance.former.count; i-- > 0;) {
-        const struct former_subdomain *former = &coordinator->balance.former.at[i];
-        const struct node_report *node_report = root_node_report(coordinator->root, former->node);
+    for (size_t i = checkpoints->balance->former.count; i-- > 0;) {
+        const struct former_subdomain *former = &checkpoints->balance->former.at[i];
+        const struct node_report *node_report = grid_node_report(checkpoints->attempt->grid, former->node);
         bool is_saved = checkpoints->reach > former->step &&
                         (checkpoints->saving < 0 || checkpoints->save_window > former->window);
         /* Full disks must not keep a machine that has to go. */
-        if (coordinator->windows_done > former->window && (is_saved || !node_report || *node_report->stuck))
-            vec_remove(&coordinator->balance.former, i);
+        if (checkpoints->attempt->windows_done > former->window &&
+            (is_saved || !node_report || *node_report->stuck))
+            vec_remove(&checkpoints->balance->former, i);
     }
 }
 
 /* What a merge, a loss or a damaged disk has changed behind the attempt's back. */
-static void look_around(struct coordinator *coordinator)
+static const char *look_around(struct checkpoints *checkpoints)
 {
-    struct checkpoints *checkpoints = &coordinator->checkpoints;
-    struct root *root = coordinator->root;
-    const struct job_record *record = coordinator->entry->record;
-    for (size_t i = 0; i < root->tree->graph->count; i++) {
-        const struct node_report *node_report = root_node_report(root, root->tree->graph->nodes[i].id);
+    const struct attempt *attempt = checkpoints->attempt;
+    struct grid *grid = attempt->grid;
+    const struct job_record *record = attempt->entry->record;
+    for (size_t i = 0; i < grid->peers->graph->count; i++) {
+        const struct node_report *node_report = grid_node_report(grid, grid->peers->graph->nodes[i].id);
         if (node_report && node_report->behind)
-            checkpoints->behind_at = root->out->now;
+            checkpoints->behind_at = grid->out->now;
     }
-    int64_t usable = stored_newest_usable(root, coordinator->entry);
-    if (checkpoints->saving < 0 && usable != record->checkpoint_step && usable <= coordinator->step) {
+    int64_t usable = stored_newest_usable(grid, attempt->entry);
+    if (checkpoints->saving < 0 && usable != record->checkpoint_step && usable <= attempt->step) {
         if (usable < record->checkpoint_step)
-            checkpoints->began_at = root->out->now - interval_us(coordinator);
-        jobs_find_checkpoint(coordinator->entry, usable);
+            checkpoints->began_at = grid->out->now - interval_us(checkpoints);
+        jobs_find_checkpoint(attempt->entry, usable);
     }
-    if (usable > coordinator->granted) {
+    if (usable > attempt->granted) {
         const char *cause = "a later checkpoint has turned up";
-        jobs_report(root->jobs, coordinator->entry, JOB_RECOVERING,
-                    cause); /* which is no rollback to count */
-        coordinator_roll_back(coordinator, cause);
-    } else if (coordinator->windows_done && checkpoints->ready_to <= coordinator->step &&
-               is_given_up(coordinator, checkpoints->ready_at)) {
-        coordinator_roll_back(coordinator, "an output was lost before it was fetched");
+        jobs_report(grid->jobs, attempt->entry, JOB_RECOVERING, cause); /* which is no rollback to count */
+        return cause;
     }
+    bool has_lost_output = attempt->windows_done && checkpoints->ready_to <= attempt->step &&
+                           is_given_up(checkpoints, checkpoints->ready_at);
+    return has_lost_output ? "an output was lost before it was fetched" : NULL;
 }
 
-void checkpoints_advance(struct coordinator *coordinator)
+const char *checkpoints_advance(struct checkpoints *checkpoints)
 {
-    struct checkpoints *checkpoints = &coordinator->checkpoints;
-    struct root *root = coordinator->root;
-    int64_t ready_to = stored_ready_to(root, coordinator->entry);
+    const struct attempt *attempt = checkpoints->attempt;
+    struct grid *grid = attempt->grid;
+    int64_t ready_to = stored_ready_to(grid, attempt->entry);
     /* Rows that the root has yet to write are not lost. */
-    bool is_unwritten = coordinator->spec->plan->journal_id && ready_to >= coordinator->journal.written_to;
-    if (ready_to != checkpoints->ready_to || ready_to > coordinator->step || is_unwritten)
-        checkpoints->ready_at = root->out->now;
+    bool is_unwritten = attempt->spec->plan->journal_id && ready_to >= attempt->journal.written_to;
+    if (ready_to != checkpoints->ready_to || ready_to > attempt->step || is_unwritten)
+        checkpoints->ready_at = grid->out->now;
     checkpoints->ready_to = ready_to;
-    checkpoints->reach = stored_outputs_reach(root, coordinator->entry);
+    checkpoints->reach = stored_outputs_reach(grid, attempt->entry);
     if (checkpoints->saving >= 0)
-        watch_save(coordinator);
-    let_former_subdomains_go(coordinator);
-    if (outbox_every(root->out, &checkpoints->look_at, tree_scaled(root->tree, LOOK_GAP_US)))
-        look_around(coordinator);
+        watch_save(checkpoints);
+    release_former_devices(checkpoints);
+    bool looks = outbox_every(grid->out, &checkpoints->look_at, peers_scaled(grid->peers, LOOK_GAP_US));
+    return looks ? look_around(checkpoints) : NULL;
 }

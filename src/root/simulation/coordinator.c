@@ -1,79 +1,106 @@
-/* An attempt's life: its start, a rollback, and its stop at a checkpoint. */
 #include "root/simulation/coordinator.h"
 
-#include "control/orders.h"
-#include "root/queue/queue.h"
+#include "jobtable/transitions.h"
+#include "partition/cost.h"
+#include "predict/forecast.h"
+#include "root/simulation/checkpoints.h"
+#include "root/simulation/startup.h"
+#include "root/state/allocation.h"
+#include "root/state/stay.h"
 #include "root/state/stored.h"
 
 #include <assert.h>
 #include <inttypes.h>
+#include <math.h>
 
 #define RETRY_GAP_US (100 * MILLISECOND)
+#define EXPECT_GAP_US (400 * MILLISECOND)
 #define STANDSTILL_US (2 * SECOND)
 #define JOURNAL_GAP_US (500 * MILLISECOND)
 
+struct coordinator {
+    struct grid *grid;
+    struct job_entry *entry;
+    uint64_t dataset;
+    int64_t clocked_at; /* the time before this has been added to the record's active_us */
+    int64_t startup_at; /* when the next attempt may be prepared */
+    int64_t expect_at;  /* when the expected end is next worked out */
+    bool is_stopping, is_over;
+
+    struct attempt attempt;
+    struct faults faults;
+    struct balance balance;
+    struct checkpoints checkpoints;
+    struct startup startup;
+    struct forecast forecast;
+
+    /* A fault that ends the job. The attempt after it stops just short, to keep all that came before. */
+    struct failure {
+        char *cause; /* NULL if there is none */
+        int64_t step;
+    } failure;
+};
+
 static void count_rollback(struct coordinator *coordinator, const char *cause)
 {
-    coordinator->is_rolling_back = true;
-    jobs_roll_back(coordinator->root->jobs, coordinator->entry, cause);
+    coordinator->startup.is_rolling_back = true;
+    jobs_roll_back(coordinator->grid->jobs, coordinator->entry, cause);
 }
 
-struct coordinator *coordinator_create(struct root *root, struct job_entry *entry)
+struct coordinator *coordinator_create(struct grid *grid, struct job_entry *entry, bool is_restart)
 {
     struct coordinator *coordinator = mem_zeroed(1, sizeof *coordinator);
-    *coordinator = (struct coordinator){.root = root,
-                                        .entry = entry,
-                                        .spec = spec_ref(entry->spec),
-                                        .dataset = entry->record->dataset,
-                                        .began_at = root->out->now,
-                                        .clocked_at = root->out->now};
-    coordinator->checkpoints.saving = -1;
-    enum job_state state = (enum job_state)entry->record->state;
-    if (state == JOB_RUNNING || state == JOB_RECOVERING) {
-        if (root->tree->founded && !root->has_led)
-            jobs_report(root->jobs, entry, JOB_QUEUED, "");
-        else
-            count_rollback(coordinator, "its root was lost");
-    }
+    struct attempt *attempt = &coordinator->attempt;
+    struct balance *balance = &coordinator->balance;
+    *coordinator = (struct coordinator){
+        .grid = grid,
+        .entry = entry,
+        .dataset = entry->record->dataset,
+        .clocked_at = grid->out->now,
+        .attempt = {.grid = grid, .entry = entry, .spec = spec_ref(entry->spec)},
+        .checkpoints = {.attempt = attempt, .balance = balance, .saving = -1},
+        .startup = {.attempt = attempt,
+                    .balance = balance,
+                    .faults = &coordinator->faults,
+                    .began_at = grid->out->now},
+    };
+    balance_init(balance, attempt, &coordinator->faults);
+    entry->activity = (struct job_activity){.has_coordinator = true};
+    bool was_stepping = entry->record->state == JOB_RUNNING || entry->record->state == JOB_RECOVERING;
+    if (was_stepping && is_restart)
+        jobs_report(grid->jobs, entry, JOB_QUEUED, "");
+    else if (was_stepping)
+        count_rollback(coordinator, "its root was lost");
     return coordinator;
 }
 
 static void end_attempt(struct coordinator *coordinator)
 {
-    vec_each (window, &coordinator->windows)
-        free(window->feed);
-    vec_free(&coordinator->windows);
-    progress_set_free(&coordinator->progress);
-    journal_free(&coordinator->journal);
-    pool_free(&coordinator->pool);
-    coordinator->assignment = (struct assignment){0};
-    coordinator->balance.former.count = 0;
+    attempt_end(&coordinator->attempt);
+    balance_end(&coordinator->balance);
     coordinator->checkpoints.saving = -1;
-    coordinator->attempt = 0;
-    coordinator->windows_done = 0;
     coordinator->is_stopping = false;
-    coordinator->first_ready_at = 0;
+    coordinator->startup.first_ready_at = 0;
+    coordinator->entry->activity = (struct job_activity){.has_coordinator = true};
     forecast_break(&coordinator->forecast);
 }
 
 void coordinator_free(struct coordinator *coordinator)
 {
-    if (!coordinator)
-        return;
     end_attempt(coordinator);
-    vec_free(&coordinator->balance.former);
-    vec_free(&coordinator->balance.discounted);
-    vec_free(&coordinator->faults.suspects);
+    balance_free(&coordinator->balance);
+    faults_free(&coordinator->faults);
     free(coordinator->failure.cause);
-    spec_unref(coordinator->spec);
+    spec_unref(coordinator->attempt.spec);
+    coordinator->entry->activity = (struct job_activity){0};
     free(coordinator);
 }
 
 void coordinator_dismiss(struct coordinator *coordinator)
 {
-    if (coordinator->attempt) {
+    if (coordinator->attempt.id) {
         end_attempt(coordinator);
-        windows_send(coordinator);
+        attempt_send_grant(&coordinator->attempt);
     }
     coordinator_free(coordinator);
 }
@@ -83,39 +110,40 @@ static bool is_in_charge(const struct coordinator *coordinator)
 {
     const struct job_entry *entry = coordinator->entry;
     return !coordinator->is_over && job_state_is_active(entry->record->state) && entry->spec &&
-           entry->spec->hash == coordinator->spec->hash && entry->record->dataset == coordinator->dataset;
+           entry->spec->hash == coordinator->attempt.spec->hash &&
+           entry->record->dataset == coordinator->dataset;
 }
 
-void coordinator_roll_back(struct coordinator *coordinator, const char *cause)
+static void roll_back(struct coordinator *coordinator, const char *cause)
 {
     if (!is_in_charge(coordinator))
         return;
-    credits_add(coordinator, coordinator->step);
-    if (coordinator->windows_done)
+    balance_add_credits(&coordinator->balance, coordinator->attempt.step);
+    if (coordinator->attempt.windows_done)
         count_rollback(coordinator, cause);
     else
-        coordinator->startup_at = coordinator->root->out->now + RETRY_GAP_US;
+        coordinator->startup_at = coordinator->grid->out->now + RETRY_GAP_US;
     end_attempt(coordinator);
-    windows_send(coordinator);
-    root_poke(coordinator->root);
+    attempt_send_grant(&coordinator->attempt);
+    grid_poke(coordinator->grid);
 }
 
 static void conclude(struct coordinator *coordinator)
 {
     assert(is_in_charge(coordinator));
-    credits_add(coordinator, coordinator->step);
+    balance_add_credits(&coordinator->balance, coordinator->attempt.step);
     coordinator->is_over = true;
 }
 
-void coordinator_fail(struct coordinator *coordinator, enum exit_code code, const char *cause)
+static void fail(struct coordinator *coordinator, enum exit_code code, const char *cause)
 {
     if (!is_in_charge(coordinator))
         return;
     conclude(coordinator);
-    jobs_fail(coordinator->root->jobs, coordinator->entry, code, cause);
+    jobs_fail(coordinator->grid->jobs, coordinator->entry, code, cause);
 }
 
-void coordinator_fail_at(struct coordinator *coordinator, int64_t step, const char *cause)
+static void fail_at(struct coordinator *coordinator, int64_t step, const char *cause)
 {
     struct failure *failure = &coordinator->failure;
     if (!is_in_charge(coordinator))
@@ -123,107 +151,129 @@ void coordinator_fail_at(struct coordinator *coordinator, int64_t step, const ch
     /* A fault at or past the known one came from looking at the state there, so that state is no good either.
      */
     bool is_earlier = !failure->cause || step < failure->step;
-    failure->step = is_earlier ? min64(step, coordinator->spec->job->steps) : failure->step - 1;
+    failure->step = is_earlier ? min64(step, coordinator->attempt.spec->job->steps) : failure->step - 1;
     if (is_earlier) {
         free(failure->cause);
         failure->cause = mem_text(cause);
     }
-    if (failure->step < 0 || !coordinator->windows_done) {
-        coordinator_fail(coordinator, EXIT_JOB_FAILED, failure->cause);
+    if (failure->step < 0 || !coordinator->attempt.windows_done) {
+        fail(coordinator, EXIT_JOB_FAILED, failure->cause);
         return;
     }
     char *reason =
         mem_format("it fails after step %" PRId64 ", and goes back to save all up to there", failure->step);
-    jobs_report(coordinator->root->jobs, coordinator->entry, JOB_RECOVERING,
+    jobs_report(coordinator->grid->jobs, coordinator->entry, JOB_RECOVERING,
                 reason); /* no rollback to count */
-    coordinator_roll_back(coordinator, reason);
+    roll_back(coordinator, reason);
     free(reason);
 }
 
-int64_t coordinator_last_step(const struct coordinator *coordinator)
+static int64_t last_step(const struct coordinator *coordinator)
 {
-    return coordinator->failure.cause ? coordinator->failure.step : coordinator->spec->job->steps;
+    return coordinator->failure.cause ? coordinator->failure.step : coordinator->attempt.spec->job->steps;
 }
 
-void coordinator_start(struct coordinator *coordinator, part_list *parts, struct array_key start,
-                       const char *warnings)
+static struct window *add_window(struct coordinator *coordinator, int64_t to)
 {
-    struct root *root = coordinator->root;
+    const struct balance *balance = &coordinator->balance;
+    return attempt_add_window(&coordinator->attempt, to, balance->assignment.number, balance->frame.steps);
+}
+
+static void start_attempt(struct coordinator *coordinator, struct startup_outcome *ready)
+{
     struct job_entry *entry = coordinator->entry;
-    assert(!coordinator->attempt && !coordinator->windows.count);
-    coordinator->attempt = outbox_new_id(root->out);
-    coordinator->step = coordinator->granted = start.step;
-    coordinator->window_steps = 0;
+    bool is_rolling_back = coordinator->startup.is_rolling_back;
+    attempt_begin(&coordinator->attempt, ready->start.step);
     entry->incomplete_since = 0;
     entry->needs_input = false;
-    jobs_begin_attempt(entry, start, coordinator->is_rolling_back, warnings);
-    jobs_report(root->jobs, entry, coordinator->is_rolling_back ? JOB_RECOVERING : JOB_QUEUED,
+    jobs_begin_attempt(entry, ready->start, is_rolling_back, ready->text);
+    jobs_report(coordinator->grid->jobs, entry, is_rolling_back ? JOB_RECOVERING : JOB_QUEUED,
                 "loading its blocks");
-    journal_begin(&coordinator->journal, coordinator->spec->plan, start.step, root->out->now);
-    checkpoints_start(coordinator);
-    balance_start(coordinator, parts, start);
-    windows_add(coordinator, start.step);
+    checkpoints_start(&coordinator->checkpoints);
+    balance_start(&coordinator->balance, &ready->parts, ready->start);
+    add_window(coordinator, ready->start.step);
 }
 
-static const char *lost_subdomain(const struct coordinator *coordinator)
+static void prepare_attempt(struct coordinator *coordinator)
 {
-    const struct assignment *assignment = &coordinator->assignment;
-    const struct graph *graph = coordinator->root->tree->graph;
-    for (size_t i = 0; i < assignment->subdomains_count; i++)
-        if (!graph_find(graph, assignment->subdomains[i].node))
-            return "a node that held blocks was lost";
-    for (size_t i = 0;
-         coordinator->windows_done <= coordinator->balance.move_window && i < assignment->before_count; i++)
-        if (!graph_find(graph, assignment->before[i].node))
-            return "a node was lost while it handed its blocks over";
-    return NULL;
+    struct startup_outcome outcome = {0};
+    startup_advance(&coordinator->startup, &outcome);
+    if (outcome.is_ready)
+        start_attempt(coordinator, &outcome);
+    else if (outcome.exit_code)
+        fail(coordinator, outcome.exit_code, outcome.text);
+    vec_free(&outcome.parts);
 }
 
 void coordinator_follow_tree(struct coordinator *coordinator, bool new_generation)
 {
     if (new_generation)
-        progress_set_free(&coordinator->progress);
-    const char *cause = lost_subdomain(coordinator);
+        progress_set_free(&coordinator->attempt.progress);
+    const char *cause = balance_find_loss(&coordinator->balance);
     if (cause)
-        coordinator_roll_back(coordinator, cause);
+        roll_back(coordinator, cause);
+}
+
+void coordinator_on_node_report(struct coordinator *coordinator, const struct node_report *node_report)
+{
+    const struct node *node = graph_find(coordinator->grid->peers->graph, node_report->node);
+    for (size_t d = 0; d < node_report->device_reports_count; d++) {
+        const struct device_report *report = &node_report->device_reports[d];
+        if (!report->fault || !coordinator->attempt.id || report->attempt != coordinator->attempt.id)
+            continue;
+        struct remedy remedy = faults_on_fault(&coordinator->faults, node, (int64_t)d, report);
+        if (remedy.kind == REMEDY_ROLL_BACK)
+            roll_back(coordinator, remedy.cause);
+        else if (remedy.kind == REMEDY_FAIL_AT_STEP)
+            fail_at(coordinator, report->steps.begin, remedy.cause);
+        else
+            fail(coordinator, remedy.kind == REMEDY_REFUSE ? EXIT_BAD_INPUT : EXIT_JOB_FAILED, remedy.cause);
+        free(remedy.cause);
+    }
+}
+
+const struct attempt *coordinator_attempt(const struct coordinator *coordinator)
+{
+    return &coordinator->attempt;
+}
+
+bool coordinator_uses(const struct coordinator *coordinator, uint64_t node)
+{
+    return balance_uses(&coordinator->balance, node);
+}
+
+bool coordinator_is_moving(const struct coordinator *coordinator)
+{
+    return balance_is_moving(&coordinator->balance);
 }
 
 bool coordinator_needs(const struct coordinator *coordinator, uint64_t node)
 {
-    bool is_loading = coordinator->attempt && !coordinator->windows_done; /* from any node's disk */
-    return is_loading || coordinator_has_subdomain(coordinator, node);
-}
-
-bool coordinator_has_subdomain(const struct coordinator *coordinator, uint64_t node)
-{
-    const struct assignment *assignment = &coordinator->assignment;
-    if (subdomains_include(assignment->subdomains, assignment->subdomains_count, node))
-        return true;
-    vec_each (former, &coordinator->balance.former)
-        if (former->node == node)
-            return true;
-    return false;
+    bool is_loading =
+        coordinator->attempt.id && !coordinator->attempt.windows_done; /* from any node's disk */
+    return is_loading || balance_uses(&coordinator->balance, node);
 }
 
 void coordinator_on_progress(struct coordinator *coordinator, const struct progress *progress)
 {
-    if (coordinator->attempt && progress->attempt == coordinator->attempt)
-        progress_set_add(&coordinator->progress, progress, coordinator->spec->job);
+    if (coordinator->attempt.id && progress->attempt == coordinator->attempt.id)
+        progress_set_add(&coordinator->attempt.progress, progress, coordinator->attempt.spec->job);
 }
 
 static bool has_reached_end(const struct coordinator *coordinator)
 {
-    return coordinator->granted >= coordinator_last_step(coordinator) || coordinator->journal.until_is_met;
+    return coordinator->attempt.granted >= last_step(coordinator) ||
+           coordinator->attempt.journal.until_is_met;
 }
 
 static bool is_asked_to_stop(const struct coordinator *coordinator)
 {
-    const struct root *root = coordinator->root;
-    return coordinator->entry->record->pause_wanted || coordinator->entry->held_until > root->out->now ||
-           root_hands_over(root) || !root_has_nodes_for(root, coordinator->entry->record->job_key);
+    const struct grid *grid = coordinator->grid;
+    return coordinator->entry->record->pause_wanted || coordinator->entry->held_until > grid->out->now ||
+           grid->root_hands_over || !allocation_has_nodes_for(grid, coordinator->entry->record->job_key);
 }
 
-bool coordinator_must_stop(const struct coordinator *coordinator)
+static bool must_stop(const struct coordinator *coordinator)
 {
     return has_reached_end(coordinator) || is_asked_to_stop(coordinator);
 }
@@ -233,20 +283,20 @@ static void stand_down(struct coordinator *coordinator)
     struct job_entry *entry = coordinator->entry;
     conclude(coordinator);
     if (entry->record->pause_wanted)
-        jobs_pause(coordinator->root->jobs, entry);
-    else if (coordinator->attempt || entry->record->state != JOB_WAITING)
-        jobs_report(coordinator->root->jobs, entry, JOB_QUEUED, "");
+        jobs_pause(coordinator->grid->jobs, entry);
+    else if (coordinator->attempt.id || entry->record->state != JOB_WAITING)
+        jobs_report(coordinator->grid->jobs, entry, JOB_QUEUED, "");
 }
 
 static void reach_end(struct coordinator *coordinator)
 {
-    jobs_prove(coordinator->root->jobs, coordinator->entry);
-    if (coordinator->failure.cause && !coordinator->journal.until_is_met) {
-        coordinator_fail(coordinator, EXIT_JOB_FAILED, coordinator->failure.cause);
+    jobs_prove(coordinator->grid->jobs, coordinator->entry);
+    if (coordinator->failure.cause && !coordinator->attempt.journal.until_is_met) {
+        fail(coordinator, EXIT_JOB_FAILED, coordinator->failure.cause);
         return;
     }
     conclude(coordinator);
-    jobs_finish(coordinator->root->jobs, coordinator->entry);
+    jobs_finish(coordinator->grid->jobs, coordinator->entry);
 }
 
 /* Every stop is at a checkpoint, so that no step is done twice. */
@@ -254,90 +304,61 @@ static void stop(struct coordinator *coordinator)
 {
     const struct job_record *record = coordinator->entry->record;
     bool is_finished = has_reached_end(coordinator);
-    if (coordinator->windows.count)
+    if (coordinator->attempt.windows.count)
         return;
-    if (record->checkpoint_step != coordinator->step && (coordinator->step || is_finished)) {
-        if (coordinator->checkpoints.saving != coordinator->step)
-            checkpoints_on_save(coordinator, windows_add(coordinator, coordinator->step));
+    if (record->checkpoint_step != coordinator->attempt.step && (coordinator->attempt.step || is_finished)) {
+        if (coordinator->checkpoints.saving != coordinator->attempt.step)
+            checkpoints_on_save(&coordinator->checkpoints,
+                                add_window(coordinator, coordinator->attempt.step));
     } else if (!is_finished) {
         stand_down(coordinator);
-    } else if (stored_has_results(coordinator->root, coordinator->entry)) {
+    } else if (stored_has_results(coordinator->grid, coordinator->entry)) {
         reach_end(coordinator);
     }
 }
 
 static void write_journal(struct coordinator *coordinator)
 {
-    struct journal_writer *journal = &coordinator->journal;
-    struct root *root = coordinator->root;
+    struct journal_writer *journal = &coordinator->attempt.journal;
+    struct grid *grid = coordinator->grid;
     /* Ever more rarely, so that weeks do not make a million files. */
-    int64_t gap = clamp64((root->out->now - coordinator->began_at) / 100, JOURNAL_GAP_US, MINUTE);
-    int64_t awaited = coordinator->is_stopping ? coordinator->granted : coordinator->checkpoints.saving;
-    if (coordinator->windows_done &&
-        ((journal->written_to <= awaited && awaited <= coordinator->step) || journal_is_large(journal) ||
-         root->out->now - journal->written_at >= gap))
-        journal_write(journal, root->chunk_writer, coordinator->entry->record, coordinator->step);
+    int64_t gap = clamp64((grid->out->now - coordinator->startup.began_at) / 100, JOURNAL_GAP_US, MINUTE);
+    int64_t awaited =
+        coordinator->is_stopping ? coordinator->attempt.granted : coordinator->checkpoints.saving;
+    if (coordinator->attempt.windows_done &&
+        ((journal->written_to <= awaited && awaited <= coordinator->attempt.step) ||
+         journal_is_large(journal) || grid->out->now - journal->written_at >= gap))
+        journal_write(journal, grid->chunk_writer, coordinator->entry->record, coordinator->attempt.step);
 }
 
 static void notice_full_disks(struct coordinator *coordinator)
 {
-    struct root *root = coordinator->root;
-    int64_t standstill = root->out->now - coordinator->window_done_at;
-    const char *obstacle = standstill > STANDSTILL_US ? checkpoints_obstacle(coordinator) : NULL;
+    struct grid *grid = coordinator->grid;
+    int64_t standstill = grid->out->now - coordinator->attempt.window_done_at;
+    const char *obstacle = standstill > STANDSTILL_US ? checkpoints_obstacle(grid) : NULL;
     if (!obstacle)
         return;
     char *reason =
         mem_format("storage is full (%s). Fetch or forget jobs, or lend more with --disk", obstacle);
-    if (root->tree->leaving && standstill > tree_timeout(root->tree))
+    if (grid->peers->leaving && standstill > peers_timeout(grid->peers))
         stand_down(coordinator);
     else
-        jobs_report(root->jobs, coordinator->entry, JOB_WAITING, reason);
+        jobs_report(grid->jobs, coordinator->entry, JOB_WAITING, reason);
     free(reason);
 }
 
-bool coordinator_advance(struct coordinator *coordinator)
+static bool predict(const struct coordinator *coordinator, struct eta *eta)
 {
-    int64_t now = coordinator->root->out->now;
-    if (!is_in_charge(coordinator))
-        return false;
-    jobs_add_active_time(coordinator->entry, now - coordinator->clocked_at);
-    coordinator->clocked_at = now;
-    if (coordinator->attempt) {
-        /* A merge may have replaced the record with another tree's. */
-        jobs_reach_step(coordinator->entry, coordinator->step);
-        windows_count_in(coordinator);
-        checkpoints_advance(coordinator);
-    }
-    if (!coordinator->attempt && is_asked_to_stop(coordinator))
-        stand_down(coordinator);
-    else if (!coordinator->attempt && outbox_due(coordinator->root->out, coordinator->startup_at))
-        startup_advance(coordinator);
-    if (coordinator->attempt) {
-        windows_grant(coordinator);
-        if (coordinator->is_stopping)
-            stop(coordinator);
-    }
-    if (coordinator->attempt && !coordinator->is_over) {
-        write_journal(coordinator);
-        notice_full_disks(coordinator);
-    }
-    if (coordinator->has_new_windows && !coordinator->is_over)
-        windows_send(coordinator);
-    return !coordinator->is_over;
-}
-
-bool coordinator_predict(const struct coordinator *coordinator, struct eta *eta)
-{
-    const struct root *root = coordinator->root;
+    const struct grid *grid = coordinator->grid;
     VEC(struct capacity_change) leaves = {0};
     const struct queue_entry *queue_entry = &coordinator->entry->queue_entry;
     if (queue_entry->is_replenished && queue_entry->resumes_at > queue_entry->until) {
         vec_push(&leaves, (struct capacity_change){.at_us = queue_entry->until, .share_lost = 1});
         vec_push(&leaves, (struct capacity_change){.at_us = queue_entry->resumes_at, .share_lost = -1});
     }
-    part_list parts = queue_entry->is_replenished ? (part_list){0} : balance_parts(coordinator);
+    part_list parts = queue_entry->is_replenished ? (part_list){0} : balance_parts(&coordinator->balance);
     vec_each (part, &parts) {
-        struct stay stay = queue_stay(root, part->node);
+        struct stay stay = stay_of(grid, part->node);
         double share = part->had_cells && coordinator->balance.capacity > 0
                            ? part->weight / coordinator->balance.capacity
                            : 0;
@@ -346,10 +367,121 @@ bool coordinator_predict(const struct coordinator *coordinator, struct eta *eta)
         if (share > 0 && stay.back_at != NEVER)
             vec_push(&leaves, (struct capacity_change){.at_us = stay.back_at, .share_lost = -share});
     }
-    bool has_eta = forecast_predict(&coordinator->forecast, root->out->now,
-                                    max64(coordinator_last_step(coordinator) - coordinator->step, 0),
-                                    leaves.at, leaves.count, eta);
+    bool has_eta = forecast_predict(&coordinator->forecast, grid->out->now,
+                                    max64(last_step(coordinator) - coordinator->attempt.step, 0), leaves.at,
+                                    leaves.count, eta);
     vec_free(&leaves);
     vec_free(&parts);
     return has_eta;
+}
+
+static void count_windows(struct coordinator *coordinator)
+{
+    struct attempt *attempt = &coordinator->attempt;
+    /* A merge may have replaced the record with another tree's. */
+    jobs_reach_step(coordinator->entry, attempt->step);
+    for (const struct window *window; (window = attempt_done_window(attempt));) {
+        balance_on_window_done(&coordinator->balance, window);
+        if (window->to > window->from) {
+            forecast_observe(&coordinator->forecast, coordinator->grid->out->now, window->to,
+                             coordinator->balance.capacity);
+            faults_on_progress(&coordinator->faults, window->to);
+        }
+        attempt_count_window(attempt);
+    }
+}
+
+static void grant_windows(struct coordinator *coordinator)
+{
+    struct attempt *attempt = &coordinator->attempt;
+    while (attempt_may_grant(attempt) && !coordinator->is_stopping) {
+        bool stops = must_stop(coordinator);
+        if (!stops && journal_is_behind(&attempt->journal, coordinator->grid->chunk_writer))
+            return;
+        enum balance_verdict verdict = stops ? BALANCE_NO_ROOM : balance_review(&coordinator->balance);
+        coordinator->is_stopping = verdict == BALANCE_NO_ROOM;
+        if (verdict == BALANCE_MOVES) {
+            add_window(coordinator, attempt->granted)->moves = true;
+        } else if (verdict == BALANCE_STAYS) {
+            bool saves = checkpoints_are_due(&coordinator->checkpoints);
+            int64_t end =
+                attempt_next_window_end(attempt, coordinator->balance.frame.steps, last_step(coordinator));
+            struct window *window = add_window(coordinator, end);
+            if (saves)
+                checkpoints_on_save(&coordinator->checkpoints, window);
+        }
+    }
+}
+
+static void publish_activity(struct coordinator *coordinator)
+{
+    struct job_activity *activity = &coordinator->entry->activity;
+    const struct job_needs *needs = &coordinator->attempt.spec->job->needs;
+    int64_t now = coordinator->grid->out->now;
+    activity->has_attempt = true;
+    activity->has_rate = forecast_rate(&coordinator->forecast) > 0;
+    activity->saving_step = coordinator->checkpoints.saving;
+    if (!needs->cores || needs->time_us > 0 || now < coordinator->expect_at)
+        return;
+    struct eta eta;
+    coordinator->expect_at = now + EXPECT_GAP_US;
+    activity->expected_end =
+        predict(coordinator, &eta) ? now + (int64_t)fmin(eta.high * SECOND, (double)(NEVER / 2)) : 0;
+}
+
+bool coordinator_advance(struct coordinator *coordinator)
+{
+    struct attempt *attempt = &coordinator->attempt;
+    struct outbox *out = coordinator->grid->out;
+    if (!is_in_charge(coordinator))
+        return false;
+    jobs_add_active_time(coordinator->entry, out->now - coordinator->clocked_at);
+    coordinator->clocked_at = out->now;
+    if (attempt->id) {
+        count_windows(coordinator);
+        const char *cause = checkpoints_advance(&coordinator->checkpoints);
+        if (cause)
+            roll_back(coordinator, cause);
+    }
+    if (!attempt->id && is_asked_to_stop(coordinator))
+        stand_down(coordinator);
+    else if (!attempt->id && outbox_due(out, coordinator->startup_at))
+        prepare_attempt(coordinator);
+    if (attempt->id) {
+        grant_windows(coordinator);
+        if (coordinator->is_stopping)
+            stop(coordinator);
+    }
+    if (attempt->id && !coordinator->is_over) {
+        write_journal(coordinator);
+        notice_full_disks(coordinator);
+        publish_activity(coordinator);
+    }
+    if (attempt->has_new_windows && !coordinator->is_over)
+        attempt_send_grant(attempt);
+    return !coordinator->is_over;
+}
+
+void coordinator_describe(const struct coordinator *coordinator, struct job_status *status)
+{
+    double rate = forecast_rate(&coordinator->forecast);
+    if (!rate && coordinator->attempt.step_us > 0)
+        rate = SECOND / coordinator->attempt.step_us;
+    status->cells_per_second = rate * (double)coordinator->attempt.spec->plan->cells;
+    struct eta eta = {0};
+    status->has_eta = predict(coordinator, &eta);
+    status->eta_s = eta.seconds;
+    status->eta_low_s = eta.low;
+    status->eta_high_s = eta.high;
+}
+
+double coordinator_link_load(const struct coordinator *coordinator, uint64_t node, struct range blocks)
+{
+    const struct attempt *attempt = &coordinator->attempt;
+    const struct node_report *report = grid_node_report(coordinator->grid, node);
+    if (!report || !report->link_rate || attempt->step_us <= 0)
+        return 0;
+    struct part part = {.weight = 1, .link_rate = report->link_rate, .link_delay_us = report->link_delay_us};
+    return cost_of_subdomain(attempt->spec->plan, &part, blocks, coordinator->balance.frame.steps).link_us /
+           attempt->step_us;
 }

@@ -109,7 +109,7 @@ void journal_write(struct journal_writer *journal, struct chunk_writer *chunk_wr
     struct range steps = {journal->written_to, min64(journal->next_sample, step + 1)};
     if (journal->rows.count)
         steps.end = max64(steps.end, vec_last(&journal->rows)->step + 1);
-    journal->written_at = chunk_writer->tree->out->now;
+    journal->written_at = chunk_writer->peers->out->now;
     if (!plan->journal_id || !range_length(steps))
         return;
     assert(steps.end <= plan->job->steps + 1);

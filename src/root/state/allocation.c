@@ -1,93 +1,66 @@
-/* Which job each node serves. The queue says which it should; the graph follows once the old job has
- * taken its blocks away. */
-#include "root/flow/flows.h"
-#include "root/simulation/coordinator.h"
+#include "root/state/allocation.h"
 
-void allocations_follow_tree(struct root *root)
+void allocation_follow_tree(struct grid *grid)
 {
-    const struct graph *graph = root->tree->graph;
-    struct allocation *allocations = mem_zeroed(graph->count, sizeof *allocations);
-    for (size_t i = 0; i < graph->count; i++)
-        allocations[i] = (struct allocation){.node = graph->nodes[i].id,
-                                             .wanted = graph->nodes[i].job_key,
-                                             .serving = graph->nodes[i].job_key};
-    for (size_t i = 0; i < root->allocations_count; i++) {
-        const struct node *node = graph_find(graph, root->allocations[i].node);
+    const struct graph *graph = grid->peers->graph;
+    struct allocation *old = grid->allocations.at;
+    size_t old_count = grid->allocations.count;
+    memset(&grid->allocations, 0, sizeof grid->allocations);
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        vec_push(&grid->allocations,
+                 (struct allocation){.node = node->id, .wanted = node->job_key, .serving = node->job_key});
+    for (size_t i = 0; i < old_count; i++) {
+        const struct node *node = graph_find(graph, old[i].node);
         if (node)
-            allocations[graph_index(graph, node)] = root->allocations[i];
+            grid->allocations.at[graph_index(graph, node)] = old[i];
     }
-    free(root->allocations);
-    root->allocations = allocations;
-    root->allocations_count = graph->count;
+    free(old);
 }
 
-static struct allocation *find(const struct root *root, uint64_t id)
+static struct allocation *find(const struct grid *grid, uint64_t id)
 {
-    const struct node *node = graph_find(root->tree->graph, id);
-    return node ? &root->allocations[graph_index(root->tree->graph, node)] : NULL;
+    const struct node *node = graph_find(grid->peers->graph, id);
+    return node ? &grid->allocations.at[graph_index(grid->peers->graph, node)] : NULL;
 }
 
-void root_allocate(struct root *root, uint64_t node, uint64_t job_key)
+void allocation_want(struct grid *grid, uint64_t node, uint64_t job_key)
 {
-    struct allocation *allocation = find(root, node);
+    struct allocation *allocation = find(grid, node);
     if (allocation)
         allocation->wanted = job_key;
 }
 
-uint64_t root_allocated(const struct root *root, uint64_t node)
+uint64_t allocation_wanted(const struct grid *grid, uint64_t node)
 {
-    const struct allocation *allocation = find(root, node);
+    const struct allocation *allocation = find(grid, node);
     return allocation ? allocation->wanted : 0;
 }
 
-bool root_serves(const struct root *root, uint64_t node, uint64_t job_key)
+bool allocation_serves(const struct grid *grid, uint64_t node, uint64_t job_key)
 {
-    const struct allocation *allocation = find(root, node);
+    const struct allocation *allocation = find(grid, node);
     return allocation && allocation->wanted == job_key && allocation->serving == job_key &&
-           graph_find(root->tree->graph, node)->job_key == job_key;
+           graph_find(grid->peers->graph, node)->job_key == job_key;
 }
 
-bool root_has_nodes_for(const struct root *root, uint64_t job_key)
+bool allocation_has_nodes_for(const struct grid *grid, uint64_t job_key)
 {
-    for (size_t i = 0; i < root->allocations_count; i++)
-        if (root->allocations[i].wanted == job_key)
+    for (size_t i = 0; i < grid->allocations.count; i++)
+        if (grid->allocations.at[i].wanted == job_key)
             return true;
     return false;
 }
 
-/* A command cannot be handed over, so it runs to its end first. */
-static bool awaits_commands(const struct root *root, const struct allocation *allocation)
+bool allocation_awaits_commands(const struct grid *grid, uint64_t job_key)
 {
-    return allocation->wanted != allocation->serving && allocation->serving &&
-           flows_cores_held(root->flows, allocation->node, allocation->serving);
-}
-
-bool root_awaits_commands(const struct root *root, uint64_t job_key)
-{
-    for (size_t i = 0; i < root->allocations_count; i++)
-        if (root->allocations[i].wanted == job_key && awaits_commands(root, &root->allocations[i]))
+    for (size_t i = 0; i < grid->allocations.count; i++)
+        if (grid->allocations.at[i].wanted == job_key && grid->allocations.at[i].awaits_commands)
             return true;
     return false;
 }
 
-bool root_job_needs(const struct root *root, uint64_t node)
+void allocation_switch(struct grid *grid, struct allocation *allocation)
 {
-    vec_each (coordinator, &root->coordinators)
-        if (coordinator_needs(*coordinator, node))
-            return true;
-    return false;
-}
-
-void allocations_advance(struct root *root)
-{
-    for (size_t i = 0; i < root->allocations_count; i++) {
-        struct allocation *allocation = &root->allocations[i];
-        if (allocation->wanted == allocation->serving)
-            continue;
-        const struct coordinator *old = root_coordinator(root, allocation->serving);
-        if ((old && coordinator_has_subdomain(old, allocation->node)) || awaits_commands(root, allocation))
-            continue;
-        allocation->serving = allocation->wanted;
-        tree_set_job(root->tree, allocation->node, allocation->wanted);
-    }
+    allocation->serving = allocation->wanted;
+    membership_set_job(grid->membership, allocation->node, allocation->wanted);
 }

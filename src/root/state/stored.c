@@ -1,33 +1,33 @@
 #include "root/state/stored.h"
 
-static bool is_whole(const struct root *root, const struct job_entry *entry, uint64_t series, int64_t step)
+static bool is_whole(const struct grid *grid, const struct job_entry *entry, uint64_t series, int64_t step)
 {
     struct replicas *replicas =
-        catalog_find(&root->catalog,
+        catalog_find(&grid->catalog,
                      (struct array_key){.dataset = entry->record->dataset, .series = series, .step = step});
     return replicas_copies(replicas, spec_blocks(entry->spec)) > 0;
 }
 
-struct replicas *stored_checkpoint(const struct root *root, const struct job_entry *entry, int64_t step)
+struct replicas *stored_checkpoint(const struct grid *grid, const struct job_entry *entry, int64_t step)
 {
     return catalog_find(
-        &root->catalog,
+        &grid->catalog,
         (struct array_key){.dataset = entry->record->dataset, .series = SERIES_STATE, .step = step});
 }
 
-int64_t stored_copies_wanted(const struct root *root, const struct job_entry *entry)
+int64_t stored_copies_wanted(const struct grid *grid, const struct job_entry *entry)
 {
-    const struct graph *graph = root->tree->graph;
+    const struct graph *graph = grid->peers->graph;
     int64_t wanted = max64(entry->spec->job->checkpoint_copies, 1), staying = 0;
     for (size_t i = 0; i < graph->count && staying < wanted; i++)
         staying += !graph->nodes[i].leaving;
     return max64(staying, 1);
 }
 
-static int64_t journal_reach(const struct root *root, const struct job_entry *entry, struct range steps)
+static int64_t journal_reach(const struct grid *grid, const struct job_entry *entry, struct range steps)
 {
     struct array_key journal = {.dataset = entry->record->dataset, .series = entry->spec->plan->journal_id};
-    tier_list tiers = replicas_tiers(catalog_find(&root->catalog, journal), steps, NULL);
+    tier_list tiers = replicas_tiers(catalog_find(&grid->catalog, journal), steps, NULL);
     int64_t reach = steps.begin;
     for (size_t i = 0; i < tiers.count && tiers.at[i].copies; i++)
         reach = tiers.at[i].blocks.end;
@@ -35,7 +35,7 @@ static int64_t journal_reach(const struct root *root, const struct job_entry *en
     return reach;
 }
 
-int64_t stored_outputs_reach(const struct root *root, const struct job_entry *entry)
+int64_t stored_outputs_reach(const struct grid *grid, const struct job_entry *entry)
 {
     const struct plan *plan = entry->spec->plan;
     int64_t reach = plan->job->steps + 1, rows_from = reach;
@@ -46,33 +46,33 @@ int64_t stored_outputs_reach(const struct root *root, const struct job_entry *en
             continue;
         }
         int64_t step = next_multiple(max64(from, 1) - 1, output->every);
-        while (step < reach && is_whole(root, entry, plan->views[output->index].id, step))
+        while (step < reach && is_whole(grid, entry, plan->views[output->index].id, step))
             step += output->every;
         reach = min64(reach, step);
     }
-    return rows_from < reach ? min64(reach, journal_reach(root, entry, (struct range){rows_from, reach}))
+    return rows_from < reach ? min64(reach, journal_reach(grid, entry, (struct range){rows_from, reach}))
                              : reach;
 }
 
-static bool lacks_last_row(const struct root *root, const struct job_entry *entry)
+static bool lacks_last_row(const struct grid *grid, const struct job_entry *entry)
 {
     const struct plan *plan = entry->spec->plan;
     struct array_key row = {
         .dataset = entry->record->dataset, .series = plan->journal_id, .step = plan->job->steps};
     return job_has_extra_row(plan->job) && !entry->record->last_row_is_inline &&
-           !catalog_find(&root->catalog, row);
+           !catalog_find(&grid->catalog, row);
 }
 
-int64_t stored_ready_to(const struct root *root, const struct job_entry *entry)
+int64_t stored_ready_to(const struct grid *grid, const struct job_entry *entry)
 {
-    int64_t end = entry->spec->job->steps + !lacks_last_row(root, entry);
-    return min64(min64(stored_outputs_reach(root, entry), end), entry->record->step + 1);
+    int64_t end = entry->spec->job->steps + !lacks_last_row(grid, entry);
+    return min64(min64(stored_outputs_reach(grid, entry), end), entry->record->step + 1);
 }
 
-int64_t stored_newest_before(const struct root *root, const struct job_entry *entry, int64_t step)
+int64_t stored_newest_before(const struct grid *grid, const struct job_entry *entry, int64_t step)
 {
     int64_t newest = -1;
-    vec_each (replicas, &root->catalog.all) {
+    vec_each (replicas, &grid->catalog.all) {
         struct array_key array = (*replicas)->array;
         if (array.dataset == entry->record->dataset && array.series == SERIES_STATE && array.step > newest &&
             array.step < step && replicas_copies(*replicas, spec_blocks(entry->spec)))
@@ -81,42 +81,42 @@ int64_t stored_newest_before(const struct root *root, const struct job_entry *en
     return newest;
 }
 
-int64_t stored_newest_usable(const struct root *root, const struct job_entry *entry)
+int64_t stored_newest_usable(const struct grid *grid, const struct job_entry *entry)
 {
     const struct job_record *record = entry->record;
     int64_t reached =
-        max64(record->reached, jobs_known_reach(root->jobs, record->dataset, entry->spec->job, 0));
+        max64(record->reached, jobs_known_reach(grid->jobs, record->dataset, entry->spec->job, 0));
     /* The rows at a checkpoint's own step are sampled again when it is loaded, but its views are not. */
-    return stored_newest_before(root, entry, min64(stored_outputs_reach(root, entry), reached + 1));
+    return stored_newest_before(grid, entry, min64(stored_outputs_reach(grid, entry), reached + 1));
 }
 
-bool stored_has_input(const struct root *root, const struct job_entry *entry)
+bool stored_has_input(const struct grid *grid, const struct job_entry *entry)
 {
-    return !entry->spec->plan->input.cell_bytes || is_whole(root, entry, SERIES_INPUT, 0);
+    return !entry->spec->plan->input.cell_bytes || is_whole(grid, entry, SERIES_INPUT, 0);
 }
 
-bool stored_has_results(const struct root *root, const struct job_entry *entry)
+bool stored_has_results(const struct grid *grid, const struct job_entry *entry)
 {
-    return is_whole(root, entry, SERIES_STATE, entry->record->step) &&
-           stored_ready_to(root, entry) > entry->record->step;
+    return is_whole(grid, entry, SERIES_STATE, entry->record->step) &&
+           stored_ready_to(grid, entry) > entry->record->step;
 }
 
-range_set stored_on_stable_nodes(const struct root *root, const struct replicas *replicas)
+range_set stored_on_stable_nodes(const struct grid *grid, const struct replicas *replicas)
 {
     range_set held = {0};
     vec_each (holder, &replicas->holders) {
-        const struct node *node = graph_find(root->tree->graph, holder->node);
+        const struct node *node = graph_find(grid->peers->graph, holder->node);
         for (size_t i = 0; node && stored_is_stable_node(node) && i < holder->ranges.count; i++)
             range_set_add(&held, holder->ranges.at[i]);
     }
     return held;
 }
 
-int64_t stored_newest_stable(const struct root *root, const struct job_entry *entry)
+int64_t stored_newest_stable(const struct grid *grid, const struct job_entry *entry)
 {
     for (int64_t step = entry->record->checkpoint_step + 1;
-         (step = stored_newest_before(root, entry, step)) >= 0;) {
-        range_set held = stored_on_stable_nodes(root, stored_checkpoint(root, entry, step));
+         (step = stored_newest_before(grid, entry, step)) >= 0;) {
+        range_set held = stored_on_stable_nodes(grid, stored_checkpoint(grid, entry, step));
         bool is_stable = range_set_reach(&held, 0) >= entry->spec->plan->layout.blocks;
         vec_free(&held);
         if (is_stable)

@@ -1,25 +1,25 @@
 /* What the catalog says about one job: which checkpoints it can go on from, and how far its outputs reach. */
 #pragma once
 
-#include "root/root.h"
+#include "root/state/grid.h"
 
 /* The job must have its spec. */
-struct replicas *stored_checkpoint(const struct root *root, const struct job_entry *entry, int64_t step);
+struct replicas *stored_checkpoint(const struct grid *grid, const struct job_entry *entry, int64_t step);
 /* How many copies of each block there should be. */
-int64_t stored_copies_wanted(const struct root *root, const struct job_entry *entry);
+int64_t stored_copies_wanted(const struct grid *grid, const struct job_entry *entry);
 /* The first step with a view or a row that is neither fetched nor stored; past the last step if none. A row
  * that is due only at the last step is left out: it is sampled again from a checkpoint there. */
-int64_t stored_outputs_reach(const struct root *root, const struct job_entry *entry);
+int64_t stored_outputs_reach(const struct grid *grid, const struct job_entry *entry);
 /* A client can have all that is due before this step, which the job has come to. */
-int64_t stored_ready_to(const struct root *root, const struct job_entry *entry);
+int64_t stored_ready_to(const struct grid *grid, const struct job_entry *entry);
 /* The newest whole checkpoint before this step; -1 if there is none. */
-int64_t stored_newest_before(const struct root *root, const struct job_entry *entry, int64_t step);
+int64_t stored_newest_before(const struct grid *grid, const struct job_entry *entry, int64_t step);
 /* The newest that the job can go on from without leaving a hole in its outputs, or passing a stop. */
-int64_t stored_newest_usable(const struct root *root, const struct job_entry *entry);
+int64_t stored_newest_usable(const struct grid *grid, const struct job_entry *entry);
 /* True also if the job has no input. */
-bool stored_has_input(const struct root *root, const struct job_entry *entry);
+bool stored_has_input(const struct grid *grid, const struct job_entry *entry);
 /* Whether a client could fetch all that a job which is done still owes it. */
-bool stored_has_results(const struct root *root, const struct job_entry *entry);
+bool stored_has_results(const struct grid *grid, const struct job_entry *entry);
 
 /* A node that is not expected to go: no desktop, and with no time to leave. */
 static inline bool stored_is_stable_node(const struct node *node)
@@ -28,6 +28,6 @@ static inline bool stored_is_stable_node(const struct node *node)
 }
 
 /* The blocks of the array that such nodes hold. The caller frees the set. */
-range_set stored_on_stable_nodes(const struct root *root, const struct replicas *replicas);
+range_set stored_on_stable_nodes(const struct grid *grid, const struct replicas *replicas);
 /* The newest committed checkpoint that they hold whole; -1 if there is none. */
-int64_t stored_newest_stable(const struct root *root, const struct job_entry *entry);
+int64_t stored_newest_stable(const struct grid *grid, const struct job_entry *entry);

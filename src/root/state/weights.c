@@ -1,19 +1,17 @@
-/* What each device can do, as the root sees it: its measured weight, or else its calibration scaled to match.
- */
-#include "root/root.h"
+#include "root/state/weights.h"
 
 /* Devices whose short calibrations differ by less than this factor start as equals. They often are, and equal
  * shares have flat faces, which make the smallest halos. */
 #define CALIBRATION_NOISE 1.4
 
-part_list root_weigh_devices(const struct root *root, const struct spec *spec)
+part_list weights_list(const struct grid *grid, const struct spec *spec)
 {
-    const struct graph *graph = root->tree->graph;
+    const struct graph *graph = grid->peers->graph;
     part_list parts = {0};
     double measured = 0, nominal = 0, usual = 0;
     size_t level = SIZE_MAX;
     for (size_t i = 0; i < graph->count; i++) {
-        const struct node_report *node_report = root_node_report(root, graph->nodes[i].id);
+        const struct node_report *node_report = grid_node_report(grid, graph->nodes[i].id);
         level = graph->depth[i] < level ? graph->depth[i] : level;
         for (size_t d = 0; node_report && d < node_report->devices_count; d++) {
             const struct device_report *device_report = &node_report->device_reports[d];
@@ -38,14 +36,14 @@ part_list root_weigh_devices(const struct root *root, const struct spec *spec)
     return parts;
 }
 
-void root_publish_weights(struct root *root)
+void weights_publish(struct grid *grid)
 {
-    part_list parts = root_weigh_devices(root, NULL);
+    part_list parts = weights_list(grid, NULL);
     double sum = 0;
     for (size_t i = 0; i < parts.count; i++) {
         sum += parts.at[i].weight;
         if (i + 1 == parts.count || parts.at[i + 1].node != parts.at[i].node) {
-            tree_set_weight(root->tree, parts.at[i].node, sum);
+            membership_set_weight(grid->membership, parts.at[i].node, sum);
             sum = 0;
         }
     }

@@ -21,7 +21,7 @@ struct lost_holder {
 };
 
 struct collector {
-    struct root *root;
+    struct grid *grid;
     struct copies copies;
     bool knows_needs; /* `copies.needed` is as new as the graph and the catalog */
     int64_t changes_seen;
@@ -43,10 +43,10 @@ struct round {
     id_list deleted_for; /* the jobs of those arrays' datasets */
 };
 
-struct collector *collector_create(struct root *root)
+struct collector *collector_create(struct grid *grid)
 {
     struct collector *collector = mem_zeroed(1, sizeof *collector);
-    collector->root = collector->copies.root = root;
+    collector->grid = collector->copies.grid = grid;
     return collector;
 }
 
@@ -59,7 +59,7 @@ void collector_free(struct collector *collector)
 
 void collector_follow_tree(struct collector *collector)
 {
-    const struct graph *graph = collector->root->tree->graph;
+    const struct graph *graph = collector->grid->peers->graph;
     for (size_t i = collector->copies.last_holders.count; i-- > 0;) {
         struct last_holder holder = collector->copies.last_holders.at[i];
         if (graph_find(graph, holder.node))
@@ -86,29 +86,35 @@ bool collector_needs(const struct collector *collector, uint64_t node)
 
 const struct job_entry *collector_last_copy_on(const struct collector *collector, uint64_t node)
 {
-    const struct root *root = collector->root;
+    const struct grid *grid = collector->grid;
     vec_each (holder, &collector->copies.last_holders)
         if (holder->node == node)
-            return jobs_find(root->jobs, holder->job_key);
+            return jobs_find(grid->jobs, holder->job_key);
     /* The last node has the only copy of the job table too. */
-    if (root->tree->graph->count == 1)
-        vec_each (entry, &root->jobs->all)
+    if (grid->peers->graph->count == 1)
+        vec_each (entry, &grid->jobs->all)
             if (job_state_is_active((*entry)->record->state) || (*entry)->record->state == JOB_PAUSED)
                 return *entry;
     return NULL;
+}
+
+const struct job_entry *collector_keeps_node_for(const struct collector *collector, uint64_t node)
+{
+    const struct node_report *report = grid_node_report(collector->grid, node);
+    return report && !report->must_go ? collector_last_copy_on(collector, node) : NULL;
 }
 
 const struct job_entry *collector_last_copy_gone_with(const struct collector *collector, const char *name)
 {
     vec_each (lost_holder, &collector->lost_holders)
         if (lost_holder->name_hash == hash_text(name))
-            return jobs_find(collector->root->jobs, lost_holder->job_key);
+            return jobs_find(collector->grid->jobs, lost_holder->job_key);
     return NULL;
 }
 
 static void forget_returned_lost_holders(struct collector *collector)
 {
-    const struct graph *graph = collector->root->tree->graph;
+    const struct graph *graph = collector->grid->peers->graph;
     for (size_t i = collector->lost_holders.count; i-- > 0;) {
         bool is_back = false;
         for (size_t n = 0; n < graph->count; n++)
@@ -120,7 +126,7 @@ static void forget_returned_lost_holders(struct collector *collector)
 
 static void delete (struct round *round, struct array_key array)
 {
-    job_list sharers = jobs_of_dataset(round->collector->root->jobs, array.dataset);
+    job_list sharers = jobs_of_dataset(round->collector->grid->jobs, array.dataset);
     if (!round->deletions.count || vec_last(&round->deletions)->dataset != array.dataset)
         vec_each (entry, &sharers)
             vec_push(&round->deleted_for, (*entry)->record->job_key);
@@ -150,7 +156,7 @@ static void weigh_for_eviction(struct round *round, const struct assessment *job
  * then a checkpoint, gets one more copy on stable nodes. */
 static void keep_stable_copy(struct round *round, const struct assessment *job, struct replicas *replicas)
 {
-    struct root *root = round->collector->root;
+    struct grid *grid = round->collector->grid;
     struct job_entry *entry = job->entry;
     if (!job_state_is_active(entry->record->state) || !replicas_copies(replicas, spec_blocks(entry->spec)))
         return;
@@ -161,11 +167,11 @@ static void keep_stable_copy(struct round *round, const struct assessment *job, 
     int64_t step = replicas->array.step;
     bool is_copying =
         entry->stabilising_step > job->stable &&
-        replicas_copies(stored_checkpoint(root, entry, entry->stabilising_step), spec_blocks(entry->spec));
+        replicas_copies(stored_checkpoint(grid, entry, entry->stabilising_step), spec_blocks(entry->spec));
     if (step == entry->record->checkpoint_step && step > job->stable && !is_copying &&
-        root->out->now - entry->stabilising_at >= STABLE_GAP_US) {
+        grid->out->now - entry->stabilising_at >= STABLE_GAP_US) {
         entry->stabilising_step = step;
-        entry->stabilising_at = root->out->now;
+        entry->stabilising_at = grid->out->now;
     }
     if (step == entry->stabilising_step && step > job->stable &&
         !copies_spread_to_stable(&round->collector->copies, entry, replicas))
@@ -207,14 +213,14 @@ static void evict(struct round *round, const struct dataset_assessment *dataset,
 static void visit_all(struct round *round,
                       void (*visit)(struct round *, const struct dataset_assessment *, struct replicas *))
 {
-    const struct root *root = round->collector->root;
+    const struct grid *grid = round->collector->grid;
     struct pool pool = {0};
     struct map datasets = {0};
-    vec_each (replicas, &root->catalog.all) {
+    vec_each (replicas, &grid->catalog.all) {
         uint64_t id = (*replicas)->array.dataset;
         struct dataset_assessment *dataset = map_get(&datasets, id);
         if (!dataset) {
-            dataset = assess_dataset(root, id, &pool);
+            dataset = assess_dataset(grid, id, &pool);
             map_put(&datasets, id, dataset);
         }
         visit(round, dataset, *replicas);
@@ -226,46 +232,46 @@ static void visit_all(struct round *round,
 static void make_room(struct round *round)
 {
     struct collector *collector = round->collector;
-    struct root *root = collector->root;
+    struct grid *grid = collector->grid;
     if (round->cheapest == RETENTION_NOTHING || round->cheapest > round->evicts_up_to ||
-        root->out->now < collector->evict_at)
+        grid->out->now < collector->evict_at)
         return;
-    collector->evict_at = root->out->now + tree_scaled(root->tree, EVICTION_GAP_US);
+    collector->evict_at = grid->out->now + peers_scaled(grid->peers, EVICTION_GAP_US);
     visit_all(round, evict);
     if (round->cheapest != RETENTION_FETCHED_JOB)
         return;
-    job_list sharers = jobs_of_dataset(root->jobs, round->oldest_fetched->record->dataset);
+    job_list sharers = jobs_of_dataset(grid->jobs, round->oldest_fetched->record->dataset);
     vec_each (entry, &sharers) {
         const struct job_record *record = (*entry)->record;
         if (!retention_is_spent(record))
             continue;
-        outbox_log(root->out, "a disk is full, so job %" PRId64 " (%s) gives up its checkpoint", record->id,
+        outbox_log(grid->out, "a disk is full, so job %" PRId64 " (%s) gives up its checkpoint", record->id,
                    record->name);
-        jobs_evict(root->jobs, *entry);
+        jobs_evict(grid->jobs, *entry);
     }
 }
 
 /* Results that are lost before they are fetched must be computed again. */
-static void watch_results(struct root *root, struct job_entry *entry)
+static void watch_results(struct grid *grid, struct job_entry *entry)
 {
     if (entry->record->state != JOB_DONE || !entry->spec || entry->spec->flow)
         return;
-    if (entry->record->fetched || stored_has_results(root, entry)) {
+    if (entry->record->fetched || stored_has_results(grid, entry)) {
         entry->incomplete_since = 0;
     } else if (!entry->incomplete_since) {
-        entry->incomplete_since = root->out->now;
-    } else if (root->out->now - entry->incomplete_since > LOST_TIMEOUTS * tree_timeout(root->tree)) {
-        jobs_redo(root->jobs, entry);
-        root_poke(root);
+        entry->incomplete_since = grid->out->now;
+    } else if (grid->out->now - entry->incomplete_since > LOST_TIMEOUTS * peers_timeout(grid->peers)) {
+        jobs_redo(grid->jobs, entry);
+        grid_poke(grid);
     }
 }
 
 static void begin_round(struct round *round)
 {
     struct collector *collector = round->collector;
-    struct root *root = collector->root;
-    for (size_t i = 0; i < root->tree->graph->count; i++) {
-        const struct node_report *node_report = root_node_report(root, root->tree->graph->nodes[i].id);
+    struct grid *grid = collector->grid;
+    for (size_t i = 0; i < grid->peers->graph->count; i++) {
+        const struct node_report *node_report = grid_node_report(grid, grid->peers->graph->nodes[i].id);
         if (node_report && (node_report->is_full || node_report->room < CHUNK_BYTES))
             vec_push(&round->is_full, node_report->node);
         if (node_report && *node_report->stuck)
@@ -283,14 +289,14 @@ static int64_t next_round(const struct collector *collector)
     int64_t gap = collector->knows_needs && !collector->is_waiting ? IDLE_GAP_US : WAITING_GAP_US;
     if (!collector->knows_needs && collector->copies.has_leavers)
         gap = ROUND_GAP_US;
-    return collector->round_at + tree_scaled(collector->root->tree, gap);
+    return collector->round_at + peers_scaled(collector->grid->peers, gap);
 }
 
 void collector_advance(struct collector *collector)
 {
-    struct root *root = collector->root;
-    collector->knows_needs &= collector->changes_seen == root->catalog.changes;
-    if (!root_has_all_reports(root) || !outbox_due(root->out, next_round(collector)))
+    struct grid *grid = collector->grid;
+    collector->knows_needs &= collector->changes_seen == grid->catalog.changes;
+    if (!grid_has_all_reports(grid) || !outbox_due(grid->out, next_round(collector)))
         return;
     struct round round = {.collector = collector, .cheapest = RETENTION_KEEPING};
     begin_round(&round);
@@ -298,22 +304,22 @@ void collector_advance(struct collector *collector)
     make_room(&round);
     uint64_t deletions = hash_bytes(round.deletions.at, round.deletions.count * sizeof *round.deletions.at);
     if (round.deletions.count &&
-        (deletions != collector->last_deletions || root->out->now - collector->deletions_at > RETRY_US)) {
+        (deletions != collector->last_deletions || grid->out->now - collector->deletions_at > RETRY_US)) {
         struct erase erase = {.arrays = round.deletions.at,
                               .arrays_count = round.deletions.count,
                               .job_keys = round.deleted_for.at,
                               .job_keys_count = round.deleted_for.count};
-        tree_send(root->tree, root->tree->id, MSG_DISCARD, &erase, NULL);
+        peers_send(grid->peers, grid->peers->id, MSG_DISCARD, &erase, NULL);
         collector->last_deletions = deletions;
-        collector->deletions_at = root->out->now;
+        collector->deletions_at = grid->out->now;
     }
-    vec_each (entry, &root->jobs->all)
-        watch_results(root, *entry);
+    vec_each (entry, &grid->jobs->all)
+        watch_results(grid, *entry);
     collector->knows_needs = true;
     collector->is_waiting = collector->copies.is_waiting || round.evicts_up_to;
-    collector->changes_seen = root->catalog.changes;
-    collector->round_at = root->out->now;
-    outbox_wake(root->out, next_round(collector));
+    collector->changes_seen = grid->catalog.changes;
+    collector->round_at = grid->out->now;
+    outbox_wake(grid->out, next_round(collector));
     vec_free(&round.is_full);
     vec_free(&round.deletions);
     vec_free(&round.deleted_for);

@@ -31,7 +31,7 @@ void copies_free(struct copies *copies)
 
 void copies_follow_tree(struct copies *copies)
 {
-    const struct graph *graph = copies->root->tree->graph;
+    const struct graph *graph = copies->grid->peers->graph;
     copies->has_leavers = false;
     for (size_t i = 0; i < graph->count; i++)
         copies->has_leavers |= graph->nodes[i].leaving;
@@ -44,17 +44,17 @@ void copies_on_copied(struct copies *copies, uint64_t tag)
 {
     vec_each (repair, &copies->repairs)
         if (repair->tag == tag)
-            repair->ended_at = copies->root->out->now;
+            repair->ended_at = copies->grid->out->now;
 }
 
 void copies_begin_round(struct copies *copies)
 {
-    const struct root *root = copies->root;
+    const struct grid *grid = copies->grid;
     for (size_t i = copies->repairs.count; i-- > 0;) {
         const struct repair *repair = &copies->repairs.at[i];
-        const struct replicas *replicas = catalog_find(&root->catalog, repair->array);
+        const struct replicas *replicas = catalog_find(&grid->catalog, repair->array);
         bool has_shown = replicas && replicas->changed_at >= repair->asked_at;
-        if (repair->ended_at && (has_shown || root->out->now - repair->ended_at > RETRY_US))
+        if (repair->ended_at && (has_shown || grid->out->now - repair->ended_at > RETRY_US))
             vec_remove(&copies->repairs, i);
     }
     copies->needed.count = copies->last_holders.count = 0;
@@ -67,7 +67,7 @@ static bool must_wait(const struct copies *copies, const struct replicas *replic
     vec_each (repair, &copies->repairs)
         if (array_key_equal(repair->array, replicas->array))
             return true;
-    return copies->root->out->now - replicas->changed_at < tree_scaled(copies->root->tree, QUIET_US);
+    return copies->grid->out->now - replicas->changed_at < peers_scaled(copies->grid->peers, QUIET_US);
 }
 
 static bool holds(const struct holder *holder, int64_t block)
@@ -76,10 +76,10 @@ static bool holds(const struct holder *holder, int64_t block)
 }
 
 /* The buddy of a holder, among the nodes that stay, lack the blocks and have room. */
-static const struct node *choose_target(const struct root *root, const struct replicas *replicas,
+static const struct node *choose_target(const struct grid *grid, const struct replicas *replicas,
                                         struct range blocks, int64_t bytes)
 {
-    const struct graph *graph = root->tree->graph;
+    const struct graph *graph = grid->peers->graph;
     const struct node *holder = NULL, *target = NULL;
     id_list unwanted = {0};
     vec_each (other, &replicas->holders) {
@@ -93,7 +93,7 @@ static const struct node *choose_target(const struct root *root, const struct re
         const struct node *node = buddy_choose(graph, holder, &unwanted);
         if (!node || node->leaving)
             break;
-        const struct node_report *node_report = root_node_report(root, node->id);
+        const struct node_report *node_report = grid_node_report(grid, node->id);
         target = node_report && !node_report->is_full && !node_report->leaving && node_report->room > bytes
                      ? node
                      : NULL;
@@ -106,21 +106,21 @@ static const struct node *choose_target(const struct root *root, const struct re
 static void ask_for_copy(struct copies *copies, const struct replicas *replicas, struct range blocks,
                          uint64_t target)
 {
-    struct root *root = copies->root;
+    struct grid *grid = copies->grid;
     struct pool pool = {0};
-    struct copy copy = {.tag = outbox_new_id(root->out), .array = replicas->array, .blocks = blocks};
-    copy.sources = replicas_places(replicas, blocks, root->tree->graph, &pool, &copy.sources_count);
-    tree_send(root->tree, target, MSG_COPY, &copy, NULL);
+    struct copy copy = {.tag = outbox_new_id(grid->out), .array = replicas->array, .blocks = blocks};
+    copy.sources = replicas_places(replicas, blocks, grid->peers->graph, &pool, &copy.sources_count);
+    peers_send(grid->peers, target, MSG_COPY, &copy, NULL);
     vec_push(&copies->repairs,
              (struct repair){
-                 .tag = copy.tag, .target = target, .array = replicas->array, .asked_at = root->out->now});
+                 .tag = copy.tag, .target = target, .array = replicas->array, .asked_at = grid->out->now});
     pool_free(&pool);
 }
 
 static void hold_leavers(struct copies *copies, const struct replicas *replicas, struct range blocks)
 {
     vec_each (holder, &replicas->holders) {
-        const struct node *node = graph_find(copies->root->tree->graph, holder->node);
+        const struct node *node = graph_find(copies->grid->peers->graph, holder->node);
         if (node && node->leaving && holds(holder, blocks.begin) && !id_list_has(&copies->needed, node->id))
             vec_push(&copies->needed, node->id);
     }
@@ -130,7 +130,7 @@ static void note_last_holders(struct copies *copies, const struct job_entry *ent
                               const struct replicas *replicas, int64_t block)
 {
     vec_each (holder, &replicas->holders) {
-        const struct node *node = graph_find(copies->root->tree->graph, holder->node);
+        const struct node *node = graph_find(copies->grid->peers->graph, holder->node);
         bool is_known = false;
         vec_each (known, &copies->last_holders)
             is_known |= known->node == holder->node;
@@ -153,20 +153,20 @@ static bool is_held(const struct replicas *replicas, int64_t block)
 void copies_replenish(struct copies *copies, const struct job_entry *entry, struct replicas *replicas,
                       int64_t wanted, bool is_needed)
 {
-    struct root *root = copies->root;
+    struct grid *grid = copies->grid;
     const struct plan *plan = entry->spec->plan;
     const struct series *series = plan_series(plan, replicas->array.series);
     struct range span = series ? spec_blocks(entry->spec) : (struct range){0, JOB_MAX_STEPS + 1L};
     if (series && !copies->has_leavers && replicas_copies(replicas, span) >= wanted)
         return;
     bool waits = must_wait(copies, replicas);
-    tier_list tiers = replicas_tiers(replicas, span, root->tree->graph);
+    tier_list tiers = replicas_tiers(replicas, span, grid->peers->graph);
     vec_each (tier, &tiers) {
         if (tier->copies >= wanted || !is_held(replicas, tier->blocks.begin))
             continue;
         int64_t bytes = series ? plan_chunk_bytes(plan, series, tier->blocks) : 0;
         const struct node *target =
-            choose_target(root, replicas, tier->blocks, min64(bytes, 2 * (int64_t)CHUNK_BYTES));
+            choose_target(grid, replicas, tier->blocks, min64(bytes, 2 * (int64_t)CHUNK_BYTES));
         if (!target && !tier->copies && is_needed)
             note_last_holders(copies, entry, replicas, tier->blocks.begin);
         if (!target)
@@ -179,15 +179,15 @@ void copies_replenish(struct copies *copies, const struct job_entry *entry, stru
     vec_free(&tiers);
 }
 
-static id_list list_stable_nodes(const struct root *root, int64_t array_bytes)
+static id_list list_stable_nodes(const struct grid *grid, int64_t array_bytes)
 {
-    const struct graph *graph = root->tree->graph;
+    const struct graph *graph = grid->peers->graph;
     int64_t stable = 0;
     for (size_t i = 0; i < graph->count; i++)
         stable += stored_is_stable_node(&graph->nodes[i]);
     id_list roomy = {0};
     for (size_t i = 0; stable && i < graph->count; i++) {
-        const struct node_report *node_report = root_node_report(root, graph->nodes[i].id);
+        const struct node_report *node_report = grid_node_report(grid, graph->nodes[i].id);
         if (stored_is_stable_node(&graph->nodes[i]) && node_report &&
             node_report->room / STABLE_ROOM_FACTOR > array_bytes / stable)
             vec_push(&roomy, node_report->node);
@@ -198,13 +198,13 @@ static id_list list_stable_nodes(const struct root *root, int64_t array_bytes)
 bool copies_spread_to_stable(struct copies *copies, const struct job_entry *entry,
                              const struct replicas *replicas)
 {
-    struct root *root = copies->root;
+    struct grid *grid = copies->grid;
     if (must_wait(copies, replicas))
         return true;
     const struct plan *plan = entry->spec->plan;
     const struct series *series = plan_series(plan, replicas->array.series);
-    range_set held = stored_on_stable_nodes(root, replicas);
-    id_list targets = list_stable_nodes(root, plan->cells * series->cell_bytes);
+    range_set held = stored_on_stable_nodes(grid, replicas);
+    id_list targets = list_stable_nodes(grid, plan->cells * series->cell_bytes);
     int64_t count = (int64_t)targets.count, share = count ? divide_up(plan->layout.blocks, count) : 0;
     for (int64_t i = 0; i < count && copies->repairs.count < MOST_REPAIRS / 2; i++) {
         struct range blocks = {range_set_reach(&held, i * share),

@@ -2,7 +2,7 @@
  * stable nodes, which are neither desktops nor due to go. The collector says which arrays deserve them. */
 #pragma once
 
-#include "root/root.h"
+#include "root/state/grid.h"
 
 /* A leaving node with the only copy of something that a job needs, for which no other disk has room. */
 struct last_holder {
@@ -11,7 +11,7 @@ struct last_holder {
 
 /* Starts zeroed but for the root. */
 struct copies {
-    struct root *root;
+    struct grid *grid;
     VEC(struct repair) repairs;
     bool has_leavers;
 

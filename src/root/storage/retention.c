@@ -1,47 +1,45 @@
 #include "root/storage/retention.h"
 
-#include "root/simulation/coordinator.h"
 #include "root/state/stored.h"
 
-static bool has_transient_node(const struct root *root)
+static bool has_transient_node(const struct grid *grid)
 {
-    for (size_t i = 0; i < root->tree->graph->count; i++)
-        if (root->tree->graph->nodes[i].transient)
+    for (size_t i = 0; i < grid->peers->graph->count; i++)
+        if (grid->peers->graph->nodes[i].transient)
             return true;
     return false;
 }
 
-static struct assessment assess_job(const struct root *root, struct job_entry *entry)
+static struct assessment assess_job(const struct grid *grid, struct job_entry *entry)
 {
     int64_t newest = entry->record->checkpoint_step;
-    const struct coordinator *coordinator = root_coordinator(root, entry->record->job_key);
     bool wants_stable_copy =
-        !entry->record->is_flow && entry->spec->job->checkpoint_copies > 1 && has_transient_node(root);
+        !entry->record->is_flow && entry->spec->job->checkpoint_copies > 1 && has_transient_node(grid);
     bool may_go_on = !entry->record->is_flow && entry->record->state != JOB_DONE;
-    int64_t latest = may_go_on ? stored_newest_before(root, entry, entry->spec->job->steps + 1) : NEVER;
+    int64_t latest = may_go_on ? stored_newest_before(grid, entry, entry->spec->job->steps + 1) : NEVER;
     return (struct assessment){
         .entry = entry,
         .wants_stable_copy = wants_stable_copy,
-        .stable = wants_stable_copy ? stored_newest_stable(root, entry) : -1,
-        .copies_wanted = stored_copies_wanted(root, entry),
-        .newest_copies = replicas_copies(stored_checkpoint(root, entry, newest), spec_blocks(entry->spec)),
-        .second = stored_newest_before(root, entry, newest),
-        .saving = coordinator ? coordinator->checkpoints.saving : -1,
+        .stable = wants_stable_copy ? stored_newest_stable(grid, entry) : -1,
+        .copies_wanted = stored_copies_wanted(grid, entry),
+        .newest_copies = replicas_copies(stored_checkpoint(grid, entry, newest), spec_blocks(entry->spec)),
+        .second = stored_newest_before(grid, entry, newest),
+        .saving = entry->activity.has_attempt ? entry->activity.saving_step : -1,
         .latest = latest,
-        .before_latest = may_go_on ? stored_newest_before(root, entry, latest) : NEVER,
-        .usable = may_go_on ? stored_newest_usable(root, entry) : -1,
+        .before_latest = may_go_on ? stored_newest_before(grid, entry, latest) : NEVER,
+        .usable = may_go_on ? stored_newest_usable(grid, entry) : -1,
     };
 }
 
-struct dataset_assessment *assess_dataset(const struct root *root, uint64_t dataset, struct pool *pool)
+struct dataset_assessment *assess_dataset(const struct grid *grid, uint64_t dataset, struct pool *pool)
 {
-    job_list sharers = jobs_of_dataset(root->jobs, dataset);
+    job_list sharers = jobs_of_dataset(grid->jobs, dataset);
     struct dataset_assessment *all = pool_alloc(pool, 1, sizeof *all);
     all->at = pool_alloc(pool, sharers.count, sizeof *all->at);
     all->is_unknown = !sharers.count;
     vec_each (entry, &sharers) {
         if ((*entry)->spec)
-            all->at[all->count++] = assess_job(root, *entry);
+            all->at[all->count++] = assess_job(grid, *entry);
         else
             all->is_unknown |= (*entry)->record->state != JOB_FORGOTTEN;
     }

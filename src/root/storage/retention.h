@@ -1,7 +1,7 @@
 /* What a stored array is worth to the jobs of its dataset. */
 #pragma once
 
-#include "root/root.h"
+#include "root/state/grid.h"
 
 /* In the order in which they are given up. */
 enum retention {
@@ -37,7 +37,7 @@ struct verdict {
 };
 
 /* The result lives in the pool. */
-struct dataset_assessment *assess_dataset(const struct root *root, uint64_t dataset, struct pool *pool);
+struct dataset_assessment *assess_dataset(const struct grid *grid, uint64_t dataset, struct pool *pool);
 struct verdict assess(const struct dataset_assessment *dataset, struct replicas *replicas);
 enum retention assess_for_job(const struct assessment *job, struct replicas *replicas);
 /* Whether its owner has no more use for the job's data, as far as the grid can tell. */

@@ -1,66 +1,67 @@
-/* Spreads a job's input over the disks, roughly as its blocks will be, so that little of it travels twice. */
+#include "root/state/input.h"
+
 #include "root/state/stored.h"
+#include "root/state/weights.h"
 
 enum { MOST_PLACES = 64 };
 
 typedef VEC(struct place) place_list;
 
-static bool wants_input(const struct root *root, const struct job_entry *entry)
+static bool wants_input(const struct grid *grid, const struct job_entry *entry)
 {
     const struct job_record *record = entry->record;
     return entry->spec && job_state_is_active(record->state) &&
            (record->checkpoint_step < 0 || entry->needs_input) &&
-           (int64_t)root->tree->graph->count >= record->min_nodes && root_has_all_reports(root) &&
-           !stored_has_input(root, entry);
+           (int64_t)grid->peers->graph->count >= record->min_nodes && grid_has_all_reports(grid) &&
+           !stored_has_input(grid, entry);
 }
 
-static int64_t room_of(const struct root *root, const struct node *node)
+static int64_t room_of(const struct grid *grid, const struct node *node)
 {
-    const struct node_report *node_report = root_node_report(root, node->id);
+    const struct node_report *node_report = grid_node_report(grid, node->id);
     return node_report && !node->leaving && !node_report->is_full ? node_report->room : 0;
 }
 
-bool root_has_room_for_input(const struct root *root, const struct job_entry *entry)
+bool input_has_room(const struct grid *grid, const struct job_entry *entry)
 {
     const struct plan *plan = entry->spec->plan;
     int64_t block_bytes = plan_chunk_bytes(plan, &plan->input, (struct range){0, 1});
-    for (size_t i = 0; i < root->tree->graph->count; i++)
-        if (room_of(root, &root->tree->graph->nodes[i]) > block_bytes)
+    for (size_t i = 0; i < grid->peers->graph->count; i++)
+        if (room_of(grid, &grid->peers->graph->nodes[i]) > block_bytes)
             return true;
     return false;
 }
 
 /* The node that will compute the blocks, while it has room to spare for checkpoints; else the roomiest. */
-static void place_blocks(const struct root *root, const struct plan *plan, const struct node *subdomain,
+static void place_blocks(const struct grid *grid, const struct plan *plan, const struct node *subdomain,
                          struct range blocks, place_list *places)
 {
-    const struct graph *graph = root->tree->graph;
+    const struct graph *graph = grid->peers->graph;
     const struct node *node = subdomain;
-    if (room_of(root, subdomain) / 2 < plan_chunk_bytes(plan, &plan->input, blocks))
+    if (room_of(grid, subdomain) / 2 < plan_chunk_bytes(plan, &plan->input, blocks))
         for (size_t i = 0; i < graph->count; i++)
-            node = room_of(root, &graph->nodes[i]) > room_of(root, node) ? &graph->nodes[i] : node;
-    while (range_length(blocks) > 1 && plan_chunk_bytes(plan, &plan->input, blocks) > room_of(root, node) / 2)
+            node = room_of(grid, &graph->nodes[i]) > room_of(grid, node) ? &graph->nodes[i] : node;
+    while (range_length(blocks) > 1 && plan_chunk_bytes(plan, &plan->input, blocks) > room_of(grid, node) / 2)
         blocks.end = (blocks.begin + blocks.end) / 2;
-    if (plan_chunk_bytes(plan, &plan->input, blocks) < room_of(root, node))
+    if (plan_chunk_bytes(plan, &plan->input, blocks) < room_of(grid, node))
         vec_push(places, (struct place){.node = node->id, .address = node->address, .blocks = blocks});
 }
 
-struct place *root_input_wanted(struct root *root, const struct job_entry *entry, struct pool *pool,
-                                size_t *count)
+struct place *input_wanted(struct grid *grid, const struct job_entry *entry, struct pool *pool, size_t *count)
 {
     *count = 0;
-    if (!wants_input(root, entry))
+    if (!wants_input(grid, entry))
         return NULL;
     const struct plan *plan = entry->spec->plan;
-    part_list parts = root_weigh_devices(root, NULL);
+    part_list parts = weights_list(grid, NULL);
     if (!parts.count)
-        vec_push(&parts, (struct part){.node = root->tree->id, .weight = 1});
+        vec_push(&parts, (struct part){.node = grid->peers->id, .weight = 1});
     vec_each (part, &parts)
         part->most_cells = plan->cells;
     split_shares(&plan->layout, &parts);
     split_cut(&plan->layout, &parts);
     const struct replicas *replicas = catalog_find(
-        &root->catalog, (struct array_key){.dataset = entry->record->dataset, .series = SERIES_INPUT});
+        &grid->catalog, (struct array_key){.dataset = entry->record->dataset, .series = SERIES_INPUT});
     tier_list tiers = replicas_tiers(replicas, spec_blocks(entry->spec), NULL);
     place_list places = {0};
     vec_each (tier, &tiers) {
@@ -68,7 +69,7 @@ struct place *root_input_wanted(struct root *root, const struct job_entry *entry
         for (size_t i = 0; !tier->copies && i < parts.count && places.count < MOST_PLACES; i++) {
             share = (struct range){share.end, parts.at[i].end};
             if (range_length(range_intersect(share, tier->blocks)))
-                place_blocks(root, plan, graph_find(root->tree->graph, parts.at[i].node),
+                place_blocks(grid, plan, graph_find(grid->peers->graph, parts.at[i].node),
                              range_intersect(share, tier->blocks), &places);
         }
     }

@@ -1,0 +1,147 @@
+#include "root/simulation/attempt.h"
+
+#include "jobtable/transitions.h"
+
+#include <assert.h>
+#include <math.h>
+
+enum {
+    WINDOWS_AHEAD = 3,
+    WINDOW_GROWTH = 4,       /* the first windows are short, since nobody knows yet what a step costs */
+    MOST_WINDOW_STOPS = 256, /* samples and views in one window, which bounds the progress counts that wait */
+};
+#define WINDOW_US (200 * MILLISECOND)
+#define NEWEST_WINDOW_SHARE 0.3 /* in the smoothed time of a step */
+
+void attempt_begin(struct attempt *attempt, int64_t step)
+{
+    struct outbox *out = attempt->grid->out;
+    assert(!attempt->id && !attempt->windows.count);
+    attempt->id = outbox_new_id(out);
+    attempt->step = attempt->granted = step;
+    attempt->window_steps = 0;
+    journal_begin(&attempt->journal, attempt->spec->plan, step, out->now);
+}
+
+void attempt_end(struct attempt *attempt)
+{
+    vec_each (window, &attempt->windows)
+        free(window->feed);
+    vec_free(&attempt->windows);
+    progress_set_free(&attempt->progress);
+    journal_free(&attempt->journal);
+    attempt->id = 0;
+    attempt->windows_done = 0;
+}
+
+void attempt_send_grant(struct attempt *attempt)
+{
+    struct grid *grid = attempt->grid;
+    struct grant grant = {
+        .serial = ++grid->serial,
+        .job_key = attempt->entry->record->job_key,
+        .spec_hash = attempt->spec->hash,
+        .attempt = attempt->id,
+        .windows = attempt->windows.at,
+        .windows_count = attempt->windows.count,
+        .windows_done = attempt->windows_done,
+        .next_sample = attempt->journal.next_sample,
+    };
+    peers_send(grid->peers, grid->peers->id, MSG_GRANT, &grant, NULL);
+    attempt->has_new_windows = false;
+}
+
+struct window *attempt_add_window(struct attempt *attempt, int64_t to, int64_t assignment,
+                                  int64_t frame_steps)
+{
+    const struct job_monitor *monitor = &attempt->spec->job->monitor;
+    struct window window = {
+        .number = attempt->windows_done + (int64_t)attempt->windows.count,
+        .assignment = assignment,
+        .from = attempt->granted,
+        .to = to,
+        .frame_steps = frame_steps,
+    };
+    assert(window.from <= to && to <= attempt->spec->job->steps);
+    /* Each regular sample is fed once, by the first window after it. */
+    window.feed = attempt->journal.feed;
+    window.feed_count = window.feed ? monitor->values_count : 0;
+    attempt->journal.feed = NULL;
+    if (!attempt->windows.count)
+        attempt->window_done_at = attempt->grid->out->now;
+    vec_push(&attempt->windows, window);
+    attempt->granted = to;
+    attempt->has_new_windows = true;
+    return vec_last(&attempt->windows);
+}
+
+bool attempt_may_grant(const struct attempt *attempt)
+{
+    bool awaits_sample =
+        plan_waits_for_monitor(attempt->spec->plan) && attempt->journal.next_sample <= attempt->granted;
+    return attempt->windows_done && attempt->windows.count < WINDOWS_AHEAD && !awaits_sample;
+}
+
+static const struct progress *progress_of(const struct attempt *attempt, const struct window *window)
+{
+    return progress_set_find(&attempt->progress, attempt->id, false, window->number);
+}
+
+const struct window *attempt_done_window(struct attempt *attempt)
+{
+    journal_collect(&attempt->journal, &attempt->progress, attempt->id);
+    const struct window *window = attempt->windows.count ? attempt->windows.at : NULL;
+    const struct progress *progress = window ? progress_of(attempt, window) : NULL;
+    if (progress && progress->blocks >= attempt->spec->plan->layout.blocks &&
+        attempt->journal.next_sample > window->to)
+        return window;
+    progress_set_settle(&attempt->progress, attempt->id, attempt->windows_done, attempt->journal.next_sample);
+    return NULL;
+}
+
+void attempt_count_window(struct attempt *attempt)
+{
+    const struct window *window = attempt->windows.at;
+    int64_t halo_bytes = progress_of(attempt, window)->halo_bytes;
+    int64_t now = attempt->grid->out->now, steps = window->to - window->from;
+    assert(window->from == attempt->step && steps >= 0);
+    attempt->step = window->to;
+    jobs_reach_step(attempt->entry, window->to);
+    jobs_add_costs(attempt->entry, (struct traffic){.halo = halo_bytes},
+                   steps ? now - attempt->stepped_at : 0);
+    if (steps) {
+        /* Windows that are counted in together give one long and several short times, so this averages. */
+        double took_us = (double)(now - attempt->window_done_at) / (double)steps;
+        bool is_early = attempt->windows_done <= WINDOWS_AHEAD && took_us > attempt->step_us / WINDOW_GROWTH;
+        attempt->step_us = is_early || !attempt->step_us
+                               ? took_us
+                               : (1 - NEWEST_WINDOW_SHARE) * attempt->step_us + NEWEST_WINDOW_SHARE * took_us;
+        jobs_prove(attempt->grid->jobs, attempt->entry);
+    }
+    if (steps || !attempt->stepped_at)
+        attempt->stepped_at = now;
+    attempt->window_done_at = now;
+    jobs_report(attempt->grid->jobs, attempt->entry, JOB_RUNNING, "");
+    free(window->feed);
+    vec_shift(&attempt->windows, 1);
+    attempt->windows_done++;
+}
+
+int64_t attempt_next_window_end(struct attempt *attempt, int64_t frame, int64_t last_step)
+{
+    const struct plan *plan = attempt->spec->plan;
+    int64_t from = attempt->granted;
+    double wanted = (double)peers_scaled(attempt->grid->peers, WINDOW_US) / fmax(attempt->step_us, 1e-3);
+    if (attempt->windows_done > 1)
+        wanted = fmin(wanted, (double)(WINDOW_GROWTH * attempt->window_steps));
+    attempt->window_steps = attempt->windows_done > 1 ? max64((int64_t)wanted / frame, 1) * frame : frame;
+    int64_t end = min64(from + attempt->window_steps, last_step), stop = from;
+    if (plan_waits_for_monitor(plan))
+        end = min64(end, next_multiple(from, plan->job->monitor.every));
+    int64_t samples = journal_samples_per_window(&attempt->journal);
+    for (int i = 0; i < MOST_WINDOW_STOPS && samples && stop < end; i++) {
+        stop = plan_next_stop(plan, stop);
+        samples -= plan_probe_numbers(plan, stop) > 0;
+    }
+    return min64(end, stop);
+}

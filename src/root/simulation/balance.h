@@ -1,0 +1,61 @@
+/* Load balancing: which device has which blocks. They move when a device comes or goes, or once the time lost
+ * to unequal shares exceeds what a move costs. */
+#pragma once
+
+#include "root/simulation/discount.h"
+#include "root/simulation/faults.h"
+
+/* It has given its blocks up, but may still be saving what it had at that step. */
+struct former_subdomain {
+    uint64_t node;
+    int64_t step, window;
+};
+
+struct balance {
+    const struct attempt *attempt;
+    const struct faults *faults;
+    struct pool pool; /* of the assignment */
+    struct assignment assignment;
+    struct frame_choice frame;
+    struct discounts discounts;
+    double capacity; /* the summed weights of the devices that have blocks */
+
+    int64_t move_window; /* it is in flight until that window is done */
+    double move_us_per_byte;
+    int64_t move_bytes;
+    uint64_t participants; /* a hash of who could work at the last cut */
+    double loss_us;
+    int64_t weighed_at;
+    VEC(struct former_subdomain) former;
+
+    struct share *shares; /* one for each subdomain, in the pool */
+    int64_t credited_to;
+};
+
+/* The struct must not move afterwards. */
+void balance_init(struct balance *balance, const struct attempt *attempt, const struct faults *faults);
+void balance_free(struct balance *balance);
+
+/* Every device, with weight 0 unless it can work on this job now. */
+part_list balance_parts(const struct balance *balance);
+/* As an attempt begins: cuts, and sends the assignment. */
+void balance_start(struct balance *balance, part_list *parts, struct array_key start);
+void balance_end(struct balance *balance);
+
+enum balance_verdict { BALANCE_STAYS, BALANCE_MOVES, BALANCE_NO_ROOM };
+/* Before each window. With BALANCE_MOVES it has sent a new assignment, and that window must be the move. */
+enum balance_verdict balance_review(struct balance *balance);
+/* Before the attempt counts it in. */
+void balance_on_window_done(struct balance *balance, const struct window *window);
+/* Credits the devices with the steps up to this one, in the job's record. */
+void balance_add_credits(struct balance *balance, int64_t step);
+
+/* Whether the node holds blocks, or is still saving those that it held. */
+bool balance_uses(const struct balance *balance, uint64_t node);
+/* Why the attempt cannot go on in the present graph; NULL if it can. */
+const char *balance_find_loss(const struct balance *balance);
+
+static inline bool balance_is_moving(const struct balance *balance)
+{
+    return balance->attempt->windows_done <= balance->move_window;
+}

@@ -1,0 +1,52 @@
+/* What the root knows of the grid, for all of its parts to read: the nodes' latest reports, the catalog and
+ * the job table. None of it need outlive the root: a new one rebuilds it from the table and one round of
+ * reports. */
+#pragma once
+
+#include "jobtable/jobs.h"
+#include "replica/catalog.h"
+#include "replica/chunk_writer.h"
+#include "tree/membership.h"
+
+/* Which job a node should serve, and which it does; 0 for none. */
+struct allocation {
+    uint64_t node, wanted, serving;
+    bool awaits_commands; /* of the job that it serves, which cannot be handed over */
+};
+
+struct grid {
+    struct peers *peers;
+    struct outbox *out;
+    struct membership *membership;
+    struct jobs *jobs;
+    struct chunk_writer *chunk_writer;
+    int64_t began_at;
+    bool founded; /* this root began the tree alone */
+
+    VEC(struct report_row *) reports;
+    struct map reports_by_node;
+    struct catalog catalog;
+    VEC(struct allocation) allocations; /* as the graph's nodes */
+
+    int64_t serial;        /* of the latest order */
+    bool root_hands_over;  /* it is about to go, and so leads no job */
+    int64_t lingers_until; /* a root that leaves stays until then, to answer the command that freed it */
+    bool has_news;
+};
+
+void grid_free(struct grid *grid);
+/* Forgets the nodes that have gone. */
+void grid_follow_tree(struct grid *grid);
+/* Returns the copy that it keeps; NULL if the report is malformed, or its node is gone. */
+const struct node_report *grid_on_node_report(struct grid *grid, const struct node_report *report);
+/* After a change to a record, so that it is acted on at once. */
+void grid_poke(struct grid *grid);
+
+/* NULL until the node has reported. */
+const struct node_report *grid_node_report(const struct grid *grid, uint64_t node);
+/* When the node has said that it will leave, or NEVER. */
+int64_t grid_leave_time(const struct grid *grid, uint64_t node);
+/* Whether every node has reported, or has had time to. */
+bool grid_has_all_reports(const struct grid *grid);
+/* From the wall clock to the cores'. */
+int64_t grid_time_of(const struct grid *grid, int64_t ms);

@@ -1,0 +1,9 @@
+/* Spreads a job's input over the disks, roughly as its blocks will be, so that little of it travels twice. */
+#pragma once
+
+#include "root/state/grid.h"
+
+bool input_has_room(const struct grid *grid, const struct job_entry *entry);
+/* Where a client should put the parts of the input that the grid lacks. */
+struct place *input_wanted(struct grid *grid, const struct job_entry *entry, struct pool *pool,
+                           size_t *count);

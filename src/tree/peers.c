@@ -1,0 +1,92 @@
+#include "tree/peers.h"
+
+enum { NODES_PER_SCALE = 50, FEWEST_BEATS = 4, MOST_BEATS = 10 /* in a timeout */ };
+#define USUAL_BEAT_US SECOND
+
+int64_t peers_timeout(const struct peers *peers)
+{
+    return peers->graph ? peers->graph->record->timeout_us : peers->own_timeout_us;
+}
+
+int64_t peers_beat_period(const struct peers *peers)
+{
+    int64_t timeout = peers_timeout(peers);
+    return clamp64(USUAL_BEAT_US, timeout / MOST_BEATS, max64(timeout / FEWEST_BEATS, 1));
+}
+
+int64_t peers_scaled(const struct peers *peers, int64_t base_us)
+{
+    return base_us + base_us * (int64_t)(peers->graph ? peers->graph->count : 0) / NODES_PER_SCALE;
+}
+
+bool peers_has_departed(const struct peers *peers, const char *name)
+{
+    vec_each (departed, &peers->departed)
+        if (!strcmp(*departed, name))
+            return true;
+    return false;
+}
+
+static void stamp(const struct peers *peers, struct packet *packet, uint64_t to)
+{
+    packet->header = (struct header){.type = packet->header.type,
+                                     .from = peers->id,
+                                     .to = to,
+                                     .epoch = peers->graph ? peers->graph->epoch : 0,
+                                     .lane = packet->bulk ? LANE_BULK : LANE_CONTROL};
+}
+
+struct packet peers_packet(const struct peers *peers, uint64_t to, enum message_type type, const void *body)
+{
+    struct packet packet = packet_make(type, body, NULL);
+    stamp(peers, &packet, to);
+    return packet;
+}
+
+void peers_forward(struct peers *peers, uint64_t to, const struct packet *packet)
+{
+    if (!peers->graph)
+        return;
+    struct packet copy = packet_ref(packet);
+    stamp(peers, &copy, to);
+    if (to == peers->id)
+        vec_push(&peers->to_self, copy);
+    else
+        links_send(&peers->links, copy);
+}
+
+void peers_send(struct peers *peers, uint64_t to, enum message_type type, const void *body, struct buf *bulk)
+{
+    struct packet packet = packet_make(type, body, bulk);
+    peers_forward(peers, to, &packet);
+    packet_unref(&packet);
+}
+
+static void send_zeros(struct peers *peers, uint64_t to, size_t size)
+{
+    struct buf *zeros = buf_new(size);
+    memset(zeros->data, 0, size);
+    peers_send(peers, to, MSG_LINK_TEST, "", zeros);
+    buf_unref(zeros);
+}
+
+void peers_test_link(struct peers *peers, uint64_t to)
+{
+    send_zeros(peers, to, 1);
+    send_zeros(peers, to, LINK_TEST_BYTES);
+}
+
+void peers_send_around(struct peers *peers, const struct packet *packet, uint64_t except)
+{
+    if (peers->self && peers->self->parent && peers->self->parent != except)
+        peers_forward(peers, peers->self->parent, packet);
+    vec_each (child, &peers->children)
+        if (*child != except)
+            peers_forward(peers, *child, packet);
+}
+
+void peers_send_down(struct peers *peers, const struct packet *packet)
+{
+    vec_each (child, &peers->children)
+        peers_forward(peers, *child, packet);
+}

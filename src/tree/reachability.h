@@ -1,0 +1,13 @@
+/* Whether members can dial each other, judged from their addresses in the graph. */
+#pragma once
+
+#include "tree/suspicion.h"
+
+bool reachability_is_loopback(const char *address);
+/* Whether the node has that address and those interfaces. */
+bool reachability_is_listed(const struct node *node, const struct listing *listing);
+/* A member that certainly cannot dial the newcomer; or NULL. */
+const struct node *reachability_find_cut_off(const struct graph *graph, const struct node *newcomer);
+/* The address of a member that a newcomer may be unable to dial, though it reaches the root; or NULL. */
+const char *reachability_choose_witness(const struct graph *graph, const struct suspicion *suspicion,
+                                        const struct join *join);
