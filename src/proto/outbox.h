@@ -29,6 +29,7 @@ struct action {
     size_t device; /* a position in the member's list */
     enum exit_code exit_code;
     bool is_job_state; /* a log line that the job's client says too */
+    bool is_node_loss; /* a log line of a root that gives a node up */
 };
 
 struct outbox {

@@ -94,6 +94,7 @@ void membership_drop(struct tree *tree, uint64_t id, const char *cause)
     if (!node)
         return;
     outbox_log(tree->out, "lost %s: %s", node->name, cause);
+    vec_last(&tree->out->actions)->is_node_loss = true;
     builder_add_lost_address(builder, node->address);
     builder_remove(builder, id);
 }

@@ -1,20 +1,27 @@
+# Each folder includes only those before it: model, world, audit, history, then commands and scenarios.
 simulator = declare_dependency(
   link_with: static_library('simulator',
     files(
-      'agenda.c', 'audit.c', 'client.c', 'disk.c', 'folder.c', 'users.c', 'history.c', 'machine.c', 'mishap.c', 'network.c', 'office.c',
-      'token.c', 'worker.c', 'workload.c', 'world.c',
+      'model/fake_data.c', 'model/folder.c', 'model/workload.c',
+      'world/agenda.c', 'world/client.c', 'world/disk.c', 'world/machine.c', 'world/network.c', 'world/office.c',
+      'world/worker.c', 'world/world.c',
+      'audit/audit.c',
+      'history/faults.c', 'history/history.c', 'history/users.c',
     ),
     dependencies: member_dep),
   dependencies: member_dep,
 )
 
 gridsim = executable('gridsim',
-  files('autopsy.c', 'graphs.c', 'figures.c', 'long_queue.c', 'main.c', 'office_study.c'),
+  files(
+    'commands/dump.c', 'commands/figures.c', 'commands/long_queue.c', 'commands/main.c', 'commands/office_study.c',
+    'commands/shared_graphs.c',
+  ),
   dependencies: simulator)
 
 # The long ones start first, so that no core waits for the last.
-test('stories',
-  executable('test_stories', files('test_queue_stories.c', 'test_stories.c', 'test_tree_stories.c'),
+test('scenarios',
+  executable('test_scenarios', files('scenarios/test_faults.c', 'scenarios/test_queue.c', 'scenarios/test_tree.c'),
     dependencies: [unit, simulator]),
   priority: 1)
 test('histories', gridsim, args: ['histories', '--count', '300'], timeout: 120, priority: 1)

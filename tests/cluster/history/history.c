@@ -1,0 +1,236 @@
+#include "history/history.h"
+
+#include "history/faults.h"
+#include "history/users.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    MOST_CLIENTS = 5,
+    BLOCK_CELLS = 1024,
+    LARGE_GRID = 100, /* above this, histories are kept short */
+    MOST_EXTENSIONS = 20,
+    LONGEST_QUARANTINE_TIMEOUTS = 64, /* for which a root keeps a node out */
+};
+#define PATIENCE_US (2 * MINUTE)
+
+static int64_t perhaps(struct world *world, double chance, int64_t low, int64_t high)
+{
+    return world_chance(world, chance) ? world_spread(world, low, high) : 0;
+}
+
+static void draw_shape(struct world *world, int64_t shape[3])
+{
+    int64_t nodes = (int64_t)world->count;
+    double cells = (double)(BLOCK_CELLS * world_spread(world, nodes / 2, 8 * nodes));
+    int64_t axes = world_between(world, 1, 3);
+    for (int64_t axis = 0; axis < 3; axis++) {
+        double fair = pow(cells, 1 / (double)(3 - axis)) * (axis < 2 ? 0.5 + random_unit(&world->random) : 1);
+        shape[axis] = axis < 3 - axes ? 1 : max64((int64_t)fair, 2);
+        cells /= (double)shape[axis];
+    }
+}
+
+/* One draw a statement: the order within an initialiser is the compiler's choice. */
+static struct recipe draw_recipe(struct world *world, int64_t most_steps, int64_t duration_us)
+{
+    struct recipe recipe = {0};
+    draw_shape(world, recipe.shape);
+    recipe.steps = world_spread(world, 4, most_steps);
+    recipe.components = perhaps(world, 0.15, 2, 64);
+    recipe.radius = perhaps(world, 0.8, 1, 2);
+    recipe.is_periodic = world_chance(world, 0.4);
+    recipe.has_input = world_chance(world, world->count > LARGE_GRID ? 0.1 : 0.4);
+    recipe.monitor_every = perhaps(world, 0.4, 2, recipe.steps + 2);
+    recipe.feeds_kernel = world_chance(world, 0.4);
+    recipe.until_step = perhaps(world, 0.3, recipe.steps / 2, recipe.steps);
+    recipe.probe_every = perhaps(world, 0.25, 1, recipe.steps);
+    recipe.view_every = perhaps(world, 0.25, 3, recipe.steps);
+    recipe.snapshot_every = perhaps(world, 0.2, recipe.steps / 3, recipe.steps);
+    recipe.checkpoint_every_us = perhaps(world, 0.9, duration_us / 10, duration_us / 2);
+    recipe.copies = perhaps(world, 0.2, 1, 3);
+    recipe.best_steps = world_between(world, 1, 5);
+    recipe.compile_us = world_spread(world, MILLISECOND, 300 * MILLISECOND);
+    return recipe;
+}
+
+static void give_job(struct client *client, struct recipe recipe)
+{
+    struct world *world = client->world;
+    client->workload = workloads_add(&world->workloads, &recipe);
+    recipe.steps = perhaps(world, 0.2, 1, recipe.steps);
+    if (recipe.steps && !recipe.until_step)
+        client->prelude = workloads_add(&world->workloads, &recipe);
+}
+
+static void draw_machine(struct world *world, struct machine *machine, int64_t zones, int64_t spread)
+{
+    static const char *const ZONES[] = {"lab", "hall", "attic"};
+    int64_t index = machine - world->machines;
+    machine->zone = ZONES[world_between(world, 0, zones - 1)];
+    machine->is_desktop = world_chance(world, 0.2);
+    machine->disk.latency_us = world_spread(world, 200, 20 * MILLISECOND);
+    machine->restart_us = world->timeout_us;
+    if (index && world_chance(world, 0.3))
+        machine->seed = world->machines[world_between(world, 0, index - 1)].host.address;
+    int64_t devices = world_chance(world, 0.85) ? 1 : world_between(world, index < 2, MACHINE_DEVICES);
+    while (devices-- > 0)
+        machine_add_device(machine, (double)world_spread(world, 1, spread));
+}
+
+/* Scales the speeds to the job's duration. */
+static void fit_devices(struct world *world, int64_t duration_us)
+{
+    const struct plan *plan = world->clients->workload->plan;
+    double speed = 0, devices = 0;
+    for (size_t i = 0; i < world->count; i++)
+        for (size_t d = 0; d < world->machines[i].devices_count; d++, devices++)
+            speed += world->machines[i].workers[d].speed;
+    double scale = (double)(plan->cells * plan->job->steps) * SECOND / (double)duration_us / speed;
+    for (struct machine *machine = world->machines; machine < world->machines + world->count; machine++) {
+        for (size_t d = 0; d < machine->devices_count; d++) {
+            machine->workers[d].speed *= scale;
+            machine->workers[d].noise = 0.1;
+            machine->devices[d].nominal =
+                machine->workers[d].speed * (0.7 + 0.6 * random_unit(&world->random));
+            double cells =
+                (double)plan->cells / devices * (1 + random_unit(&world->random)) + 2 * BLOCK_CELLS;
+            if (world->has_tight_memory)
+                machine->devices[d].memory = (int64_t)cells * plan_memory_per_cell(plan);
+        }
+    }
+}
+
+static void build(struct world *world, int64_t duration_us)
+{
+    world->fanout = world->count > LARGE_GRID ? 8 : world_spread(world, 1, 8);
+    world->timeout_us = world_between(world, 1, 2) * (world->count > LARGE_GRID ? 2 * SECOND : SECOND);
+    world->network.latency_us = world_spread(world, 50, 5 * MILLISECOND);
+    struct recipe recipe = draw_recipe(world, world->count > LARGE_GRID ? 8 : 30, duration_us);
+    give_job(world->clients, recipe);
+    int64_t zones = world_between(world, 1, 3), spread = world_spread(world, 1, 30);
+    for (size_t i = 0; i < world->count; i++)
+        draw_machine(world, &world->machines[i], zones, spread);
+    world->has_tight_memory = world_chance(world, 0.15);
+    fit_devices(world, duration_us);
+    world_trace(world, "job",
+                "%zu nodes, timeout %s, %" PRId64 " blocks, %" PRId64 " steps, monitor %" PRId64
+                ", probe %" PRId64 ", views %" PRId64 " and %" PRId64 ", %s input",
+                world->count, units_duration(world->timeout_us).text,
+                world->clients->workload->plan->layout.blocks, world->clients->workload->last_step,
+                recipe.monitor_every, recipe.probe_every, recipe.view_every, recipe.snapshot_every,
+                recipe.has_input ? "with" : "no");
+}
+
+/* On the same shape, so that the devices' speeds suit it. */
+static void submit_second_job(void *subject, int64_t duration_us)
+{
+    struct world *world = subject;
+    struct client *second = &world->clients[1];
+    const struct job *first = world->clients->workload->plan->job;
+    struct recipe recipe = draw_recipe(world, first->steps, duration_us);
+    memcpy(recipe.shape, first->shape, sizeof recipe.shape);
+    recipe.components = first->fields->components;
+    recipe.seed = 1;
+    give_job(second, recipe);
+    second->priority = world_between(world, -1, 1);
+    client_start(second);
+}
+
+static void start(struct world *world, int64_t duration_us, bool has_users)
+{
+    if (has_users)
+        users_schedule(world, 3 * duration_us);
+    if (has_users && !world->has_tight_memory && world_chance(world, 0.2)) {
+        users_isolate_loner(world);
+        agenda_after(&world->agenda, world_between(world, 0, 6 * duration_us), users_join_loner, world, 0);
+    }
+    machine_start(world->machines);
+    for (size_t i = 1; i < world->count; i++)
+        machine_start_after(
+            &world->machines[i],
+            world_between(world, 0, world_chance(world, 0.1) ? duration_us : 20 * MILLISECOND));
+    world->clients->min_nodes = perhaps(world, 0.3, 2, (int64_t)world->count);
+    client_start(world->clients);
+    if (world->count <= LARGE_GRID && world_chance(world, 0.25))
+        agenda_after(&world->agenda, world_between(world, 0, duration_us), submit_second_job, world,
+                     duration_us);
+}
+
+static bool has_begun(const struct world *world)
+{
+    return *world->clients->workload->updates > 0;
+}
+
+/* Half of the faults come hard on the heels of another: during the recovery from it. */
+static void inject_faults(struct world *world, int64_t duration_us, bool planned_only)
+{
+    uint32_t kinds = faults_draw_kinds(world, planned_only);
+    if (world->count > LARGE_GRID || world_chance(world, 0.5))
+        world_run(world, PATIENCE_US, has_begun);
+    int64_t count = world_spread(world, 1, world->count > LARGE_GRID ? 4 : 10);
+    for (int number = 0; number < count; number++) {
+        bool is_hard_on = number && world_chance(world, 0.5);
+        world_run(world,
+                  is_hard_on ? world_spread(world, 100, 2 * world->timeout_us)
+                             : world_between(world, 0, 2 * duration_us / (count + 1) + duration_us / 3),
+                  NULL);
+        faults_inject(world, kinds, number);
+    }
+    world_run(world, world_between(world, 0, 5 * world->timeout_us), world_is_finished);
+}
+
+static bool all_is_well(const struct world *world)
+{
+    for (size_t i = 0; i < world->count; i++)
+        if (!world->machines[i].member && !world->machines[i].is_retired)
+            return false;
+    return world_is_finished(world);
+}
+
+static bool is_computing(const struct world *world)
+{
+    for (const struct machine *machine = world->machines; machine < world->machines + world->count; machine++)
+        for (size_t d = 0; d < machine->devices_count; d++)
+            if (machine->workers[d].commands.count)
+                return true;
+    return false;
+}
+
+/* A window that was granted while only the slowest device was left can take very long. And a job whose user
+ * has left without supplying its input holds nodes for a minute, after which a job that lacked them waits a
+ * minute more. */
+static bool recovers(struct world *world)
+{
+    for (int round = 0; round < MOST_EXTENSIONS && (round <= world->injected.edits || is_computing(world));
+         round++)
+        if (world_run(world, PATIENCE_US + LONGEST_QUARANTINE_TIMEOUTS * world->timeout_us, all_is_well))
+            return true;
+    return false;
+}
+
+struct world *history_play(uint64_t seed, size_t nodes, bool has_users, enum detail detail)
+{
+    struct random dice = {~seed};
+    /* Most protocol races need few nodes, and small grids are quick. */
+    double size = random_unit(&dice);
+    struct world *world =
+        world_create(hash_pair(seed, nodes), nodes ? nodes : (size_t)(3 * pow(31.0 / 3, size * size)),
+                     MOST_CLIENTS, audit_create());
+    world->detail = detail;
+    int64_t duration_us = world_between(world, SECOND, 4 * SECOND);
+    build(world, duration_us);
+    start(world, duration_us, has_users);
+    inject_faults(world, duration_us, world_chance(world, 0.2));
+    world_trace(world, "all", "== is healed");
+    users_join_loner(world, 0);
+    faults_heal(world, world_chance(world, 0.4));
+    if (!recovers(world))
+        world_fail(world,
+                   world_is_one_tree(world) ? "the job does not finish" : "the grid is not one tree again");
+    if (!world->injected.any && !world->injected.absence && !world->injected.edits &&
+        world_steps_redone(world) != 0)
+        world_fail(world, "all was planned, yet %g steps were done twice", world_steps_redone(world));
+    return world;
+}

@@ -1,0 +1,53 @@
+/* The network, as src/net shows it: connections with two lanes, each in order, that close or go silent.
+ * A host's bulk lanes share its uplink; the switch has no limit, nor has a downlink unless it is choked. */
+#pragma once
+
+#include "node/member/member.h"
+
+struct world;
+
+/* One end: a machine, or the client. */
+struct host {
+    char name[16], address[24];
+    void (*receive)(struct host *host, const struct event *event);
+    bool is_listening, has_moved;
+    bool is_powered_off;            /* without power, so that it does not even refuse */
+    int protocol;                   /* hosts that differ in this refuse each other */
+    int64_t life;                   /* counts its processes */
+    int64_t free_at;                /* of its uplink */
+    double choked_bytes_per_us;     /* of its downlink, for field data; 0 for no limit */
+    int64_t unchoked_at;            /* when the last of that has come */
+    int64_t packets, control_bytes; /* in and out; all but field data */
+    /* One bit for each cut. Packets stop between a mute and a deaf host, and whole connections between a
+     * barred and a walled one. */
+    uint64_t mute, deaf, barred, walled;
+    struct map wires; /* that it has dialled, by address */
+};
+
+struct network {
+    struct world *world;
+    int64_t latency_us;
+    double bytes_per_us;
+    double packet_fault_rate; /* the chance that a packet is lost, late or doubled */
+    struct map hosts;
+    VEC(struct wire *) wires;
+    VEC(struct pipe *) stalled;
+    VEC(struct straggler) stragglers;
+};
+
+void network_add(struct network *network, struct host *host);
+/* The host gets another address. Its connections end in silence, and so do calls to the former one. */
+void network_move(struct network *network, struct host *host, const char *address);
+void network_free(struct network *network);
+
+void network_send(struct network *network, struct host *from, const char *address,
+                  const struct packet *packet);
+void network_reply(struct network *network, struct host *from, uint64_t route, const struct packet *packet);
+void network_hang_up(struct network *network, struct host *from, const char *address);
+
+/* The host's process has ended. With `flushes`, what it has queued still leaves. */
+void network_close(struct network *network, struct host *host, bool flushes);
+/* Breaks the connections to a host that lives on. */
+void network_reset(struct network *network, struct host *host);
+/* After a cut is mended or a host has power again. */
+void network_retry(struct network *network);

@@ -1,0 +1,23 @@
+/* What the simulated world reports as it runs. The audit listens, and the world need not know of it. */
+#pragma once
+
+#include "proto/outbox.h"
+
+struct client;
+struct machine;
+struct worker;
+
+struct observer {
+    /* After each step of a member, before its actions. */
+    void (*on_step)(struct machine *machine);
+    void (*on_action)(struct machine *machine, const struct action *action);
+    /* When a client has decided what to submit. */
+    void (*on_submission)(const struct client *client, bool restart);
+    /* When a client is told of the job that it submitted. */
+    void (*on_record)(const struct client *client, const struct job_record *record);
+    void (*on_frame)(const struct worker *worker, int64_t steps);
+    void (*on_put)(struct machine *machine, const struct put *put, const struct buf *data);
+    /* Before the array is deleted. */
+    void (*on_erase)(struct machine *machine, struct array_key array);
+    void (*free)(struct observer *observer);
+};

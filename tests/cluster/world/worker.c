@@ -1,0 +1,371 @@
+#include "model/fake_data.h"
+#include "world/world.h"
+
+#include <inttypes.h>
+
+enum { YIELDED_SLOWDOWN = 3 };
+#define COMMAND_US 20
+#define COPY_BYTES_PER_US 4000
+#define INNER_SHARE 0.7
+
+struct command_due {
+    struct packet packet;
+    uint64_t attempt; /* under which the member gave it */
+};
+
+/* One command, as it is carried out. */
+struct turn {
+    struct worker *worker;
+    struct world *world;
+    const struct workload *job;
+    const struct plan *plan;
+    const struct work *work;
+    const struct buf *given;
+    struct work_done done;
+    struct buf *bulk;
+    int64_t takes_us;
+    struct pool pool;
+};
+
+static bool require(struct turn *turn, bool holds, const char *otherwise)
+{
+    const struct worker *worker = turn->worker;
+    if (!holds)
+        world_fail(turn->world,
+                   "device %zu of %s, with blocks %" PRId64 " to %" PRId64 " at step %" PRId64
+                   ", is given command %" PRId64 " for step %" PRId64 ": %s",
+                   worker->device, worker->machine->host.name, worker->owned.begin, worker->owned.end,
+                   worker->step, turn->work->op, turn->work->step, otherwise);
+    return holds;
+}
+
+static bool contains(struct range outer, struct range inner)
+{
+    return range_length(inner) && outer.begin <= inner.begin && inner.end <= outer.end;
+}
+
+static bool require_state(struct turn *turn, struct range blocks)
+{
+    const struct worker *worker = turn->worker;
+    return require(turn, range_length(blocks) && range_set_reach(&worker->filled, blocks.begin) >= blocks.end,
+                   "some blocks have no state") &&
+           require(turn, worker->step == turn->work->step, "its blocks are at another step") &&
+           require(turn, !worker->frame_steps, "a frame is half done");
+}
+
+static uint64_t hash_boxes(const struct box *boxes, size_t count, int64_t steps)
+{
+    return hash_pair(hash_bytes(boxes, count * sizeof *boxes), (uint64_t)steps);
+}
+
+static void subtract_all(box_list *boxes, const box_list *holes)
+{
+    box_list rest = {0};
+    vec_each (hole, holes) {
+        for (size_t i = boxes->count; i-- > 0;) {
+            if (box_is_empty(box_intersect(boxes->at[i], *hole)))
+                continue;
+            box_subtract(boxes->at[i], *hole, &rest);
+            boxes->at[i] = boxes->at[--boxes->count];
+        }
+        vec_each (box, &rest)
+            vec_push(boxes, *box);
+        rest.count = 0;
+    }
+    vec_free(&rest);
+}
+
+/* Geometry repeats frame after frame, so each question is worked out once. */
+static bool is_new_question(struct turn *turn, uint64_t question)
+{
+    struct range owned = turn->worker->owned;
+    uint64_t key =
+        hash_pair(hash_pair((uint64_t)owned.begin, (uint64_t)owned.end), question ^ turn->job->spec_hash);
+    bool is_new = !map_get(&turn->world->checked_geometry, key);
+    if (is_new)
+        map_put(&turn->world->checked_geometry, key, turn->world);
+    return is_new;
+}
+
+/* Works the needed cells out afresh, and not as src/step/halo.c does. Returns how many were given. */
+static int64_t use_halo(struct turn *turn, int64_t steps)
+{
+    struct worker *worker = turn->worker;
+    require(turn, !worker->halo.count || worker->halo_steps == steps, "its halo is for another frame");
+    if (is_new_question(turn, hash_boxes(worker->halo.at, worker->halo.count, steps))) {
+        struct halo_shape shape = plan_halo(turn->plan, steps);
+        box_list own = {0}, missing = {0};
+        layout_boxes(&turn->plan->layout, worker->owned, &own);
+        vec_each (box, &own)
+            layout_wrap(&turn->plan->layout, box_grow(*box, shape.depth), &missing);
+        subtract_all(&missing, &own);
+        subtract_all(&missing, &worker->halo);
+        require(turn, !missing.count, "cells of its halo are missing");
+        vec_free(&own);
+        vec_free(&missing);
+    }
+    int64_t cells = 0;
+    vec_each (box, &worker->halo)
+        cells += box_cells(*box);
+    worker->halo.count = 0;
+    return cells;
+}
+
+static void load(struct turn *turn)
+{
+    turn->done.best_steps = turn->job->recipe.best_steps;
+    turn->takes_us =
+        world_between(turn->world, turn->job->recipe.compile_us / 2, turn->job->recipe.compile_us);
+}
+
+static void own(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    struct range blocks = turn->work->blocks;
+    worker->owned = blocks;
+    worker->cells = layout_cells(&turn->plan->layout, blocks);
+    range_set_remove(&worker->filled, (struct range){0, blocks.begin});
+    range_set_remove(&worker->filled, (struct range){max64(blocks.begin, blocks.end), INT64_MAX});
+    worker->halo.count = 0;
+    worker->frame_steps = 0;
+    require(turn,
+            worker->cells * plan_memory_per_cell(turn->plan) <=
+                worker->machine->devices[worker->device].memory,
+            "that is more than its memory holds");
+}
+
+static void fill(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    const struct work *work = turn->work;
+    bool is_init = work->op == WORK_INIT, has_chunk = !is_init || turn->plan->input.cell_bytes;
+    require(turn, contains(worker->owned, work->blocks), "it does not own those blocks");
+    require(turn, worker->filled.count ? worker->step == work->step : !is_init || !work->step,
+            "its other blocks are at another step");
+    if (has_chunk &&
+        require(turn,
+                contains(work->chunk, work->blocks) &&
+                    fake_data_is_chunk(turn->given, turn->job,
+                                       (struct array_key){.dataset = 0,
+                                                          .series = is_init ? SERIES_INPUT : SERIES_STATE,
+                                                          .step = work->step},
+                                       work->chunk),
+                "the chunk is another"))
+        worker->feed = fake_data_read(turn->given)->feed;
+    else
+        worker->feed = 0;
+    worker->step = work->step;
+    range_set_add(&worker->filled, work->blocks);
+}
+
+static void export(struct turn *turn)
+{
+    const struct work *work = turn->work;
+    require_state(turn, work->blocks);
+    turn->bulk = fake_data_new((struct data_label){.job = turn->job,
+                                                   .series = work->series,
+                                                   .step = work->step,
+                                                   .blocks = work->blocks,
+                                                   .feed = turn->worker->feed},
+                               work->answer_bytes);
+}
+
+static void pack(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    const struct work *work = turn->work;
+    uint64_t halo = hash_boxes(work->boxes, work->boxes_count, work->steps);
+    require_state(turn, worker->owned);
+    if (is_new_question(turn, ~halo)) {
+        box_list own = {0}, foreign = {0};
+        layout_boxes(&turn->plan->layout, worker->owned, &own);
+        for (size_t i = 0; i < work->boxes_count; i++)
+            vec_push(&foreign, work->boxes[i]);
+        subtract_all(&foreign, &own);
+        require(turn, !foreign.count, "it does not own those cells");
+        vec_free(&own);
+        vec_free(&foreign);
+    }
+    turn->bulk = fake_data_new((struct data_label){.job = turn->job,
+                                                   .series = SERIES_HALO,
+                                                   .step = worker->step,
+                                                   .halo = halo,
+                                                   .attempt = worker->attempt},
+                               work->answer_bytes);
+}
+
+static void take_halo(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    const struct work *work = turn->work;
+    const struct data_label *given = fake_data_read(turn->given);
+    if (!require(turn,
+                 given && given->job == turn->job &&
+                     given->halo == hash_boxes(work->boxes, work->boxes_count, work->steps),
+                 "the transfer holds other cells"))
+        return;
+    require(turn, given->step == worker->step, "the transfer is of another step");
+    require(turn, given->attempt == worker->attempt || !given->attempt || !worker->attempt,
+            "the transfer is from a device in another attempt");
+    for (size_t i = 0; i < work->boxes_count; i++)
+        vec_push(&worker->halo, work->boxes[i]);
+    worker->halo_steps = work->steps;
+}
+
+static void compute(struct turn *turn, double updates)
+{
+    const struct worker *worker = turn->worker;
+    turn->done.updates = (int64_t)updates;
+    turn->done.busy_us = turn->takes_us = (int64_t)(updates / worker->speed * worker->frame_pace * SECOND);
+}
+
+static void begin_frame(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    const struct work *work = turn->work;
+    const struct job_monitor *monitor = &turn->plan->job->monitor;
+    require_state(turn, worker->owned);
+    require(turn, work->steps > 0 && work->step + work->steps <= plan_next_stop(turn->plan, work->step),
+            "the frame runs past an output");
+    require(turn, work->step + work->steps <= turn->job->last_step, "the job ends before that");
+    if (monitor->feeds_kernel)
+        require(turn,
+                worker->feed == workload_sum(turn->job, (struct range){0, turn->plan->layout.blocks},
+                                             work->step - work->step % monitor->every),
+                "MONITOR is not the latest sample");
+    worker->frame_steps = work->steps;
+    worker->frame_pace = (worker->has_yielded ? YIELDED_SLOWDOWN : 1) *
+                         (1 + worker->noise * (2 * random_unit(&turn->world->random) - 1));
+    worker->inner_share = work->halos_are_early ? 0 : INNER_SHARE;
+    compute(turn, worker->inner_share * (double)(worker->cells * work->steps));
+}
+
+static void end_frame(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    int64_t steps = turn->work->steps;
+    require(turn, worker->frame_steps == steps && worker->step == turn->work->step,
+            "that frame was not begun");
+    double overlap = (double)(use_halo(turn, steps) * (steps - 1)) / 2;
+    compute(turn, (1 - worker->inner_share) * (double)(worker->cells * steps) + overlap);
+    turn->world->observer->on_frame(worker, steps);
+    worker->step += steps;
+    worker->frame_steps = 0;
+}
+
+static void sample(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    require_state(turn, worker->owned);
+    if (plan_monitor_due(turn->plan, worker->step))
+        use_halo(turn, 0);
+    turn->done.sample = workload_sample(turn->job, worker->owned, worker->step, &turn->pool);
+}
+
+static void feed(struct turn *turn)
+{
+    if (require(turn, turn->work->values_count == turn->plan->job->monitor.values_count,
+                "values are missing"))
+        turn->worker->feed = turn->work->values[0];
+}
+
+static void (*const OPERATIONS[])(struct turn *) = {
+    [WORK_LOAD] = load,       [WORK_OWN] = own,       [WORK_INIT] = fill,      [WORK_IMPORT] = fill,
+    [WORK_EXPORT] = export,   [WORK_PACK] = pack,     [WORK_HALO] = take_halo, [WORK_INNER] = begin_frame,
+    [WORK_OUTER] = end_frame, [WORK_SAMPLE] = sample, [WORK_FEED] = feed,
+};
+
+static void speak(void *subject, int64_t serial);
+
+/* A long command gives signs of life: once a timeout, which is enough, and cheaper than each second. */
+static void await_answer(struct worker *worker)
+{
+    struct world *world = worker->machine->world;
+    agenda_after(&world->agenda, min64(worker->answer_at - world->agenda.now, world->timeout_us), speak,
+                 worker, worker->serial);
+}
+
+static void begin_first(struct worker *worker)
+{
+    struct world *world = worker->machine->world;
+    const struct command_due *command = worker->commands.at;
+    struct turn turn = {.worker = worker, .world = world, .given = command->packet.bulk};
+    turn.work = packet_open(&command->packet, &turn.pool);
+    if (turn.work->op == WORK_OWN)
+        worker->attempt = command->attempt;
+    if (turn.work->op == WORK_LOAD && require(&turn, !worker->job, "it has a job already"))
+        worker->job = map_get(&world->workloads.by_hash, hash_bytes(turn.given->data, turn.given->size));
+    if (require(&turn, worker->job, "it has no job")) {
+        turn.job = worker->job;
+        turn.plan = turn.job->plan;
+        OPERATIONS[turn.work->op](&turn);
+    }
+    worker->answer = packet_make(MSG_WORK_DONE, &turn.done, turn.bulk);
+    worker->answer_at = world->agenda.now + COMMAND_US + turn.takes_us +
+                        (int64_t)(buf_size(turn.given) + buf_size(turn.bulk)) / COPY_BYTES_PER_US;
+    await_answer(worker);
+    buf_unref(turn.bulk);
+    pool_free(&turn.pool);
+}
+
+static void speak(void *subject, int64_t serial)
+{
+    struct worker *worker = subject;
+    if (serial != worker->serial || worker->is_hung)
+        return;
+    struct packet packet = worker->answer;
+    if (worker->machine->world->agenda.now < worker->answer_at) {
+        packet = packet_make(MSG_WORK_ALIVE, "", NULL);
+        await_answer(worker);
+    } else {
+        worker->answer = (struct packet){0};
+        packet_unref(&worker->commands.at[0].packet);
+        vec_shift(&worker->commands, 1);
+        if (worker->commands.count)
+            begin_first(worker);
+    }
+    machine_tell(worker->machine,
+                 &(struct event){.kind = EVENT_WORKER, .packet = &packet, .device = worker->device});
+    packet_unref(&packet);
+}
+
+void worker_start(struct worker *worker)
+{
+    if (worker->is_on)
+        world_fail(worker->machine->world, "%s starts a worker twice", worker->machine->host.name);
+    worker->is_on = true;
+}
+
+void worker_send(struct worker *worker, const struct packet *command)
+{
+    if (!worker->is_on)
+        return;
+    vec_push(&worker->commands, (struct command_due){.packet = packet_ref(command),
+                                                     .attempt = machine_attempt(worker->machine)});
+    if (worker->commands.count == 1)
+        begin_first(worker);
+}
+
+void worker_stop(struct worker *worker)
+{
+    vec_each (command, &worker->commands)
+        packet_unref(&command->packet);
+    packet_unref(&worker->answer);
+    vec_free(&worker->commands);
+    vec_free(&worker->filled);
+    vec_free(&worker->halo);
+    *worker = (struct worker){.machine = worker->machine,
+                              .device = worker->device,
+                              .speed = worker->speed,
+                              .noise = worker->noise,
+                              .serial = worker->serial + 1};
+}
+
+void worker_crash(struct worker *worker)
+{
+    if (!worker->is_on)
+        return;
+    worker_stop(worker);
+    machine_tell(worker->machine,
+                 &(struct event){.kind = EVENT_WORKER_DIED, .text = "killed", .device = worker->device});
+}
