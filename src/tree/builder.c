@@ -187,6 +187,7 @@ void builder_drop_lost(struct builder *builder, struct outbox *out, uint64_t id,
     if (!node)
         return;
     outbox_log(out, "lost %s: %s", node->name, cause);
+    vec_last(&out->actions)->is_node_loss = true;
     builder_add_lost_address(builder, node->address);
     builder_remove(builder, id);
 }
