@@ -174,7 +174,7 @@ void builder_add_lost_address(struct builder *builder, const char *address)
 {
     const char *copy = pool_text(&builder->pool, address);
     remove_lost_address(builder, copy);
-    /* The oldest half stays too: after a partition, those are the other side's root and its heirs. */
+    /* The oldest half stays too: after a partition, those are the other side's root and its successors. */
     if (builder->lost_addresses.count == MOST_LOST_ADDRESSES)
         vec_remove(&builder->lost_addresses, MOST_LOST_ADDRESSES / 2);
     vec_push(&builder->lost_addresses, copy);

@@ -240,6 +240,15 @@ void membership_set_weight(struct membership *membership, uint64_t id, double we
     membership->weights_drifted = true;
 }
 
+/* A node that comes back without --join founds a tree of its own once the members that it knew have gone, or
+ * its state folder has. Only a call from here then brings the two together. */
+static void remove_leaver(struct builder *builder, const struct node *node)
+{
+    if (node->has_no_seeds)
+        builder_add_lost_address(builder, node->address);
+    builder_remove(builder, node->id);
+}
+
 void membership_release(struct membership *membership, uint64_t id)
 {
     struct peers *peers = membership->peers;
@@ -251,7 +260,7 @@ void membership_release(struct membership *membership, uint64_t id)
     outbox_wake(peers->out, peers->out->now);
     outbox_send(peers->out, node->address, peers_packet(peers, id, MSG_BEAT, &release));
     outbox_log(peers->out, "%s has left", node->name);
-    builder_remove(&membership->builder, id);
+    remove_leaver(&membership->builder, node);
 }
 
 bool membership_has_changes(const struct membership *membership)
@@ -265,7 +274,7 @@ uint64_t membership_hand_over(struct membership *membership)
     if (builder->nodes.count == 1)
         return 0;
     builder->header.term++;
-    builder_remove(builder, membership->peers->id);
+    remove_leaver(builder, &builder->nodes.at[0].node);
     struct packet packet = {.header = {.type = MSG_GRAPH}, .body = builder_encode(builder)};
     uint64_t successor = builder->nodes.at[0].node.id;
     assert(graph_find(membership->peers->graph, successor));

@@ -21,6 +21,7 @@ void tree_init(struct tree *tree, struct outbox *out, const struct tree_options 
     for (size_t i = 0; i < options->seeds_count; i++)
         seeds[i] = pool_text(&tree->pool, options->seeds[i]);
     tree->options.seeds = seeds;
+    tree->options.self.has_no_seeds = !options->seeds_count;
 }
 
 static void set_phase(struct tree *tree, enum tree_phase phase)

@@ -237,8 +237,8 @@ static void audit_erase_among_users(struct machine *machine, struct array_key ar
     struct world *world = machine->world;
     for (const struct client *client = world->clients; client < world->clients + world->clients_count;
          client++)
-        if (!world->injected.any && client_lacks(client, array) &&
-            world->agenda.now > client->submitted_at + SECOND)
+        if (!world->injected.any && (!world->injected.leaves || client_is_in_touch(client)) &&
+            client_lacks(client, array) && world->agenda.now > client->submitted_at + SECOND)
             world_fail(world, "%s deletes an array of step %" PRId64 " that %s waits for", machine->host.name,
                        array.step, client->host.name);
 }

@@ -156,6 +156,7 @@ static void fill_disks(const struct fault *fault)
 
 static void jump_clock(const struct fault *fault)
 {
+    fault->world->injected.clock_jump = true;
     fault->victim->wall_offset_ms = world_between(fault->world, -30 * DAY, 30 * DAY) / MILLISECOND;
 }
 

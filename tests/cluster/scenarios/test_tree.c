@@ -178,3 +178,19 @@ TEST_ROUNDS(a_node_that_notices_its_new_address_too_late_joins_again, 7)
     ck_assert(graph_has_address(machine_graph(world_root(world)), "10.9.0.1:7470"));
     world_free(world);
 }
+
+TEST(the_first_node_is_called_back_although_nobody_was_told_to_join_it)
+{
+    struct world *world = running_grid(1, 3, 2);
+    struct machine *first = world->machines, *second = first + 1, *third = first + 2;
+    third->seed = second->host.address;
+    machine_start(third);
+    await(world, MINUTE, world_is_one_tree);
+    stop(first);
+    stop(second);
+    disk_wipe(&first->disk);
+    machine_start(first);
+    pass(world, MINUTE);
+    ck_assert_uint_eq(machine_graph(first)->count, 2);
+    world_free(world);
+}

@@ -298,17 +298,24 @@ void client_submit_again(struct client *client, bool restart)
     submit(client, client->workload, (struct submit){.restart = restart, .spares_outputs = true});
 }
 
+bool client_is_in_touch(const struct client *client)
+{
+    return client->world->agenda.now < client->heard_at + IN_TOUCH_US;
+}
+
 /* Whether the root that has just answered has known all along that the client waits. */
 static bool note_answer(struct client *client)
 {
     struct world *world = client->world;
     const struct machine *root = map_get(&world->network.hosts, hash_text(client->asked_of));
     uint64_t term = machine_is_root(root) ? machine_graph(root)->epoch : 0;
-    bool was_in_touch =
-        term && term == client->heard_term && world->agenda.now < client->heard_at + IN_TOUCH_US;
+    bool was_in_touch = term && term == client->heard_term && client_is_in_touch(client);
     client->heard_at = world->agenda.now;
     client->heard_term = term;
-    return was_in_touch && !world->injected.any;
+    /* A node that comes back may bring a command that another root took, and only the clocks order the two.
+     */
+    bool may_be_overruled = world->injected.leaves && world->injected.clock_jump;
+    return was_in_touch && !world->injected.any && !may_be_overruled;
 }
 
 static void on_submitted(struct client *client, const struct submitted *answer)

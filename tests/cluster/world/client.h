@@ -46,5 +46,7 @@ void client_free(struct client *client);
 void client_submit_again(struct client *client, bool restart);
 /* As `gridctl fetch` of the other's job, into a new folder. */
 void client_fetch(struct client *client, const struct client *submitter);
+/* Whether it has heard from a root so lately that the root must count it as waiting. */
+bool client_is_in_touch(const struct client *client);
 /* Whether it waits for its job, and lacks this array of it. */
 bool client_lacks(const struct client *client, struct array_key array);

@@ -34,7 +34,7 @@ struct world {
     struct injected {
         bool any;     /* anything unplanned, but for a full disk */
         bool absence; /* the grid has been without a member that stays */
-        bool leaves, damage, full_disk;
+        bool leaves, damage, full_disk, clock_jump;
         bool edits; /* users have shared, changed or restarted jobs */
         int worker_crashes;
     } injected;
