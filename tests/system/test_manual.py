@@ -7,6 +7,8 @@ import numpy as np
 from harness import ROOT, new_address
 from models import read_monitor
 
+PAGES = [*ROOT.glob("*.md"), ROOT / "examples/README.md", *ROOT.glob("docs/**/*.md")]
+
 
 def save_listings(grid, page):
     """Writes each listing whose first line is a comment with a file's name."""
@@ -32,10 +34,17 @@ def test_the_first_model_runs_word_for_word(grid):
 
 
 def test_links_lead_to_files_and_headings():
-    for page in [ROOT / "README.md", ROOT / "examples/README.md", *ROOT.glob("docs/*.md")]:
+    for page in PAGES:
         for path, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name} links to {path}"
             if heading:
                 titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
                 assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles], page.name
+
+
+def test_the_source_files_that_pages_name_exist():
+    sources = [str(path) for top in ("src", "tools", "tests", "kernels") for path in (ROOT / top).rglob("*")]
+    for page in PAGES:
+        for name in re.findall(r"`([\w-]+/[\w/-]+\.(?:[ch]|py))`", page.read_text()):
+            assert any(source.endswith("/" + name) for source in sources), f"{page.name} names {name}"
