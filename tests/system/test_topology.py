@@ -27,8 +27,20 @@ def test_a_plan_says_what_it_rounded_dropped_and_assumed(grid):
     assert (shapes["ring"]["rounded_up"], shapes["torus2d"]["rounded_up"], shapes["torus2d"]["nodes"]) == (0, 1, 64)
     assert plan["dropped"]
     assert all(row["cost"] <= 30000 and 0 < row["job"]["efficiency"] <= 1 for row in plan["ranking"])
-    text = topology(grid, **options).exits().printed
+    text = topology(grid, explain=True, **options).exits().printed
     assert all(words in text for words in ("rounded up", "illustrative", "over the budget", "5. The job heat"))
+
+
+@pytest.mark.sanitize
+def test_the_answer_comes_first_and_the_working_on_request(grid):
+    best = answer(grid, nodes=100)["ranking"][0]
+    *lines, hint = topology(grid, nodes=100).exits().printed.splitlines()
+    assert lines[0].startswith(f"Best for 100 nodes: {best['interconnect']} {best['topology']}")
+    assert len(lines) <= 5
+    assert "--explain" in hint
+    assert topology(grid, nodes=100, explain=True).exits().printed.splitlines()[: len(lines)] == lines
+    assert "3 switches of 48 ports" in topology(grid, nodes=100, shape="tree", weights="1,1,2").exits().printed
+    assert topology(grid, nodes=100, budget=1).exits().printed.startswith("No network for 100 nodes")
 
 
 @pytest.mark.sanitize
@@ -86,6 +98,7 @@ def test_the_survey_of_a_grid_blames_its_slow_link(grid, parity):
         assert survey["job"]["name"] == "parity"
         assert survey["job"]["measured_step_seconds"] > 0
         assert "What would help most is" in grid.ctl("topology", job=parity.path).exits().printed
+        assert "LINK RATE" in grid.ctl("topology", explain=True).exits().printed
         drawing = grid.ctl("topology", dot=True).exits().printed
         assert drawing.count(" -- ") == 1
         assert r"the \"shed\"" in drawing

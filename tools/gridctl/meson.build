@@ -2,7 +2,7 @@
 replay_deps = [cluster_dep, jansson]
 replay_dep = declare_dependency(
   link_with: static_library('replay',
-    files('replay/flow_dag.c', 'replay/swf.c', 'replay/trace.c', 'replay/wfformat.c'),
+    files('replay/flow_dag.c', 'replay/simulate.c', 'replay/swf.c', 'replay/wfformat.c'),
     include_directories: tools, dependencies: replay_deps),
   include_directories: tools, dependencies: replay_deps,
 )
@@ -11,8 +11,8 @@ topology_deps = [partition_dep, proto_dep]
 topology_dep = declare_dependency(
   link_with: static_library('topology',
     files(
-      'topology/choice.c', 'topology/fabric.c', 'topology/interconnect.c', 'topology/predict.c', 'topology/shape.c',
-      'topology/survey.c', 'topology/wiring.c',
+      'topology/bottleneck.c', 'topology/fabric.c', 'topology/interconnect.c', 'topology/predict.c',
+      'topology/ranking.c', 'topology/shape.c', 'topology/sizing.c', 'topology/wiring.c',
     ),
     include_directories: tools, dependencies: topology_deps),
   include_directories: tools, dependencies: topology_deps,
@@ -21,6 +21,6 @@ topology_dep = declare_dependency(
 gridctl_sources = files(
   'check.c', 'common.c', 'drain.c', 'fetch.c', 'jobs.c', 'main.c', 'pilot.c', 'pilot_site.c', 'queue.c', 'reserve.c',
   'steer.c', 'submit.c',
-  'replay/flow.c', 'replay/lines.c', 'replay/load.c', 'replay/log.c', 'replay/replay.c',
-  'topology/dot.c', 'topology/grid.c', 'topology/json.c', 'topology/text.c', 'topology/topology.c',
+  'replay/command.c', 'replay/flow.c', 'replay/lines.c', 'replay/load.c', 'replay/log.c',
+  'topology/command.c', 'topology/dot.c', 'topology/grid.c', 'topology/json.c', 'topology/text.c',
 )

@@ -1,5 +1,5 @@
 #include "base/random.h"
-#include "gridctl/replay/trace.h"
+#include "gridctl/replay/simulate.h"
 #include "sched/batch/fairshare.h"
 #include "unit.h"
 
@@ -54,7 +54,7 @@ TEST_ROUNDS(each_policy_lets_other_jobs_pass, BACKFILL_POLICY_COUNT)
     for (size_t i = 0; i < COUNT_OF(cores); i++)
         add_row(&log, 0, lengths[i], cores[i], lengths[i], 1);
     swf_finish(&log);
-    trace_replay(&log, (enum backfill_policy)_i, false);
+    simulate_log(&log, (enum backfill_policy)_i, false);
     for (size_t i = 0; i < COUNT_OF(cores); i++)
         ck_assert_msg(log.jobs.at[i].start == starts[_i][i], "job %zu starts at %" PRId64, i,
                       log.jobs.at[i].start);
@@ -71,7 +71,7 @@ TEST_ROUNDS(capacity_is_never_exceeded, 40)
         add_row(&log, submit, run, cores, 1 + random_below(&random, 300), i % 5);
     }
     swf_finish(&log);
-    trace_replay(&log, (enum backfill_policy)(_i % BACKFILL_POLICY_COUNT), _i >= 20);
+    simulate_log(&log, (enum backfill_policy)(_i % BACKFILL_POLICY_COUNT), _i >= 20);
     vec_each (job, &log.jobs) {
         int64_t busy = 0;
         vec_each (other, &log.jobs)
@@ -181,9 +181,9 @@ TEST(fair_share_lets_a_light_user_pass_a_heavy_one)
         add_row(&log, 0, 100, 1, 100, 1);
     add_row(&log, 1, 100, 1, 100, 2);
     swf_finish(&log);
-    trace_replay(&log, BACKFILL_EASY, false);
+    simulate_log(&log, BACKFILL_EASY, false);
     ck_assert_int_eq(vec_last(&log.jobs)->start, 1000);
-    trace_replay(&log, BACKFILL_EASY, true);
+    simulate_log(&log, BACKFILL_EASY, true);
     ck_assert_int_eq(vec_last(&log.jobs)->start, 100);
     swf_free(&log);
 }

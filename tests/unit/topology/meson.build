@@ -1,3 +1,3 @@
 test('topology', executable('test_topology',
-  files('test_choice.c', 'test_fabric.c', 'test_predict.c', 'test_shape.c'),
+  files('test_fabric.c', 'test_predict.c', 'test_ranking.c', 'test_shape.c'),
   dependencies: [unit, topology_dep]))

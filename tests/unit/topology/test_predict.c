@@ -1,5 +1,5 @@
 #include "gridctl/topology/predict.h"
-#include "gridctl/topology/survey.h"
+#include "gridctl/topology/bottleneck.h"
 #include "job/parse/file.h"
 #include "unit.h"
 
@@ -32,11 +32,11 @@ static struct prediction predict(int radius, int64_t nodes, enum shape_kind kind
     struct job_file *file = read_cube(radius);
     struct interconnect link = {"link", gigabits, 10, 1, 8, 6};
     link.allows[kind] = true;
-    struct wishes wishes = {nodes, .load = 0.01, .weights = {1}};
-    struct choice choice = choice_make((struct interconnects){&link, 1}, &wishes, &file->pool);
+    struct requirements requirements = {nodes, .load = 0.01, .weights = {1}};
+    struct ranking ranking = ranking_make((struct interconnects){&link, 1}, &requirements, &file->pool);
     struct planned_job job = {plan_make(&file->job, &file->pool), SPEED, memory};
     struct error error;
-    const struct prediction *found = predict_candidates(&job, &wishes, choice, &file->pool, &error);
+    const struct prediction *found = predict_candidates(&job, &requirements, ranking, &file->pool, &error);
     struct prediction prediction = found ? *found : (struct prediction){0};
     job_file_free(file);
     return prediction;
@@ -83,22 +83,22 @@ static struct node_status node(const char *name, const char *zone, double link_r
     return (struct node_status){{.name = name, .zone = zone, .weight = SPEED}, .link_rate = link_rate};
 }
 
-TEST(a_survey_finds_the_slow_link_and_what_would_help)
+TEST(the_analysis_finds_the_slow_link_and_what_would_help)
 {
     struct job_file *file = read_cube(1);
     const struct plan *plan = plan_make(&file->job, &file->pool);
     struct node_status nodes[] = {node("a", "rack", 1e9), node("b", "shed", 2e7), node("c", "rack", 1e9)};
     struct status status = {.nodes = nodes, .nodes_count = COUNT_OF(nodes)};
-    struct survey survey = survey_make(&status, plan, 0, &file->pool);
-    ck_assert(survey.zones_count == 2 && survey.zones[0].nodes == 2 && survey.zones[1].slowest_rate == 2e7);
-    ck_assert_ptr_eq(survey.bottleneck, &nodes[1]);
-    ck_assert_double_lt(survey.step_us, 0.55 * ALONE_US); /* no worse than without b */
-    ck_assert_uint_eq(survey.remedies_count, 2);
-    ck_assert_str_eq(survey.remedies[1].text, "a link 10 times as fast to b");
+    struct analysis analysis = bottleneck_analyse(&status, plan, 0, &file->pool);
+    ck_assert(analysis.zones_count == 2 && analysis.zones[0].nodes == 2 && analysis.zones[1].slowest_rate == 2e7);
+    ck_assert_ptr_eq(analysis.bottleneck, &nodes[1]);
+    ck_assert_double_lt(analysis.step_us, 0.55 * ALONE_US); /* no worse than without b */
+    ck_assert_uint_eq(analysis.upgrades_count, 2);
+    ck_assert_str_eq(analysis.upgrades[1].text, "a link 10 times as fast to b");
 
     nodes[1].link_rate = 5e8;
-    survey = survey_make(&status, plan, 0, &file->pool);
-    ck_assert(!survey.bottleneck && survey.efficiency > 0.9 && survey.remedies_count == 1);
-    ck_assert_ptr_eq(survey_make(&status, NULL, 0, &file->pool).bottleneck, &nodes[1]);
+    analysis = bottleneck_analyse(&status, plan, 0, &file->pool);
+    ck_assert(!analysis.bottleneck && analysis.efficiency > 0.9 && analysis.upgrades_count == 1);
+    ck_assert_ptr_eq(bottleneck_analyse(&status, NULL, 0, &file->pool).bottleneck, &nodes[1]);
     job_file_free(file);
 }

@@ -1,8 +1,58 @@
 /* Each closed form against a search of the graph that the shape's cables make. */
+#include "gridctl/topology/sizing.h"
 #include "gridctl/topology/wiring.h"
 #include "unit.h"
 
-enum { MOST_SEARCHED_NODES = 130, MOST_BISECTED_HOSTS = 18 };
+enum { MOST_SEARCHED_NODES = 130, MOST_BISECTED_HOSTS = 18, MOST_BISECTED_SIZED_HOSTS = 13 };
+
+static void wire_tree(const struct shape *shape, cable_list *cables)
+{
+    for (int64_t lower = 0; lower < shape->switches - 1; lower++)
+        vec_push(cables, (struct cable){.from = shape->hosts + lower,
+                                        .to = shape->hosts + (shape->hosts + lower) / shape->arity});
+}
+
+/* Written in base `arity`, a switch's number differs from those above it in its level's digit alone. */
+static void wire_fat_tree(const struct shape *shape, cable_list *cables)
+{
+    int64_t arity = shape->arity, width = shape->hosts / arity;
+    for (int64_t lower = 0; lower < shape->switches - width; lower++) {
+        int64_t digit = whole_power(arity, lower / width);
+        int64_t first = lower + width - lower % width / digit % arity * digit;
+        for (int64_t up = 0; up < arity; up++)
+            vec_push(cables,
+                     (struct cable){.from = shape->hosts + lower, .to = shape->hosts + first + up * digit});
+    }
+}
+
+/* Within a pod every edge switch meets every middle one. Each middle one has a group of the core. */
+static void wire_pods(const struct shape *shape, cable_list *cables)
+{
+    int64_t half = shape->arity, width = shape->hosts / half;
+    int64_t edges = shape->hosts, middles = edges + width, core = middles + width;
+    for (int64_t i = 0; i < width; i++) {
+        for (int64_t up = 0; up < half; up++) {
+            vec_push(cables, (struct cable){.from = edges + i, .to = middles + i / half * half + up});
+            vec_push(cables, (struct cable){.from = middles + i, .to = core + i % half * half + up});
+        }
+    }
+}
+
+static cable_list regular_wiring(const struct shape *shape)
+{
+    if (!shape->switches)
+        return wiring_of(shape);
+    cable_list cables = {0};
+    for (int64_t host = 0; host < shape->hosts; host++)
+        vec_push(&cables, (struct cable){.from = host, .to = shape->hosts + host / shape->arity});
+    if (shape->kind == SHAPE_TREE)
+        wire_tree(shape, &cables);
+    else if (shape->kind == SHAPE_FAT_TREE)
+        wire_fat_tree(shape, &cables);
+    else
+        wire_pods(shape, &cables);
+    return cables;
+}
 
 /* Arcs 2i and 2i + 1 are the two directions of cable i. */
 struct graph {
@@ -12,9 +62,8 @@ struct graph {
     int64_t *flow, *distance, *came_by, *queue;
 };
 
-static struct graph graph_of(const struct shape *shape)
+static struct graph graph_of(const struct shape *shape, cable_list cables)
 {
-    cable_list cables = wiring_of(shape);
     struct graph graph = {.hosts = shape->hosts, .vertices = shape->hosts + shape->switches};
     int64_t **arrays[] = {&graph.first, &graph.next,     &graph.target,  &graph.degree,
                           &graph.flow,  &graph.distance, &graph.came_by, &graph.queue};
@@ -62,9 +111,9 @@ static void check_counts(const struct shape *shape, const struct graph *graph)
     ck_assert_int_eq(ports[1], shape->switch_ports);
 }
 
-static void check_by_search(struct shape shape)
+static void check_by_search(struct shape shape, cable_list cables)
 {
-    struct graph graph = graph_of(&shape);
+    struct graph graph = graph_of(&shape, cables);
     check_counts(&shape, &graph);
     int64_t least = INT64_MAX, most = 0, sum = 0;
     for (int64_t from = 0; from < shape.hosts; from++) {
@@ -103,9 +152,9 @@ static bool augment(struct graph *graph, uint32_t set)
 }
 
 /* The least cut between two sets is their greatest flow, wherever the switches fall. */
-static void check_bisection(struct shape shape)
+static void check_bisection(struct shape shape, cable_list cables)
 {
-    struct graph graph = graph_of(&shape);
+    struct graph graph = graph_of(&shape, cables);
     int64_t least = INT64_MAX;
     for (uint32_t set = 0; set < 1U << shape.hosts; set++) {
         if (__builtin_popcount(set) != shape.hosts / 2)
@@ -122,13 +171,13 @@ static void check_bisection(struct shape shape)
 }
 
 /* Each different shape of a kind that some number of nodes up to `most` gives. */
-static void for_each_size(enum shape_kind kind, int64_t most, void (*check)(struct shape shape))
+static void for_each_size(enum shape_kind kind, int64_t most, void (*check)(struct shape shape, cable_list cables))
 {
     bool has_arity = kind == SHAPE_TREE || kind == SHAPE_FAT_TREE;
     for (int64_t arity = 2; arity <= (has_arity ? 9 : 2); arity++)
         for (struct shape shape = shape_make(kind, 2, arity); shape.hosts <= most;
              shape = shape_make(kind, shape.hosts + 1, arity))
-            check(shape);
+            check(shape, regular_wiring(&shape));
 }
 
 TEST_ROUNDS(links_ports_and_distances_are_those_of_the_graph, SHAPE_KIND_COUNT)
@@ -160,11 +209,25 @@ TEST(trees_of_64_have_their_known_figures)
     ck_assert_double_eq(fat.throughput, 1);
 }
 
-TEST(a_tree_is_as_shallow_as_its_switches_allow)
+TEST_ROUNDS(a_sized_network_has_the_figures_of_its_graph, 3)
 {
-    ck_assert_int_eq(shape_for_switches(SHAPE_FAT_TREE, 48, 48).switches, 1);
-    struct shape tree = shape_for_switches(SHAPE_TREE, 100, 48),
-                 fat = shape_for_switches(SHAPE_FAT_TREE, 100, 16);
-    ck_assert(tree.levels == 2 && tree.arity == 10);
-    ck_assert(fat.levels == 3 && fat.arity == 5);
+    const int64_t sizes[] = {3, 4, 5, 6, 7, 9, 16, 48};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        for (int64_t nodes = 2; nodes <= MOST_SEARCHED_NODES; nodes++) {
+            struct shape shape = sizing_make(SHAPE_TREE + _i, nodes, sizes[i]);
+            check_by_search(shape, wiring_of(&shape));
+            if (shape.kind == SHAPE_FAT_TREE && nodes <= MOST_BISECTED_SIZED_HOSTS)
+                check_bisection(shape, wiring_of(&shape));
+        }
+    }
+}
+
+TEST(a_hundred_nodes_need_three_switches_of_48_ports)
+{
+    struct shape tree = sizing_make(SHAPE_TREE, 100, 48);
+    ck_assert(tree.switches == 3 && tree.levels == 2 && tree.branch_hosts == 27);
+    ck_assert_double_eq_tol(tree.throughput, 99.0 / (27 * 73), 1e-9);
+    ck_assert_int_eq(sizing_make(SHAPE_FAT_TREE, 100, 48).switches, 5 + 3);
+    ck_assert_int_eq(sizing_make(SHAPE_FAT_TREE, 48, 48).switches, 1);
+    ck_assert_int_eq(sizing_make(SHAPE_FAT_TREE, 100, 16).levels, 2);
 }

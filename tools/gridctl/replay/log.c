@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/describe.h"
-#include "gridctl/replay/trace.h"
+#include "gridctl/replay/simulate.h"
 
 #include <inttypes.h>
 
@@ -28,7 +28,7 @@ static bool read_log(const char *path, struct swf *log, struct error *error)
                                  "%s has no '; MaxProcs: N' line; give the size with --cores", path);
 }
 
-static json_t *describe_result(const struct swf *log, enum backfill_policy policy, struct trace_result result)
+static json_t *describe_result(const struct swf *log, enum backfill_policy policy, struct log_metrics result)
 {
     return json_pack("{ss sI sI sI sI sf sI sf}", "policy", backfill_policy_name(policy), "jobs",
                      (json_int_t)log->jobs.count, "dropped", (json_int_t)log->dropped, "sum_wait_s",
@@ -42,7 +42,7 @@ static struct phrase seconds(int64_t count)
     return units_duration(min64(count, NEVER / 2 / SECOND) * SECOND);
 }
 
-static void print_result(const struct swf *log, enum backfill_policy policy, struct trace_result result)
+static void print_result(const struct swf *log, enum backfill_policy policy, struct log_metrics result)
 {
     printf("%-12s %10s %12s %9.1f %10s %5.1f%%\n", backfill_policy_name(policy),
            seconds(result.sum_wait_s / (int64_t)log->jobs.count).text, seconds(result.max_wait_s).text,
@@ -60,7 +60,7 @@ static void report(const struct replay_options *options, struct swf *log, int fi
                "MAKESPAN", "BUSY");
     for (int i = first; i <= last; i++) {
         enum backfill_policy policy = (enum backfill_policy)i;
-        struct trace_result result = trace_replay(log, policy, options->fairshare);
+        struct log_metrics result = simulate_log(log, policy, options->fairshare);
         if (options->json)
             json_array_append_new(results, describe_result(log, policy, result));
         else

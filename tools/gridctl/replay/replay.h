@@ -1,4 +1,4 @@
-/* `gridctl replay`: replay.c reads the command line and tells the kind of input; each kind has a file. */
+/* `gridctl replay`: what each kind of input is given. command.c tells the kind, and each has a file. */
 #pragma once
 
 #include "gridctl/commands.h"

@@ -1,5 +1,6 @@
-#include "gridctl/topology/topology.h"
+#include "gridctl/topology/dot.h"
 
+#include "base/units.h"
 #include "cli/plain.h"
 #include "gridctl/topology/wiring.h"
 
@@ -19,7 +20,7 @@ static void print_vertex(const struct shape *shape, int64_t vertex)
            vertex < shape->hosts ? vertex : vertex - shape->hosts);
 }
 
-void topology_draw_candidate(const struct candidate *candidate)
+void dot_print_candidate(const struct candidate *candidate)
 {
     const struct shape *shape = &candidate->shape;
     printf("graph network {\n  layout=%s; rankdir=BT; overlap=false;\n  label=\"",
@@ -40,7 +41,7 @@ void topology_draw_candidate(const struct candidate *candidate)
     puts("}");
 }
 
-void topology_draw_grid(const struct status *status)
+void dot_print_grid(const struct status *status)
 {
     puts("graph grid {\n  node [shape=box];");
     for (const struct node_status *each = status->nodes; each < status->nodes + status->nodes_count; each++) {

@@ -1,9 +1,11 @@
-#include "gridctl/topology/topology.h"
+#include "gridctl/topology/grid.h"
 
+#include "base/units.h"
 #include "cli/describe.h"
 #include "cli/plain.h"
 #include "cli/table.h"
-#include "gridctl/topology/survey.h"
+#include "gridctl/topology/bottleneck.h"
+#include "gridctl/topology/dot.h"
 #include "job/text.h"
 
 #include <inttypes.h>
@@ -14,7 +16,7 @@ struct grid_report {
     const struct status *status;
     const struct plan *plan; /* NULL with no job */
     double measured_step_us; /* 0 unless that job is running */
-    struct survey survey;
+    struct analysis analysis;
 };
 
 /* Leaves the report without a plan if no simulation runs. */
@@ -50,24 +52,24 @@ static json_t *known(double figure)
 // clang-format off
 static json_t *job_json(const struct grid_report *report)
 {
-    const struct survey *survey = &report->survey;
-    json_t *remedies = json_array();
-    for (size_t i = 0; i < survey->remedies_count; i++)
-        json_array_append_new(remedies, json_pack("{so so}",
-            "change", plain_json(survey->remedies[i].text),
-            "step_seconds", known(survey->remedies[i].step_us / SECOND)));
+    const struct analysis *analysis = &report->analysis;
+    json_t *upgrades = json_array();
+    for (size_t i = 0; i < analysis->upgrades_count; i++)
+        json_array_append_new(upgrades, json_pack("{so so}",
+            "change", plain_json(analysis->upgrades[i].text),
+            "step_seconds", known(analysis->upgrades[i].step_us / SECOND)));
     return json_pack("{so so so so so}",
         "name", plain_json(report->plan->job->name),
-        "step_seconds", known(survey->step_us / SECOND),
+        "step_seconds", known(analysis->step_us / SECOND),
         "measured_step_seconds", known(report->measured_step_us / SECOND),
-        "efficiency", known(survey->efficiency),
-        "remedies", remedies);
+        "efficiency", known(analysis->efficiency),
+        "remedies", upgrades);
 }
 
 static void print_json(const struct grid_report *report)
 {
     const struct status *status = report->status;
-    const struct survey *survey = &report->survey;
+    const struct analysis *analysis = &report->analysis;
     json_t *links = json_array(), *zones = json_array();
     for (const struct node_status *node = status->nodes; node < status->nodes + status->nodes_count; node++)
         json_array_append_new(links, json_pack("{so so so so so so}",
@@ -77,7 +79,7 @@ static void print_json(const struct grid_report *report)
             "bytes_per_second", known(node->link_rate),
             "delay_us", known((double)node->link_delay_us),
             "load", describe_number(node->link_load)));
-    for (const struct zone_survey *zone = survey->zones; zone < survey->zones + survey->zones_count; zone++)
+    for (const struct zone_links *zone = analysis->zones; zone < analysis->zones + analysis->zones_count; zone++)
         json_array_append_new(zones, json_pack("{so sI so so so}",
             "name", plain_json(zone->name),
             "nodes", (json_int_t)zone->nodes,
@@ -87,8 +89,8 @@ static void print_json(const struct grid_report *report)
     describe_print(json_pack("{so so so so}",
         "links", links,
         "zones", zones,
-        "bottleneck", survey->bottleneck ? plain_json(survey->bottleneck->node.name) : json_null(),
-        "job", survey->step_us > 0 ? job_json(report) : json_null()));
+        "bottleneck", analysis->bottleneck ? plain_json(analysis->bottleneck->node.name) : json_null(),
+        "job", analysis->step_us > 0 ? job_json(report) : json_null()));
 }
 // clang-format on
 
@@ -107,9 +109,9 @@ static struct phrase known_delay(int64_t us)
 static void print_links(const struct grid_report *report, struct pool *pool)
 {
     const struct status *status = report->status;
-    const struct survey *survey = &report->survey;
+    const struct analysis *analysis = &report->analysis;
     struct table table = {.pool = pool, .is_unicode = true};
-    puts("NODE                 ZONE                   WEIGHT    LINK RATE     DELAY  LOAD");
+    puts("\nNODE                 ZONE                   WEIGHT    LINK RATE     DELAY  LOAD");
     for (const struct node_status *node = status->nodes; node < status->nodes + status->nodes_count; node++) {
         table_add(&table, STYLE_PLAIN, NAME_COLUMNS, "%s", node->node.name);
         table_add(&table, STYLE_PLAIN, NAME_COLUMNS, "%s", node->node.zone);
@@ -119,37 +121,35 @@ static void print_links(const struct grid_report *report, struct pool *pool)
         table_print(table_end_line(&table), stdout);
     }
     puts("\nZONE                 NODES   WEIGHT SLOWEST LINK MOST DELAY");
-    for (const struct zone_survey *zone = survey->zones; zone < survey->zones + survey->zones_count; zone++) {
+    for (const struct zone_links *zone = analysis->zones; zone < analysis->zones + analysis->zones_count; zone++) {
         table_add(&table, STYLE_PLAIN, NAME_COLUMNS, "%s", zone->name);
         table_add(&table, STYLE_PLAIN, 0, "%5" PRId64 " %8s %12s %10s", zone->nodes,
                   units_count(zone->weight).text, units_rate(zone->slowest_rate).text,
                   known_delay(zone->greatest_delay_us).text);
         table_print(table_end_line(&table), stdout);
     }
-    putchar('\n');
 }
 
 static void print_prediction(const struct grid_report *report, struct pool *pool)
 {
-    const struct survey *survey = &report->survey;
+    const struct analysis *analysis = &report->analysis;
     printf("%s: a step should take %s, at %.0f%% efficiency", plain(report->plan->job->name, pool),
-           units_delay(survey->step_us).text, 100 * survey->efficiency);
+           units_delay(analysis->step_us).text, 100 * analysis->efficiency);
     if (report->measured_step_us > 0)
         printf("; it takes %s", units_delay(report->measured_step_us).text);
-    if (survey->bottleneck)
-        printf(".\nThe bottleneck is the link to %s.\n", plain(survey->bottleneck->node.name, pool));
+    if (analysis->bottleneck)
+        printf(".\nThe bottleneck is the link to %s.\n", plain(analysis->bottleneck->node.name, pool));
     else
         puts(".\nNo measured link holds it back.");
-    for (size_t i = 0; i < survey->remedies_count; i++)
+    for (size_t i = 0; i < analysis->upgrades_count; i++)
         printf("%s %s: %s a step.\n", i ? "Then" : "What would help most is",
-               plain(survey->remedies[i].text, pool), units_delay(survey->remedies[i].step_us).text);
+               plain(analysis->upgrades[i].text, pool), units_delay(analysis->upgrades[i].step_us).text);
 }
 
-static void print_text(const struct grid_report *report, struct pool *pool)
+static void print_text(const struct grid_report *report, bool explains, struct pool *pool)
 {
-    const struct node_status *slowest = report->survey.bottleneck;
-    print_links(report, pool);
-    if (report->survey.step_us > 0)
+    const struct node_status *slowest = report->analysis.bottleneck;
+    if (report->analysis.step_us > 0)
         print_prediction(report, pool);
     else if (report->plan)
         puts("No node lends a device now, so nothing can be predicted.");
@@ -158,29 +158,32 @@ static void print_text(const struct grid_report *report, struct pool *pool)
                plain(slowest->node.name, pool));
     else
         puts("No link's rate is known yet: they are measured while a job runs on several nodes.");
+    if (explains)
+        print_links(report, pool);
+    else
+        puts("Add --explain for each node's link and each zone.");
 }
 
-bool topology_survey(const struct common *common, const struct plan *plan, double speed, bool draws,
-                     struct error *error)
+bool topology_report_grid(const struct common *common, struct grid_query query, struct error *error)
 {
     struct pool pool = {0};
     struct contact *contact = tool_connect(common->grid, common->key_file, error);
     struct grid_report report = {.status = contact ? contact_status(contact, &pool, error) : NULL,
-                                 .plan = plan};
+                                 .plan = query.plan};
     bool ok =
         report.status &&
         (report.status->from_root ||
          error_set(error, EXIT_NO_GRID, "the root, which knows the links, does not answer; try again")) &&
-        (draws || take_running_job(contact, &report, &pool, error));
+        (query.draws || take_running_job(contact, &report, &pool, error));
     contact_close(contact);
-    if (ok && draws) {
-        topology_draw_grid(report.status);
+    if (ok && query.draws) {
+        dot_print_grid(report.status);
     } else if (ok) {
-        report.survey = survey_make(report.status, report.plan, speed, &pool);
+        report.analysis = bottleneck_analyse(report.status, report.plan, query.speed, &pool);
         if (common->json)
             print_json(&report);
         else
-            print_text(&report, &pool);
+            print_text(&report, query.explains, &pool);
     }
     pool_free(&pool);
     return ok;

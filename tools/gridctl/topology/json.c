@@ -1,4 +1,4 @@
-#include "gridctl/topology/topology.h"
+#include "gridctl/topology/report.h"
 
 #include "cli/describe.h"
 #include "cli/plain.h"
@@ -75,11 +75,11 @@ static json_t *prediction_json(const struct prediction *prediction)
 
 static json_t *candidate_json(const struct cluster_report *report, size_t index, struct pool *pool)
 {
-    const struct candidate *candidate = &report->choice.at[index];
+    const struct candidate *candidate = &report->ranking.at[index];
     return json_pack("{so ss so sf sf sf sf sf so* so* so*}",
         "interconnect", plain_json(candidate->interconnect->name),
         "topology", SHAPE_NAMES[candidate->shape.kind],
-        "shape", shape_json(&candidate->shape, report->wishes.nodes, pool),
+        "shape", shape_json(&candidate->shape, report->requirements.nodes, pool),
         "least_delay_us", candidate->least_delay_us,
         "mean_delay_us", candidate->delay_us,
         "greatest_delay_us", candidate->greatest_delay_us,
@@ -90,22 +90,22 @@ static json_t *candidate_json(const struct cluster_report *report, size_t index,
         "job", report->predictions ? prediction_json(&report->predictions[index]) : NULL);
 }
 
-void topology_print_json(const struct cluster_report *report, struct pool *pool)
+void report_print_json(const struct cluster_report *report, struct pool *pool)
 {
     json_t *shapes = json_array(), *trees = json_array(), *fabrics = json_array(), *rows = json_array();
     json_t *by_verdict[] = {json_array(), json_array(), json_array()};
     for (size_t i = 0; i < report->shapes_count; i++)
-        json_array_append_new(shapes, shape_json(&report->shapes[i], report->wishes.nodes, pool));
+        json_array_append_new(shapes, shape_json(&report->shapes[i], report->requirements.nodes, pool));
     for (size_t i = 0; i < report->trees_count; i++)
         json_array_append_new(trees, tree_json(&report->trees[i]));
     for (size_t i = 0; i < FABRIC_KIND_COUNT; i++)
         json_array_append_new(fabrics, fabric_json(&report->fabrics[i]));
     for (size_t i = 0; i < report->table.count; i++)
         json_array_append_new(rows, interconnect_json(&report->table.at[i]));
-    for (size_t i = 0; i < report->choice.count; i++)
-        json_array_append_new(by_verdict[report->choice.at[i].verdict], candidate_json(report, i, pool));
+    for (size_t i = 0; i < report->ranking.count; i++)
+        json_array_append_new(by_verdict[report->ranking.at[i].verdict], candidate_json(report, i, pool));
     describe_print(json_pack("{sI so so so sb so so so so}",
-        "nodes", (json_int_t)report->wishes.nodes,
+        "nodes", (json_int_t)report->requirements.nodes,
         "topologies", shapes,
         "switching_trees", trees,
         "fabrics", fabrics,

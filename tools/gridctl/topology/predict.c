@@ -1,6 +1,7 @@
 #include "gridctl/topology/predict.h"
 
 #include "base/units.h"
+#include "gridctl/topology/sizing.h"
 
 #include <inttypes.h>
 
@@ -73,7 +74,7 @@ static double halo_links(const struct plan *plan, const struct cut *cut, const s
     size_t nodes = cut->parts.count, first = 0, count = nodes / 2;
     double narrowest = (double)shape->bisection;
     if (shape->kind == SHAPE_TREE) {
-        count = (size_t)(shape->hosts / shape->arity);
+        count = (size_t)shape->branch_hosts;
         first = nodes / count / 2 * count;
         narrowest = 1;
     }
@@ -104,12 +105,12 @@ static double step_on(const struct planned_job *job, const struct cut *cut, cons
     struct part part = {.weight = job->speed};
     if (cut->parts.count > 1) {
         struct shape shape =
-            shape_for_switches(candidate->shape.kind, (int64_t)cut->parts.count, candidate->switch_ports);
+            sizing_make(candidate->shape.kind, (int64_t)cut->parts.count, candidate->switch_ports);
         part.link_rate =
             halo_links(plan, cut, &shape) * candidate->interconnect->gigabits * BYTES_PER_GIGABIT;
         /* The last halo to come decides, and some neighbours in the field are far apart in the network. */
         part.link_delay_us =
-            llround(choice_delay_us(candidate->interconnect, &shape, (double)shape.diameter, load));
+            llround(ranking_delay_us(candidate->interconnect, &shape, (double)shape.diameter, load));
     }
     int64_t frame_steps = predict_frame_steps(plan, &part, cut->largest);
     if (cut->parts.count <= MOST_NODES_FITTED)
@@ -147,44 +148,44 @@ static struct prediction conclude(const struct planned_job *job, const int64_t *
                                .best_step_us = steps_us[best]};
 }
 
-const struct prediction *predict_candidates(const struct planned_job *job, const struct wishes *wishes,
-                                            struct choice choice, struct pool *pool, struct error *error)
+const struct prediction *predict_candidates(const struct planned_job *job, const struct requirements *requirements,
+                                            struct ranking ranking, struct pool *pool, struct error *error)
 {
     int64_t counts[MOST_COUNTS];
-    size_t listed = list_counts(wishes->nodes, counts);
-    double(*steps_us)[MOST_COUNTS] = pool_alloc(pool, choice.count, sizeof *steps_us);
+    size_t listed = list_counts(requirements->nodes, counts);
+    double(*steps_us)[MOST_COUNTS] = pool_alloc(pool, ranking.count, sizeof *steps_us);
     bool fits = false;
     for (size_t count = 0; count < listed; count++) {
         struct cut cut = {0};
         fits = make_cut(job, counts[count], &cut);
-        for (size_t i = 0; i < choice.count; i++)
-            steps_us[i][count] = fits ? step_on(job, &cut, &choice.at[i], wishes->load) : INFINITY;
+        for (size_t i = 0; i < ranking.count; i++)
+            steps_us[i][count] = fits ? step_on(job, &cut, &ranking.at[i], requirements->load) : INFINITY;
         vec_free(&cut.parts);
     }
     if (!fits) {
         error_format(error, EXIT_BAD_INPUT,
                      "the job needs about %s, which does not fit on %" PRId64
                      " nodes of %s; raise --nodes or --memory",
-                     units_size(job->plan->cells * plan_memory_per_cell(job->plan)).text, wishes->nodes,
+                     units_size(job->plan->cells * plan_memory_per_cell(job->plan)).text, requirements->nodes,
                      units_size(job->memory).text);
         return NULL;
     }
-    struct prediction *predictions = pool_alloc(pool, choice.count, sizeof *predictions);
-    for (size_t i = 0; i < choice.count; i++)
+    struct prediction *predictions = pool_alloc(pool, ranking.count, sizeof *predictions);
+    for (size_t i = 0; i < ranking.count; i++)
         predictions[i] = conclude(job, counts, steps_us[i], listed);
     return predictions;
 }
 
-int64_t predict_cheapest_fast(struct choice choice, const struct prediction *predictions)
+int64_t predict_cheapest_fast(struct ranking ranking, const struct prediction *predictions)
 {
     double least_us = INFINITY;
-    for (size_t i = 0; i < choice.count; i++)
-        if (choice.at[i].verdict != VERDICT_DROPPED)
+    for (size_t i = 0; i < ranking.count; i++)
+        if (ranking.at[i].verdict != VERDICT_DROPPED)
             least_us = fmin(least_us, predictions[i].step_us);
     int64_t cheapest = -1;
-    for (size_t i = 0; i < choice.count; i++)
-        if (choice.at[i].verdict != VERDICT_DROPPED && predictions[i].step_us <= ABOUT_AS_FAST * least_us &&
-            (cheapest < 0 || choice.at[i].cost < choice.at[cheapest].cost))
+    for (size_t i = 0; i < ranking.count; i++)
+        if (ranking.at[i].verdict != VERDICT_DROPPED && predictions[i].step_us <= ABOUT_AS_FAST * least_us &&
+            (cheapest < 0 || ranking.at[i].cost < ranking.at[cheapest].cost))
             cheapest = (int64_t)i;
     return cheapest;
 }

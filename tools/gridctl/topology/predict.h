@@ -1,7 +1,7 @@
 /* How a job would run on a planned cluster of equal nodes, by the engine's own split and cost model. */
 #pragma once
 
-#include "gridctl/topology/choice.h"
+#include "gridctl/topology/ranking.h"
 #include "partition/cost.h"
 
 struct planned_job {
@@ -18,10 +18,10 @@ struct prediction {
 };
 
 /* One for each candidate, in the pool. Fails if the job does not fit the nodes' memory. */
-const struct prediction *predict_candidates(const struct planned_job *job, const struct wishes *wishes,
-                                            struct choice choice, struct pool *pool, struct error *error);
+const struct prediction *predict_candidates(const struct planned_job *job, const struct requirements *requirements,
+                                            struct ranking ranking, struct pool *pool, struct error *error);
 /* The cheapest candidate within the limits that runs the job about as fast as any; -1 if there is none. */
-int64_t predict_cheapest_fast(struct choice choice, const struct prediction *predictions);
+int64_t predict_cheapest_fast(struct ranking ranking, const struct prediction *predictions);
 
 /* After split_cut. */
 struct range predict_blocks(const part_list *parts, size_t index);

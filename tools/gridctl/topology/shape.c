@@ -130,21 +130,12 @@ struct shape shape_make(enum shape_kind kind, int64_t nodes, int64_t arity)
     return shape;
 }
 
-struct shape shape_for_switches(enum shape_kind kind, int64_t nodes, int64_t ports)
-{
-    int64_t widest = max64(nodes <= ports ? ports : kind == SHAPE_TREE ? ports - 1 : ports / 2, 2);
-    int64_t levels = whole_log(widest, nodes), arity = 2;
-    while (whole_power(arity, levels) < nodes)
-        arity++;
-    return shape_make(kind, nodes, arity);
-}
-
 const char *shape_describe(const struct shape *shape, struct pool *pool)
 {
     if (shape->switches == 1)
         return "one switch";
     if (shape->switches)
-        return pool_format(pool, "%" PRId64 " levels, arity %" PRId64, shape->levels, shape->arity);
+        return pool_format(pool, "%" PRId64 " switches, %" PRId64 " levels", shape->switches, shape->levels);
     if (shape->kind == SHAPE_HYPERCUBE)
         return pool_format(pool, "2^%" PRId64, shape->axes);
     const char *text = "";

@@ -1,4 +1,4 @@
-/* The ways to cable N hosts, and their figures in closed form. Distances count links, and their mean is over
+/* The regular ways to cable N hosts, and their figures in closed form. Distances count links, and their mean is over
  * ordered pairs of different hosts. */
 #pragma once
 
@@ -32,27 +32,26 @@ struct shape {
     int64_t axes, sides[SHAPE_MOST_AXES]; /* longest first, and none below 2 */
     bool wraps;                           /* but not on a side of 2, where that would double a link */
     /* With them. */
-    int64_t arity, levels; /* the links down from a lowest switch, and the levels of switches */
+    int64_t arity, levels; /* the most links down from a switch below the top, and the levels of switches */
     int64_t switches, switch_ports;
+    int64_t branch_hosts; /* below the busiest uplink of a tree from sizing_make */
 
     int64_t links, host_ports;
     int64_t least_distance, diameter;
     double mean_distance;
-    int64_t bisection; /* the fewest links whose loss halves the hosts */
+    int64_t bisection; /* the fewest links whose loss halves the hosts; 1 for a tree from sizing_make */
     double throughput; /* of each host when all send at random, in links */
 };
 
 /* For 2 to SHAPE_MOST_NODES nodes. The arity, at least 2, is for the first two kinds of tree. */
 struct shape shape_make(enum shape_kind kind, int64_t nodes, int64_t arity);
-/* A tree gets the fewest levels that switches of so many ports allow, and then the least arity. */
-struct shape shape_for_switches(enum shape_kind kind, int64_t nodes, int64_t ports);
 
 static inline bool shape_side_wraps(const struct shape *shape, int64_t axis)
 {
     return shape->wraps && shape->sides[axis] > 2;
 }
 
-/* "8x8", or "3 levels, arity 4". */
+/* "8x8", or "21 switches, 3 levels". */
 const char *shape_describe(const struct shape *shape, struct pool *pool);
 
 /* The least whole exponent, from 1, that takes `base` to `count` or beyond; and base to such a power. */

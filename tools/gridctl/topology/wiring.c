@@ -1,5 +1,7 @@
 #include "gridctl/topology/wiring.h"
 
+#include "gridctl/topology/sizing.h"
+
 static void wire_lattice(const struct shape *shape, cable_list *cables)
 {
     for (int64_t axis = 0, stride = 1; axis < shape->axes; stride *= shape->sides[axis++]) {
@@ -13,35 +15,24 @@ static void wire_lattice(const struct shape *shape, cable_list *cables)
     }
 }
 
-static void wire_tree(const struct shape *shape, cable_list *cables)
+static void wire_tree(const struct shape *tree, cable_list *cables)
 {
-    for (int64_t lower = 0; lower < shape->switches - 1; lower++)
-        vec_push(cables, (struct cable){.from = shape->hosts + lower,
-                                        .to = shape->hosts + (shape->hosts + lower) / shape->arity});
-}
-
-/* Written in base `arity`, a switch's number differs from those above it in its level's digit alone. */
-static void wire_fat_tree(const struct shape *shape, cable_list *cables)
-{
-    int64_t arity = shape->arity, width = shape->hosts / arity;
-    for (int64_t lower = 0; lower < shape->switches - width; lower++) {
-        int64_t digit = whole_power(arity, lower / width);
-        int64_t first = lower + width - lower % width / digit % arity * digit;
-        for (int64_t up = 0; up < arity; up++)
-            vec_push(cables,
-                     (struct cable){.from = shape->hosts + lower, .to = shape->hosts + first + up * digit});
+    for (int64_t index = 0, host = 0; index < tree->switches; index++) {
+        for (int64_t end = host + sizing_tree_hosts(tree, index); host < end; host++)
+            vec_push(cables, (struct cable){.from = host, .to = tree->hosts + index});
+        if (index)
+            vec_push(cables, (struct cable){.from = tree->hosts + index,
+                                            .to = tree->hosts + sizing_tree_parent(tree, index)});
     }
 }
 
-/* Within a pod every edge switch meets every middle one. Each middle one has a group of the core. */
-static void wire_pods(const struct shape *shape, cable_list *cables)
+static void wire_fat_tree(const struct shape *tree, cable_list *cables)
 {
-    int64_t half = shape->arity, width = shape->hosts / half;
-    int64_t edges = shape->hosts, middles = edges + width, core = middles + width;
-    for (int64_t i = 0; i < width; i++) {
-        for (int64_t up = 0; up < half; up++) {
-            vec_push(cables, (struct cable){.from = edges + i, .to = middles + i / half * half + up});
-            vec_push(cables, (struct cable){.from = middles + i, .to = core + i % half * half + up});
+    for (int64_t host = 0; host < tree->hosts; host++) {
+        for (int64_t level = 0, from = host; level < tree->levels; level++) {
+            int64_t to = tree->hosts + sizing_fat_tree_switch(tree, host, level);
+            vec_push(cables, (struct cable){.from = from, .to = to});
+            from = to;
         }
     }
 }
@@ -49,15 +40,11 @@ static void wire_pods(const struct shape *shape, cable_list *cables)
 cable_list wiring_of(const struct shape *shape)
 {
     cable_list cables = {0};
-    for (int64_t host = 0; shape->switches && host < shape->hosts; host++)
-        vec_push(&cables, (struct cable){.from = host, .to = shape->hosts + host / shape->arity});
-    if (shape->kind == SHAPE_TREE)
-        wire_tree(shape, &cables);
-    else if (shape->kind == SHAPE_FAT_TREE)
-        wire_fat_tree(shape, &cables);
-    else if (shape->kind == SHAPE_FAT_TREE3)
-        wire_pods(shape, &cables);
-    else
+    if (!shape->switches)
         wire_lattice(shape, &cables);
+    else if (shape->kind == SHAPE_TREE)
+        wire_tree(shape, &cables);
+    else
+        wire_fat_tree(shape, &cables);
     return cables;
 }

@@ -1,9 +1,9 @@
-/* The cables of a shape, one by one. */
+/* The cables of a shape from sizing_make, one by one. */
 #pragma once
 
 #include "gridctl/topology/shape.h"
 
-/* Hosts are numbered from 0, and the switches after them, lowest level first. */
+/* Hosts are numbered from 0, and the switches after them. */
 struct cable {
     int64_t from, to;
 };

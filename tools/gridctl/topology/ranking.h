@@ -6,10 +6,10 @@
 
 enum criterion { BY_DELAY, BY_THROUGHPUT, BY_COST, CRITERION_COUNT };
 
-struct wishes {
+struct requirements {
     int64_t nodes;
     int64_t switch_ports, node_ports, budget; /* limits; 0 for none */
-    bool unwanted[SHAPE_KIND_COUNT];
+    bool excluded[SHAPE_KIND_COUNT];
     double load;                     /* of the switches, for their contention; above 0 and below 1 */
     double weights[CRITERION_COUNT]; /* none negative, and not all 0 */
 };
@@ -29,13 +29,13 @@ struct candidate {
     double score;       /* if ranked: 1 would be the best in every criterion at once */
 };
 
-struct choice {
+struct ranking {
     struct candidate *at; /* by verdict, and the ranked ones best first */
     size_t count, ranked;
 };
 
 /* The result lives in the pool, and points into the table. */
-struct choice choice_make(struct interconnects table, const struct wishes *wishes, struct pool *pool);
+struct ranking ranking_make(struct interconnects table, const struct requirements *requirements, struct pool *pool);
 /* The delay of a packet over so many links of this shape. */
-double choice_delay_us(const struct interconnect *interconnect, const struct shape *shape, double distance,
+double ranking_delay_us(const struct interconnect *interconnect, const struct shape *shape, double distance,
                        double load);

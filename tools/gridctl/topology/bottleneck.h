@@ -4,7 +4,7 @@
 #include "job/plan.h"
 #include "proto/client.h"
 
-struct zone_survey {
+struct zone_links {
     const char *name;
     int64_t nodes;
     double weight;
@@ -12,13 +12,13 @@ struct zone_survey {
     int64_t greatest_delay_us;
 };
 
-struct remedy {
+struct upgrade {
     const char *text;
     double step_us;
 };
 
-struct survey {
-    struct zone_survey *zones; /* in the order of their first nodes */
+struct analysis {
+    struct zone_links *zones; /* in the order of their first nodes */
     size_t zones_count;
     /* With a job, the node whose link holds it back, or NULL if none does. With no job, the one whose
      * measured link is slowest. */
@@ -26,11 +26,11 @@ struct survey {
 
     /* The rest is 0 with no job, or when no node lends a device. */
     double step_us, efficiency;
-    struct remedy *remedies; /* those that help, best first */
-    size_t remedies_count;
+    struct upgrade *upgrades; /* those that help, best first */
+    size_t upgrades_count;
 };
 
 /* `plan` may be NULL. A `speed` above 0 replaces the weight of each node that has one.
  * The result lives in the pool, and points into the status. */
-struct survey survey_make(const struct status *status, const struct plan *plan, double speed,
+struct analysis bottleneck_analyse(const struct status *status, const struct plan *plan, double speed,
                           struct pool *pool);

@@ -1,7 +1,8 @@
-#include "gridctl/topology/choice.h"
+#include "gridctl/topology/ranking.h"
 
 #include "base/units.h"
 #include "gridctl/topology/fabric.h"
+#include "gridctl/topology/sizing.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -10,7 +11,7 @@ enum { PACKET_BYTES = 1500 };
 
 /* It is sent once, and waits for its output wherever it is forwarded. A host forwards as a switch would,
  * with one more port for itself. */
-double choice_delay_us(const struct interconnect *interconnect, const struct shape *shape, double distance,
+double ranking_delay_us(const struct interconnect *interconnect, const struct shape *shape, double distance,
                        double load)
 {
     double packet_us = PACKET_BYTES / (interconnect->gigabits * BYTES_PER_GIGABIT) * SECOND;
@@ -24,50 +25,50 @@ static int64_t tighter(int64_t own, int64_t limit)
     return limit ? min64(own, limit) : own;
 }
 
-static const char *broken_limit(const struct candidate *candidate, const struct wishes *wishes,
+static const char *broken_limit(const struct candidate *candidate, const struct requirements *requirements,
                                 struct pool *pool)
 {
     const struct shape *shape = &candidate->shape;
-    int64_t node_ports = tighter(candidate->interconnect->node_ports, wishes->node_ports);
+    int64_t node_ports = tighter(candidate->interconnect->node_ports, requirements->node_ports);
     if (shape->host_ports > node_ports)
         return pool_format(pool, "needs %" PRId64 " ports on a node, of %" PRId64, shape->host_ports,
                            node_ports);
     if (shape->switch_ports > candidate->switch_ports)
         return pool_format(pool, "needs %" PRId64 " ports on a switch, of %" PRId64, shape->switch_ports,
                            candidate->switch_ports);
-    return wishes->budget && candidate->cost > (double)wishes->budget ? "over the budget" : NULL;
+    return requirements->budget && candidate->cost > (double)requirements->budget ? "over the budget" : NULL;
 }
 
 static struct candidate make_candidate(const struct interconnect *interconnect, enum shape_kind kind,
-                                       const struct wishes *wishes, struct pool *pool)
+                                       const struct requirements *requirements, struct pool *pool)
 {
-    int64_t ports = tighter(interconnect->switch_ports, wishes->switch_ports);
-    struct shape shape = shape_for_switches(kind, wishes->nodes, ports);
+    int64_t ports = tighter(interconnect->switch_ports, requirements->switch_ports);
+    struct shape shape = sizing_make(kind, requirements->nodes, ports);
     int64_t ends = 2 * shape.links, host_ends = shape.switches ? shape.hosts : ends;
     struct candidate candidate = {
         .interconnect = interconnect,
         .shape = shape,
         .switch_ports = ports,
-        .least_delay_us = choice_delay_us(interconnect, &shape, (double)shape.least_distance, wishes->load),
-        .delay_us = choice_delay_us(interconnect, &shape, shape.mean_distance, wishes->load),
-        .greatest_delay_us = choice_delay_us(interconnect, &shape, (double)shape.diameter, wishes->load),
+        .least_delay_us = ranking_delay_us(interconnect, &shape, (double)shape.least_distance, requirements->load),
+        .delay_us = ranking_delay_us(interconnect, &shape, shape.mean_distance, requirements->load),
+        .greatest_delay_us = ranking_delay_us(interconnect, &shape, (double)shape.diameter, requirements->load),
         .throughput = shape.throughput * interconnect->gigabits * BYTES_PER_GIGABIT,
         .cost = (double)host_ends * interconnect->adapter_cost +
                 (double)(ends - host_ends) * interconnect->port_cost +
                 (double)shape.links * interconnect->cable_cost,
     };
-    candidate.reason = broken_limit(&candidate, wishes, pool);
+    candidate.reason = broken_limit(&candidate, requirements, pool);
     candidate.verdict = candidate.reason ? VERDICT_DROPPED : VERDICT_RANKED;
     return candidate;
 }
 
 /* Less is better in each, and all are above 0: equipment that is at hand may cost nothing. */
-static double burden(const struct candidate *candidate, size_t criterion)
+static double penalty(const struct candidate *candidate, size_t criterion)
 {
-    const double burdens[] = {[BY_DELAY] = candidate->delay_us,
+    const double penalties[] = {[BY_DELAY] = candidate->delay_us,
                               [BY_THROUGHPUT] = 1 / candidate->throughput,
                               [BY_COST] = candidate->cost + 1};
-    return burdens[criterion];
+    return penalties[criterion];
 }
 
 /* Of two that are alike, as a tree and a fat tree of one switch are, the first stays. */
@@ -75,18 +76,18 @@ static bool beats(const struct candidate *one, const struct candidate *other)
 {
     bool is_better = one < other;
     for (size_t criterion = 0; criterion < CRITERION_COUNT; criterion++) {
-        if (burden(one, criterion) > burden(other, criterion))
+        if (penalty(one, criterion) > penalty(other, criterion))
             return false;
-        is_better |= burden(one, criterion) < burden(other, criterion);
+        is_better |= penalty(one, criterion) < penalty(other, criterion);
     }
     return is_better;
 }
 
-static void keep_pareto_set(struct choice *choice, struct pool *pool)
+static void keep_pareto_set(struct ranking *ranking, struct pool *pool)
 {
-    struct candidate *end = choice->at + choice->count;
-    for (struct candidate *candidate = choice->at; candidate < end; candidate++) {
-        for (struct candidate *rival = choice->at; rival < end && !candidate->reason; rival++) {
+    struct candidate *end = ranking->at + ranking->count;
+    for (struct candidate *candidate = ranking->at; candidate < end; candidate++) {
+        for (struct candidate *rival = ranking->at; rival < end && !candidate->reason; rival++) {
             if (rival->verdict != VERDICT_DROPPED && beats(rival, candidate)) {
                 candidate->verdict = VERDICT_BEATEN;
                 candidate->reason = pool_format(pool, "no better than %s %s", rival->interconnect->name,
@@ -94,23 +95,23 @@ static void keep_pareto_set(struct choice *choice, struct pool *pool)
             }
         }
         candidate->score = candidate->verdict == VERDICT_RANKED;
-        choice->ranked += candidate->verdict == VERDICT_RANKED;
+        ranking->ranked += candidate->verdict == VERDICT_RANKED;
     }
 }
 
 /* A weighted geometric mean, so that the order depends neither on units nor on who else is in the set. */
-static void score(struct choice *choice, const double weights[CRITERION_COUNT])
+static void score(struct ranking *ranking, const double weights[CRITERION_COUNT])
 {
     double total = weights[BY_DELAY] + weights[BY_THROUGHPUT] + weights[BY_COST];
     for (size_t criterion = 0; criterion < CRITERION_COUNT; criterion++) {
         double least = INFINITY;
-        for (size_t i = 0; i < choice->count; i++)
-            if (choice->at[i].verdict == VERDICT_RANKED)
-                least = fmin(least, burden(&choice->at[i], criterion));
-        for (size_t i = 0; i < choice->count; i++)
-            if (choice->at[i].verdict == VERDICT_RANKED)
-                choice->at[i].score *=
-                    pow(least / burden(&choice->at[i], criterion), weights[criterion] / total);
+        for (size_t i = 0; i < ranking->count; i++)
+            if (ranking->at[i].verdict == VERDICT_RANKED)
+                least = fmin(least, penalty(&ranking->at[i], criterion));
+        for (size_t i = 0; i < ranking->count; i++)
+            if (ranking->at[i].verdict == VERDICT_RANKED)
+                ranking->at[i].score *=
+                    pow(least / penalty(&ranking->at[i], criterion), weights[criterion] / total);
     }
 }
 
@@ -126,15 +127,15 @@ static int best_first(const void *a, const void *b)
     return (int)first->shape.kind - (int)second->shape.kind;
 }
 
-struct choice choice_make(struct interconnects table, const struct wishes *wishes, struct pool *pool)
+struct ranking ranking_make(struct interconnects table, const struct requirements *requirements, struct pool *pool)
 {
-    struct choice choice = {.at = pool_alloc(pool, table.count * SHAPE_KIND_COUNT, sizeof *choice.at)};
+    struct ranking ranking = {.at = pool_alloc(pool, table.count * SHAPE_KIND_COUNT, sizeof *ranking.at)};
     for (size_t row = 0; row < table.count; row++)
         for (enum shape_kind kind = 0; kind < SHAPE_KIND_COUNT; kind++)
-            if (table.at[row].allows[kind] && !wishes->unwanted[kind])
-                choice.at[choice.count++] = make_candidate(&table.at[row], kind, wishes, pool);
-    keep_pareto_set(&choice, pool);
-    score(&choice, wishes->weights);
-    qsort(choice.at, choice.count, sizeof *choice.at, best_first);
-    return choice;
+            if (table.at[row].allows[kind] && !requirements->excluded[kind])
+                ranking.at[ranking.count++] = make_candidate(&table.at[row], kind, requirements, pool);
+    keep_pareto_set(&ranking, pool);
+    score(&ranking, requirements->weights);
+    qsort(ranking.at, ranking.count, sizeof *ranking.at, best_first);
+    return ranking;
 }

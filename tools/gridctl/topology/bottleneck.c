@@ -1,61 +1,61 @@
-#include "gridctl/topology/survey.h"
+#include "gridctl/topology/bottleneck.h"
 
 #include "base/units.h"
 #include "gridctl/topology/predict.h"
 
-/* Links count as the bottleneck, and a remedy as one, from this share of a step on. */
+/* Links count as the bottleneck, and an upgrade as one, from this share of a step on. */
 #define NOTICEABLE 0.05
 #define LINK_UPGRADE 10.0
 #define DEVICE_UPGRADE 2.0
 
 /* The grid as it is, or with some of it made better by these factors. */
-struct supposition {
+struct scenario {
     const struct node_status *node; /* whose link is faster; NULL for all */
     const char *zone;               /* likewise */
-    double rate, promptness, speed;
+    double rate, delay_divisor, speed;
 };
 
-struct subject {
+struct workload {
     const struct status *status;
     const struct plan *plan;
     double speed;
 };
 
-static void list_zones(const struct status *status, struct survey *survey, struct pool *pool)
+static void list_zones(const struct status *status, struct analysis *analysis, struct pool *pool)
 {
-    survey->zones = pool_alloc(pool, status->nodes_count, sizeof *survey->zones);
+    analysis->zones = pool_alloc(pool, status->nodes_count, sizeof *analysis->zones);
     for (const struct node_status *node = status->nodes; node < status->nodes + status->nodes_count; node++) {
-        struct zone_survey *zone = survey->zones;
+        struct zone_links *zone = analysis->zones;
         while (zone->name && strcmp(zone->name, node->node.zone) != 0)
             zone++;
-        survey->zones_count += !zone->name;
+        analysis->zones_count += !zone->name;
         zone->name = node->node.zone;
         zone->nodes++;
         zone->weight += node->node.weight;
         zone->greatest_delay_us = max64(zone->greatest_delay_us, node->link_delay_us);
         if (node->link_rate > 0 && (!zone->slowest_rate || node->link_rate < zone->slowest_rate))
             zone->slowest_rate = node->link_rate;
-        if (node->link_rate > 0 && (!survey->bottleneck || node->link_rate < survey->bottleneck->link_rate))
-            survey->bottleneck = node;
+        if (node->link_rate > 0 && (!analysis->bottleneck || node->link_rate < analysis->bottleneck->link_rate))
+            analysis->bottleneck = node;
     }
 }
 
 /* One for each node that computes; its `node` is the index in the status. */
-static part_list make_parts(const struct subject *subject, struct supposition supposed)
+static part_list make_parts(const struct workload *workload, struct scenario scenario)
 {
     part_list parts = {0};
-    for (size_t i = 0; i < subject->status->nodes_count; i++) {
-        const struct node_status *node = &subject->status->nodes[i];
-        bool is_upgraded = (!supposed.node || supposed.node == node) &&
-                           (!supposed.zone || strcmp(supposed.zone, node->node.zone) == 0);
+    for (size_t i = 0; i < workload->status->nodes_count; i++) {
+        const struct node_status *node = &workload->status->nodes[i];
+        bool is_upgraded = (!scenario.node || scenario.node == node) &&
+                           (!scenario.zone || strcmp(scenario.zone, node->node.zone) == 0);
         if (node->node.weight > 0 && !node->node.leaving)
             vec_push(&parts,
                      (struct part){
                          .node = i,
-                         .weight = (subject->speed > 0 ? subject->speed : node->node.weight) * supposed.speed,
+                         .weight = (workload->speed > 0 ? workload->speed : node->node.weight) * scenario.speed,
                          .most_cells = INT64_MAX,
-                         .link_rate = node->link_rate * (is_upgraded ? supposed.rate : 1),
-                         .link_delay_us = (int64_t)((double)node->link_delay_us / supposed.promptness),
+                         .link_rate = node->link_rate * (is_upgraded ? scenario.rate : 1),
+                         .link_delay_us = (int64_t)((double)node->link_delay_us / scenario.delay_divisor),
                      });
     }
     return parts;
@@ -83,51 +83,51 @@ static int64_t cut_by_weight(const struct plan *plan, part_list *parts)
 }
 
 /* Once the root has given the slow links less to do. */
-static double settled_step_us(const struct subject *subject, struct supposition supposed)
+static double settled_step_us(const struct workload *workload, struct scenario scenario)
 {
-    part_list parts = make_parts(subject, supposed);
-    cost_fit_links(subject->plan, &parts, cut_by_weight(subject->plan, &parts));
-    double step_us = cost_of_cut(subject->plan, &parts, frame_of_cut(subject->plan, &parts));
+    part_list parts = make_parts(workload, scenario);
+    cost_fit_links(workload->plan, &parts, cut_by_weight(workload->plan, &parts));
+    double step_us = cost_of_cut(workload->plan, &parts, frame_of_cut(workload->plan, &parts));
     vec_free(&parts);
     return step_us;
 }
 
 /* Looks at the cut by weight, as the settled one may have left the worst link with nothing to carry. */
-static const struct node_status *find_latest_link(const struct subject *subject, part_list *parts)
+static const struct node_status *find_latest_link(const struct workload *workload, part_list *parts)
 {
-    int64_t frame_steps = cut_by_weight(subject->plan, parts);
+    int64_t frame_steps = cut_by_weight(workload->plan, parts);
     const struct node_status *latest = NULL;
     double longest_us = 0;
     for (size_t i = 0; i < parts->count; i++) {
         struct range own = predict_blocks(parts, i);
         double link_us =
-            range_length(own) ? cost_of_subdomain(subject->plan, &parts->at[i], own, frame_steps).link_us : 0;
-        latest = link_us > longest_us ? &subject->status->nodes[parts->at[i].node] : latest;
+            range_length(own) ? cost_of_subdomain(workload->plan, &parts->at[i], own, frame_steps).link_us : 0;
+        latest = link_us > longest_us ? &workload->status->nodes[parts->at[i].node] : latest;
         longest_us = fmax(longest_us, link_us);
     }
     return latest;
 }
 
-/* Narrow remedies are offered first, and a wider one of the same kind must do better. Returns the time to
+/* Narrow upgrades are tried first, and a wider one of the same kind must do better. Returns the time to
  * beat next. */
-static double offer(struct survey *survey, const char *text, double step_us, double to_beat_us)
+static double add_upgrade(struct analysis *analysis, const char *text, double step_us, double to_beat_us)
 {
     if (step_us > (1 - NOTICEABLE) * to_beat_us)
         return to_beat_us;
-    size_t place = survey->remedies_count++;
-    for (; place && survey->remedies[place - 1].step_us > step_us; place--)
-        survey->remedies[place] = survey->remedies[place - 1];
-    survey->remedies[place] = (struct remedy){.text = text, .step_us = step_us};
+    size_t place = analysis->upgrades_count++;
+    for (; place && analysis->upgrades[place - 1].step_us > step_us; place--)
+        analysis->upgrades[place] = analysis->upgrades[place - 1];
+    analysis->upgrades[place] = (struct upgrade){.text = text, .step_us = step_us};
     return step_us;
 }
 
-static void find_remedies(const struct subject *subject, struct survey *survey, struct pool *pool)
+static void find_upgrades(const struct workload *workload, struct analysis *analysis, struct pool *pool)
 {
-    const struct node_status *node = survey->bottleneck;
+    const struct node_status *node = analysis->bottleneck;
     const char *name = node ? node->node.name : "", *zone = node ? node->node.zone : "";
     const struct {
         const char *text;
-        struct supposition supposed;
+        struct scenario scenario;
         bool widens; /* the one before */
     } options[] = {
         {pool_format(pool, "devices %g times as fast", DEVICE_UPGRADE), {NULL, NULL, 1, 1, DEVICE_UPGRADE}},
@@ -141,33 +141,33 @@ static void find_remedies(const struct subject *subject, struct survey *survey, 
          {NULL, NULL, LINK_UPGRADE, 1, 1},
          true},
     };
-    survey->remedies = pool_alloc(pool, COUNT_OF(options), sizeof *survey->remedies);
+    analysis->upgrades = pool_alloc(pool, COUNT_OF(options), sizeof *analysis->upgrades);
     double to_beat_us = 0;
     for (size_t i = 0; i < (node ? COUNT_OF(options) : 1); i++)
-        to_beat_us = offer(survey, options[i].text, settled_step_us(subject, options[i].supposed),
-                           options[i].widens ? to_beat_us : survey->step_us);
+        to_beat_us = add_upgrade(analysis, options[i].text, settled_step_us(workload, options[i].scenario),
+                           options[i].widens ? to_beat_us : analysis->step_us);
 }
 
-struct survey survey_make(const struct status *status, const struct plan *plan, double speed,
+struct analysis bottleneck_analyse(const struct status *status, const struct plan *plan, double speed,
                           struct pool *pool)
 {
-    const struct subject subject = {.status = status, .plan = plan, .speed = speed};
-    const struct supposition as_it_is = {.node = NULL, .zone = NULL, .rate = 1, .promptness = 1, .speed = 1},
+    const struct workload workload = {.status = status, .plan = plan, .speed = speed};
+    const struct scenario as_it_is = {.node = NULL, .zone = NULL, .rate = 1, .delay_divisor = 1, .speed = 1},
                              free_links = {
-                                 .node = NULL, .zone = NULL, .rate = 0, .promptness = INFINITY, .speed = 1};
-    struct survey survey = {0};
-    list_zones(status, &survey, pool);
-    part_list parts = make_parts(&subject, as_it_is);
+                                 .node = NULL, .zone = NULL, .rate = 0, .delay_divisor = INFINITY, .speed = 1};
+    struct analysis analysis = {0};
+    list_zones(status, &analysis, pool);
+    part_list parts = make_parts(&workload, as_it_is);
     if (plan && parts.count) {
         double weight = 0;
         vec_each (part, &parts)
             weight += part->weight;
-        survey.step_us = settled_step_us(&subject, as_it_is);
-        survey.efficiency = (double)plan->cells / weight * SECOND / survey.step_us;
-        bool is_link_bound = settled_step_us(&subject, free_links) < (1 - NOTICEABLE) * survey.step_us;
-        survey.bottleneck = is_link_bound ? find_latest_link(&subject, &parts) : NULL;
-        find_remedies(&subject, &survey, pool);
+        analysis.step_us = settled_step_us(&workload, as_it_is);
+        analysis.efficiency = (double)plan->cells / weight * SECOND / analysis.step_us;
+        bool is_link_bound = settled_step_us(&workload, free_links) < (1 - NOTICEABLE) * analysis.step_us;
+        analysis.bottleneck = is_link_bound ? find_latest_link(&workload, &parts) : NULL;
+        find_upgrades(&workload, &analysis, pool);
     }
     vec_free(&parts);
-    return survey;
+    return analysis;
 }

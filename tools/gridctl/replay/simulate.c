@@ -1,4 +1,4 @@
-#include "gridctl/replay/trace.h"
+#include "gridctl/replay/simulate.h"
 
 #include "base/map.h"
 #include "sched/batch/fairshare.h"
@@ -117,9 +117,9 @@ static void start_jobs(struct machine *machine)
     machine->settled = machine->pass.policy == BACKFILL_CONSERVATIVE ? kept : 0;
 }
 
-static struct trace_result measure(const struct swf *log)
+static struct log_metrics measure(const struct swf *log)
 {
-    struct trace_result result = {0};
+    struct log_metrics result = {0};
     double work = 0;
     vec_each (job, &log->jobs) {
         int64_t wait = job->start - job->submit;
@@ -136,7 +136,7 @@ static struct trace_result measure(const struct swf *log)
     return result;
 }
 
-struct trace_result trace_replay(struct swf *log, enum backfill_policy policy, bool fairshare)
+struct log_metrics simulate_log(struct swf *log, enum backfill_policy policy, bool fairshare)
 {
     struct machine machine = {.log = log, .pass = {.policy = policy}, .rules = fairshare_rules(WINDOW_S)};
     profile_reset(&machine.busy, log->cores);
