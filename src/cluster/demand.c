@@ -8,44 +8,44 @@
 /* With fewer, a core spends more time on its halo than on its cells. */
 enum { CELLS_PER_CORE = 1 << 18 };
 
-static struct appetite simulation_appetite(const struct job *job)
+static struct job_size simulation_size(const struct job *job)
 {
     double cells = 1;
     for (size_t axis = 0; axis < COUNT_OF(job->shape); axis++)
         cells *= (double)max64(job->shape[axis], 1);
-    struct appetite appetite = {.cores = job->needs.cores ? job->needs.cores
-                                                          : (int64_t)ceil(cells / CELLS_PER_CORE)};
+    struct job_size size = {.cores =
+                                job->needs.cores ? job->needs.cores : (int64_t)ceil(cells / CELLS_PER_CORE)};
     for (const struct job_field *field = job->fields; field < job->fields + job->fields_count; field++)
-        appetite.bytes += cells * (double)(field->components * type_bytes(field->type));
-    return appetite;
+        size.bytes += cells * (double)(field->components * type_bytes(field->type));
+    return size;
 }
 
 /* A flow's simulations count as jobs of their own, once they have started. */
-static struct appetite flow_appetite(const struct flow *flow)
+static struct job_size flow_size(const struct flow *flow)
 {
-    struct appetite appetite = {.cores = flow->needs.cores ? flow->needs.cores : INT64_MAX};
+    struct job_size size = {.cores = flow->needs.cores ? flow->needs.cores : INT64_MAX};
     for (size_t i = 0; i < flow->tasks_count; i++)
         if (flow_task_is_command(&flow->tasks[i]))
-            appetite.task_cores = max64(appetite.task_cores, flow->tasks[i].cores);
+            size.task_cores = max64(size.task_cores, flow->tasks[i].cores);
     for (size_t i = 0; i < flow->files_count; i++)
-        appetite.bytes += (double)flow->files[i].blob.size;
-    return appetite;
+        size.bytes += (double)flow->files[i].blob.size;
+    return size;
 }
 
-bool demand_appetite(const void *spec, size_t size, struct appetite *appetite, struct error *error)
+bool demand_job_size(const void *spec, size_t spec_size, struct job_size *size, struct error *error)
 {
     struct pool pool = {0};
     bool ok;
-    if (flow_is_spec(spec, size)) {
-        const struct flow *flow = flow_decode(spec, size, &pool, error);
+    if (flow_is_spec(spec, spec_size)) {
+        const struct flow *flow = flow_decode(spec, spec_size, &pool, error);
         ok = flow;
         if (ok)
-            *appetite = flow_appetite(flow);
+            *size = flow_size(flow);
     } else {
-        const struct job *job = job_decode(spec, size, &pool, error);
+        const struct job *job = job_decode(spec, spec_size, &pool, error);
         ok = job;
         if (ok)
-            *appetite = simulation_appetite(job);
+            *size = simulation_size(job);
     }
     pool_free(&pool);
     return ok;
@@ -64,20 +64,20 @@ static void subtract_own_nodes(const struct status *status, const struct map *pi
     }
 }
 
-struct demand demand_of(const struct status *status, const struct map *appetites, const struct map *pilots)
+struct demand demand_of(const struct status *status, const struct map *job_sizes, const struct map *pilots)
 {
     struct demand demand = {.least_cores = 1};
     int64_t simulation_cores = 0, command_cores = 0;
     for (const struct job_status *job = status->jobs; job < status->jobs + status->jobs_count; job++) {
-        const struct appetite *appetite = map_get(appetites, job->record.spec_hash);
-        if (!appetite || !job_state_is_active(job->record.state))
+        const struct job_size *size = map_get(job_sizes, job->record.spec_hash);
+        if (!size || !job_state_is_active(job->record.state))
             continue;
         if (job->record.is_flow)
-            command_cores += min64(appetite->cores, job->cores_wanted);
+            command_cores += min64(size->cores, job->cores_wanted);
         else
-            simulation_cores += appetite->cores;
-        demand.bytes += appetite->bytes;
-        demand.least_cores = max64(demand.least_cores, appetite->task_cores);
+            simulation_cores += size->cores;
+        demand.bytes += size->bytes;
+        demand.least_cores = max64(demand.least_cores, size->task_cores);
         demand.nodes =
             max64(demand.nodes, job->record.min_nodes - (int64_t)(status->nodes_count - pilots->count));
         bool is_forecast = job->has_eta && job->eta_high_s < (double)(NEVER / SECOND / 2);

@@ -7,7 +7,7 @@
 #include "proto/client.h"
 
 /* What a job's spec says about its size. */
-struct appetite {
+struct job_size {
     int64_t cores;      /* the most that it can use */
     int64_t task_cores; /* of a flow's largest command; else 0 */
     double bytes;       /* that must reach whoever does all of the work */
@@ -22,7 +22,7 @@ struct demand {
     int64_t command_cores; /* those of `cores` that only pilots that allow commands can give */
 };
 
-bool demand_appetite(const void *spec, size_t size, struct appetite *appetite, struct error *error);
-/* `appetites` is by spec hash; a job without one does not count. `pilots` has the ids of our pilots' nodes.
+bool demand_job_size(const void *spec, size_t spec_size, struct job_size *size, struct error *error);
+/* `job_sizes` is by spec hash; a job without one does not count. `pilots` has the ids of our pilots' nodes.
  */
-struct demand demand_of(const struct status *status, const struct map *appetites, const struct map *pilots);
+struct demand demand_of(const struct status *status, const struct map *job_sizes, const struct map *pilots);

@@ -8,15 +8,15 @@
 #include <inttypes.h>
 
 /* Each question costs the cluster's controller a scheduling pass. */
-#define QUOTE_LIFE_US MINUTE
+#define ESTIMATE_LIFE_US MINUTE
 #define FIRST_RETRY_US (10 * SECOND)
 #define LONGEST_RETRY_US (30 * MINUTE)
-#define JOIN_PATIENCE_US MINUTE
-/* A hand-over that takes longer is worth telling of. */
+#define JOIN_TIMEOUT_US MINUTE
+/* A transfer that takes longer is worth telling of. */
 #define USUAL_DRAIN_US (5 * SECOND)
 enum { MOST_DOUBLINGS = 8 };
 
-static void tell(const struct pilot_site *site, int64_t id, const char *event, const char *detail)
+static void print_event(const struct pilot_site *site, int64_t id, const char *event, const char *detail)
 {
     const char *name = site->slurm.site->name;
     console_say("%s: pilot %" PRId64 " %s%s%s", name, id, event, *detail ? ", " : "", detail);
@@ -38,17 +38,17 @@ static void back_off(struct pilot_site *site, const char *cause)
                 cause);
 }
 
-static struct sighting *note(struct pilot_site *site, struct pilot pilot)
+static struct tracked_pilot *track(struct pilot_site *site, struct pilot pilot)
 {
     pilot.reason = NULL;
-    vec_each (seen, &site->sightings) {
+    vec_each (seen, &site->tracked) {
         if (seen->pilot.id == pilot.id) {
             seen->pilot = pilot;
             return seen;
         }
     }
-    vec_push(&site->sightings, (struct sighting){.pilot = pilot});
-    return vec_last(&site->sightings);
+    vec_push(&site->tracked, (struct tracked_pilot){.pilot = pilot});
+    return vec_last(&site->tracked);
 }
 
 /* The id of the Slurm job that a node runs in; 0 unless it is a pilot of this site. */
@@ -80,7 +80,7 @@ void pilot_site_mark_nodes(const struct pilot_site *site, const struct status *s
 bool pilot_site_has_withdrawn(const struct pilot_site *site, const struct node_status *node)
 {
     int64_t id = pilot_id(site, node);
-    vec_each (seen, &site->sightings)
+    vec_each (seen, &site->tracked)
         if (seen->pilot.id == id)
             return seen->withdrawn_at != 0;
     return false;
@@ -91,15 +91,15 @@ static const char *log_of(const struct pilot_site *site, int64_t id, struct pool
     return pool_format(pool, "see %s/pilot-%" PRId64 ".log there", slurm_folder(site->slurm.site), id);
 }
 
-static void watch_running(struct pilot_site *site, struct sighting *seen, const struct status *status,
+static void watch_running(struct pilot_site *site, struct tracked_pilot *seen, const struct status *status,
                           struct pool *pool)
 {
     const struct pilot *pilot = &seen->pilot;
     int64_t now = clock_now();
     if (!seen->started_at) {
         seen->started_at = seen->worked_at = now;
-        tell(site, pilot->id, "started",
-             pool_format(pool, "after %s in the queue", units_duration(pilot->waited_us).text));
+        print_event(site, pilot->id, "started",
+                    pool_format(pool, "after %s in the queue", units_duration(pilot->waited_us).text));
     }
     const struct node_status *node = find_node(site, status, pilot->id);
     if (node && !seen->has_joined)
@@ -110,16 +110,17 @@ static void watch_running(struct pilot_site *site, struct sighting *seen, const 
     if (node && seen->withdrawn_at && now - seen->withdrawn_at > USUAL_DRAIN_US &&
         !seen->was_reported_staying) {
         seen->was_reported_staying = true;
-        tell(site, pilot->id, "staying",
-             pool_format(pool,
-                         "until all that it holds is handed over; `gridctl drain %s` says what it waits for",
-                         shell_quote(node->node.name, pool)));
+        print_event(
+            site, pilot->id, "staying",
+            pool_format(pool,
+                        "until all that it holds is handed over; `gridctl drain %s` says what it waits for",
+                        shell_quote(node->node.name, pool)));
     }
-    if (!seen->has_joined && !seen->was_reported && now - seen->started_at > JOIN_PATIENCE_US) {
+    if (!seen->has_joined && !seen->was_reported && now - seen->started_at > JOIN_TIMEOUT_US) {
         seen->was_reported = true;
-        tell(site, pilot->id, "missing",
-             pool_format(pool, "as it has not joined; check slurm.join, and %s",
-                         log_of(site, pilot->id, pool)));
+        print_event(site, pilot->id, "missing",
+                    pool_format(pool, "as it has not joined; check slurm.join, and %s",
+                                log_of(site, pilot->id, pool)));
     }
 }
 
@@ -131,8 +132,8 @@ static bool is_listed(struct pilots listed, int64_t id)
     return false;
 }
 
-static void tell_of_kept_folders(struct pilot_site *site, const struct slurm_listing *listing,
-                                 struct pool *pool)
+static void report_kept_folders(struct pilot_site *site, const struct slurm_listing *listing,
+                                struct pool *pool)
 {
     for (const int64_t *id = listing->kept; id < listing->kept + listing->kept_count; id++) {
         bool is_news = !is_listed(listing->pilots, *id);
@@ -141,7 +142,7 @@ static void tell_of_kept_folders(struct pilot_site *site, const struct slurm_lis
         if (!is_news)
             continue;
         vec_push(&site->told_kept, *id);
-        tell(
+        print_event(
             site, *id, "kept",
             pool_format(pool,
                         "as its state folder may hold the only copy of something; %s. To bring it back, run "
@@ -155,12 +156,12 @@ static void tell_of_kept_folders(struct pilot_site *site, const struct slurm_lis
 static void forget_ended(struct pilot_site *site, struct pilots listed, struct pool *pool)
 {
     const char *failure = NULL;
-    for (size_t i = site->sightings.count; i-- > 0;) {
-        struct sighting seen = site->sightings.at[i];
+    for (size_t i = site->tracked.count; i-- > 0;) {
+        struct tracked_pilot seen = site->tracked.at[i];
         if (is_listed(listed, seen.pilot.id))
             continue;
-        vec_remove(&site->sightings, i);
-        tell(site, seen.pilot.id, "ended", "");
+        vec_remove(&site->tracked, i);
+        print_event(site, seen.pilot.id, "ended", "");
         if (!seen.has_joined && !seen.withdrawn_at)
             failure =
                 pool_format(pool, "a pilot ended without joining; %s", log_of(site, seen.pilot.id, pool));
@@ -176,22 +177,22 @@ static int64_t expected_wait_us(struct pilot_site *site)
     int64_t now = clock_now();
     if (now < site->retry_at)
         return NEVER;
-    if (!site->quoted_at || now - site->quoted_at > QUOTE_LIFE_US) {
-        if (!slurm_expect(&site->slurm, site->slurm.site->slurm->pilot_cores, &site->quoted_wait_us,
+    if (!site->estimated_at || now - site->estimated_at > ESTIMATE_LIFE_US) {
+        if (!slurm_expect(&site->slurm, site->slurm.site->slurm->pilot_cores, &site->estimated_wait_us,
                           &error)) {
             back_off(site, error.text);
             return NEVER;
         }
-        site->quoted_at = now;
+        site->estimated_at = now;
     }
-    return site->quoted_wait_us >= 0 ? site->quoted_wait_us : site->cost.queue_wait_us;
+    return site->estimated_wait_us >= 0 ? site->estimated_wait_us : site->cost.queue_wait_us;
 }
 
-struct fleet_site pilot_site_survey(struct pilot_site *site, const struct status *status, bool is_needed,
-                                    struct pool *pool)
+struct provision_site pilot_site_poll(struct pilot_site *site, const struct status *status, bool is_needed,
+                                      struct pool *pool)
 {
-    struct fleet_site view = {.site = site->slurm.site, .cost = &site->cost, .wait_us = NEVER};
-    if (site->has_listed && !site->sightings.count && (!is_needed || clock_now() < site->retry_at))
+    struct provision_site view = {.site = site->slurm.site, .cost = &site->cost, .wait_us = NEVER};
+    if (site->has_listed && !site->tracked.count && (!is_needed || clock_now() < site->retry_at))
         return view;
     struct slurm_listing listing;
     struct error error;
@@ -203,18 +204,18 @@ struct fleet_site pilot_site_survey(struct pilot_site *site, const struct status
     site->has_listed = true;
     struct pilots listed = listing.pilots;
     forget_ended(site, listed, pool);
-    tell_of_kept_folders(site, &listing, pool);
+    report_kept_folders(site, &listing, pool);
     bool *is_idle = pool_alloc(pool, listed.count, sizeof *is_idle);
     view.is_idle = is_idle;
     view.pilots.at = pool_alloc(pool, listed.count, sizeof *listed.at);
     for (const struct pilot *pilot = listed.at; pilot < listed.at + listed.count; pilot++) {
-        struct sighting *seen = note(site, *pilot);
+        struct tracked_pilot *seen = track(site, *pilot);
         if (pilot->is_running)
             watch_running(site, seen, status, pool);
         if (!pilot->is_running && !pilot->is_ending && !seen->was_reported &&
             strstr(pilot->reason, "Limit")) {
             seen->was_reported = true;
-            tell(site, pilot->id, "held", pool_format(pool, "for Slurm's reason %s", pilot->reason));
+            print_event(site, pilot->id, "held", pool_format(pool, "for Slurm's reason %s", pilot->reason));
         }
         if (seen->withdrawn_at && pilot->is_running)
             view.leaving_cores += pilot->cores;
@@ -244,17 +245,17 @@ static bool withdraw(struct pilot_site *site, struct pilots pilots, const struct
         bool is_outside = is_listed(outside, pilot->id);
         if (pilot->is_ending || (is_outside && !ok))
             continue;
-        note(site, *pilot)->withdrawn_at = clock_now();
+        track(site, *pilot)->withdrawn_at = clock_now();
         const char *caveat = "; it cannot be drained now, so if it stores data it stays until its time is up";
-        tell(site, pilot->id, "withdrawn",
-             pool_format(&pool, "%s%s", why, is_outside && pilot->is_running ? caveat : ""));
+        print_event(site, pilot->id, "withdrawn",
+                    pool_format(&pool, "%s%s", why, is_outside && pilot->is_running ? caveat : ""));
     }
     pool_free(&pool);
     return ok;
 }
 
-void pilot_site_act(struct pilot_site *site, const struct fleet_site *decision, const struct status *status,
-                    struct words joins)
+void pilot_site_act(struct pilot_site *site, const struct provision_site *decision,
+                    const struct status *status, struct words joins)
 {
     const char *join = site->slurm.site->slurm->join;
     struct pool pool = {0};
@@ -267,18 +268,19 @@ void pilot_site_act(struct pilot_site *site, const struct fleet_site *decision, 
             back_off(site, error.text);
             break;
         }
-        note(site, pilot);
+        track(site, pilot);
         const char *when = pilot.after
                                ? pool_format(&pool, "to follow pilot %" PRId64, pilot.after)
                                : pool_format(&pool, "expected in %s", units_duration(decision->wait_us).text);
-        tell(site, pilot.id, "submitted",
-             pool_format(&pool, "with %" PRId64 " core%s, %s", pilot.cores, pilot.cores == 1 ? "" : "s",
-                         when));
+        print_event(site, pilot.id, "submitted",
+                    pool_format(&pool, "with %" PRId64 " core%s, %s", pilot.cores,
+                                pilot.cores == 1 ? "" : "s", when));
     }
     pool_free(&pool);
 }
 
-static struct cluster_pilot report_pilot(const struct sighting *seen, const char *prefix, struct pool *pool)
+static struct cluster_pilot report_pilot(const struct tracked_pilot *seen, const char *prefix,
+                                         struct pool *pool)
 {
     const struct pilot *pilot = &seen->pilot;
     return (struct cluster_pilot){
@@ -304,9 +306,9 @@ struct cluster pilot_site_report(const struct pilot_site *site, struct pool *poo
         .runs_commands = about->slurm->allow_commands,
         .life_us = site_pilot_life_us(about),
         .spare_cores = clock_now() < site->retry_at ? 0 : site->cost.cores,
-        .pilots = pool_alloc(pool, site->sightings.count, sizeof *cluster.pilots),
+        .pilots = pool_alloc(pool, site->tracked.count, sizeof *cluster.pilots),
     };
-    vec_each (seen, &site->sightings) {
+    vec_each (seen, &site->tracked) {
         if (seen->withdrawn_at || seen->pilot.is_ending || seen->pilot.after)
             continue;
         cluster.pilots[cluster.pilots_count++] = report_pilot(seen, prefix, pool);
@@ -330,7 +332,7 @@ bool pilot_site_withdraw_all(struct pilot_site *site, const struct status *statu
     site->retry_at = NEVER;
     bool ok = slurm_list(&site->slurm, &pool, &listing, &error);
     if (ok)
-        tell_of_kept_folders(site, &listing, &pool);
+        report_kept_folders(site, &listing, &pool);
     else
         console_say("%s: %s", site->slurm.site->name, error.text);
     ok = ok && withdraw(site, listing.pilots, status, "as gridctl pilot ends");
@@ -344,6 +346,6 @@ bool pilot_site_withdraw_all(struct pilot_site *site, const struct status *statu
 
 void pilot_site_free(struct pilot_site *site)
 {
-    vec_free(&site->sightings);
+    vec_free(&site->tracked);
     vec_free(&site->told_kept);
 }

@@ -1,4 +1,4 @@
-/* Seeded random flows on random sites, for training, comparing and testing the planners. */
+/* Seeded random flows on random sites, for comparing and testing the planners. */
 #pragma once
 
 #include "sched/dag/plan.h"

@@ -27,7 +27,7 @@ bool backfill_parse_policy(const char *name, enum backfill_policy *policy, struc
 
 static int by_priority(const void *left, const void *right)
 {
-    const struct request_slot *a = left, *b = right;
+    const struct backfill_request *a = left, *b = right;
     if (a->priority != b->priority)
         return a->priority > b->priority ? -1 : 1;
     return (a->arrival > b->arrival) - (a->arrival < b->arrival);
@@ -35,18 +35,18 @@ static int by_priority(const void *left, const void *right)
 
 static int by_promise(const void *left, const void *right)
 {
-    const struct request_slot *a = left, *b = right;
+    const struct backfill_request *a = left, *b = right;
     return a->start != b->start ? (a->start > b->start) - (a->start < b->start) : by_priority(a, b);
 }
 
 static int by_length(const void *left, const void *right)
 {
-    const struct request_slot *a = *(void *const *)left, *b = *(void *const *)right;
+    const struct backfill_request *a = *(void *const *)left, *b = *(void *const *)right;
     return a->length != b->length ? (a->length > b->length) - (a->length < b->length) : by_priority(a, b);
 }
 
 /* Most passes find the queue as the last one left it. */
-void backfill_sort(enum backfill_policy policy, struct request_slot *queue, size_t count)
+void backfill_sort(enum backfill_policy policy, struct backfill_request *queue, size_t count)
 {
     int (*compare)(const void *, const void *) = policy == BACKFILL_CONSERVATIVE ? by_promise : by_priority;
     for (size_t i = 1; i < count; i++) {
@@ -57,7 +57,7 @@ void backfill_sort(enum backfill_policy policy, struct request_slot *queue, size
     }
 }
 
-static bool start_now(struct profile *profile, int64_t now, struct request_slot *request)
+static bool start_now(struct profile *profile, int64_t now, struct backfill_request *request)
 {
     assert(request->start == PROFILE_NEVER); /* or it would take its cores twice */
     if (request->not_before > now || !profile_fits(profile, now, request->cores, request->length))
@@ -67,7 +67,7 @@ static bool start_now(struct profile *profile, int64_t now, struct request_slot 
     return true;
 }
 
-static void place(struct profile *profile, int64_t not_before, struct request_slot *request)
+static void place(struct profile *profile, int64_t not_before, struct backfill_request *request)
 {
     request->start =
         profile_earliest(profile, max64(not_before, request->not_before), request->cores, request->length);
@@ -89,7 +89,7 @@ static int class_of(int64_t *value)
 /* The profile only fills up during a pass, so the first gap for a class only moves later. Searching on from
  * there spares a long queue a search from `now` for each job. */
 static int64_t first_gap_of_class(const struct profile *profile, int64_t now, int64_t *waits,
-                                  struct request_slot request)
+                                  struct backfill_request request)
 {
     int64_t *wait = &waits[class_of(&request.cores) * CLASSES + class_of(&request.length)];
     int64_t gap = profile_earliest(profile, profile_end(now, *wait), request.cores, request.length);
@@ -97,7 +97,7 @@ static int64_t first_gap_of_class(const struct profile *profile, int64_t now, in
     return gap;
 }
 
-static void place_rest(const struct backfill *pass, struct profile *profile, struct request_slot *queue,
+static void place_rest(const struct backfill *pass, struct profile *profile, struct backfill_request *queue,
                        size_t count)
 {
     int64_t *waits = count > MANY_JOBS ? mem_zeroed((size_t)CLASSES * CLASSES, sizeof *waits) : NULL;
@@ -113,7 +113,7 @@ static void place_rest(const struct backfill *pass, struct profile *profile, str
     free(waits);
 }
 
-static void fill_gaps(const struct backfill *pass, struct profile *profile, struct request_slot *queue,
+static void fill_gaps(const struct backfill *pass, struct profile *profile, struct backfill_request *queue,
                       size_t count)
 {
     int64_t free_now = profile_free_at(profile, pass->now);
@@ -128,7 +128,7 @@ static void fill_gaps(const struct backfill *pass, struct profile *profile, stru
     vec_free(&small);
 }
 
-void backfill_pass(const struct backfill *pass, struct profile *profile, struct request_slot *queue,
+void backfill_pass(const struct backfill *pass, struct profile *profile, struct backfill_request *queue,
                    size_t count)
 {
     /* Placed anew in the order of their promises, jobs find their old slots still free: those before them

@@ -16,7 +16,7 @@ enum backfill_policy {
 const char *backfill_policy_name(enum backfill_policy policy);
 bool backfill_parse_policy(const char *name, enum backfill_policy *policy, struct error *error);
 
-struct request_slot {
+struct backfill_request {
     int64_t cores, length; /* the length is above 0, and PROFILE_NEVER if there is no limit */
     double priority;       /* the higher goes first */
     int64_t arrival;       /* breaks ties; no two are equal */
@@ -34,7 +34,7 @@ struct backfill {
 };
 
 /* Into the order of service. */
-void backfill_sort(enum backfill_policy policy, struct request_slot *queue, size_t count);
+void backfill_sort(enum backfill_policy policy, struct backfill_request *queue, size_t count);
 /* Takes from the profile all that it starts or plans, and leaves the queue in the order of service. */
-void backfill_pass(const struct backfill *pass, struct profile *profile, struct request_slot *queue,
+void backfill_pass(const struct backfill *pass, struct profile *profile, struct backfill_request *queue,
                    size_t count);

@@ -1,18 +1,17 @@
-#include "sched/batch/share_internal.h"
+#include "sched/batch/share.h"
+
+#include "sched/batch/elastic.h"
+#include "sched/batch/pick.h"
+#include "sched/batch/rigid.h"
 
 #include <assert.h>
-
-static bool is_in_force(const struct share_grid *grid, const struct share_reservation *reservation)
-{
-    return reservation->from <= grid->now && grid->now < reservation->until;
-}
 
 static void keep_leases(struct share_grid *grid)
 {
     vec_each (job, &grid->jobs) {
         job->held_cores = job->held_memory = job->reserved_cores = 0;
         vec_each (reservation, &grid->reservations)
-            if (reservation->owner == job->owner && is_in_force(grid, reservation))
+            if (reservation->owner == job->owner && share_is_in_force(grid, reservation))
                 job->reserved_cores += reservation->cores;
     }
     vec_each (host, &grid->hosts) {
@@ -38,70 +37,20 @@ static void set_hosts_aside(struct share_grid *grid)
 {
     int64_t cores = 0;
     vec_each (reservation, &grid->reservations)
-        cores += is_in_force(grid, reservation) ? reservation->cores : 0;
+        cores += share_is_in_force(grid, reservation) ? reservation->cores : 0;
     if (!cores)
         return;
     candidate_list servers = {0};
     vec_each (host, &grid->hosts)
         if (host->is_server && share_is_present(grid, host))
             vec_push(&servers, (struct candidate){.host = host, .rank = rank_for_reserving(host)});
-    share_pick(&servers, cores, 0);
+    pick_hosts(&servers, cores, 0);
     vec_each (server, &servers) {
         server->host->is_reserved = true;
         if (server->host->job && !server->host->job->reserved_cores)
             share_give(server->host, NULL);
     }
     vec_free(&servers);
-}
-
-int64_t share_lease_end(const struct share_grid *grid, const struct share_job *job)
-{
-    if (!job || !job->cores)
-        return grid->now;
-    return job->expected_end > grid->now ? min64(job->expected_end, job->until) : job->until;
-}
-
-static void add_host(struct profile *profile, const struct share_host *host, int64_t not_before)
-{
-    int64_t from = max64(host->from, not_before);
-    if (from < host->until)
-        profile_release(profile, from, host->cores,
-                        host->until == PROFILE_NEVER ? PROFILE_NEVER : host->until - from);
-}
-
-static void take_out(struct profile *profile, const struct share_reservation *reservation)
-{
-    profile_reserve(profile, reservation->from, reservation->cores, reservation->until - reservation->from);
-}
-
-void share_profile(const struct share_grid *grid, size_t zone, struct profile *profile)
-{
-    int64_t reserved_until = grid->now;
-    profile_reset(profile, 0);
-    vec_each (reservation, &grid->reservations) {
-        if (is_in_force(grid, reservation))
-            reserved_until = max64(reserved_until, reservation->until);
-        else if (!zone)
-            take_out(profile, reservation);
-    }
-    vec_each (host, &grid->hosts)
-        if (!zone || host->zone == zone)
-            add_host(profile, host,
-                     max64(share_lease_end(grid, host->job), host->is_reserved ? reserved_until : 0));
-}
-
-int64_t share_reservation_start(const struct share_grid *grid, struct share_reservation wish)
-{
-    struct profile profile = {0};
-    profile_reset(&profile, 0);
-    vec_each (reservation, &grid->reservations)
-        take_out(&profile, reservation);
-    vec_each (host, &grid->hosts)
-        if (host->is_server)
-            add_host(&profile, host, host->is_reserved ? grid->now : share_lease_end(grid, host->job));
-    int64_t start = profile_earliest(&profile, wish.from, wish.cores, wish.until - wish.from);
-    profile_free(&profile);
-    return start;
 }
 
 /* Only a job that has hosts finds out whether it can start, and can say why not. So the oldest stalled job
@@ -144,8 +93,8 @@ void share_plan(struct share_grid *grid)
     struct profile profile = {0};
     keep_leases(grid);
     set_hosts_aside(grid);
-    share_plan_rigid(grid, &profile);
-    share_plan_elastic(grid, &profile);
+    rigid_plan(grid, &profile);
+    elastic_plan(grid, &profile);
     profile_free(&profile);
     vec_each (job, &grid->jobs) {
         job->start = job->held_cores   ? grid->now
@@ -155,11 +104,4 @@ void share_plan(struct share_grid *grid)
     }
     try_stalled_job(grid);
     check_plan(grid);
-}
-
-void share_free(struct share_grid *grid)
-{
-    vec_free(&grid->hosts);
-    vec_free(&grid->jobs);
-    vec_free(&grid->reservations);
 }

@@ -1,6 +1,6 @@
 /* Backfill with dependencies. A clock moves from event to event; a task joins the queue when its parents have
  * ended; the first few that are blocked get reservations, and the rest start only around those. */
-#include "sched/dag/board.h"
+#include "sched/dag/planners.h"
 
 #include <assert.h>
 #include <math.h>
@@ -18,7 +18,7 @@ struct event {
 };
 
 struct backfill {
-    struct board *board;
+    struct partial_plan *partial;
     struct frontier queue;
     size_t *waiting;          /* parents that have not ended */
     VEC(struct event) events; /* the next one last */
@@ -42,21 +42,21 @@ static double work_of(const struct dag *dag, size_t task)
     return (double)dag->tasks[task].run_us * (double)dag->tasks[task].cores;
 }
 
-static bool is_blocked(const struct backfill *b, struct offer offer)
+static bool is_blocked(const struct backfill *b, struct placement placement)
 {
-    return offer.end_us == NEVER || offer.start_us > max64(b->now_us, offer.ready_us);
+    return placement.end_us == NEVER || placement.start_us > max64(b->now_us, placement.ready_us);
 }
 
 /* Returns false if the task stays in the queue. */
-static bool choose(struct backfill *b, size_t task, struct offer *chosen)
+static bool choose(struct backfill *b, size_t task, struct placement *chosen)
 {
-    struct offer best = {.task = task, .end_us = NEVER}, unblocked = best;
-    for (size_t site = 0; site < b->board->graph->dag->sites_count; site++) {
-        struct offer offer = board_offer(b->board, task, site, b->now_us);
-        if (offer.end_us < best.end_us)
-            best = offer;
-        if (!is_blocked(b, offer) && offer.end_us < unblocked.end_us)
-            unblocked = offer;
+    struct placement best = {.task = task, .end_us = NEVER}, unblocked = best;
+    for (size_t site = 0; site < b->partial->graph->dag->sites_count; site++) {
+        struct placement placement = partial_evaluate(b->partial, task, site, b->now_us);
+        if (placement.end_us < best.end_us)
+            best = placement;
+        if (!is_blocked(b, placement) && placement.end_us < unblocked.end_us)
+            unblocked = placement;
     }
     *chosen = best;
     if (!is_blocked(b, best) || b->reservations < RESERVATIONS)
@@ -69,23 +69,23 @@ static bool choose(struct backfill *b, size_t task, struct offer *chosen)
 
 static bool serve_queue(struct backfill *b)
 {
-    const struct dag *dag = b->board->graph->dag;
-    size_t refusals = 0, most_refusals = b->board->effort < b->until_effort ? MOST_REFUSALS : 1;
+    const struct dag *dag = b->partial->graph->dag;
+    size_t refusals = 0, most_refusals = b->partial->effort < b->until_effort ? MOST_REFUSALS : 1;
     for (size_t task = frontier_first(&b->queue); task != FRONTIER_END && refusals < most_refusals;
          task = frontier_after(&b->queue, task)) {
-        struct offer offer;
-        if (!choose(b, task, &offer)) {
+        struct placement placement;
+        if (!choose(b, task, &placement)) {
             refusals += dag->sites_count;
             continue;
         }
-        if (!board_place(b->board, offer))
+        if (!partial_place(b->partial, placement))
             return false;
         frontier_remove(&b->queue, task);
         b->work_left -= work_of(dag, task);
-        add_event(b, (struct event){.at_us = offer.end_us, .task = task, .is_end = true});
-        if (is_blocked(b, offer)) {
+        add_event(b, (struct event){.at_us = placement.end_us, .task = task, .is_end = true});
+        if (is_blocked(b, placement)) {
             b->reservations++;
-            add_event(b, (struct event){.at_us = offer.start_us, .task = task, .is_end = false});
+            add_event(b, (struct event){.at_us = placement.start_us, .task = task, .is_end = false});
         }
     }
     return true;
@@ -96,7 +96,7 @@ static void advance(struct backfill *b)
     b->now_us = vec_last(&b->events)->at_us;
     while (b->events.count && vec_last(&b->events)->at_us == b->now_us) {
         struct event event = b->events.at[--b->events.count];
-        const struct task_list *children = &b->board->graph->vertices[event.task].children;
+        const struct task_list *children = &b->partial->graph->vertices[event.task].children;
         b->reservations -= !event.is_end;
         assert(b->reservations >= 0 && b->reservations <= RESERVATIONS);
         for (size_t i = 0; event.is_end && i < children->count; i++)
@@ -105,12 +105,12 @@ static void advance(struct backfill *b)
     }
 }
 
-void board_plan_backfill(struct board *board, int64_t effort)
+void plan_by_backfill(struct partial_plan *partial, int64_t effort)
 {
-    const struct task_graph *graph = board->graph;
+    const struct task_graph *graph = partial->graph;
     struct pool pool = {0};
-    struct backfill b = {.board = board, .waiting = pool_alloc(&pool, graph->count, sizeof *b.waiting)};
-    b.until_effort = board->effort + effort;
+    struct backfill b = {.partial = partial, .waiting = pool_alloc(&pool, graph->count, sizeof *b.waiting)};
+    b.until_effort = partial->effort + effort;
     frontier_init(&b.queue, graph->by_rank, graph->count, &pool);
     for (size_t site = 0; site < graph->dag->sites_count; site++)
         b.power += (double)graph->dag->sites[site].cores * graph->dag->sites[site].speed;
@@ -120,10 +120,10 @@ void board_plan_backfill(struct board *board, int64_t effort)
         if (!b.waiting[task])
             frontier_add(&b.queue, task);
     }
-    board_clear(board);
+    partial_clear(partial);
     while (serve_queue(&b) && b.events.count)
         advance(&b);
-    board_keep(board, PLANNER_BACKFILL);
+    partial_keep(partial, PLANNER_BACKFILL);
     vec_free(&b.events);
     pool_free(&pool);
 }

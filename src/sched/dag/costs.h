@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "sched/dag/plan.h"
+#include "sched/dag/dag.h"
 
 /* Each zone's speed, bandwidth and queue wait. All flows share one. It starts zeroed. */
 struct zone_costs {

@@ -1,9 +1,9 @@
 /* A planner after GRAPHENE (Grandl et al., 2016). The long and the badly packing tasks are laid out first, on
- * all cores as one pool, and the rest around them. A layout gives only an order, which the board then prices.
- * The flow is cut at its barriers, and each part gets the layout that suits it. */
+ * all cores as one pool, and the rest around them. A layout gives only an order, which the partial plan then
+ * prices. The flow is cut at its barriers, and each part gets the layout that suits it. */
 #include "base/map.h"
 #include "base/random.h"
-#include "sched/dag/board.h"
+#include "sched/dag/planners.h"
 
 #include <math.h>
 
@@ -40,7 +40,7 @@ static const struct move ORDERS[][3] = {
 };
 
 struct graphene {
-    struct board *board;
+    struct partial_plan *partial;
     const struct task_graph *graph;
     int64_t *lengths_us;
     double *packing; /* for each depth: the share of the pool that its tasks use when they run alone */
@@ -94,8 +94,8 @@ static void lay_task(struct graphene *g, size_t task, enum direction direction)
     g->starts_us[task] = (double)start_us;
     g->first_us = min64(g->first_us, start_us);
     g->last_us = max64(g->last_us, start_us + length_us);
-    g->board->effort++;
-    board_charge_search(g->board, &g->pool);
+    g->partial->effort++;
+    partial_charge_search(g->partial, &g->pool);
 }
 
 static void lay_group(struct graphene *g, struct move move)
@@ -195,10 +195,10 @@ static void price_layout(struct graphene *g)
     }
     size_t *order = graph_sorted(graph, g->keys);
     if (is_new(&g->tried, order, graph->count * sizeof *order)) {
-        board_fill(g->board, order);
-        board_keep(g->board, PLANNER_GRAPHENE);
-        if (g->board->makespan_us < g->order_us) {
-            g->order_us = g->board->makespan_us;
+        partial_list_schedule(g->partial, order);
+        partial_keep(g->partial, PLANNER_GRAPHENE);
+        if (g->partial->makespan_us < g->order_us) {
+            g->order_us = g->partial->makespan_us;
             memcpy(g->order, order, graph->count * sizeof *order);
         }
     }
@@ -210,7 +210,7 @@ static void try_groups(struct graphene *g, int64_t until_effort)
 {
     int64_t forward_us = lay_troublesome(g, FORWARD);
     enum direction direction = lay_troublesome(g, BACKWARD) < forward_us ? BACKWARD : FORWARD;
-    for (size_t i = 0; i < COUNT_OF(ORDERS) && (!i || g->board->effort < until_effort); i++) {
+    for (size_t i = 0; i < COUNT_OF(ORDERS) && (!i || g->partial->effort < until_effort); i++) {
         lay_troublesome(g, direction);
         for (size_t move = 0; move < COUNT_OF(ORDERS[i]); move++)
             lay_group(g, ORDERS[i][move]);
@@ -224,7 +224,7 @@ static void search_part(struct graphene *g, int64_t until_effort)
     for (size_t i = 0; i < g->part.count; i++)
         longest_us = max64(longest_us, g->lengths_us[g->part.at[i]]);
     memset(g->groups, OTHER_PART, g->graph->count);
-    for (int i = 0; i < THRESHOLDS * THRESHOLDS && (!i || g->board->effort < until_effort); i++) {
+    for (int i = 0; i < THRESHOLDS * THRESHOLDS && (!i || g->partial->effort < until_effort); i++) {
         int length = 1 + i % THRESHOLDS, packing = i / THRESHOLDS;
         form_groups(g, (double)length / THRESHOLDS * (double)longest_us, (double)packing / THRESHOLDS);
         if (is_new(&g->tried, g->groups, g->graph->count))
@@ -234,11 +234,11 @@ static void search_part(struct graphene *g, int64_t until_effort)
     map_free(&g->tried);
 }
 
-static void open_search(struct graphene *g, struct board *board, struct pool *pool)
+static void open_search(struct graphene *g, struct partial_plan *partial, struct pool *pool)
 {
-    const struct task_graph *graph = board->graph;
+    const struct task_graph *graph = partial->graph;
     *g = (struct graphene){
-        .board = board,
+        .partial = partial,
         .graph = graph,
         .lengths_us = pool_alloc(pool, graph->count, sizeof *g->lengths_us),
         .packing = pool_alloc(pool, graph->count, sizeof *g->packing),
@@ -259,17 +259,17 @@ static void open_search(struct graphene *g, struct board *board, struct pool *po
     measure_packing(g);
 }
 
-void board_plan_graphene(struct board *board, int64_t effort, bool is_unaided)
+void plan_by_graphene(struct partial_plan *partial, int64_t effort, bool is_unaided)
 {
-    const struct task_graph *graph = board->graph;
+    const struct task_graph *graph = partial->graph;
     struct pool pool = {0};
     struct graphene g;
-    open_search(&g, board, &pool);
-    int64_t effort_before = board->effort;
-    board_fill(board, g.order);
-    g.order_us = board->makespan_us;
+    open_search(&g, partial, &pool);
+    int64_t effort_before = partial->effort;
+    partial_list_schedule(partial, g.order);
+    g.order_us = partial->makespan_us;
     double count = (double)graph->count;
-    double least_tasks = count * LEAST_LAYOUTS * (double)(board->effort - effort_before) / (double)effort;
+    double least_tasks = count * LEAST_LAYOUTS * (double)(partial->effort - effort_before) / (double)effort;
     const bool *is_barrier = graph_barriers(graph, &pool);
     for (size_t first = 0, end = 1; end <= graph->count; end++) {
         if (end < graph->count &&

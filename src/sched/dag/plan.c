@@ -1,12 +1,12 @@
 #include "sched/dag/plan.h"
 
-#include "sched/dag/board.h"
+#include "sched/dag/planners.h"
 
 #include <strings.h>
 
 enum {
     DEFAULT_EFFORT = 48000000,
-    /* On large flows a search gains least, as it gets through few games, and each trial is slowest. */
+    /* On large flows a search gains least, as it gets through few rollouts, and each trial is slowest. */
     LARGE_FLOW_EFFORT = 16000000,
     LARGE_FLOW_TASKS = 1000,
     /* The default choice searches only where the effort pays for so many passes like HEFT's. */
@@ -32,24 +32,24 @@ bool planner_parse(const char *name, enum planner *planner, struct error *error)
                      "'%s' is no policy for a flow; use heft, backfill, graphene or spear", name);
 }
 
-static void run_planners(struct board *board, struct planner_options options)
+static void run_planners(struct partial_plan *partial, struct planner_options options)
 {
-    int64_t usual = board->graph->count < LARGE_FLOW_TASKS ? DEFAULT_EFFORT : LARGE_FLOW_EFFORT;
+    int64_t usual = partial->graph->count < LARGE_FLOW_TASKS ? DEFAULT_EFFORT : LARGE_FLOW_EFFORT;
     int64_t effort = options.effort > 0 ? options.effort : usual;
-    bool all = options.planner == PLANNER_SHORTEST || !board->graph->count;
+    bool all = options.planner == PLANNER_SHORTEST || !partial->graph->count;
     bool falls_back = options.planner != PLANNER_BACKFILL && !options.is_unaided;
     if (all || falls_back || options.planner == PLANNER_HEFT) {
-        board_fill(board, board->graph->by_rank);
-        board_keep(board, all ? PLANNER_HEFT : options.planner);
+        partial_list_schedule(partial, partial->graph->by_rank);
+        partial_keep(partial, all ? PLANNER_HEFT : options.planner);
     }
-    bool is_open = all && board->best.makespan_us > board->graph->lower_bound_us;
-    bool searches = is_open && board->effort * LEAST_SEARCH_PASSES <= effort;
-    if ((is_open && board->effort <= effort) || options.planner == PLANNER_BACKFILL)
-        board_plan_backfill(board, effort);
+    bool is_open = all && partial->best.makespan_us > partial->graph->lower_bound_us;
+    bool searches = is_open && partial->effort * LEAST_SEARCH_PASSES <= effort;
+    if ((is_open && partial->effort <= effort) || options.planner == PLANNER_BACKFILL)
+        plan_by_backfill(partial, effort);
     if (searches || options.planner == PLANNER_GRAPHENE)
-        board_plan_graphene(board, effort, options.is_unaided);
+        plan_by_graphene(partial, effort, options.is_unaided);
     if (searches || options.planner == PLANNER_SPEAR)
-        board_plan_spear(board, effort, options.policy);
+        plan_by_spear(partial, effort, options.is_unguided);
 }
 
 bool planner_plan(const struct dag *dag, struct planner_options options, struct pool *pool,
@@ -59,10 +59,10 @@ bool planner_plan(const struct dag *dag, struct planner_options options, struct 
     struct task_graph graph;
     bool ok = graph_derive(&graph, dag, &scratch, error);
     if (ok) {
-        struct board board;
-        board_init(&board, &graph);
-        run_planners(&board, options);
-        *plan = board.best;
+        struct partial_plan partial;
+        partial_init(&partial, &graph);
+        run_planners(&partial, options);
+        *plan = partial.best;
         ok = plan->makespan_us != NEVER;
         if (ok) {
             plan->slots = pool_copy(pool, plan->slots, dag->tasks_count, sizeof *plan->slots);
@@ -71,9 +71,9 @@ bool planner_plan(const struct dag *dag, struct planner_options options, struct 
         } else {
             error_format(error, EXIT_BAD_INPUT,
                          "no site stays free for as long as task '%s' needs; add one that does",
-                         dag->tasks[board.stuck].name);
+                         dag->tasks[partial.stuck].name);
         }
-        board_free(&board);
+        partial_free(&partial);
     }
     pool_free(&scratch);
     return ok;

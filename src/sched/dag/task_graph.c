@@ -75,7 +75,6 @@ static void link_tasks(struct task_graph *graph, struct pool *pool)
             if (file->maker == DAG_NO_TASK)
                 continue;
             struct vertex *maker = &graph->vertices[file->maker];
-            maker->sent_bytes = fmax(maker->sent_bytes, (double)file->bytes);
             if (last_child[file->maker] != task + 1) {
                 last_child[file->maker] = task + 1;
                 parents->at[parents->count++] = (size_t)file->maker;

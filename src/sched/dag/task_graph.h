@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "sched/dag/plan.h"
+#include "sched/dag/dag.h"
 
 struct task_list {
     size_t *at;
@@ -14,7 +14,6 @@ struct vertex {
     size_t depth;       /* edges on the longest chain above it */
     double mean_run_us; /* over the sites that can take it */
     double rank_us;     /* HEFT's upward rank: the mean time from its start to the flow's end */
-    double sent_bytes;  /* of its largest output that another task reads */
 };
 
 struct task_graph {

@@ -1,6 +1,5 @@
 #include "generate.h"
 #include "sched/dag/task_graph.h"
-#include "train.h"
 #include "unit.h"
 #include "validate.h"
 
@@ -171,25 +170,17 @@ TEST_ROUNDS(what_cannot_be_planned_is_named, PLANNERS)
     ck_assert_int_eq(plan_by(&(struct dag){&site, .sites_count = 1}, _i).makespan_us, 0);
 }
 
-TEST(the_trained_policy_beats_heft_and_random_play_at_equal_effort)
+TEST(spear_beats_heft_and_random_rollouts_at_equal_effort)
 {
-    static const struct policy_net random_play;
     double against_heft = 0, against_random = 0;
     for (int seed = 0; seed < 12; seed++) {
         struct dag dag = generate_dag((enum shape)(seed % SHAPE_COUNT), 60, (uint64_t)seed, &pool);
         struct planner_options spear = {PLANNER_SPEAR, SMALL_EFFORT, .is_unaided = true};
-        double trained = (double)plan_with(&dag, spear).makespan_us;
-        spear.policy = &random_play;
-        against_heft += log(trained / (double)plan_by(&dag, PLANNER_HEFT).makespan_us);
-        against_random += log(trained / (double)plan_with(&dag, spear).makespan_us);
+        double guided = (double)plan_with(&dag, spear).makespan_us;
+        spear.is_unguided = true;
+        against_heft += log(guided / (double)plan_by(&dag, PLANNER_HEFT).makespan_us);
+        against_random += log(guided / (double)plan_with(&dag, spear).makespan_us);
     }
     ck_assert_double_lt(against_heft, 0);
     ck_assert_double_lt(against_random, 0);
-}
-
-TEST(training_repeats_with_its_seed)
-{
-    struct policy_net first = train_policy(7, 2), second = train_policy(7, 2), imitating = train_policy(7, 0);
-    ck_assert_mem_eq(&first, &second, sizeof first);
-    ck_assert_mem_ne(&first, &imitating, sizeof first);
 }

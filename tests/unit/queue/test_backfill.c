@@ -81,10 +81,10 @@ TEST_ROUNDS(capacity_is_never_exceeded, 40)
     swf_free(&log);
 }
 
-static struct request_slot draw_request(struct random *random, int64_t arrival)
+static struct backfill_request draw_request(struct random *random, int64_t arrival)
 {
     int64_t cores = 1 + random_below(random, CORES);
-    return (struct request_slot){cores, 1 + random_below(random, 30), 0, arrival, PROFILE_NEVER};
+    return (struct backfill_request){cores, 1 + random_below(random, 30), 0, arrival, PROFILE_NEVER};
 }
 
 /* The conservative policy makes a promise to every job, and the others to the first that waits. */
@@ -94,7 +94,7 @@ TEST_ROUNDS(backfill_never_delays_a_promised_start, 40)
     struct random random = {(uint64_t)_i};
     struct backfill pass = {(enum backfill_policy)(_i % BACKFILL_POLICY_COUNT)};
     struct profile busy = {0}, plan = {0};
-    VEC(struct request_slot) queue = {0}, running = {0};
+    VEC(struct backfill_request) queue = {0}, running = {0};
     int64_t promises[TICKS];
     profile_reset(&busy, CORES);
     for (; pass.now < TICKS; pass.now++) {
@@ -112,7 +112,7 @@ TEST_ROUNDS(backfill_never_delays_a_promised_start, 40)
         profile_copy(&plan, &busy);
         backfill_pass(&pass, &plan, queue.at, queue.count);
         for (size_t i = queue.count; i-- > 0;) {
-            struct request_slot request = queue.at[i];
+            struct backfill_request request = queue.at[i];
             ck_assert_int_le(request.start, promises[request.arrival]);
             promises[request.arrival] = request.start;
             if (request.start == pass.now) {
@@ -132,14 +132,14 @@ TEST_ROUNDS(the_short_cut_for_long_queues_changes_no_start, 5)
 {
     enum { JOBS = 1000 };
     struct random random = {(uint64_t)_i};
-    struct request_slot queue[JOBS];
+    struct backfill_request queue[JOBS];
     struct profile profile = {0};
     for (int64_t i = 0; i < JOBS; i++)
         queue[i] = draw_request(&random, i);
     profile_reset(&profile, CORES);
     backfill_pass(&(struct backfill){BACKFILL_CONSERVATIVE, 50}, &profile, queue, JOBS);
     profile_reset(&profile, CORES);
-    for (const struct request_slot *request = queue; request < queue + JOBS; request++) {
+    for (const struct backfill_request *request = queue; request < queue + JOBS; request++) {
         ck_assert_int_eq(request->start, profile_earliest(&profile, 50, request->cores, request->length));
         profile_reserve(&profile, request->start, request->cores, request->length);
     }

@@ -1,5 +1,5 @@
-#include "gridctl/topology/predict.h"
 #include "gridctl/topology/bottleneck.h"
+#include "gridctl/topology/predict.h"
 #include "job/parse/file.h"
 #include "unit.h"
 
@@ -90,7 +90,8 @@ TEST(the_analysis_finds_the_slow_link_and_what_would_help)
     struct node_status nodes[] = {node("a", "rack", 1e9), node("b", "shed", 2e7), node("c", "rack", 1e9)};
     struct status status = {.nodes = nodes, .nodes_count = COUNT_OF(nodes)};
     struct analysis analysis = bottleneck_analyse(&status, plan, 0, &file->pool);
-    ck_assert(analysis.zones_count == 2 && analysis.zones[0].nodes == 2 && analysis.zones[1].slowest_rate == 2e7);
+    ck_assert(analysis.zones_count == 2 && analysis.zones[0].nodes == 2 &&
+              analysis.zones[1].slowest_rate == 2e7);
     ck_assert_ptr_eq(analysis.bottleneck, &nodes[1]);
     ck_assert_double_lt(analysis.step_us, 0.55 * ALONE_US); /* no worse than without b */
     ck_assert_uint_eq(analysis.upgrades_count, 2);

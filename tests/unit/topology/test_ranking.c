@@ -61,7 +61,8 @@ TEST_ROUNDS(no_candidate_has_more_switches_than_the_catalogue_needs, 4)
             const struct shape *shape = &each->shape;
             int64_t ports = min64(each->interconnect->switch_ports, limit ? limit : INT64_MAX);
             if (each->verdict != VERDICT_DROPPED && shape->switches &&
-                (shape->hosts != nodes || shape->switch_ports > ports || has_spare_switch(shape, nodes, ports)))
+                (shape->hosts != nodes || shape->switch_ports > ports ||
+                 has_spare_switch(shape, nodes, ports)))
                 ck_abort_msg("%s %s for %d nodes has %d switches", each->interconnect->name,
                              SHAPE_NAMES[shape->kind], (int)nodes, (int)shape->switches);
         }
@@ -72,13 +73,15 @@ TEST_ROUNDS(no_candidate_has_more_switches_than_the_catalogue_needs, 4)
 TEST(the_weights_decide_who_is_first)
 {
     struct pool pool = {0};
-    const struct candidate *cheapest = choose((struct requirements){24, .weights = {[BY_COST] = 1}}, &pool).at;
+    const struct candidate *cheapest =
+        choose((struct requirements){24, .weights = {[BY_COST] = 1}}, &pool).at;
     ck_assert_str_eq(cheapest->interconnect->name, "fast-ethernet");
     ck_assert_double_eq(cheapest->cost, 24 * (5 + 3 + 2));
     ck_assert_double_eq(cheapest->throughput, 12.5e6);
     ck_assert_double_eq(cheapest->score, 1);
-    ck_assert_str_eq(choose((struct requirements){24, .weights = {[BY_DELAY] = 1}}, &pool).at->interconnect->name,
-                     "infiniband");
+    ck_assert_str_eq(
+        choose((struct requirements){24, .weights = {[BY_DELAY] = 1}}, &pool).at->interconnect->name,
+        "infiniband");
     ck_assert_uint_eq(choose((struct requirements){24, .budget = 239, .weights = {1}}, &pool).ranked, 0);
     pool_free(&pool);
 }

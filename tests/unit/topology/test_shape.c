@@ -171,7 +171,8 @@ static void check_bisection(struct shape shape, cable_list cables)
 }
 
 /* Each different shape of a kind that some number of nodes up to `most` gives. */
-static void for_each_size(enum shape_kind kind, int64_t most, void (*check)(struct shape shape, cable_list cables))
+static void for_each_size(enum shape_kind kind, int64_t most,
+                          void (*check)(struct shape shape, cable_list cables))
 {
     bool has_arity = kind == SHAPE_TREE || kind == SHAPE_FAT_TREE;
     for (int64_t arity = 2; arity <= (has_arity ? 9 : 2); arity++)

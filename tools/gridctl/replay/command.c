@@ -41,21 +41,24 @@ int replay_main(int argc, char **argv)
         {"--sites", "FILE", "for a flow: the clusters to plan on", .text = &options.sites},
         COMMON_ROWS(common),
     };
-    const struct usage usage = {.program = "gridctl replay",
-                                .operands = "FILE",
-                                .about =
-                                    "Runs parts of the grid's scheduler on a record of the past. It needs no grid.",
-                                .least_operands = 1,
-                                .most_operands = 1,
-                                .rows = rows,
-                                .rows_count = COUNT_OF(rows),
-                                .epilogue = "FILE is one of:\n"
-                                            "  LOG.swf[.gz]    a job log in the Standard Workload Format\n"
-                                            "  LOAD.csv[.gz]   a machine's load, in rows of timestamp,value\n"
-                                            "  FLOW.yaml|json  a flow file, or a workflow in WfFormat 1.5\n\n"
-"A log compares queue policies; it does not predict a live grid's waits. It runs the live queue's\n"
-"backfill and fair-share code on one pool of cores, and leaves out whole nodes, memory, elastic jobs,\n"
-"reservations, zones, desktops and deadlines. A flow is planned once, while a grid plans again as it runs."};
+    const struct usage usage = {
+        .program = "gridctl replay",
+        .operands = "FILE",
+        .about = "Runs parts of the grid's scheduler on a record of the past. It needs no grid.",
+        .least_operands = 1,
+        .most_operands = 1,
+        .rows = rows,
+        .rows_count = COUNT_OF(rows),
+        .epilogue = "FILE is one of:\n"
+                    "  LOG.swf[.gz]    a job log in the Standard Workload Format\n"
+                    "  LOAD.csv[.gz]   a machine's load, in rows of timestamp,value\n"
+                    "  FLOW.yaml|json  a flow file, or a workflow in WfFormat 1.5\n\n"
+                    "A log compares queue policies; it does not predict a live grid's waits. It runs the "
+                    "live queue's\n"
+                    "backfill and fair-share code on one pool of cores, and leaves out whole nodes, memory, "
+                    "elastic jobs,\n"
+                    "reservations, zones, desktops and deadlines. A flow is planned once, while a grid plans "
+                    "again as it runs."};
     int exit_code;
     if (!options_read(&usage, argc, argv, &options.path, &exit_code))
         return exit_code;

@@ -13,7 +13,7 @@ struct machine {
     struct swf *log;
     struct backfill pass;
     size_t arrived;
-    VEC(struct request_slot) queue;
+    VEC(struct backfill_request) queue;
     /* So many at the head of the queue need no new plan. A conservative start can only move when a job ends
      * before its estimate. */
     size_t settled;
@@ -84,12 +84,12 @@ static void end_and_admit(struct machine *machine)
         struct swf_job *job = &machine->log->jobs.at[machine->arrived];
         if (job->submit > machine->pass.now)
             break;
-        vec_push(&machine->queue, (struct request_slot){.cores = job->cores,
-                                                        .length = job->estimate,
-                                                        .priority = 0,
-                                                        .arrival = (int64_t)machine->arrived,
-                                                        .start = PROFILE_NEVER,
-                                                        .job = job});
+        vec_push(&machine->queue, (struct backfill_request){.cores = job->cores,
+                                                            .length = job->estimate,
+                                                            .priority = 0,
+                                                            .arrival = (int64_t)machine->arrived,
+                                                            .start = PROFILE_NEVER,
+                                                            .job = job});
     }
 }
 

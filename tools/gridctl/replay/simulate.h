@@ -1,6 +1,6 @@
 /* Runs the queue's backfill pass and fair share through a job log, on one pool of cores and a virtual clock.
- * At each instant, jobs end, then jobs arrive, then there is one pass. The live queue's share_plan, which fits
- * jobs to whole nodes, takes no part. */
+ * At each instant, jobs end, then jobs arrive, then there is one pass. The live queue's share_plan, which
+ * fits jobs to whole nodes, takes no part. */
 #pragma once
 
 #include "gridctl/replay/swf.h"

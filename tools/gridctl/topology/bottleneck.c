@@ -35,7 +35,8 @@ static void list_zones(const struct status *status, struct analysis *analysis, s
         zone->greatest_delay_us = max64(zone->greatest_delay_us, node->link_delay_us);
         if (node->link_rate > 0 && (!zone->slowest_rate || node->link_rate < zone->slowest_rate))
             zone->slowest_rate = node->link_rate;
-        if (node->link_rate > 0 && (!analysis->bottleneck || node->link_rate < analysis->bottleneck->link_rate))
+        if (node->link_rate > 0 &&
+            (!analysis->bottleneck || node->link_rate < analysis->bottleneck->link_rate))
             analysis->bottleneck = node;
     }
 }
@@ -49,14 +50,15 @@ static part_list make_parts(const struct workload *workload, struct scenario sce
         bool is_upgraded = (!scenario.node || scenario.node == node) &&
                            (!scenario.zone || strcmp(scenario.zone, node->node.zone) == 0);
         if (node->node.weight > 0 && !node->node.leaving)
-            vec_push(&parts,
-                     (struct part){
-                         .node = i,
-                         .weight = (workload->speed > 0 ? workload->speed : node->node.weight) * scenario.speed,
-                         .most_cells = INT64_MAX,
-                         .link_rate = node->link_rate * (is_upgraded ? scenario.rate : 1),
-                         .link_delay_us = (int64_t)((double)node->link_delay_us / scenario.delay_divisor),
-                     });
+            vec_push(
+                &parts,
+                (struct part){
+                    .node = i,
+                    .weight = (workload->speed > 0 ? workload->speed : node->node.weight) * scenario.speed,
+                    .most_cells = INT64_MAX,
+                    .link_rate = node->link_rate * (is_upgraded ? scenario.rate : 1),
+                    .link_delay_us = (int64_t)((double)node->link_delay_us / scenario.delay_divisor),
+                });
     }
     return parts;
 }
@@ -100,8 +102,9 @@ static const struct node_status *find_latest_link(const struct workload *workloa
     double longest_us = 0;
     for (size_t i = 0; i < parts->count; i++) {
         struct range own = predict_blocks(parts, i);
-        double link_us =
-            range_length(own) ? cost_of_subdomain(workload->plan, &parts->at[i], own, frame_steps).link_us : 0;
+        double link_us = range_length(own)
+                             ? cost_of_subdomain(workload->plan, &parts->at[i], own, frame_steps).link_us
+                             : 0;
         latest = link_us > longest_us ? &workload->status->nodes[parts->at[i].node] : latest;
         longest_us = fmax(longest_us, link_us);
     }
@@ -145,16 +148,16 @@ static void find_upgrades(const struct workload *workload, struct analysis *anal
     double to_beat_us = 0;
     for (size_t i = 0; i < (node ? COUNT_OF(options) : 1); i++)
         to_beat_us = add_upgrade(analysis, options[i].text, settled_step_us(workload, options[i].scenario),
-                           options[i].widens ? to_beat_us : analysis->step_us);
+                                 options[i].widens ? to_beat_us : analysis->step_us);
 }
 
 struct analysis bottleneck_analyse(const struct status *status, const struct plan *plan, double speed,
-                          struct pool *pool)
+                                   struct pool *pool)
 {
     const struct workload workload = {.status = status, .plan = plan, .speed = speed};
     const struct scenario as_it_is = {.node = NULL, .zone = NULL, .rate = 1, .delay_divisor = 1, .speed = 1},
-                             free_links = {
-                                 .node = NULL, .zone = NULL, .rate = 0, .delay_divisor = INFINITY, .speed = 1};
+                          free_links = {
+                              .node = NULL, .zone = NULL, .rate = 0, .delay_divisor = INFINITY, .speed = 1};
     struct analysis analysis = {0};
     list_zones(status, &analysis, pool);
     part_list parts = make_parts(&workload, as_it_is);

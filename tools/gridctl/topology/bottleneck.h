@@ -33,4 +33,4 @@ struct analysis {
 /* `plan` may be NULL. A `speed` above 0 replaces the weight of each node that has one.
  * The result lives in the pool, and points into the status. */
 struct analysis bottleneck_analyse(const struct status *status, const struct plan *plan, double speed,
-                          struct pool *pool);
+                                   struct pool *pool);

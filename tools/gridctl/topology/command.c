@@ -73,11 +73,13 @@ static void list_designs(struct cluster_report *report, int64_t arity)
     for (enum shape_kind kind = 0; kind < SHAPE_KIND_COUNT; kind++)
         if (!requirements->excluded[kind])
             report->shapes[report->shapes_count++] = shape_make(kind, requirements->nodes, arity);
-    int64_t largest =
-        min64(requirements->switch_ports ? requirements->switch_ports : LARGEST_LISTED_SWITCH, requirements->nodes);
+    int64_t largest = min64(requirements->switch_ports ? requirements->switch_ports : LARGEST_LISTED_SWITCH,
+                            requirements->nodes);
     for (int64_t size = 2; size < largest && size <= LARGEST_LISTED_SWITCH; size *= 2)
-        report->trees[report->trees_count++] = switching_tree_make(requirements->nodes, size, requirements->load);
-    report->trees[report->trees_count++] = switching_tree_make(requirements->nodes, largest, requirements->load);
+        report->trees[report->trees_count++] =
+            switching_tree_make(requirements->nodes, size, requirements->load);
+    report->trees[report->trees_count++] =
+        switching_tree_make(requirements->nodes, largest, requirements->load);
     for (enum fabric_kind kind = 0; kind < FABRIC_KIND_COUNT; kind++)
         report->fabrics[kind] = fabric_make(kind, requirements->nodes);
 }
@@ -95,8 +97,10 @@ static bool plan_cluster(const struct topology_options *options, struct planned_
                          struct error *error)
 {
     struct cluster_report report = {.requirements = options->requirements, .job = job};
-    report.requirements.load = (double)(options->load_percent ? options->load_percent : DEFAULT_LOAD_PERCENT) / 100;
-    if (!parse_weights(options->weights ? options->weights : "1,1,1", report.requirements.weights, pool, error) ||
+    report.requirements.load =
+        (double)(options->load_percent ? options->load_percent : DEFAULT_LOAD_PERCENT) / 100;
+    if (!parse_weights(options->weights ? options->weights : "1,1,1", report.requirements.weights, pool,
+                       error) ||
         !parse_shapes(&options->shapes, report.requirements.excluded, error) ||
         !read_table(options->table, pool, &report.table, error))
         return false;
@@ -122,12 +126,13 @@ static bool plan_cluster(const struct topology_options *options, struct planned_
 static bool check_combination(const struct topology_options *options, struct error *error)
 {
     const struct requirements *requirements = &options->requirements;
-    bool plans = requirements->switch_ports || requirements->node_ports || requirements->budget || options->arity ||
-                 options->load_percent || options->memory || options->table || options->weights ||
-                 options->shapes.count;
+    bool plans = requirements->switch_ports || requirements->node_ports || requirements->budget ||
+                 options->arity || options->load_percent || options->memory || options->table ||
+                 options->weights || options->shapes.count;
     if (plans && !requirements->nodes)
         return error_set(error, EXIT_BAD_INPUT, "to plan a cluster, give its size with --nodes");
-    if (!options->job && (options->settings.count || options->memory || (options->speed && requirements->nodes)))
+    if (!options->job &&
+        (options->settings.count || options->memory || (options->speed && requirements->nodes)))
         return error_set(error, EXIT_BAD_INPUT, "--set, --speed and --memory need --job");
     return !options->draws || !options->common.json ||
            error_set(error, EXIT_BAD_INPUT, "give --dot or --json, not both");
@@ -144,7 +149,12 @@ static bool answer(const struct topology_options *options, const struct plan *pl
                ? plan_cluster(options,
                               (struct planned_job){.plan = plan, .speed = speed, .memory = options->memory},
                               pool, error)
-               : topology_report_grid(&options->common, (struct grid_query){.plan = plan, .speed = speed, .draws = options->draws, .explains = options->explains}, error);
+               : topology_report_grid(&options->common,
+                                      (struct grid_query){.plan = plan,
+                                                          .speed = speed,
+                                                          .draws = options->draws,
+                                                          .explains = options->explains},
+                                      error);
 }
 
 static bool run(const struct topology_options *options, struct pool *pool, struct error *error)

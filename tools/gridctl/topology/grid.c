@@ -121,7 +121,8 @@ static void print_links(const struct grid_report *report, struct pool *pool)
         table_print(table_end_line(&table), stdout);
     }
     puts("\nZONE                 NODES   WEIGHT SLOWEST LINK MOST DELAY");
-    for (const struct zone_links *zone = analysis->zones; zone < analysis->zones + analysis->zones_count; zone++) {
+    for (const struct zone_links *zone = analysis->zones; zone < analysis->zones + analysis->zones_count;
+         zone++) {
         table_add(&table, STYLE_PLAIN, NAME_COLUMNS, "%s", zone->name);
         table_add(&table, STYLE_PLAIN, 0, "%5" PRId64 " %8s %12s %10s", zone->nodes,
                   units_count(zone->weight).text, units_rate(zone->slowest_rate).text,

@@ -148,8 +148,9 @@ static struct prediction conclude(const struct planned_job *job, const int64_t *
                                .best_step_us = steps_us[best]};
 }
 
-const struct prediction *predict_candidates(const struct planned_job *job, const struct requirements *requirements,
-                                            struct ranking ranking, struct pool *pool, struct error *error)
+const struct prediction *predict_candidates(const struct planned_job *job,
+                                            const struct requirements *requirements, struct ranking ranking,
+                                            struct pool *pool, struct error *error)
 {
     int64_t counts[MOST_COUNTS];
     size_t listed = list_counts(requirements->nodes, counts);

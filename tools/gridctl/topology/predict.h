@@ -18,8 +18,9 @@ struct prediction {
 };
 
 /* One for each candidate, in the pool. Fails if the job does not fit the nodes' memory. */
-const struct prediction *predict_candidates(const struct planned_job *job, const struct requirements *requirements,
-                                            struct ranking ranking, struct pool *pool, struct error *error);
+const struct prediction *predict_candidates(const struct planned_job *job,
+                                            const struct requirements *requirements, struct ranking ranking,
+                                            struct pool *pool, struct error *error);
 /* The cheapest candidate within the limits that runs the job about as fast as any; -1 if there is none. */
 int64_t predict_cheapest_fast(struct ranking ranking, const struct prediction *predictions);
 

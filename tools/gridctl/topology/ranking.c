@@ -12,7 +12,7 @@ enum { PACKET_BYTES = 1500 };
 /* It is sent once, and waits for its output wherever it is forwarded. A host forwards as a switch would,
  * with one more port for itself. */
 double ranking_delay_us(const struct interconnect *interconnect, const struct shape *shape, double distance,
-                       double load)
+                        double load)
 {
     double packet_us = PACKET_BYTES / (interconnect->gigabits * BYTES_PER_GIGABIT) * SECOND;
     double wait = switch_wait(shape->switches ? shape->switch_ports : shape->host_ports + 1, load);
@@ -49,9 +49,11 @@ static struct candidate make_candidate(const struct interconnect *interconnect, 
         .interconnect = interconnect,
         .shape = shape,
         .switch_ports = ports,
-        .least_delay_us = ranking_delay_us(interconnect, &shape, (double)shape.least_distance, requirements->load),
+        .least_delay_us =
+            ranking_delay_us(interconnect, &shape, (double)shape.least_distance, requirements->load),
         .delay_us = ranking_delay_us(interconnect, &shape, shape.mean_distance, requirements->load),
-        .greatest_delay_us = ranking_delay_us(interconnect, &shape, (double)shape.diameter, requirements->load),
+        .greatest_delay_us =
+            ranking_delay_us(interconnect, &shape, (double)shape.diameter, requirements->load),
         .throughput = shape.throughput * interconnect->gigabits * BYTES_PER_GIGABIT,
         .cost = (double)host_ends * interconnect->adapter_cost +
                 (double)(ends - host_ends) * interconnect->port_cost +
@@ -66,8 +68,8 @@ static struct candidate make_candidate(const struct interconnect *interconnect, 
 static double penalty(const struct candidate *candidate, size_t criterion)
 {
     const double penalties[] = {[BY_DELAY] = candidate->delay_us,
-                              [BY_THROUGHPUT] = 1 / candidate->throughput,
-                              [BY_COST] = candidate->cost + 1};
+                                [BY_THROUGHPUT] = 1 / candidate->throughput,
+                                [BY_COST] = candidate->cost + 1};
     return penalties[criterion];
 }
 
@@ -127,7 +129,8 @@ static int best_first(const void *a, const void *b)
     return (int)first->shape.kind - (int)second->shape.kind;
 }
 
-struct ranking ranking_make(struct interconnects table, const struct requirements *requirements, struct pool *pool)
+struct ranking ranking_make(struct interconnects table, const struct requirements *requirements,
+                            struct pool *pool)
 {
     struct ranking ranking = {.at = pool_alloc(pool, table.count * SHAPE_KIND_COUNT, sizeof *ranking.at)};
     for (size_t row = 0; row < table.count; row++)

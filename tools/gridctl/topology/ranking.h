@@ -35,7 +35,8 @@ struct ranking {
 };
 
 /* The result lives in the pool, and points into the table. */
-struct ranking ranking_make(struct interconnects table, const struct requirements *requirements, struct pool *pool);
+struct ranking ranking_make(struct interconnects table, const struct requirements *requirements,
+                            struct pool *pool);
 /* The delay of a packet over so many links of this shape. */
 double ranking_delay_us(const struct interconnect *interconnect, const struct shape *shape, double distance,
-                       double load);
+                        double load);

@@ -1,5 +1,5 @@
-/* The regular ways to cable N hosts, and their figures in closed form. Distances count links, and their mean is over
- * ordered pairs of different hosts. */
+/* The regular ways to cable N hosts, and their figures in closed form. Distances count links, and their mean
+ * is over ordered pairs of different hosts. */
 #pragma once
 
 #include "base/mem.h"

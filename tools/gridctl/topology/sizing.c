@@ -36,7 +36,8 @@ static void size_tree(struct shape *tree, int64_t ports)
     int64_t hosts = tree->hosts, most_pairs = 0;
     for (int64_t child = tree->switches - 1; child > 0; child--) {
         int64_t parent = sizing_tree_parent(tree, child), height = below[child].height + 1;
-        int64_t branch = below[child].hosts + sizing_tree_hosts(tree, child), pairs = branch * (hosts - branch);
+        int64_t branch = below[child].hosts + sizing_tree_hosts(tree, child),
+                pairs = branch * (hosts - branch);
         tree->mean_distance += 2 * (double)pairs / (double)(hosts * (hosts - 1));
         tree->diameter = max64(tree->diameter, 2 + below[parent].height + height);
         tree->branch_hosts = pairs > most_pairs ? branch : tree->branch_hosts;

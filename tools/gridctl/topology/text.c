@@ -3,6 +3,7 @@
 #include "job/text.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 static char rounding_mark(int64_t size, const struct cluster_report *report, bool *any)
 {
@@ -22,7 +23,8 @@ static void print_shapes(const struct cluster_report *report, struct pool *pool)
     printf("\n1. Regular topologies for %" PRId64
            " nodes. Delay is in hops; bisection and a node's throughput are in links.\n\n",
            report->requirements.nodes);
-    puts("TOPOLOGY  FORM                      HOSTS   LINKS SWITCHES PORTS LEAST    MEAN MOST BISECTION THROUGHPUT");
+    puts("TOPOLOGY  FORM                      HOSTS   LINKS SWITCHES PORTS LEAST    MEAN MOST BISECTION "
+         "THROUGHPUT");
     for (const struct shape *shape = report->shapes; shape < report->shapes + report->shapes_count; shape++)
         printf("%-9s %-25s %5" PRId64 "%c %6" PRId64 " %8" PRId64 " %5" PRId64 " %5" PRId64 " %7.2f %4" PRId64
                " %9" PRId64 " %10.3f\n",
@@ -95,7 +97,8 @@ static void print_ranking(const struct cluster_report *report, struct pool *pool
         "   %zu are within the limits and not beaten in all three by another.\n\n",
         weights[BY_DELAY], weights[BY_THROUGHPUT], weights[BY_COST], ranking.count, ranking.ranked);
     if (ranking.ranked)
-        puts(" # INTERCONNECT   TOPOLOGY  FORM                      MEAN DELAY   THROUGHPUT       COST SCORE");
+        puts(
+            " # INTERCONNECT   TOPOLOGY  FORM                      MEAN DELAY   THROUGHPUT       COST SCORE");
     for (size_t i = 0; i < ranking.ranked; i++) {
         const struct candidate *candidate = &ranking.at[i];
         printf("%2zu %-14s %-9s %-25s %10s %12s %10.0f %5.2f\n", i + 1, candidate->interconnect->name,
@@ -117,15 +120,15 @@ static const char *job_name(const struct cluster_report *report, struct pool *po
 static void print_predictions(const struct cluster_report *report, struct pool *pool)
 {
     struct ranking ranking = report->ranking;
-    printf("\n5. The job %s, on nodes that each do %s cell updates a second (--speed).\n\n", job_name(report, pool),
-           units_count(report->job.speed).text);
+    printf("\n5. The job %s, on nodes that each do %s cell updates a second (--speed).\n\n",
+           job_name(report, pool), units_count(report->job.speed).text);
     puts(" # INTERCONNECT   TOPOLOGY        COST      STEP EFFICIENCY BEST NODES THEIR STEP");
     for (size_t i = 0; i < ranking.count && ranking.at[i].verdict != VERDICT_DROPPED; i++) {
         const struct prediction *prediction = &report->predictions[i];
         printf("%2s %-14s %-9s %10.0f %9s %9.0f%% %10" PRId64 " %10s\n",
                i < ranking.ranked ? pool_format(pool, "%zu", i + 1) : "", ranking.at[i].interconnect->name,
-               SHAPE_NAMES[ranking.at[i].shape.kind], ranking.at[i].cost, units_delay(prediction->step_us).text,
-               100 * prediction->efficiency, prediction->best_nodes,
+               SHAPE_NAMES[ranking.at[i].shape.kind], ranking.at[i].cost,
+               units_delay(prediction->step_us).text, 100 * prediction->efficiency, prediction->best_nodes,
                units_delay(prediction->best_step_us).text);
     }
 }
@@ -150,8 +153,8 @@ static void print_candidate(const struct cluster_report *report, const struct ca
                candidate->switch_ports);
     else
         printf("%s, for %" PRId64 " nodes with no switch", shape_describe(shape, pool), shape->hosts);
-    printf(".\n  Cost %.0f, %" PRId64 " cables, mean delay %s, %s for each node.\n", candidate->cost, shape->links,
-           units_delay(candidate->delay_us).text, units_rate(candidate->throughput).text);
+    printf(".\n  Cost %.0f, %" PRId64 " cables, mean delay %s, %s for each node.\n", candidate->cost,
+           shape->links, units_delay(candidate->delay_us).text, units_rate(candidate->throughput).text);
     if (report->predictions) {
         const struct prediction *prediction = &report->predictions[candidate - report->ranking.at];
         printf("  A step of %s takes %s, at %.0f%% efficiency; the best node count is %" PRId64 ".\n",
@@ -179,10 +182,12 @@ void report_print_answer(const struct cluster_report *report, struct pool *pool)
     }
     printf("Best for %" PRId64 " nodes: ", report->requirements.nodes);
     print_candidate(report, ranking.at, pool);
-    const struct candidate *cheapest =
-        report->predictions ? &ranking.at[predict_cheapest_fast(ranking, report->predictions)] : find_cheapest(ranking);
+    const struct candidate *cheapest = report->predictions
+                                           ? &ranking.at[predict_cheapest_fast(ranking, report->predictions)]
+                                           : find_cheapest(ranking);
     if (cheapest != ranking.at) {
-        fputs(report->predictions ? "Cheapest that runs the job about as fast as any: " : "Cheapest: ", stdout);
+        fputs(report->predictions ? "Cheapest that runs the job about as fast as any: " : "Cheapest: ",
+              stdout);
         print_candidate(report, cheapest, pool);
     }
     if (report->table.is_illustrative)

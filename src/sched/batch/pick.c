@@ -1,4 +1,4 @@
-#include "sched/batch/share_internal.h"
+#include "sched/batch/pick.h"
 
 #include <assert.h>
 
@@ -49,7 +49,7 @@ static void take_from_best_rank(struct picking *picking)
     take(picking, smallest);
 }
 
-int64_t share_pick(candidate_list *candidates, int64_t cores, int64_t memory)
+int64_t pick_hosts(candidate_list *candidates, int64_t cores, int64_t memory)
 {
     struct picking picking = {
         .at = candidates->at, .count = candidates->count, .taken = 0, .cores = cores, .memory = memory};
@@ -76,21 +76,7 @@ int64_t share_pick(candidate_list *candidates, int64_t cores, int64_t memory)
     return cores - picking.cores;
 }
 
-void share_give(struct share_host *host, struct share_job *job)
-{
-    if (host->job) {
-        assert(host->job->held_cores >= host->cores);
-        host->job->held_cores -= host->cores;
-        host->job->held_memory -= host->memory;
-    }
-    host->job = job;
-    if (job) {
-        job->held_cores += host->cores;
-        job->held_memory += host->memory;
-    }
-}
-
-void share_give_all(const candidate_list *candidates, struct share_job *job)
+void pick_give_all(const candidate_list *candidates, struct share_job *job)
 {
     vec_each (candidate, candidates)
         share_give(candidate->host, job);

@@ -1,4 +1,4 @@
-#include "cluster/fleet.h"
+#include "cluster/provision.h"
 #include "unit.h"
 
 enum { NEAR, FAR };
@@ -10,7 +10,7 @@ static struct pool pool;
 static struct dag_site costs[] = {{8, 1, .bytes_per_second = 1e6}, {8, 1, .bytes_per_second = 1e9}};
 static struct pilot pilots[2][4];
 static bool is_idle[2][4];
-static struct fleet_site sites[] = {
+static struct provision_site sites[] = {
     {&SITE, &costs[NEAR], {pilots[NEAR]}, is_idle[NEAR], .wait_us = 0},
     {&SITE, &costs[FAR], {pilots[FAR]}, is_idle[FAR], .wait_us = 10 * MINUTE},
 };
@@ -31,9 +31,9 @@ static const char *decide(struct demand demand)
 {
     demand.least_cores = max64(demand.least_cores, 1);
     demand.lasts_us = demand.lasts_us ? demand.lasts_us : NEVER;
-    fleet_decide(sites, COUNT_OF(sites), demand, 30 * SECOND, &pool);
+    provision_decide(sites, COUNT_OF(sites), demand, 30 * SECOND, &pool);
     const char *text = "";
-    for (const struct fleet_site *site = sites; site < sites + COUNT_OF(sites); site++) {
+    for (const struct provision_site *site = sites; site < sites + COUNT_OF(sites); site++) {
         for (size_t i = 0; i < site->to_submit.count; i++) {
             struct pilot pilot = site->to_submit.at[i];
             text = pool_format(&pool, "%s+%d%s", text, (int)pilot.cores,
@@ -129,16 +129,16 @@ TEST(demand_is_what_the_labs_working_cores_leave)
     struct job_status jobs[] = {{{.spec_hash = 1, .state = JOB_RUNNING}},
                                 {{.spec_hash = 1, .state = JOB_PAUSED}},
                                 {{.spec_hash = 2, .state = JOB_QUEUED, .is_flow = true}, .cores_wanted = 6}};
-    struct map appetites = {0}, pilot_nodes = {0};
-    map_put(&appetites, 1, &(struct appetite){10});
-    map_put(&appetites, 2, &(struct appetite){40, 2});
+    struct map job_sizes = {0}, pilot_nodes = {0};
+    map_put(&job_sizes, 1, &(struct job_size){10});
+    map_put(&job_sizes, 2, &(struct job_size){40, 2});
     map_put(&pilot_nodes, 3, nodes);
     struct demand demand =
         demand_of(&(struct status){.nodes = nodes, .nodes_count = 4, .jobs = jobs, .jobs_count = 3},
-                  &appetites, &pilot_nodes);
+                  &job_sizes, &pilot_nodes);
     ck_assert_int_eq(demand.cores, (10 - 3) + (6 - 2));
     ck_assert_int_eq(demand.command_cores, 6 - 2);
     ck_assert_int_eq(demand.least_cores, 2);
-    map_free(&appetites);
+    map_free(&job_sizes);
     map_free(&pilot_nodes);
 }

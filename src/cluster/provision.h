@@ -5,7 +5,7 @@
 #include "cluster/demand.h"
 #include "cluster/slurm.h"
 
-struct fleet_site {
+struct provision_site {
     const struct site *site;
     const struct dag_site *cost;
     struct pilots pilots;  /* without those that were withdrawn */
@@ -18,5 +18,5 @@ struct fleet_site {
 };
 
 /* `lead_us` is how long it takes us to notice a need, and a pilot to get ready once it starts. */
-void fleet_decide(struct fleet_site *sites, size_t count, struct demand demand, int64_t lead_us,
-                  struct pool *pool);
+void provision_decide(struct provision_site *sites, size_t count, struct demand demand, int64_t lead_us,
+                      struct pool *pool);

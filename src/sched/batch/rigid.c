@@ -1,8 +1,10 @@
 /* The profile counts cores, but jobs get whole hosts. So each job is planned as wide as the hosts that it
  * would get, and where a start would take more than was planned, the plan is corrected first. */
+#include "sched/batch/rigid.h"
+
 #include "base/map.h"
 #include "base/random.h"
-#include "sched/batch/share_internal.h"
+#include "sched/batch/loan.h"
 
 #include <assert.h>
 
@@ -11,15 +13,15 @@ enum { MOST_CORRECTIONS = 8 };
 
 struct planning {
     struct share_grid *grid;
-    VEC(struct request_slot) queue;
+    VEC(struct backfill_request) queue;
     candidate_list candidates;
     struct pool pool;
-    struct map shapes;
+    struct map footprints;
     struct profile spare; /* what running jobs and reservations leave */
 };
 
 /* What a request for some cores comes to in whole hosts. */
-struct shape {
+struct footprint {
     int64_t width, memory; /* the width is 0 if there are too few hosts */
     int64_t first_stretch; /* the first stretch for which so many cores are spare, if none is endless */
 };
@@ -47,7 +49,7 @@ static size_t choose_zone(const struct share_grid *grid, const candidate_list *f
     return zone;
 }
 
-/* Leaves in the candidates the free hosts that make up what the job lacks, and returns as share_pick. */
+/* Leaves in the candidates the free hosts that make up what the job lacks, and returns as pick_hosts. */
 static int64_t pick_free_hosts(struct planning *planning, const struct share_job *job, int64_t until,
                                bool is_reserved)
 {
@@ -63,16 +65,16 @@ static int64_t pick_free_hosts(struct planning *planning, const struct share_job
         candidate->rank =
             ELSEWHERE * (host->zone != zone) + GOES_EARLY * (host->until < until) + NEW * (host->was != job);
     }
-    return share_pick(&planning->candidates, job->cores - job->held_cores, job->memory - job->held_memory);
+    return pick_hosts(&planning->candidates, job->cores - job->held_cores, job->memory - job->held_memory);
 }
 
 /* A job that has lost hosts gets others before any job starts. It goes on with too few cores, but not with
  * too little memory. */
-static void mend(struct planning *planning, struct share_job *job)
+static void replace_lost_hosts(struct planning *planning, struct share_job *job)
 {
     if (!job->reserved_cores || !pick_free_hosts(planning, job, job->until, true))
         pick_free_hosts(planning, job, job->until, false);
-    share_give_all(&planning->candidates, job);
+    pick_give_all(&planning->candidates, job);
     vec_each (host, &planning->grid->hosts)
         if (host->job == job && (job->held_memory < job->memory || !job->until)) {
             job->until = 0;
@@ -80,63 +82,65 @@ static void mend(struct planning *planning, struct share_job *job)
         }
 }
 
-static struct shape find_shape(struct planning *planning, const struct share_job *job, int64_t memory)
+static struct footprint find_footprint(struct planning *planning, const struct share_job *job, int64_t memory)
 {
     planning->candidates.count = 0;
     vec_each (host, &planning->grid->hosts)
         if (!job->zone || host->zone == job->zone)
             vec_push(&planning->candidates, (struct candidate){.host = host});
-    struct shape shape = {.width = share_pick(&planning->candidates, job->cores, memory),
-                          .first_stretch = PROFILE_NEVER};
+    struct footprint footprint = {.width = pick_hosts(&planning->candidates, job->cores, memory),
+                                  .first_stretch = PROFILE_NEVER};
     vec_each (candidate, &planning->candidates)
-        shape.memory += candidate->host->memory;
-    int64_t from = profile_earliest(&planning->spare, planning->grid->now, shape.width, 0);
-    if (profile_earliest(&planning->spare, from, shape.width, PROFILE_NEVER) == PROFILE_NEVER &&
+        footprint.memory += candidate->host->memory;
+    int64_t from = profile_earliest(&planning->spare, planning->grid->now, footprint.width, 0);
+    if (profile_earliest(&planning->spare, from, footprint.width, PROFILE_NEVER) == PROFILE_NEVER &&
         from != PROFILE_NEVER)
-        shape.first_stretch = profile_lasts_until(&planning->spare, from, shape.width) - from;
-    return shape;
+        footprint.first_stretch = profile_lasts_until(&planning->spare, from, footprint.width) - from;
+    return footprint;
 }
 
-static struct shape shape_of(struct planning *planning, const struct share_job *job)
+static struct footprint footprint_of(struct planning *planning, const struct share_job *job)
 {
     uint64_t key = hash_pair((uint64_t)job->cores, job->zone);
-    struct shape *shape = map_get(&planning->shapes, key);
-    if (!shape) {
-        shape = pool_alloc(&planning->pool, 1, sizeof *shape);
-        *shape = find_shape(planning, job, 0);
-        map_put(&planning->shapes, key, shape);
+    struct footprint *footprint = map_get(&planning->footprints, key);
+    if (!footprint) {
+        footprint = pool_alloc(&planning->pool, 1, sizeof *footprint);
+        *footprint = find_footprint(planning, job, 0);
+        map_put(&planning->footprints, key, footprint);
     }
-    return shape->memory >= job->memory ? *shape : find_shape(planning, job, job->memory);
+    return footprint->memory >= job->memory ? *footprint : find_footprint(planning, job, job->memory);
 }
 
 /* A job that is longer than its hosts will ever stay is planned for as long as they do. */
-static int64_t lease_length(const struct planning *planning, const struct share_job *job, struct shape shape)
+static int64_t lease_length(const struct planning *planning, const struct share_job *job,
+                            struct footprint footprint)
 {
-    if (job->length <= shape.first_stretch || job->needs_whole_lease)
+    if (job->length <= footprint.first_stretch || job->needs_whole_lease)
         return job->length;
-    int64_t start = profile_earliest(&planning->spare, planning->grid->now, shape.width, job->length);
-    return start == PROFILE_NEVER ? shape.first_stretch : job->length;
+    int64_t start = profile_earliest(&planning->spare, planning->grid->now, footprint.width, job->length);
+    return start == PROFILE_NEVER ? footprint.first_stretch : job->length;
 }
 
-static void line_up(struct planning *planning)
+static void build_queue(struct planning *planning)
 {
     struct share_grid *grid = planning->grid;
     share_profile(grid, 0, &planning->spare);
     vec_each (job, &grid->jobs) {
         if (!job->cores || job->held_cores || job->is_stalled)
             continue;
-        struct shape shape = shape_of(planning, job);
+        struct footprint footprint = footprint_of(planning, job);
         /* A job whose lease has run out has no promise. */
         int64_t promise = job->until ? PROFILE_NEVER : job->start;
         job->start = PROFILE_NEVER;
         job->resumes_at = 0;
-        if (shape.width)
-            vec_push(&planning->queue, (struct request_slot){.cores = shape.width,
-                                                             .length = lease_length(planning, job, shape),
-                                                             .priority = job->priority,
-                                                             .arrival = job->arrival,
-                                                             .start = promise,
-                                                             .job = job});
+        if (footprint.width)
+            vec_push(&planning->queue,
+                     (struct backfill_request){.cores = footprint.width,
+                                               .length = lease_length(planning, job, footprint),
+                                               .priority = job->priority,
+                                               .arrival = job->arrival,
+                                               .start = promise,
+                                               .job = job});
     }
 }
 
@@ -173,7 +177,7 @@ static void start_in_reservations(struct planning *planning)
             continue;
         int64_t until = min64(profile_end(grid->now, job->length), reservation->until);
         if (pick_free_hosts(planning, job, until, true)) {
-            share_give_all(&planning->candidates, job);
+            pick_give_all(&planning->candidates, job);
             job->until = until;
         }
     }
@@ -191,23 +195,23 @@ static void drop_started(struct planning *planning)
 /* Each zone plans the jobs that are bound to it, and the grid's plan starts them no sooner. */
 static void plan_zones(struct planning *planning, const struct backfill *pass, struct profile *profile)
 {
-    VEC(struct request_slot) bound = {0};
+    VEC(struct backfill_request) bound = {0};
     for (size_t zone = 1; zone <= planning->grid->zones; zone++) {
         bound.count = 0;
         vec_each (request, &planning->queue)
             if (((const struct share_job *)request->job)->zone == zone)
-                vec_push(&bound, (struct request_slot){.cores = request->cores,
-                                                       .length = request->length,
-                                                       .priority = request->priority,
-                                                       .arrival = request->arrival,
-                                                       .start = request->start,
-                                                       .job = request});
+                vec_push(&bound, (struct backfill_request){.cores = request->cores,
+                                                           .length = request->length,
+                                                           .priority = request->priority,
+                                                           .arrival = request->arrival,
+                                                           .start = request->start,
+                                                           .job = request});
         if (!bound.count)
             continue;
         share_profile(planning->grid, zone, profile);
         backfill_pass(pass, profile, bound.at, bound.count);
         vec_each (request, &bound)
-            ((struct request_slot *)request->job)->not_before = request->start;
+            ((struct backfill_request *)request->job)->not_before = request->start;
     }
     vec_free(&bound);
 }
@@ -240,7 +244,7 @@ static bool start_due_jobs(struct planning *planning)
             widen_alike(planning, job, width);
             return false;
         }
-        share_give_all(&planning->candidates, job);
+        pick_give_all(&planning->candidates, job);
         assert(job->held_cores >= job->cores && job->held_memory >= job->memory);
         assert(job->held_cores <= request->cores); /* or it would take what is planned for others */
         job->until = until;
@@ -268,21 +272,21 @@ static void plan_queue(struct planning *planning, struct profile *profile)
         const struct share_reservation *own = find_reservation(grid, job);
         job->start = own && own->from > grid->now ? min64(request->start, own->from) : request->start;
         if (may_lend)
-            share_lend_desktops(grid, profile, job, &planning->candidates);
+            loan_desktops(grid, profile, job, &planning->candidates);
     }
 }
 
-void share_plan_rigid(struct share_grid *grid, struct profile *profile)
+void rigid_plan(struct share_grid *grid, struct profile *profile)
 {
     struct planning planning = {.grid = grid};
     vec_each (job, &grid->jobs)
         if (job->held_cores && (job->held_cores < job->cores || job->held_memory < job->memory))
-            mend(&planning, job);
-    line_up(&planning);
+            replace_lost_hosts(&planning, job);
+    build_queue(&planning);
     plan_queue(&planning, profile);
     vec_free(&planning.queue);
     vec_free(&planning.candidates);
-    map_free(&planning.shapes);
+    map_free(&planning.footprints);
     profile_free(&planning.spare);
     pool_free(&planning.pool);
 }

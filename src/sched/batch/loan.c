@@ -1,14 +1,12 @@
-/* In the hours before their owners come, no long job fits on the desktops. Rather than stand idle, they run a
- * part of one, which then stops at a checkpoint and queues again. */
-#include "sched/batch/share_internal.h"
+#include "sched/batch/loan.h"
 
 #include <assert.h>
 
 /* A loan lasts at least this many times as long as the job takes to settle on the desktops. */
 enum { SHORTEST_LOAN_SETTLINGS = 15 };
 
-void share_lend_desktops(struct share_grid *grid, struct profile *profile, struct share_job *job,
-                         candidate_list *candidates)
+void loan_desktops(struct share_grid *grid, struct profile *profile, struct share_job *job,
+                   candidate_list *candidates)
 {
     int64_t now = grid->now, shortest = max64(SHORTEST_LOAN_SETTLINGS * job->settle, 1);
     if (job->held_cores || job->has_deadline || job->has_commands ||
@@ -23,14 +21,14 @@ void share_lend_desktops(struct share_grid *grid, struct profile *profile, struc
         vec_push(candidates, (struct candidate){.host = host});
         first_goes = min64(first_goes, host->until);
     }
-    /* A gap that ends before any owner comes is ended by another job, and is left to backfill. */
-    int64_t width = first_goes == PROFILE_NEVER ? 0 : share_pick(candidates, job->cores, job->memory);
+    /* A gap that ends before any desktop user comes is ended by another job, and is left to backfill. */
+    int64_t width = first_goes == PROFILE_NEVER ? 0 : pick_hosts(candidates, job->cores, job->memory);
     int64_t until = profile_lasts_until(profile, now, width);
     if (!width || until < first_goes)
         return;
     vec_each (candidate, candidates)
         until = min64(until, candidate->host->until);
-    share_give_all(candidates, job);
+    pick_give_all(candidates, job);
     job->until = min64(until, profile_end(now, job->length));
     assert(job->until > now && job->held_cores == width);
     job->resumes_at = job->start;

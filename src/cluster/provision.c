@@ -1,21 +1,21 @@
-#include "cluster/fleet.h"
+#include "cluster/provision.h"
 
 /* For each site and round, so that a mistake in a sites file does not flood a queue. */
 enum { MOST_SUBMISSIONS = 16 };
 
 /* The part of the demand that this site's pilots can serve. */
-static int64_t cores_for(const struct fleet_site *s, const struct demand *left)
+static int64_t cores_for(const struct provision_site *s, const struct demand *left)
 {
     return left->cores - (s->site->slurm->allow_commands ? 0 : left->command_cores);
 }
 
-static bool is_met(const struct fleet_site *s, const struct demand *left)
+static bool is_met(const struct provision_site *s, const struct demand *left)
 {
     return cores_for(s, left) <= 0 && left->nodes <= 0;
 }
 
 /* Commands come first on a pilot that allows them, as any other pilot can take the simulations. */
-static void count_in(const struct fleet_site *s, struct demand *left, int64_t cores)
+static void count_in(const struct provision_site *s, struct demand *left, int64_t cores)
 {
     left->cores -= min64(cores, cores_for(s, left));
     if (s->site->slurm->allow_commands)
@@ -25,15 +25,15 @@ static void count_in(const struct fleet_site *s, struct demand *left, int64_t co
 
 /* Its successor should be in the queue by now. Never in the first half of its life, or each successor would
  * need one of its own at once. */
-static bool is_expiring(const struct fleet_site *s, const struct pilot *pilot, const struct demand *demand,
-                        int64_t lead_us)
+static bool is_expiring(const struct provision_site *s, const struct pilot *pilot,
+                        const struct demand *demand, int64_t lead_us)
 {
     int64_t left_us = pilot->ends_in_us - s->site->slurm->margin_us,
             half_us = site_pilot_life_us(s->site) / 2;
     return left_us <= min64(min64(s->wait_us, half_us) + lead_us, half_us) && left_us < demand->lasts_us;
 }
 
-static void keep_running(struct fleet_site *s, bool idle_ones, struct demand *left, int64_t lead_us)
+static void keep_running(struct provision_site *s, bool idle_ones, struct demand *left, int64_t lead_us)
 {
     for (size_t i = 0; i < s->pilots.count; i++) {
         const struct pilot *pilot = &s->pilots.at[i];
@@ -47,7 +47,7 @@ static void keep_running(struct fleet_site *s, bool idle_ones, struct demand *le
 }
 
 /* A pilot that is overdue says more about the queue than any forecast. */
-static int64_t expected_wait_us(const struct fleet_site *s)
+static int64_t expected_wait_us(const struct provision_site *s)
 {
     int64_t soonest_us = NEVER;
     for (size_t i = 0; i < s->pilots.count; i++) {
@@ -61,7 +61,7 @@ static int64_t expected_wait_us(const struct fleet_site *s)
 
 /* When the work would end if it were done there: the queue's wait, the transfer and the run time. Without a
  * forecast, the work is taken to be as long as a pilot lives. */
-static double finish_us(const struct fleet_site *s, int64_t work_us, double bytes)
+static double finish_us(const struct provision_site *s, int64_t work_us, double bytes)
 {
     return (double)expected_wait_us(s) + bytes * SECOND / s->cost->bytes_per_second +
            (double)work_us / s->cost->speed;
@@ -84,13 +84,13 @@ static int64_t cores_asked(struct pilots pilots)
     return cores;
 }
 
-static void submit(struct fleet_site *s, struct pilot pilot, struct demand *left)
+static void submit(struct provision_site *s, struct pilot pilot, struct demand *left)
 {
     s->to_submit.at[s->to_submit.count++] = pilot;
     count_in(s, left, pilot.cores);
 }
 
-static void add_pilots(struct fleet_site *s, struct demand *left, int64_t lead_us)
+static void add_pilots(struct provision_site *s, struct demand *left, int64_t lead_us)
 {
     int64_t room = s->cost->cores - s->leaving_cores - cores_asked(s->pilots);
     bool fits_all_tasks = s->site->slurm->allow_commands && left->least_cores <= s->cost->cores;
@@ -112,7 +112,7 @@ static void add_pilots(struct fleet_site *s, struct demand *left, int64_t lead_u
 }
 
 /* A place in a queue is given up only once the running pilots are enough, as another site may let us down. */
-static void serve_from(struct fleet_site *s, bool running_suffice, struct demand *left, int64_t lead_us)
+static void serve_from(struct provision_site *s, bool running_suffice, struct demand *left, int64_t lead_us)
 {
     for (size_t i = 0; i < s->pilots.count; i++) {
         if (s->pilots.at[i].is_running)
@@ -126,8 +126,8 @@ static void serve_from(struct fleet_site *s, bool running_suffice, struct demand
         add_pilots(s, left, lead_us);
 }
 
-void fleet_decide(struct fleet_site *sites, size_t count, struct demand demand, int64_t lead_us,
-                  struct pool *pool)
+void provision_decide(struct provision_site *sites, size_t count, struct demand demand, int64_t lead_us,
+                      struct pool *pool)
 {
     int64_t work_us = 0;
     for (size_t i = 0; i < count; i++) {

@@ -1,5 +1,7 @@
-/* Every move costs a hand-over, so a host stays with its job unless another has a claim. */
-#include "sched/batch/share_internal.h"
+/* Every move costs a transfer, so a host stays with its job unless another has a claim. */
+#include "sched/batch/elastic.h"
+
+#include "sched/batch/pick.h"
 
 #include <assert.h>
 
@@ -42,7 +44,7 @@ static bool admit(struct share_grid *grid, struct share_job *job, candidate_list
         if (is_spare(grid, host) && share_is_open_to(host, job))
             vec_push(candidates, (struct candidate){.host = host, .rank = rank_for(host, job)});
     }
-    bool fits = share_pick(candidates, 1, job->memory);
+    bool fits = pick_hosts(candidates, 1, job->memory);
     vec_each (candidate, candidates) {
         candidate->host->is_pinned = fits;
         if (fits || candidate->host->job == job)
@@ -71,7 +73,8 @@ static bool outbids(struct bid a, struct bid b)
     return a.is_useful != b.is_useful ? a.is_useful : a.load < b.load;
 }
 
-static void offer(const struct share_grid *grid, struct share_host *host, const contender_list *admitted)
+static void assign_host(const struct share_grid *grid, struct share_host *host,
+                        const contender_list *admitted)
 {
     assert(!host->is_pinned && !(host->job && host->job->cores)); /* a lease is never taken away here */
     struct share_job *best = host->job;
@@ -111,7 +114,7 @@ static void plan_turns(const struct share_grid *grid, const struct profile *prof
     }
 }
 
-void share_plan_elastic(struct share_grid *grid, const struct profile *profile)
+void elastic_plan(struct share_grid *grid, const struct profile *profile)
 {
     vec_each (host, &grid->hosts)
         if (host->was && !host->was->cores && !host->was->is_stalled && is_spare(grid, host) &&
@@ -130,10 +133,10 @@ void share_plan_elastic(struct share_grid *grid, const struct profile *profile)
             vec_push(&admitted, all.at[i]);
     vec_each (host, &grid->hosts)
         if (is_spare(grid, host) && !host->job)
-            offer(grid, host, &admitted);
+            assign_host(grid, host, &admitted);
     vec_each (host, &grid->hosts)
         if (grid->rebalances && is_spare(grid, host))
-            offer(grid, host, &admitted);
+            assign_host(grid, host, &admitted);
     plan_turns(grid, profile, &all, &admitted);
     vec_free(&candidates);
     vec_free(&admitted);
