@@ -2,6 +2,9 @@
 
 #include <assert.h>
 
+/* Choosing among so many moves takes as long as evaluating one. */
+enum { MOVES_PER_EFFORT = 3 };
+
 void rollout_init(struct rollout *rollout, struct partial_plan *partial, struct pool *pool)
 {
     const struct task_graph *graph = partial->graph;
@@ -66,5 +69,6 @@ bool rollout_moves(struct rollout *rollout, struct moves *moves)
         for (size_t i = first; i < moves->count; i++)
             moves->departures[i] = (n > 0) + (i > first);
     }
+    rollout->partial->effort += (int64_t)moves->count / MOVES_PER_EFFORT;
     return moves->count > 0;
 }

@@ -11,8 +11,8 @@ enum { ROLLOUT_TASKS = 6, ROLLOUT_SITES = 3, ROLLOUT_MOVES = ROLLOUT_TASKS * ROL
 struct moves {
     size_t count;
     struct placement placements[ROLLOUT_MOVES];
-    int departures[ROLLOUT_MOVES]; /* from HEFT: one for another task, and one for a site that is not its best
-                                    */
+    /* From HEFT: one for another task, and one for a site that is not the task's best. */
+    int departures[ROLLOUT_MOVES];
 };
 
 struct rollout {

@@ -1,6 +1,6 @@
 /* A planner after Spear (Hu, Tu and Li, 2019): Monte Carlo tree search, with a policy that orders the moves
  * to try and completes each rollout. Spear's policy is a trained network. Ours is HEFT's choice plus noise,
- * which plans as well; docs/internals/scheduling.md has the comparison. */
+ * as docs/internals/scheduling.md explains. */
 #include "base/random.h"
 #include "sched/dag/planners.h"
 #include "sched/dag/rollout.h"
@@ -18,7 +18,7 @@ enum { ROLLOUTS_PER_DESCENT = 4 };
 enum { MOST_REDRAWS = 8, QUANTILES = 256 };
 #define HIGHEST_TEMPERATURE 12.0
 /* What each departure from HEFT takes off a move's score, in the unit of the temperatures. */
-#define DEPARTURE_PENALTY 10.0F
+#define DEPARTURE_PENALTY 8.0F
 #define FIRST_TEMPERATURE 0.01F /* enough to break ties */
 /* Of the lower bound: how near to the end a task must end to count in the soft makespan. */
 #define SOFT_MAKESPAN_WIDTH 0.005

@@ -217,7 +217,8 @@ TEST_ROUNDS(a_sized_network_has_the_figures_of_its_graph, 3)
         for (int64_t nodes = 2; nodes <= MOST_SEARCHED_NODES; nodes++) {
             struct shape shape = sizing_make(SHAPE_TREE + _i, nodes, sizes[i]);
             check_by_search(shape, wiring_of(&shape));
-            if (shape.kind == SHAPE_FAT_TREE && nodes <= MOST_BISECTED_SIZED_HOSTS)
+            bool has_even_uplinks = shape.levels == 2 && shape.arity % divide_up(nodes, sizes[i]) == 0;
+            if (shape.kind == SHAPE_FAT_TREE && has_even_uplinks && nodes <= MOST_BISECTED_SIZED_HOSTS)
                 check_bisection(shape, wiring_of(&shape));
         }
     }

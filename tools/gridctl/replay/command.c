@@ -53,12 +53,10 @@ int replay_main(int argc, char **argv)
                     "  LOG.swf[.gz]    a job log in the Standard Workload Format\n"
                     "  LOAD.csv[.gz]   a machine's load, in rows of timestamp,value\n"
                     "  FLOW.yaml|json  a flow file, or a workflow in WfFormat 1.5\n\n"
-                    "A log compares queue policies; it does not predict a live grid's waits. It runs the "
-                    "live queue's\n"
-                    "backfill and fair-share code on one pool of cores, and leaves out whole nodes, memory, "
-                    "elastic jobs,\n"
-                    "reservations, zones, desktops and deadlines. A flow is planned once, while a grid plans "
-                    "again as it runs."};
+                    "A log compares queue policies; it does not predict a live grid's waits. It runs\n"
+                    "the live queue's backfill and fair-share code on one pool of cores, and leaves\n"
+                    "out whole nodes, memory, elastic jobs, reservations, zones, desktops and\n"
+                    "deadlines. A flow is planned once, while a grid plans again as it runs."};
     int exit_code;
     if (!options_read(&usage, argc, argv, &options.path, &exit_code))
         return exit_code;

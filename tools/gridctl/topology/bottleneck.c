@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "gridctl/topology/predict.h"
 
-/* Links count as the bottleneck, and an upgrade as one, from this share of a step on. */
+/* Links count as the bottleneck, and an upgrade as a help, from this share of a step on. */
 #define NOTICEABLE 0.05
 #define LINK_UPGRADE 10.0
 #define DEVICE_UPGRADE 2.0

@@ -39,7 +39,7 @@ struct shape {
     int64_t links, host_ports;
     int64_t least_distance, diameter;
     double mean_distance;
-    int64_t bisection; /* the fewest links whose loss halves the hosts; 1 for a tree from sizing_make */
+    int64_t bisection; /* the fewest links whose loss halves the hosts */
     double throughput; /* of each host when all send at random, in links */
 };
 

@@ -5,7 +5,9 @@
 #include "gridctl/topology/shape.h"
 
 /* If switches of so many ports cannot form the shape, it is built from the smallest that can, and its
- * `switch_ports` says so. A lattice has no switches, and is that of shape_make. */
+ * `switch_ports` says so. A lattice has no switches, and is that of shape_make.
+ * The bisection is nominal: 1 for a tree of several switches, and half the hosts for a fat tree, which can
+ * have less where its uplinks do not divide evenly among the switches above. */
 struct shape sizing_make(enum shape_kind kind, int64_t nodes, int64_t ports);
 
 /* Switch 0 is the root of a tree, and a parent has a lower number than its children. */

@@ -147,14 +147,15 @@ static void print_candidate(const struct cluster_report *report, const struct ca
                             struct pool *pool)
 {
     const struct shape *shape = &candidate->shape;
-    printf("%s %s, ", candidate->interconnect->name, SHAPE_NAMES[shape->kind]);
+    printf("%s %s", candidate->interconnect->name, SHAPE_NAMES[shape->kind]);
     if (shape->switches)
-        printf("%" PRId64 " switch%s of %" PRId64 " ports", shape->switches, shape->switches > 1 ? "es" : "",
-               candidate->switch_ports);
+        printf(", %" PRId64 " switch%s of %" PRId64 " ports.\n", shape->switches,
+               shape->switches > 1 ? "es" : "", candidate->switch_ports);
     else
-        printf("%s, for %" PRId64 " nodes with no switch", shape_describe(shape, pool), shape->hosts);
-    printf(".\n  Cost %.0f, %" PRId64 " cables, mean delay %s, %s for each node.\n", candidate->cost,
-           shape->links, units_delay(candidate->delay_us).text, units_rate(candidate->throughput).text);
+        printf(" (%s) of %" PRId64 " nodes, with no switch.\n", shape_describe(shape, pool), shape->hosts);
+    printf("  Cost %.0f, %" PRId64 " cable%s, mean delay %s, %s for each node.\n", candidate->cost,
+           shape->links, shape->links > 1 ? "s" : "", units_delay(candidate->delay_us).text,
+           units_rate(candidate->throughput).text);
     if (report->predictions) {
         const struct prediction *prediction = &report->predictions[candidate - report->ranking.at];
         printf("  A step of %s takes %s, at %.0f%% efficiency; the best node count is %" PRId64 ".\n",
