@@ -39,7 +39,7 @@ def test_the_answer_comes_first_and_the_working_on_request(grid):
     assert len(lines) <= 5
     assert "--explain" in hint
     assert topology(grid, nodes=100, explain=True).exits().printed.splitlines()[: len(lines)] == lines
-    assert "3 switches of 48 ports" in topology(grid, nodes=100, shape="tree", weights="1,1,2").exits().printed
+    assert "tree, 3 switches of 36 ports" in topology(grid, nodes=100, shape="tree").exits().printed
     assert topology(grid, nodes=100, budget=1).exits().printed.startswith("No network for 100 nodes")
 
 
