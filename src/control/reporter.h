@@ -23,7 +23,7 @@ struct reporter {
 };
 
 void reporter_free(struct reporter *reporter);
-/* Returns true when a new generation begins: the caller must then report its node report and replicas again.
+/* Returns true when a new generation begins: the caller must then send its node report and inventory again.
  */
 bool reporter_follow_tree(struct reporter *reporter);
 /* Of the job that this node serves; zeroed if there is none. */

@@ -16,7 +16,7 @@ struct queue_entry {
     bool is_leased, is_stalled;
     bool is_urgent;        /* a plan has had it miss its deadline */
     int64_t served_at;     /* when it last had nodes */
-    int64_t sound_at;      /* when it was last not stuck on its nodes */
+    int64_t unstuck_at;    /* when it was last not stuck on its nodes */
     int64_t stalled_until; /* it could not start, and leaves its nodes to others until then */
     int64_t intent;        /* of its record; a new one ends a stall */
     int64_t useful_cores;  /* the most that an elastic job can use; 0 for no limit */
@@ -38,7 +38,7 @@ struct job_entry {
     /* What only the root uses. */
     int64_t held_until;       /* it must stand still, to take a new spec */
     int64_t incomplete_since; /* when its newest checkpoint was found to have a hole; else 0 */
-    int64_t stabilising_step, stabilising_at; /* the checkpoint last chosen for stable nodes, and when */
+    int64_t stable_copy_step, stable_copy_at; /* the checkpoint last chosen for stable nodes, and when */
     struct queue_entry queue_entry;
     struct job_activity activity;
     bool needs_input;

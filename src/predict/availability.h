@@ -1,5 +1,5 @@
 /* What this node expects of its own machine, from its history: how much of its speed other work will leave,
- * and when its owner will come and go. */
+ * and when its user will come and go. */
 #pragma once
 
 #include "predict/ensemble.h"
@@ -17,8 +17,8 @@ struct availability_model {
     bool is_away;
 };
 
-void availability_model_recall(struct availability_model *availability_model, struct buf *note);
+void availability_model_recall(struct availability_model *model, struct buf *note);
 /* The device report is that of the node's first device while it computes, else NULL. Returns whether the
  * availability has changed. */
-bool availability_model_advance(struct availability_model *availability_model, struct outbox *out,
-                                bool is_away, const struct device_report *device_report);
+bool availability_model_advance(struct availability_model *model, struct outbox *out, bool is_away,
+                                const struct device_report *device_report);

@@ -20,7 +20,7 @@ bool habits_observe(struct habits *habits, int64_t now, bool is_busy)
     bool counts = slot == habits->slot + 1;
     if (counts) {
         double *count = &habits->counts[index_of(habits->slot, habits->began_busy)];
-        /* An owner who was out for a few minutes has not gone. */
+        /* A user who was out for a few minutes has not gone. */
         bool has_changed = is_busy != habits->began_busy || (habits->has_changed && !habits->began_busy);
         count[0] = count[0] * FADE_A_WEEK + 1;
         count[1] = count[1] * FADE_A_WEEK + has_changed;

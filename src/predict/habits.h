@@ -1,4 +1,4 @@
-/* When a machine's owner tends to come and go, learnt for each half hour of the week. Times are wall-clock
+/* When a desktop's user tends to come and go, learnt for each half hour of the week. Times are wall-clock
  * microseconds since 1970. */
 #pragma once
 

@@ -33,7 +33,7 @@ CODEC_STRUCT(refusal, REFUSAL_FIELDS);
     X(30, INT, command_cores) /* that the commands of flows hold now */ \
     X(40, REAL, free_power) /* as forecast for the next hour */ \
     X(41, REAL, subtree_free_power) \
-    X(42, INT, changes_in_us) /* when its owner is expected to come or go; 0 if not */ \
+    X(42, INT, changes_in_us) /* when its user is expected to come or go; 0 if not */ \
     X(7, REAL, busy)    /* the share of recent time spent computing, not waiting */ \
     X(20, REAL, link_rate) /* bytes a second that reach it; 0 until measured */ \
     X(21, INT, link_delay_us) \

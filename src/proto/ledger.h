@@ -74,7 +74,7 @@ CODEC_STRUCT(queue_report, QUEUE_REPORT_FIELDS);
     X(1, BOOL, is_desktop) \
     X(2, REAL, price)    /* of a core for an hour */ \
     X(3, REAL, slowdown) /* the share of its best speed that other work will take */ \
-    X(4, INT, changes_ms) /* when its owner will come; or go, if the owner is there */ \
+    X(4, INT, changes_ms) /* when its user will come; or go, if the user is there */ \
     X(5, INT, changes_back_ms)
 CODEC_STRUCT(availability, AVAILABILITY_FIELDS);
 

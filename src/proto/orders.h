@@ -16,7 +16,7 @@ CODEC_STRUCT(subdomain, SUBDOMAIN_FIELDS);
     X(2, ID, attempt) \
     X(3, INT, number) \
     X(4, LIST, subdomains, subdomain) \
-    X(5, LIST, before, subdomain) /* the devices under the previous number */ \
+    X(5, LIST, before, subdomain) /* the subdomains under the previous number */ \
     X(6, ONE, start, array_key)  /* in the first: the input or checkpoint to load, and who holds it */ \
     X(7, LIST, sources, place) \
     X(8, ID, job_key) \
@@ -69,7 +69,7 @@ CODEC_STRUCT(device_report, DEVICE_REPORT_FIELDS);
     X(3, LIST, device_reports, device_report) /* one for each device */ \
     X(4, BOOL, leaving) \
     X(11, BOOL, must_go) /* also if that leaves the only copy of something on its disk */ \
-    X(5, TEXT, away)    /* why its device has it; empty if not */ \
+    X(5, TEXT, away)    /* why it has stepped aside for its user; empty if not */ \
     X(6, INT, room)     /* on its disk */ \
     X(7, BOOL, is_full) /* its disk has just refused a chunk */ \
     X(8, BOOL, behind)  /* it has been saving for a long time */ \
@@ -98,7 +98,7 @@ CODEC_STRUCT(progress, PROGRESS_FIELDS);
  * lost parent neither loses a progress count nor has one counted twice. */
 #define REPORT_FIELDS(X) \
     X(1, INT, generation) \
-    X(2, IDS, recounted) /* nodes whose whole replicas follows */ \
+    X(2, IDS, recounted) /* nodes whose whole inventory follows */ \
     X(3, LIST, nodes, node_report) \
     X(4, LIST, inventory, inventory_row) \
     X(5, LIST, progress, progress)

@@ -15,7 +15,7 @@ enum { GRID_MAX_NODES = 4096, GRID_MAX_DEVICES = 16 };
     X(5, TEXT, zone) \
     X(6, ID, host)      /* equal for nodes on one machine */ \
     X(8, BOOL, transient) /* a desktop, or a node that will leave */ \
-    X(40, BOOL, leaves_soon) /* its owner is expected soon */ \
+    X(40, BOOL, leaves_soon) /* its user is expected soon */ \
     X(9, BOOL, leaving) \
     X(16, BOOL, has_no_seeds) /* it was started without --join, so it may not find the grid again by itself */ \
     X(10, ID, job_key)      /* the job that it serves, or 0 */ \

@@ -25,7 +25,7 @@ CODEC_STRUCT(get, GET_FIELDS);
 #define CHUNK_FIELDS(X) X(1, ID, tag) X(2, ONE, blocks, range)
 CODEC_STRUCT(chunk, CHUNK_FIELDS);
 
-/* Deletes arrays. An empty list only asks for a `inventory update`. The root names the jobs that it found them of no use
+/* Deletes arrays. An empty list only asks for an `inventory_update`. The root names the jobs that it found them of no use
  * to, and a member that knows of another job in their dataset keeps them. */
 #define ERASE_FIELDS(X) X(1, LIST, arrays, array_key) X(2, IDS, job_keys)
 CODEC_STRUCT(erase, ERASE_FIELDS);

@@ -10,16 +10,16 @@ struct copying {
     bool is_over;
 };
 
-void chunk_copier_clear(struct chunk_copier *chunk_copier)
+void chunk_copier_clear(struct chunk_copier *copier)
 {
-    vec_each (copying, &chunk_copier->queue)
+    vec_each (copying, &copier->queue)
         chunk_reader_free(copying->reader);
-    vec_free(&chunk_copier->queue);
+    vec_free(&copier->queue);
 }
 
-void chunk_copier_add(struct chunk_copier *chunk_copier, uint64_t from, const struct copy *copy)
+void chunk_copier_add(struct chunk_copier *copier, uint64_t from, const struct copy *copy)
 {
-    job_list sharers = jobs_of_dataset(chunk_copier->jobs, copy->array.dataset);
+    job_list sharers = jobs_of_dataset(copier->jobs, copy->array.dataset);
     const struct series *series = NULL;
     vec_each (entry, &sharers)
         if (!series && (*entry)->spec)
@@ -27,22 +27,22 @@ void chunk_copier_add(struct chunk_copier *chunk_copier, uint64_t from, const st
     if (copy->blocks.begin < 0 || copy->blocks.end > JOB_MAX_CELLS)
         return;
     struct chunk_reader *reader =
-        chunk_reader_start(chunk_copier->peers, copy->array, copy->blocks,
+        chunk_reader_start(copier->peers, copy->array, copy->blocks,
                            series ? series->chunk_blocks : JOB_MAX_CELLS, copy->sources, copy->sources_count);
-    vec_push(&chunk_copier->queue,
+    vec_push(&copier->queue,
              (struct copying){.from = from, .tag = copy->tag, .array = copy->array, .reader = reader});
 }
 
-void chunk_copier_on_chunk(struct chunk_copier *chunk_copier, const struct chunk *chunk, struct buf *data)
+void chunk_copier_on_chunk(struct chunk_copier *copier, const struct chunk *chunk, struct buf *data)
 {
-    if (chunk_copier->queue.count)
-        chunk_reader_on_chunk(chunk_copier->queue.at[0].reader, chunk, data);
+    if (copier->queue.count)
+        chunk_reader_on_chunk(copier->queue.at[0].reader, chunk, data);
 }
 
-void chunk_copier_on_stored(struct chunk_copier *chunk_copier, const struct stored *stored)
+void chunk_copier_on_stored(struct chunk_copier *copier, const struct stored *stored)
 {
-    struct copying *copying = chunk_copier->queue.at;
-    if (chunk_copier->queue.count && copying->tag == stored->tag) {
+    struct copying *copying = copier->queue.at;
+    if (copier->queue.count && copying->tag == stored->tag) {
         copying->puts--;
         copying->is_over |= !stored->ok;
     }
@@ -65,15 +65,15 @@ static void store_pieces(struct peers *peers, struct copying *copying)
     }
 }
 
-void chunk_copier_advance(struct chunk_copier *chunk_copier)
+void chunk_copier_advance(struct chunk_copier *copier)
 {
-    while (chunk_copier->queue.count) {
-        struct copying *copying = chunk_copier->queue.at;
-        store_pieces(chunk_copier->peers, copying);
+    while (copier->queue.count) {
+        struct copying *copying = copier->queue.at;
+        store_pieces(copier->peers, copying);
         if (!copying->is_over || copying->puts)
             return;
-        peers_send(chunk_copier->peers, copying->from, MSG_COPIED, &(struct tagged){copying->tag}, NULL);
+        peers_send(copier->peers, copying->from, MSG_COPIED, &(struct tagged){copying->tag}, NULL);
         chunk_reader_free(copying->reader);
-        vec_shift(&chunk_copier->queue, 1);
+        vec_shift(&copier->queue, 1);
     }
 }

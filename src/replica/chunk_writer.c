@@ -21,70 +21,70 @@ struct saving {
     char *refusal;
 };
 
-static void drop(struct chunk_writer *chunk_writer, size_t index)
+static void drop(struct chunk_writer *writer, size_t index)
 {
-    struct saving *chunk = &chunk_writer->chunks.at[index];
-    chunk_writer->bytes -= (int64_t)buf_size(chunk->data);
-    assert(chunk_writer->bytes >= 0 && (chunk_writer->chunks.count > 1 || !chunk_writer->bytes));
+    struct saving *chunk = &writer->chunks.at[index];
+    writer->bytes -= (int64_t)buf_size(chunk->data);
+    assert(writer->bytes >= 0 && (writer->chunks.count > 1 || !writer->bytes));
     buf_unref(chunk->data);
     vec_free(&chunk->tried);
     vec_free(&chunk->waiting);
     free(chunk->refusal);
-    vec_remove(&chunk_writer->chunks, index);
-    free(chunk_writer->stuck);
-    chunk_writer->stuck = NULL;
-    chunk_writer->has_news = true;
+    vec_remove(&writer->chunks, index);
+    free(writer->stuck);
+    writer->stuck = NULL;
+    writer->has_news = true;
 }
 
-void chunk_writer_follow_tree(struct chunk_writer *chunk_writer)
+void chunk_writer_follow_tree(struct chunk_writer *writer)
 {
-    const struct graph *graph = chunk_writer->peers->graph;
-    for (size_t i = chunk_writer->chunks.count; graph && i-- > 0;)
-        if (!graph_serves(graph, chunk_writer->chunks.at[i].job_key))
-            drop(chunk_writer, i);
-    chunk_writer->has_news = true;
+    const struct graph *graph = writer->peers->graph;
+    for (size_t i = writer->chunks.count; graph && i-- > 0;)
+        if (!graph_serves(graph, writer->chunks.at[i].job_key))
+            drop(writer, i);
+    writer->has_news = true;
 }
 
-void chunk_writer_free(struct chunk_writer *chunk_writer)
+void chunk_writer_free(struct chunk_writer *writer)
 {
-    while (chunk_writer->chunks.count)
-        drop(chunk_writer, chunk_writer->chunks.count - 1);
-    vec_free(&chunk_writer->chunks);
+    while (writer->chunks.count)
+        drop(writer, writer->chunks.count - 1);
+    vec_free(&writer->chunks);
 }
 
-void chunk_writer_add(struct chunk_writer *chunk_writer, uint64_t job_key, struct array_key array,
+void chunk_writer_add(struct chunk_writer *writer, uint64_t job_key, struct array_key array,
                       struct range blocks, struct buf *data, int64_t copies)
 {
     assert(range_length(blocks) > 0);
-    for (size_t i = chunk_writer->chunks.count; array.series == SERIES_STATE && i-- > 0;) {
-        struct array_key other = chunk_writer->chunks.at[i].array;
-        if (chunk_writer->chunks.at[i].job_key == job_key && other.series == SERIES_STATE &&
+    for (size_t i = writer->chunks.count; array.series == SERIES_STATE && i-- > 0;) {
+        struct array_key other = writer->chunks.at[i].array;
+        if (writer->chunks.at[i].job_key == job_key && other.series == SERIES_STATE &&
             other.step != array.step)
-            drop(chunk_writer, i);
+            drop(writer, i);
     }
-    if (!chunk_writer->chunks.count)
-        chunk_writer->busy_since = chunk_writer->peers->out->now;
-    vec_push(&chunk_writer->chunks, (struct saving){.tag = outbox_new_id(chunk_writer->peers->out),
-                                                    .job_key = job_key,
-                                                    .array = array,
-                                                    .blocks = blocks,
-                                                    .data = buf_ref(data),
-                                                    .copies = max64(copies, 1)});
-    chunk_writer->bytes += (int64_t)buf_size(data);
-    chunk_writer->has_news = true;
+    if (!writer->chunks.count)
+        writer->busy_since = writer->peers->out->now;
+    vec_push(&writer->chunks, (struct saving){.tag = outbox_new_id(writer->peers->out),
+                                              .job_key = job_key,
+                                              .array = array,
+                                              .blocks = blocks,
+                                              .data = buf_ref(data),
+                                              .copies = max64(copies, 1)});
+    writer->bytes += (int64_t)buf_size(data);
+    writer->has_news = true;
 }
 
-int64_t chunk_writer_bytes_of(const struct chunk_writer *chunk_writer, uint64_t series)
+int64_t chunk_writer_bytes_of(const struct chunk_writer *writer, uint64_t series)
 {
     int64_t bytes = 0;
-    vec_each (chunk, &chunk_writer->chunks)
+    vec_each (chunk, &writer->chunks)
         bytes += chunk->array.series == series ? (int64_t)buf_size(chunk->data) : 0;
     return bytes;
 }
 
-bool chunk_writer_on_stored(struct chunk_writer *chunk_writer, uint64_t from, const struct stored *stored)
+bool chunk_writer_on_stored(struct chunk_writer *writer, uint64_t from, const struct stored *stored)
 {
-    vec_each (chunk, &chunk_writer->chunks) {
+    vec_each (chunk, &writer->chunks) {
         for (size_t i = 0; chunk->tag == stored->tag && i < chunk->waiting.count; i++) {
             if (chunk->waiting.at[i] != from)
                 continue;
@@ -92,15 +92,15 @@ bool chunk_writer_on_stored(struct chunk_writer *chunk_writer, uint64_t from, co
             chunk->stored += stored->ok;
             if (!stored->ok && !chunk->refusal)
                 chunk->refusal = mem_text(stored->why_not);
-            return chunk_writer->has_news = true;
+            return writer->has_news = true;
         }
     }
     return false;
 }
 
-static void send_copies(struct chunk_writer *chunk_writer, struct saving *chunk)
+static void send_copies(struct chunk_writer *writer, struct saving *chunk)
 {
-    struct peers *peers = chunk_writer->peers;
+    struct peers *peers = writer->peers;
     for (size_t i = chunk->waiting.count; i-- > 0;)
         if (!graph_find(peers->graph, chunk->waiting.at[i]))
             vec_remove(&chunk->waiting, i);
@@ -119,34 +119,34 @@ static void send_copies(struct chunk_writer *chunk_writer, struct saving *chunk)
     }
 }
 
-void chunk_writer_advance(struct chunk_writer *chunk_writer)
+void chunk_writer_advance(struct chunk_writer *writer)
 {
-    struct outbox *out = chunk_writer->peers->out;
-    if (!chunk_writer->peers->graph || !chunk_writer->chunks.count)
+    struct outbox *out = writer->peers->out;
+    if (!writer->peers->graph || !writer->chunks.count)
         return;
     /* Answers to an id that this node has given up will never come. */
-    for (size_t i = 0; chunk_writer->self != chunk_writer->peers->id && i < chunk_writer->chunks.count; i++) {
-        chunk_writer->chunks.at[i].stored = 0;
-        chunk_writer->chunks.at[i].tried.count = chunk_writer->chunks.at[i].waiting.count = 0;
+    for (size_t i = 0; writer->self != writer->peers->id && i < writer->chunks.count; i++) {
+        writer->chunks.at[i].stored = 0;
+        writer->chunks.at[i].tried.count = writer->chunks.at[i].waiting.count = 0;
     }
-    chunk_writer->self = chunk_writer->peers->id;
-    bool retries = outbox_every(out, &chunk_writer->retry_at, RETRY_US);
-    if (!retries && !chunk_writer->has_news)
+    writer->self = writer->peers->id;
+    bool retries = outbox_every(out, &writer->retry_at, RETRY_US);
+    if (!retries && !writer->has_news)
         return;
-    for (size_t i = 0; i < chunk_writer->chunks.count && i < CHUNKS_IN_FLIGHT;) {
-        struct saving *chunk = &chunk_writer->chunks.at[i];
+    for (size_t i = 0; i < writer->chunks.count && i < CHUNKS_IN_FLIGHT;) {
+        struct saving *chunk = &writer->chunks.at[i];
         if (retries && !chunk->waiting.count && !chunk->stored)
             chunk->tried.count = 0;
-        send_copies(chunk_writer, chunk);
+        send_copies(writer, chunk);
         if (!chunk->waiting.count && chunk->stored) {
             if (chunk->array.series != SERIES_STATE)
                 outbox_wake(out, out->now); /* the root may be holding windows back for this */
-            drop(chunk_writer, i);
+            drop(writer, i);
             continue;
         }
-        if (!chunk->waiting.count && !chunk_writer->stuck)
-            chunk_writer->stuck = mem_text(chunk->refusal ? chunk->refusal : "no node answers");
+        if (!chunk->waiting.count && !writer->stuck)
+            writer->stuck = mem_text(chunk->refusal ? chunk->refusal : "no node answers");
         i++;
     }
-    chunk_writer->has_news = false;
+    writer->has_news = false;
 }

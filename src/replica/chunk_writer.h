@@ -15,14 +15,14 @@ struct chunk_writer {
     char *stuck; /* why no disk takes a chunk; else NULL */
 };
 
-void chunk_writer_free(struct chunk_writer *chunk_writer);
+void chunk_writer_free(struct chunk_writer *writer);
 /* Takes a reference of its own. Chunks of an earlier checkpoint of that run are given up. */
-void chunk_writer_add(struct chunk_writer *chunk_writer, uint64_t job_key, struct array_key array,
+void chunk_writer_add(struct chunk_writer *writer, uint64_t job_key, struct array_key array,
                       struct range blocks, struct buf *data, int64_t copies);
 /* Of the chunks that it still holds. */
-int64_t chunk_writer_bytes_of(const struct chunk_writer *chunk_writer, uint64_t series);
+int64_t chunk_writer_bytes_of(const struct chunk_writer *writer, uint64_t series);
 /* Gives up the chunks of jobs that no node serves any more. */
-void chunk_writer_follow_tree(struct chunk_writer *chunk_writer);
+void chunk_writer_follow_tree(struct chunk_writer *writer);
 /* Returns false if the answer is not for the chunk writer. */
-bool chunk_writer_on_stored(struct chunk_writer *chunk_writer, uint64_t from, const struct stored *stored);
-void chunk_writer_advance(struct chunk_writer *chunk_writer);
+bool chunk_writer_on_stored(struct chunk_writer *writer, uint64_t from, const struct stored *stored);
+void chunk_writer_advance(struct chunk_writer *writer);

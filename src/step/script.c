@@ -18,7 +18,7 @@ static void add(struct script *script, struct operation operation)
     vec_push(&script->operations, operation);
 }
 
-/* The devices during a window; none if it is so old that it must be finished already. */
+/* The subdomains during a window; none if it is so old that it must be finished already. */
 static const struct subdomain *subdomains_of(const struct assignment *assignment, const struct window *window,
                                              size_t *count)
 {

@@ -21,7 +21,7 @@ struct step_context {
     const struct orders *orders; /* valid while there is an attempt */
     uint64_t attempt;
     int64_t memory; /* of all devices */
-    bool is_away;   /* the machine's device is here */
+    bool is_away;   /* the desktop's user is here */
     bool device_reports_changed;
 };
 

@@ -383,12 +383,12 @@ def test_a_simulation_stops_with_its_flow_although_the_node_that_submitted_it_is
     grid.found(**GENTLE)
     grid.grow("n1", "n2", devices="none")
     job = grid.submit(study.path)
-    tender = wait_until(lambda: next((n for n in ("n1", "n2") if attempt_logs(grid[n])), None), "a child tends one")
-    tended = wait_until(lambda: re.search(r"(?m)^job (\d+)", attempt_logs(grid[tender])), "it names its job")[1]
+    limits = wait_until(lambda: next((n for n in ("n1", "n2") if attempt_logs(grid[n])), None), "a child tends one")
+    tended = wait_until(lambda: re.search(r"(?m)^job (\d+)", attempt_logs(grid[limits])), "it names its job")[1]
     grid.until(lambda status: len(status.jobs) == 3, "both simulations are submitted")
-    grid[tender].send(signal.SIGSTOP)
+    grid[limits].send(signal.SIGSTOP)
     grid.ctl(verb, job).exits(0)
-    grid.kill(tender)
+    grid.kill(limits)
     grid.until(lambda status: all(job["state"] == "paused" for job in status.jobs[1:]), "both are paused")
     grid.ctl("resume", tended).exits(0)
     step = simulation_steps(grid.until(simulation_steps, "it runs without its flow"))

@@ -28,7 +28,7 @@ enum event_kind {
     EVENT_WORKER_DIED,   /* as `text` says; the member answers with ACTION_WORKER_STOP */
     EVENT_TASK,          /* the outcome of an ACTION_TASK */
     EVENT_LEAVE,         /* hand everything over, then exit */
-    EVENT_DESKTOP_USER,  /* the machine's owner is here, as `text` says; or has gone, if that is NULL */
+    EVENT_DESKTOP_USER,  /* the desktop's user is here, as `text` says; or has gone, if that is NULL */
 };
 
 /* All of it stays the caller's. */

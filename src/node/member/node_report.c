@@ -34,7 +34,7 @@ static void report_if_changed(struct runtime *runtime)
         .away = runtime->away,
         .command_cores = runtime->task_agent.cores,
         .room = runtime->chunk_server.room,
-        .is_full = !outbox_due(tree->peers.out, runtime->chunk_server.is_full_until),
+        .is_full = !outbox_due(tree->peers.out, runtime->chunk_server.full_until),
         .behind =
             runtime->chunk_writer.chunks.count &&
             outbox_due(tree->peers.out, runtime->chunk_writer.busy_since + peers_timeout(&tree->peers) / 2),

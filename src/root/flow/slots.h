@@ -7,7 +7,7 @@
 
 struct slot {
     const struct node *node;
-    bool is_present; /* neither leaving, nor taken by its owner */
+    bool is_present; /* neither leaving, nor taken by its user */
     int64_t cores;   /* lent to commands, if it is present */
     bool is_ours;    /* the queue has given it to this flow; or it has no devices, and so is open to all */
     int64_t free_cores, simulations;

@@ -105,7 +105,7 @@ bool queue_is_late(const struct grid *grid, const struct job_entry *entry, int64
     return latest_ms && !entry->record->time_used_us && start > grid_time_of(grid, latest_ms);
 }
 
-/* An elastic job that has gone a whole window without a node parts one, as any other job would. */
+/* An elastic job that has gone a whole window without a node claims one, as any other job would. */
 static bool is_starving(const struct grid *grid, const struct job_entry *entry, int64_t waited)
 {
     const struct queue_entry *queue_entry = &entry->queue_entry;

@@ -6,19 +6,19 @@
 #include <inttypes.h>
 #include <math.h>
 
-static bool refuse_offer(const struct queue_model *model, struct offer offer, struct tender tender,
+static bool refuse_offer(const struct queue_model *model, struct offer offer, struct job_limits limits,
                          struct error *error)
 {
     int64_t now = model->grid.now;
-    bool has_time = tender.time != NEVER;
+    bool has_time = limits.time != NEVER;
     if (offer.start == NEVER)
         return error_set(error, EXIT_BAD_INPUT,
                          "needs: the nodes that are here now are too few for this job, or leave too soon, so "
                          "no deadline or budget can be promised");
-    if (!isfinite(offer.price) && isfinite(tender.budget))
+    if (!isfinite(offer.price) && isfinite(limits.budget))
         return error_set(error, EXIT_BAD_INPUT,
                          "needs: this grid has prices, so a budget needs cores and a time");
-    if ((has_time ? offer.end : offer.start) > tender.deadline)
+    if ((has_time ? offer.end : offer.start) > limits.deadline)
         return error_set(
             error, EXIT_BAD_INPUT,
             "needs: the deadline cannot be met; at best the job %s in %s. Ask for fewer cores or less time",
@@ -26,16 +26,17 @@ static bool refuse_offer(const struct queue_model *model, struct offer offer, st
     return error_set(
         error, EXIT_BAD_INPUT,
         "needs: no zone can do it %sfor a budget of %g; the earliest offer, to start in %s, costs %.2f",
-        tender.deadline == NEVER ? "" : "in time ", tender.budget, units_duration(offer.start - now).text,
+        limits.deadline == NEVER ? "" : "in time ", limits.budget, units_duration(offer.start - now).text,
         offer.price);
 }
 
 /* The deadline is on the wall clock, and 0 if there is none. */
-static struct tender make_tender(const struct grid *grid, const struct job_needs *needs, int64_t deadline_ms)
+static struct job_limits limits_of(const struct grid *grid, const struct job_needs *needs,
+                                   int64_t deadline_ms)
 {
-    return (struct tender){.time = needs->time_us > 0 ? needs->time_us : NEVER,
-                           .deadline = deadline_ms ? grid_time_of(grid, deadline_ms) : NEVER,
-                           .budget = needs->budget > 0 ? needs->budget : INFINITY};
+    return (struct job_limits){.time = needs->time_us > 0 ? needs->time_us : NEVER,
+                               .deadline = deadline_ms ? grid_time_of(grid, deadline_ms) : NEVER,
+                               .budget = needs->budget > 0 ? needs->budget : INFINITY};
 }
 
 static int64_t time_ms(const struct job_needs *needs)
@@ -61,13 +62,13 @@ static bool find_offer(struct grid *grid, struct queue_model *model, int64_t bor
                          "needs: the job asks for %" PRId64 " cores, and the whole grid lends %" PRId64
                          ". Ask for fewer, or wait for more nodes with --min-nodes",
                          needs->cores, cores);
-    struct tender tender = make_tender(grid, needs, submit->deadline_ms);
-    bool has_limits = tender.deadline != NEVER || isfinite(tender.budget);
+    struct job_limits limits = limits_of(grid, needs, submit->deadline_ms);
+    bool has_limits = limits.deadline != NEVER || isfinite(limits.budget);
     if (!has_limits && !market_has_prices(&model->grid))
         return true;
     struct offer offer;
-    if (!market_choose(&model->grid, vec_last(&model->grid.jobs), tender, &offer))
-        return !has_limits || refuse_offer(model, offer, tender, error);
+    if (!market_choose(&model->grid, vec_last(&model->grid.jobs), limits, &offer))
+        return !has_limits || refuse_offer(model, offer, limits, error);
     accept_offer(model, offer, terms, pool);
     if (submit->deadline_ms)
         terms->latest_start_ms = max64(submit->deadline_ms - time_ms(needs), 1);
@@ -84,8 +85,8 @@ void queue_offer_again(struct grid *grid, struct queue_model *model, struct shar
     struct offer offer;
     bool is_in_time =
         latest_start_ms &&
-        market_choose(&model->grid, job, make_tender(grid, needs, latest_start_ms + time_ms(needs)), &offer);
-    if ((!is_in_time && !market_choose(&model->grid, job, make_tender(grid, needs, 0), &offer)) ||
+        market_choose(&model->grid, job, limits_of(grid, needs, latest_start_ms + time_ms(needs)), &offer);
+    if ((!is_in_time && !market_choose(&model->grid, job, limits_of(grid, needs, 0), &offer)) ||
         offer.zone == job->zone)
         return;
     struct terms terms = record->terms;

@@ -21,10 +21,10 @@ static void notice_stall(struct grid *grid, struct job_entry *entry)
     struct queue_entry *queue_entry = &entry->queue_entry;
     if (!entry->activity.has_coordinator || entry->activity.has_attempt ||
         entry->record->state != JOB_WAITING || allocation_awaits_commands(grid, entry->record->job_key))
-        queue_entry->sound_at = grid->out->now;
+        queue_entry->unstuck_at = grid->out->now;
     if (entry->activity.has_attempt)
         queue_entry->stalled_until = 0;
-    else if (grid->out->now - queue_entry->sound_at >= STALL_US)
+    else if (grid->out->now - queue_entry->unstuck_at >= STALL_US)
         queue_entry->stalled_until = grid->out->now + RETRY_US;
 }
 
@@ -70,7 +70,7 @@ static void keep_accounts(struct queue *queue)
         if (queue_entry->cores && queue->kept_at)
             keep_time(queue, *entry, grid->out->now - queue->kept_at);
         else
-            queue_entry->sound_at = grid->out->now;
+            queue_entry->unstuck_at = grid->out->now;
         if (!queue_holds(*entry) || !queue->kept_at) {
             one_has_ended |= queue_entry->cores > 0;
             *queue_entry = (struct queue_entry){0};

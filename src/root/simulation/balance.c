@@ -93,7 +93,7 @@ static const struct part *smallest_of_note(const part_list *parts, const struct 
     return smallest;
 }
 
-/* As suits the largest device's device, within what the overlap costs the smaller ones. */
+/* As suits the device with the largest subdomain, within what the overlap costs the smaller ones. */
 static void choose_frame(struct balance *balance, const part_list *parts)
 {
     const struct attempt *attempt = balance->attempt;

@@ -35,9 +35,9 @@ struct collector {
 /* One look at the whole catalog. */
 struct round {
     struct collector *collector;
-    id_list is_full;
+    id_list full_nodes;
     enum retention evicts_up_to;
-    enum retention cheapest; /* of what lies on cramped disks */
+    enum retention cheapest; /* of what lies on full disks */
     const struct job_entry *oldest_fetched;
     VEC(struct array_key) deletions;
     id_list deleted_for; /* the jobs of those arrays' datasets */
@@ -135,7 +135,7 @@ static void delete (struct round *round, struct array_key array)
 
 static bool crowds(const struct round *round, const struct replicas *replicas)
 {
-    vec_each (node, &round->is_full)
+    vec_each (node, &round->full_nodes)
         if (replicas_holder(replicas, *node))
             return true;
     return false;
@@ -166,16 +166,16 @@ static void keep_stable_copy(struct round *round, const struct assessment *job, 
     }
     int64_t step = replicas->array.step;
     bool is_copying =
-        entry->stabilising_step > job->stable &&
-        replicas_copies(stored_checkpoint(grid, entry, entry->stabilising_step), spec_blocks(entry->spec));
+        entry->stable_copy_step > job->stable &&
+        replicas_copies(stored_checkpoint(grid, entry, entry->stable_copy_step), spec_blocks(entry->spec));
     if (step == entry->record->checkpoint_step && step > job->stable && !is_copying &&
-        grid->out->now - entry->stabilising_at >= STABLE_GAP_US) {
-        entry->stabilising_step = step;
-        entry->stabilising_at = grid->out->now;
+        grid->out->now - entry->stable_copy_at >= STABLE_GAP_US) {
+        entry->stable_copy_step = step;
+        entry->stable_copy_at = grid->out->now;
     }
-    if (step == entry->stabilising_step && step > job->stable &&
+    if (step == entry->stable_copy_step && step > job->stable &&
         !copies_spread_to_stable(&round->collector->copies, entry, replicas))
-        entry->stabilising_step = 0;
+        entry->stable_copy_step = 0;
 }
 
 static void tend(struct round *round, const struct dataset_assessment *dataset, struct replicas *replicas)
@@ -189,11 +189,11 @@ static void tend(struct round *round, const struct dataset_assessment *dataset, 
     if (retention == RETENTION_NOTHING)
         delete (round, replicas->array);
     else if (job && (retention == RETENTION_KEEPING ||
-                     (retention == RETENTION_FALLBACK && is_input && !round->is_full.count)))
+                     (retention == RETENTION_FALLBACK && is_input && !round->full_nodes.count)))
         copies_replenish(copies, job->entry, replicas, job->copies_wanted, retention == RETENTION_KEEPING);
     else if (job && retention == RETENTION_FETCHED_JOB)
         copies_replenish(copies, job->entry, replicas, 1, false);
-    if (round->is_full.count || !(is_input || replicas->array.series == SERIES_STATE))
+    if (round->full_nodes.count || !(is_input || replicas->array.series == SERIES_STATE))
         return;
     vec_each (sharer, dataset)
         if (sharer->wants_stable_copy && assess_for_job(sharer, replicas) != RETENTION_NOTHING)
@@ -273,7 +273,7 @@ static void begin_round(struct round *round)
     for (size_t i = 0; i < grid->peers->graph->count; i++) {
         const struct node_report *node_report = grid_node_report(grid, grid->peers->graph->nodes[i].id);
         if (node_report && (node_report->is_full || node_report->room < CHUNK_BYTES))
-            vec_push(&round->is_full, node_report->node);
+            vec_push(&round->full_nodes, node_report->node);
         if (node_report && *node_report->stuck)
             round->evicts_up_to = RETENTION_FALLBACK;
         else if (node_report && node_report->is_full && round->evicts_up_to < RETENTION_FETCHED_JOB)
@@ -320,7 +320,7 @@ void collector_advance(struct collector *collector)
     collector->changes_seen = grid->catalog.changes;
     collector->round_at = grid->out->now;
     outbox_wake(grid->out, next_round(collector));
-    vec_free(&round.is_full);
+    vec_free(&round.full_nodes);
     vec_free(&round.deletions);
     vec_free(&round.deleted_for);
 }

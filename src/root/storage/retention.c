@@ -68,7 +68,7 @@ static enum retention assess_checkpoint(const struct assessment *job, struct rep
     if (step == job->second && !is_fetched)
         return RETENTION_FALLBACK;
     bool is_becoming_stable =
-        job->wants_stable_copy && step == job->entry->stabilising_step && step > job->stable;
+        job->wants_stable_copy && step == job->entry->stable_copy_step && step > job->stable;
     if (!is_fetched && (step == job->stable || is_becoming_stable))
         return RETENTION_SPARE;
     return job->newest_copies >= job->copies_wanted || is_fetched ? RETENTION_NOTHING : RETENTION_SPARE;

@@ -9,7 +9,7 @@ struct offer {
     double price;
 };
 
-struct tender {
+struct job_limits {
     int64_t time, deadline; /* PROFILE_NEVER for none. Without a time, it is the start that must be in time */
     double budget;          /* INFINITY for none */
 };
@@ -18,4 +18,5 @@ bool market_has_prices(const struct share_grid *grid);
 /* The job is one of the grid's, and is left as it was. Its home zone gets it if it can start it now; else the
  * cheapest offer wins if there is a deadline, and the earliest if not. Where no host has a price, only the
  * whole grid offers. Returns false if no offer will do, and then gives the earliest. */
-bool market_choose(struct share_grid *grid, struct share_job *job, struct tender tender, struct offer *offer);
+bool market_choose(struct share_grid *grid, struct share_job *job, struct job_limits limits,
+                   struct offer *offer);

@@ -86,7 +86,7 @@ TEST(a_job_behind_another_is_planned_until_its_host_goes_but_is_promised_no_dead
     plan_at(&grid, 1);
     struct share_job *second = add_job(&grid, 1, 95);
     struct offer offer;
-    ck_assert(!market_choose(&grid, second, (struct tender){95, 1000, INFINITY}, &offer));
+    ck_assert(!market_choose(&grid, second, (struct job_limits){95, 1000, INFINITY}, &offer));
     plan_at(&grid, 2);
     ck_assert_int_eq(second->start, 11);
     share_free(&grid);
@@ -179,20 +179,21 @@ TEST(the_home_zone_is_asked_first_and_limits_choose_among_the_others)
     grid.hosts.at[1].price = 1;
     add_job(&grid, 1, 10)->home = 1;
     ck_assert(
-        market_choose(&grid, vec_last(&grid.jobs), (struct tender){10, PROFILE_NEVER, INFINITY}, &offer));
+        market_choose(&grid, vec_last(&grid.jobs), (struct job_limits){10, PROFILE_NEVER, INFINITY}, &offer));
     ck_assert(offer.zone == 1 && offer.price == 30);
-    ck_assert(market_choose(&grid, vec_last(&grid.jobs), (struct tender){10, PROFILE_NEVER, 20}, &offer) &&
-              offer.zone == 2);
+    ck_assert(
+        market_choose(&grid, vec_last(&grid.jobs), (struct job_limits){10, PROFILE_NEVER, 20}, &offer) &&
+        offer.zone == 2);
     grid.jobs.at->zone = 2;
     plan_at(&grid, 1);
     add_job(&grid, 1, 10)->home = 2;
-    ck_assert(
-        market_choose(&grid, vec_last(&grid.jobs), (struct tender){10, PROFILE_NEVER, INFINITY}, &offer) &&
-        offer.zone == 1);
-    ck_assert(market_choose(&grid, vec_last(&grid.jobs), (struct tender){10, 21, INFINITY}, &offer) &&
+    ck_assert(market_choose(&grid, vec_last(&grid.jobs), (struct job_limits){10, PROFILE_NEVER, INFINITY},
+                            &offer) &&
+              offer.zone == 1);
+    ck_assert(market_choose(&grid, vec_last(&grid.jobs), (struct job_limits){10, 21, INFINITY}, &offer) &&
               offer.zone == 2);
     ck_assert(offer.start == 11 && offer.end == 21);
-    ck_assert(!market_choose(&grid, vec_last(&grid.jobs), (struct tender){10, 20, 20}, &offer));
+    ck_assert(!market_choose(&grid, vec_last(&grid.jobs), (struct job_limits){10, 20, 20}, &offer));
     share_free(&grid);
 }
 
