@@ -15,7 +15,7 @@ _gridnode_value() {
 }
 
 _gridnode_complete() {
-    local program=${1/#\~\//$HOME/} word=$2 previous=$3 help commands typed placeholder
+    local program=${1/#\~\//$HOME/} word=$2 previous=$3 help commands options typed placeholder
     COMPREPLY=()
     help=$("$program" --help 2>/dev/null) || return
     commands=$(sed -n '/^Commands:/,/^$/s/^  \([a-z][a-z-]*\) .*/\1/p' <<<"$help")
@@ -27,15 +27,16 @@ _gridnode_complete() {
     done
     # Bash makes three words of --option=value.
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
-    placeholder=$(awk -v option="$previous" '/^  --/ && $1 == option && /^  [^ ]+ [^ ]/ { print $2 }' <<<"$help")
+    options=$(sed -En 's/^  (-.,|   ) (--[^ ]+).*/\2/p' <<<"$help")
+    placeholder=$(awk -F = -v option="$previous" '$1 == option { print $2 }' <<<"$options")
     if [[ $placeholder ]]; then
         _gridnode_value "$placeholder" "$word"
     elif [[ $word == -* ]]; then
-        _gridnode_offer -W "$(awk '/^  --/ { print $1 }' <<<"$help")" -- "$word"
+        _gridnode_offer -W "$(cut -d = -f 1 <<<"$options")" -- "$word"
     elif [[ $commands ]]; then
         _gridnode_offer -W "$commands" -- "$word"
     else
-        _gridnode_value "$(awk 'NR == 1 { gsub(/[][]/, ""); print $(NF - 1) }' <<<"$help")" "$word"
+        _gridnode_value "$(awk 'NR == 1 { gsub(/[][]/, ""); print $NF }' <<<"$help")" "$word"
     fi
 }
 

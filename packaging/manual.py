@@ -28,7 +28,7 @@ FILES = {
     "/etc/gridnode/key, /etc/gridnode/options, /var/lib/gridnode": "The key, options and state of gridnode.service.",
 }
 # An option with its placeholder, and the text up to the next option.
-OPTION = re.compile(r"^  (--\S+(?: \S+)?)\s+(.*?)(?=^  --|\Z)", re.MULTILINE | re.DOTALL)
+OPTION = re.compile(r"^  (?:-\w,|   ) (--\S+)\s+(.*?)(?=^  (?:-\w,|   ) --|\Z)", re.MULTILINE | re.DOTALL)
 
 
 @dataclass
@@ -44,7 +44,8 @@ def ask(*command: str) -> str:
 
 
 def read_help(*command: str) -> Help:
-    usage, about, options, *epilogue = ask(*command, "--help").rstrip().split("\n\n")
+    head, options, *epilogue = ask(*command, "--help").rstrip().split("\n\n")
+    usage, about = head.split("\n", 1)
     return Help(usage.removeprefix("Usage: "), about, OPTION.findall(options), "\n\n".join(epilogue))
 
 

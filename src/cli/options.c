@@ -6,10 +6,21 @@
 #include "job/text.h"
 #include "proto/packet.h"
 
+#include <argp.h>
 #include <errno.h>
 #include <inttypes.h>
 
-enum { HELP_COLUMNS = 80, HELP_INDENT = 24 };
+/* argp makes a short option of each key that is a character. */
+enum { KEY_HELP = 'h', KEY_VERSION = 0x100, KEY_FIRST_ROW };
+
+struct parse {
+    const struct usage *usage;
+    const char **operands;
+    size_t operands_count;
+    int word; /* the index of the word that argp is at */
+    enum options_verdict verdict;
+    struct error *error;
+};
 
 bool options_parse_integer(const char *what, const char *text, int64_t low, int64_t high, int64_t *number,
                            struct error *error)
@@ -58,23 +69,31 @@ static bool set_value(const struct option_row *row, const char *value, struct er
     return true;
 }
 
-static const struct option_row *find_row(const struct usage *usage, const char *word, struct error *error)
+static const struct option_row *find_row(const struct usage *usage, const char *word)
 {
-    size_t length = strcspn(word, "=");
-    for (size_t i = 0; i < usage->rows_count; i++)
-        if (strncmp(usage->rows[i].name, word, length) == 0 && !usage->rows[i].name[length])
-            return &usage->rows[i];
-
-    char *given = mem_format("%.*s", (int)length, word);
-    struct text_nearest nearest = {.word = given};
-    bool takes_settings = false;
     for (size_t i = 0; i < usage->rows_count; i++) {
-        text_offer(&nearest, usage->rows[i].name);
-        takes_settings |= !strcmp(usage->rows[i].name, "--set");
+        const char *rest = text_after(word, usage->rows[i].name);
+        if (rest && (!*rest || *rest == '='))
+            return &usage->rows[i];
     }
+    return NULL;
+}
+
+/* argp tells only that it could not take the word. */
+static bool refuse_option(const struct usage *usage, const char *word, struct error *error)
+{
+    const struct option_row *row = find_row(usage, word);
+    if (row)
+        return row->flag ? error_set(error, EXIT_BAD_INPUT, "%s takes no value", row->name)
+                         : set_value(row, NULL, error);
+
+    char *given = mem_format("%.*s", (int)strcspn(word, "="), word);
+    struct text_nearest nearest = {.word = given};
+    for (size_t i = 0; i < usage->rows_count; i++)
+        text_offer(&nearest, usage->rows[i].name);
     text_offer(&nearest, "--help");
     text_offer(&nearest, "--version");
-    if (takes_settings && nearest.distance >= OPTIONS_NEAR_EDITS)
+    if (find_row(usage, "--set") && nearest.distance >= OPTIONS_NEAR_EDITS)
         error_format(error, EXIT_BAD_INPUT,
                      "unknown option %s; to change a key of the job, write --set KEY=VALUE", given);
     else if (nearest.distance <= OPTIONS_NEAR_EDITS)
@@ -82,110 +101,109 @@ static const struct option_row *find_row(const struct usage *usage, const char *
     else
         error_format(error, EXIT_BAD_INPUT, "unknown option %s", given);
     free(given);
-    return NULL;
+    return false;
 }
 
-/* Returns how many words the option took, or 0. */
-static int take_option(const struct usage *usage, const char *word, const char *next, struct error *error)
+static bool take_option(const struct usage *usage, const char *word, const char *value, struct error *error)
 {
-    const struct option_row *row = find_row(usage, word, error);
-    const char *equals = strchr(word, '=');
+    /* argp also takes abbreviations, and would make --cpu-limit of `--cpu 4`. */
+    const struct option_row *row = find_row(usage, word);
     if (!row)
-        return 0;
-    if (row->flag) {
-        *row->flag = true;
-        return equals ? error_set(error, EXIT_BAD_INPUT, "%s takes no value", row->name) : 1;
-    }
-    if (equals)
-        return set_value(row, equals + 1, error);
-    return set_value(row, next && strncmp(next, "--", 2) != 0 ? next : NULL, error) ? 2 : 0;
+        return refuse_option(usage, word, error);
+    if (row->flag)
+        return *row->flag = true;
+    bool is_next_option = !strchr(word, '=') && text_after(value, "--");
+    return set_value(row, is_next_option ? NULL : value, error);
 }
 
 /* The first operand may be an option that lacks its dashes, as in `gridnode join lab1`. */
-static void refuse_operand(const struct usage *usage, const char *word, const char *first,
+static bool refuse_operand(const struct usage *usage, const char *word, const char *first,
                            struct error *error)
 {
-    for (size_t i = 0; i < usage->rows_count; i++) {
-        if (!strcmp(usage->rows[i].name + strlen("--"), first)) {
-            error_format(error, EXIT_BAD_INPUT, "unexpected argument '%s'; did you mean --%s?", word, first);
-            return;
-        }
-    }
-    error_format(error, EXIT_BAD_INPUT, "unexpected argument '%s'; the form is %s %s%s[OPTIONS]", word,
-                 usage->program, usage->operands, *usage->operands ? " " : "");
+    for (size_t i = 0; i < usage->rows_count; i++)
+        if (!strcmp(usage->rows[i].name + strlen("--"), first))
+            return error_set(error, EXIT_BAD_INPUT, "unexpected argument '%s'; did you mean --%s?", word,
+                             first);
+    return error_set(error, EXIT_BAD_INPUT, "unexpected argument '%s'; the form is %s [OPTION...]%s%s", word,
+                     usage->program, *usage->operands ? " " : "", usage->operands);
+}
+
+static bool take_operand(struct parse *parse, const char *word)
+{
+    if (parse->operands_count == parse->usage->most_operands)
+        return refuse_operand(parse->usage, word, parse->operands_count ? parse->operands[0] : word,
+                              parse->error);
+    parse->operands[parse->operands_count++] = word;
+    return true;
+}
+
+static error_t on_key(int key, char *value, struct argp_state *state)
+{
+    struct parse *parse = state->input;
+    const struct usage *usage = parse->usage;
+    bool ok = true;
+    if (key == KEY_HELP || key == KEY_VERSION)
+        parse->verdict = key == KEY_HELP ? OPTIONS_HELP : OPTIONS_VERSION;
+    else if (key >= KEY_FIRST_ROW && key < KEY_FIRST_ROW + (int)usage->rows_count)
+        ok = take_option(usage, state->argv[parse->word], value, parse->error);
+    else if (key == ARGP_KEY_ARG)
+        ok = take_operand(parse, value);
+    else if (key == ARGP_KEY_END && parse->operands_count < usage->least_operands)
+        ok = error_set(parse->error, EXIT_BAD_INPUT, "missing %s", usage->operands);
+    else if (key == ARGP_KEY_ERROR && parse->verdict == OPTIONS_RUN)
+        ok = refuse_option(usage, state->argv[parse->word], parse->error);
+    else
+        return ARGP_ERR_UNKNOWN;
+    parse->word = state->next;
+    if (!ok)
+        parse->verdict = OPTIONS_WRONG;
+    return parse->verdict == OPTIONS_RUN ? 0 : ECANCELED;
+}
+
+static struct argp make_argp(const struct usage *usage, struct pool *pool)
+{
+    struct argp_option *options = pool_alloc(pool, usage->rows_count + 3, sizeof *options);
+    int count = (int)usage->rows_count;
+    /* A group for each, as the help sorts the options within a group. */
+    for (int i = 0; i < count; i++)
+        options[i] = (struct argp_option){.name = usage->rows[i].name + strlen("--"),
+                                          .key = KEY_FIRST_ROW + i,
+                                          .arg = usage->rows[i].value,
+                                          .doc = usage->rows[i].help,
+                                          .group = i + 1};
+    options[count] =
+        (struct argp_option){.name = "help", .key = KEY_HELP, .doc = "print this text", .group = -1};
+    options[count + 1] = (struct argp_option){.name = "version",
+                                              .key = KEY_VERSION,
+                                              .doc = "print the release, the protocol version and the build",
+                                              .group = -1};
+    return (struct argp){.options = options,
+                         .parser = on_key,
+                         .args_doc = *usage->operands ? usage->operands : NULL,
+                         .doc = usage->about};
 }
 
 enum options_verdict options_parse(const struct usage *usage, int argc, char **argv, const char **operands,
                                    struct error *error)
 {
-    size_t given = 0;
-    bool options_ended = false;
-    for (int i = 1, taken = 1; i < argc; i += taken) {
-        const char *word = argv[i];
-        taken = 1;
-        if (options_ended || word[0] != '-' || !word[1]) {
-            if (given == usage->most_operands) {
-                refuse_operand(usage, word, given ? operands[0] : word, error);
-                return OPTIONS_WRONG;
-            }
-            operands[given++] = word;
-        } else if (strcmp(word, "--") == 0) {
-            options_ended = true;
-        } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
-            return OPTIONS_HELP;
-        } else if (strcmp(word, "--version") == 0) {
-            return OPTIONS_VERSION;
-        } else {
-            taken = take_option(usage, word, i + 1 < argc ? argv[i + 1] : NULL, error);
-            if (!taken)
-                return OPTIONS_WRONG;
-        }
-    }
-    if (given >= usage->least_operands)
-        return OPTIONS_RUN;
-    error_format(error, EXIT_BAD_INPUT, "missing %s", usage->operands);
-    return OPTIONS_WRONG;
+    struct pool pool = {0};
+    struct argp argp = make_argp(usage, &pool);
+    struct parse parse = {
+        .usage = usage, .operands = operands, .word = 1, .verdict = OPTIONS_RUN, .error = error};
+    argp_parse(&argp, argc, argv, ARGP_IN_ORDER | ARGP_SILENT, NULL, &parse);
+    pool_free(&pool);
+    return parse.verdict;
 }
 
-static void print_wrapped(const char *text, int column, int indent, FILE *to)
+static void print_help(const struct usage *usage)
 {
-    while (*text) {
-        int length = (int)strcspn(text, " ");
-        if (column > indent && column + 1 + length > HELP_COLUMNS) {
-            fputc('\n', to);
-            column = 0;
-        }
-        int gap = column > indent ? 1 : indent - column;
-        column += fprintf(to, "%*s%.*s", gap, "", length, text);
-        text += length + strspn(text + length, " ");
-    }
-    fputc('\n', to);
-}
-
-static void print_row(const struct option_row *row, FILE *to)
-{
-    int column = fprintf(to, "  %s %s", row->name, row->value ? row->value : "");
-    if (column >= HELP_INDENT) {
-        fputc('\n', to);
-        column = 0;
-    }
-    print_wrapped(row->help, column, HELP_INDENT, to);
-}
-
-void options_print_help(const struct usage *usage, FILE *to)
-{
-    fprintf(to, "Usage: %s %s%s[OPTIONS]\n\n", usage->program, usage->operands, *usage->operands ? " " : "");
-    print_wrapped(usage->about, 0, 0, to);
-    fputs("\nOptions:\n", to);
-    for (size_t i = 0; i < usage->rows_count; i++)
-        print_row(&usage->rows[i], to);
-    print_row(&(struct option_row){.name = "--help", .value = NULL, .help = "print this text"}, to);
-    print_row(&(struct option_row){.name = "--version",
-                                   .value = NULL,
-                                   .help = "print the release, the protocol version and the build"},
-              to);
+    struct pool pool = {0};
+    struct argp argp = make_argp(usage, &pool);
+    argp_help(&argp, stdout, ARGP_HELP_SHORT_USAGE | ARGP_HELP_DOC | ARGP_HELP_LONG,
+              pool_text(&pool, usage->program));
     if (usage->epilogue)
-        fprintf(to, "\n%s\n", usage->epilogue);
+        printf("\n%s\n", usage->epilogue);
+    pool_free(&pool);
 }
 
 bool options_read(const struct usage *usage, int argc, char **argv, const char **operands, int *exit_code)
@@ -196,7 +214,7 @@ bool options_read(const struct usage *usage, int argc, char **argv, const char *
     case OPTIONS_RUN:
         return true;
     case OPTIONS_HELP:
-        options_print_help(usage, stdout);
+        print_help(usage);
         break;
     case OPTIONS_VERSION:
         printf("%.*s %s (protocol %d, build %s)\n", (int)strcspn(usage->program, " "), usage->program,

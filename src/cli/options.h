@@ -1,4 +1,4 @@
-/* Command lines, read from a table that also gives the --help text. All three programs use it. */
+/* Command lines, read by argp from a table that also gives the --help text. All three programs use it. */
 #pragma once
 
 #include "base/error.h"
@@ -39,7 +39,6 @@ enum options_verdict { OPTIONS_RUN, OPTIONS_HELP, OPTIONS_VERSION, OPTIONS_WRONG
 /* Skips argv[0]. `operands` has room for most_operands; those not given are left alone. */
 enum options_verdict options_parse(const struct usage *usage, int argc, char **argv, const char **operands,
                                    struct error *error);
-void options_print_help(const struct usage *usage, FILE *to);
 /* Parses, and prints the help, the version or the mistake. Returns false if main should return
  * `*exit_code` now. */
 bool options_read(const struct usage *usage, int argc, char **argv, const char **operands, int *exit_code);

@@ -72,7 +72,7 @@ static bool check_settings(struct checker *checker)
 static bool check_kernel(struct checker *checker)
 {
     const struct job *job = checker->job;
-    /* The limit is on the user's file, which may have grown threefold on its way to UTF-8. */
+    /* The limit is on the user's file. YAML's escapes can make the text longer. */
     return strlen(job->source) <= 3 * (size_t)JOB_MAX_TEXT_BYTES && !strpbrk(job->source_name, "\"\\\n\r") &&
            within(job->source_line, 0, JOB_MAX_TEXT_BYTES);
 }

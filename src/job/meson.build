@@ -1,4 +1,4 @@
-job_deps = [field_dep, yaml]
+job_deps = [field_dep, unistring, yaml]
 job_dep = declare_dependency(
   link_with: static_library('job',
     files(

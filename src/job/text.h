@@ -1,10 +1,15 @@
-/* Text as users save and type it: files in any common encoding, numbers, and near misses of words. */
+/* Text as users save and type it: UTF-8 files, numbers, and near misses of words. */
 #pragma once
 
 #include "base/error.h"
 
-/* Reads a file of at most JOB_MAX_TEXT_BYTES as UTF-8 with LF line ends and no byte-order mark.
- * Errors name the file. */
+/* Every text file of a user passes through here. It must be UTF-8, with or without a byte-order mark, and
+ * becomes a string with LF line ends and no mark, in place. `bytes` has room for one more than `size`.
+ * The error names the path and the line. */
+bool text_decode(char *bytes, size_t size, const char *path, struct error *error);
+/* Reads and decodes a file. The limit is a power of two. The caller frees the result. */
+char *text_load(const char *path, size_t most_bytes, struct error *error);
+/* The same, into a pool, for a file of at most JOB_MAX_TEXT_BYTES. */
 char *text_read_file(const char *path, struct pool *pool, struct error *error);
 
 /* The bytes of the character at `text`; 0 at the end, and for a control character or broken UTF-8. */

@@ -1,5 +1,6 @@
 #include "net/key.h"
 
+#include "job/text.h"
 #include "os/files.h"
 
 #include <errno.h>
@@ -21,32 +22,33 @@ char *key_path(const char *given)
     return path;
 }
 
-/* Keys get pasted through editors, so a byte-order mark and white space are let through. */
-static bool parse(const char *text, size_t size, struct key *key)
+/* Keys get pasted through editors, so white space is let through. */
+static bool parse(const char *text, const char *path, struct key *key, struct error *error)
 {
-    size_t mark = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0, length = 0;
-    return !sodium_hex2bin(key->secret, sizeof key->secret, text + mark, size - mark, " \t\r\n", &length,
-                           NULL) &&
-           length == sizeof key->secret;
+    size_t length = 0;
+    bool is_hex =
+        !sodium_hex2bin(key->secret, sizeof key->secret, text, strlen(text), " \t\n", &length, NULL);
+    return (is_hex && length == sizeof key->secret) ||
+           error_set(error, EXIT_BAD_INPUT,
+                     "%s is not a grid key, which is one line of %d hexadecimal digits; copy the key "
+                     "file again from the machine that started the grid",
+                     path, KEY_DIGITS);
 }
 
 bool key_read(const char *path, struct key *key, struct error *error)
 {
-    char text[KEY_FILE_MAX_BYTES];
+    char text[KEY_FILE_MAX_BYTES + 1];
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? -1 : files_read(fd, text, sizeof text);
+    ssize_t size = fd < 0 ? -1 : files_read(fd, text, KEY_FILE_MAX_BYTES);
     files_close(fd);
     if (size < 0)
         return error_set(error, EXIT_BAD_INPUT,
                          "cannot read the grid's key %s: %s; copy the key file there from the machine that "
                          "started the grid, or name it with --key",
                          path, strerror(errno));
-    bool ok = parse(text, (size_t)size, key);
+    bool ok = text_decode(text, (size_t)size, path, error) && parse(text, path, key, error);
     sodium_memzero(text, sizeof text);
-    return ok || error_set(error, EXIT_BAD_INPUT,
-                           "%s is not a grid key, which is one line of %d hexadecimal digits; copy the key "
-                           "file again from the machine that started the grid",
-                           path, KEY_DIGITS);
+    return ok;
 }
 
 static bool write_random_key(int fd)

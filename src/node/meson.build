@@ -1,7 +1,7 @@
 subdir('member')
 subdir('desktop')
 
-node_deps = [member_dep, net_dep, store_dep, compute_dep, client_dep, desktop_dep, executor_dep]
+node_deps = [member_dep, net_dep, store_dep, compute_dep, client_dep, desktop_dep, executor_dep, microhttpd]
 node_dep = declare_dependency(
   link_with: static_library('node',
     files(

@@ -1,34 +1,87 @@
 #include "node/metrics.h"
 
+#include "base/units.h"
 #include "net/address.h"
 #include "os/files.h"
 
 #include <errno.h>
+#include <microhttpd.h>
 #include <netdb.h>
 #include <sys/epoll.h>
-#include <sys/socket.h>
-#include <unistd.h>
+#include <sys/timerfd.h>
 
-enum { METRICS_DEFAULT_PORT = 9470, MOST_REQUEST_BYTES = 8192, BACKLOG = 64 };
-
-struct caller {
-    bool is_open;
-    int fd;
-    uint64_t arrival;
-    char request[MOST_REQUEST_BYTES + 1];
-    size_t received;
-    char *response; /* NULL until the request is whole */
-    size_t size, sent;
+enum {
+    METRICS_DEFAULT_PORT = 9470,
+    /* Connections that were ended count until the server's next run, so its own limit leaves room. */
+    MOST_CONNECTIONS = 4 * METRICS_MOST_CALLERS,
+    CONNECTION_BYTES = 16 << 10, /* holds the request and the response's header */
 };
 
 struct metrics {
-    int listener, epoll;
-    uint64_t arrivals;
-    struct caller callers[METRICS_MOST_CALLERS];
+    struct MHD_Daemon *server;
+    int epoll;        /* of the server's own descriptor and the timer */
+    int timer;        /* for work that no socket will announce */
+    VEC(int) callers; /* their sockets, oldest first */
+    bool have_callers_changed;
+    metrics_page_writer *write_page;
+    const void *context;
 };
 
-/* Returns the socket, or -1 with errno. */
-static int listen_on(const char *numeric)
+static void on_connection(void *context, struct MHD_Connection *connection, void **unused,
+                          enum MHD_ConnectionNotificationCode change)
+{
+    (void)unused;
+    struct metrics *metrics = context;
+    int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    metrics->have_callers_changed = true;
+    for (size_t i = metrics->callers.count; i-- > 0;)
+        if (metrics->callers.at[i] == fd)
+            vec_remove(&metrics->callers, i);
+    if (change == MHD_CONNECTION_NOTIFY_STARTED)
+        vec_push(&metrics->callers, fd);
+    if (metrics->callers.count > METRICS_MOST_CALLERS) {
+        shutdown(metrics->callers.at[0], SHUT_RDWR);
+        vec_shift(&metrics->callers, 1);
+    }
+}
+
+static struct MHD_Response *make_response(const struct metrics *metrics, bool is_scrape)
+{
+    char *body = NULL;
+    size_t size = 0;
+    FILE *to = open_memstream(&body, &size);
+    if (to && is_scrape)
+        metrics->write_page(metrics->context, to);
+    else if (to)
+        fputs("The metrics are at GET /metrics\n", to);
+    struct MHD_Response *response =
+        to && !fclose(to) ? MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE) : NULL;
+    if (!response)
+        abort(); /* out of memory, as in base/mem.h */
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+                            "text/plain; version=0.0.4; charset=utf-8");
+    MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+    return response;
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *upload,
+                                  size_t *upload_size, // NOLINT(readability-non-const-parameter)
+                                  void **unused)
+{
+    (void)version, (void)upload, (void)upload_size, (void)unused;
+    bool is_read = !strcmp(method, MHD_HTTP_METHOD_GET) || !strcmp(method, MHD_HTTP_METHOD_HEAD);
+    unsigned status = !is_read                    ? MHD_HTTP_METHOD_NOT_ALLOWED
+                      : !strcmp(path, "/metrics") ? MHD_HTTP_OK
+                                                  : MHD_HTTP_NOT_FOUND;
+    struct MHD_Response *response = make_response(context, status == MHD_HTTP_OK);
+    enum MHD_Result result = MHD_queue_response(connection, status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+/* Sets errno if it fails. */
+static bool start_server(struct metrics *metrics, const char *numeric)
 {
     struct address host;
     const char *port = strrchr(numeric, ':');
@@ -37,23 +90,27 @@ static int listen_on(const char *numeric)
     struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM}, *found;
     if (getaddrinfo(host.text, port + 1, &hints, &found)) {
         errno = EADDRNOTAVAIL;
-        return -1;
+        return false;
     }
-    int fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    bool ok = fd >= 0 && !setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) &&
-              !bind(fd, found->ai_addr, found->ai_addrlen) && !listen(fd, BACKLOG);
+    // clang-format off
+    metrics->server = MHD_start_daemon(
+        MHD_USE_EPOLL | (found->ai_family == AF_INET6 ? MHD_USE_DUAL_STACK : 0), 0, NULL, NULL, on_request, metrics,
+        MHD_OPTION_SOCK_ADDR, found->ai_addr,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, metrics,
+        MHD_OPTION_END);
+    // clang-format on
     int cause = errno;
     freeaddrinfo(found);
-    if (!ok)
-        files_close(fd);
     errno = cause;
-    return ok ? fd : -1;
+    return metrics->server != NULL;
 }
 
-static bool watch(struct metrics *metrics, int operation, int fd, uint32_t events, struct caller *caller)
+/* By edge: a connection that cannot be accepted for want of descriptors must not make the loop spin. */
+static bool watch(const struct metrics *metrics, int fd)
 {
-    return !epoll_ctl(metrics->epoll, operation, fd,
-                      &(struct epoll_event){.events = events, .data = {.ptr = caller}});
+    return !epoll_ctl(metrics->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET});
 }
 
 struct metrics *metrics_open(const char *address, struct error *error)
@@ -66,9 +123,10 @@ struct metrics *metrics_open(const char *address, struct error *error)
     }
     struct metrics *metrics = mem_zeroed(1, sizeof *metrics);
     metrics->epoll = epoll_create1(EPOLL_CLOEXEC);
-    metrics->listener = metrics->epoll < 0 ? -1 : listen_on(answers[0].text);
-    /* By edge: a connection that cannot be accepted for want of descriptors must not make the loop spin. */
-    if (metrics->listener >= 0 && watch(metrics, EPOLL_CTL_ADD, metrics->listener, EPOLLIN | EPOLLET, NULL))
+    metrics->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    if (metrics->epoll >= 0 && metrics->timer >= 0 && watch(metrics, metrics->timer) &&
+        start_server(metrics, answers[0].text) &&
+        watch(metrics, MHD_get_daemon_info(metrics->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd))
         return metrics;
     error_format(error, EXIT_BAD_INPUT, "cannot serve metrics on %s: %s; give --metrics another address",
                  answers[0].text, strerror(errno));
@@ -76,36 +134,21 @@ struct metrics *metrics_open(const char *address, struct error *error)
     return NULL;
 }
 
-static void hang_up(struct metrics *metrics, struct caller *caller)
-{
-    if (caller->is_open) {
-        /* A child between fork and exec may share the socket, so closing alone would not unwatch it. */
-        watch(metrics, EPOLL_CTL_DEL, caller->fd, 0, NULL);
-        close(caller->fd);
-    }
-    free(caller->response);
-    *caller = (struct caller){0};
-}
-
 void metrics_close(struct metrics *metrics)
 {
     if (!metrics)
         return;
-    for (size_t i = 0; i < METRICS_MOST_CALLERS; i++)
-        hang_up(metrics, &metrics->callers[i]);
-    files_close(metrics->listener);
+    if (metrics->server)
+        MHD_stop_daemon(metrics->server);
+    files_close(metrics->timer);
     files_close(metrics->epoll);
+    vec_free(&metrics->callers);
     free(metrics);
 }
 
 int metrics_port(const struct metrics *metrics)
 {
-    struct sockaddr_storage bound;
-    socklen_t size = sizeof bound;
-    char port[NI_MAXSERV] = "0";
-    if (!getsockname(metrics->listener, (struct sockaddr *)&bound, &size))
-        getnameinfo((struct sockaddr *)&bound, size, NULL, 0, port, sizeof port, NI_NUMERICSERV);
-    return (int)strtol(port, NULL, 10);
+    return MHD_get_daemon_info(metrics->server, MHD_DAEMON_INFO_BIND_PORT)->port;
 }
 
 int metrics_fd(const struct metrics *metrics)
@@ -113,98 +156,21 @@ int metrics_fd(const struct metrics *metrics)
     return metrics->epoll;
 }
 
-static void admit(struct metrics *metrics, int fd)
-{
-    struct caller *oldest = metrics->callers; /* a free place has arrival 0 */
-    for (struct caller *caller = oldest; caller < metrics->callers + METRICS_MOST_CALLERS; caller++)
-        if (caller->arrival < oldest->arrival)
-            oldest = caller;
-    hang_up(metrics, oldest);
-    *oldest = (struct caller){.is_open = true, .fd = fd, .arrival = ++metrics->arrivals};
-    if (!watch(metrics, EPOLL_CTL_ADD, fd, EPOLLIN, oldest))
-        hang_up(metrics, oldest);
-}
-
-static void accept_one(struct metrics *metrics)
-{
-    int fd = accept4(metrics->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (fd < 0)
-        return;
-    admit(metrics, fd);
-    /* Gives a new edge if more are waiting. */
-    watch(metrics, EPOLL_CTL_MOD, metrics->listener, EPOLLIN | EPOLLET, NULL);
-}
-
-/* The HTTP status that the request deserves, or NULL if it is a scrape. */
-static const char *find_fault(const struct caller *caller)
-{
-    if (caller->received == MOST_REQUEST_BYTES)
-        return "431 Request Header Fields Too Large";
-    if (!text_after(caller->request, "GET ") && !text_after(caller->request, "HEAD "))
-        return "405 Method Not Allowed";
-    const char *path = strchr(caller->request, ' ') + 1;
-    return text_after(path, "/metrics ") || text_after(path, "/metrics?") ? NULL : "404 Not Found";
-}
-
-static void prepare_response(struct caller *caller, metrics_page_writer *write_page, const void *context)
-{
-    const char *fault = find_fault(caller);
-    char *body = NULL;
-    size_t size = 0;
-    FILE *to = open_memstream(&body, &size);
-    if (to && fault)
-        fputs("The metrics are at GET /metrics\n", to);
-    else if (to)
-        write_page(context, to);
-    if (!to || fclose(to))
-        abort(); /* out of memory, as in base/mem.h */
-    caller->response =
-        mem_format("HTTP/1.1 %s\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
-                   "Content-Length: %zu\r\nAllow: GET, HEAD\r\nConnection: close\r\n\r\n%s",
-                   fault ? fault : "200 OK", size, text_after(caller->request, "HEAD ") ? "" : body);
-    caller->size = strlen(caller->response);
-    free(body);
-}
-
-/* These two return whether the connection is still of use. */
-static bool receive(struct caller *caller)
-{
-    ssize_t got =
-        recv(caller->fd, caller->request + caller->received, MOST_REQUEST_BYTES - caller->received, 0);
-    caller->received += got > 0 ? (size_t)got : 0;
-    return got > 0 || (got < 0 && errno == EAGAIN);
-}
-
-static bool transmit(struct caller *caller)
-{
-    ssize_t put =
-        send(caller->fd, caller->response + caller->sent, caller->size - caller->sent, MSG_NOSIGNAL);
-    caller->sent += put > 0 ? (size_t)put : 0;
-    return caller->sent < caller->size && (put >= 0 || errno == EAGAIN);
-}
-
-static bool has_asked(const struct caller *caller)
-{
-    return caller->received == MOST_REQUEST_BYTES || strstr(caller->request, "\r\n\r\n") ||
-           strstr(caller->request, "\n\n");
-}
-
 void metrics_serve(struct metrics *metrics, metrics_page_writer *write_page, const void *context)
 {
-    /* One event a call: the node's own traffic gets a turn between any two. */
-    struct epoll_event event;
-    if (epoll_wait(metrics->epoll, &event, 1, 0) != 1)
-        return;
-    struct caller *caller = event.data.ptr;
-    if (!caller) {
-        accept_one(metrics);
-        return;
+    struct epoll_event edges[2];
+    epoll_wait(metrics->epoll, edges, COUNT_OF(edges), 0);
+    metrics->write_page = write_page;
+    metrics->context = context;
+    metrics->have_callers_changed = false;
+    MHD_run(metrics->server);
+
+    /* A run accepts only some of the callers that wait, and the rest give no new edge. */
+    MHD_UNSIGNED_LONG_LONG wait_ms = 0;
+    struct itimerspec next = {0};
+    if (metrics->have_callers_changed || MHD_get_timeout(metrics->server, &wait_ms) == MHD_YES) {
+        int64_t wait_us = max64((int64_t)wait_ms * MILLISECOND, 1);
+        next.it_value = (struct timespec){.tv_sec = wait_us / SECOND, .tv_nsec = wait_us % SECOND * 1000};
     }
-    bool is_of_use = caller->response ? transmit(caller) : receive(caller);
-    if (is_of_use && !caller->response && has_asked(caller)) {
-        prepare_response(caller, write_page, context);
-        is_of_use = watch(metrics, EPOLL_CTL_MOD, caller->fd, EPOLLOUT, caller);
-    }
-    if (!is_of_use)
-        hang_up(metrics, caller);
+    timerfd_settime(metrics->timer, 0, &next, NULL);
 }

@@ -1,4 +1,4 @@
-/* The HTTP endpoint for Prometheus: one request a connection, and no call that blocks the node's loop. */
+/* The HTTP endpoint for Prometheus: libmicrohttpd, driven from the node's loop with no call that blocks. */
 #pragma once
 
 #include "base/error.h"

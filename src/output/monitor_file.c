@@ -1,5 +1,6 @@
 #include "output/monitor_file.h"
 
+#include "cli/csv_rows.h"
 #include "cli/plain.h"
 #include "job/outputs.h"
 #include "os/files.h"
@@ -32,12 +33,12 @@ static void append_name(struct monitor_file *file, const char *name)
 {
     char *plain = plain_line(name);
     /* A spreadsheet would take a name that starts with one of these for a formula. */
-    bool is_formula = strspn(plain, "=+-@") > 0, is_quoted = strpbrk(plain, ",\"");
-    append(file, is_quoted ? ",\"" : ",");
-    append(file, is_formula ? "'" : "");
-    for (const char *at = plain; *at; at++)
-        append(file, *at == '"' ? "\"\"" : (char[]){*at, '\0'});
-    append(file, is_quoted ? "\"" : "");
+    char *harmless = mem_format("%s%s", strspn(plain, "=+-@") ? "'" : "", plain),
+         *cell = csv_rows_quote(harmless);
+    append(file, ",");
+    append(file, cell);
+    free(cell);
+    free(harmless);
     free(plain);
 }
 
@@ -71,11 +72,24 @@ static int64_t first_due(const struct job *job, int64_t from)
     return from <= job->steps ? min64(regular, job->steps) : from;
 }
 
+struct until_test {
+    const struct job_monitor *monitor;
+    bool is_met;
+};
+
+static bool test_until(void *context, const struct csv_row *row)
+{
+    struct until_test *test = context;
+    size_t column = 1 + (size_t)test->monitor->until_column;
+    test->is_met = column < row->count && job_until_is_met(test->monitor, strtod(row->cells[column], NULL));
+    return false;
+}
+
 static bool meets_until(const struct job_monitor *monitor, const char *line)
 {
-    for (int64_t column = 0; line && column <= monitor->until_column; column++)
-        line = strchr(line + 1, ',');
-    return line && job_until_is_met(monitor, strtod(line + 1, NULL));
+    struct until_test test = {.monitor = monitor};
+    csv_rows_read(line, ',', test_until, &test);
+    return test.is_met;
 }
 
 static void scan_rows(FILE *stream, const struct job *job, bool finds_from, struct monitor_scan *scan)

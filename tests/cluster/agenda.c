@@ -1,7 +1,11 @@
 #include "agenda.h"
 
-static bool is_before(const struct appointment *a, const struct appointment *b)
+#include "base/heap.h"
+
+static bool is_before(const void *context, const void *left, const void *right)
 {
+    (void)context;
+    const struct appointment *a = left, *b = right;
     return a->at != b->at ? a->at < b->at : a->serial < b->serial;
 }
 
@@ -12,26 +16,7 @@ void agenda_after(struct agenda *agenda, int64_t delay_us, agenda_call *call, vo
                                 .call = call,
                                 .subject = subject,
                                 .detail = detail};
-    vec_push(&agenda->heap, added);
-    struct appointment *heap = agenda->heap.at;
-    size_t at = agenda->heap.count - 1;
-    for (; at && is_before(&added, &heap[(at - 1) / 2]); at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = added;
-}
-
-static struct appointment take_first(struct agenda *agenda)
-{
-    struct appointment *heap = agenda->heap.at, first = heap[0];
-    size_t count = --agenda->heap.count, at = 0;
-    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && is_before(&heap[child + 1], &heap[child]);
-        if (is_before(&heap[count], &heap[child]))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = heap[count];
-    return first;
+    heap_push(&agenda->heap, added, is_before, NULL);
 }
 
 bool agenda_step(struct agenda *agenda, int64_t limit)
@@ -40,7 +25,7 @@ bool agenda_step(struct agenda *agenda, int64_t limit)
         agenda->now = max64(agenda->now, limit);
         return false;
     }
-    struct appointment next = take_first(agenda);
+    struct appointment next = heap_pop(&agenda->heap, is_before, NULL);
     agenda->now = next.at;
     next.call(next.subject, next.detail);
     return true;

@@ -4,6 +4,7 @@ import http.client
 import re
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 from contextlib import ExitStack
@@ -49,7 +50,9 @@ def test_callers_that_stall_or_err_do_not_stop_a_scrape(grid):
     with ExitStack() as stack:
         callers = [stack.enter_context(socket.create_connection((HOST, port), PATIENCE_S)) for _ in range(40)]
         callers[-1].sendall(b"GET /met")
-        callers[-2].sendall(b"x" * 8192)
+        callers[-3].sendall(b"x" * 16384)
+        assert callers[-3].recv(100).startswith(b"HTTP/1.1 414")
+        callers[-2].sendall(b"GET /metrics HTTP/1.1\r\nCookie: " + b"x" * 16384)
         assert callers[-2].recv(100).startswith(b"HTTP/1.1 431")
         assert callers[0].recv(1) == b""
         assert request(port, "/")[0] == 404
@@ -57,8 +60,20 @@ def test_callers_that_stall_or_err_do_not_stop_a_scrape(grid):
         assert request(port, method="HEAD") == (200, "")
         callers[-1].sendall(b"rics?x=1 HTTP/1.0\r\n\r\n")
         assert callers[-1].recv(100).startswith(b"HTTP/1.1 200")
-    grid.start("second", metrics=f"{HOST}:{port}", devices="none").exits(2, "give --metrics another address")
+    grid.start("second", metrics=f"{HOST}:{port}", devices="none").exits(2, "in use; give --metrics another address")
     grid.dismiss()
+
+
+def test_scrapers_that_arrive_together_are_all_served(grid):
+    port = start_with_metrics(grid, devices="none")
+    with ExitStack() as stack:
+        grid["root"].popen.send_signal(signal.SIGSTOP)
+        stack.callback(grid["root"].popen.send_signal, signal.SIGCONT)
+        callers = [stack.enter_context(socket.create_connection((HOST, port), PATIENCE_S)) for _ in range(16)]
+        for caller in callers:
+            caller.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        grid["root"].popen.send_signal(signal.SIGCONT)
+        assert all(caller.recv(100).startswith(b"HTTP/1.1 200") for caller in callers)
 
 
 @pytest.mark.sanitize
@@ -101,7 +116,9 @@ def test_an_installation_runs_an_example_and_documents_every_option(grid):
         commands = re.findall(r"^  ([a-z]+) ", overview, re.MULTILINE) if program == "gridctl" else []
         assert all(f".SS gridctl {command} " in page for command in commands)
         texts = overview + "".join(output_of(BIN / program, command, "--help") for command in commands)
-        assert all(rf"\fB{option}" in page for option in re.findall(r"^  (--\S+)", texts, re.MULTILINE))
+        options = re.findall(r"^  (?:-h,|   ) (--\S+)", texts, re.MULTILINE)
+        assert {"--key=FILE", "--help", "--version"} <= set(options)
+        assert all(rf"\fB{option}\fR" in page for option in options)
         assert (prefix / "share/bash-completion/completions" / program).exists()
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
@@ -60,8 +61,11 @@ PLAIN_SERIES = series("timestamp,value\n", lambda stamp, value: f"{stamp},{value
         series("Time\tLoad\n", lambda stamp, value: f"{stamp}\t{value}\n"),
         series("timestamp;value\r\n", lambda stamp, value: f"{stamp};{value.replace('.', ',')}\r\n"),
         series("host,Value,Timestamp\n", lambda stamp, value: f"lab1,{value},{stamp}\n"),
+        series('\ufeff"Load; lab1",\n\n,Time,Value\n', lambda stamp, value: f'7,{stamp},"{value}"\n'),
+        series("Date;Time;CPU\n", lambda stamp, value: f"{stamp.replace(' ', ';')};{value} %\n"),
+        series("timestamp,value,note\n", lambda stamp, value: f'{stamp},{value},"a; b,\nc"\n'),
     ],
-    ids=["quoted", "tabs", "decimal commas", "other order"],
+    ids=["quoted", "tabs", "decimal commas", "other order", "title", "date apart", "notes"],
 )
 def test_a_load_series_may_come_from_a_spreadsheet(grid, content):
     plain = answer(replay(grid, "plain.csv", PLAIN_SERIES))
@@ -73,3 +77,61 @@ def test_a_total_and_an_ambiguous_comma_are_no_samples(grid):
     process = replay(grid, "load.csv", PLAIN_SERIES + b"2027-03-01 09:00:00,3,5\nTotal,99\n")
     assert (answer(process)["samples"], answer(process)["dropped"]) == (len(LOADS), 2)
     assert "load.csv:14: dropped: it has more cells than the heading" in process.log
+
+
+def test_a_file_has_one_separator(grid):
+    process = replay(grid, "load.csv", PLAIN_SERIES + b"2027-03-01 09:00:00;3\n")
+    assert (answer(process)["samples"], answer(process)["dropped"]) == (len(LOADS), 1)
+    assert "load.csv:14: dropped: it is not timestamp,value" in process.log
+
+
+def daily_pattern(spell, order=iter):
+    """Three days that repeat exactly, so that the answer depends on knowing how many rows make a day."""
+    start = datetime(2027, 3, 1, tzinfo=UTC)
+    rows = [f'"{spell(start + timedelta(minutes=30 * i))}",{i % 48 * 37 % 101}\n' for i in range(3 * 48)]
+    return ("timestamp,value\n" + "".join(order(rows))).encode()
+
+
+def test_the_answer_does_not_depend_on_how_dates_are_spelt(grid):
+    formats = ["%FT%TZ", "%F %T.%f", "%F %T UTC", "%d/%m/%Y %R", "%-m/%-d/%y %-I:%M %p", "%d.%m.%Y %T", "%Y/%m/%d %R"]
+    formats += ["%d-%b-%y %R", "%B %-d, %Y %R", "%a, %d %b %Y %T %z", "%c", "%Y%m%d%H%M%S", "%Y%m%dT%H%M%SZ", "%R"]
+    spellings = [lambda moment, form=form: moment.strftime(form) for form in formats] + [
+        lambda moment: int(moment.timestamp()),
+        lambda moment: int(moment.timestamp()) * 1000,
+        lambda moment: f"{moment.timestamp() / 86400 + 25569:.6f}",
+        lambda moment: moment.astimezone(timezone(timedelta(hours=moment.day))).isoformat(),
+        lambda moment: f"{moment - timedelta(hours=moment.day > 1):%F %T}",  # summer time ends
+    ]
+    plain = answer(replay(grid, "plain.csv", daily_pattern(lambda moment: f"{moment:%F %T}")))
+    assert plain["mae"] < 20
+    for spell in spellings:
+        content = daily_pattern(spell)
+        assert answer(replay(grid, "other.csv", content)) == plain, content[:80]
+    assert answer(replay(grid, "newest-first.csv", daily_pattern(str, reversed))) == plain
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("01/02/2027,1\n01/03/2027,2\n01/04/2027,3", "load.csv:3: '01/03/2027' is ambiguous.*2027-03-01"),
+        ("30 Apr 2027,1\n1 Mai 2027,2", "load.csv:3: '1 Mai 2027' is not a time"),
+        ("2027-03-01,1\n2027-03-03,2\n2027-03-02,3\n2027-03-04,4", "load.csv:4: '2027-03-02' is out of order"),
+        ("08:00,1\n08:00,2\n08:01,3\n08:01,4", "load.csv:3: '08:00' repeats"),
+        ('08:00,1.5\n08:05,"1,234"', "load.csv:3: .*one decimal mark"),
+        ('08:00,1\n08:05,2\n08:10,"3\n08:15,4', "load.csv:4: a quote"),
+    ],
+)
+def test_a_series_that_is_in_doubt_is_refused(grid, rows, message):
+    replay(grid, "load.csv", f"timestamp,value\n{rows}\n".encode()).exits(2, message)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "line"),
+    [
+        ("load.csv", PLAIN_SERIES.decode().encode("utf-16"), 1),
+        ("log.swf.gz", gzip.compress((LOG + "; Москва\n").encode("cp1251")), 5),
+    ],
+    ids=["series", "log"],
+)
+def test_only_utf8_is_read(grid, name, content, line):
+    replay(grid, name, content).exits(2, f"{name}:{line}: .*save it as UTF-8")

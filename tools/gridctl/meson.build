@@ -21,6 +21,7 @@ topology_dep = declare_dependency(
 gridctl_sources = files(
   'check.c', 'common.c', 'drain.c', 'fetch.c', 'jobs.c', 'main.c', 'pilot.c', 'pilot_site.c', 'queue.c', 'reserve.c',
   'steer.c', 'submit.c',
-  'replay/flow.c', 'replay/lines.c', 'replay/load.c', 'replay/log.c', 'replay/replay.c',
+  'replay/archive.c', 'replay/flow.c', 'replay/load.c', 'replay/log.c', 'replay/replay.c', 'replay/series.c',
+  'replay/timeline.c',
   'topology/dot.c', 'topology/grid.c', 'topology/json.c', 'topology/text.c', 'topology/topology.c',
 )

@@ -1,20 +1,7 @@
 /* Reads a job file, with its kernel, tables and points, into a checked job; and reads its input arrays. */
 #pragma once
 
-#include "job/flow.h"
-
-struct job_file {
-    struct pool pool;       /* owns everything below */
-    struct job job;         /* its fields are sorted by name; all else is in the file's order */
-    const char *output_dir; /* `output.dir` resolved against the job file, else NAME.out */
-    const char **notes;     /* for the user: lost precision, an inexact built-in */
-    size_t notes_count;
-    uint64_t *stamps; /* input_stamp of every file that it was read from */
-    size_t stamps_count;
-    struct job_input *inputs; /* the open files of the fields that have one */
-    struct flow *flow;        /* NULL for a simulation; else `job` is only the flow's outline */
-    const char *folder;       /* of a flow file: empty, or ending with a slash */
-};
+#include "job/parse/contents.h"
 
 /* `settings` are the KEY=VALUE of --set. Every input file is read through once, in pieces, so that a
  * value that does not fit is refused now. Cheap checks come first. */

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "job/names.h"
+#include "job/parse/contents.h"
 #include "job/parse/document.h"
-#include "job/parse/file.h"
 #include "job/parse/input.h"
 
 struct reader {

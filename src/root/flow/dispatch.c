@@ -1,5 +1,7 @@
 #include "root/flow/dispatch.h"
 
+#include "base/heap.h"
+
 #include <math.h>
 
 #define LONGEST_MOVE_US (365.0 * DAY)
@@ -26,34 +28,22 @@ void dispatcher_free(struct dispatcher *dispatcher)
     vec_free(&dispatcher->simulations);
 }
 
-static bool goes_before(const struct dispatcher *dispatcher, int64_t a, int64_t b)
+static bool goes_before(const void *context, const void *left, const void *right)
 {
-    int64_t first = dispatcher->schedule.bookings[a].start_at,
-            second = dispatcher->schedule.bookings[b].start_at;
+    const struct schedule *schedule = context;
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    int64_t first = schedule->bookings[a].start_at, second = schedule->bookings[b].start_at;
     return first != second ? first < second : a < b;
 }
 
-static void heap_push(const struct dispatcher *dispatcher, task_heap *heap, int64_t task)
+static void push_task(const struct dispatcher *dispatcher, task_heap *heap, int64_t task)
 {
-    vec_push(heap, task);
-    size_t at = heap->count - 1;
-    for (; at && goes_before(dispatcher, task, heap->at[(at - 1) / 2]); at = (at - 1) / 2)
-        heap->at[at] = heap->at[(at - 1) / 2];
-    heap->at[at] = task;
+    heap_push(heap, task, goes_before, &dispatcher->schedule);
 }
 
-static int64_t heap_pop(const struct dispatcher *dispatcher, task_heap *heap)
+static int64_t pop_task(const struct dispatcher *dispatcher, task_heap *heap)
 {
-    int64_t first = heap->at[0], last = heap->at[--heap->count];
-    size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
-        child += child + 1 < heap->count && goes_before(dispatcher, heap->at[child + 1], heap->at[child]);
-        if (!goes_before(dispatcher, heap->at[child], last))
-            break;
-        heap->at[at] = heap->at[child];
-    }
-    heap->at[at] = last;
-    return first;
+    return heap_pop(heap, goes_before, &dispatcher->schedule);
 }
 
 static void take_ready_tasks(struct dispatcher *dispatcher)
@@ -68,7 +58,7 @@ static void take_ready_tasks(struct dispatcher *dispatcher)
                 vec_push(&board->fresh, (int64_t)t);
     }
     vec_each (task, &board->fresh)
-        heap_push(dispatcher,
+        push_task(dispatcher,
                   flow_task_is_command(&board->flow->tasks[*task]) ? &dispatcher->commands
                                                                    : &dispatcher->simulations,
                   *task);
@@ -200,7 +190,7 @@ static void start_commands(struct dispatcher *dispatcher, struct slots *slots)
     bool has_reserved = false;
     /* Even with no core free, the first that some node could run is found, for the queue to see. */
     while (dispatcher->commands.count && passed_count < (slots->free_cores ? MOST_PASSED_OVER : 1)) {
-        int64_t index = heap_pop(dispatcher, &dispatcher->commands), cores = board->flow->tasks[index].cores;
+        int64_t index = pop_task(dispatcher, &dispatcher->commands), cores = board->flow->tasks[index].cores;
         if (board->rows[index].state != TASK_READY)
             continue;
         struct slot *slot = choose_slot(dispatcher, slots, index);
@@ -217,7 +207,7 @@ static void start_commands(struct dispatcher *dispatcher, struct slots *slots)
         }
     }
     while (passed_count)
-        heap_push(dispatcher, &dispatcher->commands, passed[--passed_count]);
+        push_task(dispatcher, &dispatcher->commands, passed[--passed_count]);
 }
 
 /* A simulation's client goes to the node with the fewest, and to one that may leave only as a last resort. */
@@ -236,7 +226,7 @@ static void start_simulations(struct dispatcher *dispatcher, struct slots *slots
                 best = slot;
         if (!best)
             return;
-        int64_t index = heap_pop(dispatcher, &dispatcher->simulations);
+        int64_t index = pop_task(dispatcher, &dispatcher->simulations);
         if (dispatcher->board->rows[index].state == TASK_READY) {
             start(dispatcher, index, best->node);
             best->simulations++;

@@ -2,10 +2,38 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "base/heap.h"
 #include "base/map.h"
 #include "base/random.h"
 
 #include <stdalign.h>
+
+static bool is_smaller(const void *context, const void *a, const void *b)
+{
+    (void)context;
+    return *(const int64_t *)a < *(const int64_t *)b;
+}
+
+TEST(a_heap_always_gives_its_smallest)
+{
+    int held[50] = {0};
+    VEC(int64_t) heap = {0};
+    struct random random = {1};
+    for (int step = 0; step < 5000 || heap.count; step++) {
+        if (step < 5000 && (!heap.count || random_below(&random, 5) < 3)) {
+            int64_t item = random_below(&random, COUNT_OF(held));
+            heap_push(&heap, item, is_smaller, NULL);
+            held[item]++;
+            continue;
+        }
+        int64_t smallest = 0, popped = heap_pop(&heap, is_smaller, NULL);
+        while (!held[smallest])
+            smallest++;
+        ck_assert_int_eq(popped, smallest);
+        held[smallest]--;
+    }
+    vec_free(&heap);
+}
 
 TEST_ROUNDS(a_map_agrees_with_an_array, 4)
 {

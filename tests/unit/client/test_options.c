@@ -47,6 +47,10 @@ TEST(each_mistake_is_named)
 {
     static const char *const cases[][2] = {
         {"j --thraeds 2", "did you mean --threads?"},
+        {"j --thread 2", "unknown option --thread; did you mean --threads?"},
+        {"j --restart --t=2", "unknown option --t"},
+        {"-x j", "unknown option -x"},
+        {"j --threads=", "needs a value"},
         {"j --threads 65", "from 1 to 64, not '65'"},
         {"j --threads 2x", "whole number"},
         {"j --threads", "needs a value"},

@@ -28,22 +28,39 @@ static void put_encoded(const char *name, const char *text, const char *encoding
     folder_put(name, bytes, (size_t)(to - bytes));
 }
 
-TEST(any_encoding_of_the_job_or_its_kernel)
+#define SPLIT "shape: [9, 9]\nsteps: 10000\nboundary: clamp\nfields: {u: {value: 1}}\nkernel: k.cl"
+
+TEST(the_job_and_its_kernel_may_have_a_mark)
+{
+    put_encoded("typed.yaml", "\ufeff" PLAIN, "UTF-8");
+    assert_is_plain("typed.yaml");
+    put_encoded("split.yaml", SPLIT, "UTF-8");
+    put_encoded("k.cl", "\ufeff" KERNEL, "UTF-8");
+    assert_is_plain("split.yaml");
+}
+
+static void assert_is_not_utf8(const char *name, const char *place)
+{
+    struct error error;
+    ck_assert(!folder_read(name, NULL, &error) && error.code == EXIT_BAD_INPUT);
+    ck_assert_msg(strstr(error.text, place) && strstr(error.text, "save it as UTF-8"), "%.300s", error.text);
+}
+
+TEST(other_encodings_are_refused_and_not_guessed)
 {
     static const char *const forms[][2] = {
-        {"UTF-8", "\ufeff"}, {"UTF-16LE", "\ufeff"}, {"UTF-16BE", "\ufeff"}, {"UTF-32BE", "\ufeff"},
-        {"UTF-16LE", ""},    {"UTF-16BE", ""},       {"LATIN1", ""},
+        {"UTF-16LE", "\ufeff"}, {"UTF-16BE", "\ufeff"}, {"UTF-32BE", "\ufeff"},
+        {"UTF-16LE", ""},       {"UTF-16BE", ""},       {"LATIN1", ""},
     };
-    const char *job = "shape: [9, 9]\nsteps: 10000\nboundary: clamp\nfields: {u: {value: 1}}\nkernel: k.cl";
-    folder_put("split.yaml", job, strlen(job));
+    put_encoded("split.yaml", SPLIT, "UTF-8");
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         put_encoded("typed.yaml", pool_format(folder_pool(), "%s" PLAIN, forms[i][1]), forms[i][0]);
-        assert_is_plain("typed.yaml");
+        assert_is_not_utf8("typed.yaml", "typed.yaml:1:");
         put_encoded("k.cl", pool_format(folder_pool(), "%s" KERNEL, forms[i][1]), forms[i][0]);
-        assert_is_plain("split.yaml");
+        assert_is_not_utf8("split.yaml", "k.cl:1:");
     }
-    put_encoded("typed.yaml", "# “quoted” – so\n" PLAIN, "WINDOWS-1252");
-    assert_is_plain("typed.yaml");
+    put_encoded("typed.yaml", "steps: 1\nname: тепло\n", "WINDOWS-1251");
+    assert_is_not_utf8("typed.yaml", "typed.yaml:2:");
 }
 
 static char *replaced(const char *text, const char *old, const char *new)

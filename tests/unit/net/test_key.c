@@ -50,6 +50,15 @@ TEST(a_key_survives_an_editor)
         ck_assert_uint_eq(key.secret[i], i);
 }
 
+TEST(a_key_in_utf16_is_told_as_such)
+{
+    struct key key;
+    struct error error;
+    scratch_write("key", "\xff\xfe" DIGITS "1f");
+    ck_assert(!key_read(scratch_file("key").path, &key, &error) && error.code == EXIT_BAD_INPUT);
+    ck_assert(strstr(error.text, "save it as UTF-8") && !strstr(error.text, DIGITS));
+}
+
 TEST(a_bad_key_is_refused_and_neither_quoted_nor_replaced)
 {
     const char *contents[] = {"", "a passphrase\n", DIGITS, DIGITS "1", DIGITS "1f20", DIGITS "1f!"};

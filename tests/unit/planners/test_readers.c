@@ -76,6 +76,14 @@ TEST_ROUNDS(files_parents_and_children_each_link_tasks_once, COUNT_OF(LINKED))
     ck_assert_int_eq(dag.files[dag.tasks[1].inputs[0]].bytes, _i ? 0 : 9);
 }
 
+TEST(a_workflow_may_have_a_byte_order_mark)
+{
+    scratch_write("w.json", "\ufeff{\"workflow\": {\"specification\": {\"tasks\": [{\"id\": \"a\"}]},\r\n"
+                            "\"execution\": {\"tasks\": [{\"id\": \"a\", \"runtimeInSeconds\": 1}]}}}");
+    ck_assert(wfformat_recognises(scratch_file("w.json").path));
+    ck_assert_msg(wfformat_read(scratch_file("w.json").path, &pool, &(struct dag){0}, &error), "%s", error.text);
+}
+
 static const char *const BAD_WORKFLOWS[][2] = {
     {"", "WfFormat 1.5"},
     {"{", "w.json:1: this is not JSON"},

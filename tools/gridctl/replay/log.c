@@ -3,19 +3,19 @@
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/describe.h"
+#include "gridctl/replay/archive.h"
 #include "gridctl/replay/trace.h"
 
 #include <inttypes.h>
 
-static void take_line(void *log, const char *line)
-{
-    swf_add_line(log, line);
-}
-
 static bool read_log(const char *path, struct swf *log, struct error *error)
 {
-    if (!replay_read_lines(path, take_line, log, error))
+    char *text = archive_read_text(path, error);
+    if (!text)
         return false;
+    for (char *rest = text; rest;)
+        swf_add_line(log, strsep(&rest, "\n"));
+    free(text);
     bool has_size = swf_finish(log);
     for (int64_t i = 0; i < min64(log->dropped, SWF_NAMED_ROWS); i++)
         console_say("%s:%" PRId64 ": dropped: %s", path, log->first_dropped[i].line,

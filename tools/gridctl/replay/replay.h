@@ -16,7 +16,3 @@ struct replay_options {
 bool replay_log(const struct replay_options *options, struct error *error);
 bool replay_flow(const struct replay_options *options, struct error *error);
 bool replay_load(const struct replay_options *options, struct error *error);
-
-/* Gives each line of a plain or gzipped file to `take`. Of a very long line, only the start counts. */
-bool replay_read_lines(const char *path, void (*take)(void *context, const char *line), void *context,
-                       struct error *error);

@@ -1,11 +1,13 @@
 #include "gridctl/replay/wfformat.h"
 
+#include "job/text.h"
+
 #include <jansson.h>
 #include <math.h>
 
 #define LONGEST_RUN_S 1e9
 #define LARGEST_FILE_BYTES 1e18
-enum { MOST_TASKS = 100000, MOST_CORES = 1 << 24, SNIFF_BYTES = 1 << 16 };
+enum { MOST_TASKS = 100000, MOST_CORES = 1 << 24, MOST_TEXT_BYTES = 1 << 30 };
 
 struct workflow {
     struct pool *pool;
@@ -174,29 +176,26 @@ static bool read_workflow(struct workflow *w, const json_t *workflow)
 
 bool wfformat_recognises(const char *path)
 {
-    /* Only the opening is read, so that a file that was cut short is still told as such. */
-    FILE *file = fopen(path, "re");
-    char *opening = mem_zeroed(SNIFF_BYTES + 1, 1);
-    bool is_read = file && fread(opening, 1, SNIFF_BYTES, file) > 0, is_workflow = false;
-    const char *at = opening + strspn(opening, " \t\r\n");
-    if (is_read && *at == '{') {
-        while (!is_workflow && (at = strstr(at, "\"workflow\""))) {
-            at += strlen("\"workflow\"");
-            is_workflow = at[strspn(at, " \t\r\n")] == ':' && at[strspn(at, " \t\r\n:")] == '{';
-        }
+    /* It is not parsed, so that a file that was cut short is still told as such. */
+    char *text = text_load(path, MOST_TEXT_BYTES, &(struct error){0});
+    const char *at = text && text[strspn(text, " \t\n")] == '{' ? text : NULL;
+    bool is_workflow = false;
+    while (at && !is_workflow && (at = strstr(at, "\"workflow\""))) {
+        at += strlen("\"workflow\"");
+        is_workflow = at[strspn(at, " \t\n")] == ':' && at[strspn(at, " \t\n:")] == '{';
     }
-    if (file)
-        fclose(file);
-    free(opening);
+    free(text);
     return is_workflow;
 }
 
 bool wfformat_read(const char *path, struct pool *pool, struct dag *dag, struct error *error)
 {
+    char *text = text_load(path, MOST_TEXT_BYTES, error);
+    if (!text)
+        return false;
     json_error_t why;
-    json_t *root = json_load_file(path, JSON_DECODE_INT_AS_REAL, &why);
-    if (!root && why.line < 1)
-        return error_set(error, EXIT_BAD_INPUT, "%s", why.text);
+    json_t *root = json_loads(text, JSON_DECODE_INT_AS_REAL, &why);
+    free(text);
     if (!root)
         return error_set(error, EXIT_BAD_INPUT, "%s:%d: this is not JSON: %s", path, why.line, why.text);
     struct workflow w = {.pool = pool, .error = error, .task_ids = json_object(), .file_ids = json_object()};
