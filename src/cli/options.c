@@ -93,7 +93,9 @@ static bool refuse_option(const struct usage *usage, const char *word, struct er
         text_offer(&nearest, usage->rows[i].name);
     text_offer(&nearest, "--help");
     text_offer(&nearest, "--version");
-    if (find_row(usage, "--set") && nearest.distance >= OPTIONS_NEAR_EDITS)
+    if (strstr(given, "\u00a0"))
+        error_format(error, EXIT_BAD_INPUT, "'%s' holds a no-break space; type plain spaces", given);
+    else if (find_row(usage, "--set") && nearest.distance >= OPTIONS_NEAR_EDITS)
         error_format(error, EXIT_BAD_INPUT,
                      "unknown option %s; to change a key of the job, write --set KEY=VALUE", given);
     else if (nearest.distance <= OPTIONS_NEAR_EDITS)

@@ -70,8 +70,8 @@ bool text_decode(char *bytes, size_t size, const char *path, struct error *error
         size_t line = 1;
         for (const char *at = bytes; *at && at != fault; at++)
             line += *at == '\n';
-        return error_set(error, EXIT_BAD_INPUT, "%s:%zu: this is not UTF-8 text; save it as UTF-8", path,
-                         line);
+        return error_set(error, EXIT_BAD_INPUT, "%s:%zu: %s; save it as UTF-8", path, line,
+                         fault ? "this is not UTF-8 text" : "there is a zero byte, which text does not have");
     }
     const char *unmarked = text_after(bytes, UTF8_MARK);
     tidy(bytes, unmarked ? unmarked : bytes);

@@ -49,6 +49,7 @@ TEST(each_mistake_is_named)
         {"j --thraeds 2", "did you mean --threads?"},
         {"j --thread 2", "unknown option --thread; did you mean --threads?"},
         {"j --restart --t=2", "unknown option --t"},
+        {"j --join\u00a0lab1", "no-break space"},
         {"-x j", "unknown option -x"},
         {"j --threads=", "needs a value"},
         {"j --threads 65", "from 1 to 64, not '65'"},

@@ -13,8 +13,9 @@
 /* The days that a spreadsheet counts to 1970 and to 2100. */
 #define FIRST_SHEET_DAY 25569.0
 #define LAST_SHEET_DAY 73051.0
-/* As seconds since 1970 this is the year 5138, so a larger count is in a smaller unit. */
-#define MOST_SECONDS 1e11
+/* The seconds from 1970 to 2001 and to 2100. A larger count is in a smaller unit, or is no count. */
+#define EARLIEST_SCALED_S 1e9
+#define LATEST_S 4.1e9
 
 /* The ways to read a column. The first are the values of enum date_order. */
 enum { AS_CLOCK = DATE_ORDERS, AS_COUNT, AS_SHEET_DAYS, AS_DIGITS, WAYS };
@@ -55,13 +56,18 @@ static bool read_stamp(const char *text, int way, double *seconds)
     if (!read_number(text, seconds))
         return way == AS_CLOCK ? datetime_read_clock(text, seconds)
                                : way < DATE_ORDERS && datetime_read(text, (enum date_order)way, seconds);
-    if (way == AS_SHEET_DAYS && *seconds >= FIRST_SHEET_DAY && *seconds <= LAST_SHEET_DAY) {
+    double number = *seconds;
+    switch (way) {
+    case AS_COUNT:
+        while (*seconds > LATEST_S)
+            *seconds /= 1000;
+        return number <= LATEST_S || *seconds >= EARLIEST_SCALED_S;
+    case AS_SHEET_DAYS:
         *seconds *= DAY_S;
-        return true;
+        return number >= FIRST_SHEET_DAY && number <= LAST_SHEET_DAY;
+    default:
+        return way == AS_DIGITS && read_digits(text, seconds);
     }
-    while (*seconds > MOST_SECONDS)
-        *seconds /= 1000;
-    return way == AS_COUNT || (way == AS_DIGITS && read_digits(text, seconds));
 }
 
 bool timeline_is_stamp(const char *text)

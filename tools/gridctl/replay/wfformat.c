@@ -178,7 +178,8 @@ bool wfformat_recognises(const char *path)
 {
     /* It is not parsed, so that a file that was cut short is still told as such. */
     char *text = text_load(path, MOST_TEXT_BYTES, &(struct error){0});
-    const char *at = text && text[strspn(text, " \t\n")] == '{' ? text : NULL;
+    const char *at = text ? text + strspn(text, " \t\n") : "";
+    at = *at == '{' || *at == '/' ? at : NULL; /* a comment, which JSON lacks, is told as such too */
     bool is_workflow = false;
     while (at && !is_workflow && (at = strstr(at, "\"workflow\""))) {
         at += strlen("\"workflow\"");
