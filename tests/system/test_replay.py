@@ -64,8 +64,9 @@ PLAIN_SERIES = series("timestamp,value\n", lambda stamp, value: f"{stamp},{value
         series('\ufeff"Load; lab1",\n\n,Time,Value\n', lambda stamp, value: f'7,{stamp},"{value}"\n'),
         series("Date;Time;CPU\n", lambda stamp, value: f"{stamp.replace(' ', ';')};{value} %\n"),
         series("timestamp,value,note\n", lambda stamp, value: f'{stamp},{value},"a; b,\nc"\n'),
+        series("id,load,time\n", lambda stamp, value: f"7,{value},{stamp}\n"),
     ],
-    ids=["quoted", "tabs", "decimal commas", "other order", "title", "date apart", "notes"],
+    ids=["quoted", "tabs", "decimal commas", "other order", "title", "date apart", "notes", "time last"],
 )
 def test_a_load_series_may_come_from_a_spreadsheet(grid, content):
     plain = answer(replay(grid, "plain.csv", PLAIN_SERIES))

@@ -77,6 +77,10 @@ static bool syntax_error(struct builder *builder)
     } else if (strstr(what, "mapping values")) {
         what = "a colon is out of place; check the indentation and the line before, or quote the value";
     }
+    if (text_after(line_content(builder->text, 0), "//")) { /* libyaml takes that for the start of a value */
+        line = 0;
+        content = line_content(builder->text, line);
+    }
     for (size_t i = is_json(builder->text) ? 1 : 0; i < COUNT_OF(slips); i++)
         if (text_after(content, slips[i].start))
             what = slips[i].cause;

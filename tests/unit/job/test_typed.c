@@ -39,6 +39,14 @@ TEST(the_job_and_its_kernel_may_have_a_mark)
     assert_is_plain("split.yaml");
 }
 
+TEST(a_c_comment_above_json_is_blamed)
+{
+    struct error error;
+    put_encoded("typed.json", "// note\n{\n  \"steps\": 1\n}", "UTF-8");
+    ck_assert(!folder_read("typed.json", NULL, &error));
+    ck_assert_msg(strstr(error.text, "typed.json:1: a comment starts with #"), "%.300s", error.text);
+}
+
 static void assert_is_not_utf8(const char *name, const char *place)
 {
     struct error error;

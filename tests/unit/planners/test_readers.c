@@ -81,7 +81,8 @@ TEST(a_workflow_may_have_a_byte_order_mark)
     scratch_write("w.json", "\ufeff{\"workflow\": {\"specification\": {\"tasks\": [{\"id\": \"a\"}]},\r\n"
                             "\"execution\": {\"tasks\": [{\"id\": \"a\", \"runtimeInSeconds\": 1}]}}}");
     ck_assert(wfformat_recognises(scratch_file("w.json").path));
-    ck_assert_msg(wfformat_read(scratch_file("w.json").path, &pool, &(struct dag){0}, &error), "%s", error.text);
+    ck_assert_msg(wfformat_read(scratch_file("w.json").path, &pool, &(struct dag){0}, &error), "%s",
+                  error.text);
 }
 
 static const char *const BAD_WORKFLOWS[][2] = {

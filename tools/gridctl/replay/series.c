@@ -54,7 +54,7 @@ static struct columns read_heading(const struct csv_row *row)
     if (columns.value == NO_COLUMN) {
         size_t last =
             columns.clock != NO_COLUMN && columns.clock > columns.stamp ? columns.clock : columns.stamp;
-        columns.value = last + 1 < row->count ? last + 1 : 0;
+        columns.value = last + 1 < row->count ? last + 1 : columns.stamp - 1;
     }
     return columns;
 }
