@@ -1,7 +1,6 @@
 #include "net/directory.h"
 
 #include "base/random.h"
-#include "net/peer.h"
 
 #include <assert.h>
 
@@ -40,6 +39,12 @@ bool directory_lists(const struct net_directory *directory, const char *address,
     return !strcmp(address, endpoint) || (entry && !strcmp(entry->met_at.text, endpoint));
 }
 
+bool directory_has_changed(const struct net_directory *directory, const char *address, uint64_t revision)
+{
+    const struct directory_entry *entry = map_get(&directory->by_address, hash_text(address));
+    return entry && entry->revision > revision;
+}
+
 /* NULL if the address is not numeric. */
 static struct directory_entry *enter(struct net_directory *directory, const char *address)
 {
@@ -64,14 +69,7 @@ static bool has_other_interface(const struct listing *listing)
     return false;
 }
 
-static void mark_outdated(const struct net *net, const char *address)
-{
-    struct peer *peer = peer_find(net, address);
-    if (peer && !peer->outdated_sweeps)
-        peer->outdated_sweeps = 1;
-}
-
-static void learn(struct net *net, const struct listing *listing)
+static void learn(struct net_directory *directory, const struct listing *listing)
 {
     struct address others[ADDRESS_MAX_INTERFACES];
     size_t count = 0;
@@ -79,7 +77,7 @@ static void learn(struct net *net, const struct listing *listing)
         if (strcmp(listing->interfaces[i], listing->address) != 0)
             others[count++] = address_of(listing->interfaces[i]);
     struct directory_entry *entry =
-        count ? enter(&net->directory, listing->address) : directory_find(&net->directory, listing->address);
+        count ? enter(directory, listing->address) : directory_find(directory, listing->address);
     if (!entry)
         return;
     bool is_known = count == entry->interfaces_count;
@@ -91,19 +89,19 @@ static void learn(struct net *net, const struct listing *listing)
     entry->interfaces =
         count ? memcpy(mem_zeroed(count, sizeof *others), others, count * sizeof *others) : NULL;
     entry->interfaces_count = count;
-    mark_outdated(net, listing->address);
+    entry->revision = ++directory->revision;
 }
 
-void net_publish(struct net *net, const struct node *self, const struct node *nodes, size_t count)
+void directory_publish(struct net_directory *directory, const struct node *self, const struct node *nodes,
+                       size_t count)
 {
-    struct net_directory *directory = &net->directory;
     struct listing own = node_listing(self);
     pool_free(&directory->pool);
     directory->own = *(struct listing *)codec_clone(&listing_codec, &own, &directory->pool);
     struct directory all = {.listings = pool_alloc(&directory->pool, count, sizeof *all.listings)};
     for (size_t i = 0; i < count; i++) {
         struct listing listing = node_listing(&nodes[i]);
-        learn(net, &listing);
+        learn(directory, &listing);
         if (has_other_interface(&listing))
             all.listings[all.listings_count++] =
                 *(struct listing *)codec_clone(&listing_codec, &listing, &directory->pool);
@@ -120,36 +118,35 @@ struct packet directory_make_who(const struct net_directory *directory, bool wan
     return packet_make(MSG_WHO, &who, NULL);
 }
 
-void directory_on_who(struct net *net, const struct packet *packet, uint64_t route)
+bool directory_answer_who(struct net_directory *directory, const struct packet *packet, struct packet *reply)
 {
     struct pool pool = {0};
     const struct who *who = packet_open(packet, &pool);
     if (who) {
-        struct directory answer = net->directory.published;
+        struct directory answer = directory->published;
         if (!who->wants_listings || who->edition == answer.edition)
             answer = (struct directory){.address = answer.address};
-        struct packet reply = packet_make(MSG_DIRECTORY, &answer, NULL);
-        net_reply(net, route, &reply);
-        packet_unref(&reply);
-        learn(net, &who->caller);
+        *reply = packet_make(MSG_DIRECTORY, &answer, NULL);
+        learn(directory, &who->caller);
     }
     pool_free(&pool);
+    return who != NULL;
 }
 
-void directory_on_answer(struct net *net, const struct peer *peer, const struct directory *answer)
+void directory_on_answer(struct net_directory *directory, const char *address, struct address endpoint,
+                         const struct directory *answer)
 {
-    struct net_directory *directory = &net->directory;
     for (size_t i = 0; i < answer->listings_count && i < GRID_MAX_NODES; i++)
-        learn(net, &answer->listings[i]);
+        learn(directory, &answer->listings[i]);
     if (answer->edition)
         directory->edition = answer->edition;
-    bool is_new_way = !directory_lists(directory, answer->address, peer->endpoint.text);
+    bool is_new_way = !directory_lists(directory, answer->address, endpoint.text);
     /* An interface that the caller named is worth remembering too, as it is tried first. */
-    bool was_named = strcmp(peer->address.text, answer->address) != 0;
+    bool was_named = strcmp(address, answer->address) != 0;
     struct directory_entry *entry = was_named ? enter(directory, answer->address) : NULL;
     if (!entry)
         return;
-    entry->met_at = peer->endpoint;
+    entry->met_at = endpoint;
     if (is_new_way)
-        mark_outdated(net, answer->address);
+        entry->revision = ++directory->revision;
 }

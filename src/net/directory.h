@@ -5,9 +5,7 @@
 
 #include "base/map.h"
 #include "net/address.h"
-#include "net/net.h"
-
-struct peer;
+#include "proto/packet.h"
 
 struct directory_entry {
     struct address address;
@@ -15,12 +13,14 @@ struct directory_entry {
     size_t interfaces_count;
     struct address met_at; /* empty unless it has answered a call to some other address, such as --grid */
     struct address proven; /* where the last search found it; empty once that has failed */
+    uint64_t revision;     /* the directory's, when the ways to it last changed */
 };
 
 struct net_directory {
     VEC(struct directory_entry *) entries; /* oldest first */
     struct map by_address;
-    uint64_t edition; /* of the listings that came last */
+    uint64_t edition;  /* of the listings that came last */
+    uint64_t revision; /* counts the changes to entries */
 
     struct pool pool; /* what a listener gives out */
     struct listing own;
@@ -33,8 +33,16 @@ struct directory_entry *directory_find(const struct net_directory *directory, co
 /* Whether the endpoint is still one of the ways to that address. */
 bool directory_lists(const struct net_directory *directory, const char *address, const char *endpoint);
 
+/* Whether the ways to that address have changed since the directory had that revision. */
+bool directory_has_changed(const struct net_directory *directory, const char *address, uint64_t revision);
+
+/* As net_publish. */
+void directory_publish(struct net_directory *directory, const struct node *self, const struct node *nodes,
+                       size_t count);
 /* The caller unrefs the packet. */
 struct packet directory_make_who(const struct net_directory *directory, bool wants_listings);
-void directory_on_who(struct net *net, const struct packet *packet, uint64_t route);
-/* The answer of a peer that is no scout. */
-void directory_on_answer(struct net *net, const struct peer *peer, const struct directory *answer);
+/* False if the question is malformed; else the caller sends and unrefs the reply. */
+bool directory_answer_who(struct net_directory *directory, const struct packet *packet, struct packet *reply);
+/* Takes the answer of the node that was asked for as `address`, and dialled at `endpoint`. */
+void directory_on_answer(struct net_directory *directory, const char *address, struct address endpoint,
+                         const struct directory *answer);

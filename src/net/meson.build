@@ -1,7 +1,10 @@
 net_deps = [proto_dep, os_dep, zmq, czmq, sodium, threads]
 net_dep = declare_dependency(
   link_with: static_library('net',
-    files('address.c', 'dial.c', 'directory.c', 'key.c', 'listen.c', 'net.c', 'search.c', 'socket.c', 'wire.c'),
+    files(
+      'address.c', 'directory.c', 'key.c', 'listener.c', 'net.c', 'peer.c', 'poller.c', 'search.c', 'socket.c',
+      'wire.c',
+    ),
     include_directories: src, dependencies: net_deps),
   include_directories: src, dependencies: net_deps,
 )

@@ -8,32 +8,11 @@
  * graph is sought at the others that net_publish or net_consult have brought; events still name the first. */
 #pragma once
 
+#include "net/event.h"
 #include "net/key.h"
-#include "proto/packet.h"
+#include "net/sizes.h"
 
 struct net;
-
-/* A larger packet is not sent. */
-#define NET_MAX_BODY_BYTES ((int64_t)1 << 28)
-#define NET_MAX_BULK_BYTES ((int64_t)1 << 32)
-
-enum net_event_kind {
-    NET_PACKET,
-    NET_DOWN,     /* the connection to `address` closed or was refused; what was queued for it is dropped */
-    NET_REJECTED, /* `address` refuses our key, or is no grid node */
-    NET_OTHER_VERSION, /* `address` has our key, but speaks another protocol version */
-    NET_TURNED_AWAY,   /* a caller from the host `address` speaks another version; at most one a minute */
-    NET_READY,         /* a watched descriptor is readable, writable or closed */
-};
-
-struct net_event {
-    enum net_event_kind kind;
-    struct packet packet; /* the caller's, to unref */
-    uint64_t route;       /* for net_reply; 0 if the packet came back on a connection that we dialled */
-    const char *address;  /* that we dialled; else NULL. Like `text`, valid until the next net_next */
-    const char *text;     /* the cause of a loss or a refusal, for the user */
-    int fd;               /* of NET_READY */
-};
 
 struct net *net_create(const struct key *key, struct error *error);
 /* Waits briefly for queued packets to leave. Free every net before exit(), or leave by _exit(). */

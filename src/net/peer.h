@@ -1,44 +1,58 @@
-/* One address that a net has dialled, with its connections. dial.c owns these; search.c uses some as scouts.
- */
+/* The dialling side of a net: for each address that it has dialled, a DEALER for each lane. Replies and lost
+ * connections become events. */
 #pragma once
 
-#include "net/internal.h"
-#include "net/wire.h"
+#include "net/directory.h"
+#include "net/poller.h"
+#include "net/socket.h"
 
-enum connection_state {
-    CONNECTION_DIALLING,
-    CONNECTION_OPEN,
-    CONNECTION_HUNG_UP, /* libzmq dials again at once, unless what it heard was not ZeroMQ */
+struct peer;
+
+/* Starts zeroed but for the first four members, and must not move. */
+struct peers {
+    struct poller *poller;
+    struct net_directory *directory;
+    const struct curve_keys *keys;
+    struct buf *unsent; /* for wire_send */
+
+    VEC(struct peer *) all;
+    struct map by_address; /* without the candidates' */
 };
 
-struct connection {
-    struct peer *peer;
-    struct source dealer, monitor;
-    struct wire_arrival reply;
-    enum connection_state state;
-    int64_t changed_at;
-    int hang_ups;
-    /* Counted in sweeps, not by the clock, so that a stall of our own does not count. */
-    int idle_sweeps, hung_up_sweeps;
+enum candidate_state {
+    CANDIDATE_IDLE,
+    CANDIDATE_CALLING,
+    CANDIDATE_FOUND,
+    CANDIDATE_MET_OTHER,
+    CANDIDATE_FAILED
 };
 
-struct peer {
-    struct address address;  /* by which the caller knows it */
-    struct address endpoint; /* what is dialled, which a search may have found */
-    struct scout *scout;     /* while it is one; the caller hears nothing of it then */
-    size_t index;            /* in net.peers */
-    bool has_connected;      /* some program has taken the call */
-    int64_t consulted_at;
-    int outdated_sweeps; /* counts from 1 once the directory has changed its entry */
-    struct connection connections[LANE_COUNT];
+/* An endpoint at which a node may be. Its peer records here what comes of the call, and makes no events. */
+struct candidate {
+    struct address endpoint;
+    struct peer *peer; /* NULL while idle, and once failed */
+    enum candidate_state state;
+    enum net_event_kind failure;
+    char cause[CAUSE_BYTES];
 };
 
-/* NULL if the address is not dialled, or only by scouts. */
-struct peer *peer_find(const struct net *net, const char *address);
-/* It dials at its first packet. Unless it is a scout, it is the one that peer_find gives. */
-struct peer *peer_create(struct net *net, const char *address, const char *endpoint, struct scout *scout);
-/* Makes a scout the peer of its address. */
-void peer_adopt(struct net *net, struct peer *peer);
-/* May close the peer, and report that. */
-void peer_send(struct net *net, struct peer *peer, enum lane lane, const struct packet *packet);
-void peer_close(struct net *net, struct peer *peer);
+/* NULL if the address is not dialled, or only through candidates. */
+struct peer *peer_find(const struct peers *peers, const char *address);
+/* It dials at its first packet. */
+void peer_create(struct peers *peers, const char *address);
+/* Dials the candidate, and asks whether the node there has that address. The candidate must not move. */
+void peer_try(struct peers *peers, const char *address, struct candidate *candidate);
+/* Makes a candidate's peer the one that peer_find gives. */
+void peer_adopt(struct peers *peers, struct peer *peer);
+/* Whether some program has taken the call. */
+bool peer_has_connected(const struct peer *peer);
+
+/* Both may close the peer, and report that. */
+void peer_send(struct peers *peers, struct peer *peer, enum lane lane, const struct packet *packet);
+void peer_consult(struct peers *peers, struct peer *peer);
+void peer_close(struct peers *peers, struct peer *peer);
+
+/* Closes idle connections and gives up on dead handshakes. To be called about once a second. */
+void peers_sweep(struct peers *peers);
+void peers_close_all(struct peers *peers);
+void peers_free(struct peers *peers);

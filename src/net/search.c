@@ -2,7 +2,6 @@
 
 #include "base/random.h"
 #include "base/units.h"
-#include "net/peer.h"
 #include "os/clock.h"
 
 #include <assert.h>
@@ -13,19 +12,8 @@
 #define ROUND_US (2 * SECOND)
 
 enum {
-    MOST_SCOUTS = ADDRESS_MAX_INTERFACES + 2,
+    MOST_CANDIDATES = ADDRESS_MAX_INTERFACES + 2,
     MOST_HELD = 4096, /* more than the windows of a stream */
-};
-
-enum scout_state { SCOUT_IDLE, SCOUT_CALLING, SCOUT_FOUND, SCOUT_MET_OTHER, SCOUT_FAILED };
-
-struct scout {
-    struct address endpoint;
-    const struct search *search;
-    struct peer *peer; /* NULL while idle, and once failed */
-    enum scout_state state;
-    enum net_event_kind failure;
-    char cause[CAUSE_BYTES];
 };
 
 struct held {
@@ -35,61 +23,51 @@ struct held {
 
 struct search {
     struct address address;
-    struct scout scouts[MOST_SCOUTS];
-    size_t scouts_count;
-    struct scout *direct; /* the one that dials `address` itself */
+    struct candidate candidates[MOST_CANDIDATES];
+    size_t candidates_count;
+    struct candidate *direct; /* the one that dials `address` itself */
     VEC(struct held) held;
     bool consults;
-    int64_t began_at, round_at; /* the second is 0 while only the first scout is out */
+    int64_t began_at, round_at; /* the second is 0 while only the first candidate is dialled */
 };
 
-static struct scout *find_scout(struct search *search, const char *endpoint)
+static struct candidate *find_candidate(struct search *search, const char *endpoint)
 {
-    for (struct scout *scout = search->scouts; scout < search->scouts + search->scouts_count; scout++)
-        if (!strcmp(scout->endpoint.text, endpoint))
-            return scout;
+    for (struct candidate *candidate = search->candidates;
+         candidate < search->candidates + search->candidates_count; candidate++)
+        if (!strcmp(candidate->endpoint.text, endpoint))
+            return candidate;
     return NULL;
 }
 
-static void add_scout(struct search *search, struct address endpoint)
+static void add_candidate(struct search *search, struct address endpoint)
 {
-    if (search->scouts_count < MOST_SCOUTS && !find_scout(search, endpoint.text) &&
+    if (search->candidates_count < MOST_CANDIDATES && !find_candidate(search, endpoint.text) &&
         address_is_numeric(endpoint.text))
-        search->scouts[search->scouts_count++] = (struct scout){.endpoint = endpoint, .search = search};
+        search->candidates[search->candidates_count++] = (struct candidate){.endpoint = endpoint};
 }
 
-static void send_out(struct net *net, struct scout *scout)
+struct search *search_find(const struct searches *searches, const char *address)
 {
-    assert(!scout->peer);
-    struct packet who = directory_make_who(&net->directory, false);
-    scout->state = SCOUT_CALLING;
-    scout->peer = peer_create(net, scout->search->address.text, scout->endpoint.text, scout);
-    peer_send(net, scout->peer, LANE_CONTROL, &who);
-    packet_unref(&who);
+    return map_get(&searches->by_address, hash_text(address));
 }
 
-struct search *search_find(const struct net *net, const char *address)
+void search_begin(struct searches *searches, const struct directory_entry *entry, bool is_client)
 {
-    return map_get(&net->searches_by_address, hash_text(address));
-}
-
-struct search *search_begin(struct net *net, const struct directory_entry *entry)
-{
-    assert(!search_find(net, entry->address.text) && !peer_find(net, entry->address.text));
+    assert(!search_find(searches, entry->address.text) && !peer_find(searches->peers, entry->address.text));
     struct search *search = mem_zeroed(1, sizeof *search);
     search->address = entry->address;
     search->began_at = clock_now();
     /* A client keeps to the address that it was given. A node's halos belong on the advertised network. */
-    if (!net->router.socket)
-        add_scout(search, entry->met_at);
-    add_scout(search, entry->address);
-    search->direct = find_scout(search, entry->address.text);
+    if (is_client)
+        add_candidate(search, entry->met_at);
+    add_candidate(search, entry->address);
+    search->direct = find_candidate(search, entry->address.text);
     assert(search->direct);
-    vec_push(&net->searches, search);
-    map_put(&net->searches_by_address, hash_text(search->address.text), search);
-    buf_ref(net->ticket); /* net_free waits for held packets as for queued ones */
-    send_out(net, search->scouts);
-    return search;
+    vec_push(&searches->all, search);
+    map_put(&searches->by_address, hash_text(search->address.text), search);
+    buf_ref(searches->peers->unsent); /* net_free waits for held packets as for queued ones */
+    peer_try(searches->peers, search->address.text, search->candidates);
 }
 
 void search_hold(struct search *search, enum lane lane, const struct packet *packet)
@@ -103,144 +81,153 @@ void search_consult(struct search *search)
     search->consults = true;
 }
 
-void search_end(struct net *net, struct search *search)
+void search_end(struct searches *searches, struct search *search)
 {
     if (!search)
         return;
-    for (struct scout *scout = search->scouts; scout < search->scouts + search->scouts_count; scout++)
-        if (scout->peer)
-            peer_close(net, scout->peer);
+    for (struct candidate *candidate = search->candidates;
+         candidate < search->candidates + search->candidates_count; candidate++)
+        if (candidate->peer)
+            peer_close(searches->peers, candidate->peer);
     vec_each (held, &search->held)
         packet_unref(&held->packet);
     vec_free(&search->held);
-    for (size_t i = net->searches.count; i-- > 0;)
-        if (net->searches.at[i] == search)
-            vec_remove(&net->searches, i);
-    map_remove(&net->searches_by_address, hash_text(search->address.text));
-    assert(net->searches.count == net->searches_by_address.count);
-    buf_unref(net->ticket);
+    for (size_t i = searches->all.count; i-- > 0;)
+        if (searches->all.at[i] == search)
+            vec_remove(&searches->all, i);
+    map_remove(&searches->by_address, hash_text(search->address.text));
+    assert(searches->all.count == searches->by_address.count);
+    buf_unref(searches->peers->unsent);
     free(search);
 }
 
-void scout_on_answer(struct scout *scout, const char *address)
-{
-    scout->state = strcmp(address, scout->search->address.text) ? SCOUT_MET_OTHER : SCOUT_FOUND;
-}
-
-void scout_on_loss(struct scout *scout, enum net_event_kind kind, const char *cause)
-{
-    scout->peer = NULL;
-    scout->state = SCOUT_FAILED;
-    scout->failure = kind;
-    snprintf(scout->cause, sizeof scout->cause, "%s", cause);
-}
-
-static void succeed(struct net *net, struct search *search, struct scout *scout)
+static void succeed(struct searches *searches, struct search *search, struct candidate *candidate)
 {
     const char *address = search->address.text;
-    peer_adopt(net, scout->peer);
-    scout->peer = NULL;
+    peer_adopt(searches->peers, candidate->peer);
+    candidate->peer = NULL;
     if (search->consults)
-        net_consult(net, address);
+        peer_consult(searches->peers, peer_find(searches->peers, address));
     vec_each (held, &search->held) {
-        struct peer *peer = peer_find(net, address);
+        struct peer *peer = peer_find(searches->peers, address);
         if (peer)
-            peer_send(net, peer, held->lane, &held->packet);
+            peer_send(searches->peers, peer, held->lane, &held->packet);
     }
-    search_end(net, search);
+    search_end(searches, search);
 }
 
-/* The outcome is what dialling the address alone would have given, unless a scout knows better. */
-static void give_up(struct net *net, struct search *search, struct scout *telling)
+/* The outcome is what dialling the address alone would have given, unless a candidate knows better. */
+static void give_up(struct searches *searches, struct search *search, struct candidate *deciding)
 {
-    for (struct scout *scout = search->scouts; scout < search->scouts + search->scouts_count; scout++)
-        if (scout->state == SCOUT_FAILED && scout->failure == NET_OTHER_VERSION)
-            telling = scout;
-    if (telling->state == SCOUT_MET_OTHER) {
-        succeed(net, search, telling);
+    for (struct candidate *candidate = search->candidates;
+         candidate < search->candidates + search->candidates_count; candidate++)
+        if (candidate->state == CANDIDATE_FAILED && candidate->failure == NET_OTHER_VERSION)
+            deciding = candidate;
+    if (deciding->state == CANDIDATE_MET_OTHER) {
+        succeed(searches, search, deciding);
         return;
     }
-    assert(telling->state == SCOUT_FAILED);
-    net_report(net, (struct net_event){
-                        .kind = telling->failure, .address = search->address.text, .text = telling->cause});
-    search_end(net, search);
+    assert(deciding->state == CANDIDATE_FAILED);
+    poller_push_event(searches->peers->poller, (struct net_event){.kind = deciding->failure,
+                                                                  .address = search->address.text,
+                                                                  .text = deciding->cause});
+    search_end(searches, search);
 }
 
-static bool has_ended(const struct scout *scout)
+static bool has_ended(const struct candidate *candidate)
 {
-    return scout->state == SCOUT_MET_OTHER || scout->state == SCOUT_FAILED;
+    return candidate->state == CANDIDATE_MET_OTHER || candidate->state == CANDIDATE_FAILED;
 }
 
-static void begin_round(struct net *net, struct search *search, const struct directory_entry *entry)
+static void begin_round(struct searches *searches, struct search *search, const struct directory_entry *entry)
 {
     search->round_at = clock_now();
     if (entry) {
-        add_scout(search, entry->met_at);
+        add_candidate(search, entry->met_at);
         for (size_t i = 0; i < entry->interfaces_count; i++)
-            add_scout(search, entry->interfaces[i]);
+            add_candidate(search, entry->interfaces[i]);
     }
-    for (struct scout *scout = search->scouts; scout < search->scouts + search->scouts_count; scout++)
-        if (scout->state == SCOUT_IDLE || (scout->state == SCOUT_FAILED && scout != search->direct))
-            send_out(net, scout);
+    for (struct candidate *candidate = search->candidates;
+         candidate < search->candidates + search->candidates_count; candidate++)
+        if (candidate->state == CANDIDATE_IDLE ||
+            (candidate->state == CANDIDATE_FAILED && candidate != search->direct))
+            peer_try(searches->peers, search->address.text, candidate);
 }
 
 /* A way that has worked, or on which the call was taken, may just lead to a node that is stopped: that is
  * silence, and the caller's to time out. Other silent ways get one round. */
-static bool has_hope(const struct search *search, const struct scout *proven)
+static bool may_still_answer(const struct search *search, const struct candidate *proven)
 {
     bool is_round_over = clock_now() >= search->round_at + ROUND_US;
-    for (const struct scout *scout = search->scouts; scout < search->scouts + search->scouts_count; scout++)
-        if (scout->state == SCOUT_CALLING &&
-            (!is_round_over || scout == search->direct || scout == proven || scout->peer->has_connected))
+    for (const struct candidate *candidate = search->candidates;
+         candidate < search->candidates + search->candidates_count; candidate++)
+        if (candidate->state == CANDIDATE_CALLING &&
+            (!is_round_over || candidate == search->direct || candidate == proven ||
+             peer_has_connected(candidate->peer)))
             return true;
     return false;
 }
 
 static int64_t next_round_at(const struct search *search)
 {
-    const struct scout *first = search->scouts;
+    const struct candidate *first = search->candidates;
     if (search->round_at)
         return search->round_at + ROUND_US;
-    return has_ended(first) ? 0 : search->began_at + (first->peer->has_connected ? ROUND_US : HEAD_START_US);
+    return has_ended(first) ? 0
+                            : search->began_at + (peer_has_connected(first->peer) ? ROUND_US : HEAD_START_US);
 }
 
 /* Returns false once the search has ended. */
-static bool conclude(struct net *net, struct search *search, struct directory_entry *entry)
+static bool conclude(struct searches *searches, struct search *search, struct directory_entry *entry)
 {
-    for (struct scout *scout = search->scouts; scout < search->scouts + search->scouts_count; scout++) {
-        if (scout->state != SCOUT_FOUND)
+    for (struct candidate *candidate = search->candidates;
+         candidate < search->candidates + search->candidates_count; candidate++) {
+        if (candidate->state != CANDIDATE_FOUND)
             continue;
         if (entry)
-            entry->proven = scout->endpoint;
-        succeed(net, search, scout);
+            entry->proven = candidate->endpoint;
+        succeed(searches, search, candidate);
         return false;
     }
-    struct scout *proven = entry ? find_scout(search, entry->proven.text) : NULL;
+    struct candidate *proven = entry ? find_candidate(search, entry->proven.text) : NULL;
     /* A crash must be noticed at once, however many of the node's other addresses are silent. */
-    bool has_gone = proven && proven->state == SCOUT_FAILED;
-    if (!has_gone && (!search->round_at || has_hope(search, proven)))
+    bool has_gone = proven && proven->state == CANDIDATE_FAILED;
+    if (!has_gone && (!search->round_at || may_still_answer(search, proven)))
         return true;
     if (entry)
         entry->proven = (struct address){0};
-    give_up(net, search, has_gone ? proven : search->direct);
+    give_up(searches, search, has_gone ? proven : search->direct);
     return false;
 }
 
-static int64_t advance(struct net *net, struct search *search)
+static int64_t advance(struct searches *searches, struct search *search)
 {
-    struct directory_entry *entry = directory_find(&net->directory, search->address.text);
-    if (!conclude(net, search, entry))
+    struct directory_entry *entry = directory_find(searches->peers->directory, search->address.text);
+    if (!conclude(searches, search, entry))
         return NEVER;
     if (clock_now() < next_round_at(search))
         return next_round_at(search);
-    begin_round(net, search, entry);
-    return conclude(net, search, entry) ? next_round_at(search) : NEVER;
+    begin_round(searches, search, entry);
+    return conclude(searches, search, entry) ? next_round_at(search) : NEVER;
 }
 
-int64_t searches_advance(struct net *net)
+int64_t searches_advance(struct searches *searches)
 {
     int64_t deadline = NEVER;
-    for (size_t i = net->searches.count; i-- > 0;)
-        deadline = min64(deadline, advance(net, net->searches.at[i]));
+    for (size_t i = searches->all.count; i-- > 0;)
+        deadline = min64(deadline, advance(searches, searches->all.at[i]));
     return deadline;
+}
+
+void searches_end_all(struct searches *searches)
+{
+    while (searches->all.count)
+        search_end(searches, *vec_last(&searches->all));
+}
+
+void searches_free(struct searches *searches)
+{
+    searches_end_all(searches);
+    vec_free(&searches->all);
+    map_free(&searches->by_address);
 }

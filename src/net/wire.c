@@ -1,6 +1,6 @@
 #include "net/wire.h"
 
-#include "net/net.h"
+#include "net/sizes.h"
 
 #include <assert.h>
 
@@ -20,7 +20,7 @@ struct preamble {
 };
 
 struct loan {
-    struct buf *bytes, *ticket;
+    struct buf *bytes, *unsent;
 };
 
 static struct preamble own_preamble(void)
@@ -51,57 +51,57 @@ static void end_loan(void *data, void *hint)
     (void)data;
     struct loan *loan = hint;
     buf_unref(loan->bytes);
-    buf_unref(loan->ticket);
+    buf_unref(loan->unsent);
     free(loan);
 }
 
 /* A ROUTER keeps the id to itself, so the message still leaves as one frame. */
-static bool begin_message(struct wire_outlet outlet)
+static bool begin_message(struct wire_target target)
 {
-    return !outlet.id.size || socket_send(outlet.socket, outlet.id.data, outlet.id.size, true);
+    return !target.id.size || socket_send(target.socket, target.id.data, target.id.size, true);
 }
 
-static bool lend(struct wire_outlet outlet, struct buf *bytes, size_t at, size_t size, struct buf *ticket)
+static bool lend(struct wire_target target, struct buf *bytes, size_t at, size_t size, struct buf *unsent)
 {
     struct loan *loan = mem_zeroed(1, sizeof *loan);
-    *loan = (struct loan){.bytes = buf_ref(bytes), .ticket = buf_ref(ticket)};
+    *loan = (struct loan){.bytes = buf_ref(bytes), .unsent = buf_ref(unsent)};
     zmq_msg_t frame;
     if (zmq_msg_init_data(&frame, bytes->data + at, size, end_loan, loan)) {
         end_loan(NULL, loan);
         return false;
     }
-    bool sent = begin_message(outlet) && TEMP_FAILURE_RETRY(zmq_msg_send(&frame, outlet.socket, 0)) >= 0;
+    bool sent = begin_message(target) && TEMP_FAILURE_RETRY(zmq_msg_send(&frame, target.socket, 0)) >= 0;
     if (!sent)
         zmq_msg_close(&frame);
     return sent;
 }
 
-static bool send_head(struct wire_outlet outlet, const struct envelope *envelope, struct buf *ticket)
+static bool send_head(struct wire_target target, const struct envelope *envelope, struct buf *unsent)
 {
     struct preamble preamble = own_preamble();
     struct buf *encoded = codec_encode(&envelope_codec, envelope);
     struct buf *head = buf_new(sizeof preamble + encoded->size);
     memcpy(mempcpy(head->data, &preamble, sizeof preamble), encoded->data, encoded->size);
-    bool sent = lend(outlet, head, 0, head->size, ticket);
+    bool sent = lend(target, head, 0, head->size, unsent);
     buf_unref(head);
     buf_unref(encoded);
     return sent;
 }
 
-static bool send_pieces(struct wire_outlet outlet, struct buf *bytes, struct buf *ticket)
+static bool send_pieces(struct wire_target target, struct buf *bytes, struct buf *unsent)
 {
     for (size_t at = 0; at < buf_size(bytes);) {
         size_t size = (size_t)min64(SOCKET_FRAME_BYTES, (int64_t)(bytes->size - at));
         if (begins_like_head(bytes->data + at, size))
             size = 1;
-        if (!lend(outlet, bytes, at, size, ticket))
+        if (!lend(target, bytes, at, size, unsent))
             return false;
         at += size;
     }
     return true;
 }
 
-void wire_send(struct wire_outlet outlet, const struct packet *packet, struct buf *ticket)
+void wire_send(struct wire_target target, const struct packet *packet, struct buf *unsent)
 {
     assert(wire_fits(packet));
     struct envelope envelope = {.header = packet->header, .bulk_bytes = (int64_t)buf_size(packet->bulk)};
@@ -110,15 +110,15 @@ void wire_send(struct wire_outlet outlet, const struct packet *packet, struct bu
         envelope.small_body = (struct bytes){.data = packet->body->data, .size = packet->body->size};
     else
         envelope.body_bytes = (int64_t)buf_size(packet->body);
-    if (send_head(outlet, &envelope, ticket) && (is_small || send_pieces(outlet, packet->body, ticket)))
-        send_pieces(outlet, packet->bulk, ticket);
+    if (send_head(target, &envelope, unsent) && (is_small || send_pieces(target, packet->body, unsent)))
+        send_pieces(target, packet->bulk, unsent);
 }
 
-void wire_send_version(struct wire_outlet outlet)
+void wire_send_version(struct wire_target target)
 {
     struct preamble preamble = own_preamble();
-    if (begin_message(outlet))
-        socket_send(outlet.socket, &preamble, sizeof preamble, false);
+    if (begin_message(target))
+        socket_send(target.socket, &preamble, sizeof preamble, false);
 }
 
 void wire_explain_version(uint32_t other, char *text, size_t size)
@@ -137,16 +137,16 @@ void wire_skip(void *socket, zframe_t *frame)
     }
 }
 
-void wire_forget(struct wire_arrival *arrival)
+void wire_discard(struct wire_partial *partial)
 {
-    vec_each (piece, &arrival->pieces)
+    vec_each (piece, &partial->pieces)
         zframe_destroy(piece);
-    vec_free(&arrival->pieces);
-    packet_unref(&arrival->packet);
-    *arrival = (struct wire_arrival){0};
+    vec_free(&partial->pieces);
+    packet_unref(&partial->packet);
+    *partial = (struct wire_partial){0};
 }
 
-static enum wire_verdict take_head(struct wire_arrival *arrival, zframe_t *head, uint32_t *version)
+static enum wire_verdict take_head(struct wire_partial *partial, zframe_t *head, uint32_t *version)
 {
     struct preamble preamble;
     if (zframe_size(head) < sizeof preamble)
@@ -161,31 +161,31 @@ static enum wire_verdict take_head(struct wire_arrival *arrival, zframe_t *head,
     bool ok = envelope && !zframe_more(head) && sizes_fit(envelope->body_bytes, envelope->bulk_bytes) &&
               !(envelope->small_body.size && envelope->body_bytes);
     if (ok) {
-        *arrival = (struct wire_arrival){.packet.header = envelope->header,
+        *partial = (struct wire_partial){.packet.header = envelope->header,
                                          .body_bytes = envelope->body_bytes,
                                          .bulk_bytes = envelope->bulk_bytes,
                                          .missing_bytes = envelope->body_bytes + envelope->bulk_bytes};
         if (envelope->small_body.size)
-            arrival->packet.body = buf_copy(envelope->small_body.data, envelope->small_body.size);
+            partial->packet.body = buf_copy(envelope->small_body.data, envelope->small_body.size);
     }
     pool_free(&pool);
     return ok ? WIRE_INCOMPLETE : WIRE_MALFORMED;
 }
 
 /* A piece lies wholly in the body or in the bulk. */
-static bool is_next_piece(const struct wire_arrival *arrival, zframe_t *frame)
+static bool is_next_piece(const struct wire_partial *partial, zframe_t *frame)
 {
-    int64_t of_body = arrival->missing_bytes - arrival->bulk_bytes, size = (int64_t)zframe_size(frame);
-    return !zframe_more(frame) && size > 0 && size <= (of_body > 0 ? of_body : arrival->missing_bytes);
+    int64_t of_body = partial->missing_bytes - partial->bulk_bytes, size = (int64_t)zframe_size(frame);
+    return !zframe_more(frame) && size > 0 && size <= (of_body > 0 ? of_body : partial->missing_bytes);
 }
 
 /* Joins the pieces from `*next` on that hold `size` bytes. */
-static struct buf *join_pieces(const struct wire_arrival *arrival, size_t *next, int64_t size)
+static struct buf *join_pieces(const struct wire_partial *partial, size_t *next, int64_t size)
 {
     struct buf *joined = buf_new((size_t)size);
     for (size_t at = 0; at < joined->size; ++*next) {
-        assert(*next < arrival->pieces.count);
-        zframe_t *piece = arrival->pieces.at[*next];
+        assert(*next < partial->pieces.count);
+        zframe_t *piece = partial->pieces.at[*next];
         assert(zframe_size(piece) <= joined->size - at);
         memcpy(joined->data + at, zframe_data(piece), zframe_size(piece));
         at += zframe_size(piece);
@@ -194,36 +194,36 @@ static struct buf *join_pieces(const struct wire_arrival *arrival, size_t *next,
 }
 
 /* The sizes are only the sender's claim, so no room is made for them until the bytes have come. */
-static struct packet assemble(const struct wire_arrival *arrival)
+static struct packet assemble(const struct wire_partial *partial)
 {
-    struct packet packet = packet_ref(&arrival->packet);
+    struct packet packet = packet_ref(&partial->packet);
     size_t next = 0;
-    if (arrival->body_bytes)
-        packet.body = join_pieces(arrival, &next, arrival->body_bytes);
-    if (arrival->bulk_bytes)
-        packet.bulk = join_pieces(arrival, &next, arrival->bulk_bytes);
-    assert(next == arrival->pieces.count);
+    if (partial->body_bytes)
+        packet.body = join_pieces(partial, &next, partial->body_bytes);
+    if (partial->bulk_bytes)
+        packet.bulk = join_pieces(partial, &next, partial->bulk_bytes);
+    assert(next == partial->pieces.count);
     return packet;
 }
 
-enum wire_verdict wire_receive(struct wire_arrival *arrival, void *socket, zframe_t *frame,
+enum wire_verdict wire_receive(struct wire_partial *partial, void *socket, zframe_t *frame,
                                struct packet *packet, uint32_t *version)
 {
     enum wire_verdict verdict = WIRE_MALFORMED;
     if (begins_like_head(zframe_data(frame), zframe_size(frame))) {
-        wire_forget(arrival);
-        verdict = take_head(arrival, frame, version);
-    } else if (is_next_piece(arrival, frame)) {
-        arrival->missing_bytes -= (int64_t)zframe_size(frame);
-        vec_push(&arrival->pieces, frame);
+        wire_discard(partial);
+        verdict = take_head(partial, frame, version);
+    } else if (is_next_piece(partial, frame)) {
+        partial->missing_bytes -= (int64_t)zframe_size(frame);
+        vec_push(&partial->pieces, frame);
         frame = NULL;
         verdict = WIRE_INCOMPLETE;
     }
     wire_skip(socket, frame);
-    if (verdict == WIRE_INCOMPLETE && !arrival->missing_bytes)
+    if (verdict == WIRE_INCOMPLETE && !partial->missing_bytes)
         verdict = WIRE_PACKET;
-    *packet = verdict == WIRE_PACKET ? assemble(arrival) : (struct packet){0};
+    *packet = verdict == WIRE_PACKET ? assemble(partial) : (struct packet){0};
     if (verdict != WIRE_INCOMPLETE)
-        wire_forget(arrival);
+        wire_discard(partial);
     return verdict;
 }

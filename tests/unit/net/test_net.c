@@ -5,7 +5,8 @@
 #include "base/random.h"
 #include "base/units.h"
 #include "net/address.h"
-#include "net/internal.h"
+#include "net/net.h"
+#include "net/state.h"
 #include "net/wire.h"
 #include "os/clock.h"
 
@@ -280,7 +281,8 @@ TEST(a_listener_drops_malformed_messages_and_tells_another_version_its_own)
 static void begin_packet(void *dealer, struct net *server)
 {
     ck_assert(socket_send(dealer, TWO_BYTES_FOLLOW, sizeof TWO_BYTES_FOLLOW, false));
-    for (int64_t deadline = clock_now() + PATIENCE; !server->inbound.count; echo(server, MILLISECOND))
+    for (int64_t deadline = clock_now() + PATIENCE; !server->listener.inbound.count;
+         echo(server, MILLISECOND))
         ck_assert(clock_now() < deadline);
 }
 
@@ -309,7 +311,7 @@ TEST(half_a_packet_is_kept_for_its_own_connection_until_it_stalls)
 
     begin_packet(dealer, server);
     hasten_sweeps(server, 200);
-    ck_assert_uint_eq(server->inbound.count, 0);
+    ck_assert_uint_eq(server->listener.inbound.count, 0);
     ck_assert(socket_send(dealer, "xy", 2, false) && socket_send(dealer, "GRID\0\0\0\x63", 8, false));
     expect(server, NULL, NET_TURNED_AWAY); /* and no packet before it */
     socket_close(dealer);

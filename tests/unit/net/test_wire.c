@@ -32,7 +32,7 @@ static void append_messages(message_list *messages, const struct packet *packet)
     void *sender = socket_open(ZMQ_PAIR), *receiver = socket_open(ZMQ_PAIR);
     char *endpoint = mem_format("inproc://wire-%d", serial++);
     ck_assert(!zmq_bind(receiver, endpoint) && !zmq_connect(sender, endpoint));
-    wire_send((struct wire_outlet){.socket = sender}, packet, NULL);
+    wire_send((struct wire_target){.socket = sender}, packet, NULL);
     for (zframe_t *frame = socket_receive(receiver); frame; frame = socket_receive(receiver)) {
         ck_assert(!zframe_more(frame));
         ck_assert_uint_le(zframe_size(frame), SOCKET_FRAME_BYTES);
@@ -53,7 +53,7 @@ TEST_ROUNDS(a_gap_costs_only_the_packet_that_it_is_in, 60)
 {
     struct random random = {(uint64_t)_i};
     const char *texts[] = {NULL, "GRID", "GGRID"};
-    struct wire_arrival arrival = {0};
+    struct wire_partial partial = {0};
     for (size_t i = 0; i < 3; i++) {
         struct packet sent = some_packet(i, texts[_i % 3], &random);
         message_list messages = {0};
@@ -69,7 +69,7 @@ TEST_ROUNDS(a_gap_costs_only_the_packet_that_it_is_in, 60)
             uint32_t version;
             enum wire_verdict wanted = at + 1 == messages.count ? WIRE_PACKET : WIRE_INCOMPLETE;
             wanted = loses_start ? WIRE_MALFORMED : wanted;
-            ck_assert_int_eq(wire_receive(&arrival, NULL, messages.at[at], &got, &version), wanted);
+            ck_assert_int_eq(wire_receive(&partial, NULL, messages.at[at], &got, &version), wanted);
             ck_assert(wanted != WIRE_PACKET || (got.header.from == i && same_bytes(got.body, sent.body) &&
                                                 same_bytes(got.bulk, sent.bulk)));
             packet_unref(&got);
@@ -77,7 +77,7 @@ TEST_ROUNDS(a_gap_costs_only_the_packet_that_it_is_in, 60)
         vec_free(&messages);
         packet_unref(&sent);
     }
-    ck_assert_uint_eq(arrival.pieces.count, 0);
+    ck_assert_uint_eq(partial.pieces.count, 0);
 }
 
 TEST(a_small_packet_is_one_message)

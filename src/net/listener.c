@@ -1,6 +1,6 @@
-/* The listening side: one ROUTER, and the ZAP handler that decides who may connect to it. */
+#include "net/listener.h"
+
 #include "base/units.h"
-#include "net/internal.h"
 #include "net/wire.h"
 #include "os/clock.h"
 
@@ -27,26 +27,28 @@ enum { STALLED_SWEEPS = 120 };
 
 struct inbound {
     uint64_t route;
-    struct wire_arrival arrival;
+    struct wire_partial partial;
     int idle_sweeps;
 };
 
-static bool is_member(const struct net *net, zframe_t **request)
+static bool is_member(const struct listener *listener, zframe_t **request)
 {
     return request[ZAP_KEY] && zframe_streq(request[ZAP_DOMAIN], SOCKET_ZAP_DOMAIN) &&
            zframe_streq(request[ZAP_MECHANISM], "CURVE") &&
            zframe_size(request[ZAP_KEY]) == CURVE_KEY_BYTES &&
-           !sodium_memcmp(zframe_data(request[ZAP_KEY]), net->keys.client.public, CURVE_KEY_BYTES);
+           !sodium_memcmp(zframe_data(request[ZAP_KEY]), listener->keys->client.public, CURVE_KEY_BYTES);
 }
 
-static bool serve_zap(struct net *net, void *socket)
+static bool serve_zap(void *context)
 {
+    const struct listener *listener = context;
+    void *socket = listener->zap.socket;
     zframe_t *request[ZAP_FRAMES] = {socket_receive(socket)};
     if (!request[ZAP_VERSION])
         return false;
     for (int i = 1; i < ZAP_FRAMES && request[i - 1] && zframe_more(request[i - 1]); i++)
         request[i] = socket_receive(socket);
-    bool admitted = is_member(net, request);
+    bool admitted = is_member(listener, request);
     const char *reply[] = {admitted ? "200" : "400", "", admitted ? MEMBER : "", ""};
     for (int i = ZAP_VERSION; i <= ZAP_ID && request[i]; i++)
         socket_send(socket, zframe_data(request[i]), zframe_size(request[i]), true);
@@ -67,60 +69,68 @@ static uint64_t route_of(zframe_t *id)
     return ROUTE_MARK | counter;
 }
 
-/* The outlet points at `id`. */
-static struct wire_outlet outlet_of(struct net *net, uint64_t route, uint8_t id[ROUTING_ID_BYTES])
+/* The target points at `id`. */
+static struct wire_target target_of(struct listener *listener, uint64_t route, uint8_t id[ROUTING_ID_BYTES])
 {
     uint32_t counter = (uint32_t)route;
     id[0] = 0;
     memcpy(id + 1, &counter, sizeof counter);
-    source_make_due(net, &net->router);
-    return (struct wire_outlet){.socket = net->router.socket, .id = {.data = id, .size = ROUTING_ID_BYTES}};
+    poller_make_due(listener->poller, &listener->router);
+    return (struct wire_target){.socket = listener->router.socket,
+                                .id = {.data = id, .size = ROUTING_ID_BYTES}};
 }
 
-void net_reply(struct net *net, uint64_t route, const struct packet *packet)
+void listener_reply(struct listener *listener, uint64_t route, const struct packet *packet)
 {
     uint8_t id[ROUTING_ID_BYTES];
-    if (route && net->router.socket && wire_fits(packet))
-        wire_send(outlet_of(net, route, id), packet, net->ticket);
+    if (route && listener->router.socket && wire_fits(packet))
+        wire_send(target_of(listener, route, id), packet, listener->unsent);
 }
 
-static void turn_away(struct net *net, uint64_t route, struct address caller, uint32_t version)
+static void turn_away(struct listener *listener, uint64_t route, struct address caller, uint32_t version)
 {
     uint8_t id[ROUTING_ID_BYTES];
-    wire_send_version(outlet_of(net, route, id));
-    if (clock_now() < net->next_turned_away)
+    wire_send_version(target_of(listener, route, id));
+    if (clock_now() < listener->next_turned_away)
         return;
-    net->next_turned_away = clock_now() + TURNED_AWAY_GAP;
+    listener->next_turned_away = clock_now() + TURNED_AWAY_GAP;
     char cause[CAUSE_BYTES];
     wire_explain_version(version, cause, sizeof cause);
-    net_report(net, (struct net_event){.kind = NET_TURNED_AWAY, .address = caller.text, .text = cause});
+    poller_push_event(listener->poller,
+                      (struct net_event){.kind = NET_TURNED_AWAY, .address = caller.text, .text = cause});
 }
 
 /* Takes out what has come of a packet on this route, if anything. */
-static struct wire_arrival take_arrival(struct net *net, uint64_t route)
+static struct wire_partial take_partial(struct listener *listener, uint64_t route)
 {
-    for (size_t i = 0; i < net->inbound.count; i++) {
-        if (net->inbound.at[i].route != route)
+    for (size_t i = 0; i < listener->inbound.count; i++) {
+        if (listener->inbound.at[i].route != route)
             continue;
-        struct wire_arrival arrival = net->inbound.at[i].arrival;
-        vec_remove(&net->inbound, i);
-        return arrival;
+        struct wire_partial partial = listener->inbound.at[i].partial;
+        vec_remove(&listener->inbound, i);
+        return partial;
     }
-    return (struct wire_arrival){0};
+    return (struct wire_partial){0};
 }
 
-static void deliver(struct net *net, struct net_event event)
+static void deliver(struct listener *listener, struct net_event event)
 {
     if (event.packet.header.type != MSG_WHO) {
-        net_report(net, event);
+        poller_push_event(listener->poller, event);
         return;
     }
-    directory_on_who(net, &event.packet, event.route);
+    struct packet reply;
+    if (directory_answer_who(listener->directory, &event.packet, &reply)) {
+        listener_reply(listener, event.route, &reply);
+        packet_unref(&reply);
+    }
     packet_unref(&event.packet);
 }
 
-static bool serve_router(struct net *net, void *socket)
+static bool serve_router(void *context)
 {
+    struct listener *listener = context;
+    void *socket = listener->router.socket;
     zframe_t *id = socket_receive(socket);
     if (!id)
         return false;
@@ -135,34 +145,39 @@ static bool serve_router(struct net *net, void *socket)
     const char *host = zframe_meta(first, "Peer-Address");
     struct address caller = address_of(host ? host : "an unknown address");
     uint32_t version;
-    struct wire_arrival arrival = take_arrival(net, event.route);
-    enum wire_verdict verdict = wire_receive(&arrival, socket, first, &event.packet, &version);
+    struct wire_partial partial = take_partial(listener, event.route);
+    enum wire_verdict verdict = wire_receive(&partial, socket, first, &event.packet, &version);
     if (verdict == WIRE_PACKET)
-        deliver(net, event);
+        deliver(listener, event);
     else if (verdict == WIRE_INCOMPLETE)
-        vec_push(&net->inbound, (struct inbound){.route = event.route, .arrival = arrival});
+        vec_push(&listener->inbound, (struct inbound){.route = event.route, .partial = partial});
     else if (verdict == WIRE_OTHER_VERSION)
-        turn_away(net, event.route, caller, version);
+        turn_away(listener, event.route, caller, version);
     return true;
 }
 
-void listen_sweep(struct net *net)
+bool listener_is_open(const struct listener *listener)
 {
-    for (size_t i = net->inbound.count; i-- > 0;) {
-        if (++net->inbound.at[i].idle_sweeps < STALLED_SWEEPS)
+    return listener->router.socket != NULL;
+}
+
+void listener_sweep(struct listener *listener)
+{
+    for (size_t i = listener->inbound.count; i-- > 0;) {
+        if (++listener->inbound.at[i].idle_sweeps < STALLED_SWEEPS)
             continue;
-        wire_forget(&net->inbound.at[i].arrival);
-        vec_remove(&net->inbound, i);
+        wire_discard(&listener->inbound.at[i].partial);
+        vec_remove(&listener->inbound, i);
     }
 }
 
-void listen_close(struct net *net)
+void listener_close(struct listener *listener)
 {
-    source_close(net, &net->router);
-    source_close(net, &net->zap);
-    vec_each (inbound, &net->inbound)
-        wire_forget(&inbound->arrival);
-    vec_free(&net->inbound);
+    poller_remove(listener->poller, &listener->router);
+    poller_remove(listener->poller, &listener->zap);
+    vec_each (inbound, &listener->inbound)
+        wire_discard(&inbound->partial);
+    vec_free(&listener->inbound);
 }
 
 static bool bind_patiently(void *socket, const char *endpoint)
@@ -176,15 +191,15 @@ static bool bind_patiently(void *socket, const char *endpoint)
     return true;
 }
 
-static bool open_source(struct net *net, struct source *source, void *socket, const char *endpoint,
-                        bool (*serve)(struct net *, void *))
+static bool open_source(struct listener *listener, struct source *source, void *socket, const char *endpoint,
+                        bool (*serve)(void *))
 {
-    *source = (struct source){.socket = socket, .serve = serve, .owner = socket};
-    return source_add(net, source) && bind_patiently(socket, endpoint);
+    *source = (struct source){.socket = socket, .serve = serve, .context = listener};
+    return poller_add(listener->poller, source) && bind_patiently(socket, endpoint);
 }
 
 /* With IPv6 on, libzmq's "*" takes both families, and IPv4 alone where the kernel has no other. */
-static int open_router(struct net *net, const char *address)
+static int open_router(struct listener *listener, const char *address)
 {
     bool wildcard = address_is_wildcard(address);
     char endpoint[sizeof "tcp://" + sizeof(struct address)];
@@ -192,9 +207,9 @@ static int open_router(struct net *net, const char *address)
         snprintf(endpoint, sizeof endpoint, "tcp://*:%d", address_port(address));
     else
         snprintf(endpoint, sizeof endpoint, "tcp://%s", address);
-    void *socket = socket_open_secure(ROLE_LISTENER, &net->keys, wildcard || *address == '[');
+    void *socket = socket_open_secure(ROLE_LISTENER, listener->keys, wildcard || *address == '[');
     size_t size = sizeof endpoint;
-    if (!open_source(net, &net->router, socket, endpoint, serve_router) ||
+    if (!open_source(listener, &listener->router, socket, endpoint, serve_router) ||
         zmq_getsockopt(socket, ZMQ_LAST_ENDPOINT, endpoint, &size))
         return 0;
     return address_port(endpoint + strlen("tcp://"));
@@ -212,26 +227,26 @@ static const char *bind_advice(int cause)
     return zmq_strerror(cause);
 }
 
-int net_listen(struct net *net, const char *address, struct error *error)
+int listener_open(struct listener *listener, const char *address, struct error *error)
 {
     struct address found[ADDRESS_MAX_ANSWERS];
     if (!address_resolve(address, DEFAULT_PORT, found, error)) {
         error->code = EXIT_BAD_INPUT;
         return 0;
     }
-    if (net->router.socket) {
+    if (listener->router.socket) {
         error_format(error, EXIT_BAD_INPUT, "cannot listen on %s as well as on another address", address);
         return 0;
     }
-    bool guarded =
-        net->zap.socket || open_source(net, &net->zap, socket_open(ZMQ_REP), ZAP_ENDPOINT, serve_zap);
-    int port = guarded ? open_router(net, found[0].text) : 0;
+    bool guarded = listener->zap.socket ||
+                   open_source(listener, &listener->zap, socket_open(ZMQ_REP), ZAP_ENDPOINT, serve_zap);
+    int port = guarded ? open_router(listener, found[0].text) : 0;
     if (port)
         return port;
     error_format(error, EXIT_BAD_INPUT, "cannot listen on %s: %s", found[0].text,
                  guarded ? bind_advice(errno) : "another listener in this process checks the keys");
-    source_close(net, &net->router);
+    poller_remove(listener->poller, &listener->router);
     if (!guarded)
-        source_close(net, &net->zap);
+        poller_remove(listener->poller, &listener->zap);
     return 0;
 }
