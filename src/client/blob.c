@@ -72,18 +72,18 @@ static int64_t piece_bytes(const struct blob *blob, int64_t piece)
     return min64(blob->size - piece * BLOB_PIECE_BYTES, BLOB_PIECE_BYTES);
 }
 
-static enum fetch_result land_put(struct pipeline *pipeline, const char *path, struct error *error)
+static enum fetch_result receive_put_reply(struct pipeline *pipeline, const char *path, struct error *error)
 {
     struct pool pool = {0};
-    struct landing landing = {0};
-    enum fetch_result result = pipeline_land(pipeline, &pool, &landing, error) ? FETCH_DONE : FETCH_FAILED;
-    const struct stored *stored = landing.answer.type == MSG_STORED ? landing.answer.body : NULL;
+    struct pipeline_reply reply = {0};
+    enum fetch_result result = pipeline_receive(pipeline, &pool, &reply, error) ? FETCH_DONE : FETCH_FAILED;
+    const struct stored *stored = reply.answer.type == MSG_STORED ? reply.answer.body : NULL;
     if (result == FETCH_DONE && !(stored && stored->ok)) {
-        error_format(error, EXIT_JOB_FAILED, "%s did not store %s: %s", landing.flight.address.text, path,
+        error_format(error, EXIT_JOB_FAILED, "%s did not store %s: %s", reply.sent.address.text, path,
                      stored ? stored->why_not : "no answer");
         result = FETCH_HOLE;
     }
-    buf_unref(landing.answer.bulk);
+    buf_unref(reply.answer.bulk);
     pool_free(&pool);
     return result;
 }
@@ -94,9 +94,9 @@ enum fetch_result blob_put(struct pipeline *pipeline, const char *address, uint6
     int fd = openat(folder.fd, file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     enum fetch_result result = fd >= 0 || fail(folder, "read", file->path, error) ? FETCH_DONE : FETCH_FAILED;
     struct range left = blob_pieces(&file->blob);
-    while (result == FETCH_DONE && (range_length(left) || pipeline->flights.count)) {
-        if (!range_length(left) || pipeline->flights.count == PIPELINE_DEPTH) {
-            result = land_put(pipeline, file->path, error);
+    while (result == FETCH_DONE && (range_length(left) || pipeline->pending.count)) {
+        if (!range_length(left) || pipeline->pending.count == PIPELINE_DEPTH) {
+            result = receive_put_reply(pipeline, file->path, error);
             continue;
         }
         struct buf *piece = buf_new((size_t)piece_bytes(&file->blob, left.begin));
@@ -113,7 +113,7 @@ enum fetch_result blob_put(struct pipeline *pipeline, const char *address, uint6
         buf_unref(piece);
         left.begin++;
     }
-    vec_free(&pipeline->flights);
+    vec_free(&pipeline->pending);
     files_close(fd);
     return result;
 }

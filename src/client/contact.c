@@ -41,7 +41,7 @@ struct contact {
 /* One call of contact_ask. */
 struct asking {
     struct request request;
-    uint64_t first_tag; /* a late answer to an earlier attempt is as good as any */
+    uint64_t first_tag; /* a late answer to an earlier try is as good as any */
     int64_t waited_us;  /* since the root last spoke; summed, so that a suspend does not count */
     bool was_silent, was_redirected, has_explained;
     char cause[512];
@@ -226,7 +226,7 @@ bool contact_sleep(struct contact *contact, int64_t duration_us, struct error *e
     return ok;
 }
 
-static void move_on(struct contact *contact)
+static void use_next_member(struct contact *contact)
 {
     for (size_t tried = 0; tried < contact->members.count; tried++) {
         const struct address *member = &contact->members.at[contact->next_member++ % contact->members.count];
@@ -244,7 +244,7 @@ static enum outcome on_redirect(struct contact *contact, struct asking *asking, 
     if (!*root) {
         snprintf(asking->cause, sizeof asking->cause, "%s is not part of a tree at present",
                  contact->target.text);
-        move_on(contact);
+        use_next_member(contact);
         return OUTCOME_AGAIN_SOON;
     }
     contact_learn(contact, root);
@@ -301,7 +301,7 @@ static enum outcome on_loss(struct contact *contact, struct asking *asking, cons
         error_format(error, EXIT_NO_GRID, "%s", asking->cause);
         return OUTCOME_FAILED;
     }
-    move_on(contact);
+    use_next_member(contact);
     return OUTCOME_AGAIN_SOON;
 }
 
@@ -311,7 +311,7 @@ static enum outcome on_silence(struct contact *contact, struct asking *asking, i
     asking->was_silent = true;
     if (silence_us >= HANG_UP_US)
         net_hang_up(contact->net, contact->target.text);
-    move_on(contact);
+    use_next_member(contact);
     return OUTCOME_AGAIN;
 }
 
@@ -323,10 +323,10 @@ static void *keep_answer(const struct contact_event *event, struct pool *pool)
     return body;
 }
 
-/* Waits between two attempts. The answer may still come: a drained node sends it after `later`, as it exits.
+/* Waits between two tries. The answer may still come: a drained node sends it after `later`, as it exits.
  * Fails only when interrupted. */
-static bool rest(struct contact *contact, struct asking *asking, int64_t pause_us, struct pool *pool,
-                 void **body, struct error *error)
+static bool pause_between_tries(struct contact *contact, struct asking *asking, int64_t pause_us,
+                                struct pool *pool, void **body, struct error *error)
 {
     int64_t deadline_us = clock_now() + pause_us;
     struct contact_event event;
@@ -346,8 +346,8 @@ static bool rest(struct contact *contact, struct asking *asking, int64_t pause_u
 }
 
 /* Sends the request once, and waits for what comes of it. Only a final answer stays in the pool. */
-static enum outcome attempt(struct contact *contact, struct asking *asking, struct pool *pool, void **body,
-                            struct error *error)
+static enum outcome try_once(struct contact *contact, struct asking *asking, struct pool *pool, void **body,
+                             struct error *error)
 {
     int64_t silence_us = min64(LEAST_SILENCE_US + asking->waited_us / 4, MOST_SILENCE_US) +
                          (int64_t)buf_size(asking->request.bulk) / SLOWEST_BYTES_PER_US;
@@ -409,11 +409,11 @@ void *contact_ask(struct contact *contact, struct request request, struct pool *
     }
     for (int64_t pause_us = LEAST_PAUSE_US;;) {
         void *body = NULL;
-        enum outcome outcome = attempt(contact, &asking, pool, &body, error);
+        enum outcome outcome = try_once(contact, &asking, pool, &body, error);
         if (outcome == OUTCOME_ANSWERED || outcome == OUTCOME_FAILED || !keep_asking(contact, &asking, error))
             return body;
         if (outcome == OUTCOME_AGAIN_SOON) {
-            if (!rest(contact, &asking, pause_us, pool, &body, error) || body)
+            if (!pause_between_tries(contact, &asking, pause_us, pool, &body, error) || body)
                 return body;
             pause_us = min64(pause_us * 9 / 8, MOST_PAUSE_US);
         }
@@ -421,8 +421,8 @@ void *contact_ask(struct contact *contact, struct request request, struct pool *
 }
 
 /* Returns `cached` unless the root answers at once. */
-static struct status *freshen(struct contact *contact, struct status *cached, struct pool *pool,
-                              struct error *error)
+static struct status *ask_root_for_status(struct contact *contact, struct status *cached, struct pool *pool,
+                                          struct error *error)
 {
     const char *root = cached->nodes[0].node.address;
     uint64_t tag = contact_send(contact, root, LANE_CONTROL,
@@ -450,11 +450,11 @@ struct status *contact_status(struct contact *contact, struct pool *pool, struct
     if (status && !status->nodes_count) {
         error_format(error, EXIT_NO_GRID, "%s has not joined a grid yet; its log says why",
                      contact->target.text);
-        move_on(contact);
+        use_next_member(contact);
         return NULL;
     }
     if (status && !status->from_root)
-        status = freshen(contact, status, pool, error);
+        status = ask_root_for_status(contact, status, pool, error);
     for (size_t i = 0; status && i < status->nodes_count && i < MOST_MEMBERS / 2; i++)
         contact_learn(contact, status->nodes[i].node.address);
     return status;

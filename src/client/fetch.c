@@ -22,7 +22,7 @@ struct download {
     int64_t chunk_blocks; /* 0: one chunk at a time, in order */
     int64_t taken_us;     /* when the latest chunk came; 0 before the first */
     chunk_taker *take;
-    void *order;
+    void *wanted;
 };
 
 static bool locate(struct download *download, struct error *error)
@@ -51,12 +51,12 @@ static const struct place *best_place(const struct download *download, int64_t b
     return best;
 }
 
-/* The first missing blocks that no flight is expected to bring. */
+/* The first missing blocks that no pending request is expected to bring. */
 static struct range first_unasked(const struct download *download)
 {
     range_set asked = {0};
-    vec_each (flight, &download->pipeline->flights)
-        range_set_add(&asked, flight->blocks);
+    vec_each (sent, &download->pipeline->pending)
+        range_set_add(&asked, sent->blocks);
     struct range found = {0};
     for (size_t i = 0; i < download->missing.count && !range_length(found); i++)
         found = (struct range){range_set_reach(&asked, download->missing.at[i].begin),
@@ -68,12 +68,12 @@ static struct range first_unasked(const struct download *download)
 static void ask_for_more(struct download *download)
 {
     size_t depth = download->chunk_blocks ? PIPELINE_DEPTH : 1;
-    while (download->pipeline->flights.count < depth) {
+    while (download->pipeline->pending.count < depth) {
         struct range blocks = first_unasked(download);
         const struct place *place = range_length(blocks) ? best_place(download, blocks.begin) : NULL;
         if (!place)
             return;
-        /* The chunk may end sooner than this; the rest is then asked for when it lands. */
+        /* The chunk may end sooner than this; the rest is then asked for when it comes. */
         blocks.end = place->blocks.end;
         if (download->chunk_blocks)
             blocks.end = min64(blocks.end, next_multiple(blocks.begin, download->chunk_blocks));
@@ -83,34 +83,34 @@ static void ask_for_more(struct download *download)
     }
 }
 
-static void strike_places(struct download *download, const struct landing *landing)
+static void exclude_places(struct download *download, const struct pipeline_reply *reply)
 {
     for (size_t i = 0; i < download->located->places_count; i++) {
         struct place *place = &download->located->places[i];
-        if (strcmp(place->address, landing->flight.address.text) != 0)
+        if (strcmp(place->address, reply->sent.address.text) != 0)
             continue;
         /* A member that merely lacks one chunk may have the only copy of the next. */
-        if (!landing->answer.type)
+        if (!reply->answer.type)
             place->blocks = (struct range){0};
-        else if (range_has(place->blocks, landing->flight.blocks.begin))
-            place->blocks.begin = landing->flight.blocks.begin + 1;
+        else if (range_has(place->blocks, reply->sent.blocks.begin))
+            place->blocks.begin = reply->sent.blocks.begin + 1;
     }
 }
 
-static bool take_landing(struct download *download, struct error *error)
+static bool take_reply(struct download *download, struct error *error)
 {
     struct pool pool = {0};
-    struct landing landing = {0};
+    struct pipeline_reply reply = {0};
     enum fetch_result result =
-        pipeline_land(download->pipeline, &pool, &landing, error) ? FETCH_HOLE : FETCH_FAILED;
-    const struct chunk *chunk = landing.answer.type == MSG_CHUNK ? landing.answer.body : NULL;
-    if (chunk && range_has(chunk->blocks, landing.flight.blocks.begin))
-        result = download->take(download, chunk->blocks, landing.answer.bulk, error);
+        pipeline_receive(download->pipeline, &pool, &reply, error) ? FETCH_HOLE : FETCH_FAILED;
+    const struct chunk *chunk = reply.answer.type == MSG_CHUNK ? reply.answer.body : NULL;
+    if (chunk && range_has(chunk->blocks, reply.sent.blocks.begin))
+        result = download->take(download, chunk->blocks, reply.answer.bulk, error);
     if (result == FETCH_DONE)
         download->taken_us = clock_now();
     else if (result == FETCH_HOLE)
-        strike_places(download, &landing);
-    buf_unref(landing.answer.bulk);
+        exclude_places(download, &reply);
+    buf_unref(reply.answer.bulk);
     pool_free(&pool);
     return result != FETCH_FAILED;
 }
@@ -120,9 +120,9 @@ static enum fetch_result drain_places(struct download *download, struct error *e
 {
     while (download->missing.count) {
         ask_for_more(download);
-        if (!download->pipeline->flights.count)
+        if (!download->pipeline->pending.count)
             return FETCH_HOLE;
-        if (!take_landing(download, error))
+        if (!take_reply(download, error))
             return FETCH_FAILED;
     }
     return FETCH_DONE;
@@ -130,7 +130,7 @@ static enum fetch_result drain_places(struct download *download, struct error *e
 
 static enum fetch_result end_download(struct download *download, enum fetch_result result)
 {
-    vec_free(&download->pipeline->flights);
+    vec_free(&download->pipeline->pending);
     vec_free(&download->missing);
     pool_free(&download->pool);
     return result;
@@ -147,40 +147,40 @@ static int64_t count_blocks(const range_set *set)
 static enum fetch_result take_cells(struct download *download, struct range blocks, const struct buf *chunk,
                                     struct error *error)
 {
-    const struct array_order *order = download->order;
-    const struct plan *plan = order->plan;
+    const struct array_request *wanted = download->wanted;
+    const struct plan *plan = wanted->plan;
     if (blocks.begin < 0 || blocks.end > plan->layout.blocks ||
-        (int64_t)buf_size(chunk) != plan_chunk_bytes(plan, order->series, blocks))
+        (int64_t)buf_size(chunk) != plan_chunk_bytes(plan, wanted->series, blocks))
         return FETCH_HOLE;
-    if (!chunk_unpack(plan, order->series, blocks, chunk, order->visit, order->context, error))
+    if (!patch_unpack_chunk(plan, wanted->series, blocks, chunk, wanted->visit, wanted->context, error))
         return FETCH_FAILED;
     range_set_remove(&download->missing, blocks);
-    if (order->title)
+    if (wanted->title)
         console_progress(1 - (double)count_blocks(&download->missing) / (double)plan->layout.blocks,
-                         order->title);
+                         wanted->title);
     return FETCH_DONE;
 }
 
-static void want_blocks(const struct array_order *order, range_set *wanted)
+static void want_blocks(const struct array_request *wanted, range_set *blocks)
 {
-    const struct layout *layout = &order->plan->layout;
-    if (!order->only) {
-        range_set_add(wanted, (struct range){0, layout->blocks});
+    const struct layout *layout = &wanted->plan->layout;
+    if (!wanted->only) {
+        range_set_add(blocks, (struct range){0, layout->blocks});
         return;
     }
-    const int64_t *side = layout->block_shape, *low = order->only->low, *high = order->only->high;
+    const int64_t *side = layout->block_shape, *low = wanted->only->low, *high = wanted->only->high;
     for (int64_t i = low[0]; i < high[0]; i = next_multiple(i, side[0])) {
         for (int64_t j = low[1]; j < high[1]; j = next_multiple(j, side[1])) {
             for (int64_t k = low[2]; k < high[2]; k = next_multiple(k, side[2])) {
                 int64_t block = layout_block_at(layout, (int64_t[]){i, j, k});
-                range_set_add(wanted, (struct range){block, block + 1});
+                range_set_add(blocks, (struct range){block, block + 1});
             }
         }
     }
 }
 
 /* Whether every missing cell has a place. Blocks with no cell of the series need none. */
-static bool places_suffice(struct download *download, const struct array_order *order)
+static bool places_suffice(struct download *download, const struct array_request *wanted)
 {
     range_set holes = {0};
     vec_each (range, &download->missing)
@@ -189,7 +189,7 @@ static bool places_suffice(struct download *download, const struct array_order *
         range_set_remove(&holes, download->located->places[i].blocks);
     bool suffice = true;
     vec_each (hole, &holes) {
-        if (plan_chunk_bytes(order->plan, order->series, *hole) == order->series->head_bytes)
+        if (plan_chunk_bytes(wanted->plan, wanted->series, *hole) == wanted->series->head_bytes)
             range_set_remove(&download->missing, *hole);
         else
             suffice = false;
@@ -198,18 +198,19 @@ static bool places_suffice(struct download *download, const struct array_order *
     return suffice;
 }
 
-enum fetch_result fetch_array(struct pipeline *pipeline, const struct array_order *order, struct error *error)
+enum fetch_result fetch_array(struct pipeline *pipeline, const struct array_request *wanted,
+                              struct error *error)
 {
     struct download download = {
         .pipeline = pipeline,
-        .array = {.dataset = order->dataset, .series = order->series->id, .step = order->step},
-        .chunk_blocks = order->series->chunk_blocks,
+        .array = {.dataset = wanted->dataset, .series = wanted->series->id, .step = wanted->step},
+        .chunk_blocks = wanted->series->chunk_blocks,
         .take = take_cells,
-        .order = (void *)order};
-    want_blocks(order, &download.missing);
+        .wanted = (void *)wanted};
+    want_blocks(wanted, &download.missing);
     while (locate(&download, error)) {
         enum fetch_result result =
-            places_suffice(&download, order) ? drain_places(&download, error) : FETCH_HOLE;
+            places_suffice(&download, wanted) ? drain_places(&download, error) : FETCH_HOLE;
         if (result != FETCH_HOLE || !download.taken_us || clock_now() > download.taken_us + HOLE_WAIT_US)
             return end_download(&download, result);
         if (!contact_sleep(pipeline->contact, RELOCATE_GAP_US, error))
@@ -218,7 +219,7 @@ enum fetch_result fetch_array(struct pipeline *pipeline, const struct array_orde
     return end_download(&download, FETCH_FAILED);
 }
 
-struct row_order {
+struct row_request {
     const struct plan *plan;
     struct range *steps;
     row_visitor *visit;
@@ -228,13 +229,13 @@ struct row_order {
 /* Moves on to the first step from this one on that has a row. */
 static void want_rows_from(struct download *download, int64_t step)
 {
-    const struct row_order *order = download->order;
-    while (step < order->steps->end && !plan_sample_due(order->plan, step))
-        step = step < order->plan->job->steps ? plan_next_stop(order->plan, step) : order->steps->end;
-    order->steps->begin = min64(step, order->steps->end);
+    const struct row_request *wanted = download->wanted;
+    while (step < wanted->steps->end && !plan_sample_due(wanted->plan, step))
+        step = step < wanted->plan->job->steps ? plan_next_stop(wanted->plan, step) : wanted->steps->end;
+    wanted->steps->begin = min64(step, wanted->steps->end);
     download->missing.count = 0;
-    if (range_length(*order->steps))
-        range_set_add(&download->missing, *order->steps);
+    if (range_length(*wanted->steps))
+        range_set_add(&download->missing, *wanted->steps);
 }
 
 static bool row_is_sound(const struct plan *plan, const struct row *row)
@@ -247,16 +248,16 @@ static bool row_is_sound(const struct plan *plan, const struct row *row)
 static enum fetch_result take_rows(struct download *download, struct range steps, const struct buf *chunk,
                                    struct error *error)
 {
-    const struct row_order *order = download->order;
+    const struct row_request *wanted = download->wanted;
     struct pool pool = {0};
     const struct journal *journal =
         chunk ? codec_decode(&journal_codec, chunk->data, chunk->size, &pool) : NULL;
     enum fetch_result result = FETCH_HOLE;
     for (size_t i = 0; journal && i < journal->rows_count && result != FETCH_FAILED; i++) {
         const struct row *row = &journal->rows[i];
-        bool is_next = row->step == order->steps->begin && row->step < order->steps->end;
-        if (is_next && range_has(steps, row->step) && row_is_sound(order->plan, row)) {
-            result = order->visit(order->context, row, error) ? FETCH_DONE : FETCH_FAILED;
+        bool is_next = row->step == wanted->steps->begin && row->step < wanted->steps->end;
+        if (is_next && range_has(steps, row->step) && row_is_sound(wanted->plan, row)) {
+            result = wanted->visit(wanted->context, row, error) ? FETCH_DONE : FETCH_FAILED;
             want_rows_from(download, row->step + (result == FETCH_DONE));
         }
     }
@@ -274,10 +275,10 @@ static int64_t next_placed(const struct located *located, int64_t step, int64_t 
 }
 
 static enum fetch_result fetch_journal(struct pipeline *pipeline, struct array_key array,
-                                       struct row_order *order, int64_t *hole_end, struct error *error)
+                                       struct row_request *wanted, int64_t *hole_end, struct error *error)
 {
-    struct range *steps = order->steps;
-    struct download download = {.pipeline = pipeline, .array = array, .take = take_rows, .order = order};
+    struct range *steps = wanted->steps;
+    struct download download = {.pipeline = pipeline, .array = array, .take = take_rows, .wanted = wanted};
     if (!range_length(*steps))
         return FETCH_DONE;
     want_rows_from(&download, array.series ? steps->begin : steps->end);
@@ -293,18 +294,18 @@ enum fetch_result fetch_rows(struct pipeline *pipeline, const struct plan *plan,
                              const struct job_record *record, struct range *steps, int64_t *hole_end,
                              row_visitor *visit, void *context, struct error *error)
 {
-    struct row_order order = {.plan = plan, .steps = steps, .visit = visit, .context = context};
+    struct row_request wanted = {.plan = plan, .steps = steps, .visit = visit, .context = context};
     struct array_key array = {.dataset = record->dataset, .series = plan->journal_id};
     int64_t end = steps->end;
     if (job_has_extra_row(plan->job) && !record->last_row_is_inline)
         steps->end = min64(end, plan->job->steps);
-    enum fetch_result result = fetch_journal(pipeline, array, &order, hole_end, error);
+    enum fetch_result result = fetch_journal(pipeline, array, &wanted, hole_end, error);
     steps->end = end;
     array.step = plan->job->steps;
-    return result == FETCH_DONE ? fetch_journal(pipeline, array, &order, hole_end, error) : result;
+    return result == FETCH_DONE ? fetch_journal(pipeline, array, &wanted, hole_end, error) : result;
 }
 
-struct block_order {
+struct block_request {
     block_visitor *visit;
     void *context;
 };
@@ -312,9 +313,9 @@ struct block_order {
 static enum fetch_result take_block(struct download *download, struct range blocks, const struct buf *chunk,
                                     struct error *error)
 {
-    const struct block_order *order = download->order;
+    const struct block_request *wanted = download->wanted;
     enum fetch_result result =
-        range_length(blocks) == 1 ? order->visit(order->context, blocks.begin, chunk, error) : FETCH_HOLE;
+        range_length(blocks) == 1 ? wanted->visit(wanted->context, blocks.begin, chunk, error) : FETCH_HOLE;
     if (result == FETCH_DONE)
         range_set_remove(&download->missing, blocks);
     return result;
@@ -327,7 +328,7 @@ enum fetch_result fetch_blocks(struct pipeline *pipeline, struct array_key array
                                 .array = array,
                                 .chunk_blocks = 1,
                                 .take = take_block,
-                                .order = &(struct block_order){.visit = visit, .context = context}};
+                                .wanted = &(struct block_request){.visit = visit, .context = context}};
     range_set_add(&download.missing, blocks);
     return end_download(&download, locate(&download, error) ? drain_places(&download, error) : FETCH_FAILED);
 }

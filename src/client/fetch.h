@@ -11,7 +11,7 @@ enum fetch_result {
     FETCH_FAILED,
 };
 
-struct array_order {
+struct array_request {
     const struct plan *plan;
     const struct series *series;
     uint64_t dataset;
@@ -22,7 +22,7 @@ struct array_order {
     void *context;
 };
 
-enum fetch_result fetch_array(struct pipeline *pipeline, const struct array_order *order,
+enum fetch_result fetch_array(struct pipeline *pipeline, const struct array_request *wanted,
                               struct error *error);
 
 /* FETCH_HOLE says that the data is not what was asked for. */

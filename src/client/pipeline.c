@@ -5,82 +5,83 @@
 #include <assert.h>
 #include <stdio.h>
 
-enum { MOST_DOUBTED = 64 };
+enum { MOST_UNRELIABLE = 64 };
 
 #define CHUNK_WAIT_US (4 * SECOND)
 #define MOST_EXTRA_WAIT_US (2 * MINUTE)
 
-static size_t find_doubted(const struct pipeline *pipeline, const char *address)
+static size_t find_unreliable(const struct pipeline *pipeline, const char *address)
 {
     size_t i = 0;
-    while (i < pipeline->doubted.count && strcmp(pipeline->doubted.at[i].text, address) != 0)
+    while (i < pipeline->unreliable.count && strcmp(pipeline->unreliable.at[i].text, address) != 0)
         i++;
     return i;
 }
 
-static void set_doubt(struct pipeline *pipeline, struct address address, bool is_doubted)
+static void set_unreliable(struct pipeline *pipeline, struct address address, bool is_unreliable)
 {
-    size_t index = find_doubted(pipeline, address.text);
-    if (index < pipeline->doubted.count)
-        vec_remove(&pipeline->doubted, index);
-    if (pipeline->doubted.count == MOST_DOUBTED)
-        vec_shift(&pipeline->doubted, 1);
-    if (is_doubted)
-        vec_push(&pipeline->doubted, address);
+    size_t index = find_unreliable(pipeline, address.text);
+    if (index < pipeline->unreliable.count)
+        vec_remove(&pipeline->unreliable, index);
+    if (pipeline->unreliable.count == MOST_UNRELIABLE)
+        vec_shift(&pipeline->unreliable, 1);
+    if (is_unreliable)
+        vec_push(&pipeline->unreliable, address);
 }
 
 size_t pipeline_cost(const struct pipeline *pipeline, const char *address)
 {
-    size_t cost = find_doubted(pipeline, address) < pipeline->doubted.count ? PIPELINE_DEPTH : 0;
-    vec_each (flight, &pipeline->flights)
-        cost += strcmp(flight->address.text, address) == 0;
+    size_t cost = find_unreliable(pipeline, address) < pipeline->unreliable.count ? PIPELINE_DEPTH : 0;
+    vec_each (sent, &pipeline->pending)
+        cost += strcmp(sent->address.text, address) == 0;
     return cost;
 }
 
 void pipeline_send(struct pipeline *pipeline, const char *address, struct range blocks,
                    struct request request)
 {
-    struct flight flight = {.tag = contact_send(pipeline->contact, address, LANE_BULK, request),
-                            .address = address_of(address),
-                            .blocks = blocks,
-                            .since_us = clock_now()};
-    vec_push(&pipeline->flights, flight);
+    struct pipeline_request sent = {.tag = contact_send(pipeline->contact, address, LANE_BULK, request),
+                                    .address = address_of(address),
+                                    .blocks = blocks,
+                                    .since_us = clock_now()};
+    vec_push(&pipeline->pending, sent);
 }
 
-/* A member answers in order, so each answer restarts the clock of its other flights. */
+/* A member answers in order, so each answer restarts the clock of its other requests. */
 static void mark_member(struct pipeline *pipeline, const char *address, bool is_lost)
 {
-    vec_each (flight, &pipeline->flights) {
-        if (strcmp(flight->address.text, address) == 0) {
-            flight->is_lost |= is_lost;
-            flight->since_us = clock_now();
+    vec_each (sent, &pipeline->pending) {
+        if (strcmp(sent->address.text, address) == 0) {
+            sent->is_lost |= is_lost;
+            sent->since_us = clock_now();
         }
     }
 }
 
-static bool land(struct pipeline *pipeline, const struct flight *flight, struct contact_event answer,
-                 struct landing *landing)
+static bool complete(struct pipeline *pipeline, const struct pipeline_request *sent,
+                     struct contact_event answer, struct pipeline_reply *reply)
 {
-    *landing = (struct landing){.flight = *flight, .answer = answer};
-    vec_remove(&pipeline->flights, (size_t)(flight - pipeline->flights.at));
-    mark_member(pipeline, landing->flight.address.text, false);
-    set_doubt(pipeline, landing->flight.address, !answer.type);
+    *reply = (struct pipeline_reply){.sent = *sent, .answer = answer};
+    vec_remove(&pipeline->pending, (size_t)(sent - pipeline->pending.at));
+    mark_member(pipeline, reply->sent.address.text, false);
+    set_unreliable(pipeline, reply->sent.address, !answer.type);
     if (!answer.type)
-        pipeline->unreached = landing->flight.address;
-    else if (!strcmp(pipeline->unreached.text, landing->flight.address.text))
+        pipeline->unreached = reply->sent.address;
+    else if (!strcmp(pipeline->unreached.text, reply->sent.address.text))
         pipeline->unreached = (struct address){0};
     return true;
 }
 
-bool pipeline_land(struct pipeline *pipeline, struct pool *pool, struct landing *landing, struct error *error)
+bool pipeline_receive(struct pipeline *pipeline, struct pool *pool, struct pipeline_reply *reply,
+                      struct error *error)
 {
-    assert(pipeline->flights.count && pipeline->flights.at);
+    assert(pipeline->pending.count && pipeline->pending.at);
     for (;;) {
-        const struct flight *oldest = pipeline->flights.at;
-        vec_each (flight, &pipeline->flights) {
-            if (flight->is_lost)
-                return land(pipeline, flight, (struct contact_event){.kind = CONTACT_DOWN}, landing);
-            oldest = flight->since_us < oldest->since_us ? flight : oldest;
+        const struct pipeline_request *oldest = pipeline->pending.at;
+        vec_each (sent, &pipeline->pending) {
+            if (sent->is_lost)
+                return complete(pipeline, sent, (struct contact_event){.kind = CONTACT_DOWN}, reply);
+            oldest = sent->since_us < oldest->since_us ? sent : oldest;
         }
         struct contact_event event;
         int64_t deadline_us = oldest->since_us + CHUNK_WAIT_US + pipeline->extra_wait_us;
@@ -93,9 +94,9 @@ bool pipeline_land(struct pipeline *pipeline, struct pool *pool, struct landing 
         } else if (event.kind != CONTACT_ANSWER) {
             mark_member(pipeline, event.address, true);
         } else {
-            vec_each (flight, &pipeline->flights)
-                if (flight->tag == event.tag)
-                    return land(pipeline, flight, event, landing);
+            vec_each (sent, &pipeline->pending)
+                if (sent->tag == event.tag)
+                    return complete(pipeline, sent, event, reply);
             buf_unref(event.bulk);
         }
     }
@@ -114,6 +115,6 @@ const char *pipeline_obstacle(struct pipeline *pipeline)
 
 void pipeline_free(struct pipeline *pipeline)
 {
-    vec_free(&pipeline->flights);
-    vec_free(&pipeline->doubted);
+    vec_free(&pipeline->pending);
+    vec_free(&pipeline->unreliable);
 }

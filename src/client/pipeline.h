@@ -1,5 +1,5 @@
-/* Several `get`s or `put`s in flight at once, each to the member that it names.
- * It remembers which members have let it down, so that other copies are preferred. */
+/* Several `get`s or `put`s under way at once, each to the member that it names.
+ * It remembers which members have failed to answer, so that other copies are preferred. */
 #pragma once
 
 #include "client/contact.h"
@@ -7,7 +7,7 @@
 /* Enough chunks to keep a link busy while one is read from disk and another is written. */
 enum { PIPELINE_DEPTH = 6 };
 
-struct flight {
+struct pipeline_request {
     uint64_t tag;
     struct address address;
     struct range blocks;
@@ -18,24 +18,24 @@ struct flight {
 /* Starts zeroed but for the contact. */
 struct pipeline {
     struct contact *contact;
-    VEC(struct flight) flights;
-    VEC(struct address) doubted;
+    VEC(struct pipeline_request) pending;
+    VEC(struct address) unreliable;
     int64_t extra_wait_us;    /* grows with each timeout, so that a slow link gets through in the end */
-    struct address unreached; /* the member that last lost a flight, until it answers one; else empty */
+    struct address unreached; /* the member that last lost a request, until it answers one; else empty */
     char obstacle[256];
 };
 
-/* A flight that has ended. `answer.type` is 0 if it was lost; its bulk is the caller's. */
-struct landing {
-    struct flight flight;
+/* A request that has ended. `answer.type` is 0 if it was lost; its bulk is the caller's. */
+struct pipeline_reply {
+    struct pipeline_request sent;
     struct contact_event answer;
 };
 
 void pipeline_send(struct pipeline *pipeline, const char *address, struct range blocks,
                    struct request request);
-/* Needs a flight. Fails only when interrupted. */
-bool pipeline_land(struct pipeline *pipeline, struct pool *pool, struct landing *landing,
-                   struct error *error);
+/* Needs a pending request. Fails only when interrupted. */
+bool pipeline_receive(struct pipeline *pipeline, struct pool *pool, struct pipeline_reply *reply,
+                      struct error *error);
 /* The member with the lowest cost is the best to ask next. */
 size_t pipeline_cost(const struct pipeline *pipeline, const char *address);
 /* For the user: why some chunks cannot be had. It names the member that cannot be reached, if there is one.

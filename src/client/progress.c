@@ -26,40 +26,39 @@ static const char *explanation(const struct job_record *record, const char *obst
                        *record->reason ? ": " : "", record->reason);
 }
 
-static void explain(struct progress_display *progress_display, const char *text)
+static void explain(struct progress_display *display, const char *text)
 {
     int64_t now_us = clock_now();
     if (!text) {
-        progress_display->stalled_us = 0;
-        progress_display->said_hash = 0;
+        display->stalled_us = 0;
+        display->said_hash = 0;
         return;
     }
-    if (!progress_display->stalled_us)
-        progress_display->stalled_us = now_us;
-    if (hash_text(text) != progress_display->said_hash &&
-        now_us >= progress_display->stalled_us + EXPLAIN_AFTER_US &&
-        now_us >= progress_display->said_us + EXPLANATION_GAP_US) {
+    if (!display->stalled_us)
+        display->stalled_us = now_us;
+    if (hash_text(text) != display->said_hash && now_us >= display->stalled_us + EXPLAIN_AFTER_US &&
+        now_us >= display->said_us + EXPLANATION_GAP_US) {
         console_say("%s", text);
-        progress_display->said_hash = hash_text(text);
-        progress_display->said_us = now_us;
+        display->said_hash = hash_text(text);
+        display->said_us = now_us;
     }
 }
 
-void progress_display_update(struct progress_display *progress_display, const struct job_status *job,
+void progress_display_update(struct progress_display *display, const struct job_status *job,
                              const char *obstacle)
 {
     const struct job_record *record = &job->record;
     struct pool pool = {0};
     size_t length = strlen(record->warnings);
-    if (length && hash_text(record->warnings) != progress_display->warnings_hash) {
+    if (length && hash_text(record->warnings) != display->warnings_hash) {
         console_say("%.*s", (int)(length - (record->warnings[length - 1] == '\n')), record->warnings);
-        progress_display->warnings_hash = hash_text(record->warnings);
+        display->warnings_hash = hash_text(record->warnings);
     }
-    explain(progress_display, explanation(record, obstacle, &pool));
+    explain(display, explanation(record, obstacle, &pool));
     if (record->state == JOB_RUNNING)
         console_progress(describe_fraction(record),
                          pool_format(&pool, "%s: %s", record->name, describe_progress(job, &pool)));
-    else if (progress_display->said_hash)
+    else if (display->said_hash)
         console_progress_end();
     pool_free(&pool);
 }

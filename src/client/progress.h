@@ -11,5 +11,5 @@ struct progress_display {
 };
 
 /* `obstacle` is what holds the client itself up, or NULL. */
-void progress_display_update(struct progress_display *progress_display, const struct job_status *job,
+void progress_display_update(struct progress_display *display, const struct job_status *job,
                              const char *obstacle);

@@ -178,13 +178,13 @@ static enum fetch_result write_view(struct results *results, const struct job_re
     if (step % view->every || step < results->views_from[index] ||
         folder_has(results->folder, file.name.text))
         return FETCH_DONE;
-    struct array_order order = {.plan = plan,
-                                .series = &plan->views[index],
-                                .dataset = record->dataset,
-                                .step = step,
-                                .visit = array_file_take,
-                                .context = &file};
-    enum fetch_result result = fetch_array(results->pipeline, &order, error);
+    struct array_request wanted = {.plan = plan,
+                                   .series = &plan->views[index],
+                                   .dataset = record->dataset,
+                                   .step = step,
+                                   .visit = array_file_take,
+                                   .context = &file};
+    enum fetch_result result = fetch_array(results->pipeline, &wanted, error);
     if (result == FETCH_DONE && !array_file_publish(&file, error))
         result = FETCH_FAILED;
     array_file_discard(&file);
@@ -277,15 +277,15 @@ static enum fetch_result write_state(struct results *results, uint64_t dataset, 
             (struct array_file){.folder = results->folder, .job = job, .view = view, .name = name};
         files.pictures[r] = picture_make(job, (size_t)view.field, side);
     }
-    struct array_order order = {.plan = plan,
-                                .series = &plan->state,
-                                .dataset = dataset,
-                                .step = step,
-                                .only = NULL,
-                                .title = "writing the results",
-                                .visit = take_state,
-                                .context = &files};
-    enum fetch_result result = fetch_array(results->pipeline, &order, error);
+    struct array_request wanted = {.plan = plan,
+                                   .series = &plan->state,
+                                   .dataset = dataset,
+                                   .step = step,
+                                   .only = NULL,
+                                   .title = "writing the results",
+                                   .visit = take_state,
+                                   .context = &files};
+    enum fetch_result result = fetch_array(results->pipeline, &wanted, error);
     bool is_latest = step >= outdir_earlier_end(results->outdir);
     for (size_t r = 0; r < count; r++) {
         if (result == FETCH_DONE &&

@@ -1,19 +1,52 @@
-/* A session's life, and the loop that polls its job and takes one turn after each answer. */
-#include "client/session_internal.h"
+#include "client/session.h"
 
 #include "cli/console.h"
+#include "client/follow_flow.h"
+#include "client/follow_simulation.h"
+#include "client/progress.h"
+#include "client/submission.h"
+#include "client/upload.h"
 #include "os/clock.h"
 
 #include <inttypes.h>
+#include <pwd.h>
 #include <sodium.h>
+#include <unistd.h>
 
 /* Polls thin out as the session ages, so that a short job ends promptly and a long one costs nothing. */
 #define LEAST_POLL_GAP_US (20 * MILLISECOND)
 #define MOST_POLL_GAP_US (250 * MILLISECOND)
 #define AGE_PER_POLL_GAP 100
-#define LEAVE_US (300 * MILLISECOND)
-/* What was fetched once may have been deleted since, or its holder may just be slow to report. */
-#define LOST_AFTER_US (3 * SECOND)
+#define CLOSE_PATIENCE_US (300 * MILLISECOND)
+
+struct session {
+    const struct session_options *options;
+    struct job_file *file; /* NULL if the job was submitted by someone else */
+    struct tracker tracker;
+    struct pipeline pipeline;
+    struct writers writers;
+    struct submission submission;
+    struct upload upload;
+    struct progress_display display;
+    struct pool pool;
+    int64_t opened_us;
+    int64_t limit_us; /* on the job's active time; 0 for none */
+    bool has_paused;
+};
+
+const char *session_login_name(struct pool *pool)
+{
+    struct passwd entry, *found = NULL;
+    char room[4096];
+    getpwuid_r(getuid(), &entry, room, sizeof room, &found);
+    return found ? pool_text(pool, found->pw_name) : pool_format(pool, "user %u", getuid());
+}
+
+bool session_check_output(const struct job_file *file, const struct session_options *options,
+                          struct error *error)
+{
+    return writers_check_folder(file, options, error);
+}
 
 struct session *session_open(const struct session_options *options, struct error *error)
 {
@@ -28,21 +61,12 @@ struct session *session_open(const struct session_options *options, struct error
                                 .tracker = {.contact = contact},
                                 .pipeline = {.contact = contact},
                                 .opened_us = clock_now(),
-                                .restarts = options->restart};
+                                .writers = {.options = options,
+                                            .tracker = &session->tracker,
+                                            .pipeline = &session->pipeline,
+                                            .restarts = options->restart},
+                                .submission = {.writers = &session->writers}};
     return session;
-}
-
-/* Or the next command on this job would wait until the root has given this client up. */
-static void take_leave(struct session *session, int64_t patience_us)
-{
-    struct error ignored;
-    struct tracker *tracker = &session->tracker;
-    contact_keep_polling(tracker->contact, NULL);
-    contact_set_patience(tracker->contact, patience_us);
-    tracker->poll.is_last = true;
-    if (!session->has_left && tracker->poll.client && tracker->poll.job.job_key)
-        tracker_poll(tracker, &ignored);
-    session->has_left = true;
 }
 
 void session_close(struct session *session)
@@ -50,21 +74,20 @@ void session_close(struct session *session)
     if (!session)
         return;
     console_progress_end();
-    take_leave(session, LEAVE_US);
-    session_close_writers(session);
-    outdir_close(session->outdir);
+    tracker_leave(&session->tracker, CLOSE_PATIENCE_US);
+    writers_free(&session->writers);
     upload_free(&session->upload);
     pipeline_free(&session->pipeline);
     tracker_free(&session->tracker);
     contact_close(session->tracker.contact);
     pool_free(&session->pool);
-    buf_unref(session->spec);
+    submission_free(&session->submission);
     free(session);
 }
 
 const struct job_status *session_status(const struct session *session)
 {
-    return session->tracker.news ? &session->tracker.news->job : session->submitted;
+    return session->tracker.news ? &session->tracker.news->job : session->submission.status;
 }
 
 void session_attach(struct session *session, struct job_ref job)
@@ -74,7 +97,8 @@ void session_attach(struct session *session, struct job_ref job)
     randombytes_buf(&poll->client, sizeof poll->client);
 }
 
-bool session_end_interrupted(struct session *session, struct error *error)
+/* Pauses the job if this is the node that was given it, and words the error. Gives false. */
+static bool end_interrupted(struct session *session, struct error *error)
 {
     const struct job_status *status = session_status(session);
     if (!status)
@@ -107,71 +131,69 @@ bool session_end_interrupted(struct session *session, struct error *error)
                      job_state_name(record->state), record->step, next);
 }
 
+static bool submit(struct session *session, struct submit body, struct error *error)
+{
+    upload_free(&session->upload);
+    session->upload = (struct upload){.pipeline = &session->pipeline, .file = session->file};
+    if (submission_send(&session->submission, body, error))
+        return true;
+    if (session->submission.must_pause)
+        end_interrupted(session, error);
+    return false;
+}
+
+bool session_submit(struct session *session, struct job_file *file, struct error *error)
+{
+    if (file->flow && !staging_describe_sources(file, error))
+        return false;
+    for (size_t i = 0; i < file->notes_count; i++)
+        console_say("%s", file->notes[i]);
+    session->file = file;
+    session->writers.file = file;
+    const char *owner = session->options->owner;
+    submission_prepare(&session->submission, owner ? owner : session_login_name(&session->pool));
+    return submit(session, (struct submit){.restart = session->options->restart}, error);
+}
+
+/* For a submitter whose job has lost results, or was changed by someone who took it to be gone. */
+static bool submit_again(struct session *session, const char *why, struct error *error)
+{
+    console_progress_end();
+    console_say("job %" PRId64 " %s; submitting it again", session->submission.status->record.id, why);
+    return submit(session, (struct submit){.is_separate = true}, error);
+}
+
+/* Whether it writes the results of its own file, which must then be complete. */
+static bool is_submitter(const struct session *session)
+{
+    return session->file && session->writers.outdir && !session->submission.is_deferred;
+}
+
 /* Why the job is no longer the one that this client gave the grid; NULL if it still is. */
 static const char *why_displaced(const struct session *session)
 {
     const struct job_record *record = &session->tracker.news->job.record;
-    if (!session_is_submitter(session))
+    if (!is_submitter(session))
         return NULL;
     if (record->state == JOB_FORGOTTEN)
         return *record->reason ? "was replaced while this client was out of touch" : NULL;
-    return record->spec_hash != session->spec_hash ? "was changed while this client was out of touch" : NULL;
+    return record->spec_hash != session->submission.spec_hash
+               ? "was changed while this client was out of touch"
+               : NULL;
 }
 
-bool session_refresh(struct session *session, enum session_goal goal, struct error *error)
+static bool refresh(struct session *session, enum session_goal goal, struct error *error)
 {
     struct tracker *tracker = &session->tracker;
-    session->obstacle = NULL;
+    session->writers.obstacle = NULL;
     if (!tracker_poll(tracker, error))
         return false;
     for (const char *why; goal == SESSION_UNTIL_ENDED && (why = why_displaced(session));)
-        if (!session_submit_again(session, why, error) || !tracker_poll(tracker, error))
+        if (!submit_again(session, why, error) || !tracker_poll(tracker, error))
             return false;
     if (why_displaced(session))
         return error_set(error, EXIT_JOB_FAILED, "the job %s", why_displaced(session));
-    contact_keep_polling(tracker->contact, tracker->poll.client ? &tracker->poll : NULL);
-    if (tracker->next_spec) {
-        session_close_writers(session);
-        if (!tracker_replan(tracker, error))
-            return false;
-        if (session->file && job_identity(tracker->plan->job) != job_identity(&session->file->job))
-            return error_set(error, EXIT_NO_GRID,
-                             "the grid took this job for another; install the same release on all machines");
-    }
-    return session_open_writers(session, goal, error);
-}
-
-bool session_is_lost(const struct session *session)
-{
-    return session->hole_us && clock_now() > session->hole_us + LOST_AFTER_US;
-}
-
-enum turn session_on_hole(struct session *session)
-{
-    session->obstacle = pipeline_obstacle(&session->pipeline);
-    if (!session->hole_us)
-        session->hole_us = clock_now();
-    return TURN_WAIT;
-}
-
-/* This only lets the grid use the room again, so its failure is not the session's. */
-enum turn session_sign_off(struct session *session)
-{
-    session->tracker.poll.fetched = true;
-    take_leave(session, PARTING_US);
-    return TURN_DONE;
-}
-
-enum turn session_end_badly(const struct job_record *record, struct error *error)
-{
-    if (record->state == JOB_FAILED)
-        error_format(error, record->exit_code == EXIT_BAD_INPUT ? EXIT_BAD_INPUT : EXIT_JOB_FAILED,
-                     "%s failed: %s", record->name, record->reason);
-    else
-        error_format(error, EXIT_JOB_FAILED, "%s was %s at step %" PRId64 "%s%s", record->name,
-                     job_state_name(record->state), record->step, *record->reason ? ": " : "",
-                     record->reason);
-    return TURN_FAILED;
+    return writers_update(&session->writers, goal, error);
 }
 
 /* A task that has computed in several zones has the longest of their limits. */
@@ -183,7 +205,7 @@ static bool is_in_time(struct session *session, struct error *error)
         session->limit_us = max64(session->limit_us, flow_time_limit(session->options->task, news->zones[i]));
     int64_t limit_us = session->limit_us;
     return !limit_us || !job_state_is_active(record->state) ||
-           record->active_us - session->submitted->record.active_us <= limit_us ||
+           record->active_us - session->submission.status->record.active_us <= limit_us ||
            error_set(error, EXIT_JOB_FAILED, "%s is past its time limit of %s, at step %" PRId64,
                      record->name, units_duration(limit_us).text, record->step);
 }
@@ -196,40 +218,49 @@ static bool input_is_due_later(const struct session *session)
            record->checkpoint_step < 0 && job_state_is_active(record->state) && record->state != JOB_RUNNING;
 }
 
-static enum turn take_turn(struct session *session, enum session_goal goal, struct error *error)
+static enum follow_state write_results(struct session *session, enum session_goal goal, struct error *error)
 {
-    if (!session_refresh(session, goal, error) || !is_in_time(session, error))
-        return TURN_FAILED;
+    enum follow_state state = follow_simulation(&session->writers, is_submitter(session), goal, error);
+    if (state != FOLLOW_RESUBMIT)
+        return state;
+    return submit_again(session, "has lost results that this folder lacks", error) ? FOLLOW_AGAIN
+                                                                                   : FOLLOW_FAILED;
+}
+
+static enum follow_state poll_and_act(struct session *session, enum session_goal goal, struct error *error)
+{
+    if (!refresh(session, goal, error) || !is_in_time(session, error))
+        return FOLLOW_FAILED;
     struct tracker *tracker = &session->tracker;
     const struct job_record *record = &tracker->news->job.record;
     if (record->state == JOB_FORGOTTEN)
-        return session->results && !results_write_so_far(session->results, error)
-                   ? TURN_FAILED
-                   : session_end_badly(record, error);
-    if (session->staging)
-        return session_take_flow_turn(session, goal, error);
+        return session->writers.results && !results_write_so_far(session->writers.results, error)
+                   ? FOLLOW_FAILED
+                   : follow_fail(record, error);
+    if (session->writers.staging)
+        return follow_flow(&session->writers, goal, error);
     bool wants_input = tracker->news->input_wanted_count && session->file;
     if (wants_input && !upload_input(&session->upload, tracker->plan, tracker->news, error))
-        return TURN_FAILED;
+        return FOLLOW_FAILED;
     if (wants_input && *session->upload.obstacle)
-        session->obstacle = session->upload.obstacle;
-    if (session->results)
-        return session_write_results(session, goal, error);
+        session->writers.obstacle = session->upload.obstacle;
+    if (session->writers.results)
+        return write_results(session, goal, error);
     if (record->state >= JOB_FAILED)
-        return session_end_badly(record, error);
+        return follow_fail(record, error);
     if (goal == SESSION_UNTIL_CURRENT) {
         console_say("%s is %s at step %" PRId64 ", and has no results to write yet", record->name,
                     job_state_name(record->state), record->step);
-        return TURN_DONE;
+        return FOLLOW_DONE;
     }
-    return goal == SESSION_UNTIL_SUPPLIED && !wants_input && !input_is_due_later(session) ? TURN_DONE
-                                                                                          : TURN_WAIT;
+    return goal == SESSION_UNTIL_SUPPLIED && !wants_input && !input_is_due_later(session) ? FOLLOW_DONE
+                                                                                          : FOLLOW_WAIT;
 }
 
 static int64_t poll_gap_us(const struct session *session)
 {
     const struct job_status *job = session_status(session);
-    if (session->obstacle)
+    if (session->writers.obstacle)
         return MOST_POLL_GAP_US;
     bool ends_soon = job->record.state == JOB_RUNNING &&
                      (job->record.step >= job->record.steps || (job->has_eta && job->eta_low_s < 1));
@@ -242,36 +273,36 @@ static void collect_before_leaving(struct session *session)
 {
     struct error ignored;
     contact_set_patience(session->tracker.contact, SECOND);
-    for (int64_t end_us = clock_now() + PARTING_US; clock_now() < end_us;)
-        if (!session_refresh(session, SESSION_UNTIL_CURRENT, &ignored) || !session->results ||
-            session_catch_up(session, &ignored) != TURN_HURRY)
+    for (int64_t end_us = clock_now() + FOLLOW_LEAVE_US; clock_now() < end_us;)
+        if (!refresh(session, SESSION_UNTIL_CURRENT, &ignored) || !session->writers.results ||
+            follow_simulation_catch_up(&session->writers, is_submitter(session), &ignored) != FOLLOW_AGAIN)
             break;
 }
 
 bool session_follow(struct session *session, enum session_goal goal, struct error *error)
 {
-    enum turn turn = TURN_HURRY;
-    while (turn == TURN_HURRY || turn == TURN_WAIT) {
-        turn = take_turn(session, goal, error);
-        if (turn == TURN_FAILED && error->code == EXIT_INTERRUPTED)
+    enum follow_state state = FOLLOW_AGAIN;
+    while (state == FOLLOW_AGAIN || state == FOLLOW_WAIT) {
+        state = poll_and_act(session, goal, error);
+        if (state == FOLLOW_FAILED && error->code == EXIT_INTERRUPTED)
             break;
         if (session->tracker.news)
-            progress_display_update(&session->progress_display, session_status(session), session->obstacle);
-        if (turn == TURN_WAIT && !contact_sleep(session->tracker.contact, poll_gap_us(session), error))
-            turn = TURN_FAILED;
+            progress_display_update(&session->display, session_status(session), session->writers.obstacle);
+        if (state == FOLLOW_WAIT && !contact_sleep(session->tracker.contact, poll_gap_us(session), error))
+            state = FOLLOW_FAILED;
     }
     console_progress_end();
-    if (turn == TURN_DONE || (error->code != EXIT_INTERRUPTED && error->code != EXIT_NO_GRID))
-        return turn == TURN_DONE;
+    if (state == FOLLOW_DONE || (error->code != EXIT_INTERRUPTED && error->code != EXIT_NO_GRID))
+        return state == FOLLOW_DONE;
     if (error->code == EXIT_INTERRUPTED)
-        session_end_interrupted(session, error);
+        end_interrupted(session, error);
     else
-        session->has_left = true;
-    if (session->results && session->has_paused)
+        session->tracker.has_left = true;
+    if (session->writers.results && session->has_paused)
         collect_before_leaving(session);
     struct error ignored;
-    if (session->results)
-        results_write_so_far(session->results, &ignored);
+    if (session->writers.results)
+        results_write_so_far(session->writers.results, &ignored);
     return false;
 }
 

@@ -46,6 +46,17 @@ bool tracker_replan(struct tracker *tracker, struct error *error)
     return tracker->plan || error_prefix(error, "this program cannot read the job that the grid has");
 }
 
+void tracker_leave(struct tracker *tracker, int64_t patience_us)
+{
+    struct error ignored;
+    contact_keep_polling(tracker->contact, NULL);
+    contact_set_patience(tracker->contact, patience_us);
+    tracker->poll.is_last = true;
+    if (!tracker->has_left && tracker->poll.client && tracker->poll.job.job_key)
+        tracker_poll(tracker, &ignored);
+    tracker->has_left = true;
+}
+
 void tracker_free(struct tracker *tracker)
 {
     pool_free(&tracker->news_pool);

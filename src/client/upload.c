@@ -22,36 +22,36 @@ static bool read_patch(void *file, const struct patch *patch, struct error *erro
     return job_file_read_box(file, patch->field, patch->box, patch->data, error);
 }
 
-static void note_landing(struct upload_batch *batch, const struct landing *landing)
+static void note_reply(struct upload_batch *batch, const struct pipeline_reply *reply)
 {
     struct upload *upload = batch->upload;
-    const struct contact_event *answer = &landing->answer;
+    const struct contact_event *answer = &reply->answer;
     const struct stored *stored = answer->type == MSG_STORED ? answer->body : NULL;
     if (stored && stored->ok) {
-        range_set_add(&upload->stored, landing->flight.blocks);
+        range_set_add(&upload->stored, reply->sent.blocks);
         upload->stored_us = clock_now();
-        batch->stored_blocks += range_length(landing->flight.blocks);
+        batch->stored_blocks += range_length(reply->sent.blocks);
         console_progress((double)batch->stored_blocks / (double)batch->wanted_blocks, "sending the input");
         return;
     }
     const char *why =
         answer->type == MSG_REFUSAL ? ((const struct refusal *)answer->body)->text : "no answer";
-    batch->refuser = landing->flight.address;
+    batch->refuser = reply->sent.address;
     snprintf(upload->obstacle, sizeof upload->obstacle, "%s did not store the input: %s", batch->refuser.text,
              stored ? stored->why_not : why);
 }
 
-static bool land_until(struct upload_batch *batch, size_t flights, struct error *error)
+static bool receive_until(struct upload_batch *batch, size_t most_pending, struct error *error)
 {
     struct pipeline *pipeline = batch->upload->pipeline;
     bool ok = true;
-    while (ok && pipeline->flights.count > flights) {
+    while (ok && pipeline->pending.count > most_pending) {
         struct pool pool = {0};
-        struct landing landing = {0};
-        ok = pipeline_land(pipeline, &pool, &landing, error);
+        struct pipeline_reply reply = {0};
+        ok = pipeline_receive(pipeline, &pool, &reply, error);
         if (ok)
-            note_landing(batch, &landing);
-        buf_unref(landing.answer.bulk);
+            note_reply(batch, &reply);
+        buf_unref(reply.answer.bulk);
         pool_free(&pool);
     }
     return ok;
@@ -69,13 +69,14 @@ static bool upload_place(struct upload_batch *batch, const struct place *place, 
         struct put body = {.tag = 0,
                            .array = {.dataset = batch->dataset, .series = SERIES_INPUT, .step = 0},
                            .blocks = plan_first_chunk(&plan->input, left)};
-        struct buf *chunk = chunk_pack(plan, &plan->input, body.blocks, read_patch, upload->file, error);
+        struct buf *chunk =
+            patch_pack_chunk(plan, &plan->input, body.blocks, read_patch, upload->file, error);
         if (!chunk)
             return false;
         pipeline_send(upload->pipeline, place->address, body.blocks,
                       (struct request){.type = MSG_PUT, .body = &body, .bulk = chunk});
         buf_unref(chunk);
-        if (!land_until(batch, PIPELINE_DEPTH - 1, error))
+        if (!receive_until(batch, PIPELINE_DEPTH - 1, error))
             return false;
         left.begin = body.blocks.end;
     }
@@ -93,8 +94,8 @@ bool upload_input(struct upload *upload, const struct plan *plan, const struct n
     bool ok = true;
     for (size_t i = 0; ok && i < news->input_wanted_count; i++)
         ok = upload_place(&batch, &news->input_wanted[i], error);
-    ok = ok && land_until(&batch, 0, error);
-    vec_free(&upload->pipeline->flights);
+    ok = ok && receive_until(&batch, 0, error);
+    vec_free(&upload->pipeline->pending);
     return ok;
 }
 

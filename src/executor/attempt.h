@@ -1,5 +1,5 @@
-/* One attempt at a task, inside an executor: a fresh folder with its inputs, the work, and its outputs
- * stored. Everything blocks. */
+/* One attempt at a task, inside an executor: its folder, with the inputs fetched into it and the outputs
+ * stored from it. Everything blocks. */
 #pragma once
 
 #include "client/blob.h"
@@ -15,21 +15,25 @@ struct workspace {
     struct pipeline pipeline; /* connected once a file needs it */
 };
 
-struct attempt_site {
-    const struct workspace *workspace;
+/* Starts zeroed but for the first three members. */
+struct attempt {
+    struct workspace *workspace;
     const struct task_order *order;
-    struct pool *pool;
-    struct task_outcome *outcome;
+    struct pool *pool; /* holds the texts and lists below */
+    struct task_outcome outcome;
     const char *home;    /* holds the next two, and the log */
     const char *work;    /* where the inputs are; it ends with a slash */
     const char *results; /* of a simulation */
-    int log_fd;
+    int work_fd, log_fd;
 };
 
-/* The outcome lives in the pool. */
-struct task_outcome attempt_run(struct workspace *workspace, const struct task_order *order,
-                                struct pool *pool);
+/* Makes the folders and fetches the inputs. Call attempt_end even if this fails. */
+bool attempt_begin(struct attempt *attempt);
+/* After the task has run without a failure. */
+void attempt_store_outputs(struct attempt *attempt);
+/* Stores the log and clears the folders. The outcome is then complete. */
+void attempt_end(struct attempt *attempt);
 
 /* Sets the outcome's verdict and cause, and gives false. */
-bool attempt_fail(struct attempt_site *site, enum task_verdict verdict, const char *format, ...)
+bool attempt_fail(struct attempt *attempt, enum task_verdict verdict, const char *format, ...)
     PRINTF_LIKE(3, 4);

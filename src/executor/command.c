@@ -23,8 +23,8 @@ enum { STAT_BYTES = 256, OWN_VARIABLES = 3, SHELL_CANNOT_EXECUTE = 126 };
 #define KILL_GAP_US (20 * MILLISECOND)
 /* The longest that a process can stay on processors that are not its task's. */
 #define ENFORCE_GAP_US (500 * MILLISECOND)
-/* The members of a family are signalled one after another. */
-#define FAMILY_SIGNAL_US (100 * MILLISECOND)
+/* A service manager signals a node's processes one after another. */
+#define SIGNAL_SPREAD_US (100 * MILLISECOND)
 
 bool command_adopt_orphans(int *child_fd)
 {
@@ -37,19 +37,19 @@ bool command_adopt_orphans(int *child_fd)
 }
 
 /* The task's variables, and those of the node that they do not replace. */
-static char **make_environment(const struct attempt_site *site)
+static char **make_environment(const struct attempt *attempt)
 {
-    const struct flow_task *task = &site->order->task;
+    const struct flow_task *task = &attempt->order->task;
     size_t inherited = 0, count = 0;
     while (environ[inherited])
         inherited++;
     char **variables =
-        pool_alloc(site->pool, task->settings_count + OWN_VARIABLES + inherited + 1, sizeof *variables);
-    variables[count++] = pool_format(site->pool, "GRID_TASK=%s", task->name);
-    variables[count++] = pool_format(site->pool, "GRID_CORES=%d", (int)task->cores);
-    variables[count++] = pool_format(site->pool, "OMP_NUM_THREADS=%d", (int)task->cores);
+        pool_alloc(attempt->pool, task->settings_count + OWN_VARIABLES + inherited + 1, sizeof *variables);
+    variables[count++] = pool_format(attempt->pool, "GRID_TASK=%s", task->name);
+    variables[count++] = pool_format(attempt->pool, "GRID_CORES=%d", (int)task->cores);
+    variables[count++] = pool_format(attempt->pool, "OMP_NUM_THREADS=%d", (int)task->cores);
     for (size_t i = 0; i < task->settings_count; i++)
-        variables[count++] = pool_text(site->pool, task->settings[i]);
+        variables[count++] = pool_text(attempt->pool, task->settings[i]);
     for (size_t i = 0, own = count; i < inherited; i++) {
         bool is_replaced = false;
         for (size_t j = 0; j < own; j++)
@@ -61,17 +61,17 @@ static char **make_environment(const struct attempt_site *site)
 }
 
 /* A child inherits the processors of the thread that starts it. Returns an errno. */
-static int spawn_command(const struct attempt_site *site, const struct core_claim *cores, pid_t *pid)
+static int spawn_command(const struct attempt *attempt, const struct core_claim *cores, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, site->log_fd, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, site->log_fd, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, attempt->log_fd, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, attempt->log_fd, STDERR_FILENO);
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    posix_spawn_file_actions_addchdir_np(&actions, site->work);
-    const char *arguments[] = {"/bin/sh", "-c", site->order->task.run, NULL};
+    posix_spawn_file_actions_addchdir_np(&actions, attempt->work);
+    const char *arguments[] = {"/bin/sh", "-c", attempt->order->task.run, NULL};
     sched_setaffinity(0, sizeof cores->chosen, &cores->chosen);
-    int failure = start_program(pid, arguments[0], arguments, make_environment(site), &actions, 0);
+    int failure = start_program(pid, arguments[0], arguments, make_environment(attempt), &actions, 0);
     sched_setaffinity(0, sizeof cores->allowed, &cores->allowed);
     return failure;
 }
@@ -124,64 +124,65 @@ static void end_descendants(int child_fd)
     }
 }
 
-/* A signal to the node's whole family ends the command too, through no fault of its own. The executor blocks
- * every signal, so it can tell. */
+/* A signal to all of the node's processes ends the command too, through no fault of its own. The executor
+ * blocks every signal, so it can tell. */
 static bool is_node_told_to_leave(void)
 {
     sigset_t signals = signals_to_leave();
-    return signals_take(&signals, FAMILY_SIGNAL_US);
+    return signals_take(&signals, SIGNAL_SPREAD_US);
 }
 
-static bool judge(struct attempt_site *site, int status)
+static bool check_exit_status(struct attempt *attempt, int status)
 {
     if (WIFEXITED(status) && !WEXITSTATUS(status))
         return true;
     if (is_node_told_to_leave())
-        return attempt_fail(site, VERDICT_STOPPED, "was stopped");
+        return attempt_fail(attempt, VERDICT_STOPPED, "was stopped");
     if (WIFSIGNALED(status))
-        return attempt_fail(site, VERDICT_FAILED, "died of signal %d (%s)", WTERMSIG(status),
+        return attempt_fail(attempt, VERDICT_FAILED, "died of signal %d (%s)", WTERMSIG(status),
                             strsignal(WTERMSIG(status)));
-    bool is_barred = WEXITSTATUS(status) == SHELL_CANNOT_EXECUTE && files_is_noexec(site->work);
-    return attempt_fail(site, VERDICT_FAILED, "failed with exit status %d%s", WEXITSTATUS(status),
+    bool is_barred = WEXITSTATUS(status) == SHELL_CANNOT_EXECUTE && files_is_noexec(attempt->work);
+    return attempt_fail(attempt, VERDICT_FAILED, "failed with exit status %d%s", WEXITSTATUS(status),
                         is_barred ? " (the state folder is on a noexec mount; run a script as `sh SCRIPT`, "
                                     "or choose another folder with --state)"
                                   : "");
 }
 
-static bool await_command(struct attempt_site *site, const struct core_claim *cores, pid_t pid,
+static bool await_command(struct attempt *attempt, const struct core_claim *cores, pid_t pid,
                           int64_t began_us)
 {
-    int64_t limit_us = site->order->task.time_us, enforced_at = began_us;
+    int64_t limit_us = attempt->order->task.time_us, enforced_at = began_us;
     for (;;) {
         int status;
         pid_t reaped = waitpid(-1, &status, WNOHANG);
         if (reaped == pid)
-            return judge(site, status);
+            return check_exit_status(attempt, status);
         int64_t left_us = limit_us ? limit_us - (clock_now() - began_us) : NEVER;
         if (left_us <= 0)
-            return attempt_fail(site, VERDICT_HOPELESS, "was killed at its time limit of %s",
+            return attempt_fail(attempt, VERDICT_HOPELESS, "was killed at its time limit of %s",
                                 units_duration(limit_us).text);
         if (clock_now() - enforced_at >= ENFORCE_GAP_US) {
             cores_enforce(cores);
             enforced_at = clock_now();
         }
         int64_t wait_us = reaped > 0 ? 0 : min64(left_us, enforced_at + ENFORCE_GAP_US - clock_now());
-        if (await_child(site->workspace->child_fd, site->workspace->stop_fd, wait_us))
-            return attempt_fail(site, VERDICT_STOPPED, "was stopped");
+        if (await_child(attempt->workspace->child_fd, attempt->workspace->stop_fd, wait_us))
+            return attempt_fail(attempt, VERDICT_STOPPED, "was stopped");
     }
 }
 
-bool command_run(struct attempt_site *site)
+bool command_run(struct attempt *attempt)
 {
     struct core_claim cores;
     pid_t pid;
-    cores_claim(&cores, site->order->task.cores);
+    cores_claim(&cores, attempt->order->task.cores);
     int64_t began_us = clock_now();
-    int failure = spawn_command(site, &cores, &pid);
-    bool ok = failure ? attempt_fail(site, VERDICT_FAILED, "could not start /bin/sh (%s)", strerror(failure))
-                      : await_command(site, &cores, pid, began_us);
-    site->outcome->run_us = clock_now() - began_us;
-    end_descendants(site->workspace->child_fd);
+    int failure = spawn_command(attempt, &cores, &pid);
+    bool ok = failure
+                  ? attempt_fail(attempt, VERDICT_FAILED, "could not start /bin/sh (%s)", strerror(failure))
+                  : await_command(attempt, &cores, pid, began_us);
+    attempt->outcome.run_us = clock_now() - began_us;
+    end_descendants(attempt->workspace->child_fd);
     cores_release(&cores);
     return ok;
 }

@@ -14,7 +14,7 @@ typedef VEC(pid_t) pid_list;
 
 /* A name in the abstract socket namespace is a lock that needs no file, and ends with its process. Nothing
  * listens on it. */
-static int take_token(int cpu, int sharer)
+static int lock_core(int cpu, int sharer)
 {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "gridnode-core-%d-%d", cpu, sharer);
@@ -37,10 +37,10 @@ void cores_claim(struct core_claim *claim, int64_t count)
             int cpu = (first + i) % CPU_SETSIZE;
             if (!CPU_ISSET(cpu, &claim->allowed) || CPU_ISSET(cpu, &claim->chosen))
                 continue;
-            int token = take_token(cpu, sharer);
-            if (token >= 0)
-                vec_push(&claim->tokens, token);
-            if (token >= 0 || sharer == MOST_SHARERS)
+            int lock = lock_core(cpu, sharer);
+            if (lock >= 0)
+                vec_push(&claim->locks, lock);
+            if (lock >= 0 || sharer == MOST_SHARERS)
                 CPU_SET(cpu, &claim->chosen);
         }
     }
@@ -97,7 +97,7 @@ void cores_enforce(const struct core_claim *claim)
 
 void cores_release(struct core_claim *claim)
 {
-    vec_each (token, &claim->tokens)
-        files_close(*token);
-    vec_free(&claim->tokens);
+    vec_each (lock, &claim->locks)
+        files_close(*lock);
+    vec_free(&claim->locks);
 }

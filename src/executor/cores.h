@@ -8,7 +8,7 @@
 
 struct core_claim {
     cpu_set_t allowed, chosen;
-    VEC(int) tokens;
+    VEC(int) locks;
 };
 
 /* Chooses all that this process may use, if those are no more than `count`. */

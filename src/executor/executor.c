@@ -2,42 +2,22 @@
 
 #include "executor/attempt.h"
 #include "executor/command.h"
-#include "executor/pool.h"
-#include "net/net.h"
-#include "os/files.h"
+#include "executor/protocol.h"
+#include "executor/simulation.h"
 
 #include <fcntl.h>
 #include <sodium.h>
 #include <unistd.h>
 
-CODEC_DEFINE(executor_setup, EXECUTOR_SETUP_FIELDS);
-
-struct frame_head {
-    int64_t type, size;
-};
-
-bool executor_write(int socket, const struct packet *packet)
+static struct task_outcome run_attempt(struct workspace *workspace, const struct task_order *order,
+                                       struct pool *pool)
 {
-    struct frame_head head = {.type = packet->header.type, .size = (int64_t)packet->body->size};
-    struct buf *frame = buf_new(sizeof head + packet->body->size);
-    memcpy(frame->data, &head, sizeof head);
-    memcpy(frame->data + sizeof head, packet->body->data, packet->body->size);
-    bool ok = files_write(socket, frame->data, frame->size);
-    buf_unref(frame);
-    return ok;
-}
-
-bool executor_read(int socket, struct packet *packet)
-{
-    struct frame_head head;
-    if (files_read(socket, &head, sizeof head) != sizeof head || head.size < 0 ||
-        head.size > NET_MAX_BODY_BYTES)
-        return false;
-    *packet = (struct packet){.header = {.type = head.type}, .body = buf_new((size_t)head.size)};
-    if (files_read(socket, packet->body->data, packet->body->size) == head.size)
-        return true;
-    packet_unref(packet);
-    return false;
+    struct attempt attempt = {.workspace = workspace, .order = order, .pool = pool};
+    if (attempt_begin(&attempt) &&
+        (flow_task_is_command(&order->task) ? command_run : simulation_run)(&attempt))
+        attempt_store_outputs(&attempt);
+    attempt_end(&attempt);
+    return attempt.outcome;
 }
 
 /* A stop that crossed with its attempt's outcome is ignored here. */
@@ -51,7 +31,7 @@ static bool serve(struct workspace *workspace)
         request.header.type == MSG_TASK_ORDER ? packet_open(&request, &pool) : NULL;
     bool ok = true;
     if (order) {
-        struct task_outcome outcome = attempt_run(workspace, order, &pool);
+        struct task_outcome outcome = run_attempt(workspace, order, &pool);
         struct packet answer = packet_make(MSG_TASK_OUTCOME, &outcome, NULL);
         ok = executor_write(EXECUTOR_SOCKET, &answer);
         packet_unref(&answer);

@@ -1,19 +1,6 @@
-/* What a node and an executor say to each other over their socket: a setup, then orders, stops and outcomes.
- */
+/* An executor: this program started again by a node, to run one attempt at a task at a time. It ends that
+ * attempt's processes if the node dies. */
 #pragma once
 
-#include "proto/packet.h"
-
-#define EXECUTOR_NAME "gridnode-task"
-
-enum { EXECUTOR_SOCKET = 3, EXECUTOR_SETUP = 0 /* the type of the first frame; the others are messages */ };
-
-#define EXECUTOR_SETUP_FIELDS(X) \
-    X(1, BYTES, key)             \
-    X(2, TEXT, address)          \
-    X(3, TEXT, folder)
-CODEC_STRUCT(executor_setup, EXECUTOR_SETUP_FIELDS);
-
-/* Only a packet's type and body travel. Both block, and fail once the other side has gone. */
-bool executor_write(int socket, const struct packet *packet);
-bool executor_read(int socket, struct packet *packet);
+/* A program that has an executor pool calls this first. It returns unless this process is an executor. */
+void executor_enter(int argc, char **argv);

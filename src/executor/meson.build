@@ -2,7 +2,7 @@ executor_deps = [client_dep]
 executor_dep = declare_dependency(
   link_with: static_library('executor',
     files(
-      'attempt.c', 'command.c', 'cores.c', 'executor.c', 'pool.c', 'simulation.c',
+      'attempt.c', 'command.c', 'cores.c', 'executor.c', 'pool.c', 'protocol.c', 'simulation.c',
     ),
     include_directories: src, dependencies: executor_deps),
   include_directories: src, dependencies: executor_deps,

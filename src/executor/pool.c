@@ -1,7 +1,7 @@
 #include "executor/pool.h"
 
 #include "base/units.h"
-#include "executor/executor.h"
+#include "executor/protocol.h"
 #include "os/clock.h"
 #include "os/files.h"
 
@@ -17,7 +17,7 @@
 
 /* An executor reads and writes each frame in one go, so one that stalls this long within a frame is stuck. */
 #define FRAME_PATIENCE_S 2
-#define PARTING_US (3 * SECOND)
+#define EXIT_PATIENCE_US (3 * SECOND)
 #define REAP_GAP_US (5 * MILLISECOND)
 
 struct executor {
@@ -38,36 +38,36 @@ struct executor_pool {
 struct executor_pool *executor_pool_create(const char *folder, const struct key *key, const char *address,
                                            struct error *error)
 {
-    struct executor_pool *executor_pool = mem_zeroed(1, sizeof *executor_pool);
-    *executor_pool = (struct executor_pool){.epoll = epoll_create1(EPOLL_CLOEXEC),
-                                            .refusals_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    struct executor_pool *pool = mem_zeroed(1, sizeof *pool);
+    *pool = (struct executor_pool){.epoll = epoll_create1(EPOLL_CLOEXEC),
+                                   .refusals_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     files_remove_tree(folder); /* what is left only takes room, as each executor makes a folder of its own */
     char *place = files_make_folder(folder) ? realpath(folder, NULL) : NULL;
-    if (!place || epoll_ctl(executor_pool->epoll, EPOLL_CTL_ADD, executor_pool->refusals_fd,
-                            &(struct epoll_event){.events = EPOLLIN})) {
+    if (!place ||
+        epoll_ctl(pool->epoll, EPOLL_CTL_ADD, pool->refusals_fd, &(struct epoll_event){.events = EPOLLIN})) {
         error_format(error, EXIT_BAD_INPUT, "cannot prepare %s for tasks: %s", folder, strerror(errno));
         free(place);
-        executor_pool_free(executor_pool);
+        executor_pool_free(pool);
         return NULL;
     }
     struct executor_setup setup = {
         .key = {.data = key->secret, .size = sizeof key->secret}, .address = address, .folder = place};
-    executor_pool->setup = (struct packet){.header = {.type = EXECUTOR_SETUP},
-                                           .body = codec_encode(&executor_setup_codec, &setup)};
+    pool->setup = (struct packet){.header = {.type = EXECUTOR_SETUP},
+                                  .body = codec_encode(&executor_setup_codec, &setup)};
     free(place);
-    return executor_pool;
+    return pool;
 }
 
 /* Whatever its task left behind in its process group goes with it. */
-static void dismiss(struct executor_pool *executor_pool, struct executor *executor)
+static void end_executor(struct executor_pool *pool, struct executor *executor)
 {
-    epoll_ctl(executor_pool->epoll, EPOLL_CTL_DEL, executor->socket, NULL);
+    epoll_ctl(pool->epoll, EPOLL_CTL_DEL, executor->socket, NULL);
     close(executor->socket);
     kill(-executor->pid, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(executor->pid, NULL, 0));
-    for (size_t i = executor_pool->executors.count; i-- > 0;)
-        if (executor_pool->executors.at[i] == executor)
-            vec_remove(&executor_pool->executors, i);
+    for (size_t i = pool->executors.count; i-- > 0;)
+        if (pool->executors.at[i] == executor)
+            vec_remove(&pool->executors, i);
     free(executor);
 }
 
@@ -77,26 +77,26 @@ static bool has_exited(const struct executor *executor)
     return waitid(P_PID, (id_t)executor->pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
 }
 
-void executor_pool_free(struct executor_pool *executor_pool)
+void executor_pool_free(struct executor_pool *pool)
 {
-    if (!executor_pool)
+    if (!pool)
         return;
-    vec_each (executor, &executor_pool->executors)
+    vec_each (executor, &pool->executors)
         shutdown((*executor)->socket, SHUT_RDWR);
-    for (int64_t deadline = clock_now() + PARTING_US; executor_pool->executors.count;) {
-        struct executor *executor = *vec_last(&executor_pool->executors);
+    for (int64_t deadline = clock_now() + EXIT_PATIENCE_US; pool->executors.count;) {
+        struct executor *executor = *vec_last(&pool->executors);
         while (executor->is_busy && !has_exited(executor) && clock_now() < deadline)
             usleep(REAP_GAP_US);
-        dismiss(executor_pool, executor);
+        end_executor(pool, executor);
     }
-    vec_each (refusal, &executor_pool->refusals)
+    vec_each (refusal, &pool->refusals)
         packet_unref(refusal);
-    vec_free(&executor_pool->refusals);
-    vec_free(&executor_pool->executors);
-    packet_unref(&executor_pool->setup);
-    files_close(executor_pool->refusals_fd);
-    files_close(executor_pool->epoll);
-    free(executor_pool);
+    vec_free(&pool->refusals);
+    vec_free(&pool->executors);
+    packet_unref(&pool->setup);
+    files_close(pool->refusals_fd);
+    files_close(pool->epoll);
+    free(pool);
 }
 
 /* It blocks every signal, so that only SIGKILL keeps it from ending its task's processes. */
@@ -122,7 +122,7 @@ static int spawn_executor(pid_t *pid, int socket)
 }
 
 /* Sets errno on failure. */
-static struct executor *hire(struct executor_pool *executor_pool)
+static struct executor *start_executor(struct executor_pool *pool)
 {
     int sockets[2];
     pid_t pid;
@@ -137,15 +137,15 @@ static struct executor *hire(struct executor_pool *executor_pool)
     struct executor *executor = mem_zeroed(1, sizeof *executor);
     struct timeval patience = {.tv_sec = FRAME_PATIENCE_S};
     *executor = (struct executor){.pid = pid, .socket = sockets[0]};
-    vec_push(&executor_pool->executors, executor);
+    vec_push(&pool->executors, executor);
     if (!setsockopt(executor->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) &&
         !setsockopt(executor->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) &&
-        !epoll_ctl(executor_pool->epoll, EPOLL_CTL_ADD, executor->socket,
+        !epoll_ctl(pool->epoll, EPOLL_CTL_ADD, executor->socket,
                    &(struct epoll_event){.events = EPOLLIN, .data = {.ptr = executor}}) &&
-        executor_write(executor->socket, &executor_pool->setup))
+        executor_write(executor->socket, &pool->setup))
         return executor;
     int cause = errno;
-    dismiss(executor_pool, executor);
+    end_executor(pool, executor);
     errno = cause;
     return NULL;
 }
@@ -156,13 +156,12 @@ static struct packet failure_of(struct task_mark mark, const char *cause)
                        &(struct task_outcome){.mark = mark, .verdict = VERDICT_FAILED, .cause = cause}, NULL);
 }
 
-static void give_order(struct executor_pool *executor_pool, const struct packet *packet,
-                       struct task_mark mark)
+static void give_order(struct executor_pool *pool, const struct packet *packet, struct task_mark mark)
 {
     struct executor *executor = NULL;
-    vec_each (idle, &executor_pool->executors)
+    vec_each (idle, &pool->executors)
         executor = (*idle)->is_busy ? executor : *idle;
-    executor = executor ? executor : hire(executor_pool);
+    executor = executor ? executor : start_executor(pool);
     if (executor && executor_write(executor->socket, packet)) {
         executor->is_busy = true;
         executor->mark = mark;
@@ -170,46 +169,45 @@ static void give_order(struct executor_pool *executor_pool, const struct packet 
     }
     char *cause = mem_format("found no process to run it (%s)", strerror(errno));
     if (executor)
-        dismiss(executor_pool, executor);
-    vec_push(&executor_pool->refusals, failure_of(mark, cause));
-    eventfd_write(executor_pool->refusals_fd, 1);
+        end_executor(pool, executor);
+    vec_push(&pool->refusals, failure_of(mark, cause));
+    eventfd_write(pool->refusals_fd, 1);
     free(cause);
 }
 
-void executor_pool_send(struct executor_pool *executor_pool, const struct packet *packet)
+void executor_pool_send(struct executor_pool *pool, const struct packet *packet)
 {
-    struct pool pool = {0};
-    const struct task_mark *mark = packet_open(packet, &pool); /* an order begins with its mark */
+    struct pool scratch = {0};
+    const struct task_mark *mark = packet_open(packet, &scratch); /* an order begins with its mark */
     if (mark && packet->header.type == MSG_TASK_ORDER)
-        give_order(executor_pool, packet, *mark);
-    for (size_t i = 0; mark && packet->header.type == MSG_TASK_STOP && i < executor_pool->executors.count;
-         i++) {
-        const struct executor *executor = executor_pool->executors.at[i];
+        give_order(pool, packet, *mark);
+    for (size_t i = 0; mark && packet->header.type == MSG_TASK_STOP && i < pool->executors.count; i++) {
+        const struct executor *executor = pool->executors.at[i];
         if (executor->is_busy && executor->mark.job_key == mark->job_key && executor->mark.key == mark->key)
             executor_write(executor->socket, packet); /* if it has died, that shows when it is read */
     }
-    pool_free(&pool);
+    pool_free(&scratch);
 }
 
-int executor_pool_fd(const struct executor_pool *executor_pool)
+int executor_pool_fd(const struct executor_pool *pool)
 {
-    return executor_pool->epoll;
+    return pool->epoll;
 }
 
-bool executor_pool_receive(struct executor_pool *executor_pool, struct packet *packet)
+bool executor_pool_receive(struct executor_pool *pool, struct packet *packet)
 {
-    if (executor_pool->refusals.count) {
-        *packet = executor_pool->refusals.at[--executor_pool->refusals.count];
-        if (!executor_pool->refusals.count)
-            eventfd_read(executor_pool->refusals_fd, &(eventfd_t){0});
+    if (pool->refusals.count) {
+        *packet = pool->refusals.at[--pool->refusals.count];
+        if (!pool->refusals.count)
+            eventfd_read(pool->refusals_fd, &(eventfd_t){0});
         return true;
     }
-    for (struct epoll_event event; epoll_wait(executor_pool->epoll, &event, 1, 0) == 1;) {
+    for (struct epoll_event event; epoll_wait(pool->epoll, &event, 1, 0) == 1;) {
         struct executor *executor = event.data.ptr, was = *executor;
         executor->is_busy = false;
         if (was.is_busy && executor_read(executor->socket, packet))
             return true;
-        dismiss(executor_pool, executor);
+        end_executor(pool, executor);
         if (was.is_busy) {
             *packet = failure_of(was.mark, "lost the process that watched over it");
             return true;

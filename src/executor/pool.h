@@ -1,5 +1,4 @@
-/* The processes that run a node's tasks, as its event loop sees them. Each "executor" is this program started
- * again; it runs one attempt at a time, and ends that attempt's processes if the node dies. */
+/* A node's executors, as its event loop sees them. It starts one when an order finds none idle. */
 #pragma once
 
 #include "net/key.h"
@@ -7,18 +6,15 @@
 
 struct executor_pool;
 
-/* A program that has a pool calls this first. It returns unless this process is an executor. */
-void executor_enter(int argc, char **argv);
-
 /* Clears the folder, in which each attempt gets its own. `address` is this node's. */
 struct executor_pool *executor_pool_create(const char *folder, const struct key *key, const char *address,
                                            struct error *error);
 /* Ends all attempts. Accepts NULL. */
-void executor_pool_free(struct executor_pool *executor_pool);
+void executor_pool_free(struct executor_pool *pool);
 
 /* A `task_order` or a `task_stop`. */
-void executor_pool_send(struct executor_pool *executor_pool, const struct packet *packet);
+void executor_pool_send(struct executor_pool *pool, const struct packet *packet);
 /* Readable while executor_pool_receive has something. */
-int executor_pool_fd(const struct executor_pool *executor_pool);
+int executor_pool_fd(const struct executor_pool *pool);
 /* Each order gets one `task_outcome`, which is the caller's to unref. */
-bool executor_pool_receive(struct executor_pool *executor_pool, struct packet *packet);
+bool executor_pool_receive(struct executor_pool *pool, struct packet *packet);

@@ -13,21 +13,21 @@
 #define PAUSE_PATIENCE_US (2 * SECOND)
 
 /* Nodes that run no commands take simulations too, so the job may read nothing outside its folder. */
-static struct job_file *read_job(struct attempt_site *site, struct error *error)
+static struct job_file *read_job(struct attempt *attempt, struct error *error)
 {
-    const struct flow_task *task = &site->order->task;
+    const struct flow_task *task = &attempt->order->task;
     struct mentions mentions;
-    if (!flow_path_is_tidy(task->job) || chdir(site->work)) {
+    if (!flow_path_is_tidy(task->job) || chdir(attempt->work)) {
         error_format(error, EXIT_BAD_INPUT, "%s is not in the task's folder", task->job);
         return NULL;
     }
-    if (!mentions_list("", task, site->pool, &mentions, error))
+    if (!mentions_list("", task, attempt->pool, &mentions, error))
         return NULL;
     struct job_file *file = job_file_read(task->job, task->settings, task->settings_count, error);
     /* Or two tasks that differ only in their steps would be one job, and change each other's. */
     if (file)
         file->job.inputs_hash =
-            hash_pair(file->job.inputs_hash, site->order->mark.job_key + hash_text(task->name));
+            hash_pair(file->job.inputs_hash, attempt->order->mark.job_key + hash_text(task->name));
     return file;
 }
 
@@ -51,10 +51,10 @@ static void pause_job(const struct workspace *workspace, uint64_t job_key, struc
     contact_close(contact);
 }
 
-static bool follow_job(struct attempt_site *site, struct job_file *file, struct error *error)
+static bool follow_job(struct attempt *attempt, struct job_file *file, struct error *error)
 {
-    const struct workspace *workspace = site->workspace;
-    const struct task_order *order = site->order;
+    const struct workspace *workspace = attempt->workspace;
+    const struct task_order *order = attempt->order;
     struct session_options options = {
         .key = &workspace->key,
         .grid = workspace->address,
@@ -72,20 +72,20 @@ static bool follow_job(struct attempt_site *site, struct job_file *file, struct 
               session_follow(session, SESSION_UNTIL_ENDED, error);
     const struct job_status *status = session ? session_status(session) : NULL;
     if (status)
-        site->outcome->run_us = status->record.active_us;
+        attempt->outcome.run_us = status->record.active_us;
     if (!ok && status && job_state_is_active(status->record.state) && !node_has_gone(workspace))
-        pause_job(workspace, status->record.job_key, site->pool);
+        pause_job(workspace, status->record.job_key, attempt->pool);
     session_close(session);
     return ok;
 }
 
-bool simulation_run(struct attempt_site *site)
+bool simulation_run(struct attempt *attempt)
 {
     struct error error;
     int own_errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-    dup2(site->log_fd, STDERR_FILENO);
-    struct job_file *file = read_job(site, &error);
-    bool ok = file && follow_job(site, file, &error);
+    dup2(attempt->log_fd, STDERR_FILENO);
+    struct job_file *file = read_job(attempt, &error);
+    bool ok = file && follow_job(attempt, file, &error);
     if (!ok)
         console_say("%s", error.text);
     job_file_free(file);
@@ -96,6 +96,6 @@ bool simulation_run(struct attempt_site *site)
     enum task_verdict verdict = error.code == EXIT_INTERRUPTED ? VERDICT_STOPPED
                                 : error.code == EXIT_NO_GRID   ? VERDICT_FAILED
                                                                : VERDICT_HOPELESS;
-    return attempt_fail(site, verdict, "could not finish its simulation (%.*s)",
+    return attempt_fail(attempt, verdict, "could not finish its simulation (%.*s)",
                         (int)strcspn(error.text, "\n"), error.text);
 }

@@ -5,4 +5,4 @@
 
 #include "executor/attempt.h"
 
-bool simulation_run(struct attempt_site *site);
+bool simulation_run(struct attempt *attempt);

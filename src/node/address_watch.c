@@ -4,7 +4,7 @@
 
 /* Well within any timeout that suits a network with DHCP, and no more often than an idle node's heartbeats.
  */
-#define LOOK_GAP_US SECOND
+#define CHECK_GAP_US SECOND
 
 static bool has(const struct interfaces *interfaces, const char *address)
 {
@@ -29,24 +29,24 @@ static bool chooses_its_address(const struct node *self)
 }
 
 /* The first address, or one that the tree has learnt since, is the one to return to. */
-static void follow_advertised(struct address_watch *address_watch, const struct node *self,
+static void follow_advertised(struct address_watch *watch, const struct node *self,
                               const struct interfaces *present)
 {
-    if (!strcmp(address_watch->advertised.text, self->address))
+    if (!strcmp(watch->advertised.text, self->address))
         return;
-    address_watch->advertised = address_of(self->address);
+    watch->advertised = address_of(self->address);
     bool is_stopgap = chooses_its_address(self) && address_is_loopback(self->address);
-    bool is_local = has(present, self->address) || has(&address_watch->present, self->address);
-    address_watch->home = is_stopgap || is_local ? address_watch->advertised : (struct address){0};
+    bool is_local = has(present, self->address) || has(&watch->present, self->address);
+    watch->home = is_stopgap || is_local ? watch->advertised : (struct address){0};
 }
 
-static const char *warn_of_loss(const struct address_watch *address_watch, const struct node *self,
+static const char *warn_of_loss(const struct address_watch *watch, const struct node *self,
                                 const struct interfaces *present, struct pool *pool)
 {
-    const char *lost = chooses_its_address(self) || address_is_wildcard(address_watch->bound.text)
+    const char *lost = chooses_its_address(self) || address_is_wildcard(watch->bound.text)
                            ? self->address
-                           : address_watch->bound.text;
-    if (!has(&address_watch->present, lost) || has(present, lost))
+                           : watch->bound.text;
+    if (!has(&watch->present, lost) || has(present, lost))
         return NULL;
     return pool_format(
         pool, "this machine no longer has the address %s; %s", lost,
@@ -55,39 +55,36 @@ static const char *warn_of_loss(const struct address_watch *address_watch, const
             : "no other node can reach this one until it is back, or --listen and --advertise are changed");
 }
 
-struct relocation address_watch_decide(struct address_watch *address_watch, const struct node *self,
-                                       const struct interfaces *present, struct address routed,
-                                       struct pool *pool)
+struct address_change address_watch_decide(struct address_watch *watch, const struct node *self,
+                                           const struct interfaces *present, struct address routed,
+                                           struct pool *pool)
 {
-    struct relocation found = {0};
-    follow_advertised(address_watch, self, present);
-    bool is_away = *address_watch->home.text && !has(present, address_watch->home.text);
-    if (chooses_its_address(self) && *address_watch->home.text)
-        address_watch->advertised = !is_away       ? address_watch->home
-                                    : *routed.text ? routed
-                                                   : address_watch->advertised;
-    if (!strcmp(address_watch->advertised.text, self->address))
-        found.warning = warn_of_loss(address_watch, self, present, pool);
-    address_watch->present = *present;
+    struct address_change found = {0};
+    follow_advertised(watch, self, present);
+    bool is_away = *watch->home.text && !has(present, watch->home.text);
+    if (chooses_its_address(self) && *watch->home.text)
+        watch->advertised = !is_away ? watch->home : *routed.text ? routed : watch->advertised;
+    if (!strcmp(watch->advertised.text, self->address))
+        found.warning = warn_of_loss(watch, self, present, pool);
+    watch->present = *present;
     /* An address often comes back after a moment offline, and its connections then carry on. */
     if (!*routed.text && is_away)
         return found;
-    found.breaks_connections = *routed.text && lacks_any(present, &address_watch->used);
+    found.breaks_connections = *routed.text && lacks_any(present, &watch->used);
     if (*routed.text)
-        address_watch->used = *present;
-    struct listing listing = address_listing(address_watch->advertised.text, present, pool),
-                   own = node_listing(self);
+        watch->used = *present;
+    struct listing listing = address_listing(watch->advertised.text, present, pool), own = node_listing(self);
     if (chooses_its_address(self) && codec_hash(&listing_codec, &listing) != codec_hash(&listing_codec, &own))
         found.listing = pool_copy(pool, &listing, 1, sizeof listing);
     return found;
 }
 
 /* Another machine of the grid, or NULL if none is known. */
-static const char *remote_member(const struct address_watch *address_watch, const struct tree *tree)
+static const char *remote_member(const struct address_watch *watch, const struct tree *tree)
 {
     const struct graph *graph = tree->graph ? tree->graph : tree->last_graph;
     struct address own = address_with_port(tree->options.self.address, 0),
-                   home = address_with_port(address_watch->home.text, 0);
+                   home = address_with_port(watch->home.text, 0);
     size_t nodes = graph ? graph->count : 0;
     for (size_t i = 0; i < nodes + tree->options.seeds_count; i++) {
         const char *address = i < nodes ? graph->nodes[i].address : tree->options.seeds[i - nodes];
@@ -99,21 +96,21 @@ static const char *remote_member(const struct address_watch *address_watch, cons
     return NULL;
 }
 
-struct relocation address_watch_look(struct address_watch *address_watch, const struct tree *tree,
-                                     struct pool *pool)
+struct address_change address_watch_check(struct address_watch *watch, const struct tree *tree,
+                                          struct pool *pool)
 {
-    int port = address_port(address_watch->bound.text);
+    int port = address_port(watch->bound.text);
     struct interfaces present;
-    address_watch->look_at = clock_now() + LOOK_GAP_US;
+    watch->check_at = clock_now() + CHECK_GAP_US;
     if (!address_list_interfaces(port, &present))
-        return (struct relocation){0};
-    const char *member = remote_member(address_watch, tree);
+        return (struct address_change){0};
+    const char *member = remote_member(watch, tree);
     struct address routed = member ? address_on_route(member) : address_local(NULL);
     routed = address_is_loopback(routed.text) ? (struct address){0} : address_with_port(routed.text, port);
-    return address_watch_decide(address_watch, &tree->options.self, &present, routed, pool);
+    return address_watch_decide(watch, &tree->options.self, &present, routed, pool);
 }
 
-void address_watch_publish(struct address_watch *address_watch, const struct tree *tree, struct net *net)
+void address_watch_publish(struct address_watch *watch, const struct tree *tree, struct net *net)
 {
     const struct node *self = &tree->options.self;
     const struct graph *graph = tree->graph ? tree->graph : tree->last_graph;
@@ -121,7 +118,7 @@ void address_watch_publish(struct address_watch *address_watch, const struct tre
     state = hash_pair(state, hash_text(self->address));
     for (size_t i = 0; i < self->interfaces_count; i++)
         state = hash_pair(state, hash_text(self->interfaces[i]));
-    if (state != address_watch->published)
+    if (state != watch->published)
         net_publish(net, self, graph ? graph->nodes : NULL, graph ? graph->count : 0);
-    address_watch->published = state;
+    watch->published = state;
 }

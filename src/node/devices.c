@@ -2,16 +2,17 @@
 
 #include "base/units.h"
 #include "cli/console.h"
+#include "compute/worker/one_shot.h"
 #include "node/budget.h"
 #include "proto/record.h"
 
 #include <inttypes.h>
 
-struct compute_options devices_options(const struct settings *settings, const char *cache_dir)
+struct worker_options devices_options(const struct settings *settings, const char *cache_dir)
 {
-    return (struct compute_options){.cache_dir = cache_dir,
-                                    .threads = settings->threads ? (int)settings->threads : machine_cores(""),
-                                    .cpu_share = (double)settings->cpu_limit / 100};
+    return (struct worker_options){.cache_dir = cache_dir,
+                                   .threads = settings->threads ? (int)settings->threads : machine_cores(""),
+                                   .cpu_share = (double)settings->cpu_limit / 100};
 }
 
 /* The numbers are those that --list-devices shows. They skip a device that does not work. */
@@ -68,17 +69,17 @@ static void warn_of_no_memory(const struct device *devices, size_t count)
                         device->index, units_size(-device->memory * (int64_t)count).text);
 }
 
-bool devices_choose(const struct settings *settings, const struct compute_options *options, struct pool *pool,
+bool devices_choose(const struct settings *settings, const struct worker_options *options, struct pool *pool,
                     struct device **devices, size_t *count, struct error *error)
 {
     *count = 0;
     if (!strcmp(settings->devices, "none"))
         return true;
-    if (!compute_list_devices(options, pool, devices, count, error) ||
+    if (!one_shot_list_devices(options, pool, devices, count, error) ||
         !devices_pick(settings->devices, *devices, count, error))
         return false;
     for (size_t i = 0; i < *count; i++)
-        if (!compute_prepare(options, &(*devices)[i], error))
+        if (!worker_prepare_cache(options, &(*devices)[i], error))
             return false;
     budget_share(settings->memory, machine_memory(""), *devices, *count);
     warn_of_no_memory(*devices, *count);
@@ -88,10 +89,10 @@ bool devices_choose(const struct settings *settings, const struct compute_option
 bool devices_print(const struct settings *settings, struct error *error)
 {
     struct pool pool = {0};
-    struct compute_options options = devices_options(settings, NULL);
+    struct worker_options options = devices_options(settings, NULL);
     struct device *devices = NULL;
     size_t count = 0;
-    bool ok = compute_list_devices(&options, &pool, &devices, &count, error);
+    bool ok = one_shot_list_devices(&options, &pool, &devices, &count, error);
     for (size_t i = 0; i < count; i++)
         printf("%" PRId64 "  %s  %s  (%s, %s updates/s)\n", devices[i].index,
                devices[i].is_gpu ? "gpu" : "cpu", devices[i].name, units_size(devices[i].memory).text,

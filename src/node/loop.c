@@ -249,11 +249,11 @@ static void on_net_event(struct loop *loop, struct net_event *event)
     }
 }
 
-static void look_at_addresses(struct loop *loop)
+static void check_addresses(struct loop *loop)
 {
     struct pool pool = {0};
-    struct relocation found =
-        address_watch_look(&loop->address_watch, member_tree(loop->parts.member), &pool);
+    struct address_change found =
+        address_watch_check(&loop->address_watch, member_tree(loop->parts.member), &pool);
     if (found.warning)
         log_line(found.warning);
     if (found.breaks_connections)
@@ -263,17 +263,17 @@ static void look_at_addresses(struct loop *loop)
     pool_free(&pool);
 }
 
-static void turn(struct loop *loop)
+static void run_once(struct loop *loop)
 {
     const struct loop_parts *parts = &loop->parts;
     struct net_event event;
     tell_start_errors(loop);
     watch_workers(loop);
-    int64_t until = min64(min64(loop->deadline, parts->gone_at), loop->address_watch.look_at);
+    int64_t until = min64(min64(loop->deadline, parts->gone_at), loop->address_watch.check_at);
     if (net_next(parts->net, max64(until - clock_now(), 0), &event))
         on_net_event(loop, &event);
-    if (!loop->is_over && clock_now() >= loop->address_watch.look_at)
-        look_at_addresses(loop);
+    if (!loop->is_over && clock_now() >= loop->address_watch.check_at)
+        check_addresses(loop);
     if (!loop->is_over && clock_now() >= loop->deadline)
         step(loop, (struct event){.kind = EVENT_TICK});
     if (!loop->is_over && clock_now() >= parts->gone_at)
@@ -298,7 +298,7 @@ enum exit_code loop_run(const struct loop_parts *parts)
         on_desktop(&loop);
     }
     while (!loop.is_over)
-        turn(&loop);
+        run_once(&loop);
     for (size_t device = 0; device < parts->devices_count; device++)
         stop_worker(&loop, &loop.slots[device]);
     return loop.exit_code;

@@ -1,7 +1,7 @@
 /* The event loop: it feeds the member with events, and carries its actions out. */
 #pragma once
 
-#include "compute/worker/compute.h"
+#include "compute/worker/worker.h"
 #include "executor/pool.h"
 #include "net/address.h"
 #include "net/net.h"
@@ -18,7 +18,7 @@ struct loop_parts {
     struct address bound; /* where the net listens */
     struct store *store;
     struct executor_pool *executor_pool;
-    struct compute_options compute;
+    struct worker_options compute;
     const struct device *devices;
     size_t devices_count;
     int signal_fd;

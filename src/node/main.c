@@ -1,5 +1,7 @@
 /* gridnode: checks all that it was given, opens its parts, and runs the loop. */
 #include "cli/console.h"
+#include "compute/worker/serve.h"
+#include "executor/executor.h"
 #include "node/budget.h"
 #include "node/devices.h"
 #include "node/endpoints.h"
@@ -90,7 +92,7 @@ static bool open_member(struct node_process *node, const char *key_file, bool ke
     return true;
 }
 
-/* The embedded client and the pool are clients of this node, like any other. */
+/* The embedded client and the executors are clients of this node, like any other. */
 static bool start_clients(struct node_process *node, struct error *error)
 {
     struct address own = node->bound;
@@ -159,7 +161,7 @@ static void close_node(struct node_process *node)
 
 int main(int argc, char **argv)
 {
-    compute_enter_worker(argc, argv);
+    serve_if_worker(argc, argv);
     executor_enter(argc, argv);
     struct node_process node = {0};
     struct error error = {0};

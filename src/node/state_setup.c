@@ -18,7 +18,7 @@ static uint64_t hash_path(const char *path)
 }
 
 /* What tells apart the nodes of one machine that serve the same grid, or run the same job. */
-static uint64_t hash_manner(const struct settings *settings)
+static uint64_t hash_options(const struct settings *settings)
 {
     const char *options[] = {settings->listen, settings->name, settings->devices, settings->output};
     uint64_t hash = 0;
@@ -32,7 +32,7 @@ static void label_job(const struct settings *settings, const struct job *job, st
 {
     uint64_t identity = job_identity(job), file = hash_path(settings->job_path);
     label_list *labels = &request->labels;
-    vec_push(labels, label_of(LABEL_COMMAND, hash_pair(hash_manner(settings), hash_pair(identity, file))));
+    vec_push(labels, label_of(LABEL_COMMAND, hash_pair(hash_options(settings), hash_pair(identity, file))));
     vec_push(labels, label_of(LABEL_JOB, identity));
     request->job_labels = labels->count;
     vec_push(labels, label_of(LABEL_JOB_FILE, file));
@@ -47,7 +47,7 @@ static int port_of(const char *listen)
 
 static void label_server(const struct settings *settings, label_list *labels)
 {
-    uint64_t command = hash_manner(settings);
+    uint64_t command = hash_options(settings);
     vec_each (address, &settings->join) {
         command += hash_text(*address);
         vec_push(labels, label_of(LABEL_JOIN, hash_text(*address)));
@@ -59,13 +59,13 @@ static void label_server(const struct settings *settings, label_list *labels)
     vec_push(labels, label_of(LABEL_OLD_FOLDER, 0));
 }
 
-struct store *state_setup_open(const struct settings *settings, const struct embedded_client *embedded_client,
+struct store *state_setup_open(const struct settings *settings, const struct embedded_client *client,
                                struct error *error)
 {
     struct pool pool = {0};
     struct folder_request request = {.path = settings->state, .host = host_identify("", &pool)};
-    if (embedded_client)
-        label_job(settings, embedded_client_job(embedded_client), &request);
+    if (client)
+        label_job(settings, embedded_client_job(client), &request);
     else
         label_server(settings, &request.labels);
     struct store *store = store_open(&request, settings->disk, error);

@@ -5,5 +5,5 @@
 #include "store/store.h"
 
 /* The embedded client is NULL without a job. */
-struct store *state_setup_open(const struct settings *settings, const struct embedded_client *embedded_client,
+struct store *state_setup_open(const struct settings *settings, const struct embedded_client *client,
                                struct error *error);

@@ -11,7 +11,7 @@
 
 #define REMEDY "choose another folder with --output, or give --restart to replace them"
 
-struct scanor {
+struct scanner {
     struct folder_scan *found;
     const struct folder *folder;
     const struct folder_claim *claim;
@@ -35,19 +35,19 @@ static bool is_final_field(const struct job *job, const char *name)
 
 /* An input that is named like a final field can stay until the end. Any other would be taken for an output.
  */
-static bool note_file(struct scanor *scanor, const char *path)
+static bool note_file(struct scanner *scanner, const char *path)
 {
-    struct folder_scan *found = scanor->found;
+    struct folder_scan *found = scanner->found;
     const struct manifest_entry *was = manifest_find(&found->old, path),
                                 *is = manifest_find(&found->new, path);
     if (!was && !is)
         return true;
-    if (folder_scan_is_input(found, scanor->folder, path))
-        return !is || is_final_field(scanor->claim->job, path) ||
-               error_set(scanor->error, EXIT_BAD_INPUT,
+    if (folder_scan_is_input(found, scanner->folder, path))
+        return !is || is_final_field(scanner->claim->job, path) ||
+               error_set(scanner->error, EXIT_BAD_INPUT,
                          "the input %s/%s is named like one of the job's results; choose another folder with "
                          "--output",
-                         scanor->folder->path, path);
+                         scanner->folder->path, path);
     path = pool_text(&found->pool, path);
     vec_push(&found->files, path);
     if (!found->carries_on || !was || !is || was->definition != is->definition)
@@ -56,38 +56,38 @@ static bool note_file(struct scanor *scanor, const char *path)
         return true;
     /* Another job's manifest alone is no obstacle: that job may have written nothing. */
     if (was)
-        return error_set(scanor->error, EXIT_BAD_INPUT,
+        return error_set(scanner->error, EXIT_BAD_INPUT,
                          "%s holds the results of another job (%s, with other numbers); " REMEDY,
-                         scanor->folder->path, found->old.name);
+                         scanner->folder->path, found->old.name);
     return is->definition == DEFINED_BY_TASK ||
-           error_set(scanor->error, EXIT_BAD_INPUT,
-                     "%s holds files such as %s that this job did not write; " REMEDY, scanor->folder->path,
+           error_set(scanner->error, EXIT_BAD_INPUT,
+                     "%s holds files such as %s that this job did not write; " REMEDY, scanner->folder->path,
                      path);
 }
 
-static bool note_nested_files(struct scanor *scanor, const struct manifest *manifest,
+static bool note_nested_files(struct scanner *scanner, const struct manifest *manifest,
                               const struct manifest *except)
 {
     vec_each (entry, &manifest->entries) {
         const char *path = (*entry)->name;
         if (strchr(path, '/') && !(except && manifest_find(except, path)) &&
-            folder_has(scanor->folder, path) && !note_file(scanor, path))
+            folder_has(scanner->folder, path) && !note_file(scanner, path))
             return false;
     }
     return true;
 }
 
-static bool note_files(struct scanor *scanor)
+static bool note_files(struct scanner *scanner)
 {
-    struct folder_scan *found = scanor->found;
+    struct folder_scan *found = scanner->found;
     name_list names = {0};
-    folder_list(scanor->folder, &names);
+    folder_list(scanner->folder, &names);
     bool ok = true;
     for (size_t i = 0; ok && i < names.count; i++)
-        ok = note_file(scanor, names.at[i].text);
+        ok = note_file(scanner, names.at[i].text);
     vec_free(&names);
-    return ok && note_nested_files(scanor, &found->old, NULL) &&
-           note_nested_files(scanor, &found->new, &found->old);
+    return ok && note_nested_files(scanner, &found->old, NULL) &&
+           note_nested_files(scanner, &found->new, &found->old);
 }
 
 void folder_scan_discard(struct folder_scan *found, const struct job *job, size_t output)
@@ -101,11 +101,11 @@ void folder_scan_discard(struct folder_scan *found, const struct job *job, size_
 }
 
 /* With another `every` it counts as a new output, unless the files that are there leave no gap. */
-static int64_t scan_view(const struct scanor *scanor, const char *name, const struct manifest_entry *was,
+static int64_t scan_view(const struct scanner *scanner, const char *name, const struct manifest_entry *was,
                          struct manifest_entry *is)
 {
     int64_t first = NEVER, last = 0;
-    vec_each (path, &scanor->found->files) {
+    vec_each (path, &scanner->found->files) {
         struct file_name pattern;
         int64_t step = folder_parse_name(*path, &pattern);
         if (step <= 0 || strcmp(pattern.text, is->name) != 0)
@@ -116,15 +116,15 @@ static int64_t scan_view(const struct scanor *scanor, const char *name, const st
     if (was->from == MANIFEST_FROM_UNKNOWN)
         is->from = first == NEVER ? 0 : first;
     int64_t step = next_multiple(max64(is->from, 1) - 1, is->every);
-    while (step <= last && folder_has(scanor->folder, folder_step_name(name, step).text))
+    while (step <= last && folder_has(scanner->folder, folder_step_name(name, step).text))
         step += is->every;
     return was->every == is->every || (last && step > last) ? step : -1;
 }
 
-static void scan_output(struct scanor *scanor, size_t index)
+static void scan_output(struct scanner *scanner, size_t index)
 {
-    struct folder_scan *found = scanor->found;
-    const struct job *job = scanor->claim->job;
+    struct folder_scan *found = scanner->found;
+    const struct job *job = scanner->claim->job;
     const struct output *output = &found->outputs.at[index];
     struct file_name name = manifest_name_of(job, output);
     struct manifest_entry *was = manifest_find(&found->old, name.text),
@@ -133,17 +133,17 @@ static void scan_output(struct scanor *scanor, size_t index)
         return;
     is->from = max64(was->from, 0);
     if (output->kind == OUTPUT_VIEW) {
-        found->held[index] = scan_view(scanor, job->views[output->index].name, was, is);
+        found->held[index] = scan_view(scanner, job->views[output->index].name, was, is);
     } else if (output->kind == OUTPUT_PROBE) {
-        if (!probe_file_is_sound(scanor->folder, job, &job->probes[output->index], is->from)) {
+        if (!probe_file_is_sound(scanner->folder, job, &job->probes[output->index], is->from)) {
             folder_scan_discard(found, job, index);
             return;
         }
-        int64_t last = probe_file_last_step(scanor->folder, job, &job->probes[output->index], is->from);
+        int64_t last = probe_file_last_step(scanner->folder, job, &job->probes[output->index], is->from);
         found->held[index] = last < 0 ? -1 : last + output->every;
         found->reach = max64(found->reach, last);
     } else {
-        struct monitor_scan scan = monitor_file_scan(scanor->folder, job, was->from);
+        struct monitor_scan scan = monitor_file_scan(scanner->folder, job, was->from);
         if (!scan.is_sound) {
             folder_scan_discard(found, job, index);
             return;
@@ -151,13 +151,13 @@ static void scan_output(struct scanor *scanor, size_t index)
         is->from = scan.from;
         found->held[index] = scan.reach ? scan.next_step : -1;
         found->until_unmet_to = scan.from ? 0 : min64(scan.until_met_at, scan.next_step);
-        scanor->until_met_at = scan.until_met_at;
+        scanner->until_met_at = scan.until_met_at;
     }
 }
 
-static void find_reach(struct scanor *scanor)
+static void find_reach(struct scanner *scanner)
 {
-    struct folder_scan *found = scanor->found;
+    struct folder_scan *found = scanner->found;
     vec_each (path, &found->files) {
         struct file_name pattern;
         const struct manifest_entry *was = manifest_find(&found->old, *path);
@@ -165,20 +165,20 @@ static void find_reach(struct scanor *scanor)
         if (was && step < 0 && was->definition == DEFINED_BY_JOB && strstr(*path, ".npy"))
             step = found->new.step = found->old.step;
         if (was && !strcmp(*path, FOLDER_MONITOR))
-            step = monitor_file_last_step(scanor->folder);
+            step = monitor_file_last_step(scanner->folder);
         found->reach = was ? max64(found->reach, step) : found->reach;
     }
 }
 
-static bool lacks_nothing(const struct scanor *scanor)
+static bool lacks_nothing(const struct scanner *scanner)
 {
-    const struct folder_scan *found = scanor->found;
-    const struct job *job = scanor->claim->job;
-    bool has_all = !found->stale.count && folder_has(scanor->folder, FOLDER_SUMMARY);
+    const struct folder_scan *found = scanner->found;
+    const struct job *job = scanner->claim->job;
+    bool has_all = !found->stale.count && folder_has(scanner->folder, FOLDER_SUMMARY);
     for (size_t i = 0; has_all && i < found->outputs.count; i++)
         has_all = found->held[i] > found->old.step;
     for (size_t r = 0; has_all && r < job->results_count; r++)
-        has_all = folder_has(scanor->folder, folder_name(job->fields[job->results[r]].name, ".npy").text);
+        has_all = folder_has(scanner->folder, folder_name(job->fields[job->results[r]].name, ".npy").text);
     return has_all;
 }
 
@@ -194,7 +194,7 @@ bool folder_scan_refuse_end(const struct folder_scan *found, const struct folder
 bool folder_scan_make(struct folder_scan *found, const struct folder *folder,
                       const struct folder_claim *claim, struct error *error)
 {
-    struct scanor scanor = {
+    struct scanner scanner = {
         .found = found, .folder = folder, .claim = claim, .until_met_at = NEVER, .error = error};
     folder_scan_free(found);
     manifest_read(&found->old, folder, claim->job, claim->flow);
@@ -212,15 +212,15 @@ bool folder_scan_make(struct folder_scan *found, const struct folder *folder,
     if (found->old.format > MANIFEST_FORMAT && !claim->restart)
         return error_set(error, EXIT_BAD_INPUT, "%s holds results from a newer version of gridnode; " REMEDY,
                          folder->path);
-    if (!note_files(&scanor))
+    if (!note_files(&scanner))
         return false;
     if (!found->carries_on || claim->flow)
         return true;
     for (size_t i = 0; i < found->outputs.count; i++)
-        scan_output(&scanor, i);
-    find_reach(&scanor);
-    found->is_complete = found->old.spec_hash == claim->spec_hash && lacks_nothing(&scanor);
-    int64_t end = min64(claim->job->steps, scanor.until_met_at);
+        scan_output(&scanner, i);
+    find_reach(&scanner);
+    found->is_complete = found->old.spec_hash == claim->spec_hash && lacks_nothing(&scanner);
+    int64_t end = min64(claim->job->steps, scanner.until_met_at);
     return end >= found->reach || folder_scan_refuse_end(found, folder, end, error);
 }
 

@@ -30,7 +30,7 @@ struct folder_scan {
     struct pool pool;
 };
 
-/* Replaces an earlier survey. Fails with EXIT_BAD_INPUT if the job would harm what the folder holds. */
+/* Replaces an earlier scan. Fails with EXIT_BAD_INPUT if the job would harm what the folder holds. */
 bool folder_scan_make(struct folder_scan *found, const struct folder *folder,
                       const struct folder_claim *claim, struct error *error);
 void folder_scan_free(struct folder_scan *found);

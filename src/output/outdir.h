@@ -1,7 +1,7 @@
-/* The owner of an output folder. Nothing else deletes, renames or marks a file there, or writes summary.json.
+/* Controls an output folder. Nothing else deletes, renames or marks a file there, or writes summary.json.
  * It holds the folder's lock, and changes the folder in this order, which may be cut off anywhere:
  *
- *   1. open, survey   Nothing changes, so a refusal leaves all as it was.
+ *   1. open, scan     Nothing changes, so a refusal leaves all as it was.
  *   2. hide_summary   The job is accepted. restore_summary undoes this, if the job is refused after all.
  *   3. take           The job has compiled. summary.json goes. Files that are not this job's are set aside,
  *                     or deleted by --restart. Only then does the manifest name the job.
@@ -20,11 +20,11 @@ struct outdir;
 
 /* Whether outdir_open would succeed. Creates nothing. */
 bool outdir_check(const struct folder_claim *claim, struct error *error);
-/* Makes the folder if need be, locks it and surveys it. */
+/* Makes the folder if need be, locks it and scans it. */
 struct outdir *outdir_open(const struct folder_claim *claim, struct error *error);
 /* Removes a folder that it made, if that is still empty. Accepts NULL. */
 void outdir_close(struct outdir *outdir);
-/* Surveys it again, for this job or another. It is no longer taken, so its writers must be closed. */
+/* Scans it again, for this job or another. It is no longer taken, so its writers must be closed. */
 bool outdir_scan(struct outdir *outdir, const struct folder_claim *claim, struct error *error);
 
 const struct folder *outdir_folder(const struct outdir *outdir);

@@ -70,15 +70,15 @@ static bool walk_chunk(struct walk walk, const struct plan *plan, const struct s
     return ok;
 }
 
-bool chunk_unpack(const struct plan *plan, const struct series *series, struct range blocks,
-                  const struct buf *chunk, patch_visitor *visit, void *context, struct error *error)
+bool patch_unpack_chunk(const struct plan *plan, const struct series *series, struct range blocks,
+                        const struct buf *chunk, patch_visitor *visit, void *context, struct error *error)
 {
     struct walk walk = {.job = plan->job, .visit = visit, .context = context};
     return !buf_size(chunk) || walk_chunk(walk, plan, series, blocks, chunk->data, error);
 }
 
-struct buf *chunk_pack(const struct plan *plan, const struct series *series, struct range blocks,
-                       patch_visitor *fill, void *context, struct error *error)
+struct buf *patch_pack_chunk(const struct plan *plan, const struct series *series, struct range blocks,
+                             patch_visitor *fill, void *context, struct error *error)
 {
     struct buf *chunk = buf_new((size_t)plan_chunk_bytes(plan, series, blocks));
     struct walk walk = {.job = plan->job, .packing = true, .visit = fill, .context = context};

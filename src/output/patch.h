@@ -15,11 +15,11 @@ struct patch {
 typedef bool patch_visitor(void *context, const struct patch *patch, struct error *error);
 
 /* Shows `visit` the cells of every field in the chunk, which must have the size that the plan gives it. */
-bool chunk_unpack(const struct plan *plan, const struct series *series, struct range blocks,
-                  const struct buf *chunk, patch_visitor *visit, void *context, struct error *error);
+bool patch_unpack_chunk(const struct plan *plan, const struct series *series, struct range blocks,
+                        const struct buf *chunk, patch_visitor *visit, void *context, struct error *error);
 /* Makes a chunk of a series with no head, from patches that `fill` fills. */
-struct buf *chunk_pack(const struct plan *plan, const struct series *series, struct range blocks,
-                       patch_visitor *fill, void *context, struct error *error);
+struct buf *patch_pack_chunk(const struct plan *plan, const struct series *series, struct range blocks,
+                             patch_visitor *fill, void *context, struct error *error);
 
 /* Where a cell lies among those of a box, in C order. */
 static inline int64_t box_offset(struct box box, int64_t i, int64_t j, int64_t k)

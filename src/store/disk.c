@@ -42,7 +42,7 @@ int64_t disk_usable_bytes(const struct disk *disk)
 int64_t disk_allowed_bytes(const struct disk *disk)
 {
     assert(disk->inventory.disk_bytes >= 0 && disk->inventory.disk_bytes % DISK_PAGE_BYTES == 0);
-    return disk->is_evicted ? 0 : disk->limit_bytes - disk->inventory.disk_bytes;
+    return disk->has_lost_lease ? 0 : disk->limit_bytes - disk->inventory.disk_bytes;
 }
 
 static const char *describe_damage(const struct disk *disk, bool opening, struct pool *pool)
@@ -58,28 +58,27 @@ static const char *describe_damage(const struct disk *disk, bool opening, struct
 void disk_send_inventory_update(struct disk *disk, bool opening)
 {
     struct pool pool = {0};
-    struct inventory_update inventory_update = {
-        .room = clamp64(disk_allowed_bytes(disk), 0, disk_usable_bytes(disk)),
-        .warning = describe_damage(disk, opening, &pool),
-        .opening = opening,
-        .used = disk->inventory.disk_bytes};
-    inventory_take_changes(&disk->inventory, &pool, &inventory_update);
+    struct inventory_update update = {.room = clamp64(disk_allowed_bytes(disk), 0, disk_usable_bytes(disk)),
+                                      .warning = describe_damage(disk, opening, &pool),
+                                      .opening = opening,
+                                      .used = disk->inventory.disk_bytes};
+    inventory_take_changes(&disk->inventory, &pool, &update);
     disk->damaged = 0;
-    disk_answer(disk, MSG_INVENTORY_UPDATE, &inventory_update, NULL);
+    disk_answer(disk, MSG_INVENTORY_UPDATE, &update, NULL);
     pool_free(&pool);
 }
 
 bool disk_may_change(struct disk *disk)
 {
-    if (!disk->is_evicted && lease_is_lost(disk->folder->lease)) {
-        disk->is_evicted = true;
-        char *warning =
-            mem_format(EVICTION "; this node stores nothing more until it is restarted", disk->folder->path);
+    if (!disk->has_lost_lease && lease_is_lost(disk->folder->lease)) {
+        disk->has_lost_lease = true;
+        char *warning = mem_format(LEASE_LOST_TEXT "; this node stores nothing more until it is restarted",
+                                   disk->folder->path);
         disk_answer(disk, MSG_INVENTORY_UPDATE,
                     &(struct inventory_update){.warning = warning, .used = disk->inventory.disk_bytes}, NULL);
         free(warning);
     }
-    return !disk->is_evicted;
+    return !disk->has_lost_lease;
 }
 
 /* Deletes the file unless it is sound, or merely cannot be read just now. */
@@ -180,7 +179,7 @@ static void erase_array(struct disk *disk, const struct kept_array *array)
 {
     while (array && array->chunks.count) {
         struct chunk_id id = {.array = array->array, .blocks = vec_last(&array->chunks)->blocks};
-        if (!disk->is_evicted)
+        if (!disk->has_lost_lease)
             unlinkat(disk->folder->files, inventory_file_name(id).text, 0);
         inventory_remove(&disk->inventory, id);
     }

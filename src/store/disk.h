@@ -6,7 +6,7 @@
 #include "store/state_folder.h"
 
 #define NOTE_PREFIX "note-"
-#define EVICTION "another node has taken the state folder %s over while this one stood still"
+#define LEASE_LOST_TEXT "another node has taken the state folder %s over while this one stood still"
 
 /* The caller sets the first four, and zeroes the rest. */
 struct disk {
@@ -18,8 +18,8 @@ struct disk {
     struct inventory inventory;
     VEC(struct chunk_id) unchecked; /* found at the opening, and not read since */
     struct stored_name first_damaged;
-    int damaged;     /* files deleted since the last inventory update */
-    bool is_evicted; /* another node has the folder now */
+    int damaged;         /* files deleted since the last inventory update */
+    bool has_lost_lease; /* another node has the folder now */
 };
 
 /* Sends the notes, then the opening inventory update. */

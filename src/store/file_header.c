@@ -19,19 +19,19 @@ static uint64_t hash_content(const char *name, struct bytes content)
     return htole64(XXH3_64bits_withSeed(content.data, content.size, XXH3_64bits(name, strlen(name))));
 }
 
-static uint64_t hash_file_header(const struct file_header *file_header)
+static uint64_t hash_file_header(const struct file_header *header)
 {
-    return htole64(XXH3_64bits(file_header, offsetof(struct file_header, own_hash)));
+    return htole64(XXH3_64bits(header, offsetof(struct file_header, own_hash)));
 }
 
 bool file_header_write(int fd, const char *name, struct bytes content)
 {
-    struct file_header file_header = {.magic = "GRIDFILE",
-                                      .format = htole64(STORE_FORMAT),
-                                      .content_bytes = htole64(content.size),
-                                      .content_hash = hash_content(name, content)};
-    file_header.own_hash = hash_file_header(&file_header);
-    return files_write(fd, &file_header, sizeof file_header) && files_write(fd, content.data, content.size);
+    struct file_header header = {.magic = "GRIDFILE",
+                                 .format = htole64(STORE_FORMAT),
+                                 .content_bytes = htole64(content.size),
+                                 .content_hash = hash_content(name, content)};
+    header.own_hash = hash_file_header(&header);
+    return files_write(fd, &header, sizeof header) && files_write(fd, content.data, content.size);
 }
 
 static enum file_header_verdict verdict_of_failure(void)
@@ -50,20 +50,20 @@ static enum file_header_verdict read_exactly(int fd, void *data, size_t size)
 enum file_header_verdict file_header_read(int fd, const char *name, int64_t size, struct buf **content)
 {
     *content = NULL;
-    struct file_header file_header;
-    enum file_header_verdict verdict = read_exactly(fd, &file_header, sizeof file_header);
+    struct file_header header;
+    enum file_header_verdict verdict = read_exactly(fd, &header, sizeof header);
     if (verdict != FILE_HEADER_SOUND)
         return verdict;
-    if (file_header.own_hash != hash_file_header(&file_header))
+    if (header.own_hash != hash_file_header(&header))
         return FILE_HEADER_DAMAGED;
-    if (le64toh(file_header.format) != STORE_FORMAT)
+    if (le64toh(header.format) != STORE_FORMAT)
         return FILE_HEADER_OTHER_FORMAT;
-    if (size < FILE_HEADER_BYTES || le64toh(file_header.content_bytes) != (uint64_t)size - FILE_HEADER_BYTES)
+    if (size < FILE_HEADER_BYTES || le64toh(header.content_bytes) != (uint64_t)size - FILE_HEADER_BYTES)
         return FILE_HEADER_DAMAGED;
     struct buf *buf = buf_new((size_t)size - FILE_HEADER_BYTES);
     verdict = read_exactly(fd, buf->data, buf->size);
     if (verdict == FILE_HEADER_SOUND &&
-        file_header.content_hash != hash_content(name, (struct bytes){.data = buf->data, .size = buf->size}))
+        header.content_hash != hash_content(name, (struct bytes){.data = buf->data, .size = buf->size}))
         verdict = FILE_HEADER_DAMAGED;
     if (verdict == FILE_HEADER_SOUND)
         *content = buf;

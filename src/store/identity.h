@@ -1,4 +1,4 @@
-/* The file that holds a state folder's identity. `files` is the folder of the sealed files. */
+/* The file that holds a state folder's identity. `files` is its subfolder `store`. */
 #pragma once
 
 #include <stdbool.h>

@@ -154,14 +154,12 @@ static struct holding summarise(const struct kept_array *array, struct pool *poo
     return holding;
 }
 
-void inventory_take_changes(struct inventory *inventory, struct pool *pool,
-                            struct inventory_update *inventory_update)
+void inventory_take_changes(struct inventory *inventory, struct pool *pool, struct inventory_update *update)
 {
-    inventory_update->holdings =
-        pool_alloc(pool, inventory->changed.count, sizeof *inventory_update->holdings);
-    inventory_update->holdings_count = 0;
+    update->holdings = pool_alloc(pool, inventory->changed.count, sizeof *update->holdings);
+    update->holdings_count = 0;
     vec_each (array, &inventory->changed) {
-        inventory_update->holdings[inventory_update->holdings_count++] = summarise(*array, pool);
+        update->holdings[update->holdings_count++] = summarise(*array, pool);
         (*array)->changed = false;
         if (!(*array)->chunks.count)
             remove_array(inventory, *array);

@@ -48,6 +48,5 @@ struct kept_array *inventory_array(const struct inventory *inventory, struct arr
 struct range inventory_find(const struct inventory *inventory, struct array_key key, int64_t block);
 
 /* Fills in the holdings that changed since the last call. They live in the pool. */
-void inventory_take_changes(struct inventory *inventory, struct pool *pool,
-                            struct inventory_update *inventory_update);
+void inventory_take_changes(struct inventory *inventory, struct pool *pool, struct inventory_update *update);
 void inventory_free(struct inventory *inventory);

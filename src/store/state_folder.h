@@ -10,7 +10,7 @@ struct state_folder {
     char *path;
     int lock;
     struct lease *lease; /* NULL if the disk was too full for one */
-    int files;           /* the subfolder that holds the sealed files */
+    int files;           /* its subfolder `store` */
     uint64_t identity;
     const char *warning; /* about damage that was met on the way, or NULL */
     char *passed_over;   /* a default folder that has the request's job, but is in use; or NULL */

@@ -20,9 +20,9 @@
 enum { BATCH_PACKETS = 64 };
 
 /* The eventfd is readable while there are packets. */
-struct tray {
+struct channel {
     struct packet_queue queue;
-    int signal;
+    int event_fd;
 };
 
 struct store {
@@ -30,34 +30,34 @@ struct store {
     struct disk disk; /* the thread's own */
     pthread_t thread;
     pthread_mutex_t mutex; /* guards the rest */
-    struct tray requests, answers;
+    struct channel requests, answers;
     bool closing;
 };
 
-static void post(struct store *store, struct tray *tray, struct packet packet)
+static void push(struct store *store, struct channel *channel, struct packet packet)
 {
     pthread_mutex_lock(&store->mutex);
-    if (!packet_queue_peek(&tray->queue))
-        eventfd_write(tray->signal, 1);
-    packet_queue_push(&tray->queue, packet);
+    if (!packet_queue_peek(&channel->queue))
+        eventfd_write(channel->event_fd, 1);
+    packet_queue_push(&channel->queue, packet);
     pthread_mutex_unlock(&store->mutex);
 }
 
 /* With the mutex held. */
-static struct packet collect(struct tray *tray)
+static struct packet pop(struct channel *channel)
 {
-    assert(packet_queue_peek(&tray->queue));
-    struct packet packet = packet_queue_pop(&tray->queue);
+    assert(packet_queue_peek(&channel->queue));
+    struct packet packet = packet_queue_pop(&channel->queue);
     eventfd_t count;
-    if (!packet_queue_peek(&tray->queue))
-        eventfd_read(tray->signal, &count);
+    if (!packet_queue_peek(&channel->queue))
+        eventfd_read(channel->event_fd, &count);
     return packet;
 }
 
-static void post_answer(void *context, struct packet packet)
+static void push_answer(void *context, struct packet packet)
 {
     struct store *store = context;
-    post(store, &store->answers, packet);
+    push(store, &store->answers, packet);
 }
 
 /* Takes a run of writes, or one other request. */
@@ -71,7 +71,7 @@ static size_t take_batch(struct store *store, struct packet batch[BATCH_PACKETS]
         if (count &&
             (count == BATCH_PACKETS || bytes >= BATCH_BYTES || !disk_is_write(batch) || !disk_is_write(next)))
             break;
-        batch[count] = collect(&store->requests);
+        batch[count] = pop(&store->requests);
         if (store->closing && batch[count].header.type != MSG_NOTE)
             packet_unref(&batch[count]);
         else
@@ -85,7 +85,7 @@ static void idle(struct store *store)
 {
     int rest_ms =
         store->disk.unchecked.count ? (int)(disk_check_one(&store->disk) / CHECKED_BYTES_PER_MS) : -1;
-    poll(&(struct pollfd){.fd = store->requests.signal, .events = POLLIN}, 1, rest_ms);
+    poll(&(struct pollfd){.fd = store->requests.event_fd, .events = POLLIN}, 1, rest_ms);
 }
 
 static void *work(void *context)
@@ -115,8 +115,8 @@ static void free_store(struct store *store)
 {
     packet_queue_free(&store->requests.queue);
     packet_queue_free(&store->answers.queue);
-    files_close(store->requests.signal);
-    files_close(store->answers.signal);
+    files_close(store->requests.event_fd);
+    files_close(store->answers.event_fd);
     pthread_mutex_destroy(&store->mutex);
     state_folder_release(&store->folder);
     free(store);
@@ -130,13 +130,13 @@ struct store *store_open(const struct folder_request *request, int64_t limit_byt
     struct store *store = mem_zeroed(1, sizeof *store);
     store->folder = folder;
     store->disk = (struct disk){
-        .folder = &store->folder, .limit_bytes = limit_bytes, .answer = post_answer, .context = store};
+        .folder = &store->folder, .limit_bytes = limit_bytes, .answer = push_answer, .context = store};
     pthread_mutex_init(&store->mutex, NULL);
-    store->requests.signal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    store->answers.signal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    store->requests.event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    store->answers.event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     /* As the thread takes no signals, a limit on file sizes makes a write fail, and kills nobody. */
-    bool has_signals = store->requests.signal >= 0 && store->answers.signal >= 0;
-    int failure = has_signals ? start_thread(&store->thread, work, store) : errno;
+    bool has_fds = store->requests.event_fd >= 0 && store->answers.event_fd >= 0;
+    int failure = has_fds ? start_thread(&store->thread, work, store) : errno;
     if (!failure)
         return store;
     error_format(error, EXIT_JOB_FAILED, "cannot start the disk thread: %s", strerror(failure));
@@ -150,7 +150,7 @@ void store_close(struct store *store)
         return;
     pthread_mutex_lock(&store->mutex);
     store->closing = true;
-    eventfd_write(store->requests.signal, 1);
+    eventfd_write(store->requests.event_fd, 1);
     pthread_mutex_unlock(&store->mutex);
     pthread_join(store->thread, NULL);
     assert(!packet_queue_peek(&store->requests.queue));
@@ -174,12 +174,12 @@ uint64_t store_identity(const struct store *store)
 
 void store_send(struct store *store, const struct packet *packet)
 {
-    post(store, &store->requests, packet_ref(packet));
+    push(store, &store->requests, packet_ref(packet));
 }
 
 int store_fd(const struct store *store)
 {
-    return store->answers.signal;
+    return store->answers.event_fd;
 }
 
 bool store_receive(struct store *store, struct packet *packet)
@@ -187,7 +187,7 @@ bool store_receive(struct store *store, struct packet *packet)
     pthread_mutex_lock(&store->mutex);
     bool any = packet_queue_peek(&store->answers.queue);
     if (any)
-        *packet = collect(&store->answers);
+        *packet = pop(&store->answers);
     pthread_mutex_unlock(&store->mutex);
     return any;
 }

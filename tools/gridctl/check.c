@@ -3,7 +3,7 @@
 #include "cli/console.h"
 #include "cli/describe.h"
 #include "cli/plain.h"
-#include "compute/worker/compute.h"
+#include "compute/worker/one_shot.h"
 #include "job/plan.h"
 #include "os/files.h"
 
@@ -22,9 +22,9 @@ static bool compile(const struct job *job, struct pool *pool, const char **warni
         return error_set(error, EXIT_BAD_INPUT,
                          "cannot make %s to compile in: %s; set TMPDIR to another folder", cache,
                          strerror(errno));
-    struct compute_options options = {.cache_dir = cache, .threads = 1, .cpu_share = 1};
+    struct worker_options options = {.cache_dir = cache, .threads = 1, .cpu_share = 1};
     struct buf *spec = codec_encode(&job_codec, job);
-    bool ok = compute_check(&options, spec, pool, warnings, error);
+    bool ok = one_shot_check(&options, spec, pool, warnings, error);
     buf_unref(spec);
     files_remove_tree(cache);
     return ok;

@@ -2,7 +2,7 @@
 #include "gridctl/commands.h"
 
 #include "cli/console.h"
-#include "compute/worker/compute.h"
+#include "compute/worker/serve.h"
 #include "job/text.h"
 
 static const struct {
@@ -70,7 +70,7 @@ static int run_without_command(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    compute_enter_worker(argc, argv);
+    serve_if_worker(argc, argv);
     tool_exit_on_interrupt();
     int at = find_command_word(argc, argv);
     for (size_t i = 0; at < argc && i < COUNT_OF(COMMANDS); i++) {

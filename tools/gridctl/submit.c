@@ -1,7 +1,7 @@
 #include "gridctl/commands.h"
 
 #include "cli/console.h"
-#include "compute/worker/compute.h"
+#include "compute/worker/one_shot.h"
 
 #include <inttypes.h>
 
@@ -9,9 +9,9 @@
 static bool screen_kernel(const struct job *job, const struct common *common, struct error *error)
 {
     char *key_file = key_path(common->key_file);
-    struct compute_options options = {.threads = 1, .cpu_share = 1, .key_path = key_file};
+    struct worker_options options = {.threads = 1, .cpu_share = 1, .key_path = key_file};
     struct buf *spec = codec_encode(&job_codec, job);
-    bool ok = compute_screen(&options, spec, error);
+    bool ok = one_shot_screen(&options, spec, error);
     buf_unref(spec);
     free(key_file);
     return ok;

@@ -121,7 +121,7 @@ const struct span *lines_node(struct table *table, struct node_columns columns, 
     if (branch->has_other_build)
         table_add(table, STYLE_NOTABLE, 0, "version %s, build %s;", status->node.version, status->node.build);
     if (status->changes_in_us)
-        table_add(table, STYLE_FAINT, 0, "its owner should %s in %s;",
+        table_add(table, STYLE_FAINT, 0, "its user should %s in %s;",
                   strcmp(status->state, "away") ? "come" : "go", units_duration(status->changes_in_us).text);
     table_add(table, STYLE_FAINT, 0, "%s", devices_of(status, false, pool));
     return table_end_line(table);

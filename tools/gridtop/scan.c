@@ -80,16 +80,16 @@ static bool take_still(struct scan *scan, const struct tracker *tracker, struct 
                           .picture = picture_make(job, field, PICTURE_SIDE)};
     snprintf(still.field, sizeof still.field, "%s", job->fields[field].name);
     struct box bounds = slice_bounds(&still.picture.slice);
-    struct array_order order = {.plan = plan,
-                                .series = &plan->state,
-                                .dataset = record->dataset,
-                                .step = still.step,
-                                .only = &bounds,
-                                .title = NULL,
-                                .visit = picture_take,
-                                .context = &still.picture};
+    struct array_request wanted = {.plan = plan,
+                                   .series = &plan->state,
+                                   .dataset = record->dataset,
+                                   .step = still.step,
+                                   .only = &bounds,
+                                   .title = NULL,
+                                   .visit = picture_take,
+                                   .context = &still.picture};
     struct error ignored;
-    if (fetch_array(pipeline, &order, &ignored) != FETCH_DONE) {
+    if (fetch_array(pipeline, &wanted, &ignored) != FETCH_DONE) {
         picture_free(&still.picture);
         return false;
     }

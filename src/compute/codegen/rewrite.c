@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <math.h>
 
-enum { LONGEST_UNROLLED_SEARCH = 64, MOST_UNROLLED_TURNS = 1024, DEEPEST_SURVEY = 32 };
+enum { LONGEST_UNROLLED_SEARCH = 64, MOST_UNROLLED_TRIPS = 1024, DEEPEST_SURVEY = 32 };
 
 const char *const REWRITE_FUNCTION_NAMES[MATH_FUNCTION_COUNT] = {"exp", "log", "sin", "cos", "tanh", "pow"};
 
@@ -110,7 +110,7 @@ static double size_of(const struct rewriter *rewriter, const struct token *token
 }
 
 struct loop {
-    double turns, all_turns; /* guesses: its own, and with those of the loops in it */
+    double trips, all_trips; /* guesses: its own, and with those of the loops in it */
     bool breaks;
 };
 
@@ -122,7 +122,7 @@ static struct loop survey_loop(const struct rewriter *rewriter, struct token *to
     for (int64_t depth = 0; token_next(token);) {
         if (token_is(token, "for") && nesting < DEEPEST_SURVEY) {
             struct loop inner = survey_loop(rewriter, token, nesting + 1);
-            inner_turns = fmax(inner_turns, inner.all_turns);
+            inner_turns = fmax(inner_turns, inner.all_trips);
             breaks |= inner.breaks;
         } else {
             depth +=
@@ -135,15 +135,15 @@ static struct loop survey_loop(const struct rewriter *rewriter, struct token *to
         if (depth <= 0 && (token_is(token, ";") || token_is(token, "}")))
             break;
     }
-    double turns = fmax(sides * bound, 1);
-    return (struct loop){.turns = turns, .all_turns = turns * inner_turns, .breaks = breaks};
+    double trips = fmax(sides * bound, 1);
+    return (struct loop){.trips = trips, .all_trips = trips * inner_turns, .breaks = breaks};
 }
 
 /* Unrolling a long loop can take the compiler minutes, and gains little if the loop is a search. */
 static bool is_worth_unrolling(const struct rewriter *rewriter, struct token token)
 {
     struct loop loop = survey_loop(rewriter, &token, 0);
-    return loop.all_turns <= MOST_UNROLLED_TURNS && !(loop.breaks && loop.turns > LONGEST_UNROLLED_SEARCH);
+    return loop.all_trips <= MOST_UNROLLED_TRIPS && !(loop.breaks && loop.trips > LONGEST_UNROLLED_SEARCH);
 }
 
 static void write_prefix(struct rewriter *rewriter, const struct token *token)

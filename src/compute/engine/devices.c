@@ -3,7 +3,6 @@
 
 #include "base/units.h"
 #include "compute/opencl/opencl.h"
-#include "compute/opencl/pace.h"
 #include "os/clock.h"
 
 enum { PROBE_CELLS = 4096, PROBE_ROUNDS = 64, PROBE_TRIALS = 5, COPY_TRIALS = 3 };
@@ -52,7 +51,7 @@ static double copy_rate(struct opencl *cl, struct fault *fault)
     return ok ? 2 * (double)bytes / BYTES_PER_UPDATE * SECOND / (double)max64(best_us, 1) : 0;
 }
 
-bool engine_list_devices(const struct engine_options *options, struct pool *pool, struct device **devices,
+bool engine_list_devices(const struct device_options *options, struct pool *pool, struct device **devices,
                          size_t *count, struct error *error)
 {
     opencl_list found = opencl_find(options);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "compute/engine/blocks.h"
-#include "compute/opencl/pace.h"
+#include "compute/engine/pace.h"
 #include "compute/opencl/program.h"
 
 struct pass {

@@ -34,7 +34,7 @@ static bool choose_driver(struct engine *engine, struct error *error)
     return true;
 }
 
-static bool open_device(struct engine *engine, const struct engine_options *options, struct error *error)
+static bool open_device(struct engine *engine, const struct device_options *options, struct error *error)
 {
     opencl_list found = opencl_find(options);
     bool exists = options->device_index >= 0 && options->device_index < (int64_t)found.count;
@@ -52,7 +52,7 @@ static bool open_device(struct engine *engine, const struct engine_options *opti
     return false;
 }
 
-struct engine *engine_create(const struct engine_options *options, struct error *error)
+struct engine *engine_create(const struct device_options *options, struct error *error)
 {
     struct engine *engine = mem_zeroed(1, sizeof *engine);
     if (open_device(engine, options, error) && choose_driver(engine, error) &&

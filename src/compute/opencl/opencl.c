@@ -1,7 +1,6 @@
 #include "compute/opencl/opencl.h"
 
 #include "base/units.h"
-#include "compute/opencl/pace.h"
 #include "os/clock.h"
 #include "os/machine.h"
 
@@ -16,13 +15,13 @@ enum {
     LONGEST_POLL_US = 500
 };
 
-static int64_t lent_threads(const struct engine_options *options)
+static int64_t lent_threads(const struct device_options *options)
 {
     return options->threads > 0 ? options->threads : machine_cores("");
 }
 
 /* Only once, as the runtime's threads may read the environment from then on. */
-static void set_environment(const struct engine_options *options)
+static void set_environment(const struct device_options *options)
 {
     static bool is_set;
     if (is_set)
@@ -42,7 +41,7 @@ static void set_environment(const struct engine_options *options)
     }
 }
 
-opencl_list opencl_find(const struct engine_options *options)
+opencl_list opencl_find(const struct device_options *options)
 {
     set_environment(options);
     opencl_list found = {0};
@@ -87,7 +86,7 @@ static const char *find_lack(cl_device_id id)
     return number_of(id, CL_DEVICE_ENDIAN_LITTLE) ? NULL : "is big-endian";
 }
 
-struct opencl opencl_describe(cl_device_id id, const struct engine_options *options)
+struct opencl opencl_describe(cl_device_id id, const struct device_options *options)
 {
     uint64_t type = number_of(id, CL_DEVICE_TYPE), singles = number_of(id, CL_DEVICE_SINGLE_FP_CONFIG);
     struct opencl cl = {

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "compute/engine/engine.h"
 #include "compute/opencl/fault.h"
+#include "compute/opencl/options.h"
 
 #include <CL/cl.h>
 
@@ -24,9 +24,9 @@ struct opencl {
 typedef VEC(cl_device_id) opencl_list;
 
 /* Every device of every platform, in the order that numbers them. */
-opencl_list opencl_find(const struct engine_options *options);
+opencl_list opencl_find(const struct device_options *options);
 /* Reads what the device is, without opening it. */
-struct opencl opencl_describe(cl_device_id id, const struct engine_options *options);
+struct opencl opencl_describe(cl_device_id id, const struct device_options *options);
 bool opencl_open(struct opencl *cl, struct fault *fault);
 void opencl_close(struct opencl *cl);
 

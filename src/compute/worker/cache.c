@@ -156,7 +156,7 @@ static int64_t walk(const char *folder, void (*visit)(const FTSENT *file))
     return bytes;
 }
 
-/* A shared cache is never weeded, as other workers may be using any file in it. */
+/* A shared cache is never pruned, as other workers may be using any file in it. */
 int cache_enter(const struct worker_setup *setup, void (*alive)(void *context), void *context)
 {
     char *path = mem_format("%s/" LOCK_NAME, setup->cache);

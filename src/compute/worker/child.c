@@ -20,7 +20,7 @@
 /* Freeing gigabytes at idle priority, or a stuck driver, can take far longer; a thread waits for those. */
 #define REAP_PATIENCE (250 * MILLISECOND)
 
-enum { READS_PER_LISTEN = 64, UNKNOWN_STATUS = -1 }; /* enough reads to empty a pipe */
+enum { READS_AT_ONCE = 64, UNKNOWN_STATUS = -1 }; /* enough reads to empty a pipe */
 
 /* /proc/self/exe is the running program even after an upgrade has replaced its file. The child leads a
  * process group, which a terminal's Ctrl-C does not reach, and one signal to which ends its linker too. */
@@ -39,8 +39,8 @@ static int spawn(pid_t *pid, const int descriptors[WORKER_FD_COUNT])
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addclosefrom_np(&actions, WORKER_FD_COUNT);
 
-    /* systemd, Slurm and pkill signal a whole family, but a node that leaves still needs its blocks. Ignoring
-     * the signals would not do, as LLVM sets handlers of its own. */
+    /* systemd, Slurm and pkill signal all of a node's processes, but a node that leaves still needs its
+     * blocks. Ignoring the signals would not do, as LLVM sets handlers of its own. */
     return start_sheltered(pid, "/proc/self/exe", (const char *[]){WORKER_NAME, NULL}, environ, &actions,
                            POSIX_SPAWN_SETPGROUP);
 }
@@ -60,9 +60,9 @@ bool child_start(struct child *child, int shared_fd)
     return ok;
 }
 
-bool child_listen(struct child *child)
+bool child_read_output(struct child *child)
 {
-    for (int i = 0; i < READS_PER_LISTEN; i++) {
+    for (int i = 0; i < READS_AT_ONCE; i++) {
         char fresh[CHILD_TAIL_BYTES];
         ssize_t count = read(child->output, fresh, sizeof fresh);
         if (count <= 0)
@@ -141,12 +141,12 @@ static void describe_end(int status, struct error *error)
     }
 }
 
-void child_bury(struct child *child, const char *cause, struct error *error)
+void child_reap(struct child *child, const char *cause, struct error *error)
 {
     describe_end(kill_and_reap(child), error);
     if (cause)
         error_format(error, EXIT_JOB_FAILED, "the worker process was stopped: %s", cause);
-    child_listen(child);
+    child_read_output(child);
     /* The user's kernel may have printed it, and it goes to other people's terminals. */
     for (size_t i = 0; i < child->tail_bytes; i++)
         if ((unsigned char)child->tail[i] < ' ' && child->tail[i] != '\n')

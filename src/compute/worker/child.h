@@ -18,9 +18,9 @@ struct child {
 /* Sets errno on failure. Either way, child_free must follow. */
 bool child_start(struct child *child, int shared_fd);
 /* Reads some of what it has printed. False once nothing more can come. */
-bool child_listen(struct child *child);
+bool child_read_output(struct child *child);
 void child_yield(const struct child *child);
 /* For a child that has closed its socket, or misbehaved as `cause` says: ends it, and tells how it died. */
-void child_bury(struct child *child, const char *cause, struct error *error);
+void child_reap(struct child *child, const char *cause, struct error *error);
 /* Kills it if it lives. */
 void child_free(struct child *child);

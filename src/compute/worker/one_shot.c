@@ -1,6 +1,7 @@
-/* The calls that start a worker for one answer, and wait for it. */
+#include "compute/worker/one_shot.h"
+
 #include "base/units.h"
-#include "compute/worker/worker.h"
+#include "compute/worker/channel.h"
 #include "os/clock.h"
 
 #include <poll.h>
@@ -31,8 +32,8 @@ static const void *finish(struct worker *worker, int64_t type, const struct code
     return answer;
 }
 
-bool compute_list_devices(const struct compute_options *options, struct pool *pool, struct device **devices,
-                          size_t *count, struct error *error)
+bool one_shot_list_devices(const struct worker_options *options, struct pool *pool, struct device **devices,
+                           size_t *count, struct error *error)
 {
     struct worker *worker = worker_launch(options, (struct worker_setup){.task = TASK_LIST}, error);
     const struct worker_listing *listing =
@@ -46,7 +47,7 @@ bool compute_list_devices(const struct compute_options *options, struct pool *po
     return true;
 }
 
-static const struct work_done *load_once(const struct compute_options *options, enum worker_task task,
+static const struct work_done *load_once(const struct worker_options *options, enum worker_task task,
                                          struct buf *spec, struct pool *pool, struct error *error)
 {
     struct worker *worker =
@@ -59,7 +60,7 @@ static const struct work_done *load_once(const struct compute_options *options, 
     return finish(worker, MSG_WORK_DONE, &work_done_codec, pool, error);
 }
 
-bool compute_screen(const struct compute_options *options, struct buf *spec, struct error *error)
+bool one_shot_screen(const struct worker_options *options, struct buf *spec, struct error *error)
 {
     struct pool pool = {0};
     const struct work_done *done = load_once(options, TASK_SERVE, spec, &pool, error);
@@ -68,8 +69,8 @@ bool compute_screen(const struct compute_options *options, struct buf *spec, str
     return ok;
 }
 
-bool compute_check(const struct compute_options *options, struct buf *spec, struct pool *pool,
-                   const char **warnings, struct error *error)
+bool one_shot_check(const struct worker_options *options, struct buf *spec, struct pool *pool,
+                    const char **warnings, struct error *error)
 {
     const struct work_done *done = load_once(options, TASK_CHECK, spec, pool, error);
     if (!done)

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-void precompile(const struct engine_options *options, const struct work *load, struct bytes spec)
+void precompile(const struct device_options *options, const struct work *load, struct bytes spec)
 {
     pid_t worker = getpid(), compiler = fork();
     if (compiler > 0)

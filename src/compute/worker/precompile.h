@@ -6,4 +6,4 @@
 
 /* Call it before this process has used OpenCL or started a thread. It blocks, while the other process gives
  * the signs of life. It tells of no failure, as the worker's own load then meets the same. */
-void precompile(const struct engine_options *options, const struct work *load, struct bytes spec);
+void precompile(const struct device_options *options, const struct work *load, struct bytes spec);

@@ -1,9 +1,9 @@
-/* The life of a worker process: it confines itself, then feeds the node's commands to the engine. */
+#include "compute/worker/serve.h"
+
 #include "base/units.h"
 #include "compute/engine/engine.h"
 #include "compute/sandbox/sandbox.h"
 #include "compute/worker/cache.h"
-#include "compute/worker/compute.h"
 #include "compute/worker/precompile.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -30,7 +30,7 @@ enum { NICENESS = 5 }; /* heartbeats and halos go first */
 
 struct service {
     const struct worker_setup *setup;
-    struct engine_options options;
+    struct device_options options;
     struct engine *engine;
     struct error no_engine;
     const char *sandbox_gaps;
@@ -183,7 +183,7 @@ static void list_devices(struct service *service, struct pool *pool)
     send_envelope((struct envelope){.type = ENVELOPE_LISTING}, &worker_listing_codec, &listing);
 }
 
-static void become_subordinate(const struct worker_setup *setup)
+static void set_up_process(const struct worker_setup *setup)
 {
     prctl(PR_SET_NAME, WORKER_NAME);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -208,14 +208,14 @@ static void move_into_cache(const char *cache)
         die("enter the kernel cache");
 }
 
-void compute_enter_worker(int argc, char **argv)
+void serve_if_worker(int argc, char **argv)
 {
     if (argc != 1 || strcmp(argv[0], WORKER_NAME) != 0)
         return;
     struct pool pool = {0};
     struct envelope envelope;
     const struct worker_setup *setup = receive_envelope(&envelope, &worker_setup_codec, &pool);
-    become_subordinate(setup);
+    set_up_process(setup);
     move_into_cache(setup->cache);
     /* PoCL's basic device computes in the calling thread, which then never sleeps and keeps its core. It
      * takes the threaded one's number, unless this PoCL lacks it. */

@@ -28,7 +28,7 @@ struct slot {
 struct shared {
     int fd;
     pthread_mutex_t mutex; /* guards the rest */
-    int users;             /* the slots in use, and the owner until it closes */
+    int users;             /* the slots in use, and one more until shared_close */
     bool closed;
     int64_t file_bytes, warm_bytes, most_warm_bytes;
     VEC(struct slot *) warm; /* mapped, oldest first */

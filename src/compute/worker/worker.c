@@ -1,5 +1,6 @@
 /* The node's end of the channel to a worker. What comes back is not trusted: a kernel is native code. */
 #include "compute/worker/worker.h"
+
 #include "base/units.h"
 #include "compute/worker/cache.h"
 #include "compute/worker/child.h"
@@ -22,7 +23,7 @@ CODEC_DEFINE(worker_listing, WORKER_LISTING_FIELDS);
 enum { IN_FLIGHT_COMMANDS = 256 };
 
 /* The shared memory of a command that awaits its answer. Either may be NULL. */
-struct flight {
+struct pending_command {
     struct buf *bulk, *answer;
 };
 
@@ -32,8 +33,8 @@ struct worker {
     int epoll; /* the socket and the output pipe, as one descriptor for the caller */
 
     struct packet_queue waiting;
-    VEC(struct flight) flights;
-    int64_t flight_bytes;
+    VEC(struct pending_command) pending;
+    int64_t pending_bytes;
     struct buf *outgoing; /* an envelope and its body */
     size_t written;
     bool awaits_room;
@@ -42,15 +43,15 @@ struct worker {
     struct buf *incoming_body;
     size_t envelope_read, body_read;
 
-    const char *complaint; /* why we gave up on it */
+    const char *fault_cause; /* why we gave up on it */
     bool dead;
     struct error death;
 };
 
 /* Makes the socket read as closed, so that the caller's next worker_receive reports it. */
-static void give_up(struct worker *worker, const char *complaint)
+static void give_up(struct worker *worker, const char *fault_cause)
 {
-    worker->complaint = complaint;
+    worker->fault_cause = fault_cause;
     shutdown(worker->child.socket, SHUT_RD);
 }
 
@@ -63,28 +64,29 @@ static void set_outgoing(struct worker *worker, struct envelope envelope, const 
 static void dispatch(struct worker *worker, const struct packet *packet, const struct work *work)
 {
     size_t bulk_bytes = buf_size(packet->bulk), answer_bytes = (size_t)max64(0, work->answer_bytes);
-    struct flight flight = {.bulk = bulk_bytes ? shared_take(worker->shared, bulk_bytes) : NULL,
-                            .answer = answer_bytes ? shared_take(worker->shared, answer_bytes) : NULL};
-    vec_push(&worker->flights, flight);
-    if (buf_size(flight.bulk) != bulk_bytes || buf_size(flight.answer) != answer_bytes) {
+    struct pending_command command = {.bulk = bulk_bytes ? shared_take(worker->shared, bulk_bytes) : NULL,
+                                      .answer =
+                                          answer_bytes ? shared_take(worker->shared, answer_bytes) : NULL};
+    vec_push(&worker->pending, command);
+    if (buf_size(command.bulk) != bulk_bytes || buf_size(command.answer) != answer_bytes) {
         give_up(worker, "there is no memory to share with it; see `ulimit -v` and `ulimit -f`");
         return;
     }
-    if (flight.bulk)
-        memcpy(flight.bulk->data, packet->bulk->data, bulk_bytes);
-    worker->flight_bytes += (int64_t)(bulk_bytes + answer_bytes);
+    if (command.bulk)
+        memcpy(command.bulk->data, packet->bulk->data, bulk_bytes);
+    worker->pending_bytes += (int64_t)(bulk_bytes + answer_bytes);
     set_outgoing(worker,
                  (struct envelope){.type = MSG_WORK,
                                    .body_bytes = 0,
-                                   .bulk = shared_span(flight.bulk),
-                                   .answer = shared_span(flight.answer)},
+                                   .bulk = shared_span(command.bulk),
+                                   .answer = shared_span(command.answer)},
                  packet->body);
 }
 
 static bool dispatch_next(struct worker *worker)
 {
-    if (worker->complaint || !packet_queue_peek(&worker->waiting) ||
-        worker->flight_bytes >= IN_FLIGHT_BYTES || worker->flights.count >= IN_FLIGHT_COMMANDS)
+    if (worker->fault_cause || !packet_queue_peek(&worker->waiting) ||
+        worker->pending_bytes >= IN_FLIGHT_BYTES || worker->pending.count >= IN_FLIGHT_COMMANDS)
         return false;
     struct pool pool = {0};
     struct packet packet = packet_queue_pop(&worker->waiting);
@@ -95,7 +97,7 @@ static bool dispatch_next(struct worker *worker)
         give_up(worker, "it was sent something that is no command");
     packet_unref(&packet);
     pool_free(&pool);
-    return !worker->complaint;
+    return !worker->fault_cause;
 }
 
 static bool watch(const struct worker *worker, int operation, int fd, uint32_t events)
@@ -134,7 +136,7 @@ static bool open_channel(struct worker *worker, int64_t device_bytes)
            watch(worker, EPOLL_CTL_ADD, worker->child.output, EPOLLIN);
 }
 
-struct worker *worker_launch(const struct compute_options *options, struct worker_setup setup,
+struct worker *worker_launch(const struct worker_options *options, struct worker_setup setup,
                              struct error *error)
 {
     char *cache = cache_make_folder(options->cache_dir, &setup, error);
@@ -162,7 +164,7 @@ struct worker *worker_launch(const struct compute_options *options, struct worke
     return worker;
 }
 
-struct worker *worker_start(const struct compute_options *options, const struct device *device,
+struct worker *worker_start(const struct worker_options *options, const struct device *device,
                             struct error *error)
 {
     static const char threaded[] = "pthread-";
@@ -175,7 +177,8 @@ struct worker *worker_start(const struct compute_options *options, const struct 
     return worker_launch(options, setup, error);
 }
 
-bool compute_prepare(const struct compute_options *options, const struct device *device, struct error *error)
+bool worker_prepare_cache(const struct worker_options *options, const struct device *device,
+                          struct error *error)
 {
     struct worker_setup setup = {
         .task = TASK_SERVE, .device_index = device->index, .is_cpu = !device->is_gpu};
@@ -192,11 +195,11 @@ void worker_stop(struct worker *worker)
     child_free(&worker->child);
     files_close(worker->epoll);
     packet_queue_free(&worker->waiting);
-    vec_each (flight, &worker->flights) {
-        buf_unref(flight->bulk);
-        buf_unref(flight->answer);
+    vec_each (command, &worker->pending) {
+        buf_unref(command->bulk);
+        buf_unref(command->answer);
     }
-    vec_free(&worker->flights);
+    vec_free(&worker->pending);
     buf_unref(worker->outgoing);
     buf_unref(worker->incoming_body);
     shared_close(worker->shared);
@@ -243,19 +246,19 @@ static bool is_expected(const struct worker *worker, const struct envelope *enve
 {
     return envelope->body_bytes >= 0 && envelope->body_bytes <= ENVELOPE_MAX_BODY_BYTES &&
            (envelope->type == MSG_WORK_ALIVE || envelope->type == ENVELOPE_LISTING ||
-            (envelope->type == MSG_WORK_DONE && worker->flights.count));
+            (envelope->type == MSG_WORK_DONE && worker->pending.count));
 }
 
-/* Ends the oldest flight, and returns its answer if it has one. */
-static struct buf *land(struct worker *worker, bool answered)
+/* Ends the oldest pending command, and returns its answer if it has one. */
+static struct buf *complete_oldest(struct worker *worker, bool answered)
 {
-    struct flight flight = worker->flights.at[0];
-    vec_shift(&worker->flights, 1);
-    worker->flight_bytes -= (int64_t)(buf_size(flight.bulk) + buf_size(flight.answer));
-    buf_unref(flight.bulk);
+    struct pending_command command = worker->pending.at[0];
+    vec_shift(&worker->pending, 1);
+    worker->pending_bytes -= (int64_t)(buf_size(command.bulk) + buf_size(command.answer));
+    buf_unref(command.bulk);
     if (answered)
-        return flight.answer;
-    buf_unref(flight.answer);
+        return command.answer;
+    buf_unref(command.answer);
     return NULL;
 }
 
@@ -276,7 +279,7 @@ static enum worker_news read_packet(struct worker *worker, struct packet *packet
         return news;
     *packet = (struct packet){.header.type = envelope->type, .body = worker->incoming_body};
     if (envelope->type == MSG_WORK_DONE)
-        packet->bulk = land(worker, envelope->answer.bytes != 0);
+        packet->bulk = complete_oldest(worker, envelope->answer.bytes != 0);
     if (envelope->is_out_of_time)
         kill(getpid(), SIGXCPU);
     worker->incoming_body = NULL;
@@ -286,15 +289,15 @@ static enum worker_news read_packet(struct worker *worker, struct packet *packet
 
 enum worker_news worker_receive(struct worker *worker, struct packet *packet, struct error *error)
 {
-    enum worker_news news = worker->dead || worker->complaint ? WORKER_DIED : read_packet(worker, packet);
+    enum worker_news news = worker->dead || worker->fault_cause ? WORKER_DIED : read_packet(worker, packet);
     if (news == WORKER_DIED) {
         if (!worker->dead)
-            child_bury(&worker->child, worker->complaint, &worker->death);
+            child_reap(&worker->child, worker->fault_cause, &worker->death);
         worker->dead = true;
         *error = worker->death;
         return news;
     }
-    if (news == WORKER_NOTHING && !child_listen(&worker->child))
+    if (news == WORKER_NOTHING && !child_read_output(&worker->child))
         watch(worker, EPOLL_CTL_DEL, worker->child.output, 0);
     write_queued(worker);
     return news;

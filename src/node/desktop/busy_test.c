@@ -31,19 +31,19 @@ static pid_t spawn_shell(const char *command)
     return failure ? 0 : pid;
 }
 
-static const char *sighting_of(int status)
+static const char *busy_reason_of(int status)
 {
     int code = WEXITSTATUS(status);
     if (!WIFEXITED(status) || (code > SHELL_SIGNAL_BASE && code < SHELL_SIGNAL_BASE + NSIG))
         return "the --busy-when test died of a signal";
     if (code == SHELL_CANNOT_EXECUTE || code == SHELL_NOT_FOUND)
         return "the --busy-when test cannot be run: check its path and permissions";
-    return code == 0 ? "the --busy-when test says that the owner is here" : NULL;
+    return code == 0 ? "the --busy-when test says that someone is here" : NULL;
 }
 
-static void answer(struct busy_test *test, const char *sighting)
+static void answer(struct busy_test *test, const char *busy_reason)
 {
-    test->sighting = sighting;
+    test->busy_reason = busy_reason;
     test->answered = true;
 }
 
@@ -53,7 +53,7 @@ static void collect(struct busy_test *test, int64_t now_us)
     pid_t ended = waitpid(test->pid, &status, WNOHANG);
     if (ended) {
         if (!test->killed)
-            answer(test, ended > 0 ? sighting_of(status) : "the --busy-when test's answer was lost");
+            answer(test, ended > 0 ? busy_reason_of(status) : "the --busy-when test's answer was lost");
         test->pid = 0;
     } else if (now_us >= test->deadline_us && !test->killed) {
         kill(-test->pid, SIGKILL);

@@ -8,9 +8,9 @@
 /* Starts zeroed but for `command`, which it owns. */
 struct busy_test {
     char *command;
-    bool answered;        /* whether `sighting` means anything yet */
-    const char *sighting; /* why the user counts as here, or NULL */
-    pid_t pid;            /* of the run under way, or 0 */
+    bool answered;           /* whether `busy_reason` means anything yet */
+    const char *busy_reason; /* why the user counts as here, or NULL */
+    pid_t pid;               /* of the run under way, or 0 */
     bool killed;
     int64_t next_run_us, deadline_us;
 };

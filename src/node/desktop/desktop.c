@@ -26,7 +26,7 @@ struct desktop_watch {
 
     /* The thread's own. */
     struct logind *logind;
-    struct logind_view view;
+    struct logind_status found;
     int64_t next_logind_us;
     struct busy_test test;
     struct presence presence;
@@ -47,16 +47,16 @@ static void publish(struct desktop_watch *watch, const struct desktop_state *sta
 static int64_t check(struct desktop_watch *watch)
 {
     if (clock_awake() >= watch->next_logind_us) {
-        if (atomic_exchange(&watch->sleep_allowed, false) && watch->view.suspending)
+        if (atomic_exchange(&watch->sleep_allowed, false) && watch->found.suspending)
             logind_allow_sleep(watch->logind);
-        watch->view = logind_look(watch->logind);
+        watch->found = logind_check(watch->logind);
         watch->next_logind_us = clock_awake() + LOGIND_PERIOD_US;
     }
     int64_t next_test_us = watch->test.command ? busy_test_advance(&watch->test, clock_awake()) : NEVER;
-    const char *sighting = watch->view.sighting ? watch->view.sighting : watch->test.sighting;
-    if (sighting || !watch->test.command || watch->test.answered) {
-        struct desktop_state state = presence_update(&watch->presence, sighting, clock_awake());
-        state.suspending = watch->view.suspending;
+    const char *busy_reason = watch->found.busy_reason ? watch->found.busy_reason : watch->test.busy_reason;
+    if (busy_reason || !watch->test.command || watch->test.answered) {
+        struct desktop_state state = presence_update(&watch->presence, busy_reason, clock_awake());
+        state.suspending = watch->found.suspending;
         publish(watch, &state);
     }
     return min64(watch->next_logind_us, next_test_us);
@@ -93,7 +93,7 @@ struct desktop_watch *desktop_watch_start(const struct desktop_options *options,
     }
     struct desktop_watch *watch = mem_zeroed(1, sizeof *watch);
     pthread_mutex_init(&watch->lock, NULL);
-    watch->state = (struct desktop_state){.present = true, .reason = "checking whether the owner is here"};
+    watch->state = (struct desktop_state){.present = true, .reason = "checking whether someone is here"};
     watch->logind = logind;
     watch->next_logind_us = logind ? 0 : NEVER;
     watch->test.command = options->busy_when ? mem_text(options->busy_when) : NULL;
@@ -104,7 +104,7 @@ struct desktop_watch *desktop_watch_start(const struct desktop_options *options,
                       : start_thread(&watch->thread, watch_desktop, watch);
     if (failure) {
         error_format(error, EXIT_JOB_FAILED,
-                     "cannot watch for this machine's owner: %s; check the limits in 'ulimit -a'",
+                     "cannot watch for this machine's user: %s; check the limits in 'ulimit -a'",
                      strerror(failure));
         destroy(watch);
         return NULL;

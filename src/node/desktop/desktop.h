@@ -1,4 +1,4 @@
-/* Watches, on a thread of its own, whether this machine's user wants it: through logind, the site's own
+/* Watches, on a thread of its own, whether this machine's user wants it: through logind, the administrator's
  * shell test, or both. Whatever cannot be found out counts as the user being here. */
 #pragma once
 

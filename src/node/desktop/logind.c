@@ -14,7 +14,7 @@
 #define MANAGER_PATH "/org/freedesktop/login1"
 #define MANAGER SERVICE ".Manager"
 
-#define PATIENCE_US (2 * SECOND)     /* for a whole look */
+#define PATIENCE_US (2 * SECOND)     /* for a whole check */
 #define POWER_PERIOD_US (2 * SECOND) /* logind walks sysfs for each answer */
 #define LOCK_RETRY_US MINUTE         /* after a refusal; the node works without the lock */
 
@@ -23,7 +23,7 @@ struct logind {
     enum desktop_policy policy;
     int64_t idle_us;
     sd_bus *bus;
-    int64_t deadline_us; /* of the look under way */
+    int64_t deadline_us; /* of the check under way */
     int lock_fd;
     int64_t next_lock_us, next_power_us;
     bool on_battery;
@@ -43,7 +43,7 @@ static uint64_t time_left_us(const struct logind *logind)
     return max64(1, logind->deadline_us - clock_awake());
 }
 
-/* The bus for one call, which may take what is left of the look's time. */
+/* The bus for one call, which may take what is left of the check's time. */
 static sd_bus *timed_bus(struct logind *logind)
 {
     sd_bus_set_method_call_timeout(logind->bus, time_left_us(logind));
@@ -143,7 +143,7 @@ static int read_property(sd_bus_message *message, struct login_session *session)
     return sd_bus_message_skip(message, "v");
 }
 
-static int judge_session(struct logind *logind, const char *path, const char **sighting)
+static int judge_session(struct logind *logind, const char *path, const char **busy_reason)
 {
     sd_bus_message *reply = NULL;
     sd_bus_error error = SD_BUS_ERROR_NULL;
@@ -158,7 +158,7 @@ static int judge_session(struct logind *logind, const char *path, const char **s
             status = sd_bus_message_exit_container(reply);
     }
     if (status >= 0)
-        *sighting = presence_judge(&session, logind->policy, logind->idle_us, clock_awake());
+        *busy_reason = presence_judge(&session, logind->policy, logind->idle_us, clock_awake());
     else if (sd_bus_error_has_name(&error, SD_BUS_ERROR_UNKNOWN_OBJECT))
         status = 0; /* it ended after it was listed */
     sd_bus_error_free(&error);
@@ -166,7 +166,7 @@ static int judge_session(struct logind *logind, const char *path, const char **s
     return status;
 }
 
-static int judge_sessions(struct logind *logind, const char **sighting)
+static int judge_sessions(struct logind *logind, const char **busy_reason)
 {
     sd_bus_message *reply = NULL;
     const char *path;
@@ -174,14 +174,14 @@ static int judge_sessions(struct logind *logind, const char **sighting)
                                     &reply, "");
     if (status >= 0)
         status = sd_bus_message_enter_container(reply, 'a', "(susso)");
-    while (status >= 0 && !*sighting &&
+    while (status >= 0 && !*busy_reason &&
            (status = sd_bus_message_read(reply, "(susso)", NULL, NULL, NULL, NULL, &path)) > 0)
-        status = judge_session(logind, path, sighting);
+        status = judge_session(logind, path, busy_reason);
     sd_bus_message_unref(reply);
     return status;
 }
 
-static int look(struct logind *logind, struct logind_view *view)
+static int check(struct logind *logind, struct logind_status *found)
 {
     int suspending = 0, status = connect_bus(logind);
     if (status >= 0)
@@ -189,30 +189,30 @@ static int look(struct logind *logind, struct logind_view *view)
     if (status < 0)
         return status;
     if (suspending) {
-        *view = (struct logind_view){.sighting = "the machine is about to suspend", .suspending = true};
+        *found = (struct logind_status){.busy_reason = "the machine is about to suspend", .suspending = true};
         return 0;
     }
     take_lock(logind);
     status = check_power(logind);
     if (logind->on_battery)
-        view->sighting = "the machine is on battery";
-    return status < 0 || view->sighting ? status : judge_sessions(logind, &view->sighting);
+        found->busy_reason = "the machine is on battery";
+    return status < 0 || found->busy_reason ? status : judge_sessions(logind, &found->busy_reason);
 }
 
-struct logind_view logind_look(struct logind *logind)
+struct logind_status logind_check(struct logind *logind)
 {
-    struct logind_view view = {0};
+    struct logind_status found = {0};
     logind->deadline_us = clock_awake() + PATIENCE_US;
-    int status = look(logind, &view);
+    int status = check(logind, &found);
     if (status >= 0)
-        return view;
+        return found;
     /* Starts over next time: a logind that comes back may have forgotten the lock. */
     logind->bus = sd_bus_close_unref(logind->bus);
     logind_allow_sleep(logind);
     logind->next_lock_us = 0;
     snprintf(logind->failure, sizeof logind->failure,
              "logind does not answer (%s); without it, use --busy-when", strerror(-status));
-    return (struct logind_view){.sighting = logind->failure};
+    return (struct logind_status){.busy_reason = logind->failure};
 }
 
 void logind_free(struct logind *logind)

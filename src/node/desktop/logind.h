@@ -6,15 +6,16 @@
 
 struct logind;
 
-struct logind_view {
-    const char *sighting; /* why the user counts as here, or NULL; lasts until the next look */
+struct logind_status {
+    const char *busy_reason; /* why the user counts as here, or NULL; lasts until the next check */
     bool suspending;
 };
 
-/* Fails only in a build without libsystemd. A bus that is down is a sighting, and is tried again. */
+/* Fails only in a build without libsystemd. A bus that is down counts as the user being here, and is tried
+ * again. */
 struct logind *logind_new(enum desktop_policy policy, int64_t idle_us, struct error *error);
 /* Blocks for two seconds at most. */
-struct logind_view logind_look(struct logind *logind);
+struct logind_status logind_check(struct logind *logind);
 /* Drops the lock. It is taken again after the machine has woken. */
 void logind_allow_sleep(struct logind *logind);
 /* Accepts NULL. */

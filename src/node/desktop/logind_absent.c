@@ -12,10 +12,10 @@ struct logind *logind_new(enum desktop_policy policy, int64_t idle_us, struct er
     return NULL;
 }
 
-struct logind_view logind_look(struct logind *logind)
+struct logind_status logind_check(struct logind *logind)
 {
     (void)logind;
-    return (struct logind_view){.sighting = "this build cannot ask logind"};
+    return (struct logind_status){.busy_reason = "this build cannot ask logind"};
 }
 
 void logind_allow_sleep(struct logind *logind)

@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <strings.h>
 
-#define USUAL_QUIET_US (1500 * MILLISECOND) /* bridges one missed sighting */
+#define USUAL_QUIET_US (1500 * MILLISECOND) /* bridges one check that misses the user */
 #define FIRST_BACK_OFF_US (10 * SECOND)
 #define LONGEST_BACK_OFF_US (10 * MINUTE)
 #define WORTHWHILE_SPELL_US (2 * MINUTE) /* a shorter one hardly pays for moving blocks in and out */
 
-enum { FREE_FLICKERS = 2, MOST_FLICKERS = 16 };
+enum { FREE_SHORT_SPELLS = 2, MOST_SHORT_SPELLS = 16 };
 
 bool presence_parse_policy(const char *text, enum desktop_policy *policy, int64_t *idle_us,
                            struct error *error)
@@ -63,33 +63,33 @@ const char *presence_judge(const struct login_session *session, enum desktop_pol
 
 static int64_t quiet_needed_us(const struct presence *presence)
 {
-    if (presence->flickers <= FREE_FLICKERS)
+    if (presence->short_spells <= FREE_SHORT_SPELLS)
         return USUAL_QUIET_US;
-    return min64(FIRST_BACK_OFF_US << (presence->flickers - FREE_FLICKERS - 1), LONGEST_BACK_OFF_US);
+    return min64(FIRST_BACK_OFF_US << (presence->short_spells - FREE_SHORT_SPELLS - 1), LONGEST_BACK_OFF_US);
 }
 
-struct desktop_state presence_update(struct presence *presence, const char *sighting, int64_t now_us)
+struct desktop_state presence_update(struct presence *presence, const char *busy_reason, int64_t now_us)
 {
     struct desktop_state state = {.present = true};
     int64_t elapsed_us = now_us - presence->since_us;
-    if (sighting) {
-        if (presence->phase == PRESENCE_DEVICES)
-            presence->flickers =
-                elapsed_us < WORTHWHILE_SPELL_US ? (int)min64(presence->flickers + 1, MOST_FLICKERS) : 0;
+    if (busy_reason) {
+        if (presence->phase == PRESENCE_LENT)
+            presence->short_spells = elapsed_us < WORTHWHILE_SPELL_US
+                                         ? (int)min64(presence->short_spells + 1, MOST_SHORT_SPELLS)
+                                         : 0;
         presence->phase = PRESENCE_AWAY;
         presence->since_us = now_us;
-        snprintf(state.reason, sizeof state.reason, "%s", sighting);
+        snprintf(state.reason, sizeof state.reason, "%s", busy_reason);
     } else if (presence->phase == PRESENCE_AWAY && elapsed_us < quiet_needed_us(presence)) {
-        if (presence->flickers <= FREE_FLICKERS)
-            snprintf(state.reason, sizeof state.reason, "the owner has just left");
+        if (presence->short_spells <= FREE_SHORT_SPELLS)
+            snprintf(state.reason, sizeof state.reason, "someone has just left");
         else
-            snprintf(state.reason, sizeof state.reason,
-                     "the owner keeps coming back: waiting for %s of quiet",
+            snprintf(state.reason, sizeof state.reason, "someone keeps coming back: waiting for %s of quiet",
                      units_duration(quiet_needed_us(presence)).text);
     } else {
-        if (presence->phase != PRESENCE_DEVICES)
+        if (presence->phase != PRESENCE_LENT)
             presence->since_us = now_us;
-        presence->phase = PRESENCE_DEVICES;
+        presence->phase = PRESENCE_LENT;
         state = (struct desktop_state){.reason = "nobody is using this machine"};
     }
     return state;

@@ -30,11 +30,11 @@ const char *presence_judge(const struct login_session *session, enum desktop_pol
 
 /* Starts zeroed. */
 struct presence {
-    enum { PRESENCE_NEW, PRESENCE_AWAY, PRESENCE_DEVICES } phase;
+    enum { PRESENCE_NEW, PRESENCE_AWAY, PRESENCE_LENT } phase;
     int64_t since_us; /* when the user was last seen, or when lending began */
-    int flickers;     /* short spells of lending in a row */
+    int short_spells; /* of lending, in a row */
 };
 
-/* `sighting` is why the user seems to be here just now, or NULL. The user gets the machine at once; the
+/* `busy_reason` is why the user seems to be here just now, or NULL. The user gets the machine at once; the
  * grid gets it back after a quiet time, which grows while its spells keep being cut short. */
-struct desktop_state presence_update(struct presence *presence, const char *sighting, int64_t now_us);
+struct desktop_state presence_update(struct presence *presence, const char *busy_reason, int64_t now_us);

@@ -1,11 +1,13 @@
 #include "handle.h"
 
+#include "compute/worker/serve.h"
+
 #include <poll.h>
 
 /* glibc gives constructors the arguments of main, which here belongs to Check. */
 __attribute__((constructor)) static void enter_worker(int argc, char **argv)
 {
-    compute_enter_worker(argc, argv);
+    serve_if_worker(argc, argv);
 }
 
 void handle_send(struct worker *worker, struct work work, struct buf *bulk)

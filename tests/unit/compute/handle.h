@@ -3,7 +3,7 @@
 
 #include "scratch.h"
 
-#include "compute/worker/compute.h"
+#include "compute/worker/one_shot.h"
 
 /* Takes over the bulk. */
 void handle_send(struct worker *worker, struct work work, struct buf *bulk);

@@ -13,10 +13,10 @@
 #include <unistd.h>
 
 struct engine {
-    struct engine_options options;
+    struct device_options options;
 };
 
-bool engine_list_devices(const struct engine_options *options, struct pool *pool, struct device **devices,
+bool engine_list_devices(const struct device_options *options, struct pool *pool, struct device **devices,
                          size_t *count, struct error *error)
 {
     if (options->threads < 0)
@@ -27,7 +27,7 @@ bool engine_list_devices(const struct engine_options *options, struct pool *pool
     return true;
 }
 
-struct engine *engine_create(const struct engine_options *options, struct error *error)
+struct engine *engine_create(const struct device_options *options, struct error *error)
 {
     static struct engine engine;
     engine.options = *options;
@@ -119,7 +119,7 @@ struct worker *puppet_start(const char *cache_dir, const char *key_path)
 {
     struct error error;
     struct worker *worker = worker_start(
-        &(struct compute_options){.cache_dir = cache_dir, .key_path = key_path}, &(struct device){0}, &error);
+        &(struct worker_options){.cache_dir = cache_dir, .key_path = key_path}, &(struct device){0}, &error);
     ck_assert_msg(worker, "%s", error.text);
     handle_send(worker, (struct work){.op = WORK_LOAD}, NULL);
     return worker;

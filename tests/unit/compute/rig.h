@@ -8,7 +8,7 @@
 enum { RIG_MOST_ENGINES = 4 };
 
 struct rig {
-    struct engine_options options; /* may be set before rig_load */
+    struct device_options options; /* may be set before rig_load */
     struct pool pool;
     struct job_file *file;
     const struct job *job;

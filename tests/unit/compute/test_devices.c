@@ -1,6 +1,7 @@
 /* Lists the devices of an imagined platform. Its three functions take the place of the OpenCL loader's. */
 #include "unit.h"
 
+#include "compute/engine/engine.h"
 #include "compute/opencl/opencl.h"
 
 static struct imagined {
@@ -62,7 +63,7 @@ TEST(a_device_that_cannot_run_any_kernel_is_left_out_and_the_others_keep_their_n
     struct error error;
     struct device *listed;
     size_t count;
-    ck_assert(engine_list_devices(&(struct engine_options){.threads = 1}, &pool, &listed, &count, &error));
+    ck_assert(engine_list_devices(&(struct device_options){.threads = 1}, &pool, &listed, &count, &error));
     ck_assert(count == 1 && listed[0].index == COUNT_OF(devices) - 1);
     pool_free(&pool);
 }
@@ -74,7 +75,7 @@ TEST(with_only_such_devices_the_error_says_what_is_lacking)
     struct device *listed;
     size_t count;
     offered = 1;
-    ck_assert(!engine_list_devices(&(struct engine_options){.threads = 1}, &pool, &listed, &count, &error));
+    ck_assert(!engine_list_devices(&(struct device_options){.threads = 1}, &pool, &listed, &count, &error));
     ck_assert_msg(strstr(error.text, "Abacus") && strstr(error.text, "OpenCL C 1.2"), "%s", error.text);
     pool_free(&pool);
 }

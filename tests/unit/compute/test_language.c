@@ -1,7 +1,7 @@
 /* The words of the kernel language, and the commands around frames. Tests of two rounds run on both drivers.
  */
 #include "base/units.h"
-#include "compute/opencl/pace.h"
+#include "compute/engine/pace.h"
 #include "os/clock.h"
 #include "rig.h"
 #include "unit.h"
@@ -230,7 +230,7 @@ TEST(devices_are_listed_with_a_speed)
     struct device *devices;
     size_t count;
     struct error error;
-    struct engine_options options = {
+    struct device_options options = {
         .cache_dir = getenv("ENGINE_TEST_CACHE"), .threads = 1, .memory = 64 * MIB};
     ck_assert(engine_list_devices(&options, &pool, &devices, &count, &error));
     ck_assert(count > 0 && *devices[0].name && devices[0].nominal > 0 && devices[0].memory == 64 * MIB);

@@ -235,7 +235,7 @@ TEST(yielding_lowers_every_thread)
 TEST(a_device_that_cannot_be_opened_is_unfit)
 {
     struct error error;
-    struct worker *worker = worker_start(&(struct compute_options){.cache_dir = scratch_folder()},
+    struct worker *worker = worker_start(&(struct worker_options){.cache_dir = scratch_folder()},
                                          &(struct device){.index = 1}, &error);
     for (int op = WORK_LOAD; op <= WORK_OWN; op++) {
         handle_send(worker, (struct work){.op = op}, NULL);
@@ -247,28 +247,28 @@ TEST(a_device_that_cannot_be_opened_is_unfit)
 
 TEST(listing_gives_the_devices_or_the_engines_error)
 {
-    struct compute_options options = {.cache_dir = scratch_folder(), .threads = 3};
+    struct worker_options options = {.cache_dir = scratch_folder(), .threads = 3};
     struct pool pool = {0};
     struct device *devices;
     size_t count;
     struct error error;
-    ck_assert(compute_list_devices(&options, &pool, &devices, &count, &error));
+    ck_assert(one_shot_list_devices(&options, &pool, &devices, &count, &error));
     ck_assert(count == 1 && devices[0].threads == 3 && !strcmp(devices[0].name, PUPPET_DEVICE_NAME));
     options.threads = -1;
-    ck_assert(!compute_list_devices(&options, &pool, &devices, &count, &error));
+    ck_assert(!one_shot_list_devices(&options, &pool, &devices, &count, &error));
     ck_assert(error.code == EXIT_BAD_INPUT && !strcmp(error.text, "no threads"));
     pool_free(&pool);
 }
 
 TEST(checking_gives_the_report_or_the_compilers_error)
 {
-    struct compute_options options = {.cache_dir = scratch_folder()};
+    struct worker_options options = {.cache_dir = scratch_folder()};
     struct buf *bad = buf_copy("bad kernel", sizeof "bad kernel");
     struct pool pool = {0};
     const char *warnings;
     struct error error;
-    ck_assert(compute_check(&options, NULL, &pool, &warnings, &error) && strstr(warnings, PUPPET_REPORT));
-    ck_assert(!compute_check(&options, bad, &pool, &warnings, &error));
+    ck_assert(one_shot_check(&options, NULL, &pool, &warnings, &error) && strstr(warnings, PUPPET_REPORT));
+    ck_assert(!one_shot_check(&options, bad, &pool, &warnings, &error));
     ck_assert(error.code == EXIT_BAD_INPUT && !strcmp(error.text, "bad kernel"));
     buf_unref(bad);
     pool_free(&pool);

@@ -13,10 +13,10 @@ enum { CELLS = 64 };
 
 static struct pool pool;
 
-static struct compute_options private_options(void)
+static struct worker_options private_options(void)
 {
     unsetenv("GRID_KERNEL_CACHE");
-    return (struct compute_options){
+    return (struct worker_options){
         .cache_dir = pool_text(&pool, scratch_file("cache").path), .threads = 1, .cpu_share = 1};
 }
 
@@ -45,11 +45,11 @@ static void command(struct worker *worker, struct work work, struct buf *bulk, s
 
 TEST(a_confined_worker_compiles_and_computes)
 {
-    struct compute_options options = private_options();
+    struct worker_options options = private_options();
     struct device *devices;
     size_t count;
     struct error error;
-    ck_assert_msg(compute_list_devices(&options, &pool, &devices, &count, &error), "%s", error.text);
+    ck_assert_msg(one_shot_list_devices(&options, &pool, &devices, &count, &error), "%s", error.text);
     ck_assert_msg(count, "no OpenCL device");
     struct worker *worker = worker_start(&options, devices, &error);
     struct range block = {0, 1};
@@ -73,23 +73,23 @@ TEST(a_confined_worker_compiles_and_computes)
 
 TEST(having_no_driver_is_no_error)
 {
-    struct compute_options options = private_options();
+    struct worker_options options = private_options();
     struct device *devices;
     size_t count;
     struct error error;
     ck_assert(files_make_folder(scratch_file("vendors").path));
     setenv("OCL_ICD_VENDORS", scratch_file("vendors").path, 1);
-    ck_assert(compute_list_devices(&options, &pool, &devices, &count, &error) && !count);
+    ck_assert(one_shot_list_devices(&options, &pool, &devices, &count, &error) && !count);
 }
 
 TEST(the_compiler_cannot_quote_a_private_file)
 {
-    struct compute_options options = private_options();
+    struct worker_options options = private_options();
     scratch_write("private", "#error a_private_word\n");
     struct buf *spec = spec_with(pool_format(&pool, "#include \"%s\"", scratch_file("private").path));
     const char *warnings;
     struct error error;
-    ck_assert(!compute_check(&options, spec, &pool, &warnings, &error));
+    ck_assert(!one_shot_check(&options, spec, &pool, &warnings, &error));
     bool confined = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) > 0;
     ck_assert_msg(confined == !strstr(error.text, "a_private_word"), "%s", error.text);
     ck_assert_msg(!confined || strstr(error.text, "Permission denied"), "%s", error.text);

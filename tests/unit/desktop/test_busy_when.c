@@ -5,17 +5,17 @@
 
 TEST(the_shell_test_is_followed_both_ways)
 {
-    char path[] = "/tmp/gridnode-owner-XXXXXX";
+    char path[] = "/tmp/gridnode-busy-XXXXXX";
     close(mkstemp(path));
     char *command = mem_format("test -e %s", path);
     struct desktop_watch *watch = start_watch((struct desktop_options){.busy_when = command});
     free(command);
-    expect(watch, "says that the owner is here");
+    expect(watch, "says that someone is here");
     unlink(path);
     expect(watch, NOBODY);
     ck_assert_int_eq(poll(&(struct pollfd){desktop_watch_fd(watch), POLLIN}, 1, 0), 0);
     close(creat(path, 0600));
-    expect(watch, "says that the owner is here");
+    expect(watch, "says that someone is here");
     unlink(path);
     desktop_watch_stop(watch);
 }

@@ -62,7 +62,7 @@ static int64_t visit(struct presence *presence, int64_t *now_us)
     return *now_us - start_us;
 }
 
-TEST(only_repeated_flicker_delays_the_return_and_a_long_spell_ends_that)
+TEST(only_repeated_short_spells_delay_the_return_and_a_long_spell_ends_that)
 {
     static const int64_t expected_s[] = {2, 2, 10, 20, 40, 80, 160, 320, 600, 600};
     struct presence presence = {0};
@@ -76,7 +76,7 @@ TEST(only_repeated_flicker_delays_the_return_and_a_long_spell_ends_that)
     ck_assert_int_eq(visit(&presence, &now_us), 2 * SECOND);
 }
 
-TEST(an_desktop_who_flickers_for_an_hour_costs_few_moves)
+TEST(a_user_who_comes_and_goes_for_an_hour_costs_few_moves)
 {
     struct presence presence = {0};
     int returns = 0;

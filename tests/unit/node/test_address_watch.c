@@ -13,16 +13,16 @@ struct machine {
 };
 
 /* The machine has up to two addresses now. The node takes up what is found, as the tree would. */
-static struct relocation look(struct machine *machine, const char *first, const char *second,
-                              const char *routed)
+static struct address_change check(struct machine *machine, const char *first, const char *second,
+                                   const char *routed)
 {
     struct interfaces present = {0};
     if (first)
         present.at[present.count++] = address_of(first);
     if (second)
         present.at[present.count++] = address_of(second);
-    struct relocation found = address_watch_decide(&machine->address_watch, &machine->self, &present,
-                                                   address_of(routed), &machine->pool);
+    struct address_change found = address_watch_decide(&machine->address_watch, &machine->self, &present,
+                                                       address_of(routed), &machine->pool);
     if (found.listing)
         node_relist(&machine->self, found.listing);
     return found;
@@ -36,7 +36,7 @@ static struct machine with_defaults(const char *address)
     return machine;
 }
 
-static bool is_quiet(struct relocation found)
+static bool is_quiet(struct address_change found)
 {
     return !found.listing && !found.warning && !found.breaks_connections;
 }
@@ -44,11 +44,11 @@ static bool is_quiet(struct relocation found)
 TEST(a_new_lease_moves_the_node_and_the_first_address_is_preferred_when_it_returns)
 {
     struct machine machine = with_defaults(HOME);
-    ck_assert(is_quiet(look(&machine, HOME, NULL, HOME)));
-    ck_assert(look(&machine, OTHER, NULL, OTHER).breaks_connections);
+    ck_assert(is_quiet(check(&machine, HOME, NULL, HOME)));
+    ck_assert(check(&machine, OTHER, NULL, OTHER).breaks_connections);
     ck_assert_str_eq(machine.self.address, OTHER);
-    ck_assert(is_quiet(look(&machine, OTHER, NULL, OTHER)));
-    ck_assert(!look(&machine, OTHER, HOME, OTHER).breaks_connections);
+    ck_assert(is_quiet(check(&machine, OTHER, NULL, OTHER)));
+    ck_assert(!check(&machine, OTHER, HOME, OTHER).breaks_connections);
     ck_assert_str_eq(machine.self.address, HOME);
     pool_free(&machine.pool);
 }
@@ -56,8 +56,8 @@ TEST(a_new_lease_moves_the_node_and_the_first_address_is_preferred_when_it_retur
 TEST(a_further_interface_is_listed_and_changes_nothing_else)
 {
     struct machine machine = with_defaults(HOME);
-    look(&machine, HOME, NULL, HOME);
-    ck_assert(!look(&machine, BRIDGE, HOME, HOME).breaks_connections);
+    check(&machine, HOME, NULL, HOME);
+    ck_assert(!check(&machine, BRIDGE, HOME, HOME).breaks_connections);
     ck_assert_str_eq(machine.self.address, HOME);
     ck_assert_uint_eq(machine.self.interfaces_count, 2);
     ck_assert_str_eq(machine.self.interfaces[1], BRIDGE);
@@ -67,19 +67,19 @@ TEST(a_further_interface_is_listed_and_changes_nothing_else)
 TEST(a_moment_offline_is_told_once_and_keeps_the_address_and_the_connections)
 {
     struct machine machine = with_defaults(HOME);
-    look(&machine, HOME, BRIDGE, HOME);
-    struct relocation found = look(&machine, BRIDGE, NULL, "");
+    check(&machine, HOME, BRIDGE, HOME);
+    struct address_change found = check(&machine, BRIDGE, NULL, "");
     ck_assert(!found.listing && !found.breaks_connections && strstr(found.warning, HOME));
-    ck_assert(is_quiet(look(&machine, BRIDGE, NULL, "")));
-    ck_assert(is_quiet(look(&machine, HOME, BRIDGE, HOME)));
+    ck_assert(is_quiet(check(&machine, BRIDGE, NULL, "")));
+    ck_assert(is_quiet(check(&machine, HOME, BRIDGE, HOME)));
     pool_free(&machine.pool);
 }
 
 TEST(a_node_that_started_with_no_network_takes_the_first_address_that_comes)
 {
     struct machine machine = with_defaults("127.0.0.1:7470");
-    ck_assert(is_quiet(look(&machine, NULL, NULL, "")));
-    look(&machine, HOME, NULL, HOME);
+    ck_assert(is_quiet(check(&machine, NULL, NULL, "")));
+    check(&machine, HOME, NULL, HOME);
     ck_assert_str_eq(machine.self.address, HOME);
     pool_free(&machine.pool);
 }
@@ -87,10 +87,10 @@ TEST(a_node_that_started_with_no_network_takes_the_first_address_that_comes)
 TEST(a_mapped_address_that_the_root_has_learnt_stays)
 {
     struct machine machine = with_defaults(HOME);
-    look(&machine, HOME, NULL, HOME);
+    check(&machine, HOME, NULL, HOME);
     machine.self.address = "198.51.100.1:8000";
-    look(&machine, HOME, NULL, HOME);
-    ck_assert(look(&machine, OTHER, NULL, OTHER).breaks_connections);
+    check(&machine, HOME, NULL, HOME);
+    ck_assert(check(&machine, OTHER, NULL, OTHER).breaks_connections);
     ck_assert_str_eq(machine.self.address, "198.51.100.1:8000");
     pool_free(&machine.pool);
 }
@@ -98,8 +98,8 @@ TEST(a_mapped_address_that_the_root_has_learnt_stays)
 TEST(an_address_that_the_user_gave_stays_and_its_loss_is_told)
 {
     struct machine machine = {.address_watch.bound = address_of(HOME), .self.address = HOME};
-    ck_assert(is_quiet(look(&machine, HOME, BRIDGE, HOME)));
-    struct relocation found = look(&machine, OTHER, BRIDGE, OTHER);
+    ck_assert(is_quiet(check(&machine, HOME, BRIDGE, HOME)));
+    struct address_change found = check(&machine, OTHER, BRIDGE, OTHER);
     ck_assert(!found.listing && strstr(found.warning, HOME) && strstr(found.warning, "--listen"));
     pool_free(&machine.pool);
 }

@@ -1,4 +1,4 @@
-#include "compute/opencl/pace.h"
+#include "compute/engine/pace.h"
 
 #include "base/units.h"
 #include "os/clock.h"
@@ -30,7 +30,7 @@ static void *pulse(void *context)
     return NULL;
 }
 
-bool pace_start(struct pace *pace, const struct engine_options *options, struct error *error)
+bool pace_start(struct pace *pace, const struct device_options *options, struct error *error)
 {
     pace->share = options->cpu_share > 0 && options->cpu_share < 1 ? options->cpu_share : 1;
     pace->alive = options->alive;

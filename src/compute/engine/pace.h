@@ -2,9 +2,11 @@
  * for. */
 #pragma once
 
-#include "compute/engine/engine.h"
+#include "base/error.h"
+#include "compute/opencl/options.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 struct pace {
     /* Whoever gets something done sets this, kernels on the CPU included. Each sign of life clears it. */
@@ -23,7 +25,7 @@ struct pace {
     bool in_command, stopping;
 };
 
-bool pace_start(struct pace *pace, const struct engine_options *options, struct error *error);
+bool pace_start(struct pace *pace, const struct device_options *options, struct error *error);
 void pace_stop(struct pace *pace);
 /* Signs of life are given only during a command. */
 void pace_in_command(struct pace *pace, bool in_command);
