@@ -1,4 +1,5 @@
-/* What a state folder may hold: a file with its header, and inside it any of the notes that a node starts from. */
+/* What a state folder may hold: a file with its header, and inside it any of the notes that a node starts
+ * from. */
 #include "fuzz.h"
 
 #include "rig.h"

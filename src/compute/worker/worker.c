@@ -19,8 +19,8 @@ CODEC_DEFINE(worker_setup, WORKER_SETUP_FIELDS);
 CODEC_DEFINE(worker_listing, WORKER_LISTING_FIELDS);
 
 /* Commands beyond these wait in the node, and take no shared memory yet. */
-#define IN_FLIGHT_BYTES (32 * MIB)
-enum { IN_FLIGHT_COMMANDS = 256 };
+#define MOST_PENDING_BYTES (32 * MIB)
+enum { MOST_PENDING_COMMANDS = 256 };
 
 /* The shared memory of a command that awaits its answer. Either may be NULL. */
 struct pending_command {
@@ -86,7 +86,7 @@ static void dispatch(struct worker *worker, const struct packet *packet, const s
 static bool dispatch_next(struct worker *worker)
 {
     if (worker->fault_cause || !packet_queue_peek(&worker->waiting) ||
-        worker->pending_bytes >= IN_FLIGHT_BYTES || worker->pending.count >= IN_FLIGHT_COMMANDS)
+        worker->pending_bytes >= MOST_PENDING_BYTES || worker->pending.count >= MOST_PENDING_COMMANDS)
         return false;
     struct pool pool = {0};
     struct packet packet = packet_queue_pop(&worker->waiting);

@@ -46,7 +46,7 @@ static struct address dead_end(bool is_mute)
 
 static void send_tag(struct pair *pair, const char *address, enum lane lane, uint64_t tag)
 {
-    struct packet packet = packet_make(MSG_LATER, &(struct tagged){tag}, NULL);
+    struct packet packet = packet_make(MSG_LATER, &(struct later){.tag = tag}, NULL);
     packet.header.from = tag;
     net_send(pair->client, address, lane, &packet);
     packet_unref(&packet);
