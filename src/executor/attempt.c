@@ -203,7 +203,7 @@ static bool empty_folders(const struct attempt *attempt)
     return ok;
 }
 
-bool attempt_begin(struct attempt *attempt)
+bool task_attempt_begin(struct attempt *attempt)
 {
     attempt->outcome = (struct task_outcome){.mark = attempt->order->mark};
     attempt->log_fd = -1;
@@ -214,7 +214,7 @@ bool attempt_begin(struct attempt *attempt)
     return prepare(attempt, (struct blob_folder){.fd = attempt->work_fd, .name = ""});
 }
 
-void attempt_end(struct attempt *attempt)
+void task_attempt_end(struct attempt *attempt)
 {
     struct workspace *workspace = attempt->workspace;
     if (attempt->work_fd >= 0 && attempt->outcome.verdict != VERDICT_STOPPED)

@@ -27,12 +27,12 @@ struct attempt {
     int work_fd, log_fd;
 };
 
-/* Makes the folders and fetches the inputs. Call attempt_end even if this fails. */
-bool attempt_begin(struct attempt *attempt);
+/* Makes the folders and fetches the inputs. Call task_attempt_end even if this fails. */
+bool task_attempt_begin(struct attempt *attempt);
 /* After the task has run without a failure. */
 void attempt_store_outputs(struct attempt *attempt);
 /* Stores the log and clears the folders. The outcome is then complete. */
-void attempt_end(struct attempt *attempt);
+void task_attempt_end(struct attempt *attempt);
 
 /* Sets the outcome's verdict and cause, and gives false. */
 bool attempt_fail(struct attempt *attempt, enum task_verdict verdict, const char *format, ...)

@@ -13,10 +13,10 @@ static struct task_outcome run_attempt(struct workspace *workspace, const struct
                                        struct pool *pool)
 {
     struct attempt attempt = {.workspace = workspace, .order = order, .pool = pool};
-    if (attempt_begin(&attempt) &&
+    if (task_attempt_begin(&attempt) &&
         (flow_task_is_command(&order->task) ? command_run : simulation_run)(&attempt))
         attempt_store_outputs(&attempt);
-    attempt_end(&attempt);
+    task_attempt_end(&attempt);
     return attempt.outcome;
 }
 

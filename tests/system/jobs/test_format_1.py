@@ -14,7 +14,7 @@ import yaml
 from harness import BIN
 from models import assert_same_bits, read_monitor
 
-FORMAT_1 = Path(__file__).parent / "format-1"
+FORMAT_1 = Path(__file__).parents[1] / "format-1"
 PAUSED, UNFETCHED, FETCHED, STUDY = 1, 2, 3, 4
 PAUSED_AT = 20992
 

@@ -10,7 +10,7 @@ import pytest
 from footprint import MIB, family_bytes
 from harness import PATIENCE_S, wait_until
 from models import GENTLE, assert_same_bits, write_job
-from test_flows import COMMANDS, Study
+from study import COMMANDS, Study
 
 DEFAULT_FOLDER = {"state": None, **GENTLE}
 WARNINGS = [signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU]
