@@ -2,11 +2,11 @@
 simulator = declare_dependency(
   link_with: static_library('simulator',
     files(
-      'model/fake_data.c', 'model/folder.c', 'model/workload.c',
-      'world/agenda.c', 'world/client.c', 'world/disk.c', 'world/machine.c', 'world/network.c', 'world/office.c',
-      'world/worker.c', 'world/world.c',
-      'audit/audit.c',
-      'history/faults.c', 'history/history.c', 'history/users.c',
+      'model/fake_data.c', 'model/flow_workload.c', 'model/folder.c', 'model/workload.c',
+      'world/agenda.c', 'world/caller.c', 'world/client.c', 'world/disk.c', 'world/executor.c', 'world/flow_client.c',
+      'world/machine.c', 'world/network.c', 'world/office.c', 'world/worker.c', 'world/world.c',
+      'audit/audit.c', 'audit/flow_audit.c',
+      'history/faults.c', 'history/flow_users.c', 'history/history.c', 'history/users.c',
     ),
     dependencies: member_dep),
   dependencies: member_dep,
@@ -26,6 +26,7 @@ test('scenarios',
   priority: 1)
 test('histories', gridsim, args: ['histories', '--count', '300'], timeout: 120, priority: 1)
 test('histories with users', gridsim, args: ['histories', '--users', '--count', '200'], timeout: 120, priority: 1)
+test('histories with flows', gridsim, args: ['histories', '--flows', '--count', '150'], timeout: 120, priority: 1)
 test('histories of 200 nodes', gridsim, args: ['histories', '--count', '2', '--nodes', '200'], timeout: 120)
 test('balance', gridsim, args: ['balance'])
 test('office', gridsim, args: ['office', '--days', '1'], timeout: 300, priority: 1)

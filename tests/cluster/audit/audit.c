@@ -30,6 +30,7 @@ static void audit_free(struct observer *observer)
     map_free(&audit->requests);
     pool_free(&audit->pool);
     map_free(&audit->epochs);
+    flow_audit_free(&audit->flows);
     free(audit);
 }
 
@@ -161,7 +162,8 @@ static void audit_member(struct machine *machine)
     audit->roots = (int64_t)audit->epochs.count;
     vec_each (entry, &machine->member->runtime.jobs.all) {
         audit_job(machine->world, (*entry)->record);
-        audit_commit(machine, (*entry)->record);
+        if (!(*entry)->record->is_flow)
+            audit_commit(machine, (*entry)->record);
     }
 }
 
@@ -189,10 +191,22 @@ static void audit_frame(const struct worker *worker, int64_t steps)
     range_set_add(stepped, worker->owned);
 }
 
+/* A flow's dataset has its job key. */
+static bool is_of_flow(const struct world *world, struct array_key array)
+{
+    const struct job_record *record = map_get(&audit_of(world)->job_keys, array.dataset);
+    return record && record->is_flow;
+}
+
 static void audit_put(struct machine *machine, const struct put *put, const struct buf *data)
 {
     struct world *world = machine->world;
     struct array_key array = put->array;
+    if (is_of_flow(world, array)) {
+        if (array.series != SERIES_OUTCOME_LOG && !fake_data_is_piece(data, array, put->blocks))
+            world_fail(world, "%s stores a piece of a file under another's name", machine->host.name);
+        return;
+    }
     struct dataset_audit *dataset = map_get(&audit_of(world)->datasets, array.dataset);
     bool is_rows = array.series != SERIES_STATE && array.series != SERIES_INPUT && !fake_data_read(data);
     if (!dataset || (!is_rows && !fake_data_is_chunk(data, dataset->job, array, put->blocks)))
@@ -250,8 +264,9 @@ static void audit_erase(struct machine *machine, struct array_key array)
     const char *name = machine->host.name;
     if (world->detail >= DETAIL_PACKETS)
         world_trace(world, name, "erases series %" PRIx64 " at step %" PRId64, array.series, array.step);
-    /* A full disk may take anything that can be computed again. */
-    if (world->injected.full_disk || array.series == SERIES_INPUT)
+    /* A full disk may take anything that can be computed again. A flow's file that goes too early shows as a
+     * task that runs again. */
+    if (world->injected.full_disk || array.series == SERIES_INPUT || is_of_flow(world, array))
         return;
     if (world->injected.edits) {
         audit_erase_among_users(machine, array);
@@ -268,6 +283,31 @@ static void audit_erase(struct machine *machine, struct array_key array)
         world_fail(world, "%s deletes the checkpoint of step %" PRId64 " too early", name, array.step);
 }
 
+static void audit_flow_submission(const struct flow_client *client)
+{
+    struct audit *audit = audit_of(client->caller.world);
+    map_put(&audit->requests, request_key(client->owner, ASKED_FOR_SPEC, client->workload->spec_hash), audit);
+    if (client->session.submit.restart)
+        map_put(&audit->requests, request_key(client->owner, ASKED_TO_RESTART, client->workload->identity),
+                audit);
+    flow_audit_submission(&audit->flows, client);
+}
+
+static void audit_task_start(const struct executor *executor)
+{
+    flow_audit_task_start(&audit_of(executor->machine->world)->flows, executor);
+}
+
+static void audit_task_end(const struct executor *executor)
+{
+    flow_audit_task_end(&audit_of(executor->machine->world)->flows, executor);
+}
+
+static void audit_delivery(const struct flow_client *client, const struct task_end *end)
+{
+    flow_audit_delivery(&audit_of(client->caller.world)->flows, client, end);
+}
+
 struct observer *audit_create(void)
 {
     struct audit *audit = mem_zeroed(1, sizeof *audit);
@@ -278,6 +318,11 @@ struct observer *audit_create(void)
                                         .on_frame = audit_frame,
                                         .on_put = audit_put,
                                         .on_erase = audit_erase,
+                                        .on_flow_submission = audit_flow_submission,
+                                        .on_task_start = audit_task_start,
+                                        .on_task_end = audit_task_end,
+                                        .on_delivery = audit_delivery,
+                                        .on_flow_end = flow_audit_end,
                                         .free = audit_free};
     return &audit->observer;
 }

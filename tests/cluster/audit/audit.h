@@ -1,7 +1,7 @@
 /* What must hold after every event. The audit sees what no member can: all disks and devices at once. */
 #pragma once
 
-#include "world/world.h"
+#include "audit/flow_audit.h"
 
 typedef VEC(int64_t) step_list;
 
@@ -21,8 +21,9 @@ struct audit {
     struct pool pool;
     VEC(struct dataset_audit *) all_datasets;
     struct map epochs; /* that have had a root */
-    int64_t drops;     /* nodes that a root has given up */
-    int64_t roots;     /* trees founded or taken over */
+    struct flow_audit flows;
+    int64_t drops; /* nodes that a root has given up */
+    int64_t roots; /* trees founded or taken over */
 };
 
 /* For world_create. */

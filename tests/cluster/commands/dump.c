@@ -66,12 +66,28 @@ static void print_machine(const struct machine *machine)
     printf(", saving %zu chunks\n", runtime->chunk_writer.chunks.count);
     for (size_t i = 0; i < runtime->devices_count; i++)
         print_device(&runtime->steppers[i]);
+    vec_each (executor, &machine->executors)
+        if ((*executor)->order)
+            printf("      executor: task %s\n", (*executor)->order->task.name);
     if (runtime->root)
         print_root(runtime->root);
 }
 
+static void print_flow_client(const struct flow_client *client)
+{
+    printf("%s asks %s for job key %" PRIx64 ", and lacks tasks", client->caller.host.name,
+           client->caller.root, client->session.job_key);
+    for (size_t t = 0; t < client->workload->flow.tasks_count; t++)
+        if (client->workload->can_succeed[t] && client->session.deliveries[t] != DELIVERY_DONE)
+            printf(" %zu", t);
+    printf("\n");
+}
+
 void dump_world(const struct world *world)
 {
+    for (size_t i = 0; i < world->flow_clients_count; i++)
+        if (world->flow_clients[i].workload && !world->flow_clients[i].is_finished)
+            print_flow_client(&world->flow_clients[i]);
     for (size_t i = 0; i < world->count; i++)
         if (world->machines[i].member)
             print_machine(&world->machines[i]);

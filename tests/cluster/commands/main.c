@@ -12,14 +12,14 @@
 enum { MOST_DAYS = 1000 };
 
 static const char USAGE[] =
-    "usage: gridsim histories [--seed FIRST] [--count N] [--nodes N] [--users] [--keep-going]\n"
-    "                         [--trace [--trace]]\n"
+    "usage: gridsim histories [--seed FIRST] [--count N] [--nodes N] [--users] [--flows]\n"
+    "                         [--keep-going] [--trace [--trace]]\n"
     "       gridsim weeks|office [--seed N] [--days N] [--trace]\n"
     "       gridsim scale|balance|queue [--seed N] [--nodes N] [--trace]\n";
 
 struct options {
     int64_t seed, count, nodes, days;
-    bool has_users, keeps_going;
+    bool has_users, has_flows, keeps_going;
     enum detail detail;
 };
 
@@ -43,7 +43,10 @@ static bool play_histories(const struct options *options)
         int64_t seed = options->seed + played;
         snprintf(crash_message, sizeof crash_message, "seed %" PRId64 ": the process aborted\n", seed);
         struct world *world =
-            history_play((uint64_t)seed, (size_t)options->nodes, options->has_users, options->detail);
+            history_play((uint64_t)seed, (struct history_options){.nodes = (size_t)options->nodes,
+                                                                  .has_users = options->has_users,
+                                                                  .has_flows = options->has_flows,
+                                                                  .detail = options->detail});
         if (*world->violation && options->detail)
             dump_world(world);
         if (*world->violation)
@@ -68,14 +71,20 @@ static bool read_number(const char *text, int64_t least, int64_t most, int64_t *
 static bool read_options(int argc, char **argv, struct options *options)
 {
     static const struct option KNOWN[] = {
-        {"seed", required_argument, NULL, 's'},  {"count", required_argument, NULL, 'c'},
-        {"nodes", required_argument, NULL, 'n'}, {"keep-going", no_argument, NULL, 'k'},
-        {"users", no_argument, NULL, 'u'},       {"trace", no_argument, NULL, 't'},
-        {"days", required_argument, NULL, 'd'},  {0},
+        {"seed", required_argument, NULL, 's'},
+        {"count", required_argument, NULL, 'c'},
+        {"nodes", required_argument, NULL, 'n'},
+        {"keep-going", no_argument, NULL, 'k'},
+        {"users", no_argument, NULL, 'u'},
+        {"trace", no_argument, NULL, 't'},
+        {"days", required_argument, NULL, 'd'},
+        {"flows", no_argument, NULL, 'f'},
+        {0},
     };
     for (int letter; (letter = getopt_long(argc, argv, "", KNOWN, NULL)) != -1;) {
         options->keeps_going |= letter == 'k';
         options->has_users |= letter == 'u';
+        options->has_flows |= letter == 'f';
         options->detail += letter == 't';
         if (letter == '?' || (letter == 's' && !read_number(optarg, 0, INT64_MAX / 2, &options->seed)) ||
             (letter == 'c' && !read_number(optarg, 1, INT64_MAX / 2, &options->count)) ||

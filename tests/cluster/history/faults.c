@@ -206,10 +206,10 @@ static void bring_desktop_users(const struct fault *fault)
     inject_into_many(fault, bring_desktop_user);
 }
 
-static void resume_job(void *client, int64_t detail)
+static void resume_job(void *wish, int64_t detail)
 {
     (void)detail;
-    ((struct client *)client)->wish = COMMAND_RESUME;
+    *(enum command_verb *)wish = COMMAND_RESUME;
 }
 
 static struct client *any_client(struct world *world)
@@ -218,11 +218,22 @@ static struct client *any_client(struct world *world)
     return client->workload ? client : world->clients;
 }
 
+/* NULL if the fault is for a simulation. */
+static struct flow_client *any_flow_client(struct world *world)
+{
+    if (!world->flow_clients_count || world_chance(world, 0.3))
+        return NULL;
+    struct flow_client *client =
+        &world->flow_clients[world_between(world, 0, (int64_t)world->flow_clients_count - 1)];
+    return client->workload ? client : NULL;
+}
+
 static void stop_job(const struct fault *fault, enum command_verb verb)
 {
-    struct client *client = any_client(fault->world);
-    client->wish = verb;
-    end_with(fault, resume_job, client, 0);
+    struct flow_client *flow = any_flow_client(fault->world);
+    enum command_verb *wish = flow ? &flow->wish : &any_client(fault->world)->wish;
+    *wish = verb;
+    end_with(fault, resume_job, wish, 0);
 }
 
 static void pause_job(const struct fault *fault)
@@ -237,7 +248,11 @@ static void cancel_job(const struct fault *fault)
 
 static void submit_again(const struct fault *fault)
 {
-    client_submit_again(any_client(fault->world), false);
+    struct flow_client *flow = any_flow_client(fault->world);
+    if (flow)
+        flow_client_submit(flow, flow->workload, false);
+    else
+        client_submit_again(any_client(fault->world), false);
 }
 
 static void change_speed(const struct fault *fault)
@@ -321,7 +336,9 @@ void faults_heal(struct world *world, bool retires)
     mend(world, -1);
     calm(world, 0);
     for (size_t i = 0; i < world->clients_count; i++)
-        resume_job(&world->clients[i], 0);
+        world->clients[i].wish = COMMAND_RESUME;
+    for (size_t i = 0; i < world->flow_clients_count; i++)
+        world->flow_clients[i].wish = COMMAND_RESUME;
     for (struct machine *machine = world->machines; machine < world->machines + world->count; machine++) {
         make_room(&machine->disk, 0);
         machine_resume(machine);

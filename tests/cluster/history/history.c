@@ -1,6 +1,7 @@
 #include "history/history.h"
 
 #include "history/faults.h"
+#include "history/flow_users.h"
 #include "history/users.h"
 
 #include <inttypes.h>
@@ -210,18 +211,21 @@ static bool recovers(struct world *world)
     return false;
 }
 
-struct world *history_play(uint64_t seed, size_t nodes, bool has_users, enum detail detail)
+struct world *history_play(uint64_t seed, struct history_options options)
 {
+    size_t nodes = options.nodes;
     struct random dice = {~seed};
     /* Most protocol races need few nodes, and small grids are quick. */
     double size = random_unit(&dice);
     struct world *world =
         world_create(hash_pair(seed, nodes), nodes ? nodes : (size_t)(3 * pow(31.0 / 3, size * size)),
                      MOST_CLIENTS, audit_create());
-    world->detail = detail;
+    world->detail = options.detail;
     int64_t duration_us = world_between(world, SECOND, 4 * SECOND);
     build(world, duration_us);
-    start(world, duration_us, has_users);
+    if (options.has_flows)
+        flow_users_schedule(world, duration_us);
+    start(world, duration_us, options.has_users);
     inject_faults(world, duration_us, world_chance(world, 0.2));
     world_trace(world, "all", "== is healed");
     users_join_loner(world, 0);

@@ -3,5 +3,11 @@
 
 #include "audit/audit.h"
 
-/* With 0 nodes, the seed picks from 3 to 30. The caller reads the world's violation, and frees it. */
-struct world *history_play(uint64_t seed, size_t nodes, bool has_users, enum detail detail);
+struct history_options {
+    size_t nodes; /* with 0, the seed picks from 3 to 30 */
+    bool has_users, has_flows;
+    enum detail detail;
+};
+
+/* The caller reads the world's violation, and frees it. */
+struct world *history_play(uint64_t seed, struct history_options options);

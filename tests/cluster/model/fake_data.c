@@ -25,10 +25,21 @@ const struct data_label *fake_data_read(const struct buf *buf)
     return buf && buf->release == release ? &((const struct fake_data *)buf)->label : NULL;
 }
 
+static bool names(const struct data_label *label, struct array_key array, struct range blocks)
+{
+    return label && label->series == array.series && label->step == array.step &&
+           range_equal(label->blocks, blocks);
+}
+
+bool fake_data_is_piece(const struct buf *buf, struct array_key array, struct range blocks)
+{
+    const struct data_label *label = fake_data_read(buf);
+    return names(label, array, blocks) && !label->job;
+}
+
 bool fake_data_is_chunk(const struct buf *buf, const struct workload *job, struct array_key array,
                         struct range blocks)
 {
     const struct data_label *label = fake_data_read(buf);
-    return label && label->job->identity == job->identity && label->series == array.series &&
-           label->step == array.step && range_equal(label->blocks, blocks);
+    return names(label, array, blocks) && label->job && label->job->identity == job->identity;
 }

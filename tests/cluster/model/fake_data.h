@@ -10,7 +10,7 @@ enum { SERIES_HALO = 0 };
 struct workload;
 
 struct data_label {
-    const struct workload *job;
+    const struct workload *job; /* NULL for a piece of a flow's file */
     uint64_t series;
     int64_t step;
     struct range blocks;    /* of a chunk */
@@ -21,6 +21,8 @@ struct data_label {
 struct buf *fake_data_new(struct data_label label, int64_t bytes);
 /* NULL if the buffer is missing or holds real bytes. */
 const struct data_label *fake_data_read(const struct buf *buf);
+/* Whether it is exactly this piece of a flow's file. */
+bool fake_data_is_piece(const struct buf *buf, struct array_key array, struct range blocks);
 /* Whether it is exactly this chunk, of any job with these numbers. */
 bool fake_data_is_chunk(const struct buf *buf, const struct workload *job, struct array_key array,
                         struct range blocks);

@@ -317,10 +317,10 @@ TEST_ROUNDS(a_heavy_kernel_keeps_every_node_on_links_that_suffice_for_it, 5)
     finish_without_redoing(world);
 }
 
-TEST_ROUNDS(a_seed_replays_exactly, 10)
+TEST_ROUNDS(a_seed_replays_exactly, 20)
 {
-    struct world *first = history_play((uint64_t)_i, 0, true, DETAIL_NONE),
-                 *second = history_play((uint64_t)_i, 0, true, DETAIL_NONE);
+    struct history_options options = {.has_users = true, .has_flows = _i % 2};
+    struct world *first = history_play((uint64_t)_i, options), *second = history_play((uint64_t)_i, options);
     ck_assert_int_eq(first->events, second->events);
     ck_assert_int_eq(first->agenda.now, second->agenda.now);
     ck_assert_uint_eq(first->random.state, second->random.state);

@@ -30,6 +30,7 @@ static void end_process(struct machine *machine)
 void machine_free(struct machine *machine)
 {
     end_process(machine);
+    executors_free(machine);
     disk_free(&machine->disk);
 }
 
@@ -71,6 +72,7 @@ bool machine_is_root(const struct machine *machine)
 static void halt(struct machine *machine, bool is_orderly)
 {
     end_process(machine);
+    executors_kill(machine);
     network_close(&machine->world->network, &machine->host, is_orderly);
     disk_close(&machine->disk, machine->host.is_powered_off);
 }
@@ -116,7 +118,8 @@ static void act(struct machine *machine, const struct action *action)
     case ACTION_WORKER_STOP:
         worker_stop(worker);
         break;
-    case ACTION_TASK: /* no simulated client submits a flow */
+    case ACTION_TASK:
+        executors_send(machine, &action->packet);
         break;
     case ACTION_LOG:
         world_trace(world, machine->host.name, "%s", action->text);
@@ -217,6 +220,7 @@ void machine_start(struct machine *machine)
                  .timeout_us = world->timeout_us},
         .devices = machine->devices,
         .devices_count = machine->devices_count,
+        .command_cores = machine->command_cores,
         .seed = random_next(&world->random),
         .is_desktop = machine->is_desktop,
         .price = machine->price,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "world/disk.h"
+#include "world/executor.h"
 #include "world/network.h"
 #include "world/worker.h"
 
@@ -18,6 +19,8 @@ struct machine {
     struct device devices[MACHINE_DEVICES];
     struct worker workers[MACHINE_DEVICES];
     size_t devices_count;
+    int64_t command_cores;
+    VEC(struct executor *) executors;
     struct disk disk;
     int64_t wall_offset_ms;
     bool has_desktop_user;

@@ -85,12 +85,17 @@ static struct host *receiver_of(const struct pipe *pipe)
     return pipe->is_back ? pipe->wire->from : pipe->wire->to;
 }
 
+static const struct host *machine_of(const struct host *host)
+{
+    return host->runs_on ? host->runs_on : host;
+}
+
 static bool is_blocked(const struct pipe *pipe)
 {
     bool has_moved = pipe->wire->to->has_moved && strcmp(pipe->wire->address, pipe->wire->to->address) != 0;
-    return has_moved || receiver_of(pipe)->is_powered_off ||
-           (sender_of(pipe)->mute & receiver_of(pipe)->deaf) ||
-           (pipe->wire->from->barred & pipe->wire->to->walled);
+    const struct host *sender = machine_of(sender_of(pipe)), *receiver = machine_of(receiver_of(pipe));
+    return has_moved || receiver->is_powered_off || (sender->mute & receiver->deaf) ||
+           (machine_of(pipe->wire->from)->barred & pipe->wire->to->walled);
 }
 
 /* What has left the host by then may still arrive. */

@@ -6,10 +6,11 @@
 
 struct world;
 
-/* One end: a machine, or the client. */
+/* One end: a machine, an executor or a client. */
 struct host {
     char name[16], address[24];
     void (*receive)(struct host *host, const struct event *event);
+    const struct host *runs_on; /* the machine whose power and cuts it shares; or NULL */
     bool is_listening, has_moved;
     bool is_powered_off;            /* without power, so that it does not even refuse */
     int protocol;                   /* hosts that differ in this refuse each other */

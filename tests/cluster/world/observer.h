@@ -2,8 +2,11 @@
 #pragma once
 
 #include "proto/outbox.h"
+#include "proto/tasks.h"
 
 struct client;
+struct executor;
+struct flow_client;
 struct machine;
 struct worker;
 
@@ -19,5 +22,13 @@ struct observer {
     void (*on_put)(struct machine *machine, const struct put *put, const struct buf *data);
     /* Before the array is deleted. */
     void (*on_erase)(struct machine *machine, struct array_key array);
+    void (*on_flow_submission)(const struct flow_client *client);
+    void (*on_task_start)(const struct executor *executor);
+    /* Before the member hears of the outcome. */
+    void (*on_task_end)(const struct executor *executor);
+    /* When a client has written a task's files. */
+    void (*on_delivery)(const struct flow_client *client, const struct task_end *end);
+    /* When a client takes its flow for done or failed. */
+    void (*on_flow_end)(const struct flow_client *client);
     void (*free)(struct observer *observer);
 };

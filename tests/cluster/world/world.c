@@ -51,6 +51,9 @@ void world_free(struct world *world)
         machine_free(&world->machines[i]);
     for (size_t i = 0; i < world->clients_count; i++)
         client_free(&world->clients[i]);
+    for (size_t i = 0; i < world->flow_clients_count; i++)
+        flow_client_free(&world->flow_clients[i]);
+    flow_workloads_free(&world->flow_workloads);
     world->observer->free(world->observer);
     map_free(&world->checked_geometry);
     workloads_free(&world->workloads);
@@ -104,6 +107,9 @@ bool world_is_finished(const struct world *world)
 {
     for (size_t i = 0; i < world->clients_count; i++)
         if (world->clients[i].workload && !world->clients[i].is_finished)
+            return false;
+    for (size_t i = 0; i < world->flow_clients_count; i++)
+        if (!world->flow_clients[i].is_finished)
             return false;
     return world->agenda.now > world->users_rest_at && world_is_one_tree(world);
 }

@@ -5,10 +5,11 @@
 #include "model/workload.h"
 #include "world/agenda.h"
 #include "world/client.h"
+#include "world/flow_client.h"
 #include "world/machine.h"
 #include "world/observer.h"
 
-enum { OWNERS_COUNT = 2 };
+enum { OWNERS_COUNT = 2, FLOW_CLIENTS = 2 };
 extern const char *const OWNERS[OWNERS_COUNT];
 
 enum detail { DETAIL_NONE, DETAIL_LOGS, DETAIL_PACKETS };
@@ -26,6 +27,9 @@ struct world {
     struct client *clients; /* those with a workload take part */
     size_t clients_count;
     struct workloads workloads;
+    struct flow_client flow_clients[FLOW_CLIENTS];
+    size_t flow_clients_count;
+    struct flow_workloads flow_workloads;
     struct observer *observer;
     struct map checked_geometry; /* the questions that the workers have answered */
     int64_t events;
