@@ -2,6 +2,7 @@
  */
 #include "commands/figures.h"
 #include "node/member/internal.h"
+#include "node/member/status.h"
 #include "world/office.h"
 
 #include <math.h>

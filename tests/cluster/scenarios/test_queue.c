@@ -1,6 +1,7 @@
 /* What the root decides from prices and from the nodes' forecasts, as short scenarios on a small grid. */
 #include "audit/audit.h"
 #include "node/member/internal.h"
+#include "node/member/status.h"
 #include "replica/buddy.h"
 #include "unit.h"
 #include "world/office.h"

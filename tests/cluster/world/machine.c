@@ -61,12 +61,13 @@ const struct job_record *machine_record(const struct machine *machine, uint64_t 
 
 const struct graph *machine_graph(const struct machine *machine)
 {
-    return machine->member && machine->member->tree.phase == TREE_MEMBER ? machine->member->tree.graph : NULL;
+    return machine->member && machine->member->tree.phase == TREE_MEMBER ? machine->member->tree.peers.graph
+                                                                         : NULL;
 }
 
 bool machine_is_root(const struct machine *machine)
 {
-    return machine->member && tree_is_root(&machine->member->tree);
+    return machine->member && peers_is_root(&machine->member->tree.peers);
 }
 
 static void halt(struct machine *machine, bool is_orderly)
