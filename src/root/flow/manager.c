@@ -75,6 +75,8 @@ void flow_manager_on_outcome(struct flow_manager *flow_manager, const struct tas
     outcome->node = node->name;
     outcome->intent = flow_manager->intent;
     flow_manager->must_review |= task < 0 || outcome->verdict == VERDICT_STRANDED;
+    if (attempt && outcome->verdict == VERDICT_DONE)
+        outcome_log_note_end(&flow_manager->outcome_log, outcome->mark.key);
     /* An outcome that no attempt of ours explains was meant for an earlier root. It gets no stamp, so that
      * whatever that root wrote down counts instead. */
     if (task < 0 && !known && outcome->verdict == VERDICT_DONE)
@@ -92,7 +94,6 @@ void flow_manager_on_outcome(struct flow_manager *flow_manager, const struct tas
     if (ends_task(flow_manager, task, outcome)) {
         outcome->name_hash = hash_text(board->flow->tasks[task].name);
         outcome->stamp_ms = max64(out->wall_ms, known ? known->stamp_ms + 1 : 1);
-        board->rows[task].ended_at = out->now;
         outcome_log_add(&flow_manager->outcome_log, outcome);
     }
     task_table_settle(board, task);

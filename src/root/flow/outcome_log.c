@@ -27,6 +27,7 @@ void outcome_log_free(struct outcome_log *outcome_log)
     map_free(&outcome_log->pages);
     map_free(&outcome_log->by_key);
     map_free(&outcome_log->by_name);
+    map_free(&outcome_log->ended_at);
     pool_free(&outcome_log->pool);
 }
 
@@ -65,6 +66,20 @@ const struct task_outcome *outcome_log_add(struct outcome_log *outcome_log,
     index_outcome(outcome_log, copy);
     vec_push(&outcome_log->unsaved, copy);
     return copy;
+}
+
+void outcome_log_note_end(struct outcome_log *outcome_log, uint64_t key)
+{
+    int64_t *now = &outcome_log->grid->out->now;
+    map_put(&outcome_log->ended_at, key, pool_copy(&outcome_log->pool, now, 1, sizeof *now));
+}
+
+bool outcome_log_is_fresh(const struct outcome_log *outcome_log, const struct task_outcome *outcome)
+{
+    const struct peers *peers = outcome_log->grid->peers;
+    const int64_t *ended_at = map_get(&outcome_log->ended_at, outcome->mark.key);
+    return ended_at && peers->out->now < *ended_at + peers_timeout(peers) &&
+           graph_find_name(peers->graph, outcome->node);
 }
 
 void outcome_log_keep_only(struct outcome_log *outcome_log, const outcome_list *kept)

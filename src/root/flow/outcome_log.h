@@ -13,6 +13,7 @@ struct outcome_log {
     uint64_t job_key;
     struct pool pool; /* outcomes stay valid for as long as the outcome log does */
     struct map by_key, by_name;
+    struct map ended_at; /* by key, of the attempts that succeeded under this root */
     outcome_list unsaved;
     int64_t save_at;
     struct map pages;             /* those that were read or written, by step */
@@ -31,6 +32,10 @@ const struct task_outcome *outcome_log_find_name(const struct outcome_log *outco
 /* Copies it. */
 const struct task_outcome *outcome_log_add(struct outcome_log *outcome_log,
                                            const struct task_outcome *outcome);
+/* An outcome comes straight to the root, and may be ahead of the report that lists its files. So it counts as
+ * fresh for a while after its attempt has ended, also if the flow is edited or resumed meanwhile. */
+void outcome_log_note_end(struct outcome_log *outcome_log, uint64_t key);
+bool outcome_log_is_fresh(const struct outcome_log *outcome_log, const struct task_outcome *outcome);
 /* Forgets all other outcomes, and replaces all pages. */
 void outcome_log_keep_only(struct outcome_log *outcome_log, const outcome_list *kept);
 

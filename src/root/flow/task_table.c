@@ -85,15 +85,11 @@ static uint64_t key_of(const struct task_table *board, const struct flow_task *t
     return key;
 }
 
-/* An outcome comes straight to the root, and may be ahead of the report that lists its files. */
 static bool is_usable(const struct task_table *board, int64_t task, const struct task_outcome *outcome)
 {
-    const struct task_row *row = &board->rows[task];
-    const struct peers *peers = board->grid->peers;
     if (outcome->outputs_count != board->flow->tasks[task].outputs_count)
         return false;
-    bool is_fresh = row->ended_at && peers->out->now < row->ended_at + peers_timeout(peers) &&
-                    graph_find_name(peers->graph, outcome->node);
+    bool is_fresh = outcome_log_is_fresh(board->outcome_log, outcome);
     bool ok = blob_is_sane(&outcome->log) && (is_fresh || task_table_has_blob(board, &outcome->log));
     for (const struct blob *blob = outcome->outputs;
          ok && blob && blob < outcome->outputs + outcome->outputs_count; blob++)

@@ -20,7 +20,6 @@ struct task_row {
     size_t missing;                     /* inputs whose makers are not done */
     uint64_t key;                       /* once none is */
     const struct task_outcome *outcome; /* of a task that is done or has failed */
-    int64_t ended_at;                   /* 0 unless it ended under this board's eyes */
     int64_t failures, strandings;
 };
 
