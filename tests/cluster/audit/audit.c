@@ -295,7 +295,9 @@ static void audit_flow_submission(const struct flow_client *client)
 
 static void audit_task_start(const struct executor *executor)
 {
-    flow_audit_task_start(&audit_of(executor->machine->world)->flows, executor);
+    struct audit *audit = audit_of(executor->machine->world);
+    audit->flows.upsets = audit->drops + audit->roots;
+    flow_audit_task_start(&audit->flows, executor);
 }
 
 static void audit_task_end(const struct executor *executor)

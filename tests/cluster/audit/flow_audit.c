@@ -2,11 +2,16 @@
 
 #include <inttypes.h>
 
-/* An order that the root sent before an edit has arrived by then. */
+/* An order that the root sent before an edit or a pause has arrived by then. */
 #define ORDER_DELAY_US SECOND
 
 struct attempts {
     int64_t ends[VERDICT_STOPPED + 1]; /* by verdict */
+    int64_t upsets;                    /* when the first began; or -1 if the grid was not one tree then */
+    bool has_begun;
+    uint64_t chance;  /* in which the latest ended */
+    int64_t failures; /* in that chance */
+    bool is_hopeless;
 };
 
 void flow_audit_free(struct flow_audit *audit)
@@ -51,42 +56,91 @@ static bool was_edited_away(const struct flow_audit *audit, const struct computa
     return false;
 }
 
-static bool is_outdated(const struct world *world, const struct executor *executor)
+/* NULL unless a client has known the job for long enough. */
+static const struct flow_client *client_of(const struct world *world, uint64_t job_key)
 {
-    for (size_t i = 0; i < world->flow_clients_count; i++) {
-        const struct flow_client *client = &world->flow_clients[i];
-        if (client->session.job_key == executor->order->mark.job_key &&
+    for (const struct flow_client *client = world->flow_clients;
+         client < world->flow_clients + world->flow_clients_count; client++)
+        if (client->session.job_key == job_key &&
             world->agenda.now > client->session.submitted_at + ORDER_DELAY_US)
-            return flow_workload_task(client->workload, executor->computation) < 0;
-    }
-    return false;
+            return client;
+    return NULL;
+}
+
+static void audit_is_wanted(const struct executor *executor)
+{
+    struct world *world = executor->machine->world;
+    const struct flow_client *client =
+        is_all_planned(world) ? client_of(world, executor->order->mark.job_key) : NULL;
+    const char *node = executor->machine->host.name, *task = executor->order->task.name;
+    if (client && flow_workload_task(client->workload, executor->computation) < 0)
+        world_fail(world, "%s starts task %s of an earlier version of its flow", node, task);
+    if (client && client->session.stopped_since &&
+        world->agenda.now > client->session.stopped_since + ORDER_DELAY_US)
+        world_fail(world, "%s starts task %s of a flow that is paused or cancelled", node, task);
+}
+
+/* Each command of the user, and each new root, gives a task that fails another chance. 0 if it is in doubt.
+ */
+static uint64_t chance_of(const struct executor *executor)
+{
+    const struct world *world = executor->machine->world;
+    const struct machine *root = is_all_planned(world) ? world_root(world) : NULL;
+    const struct job_record *record = root ? machine_record(root, executor->order->mark.job_key) : NULL;
+    return record ? hash_pair(machine_graph(root)->epoch, (uint64_t)record->intent) : 0;
+}
+
+static bool may_have_lost_results(const struct flow_audit *audit, const struct world *world,
+                                  const struct attempts *attempts)
+{
+    const struct injected *injected = &world->injected;
+    return !is_all_planned(world) &&
+           (attempts->upsets != audit->upsets || injected->damage || injected->full_disk || injected->leaves);
+}
+
+static void audit_has_cause(struct flow_audit *audit, const struct executor *executor)
+{
+    struct world *world = executor->machine->world;
+    const struct flow_client *client = client_of(world, executor->order->mark.job_key);
+    struct attempts *attempts = attempts_at(audit, executor->order->mark.job_key, executor->computation);
+    const char *node = executor->machine->host.name, *name = executor->order->task.name;
+    int64_t task = client ? flow_workload_task(client->workload, executor->computation) : -1;
+    if (!attempts->has_begun)
+        attempts->upsets = world_is_one_tree(world) ? audit->upsets : -1;
+    attempts->has_begun = true;
+    if (attempts->ends[VERDICT_DONE] && !may_have_lost_results(audit, world, attempts) &&
+        !was_edited_away(audit, executor->computation))
+        world_fail(world, "%s runs task %s again, though nothing of it was lost", node, name);
+    if (task >= 0 && attempts->chance && attempts->chance == chance_of(executor) &&
+        (attempts->is_hopeless || attempts->failures > client->workload->flow.tasks[task].retries))
+        world_fail(world, "%s runs task %s again, though its retries are spent", node, name);
 }
 
 void flow_audit_task_start(struct flow_audit *audit, const struct executor *executor)
 {
     const struct machine *machine = executor->machine;
-    struct world *world = machine->world;
-    const char *node = machine->host.name, *task = executor->order->task.name;
+    const char *node = machine->host.name;
+    if (executors_busy_cores(machine) > machine->command_cores)
+        world_fail(machine->world, "%s runs commands on %" PRId64 " cores, and has %" PRId64, node,
+                   executors_busy_cores(machine), machine->command_cores);
     if (!executor->computation) {
-        world_fail(world, "%s starts task %s with inputs that no version of its flow gives it", node, task);
+        world_fail(machine->world, "%s starts task %s with inputs that no version of its flow gives it", node,
+                   executor->order->task.name);
         return;
     }
-    if (executors_busy_cores(machine) > machine->command_cores)
-        world_fail(world, "%s runs commands on %" PRId64 " cores, and has %" PRId64, node,
-                   executors_busy_cores(machine), machine->command_cores);
-    if (!is_all_planned(world))
-        return;
-    if (is_outdated(world, executor))
-        world_fail(world, "%s starts task %s of an earlier version of its flow", node, task);
-    if (attempts_at(audit, executor->order->mark.job_key, executor->computation)->ends[VERDICT_DONE] &&
-        !was_edited_away(audit, executor->computation))
-        world_fail(world, "all was planned, yet %s runs task %s, which was done", node, task);
+    audit_is_wanted(executor);
+    audit_has_cause(audit, executor);
 }
 
 void flow_audit_task_end(struct flow_audit *audit, const struct executor *executor)
 {
-    attempts_at(audit, executor->order->mark.job_key, executor->computation)
-        ->ends[executor->outcome.verdict]++;
+    struct attempts *attempts = attempts_at(audit, executor->order->mark.job_key, executor->computation);
+    int64_t verdict = executor->outcome.verdict;
+    bool is_same_chance = attempts->chance == chance_of(executor);
+    attempts->ends[verdict]++;
+    attempts->failures = (is_same_chance ? attempts->failures : 0) + (verdict == VERDICT_FAILED);
+    attempts->is_hopeless = verdict == VERDICT_HOPELESS;
+    attempts->chance = chance_of(executor);
 }
 
 static bool has_right_outputs(const struct flow_workload *workload, const struct task_end *end)

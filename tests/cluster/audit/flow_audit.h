@@ -8,6 +8,7 @@ struct flow_audit {
     struct pool pool;
     struct map attempts;                           /* by job key and computation: how they have ended */
     VEC(const struct flow_workload *) submissions; /* of all flows, in order */
+    int64_t upsets;                                /* lost nodes and new roots; the caller counts them */
 };
 
 void flow_audit_free(struct flow_audit *audit);

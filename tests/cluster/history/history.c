@@ -3,6 +3,7 @@
 #include "history/faults.h"
 #include "history/flow_users.h"
 #include "history/users.h"
+#include "node/member/internal.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -199,12 +200,27 @@ static bool is_computing(const struct world *world)
     return false;
 }
 
+/* A flow that has waited for long is lent one node for a whole turn, which may be too narrow for its tasks.
+ */
+static bool flow_has_lease(const struct world *world)
+{
+    const struct machine *root = world_root(world);
+    for (size_t i = 0; root && i < world->flow_clients_count; i++) {
+        const struct job_entry *entry =
+            jobs_find(&root->member->runtime.jobs, world->flow_clients[i].session.job_key);
+        if (entry && entry->queue_entry.is_leased)
+            return true;
+    }
+    return false;
+}
+
 /* A window that was granted while only the slowest device was left can take very long. And a job whose user
  * has left without supplying its input holds nodes for a minute, after which a job that lacked them waits a
  * minute more. */
 static bool recovers(struct world *world)
 {
-    for (int round = 0; round < MOST_EXTENSIONS && (round <= world->injected.edits || is_computing(world));
+    for (int round = 0; round < MOST_EXTENSIONS &&
+                        (round <= world->injected.edits || is_computing(world) || flow_has_lease(world));
          round++)
         if (world_run(world, PATIENCE_US + LONGEST_QUARANTINE_TIMEOUTS * world->timeout_us, all_is_well))
             return true;

@@ -247,6 +247,10 @@ static void on_news(struct caller *caller, struct reply reply)
     pool_free(&client->pool);
     client->session.record = codec_clone(&job_record_codec, record, &client->pool);
     client->session.unknown_since = 0;
+    if (client->wish == COMMAND_RESUME || (record->state != JOB_PAUSED && record->state != JOB_CANCELLED))
+        client->session.stopped_since = 0;
+    else if (!client->session.stopped_since)
+        client->session.stopped_since = now_of(client);
     if (is_as_wished(client->wish, record))
         poll_flow(caller, reply);
     else

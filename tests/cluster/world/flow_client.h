@@ -13,6 +13,7 @@ struct flow_session {
     const struct job_record *record; /* the latest; NULL before the first poll */
     uint64_t job_key;                /* 0 until the submission is taken */
     int64_t submitted_at, unknown_since, hole_since;
+    int64_t stopped_since; /* paused or cancelled, as far as it knows; else 0 */
     struct flow_poll poll;
     const struct flow_news *news;
     size_t next_wanted, next_end, next_file; /* within the news */
