@@ -39,7 +39,8 @@ static void enforce_time(struct grid *grid, struct job_entry *entry)
     jobs_time_out(grid->jobs, entry);
 }
 
-/* Leases, turns and time limits stand still while a job compiles and loads, so each start gets somewhere. */
+/* Leases, turns and time limits stand still while a job compiles and loads, so each start gets somewhere.
+ * A flow does neither: if it runs nothing, its nodes are too narrow, and its turn on them must end. */
 static void keep_time(struct queue *queue, struct job_entry *entry, int64_t elapsed)
 {
     struct grid *grid = queue->grid;
@@ -52,7 +53,7 @@ static void keep_time(struct queue *queue, struct job_entry *entry, int64_t elap
     queue_entry->served_at = grid->out->now;
     if (entry->record->state == JOB_RUNNING)
         jobs_use_time(entry, elapsed);
-    else if (queue_entry->until > grid->out->now - elapsed)
+    else if (!entry->record->is_flow && queue_entry->until > grid->out->now - elapsed)
         queue_entry->until += elapsed;
     notice_stall(grid, entry);
     enforce_time(grid, entry);
