@@ -28,6 +28,10 @@ test('histories', gridsim, args: ['histories', '--count', '300'], timeout: 120, 
 test('histories with users', gridsim, args: ['histories', '--users', '--count', '200'], timeout: 120, priority: 1)
 test('histories with flows', gridsim, args: ['histories', '--flows', '--count', '150'], timeout: 120, priority: 1)
 test('histories of 200 nodes', gridsim, args: ['histories', '--count', '2', '--nodes', '200'], timeout: 120)
+# With sanitizers, the search for each bug's seed would take minutes.
+test('planted bugs', files('plant-bugs'),
+  args: [meson.project_build_root()] + (get_option('b_sanitize') == 'none' ? [] : ['--check']),
+  depends: gridsim, timeout: 300, priority: 1)
 test('balance', gridsim, args: ['balance'])
 test('office', gridsim, args: ['office', '--days', '1'], timeout: 300, priority: 1)
 test('scale', gridsim, args: ['scale', '--nodes', '100'])

@@ -90,12 +90,13 @@ static uint64_t chance_of(const struct executor *executor)
     return record ? hash_pair(machine_graph(root)->epoch, (uint64_t)record->intent) : 0;
 }
 
+/* A partition can keep the report of a file from the root for long, though nobody is dropped. */
 static bool may_have_lost_results(const struct flow_audit *audit, const struct world *world,
                                   const struct attempts *attempts)
 {
     const struct injected *injected = &world->injected;
-    return !is_all_planned(world) &&
-           (attempts->upsets != audit->upsets || injected->damage || injected->full_disk || injected->leaves);
+    return !is_all_planned(world) && (attempts->upsets != audit->upsets || injected->damage ||
+                                      injected->full_disk || injected->leaves || injected->partition);
 }
 
 static void audit_has_cause(struct flow_audit *audit, const struct executor *executor)

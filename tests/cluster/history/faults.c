@@ -89,6 +89,7 @@ static void partition(const struct fault *fault)
     double share = world_chance(world, 0.5) ? 0 : random_unit(&world->random);
     bool is_from_one = world_chance(world, 0.25);
     const struct machine *other = anyone(world);
+    world->injected.partition = true;
     world_trace(world, "net", "cut %" PRIx64 " %s, from %s", out | in, NAMES[kind],
                 is_from_one ? other->host.name : "the rest");
     for (struct machine *machine = world->machines; machine < world->machines + world->count; machine++) {

@@ -38,7 +38,7 @@ struct world {
     struct injected {
         bool any;     /* anything unplanned, but for a full disk */
         bool absence; /* the grid has been without a member that stays */
-        bool leaves, damage, full_disk, clock_jump;
+        bool leaves, damage, full_disk, clock_jump, partition;
         bool edits; /* users have shared, changed or restarted jobs */
         int worker_crashes;
     } injected;
