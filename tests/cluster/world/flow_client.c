@@ -94,12 +94,9 @@ static void conclude(struct flow_client *client)
 static void write_results(struct flow_client *client);
 
 /* A task's log comes before its outputs. */
-static const struct blob *due_file(const struct flow_session *session)
+static const struct blob *file_of(const struct task_outcome *outcome, size_t index)
 {
-    const struct task_outcome *outcome = &session->news->ends[session->next_end].outcome;
-    return !session->next_file                            ? &outcome->log
-           : session->next_file <= outcome->outputs_count ? &outcome->outputs[session->next_file - 1]
-                                                          : NULL;
+    return index ? &outcome->outputs[index - 1] : &outcome->log;
 }
 
 /* A failure is worth telling even if its log is gone. */
@@ -107,12 +104,13 @@ static void on_fetched(struct caller *caller, bool ok)
 {
     struct flow_client *client = (struct flow_client *)caller;
     struct flow_session *session = &client->session;
-    if (!ok && session->news->ends[session->next_end].outcome.verdict == VERDICT_DONE) {
+    const struct task_outcome *outcome = &session->news->ends[session->next_end].outcome;
+    if (!ok && outcome->verdict == VERDICT_DONE) {
         rest(client);
         return;
     }
     if (ok)
-        map_put(&client->written, blob_hash(due_file(session)), client);
+        map_put(&client->written, blob_hash(file_of(outcome, session->next_file)), client);
     session->next_file++;
     write_results(client);
 }
@@ -123,7 +121,8 @@ static void write_results(struct flow_client *client)
     const struct flow_news *news = session->news;
     for (; session->next_end < news->ends_count; session->next_end++, session->next_file = 0) {
         const struct task_end *end = &news->ends[session->next_end];
-        for (const struct blob *blob; (blob = due_file(session)); session->next_file++) {
+        for (; session->next_file <= end->outcome.outputs_count; session->next_file++) {
+            const struct blob *blob = file_of(&end->outcome, session->next_file);
             if (!blob_is_inline(blob) && !map_get(&client->written, blob_hash(blob))) {
                 caller_get_blob(&client->caller, session->job_key, blob, on_fetched);
                 return;
