@@ -23,7 +23,7 @@ gridsim = executable('gridsim',
 test('scenarios',
   executable('test_scenarios', files('scenarios/test_faults.c', 'scenarios/test_queue.c', 'scenarios/test_tree.c'),
     dependencies: [unit, simulator]),
-  priority: 1)
+  timeout: 120, priority: 1)
 test('histories', gridsim, args: ['histories', '--count', '300'], timeout: 120, priority: 1)
 test('histories with users', gridsim, args: ['histories', '--users', '--count', '200'], timeout: 120, priority: 1)
 test('histories with flows', gridsim, args: ['histories', '--flows', '--count', '150'], timeout: 120, priority: 1)

@@ -14,12 +14,12 @@ struct task_agent {
     uint64_t epoch, id;        /* under which the root was last told */
 };
 
-void task_agent_free(struct task_agent *task_agent);
-void task_agent_follow_tree(struct task_agent *task_agent);
-void task_agent_on_order(struct task_agent *task_agent, const struct packet *packet,
+void task_agent_free(struct task_agent *agent);
+void task_agent_follow_tree(struct task_agent *agent);
+void task_agent_on_order(struct task_agent *agent, const struct packet *packet,
                          const struct task_order *order);
-void task_agent_on_stop(struct task_agent *task_agent, const struct task_mark *mark);
-void task_agent_on_outcome(struct task_agent *task_agent, const struct packet *packet,
+void task_agent_on_stop(struct task_agent *agent, const struct task_mark *mark);
+void task_agent_on_outcome(struct task_agent *agent, const struct packet *packet,
                            const struct task_outcome *outcome);
 /* Stops all commands while the desktop's user is here, or the node is leaving. */
-void task_agent_advance(struct task_agent *task_agent, bool is_away);
+void task_agent_advance(struct task_agent *agent, bool is_away);

@@ -12,12 +12,12 @@ enum {
     SIMULATIONS_PER_NODE = 4, /* each has a process that feeds it and collects its results */
 };
 
-void dispatcher_init(struct dispatcher *dispatcher, struct task_table *board, attempt_list *attempts,
+void dispatcher_init(struct dispatcher *dispatcher, struct task_table *table, attempt_list *attempts,
                      struct clusters *clusters)
 {
     *dispatcher =
-        (struct dispatcher){.board = board, .attempts = attempts, .clusters = clusters, .too_wide = -1};
-    estimates_init(&dispatcher->estimates, board, &clusters->costs);
+        (struct dispatcher){.table = table, .attempts = attempts, .clusters = clusters, .too_wide = -1};
+    estimates_init(&dispatcher->estimates, table, &clusters->costs);
 }
 
 void dispatcher_free(struct dispatcher *dispatcher)
@@ -48,31 +48,31 @@ static int64_t pop_task(const struct dispatcher *dispatcher, task_heap *heap)
 
 static void take_ready_tasks(struct dispatcher *dispatcher)
 {
-    struct task_table *board = dispatcher->board;
+    struct task_table *table = dispatcher->table;
     if (dispatcher->must_refill) {
         dispatcher->must_refill = false;
         dispatcher->too_wide = -1;
-        dispatcher->commands.count = dispatcher->simulations.count = board->fresh.count = 0;
-        for (size_t t = 0; t < board->flow->tasks_count; t++)
-            if (board->rows[t].state == TASK_READY)
-                vec_push(&board->fresh, (int64_t)t);
+        dispatcher->commands.count = dispatcher->simulations.count = table->fresh.count = 0;
+        for (size_t t = 0; t < table->flow->tasks_count; t++)
+            if (table->rows[t].state == TASK_READY)
+                vec_push(&table->fresh, (int64_t)t);
     }
-    vec_each (task, &board->fresh)
+    vec_each (task, &table->fresh)
         push_task(dispatcher,
-                  flow_task_is_command(&board->flow->tasks[*task]) ? &dispatcher->commands
+                  flow_task_is_command(&table->flow->tasks[*task]) ? &dispatcher->commands
                                                                    : &dispatcher->simulations,
                   *task);
-    board->fresh.count = 0;
+    table->fresh.count = 0;
 }
 
 /* The bytes of a task's first so many inputs that the node lacks, or with `in_zone` that its whole zone does.
  */
-static int64_t bytes_lacking(const struct task_table *board, const struct flow_task *task, size_t most_inputs,
+static int64_t bytes_lacking(const struct task_table *table, const struct flow_task *task, size_t most_inputs,
                              const struct node *node, bool in_zone)
 {
     int64_t bytes = 0;
     for (size_t i = 0; i < task->inputs_count && i < most_inputs; i++) {
-        struct holders holders = task_table_holders(board, task->inputs[i]);
+        struct holders holders = task_table_holders(table, task->inputs[i]);
         bool is_held = false;
         for (size_t h = 0; h < holders.count; h++)
             is_held |= in_zone ? !strcmp(holders.at[h]->zone, node->zone) : holders.at[h] == node;
@@ -83,13 +83,13 @@ static int64_t bytes_lacking(const struct task_table *board, const struct flow_t
 
 static void start(struct dispatcher *dispatcher, int64_t index, const struct node *node)
 {
-    struct task_table *board = dispatcher->board;
-    const struct flow_task *task = &board->flow->tasks[index];
-    const struct job_record *record = board->entry->record;
+    struct task_table *table = dispatcher->table;
+    const struct flow_task *task = &table->flow->tasks[index];
+    const struct job_record *record = table->entry->record;
     struct pool pool = {0};
     struct task_order order = {
         .mark = {.job_key = record->job_key,
-                 .key = board->rows[index].key,
+                 .key = table->rows[index].key,
                  .cores = flow_task_is_command(task) ? task->cores : 0},
         .task = {.name = task->name,
                  .run = task->run,
@@ -107,33 +107,33 @@ static void start(struct dispatcher *dispatcher, int64_t index, const struct nod
     };
     for (const int64_t *file = task->inputs; order.inputs_count < task->inputs_count; file++)
         order.inputs[order.inputs_count++] =
-            (struct flow_file){.path = board->flow->files[*file].path, .blob = *board->blobs[*file]};
+            (struct flow_file){.path = table->flow->files[*file].path, .blob = *table->blobs[*file]};
     for (const int64_t *file = task->outputs; order.outputs_count < task->outputs_count; file++)
-        order.outputs[order.outputs_count++] = board->flow->files[*file].path;
-    peers_send(board->grid->peers, node->id, MSG_TASK_ORDER, &order, NULL);
+        order.outputs[order.outputs_count++] = table->flow->files[*file].path;
+    peers_send(table->grid->peers, node->id, MSG_TASK_ORDER, &order, NULL);
     vec_push(dispatcher->attempts,
              (struct task_attempt){.mark = order.mark,
                                    .node = node->id,
-                                   .began_at = board->grid->out->now,
-                                   .imported_bytes = bytes_lacking(board, task, SIZE_MAX, node, true)});
-    task_table_start(board, index);
+                                   .began_at = table->grid->out->now,
+                                   .imported_bytes = bytes_lacking(table, task, SIZE_MAX, node, true)});
+    task_table_start(table, index);
     pool_free(&pool);
 }
 
 /* When the task would end there; or NEVER if it had better not start there. */
 static int64_t end_on(const struct dispatcher *dispatcher, int64_t index, const struct node *node)
 {
-    const struct task_table *board = dispatcher->board;
+    const struct task_table *table = dispatcher->table;
     const struct estimates *estimates = &dispatcher->estimates;
     const struct booking *booking = &dispatcher->schedule.bookings[index];
-    const struct flow_task *task = &board->flow->tasks[index];
-    int64_t now = board->grid->out->now;
-    double moving_us = (double)bytes_lacking(board, task, MOST_INPUTS_WEIGHED, node, false) * SECOND /
+    const struct flow_task *task = &table->flow->tasks[index];
+    int64_t now = table->grid->out->now;
+    double moving_us = (double)bytes_lacking(table, task, MOST_INPUTS_WEIGHED, node, false) * SECOND /
                        estimates_site(estimates, node->zone).bytes_per_second;
     int64_t end_at =
         now + (int64_t)fmin(moving_us, LONGEST_MOVE_US) + estimates_run_us(estimates, index, node->zone);
     bool is_measured = estimates_are_measured(estimates, index);
-    if (is_measured && end_at > grid_leave_time(board->grid, node->id))
+    if (is_measured && end_at > grid_leave_time(table->grid, node->id))
         return NEVER;
     /* A guess is no reason to leave a node idle, unless it is the user's word on how the zones compare. */
     if (!booking->zone || booking->zone == hash_text(node->zone) || (!is_measured && !task->limits_count))
@@ -151,7 +151,7 @@ static struct slot *choose_slot(const struct dispatcher *dispatcher, const struc
     int64_t best_end_at = NEVER;
     bool best_is_planned = false;
     for (struct slot *slot = slots->at; slot < slots->at + slots->count; slot++) {
-        if (!slot->is_ours || slot->free_cores < dispatcher->board->flow->tasks[index].cores)
+        if (!slot->is_ours || slot->free_cores < dispatcher->table->flow->tasks[index].cores)
             continue;
         int64_t end_at = end_on(dispatcher, index, slot->node);
         bool is_planned = zone == hash_text(slot->node->zone);
@@ -184,14 +184,14 @@ static bool reserve_slot(struct slots *slots, int64_t cores)
 
 static void start_commands(struct dispatcher *dispatcher, struct slots *slots)
 {
-    const struct task_table *board = dispatcher->board;
+    const struct task_table *table = dispatcher->table;
     int64_t passed[MOST_PASSED_OVER];
     size_t passed_count = 0;
     bool has_reserved = false;
     /* Even with no core free, the first that some node could run is found, for the queue to see. */
     while (dispatcher->commands.count && passed_count < (slots->free_cores ? MOST_PASSED_OVER : 1)) {
-        int64_t index = pop_task(dispatcher, &dispatcher->commands), cores = board->flow->tasks[index].cores;
-        if (board->rows[index].state != TASK_READY)
+        int64_t index = pop_task(dispatcher, &dispatcher->commands), cores = table->flow->tasks[index].cores;
+        if (table->rows[index].state != TASK_READY)
             continue;
         struct slot *slot = choose_slot(dispatcher, slots, index);
         if (slot) {
@@ -227,7 +227,7 @@ static void start_simulations(struct dispatcher *dispatcher, struct slots *slots
         if (!best)
             return;
         int64_t index = pop_task(dispatcher, &dispatcher->simulations);
-        if (dispatcher->board->rows[index].state == TASK_READY) {
+        if (dispatcher->table->rows[index].state == TASK_READY) {
             start(dispatcher, index, best->node);
             best->simulations++;
         }
@@ -237,7 +237,7 @@ static void start_simulations(struct dispatcher *dispatcher, struct slots *slots
 void dispatcher_advance(struct dispatcher *dispatcher)
 {
     struct slots slots;
-    slots_survey(dispatcher->board, dispatcher->clusters, &slots);
+    slots_survey(dispatcher->table, dispatcher->clusters, &slots);
     dispatcher->must_refill |= schedule_refresh(&dispatcher->schedule, &dispatcher->estimates, &slots);
     take_ready_tasks(dispatcher);
     start_commands(dispatcher, &slots);

@@ -7,7 +7,7 @@
 typedef VEC(int64_t) task_heap;
 
 struct dispatcher {
-    struct task_table *board;
+    struct task_table *table;
     attempt_list *attempts;
     const struct clusters *clusters;
     struct estimates estimates;
@@ -17,7 +17,7 @@ struct dispatcher {
     bool must_refill;
 };
 
-void dispatcher_init(struct dispatcher *dispatcher, struct task_table *board, attempt_list *attempts,
+void dispatcher_init(struct dispatcher *dispatcher, struct task_table *table, attempt_list *attempts,
                      struct clusters *clusters);
 void dispatcher_free(struct dispatcher *dispatcher);
 void dispatcher_advance(struct dispatcher *dispatcher);

@@ -8,10 +8,10 @@
 #define FIRST_SURPRISE 0.5         /* about a factor of two */
 #define NORMAL_95TH_PERCENTILE 1.645
 
-void estimates_init(struct estimates *estimates, const struct task_table *board, struct zone_costs *zones)
+void estimates_init(struct estimates *estimates, const struct task_table *table, struct zone_costs *zones)
 {
-    *estimates = (struct estimates){.board = board, .costs = {.zones = zones}};
-    estimates->limits_used = mem_zeroed(board->flow->tasks_count, sizeof *estimates->limits_used);
+    *estimates = (struct estimates){.table = table, .costs = {.zones = zones}};
+    estimates->limits_used = mem_zeroed(table->flow->tasks_count, sizeof *estimates->limits_used);
 }
 
 void estimates_free(struct estimates *estimates)
@@ -33,15 +33,15 @@ static uint64_t zone_of(const struct flow_task *task, const char *zone)
 
 bool estimates_are_measured(const struct estimates *estimates, int64_t index)
 {
-    const struct flow_task *task = &estimates->board->flow->tasks[index];
+    const struct flow_task *task = &estimates->table->flow->tasks[index];
     return run_costs_know(&estimates->costs, kind_of(task)) ||
-           (!task->limits_count && outcome_log_find_name(estimates->board->outcome_log, task->name));
+           (!task->limits_count && outcome_log_find_name(estimates->table->outcome_log, task->name));
 }
 
 /* The run time at speed 1, until one of the task's sweep has run. */
 static int64_t guess_us(const struct estimates *estimates, const struct flow_task *task)
 {
-    const struct task_outcome *earlier = outcome_log_find_name(estimates->board->outcome_log, task->name);
+    const struct task_outcome *earlier = outcome_log_find_name(estimates->table->outcome_log, task->name);
     if (earlier)
         return earlier->run_us;
     if (task->time_us)
@@ -51,7 +51,7 @@ static int64_t guess_us(const struct estimates *estimates, const struct flow_tas
 
 int64_t estimates_run_us(const struct estimates *estimates, int64_t index, const char *zone)
 {
-    const struct flow_task *task = &estimates->board->flow->tasks[index];
+    const struct flow_task *task = &estimates->table->flow->tasks[index];
     double own_limit_us = (double)flow_own_time_limit(task, zone),
            used = estimates->limits_used[task->family];
     /* Limits for each zone say how the zones compare for this very task, which a zone's speed cannot. */
@@ -71,14 +71,14 @@ static bool is_in_sweep(const struct flow *flow, int64_t index)
 
 void estimates_observe(struct estimates *estimates, int64_t index, const char *zone, int64_t run_us)
 {
-    const struct flow_task *task = &estimates->board->flow->tasks[index];
+    const struct flow_task *task = &estimates->table->flow->tasks[index];
     run_us = clamp64(run_us, LEAST_RUN_US, LONGEST_RUN_US);
     /* The first estimate rests on nothing, and so says nothing of the later ones. */
     if (estimates->runs > 0)
         estimates->surprise += pow(log((double)run_us / (double)estimates_run_us(estimates, index, zone)), 2);
     if (flow_time_limit(task, zone))
         estimates->limits_used[task->family] = fmin((double)run_us / (double)flow_time_limit(task, zone), 1);
-    if (is_in_sweep(estimates->board->flow, index) && !run_costs_know(&estimates->costs, kind_of(task)))
+    if (is_in_sweep(estimates->table->flow, index) && !run_costs_know(&estimates->costs, kind_of(task)))
         estimates->sweeps_measured++;
     estimates->runs++;
     estimates->run_us += (double)run_us;

@@ -6,7 +6,7 @@
 #include "sched/dag/costs.h"
 
 struct estimates {
-    const struct task_table *board;
+    const struct task_table *table;
     struct run_costs costs;
     double *limits_used;     /* by sweep: the share of its time limit that the latest run took, or 0 */
     double runs, run_us;     /* of all that have ended */
@@ -14,7 +14,7 @@ struct estimates {
     int64_t sweeps_measured; /* each replaces a guess for many tasks, and so spoils a plan */
 };
 
-void estimates_init(struct estimates *estimates, const struct task_table *board, struct zone_costs *zones);
+void estimates_init(struct estimates *estimates, const struct task_table *table, struct zone_costs *zones);
 void estimates_free(struct estimates *estimates);
 void estimates_observe(struct estimates *estimates, int64_t task, const char *zone, int64_t run_us);
 

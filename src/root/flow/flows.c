@@ -25,8 +25,8 @@ struct flows *flows_create(struct grid *grid)
 
 void flows_free(struct flows *flows)
 {
-    vec_each (flow_manager, &flows->managers)
-        flow_manager_free(*flow_manager);
+    vec_each (manager, &flows->managers)
+        flow_manager_free(*manager);
     vec_free(&flows->managers);
     vec_free(&flows->attempts);
     clusters_free(&flows->clusters);
@@ -35,25 +35,25 @@ void flows_free(struct flows *flows)
 
 static struct flow_manager *find_flow_manager(const struct flows *flows, uint64_t job_key)
 {
-    vec_each (flow_manager, &flows->managers)
-        if ((*flow_manager)->outcome_log.job_key == job_key)
-            return *flow_manager;
+    vec_each (manager, &flows->managers)
+        if ((*manager)->outcome_log.job_key == job_key)
+            return *manager;
     return NULL;
 }
 
 /* NULL unless the run is a flow's. */
 static struct flow_manager *appoint(struct flows *flows, uint64_t job_key)
 {
-    struct flow_manager *flow_manager = find_flow_manager(flows, job_key);
-    struct job_entry *entry = flow_manager ? NULL : jobs_find(flows->grid->jobs, job_key);
+    struct flow_manager *manager = find_flow_manager(flows, job_key);
+    struct job_entry *entry = manager ? NULL : jobs_find(flows->grid->jobs, job_key);
     if (entry && entry->spec && entry->spec->flow) {
-        flow_manager = flow_manager_create(flows->grid, entry, &flows->attempts, &flows->clusters);
-        vec_push(&flows->managers, flow_manager);
+        manager = flow_manager_create(flows->grid, entry, &flows->attempts, &flows->clusters);
+        vec_push(&flows->managers, manager);
         grid_poke(flows->grid);
     }
-    if (flow_manager)
-        flow_manager->needed_at = flows->grid->out->now;
-    return flow_manager;
+    if (manager)
+        manager->needed_at = flows->grid->out->now;
+    return manager;
 }
 
 void flows_follow_tree(struct flows *flows)
@@ -68,8 +68,8 @@ void flows_follow_tree(struct flows *flows)
     for (size_t i = flows->attempts.count; i-- > 0;)
         if (!graph_find(graph, flows->attempts.at[i].node))
             vec_remove(&flows->attempts, i);
-    vec_each (flow_manager, &flows->managers)
-        (*flow_manager)->must_review = true;
+    vec_each (manager, &flows->managers)
+        (*manager)->must_review = true;
 }
 
 static struct task_attempt *find_attempt(const struct flows *flows, uint64_t node,
@@ -86,11 +86,11 @@ void flows_on_running(struct flows *flows, uint64_t from, const struct task_mark
     if (find_attempt(flows, from, mark) || !graph_find(flows->grid->peers->graph, from) || mark->cores < 0 ||
         mark->cores > FLOW_MAX_CORES)
         return;
-    struct flow_manager *flow_manager = appoint(flows, mark->job_key);
+    struct flow_manager *manager = appoint(flows, mark->job_key);
     vec_push(&flows->attempts,
              (struct task_attempt){.mark = *mark, .node = from, .began_at = flows->grid->out->now});
-    if (flow_manager)
-        flow_manager->must_review = true;
+    if (manager)
+        manager->must_review = true;
     grid_poke(flows->grid);
 }
 
@@ -102,24 +102,24 @@ void flows_on_outcome(struct flows *flows, uint64_t from, struct task_outcome *o
     struct task_attempt attempt = listed ? *listed : (struct task_attempt){0};
     if (listed)
         vec_remove(&flows->attempts, (size_t)(listed - flows->attempts.at));
-    struct flow_manager *flow_manager =
+    struct flow_manager *manager =
         listed || (entry && entry->record->state != JOB_DONE) ? appoint(flows, outcome->mark.job_key) : NULL;
-    if (flow_manager && node)
-        flow_manager_on_outcome(flow_manager, listed ? &attempt : NULL, node, outcome);
+    if (manager && node)
+        flow_manager_on_outcome(manager, listed ? &attempt : NULL, node, outcome);
     grid_poke(flows->grid);
 }
 
 void flows_on_chunk(struct flows *flows, const struct chunk *chunk, struct buf *data)
 {
-    vec_each (flow_manager, &flows->managers)
-        outcome_log_on_chunk(&(*flow_manager)->outcome_log, chunk, data);
+    vec_each (manager, &flows->managers)
+        outcome_log_on_chunk(&(*manager)->outcome_log, chunk, data);
 }
 
 static void stop_unwanted(struct flows *flows)
 {
     vec_each (attempt, &flows->attempts) {
-        const struct flow_manager *flow_manager = find_flow_manager(flows, attempt->mark.job_key);
-        if (attempt->is_stopping || (flow_manager && flow_manager_wants(flow_manager, attempt->mark.key)))
+        const struct flow_manager *manager = find_flow_manager(flows, attempt->mark.job_key);
+        if (attempt->is_stopping || (manager && flow_manager_wants(manager, attempt->mark.key)))
             continue;
         attempt->is_stopping = true;
         peers_send(flows->grid->peers, attempt->node, MSG_TASK_STOP, &attempt->mark, NULL);
@@ -165,44 +165,44 @@ void flows_advance(struct flows *flows)
 bool flows_flush(struct flows *flows)
 {
     bool is_flushed = true;
-    vec_each (flow_manager, &flows->managers)
-        is_flushed &= outcome_log_flush(&(*flow_manager)->outcome_log);
+    vec_each (manager, &flows->managers)
+        is_flushed &= outcome_log_flush(&(*manager)->outcome_log);
     return is_flushed;
 }
 
-static void list_ends(const struct task_table *board, int64_t cursor, struct pool *pool,
+static void list_ends(const struct task_table *table, int64_t cursor, struct pool *pool,
                       struct flow_news *news)
 {
     news->ends = pool_alloc(pool, MOST_ENDS_TOLD, sizeof *news->ends);
-    while ((uint64_t)cursor < board->ends.count && news->ends_count < MOST_ENDS_TOLD) {
-        int64_t task = board->ends.at[cursor++];
-        const struct task_outcome *outcome = board->rows[task].outcome;
+    while ((uint64_t)cursor < table->ends.count && news->ends_count < MOST_ENDS_TOLD) {
+        int64_t task = table->ends.at[cursor++];
+        const struct task_outcome *outcome = table->rows[task].outcome;
         if (outcome)
             news->ends[news->ends_count++] =
                 (struct task_end){.cursor = cursor,
                                   .task = task,
-                                  .reused = outcome->intent < board->entry->record->intent,
+                                  .reused = outcome->intent < table->entry->record->intent,
                                   .outcome = *outcome};
     }
-    news->has_more = (uint64_t)cursor < board->ends.count;
+    news->has_more = (uint64_t)cursor < table->ends.count;
 }
 
 /* Inputs go to the root while it has room to spare, and else to the roomiest node. */
-static void list_wanted(const struct task_table *board, struct pool *pool, struct flow_news *news)
+static void list_wanted(const struct task_table *table, struct pool *pool, struct flow_news *news)
 {
-    const struct graph *graph = board->grid->peers->graph;
+    const struct graph *graph = table->grid->peers->graph;
     int64_t bytes = 0, most_room = -1;
     news->wanted = pool_alloc(pool, MOST_FILES_WANTED, sizeof *news->wanted);
-    for (size_t f = 0; f < board->flow->files_count && news->wanted_count < MOST_FILES_WANTED; f++) {
-        const struct flow_file *file = &board->flow->files[f];
-        if (file->maker == FLOW_NO_MAKER && !task_table_has_blob(board, &file->blob)) {
+    for (size_t f = 0; f < table->flow->files_count && news->wanted_count < MOST_FILES_WANTED; f++) {
+        const struct flow_file *file = &table->flow->files[f];
+        if (file->maker == FLOW_NO_MAKER && !task_table_has_blob(table, &file->blob)) {
             news->wanted[news->wanted_count++] = (int64_t)f;
             bytes += file->blob.size;
         }
     }
     const struct node *holder = graph->nodes;
     for (size_t i = 0; i < graph->count && most_room / 2 < bytes; i++) {
-        const struct node_report *node_report = grid_node_report(board->grid, graph->nodes[i].id);
+        const struct node_report *node_report = grid_node_report(table->grid, graph->nodes[i].id);
         if (node_report && !graph->nodes[i].leaving && node_report->room > most_room) {
             most_room = node_report->room;
             holder = &graph->nodes[i];
@@ -216,16 +216,16 @@ static void list_wanted(const struct task_table *board, struct pool *pool, struc
 bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool *pool,
                   struct flow_news *news)
 {
-    const struct flow_manager *flow_manager = appoint(flows, poll->job_key);
+    const struct flow_manager *manager = appoint(flows, poll->job_key);
     const struct job_entry *entry = jobs_find(flows->grid->jobs, poll->job_key);
     *news = (struct flow_news){.tag = poll->tag};
-    if (!flow_manager || !flow_manager_is_current(flow_manager))
+    if (!manager || !flow_manager_is_current(manager))
         return entry && entry->record->state == JOB_FORGOTTEN;
-    news->spec_hash = flow_manager->board->spec->hash;
-    news->round = flow_manager->board->round;
-    list_ends(flow_manager->board, poll->round == news->round ? poll->cursor : 0, pool, news);
-    if (job_state_is_active(flow_manager->entry->record->state))
-        list_wanted(flow_manager->board, pool, news);
+    news->spec_hash = manager->table->spec->hash;
+    news->round = manager->table->round;
+    list_ends(manager->table, poll->round == news->round ? poll->cursor : 0, pool, news);
+    if (job_state_is_active(manager->entry->record->state))
+        list_wanted(manager->table, pool, news);
     return true;
 }
 
@@ -241,30 +241,30 @@ int64_t flows_borrowable_cores(const struct flows *flows)
     return clusters_cores(&flows->clusters, flows->grid->peers->graph, flows->grid->out->now);
 }
 
-static int64_t cores_wanted(const struct flows *flows, const struct flow_manager *flow_manager)
+static int64_t cores_wanted(const struct flows *flows, const struct flow_manager *manager)
 {
-    int64_t cores = flow_manager->board->ready_cores;
+    int64_t cores = manager->table->ready_cores;
     vec_each (attempt, &flows->attempts)
-        cores += attempt->mark.job_key == flow_manager->outcome_log.job_key ? attempt->mark.cores : 0;
-    return job_state_is_active(flow_manager->entry->record->state) ? cores : 0;
+        cores += attempt->mark.job_key == manager->outcome_log.job_key ? attempt->mark.cores : 0;
+    return job_state_is_active(manager->entry->record->state) ? cores : 0;
 }
 
 void flows_describe(const struct flows *flows, struct job_status *status)
 {
-    const struct flow_manager *flow_manager = find_flow_manager(flows, status->record.job_key);
-    if (!flow_manager || !flow_manager_is_current(flow_manager))
+    const struct flow_manager *manager = find_flow_manager(flows, status->record.job_key);
+    if (!manager || !flow_manager_is_current(manager))
         return;
-    const struct estimates *estimates = &flow_manager->dispatcher.estimates;
-    status->tasks_running = flow_manager->board->counts[TASK_RUNNING];
-    status->tasks_failed = flow_manager->board->counts[TASK_FAILED];
-    status->cores_wanted = cores_wanted(flows, flow_manager);
-    bool is_under_way = status->record.state == JOB_RUNNING && flow_manager->dispatcher.too_wide < 0;
+    const struct estimates *estimates = &manager->dispatcher.estimates;
+    status->tasks_running = manager->table->counts[TASK_RUNNING];
+    status->tasks_failed = manager->table->counts[TASK_FAILED];
+    status->cores_wanted = cores_wanted(flows, manager);
+    bool is_under_way = status->record.state == JOB_RUNNING && manager->dispatcher.too_wide < 0;
     bool awaits_pilot =
-        job_state_is_active(status->record.state) && dispatcher_kept_task(&flow_manager->dispatcher) >= 0;
-    status->has_eta = flow_manager->dispatcher.schedule.done && (is_under_way || awaits_pilot);
+        job_state_is_active(status->record.state) && dispatcher_kept_task(&manager->dispatcher) >= 0;
+    status->has_eta = manager->dispatcher.schedule.done && (is_under_way || awaits_pilot);
     if (status->has_eta) {
         status->eta_s =
-            (double)max64(flow_manager->dispatcher.schedule.end_at - flows->grid->out->now, 0) / SECOND;
+            (double)max64(manager->dispatcher.schedule.end_at - flows->grid->out->now, 0) / SECOND;
         status->eta_low_s = status->eta_s / estimates_doubt(estimates);
         status->eta_high_s = status->eta_s * estimates_doubt(estimates);
     }

@@ -7,13 +7,13 @@ static int64_t maker_of(const struct flow *flow, const struct flow_task *task, s
     return flow->files[task->inputs[input]].maker;
 }
 
-static bool is_deletions(const struct task_table *board, const bool *deletions, int64_t index)
+static bool is_deletions(const struct task_table *table, const bool *deletions, int64_t index)
 {
-    const struct flow_task *task = &board->flow->tasks[index];
+    const struct flow_task *task = &table->flow->tasks[index];
     for (size_t i = 0; i < task->inputs_count; i++)
-        if (maker_of(board->flow, task, i) != FLOW_NO_MAKER && deletions[maker_of(board->flow, task, i)])
+        if (maker_of(table->flow, task, i) != FLOW_NO_MAKER && deletions[maker_of(table->flow, task, i)])
             return true;
-    return board->rows[index].state == TASK_FAILED;
+    return table->rows[index].state == TASK_FAILED;
 }
 
 /* The tasks come in the order of their dependencies, so a walk from the end sees each one's users first. */
@@ -42,18 +42,18 @@ static int by_falling_chain(const void *left, const void *right)
 
 struct horizon horizon_survey(const struct estimates *estimates, struct pool *pool)
 {
-    const struct task_table *board = estimates->board;
-    size_t count = board->flow->tasks_count;
+    const struct task_table *table = estimates->table;
+    size_t count = table->flow->tasks_count;
     struct horizon horizon = {.at = pool_alloc(pool, count, sizeof *horizon.at)};
     bool *deletions = pool_alloc(pool, count, sizeof *deletions);
     for (size_t t = 0; t < count; t++) {
-        int64_t task = board->spec->links.order[t];
-        deletions[task] = is_deletions(board, deletions, task);
-        if (!deletions[task] && board->rows[task].state < TASK_RUNNING)
+        int64_t task = table->spec->links.order[t];
+        deletions[task] = is_deletions(table, deletions, task);
+        if (!deletions[task] && table->rows[task].state < TASK_RUNNING)
             horizon.at[horizon.count++] =
                 (struct pending){.task = task, .run_us = estimates_run_us(estimates, task, "")};
     }
-    measure_chains(board->flow, horizon, pool);
+    measure_chains(table->flow, horizon, pool);
     qsort(horizon.at, horizon.count, sizeof *horizon.at, by_falling_chain);
     return horizon;
 }

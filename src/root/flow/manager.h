@@ -9,9 +9,9 @@ struct flow_manager {
     attempt_list *attempts; /* of all flows */
     struct clusters *clusters;
     struct outcome_log outcome_log;
-    struct task_table *board; /* NULL until the outcome log has been read */
+    struct task_table *table; /* NULL until the outcome log has been read */
     struct dispatcher dispatcher;
-    int64_t intent; /* the board's; each of the user's commands gives failed tasks a new chance */
+    int64_t intent; /* the table's; each of the user's commands gives failed tasks a new chance */
     bool must_review, has_tidied;
     int64_t reviewed_at, changes_seen;
     int64_t clocked_at, incomplete_since, needed_at;
@@ -19,12 +19,12 @@ struct flow_manager {
 
 struct flow_manager *flow_manager_create(struct grid *grid, struct job_entry *entry, attempt_list *attempts,
                                          struct clusters *clusters);
-void flow_manager_free(struct flow_manager *flow_manager);
+void flow_manager_free(struct flow_manager *manager);
 /* `attempt` is the one that this ends, and is off the list already; NULL if the root knew of none. */
-void flow_manager_on_outcome(struct flow_manager *flow_manager, const struct task_attempt *attempt,
+void flow_manager_on_outcome(struct flow_manager *manager, const struct task_attempt *attempt,
                              const struct node *node, struct task_outcome *outcome);
-void flow_manager_advance(struct flow_manager *flow_manager);
-/* Whether the board stands for the record's present spec and intent. */
-bool flow_manager_is_current(const struct flow_manager *flow_manager);
+void flow_manager_advance(struct flow_manager *manager);
+/* Whether the table stands for the record's present spec and intent. */
+bool flow_manager_is_current(const struct flow_manager *manager);
 /* Whether the attempt's result would still be of use. */
-bool flow_manager_wants(const struct flow_manager *flow_manager, uint64_t key);
+bool flow_manager_wants(const struct flow_manager *manager, uint64_t key);

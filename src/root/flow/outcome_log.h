@@ -25,23 +25,22 @@ struct outcome_log {
     bool has_news; /* a page brought outcomes; the caller clears this */
 };
 
-void outcome_log_free(struct outcome_log *outcome_log);
-const struct task_outcome *outcome_log_find(const struct outcome_log *outcome_log, uint64_t key);
+void outcome_log_free(struct outcome_log *outcomes);
+const struct task_outcome *outcome_log_find(const struct outcome_log *outcomes, uint64_t key);
 /* The latest success of a task of this name, whatever its inputs were; or NULL. */
-const struct task_outcome *outcome_log_find_name(const struct outcome_log *outcome_log, const char *name);
+const struct task_outcome *outcome_log_find_name(const struct outcome_log *outcomes, const char *name);
 /* Copies it. */
-const struct task_outcome *outcome_log_add(struct outcome_log *outcome_log,
-                                           const struct task_outcome *outcome);
+const struct task_outcome *outcome_log_add(struct outcome_log *outcomes, const struct task_outcome *outcome);
 /* An outcome comes straight to the root, and may be ahead of the report that lists its files. So it counts as
  * fresh for a while after its attempt has ended, also if the flow is edited or resumed meanwhile. */
-void outcome_log_note_end(struct outcome_log *outcome_log, uint64_t key);
-bool outcome_log_is_fresh(const struct outcome_log *outcome_log, const struct task_outcome *outcome);
+void outcome_log_note_end(struct outcome_log *outcomes, uint64_t key);
+bool outcome_log_is_fresh(const struct outcome_log *outcomes, const struct task_outcome *outcome);
 /* Forgets all other outcomes, and replaces all pages. */
-void outcome_log_keep_only(struct outcome_log *outcome_log, const outcome_list *kept);
+void outcome_log_keep_only(struct outcome_log *outcomes, const outcome_list *kept);
 
-void outcome_log_on_chunk(struct outcome_log *outcome_log, const struct chunk *chunk, struct buf *data);
-void outcome_log_advance(struct outcome_log *outcome_log);
+void outcome_log_on_chunk(struct outcome_log *outcomes, const struct chunk *chunk, struct buf *data);
+void outcome_log_advance(struct outcome_log *outcomes);
 /* Whether every page that the grid is known to have has been read. */
-bool outcome_log_is_read(const struct outcome_log *outcome_log);
+bool outcome_log_is_read(const struct outcome_log *outcomes);
 /* Writes what is unsaved. True once all is on a disk, or has had its time to get there. */
-bool outcome_log_flush(struct outcome_log *outcome_log);
+bool outcome_log_flush(struct outcome_log *outcomes);

@@ -25,7 +25,7 @@ struct zone {
 
 struct planning {
     const struct estimates *estimates;
-    const struct task_table *board;
+    const struct task_table *table;
     const struct slots *slots;
     int64_t now;
     struct pool pool;
@@ -52,14 +52,14 @@ static uint64_t hash_grid(const struct estimates *estimates, const struct slots 
 
 static bool is_due(struct schedule *schedule, const struct estimates *estimates, const struct slots *slots)
 {
-    const struct task_table *board = estimates->board;
-    struct outbox *out = board->grid->out;
+    const struct task_table *table = estimates->table;
+    struct outbox *out = table->grid->out;
     if (!schedule->bookings)
         return true;
     schedule->is_outdated = schedule->grid_hash != hash_grid(estimates, slots);
     if (schedule->is_outdated)
         return outbox_due(out, schedule->made_at + RESEAT_GAP_US);
-    return (schedule->done != board->counts[TASK_DONE] || out->now > schedule->end_at) &&
+    return (schedule->done != table->counts[TASK_DONE] || out->now > schedule->end_at) &&
            outbox_due(out, schedule->made_at + REPLAN_GAP_US);
 }
 
@@ -102,7 +102,7 @@ static void add_sites(struct planning *planning)
          slot++) {
         if (!slot->cores)
             continue;
-        int64_t stay_us = grid_leave_time(planning->board->grid, slot->node->id) - planning->now;
+        int64_t stay_us = grid_leave_time(planning->table->grid, slot->node->id) - planning->now;
         struct zone *zone = add_cores(planning, slot->node->zone, slot->cores, stay_us);
         zone->most_joined_cores = zone->most_cores;
     }
@@ -117,12 +117,12 @@ static void add_sites(struct planning *planning)
 /* A task that has outrun its estimate is given a quarter as long again. */
 static void add_holds(struct planning *planning)
 {
-    const struct task_table *board = planning->board;
+    const struct task_table *table = planning->table;
     int64_t grid_free_us = 0;
-    vec_each (attempt, board->attempts) {
-        const struct node *node = graph_find(board->grid->peers->graph, attempt->node);
-        int64_t task = attempt->mark.job_key == board->outcome_log->job_key
-                           ? task_table_find(board, attempt->mark.key)
+    vec_each (attempt, table->attempts) {
+        const struct node *node = graph_find(table->grid->peers->graph, attempt->node);
+        int64_t task = attempt->mark.job_key == table->outcome_log->job_key
+                           ? task_table_find(table, attempt->mark.key)
                            : -1;
         size_t site = node && attempt->mark.cores ? find_site(planning, node->zone) : GRID_SITE;
         if (task < 0 || (attempt->mark.cores && site == GRID_SITE))
@@ -145,7 +145,7 @@ static void add_holds(struct planning *planning)
 
 static struct dag_file stored_file(struct planning *planning, int64_t index)
 {
-    struct holders holders = task_table_holders(planning->board, index);
+    struct holders holders = task_table_holders(planning->table, index);
     struct dag_copy *copies = pool_alloc(&planning->pool, holders.count, sizeof *copies);
     for (size_t i = 0; i < holders.count; i++)
         copies[i].site = find_site(planning, holders.at[i]->zone);
@@ -154,10 +154,10 @@ static struct dag_file stored_file(struct planning *planning, int64_t index)
 }
 
 /* A file that is not made yet is taken to be as large as in its maker's last run. */
-static int64_t expected_bytes(const struct task_table *board, int64_t file)
+static int64_t expected_bytes(const struct task_table *table, int64_t file)
 {
-    const struct flow_task *maker = &board->flow->tasks[board->flow->files[file].maker];
-    const struct task_outcome *earlier = outcome_log_find_name(board->outcome_log, maker->name);
+    const struct flow_task *maker = &table->flow->tasks[table->flow->files[file].maker];
+    const struct task_outcome *earlier = outcome_log_find_name(table->outcome_log, maker->name);
     for (size_t i = 0; earlier && i < earlier->outputs_count && i < maker->outputs_count; i++)
         if (maker->outputs[i] == file)
             return clamp64(earlier->outputs[i].size, 0, BLOB_MAX_BYTES);
@@ -166,18 +166,18 @@ static int64_t expected_bytes(const struct task_table *board, int64_t file)
 
 static size_t add_file(struct planning *planning, int64_t index)
 {
-    const struct task_table *board = planning->board;
-    int64_t maker = board->flow->files[index].maker;
+    const struct task_table *table = planning->table;
+    int64_t maker = table->flow->files[index].maker;
     if (planning->file_of[index])
         return planning->file_of[index] - 1;
     struct dag_file file;
-    if (board->blobs[index])
+    if (table->blobs[index])
         file = stored_file(planning, index);
     else if (planning->task_of[maker])
-        file = (struct dag_file){.bytes = expected_bytes(board, index),
+        file = (struct dag_file){.bytes = expected_bytes(table, index),
                                  .maker = (int64_t)planning->task_of[maker] - 1};
     else
-        file = (struct dag_file){.bytes = expected_bytes(board, index),
+        file = (struct dag_file){.bytes = expected_bytes(table, index),
                                  .maker = DAG_NO_TASK,
                                  .copies = &planning->ends[maker],
                                  .copies_count = 1};
@@ -191,13 +191,13 @@ static int64_t command_run_us(const struct planning *planning, int64_t index, co
 {
     int64_t run_us = estimates_run_us(planning->estimates, index, zone->name);
     bool is_too_long = run_us > zone->longest_stay_us && estimates_are_measured(planning->estimates, index);
-    return planning->board->flow->tasks[index].cores > zone->most_cores || is_too_long ? NEVER : run_us;
+    return planning->table->flow->tasks[index].cores > zone->most_cores || is_too_long ? NEVER : run_us;
 }
 
 /* A command that no zone can take is planned on the grid's site, so that the rest can be planned too. */
 static void add_task(struct planning *planning, struct pending pending)
 {
-    const struct flow_task *task = &planning->board->flow->tasks[pending.task];
+    const struct flow_task *task = &planning->table->flow->tasks[pending.task];
     int64_t *run_us = pool_alloc(&planning->pool, planning->sites.count, sizeof *run_us);
     size_t *inputs = pool_alloc(&planning->pool, task->inputs_count, sizeof *inputs);
     bool has_zone = false;
@@ -225,7 +225,7 @@ static void add_tasks(struct planning *planning, struct horizon horizon)
     size_t most = (size_t)min64(MOST_PLANNED, MOST_TASK_SITES / max64((int64_t)planning->sites.count, 1)),
            inputs = 0;
     for (size_t i = 0; i < horizon.count && i < most; i++) {
-        inputs += planning->board->flow->tasks[horizon.at[i].task].inputs_count;
+        inputs += planning->table->flow->tasks[horizon.at[i].task].inputs_count;
         if (inputs > MOST_PLANNED_INPUTS)
             return;
         add_task(planning, horizon.at[i]);
@@ -244,7 +244,7 @@ static int64_t book_planned(struct schedule *schedule, struct planning *planning
     struct planner_options options = {.effort = PLANNER_QUICK_EFFORT};
     struct dag_plan plan;
     struct error ignored;
-    if (!dag.tasks_count || !planner_parse(planning->board->flow->policy, &options.planner, &ignored) ||
+    if (!dag.tasks_count || !planner_parse(planning->table->flow->policy, &options.planner, &ignored) ||
         !planner_plan(&dag, options, &planning->pool, &plan, &ignored))
         return 0;
     for (size_t t = 0; t < dag.tasks_count; t++) {
@@ -273,7 +273,7 @@ static void book_rest(struct schedule *schedule, const struct planning *planning
         fastest = fmax(fastest, planning->sites.at[site].speed);
     }
     for (size_t i = 0; i < horizon.count; i++) {
-        const struct flow_task *task = &planning->board->flow->tasks[horizon.at[i].task];
+        const struct flow_task *task = &planning->table->flow->tasks[horizon.at[i].task];
         if (flow_task_is_command(task) && power > 0)
             commands_us += (double)horizon.at[i].run_us * (double)task->cores / power;
         else
@@ -288,19 +288,19 @@ static void book_rest(struct schedule *schedule, const struct planning *planning
 
 static void make(struct schedule *schedule, const struct estimates *estimates, const struct slots *slots)
 {
-    const struct task_table *board = estimates->board;
-    size_t count = board->flow->tasks_count;
+    const struct task_table *table = estimates->table;
+    size_t count = table->flow->tasks_count;
     struct planning planning = {
-        .estimates = estimates, .board = board, .slots = slots, .now = board->grid->out->now};
+        .estimates = estimates, .table = table, .slots = slots, .now = table->grid->out->now};
     planning.task_of = pool_alloc(&planning.pool, count, sizeof *planning.task_of);
-    planning.file_of = pool_alloc(&planning.pool, board->flow->files_count, sizeof *planning.file_of);
+    planning.file_of = pool_alloc(&planning.pool, table->flow->files_count, sizeof *planning.file_of);
     planning.ends = pool_alloc(&planning.pool, count, sizeof *planning.ends);
     struct horizon horizon = horizon_survey(estimates, &planning.pool);
     *schedule = (struct schedule){
         .bookings = schedule->bookings ? schedule->bookings : mem_zeroed(count, sizeof *schedule->bookings),
         .made_at = planning.now,
         .grid_hash = hash_grid(estimates, slots),
-        .done = board->counts[TASK_DONE]};
+        .done = table->counts[TASK_DONE]};
     add_sites(&planning);
     add_holds(&planning);
     add_tasks(&planning, horizon);

@@ -2,19 +2,19 @@
 
 #include "root/state/allocation.h"
 
-static void add_arrivals(const struct task_table *board, const struct clusters *clusters, struct slots *slots)
+static void add_arrivals(const struct task_table *table, const struct clusters *clusters, struct slots *slots)
 {
-    clusters_expect(clusters, board->ready_since, board->grid->out->now, &slots->arrivals);
+    clusters_expect(clusters, table->ready_since, table->grid->out->now, &slots->arrivals);
     for (size_t i = slots->arrivals.count; i-- > 0;)
-        if (graph_find_name(board->grid->peers->graph, slots->arrivals.at[i].node))
+        if (graph_find_name(table->grid->peers->graph, slots->arrivals.at[i].node))
             vec_remove(&slots->arrivals, i);
 }
 
-void slots_survey(const struct task_table *board, const struct clusters *clusters, struct slots *slots)
+void slots_survey(const struct task_table *table, const struct clusters *clusters, struct slots *slots)
 {
-    const struct grid *grid = board->grid;
+    const struct grid *grid = table->grid;
     const struct graph *graph = grid->peers->graph;
-    uint64_t job_key = board->outcome_log->job_key;
+    uint64_t job_key = table->outcome_log->job_key;
     *slots = (struct slots){.at = mem_zeroed(graph->count, sizeof *slots->at), .count = graph->count};
     for (size_t i = 0; i < graph->count; i++) {
         const struct node *node = &graph->nodes[i];
@@ -28,7 +28,7 @@ void slots_survey(const struct task_table *board, const struct clusters *cluster
         slot->is_ours =
             allocation_serves(grid, node->id, job_key) || (node_report && !node_report->devices_count);
     }
-    vec_each (attempt, board->attempts) {
+    vec_each (attempt, table->attempts) {
         const struct node *node = graph_find(graph, attempt->node);
         if (node) {
             slots->at[graph_index(graph, node)].free_cores -= attempt->mark.cores;
@@ -39,7 +39,7 @@ void slots_survey(const struct task_table *board, const struct clusters *cluster
         slots->free_cores += slot->is_ours ? max64(slot->free_cores, 0) : 0;
         slots->most_cores = max64(slots->most_cores, slot->cores);
     }
-    add_arrivals(board, clusters, slots);
+    add_arrivals(table, clusters, slots);
 }
 
 void slots_free(struct slots *slots)

@@ -21,5 +21,5 @@ struct slots {
     arrival_list arrivals; /* that have not joined yet */
 };
 
-void slots_survey(const struct task_table *board, const struct clusters *clusters, struct slots *slots);
+void slots_survey(const struct task_table *table, const struct clusters *clusters, struct slots *slots);
 void slots_free(struct slots *slots);

@@ -56,16 +56,16 @@ struct task_table {
 /* The entry must have a flow's spec. All tasks wait until the first review. */
 struct task_table *task_table_create(const struct job_entry *entry, struct outcome_log *outcome_log,
                                      const attempt_list *attempts);
-void task_table_free(struct task_table *board);
+void task_table_free(struct task_table *table);
 
 /* Works every state out anew, in time linear in the flow's size. `fresh` is then all that are ready. */
-void task_table_review(struct task_table *board);
+void task_table_review(struct task_table *table);
 /* Works out one task whose inputs are known, and what its end makes ready. */
-void task_table_settle(struct task_table *board, int64_t task);
-void task_table_start(struct task_table *board, int64_t task);
+void task_table_settle(struct task_table *table, int64_t task);
+void task_table_start(struct task_table *table, int64_t task);
 
 /* The task that has this key at present, or -1. */
-int64_t task_table_find(const struct task_table *board, uint64_t key);
+int64_t task_table_find(const struct task_table *table, uint64_t key);
 enum { TASK_TABLE_MOST_HOLDERS = 8 };
 
 struct holders {
@@ -75,6 +75,6 @@ struct holders {
 };
 
 /* Some of the nodes that have a file whose content is known. */
-struct holders task_table_holders(const struct task_table *board, int64_t file);
+struct holders task_table_holders(const struct task_table *table, int64_t file);
 /* Whether the blob travels inline, or the grid has all its pieces. */
-bool task_table_has_blob(const struct task_table *board, const struct blob *blob);
+bool task_table_has_blob(const struct task_table *table, const struct blob *blob);

@@ -115,7 +115,7 @@ TEST_ROUNDS(a_job_whose_zone_is_gone_takes_another_offer_within_its_budget, 2)
     world_free(world);
 }
 
-/* A server, a desktop with office hours and one that nobody uses. It is 7:00 on a Monday, and the owner is
+/* A server, a desktop with office hours and one that nobody uses. It is 7:00 on a Monday, and the user is
  * due between 8:00 and 9:00. */
 static struct world *make_morning(size_t count, size_t jobs)
 {
@@ -139,7 +139,7 @@ static const struct node *node_of(const struct world *world, size_t index)
     return graph_find_name(machine_graph(world->machines), world->machines[index].host.name);
 }
 
-TEST(a_desktop_whose_owner_is_due_is_no_parent_and_no_buddy)
+TEST(a_desktop_whose_user_is_due_is_no_parent_and_no_buddy)
 {
     struct world *world = make_morning(4, 0);
     ck_assert_ptr_eq(buddy_choose(machine_graph(world->machines), node_of(world, 0), &(id_list){0}),

@@ -7,7 +7,7 @@ enum {
     WORKING_DAYS = 5,
     FIRST_MONDAY = 4, /* in days since 1970 */
     DAYS_PER_DAY_OFF = 10,
-    USUAL_ARSECOND_JOBS = 3, /* an hour apart; each owner keeps to one of them */
+    USUAL_ARRIVALS = 3, /* an hour apart; each user keeps to one of them */
     RECALLED_WEEKS = 3,
 };
 #define WEEK (DAYS_A_WEEK * DAY)
@@ -30,7 +30,7 @@ bool office_is_occupied(const struct machine *machine, int64_t wall_ms)
     if ((day - FIRST_MONDAY) % DAYS_A_WEEK >= WORKING_DAYS || !random_below(&random, DAYS_PER_DAY_OFF))
         return false;
     int64_t comes =
-        EARLIEST_ARSECOND_JOB_US + index % USUAL_ARSECOND_JOBS * HOUR + random_below(&random, HOUR);
+        EARLIEST_ARSECOND_JOB_US + index % USUAL_ARRIVALS * HOUR + random_below(&random, HOUR);
     return comes <= time_of_day && time_of_day < comes + SHORTEST_DAY_US + random_below(&random, HOUR);
 }
 

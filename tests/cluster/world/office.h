@@ -1,4 +1,4 @@
-/* The owner of a desktop, who keeps office hours: in on weekdays from between 7:00 and 10:00, for 8 to 9
+/* The user of a desktop, who keeps office hours: in on weekdays from between 7:00 and 10:00, for 8 to 9
  * hours, but for one day off in ten. */
 #pragma once
 

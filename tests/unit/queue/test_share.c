@@ -92,7 +92,7 @@ TEST(a_job_behind_another_is_planned_until_its_host_goes_but_is_promised_no_dead
     share_free(&grid);
 }
 
-/* The server is taken until 1001, and the desktop's owner comes at 100. */
+/* The server is taken until 1001, and the desktop's user comes at 100. */
 TEST_ROUNDS(an_idle_desktop_runs_part_of_a_long_job_unless_that_has_a_deadline_or_is_slow_to_settle, 3)
 {
     struct share_grid grid = make_grid((int64_t[]){1, 1}, 2);
