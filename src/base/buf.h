@@ -1,5 +1,5 @@
 /* Reference-counted bytes that do not change once shared. Any thread may take or drop a reference.
- * The cores pass field data along as these handles, and never look inside. */
+ * The member passes field data along as these handles, and never looks inside. */
 #pragma once
 
 #include <stdatomic.h>

@@ -18,7 +18,7 @@ static const char *const ORDERED_DATES[DATE_ORDERS][5] = {
     [DATE_YEAR_FIRST] = {"%y/%m/%d", "%y-%m-%d"},
 };
 static const char *const CLOCKS[] = {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M", NULL};
-/* As `date` prints them, and as file names hold them. */
+/* As `date -u` prints them, and as file names hold them. */
 static const char *const WHOLE_STAMPS[] = {"%b %d %T %Y", "%b %d %T UTC %Y", "%Y%m%dT%H%M%S",
                                            "%Y%m%dT%H%M%SZ", NULL};
 

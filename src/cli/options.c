@@ -93,9 +93,12 @@ static bool refuse_option(const struct usage *usage, const char *word, struct er
         text_offer(&nearest, usage->rows[i].name);
     text_offer(&nearest, "--help");
     text_offer(&nearest, "--version");
+    for (size_t i = usage->rows_count; strlen(given) > strlen("--") && i-- > 0;)
+        if (text_after(usage->rows[i].name, given))
+            nearest = (struct text_nearest){.word = given, .best = usage->rows[i].name};
     if (strstr(given, "\u00a0"))
         error_format(error, EXIT_BAD_INPUT, "'%s' holds a no-break space; type plain spaces", given);
-    else if (find_row(usage, "--set") && nearest.distance >= OPTIONS_NEAR_EDITS)
+    else if (find_row(usage, "--set") && text_after(given, "--") && nearest.distance >= OPTIONS_NEAR_EDITS)
         error_format(error, EXIT_BAD_INPUT,
                      "unknown option %s; to change a key of the job, write --set KEY=VALUE", given);
     else if (nearest.distance <= OPTIONS_NEAR_EDITS)

@@ -17,7 +17,7 @@ enum { LOG_END_BYTES = 1500, LOG_END_LINES = 15 };
 #define INPUT_PATIENCE_US (3 * SECOND)
 #define LEAST_INPUT_GAP_US (2 * MILLISECOND)
 
-bool attempt_fail(struct attempt *attempt, enum task_verdict verdict, const char *format, ...)
+bool attempt_fail(struct local_attempt *attempt, enum task_verdict verdict, const char *format, ...)
 {
     char cause[ERROR_TEXT_BYTES];
     va_list arguments;
@@ -30,7 +30,7 @@ bool attempt_fail(struct attempt *attempt, enum task_verdict verdict, const char
     return false;
 }
 
-static bool fail_with(struct attempt *attempt, const char *what, const struct error *error)
+static bool fail_with(struct local_attempt *attempt, const char *what, const struct error *error)
 {
     return attempt_fail(attempt, error->code == EXIT_INTERRUPTED ? VERDICT_STOPPED : VERDICT_FAILED,
                         "%s (%s)", what, error->text);
@@ -56,7 +56,7 @@ static void disconnect(struct workspace *workspace)
     workspace->pipeline = (struct pipeline){0};
 }
 
-static bool stage(struct attempt *attempt, struct blob_folder work, const struct flow_file *file)
+static bool stage(struct local_attempt *attempt, struct blob_folder work, const struct flow_file *file)
 {
     struct workspace *workspace = attempt->workspace;
     struct error error;
@@ -80,7 +80,7 @@ static bool stage(struct attempt *attempt, struct blob_folder work, const struct
     return fail_with(attempt, "could not get its inputs", &error);
 }
 
-static bool prepare(struct attempt *attempt, struct blob_folder work)
+static bool prepare(struct local_attempt *attempt, struct blob_folder work)
 {
     const struct task_order *order = attempt->order;
     for (size_t i = 0; i < order->inputs_count; i++)
@@ -93,7 +93,7 @@ static bool prepare(struct attempt *attempt, struct blob_folder work)
     return true;
 }
 
-static bool store(struct attempt *attempt, const char *path, struct blob *blob, struct error *error)
+static bool store(struct local_attempt *attempt, const char *path, struct blob *blob, struct error *error)
 {
     struct workspace *workspace = attempt->workspace;
     struct blob_folder anywhere = {.fd = AT_FDCWD, .name = ""};
@@ -104,7 +104,7 @@ static bool store(struct attempt *attempt, const char *path, struct blob *blob, 
 }
 
 /* A simulation writes all its results into one folder; an output takes the one of the same name. */
-static const char *find_output(struct attempt *attempt, const char *name)
+static const char *find_output(struct local_attempt *attempt, const char *name)
 {
     bool is_command = flow_task_is_command(&attempt->order->task);
     const char *folder = is_command ? attempt->work : attempt->results;
@@ -122,7 +122,7 @@ static const char *find_output(struct attempt *attempt, const char *name)
     return attempt->outcome.verdict == VERDICT_DONE ? path : NULL;
 }
 
-void attempt_store_outputs(struct attempt *attempt)
+void attempt_store_outputs(struct local_attempt *attempt)
 {
     struct task_outcome *outcome = &attempt->outcome;
     size_t count = attempt->order->outputs_count;
@@ -140,7 +140,7 @@ void attempt_store_outputs(struct attempt *attempt)
     outcome->outputs_count = count;
 }
 
-static const char *read_log_end(const struct attempt *attempt)
+static const char *read_log_end(const struct local_attempt *attempt)
 {
     char *text = pool_alloc(attempt->pool, LOG_END_BYTES + 1, 1);
     off_t size = lseek(attempt->log_fd, 0, SEEK_END);
@@ -157,7 +157,7 @@ static const char *read_log_end(const struct attempt *attempt)
 }
 
 /* A failure keeps its own cause even if its log cannot be stored. */
-static void store_log(struct attempt *attempt)
+static void store_log(struct local_attempt *attempt)
 {
     struct task_outcome *outcome = &attempt->outcome;
     struct error error;
@@ -170,7 +170,7 @@ static void store_log(struct attempt *attempt)
         outcome->log_end = read_log_end(attempt);
 }
 
-static int make_folders(struct attempt *attempt)
+static int make_folders(struct local_attempt *attempt)
 {
     struct workspace *workspace = attempt->workspace;
     if (!workspace->home) {
@@ -188,7 +188,7 @@ static int make_folders(struct attempt *attempt)
 }
 
 /* Deleting a folder can take longer than a short task does, so one that can be emptied is used again. */
-static bool empty_folders(const struct attempt *attempt)
+static bool empty_folders(const struct local_attempt *attempt)
 {
     const char *work = pool_format(attempt->pool, "%s/work", attempt->home);
     struct stat status;
@@ -203,7 +203,7 @@ static bool empty_folders(const struct attempt *attempt)
     return ok;
 }
 
-bool task_attempt_begin(struct attempt *attempt)
+bool task_attempt_begin(struct local_attempt *attempt)
 {
     attempt->outcome = (struct task_outcome){.mark = attempt->order->mark};
     attempt->log_fd = -1;
@@ -214,7 +214,7 @@ bool task_attempt_begin(struct attempt *attempt)
     return prepare(attempt, (struct blob_folder){.fd = attempt->work_fd, .name = ""});
 }
 
-void task_attempt_end(struct attempt *attempt)
+void task_attempt_end(struct local_attempt *attempt)
 {
     struct workspace *workspace = attempt->workspace;
     if (attempt->work_fd >= 0 && attempt->outcome.verdict != VERDICT_STOPPED)

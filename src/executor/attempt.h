@@ -16,7 +16,7 @@ struct workspace {
 };
 
 /* Starts zeroed but for the first three members. */
-struct attempt {
+struct local_attempt {
     struct workspace *workspace;
     const struct task_order *order;
     struct pool *pool; /* holds the texts and lists below */
@@ -28,12 +28,12 @@ struct attempt {
 };
 
 /* Makes the folders and fetches the inputs. Call task_attempt_end even if this fails. */
-bool task_attempt_begin(struct attempt *attempt);
+bool task_attempt_begin(struct local_attempt *attempt);
 /* After the task has run without a failure. */
-void attempt_store_outputs(struct attempt *attempt);
+void attempt_store_outputs(struct local_attempt *attempt);
 /* Stores the log and clears the folders. The outcome is then complete. */
-void task_attempt_end(struct attempt *attempt);
+void task_attempt_end(struct local_attempt *attempt);
 
 /* Sets the outcome's verdict and cause, and gives false. */
-bool attempt_fail(struct attempt *attempt, enum task_verdict verdict, const char *format, ...)
+bool attempt_fail(struct local_attempt *attempt, enum task_verdict verdict, const char *format, ...)
     PRINTF_LIKE(3, 4);

@@ -37,7 +37,7 @@ bool command_adopt_orphans(int *child_fd)
 }
 
 /* The task's variables, and those of the node that they do not replace. */
-static char **make_environment(const struct attempt *attempt)
+static char **make_environment(const struct local_attempt *attempt)
 {
     const struct flow_task *task = &attempt->order->task;
     size_t inherited = 0, count = 0;
@@ -61,7 +61,7 @@ static char **make_environment(const struct attempt *attempt)
 }
 
 /* A child inherits the processors of the thread that starts it. Returns an errno. */
-static int spawn_command(const struct attempt *attempt, const struct core_claim *cores, pid_t *pid)
+static int spawn_command(const struct local_attempt *attempt, const struct core_claim *cores, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -132,7 +132,7 @@ static bool is_node_told_to_leave(void)
     return signals_take(&signals, SIGNAL_SPREAD_US);
 }
 
-static bool check_exit_status(struct attempt *attempt, int status)
+static bool check_exit_status(struct local_attempt *attempt, int status)
 {
     if (WIFEXITED(status) && !WEXITSTATUS(status))
         return true;
@@ -148,7 +148,7 @@ static bool check_exit_status(struct attempt *attempt, int status)
                                   : "");
 }
 
-static bool await_command(struct attempt *attempt, const struct core_claim *cores, pid_t pid,
+static bool await_command(struct local_attempt *attempt, const struct core_claim *cores, pid_t pid,
                           int64_t began_us)
 {
     int64_t limit_us = attempt->order->task.time_us, enforced_at = began_us;
@@ -171,7 +171,7 @@ static bool await_command(struct attempt *attempt, const struct core_claim *core
     }
 }
 
-bool command_run(struct attempt *attempt)
+bool command_run(struct local_attempt *attempt)
 {
     struct core_claim cores;
     pid_t pid;

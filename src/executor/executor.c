@@ -12,7 +12,7 @@
 static struct task_outcome run_attempt(struct workspace *workspace, const struct task_order *order,
                                        struct pool *pool)
 {
-    struct attempt attempt = {.workspace = workspace, .order = order, .pool = pool};
+    struct local_attempt attempt = {.workspace = workspace, .order = order, .pool = pool};
     if (task_attempt_begin(&attempt) &&
         (flow_task_is_command(&order->task) ? command_run : simulation_run)(&attempt))
         attempt_store_outputs(&attempt);

@@ -13,7 +13,7 @@
 #define PAUSE_PATIENCE_US (2 * SECOND)
 
 /* Nodes that run no commands take simulations too, so the job may read nothing outside its folder. */
-static struct job_file *read_job(struct attempt *attempt, struct error *error)
+static struct job_file *read_job(struct local_attempt *attempt, struct error *error)
 {
     const struct flow_task *task = &attempt->order->task;
     struct mentions mentions;
@@ -51,7 +51,7 @@ static void pause_job(const struct workspace *workspace, uint64_t job_key, struc
     contact_close(contact);
 }
 
-static bool follow_job(struct attempt *attempt, struct job_file *file, struct error *error)
+static bool follow_job(struct local_attempt *attempt, struct job_file *file, struct error *error)
 {
     const struct workspace *workspace = attempt->workspace;
     const struct task_order *order = attempt->order;
@@ -79,7 +79,7 @@ static bool follow_job(struct attempt *attempt, struct job_file *file, struct er
     return ok;
 }
 
-bool simulation_run(struct attempt *attempt)
+bool simulation_run(struct local_attempt *attempt)
 {
     struct error error;
     int own_errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);

@@ -5,4 +5,4 @@
 
 #include "executor/attempt.h"
 
-bool simulation_run(struct attempt *attempt);
+bool simulation_run(struct local_attempt *attempt);

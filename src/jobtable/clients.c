@@ -110,16 +110,16 @@ void clients_on_poll(struct clients *clients, struct job_entry *entry, const str
         jobs_set_awaited(clients->jobs, entry, poll->client);
 }
 
-enum presence clients_presence(const struct clients *clients, const struct job_entry *entry, uint64_t except,
-                               int64_t since)
+enum client_wait clients_waiting(const struct clients *clients, const struct job_entry *entry,
+                                 uint64_t except, int64_t since)
 {
-    enum presence presence = PRESENCE_NONE;
+    enum client_wait wait = CLIENT_WAIT_NONE;
     vec_each (waiter, &clients->waiters) {
         if (waiter->job_key != entry->record->job_key || waiter->client == except)
             continue;
         if (waiter->heard_at > since)
-            return PRESENCE_CERTAIN;
-        presence = PRESENCE_UNKNOWN;
+            return CLIENT_WAIT_CERTAIN;
+        wait = CLIENT_WAIT_UNKNOWN;
     }
-    return presence;
+    return wait;
 }

@@ -10,7 +10,7 @@ struct clients {
     VEC(struct waiter) waiters;
 };
 
-enum presence { PRESENCE_NONE, PRESENCE_UNKNOWN, PRESENCE_CERTAIN };
+enum client_wait { CLIENT_WAIT_NONE, CLIENT_WAIT_UNKNOWN, CLIENT_WAIT_CERTAIN };
 
 void clients_free(struct clients *clients);
 /* Call it when records have come from peers. */
@@ -24,5 +24,5 @@ void clients_on_submit(struct clients *clients, struct job_entry *entry, uint64_
 void clients_on_poll(struct clients *clients, struct job_entry *entry, const struct poll *poll);
 /* Whether any but this one waits for the job. One that was killed looks the same as one that waits, until it
  * has either polled after `since` or been given up. */
-enum presence clients_presence(const struct clients *clients, const struct job_entry *entry, uint64_t except,
-                               int64_t since);
+enum client_wait clients_waiting(const struct clients *clients, const struct job_entry *entry,
+                                 uint64_t except, int64_t since);

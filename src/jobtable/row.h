@@ -8,9 +8,9 @@ struct job_row {
     struct job_record record;
     struct pool pool; /* of the record */
     uint64_t spec_asked_of;
-    int64_t vouched_intent; /* the root has been told that this node has it */
-    int64_t kept_intent;    /* on the root: a second machine has this one */
-    bool is_unpublished;    /* it has a change that can wait */
+    int64_t confirmed_intent; /* the root has been told that this node has it */
+    int64_t kept_intent;      /* on the root: a second machine has this one */
+    bool is_unpublished;      /* it has a change that can wait */
     int64_t published_at, stored_at;
     uint64_t stored_gist;
     struct buf *format_1; /* its note, until the specs are recalled */

@@ -104,7 +104,7 @@ void jobs_greet(struct jobs *jobs, uint64_t neighbour)
     vec_each (entry, &jobs->all) {
         struct job_row *row = row_of(*entry);
         row->spec_asked_of = 0;
-        row->vouched_intent = 0;
+        row->confirmed_intent = 0;
         if (row_is_complete(row))
             peers_send(jobs->peers, neighbour, MSG_RECORD, &row->record, NULL);
     }
@@ -167,8 +167,8 @@ void jobs_on_record(struct jobs *jobs, uint64_t from, const struct job_record *r
         row->spec_asked_of = from;
         peers_send(peers, from, MSG_SPEC_WANTED, &receipt, NULL);
     } else if (row_is_complete(row) && from == peers->graph->nodes[0].id &&
-               row->vouched_intent != receipt.intent) {
-        row->vouched_intent = receipt.intent;
+               row->confirmed_intent != receipt.intent) {
+        row->confirmed_intent = receipt.intent;
         peers_send(peers, from, MSG_RECORD_KEPT, &receipt, NULL);
     }
 }

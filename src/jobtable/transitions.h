@@ -34,7 +34,7 @@ struct job_request {
 
 /* By users. These outrank all progress that another tree may have made. */
 
-/* The run that jobs_admit gives a submission, so that two trees that are both sent it make one job. */
+/* The key that jobs_admit gives a submission, so that two trees that are both sent it make one job. */
 uint64_t jobs_key_of(uint64_t token);
 /* A dataset of 0 is the job's own. `replaced` are forgotten by the root once the job is proven. */
 struct job_entry *jobs_admit(struct jobs *jobs, const struct job_request *request, uint64_t dataset,

@@ -25,7 +25,7 @@ struct net *net_create(const struct key *key, struct error *error)
     net->poller = poller;
     net->listener = (struct listener){
         .poller = &net->poller, .directory = &net->directory, .keys = &net->keys, .unsent = net->unsent};
-    net->peers = (struct peers){
+    net->peers = (struct peer_table){
         .poller = &net->poller, .directory = &net->directory, .keys = &net->keys, .unsent = net->unsent};
     net->searches = (struct searches){.peers = &net->peers};
     return net;

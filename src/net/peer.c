@@ -47,7 +47,7 @@ struct connection {
 };
 
 struct peer {
-    struct peers *peers;
+    struct peer_table *peers;
     struct address address;      /* by which the caller knows it */
     struct address endpoint;     /* what is dialled, which a search may have found */
     struct candidate *candidate; /* until it is adopted */
@@ -59,7 +59,7 @@ struct peer {
     struct connection connections[LANE_COUNT];
 };
 
-static void close_connection(struct peers *peers, struct connection *connection)
+static void close_connection(struct peer_table *peers, struct connection *connection)
 {
     /* First, or an I/O thread could block for ever on an event that has no reader. */
     if (connection->dealer.socket)
@@ -70,12 +70,12 @@ static void close_connection(struct peers *peers, struct connection *connection)
     *connection = (struct connection){0};
 }
 
-struct peer *peer_find(const struct peers *peers, const char *address)
+struct peer *peer_find(const struct peer_table *peers, const char *address)
 {
     return map_get(&peers->by_address, hash_text(address));
 }
 
-void peer_adopt(struct peers *peers, struct peer *peer)
+void peer_adopt(struct peer_table *peers, struct peer *peer)
 {
     assert(!peer_find(peers, peer->address.text));
     peer->candidate = NULL;
@@ -83,7 +83,7 @@ void peer_adopt(struct peers *peers, struct peer *peer)
     map_put(&peers->by_address, hash_text(peer->address.text), peer);
 }
 
-static struct peer *add_peer(struct peers *peers, const char *address, struct address endpoint)
+static struct peer *add_peer(struct peer_table *peers, const char *address, struct address endpoint)
 {
     struct peer *peer = mem_zeroed(1, sizeof *peer);
     *peer = (struct peer){
@@ -92,7 +92,7 @@ static struct peer *add_peer(struct peers *peers, const char *address, struct ad
     return peer;
 }
 
-void peer_create(struct peers *peers, const char *address)
+void peer_create(struct peer_table *peers, const char *address)
 {
     peer_adopt(peers, add_peer(peers, address, address_of(address)));
 }
@@ -102,7 +102,7 @@ bool peer_has_connected(const struct peer *peer)
     return peer->has_connected;
 }
 
-void peer_close(struct peers *peers, struct peer *peer)
+void peer_close(struct peer_table *peers, struct peer *peer)
 {
     assert(peer->index < peers->all.count && peers->all.at[peer->index] == peer);
     for (int lane = 0; lane < LANE_COUNT; lane++)
@@ -116,7 +116,7 @@ void peer_close(struct peers *peers, struct peer *peer)
 }
 
 /* Takes the packet over. */
-static void deliver(struct peers *peers, const struct peer *peer, struct packet packet)
+static void deliver(struct peer_table *peers, const struct peer *peer, struct packet packet)
 {
     if (!peer->candidate && packet.header.type != MSG_DIRECTORY) {
         poller_push_event(
@@ -137,7 +137,7 @@ static void deliver(struct peers *peers, const struct peer *peer, struct packet 
 
 /* Reads on to the end of a packet, so that a caller whose time is up still gets an answer that has come.
  * False if the messages ran out. `cause` is written only if the peer speaks another version. */
-static bool take_reply(struct peers *peers, struct connection *connection, char cause[CAUSE_BYTES])
+static bool take_reply(struct peer_table *peers, struct connection *connection, char cause[CAUSE_BYTES])
 {
     void *socket = connection->dealer.socket;
     struct packet packet;
@@ -166,7 +166,7 @@ static void fail_candidate(struct candidate *candidate, enum net_event_kind kind
 }
 
 /* Reports the peer's last replies, then its end. Returns false, as `serve` does for a source that is gone. */
-static bool lose(struct peers *peers, struct peer *peer, enum net_event_kind kind, const char *cause)
+static bool lose(struct peer_table *peers, struct peer *peer, enum net_event_kind kind, const char *cause)
 {
     char ignored[CAUSE_BYTES];
     for (int lane = 0; lane < LANE_COUNT; lane++)
@@ -184,26 +184,27 @@ static bool lose(struct peers *peers, struct peer *peer, enum net_event_kind kin
 static bool serve_dealer(void *context)
 {
     struct connection *connection = context;
-    struct peers *peers = connection->peer->peers;
+    struct peer_table *peers = connection->peer->peers;
     char cause[CAUSE_BYTES];
     *cause = '\0';
     bool taken = take_reply(peers, connection, cause);
     return *cause ? lose(peers, connection->peer, NET_OTHER_VERSION, cause) : taken;
 }
 
-static bool reject_key(struct peers *peers, struct connection *connection)
+static bool reject_key(struct peer_table *peers, struct connection *connection)
 {
     return lose(peers, connection->peer, NET_REJECTED,
                 "it refuses our key, or is not a grid node; copy the key file from a member of that grid");
 }
 
-static bool reject_stranger(struct peers *peers, struct connection *connection)
+static bool reject_stranger(struct peer_table *peers, struct connection *connection)
 {
     return lose(peers, connection->peer, NET_REJECTED,
                 "what listens there is not a grid node; check the port");
 }
 
-static bool on_hang_up(struct peers *peers, struct connection *connection, uint32_t cause, int64_t lasted)
+static bool on_hang_up(struct peer_table *peers, struct connection *connection, uint32_t cause,
+                       int64_t lasted)
 {
     if (cause == ECONNRESET) /* it never read our hello */
         return lose(peers, connection->peer, NET_DOWN, "connection reset");
@@ -211,7 +212,7 @@ static bool on_hang_up(struct peers *peers, struct connection *connection, uint3
     return connection->hang_ups < HANG_UPS_TO_REJECT || reject_key(peers, connection);
 }
 
-static bool on_event(struct peers *peers, struct connection *connection, uint16_t event, uint32_t value)
+static bool on_event(struct peer_table *peers, struct connection *connection, uint16_t event, uint32_t value)
 {
     int64_t now = clock_now(), lasted = now - connection->changed_at;
     connection->changed_at = now;
@@ -251,7 +252,7 @@ static bool on_event(struct peers *peers, struct connection *connection, uint16_
 static bool serve_monitor(void *context)
 {
     struct connection *connection = context;
-    struct peers *peers = connection->peer->peers;
+    struct peer_table *peers = connection->peer->peers;
     zframe_t *frame = socket_receive(connection->monitor.socket);
     if (!frame)
         return false;
@@ -264,7 +265,7 @@ static bool serve_monitor(void *context)
 }
 
 /* The monitor's queue has no limit, as a full one would stop the I/O thread for every net in the process. */
-static bool open_monitor(struct peers *peers, struct connection *connection)
+static bool open_monitor(struct peer_table *peers, struct connection *connection)
 {
     static atomic_ulong serial;
     char endpoint[sizeof "inproc://monitor-18446744073709551615"];
@@ -277,7 +278,7 @@ static bool open_monitor(struct peers *peers, struct connection *connection)
            !TEMP_FAILURE_RETRY(zmq_connect(connection->monitor.socket, endpoint));
 }
 
-static bool open_connection(struct peers *peers, struct peer *peer, enum lane lane)
+static bool open_connection(struct peer_table *peers, struct peer *peer, enum lane lane)
 {
     struct connection *connection = &peer->connections[lane];
     char endpoint[sizeof "tcp://" + sizeof peer->endpoint];
@@ -295,7 +296,7 @@ static bool open_connection(struct peers *peers, struct peer *peer, enum lane la
            !TEMP_FAILURE_RETRY(zmq_connect(socket, endpoint));
 }
 
-void peer_send(struct peers *peers, struct peer *peer, enum lane lane, const struct packet *packet)
+void peer_send(struct peer_table *peers, struct peer *peer, enum lane lane, const struct packet *packet)
 {
     struct connection *connection = &peer->connections[lane];
     if (!wire_fits(packet)) {
@@ -311,7 +312,7 @@ void peer_send(struct peers *peers, struct peer *peer, enum lane lane, const str
     }
 }
 
-void peer_try(struct peers *peers, const char *address, struct candidate *candidate)
+void peer_try(struct peer_table *peers, const char *address, struct candidate *candidate)
 {
     assert(!candidate->peer);
     struct packet who = directory_make_who(peers->directory, false);
@@ -322,7 +323,7 @@ void peer_try(struct peers *peers, const char *address, struct candidate *candid
     packet_unref(&who);
 }
 
-void peer_consult(struct peers *peers, struct peer *peer)
+void peer_consult(struct peer_table *peers, struct peer *peer)
 {
     if (peer->consulted_at && clock_now() < peer->consulted_at + CONSULT_GAP)
         return;
@@ -333,7 +334,7 @@ void peer_consult(struct peers *peers, struct peer *peer)
 }
 
 /* Whether the directory has learnt that the peer calls in vain. The next packet then begins a search. */
-static bool is_outdated(const struct peers *peers, struct peer *peer)
+static bool is_outdated(const struct peer_table *peers, struct peer *peer)
 {
     if (!peer->candidate && !peer->outdated_sweeps &&
         directory_has_changed(peers->directory, peer->address.text, peer->revision))
@@ -346,7 +347,7 @@ static bool is_outdated(const struct peers *peers, struct peer *peer)
            !directory_lists(peers->directory, peer->address.text, peer->endpoint.text);
 }
 
-static void sweep_peer(struct peers *peers, struct peer *peer)
+static void sweep_peer(struct peer_table *peers, struct peer *peer)
 {
     bool in_use = false;
     for (struct connection *connection = peer->connections; connection < peer->connections + LANE_COUNT;
@@ -365,19 +366,19 @@ static void sweep_peer(struct peers *peers, struct peer *peer)
         peer_close(peers, peer);
 }
 
-void peers_sweep(struct peers *peers)
+void peers_sweep(struct peer_table *peers)
 {
     for (size_t i = peers->all.count; i-- > 0;)
         sweep_peer(peers, peers->all.at[i]);
 }
 
-void peers_close_all(struct peers *peers)
+void peers_close_all(struct peer_table *peers)
 {
     while (peers->all.count)
         peer_close(peers, *vec_last(&peers->all));
 }
 
-void peers_free(struct peers *peers)
+void peers_free(struct peer_table *peers)
 {
     peers_close_all(peers);
     vec_free(&peers->all);

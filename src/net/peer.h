@@ -9,7 +9,7 @@
 struct peer;
 
 /* Starts zeroed but for the first four members, and must not move. */
-struct peers {
+struct peer_table {
     struct poller *poller;
     struct net_directory *directory;
     const struct curve_keys *keys;
@@ -37,22 +37,22 @@ struct candidate {
 };
 
 /* NULL if the address is not dialled, or only through candidates. */
-struct peer *peer_find(const struct peers *peers, const char *address);
+struct peer *peer_find(const struct peer_table *peers, const char *address);
 /* It dials at its first packet. */
-void peer_create(struct peers *peers, const char *address);
+void peer_create(struct peer_table *peers, const char *address);
 /* Dials the candidate, and asks whether the node there has that address. The candidate must not move. */
-void peer_try(struct peers *peers, const char *address, struct candidate *candidate);
+void peer_try(struct peer_table *peers, const char *address, struct candidate *candidate);
 /* Makes a candidate's peer the one that peer_find gives. */
-void peer_adopt(struct peers *peers, struct peer *peer);
+void peer_adopt(struct peer_table *peers, struct peer *peer);
 /* Whether some program has taken the call. */
 bool peer_has_connected(const struct peer *peer);
 
 /* Both may close the peer, and report that. */
-void peer_send(struct peers *peers, struct peer *peer, enum lane lane, const struct packet *packet);
-void peer_consult(struct peers *peers, struct peer *peer);
-void peer_close(struct peers *peers, struct peer *peer);
+void peer_send(struct peer_table *peers, struct peer *peer, enum lane lane, const struct packet *packet);
+void peer_consult(struct peer_table *peers, struct peer *peer);
+void peer_close(struct peer_table *peers, struct peer *peer);
 
 /* Closes idle connections and gives up on dead handshakes. To be called about once a second. */
-void peers_sweep(struct peers *peers);
-void peers_close_all(struct peers *peers);
-void peers_free(struct peers *peers);
+void peers_sweep(struct peer_table *peers);
+void peers_close_all(struct peer_table *peers);
+void peers_free(struct peer_table *peers);

@@ -9,7 +9,7 @@ struct search;
 
 /* Starts zeroed but for the peers. An address has a search or a peer, never both. */
 struct searches {
-    struct peers *peers;
+    struct peer_table *peers;
     VEC(struct search *) all;
     struct map by_address;
 };

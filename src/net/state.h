@@ -10,7 +10,7 @@ struct net {
     struct poller poller;
     struct net_directory directory;
     struct listener listener;
-    struct peers peers;
+    struct peer_table peers;
     struct searches searches;
     int64_t next_sweep;
 };

@@ -49,7 +49,7 @@ static const struct family JOB_FAMILIES[JOB_FAMILY_COUNT] = {
     [JOB_STEPPING] = {"job_stepping_seconds_total", "Wall time spent stepping."},
     [JOB_HALO_BYTES] = {"job_halo_bytes_total", "Halo data sent between nodes."},
     [JOB_MOVED_BYTES] = {"job_moved_bytes_total", "Field data moved to balance the load."},
-    [JOB_CHECKPOINT_BYTES] = {"job_checkpoint_bytes_total", "Checkpoint data sent between nodes."},
+    [JOB_CHECKPOINT_BYTES] = {"job_checkpoint_bytes_total", "Checkpoint data written, in all copies."},
 };
 
 static const char *const NODE_STATES[] = {"idle", "working", "away", "draining", "suspect"};

@@ -32,7 +32,7 @@ static int64_t next_change_ms(const struct habits *habits, int64_t from_ms, bool
     return lasts == NEVER ? 0 : from_ms + lasts / MILLISECOND;
 }
 
-static void watch_owner(struct availability_model *model, struct outbox *out)
+static void watch_user(struct availability_model *model, struct outbox *out)
 {
     struct habits *habits = &model->habits;
     if (habits_observe(habits, out->wall_ms * MILLISECOND, model->is_away)) {
@@ -62,6 +62,6 @@ bool availability_model_advance(struct availability_model *model, struct outbox 
     if (is_due && device_report && device_report->weight > 0)
         sample_speed(model, device_report);
     if (model->availability.is_desktop)
-        watch_owner(model, out);
+        watch_user(model, out);
     return codec_hash(&availability_codec, &model->availability) != before;
 }

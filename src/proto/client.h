@@ -90,7 +90,7 @@ CODEC_STRUCT(folder_state, FOLDER_STATE_FIELDS);
     X(11, IDS, input_stamps) \
     X(40, TEXT, zone) /* the submitter's; empty for the root's */ \
     X(41, INT, deadline_ms) \
-    X(70, ID, flow)  /* the run of the flow whose task it is, or 0 */
+    X(70, ID, flow)  /* the job key of the flow whose task it is, or 0 */
 CODEC_STRUCT(submit, SUBMIT_FIELDS);
 
 #define SUBMITTED_FIELDS(X) \
@@ -100,7 +100,7 @@ CODEC_STRUCT(submit, SUBMIT_FIELDS);
     X(4, BOOL, is_deferred) /* by `spares_outputs`; the record is the job as it was, and stands still a moment */
 CODEC_STRUCT(submitted, SUBMITTED_FIELDS);
 
-/* A job by its run if that is not 0; else by its id, and by record_suffix unless that is 0. */
+/* A job by its key if that is not 0; else by its id, and by record_suffix unless that is 0. */
 #define JOB_REF_FIELDS(X) X(1, ID, job_key) X(2, INT, id) X(3, ID, suffix)
 CODEC_STRUCT(job_ref, JOB_REF_FIELDS);
 

@@ -35,7 +35,7 @@ CODEC_STRUCT(assignment, ASSIGNMENT_FIELDS);
     X(8, INT, frame_steps)
 CODEC_STRUCT(window, WINDOW_FIELDS);
 
-/* Replaces the one before for that run. One with no attempt ends the attempt before it. */
+/* Replaces the one before for that job. One with no attempt ends the attempt before it. */
 #define GRANT_FIELDS(X) \
     X(1, INT, serial) \
     X(2, ID, job_key) \

@@ -1,4 +1,4 @@
-/* All that the cores know of the world: the time, random numbers, and a list of things to be done.
+/* All that the member knows of the world: the time, random numbers, and a list of things to be done.
  * A real node carries the actions out; the simulator pretends to. */
 #pragma once
 
@@ -35,7 +35,7 @@ struct action {
 struct outbox {
     int64_t now;      /* stands still while the process does, so that a sleeper blames nobody */
     int64_t wall_ms;  /* only orders the users' commands; it may jump */
-    int64_t deadline; /* when the cores next want to run */
+    int64_t deadline; /* when the member next wants to run */
     struct random random;
     VEC(struct action) actions;
 };
@@ -45,7 +45,7 @@ static inline void outbox_wake(struct outbox *out, int64_t when)
     out->deadline = min64(out->deadline, when);
 }
 
-/* Whether that time has come. If not, the cores run again when it does. */
+/* Whether that time has come. If not, the member runs again when it does. */
 static inline bool outbox_due(struct outbox *out, int64_t when)
 {
     if (when > out->now)

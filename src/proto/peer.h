@@ -4,7 +4,7 @@
 #include "proto/record.h"
 
 // clang-format off
-/* `ack`: all before `next` has arrived. `probe`: all before `next` was sent; it asks for an ack. */
+/* `ack`: all before `next` has arrived. `ack_wanted`: all before `next` was sent; it asks for an ack. */
 #define POSITION_FIELDS(X) X(1, INT, lane) X(2, INT, next) X(3, BOOL, resend) X(4, INT, least_lag)
 CODEC_STRUCT(position, POSITION_FIELDS);
 

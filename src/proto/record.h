@@ -64,9 +64,9 @@ CODEC_STRUCT(output_mark, OUTPUT_MARK_FIELDS);
  * taken: see jobtable/migrate.c. */
 #define RECORD_FIELDS(X) \
     /* Its names, which never change. */ \
-    X(1, ID, job_key)             /* within the grid */ \
+    X(1, ID, job_key)         /* what nodes call it */ \
     X(4, INT, id)             /* for users */ \
-    X(72, ID, dataset)        /* of its stored arrays; a flow's is its run */ \
+    X(72, ID, dataset)        /* of its stored arrays; a flow's is its job key */ \
     X(2, ID, identity)        /* job_identity */ \
     X(7, TEXT, name) \
     X(8, TEXT, owner) \
@@ -86,8 +86,8 @@ CODEC_STRUCT(output_mark, OUTPUT_MARK_FIELDS);
     X(28, INT, submitted)     /* when it last joined the queue */ \
     X(29, ID, token)          /* of the latest submission, so that a repeat changes nothing */ \
     X(60, ID, origin)           /* the state folder of the `gridnode JOB` that made it, or 0 */ \
-    X(71, ID, flow)           /* the run of the flow that it stops with, or 0 */ \
-    X(76, IDS, replaces)      /* by --restart: runs to forget once this one is proven */ \
+    X(71, ID, flow)           /* the job key of the flow that it stops with, or 0 */ \
+    X(76, IDS, replaces)      /* by --restart: jobs to forget once this one is proven */ \
     X(79, IDS, input_stamps)  /* of the files that it was read from, which no client deletes */ \
     /* What clients have taken. */ \
     X(78, ID, awaited_by)     /* a client that waits for it, or 0 */ \

@@ -78,7 +78,8 @@ enum { SERIES_OUTCOME_LOG = 3 };
  * of any other kind. */
 static inline struct array_key blob_array(uint64_t job_key, const struct blob *blob)
 {
-    return (struct array_key){job_key, blob->high | UINT64_C(1) << 63, (int64_t)(blob->low >> 1)};
+    return (struct array_key){
+        .dataset = job_key, .series = blob->high | UINT64_C(1) << 63, .step = (int64_t)(blob->low >> 1)};
 }
 
 static inline struct range blob_pieces(const struct blob *blob)

@@ -2,10 +2,10 @@
 
 #include "job/plan.h"
 
-enum { STRANDS = 4 };
+enum { STREAMS = 4 };
 
 /* One stretch, fetched from its first block on. */
-struct strand {
+struct stream {
     struct range left;
     uint64_t tag, asked; /* `asked` is 0 unless an answer is due */
     id_list tried;
@@ -19,7 +19,7 @@ struct chunk_reader {
     struct range unclaimed;
     int64_t chunk_blocks;
     VEC(struct place) sources; /* without addresses */
-    struct strand strands[STRANDS];
+    struct stream streams[STREAMS];
 };
 
 struct chunk_reader *chunk_reader_start(struct peers *peers, struct array_key array, struct range blocks,
@@ -39,10 +39,10 @@ void chunk_reader_free(struct chunk_reader *reader)
 {
     if (!reader)
         return;
-    for (struct strand *strand = reader->strands; strand < reader->strands + STRANDS; strand++) {
-        vec_free(&strand->tried);
-        if (strand->has_piece)
-            buf_unref(strand->piece.data);
+    for (struct stream *stream = reader->streams; stream < reader->streams + STREAMS; stream++) {
+        vec_free(&stream->tried);
+        if (stream->has_piece)
+            buf_unref(stream->piece.data);
     }
     vec_free(&reader->sources);
     free(reader);
@@ -50,65 +50,65 @@ void chunk_reader_free(struct chunk_reader *reader)
 
 void chunk_reader_on_chunk(struct chunk_reader *reader, const struct chunk *chunk, struct buf *data)
 {
-    for (size_t i = 0; reader && i < STRANDS; i++) {
-        struct strand *strand = &reader->strands[i];
-        if (!strand->asked || strand->tag != chunk->tag)
+    for (size_t i = 0; reader && i < STREAMS; i++) {
+        struct stream *stream = &reader->streams[i];
+        if (!stream->asked || stream->tag != chunk->tag)
             continue;
-        strand->asked = 0;
-        if (!range_has(chunk->blocks, strand->left.begin))
+        stream->asked = 0;
+        if (!range_has(chunk->blocks, stream->left.begin))
             return;
-        strand->piece = (struct chunk_piece){.chunk = chunk->blocks,
-                                             .blocks = range_intersect(chunk->blocks, strand->left),
+        stream->piece = (struct chunk_piece){.chunk = chunk->blocks,
+                                             .blocks = range_intersect(chunk->blocks, stream->left),
                                              .data = buf_ref(data)};
-        strand->has_piece = true;
-        strand->left.begin = strand->piece.blocks.end;
-        strand->tried.count = 0;
+        stream->has_piece = true;
+        stream->left.begin = stream->piece.blocks.end;
+        stream->tried.count = 0;
     }
 }
 
 /* This node's own disk first, then one on the same machine. */
-static bool ask(struct chunk_reader *reader, struct strand *strand)
+static bool ask(struct chunk_reader *reader, struct stream *stream)
 {
     struct peers *peers = reader->peers;
     int best = 0;
-    strand->asked = 0;
+    stream->asked = 0;
     vec_each (source, &reader->sources) {
-        if (!range_has(source->blocks, strand->left.begin) || id_list_has(&strand->tried, source->node))
+        if (!range_has(source->blocks, stream->left.begin) || id_list_has(&stream->tried, source->node))
             continue;
         const struct node *node = graph_find(peers->graph, source->node);
         int nearness = node ? 1 + (node->host == peers->self->host) + (node == peers->self) : 0;
         if (nearness > best) {
             best = nearness;
-            strand->asked = source->node;
+            stream->asked = source->node;
         }
     }
-    if (!strand->asked)
+    if (!stream->asked)
         return false;
-    vec_push(&strand->tried, strand->asked);
-    strand->tag = outbox_new_id(peers->out);
-    peers_send(peers, strand->asked, MSG_GET,
-               &(struct get){.tag = strand->tag, .array = reader->array, .block = strand->left.begin}, NULL);
+    vec_push(&stream->tried, stream->asked);
+    stream->tag = outbox_new_id(peers->out);
+    peers_send(peers, stream->asked, MSG_GET,
+               &(struct get){.tag = stream->tag, .array = reader->array, .block = stream->left.begin}, NULL);
     return true;
 }
 
 enum read_result chunk_reader_next(struct chunk_reader *reader, struct chunk_piece *piece)
 {
     bool waiting = false;
-    for (struct strand *strand = reader->strands; strand < reader->strands + STRANDS; strand++) {
-        if (strand->has_piece) {
-            strand->has_piece = false;
-            *piece = strand->piece;
+    for (struct stream *stream = reader->streams; stream < reader->streams + STREAMS; stream++) {
+        if (stream->has_piece) {
+            stream->has_piece = false;
+            *piece = stream->piece;
             return READ_PIECE;
         }
-        if (!range_length(strand->left) && range_length(reader->unclaimed)) {
+        if (!range_length(stream->left) && range_length(reader->unclaimed)) {
             int64_t end =
                 min64(reader->unclaimed.end, next_multiple(reader->unclaimed.begin, reader->chunk_blocks));
-            strand->left = (struct range){reader->unclaimed.begin, end};
+            stream->left = (struct range){reader->unclaimed.begin, end};
             reader->unclaimed.begin = end;
         }
-        if (!range_length(strand->left))
+        if (!range_length(stream->left))
             continue;
-        if (!graph_find(reader->peers->graph, strand->asked) && !ask(reader, strand))
+        if (!graph_find(reader->peers->graph, stream->asked) && !ask(reader, stream))
             return READ_FAILED;
         waiting = true;
     }

@@ -16,7 +16,7 @@ struct chunk_writer {
 };
 
 void chunk_writer_free(struct chunk_writer *writer);
-/* Takes a reference of its own. Chunks of an earlier checkpoint of that run are given up. */
+/* Takes a reference of its own. Chunks of an earlier checkpoint of that job are given up. */
 void chunk_writer_add(struct chunk_writer *writer, uint64_t job_key, struct array_key array,
                       struct range blocks, struct buf *data, int64_t copies);
 /* Of the chunks that it still holds. */

@@ -45,16 +45,16 @@ static struct pending_submission *remember(struct submissions *all, uint64_t tok
     return vec_last(&all->pending);
 }
 
-static enum presence other_client(const struct submission *submission, const struct job_entry *entry)
+static enum client_wait other_client(const struct submission *submission, const struct job_entry *entry)
 {
-    return clients_presence(&submission->all->clients, entry, submission->submit->client, submission->since);
+    return clients_waiting(&submission->all->clients, entry, submission->submit->client, submission->since);
 }
 
 static bool may_change(struct submission *submission, const struct job_entry *entry)
 {
-    enum presence presence = other_client(submission, entry);
-    submission->must_wait |= presence == PRESENCE_UNKNOWN;
-    return presence == PRESENCE_NONE;
+    enum client_wait wait = other_client(submission, entry);
+    submission->must_wait |= wait == CLIENT_WAIT_UNKNOWN;
+    return wait == CLIENT_WAIT_NONE;
 }
 
 static bool is_own(const struct submission *submission, const struct job_record *record)
@@ -105,7 +105,7 @@ static void choose_own_job(struct submission *submission)
         }
         submission->own = *entry;
         submission->resumption = resumption;
-        submission->is_shared = other_client(submission, *entry) != PRESENCE_NONE;
+        submission->is_shared = other_client(submission, *entry) != CLIENT_WAIT_NONE;
     }
 }
 
@@ -325,7 +325,7 @@ static void discard(struct submissions *all, struct job_entry *old, int64_t succ
     struct grid *grid = all->queue->grid;
     bool is_active = job_state_is_active(old->record->state);
     if (old->record->state == JOB_FORGOTTEN || (is_active && !old->record->pause_wanted) ||
-        clients_presence(&all->clients, old, 0, 0) == PRESENCE_CERTAIN)
+        clients_waiting(&all->clients, old, 0, 0) == CLIENT_WAIT_CERTAIN)
         return;
     char *reason = mem_format("job %" PRId64 " has replaced it, by --restart", successor_id);
     if (is_active)

@@ -7,7 +7,7 @@
 enum { MAILBOX_PAST_ATTEMPTS = 16 };
 
 struct mailbox {
-    VEC(struct letter) letters;
+    VEC(struct mailbox_item) items;
     uint64_t past[MAILBOX_PAST_ATTEMPTS];
     size_t past_count;
 };

@@ -384,14 +384,14 @@ static void tend_worker(struct stepper *stepper)
 {
     struct step_context *context = stepper->context;
     bool is_needed = has_duties(stepper);
-    bool is_welcome = !context->is_away && !context->peers->leaving && !is_unfit(stepper);
+    bool may_work = !context->is_away && !context->peers->leaving && !is_unfit(stepper);
     if (stepper->worker == WORKER_ON && context->is_away) {
         act(stepper, ACTION_WORKER_YIELD, (struct packet){0});
         stepper->worker = WORKER_YIELDED;
     }
-    if (!is_needed && (!is_welcome || stepper->worker == WORKER_YIELDED))
+    if (!is_needed && (!may_work || stepper->worker == WORKER_YIELDED))
         stop_worker(stepper);
-    if (stepper->worker == WORKER_OFF && (is_needed || is_welcome)) {
+    if (stepper->worker == WORKER_OFF && (is_needed || may_work)) {
         stepper->worker = WORKER_ON;
         act(stepper, ACTION_WORKER_START, (struct packet){0});
         command(stepper, &(struct operation){.kind = OPERATION_STALE, .work = {.op = WORK_LOAD}},

@@ -139,14 +139,14 @@ bool detector_proves_dropped(const struct detector *detector, const struct heade
  * can each keep the other's nodes in a graph that those will never take. */
 static void hear(struct detector *detector, struct watch *watch, bool is_foreign)
 {
-    int64_t now = detector->peers->out->now, since = !is_foreign           ? 0
-                                                     : watch->estranged_at ? watch->estranged_at
-                                                                           : now;
+    int64_t now = detector->peers->out->now, since = !is_foreign                ? 0
+                                                     : watch->other_epoch_since ? watch->other_epoch_since
+                                                                                : now;
     if (!since || now - since < peers_timeout(detector->peers))
         *watch = (struct watch){.id = watch->id,
                                 .heard_at = now,
                                 .has_answered = true,
-                                .estranged_at = since,
+                                .other_epoch_since = since,
                                 .beat_at = watch->beat_at,
                                 .wanted = true};
 }

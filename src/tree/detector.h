@@ -9,8 +9,8 @@ struct watch {
     uint64_t id;
     int64_t heard_at; /* or when watching began */
     bool has_answered;
-    int64_t estranged_at; /* since when it has answered from another epoch; else 0 */
-    int refusals;         /* since it was last heard */
+    int64_t other_epoch_since; /* since when it has answered from another epoch; else 0 */
+    int refusals;              /* since it was last heard */
     int64_t beat_at;
     bool hung_up, wanted;
 };

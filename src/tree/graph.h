@@ -1,4 +1,4 @@
-/* The cached graph, checked and indexed. A graph never changes: a new graph makes a new one. */
+/* The cached graph, checked and indexed. It never changes: each version is a new one. */
 #pragma once
 
 #include "base/map.h"

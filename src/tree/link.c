@@ -236,8 +236,8 @@ bool links_accept(struct links *links, const struct packet *packet, uint64_t rou
 }
 
 /* A probe travels behind the data, so whatever has not come by now is lost. */
-void links_on_probe(struct links *links, const struct header *header, const struct position *probe,
-                    uint64_t route)
+void links_on_ack_wanted(struct links *links, const struct header *header, const struct position *probe,
+                         uint64_t route)
 {
     if (!is_lane(header->lane))
         return;
@@ -298,7 +298,7 @@ static void probe_if_due(struct links *links, struct link *link, int lane)
         return;
     if (stream->probe_at <= now) {
         struct position sent = {.lane = lane, .next = stream->oldest + (int64_t)stream->sent};
-        struct packet packet = position_packet(links, link, MSG_PROBE, sent);
+        struct packet packet = position_packet(links, link, MSG_ACK_WANTED, sent);
         packet.header.oldest = stream->oldest;
         outbox_send(links->out, link->address, packet);
         tell_if_stalled(links, link, stream);

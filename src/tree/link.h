@@ -26,8 +26,8 @@ void links_send(struct links *links, struct packet packet);
 /* Whether a numbered packet is the next of its stream, and so is to be acted on. */
 bool links_accept(struct links *links, const struct packet *packet, uint64_t route);
 void links_on_ack(struct links *links, const struct header *header, const struct position *ack);
-void links_on_probe(struct links *links, const struct header *header, const struct position *probe,
-                    uint64_t route);
+void links_on_ack_wanted(struct links *links, const struct header *header, const struct position *probe,
+                         uint64_t route);
 void links_advance(struct links *links);
 
 /* Of this node's own link: the best seen with any peer, since a slow one may be at fault itself. */

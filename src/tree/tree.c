@@ -254,8 +254,8 @@ static void dispatch(struct tree *tree, const struct header *header, const void 
     bool in_epoch = tree->peers.graph && header->epoch == tree->peers.graph->epoch;
     if (header->type == MSG_ACK)
         links_on_ack(&tree->peers.links, header, body);
-    else if (header->type == MSG_PROBE)
-        links_on_probe(&tree->peers.links, header, body, route);
+    else if (header->type == MSG_ACK_WANTED)
+        links_on_ack_wanted(&tree->peers.links, header, body, route);
     else if (tree->phase == TREE_HANDING_OVER)
         return;
     else if (header->type == MSG_JOIN)

@@ -13,7 +13,7 @@ enum { MOST_EVENTS = 64 };
 struct member *member_create(const struct member_options *options, int64_t now)
 {
     struct member *member = mem_zeroed(1, sizeof *member);
-    /* The cores take time 0 to mean "never yet". */
+    /* The member takes time 0 to mean "never yet". */
     member->slept_us = now - DAY;
     member->out = (struct outbox){.now = DAY, .deadline = NEVER, .random = {options->seed}};
     tree_init(&member->tree, &member->out, &options->tree);
@@ -69,7 +69,7 @@ bool member_has_handed_over(const struct member *member)
     return member->tree.is_released && !member->runtime.must_go;
 }
 
-/* Time in which this process did not run says nothing about its peers, so the cores do not see it pass. */
+/* Time in which this process did not run says nothing about its peers, so the member does not see it pass. */
 static void set_clock(struct member *member, int64_t now, int64_t wall_ms)
 {
     struct outbox *out = &member->out;

@@ -85,7 +85,7 @@ static void on_poll(struct request *request, const void *body)
         answer(request, MSG_NEWS, &(struct news){.tag = poll->tag, .job.record = *entry->record}, NULL);
         return;
     }
-    /* A run that this tree lacks may come with a merge. */
+    /* A job that this tree lacks may come with a merge. */
     if (!entry || !entry->spec) {
         decline(request, &error);
         return;

@@ -41,7 +41,7 @@ static struct flow_manager *find_flow_manager(const struct flows *flows, uint64_
     return NULL;
 }
 
-/* NULL unless the run is a flow's. */
+/* NULL unless the job is a flow's. */
 static struct flow_manager *appoint(struct flows *flows, uint64_t job_key)
 {
     struct flow_manager *manager = find_flow_manager(flows, job_key);

@@ -27,5 +27,5 @@ int64_t flows_borrowable_cores(const struct flows *flows);
 /* Adds the counts of tasks, and the forecast. */
 void flows_describe(const struct flows *flows, struct job_status *status);
 
-/* The cores that commands hold on a node: that flow's, or with run 0 any flow's. */
+/* The cores that commands hold on a node: that flow's, or with key 0 any flow's. */
 int64_t flows_cores_held(const struct flows *flows, uint64_t node, uint64_t job_key);

@@ -17,20 +17,20 @@ struct candidate {
 typedef VEC(struct candidate) candidate_list;
 
 /* What the job's own nodes have found out about its kernel. */
-struct experience {
+struct timings {
     double pace; /* their speed on it, over their calibrated speed; 0 if none has measured it */
     int64_t best_steps;
 };
 
 /* The fastest nodes, up to some count. */
-struct team {
+struct group {
     double power;
     int64_t cores;
-    struct part leader; /* the fastest, which has the largest halo, with the team's worst link */
+    struct part leader; /* the fastest, which has the largest halo, with the group's worst link */
 };
 
-static struct experience gather_experience(const struct grid *grid, const struct queue_model *model,
-                                           const struct spec *spec)
+static struct timings gather_timings(const struct grid *grid, const struct queue_model *model,
+                                     const struct spec *spec)
 {
     double measured = 0, nominal = 0;
     int64_t best_steps = 1;
@@ -45,7 +45,7 @@ static struct experience gather_experience(const struct grid *grid, const struct
             best_steps = max64(best_steps, device_report->best_steps);
         }
     }
-    return (struct experience){.pace = nominal > 0 ? measured / nominal : 0, .best_steps = best_steps};
+    return (struct timings){.pace = nominal > 0 ? measured / nominal : 0, .best_steps = best_steps};
 }
 
 static int by_power(const void *left, const void *right)
@@ -74,13 +74,13 @@ static candidate_list list_candidates(const struct grid *grid, const struct queu
 }
 
 /* Within one machine, a link that seems slow is only waiting for the processor. */
-static void add_candidate(struct team *team, const struct candidate *candidate,
+static void add_candidate(struct group *group, const struct candidate *candidate,
                           const struct candidate *fastest)
 {
-    struct part *leader = &team->leader;
+    struct part *leader = &group->leader;
     double link_rate = candidate->node_report->link_rate;
-    team->power += candidate->power;
-    team->cores += candidate->cores;
+    group->power += candidate->power;
+    group->cores += candidate->cores;
     leader->weight = fastest->power;
     if (candidate->host == fastest->host)
         return;
@@ -90,35 +90,35 @@ static void add_candidate(struct team *team, const struct candidate *candidate,
 }
 
 /* In cell updates a second. The leader is given the middle of the curve, where it has most neighbours. */
-static double predict_speed(const struct plan *plan, const struct team *team, int64_t best_steps)
+static double predict_speed(const struct plan *plan, const struct group *group, int64_t best_steps)
 {
-    const struct part *leader = &team->leader;
+    const struct part *leader = &group->leader;
     int64_t all = plan->layout.blocks;
-    int64_t blocks = clamp64(llround((double)all * leader->weight / team->power), 1, all);
+    int64_t blocks = clamp64(llround((double)all * leader->weight / group->power), 1, all);
     struct range own = {(all - blocks) / 2, (all - blocks) / 2 + blocks};
-    int64_t frame_steps = cost_frame_steps((double)plan->cells / team->power * SECOND,
+    int64_t frame_steps = cost_frame_steps((double)plan->cells / group->power * SECOND,
                                            cost_overlap(plan, own), best_steps, leader->link_delay_us);
     return (double)plan->cells * SECOND / cost_of_subdomain(plan, leader, own, frame_steps).total_us;
 }
 
-/* Halos are slow to count, so each team that is tried is half as large again as the last. Returns 0 if the
+/* Halos are slow to count, so each group that is tried is half as large again as the last. Returns 0 if the
  * job can use all the nodes. */
 static int64_t useful_cores(const struct plan *plan, const candidate_list *candidates, int64_t best_steps)
 {
-    struct team team = {0}, best = {0};
+    struct group group = {0}, best = {0};
     double best_speed = 0;
     for (size_t count = 1, next_tried = 1; count <= candidates->count; count++) {
-        add_candidate(&team, &candidates->at[count - 1], candidates->at);
+        add_candidate(&group, &candidates->at[count - 1], candidates->at);
         if (count < next_tried && count < candidates->count)
             continue;
         next_tried = count + (count + 1) / 2;
-        double speed = predict_speed(plan, &team, best_steps);
-        if (count == 1 || speed - best_speed >= LEAST_YIELD * (team.power - best.power)) {
-            best = team;
+        double speed = predict_speed(plan, &group, best_steps);
+        if (count == 1 || speed - best_speed >= LEAST_YIELD * (group.power - best.power)) {
+            best = group;
             best_speed = speed;
         }
     }
-    return best.cores < team.cores ? best.cores : 0;
+    return best.cores < group.cores ? best.cores : 0;
 }
 
 /* The first weights of a run are rough, so this waits until the job has a steady rate. */
@@ -135,9 +135,9 @@ bool queue_size_jobs(struct grid *grid, struct queue_model *model)
         struct share_job *job = &model->grid.jobs.at[i];
         if (job->cores || !entry->queue_entry.cores || !is_due(grid, entry))
             continue;
-        struct experience experience = gather_experience(grid, model, entry->spec);
-        candidate_list candidates = list_candidates(grid, model, job->zone, experience.pace);
-        job->useful_cores = useful_cores(entry->spec->plan, &candidates, experience.best_steps);
+        struct timings timings = gather_timings(grid, model, entry->spec);
+        candidate_list candidates = list_candidates(grid, model, job->zone, timings.pace);
+        job->useful_cores = useful_cores(entry->spec->plan, &candidates, timings.best_steps);
         vec_free(&candidates);
         any_has_changed |= job->useful_cores != entry->queue_entry.useful_cores;
         entry->queue_entry.useful_cores = job->useful_cores;

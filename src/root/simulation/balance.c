@@ -14,6 +14,12 @@
 #define LEAST_MOVE_US (50.0 * MILLISECOND)
 #define FIRST_MOVE_US_PER_BYTE 0.005
 
+/* It has given its blocks up, but may still be saving what it had at that step. */
+struct former_subdomain {
+    uint64_t node;
+    int64_t step, window;
+};
+
 /* A device's part of the field, for the credits. */
 struct share {
     const char *name;
@@ -62,7 +68,7 @@ part_list balance_parts(const struct balance *balance)
         if (device_report->spec_hash != attempt->spec->hash || !device_report->ready || *node_report->away ||
             node_report->leaving || graph_find(grid->peers->graph, part->node)->leaving ||
             !allocation_serves(grid, part->node, attempt->entry->record->job_key) ||
-            faults_is_quarantined(balance->faults, part->node, part->device))
+            faults_excludes(balance->faults, part->node, part->device))
             part->weight = 0;
         part->most_cells = plan_cells_within(attempt->spec->plan, node_report->devices[part->device].memory);
         if (subdomain) {
@@ -341,4 +347,16 @@ bool balance_uses(const struct balance *balance, uint64_t node)
         if (former->node == node)
             return true;
     return false;
+}
+
+void balance_release_former(struct balance *balance, int64_t outputs_reach, int64_t saving_window)
+{
+    for (size_t i = balance->former.count; i-- > 0;) {
+        const struct former_subdomain *former = &balance->former.at[i];
+        const struct node_report *report = grid_node_report(balance->attempt->grid, former->node);
+        bool is_saved = outputs_reach > former->step && saving_window > former->window;
+        /* Full disks must not keep a machine that has to go. */
+        if (balance->attempt->windows_done > former->window && (is_saved || !report || *report->stuck))
+            vec_remove(&balance->former, i);
+    }
 }

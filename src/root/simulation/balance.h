@@ -5,12 +5,6 @@
 #include "root/simulation/discount.h"
 #include "root/simulation/faults.h"
 
-/* It has given its blocks up, but may still be saving what it had at that step. */
-struct former_subdomain {
-    uint64_t node;
-    int64_t step, window;
-};
-
 struct balance {
     const struct attempt *attempt;
     const struct faults *faults;
@@ -52,6 +46,9 @@ void balance_add_credits(struct balance *balance, int64_t step);
 
 /* Whether the node holds blocks, or is still saving those that it held. */
 bool balance_uses(const struct balance *balance, uint64_t node);
+/* Stops using the nodes that have given their blocks up and saved all. `saving_window` is NEVER without a
+ * save under way. */
+void balance_release_former(struct balance *balance, int64_t outputs_reach, int64_t saving_window);
 /* Why the attempt cannot go on in the present graph; NULL if it can. */
 const char *balance_find_loss(const struct balance *balance);
 

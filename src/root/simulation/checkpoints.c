@@ -25,6 +25,11 @@ void checkpoints_start(struct checkpoints *checkpoints)
     checkpoints->began_at = checkpoints->attempt->grid->out->now;
 }
 
+void checkpoints_end(struct checkpoints *checkpoints)
+{
+    checkpoints->saving = -1;
+}
+
 static int64_t interval_us(const struct checkpoints *checkpoints)
 {
     const struct plan *plan = checkpoints->attempt->spec->plan;
@@ -117,20 +122,6 @@ static void watch_save(struct checkpoints *checkpoints)
         checkpoints->saving = -1;
 }
 
-static void release_former_devices(struct checkpoints *checkpoints)
-{
-    for (size_t i = checkpoints->balance->former.count; i-- > 0;) {
-        const struct former_subdomain *former = &checkpoints->balance->former.at[i];
-        const struct node_report *node_report = grid_node_report(checkpoints->attempt->grid, former->node);
-        bool is_saved = checkpoints->reach > former->step &&
-                        (checkpoints->saving < 0 || checkpoints->save_window > former->window);
-        /* Full disks must not keep a machine that has to go. */
-        if (checkpoints->attempt->windows_done > former->window &&
-            (is_saved || !node_report || *node_report->stuck))
-            vec_remove(&checkpoints->balance->former, i);
-    }
-}
-
 /* What a merge, a loss or a damaged disk has changed behind the attempt's back. */
 static const char *look_around(struct checkpoints *checkpoints)
 {
@@ -171,7 +162,8 @@ const char *checkpoints_advance(struct checkpoints *checkpoints)
     checkpoints->reach = stored_outputs_reach(grid, attempt->entry);
     if (checkpoints->saving >= 0)
         watch_save(checkpoints);
-    release_former_devices(checkpoints);
+    balance_release_former(checkpoints->balance, checkpoints->reach,
+                           checkpoints->saving < 0 ? NEVER : checkpoints->save_window);
     bool looks = outbox_every(grid->out, &checkpoints->look_at, peers_scaled(grid->peers, LOOK_GAP_US));
     return looks ? look_around(checkpoints) : NULL;
 }

@@ -78,9 +78,9 @@ static void end_attempt(struct coordinator *coordinator)
 {
     attempt_end(&coordinator->attempt);
     balance_end(&coordinator->balance);
-    coordinator->checkpoints.saving = -1;
+    checkpoints_end(&coordinator->checkpoints);
     coordinator->is_stopping = false;
-    coordinator->startup.first_ready_at = 0;
+    startup_reset(&coordinator->startup);
     coordinator->entry->activity = (struct job_activity){.has_coordinator = true};
     forecast_break(&coordinator->forecast);
 }

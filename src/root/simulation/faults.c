@@ -11,7 +11,7 @@ struct suspect_device {
     uint64_t node;
     int64_t device;
     int crashes;
-    bool is_quarantined;
+    bool is_excluded;
 };
 
 static struct suspect_device *find(const struct faults *faults, uint64_t node, int64_t device)
@@ -22,18 +22,18 @@ static struct suspect_device *find(const struct faults *faults, uint64_t node, i
     return NULL;
 }
 
-bool faults_is_quarantined(const struct faults *faults, uint64_t node, int64_t device)
+bool faults_excludes(const struct faults *faults, uint64_t node, int64_t device)
 {
     const struct suspect_device *suspect = find(faults, node, device);
-    return suspect && suspect->is_quarantined;
+    return suspect && suspect->is_excluded;
 }
 
-bool faults_end_quarantines(struct faults *faults)
+bool faults_readmit(struct faults *faults)
 {
     bool any = false;
     vec_each (suspect, &faults->suspects) {
-        any |= suspect->is_quarantined;
-        suspect->is_quarantined = false;
+        any |= suspect->is_excluded;
+        suspect->is_excluded = false;
     }
     return any;
 }
@@ -44,7 +44,7 @@ void faults_on_progress(struct faults *faults, int64_t step)
         return;
     faults->crashes = 0;
     vec_each (suspect, &faults->suspects)
-        suspect->is_quarantined &= suspect->crashes >= CRASHES_TO_RETIRE;
+        suspect->is_excluded &= suspect->crashes >= CRASHES_TO_RETIRE;
 }
 
 static struct remedy on_crash(struct faults *faults, const struct node *node, int64_t device,
@@ -54,7 +54,7 @@ static struct remedy on_crash(struct faults *faults, const struct node *node, in
     if (!find(faults, node->id, device))
         vec_push(&faults->suspects, (struct suspect_device){.node = node->id, .device = device});
     struct suspect_device *suspect = find(faults, node->id, device);
-    suspect->is_quarantined = true;
+    suspect->is_excluded = true;
     suspect->crashes += report->fault == FAULT_UNFIT ? CRASHES_TO_RETIRE : 1;
     faults->crash_steps = report->steps;
     char *cause =

@@ -25,6 +25,6 @@ void faults_free(struct faults *faults);
 struct remedy faults_on_fault(struct faults *faults, const struct node *node, int64_t device,
                               const struct device_report *report);
 void faults_on_progress(struct faults *faults, int64_t step);
-bool faults_is_quarantined(const struct faults *faults, uint64_t node, int64_t device);
-/* Returns whether any device was quarantined. */
-bool faults_end_quarantines(struct faults *faults);
+bool faults_excludes(const struct faults *faults, uint64_t node, int64_t device);
+/* Returns whether any device was excluded. */
+bool faults_readmit(struct faults *faults);

@@ -161,7 +161,7 @@ static void gather_devices(struct startup *startup, struct array_key start, stru
     } else if (found.compiling) {
         jobs_report(grid->jobs, attempt->entry, startup->is_rolling_back ? JOB_RECOVERING : JOB_QUEUED,
                     "compiling its kernel");
-    } else if (faults_end_quarantines(startup->faults)) {
+    } else if (faults_readmit(startup->faults)) {
         grid_poke(grid);
     } else {
         explain_lack(startup, &found, missing, outcome);
@@ -179,6 +179,11 @@ static bool fails_to_compile(struct startup *startup, struct startup_outcome *ou
         return false;
     *outcome = (struct startup_outcome){.exit_code = EXIT_BAD_INPUT, .text = found.worst->text};
     return true;
+}
+
+void startup_reset(struct startup *startup)
+{
+    startup->first_ready_at = 0;
 }
 
 void startup_advance(struct startup *startup, struct startup_outcome *outcome)

@@ -22,4 +22,6 @@ struct startup_outcome {
     const char *text;         /* why, or the compiler's warnings */
 };
 
+/* Once an attempt has ended. */
+void startup_reset(struct startup *startup);
 void startup_advance(struct startup *startup, struct startup_outcome *outcome);

@@ -1,4 +1,4 @@
-/* What the root knows of the grid, for all of its parts to read: the nodes' latest reports, the catalog and
+/* What the root knows of the grid, shared by all of its parts: the nodes' latest reports, the catalog and
  * the job table. None of it need outlive the root: a new one rebuilds it from the table and one round of
  * reports. */
 #pragma once
@@ -48,5 +48,5 @@ const struct node_report *grid_node_report(const struct grid *grid, uint64_t nod
 int64_t grid_leave_time(const struct grid *grid, uint64_t node);
 /* Whether every node has reported, or has had time to. */
 bool grid_has_all_reports(const struct grid *grid);
-/* From the wall clock to the cores'. */
+/* From the wall clock to the member's. */
 int64_t grid_time_of(const struct grid *grid, int64_t ms);

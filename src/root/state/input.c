@@ -33,12 +33,12 @@ bool input_has_room(const struct grid *grid, const struct job_entry *entry)
 }
 
 /* The node that will compute the blocks, while it has room to spare for checkpoints; else the roomiest. */
-static void place_blocks(const struct grid *grid, const struct plan *plan, const struct node *subdomain,
+static void place_blocks(const struct grid *grid, const struct plan *plan, const struct node *preferred,
                          struct range blocks, place_list *places)
 {
     const struct graph *graph = grid->peers->graph;
-    const struct node *node = subdomain;
-    if (room_of(grid, subdomain) / 2 < plan_chunk_bytes(plan, &plan->input, blocks))
+    const struct node *node = preferred;
+    if (room_of(grid, preferred) / 2 < plan_chunk_bytes(plan, &plan->input, blocks))
         for (size_t i = 0; i < graph->count; i++)
             node = room_of(grid, &graph->nodes[i]) > room_of(grid, node) ? &graph->nodes[i] : node;
     while (range_length(blocks) > 1 && plan_chunk_bytes(plan, &plan->input, blocks) > room_of(grid, node) / 2)

@@ -22,8 +22,8 @@ struct lost_holder {
 
 struct collector {
     struct grid *grid;
-    struct copies copies;
-    bool knows_needs; /* `copies.needed` is as new as the graph and the catalog */
+    struct replication replication;
+    bool knows_needs; /* `replication.needed` is as new as the graph and the catalog */
     int64_t changes_seen;
     bool is_waiting;
     int64_t round_at, evict_at;
@@ -46,13 +46,13 @@ struct round {
 struct collector *collector_create(struct grid *grid)
 {
     struct collector *collector = mem_zeroed(1, sizeof *collector);
-    collector->grid = collector->copies.grid = grid;
+    collector->grid = collector->replication.grid = grid;
     return collector;
 }
 
 void collector_free(struct collector *collector)
 {
-    copies_free(&collector->copies);
+    replication_free(&collector->replication);
     vec_free(&collector->lost_holders);
     free(collector);
 }
@@ -60,34 +60,34 @@ void collector_free(struct collector *collector)
 void collector_follow_tree(struct collector *collector)
 {
     const struct graph *graph = collector->grid->peers->graph;
-    for (size_t i = collector->copies.last_holders.count; i-- > 0;) {
-        struct last_holder holder = collector->copies.last_holders.at[i];
+    for (size_t i = collector->replication.last_holders.count; i-- > 0;) {
+        struct last_holder holder = collector->replication.last_holders.at[i];
         if (graph_find(graph, holder.node))
             continue;
         if (collector->lost_holders.count == MOST_LOST_HOLDERS)
             vec_shift(&collector->lost_holders, 1);
         vec_push(&collector->lost_holders,
                  (struct lost_holder){.name_hash = holder.name_hash, .job_key = holder.job_key});
-        vec_remove(&collector->copies.last_holders, i);
+        vec_remove(&collector->replication.last_holders, i);
     }
     collector->knows_needs = false;
-    copies_follow_tree(&collector->copies);
+    replication_follow_tree(&collector->replication);
 }
 
 void collector_on_copied(struct collector *collector, uint64_t tag)
 {
-    copies_on_copied(&collector->copies, tag);
+    replication_on_copied(&collector->replication, tag);
 }
 
 bool collector_needs(const struct collector *collector, uint64_t node)
 {
-    return !collector->knows_needs || id_list_has(&collector->copies.needed, node);
+    return !collector->knows_needs || id_list_has(&collector->replication.needed, node);
 }
 
 const struct job_entry *collector_last_copy_on(const struct collector *collector, uint64_t node)
 {
     const struct grid *grid = collector->grid;
-    vec_each (holder, &collector->copies.last_holders)
+    vec_each (holder, &collector->replication.last_holders)
         if (holder->node == node)
             return jobs_find(grid->jobs, holder->job_key);
     /* The last node has the only copy of the job table too. */
@@ -161,7 +161,7 @@ static void keep_stable_copy(struct round *round, const struct assessment *job, 
     if (!job_state_is_active(entry->record->state) || !replicas_copies(replicas, spec_blocks(entry->spec)))
         return;
     if (replicas->array.series == SERIES_INPUT) {
-        copies_spread_to_stable(&round->collector->copies, entry, replicas);
+        replication_spread_to_stable(&round->collector->replication, entry, replicas);
         return;
     }
     int64_t step = replicas->array.step;
@@ -174,7 +174,7 @@ static void keep_stable_copy(struct round *round, const struct assessment *job, 
         entry->stable_copy_at = grid->out->now;
     }
     if (step == entry->stable_copy_step && step > job->stable &&
-        !copies_spread_to_stable(&round->collector->copies, entry, replicas))
+        !replication_spread_to_stable(&round->collector->replication, entry, replicas))
         entry->stable_copy_step = 0;
 }
 
@@ -183,16 +183,17 @@ static void tend(struct round *round, const struct dataset_assessment *dataset, 
     struct verdict verdict = assess(dataset, replicas);
     const struct assessment *job = verdict.job;
     enum retention retention = verdict.retention;
-    struct copies *copies = &round->collector->copies;
+    struct replication *replication = &round->collector->replication;
     bool is_input = replicas->array.series == SERIES_INPUT;
     weigh_for_eviction(round, job, replicas, retention);
     if (retention == RETENTION_NOTHING)
         delete (round, replicas->array);
     else if (job && (retention == RETENTION_KEEPING ||
                      (retention == RETENTION_FALLBACK && is_input && !round->full_nodes.count)))
-        copies_replenish(copies, job->entry, replicas, job->copies_wanted, retention == RETENTION_KEEPING);
+        replication_replenish(replication, job->entry, replicas, job->copies_wanted,
+                              retention == RETENTION_KEEPING);
     else if (job && retention == RETENTION_FETCHED_JOB)
-        copies_replenish(copies, job->entry, replicas, 1, false);
+        replication_replenish(replication, job->entry, replicas, 1, false);
     if (round->full_nodes.count || !(is_input || replicas->array.series == SERIES_STATE))
         return;
     vec_each (sharer, dataset)
@@ -280,14 +281,14 @@ static void begin_round(struct round *round)
             round->evicts_up_to = RETENTION_FETCHED_JOB;
     }
     forget_returned_lost_holders(collector);
-    copies_begin_round(&collector->copies);
+    replication_begin_round(&collector->replication);
 }
 
 /* A round sorts every range of every array, so only a node that waits to leave makes it hurry. */
 static int64_t next_round(const struct collector *collector)
 {
     int64_t gap = collector->knows_needs && !collector->is_waiting ? IDLE_GAP_US : WAITING_GAP_US;
-    if (!collector->knows_needs && collector->copies.has_leavers)
+    if (!collector->knows_needs && collector->replication.has_leavers)
         gap = ROUND_GAP_US;
     return collector->round_at + peers_scaled(collector->grid->peers, gap);
 }
@@ -316,7 +317,7 @@ void collector_advance(struct collector *collector)
     vec_each (entry, &grid->jobs->all)
         watch_results(grid, *entry);
     collector->knows_needs = true;
-    collector->is_waiting = collector->copies.is_waiting || round.evicts_up_to;
+    collector->is_waiting = collector->replication.is_waiting || round.evicts_up_to;
     collector->changes_seen = grid->catalog.changes;
     collector->round_at = grid->out->now;
     outbox_wake(grid->out, next_round(collector));

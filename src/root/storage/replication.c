@@ -22,52 +22,53 @@ struct repair {
     int64_t ended_at; /* 0 while it is under way */
 };
 
-void copies_free(struct copies *copies)
+void replication_free(struct replication *replication)
 {
-    vec_free(&copies->repairs);
-    vec_free(&copies->needed);
-    vec_free(&copies->last_holders);
+    vec_free(&replication->repairs);
+    vec_free(&replication->needed);
+    vec_free(&replication->last_holders);
 }
 
-void copies_follow_tree(struct copies *copies)
+void replication_follow_tree(struct replication *replication)
 {
-    const struct graph *graph = copies->grid->peers->graph;
-    copies->has_leavers = false;
+    const struct graph *graph = replication->grid->peers->graph;
+    replication->has_leavers = false;
     for (size_t i = 0; i < graph->count; i++)
-        copies->has_leavers |= graph->nodes[i].leaving;
-    for (size_t i = copies->repairs.count; i-- > 0;)
-        if (!graph_find(graph, copies->repairs.at[i].target))
-            vec_remove(&copies->repairs, i);
+        replication->has_leavers |= graph->nodes[i].leaving;
+    for (size_t i = replication->repairs.count; i-- > 0;)
+        if (!graph_find(graph, replication->repairs.at[i].target))
+            vec_remove(&replication->repairs, i);
 }
 
-void copies_on_copied(struct copies *copies, uint64_t tag)
+void replication_on_copied(struct replication *replication, uint64_t tag)
 {
-    vec_each (repair, &copies->repairs)
+    vec_each (repair, &replication->repairs)
         if (repair->tag == tag)
-            repair->ended_at = copies->grid->out->now;
+            repair->ended_at = replication->grid->out->now;
 }
 
-void copies_begin_round(struct copies *copies)
+void replication_begin_round(struct replication *replication)
 {
-    const struct grid *grid = copies->grid;
-    for (size_t i = copies->repairs.count; i-- > 0;) {
-        const struct repair *repair = &copies->repairs.at[i];
+    const struct grid *grid = replication->grid;
+    for (size_t i = replication->repairs.count; i-- > 0;) {
+        const struct repair *repair = &replication->repairs.at[i];
         const struct replicas *replicas = catalog_find(&grid->catalog, repair->array);
         bool has_shown = replicas && replicas->changed_at >= repair->asked_at;
         if (repair->ended_at && (has_shown || grid->out->now - repair->ended_at > RETRY_US))
-            vec_remove(&copies->repairs, i);
+            vec_remove(&replication->repairs, i);
     }
-    copies->needed.count = copies->last_holders.count = 0;
-    copies->is_waiting = false;
+    replication->needed.count = replication->last_holders.count = 0;
+    replication->is_waiting = false;
 }
 
 /* What is missing may be on its way already. */
-static bool must_wait(const struct copies *copies, const struct replicas *replicas)
+static bool must_wait(const struct replication *replication, const struct replicas *replicas)
 {
-    vec_each (repair, &copies->repairs)
+    vec_each (repair, &replication->repairs)
         if (array_key_equal(repair->array, replicas->array))
             return true;
-    return copies->grid->out->now - replicas->changed_at < peers_scaled(copies->grid->peers, QUIET_US);
+    return replication->grid->out->now - replicas->changed_at <
+           peers_scaled(replication->grid->peers, QUIET_US);
 }
 
 static bool holds(const struct holder *holder, int64_t block)
@@ -103,41 +104,43 @@ static const struct node *choose_target(const struct grid *grid, const struct re
     return target;
 }
 
-static void ask_for_copy(struct copies *copies, const struct replicas *replicas, struct range blocks,
-                         uint64_t target)
+static void ask_for_copy(struct replication *replication, const struct replicas *replicas,
+                         struct range blocks, uint64_t target)
 {
-    struct grid *grid = copies->grid;
+    struct grid *grid = replication->grid;
     struct pool pool = {0};
     struct copy copy = {.tag = outbox_new_id(grid->out), .array = replicas->array, .blocks = blocks};
     copy.sources = replicas_places(replicas, blocks, grid->peers->graph, &pool, &copy.sources_count);
     peers_send(grid->peers, target, MSG_COPY, &copy, NULL);
-    vec_push(&copies->repairs,
+    vec_push(&replication->repairs,
              (struct repair){
                  .tag = copy.tag, .target = target, .array = replicas->array, .asked_at = grid->out->now});
     pool_free(&pool);
 }
 
-static void hold_leavers(struct copies *copies, const struct replicas *replicas, struct range blocks)
+static void hold_leavers(struct replication *replication, const struct replicas *replicas,
+                         struct range blocks)
 {
     vec_each (holder, &replicas->holders) {
-        const struct node *node = graph_find(copies->grid->peers->graph, holder->node);
-        if (node && node->leaving && holds(holder, blocks.begin) && !id_list_has(&copies->needed, node->id))
-            vec_push(&copies->needed, node->id);
+        const struct node *node = graph_find(replication->grid->peers->graph, holder->node);
+        if (node && node->leaving && holds(holder, blocks.begin) &&
+            !id_list_has(&replication->needed, node->id))
+            vec_push(&replication->needed, node->id);
     }
 }
 
-static void note_last_holders(struct copies *copies, const struct job_entry *entry,
+static void note_last_holders(struct replication *replication, const struct job_entry *entry,
                               const struct replicas *replicas, int64_t block)
 {
     vec_each (holder, &replicas->holders) {
-        const struct node *node = graph_find(copies->grid->peers->graph, holder->node);
+        const struct node *node = graph_find(replication->grid->peers->graph, holder->node);
         bool is_known = false;
-        vec_each (known, &copies->last_holders)
+        vec_each (known, &replication->last_holders)
             is_known |= known->node == holder->node;
         if (node && !is_known && holds(holder, block))
-            vec_push(&copies->last_holders, (struct last_holder){.node = node->id,
-                                                                 .name_hash = hash_text(node->name),
-                                                                 .job_key = entry->record->job_key});
+            vec_push(&replication->last_holders, (struct last_holder){.node = node->id,
+                                                                      .name_hash = hash_text(node->name),
+                                                                      .job_key = entry->record->job_key});
     }
 }
 
@@ -150,16 +153,16 @@ static bool is_held(const struct replicas *replicas, int64_t block)
 }
 
 /* Tiers are cut wherever any holder's range ends, so one block speaks for its tier. */
-void copies_replenish(struct copies *copies, const struct job_entry *entry, struct replicas *replicas,
-                      int64_t wanted, bool is_needed)
+void replication_replenish(struct replication *replication, const struct job_entry *entry,
+                           struct replicas *replicas, int64_t wanted, bool is_needed)
 {
-    struct grid *grid = copies->grid;
+    struct grid *grid = replication->grid;
     const struct plan *plan = entry->spec->plan;
     const struct series *series = plan_series(plan, replicas->array.series);
     struct range span = series ? spec_blocks(entry->spec) : (struct range){0, JOB_MAX_STEPS + 1L};
-    if (series && !copies->has_leavers && replicas_copies(replicas, span) >= wanted)
+    if (series && !replication->has_leavers && replicas_copies(replicas, span) >= wanted)
         return;
-    bool waits = must_wait(copies, replicas);
+    bool waits = must_wait(replication, replicas);
     tier_list tiers = replicas_tiers(replicas, span, grid->peers->graph);
     vec_each (tier, &tiers) {
         if (tier->copies >= wanted || !is_held(replicas, tier->blocks.begin))
@@ -168,13 +171,13 @@ void copies_replenish(struct copies *copies, const struct job_entry *entry, stru
         const struct node *target =
             choose_target(grid, replicas, tier->blocks, min64(bytes, 2 * (int64_t)CHUNK_BYTES));
         if (!target && !tier->copies && is_needed)
-            note_last_holders(copies, entry, replicas, tier->blocks.begin);
+            note_last_holders(replication, entry, replicas, tier->blocks.begin);
         if (!target)
             continue;
-        hold_leavers(copies, replicas, tier->blocks);
-        copies->is_waiting = true;
-        if (!waits && copies->repairs.count < MOST_REPAIRS)
-            ask_for_copy(copies, replicas, tier->blocks, target->id);
+        hold_leavers(replication, replicas, tier->blocks);
+        replication->is_waiting = true;
+        if (!waits && replication->repairs.count < MOST_REPAIRS)
+            ask_for_copy(replication, replicas, tier->blocks, target->id);
     }
     vec_free(&tiers);
 }
@@ -195,25 +198,25 @@ static id_list list_stable_nodes(const struct grid *grid, int64_t array_bytes)
     return roomy;
 }
 
-bool copies_spread_to_stable(struct copies *copies, const struct job_entry *entry,
-                             const struct replicas *replicas)
+bool replication_spread_to_stable(struct replication *replication, const struct job_entry *entry,
+                                  const struct replicas *replicas)
 {
-    struct grid *grid = copies->grid;
-    if (must_wait(copies, replicas))
+    struct grid *grid = replication->grid;
+    if (must_wait(replication, replicas))
         return true;
     const struct plan *plan = entry->spec->plan;
     const struct series *series = plan_series(plan, replicas->array.series);
     range_set held = stored_on_stable_nodes(grid, replicas);
     id_list targets = list_stable_nodes(grid, plan->cells * series->cell_bytes);
     int64_t count = (int64_t)targets.count, share = count ? divide_up(plan->layout.blocks, count) : 0;
-    for (int64_t i = 0; i < count && copies->repairs.count < MOST_REPAIRS / 2; i++) {
+    for (int64_t i = 0; i < count && replication->repairs.count < MOST_REPAIRS / 2; i++) {
         struct range blocks = {range_set_reach(&held, i * share),
                                min64((i + 1) * share, plan->layout.blocks)};
         blocks.end = min64(blocks.end, blocks.begin + STABLE_CHUNKS * series->chunk_blocks);
         vec_each (range, &held)
             blocks.end = range->begin > blocks.begin ? min64(blocks.end, range->begin) : blocks.end;
         if (range_length(blocks))
-            ask_for_copy(copies, replicas, blocks, targets.at[i]);
+            ask_for_copy(replication, replicas, blocks, targets.at[i]);
     }
     vec_free(&targets);
     vec_free(&held);

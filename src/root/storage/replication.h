@@ -10,7 +10,7 @@ struct last_holder {
 };
 
 /* Starts zeroed but for the root. */
-struct copies {
+struct replication {
     struct grid *grid;
     VEC(struct repair) repairs;
     bool has_leavers;
@@ -21,14 +21,14 @@ struct copies {
     bool is_waiting; /* for some copy that is missing */
 };
 
-void copies_free(struct copies *copies);
-void copies_follow_tree(struct copies *copies);
-void copies_on_copied(struct copies *copies, uint64_t tag);
+void replication_free(struct replication *replication);
+void replication_follow_tree(struct replication *replication);
+void replication_on_copied(struct replication *replication, uint64_t tag);
 
-void copies_begin_round(struct copies *copies);
+void replication_begin_round(struct replication *replication);
 /* Asks for the copies that the array lacks, of so many. */
-void copies_replenish(struct copies *copies, const struct job_entry *entry, struct replicas *replicas,
-                      int64_t wanted, bool is_needed);
+void replication_replenish(struct replication *replication, const struct job_entry *entry,
+                           struct replicas *replicas, int64_t wanted, bool is_needed);
 /* Asks for a little more of the input or a checkpoint on stable nodes. False if none has room for it. */
-bool copies_spread_to_stable(struct copies *copies, const struct job_entry *entry,
-                             const struct replicas *replicas);
+bool replication_spread_to_stable(struct replication *replication, const struct job_entry *entry,
+                                  const struct replicas *replicas);

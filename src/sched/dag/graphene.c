@@ -51,7 +51,7 @@ struct graphene {
     struct task_list part; /* a stretch of graph->by_depth */
     size_t *order;         /* of all tasks: the best so far */
     int64_t order_us;      /* its makespan; NEVER if the part must take a layout of its own */
-    double *keys;          /* that graph_sorted makes the next order from */
+    double *keys;          /* that task_graph_sorted makes the next order from */
     struct map tried;      /* hashes of the part's groupings and orders */
 
     struct profile pool;
@@ -193,7 +193,7 @@ static void price_layout(struct graphene *g)
                             ? (double)place
                             : first_place + (g->starts_us[task] - (double)g->first_us) / (span_us + 1);
     }
-    size_t *order = graph_sorted(graph, g->keys);
+    size_t *order = task_graph_sorted(graph, g->keys);
     if (is_new(&g->tried, order, graph->count * sizeof *order)) {
         partial_list_schedule(g->partial, order);
         partial_keep(g->partial, PLANNER_GRAPHENE);
@@ -253,7 +253,7 @@ static void open_search(struct graphene *g, struct partial_plan *partial, struct
         g->keys[task] = -graph->vertices[task].mean_run_us;
         g->starts_us[task] = NAN;
     }
-    size_t *by_length = graph_sorted(graph, g->keys);
+    size_t *by_length = task_graph_sorted(graph, g->keys);
     frontier_init(&g->ready, pool_copy(pool, by_length, graph->count, sizeof *by_length), graph->count, pool);
     free(by_length);
     measure_packing(g);
@@ -270,7 +270,7 @@ void plan_by_graphene(struct partial_plan *partial, int64_t effort, bool is_unai
     g.order_us = partial->makespan_us;
     double count = (double)graph->count;
     double least_tasks = count * LEAST_LAYOUTS * (double)(partial->effort - effort_before) / (double)effort;
-    const bool *is_barrier = graph_barriers(graph, &pool);
+    const bool *is_barrier = task_graph_barriers(graph, &pool);
     for (size_t first = 0, end = 1; end <= graph->count; end++) {
         if (end < graph->count &&
             (!is_barrier[end] || end - first == 1 || (double)(end - first) < least_tasks))

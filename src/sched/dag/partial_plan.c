@@ -65,7 +65,7 @@ static void consider_source(const struct partial_plan *partial, struct dag_copy 
                             struct dag_transfer *best)
 {
     const struct dag *dag = partial->graph->dag;
-    int64_t length = graph_crossing_us(dag, best->file, copy.site, best->to);
+    int64_t length = task_graph_crossing_us(dag, best->file, copy.site, best->to);
     struct dag_transfer way = {.file = best->file,
                                .from = copy.site,
                                .to = best->to,
@@ -98,7 +98,7 @@ static struct dag_transfer best_transfer(const struct partial_plan *partial, siz
         return best;
     }
     size_t count;
-    const struct dag_copy *copies = graph_copies(about, &count);
+    const struct dag_copy *copies = task_graph_copies(about, &count);
     for (size_t i = 0; i < count; i++)
         consider_source(partial, copies[i], &best);
     return best;
@@ -153,7 +153,7 @@ struct placement partial_evaluate(struct partial_plan *partial, size_t task, siz
     const struct dag *dag = partial->graph->dag;
     struct placement placement = {
         .task = task, .site = site, .ready_us = NEVER, .start_us = NEVER, .end_us = NEVER};
-    int64_t run_us = graph_run_us(dag, task, site);
+    int64_t run_us = task_graph_run_us(dag, task, site);
     if (run_us == NEVER)
         return placement;
     size_t booked = partial->transfers.count;

@@ -57,7 +57,7 @@ bool planner_plan(const struct dag *dag, struct planner_options options, struct 
 {
     struct pool scratch = {0};
     struct task_graph graph;
-    bool ok = graph_derive(&graph, dag, &scratch, error);
+    bool ok = task_graph_derive(&graph, dag, &scratch, error);
     if (ok) {
         struct partial_plan partial;
         partial_init(&partial, &graph);

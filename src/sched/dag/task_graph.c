@@ -13,7 +13,7 @@ static int64_t rounded_us(double us)
                                     : NEVER; // NOLINT(bugprone-incorrect-roundings): us >= 0
 }
 
-int64_t graph_run_us(const struct dag *dag, size_t task, size_t site)
+int64_t task_graph_run_us(const struct dag *dag, size_t task, size_t site)
 {
     const struct dag_task *t = &dag->tasks[task];
     if (t->cores > dag->sites[site].cores)
@@ -22,7 +22,7 @@ int64_t graph_run_us(const struct dag *dag, size_t task, size_t site)
                                    : rounded_us((double)t->run_us / dag->sites[site].speed));
 }
 
-int64_t graph_crossing_us(const struct dag *dag, size_t file, size_t from, size_t to)
+int64_t task_graph_crossing_us(const struct dag *dag, size_t file, size_t from, size_t to)
 {
     if (from == to || !dag->files[file].bytes)
         return 0;
@@ -30,7 +30,7 @@ int64_t graph_crossing_us(const struct dag *dag, size_t file, size_t from, size_
     return rounded_us((double)dag->files[file].bytes * SECOND / (a < b ? a : b));
 }
 
-const struct dag_copy *graph_copies(const struct dag_file *file, size_t *count)
+const struct dag_copy *task_graph_copies(const struct dag_file *file, size_t *count)
 {
     static const struct dag_copy first_site = {.site = 0, .ready_us = 0};
     *count = file->copies_count ? file->copies_count : 1;
@@ -50,7 +50,7 @@ static int compare_keyed(const void *left, const void *right)
     return (a->tie > b->tie) - (a->tie < b->tie);
 }
 
-size_t *graph_sorted(const struct task_graph *graph, const double *keys)
+size_t *task_graph_sorted(const struct task_graph *graph, const double *keys)
 {
     struct keyed *items = mem_zeroed(graph->count, sizeof *items);
     size_t *order = mem_zeroed(graph->count, sizeof *order);
@@ -147,10 +147,11 @@ static int64_t soonest_inputs_us(const struct dag *dag, size_t task, size_t site
     for (size_t i = 0; i < dag->tasks[task].inputs_count; i++) {
         size_t file = dag->tasks[task].inputs[i], count = 0;
         int64_t maker = dag->files[file].maker, soonest = maker == DAG_NO_TASK ? NEVER : ends_us[maker];
-        const struct dag_copy *copies = maker == DAG_NO_TASK ? graph_copies(&dag->files[file], &count) : NULL;
+        const struct dag_copy *copies =
+            maker == DAG_NO_TASK ? task_graph_copies(&dag->files[file], &count) : NULL;
         for (size_t c = 0; c < count; c++)
-            soonest = min64(
-                soonest, profile_end(copies[c].ready_us, graph_crossing_us(dag, file, copies[c].site, site)));
+            soonest = min64(soonest, profile_end(copies[c].ready_us,
+                                                 task_graph_crossing_us(dag, file, copies[c].site, site)));
         last = max64(last, soonest);
     }
     return last;
@@ -171,7 +172,7 @@ static bool weigh_tasks(struct task_graph *graph, struct pool *pool, struct erro
         double total_us = 0, takers = 0, least_work = INFINITY;
         ends_us[task] = NEVER;
         for (size_t site = 0; site < dag->sites_count; site++) {
-            int64_t run_us = graph_run_us(dag, task, site);
+            int64_t run_us = task_graph_run_us(dag, task, site);
             if (run_us == NEVER)
                 continue;
             int64_t start_us =
@@ -227,12 +228,13 @@ static void rank_tasks(struct task_graph *graph, struct pool *pool)
             }
         }
     }
-    size_t *order = graph_sorted(graph, keys);
+    size_t *order = task_graph_sorted(graph, keys);
     graph->by_rank = pool_copy(pool, order, graph->count, sizeof *order);
     free(order);
 }
 
-bool graph_derive(struct task_graph *graph, const struct dag *dag, struct pool *pool, struct error *error)
+bool task_graph_derive(struct task_graph *graph, const struct dag *dag, struct pool *pool,
+                       struct error *error)
 {
     *graph = (struct task_graph){.dag = dag, .count = dag->tasks_count};
     graph->vertices = pool_alloc(pool, graph->count, sizeof *graph->vertices);
@@ -257,7 +259,7 @@ static size_t first_clear_depth(const struct task_graph *graph, const size_t *wi
     return children->count && at_nearest == widths[nearest] ? nearest : nearest + 1;
 }
 
-bool *graph_barriers(const struct task_graph *graph, struct pool *pool)
+bool *task_graph_barriers(const struct task_graph *graph, struct pool *pool)
 {
     bool *is_barrier = pool_alloc(pool, graph->count, sizeof *is_barrier);
     size_t *widths = pool_alloc(pool, graph->count, sizeof *widths), clear_from = 1;

@@ -24,19 +24,20 @@ struct task_graph {
     int64_t cores, lower_bound_us;
 };
 
-bool graph_derive(struct task_graph *graph, const struct dag *dag, struct pool *pool, struct error *error);
+bool task_graph_derive(struct task_graph *graph, const struct dag *dag, struct pool *pool,
+                       struct error *error);
 
 /* At least 1, so that a task always starts after its parents do; NEVER where it cannot run. */
-int64_t graph_run_us(const struct dag *dag, size_t task, size_t site);
-int64_t graph_crossing_us(const struct dag *dag, size_t file, size_t from, size_t to);
+int64_t task_graph_run_us(const struct dag *dag, size_t task, size_t site);
+int64_t task_graph_crossing_us(const struct dag *dag, size_t file, size_t from, size_t to);
 /* Where a file without a maker starts. */
-const struct dag_copy *graph_copies(const struct dag_file *file, size_t *count);
+const struct dag_copy *task_graph_copies(const struct dag_file *file, size_t *count);
 
 /* All tasks by rising key, and parents first among equals. The caller frees the array. */
-size_t *graph_sorted(const struct task_graph *graph, const double *keys);
+size_t *task_graph_sorted(const struct task_graph *graph, const double *keys);
 
 /* For each place in by_depth: whether all tasks before it must end before any from it on can start. */
-bool *graph_barriers(const struct task_graph *graph, struct pool *pool);
+bool *task_graph_barriers(const struct task_graph *graph, struct pool *pool);
 
 /* A set of tasks that is walked in a given order. */
 struct frontier {

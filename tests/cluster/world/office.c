@@ -29,8 +29,7 @@ bool office_is_occupied(const struct machine *machine, int64_t wall_ms)
     struct random random = {hash_pair(machine->world->seed, hash_pair((uint64_t)index, (uint64_t)day))};
     if ((day - FIRST_MONDAY) % DAYS_A_WEEK >= WORKING_DAYS || !random_below(&random, DAYS_PER_DAY_OFF))
         return false;
-    int64_t comes =
-        EARLIEST_ARSECOND_JOB_US + index % USUAL_ARRIVALS * HOUR + random_below(&random, HOUR);
+    int64_t comes = EARLIEST_ARSECOND_JOB_US + index % USUAL_ARRIVALS * HOUR + random_below(&random, HOUR);
     return comes <= time_of_day && time_of_day < comes + SHORTEST_DAY_US + random_below(&random, HOUR);
 }
 

@@ -100,6 +100,7 @@ def test_the_answer_does_not_depend_on_how_dates_are_spelt(grid):
         lambda moment: int(moment.timestamp()),
         lambda moment: int(moment.timestamp()) * 1000,
         lambda moment: f"{moment.timestamp() / 86400 + 25569:.6f}",
+        lambda moment: f"{moment.timestamp() / 86400 + 25569:.4f}",
         lambda moment: moment.astimezone(timezone(timedelta(hours=moment.day))).isoformat(),
         lambda moment: f"{moment - timedelta(hours=moment.day > 1):%F %T}",  # summer time ends
     ]
@@ -115,6 +116,8 @@ def test_the_answer_does_not_depend_on_how_dates_are_spelt(grid):
     ("rows", "message"),
     [
         ("01/02/2027,1\n01/03/2027,2\n01/04/2027,3", "load.csv:3: '01/03/2027' is ambiguous.*2027-03-01"),
+        ("27030101,1\n27030102,2\n27030103,3", "load.csv:3: '27030102' is ambiguous"),
+        ("08:00,1\n08:05,2\n08:10;3\n08:15,4", "load.csv:4: .*another separator"),
         ("30 Apr 2027,1\n1 Mai 2027,2", "load.csv:3: '1 Mai 2027' is not a time"),
         ("2027-03-01,1\n2027-03-03,2\n2027-03-02,3\n2027-03-04,4", "load.csv:4: '2027-03-02' is out of order"),
         ("08:00,1\n08:00,2\n08:01,3\n08:01,4", "load.csv:3: '08:00' repeats"),
@@ -136,3 +139,7 @@ def test_a_series_that_is_in_doubt_is_refused(grid, rows, message):
 )
 def test_only_utf8_is_read(grid, name, content, line):
     replay(grid, name, content).exits(2, f"{name}:{line}: .*save it as UTF-8")
+
+
+def test_times_without_a_unit_are_said_to_be_taken_for_seconds(grid):
+    assert "taken for seconds, 5m" in replay(grid, "load.csv", b"0,1\n300,2\n600,3\n").exits(0).log

@@ -220,3 +220,8 @@ def test_progress_is_plain_lines_in_a_file(grid, parity):
     assert b"\r" not in root.files["stderr"].read_bytes()
     assert "\x1b" not in root.log
     assert not root.printed
+
+
+@pytest.mark.parametrize(("given", "meant"), [("--mem", "--memory"), ("--out", "--output"), ("--cpu", "--cpu-limit")])
+def test_a_shortened_option_is_refused_with_its_full_name(grid, given, meant):
+    grid.run("gridnode", given, "4").exits(2, f"did you mean {meant}")

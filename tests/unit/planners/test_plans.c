@@ -94,11 +94,11 @@ TEST_ROUNDS(barriers_are_where_all_earlier_tasks_precede_all_later_ones, 48)
     struct dag dag = generate_dag((enum shape)(_i % SHAPE_COUNT), 2 + (size_t)_i / 3, (uint64_t)_i, &pool);
     struct task_graph graph;
     struct error error;
-    ck_assert(graph_derive(&graph, &dag, &pool, &error));
+    ck_assert(task_graph_derive(&graph, &dag, &pool, &error));
     uint64_t ancestors[64], earlier = 0;
     for (size_t place = 0; place < graph.count; place++)
         ancestors[graph.by_depth[place]] = ancestors_of(&graph, ancestors, graph.by_depth[place]);
-    const bool *is_barrier = graph_barriers(&graph, &pool);
+    const bool *is_barrier = task_graph_barriers(&graph, &pool);
     for (size_t place = 1; place < graph.count; place++) {
         earlier |= UINT64_C(1) << graph.by_depth[place - 1];
         bool all_follow = true;

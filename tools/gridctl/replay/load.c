@@ -26,8 +26,9 @@ static void forecast_and_print(const struct series *series, bool json)
                                  (json_int_t)series->dropped, "mae", error / forecasts));
         return;
     }
-    printf("%" PRId64 " samples; %" PRId64 " rows dropped\n\n%-22s %s\n%-22s %10.3f\n", ensemble.count,
-           series->dropped, "FORECASTER", "MEAN ERROR", "the grid's", error / forecasts);
+    printf("%" PRId64 " samples; %" PRId64 " rows dropped; the rows are %s apart\n\n%-22s %s\n%-22s %10.3f\n",
+           ensemble.count, series->dropped, units_duration(series->spacing_us).text, "FORECASTER",
+           "MEAN ERROR", "the grid's", error / forecasts);
     for (size_t i = 0; i < ENSEMBLE_MEMBERS; i++)
         printf("%-22s %10.3f\n", ensemble_member_name(i), ensemble.error[i] / forecasts);
 }
@@ -44,6 +45,10 @@ bool replay_load(const struct replay_options *options, struct error *error)
     for (int64_t i = 0; i < min64(series.dropped, SERIES_NAMED_ROWS); i++)
         console_say("%s:%" PRId64 ": dropped: %s", options->path, series.first_dropped[i].line,
                     series.first_dropped[i].why);
+    if (ok && series.has_no_unit)
+        console_say("warning: the times in %s are plain numbers, and are taken for seconds, %s apart; write "
+                    "dates if that is wrong",
+                    options->path, units_duration(series.spacing_us).text);
     if (ok)
         forecast_and_print(&series, options->json);
     series_free(&series);

@@ -24,6 +24,7 @@ struct reader {
     size_t most_samples;
     VEC(struct timestamp) stamps;
     int64_t point_line, comma_line; /* a value with that decimal mark */
+    int64_t other_separator_line;
     struct pool pool;
 };
 
@@ -121,12 +122,25 @@ static bool has_time(const struct columns *columns, const struct csv_row *row)
     return columns->stamp < row->count && timeline_is_stamp(row->cells[columns->stamp]);
 }
 
+/* Whether a row that was not split is a time, then another separator. */
+static bool has_other_separator(const struct csv_row *row)
+{
+    char *cell = mem_text(row->count == 1 ? row->cells[0] : ""), *separator = strpbrk(cell, SEPARATORS);
+    if (separator)
+        *separator = '\0';
+    bool has = separator && timeline_is_stamp(cell);
+    free(cell);
+    return has;
+}
+
 static bool take_row(void *context, const struct csv_row *row)
 {
     struct reader *reader = context;
     struct series *series = reader->series;
     double value = 0;
     const char *fault = read_sample(&reader->columns, row, &value);
+    if (fault && !reader->other_separator_line && has_other_separator(row))
+        reader->other_separator_line = row->line;
     if (!fault) {
         add_sample(reader, row, value);
     } else if (!reader->stamps.count && !has_time(&reader->columns, row)) {
@@ -182,13 +196,20 @@ static bool read_rows(struct reader *reader, const char *text, const char *path,
         return error_set(error, EXIT_BAD_INPUT,
                          "%s:%" PRId64 ": a quote is out of place or is not closed; mend or remove it", path,
                          misquoted);
+    if (reader->other_separator_line)
+        return error_set(error, EXIT_BAD_INPUT,
+                         "%s:%" PRId64
+                         ": this row has another separator than the others; use one for the whole file",
+                         path, reader->other_separator_line);
     if (reader->point_line && reader->comma_line)
         return error_set(error, EXIT_BAD_INPUT,
                          "%s:%" PRId64 ": the value has a comma, and the one in line %" PRId64
                          " has a point; use one decimal mark, and no mark for thousands",
                          path, reader->comma_line, reader->point_line);
-    return reader->stamps.count >= 2 ||
-           error_set(error, EXIT_BAD_INPUT, "%s needs at least two rows of timestamp,value", path);
+    return reader->stamps.count >= 2 || error_set(error, EXIT_BAD_INPUT,
+                                                  "%s needs at least two rows of timestamp,value; with more "
+                                                  "columns, name them timestamp (or date and time) and value",
+                                                  path);
 }
 
 bool series_read(const char *text, const char *path, struct series *series, struct error *error)
@@ -199,6 +220,7 @@ bool series_read(const char *text, const char *path, struct series *series, stru
               timeline_read(reader.stamps.at, reader.stamps.count, path, &timeline, error);
     reader_free(&reader);
     series->spacing_us = timeline.spacing_us;
+    series->has_no_unit = timeline.has_no_unit;
     double *values = series->values.at;
     for (size_t i = 0, count = series->values.count; timeline.is_newest_first && i < count / 2; i++) {
         double newer = values[i];

@@ -13,6 +13,7 @@ struct series_dropped {
 struct series {
     VEC(double) values; /* oldest first */
     int64_t spacing_us;
+    bool has_no_unit; /* as in a timeline */
     int64_t dropped;
     struct series_dropped first_dropped[SERIES_NAMED_ROWS];
 };

@@ -18,13 +18,14 @@
 #define LATEST_S 4.1e9
 
 /* The ways to read a column. The first are the values of enum date_order. */
-enum { AS_CLOCK = DATE_ORDERS, AS_COUNT, AS_SHEET_DAYS, AS_DIGITS, WAYS };
+enum { AS_CLOCK = DATE_ORDERS, AS_COUNT, AS_SHEET_DAYS, AS_DIGITS, AS_SHORT_DIGITS, WAYS };
 
 /* In rising order of how well a way fits. */
 enum fit { FIT_UNREADABLE, FIT_UNORDERED, FIT_REPEATED, FIT_SUBSECOND, FIT_GOOD };
 
 struct outcome {
     enum fit fit;
+    int way;
     size_t misfit; /* the stamp at fault */
     struct timeline timeline;
 };
@@ -42,13 +43,14 @@ static bool read_number(const char *text, double *number)
 }
 
 /* As in 202703011730. The length tells the format, as strptime would also take fewer digits. */
-static bool read_digits(const char *text, double *seconds)
+static bool read_digits(const char *text, bool has_century, double *seconds)
 {
     static const char *const formats[] = {
         [8] = "%Y%m%d", [10] = "%Y%m%d%H", [12] = "%Y%m%d%H%M", [14] = "%Y%m%d%H%M%S"};
-    size_t length = strlen(text);
+    char whole[32];
+    size_t length = (size_t)snprintf(whole, sizeof whole, "%s%s", has_century ? "" : "20", text);
     return length < COUNT_OF(formats) &&
-           datetime_read_as(text, (const char *[]){formats[length], NULL}, seconds);
+           datetime_read_as(whole, (const char *[]){formats[length], NULL}, seconds);
 }
 
 static bool read_stamp(const char *text, int way, double *seconds)
@@ -66,7 +68,7 @@ static bool read_stamp(const char *text, int way, double *seconds)
         *seconds *= DAY_S;
         return number >= FIRST_SHEET_DAY && number <= LAST_SHEET_DAY;
     default:
-        return way == AS_DIGITS && read_digits(text, seconds);
+        return way >= AS_DIGITS && read_digits(text, way == AS_DIGITS, seconds);
     }
 }
 
@@ -85,6 +87,19 @@ static int by_size(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* The mean of those near the median, so that neither missing rows nor rounded times shift it. */
+static double usual_gap(const double *sorted, size_t count)
+{
+    double median = sorted[(count - 1) / 2], sum = 0, near = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (fabs(sorted[i] - median) <= fabs(median) / 4) {
+            sum += sorted[i];
+            near++;
+        }
+    }
+    return sum / near;
+}
+
 /* gaps[i] leads from stamp i to the next. */
 static struct outcome judge_gaps(const double *gaps, size_t count)
 {
@@ -97,7 +112,7 @@ static struct outcome judge_gaps(const double *gaps, size_t count)
     for (size_t i = 0; i < count; i++)
         sorted[i] = sign * gaps[i];
     qsort(sorted, count, sizeof *sorted, by_size);
-    double spacing = sorted[(count - 1) / 2];
+    double spacing = usual_gap(sorted, count);
     free(sorted);
     /* A quarter of the gaps being 0 means that the times are written more coarsely than they were taken. */
     bool is_coarse = 4 * (count - backward - forward) > count;
@@ -124,6 +139,7 @@ static struct outcome try_way(const struct timestamp *stamps, size_t count, int 
     }
     struct outcome outcome = taken < count ? (struct outcome){.fit = FIT_UNREADABLE, .misfit = taken}
                                            : judge_gaps(gaps + 1, count - 1);
+    outcome.way = way;
     free(gaps);
     return outcome;
 }
@@ -147,6 +163,9 @@ bool timeline_read(const struct timestamp *stamps, size_t count, const char *pat
         return error_set(error, EXIT_BAD_INPUT, "%s:%" PRId64 ": '%s' %s", path, stamps[best.misfit].line,
                          stamps[best.misfit].text, faults[best.fit]);
     *timeline = best.timeline;
+    double first;
+    timeline->has_no_unit =
+        best.way == AS_COUNT && read_number(stamps[0].text, &first) && first < EARLIEST_SCALED_S;
     for (const struct outcome *other = outcomes; other < outcomes + WAYS; other++)
         if (other->fit == best.fit && (other->timeline.spacing_us != timeline->spacing_us ||
                                        other->timeline.is_newest_first != timeline->is_newest_first))

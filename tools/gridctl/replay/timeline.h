@@ -10,8 +10,9 @@ struct timestamp {
 };
 
 struct timeline {
-    int64_t spacing_us; /* the median */
+    int64_t spacing_us; /* the usual one */
     bool is_newest_first;
+    bool has_no_unit; /* plain numbers that are no date, and were taken for seconds */
 };
 
 /* Whether the text is a time in some reading. */
