@@ -82,8 +82,7 @@ def test_a_total_and_an_ambiguous_comma_are_no_samples(grid):
 
 def test_a_file_has_one_separator(grid):
     process = replay(grid, "load.csv", PLAIN_SERIES + b"2027-03-01 09:00:00;3\n")
-    assert (answer(process)["samples"], answer(process)["dropped"]) == (len(LOADS), 1)
-    assert "load.csv:14: dropped: it is not timestamp,value" in process.log
+    assert process.exits(2, "load.csv:14: this row has another separator").printed == ""
 
 
 def daily_pattern(spell, order=iter):
