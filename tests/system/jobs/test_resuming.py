@@ -97,16 +97,22 @@ def test_an_edited_job_pauses_the_version_that_a_crash_left_behind(grid, parity)
     parity.check(30)
 
 
-def test_no_sample_is_lost_or_left_over_when_outputs_change(grid):
-    job = write_job(
-        grid.folder,
+def write_counter(folder, **keys):
+    """A job whose monitor gives the step at which it was taken."""
+    return write_job(
+        folder,
         shape=[8, 8],
         steps=6,
         type="f64",
         fields={"u": {}},
         monitor={"every": 4, "values": {"top": "max"}},
         source="STAGE(update) { NEXT(u) += 1; } STAGE(monitor) { REDUCE(top, u(0,0)); }",
+        **keys,
     )
+
+
+def test_no_sample_is_lost_or_left_over_when_outputs_change(grid):
+    job = write_counter(grid.folder)
     probe = "output.probes.p={field: u, points: [[1, 1]], every: 1000}"
     grid.start("root", job).exits(0)
     shutil.rmtree(grid.out)
@@ -122,16 +128,7 @@ def test_no_sample_is_lost_or_left_over_when_outputs_change(grid):
 
 
 def test_changing_outputs_first_writes_those_that_were_never_fetched(grid):
-    job = write_job(
-        grid.folder,
-        shape=[8, 8],
-        steps=6,
-        type="f64",
-        fields={"u": {}},
-        monitor={"every": 4, "values": {"top": "max"}},
-        output={"every": 3},
-        source="STAGE(update) { NEXT(u) += 1; } STAGE(monitor) { REDUCE(top, u(0,0)); }",
-    )
+    job = write_counter(grid.folder, output={"every": 3})
     changes = ["steps=13", "output.probes.p={field: u, points: [[1, 1]], every: 1000}"]
     grid.found(**GENTLE)
     grid.submit(job)
