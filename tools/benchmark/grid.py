@@ -1,4 +1,4 @@
-"""Real gridnode processes on loopback, and what they use of the machine."""
+"""Real gridnode processes on this machine, and what they use of the machine."""
 
 import itertools
 import json
@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -24,8 +24,8 @@ PORTS = itertools.cycle(range(10000, 30000))
 Json = dict[str, Any]
 
 
-def new_address() -> str:
-    return f"{HOST}:{next(PORTS)}"
+def new_address(host: str = HOST) -> str:
+    return f"{host}:{next(PORTS)}"
 
 
 def family(pid: int) -> Iterator[Path]:
@@ -59,7 +59,7 @@ class Grid:
             node.wait()
         shutil.rmtree(self.folder)
 
-    def start(self, *options: object, listen: str = "", advertise: str = "") -> str:
+    def start(self, *options: object, listen: str = "", advertise: str = "", prefix: Sequence[str] = ()) -> str:
         """Starts a node, which joins the oldest living one if there is any, and returns its name."""
         name, listen = f"n{len(self.nodes)}", listen or new_address()
         command = [self.programs / "gridnode", "--name", name, "--state", self.folder / name, "--listen", listen]
@@ -69,7 +69,7 @@ class Grid:
             command += ["--join", self.addresses[self.living()[0]]]
         with (self.folder / f"{name}.log").open("w") as log:
             self.nodes[name] = subprocess.Popen(
-                [str(word) for word in (*command, *options)], env=self.env, stdout=log, stderr=log
+                [str(word) for word in (*prefix, *command, *options)], env=self.env, stdout=log, stderr=log
             )
         self.addresses[name] = advertise or listen
         return name

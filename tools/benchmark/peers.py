@@ -1,40 +1,24 @@
 """Builds and runs the programs that gridnode is compared with. Each gives its seconds and its result."""
 
-import os
 import shutil
-import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
+from benchmark.commands import output_of
+from benchmark.namespaces import DEVICE, Link, pair
 from benchmark.works import KERNELS, Failure, Field, Work
 
-PATIENCE_S = 900
-OUTPUT_TAIL_BYTES = 2000
 # Contraction is allowed, as is GCC's default; fast maths is not.
 C_FLAGS = ("-O3", "-mprefer-vector-width=512", "-fopenmp-simd")
-MPI_OPTIONS = (
-    "--allow-run-as-root",
-    "--oversubscribe",
-    "--mca",
-    "btl",
-    "self,vader",
-    "--mca",
-    "oob_tcp_if_include",
-    "lo",
-)
-
-
-def output_of(command: Sequence[object], env: Mapping[str, str] | None = None) -> str:
-    words = [str(word) for word in command]
-    done = subprocess.run(
-        words, env={**os.environ, **(env or {})}, capture_output=True, text=True, timeout=PATIENCE_S, check=False
-    )
-    if done.returncode:
-        raise Failure(f"{Path(words[0]).name} failed:\n{(done.stdout + done.stderr)[-OUTPUT_TAIL_BYTES:]}")
-    return done.stdout
+MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo")
+OVER_MEMORY = ("--mca", "btl", "self,vader")
+# Other layers than ob1, such as UCX, would find that the ranks can share memory.
+OVER_TCP = ("--mca", "pml", "ob1", "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", DEVICE)
+# The second rank cannot reach mpirun on the loopback of the first namespace.
+PMIX_OVER_LINK = {"PMIX_MCA_ptl_tcp_remote_connections": "1", "PMIX_MCA_ptl_tcp_if_include": DEVICE}
 
 
 def take_result(path: Path, work: Work) -> Field:
@@ -43,8 +27,19 @@ def take_result(path: Path, work: Work) -> Field:
     return field
 
 
-def run_mpi(work: Work, scratch: Path, ranks: int, share: float, cpu: str) -> tuple[float, Field]:
-    """The last rank works for `share` of the time."""
+def run_across(link: Link, work: Work, rank: Sequence[object]) -> str:
+    """Runs a rank at each end of the link, and fails if their halos took another way."""
+    with pair(link) as (first, second):
+        ranks = ("-np", 1, *rank, ":", "-np", 1, *second.prefix, *rank)
+        printed = output_of([*first.prefix, *MPIRUN, *OVER_TCP, *ranks], PMIX_OVER_LINK)
+        sent, least = min(first.sent_bytes(), second.sent_bytes()), work.steps * work.least_halo_bytes
+    if sent < least:
+        raise Failure(f"MPI's halos did not cross the link: one end sent {sent} bytes, and not {least} or more")
+    return printed
+
+
+def run_mpi(work: Work, scratch: Path, ranks: int, share: float, cpu: str, link: Link | None) -> tuple[float, Field]:
+    """The last rank works for `share` of the time. With a link, there are two ranks."""
     if not shutil.which("mpicc"):
         raise Failure("there is no mpicc. On Debian: apt-get install libopenmpi-dev openmpi-bin")
     program, result = scratch / f"{work.kernel}-{cpu}", scratch / "mpi.raw"
@@ -52,7 +47,8 @@ def run_mpi(work: Work, scratch: Path, ranks: int, share: float, cpu: str) -> tu
         sources = (KERNELS / f"{work.kernel}.c", KERNELS / "slabs.c")
         output_of(["mpicc", *C_FLAGS, f"-march={cpu}", *sources, "-lm", "-o", program])
     result.touch()
-    seconds = output_of(["mpirun", *MPI_OPTIONS, "-np", ranks, program, *work.shape, work.steps, result, share])
+    rank = (program, *work.shape, work.steps, result, share)
+    seconds = run_across(link, work, rank) if link else output_of([*MPIRUN, *OVER_MEMORY, "-np", ranks, *rank])
     return float(seconds), take_result(result, work)
 
 

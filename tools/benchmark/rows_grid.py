@@ -5,13 +5,15 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from benchmark.rows_kernels import BURN, GIGA, HEAT
+from benchmark.rows_kernels import BURN, GIGA, HEAT, titled
 from benchmark.table import Figure
-from benchmark.trial import ONE_NODE, ONE_THREAD, TWO_NODES, Trial
+from benchmark.trial import ONE_NODE, ONE_THREAD, SPLIT_ALL, TWO_NODES, Trial, working_nodes
 from benchmark.works import Work
 
 MIB = 1 << 20
 SLOW_SHARE = 0.25
+UNEQUAL_NODES = (ONE_THREAD, (*ONE_THREAD, "--cpu-limit", round(100 * SLOW_SHARE)))
+LIGHT = Work("heat", (384, 384, 384), 400)
 DELAY_S = 0.005
 # So many cells that even one step of them is a long frame.
 LONG_FRAMES = Work("burn", (2048, 256, 256), 60)
@@ -21,23 +23,27 @@ SETTLING_S, IDLE_S = 2, 5
 MEMORY_GAP_S = 0.2
 
 
+def share_of_sum(what: str, both: float, alone: float, least: float | None) -> Figure:
+    detail = "{:#.3g} Gcells/s, and {:#.3g} on the full one alone"
+    return Figure(what, both / alone / (1 + SLOW_SHARE), "{:.0%}", least, None, detail, (both / GIGA, alone / GIGA))
+
+
 def unequal(trial: Trial) -> Iterator[Figure]:
-    work, detail = trial.sized(replace(BURN, steps=400)), "{:#.3g} Gcells/s, and {:#.3g} on the full one alone"
-    alone, both = (
-        trial.rate(work, [ONE_THREAD]),
-        trial.rate(work, [ONE_THREAD, (*ONE_THREAD, "--cpu-limit", round(100 * SLOW_SHARE))]),
-    )
-    what = "a full node and a quarter-speed one, share of their summed speed"
-    yield Figure(what, both / alone / (1 + SLOW_SHARE), "{:.0%}", 0.9, None, detail, (both / GIGA, alone / GIGA))
+    def on_nodes(what: str, work: Work) -> Figure:
+        return share_of_sum(what, trial.rate(work, UNEQUAL_NODES), trial.rate(work, [ONE_THREAD]), 0.9)
+
+    work = trial.sized(replace(BURN, steps=400))
+    yield on_nodes("a full node and a quarter-speed one, share of their summed speed", work)
     work = replace(work, steps=10)
     alone, both = trial.mpi_rate(work, 1), trial.mpi_rate(work, 2, SLOW_SHARE)
-    what = "the same for equal MPI slabs"
-    yield Figure(what, both / alone / (1 + SLOW_SHARE), "{:.0%}", detail=detail, parts=(both / GIGA, alone / GIGA))
+    yield share_of_sum("the same for equal MPI slabs", both, alone, None)
+    work = trial.sized(LIGHT)
+    yield on_nodes(f"{titled('7-point heat', work)}, on the same two nodes, share of their summed speed", work)
 
 
 def delay(trial: Trial) -> Iterator[Figure]:
     work = trial.sized(LONG_FRAMES)
-    near, far = (trial.rate(work, TWO_NODES, delay_s=seconds) for seconds in (0, DELAY_S))
+    near, far = (trial.rate(work, TWO_NODES, SPLIT_ALL, delay_s=seconds) for seconds in (0, DELAY_S))
     what = f"{DELAY_S * 1000:.0f} ms each way between two nodes, share of the speed without"
     parts = (far / GIGA, near / GIGA, 1000 * work.updates / work.steps / near)
     yield Figure(what, far / near, "{:.0%}", 0.85, None, "{:#.3g} and {:#.3g} Gcells/s; a step takes {:.0f} ms", parts)
@@ -83,7 +89,7 @@ def hundred_nodes(trial: Trial) -> Iterator[Figure]:
     crowd, workers = (CROWD // 10, WORKERS // 10) if trial.setup.is_quick else (CROWD, WORKERS)
     work = trial.sized(BURN)
     trial.solve(work)  # the answer to compare with
-    with trial.grid() as grid:
+    with trial.grid(SPLIT_ALL) as grid:
         began = time.monotonic()
         for number in range(crowd):
             grid.start(*ONE_THREAD, "--devices", "cpu" if number < workers else "none")
@@ -95,7 +101,7 @@ def hundred_nodes(trial: Trial) -> Iterator[Figure]:
         yield Figure("all of them idle", (grid.cpu_seconds() - used_s) / IDLE_S, "{:.2f} cores", most=0.2)
         grid.submit(work.write_job(grid.folder), "--min-nodes", crowd, "--wait", "--output", grid.output)
         summary = trial.collect(work, grid)
-    count = sum(node["cell_updates"] > 0 for node in summary["nodes"])
+    count = working_nodes(summary)
     rate = work.updates / summary["stepping_seconds"] / GIGA
     yield Figure(
         f"a job on the {workers} that lend a device", count, "{:.0f} nodes", workers, None, "{:#.3g} Gcells/s", (rate,)

@@ -16,14 +16,17 @@ BURN = Work("burn", (256, 256, 256), 100)
 COPY = Work("copy", (512, 512, 512), 20)
 COPY_CELL_BYTES = 8
 GIGA = 1e9
+RATES = "{:#.3g} and {:#.3g} Gcells/s"
 
 
 def against(peer: str, what: str, ours: float, theirs: float | None, least: float | None) -> Iterator[Figure]:
     if theirs:
         parts = (ours / GIGA, theirs / GIGA)
-        yield Figure(
-            f"{what}, against {peer}", ours / theirs, "{:.2f} ×", least, None, "{:#.3g} and {:#.3g} Gcells/s", parts
-        )
+        yield Figure(f"{what}, against {peer}", ours / theirs, "{:.2f} ×", least, None, RATES, parts)
+
+
+def share_of(other: str, what: str, rate: float, whole: float, least: float) -> Figure:
+    return Figure(f"{what}, share of {other}", rate / whole, "{:.0%}", least, None, RATES, (rate / GIGA, whole / GIGA))
 
 
 def titled(title: str, work: Work) -> str:

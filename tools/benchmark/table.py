@@ -6,10 +6,10 @@ import re
 import shutil
 import statistics
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmark.peers import output_of
+from benchmark.commands import output_of
 from benchmark.works import Failure
 
 BEGIN, END = "<!-- tools/bench writes from here -->", "<!-- to here -->"
@@ -27,6 +27,9 @@ class Figure:
     most: float | None = None
     detail: str = ""
     parts: tuple[float, ...] = ()
+
+    def adding(self, detail: str, *parts: float) -> "Figure":
+        return replace(self, detail=f"{self.detail}; {detail}", parts=(*self.parts, *parts))
 
 
 def line(name: str, samples: Sequence[Figure]) -> str:

@@ -3,22 +3,30 @@
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from benchmark import peers
-from benchmark.grid import Grid, Json, new_address
+from benchmark.grid import HOST, Grid, Json, new_address
+from benchmark.namespaces import Link, pair
 from benchmark.relay import relay
 from benchmark.works import Field, Work, check_agreement
 
 CORES = 2
 QUICK_FACTOR = 4
+QUICK_STEPS = 250
 Options = tuple[object, ...]
 ONE_NODE: tuple[Options, ...] = (("--threads", CORES),)
 ONE_THREAD: Options = ("--threads", 1)
 TWO_NODES = (ONE_THREAD, ONE_THREAD)
+# The root then gives blocks to every device, even where that does not pay.
+SPLIT_ALL = {"GRID_SPLIT": "all"}
+
+
+def working_nodes(summary: Json) -> int:
+    return sum(node["cell_updates"] > 0 for node in summary["nodes"])
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,10 @@ class Trial:
 
     def sized(self, work: Work) -> Work:
         return work.shrunk(QUICK_FACTOR) if self.setup.is_quick else work
+
+    def shortened(self, work: Work) -> Work:
+        """For a job whose time goes on its many steps, however few its cells."""
+        return replace(work, steps=QUICK_STEPS) if self.setup.is_quick else work
 
     def grid(self, env: Mapping[str, str] | None = None) -> Grid:
         """Grids share a kernel cache unless `env` names another."""
@@ -65,18 +77,24 @@ class Trial:
         nodes: Sequence[Options] = ONE_NODE,
         env: Mapping[str, str] | None = None,
         delay_s: float | None = None,
+        link: Link | None = None,
     ) -> Json:
-        """Runs the job on a new grid. With a delay, even of 0, each node is behind a relay."""
-        key = (work, tuple(nodes), str(env), delay_s)
+        """Runs the job on a new grid.
+
+        With a delay, even of 0, each node is behind a relay. With a link, there is a node at each of its two ends.
+        """
+        key = (work, tuple(nodes), str(env), delay_s, link)
         if key not in self.summaries:
-            with ExitStack() as relays, self.grid(env) as grid:
+            with ExitStack() as network, self.grid(env) as grid:
+                ends = network.enter_context(pair(link)) if link else None
                 job = (work.write_job(grid.folder), "--output", grid.output, "--min-nodes", len(nodes))
-                for options in ((*job, *nodes[0]), *nodes[1:]):
-                    listen = advertise = new_address()
+                for number, options in enumerate(((*job, *nodes[0]), *nodes[1:])):
+                    host, prefix = (ends[number].host, ends[number].prefix) if ends else (HOST, ())
+                    listen = advertise = new_address(host)
                     if delay_s is not None:
                         advertise = new_address()
-                        relays.enter_context(relay(advertise, listen, delay_s))
-                    grid.start(*options, listen=listen, advertise=advertise)
+                        network.enter_context(relay(advertise, listen, delay_s))
+                    grid.start(*options, listen=listen, advertise=advertise, prefix=prefix)
                 grid.finish("n0")
                 self.summaries[key] = self.collect(work, grid)
         return self.summaries[key]
@@ -87,14 +105,17 @@ class Trial:
         nodes: Sequence[Options] = ONE_NODE,
         env: Mapping[str, str] | None = None,
         delay_s: float | None = None,
+        link: Link | None = None,
     ) -> float:
         """Cell updates a second, as are the peers' rates."""
-        return work.updates / float(self.solve(work, nodes, env, delay_s)["stepping_seconds"])
+        return work.updates / float(self.solve(work, nodes, env, delay_s, link)["stepping_seconds"])
 
-    def mpi_rate(self, work: Work, ranks: int = CORES, share: float = 1, cpu: str = "native") -> float:
-        key = (work, ranks, share, cpu)
+    def mpi_rate(
+        self, work: Work, ranks: int = CORES, share: float = 1, cpu: str = "native", link: Link | None = None
+    ) -> float:
+        key = (work, ranks, share, cpu, link)
         if key not in self.mpi_seconds:
-            self.mpi_seconds[key], answer = peers.run_mpi(work, self.setup.scratch, ranks, share, cpu)
+            self.mpi_seconds[key], answer = peers.run_mpi(work, self.setup.scratch, ranks, share, cpu, link)
             self.compare(work, answer, "C+MPI", is_ours=False)
         return work.updates / self.mpi_seconds[key]
 

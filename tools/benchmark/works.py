@@ -23,6 +23,7 @@ JOB_KEYS: dict[str, dict[str, Any]] = {
     "wave": {"radius": 4, "fields": {"u": {}, "before": {}, "courant2": {"constant": True}}},
     "d3q19": {"radius": 1, "fields": {"f": {"components": 19}}},
     "fdtd": {"radius": 1, "fields": {kind + axis: {} for kind in "eh" for axis in "ijk"}, "stages": FDTD_STAGES},
+    "feedback": {"radius": 1, "fields": {"u": {}}, "monitor": {"values": {"m": "max"}}},
 }
 
 
@@ -48,6 +49,11 @@ class Work:
     @property
     def cell_bytes(self) -> int:
         return sum(4 * int(field.get("components", 1)) for field in JOB_KEYS[self.kernel]["fields"].values())
+
+    @property
+    def least_halo_bytes(self) -> int:
+        """What one component of one field sends each way in a step, across a cut through the first axis."""
+        return 4 * int(JOB_KEYS[self.kernel].get("radius", 0)) * math.prod(self.shape[1:])
 
     def shrunk(self, factor: int) -> "Work":
         return replace(self, shape=tuple(side // factor for side in self.shape))
