@@ -78,15 +78,13 @@ GN_APART void gn_compute_plane(struct gn_thread *thread, long order, long step, 
 GN_INLINE void gn_compute_front(struct gn_thread *thread, long front)
 {
     global const struct gn_pass *pass = thread->pass;
-    struct gn_border border = pass->border;
     long versions[GN_FIELD_COUNT];
     for (int field = 0; field < GN_FIELD_COUNT; field++)
         versions[field] = 0;
     for (long step = 0, order = 0; step < pass->steps; step++) {
         for (long stage = pass->first_stage; stage < pass->first_stage + pass->stages; stage++, order++) {
-            gn_use_up(&border, pass, stage);
-            front -= pass->of_stage[stage].reach.above[0];
-            struct gn_tile area = gn_grow(&thread->tile, &border);
+            front -= gn_stages[stage].lag;
+            struct gn_tile area = gn_stage_area(thread, stage, pass->steps - 1 - step);
             if (gn_has_plane(&area, front))
                 gn_compute_plane(thread, order, step, stage, front, &area, versions);
             for (int field = 0; field < GN_FIELD_COUNT; field++)
@@ -98,16 +96,13 @@ GN_INLINE void gn_compute_front(struct gn_thread *thread, long front)
 GN_INLINE void gn_begin_tile(struct gn_thread *thread)
 {
     global const struct gn_pass *pass = thread->pass;
-    struct gn_border border = pass->border;
-    const struct gn_tile area = thread->areas[0] = gn_grow(&thread->tile, &border);
-    gn_use_up(&border, pass, pass->first_stage);
-    thread->areas[1] = gn_grow(&thread->tile, &border);
+    const struct gn_tile area = thread->area = gn_grow(&thread->tile, pass->border);
+    const struct gn_tile computed = gn_grow(&thread->tile, pass->computed);
     long margin = thread->tile.low[2] - area.low[2] + GN_REACH_2;
     thread->origin[0] = area.low[0] - (pass->steps * pass->stages + 1) * (GN_REACH_0 + 1);
     thread->origin[1] = area.low[1] - GN_REACH_1 - pass->row_shifts * GN_ROW_SHIFT;
     thread->origin[2] = thread->tile.low[2] - ((margin + GN_LANES - 1) & -(long)GN_LANES);
-    long columns = thread->areas[1].high[2] - thread->areas[1].low[2];
-    thread->reads_blocks = columns <= gn_home_of(0, 0, thread->areas[1].low[2]).ahead[2];
+    thread->reads_blocks = computed.high[2] - computed.low[2] <= gn_home_of(0, 0, computed.low[2]).ahead[2];
     thread->drains = thread->reads_blocks && pass->first_stage < GN_STEP_STAGES;
     for (int field = 0; field < GN_FIELD_COUNT; field++) {
         thread->drains &=
@@ -121,22 +116,22 @@ GN_INLINE void gn_begin_tile(struct gn_thread *thread)
 GN_INLINE void gn_load_front(const struct gn_thread *thread, long front)
 {
     for (int field = 0; field < GN_FIELD_COUNT; field++) {
-        const struct gn_tile *area;
+        struct gn_tile area;
         long i = gn_incoming(thread, field, front, &area);
-        if (!gn_has_plane(area, i) || (thread->reads_blocks && gn_fields[field].pointwise))
+        if (!gn_has_plane(&area, i) || (thread->reads_blocks && gn_fields[field].pointwise))
             continue;
-        gn_move_plane(thread, field, i, area, false);
-        gn_pad(thread, field, thread->scratch + gn_locate(thread, field, 0, i, area->low[1], area->low[2]),
-               area);
+        gn_move_plane(thread, field, i, &area, false);
+        gn_pad(thread, field, thread->scratch + gn_locate(thread, field, 0, i, area.low[1], area.low[2]),
+               &area);
     }
 }
 
 GN_APART void gn_compute_tile(struct gn_thread *thread)
 {
     global const struct gn_pass *pass = thread->pass;
-    const long lag = pass->border.above[0];
+    const long lag = pass->lag;
     gn_begin_tile(thread);
-    for (long front = thread->areas[0].low[0]; front < thread->tile.high[0] + lag; front++) {
+    for (long front = thread->area.low[0]; front < thread->tile.high[0] + lag; front++) {
         gn_load_front(thread, front);
         gn_plan_prefetch(thread, front + 1);
         gn_compute_front(thread, front);

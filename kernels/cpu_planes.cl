@@ -22,10 +22,10 @@ struct gn_thread {
     global const ulong *numbers;
     global const uchar *tables;
     struct gn_tile tile;
-    struct gn_tile areas[2]; /* the tile with its whole border, and with what is left of it after one stage */
-    long origin[3];          /* the coordinates of slot, row and column 0, in version 0 */
-    bool reads_blocks;       /* each row of the areas lies in one block, so stages can read it there */
-    bool drains;             /* and is at least a line long, so stages can store it as they go */
+    struct gn_tile area; /* the tile with its whole border */
+    long origin[3];      /* the coordinates of slot, row and column 0, in version 0 */
+    bool reads_blocks;   /* each row that is computed lies in one block, so stages can read it there */
+    bool drains;         /* and is at least a line long, so stages can store it as they go */
     struct gn_prefetch prefetch;
 };
 
@@ -36,25 +36,28 @@ GN_INLINE bool gn_ends_at_edges(const struct gn_tile *tile, int axis)
     return !gn_periodic[axis] || (axis > 0 && tile->high[axis] - tile->low[axis] == gn_shape[axis]);
 }
 
-GN_INLINE struct gn_tile gn_grow(const struct gn_tile *tile, const struct gn_border *border)
+GN_INLINE struct gn_tile gn_grow(const struct gn_tile *tile, struct gn_border border)
 {
     struct gn_tile grown;
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
         bool ends = gn_ends_at_edges(tile, axis);
-        grown.low[axis] = gn_most(tile->low[axis] - border->below[axis], ends ? 0 : LONG_MIN);
-        grown.high[axis] = gn_least(tile->high[axis] + border->above[axis], ends ? gn_shape[axis] : LONG_MAX);
+        grown.low[axis] = gn_most(tile->low[axis] - border.below[axis], ends ? 0 : LONG_MIN);
+        grown.high[axis] = gn_least(tile->high[axis] + border.above[axis], ends ? gn_shape[axis] : LONG_MAX);
     }
     return grown;
 }
 
-/* What is left of a border after a stage. */
-GN_INLINE void gn_use_up(struct gn_border *border, global const struct gn_pass *pass, long stage)
+/* Where a stage runs when so many steps of the pass are still to follow its own. */
+GN_INLINE struct gn_tile gn_stage_area(const struct gn_thread *thread, long stage, long steps_left)
 {
+    struct gn_border border = gn_stages[stage].margin;
+#pragma unroll
     for (int axis = 0; axis < 3; axis++) {
-        border->below[axis] -= pass->of_stage[stage].reach.below[axis];
-        border->above[axis] -= pass->of_stage[stage].reach.above[axis];
+        border.below[axis] += steps_left * thread->pass->growth.below[axis];
+        border.above[axis] += steps_left * thread->pass->growth.above[axis];
     }
+    return gn_grow(&thread->tile, border);
 }
 
 /* Bytes into the scratch memory of a field's cell (j, k), in a slot whose rows have shifted so many times. */
@@ -102,12 +105,13 @@ GN_INLINE ulong gn_in_block(global const struct gn_pass *pass, struct gn_home ho
 }
 
 /* Which of a field's cells come in with the front at plane i: the plane returned, if the area has it. A
- * pointwise field comes only when and where the first stage computes. */
-GN_INLINE long gn_incoming(const struct gn_thread *thread, int field, long i, const struct gn_tile **area)
+ * pointwise field comes only when the first stage computes. */
+GN_INLINE long gn_incoming(const struct gn_thread *thread, int field, long i, struct gn_tile *area)
 {
-    *area = &thread->areas[gn_fields[field].pointwise];
-    return i - (gn_fields[field].pointwise ? thread->pass->of_stage[thread->pass->first_stage].reach.above[0]
-                                           : 0);
+    global const struct gn_ring *ring = &thread->pass->rings[field];
+    *area = gn_grow(&thread->tile, ring->border);
+    area->high[0] = ring->is_loaded ? area->high[0] : area->low[0];
+    return i - (gn_fields[field].pointwise ? gn_stages[thread->pass->first_stage].lag : 0);
 }
 
 GN_INLINE bool gn_has_plane(const struct gn_tile *area, long i)

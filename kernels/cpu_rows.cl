@@ -35,11 +35,11 @@ GN_APART void gn_plan_prefetch(struct gn_thread *thread, long front)
          rows = thread->pass->steps * thread->pass->stages * (thread->tile.high[1] - thread->tile.low[1]);
     prefetch->at = prefetch->end = prefetch->next = prefetch->count = 0;
     for (int field = 0; field < GN_FIELD_COUNT && thread->pass->prefetches; field++) {
-        const struct gn_tile *area;
+        struct gn_tile area;
         long i = gn_incoming(thread, field, front, &area);
         /* In a single step, the hardware keeps ahead of a stage that reads the blocks itself. */
         bool is_streamed = gn_fields[field].pointwise && thread->reads_blocks && thread->pass->steps == 1;
-        bytes += !is_streamed && gn_has_plane(area, i) ? gn_add_spans(thread, field, i, area) : 0;
+        bytes += !is_streamed && gn_has_plane(&area, i) ? gn_add_spans(thread, field, i, &area) : 0;
     }
     prefetch->lines_per_row = (bytes / GN_LINE_BYTES + rows - 1) / rows;
 }
@@ -144,16 +144,4 @@ GN_INLINE ulong8 gn_drain(const struct gn_place *place, struct gn_row row, int f
                                    streams);
     }
     return marks;
-}
-
-/* The bits of `sides` that are clear on every path to here. */
-GN_INLINE ulong gn_proven_clear(ulong sides)
-{
-    ulong clear = 0;
-#pragma unroll
-    for (int n = 0; n < GN_FIELD_SIDES + gn_least(GN_FIELD_COUNT, GN_FIELD_SIDE_COUNT); n++) {
-        ulong bit = sides & 1UL << n;
-        clear |= (ulong)(__builtin_constant_p(bit) && !bit) << n;
-    }
-    return clear;
 }

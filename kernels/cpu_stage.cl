@@ -39,27 +39,8 @@ GN_INLINE struct gn_place GN_AT(gn_place_row)(const struct gn_sweep *gn_sweep,
     return gn_place;
 }
 
-#if GN_STAGE < GN_STEP_STAGES
-/* The sides that the compiler can prove the stage never reads, whatever its branches do. The visit's results
- * are not used, so most of it is optimised away. It is given a real cell for the sake of what remains. */
-GN_APART ulong GN_AT(gn_survey)(const struct gn_sweep *gn_sweep, const struct gn_thread *gn_thread)
-{
-    struct gn_numbers gn_numbers =
-        gn_numbers_at(gn_thread->numbers, gn_sweep->numbers_row, gn_thread->tables, gn_sweep->step);
-    struct GN_OF(gn_context) gn_context;
-    gn_context.cell.place =
-        GN_AT(gn_place_row)(gn_sweep, gn_thread, 0, gn_find_row(gn_thread, gn_sweep, gn_sweep->j));
-    GN_AT(gn_visit)(&gn_context, &gn_numbers, gn_sweep->i, gn_sweep->j, gn_sweep->k);
-    return gn_proven_clear(gn_context.cell.sides);
-}
-#endif
-
 GN_APART GN_WIDE uint GN_AT(gn_sweep)(const struct gn_sweep *gn_given, struct gn_thread *gn_thread)
 {
-#if GN_STAGE < GN_STEP_STAGES
-    if (gn_thread->pass->surveys)
-        gn_thread->pass->of_stage[GN_STAGE].unread = GN_AT(gn_survey)(gn_given, gn_thread);
-#endif
     const struct gn_sweep gn_sweep = *gn_given;
     global uchar *gn_scratch = gn_thread->scratch;
     global gn_term *gn_terms = (global gn_term *)(gn_scratch + gn_thread->pass->terms_offset);

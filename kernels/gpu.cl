@@ -15,9 +15,10 @@ kernel void gn_transfer(global uchar *slab, global const ulong *blocks, global u
     if (entry >> GN_SLAB_SHIFT != transfer.slab)
         return;
     int field = transfer.field, bytes = gn_fields[field].bytes;
-    slab += gn_slab_offset(entry) + gn_home_offset(home, field, transfer.generation);
+    slab += gn_slab_offset(entry) + gn_home_offset(home, field, transfer.generation) +
+            transfer.component * home.room * bytes;
     dense += transfer.offset + (i * transfer.pitch[1] + j * transfer.pitch[2] + k) * bytes;
-    for (int q = 0; q < gn_fields[field].components;
+    for (int q = 0; q < transfer.components;
          q++, slab += home.room * bytes, dense += transfer.pitch[0] * bytes) {
         ulong bits = gn_load_bits(transfer.into_blocks ? dense : slab, bytes);
         gn_store_bits(transfer.into_blocks ? slab : dense, bytes, bits);

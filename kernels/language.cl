@@ -1,6 +1,10 @@
 /* The words of the kernel language, over a driver's `struct gn_place` and GN_FETCH. All of the engine's code
  * stands before the user's, so that no name of theirs can change it. */
 
+#ifndef GN_OLD /* the value that NEXT starts from */
+#define GN_OLD(type, place, field, component) GN_FETCH(type, place, field, 0, 0, 0, component)
+#endif
+
 #define GN_SCALAR_MEMBER(slot, name, type) type name;
 #define GN_SCALAR_PARAMETER(slot, name, type) , const type name
 #define GN_SCALAR_ARGUMENT(slot, name, type) , gn_numbers->scalars.name
@@ -53,7 +57,6 @@ struct gn_cell {
     ulong flat;
     int stage;
     uint bad;
-    ulong sides; /* that were read */
 };
 
 GN_INLINE uint gn_worse(uint a, uint b)
@@ -70,10 +73,7 @@ GN_INLINE int gn_offset(struct gn_cell *cell, int field, int axis, int offset)
     uint bad = GN_BAD_RADIUS << GN_BAD_KIND_SHIFT | distance << GN_BAD_DISTANCE_SHIFT |
                axis << GN_BAD_AXIS_SHIFT | field;
     cell->bad = gn_worse(cell->bad, fits ? 0 : bad);
-    offset = fits ? offset : 0;
-    ulong below = GN_BELOW << 2 * axis | (ulong)!axis << (GN_FIELD_SIDES + field % GN_FIELD_SIDE_COUNT);
-    cell->sides |= (offset < 0 ? below : 0) | (offset > 0 ? (ulong)GN_ABOVE << 2 * axis : 0);
-    return offset;
+    return fits ? offset : 0;
 }
 
 GN_INLINE int gn_component(struct gn_cell *cell, int field, int component)

@@ -24,11 +24,6 @@ enum {
 enum { GN_BAD_TABLE = 1, GN_BAD_COMPONENT = 2, GN_BAD_RADIUS = 3 };
 enum { GN_BAD_KIND_SHIFT = 29, GN_BAD_DISTANCE_SHIFT = 10, GN_BAD_AXIS_SHIFT = 8, GN_BAD_FARTHEST = 0x7ffff };
 
-/* The sides of a cell that a stage reads are bits: GN_BELOW and GN_ABOVE, shifted by 2 x axis. The bits from
- * GN_FIELD_SIDES on say which fields it reads below on axis 0. Where there are more fields than bits, they
- * share them. */
-enum { GN_BELOW = 1, GN_ABOVE = 2, GN_FIELD_SIDES = 6, GN_FIELD_SIDE_COUNT = 58 };
-
 struct gn_findings {
     gn_i64 bad_order; /* of the earliest stage run with a bad read, counted from the launch's first */
     gn_u32 bad;       /* 0 for none */
@@ -59,6 +54,7 @@ struct gn_transfer {
     gn_i64 start[3], stride[3], count[3];
     gn_i64 offset, pitch[3]; /* bytes to the first value; values between components, planes and rows */
     gn_i64 field, generation, slab;
+    gn_i64 component, components;
     gn_i64 into_blocks, checks_finite;
 };
 
@@ -75,17 +71,19 @@ struct gn_tile {
     gn_i64 low[3], high[3];
 };
 
+/* Cells below and above, on each axis. */
+struct gn_border {
+    gn_i64 below[3], above[3];
+};
+
 /* A field's planes in a CPU thread's scratch memory. */
 struct gn_ring {
     gn_i64 offset, plane_bytes;
     gn_i64 slots;    /* two more planes follow them: what lies beyond either end of axis 0 */
     gn_i64 versions; /* how often the pass writes the field */
     gn_i64 shift;    /* slots from a plane to its next version */
-};
-
-/* Cells below and above, on each axis. */
-struct gn_border {
-    gn_i64 below[3], above[3];
+    gn_i64 is_loaded;
+    struct gn_border border; /* in which it is loaded */
 };
 
 struct gn_pass {
@@ -96,17 +94,15 @@ struct gn_pass {
     gn_i64 scratch_bytes;                           /* a thread's: findings, totals, terms, rings */
     gn_i64 totals_offset, terms_offset, row_shifts;
     gn_i64 first_stage, stages, steps, step, numbers_row, rows_per_step;
-    struct gn_border border;
+    struct gn_border border;   /* all that the pass touches around a tile */
+    struct gn_border computed; /* the part of that in which any stage runs */
+    struct gn_border growth;   /* how much further out a step runs than the next */
+    gn_i64 lag;                /* planes from the front to the last stage */
     gn_i64 from_generation, to_generation;
     gn_i64 checks_finite;
     gn_i64 streams;    /* results go to the blocks past the cache */
     gn_i64 prefetches; /* the next plane is asked for while this one is computed */
-    gn_i64 surveys;    /* each stage fills in its `unread` */
     struct gn_ring rings[GN_MOST_FIELDS];
-    struct {
-        struct gn_border reach;
-        gn_u64 unread; /* what a survey finds: the sides that it can never read */
-    } of_stage[];
 };
 
 #ifdef __OPENCL_VERSION__
@@ -121,9 +117,11 @@ struct gn_field {
 };
 
 struct gn_stage {
-    int radius[3];
-    uint position;       /* in RANDOM's counter */
-    uint finished_bytes; /* a cell, of the fields that no later stage of the step writes */
+    int radius[3];           /* the farthest that it reads, either way */
+    int lag;                 /* the planes that it reads ahead */
+    struct gn_border margin; /* around a tile, where it runs in a pass's last step */
+    uint position;           /* in RANDOM's counter */
+    uint finished_bytes;     /* a cell, of the fields that no later stage of the step writes */
     uint writes[GN_MOST_FIELDS / 32];
 };
 #endif

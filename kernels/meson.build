@@ -3,7 +3,7 @@ kernel_texts = custom_target('kernel_texts',
   input: files(
     'answers.cl', 'builtins.cl', 'common.cl', 'control.cl', 'cpu.cl', 'cpu_place.cl',
     'cpu_planes.cl', 'cpu_moves.cl', 'cpu_edges.cl', 'cpu_rows.cl', 'cpu_stage.cl', 'functions.cl', 'gpu.cl', 'gpu_place.cl', 'gpu_stage.cl', 'language.cl',
-    'launch.h', 'math_f32.cl', 'math_f64.cl', 'stage.cl', 'total.cl',
+    'launch.h', 'math_f32.cl', 'math_f64.cl', 'stage.cl', 'survey.cl', 'survey_place.cl', 'survey_stage.cl', 'total.cl',
   ),
   output: ['kernel_texts.c', 'kernel_texts.h'],
   command: [find_program('python3'), files('embed.py'), '@OUTPUT@', '@INPUT@'],

@@ -44,13 +44,13 @@ GN_INLINE void GN_AT(gn_visit)(struct GN_OF(gn_context) * gn_context, const stru
     gn_cell->numbers = *gn_numbers;
     gn_cell->flat = (gn_i * gn_shape[1] + gn_j) * gn_shape[2] + gn_k;
     gn_cell->stage = GN_STAGE;
-    gn_cell->bad = gn_cell->sides = 0;
+    gn_cell->bad = 0;
 #if GN_STAGE == GN_CONTROL
 #define GN_START(slot, name, type, extent) gn_context->writes.name = gn_numbers->scalars.name;
 #else
-#define GN_START(field, name, type, extent)                             \
-    GN_EACH_COMPONENT(field, ((type *)&gn_context->writes.name)[gn_q] = \
-                                 GN_FETCH(type, &gn_cell->place, field, 0, 0, 0, gn_q))
+#define GN_START(field, name, type, extent) \
+    GN_EACH_COMPONENT(field,                \
+                      ((type *)&gn_context->writes.name)[gn_q] = GN_OLD(type, &gn_cell->place, field, gn_q))
 #endif
     GN_WRITES(GN_START)
 #undef GN_START

@@ -3,6 +3,47 @@
 CODEC_DEFINE(box, BOX_FIELDS);
 CODEC_DEFINE(slice, SLICE_FIELDS);
 
+struct border border_even(const int64_t depth[3])
+{
+    return (struct border){.below = {depth[0], depth[1], depth[2]}, .above = {depth[0], depth[1], depth[2]}};
+}
+
+struct border border_add(struct border a, int64_t times, struct border b)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        a.below[axis] += times * b.below[axis];
+        a.above[axis] += times * b.above[axis];
+    }
+    return a;
+}
+
+struct border border_hull(struct border a, struct border b)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        a.below[axis] = max64(a.below[axis], b.below[axis]);
+        a.above[axis] = max64(a.above[axis], b.above[axis]);
+    }
+    return a;
+}
+
+struct border border_flip(struct border border)
+{
+    struct border flipped;
+    memcpy(flipped.below, border.above, sizeof flipped.below);
+    memcpy(flipped.above, border.below, sizeof flipped.above);
+    return flipped;
+}
+
+bool border_is_empty(struct border border)
+{
+    return border_equal(border, (struct border){0});
+}
+
+bool border_equal(struct border a, struct border b)
+{
+    return !memcmp(&a, &b, sizeof a);
+}
+
 bool box_is_empty(struct box box)
 {
     return box.low[0] >= box.high[0] || box.low[1] >= box.high[1] || box.low[2] >= box.high[2];
@@ -24,11 +65,11 @@ struct box box_intersect(struct box a, struct box b)
     return a;
 }
 
-struct box box_grow(struct box box, const int64_t depth[3])
+struct box box_grow(struct box box, struct border border)
 {
     for (int axis = 0; axis < 3; axis++) {
-        box.low[axis] -= depth[axis];
-        box.high[axis] += depth[axis];
+        box.low[axis] -= border.below[axis];
+        box.high[axis] += border.above[axis];
     }
     return box;
 }
@@ -72,6 +113,27 @@ void box_list_add(box_list *list, struct box box)
 {
     if (!box_is_empty(box))
         add_uncovered(list, 0, list->count, box);
+}
+
+void box_list_subtract(box_list *list, const box_list *holes)
+{
+    vec_each (hole, holes) {
+        for (size_t i = list->count; i-- > 0;) {
+            struct box box = list->at[i];
+            if (box_is_empty(box_intersect(box, *hole)))
+                continue;
+            list->at[i] = list->at[--list->count];
+            box_subtract(box, *hole, list);
+        }
+    }
+}
+
+int64_t box_list_cells(const box_list *list)
+{
+    int64_t cells = 0;
+    vec_each (box, list)
+        cells += box_cells(*box);
+    return cells;
 }
 
 static bool fuse(struct box *a, const struct box *b)

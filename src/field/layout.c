@@ -231,21 +231,21 @@ void layout_wrap(const struct layout *layout, struct box box, box_list *out)
     wrap_from_axis(layout, box, 0, out);
 }
 
-/* Boxes, which may overlap, of all cells within `depth` of the range. */
-static box_list surroundings(const struct layout *layout, struct range range, const int64_t depth[3])
+/* Boxes, which may overlap, of all cells in the range or its border. */
+static box_list surroundings(const struct layout *layout, struct range range, struct border border)
 {
     box_list own = {0}, around = {0};
     layout_boxes(layout, range, &own);
     vec_each (box, &own)
-        layout_wrap(layout, box_grow(*box, depth), &around);
+        layout_wrap(layout, box_grow(*box, border), &around);
     vec_free(&own);
     return around;
 }
 
-void layout_halo(const struct layout *layout, struct range giver, struct range taker, const int64_t depth[3],
+void layout_halo(const struct layout *layout, struct range giver, struct range taker, struct border border,
                  box_list *out)
 {
-    box_list given = {0}, halo = {0}, wanted = surroundings(layout, taker, depth);
+    box_list given = {0}, halo = {0}, wanted = surroundings(layout, taker, border);
     layout_boxes(layout, giver, &given);
     vec_each (have, &given)
         vec_each (want, &wanted)
@@ -270,10 +270,9 @@ static void collect_blocks(const struct layout *layout, struct stretch stretch, 
         collect_blocks(layout, parts[i], blocks, out);
 }
 
-void layout_neighbours(const struct layout *layout, struct range range, const int64_t depth[3],
-                       range_set *out)
+void layout_neighbours(const struct layout *layout, struct range range, struct border border, range_set *out)
 {
-    box_list around = surroundings(layout, range, depth);
+    box_list around = surroundings(layout, range, border);
     range_set_add(out, range);
     vec_each (box, &around) {
         for (int axis = 0; axis < 3; axis++) {

@@ -29,9 +29,8 @@ int64_t layout_neat_cut(const struct layout *layout, int64_t wanted, int64_t sla
 
 /* Appends the parts of the field that a box touches, wrapped on periodic axes and clipped on others. */
 void layout_wrap(const struct layout *layout, struct box box, box_list *out);
-/* Appends disjoint boxes: the cells of `giver` within `depth` of `taker`, corners and wraps included. */
-void layout_halo(const struct layout *layout, struct range giver, struct range taker, const int64_t depth[3],
+/* Appends disjoint boxes: the cells of `giver` in the border of `taker`, corners and wraps included. */
+void layout_halo(const struct layout *layout, struct range giver, struct range taker, struct border border,
                  box_list *out);
-/* Adds every block that has a cell within `depth` of the range, the range's own included. */
-void layout_neighbours(const struct layout *layout, struct range range, const int64_t depth[3],
-                       range_set *out);
+/* Adds every block that has a cell in the range or its border. */
+void layout_neighbours(const struct layout *layout, struct range range, struct border border, range_set *out);

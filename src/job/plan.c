@@ -50,11 +50,8 @@ struct plan *plan_make(const struct job *job, struct pool *pool)
         all[f] = true;
         given[f] = job->fields[f].from_file;
     }
-    for (size_t axis = 0; axis < 3; axis++) {
+    for (size_t axis = 0; axis < 3; axis++)
         periodic[axis] = job->fields[0].rules[2 * axis].kind == RULE_PERIODIC;
-        for (size_t s = 0; s < job->stages_count; s++)
-            plan->step_radius[axis] += job->stages[s].radius[axis];
-    }
     plan->job = job;
     plan->cells = job->shape[0] * job->shape[1] * job->shape[2];
     plan->layout = layout_make(job->shape, periodic, cell_bytes_of(job, all));
@@ -139,36 +136,6 @@ int64_t plan_cells_within(const struct plan *plan, int64_t memory)
 {
     return (max64(memory, plan_memory_per_device(plan)) - plan_memory_per_device(plan)) /
            plan_memory_per_cell(plan);
-}
-
-static void mark(bool *fields, const int64_t *indices, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        fields[indices[i]] = true;
-}
-
-struct halo_shape plan_halo(const struct plan *plan, int64_t steps)
-{
-    const struct job *job = plan->job;
-    struct halo_shape halo = {0};
-    for (int axis = 0; axis < 3; axis++)
-        halo.depth[axis] = steps ? steps * plan->step_radius[axis] : job->radius[axis];
-    if (!steps)
-        memcpy(halo.fields, plan->state.fields, job->fields_count * sizeof(bool));
-    /* A stage runs on halo cells only if a later one in the frame has a radius. It then needs what it
-     * reads there, and the old values that NEXT starts from. */
-    bool later_radius = steps > 1;
-    for (size_t s = job->stages_count; steps && s-- > 0;) {
-        const struct job_stage *stage = &job->stages[s];
-        if (later_radius)
-            mark(halo.fields, stage->writes, stage->writes_count);
-        later_radius |= stage->radius[0] || stage->radius[1] || stage->radius[2];
-        if (later_radius)
-            mark(halo.fields, stage->reads, stage->reads_count);
-    }
-    if (halo.depth[0] || halo.depth[1] || halo.depth[2])
-        halo.cell_bytes = cell_bytes_of(job, halo.fields);
-    return halo;
 }
 
 bool plan_monitor_due(const struct plan *plan, int64_t step)

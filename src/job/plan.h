@@ -1,4 +1,4 @@
-/* What follows from a job alone, and so is the same on every node: its blocks, halos and frames, and the
+/* What follows from a job alone, and so is the same on every node: its blocks and frames, and the
  * series of arrays that it stores. */
 #pragma once
 
@@ -29,10 +29,9 @@ struct plan {
     const struct job *job;
     struct layout layout;
     int64_t cells;
-    int64_t step_radius[3]; /* the sum over the stages */
-    struct series input;    /* the fields that come from files, at step 0; cell_bytes is 0 if none do */
-    struct series state;    /* all fields: a checkpoint */
-    struct series *views;   /* as job->views */
+    struct series input;  /* the fields that come from files, at step 0; cell_bytes is 0 if none do */
+    struct series state;  /* all fields: a checkpoint */
+    struct series *views; /* as job->views */
     /* The journal holds the rows of the monitor and the probes. It is one array, at step 0, whose "blocks"
      * are steps and whose chunks are encoded `struct journal`s. 0 if the job has neither. A monitor row that
      * only the last step has is also an array of its own, at that step. */
@@ -57,16 +56,6 @@ int64_t plan_memory_per_cell(const struct plan *plan);
 int64_t plan_memory_per_device(const struct plan *plan);
 /* How many cells fit in a device's memory. */
 int64_t plan_cells_within(const struct plan *plan, int64_t memory);
-
-/* The halo of a frame of so many steps; of a monitor sample, for 0 steps.
- * Its bytes are: for each box in order, each field that it carries, each component: the cells in C order. */
-struct halo_shape {
-    int64_t depth[3];
-    bool fields[JOB_MAX_COMPONENTS];
-    int64_t cell_bytes;
-};
-
-struct halo_shape plan_halo(const struct plan *plan, int64_t steps);
 
 bool plan_monitor_due(const struct plan *plan, int64_t step);
 /* Whether the monitor or any probe is sampled at this step. */

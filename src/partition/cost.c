@@ -13,7 +13,7 @@ enum { MOST_FRAME_STEPS = 256, MOST_ROUNDS = 8 };
 /* Of a frame's computing, the share that needs no halo and so runs while the halos travel. */
 #define HIDING_SHARE 0.6
 
-static int64_t halo_cells(const struct plan *plan, struct range own, const int64_t depth[3])
+static int64_t halo_cells(const struct plan *plan, struct range own, struct border depth)
 {
     box_list halo = {0};
     layout_halo(&plan->layout, (struct range){0, own.begin}, own, depth, &halo);
@@ -27,7 +27,8 @@ static int64_t halo_cells(const struct plan *plan, struct range own, const int64
 
 double cost_overlap(const struct plan *plan, struct range own)
 {
-    return (double)halo_cells(plan, own, plan->step_radius) / 2 / (double)layout_cells(&plan->layout, own);
+    return (double)halo_cells(plan, own, border_even(plan->job->radius)) / 2 /
+           (double)layout_cells(&plan->layout, own);
 }
 
 int64_t cost_frame_steps(double step_us, double overlap, int64_t best_steps, int64_t delay_us)
@@ -46,9 +47,9 @@ int64_t cost_frame_steps(double step_us, double overlap, int64_t best_steps, int
 struct step_cost cost_of_subdomain(const struct plan *plan, const struct part *part, struct range own,
                                    int64_t frame_steps)
 {
-    struct halo_shape shape = plan_halo(plan, frame_steps);
+    struct border depth = border_add((struct border){0}, frame_steps, border_even(plan->job->radius));
     double steps = (double)frame_steps;
-    int64_t bytes = shape.cell_bytes ? halo_cells(plan, own, shape.depth) * shape.cell_bytes : 0;
+    int64_t bytes = halo_cells(plan, own, depth) * plan->state.cell_bytes;
     struct step_cost cost = {.compute_us = (double)layout_cells(&plan->layout, own) / part->weight * SECOND,
                              .halo_bytes = bytes / frame_steps};
     if (bytes)

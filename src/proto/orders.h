@@ -20,7 +20,8 @@ CODEC_STRUCT(subdomain, SUBDOMAIN_FIELDS);
     X(6, ONE, start, array_key)  /* in the first: the input or checkpoint to load, and who holds it */ \
     X(7, LIST, sources, place) \
     X(8, ID, job_key) \
-    X(9, ID, dataset)
+    X(9, ID, dataset) \
+    X(10, BYTES, survey) /* one that holds for all of these devices */
 CODEC_STRUCT(assignment, ASSIGNMENT_FIELDS);
 
 /* In this order: load, feed, save, move, then step from `from` to `to`. Window 0 only loads. */
@@ -60,7 +61,8 @@ CODEC_STRUCT(transfer, TRANSFER_FIELDS);
     X(6, INT, fault) \
     X(7, ID, attempt)   /* in which the fault came; 0 if it was in loading the kernel */ \
     X(8, ONE, steps, range) /* where it came */ \
-    X(9, TEXT, text)    /* the fault, or the compiler's warnings */
+    X(9, TEXT, text)    /* the fault, or the compiler's warnings */ \
+    X(10, BYTES, survey)
 CODEC_STRUCT(device_report, DEVICE_REPORT_FIELDS);
 
 #define NODE_REPORT_FIELDS(X) \

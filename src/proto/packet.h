@@ -9,7 +9,7 @@
 
 /* Nodes that differ in this refuse each other. The tests of upgrades build programs with another. */
 #ifndef PROTOCOL_VERSION
-#define PROTOCOL_VERSION 3
+#define PROTOCOL_VERSION 4
 #endif
 
 /* X(number, NAME, body). Numbers are never used again for something else. */

@@ -28,12 +28,13 @@ enum work_op {
     WORK_IMPORT,
     /* Answers with the chunk of `series` that holds `blocks`. The state must be finite, unless allowed. */
     WORK_EXPORT,
-    /* Answers with the owned `boxes`, as plan_halo(steps) lays them out. */
+    /* Answers with the cells of `parts`, which are owned: for each in turn, each component in C order. */
     WORK_PACK,
-    /* The bulk is a peer's answer to WORK_PACK. It serves the next WORK_OUTER or WORK_SAMPLE only. */
+    /* The bulk is a peer's answer to WORK_PACK. It serves the next WORK_OUTER or WORK_SAMPLE only, but a
+     * field that no step writes keeps its halo until WORK_OWN. */
     WORK_HALO,
-    /* Begins the frame from `step` on: computes what it can with no halo. Always followed by any number of
-     * WORK_HALO and then WORK_OUTER, or by WORK_OWN. */
+    /* Begins the frame from `step` on: computes up to `inner_share` of it, as far as it can with no halo.
+     * Always followed by any number of WORK_HALO and then WORK_OUTER, or by WORK_OWN. */
     WORK_INNER,
     /* Computes the rest of that frame, which then is the state. */
     WORK_OUTER,
@@ -43,17 +44,20 @@ enum work_op {
     WORK_FEED,
 };
 
+#define HALO_PART_FIELDS(X) X(1, ONE, box, box) X(2, INT, field) X(3, INT, component) X(4, INT, components)
+CODEC_STRUCT(halo_part, HALO_PART_FIELDS);
+
 #define WORK_FIELDS(X) \
     X(1, INT, op) \
     X(2, ONE, blocks, range) \
     X(3, ONE, chunk, range) \
     X(4, ID, series) \
-    X(5, LIST, boxes, box) \
+    X(5, LIST, parts, halo_part) \
     X(6, INT, step) \
     X(7, INT, steps) \
     X(8, REALS, values) \
     X(9, INT, answer_bytes)      /* the size of the answer's bulk, for EXPORT and PACK */ \
-    X(10, BOOL, halos_are_early) /* for INNER: there will be no wait to fill, so leave all to OUTER */
+    X(10, REAL, inner_share)
 CODEC_STRUCT(work, WORK_FIELDS);
 
 /* Stored and sent by number. */
@@ -83,6 +87,7 @@ CODEC_STRUCT(sample, SAMPLE_FIELDS);
     X(4, INT, busy_us)     /* INNER, OUTER: the time spent computing, divided by the --cpu-limit share */ \
     X(5, INT, updates)     /* INNER, OUTER: cell updates, the recomputed overlap included */ \
     X(6, INT, best_steps)  /* LOAD, OUTER: the frame length that suits this device and kernel */ \
-    X(7, ONE, sample, sample)
+    X(7, ONE, sample, sample) \
+    X(8, BYTES, survey)    /* LOAD: what the kernel can read; see job/footprint.h */
 CODEC_STRUCT(work_done, WORK_DONE_FIELDS);
 // clang-format on

@@ -18,34 +18,61 @@ static void cut_boxes(box_list *boxes, int64_t cell_bytes)
     }
 }
 
-static void add_transfers(struct halo *halo, halo_transfers *transfers, const struct plan *plan,
-                          const struct halo_shape *shape, struct subdomain peer, struct range giver,
-                          struct range taker)
+typedef VEC(struct halo_part) halo_parts;
+
+/* Neighbouring components of a field that are needed in the same cells travel together. */
+static halo_parts list_parts(const struct footprint *footprint, struct halo_request request,
+                             struct range giver, struct range taker)
 {
-    box_list boxes = {0};
-    layout_halo(&plan->layout, giver, taker, shape->depth, &boxes);
-    cut_boxes(&boxes, shape->cell_bytes);
-    struct box *kept = pool_copy(&halo->pool, boxes.at, boxes.count, sizeof *boxes.at);
-    uint64_t pair = hash_pair((uint64_t)giver.begin, (uint64_t)taker.begin);
-    for (size_t i = 0; i < boxes.count; i++) {
-        int64_t bytes = box_cells(kept[i]) * shape->cell_bytes;
-        if (!i || vec_last(transfers)->bytes + bytes > CHUNK_BYTES)
-            vec_push(transfers,
-                     (struct halo_transfer){.peer = peer, .key = hash_pair(pair, i), .boxes = &kept[i]});
-        vec_last(transfers)->boxes_count++;
-        vec_last(transfers)->bytes += bytes;
+    halo_parts parts = {0};
+    for (size_t c = 0, count; c < footprint->components_count; c += count) {
+        const struct component *first = &footprint->components[c];
+        struct border border = footprint_needs(footprint, c, request.steps).border;
+        for (count = 1; c + count < footprint->components_count && first[count].field == first->field &&
+                        border_equal(footprint_needs(footprint, c + count, request.steps).border, border);)
+            count++;
+        if (border_is_empty(border) || !(first->is_written || request.has_constants))
+            continue;
+        box_list boxes = {0};
+        layout_halo(&footprint->plan->layout, giver, taker, border, &boxes);
+        cut_boxes(&boxes, (int64_t)count * first->bytes);
+        vec_each (box, &boxes)
+            vec_push(&parts, (struct halo_part){.box = *box,
+                                                .field = (int64_t)first->field,
+                                                .component = first->index,
+                                                .components = (int64_t)count});
+        vec_free(&boxes);
     }
-    vec_free(&boxes);
+    return parts;
 }
 
-void halo_plan(struct halo *halo, const struct plan *plan, const struct subdomain *subdomains, size_t count,
-               struct range own, int64_t steps)
+static void add_transfers(struct halo *halo, halo_transfers *transfers, const struct footprint *footprint,
+                          struct halo_request request, struct subdomain peer, struct range giver,
+                          struct range taker)
 {
-    struct halo_shape shape = plan_halo(plan, steps);
-    if (!shape.cell_bytes || count < 2)
+    halo_parts parts = list_parts(footprint, request, giver, taker);
+    struct halo_part *kept = pool_copy(&halo->pool, parts.at, parts.count, sizeof *parts.at);
+    uint64_t pair = hash_pair((uint64_t)giver.begin, (uint64_t)taker.begin);
+    for (size_t i = 0; i < parts.count; i++) {
+        int64_t bytes = box_cells(kept[i].box) * kept[i].components *
+                        type_bytes(footprint->plan->job->fields[kept[i].field].type);
+        if (!i || vec_last(transfers)->bytes + bytes > CHUNK_BYTES)
+            vec_push(transfers,
+                     (struct halo_transfer){.peer = peer, .key = hash_pair(pair, i), .parts = &kept[i]});
+        vec_last(transfers)->parts_count++;
+        vec_last(transfers)->bytes += bytes;
+    }
+    vec_free(&parts);
+}
+
+void halo_plan(struct halo *halo, const struct footprint *footprint, const struct subdomain *subdomains,
+               size_t count, struct range own, struct halo_request request)
+{
+    struct border depth = footprint_depth(footprint, request.steps);
+    if (border_is_empty(depth) || count < 2)
         return;
     range_set near = {0};
-    layout_neighbours(&plan->layout, own, shape.depth, &near);
+    layout_neighbours(&footprint->plan->layout, own, border_hull(depth, border_flip(depth)), &near);
     size_t next = 0;
     for (size_t i = 0; i < count; i++) {
         struct range theirs = subdomains_range(subdomains, i);
@@ -53,8 +80,8 @@ void halo_plan(struct halo *halo, const struct plan *plan, const struct subdomai
             next++;
         if (next == near.count || near.at[next].begin >= theirs.end || range_equal(theirs, own))
             continue;
-        add_transfers(halo, &halo->out, plan, &shape, subdomains[i], own, theirs);
-        add_transfers(halo, &halo->in, plan, &shape, subdomains[i], theirs, own);
+        add_transfers(halo, &halo->out, footprint, request, subdomains[i], own, theirs);
+        add_transfers(halo, &halo->in, footprint, request, subdomains[i], theirs, own);
     }
     vec_free(&near);
 }

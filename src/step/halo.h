@@ -2,14 +2,14 @@
  * alike, so a transfer carries nothing but cells. */
 #pragma once
 
-#include "job/plan.h"
+#include "job/footprint.h"
 #include "proto/orders.h"
 
 struct halo_transfer {
     struct subdomain peer;
     uint64_t key; /* the same at both ends */
-    struct box *boxes;
-    size_t boxes_count;
+    struct halo_part *parts;
+    size_t parts_count;
     int64_t bytes;
 };
 
@@ -20,7 +20,11 @@ struct halo {
     halo_transfers out, in;
 };
 
-/* For a frame of so many steps; for a monitor sample, 0. */
-void halo_plan(struct halo *halo, const struct plan *plan, const struct subdomain *subdomains, size_t count,
-               struct range own, int64_t steps);
+struct halo_request {
+    int64_t steps;      /* of the frame; 0 for a monitor sample */
+    bool has_constants; /* the fields that no step writes are sent too */
+};
+
+void halo_plan(struct halo *halo, const struct footprint *footprint, const struct subdomain *subdomains,
+               size_t count, struct range own, struct halo_request request);
 void halo_free(struct halo *halo);

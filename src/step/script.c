@@ -2,12 +2,22 @@
 
 #include "base/random.h"
 
+static void forget_assignment(struct script *script)
+{
+    for (size_t i = 0; i < SCRIPT_HALOS; i++) {
+        halo_free(&script->halos[i].halo);
+        script->halos[i].is_set = false;
+    }
+    pool_free(&script->footprint_pool);
+    script->footprint = NULL;
+    script->constant_steps = 0;
+}
+
 void script_free(struct script *script)
 {
     vec_free(&script->operations);
     pool_free(&script->pool);
-    for (size_t i = 0; i < SCRIPT_HALOS; i++)
-        halo_free(&script->halos[i].halo);
+    forget_assignment(script);
     *script = (struct script){0};
 }
 
@@ -32,9 +42,12 @@ static const struct subdomain *subdomains_of(const struct assignment *assignment
 /* A frame and its sample use two, and they are the last to be replaced. */
 static const struct halo *halo_for(struct script *script, const struct assignment *assignment, int64_t steps)
 {
+    struct halo_request request = {.steps = steps, .has_constants = !steps || steps > script->constant_steps};
     struct cached_halo *slot = script->halos;
+    script->constant_steps = max64(script->constant_steps, steps);
     for (struct cached_halo *other = script->halos; other < script->halos + SCRIPT_HALOS; other++) {
-        if (other->is_set && other->assignment == script->window.assignment && other->steps == steps) {
+        if (other->is_set && other->request.steps == steps &&
+            other->request.has_constants == request.has_constants) {
             other->used_at = script->step;
             return &other->halo;
         }
@@ -44,9 +57,8 @@ static const struct halo *halo_for(struct script *script, const struct assignmen
     size_t count;
     const struct subdomain *subdomains = subdomains_of(assignment, &script->window, &count);
     halo_free(&slot->halo);
-    *slot = (struct cached_halo){
-        .is_set = true, .assignment = script->window.assignment, .steps = steps, .used_at = script->step};
-    halo_plan(&slot->halo, script->plan, subdomains, count, script->blocks, steps);
+    *slot = (struct cached_halo){.is_set = true, .request = request, .used_at = script->step};
+    halo_plan(&slot->halo, script->footprint, subdomains, count, script->blocks, request);
     return &slot->halo;
 }
 
@@ -56,8 +68,8 @@ static void add_halo_operations(struct script *script, const halo_transfers *tra
     uint64_t frame = hash_pair((uint64_t)script->step, (uint64_t)steps);
     vec_each (transfer, transfers) {
         struct work work = {.op = sends ? WORK_PACK : WORK_HALO,
-                            .boxes = transfer->boxes,
-                            .boxes_count = transfer->boxes_count,
+                            .parts = transfer->parts,
+                            .parts_count = transfer->parts_count,
                             .steps = steps,
                             .answer_bytes = sends ? transfer->bytes : 0};
         add(script, (struct operation){.kind = sends ? OPERATION_SEND : OPERATION_RECEIVE,
@@ -173,6 +185,10 @@ static void begin_window(struct script *script, const struct assignment *assignm
     const struct subdomain *subdomains = subdomains_of(assignment, granted, &count);
     struct range own = subdomains_find(subdomains, count, script->node, script->device);
     own = range_length(own) ? range_intersect(own, (struct range){0, script->plan->layout.blocks}) : own;
+    if (granted->assignment != script->window.assignment)
+        forget_assignment(script);
+    if (!script->footprint && (range_length(own) || range_length(script->blocks)))
+        script->footprint = footprint_make(script->plan, assignment->survey, &script->footprint_pool);
     pool_free(&script->pool);
     script->window = *(struct window *)codec_clone(&window_codec, granted, &script->pool);
     script->step = granted->from;

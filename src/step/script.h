@@ -43,9 +43,14 @@ struct script {
     bool in_window;
     int64_t step;
     struct pool pool; /* of the window */
+
+    struct pool footprint_pool;
+    const struct footprint *footprint; /* of the window's assignment, as is all that follows */
+    int64_t constant_steps;            /* the longest frame that the constant fields' halos serve */
     struct cached_halo {
         bool is_set;
-        int64_t assignment, steps, used_at;
+        struct halo_request request;
+        int64_t used_at;
         struct halo halo;
     } halos[SCRIPT_HALOS];
 };

@@ -15,6 +15,8 @@ enum {
 #define DEVICE_REPORT_GAP_US (200 * MILLISECOND)
 #define WEIGHT_STEP 0.03
 #define BUSY_STEP 0.1
+#define WAIT_MARGIN 1.25
+#define INNER_SHARE_DECAY 0.05
 
 static void act(struct stepper *stepper, enum action_kind kind, struct packet packet)
 {
@@ -65,6 +67,7 @@ void stepper_free(struct stepper *stepper)
     drop_script(stepper);
     vec_free(&stepper->begun);
     free(stepper->device_report_text);
+    buf_unref(stepper->survey);
 }
 
 void stepper_change_attempt(struct stepper *stepper)
@@ -162,6 +165,10 @@ static void on_loaded(struct stepper *stepper, const struct work_done *done)
         stepper->is_loaded = true;
         stepper->failed_loads = 0;
         stepper->device_report.best_steps = done->best_steps;
+        buf_unref(stepper->survey);
+        stepper->survey = buf_copy(done->survey.data, done->survey.size);
+        stepper->device_report.survey =
+            (struct bytes){.data = stepper->survey->data, .size = stepper->survey->size};
         if (!stepper->device_report.fault)
             set_device_report_text(stepper, done->text);
     } else if (done->fault == FAULT_CRASH) {
@@ -202,6 +209,7 @@ static void measure(struct stepper *stepper, const struct work *work, const stru
         stepper->frame_busy_us = stepper->frame_updates = 0;
     stepper->frame_busy_us += done->busy_us;
     stepper->frame_updates += done->updates;
+    stepper->frame_us = work->op == WORK_OUTER ? stepper->frame_busy_us : stepper->frame_us;
     if (work->op == WORK_OUTER)
         on_frame_done(stepper, work, done);
 }
@@ -265,6 +273,8 @@ void stepper_on_answer(struct stepper *stepper, const struct work_done *done, st
             use_answer(stepper, &operation, done, bulk);
     }
     end_windows(stepper);
+    if (stepper->begun.count && stepper->begun.at[0].work.op == WORK_INNER)
+        stepper->inner_began_at = stepper->heard_at;
 }
 
 /* Gives the blocks their first state, a chunk at a time. Returns whether it did something. */
@@ -343,15 +353,16 @@ static bool must_wait_for_disks(const struct stepper *stepper, const struct oper
            (int64_t)chunk_writer->chunks.count >= MOST_UNSAVED_CHUNKS + 2 * own_bytes / CHUNK_BYTES;
 }
 
-/* Cutting the interior off costs work, and gains nothing on a device that its neighbours are ahead of. */
+/* Cutting the interior off costs work, so only as much runs ahead as the halos have lately taken to come. */
 static void command_next(struct stepper *stepper, struct operation operation, struct buf *bulk)
 {
-    operation.work.halos_are_early = operation.work.op == WORK_INNER && stepper->halos_were_early;
-    if (operation.work.op == WORK_OUTER) {
-        size_t after_inner = stepper->begun.count;
-        while (after_inner && stepper->begun.at[after_inner - 1].work.op != WORK_INNER)
-            after_inner--;
-        stepper->halos_were_early = after_inner > 1; /* the oldest command is the one that runs */
+    int64_t now = stepper->context->peers->out->now;
+    if (operation.work.op == WORK_INNER) {
+        operation.work.inner_share = stepper->frame_us ? stepper->inner_share : 1;
+        stepper->inner_began_at = stepper->begun.count ? NEVER : now;
+    } else if (operation.work.op == WORK_OUTER && stepper->frame_us) {
+        double waited = (double)max64(now - stepper->inner_began_at, 0) / (double)stepper->frame_us;
+        stepper->inner_share = fmin(fmax(WAIT_MARGIN * waited, stepper->inner_share - INNER_SHARE_DECAY), 1);
     }
     command(stepper, &operation, bulk);
 }

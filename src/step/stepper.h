@@ -35,6 +35,7 @@ struct stepper {
     int64_t heard_at; /* from the worker, or when it was given something after a rest */
     struct device_report device_report;
     char *device_report_text;
+    struct buf *survey;
     int64_t reported_at;
     struct meter meter;
 
@@ -43,7 +44,8 @@ struct stepper {
     operation_list begun;
     struct chunk_reader *reader;
     int64_t frame_busy_us, frame_updates, halo_bytes;
-    bool halos_were_early; /* the last frame's came before the worker had begun it */
+    int64_t inner_began_at, frame_us; /* of the latest frames */
+    double inner_share;               /* of a frame, what should cover the wait for its halos */
 };
 
 void stepper_free(struct stepper *stepper);

@@ -1,7 +1,5 @@
 #include "compute/codegen/model.h"
 
-#include "job/token.h"
-
 enum { MONITOR_POSITION = 65535, CONTROL_POSITION = 65534, TABLE_ALIGNMENT_BYTES = 64 };
 
 static void describe_stages(struct model *model)
@@ -36,6 +34,38 @@ static void describe_stages(struct model *model)
         memcpy(monitor->radius, job->radius, sizeof monitor->radius);
 }
 
+/* A field that a stage reads at an offset while it writes it cannot be written in place. */
+static void add_reads(struct model *model, struct model_stage *stage, size_t field, struct reads reads)
+{
+    struct border around = border_hull(reads.border, (struct border){0});
+    if (border_is_empty(around))
+        return;
+    stage->reach = border_hull(stage->reach, around);
+    stage->planes_below[field] = (uint8_t)max64(stage->planes_below[field], around.below[0]);
+    model->fields[field].pointwise = false;
+    model->fields[field].twin |= stage->writes[field];
+    for (int axis = 0; axis < 3; axis++)
+        model->reach[axis] = max64(model->reach[axis], max64(around.below[axis], around.above[axis]));
+}
+
+static void follow_footprint(struct model *model)
+{
+    const struct footprint *footprint = model->footprint;
+    for (size_t f = 0; f < model->job->fields_count; f++)
+        model->fields[f].pointwise = true;
+    for (int64_t s = 0; s < model->init; s++)
+        model->stages[s].margin = footprint->margins[s];
+    for (size_t c = 0; c < footprint->components_count; c++) {
+        const struct component *component = &footprint->components[c];
+        model->fields[component->field].first_component = c - (size_t)component->index;
+        model->fields[component->field].is_written = component->is_written;
+        model->fields[component->field].twin |= component->is_written && component->step.any;
+        add_reads(model, &model->stages[model->monitor], component->field, component->monitor);
+        for (int64_t s = 0; s < model->init; s++)
+            add_reads(model, &model->stages[s], component->field, footprint_reads(footprint, (size_t)s, c));
+    }
+}
+
 static void place_fields(struct model *model)
 {
     const struct job *job = model->job;
@@ -43,48 +73,19 @@ static void place_fields(struct model *model)
         struct model_field *field = &model->fields[f];
         field->bytes = type_bytes(job->fields[f].type) * job->fields[f].components;
         field->offset = model->block_cell_bytes;
-        for (size_t s = 0; s < job->stages_count; s++)
-            field->twin = model->stages[s].writes[f] ? field->bytes : field->twin;
+        field->twin = field->twin ? field->bytes : 0;
         model->block_cell_bytes += field->bytes + field->twin;
     }
 }
 
-static bool next_is(struct token *token, const char *text)
+struct model *model_make(const struct footprint *footprint, struct pool *pool)
 {
-    return token_next(token) && token_is(token, text);
-}
-
-/* Whether the word is followed by a literal 0 for each axis. */
-static bool has_zero_offsets(struct token token, int64_t axes)
-{
-    for (int64_t axis = 0; axis < axes; axis++)
-        if (!next_is(&token, axis ? "," : "(") || !next_is(&token, "0"))
-            return false;
-    return token_next(&token) && (token_is(&token, ")") || token_is(&token, ","));
-}
-
-/* Any other mention of a field might become a read with an offset once macros are expanded. */
-static void find_pointwise_fields(struct model *model)
-{
-    const struct job *job = model->job;
-    for (size_t f = 0; f < job->fields_count; f++)
-        model->fields[f].pointwise = !strstr(job->source, "##");
-    struct token before[2] = {{""}, {""}};
-    for (struct token token = {.text = job->source}; token_next(&token);
-         before[1] = before[0], before[0] = token) {
-        bool is_target = token_is(&before[1], "NEXT") && token_is(&before[0], "(");
-        for (size_t f = 0; token.is_word && !is_target && f < job->fields_count; f++)
-            if (token_is(&token, job->fields[f].name) && !has_zero_offsets(token, job->axes))
-                model->fields[f].pointwise = false;
-    }
-}
-
-struct model *model_make(const struct job *job, struct pool *pool)
-{
+    const struct job *job = footprint->plan->job;
     struct model *model = pool_alloc(pool, 1, sizeof *model);
     int64_t listed = (int64_t)job->stages_count;
     *model = (struct model){.job = job,
-                            .plan = plan_make(job, pool),
+                            .plan = footprint->plan,
+                            .footprint = footprint,
                             .stages = pool_alloc(pool, job->stages_count + 3, sizeof *model->stages),
                             .init = listed,
                             .monitor = listed + 1,
@@ -93,56 +94,12 @@ struct model *model_make(const struct job *job, struct pool *pool)
                             .fields = pool_alloc(pool, job->fields_count, sizeof *model->fields),
                             .table_offsets = pool_alloc(pool, job->tables_count + 1, sizeof(int64_t))};
     describe_stages(model);
+    follow_footprint(model);
     place_fields(model);
-    find_pointwise_fields(model);
-    model_narrow(model);
-    for (int64_t s = 0; s < model->stage_count; s++)
-        for (int axis = 0; axis < 3; axis++)
-            model->reach[axis] = max64(model->reach[axis], model->stages[s].radius[axis]);
     for (size_t t = 0; t < job->tables_count; t++)
         model->table_offsets[t + 1] = next_multiple(
             model->table_offsets[t] + (int64_t)job->tables[t].entries.size, TABLE_ALIGNMENT_BYTES);
     return model;
-}
-
-/* A mirror shows cells from the other side of the reader. */
-static bool has_mirror(const struct job *job, int axis)
-{
-    for (size_t f = 0; f < job->fields_count; f++) {
-        for (int side = 2 * axis; side < 2 * axis + 2; side++) {
-            int64_t kind = job->fields[f].rules[side].kind;
-            if (kind != RULE_VALUE && kind != RULE_PERIODIC && kind != RULE_CLAMP)
-                return true;
-        }
-    }
-    return false;
-}
-
-/* The survey's bits for an axis; those for single fields are about axis 0 too. */
-static uint64_t sides_on(int axis)
-{
-    return (uint64_t)(GN_BELOW | GN_ABOVE) << 2 * axis | (axis ? 0 : UINT64_MAX << GN_FIELD_SIDES);
-}
-
-void model_narrow(struct model *model)
-{
-    uint64_t mirrored = 0;
-    for (int axis = 0; axis < 3; axis++)
-        mirrored |= has_mirror(model->job, axis) ? sides_on(axis) : 0;
-    for (struct model_stage *stage = model->stages; stage < model->stages + model->stage_count; stage++) {
-        stage->unread = stage->surveyed & ~mirrored;
-        for (int axis = 0; axis < 3; axis++) {
-            stage->reach.below[axis] = stage->unread >> 2 * axis & GN_BELOW ? 0 : stage->radius[axis];
-            stage->reach.above[axis] = stage->unread >> 2 * axis & GN_ABOVE ? 0 : stage->radius[axis];
-        }
-    }
-}
-
-int64_t model_planes_below(const struct model *model, int64_t index, size_t field)
-{
-    const struct model_stage *stage = &model->stages[index];
-    bool is_unread = stage->unread >> (GN_FIELD_SIDES + field % GN_FIELD_SIDE_COUNT) & 1;
-    return is_unread || model->fields[field].pointwise ? 0 : stage->reach.below[0];
 }
 
 const char *model_cell_text(const struct model *model, const int64_t cell[3], struct pool *pool)

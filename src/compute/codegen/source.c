@@ -21,10 +21,16 @@ static uint64_t pattern_of(int64_t type, double value)
     return pattern;
 }
 
+static void write_braced(FILE *out, const int64_t triple[3])
+{
+    fprintf(out, "{%" PRId64 ", %" PRId64 ", %" PRId64 "}", triple[0], triple[1], triple[2]);
+}
+
 static void write_triple(FILE *out, const char *name, const int64_t triple[3])
 {
-    fprintf(out, "constant long %s[3] = {%" PRId64 ", %" PRId64 ", %" PRId64 "};\n", name, triple[0],
-            triple[1], triple[2]);
+    fprintf(out, "constant long %s[3] = ", name);
+    write_braced(out, triple);
+    fputs(";\n", out);
 }
 
 static void write_geometry(FILE *out, const struct model *model)
@@ -74,8 +80,13 @@ static void write_stage_table(FILE *out, const struct model *model)
         int64_t finished_bytes = 0;
         for (size_t f = 0; f < model->job->fields_count; f++)
             finished_bytes += stage->finishes[f] ? model->fields[f].bytes : 0;
-        fprintf(out, "{{%" PRId64 ", %" PRId64 ", %" PRId64 "}, %" PRId64 ", %" PRId64 ", {",
-                stage->radius[0], stage->radius[1], stage->radius[2], stage->position, finished_bytes);
+        fputc('{', out);
+        write_braced(out, border_hull(stage->reach, border_flip(stage->reach)).below);
+        fprintf(out, ", %" PRId64 ", {", stage->reach.above[0]);
+        write_braced(out, stage->margin.below);
+        fputs(", ", out);
+        write_braced(out, stage->margin.above);
+        fprintf(out, "}, %" PRId64 ", %" PRId64 ", {", stage->position, finished_bytes);
         for (size_t first = 0; first < model->job->fields_count; first += 32) {
             uint32_t bits = 0;
             for (size_t bit = 0; bit < 32; bit++)
@@ -202,8 +213,9 @@ static void write_engine(FILE *out, const struct model *model, const struct usag
     bool has_functions = memchr(usage->functions, true, sizeof usage->functions);
     fprintf(out, "%s%s%s", kernel_common, kernel_builtins, has_functions ? kernel_math_f32 : "");
     fprintf(out, "%s%s", has_functions && usage->f64 ? kernel_math_f64 : "", kernel_functions);
-    fprintf(out, "%s%s", model->job->fast_math ? "" : kernel_answers,
-            model->job->monitor.values_count ? kernel_total : "");
+    if (!driver->is_survey)
+        fprintf(out, "%s%s", model->job->fast_math ? "" : kernel_answers,
+                model->job->monitor.values_count ? kernel_total : "");
     fprintf(out, "%s%s%s", driver->place, kernel_language, driver->helpers);
     for (int64_t s = 0; s < model->stage_count; s++)
         write_stage(out, model, s, driver->stage);

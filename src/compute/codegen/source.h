@@ -12,6 +12,7 @@ struct driver_source {
     const char *helpers; /* after the language */
     const char *stage;   /* repeated for each stage that runs on cells */
     const char *kernels;
+    bool is_survey; /* it computes nothing */
 };
 
 /* The caller frees the text. */

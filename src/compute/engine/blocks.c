@@ -1,5 +1,6 @@
 #include "compute/engine/blocks.h"
 
+#include "base/map.h"
 #include "base/units.h"
 #include "launch.h"
 
@@ -140,15 +141,21 @@ static bool place(struct blocks *blocks, int64_t index, int64_t bytes, int64_t w
 }
 
 /* Gives a place to each block that the boxes touch and that has none. Those are appended to `added`. */
-static bool add(struct blocks *blocks, const struct box *boxes, size_t count, box_list *added,
-                struct fault *fault)
+static bool add(struct blocks *blocks, const box_list *boxes, box_list *added, struct fault *fault)
 {
+    struct map missing = {0}; /* boxes may share a block */
     int64_t wanted_bytes = 0;
-    for (size_t b = 0; b < count; b++)
-        for (struct block_walk walk = {.box = boxes[b]}; blocks_walk(layout_of(blocks), &walk);)
-            wanted_bytes += blocks->table[walk.index] ? 0 : bytes_of(blocks, walk.cells);
-    for (size_t b = 0; b < count && wanted_bytes; b++) {
-        for (struct block_walk walk = {.box = boxes[b]}; blocks_walk(layout_of(blocks), &walk);) {
+    vec_each (box, boxes) {
+        for (struct block_walk walk = {.box = *box}; blocks_walk(layout_of(blocks), &walk);) {
+            if (blocks->table[walk.index] || map_get(&missing, (uint64_t)walk.index + 1))
+                continue;
+            map_put(&missing, (uint64_t)walk.index + 1, blocks);
+            wanted_bytes += bytes_of(blocks, walk.cells);
+        }
+    }
+    map_free(&missing);
+    for (size_t b = 0; b < boxes->count && wanted_bytes; b++) {
+        for (struct block_walk walk = {.box = boxes->at[b]}; blocks_walk(layout_of(blocks), &walk);) {
             if (blocks->table[walk.index])
                 continue;
             if (!place(blocks, walk.index, bytes_of(blocks, walk.cells), wanted_bytes, fault))
@@ -185,7 +192,7 @@ static bool change_range(struct blocks *blocks, struct range range, struct fault
     blocks->ghosts.count = blocks->boxes.count = 0;
     blocks->table_changed = true;
     layout_boxes(layout_of(blocks), range, &blocks->boxes);
-    bool ok = add(blocks, coming.at, coming.count, NULL, fault);
+    bool ok = add(blocks, &coming, NULL, fault);
     vec_free(&leaving);
     vec_free(&coming);
     return ok;
@@ -213,9 +220,9 @@ bool blocks_own(struct blocks *blocks, struct range range, struct fault *fault)
     return ok;
 }
 
-bool blocks_add_ghosts(struct blocks *blocks, const struct box *boxes, size_t count, struct fault *fault)
+bool blocks_add_ghosts(struct blocks *blocks, const box_list *boxes, struct fault *fault)
 {
-    return add(blocks, boxes, count, &blocks->ghosts, fault);
+    return add(blocks, boxes, &blocks->ghosts, fault);
 }
 
 void blocks_free(struct blocks *blocks)
@@ -240,15 +247,4 @@ int64_t blocks_owned_within(const struct blocks *blocks, struct box box)
     vec_each (own, &blocks->boxes)
         cells += box_cells(box_intersect(*own, box));
     return cells;
-}
-
-bool blocks_own_all_of(const struct blocks *blocks, struct box box)
-{
-    box_list parts = {0};
-    layout_wrap(layout_of(blocks), box, &parts);
-    bool owned = true;
-    vec_each (part, &parts)
-        owned &= blocks_owned_within(blocks, *part) == box_cells(*part);
-    vec_free(&parts);
-    return owned;
 }

@@ -57,7 +57,5 @@ void blocks_start(struct blocks *blocks, const struct model *model, struct slab_
 void blocks_free(struct blocks *blocks);
 /* Drops the ghosts too. After a failure nothing is owned. */
 bool blocks_own(struct blocks *blocks, struct range range, struct fault *fault);
-bool blocks_add_ghosts(struct blocks *blocks, const struct box *boxes, size_t count, struct fault *fault);
+bool blocks_add_ghosts(struct blocks *blocks, const box_list *boxes, struct fault *fault);
 int64_t blocks_owned_within(const struct blocks *blocks, struct box box);
-/* Whether every cell of the field that the box touches, around periodic edges too, is owned. */
-bool blocks_own_all_of(const struct blocks *blocks, struct box box);

@@ -45,10 +45,8 @@ struct cpu {
     int64_t widest_row;
     int64_t cache_bytes;
     struct outer_cache outer;
-    bool is_surveyed; /* the stages have said which sides they read */
     struct opencl_kernel kernel;
     struct gn_pass *pass;
-    int64_t pass_bytes;
     cl_mem pass_buffer;
     uint8_t *scratch;
     int64_t scratch_bytes;
@@ -107,7 +105,7 @@ static void choose_geometry(struct cpu *cpu)
     int64_t row_bytes = model->reach[0] && model->reach[1] ? 2 * KIB
                         : model->job->axes > 1             ? 4 * KIB
                                                            : 8 * KIB;
-    int64_t border = max64(plan->step_radius[2], reach);
+    int64_t border = max64(pass_make(model, 0, model->init, 1).depth[2], reach);
     int64_t columns =
         max64(round_up(row_bytes / plan->state.cell_bytes, 64), max64(256, 4 * border + 4 * cpu->lanes));
     bool rows_are_whole = row <= columns + columns / 2 && plan->layout.grid[2] == 1;
@@ -139,13 +137,30 @@ static int64_t ring_shift(const struct cpu *cpu, const struct pass *pass, size_t
     int64_t shift = 0, needed = 0;
     for (int64_t run = 0; run < 2 * pass->stages; run++) {
         int64_t s = pass->first_stage + run % pass->stages;
-        needed = max64(needed - model->stages[s].reach.above[0], model_planes_below(model, s, field));
+        needed = max64(needed - model->stages[s].reach.above[0], model->stages[s].planes_below[field]);
         if (model->stages[s].writes[field]) {
             shift = max64(shift, needed);
             needed = 0;
         }
     }
     return shift + !cpu->row_shift; /* with no shift in rows, a stage may not write a plane that it reads */
+}
+
+/* The planes from the front to the pass's last stage. */
+static int64_t pass_lag(const struct model *model, const struct pass *pass)
+{
+    int64_t lag = 0;
+    for (int64_t s = pass->first_stage; s < pass->first_stage + pass->stages; s++)
+        lag += pass->steps * model->stages[s].reach.above[0];
+    return lag;
+}
+
+static struct gn_border border_for_kernel(struct border border)
+{
+    struct gn_border same;
+    memcpy(same.below, border.below, sizeof same.below);
+    memcpy(same.above, border.above, sizeof same.above);
+    return same;
 }
 
 /* Its slots run from the plane that comes in to the oldest that is still read or written. */
@@ -158,10 +173,10 @@ static struct gn_ring plan_ring(const struct cpu *cpu, const struct pass *pass, 
         ring.slots = 1 + (ring.versions && ring.shift);
         return ring;
     }
-    int64_t behind = pass->border.above[0] + ring.versions * ring.shift, oldest = behind;
+    int64_t behind = pass_lag(model, pass) + ring.versions * ring.shift, oldest = behind;
     for (int64_t s = pass->first_stage + pass->stages; s-- > pass->first_stage;) {
         behind -= model->stages[s].writes[field] ? ring.shift : 0;
-        oldest = max64(oldest, behind + model_planes_below(model, s, field));
+        oldest = max64(oldest, behind + model->stages[s].planes_below[field]);
         behind -= model->stages[s].reach.above[0];
     }
     int64_t newest = model->fields[field].pointwise ? model->stages[pass->first_stage].reach.above[0] : 0;
@@ -232,7 +247,7 @@ static void lay_out_scratch(struct cpu *cpu, const struct pass *pass, const box_
     struct gn_pass *launch = cpu->pass;
     int64_t values = (int64_t)model->job->monitor.values_count, rows = 0;
     vec_each (tile, tiles) {
-        struct box area = tile_area(&cpu->base, *tile, pass->depth);
+        struct box area = tile_area(&cpu->base, *tile, pass->border);
         rows = max64(rows, area.high[1] - area.low[1]);
     }
     int64_t touched_rows = rows, touched_bytes = 0;
@@ -244,7 +259,10 @@ static void lay_out_scratch(struct cpu *cpu, const struct pass *pass, const box_
     int64_t offset = launch->terms_offset + values * cpu->pitch * (int64_t)sizeof(double);
     for (size_t f = 0; f < model->job->fields_count; f++) {
         struct gn_ring *ring = &launch->rings[f];
+        struct reads needs = pass_needs(model, pass, f);
         *ring = plan_ring(cpu, pass, f);
+        ring->is_loaded = needs.any;
+        ring->border = border_for_kernel(needs.border);
         ring->offset = round_up(offset, LINE_BYTES);
         ring->plane_bytes = rows * model->fields[f].bytes * cpu->pitch;
         touched_bytes += (ring->slots + 1) * touched_rows * model->fields[f].bytes * cpu->pitch;
@@ -300,10 +318,10 @@ static void describe_pass(struct cpu *cpu, const struct pass *pass, const box_li
     launch->step = pass->step;
     launch->numbers_row = program_row(&driver->program, pass->steps_in);
     launch->rows_per_step = program_row(&driver->program, 1);
-    launch->border = pass->border;
-    for (int64_t s = pass->first_stage; s < pass->first_stage + pass->stages; s++)
-        launch->of_stage[s].reach = driver->model->stages[s].reach;
-    launch->surveys = !cpu->is_surveyed && pass->first_stage < driver->model->init;
+    launch->border = border_for_kernel(pass->border);
+    launch->computed = border_for_kernel(pass->computed);
+    launch->growth = border_for_kernel(pass->growth);
+    launch->lag = pass_lag(driver->model, pass);
     launch->from_generation = pass->from_generation;
     launch->to_generation = pass->to_generation;
     launch->checks_finite = pass->checks_finite;
@@ -326,9 +344,6 @@ static bool cpu_run(struct driver *driver, const struct pass *pass, const box_li
         for (size_t v = 0; pass->totals && v < monitor->values_count; v++)
             total_merge(&pass->totals[v], (enum reduce_op)monitor->values[v].op, &totals[v]);
     }
-    for (int64_t s = 0; cpu->pass->surveys && s < pass->stages; s++)
-        driver->model->stages[s].surveyed = cpu->pass->of_stage[s].unread;
-    cpu->is_surveyed |= cpu->pass->surveys;
     return true;
 }
 
@@ -337,14 +352,12 @@ static bool warm_up(struct cpu *cpu, struct fault *fault)
 {
     const struct opencl *cl = cpu->base.cl;
     cl_int status;
-    cpu->pass_bytes =
-        (int64_t)sizeof *cpu->pass + cpu->base.model->stage_count * (int64_t)sizeof *cpu->pass->of_stage;
-    cpu->pass = map_memory(cpu, cpu->pass_bytes, fault);
+    cpu->pass = map_memory(cpu, sizeof *cpu->pass, fault);
     if (!cpu->pass)
         return false;
     cpu->pass->address = (uintptr_t)cpu->pass;
     cpu->pass_buffer =
-        clCreateBuffer(cl->context, CL_MEM_USE_HOST_PTR, (size_t)cpu->pass_bytes, cpu->pass, &status);
+        clCreateBuffer(cl->context, CL_MEM_USE_HOST_PTR, sizeof *cpu->pass, cpu->pass, &status);
     if (!opencl_check(cl, status, "make a buffer", fault) ||
         !opencl_kernel(cl, cpu->base.program.handle, "gn_pass", 1, 1, &cpu->kernel, fault) ||
         !launch_threads(cpu, fault))
@@ -390,7 +403,7 @@ static void cpu_unload(struct driver *driver)
     if (cpu->pass_buffer)
         clReleaseMemObject(cpu->pass_buffer);
     if (cpu->pass)
-        unmap_memory(cpu, cpu->pass, cpu->pass_bytes);
+        unmap_memory(cpu, cpu->pass, sizeof *cpu->pass);
     if (cpu->scratch)
         unmap_memory(cpu, cpu->scratch, cpu->scratch_bytes);
 }

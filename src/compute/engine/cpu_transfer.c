@@ -40,21 +40,23 @@ static void copy_row(struct copier *copier, uint8_t *dense, uint8_t *held, int64
 }
 
 /* Copies the portion's cells that lie in one block. `held` is the block's array of the first component. */
-static void copy_block(struct copier *copier, const struct job_field *field, const struct slice *cells,
+static void copy_block(struct copier *copier, const struct job_field *field, const struct portion *portion,
                        struct box block, uint8_t *dense, uint8_t *held)
 {
+    const struct slice *cells = &portion->cells;
     struct box within = slice_within(cells, block);
     struct slice whole = slice_of_box(block);
     int64_t size = type_bytes(field->type),
             k = cells->start[2] + within.low[2] * cells->stride[2] - block.low[2];
-    for (int64_t q = 0; q < field->components && !box_is_empty(within); q++) {
+    for (int64_t q = 0; q < portion->components && !box_is_empty(within); q++) {
         for (int64_t a = within.low[0]; a < within.high[0]; a++) {
             for (int64_t b = within.low[1]; b < within.high[1]; b++) {
                 int64_t i = cells->start[0] + a * cells->stride[0] - block.low[0];
                 int64_t j = cells->start[1] + b * cells->stride[1] - block.low[1];
                 int64_t in_dense =
                     ((q * cells->count[0] + a) * cells->count[1] + b) * cells->count[2] + within.low[2];
-                int64_t in_block = q * blocks_room(block) + (i * whole.count[1] + j) * whole.count[2] + k;
+                int64_t in_block = (portion->component + q) * blocks_room(block) +
+                                   (i * whole.count[1] + j) * whole.count[2] + k;
                 copy_row(copier, dense + in_dense * size, held + in_block * size,
                          within.high[2] - within.low[2], cells->stride[2], size);
             }
@@ -76,8 +78,7 @@ bool cpu_transfer(struct driver *driver, const portion_list *portions, int64_t g
             uint8_t *held = (uint8_t *)driver->blocks.slabs.at[entry >> GN_SLAB_SHIFT] +
                             entry % ((uint64_t)1 << GN_SLAB_SHIFT) +
                             blocks_room(walk.cells) * (field->offset + generation * field->twin);
-            copy_block(&copier, &model->job->fields[portion->field], &portion->cells, walk.cells, bytes,
-                       held);
+            copy_block(&copier, &model->job->fields[portion->field], portion, walk.cells, bytes, held);
         }
         bytes += portion_bytes(model, portion);
         driver->pace->progress = 1;

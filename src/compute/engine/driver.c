@@ -15,14 +15,29 @@ struct pass pass_make(const struct model *model, int64_t first_stage, int64_t st
 void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps)
 {
     pass->steps = steps;
-    pass->border = (struct gn_border){.below = {0}};
-    for (int axis = 0; axis < 3; axis++) {
-        for (int64_t s = pass->first_stage; s < pass->first_stage + pass->stages; s++) {
-            pass->border.below[axis] += steps * model->stages[s].reach.below[axis];
-            pass->border.above[axis] += steps * model->stages[s].reach.above[axis];
-        }
-        pass->depth[axis] = max64(pass->border.below[axis], pass->border.above[axis]);
+    bool is_of_steps = pass->first_stage < model->init;
+    pass->growth = is_of_steps ? model->footprint->growth : (struct border){0};
+    pass->computed = pass->border = (struct border){0};
+    for (int64_t s = pass->first_stage; s < pass->first_stage + pass->stages; s++) {
+        const struct model_stage *stage = &model->stages[s];
+        pass->computed = border_hull(pass->computed, stage->margin);
+        pass->border = border_hull(pass->border, border_add(stage->margin, !is_of_steps, stage->reach));
     }
+    pass->computed = border_add(pass->computed, steps - 1, pass->growth);
+    pass->border = border_add(border_hull(pass->border, pass->growth), steps - 1, pass->growth);
+    for (int axis = 0; axis < 3; axis++)
+        pass->depth[axis] = max64(pass->border.below[axis], pass->border.above[axis]);
+}
+
+struct reads pass_needs(const struct model *model, const struct pass *pass, size_t field)
+{
+    const struct footprint *footprint = model->footprint;
+    struct reads needs = {.any = pass->first_stage == model->init};
+    int64_t steps = pass->first_stage == model->monitor ? 0 : pass->steps;
+    for (int64_t q = 0; q < model->job->fields[field].components && pass->first_stage != model->init; q++)
+        needs = reads_join(
+            needs, footprint_needs(footprint, model->fields[field].first_component + (size_t)q, steps));
+    return needs;
 }
 
 int64_t pass_versions(const struct model *model, const struct pass *pass, size_t field)
@@ -33,10 +48,10 @@ int64_t pass_versions(const struct model *model, const struct pass *pass, size_t
     return versions;
 }
 
-struct box tile_area(const struct driver *driver, struct box tile, const int64_t depth[3])
+struct box tile_area(const struct driver *driver, struct box tile, struct border border)
 {
     const struct layout *layout = &driver->model->plan->layout;
-    struct box area = box_grow(tile, depth);
+    struct box area = box_grow(tile, border);
     for (int axis = 0; axis < 3; axis++) {
         bool wraps =
             axis >= driver->class->first_wrapped && tile.high[axis] - tile.low[axis] == layout->shape[axis];
@@ -107,5 +122,6 @@ void total_merge(struct reduction *into, enum reduce_op op, const struct gn_tota
 int64_t portion_bytes(const struct model *model, const struct portion *portion)
 {
     const int64_t *count = portion->cells.count;
-    return count[0] * count[1] * count[2] * model->fields[portion->field].bytes;
+    return count[0] * count[1] * count[2] * portion->components *
+           type_bytes(model->job->fields[portion->field].type);
 }

@@ -11,18 +11,21 @@
 
 struct pass {
     int64_t first_stage, stages, steps;
-    int64_t step;            /* the first */
-    int64_t steps_in;        /* how far into the frame that is */
-    struct gn_border border; /* of cells that it reads around a tile */
-    int64_t depth[3];        /* the deeper side of that */
+    int64_t step;           /* the first */
+    int64_t steps_in;       /* how far into the frame that is */
+    struct border growth;   /* how much further out a step runs than the next */
+    struct border computed; /* around a tile, where any stage runs */
+    struct border border;   /* and where any reads */
+    int64_t depth[3];       /* the deeper side of that */
     int64_t from_generation, to_generation;
     bool checks_finite;
     struct reduction *totals; /* the monitor's pass adds to these */
 };
 
-/* Some cells of a field. Their bytes are, for each component, the cells in C order. */
+/* Some cells of some components of a field. Their bytes are, for each component, the cells in C order. */
 struct portion {
     size_t field;
+    int64_t component, components;
     struct slice cells;
 };
 
@@ -73,12 +76,14 @@ bool cpu_transfer(struct driver *driver, const portion_list *portions, int64_t g
                   bool into_blocks, struct fault *fault);
 
 struct pass pass_make(const struct model *model, int64_t first_stage, int64_t stages, int64_t steps);
-/* The border and the depth change with it. */
+/* The borders change with it. */
 void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps);
 /* How often the pass writes the field. */
 int64_t pass_versions(const struct model *model, const struct pass *pass, size_t field);
-/* The tile with its border. Coordinates run on past a periodic edge. */
-struct box tile_area(const struct driver *driver, struct box tile, const int64_t depth[3]);
+/* Around a tile, where the pass needs the field's values from the blocks. */
+struct reads pass_needs(const struct model *model, const struct pass *pass, size_t field);
+/* The tile with a border. Coordinates run on past a periodic edge. */
+struct box tile_area(const struct driver *driver, struct box tile, struct border border);
 /* Keeps the earlier bad read, or of two at once the one that asks for more. */
 void findings_merge(struct gn_findings *into, struct gn_findings other);
 void total_merge(struct reduction *into, enum reduce_op op, const struct gn_total *total);

@@ -5,6 +5,7 @@
 #include "compute/engine/frame.h"
 #include "compute/engine/state.h"
 #include "compute/engine/tuning.h"
+#include "compute/opencl/survey.h"
 #include "os/clock.h"
 
 #define LONGEST_COMPILE_US (10 * MINUTE) /* after this, a compiler counts as hung */
@@ -94,11 +95,13 @@ static bool load(struct engine *engine, struct bytes spec, struct pool *pool, st
         return false;
     }
     struct driver *driver = engine->driver = pool_alloc(&engine->pool, 1, engine->class->size);
+    engine->pace.compiling_until_us = clock_awake() + LONGEST_COMPILE_US;
+    const struct footprint *footprint =
+        survey_kernel(&engine->cl, plan_make(job, &engine->pool), &engine->pool);
     *driver = (struct driver){.class = engine->class,
                               .cl = &engine->cl,
-                              .model = model_make(job, &engine->pool),
+                              .model = model_make(footprint, &engine->pool),
                               .pace = &engine->pace};
-    engine->pace.compiling_until_us = clock_awake() + LONGEST_COMPILE_US;
     engine->loaded = engine->class->load(driver, &engine->pool, fault);
     engine->pace.compiling_until_us = 0;
     if (!engine->loaded)
@@ -110,6 +113,7 @@ static bool load(struct engine *engine, struct bytes spec, struct pool *pool, st
     frame_reset(&engine->frame, driver);
     done->text = source_explain(driver->model, driver->program.log, true, pool);
     done->best_steps = engine->frame.depths.frame_steps;
+    done->survey = footprint->survey;
     return true;
 }
 

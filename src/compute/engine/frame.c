@@ -1,15 +1,16 @@
 #include "compute/engine/frame.h"
 
+#include "compute/engine/interior.h"
 #include "compute/engine/state.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-enum {
-    /* A box's end is made a tile of its own only if the box is this many halos long, as the cut adds a
-       border. */
-    LEAST_HALOS_TO_PEEL = 16,
-    FRAMES_PER_CHOICE = 64, /* depths are chosen again after 1, 2, 4, ... frames, and then this often */
+enum { FRAMES_PER_CHOICE = 64 }; /* depths are chosen again after 1, 2, 4, ... frames, and then this often */
+
+struct begun_pass {
+    box_list inner, outer; /* its tiles: those that have run, and the rest */
+    struct gn_findings findings;
 };
 
 /* The weight of a frame in the running estimate of a stage's cost; and the least share of the frame's time
@@ -106,19 +107,19 @@ static struct pass pass_of(const struct frame *frame, const struct driver *drive
     struct pass pass = pass_make(driver->model, 0, driver->model->init, end - first);
     pass.step = frame->step + first;
     pass.steps_in = first;
-    pass.from_generation = driver->blocks.generation;
-    pass.to_generation = !driver->blocks.generation;
+    pass.from_generation = (driver->blocks.generation + number) % 2;
+    pass.to_generation = !pass.from_generation;
     return pass;
 }
 
 /* The owned cells, and those around them that the steps after this pass will read. */
 static box_list region_of(const struct frame *frame, const struct driver *driver, const struct pass *pass)
 {
-    const struct model *model = driver->model;
-    struct pass rest = pass_make(model, 0, model->init, frame->steps - pass->steps_in - pass->steps);
+    struct border border =
+        border_add((struct border){0}, frame->steps - pass->steps_in - pass->steps, pass->growth);
     box_list region = {0}, around = {0};
     vec_each (box, &driver->blocks.boxes)
-        layout_wrap(&model->plan->layout, box_grow(*box, rest.depth), &around);
+        layout_wrap(&driver->model->plan->layout, box_grow(*box, border), &around);
     vec_each (box, &around)
         box_list_add(&region, *box);
     box_list_fuse(&region);
@@ -126,41 +127,26 @@ static box_list region_of(const struct frame *frame, const struct driver *driver
     return region;
 }
 
-/* Cuts off the ends of long boxes that face a peer along axis 0, as a tile would otherwise span all of it. */
-static void peel_ends(const struct blocks *blocks, int64_t depth, box_list *region)
-{
-    for (size_t n = 0, count = region->count; n < count && depth; n++) {
-        for (int side = 0; side < 2; side++) {
-            struct box *box = &region->at[n], end = *box;
-            if (box->high[0] - box->low[0] < LEAST_HALOS_TO_PEEL * depth)
-                break;
-            int64_t cut = side ? box->high[0] - depth : box->low[0] + depth;
-            *(side ? &end.low[0] : &end.high[0]) = cut;
-            if (blocks_own_all_of(blocks, box_grow(end, (int64_t[]){depth, 0, 0})))
-                continue;
-            *(side ? &box->high[0] : &box->low[0]) = cut;
-            vec_push(region, end);
-        }
-    }
-}
-
-static void cut_pass(struct frame *frame, const struct driver *driver, const struct pass *pass, bool peels,
-                     box_list *tiles)
+/* A corner may be computed that no halo reaches into, so its blocks are added here. */
+static bool cut_pass(struct frame *frame, struct driver *driver, const struct pass *pass, box_list *tiles,
+                     struct fault *fault)
 {
     box_list region = region_of(frame, driver, pass);
-    if (peels)
-        peel_ends(&driver->blocks, frame->steps * driver->model->plan->step_radius[0], &region);
     struct estimate estimate = tiling_cut(driver, pass, &region, tiles);
     frame->expected.updates += estimate.updates;
     frame->expected.spill_ns += estimate.spill_ns;
     frame->expected.overhead_ns += estimate.overhead_ns + estimate.launch_ns * estimate.threads;
+    box_list_subtract(&region, &driver->blocks.boxes);
+    bool ok = blocks_add_ghosts(&driver->blocks, &region, fault);
     vec_free(&region);
+    return ok;
 }
 
 static bool run_part(struct frame *frame, struct driver *driver, const struct pass *pass,
-                     const box_list *tiles, struct work_done *done, struct fault *fault)
+                     const box_list *tiles, struct gn_findings *findings, struct work_done *done,
+                     struct fault *fault)
 {
-    int64_t took_us = run_tiles(driver, pass, tiles, &frame->findings, fault);
+    int64_t took_us = run_tiles(driver, pass, tiles, findings, fault);
     if (took_us < 0)
         return false;
     done->busy_us += tiles->count ? driver->pace->lasted_us : 0;
@@ -177,10 +163,42 @@ void frame_reset(struct frame *frame, const struct driver *driver)
     frame->depths = tiling_depths(driver);
 }
 
+static void drop_passes(struct frame *frame)
+{
+    vec_each (begun, &frame->begun_passes) {
+        vec_free(&begun->inner);
+        vec_free(&begun->outer);
+    }
+    frame->begun_passes.count = 0;
+}
+
 void frame_free(struct frame *frame)
 {
-    vec_free(&frame->inner);
-    vec_free(&frame->outer);
+    drop_passes(frame);
+    vec_free(&frame->begun_passes);
+}
+
+/* A pass that has found something is run again to explain it, so no later one may overwrite its input. */
+static bool run_interior(struct frame *frame, struct driver *driver, double share, struct work_done *done,
+                         struct fault *fault)
+{
+    struct interior interior = {0};
+    double updates = share * (double)(driver->blocks.owned_cells * frame->steps);
+    for (int64_t number = 0; number < frame->passes && updates > 0; number++) {
+        struct pass pass = pass_of(frame, driver, number);
+        vec_push(&frame->begun_passes, (struct begun_pass){0});
+        struct begun_pass *begun = vec_last(&frame->begun_passes);
+        if (!cut_pass(frame, driver, &pass, &begun->outer, fault))
+            return false;
+        bool is_whole = interior_take(&interior, driver, &pass, updates / (double)pass.steps, &begun->outer,
+                                      &begun->inner);
+        if (!run_part(frame, driver, &pass, &begun->inner, &begun->findings, done, fault))
+            return false;
+        if (!is_whole || !begun->inner.count || begun->findings.bad || begun->findings.not_finite)
+            break;
+        updates -= (double)(box_list_cells(&begun->inner) * pass.steps);
+    }
+    return true;
 }
 
 bool frame_inner(struct frame *frame, struct driver *driver, const struct work *work, struct work_done *done,
@@ -195,48 +213,41 @@ bool frame_inner(struct frame *frame, struct driver *driver, const struct work *
     frame->steps = steps;
     frame->passes =
         max64((steps + depths->pass_steps / 2) / depths->pass_steps, divide_up(steps, depths->most_steps));
-    frame->findings = (struct gn_findings){0};
     frame->expected = (struct estimate){0};
     frame->took_ns = 0;
-    frame->inner.count = frame->outer.count = 0;
-
-    struct pass pass = pass_of(frame, driver, 0);
-    box_list tiles = {0};
-    cut_pass(frame, driver, &pass, !work->halos_are_early, &tiles);
-    vec_each (tile, &tiles) {
-        box_list *list =
-            blocks_own_all_of(&driver->blocks, box_grow(*tile, pass.depth)) ? &frame->inner : &frame->outer;
-        vec_push(list, *tile);
-    }
-    /* Two launches that each leave threads idle would cost more than the overlap saves. */
-    int64_t fewest = min64((int64_t)frame->inner.count, (int64_t)frame->outer.count);
-    if (frame->outer.count && (work->halos_are_early || fewest < driver->threads)) {
-        box_list all = tiles;
-        tiles = frame->outer;
-        frame->outer = all;
-        frame->inner.count = 0;
-    }
-    vec_free(&tiles);
+    drop_passes(frame);
     return program_prepare(&driver->program, step, steps, &frame->control_findings, fault) &&
-           run_part(frame, driver, &pass, &frame->inner, done, fault);
+           run_interior(frame, driver, work->inner_share, done, fault);
 }
 
 /* A bad read in STAGE(control) spoils the steps after it, so it counts unless a stage's came no later. */
-static bool check_pass(struct frame *frame, struct driver *driver, const struct pass *pass,
-                       struct fault *fault)
+static bool check_pass(const struct frame *frame, struct driver *driver, const struct pass *pass,
+                       struct gn_findings findings, const box_list *tiles, struct fault *fault)
 {
     const struct model *model = driver->model;
-    int64_t last = frame->findings.bad ? frame->findings.bad_order / pass->stages : pass->steps;
+    int64_t last = findings.bad ? findings.bad_order / pass->stages : pass->steps;
     if (frame->control_findings.bad && frame->control_findings.bad_order < pass->steps_in + last)
         return blame_bad_read(model, model->control, frame->step + frame->control_findings.bad_order,
                               frame->control_findings.bad, fault);
-    if (!check_reads(model, pass, frame->findings, fault))
-        return false;
-    if (!frame->findings.not_finite)
-        return true;
-    vec_each (tile, &frame->inner)
-        vec_push(&frame->outer, *tile);
-    return blame_not_finite(driver, pass, &frame->outer, fault);
+    return check_reads(model, pass, findings, fault) &&
+           (!findings.not_finite || blame_not_finite(driver, pass, tiles, fault));
+}
+
+static bool finish_pass(struct frame *frame, struct driver *driver, int64_t number, struct work_done *done,
+                        struct fault *fault)
+{
+    struct pass pass = pass_of(frame, driver, number);
+    struct begun_pass fresh = {0};
+    struct begun_pass *begun =
+        number < (int64_t)frame->begun_passes.count ? &frame->begun_passes.at[number] : &fresh;
+    bool is_inner_at_fault = begun->findings.not_finite;
+    bool ok = (begun != &fresh || cut_pass(frame, driver, &pass, &fresh.outer, fault)) &&
+              run_part(frame, driver, &pass, &begun->outer, &begun->findings, done, fault);
+    for (size_t n = 0; is_inner_at_fault && n < begun->inner.count; n++)
+        vec_push(&begun->outer, begun->inner.at[n]);
+    ok = ok && check_pass(frame, driver, &pass, begun->findings, &begun->outer, fault);
+    vec_free(&fresh.outer);
+    return ok;
 }
 
 /* The outer cache is shared with other programs, so no model knows its speed. A frame that spills into it
@@ -265,10 +276,8 @@ static void learn(struct frame *frame, struct driver *driver)
         driver->update_ns += weight * (stages_ns / frame->expected.updates - driver->update_ns);
     }
     int64_t run = ++frame->frames_run;
-    if (!(run & (run - 1)) || run % FRAMES_PER_CHOICE == 0 || frame->took_ns > LONG_FRAME_NS) {
-        model_narrow(driver->model);
+    if (!(run & (run - 1)) || run % FRAMES_PER_CHOICE == 0 || frame->took_ns > LONG_FRAME_NS)
         frame->depths = tiling_depths(driver);
-    }
 }
 
 bool frame_outer(struct frame *frame, struct driver *driver, struct work_done *done, struct fault *fault)
@@ -276,17 +285,10 @@ bool frame_outer(struct frame *frame, struct driver *driver, struct work_done *d
     if (!frame->begun)
         return state_refuse("no frame has begun", fault);
     frame->begun = false;
-    for (int64_t number = 0; number < frame->passes; number++) {
-        struct pass pass = pass_of(frame, driver, number);
-        if (number) {
-            frame->inner.count = frame->outer.count = 0;
-            cut_pass(frame, driver, &pass, false, &frame->outer);
-        }
-        if (!run_part(frame, driver, &pass, &frame->outer, done, fault) ||
-            !check_pass(frame, driver, &pass, fault))
+    for (int64_t number = 0; number < frame->passes; number++)
+        if (!finish_pass(frame, driver, number, done, fault))
             return false;
-        driver->blocks.generation = pass.to_generation;
-    }
+    driver->blocks.generation = (driver->blocks.generation + frame->passes) % 2;
     program_advance(&driver->program);
     learn(frame, driver);
     done->best_steps = frame->depths.frame_steps;

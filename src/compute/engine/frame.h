@@ -11,8 +11,8 @@
 struct frame {
     bool begun;
     int64_t step, steps, passes;
-    box_list inner, outer; /* the first pass's tiles: those that need no halo, and the rest */
-    struct gn_findings findings, control_findings;
+    VEC(struct begun_pass) begun_passes; /* those whose interior has run ahead of the halos */
+    struct gn_findings control_findings;
 
     struct estimate expected; /* summed over the frame's passes */
     double took_ns;           /* on one thread */

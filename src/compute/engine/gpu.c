@@ -116,11 +116,14 @@ static bool move_cells(struct gpu *gpu, cl_mem dense, struct gn_transfer transfe
     return ok;
 }
 
-static struct gn_transfer transfer_of(size_t field, const struct slice *cells, int64_t generation,
-                                      bool into_blocks)
+static struct gn_transfer transfer_of(const struct portion *portion, int64_t generation, bool into_blocks)
 {
-    struct gn_transfer transfer = {
-        .field = (int64_t)field, .generation = generation, .into_blocks = into_blocks};
+    const struct slice *cells = &portion->cells;
+    struct gn_transfer transfer = {.field = (int64_t)portion->field,
+                                   .generation = generation,
+                                   .component = portion->component,
+                                   .components = portion->components,
+                                   .into_blocks = into_blocks};
     memcpy(transfer.start, cells->start, sizeof transfer.start);
     memcpy(transfer.stride, cells->stride, sizeof transfer.stride);
     memcpy(transfer.count, cells->count, sizeof transfer.count);
@@ -140,7 +143,7 @@ static void copy_pieces(const struct gpu *gpu, uint8_t *staged, bool into_blocks
     vec_each (piece, &gpu->pieces) {
         const struct job_field *field = &gpu->base.model->job->fields[piece->transfer.field];
         int64_t bytes = piece->transfer.pitch[0] * type_bytes(field->type);
-        for (int64_t q = 0; q < field->components; q++) {
+        for (int64_t q = 0; q < piece->transfer.components; q++) {
             uint8_t *mine = staged + piece->transfer.offset + q * bytes,
                     *theirs = piece->bytes + q * piece->component_bytes;
             memcpy(into_blocks ? mine : theirs, into_blocks ? theirs : mine, (size_t)bytes);
@@ -178,13 +181,13 @@ static bool stage_piece(struct gpu *gpu, struct piece piece, struct fault *fault
     const struct model *model = gpu->base.model;
     struct gn_transfer *transfer = &piece.transfer;
     set_pitch(transfer->pitch, transfer->count);
-    int64_t bytes = divide_up(transfer->pitch[0] * model->fields[transfer->field].bytes, 8) * 8;
+    int64_t size = type_bytes(model->job->fields[transfer->field].type);
+    int64_t bytes = divide_up(transfer->pitch[0] * transfer->components * size, 8) * 8;
     if (bytes > STAGING_BYTES || max64(transfer->count[0], transfer->count[1]) > LONGEST_OUTER_SIDE) {
         int axis = transfer->count[0] > 1 ? 0 : transfer->count[1] > 1 ? 1 : 2;
         int64_t half = transfer->count[axis] / 2;
         struct piece rest = piece;
-        rest.bytes += transfer->pitch[0] / transfer->count[axis] * half *
-                      type_bytes(model->job->fields[transfer->field].type);
+        rest.bytes += transfer->pitch[0] / transfer->count[axis] * half * size;
         rest.transfer.start[axis] += half * transfer->stride[axis];
         rest.transfer.count[axis] -= half;
         transfer->count[axis] = half;
@@ -206,10 +209,9 @@ static bool gpu_transfer(struct driver *driver, const portion_list *portions, in
         return false;
     vec_each (portion, portions) {
         int64_t size = portion_bytes(driver->model, portion);
-        struct piece piece = {
-            .transfer = transfer_of(portion->field, &portion->cells, generation, into_blocks),
-            .bytes = bytes,
-            .component_bytes = size / driver->model->job->fields[portion->field].components};
+        struct piece piece = {.transfer = transfer_of(portion, generation, into_blocks),
+                              .bytes = bytes,
+                              .component_bytes = size / portion->components};
         if (!stage_piece(gpu, piece, fault))
             return false;
         bytes += size;
@@ -248,19 +250,23 @@ static bool gpu_shape(const struct driver *driver, const struct pass *pass, int 
     return false;
 }
 
-/* Gathers all of the area, or scatters the part of it that is the tile. */
+/* Gathers what the pass needs of the tile and its border, or scatters the tile. */
 static bool move_tile(struct gpu *gpu, const struct pass *pass, const struct gn_window *window,
-                      struct box box, bool into_blocks, struct fault *fault)
+                      struct box tile, bool into_blocks, struct fault *fault)
 {
     const struct model *model = gpu->base.model;
-    struct slice cells = slice_of_box(box);
-    int64_t first = (box.low[0] - window->origin[0]) * window->pitch[1] +
-                    (box.low[1] - window->origin[1]) * window->pitch[2] + box.low[2] - window->origin[2];
     for (size_t f = 0; f < model->job->fields_count; f++) {
-        if (into_blocks && !pass_versions(model, pass, f))
+        struct reads moved =
+            into_blocks ? (struct reads){.any = pass_versions(model, pass, f)} : pass_needs(model, pass, f);
+        if (!moved.any)
             continue;
+        struct box box = tile_area(&gpu->base, tile, moved.border);
+        struct portion portion = {
+            .field = f, .components = model->job->fields[f].components, .cells = slice_of_box(box)};
+        int64_t first = (box.low[0] - window->origin[0]) * window->pitch[1] +
+                        (box.low[1] - window->origin[1]) * window->pitch[2] + box.low[2] - window->origin[2];
         struct gn_transfer transfer =
-            transfer_of(f, &cells, into_blocks ? pass->to_generation : pass->from_generation, into_blocks);
+            transfer_of(&portion, into_blocks ? pass->to_generation : pass->from_generation, into_blocks);
         int64_t twin = window->flipped[f / 32] >> f % 32 & 1 ? model->fields[f].twin : 0;
         transfer.offset = window->pitch[0] * (model->fields[f].offset + twin) +
                           first * type_bytes(model->job->fields[f].type);
@@ -292,12 +298,10 @@ static bool sweep_steps(struct gpu *gpu, const struct pass *pass, struct box til
                         struct fault *fault)
 {
     const struct model *model = gpu->base.model;
-    int64_t depth[3] = {pass->depth[0], pass->depth[1], pass->depth[2]};
     for (window->order = 0; window->order < pass->steps * pass->stages; window->order++) {
         int64_t step = window->order / pass->stages, stage = pass->first_stage + window->order % pass->stages;
-        for (int axis = 0; axis < 3; axis++)
-            depth[axis] -= model->stages[stage].radius[axis];
-        struct box area = tile_area(&gpu->base, tile, depth);
+        struct border border = border_add(model->stages[stage].margin, pass->steps - 1 - step, pass->growth);
+        struct box area = tile_area(&gpu->base, tile, border);
         memcpy(window->low, area.low, sizeof window->low);
         memcpy(window->high, area.high, sizeof window->high);
         window->step = pass->step + step;
@@ -324,7 +328,7 @@ static bool run_tile(struct gpu *gpu, const struct pass *pass, struct box tile, 
 {
     const struct model *model = gpu->base.model;
     const struct opencl *cl = gpu->base.cl;
-    struct box area = tile_area(&gpu->base, tile, pass->depth);
+    struct box area = tile_area(&gpu->base, tile, pass->border);
     struct gn_window window = {0};
     set_pitch(window.pitch, slice_of_box(area).count);
     window.pitch[0] = blocks_room(area);
@@ -335,7 +339,7 @@ static bool run_tile(struct gpu *gpu, const struct pass *pass, struct box tile, 
     int64_t terms = pass->totals ? box_cells(tile) * (int64_t)model->job->monitor.values_count : 0;
     return opencl_reserve(cl, &gpu->tile, window.pitch[0] * model->block_cell_bytes, fault) &&
            opencl_reserve(cl, &gpu->terms, terms * (int64_t)sizeof(double), fault) &&
-           move_tile(gpu, pass, &window, area, false, fault) &&
+           move_tile(gpu, pass, &window, tile, false, fault) &&
            sweep_steps(gpu, pass, tile, &window, fault) && move_tile(gpu, pass, &window, tile, true, fault) &&
            (!terms || fold_terms(gpu, box_cells(tile), fault));
 }

@@ -19,7 +19,8 @@ static void add_fields(portion_list *portions, const struct job *job, const bool
     for (size_t f = 0;
          f < job->fields_count && cells.count[0] > 0 && cells.count[1] > 0 && cells.count[2] > 0; f++)
         if (fields[f])
-            vec_push(portions, (struct portion){.field = f, .cells = cells});
+            vec_push(portions,
+                     (struct portion){.field = f, .components = job->fields[f].components, .cells = cells});
 }
 
 static portion_list portions_of_chunk(const struct plan *plan, const struct series *series,
@@ -218,25 +219,34 @@ bool state_export(struct driver *driver, const struct work *work, uint8_t *answe
     return ok;
 }
 
-/* The command's boxes must hold so many bytes, and be all owned or not owned at all. */
+static bool is_inside(const struct plan *plan, const struct halo_part *part)
+{
+    bool inside = part->field >= 0 && part->field < (int64_t)plan->job->fields_count &&
+                  part->components > 0 && part->component >= 0 &&
+                  part->component <= plan->job->fields[part->field].components - part->components;
+    for (int axis = 0; axis < 3; axis++)
+        inside &= lies_in((struct range){part->box.low[axis], part->box.high[axis]},
+                          (struct range){0, plan->layout.shape[axis]});
+    return inside;
+}
+
+/* The command's parts must hold so many bytes, and be all owned or not owned at all. */
 static bool portions_of_halo(const struct driver *driver, const struct work *work, bool owned, int64_t bytes,
                              portion_list *portions, struct fault *fault)
 {
-    const struct plan *plan = driver->model->plan;
-    if (work->steps < 0 || work->steps > JOB_MAX_STEPS || !driver->blocks.table)
+    if (!driver->blocks.table)
         return state_refuse("it belongs to no frame", fault);
-    struct halo_shape halo = plan_halo(plan, work->steps);
-    for (const struct box *box = work->boxes; box && box < work->boxes + work->boxes_count; box++) {
-        for (int axis = 0; axis < 3; axis++)
-            if (!lies_in((struct range){box->low[axis], box->high[axis]},
-                         (struct range){0, plan->layout.shape[axis]}))
-                return state_refuse("one of its boxes is not inside the field", fault);
-        if (blocks_owned_within(&driver->blocks, *box) != (owned ? box_cells(*box) : 0))
+    for (const struct halo_part *part = work->parts; part && part < work->parts + work->parts_count; part++) {
+        if (!is_inside(driver->model->plan, part))
+            return state_refuse("one of its boxes is not inside the field", fault);
+        if (blocks_owned_within(&driver->blocks, part->box) != (owned ? box_cells(part->box) : 0))
             return state_refuse(owned ? "it names cells that are not owned" : "its halo has owned cells",
                                 fault);
-        if (halo.cell_bytes)
-            add_fields(portions, plan->job, halo.fields, slice_of_box(*box));
-        bytes = max64(bytes - box_cells(*box) * halo.cell_bytes, -1);
+        vec_push(portions, (struct portion){.field = (size_t)part->field,
+                                            .component = part->component,
+                                            .components = part->components,
+                                            .cells = slice_of_box(part->box)});
+        bytes = max64(bytes - portion_bytes(driver->model, vec_last(portions)), -1);
     }
     return !bytes || state_refuse("its halo has the wrong size", fault);
 }
@@ -253,9 +263,14 @@ bool state_pack(struct driver *driver, const struct work *work, uint8_t *answer,
 bool state_halo(struct driver *driver, const struct work *work, struct bytes bulk, struct fault *fault)
 {
     portion_list portions = {0};
-    bool ok = portions_of_halo(driver, work, false, (int64_t)bulk.size, &portions, fault) &&
-              blocks_add_ghosts(&driver->blocks, work->boxes, work->boxes_count, fault) &&
-              write_portions(driver, &portions, bulk.data, fault);
+    bool ok = portions_of_halo(driver, work, false, (int64_t)bulk.size, &portions, fault);
+    box_list boxes = {0};
+    for (size_t n = 0; n < work->parts_count; n++)
+        if (!n || memcmp(&work->parts[n].box, vec_last(&boxes), sizeof(struct box)) != 0)
+            vec_push(&boxes, work->parts[n].box);
+    ok = ok && blocks_add_ghosts(&driver->blocks, &boxes, fault) &&
+         write_portions(driver, &portions, bulk.data, fault);
+    vec_free(&boxes);
     vec_free(&portions);
     return ok;
 }
@@ -296,7 +311,9 @@ bool state_probe(struct driver *driver, int64_t step, struct pool *pool, struct 
             struct box cell = {.low = {at[0], at[1], at[2]}, .high = {at[0] + 1, at[1] + 1, at[2] + 1}};
             if (!blocks_owned_within(&driver->blocks, cell))
                 continue;
-            vec_push(&points, (struct portion){.field = (size_t)probe->field, .cells = slice_of_box(cell)});
+            vec_push(&points, (struct portion){.field = (size_t)probe->field,
+                                               .components = components,
+                                               .cells = slice_of_box(cell)});
             for (int64_t q = 0; q < components; q++)
                 sample->probe_slots[sample->probe_slots_count++] = slot + q;
             if (points.count == POINTS_AT_ONCE)

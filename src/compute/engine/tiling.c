@@ -56,27 +56,27 @@ static void count_parts(const struct driver *driver, const struct pass *pass, co
     }
 }
 
-/* The length of an axis's parts together, each with a border of this depth where it has a neighbour. */
+/* The length of an axis's parts together, each with a border of these depths where it has a neighbour. */
 static double bordered_length(const struct driver *driver, struct box box, int axis, int64_t parts,
-                              double depth)
+                              double below, double above)
 {
     const struct layout *layout = &driver->model->plan->layout;
-    int64_t length = length_of(box, axis), sides = 2 * parts;
+    int64_t length = length_of(box, axis);
+    double bordered = (double)length + (double)parts * (below + above);
     if (!layout->periodic[axis])
-        sides -= (box.low[axis] == 0) + (box.high[axis] == layout->shape[axis]);
-    else if (axis >= driver->class->first_wrapped && parts == 1 && length == layout->shape[axis])
-        sides = 0;
-    return (double)length + (double)sides * depth;
+        return bordered - (box.low[axis] == 0) * below - (box.high[axis] == layout->shape[axis]) * above;
+    bool wraps = axis >= driver->class->first_wrapped && parts == 1 && length == layout->shape[axis];
+    return wraps ? (double)length : bordered;
 }
 
 /* The border shrinks evenly over the pass; this takes its mean depth for all of it. */
 static double count_updates(const struct driver *driver, const struct pass *pass, struct box box,
                             const int64_t parts[3])
 {
-    double updates = (double)pass->steps, runs = (double)(pass->steps * pass->stages);
+    double updates = (double)pass->steps;
     for (int axis = 0; axis < 3; axis++)
-        updates *= bordered_length(driver, box, axis, parts[axis],
-                                   (double)pass->depth[axis] * (runs - 1) / runs / 2);
+        updates *= bordered_length(driver, box, axis, parts[axis], (double)pass->computed.below[axis] / 2,
+                                   (double)pass->computed.above[axis] / 2);
     return updates;
 }
 
@@ -108,9 +108,12 @@ static void append_tiles(struct box box, const struct tile_shape *shape, const i
 static struct estimate cut_region(const struct driver *driver, const struct pass *pass,
                                   const struct tile_shape *shape, const box_list *region, box_list *tiles)
 {
-    double read_bytes = (double)driver->model->plan->state.cell_bytes;
-    double written_bytes =
-        (double)driver->model->block_cell_bytes - read_bytes; /* those fields have a twin */
+    const struct model *model = driver->model;
+    double read_bytes = 0, written_bytes = 0;
+    for (size_t f = 0; f < model->job->fields_count; f++) {
+        read_bytes += pass_needs(model, pass, f).any ? (double)model->fields[f].bytes : 0;
+        written_bytes += model->fields[f].is_written ? (double)model->fields[f].bytes : 0;
+    }
     double cells = 0, steps = (double)pass->steps, count = 0;
     vec_each (box, region)
         cells += (double)box_cells(*box);
@@ -122,7 +125,8 @@ static struct estimate cut_region(const struct driver *driver, const struct pass
         count_parts(driver, pass, shape, *box, llround(wanted * (double)box_cells(*box) / cells), parts);
         double computed = count_updates(driver, pass, *box, parts), loaded = 1;
         for (int axis = 0; axis < 3; axis++)
-            loaded *= bordered_length(driver, *box, axis, parts[axis], (double)pass->depth[axis]);
+            loaded *= bordered_length(driver, *box, axis, parts[axis], (double)pass->border.below[axis],
+                                      (double)pass->border.above[axis]);
         estimate.updates += computed;
         estimate.spill_ns += computed * shape->spill_ns;
         estimate.overhead_ns +=
@@ -198,7 +202,7 @@ struct depths tiling_depths(const struct driver *driver)
             depths.frame_steps = steps;
         }
     }
-    if (driver->blocks.owned_cells == plan->cells || !plan_halo(plan, 1).cell_bytes) {
+    if (driver->blocks.owned_cells == plan->cells || border_is_empty(model->footprint->growth)) {
         int64_t passes = (int64_t)(LONE_FRAME_NS / pass_step_ns) / depths.pass_steps;
         depths.frame_steps = depths.pass_steps * clamp64(passes, 1, LONGEST_FRAME_STEPS / depths.pass_steps);
     }

@@ -15,14 +15,19 @@ static bool check_fit(const struct program *program, struct fault *fault)
     return true;
 }
 
+const char *program_flags(const struct job *job)
+{
+    return job->fast_math ? "-cl-std=CL1.2 -cl-mad-enable -cl-denorms-are-zero"
+                          : "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt";
+}
+
 static bool compile(struct program *program, const struct driver_source *driver, struct pool *pool,
                     struct fault *fault)
 {
     const struct model *model = program->model;
     char *source = source_write(model, &program->usage, driver);
-    const char *flags = model->job->fast_math ? "-cl-std=CL1.2 -cl-mad-enable -cl-denorms-are-zero"
-                                              : "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt";
-    program->handle = opencl_build(program->cl, source, flags, pool, &program->log, fault);
+    program->handle =
+        opencl_build(program->cl, source, program_flags(model->job), pool, &program->log, fault);
     free(source);
     if (!program->handle && fault->kind == FAULT_COMPILE)
         return fault_set(fault, FAULT_COMPILE, "the kernel does not compile:\n%s",

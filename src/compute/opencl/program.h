@@ -23,6 +23,8 @@ struct program {
     bool row_is_current;
 };
 
+/* For the compiler. */
+const char *program_flags(const struct job *job);
 /* Builds it and tests the device. The program starts zeroed; free it even if this fails. */
 bool program_build(struct program *program, const struct opencl *cl, const struct model *model,
                    const struct driver_source *driver, struct pool *pool, struct fault *fault);

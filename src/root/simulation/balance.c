@@ -1,6 +1,7 @@
 #include "root/simulation/balance.h"
 
 #include "control/orders.h"
+#include "job/footprint.h"
 #include "jobtable/transitions.h"
 #include "partition/cost.h"
 #include "root/state/allocation.h"
@@ -161,6 +162,8 @@ static void assign(struct balance *balance, part_list *parts, const struct array
         if (!part->had_cells)
             continue;
         const char *name = pool_text(&pool, graph_find(grid->peers->graph, part->node)->name);
+        struct bytes survey = grid_node_report(grid, part->node)->device_reports[part->device].survey;
+        next.survey = footprint_join(survey, next.subdomains_count ? next.survey : survey, &pool);
         shares[next.subdomains_count] = (struct share){.name = name, .cells = part->had_cells};
         next.subdomains[next.subdomains_count++] =
             (struct subdomain){.node = part->node, .device = part->device, .end = part->end};

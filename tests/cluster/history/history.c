@@ -53,6 +53,7 @@ static struct recipe draw_recipe(struct world *world, int64_t most_steps, int64_
     recipe.checkpoint_every_us = perhaps(world, 0.9, duration_us / 10, duration_us / 2);
     recipe.copies = perhaps(world, 0.2, 1, 3);
     recipe.best_steps = world_between(world, 1, 5);
+    recipe.streams = world_chance(world, 0.5);
     recipe.compile_us = world_spread(world, MILLISECOND, 300 * MILLISECOND);
     return recipe;
 }

@@ -90,6 +90,24 @@ static struct buf *encode(const struct recipe *recipe, int64_t blocks)
     return codec_encode(&job_codec, &job);
 }
 
+/* The offsets of D3Q19, from its second on, and over again. The monitor reads the cell itself. */
+static struct bytes survey_streams(const struct plan *plan, struct pool *pool)
+{
+    static const int8_t directions[][3] = {{1, 0, 0}, {0, 1, 0},  {0, 0, 1}, {1, 1, 0},  {1, -1, 0},
+                                           {1, 0, 1}, {1, 0, -1}, {0, 1, 1}, {0, 1, -1}, {0, 0, 0}};
+    size_t components = (size_t)plan->job->fields->components, size = 2 * components * SURVEY_SIDES;
+    uint8_t *survey = memset(pool_alloc(pool, size, 1), SURVEY_ZERO, size);
+    for (size_t q = 0; q < components; q++) {
+        for (size_t axis = 0; axis < 3; axis++) {
+            int64_t offset =
+                directions[q / 2 % COUNT_OF(directions)][axis] * (q % 2 ? -1 : 1) * plan->job->radius[axis];
+            survey[q * SURVEY_SIDES + axis] = (uint8_t)(SURVEY_ZERO - offset);
+            survey[q * SURVEY_SIDES + 3 + axis] = (uint8_t)(SURVEY_ZERO + offset);
+        }
+    }
+    return (struct bytes){.data = survey, .size = size};
+}
+
 struct workload *workloads_add(struct workloads *workloads, const struct recipe *recipe)
 {
     int64_t cell_bytes = type_bytes(TYPE_F32) * max64(recipe->components, 1);
@@ -108,6 +126,9 @@ struct workload *workloads_add(struct workloads *workloads, const struct recipe 
     assert(job);
     workload->identity = job_identity(job);
     workload->plan = plan_make(job, &workload->pool);
+    struct bytes survey =
+        recipe->streams ? survey_streams(workload->plan, &workload->pool) : (struct bytes){0};
+    workload->footprint = footprint_make(workload->plan, survey, &workload->pool);
     workload->outputs = outputs_list(job, &workload->pool);
     if (job->monitor.has_until)
         workload->last_step = min64(job->steps, next_multiple(recipe->until_step - 1, job->monitor.every));

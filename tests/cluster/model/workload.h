@@ -4,8 +4,8 @@
 
 #include "base/map.h"
 #include "base/random.h"
+#include "job/footprint.h"
 #include "job/outputs.h"
-#include "job/plan.h"
 #include "proto/record.h"
 
 /* Zero leaves a feature out. */
@@ -13,6 +13,7 @@ struct recipe {
     int64_t shape[3];
     int64_t steps, components, radius;
     bool is_periodic, has_input;
+    bool streams; /* each component is read at one offset, as in a lattice Boltzmann model */
     int64_t monitor_every;
     bool feeds_kernel;
     int64_t until_step; /* the monitor ends the job at its first sample from here on */
@@ -30,6 +31,7 @@ struct workload {
     struct buf *spec;
     uint64_t spec_hash, identity;
     const struct plan *plan;
+    const struct footprint *footprint;
     struct outputs outputs;
     int64_t last_step;
     double *updates; /* of cells, in all attempts at jobs with this identity */

@@ -2,11 +2,11 @@
 #include "world/world.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum { YIELDED_SLOWDOWN = 3 };
 #define COMMAND_US 20
 #define COPY_BYTES_PER_US 4000
-#define INNER_SHARE 0.7
 
 struct command_due {
     struct packet packet;
@@ -53,26 +53,9 @@ static bool require_state(struct turn *turn, struct range blocks)
            require(turn, !worker->frame_steps, "a frame is half done");
 }
 
-static uint64_t hash_boxes(const struct box *boxes, size_t count, int64_t steps)
+static uint64_t hash_parts(const struct halo_part *parts, size_t count, int64_t steps)
 {
-    return hash_pair(hash_bytes(boxes, count * sizeof *boxes), (uint64_t)steps);
-}
-
-static void subtract_all(box_list *boxes, const box_list *holes)
-{
-    box_list rest = {0};
-    vec_each (hole, holes) {
-        for (size_t i = boxes->count; i-- > 0;) {
-            if (box_is_empty(box_intersect(boxes->at[i], *hole)))
-                continue;
-            box_subtract(boxes->at[i], *hole, &rest);
-            boxes->at[i] = boxes->at[--boxes->count];
-        }
-        vec_each (box, &rest)
-            vec_push(boxes, *box);
-        rest.count = 0;
-    }
-    vec_free(&rest);
+    return hash_pair(hash_bytes(parts, count * sizeof *parts), (uint64_t)steps);
 }
 
 /* Geometry repeats frame after frame, so each question is worked out once. */
@@ -87,33 +70,55 @@ static bool is_new_question(struct turn *turn, uint64_t question)
     return is_new;
 }
 
-/* Works the needed cells out afresh, and not as src/step/halo.c does. Returns how many were given. */
-static int64_t use_halo(struct turn *turn, int64_t steps)
+/* Works the needed cells out afresh, and not as src/step/halo.c does. */
+static void require_halo_of(struct turn *turn, const box_list *own, int64_t component, int64_t steps)
+{
+    struct border border = footprint_needs(turn->job->footprint, (size_t)component, steps).border;
+    box_list missing = {0}, given = {0};
+    vec_each (box, own)
+        layout_wrap(&turn->plan->layout, box_grow(*box, border), &missing);
+    vec_each (part, &turn->worker->halo)
+        if (range_has((struct range){part->component, part->component + part->components}, component))
+            vec_push(&given, part->box);
+    box_list_subtract(&missing, own);
+    box_list_subtract(&missing, &given);
+    require(turn, !missing.count, "cells of its halo are missing");
+    vec_free(&missing);
+    vec_free(&given);
+}
+
+static void use_halo(struct turn *turn, int64_t steps)
 {
     struct worker *worker = turn->worker;
     require(turn, !worker->halo.count || worker->halo_steps == steps, "its halo is for another frame");
-    if (is_new_question(turn, hash_boxes(worker->halo.at, worker->halo.count, steps))) {
-        struct halo_shape shape = plan_halo(turn->plan, steps);
-        box_list own = {0}, missing = {0};
+    if (is_new_question(turn, hash_parts(worker->halo.at, worker->halo.count, steps))) {
+        box_list own = {0};
         layout_boxes(&turn->plan->layout, worker->owned, &own);
-        vec_each (box, &own)
-            layout_wrap(&turn->plan->layout, box_grow(*box, shape.depth), &missing);
-        subtract_all(&missing, &own);
-        subtract_all(&missing, &worker->halo);
-        require(turn, !missing.count, "cells of its halo are missing");
+        for (int64_t q = 0; q < turn->plan->job->fields->components; q++)
+            require_halo_of(turn, &own, q, steps);
         vec_free(&own);
-        vec_free(&missing);
     }
-    int64_t cells = 0;
-    vec_each (box, &worker->halo)
-        cells += box_cells(*box);
     worker->halo.count = 0;
-    return cells;
+}
+
+/* The cells in a border of one step around the subdomain, and so in as deep a skin inside it. */
+static void measure_surface(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    const struct layout *layout = &turn->plan->layout;
+    box_list halo = {0};
+    layout_halo(layout, (struct range){0, worker->owned.begin}, worker->owned, turn->job->footprint->growth,
+                &halo);
+    layout_halo(layout, (struct range){worker->owned.end, layout->blocks}, worker->owned,
+                turn->job->footprint->growth, &halo);
+    worker->surface = (double)box_list_cells(&halo);
+    vec_free(&halo);
 }
 
 static void load(struct turn *turn)
 {
     turn->done.best_steps = turn->job->recipe.best_steps;
+    turn->done.survey = turn->job->footprint->survey;
     turn->takes_us =
         world_between(turn->world, turn->job->recipe.compile_us / 2, turn->job->recipe.compile_us);
 }
@@ -128,6 +133,7 @@ static void own(struct turn *turn)
     range_set_remove(&worker->filled, (struct range){max64(blocks.begin, blocks.end), INT64_MAX});
     worker->halo.count = 0;
     worker->frame_steps = 0;
+    measure_surface(turn);
     require(turn,
             worker->cells * plan_memory_per_cell(turn->plan) <=
                 worker->machine->devices[worker->device].memory,
@@ -174,14 +180,14 @@ static void pack(struct turn *turn)
 {
     struct worker *worker = turn->worker;
     const struct work *work = turn->work;
-    uint64_t halo = hash_boxes(work->boxes, work->boxes_count, work->steps);
+    uint64_t halo = hash_parts(work->parts, work->parts_count, work->steps);
     require_state(turn, worker->owned);
     if (is_new_question(turn, ~halo)) {
         box_list own = {0}, foreign = {0};
         layout_boxes(&turn->plan->layout, worker->owned, &own);
-        for (size_t i = 0; i < work->boxes_count; i++)
-            vec_push(&foreign, work->boxes[i]);
-        subtract_all(&foreign, &own);
+        for (size_t i = 0; i < work->parts_count; i++)
+            vec_push(&foreign, work->parts[i].box);
+        box_list_subtract(&foreign, &own);
         require(turn, !foreign.count, "it does not own those cells");
         vec_free(&own);
         vec_free(&foreign);
@@ -201,14 +207,14 @@ static void take_halo(struct turn *turn)
     const struct data_label *given = fake_data_read(turn->given);
     if (!require(turn,
                  given && given->job == turn->job &&
-                     given->halo == hash_boxes(work->boxes, work->boxes_count, work->steps),
+                     given->halo == hash_parts(work->parts, work->parts_count, work->steps),
                  "the transfer holds other cells"))
         return;
     require(turn, given->step == worker->step, "the transfer is of another step");
     require(turn, given->attempt == worker->attempt || !given->attempt || !worker->attempt,
             "the transfer is from a device in another attempt");
-    for (size_t i = 0; i < work->boxes_count; i++)
-        vec_push(&worker->halo, work->boxes[i]);
+    for (size_t i = 0; i < work->parts_count; i++)
+        vec_push(&worker->halo, work->parts[i]);
     worker->halo_steps = work->steps;
 }
 
@@ -236,7 +242,8 @@ static void begin_frame(struct turn *turn)
     worker->frame_steps = work->steps;
     worker->frame_pace = (worker->has_yielded ? YIELDED_SLOWDOWN : 1) *
                          (1 + worker->noise * (2 * random_unit(&turn->world->random) - 1));
-    worker->inner_share = work->halos_are_early ? 0 : INNER_SHARE;
+    double interior = 1 - worker->surface * (double)work->steps / (double)worker->cells;
+    worker->inner_share = fmax(fmin(work->inner_share, interior), 0);
     compute(turn, worker->inner_share * (double)(worker->cells * work->steps));
 }
 
@@ -246,7 +253,8 @@ static void end_frame(struct turn *turn)
     int64_t steps = turn->work->steps;
     require(turn, worker->frame_steps == steps && worker->step == turn->work->step,
             "that frame was not begun");
-    double overlap = (double)(use_halo(turn, steps) * (steps - 1)) / 2;
+    use_halo(turn, steps);
+    double overlap = worker->surface * (double)(steps * (steps - 1)) / 2;
     compute(turn, (1 - worker->inner_share) * (double)(worker->cells * steps) + overlap);
     turn->world->observer->on_frame(worker, steps);
     worker->step += steps;

@@ -29,7 +29,8 @@ struct worker {
     int64_t frame_steps; /* between INNER and OUTER; else 0 */
     double frame_pace;
     double inner_share; /* of this frame, done before its halos */
-    box_list halo;
+    double surface;
+    VEC(struct halo_part) halo;
     int64_t halo_steps;
 };
 

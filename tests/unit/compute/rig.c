@@ -1,5 +1,7 @@
 #include "rig.h"
 
+#include "step/halo.h"
+
 #include <check.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -66,6 +68,7 @@ bool rig_load(struct rig *rig, const char *yaml, int count)
         ok = rig_command(rig, rig->count, (struct work){WORK_LOAD}, (struct bytes){spec->data, spec->size},
                          NULL);
     }
+    rig->footprint = footprint_make(rig->plan, rig->done.survey, &rig->pool);
     buf_unref(spec);
     return ok;
 }
@@ -73,7 +76,7 @@ bool rig_load(struct rig *rig, const char *yaml, int count)
 bool rig_init(struct rig *rig)
 {
     int64_t blocks = rig->plan->layout.blocks;
-    rig->step = 0;
+    rig->step = rig->constant_steps = 0;
     for (int e = 0; e < rig->count; e++) {
         rig->owned[e] = (struct range){blocks * e / rig->count, blocks * (e + 1) / rig->count};
         if (!order(rig, e, (struct work){WORK_OWN, rig->owned[e]}) ||
@@ -111,6 +114,7 @@ bool rig_split(struct rig *rig, const int64_t *cuts)
     struct bytes chunks[RIG_MOST_ENGINES];
     struct range before[RIG_MOST_ENGINES];
     int count = rig->count;
+    rig->constant_steps = 0;
     for (int e = 0; e < count; e++)
         chunks[e] = export_blocks(rig, e, &rig->plan->state, before[e] = rig->owned[e]);
     for (int e = 0; e < count; e++) {
@@ -126,49 +130,63 @@ bool rig_split(struct rig *rig, const int64_t *cuts)
     return true;
 }
 
-struct halo {
+struct packed {
+    int taker;
     struct work work;
     uint8_t *bytes;
 };
 
-static bool pack(struct rig *rig, int giver, int taker, int64_t steps, struct halo *halo)
+typedef VEC(struct packed) packed_list;
+
+static bool pack_halos(struct rig *rig, int64_t steps, packed_list *packed)
 {
-    struct halo_shape shape = plan_halo(rig->plan, steps);
-    box_list boxes = {0};
-    if (giver != taker && shape.cell_bytes)
-        layout_halo(&rig->plan->layout, rig->owned[giver], rig->owned[taker], shape.depth, &boxes);
-    halo->work =
-        (struct work){WORK_PACK, .boxes = pool_copy(&rig->pool, boxes.at, boxes.count, sizeof *boxes.at),
-                      .boxes_count = boxes.count, .steps = steps};
-    vec_each (box, &boxes)
-        halo->work.answer_bytes += box_cells(*box) * shape.cell_bytes;
-    vec_free(&boxes);
-    halo->bytes = mem_resize(NULL, (size_t)halo->work.answer_bytes, 1);
-    return !halo->work.boxes_count || rig_command(rig, giver, halo->work, (struct bytes){0}, halo->bytes);
+    struct subdomain subdomains[RIG_MOST_ENGINES];
+    struct halo_request request = {steps, .has_constants = !steps || steps > rig->constant_steps};
+    size_t count = 0;
+    bool ok = true;
+    rig->constant_steps = max64(rig->constant_steps, steps);
+    for (int e = 0; e < rig->count; e++)
+        if (range_length(rig->owned[e]))
+            subdomains[count++] = (struct subdomain){.device = e, .end = rig->owned[e].end};
+    for (size_t s = 0; s < count; s++) {
+        struct halo halo = {0};
+        int giver = (int)subdomains[s].device;
+        halo_plan(&halo, rig->footprint, subdomains, count, rig->owned[giver], request);
+        vec_each (out, &halo.out) {
+            struct work work = {
+                WORK_PACK, .parts = pool_copy(&rig->pool, out->parts, out->parts_count, sizeof *out->parts),
+                .parts_count = out->parts_count, .answer_bytes = out->bytes};
+            vec_push(packed, (struct packed){(int)out->peer.device, work, mem_zeroed((size_t)out->bytes, 1)});
+            ok = ok && rig_command(rig, giver, work, (struct bytes){0}, vec_last(packed)->bytes);
+        }
+        halo_free(&halo);
+    }
+    return ok;
 }
 
-static bool exchange_halos(struct rig *rig, int64_t steps)
+/* Frees them, also if nothing is to be delivered. */
+static bool deliver_halos(struct rig *rig, packed_list *packed, bool ok)
 {
-    bool ok = true;
-    for (int pair = 0; ok && pair < rig->count * rig->count; pair++) {
-        struct halo halo;
-        ok = pack(rig, pair / rig->count, pair % rig->count, steps, &halo);
-        struct bytes bulk = {halo.bytes, (size_t)halo.work.answer_bytes};
-        halo.work.op = WORK_HALO;
-        ok = ok && (!bulk.size || rig_command(rig, pair % rig->count, halo.work, bulk, NULL));
-        free(halo.bytes);
+    vec_each (halo, packed) {
+        halo->work.op = WORK_HALO;
+        ok = ok && rig_command(rig, halo->taker, halo->work,
+                               (struct bytes){halo->bytes, (size_t)halo->work.answer_bytes}, NULL);
+        free(halo->bytes);
     }
+    vec_free(packed);
     return ok;
 }
 
 bool rig_frame(struct rig *rig, int64_t steps)
 {
-    bool ok = true;
+    static const double shares[] = {1, 0.4, 0};
+    packed_list packed = {0};
+    bool ok = pack_halos(rig, steps, &packed);
     for (int e = 0; ok && e < rig->count; e++)
         ok = order(rig, e,
                    (struct work){WORK_INNER, .step = rig->step, .steps = steps,
-                                 .halos_are_early = (rig->step + e) % 3 == 2});
-    ok = ok && exchange_halos(rig, steps);
+                                 .inner_share = shares[(rig->step + e) % 3]});
+    ok = deliver_halos(rig, &packed, ok);
     for (int e = 0; ok && e < rig->count; e++)
         ok = order(rig, e, (struct work){WORK_OUTER});
     rig->step += steps;
@@ -179,7 +197,8 @@ bool rig_sample(struct rig *rig, double *values, double *probes)
 {
     const struct job_monitor *monitor = &rig->job->monitor;
     struct reduction *totals = pool_alloc(&rig->pool, monitor->values_count, sizeof *totals);
-    if (!exchange_halos(rig, 0))
+    packed_list packed = {0};
+    if (!deliver_halos(rig, &packed, pack_halos(rig, 0, &packed)))
         return false;
     for (int e = 0; e < rig->count; e++) {
         if (!order(rig, e, (struct work){WORK_SAMPLE, .step = rig->step}))

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "compute/engine/engine.h"
+#include "job/footprint.h"
 #include "job/parse/file.h"
-#include "job/plan.h"
 
 enum { RIG_MOST_ENGINES = 4 };
 
@@ -13,12 +13,14 @@ struct rig {
     struct job_file *file;
     const struct job *job;
     const struct plan *plan;
+    const struct footprint *footprint;
     int count;
     struct engine *engines[RIG_MOST_ENGINES];
     struct range owned[RIG_MOST_ENGINES];
     int64_t step;
-    struct work_done done; /* the last answer, or the first with a fault */
-    const double *table;   /* if set before rig_load, table.npy holds these eight numbers */
+    int64_t constant_steps; /* the longest frame since the last split */
+    struct work_done done;  /* the last answer, or the first with a fault */
+    const double *table;    /* if set before rig_load, table.npy holds these eight numbers */
 };
 
 /* Even rounds of a test use the CPU driver, odd ones the GPU driver. */

@@ -213,7 +213,8 @@ TEST(a_limited_worker_rests_and_shows_that_it_lives)
                           1));
     int64_t began_us = clock_awake(), busy_us = 0, last_us = 0;
     for (signs = 0; atomic_load(&signs) < 2; busy_us += last_us) {
-        EXPECT(rig, rig_command(&rig, 0, (struct work){WORK_INNER, .steps = 20}, (struct bytes){0}, NULL));
+        EXPECT(rig, rig_command(&rig, 0, (struct work){WORK_INNER, .inner_share = 1, .steps = 20},
+                                (struct bytes){0}, NULL));
         ck_assert_int_gt(rig.done.updates, 0);
         last_us = rig.done.busy_us;
         EXPECT(rig, rig_command(&rig, 0, (struct work){WORK_OUTER}, (struct bytes){0}, NULL));

@@ -1,6 +1,5 @@
 /* Random jobs, split at random among several engines, against plain C. ENGINE_TEST_SEED picks other jobs. */
 #include "base/units.h"
-#include "launch.h"
 #include "random_job.h"
 #include "rig.h"
 #include "unit.h"
@@ -75,33 +74,8 @@ TEST_ROUNDS(stages_that_read_one_way_match_plain_c, 3)
                              .is_staggered = true});
 }
 
-/* The cell updates of a second frame of four steps, on one of two engines. */
-static int64_t updates_of(const char *second_stage)
-{
-    struct rig rig = {.options.threads = 1};
-    const char *yaml =
-        pool_format(&rig.pool,
-                    "shape: [32, 32, 32]\nsteps: 9\nradius: 1\nboundary: periodic\nfields: {u: {}}\n"
-                    "stages: [{name: a, writes: [u]}, {name: b, writes: [u]}]\n"
-                    "source: 'STAGE(a) { NEXT(u) = u(1,1,0); } STAGE(b) { %s }'\n",
-                    second_stage);
-    ck_assert_msg(rig_start(&rig, yaml, 2) && rig_frame(&rig, 1) && rig_frame(&rig, 4), "%s", rig.done.text);
-    int64_t updates = rig.done.updates;
-    rig_free(&rig);
-    return updates;
-}
-
-/* A side counts as read even in a branch that no cell has taken yet. */
-TEST(only_sides_that_can_never_be_read_shrink_the_border)
-{
-    rig_use_driver(0);
-    ck_assert_int_lt(updates_of("if (I > 3) NEXT(u) = u(-1,-1,0);"),
-                     updates_of("NEXT(u) = STEP < 7 ? u(-1,-1,0) : u(1,1,0);"));
-}
-
-/* Once b is known not to read ahead, it follows a more closely, and must write further behind. The planes
- * then outgrow the cache at a depth of pass that was chosen before. */
-TEST(a_first_frame_of_many_passes_survives_what_it_learns_of_the_stages)
+/* b follows a closely, and so must write far behind it. Few steps' planes then fit in the cache. */
+TEST(a_frame_of_many_passes_whose_stages_read_less_than_they_may)
 {
     static const char yaml[] =
         "shape: [40, 2, 256]\nsteps: 999\nradius: [16, 0, 0]\nboundary: 0\n"
@@ -117,13 +91,12 @@ TEST(a_first_frame_of_many_passes_survives_what_it_learns_of_the_stages)
     rig_free(&rig);
 }
 
-/* The first field and the last share the survey's bit, and only the last is read below the cell. */
-TEST(more_fields_than_the_survey_has_bits_keep_their_planes)
+TEST(each_of_many_fields_keeps_the_planes_that_it_needs)
 {
-    enum { STEPS = 5, PLANES = 12, PLANE_CELLS = 3 * 32 };
+    enum { FIELDS = 70, STEPS = 5, PLANES = 12, PLANE_CELLS = 3 * 32 };
     struct rig rig = {0};
     const char *fields = "";
-    for (int f = 0; f < GN_FIELD_SIDE_COUNT; f++)
+    for (int f = 0; f < FIELDS; f++)
         fields = pool_format(&rig.pool, "%sf%d: {}, ", fields, f);
     const char *yaml = pool_format(
         &rig.pool,
@@ -135,7 +108,7 @@ TEST(more_fields_than_the_survey_has_bits_keep_their_planes)
     ck_assert_msg(rig_start(&rig, yaml, 1) && rig_frame(&rig, 1) && rig_frame(&rig, STEPS - 1), "%s",
                   rig.done.text);
     const double *first = rig_read(&rig, &rig.plan->state, 0);
-    const double *last = rig_read(&rig, &rig.plan->state, GN_FIELD_SIDE_COUNT);
+    const double *last = rig_read(&rig, &rig.plan->state, FIELDS);
     for (int n = 0; n < PLANES * PLANE_CELLS; n++) {
         ck_assert_int_eq((int)first[n], (n / PLANE_CELLS + STEPS) % PLANES);
         ck_assert_int_eq((int)last[n], (n / PLANE_CELLS + PLANES - STEPS) % PLANES);

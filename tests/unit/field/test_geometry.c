@@ -204,9 +204,9 @@ TEST_ROUNDS(halos_and_neighbours_are_exactly_what_lies_within_the_depth, 120)
         given[cell] &= near[cell];
     }
     box_list halo = {0};
-    layout_halo(&layout, giver, taker, depth, &halo);
+    layout_halo(&layout, giver, taker, border_even(depth), &halo);
     expect_cover(layout.shape, &halo, given, &pool);
-    layout_neighbours(&layout, taker, depth, &neighbours);
+    layout_neighbours(&layout, taker, border_even(depth), &neighbours);
     ck_assert_uint_eq(neighbours.count, wanted.count);
     for (size_t i = 0; i < wanted.count; i++)
         ck_assert(range_equal(neighbours.at[i], wanted.at[i]));

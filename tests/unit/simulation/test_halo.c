@@ -36,7 +36,9 @@ static int64_t cells_around(const struct layout *layout, struct range own, int64
     char *is_near = mem_zeroed((size_t)cells, 1);
     box_list around = {0};
     for (int64_t block = own.begin; block < own.end; block++)
-        layout_wrap(layout, box_grow(layout_block(layout, block), (int64_t[]){depth, depth, depth}), &around);
+        layout_wrap(layout,
+                    box_grow(layout_block(layout, block), border_even((int64_t[]){depth, depth, depth})),
+                    &around);
     vec_each (box, &around)
         for (int64_t i = box->low[0]; i < box->high[0]; i++)
             for (int64_t j = box->low[1]; j < box->high[1]; j++)
@@ -54,21 +56,24 @@ static void check_exchange(const struct plan *plan, const struct subdomain *subd
                            int64_t steps)
 {
     struct halo halos[SUBDOMAINS] = {0};
+    struct pool pool = {0};
+    const struct footprint *footprint = footprint_make(plan, (struct bytes){0}, &pool);
     size_t sent = 0, received = 0;
     for (size_t i = 0; i < count; i++)
-        halo_plan(&halos[i], plan, subdomains, count, subdomains_range(subdomains, i), steps);
+        halo_plan(&halos[i], footprint, subdomains, count, subdomains_range(subdomains, i),
+                  (struct halo_request){steps});
     for (size_t i = 0; i < count; i++) {
         int64_t bytes = 0;
         vec_each (transfer, &halos[i].in) {
             const struct halo_transfer *twin = find_transfer(&halos[transfer->peer.node].out, transfer->key);
             ck_assert_uint_eq(twin->peer.node, i);
-            ck_assert_uint_eq(twin->boxes_count, transfer->boxes_count);
-            ck_assert_mem_eq(twin->boxes, transfer->boxes, transfer->boxes_count * sizeof *transfer->boxes);
+            ck_assert_uint_eq(twin->parts_count, transfer->parts_count);
+            ck_assert_mem_eq(twin->parts, transfer->parts, transfer->parts_count * sizeof *transfer->parts);
             ck_assert_int_le(transfer->bytes, CHUNK_BYTES);
             bytes += transfer->bytes;
         }
-        int64_t cells =
-            cells_around(&plan->layout, subdomains_range(subdomains, i), steps * plan->step_radius[0]);
+        int64_t cells = cells_around(&plan->layout, subdomains_range(subdomains, i),
+                                     steps * plan->job->stages->radius[0]);
         ck_assert_int_eq(bytes, cells * (int64_t)sizeof(float));
         sent += halos[i].out.count;
         received += halos[i].in.count;
@@ -76,6 +81,7 @@ static void check_exchange(const struct plan *plan, const struct subdomain *subd
     ck_assert_uint_eq(sent, received);
     for (size_t i = 0; i < count; i++)
         halo_free(&halos[i]);
+    pool_free(&pool);
 }
 
 TEST_ROUNDS(both_ends_agree_on_transfers_that_hold_each_needed_cell_once, 60)
