@@ -29,6 +29,8 @@ static void add_sample(struct sample *sum, const struct sample *part, const stru
             reduce_merge((struct reduction *)sum->words + v, job->monitor.values[v].op,
                          (const struct reduction *)part->words + v);
     }
+    if (!sum->values_count)
+        sum->values = appended(sum->values, &sum->values_count, part->values, part->values_count);
     if (!sum->scalars_count)
         sum->scalars = appended(sum->scalars, &sum->scalars_count, part->scalars, part->scalars_count);
     size_t probes = part->probe_slots_count == part->probe_values_count ? part->probe_slots_count : 0;
@@ -54,6 +56,7 @@ void progress_set_add(progress_set *set, const struct progress *progress, const 
 static void progress_free(struct progress *progress)
 {
     free(progress->sample.words);
+    free(progress->sample.values);
     free(progress->sample.scalars);
     free(progress->sample.probe_slots);
     free(progress->sample.probe_values);
@@ -77,4 +80,17 @@ void progress_set_free(progress_set *set)
     vec_each (progress, set)
         progress_free(progress);
     vec_free(set);
+}
+
+void sample_read_monitor(const struct sample *sample, const struct job *job, double *columns)
+{
+    const struct job_monitor *monitor = &job->monitor;
+    size_t values = monitor->values_count;
+    for (size_t v = 0; v < values; v++)
+        columns[v] = sample->values_count == values ? sample->values[v]
+                     : sample->words_count == values * REDUCE_WORDS
+                         ? reduce_result((const struct reduction *)sample->words + v, monitor->values[v].op)
+                         : 0;
+    for (size_t s = 0; s < job->scalars_count; s++)
+        columns[values + s] = s < sample->scalars_count ? sample->scalars[s] : 0;
 }

@@ -13,3 +13,6 @@ struct progress *progress_set_find(const progress_set *set, uint64_t attempt, bo
 /* Drops what the root has no more use for. */
 void progress_set_settle(progress_set *set, uint64_t attempt, int64_t windows_done, int64_t next_sample);
 void progress_set_free(progress_set *set);
+
+/* Of a whole sample: the monitor's values, then the scalars. */
+void sample_read_monitor(const struct sample *sample, const struct job *job, double *columns);

@@ -39,9 +39,19 @@ bool outputs_equal(struct outputs a, struct outputs b)
     return equal;
 }
 
-bool job_until_is_met(const struct job_monitor *monitor, double value)
+bool job_until_is_passed(const struct job_monitor *monitor, double value)
 {
     return monitor->until_above ? value > monitor->until_limit : value < monitor->until_limit;
+}
+
+bool job_until_is_met(const struct job_monitor *monitor, int64_t step, const double *values,
+                      const double *scalars)
+{
+    size_t column = (size_t)monitor->until_column;
+    return monitor->has_until && step > 0 &&
+           job_until_is_passed(monitor, column < monitor->values_count
+                                            ? values[column]
+                                            : scalars[column - monitor->values_count]);
 }
 
 static bool tests_same_number(const struct job_monitor *a, const struct job_monitor *b)
@@ -60,5 +70,5 @@ bool job_until_is_no_sooner(const struct job *job, const struct job *other)
     if (!ours->has_until)
         return true;
     return theirs->has_until && ours->every % theirs->every == 0 && tests_same_number(ours, theirs) &&
-           ours->until_above == theirs->until_above && !job_until_is_met(ours, theirs->until_limit);
+           ours->until_above == theirs->until_above && !job_until_is_passed(ours, theirs->until_limit);
 }

@@ -30,6 +30,9 @@ static inline bool job_has_extra_row(const struct job *job)
 }
 
 /* For the value in the column that `until` names. */
-bool job_until_is_met(const struct job_monitor *monitor, double value);
+bool job_until_is_passed(const struct job_monitor *monitor, double value);
+/* For the monitor's sample at this step. */
+bool job_until_is_met(const struct job_monitor *monitor, int64_t step, const double *values,
+                      const double *scalars);
 /* Of two jobs with one identity: whether the `until` of `job` is never met before that of `other`. */
 bool job_until_is_no_sooner(const struct job *job, const struct job *other);

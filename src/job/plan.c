@@ -157,6 +157,19 @@ bool plan_waits_for_monitor(const struct plan *plan)
     return plan->job->monitor.feeds_kernel || plan->job->monitor.has_until;
 }
 
+bool plan_total_due(const struct plan *plan, int64_t step)
+{
+    return plan_waits_for_monitor(plan) && step % plan->job->monitor.every == 0;
+}
+
+bool plan_view_due(const struct plan *plan, int64_t step)
+{
+    for (size_t v = 0; v < plan->job->views_count; v++)
+        if (step % plan->job->views[v].every == 0)
+            return true;
+    return false;
+}
+
 int64_t plan_next_stop(const struct plan *plan, int64_t step)
 {
     const struct job *job = plan->job;

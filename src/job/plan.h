@@ -60,8 +60,11 @@ int64_t plan_cells_within(const struct plan *plan, int64_t memory);
 bool plan_monitor_due(const struct plan *plan, int64_t step);
 /* Whether the monitor or any probe is sampled at this step. */
 bool plan_sample_due(const struct plan *plan, int64_t step);
-/* Whether the grid must know each monitor sample before it goes on. */
+/* Whether the devices must know each regular sample of the monitor before they go on. */
 bool plan_waits_for_monitor(const struct plan *plan);
+/* Whether this step has such a sample. */
+bool plan_total_due(const struct plan *plan, int64_t step);
+bool plan_view_due(const struct plan *plan, int64_t step);
 /* The first step after this one with a sample or a view, or the last step: no frame runs past it. */
 int64_t plan_next_stop(const struct plan *plan, int64_t step);
 /* The numbers that the probes due at this step give: each probe, each point, each component. */

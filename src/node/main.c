@@ -85,6 +85,7 @@ static bool open_member(struct node_process *node, const char *key_file, bool ke
     options.command_cores = node->settings.allow_commands ? parts->compute.threads : 0;
     randombytes_buf(&options.seed, sizeof options.seed);
     options.is_desktop = settings_is_desktop(&node->settings);
+    options.splits_among_all = node->settings.splits_among_all;
     options.price = node->settings.price;
     options.leave_in_us = parts->gone_at == NEVER ? 0 : max64(parts->gone_at - clock_now(), 1);
     parts->bound = node->bound;

@@ -55,6 +55,10 @@ static bool check(struct settings *settings, const char *policy, const char *lea
     if (!settings->job_path &&
         (settings->min_nodes || settings->output || settings->sets.count || settings->restart))
         return error_set(error, EXIT_BAD_INPUT, "--min-nodes, --output, --set and --restart need a JOB");
+    const char *split = getenv("GRID_SPLIT");
+    settings->splits_among_all = split && *split;
+    if (settings->splits_among_all && strcmp(split, "all") != 0)
+        return error_set(error, EXIT_BAD_INPUT, "GRID_SPLIT is '%.40s'; set it to all, or unset it", split);
     settings->desktop.desktop |= policy != NULL;
     if (policy &&
         !presence_parse_policy(policy, &settings->desktop.policy, &settings->desktop.idle_us, error))

@@ -10,6 +10,7 @@ struct settings {
     const char *listen, *advertise, *name, *zone, *key_path, *state, *devices, *metrics;
     int64_t threads, memory, disk, cpu_limit, fanout, timeout_us;
     bool list_devices, allow_commands;
+    bool splits_among_all; /* GRID_SPLIT=all */
     struct desktop_options desktop;
     double price;
     int64_t leave_in_us; /* 0 to stay */

@@ -81,7 +81,8 @@ static bool test_until(void *context, const struct csv_row *row)
 {
     struct until_test *test = context;
     size_t column = 1 + (size_t)test->monitor->until_column;
-    test->is_met = column < row->count && job_until_is_met(test->monitor, strtod(row->cells[column], NULL));
+    test->is_met =
+        column < row->count && job_until_is_passed(test->monitor, strtod(row->cells[column], NULL));
     return false;
 }
 

@@ -1,26 +1,50 @@
-/* The cost model: how long a step takes with a given cut, from the devices' weights and their links.
- * The root cuts and chooses frames by it, and the network planner predicts by it. */
+/* The cost model: how long a step takes, from the work on each device, the bytes of its halos and the delay
+ * of its link. Devices weigh themselves by it, the root places blocks by it, and the network planner predicts
+ * by it. */
 #pragma once
 
-#include "job/plan.h"
+#include "job/footprint.h"
 #include "partition/split.h"
 
-/* One device's time for a step. The link's time is partly hidden behind the computing. */
-struct step_cost {
-    double compute_us, link_us, total_us;
-    int64_t halo_bytes; /* that it receives */
+/* A reduction goes up a tree with this fanout until so few devices are left, which tell each other. */
+enum { REDUCTION_FANOUT = 8, REDUCTION_EQUALS = 4 };
+
+/* Who shares the array. */
+struct company {
+    int64_t devices;
+    bool is_networked; /* they are on several nodes */
 };
 
-/* The share by which each further step in a frame adds to the work on these blocks. */
-double cost_overlap(const struct plan *plan, struct range own);
-/* As long as suits the device, within what the overlap is worth; longer where frames would be so short
- * that their overhead and the link's delay count. */
-int64_t cost_frame_steps(double step_us, double overlap, int64_t best_steps, int64_t delay_us);
+/* What the length of a frame means for all devices. */
+struct exchange {
+    const struct footprint *footprint;
+    struct company company;
+    int64_t frame_steps;
+    int64_t depth;             /* steps between two exchanges, which a sample or a view cuts short */
+    double below[3], above[3]; /* the bytes that come in a step, for each cell of a face */
+};
 
-struct step_cost cost_of_subdomain(const struct plan *plan, const struct part *part, struct range own,
-                                   int64_t frame_steps);
-/* After split_cut: the slowest device's time, which is the job's. */
-double cost_of_cut(const struct plan *plan, const part_list *parts, int64_t frame_steps);
-/* Cuts afresh, setting each part's `discount` so that slow links hold the job back least. Parts that are
- * `is_local` keep none. Returns the time of a step, or infinity if the cells find no room. */
-double cost_fit_links(const struct plan *plan, part_list *parts, int64_t frame_steps);
+/* One device's share of a step. */
+struct step_cost {
+    double work;        /* cell updates at its best rate, with borders and shallow passes counted in */
+    double handling_us; /* commands, packing and encryption */
+    double link_us;     /* until its halos have come; its interior hides some or all of that */
+    double total_us;
+    double halo_bytes; /* in or out, whichever is more */
+};
+
+/* The longest frame that no sample or view cuts short. */
+int64_t cost_longest_exchange(const struct job *job);
+struct exchange cost_exchange(const struct footprint *footprint, struct company company, int64_t frame_steps);
+
+struct step_cost cost_of_part(const struct exchange *exchange, const struct part *part,
+                              const struct outline *outline);
+/* A step's time on the link that joins the part's zone to the others. */
+double cost_of_uplink(const struct exchange *exchange, const struct part *part, const struct outline *zone);
+
+/* These take the parts with their outlines. */
+struct company cost_company(const part_list *parts);
+/* The slowest device's or uplink's time, which is the job's. */
+double cost_of_cut(const struct footprint *footprint, const part_list *parts, int64_t frame_steps);
+/* The frame that makes that least. */
+int64_t cost_best_frame(const struct footprint *footprint, const part_list *parts);

@@ -5,7 +5,6 @@
 /* The slowest device sets the pace, so too much is worse than too little. */
 #define SLACK_ABOVE 0.02
 #define SLACK_BELOW 0.05
-#define NEAT_SLACK 0.01
 /* How far above its share a device may end up: the first that whole blocks allow, of a growing series. */
 #define LEAST_EXCESS 0.05
 #define MOST_EXCESS 1.0
@@ -14,6 +13,7 @@
 struct cutting {
     const struct layout *layout;
     struct part *parts;
+    double neatness;
     bool has_slack;
     bool keeps_cuts;
 };
@@ -24,7 +24,7 @@ static int64_t all_cells(const struct layout *layout)
 }
 
 /* Cuts fall between blocks, so a share may come out one block larger than planned. */
-static double room_of(const struct layout *layout, const struct part *part)
+double split_room(const struct layout *layout, const struct part *part)
 {
     const int64_t *side = layout->block_shape;
     if (part->most_cells >= all_cells(layout))
@@ -35,8 +35,8 @@ static double room_of(const struct layout *layout, const struct part *part)
 static int heavier_first(const void *a, const void *b)
 {
     const struct part *first = *(struct part *const *)a, *second = *(struct part *const *)b;
-    if (part_weight(first) != part_weight(second))
-        return part_weight(first) < part_weight(second) ? 1 : -1;
+    if (first->weight != second->weight)
+        return first->weight < second->weight ? 1 : -1;
     return (first > second) - (first < second);
 }
 
@@ -49,11 +49,11 @@ static void fill(const struct layout *layout, struct part **chosen, size_t count
         before = open;
         for (size_t i = open; i-- > 0;) {
             struct part *part = chosen[i];
-            part->fair_cells = fmin(part_weight(part) * per_weight, room_of(layout, part));
-            if (part->fair_cells < room_of(layout, part))
+            part->fair_cells = fmin(part->weight * per_weight, split_room(layout, part));
+            if (part->fair_cells < split_room(layout, part))
                 continue;
             left -= part->fair_cells;
-            weight -= part_weight(part);
+            weight -= part->weight;
             chosen[i] = chosen[--open];
         }
     }
@@ -69,13 +69,12 @@ int64_t split_shares(const struct layout *layout, part_list *parts)
     qsort(order, parts->count, sizeof(struct part *), heavier_first);
     double weight = 0, missing = (double)all_cells(layout);
     size_t chosen = 0;
-    for (; chosen < parts->count && part_weight(order[chosen]) > 0; chosen++) {
-        double blocks =
-            (double)layout->blocks * part_weight(order[chosen]) / (weight + part_weight(order[chosen]));
+    for (; chosen < parts->count && order[chosen]->weight > 0; chosen++) {
+        double blocks = (double)layout->blocks * order[chosen]->weight / (weight + order[chosen]->weight);
         if (blocks <= 0.5 && missing <= 0)
             break;
-        weight += part_weight(order[chosen]);
-        missing -= room_of(layout, order[chosen]);
+        weight += order[chosen]->weight;
+        missing -= split_room(layout, order[chosen]);
     }
     if (missing <= 0)
         fill(layout, order, chosen, weight);
@@ -130,7 +129,7 @@ static int64_t choose_cut(const struct cutting *cutting, size_t first, size_t mi
         wanted = (wanted + fmin(fmax(old, least), most)) / 2;
     }
     int64_t cut = nearest_cut(layout, range, wanted);
-    int64_t slack = (int64_t)(NEAT_SLACK * (double)min64(cut - range.begin, range.end - cut));
+    int64_t slack = (int64_t)(cutting->neatness * (double)min64(cut - range.begin, range.end - cut));
     return layout_neat_cut(layout, cut, slack);
 }
 
@@ -198,9 +197,9 @@ static bool spread_excess(const struct layout *layout, part_list *parts, double 
     return fits;
 }
 
-void split_cut(const struct layout *layout, part_list *parts)
+void split_cut(const struct layout *layout, part_list *parts, double neatness)
 {
-    struct cutting cutting = {.layout = layout, .parts = parts->at, .has_slack = true};
+    struct cutting cutting = {.layout = layout, .parts = parts->at, .neatness = neatness, .has_slack = true};
     struct range all = {0, layout->blocks};
     vec_each (part, parts)
         cutting.keeps_cuts |= part->had_cells > 0;
@@ -209,7 +208,7 @@ void split_cut(const struct layout *layout, part_list *parts)
     if (!all_fit(layout, parts))
         cut_among(&cutting, 0, parts->count, all);
     /* Rounding a share of a block or two up would hold the whole grid back. */
-    double excess = LEAST_EXCESS;
+    double excess = fmax(LEAST_EXCESS, neatness);
     while (excess < MOST_EXCESS && !spread_excess(layout, parts, excess))
         excess *= EXCESS_GROWTH;
 }

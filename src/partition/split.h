@@ -2,37 +2,39 @@
  * subtree weight and within everyone's memory. */
 #pragma once
 
-#include "field/layout.h"
+#include "partition/outline.h"
 
-#include <math.h>
-
-/* One device, in the tree's depth-first order. */
+/* One device. Those of a zone stand together, in the tree's depth-first order. */
 struct part {
-    uint64_t node;
+    uint64_t node, zone;
     int64_t device;
-    size_t level;  /* the depth of the parent that makes the cut before it */
-    double weight; /* 0 for one that must give its blocks up */
+    size_t level; /* the depth of the parent that makes the cut before it */
     int64_t most_cells;
     struct range had;
     int64_t had_cells;
-    double link_rate; /* bytes a second; 0 if unknown */
-    int64_t link_delay_us;
-    bool is_local;   /* its link is no reason to give it less */
-    double discount; /* the share of its weight that does not count, for its link's sake */
+
+    double weight;      /* cell updates a second at its best; 0 for one that must give its blocks up */
+    int64_t best_steps; /* in a pass */
+    double pass_cost;   /* of taking a cell to and from memory, in cell updates */
+    int64_t threads;    /* 0 for a GPU */
+    int64_t stall_us;   /* that it loses in each frame */
+
+    /* Rates are bytes a second, and 0 for no limit. The uplink is the whole zone's. */
+    double link_rate, uplink_rate;
+    int64_t link_delay_us, uplink_delay_us;
 
     double fair_cells; /* set by split_shares */
     int64_t end;       /* set by split_cut */
+    struct outline outline, zone_outline;
 };
 
 typedef VEC(struct part) part_list;
 
-static inline double part_weight(const struct part *part)
-{
-    return part->weight * fmax(1 - part->discount, 1e-9);
-}
-
+/* The most cells that it may be meant to get. */
+double split_room(const struct layout *layout, const struct part *part);
 /* Returns how many cells find no room. A device too slow for half a block gets nothing, if it can be spared.
  */
 int64_t split_shares(const struct layout *layout, part_list *parts);
-/* After split_shares, when all cells have room. A cut stays where it was if the shares are nearly fair. */
-void split_cut(const struct layout *layout, part_list *parts);
+/* After split_shares, when all cells have room. A cut stays where it was if the shares are nearly fair.
+ * To leave simpler shapes, it may move by `neatness` times the smaller side. */
+void split_cut(const struct layout *layout, part_list *parts, double neatness);

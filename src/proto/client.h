@@ -35,7 +35,7 @@ CODEC_STRUCT(refusal, REFUSAL_FIELDS);
     X(41, REAL, subtree_free_power) \
     X(42, INT, changes_in_us) /* when its user is expected to come or go; 0 if not */ \
     X(7, REAL, busy)    /* the share of recent time spent computing, not waiting */ \
-    X(20, REAL, link_rate) /* bytes a second that reach it; 0 until measured */ \
+    X(20, REAL, link_rate) /* bytes a second, the lesser of in and out; 0 until measured */ \
     X(21, INT, link_delay_us) \
     X(22, REAL, link_load) /* the share of a step that its halos take to arrive */
 CODEC_STRUCT(node_status, NODE_STATUS_FIELDS);

@@ -1,7 +1,9 @@
 /* Between members, about jobs: orders that come down the tree, reports that go up, transfers between devices.
  *
  * An attempt runs a job from a stored state until it ends or something is lost. The root grants it in
- * windows of a fraction of a second, a few ahead. Devices cut each window into frames by the same rule. */
+ * windows of a fraction of a second, a few ahead. Devices cut each window into frames by the same rule.
+ * A later grant may end the windows sooner, but only while all devices stand still: under a brake, or at a
+ * sample that meets `until`. */
 #pragma once
 
 #include "proto/client.h"
@@ -24,11 +26,10 @@ CODEC_STRUCT(subdomain, SUBDOMAIN_FIELDS);
     X(10, BYTES, survey) /* one that holds for all of these devices */
 CODEC_STRUCT(assignment, ASSIGNMENT_FIELDS);
 
-/* In this order: load, feed, save, move, then step from `from` to `to`. Window 0 only loads. */
+/* In this order: load, save, move, then step from `from` to `to`. Window 0 only loads. */
 #define WINDOW_FIELDS(X) \
     X(1, INT, number) \
     X(2, INT, assignment) \
-    X(3, REALS, feed) /* the values of MONITOR */ \
     X(4, BOOL, saves) \
     X(5, BOOL, moves) \
     X(6, INT, from) \
@@ -44,10 +45,11 @@ CODEC_STRUCT(window, WINDOW_FIELDS);
     X(4, ID, attempt) \
     X(5, LIST, windows, window)  /* those that not every device has finished */ \
     X(6, INT, windows_done) \
-    X(7, INT, next_sample) /* the root has every sample before this step */
+    X(7, INT, next_sample) /* the root has every sample before this step */ \
+    X(8, INT, brake)       /* unless 0, devices begin nothing more, and report how far they have gone */
 CODEC_STRUCT(grant, GRANT_FIELDS);
 
-/* A halo or moving blocks, in the bulk. Sender and receiver each work out the same key. */
+/* A halo, moving blocks or a part of a reduction, in the bulk. Sender and receiver each work out the same key. */
 #define TRANSFER_FIELDS(X) X(1, ID, attempt) X(2, ID, key)
 CODEC_STRUCT(transfer, TRANSFER_FIELDS);
 
@@ -56,6 +58,12 @@ CODEC_STRUCT(transfer, TRANSFER_FIELDS);
     X(1, ID, spec_hash) /* what all this is about */ \
     X(2, BOOL, ready) \
     X(3, REAL, weight)  /* 0 until measured */ \
+    X(11, BOOL, is_trial) /* it was measured on a few cells only */ \
+    X(12, INT, stall_us)  /* that it loses in a frame, if it stalls */ \
+    X(16, BOOL, is_silent) /* its worker says nothing, and may only be in a long kernel */ \
+    X(13, REAL, pass_cost) \
+    X(14, INT, brake)     /* the latest that it has seen, */ \
+    X(15, INT, reached)   /* and the step at which the frames that it had begun by then end */ \
     X(4, REAL, busy) \
     X(5, INT, best_steps) \
     X(6, INT, fault) \
@@ -78,8 +86,8 @@ CODEC_STRUCT(device_report, DEVICE_REPORT_FIELDS);
     X(40, ONE, availability, availability) \
     X(9, TEXT, stuck)   /* why no disk at all takes what it saves */ \
     X(10, INT, leaves_in_us) /* by its --leave-at; else 0 */ \
-    X(20, REAL, link_rate) /* bytes a second that reach it; 0 until measured */ \
-    X(21, INT, link_delay_us) \
+    X(21, INT, link_delay_us)   /* to its nearest peer; 0 until measured */ \
+    X(22, INT, uplink_delay_us) /* to the nearest in another zone */ \
     X(30, INT, command_cores) /* 0 without --allow-commands */
 CODEC_STRUCT(node_report, NODE_REPORT_FIELDS);
 
@@ -105,6 +113,11 @@ CODEC_STRUCT(progress, PROGRESS_FIELDS);
     X(4, LIST, inventory, inventory_row) \
     X(5, LIST, progress, progress)
 CODEC_STRUCT(report, REPORT_FIELDS);
+
+/* `test_link`, from the root: send `peer` a train of `link_test`s. That node answers with `link_result`s, in
+ * which `peer` is the sender. */
+#define LINK_TEST_FIELDS(X) X(1, ID, tag) X(2, ID, peer) X(3, INT, number) X(4, REAL, rate)
+CODEC_STRUCT(link_test, LINK_TEST_FIELDS);
 
 /* From the root: fetch these blocks and store them. Answered by `copied`, whether it worked or not. */
 #define COPY_FIELDS(X) X(1, ID, tag) X(2, ONE, array, array_key) X(3, ONE, blocks, range) X(4, LIST, sources, place)

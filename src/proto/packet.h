@@ -16,7 +16,7 @@
 // clang-format off
 #define MESSAGES(X) \
     X(1, WORK, work) X(2, WORK_DONE, work_done) \
-    X(3, WORK_ALIVE, nothing) /* each second in which a long command gets on */ \
+    X(3, WORK_ALIVE, work_done) /* each second in which a long command gets on, with its unstalled_us so far */ \
     X(10, PUT, put) X(11, STORED, stored) X(12, GET, get) X(13, CHUNK, chunk) X(14, ERASE, erase) \
     X(15, INVENTORY_UPDATE, inventory_update) X(16, NOTE, note) \
     X(20, STATUS_REQUEST, tagged) X(21, STATUS, status) X(22, REDIRECT, redirect) X(23, REFUSAL, refusal) \
@@ -33,8 +33,7 @@
     X(70, TASK_ORDER, task_order) X(71, TASK_STOP, task_mark) X(72, TASK_RUNNING, task_mark) \
     X(73, TASK_OUTCOME, task_outcome) X(74, FLOW_POLL, flow_poll) X(75, FLOW_NEWS, flow_news) \
     X(76, PILOT_REPORT, pilot_report) \
-    X(77, TEST_LINK, subject) /* send that node a link test */ \
-    X(78, LINK_TEST, nothing)
+    X(77, TEST_LINK, link_test) X(78, LINK_TEST, link_test) X(79, LINK_RESULT, link_test)
 
 #define MESSAGE_NUMBER(number, name, body) MSG_##name = (number),
 enum message_type { MESSAGES(MESSAGE_NUMBER) };

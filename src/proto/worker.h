@@ -42,6 +42,11 @@ enum work_op {
     WORK_SAMPLE,
     /* Sets what MONITOR gives to `values`. */
     WORK_FEED,
+    /* For a device with all blocks: takes the steps, with each sample that falls due after one, and feeds
+     * MONITOR itself. It ends early at a sample that meets `until`. */
+    WORK_RUN,
+    /* For a device with no blocks: times the kernel on a few cells, with made-up values for the input. */
+    WORK_TRIAL,
 };
 
 #define HALO_PART_FIELDS(X) X(1, ONE, box, box) X(2, INT, field) X(3, INT, component) X(4, INT, components)
@@ -76,7 +81,9 @@ enum fault_kind {
     X(1, INTS, words)         /* a `struct reduction` for each monitor value, if the monitor is due */ \
     X(2, REALS, scalars)      /* likewise */ \
     X(3, INTS, probe_slots)   /* positions among the step's plan_probe_numbers */ \
-    X(4, REALS, probe_values)
+    X(4, REALS, probe_values) \
+    X(5, REALS, values)       /* in place of the words, if the device knows the whole field's results */ \
+    X(6, INT, step)
 CODEC_STRUCT(sample, SAMPLE_FIELDS);
 
 /* After a fault, a worker answers every command with that fault, until WORK_OWN. */
@@ -84,10 +91,12 @@ CODEC_STRUCT(sample, SAMPLE_FIELDS);
     X(1, INT, fault) \
     X(2, INT, fault_step)  /* the earliest STEP that showed it */ \
     X(3, TEXT, text)       /* the fault, in full, for the user; or warnings, after LOAD */ \
-    X(4, INT, busy_us)     /* INNER, OUTER: the time spent computing, divided by the --cpu-limit share */ \
-    X(5, INT, updates)     /* INNER, OUTER: cell updates, the recomputed overlap included */ \
-    X(6, INT, best_steps)  /* LOAD, OUTER: the frame length that suits this device and kernel */ \
-    X(7, ONE, sample, sample) \
+    X(4, INT, busy_us)     /* the time spent computing, divided by the --cpu-limit share */ \
+    X(5, INT, updates)     /* TRIAL: the cell updates that it makes in that time */ \
+    X(9, INT, unstalled_us) /* what the command would have taken with the device to itself */ \
+    X(6, INT, best_steps)  /* LOAD, OUTER, RUN, TRIAL: the depth of pass that suits this device and kernel */ \
+    X(10, REAL, pass_cost) /* likewise: of taking a cell to and from memory, in cell updates */ \
+    X(7, LIST, samples, sample) \
     X(8, BYTES, survey)    /* LOAD: what the kernel can read; see job/footprint.h */
 CODEC_STRUCT(work_done, WORK_DONE_FIELDS);
 // clang-format on

@@ -6,7 +6,8 @@
 
 #define LOOK_GAP_US (500 * MILLISECOND)
 
-struct root *root_create(struct tree *tree, struct jobs *jobs, struct chunk_writer *chunk_writer)
+struct root *root_create(struct tree *tree, struct jobs *jobs, struct chunk_writer *chunk_writer,
+                         bool splits_among_all)
 {
     struct root *root = mem_zeroed(1, sizeof *root);
     root->grid = (struct grid){.peers = &tree->peers,
@@ -15,7 +16,9 @@ struct root *root_create(struct tree *tree, struct jobs *jobs, struct chunk_writ
                                .jobs = jobs,
                                .chunk_writer = chunk_writer,
                                .began_at = tree->peers.out->now,
-                               .founded = tree->merge.founded};
+                               .founded = tree->merge.founded,
+                               .splits_among_all = splits_among_all,
+                               .link_tests = {.peers = &tree->peers}};
     root->queue.grid = &root->grid;
     root->collector = collector_create(&root->grid);
     root->flows = flows_create(&root->grid);
@@ -75,6 +78,13 @@ void root_on_report(struct root *root, const struct report *report)
         for (size_t i = 0; i < report->progress_count; i++)
             coordinator_on_progress(*coordinator, &report->progress[i]);
     grid_poke(grid);
+}
+
+void root_on_link_result(struct root *root, uint64_t receiver, const struct link_test *result)
+{
+    link_tests_on_result(&root->grid.link_tests, receiver, result);
+    if (root->grid.link_tests.awaited <= 0)
+        grid_poke(&root->grid);
 }
 
 struct coordinator *root_coordinator(const struct root *root, uint64_t job_key)
@@ -171,6 +181,8 @@ static bool lead(struct root *root)
     queue_advance(&root->queue);
     appoint_coordinators(root);
     advance_coordinators(root);
+    if (link_tests_advance(&root->grid.link_tests))
+        grid_poke(&root->grid);
     submissions_discard_replaced(&root->submissions);
     switch_nodes(root);
     flows_advance(root->flows);

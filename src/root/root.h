@@ -20,10 +20,12 @@ struct root {
     int64_t look_at, wake_at;
 };
 
-struct root *root_create(struct tree *tree, struct jobs *jobs, struct chunk_writer *chunk_writer);
+struct root *root_create(struct tree *tree, struct jobs *jobs, struct chunk_writer *chunk_writer,
+                         bool splits_among_all);
 void root_free(struct root *root);
 void root_follow_tree(struct root *root);
 void root_on_report(struct root *root, const struct report *report);
+void root_on_link_result(struct root *root, uint64_t receiver, const struct link_test *result);
 /* Returns true once this node, which is leaving, has nothing more to see to. */
 bool root_advance(struct root *root);
 

@@ -8,6 +8,7 @@ static void forget_assignment(struct script *script)
         halo_free(&script->halos[i].halo);
         script->halos[i].is_set = false;
     }
+    allreduce_place_free(&script->place);
     pool_free(&script->footprint_pool);
     script->footprint = NULL;
     script->constant_steps = 0;
@@ -16,7 +17,6 @@ static void forget_assignment(struct script *script)
 void script_free(struct script *script)
 {
     vec_free(&script->operations);
-    pool_free(&script->pool);
     forget_assignment(script);
     *script = (struct script){0};
 }
@@ -107,6 +107,15 @@ static void add_sample(struct script *script, const struct assignment *assignmen
     }
     add(script,
         (struct operation){.kind = OPERATION_SAMPLE, .work = {.op = WORK_SAMPLE, .blocks = script->blocks}});
+    script->owes_total = plan_total_due(script->plan, script->step);
+}
+
+/* This comes as late as it can, so that the next frame's halos travel together with the total. */
+static void add_total(struct script *script)
+{
+    if (script->owes_total)
+        add(script, (struct operation){.kind = OPERATION_TOTAL, .work = {.op = WORK_FEED}});
+    script->owes_total = false;
 }
 
 static void add_views(struct script *script)
@@ -128,13 +137,32 @@ static void add_frame(struct script *script, const struct assignment *assignment
     int64_t steps = clamp64(end - script->step, 1, max64(script->window.frame_steps, 1));
     const struct halo *halo = halo_for(script, assignment, steps);
     add_halo_operations(script, &halo->out, true, steps);
+    add_total(script);
     add(script, (struct operation){.kind = OPERATION_PLAIN,
                                    .work = {.op = WORK_INNER, .blocks = script->blocks, .steps = steps}});
     add_halo_operations(script, &halo->in, false, steps);
     add(script, (struct operation){.kind = OPERATION_PLAIN,
                                    .work = {.op = WORK_OUTER, .blocks = script->blocks, .steps = steps}});
-    script->step += steps;
+    script->reached = script->step += steps;
     add_sample(script, assignment);
+    add_views(script);
+}
+
+/* A device that is alone goes from sample to sample by itself, and may meet `until` on the way. */
+static void add_run(struct script *script)
+{
+    const struct plan *plan = script->plan;
+    int64_t limit = min64(script->window.to, script->step + max64(script->window.frame_steps, 1));
+    int64_t end = min64(limit, plan_next_stop(plan, script->step));
+    while (end < limit && !plan_view_due(plan, end) && plan_next_stop(plan, end) <= limit)
+        end = plan_next_stop(plan, end);
+    add_total(script);
+    add(script,
+        (struct operation){.kind = OPERATION_SAMPLE,
+                           .work = {.op = WORK_RUN, .blocks = script->blocks, .steps = end - script->step}});
+    script->reached = script->step = end;
+    if (plan->job->monitor.has_until)
+        add(script, (struct operation){.kind = OPERATION_BARRIER});
     add_views(script);
 }
 
@@ -178,6 +206,21 @@ static void add_move(struct script *script, const struct assignment *assignment,
     script->blocks = after;
 }
 
+static void learn_assignment(struct script *script, const struct assignment *assignment,
+                             const struct subdomain *subdomains, size_t count, struct range own)
+{
+    script->footprint = footprint_make(script->plan, assignment->survey, &script->footprint_pool);
+    script->outline = outline_of_range(&script->plan->layout, own);
+    script->company = (struct company){.devices = (int64_t)count};
+    size_t self = 0;
+    for (size_t i = 0; i < count; i++) {
+        script->company.is_networked |= subdomains[i].node != script->node;
+        if (subdomains[i].node == script->node && subdomains[i].device == script->device)
+            self = i;
+    }
+    allreduce_find_place(&script->place, subdomains, count, self);
+}
+
 static void begin_window(struct script *script, const struct assignment *assignment,
                          const struct window *granted)
 {
@@ -188,23 +231,18 @@ static void begin_window(struct script *script, const struct assignment *assignm
     if (granted->assignment != script->window.assignment)
         forget_assignment(script);
     if (!script->footprint && (range_length(own) || range_length(script->blocks)))
-        script->footprint = footprint_make(script->plan, assignment->survey, &script->footprint_pool);
-    pool_free(&script->pool);
-    script->window = *(struct window *)codec_clone(&window_codec, granted, &script->pool);
+        learn_assignment(script, assignment, subdomains, count, own);
+    script->window = *granted;
     script->step = granted->from;
     script->next_window = granted->number + 1;
     const struct window *window = &script->window;
     if (window->number == 0 && range_length(own)) {
         script->blocks = own;
+        script->reached = script->step;
         add(script, (struct operation){.kind = OPERATION_PLAIN, .work = {.op = WORK_OWN, .blocks = own}});
         add(script, (struct operation){.kind = OPERATION_RESTORE, .work = {.blocks = own}});
         add_sample(script, assignment);
     }
-    if (window->feed_count && range_length(script->blocks))
-        add(script,
-            (struct operation){
-                .kind = OPERATION_PLAIN,
-                .work = {.op = WORK_FEED, .values = window->feed, .values_count = window->feed_count}});
     if (window->saves)
         add_saves(script, &script->plan->state);
     if (window->moves && window->assignment == assignment->number)
@@ -223,10 +261,40 @@ static const struct window *next_window(const struct script *script, const struc
     return NULL;
 }
 
+/* The root may have ended the present window sooner. If it has moved its start too, this device has not
+ * reached that, and is only waiting to be given blocks. */
+static void follow_grant(struct script *script, const struct grant *grant)
+{
+    for (const struct window *window = grant->windows;
+         window && window < grant->windows + grant->windows_count; window++) {
+        if (window->number != script->window.number)
+            continue;
+        script->window.to = window->to;
+        for (size_t n = script->next; script->step > window->to && n < script->operations.count; n++)
+            script->operations.at[n].work.step = window->to;
+        script->step = min64(script->step, window->to);
+    }
+}
+
+void script_stop_at(struct script *script, int64_t step)
+{
+    size_t kept = script->next;
+    for (size_t n = script->next; n < script->operations.count; n++) /* views that are due there */
+        if (script->operations.at[n].kind == OPERATION_SAVE && script->operations.at[n].work.step == step)
+            script->operations.at[kept++] = script->operations.at[n];
+    script->operations.count = kept;
+    script->reached = script->step = step;
+    script->owes_total = false;
+    script->in_window = script->has_met_until = true;
+}
+
 const struct operation *script_peek(struct script *script, const struct orders *orders)
 {
-    if (orders->grant.attempt != orders->assignment.attempt)
+    const struct grant *grant = &orders->grant;
+    if (grant->attempt != orders->assignment.attempt || grant->brake ||
+        (script->has_met_until && grant->next_sample <= script->reached))
         return NULL;
+    follow_grant(script, grant);
     while (script->next == script->operations.count) {
         script->next = script->operations.count = 0;
         const struct window *window = script->in_window ? NULL : next_window(script, orders);
@@ -234,9 +302,12 @@ const struct operation *script_peek(struct script *script, const struct orders *
             begin_window(script, &orders->assignment, window);
         } else if (!script->in_window) {
             return NULL;
+        } else if (script->step < script->window.to && script->company.devices == 1) {
+            add_run(script);
         } else if (script->step < script->window.to) {
             add_frame(script, &orders->assignment);
         } else {
+            add_total(script);
             add(script, (struct operation){.kind = OPERATION_END_WINDOW, .work = {.blocks = script->blocks}});
             script->in_window = false;
         }

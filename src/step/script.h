@@ -3,15 +3,20 @@
 #pragma once
 
 #include "control/orders.h"
+#include "partition/cost.h"
+#include "step/allreduce.h"
 #include "step/halo.h"
+#include "step/meter.h"
 
 enum operation_kind {
     OPERATION_PLAIN,
-    OPERATION_SEND,       /* the answer goes to `peer` as a transfer */
-    OPERATION_RECEIVE,    /* the command waits for a transfer */
-    OPERATION_SAVE,       /* the answer is stored */
-    OPERATION_SAMPLE,     /* the answer goes up the tree */
-    OPERATION_RESTORE,    /* fetches the blocks of the attempt's start, with one command for each chunk */
+    OPERATION_SEND,    /* the answer goes to `peer` as a transfer */
+    OPERATION_RECEIVE, /* the command waits for a transfer */
+    OPERATION_SAVE,    /* the answer is stored */
+    OPERATION_SAMPLE,  /* the answer goes up the tree */
+    OPERATION_TOTAL,   /* waits for the whole field's sample, and feeds it to the kernel if that reads it */
+    OPERATION_BARRIER, /* no command: waits until all before it are answered */
+    OPERATION_RESTORE, /* fetches the blocks of the attempt's start, with one command for each chunk */
     OPERATION_END_WINDOW, /* no command: all before it is done */
     OPERATION_STALE,      /* nobody waits for the answer */
 };
@@ -21,7 +26,8 @@ struct operation {
     struct work work; /* what it points at lasts until the script is next extended */
     uint64_t peer, key;
     int64_t window;
-    int64_t bytes; /* that go with the command */
+    int64_t bytes;          /* that go with the command */
+    struct frame_size size; /* of the frame that it ends */
 };
 
 typedef VEC(struct operation) operation_list;
@@ -42,11 +48,16 @@ struct script {
     struct window window;
     bool in_window;
     int64_t step;
-    struct pool pool; /* of the window */
+    int64_t reached; /* where the state is once all operations are done; 0 before there is any */
+    bool owes_total; /* of the latest sample */
+    bool has_met_until;
 
     struct pool footprint_pool;
     const struct footprint *footprint; /* of the window's assignment, as is all that follows */
-    int64_t constant_steps;            /* the longest frame that the constant fields' halos serve */
+    struct outline outline;
+    struct company company;
+    struct allreduce_place place;
+    int64_t constant_steps; /* the longest frame that the constant fields' halos serve */
     struct cached_halo {
         bool is_set;
         struct halo_request request;
@@ -58,3 +69,5 @@ struct script {
 void script_free(struct script *script);
 /* The next operation, or NULL until more is granted. The caller moves `next` on once it has begun it. */
 const struct operation *script_peek(struct script *script, const struct orders *orders);
+/* The sample at this step meets `until`: nothing more is done until the root has ended the windows there. */
+void script_stop_at(struct script *script, int64_t step);

@@ -37,7 +37,8 @@ struct link {
     bool told_stalled;
     struct lag lag;
     int64_t round_trip_us; /* 0 until measured */
-    struct throughput inflow;
+    struct train train;
+    double rate; /* of its latest test */
     struct outgoing outgoing[LANE_COUNT];
     struct incoming incoming[LANE_COUNT];
 };
@@ -187,26 +188,12 @@ static struct incoming *catch_up(struct link *link, const struct header *header,
     return stream;
 }
 
-/* Earlier readings may be why the link has carried nothing since, so they no longer count. */
-static void measure(struct links *links, int64_t due_at)
+double links_on_test(struct links *links, uint64_t peer, int64_t number)
 {
-    vec_each (link, &links->all)
-        (*link)->inflow = (struct throughput){.free_at = (*link)->inflow.free_at};
-    links->inflow = (struct throughput){.free_at = links->inflow.free_at};
-    throughput_add(&links->inflow, LINK_TEST_BYTES, due_at, links->out->now);
-}
-
-static void time_arrival(struct links *links, struct link *link, const struct packet *packet)
-{
-    int64_t now = links->out->now, bytes = (int64_t)buf_size(packet->bulk);
-    lag_add(&link->lag, packet->header.sent_at, now);
-    int64_t due_at = clamp64(packet->header.sent_at, 0, INT64_MAX / 4) + lag_least(&link->lag);
-    if (packet->header.type == MSG_LINK_TEST && bytes == LINK_TEST_BYTES) {
-        measure(links, due_at);
-    } else if (link->round_trip_us) { /* without an ack, the least lag may be this very packet's */
-        throughput_add(&link->inflow, bytes, due_at, now);
-        throughput_add(&links->inflow, bytes, due_at, now);
-    }
+    struct link *link = link_to(links, peer);
+    double rate = train_add(&link->train, number, links->out->now);
+    link->rate = rate > 0 ? rate : link->rate;
+    return rate;
 }
 
 bool links_accept(struct links *links, const struct packet *packet, uint64_t route)
@@ -216,7 +203,7 @@ bool links_accept(struct links *links, const struct packet *packet, uint64_t rou
         return false;
     struct link *link = link_to(links, header->from);
     struct incoming *stream = catch_up(link, header, route);
-    time_arrival(links, link, packet);
+    lag_add(&link->lag, header->sent_at, links->out->now);
     if (header->number > stream->next && stream->gap_reported != stream->next) {
         stream->gap_reported = stream->next;
         acknowledge(links, link, header->lane, true);
@@ -325,14 +312,22 @@ void links_advance(struct links *links)
     outbox_wake(links->out, links->next_check);
 }
 
+static int64_t least_known(int64_t a, int64_t b)
+{
+    return a && b ? min64(a, b) : max64(a, b);
+}
+
 struct link_quality links_quality(const struct links *links)
 {
-    struct link_quality best = {.bytes_per_second = throughput_rate(&links->inflow)};
+    struct link_quality best = {0};
+    const struct node *self = graph_find(links->graph, links->self);
     vec_each (link, &links->all) {
+        const struct node *peer = graph_find(links->graph, (*link)->peer);
         int64_t delay_us = ((*link)->round_trip_us + 1) / 2;
-        best.bytes_per_second = fmax(best.bytes_per_second, throughput_rate(&(*link)->inflow));
-        if (delay_us && (!best.delay_us || delay_us < best.delay_us))
-            best.delay_us = delay_us;
+        best.bytes_per_second = fmax(best.bytes_per_second, (*link)->rate);
+        best.delay_us = least_known(best.delay_us, delay_us);
+        if (self && peer && strcmp(self->zone, peer->zone) != 0)
+            best.uplink_delay_us = least_known(best.uplink_delay_us, delay_us);
     }
     return best;
 }

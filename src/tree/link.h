@@ -13,7 +13,6 @@ struct links {
     VEC(struct link *) all;
     struct map by_peer;
     int64_t next_check;
-    struct throughput inflow; /* from all peers together */
 };
 
 /* Drops every stream. The struct may be used again. */
@@ -30,7 +29,16 @@ void links_on_ack_wanted(struct links *links, const struct header *header, const
                          uint64_t route);
 void links_advance(struct links *links);
 
-/* Of this node's own link: the best seen with any peer, since a slow one may be at fault itself. */
+/* Times a packet of a link test, as train_add does. */
+double links_on_test(struct links *links, uint64_t peer, int64_t number);
+
+/* Of this node's own link: the best seen with any peer, since a slow one may be at fault itself. Zero where
+ * nothing is known. */
+struct link_quality {
+    double bytes_per_second;
+    int64_t delay_us, uplink_delay_us; /* one way; the second is to another zone */
+};
+
 struct link_quality links_quality(const struct links *links);
 /* Whether the peer has acknowledged everything. */
 bool links_are_drained(const struct links *links, uint64_t peer);

@@ -1,13 +1,12 @@
 #include "tree/link_meter.h"
 
+#include "base/mem.h"
 #include "base/units.h"
 
-#include <math.h>
-
-enum { LEAST_TIMED_BYTES = 4 << 10, LEAST_KNOWN_BYTES = 64 << 10 };
 #define LAG_PERIOD_US (10 * SECOND)
-#define MEMORY_BYTES 64e6
-#define MEMORY_US 4e6
+#define SLOW_TRAIN_US (500 * MILLISECOND)
+/* Packets that waited together are read together, and their gaps then say nothing. */
+enum { MOST_BUNCHING = 4 };
 
 void lag_add(struct lag *lag, int64_t sent_at, int64_t now)
 {
@@ -23,18 +22,23 @@ int64_t lag_least(const struct lag *lag)
     return min64(lag->least[0], lag->least[1]);
 }
 
-void throughput_add(struct throughput *throughput, int64_t bytes, int64_t due_at, int64_t now)
+static int ascending(const void *a, const void *b)
 {
-    if (bytes < LEAST_TIMED_BYTES)
-        return;
-    double busy_us = (double)max64(now - max64(due_at, throughput->free_at), 1);
-    double kept = exp(-(double)bytes / MEMORY_BYTES - busy_us / MEMORY_US);
-    throughput->bytes = throughput->bytes * kept + (double)bytes;
-    throughput->busy_us = throughput->busy_us * kept + busy_us;
-    throughput->free_at = now;
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-double throughput_rate(const struct throughput *throughput)
+double train_add(struct train *train, int64_t number, int64_t now)
 {
-    return throughput->bytes >= LEAST_KNOWN_BYTES ? throughput->bytes / throughput->busy_us * SECOND : 0;
+    if (number < 0 || number >= TRAIN_PACKETS || (number && number != train->count))
+        return 0;
+    train->came_at[number] = now;
+    train->count = number + 1;
+    int64_t gaps[TRAIN_PACKETS], took_us = now - train->came_at[0];
+    if (train->count < TRAIN_PACKETS && took_us < SLOW_TRAIN_US)
+        return 0;
+    for (int64_t n = 0; n < number; n++)
+        gaps[n] = train->came_at[n + 1] - train->came_at[n];
+    qsort(gaps, (size_t)number, sizeof *gaps, ascending);
+    int64_t gap_us = max64(max64(gaps[number / 2], took_us / number / MOST_BUNCHING), 1);
+    return (double)TRAIN_PACKET_BYTES * SECOND / (double)gap_us;
 }

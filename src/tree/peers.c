@@ -62,18 +62,24 @@ void peers_send(struct peers *peers, uint64_t to, enum message_type type, const 
     packet_unref(&packet);
 }
 
-static void send_zeros(struct peers *peers, uint64_t to, size_t size)
+void peers_send_train(struct peers *peers, const struct link_test *order)
 {
-    struct buf *zeros = buf_new(size);
-    memset(zeros->data, 0, size);
-    peers_send(peers, to, MSG_LINK_TEST, "", zeros);
+    struct buf *zeros = buf_new(TRAIN_PACKET_BYTES);
+    memset(zeros->data, 0, zeros->size);
+    for (int64_t n = 0; n < TRAIN_PACKETS && order->peer != peers->id; n++)
+        peers_send(peers, order->peer, MSG_LINK_TEST, &(struct link_test){.tag = order->tag, .number = n},
+                   zeros);
     buf_unref(zeros);
 }
 
-void peers_test_link(struct peers *peers, uint64_t to)
+void peers_on_train(struct peers *peers, uint64_t from, const struct link_test *test)
 {
-    send_zeros(peers, to, 1);
-    send_zeros(peers, to, LINK_TEST_BYTES);
+    struct link_test result = {.tag = test->tag,
+                               .peer = from,
+                               .number = test->number,
+                               .rate = links_on_test(&peers->links, from, test->number)};
+    if (result.rate > 0)
+        peers_send(peers, peers->graph->nodes[0].id, MSG_LINK_RESULT, &result, NULL);
 }
 
 void peers_send_around(struct peers *peers, const struct packet *packet, uint64_t except)

@@ -28,8 +28,9 @@ void peers_forward(struct peers *peers, uint64_t to, const struct packet *packet
 void peers_send_down(struct peers *peers, const struct packet *packet);
 /* To the parent and the children, but for one. */
 void peers_send_around(struct peers *peers, const struct packet *packet, uint64_t except);
-/* Lets the other node measure its link anew. */
-void peers_test_link(struct peers *peers, uint64_t to);
+/* The two ends of a link test: sending its train, and telling the root what a packet of it shows. */
+void peers_send_train(struct peers *peers, const struct link_test *order);
+void peers_on_train(struct peers *peers, uint64_t from, const struct link_test *test);
 /* For outbox_send and outbox_reply, which promise nothing. */
 struct packet peers_packet(const struct peers *peers, uint64_t to, enum message_type type, const void *body);
 

@@ -120,6 +120,8 @@ class Grid:
         self.env = {
             **os.environ,
             "GRID_KEY_FILE": str(self.key),
+            # Most jobs here are too small to gain from a second node, and are there to test one all the same.
+            "GRID_SPLIT": "all",
             "GRID_KERNEL_CACHE": os.environ.get("GRID_KERNEL_CACHE", str(BIN / "kernel-cache")),
             **{f"XDG_{kind}_HOME": str(folder / "home") for kind in ("CONFIG", "STATE", "CACHE")},
         }

@@ -50,6 +50,7 @@ struct driver {
     double update_ns;    /* what the stages cost one thread for one cell and step: a guess, then measured */
     double spill_factor; /* what spilling from the cache was seen to cost, over what the shapes expect */
     bool is_measured;
+    bool is_restored; /* the state has come from a chunk, and taken no step since */
 };
 
 struct driver_class {

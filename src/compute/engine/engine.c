@@ -2,8 +2,9 @@
 #include "compute/engine/engine.h"
 
 #include "base/units.h"
-#include "compute/engine/frame.h"
+#include "compute/engine/sample.h"
 #include "compute/engine/state.h"
+#include "compute/engine/trial.h"
 #include "compute/engine/tuning.h"
 #include "compute/opencl/survey.h"
 #include "os/clock.h"
@@ -20,6 +21,7 @@ struct engine {
     bool loaded;
     const char *cache_dir, *tuning_path; /* NULL if nothing is kept */
     int64_t frames_run;
+    int64_t began_us; /* the present command, on the clock that engine_unstalled_us reads */
     struct frame frame;
     struct fault fault;
 };
@@ -112,7 +114,6 @@ static bool load(struct engine *engine, struct bytes spec, struct pool *pool, st
     }
     frame_reset(&engine->frame, driver);
     done->text = source_explain(driver->model, driver->program.log, true, pool);
-    done->best_steps = engine->frame.depths.frame_steps;
     done->survey = footprint->survey;
     return true;
 }
@@ -128,39 +129,11 @@ static bool own(struct engine *engine, struct range blocks)
 }
 
 /* A worker may be killed at any time, so the tuning is kept along the way, ever less often. */
-static bool end_frame(struct engine *engine, struct work_done *done)
+static bool count_frame(struct engine *engine)
 {
-    if (!frame_outer(&engine->frame, engine->driver, done, &engine->fault))
-        return false;
     int64_t run = ++engine->frames_run;
     if (engine->tuning_path && run >= LEAST_TUNED_FRAMES && !(run & (run - 1)))
         tuning_keep(engine->driver, engine->tuning_path);
-    return true;
-}
-
-static bool sample(struct driver *driver, int64_t step, struct pool *pool, struct sample *sample,
-                   struct fault *fault)
-{
-    const struct job *job = driver->model->job;
-    if (plan_monitor_due(driver->model->plan, step)) {
-        struct reduction *totals = pool_alloc(pool, job->monitor.values_count, sizeof *totals);
-        if (job->monitor.values_count && !frame_run_monitor(driver, step, totals, fault))
-            return false;
-        sample->words = (int64_t *)totals;
-        sample->words_count = job->monitor.values_count * REDUCE_WORDS;
-        sample->scalars = pool_copy(pool, driver->program.numbers, job->scalars_count, sizeof(double));
-        sample->scalars_count = job->scalars_count;
-    }
-    return state_probe(driver, step, pool, sample, fault);
-}
-
-static bool feed(struct driver *driver, const struct work *work, struct fault *fault)
-{
-    const struct job *job = driver->model->job;
-    if (work->values_count != job->monitor.values_count)
-        return state_refuse("its values are not the monitor's", fault);
-    for (size_t n = 0; n < work->values_count; n++)
-        program_set_number(&driver->program, job->scalars_count + n, work->values[n]);
     return true;
 }
 
@@ -190,14 +163,30 @@ static bool carry_out(struct engine *engine, const struct work *work, struct byt
     case WORK_INNER:
         return frame_inner(&engine->frame, driver, work, done, fault);
     case WORK_OUTER:
-        return end_frame(engine, done);
+        return frame_outer(&engine->frame, driver, done, fault) && count_frame(engine);
     case WORK_SAMPLE:
-        return sample(driver, work->step, pool, &done->sample, fault);
+        return sample_take(driver, work->step, pool, done, fault);
     case WORK_FEED:
-        return feed(driver, work, fault);
+        return sample_feed(driver, work->values, work->values_count, fault);
+    case WORK_RUN:
+        return sample_run(&engine->frame, driver, work, pool, done, fault) && count_frame(engine);
+    case WORK_TRIAL:
+        if (driver->blocks.owned_cells)
+            return state_refuse("a trial would drop its blocks", fault);
+        trial_run(&engine->frame, driver, done);
+        return true;
     default:
         return state_refuse("its operation is unknown", fault);
     }
+}
+
+/* Nothing tells what else a GPU does. */
+int64_t engine_unstalled_us(const struct engine *engine)
+{
+    if (!engine->cl.is_cpu)
+        return clock_awake() - engine->began_us;
+    return (int64_t)((double)(clock_cpu() - engine->began_us) / engine->pace.share) /
+           max64(engine->cl.threads, 1);
 }
 
 void engine_run(struct engine *engine, const struct work *work, struct bytes bulk, uint8_t *answer,
@@ -209,9 +198,13 @@ void engine_run(struct engine *engine, const struct work *work, struct bytes bul
         fault->kind = FAULT_NONE;
     if (!fault->kind) {
         fault->step = work->op == WORK_OUTER ? engine->frame.step : work->step;
+        engine->began_us = engine->cl.is_cpu ? clock_cpu() : clock_awake();
         pace_in_command(&engine->pace, true);
         bool ok = carry_out(engine, work, bulk, answer, pool, done);
         pace_in_command(&engine->pace, false);
+        done->unstalled_us = engine_unstalled_us(engine);
+        done->best_steps = engine->frame.depths.pass_steps;
+        done->pass_cost = engine->frame.depths.pass_cost;
         if (ok)
             return;
     }

@@ -21,6 +21,9 @@ struct engine *engine_create(const struct device_options *options, struct error 
 void engine_run(struct engine *engine, const struct work *work, struct bytes bulk, uint8_t *answer,
                 struct pool *pool, struct work_done *done);
 
+/* How long the present command would have taken so far with the device to itself. `alive` may call this. */
+int64_t engine_unstalled_us(const struct engine *engine);
+
 /* After WORK_LOAD: a line for each stage that runs unvectorised on this device, or "". */
 const char *engine_vectorisation_report(struct engine *engine, struct pool *pool);
 

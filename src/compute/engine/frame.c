@@ -127,15 +127,21 @@ static box_list region_of(const struct frame *frame, const struct driver *driver
     return region;
 }
 
+static void cut_region(struct frame *frame, const struct driver *driver, const struct pass *pass,
+                       const box_list *region, box_list *tiles)
+{
+    struct estimate estimate = tiling_cut(driver, pass, region, tiles);
+    frame->expected.updates += estimate.updates;
+    frame->expected.spill_ns += estimate.spill_ns;
+    frame->expected.overhead_ns += estimate.overhead_ns + estimate.launch_ns * estimate.threads;
+}
+
 /* A corner may be computed that no halo reaches into, so its blocks are added here. */
 static bool cut_pass(struct frame *frame, struct driver *driver, const struct pass *pass, box_list *tiles,
                      struct fault *fault)
 {
     box_list region = region_of(frame, driver, pass);
-    struct estimate estimate = tiling_cut(driver, pass, &region, tiles);
-    frame->expected.updates += estimate.updates;
-    frame->expected.spill_ns += estimate.spill_ns;
-    frame->expected.overhead_ns += estimate.overhead_ns + estimate.launch_ns * estimate.threads;
+    cut_region(frame, driver, pass, &region, tiles);
     box_list_subtract(&region, &driver->blocks.boxes);
     bool ok = blocks_add_ghosts(&driver->blocks, &region, fault);
     vec_free(&region);
@@ -151,8 +157,6 @@ static bool run_part(struct frame *frame, struct driver *driver, const struct pa
         return false;
     done->busy_us += tiles->count ? driver->pace->lasted_us : 0;
     frame->took_ns += 1e3 * (double)(took_us * min64(driver->threads, (int64_t)tiles->count));
-    vec_each (tile, tiles)
-        done->updates += tiling_updates(driver, pass, *tile);
     return true;
 }
 
@@ -291,8 +295,32 @@ bool frame_outer(struct frame *frame, struct driver *driver, struct work_done *d
     driver->blocks.generation = (driver->blocks.generation + frame->passes) % 2;
     program_advance(&driver->program);
     learn(frame, driver);
-    done->best_steps = frame->depths.frame_steps;
+    driver->is_restored = false;
     return true;
+}
+
+bool frame_rehearse(struct frame *frame, struct driver *driver, int64_t steps, struct timing *timing,
+                    struct fault *fault)
+{
+    struct work_done done = {0};
+    struct gn_findings findings = {0};
+    box_list rest = {0}, interior = {0}, tiles = {0};
+    bool ok = frame_inner(frame, driver, &(struct work){.steps = steps}, &done, fault);
+    frame->begun = false;
+    frame->passes = 1;
+    struct pass pass = pass_of(frame, driver, 0);
+    layout_boxes(&driver->model->plan->layout, driver->blocks.owned, &rest);
+    interior_take(&(struct interior){0}, driver, &pass, INFINITY, &rest, &interior);
+    if (interior.count)
+        cut_region(frame, driver, &pass, &interior, &tiles);
+    ok = ok && run_part(frame, driver, &pass, &tiles, &findings, &done, fault) && !findings.bad;
+    *timing = (struct timing){.updates = frame->expected.updates, .us = done.busy_us};
+    if (ok)
+        learn(frame, driver);
+    vec_free(&rest);
+    vec_free(&interior);
+    vec_free(&tiles);
+    return ok;
 }
 
 /* One stage, once, in place. */
@@ -321,10 +349,13 @@ bool frame_run_init(struct driver *driver, struct range blocks, struct fault *fa
     return ok;
 }
 
-bool frame_run_monitor(struct driver *driver, int64_t step, struct reduction *totals, struct fault *fault)
+bool frame_run_monitor(struct driver *driver, int64_t step, struct reduction *totals, struct work_done *done,
+                       struct fault *fault)
 {
     struct pass pass = pass_make(driver->model, driver->model->monitor, 1, 1);
     pass.step = step;
     pass.totals = totals;
-    return run_stage(driver, &pass, &driver->blocks.boxes, fault);
+    bool ok = run_stage(driver, &pass, &driver->blocks.boxes, fault);
+    done->busy_us += driver->pace->lasted_us;
+    return ok;
 }

@@ -24,10 +24,20 @@ struct frame {
 void frame_reset(struct frame *frame, const struct driver *driver);
 void frame_free(struct frame *frame);
 
-/* Both add to the answer's busy_us and updates. */
+/* These add to the answer's busy_us. */
 bool frame_inner(struct frame *frame, struct driver *driver, const struct work *work, struct work_done *done,
                  struct fault *fault);
 bool frame_outer(struct frame *frame, struct driver *driver, struct work_done *done, struct fault *fault);
+bool frame_run_monitor(struct driver *driver, int64_t step, struct reduction *totals, struct work_done *done,
+                       struct fault *fault);
 
 bool frame_run_init(struct driver *driver, struct range blocks, struct fault *fault);
-bool frame_run_monitor(struct driver *driver, int64_t step, struct reduction *totals, struct fault *fault);
+
+struct timing {
+    double updates; /* borders included */
+    int64_t us;
+};
+
+/* Times the job's first steps on the interior of the owned cells, and leaves the state as it is. */
+bool frame_rehearse(struct frame *frame, struct driver *driver, int64_t steps, struct timing *timing,
+                    struct fault *fault);

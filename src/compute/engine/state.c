@@ -145,8 +145,8 @@ static bool check_owned(const struct driver *driver, struct range blocks, struct
            state_refuse("it names blocks that are not owned", fault);
 }
 
-/* Gives a field its `value`, a chunk at a time. */
-static bool fill_field(struct driver *driver, size_t f, struct range blocks, const char *when,
+/* A chunk at a time. */
+static bool fill_field(struct driver *driver, size_t f, double value, struct range blocks, const char *when,
                        struct fault *fault)
 {
     const struct plan *plan = driver->model->plan;
@@ -160,18 +160,40 @@ static bool fill_field(struct driver *driver, size_t f, struct range blocks, con
     int64_t bytes = min64(series.chunk_blocks, range_length(blocks)) * side[0] * side[1] * side[2] * size *
                     field->components;
     uint8_t *values = mem_zeroed((size_t)(bytes + size), 1);
-    type_store(field->type, field->value, values);
+    type_store(field->type, value, values);
     for (int64_t done = size; done < bytes; done *= 2)
         memcpy(values + done, values, (size_t)min64(done, bytes - done));
     for (struct range chunk; ok && range_length(blocks); blocks.begin = chunk.end) {
         chunk = plan_first_chunk(&series, blocks);
         portion_list portions = portions_of_chunk(plan, &series, chunk);
-        ok = (!when || isfinite(field->value) ||
-              check_finite(driver->model, &portions, values, when, fault)) &&
+        ok = (!when || isfinite(value) || check_finite(driver->model, &portions, values, when, fault)) &&
              write_portions(driver, &portions, values, fault);
         vec_free(&portions);
     }
     free(values);
+    return ok;
+}
+
+static void start_numbers(struct driver *driver, double monitor_value)
+{
+    const struct job *job = driver->model->job;
+    for (size_t n = 0; n < driver->program.number_count; n++)
+        program_set_number(&driver->program, n,
+                           n < job->scalars_count ? job->scalars[n].value : monitor_value);
+    driver->is_restored = false;
+}
+
+/* Floats are often divided by, and integers are often indices. */
+bool state_make_up(struct driver *driver, struct range blocks, struct fault *fault)
+{
+    const struct job *job = driver->model->job;
+    bool ok = true;
+    start_numbers(driver, 1);
+    for (size_t f = 0; ok && f < job->fields_count; f++) {
+        const struct job_field *field = &job->fields[f];
+        ok = fill_field(driver, f, field->from_file ? type_is_float(field->type) : field->value, blocks, NULL,
+                        fault);
+    }
     return ok;
 }
 
@@ -180,11 +202,11 @@ bool state_fill(struct driver *driver, const struct work *work, struct bytes bul
     const struct plan *plan = driver->model->plan;
     const struct job *job = plan->job;
     const char *when = job->has_init ? NULL : "before the first step"; /* STAGE(init) may yet replace it */
-    for (size_t n = 0; n < driver->program.number_count; n++)
-        program_set_number(&driver->program, n, n < job->scalars_count ? job->scalars[n].value : 0);
+    start_numbers(driver, 0);
     bool ok = check_owned(driver, work->blocks, fault);
     for (size_t f = 0; ok && f < job->fields_count; f++)
-        ok = job->fields[f].from_file || fill_field(driver, f, work->blocks, when, fault);
+        ok = job->fields[f].from_file ||
+             fill_field(driver, f, job->fields[f].value, work->blocks, when, fault);
     return ok && (!plan->input.cell_bytes || !range_length(work->blocks) ||
                   write_chunk(driver, &plan->input, work, bulk, when, fault));
 }
@@ -196,6 +218,7 @@ bool state_import(struct driver *driver, const struct work *work, struct bytes b
         return false;
     for (size_t n = 0; n < (size_t)state->head_bytes / sizeof(double); n++)
         program_set_number(&driver->program, n, type_load(TYPE_F64, bulk.data + n * sizeof(double)));
+    driver->is_restored = true;
     return true;
 }
 

@@ -10,6 +10,8 @@ bool state_import(struct driver *driver, const struct work *work, struct bytes b
 bool state_export(struct driver *driver, const struct work *work, uint8_t *answer, struct fault *fault);
 bool state_pack(struct driver *driver, const struct work *work, uint8_t *answer, struct fault *fault);
 bool state_halo(struct driver *driver, const struct work *work, struct bytes bulk, struct fault *fault);
+/* As state_fill, but with made-up values for the input and for MONITOR. */
+bool state_make_up(struct driver *driver, struct range blocks, struct fault *fault);
 /* Adds the owned points of the probes that are due. */
 bool state_probe(struct driver *driver, int64_t step, struct pool *pool, struct sample *sample,
                  struct fault *fault);

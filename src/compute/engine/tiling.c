@@ -7,16 +7,10 @@ enum {
     TILES_PER_THREAD = 2, /* at least, so that a thread that is held up leaves work to the others */
     FEW_TILES_PER_THREAD = 8,
     ROW_UNIT = 32, /* cells; rows are cut at multiples of it, which keeps vectors aligned */
-    LONGEST_FRAME_STEPS = 4096,
-    FIRST_FRAME_STEPS = 4, /* until it is measured, a stage may cost a thousand times the guess */
 };
 
 /* Less work than this is not worth waking another thread for. */
 static const double LEAST_TILE_NS = 50e3;
-/* A frame's commands and messages cost about this much, however short it is. */
-static const double FRAME_NS = 300e3;
-/* With no halos to deepen, a frame may as well last long enough to make that negligible. */
-static const double LONE_FRAME_NS = 30e6;
 
 /* Long passes delay pauses and moves, so a deeper one must bring the cost of a step down to this share. */
 static const double WORTHWHILE_RATIO = 0.99;
@@ -78,11 +72,6 @@ static double count_updates(const struct driver *driver, const struct pass *pass
         updates *= bordered_length(driver, box, axis, parts[axis], (double)pass->computed.below[axis] / 2,
                                    (double)pass->computed.above[axis] / 2);
     return updates;
-}
-
-int64_t tiling_updates(const struct driver *driver, const struct pass *pass, struct box tile)
-{
-    return llround(count_updates(driver, pass, tile, (int64_t[]){1, 1, 1}));
 }
 
 static void append_tiles(struct box box, const struct tile_shape *shape, const int64_t parts[3],
@@ -184,8 +173,8 @@ struct depths tiling_depths(const struct driver *driver)
     struct box field = {.high = {plan->layout.shape[0], plan->layout.shape[1], plan->layout.shape[2]}};
     const box_list whole = {.at = &field, .count = 1, .room = 1},
                    *region = driver->blocks.boxes.count ? &driver->blocks.boxes : &whole;
-    struct depths depths = {.pass_steps = 1, .most_steps = 1, .frame_steps = 1};
-    double pass_step_ns = INFINITY, frame_step_ns = INFINITY;
+    struct depths depths = {.pass_steps = 1, .most_steps = 1};
+    double pass_step_ns = INFINITY, single_step_ns = 0;
     for (int64_t steps = 1; steps <= DRIVER_DEEPEST_PASS; steps += max64(steps / 5, 1)) {
         struct pass pass = pass_make(model, 0, model->init, steps);
         struct tile_shape shape;
@@ -197,16 +186,9 @@ struct depths tiling_depths(const struct driver *driver)
             pass_step_ns = ns / (double)steps;
             depths.pass_steps = steps;
         }
-        if ((ns + FRAME_NS) / (double)steps < WORTHWHILE_RATIO * frame_step_ns) {
-            frame_step_ns = (ns + FRAME_NS) / (double)steps;
-            depths.frame_steps = steps;
-        }
+        single_step_ns = steps == 1 ? ns : single_step_ns;
     }
-    if (driver->blocks.owned_cells == plan->cells || border_is_empty(model->footprint->growth)) {
-        int64_t passes = (int64_t)(LONE_FRAME_NS / pass_step_ns) / depths.pass_steps;
-        depths.frame_steps = depths.pass_steps * clamp64(passes, 1, LONGEST_FRAME_STEPS / depths.pass_steps);
-    }
-    if (!driver->is_measured)
-        depths.frame_steps = min64(depths.frame_steps, FIRST_FRAME_STEPS);
+    if (depths.pass_steps > 1)
+        depths.pass_cost = (single_step_ns / pass_step_ns - 1) / (1 - 1 / (double)depths.pass_steps);
     return depths;
 }

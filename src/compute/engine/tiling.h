@@ -18,13 +18,10 @@ struct estimate {
 struct estimate tiling_cut(const struct driver *driver, const struct pass *pass, const box_list *region,
                            box_list *tiles);
 
-/* The cell updates of a pass over one tile, its border included. */
-int64_t tiling_updates(const struct driver *driver, const struct pass *pass, struct box tile);
-
 struct depths {
-    int64_t pass_steps;  /* the cheapest */
-    int64_t most_steps;  /* that a pass can take */
-    int64_t frame_steps; /* the frame length that suits the owned blocks */
+    int64_t pass_steps; /* the cheapest */
+    int64_t most_steps; /* that a pass can take */
+    double pass_cost;   /* what each pass adds, in steps of the cheapest */
 };
 
 /* Before any blocks are owned, this answers for the whole field. */

@@ -81,7 +81,8 @@ static void show_life(void *context)
     if (now - service->last_sign < ALIVE_GAP)
         return;
     service->last_sign = now;
-    send_envelope((struct envelope){.type = MSG_WORK_ALIVE}, &nothing_codec, "");
+    struct work_done so_far = {.unstalled_us = service->engine ? engine_unstalled_us(service->engine) : 0};
+    send_envelope((struct envelope){.type = MSG_WORK_ALIVE}, &work_done_codec, &so_far);
 }
 
 /* One mapping covers the file as it grows. It may move, so this comes before any pointer into it is taken. */

@@ -20,6 +20,7 @@ struct member *member_create(const struct member_options *options, int64_t now)
     runtime_init(&member->runtime, &member->tree, options->devices, options->devices_count);
     member->runtime.availability_model.availability =
         (struct availability){.is_desktop = options->is_desktop, .price = options->price};
+    member->runtime.splits_among_all = options->splits_among_all;
     member->runtime.task_agent.cores = options->command_cores;
     if (options->leave_in_us)
         member->runtime.gone_at = member->out.now + options->leave_in_us;
@@ -128,9 +129,10 @@ static void on_local_packet(struct member *member, const struct event *event)
         on_store(member, packet, body);
     else if (body && event->kind == EVENT_TASK)
         task_agent_on_outcome(&member->runtime.task_agent, packet, body);
-    else if (body)
-        stepper_on_answer(&member->runtime.steppers[event->device],
-                          packet->header.type == MSG_WORK_DONE ? body : NULL, packet->bulk);
+    else if (body && packet->header.type == MSG_WORK_DONE)
+        stepper_on_answer(&member->runtime.steppers[event->device], body, packet->bulk);
+    else if (body && packet->header.type == MSG_WORK_ALIVE)
+        stepper_on_life(&member->runtime.steppers[event->device], body);
     pool_free(&pool);
 }
 
@@ -160,7 +162,7 @@ static void handle(struct member *member, const struct event *event)
         on_local_packet(member, event);
         break;
     case EVENT_WORKER_DIED:
-        stepper_on_death(&member->runtime.steppers[event->device], event->text);
+        lifecycle_on_death(&member->runtime.steppers[event->device], event->text);
         break;
     case EVENT_LEAVE:
         member->runtime.must_go = true;

@@ -12,8 +12,9 @@ struct member_options {
     int64_t command_cores; /* lent to the shell tasks of flows */
     int64_t leave_in_us;   /* be gone by then; 0 to stay */
     bool is_desktop;
-    double price;  /* of a core for an hour */
-    uint64_t seed; /* random, and another at each start */
+    bool splits_among_all; /* as the root, it gives every device blocks, also where that does not pay */
+    double price;          /* of a core for an hour */
+    uint64_t seed;         /* random, and another at each start */
 };
 
 enum event_kind {

@@ -7,19 +7,21 @@
 
 enum { ROOM_STEPS = 8 }; /* an eighth more or less room on the disk is worth a report */
 
+static bool differs(int64_t delay_us, int64_t reported_us)
+{
+    return fabs((double)(delay_us - reported_us)) > LINK_STEP * (double)max64(delay_us, MILLISECOND) ||
+           !delay_us != !reported_us;
+}
+
 static void measure_link(struct runtime *runtime)
 {
-    if (runtime->tree->peers.out->now < runtime->link_at)
+    if (runtime->tree->peers.out->now < runtime->link_at && runtime->link.delay_us)
         return;
     runtime->link_at = runtime->tree->peers.out->now + LINK_GAP_US;
-    struct link_quality link = links_quality(&runtime->tree->peers.links);
-    if (fabs(link.bytes_per_second - runtime->link.bytes_per_second) > LINK_STEP * link.bytes_per_second ||
-        fabs((double)(link.delay_us - runtime->link.delay_us)) >
-            LINK_STEP * (double)max64(link.delay_us, MILLISECOND) ||
-        !link.delay_us != !runtime->link.delay_us) {
-        runtime->link = link;
-        runtime->context.device_reports_changed = true;
-    }
+    runtime->link = links_quality(&runtime->tree->peers.links);
+    runtime->context.device_reports_changed |=
+        differs(runtime->link.delay_us, runtime->reported.link_delay_us) ||
+        differs(runtime->link.uplink_delay_us, runtime->reported.uplink_delay_us);
 }
 
 static void report_if_changed(struct runtime *runtime)
@@ -40,8 +42,8 @@ static void report_if_changed(struct runtime *runtime)
             outbox_due(tree->peers.out, runtime->chunk_writer.busy_since + peers_timeout(&tree->peers) / 2),
         .availability = runtime->availability_model.availability,
         .stuck = runtime->chunk_writer.stuck,
-        .link_rate = runtime->link.bytes_per_second,
         .link_delay_us = runtime->link.delay_us,
+        .uplink_delay_us = runtime->link.uplink_delay_us,
         .leaves_in_us = runtime->gone_at == NEVER ? 0 : max64(runtime->gone_at - tree->peers.out->now, 1),
     };
     if (!runtime->context.device_reports_changed && node_report.leaving == last->leaving &&

@@ -37,7 +37,7 @@ void runtime_init(struct runtime *runtime, struct tree *tree, const struct devic
     for (size_t i = 0; i < count; i++) {
         runtime->devices[i] = *(struct device *)codec_clone(&device_codec, &devices[i], &runtime->pool);
         runtime->steppers[i] =
-            (struct stepper){.context = &runtime->context, .device = i, .memory = devices[i].memory};
+            (struct stepper){.context = &runtime->context, .device = i, .about = &runtime->devices[i]};
         runtime->context.memory += max64(devices[i].memory, 0);
     }
 }
@@ -46,7 +46,7 @@ void runtime_free(struct runtime *runtime)
 {
     root_free(runtime->root);
     for (size_t i = 0; i < runtime->devices_count; i++)
-        stepper_free(&runtime->steppers[i]);
+        lifecycle_free(&runtime->steppers[i]);
     mailbox_free(&runtime->context.mailbox);
     spec_unref(runtime->context.spec);
     chunk_copier_clear(&runtime->chunk_copier);
@@ -96,11 +96,13 @@ static void follow_orders(struct runtime *runtime)
     assert(!context->spec || !attempt || context->spec->hash == grant->spec_hash);
     for (size_t i = 0; i < runtime->devices_count; i++) {
         if (context->spec != old)
-            stepper_change_job(&runtime->steppers[i]);
+            lifecycle_change_job(&runtime->steppers[i]);
         else if (new_attempt)
-            stepper_change_attempt(&runtime->steppers[i]);
+            lifecycle_change_attempt(&runtime->steppers[i]);
     }
     spec_unref(old);
+    context->is_shared =
+        runtime->devices_count > 1 || (runtime->tree->peers.graph && runtime->tree->peers.graph->count > 1);
     reporter_follow_grant(&runtime->reporter, grant);
     mailbox_expire(&context->mailbox, attempt,
                    runtime->tree->peers.out->now - TRANSFER_TIMEOUTS * peers_timeout(&runtime->tree->peers));
@@ -116,7 +118,9 @@ void runtime_follow_tree(struct runtime *runtime)
     if (epoch != runtime->order_table.epoch || !peers_is_root(&tree->peers)) {
         root_free(runtime->root);
         runtime->root =
-            peers_is_root(&tree->peers) ? root_create(tree, &runtime->jobs, &runtime->chunk_writer) : NULL;
+            peers_is_root(&tree->peers)
+                ? root_create(tree, &runtime->jobs, &runtime->chunk_writer, runtime->splits_among_all)
+                : NULL;
     }
     assert(!runtime->root == !peers_is_root(&tree->peers));
     follow_orders(runtime);
@@ -212,7 +216,11 @@ static void on_this_epoch(struct runtime *runtime, const struct packet *packet, 
     } else if (packet->header.type == MSG_TASK_STOP) {
         task_agent_on_stop(&runtime->task_agent, body);
     } else if (packet->header.type == MSG_TEST_LINK) {
-        peers_test_link(&runtime->tree->peers, ((const struct subject *)body)->id);
+        peers_send_train(&runtime->tree->peers, body);
+    } else if (packet->header.type == MSG_LINK_TEST) {
+        peers_on_train(&runtime->tree->peers, packet->header.from, body);
+    } else if (packet->header.type == MSG_LINK_RESULT && runtime->root) {
+        root_on_link_result(runtime->root, packet->header.from, body);
     }
 }
 

@@ -29,10 +29,11 @@ struct runtime {
 
     int64_t gone_at; /* the time by which this node must have left, or NEVER */
     bool must_go;    /* it was told to leave by its own machine, which will not wait for room elsewhere */
+    bool splits_among_all;
     char *away;
-    struct link_quality link; /* as reported */
+    struct link_quality link;
     int64_t link_at;
-    struct node_report reported; /* its flags and room */
+    struct node_report reported; /* its flags, its room and its delays */
 };
 
 /* The struct must not move afterwards. */

@@ -27,7 +27,8 @@ static struct node_status *status_of(const struct member *member, struct node_st
     return node ? &nodes[graph_index(member->tree.peers.graph, node)] : NULL;
 }
 
-static void count_cells(const struct member *member, const struct orders *orders, struct node_status *nodes)
+static void count_cells(const struct member *member, const struct orders *orders, struct node_status *nodes,
+                        struct pool *pool)
 {
     const struct runtime *runtime = &member->runtime;
     const struct assignment *assignment = &orders->assignment;
@@ -42,13 +43,11 @@ static void count_cells(const struct member *member, const struct orders *orders
         return;
     for (size_t i = 0; i < count; i++) {
         struct node_status *status = status_of(member, nodes, subdomains[i].node);
-        if (!status)
-            continue;
-        status->cells += layout_cells(&entry->spec->plan->layout, subdomains_range(subdomains, i));
-        status->link_load += coordinator ? coordinator_link_load(coordinator, subdomains[i].node,
-                                                                 subdomains_range(subdomains, i))
-                                         : 0;
+        if (status)
+            status->cells += layout_cells(&entry->spec->plan->layout, subdomains_range(subdomains, i));
     }
+    if (coordinator)
+        coordinator_describe_nodes(coordinator, nodes, pool);
 }
 
 static void add_node_report(const struct member *member, struct node_status *nodes)
@@ -92,7 +91,8 @@ static void name_state(const struct member *member, struct node_status *status, 
 {
     const struct node_report *node_report =
         member->runtime.root ? grid_node_report(&member->runtime.root->grid, status->node.id) : NULL;
-    status->link_rate = node_report ? node_report->link_rate : 0;
+    status->link_rate =
+        node_report ? link_tests_rates(&member->runtime.root->grid.link_tests, status->node.id).link : 0;
     status->link_delay_us = node_report ? node_report->link_delay_us : 0;
     status->command_cores =
         node_report ? flows_cores_held(member->runtime.root->flows, status->node.id, 0) : 0;
@@ -129,7 +129,7 @@ static void list_nodes(const struct member *member, struct status *status, struc
     for (size_t i = 0; i < graph->count; i++)
         nodes[i].node = graph->nodes[i];
     vec_each (orders, &member->runtime.order_table.all)
-        count_cells(member, *orders, nodes);
+        count_cells(member, *orders, nodes, pool);
     if (member->runtime.root)
         add_node_report(member, nodes);
     for (size_t i = graph->count; i-- > 0;) {

@@ -25,13 +25,11 @@ void attempt_begin(struct attempt *attempt, int64_t step)
 
 void attempt_end(struct attempt *attempt)
 {
-    vec_each (window, &attempt->windows)
-        free(window->feed);
     vec_free(&attempt->windows);
     progress_set_free(&attempt->progress);
     journal_free(&attempt->journal);
     attempt->id = 0;
-    attempt->windows_done = 0;
+    attempt->windows_done = attempt->brake = 0;
 }
 
 void attempt_send_grant(struct attempt *attempt)
@@ -46,6 +44,7 @@ void attempt_send_grant(struct attempt *attempt)
         .windows_count = attempt->windows.count,
         .windows_done = attempt->windows_done,
         .next_sample = attempt->journal.next_sample,
+        .brake = attempt->brake,
     };
     peers_send(grid->peers, grid->peers->id, MSG_GRANT, &grant, NULL);
     attempt->has_new_windows = false;
@@ -54,7 +53,6 @@ void attempt_send_grant(struct attempt *attempt)
 struct window *attempt_add_window(struct attempt *attempt, int64_t to, int64_t assignment,
                                   int64_t frame_steps)
 {
-    const struct job_monitor *monitor = &attempt->spec->job->monitor;
     struct window window = {
         .number = attempt->windows_done + (int64_t)attempt->windows.count,
         .assignment = assignment,
@@ -63,10 +61,6 @@ struct window *attempt_add_window(struct attempt *attempt, int64_t to, int64_t a
         .frame_steps = frame_steps,
     };
     assert(window.from <= to && to <= attempt->spec->job->steps);
-    /* Each regular sample is fed once, by the first window after it. */
-    window.feed = attempt->journal.feed;
-    window.feed_count = window.feed ? monitor->values_count : 0;
-    attempt->journal.feed = NULL;
     if (!attempt->windows.count)
         attempt->window_done_at = attempt->grid->out->now;
     vec_push(&attempt->windows, window);
@@ -77,9 +71,7 @@ struct window *attempt_add_window(struct attempt *attempt, int64_t to, int64_t a
 
 bool attempt_may_grant(const struct attempt *attempt)
 {
-    bool awaits_sample =
-        plan_waits_for_monitor(attempt->spec->plan) && attempt->journal.next_sample <= attempt->granted;
-    return attempt->windows_done && attempt->windows.count < WINDOWS_AHEAD && !awaits_sample;
+    return attempt->windows_done && attempt->windows.count < WINDOWS_AHEAD && !attempt->brake;
 }
 
 static const struct progress *progress_of(const struct attempt *attempt, const struct window *window)
@@ -122,7 +114,6 @@ void attempt_count_window(struct attempt *attempt)
         attempt->stepped_at = now;
     attempt->window_done_at = now;
     jobs_report(attempt->grid->jobs, attempt->entry, JOB_RUNNING, "");
-    free(window->feed);
     vec_shift(&attempt->windows, 1);
     attempt->windows_done++;
 }
@@ -136,8 +127,6 @@ int64_t attempt_next_window_end(struct attempt *attempt, int64_t frame, int64_t 
         wanted = fmin(wanted, (double)(WINDOW_GROWTH * attempt->window_steps));
     attempt->window_steps = attempt->windows_done > 1 ? max64((int64_t)wanted / frame, 1) * frame : frame;
     int64_t end = min64(from + attempt->window_steps, last_step), stop = from;
-    if (plan_waits_for_monitor(plan))
-        end = min64(end, next_multiple(from, plan->job->monitor.every));
     int64_t samples = journal_samples_per_window(&attempt->journal);
     for (int i = 0; i < MOST_WINDOW_STOPS && samples && stop < end; i++) {
         stop = plan_next_stop(plan, stop);

@@ -12,9 +12,10 @@ struct attempt {
     struct spec *spec;
 
     uint64_t id;                /* 0 between attempts */
-    VEC(struct window) windows; /* granted and not done; each owns its feed */
+    VEC(struct window) windows; /* granted and not done */
     int64_t windows_done;
     int64_t step, granted; /* where the windows that are done end, and all of them */
+    int64_t brake;         /* see `struct grant` */
     bool has_new_windows;
     progress_set progress;
     struct journal_writer journal;

@@ -1,19 +1,19 @@
 #include "root/simulation/balance.h"
 
 #include "control/orders.h"
-#include "job/footprint.h"
 #include "jobtable/transitions.h"
-#include "partition/cost.h"
-#include "root/state/allocation.h"
-#include "root/state/weights.h"
 
 #include <assert.h>
 #include <math.h>
 
 #define SLACK 0.05
-#define NOTABLE_SHARE 0.05
-#define LEAST_MOVE_US (50.0 * MILLISECOND)
-#define FIRST_MOVE_US_PER_BYTE 0.005
+#define LEAST_MOVE_US (100.0 * MILLISECOND)
+#define MOVE_US_PER_BYTE 0.005 /* beside the link's time */
+/* Steps that take this much longer than the model says may be waiting for a link that has changed. */
+#define SURPRISE 1.3
+#define FIRST_TEST_GAP_US (2 * SECOND)
+#define LONGEST_TEST_GAP_US HOUR
+enum { UNTIMED_FRAME_STEPS = 4 }; /* until it is measured, a kernel may cost a thousand times the guess */
 
 /* It has given its blocks up, but may still be saving what it had at that step. */
 struct former_subdomain {
@@ -21,30 +21,28 @@ struct former_subdomain {
     int64_t step, window;
 };
 
-/* A device's part of the field, for the credits. */
+/* A device's part of the field. */
 struct share {
     const char *name;
-    int64_t cells;
+    struct outline outline, zone_outline;
 };
 
 void balance_init(struct balance *balance, const struct attempt *attempt, const struct faults *faults)
 {
-    *balance = (struct balance){
-        .attempt = attempt, .faults = faults, .discounts = {.attempt = attempt, .frame = &balance->frame}};
+    *balance = (struct balance){.attempt = attempt, .faults = faults};
 }
 
 void balance_end(struct balance *balance)
 {
     pool_free(&balance->pool);
     balance->assignment = (struct assignment){0};
-    balance->former.count = 0;
+    balance->former.count = balance->credited_count = 0;
 }
 
 void balance_free(struct balance *balance)
 {
     balance_end(balance);
     vec_free(&balance->former);
-    vec_free(&balance->discounts.discounted);
 }
 
 static uint64_t device_key(uint64_t node, int64_t device)
@@ -54,76 +52,63 @@ static uint64_t device_key(uint64_t node, int64_t device)
 
 part_list balance_parts(const struct balance *balance)
 {
-    const struct attempt *attempt = balance->attempt;
-    const struct grid *grid = attempt->grid;
     const struct assignment *assignment = &balance->assignment;
     struct map owned = {0};
     for (size_t i = 0; i < assignment->subdomains_count; i++)
         map_put(&owned, device_key(assignment->subdomains[i].node, assignment->subdomains[i].device),
                 &assignment->subdomains[i]);
-    part_list parts = weights_list(grid, attempt->spec);
+    part_list parts = devices_list(balance->attempt, balance->faults);
     vec_each (part, &parts) {
-        const struct node_report *node_report = grid_node_report(grid, part->node);
-        const struct device_report *device_report = &node_report->device_reports[part->device];
         const struct subdomain *subdomain = map_get(&owned, device_key(part->node, part->device));
-        if (device_report->spec_hash != attempt->spec->hash || !device_report->ready || *node_report->away ||
-            node_report->leaving || graph_find(grid->peers->graph, part->node)->leaving ||
-            !allocation_serves(grid, part->node, attempt->entry->record->job_key) ||
-            faults_excludes(balance->faults, part->node, part->device))
-            part->weight = 0;
-        part->most_cells = plan_cells_within(attempt->spec->plan, node_report->devices[part->device].memory);
-        if (subdomain) {
-            part->had =
-                subdomains_range(assignment->subdomains, (size_t)(subdomain - assignment->subdomains));
-            part->had_cells = balance->shares[subdomain - assignment->subdomains].cells;
-        }
+        if (!subdomain)
+            continue;
+        size_t index = (size_t)(subdomain - assignment->subdomains);
+        part->had = subdomains_range(assignment->subdomains, index);
+        part->outline = balance->shares[index].outline;
+        part->zone_outline = balance->shares[index].zone_outline;
+        part->had_cells = (int64_t)part->outline.cells;
     }
     map_free(&owned);
     return parts;
 }
 
-static uint64_t participants_of(const part_list *parts)
+static uint64_t participants_of(const struct balance *balance, const part_list *parts)
 {
-    uint64_t participants = 0;
+    uint64_t participants = (uint64_t)balance->attempt->grid->link_tests.version;
     vec_each (part, parts)
-        participants += part->weight > 0 ? device_key(part->node, part->device) : 0;
+        participants +=
+            part->weight > 0 ? hash_pair(device_key(part->node, part->device), part->stall_us > 0) : 0;
     return participants;
 }
 
-/* Of the devices that matter, the one whose work grows most with a frame's length. */
-static const struct part *smallest_of_note(const part_list *parts, const struct part *largest, int64_t cells)
+static bool has_holder_that_must_go(const part_list *parts)
 {
-    const struct part *smallest = largest;
     vec_each (part, parts)
-        if (part->had_cells < smallest->had_cells && (double)part->had_cells >= NOTABLE_SHARE * (double)cells)
-            smallest = part;
-    return smallest;
+        if (part->had_cells && part->weight <= 0)
+            return true;
+    return false;
 }
 
-/* As suits the device with the largest subdomain, within what the overlap costs the smaller ones. */
-static void choose_frame(struct balance *balance, const part_list *parts)
+/* For the parts with their present outlines. */
+static void weigh_cut(struct balance *balance, const part_list *parts)
 {
-    const struct attempt *attempt = balance->attempt;
-    const struct part *largest = parts->at;
-    int64_t delay_us = 0;
     balance->capacity = 0;
-    vec_each (part, parts) {
-        largest = part->had_cells > largest->had_cells ? part : largest;
-        balance->capacity += part->had_cells ? part_weight(part) : 0;
-        delay_us = part->had_cells ? max64(delay_us, part->link_delay_us) : delay_us;
-    }
-    if (largest->weight <= 0)
-        return;
-    const struct part *smallest = smallest_of_note(parts, largest, attempt->spec->plan->cells);
-    if (!range_equal(smallest->had, balance->frame.overlap_of)) {
-        balance->frame.overlap_of = smallest->had;
-        balance->frame.overlap_cells = smallest->had_cells;
-        balance->frame.overlap = cost_overlap(attempt->spec->plan, smallest->had);
-    }
-    const struct device_report *device_report =
-        &grid_node_report(attempt->grid, largest->node)->device_reports[largest->device];
-    balance->frame.steps = cost_frame_steps((double)largest->had_cells / largest->weight * SECOND,
-                                            balance->frame.overlap, device_report->best_steps, delay_us);
+    vec_each (part, parts)
+        balance->capacity += part->outline.cells > 0 ? part->weight : 0;
+    int64_t steps = cost_best_frame(balance->footprint, parts);
+    if (!devices_are_timed(balance->attempt->grid, parts))
+        steps = min64(steps, UNTIMED_FRAME_STEPS);
+    balance->placement =
+        (struct placement){.frame_steps = steps, .step_us = cost_of_cut(balance->footprint, parts, steps)};
+}
+
+static struct placement share(const struct balance *balance, const struct footprint *footprint,
+                              part_list *parts)
+{
+    const struct grid *grid = balance->attempt->grid;
+    /* With no timing, the calibration's light kernel would outrun links that suit the job. */
+    bool uses_all = grid->splits_among_all || !devices_are_timed(grid, parts);
+    return (uses_all ? placement_share_among_all : placement_share)(footprint, parts);
 }
 
 static int64_t bytes_to_move(const struct balance *balance, const part_list *parts)
@@ -152,7 +137,13 @@ static void assign(struct balance *balance, part_list *parts, const struct array
     next.before = pool_copy(&pool, old->subdomains, old->subdomains_count, sizeof *old->subdomains);
     next.before_count = old->subdomains_count;
     next.subdomains = pool_alloc(&pool, parts->count, sizeof *next.subdomains);
+    balance->credited = pool_copy(&pool, balance->shares, old->subdomains_count, sizeof *balance->shares);
+    balance->credited_count = old->subdomains_count;
+    for (size_t i = 0; i < balance->credited_count; i++)
+        balance->credited[i].name = pool_text(&pool, balance->credited[i].name);
     struct share *shares = balance->shares = pool_alloc(&pool, parts->count, sizeof *shares);
+    next.survey = devices_survey(grid, parts, &pool);
+    balance->footprint = footprint_make(attempt->spec->plan, next.survey, &pool);
     int64_t begin = 0;
     vec_each (part, parts) {
         assert(part->end >= begin);
@@ -162,9 +153,8 @@ static void assign(struct balance *balance, part_list *parts, const struct array
         if (!part->had_cells)
             continue;
         const char *name = pool_text(&pool, graph_find(grid->peers->graph, part->node)->name);
-        struct bytes survey = grid_node_report(grid, part->node)->device_reports[part->device].survey;
-        next.survey = footprint_join(survey, next.subdomains_count ? next.survey : survey, &pool);
-        shares[next.subdomains_count] = (struct share){.name = name, .cells = part->had_cells};
+        shares[next.subdomains_count] =
+            (struct share){.name = name, .outline = part->outline, .zone_outline = part->zone_outline};
         next.subdomains[next.subdomains_count++] =
             (struct subdomain){.node = part->node, .device = part->device, .end = part->end};
     }
@@ -180,78 +170,114 @@ static void assign(struct balance *balance, part_list *parts, const struct array
     pool_free(&balance->pool);
     balance->pool = pool;
     balance->assignment = next;
-    choose_frame(balance, parts);
-}
-
-static void apply_discounts(struct balance *balance, part_list *parts)
-{
-    if (discounts_apply(&balance->discounts, parts))
-        balance->participants = 0;
+    balance->weighed_on = 0;
+    weigh_cut(balance, parts);
 }
 
 void balance_start(struct balance *balance, part_list *parts, struct array_key start)
 {
     const struct attempt *attempt = balance->attempt;
+    struct pool pool = {0};
+    const struct footprint *footprint =
+        footprint_make(attempt->spec->plan, devices_survey(attempt->grid, parts, &pool), &pool);
     balance->move_window = -1;
     balance->credited_to = start.step;
     balance->loss_us = 0;
-    balance->frame.steps = 1;
-    balance->participants = participants_of(parts);
-    balance->weighed_at = attempt->grid->out->now;
-    if (!balance->move_us_per_byte)
-        balance->move_us_per_byte = FIRST_MOVE_US_PER_BYTE;
-    apply_discounts(balance, parts);
-    split_shares(&attempt->spec->plan->layout, parts);
-    split_cut(&attempt->spec->plan->layout, parts);
+    balance->participants = participants_of(balance, parts);
+    balance->weighed_at = balance->slow_link_tests.done_at = balance->surprise_tests.done_at =
+        attempt->grid->out->now;
+    share(balance, footprint, parts);
+    placement_cut(footprint, parts);
     assign(balance, parts, &start);
+    pool_free(&pool);
 }
 
-static double move_cost_us(const struct balance *balance, double bytes)
+/* The parts that have most to give or take decide. */
+static double move_cost_us(const struct balance *balance, const part_list *parts)
 {
-    return LEAST_MOVE_US + bytes * balance->move_us_per_byte;
+    double longest_us = 0, cell_bytes = (double)balance->attempt->spec->plan->state.cell_bytes;
+    vec_each (part, parts) {
+        double us_per_byte = MOVE_US_PER_BYTE + (part->link_rate > 0 ? SECOND / part->link_rate : 0);
+        longest_us =
+            fmax(longest_us, fabs((double)part->had_cells - part->fair_cells) * cell_bytes * us_per_byte);
+    }
+    return LEAST_MOVE_US + longest_us;
+}
+
+static bool is_due(struct backoff *backoff, int64_t now)
+{
+    int64_t gap_us = max64(backoff->gap_us, FIRST_TEST_GAP_US), rest_us = now - backoff->done_at;
+    if (rest_us < gap_us)
+        return false;
+    *backoff = (struct backoff){.done_at = now,
+                                .gap_us = rest_us > 4 * gap_us ? 0 : min64(2 * gap_us, LONGEST_TEST_GAP_US)};
+    return true;
+}
+
+static bool is_held_by_link(const struct balance *balance, const struct exchange *exchange,
+                            const struct part *part)
+{
+    if (part->had_cells)
+        return 2 * fmax(cost_of_part(exchange, part, &part->outline).link_us,
+                        cost_of_uplink(exchange, part, &part->zone_outline)) >
+               balance->placement.step_us;
+    enum hindrance hindrance = placement_hindrance(balance->footprint, part, balance->placement);
+    return hindrance == HINDRANCE_LINK || hindrance == HINDRANCE_UPLINK;
+}
+
+/* A link that costs a device its share may have recovered, and one that seemed good may have failed. */
+static void test_links_again(struct balance *balance, const part_list *parts)
+{
+    const struct attempt *attempt = balance->attempt;
+    struct grid *grid = attempt->grid;
+    struct exchange exchange =
+        cost_exchange(balance->footprint, cost_company(parts), balance->placement.frame_steps);
+    bool tests_slow = is_due(&balance->slow_link_tests, grid->out->now);
+    bool tests_all = exchange.company.is_networked &&
+                     attempt->step_us > SURPRISE * balance->placement.step_us &&
+                     is_due(&balance->surprise_tests, grid->out->now);
+    vec_each (part, parts)
+        if (part->weight > 0 &&
+            ((tests_all && part->had_cells) || (tests_slow && is_held_by_link(balance, &exchange, part))))
+            link_tests_want(&grid->link_tests, part->node);
+}
+
+/* Finding the best shares takes a while in a large grid, so it is done only when something has changed. */
+static void reweigh(struct balance *balance, part_list *parts)
+{
+    uint64_t knowledge = hash_bytes(parts->at, parts->count * sizeof *parts->at);
+    if (knowledge == balance->weighed_on)
+        return;
+    balance->weighed_on = knowledge;
+    weigh_cut(balance, parts);
+    part_list fair = {0};
+    vec_each (part, parts)
+        vec_push(&fair, *part);
+    balance->fair_us = share(balance, balance->footprint, &fair).step_us;
+    balance->move_us = move_cost_us(balance, &fair);
+    vec_free(&fair);
+}
+
+static bool is_worth_moving(const struct balance *balance, double step_us, double move_us)
+{
+    const struct attempt *attempt = balance->attempt;
+    return (balance->placement.step_us - step_us) * (double)(attempt->spec->job->steps - attempt->granted) >
+           move_us;
 }
 
 /* Returns whether the loss now exceeds what it would cost to end it. */
-static bool count_loss(struct balance *balance, const part_list *parts)
+static bool count_loss(struct balance *balance)
 {
-    const struct attempt *attempt = balance->attempt;
-    int64_t now = attempt->grid->out->now;
-    double slowest = 0, fair = 0, misplaced = 0;
-    vec_each (part, parts) {
-        if (part->weight <= 0)
-            continue;
-        slowest = fmax(slowest, (double)part->had_cells / part_weight(part));
-        fair = fmax(fair, part->fair_cells / part_weight(part));
-        misplaced += fabs((double)part->had_cells - part->fair_cells) / 2;
-    }
-    balance->loss_us =
-        fmax(balance->loss_us + (double)(now - balance->weighed_at) * (1 - SLACK - fair / slowest), 0);
+    int64_t now = balance->attempt->grid->out->now;
+    double lost_share = 1 - SLACK - balance->fair_us / balance->placement.step_us;
+    balance->loss_us = fmax(balance->loss_us + (double)(now - balance->weighed_at) * lost_share, 0);
     balance->weighed_at = now;
-    double cost = move_cost_us(balance, misplaced * (double)attempt->spec->plan->state.cell_bytes);
-    double remaining_us = attempt->step_us * (double)(attempt->spec->job->steps - attempt->granted);
-    return balance->loss_us > cost && remaining_us * (1 - fair / slowest) > cost;
-}
-
-/* Rounding to whole blocks can leave a cut no better than the old one. */
-static bool is_faster(const struct balance *balance, const part_list *parts)
-{
-    double before = 0, after = 0;
-    int64_t begin = 0;
-    vec_each (part, parts) {
-        double cells =
-            (double)layout_cells(&balance->attempt->spec->plan->layout, (struct range){begin, part->end});
-        before = part->weight > 0 ? fmax(before, (double)part->had_cells / part_weight(part)) : before;
-        after = part->weight > 0 ? fmax(after, cells / part_weight(part)) : after;
-        begin = part->end;
-    }
-    return after < before * (1 - SLACK / 2);
+    return balance->loss_us > balance->move_us;
 }
 
 static void begin_move(struct balance *balance, part_list *parts, int64_t bytes)
 {
     const struct attempt *attempt = balance->attempt;
-    /* The windows before the move are still the old devices'. */
-    balance_add_credits(balance, attempt->granted);
     int64_t begin = 0;
     vec_each (part, parts) {
         if (part->had_cells && part->end == begin)
@@ -266,21 +292,50 @@ static void begin_move(struct balance *balance, part_list *parts, int64_t bytes)
     assign(balance, parts, NULL);
 }
 
+/* A newcomer waits until its link is known. */
+static void hold_back_untested(const struct balance *balance, part_list *parts)
+{
+    if (!devices_test_new_links(balance->attempt, parts))
+        return;
+    vec_each (part, parts)
+        if (!part->had_cells && !link_tests_know(&balance->attempt->grid->link_tests, part->node))
+            part->weight = 0;
+}
+
+/* A device that has no blocks yet takes no part in the samples, and would not know that one has met `until`.
+ */
+static bool may_end_sooner(const struct attempt *attempt)
+{
+    return attempt->spec->job->monitor.has_until && attempt->journal.next_sample <= attempt->granted;
+}
+
 static enum balance_verdict review(struct balance *balance, part_list *parts)
 {
-    const struct layout *layout = &balance->attempt->spec->plan->layout;
-    apply_discounts(balance, parts);
-    if (split_shares(layout, parts))
+    bool must_move = has_holder_that_must_go(parts);
+    if (!must_move)
+        hold_back_untested(balance, parts);
+    if (split_shares(&balance->attempt->spec->plan->layout, parts))
         return BALANCE_NO_ROOM;
-    choose_frame(balance, parts);
-    bool has_new_participants = participants_of(parts) != balance->participants;
-    if (!has_new_participants && !count_loss(balance, parts))
-        return BALANCE_STAYS;
-    balance->participants = participants_of(parts);
+    bool has_news = participants_of(balance, parts) != balance->participants;
+    must_move |= has_news && balance->attempt->grid->splits_among_all;
+    if (!must_move) {
+        reweigh(balance, parts);
+        test_links_again(balance, parts);
+        if (!count_loss(balance) && !has_news)
+            return BALANCE_STAYS;
+    }
+    balance->waits_to_move = may_end_sooner(balance->attempt);
+    if (balance->waits_to_move)
+        return BALANCE_WAITS;
+    balance->participants = participants_of(balance, parts);
     balance->loss_us = 0;
-    split_cut(layout, parts);
+    share(balance, balance->footprint, parts);
+    double move_us = move_cost_us(balance, parts), step_us = placement_cut(balance->footprint, parts).step_us;
     int64_t bytes = bytes_to_move(balance, parts);
-    if (!bytes || (!has_new_participants && !is_faster(balance, parts)))
+    /* Rounding to whole blocks can leave a cut no better than the old one. */
+    bool gains = is_worth_moving(balance, step_us, move_us) &&
+                 (has_news || step_us < (1 - SLACK / 2) * balance->placement.step_us);
+    if (!bytes || !(must_move || gains))
         return BALANCE_STAYS;
     begin_move(balance, parts, bytes);
     return BALANCE_MOVES;
@@ -290,6 +345,9 @@ enum balance_verdict balance_review(struct balance *balance)
 {
     if (balance_is_moving(balance))
         return BALANCE_STAYS;
+    if (balance->waits_to_move && may_end_sooner(balance->attempt))
+        return BALANCE_WAITS;
+    balance->waits_to_move = false;
     part_list parts = balance_parts(balance);
     enum balance_verdict verdict = review(balance, &parts);
     vec_free(&parts);
@@ -305,27 +363,72 @@ void balance_on_window_done(struct balance *balance, const struct window *window
     if (!window->moves)
         return;
     jobs_add_costs(attempt->entry, (struct traffic){.moved = balance->move_bytes}, 0);
-    double took_us = (double)(now - attempt->window_done_at);
-    if (took_us > LEAST_MOVE_US)
-        balance->move_us_per_byte =
-            (balance->move_us_per_byte + (took_us - LEAST_MOVE_US) / (double)balance->move_bytes) / 2;
-    else
-        balance->move_us_per_byte = fmin(balance->move_us_per_byte, FIRST_MOVE_US_PER_BYTE);
+    balance_add_credits(balance, window->from);
+    balance->credited_count = 0;
 }
 
 void balance_add_credits(struct balance *balance, int64_t step)
 {
-    size_t count = balance->assignment.subdomains_count;
+    const struct share *shares = balance->credited_count ? balance->credited : balance->shares;
+    size_t count = balance->credited_count ? balance->credited_count : balance->assignment.subdomains_count;
     if (!count || step <= balance->credited_to)
         return;
     struct credit *credits = mem_zeroed(count, sizeof *credits);
     for (size_t i = 0; i < count; i++)
-        credits[i] = (struct credit){.name = balance->shares[i].name,
-                                     .cell_updates = (double)balance->shares[i].cells *
-                                                     (double)(step - balance->credited_to)};
+        credits[i] =
+            (struct credit){.name = shares[i].name,
+                            .cell_updates = shares[i].outline.cells * (double)(step - balance->credited_to)};
     jobs_add_credits(balance->attempt->entry, credits, count);
     balance->credited_to = step;
     free(credits);
+}
+
+void balance_on_truncation(struct balance *balance, int64_t step)
+{
+    vec_each (former, &balance->former)
+        former->step = min64(former->step, step);
+}
+
+const struct node *balance_find_staller(const struct balance *balance)
+{
+    const struct grid *grid = balance->attempt->grid;
+    const struct assignment *assignment = &balance->assignment;
+    const struct node *staller = NULL;
+    part_list parts = balance_parts(balance);
+    bool has_room = !split_shares(&balance->attempt->spec->plan->layout, &parts);
+    if (has_room)
+        share(balance, balance->footprint, &parts);
+    vec_each (part, &parts) {
+        bool gives = balance_is_moving(balance) &&
+                     range_length(subdomains_find(assignment->before, assignment->before_count, part->node,
+                                                  part->device));
+        if (has_room && part->stall_us && !devices_report(grid, part)->is_silent && part->weight > 0 &&
+            part->fair_cells <= 0 && (part->had_cells || gives))
+            staller = graph_find(grid->peers->graph, part->node);
+    }
+    vec_free(&parts);
+    return staller;
+}
+
+void balance_describe_nodes(const struct balance *balance, struct node_status *nodes, struct pool *pool)
+{
+    const struct attempt *attempt = balance->attempt;
+    const struct graph *graph = attempt->grid->peers->graph;
+    part_list parts = balance_parts(balance);
+    struct exchange exchange =
+        cost_exchange(balance->footprint, cost_company(&parts), balance->placement.frame_steps);
+    vec_each (part, &parts) {
+        struct node_status *status = &nodes[graph_index(graph, graph_find(graph, part->node))];
+        if (part->weight <= 0)
+            continue;
+        if (part->had_cells && attempt->step_us > 0)
+            status->link_load = fmax(
+                status->link_load, cost_of_part(&exchange, part, &part->outline).link_us / attempt->step_us);
+        else if (!part->had_cells && !status->cells &&
+                 link_tests_know(&attempt->grid->link_tests, part->node))
+            status->reason = devices_explain(balance->footprint, part, balance->placement, pool);
+    }
+    vec_free(&parts);
 }
 
 const char *balance_find_loss(const struct balance *balance)

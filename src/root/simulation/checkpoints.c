@@ -48,6 +48,12 @@ static int64_t interval_us(const struct checkpoints *checkpoints)
     return (int64_t)(daly_interval(fmax(cost_s, LEAST_COST_S), between_failures_s) * SECOND);
 }
 
+void checkpoints_give_up(struct checkpoints *checkpoints)
+{
+    checkpoints->saving = -1;
+    checkpoints->began_at = checkpoints->attempt->grid->out->now - interval_us(checkpoints);
+}
+
 bool checkpoints_are_due(const struct checkpoints *checkpoints)
 {
     const struct attempt *attempt = checkpoints->attempt;

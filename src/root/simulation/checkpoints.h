@@ -22,6 +22,8 @@ struct checkpoints {
 void checkpoints_start(struct checkpoints *checkpoints);
 /* Gives up the save that is under way. */
 void checkpoints_end(struct checkpoints *checkpoints);
+/* The same for a save that no device has begun. Another is due at once. */
+void checkpoints_give_up(struct checkpoints *checkpoints);
 bool checkpoints_are_due(const struct checkpoints *checkpoints);
 /* Has the window save the state that it begins with. */
 void checkpoints_on_save(struct checkpoints *checkpoints, struct window *window);

@@ -1,9 +1,8 @@
 #include "root/simulation/coordinator.h"
 
 #include "jobtable/transitions.h"
-#include "partition/cost.h"
 #include "predict/forecast.h"
-#include "root/simulation/checkpoints.h"
+#include "root/simulation/brake.h"
 #include "root/simulation/startup.h"
 #include "root/state/allocation.h"
 #include "root/state/stay.h"
@@ -31,6 +30,8 @@ struct coordinator {
     struct faults faults;
     struct balance balance;
     struct checkpoints checkpoints;
+    struct brake brake;
+    bool has_told_until; /* the devices wait at that sample until they hear */
     struct startup startup;
     struct forecast forecast;
 
@@ -79,7 +80,8 @@ static void end_attempt(struct coordinator *coordinator)
     attempt_end(&coordinator->attempt);
     balance_end(&coordinator->balance);
     checkpoints_end(&coordinator->checkpoints);
-    coordinator->is_stopping = false;
+    coordinator->is_stopping = coordinator->has_told_until = false;
+    coordinator->brake.braked_to = 0;
     startup_reset(&coordinator->startup);
     coordinator->entry->activity = (struct job_activity){.has_coordinator = true};
     forecast_break(&coordinator->forecast);
@@ -173,10 +175,19 @@ static int64_t last_step(const struct coordinator *coordinator)
     return coordinator->failure.cause ? coordinator->failure.step : coordinator->attempt.spec->job->steps;
 }
 
+/* After a crash, no frame runs past a sample, so that all before the next crash is kept. */
+static int64_t frame_steps(const struct coordinator *coordinator)
+{
+    int64_t steps = coordinator->balance.placement.frame_steps;
+    return coordinator->faults.crashes ? min64(steps, cost_longest_exchange(coordinator->attempt.spec->job))
+                                       : steps;
+}
+
 static struct window *add_window(struct coordinator *coordinator, int64_t to)
 {
     const struct balance *balance = &coordinator->balance;
-    return attempt_add_window(&coordinator->attempt, to, balance->assignment.number, balance->frame.steps);
+    return attempt_add_window(&coordinator->attempt, to, balance->assignment.number,
+                              frame_steps(coordinator));
 }
 
 static void start_attempt(struct coordinator *coordinator, struct startup_outcome *ready)
@@ -391,6 +402,24 @@ static void count_windows(struct coordinator *coordinator)
     }
 }
 
+static void take_steps_back(struct coordinator *coordinator)
+{
+    struct attempt *attempt = &coordinator->attempt;
+    if (attempt->journal.until_is_met && !coordinator->has_told_until) {
+        coordinator->has_told_until = true;
+        brake_truncate(attempt, &coordinator->checkpoints, attempt->journal.until_step);
+    }
+    if (brake_advance(&coordinator->brake, attempt, &coordinator->checkpoints))
+        coordinator->is_stopping = false;
+    const struct node *staller = brake_find_hopeless(&coordinator->brake, attempt, &coordinator->balance);
+    if (!staller)
+        return;
+    char *cause = mem_format(
+        "%s stalls, and waiting for its blocks would cost more than computing them again", staller->name);
+    roll_back(coordinator, cause);
+    free(cause);
+}
+
 static void grant_windows(struct coordinator *coordinator)
 {
     struct attempt *attempt = &coordinator->attempt;
@@ -400,12 +429,13 @@ static void grant_windows(struct coordinator *coordinator)
             return;
         enum balance_verdict verdict = stops ? BALANCE_NO_ROOM : balance_review(&coordinator->balance);
         coordinator->is_stopping = verdict == BALANCE_NO_ROOM;
+        if (verdict == BALANCE_WAITS)
+            return;
         if (verdict == BALANCE_MOVES) {
             add_window(coordinator, attempt->granted)->moves = true;
         } else if (verdict == BALANCE_STAYS) {
             bool saves = checkpoints_are_due(&coordinator->checkpoints);
-            int64_t end =
-                attempt_next_window_end(attempt, coordinator->balance.frame.steps, last_step(coordinator));
+            int64_t end = attempt_next_window_end(attempt, frame_steps(coordinator), last_step(coordinator));
             struct window *window = add_window(coordinator, end);
             if (saves)
                 checkpoints_on_save(&coordinator->checkpoints, window);
@@ -442,6 +472,8 @@ bool coordinator_advance(struct coordinator *coordinator)
         const char *cause = checkpoints_advance(&coordinator->checkpoints);
         if (cause)
             roll_back(coordinator, cause);
+        else
+            take_steps_back(coordinator);
     }
     if (!attempt->id && is_asked_to_stop(coordinator))
         stand_down(coordinator);
@@ -475,13 +507,9 @@ void coordinator_describe(const struct coordinator *coordinator, struct job_stat
     status->eta_high_s = eta.high;
 }
 
-double coordinator_link_load(const struct coordinator *coordinator, uint64_t node, struct range blocks)
+void coordinator_describe_nodes(const struct coordinator *coordinator, struct node_status *nodes,
+                                struct pool *pool)
 {
-    const struct attempt *attempt = &coordinator->attempt;
-    const struct node_report *report = grid_node_report(coordinator->grid, node);
-    if (!report || !report->link_rate || attempt->step_us <= 0)
-        return 0;
-    struct part part = {.weight = 1, .link_rate = report->link_rate, .link_delay_us = report->link_delay_us};
-    return cost_of_subdomain(attempt->spec->plan, &part, blocks, coordinator->balance.frame.steps).link_us /
-           attempt->step_us;
+    if (coordinator->attempt.id)
+        balance_describe_nodes(&coordinator->balance, nodes, pool);
 }

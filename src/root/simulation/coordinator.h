@@ -26,5 +26,6 @@ bool coordinator_needs(const struct coordinator *coordinator, uint64_t node);
 bool coordinator_is_moving(const struct coordinator *coordinator);
 /* Adds the rate and the forecast. */
 void coordinator_describe(const struct coordinator *coordinator, struct job_status *status);
-/* The share of a step that the halos of those blocks take to reach the node. */
-double coordinator_link_load(const struct coordinator *coordinator, uint64_t node, struct range blocks);
+/* Adds each node's link load, or why it has no blocks. They are in the graph's order. */
+void coordinator_describe_nodes(const struct coordinator *coordinator, struct node_status *nodes,
+                                struct pool *pool);

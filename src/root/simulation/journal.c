@@ -20,7 +20,6 @@ void journal_free(struct journal_writer *journal)
 {
     pool_free(&journal->pool);
     vec_free(&journal->rows);
-    free(journal->feed);
     *journal = (struct journal_writer){0};
 }
 
@@ -42,16 +41,9 @@ static void read_monitor(struct journal_writer *journal, const struct sample *sa
     row->has_monitor = true;
     row->columns_count = values + job->scalars_count;
     row->columns = pool_alloc(&journal->pool, row->columns_count, sizeof *row->columns);
-    for (size_t v = 0; v < values && sample->words_count == values * REDUCE_WORDS; v++)
-        row->columns[v] = reduce_result((const struct reduction *)sample->words + v, monitor->values[v].op);
-    for (size_t s = 0; s < job->scalars_count && s < sample->scalars_count; s++)
-        row->columns[values + s] = sample->scalars[s];
-    if (monitor->feeds_kernel && row->step % monitor->every == 0) {
-        journal->feed = mem_resize(journal->feed, values + 1, sizeof *journal->feed);
-        memcpy(journal->feed, row->columns, values * sizeof *journal->feed);
-    }
-    if (monitor->has_until && row->step > 0)
-        journal->until_is_met = job_until_is_met(monitor, row->columns[monitor->until_column]);
+    sample_read_monitor(sample, job, row->columns);
+    journal->until_is_met = job_until_is_met(monitor, row->step, row->columns, row->columns + values);
+    journal->until_step = row->step;
 }
 
 void journal_collect(struct journal_writer *journal, const progress_set *counts, uint64_t attempt)

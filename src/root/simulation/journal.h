@@ -12,8 +12,8 @@ struct journal_writer {
     struct pool pool;
     VEC(struct row) rows;
     size_t numbers;
-    double *feed; /* the latest regular sample's values; NULL before the first */
     bool until_is_met;
+    int64_t until_step;
 };
 
 void journal_begin(struct journal_writer *journal, const struct plan *plan, int64_t step, int64_t now);

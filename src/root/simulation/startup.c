@@ -13,6 +13,8 @@ enum { MOST_NAMED = 4 };
 /* For devices that are still compiling, once one is ready. Later ones get their share by a move. */
 #define STRAGGLER_US (3 * SECOND)
 #define PATIENT_STRAGGLER_US (30 * SECOND)
+#define LINK_TESTS_US (10 * SECOND)
+#define HURRIED_LINK_TESTS_US SECOND
 
 static bool wait_for(struct startup *startup, char *reason)
 {
@@ -154,7 +156,14 @@ static void gather_devices(struct startup *startup, struct array_key start, stru
     int64_t patience = startup->is_rolling_back ? 0
                        : record->min_nodes > 1  ? PATIENT_STRAGGLER_US
                                                 : STRAGGLER_US;
-    if (!missing && (!found.compiling || outbox_due(grid->out, startup->first_ready_at + patience))) {
+    bool awaits_links =
+        devices_test_new_links(attempt, &parts) &&
+        !outbox_due(grid->out, startup->first_ready_at +
+                                   (startup->is_rolling_back ? HURRIED_LINK_TESTS_US : LINK_TESTS_US));
+    if (!missing && !found.compiling && awaits_links) {
+        jobs_report(grid->jobs, attempt->entry, startup->is_rolling_back ? JOB_RECOVERING : JOB_QUEUED,
+                    "measuring the links");
+    } else if (!missing && (!found.compiling || outbox_due(grid->out, startup->first_ready_at + patience))) {
         *outcome = (struct startup_outcome){
             .is_ready = true, .parts = parts, .start = start, .text = found.warnings};
         return;

@@ -22,11 +22,13 @@ void grid_free(struct grid *grid)
     vec_free(&grid->reports);
     map_free(&grid->reports_by_node);
     catalog_free(&grid->catalog);
+    link_tests_free(&grid->link_tests);
     vec_free(&grid->allocations);
 }
 
 void grid_follow_tree(struct grid *grid)
 {
+    link_tests_follow_tree(&grid->link_tests);
     for (size_t i = grid->reports.count; i-- > 0;) {
         uint64_t node = grid->reports.at[i]->report->node;
         if (!graph_find(grid->peers->graph, node)) {

@@ -6,6 +6,7 @@
 #include "jobtable/jobs.h"
 #include "replica/catalog.h"
 #include "replica/chunk_writer.h"
+#include "root/state/link_tests.h"
 #include "tree/membership.h"
 
 /* Which job a node should serve, and which it does; 0 for none. */
@@ -21,11 +22,13 @@ struct grid {
     struct jobs *jobs;
     struct chunk_writer *chunk_writer;
     int64_t began_at;
-    bool founded; /* this root began the tree alone */
+    bool founded;          /* this root began the tree alone */
+    bool splits_among_all; /* also where that does not pay */
 
     VEC(struct report_row *) reports;
     struct map reports_by_node;
     struct catalog catalog;
+    struct link_tests link_tests;
     VEC(struct allocation) allocations; /* as the graph's nodes */
 
     int64_t serial;        /* of the latest order */

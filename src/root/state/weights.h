@@ -5,8 +5,8 @@
 #include "partition/split.h"
 #include "root/state/grid.h"
 
-/* Every device in the tree's order, with its weight for this spec, measured or estimated. With NULL, each
- * is weighed on its own job. Memory is left at 0. */
+/* Every device, zone by zone in the tree's order, with its weight for this spec, measured or estimated. With
+ * NULL, each is weighed on its own job. Memory is left at 0. */
 part_list weights_list(const struct grid *grid, const struct spec *spec);
 /* Puts each node's weight into the graph, for the other members to show. */
 void weights_publish(struct grid *grid);

@@ -115,6 +115,7 @@ static void build(struct world *world, int64_t duration_us)
     int64_t zones = world_between(world, 1, 3), spread = world_spread(world, 1, 30);
     for (size_t i = 0; i < world->count; i++)
         draw_machine(world, &world->machines[i], zones, spread);
+    world->splits_among_all = world_chance(world, 0.3);
     world->has_tight_memory = world_chance(world, 0.15);
     fit_devices(world, duration_us);
     world_trace(world, "job",

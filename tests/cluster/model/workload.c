@@ -156,7 +156,7 @@ struct sample workload_sample(const struct workload *workload, struct range bloc
                               struct pool *pool)
 {
     const struct plan *plan = workload->plan;
-    struct sample sample = {0};
+    struct sample sample = {.step = step};
     if (plan_monitor_due(plan, step)) {
         struct reduction *sum = pool_alloc(pool, 1, sizeof *sum);
         reduce_add_f64(sum, REDUCE_SUM, &(double){term_sum(blocks, step)}, 1);

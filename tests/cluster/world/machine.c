@@ -224,6 +224,7 @@ void machine_start(struct machine *machine)
         .command_cores = machine->command_cores,
         .seed = random_next(&world->random),
         .is_desktop = machine->is_desktop,
+        .splits_among_all = world->splits_among_all,
         .price = machine->price,
     };
     machine->member = member_create(&options, world->agenda.now);

@@ -6,6 +6,7 @@
 
 enum { YIELDED_SLOWDOWN = 3 };
 #define COMMAND_US 20
+#define TRIAL_US 20e3
 #define COPY_BYTES_PER_US 4000
 
 struct command_due {
@@ -117,7 +118,6 @@ static void measure_surface(struct turn *turn)
 
 static void load(struct turn *turn)
 {
-    turn->done.best_steps = turn->job->recipe.best_steps;
     turn->done.survey = turn->job->footprint->survey;
     turn->takes_us =
         world_between(turn->world, turn->job->recipe.compile_us / 2, turn->job->recipe.compile_us);
@@ -221,8 +221,9 @@ static void take_halo(struct turn *turn)
 static void compute(struct turn *turn, double updates)
 {
     const struct worker *worker = turn->worker;
-    turn->done.updates = (int64_t)updates;
-    turn->done.busy_us = turn->takes_us = (int64_t)(updates / worker->speed * worker->frame_pace * SECOND);
+    double unstalled_us = updates / worker->speed * worker->frame_pace * SECOND;
+    turn->done.unstalled_us += (int64_t)unstalled_us;
+    turn->done.busy_us = turn->takes_us += (int64_t)(unstalled_us * (1 + worker->stalling));
 }
 
 static void begin_frame(struct turn *turn)
@@ -267,7 +268,51 @@ static void sample(struct turn *turn)
     require_state(turn, worker->owned);
     if (plan_monitor_due(turn->plan, worker->step))
         use_halo(turn, 0);
-    turn->done.sample = workload_sample(turn->job, worker->owned, worker->step, &turn->pool);
+    struct sample taken = workload_sample(turn->job, worker->owned, worker->step, &turn->pool);
+    turn->done.samples = pool_copy(&turn->pool, &taken, 1, sizeof taken);
+    turn->done.samples_count = 1;
+}
+
+static void run(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    const struct work *whole = turn->work;
+    const struct job_monitor *monitor = &turn->plan->job->monitor;
+    struct sample *samples = pool_alloc(&turn->pool, (size_t)whole->steps, sizeof *samples);
+    size_t count = 0;
+    require(turn, worker->cells == turn->plan->cells, "it is not alone");
+    for (int64_t step = whole->step, end = step + whole->steps; step < end && !*turn->world->violation;) {
+        struct work frame = {
+            .op = WORK_RUN, .step = step, .steps = min64(plan_next_stop(turn->plan, step), end) - step};
+        turn->work = &frame;
+        begin_frame(turn);
+        end_frame(turn);
+        turn->work = whole;
+        step += frame.steps;
+        require(turn, step == end || !plan_view_due(turn->plan, step), "it runs past a view");
+        if (!plan_sample_due(turn->plan, step))
+            continue;
+        struct sample *taken = &samples[count++];
+        *taken = workload_sample(turn->job, worker->owned, step, &turn->pool);
+        if (!plan_total_due(turn->plan, step))
+            continue;
+        double total = workload_sum(turn->job, worker->owned, step);
+        taken->values = pool_copy(&turn->pool, &total, 1, sizeof total);
+        taken->values_count = 1;
+        worker->feed = total;
+        end = job_until_is_met(monitor, step, &total, NULL) ? step : end;
+    }
+    turn->done.samples = samples;
+    turn->done.samples_count = count;
+}
+
+static void try_kernel(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    require(turn, !worker->cells, "it has blocks");
+    worker->frame_pace = 1 + worker->noise * (2 * random_unit(&turn->world->random) - 1);
+    turn->done.updates = max64(llround(worker->speed * TRIAL_US / SECOND), 1);
+    compute(turn, (double)turn->done.updates);
 }
 
 static void feed(struct turn *turn)
@@ -278,9 +323,10 @@ static void feed(struct turn *turn)
 }
 
 static void (*const OPERATIONS[])(struct turn *) = {
-    [WORK_LOAD] = load,       [WORK_OWN] = own,       [WORK_INIT] = fill,      [WORK_IMPORT] = fill,
-    [WORK_EXPORT] = export,   [WORK_PACK] = pack,     [WORK_HALO] = take_halo, [WORK_INNER] = begin_frame,
-    [WORK_OUTER] = end_frame, [WORK_SAMPLE] = sample, [WORK_FEED] = feed,
+    [WORK_LOAD] = load,        [WORK_OWN] = own,       [WORK_INIT] = fill,      [WORK_IMPORT] = fill,
+    [WORK_EXPORT] = export,    [WORK_PACK] = pack,     [WORK_HALO] = take_halo, [WORK_INNER] = begin_frame,
+    [WORK_OUTER] = end_frame,  [WORK_SAMPLE] = sample, [WORK_FEED] = feed,      [WORK_RUN] = run,
+    [WORK_TRIAL] = try_kernel,
 };
 
 static void speak(void *subject, int64_t serial);
@@ -306,9 +352,11 @@ static void begin_first(struct worker *worker)
     if (require(&turn, worker->job, "it has no job")) {
         turn.job = worker->job;
         turn.plan = turn.job->plan;
+        turn.done.best_steps = turn.job->recipe.best_steps;
         OPERATIONS[turn.work->op](&turn);
     }
     worker->answer = packet_make(MSG_WORK_DONE, &turn.done, turn.bulk);
+    worker->began_at = world->agenda.now;
     worker->answer_at = world->agenda.now + COMMAND_US + turn.takes_us +
                         (int64_t)(buf_size(turn.given) + buf_size(turn.bulk)) / COPY_BYTES_PER_US;
     await_answer(worker);
@@ -323,7 +371,10 @@ static void speak(void *subject, int64_t serial)
         return;
     struct packet packet = worker->answer;
     if (worker->machine->world->agenda.now < worker->answer_at) {
-        packet = packet_make(MSG_WORK_ALIVE, "", NULL);
+        double running_us = (double)(worker->machine->world->agenda.now - worker->began_at);
+        packet = packet_make(
+            MSG_WORK_ALIVE, &(struct work_done){.unstalled_us = llround(running_us / (1 + worker->stalling))},
+            NULL);
         await_answer(worker);
     } else {
         worker->answer = (struct packet){0};
@@ -366,6 +417,7 @@ void worker_stop(struct worker *worker)
                               .device = worker->device,
                               .speed = worker->speed,
                               .noise = worker->noise,
+                              .stalling = worker->stalling,
                               .serial = worker->serial + 1};
 }
 

@@ -10,14 +10,15 @@ struct workload;
 struct worker {
     struct machine *machine;
     size_t device;
-    double speed; /* cell updates a second */
-    double noise; /* each frame's time is off by up to this share */
+    double speed;    /* cell updates a second */
+    double noise;    /* each frame's time is off by up to this share */
+    double stalling; /* it stands still so many times as long as it computes */
 
     bool is_on, is_hung, has_yielded;
     int64_t serial; /* of its process */
     VEC(struct command_due) commands;
     struct packet answer; /* to the first, once it is begun */
-    int64_t answer_at;
+    int64_t began_at, answer_at;
 
     const struct workload *job; /* that it has loaded */
     uint64_t attempt;

@@ -20,6 +20,7 @@ struct world {
     struct random random;
     enum detail detail; /* of the trace on standard output */
     int64_t fanout, timeout_us;
+    bool splits_among_all;
     bool has_tight_memory; /* the job needs most of the devices */
     struct network network;
     struct machine *machines;

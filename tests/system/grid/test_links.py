@@ -1,4 +1,4 @@
-"""Links are measured in passing, and the split heeds them."""
+"""Links are measured, and the split heeds them."""
 
 from benchmark.relay import relay
 from harness import new_address
@@ -6,6 +6,7 @@ from models import GENTLE
 
 
 def test_a_node_behind_a_slow_link_gives_its_blocks_up(grid, parity):
+    del grid.env["GRID_SPLIT"]
     grid.found(parity.path, min_nodes=2, **GENTLE)
     address = new_address()
     with relay(new_address(), address, bytes_per_second=100e3) as advertised:

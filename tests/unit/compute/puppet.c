@@ -131,3 +131,9 @@ int64_t puppet_act(struct worker *worker, enum act act, const char *text, int64_
                 buf_copy(text, strlen(text) + 1));
     return handle_answer(worker, NULL)->updates;
 }
+
+int64_t engine_unstalled_us(const struct engine *engine)
+{
+    (void)engine;
+    return 0;
+}

@@ -203,7 +203,7 @@ bool rig_sample(struct rig *rig, double *values, double *probes)
     for (int e = 0; e < rig->count; e++) {
         if (!order(rig, e, (struct work){WORK_SAMPLE, .step = rig->step}))
             return false;
-        const struct sample *sample = &rig->done.sample;
+        const struct sample *sample = rig->done.samples;
         for (size_t v = 0; v < sample->words_count / REDUCE_WORDS; v++)
             reduce_merge(&totals[v], (enum reduce_op)monitor->values[v].op,
                          (const struct reduction *)sample->words + v);

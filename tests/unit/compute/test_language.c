@@ -122,7 +122,7 @@ TEST_ROUNDS(monitors_are_exact_and_feed_the_kernel, 2)
                     rig_split(&rig, (int64_t[]){0, 1, blocks}) && rig_frame(&rig, 1) &&
                     rig_sample(&rig, values, probes));
     double added = 2 * 3999 + 1 + 2;
-    ck_assert(probes[0] == 3999 + added && probes[1] == 2 + added && rig.done.sample.scalars[0] == 4);
+    ck_assert(probes[0] == 3999 + added && probes[1] == 2 + added && rig.done.samples->scalars[0] == 4);
     const double *view = rig_read(&rig, &rig.plan->views[0], 0);
     for (int n = 0; n < rig.plan->views[0].slice.count[2]; n++)
         ck_assert_double_eq(view[n], 5 + 7 * n + added);
@@ -182,19 +182,21 @@ TEST(common_kinds_of_stage_vectorise)
     rig_free(&rig);
 }
 
-TEST(a_job_that_has_run_here_before_starts_with_its_long_frames)
+TEST(a_job_that_has_run_here_before_starts_tuned)
 {
     static const char yaml[] =
-        "{shape: [5000], steps: 9, fields: {u: {}}, source: 'STAGE(update) { NEXT(u) += 1; }'}";
-    struct rig first = {0}, second = {0};
+        "{shape: [5000], steps: 9, fields: {u: {value: %d}}, source: 'STAGE(update) { NEXT(u) += 1; }'}";
+    struct rig first = {0}, second = {0}, never_run = {0};
     rig_use_driver(0);
-    EXPECT(first, rig_start(&first, yaml, 1));
+    EXPECT(first, rig_start(&first, pool_format(&first.pool, yaml, 0), 1));
     for (int frame = 0; frame < 16; frame++)
         EXPECT(first, rig_frame(&first, 100));
-    EXPECT(second, rig_load(&second, yaml, 1));
-    ck_assert_int_gt(second.done.best_steps, 4);
+    EXPECT(second, rig_load(&second, pool_format(&first.pool, yaml, 0), 1));
+    EXPECT(never_run, rig_load(&never_run, pool_format(&first.pool, yaml, 1), 1));
+    ck_assert_double_ne(second.done.pass_cost, never_run.done.pass_cost);
     rig_free(&first);
     rig_free(&second);
+    rig_free(&never_run);
 }
 
 static void count_call(void *context)
@@ -215,7 +217,7 @@ TEST(a_limited_worker_rests_and_shows_that_it_lives)
     for (signs = 0; atomic_load(&signs) < 2; busy_us += last_us) {
         EXPECT(rig, rig_command(&rig, 0, (struct work){WORK_INNER, .inner_share = 1, .steps = 20},
                                 (struct bytes){0}, NULL));
-        ck_assert_int_gt(rig.done.updates, 0);
+        ck_assert_int_gt(rig.done.busy_us, 0);
         last_us = rig.done.busy_us;
         EXPECT(rig, rig_command(&rig, 0, (struct work){WORK_OUTER}, (struct bytes){0}, NULL));
     }

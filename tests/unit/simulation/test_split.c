@@ -21,7 +21,7 @@ static struct range range_of(const part_list *parts, size_t index)
 static void cut(const struct layout *layout, part_list *parts)
 {
     ck_assert_int_eq(split_shares(layout, parts), 0);
-    split_cut(layout, parts);
+    split_cut(layout, parts, 0.01);
     ck_assert_int_eq(vec_last(parts)->end, layout->blocks);
     for (size_t i = 0; i < parts->count; i++) {
         struct part *part = &parts->at[i];

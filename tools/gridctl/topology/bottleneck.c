@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "gridctl/topology/predict.h"
 
+#include <math.h>
+
 /* Links count as the bottleneck, and an upgrade as a help, from this share of a step on. */
 #define NOTICEABLE 0.05
 #define LINK_UPGRADE 10.0
@@ -17,7 +19,7 @@ struct scenario {
 
 struct workload {
     const struct status *status;
-    const struct plan *plan;
+    const struct footprint *footprint;
     double speed;
 };
 
@@ -49,47 +51,24 @@ static part_list make_parts(const struct workload *workload, struct scenario sce
         const struct node_status *node = &workload->status->nodes[i];
         bool is_upgraded = (!scenario.node || scenario.node == node) &&
                            (!scenario.zone || strcmp(scenario.zone, node->node.zone) == 0);
-        if (node->node.weight > 0 && !node->node.leaving)
-            vec_push(
-                &parts,
-                (struct part){
-                    .node = i,
-                    .weight = (workload->speed > 0 ? workload->speed : node->node.weight) * scenario.speed,
-                    .most_cells = INT64_MAX,
-                    .link_rate = node->link_rate * (is_upgraded ? scenario.rate : 1),
-                    .link_delay_us = (int64_t)((double)node->link_delay_us / scenario.delay_divisor),
-                });
+        if (node->node.weight <= 0 || node->node.leaving)
+            continue;
+        struct part part =
+            predict_node(i, (workload->speed > 0 ? workload->speed : node->node.weight) * scenario.speed);
+        part.threads = node->devices_count ? node->devices[0].threads : part.threads;
+        part.link_rate = node->link_rate * (is_upgraded ? scenario.rate : 1);
+        part.link_delay_us = (int64_t)((double)node->link_delay_us / scenario.delay_divisor);
+        vec_push(&parts, part);
     }
     return parts;
-}
-
-static int64_t frame_of_cut(const struct plan *plan, const part_list *parts)
-{
-    size_t largest = 0;
-    int64_t delay_us = 0;
-    for (size_t i = 0; i < parts->count; i++) {
-        struct range own = predict_blocks(parts, i);
-        largest = range_length(own) > range_length(predict_blocks(parts, largest)) ? i : largest;
-        delay_us = range_length(own) ? max64(delay_us, parts->at[i].link_delay_us) : delay_us;
-    }
-    struct part part = {.weight = parts->at[largest].weight, .link_delay_us = delay_us};
-    return predict_frame_steps(plan, &part, predict_blocks(parts, largest));
-}
-
-/* By weight alone, as a job starts. Returns the frame's steps. */
-static int64_t cut_by_weight(const struct plan *plan, part_list *parts)
-{
-    split_shares(&plan->layout, parts);
-    split_cut(&plan->layout, parts);
-    return frame_of_cut(plan, parts);
 }
 
 /* Once the root has given the slow links less to do. */
 static double settled_step_us(const struct workload *workload, struct scenario scenario)
 {
     part_list parts = make_parts(workload, scenario);
-    cost_fit_links(workload->plan, &parts, cut_by_weight(workload->plan, &parts));
-    double step_us = cost_of_cut(workload->plan, &parts, frame_of_cut(workload->plan, &parts));
+    placement_share(workload->footprint, &parts);
+    double step_us = placement_cut(workload->footprint, &parts).step_us;
     vec_free(&parts);
     return step_us;
 }
@@ -97,15 +76,13 @@ static double settled_step_us(const struct workload *workload, struct scenario s
 /* Looks at the cut by weight, as the settled one may have left the worst link with nothing to carry. */
 static const struct node_status *find_latest_link(const struct workload *workload, part_list *parts)
 {
-    int64_t frame_steps = cut_by_weight(workload->plan, parts);
+    int64_t frame_steps = placement_share_among_all(workload->footprint, parts).frame_steps;
+    struct exchange exchange = cost_exchange(workload->footprint, cost_company(parts), frame_steps);
     const struct node_status *latest = NULL;
     double longest_us = 0;
-    for (size_t i = 0; i < parts->count; i++) {
-        struct range own = predict_blocks(parts, i);
-        double link_us = range_length(own)
-                             ? cost_of_subdomain(workload->plan, &parts->at[i], own, frame_steps).link_us
-                             : 0;
-        latest = link_us > longest_us ? &workload->status->nodes[parts->at[i].node] : latest;
+    vec_each (part, parts) {
+        double link_us = cost_of_part(&exchange, part, &part->outline).link_us;
+        latest = link_us > longest_us ? &workload->status->nodes[part->node] : latest;
         longest_us = fmax(longest_us, link_us);
     }
     return latest;
@@ -154,7 +131,10 @@ static void find_upgrades(const struct workload *workload, struct analysis *anal
 struct analysis bottleneck_analyse(const struct status *status, const struct plan *plan, double speed,
                                    struct pool *pool)
 {
-    const struct workload workload = {.status = status, .plan = plan, .speed = speed};
+    const struct workload workload = {.status = status,
+                                      .footprint =
+                                          plan ? footprint_make(plan, (struct bytes){0}, pool) : NULL,
+                                      .speed = speed};
     const struct scenario as_it_is = {.node = NULL, .zone = NULL, .rate = 1, .delay_divisor = 1, .speed = 1},
                           free_links = {
                               .node = NULL, .zone = NULL, .rate = 0, .delay_divisor = INFINITY, .speed = 1};

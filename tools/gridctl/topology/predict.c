@@ -4,11 +4,11 @@
 #include "gridctl/topology/sizing.h"
 
 #include <inttypes.h>
+#include <math.h>
 
-/* A device finds the frame that suits it only when it runs the kernel. This is usual on a CPU. */
-enum { USUAL_FRAME_STEPS = 4 };
-/* Halos are slow to count, so in a large cut only some devices are looked at. */
-enum { MOST_SUBDOMAINS_SAMPLED = 64 };
+/* A device finds these only when it runs the kernel. They are usual on a desktop's CPU. */
+enum { USUAL_PASS_STEPS = 4, USUAL_THREADS = 8 };
+#define USUAL_PASS_COST 0.5
 /* Among more equal nodes than this, giving slow links less to do comes to much the same as using fewer. */
 enum { MOST_NODES_FITTED = 8 };
 /* Powers of two, the halves between them, and all the nodes. */
@@ -17,59 +17,58 @@ enum { MOST_COUNTS = 2 * SHAPE_MOST_AXES + 1 };
 
 /* The job split among so many nodes. No network changes that, so all candidates share it. */
 struct cut {
+    const struct footprint *footprint;
     part_list parts;
-    struct range largest, most_exposed; /* the devices with most cells, and with most halo */
+    part_list slowest; /* the devices with most cells, and with most halo */
 };
 
-struct range predict_blocks(const part_list *parts, size_t index)
+struct part predict_node(uint64_t node, double speed)
 {
-    return (struct range){index ? parts->at[index - 1].end : 0, parts->at[index].end};
+    return (struct part){.node = node,
+                         .most_cells = INT64_MAX,
+                         .weight = speed,
+                         .best_steps = USUAL_PASS_STEPS,
+                         .pass_cost = USUAL_PASS_COST,
+                         .threads = USUAL_THREADS};
 }
 
-int64_t predict_frame_steps(const struct plan *plan, const struct part *part, struct range own)
+static double halo_bytes(const struct cut *cut, const struct outline *outline)
 {
-    return cost_frame_steps((double)layout_cells(&plan->layout, own) / part->weight * SECOND,
-                            cost_overlap(plan, own), USUAL_FRAME_STEPS, part->link_delay_us);
+    struct exchange exchange = cost_exchange(cut->footprint, (struct company){0}, 1);
+    return cost_of_part(&exchange, cut->parts.at, outline).halo_bytes;
 }
 
-static double halo_bytes(const struct plan *plan, struct range own)
+static void find_slowest_subdomains(struct cut *cut)
 {
-    return range_length(own) ? (double)cost_of_subdomain(plan, &(struct part){.weight = 1}, own, 1).halo_bytes
-                             : 0;
-}
-
-static void find_slowest_subdomains(const struct plan *plan, struct cut *cut)
-{
-    size_t stride = (cut->parts.count / MOST_SUBDOMAINS_SAMPLED) | 1, subdomains = 0;
-    int64_t most_cells = 0;
-    double most_bytes = -1;
-    for (size_t i = 0; i < cut->parts.count; i++) {
-        struct range own = predict_blocks(&cut->parts, i);
-        int64_t cells = layout_cells(&plan->layout, own);
-        double bytes = cells && subdomains++ % stride == 0 ? halo_bytes(plan, own) : -1;
-        cut->largest = cells > most_cells ? own : cut->largest;
-        cut->most_exposed = bytes > most_bytes ? own : cut->most_exposed;
-        most_cells = max64(most_cells, cells);
-        most_bytes = fmax(most_bytes, bytes);
+    const struct part *largest = cut->parts.at, *most_exposed = largest;
+    vec_each (part, &cut->parts) {
+        largest = part->outline.cells > largest->outline.cells ? part : largest;
+        most_exposed =
+            halo_bytes(cut, &part->outline) > halo_bytes(cut, &most_exposed->outline) ? part : most_exposed;
     }
+    vec_push(&cut->slowest, *largest);
+    vec_push(&cut->slowest, *most_exposed);
+    cut->slowest.at[1].node = ~largest->node; /* they are two, even if they are one */
 }
 
-/* False if the job does not fit. The caller frees the parts either way. */
+/* False if the job does not fit. The caller frees the lists either way. */
 static bool make_cut(const struct planned_job *job, int64_t nodes, struct cut *cut)
 {
-    int64_t most_cells = job->memory ? plan_cells_within(job->plan, job->memory) : INT64_MAX;
-    for (int64_t node = 0; node < nodes; node++)
-        vec_push(&cut->parts, (struct part){.weight = job->speed, .most_cells = most_cells});
-    if (split_shares(&job->plan->layout, &cut->parts))
+    for (int64_t node = 0; node < nodes; node++) {
+        vec_push(&cut->parts, predict_node((uint64_t)node, job->speed));
+        vec_last(&cut->parts)->most_cells =
+            job->memory ? plan_cells_within(job->plan, job->memory) : INT64_MAX;
+    }
+    if (isinf(placement_share_among_all(cut->footprint, &cut->parts).step_us))
         return false;
-    split_cut(&job->plan->layout, &cut->parts);
-    find_slowest_subdomains(job->plan, cut);
+    placement_cut(cut->footprint, &cut->parts);
+    find_slowest_subdomains(cut);
     return true;
 }
 
 /* In links: how fast the most exposed device gets its halo. Its own ports bound that, and so does its share
  * of the narrowest place: the one link above a branch of a plain tree, and else the bisection. */
-static double halo_links(const struct plan *plan, const struct cut *cut, const struct shape *shape)
+static double halo_links(const struct cut *cut, const struct shape *shape)
 {
     size_t nodes = cut->parts.count, first = 0, count = nodes / 2;
     double narrowest = (double)shape->bisection;
@@ -79,44 +78,42 @@ static double halo_links(const struct plan *plan, const struct cut *cut, const s
         narrowest = 1;
     }
     size_t last = (size_t)min64((int64_t)(first + count), (int64_t)nodes) - 1;
-    double crossing =
-        halo_bytes(plan, (struct range){predict_blocks(&cut->parts, first).begin, cut->parts.at[last].end});
+    struct outline branch =
+        outline_of_range(&cut->footprint->plan->layout,
+                         (struct range){first ? cut->parts.at[first - 1].end : 0, cut->parts.at[last].end});
+    double crossing = halo_bytes(cut, &branch);
     double ports = shape->switches ? 1 : 2 * (double)shape->links / (double)shape->hosts;
-    return crossing > 0 ? fmin(ports, narrowest * halo_bytes(plan, cut->most_exposed) / crossing) : ports;
+    return crossing > 0 ? fmin(ports, narrowest * halo_bytes(cut, &cut->slowest.at[1].outline) / crossing)
+                        : ports;
 }
 
-/* With the root's uneven cuts, whose smaller halos can suit slow links better. */
-static double fitted_step_us(const struct plan *plan, const struct cut *cut, struct part link,
-                             int64_t frame_steps)
+/* With few nodes, the root's uneven cuts count, whose smaller halos can suit slow links better. */
+static double step_on(const struct cut *cut, const struct candidate *candidate, double load)
 {
-    part_list parts = {0};
-    link.most_cells = cut->parts.at[0].most_cells;
-    for (size_t i = 0; i < cut->parts.count; i++)
-        vec_push(&parts, link);
-    double step_us = cost_fit_links(plan, &parts, frame_steps);
-    vec_free(&parts);
-    return step_us;
-}
-
-static double step_on(const struct planned_job *job, const struct cut *cut, const struct candidate *candidate,
-                      double load)
-{
-    const struct plan *plan = job->plan;
-    struct part part = {.weight = job->speed};
+    double link_rate = 0, delay_us = 0, step_us;
     if (cut->parts.count > 1) {
         struct shape shape =
             sizing_make(candidate->shape.kind, (int64_t)cut->parts.count, candidate->switch_ports);
-        part.link_rate =
-            halo_links(plan, cut, &shape) * candidate->interconnect->gigabits * BYTES_PER_GIGABIT;
+        link_rate = halo_links(cut, &shape) * candidate->interconnect->gigabits * BYTES_PER_GIGABIT;
         /* The last halo to come decides, and some neighbours in the field are far apart in the network. */
-        part.link_delay_us =
-            llround(ranking_delay_us(candidate->interconnect, &shape, (double)shape.diameter, load));
+        delay_us = ranking_delay_us(candidate->interconnect, &shape, (double)shape.diameter, load);
     }
-    int64_t frame_steps = predict_frame_steps(plan, &part, cut->largest);
-    if (cut->parts.count <= MOST_NODES_FITTED)
-        return fitted_step_us(plan, cut, part, frame_steps);
-    return fmax(cost_of_subdomain(plan, &part, cut->largest, frame_steps).total_us,
-                cost_of_subdomain(plan, &part, cut->most_exposed, frame_steps).total_us);
+    bool is_fitted = cut->parts.count <= MOST_NODES_FITTED;
+    const part_list *given = is_fitted ? &cut->parts : &cut->slowest;
+    part_list parts = {0};
+    vec_each (part, given) {
+        vec_push(&parts, *part);
+        vec_last(&parts)->link_rate = link_rate;
+        vec_last(&parts)->link_delay_us = llround(delay_us);
+    }
+    if (is_fitted) {
+        placement_share(cut->footprint, &parts);
+        step_us = placement_cut(cut->footprint, &parts).step_us;
+    } else {
+        step_us = cost_of_cut(cut->footprint, &parts, cost_best_frame(cut->footprint, &parts));
+    }
+    vec_free(&parts);
+    return step_us;
 }
 
 /* Rising, and ending with `nodes`. */
@@ -155,13 +152,15 @@ const struct prediction *predict_candidates(const struct planned_job *job,
     int64_t counts[MOST_COUNTS];
     size_t listed = list_counts(requirements->nodes, counts);
     double(*steps_us)[MOST_COUNTS] = pool_alloc(pool, ranking.count, sizeof *steps_us);
+    const struct footprint *footprint = footprint_make(job->plan, (struct bytes){0}, pool);
     bool fits = false;
     for (size_t count = 0; count < listed; count++) {
-        struct cut cut = {0};
+        struct cut cut = {.footprint = footprint};
         fits = make_cut(job, counts[count], &cut);
         for (size_t i = 0; i < ranking.count; i++)
-            steps_us[i][count] = fits ? step_on(job, &cut, &ranking.at[i], requirements->load) : INFINITY;
+            steps_us[i][count] = fits ? step_on(&cut, &ranking.at[i], requirements->load) : INFINITY;
         vec_free(&cut.parts);
+        vec_free(&cut.slowest);
     }
     if (!fits) {
         error_format(error, EXIT_BAD_INPUT,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gridctl/topology/ranking.h"
-#include "partition/cost.h"
+#include "partition/placement.h"
 
 struct planned_job {
     const struct plan *plan;
@@ -24,8 +24,5 @@ const struct prediction *predict_candidates(const struct planned_job *job,
 /* The cheapest candidate within the limits that runs the job about as fast as any; -1 if there is none. */
 int64_t predict_cheapest_fast(struct ranking ranking, const struct prediction *predictions);
 
-/* After split_cut. */
-struct range predict_blocks(const part_list *parts, size_t index);
-/* The frame that the root would choose if this were the largest device, and its link the one with most delay.
- */
-int64_t predict_frame_steps(const struct plan *plan, const struct part *part, struct range own);
+/* A node of this speed, with enough memory and a link of no limit. */
+struct part predict_node(uint64_t node, double speed);

@@ -1,0 +1,23 @@
+/* The devices that a job could use, as the cost model sees them. */
+#pragma once
+
+#include "partition/placement.h"
+#include "root/simulation/attempt.h"
+#include "root/simulation/faults.h"
+
+/* Every device, zone by zone, with weight 0 unless it can work on this job now. */
+part_list devices_list(const struct attempt *attempt, const struct faults *faults);
+/* Has the links tested that the job may need and that nobody knows yet. Returns whether there are any. */
+bool devices_test_new_links(const struct attempt *attempt, const part_list *parts);
+/* One that holds for all of the parts that have a weight. It lives in the pool. */
+struct bytes devices_survey(const struct grid *grid, const part_list *parts, struct pool *pool);
+/* Whether any of those has timed the kernel. */
+bool devices_are_timed(const struct grid *grid, const part_list *parts);
+/* Why a device that could work has no blocks, for its user. */
+const char *devices_explain(const struct footprint *footprint, const struct part *part,
+                            struct placement placement, struct pool *pool);
+
+static inline const struct device_report *devices_report(const struct grid *grid, const struct part *part)
+{
+    return &grid_node_report(grid, part->node)->device_reports[part->device];
+}

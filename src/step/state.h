@@ -1,0 +1,51 @@
+/* What a stepper knows, which lifecycle.c and stepper.c share. */
+#pragma once
+
+#include "control/reporter.h"
+#include "replica/chunk_reader.h"
+#include "replica/chunk_writer.h"
+#include "step/script.h"
+
+/* What a node's steppers share. */
+struct step_context {
+    struct peers *peers;
+
+    struct reporter *reporter;
+    struct chunk_writer *chunk_writer;
+    struct mailbox mailbox;
+    uint64_t job_key;            /* the job that this node serves */
+    struct spec *spec;           /* NULL if there is none, or it has not arrived */
+    const struct orders *orders; /* valid while there is an attempt */
+    uint64_t attempt;
+    int64_t memory; /* of all devices */
+    bool is_shared; /* the grid has more than one device or node */
+    bool is_away;   /* the desktop's user is here */
+    bool device_reports_changed;
+};
+
+struct stepper {
+    struct step_context *context;
+    size_t device;
+    const struct device *about;
+    enum { WORKER_OFF, WORKER_ON, WORKER_YIELDED } worker;
+    bool is_loaded;
+    int failed_loads;
+    bool has_failed_trial;
+    int64_t heard_at;      /* from the worker, or when it was given something after a rest */
+    int64_t running_since; /* its oldest command */
+    struct device_report device_report;
+    char *device_report_text;
+    struct buf *survey;
+    int64_t reported_at;
+
+    struct meter meter;
+    struct frame_size frame_size; /* of the latest frame that was begun */
+    int64_t inner_began_at;
+
+    struct script script;
+    bool is_halted; /* by a fault, until the next attempt */
+    operation_list begun;
+    struct chunk_reader *reader;
+    struct allreduce allreduce;
+    int64_t halo_bytes;
+};
