@@ -60,17 +60,49 @@ GN_APART void gn_add_terms(global struct gn_total *total, global const double *t
     gn_add_lanes(total, low);
 }
 
+typedef double8 __attribute__((aligned(8))) gn_loose_double8;
+
+/* An integer that sorts as the term does. */
+GN_INLINE long gn_key_of(double term)
+{
+    return as_long(term) ^ (as_long(term) >> 63 & LONG_MAX);
+}
+
 /* A NaN sorts beyond one of the infinities, so keeping both ends keeps it. */
 GN_APART void gn_bound_terms(global struct gn_total *total, global const double *terms, long count)
 {
     long least = total->has_terms ? total->least : LONG_MAX, most = total->has_terms ? total->most : LONG_MIN;
     for (long n = 0; n < count; n++) {
-        long bits = as_long(terms[n]), key = bits ^ (bits >> 63 & LONG_MAX);
+        long key = gn_key_of(terms[n]);
         least = gn_least(least, key);
         most = gn_most(most, key);
     }
     total->least = least;
     total->most = most;
+}
+
+/* Plain comparisons are faster, and do unless there is a NaN, or a zero whose sign may matter. */
+GN_INLINE void gn_bound_row(global struct gn_total *total, int op, global const double *terms, long count)
+{
+    double sign = op == GN_MIN ? -1 : 1;
+    double8 lanes = -INFINITY;
+    long8 nans = 0;
+    for (long n = 0; n < count && count >= 8; n += 8) {
+        double8 next = sign * *(global const gn_loose_double8 *)(terms + gn_least(n, count - 8));
+        lanes = next > lanes ? next : lanes;
+        nans |= next != next;
+    }
+    double4 four = lanes.lo > lanes.hi ? lanes.lo : lanes.hi;
+    double2 two = four.lo > four.hi ? four.lo : four.hi;
+    double best = sign * (two.x > two.y ? two.x : two.y);
+    long4 any_nan = nans.lo | nans.hi;
+    if (count < 8 || (any_nan.x | any_nan.y | any_nan.z | any_nan.w) || best == 0) {
+        gn_bound_terms(total, terms, count);
+        return;
+    }
+    long key = gn_key_of(best);
+    total->least = total->has_terms ? gn_least(total->least, key) : key;
+    total->most = total->has_terms ? gn_most(total->most, key) : key;
 }
 
 GN_INLINE void gn_fold_terms(global struct gn_total *total, int op, global const double *terms, long count)
@@ -80,6 +112,6 @@ GN_INLINE void gn_fold_terms(global struct gn_total *total, int op, global const
     if (op == GN_SUM)
         gn_add_terms(total, terms, count);
     else
-        gn_bound_terms(total, terms, count);
+        gn_bound_row(total, op, terms, count);
     total->has_terms = 1;
 }

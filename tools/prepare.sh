@@ -4,7 +4,7 @@
 BUILD_PACKAGES=(
     build-essential meson ninja-build pkg-config libzmq3-dev libczmq-dev libmsgpack-dev ocl-icd-opencl-dev
     pocl-opencl-icd libyaml-dev libsodium-dev libxxhash-dev libjansson-dev libpng-dev libncurses-dev
-    libseccomp-dev libsystemd-dev zlib1g-dev libmicrohttpd-dev libcsv-dev libunistring-dev
+    libseccomp-dev libsystemd-dev zlib1g-dev libmicrohttpd-dev libcsv-dev libunistring-dev libblosc-dev
 )
 TEST_PACKAGES=(
     check python3-numpy python3-pytest python3-pytest-xdist python3-yaml python3-mpmath python3-venv

@@ -1,8 +1,8 @@
-net_deps = [proto_dep, os_dep, zmq, czmq, sodium, threads]
+net_deps = [proto_dep, os_dep, zmq, czmq, sodium, blosc, threads]
 net_dep = declare_dependency(
   link_with: static_library('net',
     files(
-      'address.c', 'directory.c', 'key.c', 'listener.c', 'net.c', 'peer.c', 'poller.c', 'search.c', 'socket.c',
+      'address.c', 'compression.c', 'directory.c', 'key.c', 'listener.c', 'net.c', 'peer.c', 'poller.c', 'search.c', 'socket.c',
       'wire.c',
     ),
     include_directories: src, dependencies: net_deps),

@@ -1,14 +1,16 @@
 #include "net/wire.h"
 
+#include "net/compression.h"
 #include "net/sizes.h"
 
 #include <assert.h>
 
-#define ENVELOPE_FIELDS(X)    \
-    X(1, ONE, header, header) \
-    X(2, INT, body_bytes)     \
-    X(3, INT, bulk_bytes)     \
-    X(4, BYTES, small_body) /* then no piece is of the body */
+#define ENVELOPE_FIELDS(X)                                       \
+    X(1, ONE, header, header)                                    \
+    X(2, INT, body_bytes)                                        \
+    X(3, INT, bulk_bytes)                                        \
+    X(4, BYTES, small_body)   /* then no piece is of the body */ \
+    X(5, BOOL, is_compressed) /* the bulk */
 CODEC_STRUCT(envelope, ENVELOPE_FIELDS);
 CODEC_DEFINE(envelope, ENVELOPE_FIELDS);
 
@@ -104,14 +106,19 @@ static bool send_pieces(struct wire_target target, struct buf *bytes, struct buf
 void wire_send(struct wire_target target, const struct packet *packet, struct buf *unsent)
 {
     assert(wire_fits(packet));
-    struct envelope envelope = {.header = packet->header, .bulk_bytes = (int64_t)buf_size(packet->bulk)};
+    struct buf *compressed =
+        packet->header.type == MSG_LINK_TEST ? NULL : compression_try(packet->bulk, packet->header.is_tight);
+    struct buf *bulk = compressed ? compressed : packet->bulk;
+    struct envelope envelope = {
+        .header = packet->header, .bulk_bytes = (int64_t)buf_size(bulk), .is_compressed = compressed};
     bool is_small = packet->body && packet->body->size <= SMALL_BODY_BYTES;
     if (is_small)
         envelope.small_body = (struct bytes){.data = packet->body->data, .size = packet->body->size};
     else
         envelope.body_bytes = (int64_t)buf_size(packet->body);
     if (send_head(target, &envelope, unsent) && (is_small || send_pieces(target, packet->body, unsent)))
-        send_pieces(target, packet->bulk, unsent);
+        send_pieces(target, bulk, unsent);
+    buf_unref(compressed);
 }
 
 void wire_send_version(struct wire_target target)
@@ -164,7 +171,8 @@ static enum wire_verdict take_head(struct wire_partial *partial, zframe_t *head,
         *partial = (struct wire_partial){.packet.header = envelope->header,
                                          .body_bytes = envelope->body_bytes,
                                          .bulk_bytes = envelope->bulk_bytes,
-                                         .missing_bytes = envelope->body_bytes + envelope->bulk_bytes};
+                                         .missing_bytes = envelope->body_bytes + envelope->bulk_bytes,
+                                         .is_compressed = envelope->is_compressed};
         if (envelope->small_body.size)
             partial->packet.body = buf_copy(envelope->small_body.data, envelope->small_body.size);
     }
@@ -206,6 +214,17 @@ static struct packet assemble(const struct wire_partial *partial)
     return packet;
 }
 
+/* Frees the packet if its bulk is malformed. */
+static bool expand(struct packet *packet)
+{
+    struct buf *data = compression_undo(packet->bulk);
+    buf_unref(packet->bulk);
+    packet->bulk = data;
+    if (!data)
+        packet_unref(packet);
+    return data;
+}
+
 enum wire_verdict wire_receive(struct wire_partial *partial, void *socket, zframe_t *frame,
                                struct packet *packet, uint32_t *version)
 {
@@ -223,6 +242,8 @@ enum wire_verdict wire_receive(struct wire_partial *partial, void *socket, zfram
     if (verdict == WIRE_INCOMPLETE && !partial->missing_bytes)
         verdict = WIRE_PACKET;
     *packet = verdict == WIRE_PACKET ? assemble(partial) : (struct packet){0};
+    if (verdict == WIRE_PACKET && partial->is_compressed && !expand(packet))
+        verdict = WIRE_MALFORMED;
     if (verdict != WIRE_INCOMPLETE)
         wire_discard(partial);
     return verdict;

@@ -22,6 +22,7 @@ struct wire_target {
 struct wire_partial {
     struct packet packet;
     int64_t body_bytes, bulk_bytes, missing_bytes;
+    bool is_compressed;
     VEC(zframe_t *) pieces;
 };
 

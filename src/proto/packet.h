@@ -50,7 +50,8 @@ enum lane { LANE_CONTROL, LANE_BULK, LANE_COUNT };
     X(5, INT, lane) \
     X(6, INT, number)  /* on the sender's reliable stream in this lane; 0 if it is sent only once */ \
     X(7, INT, oldest)  /* the first number that the sender still keeps */ \
-    X(8, INT, sent_at) /* on the sender's clock, if it is part of a stream */
+    X(8, INT, sent_at) /* on the sender's clock, if it is part of a stream */ \
+    X(9, BOOL, is_tight) /* the sender's link is nearly full, so that any compression helps */
 CODEC_STRUCT(header, HEADER_FIELDS);
 // clang-format on
 

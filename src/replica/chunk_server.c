@@ -46,8 +46,7 @@ void chunk_server_on_answer(struct chunk_server *server, const struct packet *pa
         if (request.node)
             peers_send(server->peers, request.node, packet->header.type, body, packet->bulk);
         else
-            outbox_reply(server->peers->out, request.route,
-                         packet_make(packet->header.type, body, packet->bulk));
+            peers_reply(server->peers, request.route, packet_make(packet->header.type, body, packet->bulk));
         return;
     }
 }

@@ -43,16 +43,52 @@ struct packet peers_packet(const struct peers *peers, uint64_t to, enum message_
     return packet;
 }
 
+static bool is_chunk(const struct packet *packet)
+{
+    return packet->bulk && (packet->header.type == MSG_PUT || packet->header.type == MSG_CHUNK);
+}
+
+static void send_now(struct peers *peers, struct packet packet)
+{
+    pacer_count(&peers->pacer, &packet, peers->out->now);
+    links_send(&peers->links, packet);
+}
+
+void peers_advance(struct peers *peers)
+{
+    for (struct held_chunk chunk; pacer_release(&peers->pacer, peers->out, &chunk);) {
+        if (chunk.peer) {
+            send_now(peers, chunk.packet);
+            continue;
+        }
+        pacer_count(&peers->pacer, &chunk.packet, peers->out->now);
+        outbox_reply(peers->out, chunk.route, chunk.packet);
+    }
+}
+
 void peers_forward(struct peers *peers, uint64_t to, const struct packet *packet)
 {
     if (!peers->graph)
         return;
     struct packet copy = packet_ref(packet);
     stamp(peers, &copy, to);
-    if (to == peers->id)
+    if (to == peers->id) {
         vec_push(&peers->to_self, copy);
+    } else if (is_chunk(packet)) {
+        pacer_hold(&peers->pacer, (struct held_chunk){.packet = copy, .peer = to});
+        peers_advance(peers);
+    } else {
+        send_now(peers, copy);
+    }
+}
+
+void peers_reply(struct peers *peers, uint64_t route, struct packet packet)
+{
+    if (is_chunk(&packet))
+        pacer_hold(&peers->pacer, (struct held_chunk){.packet = packet, .route = route});
     else
-        links_send(&peers->links, copy);
+        outbox_reply(peers->out, route, packet);
+    peers_advance(peers);
 }
 
 void peers_send(struct peers *peers, uint64_t to, enum message_type type, const void *body, struct buf *bulk)
@@ -78,8 +114,10 @@ void peers_on_train(struct peers *peers, uint64_t from, const struct link_test *
                                .peer = from,
                                .number = test->number,
                                .rate = links_on_test(&peers->links, from, test->number)};
-    if (result.rate > 0)
-        peers_send(peers, peers->graph->nodes[0].id, MSG_LINK_RESULT, &result, NULL);
+    if (result.rate <= 0)
+        return;
+    peers->pacer.bytes_per_second = links_quality(&peers->links).bytes_per_second;
+    peers_send(peers, peers->graph->nodes[0].id, MSG_LINK_RESULT, &result, NULL);
 }
 
 void peers_send_around(struct peers *peers, const struct packet *packet, uint64_t except)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tree/link.h"
+#include "tree/pacer.h"
 
 struct peers {
     struct outbox *out;
@@ -18,6 +19,7 @@ struct peers {
     VEC(char *) departed;     /* names of the nodes that went last */
 
     struct links links;
+    struct pacer pacer;
     VEC(struct packet) to_self; /* for the member to take */
 };
 
@@ -26,6 +28,10 @@ void peers_send(struct peers *peers, uint64_t to, enum message_type type, const 
 /* The same for a packet that stays the caller's. */
 void peers_forward(struct peers *peers, uint64_t to, const struct packet *packet);
 void peers_send_down(struct peers *peers, const struct packet *packet);
+/* Answers a client, and takes the packet over. A stored chunk waits its turn, as it does for a member. */
+void peers_reply(struct peers *peers, uint64_t route, struct packet packet);
+/* Sends the chunks whose turn has come. */
+void peers_advance(struct peers *peers);
 /* To the parent and the children, but for one. */
 void peers_send_around(struct peers *peers, const struct packet *packet, uint64_t except);
 /* The two ends of a link test: sending its train, and telling the root what a packet of it shows. */

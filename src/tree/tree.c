@@ -41,6 +41,7 @@ static void set_membership(struct tree *tree, struct membership *membership)
 static void give_up_place(struct tree *tree)
 {
     links_clear(&tree->peers.links);
+    pacer_clear(&tree->peers.pacer);
     detector_clear(&tree->detector);
     tree->neighbours.orphaned_at = 0;
     joining_free(tree->joining);
@@ -421,5 +422,6 @@ static void assert_consistent(const struct tree *tree)
 void tree_end_step(struct tree *tree)
 {
     assert_consistent(tree);
+    peers_advance(&tree->peers);
     links_advance(&tree->peers.links);
 }

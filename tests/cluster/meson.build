@@ -15,7 +15,7 @@ simulator = declare_dependency(
 gridsim = executable('gridsim',
   files(
     'commands/dump.c', 'commands/figures.c', 'commands/long_queue.c', 'commands/main.c', 'commands/office_study.c',
-    'commands/shared_graphs.c',
+    'commands/shared_graphs.c', 'commands/switches.c',
   ),
   dependencies: simulator)
 

@@ -165,7 +165,7 @@ static bool carry_out(struct engine *engine, const struct work *work, struct byt
     case WORK_OUTER:
         return frame_outer(&engine->frame, driver, done, fault) && count_frame(engine);
     case WORK_SAMPLE:
-        return sample_take(driver, work->step, pool, done, fault);
+        return sample_take(&engine->frame, driver, work->step, pool, done, fault);
     case WORK_FEED:
         return sample_feed(driver, work->values, work->values_count, fault);
     case WORK_RUN:

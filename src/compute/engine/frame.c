@@ -6,8 +6,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { FRAMES_PER_CHOICE = 64 }; /* depths are chosen again after 1, 2, 4, ... frames, and then this often */
-
 struct begun_pass {
     box_list inner, outer; /* its tiles: those that have run, and the rest */
     struct gn_findings findings;
@@ -19,8 +17,8 @@ static const double SMOOTHING = 0.3, LEAST_STAGE_SHARE = 0.3;
 /* How far spilling may be found to differ from the model; and how fast that is forgotten in frames that do
  * not spill, so that it is tried again. */
 static const double MOST_SPILL_FACTOR = 8, SPILL_FORGETTING = 0.01;
-/* After a frame this long, choosing the depths again costs nothing to speak of. */
-static const double LONG_FRAME_NS = 50e6;
+/* Depths are chosen again after 1, 2, 4, ... frames, and after so much work that choosing costs nothing. */
+static const double CHOICE_GAP_NS = 50e6;
 
 static bool blame_bad_read(const struct model *model, int64_t stage_index, int64_t step, uint32_t bad,
                            struct fault *fault)
@@ -127,25 +125,48 @@ static box_list region_of(const struct frame *frame, const struct driver *driver
     return region;
 }
 
-static void cut_region(struct frame *frame, const struct driver *driver, const struct pass *pass,
-                       const box_list *region, box_list *tiles)
+static void expect(struct frame *frame, struct estimate estimate)
 {
-    struct estimate estimate = tiling_cut(driver, pass, region, tiles);
     frame->expected.updates += estimate.updates;
     frame->expected.spill_ns += estimate.spill_ns;
     frame->expected.overhead_ns += estimate.overhead_ns + estimate.launch_ns * estimate.threads;
+}
+
+/* A small field's pass takes less time than cutting it. */
+static struct estimate cut_owned(struct kept_tiles *kept, const struct driver *driver,
+                                 const struct pass *pass, box_list *tiles)
+{
+    if (kept->steps != pass->steps) {
+        kept->steps = pass->steps;
+        kept->tiles.count = 0;
+        kept->estimate = tiling_cut(driver, pass, &driver->blocks.boxes, &kept->tiles);
+    }
+    vec_each (tile, &kept->tiles)
+        vec_push(tiles, *tile);
+    return kept->estimate;
 }
 
 /* A corner may be computed that no halo reaches into, so its blocks are added here. */
 static bool cut_pass(struct frame *frame, struct driver *driver, const struct pass *pass, box_list *tiles,
                      struct fault *fault)
 {
+    if (pass->steps_in + pass->steps == frame->steps) {
+        expect(frame, cut_owned(&frame->last_tiles, driver, pass, tiles));
+        return true;
+    }
     box_list region = region_of(frame, driver, pass);
-    cut_region(frame, driver, pass, &region, tiles);
+    expect(frame, tiling_cut(driver, pass, &region, tiles));
     box_list_subtract(&region, &driver->blocks.boxes);
     bool ok = blocks_add_ghosts(&driver->blocks, &region, fault);
     vec_free(&region);
     return ok;
+}
+
+static void choose_depths(struct frame *frame, const struct driver *driver)
+{
+    frame->depths = tiling_depths(driver);
+    frame->unchosen_ns = 0;
+    frame->last_tiles.steps = frame->monitor_tiles.steps = 0;
 }
 
 static bool run_part(struct frame *frame, struct driver *driver, const struct pass *pass,
@@ -164,7 +185,7 @@ void frame_reset(struct frame *frame, const struct driver *driver)
 {
     frame->begun = false;
     frame->frames_run = 0;
-    frame->depths = tiling_depths(driver);
+    choose_depths(frame, driver);
 }
 
 static void drop_passes(struct frame *frame)
@@ -180,6 +201,8 @@ void frame_free(struct frame *frame)
 {
     drop_passes(frame);
     vec_free(&frame->begun_passes);
+    vec_free(&frame->last_tiles.tiles);
+    vec_free(&frame->monitor_tiles.tiles);
 }
 
 /* A pass that has found something is run again to explain it, so no later one may overwrite its input. */
@@ -280,8 +303,9 @@ static void learn(struct frame *frame, struct driver *driver)
         driver->update_ns += weight * (stages_ns / frame->expected.updates - driver->update_ns);
     }
     int64_t run = ++frame->frames_run;
-    if (!(run & (run - 1)) || run % FRAMES_PER_CHOICE == 0 || frame->took_ns > LONG_FRAME_NS)
-        frame->depths = tiling_depths(driver);
+    frame->unchosen_ns += frame->took_ns;
+    if (!(run & (run - 1)) || frame->unchosen_ns > CHOICE_GAP_NS)
+        choose_depths(frame, driver);
 }
 
 bool frame_outer(struct frame *frame, struct driver *driver, struct work_done *done, struct fault *fault)
@@ -312,7 +336,7 @@ bool frame_rehearse(struct frame *frame, struct driver *driver, int64_t steps, s
     layout_boxes(&driver->model->plan->layout, driver->blocks.owned, &rest);
     interior_take(&(struct interior){0}, driver, &pass, INFINITY, &rest, &interior);
     if (interior.count)
-        cut_region(frame, driver, &pass, &interior, &tiles);
+        expect(frame, tiling_cut(driver, &pass, &interior, &tiles));
     ok = ok && run_part(frame, driver, &pass, &tiles, &findings, &done, fault) && !findings.bad;
     *timing = (struct timing){.updates = frame->expected.updates, .us = done.busy_us};
     if (ok)
@@ -323,39 +347,39 @@ bool frame_rehearse(struct frame *frame, struct driver *driver, int64_t steps, s
     return ok;
 }
 
-/* One stage, once, in place. */
-static bool run_stage(struct driver *driver, struct pass *pass, const box_list *region, struct fault *fault)
+/* One stage, once, in place. Frees the tiles. */
+static bool run_stage(struct driver *driver, struct pass *pass, box_list *tiles, struct fault *fault)
 {
     struct gn_findings findings;
-    box_list tiles = {0};
     pass->from_generation = pass->to_generation = driver->blocks.generation;
-    tiling_cut(driver, pass, region, &tiles);
     bool ok =
         program_prepare(&driver->program, pass->step, 0, &findings, fault) &&
-        run_tiles(driver, pass, &tiles, &findings, fault) >= 0 &&
+        run_tiles(driver, pass, tiles, &findings, fault) >= 0 &&
         check_reads(driver->model, pass, findings, fault) &&
-        (!findings.not_finite || state_find_not_finite(driver, pass, &tiles, "after STAGE(init)", fault));
-    vec_free(&tiles);
+        (!findings.not_finite || state_find_not_finite(driver, pass, tiles, "after STAGE(init)", fault));
+    vec_free(tiles);
     return ok;
 }
 
 bool frame_run_init(struct driver *driver, struct range blocks, struct fault *fault)
 {
     struct pass pass = pass_make(driver->model, driver->model->init, 1, 1);
-    box_list region = {0};
+    box_list region = {0}, tiles = {0};
     layout_boxes(&driver->model->plan->layout, blocks, &region);
-    bool ok = run_stage(driver, &pass, &region, fault);
+    tiling_cut(driver, &pass, &region, &tiles);
     vec_free(&region);
-    return ok;
+    return run_stage(driver, &pass, &tiles, fault);
 }
 
-bool frame_run_monitor(struct driver *driver, int64_t step, struct reduction *totals, struct work_done *done,
-                       struct fault *fault)
+bool frame_run_monitor(struct frame *frame, struct driver *driver, int64_t step, struct reduction *totals,
+                       struct work_done *done, struct fault *fault)
 {
     struct pass pass = pass_make(driver->model, driver->model->monitor, 1, 1);
+    box_list tiles = {0};
     pass.step = step;
     pass.totals = totals;
-    bool ok = run_stage(driver, &pass, &driver->blocks.boxes, fault);
+    cut_owned(&frame->monitor_tiles, driver, &pass, &tiles);
+    bool ok = run_stage(driver, &pass, &tiles, fault);
     done->busy_us += driver->pace->lasted_us;
     return ok;
 }

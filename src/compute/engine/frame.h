@@ -7,6 +7,13 @@
 
 #include "compute/engine/tiling.h"
 
+/* The tiles of a pass over just the owned cells. */
+struct kept_tiles {
+    int64_t steps; /* 0 if there are none */
+    box_list tiles;
+    struct estimate estimate;
+};
+
 /* It starts zeroed. */
 struct frame {
     bool begun;
@@ -17,7 +24,9 @@ struct frame {
     struct estimate expected; /* summed over the frame's passes */
     double took_ns;           /* on one thread */
     struct depths depths;
-    int64_t frames_run; /* since the owned blocks changed */
+    double unchosen_ns;                          /* of work since those were chosen */
+    struct kept_tiles last_tiles, monitor_tiles; /* of a frame's last pass, and of a sample */
+    int64_t frames_run;                          /* since the owned blocks changed */
 };
 
 /* Drops a frame that is half done, and chooses depths for the blocks that are owned now. */
@@ -28,8 +37,8 @@ void frame_free(struct frame *frame);
 bool frame_inner(struct frame *frame, struct driver *driver, const struct work *work, struct work_done *done,
                  struct fault *fault);
 bool frame_outer(struct frame *frame, struct driver *driver, struct work_done *done, struct fault *fault);
-bool frame_run_monitor(struct driver *driver, int64_t step, struct reduction *totals, struct work_done *done,
-                       struct fault *fault);
+bool frame_run_monitor(struct frame *frame, struct driver *driver, int64_t step, struct reduction *totals,
+                       struct work_done *done, struct fault *fault);
 
 bool frame_run_init(struct driver *driver, struct range blocks, struct fault *fault);
 

@@ -5,7 +5,7 @@
 
 /* A restored state has its sample's values already. STAGE(monitor) may read them, and so must not run again.
  */
-static bool take_monitor(struct driver *driver, struct pool *pool, struct sample *sample,
+static bool take_monitor(struct frame *frame, struct driver *driver, struct pool *pool, struct sample *sample,
                          struct work_done *done, struct fault *fault)
 {
     const struct job *job = driver->model->job;
@@ -22,23 +22,23 @@ static bool take_monitor(struct driver *driver, struct pool *pool, struct sample
     struct reduction *totals = pool_alloc(pool, count, sizeof *totals);
     sample->words = (int64_t *)totals;
     sample->words_count = count * REDUCE_WORDS;
-    return !count || frame_run_monitor(driver, sample->step, totals, done, fault);
+    return !count || frame_run_monitor(frame, driver, sample->step, totals, done, fault);
 }
 
-static bool take(struct driver *driver, struct pool *pool, struct sample *sample, struct work_done *done,
-                 struct fault *fault)
+static bool take(struct frame *frame, struct driver *driver, struct pool *pool, struct sample *sample,
+                 struct work_done *done, struct fault *fault)
 {
     return (!plan_monitor_due(driver->model->plan, sample->step) ||
-            take_monitor(driver, pool, sample, done, fault)) &&
+            take_monitor(frame, driver, pool, sample, done, fault)) &&
            state_probe(driver, sample->step, pool, sample, fault);
 }
 
-bool sample_take(struct driver *driver, int64_t step, struct pool *pool, struct work_done *done,
-                 struct fault *fault)
+bool sample_take(struct frame *frame, struct driver *driver, int64_t step, struct pool *pool,
+                 struct work_done *done, struct fault *fault)
 {
     done->samples = pool_copy(pool, &(struct sample){.step = step}, 1, sizeof *done->samples);
     done->samples_count = 1;
-    return take(driver, pool, done->samples, done, fault);
+    return take(frame, driver, pool, done->samples, done, fault);
 }
 
 bool sample_feed(struct driver *driver, const double *values, size_t count, struct fault *fault)
@@ -83,7 +83,7 @@ bool sample_run(struct frame *frame, struct driver *driver, const struct work *w
         if (!ok || !plan_sample_due(plan, step))
             continue;
         vec_push(&samples, (struct sample){.step = fault->step = step});
-        ok = take(driver, pool, vec_last(&samples), done, fault);
+        ok = take(frame, driver, pool, vec_last(&samples), done, fault);
         goes_on = ok && conclude(driver, vec_last(&samples), pool, fault);
     }
     done->samples = pool_copy(pool, samples.at, samples.count, sizeof *samples.at);

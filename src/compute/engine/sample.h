@@ -4,8 +4,8 @@
 #include "compute/engine/frame.h"
 
 /* Each carries out the command of the same name. */
-bool sample_take(struct driver *driver, int64_t step, struct pool *pool, struct work_done *done,
-                 struct fault *fault);
+bool sample_take(struct frame *frame, struct driver *driver, int64_t step, struct pool *pool,
+                 struct work_done *done, struct fault *fault);
 bool sample_feed(struct driver *driver, const double *values, size_t count, struct fault *fault);
 bool sample_run(struct frame *frame, struct driver *driver, const struct work *work, struct pool *pool,
                 struct work_done *done, struct fault *fault);

@@ -66,7 +66,7 @@ static bool has_stepped(const struct world *world)
     return job_step(world) > 0;
 }
 
-static void launch(struct world *world, int64_t warm_up_us)
+void figure_launch(struct world *world, int64_t warm_up_us)
 {
     for (size_t i = 0; i < world->count; i++)
         machine_start(&world->machines[i]);
@@ -145,7 +145,7 @@ bool figure_weeks(const struct figure_options *options)
         world->machines[i].is_desktop = i >= WEEKS_NODES - WEEKS_DESKTOPS;
         world->machines[i].disk.bytes_per_us /= WEEKS_SHRINKAGE;
     }
-    launch(world, 10 * MINUTE);
+    figure_launch(world, 10 * MINUTE);
     double undisturbed = measure_share(world, HOUR), offered = 0, share = 0;
     printf("without failures: %.1f%% of the summed speed\n", 100 * undisturbed);
     int64_t first_step = job_step(world);
@@ -173,7 +173,7 @@ static bool measure_scale(const struct figure_options *options, size_t nodes)
                                         .root_only_relays = true});
     world->clients->poll_gap_us = SECOND;
     world->network.bytes_per_us *= 10;
-    launch(world, 20 * SECOND);
+    figure_launch(world, 20 * SECOND);
     struct host *root = &world->machines[0].host;
     root->packets = root->control_bytes = 0;
     double share = measure_share(world, span_us), span_s = (double)span_us / SECOND;
@@ -217,7 +217,7 @@ bool figure_balance(const struct figure_options *options)
                                                           .recipe = {.shape = {512, 512, 512}},
                                                           .spread = 4,
                                                           .step_us = 200 * MILLISECOND});
-    launch(world, 10 * SECOND);
+    figure_launch(world, 10 * SECOND);
     int64_t moved = -machine_record(world->machines, world->clients->job_key)->traffic.moved;
     for (int64_t lived_us = 0; lived_us < 2 * MINUTE; lived_us += SECOND) {
         shake_speeds(world, NOISE);

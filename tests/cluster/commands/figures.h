@@ -16,6 +16,7 @@ bool figure_weeks(const struct figure_options *options);
 bool figure_scale(const struct figure_options *options);
 /* Noisy weights must move nothing; a halved one must be made up for quickly. */
 bool figure_balance(const struct figure_options *options);
+bool figure_switches(const struct figure_options *options);
 /* office_study.c: in a lab with office hours, forecasts must make planned starts truer and move less. */
 bool figure_office(const struct figure_options *options);
 /* long_queue.c: the time of the root's pass over 10,000 queued jobs. */
@@ -23,3 +24,5 @@ bool figure_long_queue(const struct figure_options *options);
 
 /* Prints the violation, if there is one, and frees the world. */
 bool figure_conclude(struct world *world, bool meets_target);
+/* Starts all machines and the job, and runs for so long after its first step. */
+void figure_launch(struct world *world, int64_t warm_up_us);

@@ -15,7 +15,7 @@ static const char USAGE[] =
     "usage: gridsim histories [--seed FIRST] [--count N] [--nodes N] [--users] [--flows]\n"
     "                         [--keep-going] [--trace [--trace]]\n"
     "       gridsim weeks|office [--seed N] [--days N] [--trace]\n"
-    "       gridsim scale|balance|queue [--seed N] [--nodes N] [--trace]\n";
+    "       gridsim scale|balance|switches|queue [--seed N] [--nodes N] [--trace]\n";
 
 struct options {
     int64_t seed, count, nodes, days;
@@ -112,6 +112,8 @@ int main(int argc, char **argv)
         return !figure_scale(&figure);
     if (!strcmp(command, "balance"))
         return !figure_balance(&figure);
+    if (!strcmp(command, "switches"))
+        return !figure_switches(&figure);
     if (!strcmp(command, "office"))
         return !figure_office(&figure);
     if (!strcmp(command, "queue"))

@@ -10,6 +10,8 @@ enum { HEADER_BYTES = 100, GENERATION_BITS = 32 };
 struct flight {
     struct packet packet;
     int64_t leaves_at, arrives_at;
+    int64_t serial;
+    int ports_ahead; /* that it has yet to queue for */
     uint32_t generation;
     bool is_other_version; /* why it has closed */
 };
@@ -70,6 +72,7 @@ void network_free(struct network *network)
     vec_each (straggler, &network->stragglers)
         packet_unref(&straggler->flight.packet);
     vec_free(&network->stragglers);
+    vec_free(&network->switches);
     vec_free(&network->wires);
     vec_free(&network->stalled);
     map_free(&network->hosts);
@@ -114,7 +117,7 @@ static void pump(void *subject, int64_t detail);
 static void await_first(struct pipe *pipe, int64_t delay_us)
 {
     struct agenda *agenda = &pipe->wire->network->world->agenda;
-    if (pipe->is_due || pipe->is_stalled || !pipe->flights.count)
+    if (pipe->is_due || pipe->is_stalled || !pipe->flights.count || pipe->flights.at[0].ports_ahead)
         return;
     pipe->is_due = true;
     agenda_after(agenda, max64(pipe->flights.at[0].arrives_at - agenda->now, delay_us), pump, pipe, 0);
@@ -184,7 +187,8 @@ static void pump(void *subject, int64_t detail)
     (void)detail;
     struct pipe *pipe = subject;
     struct network *network = pipe->wire->network;
-    while (pipe->flights.count && pipe->flights.at[0].arrives_at <= network->world->agenda.now) {
+    while (pipe->flights.count && !pipe->flights.at[0].ports_ahead &&
+           pipe->flights.at[0].arrives_at <= network->world->agenda.now) {
         struct flight flight = pipe->flights.at[0];
         bool blocked = is_blocked(pipe);
         if (blocked && flight.generation == pipe->wire->generation) {
@@ -234,13 +238,38 @@ static bool disturb(struct network *network, struct pipe *pipe, struct flight fl
     return fate == DOUBLED;
 }
 
+static int64_t sending_us(const struct network *network, const struct packet *packet)
+{
+    return (int64_t)((double)(buf_size(packet->body) + buf_size(packet->bulk)) / network->bytes_per_us);
+}
+
+/* A packet's first byte has reached the next port. It passes on as soon as that port begins to send it. */
+static void reach_port(void *subject, int64_t serial)
+{
+    struct pipe *pipe = subject;
+    struct network *network = pipe->wire->network;
+    struct host *to = receiver_of(pipe);
+    int64_t *ports[] = {&to->down_free_at, &network->switches.at[to->on_switch].down_free_at,
+                        &network->switches.at[sender_of(pipe)->on_switch].up_free_at};
+    int64_t now = network->world->agenda.now;
+    vec_each (flight, &pipe->flights) {
+        if (flight->serial != serial)
+            continue;
+        int64_t *free_at = ports[--flight->ports_ahead], begins_at = max64(now, *free_at);
+        *free_at = begins_at + sending_us(network, &flight->packet);
+        flight->arrives_at = max64(flight->arrives_at, *free_at + network->latency_us);
+        if (flight->ports_ahead)
+            agenda_after(&network->world->agenda, begins_at - now, reach_port, pipe, serial);
+    }
+    await_first(pipe, 0);
+}
+
 static void launch(struct network *network, struct pipe *pipe, const struct packet *packet)
 {
     struct world *world = network->world;
     struct host *host = sender_of(pipe);
     int64_t now = world->agenda.now;
-    int64_t takes_us =
-        (int64_t)((double)(buf_size(packet->body) + buf_size(packet->bulk)) / network->bytes_per_us);
+    int64_t takes_us = sending_us(network, packet);
     struct flight flight = {.packet = *packet,
                             .leaves_at = pipe->lane == LANE_BULK ? max64(now, host->free_at) : now,
                             .generation = pipe->wire->generation};
@@ -257,6 +286,11 @@ static void launch(struct network *network, struct pipe *pipe, const struct pack
     if (network->packet_fault_rate > 0 && world_chance(world, network->packet_fault_rate) &&
         !disturb(network, pipe, flight))
         return;
+    if (network->switches.count && pipe->lane == LANE_BULK && packet->bulk) {
+        flight.serial = ++network->flights;
+        flight.ports_ahead = host->on_switch == to->on_switch ? 1 : 3;
+        agenda_after(&world->agenda, flight.leaves_at - now, reach_port, pipe, flight.serial);
+    }
     flight.packet = packet_ref(packet);
     vec_push(&pipe->flights, flight);
     await_first(pipe, 0);

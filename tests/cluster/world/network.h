@@ -1,5 +1,6 @@
 /* The network, as src/net shows it: connections with two lanes, each in order, that close or go silent.
- * A host's bulk lanes share its uplink; the switch has no limit, nor has a downlink unless it is choked. */
+ * A host's bulk lanes share its uplink; the switch has no limit, nor has a downlink unless it is choked.
+ * With `switches`, field data also queues for each host's downlink, and for each switch's one uplink. */
 #pragma once
 
 #include "node/member/member.h"
@@ -12,12 +13,14 @@ struct host {
     void (*receive)(struct host *host, const struct event *event);
     const struct host *runs_on; /* the machine whose power and cuts it shares; or NULL */
     bool is_listening, has_moved;
-    bool is_powered_off;            /* without power, so that it does not even refuse */
-    int protocol;                   /* hosts that differ in this refuse each other */
-    int64_t life;                   /* counts its processes */
-    int64_t free_at;                /* of its uplink */
-    double choked_bytes_per_us;     /* of its downlink, for field data; 0 for no limit */
-    int64_t unchoked_at;            /* when the last of that has come */
+    bool is_powered_off;        /* without power, so that it does not even refuse */
+    int protocol;               /* hosts that differ in this refuse each other */
+    int64_t life;               /* counts its processes */
+    int64_t free_at;            /* of its uplink */
+    double choked_bytes_per_us; /* of its downlink, for field data; 0 for no limit */
+    int64_t unchoked_at;        /* when the last of that has come */
+    size_t on_switch;
+    int64_t down_free_at;
     int64_t packets, control_bytes; /* in and out; all but field data */
     /* One bit for each cut. Packets stop between a mute and a deaf host, and whole connections between a
      * barred and a walled one. */
@@ -25,11 +28,17 @@ struct host {
     struct map wires; /* that it has dialled, by address */
 };
 
+struct uplink {
+    int64_t up_free_at, down_free_at;
+};
+
 struct network {
     struct world *world;
     int64_t latency_us;
     double bytes_per_us;
     double packet_fault_rate; /* the chance that a packet is lost, late or doubled */
+    VEC(struct uplink) switches;
+    int64_t flights; /* so far */
     struct map hosts;
     VEC(struct wire *) wires;
     VEC(struct pipe *) stalled;
