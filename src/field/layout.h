@@ -19,6 +19,11 @@ struct layout {
 
 struct layout layout_make(const int64_t shape[3], const bool periodic[3], int64_t cell_bytes);
 
+static inline struct range layout_all(const struct layout *layout)
+{
+    return (struct range){0, layout->blocks};
+}
+
 struct box layout_block(const struct layout *layout, int64_t block);
 int64_t layout_block_at(const struct layout *layout, const int64_t cell[3]);
 /* Appends a few disjoint boxes, each made of whole blocks, that cover exactly this range. */

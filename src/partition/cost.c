@@ -22,6 +22,7 @@ enum { THREADS_BESIDE_A_GPU = 8 };
 /* Long frames delay pauses and moves, so a longer one must bring the time of a step down to this share. */
 #define WORTHWHILE_RATIO 0.996
 #define LONGEST_FRAME_US (1.0 * SECOND)
+#define LONGEST_PASS_US (4.0 * SECOND) /* a frame of one pass */
 #define FRAME_GROWTH 1.3
 
 int64_t cost_longest_exchange(const struct job *job)
@@ -169,13 +170,18 @@ double cost_of_cut(const struct footprint *footprint, const part_list *parts, in
     return slowest;
 }
 
-/* Tries frames up to the largest device's best pass, and then whole numbers of those. */
-int64_t cost_best_frame(const struct footprint *footprint, const part_list *parts)
+int64_t cost_best_pass(const part_list *parts)
 {
     const struct part *largest = parts->at;
     vec_each (part, parts)
         largest = part->outline.cells > largest->outline.cells ? part : largest;
-    int64_t pass = max64(largest->best_steps, 1), best = 1, most = MOST_LONE_STEPS;
+    return largest ? max64(largest->best_steps, 1) : 1;
+}
+
+/* Tries frames up to the best pass, and then whole numbers of those. */
+int64_t cost_best_frame(const struct footprint *footprint, const part_list *parts)
+{
+    int64_t pass = cost_best_pass(parts), best = 1, most = MOST_LONE_STEPS;
     if (cost_company(parts).devices > 1)
         most = min64(MOST_SHARED_STEPS, cost_longest_exchange(footprint->plan->job));
     double best_us = cost_of_cut(footprint, parts, 1);
@@ -183,7 +189,8 @@ int64_t cost_best_frame(const struct footprint *footprint, const part_list *part
         int64_t longer = max64((int64_t)(FRAME_GROWTH * (double)steps), steps + 1);
         steps = min64(steps < pass ? min64(longer, pass) : divide_up(longer, pass) * pass, most);
         double step_us = cost_of_cut(footprint, parts, steps);
-        if (step_us < WORTHWHILE_RATIO * best_us && step_us * (double)steps <= LONGEST_FRAME_US) {
+        if (step_us < WORTHWHILE_RATIO * best_us &&
+            step_us * (double)steps <= (steps > pass ? LONGEST_FRAME_US : LONGEST_PASS_US)) {
             best_us = step_us;
             best = steps;
         }

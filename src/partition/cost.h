@@ -46,5 +46,7 @@ double cost_of_uplink(const struct exchange *exchange, const struct part *part, 
 struct company cost_company(const part_list *parts);
 /* The slowest device's or uplink's time, which is the job's. */
 double cost_of_cut(const struct footprint *footprint, const part_list *parts, int64_t frame_steps);
-/* The frame that makes that least. */
+/* Of the device with most cells. */
+int64_t cost_best_pass(const part_list *parts);
+/* The frame that makes a step shortest. */
 int64_t cost_best_frame(const struct footprint *footprint, const part_list *parts);

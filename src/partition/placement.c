@@ -1,16 +1,20 @@
 #include "partition/placement.h"
 
 #include "base/units.h"
+#include "partition/capacity.h"
+#include "partition/zoning.h"
 
 #include <math.h>
 
 enum {
-    CELL_HALVINGS = 7,
     POLISHING_ROUNDS = 3,
     MOST_PARTS_POLISHED = 128, /* among more, a round takes long and one part's shape matters little */
     MOST_PARTS_NEATENED = 16,
 };
-#define TIME_PRECISION 1.002
+/* A cut replaces a simpler one only if it brings a step down to this share. */
+#define WORTH_REFINING 0.998
+/* An uplink that takes this share of a step is holding it back. */
+#define TIGHT_UPLINK 0.9
 /* The model is not exact, so more devices are used only if they bring a step down to this share. */
 #define WORTH_SHARING 0.97
 /* A device that would do less than this share of the work is called slow. */
@@ -18,116 +22,6 @@ enum {
 
 /* How far a cut may move, as a share of the smaller side, to make both sides simpler. */
 static const double NEATNESS[] = {0.01, 0.04, 0.1, 0.25};
-
-/* The question of how many cells a part, or its zone, can take in a step of a given length. */
-struct sizing {
-    const struct exchange *exchange;
-    const struct part *part;
-    bool is_zone;
-};
-
-static bool fits(const struct sizing *sizing, double cells, double step_us)
-{
-    struct outline outline = outline_of_share(&sizing->exchange->footprint->plan->layout, cells);
-    return (sizing->is_zone ? cost_of_uplink(sizing->exchange, sizing->part, &outline)
-                            : cost_of_part(sizing->exchange, sizing->part, &outline).total_us) <= step_us;
-}
-
-/* It searches from above, as most of the field has less surface than half of it. */
-static double most_within(const struct sizing *sizing, double most, double step_us)
-{
-    const struct plan *plan = sizing->exchange->footprint->plan;
-    double least = (double)plan->cells / (double)plan->layout.blocks / 2, low = most;
-    for (double shrink = 0.95; low >= least && !fits(sizing, low, step_us); shrink *= shrink) {
-        most = low;
-        low = low > least ? fmax(low * shrink, least) : 0;
-    }
-    for (int n = 0; n < CELL_HALVINGS && low >= least && most > TIME_PRECISION * low; n++) {
-        double middle = sqrt(low * most);
-        *(fits(sizing, middle, step_us) ? &low : &most) = middle;
-    }
-    return low >= least ? low : 0;
-}
-
-static struct part *end_of_zone(const part_list *parts, struct part *first)
-{
-    struct part *end = first;
-    while (end < parts->at + parts->count && end->zone == first->zone)
-        end++;
-    return end;
-}
-
-static double sum_shares(const struct part *first, const struct part *end)
-{
-    double cells = 0;
-    for (const struct part *part = first; part < end; part++)
-        cells += part->fair_cells;
-    return cells;
-}
-
-static void scale_shares(struct part *first, const struct part *end, double factor)
-{
-    for (struct part *part = first; part < end; part++)
-        part->fair_cells *= factor;
-}
-
-/* Gives each part all that it can do in a step of this length. Returns the sum. */
-static double fill(const struct exchange *exchange, part_list *parts, double step_us)
-{
-    const struct plan *plan = exchange->footprint->plan;
-    vec_each (part, parts) {
-        double most = fmin(split_room(&plan->layout, part), part->weight * step_us / SECOND);
-        part->fair_cells = most_within(&(struct sizing){.exchange = exchange, .part = part}, most, step_us);
-    }
-    for (struct part *first = parts->at, *end; first < parts->at + parts->count; first = end) {
-        end = end_of_zone(parts, first);
-        double cells = sum_shares(first, end);
-        struct sizing zone = {.exchange = exchange, .part = first, .is_zone = true};
-        if (cells > 0)
-            scale_shares(first, end, most_within(&zone, fmin(cells, (double)plan->cells), step_us) / cells);
-    }
-    return sum_shares(parts->at, parts->at + parts->count);
-}
-
-/* Whoever holds most of the field keeps it, as less would give it more surface. */
-static void shed_excess(part_list *parts, double cells)
-{
-    struct part *end = parts->at + parts->count, *kept = end, *kept_end = end;
-    for (struct part *first = parts->at; first < end; first = end_of_zone(parts, first)) {
-        double held = sum_shares(first, end_of_zone(parts, first));
-        if (2 * held > cells && held < cells)
-            kept_end = end_of_zone(parts, kept = first);
-    }
-    vec_each (part, parts)
-        if (2 * part->fair_cells > cells && part->fair_cells > sum_shares(kept, kept_end) - part->fair_cells)
-            kept_end = (kept = part) + 1;
-    double others = sum_shares(parts->at, kept) + sum_shares(kept_end, end);
-    double factor = others > 0 ? fmax(cells - sum_shares(kept, kept_end), 0) / others : 0;
-    scale_shares(parts->at, kept, factor);
-    scale_shares(kept_end, end, factor);
-}
-
-/* Finds the shortest step in which the parts can do all cells. Returns false if their memory allows none. */
-static bool solve(const struct exchange *exchange, part_list *parts, double enough_us)
-{
-    double cells = (double)exchange->footprint->plan->cells, weight = 0;
-    vec_each (part, parts)
-        weight += part->weight;
-    double low = cells / weight * SECOND, high = enough_us;
-    for (int tries = 0; fill(exchange, parts, high) < cells; tries++) {
-        if (tries == CELL_HALVINGS)
-            return false;
-        low = high;
-        high *= 2;
-    }
-    while (high > TIME_PRECISION * low) {
-        double middle = sqrt(low * high);
-        *(fill(exchange, parts, middle) < cells ? &low : &high) = middle;
-    }
-    fill(exchange, parts, high);
-    shed_excess(parts, cells);
-    return true;
-}
 
 static struct placement weigh(const struct footprint *footprint, const part_list *parts)
 {
@@ -138,12 +32,11 @@ static struct placement weigh(const struct footprint *footprint, const part_list
 static struct placement weigh_shares(const struct footprint *footprint, part_list *parts)
 {
     const struct layout *layout = &footprint->plan->layout;
-    for (struct part *first = parts->at, *end; first < parts->at + parts->count; first = end) {
-        end = end_of_zone(parts, first);
-        struct outline zone = outline_of_share(layout, sum_shares(first, end));
-        for (struct part *part = first; part < end; part++) {
+    split_each_zone (zone, parts) {
+        struct outline whole = outline_of_share(layout, split_fair_sum(&zone));
+        vec_each (part, &zone) {
             part->outline = outline_of_share(layout, part->fair_cells);
-            part->zone_outline = zone;
+            part->zone_outline = whole;
         }
     }
     return weigh(footprint, parts);
@@ -151,7 +44,7 @@ static struct placement weigh_shares(const struct footprint *footprint, part_lis
 
 struct placement placement_share_among_all(const struct footprint *footprint, part_list *parts)
 {
-    if (split_shares(&footprint->plan->layout, parts))
+    if (split_shares(&footprint->plan->layout, parts, layout_all(&footprint->plan->layout)))
         return (struct placement){.frame_steps = 1, .step_us = INFINITY};
     return weigh_shares(footprint, parts);
 }
@@ -189,7 +82,7 @@ static void try_sharing(const struct footprint *footprint, part_list *parts, str
     for (int64_t round = 0, solved_for = 0; company.devices > 1; round++) {
         keep_better(parts, best, trial, tried, fmin(to_beat_us / best->step_us, 1));
         struct exchange exchange = cost_exchange(footprint, company, tried.frame_steps);
-        if (round == 2 || tried.frame_steps == solved_for || !solve(&exchange, trial, tried.step_us))
+        if (round == 2 || tried.frame_steps == solved_for || !capacity_share(&exchange, trial, tried.step_us))
             break;
         solved_for = tried.frame_steps;
         tried = weigh_shares(footprint, trial);
@@ -232,49 +125,86 @@ struct placement placement_share(const struct footprint *footprint, part_list *p
     return isinf(best.step_us) ? placement_share_among_all(footprint, parts) : best;
 }
 
-void placement_outline(const struct layout *layout, part_list *parts)
+static void set_outlines(const struct layout *layout, part_list *parts)
 {
     int64_t begin = 0;
-    for (struct part *first = parts->at, *end; first < parts->at + parts->count; first = end) {
-        end = end_of_zone(parts, first);
-        struct outline zone = outline_of_range(layout, (struct range){begin, end[-1].end});
-        for (struct part *part = first; part < end; begin = part++->end) {
+    split_each_zone (zone, parts) {
+        struct outline whole = outline_of_range(layout, (struct range){begin, vec_last(&zone)->end});
+        vec_each (part, &zone) {
             part->outline = outline_of_range(layout, (struct range){begin, part->end});
-            part->zone_outline = zone;
+            part->zone_outline = whole;
+            begin = part->end;
         }
     }
 }
 
 /* Takes from the parts that their real shape has made slower than the others. */
-static void even_out(const struct footprint *footprint, part_list *parts, int64_t frame_steps)
+static void even_out(const struct exchange *exchange, part_list *parts, struct range range)
 {
-    struct exchange exchange = cost_exchange(footprint, cost_company(parts), frame_steps);
     part_list paced = copy_parts(parts);
     vec_each (part, &paced)
         part->weight = part->outline.cells > 0
-                           ? part->outline.cells / cost_of_part(&exchange, part, &part->outline).total_us
+                           ? part->outline.cells / cost_of_part(exchange, part, &part->outline).total_us
                            : 0;
-    bool has_room = !split_shares(&footprint->plan->layout, &paced);
+    bool has_room = !split_shares(&exchange->footprint->plan->layout, &paced, range);
     for (size_t i = 0; has_room && i < parts->count; i++)
         parts->at[i].fair_cells = paced.at[i].fair_cells;
     vec_free(&paced);
 }
 
+/* Cuts all of the curve, or each zone's stretch of it. With an exchange, it evens the shares out first. */
+static void cut_once(const struct layout *layout, part_list *parts, bool keeps_zones,
+                     const struct exchange *exchange, double neatness)
+{
+    struct range range = {0};
+    for (part_list group = keeps_zones ? split_zone(parts, parts->at) : *parts; group.count;
+         group = split_zone(parts, group.at + group.count)) {
+        range = (struct range){range.end, keeps_zones ? vec_last(&group)->end : layout->blocks};
+        if (exchange && range_length(range))
+            even_out(exchange, &group, range);
+        split_cut(layout, &group, range, neatness);
+    }
+    set_outlines(layout, parts);
+}
+
+static void try_cuts(const struct footprint *footprint, part_list *parts, struct placement *best,
+                     part_list *trial, bool keeps_zones)
+{
+    int64_t holders = 0;
+    vec_each (part, trial)
+        holders += part->fair_cells > 0;
+    size_t ways = holders > 1 && holders <= MOST_PARTS_NEATENED ? COUNT_OF(NEATNESS) : 1;
+    int rounds = holders > 1 && holders <= MOST_PARTS_POLISHED ? POLISHING_ROUNDS : 1;
+    struct placement tried = {.frame_steps = 1};
+    for (int round = 0; round < rounds; round++) {
+        struct exchange exchange = cost_exchange(footprint, cost_company(trial), tried.frame_steps);
+        for (size_t way = ways; way-- > 0;) {
+            cut_once(&footprint->plan->layout, trial, keeps_zones,
+                     round && way + 1 == ways ? &exchange : NULL, NEATNESS[way]);
+            tried = weigh(footprint, trial);
+            keep_better(parts, best, trial, tried, WORTH_REFINING);
+        }
+    }
+}
+
 struct placement placement_cut(const struct footprint *footprint, part_list *parts)
 {
-    const struct layout *layout = &footprint->plan->layout;
     struct placement best = {.frame_steps = 1, .step_us = INFINITY};
     part_list trial = copy_parts(parts);
-    int64_t holders = cost_company(parts).devices;
-    size_t ways = holders > 1 && holders <= MOST_PARTS_NEATENED ? COUNT_OF(NEATNESS) : 1;
-    for (int round = holders > 1 && holders <= MOST_PARTS_POLISHED ? POLISHING_ROUNDS : 1; round > 0;
-         round--) {
-        for (size_t way = ways; way-- > 0;) {
-            split_cut(layout, &trial, NEATNESS[way]);
-            placement_outline(layout, &trial);
-            keep_better(parts, &best, &trial, weigh(footprint, &trial), 1 / TIME_PRECISION);
-        }
-        even_out(footprint, &trial, best.frame_steps);
+    try_cuts(footprint, parts, &best, &trial, false);
+    struct exchange exchange = cost_exchange(footprint, cost_company(parts), best.frame_steps);
+    double uplink_us = 0, weight = 0;
+    vec_each (part, parts) {
+        uplink_us = fmax(uplink_us, cost_of_uplink(&exchange, part, &part->zone_outline));
+        weight += part->weight;
+    }
+    /* While an uplink sets the pace, the frame that suits the devices does not show. */
+    int64_t frames[] = {1, cost_best_pass(parts)};
+    for (size_t n = frames[0] == frames[1]; n < COUNT_OF(frames) && uplink_us > TIGHT_UPLINK * best.step_us;
+         n++) {
+        exchange = cost_exchange(footprint, exchange.company, frames[n]);
+        if (zoning_find(&exchange, &trial, (double)footprint->plan->cells / weight * SECOND, best.step_us))
+            try_cuts(footprint, parts, &best, &trial, true);
     }
     vec_free(&trial);
     return best;

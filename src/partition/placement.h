@@ -15,8 +15,6 @@ struct placement placement_share_among_all(const struct footprint *footprint, pa
 /* After either: sets each part's `end`, and its outlines. Of the cuts near those shares, it takes the one
  * whose surface and imbalance together cost least. */
 struct placement placement_cut(const struct footprint *footprint, part_list *parts);
-/* Sets the outlines that the parts' `end`s give. */
-void placement_outline(const struct layout *layout, part_list *parts);
 
 enum hindrance { HINDRANCE_STALLS, HINDRANCE_SLOW, HINDRANCE_LINK, HINDRANCE_UPLINK, HINDRANCE_OVERHEAD };
 /* What would most keep a part from carrying its weight's share of a step this long. */

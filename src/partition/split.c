@@ -14,6 +14,7 @@ struct cutting {
     const struct layout *layout;
     struct part *parts;
     double neatness;
+    double base; /* the cells before the range */
     bool has_slack;
     bool keeps_cuts;
 };
@@ -41,9 +42,8 @@ static int heavier_first(const void *a, const void *b)
 }
 
 /* Shares by weight. Whoever is full keeps what fits, and the others share the rest again. */
-static void fill(const struct layout *layout, struct part **chosen, size_t count, double weight)
+static void fill(const struct layout *layout, struct part **chosen, size_t count, double weight, double left)
 {
-    double left = (double)all_cells(layout);
     for (size_t open = count, before = 0; open && open != before;) {
         double per_weight = left / weight;
         before = open;
@@ -59,7 +59,23 @@ static void fill(const struct layout *layout, struct part **chosen, size_t count
     }
 }
 
-int64_t split_shares(const struct layout *layout, part_list *parts)
+part_list split_zone(const part_list *parts, const struct part *first)
+{
+    size_t from = parts->count ? (size_t)(first - parts->at) : 0, end = from;
+    while (end < parts->count && parts->at[end].zone == first->zone)
+        end++;
+    return end > from ? (part_list){.at = parts->at + from, .count = end - from} : (part_list){0};
+}
+
+double split_fair_sum(const part_list *parts)
+{
+    double cells = 0;
+    vec_each (part, parts)
+        cells += part->fair_cells;
+    return cells;
+}
+
+int64_t split_shares(const struct layout *layout, part_list *parts, struct range range)
 {
     struct part **order = mem_zeroed(parts->count + 1, sizeof(struct part *));
     for (size_t i = 0; i < parts->count; i++) {
@@ -67,17 +83,18 @@ int64_t split_shares(const struct layout *layout, part_list *parts)
         order[i]->fair_cells = 0;
     }
     qsort(order, parts->count, sizeof(struct part *), heavier_first);
-    double weight = 0, missing = (double)all_cells(layout);
+    double weight = 0, cells = (double)layout_cells(layout, range), missing = cells;
     size_t chosen = 0;
     for (; chosen < parts->count && order[chosen]->weight > 0; chosen++) {
-        double blocks = (double)layout->blocks * order[chosen]->weight / (weight + order[chosen]->weight);
+        double blocks =
+            (double)range_length(range) * order[chosen]->weight / (weight + order[chosen]->weight);
         if (blocks <= 0.5 && missing <= 0)
             break;
         weight += order[chosen]->weight;
         missing -= split_room(layout, order[chosen]);
     }
     if (missing <= 0)
-        fill(layout, order, chosen, weight);
+        fill(layout, order, chosen, weight, cells);
     free(order);
     return (int64_t)fmax(missing, 0);
 }
@@ -114,13 +131,13 @@ static int64_t choose_cut(const struct cutting *cutting, size_t first, size_t mi
     if (near <= 0 || far <= 0)
         return near > 0 ? range.end : range.begin;
     if (!cutting->has_slack)
-        return nearest_cut(layout, range, fair_sum(cutting, 0, middle));
+        return nearest_cut(layout, range, cutting->base + fair_sum(cutting, 0, middle));
     double from = cells_before(layout, range.begin), to = cells_before(layout, range.end);
     double wanted = from + (to - from) * near / (near + far);
     double least = fmax(from + near * (1 - SLACK_BELOW), to - far * (1 + SLACK_ABOVE));
     double most = fmin(from + near * (1 + SLACK_ABOVE), to - far * (1 - SLACK_BELOW));
     if (cutting->keeps_cuts && least <= most) {
-        double old = 0;
+        double old = cutting->base;
         for (size_t i = 0; i < middle; i++)
             old += (double)cutting->parts[i].had_cells;
         if (least <= old && old <= most)
@@ -153,9 +170,8 @@ static void cut_among(const struct cutting *cutting, size_t first, size_t end, s
     }
 }
 
-static bool all_fit(const struct layout *layout, const part_list *parts)
+static bool all_fit(const struct layout *layout, const part_list *parts, int64_t begin)
 {
-    int64_t begin = 0;
     vec_each (part, parts) {
         if (layout_cells(layout, (struct range){begin, part->end}) > part->most_cells)
             return false;
@@ -178,18 +194,19 @@ static struct range trim(const struct layout *layout, struct range range, double
 }
 
 /* Pushes what anyone has too much of forwards, and what is left over at the end backwards. */
-static bool spread_excess(const struct layout *layout, part_list *parts, double excess)
+static bool spread_excess(const struct layout *layout, part_list *parts, struct range range, double excess)
 {
     int64_t *cuts = mem_zeroed(parts->count + 1, sizeof *cuts);
     double *most = mem_zeroed(parts->count, sizeof *most);
+    cuts[0] = range.begin;
     for (size_t i = 0; i < parts->count; i++) {
         most[i] = fmin(parts->at[i].fair_cells * (1 + excess), (double)parts->at[i].most_cells);
         cuts[i + 1] = trim(layout, (struct range){cuts[i], parts->at[i].end}, most[i], true).end;
     }
-    cuts[parts->count] = layout->blocks;
+    cuts[parts->count] = range.end;
     for (size_t i = parts->count; i-- > 0;)
         cuts[i] = trim(layout, (struct range){cuts[i], cuts[i + 1]}, most[i], false).begin;
-    bool fits = !cuts[0];
+    bool fits = cuts[0] == range.begin;
     for (size_t i = 0; fits && i < parts->count; i++)
         parts->at[i].end = cuts[i + 1];
     free(cuts);
@@ -197,18 +214,21 @@ static bool spread_excess(const struct layout *layout, part_list *parts, double 
     return fits;
 }
 
-void split_cut(const struct layout *layout, part_list *parts, double neatness)
+void split_cut(const struct layout *layout, part_list *parts, struct range range, double neatness)
 {
-    struct cutting cutting = {.layout = layout, .parts = parts->at, .neatness = neatness, .has_slack = true};
-    struct range all = {0, layout->blocks};
+    struct cutting cutting = {.layout = layout,
+                              .parts = parts->at,
+                              .neatness = neatness,
+                              .base = cells_before(layout, range.begin),
+                              .has_slack = true};
     vec_each (part, parts)
         cutting.keeps_cuts |= part->had_cells > 0;
-    cut_among(&cutting, 0, parts->count, all);
+    cut_among(&cutting, 0, parts->count, range);
     cutting.has_slack = false;
-    if (!all_fit(layout, parts))
-        cut_among(&cutting, 0, parts->count, all);
+    if (!all_fit(layout, parts, range.begin))
+        cut_among(&cutting, 0, parts->count, range);
     /* Rounding a share of a block or two up would hold the whole grid back. */
     double excess = fmax(LEAST_EXCESS, neatness);
-    while (excess < MOST_EXCESS && !spread_excess(layout, parts, excess))
+    while (excess < MOST_EXCESS && !spread_excess(layout, parts, range, excess))
         excess *= EXCESS_GROWTH;
 }

@@ -32,9 +32,19 @@ typedef VEC(struct part) part_list;
 
 /* The most cells that it may be meant to get. */
 double split_room(const struct layout *layout, const struct part *part);
-/* Returns how many cells find no room. A device too slow for half a block gets nothing, if it can be spared.
- */
-int64_t split_shares(const struct layout *layout, part_list *parts);
+/* Shares a range's cells by weight, and returns how many find no room. A device too slow for half a block
+ * gets nothing, if it can be spared. */
+int64_t split_shares(const struct layout *layout, part_list *parts, struct range range);
 /* After split_shares, when all cells have room. A cut stays where it was if the shares are nearly fair.
  * To leave simpler shapes, it may move by `neatness` times the smaller side. */
-void split_cut(const struct layout *layout, part_list *parts, double neatness);
+void split_cut(const struct layout *layout, part_list *parts, struct range range, double neatness);
+
+/* The parts from this one on that are in its zone. The list shares their memory, and must not grow. */
+part_list split_zone(const part_list *parts, const struct part *first);
+/* `zone` is each zone's list in turn. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `zone` is a name being declared
+#define split_each_zone(zone, parts)                                  \
+    for (part_list zone = split_zone(parts, (parts)->at); zone.count; \
+         zone = split_zone(parts, zone.at + zone.count))
+// NOLINTEND(bugprone-macro-parentheses)
+double split_fair_sum(const part_list *parts);

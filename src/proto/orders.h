@@ -10,7 +10,7 @@
 
 // clang-format off
 /* A device, and the blocks from the previous device's end up to its own. */
-#define SUBDOMAIN_FIELDS(X) X(1, ID, node) X(2, INT, device) X(3, INT, end)
+#define SUBDOMAIN_FIELDS(X) X(1, ID, node) X(2, INT, device) X(3, INT, end) X(4, INT, zone) /* counts from 0 */
 CODEC_STRUCT(subdomain, SUBDOMAIN_FIELDS);
 
 #define ASSIGNMENT_FIELDS(X) \

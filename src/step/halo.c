@@ -65,6 +65,18 @@ static void add_transfers(struct halo *halo, halo_transfers *transfers, const st
     vec_free(&parts);
 }
 
+/* What must cross a zone's uplink has longest to go. */
+static void send_farthest_first(halo_transfers *transfers, int64_t zone)
+{
+    halo_transfers ordered = {0};
+    for (int is_near = 0; is_near < 2; is_near++)
+        vec_each (transfer, transfers)
+            if ((transfer->peer.zone == zone) == is_near)
+                vec_push(&ordered, *transfer);
+    vec_free(transfers);
+    *transfers = ordered;
+}
+
 void halo_plan(struct halo *halo, const struct footprint *footprint, const struct subdomain *subdomains,
                size_t count, struct range own, struct halo_request request)
 {
@@ -74,8 +86,10 @@ void halo_plan(struct halo *halo, const struct footprint *footprint, const struc
     range_set near = {0};
     layout_neighbours(&footprint->plan->layout, own, border_hull(depth, border_flip(depth)), &near);
     size_t next = 0;
+    int64_t zone = 0;
     for (size_t i = 0; i < count; i++) {
         struct range theirs = subdomains_range(subdomains, i);
+        zone = range_equal(theirs, own) ? subdomains[i].zone : zone;
         while (next < near.count && near.at[next].end <= theirs.begin)
             next++;
         if (next == near.count || near.at[next].begin >= theirs.end || range_equal(theirs, own))
@@ -84,6 +98,7 @@ void halo_plan(struct halo *halo, const struct footprint *footprint, const struc
         add_transfers(halo, &halo->in, footprint, request, subdomains[i], theirs, own);
     }
     vec_free(&near);
+    send_farthest_first(&halo->out, zone);
 }
 
 void halo_free(struct halo *halo)

@@ -11,6 +11,8 @@
 #define MOVE_US_PER_BYTE 0.005 /* beside the link's time */
 /* Steps that take this much longer than the model says may be waiting for a link that has changed. */
 #define SURPRISE 1.3
+#define FULL_LINK 0.9
+#define FRAMES_BETWEEN_TESTS 40
 #define FIRST_TEST_GAP_US (2 * SECOND)
 #define LONGEST_TEST_GAP_US HOUR
 enum { UNTIMED_FRAME_STEPS = 4 }; /* until it is measured, a kernel may cost a thousand times the guess */
@@ -89,6 +91,15 @@ static bool has_holder_that_must_go(const part_list *parts)
     return false;
 }
 
+/* After a cut. */
+static bool has_newcomer(const part_list *parts)
+{
+    vec_each (part, parts)
+        if (!part->had_cells && part->outline.cells > 0)
+            return true;
+    return false;
+}
+
 /* For the parts with their present outlines. */
 static void weigh_cut(struct balance *balance, const part_list *parts)
 {
@@ -144,9 +155,10 @@ static void assign(struct balance *balance, part_list *parts, const struct array
     struct share *shares = balance->shares = pool_alloc(&pool, parts->count, sizeof *shares);
     next.survey = devices_survey(grid, parts, &pool);
     balance->footprint = footprint_make(attempt->spec->plan, next.survey, &pool);
-    int64_t begin = 0;
+    int64_t begin = 0, zone = 0;
     vec_each (part, parts) {
         assert(part->end >= begin);
+        zone += part > parts->at && part[-1].zone != part->zone;
         part->had = (struct range){begin, part->end};
         part->had_cells = layout_cells(&attempt->spec->plan->layout, part->had);
         begin = part->end;
@@ -156,7 +168,7 @@ static void assign(struct balance *balance, part_list *parts, const struct array
         shares[next.subdomains_count] =
             (struct share){.name = name, .outline = part->outline, .zone_outline = part->zone_outline};
         next.subdomains[next.subdomains_count++] =
-            (struct subdomain){.node = part->node, .device = part->device, .end = part->end};
+            (struct subdomain){.node = part->node, .device = part->device, .end = part->end, .zone = zone};
     }
     assert(begin == attempt->spec->plan->layout.blocks && next.subdomains_count);
     if (start) {
@@ -181,6 +193,7 @@ void balance_start(struct balance *balance, part_list *parts, struct array_key s
     const struct footprint *footprint =
         footprint_make(attempt->spec->plan, devices_survey(attempt->grid, parts, &pool), &pool);
     balance->move_window = -1;
+    balance->busy_links = BUSY_LINKS_WORK;
     balance->credited_to = start.step;
     balance->loss_us = 0;
     balance->participants = participants_of(balance, parts);
@@ -204,9 +217,12 @@ static double move_cost_us(const struct balance *balance, const part_list *parts
     return LEAST_MOVE_US + longest_us;
 }
 
-static bool is_due(struct backoff *backoff, int64_t now)
+static bool is_due(struct backoff *backoff, const struct balance *balance)
 {
-    int64_t gap_us = max64(backoff->gap_us, FIRST_TEST_GAP_US), rest_us = now - backoff->done_at;
+    int64_t now = balance->attempt->grid->out->now, rest_us = now - backoff->done_at;
+    double frame_us = balance->placement.step_us * (double)balance->placement.frame_steps;
+    int64_t gap_us =
+        max64(max64(backoff->gap_us, FIRST_TEST_GAP_US), (int64_t)fmin(FRAMES_BETWEEN_TESTS * frame_us, DAY));
     if (rest_us < gap_us)
         return false;
     *backoff = (struct backoff){.done_at = now,
@@ -218,9 +234,7 @@ static bool is_held_by_link(const struct balance *balance, const struct exchange
                             const struct part *part)
 {
     if (part->had_cells)
-        return 2 * fmax(cost_of_part(exchange, part, &part->outline).link_us,
-                        cost_of_uplink(exchange, part, &part->zone_outline)) >
-               balance->placement.step_us;
+        return cost_of_part(exchange, part, &part->outline).link_us > FULL_LINK * balance->placement.step_us;
     enum hindrance hindrance = placement_hindrance(balance->footprint, part, balance->placement);
     return hindrance == HINDRANCE_LINK || hindrance == HINDRANCE_UPLINK;
 }
@@ -229,17 +243,34 @@ static bool is_held_by_link(const struct balance *balance, const struct exchange
 static void test_links_again(struct balance *balance, const part_list *parts)
 {
     const struct attempt *attempt = balance->attempt;
-    struct grid *grid = attempt->grid;
     struct exchange exchange =
         cost_exchange(balance->footprint, cost_company(parts), balance->placement.frame_steps);
-    bool tests_slow = is_due(&balance->slow_link_tests, grid->out->now);
-    bool tests_all = exchange.company.is_networked &&
-                     attempt->step_us > SURPRISE * balance->placement.step_us &&
-                     is_due(&balance->surprise_tests, grid->out->now);
-    vec_each (part, parts)
-        if (part->weight > 0 &&
-            ((tests_all && part->had_cells) || (tests_slow && is_held_by_link(balance, &exchange, part))))
-            link_tests_want(&grid->link_tests, part->node);
+    bool tests_slow = is_due(&balance->slow_link_tests, balance);
+    if (exchange.company.is_networked && attempt->step_us > SURPRISE * balance->placement.step_us &&
+        is_due(&balance->surprise_tests, balance))
+        balance->busy_links = BUSY_LINKS_DRAIN;
+    for (const struct part *part = parts->at; tests_slow && part < parts->at + parts->count; part++) {
+        if (part->weight <= 0 || !is_held_by_link(balance, &exchange, part))
+            continue;
+        if (part->had_cells)
+            balance->busy_links = BUSY_LINKS_DRAIN;
+        else
+            link_tests_want(&attempt->grid->link_tests, part->node);
+    }
+}
+
+/* Halos would spoil the tests of their links, so the job stands still for those. Returns whether it must. */
+static bool test_busy_links(struct balance *balance)
+{
+    struct link_tests *tests = &balance->attempt->grid->link_tests;
+    if (balance->busy_links == BUSY_LINKS_DRAIN && !balance->attempt->windows.count) {
+        for (size_t i = 0; i < balance->assignment.subdomains_count; i++)
+            link_tests_want(tests, balance->assignment.subdomains[i].node);
+        balance->busy_links = BUSY_LINKS_TESTED;
+    }
+    if (balance->busy_links == BUSY_LINKS_TESTED && !tests->round && !tests->has_wishes)
+        balance->busy_links = BUSY_LINKS_WORK;
+    return balance->busy_links != BUSY_LINKS_WORK;
 }
 
 /* Finding the best shares takes a while in a large grid, so it is done only when something has changed. */
@@ -314,13 +345,15 @@ static enum balance_verdict review(struct balance *balance, part_list *parts)
     bool must_move = has_holder_that_must_go(parts);
     if (!must_move)
         hold_back_untested(balance, parts);
-    if (split_shares(&balance->attempt->spec->plan->layout, parts))
+    if (split_shares(&balance->attempt->spec->plan->layout, parts,
+                     layout_all(&balance->attempt->spec->plan->layout)))
         return BALANCE_NO_ROOM;
     bool has_news = participants_of(balance, parts) != balance->participants;
     must_move |= has_news && balance->attempt->grid->splits_among_all;
     if (!must_move) {
         reweigh(balance, parts);
-        test_links_again(balance, parts);
+        if (!balance->attempt->grid->splits_among_all)
+            test_links_again(balance, parts);
         if (!count_loss(balance) && !has_news)
             return BALANCE_STAYS;
     }
@@ -333,8 +366,9 @@ static enum balance_verdict review(struct balance *balance, part_list *parts)
     double move_us = move_cost_us(balance, parts), step_us = placement_cut(balance->footprint, parts).step_us;
     int64_t bytes = bytes_to_move(balance, parts);
     /* Rounding to whole blocks can leave a cut no better than the old one. */
-    bool gains = is_worth_moving(balance, step_us, move_us) &&
-                 (has_news || step_us < (1 - SLACK / 2) * balance->placement.step_us);
+    bool gains =
+        is_worth_moving(balance, step_us, move_us) &&
+        ((has_news && has_newcomer(parts)) || step_us < (1 - SLACK / 2) * balance->placement.step_us);
     if (!bytes || !(must_move || gains))
         return BALANCE_STAYS;
     begin_move(balance, parts, bytes);
@@ -345,7 +379,7 @@ enum balance_verdict balance_review(struct balance *balance)
 {
     if (balance_is_moving(balance))
         return BALANCE_STAYS;
-    if (balance->waits_to_move && may_end_sooner(balance->attempt))
+    if ((balance->waits_to_move && may_end_sooner(balance->attempt)) || test_busy_links(balance))
         return BALANCE_WAITS;
     balance->waits_to_move = false;
     part_list parts = balance_parts(balance);
@@ -395,7 +429,8 @@ const struct node *balance_find_staller(const struct balance *balance)
     const struct assignment *assignment = &balance->assignment;
     const struct node *staller = NULL;
     part_list parts = balance_parts(balance);
-    bool has_room = !split_shares(&balance->attempt->spec->plan->layout, &parts);
+    bool has_room = !split_shares(&balance->attempt->spec->plan->layout, &parts,
+                                  layout_all(&balance->attempt->spec->plan->layout));
     if (has_room)
         share(balance, balance->footprint, &parts);
     vec_each (part, &parts) {

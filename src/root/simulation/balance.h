@@ -27,6 +27,7 @@ struct balance {
     uint64_t weighed_on;     /* a hash of all that the last review knew */
     double fair_us, move_us; /* what it found for a step with the best shares, and for getting there */
     struct backoff slow_link_tests, surprise_tests;
+    enum { BUSY_LINKS_WORK, BUSY_LINKS_DRAIN, BUSY_LINKS_TESTED } busy_links;
     VEC(struct former_subdomain) former;
 
     struct share *shares;   /* one for each subdomain, in the pool */

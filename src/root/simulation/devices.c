@@ -49,12 +49,12 @@ static void share_links(part_list *parts)
 /* The uplink is as far as it is from the zone's farthest node. */
 static void share_uplinks(part_list *parts)
 {
-    for (size_t first = 0, end; first < parts->count; first = end) {
+    split_each_zone (zone, parts) {
         int64_t delay_us = 0;
-        for (end = first; end < parts->count && parts->at[end].zone == parts->at[first].zone; end++)
-            delay_us = max64(delay_us, parts->at[end].uplink_delay_us);
-        for (size_t i = first; i < end; i++)
-            parts->at[i].uplink_delay_us = delay_us;
+        vec_each (part, &zone)
+            delay_us = max64(delay_us, part->uplink_delay_us);
+        vec_each (part, &zone)
+            part->uplink_delay_us = delay_us;
     }
 }
 

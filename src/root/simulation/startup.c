@@ -150,7 +150,8 @@ static void gather_devices(struct startup *startup, struct array_key start, stru
     const struct job_record *record = attempt->entry->record;
     part_list parts = balance_parts(startup->balance);
     struct readiness found = count_ready(startup, &parts);
-    int64_t missing = split_shares(&attempt->spec->plan->layout, &parts);
+    int64_t missing =
+        split_shares(&attempt->spec->plan->layout, &parts, layout_all(&attempt->spec->plan->layout));
     if (!missing && !startup->first_ready_at)
         startup->first_ready_at = grid->out->now;
     int64_t patience = startup->is_rolling_back ? 0

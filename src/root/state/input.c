@@ -58,8 +58,8 @@ struct place *input_wanted(struct grid *grid, const struct job_entry *entry, str
         vec_push(&parts, (struct part){.node = grid->peers->id, .weight = 1});
     vec_each (part, &parts)
         part->most_cells = plan->cells;
-    split_shares(&plan->layout, &parts);
-    split_cut(&plan->layout, &parts, 0);
+    split_shares(&plan->layout, &parts, layout_all(&plan->layout));
+    split_cut(&plan->layout, &parts, layout_all(&plan->layout), 0);
     const struct replicas *replicas = catalog_find(
         &grid->catalog, (struct array_key){.dataset = entry->record->dataset, .series = SERIES_INPUT});
     tier_list tiers = replicas_tiers(replicas, spec_blocks(entry->spec), NULL);

@@ -5,11 +5,14 @@
 enum { PAIRED_ROUNDS = 3, UPLINK_ROUND = PAIRED_ROUNDS + 1, MOST_UPLINK_RECEIVERS = 16 };
 #define ROUND_US SECOND
 #define MUCH 1.5
+#define CONTENTION 4.0
+enum { LEAST_CONTENDERS = 6 };
 
 struct tested_link {
     uint64_t node;
     struct link_rates rates;
     double in, out, from_afar; /* the best of this series */
+    double worst_in;           /* within its zone */
     bool is_wanted, is_tested, is_known;
 };
 
@@ -25,7 +28,7 @@ static struct tested_link *link_of(struct link_tests *tests, uint64_t node)
     struct tested_link *link = map_get(&tests->by_node, node);
     if (!link) {
         link = mem_zeroed(1, sizeof *link);
-        link->node = node;
+        *link = (struct tested_link){.node = node, .worst_in = INFINITY};
         map_put(&tests->by_node, node, link);
         vec_push(&tests->all, link);
     }
@@ -87,6 +90,8 @@ void link_tests_on_result(struct link_tests *tests, uint64_t receiver, const str
     from->out = fmax(from->out, result->rate);
     if (result->tag == tests->tag && tests->round == UPLINK_ROUND)
         to->from_afar = result->rate;
+    if (!strcmp(ends[0]->zone, ends[1]->zone) && ends[0]->host != ends[1]->host)
+        to->worst_in = fmin(to->worst_in, result->rate);
     tests->awaited -= result->tag == tests->tag && result->number == TRAIN_PACKETS - 1;
     for (struct tested_link *link = to; link; link = link == to && from != to ? from : NULL)
         if (!link->is_tested && fmin(link->in, link->out) > link->rates.link)
@@ -199,11 +204,28 @@ static void test_uplinks(struct link_tests *tests, const entrant_list *entrants)
     }
 }
 
+/* A node is fast in the rounds in which its partner is on the same switch, and slow in the others. */
+static void warn_of_hidden_uplinks(struct link_tests *tests, const struct entrant *zone, size_t count)
+{
+    size_t changeable = 0;
+    for (const struct entrant *entrant = zone; entrant < zone + count; entrant++)
+        changeable += is_tested(entrant) && entrant->link->in > CONTENTION * entrant->link->worst_in;
+    if (tests->has_warned || changeable < LEAST_CONTENDERS || 4 * changeable < count)
+        return;
+    tests->has_warned = true;
+    outbox_log(
+        tests->peers->out,
+        "the nodes of zone %s slow each other's links down, as if they were on several switches. With a "
+        "--zone for each switch, most halos would stay within one",
+        zone->node->zone);
+}
+
 static void end_series(struct link_tests *tests, const entrant_list *entrants)
 {
     for (size_t first = 0, end; first < entrants->count; first = end) {
         end = end_of_zone(entrants, first);
         double uplink = 0;
+        warn_of_hidden_uplinks(tests, &entrants->at[first], end - first);
         for (size_t i = first; i < end; i++)
             uplink += entrants->at[i].link ? entrants->at[i].link->from_afar : 0;
         for (size_t i = first; uplink > 0 && i < end; i++)
@@ -222,6 +244,7 @@ static void begin_series(struct link_tests *tests)
 {
     vec_each (link, &tests->all) {
         (*link)->in = (*link)->out = (*link)->from_afar = 0;
+        (*link)->worst_in = INFINITY;
         (*link)->is_tested = (*link)->is_wanted;
         (*link)->is_wanted = false;
     }

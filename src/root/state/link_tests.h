@@ -20,7 +20,7 @@ struct link_tests {
     int round;    /* of the series that is under way, from 1; else 0 */
     uint64_t tag; /* of that round */
     int64_t awaited, round_ends_at;
-    bool has_wishes;
+    bool has_wishes, has_warned;
     int64_t version; /* rises when a rate has changed much */
 };
 

@@ -1,31 +1,14 @@
 #include "root/state/weights.h"
 
-/* Devices whose calibrations or trials differ by less than this factor start as equals. They often are, and
- * equal shares have flat faces, which make the smallest halos. */
-#define NOISE 1.4
+#include <math.h>
 
-static double unless_about(double number, double usual)
-{
-    return number < usual * NOISE && usual < number * NOISE ? usual : number;
-}
+/* If all devices' calibrations or trials differ by less than this factor, they start as equals. They often
+ * are, and equal shares have flat faces, which make the smallest halos. */
+#define NOISE 1.4
 
 static bool is_measured(const struct device_report *device_report, const struct spec *spec)
 {
     return (!spec || device_report->spec_hash == spec->hash) && device_report->weight > 0;
-}
-
-/* The weight of the first device that has worked on the job, or else of the first that has tried it. */
-static double usual_weight(const struct grid *grid, const part_list *parts, const struct spec *spec)
-{
-    double tried = 0;
-    vec_each (part, parts) {
-        const struct device_report *report =
-            &grid_node_report(grid, part->node)->device_reports[part->device];
-        if (is_measured(report, spec) && !report->is_trial)
-            return report->weight;
-        tried = tried > 0 || !is_measured(report, spec) ? tried : report->weight;
-    }
-    return tried;
 }
 
 /* Until they are sorted, `end` is a part's place in the tree. */
@@ -68,27 +51,48 @@ static part_list list_devices(const struct grid *grid)
     return parts;
 }
 
+static const struct device_report *report_of(const struct grid *grid, const struct part *part)
+{
+    return &grid_node_report(grid, part->node)->device_reports[part->device];
+}
+
+static bool is_guess(const struct grid *grid, const struct part *part, const struct spec *spec)
+{
+    return !is_measured(report_of(grid, part), spec) || report_of(grid, part)->is_trial;
+}
+
+static void even_out_guesses(const struct grid *grid, part_list *parts, const struct spec *spec)
+{
+    double least = INFINITY, most = 0, sums[2] = {0}, counts[2] = {0};
+    vec_each (part, parts) {
+        least = fmin(least, part->weight);
+        most = fmax(most, part->weight);
+        sums[is_guess(grid, part, spec)] += part->weight;
+        counts[is_guess(grid, part, spec)]++;
+    }
+    int known = counts[false] > 0 ? false : true;
+    vec_each (part, parts)
+        if (most < NOISE * least && is_guess(grid, part, spec))
+            part->weight = sums[known] / counts[known];
+}
+
 part_list weights_list(const struct grid *grid, const struct spec *spec)
 {
     part_list parts = list_devices(grid);
-    double measured = 0, nominal = 0, usual_nominal = 0, usual = spec ? usual_weight(grid, &parts, spec) : 0;
+    double measured = 0, nominal = 0;
     vec_each (part, &parts) {
-        const struct node_report *node_report = grid_node_report(grid, part->node);
-        const struct device_report *report = &node_report->device_reports[part->device];
-        double calibrated =
-            node_report->devices[part->device].nominal > 1 ? node_report->devices[part->device].nominal : 1;
-        usual_nominal = usual_nominal ? usual_nominal : calibrated;
-        calibrated = spec ? unless_about(calibrated, usual_nominal) : calibrated;
-        part->weight = -calibrated; /* which is still to be scaled */
-        if (!is_measured(report, spec))
-            continue;
-        part->weight = report->is_trial ? unless_about(report->weight, usual) : report->weight;
-        measured += part->weight;
-        nominal += calibrated;
+        double calibrated = fmax(grid_node_report(grid, part->node)->devices[part->device].nominal, 1);
+        bool is_known = is_measured(report_of(grid, part), spec);
+        part->weight =
+            is_known ? report_of(grid, part)->weight : -calibrated; /* which is still to be scaled */
+        measured += is_known ? part->weight : 0;
+        nominal += is_known ? calibrated : 0;
     }
     vec_each (part, &parts)
         if (part->weight < 0)
             part->weight *= measured > 0 ? -measured / nominal : -1;
+    if (spec)
+        even_out_guesses(grid, &parts, spec);
     return parts;
 }
 

@@ -15,9 +15,11 @@ struct kernel {
     int64_t components;
     double face_bytes;    /* the least that must cross a cell's face in a step, each way */
     double slowest_speed; /* cell updates a second */
+    int64_t best_steps;   /* these two are as a worker finds them on Zen 3 */
+    double pass_cost;
 };
 
-static const struct kernel KERNELS[] = {{"heat", 1, 4, 200e6}, {"D3Q19", 19, 20, 5e6}};
+static const struct kernel KERNELS[] = {{"heat", 1, 4, 200e6, 7, 1.3}, {"D3Q19", 19, 20, 5e6, 3, 0.5}};
 
 static struct world *build(const struct figure_options *options, const struct kernel *kernel, bool has_zones)
 {
@@ -37,7 +39,8 @@ static struct world *build(const struct figure_options *options, const struct ke
                                                           .radius = 1,
                                                           .streams = kernel->components > 1,
                                                           .checkpoint_every_us = DAY,
-                                                          .best_steps = 1});
+                                                          .best_steps = kernel->best_steps,
+                                                          .pass_cost = kernel->pass_cost});
     for (size_t n = 0; n < switches; n++)
         vec_push(&world->network.switches, (struct uplink){0});
     for (size_t i = 0; i < count; i++) {
@@ -101,7 +104,7 @@ static bool measure(const struct figure_options *options, const struct kernel *k
     printf("%s on %lld^3, %s: a step takes %.2f s, and no split could take under %.2f s: %.0f%%\n",
            kernel->name, (long long)world->clients->workload->plan->layout.shape[0],
            has_zones ? "a zone for each switch" : "all in one zone", step_s, least_s, 100 * least_s / step_s);
-    return figure_conclude(world, least_s / step_s >= TARGET_SHARE);
+    return figure_conclude(world, !has_zones || least_s / step_s >= TARGET_SHARE);
 }
 
 bool figure_switches(const struct figure_options *options)

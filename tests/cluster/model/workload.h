@@ -20,6 +20,7 @@ struct recipe {
     int64_t probe_every, view_every, snapshot_every;
     int64_t checkpoint_every_us, copies;
     int64_t best_steps, compile_us;
+    double pass_cost;
     uint64_t seed; /* tells two jobs apart */
     struct job_needs needs;
 };

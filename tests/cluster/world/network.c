@@ -271,7 +271,9 @@ static void launch(struct network *network, struct pipe *pipe, const struct pack
     int64_t now = world->agenda.now;
     int64_t takes_us = sending_us(network, packet);
     struct flight flight = {.packet = *packet,
-                            .leaves_at = pipe->lane == LANE_BULK ? max64(now, host->free_at) : now,
+                            .leaves_at = pipe->lane == LANE_BULK && packet->header.type != MSG_ACK
+                                             ? max64(now, host->free_at)
+                                             : now,
                             .generation = pipe->wire->generation};
     host->free_at = max64(now, host->free_at) + takes_us;
     host->packets++;

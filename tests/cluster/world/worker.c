@@ -243,6 +243,9 @@ static void begin_frame(struct turn *turn)
     worker->frame_steps = work->steps;
     worker->frame_pace = (worker->has_yielded ? YIELDED_SLOWDOWN : 1) *
                          (1 + worker->noise * (2 * random_unit(&turn->world->random) - 1));
+    const struct recipe *recipe = &turn->job->recipe;
+    worker->frame_pace *=
+        1 + recipe->pass_cost * fmax(1 / (double)work->steps - 1 / (double)recipe->best_steps, 0);
     double interior = 1 - worker->surface * (double)work->steps / (double)worker->cells;
     worker->inner_share = fmax(fmin(work->inner_share, interior), 0);
     compute(turn, worker->inner_share * (double)(worker->cells * work->steps));
@@ -353,6 +356,7 @@ static void begin_first(struct worker *worker)
         turn.job = worker->job;
         turn.plan = turn.job->plan;
         turn.done.best_steps = turn.job->recipe.best_steps;
+        turn.done.pass_cost = turn.job->recipe.pass_cost;
         OPERATIONS[turn.work->op](&turn);
     }
     worker->answer = packet_make(MSG_WORK_DONE, &turn.done, turn.bulk);

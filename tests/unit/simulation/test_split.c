@@ -20,8 +20,8 @@ static struct range range_of(const part_list *parts, size_t index)
 /* Cuts, checks that every block has one device with room for it, and puts the cut in force. */
 static void cut(const struct layout *layout, part_list *parts)
 {
-    ck_assert_int_eq(split_shares(layout, parts), 0);
-    split_cut(layout, parts, 0.01);
+    ck_assert_int_eq(split_shares(layout, parts, layout_all(layout)), 0);
+    split_cut(layout, parts, layout_all(layout), 0.01);
     ck_assert_int_eq(vec_last(parts)->end, layout->blocks);
     for (size_t i = 0; i < parts->count; i++) {
         struct part *part = &parts->at[i];
@@ -57,7 +57,7 @@ TEST_ROUNDS(any_tree_of_parts_is_cut_within_its_memory, 200)
         add_part(&parts, weight, random_below(&random, 3 * cells / count));
         vec_last(&parts)->level = 1 + (size_t)random_below(&random, 3);
     }
-    if (split_shares(&layout, &parts))
+    if (split_shares(&layout, &parts, layout_all(&layout)))
         add_part(&parts, 1, cells);
     cut(&layout, &parts);
     vec_free(&parts);
@@ -94,7 +94,7 @@ TEST(a_full_device_leaves_the_rest_to_slower_ones_and_a_lack_is_counted)
     const int64_t cells = (int64_t)128 * 128 * 128;
     part_list parts = {0};
     add_part(&parts, 100, cells / 4);
-    ck_assert_double_eq_tol((double)split_shares(&layout, &parts), 0.75 * (double)cells,
+    ck_assert_double_eq_tol((double)split_shares(&layout, &parts, layout_all(&layout)), 0.75 * (double)cells,
                             0.01 * (double)cells);
     add_part(&parts, 1, cells);
     cut(&layout, &parts);
