@@ -68,10 +68,9 @@ GN_INLINE struct gn_home gn_home_of(long i, long j, long k)
 }
 
 /* Bytes from a block's start to the cell's first component. */
-GN_INLINE long gn_home_offset(struct gn_home home, int field, long generation)
+GN_INLINE long gn_home_offset(struct gn_home home, int field, long site_offset)
 {
-    return home.room * (gn_fields[field].offset + generation * gn_fields[field].twin) +
-           home.index * gn_fields[field].bytes;
+    return home.room * site_offset + home.index * gn_fields[field].bytes;
 }
 
 GN_INLINE long gn_slab_offset(ulong entry)

@@ -30,8 +30,7 @@ GN_INLINE void gn_plan_traffic(struct gn_sweep *sweep, const struct gn_thread *t
 {
     const struct gn_tile *tile = &thread->tile;
     bool drains = thread->drains && step + 1 == thread->pass->steps && gn_has_plane(tile, i);
-    sweep->from_generation = thread->pass->from_generation;
-    sweep->to_generation = thread->pass->to_generation;
+    sweep->spare_table = thread->pass->spare_table;
     sweep->streams = thread->pass->streams;
     sweep->tile_row = tile->low[1] - area->low[1];
     sweep->tile_rows = drains ? tile->high[1] - tile->low[1] : 0;
@@ -60,6 +59,8 @@ GN_APART void gn_compute_plane(struct gn_thread *thread, long order, long step, 
     sweep.misalignment = (area->low[2] - thread->origin[2]) & (GN_LANES - 1);
     gn_plan_traffic(&sweep, thread, step, stage, i, area);
     for (int field = 0; field < GN_FIELD_COUNT; field++) {
+        sweep.from_site[field] = thread->pass->rings[field].from;
+        sweep.to_site[field] = thread->pass->rings[field].to;
         sweep.is_direct[field] = thread->reads_blocks && !versions[field];
 #pragma clang loop vectorize(disable) unroll(disable)
         for (int di = -gn_stages[stage].radius[0]; di <= gn_stages[stage].radius[0]; di++)
@@ -93,7 +94,7 @@ GN_INLINE void gn_compute_front(struct gn_thread *thread, long front)
     }
 }
 
-GN_INLINE void gn_begin_tile(struct gn_thread *thread)
+GN_INLINE void gn_begin_tile(struct gn_thread *thread, bool is_resumed)
 {
     global const struct gn_pass *pass = thread->pass;
     const struct gn_tile area = thread->area = gn_grow(&thread->tile, pass->border);
@@ -103,12 +104,13 @@ GN_INLINE void gn_begin_tile(struct gn_thread *thread)
     thread->origin[1] = area.low[1] - GN_REACH_1 - pass->row_shifts * GN_ROW_SHIFT;
     thread->origin[2] = thread->tile.low[2] - ((margin + GN_LANES - 1) & -(long)GN_LANES);
     thread->reads_blocks = computed.high[2] - computed.low[2] <= gn_home_of(0, 0, computed.low[2]).ahead[2];
-    thread->drains = thread->reads_blocks && pass->first_stage < GN_STEP_STAGES;
+    thread->drains = thread->reads_blocks && pass->may_drain;
     for (int field = 0; field < GN_FIELD_COUNT; field++) {
         thread->drains &=
             !pass->rings[field].versions ||
             (thread->tile.high[2] - thread->tile.low[2]) * gn_fields[field].bytes >= GN_LINE_BYTES;
-        if (!gn_fields[field].pointwise)
+        if (!gn_fields[field].pointwise && !is_resumed &&
+            (pass->rings[field].is_loaded || pass->rings[field].versions))
             gn_prepare_ring(thread, field, &area);
     }
 }
@@ -126,12 +128,15 @@ GN_INLINE void gn_load_front(const struct gn_thread *thread, long front)
     }
 }
 
-GN_APART void gn_compute_tile(struct gn_thread *thread)
+/* Returns the fronts that are left of those given. */
+GN_APART long gn_compute_tile(struct gn_thread *thread, global struct gn_head *head, long fronts)
 {
     global const struct gn_pass *pass = thread->pass;
     const long lag = pass->lag;
-    gn_begin_tile(thread);
-    for (long front = thread->area.low[0]; front < thread->tile.high[0] + lag; front++) {
+    thread->tile = ((global const struct gn_tile *)pass->tiles)[head->tile];
+    gn_begin_tile(thread, head->is_paused);
+    long front = head->is_paused ? head->front : thread->area.low[0];
+    for (; front < thread->tile.high[0] + lag && fronts > 0; front++, fronts--) {
         gn_load_front(thread, front);
         gn_plan_prefetch(thread, front + 1);
         gn_compute_front(thread, front);
@@ -142,6 +147,9 @@ GN_APART void gn_compute_tile(struct gn_thread *thread)
         if (!*(volatile global uint *)pass->progress)
             *(volatile global uint *)pass->progress = 1;
     }
+    head->front = front;
+    head->is_paused = front < thread->tile.high[0] + lag;
+    return fronts;
 }
 
 kernel void gn_pass(global struct gn_pass *pass, global const ulong *numbers, global const uchar *tables)
@@ -156,9 +164,12 @@ kernel void gn_pass(global struct gn_pass *pass, global const ulong *numbers, gl
     thread.scratch = (global uchar *)pass->scratch + number * pass->scratch_bytes;
     thread.numbers = numbers;
     thread.tables = tables;
-    /* The atomic also orders the streaming stores before the launch's end. */
-    for (long tile; (tile = atomic_inc(&pass->next_tile)) < pass->tile_count;) {
-        thread.tile = ((global const struct gn_tile *)pass->tiles)[tile];
-        gn_compute_tile(&thread);
+    global struct gn_head *head = (global struct gn_head *)thread.scratch;
+    for (long fronts = pass->most_fronts; fronts > 0;) {
+        if (!head->is_paused && (head->tile = atomic_inc(&pass->next_tile)) >= pass->tile_count)
+            break;
+        fronts = gn_compute_tile(&thread, head, fronts);
     }
+    /* This orders the streaming stores before the launch's end. */
+    atomic_add(&pass->next_thread, 0);
 }

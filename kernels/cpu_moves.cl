@@ -96,7 +96,8 @@ GN_APART GN_WIDE void gn_store_rows(const struct gn_thread *thread, int field, g
             marks |= gn_store_line(to + at, from + at, field, streams);
         }
     }
-    gn_note_marks(thread, marks);
+    if (thread->pass->rings[field].is_checked)
+        gn_note_marks(thread, marks);
 }
 
 /* Brings a field's plane in from the blocks as version 0, or takes its last version out to them. */
@@ -114,7 +115,7 @@ GN_APART void gn_move_plane(const struct gn_thread *thread, int field, long i, c
             rows = gn_least(home.ahead[1], area->high[1] - j);
             columns = gn_least(home.ahead[2], area->high[2] - k);
             global uchar *block = (global uchar *)gn_in_block(
-                pass, home, field, out ? pass->to_generation : pass->from_generation);
+                pass, home, field, out ? pass->rings[field].to : pass->rings[field].from);
             global uchar *near = thread->scratch + gn_locate(thread, field, version, i, j, k);
             if (!block) /* a halo that carries nothing was never sent */
                 continue;

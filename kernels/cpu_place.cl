@@ -12,7 +12,8 @@ struct gn_sweep {
     bool is_direct[GN_FIELD_COUNT];  /* the field is read in the blocks */
     long tile_row, tile_rows;        /* the rows that go out to the blocks as they are computed */
     long tile_column, tile_columns;
-    long from_generation, to_generation, streams;
+    struct gn_site from_site[GN_FIELD_COUNT], to_site[GN_FIELD_COUNT];
+    long spare_table, streams;
 };
 
 struct gn_place {

@@ -52,6 +52,8 @@ GN_INLINE struct gn_tile gn_grow(const struct gn_tile *tile, struct gn_border bo
 GN_INLINE struct gn_tile gn_stage_area(const struct gn_thread *thread, long stage, long steps_left)
 {
     struct gn_border border = gn_stages[stage].margin;
+    if (!thread->pass->has_margins)
+        return thread->tile;
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
         border.below[axis] += steps_left * thread->pass->growth.below[axis];
@@ -90,18 +92,18 @@ GN_INLINE long gn_locate_folded(const struct gn_thread *thread, int field, long 
 }
 
 /* 0 if the block is not held. */
-GN_INLINE ulong gn_block_address(global const struct gn_pass *pass, struct gn_home home)
+GN_INLINE ulong gn_block_address(global const struct gn_pass *pass, struct gn_home home, long table)
 {
-    ulong entry = ((global const ulong *)pass->blocks)[home.block];
+    ulong entry = ((global const ulong *)pass->blocks)[table + home.block];
     return entry ? ((global const ulong *)pass->slabs)[entry >> GN_SLAB_SHIFT] + gn_slab_offset(entry) : 0;
 }
 
 /* The address of the cell's first component, or 0 in a block that is not held. */
 GN_INLINE ulong gn_in_block(global const struct gn_pass *pass, struct gn_home home, int field,
-                            long generation)
+                            struct gn_site site)
 {
-    ulong block = gn_block_address(pass, home);
-    return block ? block + gn_home_offset(home, field, generation) : 0;
+    ulong block = gn_block_address(pass, home, site.table);
+    return block ? block + gn_home_offset(home, field, site.offset) : 0;
 }
 
 /* Which of a field's cells come in with the front at plane i: the plane returned, if the area has it. A

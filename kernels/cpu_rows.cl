@@ -12,7 +12,7 @@ GN_INLINE long gn_add_spans(struct gn_thread *thread, int field, long i, const s
             struct gn_home home = gn_home_of(i, j, k);
             rows = gn_least(home.ahead[1], area->high[1] - j);
             columns = gn_least(home.ahead[2], area->high[2] - k);
-            ulong first = gn_in_block(thread->pass, home, field, thread->pass->from_generation);
+            ulong first = gn_in_block(thread->pass, home, field, thread->pass->rings[field].from);
             int runs = columns == home.row ? 1 : rows,
                 bytes = (columns == home.row ? rows : 1) * columns * size;
 #pragma clang loop vectorize(disable) unroll(disable)
@@ -97,13 +97,14 @@ GN_INLINE bool gn_next_run(const struct gn_sweep *sweep, struct gn_run *run)
 /* Where a row of the sweep lies in the blocks. */
 struct gn_row {
     struct gn_home home; /* of its first column */
-    ulong block;         /* 0 if that is not held */
+    ulong block, spare;  /* 0 if that is not held */
 };
 
 GN_INLINE struct gn_row gn_find_row(const struct gn_thread *thread, const struct gn_sweep *sweep, long j)
 {
     struct gn_row row = {gn_home_of(sweep->i, j, sweep->k)};
-    row.block = gn_block_address(thread->pass, row.home);
+    row.block = gn_block_address(thread->pass, row.home, 0);
+    row.spare = sweep->spare_table ? gn_block_address(thread->pass, row.home, sweep->spare_table) : 0;
     return row;
 }
 
@@ -114,10 +115,11 @@ GN_INLINE void gn_aim_at_block(struct gn_place *place, const struct gn_thread *t
     const struct gn_sweep *sweep = place->sweep;
     if (!gn_fields[field].pointwise)
         return;
-    bool is_direct = sweep->is_direct[field] && row.block;
+    ulong block = sweep->from_site[field].table ? row.spare : row.block;
+    bool is_direct = sweep->is_direct[field] && block;
     place->cells[field] =
         is_direct
-            ? (global const uchar *)(row.block + gn_home_offset(row.home, field, sweep->from_generation))
+            ? (global const uchar *)(block + gn_home_offset(row.home, field, sweep->from_site[field].offset))
             : place->scratch + sweep->from[field][GN_REACH_0] + place->row * gn_row_bytes(field);
     place->component_pitch[field] = is_direct ? row.home.room : GN_PITCH;
 }
@@ -130,8 +132,10 @@ GN_INLINE ulong8 gn_drain(const struct gn_place *place, struct gn_row row, int f
     const long size = gn_fields[field].bytes, bytes = sweep->tile_columns * size;
     global const uchar *from =
         place->scratch + sweep->to[field] + place->row * gn_row_bytes(field) + sweep->tile_column * size;
-    global uchar *to = (global uchar *)(row.block + gn_home_offset(row.home, field, sweep->to_generation)) +
-                       sweep->tile_column * size;
+    ulong block = sweep->to_site[field].table ? row.spare : row.block;
+    global uchar *to =
+        (global uchar *)(block + gn_home_offset(row.home, field, sweep->to_site[field].offset)) +
+        sweep->tile_column * size;
     bool streams = sweep->streams && ((ulong)to | bytes) % GN_LINE_BYTES == 0;
     long limit = end == sweep->tile_columns ? bytes : end * size & -(long)GN_LINE_BYTES;
     ulong8 marks = 0;

@@ -11,11 +11,11 @@ kernel void gn_transfer(global uchar *slab, global const ulong *blocks, global u
     struct gn_home home =
         gn_home_of(transfer.start[0] + i * transfer.stride[0], transfer.start[1] + j * transfer.stride[1],
                    transfer.start[2] + k * transfer.stride[2]);
-    ulong entry = blocks[home.block];
+    ulong entry = blocks[transfer.site.table + home.block];
     if (entry >> GN_SLAB_SHIFT != transfer.slab)
         return;
     int field = transfer.field, bytes = gn_fields[field].bytes;
-    slab += gn_slab_offset(entry) + gn_home_offset(home, field, transfer.generation) +
+    slab += gn_slab_offset(entry) + gn_home_offset(home, field, transfer.site.offset) +
             transfer.component * home.room * bytes;
     dense += transfer.offset + (i * transfer.pitch[1] + j * transfer.pitch[2] + k) * bytes;
     for (int q = 0; q < transfer.components;

@@ -30,6 +30,12 @@ struct gn_findings {
     gn_u32 not_finite;
 };
 
+/* The start of a CPU thread's scratch memory. */
+struct gn_head {
+    struct gn_findings findings;
+    gn_i64 is_paused, tile, front; /* where it has left off */
+};
+
 /* An exact sum: limb n counts units of 2^(32 n - 1074). Minima and maxima use `least` and `most`. */
 enum { GN_LIMBS = 68, GN_SAW_PLUS_INFINITY = 1, GN_SAW_MINUS_INFINITY = 2, GN_SAW_NAN = 4 };
 
@@ -49,11 +55,18 @@ struct gn_question {
     gn_u64 x, y, z, result;
 };
 
+/* Where one generation of a field lies: in which half of the block table, and how far into a block. */
+struct gn_site {
+    gn_i64 table;  /* its first entry */
+    gn_i64 offset; /* bytes a cell */
+};
+
 /* Cells on a strided grid, and where one field's values of them lie in a dense array. */
 struct gn_transfer {
     gn_i64 start[3], stride[3], count[3];
     gn_i64 offset, pitch[3]; /* bytes to the first value; values between components, planes and rows */
-    gn_i64 field, generation, slab;
+    gn_i64 field, slab;
+    struct gn_site site;
     gn_i64 component, components;
     gn_i64 into_blocks, checks_finite;
 };
@@ -82,7 +95,8 @@ struct gn_ring {
     gn_i64 slots;    /* two more planes follow them: what lies beyond either end of axis 0 */
     gn_i64 versions; /* how often the pass writes the field */
     gn_i64 shift;    /* slots from a plane to its next version */
-    gn_i64 is_loaded;
+    struct gn_site from, to;
+    gn_i64 is_loaded, is_checked;
     struct gn_border border; /* in which it is loaded */
 };
 
@@ -98,10 +112,13 @@ struct gn_pass {
     struct gn_border computed; /* the part of that in which any stage runs */
     struct gn_border growth;   /* how much further out a step runs than the next */
     gn_i64 lag;                /* planes from the front to the last stage */
-    gn_i64 from_generation, to_generation;
+    gn_i64 has_margins;        /* else its one stage runs on just the tile */
+    gn_i64 may_drain;          /* each field that it writes is finished by its last stage to do so */
+    gn_i64 spare_table;        /* 0 if no field lies in the spare blocks */
     gn_i64 checks_finite;
-    gn_i64 streams;    /* results go to the blocks past the cache */
-    gn_i64 prefetches; /* the next plane is asked for while this one is computed */
+    gn_i64 most_fronts; /* after so many, a thread leaves the rest to the next launch */
+    gn_i64 streams;     /* results go to the blocks past the cache */
+    gn_i64 prefetches;  /* the next plane is asked for while this one is computed */
     struct gn_ring rings[GN_MOST_FIELDS];
 };
 

@@ -3,8 +3,8 @@ compute_dep = declare_dependency(
   link_with: static_library('compute',
     files(
       'codegen/explain.c', 'codegen/model.c', 'codegen/rewrite.c', 'codegen/source.c',
-      'engine/blocks.c', 'engine/cpu.c', 'engine/cpu_transfer.c', 'engine/devices.c', 'engine/driver.c',
-      'engine/engine.c', 'engine/frame.c', 'engine/gpu.c', 'engine/interior.c', 'engine/pace.c', 'engine/sample.c', 'engine/state.c', 'engine/tiling.c',
+      'engine/blame.c', 'engine/blocks.c', 'engine/cpu.c', 'engine/cpu_transfer.c', 'engine/devices.c', 'engine/driver.c',
+      'engine/engine.c', 'engine/frame.c', 'engine/gpu.c', 'engine/interior.c', 'engine/pace.c', 'engine/sample.c', 'engine/state.c', 'engine/thin.c', 'engine/tiling.c',
       'engine/trial.c', 'engine/tuning.c',
       'opencl/answers.c', 'opencl/opencl.c', 'opencl/program.c', 'opencl/survey.c',
       'sandbox/calls.c', 'sandbox/files.c', 'sandbox/sandbox.c',

@@ -119,6 +119,7 @@ static void undo_stage(struct footprint *footprint, size_t stage)
     }
     for (size_t c = 0; c < footprint->components_count; c++) {
         struct reads reads = footprint_reads(footprint, stage, c);
+        footprint->reach = border_hull(footprint->reach, reads.border);
         reads.border = border_add(reads.border, reads.any, *margin);
         footprint->components[c].step = reads_join(footprint->components[c].step, reads);
     }
@@ -169,6 +170,12 @@ struct reads footprint_needs(const struct footprint *footprint, size_t component
         return needs;
     needs.border = border_add(needs.border, max64(steps - 1, 0), footprint->growth);
     return reads_join(needs, THE_CELL);
+}
+
+struct reads footprint_stage_needs(const struct footprint *footprint, size_t stage, size_t component)
+{
+    struct reads reads = footprint_reads(footprint, stage, component);
+    return reads.any ? reads_join(reads, THE_CELL) : reads;
 }
 
 struct border footprint_depth(const struct footprint *footprint, int64_t steps)

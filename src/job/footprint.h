@@ -27,6 +27,7 @@ struct footprint {
     struct component *components;
     size_t components_count;
     struct border growth;   /* how much deeper each further step reads */
+    struct border reach;    /* how far any one stage reads */
     struct border *margins; /* for each stage, where later stages of the step read its results */
 
     const struct job *distinct; /* the job with each STAGE listed once, at its largest radius */
@@ -40,6 +41,9 @@ struct footprint {
  * as a read unless it is always replaced. */
 enum { SURVEY_SIDES = 6, SURVEY_ZERO = JOB_MAX_RADIUS + 1 };
 
+/* The most stages, over all of its steps, in a frame that trades halos before each. */
+enum { MOST_THIN_STAGES = 256 };
+
 /* Without a survey of the right size, every stage reads all that the job file allows it. The footprint lives
  * in the pool. */
 const struct footprint *footprint_make(const struct plan *plan, struct bytes survey, struct pool *pool);
@@ -52,7 +56,9 @@ struct reads footprint_reads(const struct footprint *footprint, size_t stage, si
 /* Around some cells, where a component must be known to take them so many steps on; for 0 steps, to sample
  * the monitor on them. No side is negative. */
 struct reads footprint_needs(const struct footprint *footprint, size_t component, int64_t steps);
-/* The same for all components together. */
+/* The same to run one stage on them. */
+struct reads footprint_stage_needs(const struct footprint *footprint, size_t stage, size_t component);
+/* For so many steps, or a sample, over all components together. */
 struct border footprint_depth(const struct footprint *footprint, int64_t steps);
 
 struct reads reads_join(struct reads a, struct reads b);

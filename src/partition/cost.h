@@ -15,13 +15,20 @@ struct company {
     bool is_networked; /* they are on several nodes */
 };
 
-/* What the length of a frame means for all devices. */
+struct framing {
+    int64_t steps;
+    bool is_thin; /* halos cross before each stage; else they cross once, as deep as the frame is long */
+};
+
+/* What a framing means for all devices. */
 struct exchange {
     const struct footprint *footprint;
     struct company company;
-    int64_t frame_steps;
-    int64_t depth;             /* steps between two exchanges, which a sample or a view cuts short */
+    struct framing framing;
+    int64_t depth;             /* the steps of a frame that a sample or a view has cut short */
+    double exchanges;          /* in a step */
     double below[3], above[3]; /* the bytes that come in a step, for each cell of a face */
+    double in_turn[3];         /* the same if each exchange waits for the last, and takes its longer way */
 };
 
 /* One device's share of a step. */
@@ -35,7 +42,8 @@ struct step_cost {
 
 /* The longest frame that no sample or view cuts short. */
 int64_t cost_longest_exchange(const struct job *job);
-struct exchange cost_exchange(const struct footprint *footprint, struct company company, int64_t frame_steps);
+struct exchange cost_exchange(const struct footprint *footprint, struct company company,
+                              struct framing framing);
 
 struct step_cost cost_of_part(const struct exchange *exchange, const struct part *part,
                               const struct outline *outline);
@@ -45,8 +53,8 @@ double cost_of_uplink(const struct exchange *exchange, const struct part *part, 
 /* These take the parts with their outlines. */
 struct company cost_company(const part_list *parts);
 /* The slowest device's or uplink's time, which is the job's. */
-double cost_of_cut(const struct footprint *footprint, const part_list *parts, int64_t frame_steps);
+double cost_of_cut(const struct footprint *footprint, const part_list *parts, struct framing framing);
 /* Of the device with most cells. */
 int64_t cost_best_pass(const part_list *parts);
-/* The frame that makes a step shortest. */
-int64_t cost_best_frame(const struct footprint *footprint, const part_list *parts);
+/* The one that makes a step shortest. */
+struct framing cost_best_framing(const struct footprint *footprint, const part_list *parts);

@@ -25,8 +25,8 @@ static const double NEATNESS[] = {0.01, 0.04, 0.1, 0.25};
 
 static struct placement weigh(const struct footprint *footprint, const part_list *parts)
 {
-    int64_t steps = cost_best_frame(footprint, parts);
-    return (struct placement){.frame_steps = steps, .step_us = cost_of_cut(footprint, parts, steps)};
+    struct framing framing = cost_best_framing(footprint, parts);
+    return (struct placement){.framing = framing, .step_us = cost_of_cut(footprint, parts, framing)};
 }
 
 static struct placement weigh_shares(const struct footprint *footprint, part_list *parts)
@@ -45,7 +45,7 @@ static struct placement weigh_shares(const struct footprint *footprint, part_lis
 struct placement placement_share_among_all(const struct footprint *footprint, part_list *parts)
 {
     if (split_shares(&footprint->plan->layout, parts, layout_all(&footprint->plan->layout)))
-        return (struct placement){.frame_steps = 1, .step_us = INFINITY};
+        return (struct placement){.framing.steps = 1, .step_us = INFINITY};
     return weigh_shares(footprint, parts);
 }
 
@@ -79,12 +79,15 @@ static void try_sharing(const struct footprint *footprint, part_list *parts, str
     struct placement tried = placement_share_among_all(footprint, trial);
     struct company company = cost_company(trial);
     double to_beat_us = WORTH_SHARING * best->step_us;
-    for (int64_t round = 0, solved_for = 0; company.devices > 1; round++) {
+    struct framing solved_for = {0};
+    for (int round = 0; company.devices > 1; round++) {
         keep_better(parts, best, trial, tried, fmin(to_beat_us / best->step_us, 1));
-        struct exchange exchange = cost_exchange(footprint, company, tried.frame_steps);
-        if (round == 2 || tried.frame_steps == solved_for || !capacity_share(&exchange, trial, tried.step_us))
+        struct exchange exchange = cost_exchange(footprint, company, tried.framing);
+        if (round == 2 ||
+            (tried.framing.steps == solved_for.steps && tried.framing.is_thin == solved_for.is_thin) ||
+            !capacity_share(&exchange, trial, tried.step_us))
             break;
-        solved_for = tried.frame_steps;
+        solved_for = tried.framing;
         tried = weigh_shares(footprint, trial);
     }
 }
@@ -107,7 +110,7 @@ static const struct part *fastest_alone(const struct footprint *footprint, const
 /* Tries one device, then all of its node's, then all. */
 struct placement placement_share(const struct footprint *footprint, part_list *parts)
 {
-    struct placement best = {.frame_steps = 1, .step_us = INFINITY};
+    struct placement best = {.framing.steps = 1, .step_us = INFINITY};
     const struct part *fastest = fastest_alone(footprint, parts);
     part_list trial = copy_parts(parts);
     if (fastest) {
@@ -175,9 +178,9 @@ static void try_cuts(const struct footprint *footprint, part_list *parts, struct
         holders += part->fair_cells > 0;
     size_t ways = holders > 1 && holders <= MOST_PARTS_NEATENED ? COUNT_OF(NEATNESS) : 1;
     int rounds = holders > 1 && holders <= MOST_PARTS_POLISHED ? POLISHING_ROUNDS : 1;
-    struct placement tried = {.frame_steps = 1};
+    struct placement tried = {.framing.steps = 1};
     for (int round = 0; round < rounds; round++) {
-        struct exchange exchange = cost_exchange(footprint, cost_company(trial), tried.frame_steps);
+        struct exchange exchange = cost_exchange(footprint, cost_company(trial), tried.framing);
         for (size_t way = ways; way-- > 0;) {
             cut_once(&footprint->plan->layout, trial, keeps_zones,
                      round && way + 1 == ways ? &exchange : NULL, NEATNESS[way]);
@@ -189,18 +192,19 @@ static void try_cuts(const struct footprint *footprint, part_list *parts, struct
 
 struct placement placement_cut(const struct footprint *footprint, part_list *parts)
 {
-    struct placement best = {.frame_steps = 1, .step_us = INFINITY};
+    struct placement best = {.framing.steps = 1, .step_us = INFINITY};
     part_list trial = copy_parts(parts);
     try_cuts(footprint, parts, &best, &trial, false);
-    struct exchange exchange = cost_exchange(footprint, cost_company(parts), best.frame_steps);
+    struct exchange exchange = cost_exchange(footprint, cost_company(parts), best.framing);
     double uplink_us = 0, weight = 0;
     vec_each (part, parts) {
         uplink_us = fmax(uplink_us, cost_of_uplink(&exchange, part, &part->zone_outline));
         weight += part->weight;
     }
     /* While an uplink sets the pace, the frame that suits the devices does not show. */
-    int64_t frames[] = {1, cost_best_pass(parts)};
-    for (size_t n = frames[0] == frames[1]; n < COUNT_OF(frames) && uplink_us > TIGHT_UPLINK * best.step_us;
+    struct framing frames[] = {
+        {.steps = 1}, {.steps = cost_best_pass(parts)}, {.steps = cost_best_pass(parts), .is_thin = true}};
+    for (size_t n = frames[1].steps == 1; n < COUNT_OF(frames) && uplink_us > TIGHT_UPLINK * best.step_us;
          n++) {
         exchange = cost_exchange(footprint, exchange.company, frames[n]);
         if (zoning_find(&exchange, &trial, (double)footprint->plan->cells / weight * SECOND, best.step_us))
@@ -215,8 +219,8 @@ enum hindrance placement_hindrance(const struct footprint *footprint, const stru
 {
     double all = (double)footprint->plan->cells, cells = part->weight * placement.step_us / SECOND;
     struct outline outline = outline_of_share(&footprint->plan->layout, cells * all / (all + cells));
-    struct exchange exchange =
-        cost_exchange(footprint, (struct company){.devices = 2, .is_networked = true}, 1);
+    struct exchange exchange = cost_exchange(footprint, (struct company){.devices = 2, .is_networked = true},
+                                             (struct framing){.steps = 1});
     struct step_cost cost = cost_of_part(&exchange, part, &outline);
     double uplink_us = cost_of_uplink(&exchange, part, &outline);
     double rest_us = cost.work / part->weight * SECOND + cost.handling_us;

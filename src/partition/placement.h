@@ -4,7 +4,7 @@
 #include "partition/cost.h"
 
 struct placement {
-    int64_t frame_steps;
+    struct framing framing;
     double step_us;
 };
 

@@ -34,7 +34,8 @@ CODEC_STRUCT(assignment, ASSIGNMENT_FIELDS);
     X(5, BOOL, moves) \
     X(6, INT, from) \
     X(7, INT, to) \
-    X(8, INT, frame_steps)
+    X(8, INT, frame_steps) \
+    X(9, BOOL, is_thin) /* halos cross before each stage, and not once for the whole frame */
 CODEC_STRUCT(window, WINDOW_FIELDS);
 
 /* Replaces the one before for that job. One with no attempt ends the attempt before it. */

@@ -30,7 +30,7 @@ enum work_op {
     WORK_EXPORT,
     /* Answers with the cells of `parts`, which are owned: for each in turn, each component in C order. */
     WORK_PACK,
-    /* The bulk is a peer's answer to WORK_PACK. It serves the next WORK_OUTER or WORK_SAMPLE only, but a
+    /* The bulk is a peer's answer to WORK_PACK. It serves the next WORK_OUTER, WORK_SKIN or WORK_SAMPLE only, but a
      * field that no step writes keeps its halo until WORK_OWN. */
     WORK_HALO,
     /* Begins the frame from `step` on: computes up to `inner_share` of it, as far as it can with no halo.
@@ -47,6 +47,12 @@ enum work_op {
     WORK_RUN,
     /* For a device with no blocks: times the kernel on a few cells, with made-up values for the input. */
     WORK_TRIAL,
+    /* Begins a frame as WORK_INNER does, but with thin halos: before each stage of each step, what that reads
+     * is packed and given, and WORK_SKIN then runs it near the faces. WORK_OUTER ends the frame. */
+    WORK_BEGIN_THIN,
+    WORK_SKIN,
+    /* Computes some of a thin frame's interior, until the next command comes. */
+    WORK_INTERIOR,
 };
 
 #define HALO_PART_FIELDS(X) X(1, ONE, box, box) X(2, INT, field) X(3, INT, component) X(4, INT, components)

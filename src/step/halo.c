@@ -20,6 +20,14 @@ static void cut_boxes(box_list *boxes, int64_t cell_bytes)
 
 typedef VEC(struct halo_part) halo_parts;
 
+static struct border border_of(const struct footprint *footprint, struct halo_request request,
+                               size_t component)
+{
+    return (request.is_thin ? footprint_stage_needs(footprint, request.stage, component)
+                            : footprint_needs(footprint, component, request.steps))
+        .border;
+}
+
 /* Neighbouring components of a field that are needed in the same cells travel together. */
 static halo_parts list_parts(const struct footprint *footprint, struct halo_request request,
                              struct range giver, struct range taker)
@@ -27,9 +35,9 @@ static halo_parts list_parts(const struct footprint *footprint, struct halo_requ
     halo_parts parts = {0};
     for (size_t c = 0, count; c < footprint->components_count; c += count) {
         const struct component *first = &footprint->components[c];
-        struct border border = footprint_needs(footprint, c, request.steps).border;
+        struct border border = border_of(footprint, request, c);
         for (count = 1; c + count < footprint->components_count && first[count].field == first->field &&
-                        border_equal(footprint_needs(footprint, c + count, request.steps).border, border);)
+                        border_equal(border_of(footprint, request, c + count), border);)
             count++;
         if (border_is_empty(border) || !(first->is_written || request.has_constants))
             continue;
@@ -80,7 +88,7 @@ static void send_farthest_first(halo_transfers *transfers, int64_t zone)
 void halo_plan(struct halo *halo, const struct footprint *footprint, const struct subdomain *subdomains,
                size_t count, struct range own, struct halo_request request)
 {
-    struct border depth = footprint_depth(footprint, request.steps);
+    struct border depth = request.is_thin ? footprint->reach : footprint_depth(footprint, request.steps);
     if (border_is_empty(depth) || count < 2)
         return;
     range_set near = {0};

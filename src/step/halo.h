@@ -21,7 +21,9 @@ struct halo {
 };
 
 struct halo_request {
-    int64_t steps;      /* of the frame; 0 for a monitor sample */
+    int64_t steps; /* of the frame; 0 for a monitor sample */
+    bool is_thin;  /* it is for just this stage instead */
+    size_t stage;
     bool has_constants; /* the fields that no step writes are sent too */
 };
 

@@ -2,12 +2,21 @@
 
 #include "base/random.h"
 
+enum { SPARE_HALOS = 8 }; /* that are kept beside those of a thin frame's stages */
+
+static void forget_halos(struct script *script)
+{
+    vec_each (cached, &script->halos) {
+        halo_free(&(*cached)->halo);
+        free(*cached);
+    }
+    vec_free(&script->halos);
+}
+
 static void forget_assignment(struct script *script)
 {
-    for (size_t i = 0; i < SCRIPT_HALOS; i++) {
-        halo_free(&script->halos[i].halo);
-        script->halos[i].is_set = false;
-    }
+    forget_halos(script);
+    script->has_thin_constants = false;
     allreduce_place_free(&script->place);
     pool_free(&script->footprint_pool);
     script->footprint = NULL;
@@ -39,38 +48,33 @@ static const struct subdomain *subdomains_of(const struct assignment *assignment
     return is_latest ? assignment->subdomains : assignment->before;
 }
 
-/* A frame and its sample use two, and they are the last to be replaced. */
-static const struct halo *halo_for(struct script *script, const struct assignment *assignment, int64_t steps)
+static const struct halo *halo_for(struct script *script, const struct assignment *assignment,
+                                   struct halo_request request)
 {
-    struct halo_request request = {.steps = steps, .has_constants = !steps || steps > script->constant_steps};
-    struct cached_halo *slot = script->halos;
-    script->constant_steps = max64(script->constant_steps, steps);
-    for (struct cached_halo *other = script->halos; other < script->halos + SCRIPT_HALOS; other++) {
-        if (other->is_set && other->request.steps == steps &&
-            other->request.has_constants == request.has_constants) {
-            other->used_at = script->step;
-            return &other->halo;
-        }
-        if (slot->is_set && (!other->is_set || other->used_at < slot->used_at))
-            slot = other;
+    vec_each (cached, &script->halos) {
+        const struct halo_request *known = &(*cached)->request;
+        if (known->steps == request.steps && known->is_thin == request.is_thin &&
+            known->stage == request.stage && known->has_constants == request.has_constants)
+            return &(*cached)->halo;
     }
     size_t count;
     const struct subdomain *subdomains = subdomains_of(assignment, &script->window, &count);
-    halo_free(&slot->halo);
-    *slot = (struct cached_halo){.is_set = true, .request = request, .used_at = script->step};
-    halo_plan(&slot->halo, script->footprint, subdomains, count, script->blocks, request);
-    return &slot->halo;
+    struct cached_halo *cached = mem_zeroed(1, sizeof *cached);
+    cached->request = request;
+    halo_plan(&cached->halo, script->footprint, subdomains, count, script->blocks, request);
+    vec_push(&script->halos, cached);
+    return &cached->halo;
 }
 
+/* `exchange` tells apart those that begin at one step: 0 for the monitor's, and from 1 on for the frame's. */
 static void add_halo_operations(struct script *script, const halo_transfers *transfers, bool sends,
-                                int64_t steps)
+                                int64_t exchange)
 {
-    uint64_t frame = hash_pair((uint64_t)script->step, (uint64_t)steps);
+    uint64_t frame = hash_pair((uint64_t)script->step, (uint64_t)exchange);
     vec_each (transfer, transfers) {
         struct work work = {.op = sends ? WORK_PACK : WORK_HALO,
                             .parts = transfer->parts,
                             .parts_count = transfer->parts_count,
-                            .steps = steps,
                             .answer_bytes = sends ? transfer->bytes : 0};
         add(script, (struct operation){.kind = sends ? OPERATION_SEND : OPERATION_RECEIVE,
                                        .work = work,
@@ -101,7 +105,7 @@ static void add_sample(struct script *script, const struct assignment *assignmen
     if (!plan_sample_due(script->plan, script->step))
         return;
     if (plan_monitor_due(script->plan, script->step)) {
-        const struct halo *halo = halo_for(script, assignment, 0);
+        const struct halo *halo = halo_for(script, assignment, (struct halo_request){.has_constants = true});
         add_halo_operations(script, &halo->out, true, 0);
         add_halo_operations(script, &halo->in, false, 0);
     }
@@ -131,18 +135,53 @@ static void add_views(struct script *script)
     }
 }
 
+static void add_command(struct script *script, enum work_op op, int64_t steps)
+{
+    add(script, (struct operation){.kind = OPERATION_PLAIN,
+                                   .work = {.op = op, .blocks = script->blocks, .steps = steps}});
+}
+
+static void add_deep_exchange(struct script *script, const struct assignment *assignment, int64_t steps)
+{
+    const struct halo *halo =
+        halo_for(script, assignment,
+                 (struct halo_request){.steps = steps, .has_constants = steps > script->constant_steps});
+    script->constant_steps = max64(script->constant_steps, steps);
+    add_halo_operations(script, &halo->out, true, 1);
+    add_total(script);
+    add_command(script, WORK_INNER, steps);
+    add_halo_operations(script, &halo->in, false, 1);
+}
+
+static void add_thin_exchanges(struct script *script, const struct assignment *assignment, int64_t steps)
+{
+    size_t stages = script->plan->job->stages_count;
+    for (size_t run = 0; run < (size_t)steps * stages; run++) {
+        struct halo_request request = {.is_thin = true,
+                                       .stage = run % stages,
+                                       .has_constants = run < stages && !script->has_thin_constants};
+        const struct halo *halo = halo_for(script, assignment, request);
+        add_halo_operations(script, &halo->out, true, (int64_t)run + 1);
+        if (!run) {
+            add_total(script);
+            add_command(script, WORK_BEGIN_THIN, steps);
+        }
+        if (halo->in.count)
+            add_command(script, WORK_INTERIOR, steps);
+        add_halo_operations(script, &halo->in, false, (int64_t)run + 1);
+        add_command(script, WORK_SKIN, steps);
+    }
+    script->has_thin_constants = true;
+}
+
 static void add_frame(struct script *script, const struct assignment *assignment)
 {
     int64_t end = min64(script->window.to, plan_next_stop(script->plan, script->step));
     int64_t steps = clamp64(end - script->step, 1, max64(script->window.frame_steps, 1));
-    const struct halo *halo = halo_for(script, assignment, steps);
-    add_halo_operations(script, &halo->out, true, steps);
-    add_total(script);
-    add(script, (struct operation){.kind = OPERATION_PLAIN,
-                                   .work = {.op = WORK_INNER, .blocks = script->blocks, .steps = steps}});
-    add_halo_operations(script, &halo->in, false, steps);
-    add(script, (struct operation){.kind = OPERATION_PLAIN,
-                                   .work = {.op = WORK_OUTER, .blocks = script->blocks, .steps = steps}});
+    if (script->halos.count > SPARE_HALOS + 2 * script->plan->job->stages_count)
+        forget_halos(script);
+    (script->window.is_thin ? add_thin_exchanges : add_deep_exchange)(script, assignment, steps);
+    add_command(script, WORK_OUTER, steps);
     script->reached = script->step += steps;
     add_sample(script, assignment);
     add_views(script);

@@ -32,7 +32,10 @@ struct operation {
 
 typedef VEC(struct operation) operation_list;
 
-enum { SCRIPT_HALOS = 4 };
+struct cached_halo {
+    struct halo_request request;
+    struct halo halo;
+};
 
 /* Zeroed, with `plan`, `node` and `device` set, it stands before window 0. */
 struct script {
@@ -57,13 +60,9 @@ struct script {
     struct outline outline;
     struct company company;
     struct allreduce_place place;
-    int64_t constant_steps; /* the longest frame that the constant fields' halos serve */
-    struct cached_halo {
-        bool is_set;
-        struct halo_request request;
-        int64_t used_at;
-        struct halo halo;
-    } halos[SCRIPT_HALOS];
+    int64_t constant_steps;  /* the longest frame that the constant fields' halos serve */
+    bool has_thin_constants; /* they serve thin frames */
+    VEC(struct cached_halo *) halos;
 };
 
 void script_free(struct script *script);

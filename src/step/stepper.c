@@ -17,10 +17,14 @@ static bool ends_frame(int64_t op)
     return op == WORK_OUTER || op == WORK_RUN;
 }
 
+static bool begins_frame(int64_t op)
+{
+    return op == WORK_INNER || op == WORK_BEGIN_THIN || op == WORK_RUN;
+}
+
 static bool is_of_frame(int64_t op)
 {
-    return ends_frame(op) || op == WORK_PACK || op == WORK_HALO || op == WORK_INNER || op == WORK_SAMPLE ||
-           op == WORK_FEED;
+    return op != WORK_OWN && op != WORK_INIT && op != WORK_IMPORT && op != WORK_EXPORT;
 }
 
 static void measure(struct stepper *stepper, const struct operation *operation, const struct work_done *done,
@@ -198,7 +202,7 @@ static bool is_far_enough_ahead(const struct stepper *stepper, const struct oper
         bytes += operation->bytes + operation->work.answer_bytes;
     }
     return stepper->begun.count >= MOST_COMMANDS || bytes >= MOST_BYTES ||
-           (frames >= MOST_FRAMES && (next->work.op == WORK_INNER || next->work.op == WORK_RUN));
+           (frames >= MOST_FRAMES && begins_frame(next->work.op));
 }
 
 /* Chunks that have left the worker, or are about to, and that no disk has yet. */
@@ -233,7 +237,9 @@ static bool must_wait_for_disks(const struct stepper *stepper, const struct oper
 static struct frame_size size_frame(const struct stepper *stepper, int64_t steps)
 {
     const struct script *script = &stepper->script;
-    struct exchange exchange = cost_exchange(script->footprint, script->company, steps);
+    struct exchange exchange =
+        cost_exchange(script->footprint, script->company,
+                      (struct framing){.steps = steps, .is_thin = script->window.is_thin});
     struct part part = {.weight = 1,
                         .best_steps = stepper->device_report.best_steps,
                         .pass_cost = stepper->device_report.pass_cost,
@@ -247,13 +253,13 @@ static struct frame_size size_frame(const struct stepper *stepper, int64_t steps
 static void command_next(struct stepper *stepper, struct operation operation, struct buf *bulk)
 {
     int64_t now = stepper->context->peers->out->now, op = operation.work.op;
-    if (op == WORK_INNER || op == WORK_RUN)
+    if (begins_frame(op))
         stepper->frame_size = size_frame(stepper, operation.work.steps);
     if (op == WORK_INNER) {
         operation.work.inner_share = stepper->meter.inner_share;
         stepper->inner_began_at = stepper->begun.count ? NEVER : now;
     }
-    if (op == WORK_OUTER)
+    if (op == WORK_OUTER && !stepper->script.window.is_thin)
         meter_add_wait(&stepper->meter, max64(now - stepper->inner_began_at, 0));
     operation.size = stepper->frame_size;
     lifecycle_command(stepper, &operation, bulk);

@@ -44,6 +44,7 @@ static void add_reads(struct model *model, struct model_stage *stage, size_t fie
     stage->planes_below[field] = (uint8_t)max64(stage->planes_below[field], around.below[0]);
     model->fields[field].pointwise = false;
     model->fields[field].twin |= stage->writes[field];
+    model->fields[field].spare_twin |= stage->writes[field];
     for (int axis = 0; axis < 3; axis++)
         model->reach[axis] = max64(model->reach[axis], max64(around.below[axis], around.above[axis]));
 }
@@ -75,6 +76,10 @@ static void place_fields(struct model *model)
         field->offset = model->block_cell_bytes;
         field->twin = field->twin ? field->bytes : 0;
         model->block_cell_bytes += field->bytes + field->twin;
+        /* A CPU reads a pointwise field where it lies, and may compute a cell twice. */
+        field->spare_twin = field->is_written && (field->spare_twin || field->pointwise) ? field->bytes : 0;
+        field->spare_offset = model->spare_cell_bytes;
+        model->spare_cell_bytes += field->is_written ? field->bytes + field->spare_twin : 0;
     }
 }
 
@@ -100,6 +105,16 @@ struct model *model_make(const struct footprint *footprint, struct pool *pool)
         model->table_offsets[t + 1] = next_multiple(
             model->table_offsets[t] + (int64_t)job->tables[t].entries.size, TABLE_ALIGNMENT_BYTES);
     return model;
+}
+
+struct gn_site model_site(const struct model *model, size_t field, int64_t generation)
+{
+    const struct model_field *of = &model->fields[field];
+    if (generation < FIRST_SPARE_GENERATION)
+        return (struct gn_site){.offset = of->offset + generation * of->twin};
+    return (struct gn_site){.table = model->plan->layout.blocks,
+                            .offset =
+                                of->spare_offset + (generation - FIRST_SPARE_GENERATION) * of->spare_twin};
 }
 
 const char *model_cell_text(const struct model *model, const int64_t cell[3], struct pool *pool)

@@ -22,6 +22,8 @@ struct model_field {
     int64_t offset;
     int64_t twin; /* from the first generation to the second, or 0 */
     int64_t bytes;
+    int64_t spare_offset,
+        spare_twin;         /* the same in a spare block, which holds only the fields that are written */
     size_t first_component; /* in the footprint */
     bool is_written;        /* by a step */
     bool pointwise;         /* it is read at the cell itself only */
@@ -35,11 +37,15 @@ struct model {
     int64_t init, monitor, control, stage_count;
     int64_t reach[3]; /* the farthest that any stage reads */
     struct model_field *fields;
-    int64_t block_cell_bytes;
+    int64_t block_cell_bytes, spare_cell_bytes;
     int64_t *table_offsets; /* into one buffer; the last is its size */
 };
 
 /* The model lives in the pool. */
 struct model *model_make(const struct footprint *footprint, struct pool *pool);
+/* Generations 0 and 1 are in the blocks. These two are in the spare blocks, where the skin takes its steps.
+ */
+enum { FIRST_SPARE_GENERATION = 2 };
+struct gn_site model_site(const struct model *model, size_t field, int64_t generation);
 /* A cell as the user numbers it: "(11, 23)". */
 const char *model_cell_text(const struct model *model, const int64_t cell[3], struct pool *pool);

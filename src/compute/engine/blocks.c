@@ -41,14 +41,15 @@ static const struct layout *layout_of(const struct blocks *blocks)
     return &blocks->model->plan->layout;
 }
 
-static int64_t bytes_of(const struct blocks *blocks, struct box cells)
+static int64_t bytes_of(const struct blocks *blocks, struct box cells, bool is_spare)
 {
-    return blocks_room(cells) * blocks->model->block_cell_bytes;
+    return blocks_room(cells) *
+           (is_spare ? blocks->model->spare_cell_bytes : blocks->model->block_cell_bytes);
 }
 
 static size_t table_bytes(const struct blocks *blocks)
 {
-    return (size_t)layout_of(blocks)->blocks * sizeof *blocks->table;
+    return 2 * (size_t)layout_of(blocks)->blocks * sizeof *blocks->table;
 }
 
 void blocks_start(struct blocks *blocks, const struct model *model, struct slab_maker maker)
@@ -58,26 +59,27 @@ void blocks_start(struct blocks *blocks, const struct model *model, struct slab_
     vec_push(&blocks->uses, (struct slab_use){0});
 }
 
-static struct spare_places *spares_of(struct blocks *blocks, int64_t bytes)
+static struct free_places *free_places_of(struct blocks *blocks, int64_t bytes)
 {
-    vec_each (spares, &blocks->spares)
-        if (spares->bytes == bytes)
-            return spares;
-    vec_push(&blocks->spares, (struct spare_places){.bytes = bytes});
-    return vec_last(&blocks->spares);
+    vec_each (places, &blocks->free_places)
+        if (places->bytes == bytes)
+            return places;
+    vec_push(&blocks->free_places, (struct free_places){.bytes = bytes});
+    return vec_last(&blocks->free_places);
 }
 
-static void drop(struct blocks *blocks, const box_list *boxes)
+static void drop(struct blocks *blocks, const box_list *boxes, bool is_spare)
 {
+    int64_t first = is_spare ? layout_of(blocks)->blocks : 0;
     vec_each (box, boxes) {
         for (struct block_walk walk = {.box = *box}; blocks_walk(layout_of(blocks), &walk);) {
-            uint64_t entry = blocks->table[walk.index];
+            uint64_t entry = blocks->table[first + walk.index];
             if (!entry)
                 continue;
-            struct spare_places *spares = spares_of(blocks, bytes_of(blocks, walk.cells));
-            vec_push(&spares->entries, entry);
+            struct free_places *places = free_places_of(blocks, bytes_of(blocks, walk.cells, is_spare));
+            vec_push(&places->entries, entry);
             blocks->uses.at[entry >> GN_SLAB_SHIFT].blocks--;
-            blocks->table[walk.index] = 0;
+            blocks->table[first + walk.index] = 0;
         }
     }
 }
@@ -91,12 +93,12 @@ static void release_empty_slabs(struct blocks *blocks)
             blocks->uses.at[s] = (struct slab_use){0};
         }
     }
-    vec_each (spares, &blocks->spares) {
+    vec_each (places, &blocks->free_places) {
         size_t kept = 0;
-        vec_each (entry, &spares->entries)
+        vec_each (entry, &places->entries)
             if (blocks->slabs.at[*entry >> GN_SLAB_SHIFT])
-                spares->entries.at[kept++] = *entry;
-        spares->entries.count = kept;
+                places->entries.at[kept++] = *entry;
+        places->entries.count = kept;
     }
 }
 
@@ -124,9 +126,9 @@ static bool open_slab(struct blocks *blocks, int64_t block_bytes, int64_t wanted
 static bool place(struct blocks *blocks, int64_t index, int64_t bytes, int64_t wanted_bytes,
                   struct fault *fault)
 {
-    struct spare_places *spares = spares_of(blocks, bytes);
-    if (spares->entries.count) {
-        blocks->table[index] = spares->entries.at[--spares->entries.count];
+    struct free_places *places = free_places_of(blocks, bytes);
+    if (places->entries.count) {
+        blocks->table[index] = places->entries.at[--places->entries.count];
     } else {
         struct slab_use *use = &blocks->uses.at[blocks->open_slab];
         if (use->bytes - use->used < bytes && !open_slab(blocks, bytes, wanted_bytes, fault))
@@ -141,26 +143,29 @@ static bool place(struct blocks *blocks, int64_t index, int64_t bytes, int64_t w
 }
 
 /* Gives a place to each block that the boxes touch and that has none. Those are appended to `added`. */
-static bool add(struct blocks *blocks, const box_list *boxes, box_list *added, struct fault *fault)
+static bool add(struct blocks *blocks, const box_list *boxes, bool is_spare, box_list *added,
+                struct fault *fault)
 {
+    int64_t first = is_spare ? layout_of(blocks)->blocks : 0;
     struct map missing = {0}; /* boxes may share a block */
     int64_t wanted_bytes = 0;
     vec_each (box, boxes) {
         for (struct block_walk walk = {.box = *box}; blocks_walk(layout_of(blocks), &walk);) {
-            if (blocks->table[walk.index] || map_get(&missing, (uint64_t)walk.index + 1))
+            if (blocks->table[first + walk.index] || map_get(&missing, (uint64_t)walk.index + 1))
                 continue;
             map_put(&missing, (uint64_t)walk.index + 1, blocks);
-            wanted_bytes += bytes_of(blocks, walk.cells);
+            wanted_bytes += bytes_of(blocks, walk.cells, is_spare);
         }
     }
     map_free(&missing);
     for (size_t b = 0; b < boxes->count && wanted_bytes; b++) {
         for (struct block_walk walk = {.box = boxes->at[b]}; blocks_walk(layout_of(blocks), &walk);) {
-            if (blocks->table[walk.index])
+            if (blocks->table[first + walk.index])
                 continue;
-            if (!place(blocks, walk.index, bytes_of(blocks, walk.cells), wanted_bytes, fault))
+            if (!place(blocks, first + walk.index, bytes_of(blocks, walk.cells, is_spare), wanted_bytes,
+                       fault))
                 return false;
-            wanted_bytes -= bytes_of(blocks, walk.cells);
+            wanted_bytes -= bytes_of(blocks, walk.cells, is_spare);
             if (added)
                 vec_push(added, walk.cells);
         }
@@ -184,15 +189,17 @@ static bool change_range(struct blocks *blocks, struct range range, struct fault
 {
     box_list leaving = difference(blocks, blocks->owned, range),
              coming = difference(blocks, range, blocks->owned);
-    drop(blocks, &blocks->ghosts);
-    drop(blocks, &leaving);
+    drop(blocks, &blocks->ghosts, false);
+    drop(blocks, &blocks->spare_blocks, true);
+    drop(blocks, &leaving, false);
+    memset(blocks->ahead, 0, sizeof blocks->ahead);
     release_empty_slabs(blocks);
     blocks->owned = range;
     blocks->owned_cells = layout_cells(layout_of(blocks), range);
-    blocks->ghosts.count = blocks->boxes.count = 0;
+    blocks->ghosts.count = blocks->spare_blocks.count = blocks->boxes.count = 0;
     blocks->table_changed = true;
     layout_boxes(layout_of(blocks), range, &blocks->boxes);
-    bool ok = add(blocks, &coming, NULL, fault);
+    bool ok = add(blocks, &coming, false, NULL, fault);
     vec_free(&leaving);
     vec_free(&coming);
     return ok;
@@ -222,7 +229,17 @@ bool blocks_own(struct blocks *blocks, struct range range, struct fault *fault)
 
 bool blocks_add_ghosts(struct blocks *blocks, const box_list *boxes, struct fault *fault)
 {
-    return add(blocks, boxes, &blocks->ghosts, fault);
+    return add(blocks, boxes, false, &blocks->ghosts, fault);
+}
+
+bool blocks_add_spares(struct blocks *blocks, const box_list *boxes, struct fault *fault)
+{
+    return !blocks->model->spare_cell_bytes || add(blocks, boxes, true, &blocks->spare_blocks, fault);
+}
+
+int64_t blocks_generation(const struct blocks *blocks, size_t field)
+{
+    return blocks->ahead[field] ? blocks->ahead[field] - 1 : blocks->generation;
 }
 
 void blocks_free(struct blocks *blocks)
@@ -232,13 +249,14 @@ void blocks_free(struct blocks *blocks)
     release_empty_slabs(blocks);
     if (blocks->table)
         munmap(blocks->table, table_bytes(blocks));
-    vec_each (spares, &blocks->spares)
-        vec_free(&spares->entries);
-    vec_free(&blocks->spares);
+    vec_each (places, &blocks->free_places)
+        vec_free(&places->entries);
+    vec_free(&blocks->free_places);
     vec_free(&blocks->slabs);
     vec_free(&blocks->uses);
     vec_free(&blocks->boxes);
     vec_free(&blocks->ghosts);
+    vec_free(&blocks->spare_blocks);
 }
 
 int64_t blocks_owned_within(const struct blocks *blocks, struct box box)

@@ -1,6 +1,6 @@
 /* The blocks that a worker holds: those it owns, and ghosts, which are neighbours' blocks with only their
- * halo cells filled in. Each lies somewhere in a slab of the driver's memory, and stays there until it is
- * dropped. */
+ * halo cells filled in. Near its faces it may have spare blocks too. Each lies somewhere in a slab of the
+ * driver's memory, and stays there until it is dropped. */
 #pragma once
 
 #include "compute/codegen/model.h"
@@ -17,8 +17,8 @@ struct slab_use {
     int64_t bytes, used, blocks;
 };
 
-/* Places that dropped blocks have left. Blocks come in at most eight sizes. */
-struct spare_places {
+/* Places that dropped blocks have left. Blocks come in at most sixteen sizes. */
+struct free_places {
     int64_t bytes;
     VEC(uint64_t) entries;
 };
@@ -30,14 +30,18 @@ struct blocks {
     box_list boxes; /* the owned cells */
     int64_t owned_cells;
     int64_t generation; /* which of a field's two holds the state */
+    uint8_t
+        ahead[JOB_MAX_COMPONENTS]; /* during a thin frame, 1 + the generation of each field's skin; else 0 */
 
-    uint64_t *table; /* for each block, in the C order of their grid: slab << GN_SLAB_SHIFT | offset, or 0 */
+    /* For each block, in the C order of their grid, and then for each spare one: slab << GN_SLAB_SHIFT |
+     * offset, or 0. */
+    uint64_t *table;
     bool table_changed;
     VEC(void *) slabs; /* the first is never used, and others may be NULL */
     VEC(struct slab_use) uses;
     size_t open_slab;
-    VEC(struct spare_places) spares;
-    box_list ghosts;
+    VEC(struct free_places) free_places;
+    box_list ghosts, spare_blocks;
 };
 
 /* Walks the blocks that a box of cells touches. Start with {.box = ...}; the box must lie inside the field.
@@ -55,7 +59,10 @@ int64_t blocks_room(struct box cells);
 
 void blocks_start(struct blocks *blocks, const struct model *model, struct slab_maker maker);
 void blocks_free(struct blocks *blocks);
-/* Drops the ghosts too. After a failure nothing is owned. */
+/* Drops the ghosts and the spare blocks too. After a failure nothing is owned. */
 bool blocks_own(struct blocks *blocks, struct range range, struct fault *fault);
 bool blocks_add_ghosts(struct blocks *blocks, const box_list *boxes, struct fault *fault);
+bool blocks_add_spares(struct blocks *blocks, const box_list *boxes, struct fault *fault);
+/* The one that has the field's latest values near the faces, and so its halos. */
+int64_t blocks_generation(const struct blocks *blocks, size_t field);
 int64_t blocks_owned_within(const struct blocks *blocks, struct box box);

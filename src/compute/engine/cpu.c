@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -39,6 +40,13 @@ struct outer_cache {
     bool bears_prefetches; /* fetching the next plane does not hold up the rings that come from it */
 };
 
+struct workspace {
+    struct gn_pass *pass;
+    cl_mem pass_buffer;
+    uint8_t *scratch;
+    int64_t scratch_bytes;
+};
+
 struct cpu {
     struct driver base;
     int64_t lanes, pitch, row_shift; /* GN_LANES and so on */
@@ -46,10 +54,7 @@ struct cpu {
     int64_t cache_bytes;
     struct outer_cache outer;
     struct opencl_kernel kernel;
-    struct gn_pass *pass;
-    cl_mem pass_buffer;
-    uint8_t *scratch;
-    int64_t scratch_bytes;
+    struct workspace whole, paused; /* for passes that run at once, and for the one that is resumed */
 };
 
 static int64_t round_up(int64_t number, int64_t unit)
@@ -241,15 +246,16 @@ static bool cpu_shape(const struct driver *driver, const struct pass *pass, int 
 
 /* A thread's scratch memory is its findings, a total and a row of terms for each monitor value, and the
  * rings. */
-static void lay_out_scratch(struct cpu *cpu, const struct pass *pass, const box_list *tiles)
+static void lay_out_scratch(const struct cpu *cpu, struct gn_pass *launch, const struct pass *pass,
+                            const box_list *tiles)
 {
     const struct model *model = cpu->base.model;
-    struct gn_pass *launch = cpu->pass;
     int64_t values = (int64_t)model->job->monitor.values_count, rows = 0;
     vec_each (tile, tiles) {
         struct box area = tile_area(&cpu->base, *tile, pass->border);
         rows = max64(rows, area.high[1] - area.low[1]);
     }
+    launch->may_drain = pass->first_stage < model->init;
     int64_t touched_rows = rows, touched_bytes = 0;
     launch->row_shifts = most_versions(model, pass);
     rows += 2 * model->reach[1] + launch->row_shifts * cpu->row_shift;
@@ -261,7 +267,11 @@ static void lay_out_scratch(struct cpu *cpu, const struct pass *pass, const box_
         struct gn_ring *ring = &launch->rings[f];
         struct reads needs = pass_needs(model, pass, f);
         *ring = plan_ring(cpu, pass, f);
+        ring->from = model_site(model, f, pass_from(pass, f));
+        ring->to = model_site(model, f, pass_to(pass, f));
+        ring->is_checked = pass_checks(model, pass, f);
         ring->is_loaded = needs.any;
+        launch->may_drain &= !pass->skin || !ring->versions || model->stages[pass->first_stage].finishes[f];
         ring->border = border_for_kernel(needs.border);
         ring->offset = round_up(offset, LINE_BYTES);
         ring->plane_bytes = rows * model->fields[f].bytes * cpu->pitch;
@@ -273,44 +283,49 @@ static void lay_out_scratch(struct cpu *cpu, const struct pass *pass, const box_
     launch->prefetches = cpu->outer.bears_prefetches || touched_bytes <= cpu->cache_bytes * 7 / 8;
 }
 
-static bool reserve_scratch(struct cpu *cpu, struct fault *fault)
+static bool reserve_scratch(struct cpu *cpu, struct workspace *space, struct fault *fault)
 {
-    int64_t bytes = round_up(cpu->pass->scratch_bytes * cpu->pass->threads, HUGE_PAGE_BYTES);
-    if (bytes > cpu->scratch_bytes) {
-        if (cpu->scratch)
-            unmap_memory(cpu, cpu->scratch, cpu->scratch_bytes);
-        cpu->scratch = map_memory(cpu, bytes, fault);
-        cpu->scratch_bytes = cpu->scratch ? bytes : 0;
+    const struct gn_pass *launch = space->pass;
+    int64_t bytes = round_up(launch->scratch_bytes * launch->threads, HUGE_PAGE_BYTES);
+    if (bytes > space->scratch_bytes) {
+        if (space->scratch)
+            unmap_memory(cpu, space->scratch, space->scratch_bytes);
+        space->scratch = map_memory(cpu, bytes, fault);
+        space->scratch_bytes = space->scratch ? bytes : 0;
     }
-    for (int64_t thread = 0; cpu->scratch && thread < cpu->pass->threads; thread++)
-        memset(cpu->scratch + thread * cpu->pass->scratch_bytes, 0, (size_t)cpu->pass->terms_offset);
-    cpu->pass->scratch = (uintptr_t)cpu->scratch;
-    return cpu->scratch;
+    for (int64_t thread = 0; space->scratch && thread < launch->threads; thread++)
+        memset(space->scratch + thread * launch->scratch_bytes, 0, (size_t)launch->terms_offset);
+    space->pass->scratch = (uintptr_t)space->scratch;
+    return space->scratch;
 }
 
-static bool launch_threads(struct cpu *cpu, struct fault *fault)
+static bool launch_threads(struct cpu *cpu, const struct workspace *space, struct fault *fault)
 {
     const struct driver *driver = &cpu->base;
-    const struct opencl_argument arguments[] = {OPENCL_ARGUMENT(cpu->pass_buffer),
+    const struct opencl_argument arguments[] = {OPENCL_ARGUMENT(space->pass_buffer),
                                                 OPENCL_ARGUMENT(driver->program.rows.memory),
                                                 OPENCL_ARGUMENT(driver->program.tables.memory),
                                                 {NULL}};
-    int64_t groups = cpu->pass->threads > 1 ? GROUPS_PER_THREAD * driver->threads : 1;
+    space->pass->next_thread = 0;
+    space->pass->blocks = (uintptr_t)driver->blocks.table;
+    space->pass->slabs = (uintptr_t)driver->blocks.slabs.at;
+    int64_t groups = space->pass->threads > 1 ? GROUPS_PER_THREAD * driver->threads : 1;
     return opencl_launch(driver->cl, &cpu->kernel, (int64_t[]){1, 1, groups}, arguments, fault) &&
            opencl_wait(driver->cl, fault);
 }
 
-static void describe_pass(struct cpu *cpu, const struct pass *pass, const box_list *tiles)
+/* The skin's results are read again at once, so they stay in the cache. */
+static bool prepare(struct cpu *cpu, struct workspace *space, const struct pass *pass, const box_list *tiles,
+                    struct fault *fault)
 {
     _Static_assert(sizeof(struct gn_tile) == sizeof(struct box), "the kernel reads boxes as tiles");
     struct driver *driver = &cpu->base;
-    struct gn_pass *launch = cpu->pass;
-    launch->next_thread = launch->next_tile = 0;
+    struct gn_pass *launch = space->pass;
+    launch->next_tile = 0;
+    launch->most_fronts = INT64_MAX;
     launch->threads = min64(driver->threads, (int64_t)tiles->count);
     launch->tile_count = (int64_t)tiles->count;
     launch->tiles = (uintptr_t)tiles->at;
-    launch->blocks = (uintptr_t)driver->blocks.table;
-    launch->slabs = (uintptr_t)driver->blocks.slabs.at;
     launch->progress = (uintptr_t)&driver->pace->progress;
     launch->first_stage = pass->first_stage;
     launch->stages = pass->stages;
@@ -322,49 +337,89 @@ static void describe_pass(struct cpu *cpu, const struct pass *pass, const box_li
     launch->computed = border_for_kernel(pass->computed);
     launch->growth = border_for_kernel(pass->growth);
     launch->lag = pass_lag(driver->model, pass);
-    launch->from_generation = pass->from_generation;
-    launch->to_generation = pass->to_generation;
+    launch->has_margins = !pass->skin;
+    launch->spare_table = pass->skin ? driver->model->plan->layout.blocks : 0;
     launch->checks_finite = pass->checks_finite;
-    launch->streams = is_out_of_cache(driver);
+    launch->streams = is_out_of_cache(driver) && !pass->skin;
+    lay_out_scratch(cpu, launch, pass, tiles);
+    return reserve_scratch(cpu, space, fault);
+}
+
+static const struct gn_head *head_of(const struct workspace *space, int64_t thread)
+{
+    return (const struct gn_head *)(space->scratch + thread * space->pass->scratch_bytes);
 }
 
 static bool cpu_run(struct driver *driver, const struct pass *pass, const box_list *tiles,
                     struct gn_findings *findings, struct fault *fault)
 {
     struct cpu *cpu = (struct cpu *)driver;
+    struct workspace *space = &cpu->whole;
     const struct job_monitor *monitor = &driver->model->job->monitor;
-    describe_pass(cpu, pass, tiles);
-    lay_out_scratch(cpu, pass, tiles);
-    if (!reserve_scratch(cpu, fault) || !launch_threads(cpu, fault))
+    if (!prepare(cpu, space, pass, tiles, fault) || !launch_threads(cpu, space, fault))
         return false;
-    for (int64_t thread = 0; thread < cpu->pass->threads; thread++) {
-        const uint8_t *scratch = cpu->scratch + thread * cpu->pass->scratch_bytes;
-        const struct gn_total *totals = (const struct gn_total *)(scratch + cpu->pass->totals_offset);
-        findings_merge(findings, *(const struct gn_findings *)scratch);
+    for (int64_t thread = 0; thread < space->pass->threads; thread++) {
+        const struct gn_head *head = head_of(space, thread);
+        const struct gn_total *totals =
+            (const struct gn_total *)((const uint8_t *)head + space->pass->totals_offset);
+        findings_merge(findings, head->findings);
         for (size_t v = 0; pass->totals && v < monitor->values_count; v++)
             total_merge(&pass->totals[v], (enum reduce_op)monitor->values[v].op, &totals[v]);
     }
     return true;
 }
 
+/* A wavefront can pause after any plane, as all that it knows is in its scratch memory. */
+static bool cpu_resume(struct driver *driver, const struct pass *pass, const box_list *tiles, double updates,
+                       struct pass_cursor *cursor, struct gn_findings *findings, struct fault *fault)
+{
+    struct cpu *cpu = (struct cpu *)driver;
+    struct workspace *space = &cpu->paused;
+    struct gn_pass *launch = space->pass;
+    if (!cursor->is_begun && !prepare(cpu, space, pass, tiles, fault))
+        return false;
+    cursor->is_begun = true;
+    struct box tile = tiles->at[min64(launch->next_tile, launch->tile_count) - (launch->next_tile > 0)];
+    double front_updates =
+        (double)(box_cells(tile) / (tile.high[0] - tile.low[0]) * pass->steps * launch->threads);
+    launch->most_fronts = (int64_t)fmin(updates / front_updates + 1, (double)INT32_MAX);
+    if (!launch_threads(cpu, space, fault))
+        return false;
+    launch->next_tile = (uint32_t)min64(launch->next_tile, launch->tile_count);
+    cursor->tiles_done = launch->next_tile;
+    for (int64_t thread = 0; thread < launch->threads; thread++) {
+        cursor->tiles_done -= (size_t)head_of(space, thread)->is_paused;
+        findings_merge(findings, head_of(space, thread)->findings);
+    }
+    return true;
+}
+
 /* A launch with no threads compiles the kernel, and shows whether it sees this process's addresses. */
-static bool warm_up(struct cpu *cpu, struct fault *fault)
+static bool open_workspace(struct cpu *cpu, struct workspace *space, struct fault *fault)
 {
     const struct opencl *cl = cpu->base.cl;
     cl_int status;
-    cpu->pass = map_memory(cpu, sizeof *cpu->pass, fault);
-    if (!cpu->pass)
+    space->pass = map_memory(cpu, sizeof *space->pass, fault);
+    if (!space->pass)
         return false;
-    cpu->pass->address = (uintptr_t)cpu->pass;
-    cpu->pass_buffer =
-        clCreateBuffer(cl->context, CL_MEM_USE_HOST_PTR, sizeof *cpu->pass, cpu->pass, &status);
-    if (!opencl_check(cl, status, "make a buffer", fault) ||
-        !opencl_kernel(cl, cpu->base.program.handle, "gn_pass", 1, 1, &cpu->kernel, fault) ||
-        !launch_threads(cpu, fault))
+    space->pass->address = (uintptr_t)space->pass;
+    space->pass_buffer =
+        clCreateBuffer(cl->context, CL_MEM_USE_HOST_PTR, sizeof *space->pass, space->pass, &status);
+    if (!opencl_check(cl, status, "make a buffer", fault) || !launch_threads(cpu, space, fault))
         return false;
-    return cpu->pass->next_thread ||
+    return space->pass->next_thread ||
            fault_set(fault, FAULT_UNFIT, "%s does not share the worker's memory; set GRID_DRIVER=gpu for it",
                      cl->name);
+}
+
+static void close_workspace(struct cpu *cpu, const struct workspace *space)
+{
+    if (space->pass_buffer)
+        clReleaseMemObject(space->pass_buffer);
+    if (space->pass)
+        unmap_memory(cpu, space->pass, sizeof *space->pass);
+    if (space->scratch)
+        unmap_memory(cpu, space->scratch, space->scratch_bytes);
 }
 
 static bool cpu_load(struct driver *driver, struct pool *pool, struct fault *fault)
@@ -393,19 +448,16 @@ static bool cpu_load(struct driver *driver, struct pool *pool, struct fault *fau
         .stage = kernel_cpu_stage,
         .kernels = kernel_cpu};
     return program_build(&driver->program, driver->cl, driver->model, &source, pool, fault) &&
-           warm_up(cpu, fault);
+           opencl_kernel(driver->cl, driver->program.handle, "gn_pass", 1, 1, &cpu->kernel, fault) &&
+           open_workspace(cpu, &cpu->whole, fault) && open_workspace(cpu, &cpu->paused, fault);
 }
 
 static void cpu_unload(struct driver *driver)
 {
     struct cpu *cpu = (struct cpu *)driver;
     opencl_kernel_free(&cpu->kernel);
-    if (cpu->pass_buffer)
-        clReleaseMemObject(cpu->pass_buffer);
-    if (cpu->pass)
-        unmap_memory(cpu, cpu->pass, sizeof *cpu->pass);
-    if (cpu->scratch)
-        unmap_memory(cpu, cpu->scratch, cpu->scratch_bytes);
+    close_workspace(cpu, &cpu->whole);
+    close_workspace(cpu, &cpu->paused);
 }
 
 const struct driver_class cpu_driver = {.size = sizeof(struct cpu),
@@ -414,4 +466,5 @@ const struct driver_class cpu_driver = {.size = sizeof(struct cpu),
                                         .unload = cpu_unload,
                                         .transfer = cpu_transfer,
                                         .shape = cpu_shape,
-                                        .run = cpu_run};
+                                        .run = cpu_run,
+                                        .resume = cpu_resume};

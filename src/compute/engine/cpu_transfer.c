@@ -64,20 +64,19 @@ static void copy_block(struct copier *copier, const struct job_field *field, con
     }
 }
 
-bool cpu_transfer(struct driver *driver, const portion_list *portions, int64_t generation, uint8_t *bytes,
-                  bool into_blocks, struct fault *fault)
+bool cpu_transfer(struct driver *driver, const portion_list *portions, uint8_t *bytes, bool into_blocks,
+                  struct fault *fault)
 {
     const struct model *model = driver->model;
     struct copier copier = {.into_blocks = into_blocks};
     (void)fault;
     vec_each (portion, portions) {
-        const struct model_field *field = &model->fields[portion->field];
+        struct gn_site site = model_site(model, portion->field, portion->generation);
         for (struct block_walk walk = {.box = slice_bounds(&portion->cells)};
              blocks_walk(&model->plan->layout, &walk);) {
-            uint64_t entry = driver->blocks.table[walk.index];
+            uint64_t entry = driver->blocks.table[site.table + walk.index];
             uint8_t *held = (uint8_t *)driver->blocks.slabs.at[entry >> GN_SLAB_SHIFT] +
-                            entry % ((uint64_t)1 << GN_SLAB_SHIFT) +
-                            blocks_room(walk.cells) * (field->offset + generation * field->twin);
+                            entry % ((uint64_t)1 << GN_SLAB_SHIFT) + blocks_room(walk.cells) * site.offset;
             copy_block(&copier, &model->job->fields[portion->field], portion, walk.cells, bytes, held);
         }
         bytes += portion_bytes(model, portion);

@@ -12,16 +12,40 @@ struct pass pass_make(const struct model *model, int64_t first_stage, int64_t st
     return pass;
 }
 
+struct pass pass_of_skin(const struct model *model, int64_t stage, const struct skin_pass *skin)
+{
+    struct pass pass = {
+        .first_stage = stage, .stages = 1, .skin = skin, .checks_finite = !model->job->allow_nan};
+    pass_set_steps(model, &pass, 1);
+    return pass;
+}
+
+int64_t pass_from(const struct pass *pass, size_t field)
+{
+    return pass->skin ? pass->skin->from[field] : pass->from_generation;
+}
+
+int64_t pass_to(const struct pass *pass, size_t field)
+{
+    return pass->skin ? pass->skin->to[field] : pass->to_generation;
+}
+
+bool pass_checks(const struct model *model, const struct pass *pass, size_t field)
+{
+    return pass->checks_finite && (pass->skin ? model->stages[pass->first_stage].finishes[field]
+                                              : pass_versions(model, pass, field) > 0);
+}
+
 void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps)
 {
     pass->steps = steps;
-    bool is_of_steps = pass->first_stage < model->init;
+    bool is_of_steps = pass->first_stage < model->init && !pass->skin;
     pass->growth = is_of_steps ? model->footprint->growth : (struct border){0};
     pass->computed = pass->border = (struct border){0};
     for (int64_t s = pass->first_stage; s < pass->first_stage + pass->stages; s++) {
         const struct model_stage *stage = &model->stages[s];
-        pass->computed = border_hull(pass->computed, stage->margin);
-        pass->border = border_hull(pass->border, border_add(stage->margin, !is_of_steps, stage->reach));
+        pass->computed = is_of_steps ? border_hull(pass->computed, stage->margin) : pass->computed;
+        pass->border = is_of_steps ? pass->computed : stage->reach;
     }
     pass->computed = border_add(pass->computed, steps - 1, pass->growth);
     pass->border = border_add(border_hull(pass->border, pass->growth), steps - 1, pass->growth);
@@ -32,11 +56,16 @@ void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps)
 struct reads pass_needs(const struct model *model, const struct pass *pass, size_t field)
 {
     const struct footprint *footprint = model->footprint;
-    struct reads needs = {.any = pass->first_stage == model->init};
-    int64_t steps = pass->first_stage == model->monitor ? 0 : pass->steps;
-    for (int64_t q = 0; q < model->job->fields[field].components && pass->first_stage != model->init; q++)
+    struct reads needs = {0};
+    if (pass->first_stage == model->init)
+        return (struct reads){.any = true};
+    for (size_t q = 0; q < (size_t)model->job->fields[field].components; q++) {
+        size_t c = model->fields[field].first_component + q;
         needs = reads_join(
-            needs, footprint_needs(footprint, model->fields[field].first_component + (size_t)q, steps));
+            needs, pass->skin ? footprint_stage_needs(footprint, (size_t)pass->first_stage, c)
+                              : footprint_needs(footprint, c,
+                                                pass->first_stage == model->monitor ? 0 : pass->steps));
+    }
     return needs;
 }
 
@@ -61,6 +90,30 @@ struct box tile_area(const struct driver *driver, struct box tile, struct border
         }
     }
     return area;
+}
+
+int64_t driver_run(struct driver *driver, const struct pass *pass, const box_list *tiles,
+                   struct gn_findings *findings, struct fault *fault)
+{
+    if (!tiles->count)
+        return 0;
+    int64_t began_us = pace_begin_work(driver->pace);
+    bool ok = driver->class->run(driver, pass, tiles, findings, fault);
+    int64_t took_us = pace_end_work(driver->pace, began_us);
+    return ok ? took_us : -1;
+}
+
+/* A driver that cannot pause within a tile takes a whole one. */
+int64_t driver_resume(struct driver *driver, const struct pass *pass, const box_list *tiles, double updates,
+                      struct pass_cursor *cursor, struct gn_findings *findings, struct fault *fault)
+{
+    if (!driver->class->resume)
+        return driver_run(driver, pass, &(box_list){.at = &tiles->at[cursor->tiles_done++], .count = 1},
+                          findings, fault);
+    int64_t began_us = pace_begin_work(driver->pace);
+    bool ok = driver->class->resume(driver, pass, tiles, updates, cursor, findings, fault);
+    int64_t took_us = pace_end_work(driver->pace, began_us);
+    return ok ? took_us : -1;
 }
 
 void findings_merge(struct gn_findings *into, struct gn_findings other)

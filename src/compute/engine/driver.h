@@ -9,6 +9,11 @@
 #include "compute/engine/pace.h"
 #include "compute/opencl/program.h"
 
+/* In the skin, each field has generations of its own. */
+struct skin_pass {
+    uint8_t from[JOB_MAX_COMPONENTS], to[JOB_MAX_COMPONENTS];
+};
+
 struct pass {
     int64_t first_stage, stages, steps;
     int64_t step;           /* the first */
@@ -18,6 +23,7 @@ struct pass {
     struct border border;   /* and where any reads */
     int64_t depth[3];       /* the deeper side of that */
     int64_t from_generation, to_generation;
+    const struct skin_pass *skin; /* NULL unless it is one stage of a step, on just its tiles */
     bool checks_finite;
     struct reduction *totals; /* the monitor's pass adds to these */
 };
@@ -25,7 +31,7 @@ struct pass {
 /* Some cells of some components of a field. Their bytes are, for each component, the cells in C order. */
 struct portion {
     size_t field;
-    int64_t component, components;
+    int64_t component, components, generation;
     struct slice cells;
 };
 
@@ -37,6 +43,12 @@ struct tile_shape {
     double spill_ns;  /* more for each update, where the tile outgrows the cache */
     double move_ns;   /* for each byte to or from the blocks */
     double launch_ns; /* for each pass */
+};
+
+/* How far a pass has come. Starts zeroed. */
+struct pass_cursor {
+    size_t tiles_done;
+    bool is_begun;
 };
 
 struct driver {
@@ -60,27 +72,42 @@ struct driver_class {
     bool (*load)(struct driver *driver, struct pool *pool, struct fault *fault);
     void (*unload)(struct driver *driver);
     /* The portions' bytes follow each other. All their blocks must be held. */
-    bool (*transfer)(struct driver *driver, const portion_list *portions, int64_t generation, uint8_t *bytes,
-                     bool into_blocks, struct fault *fault);
+    bool (*transfer)(struct driver *driver, const portion_list *portions, uint8_t *bytes, bool into_blocks,
+                     struct fault *fault);
     /* Offers its `choice`th shape, counting from 0. A pass of one step always has one; a deep one may have
      * none. */
     bool (*shape)(const struct driver *driver, const struct pass *pass, int choice, struct tile_shape *shape);
     bool (*run)(struct driver *driver, const struct pass *pass, const box_list *tiles,
                 struct gn_findings *findings, struct fault *fault);
+    /* The same, but it goes on from where it was, for about so many cell updates. Other passes may run in
+     * between. May be NULL. */
+    bool (*resume)(struct driver *driver, const struct pass *pass, const box_list *tiles, double updates,
+                   struct pass_cursor *cursor, struct gn_findings *findings, struct fault *fault);
 };
 
 enum { DRIVER_SHAPE_CHOICES = 2, DRIVER_DEEPEST_PASS = 256 };
 
 extern const struct driver_class cpu_driver, gpu_driver;
 /* The CPU driver's `transfer`. */
-bool cpu_transfer(struct driver *driver, const portion_list *portions, int64_t generation, uint8_t *bytes,
-                  bool into_blocks, struct fault *fault);
+bool cpu_transfer(struct driver *driver, const portion_list *portions, uint8_t *bytes, bool into_blocks,
+                  struct fault *fault);
+
+/* These two keep to --cpu-limit. They return the microseconds of work, or -1 after a fault. */
+int64_t driver_run(struct driver *driver, const struct pass *pass, const box_list *tiles,
+                   struct gn_findings *findings, struct fault *fault);
+int64_t driver_resume(struct driver *driver, const struct pass *pass, const box_list *tiles, double updates,
+                      struct pass_cursor *cursor, struct gn_findings *findings, struct fault *fault);
 
 struct pass pass_make(const struct model *model, int64_t first_stage, int64_t stages, int64_t steps);
+struct pass pass_of_skin(const struct model *model, int64_t stage, const struct skin_pass *skin);
 /* The borders change with it. */
 void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps);
 /* How often the pass writes the field. */
 int64_t pass_versions(const struct model *model, const struct pass *pass, size_t field);
+int64_t pass_from(const struct pass *pass, size_t field);
+int64_t pass_to(const struct pass *pass, size_t field);
+/* Whether the pass looks for NaN in what it writes of the field. */
+bool pass_checks(const struct model *model, const struct pass *pass, size_t field);
 /* Around a tile, where the pass needs the field's values from the blocks. */
 struct reads pass_needs(const struct model *model, const struct pass *pass, size_t field);
 /* The tile with a border. Coordinates run on past a periodic edge. */

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "compute/engine/sample.h"
 #include "compute/engine/state.h"
+#include "compute/engine/thin.h"
 #include "compute/engine/trial.h"
 #include "compute/engine/tuning.h"
 #include "compute/opencl/survey.h"
@@ -23,6 +24,8 @@ struct engine {
     int64_t frames_run;
     int64_t began_us; /* the present command, on the clock that engine_unstalled_us reads */
     struct frame frame;
+    struct thin_frame thin;
+    struct device_options options;
     struct fault fault;
 };
 
@@ -60,6 +63,8 @@ struct engine *engine_create(const struct device_options *options, struct error 
     struct engine *engine = mem_zeroed(1, sizeof *engine);
     if (open_device(engine, options, error) && choose_driver(engine, error) &&
         pace_start(&engine->pace, options, error)) {
+        engine->options =
+            (struct device_options){.is_wanted = options->is_wanted, .context = options->context};
         engine->pace.share = engine->cl.is_cpu ? engine->pace.share : 1;
         engine->cache_dir = options->cache_dir ? pool_text(&engine->pool, options->cache_dir) : NULL;
         return engine;
@@ -80,6 +85,7 @@ void engine_free(struct engine *engine)
         program_free(&engine->driver->program);
     }
     frame_free(&engine->frame);
+    thin_reset(&engine->thin);
     pace_stop(&engine->pace);
     opencl_close(&engine->cl);
     pool_free(&engine->pool);
@@ -125,6 +131,7 @@ static bool own(struct engine *engine, struct range blocks)
         return state_refuse("it names blocks that the job does not have", &engine->fault);
     bool ok = blocks_own(&driver->blocks, blocks, &engine->fault);
     frame_reset(&engine->frame, driver);
+    thin_reset(&engine->thin);
     return ok;
 }
 
@@ -163,7 +170,15 @@ static bool carry_out(struct engine *engine, const struct work *work, struct byt
     case WORK_INNER:
         return frame_inner(&engine->frame, driver, work, done, fault);
     case WORK_OUTER:
-        return frame_outer(&engine->frame, driver, done, fault) && count_frame(engine);
+        return (engine->thin.begun ? thin_outer(&engine->thin, &engine->frame, driver, done, fault)
+                                   : frame_outer(&engine->frame, driver, done, fault)) &&
+               count_frame(engine);
+    case WORK_BEGIN_THIN:
+        return thin_begin(&engine->thin, &engine->frame, driver, work, fault);
+    case WORK_INTERIOR:
+        return thin_interior(&engine->thin, &engine->frame, driver, &engine->options, done, fault);
+    case WORK_SKIN:
+        return thin_skin(&engine->thin, &engine->frame, driver, done, fault);
     case WORK_SAMPLE:
         return sample_take(&engine->frame, driver, work->step, pool, done, fault);
     case WORK_FEED:
@@ -197,7 +212,7 @@ void engine_run(struct engine *engine, const struct work *work, struct bytes bul
     if (work->op == WORK_OWN && engine->loaded)
         fault->kind = FAULT_NONE;
     if (!fault->kind) {
-        fault->step = work->op == WORK_OUTER ? engine->frame.step : work->step;
+        fault->step = engine->frame.begun ? engine->frame.step : work->step;
         engine->began_us = engine->cl.is_cpu ? clock_cpu() : clock_awake();
         pace_in_command(&engine->pace, true);
         bool ok = carry_out(engine, work, bulk, answer, pool, done);

@@ -1,9 +1,9 @@
 #include "compute/engine/frame.h"
 
+#include "compute/engine/blame.h"
 #include "compute/engine/interior.h"
 #include "compute/engine/state.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 struct begun_pass {
@@ -20,86 +20,7 @@ static const double MOST_SPILL_FACTOR = 8, SPILL_FORGETTING = 0.01;
 /* Depths are chosen again after 1, 2, 4, ... frames, and after so much work that choosing costs nothing. */
 static const double CHOICE_GAP_NS = 50e6;
 
-static bool blame_bad_read(const struct model *model, int64_t stage_index, int64_t step, uint32_t bad,
-                           struct fault *fault)
-{
-    const struct job *job = model->job;
-    const struct model_stage *stage = &model->stages[stage_index];
-    size_t subject = bad & ((1 << GN_BAD_AXIS_SHIFT) - 1);
-    int axis = (int)(bad >> GN_BAD_AXIS_SHIFT & 3),
-        distance = (int)(bad >> GN_BAD_DISTANCE_SHIFT & GN_BAD_FARTHEST);
-    fault->step = step;
-    if (bad >> GN_BAD_KIND_SHIFT == GN_BAD_TABLE) {
-        const struct job_table *table = &job->tables[bad & ((1 << GN_BAD_KIND_SHIFT) - 1)];
-        return fault_set(
-            fault, FAULT_BAD_READ,
-            "STAGE(%s) reads outside table '%s' at step %" PRId64 "; keep the index from 0 to %" PRId64,
-            stage->name, table->name, step, (int64_t)table->entries.size / type_bytes(table->type) - 1);
-    }
-    const struct job_field *field = &job->fields[subject];
-    if (bad >> GN_BAD_KIND_SHIFT == GN_BAD_COMPONENT)
-        return fault_set(fault, FAULT_BAD_READ,
-                         "STAGE(%s) goes past the components of '%s' at step %" PRId64
-                         "; keep the component from 0 to %" PRId64,
-                         stage->name, field->name, step, field->components - 1);
-    const char *remedy =
-        stage_index == model->init ? ", but STAGE(init) can read only the cell itself"
-        : distance > JOB_MAX_RADIUS
-            ? ", which is past the limit of 16; offsets count from this cell, so u(-1) is what C calls u[I-1]"
-            : "; raise 'radius' in the job file";
-    return fault_set(fault, FAULT_BAD_READ,
-                     "STAGE(%s) reads '%s' past its radius of %" PRId64 " on axis %d at step %" PRId64
-                     ": it needs radius %d%s",
-                     stage->name, field->name, stage->radius[axis], axis - (int)(3 - job->axes), step,
-                     distance, remedy);
-}
-
-static bool check_reads(const struct model *model, const struct pass *pass, struct gn_findings findings,
-                        struct fault *fault)
-{
-    return !findings.bad ||
-           blame_bad_read(model, pass->first_stage + findings.bad_order % pass->stages,
-                          pass->step + findings.bad_order / pass->stages, findings.bad, fault);
-}
-
-/* Returns the microseconds of work, or -1 after a fault. */
-static int64_t run_tiles(struct driver *driver, const struct pass *pass, const box_list *tiles,
-                         struct gn_findings *findings, struct fault *fault)
-{
-    if (!tiles->count)
-        return 0;
-    int64_t began_us = pace_begin_work(driver->pace);
-    bool ok = driver->class->run(driver, pass, tiles, findings, fault);
-    int64_t took_us = pace_end_work(driver->pace, began_us);
-    return ok ? took_us : -1;
-}
-
-/* A NaN spreads, so the pass is run again with fewer steps until the cell where it arose stands alone. */
-static bool blame_not_finite(struct driver *driver, const struct pass *whole, const box_list *tiles,
-                             struct fault *fault)
-{
-    struct pass pass = *whole;
-    int64_t finite = 0, not_finite = whole->steps;
-    for (int64_t run = not_finite; not_finite - finite > 1 || run != not_finite;) {
-        struct gn_findings findings = {0};
-        run = (finite + not_finite + 1) / 2;
-        pass_set_steps(driver->model, &pass, run);
-        if (run_tiles(driver, &pass, tiles, &findings, fault) < 0)
-            return false;
-        if (findings.not_finite || run == not_finite)
-            not_finite = run;
-        else
-            finite = run;
-    }
-    char when[64];
-    fault->step = pass.step + not_finite - 1;
-    snprintf(when, sizeof when, "after the step with STEP == %" PRId64, fault->step);
-    return state_find_not_finite(driver, &pass, tiles, when, fault) &&
-           fault_set(fault, FAULT_NOT_FINITE,
-                     "a field is NaN or infinite %s, but not when that step is run again", when);
-}
-
-static struct pass pass_of(const struct frame *frame, const struct driver *driver, int64_t number)
+struct pass frame_pass(const struct frame *frame, const struct driver *driver, int64_t number)
 {
     int64_t first = frame->steps * number / frame->passes, end = frame->steps * (number + 1) / frame->passes;
     struct pass pass = pass_make(driver->model, 0, driver->model->init, end - first);
@@ -125,7 +46,7 @@ static box_list region_of(const struct frame *frame, const struct driver *driver
     return region;
 }
 
-static void expect(struct frame *frame, struct estimate estimate)
+void frame_expect(struct frame *frame, struct estimate estimate)
 {
     frame->expected.updates += estimate.updates;
     frame->expected.spill_ns += estimate.spill_ns;
@@ -151,11 +72,11 @@ static bool cut_pass(struct frame *frame, struct driver *driver, const struct pa
                      struct fault *fault)
 {
     if (pass->steps_in + pass->steps == frame->steps) {
-        expect(frame, cut_owned(&frame->last_tiles, driver, pass, tiles));
+        frame_expect(frame, cut_owned(&frame->last_tiles, driver, pass, tiles));
         return true;
     }
     box_list region = region_of(frame, driver, pass);
-    expect(frame, tiling_cut(driver, pass, &region, tiles));
+    frame_expect(frame, tiling_cut(driver, pass, &region, tiles));
     box_list_subtract(&region, &driver->blocks.boxes);
     bool ok = blocks_add_ghosts(&driver->blocks, &region, fault);
     vec_free(&region);
@@ -173,7 +94,7 @@ static bool run_part(struct frame *frame, struct driver *driver, const struct pa
                      const box_list *tiles, struct gn_findings *findings, struct work_done *done,
                      struct fault *fault)
 {
-    int64_t took_us = run_tiles(driver, pass, tiles, findings, fault);
+    int64_t took_us = driver_run(driver, pass, tiles, findings, fault);
     if (took_us < 0)
         return false;
     done->busy_us += tiles->count ? driver->pace->lasted_us : 0;
@@ -212,7 +133,7 @@ static bool run_interior(struct frame *frame, struct driver *driver, double shar
     struct interior interior = {0};
     double updates = share * (double)(driver->blocks.owned_cells * frame->steps);
     for (int64_t number = 0; number < frame->passes && updates > 0; number++) {
-        struct pass pass = pass_of(frame, driver, number);
+        struct pass pass = frame_pass(frame, driver, number);
         vec_push(&frame->begun_passes, (struct begun_pass){0});
         struct begun_pass *begun = vec_last(&frame->begun_passes);
         if (!cut_pass(frame, driver, &pass, &begun->outer, fault))
@@ -228,10 +149,8 @@ static bool run_interior(struct frame *frame, struct driver *driver, double shar
     return true;
 }
 
-bool frame_inner(struct frame *frame, struct driver *driver, const struct work *work, struct work_done *done,
-                 struct fault *fault)
+bool frame_begin(struct frame *frame, struct driver *driver, int64_t step, int64_t steps, struct fault *fault)
 {
-    const int64_t step = work->step, steps = work->steps;
     if (frame->begun || step < 0 || steps < 1 || steps > JOB_MAX_STEPS - step)
         return state_refuse("its frame has no steps, or the one before is not done", fault);
     const struct depths *depths = &frame->depths;
@@ -243,27 +162,33 @@ bool frame_inner(struct frame *frame, struct driver *driver, const struct work *
     frame->expected = (struct estimate){0};
     frame->took_ns = 0;
     drop_passes(frame);
-    return program_prepare(&driver->program, step, steps, &frame->control_findings, fault) &&
+    return program_prepare(&driver->program, step, steps, &frame->control_findings, fault);
+}
+
+bool frame_inner(struct frame *frame, struct driver *driver, const struct work *work, struct work_done *done,
+                 struct fault *fault)
+{
+    return frame_begin(frame, driver, work->step, work->steps, fault) &&
            run_interior(frame, driver, work->inner_share, done, fault);
 }
 
 /* A bad read in STAGE(control) spoils the steps after it, so it counts unless a stage's came no later. */
-static bool check_pass(const struct frame *frame, struct driver *driver, const struct pass *pass,
-                       struct gn_findings findings, const box_list *tiles, struct fault *fault)
+bool frame_check(const struct frame *frame, struct driver *driver, const struct pass *pass,
+                 struct gn_findings findings, const box_list *tiles, struct fault *fault)
 {
     const struct model *model = driver->model;
     int64_t last = findings.bad ? findings.bad_order / pass->stages : pass->steps;
     if (frame->control_findings.bad && frame->control_findings.bad_order < pass->steps_in + last)
         return blame_bad_read(model, model->control, frame->step + frame->control_findings.bad_order,
                               frame->control_findings.bad, fault);
-    return check_reads(model, pass, findings, fault) &&
+    return blame_reads(model, pass, findings, fault) &&
            (!findings.not_finite || blame_not_finite(driver, pass, tiles, fault));
 }
 
 static bool finish_pass(struct frame *frame, struct driver *driver, int64_t number, struct work_done *done,
                         struct fault *fault)
 {
-    struct pass pass = pass_of(frame, driver, number);
+    struct pass pass = frame_pass(frame, driver, number);
     struct begun_pass fresh = {0};
     struct begun_pass *begun =
         number < (int64_t)frame->begun_passes.count ? &frame->begun_passes.at[number] : &fresh;
@@ -272,7 +197,7 @@ static bool finish_pass(struct frame *frame, struct driver *driver, int64_t numb
               run_part(frame, driver, &pass, &begun->outer, &begun->findings, done, fault);
     for (size_t n = 0; is_inner_at_fault && n < begun->inner.count; n++)
         vec_push(&begun->outer, begun->inner.at[n]);
-    ok = ok && check_pass(frame, driver, &pass, begun->findings, &begun->outer, fault);
+    ok = ok && frame_check(frame, driver, &pass, begun->findings, &begun->outer, fault);
     vec_free(&fresh.outer);
     return ok;
 }
@@ -308,18 +233,22 @@ static void learn(struct frame *frame, struct driver *driver)
         choose_depths(frame, driver);
 }
 
+void frame_end(struct frame *frame, struct driver *driver)
+{
+    frame->begun = driver->is_restored = false;
+    driver->blocks.generation = (driver->blocks.generation + frame->passes) % 2;
+    program_advance(&driver->program);
+    learn(frame, driver);
+}
+
 bool frame_outer(struct frame *frame, struct driver *driver, struct work_done *done, struct fault *fault)
 {
     if (!frame->begun)
         return state_refuse("no frame has begun", fault);
-    frame->begun = false;
     for (int64_t number = 0; number < frame->passes; number++)
         if (!finish_pass(frame, driver, number, done, fault))
             return false;
-    driver->blocks.generation = (driver->blocks.generation + frame->passes) % 2;
-    program_advance(&driver->program);
-    learn(frame, driver);
-    driver->is_restored = false;
+    frame_end(frame, driver);
     return true;
 }
 
@@ -328,20 +257,18 @@ bool frame_rehearse(struct frame *frame, struct driver *driver, int64_t steps, s
 {
     struct work_done done = {0};
     struct gn_findings findings = {0};
-    box_list rest = {0}, interior = {0}, tiles = {0};
-    bool ok = frame_inner(frame, driver, &(struct work){.steps = steps}, &done, fault);
+    box_list tiles = {0};
+    bool ok = frame_begin(frame, driver, 0, steps, fault);
     frame->begun = false;
     frame->passes = 1;
-    struct pass pass = pass_of(frame, driver, 0);
-    layout_boxes(&driver->model->plan->layout, driver->blocks.owned, &rest);
-    interior_take(&(struct interior){0}, driver, &pass, INFINITY, &rest, &interior);
+    struct pass pass = frame_pass(frame, driver, 0);
+    box_list interior = interior_within(driver, footprint_depth(driver->model->footprint, steps));
     if (interior.count)
-        expect(frame, tiling_cut(driver, &pass, &interior, &tiles));
+        frame_expect(frame, tiling_cut(driver, &pass, &interior, &tiles));
     ok = ok && run_part(frame, driver, &pass, &tiles, &findings, &done, fault) && !findings.bad;
     *timing = (struct timing){.updates = frame->expected.updates, .us = done.busy_us};
     if (ok)
         learn(frame, driver);
-    vec_free(&rest);
     vec_free(&interior);
     vec_free(&tiles);
     return ok;
@@ -354,8 +281,8 @@ static bool run_stage(struct driver *driver, struct pass *pass, box_list *tiles,
     pass->from_generation = pass->to_generation = driver->blocks.generation;
     bool ok =
         program_prepare(&driver->program, pass->step, 0, &findings, fault) &&
-        run_tiles(driver, pass, tiles, &findings, fault) >= 0 &&
-        check_reads(driver->model, pass, findings, fault) &&
+        driver_run(driver, pass, tiles, &findings, fault) >= 0 &&
+        blame_reads(driver->model, pass, findings, fault) &&
         (!findings.not_finite || state_find_not_finite(driver, pass, tiles, "after STAGE(init)", fault));
     vec_free(tiles);
     return ok;

@@ -1,8 +1,7 @@
-/* Runs stages over the owned cells: frames, STAGE(init) and STAGE(monitor); and explains what they find
- * wrong.
+/* Runs stages over the owned cells: frames, STAGE(init) and STAGE(monitor).
  *
- * A frame is one pass or several. Each but the last also computes the halo cells that those after it will
- * read. */
+ * A frame is one pass or several. With deep halos, each but the last also computes the halo cells that those
+ * after it will read. */
 #pragma once
 
 #include "compute/engine/tiling.h"
@@ -32,6 +31,16 @@ struct frame {
 /* Drops a frame that is half done, and chooses depths for the blocks that are owned now. */
 void frame_reset(struct frame *frame, const struct driver *driver);
 void frame_free(struct frame *frame);
+
+/* What all kinds of frame are made of. */
+bool frame_begin(struct frame *frame, struct driver *driver, int64_t step, int64_t steps,
+                 struct fault *fault);
+struct pass frame_pass(const struct frame *frame, const struct driver *driver, int64_t number);
+void frame_expect(struct frame *frame, struct estimate estimate);
+/* Fails if the pass, or STAGE(control) before it, has found something wrong. */
+bool frame_check(const struct frame *frame, struct driver *driver, const struct pass *pass,
+                 struct gn_findings findings, const box_list *tiles, struct fault *fault);
+void frame_end(struct frame *frame, struct driver *driver);
 
 /* These add to the answer's busy_us. */
 bool frame_inner(struct frame *frame, struct driver *driver, const struct work *work, struct work_done *done,

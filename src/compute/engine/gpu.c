@@ -75,7 +75,7 @@ static bool launch(struct gpu *gpu, const struct opencl_kernel *kernel, const in
 static bool update_table(struct gpu *gpu, struct fault *fault)
 {
     struct blocks *blocks = &gpu->base.blocks;
-    int64_t bytes = gpu->base.model->plan->layout.blocks * (int64_t)sizeof *blocks->table;
+    int64_t bytes = 2 * gpu->base.model->plan->layout.blocks * (int64_t)sizeof *blocks->table;
     if (blocks->table_changed)
         blocks->table_changed = !opencl_reserve(gpu->base.cl, &gpu->table, bytes, fault) ||
                                 !opencl_write(gpu->base.cl, gpu->table.memory, blocks->table, bytes, fault);
@@ -107,7 +107,7 @@ static bool move_cells(struct gpu *gpu, cl_mem dense, struct gn_transfer transfe
     bool *touched = mem_zeroed(blocks->slabs.count, sizeof *touched), ok = true;
     vec_each (part, &parts)
         for (struct block_walk walk = {.box = *part}; blocks_walk(layout, &walk);)
-            touched[blocks->table[walk.index] >> GN_SLAB_SHIFT] = true;
+            touched[blocks->table[transfer.site.table + walk.index] >> GN_SLAB_SHIFT] = true;
     for (transfer.slab = 1; ok && transfer.slab < (int64_t)blocks->slabs.count; transfer.slab++)
         ok = !touched[transfer.slab] ||
              launch_transfer(gpu, blocks->slabs.at[transfer.slab], dense, transfer, fault);
@@ -116,11 +116,12 @@ static bool move_cells(struct gpu *gpu, cl_mem dense, struct gn_transfer transfe
     return ok;
 }
 
-static struct gn_transfer transfer_of(const struct portion *portion, int64_t generation, bool into_blocks)
+static struct gn_transfer transfer_of(const struct model *model, const struct portion *portion,
+                                      bool into_blocks)
 {
     const struct slice *cells = &portion->cells;
     struct gn_transfer transfer = {.field = (int64_t)portion->field,
-                                   .generation = generation,
+                                   .site = model_site(model, portion->field, portion->generation),
                                    .component = portion->component,
                                    .components = portion->components,
                                    .into_blocks = into_blocks};
@@ -201,15 +202,15 @@ static bool stage_piece(struct gpu *gpu, struct piece piece, struct fault *fault
     return true;
 }
 
-static bool gpu_transfer(struct driver *driver, const portion_list *portions, int64_t generation,
-                         uint8_t *bytes, bool into_blocks, struct fault *fault)
+static bool gpu_transfer(struct driver *driver, const portion_list *portions, uint8_t *bytes,
+                         bool into_blocks, struct fault *fault)
 {
     struct gpu *gpu = (struct gpu *)driver;
     if (!update_table(gpu, fault))
         return false;
     vec_each (portion, portions) {
         int64_t size = portion_bytes(driver->model, portion);
-        struct piece piece = {.transfer = transfer_of(portion, generation, into_blocks),
+        struct piece piece = {.transfer = transfer_of(driver->model, portion, into_blocks),
                               .bytes = bytes,
                               .component_bytes = size / portion->components};
         if (!stage_piece(gpu, piece, fault))
@@ -261,16 +262,17 @@ static bool move_tile(struct gpu *gpu, const struct pass *pass, const struct gn_
         if (!moved.any)
             continue;
         struct box box = tile_area(&gpu->base, tile, moved.border);
-        struct portion portion = {
-            .field = f, .components = model->job->fields[f].components, .cells = slice_of_box(box)};
+        struct portion portion = {.field = f,
+                                  .components = model->job->fields[f].components,
+                                  .generation = into_blocks ? pass_to(pass, f) : pass_from(pass, f),
+                                  .cells = slice_of_box(box)};
         int64_t first = (box.low[0] - window->origin[0]) * window->pitch[1] +
                         (box.low[1] - window->origin[1]) * window->pitch[2] + box.low[2] - window->origin[2];
-        struct gn_transfer transfer =
-            transfer_of(&portion, into_blocks ? pass->to_generation : pass->from_generation, into_blocks);
+        struct gn_transfer transfer = transfer_of(model, &portion, into_blocks);
         int64_t twin = window->flipped[f / 32] >> f % 32 & 1 ? model->fields[f].twin : 0;
         transfer.offset = window->pitch[0] * (model->fields[f].offset + twin) +
                           first * type_bytes(model->job->fields[f].type);
-        transfer.checks_finite = into_blocks && pass->checks_finite;
+        transfer.checks_finite = into_blocks && pass_checks(model, pass, f);
         memcpy(transfer.pitch, window->pitch, sizeof transfer.pitch);
         if (!move_cells(gpu, gpu->tile.memory, transfer, fault))
             return false;
@@ -301,7 +303,7 @@ static bool sweep_steps(struct gpu *gpu, const struct pass *pass, struct box til
     for (window->order = 0; window->order < pass->steps * pass->stages; window->order++) {
         int64_t step = window->order / pass->stages, stage = pass->first_stage + window->order % pass->stages;
         struct border border = border_add(model->stages[stage].margin, pass->steps - 1 - step, pass->growth);
-        struct box area = tile_area(&gpu->base, tile, border);
+        struct box area = pass->skin ? tile : tile_area(&gpu->base, tile, border);
         memcpy(window->low, area.low, sizeof window->low);
         memcpy(window->high, area.high, sizeof window->high);
         window->step = pass->step + step;

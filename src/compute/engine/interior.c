@@ -13,6 +13,27 @@ static box_list find_exposed(const struct driver *driver, struct border border)
     return exposed;
 }
 
+static box_list owned_without(const struct driver *driver, box_list holes)
+{
+    box_list cells = {0};
+    vec_each (box, &driver->blocks.boxes)
+        vec_push(&cells, *box);
+    box_list_subtract(&cells, &holes);
+    box_list_fuse(&cells);
+    vec_free(&holes);
+    return cells;
+}
+
+box_list interior_within(const struct driver *driver, struct border border)
+{
+    return owned_without(driver, find_exposed(driver, border));
+}
+
+box_list interior_skin(const struct driver *driver, struct border border)
+{
+    return owned_without(driver, interior_within(driver, border));
+}
+
 static bool touches(struct box tile, const box_list *boxes)
 {
     vec_each (box, boxes)

@@ -6,6 +6,10 @@
 
 #include "compute/engine/driver.h"
 
+/* Disjoint boxes: the owned cells whose border is all owned too, and the other owned cells. */
+box_list interior_within(const struct driver *driver, struct border border);
+box_list interior_skin(const struct driver *driver, struct border border);
+
 /* It starts zeroed. */
 struct interior {
     struct border inset; /* from the cells that are not owned */

@@ -38,16 +38,24 @@ static portion_list portions_of_chunk(const struct plan *plan, const struct seri
     return portions;
 }
 
+static bool move_portions(struct driver *driver, const portion_list *portions, uint8_t *bytes,
+                          bool into_blocks, struct fault *fault)
+{
+    vec_each (portion, portions)
+        portion->generation = blocks_generation(&driver->blocks, portion->field);
+    return driver->class->transfer(driver, portions, bytes, into_blocks, fault);
+}
+
 static bool read_portions(struct driver *driver, const portion_list *portions, uint8_t *to,
                           struct fault *fault)
 {
-    return driver->class->transfer(driver, portions, driver->blocks.generation, to, false, fault);
+    return move_portions(driver, portions, to, false, fault);
 }
 
 static bool write_portions(struct driver *driver, const portion_list *portions, const uint8_t *from,
                            struct fault *fault)
 {
-    return driver->class->transfer(driver, portions, driver->blocks.generation, (uint8_t *)from, true, fault);
+    return move_portions(driver, portions, (uint8_t *)from, true, fault);
 }
 
 /* The position of the first value that is not finite, or `count`. */
@@ -106,13 +114,15 @@ bool state_find_not_finite(struct driver *driver, const struct pass *pass, const
     const struct model *model = driver->model;
     bool written[JOB_MAX_COMPONENTS], ok = true;
     for (size_t f = 0; f < model->job->fields_count; f++)
-        written[f] = pass_versions(model, pass, f) > 0;
+        written[f] = pass_checks(model, pass, f);
     vec_each (box, boxes) {
         for (struct block_walk walk = {.box = *box}; ok && blocks_walk(&model->plan->layout, &walk);) {
             portion_list portions = {0};
             add_fields(&portions, model->job, written, slice_of_box(box_intersect(*box, walk.cells)));
             uint8_t *bytes = mem_zeroed((size_t)box_cells(walk.cells), (size_t)model->plan->state.cell_bytes);
-            ok = driver->class->transfer(driver, &portions, pass->to_generation, bytes, false, fault) &&
+            vec_each (portion, &portions)
+                portion->generation = pass_to(pass, portion->field);
+            ok = driver->class->transfer(driver, &portions, bytes, false, fault) &&
                  check_finite(model, &portions, bytes, when, fault);
             free(bytes);
             vec_free(&portions);
@@ -287,13 +297,20 @@ bool state_halo(struct driver *driver, const struct work *work, struct bytes bul
 {
     portion_list portions = {0};
     bool ok = portions_of_halo(driver, work, false, (int64_t)bulk.size, &portions, fault);
-    box_list boxes = {0};
-    for (size_t n = 0; n < work->parts_count; n++)
-        if (!n || memcmp(&work->parts[n].box, vec_last(&boxes), sizeof(struct box)) != 0)
-            vec_push(&boxes, work->parts[n].box);
-    ok = ok && blocks_add_ghosts(&driver->blocks, &boxes, fault) &&
+    box_list ghosts = {0}, spares = {0};
+    for (const struct halo_part *part = work->parts; ok && part && part < work->parts + work->parts_count;
+         part++) {
+        box_list *boxes = blocks_generation(&driver->blocks, (size_t)part->field) < FIRST_SPARE_GENERATION
+                              ? &ghosts
+                              : &spares;
+        if (!boxes->count || memcmp(&part->box, vec_last(boxes), sizeof part->box) != 0)
+            vec_push(boxes, part->box);
+    }
+    ok = ok && blocks_add_ghosts(&driver->blocks, &ghosts, fault) &&
+         blocks_add_spares(&driver->blocks, &spares, fault) &&
          write_portions(driver, &portions, bulk.data, fault);
-    vec_free(&boxes);
+    vec_free(&ghosts);
+    vec_free(&spares);
     vec_free(&portions);
     return ok;
 }

@@ -1,6 +1,7 @@
 /* Which device a worker uses, how much of it, and whom it tells that the device still works. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct device_options {
@@ -12,5 +13,7 @@ struct device_options {
     /* May be NULL. Called as a long command gets on, and never while a kernel hangs. It may come from a
      * thread of the engine's, but only during a call into the engine, and never twice at once. */
     void (*alive)(void *context);
+    /* May be NULL. Whether another command waits, for which WORK_INTERIOR then ends. */
+    bool (*is_wanted)(void *context);
     void *context;
 };

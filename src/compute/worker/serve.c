@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdnoreturn.h>
@@ -83,6 +84,12 @@ static void show_life(void *context)
     service->last_sign = now;
     struct work_done so_far = {.unstalled_us = service->engine ? engine_unstalled_us(service->engine) : 0};
     send_envelope((struct envelope){.type = MSG_WORK_ALIVE}, &work_done_codec, &so_far);
+}
+
+static bool has_command(void *context)
+{
+    (void)context;
+    return poll(&(struct pollfd){.fd = WORKER_SOCKET_FD, .events = POLLIN}, 1, 0) > 0;
 }
 
 /* One mapping covers the file as it grows. It may move, so this comes before any pointer into it is taken. */
@@ -230,6 +237,7 @@ void serve_if_worker(int argc, char **argv)
                     .cpu_share = setup->cpu_share,
                     .memory = setup->memory,
                     .alive = show_life,
+                    .is_wanted = has_command,
                     .context = &service},
         .no_engine.text = "the worker has been given no job",
         .sandbox_gaps = sandbox_enter(setup->cache, setup->key_path, &pool),

@@ -51,14 +51,15 @@ void attempt_send_grant(struct attempt *attempt)
 }
 
 struct window *attempt_add_window(struct attempt *attempt, int64_t to, int64_t assignment,
-                                  int64_t frame_steps)
+                                  struct framing framing)
 {
     struct window window = {
         .number = attempt->windows_done + (int64_t)attempt->windows.count,
         .assignment = assignment,
         .from = attempt->granted,
         .to = to,
-        .frame_steps = frame_steps,
+        .frame_steps = framing.steps,
+        .is_thin = framing.is_thin,
     };
     assert(window.from <= to && to <= attempt->spec->job->steps);
     if (!attempt->windows.count)

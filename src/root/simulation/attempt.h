@@ -2,6 +2,7 @@
  * ahead, and counts each in when the progress that comes up covers the whole field. */
 #pragma once
 
+#include "partition/cost.h"
 #include "root/simulation/journal.h"
 #include "root/state/grid.h"
 
@@ -35,7 +36,7 @@ bool attempt_may_grant(const struct attempt *attempt);
 int64_t attempt_next_window_end(struct attempt *attempt, int64_t frame, int64_t last_step);
 /* From where the last one ends up to this step. It is valid until the next is added. */
 struct window *attempt_add_window(struct attempt *attempt, int64_t to, int64_t assignment,
-                                  int64_t frame_steps);
+                                  struct framing framing);
 /* Sends the grant down the tree: the windows that are not done, or that the attempt has ended. */
 void attempt_send_grant(struct attempt *attempt);
 

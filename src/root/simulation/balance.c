@@ -106,11 +106,11 @@ static void weigh_cut(struct balance *balance, const part_list *parts)
     balance->capacity = 0;
     vec_each (part, parts)
         balance->capacity += part->outline.cells > 0 ? part->weight : 0;
-    int64_t steps = cost_best_frame(balance->footprint, parts);
+    struct framing framing = cost_best_framing(balance->footprint, parts);
     if (!devices_are_timed(balance->attempt->grid, parts))
-        steps = min64(steps, UNTIMED_FRAME_STEPS);
+        framing.steps = min64(framing.steps, UNTIMED_FRAME_STEPS);
     balance->placement =
-        (struct placement){.frame_steps = steps, .step_us = cost_of_cut(balance->footprint, parts, steps)};
+        (struct placement){.framing = framing, .step_us = cost_of_cut(balance->footprint, parts, framing)};
 }
 
 static struct placement share(const struct balance *balance, const struct footprint *footprint,
@@ -220,7 +220,7 @@ static double move_cost_us(const struct balance *balance, const part_list *parts
 static bool is_due(struct backoff *backoff, const struct balance *balance)
 {
     int64_t now = balance->attempt->grid->out->now, rest_us = now - backoff->done_at;
-    double frame_us = balance->placement.step_us * (double)balance->placement.frame_steps;
+    double frame_us = balance->placement.step_us * (double)balance->placement.framing.steps;
     int64_t gap_us =
         max64(max64(backoff->gap_us, FIRST_TEST_GAP_US), (int64_t)fmin(FRAMES_BETWEEN_TESTS * frame_us, DAY));
     if (rest_us < gap_us)
@@ -244,7 +244,7 @@ static void test_links_again(struct balance *balance, const part_list *parts)
 {
     const struct attempt *attempt = balance->attempt;
     struct exchange exchange =
-        cost_exchange(balance->footprint, cost_company(parts), balance->placement.frame_steps);
+        cost_exchange(balance->footprint, cost_company(parts), balance->placement.framing);
     bool tests_slow = is_due(&balance->slow_link_tests, balance);
     if (exchange.company.is_networked && attempt->step_us > SURPRISE * balance->placement.step_us &&
         is_due(&balance->surprise_tests, balance))
@@ -451,7 +451,7 @@ void balance_describe_nodes(const struct balance *balance, struct node_status *n
     const struct graph *graph = attempt->grid->peers->graph;
     part_list parts = balance_parts(balance);
     struct exchange exchange =
-        cost_exchange(balance->footprint, cost_company(&parts), balance->placement.frame_steps);
+        cost_exchange(balance->footprint, cost_company(&parts), balance->placement.framing);
     vec_each (part, &parts) {
         struct node_status *status = &nodes[graph_index(graph, graph_find(graph, part->node))];
         if (part->weight <= 0)

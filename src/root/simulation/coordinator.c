@@ -178,7 +178,7 @@ static int64_t last_step(const struct coordinator *coordinator)
 /* After a crash, no frame runs past a sample, so that all before the next crash is kept. */
 static int64_t frame_steps(const struct coordinator *coordinator)
 {
-    int64_t steps = coordinator->balance.placement.frame_steps;
+    int64_t steps = coordinator->balance.placement.framing.steps;
     return coordinator->faults.crashes ? min64(steps, cost_longest_exchange(coordinator->attempt.spec->job))
                                        : steps;
 }
@@ -186,8 +186,9 @@ static int64_t frame_steps(const struct coordinator *coordinator)
 static struct window *add_window(struct coordinator *coordinator, int64_t to)
 {
     const struct balance *balance = &coordinator->balance;
-    return attempt_add_window(&coordinator->attempt, to, balance->assignment.number,
-                              frame_steps(coordinator));
+    return attempt_add_window(
+        &coordinator->attempt, to, balance->assignment.number,
+        (struct framing){.steps = frame_steps(coordinator), .is_thin = balance->placement.framing.is_thin});
 }
 
 static void start_attempt(struct coordinator *coordinator, struct startup_outcome *ready)

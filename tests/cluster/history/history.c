@@ -40,7 +40,7 @@ static struct recipe draw_recipe(struct world *world, int64_t most_steps, int64_
     struct recipe recipe = {0};
     draw_shape(world, recipe.shape);
     recipe.steps = world_spread(world, 4, most_steps);
-    recipe.components = perhaps(world, 0.15, 2, 64);
+    recipe.components = perhaps(world, 0.3, 2, 64);
     recipe.radius = perhaps(world, 0.8, 1, 2);
     recipe.is_periodic = world_chance(world, 0.4);
     recipe.has_input = world_chance(world, world->count > LARGE_GRID ? 0.1 : 0.4);
@@ -53,6 +53,7 @@ static struct recipe draw_recipe(struct world *world, int64_t most_steps, int64_
     recipe.checkpoint_every_us = perhaps(world, 0.9, duration_us / 10, duration_us / 2);
     recipe.copies = perhaps(world, 0.2, 1, 3);
     recipe.best_steps = world_between(world, 1, 5);
+    recipe.pass_cost = random_unit(&world->random);
     recipe.streams = world_chance(world, 0.5);
     recipe.compile_us = world_spread(world, MILLISECOND, 300 * MILLISECOND);
     return recipe;

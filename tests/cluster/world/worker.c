@@ -54,9 +54,9 @@ static bool require_state(struct turn *turn, struct range blocks)
            require(turn, !worker->frame_steps, "a frame is half done");
 }
 
-static uint64_t hash_parts(const struct halo_part *parts, size_t count, int64_t steps)
+static uint64_t hash_parts(const struct halo_part *parts, size_t count)
 {
-    return hash_pair(hash_bytes(parts, count * sizeof *parts), (uint64_t)steps);
+    return hash_bytes(parts, count * sizeof *parts);
 }
 
 /* Geometry repeats frame after frame, so each question is worked out once. */
@@ -91,8 +91,7 @@ static void require_halo_of(struct turn *turn, const box_list *own, int64_t comp
 static void use_halo(struct turn *turn, int64_t steps)
 {
     struct worker *worker = turn->worker;
-    require(turn, !worker->halo.count || worker->halo_steps == steps, "its halo is for another frame");
-    if (is_new_question(turn, hash_parts(worker->halo.at, worker->halo.count, steps))) {
+    if (is_new_question(turn, hash_pair(hash_parts(worker->halo.at, worker->halo.count), (uint64_t)steps))) {
         box_list own = {0};
         layout_boxes(&turn->plan->layout, worker->owned, &own);
         for (int64_t q = 0; q < turn->plan->job->fields->components; q++)
@@ -132,7 +131,7 @@ static void own(struct turn *turn)
     range_set_remove(&worker->filled, (struct range){0, blocks.begin});
     range_set_remove(&worker->filled, (struct range){max64(blocks.begin, blocks.end), INT64_MAX});
     worker->halo.count = 0;
-    worker->frame_steps = 0;
+    worker->frame_steps = worker->skin_steps = worker->is_thin = 0;
     measure_surface(turn);
     require(turn,
             worker->cells * plan_memory_per_cell(turn->plan) <=
@@ -180,8 +179,9 @@ static void pack(struct turn *turn)
 {
     struct worker *worker = turn->worker;
     const struct work *work = turn->work;
-    uint64_t halo = hash_parts(work->parts, work->parts_count, work->steps);
-    require_state(turn, worker->owned);
+    uint64_t halo = hash_parts(work->parts, work->parts_count);
+    if (!worker->is_thin)
+        require_state(turn, worker->owned);
     if (is_new_question(turn, ~halo)) {
         box_list own = {0}, foreign = {0};
         layout_boxes(&turn->plan->layout, worker->owned, &own);
@@ -194,7 +194,7 @@ static void pack(struct turn *turn)
     }
     turn->bulk = fake_data_new((struct data_label){.job = turn->job,
                                                    .series = SERIES_HALO,
-                                                   .step = worker->step,
+                                                   .step = worker->step + worker->skin_steps,
                                                    .halo = halo,
                                                    .attempt = worker->attempt},
                                work->answer_bytes);
@@ -207,15 +207,14 @@ static void take_halo(struct turn *turn)
     const struct data_label *given = fake_data_read(turn->given);
     if (!require(turn,
                  given && given->job == turn->job &&
-                     given->halo == hash_parts(work->parts, work->parts_count, work->steps),
+                     given->halo == hash_parts(work->parts, work->parts_count),
                  "the transfer holds other cells"))
         return;
-    require(turn, given->step == worker->step, "the transfer is of another step");
+    require(turn, given->step == worker->step + worker->skin_steps, "the transfer is of another step");
     require(turn, given->attempt == worker->attempt || !given->attempt || !worker->attempt,
             "the transfer is from a device in another attempt");
     for (size_t i = 0; i < work->parts_count; i++)
         vec_push(&worker->halo, work->parts[i]);
-    worker->halo_steps = work->steps;
 }
 
 static void compute(struct turn *turn, double updates)
@@ -251,15 +250,50 @@ static void begin_frame(struct turn *turn)
     compute(turn, worker->inner_share * (double)(worker->cells * work->steps));
 }
 
+static void begin_thin_frame(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    double steps = (double)turn->work->steps;
+    begin_frame(turn);
+    worker->is_thin = true;
+    worker->interior_left = fmax((double)worker->cells - worker->surface * (steps + 1) / 2, 0) * steps;
+}
+
+static void step_skin(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    const struct recipe *recipe = &turn->job->recipe;
+    require(turn, worker->is_thin && worker->skin_steps < worker->frame_steps, "its frame has no such step");
+    use_halo(turn, 1);
+    double cells = fmin(worker->surface * (double)(2 * worker->frame_steps - ++worker->skin_steps),
+                        (double)worker->cells);
+    compute(turn, cells * (1 + recipe->pass_cost * (1 - 1 / (double)recipe->best_steps)));
+}
+
+/* Takes as long as all that is left would, unless worker_send cuts it short. */
+static void fill_time(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    require(turn, worker->is_thin, "no thin frame has begun");
+    worker->is_filling_time = worker->commands.count == 1;
+    compute(turn, worker->is_filling_time ? worker->interior_left : 0);
+}
+
 static void end_frame(struct turn *turn)
 {
     struct worker *worker = turn->worker;
     int64_t steps = turn->work->steps;
     require(turn, worker->frame_steps == steps && worker->step == turn->work->step,
             "that frame was not begun");
-    use_halo(turn, steps);
     double overlap = worker->surface * (double)(steps * (steps - 1)) / 2;
-    compute(turn, (1 - worker->inner_share) * (double)(worker->cells * steps) + overlap);
+    if (worker->is_thin) {
+        require(turn, worker->skin_steps == steps, "its skin has steps left");
+        compute(turn, worker->interior_left);
+    } else {
+        use_halo(turn, steps);
+        compute(turn, (1 - worker->inner_share) * (double)(worker->cells * steps) + overlap);
+    }
+    worker->skin_steps = worker->is_thin = 0;
     turn->world->observer->on_frame(worker, steps);
     worker->step += steps;
     worker->frame_steps = 0;
@@ -326,20 +360,24 @@ static void feed(struct turn *turn)
 }
 
 static void (*const OPERATIONS[])(struct turn *) = {
-    [WORK_LOAD] = load,        [WORK_OWN] = own,       [WORK_INIT] = fill,      [WORK_IMPORT] = fill,
-    [WORK_EXPORT] = export,    [WORK_PACK] = pack,     [WORK_HALO] = take_halo, [WORK_INNER] = begin_frame,
-    [WORK_OUTER] = end_frame,  [WORK_SAMPLE] = sample, [WORK_FEED] = feed,      [WORK_RUN] = run,
-    [WORK_TRIAL] = try_kernel,
+    [WORK_LOAD] = load,        [WORK_OWN] = own,
+    [WORK_INIT] = fill,        [WORK_IMPORT] = fill,
+    [WORK_EXPORT] = export,    [WORK_PACK] = pack,
+    [WORK_HALO] = take_halo,   [WORK_INNER] = begin_frame,
+    [WORK_OUTER] = end_frame,  [WORK_SAMPLE] = sample,
+    [WORK_FEED] = feed,        [WORK_RUN] = run,
+    [WORK_TRIAL] = try_kernel, [WORK_BEGIN_THIN] = begin_thin_frame,
+    [WORK_SKIN] = step_skin,   [WORK_INTERIOR] = fill_time,
 };
 
-static void speak(void *subject, int64_t serial);
+static void speak(void *subject, int64_t waking);
 
 /* A long command gives signs of life: once a timeout, which is enough, and cheaper than each second. */
 static void await_answer(struct worker *worker)
 {
     struct world *world = worker->machine->world;
     agenda_after(&world->agenda, min64(worker->answer_at - world->agenda.now, world->timeout_us), speak,
-                 worker, worker->serial);
+                 worker, ++worker->wakings);
 }
 
 static void begin_first(struct worker *worker)
@@ -368,11 +406,28 @@ static void begin_first(struct worker *worker)
     pool_free(&turn.pool);
 }
 
-static void speak(void *subject, int64_t serial)
+/* Ends WORK_INTERIOR now, with as much done as the time has allowed. */
+static void stop_filling_time(struct worker *worker)
+{
+    int64_t now = worker->machine->world->agenda.now;
+    double share = fmin((double)(now - worker->began_at) / (double)(worker->answer_at - worker->began_at), 1);
+    struct work_done done = {.busy_us = now - worker->began_at,
+                             .unstalled_us =
+                                 llround((double)(now - worker->began_at) / (1 + worker->stalling))};
+    worker->is_filling_time = false;
+    worker->interior_left *= 1 - share;
+    worker->answer_at = now;
+    packet_unref(&worker->answer);
+    worker->answer = packet_make(MSG_WORK_DONE, &done, NULL);
+}
+
+static void speak(void *subject, int64_t waking)
 {
     struct worker *worker = subject;
-    if (serial != worker->serial || worker->is_hung)
+    if (waking != worker->wakings || worker->is_hung)
         return;
+    if (worker->is_filling_time && worker->machine->world->agenda.now >= worker->answer_at)
+        stop_filling_time(worker);
     struct packet packet = worker->answer;
     if (worker->machine->world->agenda.now < worker->answer_at) {
         double running_us = (double)(worker->machine->world->agenda.now - worker->began_at);
@@ -405,8 +460,12 @@ void worker_send(struct worker *worker, const struct packet *command)
         return;
     vec_push(&worker->commands, (struct command_due){.packet = packet_ref(command),
                                                      .attempt = machine_attempt(worker->machine)});
-    if (worker->commands.count == 1)
+    if (worker->commands.count == 1) {
         begin_first(worker);
+    } else if (worker->is_filling_time) {
+        stop_filling_time(worker);
+        await_answer(worker);
+    }
 }
 
 void worker_stop(struct worker *worker)
@@ -422,7 +481,8 @@ void worker_stop(struct worker *worker)
                               .speed = worker->speed,
                               .noise = worker->noise,
                               .stalling = worker->stalling,
-                              .serial = worker->serial + 1};
+                              .serial = worker->serial + 1,
+                              .wakings = worker->wakings + 1};
 }
 
 void worker_crash(struct worker *worker)

@@ -15,7 +15,8 @@ struct worker {
     double stalling; /* it stands still so many times as long as it computes */
 
     bool is_on, is_hung, has_yielded;
-    int64_t serial; /* of its process */
+    int64_t serial;  /* of its process */
+    int64_t wakings; /* only the last that was set counts */
     VEC(struct command_due) commands;
     struct packet answer; /* to the first, once it is begun */
     int64_t began_at, answer_at;
@@ -32,7 +33,10 @@ struct worker {
     double inner_share; /* of this frame, done before its halos */
     double surface;
     VEC(struct halo_part) halo;
-    int64_t halo_steps;
+    bool is_thin;
+    int64_t skin_steps;   /* that it has taken in a thin frame */
+    double interior_left; /* cell updates, likewise */
+    bool is_filling_time; /* with that, until the next command */
 };
 
 void worker_start(struct worker *worker);

@@ -54,10 +54,19 @@ static bool order(struct rig *rig, int engine, struct work work)
     return rig_command(rig, engine, work, (struct bytes){0}, NULL);
 }
 
+/* So that an interior is interrupted after each slice. */
+static bool is_wanted_every_other_time(void *context)
+{
+    static int looks;
+    (void)context;
+    return ++looks % 2;
+}
+
 bool rig_load(struct rig *rig, const char *yaml, int count)
 {
     read_job(rig, yaml);
     rig->options.cache_dir = getenv("ENGINE_TEST_CACHE");
+    rig->options.is_wanted = is_wanted_every_other_time;
     rig->options.threads = rig->options.threads ? rig->options.threads : 2;
     struct buf *spec = codec_encode(&job_codec, rig->job);
     bool ok = true;
@@ -138,13 +147,11 @@ struct packed {
 
 typedef VEC(struct packed) packed_list;
 
-static bool pack_halos(struct rig *rig, int64_t steps, packed_list *packed)
+static bool pack_halos(struct rig *rig, struct halo_request request, packed_list *packed)
 {
     struct subdomain subdomains[RIG_MOST_ENGINES];
-    struct halo_request request = {steps, .has_constants = !steps || steps > rig->constant_steps};
     size_t count = 0;
     bool ok = true;
-    rig->constant_steps = max64(rig->constant_steps, steps);
     for (int e = 0; e < rig->count; e++)
         if (range_length(rig->owned[e]))
             subdomains[count++] = (struct subdomain){.device = e, .end = rig->owned[e].end};
@@ -181,7 +188,9 @@ bool rig_frame(struct rig *rig, int64_t steps)
 {
     static const double shares[] = {1, 0.4, 0};
     packed_list packed = {0};
-    bool ok = pack_halos(rig, steps, &packed);
+    bool ok =
+        pack_halos(rig, (struct halo_request){steps, .has_constants = steps > rig->constant_steps}, &packed);
+    rig->constant_steps = max64(rig->constant_steps, steps);
     for (int e = 0; ok && e < rig->count; e++)
         ok = order(rig, e,
                    (struct work){WORK_INNER, .step = rig->step, .steps = steps,
@@ -193,12 +202,36 @@ bool rig_frame(struct rig *rig, int64_t steps)
     return ok;
 }
 
+static bool order_all(struct rig *rig, struct work work)
+{
+    for (int e = 0; e < rig->count; e++)
+        if (!order(rig, e, work))
+            return false;
+    return true;
+}
+
+bool rig_thin_frame(struct rig *rig, int64_t steps)
+{
+    size_t stages = rig->job->stages_count;
+    bool ok = order_all(rig, (struct work){WORK_BEGIN_THIN, .step = rig->step, .steps = steps});
+    for (size_t run = 0; ok && run < (size_t)steps * stages; run++) {
+        packed_list packed = {0};
+        ok = pack_halos(rig,
+                        (struct halo_request){.is_thin = true, run % stages, .has_constants = run < stages},
+                        &packed) &&
+             order_all(rig, (struct work){WORK_INTERIOR});
+        ok = deliver_halos(rig, &packed, ok) && order_all(rig, (struct work){WORK_SKIN});
+    }
+    rig->step += steps;
+    return ok && order_all(rig, (struct work){WORK_OUTER});
+}
+
 bool rig_sample(struct rig *rig, double *values, double *probes)
 {
     const struct job_monitor *monitor = &rig->job->monitor;
     struct reduction *totals = pool_alloc(&rig->pool, monitor->values_count, sizeof *totals);
     packed_list packed = {0};
-    if (!deliver_halos(rig, &packed, pack_halos(rig, 0, &packed)))
+    if (!deliver_halos(rig, &packed, pack_halos(rig, (struct halo_request){.has_constants = true}, &packed)))
         return false;
     for (int e = 0; e < rig->count; e++) {
         if (!order(rig, e, (struct work){WORK_SAMPLE, .step = rig->step}))

@@ -36,6 +36,7 @@ bool rig_command(struct rig *rig, int engine, struct work work, struct bytes bul
 /* Moves blocks until engine n owns those from cuts[n] to cuts[n + 1]. */
 bool rig_split(struct rig *rig, const int64_t *cuts);
 bool rig_frame(struct rig *rig, int64_t steps);
+bool rig_thin_frame(struct rig *rig, int64_t steps);
 /* The engines' samples, merged. `values` gets the monitor's, and `probes` is indexed by slot. */
 bool rig_sample(struct rig *rig, double *values, double *probes);
 /* The series' cells of one field, as [component][i][j][k]. */

@@ -49,7 +49,9 @@ static void check_job(struct trial trial)
     ck_assert_msg(rig_start(&rig, yaml, trial.engines), "%s\n%s", rig.done.text, job->yaml);
     compare(&rig, job);
     for (const int64_t *frames = trial.frames; *frames; frames++) {
-        ck_assert_msg(rig_frame(&rig, *frames), "%s\n%s", rig.done.text, job->yaml);
+        ck_assert_msg(rig_frame(&rig, *frames) &&
+                          rig_thin_frame(&rig, min64(*frames, MOST_THIN_STAGES / job->stage_count)),
+                      "%s\n%s", rig.done.text, job->yaml);
         while (job->step < rig.step)
             random_job_step(job);
         compare(&rig, job);

@@ -76,8 +76,8 @@ static double settled_step_us(const struct workload *workload, struct scenario s
 /* Looks at the cut by weight, as the settled one may have left the worst link with nothing to carry. */
 static const struct node_status *find_latest_link(const struct workload *workload, part_list *parts)
 {
-    int64_t frame_steps = placement_share_among_all(workload->footprint, parts).frame_steps;
-    struct exchange exchange = cost_exchange(workload->footprint, cost_company(parts), frame_steps);
+    struct framing framing = placement_share_among_all(workload->footprint, parts).framing;
+    struct exchange exchange = cost_exchange(workload->footprint, cost_company(parts), framing);
     const struct node_status *latest = NULL;
     double longest_us = 0;
     vec_each (part, parts) {

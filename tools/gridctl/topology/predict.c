@@ -34,7 +34,8 @@ struct part predict_node(uint64_t node, double speed)
 
 static double halo_bytes(const struct cut *cut, const struct outline *outline)
 {
-    struct exchange exchange = cost_exchange(cut->footprint, (struct company){0}, 1);
+    struct exchange exchange =
+        cost_exchange(cut->footprint, (struct company){0}, (struct framing){.steps = 1});
     return cost_of_part(&exchange, cut->parts.at, outline).halo_bytes;
 }
 
@@ -110,7 +111,7 @@ static double step_on(const struct cut *cut, const struct candidate *candidate, 
         placement_share(cut->footprint, &parts);
         step_us = placement_cut(cut->footprint, &parts).step_us;
     } else {
-        step_us = cost_of_cut(cut->footprint, &parts, cost_best_frame(cut->footprint, &parts));
+        step_us = cost_of_cut(cut->footprint, &parts, cost_best_framing(cut->footprint, &parts));
     }
     vec_free(&parts);
     return step_us;
