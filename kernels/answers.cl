@@ -17,7 +17,7 @@
             return fma(x, y, z);                                            \
         case GN_DIVIDE:                                                     \
             return x / y;                                                   \
-            GN_FUNCTIONS(GN_CASE)                                           \
+            GN_TESTED(GN_CASE)                                              \
         }                                                                   \
         return sqrt(x);                                                     \
     }

@@ -46,15 +46,6 @@ struct gn_total {
     gn_i64 least, most; /* doubles, as integers that sort as they do */
 };
 
-/* A question of the known-answer test: bits in, and bits out. Operations below these are `enum
- * math_function`. */
-enum { GN_MULTIPLY_ADD = 16, GN_FMA, GN_DIVIDE, GN_SQRT };
-
-struct gn_question {
-    gn_i64 operation, is_f64;
-    gn_u64 x, y, z, result;
-};
-
 /* Where one generation of a field lies: in which half of the block table, and how far into a block. */
 struct gn_site {
     gn_i64 table;  /* its first entry */

@@ -1,9 +1,13 @@
+math_sources = files(
+  'answers.cl', 'builtins.cl', 'functions.cl', 'math_f32.cl', 'math_f64.cl', 'math_question.h',
+)
+
 # The engine's OpenCL sources become C strings, kernel_NAME, declared in kernel_texts.h.
 kernel_texts = custom_target('kernel_texts',
-  input: files(
-    'answers.cl', 'builtins.cl', 'common.cl', 'control.cl', 'cpu.cl', 'cpu_place.cl',
-    'cpu_planes.cl', 'cpu_moves.cl', 'cpu_edges.cl', 'cpu_rows.cl', 'cpu_stage.cl', 'functions.cl', 'gpu.cl', 'gpu_place.cl', 'gpu_stage.cl', 'language.cl',
-    'launch.h', 'math_f32.cl', 'math_f64.cl', 'stage.cl', 'survey.cl', 'survey_place.cl', 'survey_stage.cl', 'total.cl',
+  input: math_sources + files(
+    'common.cl', 'control.cl', 'cpu.cl', 'cpu_place.cl',
+    'cpu_planes.cl', 'cpu_moves.cl', 'cpu_edges.cl', 'cpu_rows.cl', 'cpu_stage.cl', 'gpu.cl', 'gpu_place.cl', 'gpu_stage.cl', 'language.cl',
+    'launch.h', 'stage.cl', 'survey.cl', 'survey_place.cl', 'survey_stage.cl', 'total.cl',
   ),
   output: ['kernel_texts.c', 'kernel_texts.h'],
   command: [find_program('python3'), files('embed.py'), '@OUTPUT@', '@INPUT@'],

@@ -2,6 +2,7 @@ compute_deps = [proto_dep, os_dep, kernels_dep, dependency('libseccomp'), opencl
 compute_dep = declare_dependency(
   link_with: static_library('compute',
     files(
+      'codegen/functions.c',
       'codegen/explain.c', 'codegen/model.c', 'codegen/rewrite.c', 'codegen/source.c',
       'engine/blame.c', 'engine/blocks.c', 'engine/cpu.c', 'engine/cpu_transfer.c', 'engine/devices.c', 'engine/driver.c',
       'engine/engine.c', 'engine/frame.c', 'engine/gpu.c', 'engine/interior.c', 'engine/pace.c', 'engine/sample.c', 'engine/state.c', 'engine/thin.c', 'engine/tiling.c',

@@ -33,7 +33,7 @@ static const struct {
      "too \1 arguments; a field takes an offset for each axis, then the component if it has any, and no "
      "function can have its name"},
     {"Cannot find symbol (.*) in kernel library", "error: '\1' is declared but never defined"},
-    {"'gn_(exp|log|sin|cos|tanh|pow)'", "'\1'"},
+    {"'gn_own_([a-z0-9_]*)'", "'\1'"},
     {"'_cl_([a-z0-9_]*)'", "'\1'"},
     {"call to 'abs' is ambiguous", "abs is for integers; use fabs"},
     {"call to '(.*)' is ambiguous", "\1 needs arguments of one type, and a function such as sqrt needs "

@@ -9,8 +9,6 @@
 
 enum { LONGEST_UNROLLED_SEARCH = 64, MOST_UNROLLED_TRIPS = 1024, DEEPEST_SURVEY = 32 };
 
-const char *const REWRITE_FUNCTION_NAMES[MATH_FUNCTION_COUNT] = {"exp", "log", "sin", "cos", "tanh", "pow"};
-
 static const char *const CONSTANTS[] = {"M_E",        "M_LOG2E", "M_LOG10E", "M_LN2",  "M_LN10",
                                         "M_PI",       "M_PI_2",  "M_PI_4",   "M_1_PI", "M_2_PI",
                                         "M_2_SQRTPI", "M_SQRT2", "M_SQRT1_2"};
@@ -52,12 +50,10 @@ struct usage rewrite_usage(const struct job *job, bool own_functions)
 {
     /* A monitor's terms are doubles. */
     struct usage usage = {.f64 = declares_f64(job) || job->monitor.values_count};
-    for (struct token token = {.text = job->source}; token_next(&token);) {
-        int function = position_in(&token, REWRITE_FUNCTION_NAMES, MATH_FUNCTION_COUNT);
-        if (function >= 0)
-            usage.functions[function] = own_functions;
+    if (own_functions)
+        usage.functions = functions_find(job->source);
+    for (struct token token = {.text = job->source}; token_next(&token);)
         usage.f64 |= token.is_word && memmem(token.text, token.length, "double", strlen("double"));
-    }
     return usage;
 }
 
@@ -148,9 +144,6 @@ static bool is_worth_unrolling(const struct rewriter *rewriter, struct token tok
 
 static void write_prefix(struct rewriter *rewriter, const struct token *token)
 {
-    int function = position_in(token, REWRITE_FUNCTION_NAMES, MATH_FUNCTION_COUNT);
-    if (function >= 0 && rewriter->usage->functions[function])
-        fputs("gn_", rewriter->out);
     /* A row vectorises only if no loop is left in it. The user's own pragma has the last word. */
     if (token_is(token, "for") && !rewriter->after_pragma && is_worth_unrolling(rewriter, *token))
         fputs("GN_UNROLL ", rewriter->out);

@@ -115,10 +115,6 @@ static void write_lists(FILE *out, const struct job *job, const struct usage *us
     for (size_t n = 0; n < values; n++)
         fprintf(out, " GN_X(%zu, gn_value_%s, %" PRId64 ")", n, job->monitor.values[n].name,
                 job->monitor.values[n].op);
-    fputs("\n#define GN_FUNCTIONS(GN_X)", out);
-    for (int n = 0; n < MATH_FUNCTION_COUNT; n++)
-        if (usage->functions[n])
-            fprintf(out, " GN_X(%d, gn_%s, %d)", n, REWRITE_FUNCTION_NAMES[n], n == MATH_POW ? 2 : 1);
     fprintf(out, "\n#define GN_TYPES(GN_X) GN_X(float) GN_X(int) GN_X(char) GN_X(uchar) %s\n",
             usage->f64 ? "GN_X(double)" : "");
     fprintf(out, "#define GN_HAS_F64 %d\ntypedef %s real;\ntypedef %s gn_term;\n", usage->f64,
@@ -210,12 +206,12 @@ static void write_user_names(FILE *out, const struct model *model)
 static void write_engine(FILE *out, const struct model *model, const struct usage *usage,
                          const struct driver_source *driver)
 {
-    bool has_functions = memchr(usage->functions, true, sizeof usage->functions);
-    fprintf(out, "%s%s%s", kernel_common, kernel_builtins, has_functions ? kernel_math_f32 : "");
-    fprintf(out, "%s%s", has_functions && usage->f64 ? kernel_math_f64 : "", kernel_functions);
-    if (!driver->is_survey)
-        fprintf(out, "%s%s", model->job->fast_math ? "" : kernel_answers,
-                model->job->monitor.values_count ? kernel_total : "");
+    fputs(kernel_common, out);
+    functions_write(&usage->functions, usage->f64, out);
+    if (!driver->is_survey && !model->job->fast_math)
+        functions_write_test(&usage->functions, out);
+    if (!driver->is_survey && model->job->monitor.values_count)
+        fputs(kernel_total, out);
     fprintf(out, "%s%s%s", driver->place, kernel_language, driver->helpers);
     for (int64_t s = 0; s < model->stage_count; s++)
         write_stage(out, model, s, driver->stage);
@@ -247,6 +243,7 @@ char *source_write(const struct model *model, const struct usage *usage, const s
     write_lists(out, job, usage);
     write_engine(out, model, usage, driver);
     fputs("#line 1 \"gridnode/names\"\nGN_BEGIN_KERNEL\n", out);
+    functions_write_names(&usage->functions, out);
     write_user_names(out, model);
     fprintf(out, "%s#line %" PRId64 " \"%s\"\n", job->fast_math ? "#pragma OPENCL FP_CONTRACT ON\n" : "",
             job->source_line, job->source_name);

@@ -3,6 +3,8 @@
 #include "compute/opencl/program.h"
 
 #include "base/random.h"
+#include "launch.h"
+#include "math_question.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -46,7 +48,7 @@ static void ask(question_list *questions, const struct usage *usage, bool is_f64
     }
     const struct math_answer *answers = is_f64 ? math_answers_f64 : math_answers_f32;
     for (size_t n = 0; n < (is_f64 ? COUNT_OF(math_answers_f64) : COUNT_OF(math_answers_f32)); n++)
-        if (usage->functions[answers[n].function])
+        if (usage->functions.used[answers[n].function])
             vec_push(questions, (struct gn_question){.operation = answers[n].function,
                                                      .is_f64 = is_f64,
                                                      .x = answers[n].x,
@@ -77,8 +79,7 @@ static bool collect(const struct program *program, struct gn_question *answers, 
 static const char *name_of(int64_t operation)
 {
     static const char *const arithmetic[] = {"x * y + z", "fma", "x / y", "sqrt"};
-    return operation < GN_MULTIPLY_ADD ? REWRITE_FUNCTION_NAMES[operation]
-                                       : arithmetic[operation - GN_MULTIPLY_ADD];
+    return operation < GN_MULTIPLY_ADD ? functions_name(operation) : arithmetic[operation - GN_MULTIPLY_ADD];
 }
 
 bool program_test_answers(const struct program *program, struct fault *fault)
