@@ -52,17 +52,22 @@ void capacity_fill(const struct exchange *exchange, part_list *parts, double ste
     }
 }
 
-/* Returns the sum. */
+/* Returns the sum. That is taken before scaling, whose rounding could leave a zone with all cells short of
+ * them. */
 static double fill_within_uplinks(const struct exchange *exchange, part_list *parts, double step_us)
 {
+    double sum = 0;
     capacity_fill(exchange, parts, step_us);
     split_each_zone (zone, parts) {
         double cells = split_fair_sum(&zone), most = fmin(cells, (double)exchange->footprint->plan->cells);
         struct sizing sizing = {.exchange = exchange, .part = zone.at, .is_zone = true};
-        if (cells > 0)
-            scale_shares(&zone, most_within(&sizing, most, step_us) / cells);
+        if (cells <= 0)
+            continue;
+        double within = most_within(&sizing, most, step_us);
+        scale_shares(&zone, within / cells);
+        sum += within;
     }
-    return split_fair_sum(parts);
+    return sum;
 }
 
 /* A device or a zone that holds most of the field keeps it, as less would give it more surface. */

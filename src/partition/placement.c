@@ -7,6 +7,7 @@
 #include <math.h>
 
 enum {
+    SHARING_ROUNDS = 2,
     POLISHING_ROUNDS = 3,
     MOST_PARTS_POLISHED = 128, /* among more, a round takes long and one part's shape matters little */
     MOST_PARTS_NEATENED = 16,
@@ -17,6 +18,8 @@ enum {
 #define TIGHT_UPLINK 0.9
 /* The model is not exact, so more devices are used only if they bring a step down to this share. */
 #define WORTH_SHARING 0.97
+/* A cut whose step is within this factor of what its shares promised is taken as it is. */
+#define AS_EXPECTED 1.05
 /* A device that would do less than this share of the work is called slow. */
 #define NEGLIGIBLE_SHARE 0.05
 
@@ -72,23 +75,34 @@ static void keep_better(part_list *parts, struct placement *best, const part_lis
     }
 }
 
-/* The best shares depend on the frame, and the best frame on the shares. */
+static bool is_same_framing(struct framing a, struct framing b)
+{
+    return a.steps == b.steps && a.is_thin == b.is_thin;
+}
+
+/* The best shares depend on the frame, and the best frame on the shares. But while a link sets the pace, the
+ * frame that suits the devices does not show, so that one is tried too. */
 static void try_sharing(const struct footprint *footprint, part_list *parts, struct placement *best,
                         part_list *trial)
 {
     struct placement tried = placement_share_among_all(footprint, trial);
     struct company company = cost_company(trial);
+    if (company.devices < 2)
+        return;
     double to_beat_us = WORTH_SHARING * best->step_us;
+    int64_t pass = min64(cost_best_pass(trial), cost_longest_exchange(footprint->plan->job));
     struct framing solved_for = {0};
-    for (int round = 0; company.devices > 1; round++) {
-        keep_better(parts, best, trial, tried, fmin(to_beat_us / best->step_us, 1));
-        struct exchange exchange = cost_exchange(footprint, company, tried.framing);
-        if (round == 2 ||
-            (tried.framing.steps == solved_for.steps && tried.framing.is_thin == solved_for.is_thin) ||
-            !capacity_share(&exchange, trial, tried.step_us))
+    keep_better(parts, best, trial, tried, WORTH_SHARING);
+    for (int round = 0; round <= SHARING_ROUNDS; round++) {
+        struct framing next = round < SHARING_ROUNDS ? tried.framing : (struct framing){.steps = pass};
+        if (round < SHARING_ROUNDS ? is_same_framing(next, solved_for) : tried.framing.steps >= pass)
+            continue;
+        struct exchange exchange = cost_exchange(footprint, company, next);
+        if (!capacity_share(&exchange, trial, tried.step_us))
             break;
-        solved_for = tried.framing;
+        solved_for = next;
         tried = weigh_shares(footprint, trial);
+        keep_better(parts, best, trial, tried, fmin(to_beat_us / best->step_us, 1));
     }
 }
 
@@ -107,18 +121,25 @@ static const struct part *fastest_alone(const struct footprint *footprint, const
     return fastest;
 }
 
+/* Takes the weights of all other devices, or of those on other nodes, away. */
+static void keep_only(part_list *trial, const part_list *parts, const struct part *kept, bool keeps_node)
+{
+    for (size_t i = 0; i < parts->count; i++) {
+        const struct part *part = &parts->at[i];
+        trial->at[i].weight = part == kept || (keeps_node && part->node == kept->node) ? part->weight : 0;
+    }
+}
+
 /* Tries one device, then all of its node's, then all. */
-struct placement placement_share(const struct footprint *footprint, part_list *parts)
+static struct placement share_for_usual_shapes(const struct footprint *footprint, part_list *parts)
 {
     struct placement best = {.framing.steps = 1, .step_us = INFINITY};
     const struct part *fastest = fastest_alone(footprint, parts);
     part_list trial = copy_parts(parts);
     if (fastest) {
-        vec_each (part, &trial)
-            part->weight = part - trial.at == fastest - parts->at ? part->weight : 0;
+        keep_only(&trial, parts, fastest, false);
         keep_better(parts, &best, &trial, placement_share_among_all(footprint, &trial), 1);
-        for (size_t i = 0; i < parts->count; i++)
-            trial.at[i].weight = parts->at[i].node == fastest->node ? parts->at[i].weight : 0;
+        keep_only(&trial, parts, fastest, true);
         try_sharing(footprint, parts, &best, &trial);
     }
     for (size_t i = 0; i < parts->count; i++)
@@ -126,6 +147,66 @@ struct placement placement_share(const struct footprint *footprint, part_list *p
     try_sharing(footprint, parts, &best, &trial);
     vec_free(&trial);
     return isinf(best.step_us) ? placement_share_among_all(footprint, parts) : best;
+}
+
+static double step_once_cut(const struct footprint *footprint, const part_list *parts,
+                            const part_list *shares)
+{
+    part_list cut = copy_parts(parts);
+    for (size_t i = 0; i < cut.count; i++)
+        cut.at[i].fair_cells = shares->at[i].fair_cells;
+    double step_us = placement_cut(footprint, &cut).step_us;
+    vec_free(&cut);
+    return step_us;
+}
+
+/* Leaves only the other holders a weight. Returns whether they have room for all cells. */
+static bool drop_smallest_share(const struct layout *layout, part_list *parts)
+{
+    struct part *smallest = NULL;
+    vec_each (part, parts) {
+        part->weight = part->fair_cells > 0 ? part->weight : 0;
+        if (part->weight > 0 && (!smallest || part->fair_cells < smallest->fair_cells))
+            smallest = part;
+    }
+    if (smallest)
+        smallest->weight = 0;
+    return !split_shares(layout, parts, layout_all(layout));
+}
+
+/* A small share, made of whole blocks in whatever shape the curve has there, can cost more than it brings. */
+static void try_fewer(const struct footprint *footprint, part_list *parts, struct placement *best)
+{
+    double cut_us = step_once_cut(footprint, parts, parts);
+    if (cut_us <= AS_EXPECTED * best->step_us)
+        return;
+    part_list trial = copy_parts(parts);
+    while (drop_smallest_share(&footprint->plan->layout, &trial)) {
+        struct placement tried = share_for_usual_shapes(footprint, &trial);
+        if (tried.step_us >= cut_us)
+            break;
+        double tried_cut_us = step_once_cut(footprint, parts, &trial);
+        if (tried_cut_us < WORTH_REFINING * cut_us) {
+            cut_us = tried_cut_us;
+            keep_better(parts, best, &trial, tried, INFINITY);
+        }
+    }
+    const struct part *fastest = fastest_alone(footprint, parts);
+    if (fastest) {
+        keep_only(&trial, parts, fastest, false);
+        keep_better(parts, best, &trial, placement_share_among_all(footprint, &trial),
+                    cut_us / best->step_us);
+    }
+    vec_free(&trial);
+}
+
+struct placement placement_share(const struct footprint *footprint, part_list *parts)
+{
+    struct placement best = share_for_usual_shapes(footprint, parts);
+    int64_t holders = cost_company(parts).devices;
+    if (isfinite(best.step_us) && holders > 1 && holders <= MOST_PARTS_NEATENED)
+        try_fewer(footprint, parts, &best);
+    return best;
 }
 
 static void set_outlines(const struct layout *layout, part_list *parts)

@@ -1,21 +1,10 @@
 #include "base/random.h"
 #include "control/orders.h"
+#include "stencil.h"
 #include "step/halo.h"
 #include "unit.h"
 
 enum { SUBDOMAINS = 5 };
-
-static const struct plan *make_plan(const int64_t shape[3], int64_t radius, bool wraps, struct pool *pool)
-{
-    static int64_t first_field;
-    struct job_rule *rules = pool_alloc(pool, JOB_SIDES, sizeof *rules);
-    for (int side = 0; side < JOB_SIDES; side++)
-        rules[side].kind = wraps ? RULE_PERIODIC : RULE_CLAMP;
-    struct job_field field = {"u", TYPE_F32, 1, .rules = rules, JOB_SIDES};
-    struct job_stage stage = {"update", &first_field, 1, &first_field, 1, {radius, radius, radius}};
-    struct job job = {.shape = {shape[0], shape[1], shape[2]}, .fields = &field, 1, .stages = &stage, 1};
-    return plan_make(codec_clone(&job_codec, &job, pool), pool);
-}
 
 static const struct halo_transfer *find_transfer(const halo_transfers *transfers, uint64_t key)
 {
@@ -91,7 +80,7 @@ TEST_ROUNDS(both_ends_agree_on_transfers_that_hold_each_needed_cell_once, 60)
     int64_t shape[3];
     for (int axis = 0; axis < 3; axis++)
         shape[axis] = 6 + random_below(&random, 30);
-    const struct plan *plan = make_plan(shape, random_below(&random, 3), _i % 2, &pool);
+    const struct plan *plan = stencil_plan(shape, random_below(&random, 3), _i % 2, &pool);
     struct subdomain subdomains[SUBDOMAINS];
     size_t count = 0;
     for (int64_t end = 0; end < plan->layout.blocks; count++) {
@@ -106,7 +95,7 @@ TEST_ROUNDS(both_ends_agree_on_transfers_that_hold_each_needed_cell_once, 60)
 TEST(a_large_face_travels_in_several_transfers)
 {
     struct pool pool = {0};
-    const struct plan *plan = make_plan((int64_t[]){128, 128, 512}, 16, true, &pool);
+    const struct plan *plan = stencil_plan((int64_t[]){128, 128, 512}, 16, true, &pool);
     struct subdomain subdomains[] = {{0, 0, plan->layout.blocks / 2}, {1, 0, plan->layout.blocks}};
     check_exchange(plan, subdomains, COUNT_OF(subdomains), 1);
     pool_free(&pool);
