@@ -116,8 +116,8 @@ CODEC_STRUCT(progress, PROGRESS_FIELDS);
 CODEC_STRUCT(report, REPORT_FIELDS);
 
 /* `test_link`, from the root: send `peer` a train of `link_test`s. That node answers with `link_result`s, in
- * which `peer` is the sender. */
-#define LINK_TEST_FIELDS(X) X(1, ID, tag) X(2, ID, peer) X(3, INT, number) X(4, REAL, rate)
+ * which `peer` is the sender. If the link is too fast for a short train, it orders a long one first. */
+#define LINK_TEST_FIELDS(X) X(1, ID, tag) X(2, ID, peer) X(3, INT, number) X(4, REAL, rate) X(5, BOOL, is_long)
 CODEC_STRUCT(link_test, LINK_TEST_FIELDS);
 
 /* From the root: fetch these blocks and store them. Answered by `copied`, whether it worked or not. */

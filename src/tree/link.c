@@ -188,10 +188,10 @@ static struct incoming *catch_up(struct link *link, const struct header *header,
     return stream;
 }
 
-double links_on_test(struct links *links, uint64_t peer, int64_t number)
+double links_on_test(struct links *links, uint64_t peer, int64_t number, int64_t packet_bytes)
 {
     struct link *link = link_to(links, peer);
-    double rate = train_add(&link->train, number, links->out->now);
+    double rate = train_add(&link->train, number, packet_bytes, links->out->now);
     link->rate = rate > 0 ? rate : link->rate;
     return rate;
 }

@@ -30,7 +30,7 @@ void links_on_ack_wanted(struct links *links, const struct header *header, const
 void links_advance(struct links *links);
 
 /* Times a packet of a link test, as train_add does. */
-double links_on_test(struct links *links, uint64_t peer, int64_t number);
+double links_on_test(struct links *links, uint64_t peer, int64_t number, int64_t packet_bytes);
 
 /* Of this node's own link: the best seen with any peer, since a slow one may be at fault itself. Zero where
  * nothing is known. */

@@ -27,7 +27,7 @@ static int ascending(const void *a, const void *b)
     return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-double train_add(struct train *train, int64_t number, int64_t now)
+double train_add(struct train *train, int64_t number, int64_t packet_bytes, int64_t now)
 {
     if (number < 0 || number >= TRAIN_PACKETS || (number && number != train->count))
         return 0;
@@ -40,5 +40,5 @@ double train_add(struct train *train, int64_t number, int64_t now)
         gaps[n] = train->came_at[n + 1] - train->came_at[n];
     qsort(gaps, (size_t)number, sizeof *gaps, ascending);
     int64_t gap_us = max64(max64(gaps[number / 2], took_us / number / MOST_BUNCHING), 1);
-    return (double)TRAIN_PACKET_BYTES * SECOND / (double)gap_us;
+    return (double)packet_bytes * SECOND / (double)gap_us;
 }

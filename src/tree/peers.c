@@ -98,24 +98,36 @@ void peers_send(struct peers *peers, uint64_t to, enum message_type type, const 
     packet_unref(&packet);
 }
 
+static int64_t train_packet_bytes(const struct link_test *test)
+{
+    return test->is_long ? LONG_TRAIN_PACKET_BYTES : SHORT_TRAIN_PACKET_BYTES;
+}
+
 void peers_send_train(struct peers *peers, const struct link_test *order)
 {
-    struct buf *zeros = buf_new(TRAIN_PACKET_BYTES);
+    struct buf *zeros = buf_new((size_t)train_packet_bytes(order));
     memset(zeros->data, 0, zeros->size);
     for (int64_t n = 0; n < TRAIN_PACKETS && order->peer != peers->id; n++)
-        peers_send(peers, order->peer, MSG_LINK_TEST, &(struct link_test){.tag = order->tag, .number = n},
-                   zeros);
+        peers_send(peers, order->peer, MSG_LINK_TEST,
+                   &(struct link_test){.tag = order->tag, .number = n, .is_long = order->is_long}, zeros);
     buf_unref(zeros);
 }
 
 void peers_on_train(struct peers *peers, uint64_t from, const struct link_test *test)
 {
-    struct link_test result = {.tag = test->tag,
-                               .peer = from,
-                               .number = test->number,
-                               .rate = links_on_test(&peers->links, from, test->number)};
+    struct link_test result = {
+        .tag = test->tag,
+        .peer = from,
+        .number = test->number,
+        .rate = links_on_test(&peers->links, from, test->number, train_packet_bytes(test))};
     if (result.rate <= 0)
         return;
+    if (!test->is_long && result.rate >= LONG_TRAIN_LEAST_BYTES_A_SECOND) {
+        if (test->number == TRAIN_PACKETS - 1)
+            peers_send(peers, from, MSG_TEST_LINK,
+                       &(struct link_test){.tag = test->tag, .peer = peers->id, .is_long = true}, NULL);
+        return;
+    }
     peers->pacer.bytes_per_second = links_quality(&peers->links).bytes_per_second;
     peers_send(peers, peers->graph->nodes[0].id, MSG_LINK_RESULT, &result, NULL);
 }

@@ -2,7 +2,10 @@
 
 #include <math.h>
 
-enum { PAIRED_ROUNDS = 3, UPLINK_ROUND = PAIRED_ROUNDS + 1, MOST_UPLINK_RECEIVERS = 16 };
+/* Long trains that follow short ones do not start together, and so overrate an uplink. The last round sends
+ * only long ones, where the one before has shown that they will not block it. */
+enum { PAIRED_ROUNDS = 3, COUPLES_ROUND, FIRST_UPLINK_ROUND, LAST_UPLINK_ROUND };
+enum { MOST_UPLINK_RECEIVERS = 16 };
 #define ROUND_US SECOND
 #define MUCH 1.5
 #define CONTENTION 4.0
@@ -88,7 +91,7 @@ void link_tests_on_result(struct link_tests *tests, uint64_t receiver, const str
     struct tested_link *to = link_of(tests, receiver), *from = link_of(tests, result->peer);
     to->in = fmax(to->in, result->rate);
     from->out = fmax(from->out, result->rate);
-    if (result->tag == tests->tag && tests->round == UPLINK_ROUND)
+    if (result->tag == tests->tag && tests->round >= FIRST_UPLINK_ROUND)
         to->from_afar = result->rate;
     if (!strcmp(ends[0]->zone, ends[1]->zone) && ends[0]->host != ends[1]->host)
         to->worst_in = fmin(to->worst_in, result->rate);
@@ -147,8 +150,11 @@ static size_t end_of_zone(const entrant_list *entrants, size_t first)
 
 static void order_train(struct link_tests *tests, const struct entrant *from, const struct entrant *to)
 {
+    bool is_long = tests->round == LAST_UPLINK_ROUND;
+    if (is_long && !(to->link && to->link->from_afar >= LONG_TRAIN_LEAST_BYTES_A_SECOND))
+        return;
     peers_send(tests->peers, from->node->id, MSG_TEST_LINK,
-               &(struct link_test){.tag = tests->tag, .peer = to->node->id}, NULL);
+               &(struct link_test){.tag = tests->tag, .peer = to->node->id, .is_long = is_long}, NULL);
     tests->awaited++;
 }
 
@@ -170,17 +176,18 @@ static void pair_up(struct link_tests *tests, const struct entrant *entrants, si
     }
 }
 
-/* Nodes that are alone in their zone are paired with each other, or else with anyone. */
+/* A zone of one or two cannot show which link is slow. Its nodes are paired with others like them, or else
+ * with anyone. */
 static void test_links(struct link_tests *tests, const entrant_list *entrants)
 {
     entrant_list others = {0};
     for (size_t first = 0, end; first < entrants->count; first = end) {
         end = end_of_zone(entrants, first);
-        if (end - first > 1)
+        if (end - first > 2)
             pair_up(tests, &entrants->at[first], end - first);
         for (size_t i = first; i < end; i++)
             vec_push(&others, (struct entrant){.node = entrants->at[i].node,
-                                               .link = end - first > 1 && is_tested(&entrants->at[i])
+                                               .link = end - first > 2 && is_tested(&entrants->at[i])
                                                            ? NULL
                                                            : entrants->at[i].link});
     }
@@ -189,6 +196,16 @@ static void test_links(struct link_tests *tests, const entrant_list *entrants)
         pair_up(tests, others.at, others.count);
     }
     vec_free(&others);
+}
+
+/* So far the two nodes of a zone may have met only across its uplink. */
+static void test_couples(struct link_tests *tests, const entrant_list *entrants)
+{
+    for (size_t first = 0, end; first < entrants->count; first = end) {
+        end = end_of_zone(entrants, first);
+        if (end - first == 2 && entrants->count > 2)
+            pair_up(tests, &entrants->at[first], 2);
+    }
 }
 
 /* The senders are spread evenly over all nodes of the other zones. */
@@ -264,7 +281,9 @@ bool link_tests_advance(struct link_tests *tests)
         tests->round_ends_at = out->now + ROUND_US;
         if (++tests->round <= PAIRED_ROUNDS) {
             test_links(tests, &entrants);
-        } else if (tests->round == UPLINK_ROUND) {
+        } else if (tests->round == COUPLES_ROUND) {
+            test_couples(tests, &entrants);
+        } else if (tests->round <= LAST_UPLINK_ROUND) {
             test_uplinks(tests, &entrants);
         } else {
             end_series(tests, &entrants);
