@@ -214,6 +214,8 @@ static bool is_in_time(struct session *session, struct error *error)
 static bool input_is_due_later(const struct session *session)
 {
     const struct job_record *record = &session->tracker.news->job.record;
+    if (session->tracker.news->input_is_due)
+        return true;
     return session->tracker.plan->input.cell_bytes && !session->upload.stored_us && record->min_nodes > 1 &&
            record->checkpoint_step < 0 && job_state_is_active(record->state) && record->state != JOB_RUNNING;
 }

@@ -124,7 +124,8 @@ CODEC_STRUCT(place, PLACE_FIELDS);
     X(3, INT, ready_to)            /* all views and rows from fetched_to up to before this step are stored */ \
     X(4, LIST, input_wanted, place) /* `put` these blocks of the input there, as chunks; then poll again */ \
     X(5, TEXTS, members)           /* some addresses to try if this one dies */ \
-    X(6, TEXTS, zones)             /* of the devices that serve the job */
+    X(6, TEXTS, zones)             /* of the devices that serve the job */ \
+    X(7, BOOL, input_is_due)       /* but its places are not known yet */
 CODEC_STRUCT(news, NEWS_FIELDS);
 
 /* Answered by `located`. The results of a job that is done are its state at record.step. */

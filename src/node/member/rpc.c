@@ -95,7 +95,7 @@ static void on_poll(struct request *request, const void *body)
     struct news news = {.tag = poll->tag,
                         .job = status_of_job(request->member, entry, &request->pool),
                         .ready_to = stored_ready_to(&root->grid, entry)};
-    news.input_wanted = input_wanted(&root->grid, entry, &request->pool, &news.input_wanted_count);
+    input_ask(&root->grid, entry, &request->pool, &news);
     list_zones(root, entry->record->job_key, &request->pool, &news);
     const char *members[MOST_MEMBERS_NAMED];
     news.members = members;

@@ -3,7 +3,15 @@
 #include "root/state/stored.h"
 #include "root/state/weights.h"
 
+#include <math.h>
+
 enum { MOST_PLACES = 64 };
+
+/* A smaller input is not worth waiting for link tests. */
+#define LARGE_INPUT_BYTES (8 * MIB)
+/* A link is slow below this rate, or below this share of the best one's. */
+#define SLOW_BYTES_A_SECOND 10e6
+#define SLOW_SHARE 0.25
 
 typedef VEC(struct place) place_list;
 
@@ -14,6 +22,44 @@ static bool wants_input(const struct grid *grid, const struct job_entry *entry)
            (record->checkpoint_step < 0 || entry->needs_input) &&
            (int64_t)grid->peers->graph->count >= record->min_nodes && grid_has_all_reports(grid) &&
            !stored_has_input(grid, entry);
+}
+
+static bool heeds_links(const struct grid *grid, const struct plan *plan)
+{
+    return plan->cells * plan->input.cell_bytes >= LARGE_INPUT_BYTES && grid->peers->graph->count > 1 &&
+           !grid->splits_among_all;
+}
+
+/* Has those tested that nobody knows yet. */
+static bool knows_links(struct grid *grid, const part_list *parts)
+{
+    bool knows_all = true;
+    vec_each (part, parts) {
+        if (link_tests_know(&grid->link_tests, part->node))
+            continue;
+        link_tests_want(&grid->link_tests, part->node);
+        grid_poke(grid);
+        knows_all = false;
+    }
+    return knows_all;
+}
+
+/* If such a node gets blocks after all, they still cross its link only once. Where all links are slow, the
+ * fastest device is the likeliest to work alone. */
+static void pass_over_slow_links(const struct grid *grid, part_list *parts)
+{
+    struct part *fastest = parts->at;
+    double best_rate = 0;
+    vec_each (part, parts) {
+        fastest = part->weight > fastest->weight ? part : fastest;
+        best_rate = fmax(best_rate, link_tests_rates(&grid->link_tests, part->node).link);
+    }
+    vec_each (part, parts) {
+        double rate = link_tests_rates(&grid->link_tests, part->node).link;
+        if (best_rate < SLOW_BYTES_A_SECOND ? part != fastest
+                                            : rate < fmax(SLOW_BYTES_A_SECOND, SLOW_SHARE * best_rate))
+            part->weight = 0;
+    }
 }
 
 static int64_t room_of(const struct grid *grid, const struct node *node)
@@ -47,13 +93,19 @@ static void place_blocks(const struct grid *grid, const struct plan *plan, const
         vec_push(places, (struct place){.node = node->id, .address = node->address, .blocks = blocks});
 }
 
-struct place *input_wanted(struct grid *grid, const struct job_entry *entry, struct pool *pool, size_t *count)
+void input_ask(struct grid *grid, const struct job_entry *entry, struct pool *pool, struct news *news)
 {
-    *count = 0;
     if (!wants_input(grid, entry))
-        return NULL;
+        return;
     const struct plan *plan = entry->spec->plan;
-    part_list parts = weights_list(grid, NULL);
+    part_list parts = weights_list(grid, heeds_links(grid, plan) ? entry->spec : NULL);
+    news->input_is_due = heeds_links(grid, plan) && !knows_links(grid, &parts);
+    if (news->input_is_due) {
+        vec_free(&parts);
+        return;
+    }
+    if (heeds_links(grid, plan))
+        pass_over_slow_links(grid, &parts);
     if (!parts.count)
         vec_push(&parts, (struct part){.node = grid->peers->id, .weight = 1});
     vec_each (part, &parts)
@@ -73,10 +125,9 @@ struct place *input_wanted(struct grid *grid, const struct job_entry *entry, str
                              range_intersect(share, tier->blocks), &places);
         }
     }
-    struct place *wanted = pool_copy(pool, places.at, places.count, sizeof *places.at);
-    *count = places.count;
+    news->input_wanted = pool_copy(pool, places.at, places.count, sizeof *places.at);
+    news->input_wanted_count = places.count;
     vec_free(&places);
     vec_free(&tiers);
     vec_free(&parts);
-    return wanted;
 }

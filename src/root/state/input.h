@@ -4,6 +4,5 @@
 #include "root/state/grid.h"
 
 bool input_has_room(const struct grid *grid, const struct job_entry *entry);
-/* Where a client should put the parts of the input that the grid lacks. */
-struct place *input_wanted(struct grid *grid, const struct job_entry *entry, struct pool *pool,
-                           size_t *count);
+/* Tells a client where to put the parts of the input that the grid lacks, or that it must wait to hear. */
+void input_ask(struct grid *grid, const struct job_entry *entry, struct pool *pool, struct news *news);

@@ -317,6 +317,71 @@ TEST_ROUNDS(a_heavy_kernel_keeps_every_node_on_links_that_suffice_for_it, 5)
     finish_without_redoing(world);
 }
 
+static bool only_stallers_lack_cells(const struct world *world)
+{
+    for (size_t i = 0; i < world->count; i++)
+        if ((world->machines[i].workers[0].stalling > 0) != !world->machines[i].workers[0].cells)
+            return false;
+    return true;
+}
+
+/* Its frames take 3 s. The steps that it has been granted would take 20 s. */
+TEST_ROUNDS(a_worker_that_stalls_soon_hands_its_blocks_over_and_gets_some_back_when_it_recovers, 8)
+{
+    struct world *world = make_grid_saving(_i, 4, 10 * (int64_t)STEPS, 10 * SECOND);
+    set_going(world, world->count);
+    world_run(world, 8 * SECOND + _i * STEP_US, NULL);
+    world->machines[_i % 4].workers[0].stalling = 30;
+    await(world, 10 * SECOND, only_stallers_lack_cells);
+    for (int second = 0; second < 30; second++) {
+        world_run(world, SECOND, NULL);
+        ck_assert(only_stallers_lack_cells(world));
+    }
+    world->machines[_i % 4].workers[0].stalling = 0;
+    await(world, MINUTE, all_work);
+    finish_without_redoing(world);
+}
+
+/* One frame would take a quarter of an hour. */
+TEST_ROUNDS(a_worker_that_stalls_hopelessly_is_left_behind_by_one_rollback, 8)
+{
+    struct world *world = running_grid(_i, 4);
+    world->injected.any = true;
+    world->machines[_i % 4].workers[0].stalling = 1e4;
+    await(world, 10 * SECOND, runs_again);
+    await(world, HOUR, world_is_finished);
+    ck_assert_int_eq(job_of(world)->rollbacks, 1);
+    ck_assert_int_lt(world->agenda.now, 3 * (int64_t)STEPS * STEP_US);
+    finish(world, 0, 1);
+}
+
+static bool has_stepped(const struct world *world)
+{
+    return job_of(world)->step > 0;
+}
+
+/* At 50 Mbit/s, its share of the input would take 40 s or more to get there. */
+TEST_ROUNDS(no_job_waits_for_its_input_to_cross_a_link_that_it_will_not_use, 3)
+{
+    struct world *world = world_create((uint64_t)_i, 2 + (size_t)_i, 1, audit_create());
+    world->clients->workload = workloads_add(
+        &world->workloads,
+        &(struct recipe){
+            .shape = {1024, 512, 512}, .steps = STEPS, .radius = 4, .has_input = true, .best_steps = 2});
+    world->network.bytes_per_us = 1250;
+    world->machines[1].host.choked_bytes_per_us = 6.25;
+    for (size_t i = 0; i < world->count; i++) {
+        machine_add_device(&world->machines[i], 20e9);
+        machine_start(&world->machines[i]);
+        await(world, MINUTE, world_is_one_tree);
+    }
+    world->clients->min_nodes = (int64_t)world->count;
+    client_start(world->clients);
+    await(world, 25 * SECOND, has_stepped);
+    ck_assert_int_eq(world->machines[1].workers[0].cells, 0);
+    world_free(world);
+}
+
 TEST_ROUNDS(a_seed_replays_exactly, 20)
 {
     struct history_options options = {.has_users = true, .has_flows = _i % 2};
