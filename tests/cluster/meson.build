@@ -35,3 +35,4 @@ test('planted bugs', files('plant-bugs'),
 test('balance', gridsim, args: ['balance'])
 test('office', gridsim, args: ['office', '--days', '1'], timeout: 300, priority: 1)
 test('scale', gridsim, args: ['scale', '--nodes', '100'])
+test('switches', gridsim, args: ['switches', '--nodes', '46'], timeout: 120)

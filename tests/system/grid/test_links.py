@@ -1,4 +1,10 @@
-"""Links are measured, and the split heeds them."""
+"""Links and stalls are measured, and the split heeds them."""
+
+import contextlib
+import os
+import re
+import signal
+import threading
 
 from benchmark.relay import relay
 from harness import new_address
@@ -14,3 +20,49 @@ def test_a_node_behind_a_slow_link_gives_its_blocks_up(grid, parity):
         status = grid.until(lambda status: status.job.get("step") and len(status.working) == 1, "one node works")
         assert 0 < status.nodes["far"]["link"]["bytes_per_second"] < 200e3
         assert status.job["rollbacks"] == 0
+
+
+def test_gridtop_says_why_a_node_is_left_out(grid, parity):
+    del grid.env["GRID_SPLIT"]
+    grid.found(parity.path, min_nodes=2)
+    address = new_address()
+    with relay(new_address(), address, bytes_per_second=100e3) as advertised:
+        grid.join("far", listen=address, advertise=advertised)
+        status = grid.until(lambda status: status.job.get("step") and len(status.working) == 1, "one node works")
+        (idle,) = set(status.nodes) - status.working
+        reason = r"left out: halos would come late over its link \(\d"
+        grid.until(lambda status: re.match(reason, status.nodes[idle]["reason"] or ""), "the link is blamed")
+        assert re.search(f"{idle} .*{reason}", grid.run("gridtop", grid["root"].address, once=True).exits().printed)
+
+
+@contextlib.contextmanager
+def stuttering(pid):
+    """The process runs for a moment in each second, as on a machine that swaps."""
+    is_over = threading.Event()
+
+    def stutter():
+        with contextlib.suppress(ProcessLookupError):
+            while not is_over.wait(0.002):
+                os.kill(pid, signal.SIGSTOP)
+                is_over.wait(1)
+                os.kill(pid, signal.SIGCONT)
+
+    thread = threading.Thread(target=stutter)
+    thread.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        thread.join()
+
+
+def test_a_node_that_stutters_loses_its_blocks_and_changes_no_bit(grid, parity):
+    """Both are so slow that sharing pays, however fast the machine is."""
+    del grid.env["GRID_SPLIT"]
+    parity.launch("n1", cpu_limit=2)
+    grid.until_checkpoint()
+    with stuttering(*grid["n1"].children()):
+        grid.until_working(["root"])
+        grid.until(lambda status: "left out: " in (status.nodes["n1"]["reason"] or ""), "gridtop says why")
+        assert "lost n1" not in grid["root"].log
+    parity.finish()

@@ -76,3 +76,20 @@ def test_a_killed_worker_is_replaced(grid, parity):
     grid.until_working(["root", "n1"])
     assert "lost n1" not in grid["root"].log
     parity.finish()
+
+
+def test_a_kernel_that_crashes_only_on_the_made_up_input_of_its_trial_runs(grid):
+    source = """STAGE(update) {
+        if (pointer(0,0) != 7)
+            *(volatile global int *)(size_t)(8 * J) = 1;
+        NEXT(heat) = heat(0,0) + pointer(0,0);
+    }"""
+    fields = {"heat": {}, "pointer": {"type": "i32", "from": "sevens.npy", "constant": True}}
+    job = write_job(grid.folder, arrays={"sevens.npy": np.full(SHAPE, 7, np.int32)}, steps=100, fields=fields, source=source)
+    del grid.env["GRID_SPLIT"]
+    root = grid.found(job, min_nodes=2)
+    grid.join("n1")
+    root.exits(0)
+    assert_same_bits(grid.out / "heat.npy", np.full(SHAPE, 700, np.float32))
+    assert grid.summary()["rollbacks"] == 0
+    assert "a worker is lost" not in root.log + grid["n1"].log

@@ -6,7 +6,7 @@ import signal
 import numpy as np
 import pytest
 from harness import wait_until
-from models import GENTLE, read_monitor, write_job
+from models import GENTLE, assert_same_bits, read_monitor, write_job
 
 
 @pytest.mark.sanitize
@@ -147,3 +147,25 @@ def test_changing_outputs_first_writes_those_that_were_never_fetched(grid):
     rows = list(read_monitor(grid.out)["top"])
     assert rows == list(range(0, 4 * len(rows), 4))
     assert step <= resumed < 4 * len(rows)
+
+
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_a_monitor_that_reads_its_last_sample_is_not_sampled_again_by_a_resume(grid, nodes):
+    source = """STAGE(update) { NEXT(u) = (u(0,0) + (int)MONITOR(total)) % 251; }
+                STAGE(monitor) { REDUCE(total, u(0,0) + (CELL == 0 ? (int)MONITOR(total) % 1000 : 0)); }"""
+    u = np.random.default_rng(1).integers(0, 251, (64, 96), np.int32)
+    keys = {"type": "i32", "fields": {"u": {"from": "u0.npy"}}, "monitor": {"every": 5, "values": {"total": "sum"}}}
+    job = write_job(grid.folder, arrays={"u0.npy": u}, steps=1, source=source, **keys)
+    grid.found()
+    grid.grow(*["n1"][: nodes - 1])
+    for steps in 10, 13, 20, 30:  # on a sample, and between two
+        grid.submit(job, set=f"steps={steps}", min_nodes=nodes, wait=True, output=grid.out)
+    assert grid.summary()["resumed_from"] == 20
+    rows, total = [], 0
+    for step in range(31):
+        if step % 5 == 0:
+            total = int(u.sum()) + total % 1000
+            rows.append((step, total))
+        u = (u + total) % 251 if step < 30 else u
+    assert read_monitor(grid.out).tolist() == rows
+    assert_same_bits(grid.out / "u.npy", u)

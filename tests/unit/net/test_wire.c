@@ -2,6 +2,8 @@
 #include "unit.h"
 
 #include "base/random.h"
+#include "net/compression.h"
+#include "net/sizes.h"
 #include "net/wire.h"
 
 typedef VEC(zframe_t *) message_list;
@@ -89,4 +91,100 @@ TEST(a_small_packet_is_one_message)
     zframe_destroy(&messages.at[0]);
     vec_free(&messages);
     packet_unref(&packet);
+}
+
+/* Values of 4 or 8 bytes, of which the lowest few are noise. */
+static struct buf *smooth_field(size_t size, size_t value_bytes, size_t noisy_bytes, struct random *random)
+{
+    struct buf *field = filled(size, NULL, random);
+    for (size_t i = 0; i < size; i++)
+        field->data[i] =
+            i % value_bytes < noisy_bytes ? field->data[i] : (uint8_t)(i % value_bytes + i / 9000);
+    return field;
+}
+
+static size_t bytes_of(const message_list *messages)
+{
+    size_t bytes = 0;
+    vec_each (message, messages)
+        bytes += zframe_size(*message);
+    return bytes;
+}
+
+/* Frees the messages, and gives the verdict on the last. */
+static enum wire_verdict receive_all(message_list *messages, struct packet *packet)
+{
+    struct wire_partial partial = {0};
+    enum wire_verdict verdict = WIRE_INCOMPLETE;
+    uint32_t version;
+    vec_each (message, messages) {
+        ck_assert_int_eq(verdict, WIRE_INCOMPLETE);
+        verdict = wire_receive(&partial, NULL, *message, packet, &version);
+    }
+    ck_assert_uint_eq(partial.pieces.count, 0);
+    vec_free(messages);
+    return verdict;
+}
+
+TEST_ROUNDS(field_data_comes_whole_and_is_compressed_where_that_pays, 20)
+{
+    const struct {
+        enum message_type type;
+        size_t noisy_quarters;
+        bool is_tight, shrinks;
+    } cases[] = {{MSG_TRANSFER, 1, false, true},
+                 {MSG_TRANSFER, 3, false, false},
+                 {MSG_TRANSFER, 3, true, true},
+                 {MSG_TRANSFER, 4, true, false},
+                 {MSG_LINK_TEST, 0, true, false}},
+      *given = &cases[_i % 5];
+    struct random random = {(uint64_t)_i};
+    size_t size = 500000 + (size_t)random_below(&random, 2000000), value_bytes = _i % 2 ? 4 : 8;
+    struct packet got,
+        sent = {.header = {.type = given->type, .is_tight = given->is_tight},
+                .bulk = smooth_field(size, value_bytes, value_bytes / 4 * given->noisy_quarters, &random)};
+    message_list messages = {0};
+    append_messages(&messages, &sent);
+    ck_assert_int_eq(bytes_of(&messages) < size, given->shrinks);
+    ck_assert_uint_lt(bytes_of(&messages), size + 100);
+    ck_assert_int_eq(receive_all(&messages, &got), WIRE_PACKET);
+    ck_assert(same_bytes(got.bulk, sent.bulk));
+    packet_unref(&got);
+    packet_unref(&sent);
+}
+
+/* The cipher finds damage on the way. What a faulty peer sends must only do no harm. */
+TEST_ROUNDS(damaged_compressed_data_is_refused_or_has_a_bounded_size, 100)
+{
+    struct random random = {(uint64_t)_i};
+    struct packet got,
+        sent = {.body = filled(10, "body", &random), .bulk = smooth_field(100000, 4, 1, &random)};
+    message_list messages = {0};
+    append_messages(&messages, &sent);
+    ck_assert_uint_eq(messages.count, 2);
+    int64_t reach = _i % 2 ? 32 : (int64_t)zframe_size(messages.at[1]); /* the sizes are at the start */
+    for (int n = 0; n < 3; n++)
+        zframe_data(messages.at[1])[random_below(&random, reach)] = (uint8_t)random_next(&random);
+    enum wire_verdict verdict = receive_all(&messages, &got);
+    ck_assert(verdict == WIRE_MALFORMED ? !got.body && !got.bulk : verdict == WIRE_PACKET);
+    ck_assert_uint_le(buf_size(got.bulk), NET_MAX_BULK_BYTES);
+    packet_unref(&got);
+    packet_unref(&sent);
+}
+
+TEST(compressed_data_that_is_cut_short_or_claims_a_huge_size_is_refused)
+{
+    enum { SIZE_AT = 4 }; /* in Blosc's header */
+    struct buf *field = smooth_field(100000, 4, 1, &(struct random){1}),
+               *whole = compression_try(field, false);
+    for (size_t size = 0; size < whole->size; size += 1 + size / 4) {
+        struct buf *start = buf_copy(whole->data, size);
+        ck_assert_ptr_null(compression_undo(start));
+        buf_unref(start);
+    }
+    ck_assert_ptr_null(compression_undo(NULL));
+    memcpy(whole->data + SIZE_AT, &(uint32_t){htole32(1 << 30)}, sizeof(uint32_t));
+    ck_assert_ptr_null(compression_undo(whole));
+    buf_unref(whole);
+    buf_unref(field);
 }
