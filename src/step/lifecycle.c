@@ -238,7 +238,8 @@ static void try_kernel(struct stepper *stepper)
     struct outbox *out = context->peers->out;
     struct device_report *report = &stepper->device_report;
     bool is_first = !stepper->meter.last_at;
-    if (!stepper->is_loaded || stepper->begun.count || has_duties(stepper) || !context->is_shared ||
+    if (!stepper->is_loaded || stepper->begun.count || has_duties(stepper) || stepper->is_halted ||
+        !context->is_shared ||
         !(is_first || (context->attempt && outbox_due(out, meter_next_trial(&stepper->meter)))))
         return;
     if (!stepper->has_failed_trial) {
