@@ -5,7 +5,8 @@
 
 #define LAG_PERIOD_US (10 * SECOND)
 #define SLOW_TRAIN_US (500 * MILLISECOND)
-/* Packets that waited together are read together, and their gaps then say nothing. */
+/* Packets that waited together are read together, and their gaps then say nothing. A slow train goes by its
+ * mean gap, as a shaper may let most of a short one through at once. */
 enum { MOST_BUNCHING = 4 };
 
 void lag_add(struct lag *lag, int64_t sent_at, int64_t now)
@@ -39,6 +40,7 @@ double train_add(struct train *train, int64_t number, int64_t packet_bytes, int6
     for (int64_t n = 0; n < number; n++)
         gaps[n] = train->came_at[n + 1] - train->came_at[n];
     qsort(gaps, (size_t)number, sizeof *gaps, ascending);
-    int64_t gap_us = max64(max64(gaps[number / 2], took_us / number / MOST_BUNCHING), 1);
+    int64_t bunching = took_us < SLOW_TRAIN_US ? MOST_BUNCHING : 1;
+    int64_t gap_us = max64(max64(gaps[number / 2], took_us / number / bunching), 1);
     return (double)packet_bytes * SECOND / (double)gap_us;
 }

@@ -92,7 +92,7 @@ def test_the_survey_of_a_grid_blames_its_slow_link(grid, parity):
             return status.job.get("cells_per_second") and status.nodes["far"]["link"]["bytes_per_second"]
 
         grid.until(is_measured, "the link is measured")
-        survey = json.loads(grid.ctl("topology", json=True).exits().printed)
+        survey = json.loads(grid.ctl("topology", json=True, speed="1e7").exits().printed)  # at which sharing pays
         assert [zone["name"] for zone in survey["zones"]] == ["rack", 'the "shed"']
         assert survey["bottleneck"] == "far"
         assert survey["job"]["name"] == "parity"

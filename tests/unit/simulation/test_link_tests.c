@@ -117,6 +117,19 @@ static void check_links(const struct lab *lab)
     }
 }
 
+TEST(a_train_shows_its_rate_despite_a_late_packet_or_a_shaper)
+{
+    const int64_t late[] = {0, 1, 2, 3, 14, 15, 16, 17, 18}, bunched[] = {0, 0, 0, 0, 0, 0, 0, 800, 800};
+    struct train first = {0}, second = {0};
+    double rates[2];
+    for (int64_t n = 0; n < TRAIN_PACKETS; n++) {
+        rates[0] = train_add(&first, n, 1000, late[n] * MILLISECOND);
+        rates[1] = train_add(&second, n, 1000, bunched[n] * MILLISECOND);
+    }
+    ck_assert_double_eq(rates[0], 1e6);
+    ck_assert_double_eq(rates[1], 1e4);
+}
+
 TEST_ROUNDS(one_slow_or_silent_link_is_told_from_its_partners, 200)
 {
     struct random random = {(uint64_t)_i};

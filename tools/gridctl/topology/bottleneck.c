@@ -38,7 +38,7 @@ static void list_zones(const struct status *status, struct analysis *analysis, s
         if (node->link_rate > 0 && (!zone->slowest_rate || node->link_rate < zone->slowest_rate))
             zone->slowest_rate = node->link_rate;
         if (node->link_rate > 0 &&
-            (!analysis->bottleneck || node->link_rate < analysis->bottleneck->link_rate))
+            (!analysis->bottleneck || node->link_rate <= analysis->bottleneck->link_rate))
             analysis->bottleneck = node;
     }
 }
@@ -82,6 +82,8 @@ static const struct node_status *find_latest_link(const struct workload *workloa
     double longest_us = 0;
     vec_each (part, parts) {
         double link_us = cost_of_part(&exchange, part, &part->outline).link_us;
+        /* Two nodes measure the same rate. The root is then the less likely to be at fault. */
+        link_us *= part->node ? 1 : 1 - NOTICEABLE;
         latest = link_us > longest_us ? &workload->status->nodes[part->node] : latest;
         longest_us = fmax(longest_us, link_us);
     }
