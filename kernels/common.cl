@@ -42,11 +42,11 @@ GN_INLINE long gn_fold(long at, long size, int rule)
 
 /* A cell's place in its block. */
 struct gn_home {
-    long block;    /* in the block table */
-    long index;    /* in each of the block's arrays */
-    long room;     /* cells in each array, padding included */
-    long row;      /* cells between rows */
-    long ahead[3]; /* cells from this one to the block's end */
+    long block;      /* in the block table */
+    long index;      /* in each of the block's arrays */
+    long room;       /* cells in each array, padding included */
+    long plane, row; /* cells between planes, and between rows */
+    long ahead[3];   /* cells from this one to the block's end */
 };
 
 GN_INLINE struct gn_home gn_home_of(long i, long j, long k)
@@ -57,12 +57,14 @@ GN_INLINE struct gn_home gn_home_of(long i, long j, long k)
     for (int axis = 0; axis < 3; axis++) {
         long cell = gn_periodic[axis] ? gn_modulo(at[axis], gn_shape[axis]) : at[axis];
         long block = (ulong)cell / gn_block_shape[axis], low = block * gn_block_shape[axis];
+        home.plane = home.row;
         home.row = gn_least(gn_block_shape[axis], gn_shape[axis] - low);
-        home.block = home.block * gn_grid[axis] + block;
+        home.block += block * gn_block_strides[axis];
         home.index = home.index * home.row + cell - low;
         home.room *= home.row;
         home.ahead[axis] = low + home.row - cell;
     }
+    home.plane *= home.row;
     home.room = (home.room + GN_CELL_PADDING - 1) & -(long)GN_CELL_PADDING;
     return home;
 }
@@ -93,9 +95,29 @@ GN_INLINE void gn_store_bits(global uchar *to, int bytes, ulong bits)
         *to = (uchar)bits;
 }
 
-GN_INLINE bool gn_is_finite(ulong bits, int field)
+#define GN_FROM_BITS_float(bits) as_float((uint)(bits))
+#define GN_FROM_BITS_double(bits) as_double(bits)
+#define GN_FROM_BITS_int(bits) (int)(bits)
+#define GN_FROM_BITS_char(bits) (char)(bits)
+#define GN_FROM_BITS_uchar(bits) (uchar)(bits)
+#define GN_BITS_float(value) as_uint(value)
+#define GN_BITS_double(value) as_ulong(value)
+#define GN_BITS_int(value) (value)
+#define GN_BITS_char(value) (value)
+#define GN_BITS_uchar(value) (value)
+
+/* The word for a value that is not finite, or else 0. */
+GN_INLINE uint gn_judge(ulong bits, int field, int component)
 {
-    ulong exponent =
-        gn_fields[field].bytes == 4 ? (uint)gn_fields[field].exponent : gn_fields[field].exponent;
-    return !exponent || (bits & exponent) != exponent;
+    ulong exponent = gn_fields[field].exponent;
+    if (!exponent || (bits & exponent) != exponent)
+        return 0;
+    uint kind = bits & (exponent - 1) & ~exponent ? GN_BAD_NAN : GN_BAD_INFINITY;
+    return kind << GN_BAD_KIND_SHIFT | component << GN_BAD_AXIS_SHIFT | field;
+}
+
+/* The cell's number, which users know as CELL. */
+GN_INLINE ulong gn_flat(long i, long j, long k)
+{
+    return i * gn_cell_strides[0] + j * gn_cell_strides[1] + k * gn_cell_strides[2];
 }

@@ -6,18 +6,21 @@ kernel void gn_control(global ulong *gn_rows, global const uchar *gn_tables,
 {
     gn_findings->bad = 0;
     for (long gn_row = 0; gn_row < gn_steps; gn_row++) {
-        struct gn_numbers gn_numbers = gn_numbers_at(gn_rows, gn_row, gn_tables, gn_step + gn_row);
+        struct gn_numbers gn_numbers =
+            gn_numbers_at(gn_rows, gn_row, gn_tables, gn_step + gn_row, GN_CONTROL);
         struct gn_context_control gn_context;
         GN_AT(gn_visit)(&gn_context, &gn_numbers, 0, 0, 0);
         global ulong *gn_next = gn_rows + (gn_row + 1) * GN_NUMBER_COUNT;
         for (int gn_slot = 0; gn_slot < GN_NUMBER_COUNT; gn_slot++)
             gn_next[gn_slot] = gn_next[gn_slot - GN_NUMBER_COUNT];
-#define GN_STORE(slot, name, type) *(global type *)(gn_next + slot) = gn_context.writes.name;
+        uint gn_bad = gn_context.cell.bad;
+#define GN_STORE(slot, name, type)                             \
+    *(global type *)(gn_next + slot) = gn_context.writes.name; \
+    if (GN_CHECKS_FINITE && gn_context.writes.name * 0 != 0)   \
+        gn_bad = gn_worse(gn_bad, GN_BAD_SCALAR << GN_BAD_KIND_SHIFT | slot);
         GN_SCALARS(GN_STORE)
 #undef GN_STORE
-        if (gn_context.cell.bad && !gn_findings->bad) {
-            gn_findings->bad = gn_context.cell.bad;
-            gn_findings->bad_order = gn_row;
-        }
+        if (gn_bad && !gn_findings->bad)
+            *gn_findings = (struct gn_findings){.step = gn_step + gn_row, .stage = GN_CONTROL, .bad = gn_bad};
     }
 }

@@ -1,154 +1,217 @@
 /* The CPU driver's kernel. A work item is a thread: it takes tiles one by one, and moves a wavefront along
- * axis 0 of each. At every position one plane comes in, each stage of each step computes one plane, as far
- * behind the stage before it as it reads ahead, and one finished plane goes out. */
+ * axis 0 of each. The front is a few planes thick, and is cut into bands of rows. One such piece comes in;
+ * each stage of each step computes a piece, as far behind the stage before it as it reads ahead; and one
+ * finished piece goes out. So a piece stays in the core's own cache for all the steps of a pass. */
 
-GN_INLINE uint gn_dispatch(long stage, const struct gn_sweep *sweep, struct gn_thread *thread)
+/* Whole groups of planes first, and then the others. */
+GN_APART void gn_run_sweep(const struct gn_sweep *sweep, struct gn_thread *thread)
 {
-    switch (stage) {
-#define GN_CASE(index, function) \
-    case index:                  \
-        return function(sweep, thread);
+    struct gn_sweep groups = *sweep, rest = *sweep;
+    const long planes = sweep->cells.high[0] - sweep->cells.low[0],
+               columns = sweep->cells.high[2] - sweep->cells.low[2];
+    switch (gn_stages[sweep->stage].body) {
+#define GN_CASE(body)                                                                                  \
+    case body:                                                                                         \
+        if (columns < GN_STAGE_WIDTH_##body) {                                                         \
+            gn_cells_##body(sweep, thread);                                                            \
+            break;                                                                                     \
+        }                                                                                              \
+        if (GN_GROUP_##body && planes >= GN_GROUP_##body) {                                            \
+            groups.cells.high[0] = rest.cells.low[0] += planes - planes % gn_most(GN_GROUP_##body, 1); \
+            gn_groups_##body(&groups, thread);                                                         \
+        }                                                                                              \
+        if (rest.cells.low[0] < rest.cells.high[0])                                                    \
+            gn_rows_##body(&rest, thread);                                                             \
+        break;
         GN_SWEEPS(GN_CASE)
 #undef GN_CASE
     }
-    return 0;
 }
 
-GN_INLINE void gn_note(const struct gn_thread *thread, long order, uint bad)
+/* Moves a piece back by so many planes and rows. */
+GN_INLINE void gn_fall_behind(struct gn_tile *piece, long planes, long rows)
 {
-    global struct gn_findings *findings = (global struct gn_findings *)thread->scratch;
-    if (!findings->bad || order < findings->bad_order ||
-        (order == findings->bad_order && bad > findings->bad)) {
-        findings->bad = bad;
-        findings->bad_order = order;
+    piece->low[0] -= planes;
+    piece->high[0] -= planes;
+    piece->low[1] -= rows;
+    piece->high[1] -= rows;
+}
+
+/* Where a stage runs when so many steps of the pass are still to follow its own. */
+GN_INLINE struct gn_tile gn_stage_area(const struct gn_thread *thread, long stage, long steps_left)
+{
+    struct gn_border border = gn_stages[stage].margin;
+    if (!thread->pass->has_margins)
+        return thread->tile;
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
+        border.below[axis] += steps_left * thread->pass->growth.below[axis];
+        border.above[axis] += steps_left * thread->pass->growth.above[axis];
     }
+    return gn_grow(&thread->tile, border);
 }
 
-/* Says what goes out to the blocks during the sweep, and cuts rows into runs that each move a few lines. */
-GN_INLINE void gn_plan_traffic(struct gn_sweep *sweep, const struct gn_thread *thread, long step, long stage,
-                               long i, const struct gn_tile *area)
+/* Takes the samples that are due of the state before the pass's step of that number. */
+GN_APART void gn_observe(struct gn_thread *thread, struct gn_sweep sweep, long number,
+                         const struct gn_tile *piece)
 {
-    const struct gn_tile *tile = &thread->tile;
-    bool drains = thread->drains && step + 1 == thread->pass->steps && gn_has_plane(tile, i);
-    sweep->spare_table = thread->pass->spare_table;
-    sweep->streams = thread->pass->streams;
-    sweep->tile_row = tile->low[1] - area->low[1];
-    sweep->tile_rows = drains ? tile->high[1] - tile->low[1] : 0;
-    sweep->tile_column = tile->low[2] - area->low[2];
-    sweep->tile_columns = tile->high[2] - tile->low[2];
-    uint asked = thread->prefetch.lines_per_row, vectors = (sweep->columns + GN_LANES - 1) / GN_LANES;
-    uint stored = drains ? sweep->tile_columns * gn_stages[stage].finished_bytes / GN_LINE_BYTES : 0;
-    uint runs = gn_least((asked + stored) / GN_LINES_PER_RUN + 1, vectors);
-    uint run_vectors = (vectors + runs - 1) / runs;
-    sweep->run_columns = run_vectors * GN_LANES;
-    sweep->lines_per_run = (asked * run_vectors + vectors - 1) / vectors;
-}
-
-/* Runs the pass's stage number `order` over plane i of the area. `versions` are those that it reads. */
-GN_APART void gn_compute_plane(struct gn_thread *thread, long order, long step, long stage, long i,
-                               const struct gn_tile *area, const long *versions)
-{
-    struct gn_sweep sweep;
-    sweep.i = gn_modulo(i, gn_shape[0]);
-    sweep.j = gn_modulo(area->low[1], gn_shape[1]);
-    sweep.rows = area->high[1] - area->low[1];
-    sweep.numbers_row = thread->pass->numbers_row + step * thread->pass->rows_per_step;
-    sweep.step = thread->pass->step + step;
-    sweep.k = gn_modulo(area->low[2], gn_shape[2]);
-    sweep.columns = area->high[2] - area->low[2];
-    sweep.misalignment = (area->low[2] - thread->origin[2]) & (GN_LANES - 1);
-    gn_plan_traffic(&sweep, thread, step, stage, i, area);
-    for (int field = 0; field < GN_FIELD_COUNT; field++) {
-        sweep.from_site[field] = thread->pass->rings[field].from;
-        sweep.to_site[field] = thread->pass->rings[field].to;
-        sweep.is_direct[field] = thread->reads_blocks && !versions[field];
-#pragma clang loop vectorize(disable) unroll(disable)
-        for (int di = -gn_stages[stage].radius[0]; di <= gn_stages[stage].radius[0]; di++)
-            sweep.from[field][GN_REACH_0 + di] =
-                gn_locate_folded(thread, field, versions[field], i + di, area->low[1], area->low[2]);
-        sweep.to[field] = gn_locate(thread, field, versions[field] + 1, i, area->low[1], area->low[2]);
+    global const struct gn_pass *pass = thread->pass;
+    global const ulong *samples = (global const ulong *)pass->samples + number * (1 + pass->tap_count);
+    global const struct gn_tap *taps = (global const struct gn_tap *)pass->taps;
+    const struct gn_tile cells = gn_intersect(*piece, thread->tile);
+    if (gn_is_empty(&cells))
+        return;
+    sweep.stage = GN_MONITOR;
+    sweep.totals = (global struct gn_total *)(thread->scratch + samples[0]);
+    for (long n = 0; samples[0] && n < pass->owned_count; n++) {
+        sweep.cells = gn_intersect(cells, ((global const struct gn_tile *)pass->owned)[n]);
+        if (!gn_is_empty(&sweep.cells))
+            gn_run_sweep(&sweep, thread);
     }
-    uint bad = gn_dispatch(stage, &sweep, thread);
-    if (bad)
-        gn_note(thread, order, bad);
-    for (int field = 0; field < GN_FIELD_COUNT && GN_REACH_1 + GN_REACH_2 > 0; field++)
-        if (gn_writes(stage, field))
-            gn_pad(thread, field, thread->scratch + sweep.to[field], area);
+    for (long n = 0; n < pass->tap_count; n++)
+        if (samples[1 + n])
+            gn_tap(thread, &taps[n], sweep.versions[taps[n].field], &cells, samples[1 + n]);
 }
 
-GN_INLINE void gn_compute_front(struct gn_thread *thread, long front)
+GN_INLINE void gn_compute_piece(struct gn_thread *thread, struct gn_tile piece)
 {
     global const struct gn_pass *pass = thread->pass;
     long versions[GN_FIELD_COUNT];
     for (int field = 0; field < GN_FIELD_COUNT; field++)
         versions[field] = 0;
-    for (long step = 0, order = 0; step < pass->steps; step++) {
-        for (long stage = pass->first_stage; stage < pass->first_stage + pass->stages; stage++, order++) {
-            front -= gn_stages[stage].lag;
-            struct gn_tile area = gn_stage_area(thread, stage, pass->steps - 1 - step);
-            if (gn_has_plane(&area, front))
-                gn_compute_plane(thread, order, step, stage, front, &area, versions);
-            for (int field = 0; field < GN_FIELD_COUNT; field++)
-                versions[field] += gn_writes(stage, field);
+    struct gn_sweep sweep = {.versions = versions,
+                             .totals = (global struct gn_total *)(thread->scratch + pass->totals_offset)};
+    for (long step = 0;; step++) {
+        sweep.step = pass->step + step;
+        sweep.numbers_row = pass->numbers_row + step * pass->rows_per_step;
+        if (pass->samples) {
+            if (GN_MONITOR_IS_IN_PASS && step < pass->steps)
+                gn_fall_behind(&piece, gn_stages[GN_MONITOR].lag, gn_stages[GN_MONITOR].skew);
+            gn_observe(thread, sweep, step, &piece);
+        }
+        if (step == pass->steps)
+            return;
+        for (sweep.stage = pass->first_stage; sweep.stage < pass->first_stage + pass->stages; sweep.stage++) {
+            gn_fall_behind(&piece, gn_stages[sweep.stage].lag, gn_stages[sweep.stage].skew);
+            sweep.cells = gn_intersect(piece, gn_stage_area(thread, sweep.stage, pass->steps - 1 - step));
+            bool has_cells = !gn_is_empty(&sweep.cells);
+            if (has_cells)
+                gn_run_sweep(&sweep, thread);
+#pragma clang loop vectorize(disable) unroll(disable)
+            for (int field = 0; field < GN_FIELD_COUNT; field++) {
+                versions[field] += gn_writes(sweep.stage, field);
+                if (has_cells && gn_writes(sweep.stage, field))
+                    gn_pad(thread, field, versions[field], &sweep.cells);
+            }
         }
     }
+}
+
+/* Far outside every tile. */
+#define GN_FAR (1L << 40)
+
+/* The piece of a front that begins at this row; -GN_FAR begins the first. In that, each stage computes all
+ * rows that a mirror at the edge shows. Where rows wrap within the tile, it is the only one. */
+GN_INLINE struct gn_tile gn_piece(const struct gn_thread *thread, long front, long row)
+{
+    global const struct gn_pass *pass = thread->pass;
+    const struct gn_tile *area = &thread->area;
+    long end = row + pass->band;
+    if (row == -GN_FAR)
+        end = gn_periodic[1] && GN_REACH_1 && gn_ends_at_edges(&thread->tile, 1)
+                  ? GN_FAR
+                  : area->low[1] + gn_most(pass->band, area->low[1] ? 0 : pass->skew + GN_REACH_1 + 1);
+    return (struct gn_tile){
+        {front, row, -GN_FAR},
+        {front + pass->front, end + pass->band / 2 < area->high[1] ? end : GN_FAR, GN_FAR}};
+}
+
+GN_INLINE struct gn_tile gn_incoming(const struct gn_thread *thread, int field, const struct gn_tile *piece)
+{
+    global const struct gn_ring *ring = &thread->pass->rings[field];
+    return ring->is_loaded ? gn_intersect(*piece, gn_grow(&thread->tile, ring->border))
+                           : (struct gn_tile){{0}};
+}
+
+GN_APART void gn_plan_loads(struct gn_thread *thread, const struct gn_tile *piece)
+{
+    gn_empty_queue(&thread->incoming);
+    for (int field = 0; field < GN_FIELD_COUNT; field++) {
+        struct gn_tile cells = gn_incoming(thread, field, piece);
+        if (!gn_is_empty(&cells))
+            gn_plan_move(thread, field, &cells, false);
+    }
+}
+
+/* Spreads the queues' lines over the cells that the piece computes. */
+GN_INLINE void gn_pace_moves(struct gn_thread *thread, const struct gn_tile *piece)
+{
+    global const struct gn_pass *pass = thread->pass;
+    struct gn_tile cells = gn_intersect(*piece, thread->area);
+    long updates = pass->steps * pass->stages * pass->front * (cells.high[1] - cells.low[1]) *
+                   (cells.high[2] - cells.low[2]);
+    thread->cells_per_line = updates * 3 / 4 / (thread->incoming.lines + thread->outgoing.lines + 1) + 1;
+    thread->credit = pass->streams ? 0 : LONG_MAX;
+}
+
+GN_INLINE void gn_take_piece(struct gn_thread *thread, struct gn_tile piece, const struct gn_tile *next)
+{
+    global const struct gn_pass *pass = thread->pass;
+    gn_load_all(thread);
+    for (int field = 0; field < GN_FIELD_COUNT; field++) {
+        struct gn_tile cells = gn_incoming(thread, field, &piece);
+        if (!gn_is_empty(&cells))
+            gn_pad(thread, field, 0, &cells);
+    }
+    gn_plan_loads(thread, next);
+    gn_pace_moves(thread, &piece);
+    gn_compute_piece(thread, piece);
+    gn_store_all(thread);
+    gn_fall_behind(&piece, pass->lag, pass->skew);
+    piece = gn_intersect(piece, thread->tile);
+    for (int field = 0; field < GN_FIELD_COUNT && !gn_is_empty(&piece); field++)
+        if (pass->rings[field].versions)
+            gn_plan_move(thread, field, &piece, true);
+    if (!pass->streams)
+        gn_store_all(thread);
 }
 
 GN_INLINE void gn_begin_tile(struct gn_thread *thread, bool is_resumed)
 {
     global const struct gn_pass *pass = thread->pass;
     const struct gn_tile area = thread->area = gn_grow(&thread->tile, pass->border);
-    const struct gn_tile computed = gn_grow(&thread->tile, pass->computed);
     long margin = thread->tile.low[2] - area.low[2] + GN_REACH_2;
-    thread->origin[0] = area.low[0] - (pass->steps * pass->stages + 1) * (GN_REACH_0 + 1);
+    thread->origin[0] = area.low[0] - (pass->steps * pass->stages + 1) * (GN_REACH_0 + GN_MOST_GROUP + 1);
     thread->origin[1] = area.low[1] - GN_REACH_1 - pass->row_shifts * GN_ROW_SHIFT;
     thread->origin[2] = thread->tile.low[2] - ((margin + GN_LANES - 1) & -(long)GN_LANES);
-    thread->reads_blocks = computed.high[2] - computed.low[2] <= gn_home_of(0, 0, computed.low[2]).ahead[2];
-    thread->drains = thread->reads_blocks && pass->may_drain;
-    for (int field = 0; field < GN_FIELD_COUNT; field++) {
-        thread->drains &=
-            !pass->rings[field].versions ||
-            (thread->tile.high[2] - thread->tile.low[2]) * gn_fields[field].bytes >= GN_LINE_BYTES;
-        if (!gn_fields[field].pointwise && !is_resumed &&
-            (pass->rings[field].is_loaded || pass->rings[field].versions))
+    for (int field = 0; field < GN_FIELD_COUNT && !is_resumed; field++)
+        if (!gn_fields[field].pointwise && (pass->rings[field].is_loaded || pass->rings[field].versions))
             gn_prepare_ring(thread, field, &area);
-    }
-}
-
-GN_INLINE void gn_load_front(const struct gn_thread *thread, long front)
-{
-    for (int field = 0; field < GN_FIELD_COUNT; field++) {
-        struct gn_tile area;
-        long i = gn_incoming(thread, field, front, &area);
-        if (!gn_has_plane(&area, i) || (thread->reads_blocks && gn_fields[field].pointwise))
-            continue;
-        gn_move_plane(thread, field, i, &area, false);
-        gn_pad(thread, field, thread->scratch + gn_locate(thread, field, 0, i, area.low[1], area.low[2]),
-               &area);
-    }
 }
 
 /* Returns the fronts that are left of those given. */
 GN_APART long gn_compute_tile(struct gn_thread *thread, global struct gn_head *head, long fronts)
 {
     global const struct gn_pass *pass = thread->pass;
-    const long lag = pass->lag;
     thread->tile = ((global const struct gn_tile *)pass->tiles)[head->tile];
     gn_begin_tile(thread, head->is_paused);
-    long front = head->is_paused ? head->front : thread->area.low[0];
-    for (; front < thread->tile.high[0] + lag && fronts > 0; front++, fronts--) {
-        gn_load_front(thread, front);
-        gn_plan_prefetch(thread, front + 1);
-        gn_compute_front(thread, front);
-        for (int field = 0; field < GN_FIELD_COUNT && gn_has_plane(&thread->tile, front - lag); field++)
-            if (pass->rings[field].versions && !thread->drains)
-                gn_move_plane(thread, field, front - lag, &thread->tile, true);
+    const long end = thread->tile.high[0] + pass->lag;
+    struct gn_tile piece = gn_piece(thread, head->is_paused ? head->front : thread->area.low[0], -GN_FAR);
+    gn_plan_loads(thread, &piece);
+    while (piece.low[0] < end && fronts > 0) {
+        bool ends_front = piece.high[1] == GN_FAR;
+        struct gn_tile next =
+            gn_piece(thread, ends_front ? piece.high[0] : piece.low[0], ends_front ? -GN_FAR : piece.high[1]);
+        gn_take_piece(thread, piece, &next);
+        piece = next;
+        fronts -= ends_front;
         /* Shows the host that this is no hang. Reading first keeps the line shared between threads. */
         if (!*(volatile global uint *)pass->progress)
             *(volatile global uint *)pass->progress = 1;
     }
-    head->front = front;
-    head->is_paused = front < thread->tile.high[0] + lag;
+    gn_store_all(thread);
+    head->front = piece.low[0];
+    head->is_paused = piece.low[0] < end;
     return fronts;
 }
 
@@ -164,6 +227,9 @@ kernel void gn_pass(global struct gn_pass *pass, global const ulong *numbers, gl
     thread.scratch = (global uchar *)pass->scratch + number * pass->scratch_bytes;
     thread.numbers = numbers;
     thread.tables = tables;
+    thread.incoming.first = (global struct gn_span *)(thread.scratch + pass->incoming_offset);
+    thread.outgoing.first = (global struct gn_span *)(thread.scratch + pass->outgoing_offset);
+    gn_empty_queue(&thread.outgoing);
     global struct gn_head *head = (global struct gn_head *)thread.scratch;
     for (long fronts = pass->most_fronts; fronts > 0;) {
         if (!head->is_paused && (head->tile = atomic_inc(&pass->next_tile)) >= pass->tile_count)

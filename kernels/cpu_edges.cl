@@ -34,41 +34,66 @@ GN_INLINE bool gn_touches(const struct gn_thread *thread, const struct gn_tile *
            (side ? area->high[axis] == gn_shape[axis] : !area->low[axis]);
 }
 
-/* Writes the cells beyond the field's edges, around the area that starts at `plane`. Columns of a fixed
- * number are not written here: nothing overwrites them, so gn_prepare_ring does it once. */
-GN_APART void gn_pad(const struct gn_thread *thread, int field, global uchar *plane,
-                     const struct gn_tile *area)
+GN_INLINE void gn_pad_rows(const struct gn_thread *thread, int field, global uchar *plane,
+                           const struct gn_tile *area, int side)
 {
     constant struct gn_field *about = &gn_fields[field];
-    long pitch = GN_PITCH * about->bytes, row_bytes = gn_row_bytes(field),
-         columns = area->high[2] - area->low[2];
-    if (about->pointwise)
-        return;
-    for (int side = 0; side < 2; side++) {
-        for (long n = 0; n < GN_REACH_1 && gn_touches(thread, area, 1, side); n++) {
-            long j = side ? gn_shape[1] + n : -1 - n;
-            global uchar *to = plane + (j - area->low[1]) * row_bytes;
-            if (about->rules[2 + side] != GN_VALUE)
-                gn_copy_rows(to, pitch,
-                             to + (gn_fold(j, gn_shape[1], about->rules[2 + side]) - j) * row_bytes, pitch,
-                             about->components, columns * about->bytes);
-            else
-                for (int q = 0; q < about->components; q++)
-                    gn_fill_row(to + q * pitch, columns * about->bytes, about->values[2 + side]);
-        }
+    long pitch = GN_PITCH * about->bytes, row_bytes = gn_row_bytes(field);
+    long bytes = (area->high[2] - area->low[2]) * about->bytes;
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (long n = 0; n < GN_REACH_1; n++) {
+        long j = side ? gn_shape[1] + n : -1 - n;
+        global uchar *to = plane + (j - area->low[1]) * row_bytes;
+        if (about->rules[2 + side] != GN_VALUE)
+            gn_copy_rows(to, pitch, to + (gn_fold(j, gn_shape[1], about->rules[2 + side]) - j) * row_bytes,
+                         pitch, about->components, bytes);
+        else
+            for (int q = 0; q < about->components; q++)
+                gn_fill_row(to + q * pitch, bytes, about->values[2 + side]);
     }
-    long above = gn_touches(thread, area, 1, 0) * GN_REACH_1,
-         below = gn_touches(thread, area, 1, 1) * GN_REACH_1;
-    long lines = (above + area->high[1] - area->low[1] + below) * about->components;
+}
+
+GN_INLINE bool gn_folds_columns(const struct gn_thread *thread, int field, const struct gn_tile *area,
+                                int side)
+{
+    return GN_REACH_2 && gn_fields[field].rules[4 + side] != GN_VALUE && gn_touches(thread, area, 2, side);
+}
+
+/* Writes the cells beyond the field's edges, around the area that starts at `plane`. Columns of a fixed
+ * number are not written here: nothing overwrites them, so gn_prepare_ring does it once. */
+GN_APART void gn_pad_plane(const struct gn_thread *thread, int field, global uchar *plane,
+                           const struct gn_tile *area)
+{
+    constant struct gn_field *about = &gn_fields[field];
+    long beyond[2];
+    for (int side = 0; side < 2; side++)
+        if ((beyond[side] = gn_touches(thread, area, 1, side) * GN_REACH_1))
+            gn_pad_rows(thread, field, plane, area, side);
+    long lines = (beyond[0] + area->high[1] - area->low[1] + beyond[1]) * about->components;
     for (int side = 0; side < 2; side++) {
-        for (long n = 0;
-             n < GN_REACH_2 && about->rules[4 + side] != GN_VALUE && gn_touches(thread, area, 2, side); n++) {
+#pragma clang loop vectorize(disable) unroll(disable)
+        for (long n = 0; n < GN_REACH_2 * gn_folds_columns(thread, field, area, side); n++) {
             long k = side ? gn_shape[2] + n : -1 - n;
-            global uchar *to = plane - above * row_bytes + (k - area->low[2]) * about->bytes;
+            global uchar *to = plane - beyond[0] * gn_row_bytes(field) + (k - area->low[2]) * about->bytes;
             gn_copy_column(to, to + (gn_fold(k, gn_shape[2], about->rules[4 + side]) - k) * about->bytes,
                            lines, about->bytes);
         }
     }
+}
+
+/* The same for each plane of some cells that have just been given a version. */
+GN_APART void gn_pad(const struct gn_thread *thread, int field, long version, const struct gn_tile *cells)
+{
+    bool has_edge = false;
+    for (int side = 0; side < 2; side++)
+        has_edge |= (GN_REACH_1 && gn_touches(thread, cells, 1, side)) ||
+                    gn_folds_columns(thread, field, cells, side);
+    if (!has_edge || gn_fields[field].pointwise)
+        return;
+    long offsets[GN_MOST_FRONT], planes = cells->high[0] - cells->low[0];
+    gn_locate_planes(thread, field, version, cells->low[0], planes, cells, offsets);
+    for (long plane = 0; plane < planes; plane++)
+        gn_pad_plane(thread, field, thread->scratch + offsets[plane], cells);
 }
 
 /* Writes what stays the same throughout a tile: the planes and columns of a fixed number. */
@@ -85,7 +110,7 @@ GN_APART void gn_prepare_ring(const struct gn_thread *thread, int field, const s
         for (long line = 0; line < (area->high[1] - area->low[1]) * about->components; line++)
             gn_fill_row(plane + line * pitch, (area->high[2] - area->low[2]) * about->bytes,
                         about->values[side]);
-        gn_pad(thread, field, plane, area);
+        gn_pad_plane(thread, field, plane, area);
     }
     for (int side = 0; side < 2; side++)
         for (long n = 0;

@@ -1,134 +1,178 @@
-/* Copies planes between the blocks and a CPU thread's scratch memory. */
+/* Copies cells between the blocks and a CPU thread's planes.
+ *
+ * While a thread computes one piece of a tile, it asks for the next piece's cells and stores the last one's,
+ * a span at a time. So memory works while the core does; whole pieces moved at once would leave each waiting
+ * for the other. */
 
 typedef ulong8 __attribute__((aligned(1), may_alias)) gn_line;
+typedef ulong4 __attribute__((aligned(1), may_alias)) gn_half_line;
+typedef ulong2 __attribute__((aligned(1), may_alias)) gn_quarter_line;
+
+/* The last unit of a row overlaps the one before. */
+#define GN_COPY_ROWS(unit)                                                                            \
+    _Pragma("clang loop vectorize(disable) unroll(disable)") for (; rows > 0; rows--, to += to_pitch, \
+                                                                              from += from_pitch)     \
+    {                                                                                                 \
+        long last = bytes - sizeof(unit);                                                             \
+        _Pragma("clang loop vectorize(disable) unroll(disable)") for (long n = 0; n < last;           \
+                                                                      n += sizeof(unit)) *            \
+            (global unit *)(to + n) = *(global const unit *)(from + n);                               \
+        *(global unit *)(to + last) = *(global const unit *)(from + last);                            \
+    }
 
 GN_APART GN_WIDE void gn_copy_rows(global uchar *to, long to_pitch, global const uchar *from, long from_pitch,
                                    long rows, long bytes)
 {
-    for (long row = 0; row < rows; row++, to += to_pitch, from += from_pitch) {
-        if (bytes < GN_LINE_BYTES) {
-#pragma clang loop vectorize(disable) unroll(disable)
-            for (long n = 0; n < bytes; n++)
-                to[n] = from[n];
-            continue;
-        }
-        long last = bytes - GN_LINE_BYTES;
-        for (long n = 0; n < last; n += GN_LINE_BYTES)
-            *(global gn_line *)(to + n) = *(global const gn_line *)(from + n);
-        *(global gn_line *)(to + last) = *(global const gn_line *)(from + last);
-    }
-}
-
-/* Copies of one size, from the blocks, that wait to be done together. The hardware fetches ahead within each
- * page that is being read, so many pages at once come from memory faster than one after another. */
-struct gn_batch {
-    global uchar *to[GN_MOST_STREAMS];
-    global const uchar *from[GN_MOST_STREAMS];
-    long count, to_pitch, from_pitch, rows, bytes;
-};
-
-GN_APART GN_WIDE void gn_copy_batch(struct gn_batch *batch)
-{
-    const long count = batch->count, rows = batch->rows, bytes = batch->bytes;
-    for (long row = 0; row < rows; row++) {
-        long to = row * batch->to_pitch, from = row * batch->from_pitch;
-        for (long n = 0; n < bytes; n += GN_LINE_BYTES) {
-            long at = gn_least(n, bytes - GN_LINE_BYTES);
-#pragma clang loop vectorize(disable) unroll(disable)
-            for (long s = 0; s < count; s++)
-                *(global gn_line *)(batch->to[s] + to + at) =
-                    *(global const gn_line *)(batch->from[s] + from + at);
-        }
-    }
-    batch->count = 0;
-}
-
-/* The rows must be at least a line long. */
-GN_INLINE void gn_add_copy(struct gn_batch *batch, global uchar *to, global const uchar *from,
-                           long from_pitch, long rows, long bytes)
-{
-    bool is_alike = from_pitch == batch->from_pitch && rows == batch->rows && bytes == batch->bytes;
-    if (!is_alike || batch->count == GN_MOST_STREAMS)
-        gn_copy_batch(batch);
-    batch->from_pitch = from_pitch;
-    batch->rows = rows;
-    batch->bytes = bytes;
-    batch->to[batch->count] = to;
-    batch->from[batch->count++] = from;
-}
-
-/* Returns a mark in each value that is not finite. `streams` writes past the cache, and needs an aligned
- * line. */
-GN_INLINE ulong8 gn_store_line(global uchar *to, global const uchar *from, int field, bool streams)
-{
-    ulong8 line = *(global const gn_line *)from;
-    if (streams)
-        __builtin_nontemporal_store(line, (global ulong8 *)to);
+    if (bytes >= sizeof(gn_line))
+        GN_COPY_ROWS(gn_line)
+    else if (bytes >= sizeof(gn_half_line))
+        GN_COPY_ROWS(gn_half_line)
+    else if (bytes >= sizeof(gn_quarter_line))
+        GN_COPY_ROWS(gn_quarter_line)
     else
-        *(global gn_line *)to = line;
-    /* Adding its lowest bit to an exponent carries into the sign only if the exponent is all ones. */
-    ulong exponent = gn_fields[field].exponent, lowest = exponent & ~(exponent << 1);
-    return ((line & exponent) + lowest) & (exponent << 1) & ~exponent;
+        GN_COPY_ROWS(uchar)
 }
 
-GN_INLINE void gn_note_marks(const struct gn_thread *thread, ulong8 marks)
+/* Writes past the cache. */
+GN_INLINE void gn_stream_rows(global uchar *to, long to_pitch, global const uchar *from, long from_pitch,
+                              long rows, long bytes)
 {
-    ulong4 four = marks.lo | marks.hi;
-    if ((four.x | four.y | four.z | four.w) && thread->pass->checks_finite)
-        ((global struct gn_findings *)thread->scratch)->not_finite = 1;
-}
-
-GN_APART GN_WIDE void gn_store_rows(const struct gn_thread *thread, int field, global uchar *to,
-                                    long to_pitch, global const uchar *from, long rows, long bytes)
-{
-    bool streams = thread->pass->streams && ((ulong)to | to_pitch | bytes) % GN_LINE_BYTES == 0;
-    ulong8 marks = 0;
-    for (long row = 0; row < rows; row++, to += to_pitch, from += gn_row_bytes(field)) {
 #pragma clang loop vectorize(disable) unroll(disable)
-        for (long n = 0; bytes < GN_LINE_BYTES && n < bytes; n += gn_fields[field].bytes) {
-            ulong bits = gn_load_bits(from + n, gn_fields[field].bytes);
-            marks |= (ulong)!gn_is_finite(bits, field);
-            gn_store_bits(to + n, gn_fields[field].bytes, bits);
+    for (; rows > 0; rows--, to += to_pitch, from += from_pitch)
+#pragma clang loop vectorize(disable) unroll(disable)
+        for (long n = 0; n < bytes; n += sizeof(ulong4))
+            __builtin_nontemporal_store((ulong4) * (global const gn_half_line *)(from + n),
+                                        (global ulong4 *)(to + n));
+}
+
+GN_INLINE long gn_lines_of(global const struct gn_span *span)
+{
+    return ((uint)(span->rows * span->bytes) + GN_LINE_BYTES - 1) / GN_LINE_BYTES;
+}
+
+GN_INLINE void gn_store_span(const struct gn_thread *thread, global const struct gn_span *span)
+{
+    global uchar *to = (global uchar *)span->block;
+    global const uchar *from = thread->scratch + span->near;
+    if (thread->pass->streams && (span->block | span->block_pitch | span->bytes) % sizeof(ulong4) == 0)
+        gn_stream_rows(to, span->block_pitch, from, span->near_pitch, span->rows, span->bytes);
+    else
+        gn_copy_rows(to, span->block_pitch, from, span->near_pitch, span->rows, span->bytes);
+}
+
+GN_INLINE void gn_ask_for_span(global const struct gn_span *span)
+{
+    bool is_dense = span->bytes == span->block_pitch;
+    ulong row = span->block, bytes = is_dense ? span->rows * span->bytes : span->bytes;
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (long rows = is_dense ? 1 : span->rows; rows > 0; rows--, row += span->block_pitch)
+#pragma clang loop vectorize(disable) unroll(disable)
+        for (ulong at = row & -(ulong)GN_LINE_BYTES; at < row + bytes; at += GN_LINE_BYTES)
+            __builtin_prefetch((const void *)at, 0, 2);
+}
+
+/* Serves the queue that has more left, until the credit is positive. */
+GN_APART GN_WIDE void gn_move_some(struct gn_thread *thread)
+{
+    struct gn_queue *in = &thread->incoming, *out = &thread->outgoing;
+    while (thread->credit <= 0) {
+        struct gn_queue *queue = in->lines > out->lines ? in : out;
+        if (!queue->lines) {
+            thread->credit = LONG_MAX;
+            return;
         }
+        global const struct gn_span *span = queue->next++;
+        if (queue == in)
+            gn_ask_for_span(span);
+        else
+            gn_store_span(thread, span);
+        queue->lines -= gn_lines_of(span);
+        thread->credit += gn_lines_of(span) * thread->cells_per_line;
+    }
+}
+
+GN_INLINE void gn_empty_queue(struct gn_queue *queue)
+{
+    queue->next = queue->end = queue->first;
+    queue->lines = 0;
+}
+
+GN_APART void gn_store_all(struct gn_thread *thread)
+{
+    for (global const struct gn_span *span = thread->outgoing.next; span < thread->outgoing.end; span++)
+        gn_store_span(thread, span);
+    gn_empty_queue(&thread->outgoing);
+}
+
+GN_APART void gn_load_all(struct gn_thread *thread)
+{
+    for (global const struct gn_span *span = thread->incoming.first; span < thread->incoming.end; span++)
+        gn_copy_rows(thread->scratch + span->near, span->near_pitch, (global const uchar *)span->block,
+                     span->block_pitch, span->rows, span->bytes);
+    gn_empty_queue(&thread->incoming);
+}
+
+/* Cuts it into spans of about GN_SPAN_BYTES. */
+GN_INLINE void gn_enqueue(struct gn_queue *queue, struct gn_span whole)
+{
+    int rows = gn_most(GN_SPAN_BYTES / (uint)whole.bytes, 1);
 #pragma clang loop vectorize(disable) unroll(disable)
-        for (long n = 0; bytes >= GN_LINE_BYTES && n < bytes; n += GN_LINE_BYTES) {
-            long at = gn_least(n, bytes - GN_LINE_BYTES);
-            marks |= gn_store_line(to + at, from + at, field, streams);
+    for (long row = 0; row < whole.rows; row += rows) {
+#pragma clang loop vectorize(disable) unroll(disable)
+        for (int at = 0; at < whole.bytes; at += GN_SPAN_BYTES) {
+            global struct gn_span *span = queue->end++;
+            *span = whole;
+            span->block += row * whole.block_pitch + at;
+            span->near += row * whole.near_pitch + at;
+            span->rows = gn_least(rows, whole.rows - row);
+            span->bytes = gn_least(GN_SPAN_BYTES, whole.bytes - at);
+            queue->lines += gn_lines_of(span);
         }
     }
-    if (thread->pass->rings[field].is_checked)
-        gn_note_marks(thread, marks);
 }
 
-/* Brings a field's plane in from the blocks as version 0, or takes its last version out to them. */
-GN_APART void gn_move_plane(const struct gn_thread *thread, int field, long i, const struct gn_tile *area,
-                            bool out)
+/* The address of the cell's first component, or 0 in a block that is not held. */
+GN_INLINE ulong gn_in_block(global const struct gn_pass *pass, struct gn_home home, int field,
+                            struct gn_site site)
 {
-    global const struct gn_pass *pass = thread->pass;
-    long size = gn_fields[field].bytes, version = out ? pass->rings[field].versions : 0;
-    struct gn_batch batch;
-    batch.to_pitch = gn_row_bytes(field);
-    batch.count = batch.from_pitch = batch.rows = batch.bytes = 0;
-    for (long j = area->low[1], rows; j < area->high[1]; j += rows) {
-        for (long k = area->low[2], columns; k < area->high[2]; k += columns) {
-            struct gn_home home = gn_home_of(i, j, k);
-            rows = gn_least(home.ahead[1], area->high[1] - j);
-            columns = gn_least(home.ahead[2], area->high[2] - k);
-            global uchar *block = (global uchar *)gn_in_block(
-                pass, home, field, out ? pass->rings[field].to : pass->rings[field].from);
-            global uchar *near = thread->scratch + gn_locate(thread, field, version, i, j, k);
-            if (!block) /* a halo that carries nothing was never sent */
-                continue;
-            for (int q = 0; q < gn_fields[field].components;
-                 q++, block += home.room * size, near += GN_PITCH * size)
-                if (out)
-                    gn_store_rows(thread, field, block, home.row * size, near, rows, columns * size);
-                else if (pass->streams && !pass->prefetches && columns * size >= GN_LINE_BYTES)
-                    gn_add_copy(&batch, near, block, home.row * size, rows, columns * size);
-                else
-                    gn_copy_rows(near, gn_row_bytes(field), block, home.row * size, rows, columns * size);
+    ulong entry = ((global const ulong *)pass->blocks)[site.table + home.block];
+    return entry ? ((global const ulong *)pass->slabs)[entry >> GN_SLAB_SHIFT] + gn_slab_offset(entry) +
+                       gn_home_offset(home, field, site.offset)
+                 : 0;
+}
+
+/* Queues a field's cells to come in from the blocks as version 0, or its last version to go out to them. */
+GN_APART void gn_plan_move(struct gn_thread *thread, int field, const struct gn_tile *cells, bool out)
+{
+    global const struct gn_ring *ring = &thread->pass->rings[field];
+    long size = gn_fields[field].bytes, near[GN_MOST_FRONT];
+    struct gn_queue queue = out ? thread->outgoing : thread->incoming;
+    gn_locate_planes(thread, field, out ? ring->versions : 0, cells->low[0], cells->high[0] - cells->low[0],
+                     cells, near);
+    for (long i = cells->low[0], planes; i < cells->high[0]; i += planes) {
+        for (long j = cells->low[1], rows; j < cells->high[1]; j += rows) {
+            for (long k = cells->low[2], columns; k < cells->high[2]; k += columns) {
+                struct gn_home home = gn_home_of(i, j, k);
+                planes = gn_least(home.ahead[0], cells->high[0] - i);
+                rows = gn_least(home.ahead[1], cells->high[1] - j);
+                columns = gn_least(home.ahead[2], cells->high[2] - k);
+                /* A halo that carries nothing was never sent. */
+                ulong block = gn_in_block(thread->pass, home, field, out ? ring->to : ring->from);
+                long within = (j - cells->low[1]) * gn_row_bytes(field) + (k - cells->low[2]) * size;
+#pragma clang loop vectorize(disable) unroll(disable)
+                for (long q = 0; block && q < gn_fields[field].components; q++)
+#pragma clang loop vectorize(disable) unroll(disable)
+                    for (long p = 0; p < planes; p++)
+                        gn_enqueue(&queue,
+                                   (struct gn_span){.block = block + (q * home.room + p * home.plane) * size,
+                                                    .near = near[i + p - cells->low[0]] + within +
+                                                            q * GN_PITCH * size,
+                                                    .block_pitch = home.row * size,
+                                                    .near_pitch = gn_row_bytes(field),
+                                                    .rows = rows,
+                                                    .bytes = columns * size});
+            }
         }
     }
-    if (batch.count)
-        gn_copy_batch(&batch);
+    *(out ? &thread->outgoing : &thread->incoming) = queue;
 }

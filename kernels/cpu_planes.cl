@@ -1,4 +1,4 @@
-/* A CPU thread's planes: where they lie in its scratch memory, and in the blocks.
+/* A CPU thread's planes: where they lie in its scratch memory.
  *
  * A stage writes a field's next version over memory that it has just finished reading: the ring's shift in
  * planes and GN_ROW_SHIFT rows behind. So the stores hit the nearest cache, and a step costs at most 2 x
@@ -6,14 +6,12 @@
 
 #define GN_WIDE __attribute__((min_vector_width(512)))
 
-enum { GN_LINE_BYTES = 64, GN_MOST_SPANS = 1024, GN_MOST_STREAMS = 32 };
-enum { GN_LINES_PER_RUN = 16 }; /* about as many as a core can have under way at once */
+enum { GN_LINE_BYTES = 64 };
 
-/* The memory that the next plane will come from, asked for a few lines with each run of a row. */
-struct gn_prefetch {
-    ulong at, end;
-    int next, count, lines_per_row;
-    ulong spans[GN_MOST_SPANS][2];
+/* Copies that wait for their turn. */
+struct gn_queue {
+    global struct gn_span *first, *next, *end;
+    long lines;
 };
 
 struct gn_thread {
@@ -24,9 +22,9 @@ struct gn_thread {
     struct gn_tile tile;
     struct gn_tile area; /* the tile with its whole border */
     long origin[3];      /* the coordinates of slot, row and column 0, in version 0 */
-    bool reads_blocks;   /* each row that is computed lies in one block, so stages can read it there */
-    bool drains;         /* and is at least a line long, so stages can store it as they go */
-    struct gn_prefetch prefetch;
+    struct gn_queue incoming, outgoing;
+    long cells_per_line; /* that are computed for each line that is moved meanwhile */
+    long credit;         /* cells until more lines are due */
 };
 
 /* The tile and so many cells around it. Coordinates run on past a periodic edge, unless the tile spans that
@@ -48,18 +46,20 @@ GN_INLINE struct gn_tile gn_grow(const struct gn_tile *tile, struct gn_border bo
     return grown;
 }
 
-/* Where a stage runs when so many steps of the pass are still to follow its own. */
-GN_INLINE struct gn_tile gn_stage_area(const struct gn_thread *thread, long stage, long steps_left)
+GN_INLINE struct gn_tile gn_intersect(struct gn_tile a, struct gn_tile b)
 {
-    struct gn_border border = gn_stages[stage].margin;
-    if (!thread->pass->has_margins)
-        return thread->tile;
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
-        border.below[axis] += steps_left * thread->pass->growth.below[axis];
-        border.above[axis] += steps_left * thread->pass->growth.above[axis];
+        a.low[axis] = gn_most(a.low[axis], b.low[axis]);
+        a.high[axis] = gn_least(a.high[axis], b.high[axis]);
     }
-    return gn_grow(&thread->tile, border);
+    return a;
+}
+
+GN_INLINE bool gn_is_empty(const struct gn_tile *cells)
+{
+    return cells->low[0] >= cells->high[0] || cells->low[1] >= cells->high[1] ||
+           cells->low[2] >= cells->high[2];
 }
 
 /* Bytes into the scratch memory of a field's cell (j, k), in a slot whose rows have shifted so many times. */
@@ -71,52 +71,38 @@ GN_INLINE long gn_in_slot(const struct gn_thread *thread, int field, long slot, 
            (k - thread->origin[2]) * gn_fields[field].bytes;
 }
 
-GN_INLINE long gn_locate(const struct gn_thread *thread, int field, long version, long i, long j, long k)
+/* Where no plane reads another, versions take turns in two rings, or shift their rows within one. */
+GN_INLINE uint gn_slot(const struct gn_thread *thread, int field, long version, long i)
 {
     global const struct gn_ring *ring = &thread->pass->rings[field];
-    uint slot = (uint)(i - thread->origin[0] - version * ring->shift) % (uint)ring->slots;
-    return gn_in_slot(thread, field, slot, version, j, k);
+    return (uint)(i - thread->origin[0] + (GN_REACH_0 ? -version : version & 1) * ring->shift) %
+           (uint)ring->slots;
 }
 
-/* The same for a plane that may lie beyond an end of axis 0. */
+GN_INLINE long gn_locate(const struct gn_thread *thread, int field, long version, long i, long j, long k)
+{
+    return gn_in_slot(thread, field, gn_slot(thread, field, version, i), version, j, k);
+}
+
+/* The same for a plane that lies beyond an end of axis 0. */
 GN_INLINE long gn_locate_folded(const struct gn_thread *thread, int field, long version, long i, long j,
                                 long k)
 {
-    if (!gn_periodic[0] && (i < 0 || i >= gn_shape[0])) {
-        int side = i >= 0, rule = gn_fields[field].rules[side];
-        if (rule == GN_VALUE)
-            return gn_in_slot(thread, field, thread->pass->rings[field].slots + side, 0, j, k);
-        i = gn_fold(i, gn_shape[0], rule);
-    }
-    return gn_locate(thread, field, version, i, j, k);
+    int side = i >= 0, rule = gn_fields[field].rules[side];
+    return rule == GN_VALUE ? gn_in_slot(thread, field, thread->pass->rings[field].slots + side, 0, j, k)
+                            : gn_locate(thread, field, version, gn_fold(i, gn_shape[0], rule), j, k);
 }
 
-/* 0 if the block is not held. */
-GN_INLINE ulong gn_block_address(global const struct gn_pass *pass, struct gn_home home, long table)
-{
-    ulong entry = ((global const ulong *)pass->blocks)[table + home.block];
-    return entry ? ((global const ulong *)pass->slabs)[entry >> GN_SLAB_SHIFT] + gn_slab_offset(entry) : 0;
-}
-
-/* The address of the cell's first component, or 0 in a block that is not held. */
-GN_INLINE ulong gn_in_block(global const struct gn_pass *pass, struct gn_home home, int field,
-                            struct gn_site site)
-{
-    ulong block = gn_block_address(pass, home, site.table);
-    return block ? block + gn_home_offset(home, field, site.offset) : 0;
-}
-
-/* Which of a field's cells come in with the front at plane i: the plane returned, if the area has it. A
- * pointwise field comes only when the first stage computes. */
-GN_INLINE long gn_incoming(const struct gn_thread *thread, int field, long i, struct gn_tile *area)
+/* The same for so many planes from `first` on, at the first row and column of `cells`. */
+GN_APART void gn_locate_planes(const struct gn_thread *thread, int field, long version, long first,
+                               long count, const struct gn_tile *cells, long *offsets)
 {
     global const struct gn_ring *ring = &thread->pass->rings[field];
-    *area = gn_grow(&thread->tile, ring->border);
-    area->high[0] = ring->is_loaded ? area->high[0] : area->low[0];
-    return i - (gn_fields[field].pointwise ? gn_stages[thread->pass->first_stage].lag : 0);
-}
-
-GN_INLINE bool gn_has_plane(const struct gn_tile *area, long i)
-{
-    return area->low[0] <= i && i < area->high[0];
+    long start = gn_in_slot(thread, field, 0, version, cells->low[1], cells->low[2]);
+    long slot = gn_slot(thread, field, version, first);
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (long i = first; i < first + count; i++, slot = slot + 1 == ring->slots ? 0 : slot + 1)
+        *offsets++ = gn_periodic[0] || (ulong)i < (ulong)gn_shape[0]
+                         ? start + slot * ring->plane_bytes
+                         : gn_locate_folded(thread, field, version, i, cells->low[1], cells->low[2]);
 }

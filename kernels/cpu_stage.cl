@@ -1,82 +1,138 @@
-/* One stage over one plane, on a CPU. The host repeats this text for each stage, after stage.cl. */
+/* One stage over some planes, on a CPU. The host repeats this text for each stage, after stage.cl, and for
+ * each variant: GN_VARIANT names it, and it takes GN_WIDTH columns of GN_PLANES planes at once. Those planes
+ * share their loads.
+ *
+ * The compiler vectorises the innermost loop, which has one turn for each lane. Its results go to arrays that
+ * end up as registers, so the rest can be written with whole vectors. */
 
-/* Within one row nothing is both read and written, which `restrict` tells the vectoriser. */
-#define GN_TARGET(field, name, type, extent) , global type *restrict gn_to_##field
-GN_INLINE uint GN_AT(gn_cells)(struct gn_place gn_place, const struct gn_numbers *gn_numbers, int gn_i,
-                               int gn_j, int gn_k, long gn_count,
-                               global gn_term *restrict gn_terms GN_WRITES(GN_TARGET))
-#undef GN_TARGET
+GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thread *gn_thread)
 {
-    uint gn_bad = 0;
-#pragma clang loop vectorize_width(GN_LANES) interleave_count(1) unroll(disable)
-    for (long gn_n = 0; gn_n < gn_count; gn_n++) {
-        struct GN_OF(gn_context) gn_context;
-        gn_context.cell.place = gn_place;
-        gn_context.cell.place.column = gn_n;
-        GN_AT(gn_visit)(&gn_context, gn_numbers, gn_i, gn_j, gn_k + (int)gn_n);
-#define GN_STORE(field, name, type, extent) \
-    GN_EACH_COMPONENT(field,                \
-                      (gn_to_##field + gn_q * GN_PITCH)[gn_n] = ((type *)&gn_context.writes.name)[gn_q])
-        GN_WRITES(GN_STORE)
-#undef GN_STORE
-#define GN_STORE(index, name, op) (gn_terms + index * GN_PITCH)[gn_n] = gn_context.terms.name;
-        GN_TERMS(GN_STORE)
-#undef GN_STORE
-        gn_bad = gn_worse(gn_bad, gn_context.cell.bad);
-    }
-    return gn_bad;
-}
-
-GN_INLINE struct gn_place GN_AT(gn_place_row)(const struct gn_sweep *gn_sweep,
-                                              const struct gn_thread *gn_thread, long gn_number,
-                                              struct gn_row gn_row)
-{
-    struct gn_place gn_place = {gn_thread->scratch, gn_sweep, gn_number};
-#define GN_AIM(field, ...) gn_aim_at_block(&gn_place, gn_thread, gn_row, field);
-    GN_READS(GN_AIM)
-    GN_WRITES(GN_AIM)
-#undef GN_AIM
-    return gn_place;
-}
-
-GN_APART GN_WIDE uint GN_AT(gn_sweep)(const struct gn_sweep *gn_given, struct gn_thread *gn_thread)
-{
-    const struct gn_sweep gn_sweep = *gn_given;
+#if GN_PLANES
+    GN_VECTOR(gn_uints, uint, GN_WIDTH);
+#define GN_DECLARE(type) GN_VECTOR(gn_##type##_vector, type, GN_WIDTH);
+    GN_TYPES(GN_DECLARE)
+#undef GN_DECLARE
+    const struct gn_tile gn_box = gn_sweep->cells;
+    const long gn_columns = gn_box.high[2] - gn_box.low[2];
+    const long gn_misalignment = (gn_box.low[2] - gn_thread->origin[2]) & (GN_WIDTH - 1);
     global uchar *gn_scratch = gn_thread->scratch;
-    global gn_term *gn_terms = (global gn_term *)(gn_scratch + gn_thread->pass->terms_offset);
-    struct gn_numbers gn_numbers =
-        gn_numbers_at(gn_thread->numbers, gn_sweep.numbers_row, gn_thread->tables, gn_sweep.step);
-    uint gn_bad = 0;
-    ulong8 gn_marks = 0;
-    for (long gn_done = 0, gn_j = gn_sweep.j; gn_done < gn_sweep.rows; gn_done++) {
-        struct gn_row gn_row = gn_find_row(gn_thread, &gn_sweep, gn_j);
-        struct gn_place gn_place = GN_AT(gn_place_row)(&gn_sweep, gn_thread, gn_done, gn_row);
-        long gn_drained =
-            (ulong)(gn_done - gn_sweep.tile_row) < gn_sweep.tile_rows ? 0 : gn_sweep.tile_columns;
-        for (struct gn_run gn_run = {0}; gn_next_run(&gn_sweep, &gn_run);) {
-            gn_prefetch_some(&gn_thread->prefetch, gn_sweep.lines_per_run);
-            gn_place.first = gn_run.first;
-#define GN_TARGET(field, name, type, extent) \
-    , (global type *)(gn_scratch + gn_sweep.to[field] + gn_done * gn_row_bytes(field)) + gn_run.first
-            gn_bad = gn_worse(gn_bad, GN_AT(gn_cells)(gn_place, &gn_numbers, gn_sweep.i, gn_j,
-                                                      gn_run.k + gn_run.first, gn_run.end - gn_run.first,
-                                                      gn_terms + gn_run.first GN_WRITES(GN_TARGET)));
-#undef GN_TARGET
-            long gn_ready = gn_least(gn_run.end - gn_sweep.tile_column, gn_sweep.tile_columns);
-            if (gn_ready <= gn_drained)
-                continue;
-#define GN_DRAIN(field) gn_marks |= gn_drain(&gn_place, gn_row, field, gn_drained, gn_ready);
-            GN_FINISHES(GN_DRAIN)
-#undef GN_DRAIN
-            gn_drained = gn_ready;
+    struct gn_numbers gn_numbers = gn_numbers_at(gn_thread->numbers, gn_sweep->numbers_row, gn_thread->tables,
+                                                 gn_sweep->step, gn_sweep->stage);
+    gn_uints gn_bad = 0;
+    gn_float_vector gn_float_marks[2] = {0, 0};
+#if GN_HAS_F64
+    gn_double_vector gn_double_marks[2] = {0, 0};
+#endif
+#if GN_WIDTH > 1
+#define GN_START(index, name, op)     \
+    struct gn_tally gn_tally_##index; \
+    gn_start_tally(&gn_tally_##index, gn_thread, gn_sweep, index);
+    GN_TERMS(GN_START)
+#undef GN_START
+#endif
+    for (long gn_i = gn_box.low[0]; gn_i < gn_box.high[0]; gn_i += GN_PLANES) {
+        struct gn_sources gn_sources;
+#define GN_FIND(field, ...) \
+    gn_find_sources(&gn_sources, gn_thread, gn_sweep, field, gn_i, GN_PLANES, gn_stages[GN_STAGE].radius[0]);
+        GN_TOUCHES(GN_FIND)
+#undef GN_FIND
+#define GN_FIND(field, ...)             \
+    long gn_targets_##field[GN_PLANES]; \
+    gn_find_targets(gn_targets_##field, gn_thread, gn_sweep, field, gn_i, GN_PLANES);
+        GN_WRITES(GN_FIND)
+#undef GN_FIND
+        for (long gn_row = 0; gn_row < gn_box.high[1] - gn_box.low[1]; gn_row++) {
+            long gn_j = gn_index(gn_box.low[1] + gn_row, 1);
+            for (struct gn_run gn_run = {0};
+                 gn_next_run(&gn_run, gn_thread, gn_columns, gn_misalignment, GN_PLANES, GN_WIDTH);) {
+#pragma clang loop vectorize(disable) unroll(disable)
+                for (long gn_first = gn_run.first; gn_first < gn_run.end; gn_first += GN_WIDTH) {
+                    int gn_k = gn_index(gn_box.low[2] + gn_first, 2);
+                    uint gn_lane_bad[GN_WIDTH], gn_lane_lost[GN_WIDTH];
+#define GN_DECLARE(field, name, type, components) type gn_out_##field[GN_PLANES][components][GN_WIDTH];
+                    GN_RESULTS(GN_DECLARE)
+#undef GN_DECLARE
+#define GN_DECLARE(index, name, op) struct gn_lane_terms gn_terms_##index;
+                    GN_TERMS(GN_DECLARE)
+#undef GN_DECLARE
+#pragma clang loop vectorize_width(GN_WIDTH) interleave_count(1) unroll(disable)
+                    for (long gn_lane = 0; gn_lane < GN_WIDTH; gn_lane++) {
+                        uint gn_worst = 0, gn_is_lost = false;
+#pragma unroll
+                        for (long gn_p = 0; gn_p < GN_PLANES; gn_p++) {
+                            struct GN_OF(gn_context) gn_context;
+                            long gn_plane = gn_index(gn_i + gn_p, 0);
+                            gn_context.cell.place = (struct gn_place){
+                                gn_scratch, &gn_sources, gn_p, gn_row, gn_first, gn_lane, {gn_plane, gn_j}};
+#define GN_START(index, name, op) \
+    gn_context.terms.name = gn_no_terms(op, GN_WIDTH > 1 ? 0 : gn_sweep->totals + index);
+                            GN_TERMS(GN_START)
+#undef GN_START
+                            GN_AT(gn_visit)
+                            (&gn_context, &gn_numbers, gn_plane, gn_j, gn_column(gn_k, gn_lane));
+#define GN_KEEP(field, name, type, components) \
+    GN_EACH_COMPONENT(field, gn_out_##field[gn_p][gn_q][gn_lane] = ((type *)&gn_context.writes.name)[gn_q])
+                            GN_RESULTS(GN_KEEP)
+#undef GN_KEEP
+#if GN_WIDTH > 1
+#define GN_KEEP(index, name, op)                                     \
+    gn_terms_##index.high[gn_lane] = gn_context.terms.name.high;     \
+    gn_terms_##index.low[gn_lane] = gn_context.terms.name.low;       \
+    gn_terms_##index.narrow[gn_lane] = gn_context.terms.name.narrow; \
+    gn_is_lost |= gn_context.terms.name.is_lost;
+#else
+#define GN_KEEP(index, name, op) gn_hand_in(&gn_context.terms.name, op);
+#endif
+                            GN_TERMS(GN_KEEP)
+#undef GN_KEEP
+                            gn_worst = gn_worse(gn_worst, gn_context.cell.bad);
+                        }
+                        gn_lane_bad[gn_lane] = gn_worst;
+                        gn_lane_lost[gn_lane] = gn_is_lost;
+                    }
+                    gn_bad = gn_bad > *(gn_uints *)gn_lane_bad ? gn_bad : *(gn_uints *)gn_lane_bad;
+#define GN_STORE(field, name, type, components)                                                \
+    _Pragma("unroll") for (long gn_p = 0; gn_p < GN_PLANES; gn_p++) GN_EACH_COMPONENT(field, { \
+        gn_##type##_vector gn_values = *(gn_##type##_vector *)gn_out_##field[gn_p][gn_q];      \
+        *(global gn_##type##_vector *)((global type *)(gn_scratch + gn_targets_##field[gn_p] + \
+                                                       gn_row * gn_row_bytes(field)) +         \
+                                       gn_q * GN_PITCH + gn_first) = gn_values;                \
+        GN_MARK_##type(gn_values, (field + gn_p + gn_q) % 2)                                   \
+    })
+                    GN_RESULTS(GN_STORE)
+#undef GN_STORE
+#if GN_WIDTH > 1
+                    long gn_overlap = gn_first == gn_run.first ? gn_run.overlap : 0;
+                    if (GN_ANY_LANE(*(gn_uints *)gn_lane_lost, GN_WIDTH)) {
+                        struct gn_sweep gn_again = gn_part_of_row(gn_sweep, gn_i, gn_row,
+                                                                  gn_first + gn_overlap, gn_first + GN_WIDTH);
+                        GN_AT(gn_cells)(&gn_again, gn_thread);
+                        continue;
+                    }
+#define GN_TALLY(index, name, op) gn_tally_lanes(&gn_tally_##index, op, &gn_terms_##index, gn_overlap);
+                    GN_TERMS(GN_TALLY)
+#undef GN_TALLY
+#endif
+                }
+            }
         }
-#define GN_FOLD(index, name, op)                                                                       \
-    gn_fold_terms((global struct gn_total *)(gn_scratch + gn_thread->pass->totals_offset) + index, op, \
-                  gn_terms + index * GN_PITCH, gn_sweep.columns);
-        GN_TERMS(GN_FOLD)
-#undef GN_FOLD
-        gn_j = gn_j + 1 == gn_shape[1] ? 0 : gn_j + 1;
     }
-    gn_note_marks(gn_thread, gn_marks);
-    return gn_bad;
+#if GN_WIDTH > 1
+#define GN_END(index, name, op) gn_end_tally(&gn_tally_##index, op);
+    GN_TERMS(GN_END)
+#undef GN_END
+#endif
+    bool gn_is_marked = GN_ANY_LANE(gn_float_marks[0] + gn_float_marks[1] != 0, GN_WIDTH);
+#if GN_HAS_F64
+    gn_is_marked |= GN_ANY_LANE(gn_double_marks[0] + gn_double_marks[1] != 0, GN_WIDTH);
+#endif
+    if (GN_ANY_LANE(gn_bad, GN_WIDTH))
+        for (int gn_lane = 0; gn_lane < GN_WIDTH; gn_lane++)
+            gn_note(gn_thread, gn_sweep, gn_bad[gn_lane], 0);
+    else if (GN_CHECKS_FINITE && gn_is_marked)
+        gn_find_not_finite(gn_thread, gn_sweep);
+#endif
 }
+#undef GN_VARIANT
+#undef GN_PLANES
+#undef GN_WIDTH

@@ -44,23 +44,18 @@ GN_INLINE ulong gn_fetch(const struct gn_place *place, int field, int di, int dj
     return gn_load_bits(gn_in_tile(place, field, 0, at, component), gn_fields[field].bytes);
 }
 
-#define GN_FROM_BITS_float(bits) as_float((uint)(bits))
-#define GN_FROM_BITS_double(bits) as_double(bits)
-#define GN_FROM_BITS_int(bits) (int)(bits)
-#define GN_FROM_BITS_char(bits) (char)(bits)
-#define GN_FROM_BITS_uchar(bits) (uchar)(bits)
 #define GN_FETCH(type, place, field, di, dj, dk, component) \
     GN_FROM_BITS_##type(gn_fetch(place, field, di, dj, dk, component))
 
-/* A launch's first dimension is the contiguous axis. Returns false for the work items that fill up a group.
- */
-GN_INLINE bool gn_find_place(struct gn_place *place)
+/* The cell counts from the window's first. Returns false if it lies outside. */
+GN_INLINE bool gn_find_place(struct gn_place *place, long i, long j, long k)
 {
+    const long cell[3] = {i, j, k};
     const struct gn_window *window = place->window;
     place->inland = true;
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
-        long at = window->low[axis] + get_global_id(2 - axis);
+        long at = window->low[axis] + cell[axis];
         if (at >= window->high[axis])
             return false;
         place->at[axis] = at - window->origin[axis];
@@ -72,11 +67,15 @@ GN_INLINE bool gn_find_place(struct gn_place *place)
     return true;
 }
 
-/* A monitor's terms lie value by value, each in the C order of the window's cells. */
-GN_INLINE long gn_term_slot(const struct gn_window *window, long value)
+/* Stages run one after the other, so the first to ask for the record is one with the first mistake. Of
+ * several in a stage the worst is kept, but a value that is not finite keeps its cell. */
+GN_INLINE void gn_sound_alarm(global struct gn_alarm *alarm, const struct gn_window *window, uint bad,
+                              ulong cell)
 {
-#pragma unroll
-    for (int axis = 0; axis < 3; axis++)
-        value = value * (window->high[axis] - window->low[axis]) + get_global_id(2 - axis);
-    return value;
+    uint order = atomic_cmpxchg(&alarm->order, 0, window->order + 1);
+    if (!order)
+        alarm->first =
+            (struct gn_findings){.step = window->step, .stage = window->stage, .cell = cell, .bad = bad};
+    if ((!order || order == window->order + 1) && bad >> GN_BAD_KIND_SHIFT > GN_BAD_NAN)
+        atomic_max(&alarm->worst, bad);
 }

@@ -20,6 +20,9 @@ struct gn_scalars {
     char gn_end;
 };
 
+#define GN_VALUE_OP(index, name, op) gn_op_##name = op,
+enum { GN_VALUES(GN_VALUE_OP) gn_no_op };
+
 struct gn_monitor_values {
     GN_VALUES(GN_VALUE_MEMBER)
     char gn_end;
@@ -32,10 +35,11 @@ struct gn_numbers {
     struct gn_monitor_values fed;
     global const uchar *tables;
     long step;
+    uint position; /* of the stage, for RANDOM */
 };
 
 GN_INLINE struct gn_numbers gn_numbers_at(global const ulong *gn_rows, long gn_row,
-                                          global const uchar *gn_tables, long gn_step)
+                                          global const uchar *gn_tables, long gn_step, long gn_stage)
 {
     struct gn_numbers gn_numbers;
     gn_rows += gn_row * GN_NUMBER_COUNT;
@@ -48,6 +52,7 @@ GN_INLINE struct gn_numbers gn_numbers_at(global const ulong *gn_rows, long gn_r
 #undef GN_LOAD
     gn_numbers.tables = gn_tables;
     gn_numbers.step = gn_step;
+    gn_numbers.position = gn_stages[gn_stage].position;
     return gn_numbers;
 }
 
@@ -108,7 +113,7 @@ GN_TYPES(GN_READERS)
 /* Philox4x32-10, from Salmon et al., "Parallel random numbers: as easy as 1, 2, 3" (2011). */
 GN_INLINE float gn_random(const struct gn_cell *cell, uint draw)
 {
-    uint a = (uint)cell->flat, b = (uint)(cell->flat >> 32) + (gn_stages[cell->stage].position << 16);
+    uint a = (uint)cell->flat, b = (uint)(cell->flat >> 32) + (cell->numbers.position << 16);
     uint c = (uint)cell->numbers.step, d = draw, key_low = (uint)GN_SEED, key_high = (uint)(GN_SEED >> 32);
 #pragma unroll
     for (int turn = 0; turn < 10; turn++) {
@@ -125,20 +130,21 @@ GN_INLINE float gn_random(const struct gn_cell *cell, uint draw)
 
 #if GN_AXES == 1
 #define GN_INDEX_PARAMETERS const int I
-#define GN_INDICES(i, j, k) k
 #elif GN_AXES == 2
 #define GN_INDEX_PARAMETERS const int I, const int J
-#define GN_INDICES(i, j, k) j, k
 #else
 #define GN_INDEX_PARAMETERS const int I, const int J, const int K
-#define GN_INDICES(i, j, k) i, j, k
 #endif
 
 /* Indices and scalars are parameters, not macros, so that a helper function may use the same names. */
 #define GN_PARAMETERS GN_INDEX_PARAMETERS, const ulong CELL, const long STEP GN_SCALARS(GN_SCALAR_PARAMETER)
 #define STAGE(name) GN_INLINE void gn_stage_##name(struct gn_context_##name *gn_context, GN_PARAMETERS)
 #define NEXT(name) (gn_context->writes.name)
-#define REDUCE(name, x) ((void)(gn_context->terms.gn_value_##name = (x)))
+#define REDUCE(name, x)                                                       \
+    gn_reduce(&gn_context->terms.gn_value_##name, gn_op_gn_value_##name, (x), \
+              _Generic((x), float                                             \
+                       : true, default                                        \
+                       : false))
 #define MONITOR(name) ((real)gn_context->cell.numbers.fed.gn_value_##name)
 #define RANDOM(n) gn_random(&gn_context->cell, (uint)(n))
 #define LEN(name) gn_length_##name

@@ -20,15 +20,38 @@ enum {
     GN_SLAB_SHIFT = 48,   /* the block table holds slab << GN_SLAB_SHIFT | offset; 0 for no block */
 };
 
-/* A bad read is one word: kind, then distance, axis, and the field or table. Of two, the larger is kept. */
-enum { GN_BAD_TABLE = 1, GN_BAD_COMPONENT = 2, GN_BAD_RADIUS = 3 };
-enum { GN_BAD_KIND_SHIFT = 29, GN_BAD_DISTANCE_SHIFT = 10, GN_BAD_AXIS_SHIFT = 8, GN_BAD_FARTHEST = 0x7ffff };
+/* A mistake is one word: its kind, then a distance, an axis or a component, and the field. Others have just a
+ * number: that of the table or the scalar, or the kernel's line. */
+enum {
+    GN_BAD_INFINITY = 1,
+    GN_BAD_NAN,
+    GN_BAD_SCALAR,
+    GN_BAD_DIVISION,
+    GN_BAD_INDEX,
+    GN_BAD_TABLE,
+    GN_BAD_COMPONENT,
+    GN_BAD_RADIUS,
+};
+enum { GN_BAD_KIND_SHIFT = 27, GN_BAD_DISTANCE_SHIFT = 10, GN_BAD_AXIS_SHIFT = 8, GN_BAD_FARTHEST = 0x1ffff };
+enum { GN_BEFORE_STAGES = -1 }; /* stands for the monitor */
 
 struct gn_findings {
-    gn_i64 bad_order; /* of the earliest stage run with a bad read, counted from the launch's first */
-    gn_u32 bad;       /* 0 for none */
-    gn_u32 not_finite;
+    gn_i64 step, stage;
+    gn_i64 cell; /* of a value that is not finite */
+    gn_i64 bad;  /* 0 for none */
 };
+
+/* Of two mistakes in one stage, the later kind may have caused the other. */
+static inline int gn_comes_first(struct gn_findings a, struct gn_findings b)
+{
+    if (!a.bad || !b.bad)
+        return a.bad != 0;
+    if (a.step != b.step || a.stage != b.stage)
+        return a.step != b.step ? a.step < b.step : a.stage < b.stage;
+    if (a.cell != b.cell && (a.bad > b.bad ? a.bad : b.bad) >> GN_BAD_KIND_SHIFT <= GN_BAD_NAN)
+        return a.cell < b.cell;
+    return a.bad > b.bad;
+}
 
 /* The start of a CPU thread's scratch memory. */
 struct gn_head {
@@ -36,14 +59,15 @@ struct gn_head {
     gn_i64 is_paused, tile, front; /* where it has left off */
 };
 
-/* An exact sum: limb n counts units of 2^(32 n - 1074). Minima and maxima use `least` and `most`. */
+/* An exact sum: limb n counts units of 2^(32 n - 1074). A maximum uses `most`, and so does a minimum,
+ * negated. */
 enum { GN_LIMBS = 68, GN_SAW_PLUS_INFINITY = 1, GN_SAW_MINUS_INFINITY = 2, GN_SAW_NAN = 4 };
 
 struct gn_total {
     gn_i64 limbs[GN_LIMBS];
     gn_i64 saw;
     gn_i64 has_terms;
-    gn_i64 least, most; /* doubles, as integers that sort as they do */
+    gn_i64 most; /* a double */
 };
 
 /* Where one generation of a field lies: in which half of the block table, and how far into a block. */
@@ -59,7 +83,7 @@ struct gn_transfer {
     gn_i64 field, slab;
     struct gn_site site;
     gn_i64 component, components;
-    gn_i64 into_blocks, checks_finite;
+    gn_i64 into_blocks;
 };
 
 /* One stage over part of a GPU's dense tile. Coordinates run on past a periodic edge. */
@@ -68,7 +92,14 @@ struct gn_window {
     gn_i64 origin[3], pitch[3];
     gn_i64 wraps[3];                     /* the tile spans this periodic axis, so reads wrap inside it */
     gn_u32 flipped[GN_MOST_FIELDS / 32]; /* a bit for each field that is now in its second copy */
-    gn_i64 step, numbers_row, order;
+    gn_i64 step, stage, numbers_row, order;
+};
+
+/* What the stages of one tile have found on a GPU. */
+struct gn_alarm {
+    struct gn_findings first;
+    gn_u32 order; /* 1 + that of the first's launch */
+    gn_u32 worst; /* in that launch */
 };
 
 struct gn_tile {
@@ -80,6 +111,15 @@ struct gn_border {
     gn_i64 below[3], above[3];
 };
 
+/* Rows that a CPU thread copies between a block and its scratch memory. */
+enum { GN_SPAN_BYTES = 1024 };
+
+struct gn_span {
+    gn_u64 block;
+    gn_i64 near;
+    int block_pitch, near_pitch, rows, bytes;
+};
+
 /* A field's planes in a CPU thread's scratch memory. */
 struct gn_ring {
     gn_i64 offset, plane_bytes;
@@ -87,29 +127,47 @@ struct gn_ring {
     gn_i64 versions; /* how often the pass writes the field */
     gn_i64 shift;    /* slots from a plane to its next version */
     struct gn_site from, to;
-    gn_i64 is_loaded, is_checked;
+    gn_i64 is_loaded;
     struct gn_border border; /* in which it is loaded */
 };
+
+/* A point of a probe. A probe's points are sorted by `row`, which counts through the planes. */
+struct gn_point {
+    gn_i64 row;
+    int column, place; /* the place of its values in a sample */
+};
+
+/* Cells that a pass copies out on its way: a probe's points, or else a box of a view. */
+struct gn_tap {
+    gn_i64 field;
+    gn_u64 points;
+    gn_i64 point_count;
+    gn_i64 start[3], stride[3], count[3], pitch[3]; /* of the box; the last are its values in a sample */
+};
+
+enum { GN_MOST_FRONT = 32, GN_LIST_TERMS = 1024 };
 
 struct gn_pass {
     gn_u64 address; /* of this record, as the host sees it; a kernel that sees another does nothing */
     gn_u32 next_thread, next_tile;
     gn_i64 threads, tile_count;
     gn_u64 tiles, blocks, slabs, scratch, progress; /* addresses */
-    gn_i64 scratch_bytes;                           /* a thread's: findings, totals, terms, rings */
-    gn_i64 totals_offset, terms_offset, row_shifts;
+    gn_i64 scratch_bytes;                           /* a thread's: its head, these four, and the rings */
+    gn_i64 totals_offset, lists_offset, incoming_offset, outgoing_offset;
+    gn_i64 row_shifts;
     gn_i64 first_stage, stages, steps, step, numbers_row, rows_per_step;
-    struct gn_border border;   /* all that the pass touches around a tile */
-    struct gn_border computed; /* the part of that in which any stage runs */
-    struct gn_border growth;   /* how much further out a step runs than the next */
-    gn_i64 lag;                /* planes from the front to the last stage */
-    gn_i64 has_margins;        /* else its one stage runs on just the tile */
-    gn_i64 may_drain;          /* each field that it writes is finished by its last stage to do so */
-    gn_i64 spare_table;        /* 0 if no field lies in the spare blocks */
-    gn_i64 checks_finite;
-    gn_i64 most_fronts; /* after so many, a thread leaves the rest to the next launch */
-    gn_i64 streams;     /* results go to the blocks past the cache */
-    gn_i64 prefetches;  /* the next plane is asked for while this one is computed */
+    struct gn_border border; /* all that the pass touches around a tile */
+    struct gn_border growth; /* how much further out a step runs than the next */
+    gn_i64 has_margins;      /* else its one stage runs on just the tile */
+    gn_i64 front, band;      /* the planes and the rows of a piece */
+    gn_i64 lag, skew;        /* planes and rows from a piece to where its last stage runs */
+    gn_i64 most_fronts;      /* after so many, a thread leaves the rest to the next launch */
+    gn_i64 streams;          /* the blocks do not stay in the cache */
+    /* 0 if it observes nothing. Else for the state before each step, and after the last: where in the scratch
+     * memory the monitor's totals lie, and where each tap's sample goes. Each is 0 if it is not due. */
+    gn_u64 samples;
+    gn_u64 taps, owned; /* the monitor keeps to these boxes */
+    gn_i64 tap_count, owned_count;
     struct gn_ring rings[GN_MOST_FIELDS];
 };
 
@@ -117,19 +175,20 @@ struct gn_pass {
 /* The host describes the job to the kernels in constant tables of these two. */
 struct gn_field {
     int bytes, components;
-    int pointwise;     /* it is read only at the cell itself */
-    long offset, twin; /* bytes a cell: to the first generation in a block, and on to the second, or 0 */
-    ulong exponent;    /* the exponent bits of the floats in 64 bits; 0 for integers */
+    int pointwise;          /* it is read only at the cell itself */
+    long offset, twin;      /* bytes a cell: to the first generation in a block, and on to the second, or 0 */
+    int has_uneven_corners; /* its sides have different fixed numbers */
+    ulong exponent;         /* the bits of a float's exponent; 0 for integers */
     int rules[6];
     ulong values[6]; /* each rule's number, repeated to fill 64 bits */
 };
 
 struct gn_stage {
     int radius[3];           /* the farthest that it reads, either way */
-    int lag;                 /* the planes that it reads ahead */
+    int lag, skew;           /* the planes and the rows that it reads ahead */
     struct gn_border margin; /* around a tile, where it runs in a pass's last step */
     uint position;           /* in RANDOM's counter */
-    uint finished_bytes;     /* a cell, of the fields that no later stage of the step writes */
+    int body;                /* the first stage with the same code */
     uint writes[GN_MOST_FIELDS / 32];
 };
 #endif

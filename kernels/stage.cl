@@ -1,7 +1,7 @@
 /* One stage, for one cell. The host repeats this text for each stage, with GN_OF, GN_STAGE, GN_EXISTS,
- * GN_READS, GN_WRITES, GN_FINISHES and GN_TERMS defined. A field that the stage may not use is no member
- * here, and so does not compile. GN_OF names what belongs to the user's STAGE, and GN_AT what belongs to one
- * place in the list of stages, where a STAGE may stand more than once. */
+ * GN_READS, GN_WRITES, GN_RESULTS, GN_TOUCHES and GN_TERMS defined. A field that the stage may not use is no
+ * member here, and so does not compile. GN_OF names what belongs to the user's STAGE. That may be listed with
+ * several radii, and GN_AT names what belongs to one of them. */
 
 #if !GN_IS_REPEAT
 struct GN_OF(gn_reads) {
@@ -19,7 +19,7 @@ struct GN_OF(gn_writes) {
 };
 
 struct GN_OF(gn_terms) {
-#define GN_MEMBER(index, name, op) double name;
+#define GN_MEMBER(index, name, op) struct gn_term name;
     GN_TERMS(GN_MEMBER)
 #undef GN_MEMBER
     char gn_end;
@@ -36,13 +36,13 @@ struct GN_OF(gn_context) {
 #if GN_EXISTS
 GN_INLINE void GN_OF(gn_stage)(struct GN_OF(gn_context) * gn_context, GN_PARAMETERS);
 
-/* The caller has filled in the cell's place. */
+/* The caller has filled in the cell's place, and begun its terms. */
 GN_INLINE void GN_AT(gn_visit)(struct GN_OF(gn_context) * gn_context, const struct gn_numbers *gn_numbers,
                                int gn_i, int gn_j, int gn_k)
 {
     struct gn_cell *gn_cell = &gn_context->cell;
     gn_cell->numbers = *gn_numbers;
-    gn_cell->flat = (gn_i * gn_shape[1] + gn_j) * gn_shape[2] + gn_k;
+    gn_cell->flat = gn_flat(gn_i, gn_j, gn_k);
     gn_cell->stage = GN_STAGE;
     gn_cell->bad = 0;
 #if GN_STAGE == GN_CONTROL
@@ -53,10 +53,6 @@ GN_INLINE void GN_AT(gn_visit)(struct GN_OF(gn_context) * gn_context, const stru
                       ((type *)&gn_context->writes.name)[gn_q] = GN_OLD(type, &gn_cell->place, field, gn_q))
 #endif
     GN_WRITES(GN_START)
-#undef GN_START
-#define GN_START(index, name, op) \
-    gn_context->terms.name = op == GN_SUM ? 0 : op == GN_MIN ? INFINITY : -INFINITY;
-    GN_TERMS(GN_START)
 #undef GN_START
     GN_OF(gn_stage)
     (gn_context, GN_INDICES(gn_i, gn_j, gn_k), gn_cell->flat,

@@ -74,9 +74,3 @@ GN_INLINE void gn_write_sides(global uchar *sides, const struct gn_sides *of_fie
     gn_write_side(sides, of_field, of_component, 4, GN_REACH_1, keeps_old);
     gn_write_side(sides, of_field, of_component, 5, GN_REACH_2, keeps_old);
 }
-
-#define GN_BITS_float(value) as_uint(value)
-#define GN_BITS_double(value) as_ulong(value)
-#define GN_BITS_int(value) (value)
-#define GN_BITS_char(value) (value)
-#define GN_BITS_uchar(value) (value)

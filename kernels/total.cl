@@ -1,10 +1,12 @@
-/* Folds the terms of REDUCE into a `struct gn_total`, with no rounding. */
+/* Folds the terms of REDUCE into a `struct gn_total`, with no rounding. A minimum is kept as the maximum of
+ * the negated terms. */
 
 GN_APART void gn_add_to_limbs(global struct gn_total *total, double term)
 {
     ulong bits = as_ulong(term), digits = bits & 0xfffffffffffffUL;
     int exponent = bits >> 52 & 0x7ff;
     long sign = bits >> 63 ? -1 : 1;
+    total->has_terms = 1;
     if (exponent == 0x7ff) {
         total->saw |= digits ? GN_SAW_NAN : sign > 0 ? GN_SAW_PLUS_INFINITY : GN_SAW_MINUS_INFINITY;
         return;
@@ -23,95 +25,71 @@ GN_APART void gn_add_to_limbs(global struct gn_total *total, double term)
     total->limbs[limb + 2] += sign * (long)(above >> 32) + (middle >> 32);
 }
 
-GN_INLINE void gn_add_lanes(global struct gn_total *total, double8 lanes)
-{
-    double terms[8];
-    vstore8(lanes, 0, terms);
-    for (int lane = 0; lane < 8; lane++)
-        if (terms[lane] != 0)
-            gn_add_to_limbs(total, terms[lane]);
-}
-
 /* What rounding took from sum = a + b: Knuth's TwoSum. */
-GN_INLINE double8 gn_lost(double8 a, double8 b, double8 sum)
-{
-    double8 share = sum - a;
-    return (a - (sum - share)) + (b - share);
-}
+#define GN_LOST(a, b, sum) (((a) - ((sum) - ((sum) - (a)))) + ((b) - ((sum) - (a))))
+/* NaN beats all numbers, and 0 beats -0. */
+#define GN_BEATS(b, a, as_integer) (((b) > (a)) | ((b) != (b)) | ((b) == (a)) & (as_integer(a) < 0))
 
-/* Two doubles a lane hold nearly every partial sum exactly; terms that they cannot hold go to the limbs. */
-GN_APART void gn_add_terms(global struct gn_total *total, global const double *terms, long count)
+GN_APART void gn_raise_total(global struct gn_total *total, double term)
 {
-    double8 high = 0, low = 0;
-    long n = 0;
-    for (; n + 8 <= count; n += 8) {
-        double8 next = vload8(0, terms + n), new_high = high + next;
-        double8 lost = gn_lost(high, next, new_high), new_low = low + lost;
-        if (any(gn_lost(low, lost, new_low) != 0)) {
-            gn_add_lanes(total, next);
-        } else {
-            high = new_high;
-            low = new_low;
-        }
-    }
-    for (; n < count; n++)
-        gn_add_to_limbs(total, terms[n]);
-    gn_add_lanes(total, high);
-    gn_add_lanes(total, low);
-}
-
-typedef double8 __attribute__((aligned(8))) gn_loose_double8;
-
-/* An integer that sorts as the term does. */
-GN_INLINE long gn_key_of(double term)
-{
-    return as_long(term) ^ (as_long(term) >> 63 & LONG_MAX);
-}
-
-/* A NaN sorts beyond one of the infinities, so keeping both ends keeps it. */
-GN_APART void gn_bound_terms(global struct gn_total *total, global const double *terms, long count)
-{
-    long least = total->has_terms ? total->least : LONG_MAX, most = total->has_terms ? total->most : LONG_MIN;
-    for (long n = 0; n < count; n++) {
-        long key = gn_key_of(terms[n]);
-        least = gn_least(least, key);
-        most = gn_most(most, key);
-    }
-    total->least = least;
-    total->most = most;
-}
-
-/* Plain comparisons are faster, and do unless there is a NaN, or a zero whose sign may matter. */
-GN_INLINE void gn_bound_row(global struct gn_total *total, int op, global const double *terms, long count)
-{
-    double sign = op == GN_MIN ? -1 : 1;
-    double8 lanes = -INFINITY;
-    long8 nans = 0;
-    for (long n = 0; n < count && count >= 8; n += 8) {
-        double8 next = sign * *(global const gn_loose_double8 *)(terms + gn_least(n, count - 8));
-        lanes = next > lanes ? next : lanes;
-        nans |= next != next;
-    }
-    double4 four = lanes.lo > lanes.hi ? lanes.lo : lanes.hi;
-    double2 two = four.lo > four.hi ? four.lo : four.hi;
-    double best = sign * (two.x > two.y ? two.x : two.y);
-    long4 any_nan = nans.lo | nans.hi;
-    if (count < 8 || (any_nan.x | any_nan.y | any_nan.z | any_nan.w) || best == 0) {
-        gn_bound_terms(total, terms, count);
-        return;
-    }
-    long key = gn_key_of(best);
-    total->least = total->has_terms ? gn_least(total->least, key) : key;
-    total->most = total->has_terms ? gn_most(total->most, key) : key;
-}
-
-GN_INLINE void gn_fold_terms(global struct gn_total *total, int op, global const double *terms, long count)
-{
-    if (count <= 0)
-        return;
-    if (op == GN_SUM)
-        gn_add_terms(total, terms, count);
-    else
-        gn_bound_row(total, op, terms, count);
+    double most = as_double(total->most);
+    total->most = as_long(!total->has_terms || GN_BEATS(term, most, as_long) ? term : most);
     total->has_terms = 1;
+}
+
+/* The terms that one or more cells have given a value. Once it is compiled, a stage that gives one term does
+ * nothing but keep it. */
+struct gn_term {
+    double high, low; /* their sum is the terms'; or `high` is the largest that is no float */
+    float narrow;     /* the largest that is */
+    bool has_high, has_narrow;
+    global struct gn_total *total; /* takes what two doubles cannot hold; without one, that is lost */
+    bool is_lost;
+};
+
+GN_INLINE struct gn_term gn_no_terms(int op, global struct gn_total *total)
+{
+    return (struct gn_term){.high = op == GN_SUM ? 0 : -INFINITY, .narrow = -INFINITY, .total = total};
+}
+
+GN_INLINE void gn_add_term(struct gn_term *term, double x)
+{
+    double high = term->high + x, lost = GN_LOST(term->high, x, high), low = term->low + lost;
+    bool fits = GN_LOST(term->low, lost, low) == 0;
+    if (!term->has_high) {
+        term->high = x;
+    } else if (fits || !term->total) {
+        term->high = high;
+        term->low = low;
+        term->is_lost |= !fits;
+    } else {
+        gn_add_to_limbs(term->total, x);
+    }
+    term->has_high = true;
+}
+
+GN_INLINE void gn_reduce(struct gn_term *term, int op, double x, bool is_float)
+{
+    double wide = op == GN_MIN ? -x : x;
+    float narrow = op == GN_MIN ? -(float)x : (float)x;
+    if (op == GN_SUM) {
+        gn_add_term(term, x);
+    } else if (is_float) {
+        term->narrow = !term->has_narrow | GN_BEATS(narrow, term->narrow, as_int) ? narrow : term->narrow;
+        term->has_narrow = true;
+    } else {
+        term->high = !term->has_high | GN_BEATS(wide, term->high, as_long) ? wide : term->high;
+        term->has_high = true;
+    }
+}
+
+GN_INLINE void gn_hand_in(const struct gn_term *term, int op)
+{
+    if (op == GN_SUM) {
+        gn_add_to_limbs(term->total, term->high);
+        gn_add_to_limbs(term->total, term->low);
+    } else {
+        gn_raise_total(term->total, term->high);
+        gn_raise_total(term->total, term->narrow);
+    }
 }

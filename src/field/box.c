@@ -198,3 +198,13 @@ struct slice slice_of_box(struct box box)
     }
     return cells;
 }
+
+struct slice slice_part(const struct slice *slice, struct box box)
+{
+    struct slice part = slice_of_box(slice_within(slice, box));
+    for (int axis = 0; axis < 3; axis++) {
+        part.stride[axis] = slice->stride[axis];
+        part.start[axis] = slice->start[axis] + part.start[axis] * part.stride[axis];
+    }
+    return part;
+}

@@ -51,6 +51,8 @@ CODEC_STRUCT(slice, SLICE_FIELDS);
 struct slice slice_whole(const int64_t shape[3]);
 /* The selected cells that lie in a box, as a box of positions in the selection. */
 struct box slice_within(const struct slice *slice, struct box box);
+/* The same cells, as a selection. */
+struct slice slice_part(const struct slice *slice, struct box box);
 /* The least box around a selection that is not empty. */
 struct box slice_bounds(const struct slice *cells);
 struct slice slice_of_box(struct box box);

@@ -139,8 +139,11 @@ const struct footprint *footprint_make(const struct plan *plan, struct bytes sur
     for (size_t s = job->stages_count; s-- > 0;)
         undo_stage(footprint, s);
     for (size_t c = 0; c < footprint->components_count; c++) {
-        footprint->components[c].monitor = footprint_reads(footprint, job->stages_count, c);
-        footprint->growth = border_hull(footprint->growth, footprint->components[c].step.border);
+        struct component *component = &footprint->components[c];
+        component->monitor = footprint_reads(footprint, job->stages_count, c);
+        if (plan_monitors_in_frames(plan))
+            component->step = reads_join(component->step, component->monitor);
+        footprint->growth = border_hull(footprint->growth, component->step.border);
     }
     return footprint;
 }

@@ -17,8 +17,9 @@ struct reads {
 struct component {
     size_t field;
     int64_t index, bytes;
-    bool is_written;      /* by a step */
-    struct reads step;    /* of its values before a step, all that the step's results depend on */
+    bool is_written; /* by a step */
+    struct reads
+        step; /* of its values before a step, all that its results depend on, or a sample in a frame */
     struct reads monitor; /* what STAGE(monitor) reads */
 };
 

@@ -10,6 +10,19 @@ enum {
     FREE_DEVICE_BYTES = 8 << 20, /* so much is in a node's own reserve */
 };
 
+/* What a frame takes on its way may fill this share of the state's size, within these bounds. */
+enum { SAMPLES_DIVISOR = 16, LEAST_SAMPLES_BYTES = 1 << 20, MOST_SAMPLES_BYTES = 16 << 20 };
+enum { BYTES_PER_TAKEN_NUMBER = 40, BYTES_PER_TAKEN_VALUE = 2000, BYTES_PER_STOP = 200 };
+/* A rarer monitor gains little from that, and what it reads would widen every halo. */
+enum { RAREST_MONITOR_IN_FRAMES = 32 };
+enum { MOST_LOOKED_AHEAD = 256 }; /* steps */
+
+static int64_t room_for_samples(const struct plan *plan)
+{
+    return clamp64(plan->cells * plan->state.cell_bytes / SAMPLES_DIVISOR, LEAST_SAMPLES_BYTES,
+                   MOST_SAMPLES_BYTES);
+}
+
 static int64_t cell_bytes_of(const struct job *job, const bool *fields)
 {
     int64_t bytes = 0;
@@ -68,6 +81,12 @@ struct plan *plan_make(const struct job *job, struct pool *pool)
         plan->views[v] = make_series(plan, id, one, view->slice);
     }
     plan->journal_id = journal_id(job);
+    struct job endless = *job;
+    endless.steps = JOB_MAX_STEPS;
+    plan->job = &endless;
+    plan->first_stop = plan_next_stop(plan, 0);
+    plan->first_break = plan_next_break(plan, 0, plan->first_stop + MOST_LOOKED_AHEAD);
+    plan->job = job;
     return plan;
 }
 
@@ -125,6 +144,7 @@ int64_t plan_memory_per_device(const struct plan *plan)
 {
     const struct job *job = plan->job;
     int64_t bytes = plan_probe_numbers(plan, 0) * BYTES_PER_PROBED_NUMBER;
+    bytes += plan->first_break > plan->first_stop ? room_for_samples(plan) : 0;
     for (size_t p = 0; p < job->probes_count; p++)
         bytes += (int64_t)(job->probes[p].points_count / 3) * BYTES_PER_PROBE_POINT;
     for (size_t t = 0; t < job->tables_count; t++)
@@ -162,25 +182,53 @@ bool plan_total_due(const struct plan *plan, int64_t step)
     return plan_waits_for_monitor(plan) && step % plan->job->monitor.every == 0;
 }
 
-bool plan_view_due(const struct plan *plan, int64_t step)
+int64_t plan_next_view(const struct plan *plan, int64_t step)
 {
+    int64_t next = INT64_MAX;
     for (size_t v = 0; v < plan->job->views_count; v++)
-        if (step % plan->job->views[v].every == 0)
-            return true;
-    return false;
+        next = min64(next, next_multiple(step, plan->job->views[v].every));
+    return next;
 }
 
 int64_t plan_next_stop(const struct plan *plan, int64_t step)
 {
     const struct job *job = plan->job;
-    int64_t stop = job->steps;
+    int64_t stop = min64(job->steps, plan_next_view(plan, step));
     if (job->monitor.every)
         stop = min64(stop, next_multiple(step, job->monitor.every));
-    for (size_t v = 0; v < job->views_count; v++)
-        stop = min64(stop, next_multiple(step, job->views[v].every));
     for (size_t p = 0; p < job->probes_count; p++)
         stop = min64(stop, next_multiple(step, job->probes[p].every));
     return stop;
+}
+
+bool plan_monitors_in_frames(const struct plan *plan)
+{
+    int64_t every = plan->job->monitor.every;
+    return every && every <= RAREST_MONITOR_IN_FRAMES && !plan_waits_for_monitor(plan);
+}
+
+static int64_t bytes_taken_at(const struct plan *plan, int64_t step)
+{
+    const struct job *job = plan->job;
+    int64_t bytes = BYTES_PER_STOP + plan_probe_numbers(plan, step) * BYTES_PER_TAKEN_NUMBER;
+    if (plan_monitor_due(plan, step))
+        bytes += (int64_t)job->monitor.values_count * BYTES_PER_TAKEN_VALUE;
+    for (size_t v = 0; v < job->views_count; v++) {
+        const int64_t *count = job->views[v].slice.count;
+        if (step % job->views[v].every == 0)
+            bytes += count[0] * count[1] * count[2] * plan->views[v].cell_bytes;
+    }
+    return bytes;
+}
+
+int64_t plan_next_break(const struct plan *plan, int64_t step, int64_t limit)
+{
+    limit = min64(limit, plan->job->steps);
+    for (int64_t room = room_for_samples(plan); (step = plan_next_stop(plan, step)) < limit;)
+        if ((plan_monitor_due(plan, step) && !plan_monitors_in_frames(plan)) ||
+            (room -= bytes_taken_at(plan, step)) < 0)
+            return step;
+    return limit;
 }
 
 int64_t plan_probe_numbers(const struct plan *plan, int64_t step)

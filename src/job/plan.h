@@ -36,6 +36,8 @@ struct plan {
      * are steps and whose chunks are encoded `struct journal`s. 0 if the job has neither. A monitor row that
      * only the last step has is also an array of its own, at that step. */
     uint64_t journal_id;
+    int64_t first_stop,
+        first_break; /* as if the job had no last step; later ones follow at about that pace */
 };
 
 /* The plan lives in the pool, and points at the job. */
@@ -64,9 +66,15 @@ bool plan_sample_due(const struct plan *plan, int64_t step);
 bool plan_waits_for_monitor(const struct plan *plan);
 /* Whether this step has such a sample. */
 bool plan_total_due(const struct plan *plan, int64_t step);
-bool plan_view_due(const struct plan *plan, int64_t step);
-/* The first step after this one with a sample or a view, or the last step: no frame runs past it. */
+/* The first step after this one with a view, however late. */
+int64_t plan_next_view(const struct plan *plan, int64_t step);
+/* The first step after this one with a sample or a view, or the last step. */
 int64_t plan_next_stop(const struct plan *plan, int64_t step);
+/* Whether a frame may run past the monitor's samples, and take them on its way. */
+bool plan_monitors_in_frames(const struct plan *plan);
+/* Where a frame from this step on must end, if not at `limit`: at a stop that it cannot take on its way, or
+ * has no more room for. */
+int64_t plan_next_break(const struct plan *plan, int64_t step, int64_t limit);
 /* The numbers that the probes due at this step give: each probe, each point, each component. */
 int64_t plan_probe_numbers(const struct plan *plan, int64_t step);
 

@@ -27,16 +27,6 @@ enum { THREADS_BESIDE_A_GPU = 8 };
 #define LONGEST_PASS_US (4.0 * SECOND) /* a frame of one pass */
 #define FRAME_GROWTH 1.3
 
-int64_t cost_longest_exchange(const struct job *job)
-{
-    int64_t steps = job->monitor.every ? job->monitor.every : JOB_MAX_STEPS;
-    for (size_t v = 0; v < job->views_count; v++)
-        steps = min64(steps, job->views[v].every);
-    for (size_t p = 0; p < job->probes_count; p++)
-        steps = min64(steps, job->probes[p].every);
-    return steps;
-}
-
 struct face_bytes {
     double below[3], above[3];
 };
@@ -70,7 +60,9 @@ struct exchange cost_exchange(const struct footprint *footprint, struct company 
     struct exchange exchange = {.footprint = footprint,
                                 .company = company,
                                 .framing = framing,
-                                .depth = min64(framing.steps, cost_longest_exchange(job))};
+                                .depth =
+                                    min64(framing.steps, framing.is_thin ? footprint->plan->first_stop
+                                                                         : footprint->plan->first_break)};
     for (size_t stage = 0; stage < (framing.is_thin ? job->stages_count : 1); stage++) {
         struct face_bytes bytes = {0};
         for (size_t c = 0; c < footprint->components_count; c++)
@@ -83,7 +75,7 @@ struct exchange cost_exchange(const struct footprint *footprint, struct company 
     struct face_bytes sample = {0};
     for (size_t c = 0; c < footprint->components_count; c++)
         add_bytes(&sample, &footprint->components[c], footprint_needs(footprint, c, 0));
-    add_exchange(&exchange, sample, 1 / (double)max64(job->monitor.every, 1));
+    add_exchange(&exchange, sample, 1 / (double)max64(job->monitor.every, exchange.depth));
     return exchange;
 }
 
@@ -265,9 +257,10 @@ struct framing cost_best_framing(const struct footprint *footprint, const part_l
     const struct job *job = footprint->plan->job;
     bool is_shared = cost_company(parts).devices > 1;
     int64_t pass = cost_best_pass(parts);
-    int64_t most = is_shared ? min64(MOST_SHARED_STEPS, cost_longest_exchange(job)) : MOST_LONE_STEPS;
-    int64_t most_thin =
-        is_shared ? min64(min64(pass, most), MOST_THIN_STAGES / (int64_t)job->stages_count) : 0;
+    int64_t most = is_shared ? min64(MOST_SHARED_STEPS, footprint->plan->first_break) : MOST_LONE_STEPS;
+    int64_t most_thin = is_shared ? min64(min64(pass, footprint->plan->first_stop),
+                                          MOST_THIN_STAGES / (int64_t)job->stages_count)
+                                  : 0;
     struct framing best = {.steps = 1};
     double best_us = cost_of_cut(footprint, parts, best);
     for (int64_t steps = 1, tried = 0; tried < most && (steps <= pass || steps < 4 * best.steps);) {

@@ -40,8 +40,6 @@ struct step_cost {
     double halo_bytes; /* in or out, whichever is more */
 };
 
-/* The longest frame that no sample or view cuts short. */
-int64_t cost_longest_exchange(const struct job *job);
 struct exchange cost_exchange(const struct footprint *footprint, struct company company,
                               struct framing framing);
 

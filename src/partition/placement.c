@@ -90,7 +90,7 @@ static void try_sharing(const struct footprint *footprint, part_list *parts, str
     if (company.devices < 2)
         return;
     double to_beat_us = WORTH_SHARING * best->step_us;
-    int64_t pass = min64(cost_best_pass(trial), cost_longest_exchange(footprint->plan->job));
+    int64_t pass = min64(cost_best_pass(trial), footprint->plan->first_break);
     struct framing solved_for = {0};
     keep_better(parts, best, trial, tried, WORTH_SHARING);
     for (int round = 0; round <= SHARING_ROUNDS; round++) {

@@ -35,6 +35,7 @@ CODEC_STRUCT(assignment, ASSIGNMENT_FIELDS);
     X(6, INT, from) \
     X(7, INT, to) \
     X(8, INT, frame_steps) \
+    X(10, BOOL, is_careful) /* no frame runs past a sample or a view */ \
     X(9, BOOL, is_thin) /* halos cross before each stage, and not once for the whole frame */
 CODEC_STRUCT(window, WINDOW_FIELDS);
 

@@ -26,7 +26,7 @@ enum work_op {
     WORK_INIT,
     /* Takes `blocks`, the scalars and the MONITOR values from the bulk, a state chunk that holds `chunk`. */
     WORK_IMPORT,
-    /* Answers with the chunk of `series` that holds `blocks`. The state must be finite, unless allowed. */
+    /* Answers with the chunk of `series` that holds `blocks`. The state must be finite, unless allowed. A view may be of a step that the last frame has passed. */
     WORK_EXPORT,
     /* Answers with the cells of `parts`, which are owned: for each in turn, each component in C order. */
     WORK_PACK,
@@ -34,9 +34,9 @@ enum work_op {
      * field that no step writes keeps its halo until WORK_OWN. */
     WORK_HALO,
     /* Begins the frame from `step` on: computes up to `inner_share` of it, as far as it can with no halo.
-     * Always followed by any number of WORK_HALO and then WORK_OUTER, or by WORK_OWN. */
+     * It must end by plan_next_break. Always followed by any number of WORK_HALO and then WORK_OUTER, or by WORK_OWN. */
     WORK_INNER,
-    /* Computes the rest of that frame, which then is the state. */
+    /* Computes the rest of that frame, which then is the state. Answers with the samples that it has passed. */
     WORK_OUTER,
     /* Answers with the monitor and the probes that are due at `step`, over the owned cells. */
     WORK_SAMPLE,

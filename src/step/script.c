@@ -122,16 +122,21 @@ static void add_total(struct script *script)
     script->owes_total = false;
 }
 
-static void add_views(struct script *script)
+/* Those that are due after that step and up to the present one. */
+static void add_views(struct script *script, int64_t after)
 {
-    const struct job *job = script->plan->job;
-    for (size_t v = 0; v < job->views_count; v++) {
-        bool is_due = script->step % job->views[v].every == 0;
-        for (size_t twin = 0; twin < v; twin++)
-            is_due &= script->plan->views[twin].id != script->plan->views[v].id ||
-                      script->step % job->views[twin].every;
-        if (is_due)
-            add_saves(script, &script->plan->views[v]);
+    const struct plan *plan = script->plan;
+    const struct job *job = plan->job;
+    const int64_t present = script->step;
+    for (script->step = after; script->step < present;) {
+        script->step = min64(plan_next_view(plan, script->step), present);
+        for (size_t v = 0; v < job->views_count; v++) {
+            bool is_due = script->step % job->views[v].every == 0;
+            for (size_t twin = 0; twin < v; twin++)
+                is_due &= plan->views[twin].id != plan->views[v].id || script->step % job->views[twin].every;
+            if (is_due)
+                add_saves(script, &plan->views[v]);
+        }
     }
 }
 
@@ -174,27 +179,37 @@ static void add_thin_exchanges(struct script *script, const struct assignment *a
     script->has_thin_constants = true;
 }
 
+static int64_t frame_limit(const struct script *script)
+{
+    const struct window *window = &script->window;
+    int64_t limit = min64(window->to, script->step + max64(window->frame_steps, 1));
+    return window->is_thin || window->is_careful ? min64(limit, plan_next_stop(script->plan, script->step))
+                                                 : limit;
+}
+
 static void add_frame(struct script *script, const struct assignment *assignment)
 {
-    int64_t end = min64(script->window.to, plan_next_stop(script->plan, script->step));
-    int64_t steps = clamp64(end - script->step, 1, max64(script->window.frame_steps, 1));
+    int64_t steps = max64(plan_next_break(script->plan, script->step, frame_limit(script)) - script->step, 1);
     if (script->halos.count > SPARE_HALOS + 2 * script->plan->job->stages_count)
         forget_halos(script);
     (script->window.is_thin ? add_thin_exchanges : add_deep_exchange)(script, assignment, steps);
-    add_command(script, WORK_OUTER, steps);
+    add(script, (struct operation){.kind = OPERATION_SAMPLE,
+                                   .work = {.op = WORK_OUTER, .blocks = script->blocks, .steps = steps}});
     script->reached = script->step += steps;
     add_sample(script, assignment);
-    add_views(script);
+    add_views(script, script->step - steps);
 }
 
-/* A device that is alone goes from sample to sample by itself, and may meet `until` on the way. */
+/* A device that is alone goes from frame to frame by itself, and may meet `until` on the way. It keeps only
+ * the last frame's views. */
 static void add_run(struct script *script)
 {
     const struct plan *plan = script->plan;
-    int64_t limit = min64(script->window.to, script->step + max64(script->window.frame_steps, 1));
-    int64_t end = min64(limit, plan_next_stop(plan, script->step));
-    while (end < limit && !plan_view_due(plan, end) && plan_next_stop(plan, end) <= limit)
-        end = plan_next_stop(plan, end);
+    int64_t first = script->step, limit = frame_limit(script), view = plan_next_view(plan, first);
+    int64_t end = plan_next_break(plan, first, limit);
+    for (int64_t next;
+         end < min64(limit, view) && (next = plan_next_break(plan, end, limit + 1)) <= limit && next > end;)
+        end = next;
     add_total(script);
     add(script,
         (struct operation){.kind = OPERATION_SAMPLE,
@@ -202,7 +217,7 @@ static void add_run(struct script *script)
     script->reached = script->step = end;
     if (plan->job->monitor.has_until)
         add(script, (struct operation){.kind = OPERATION_BARRIER});
-    add_views(script);
+    add_views(script, first);
 }
 
 /* Chunk by chunk, the part of `ours` that each of the others has, or will have. */
@@ -318,8 +333,8 @@ static void follow_grant(struct script *script, const struct grant *grant)
 void script_stop_at(struct script *script, int64_t step)
 {
     size_t kept = script->next;
-    for (size_t n = script->next; n < script->operations.count; n++) /* views that are due there */
-        if (script->operations.at[n].kind == OPERATION_SAVE && script->operations.at[n].work.step == step)
+    for (size_t n = script->next; n < script->operations.count; n++) /* views that are due by then */
+        if (script->operations.at[n].kind == OPERATION_SAVE && script->operations.at[n].work.step <= step)
             script->operations.at[kept++] = script->operations.at[n];
     script->operations.count = kept;
     script->reached = script->step = step;

@@ -1,6 +1,7 @@
 #include "compute/codegen/model.h"
 
 enum { MONITOR_POSITION = 65535, CONTROL_POSITION = 65534, TABLE_ALIGNMENT_BYTES = 64 };
+enum { LONG_ROW = 80, WORTH_TURNING = 3 };
 
 static void describe_stages(struct model *model)
 {
@@ -41,7 +42,7 @@ static void add_reads(struct model *model, struct model_stage *stage, size_t fie
     if (border_is_empty(around))
         return;
     stage->reach = border_hull(stage->reach, around);
-    stage->planes_below[field] = (uint8_t)max64(stage->planes_below[field], around.below[0]);
+    stage->planes_below[field] = (uint8_t)max64(stage->planes_below[field], around.below[model->axes[0]]);
     model->fields[field].pointwise = false;
     model->fields[field].twin |= stage->writes[field];
     model->fields[field].spare_twin |= stage->writes[field];
@@ -76,14 +77,48 @@ static void place_fields(struct model *model)
         field->offset = model->block_cell_bytes;
         field->twin = field->twin ? field->bytes : 0;
         model->block_cell_bytes += field->bytes + field->twin;
-        /* A CPU reads a pointwise field where it lies, and may compute a cell twice. */
-        field->spare_twin = field->is_written && (field->spare_twin || field->pointwise) ? field->bytes : 0;
+        field->spare_twin = field->spare_twin ? field->bytes : 0;
         field->spare_offset = model->spare_cell_bytes;
         model->spare_cell_bytes += field->is_written ? field->bytes + field->spare_twin : 0;
     }
 }
 
-struct model *model_make(const struct footprint *footprint, struct pool *pool)
+/* Vectors run along the columns, so those should be long. A wavefront runs through the planes, so there
+ * should be several. Anything else costs a transposition whenever cells come or go. */
+static void choose_axes(struct model *model)
+{
+    const int64_t *shape = model->job->shape;
+    int columns = 2;
+    for (int axis = 1; axis >= 0; axis--)
+        if (shape[columns] < LONG_ROW && shape[axis] >= WORTH_TURNING * shape[columns])
+            columns = axis;
+    int planes = columns == 0, rows = 3 - columns - planes;
+    bool is_flat = shape[planes] == 1 && shape[rows] > 1;
+    memcpy(model->axes, (int[]){is_flat ? rows : planes, is_flat ? planes : rows, columns},
+           sizeof model->axes);
+}
+
+static bool is_same_code(const struct model_stage *a, const struct model_stage *b)
+{
+    return !strcmp(a->name, b->name) && !memcmp(a->radius, b->radius, sizeof a->radius) &&
+           !memcmp(a->reads, b->reads, sizeof a->reads) && !memcmp(a->writes, b->writes, sizeof a->writes);
+}
+
+static void find_bodies(struct model *model)
+{
+    VEC(int64_t) bodies = {0};
+    for (int64_t s = 0; s < model->stage_count; s++) {
+        model->stages[s].body = s;
+        vec_each (body, &bodies)
+            model->stages[s].body =
+                is_same_code(&model->stages[*body], &model->stages[s]) ? *body : model->stages[s].body;
+        if (model->stages[s].body == s)
+            vec_push(&bodies, s);
+    }
+    vec_free(&bodies);
+}
+
+struct model *model_make(const struct footprint *footprint, bool turns, struct pool *pool)
 {
     const struct job *job = footprint->plan->job;
     struct model *model = pool_alloc(pool, 1, sizeof *model);
@@ -91,6 +126,7 @@ struct model *model_make(const struct footprint *footprint, struct pool *pool)
     *model = (struct model){.job = job,
                             .plan = footprint->plan,
                             .footprint = footprint,
+                            .axes = {0, 1, 2},
                             .stages = pool_alloc(pool, job->stages_count + 3, sizeof *model->stages),
                             .init = listed,
                             .monitor = listed + 1,
@@ -98,13 +134,38 @@ struct model *model_make(const struct footprint *footprint, struct pool *pool)
                             .stage_count = listed + 3,
                             .fields = pool_alloc(pool, job->fields_count, sizeof *model->fields),
                             .table_offsets = pool_alloc(pool, job->tables_count + 1, sizeof(int64_t))};
+    if (turns)
+        choose_axes(model);
     describe_stages(model);
+    find_bodies(model);
     follow_footprint(model);
     place_fields(model);
     for (size_t t = 0; t < job->tables_count; t++)
         model->table_offsets[t + 1] = next_multiple(
             model->table_offsets[t] + (int64_t)job->tables[t].entries.size, TABLE_ALIGNMENT_BYTES);
     return model;
+}
+
+void model_turn(const struct model *model, const int64_t given[3], int64_t turned[3])
+{
+    for (int axis = 0; axis < 3; axis++)
+        turned[axis] = given[model->axes[axis]];
+}
+
+struct gn_tile model_turn_box(const struct model *model, struct box box)
+{
+    struct gn_tile turned;
+    model_turn(model, box.low, turned.low);
+    model_turn(model, box.high, turned.high);
+    return turned;
+}
+
+struct gn_border model_turn_border(const struct model *model, struct border border)
+{
+    struct gn_border turned;
+    model_turn(model, border.below, turned.below);
+    model_turn(model, border.above, turned.above);
+    return turned;
 }
 
 struct gn_site model_site(const struct model *model, size_t field, int64_t generation)

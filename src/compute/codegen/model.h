@@ -11,7 +11,8 @@ struct model_stage {
     struct border reach;                      /* how far it can read */
     struct border margin;                     /* around a tile, where it runs in a pass's last step */
     int64_t position;                         /* in RANDOM's counter */
-    uint8_t planes_below[JOB_MAX_COMPONENTS]; /* how far down axis 0 it can read each field */
+    int64_t body;                             /* the first stage that compiles to the same code */
+    uint8_t planes_below[JOB_MAX_COMPONENTS]; /* how many planes back it can read each field */
     bool reads[JOB_MAX_COMPONENTS], writes[JOB_MAX_COMPONENTS];
     bool finishes[JOB_MAX_COMPONENTS]; /* it is the last of a step's stages to write the field */
 };
@@ -35,14 +36,21 @@ struct model {
     const struct footprint *footprint;
     struct model_stage *stages; /* the job's, then these three: */
     int64_t init, monitor, control, stage_count;
+    /* The job's axes that the kernels take as planes, rows and columns. Blocks lie in memory in that order.
+     */
+    int axes[3];
     int64_t reach[3]; /* the farthest that any stage reads */
     struct model_field *fields;
     int64_t block_cell_bytes, spare_cell_bytes;
     int64_t *table_offsets; /* into one buffer; the last is its size */
 };
 
-/* The model lives in the pool. */
-struct model *model_make(const struct footprint *footprint, struct pool *pool);
+/* The model lives in the pool. Unless it `turns`, its axes are the job's. */
+struct model *model_make(const struct footprint *footprint, bool turns, struct pool *pool);
+/* From the job's axes to the kernels'. */
+void model_turn(const struct model *model, const int64_t given[3], int64_t turned[3]);
+struct gn_tile model_turn_box(const struct model *model, struct box box);
+struct gn_border model_turn_border(const struct model *model, struct border border);
 /* Generations 0 and 1 are in the blocks. These two are in the spare blocks, where the skin takes its steps.
  */
 enum { FIRST_SPARE_GENERATION = 2 };

@@ -1,72 +1,103 @@
 #include "compute/engine/blame.h"
 
-#include "compute/engine/state.h"
-
 #include <inttypes.h>
 
-bool blame_bad_read(const struct model *model, int64_t stage_index, int64_t step, uint32_t bad,
-                    struct fault *fault)
+#define NOT_FINITE_REMEDY                                                                                    \
+    "look for a step that is too long to be stable or a value out of a function's range, or set allow_nan: " \
+    "true if NaN "                                                                                           \
+    "and infinity are welcome"
+
+/* The parts of a mistake's word; see kernels/launch.h. */
+struct mistake {
+    const struct model_stage *stage;
+    int64_t step, kind, number;
+    size_t field;
+};
+
+bool blame_not_finite(const struct model *model, size_t field, int64_t component, const int64_t cell[3],
+                      bool is_nan, const char *when, struct fault *fault)
 {
-    const struct job *job = model->job;
-    const struct model_stage *stage = &model->stages[stage_index];
-    size_t subject = bad & ((1 << GN_BAD_AXIS_SHIFT) - 1);
-    int axis = (int)(bad >> GN_BAD_AXIS_SHIFT & 3),
-        distance = (int)(bad >> GN_BAD_DISTANCE_SHIFT & GN_BAD_FARTHEST);
-    fault->step = step;
-    if (bad >> GN_BAD_KIND_SHIFT == GN_BAD_TABLE) {
-        const struct job_table *table = &job->tables[bad & ((1 << GN_BAD_KIND_SHIFT) - 1)];
-        return fault_set(
-            fault, FAULT_BAD_READ,
-            "STAGE(%s) reads outside table '%s' at step %" PRId64 "; keep the index from 0 to %" PRId64,
-            stage->name, table->name, step, (int64_t)table->entries.size / type_bytes(table->type) - 1);
-    }
-    const struct job_field *field = &job->fields[subject];
-    if (bad >> GN_BAD_KIND_SHIFT == GN_BAD_COMPONENT)
-        return fault_set(fault, FAULT_BAD_READ,
-                         "STAGE(%s) goes past the components of '%s' at step %" PRId64
-                         "; keep the component from 0 to %" PRId64,
-                         stage->name, field->name, step, field->components - 1);
+    const struct job_field *about = &model->job->fields[field];
+    struct pool pool = {0};
+    (void)fault_set(fault, FAULT_NOT_FINITE, "field '%s'%s is %s at cell %s %s; " NOT_FINITE_REMEDY,
+                    about->name,
+                    about->has_components ? pool_format(&pool, ", component %" PRId64 ",", component) : "",
+                    is_nan ? "NaN" : "infinite", model_cell_text(model, cell, &pool), when);
+    pool_free(&pool);
+    return false;
+}
+
+static bool blame_value(const struct model *model, struct mistake mistake, int64_t flat, struct fault *fault)
+{
+    const int64_t *shape = model->job->shape;
+    const int64_t cell[3] = {flat / shape[2] / shape[1], flat / shape[2] % shape[1], flat % shape[2]};
+    char *when = mistake.stage == &model->stages[model->init]
+                     ? mem_format("after STAGE(init)")
+                     : mem_format("after STAGE(%s) in the step with STEP == %" PRId64, mistake.stage->name,
+                                  mistake.step);
+    blame_not_finite(model, mistake.field, mistake.number >> GN_BAD_AXIS_SHIFT, cell,
+                     mistake.kind == GN_BAD_NAN, when, fault);
+    free(when);
+    return false;
+}
+
+static bool blame_radius(const struct model *model, struct mistake mistake, struct fault *fault)
+{
+    int axis = model->axes[mistake.number >> GN_BAD_AXIS_SHIFT & 3],
+        distance = (int)(mistake.number >> GN_BAD_DISTANCE_SHIFT);
     const char *remedy =
-        stage_index == model->init ? ", but STAGE(init) can read only the cell itself"
+        mistake.stage == &model->stages[model->init] ? ", but STAGE(init) can read only the cell itself"
         : distance > JOB_MAX_RADIUS
             ? ", which is past the limit of 16; offsets count from this cell, so u(-1) is what C calls u[I-1]"
             : "; raise 'radius' in the job file";
     return fault_set(fault, FAULT_BAD_READ,
                      "STAGE(%s) reads '%s' past its radius of %" PRId64 " on axis %d at step %" PRId64
                      ": it needs radius %d%s",
-                     stage->name, field->name, stage->radius[axis], axis - (int)(3 - job->axes), step,
-                     distance, remedy);
+                     mistake.stage->name, model->job->fields[mistake.field].name, mistake.stage->radius[axis],
+                     axis - (int)(3 - model->job->axes), mistake.step, distance, remedy);
 }
 
-bool blame_reads(const struct model *model, const struct pass *pass, struct gn_findings findings,
-                 struct fault *fault)
+static bool blame_index(const struct job *job, struct mistake mistake, struct fault *fault)
 {
-    return !findings.bad ||
-           blame_bad_read(model, pass->first_stage + findings.bad_order % pass->stages,
-                          pass->step + findings.bad_order / pass->stages, findings.bad, fault);
-}
-
-/* A NaN spreads, so the pass is run again with fewer steps until the cell where it arose stands alone. */
-bool blame_not_finite(struct driver *driver, const struct pass *whole, const box_list *tiles,
-                      struct fault *fault)
-{
-    struct pass pass = *whole;
-    int64_t finite = 0, not_finite = whole->steps;
-    for (int64_t run = not_finite; not_finite - finite > 1 || run != not_finite;) {
-        struct gn_findings findings = {0};
-        run = (finite + not_finite + 1) / 2;
-        pass_set_steps(driver->model, &pass, run);
-        if (driver_run(driver, &pass, tiles, &findings, fault) < 0)
-            return false;
-        if (findings.not_finite || run == not_finite)
-            not_finite = run;
-        else
-            finite = run;
+    const char *stage = mistake.stage->name;
+    if (mistake.kind == GN_BAD_TABLE) {
+        const struct job_table *table = &job->tables[mistake.number];
+        return fault_set(
+            fault, FAULT_BAD_READ,
+            "STAGE(%s) reads outside table '%s' at step %" PRId64 "; keep the index from 0 to %" PRId64,
+            stage, table->name, mistake.step, (int64_t)table->entries.size / type_bytes(table->type) - 1);
     }
-    char when[64];
-    fault->step = pass.step + not_finite - 1;
-    snprintf(when, sizeof when, "after the step with STEP == %" PRId64, fault->step);
-    return state_find_not_finite(driver, &pass, tiles, when, fault) &&
-           fault_set(fault, FAULT_NOT_FINITE,
-                     "a field is NaN or infinite %s, but not when that step is run again", when);
+    if (mistake.kind == GN_BAD_COMPONENT)
+        return fault_set(fault, FAULT_BAD_READ,
+                         "STAGE(%s) goes past the components of '%s' at step %" PRId64
+                         "; keep the component from 0 to %" PRId64,
+                         stage, job->fields[mistake.field].name, mistake.step,
+                         job->fields[mistake.field].components - 1);
+    return fault_set(fault, FAULT_BAD_READ, "%s:%" PRId64 ": STAGE(%s) %s at step %" PRId64, job->source_name,
+                     mistake.number, stage,
+                     mistake.kind == GN_BAD_INDEX ? "has an index outside its array"
+                                                  : "divides an integer by zero",
+                     mistake.step);
+}
+
+bool blame_findings(const struct model *model, struct gn_findings findings, struct fault *fault)
+{
+    if (!findings.bad)
+        return true;
+    struct mistake mistake = {
+        .stage = &model->stages[findings.stage == GN_BEFORE_STAGES ? model->monitor : findings.stage],
+        .step = fault->step = findings.step,
+        .kind = findings.bad >> GN_BAD_KIND_SHIFT,
+        .number = findings.bad % (1 << GN_BAD_KIND_SHIFT),
+        .field = (size_t)findings.bad % (1 << GN_BAD_AXIS_SHIFT)};
+    if (mistake.kind == GN_BAD_SCALAR)
+        return fault_set(
+            fault, FAULT_NOT_FINITE,
+            "scalar '%s' is NaN or infinite after STAGE(control) in the step with STEP == %" PRId64
+            "; " NOT_FINITE_REMEDY,
+            model->job->scalars[mistake.number].name, mistake.step);
+    if (mistake.kind == GN_BAD_RADIUS)
+        return blame_radius(model, mistake, fault);
+    return mistake.kind > GN_BAD_NAN ? blame_index(model->job, mistake, fault)
+                                     : blame_value(model, mistake, findings.cell, fault);
 }

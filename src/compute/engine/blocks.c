@@ -266,3 +266,10 @@ int64_t blocks_owned_within(const struct blocks *blocks, struct box box)
         cells += box_cells(box_intersect(*own, box));
     return cells;
 }
+
+int64_t portion_bytes(const struct model *model, const struct portion *portion)
+{
+    const int64_t *count = portion->cells.count;
+    return count[0] * count[1] * count[2] * portion->components *
+           type_bytes(model->job->fields[portion->field].type);
+}

@@ -53,6 +53,16 @@ struct block_walk {
     bool started;
 };
 
+/* Some cells of some components of a field. Their bytes are, for each component, the cells in C order. */
+struct portion {
+    size_t field;
+    int64_t component, components, generation;
+    struct slice cells;
+};
+
+typedef VEC(struct portion) portion_list;
+
+int64_t portion_bytes(const struct model *model, const struct portion *portion);
 bool blocks_walk(const struct layout *layout, struct block_walk *walk);
 /* The cells that each of a block's arrays has room for. */
 int64_t blocks_room(struct box cells);

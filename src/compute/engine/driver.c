@@ -6,16 +6,14 @@ enum { LIMB_BITS = 32, LOWEST_EXPONENT = -1074 };
 
 struct pass pass_make(const struct model *model, int64_t first_stage, int64_t stages, int64_t steps)
 {
-    struct pass pass = {
-        .first_stage = first_stage, .stages = stages, .checks_finite = !model->job->allow_nan};
+    struct pass pass = {.first_stage = first_stage, .stages = stages};
     pass_set_steps(model, &pass, steps);
     return pass;
 }
 
 struct pass pass_of_skin(const struct model *model, int64_t stage, const struct skin_pass *skin)
 {
-    struct pass pass = {
-        .first_stage = stage, .stages = 1, .skin = skin, .checks_finite = !model->job->allow_nan};
+    struct pass pass = {.first_stage = stage, .stages = 1, .skin = skin};
     pass_set_steps(model, &pass, 1);
     return pass;
 }
@@ -28,12 +26,6 @@ int64_t pass_from(const struct pass *pass, size_t field)
 int64_t pass_to(const struct pass *pass, size_t field)
 {
     return pass->skin ? pass->skin->to[field] : pass->to_generation;
-}
-
-bool pass_checks(const struct model *model, const struct pass *pass, size_t field)
-{
-    return pass->checks_finite && (pass->skin ? model->stages[pass->first_stage].finishes[field]
-                                              : pass_versions(model, pass, field) > 0);
 }
 
 void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps)
@@ -66,7 +58,7 @@ struct reads pass_needs(const struct model *model, const struct pass *pass, size
                               : footprint_needs(footprint, c,
                                                 pass->first_stage == model->monitor ? 0 : pass->steps));
     }
-    return needs;
+    return pass->watch && pass->watch->reads[field] ? reads_join(needs, (struct reads){.any = true}) : needs;
 }
 
 int64_t pass_versions(const struct model *model, const struct pass *pass, size_t field)
@@ -77,13 +69,17 @@ int64_t pass_versions(const struct model *model, const struct pass *pass, size_t
     return versions;
 }
 
+bool driver_can_wrap(const struct driver *driver, int axis)
+{
+    return !driver->class->has_wavefront || axis != driver->model->axes[0];
+}
+
 struct box tile_area(const struct driver *driver, struct box tile, struct border border)
 {
     const struct layout *layout = &driver->model->plan->layout;
     struct box area = box_grow(tile, border);
     for (int axis = 0; axis < 3; axis++) {
-        bool wraps =
-            axis >= driver->class->first_wrapped && tile.high[axis] - tile.low[axis] == layout->shape[axis];
+        bool wraps = driver_can_wrap(driver, axis) && tile.high[axis] - tile.low[axis] == layout->shape[axis];
         if (!layout->periodic[axis] || wraps) {
             area.low[axis] = max64(area.low[axis], 0);
             area.high[axis] = min64(area.high[axis], layout->shape[axis]);
@@ -118,12 +114,7 @@ int64_t driver_resume(struct driver *driver, const struct pass *pass, const box_
 
 void findings_merge(struct gn_findings *into, struct gn_findings other)
 {
-    into->not_finite |= other.not_finite;
-    if (other.bad && (!into->bad || other.bad_order < into->bad_order ||
-                      (other.bad_order == into->bad_order && other.bad > into->bad))) {
-        into->bad = other.bad;
-        into->bad_order = other.bad_order;
-    }
+    *into = gn_comes_first(other, *into) ? other : *into;
 }
 
 static void add_term(struct reduction *into, enum reduce_op op, double term)
@@ -147,19 +138,13 @@ static void add_limb(struct reduction *into, int64_t units, int exponent)
         add_term(into, REDUCE_SUM, ldexp((double)low, exponent - halvings));
 }
 
-static double from_key(int64_t key)
-{
-    int64_t bits = key < 0 ? key ^ INT64_MAX : key;
-    return type_load(TYPE_F64, &bits);
-}
-
 void total_merge(struct reduction *into, enum reduce_op op, const struct gn_total *total)
 {
     if (!total->has_terms)
         return;
     if (op != REDUCE_SUM) {
-        add_term(into, op, from_key(total->least));
-        add_term(into, op, from_key(total->most));
+        double most = type_load(TYPE_F64, &total->most);
+        add_term(into, op, op == REDUCE_MIN ? -most : most);
         return;
     }
     for (int limb = 0; limb < GN_LIMBS; limb++)
@@ -170,11 +155,4 @@ void total_merge(struct reduction *into, enum reduce_op op, const struct gn_tota
         add_term(into, op, -INFINITY);
     if (total->saw & GN_SAW_NAN)
         add_term(into, op, NAN);
-}
-
-int64_t portion_bytes(const struct model *model, const struct portion *portion)
-{
-    const int64_t *count = portion->cells.count;
-    return count[0] * count[1] * count[2] * portion->components *
-           type_bytes(model->job->fields[portion->field].type);
 }

@@ -7,6 +7,7 @@
 
 #include "compute/engine/blocks.h"
 #include "compute/engine/pace.h"
+#include "compute/engine/watch.h"
 #include "compute/opencl/program.h"
 
 /* In the skin, each field has generations of its own. */
@@ -24,23 +25,13 @@ struct pass {
     int64_t depth[3];       /* the deeper side of that */
     int64_t from_generation, to_generation;
     const struct skin_pass *skin; /* NULL unless it is one stage of a step, on just its tiles */
-    bool checks_finite;
-    struct reduction *totals; /* the monitor's pass adds to these */
+    struct watch *watch;          /* NULL unless it takes samples on its way */
+    struct reduction *totals;     /* the monitor's pass adds to these */
 };
 
-/* Some cells of some components of a field. Their bytes are, for each component, the cells in C order. */
-struct portion {
-    size_t field;
-    int64_t component, components, generation;
-    struct slice cells;
-};
-
-typedef VEC(struct portion) portion_list;
-
-/* One way to tile a pass, and what it costs besides the stages' own work. */
+/* How a pass is tiled, and what it costs besides the stages' own work. */
 struct tile_shape {
     int64_t side[3];  /* the most */
-    double spill_ns;  /* more for each update, where the tile outgrows the cache */
     double move_ns;   /* for each byte to or from the blocks */
     double launch_ns; /* for each pass */
 };
@@ -51,6 +42,13 @@ struct pass_cursor {
     bool is_begun;
 };
 
+/* Each is a power of two, by which measurement has corrected the driver's own guess. */
+struct knobs {
+    int tile;  /* the memory that a tile may take */
+    int piece; /* and a piece of it */
+    int move;  /* what the blocks cost to move, which makes passes deeper */
+};
+
 struct driver {
     const struct driver_class *class;
     const struct opencl *cl;
@@ -58,25 +56,26 @@ struct driver {
     struct pace *pace;
     struct program program;
     struct blocks blocks;
-    int64_t threads;     /* tiles that run at once */
-    double update_ns;    /* what the stages cost one thread for one cell and step: a guess, then measured */
-    double spill_factor; /* what spilling from the cache was seen to cost, over what the shapes expect */
+    int64_t threads;  /* tiles that run at once */
+    double update_ns; /* what the stages cost one thread for one cell and step: a guess, then measured */
+    struct knobs knobs;
     bool is_measured;
     bool is_restored; /* the state has come from a chunk, and taken no step since */
 };
 
 struct driver_class {
-    size_t size;       /* of a record that starts with a `struct driver` */
-    int first_wrapped; /* from this axis on, a tile that spans a periodic axis needs no border on it */
+    size_t size;        /* of a record that starts with a `struct driver` */
+    bool turns;         /* it chooses the order of its axes */
+    bool observes;      /* its passes can take samples on their way */
+    bool has_wavefront; /* through its planes */
     /* Builds the program, starts the blocks, and has every kernel compiled. */
     bool (*load)(struct driver *driver, struct pool *pool, struct fault *fault);
     void (*unload)(struct driver *driver);
     /* The portions' bytes follow each other. All their blocks must be held. */
     bool (*transfer)(struct driver *driver, const portion_list *portions, uint8_t *bytes, bool into_blocks,
                      struct fault *fault);
-    /* Offers its `choice`th shape, counting from 0. A pass of one step always has one; a deep one may have
-     * none. */
-    bool (*shape)(const struct driver *driver, const struct pass *pass, int choice, struct tile_shape *shape);
+    /* A pass of one step always has a shape; a deep one may have none. */
+    bool (*shape)(const struct driver *driver, const struct pass *pass, struct tile_shape *shape);
     bool (*run)(struct driver *driver, const struct pass *pass, const box_list *tiles,
                 struct gn_findings *findings, struct fault *fault);
     /* The same, but it goes on from where it was, for about so many cell updates. Other passes may run in
@@ -85,12 +84,9 @@ struct driver_class {
                    struct pass_cursor *cursor, struct gn_findings *findings, struct fault *fault);
 };
 
-enum { DRIVER_SHAPE_CHOICES = 2, DRIVER_DEEPEST_PASS = 256 };
+enum { DRIVER_DEEPEST_PASS = 256 };
 
 extern const struct driver_class cpu_driver, gpu_driver;
-/* The CPU driver's `transfer`. */
-bool cpu_transfer(struct driver *driver, const portion_list *portions, uint8_t *bytes, bool into_blocks,
-                  struct fault *fault);
 
 /* These two keep to --cpu-limit. They return the microseconds of work, or -1 after a fault. */
 int64_t driver_run(struct driver *driver, const struct pass *pass, const box_list *tiles,
@@ -106,13 +102,12 @@ void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps)
 int64_t pass_versions(const struct model *model, const struct pass *pass, size_t field);
 int64_t pass_from(const struct pass *pass, size_t field);
 int64_t pass_to(const struct pass *pass, size_t field);
-/* Whether the pass looks for NaN in what it writes of the field. */
-bool pass_checks(const struct model *model, const struct pass *pass, size_t field);
 /* Around a tile, where the pass needs the field's values from the blocks. */
 struct reads pass_needs(const struct model *model, const struct pass *pass, size_t field);
+/* Whether a tile that spans this axis, if that is periodic, needs no border on it. */
+bool driver_can_wrap(const struct driver *driver, int axis);
 /* The tile with a border. Coordinates run on past a periodic edge. */
 struct box tile_area(const struct driver *driver, struct box tile, struct border border);
-/* Keeps the earlier bad read, or of two at once the one that asks for more. */
+/* Keeps the one that comes first. */
 void findings_merge(struct gn_findings *into, struct gn_findings other);
 void total_merge(struct reduction *into, enum reduce_op op, const struct gn_total *total);
-int64_t portion_bytes(const struct model *model, const struct portion *portion);

@@ -20,7 +20,8 @@ struct engine {
     struct pool pool;
     struct driver *driver; /* from WORK_LOAD on */
     bool loaded;
-    const char *cache_dir, *tuning_path; /* NULL if nothing is kept */
+    const char *cache_dir; /* NULL if nothing is kept */
+    struct tuning tuning;
     int64_t frames_run;
     int64_t began_us; /* the present command, on the clock that engine_unstalled_us reads */
     struct frame frame;
@@ -108,16 +109,14 @@ static bool load(struct engine *engine, struct bytes spec, struct pool *pool, st
         survey_kernel(&engine->cl, plan_make(job, &engine->pool), &engine->pool);
     *driver = (struct driver){.class = engine->class,
                               .cl = &engine->cl,
-                              .model = model_make(footprint, &engine->pool),
+                              .model = model_make(footprint, engine->class->turns, &engine->pool),
                               .pace = &engine->pace};
     engine->loaded = engine->class->load(driver, &engine->pool, fault);
     engine->pace.compiling_until_us = 0;
     if (!engine->loaded)
         return false;
-    if (engine->cache_dir) {
-        engine->tuning_path = tuning_path(driver, engine->cache_dir, &engine->pool);
-        tuning_recall(driver, engine->tuning_path);
-    }
+    if (engine->cache_dir)
+        tuning_recall(&engine->tuning, driver, engine->cache_dir, &engine->pool);
     frame_reset(&engine->frame, driver);
     done->text = source_explain(driver->model, driver->program.log, true, pool);
     done->survey = footprint->survey;
@@ -139,9 +138,21 @@ static bool own(struct engine *engine, struct range blocks)
 static bool count_frame(struct engine *engine)
 {
     int64_t run = ++engine->frames_run;
-    if (engine->tuning_path && run >= LEAST_TUNED_FRAMES && !(run & (run - 1)))
-        tuning_keep(engine->driver, engine->tuning_path);
+    if (run >= LEAST_TUNED_FRAMES && !(run & (run - 1)))
+        tuning_keep(&engine->tuning, engine->driver);
     return true;
+}
+
+static void look_at_itself(struct engine *engine, const struct work *work)
+{
+    bool begins_frame = work->op == WORK_INNER || work->op == WORK_BEGIN_THIN || work->op == WORK_RUN;
+    if (!begins_frame || engine->frame.begun || work->step > JOB_MAX_STEPS || work->steps > JOB_MAX_STEPS ||
+        !tuning_is_due(engine->driver, work->step, work->steps))
+        return;
+    if (tuning_try(&engine->tuning, engine->driver, work->step)) {
+        frame_choose_depths(&engine->frame, engine->driver);
+        thin_reset(&engine->thin);
+    }
 }
 
 static bool carry_out(struct engine *engine, const struct work *work, struct bytes bulk, uint8_t *answer,
@@ -151,6 +162,7 @@ static bool carry_out(struct engine *engine, const struct work *work, struct byt
     struct fault *fault = &engine->fault;
     if (work->op != WORK_LOAD && !engine->loaded)
         return state_refuse("no job is loaded", fault);
+    look_at_itself(engine, work);
     switch (work->op) {
     case WORK_LOAD:
         return load(engine, bulk, pool, done);
@@ -162,7 +174,7 @@ static bool carry_out(struct engine *engine, const struct work *work, struct byt
     case WORK_IMPORT:
         return state_import(driver, work, bulk, fault);
     case WORK_EXPORT:
-        return state_export(driver, work, answer, fault);
+        return state_export(driver, &engine->frame.watch, work, answer, fault);
     case WORK_PACK:
         return state_pack(driver, work, answer, fault);
     case WORK_HALO:
@@ -172,7 +184,7 @@ static bool carry_out(struct engine *engine, const struct work *work, struct byt
     case WORK_OUTER:
         return (engine->thin.begun ? thin_outer(&engine->thin, &engine->frame, driver, done, fault)
                                    : frame_outer(&engine->frame, driver, done, fault)) &&
-               count_frame(engine);
+               sample_collect(&engine->frame, driver, pool, done, fault) && count_frame(engine);
     case WORK_BEGIN_THIN:
         return thin_begin(&engine->thin, &engine->frame, driver, work, fault);
     case WORK_INTERIOR:
@@ -234,7 +246,8 @@ const char *engine_vectorisation_report(struct engine *engine, struct pool *pool
         return report;
     const struct model *model = engine->driver->model;
     for (int64_t s = 0; s < model->control; s++)
-        if (s != model->init && source_is_scalar(&model->stages[s], engine->driver->program.log))
+        if (s != model->init && model->stages[s].body == s &&
+            source_is_scalar(&model->stages[s], engine->driver->program.log))
             report = pool_format(
                 pool,
                 "%s%sSTAGE(%s) runs unvectorised, and so several times slower; look for a loop whose "

@@ -1,4 +1,4 @@
-/* Runs stages over the owned cells: frames, STAGE(init) and STAGE(monitor).
+/* Runs stages over the owned cells: frames, and STAGE(init).
  *
  * A frame is one pass or several. With deep halos, each but the last also computes the halo cells that those
  * after it will read. */
@@ -6,17 +6,12 @@
 
 #include "compute/engine/tiling.h"
 
-/* The tiles of a pass over just the owned cells. */
-struct kept_tiles {
-    int64_t steps; /* 0 if there are none */
-    box_list tiles;
-    struct estimate estimate;
-};
-
 /* It starts zeroed. */
 struct frame {
     bool begun;
     int64_t step, steps, passes;
+    VEC(int64_t) pass_ends; /* steps into the frame */
+    struct watch watch;
     VEC(struct begun_pass) begun_passes; /* those whose interior has run ahead of the halos */
     struct gn_findings control_findings;
 
@@ -30,24 +25,24 @@ struct frame {
 
 /* Drops a frame that is half done, and chooses depths for the blocks that are owned now. */
 void frame_reset(struct frame *frame, const struct driver *driver);
+void frame_choose_depths(struct frame *frame, const struct driver *driver);
 void frame_free(struct frame *frame);
 
 /* What all kinds of frame are made of. */
-bool frame_begin(struct frame *frame, struct driver *driver, int64_t step, int64_t steps,
-                 struct fault *fault);
-struct pass frame_pass(const struct frame *frame, const struct driver *driver, int64_t number);
+enum frame_kind { FRAME_DEEP, FRAME_THIN, FRAME_REHEARSAL };
+bool frame_begin(struct frame *frame, struct driver *driver, enum frame_kind kind, int64_t step,
+                 int64_t steps, struct fault *fault);
+struct pass frame_pass(struct frame *frame, const struct driver *driver, int64_t number);
 void frame_expect(struct frame *frame, struct estimate estimate);
 /* Fails if the pass, or STAGE(control) before it, has found something wrong. */
-bool frame_check(const struct frame *frame, struct driver *driver, const struct pass *pass,
-                 struct gn_findings findings, const box_list *tiles, struct fault *fault);
+bool frame_check(const struct frame *frame, const struct driver *driver, const struct pass *pass,
+                 struct gn_findings findings, struct fault *fault);
 void frame_end(struct frame *frame, struct driver *driver);
 
 /* These add to the answer's busy_us. */
 bool frame_inner(struct frame *frame, struct driver *driver, const struct work *work, struct work_done *done,
                  struct fault *fault);
 bool frame_outer(struct frame *frame, struct driver *driver, struct work_done *done, struct fault *fault);
-bool frame_run_monitor(struct frame *frame, struct driver *driver, int64_t step, struct reduction *totals,
-                       struct work_done *done, struct fault *fault);
 
 bool frame_run_init(struct driver *driver, struct range blocks, struct fault *fault);
 

@@ -37,9 +37,8 @@ struct piece {
 
 struct gpu {
     struct driver base;
-    struct opencl_kernel transfer, totals, *sweeps;
-    struct opencl_buffer table, tile, terms, sums, staging;
-    struct opencl_buffer alarms; /* a word for "not finite", then a bad read for each stage of each step */
+    struct opencl_kernel transfer, *sweeps;
+    struct opencl_buffer table, tile, sums, staging, alarm;
     VEC(struct piece) pieces;
     int64_t staged_bytes, launches;
 };
@@ -85,10 +84,11 @@ static bool update_table(struct gpu *gpu, struct fault *fault)
 static bool launch_transfer(struct gpu *gpu, cl_mem slab, cl_mem dense, struct gn_transfer transfer,
                             struct fault *fault)
 {
-    const struct opencl_argument arguments[] = {
-        OPENCL_ARGUMENT(slab),     OPENCL_ARGUMENT(gpu->table.memory),
-        OPENCL_ARGUMENT(dense),    OPENCL_ARGUMENT(gpu->alarms.memory),
-        OPENCL_ARGUMENT(transfer), {NULL}};
+    const struct opencl_argument arguments[] = {OPENCL_ARGUMENT(slab),
+                                                OPENCL_ARGUMENT(gpu->table.memory),
+                                                OPENCL_ARGUMENT(dense),
+                                                OPENCL_ARGUMENT(transfer),
+                                                {NULL}};
     const int64_t items[3] = {max64(transfer.count[0], 1), transfer.count[1], transfer.count[2]};
     return launch(gpu, &gpu->transfer, items, arguments, fault);
 }
@@ -220,13 +220,11 @@ static bool gpu_transfer(struct driver *driver, const portion_list *portions, ui
     return flush_pieces(gpu, fault);
 }
 
-static bool gpu_shape(const struct driver *driver, const struct pass *pass, int choice,
-                      struct tile_shape *shape)
+static bool gpu_shape(const struct driver *driver, const struct pass *pass, struct tile_shape *shape)
 {
     const struct model *model = driver->model;
     const struct layout *layout = &model->plan->layout;
-    int64_t cell_bytes =
-        max64(model->block_cell_bytes, (int64_t)(model->job->monitor.values_count * sizeof(double)));
+    int64_t cell_bytes = model->block_cell_bytes;
     int64_t bytes = max64(min64(LEAST_TILE_BYTES, driver->cl->memory / TILE_SHARE_DIVISOR),
                           driver->blocks.owned_cells * cell_bytes / TILE_SHARE_DIVISOR);
     int64_t quick_cells = (int64_t)(LONGEST_LAUNCH_NS / driver->update_ns);
@@ -238,7 +236,7 @@ static bool gpu_shape(const struct driver *driver, const struct pass *pass, int 
         .move_ns = MOVE_SHARE_OF_UPDATE * driver->update_ns / (double)model->plan->state.cell_bytes,
         .launch_ns = LAUNCH_NS,
     };
-    for (int64_t *side = shape->side; !choice;) {
+    for (int64_t *side = shape->side;;) {
         double volume = 1;
         for (int axis = 0; axis < 3; axis++)
             volume *= (double)(side[axis] + 2 * pass->depth[axis]);
@@ -248,7 +246,6 @@ static bool gpu_shape(const struct driver *driver, const struct pass *pass, int 
             return volume <= (double)cells || pass->steps == 1;
         side[axis] = divide_up(side[axis], 2);
     }
-    return false;
 }
 
 /* Gathers what the pass needs of the tile and its border, or scatters the tile. */
@@ -272,7 +269,6 @@ static bool move_tile(struct gpu *gpu, const struct pass *pass, const struct gn_
         int64_t twin = window->flipped[f / 32] >> f % 32 & 1 ? model->fields[f].twin : 0;
         transfer.offset = window->pitch[0] * (model->fields[f].offset + twin) +
                           first * type_bytes(model->job->fields[f].type);
-        transfer.checks_finite = into_blocks && pass_checks(model, pass, f);
         memcpy(transfer.pitch, window->pitch, sizeof transfer.pitch);
         if (!move_cells(gpu, gpu->tile.memory, transfer, fault))
             return false;
@@ -280,20 +276,25 @@ static bool move_tile(struct gpu *gpu, const struct pass *pass, const struct gn_
     return true;
 }
 
-static bool sweep(struct gpu *gpu, int64_t stage, const struct gn_window *window, struct fault *fault)
+static bool sweep(struct gpu *gpu, const struct gn_window *window, struct fault *fault)
 {
     const struct program *program = &gpu->base.program;
+    const struct model *model = gpu->base.model;
     const struct opencl_argument arguments[] = {OPENCL_ARGUMENT(gpu->tile.memory),
                                                 OPENCL_ARGUMENT(program->rows.memory),
                                                 OPENCL_ARGUMENT(program->tables.memory),
-                                                OPENCL_ARGUMENT(gpu->alarms.memory),
-                                                OPENCL_ARGUMENT(gpu->terms.memory),
+                                                OPENCL_ARGUMENT(gpu->alarm.memory),
+                                                OPENCL_ARGUMENT(gpu->sums.memory),
                                                 OPENCL_ARGUMENT(*window),
                                                 {NULL}};
     int64_t items[3];
     for (int axis = 0; axis < 3; axis++)
         items[axis] = max64(window->high[axis] - window->low[axis], 1);
-    return launch(gpu, &gpu->sweeps[stage], items, arguments, fault);
+    if (window->stage == model->monitor)
+        memcpy(items,
+               (int64_t[]){1, 1, clamp64(items[0] * items[1] * items[2] / TERMS_PER_ITEM, 1, TOTAL_ITEMS)},
+               sizeof items);
+    return launch(gpu, &gpu->sweeps[model->stages[window->stage].body], items, arguments, fault);
 }
 
 static bool sweep_steps(struct gpu *gpu, const struct pass *pass, struct box tile, struct gn_window *window,
@@ -308,22 +309,13 @@ static bool sweep_steps(struct gpu *gpu, const struct pass *pass, struct box til
         memcpy(window->high, area.high, sizeof window->high);
         window->step = pass->step + step;
         window->numbers_row = program_row(&gpu->base.program, pass->steps_in + step);
-        if (!sweep(gpu, stage, window, fault))
+        window->stage = stage;
+        if (!sweep(gpu, window, fault))
             return false;
         for (size_t f = 0; f < model->job->fields_count; f++)
             window->flipped[f / 32] ^= (uint32_t)model->stages[stage].writes[f] << f % 32;
     }
     return true;
-}
-
-static bool fold_terms(struct gpu *gpu, int64_t count, struct fault *fault)
-{
-    const struct opencl_argument arguments[] = {OPENCL_ARGUMENT(gpu->sums.memory),
-                                                OPENCL_ARGUMENT(gpu->terms.memory),
-                                                OPENCL_ARGUMENT(count),
-                                                {NULL}};
-    return launch(gpu, &gpu->totals, (int64_t[]){1, 1, clamp64(count / TERMS_PER_ITEM, 1, TOTAL_ITEMS)},
-                  arguments, fault);
 }
 
 static bool run_tile(struct gpu *gpu, const struct pass *pass, struct box tile, struct fault *fault)
@@ -338,24 +330,20 @@ static bool run_tile(struct gpu *gpu, const struct pass *pass, struct box tile, 
         window.origin[axis] = area.low[axis];
         window.wraps[axis] = tile.high[axis] - tile.low[axis] == model->plan->layout.shape[axis];
     }
-    int64_t terms = pass->totals ? box_cells(tile) * (int64_t)model->job->monitor.values_count : 0;
     return opencl_reserve(cl, &gpu->tile, window.pitch[0] * model->block_cell_bytes, fault) &&
-           opencl_reserve(cl, &gpu->terms, terms * (int64_t)sizeof(double), fault) &&
            move_tile(gpu, pass, &window, tile, false, fault) &&
-           sweep_steps(gpu, pass, tile, &window, fault) && move_tile(gpu, pass, &window, tile, true, fault) &&
-           (!terms || fold_terms(gpu, box_cells(tile), fault));
+           sweep_steps(gpu, pass, tile, &window, fault) && move_tile(gpu, pass, &window, tile, true, fault);
 }
 
-static bool read_alarms(struct gpu *gpu, int64_t count, struct gn_findings *findings, struct fault *fault)
+static bool read_alarm(struct gpu *gpu, struct gn_findings *findings, struct fault *fault)
 {
-    uint32_t *alarms = mem_zeroed((size_t)count, sizeof *alarms);
-    bool ok =
-        opencl_read(gpu->base.cl, gpu->alarms.memory, 0, alarms, count * (int64_t)sizeof *alarms, fault);
-    for (int64_t n = 1; n < count; n++)
-        findings_merge(findings,
-                       (struct gn_findings){.bad_order = n - 1, .bad = alarms[n], .not_finite = alarms[0]});
-    free(alarms);
-    return ok;
+    struct gn_alarm alarm;
+    if (!opencl_read(gpu->base.cl, gpu->alarm.memory, 0, &alarm, sizeof alarm, fault))
+        return false;
+    alarm.first.bad = alarm.worst ? alarm.worst : alarm.first.bad;
+    alarm.first.stage = alarm.first.stage == gpu->base.model->monitor ? GN_BEFORE_STAGES : alarm.first.stage;
+    findings_merge(findings, alarm.first);
+    return !alarm.order || opencl_zero(gpu->base.cl, gpu->alarm.memory, sizeof alarm, fault);
 }
 
 static bool read_totals(struct gpu *gpu, struct reduction *into, struct fault *fault)
@@ -376,14 +364,11 @@ static bool gpu_run(struct driver *driver, const struct pass *pass, const box_li
 {
     struct gpu *gpu = (struct gpu *)driver;
     const struct opencl *cl = driver->cl;
-    int64_t alarms = 1 + pass->steps * pass->stages, alarm_bytes = alarms * (int64_t)sizeof(uint32_t);
-    bool ok = update_table(gpu, fault) && opencl_reserve(cl, &gpu->alarms, alarm_bytes, fault) &&
-              opencl_zero(cl, gpu->alarms.memory, alarm_bytes, fault) &&
+    bool ok = update_table(gpu, fault) &&
               (!pass->totals || opencl_zero(cl, gpu->sums.memory, gpu->sums.bytes, fault));
     vec_each (tile, tiles)
-        ok = ok && run_tile(gpu, pass, *tile, fault);
-    return ok && read_alarms(gpu, alarms, findings, fault) &&
-           (!pass->totals || read_totals(gpu, pass->totals, fault));
+        ok = ok && run_tile(gpu, pass, *tile, fault) && read_alarm(gpu, findings, fault);
+    return ok && (!pass->totals || read_totals(gpu, pass->totals, fault));
 }
 
 /* Launches each kernel over no cells, as some runtimes compile only then. */
@@ -394,20 +379,18 @@ static bool warm_up(struct gpu *gpu, struct pool *pool, struct fault *fault)
     cl_program program = gpu->base.program.handle;
     size_t width = model->job->axes == 1 ? GROUP_ITEMS : GROUP_WIDTH, height = GROUP_ITEMS / width;
     int64_t values = (int64_t)model->job->monitor.values_count;
-    struct opencl_buffer *small[] = {&gpu->table, &gpu->tile, &gpu->terms, &gpu->alarms};
-    bool ok = opencl_reserve(cl, &gpu->sums, TOTAL_ITEMS * values * (int64_t)sizeof(struct gn_total), fault);
-    for (size_t n = 0; n < COUNT_OF(small); n++)
-        ok = ok && opencl_reserve(cl, small[n], 0, fault);
-    ok = ok && opencl_kernel(cl, program, "gn_transfer", width, height, &gpu->transfer, fault) &&
-         launch_transfer(gpu, gpu->terms.memory, gpu->tile.memory, (struct gn_transfer){.count = {0, 1, 1}},
-                         fault);
+    bool ok =
+        opencl_reserve(cl, &gpu->sums, TOTAL_ITEMS * values * (int64_t)sizeof(struct gn_total), fault) &&
+        opencl_reserve(cl, &gpu->alarm, sizeof(struct gn_alarm), fault) &&
+        opencl_reserve(cl, &gpu->table, 0, fault) && opencl_reserve(cl, &gpu->tile, 0, fault) &&
+        opencl_kernel(cl, program, "gn_transfer", width, height, &gpu->transfer, fault) &&
+        launch_transfer(gpu, gpu->sums.memory, gpu->tile.memory, (struct gn_transfer){.count = {0, 1, 1}},
+                        fault);
     for (int64_t s = 0; ok && s < model->control; s++)
-        ok = !model->stages[s].exists || (opencl_kernel(cl, program, pool_format(pool, "gn_sweep_%d", (int)s),
-                                                        width, height, &gpu->sweeps[s], fault) &&
-                                          sweep(gpu, s, &(struct gn_window){.step = 0}, fault));
-    if (ok && values)
-        ok = opencl_kernel(cl, program, "gn_totals", GROUP_WIDTH, 1, &gpu->totals, fault) &&
-             fold_terms(gpu, 0, fault);
+        ok = !model->stages[s].exists || model->stages[s].body != s ||
+             (opencl_kernel(cl, program, pool_format(pool, "gn_sweep_%d", (int)s), width,
+                            s == model->monitor ? 1 : height, &gpu->sweeps[s], fault) &&
+              sweep(gpu, &(struct gn_window){.stage = s}, fault));
     return ok && opencl_wait(cl, fault);
 }
 
@@ -437,19 +420,17 @@ static bool gpu_load(struct driver *driver, struct pool *pool, struct fault *fau
 static void gpu_unload(struct driver *driver)
 {
     struct gpu *gpu = (struct gpu *)driver;
-    struct opencl_buffer *buffers[] = {&gpu->table, &gpu->tile,    &gpu->terms,
-                                       &gpu->sums,  &gpu->staging, &gpu->alarms};
+    struct opencl_buffer *buffers[] = {&gpu->table, &gpu->tile, &gpu->sums, &gpu->staging, &gpu->alarm};
     for (size_t n = 0; n < COUNT_OF(buffers); n++)
         opencl_release(buffers[n]);
     for (int64_t s = 0; s < driver->model->stage_count; s++)
         opencl_kernel_free(&gpu->sweeps[s]);
     opencl_kernel_free(&gpu->transfer);
-    opencl_kernel_free(&gpu->totals);
     vec_free(&gpu->pieces);
 }
 
 const struct driver_class gpu_driver = {.size = sizeof(struct gpu),
-                                        .first_wrapped = 0,
+
                                         .load = gpu_load,
                                         .unload = gpu_unload,
                                         .transfer = gpu_transfer,

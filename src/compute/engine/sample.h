@@ -3,6 +3,9 @@
 
 #include "compute/engine/frame.h"
 
+/* Answers WORK_OUTER with the samples that its frame has taken on the way. */
+bool sample_collect(struct frame *frame, struct driver *driver, struct pool *pool, struct work_done *done,
+                    struct fault *fault);
 /* Each carries out the command of the same name. */
 bool sample_take(struct frame *frame, struct driver *driver, int64_t step, struct pool *pool,
                  struct work_done *done, struct fault *fault);

@@ -1,8 +1,8 @@
 #include "compute/engine/state.h"
 
-#include <math.h>
+#include "compute/engine/blame.h"
 
-enum { POINTS_AT_ONCE = 4096 }; /* a portion is ten times the size of its value */
+#include <math.h>
 
 bool state_refuse(const char *why, struct fault *fault)
 {
@@ -27,14 +27,9 @@ static portion_list portions_of_chunk(const struct plan *plan, const struct seri
                                       struct range blocks)
 {
     portion_list portions = {0};
-    for (int64_t block = blocks.begin; block < blocks.end; block++) {
-        struct slice cells = slice_of_box(slice_within(&series->slice, layout_block(&plan->layout, block)));
-        for (int axis = 0; axis < 3; axis++) {
-            cells.stride[axis] = series->slice.stride[axis];
-            cells.start[axis] = series->slice.start[axis] + cells.start[axis] * cells.stride[axis];
-        }
-        add_fields(&portions, plan->job, series->fields, cells);
-    }
+    for (int64_t block = blocks.begin; block < blocks.end; block++)
+        add_fields(&portions, plan->job, series->fields,
+                   slice_part(&series->slice, layout_block(&plan->layout, block)));
     return portions;
 }
 
@@ -75,21 +70,11 @@ static int64_t first_not_finite(int64_t type, const uint8_t *values, int64_t cou
 static bool blame_cell(const struct model *model, const struct portion *portion, int64_t position,
                        double value, const char *when, struct fault *fault)
 {
-    const struct job_field *field = &model->job->fields[portion->field];
-    struct pool pool = {0};
     int64_t cell[3];
     for (int axis = 2; axis >= 0; position /= portion->cells.count[axis--])
         cell[axis] =
             portion->cells.start[axis] + position % portion->cells.count[axis] * portion->cells.stride[axis];
-    (void)fault_set(
-        fault, FAULT_NOT_FINITE,
-        "field '%s'%s is %s at cell %s %s; look for a step that is too long to be stable or a value out "
-        "of a function's range, or set allow_nan: true if NaN and infinity are welcome",
-        field->name,
-        field->has_components ? pool_format(&pool, ", component %lld,", (long long)position) : "",
-        isnan(value) ? "NaN" : "infinite", model_cell_text(model, cell, &pool), when);
-    pool_free(&pool);
-    return false;
+    return blame_not_finite(model, portion->field, position, cell, isnan(value), when, fault);
 }
 
 static bool check_finite(const struct model *model, const portion_list *portions, const uint8_t *bytes,
@@ -106,29 +91,6 @@ static bool check_finite(const struct model *model, const portion_list *portions
         bytes += count * size;
     }
     return true;
-}
-
-bool state_find_not_finite(struct driver *driver, const struct pass *pass, const box_list *boxes,
-                           const char *when, struct fault *fault)
-{
-    const struct model *model = driver->model;
-    bool written[JOB_MAX_COMPONENTS], ok = true;
-    for (size_t f = 0; f < model->job->fields_count; f++)
-        written[f] = pass_checks(model, pass, f);
-    vec_each (box, boxes) {
-        for (struct block_walk walk = {.box = *box}; ok && blocks_walk(&model->plan->layout, &walk);) {
-            portion_list portions = {0};
-            add_fields(&portions, model->job, written, slice_of_box(box_intersect(*box, walk.cells)));
-            uint8_t *bytes = mem_zeroed((size_t)box_cells(walk.cells), (size_t)model->plan->state.cell_bytes);
-            vec_each (portion, &portions)
-                portion->generation = pass_to(pass, portion->field);
-            ok = driver->class->transfer(driver, &portions, bytes, false, fault) &&
-                 check_finite(model, &portions, bytes, when, fault);
-            free(bytes);
-            vec_free(&portions);
-        }
-    }
-    return ok;
 }
 
 /* Writes the command's blocks from the chunk that holds them. With `when`, their values must be finite. */
@@ -232,7 +194,8 @@ bool state_import(struct driver *driver, const struct work *work, struct bytes b
     return true;
 }
 
-bool state_export(struct driver *driver, const struct work *work, uint8_t *answer, struct fault *fault)
+bool state_export(struct driver *driver, const struct watch *watch, const struct work *work, uint8_t *answer,
+                  struct fault *fault)
 {
     const struct plan *plan = driver->model->plan;
     const struct series *series = plan_series(plan, work->series);
@@ -245,7 +208,8 @@ bool state_export(struct driver *driver, const struct work *work, uint8_t *answe
         answer += series->head_bytes;
     }
     portion_list portions = portions_of_chunk(plan, series, work->blocks);
-    bool ok = read_portions(driver, &portions, answer, fault) &&
+    bool ok = (watch_copy_view(watch, series, work->step, &portions, answer) ||
+               read_portions(driver, &portions, answer, fault)) &&
               (series != &plan->state ||
                check_finite(driver->model, &portions, answer, "in the state to be saved", fault));
     vec_free(&portions);
@@ -312,55 +276,5 @@ bool state_halo(struct driver *driver, const struct work *work, struct bytes bul
     vec_free(&ghosts);
     vec_free(&spares);
     vec_free(&portions);
-    return ok;
-}
-
-/* Reads the cells, appends their values to the sample, and empties the list. */
-static bool read_points(struct driver *driver, portion_list *points, struct sample *sample,
-                        struct fault *fault)
-{
-    uint8_t *bytes = mem_zeroed(sample->probe_slots_count - sample->probe_values_count, sizeof(double));
-    const uint8_t *next = bytes;
-    bool ok = read_portions(driver, points, bytes, fault);
-    vec_each (point, points) {
-        const struct job_field *field = &driver->model->job->fields[point->field];
-        for (int64_t q = 0; q < field->components; q++, next += type_bytes(field->type))
-            sample->probe_values[sample->probe_values_count++] = type_load(field->type, next);
-    }
-    points->count = 0;
-    free(bytes);
-    return ok;
-}
-
-bool state_probe(struct driver *driver, int64_t step, struct pool *pool, struct sample *sample,
-                 struct fault *fault)
-{
-    const struct job *job = driver->model->job;
-    size_t most = (size_t)plan_probe_numbers(driver->model->plan, step);
-    sample->probe_slots = pool_alloc(pool, most, sizeof *sample->probe_slots);
-    sample->probe_values = pool_alloc(pool, most, sizeof *sample->probe_values);
-    portion_list points = {0};
-    int64_t slot = 0;
-    bool ok = true;
-    for (size_t p = 0; p < job->probes_count; p++) {
-        const struct job_probe *probe = &job->probes[p];
-        int64_t components = job->fields[probe->field].components;
-        for (size_t n = 0; ok && step % probe->every == 0 && n < probe->points_count;
-             n += 3, slot += components) {
-            const int64_t *at = &probe->points[n];
-            struct box cell = {.low = {at[0], at[1], at[2]}, .high = {at[0] + 1, at[1] + 1, at[2] + 1}};
-            if (!blocks_owned_within(&driver->blocks, cell))
-                continue;
-            vec_push(&points, (struct portion){.field = (size_t)probe->field,
-                                               .components = components,
-                                               .cells = slice_of_box(cell)});
-            for (int64_t q = 0; q < components; q++)
-                sample->probe_slots[sample->probe_slots_count++] = slot + q;
-            if (points.count == POINTS_AT_ONCE)
-                ok = read_points(driver, &points, sample, fault);
-        }
-    }
-    ok = ok && read_points(driver, &points, sample, fault);
-    vec_free(&points);
     return ok;
 }

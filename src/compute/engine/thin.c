@@ -63,11 +63,10 @@ static void cut_interior(struct thin_frame *thin, struct frame *frame, const str
 bool thin_begin(struct thin_frame *thin, struct frame *frame, struct driver *driver, const struct work *work,
                 struct fault *fault)
 {
-    if (!frame_begin(frame, driver, work->step, work->steps, fault))
+    if (!frame_begin(frame, driver, FRAME_THIN, work->step, work->steps, fault))
         return false;
     if (work->steps * driver->model->init > MOST_THIN_STAGES)
         return state_refuse("its frame is too long for thin halos", fault);
-    frame->passes = divide_up(work->steps, frame->depths.most_steps);
     thin->begun = true;
     thin->stages_run = thin->passes_run = 0;
     cut_interior(thin, frame, driver);
@@ -114,7 +113,7 @@ static bool finish_interior(struct thin_frame *thin, struct frame *frame, struct
         while (has_tiles_left(thin))
             if (!resume(thin, frame, driver, INFINITY, done, fault))
                 return false;
-        if (!frame_check(frame, driver, &pass, thin->findings, &thin->tiles, fault))
+        if (!frame_check(frame, driver, &pass, thin->findings, fault))
             return false;
         if (++thin->passes_run < frame->passes)
             cut_interior(thin, frame, driver);
@@ -151,7 +150,12 @@ bool thin_skin(struct thin_frame *thin, struct frame *frame, struct driver *driv
     pass.steps_in = steps_in;
     bool ok = driver_run(driver, &pass, tiles, &findings, fault) >= 0;
     done->busy_us += tiles->count ? driver->pace->lasted_us : 0;
-    return ok && frame_check(frame, driver, &pass, findings, tiles, fault);
+    if (!ok || frame_check(frame, driver, &pass, findings, fault))
+        return ok;
+    /* The interior may have an earlier mistake. */
+    findings_merge(&thin->findings, findings);
+    return finish_interior(thin, frame, driver, done, fault) &&
+           frame_check(frame, driver, &pass, findings, fault);
 }
 
 bool thin_outer(struct thin_frame *thin, struct frame *frame, struct driver *driver, struct work_done *done,

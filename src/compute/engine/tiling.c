@@ -21,11 +21,12 @@ static int64_t length_of(struct box box, int axis)
 }
 
 /* The outer axis on which one more cut adds the least border; -1 if neither can be cut. */
-static int cheapest_cut(const struct pass *pass, struct box box, const int64_t parts[3])
+static int cheapest_cut(const int axes[3], const struct pass *pass, struct box box, const int64_t parts[3])
 {
     int best = -1;
     double best_cost = INFINITY;
-    for (int axis = 0; axis < 2; axis++) {
+    for (int outer = 0; outer < 2; outer++) {
+        int axis = axes[outer];
         double cost = ((double)pass->depth[axis] + 0.01) * (double)parts[axis] / (double)length_of(box, axis);
         if (parts[axis] < length_of(box, axis) && cost < best_cost) {
             best = axis;
@@ -41,7 +42,7 @@ static void count_parts(const struct driver *driver, const struct pass *pass, co
 {
     for (int axis = 0; axis < 3; axis++)
         parts[axis] = divide_up(length_of(box, axis), shape->side[axis]);
-    for (int axis; (axis = cheapest_cut(pass, box, parts)) >= 0; parts[axis]++) {
+    for (int axis; (axis = cheapest_cut(driver->model->axes, pass, box, parts)) >= 0; parts[axis]++) {
         int64_t count = parts[0] * parts[1] * parts[2];
         bool leaves_threads_idle = wanted > driver->threads && count % driver->threads &&
                                    count < FEW_TILES_PER_THREAD * driver->threads;
@@ -59,7 +60,7 @@ static double bordered_length(const struct driver *driver, struct box box, int a
     double bordered = (double)length + (double)parts * (below + above);
     if (!layout->periodic[axis])
         return bordered - (box.low[axis] == 0) * below - (box.high[axis] == layout->shape[axis]) * above;
-    bool wraps = axis >= driver->class->first_wrapped && parts == 1 && length == layout->shape[axis];
+    bool wraps = driver_can_wrap(driver, axis) && parts == 1 && length == layout->shape[axis];
     return wraps ? (double)length : bordered;
 }
 
@@ -74,20 +75,22 @@ static double count_updates(const struct driver *driver, const struct pass *pass
     return updates;
 }
 
-static void append_tiles(struct box box, const struct tile_shape *shape, const int64_t parts[3],
-                         box_list *tiles)
+static void append_tiles(const int axes[3], struct box box, const struct tile_shape *shape,
+                         const int64_t parts[3], box_list *tiles)
 {
-    int64_t width =
-        min64(divide_up(divide_up(length_of(box, 2), parts[2]), ROW_UNIT) * ROW_UNIT, shape->side[2]);
+    const int last = axes[2];
+    int64_t width = min64(divide_up(divide_up(length_of(box, last), parts[last]), ROW_UNIT) * ROW_UNIT,
+                          shape->side[last]);
     struct box tile;
-    for (int64_t n = 0; n < parts[0] * parts[1]; n++) {
-        const int64_t at[2] = {n / parts[1], n % parts[1]};
-        for (int axis = 0; axis < 2; axis++) {
-            tile.low[axis] = box.low[axis] + length_of(box, axis) * at[axis] / parts[axis];
-            tile.high[axis] = box.low[axis] + length_of(box, axis) * (at[axis] + 1) / parts[axis];
+    for (int64_t n = 0; n < parts[axes[0]] * parts[axes[1]]; n++) {
+        const int64_t at[2] = {n / parts[axes[1]], n % parts[axes[1]]};
+        for (int outer = 0; outer < 2; outer++) {
+            int axis = axes[outer];
+            tile.low[axis] = box.low[axis] + length_of(box, axis) * at[outer] / parts[axis];
+            tile.high[axis] = box.low[axis] + length_of(box, axis) * (at[outer] + 1) / parts[axis];
         }
-        for (tile.low[2] = box.low[2]; tile.low[2] < box.high[2]; tile.low[2] += width) {
-            tile.high[2] = min64(tile.low[2] + width, box.high[2]);
+        for (tile.low[last] = box.low[last]; tile.low[last] < box.high[last]; tile.low[last] += width) {
+            tile.high[last] = min64(tile.low[last] + width, box.high[last]);
             vec_push(tiles, tile);
         }
     }
@@ -117,35 +120,24 @@ static struct estimate cut_region(const struct driver *driver, const struct pass
             loaded *= bordered_length(driver, *box, axis, parts[axis], (double)pass->border.below[axis],
                                       (double)pass->border.above[axis]);
         estimate.updates += computed;
-        estimate.spill_ns += computed * shape->spill_ns;
-        estimate.overhead_ns +=
-            (loaded * read_bytes + (double)box_cells(*box) * written_bytes) * shape->move_ns;
+        estimate.overhead_ns += (loaded * read_bytes + (double)box_cells(*box) * written_bytes) *
+                                ldexp(shape->move_ns, driver->knobs.move);
         count += (double)(parts[0] * parts[1] * parts[2]);
         if (tiles)
-            append_tiles(*box, shape, parts, tiles);
+            append_tiles(model->axes, *box, shape, parts, tiles);
     }
     estimate.threads = fmax(fmin(count, (double)driver->threads), 1);
     return estimate;
 }
 
 /* Returns the pass's time in nanoseconds, or infinity if the driver has no shape for it. */
-static double choose_shape(const struct driver *driver, const struct pass *pass, const box_list *region,
-                           struct tile_shape *best)
+static double expect_ns(const struct driver *driver, const struct pass *pass, const box_list *region)
 {
-    double best_ns = INFINITY;
-    for (int choice = 0; choice < DRIVER_SHAPE_CHOICES; choice++) {
-        struct tile_shape shape;
-        if (!driver->class->shape(driver, pass, choice, &shape))
-            continue;
-        struct estimate cost = cut_region(driver, pass, &shape, region, NULL);
-        double work_ns = cost.updates * driver->update_ns + cost.spill_ns * driver->spill_factor;
-        double ns = (work_ns + cost.overhead_ns) / cost.threads + cost.launch_ns;
-        if (ns < best_ns) {
-            best_ns = ns;
-            *best = shape;
-        }
-    }
-    return best_ns;
+    struct tile_shape shape;
+    if (!driver->class->shape(driver, pass, &shape))
+        return INFINITY;
+    struct estimate cost = cut_region(driver, pass, &shape, region, NULL);
+    return (cost.updates * driver->update_ns + cost.overhead_ns) / cost.threads + cost.launch_ns;
 }
 
 static int larger_first(const void *a, const void *b)
@@ -158,12 +150,21 @@ struct estimate tiling_cut(const struct driver *driver, const struct pass *pass,
                            box_list *tiles)
 {
     struct tile_shape shape = {.side = {0}};
-    choose_shape(driver, pass, region, &shape);
-    assert(shape.side[2] > 0); /* no pass is deeper than tiling_depths allows */
+    driver->class->shape(driver, pass, &shape);
+    assert(shape.side[driver->model->axes[2]] > 0); /* no pass is deeper than tiling_depths allows */
     struct estimate estimate = cut_region(driver, pass, &shape, region, tiles);
     if (tiles->count)
         qsort(tiles->at, tiles->count, sizeof *tiles->at, larger_first);
     return estimate;
+}
+
+void tiling_cut_owned(struct kept_tiles *kept, const struct driver *driver, const struct pass *pass)
+{
+    if (kept->steps == pass->steps)
+        return;
+    kept->steps = pass->steps;
+    kept->tiles.count = 0;
+    kept->estimate = tiling_cut(driver, pass, &driver->blocks.boxes, &kept->tiles);
 }
 
 struct depths tiling_depths(const struct driver *driver)
@@ -177,8 +178,7 @@ struct depths tiling_depths(const struct driver *driver)
     double pass_step_ns = INFINITY, single_step_ns = 0;
     for (int64_t steps = 1; steps <= DRIVER_DEEPEST_PASS; steps += max64(steps / 5, 1)) {
         struct pass pass = pass_make(model, 0, model->init, steps);
-        struct tile_shape shape;
-        double ns = choose_shape(driver, &pass, region, &shape);
+        double ns = expect_ns(driver, &pass, region);
         if (isinf(ns))
             break;
         depths.most_steps = steps;

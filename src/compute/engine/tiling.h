@@ -9,7 +9,6 @@
 struct estimate {
     double updates;
     double overhead_ns; /* over all threads, besides the stages' own work */
-    double spill_ns;    /* more, where tiles outgrow the cache; the driver's spill_factor corrects it */
     double threads;     /* that are kept busy */
     double launch_ns;
 };
@@ -17,6 +16,15 @@ struct estimate {
 /* Appends the tiles, largest first. The pass must be one that the driver has a shape for. */
 struct estimate tiling_cut(const struct driver *driver, const struct pass *pass, const box_list *region,
                            box_list *tiles);
+
+/* The tiles of a pass over just the owned cells. A small field's pass takes less time than cutting it. */
+struct kept_tiles {
+    int64_t steps; /* 0 if there are none */
+    box_list tiles;
+    struct estimate estimate;
+};
+
+void tiling_cut_owned(struct kept_tiles *kept, const struct driver *driver, const struct pass *pass);
 
 struct depths {
     int64_t pass_steps; /* the cheapest */

@@ -92,6 +92,7 @@ struct opencl opencl_describe(cl_device_id id, const struct device_options *opti
     struct opencl cl = {
         .id = id,
         .lack = find_lack(id),
+        .cache_bytes = options->cache_bytes,
         .is_cpu = (type & ~(uint64_t)CL_DEVICE_TYPE_DEFAULT) == CL_DEVICE_TYPE_CPU,
         .has_f64 = number_of(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
         .has_denormals = singles & CL_FP_DENORM,
@@ -102,9 +103,6 @@ struct opencl opencl_describe(cl_device_id id, const struct device_options *opti
     };
     clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof cl.name - 1, cl.name, NULL);
     clGetDeviceInfo(id, CL_DRIVER_VERSION, sizeof cl.version - 1, cl.version, NULL);
-    char vendor[256] = "";
-    clGetDeviceInfo(id, CL_DEVICE_VENDOR, sizeof vendor - 1, vendor, NULL);
-    cl.is_by_amd = strstr(vendor, "AMD") != NULL;
     if (cl.is_cpu) {
         cl.threads = clamp64((int64_t)number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1, lent_threads(options));
         cl.memory = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);

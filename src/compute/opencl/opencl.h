@@ -12,9 +12,9 @@ struct opencl {
     cl_context context;
     cl_command_queue queue;
     char name[256], version[256];
-    const char *lack; /* why it can run no job, as words that follow its name; else NULL */
-    bool is_cpu;      /* and nothing else: a simulator that claims every type counts as a GPU */
-    bool is_by_amd;
+    const char *lack;    /* why it can run no job, as words that follow its name; else NULL */
+    bool is_cpu;         /* and nothing else: a simulator that claims every type counts as a GPU */
+    int64_t cache_bytes; /* as the options give it */
     bool has_f64, has_denormals, rounds_correctly;
     int64_t threads;              /* of a CPU */
     int64_t memory, buffer_bytes; /* the most in all, and in one buffer */

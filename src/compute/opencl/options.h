@@ -10,6 +10,7 @@ struct device_options {
     int threads;           /* for a CPU device; 0 for every core */
     double cpu_share;      /* of the time that each thread may work, in (0, 1]; 0 counts as 1 */
     int64_t memory;        /* the most bytes of field data; 0 for what the device has */
+    int64_t cache_bytes;   /* of a core; 0 for what it has */
     /* May be NULL. Called as a long command gets on, and never while a kernel hangs. It may come from a
      * thread of the engine's, but only during a call into the engine, and never twice at once. */
     void (*alive)(void *context);

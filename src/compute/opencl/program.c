@@ -1,5 +1,7 @@
 #include "compute/opencl/program.h"
 
+#include "base/random.h"
+
 enum { SLOT_BYTES = 8 };
 
 static bool check_fit(const struct program *program, struct fault *fault)
@@ -28,6 +30,7 @@ static bool compile(struct program *program, const struct driver_source *driver,
     char *source = source_write(model, &program->usage, driver);
     program->handle =
         opencl_build(program->cl, source, program_flags(model->job), pool, &program->log, fault);
+    program->hash = hash_text(source);
     free(source);
     if (!program->handle && fault->kind == FAULT_COMPILE)
         return fault_set(fault, FAULT_COMPILE, "the kernel does not compile:\n%s",
@@ -40,7 +43,8 @@ static int64_t count_scalar_stages(const struct program *program)
     const struct model *model = program->model;
     int64_t count = 0;
     for (int64_t s = 0; s < model->control; s++)
-        count += s != model->init && source_is_scalar(&model->stages[s], program->log);
+        count += s != model->init && model->stages[s].body == s &&
+                 source_is_scalar(&model->stages[s], program->log);
     return count;
 }
 
@@ -96,7 +100,6 @@ bool program_build(struct program *program, const struct opencl *cl, const struc
     program->usage = rewrite_usage(job, !job->fast_math || cl->is_cpu);
     program->number_count = job->scalars_count + job->monitor.values_count;
     program->numbers = pool_alloc(pool, program->number_count, sizeof(double));
-    program->next_numbers = pool_alloc(pool, program->number_count, sizeof(double));
     if (!check_fit(program, fault) || !compile(program, driver, pool, fault))
         return false;
     retry_vectorising(program, driver, pool);
@@ -113,6 +116,7 @@ bool program_build(struct program *program, const struct opencl *cl, const struc
 
 void program_free(struct program *program)
 {
+    vec_free(&program->scalars);
     opencl_kernel_free(&program->control);
     opencl_release(&program->tables);
     opencl_release(&program->rows);
@@ -142,7 +146,7 @@ bool program_prepare(struct program *program, int64_t step, int64_t steps, struc
     if (!program->number_count || (program->row_is_current && !controls))
         return true;
     int64_t row_bytes = (int64_t)program->number_count * SLOT_BYTES;
-    uint8_t *row = mem_zeroed(program->number_count, SLOT_BYTES);
+    uint8_t *row = mem_zeroed((size_t)program_row(program, steps) + 1, (size_t)row_bytes);
     for (size_t n = 0; n < program->number_count; n++)
         type_store(type_of_number(job, n), program->numbers[n], row + n * SLOT_BYTES);
     bool ok = opencl_reserve(cl, &program->rows, (program_row(program, steps) + 1) * row_bytes, fault) &&
@@ -150,10 +154,12 @@ bool program_prepare(struct program *program, int64_t step, int64_t steps, struc
     program->row_is_current = ok;
     if (ok && controls) {
         ok = run_control(program, step, steps, fault) &&
-             opencl_read(cl, program->rows.memory, steps * row_bytes, row, row_bytes, fault) &&
+             opencl_read(cl, program->rows.memory, 0, row, (steps + 1) * row_bytes, fault) &&
              opencl_read(cl, program->findings.memory, 0, findings, sizeof *findings, fault);
-        for (size_t n = 0; n < job->scalars_count; n++)
-            program->next_numbers[n] = type_load(job->scalars[n].type, row + n * SLOT_BYTES);
+        program->scalars.count = 0;
+        for (const uint8_t *next = row; next <= row + steps * row_bytes; next += row_bytes)
+            for (size_t n = 0; n < job->scalars_count; n++)
+                vec_push(&program->scalars, type_load(job->scalars[n].type, next + n * SLOT_BYTES));
     }
     free(row);
     return ok;
@@ -163,7 +169,14 @@ void program_advance(struct program *program)
 {
     const struct job *job = program->model->job;
     for (size_t n = 0; job->has_control && n < job->scalars_count; n++)
-        program_set_number(program, n, program->next_numbers[n]);
+        program_set_number(program, n, program->scalars.at[program->scalars.count - job->scalars_count + n]);
+}
+
+const double *program_scalars(const struct program *program, int64_t steps_in)
+{
+    return program->scalars.count
+               ? program->scalars.at + (size_t)steps_in * program->model->job->scalars_count
+               : program->numbers;
 }
 
 int64_t program_row(const struct program *program, int64_t steps_in)

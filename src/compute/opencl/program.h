@@ -11,14 +11,15 @@ struct program {
     const struct model *model;
     struct usage usage;
     cl_program handle;
+    uint64_t hash; /* of its text */
     const char *log;
     struct opencl_buffer tables;
     struct opencl_buffer
         rows; /* of numbers: one for each step of the frame, or one for all without control */
     struct opencl_buffer findings;
     struct opencl_kernel control;
-    double *numbers;      /* the scalars, then the values of MONITOR, as of the state's step */
-    double *next_numbers; /* after the frame that program_prepare was last given */
+    double *numbers;     /* the scalars, then the values of MONITOR, as of the state's step */
+    VEC(double) scalars; /* with control, before each step of the prepared frame and after its last */
     size_t number_count;
     bool row_is_current;
 };
@@ -36,6 +37,8 @@ bool program_prepare(struct program *program, int64_t step, int64_t steps, struc
                      struct fault *fault);
 /* The prepared frame has become the state. */
 void program_advance(struct program *program);
+/* Before a step that lies so far into the frame that was last prepared. */
+const double *program_scalars(const struct program *program, int64_t steps_in);
 /* The row of a step that lies so far into the prepared frame. */
 int64_t program_row(const struct program *program, int64_t steps_in);
 

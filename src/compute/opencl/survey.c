@@ -76,8 +76,8 @@ const struct footprint *survey_kernel(const struct opencl *cl, const struct plan
         return declared;
     struct pool scratch = {0};
     const struct plan *distinct = plan_make(declared->distinct, &scratch);
-    cl_program program =
-        build(cl, model_make(footprint_make(distinct, (struct bytes){0}, &scratch), &scratch), &scratch);
+    cl_program program = build(
+        cl, model_make(footprint_make(distinct, (struct bytes){0}, &scratch), false, &scratch), &scratch);
     size_t size = footprint_survey_bytes(declared);
     uint8_t *survey = pool_alloc(&scratch, size, 1);
     const struct footprint *found =

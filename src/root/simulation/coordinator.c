@@ -176,19 +176,13 @@ static int64_t last_step(const struct coordinator *coordinator)
 }
 
 /* After a crash, no frame runs past a sample, so that all before the next crash is kept. */
-static int64_t frame_steps(const struct coordinator *coordinator)
-{
-    int64_t steps = coordinator->balance.placement.framing.steps;
-    return coordinator->faults.crashes ? min64(steps, cost_longest_exchange(coordinator->attempt.spec->job))
-                                       : steps;
-}
-
 static struct window *add_window(struct coordinator *coordinator, int64_t to)
 {
     const struct balance *balance = &coordinator->balance;
-    return attempt_add_window(
-        &coordinator->attempt, to, balance->assignment.number,
-        (struct framing){.steps = frame_steps(coordinator), .is_thin = balance->placement.framing.is_thin});
+    struct window *window =
+        attempt_add_window(&coordinator->attempt, to, balance->assignment.number, balance->placement.framing);
+    window->is_careful = coordinator->faults.crashes > 0;
+    return window;
 }
 
 static void start_attempt(struct coordinator *coordinator, struct startup_outcome *ready)
@@ -436,7 +430,8 @@ static void grant_windows(struct coordinator *coordinator)
             add_window(coordinator, attempt->granted)->moves = true;
         } else if (verdict == BALANCE_STAYS) {
             bool saves = checkpoints_are_due(&coordinator->checkpoints);
-            int64_t end = attempt_next_window_end(attempt, frame_steps(coordinator), last_step(coordinator));
+            int64_t end = attempt_next_window_end(attempt, coordinator->balance.placement.framing.steps,
+                                                  last_step(coordinator));
             struct window *window = add_window(coordinator, end);
             if (saves)
                 checkpoints_on_save(&coordinator->checkpoints, window);

@@ -23,6 +23,7 @@ struct turn {
     const struct work *work;
     const struct buf *given;
     struct work_done done;
+    VEC(struct sample) samples;
     struct buf *bulk;
     int64_t takes_us;
     struct pool pool;
@@ -131,6 +132,7 @@ static void own(struct turn *turn)
     range_set_remove(&worker->filled, (struct range){0, blocks.begin});
     range_set_remove(&worker->filled, (struct range){max64(blocks.begin, blocks.end), INT64_MAX});
     worker->halo.count = 0;
+    worker->passed = (struct range){0};
     worker->frame_steps = worker->skin_steps = worker->is_thin = 0;
     measure_surface(turn);
     require(turn,
@@ -166,7 +168,9 @@ static void fill(struct turn *turn)
 static void export(struct turn *turn)
 {
     const struct work *work = turn->work;
-    require_state(turn, work->blocks);
+    if (work->series == SERIES_STATE || turn->worker->frame_steps ||
+        !range_has(turn->worker->passed, work->step))
+        require_state(turn, work->blocks);
     turn->bulk = fake_data_new((struct data_label){.job = turn->job,
                                                    .series = work->series,
                                                    .step = work->step,
@@ -230,8 +234,12 @@ static void begin_frame(struct turn *turn)
     struct worker *worker = turn->worker;
     const struct work *work = turn->work;
     const struct job_monitor *monitor = &turn->plan->job->monitor;
+    int64_t end = work->step + work->steps;
     require_state(turn, worker->owned);
-    require(turn, work->steps > 0 && work->step + work->steps <= plan_next_stop(turn->plan, work->step),
+    require(turn,
+            work->steps > 0 &&
+                end <= (work->op == WORK_BEGIN_THIN ? plan_next_stop(turn->plan, work->step)
+                                                    : plan_next_break(turn->plan, work->step, end)),
             "the frame runs past an output");
     require(turn, work->step + work->steps <= turn->job->last_step, "the job ends before that");
     if (monitor->feeds_kernel)
@@ -279,6 +287,12 @@ static void fill_time(struct turn *turn)
     compute(turn, worker->is_filling_time ? worker->interior_left : 0);
 }
 
+static struct sample *take_sample(struct turn *turn, int64_t step)
+{
+    vec_push(&turn->samples, workload_sample(turn->job, turn->worker->owned, step, &turn->pool));
+    return vec_last(&turn->samples);
+}
+
 static void end_frame(struct turn *turn)
 {
     struct worker *worker = turn->worker;
@@ -295,8 +309,12 @@ static void end_frame(struct turn *turn)
     }
     worker->skin_steps = worker->is_thin = 0;
     turn->world->observer->on_frame(worker, steps);
+    worker->passed = (struct range){worker->step + 1, worker->step + steps};
     worker->step += steps;
     worker->frame_steps = 0;
+    for (int64_t step = worker->passed.begin - 1; (step = plan_next_stop(turn->plan, step)) < worker->step;)
+        if (plan_sample_due(turn->plan, step))
+            take_sample(turn, step);
 }
 
 static void sample(struct turn *turn)
@@ -305,9 +323,7 @@ static void sample(struct turn *turn)
     require_state(turn, worker->owned);
     if (plan_monitor_due(turn->plan, worker->step))
         use_halo(turn, 0);
-    struct sample taken = workload_sample(turn->job, worker->owned, worker->step, &turn->pool);
-    turn->done.samples = pool_copy(&turn->pool, &taken, 1, sizeof taken);
-    turn->done.samples_count = 1;
+    take_sample(turn, worker->step);
 }
 
 static void run(struct turn *turn)
@@ -315,22 +331,19 @@ static void run(struct turn *turn)
     struct worker *worker = turn->worker;
     const struct work *whole = turn->work;
     const struct job_monitor *monitor = &turn->plan->job->monitor;
-    struct sample *samples = pool_alloc(&turn->pool, (size_t)whole->steps, sizeof *samples);
-    size_t count = 0;
     require(turn, worker->cells == turn->plan->cells, "it is not alone");
     for (int64_t step = whole->step, end = step + whole->steps; step < end && !*turn->world->violation;) {
         struct work frame = {
-            .op = WORK_RUN, .step = step, .steps = min64(plan_next_stop(turn->plan, step), end) - step};
+            .op = WORK_RUN, .step = step, .steps = plan_next_break(turn->plan, step, end) - step};
         turn->work = &frame;
         begin_frame(turn);
         end_frame(turn);
         turn->work = whole;
         step += frame.steps;
-        require(turn, step == end || !plan_view_due(turn->plan, step), "it runs past a view");
+        require(turn, step == end || step < plan_next_view(turn->plan, whole->step), "it runs past a view");
         if (!plan_sample_due(turn->plan, step))
             continue;
-        struct sample *taken = &samples[count++];
-        *taken = workload_sample(turn->job, worker->owned, step, &turn->pool);
+        struct sample *taken = take_sample(turn, step);
         if (!plan_total_due(turn->plan, step))
             continue;
         double total = workload_sum(turn->job, worker->owned, step);
@@ -339,8 +352,6 @@ static void run(struct turn *turn)
         worker->feed = total;
         end = job_until_is_met(monitor, step, &total, NULL) ? step : end;
     }
-    turn->done.samples = samples;
-    turn->done.samples_count = count;
 }
 
 static void try_kernel(struct turn *turn)
@@ -397,7 +408,10 @@ static void begin_first(struct worker *worker)
         turn.done.pass_cost = turn.job->recipe.pass_cost;
         OPERATIONS[turn.work->op](&turn);
     }
+    turn.done.samples = turn.samples.at;
+    turn.done.samples_count = turn.samples.count;
     worker->answer = packet_make(MSG_WORK_DONE, &turn.done, turn.bulk);
+    vec_free(&turn.samples);
     worker->began_at = world->agenda.now;
     worker->answer_at = world->agenda.now + COMMAND_US + turn.takes_us +
                         (int64_t)(buf_size(turn.given) + buf_size(turn.bulk)) / COPY_BYTES_PER_US;

@@ -27,6 +27,7 @@ struct worker {
     int64_t cells;
     range_set filled; /* the owned blocks that have a state */
     int64_t step;
+    struct range passed; /* the steps within the last frame */
     double feed;
     int64_t frame_steps; /* between INNER and OUTER; else 0 */
     double frame_pace;

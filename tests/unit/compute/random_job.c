@@ -86,7 +86,7 @@ static void choose_stages(struct random *random, struct random_job *job)
         if (job->is_staggered)
             stagger(random, job, stage);
     }
-    job->watched = make_tap(random, job, job->radius);
+    job->watched = make_tap(random, job, below(random, 2) ? job->radius : (int64_t[3]){0});
     job->has_scalar = below(random, 2);
 }
 
@@ -154,10 +154,32 @@ static void print_kernel(FILE *out, const struct random_job *job)
             fprintf(out, ") %% %d;\n", MODULUS);
         }
     }
-    fputs("  }\n  STAGE(monitor) { REDUCE(sum, ", out);
+    fputs("  }\n  STAGE(monitor) { int x = ", out);
     print_tap(out, job, &job->watched);
-    fprintf(out, "); }\n%s",
+    fprintf(out, "; REDUCE(sum, x); REDUCE(least, x - (int)STEP); }\n%s",
             job->has_scalar ? "  STAGE(control) { NEXT(clock) = (3 * clock + STEP) % 50; }\n" : "");
+}
+
+/* Some jobs are sampled all the time, and others so seldom that thin frames can be long. */
+static void print_outputs(FILE *out, struct random *random, const struct random_job *job)
+{
+    int gap = below(random, 3) ? 3 : 50;
+    fprintf(out, "monitor: {every: %d, values: {sum: sum, least: min}}\n", 1 + below(random, gap));
+    fprintf(out, "output:\n  probes: {p: {field: f%d, every: %d, points: [", below(random, job->field_count),
+            1 + below(random, gap));
+    for (int n = 0; n < RANDOM_POINTS; n++) {
+        fputc('[', out);
+        print_axes(out, job,
+                   (int64_t[]){below(random, job->shape[0]), below(random, job->shape[1]),
+                               below(random, job->shape[2])});
+        fputs("], ", out);
+    }
+    fprintf(out, "]}}\n  views: {v: {field: f%d, every: %d, at: [", below(random, job->field_count),
+            1 + below(random, gap));
+    for (int axis = 3 - job->axes; axis < 3; axis++)
+        fprintf(out, "'%d::%d', ", below(random, job->shape[axis] / 2 + 1),
+                below(random, 2) ? 1 : 1 + below(random, 9));
+    fputs("]}}\n", out);
 }
 
 struct random_job *random_job_make(struct random *random, const int64_t *shape, bool is_staggered,
@@ -171,7 +193,8 @@ struct random_job *random_job_make(struct random *random, const int64_t *shape, 
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    fputs("steps: 1000\nmonitor: {every: 1, values: {sum: sum}}\nshape: [", out);
+    print_outputs(out, random, job);
+    fputs("steps: 1000\nshape: [", out);
     print_axes(out, job, job->shape);
     fputs("]\nradius: [", out);
     print_axes(out, job, job->radius);
@@ -239,10 +262,13 @@ void random_job_step(struct random_job *job)
     job->step++;
 }
 
-double random_job_watched_sum(const struct random_job *job)
+void random_job_monitor(const struct random_job *job, double values[2])
 {
-    double sum = 0;
-    for (int64_t cell = 0; cell < job->cells; cell++)
-        sum += read_tap(job, &job->watched, cell);
-    return sum;
+    values[0] = 0;
+    values[1] = MODULUS;
+    for (int64_t cell = 0; cell < job->cells; cell++) {
+        int64_t x = read_tap(job, &job->watched, cell);
+        values[0] += (double)x;
+        values[1] = (double)min64((int64_t)values[1], x - job->step);
+    }
 }

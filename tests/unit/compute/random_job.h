@@ -5,7 +5,13 @@
 #include "base/random.h"
 #include "job/job.h"
 
-enum { RANDOM_MOST_FIELDS = 3, RANDOM_MOST_STAGES = 3, RANDOM_MOST_COMPONENTS = 3, RANDOM_TAPS = 4 };
+enum {
+    RANDOM_MOST_FIELDS = 3,
+    RANDOM_MOST_STAGES = 3,
+    RANDOM_MOST_COMPONENTS = 3,
+    RANDOM_POINTS = 40,
+    RANDOM_TAPS = 4
+};
 
 struct tap {
     int field, component;
@@ -43,4 +49,4 @@ struct random_job {
 struct random_job *random_job_make(struct random *random, const int64_t *shape, bool is_staggered,
                                    struct pool *pool);
 void random_job_step(struct random_job *job);
-double random_job_watched_sum(const struct random_job *job);
+void random_job_monitor(const struct random_job *job, double values[2]);

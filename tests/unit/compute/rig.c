@@ -46,6 +46,8 @@ static void read_job(struct rig *rig, const char *yaml)
 bool rig_command(struct rig *rig, int engine, struct work work, struct bytes bulk, uint8_t *answer)
 {
     engine_run(rig->engines[engine], &work, bulk, answer, &rig->pool, &rig->done);
+    for (size_t n = 0; n < rig->done.samples_count; n++)
+        vec_push(&rig->samples, rig->done.samples[n]);
     return !rig->done.fault;
 }
 
@@ -104,16 +106,17 @@ void rig_free(struct rig *rig)
 {
     for (int e = 0; e < rig->count; e++)
         engine_free(rig->engines[e]);
+    vec_free(&rig->samples);
     job_file_free(rig->file);
     pool_free(&rig->pool);
 }
 
 static struct bytes export_blocks(struct rig *rig, int engine, const struct series *series,
-                                  struct range blocks)
+                                  struct range blocks, int64_t step)
 {
     int64_t size = plan_chunk_bytes(rig->plan, series, blocks);
     uint8_t *chunk = pool_alloc(&rig->pool, (size_t)size, 1);
-    struct work work = {WORK_EXPORT, blocks, .series = series->id, .answer_bytes = size};
+    struct work work = {WORK_EXPORT, blocks, .series = series->id, .step = step, .answer_bytes = size};
     ck_assert_msg(rig_command(rig, engine, work, (struct bytes){0}, chunk), "%s", rig->done.text);
     return (struct bytes){chunk, (size_t)size};
 }
@@ -125,7 +128,7 @@ bool rig_split(struct rig *rig, const int64_t *cuts)
     int count = rig->count;
     rig->constant_steps = 0;
     for (int e = 0; e < count; e++)
-        chunks[e] = export_blocks(rig, e, &rig->plan->state, before[e] = rig->owned[e]);
+        chunks[e] = export_blocks(rig, e, &rig->plan->state, before[e] = rig->owned[e], rig->step);
     for (int e = 0; e < count; e++) {
         rig->owned[e] = (struct range){cuts[e], cuts[e + 1]};
         if (!order(rig, e, (struct work){WORK_OWN, rig->owned[e]}))
@@ -191,6 +194,7 @@ bool rig_frame(struct rig *rig, int64_t steps)
     bool ok =
         pack_halos(rig, (struct halo_request){steps, .has_constants = steps > rig->constant_steps}, &packed);
     rig->constant_steps = max64(rig->constant_steps, steps);
+    rig->samples.count = 0;
     for (int e = 0; ok && e < rig->count; e++)
         ok = order(rig, e,
                    (struct work){WORK_INNER, .step = rig->step, .steps = steps,
@@ -226,25 +230,30 @@ bool rig_thin_frame(struct rig *rig, int64_t steps)
     return ok && order_all(rig, (struct work){WORK_OUTER});
 }
 
-bool rig_sample(struct rig *rig, double *values, double *probes)
+void rig_merge(struct rig *rig, int64_t step, double *values, double *probes)
 {
     const struct job_monitor *monitor = &rig->job->monitor;
     struct reduction *totals = pool_alloc(&rig->pool, monitor->values_count, sizeof *totals);
-    packed_list packed = {0};
-    if (!deliver_halos(rig, &packed, pack_halos(rig, (struct halo_request){.has_constants = true}, &packed)))
-        return false;
-    for (int e = 0; e < rig->count; e++) {
-        if (!order(rig, e, (struct work){WORK_SAMPLE, .step = rig->step}))
-            return false;
-        const struct sample *sample = rig->done.samples;
-        for (size_t v = 0; v < sample->words_count / REDUCE_WORDS; v++)
+    vec_each (sample, &rig->samples) {
+        for (size_t v = 0; sample->step == step && v < sample->words_count / REDUCE_WORDS; v++)
             reduce_merge(&totals[v], (enum reduce_op)monitor->values[v].op,
                          (const struct reduction *)sample->words + v);
-        for (size_t n = 0; n < sample->probe_slots_count; n++)
+        for (size_t n = 0; sample->step == step && n < sample->probe_slots_count; n++)
             probes[sample->probe_slots[n]] = sample->probe_values[n];
     }
     for (size_t v = 0; v < monitor->values_count; v++)
         values[v] = reduce_result(&totals[v], (enum reduce_op)monitor->values[v].op);
+}
+
+bool rig_sample(struct rig *rig, double *values, double *probes)
+{
+    packed_list packed = {0};
+    rig->samples.count = 0;
+    if (!deliver_halos(rig, &packed,
+                       pack_halos(rig, (struct halo_request){.has_constants = true}, &packed)) ||
+        !order_all(rig, (struct work){WORK_SAMPLE, .step = rig->step}))
+        return false;
+    rig_merge(rig, rig->step, values, probes);
     return true;
 }
 
@@ -264,11 +273,16 @@ static const uint8_t *unpack_field(const struct job_field *field, const struct s
 
 double *rig_read(struct rig *rig, const struct series *series, size_t field)
 {
+    return rig_read_at(rig, series, field, rig->step);
+}
+
+double *rig_read_at(struct rig *rig, const struct series *series, size_t field, int64_t step)
+{
     const int64_t *count = series->slice.count;
     size_t size = (size_t)(count[0] * count[1] * count[2] * rig->job->fields[field].components);
     double *values = pool_alloc(&rig->pool, size, sizeof *values);
     for (int e = 0; e < rig->count; e++) {
-        const uint8_t *bytes = export_blocks(rig, e, series, rig->owned[e]).data + series->head_bytes;
+        const uint8_t *bytes = export_blocks(rig, e, series, rig->owned[e], step).data + series->head_bytes;
         for (int64_t block = rig->owned[e].begin; block < rig->owned[e].end; block++) {
             struct box box = slice_within(&series->slice, layout_block(&rig->plan->layout, block));
             for (size_t f = 0; f < rig->job->fields_count; f++)

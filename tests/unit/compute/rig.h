@@ -18,9 +18,10 @@ struct rig {
     struct engine *engines[RIG_MOST_ENGINES];
     struct range owned[RIG_MOST_ENGINES];
     int64_t step;
-    int64_t constant_steps; /* the longest frame since the last split */
-    struct work_done done;  /* the last answer, or the first with a fault */
-    const double *table;    /* if set before rig_load, table.npy holds these eight numbers */
+    int64_t constant_steps;     /* the longest frame since the last split */
+    VEC(struct sample) samples; /* all that the engines have answered with since the last frame began */
+    struct work_done done;      /* the last answer, or the first with a fault */
+    const double *table;        /* if set before rig_load, table.npy holds these eight numbers */
 };
 
 /* Even rounds of a test use the CPU driver, odd ones the GPU driver. */
@@ -39,5 +40,8 @@ bool rig_frame(struct rig *rig, int64_t steps);
 bool rig_thin_frame(struct rig *rig, int64_t steps);
 /* The engines' samples, merged. `values` gets the monitor's, and `probes` is indexed by slot. */
 bool rig_sample(struct rig *rig, double *values, double *probes);
+/* The same for a step that the last frame has passed. */
+void rig_merge(struct rig *rig, int64_t step, double *values, double *probes);
 /* The series' cells of one field, as [component][i][j][k]. */
 double *rig_read(struct rig *rig, const struct series *series, size_t field);
+double *rig_read_at(struct rig *rig, const struct series *series, size_t field, int64_t step);

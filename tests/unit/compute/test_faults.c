@@ -81,7 +81,8 @@ TEST_ROUNDS(the_earliest_fault_of_a_frame_is_named, 2)
         {0, 3, FAULT_BAD_READ, "reads 'heat' past its radius of 1 on axis 1 at step 3: it needs radius 3"},
         {10, 12, FAULT_BAD_READ, "outside table 'w' at step 12; keep the index from 0 to 7"},
         {20, 24, FAULT_BAD_READ, "components of 'f' at step 24"},
-        {30, 37, FAULT_NOT_FINITE, "field 'heat' is NaN at cell (11, 23) after the step with STEP == 37"},
+        {30, 37, FAULT_NOT_FINITE,
+         "field 'heat' is NaN at cell (11, 23) after STAGE(update) in the step with STEP == 37"},
         {40, 41, FAULT_NOT_FINITE, "field 'f', component 1, is infinite at cell (39, 0)"},
         {50, 55, FAULT_BAD_READ, "STAGE(control) reads outside table 'w' at step 55"},
     };

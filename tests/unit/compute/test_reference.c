@@ -24,10 +24,66 @@ static void compare(struct rig *rig, const struct random_job *job)
                 ck_abort_msg("f%d[%lld] is %g, not %d, at step %lld of\n%s", f, (long long)n, got[n],
                              job->fields[f].cells[n], (long long)job->step, job->yaml);
     }
-    double sum;
-    ck_assert_msg(rig_sample(rig, &sum, NULL), "%s", rig->done.text);
-    ck_assert_msg(sum == random_job_watched_sum(job), "the monitor is wrong at step %lld of\n%s",
-                  (long long)job->step, job->yaml);
+}
+
+static int value_at(const struct random_job *job, int64_t field, int64_t component, const int64_t cell[3])
+{
+    return job->fields[field]
+        .cells[component * job->cells + (cell[0] * job->shape[1] + cell[1]) * job->shape[2] + cell[2]];
+}
+
+static bool view_is_right(struct rig *rig, const struct random_job *job)
+{
+    const struct job_view *view = rig->job->views;
+    const struct slice *slice = &view->slice;
+    const double *got = rig_read_at(rig, rig->plan->views, (size_t)view->field, job->step);
+    int64_t cells = slice->count[0] * slice->count[1] * slice->count[2];
+    for (int64_t n = 0; n < cells * job->fields[view->field].components; n++) {
+        int64_t cell[3], rest = n;
+        for (int axis = 2; axis >= 0; rest /= slice->count[axis--])
+            cell[axis] = slice->start[axis] + rest % slice->count[axis] * slice->stride[axis];
+        if (got[n] != value_at(job, view->field, rest, cell))
+            return false;
+    }
+    return true;
+}
+
+/* Whatever is due at the reference's step, which the last frame has passed or ended at. */
+static void compare_samples(struct rig *rig, const struct random_job *job)
+{
+    const struct job_probe *probe = rig->job->probes;
+    int64_t components = job->fields[probe->field].components;
+    double values[2], wanted[2], probes[RANDOM_POINTS * RANDOM_MOST_COMPONENTS];
+    if (job->step < rig->step)
+        rig_merge(rig, job->step, values, probes);
+    else
+        ck_assert_msg(rig_sample(rig, values, probes), "%s", rig->done.text);
+    random_job_monitor(job, wanted);
+    const char *wrong = NULL;
+    if (plan_monitor_due(rig->plan, job->step) && (values[0] != wanted[0] || values[1] != wanted[1]))
+        wrong = "monitor";
+    for (int64_t n = 0; job->step % probe->every == 0 && n < RANDOM_POINTS * components; n++)
+        wrong = probes[n] == value_at(job, probe->field, n % components, &probe->points[n / components * 3])
+                    ? wrong
+                    : "probe";
+    if (job->step % rig->job->views->every == 0 && !view_is_right(rig, job))
+        wrong = "view";
+    ck_assert_msg(!wrong, "the %s is wrong at step %lld of\n%s", wrong, (long long)job->step, job->yaml);
+}
+
+static void take_steps(struct rig *rig, struct random_job *job, int64_t steps, bool is_thin)
+{
+    for (int64_t end = rig->step + steps; rig->step < end;) {
+        int64_t stop = is_thin ? min64(plan_next_stop(rig->plan, rig->step), end)
+                               : plan_next_break(rig->plan, rig->step, end);
+        ck_assert_msg((is_thin ? rig_thin_frame : rig_frame)(rig, stop - rig->step), "%s\n%s", rig->done.text,
+                      job->yaml);
+        while (job->step < rig->step) {
+            random_job_step(job);
+            compare_samples(rig, job);
+        }
+    }
+    compare(rig, job);
 }
 
 struct trial {
@@ -43,18 +99,17 @@ static void check_job(struct trial trial)
 {
     const char *offset = getenv("ENGINE_TEST_SEED");
     struct random random = {trial.seed + (offset ? 1000 * strtoull(offset, NULL, 10) : 0)};
-    struct rig rig = {.options.memory = trial.memory};
+    /* A small cache makes for many tiles and pieces. */
+    struct rig rig = {.options = {.memory = trial.memory,
+                                  .cache_bytes = trial.seed % 4 ? 4 * KIB << 2 * (trial.seed % 3) : 0}};
     struct random_job *job = random_job_make(&random, trial.shape, trial.is_staggered, &rig.pool);
     const char *yaml = pool_format(&rig.pool, "math: %s\n%s", trial.fast_math ? "fast" : "exact", job->yaml);
     ck_assert_msg(rig_start(&rig, yaml, trial.engines), "%s\n%s", rig.done.text, job->yaml);
     compare(&rig, job);
+    compare_samples(&rig, job);
     for (const int64_t *frames = trial.frames; *frames; frames++) {
-        ck_assert_msg(rig_frame(&rig, *frames) &&
-                          rig_thin_frame(&rig, min64(*frames, MOST_THIN_STAGES / job->stage_count)),
-                      "%s\n%s", rig.done.text, job->yaml);
-        while (job->step < rig.step)
-            random_job_step(job);
-        compare(&rig, job);
+        take_steps(&rig, job, *frames, false);
+        take_steps(&rig, job, min64(*frames, MOST_THIN_STAGES / job->stage_count), true);
         split_at_random(&rig, &random);
     }
     rig_free(&rig);

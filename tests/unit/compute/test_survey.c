@@ -37,7 +37,7 @@ static void expect(const char *yaml, const char *step, const char *monitor)
 TEST(offsets_are_found_through_macros_tables_loops_and_branches)
 {
     expect("fields: {f: {components: 3}, solid: {type: u8, constant: true}, unused: {constant: true}}\n"
-           "monitor: {values: {m: max}}\n"
+           "monitor: {every: 100, values: {m: max}}\n"
            "source: |\n"
            "  constant int C[3] = {0, 1, -1}, OPPOSITE[3] = {0, 2, 1};\n"
            "  #define FROM(name, q) name##olid(-C[q], 0, 0)\n"
