@@ -6,7 +6,6 @@
 // clang-format off
 #define GN_FLOAT_BUILT_INS(type, suffix) \
     GN_BUILT_IN type sqrt(type x) { return __builtin_sqrt##suffix(x); } \
-    GN_BUILT_IN type rsqrt(type x) { return 1 / __builtin_sqrt##suffix(x); } \
     GN_BUILT_IN type fabs(type x) { return __builtin_fabs##suffix(x); } \
     GN_BUILT_IN type copysign(type x, type y) { return __builtin_copysign##suffix(x, y); } \
     GN_BUILT_IN type min(type x, type y) { return y < x ? y : x; } \
@@ -16,8 +15,6 @@
     GN_BUILT_IN type clamp(type x, type low, type high) { return fmin(fmax(x, low), high); } \
     GN_BUILT_IN type step(type edge, type x) { return x < edge ? 0 : 1; } \
     GN_BUILT_IN type sign(type x) { return x > 0 ? 1 : x < 0 ? -1 : x == x ? x : 0; } \
-    GN_BUILT_IN type mad(type x, type y, type z) { return x * y + z; } \
-    GN_BUILT_IN type mix(type x, type y, type share) { return x + (y - x) * share; } \
     GN_BUILT_IN int isnan(type x) { return x != x; } \
     GN_BUILT_IN int isinf(type x) { return fabs(x) == INFINITY; } \
     GN_BUILT_IN int isfinite(type x) { return fabs(x) < INFINITY; }

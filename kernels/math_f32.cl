@@ -2,10 +2,8 @@
  * they use only integers and + - * fma, and return one NaN. They need denormals and no contraction.
  * There is no branch and no call, so a loop around them vectorises. docs/maths.md has their errors. */
 
-#define GN_F32 static inline __attribute__((always_inline))
-
 /* PoCL's fma is a call, which stops its vectoriser. The compiler's own is the bare instruction. */
-GN_F32 float gn_fma_f32(float a, float b, float c)
+GN_INLINE float gn_fma_f32(float a, float b, float c)
 {
 #if defined(__clang__) && (defined(__FMA__) || defined(__aarch64__))
     return __builtin_fmaf(a, b, c);
@@ -35,7 +33,7 @@ GN_F32 float gn_fma_f32(float a, float b, float c)
 #define GN_TURN_6_F32 0x21c820ffu
 
 /* (exp(x) - 1 - x) / x^2, on [-0.3468, 0.3467] */
-GN_F32 float gn_exp_series_f32(float x)
+GN_INLINE float gn_exp_series_f32(float x)
 {
     float sum = 0x1.a2c608p-13f;
     sum = gn_fma_f32(sum, x, 0x1.6d307ap-10f);
@@ -47,7 +45,7 @@ GN_F32 float gn_exp_series_f32(float x)
 }
 
 /* (log(1 + x) - x) / x^2, on [-0.293, 0.4143] */
-GN_F32 float gn_log_series_f32(float x)
+GN_INLINE float gn_log_series_f32(float x)
 {
     float sum = -0x1.4145bcp-4f;
     sum = gn_fma_f32(sum, x, 0x1.06a4fcp-3f);
@@ -62,7 +60,7 @@ GN_F32 float gn_log_series_f32(float x)
 }
 
 /* (2 atanh(s) - 2s - 2/3 s^3) / s^5, for x = s^2, on [0, 0.02944] */
-GN_F32 float gn_atanh_series_f32(float x)
+GN_INLINE float gn_atanh_series_f32(float x)
 {
     float sum = 0x1.d8123ap-3f;
     sum = gn_fma_f32(sum, x, 0x1.247ap-2f);
@@ -71,7 +69,7 @@ GN_F32 float gn_atanh_series_f32(float x)
 }
 
 /* (sin(r) - r) / r^3, for x = r^2, on [0, 1] */
-GN_F32 float gn_sin_series_f32(float x)
+GN_INLINE float gn_sin_series_f32(float x)
 {
     float sum = 0x1.717b58p-19f;
     sum = gn_fma_f32(sum, x, -0x1.a03566p-13f);
@@ -81,7 +79,7 @@ GN_F32 float gn_sin_series_f32(float x)
 }
 
 /* (cos(r) - 1) / r^2, for x = r^2, on [0, 1] */
-GN_F32 float gn_cos_series_f32(float x)
+GN_INLINE float gn_cos_series_f32(float x)
 {
     float sum = 0x1.97467ep-16f;
     sum = gn_fma_f32(sum, x, -0x1.6c023ap-10f);
@@ -98,23 +96,23 @@ GN_F32 float gn_cos_series_f32(float x)
 /* Adding it rounds a number to an integer, and leaves that integer in the low bits. */
 #define GN_ROUNDER_F32 0x1.8p23f
 
-GN_F32 float gn_abs_f32(float x)
+GN_INLINE float gn_abs_f32(float x)
 {
     return as_float(as_uint(x) & ~GN_SIGN_F32);
 }
 
-GN_F32 float gn_flip_f32(float x, uint sign)
+GN_INLINE float gn_flip_f32(float x, uint sign)
 {
     return as_float(as_uint(x) ^ (sign & GN_SIGN_F32));
 }
 
-GN_F32 float gn_two_to_f32(int n)
+GN_INLINE float gn_two_to_f32(int n)
 {
     return as_float((uint)(n + 127) << 23);
 }
 
 /* Newton's method from a guess that is within 13%, as a device's own float division may be inexact. */
-GN_F32 float gn_inverse_f32(float x)
+GN_INLINE float gn_inverse_f32(float x)
 {
     float y = as_float(0x7ef311c7u - as_uint(x));
     y = gn_fma_f32(y, gn_fma_f32(-x, y, 1.0f), y);
@@ -123,7 +121,7 @@ GN_F32 float gn_inverse_f32(float x)
 }
 
 /* Gives q, where exp(x + tail) = 2^n (1 + q). */
-GN_F32 float gn_exp_reduced_f32(float x, float tail, int *n)
+GN_INLINE float gn_exp_reduced_f32(float x, float tail, int *n)
 {
     float rounded = gn_fma_f32(x, GN_LOG2E_F32, GN_ROUNDER_F32);
     float k = rounded - GN_ROUNDER_F32;
@@ -135,7 +133,7 @@ GN_F32 float gn_exp_reduced_f32(float x, float tail, int *n)
 }
 
 /* exp(x + tail). A NaN is the caller's to notice. */
-GN_F32 float gn_exp_pair_f32(float x, float tail)
+GN_INLINE float gn_exp_pair_f32(float x, float tail)
 {
     /* Both ends lie past the range of a float. Two factors reach denormals and infinity alike. */
     x = x > -105.0f ? x : -105.0f;
@@ -145,13 +143,13 @@ GN_F32 float gn_exp_pair_f32(float x, float tail)
     return (1.0f + q) * gn_two_to_f32(n >> 1) * gn_two_to_f32(n - (n >> 1));
 }
 
-GN_F32 float gn_exp_f32(float x)
+GN_INLINE float gn_exp_f32(float x)
 {
     float result = gn_exp_pair_f32(x, 0.0f);
     return x == x ? result : GN_NAN_F32;
 }
 
-GN_F32 float gn_tanh_f32(float x)
+GN_INLINE float gn_tanh_f32(float x)
 {
     float size = gn_abs_f32(x);
     int n;
@@ -167,7 +165,7 @@ GN_F32 float gn_tanh_f32(float x)
 }
 
 /* Gives f, where x = 2^exponent (1 + f) and 1 + f lies within a factor of sqrt(2) of 1. */
-GN_F32 float gn_log_reduced_f32(float x, float *exponent)
+GN_INLINE float gn_log_reduced_f32(float x, float *exponent)
 {
     bool denormal = x < 0x1p-126f;
     uint bits = as_uint(x * (denormal ? 0x1p24f : 1.0f));
@@ -176,7 +174,7 @@ GN_F32 float gn_log_reduced_f32(float x, float *exponent)
     return as_float(bits - ((uint)n << 23)) - 1.0f;
 }
 
-GN_F32 float gn_log_f32(float x)
+GN_INLINE float gn_log_f32(float x)
 {
     float k, f = gn_log_reduced_f32(x, &k);
     float result =
@@ -188,7 +186,7 @@ GN_F32 float gn_log_f32(float x)
 
 /* log(x) as a head and a tail: pow's exponential magnifies its error a hundred times.
  * With s = f / (2 + f), log(1 + f) = 2s + 2/3 s^3 + s^5 series(s^2). */
-GN_F32 float gn_log_pair_f32(float x, float *tail)
+GN_INLINE float gn_log_pair_f32(float x, float *tail)
 {
     float k, f = gn_log_reduced_f32(x, &k);
     float inverse = gn_inverse_f32(f + 2.0f);
@@ -208,7 +206,7 @@ GN_F32 float gn_log_pair_f32(float x, float *tail)
     return head;
 }
 
-GN_F32 float gn_pow_f32(float x, float y)
+GN_INLINE float gn_pow_f32(float x, float y)
 {
     float base = gn_abs_f32(x), power = gn_abs_f32(y);
     float tail, head = gn_log_pair_f32(base, &tail);
@@ -229,7 +227,7 @@ GN_F32 float gn_pow_f32(float x, float y)
 
 /* Payne and Hanek: x * 2/pi modulo 4, with 62 bits after the point, for x >= 1. The exponent picks the 96
  * bits of 2/pi that matter; selects do that faster than a vector's look-ups in a table. */
-GN_F32 ulong gn_quarter_turns_f32(float x)
+GN_INLINE ulong gn_quarter_turns_f32(float x)
 {
     uint offset = (as_uint(x) >> 23) - 127, shift = offset & 31;
     uint a = offset & 64 ? GN_TURN_2_F32 : GN_TURN_0_F32, b = offset & 64 ? GN_TURN_3_F32 : GN_TURN_1_F32;
@@ -247,8 +245,8 @@ GN_F32 ulong gn_quarter_turns_f32(float x)
            ((ulong)significand * low >> 32);
 }
 
-/* sin(x + quarters * pi/2) for x >= 0, with its sign flipped by `sign`. */
-GN_F32 float gn_sin_shifted_f32(float x, uint quarters, uint sign)
+/* Gives r, where x = r + quarters * pi/2 and |r| <= 1, for x >= 0. */
+GN_INLINE float gn_angle_reduced_f32(float x, uint *quarters)
 {
     ulong turns = gn_quarter_turns_f32(x);
     uint upper = (uint)(turns >> 32), lower = (uint)turns;
@@ -259,22 +257,32 @@ GN_F32 float gn_sin_shifted_f32(float x, uint quarters, uint sign)
           tail = gn_fma_f32((float)(int)(lower & 0xffffu), 0x1p-62f, (first - head) + second);
     float r = gn_fma_f32(head, GN_HALF_PI_HEAD_F32,
                          gn_fma_f32(head, GN_HALF_PI_TAIL_F32, tail * GN_HALF_PI_HEAD_F32));
-    r = x < 1.0f ? x : r;
-    quarters += x < 1.0f ? 0 : (upper + (1u << 29)) >> 30;
+    *quarters = x < 1.0f ? 0 : (upper + (1u << 29)) >> 30;
+    return x < 1.0f ? x : r;
+}
 
+/* sin(r + quarters * pi/2), with its sign flipped by `sign`. */
+GN_INLINE float gn_sin_reduced_f32(float r, uint quarters, uint sign)
+{
     float z = r * r;
     float sine = gn_fma_f32(r * z, gn_sin_series_f32(z), r),
           cosine = gn_fma_f32(z, gn_cos_series_f32(z), 1.0f);
-    float result = gn_flip_f32(quarters & 1 ? cosine : sine, (quarters << 30) ^ sign);
+    return gn_flip_f32(quarters & 1 ? cosine : sine, (quarters << 30) ^ sign);
+}
+
+GN_INLINE float gn_sin_shifted_f32(float x, uint shift, uint sign)
+{
+    uint quarters;
+    float r = gn_angle_reduced_f32(x, &quarters), result = gn_sin_reduced_f32(r, quarters + shift, sign);
     return x < GN_INFINITY_F32 ? result : GN_NAN_F32;
 }
 
-GN_F32 float gn_sin_f32(float x)
+GN_INLINE float gn_sin_f32(float x)
 {
     return gn_sin_shifted_f32(gn_abs_f32(x), 0, as_uint(x));
 }
 
-GN_F32 float gn_cos_f32(float x)
+GN_INLINE float gn_cos_f32(float x)
 {
     return gn_sin_shifted_f32(gn_abs_f32(x), 1, 0);
 }

@@ -4,9 +4,7 @@
 
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
-#define GN_F64 static inline __attribute__((always_inline))
-
-GN_F64 double gn_fma_f64(double a, double b, double c)
+GN_INLINE double gn_fma_f64(double a, double b, double c)
 {
 #if defined(__clang__) && (defined(__FMA__) || defined(__aarch64__))
     return __builtin_fma(a, b, c);
@@ -36,7 +34,7 @@ __constant ulong gn_turn_bits_f64[19] = {
 };
 
 /* (exp(x) - 1 - x) / x^2, on [-0.3468, 0.3467] */
-GN_F64 double gn_exp_series_f64(double x)
+GN_INLINE double gn_exp_series_f64(double x)
 {
     double sum = as_double(0x3e21f7747370ea92ul);
     sum = gn_fma_f64(sum, x, as_double(0x3e5af4ef0cfa3f5ful));
@@ -53,7 +51,7 @@ GN_F64 double gn_exp_series_f64(double x)
 }
 
 /* (2 atanh(s) - 2s - 2/3 s^3) / s^5, for x = s^2, on [0, 0.02944] */
-GN_F64 double gn_atanh_series_f64(double x)
+GN_INLINE double gn_atanh_series_f64(double x)
 {
     double sum = as_double(0x3fbda97b0686576cul);
     sum = gn_fma_f64(sum, x, as_double(0x3fbe01ac8125ed0aul));
@@ -67,7 +65,7 @@ GN_F64 double gn_atanh_series_f64(double x)
 }
 
 /* (sin(r) - r) / r^3, for x = r^2, on [0, 1] */
-GN_F64 double gn_sin_series_f64(double x)
+GN_INLINE double gn_sin_series_f64(double x)
 {
     double sum = as_double(0xbd6a7691c883194ful);
     sum = gn_fma_f64(sum, x, as_double(0x3de6117afbb26b33ul));
@@ -80,7 +78,7 @@ GN_F64 double gn_sin_series_f64(double x)
 }
 
 /* (cos(r) - 1) / r^2, for x = r^2, on [0, 1] */
-GN_F64 double gn_cos_series_f64(double x)
+GN_INLINE double gn_cos_series_f64(double x)
 {
     double sum = as_double(0xbda8dcf2b5985b81ul);
     sum = gn_fma_f64(sum, x, as_double(0x3e21ee5bee0910b9ul));
@@ -99,29 +97,29 @@ GN_F64 double gn_cos_series_f64(double x)
 #define GN_SIGN_F64 0x8000000000000000ul
 #define GN_ROUNDER_F64 as_double(0x4338000000000000ul) /* 1.5 * 2^52 */
 
-GN_F64 double gn_abs_f64(double x)
+GN_INLINE double gn_abs_f64(double x)
 {
     return as_double(as_ulong(x) & ~GN_SIGN_F64);
 }
 
-GN_F64 double gn_flip_f64(double x, ulong sign)
+GN_INLINE double gn_flip_f64(double x, ulong sign)
 {
     return as_double(as_ulong(x) ^ (sign & GN_SIGN_F64));
 }
 
-GN_F64 double gn_two_to_f64(long n)
+GN_INLINE double gn_two_to_f64(long n)
 {
     return as_double((ulong)(n + 1023) << 52);
 }
 
 /* For |n| < 2^51. Before AVX-512, no vector instruction converts a long. */
-GN_F64 double gn_from_long_f64(long n)
+GN_INLINE double gn_from_long_f64(long n)
 {
     return as_double(as_long(GN_ROUNDER_F64) + n) - GN_ROUNDER_F64;
 }
 
 /* Gives q, where exp(x + tail) = 2^n (1 + q). */
-GN_F64 double gn_exp_reduced_f64(double x, double tail, long *n)
+GN_INLINE double gn_exp_reduced_f64(double x, double tail, long *n)
 {
     double rounded = gn_fma_f64(x, GN_LOG2E_F64, GN_ROUNDER_F64);
     double k = rounded - GN_ROUNDER_F64;
@@ -132,7 +130,7 @@ GN_F64 double gn_exp_reduced_f64(double x, double tail, long *n)
     return head + gn_fma_f64(r * r, gn_exp_series_f64(r), tail);
 }
 
-GN_F64 double gn_exp_pair_f64(double x, double tail)
+GN_INLINE double gn_exp_pair_f64(double x, double tail)
 {
     x = x > -747.0 ? x : -747.0;
     x = x < 711.0 ? x : 711.0;
@@ -141,13 +139,13 @@ GN_F64 double gn_exp_pair_f64(double x, double tail)
     return (1.0 + q) * gn_two_to_f64(n >> 1) * gn_two_to_f64(n - (n >> 1));
 }
 
-GN_F64 double gn_exp_f64(double x)
+GN_INLINE double gn_exp_f64(double x)
 {
     double result = gn_exp_pair_f64(x, 0.0);
     return x == x ? result : GN_NAN_F64;
 }
 
-GN_F64 double gn_tanh_f64(double x)
+GN_INLINE double gn_tanh_f64(double x)
 {
     double size = gn_abs_f64(x);
     long n;
@@ -159,7 +157,7 @@ GN_F64 double gn_tanh_f64(double x)
 }
 
 /* Gives f, where x = 2^exponent (1 + f) and 1 + f lies within a factor of sqrt(2) of 1. */
-GN_F64 double gn_log_reduced_f64(double x, double *exponent)
+GN_INLINE double gn_log_reduced_f64(double x, double *exponent)
 {
     bool denormal = x < gn_two_to_f64(-1022);
     ulong bits = as_ulong(x * (denormal ? 0x1p54 : 1.0));
@@ -168,7 +166,7 @@ GN_F64 double gn_log_reduced_f64(double x, double *exponent)
     return as_double(bits - ((ulong)n << 52)) - 1.0;
 }
 
-GN_F64 double gn_log_f64(double x)
+GN_INLINE double gn_log_f64(double x)
 {
     double k, f = gn_log_reduced_f64(x, &k);
     /* The series of gn_log_pair, with 2s written as f - s f: the largest term then has no error. */
@@ -181,7 +179,7 @@ GN_F64 double gn_log_f64(double x)
 }
 
 /* With s = f / (2 + f), log(1 + f) = 2s + 2/3 s^3 + s^5 series(s^2). */
-GN_F64 double gn_log_pair_f64(double x, double *tail)
+GN_INLINE double gn_log_pair_f64(double x, double *tail)
 {
     double k, f = gn_log_reduced_f64(x, &k);
     double inverse = 1.0 / (f + 2.0);
@@ -200,7 +198,7 @@ GN_F64 double gn_log_pair_f64(double x, double *tail)
     return head;
 }
 
-GN_F64 double gn_pow_f64(double x, double y)
+GN_INLINE double gn_pow_f64(double x, double y)
 {
     double base = gn_abs_f64(x), power = gn_abs_f64(y);
     double tail, head = gn_log_pair_f64(base, &tail);
@@ -220,7 +218,7 @@ GN_F64 double gn_pow_f64(double x, double y)
 }
 
 /* The upper word of a * b, from products of halves, which vector units have. */
-GN_F64 ulong gn_upper_product_f64(ulong a, ulong b)
+GN_INLINE ulong gn_upper_product_f64(ulong a, ulong b)
 {
     ulong a_low = (uint)a, a_high = a >> 32, b_low = (uint)b, b_high = b >> 32;
     ulong cross = a_high * b_low + (a_low * b_low >> 32);
@@ -238,7 +236,7 @@ GN_F64 ulong gn_upper_product_f64(ulong a, ulong b)
 
 /* x * 2/pi modulo 4 in two words, for x >= 1. No double comes within 2^-62 of a quarter turn, so 126 bits
  * after the point leave enough. */
-GN_F64 ulong gn_quarter_turns_f64(double x, ulong *lower)
+GN_INLINE ulong gn_quarter_turns_f64(double x, ulong *lower)
 {
     ulong offset = (as_ulong(x) >> 52) - 1023, shift = offset & 63, words[11];
     GN_SLIDE_F64(words, gn_turn_bits_f64, 11, 8);
@@ -254,8 +252,8 @@ GN_F64 ulong gn_quarter_turns_f64(double x, ulong *lower)
     return significand * high + gn_upper_product_f64(significand, middle) + (*lower < partial);
 }
 
-/* sin(x + quarters * pi/2) for x >= 0, with its sign flipped by `sign`. */
-GN_F64 double gn_sin_shifted_f64(double x, ulong quarters, ulong sign)
+/* Gives r, where x = r + quarters * pi/2 and |r| <= 1, for x >= 0. */
+GN_INLINE double gn_angle_reduced_f64(double x, ulong *quarters)
 {
     ulong lower, upper = gn_quarter_turns_f64(x, &lower);
     double first = gn_from_long_f64((long)(upper << 2) >> 22) * 0x1p-42;
@@ -264,22 +262,32 @@ GN_F64 double gn_sin_shifted_f64(double x, ulong quarters, ulong sign)
     double head = first + second, tail = ((first - head) + second) + third;
     double r = gn_fma_f64(head, GN_HALF_PI_HEAD_F64,
                           gn_fma_f64(head, GN_HALF_PI_TAIL_F64, tail * GN_HALF_PI_HEAD_F64));
-    r = x < 1.0 ? x : r;
-    quarters += x < 1.0 ? 0 : (upper + (1ul << 61)) >> 62;
+    *quarters = x < 1.0 ? 0 : (upper + 0x2000000000000000ul) >> 62;
+    return x < 1.0 ? x : r;
+}
 
+/* sin(r + quarters * pi/2), with its sign flipped by `sign`. */
+GN_INLINE double gn_sin_reduced_f64(double r, ulong quarters, ulong sign)
+{
     double z = r * r;
     double sine = gn_fma_f64(r * z, gn_sin_series_f64(z), r),
            cosine = gn_fma_f64(z, gn_cos_series_f64(z), 1.0);
-    double result = gn_flip_f64(quarters & 1 ? cosine : sine, (quarters << 62) ^ sign);
+    return gn_flip_f64(quarters & 1 ? cosine : sine, (quarters << 62) ^ sign);
+}
+
+GN_INLINE double gn_sin_shifted_f64(double x, ulong shift, ulong sign)
+{
+    ulong quarters;
+    double r = gn_angle_reduced_f64(x, &quarters), result = gn_sin_reduced_f64(r, quarters + shift, sign);
     return x < GN_INFINITY_F64 ? result : GN_NAN_F64;
 }
 
-GN_F64 double gn_sin_f64(double x)
+GN_INLINE double gn_sin_f64(double x)
 {
     return gn_sin_shifted_f64(gn_abs_f64(x), 0, as_ulong(x));
 }
 
-GN_F64 double gn_cos_f64(double x)
+GN_INLINE double gn_cos_f64(double x)
 {
     return gn_sin_shifted_f64(gn_abs_f64(x), 1, 0);
 }

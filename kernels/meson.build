@@ -1,5 +1,8 @@
 math_sources = files(
-  'answers.cl', 'builtins.cl', 'functions.cl', 'math_f32.cl', 'math_f64.cl', 'math_question.h',
+  'answers.cl', 'builtins.cl', 'functions.cl', 'math_answer.cl', 'math_arc.cl', 'math_begin.cl',
+  'math_common.cl', 'math_end.cl', 'math_erf.cl', 'math_exp.cl', 'math_f32.cl', 'math_f64.cl', 'math_gamma.cl',
+  'math_geometry.cl', 'math_log.cl', 'math_parts.cl', 'math_power.cl', 'math_question.h', 'math_remainder.cl',
+  'math_turn.cl',
 )
 
 # The engine's OpenCL sources become C strings, kernel_NAME, declared in kernel_texts.h.

@@ -1,15 +1,14 @@
 #!/usr/bin/python3
-"""Derives the constants, polynomials and known answers of the engine's own maths functions.
+"""Derives the constants and polynomials of the engine's own maths functions.
 
 Rewrites the marked parts of kernels/math_*; with --check, only says whether they are up to date.
 """
 
 import argparse
-import math
 import struct
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +30,6 @@ class Format:
     exponent_bits: int
 
     def bits(self, value: Real) -> int:
-        if mp.isnan(value):
-            return ((2 << self.exponent_bits) - 1) << (self.precision - 2)
         return int.from_bytes(struct.pack(">f" if self.width == 32 else ">d", float(value)), "big")
 
     def rounded(self, value: Real, spare_bits: int = 0) -> Real:
@@ -61,7 +58,7 @@ class Series:
     terms: dict[Format, int]
 
 
-SERIES = [
+CORE_SERIES = [
     Series("exp", "(exp(x) - 1 - x) / x^2", lambda x: (mp.expm1(x) - x) / x**2, (-0.3468, 0.3467), {F32: 6, F64: 11}),
     Series("log", "(log(1 + x) - x) / x^2", lambda x: (mp.log1p(x) - x) / x**2, (-0.293, 0.4143), {F32: 9}),
     Series(
@@ -74,6 +71,86 @@ SERIES = [
     Series("sin", "(sin(r) - r) / r^3, for x = r^2", lambda x: (mp.sinc(mp.sqrt(x)) - 1) / x, (0, 1), {F32: 4, F64: 7}),
     Series("cos", "(cos(r) - 1) / r^2, for x = r^2", lambda x: (mp.cos(mp.sqrt(x)) - 1) / x, (0, 1), {F32: 4, F64: 7}),
 ]
+
+
+@dataclass(frozen=True)
+class Family:
+    """What one file of functions needs. A pair is a head and a tail; a short head times any exponent is exact."""
+
+    values: dict[str, Real] = field(default_factory=dict)
+    pairs: dict[str, Real] = field(default_factory=dict)
+    short_pairs: dict[str, Real] = field(default_factory=dict)
+    series: list[Series] = field(default_factory=list)
+
+
+def unfolded(x: Real) -> Real:
+    """The a for which x = (a - 3) / (a + 3). This folds all positive numbers into [-1, 1]."""
+    return 3 * (1 + x) / (1 - x)
+
+
+def erfc_rest(x: Real) -> Real:
+    a = unfolded(x)
+    return (1 + 2 * a) * mp.exp(a * a) * mp.erfc(a)
+
+
+def stirling_rest(x: Real) -> Real:
+    a = unfolded(x)
+    return mp.loggamma(a + 1) - (a + 0.5) * mp.log1p(a) + a
+
+
+ERFC = "(1 + 2a) exp(a^2) erfc(a), for x = (a - 3) / (a + 3)"
+CORE = Family(
+    values={"LOG2E": 1 / mp.ln2, "SQRT_HALF": mp.sqrt(0.5)},
+    short_pairs={"LN2": mp.ln2},
+    pairs={"HALF_PI": mp.pi / 2, "TWO_THIRDS": mp.mpf(2) / 3},
+    series=CORE_SERIES,
+)
+FAMILIES = {
+    "common": Family(values={"RADIAN": 180 / mp.pi, "DEGREE": mp.pi / 180}),
+    "exp": Family(pairs={"LOG_OF_2": mp.ln2, "LOG_OF_10": mp.ln10}),
+    "log": Family(pairs={"LOG2_E": 1 / mp.ln2, "LOG10_E": 1 / mp.ln10}, short_pairs={"LOG10_2": mp.log10(2)}),
+    "power": Family(
+        values={"THIRD": mp.mpf(1) / 3, "CBRT_2": mp.cbrt(2), "CBRT_HALF": mp.cbrt(0.5)},
+        series=[Series("cbrt", "cbrt(1 + x), roughly", lambda x: mp.cbrt(1 + x), (-0.293, 0.4143), {F32: 3, F64: 3})],
+    ),
+    "arc": Family(
+        pairs={"QUARTER_PI": mp.pi / 4, "INVERSE_PI": 1 / mp.pi},
+        series=[
+            Series(
+                "atan",
+                "(atan(t) - t) / t^3, for x = t^2",
+                lambda x: (mp.atan(mp.sqrt(x)) / mp.sqrt(x) - 1) / x,
+                (0, 0.25),
+                {F32: 5, F64: 12},
+            )
+        ],
+    ),
+    "erf": Family(
+        series=[
+            Series(
+                "erf",
+                "erf(a) / a - 1, for x = a^2",
+                lambda x: mp.erf(mp.sqrt(x)) / mp.sqrt(x) - 1,
+                (0, 1),
+                {F32: 7, F64: 12},
+            ),
+            Series("erfc", ERFC, erfc_rest, (-0.6, 0.55), {F32: 9}),
+            Series("erfc", ERFC, erfc_rest, (-0.6, 0.81), {F64: 20}),
+        ]
+    ),
+    "gamma": Family(
+        values={"PI": mp.pi},
+        series=[
+            Series(
+                "stirling",
+                "log(a!) - (a + 1/2) log(a + 1) + a, for x = (a - 3) / (a + 3)",
+                stirling_rest,
+                (-1, 1),
+                {F32: 11, F64: 26},
+            )
+        ],
+    ),
+}
 
 
 def fit(series: Series, form: Format) -> list[Real]:
@@ -97,20 +174,19 @@ def fit(series: Series, form: Format) -> list[Real]:
 def polynomial(series: Series, form: Format) -> Iterator[str]:
     highest, *lower = reversed(fit(series, form))
     yield f"\n/* {series.formula}, on [{series.interval[0]}, {series.interval[1]}] */"
-    yield f"GN_F{form.width} {form.type} gn_{series.name}_series_f{form.width}({form.type} x)\n{{"
+    yield f"GN_INLINE {form.type} gn_{series.name}_series_f{form.width}({form.type} x)\n{{"
     yield f"    {form.type} sum = {form.literal(highest)};"
     for coefficient in lower:
         yield f"    sum = gn_fma_f{form.width}(sum, x, {form.literal(coefficient)});"
     yield "    return sum;\n}"
 
 
-def constants(form: Format) -> Iterator[str]:
-    values = {"LOG2E": form.rounded(1 / mp.ln2), "SQRT_HALF": form.rounded(mp.sqrt(0.5))}
-    # ln 2's head is short, so that its product with any exponent is exact.
-    pairs = [("LN2", mp.ln2, form.exponent_bits), ("HALF_PI", mp.pi / 2, 0), ("TWO_THIRDS", mp.mpf(2) / 3, 0)]
-    for name, value, spare_bits in pairs:
-        head = form.rounded(value, spare_bits)
-        values |= {f"{name}_HEAD": head, f"{name}_TAIL": form.rounded(value - head)}
+def constants(family: Family, form: Format) -> Iterator[str]:
+    values = {name: form.rounded(value) for name, value in family.values.items()}
+    for pairs, spare_bits in (family.short_pairs, form.exponent_bits), (family.pairs, 0):
+        for name, value in pairs.items():
+            head = form.rounded(value, spare_bits)
+            values |= {f"{name}_HEAD": head, f"{name}_TAIL": form.rounded(value - head)}
     for name, value in values.items():
         yield f"#define GN_{name}_F{form.width} ({form.literal(value)})"
 
@@ -130,45 +206,22 @@ def turn_bits(form: Format) -> Iterator[str]:
     yield "};"
 
 
-def kernel_part(form: Format) -> Iterator[str]:
-    yield from constants(form)
-    yield from turn_bits(form)
-    for series in SERIES:
+def part(family: Family, form: Format) -> Iterator[str]:
+    yield from constants(family, form)
+    if family is CORE:
+        yield from turn_bits(form)
+    for series in family.series:
         if form in series.terms:
             yield from polynomial(series, form)
-
-
-def answers(form: Format) -> Iterator[str]:
-    """Ordinary arguments, denormals in and out, huge angles, and one with no answer."""
-    tiny, huge = (2.0**-140, 1e38) if form is F32 else (2.0**-1060, 1e300)
-    questions: dict[str, list[tuple[float, ...]]] = {
-        "exp": [(0.7,), (-20.4,), (61.1,), (math.log(tiny) + 0.5,)],
-        "log": [(0.9,), (12345.678,), (3 * tiny,), (-1,)],
-        "sin": [(0.3,), (math.pi,), (-1000.1,), (huge,), (tiny,)],
-        "cos": [(0.6,), (math.pi / 2,), (54321.7,), (1.7 * huge,)],
-        "tanh": [(0.01,), (-0.9,), (4.2,)],
-        "pow": [(1.4, 200.5), (-3, 5), (77.9, -2.5), (tiny, 0.3)],
-    }
-    yield f"static const struct math_answer math_answers_f{form.width}[] = {{"
-    for name, cases in questions.items():
-        for case in cases:
-            arguments = [form.rounded(value) for value in case]
-            exact = getattr(mp, "power" if name == "pow" else name)(*arguments)
-            x, y = [*arguments, 0][:2]
-            result = mp.nan if mp.im(exact) else exact
-            yield f"    {{MATH_{name.upper()}, {form.bits(x):#x}, {form.bits(y):#x}, {form.bits(result):#x}}},"
-    yield "};"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="change nothing; exit 1 if a file is out of date")
     check = parser.parse_args().check
-    parts = {
-        "math_f32.cl": [*kernel_part(F32)],
-        "math_f64.cl": [*kernel_part(F64)],
-        "math_answers.h": [*answers(F32), "", *answers(F64)],
-    }
+    parts = {"math_f32.cl": [*part(CORE, F32)], "math_f64.cl": [*part(CORE, F64)]}
+    for name, family in FAMILIES.items():
+        parts[f"math_{name}.cl"] = ["#if GN_WIDTH == 32", *part(family, F32), "#else", *part(family, F64), "#endif"]
     for name, lines in parts.items():
         path = KERNELS / name
         old = path.read_text()

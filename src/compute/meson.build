@@ -2,6 +2,7 @@ compute_deps = [proto_dep, os_dep, kernels_dep, dependency('libseccomp'), opencl
 compute_dep = declare_dependency(
   link_with: static_library('compute',
     files(
+      'codegen/functions_host.c',
       'codegen/functions.c',
       'codegen/tables.c', 'codegen/explain.c', 'codegen/model.c', 'codegen/rewrite.c', 'codegen/source.c',
       'engine/blame.c', 'engine/blocks.c', 'engine/cpu.c', 'engine/cpu_rings.c', 'engine/cpu_source.c', 'engine/cpu_transfer.c', 'engine/cpu_watch.c', 'engine/devices.c', 'engine/driver.c',

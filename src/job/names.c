@@ -29,23 +29,20 @@ static const char CONSTANTS[] =
     " M_LOG2E_F M_LOG10E M_LOG10E_F M_LN2 M_LN2_F M_LN10 M_LN10_F M_PI M_PI_F M_PI_2 M_PI_2_F M_PI_4 M_PI_4_F"
     " M_1_PI M_1_PI_F M_2_PI M_2_PI_F M_2_SQRTPI M_2_SQRTPI_F M_SQRT2 M_SQRT2_F M_SQRT1_2 M_SQRT1_2_F ";
 
-static const char EXACT_FUNCTIONS[] =
-    " abs abs_diff add_sat all any bitselect ceil clamp clz copysign cos exp fabs fdim floor fma fmax fmin"
-    " fmod fract frexp hadd ilogb isequal isfinite isgreater isgreaterequal isinf isless islessequal"
-    " islessgreater isnan isnormal isnotequal isordered isunordered ldexp log logb mad24 mad_hi mad_sat"
-    " max maxmag min minmag modf mul24 mul_hi nan nextafter popcount pow prefetch printf remainder remquo"
-    " rhadd rint rotate round select shuffle shuffle2 sign signbit sin sqrt step sub_sat tanh trunc"
-    " upsample ";
+static const char FUNCTIONS[] =
+    " abs abs_diff acos acosh acospi add_sat all any asin asinh asinpi atan atan2 atan2pi atanh atanpi"
+    " bitselect cbrt ceil clamp clz copysign cos cosh cospi cross degrees distance dot erf erfc exp exp10"
+    " exp2 expm1 fabs fast_distance fast_length fast_normalize fdim floor fma fmax fmin fmod fract frexp"
+    " hadd hypot ilogb isequal isfinite isgreater isgreaterequal isinf isless islessequal islessgreater"
+    " isnan isnormal isnotequal isordered isunordered ldexp length lgamma lgamma_r log log10 log1p log2"
+    " logb mad mad24 mad_hi mad_sat max maxmag min minmag mix modf mul24 mul_hi nan nextafter normalize"
+    " popcount pow pown powr prefetch printf radians remainder remquo rhadd rint rootn rotate round rsqrt"
+    " select shuffle shuffle2 sign signbit sin sincos sinh sinpi smoothstep sqrt step sub_sat tan tanh"
+    " tanpi tgamma trunc upsample ";
 
 static const char WORK_ITEM_FUNCTIONS[] =
     " barrier get_global_id get_global_offset get_global_size get_group_id get_local_id get_local_size"
     " get_num_groups get_work_dim mem_fence ";
-
-static const char INEXACT_FUNCTIONS[] =
-    " acos acosh acospi asin asinh asinpi atan atan2 atan2pi atanh atanpi cbrt cosh cospi cross degrees"
-    " distance dot erf erfc exp10 exp2 expm1 fast_distance fast_length fast_normalize hypot length lgamma"
-    " lgamma_r log10 log1p log2 mad mix normalize pown powr radians rootn rsqrt sincos sinh sinpi smoothstep"
-    " tan tanpi tgamma ";
 
 /* Each of these has a native_ and a half_ form. */
 static const char ROUGH_FUNCTIONS[] =
@@ -69,9 +66,9 @@ static bool is_type(const char *name)
     return letters && is_listed(TYPES, name, letters) && is_one_of(VECTOR_WIDTHS, name + letters);
 }
 
-bool name_is_inexact(const char *name)
+static bool is_function(const char *name)
 {
-    return is_one_of(INEXACT_FUNCTIONS, name) || is_one_of(ROUGH_FUNCTIONS, text_after(name, "native_")) ||
+    return is_one_of(FUNCTIONS, name) || is_one_of(ROUGH_FUNCTIONS, text_after(name, "native_")) ||
            is_one_of(ROUGH_FUNCTIONS, text_after(name, "half_"));
 }
 
@@ -109,8 +106,8 @@ static const char *variable_problem(const char *name, int64_t axes)
     static const char *const functions[] = {"atomic_", "convert_", "vload", "vstore", NULL};
     if (is_index_name(name, axes))
         return "is a word of the kernel language";
-    if (is_one_of(EXACT_FUNCTIONS, name) || is_one_of(WORK_ITEM_FUNCTIONS, name) || name_is_inexact(name) ||
-        is_type(text_after(name, "as_")) || has_prefix_from(name, functions))
+    if (is_function(name) || is_one_of(WORK_ITEM_FUNCTIONS, name) || is_type(text_after(name, "as_")) ||
+        has_prefix_from(name, functions))
         return "is a built-in function of OpenCL C";
     return word_problem(name, axes);
 }

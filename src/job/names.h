@@ -16,8 +16,6 @@ enum name_use {
 
 /* NULL if the name will do; else why not, as words that follow the name. */
 const char *name_problem(const char *name, enum name_use use, int64_t axes);
-/* Whether it is a built-in function whose result may differ between devices, even with exact maths. */
-bool name_is_inexact(const char *name);
 /* get_global_id, barrier and the like, whose effect would depend on the driver. */
 bool name_is_about_work_items(const char *word, size_t length);
 

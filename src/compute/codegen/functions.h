@@ -1,15 +1,18 @@
 /* The engine's own maths functions in a job's program: which of them a kernel needs, and their text. */
 #pragma once
 
-#include "math_answers.h"
+#include "math_list.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 /* Zeroed, it leaves every function to the device. */
 struct functions {
     bool used[MATH_FUNCTION_COUNT];
 };
+
+struct gn_question;
 
 struct functions functions_find(const char *source);
 const char *functions_name(enum math_function function);
@@ -20,3 +23,6 @@ void functions_write(const struct functions *functions, bool has_f64, FILE *out)
 void functions_write_test(const struct functions *functions, FILE *out);
 /* Macros that turn the built-ins' names into the engine's. They stand between its code and the user's. */
 void functions_write_names(const struct functions *functions, FILE *out);
+
+/* The bits that every device must give: those of the same text, compiled as C for this machine. */
+uint64_t functions_answer(const struct gn_question *question);

@@ -1,5 +1,4 @@
-/* The known-answer test: arithmetic against the host's, and the engine's functions against recorded values.
- */
+/* The known-answer test: a device's arithmetic and the engine's functions on it, against the host's. */
 #include "compute/opencl/program.h"
 
 #include "base/random.h"
@@ -11,7 +10,7 @@
 #include <math.h>
 
 /* Of random operands. About one in four shows a fused multiply-add, or a division that is an ulp off. */
-enum { ARITHMETIC_ROUNDS = 64 };
+enum { ARITHMETIC_ROUNDS = 64, FUNCTION_ROUNDS = 128 };
 
 typedef VEC(struct gn_question) question_list;
 
@@ -22,19 +21,27 @@ static uint64_t bits_of(bool is_f64, double value)
     return bits;
 }
 
-static void ask_arithmetic(question_list *questions, bool is_f64, double x, double y, double z)
+static void ask_one(question_list *questions, int64_t operation, bool is_f64, const double arguments[3],
+                    int64_t n)
 {
-    float a = (float)x, b = (float)y, c = (float)z;
-    const double singles[] = {a * b + c, fmaf(a, b, c), a / b, sqrtf(a)};
-    const double doubles[] = {x * y + z, fma(x, y, z), x / y, sqrt(x)};
-    for (int n = 0; n <= GN_SQRT - GN_MULTIPLY_ADD; n++)
-        vec_push(questions,
-                 (struct gn_question){.operation = GN_MULTIPLY_ADD + n,
-                                      .is_f64 = is_f64,
-                                      .x = bits_of(is_f64, x),
-                                      .y = bits_of(is_f64, y),
-                                      .z = bits_of(is_f64, z),
-                                      .result = bits_of(is_f64, is_f64 ? doubles[n] : singles[n])});
+    struct gn_question question = {.operation = operation,
+                                   .is_f64 = is_f64,
+                                   .n = n,
+                                   .x = bits_of(is_f64, arguments[0]),
+                                   .y = bits_of(is_f64, arguments[1]),
+                                   .z = bits_of(is_f64, arguments[2])};
+    question.result = functions_answer(&question);
+    vec_push(questions, question);
+}
+
+/* Mostly an everyday number; now and then a special value, a denormal or a huge angle. */
+static double any_argument(struct random *random, bool is_f64)
+{
+    double unit = random_unit(random), sign = random_below(random, 3) ? 1 : -1;
+    const double rare[] = {
+        0, 0, 1, 2, INFINITY, NAN, unit * (is_f64 ? DBL_MIN : FLT_MIN), unit * (is_f64 ? DBL_MAX : FLT_MAX)};
+    size_t kind = random_below(random, 3 * COUNT_OF(rare));
+    return sign * (kind < COUNT_OF(rare) ? rare[kind] : ldexp(unit, (int)random_below(random, 10) - 2));
 }
 
 static void ask(question_list *questions, const struct usage *usage, bool is_f64)
@@ -44,17 +51,25 @@ static void ask(question_list *questions, const struct usage *usage, bool is_f64
     for (int round = 0; round < ARITHMETIC_ROUNDS; round++) {
         double scale = round % 8 ? 1 : smallest_normal;
         double x = random_unit(&random), y = 1 + random_unit(&random), z = random_unit(&random);
-        ask_arithmetic(questions, is_f64, x * scale, y, -z * scale);
+        for (int operation = GN_MULTIPLY_ADD; operation <= GN_SQRT; operation++)
+            ask_one(questions, operation, is_f64, (double[]){x * scale, y, -z * scale}, 0);
     }
-    const struct math_answer *answers = is_f64 ? math_answers_f64 : math_answers_f32;
-    for (size_t n = 0; n < (is_f64 ? COUNT_OF(math_answers_f64) : COUNT_OF(math_answers_f32)); n++)
-        if (usage->functions.used[answers[n].function])
-            vec_push(questions, (struct gn_question){.operation = answers[n].function,
-                                                     .is_f64 = is_f64,
-                                                     .x = answers[n].x,
-                                                     .y = answers[n].y,
-                                                     .z = 0,
-                                                     .result = answers[n].result});
+    for (int round = 0; round < FUNCTION_ROUNDS; round++) {
+        double arguments[3];
+        for (size_t n = 0; n < COUNT_OF(arguments); n++)
+            arguments[n] = any_argument(&random, is_f64);
+        for (int function = 0; function < MATH_FUNCTION_COUNT; function++)
+            if (usage->functions.used[function])
+                ask_one(questions, function, is_f64, arguments, round % 16 - 6);
+    }
+}
+
+/* Arithmetic gives each kind of device a NaN of its own. */
+static bool is_right(const struct gn_question *known, uint64_t result)
+{
+    int64_t type = known->is_f64 ? TYPE_F64 : TYPE_F32;
+    return result == known->result ||
+           (isnan(type_load(type, &result)) && isnan(type_load(type, &known->result)));
 }
 
 static bool collect(const struct program *program, struct gn_question *answers, int64_t count,
@@ -96,7 +111,7 @@ bool program_test_answers(const struct program *program, struct fault *fault)
     bool ok = collect(program, answers, (int64_t)questions.count, fault);
     for (size_t n = 0; ok && n < questions.count; n++) {
         const struct gn_question *known = &questions.at[n];
-        if (answers[n].result != known->result)
+        if (!is_right(known, answers[n].result))
             ok = fault_set(fault, FAULT_UNFIT,
                            "%s fails the known-answer test: %s in %s gives the bits %#" PRIx64
                            ", not %#" PRIx64 "; it can run jobs with math: fast",

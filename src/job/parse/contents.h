@@ -7,7 +7,7 @@ struct job_file {
     struct pool pool;       /* owns everything below */
     struct job job;         /* its fields are sorted by name; all else is in the file's order */
     const char *output_dir; /* `output.dir` resolved against the job file, else NAME.out */
-    const char **notes;     /* for the user: lost precision, an inexact built-in */
+    const char **notes;     /* for the user: lost precision, a read past the radius */
     size_t notes_count;
     uint64_t *stamps; /* input_stamp of every file that it was read from */
     size_t stamps_count;

@@ -139,21 +139,8 @@ static void see_word(struct scan *scan, const struct token *token)
 {
     if (scan->stages_from_macros && !scan->braces && !token->directive)
         name_add(&scan->defined, word_of(scan, token));
-    /* A word that is called counts apart, so that a variable `length` does not hide a call of length(). */
-    bool is_call = is_followed_by(*token, "(");
-    uint64_t key = hash_bytes(token->text, token->length) + is_call;
-    if (map_get(&scan->used, key))
-        return;
-    map_put(&scan->used, key, scan);
-    const char *word = word_of(scan, token);
-    if (is_call && !scan->reader->job->fast_math && name_is_inexact(word))
-        reader_note(
-            scan->reader,
-            placed(scan, token,
-                   pool_format(&scan->reader->scratch,
-                               "warning: %s is inexact, so devices may give different bits; exact are "
-                               "sqrt, fma, exp, log, sin, cos, tanh and pow",
-                               word)));
+    if (!is_followed_by(*token, "("))
+        map_put(&scan->used, hash_bytes(token->text, token->length), scan);
 }
 
 /* Moves past an argument that is a whole number with or without a sign, and gives its magnitude; else -1. */

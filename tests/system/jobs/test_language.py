@@ -229,11 +229,10 @@ def test_check_needs_no_grid_and_tells_the_memory(grid, parity):
     grid.run("gridctl", "check", parity.path, set="radius=17").exits(2, "16")
 
 
-def test_check_warns_of_inexact_functions_and_slow_stages(grid):
+def test_check_warns_of_slow_stages(grid):
     source = "STAGE(update) { while (u(0) < NEXT(u) * NEXT(u)) NEXT(u) = 0.5 * atan(NEXT(u)); }"
     job = write_job(grid.folder, shape=[4096], steps=1, fields={"u": {}}, source=source)
     report = grid.run("gridctl", "check", job).exits(0)
-    assert "atan" in report.printed + report.log
     assert "STAGE(update) runs unvectorised" in report.printed + report.log
 
 

@@ -69,10 +69,10 @@ TEST(check_compiles_a_job_and_estimates_its_memory)
 {
     struct mock *mock = mock_start();
     save_text("job.yaml", "{shape: [10, 10], steps: 1, fields: {u: {}}, kernel: k.cl}");
-    save_text("k.cl", "STAGE(update) { NEXT(u) = atan(u(0,0)); }");
+    save_text("k.cl", "STAGE(update) { NEXT(u) = u(3,0); }");
     ck_assert_int_eq(run("GRIDCTL check job.yaml --json --set type=f64"), 0);
     ck_assert_has(load_text("said"), "\"checkpoint_bytes\": 800");
-    ck_assert_has(load_text("said"), "atan is inexact");
+    ck_assert_has(load_text("said"), "needs radius 3");
     save_text("k.cl", "\nSTAGE(update) { NEXT(u) = nonesuch; }");
     ck_assert_int_eq(run("GRIDCTL check job.yaml"), 2);
     ck_assert_has(load_text("logged"), "k.cl:2");

@@ -156,15 +156,6 @@ TEST(using_monitor_feeds_the_kernel)
     ck_assert(with_kernel(kernel, "monitor.values.max=max")->job.monitor.feeds_kernel);
 }
 
-TEST(an_inexact_built_in_draws_one_note_under_exact_maths)
-{
-    const char *kernel = "STAGE(update) { real length = exp(1);\n tan(1) + tan (2); } // atan(1)";
-    struct job_file *file = with_kernel(kernel, NULL);
-    ck_assert_uint_eq(file->notes_count, 1);
-    ck_assert_ptr_nonnull(strstr(file->notes[0], "k.cl:2: warning: tan "));
-    ck_assert_uint_eq(with_kernel(kernel, "math=fast")->notes_count, 0);
-}
-
 TEST(a_literal_offset_past_the_radius_draws_one_note)
 {
     const char *kernel = "STAGE(update) { u(2 - 2) + max(3, 4);\n u(-2) + u(3); }";

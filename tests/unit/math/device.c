@@ -1,12 +1,11 @@
 #include "device.h"
 
 #include "base/mem.h"
+#include "kernel_texts.h"
 #include "unit.h"
 
 #include <CL/cl.h>
 #include <stdio.h>
-
-const char *const function_names[] = {"exp", "log", "sin", "cos", "tanh", "pow"};
 
 static cl_device_id first_cpu(void)
 {
@@ -30,16 +29,38 @@ static char *read_text(const char *path)
     return text;
 }
 
-static cl_program build(cl_context context, cl_device_id device, int width, const char *options)
+static char *write_source(bool is_f64)
 {
-    char *functions =
-        read_text(width == 32 ? SOURCE_DIR "/kernels/math_f32.cl" : SOURCE_DIR "/kernels/math_f64.cl");
-    char *row = read_text(SOURCE_DIR "/tests/unit/math/row.cl");
-    const char *sources[] = {"#pragma OPENCL FP_CONTRACT OFF\n", functions, row};
-    cl_program program = clCreateProgramWithSource(context, COUNT_OF(sources), sources, NULL, NULL);
-    free(functions);
+    struct functions functions = {0};
+    char *text = NULL, *row = read_text(SOURCE_DIR "/tests/unit/math/row.cl");
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    fprintf(
+        out,
+        "#pragma OPENCL FP_CONTRACT OFF\n#define GN_INLINE static inline __attribute__((always_inline))\n");
+    fprintf(out, "#define GN_HAS_F64 %d\n#define REAL %s\n#define ANSWER gn_answer_f%d\n#define COUNT %d\n",
+            is_f64, is_f64 ? "double" : "float", is_f64 ? 64 : 32, DEVICE_SAMPLES);
+    fputs("#define ROW_FUNCTIONS(X)", out);
+    for (int n = 0; n < MATH_FIRST_ROUGH; n++) {
+        functions.used[n] = true;
+        fprintf(out, " X(%d)", n);
+    }
+    fprintf(out, "\n%s", kernel_launch);
+    functions_write(&functions, is_f64, out);
+    functions_write_test(&functions, out);
+    fputs(row, out);
+    fclose(out);
     free(row);
-    if (clBuildProgram(program, 1, &device, options, NULL, NULL) != CL_SUCCESS) {
+    return text;
+}
+
+static cl_program build(cl_context context, cl_device_id device, bool is_f64)
+{
+    char *source = write_source(is_f64);
+    cl_program program = clCreateProgramWithSource(context, 1, (const char *[]){source}, NULL, NULL);
+    free(source);
+    if (clBuildProgram(program, 1, &device, "-cl-std=CL1.2 -Werror -cl-fp32-correctly-rounded-divide-sqrt",
+                       NULL, NULL) != CL_SUCCESS) {
         static char log[1 << 16];
         clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL);
         ck_abort_msg("%.2000s", log);
@@ -47,33 +68,30 @@ static cl_program build(cl_context context, cl_device_id device, int width, cons
     return program;
 }
 
-void device_apply(int width, enum math_function function, const char *options, const void *x, const void *y,
-                  void *results, size_t count)
+void device_apply(bool is_f64, struct device_work *work)
 {
     cl_device_id device = first_cpu();
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
-    char *all_options = mem_format("%s -DREAL=%s -DFUNCTION=gn_%s_f%d -DARGUMENTS=%d", options,
-                                   width == 32 ? "float" : "double", function_names[function], width,
-                                   function == MATH_POW ? 2 : 1);
-    cl_program program = build(context, device, width, all_options);
+    cl_program program = build(context, device, is_f64);
     cl_kernel kernel = clCreateKernel(program, "row", NULL);
-    const void *arrays[] = {x, y, results};
+    void *arrays[] = {&work->x, &work->y, &work->z, work->n, &work->results};
+    const size_t bytes[] = {sizeof work->x, sizeof work->y, sizeof work->z, sizeof work->n,
+                            sizeof work->results};
     cl_mem buffers[COUNT_OF(arrays)];
-    size_t bytes = count * width / 8, one = 1;
+    size_t one = 1, last = COUNT_OF(arrays) - 1;
     for (cl_uint i = 0; i < COUNT_OF(arrays); i++) {
-        buffers[i] = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes, (void *)arrays[i], NULL);
+        buffers[i] = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes[i], arrays[i], NULL);
         clSetKernelArg(kernel, i, sizeof buffers[i], &buffers[i]);
     }
-    clSetKernelArg(kernel, COUNT_OF(arrays), sizeof(cl_int), &(cl_int){(cl_int)count});
     ck_assert_int_eq(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, NULL), CL_SUCCESS);
-    ck_assert_int_eq(clEnqueueReadBuffer(queue, buffers[2], CL_TRUE, 0, bytes, results, 0, NULL, NULL),
-                     CL_SUCCESS);
+    ck_assert_int_eq(
+        clEnqueueReadBuffer(queue, buffers[last], CL_TRUE, 0, bytes[last], arrays[last], 0, NULL, NULL),
+        CL_SUCCESS);
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         clReleaseMemObject(buffers[i]);
     clReleaseKernel(kernel);
     clReleaseProgram(program);
     clReleaseCommandQueue(queue);
     clReleaseContext(context);
-    free(all_options);
 }

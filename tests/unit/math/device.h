@@ -1,12 +1,23 @@
-/* Runs the engine's maths functions on the first OpenCL CPU device, in a row loop like a stage's. */
+/* Runs all the engine's maths functions on the first OpenCL CPU device, in a row loop like a stage's. */
 #pragma once
 
-#include "math_answers.h"
+#include "compute/codegen/functions.h"
 
-#include <stddef.h>
+enum { DEVICE_SAMPLES = 20000 };
 
-extern const char *const function_names[MATH_FUNCTION_COUNT];
+/* Floats or doubles. */
+union device_row {
+    uint32_t single[DEVICE_SAMPLES];
+    uint64_t wide[DEVICE_SAMPLES];
+};
 
-/* The arrays hold floats or doubles, as `width` is 32 or 64. `options` go to the compiler. */
-void device_apply(int width, enum math_function function, const char *options, const void *x, const void *y,
-                  void *results, size_t count);
+struct device_work {
+    union device_row x, y, z;
+    int32_t n[DEVICE_SAMPLES];
+    union {
+        uint32_t single[MATH_FIRST_ROUGH][DEVICE_SAMPLES];
+        uint64_t wide[MATH_FIRST_ROUGH][DEVICE_SAMPLES];
+    } results;
+};
+
+void device_apply(bool is_f64, struct device_work *work);
