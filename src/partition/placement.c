@@ -142,7 +142,7 @@ static struct placement share_for_usual_shapes(const struct footprint *footprint
         keep_only(&trial, parts, fastest, true);
         try_sharing(footprint, parts, &best, &trial);
     }
-    for (size_t i = 0; i < parts->count; i++)
+    for (size_t i = 0; i < trial.count; i++)
         trial.at[i].weight = parts->at[i].weight;
     try_sharing(footprint, parts, &best, &trial);
     vec_free(&trial);

@@ -45,6 +45,8 @@ void allreduce_begin(struct allreduce *allreduce, const struct job *job, const s
                      uint64_t attempt, const struct sample *part)
 {
     size_t values = job->monitor.values_count;
+    double *columns = mem_zeroed(values + job->scalars_count + 1, sizeof(double));
+    sample_read_monitor(part, job, columns);
     allreduce_free(allreduce);
     *allreduce =
         (struct allreduce){.phase = part->values_count == values ? ALLREDUCE_WHOLE : ALLREDUCE_GATHERS,
@@ -53,11 +55,10 @@ void allreduce_begin(struct allreduce *allreduce, const struct job *job, const s
                            .attempt = attempt,
                            .step = part->step,
                            .sum = buf_new(values * sizeof(struct reduction)),
-                           .columns = mem_zeroed(values + job->scalars_count + 1, sizeof(double))};
+                           .columns = columns};
     memset(allreduce->sum->data, 0, allreduce->sum->size);
     if (values && part->words_count == values * REDUCE_WORDS)
         memcpy(allreduce->sum->data, part->words, allreduce->sum->size);
-    sample_read_monitor(part, job, allreduce->columns);
 }
 
 static struct transfer transfer_of(const struct allreduce *allreduce, size_t from, size_t to)

@@ -49,7 +49,7 @@ static candidate_list list_candidates(const struct grid *grid, const struct queu
                                       struct timings timings)
 {
     candidate_list candidates = {0};
-    for (size_t i = 0; i < model->nodes.count; i++) {
+    for (size_t i = 0; timings.example && i < model->nodes.count; i++) {
         uint64_t node = model->nodes.at[i];
         const struct share_host *host = &model->grid.hosts.at[i];
         double power = timings.pace * stay_free_power(grid, node);

@@ -100,7 +100,7 @@ static struct bytes survey_streams(const struct plan *plan, struct pool *pool)
     for (size_t q = 0; q < components; q++) {
         for (size_t axis = 0; axis < 3; axis++) {
             int64_t offset =
-                directions[q / 2 % COUNT_OF(directions)][axis] * (q % 2 ? -1 : 1) * plan->job->radius[axis];
+                plan->job->radius[axis] * directions[q / 2 % COUNT_OF(directions)][axis] * (q % 2 ? -1 : 1);
             survey[q * SURVEY_SIDES + axis] = (uint8_t)(SURVEY_ZERO - offset);
             survey[q * SURVEY_SIDES + 3 + axis] = (uint8_t)(SURVEY_ZERO + offset);
         }
