@@ -1,8 +1,10 @@
 /* Copies cells between the blocks and a CPU thread's planes.
  *
- * While a thread computes one piece of a tile, it asks for the next piece's cells and stores the last one's,
+ * While a thread computes one piece of a tile, it loads the next piece's cells and stores the last one's,
  * a span at a time. So memory works while the core does; whole pieces moved at once would leave each waiting
  * for the other. */
+
+enum { GN_SPANS_AHEAD = 2 };
 
 typedef ulong8 __attribute__((aligned(1), may_alias)) gn_line;
 typedef ulong4 __attribute__((aligned(1), may_alias)) gn_half_line;
@@ -71,21 +73,31 @@ GN_INLINE void gn_ask_for_span(global const struct gn_span *span)
             __builtin_prefetch((const void *)at, 0, 2);
 }
 
-/* Serves the queue that has more left, until the credit is positive. */
+GN_INLINE void gn_load_span(const struct gn_thread *thread, global const struct gn_span *span)
+{
+    gn_copy_rows(thread->scratch + span->near, span->near_pitch, (global const uchar *)span->block,
+                 span->block_pitch, span->rows, span->bytes);
+}
+
+/* Stores go first, and then loads, until the credit is positive. A span is asked for a little before it is
+ * loaded. */
 GN_APART GN_WIDE void gn_move_some(struct gn_thread *thread)
 {
     struct gn_queue *in = &thread->incoming, *out = &thread->outgoing;
     while (thread->credit <= 0) {
-        struct gn_queue *queue = in->lines > out->lines ? in : out;
+        struct gn_queue *queue = out->lines ? out : in;
         if (!queue->lines) {
             thread->credit = LONG_MAX;
             return;
         }
         global const struct gn_span *span = queue->next++;
-        if (queue == in)
-            gn_ask_for_span(span);
-        else
+        if (queue == out) {
             gn_store_span(thread, span);
+        } else {
+            if (in->unloaded + GN_SPANS_AHEAD <= span)
+                gn_load_span(thread, in->unloaded++);
+            gn_ask_for_span(span);
+        }
         queue->lines -= gn_lines_of(span);
         thread->credit += gn_lines_of(span) * thread->cells_per_line;
     }
@@ -93,7 +105,7 @@ GN_APART GN_WIDE void gn_move_some(struct gn_thread *thread)
 
 GN_INLINE void gn_empty_queue(struct gn_queue *queue)
 {
-    queue->next = queue->end = queue->first;
+    queue->unloaded = queue->next = queue->end = queue->first;
     queue->lines = 0;
 }
 
@@ -106,9 +118,8 @@ GN_APART void gn_store_all(struct gn_thread *thread)
 
 GN_APART void gn_load_all(struct gn_thread *thread)
 {
-    for (global const struct gn_span *span = thread->incoming.first; span < thread->incoming.end; span++)
-        gn_copy_rows(thread->scratch + span->near, span->near_pitch, (global const uchar *)span->block,
-                     span->block_pitch, span->rows, span->bytes);
+    for (global const struct gn_span *span = thread->incoming.unloaded; span < thread->incoming.end; span++)
+        gn_load_span(thread, span);
     gn_empty_queue(&thread->incoming);
 }
 

@@ -11,6 +11,7 @@ enum { GN_LINE_BYTES = 64 };
 /* Copies that wait for their turn. */
 struct gn_queue {
     global struct gn_span *first, *next, *end;
+    global struct gn_span *unloaded; /* from here to `next`, they have only been asked for */
     long lines;
 };
 

@@ -49,7 +49,7 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
                 for (long gn_first = gn_run.first; gn_first < gn_run.end; gn_first += GN_WIDTH) {
                     int gn_k = gn_index(gn_box.low[2] + gn_first, 2);
                     uint gn_lane_bad[GN_WIDTH], gn_lane_lost[GN_WIDTH];
-#define GN_DECLARE(field, name, type, components) type gn_out_##field[GN_PLANES][components][GN_WIDTH];
+#define GN_DECLARE(field, name, type, components) type gn_out_##field[GN_PLANES][components][GN_APART_LANES];
                     GN_RESULTS(GN_DECLARE)
 #undef GN_DECLARE
 #define GN_DECLARE(index, name, op) struct gn_lane_terms gn_terms_##index;

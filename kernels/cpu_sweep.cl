@@ -111,6 +111,9 @@ GN_INLINE struct gn_sweep gn_part_of_row(const struct gn_sweep *sweep, long i, l
     return part;
 }
 
+/* The vectoriser takes arrays of lanes for independent only if they lie a vector of the widest type apart. */
+#define GN_APART_LANES (8 * GN_LANES)
+
 #define GN_VECTOR(name, type, lanes) \
     typedef type name __attribute__((ext_vector_type(lanes), aligned(1), may_alias))
 #define GN_ANY_LANE(vector, lanes)                                                           \

@@ -9,8 +9,8 @@ GN_VECTOR(gn_double8, double, 8);
 
 /* Each lane's `struct gn_term`. */
 struct gn_lane_terms {
-    double high[GN_LANES], low[GN_LANES];
-    float narrow[GN_LANES];
+    double high[GN_APART_LANES], low[GN_APART_LANES];
+    float narrow[GN_APART_LANES];
 };
 
 /* A sum's terms wait in a list. For the others, each lane has its largest, whether any was NaN, and whether

@@ -11,6 +11,7 @@ enum {
     MEMORY_DIVISOR = 64,      /* all threads' tiles keep to this share of the memory */
     LEAST_SWEPT_CELLS = 8192,
     LEAST_BAND = 2,
+    BAND_PER_REACH = 16, /* a band reads the rows around it once more */
 };
 
 /* Only their proportions to a stage's own cost matter. */
@@ -64,7 +65,8 @@ static int64_t ring_shift(const struct cpu *cpu, struct sequence sequence, size_
     return shift + (cpu->geometry.row_shift ? 0 : cpu->geometry.most_group);
 }
 
-/* Its slots run from the planes that come in to the oldest that are still read, written or on their way out.
+/* Its slots run from the planes that come in with the next front to the oldest that are still read, written
+ * or on their way out.
  */
 static struct gn_ring plan_ring(const struct cpu *cpu, const struct pass *pass, int64_t front, size_t field)
 {
@@ -73,7 +75,7 @@ static struct gn_ring plan_ring(const struct cpu *cpu, const struct pass *pass, 
     struct gn_ring ring = {.versions = pass_versions(model, pass, field)};
     if (!model->reach[model->axes[0]]) {
         ring.shift = ring.versions && !cpu->geometry.row_shift ? 2 * front : 0;
-        ring.slots = (ring.versions ? 2 : 1) * front + ring.shift;
+        ring.slots = 2 * front + ring.shift;
         return ring;
     }
     ring.shift = ring_shift(cpu, sequence, field);
@@ -85,7 +87,7 @@ static struct gn_ring plan_ring(const struct cpu *cpu, const struct pass *pass, 
         oldest = max64(oldest, behind + stage->planes_below[field]);
         behind -= stage->reach.above[model->axes[0]];
     }
-    ring.slots = oldest + front;
+    ring.slots = oldest + 2 * front;
     return ring;
 }
 
@@ -136,9 +138,9 @@ static int64_t choose_band(const struct cpu *cpu, int64_t front)
 {
     const struct model *model = cpu->base.model;
     int64_t planes = front + 2 * model->reach[model->axes[0]];
-    int64_t rows = (int64_t)ldexp((double)cpu->cache_bytes, cpu->base.knobs.piece) /
-                   (planes * cpu->geometry.pitch * model->plan->state.cell_bytes);
-    return max64(rows - 2 * model->reach[model->axes[1]], LEAST_BAND);
+    int64_t rows = max64(cpu->cache_bytes / (planes * cpu->geometry.pitch * model->plan->state.cell_bytes),
+                         BAND_PER_REACH * model->reach[model->axes[1]]);
+    return max64((int64_t)ldexp((double)rows, cpu->base.knobs.piece), LEAST_BAND);
 }
 
 bool cpu_shape(const struct driver *driver, const struct pass *pass, struct tile_shape *shape)

@@ -11,8 +11,8 @@ enum { MOST_LANES = 32, MOST_GROUP = 4 };
 enum { FEW_RESULTS = 8, MOST_SHARED_READS = 1000 };
 
 struct variants {
-    int64_t width;              /* the columns that it takes of one plane */
-    int64_t group, group_width; /* 0 if planes have no loads to share */
+    int64_t width; /* the columns that it takes at once */
+    int64_t group; /* and the planes; 0 if they have no loads to share */
 };
 
 static void choose_rows(struct cpu *cpu)
@@ -48,7 +48,7 @@ static struct variants choose_variants(const struct cpu *cpu, int64_t index)
     const struct model *model = cpu->base.model;
     const struct footprint *footprint = model->footprint;
     int64_t lanes = cpu->geometry.lanes, results = 0, shared = 0;
-    int64_t single = cpu->base.cl->vector_bytes < LINE_BYTES && lanes > 4 ? lanes / 2 : lanes;
+    int64_t halves = cpu->base.cl->vector_bytes < LINE_BYTES && lanes > 4 ? 2 : 1;
     for (size_t c = 0; index < model->init && c < footprint->components_count; c++) {
         struct reads reads = footprint_reads(footprint, (size_t)index, c);
         int64_t side[3];
@@ -57,13 +57,11 @@ static struct variants choose_variants(const struct cpu *cpu, int64_t index)
         results += model->stages[index].writes[footprint->components[c].field];
         shared += reads.any && side[model->axes[0]] > 1 ? side[0] * side[1] * side[2] : 0;
     }
-    int64_t group =
-        shared && shared <= MOST_SHARED_READS ? min64(FEW_RESULTS / max64(results, 1), MOST_GROUP) : 0;
-    struct variants variants = {.width = results > FEW_RESULTS ? single : lanes,
-                                .group = group >= MOST_GROUP ? MOST_GROUP
-                                         : group >= 2        ? 2
-                                                             : 0,
-                                .group_width = single};
+    struct variants variants = {.width = results > FEW_RESULTS ? lanes / halves : lanes};
+    for (int64_t group = 2; shared && shared <= MOST_SHARED_READS && group * halves <= MOST_GROUP &&
+                            group * halves * results <= FEW_RESULTS;
+         group *= 2)
+        variants.group = group;
     return variants;
 }
 
@@ -85,10 +83,9 @@ struct driver_source cpu_source(struct cpu *cpu, struct pool *pool)
             continue;
         struct variants variants = choose_variants(cpu, s);
         geometry->most_group = max64(geometry->most_group, variants.group);
-        stages = pool_format(pool,
-                             "%s#define GN_STAGE_WIDTH_%d %" PRId64 "\n#define GN_GROUP_%d %" PRId64
-                             "\n#define GN_GROUP_WIDTH_%d %" PRId64 "\n",
-                             stages, s, variants.width, s, variants.group, s, variants.group_width);
+        stages =
+            pool_format(pool, "%s#define GN_STAGE_WIDTH_%d %" PRId64 "\n#define GN_GROUP_%d %" PRId64 "\n",
+                        stages, s, variants.width, s, variants.group);
     }
     return (struct driver_source){
         .definitions =
@@ -101,6 +98,6 @@ struct driver_source cpu_source(struct cpu *cpu, struct pool *pool)
                                kernel_cpu_sweep, kernel_cpu_terms, kernel_cpu_taps),
         .stage = pool_format(pool, "\n%s%s%s", variant("gn_cells", "1", "1", pool),
                              variant("gn_rows", "1", "GN_AT(GN_STAGE_WIDTH)", pool),
-                             variant("gn_groups", "GN_AT(GN_GROUP)", "GN_AT(GN_GROUP_WIDTH)", pool)),
+                             variant("gn_groups", "GN_AT(GN_GROUP)", "GN_AT(GN_STAGE_WIDTH)", pool)),
         .kernels = kernel_cpu};
 }

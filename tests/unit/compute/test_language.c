@@ -185,7 +185,7 @@ TEST(common_kinds_of_stage_vectorise)
 TEST(a_job_that_has_run_here_before_starts_tuned)
 {
     static const char yaml[] =
-        "{shape: [5000], steps: 9, fields: {u: {value: %d}}, source: 'STAGE(update) { NEXT(u) += 1; }'}";
+        "{shape: [5000], steps: 9, fields: {u: {}}, source: 'STAGE(update) { NEXT(u) += %d; }'}";
     struct rig first = {0}, second = {0}, never_run = {0};
     rig_use_driver(0);
     EXPECT(first, rig_start(&first, pool_format(&first.pool, yaml, 0), 1));
