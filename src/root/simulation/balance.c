@@ -233,8 +233,13 @@ static bool is_due(struct backoff *backoff, const struct balance *balance)
 static bool is_held_by_link(const struct balance *balance, const struct exchange *exchange,
                             const struct part *part)
 {
-    if (part->had_cells)
-        return cost_of_part(exchange, part, &part->outline).link_us > FULL_LINK * balance->placement.step_us;
+    if (part->had_cells) {
+        struct step_cost cost = cost_of_part(exchange, part, &part->outline);
+        double step_us = balance->placement.step_us, work_us = cost.work / part->weight * SECOND;
+        /* A share that was cut down to suit the link leaves that short of full, and the device mostly idle.
+         */
+        return cost.link_us > FULL_LINK * step_us || (cost.link_us > 2 * work_us && 2 * work_us < step_us);
+    }
     enum hindrance hindrance = placement_hindrance(balance->footprint, part, balance->placement);
     return hindrance == HINDRANCE_LINK || hindrance == HINDRANCE_UPLINK;
 }
