@@ -20,6 +20,11 @@ struct gn_scalars {
     char gn_end;
 };
 
+struct gn_params {
+    GN_PARAMS(GN_SCALAR_MEMBER)
+    ulong gn_seed;
+};
+
 #define GN_VALUE_OP(index, name, op) gn_op_##name = op,
 enum { GN_VALUES(GN_VALUE_OP) gn_no_op };
 
@@ -33,6 +38,7 @@ struct gn_monitor_values {
 struct gn_numbers {
     struct gn_scalars scalars;
     struct gn_monitor_values fed;
+    struct gn_params params;
     global const uchar *tables;
     long step;
     uint position; /* of the stage, for RANDOM */
@@ -50,6 +56,11 @@ GN_INLINE struct gn_numbers gn_numbers_at(global const ulong *gn_rows, long gn_r
     gn_numbers.fed.name = *(global const real *)(gn_rows + GN_SCALAR_COUNT + index);
     GN_VALUES(GN_LOAD)
 #undef GN_LOAD
+    global const ulong *gn_given = (global const ulong *)(gn_tables + GN_SEED_OFFSET);
+#define GN_LOAD(index, name, type) gn_numbers.params.name = *(global const type *)(gn_given + 1 + index);
+    GN_PARAMS(GN_LOAD)
+#undef GN_LOAD
+    gn_numbers.params.gn_seed = *gn_given;
     gn_numbers.tables = gn_tables;
     gn_numbers.step = gn_step;
     gn_numbers.position = gn_stages[gn_stage].position;
@@ -114,7 +125,8 @@ GN_TYPES(GN_READERS)
 GN_INLINE float gn_random(const struct gn_cell *cell, uint draw)
 {
     uint a = (uint)cell->flat, b = (uint)(cell->flat >> 32) + (cell->numbers.position << 16);
-    uint c = (uint)cell->numbers.step, d = draw, key_low = (uint)GN_SEED, key_high = (uint)(GN_SEED >> 32);
+    uint c = (uint)cell->numbers.step, d = draw, key_low = (uint)cell->numbers.params.gn_seed,
+         key_high = (uint)(cell->numbers.params.gn_seed >> 32);
 #pragma unroll
     for (int turn = 0; turn < 10; turn++) {
         ulong first = (ulong)a * 0xD2511F53u, second = (ulong)c * 0xCD9E8D57u;
@@ -139,7 +151,8 @@ GN_INLINE float gn_random(const struct gn_cell *cell, uint draw)
 /* Indices and scalars are parameters, not macros, so that a helper function may use the same names. */
 #define GN_PARAMETERS GN_INDEX_PARAMETERS, const ulong CELL, const long STEP GN_SCALARS(GN_SCALAR_PARAMETER)
 #define STAGE(name) GN_INLINE void gn_stage_##name(struct gn_context_##name *gn_context, GN_PARAMETERS)
-#define NEXT(name) (gn_context->writes.name)
+#define NEXT(name) (*gn_context->targets.name)
+#define GN_PARAM(name) (+gn_cell->numbers.params.gn_param_##name)
 #define REDUCE(name, x)                                                       \
     gn_reduce(&gn_context->terms.gn_value_##name, gn_op_gn_value_##name, (x), \
               _Generic((x), float                                             \
@@ -167,9 +180,11 @@ GN_INLINE int gn_is_known(long number)
 /* A row vectorises only if the user's helper functions are inlined and their loops unrolled. */
 #if defined(__clang__) && __clang_major__ >= 5
 #define GN_UNROLL _Pragma("clang loop unroll(full)")
-#define GN_BEGIN_KERNEL                                  \
-    _Pragma("clang diagnostic error \"-Warray-bounds\"") \
-        _Pragma("clang attribute push(__attribute__((always_inline)), apply_to = function)")
+#define GN_BEGIN_KERNEL                                              \
+    _Pragma("clang diagnostic error \"-Warray-bounds\"")             \
+        _Pragma("clang diagnostic error \"-Wuninitialized\"")        \
+            _Pragma("clang diagnostic error \"-Wdivision-by-zero\"") \
+                _Pragma("clang attribute push(__attribute__((always_inline)), apply_to = function)")
 #define GN_END_KERNEL _Pragma("clang attribute pop")
 #else
 #define GN_UNROLL

@@ -8,7 +8,7 @@ math_sources = files(
 # The engine's OpenCL sources become C strings, kernel_NAME, declared in kernel_texts.h.
 kernel_texts = custom_target('kernel_texts',
   input: math_sources + files(
-    'common.cl', 'control.cl', 'cpu.cl', 'cpu_place.cl',
+    'checks.cl', 'common.cl', 'control.cl', 'cpu.cl', 'cpu_place.cl',
     'cpu_planes.cl', 'cpu_moves.cl', 'cpu_edges.cl', 'cpu_stage.cl', 'cpu_sweep.cl', 'cpu_taps.cl', 'cpu_terms.cl', 'gpu.cl', 'gpu_place.cl', 'gpu_stage.cl', 'language.cl',
     'launch.h', 'stage.cl', 'survey.cl', 'survey_place.cl', 'survey_stage.cl', 'total.cl',
   ),

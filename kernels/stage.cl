@@ -11,7 +11,15 @@ struct GN_OF(gn_reads) {
     char gn_end;
 };
 
+/* Each is a variable of its own, so that a pointer into one is seen to run out of it. */
 struct GN_OF(gn_writes) {
+#define GN_MEMBER(field, name, type, extent) type(*name) extent;
+    GN_WRITES(GN_MEMBER)
+#undef GN_MEMBER
+    char gn_end;
+};
+
+struct GN_OF(gn_results) {
 #define GN_MEMBER(field, name, type, extent) type name extent;
     GN_WRITES(GN_MEMBER)
 #undef GN_MEMBER
@@ -28,7 +36,8 @@ struct GN_OF(gn_terms) {
 struct GN_OF(gn_context) {
     struct gn_cell cell;
     struct GN_OF(gn_reads) reads;
-    struct GN_OF(gn_writes) writes;
+    struct GN_OF(gn_writes) targets;
+    struct GN_OF(gn_results) writes;
     struct GN_OF(gn_terms) terms;
 };
 #endif
@@ -46,16 +55,27 @@ GN_INLINE void GN_AT(gn_visit)(struct GN_OF(gn_context) * gn_context, const stru
     gn_cell->stage = GN_STAGE;
     gn_cell->bad = 0;
 #if GN_STAGE == GN_CONTROL
-#define GN_START(slot, name, type, extent) gn_context->writes.name = gn_numbers->scalars.name;
+#define GN_START(slot, name, type, extent)          \
+    type gn_next_##slot = gn_numbers->scalars.name; \
+    gn_context->targets.name = &gn_next_##slot;
 #else
-#define GN_START(field, name, type, extent) \
-    GN_EACH_COMPONENT(field,                \
-                      ((type *)&gn_context->writes.name)[gn_q] = GN_OLD(type, &gn_cell->place, field, gn_q))
+#define GN_START(field, name, type, extent)      \
+    type gn_next_##field extent;                 \
+    gn_context->targets.name = &gn_next_##field; \
+    GN_EACH_COMPONENT(field, ((type *)&gn_next_##field)[gn_q] = GN_OLD(type, &gn_cell->place, field, gn_q))
 #endif
     GN_WRITES(GN_START)
 #undef GN_START
     GN_OF(gn_stage)
     (gn_context, GN_INDICES(gn_i, gn_j, gn_k), gn_cell->flat,
      gn_numbers->step GN_SCALARS(GN_SCALAR_ARGUMENT));
+#if GN_STAGE == GN_CONTROL
+#define GN_END(slot, name, type, extent) gn_context->writes.name = gn_next_##slot;
+#else
+#define GN_END(field, name, type, extent) \
+    GN_EACH_COMPONENT(field, ((type *)&gn_context->writes.name)[gn_q] = ((type *)&gn_next_##field)[gn_q])
+#endif
+    GN_WRITES(GN_END)
+#undef GN_END
 }
 #endif

@@ -60,7 +60,7 @@ static bool is_one_of(const char *list, const char *word)
     return word && is_listed(list, word, strlen(word));
 }
 
-static bool is_type(const char *name)
+bool name_is_type(const char *name)
 {
     size_t letters = name ? strcspn(name, DIGITS) : 0;
     return letters && is_listed(TYPES, name, letters) && is_one_of(VECTOR_WIDTHS, name + letters);
@@ -90,13 +90,19 @@ static bool has_prefix_from(const char *name, const char *const *prefixes)
     return *prefixes;
 }
 
+bool name_is_standard_macro(const char *name)
+{
+    static const char *const prefixes[] = {"FLT_", "DBL_", "CL_VERSION_1_", NULL};
+    return is_one_of(CONSTANTS, name) || has_prefix_from(name, prefixes);
+}
+
 /* What the compiler would take for something else, wherever it stands. */
 static const char *word_problem(const char *name, int64_t axes)
 {
     static const char *const macros[] = {"CL_", "CLK_", "cl_khr_", "FLT_", "DBL_", "FP_", NULL};
     if (is_one_of(LANGUAGE, name) || (name[0] == 'N' && is_index_name(name + 1, axes)))
         return "is a word of the kernel language";
-    if (is_one_of(KEYWORDS, name) || is_type(name))
+    if (is_one_of(KEYWORDS, name) || name_is_type(name))
         return "is a keyword or a type of OpenCL C";
     return is_one_of(CONSTANTS, name) || has_prefix_from(name, macros) ? "is a constant of OpenCL C" : NULL;
 }
@@ -106,7 +112,7 @@ static const char *variable_problem(const char *name, int64_t axes)
     static const char *const functions[] = {"atomic_", "convert_", "vload", "vstore", NULL};
     if (is_index_name(name, axes))
         return "is a word of the kernel language";
-    if (is_function(name) || is_one_of(WORK_ITEM_FUNCTIONS, name) || is_type(text_after(name, "as_")) ||
+    if (is_function(name) || is_one_of(WORK_ITEM_FUNCTIONS, name) || name_is_type(text_after(name, "as_")) ||
         has_prefix_from(name, functions))
         return "is a built-in function of OpenCL C";
     return word_problem(name, axes);

@@ -32,6 +32,7 @@ static const struct {
     {"too (few|many) arguments provided to function-like macro invocation",
      "too \1 arguments; a field takes an offset for each axis, then the component if it has any, and no "
      "function can have its name"},
+    {"(too (few|many) arguments to function call),.*", "\1"},
     {"Cannot find symbol (.*) in kernel library", "error: '\1' is declared but never defined"},
     {"'gn_own_([a-z0-9_]*)'", "'\1'"},
     {"'_cl_([a-z0-9_]*)'", "'\1'"},
@@ -150,7 +151,8 @@ const char *source_explain(const struct model *model, const char *log, bool warn
         if (!wanted)
             continue;
         line = explain_undeclared(model->job, reword(line, &scratch), &scratch);
-        if (!strstr(text, line)) /* a macro repeats the mistake in its argument */
+        /* A macro repeats the mistake in its argument, and the engine's own trip over it. */
+        if (!strstr(text, line) && !(kept && strstr(line, "gn_")))
             text = pool_format(&scratch, "%s%s%s", text, kept++ ? "\n" : "", line);
     }
     text = pool_text(pool, kept || warnings ? text : log);

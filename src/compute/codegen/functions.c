@@ -1,7 +1,6 @@
 #include "compute/codegen/functions.h"
 
 #include "base/mem.h"
-#include "job/token.h"
 #include "kernel_texts.h"
 
 #include <string.h>
@@ -49,33 +48,10 @@ static const struct {
     enum family family;
 } FUNCTIONS[MATH_FUNCTION_COUNT] = {MATH_FUNCTIONS(ROW)};
 
-/* Whether ## could make the name from the source's tokens: one must begin it, and one end it. */
-static bool may_be_pasted(const char *name, const char *source)
+void functions_mention(struct functions *functions, const char *name)
 {
-    size_t length = strlen(name);
-    bool begins = false, ends = false;
-    for (struct token token = {.text = source}; token_next(&token);) {
-        if (token.length >= length)
-            continue;
-        begins |= !memcmp(name, token.text, token.length);
-        ends |= !memcmp(name + length - token.length, token.text, token.length);
-    }
-    return begins && ends;
-}
-
-/* Any mention counts, since a macro may turn it into a call. */
-struct functions functions_find(const char *source)
-{
-    struct functions functions = {0};
-    bool pastes = false;
-    for (struct token token = {.text = source}; token_next(&token);) {
-        pastes |= token_is(&token, "##");
-        for (int n = 0; token.is_word && n < MATH_FUNCTION_COUNT; n++)
-            functions.used[n] |= *token.text == *FUNCTIONS[n].name && token_is(&token, FUNCTIONS[n].name);
-    }
-    for (int n = 0; pastes && n < MATH_FUNCTION_COUNT; n++)
-        functions.used[n] |= may_be_pasted(FUNCTIONS[n].name, source);
-    return functions;
+    for (int n = 0; n < MATH_FUNCTION_COUNT; n++)
+        functions->used[n] |= *name == *FUNCTIONS[n].name && !strcmp(name, FUNCTIONS[n].name);
 }
 
 const char *functions_name(enum math_function function)

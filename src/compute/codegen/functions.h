@@ -14,7 +14,8 @@ struct functions {
 
 struct gn_question;
 
-struct functions functions_find(const char *source);
+/* Takes note of a name that the kernel has, if it is one of theirs. */
+void functions_mention(struct functions *functions, const char *name);
 const char *functions_name(enum math_function function);
 
 /* Their definitions. They need GN_INLINE and GN_HAS_F64. */

@@ -42,7 +42,7 @@ struct model {
     int64_t reach[3]; /* the farthest that any stage reads */
     struct model_field *fields;
     int64_t block_cell_bytes, spare_cell_bytes;
-    int64_t *table_offsets; /* into one buffer; the last is its size */
+    int64_t *table_offsets; /* into one buffer. After them come the seed and the params, in 8 bytes each. */
 };
 
 /* The model lives in the pool. Unless it `turns`, its axes are the job's. */

@@ -1,20 +1,27 @@
 /* The changes that the engine makes to a user's kernel, which macros cannot make. No line moves. */
 #pragma once
 
+#include "base/error.h"
 #include "compute/codegen/functions.h"
 #include "job/job.h"
 
-#include <stdio.h>
-
-/* What the kernel mentions, and so what must be compiled and tested with it. */
-struct usage {
-    struct functions functions;
-    bool f64;
-    bool hides_comparisons; /* a choice, not a finding: see GN_LATE_ZERO in kernels/language.cl */
+struct rewrite_options {
+    bool own_functions;     /* exp and its like are the engine's */
+    bool fixes_params;      /* all are compiled in, and not only those that the compiler had better know */
+    bool hides_comparisons; /* see GN_LATE_ZERO in kernels/language.cl */
 };
 
-/* With `own_functions`, exp and its like are the engine's; without, none counts as used. */
-struct usage rewrite_usage(const struct job *job, bool own_functions);
-/* Makes 0.1 and M_PI `real`, asks for loops of a known length to be unrolled, and checks the index in
- * NEXT(f)[q]. */
-void rewrite_kernel(const struct job *job, const struct usage *usage, FILE *out);
+struct rewritten {
+    const char *text;
+    const char *warnings; /* as a compiler would give them */
+    struct functions functions;
+    bool has_f64;
+    const bool
+        *fixed_params; /* the others are read as the kernel runs, so that a new value needs no new program */
+    bool has_free_params;
+};
+
+/* Expands the kernel's macros, makes 0.1 and M_PI `real`, asks for short loops to be unrolled, gives each
+ * variable a first value, and checks each index and each division. All of it lives in the pool. */
+bool rewrite_kernel(const struct job *job, struct rewrite_options options, struct pool *pool,
+                    struct rewritten *rewritten, struct error *error);

@@ -35,7 +35,7 @@ static void write_param(FILE *out, const struct job_number *param)
                                    : "NAN");
 }
 
-static void write_user_names(FILE *out, const struct model *model)
+static void write_user_names(FILE *out, const struct model *model, const bool *fixed_params)
 {
     static const char *const given[] = {"gn_k", "gn_j, gn_k", "gn_i, gn_j, gn_k"}, *const names[] = {"gn_i",
                                                                                                      "gn_j",
@@ -45,7 +45,8 @@ static void write_user_names(FILE *out, const struct model *model)
     for (int64_t axis = 0; axis < job->axes; axis++)
         fprintf(out, "enum { N%c = %" PRId64 " };\n", (int)('I' + axis), job->shape[3 - job->axes + axis]);
     for (size_t n = 0; n < job->params_count; n++)
-        write_param(out, &job->params[n]);
+        if (fixed_params[n])
+            write_param(out, &job->params[n]);
     for (size_t t = 0; t < job->tables_count; t++) {
         const struct job_table *table = &job->tables[t];
         fprintf(out, "enum { gn_length_%s = %" PRId64 " };\n", table->name,
@@ -64,16 +65,16 @@ static void write_user_names(FILE *out, const struct model *model)
     }
 }
 
-static void write_engine(FILE *out, const struct model *model, const struct usage *usage,
+static void write_engine(FILE *out, const struct model *model, const struct rewritten *kernel,
                          const struct driver_source *driver)
 {
     fputs(kernel_common, out);
-    functions_write(&usage->functions, usage->f64, out);
+    functions_write(&kernel->functions, kernel->has_f64, out);
     if (!driver->is_survey && !model->job->fast_math)
-        functions_write_test(&usage->functions, out);
+        functions_write_test(&kernel->functions, out);
     if (model->job->monitor.values_count)
         fputs(kernel_total, out);
-    fprintf(out, "%s%s%s", driver->place, kernel_language, driver->helpers);
+    fprintf(out, "%s%s%s%s", driver->place, kernel_language, kernel_checks, driver->helpers);
     for (int64_t s = 0; s < model->stage_count; s++)
         if (model->stages[s].body == s)
             write_stage(out, model, s, driver->stage);
@@ -88,7 +89,8 @@ static int64_t last_line(const struct job *job)
     return line;
 }
 
-char *source_write(const struct model *model, const struct usage *usage, const struct driver_source *driver)
+char *source_write(const struct model *model, const struct rewritten *kernel,
+                   const struct driver_source *driver)
 {
     const struct job *job = model->job;
     char *text = NULL;
@@ -97,16 +99,16 @@ char *source_write(const struct model *model, const struct usage *usage, const s
     if (!out)
         abort();
     fprintf(out, "#pragma OPENCL FP_CONTRACT OFF\n%s",
-            usage->f64 ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "");
+            kernel->has_f64 ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "");
     fprintf(out, "%s#line 1 \"gridnode/job\"\n%s", kernel_launch, driver->definitions);
-    tables_write_job(model, usage->f64, out);
-    write_engine(out, model, usage, driver);
+    tables_write_job(model, kernel->has_f64, out);
+    write_engine(out, model, kernel, driver);
     fputs("#line 1 \"gridnode/names\"\nGN_BEGIN_KERNEL\n", out);
-    functions_write_names(&usage->functions, out);
-    write_user_names(out, model);
+    functions_write_names(&kernel->functions, out);
+    write_user_names(out, model, kernel->fixed_params);
     fprintf(out, "%s#line %" PRId64 " \"%s\"\n", job->fast_math ? "#pragma OPENCL FP_CONTRACT ON\n" : "",
             job->source_line, job->source_name);
-    rewrite_kernel(job, usage, out);
+    fputs(kernel->text, out);
     /* A missing brace is then blamed on the user's last line. */
     fprintf(out, "\n\n#line %" PRId64 "\nGN_END_KERNEL", last_line(job));
     fclose(out);

@@ -48,8 +48,7 @@ static void write_geometry(FILE *out, const struct model *model)
         fprintf(out, "#define GN_REACH_%d %" PRId64 "\n", axis, model->reach[model->axes[axis]]);
     fprintf(out, "#define GN_INDICES(gn_%d, gn_%d, gn_%d) %s\n", model->axes[0], model->axes[1],
             model->axes[2], (const char *[]){"gn_2", "gn_1, gn_2", "gn_0, gn_1, gn_2"}[model->job->axes - 1]);
-    fprintf(out, "#define GN_AXES %" PRId64 "\n#define GN_SEED %" PRIu64 "UL\n", model->job->axes,
-            model->job->seed);
+    fprintf(out, "#define GN_AXES %" PRId64 "\n", model->job->axes);
     fprintf(out, "enum { GN_VALUE = %d, GN_PERIODIC = %d, GN_CLAMP = %d, GN_SYMMETRIC = %d };\n", RULE_VALUE,
             RULE_PERIODIC, RULE_CLAMP, RULE_SYMMETRIC);
     fprintf(out, "enum { GN_SUM = %d, GN_MIN = %d };\n", REDUCE_SUM, REDUCE_MIN);
@@ -131,6 +130,10 @@ static void write_lists(FILE *out, const struct job *job, bool has_f64)
     for (size_t n = 0; n < job->scalars_count; n++)
         fprintf(out, " GN_X(%zu, %s, %s)", n, job->scalars[n].name, TABLES_TYPES[job->scalars[n].type]);
 
+    fputs("\n#define GN_PARAMS(GN_X)", out);
+    for (size_t n = 0; n < job->params_count; n++)
+        fprintf(out, " GN_X(%zu, gn_param_%s, %s)", n, job->params[n].name,
+                TABLES_TYPES[job->params[n].type]);
     fputs("\n#define GN_VALUES(GN_X)", out);
     for (size_t n = 0; n < values; n++)
         fprintf(out, " GN_X(%zu, gn_value_%s, %" PRId64 ")", n, job->monitor.values[n].name,
@@ -146,6 +149,7 @@ void tables_write_job(const struct model *model, bool has_f64, FILE *out)
     write_fields(out, model);
     write_stage_table(out, model);
     write_lists(out, model->job, has_f64);
+    fprintf(out, "#define GN_SEED_OFFSET %" PRId64 "\n", model->table_offsets[model->job->tables_count]);
 }
 
 /* GN_WRITES gives each field as a member is declared, and GN_RESULTS with its number of components. */

@@ -251,7 +251,7 @@ const char *engine_vectorisation_report(struct engine *engine, struct pool *pool
             report = pool_format(
                 pool,
                 "%s%sSTAGE(%s) runs unvectorised, and so several times slower; look for a loop whose "
-                "length is not fixed, a switch, an array with a computed index, or an inexact built-in",
+                "length is not fixed, a switch, or an array with a computed index",
                 report, *report ? "\n" : "", model->stages[s].name);
     return report;
 }

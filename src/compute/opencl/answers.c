@@ -44,7 +44,7 @@ static double any_argument(struct random *random, bool is_f64)
     return sign * (kind < COUNT_OF(rare) ? rare[kind] : ldexp(unit, (int)random_below(random, 10) - 2));
 }
 
-static void ask(question_list *questions, const struct usage *usage, bool is_f64)
+static void ask(question_list *questions, const struct rewritten *kernel, bool is_f64)
 {
     struct random random = {1};
     double smallest_normal = is_f64 ? DBL_MIN : FLT_MIN;
@@ -59,7 +59,7 @@ static void ask(question_list *questions, const struct usage *usage, bool is_f64
         for (size_t n = 0; n < COUNT_OF(arguments); n++)
             arguments[n] = any_argument(&random, is_f64);
         for (int function = 0; function < MATH_FUNCTION_COUNT; function++)
-            if (usage->functions.used[function])
+            if (kernel->functions.used[function])
                 ask_one(questions, function, is_f64, arguments, round % 16 - 6);
     }
 }
@@ -100,9 +100,9 @@ static const char *name_of(int64_t operation)
 bool program_test_answers(const struct program *program, struct fault *fault)
 {
     question_list questions = {0};
-    ask(&questions, &program->usage, false);
-    if (program->usage.f64)
-        ask(&questions, &program->usage, true);
+    ask(&questions, &program->kernel, false);
+    if (program->kernel.has_f64)
+        ask(&questions, &program->kernel, true);
     struct gn_question *answers = mem_zeroed(questions.count, sizeof *answers);
     for (size_t n = 0; n < questions.count; n++) {
         answers[n] = questions.at[n];

@@ -3,11 +3,13 @@
 #include "base/random.h"
 
 enum { SLOT_BYTES = 8 };
+/* A job of so many cell updates has all of its params compiled in. */
+static const double UPDATES_WORTH_A_COMPILE = 1e11;
 
 static bool check_fit(const struct program *program, struct fault *fault)
 {
     const struct opencl *cl = program->cl;
-    if (program->usage.f64 && !cl->has_f64)
+    if (program->kernel.has_f64 && !cl->has_f64)
         return fault_set(fault, FAULT_UNFIT, "%s has no f64, which the job's types or its monitor need",
                          cl->name);
     if (!program->model->job->fast_math && !(cl->has_denormals && cl->rounds_correctly))
@@ -23,13 +25,28 @@ const char *program_flags(const struct job *job)
                           : "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt";
 }
 
-static bool compile(struct program *program, const struct driver_source *driver, struct pool *pool,
-                    struct fault *fault)
+/* A CPU runtime's own functions do not vectorise, so there the engine's are also the fast ones. */
+struct rewrite_options program_options(const struct opencl *cl, const struct plan *plan)
+{
+    return (struct rewrite_options){.own_functions = !plan->job->fast_math || cl->is_cpu,
+                                    .fixes_params = (double)plan->cells * (double)plan->job->steps >=
+                                                    UPDATES_WORTH_A_COMPILE};
+}
+
+static bool compile(struct program *program, struct rewrite_options options,
+                    const struct driver_source *driver, struct pool *pool, struct fault *fault)
 {
     const struct model *model = program->model;
-    char *source = source_write(model, &program->usage, driver);
+    struct error error;
+    program->handle = NULL;
+    if (!rewrite_kernel(model->job, options, pool, &program->kernel, &error))
+        return fault_set(fault, FAULT_COMPILE, "the kernel does not compile:\n%s", error.text);
+    if (!check_fit(program, fault))
+        return false;
+    char *source = source_write(model, &program->kernel, driver);
     program->handle =
         opencl_build(program->cl, source, program_flags(model->job), pool, &program->log, fault);
+    program->log = pool_format(pool, "%s%s", program->kernel.warnings, program->log);
     program->hash = hash_text(source);
     free(source);
     if (!program->handle && fault->kind == FAULT_COMPILE)
@@ -48,16 +65,12 @@ static int64_t count_scalar_stages(const struct program *program)
     return count;
 }
 
-/* Hidden comparisons also hide constants from the optimiser, so they are kept only where they help. */
-static void retry_vectorising(struct program *program, const struct driver_source *driver, struct pool *pool)
+/* Keeps the other program if more of its stages vectorise. */
+static void retry_vectorising(struct program *program, struct rewrite_options options,
+                              const struct driver_source *driver, struct pool *pool)
 {
-    const char *source = program->model->job->source;
-    if (!count_scalar_stages(program) || !(strstr(source, "==") || strstr(source, "!=")))
-        return;
     struct program other = *program;
-    struct fault ignored;
-    other.usage.hides_comparisons = true;
-    if (!compile(&other, driver, pool, &ignored))
+    if (!count_scalar_stages(program) || !compile(&other, options, driver, pool, &(struct fault){0}))
         return;
     bool helps = count_scalar_stages(&other) < count_scalar_stages(program);
     clReleaseProgram(helps ? program->handle : other.handle);
@@ -65,14 +78,38 @@ static void retry_vectorising(struct program *program, const struct driver_sourc
         *program = other;
 }
 
+/* A param may be needed as a constant in more ways than the rewriter knows. Hidden comparisons also hide
+ * constants from the optimiser, so they are kept only where they help. */
+static bool compile_best(struct program *program, const struct driver_source *driver, struct pool *pool,
+                         struct fault *fault)
+{
+    const char *source = program->model->job->source;
+    struct rewrite_options options = program_options(program->cl, program->model->plan);
+    bool ok = compile(program, options, driver, pool, fault);
+    options.fixes_params = true;
+    if (!ok && fault->kind == FAULT_COMPILE && program->kernel.has_free_params) {
+        fault->kind = FAULT_NONE;
+        ok = compile(program, options, driver, pool, fault);
+    }
+    if (ok && program->kernel.has_free_params)
+        retry_vectorising(program, options, driver, pool);
+    options.hides_comparisons = true;
+    if (ok && (strstr(source, "==") || strstr(source, "!=")))
+        retry_vectorising(program, options, driver, pool);
+    return ok;
+}
+
 static bool load_tables(struct program *program, struct fault *fault)
 {
     const struct job *job = program->model->job;
     const int64_t *offsets = program->model->table_offsets;
-    int64_t bytes = offsets[job->tables_count];
+    int64_t bytes = offsets[job->tables_count] + (int64_t)(1 + job->params_count) * SLOT_BYTES;
     uint8_t *image = mem_zeroed((size_t)bytes, 1);
     for (size_t t = 0; t < job->tables_count; t++)
         memcpy(image + offsets[t], job->tables[t].entries.data, job->tables[t].entries.size);
+    uint8_t *params = mempcpy(image + offsets[job->tables_count], &job->seed, SLOT_BYTES);
+    for (size_t n = 0; n < job->params_count; n++)
+        type_store(job->params[n].type, job->params[n].value, params + n * SLOT_BYTES);
     bool ok = opencl_reserve(program->cl, &program->tables, bytes, fault) &&
               opencl_write(program->cl, program->tables.memory, image, bytes, fault);
     free(image);
@@ -96,14 +133,9 @@ bool program_build(struct program *program, const struct opencl *cl, const struc
     const struct job *job = model->job;
     program->cl = cl;
     program->model = model;
-    /* A CPU runtime's own functions do not vectorise, so there the engine's are also the fast ones. */
-    program->usage = rewrite_usage(job, !job->fast_math || cl->is_cpu);
     program->number_count = job->scalars_count + job->monitor.values_count;
     program->numbers = pool_alloc(pool, program->number_count, sizeof(double));
-    if (!check_fit(program, fault) || !compile(program, driver, pool, fault))
-        return false;
-    retry_vectorising(program, driver, pool);
-    if (!load_tables(program, fault) ||
+    if (!compile_best(program, driver, pool, fault) || !load_tables(program, fault) ||
         !opencl_reserve(cl, &program->rows, (int64_t)program->number_count * SLOT_BYTES, fault))
         return false;
     if (job->has_control &&

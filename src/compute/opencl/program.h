@@ -9,7 +9,7 @@
 struct program {
     const struct opencl *cl;
     const struct model *model;
-    struct usage usage;
+    struct rewritten kernel;
     cl_program handle;
     uint64_t hash; /* of its text */
     const char *log;
@@ -24,6 +24,8 @@ struct program {
     bool row_is_current;
 };
 
+/* How a kernel is first rewritten for this device. */
+struct rewrite_options program_options(const struct opencl *cl, const struct plan *plan);
 /* For the compiler. */
 const char *program_flags(const struct job *job);
 /* Builds it and tests the device. The program starts zeroed; free it even if this fails. */

@@ -35,6 +35,10 @@ static char *write_definitions(const struct model *model)
 /* The engine's own maths functions are left out: to a survey, any function of its arguments will do. */
 static cl_program build(const struct opencl *cl, const struct model *model, struct pool *pool)
 {
+    struct rewritten kernel;
+    struct rewrite_options options = {.fixes_params = program_options(cl, model->plan).fixes_params};
+    if (!rewrite_kernel(model->job, options, pool, &kernel, &(struct error){0}))
+        return NULL;
     char *definitions = write_definitions(model);
     const struct driver_source parts = {.definitions = definitions,
                                         .place = kernel_survey_place,
@@ -42,8 +46,7 @@ static cl_program build(const struct opencl *cl, const struct model *model, stru
                                         .stage = kernel_survey_stage,
                                         .kernels = kernel_survey,
                                         .is_survey = true};
-    const struct usage usage = rewrite_usage(model->job, false);
-    char *source = source_write(model, &usage, &parts);
+    char *source = source_write(model, &kernel, &parts);
     const char *log;
     cl_program program = opencl_build(cl, source, program_flags(model->job), pool, &log, &(struct fault){0});
     free(source);

@@ -8,15 +8,18 @@
 
 #define SILENCE_LIMIT (5 * MINUTE) /* a compiler gives no sign of life; a stuck driver never returns */
 
-/* The body of the worker's first answer, which must be of this type. Stops the worker. */
-static const void *finish(struct worker *worker, int64_t type, const struct codec *codec, struct pool *pool,
-                          struct error *error)
+/* A compiler finds mistakes before it begins to optimise, and that alone can take long. */
+#define LONGEST_CHECK (20 * SECOND)
+
+/* The body of the worker's first answer, which must be of this type and come by `end`. Stops the worker. */
+static const void *finish(struct worker *worker, int64_t end, int64_t type, const struct codec *codec,
+                          struct pool *pool, struct error *error)
 {
     const void *answer = NULL;
     error_format(error, EXIT_JOB_FAILED,
                  "the OpenCL driver has not answered for %s; `clinfo` shows if it works",
                  units_duration(SILENCE_LIMIT).text);
-    for (int64_t deadline = clock_now() + SILENCE_LIMIT; !answer && clock_now() < deadline;) {
+    for (int64_t deadline = clock_now() + SILENCE_LIMIT; !answer && clock_now() < min64(deadline, end);) {
         struct packet packet = {0};
         poll(&(struct pollfd){.fd = worker_fd(worker), .events = worker_events(worker)}, 1,
              SECOND / MILLISECOND);
@@ -37,7 +40,7 @@ bool one_shot_list_devices(const struct worker_options *options, struct pool *po
 {
     struct worker *worker = worker_launch(options, (struct worker_setup){.task = TASK_LIST}, error);
     const struct worker_listing *listing =
-        worker ? finish(worker, ENVELOPE_LISTING, &worker_listing_codec, pool, error) : NULL;
+        worker ? finish(worker, INT64_MAX, ENVELOPE_LISTING, &worker_listing_codec, pool, error) : NULL;
     if (!listing)
         return error_prefix(error, "cannot list the devices");
     if (listing->exit_code)
@@ -48,7 +51,8 @@ bool one_shot_list_devices(const struct worker_options *options, struct pool *po
 }
 
 static const struct work_done *load_once(const struct worker_options *options, enum worker_task task,
-                                         struct buf *spec, struct pool *pool, struct error *error)
+                                         struct buf *spec, int64_t end, struct pool *pool,
+                                         struct error *error)
 {
     struct worker *worker =
         worker_launch(options, (struct worker_setup){.task = task, .is_cpu = true}, error);
@@ -57,13 +61,13 @@ static const struct work_done *load_once(const struct worker_options *options, e
     struct packet load = packet_make(MSG_WORK, &(struct work){.op = WORK_LOAD}, spec);
     worker_send(worker, &load);
     packet_unref(&load);
-    return finish(worker, MSG_WORK_DONE, &work_done_codec, pool, error);
+    return finish(worker, end, MSG_WORK_DONE, &work_done_codec, pool, error);
 }
 
 bool one_shot_screen(const struct worker_options *options, struct buf *spec, struct error *error)
 {
     struct pool pool = {0};
-    const struct work_done *done = load_once(options, TASK_SERVE, spec, &pool, error);
+    const struct work_done *done = load_once(options, TASK_SERVE, spec, INT64_MAX, &pool, error);
     bool ok = !done || done->fault != FAULT_COMPILE || error_set(error, EXIT_BAD_INPUT, "%s", done->text);
     pool_free(&pool);
     return ok;
@@ -72,7 +76,16 @@ bool one_shot_screen(const struct worker_options *options, struct buf *spec, str
 bool one_shot_check(const struct worker_options *options, struct buf *spec, struct pool *pool,
                     const char **warnings, struct error *error)
 {
-    const struct work_done *done = load_once(options, TASK_CHECK, spec, pool, error);
+    int64_t end = clock_now() + LONGEST_CHECK;
+    const struct work_done *done = load_once(options, TASK_CHECK, spec, end, pool, error);
+    if (!done && clock_now() >= end) {
+        *warnings = pool_format(
+            pool,
+            "warning: the compiler has found no mistake in %s, but is not done; a run gives it ten minutes. "
+            "Long loops compile sooner after #pragma unroll 1",
+            units_duration(LONGEST_CHECK).text);
+        return true;
+    }
     if (!done)
         return error_prefix(error, "cannot compile the kernel");
     if (done->fault)

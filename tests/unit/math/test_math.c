@@ -285,8 +285,10 @@ TEST(only_the_families_in_use_are_compiled)
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    struct functions functions =
-        functions_find("#define F(f) native_##f\n F(exp2)(x) + atan(x) /* erf(x) */");
+    struct functions functions = {0};
+    functions_mention(&functions, "native_exp2");
+    functions_mention(&functions, "atan");
+    functions_mention(&functions, "x");
     functions_write(&functions, false, out);
     fclose(out);
     ck_assert(functions.used[MATH_native_exp2] && !functions.used[MATH_native_exp10]);
