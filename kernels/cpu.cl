@@ -128,9 +128,9 @@ GN_INLINE struct gn_tile gn_piece(const struct gn_thread *thread, long front, lo
 
 GN_INLINE struct gn_tile gn_incoming(const struct gn_thread *thread, int field, const struct gn_tile *piece)
 {
-    global const struct gn_ring *ring = &thread->pass->rings[field];
-    return ring->is_loaded ? gn_intersect(*piece, gn_grow(&thread->tile, ring->border))
-                           : (struct gn_tile){{0}};
+    global const struct gn_traffic *traffic = &thread->pass->traffic[field];
+    return traffic->is_loaded ? gn_intersect(*piece, gn_grow(&thread->tile, traffic->border))
+                              : (struct gn_tile){{0}};
 }
 
 GN_APART void gn_plan_loads(struct gn_thread *thread, const struct gn_tile *piece)
@@ -170,7 +170,7 @@ GN_INLINE void gn_take_piece(struct gn_thread *thread, struct gn_tile piece, con
     gn_fall_behind(&piece, pass->lag, pass->skew);
     piece = gn_intersect(piece, thread->tile);
     for (int field = 0; field < GN_FIELD_COUNT && !gn_is_empty(&piece); field++)
-        if (pass->rings[field].versions)
+        if (pass->traffic[field].versions)
             gn_plan_move(thread, field, &piece, true);
     if (!pass->streams)
         gn_store_all(thread);
@@ -184,9 +184,11 @@ GN_INLINE void gn_begin_tile(struct gn_thread *thread, bool is_resumed)
     thread->origin[0] = area.low[0] - (pass->steps * pass->stages + 1) * (GN_REACH_0 + GN_MOST_GROUP + 1);
     thread->origin[1] = area.low[1] - GN_REACH_1 - pass->row_shifts * GN_ROW_SHIFT;
     thread->origin[2] = thread->tile.low[2] - ((margin + GN_LANES - 1) & -(long)GN_LANES);
-    for (int field = 0; field < GN_FIELD_COUNT && !is_resumed; field++)
-        if (!gn_fields[field].pointwise && (pass->rings[field].is_loaded || pass->rings[field].versions))
-            gn_prepare_ring(thread, field, &area);
+    for (int ring = 0; ring < GN_RING_COUNT && !is_resumed; ring++) {
+        int field = gn_ring_fields[ring];
+        if (!gn_fields[field].pointwise && (pass->traffic[field].is_loaded || pass->traffic[field].versions))
+            gn_prepare_ring(thread, ring, &area);
+    }
 }
 
 /* Returns the fronts that are left of those given. */

@@ -38,18 +38,17 @@ GN_INLINE void gn_pad_rows(const struct gn_thread *thread, int field, global uch
                            const struct gn_tile *area, int side)
 {
     constant struct gn_field *about = &gn_fields[field];
-    long pitch = GN_PITCH * about->bytes, row_bytes = gn_row_bytes(field);
+    long row_bytes = gn_row_bytes(field);
     long bytes = (area->high[2] - area->low[2]) * about->bytes;
 #pragma clang loop vectorize(disable) unroll(disable)
     for (long n = 0; n < GN_REACH_1; n++) {
         long j = side ? gn_shape[1] + n : -1 - n;
         global uchar *to = plane + (j - area->low[1]) * row_bytes;
         if (about->rules[2 + side] != GN_VALUE)
-            gn_copy_rows(to, pitch, to + (gn_fold(j, gn_shape[1], about->rules[2 + side]) - j) * row_bytes,
-                         pitch, about->components, bytes);
+            gn_copy_rows(to, 0, to + (gn_fold(j, gn_shape[1], about->rules[2 + side]) - j) * row_bytes, 0, 1,
+                         bytes);
         else
-            for (int q = 0; q < about->components; q++)
-                gn_fill_row(to + q * pitch, bytes, about->values[2 + side]);
+            gn_fill_row(to, bytes, about->values[2 + side]);
     }
 }
 
@@ -69,7 +68,7 @@ GN_APART void gn_pad_plane(const struct gn_thread *thread, int field, global uch
     for (int side = 0; side < 2; side++)
         if ((beyond[side] = gn_touches(thread, area, 1, side) * GN_REACH_1))
             gn_pad_rows(thread, field, plane, area, side);
-    long lines = (beyond[0] + area->high[1] - area->low[1] + beyond[1]) * about->components;
+    long lines = beyond[0] + area->high[1] - area->low[1] + beyond[1];
     for (int side = 0; side < 2; side++) {
 #pragma clang loop vectorize(disable) unroll(disable)
         for (long n = 0; n < GN_REACH_2 * gn_folds_columns(thread, field, area, side); n++) {
@@ -91,23 +90,26 @@ GN_APART void gn_pad(const struct gn_thread *thread, int field, long version, co
     if (!has_edge || gn_fields[field].pointwise)
         return;
     long offsets[GN_MOST_FRONT], planes = cells->high[0] - cells->low[0];
-    gn_locate_planes(thread, field, version, cells->low[0], planes, cells, offsets);
-    for (long plane = 0; plane < planes; plane++)
-        gn_pad_plane(thread, field, thread->scratch + offsets[plane], cells);
+    for (int q = 0; q < gn_fields[field].components; q++) {
+        gn_locate_planes(thread, gn_fields[field].first + q, version, cells->low[0], planes, cells, offsets);
+        for (long plane = 0; plane < planes; plane++)
+            gn_pad_plane(thread, field, thread->scratch + offsets[plane], cells);
+    }
 }
 
 /* Writes what stays the same throughout a tile: the planes and columns of a fixed number. */
-GN_APART void gn_prepare_ring(const struct gn_thread *thread, int field, const struct gn_tile *area)
+GN_APART void gn_prepare_ring(const struct gn_thread *thread, int number, const struct gn_tile *area)
 {
+    const int field = gn_ring_fields[number];
     constant struct gn_field *about = &gn_fields[field];
-    global const struct gn_ring *ring = &thread->pass->rings[field];
+    global const struct gn_ring *ring = &thread->pass->rings[number];
     long pitch = GN_PITCH * about->bytes, slots = ring->slots + (GN_REACH_0 ? 2 : 0);
     for (int side = 0; side < 2 && GN_REACH_0 > 0; side++) {
         if (about->rules[side] != GN_VALUE || !gn_touches(thread, area, 0, side))
             continue;
         global uchar *plane =
-            thread->scratch + gn_in_slot(thread, field, ring->slots + side, 0, area->low[1], area->low[2]);
-        for (long line = 0; line < (area->high[1] - area->low[1]) * about->components; line++)
+            thread->scratch + gn_in_slot(thread, number, ring->slots + side, 0, area->low[1], area->low[2]);
+        for (long line = 0; line < area->high[1] - area->low[1]; line++)
             gn_fill_row(plane + line * pitch, (area->high[2] - area->low[2]) * about->bytes,
                         about->values[side]);
         gn_pad_plane(thread, field, plane, area);

@@ -155,11 +155,9 @@ GN_INLINE ulong gn_in_block(global const struct gn_pass *pass, struct gn_home ho
 /* Queues a field's cells to come in from the blocks as version 0, or its last version to go out to them. */
 GN_APART void gn_plan_move(struct gn_thread *thread, int field, const struct gn_tile *cells, bool out)
 {
-    global const struct gn_ring *ring = &thread->pass->rings[field];
-    long size = gn_fields[field].bytes, near[GN_MOST_FRONT];
+    global const struct gn_traffic *traffic = &thread->pass->traffic[field];
+    long size = gn_fields[field].bytes, version = out ? traffic->versions : 0;
     struct gn_queue queue = out ? thread->outgoing : thread->incoming;
-    gn_locate_planes(thread, field, out ? ring->versions : 0, cells->low[0], cells->high[0] - cells->low[0],
-                     cells, near);
     for (long i = cells->low[0], planes; i < cells->high[0]; i += planes) {
         for (long j = cells->low[1], rows; j < cells->high[1]; j += rows) {
             for (long k = cells->low[2], columns; k < cells->high[2]; k += columns) {
@@ -168,16 +166,15 @@ GN_APART void gn_plan_move(struct gn_thread *thread, int field, const struct gn_
                 rows = gn_least(home.ahead[1], cells->high[1] - j);
                 columns = gn_least(home.ahead[2], cells->high[2] - k);
                 /* A halo that carries nothing was never sent. */
-                ulong block = gn_in_block(thread->pass, home, field, out ? ring->to : ring->from);
-                long within = (j - cells->low[1]) * gn_row_bytes(field) + (k - cells->low[2]) * size;
+                ulong block = gn_in_block(thread->pass, home, field, out ? traffic->to : traffic->from);
 #pragma clang loop vectorize(disable) unroll(disable)
                 for (long q = 0; block && q < gn_fields[field].components; q++)
 #pragma clang loop vectorize(disable) unroll(disable)
                     for (long p = 0; p < planes; p++)
                         gn_enqueue(&queue,
                                    (struct gn_span){.block = block + (q * home.room + p * home.plane) * size,
-                                                    .near = near[i + p - cells->low[0]] + within +
-                                                            q * GN_PITCH * size,
+                                                    .near = gn_locate(thread, gn_fields[field].first + q,
+                                                                      version, i + p, j, k),
                                                     .block_pitch = home.row * size,
                                                     .near_pitch = gn_row_bytes(field),
                                                     .rows = rows,

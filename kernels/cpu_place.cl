@@ -1,9 +1,9 @@
-/* How a stage finds its neighbours on a CPU: in a thread's scratch memory, where a plane of a field is
- * [row][component][GN_PITCH] and has its boundary cells written out. */
+/* How a stage finds its neighbours on a CPU: in a thread's scratch memory. There each component of each field
+ * has a ring of planes, which are [row][GN_PITCH] and have their boundary cells written out. */
 
 /* For a group of planes, bytes into the scratch memory of the sweep's first row and column. */
 struct gn_sources {
-    long planes[GN_FIELD_COUNT][GN_MOST_GROUP + 2 * GN_REACH_0];
+    long planes[GN_RING_COUNT][GN_MOST_GROUP + 2 * GN_REACH_0];
 };
 
 struct gn_place {
@@ -15,16 +15,17 @@ struct gn_place {
 
 GN_INLINE long gn_row_bytes(int field)
 {
-    return (long)gn_fields[field].components * GN_PITCH * gn_fields[field].bytes;
+    return (long)GN_PITCH * gn_fields[field].bytes;
 }
 
 /* Everything but the loop counter goes into the pointer. Otherwise, in a stage with branches, the compiler
  * fails to see that the reads are consecutive. */
-#define GN_IN_SCRATCH(type, place, field, di, dj, dk, component)                                 \
-    ((global const type *)((place)->scratch +                                                    \
-                           (place)->sources->planes[field][(place)->plane + GN_REACH_0 + (di)] + \
-                           (place)->row * gn_row_bytes(field)) +                                 \
-     (place)->first + (((dj)*gn_fields[field].components + (component)) * GN_PITCH + (dk)))[(place)->lane]
+#define GN_IN_SCRATCH(type, place, field, di, dj, dk, component)                          \
+    ((global const type *)((place)->scratch +                                             \
+                           (place)->sources->planes[gn_fields[field].first + (component)] \
+                                                   [(place)->plane + GN_REACH_0 + (di)] + \
+                           (place)->row * gn_row_bytes(field)) +                          \
+     (place)->first + ((dj)*GN_PITCH + (dk)))[(place)->lane]
 
 /* At a corner the planes hold the columns' fixed number, but that of the job's later axis must win. Returns
  * the side whose number a read gives in its place, or -1. */
@@ -35,8 +36,8 @@ GN_INLINE int gn_winning_side(const struct gn_place *place, int field, int di, i
 #pragma unroll
     for (int axis = 0; axis < 2; axis++) {
         int side = 2 * axis + (offset[axis] > 0);
-        if (gn_fields[field].has_uneven_corners && gn_axes[axis] > gn_axes[2] && offset[axis] && (dk || di) &&
-            gn_fields[field].rules[side] == GN_VALUE &&
+        if (gn_fields[field].has_uneven_corners && gn_axes[axis] > gn_axes[2] && offset[axis] &&
+            (dk || (axis && di)) && gn_fields[field].rules[side] == GN_VALUE &&
             (ulong)(place->index[axis] + offset[axis]) >= (ulong)gn_shape[axis])
             winner = side;
     }

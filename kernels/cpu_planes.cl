@@ -1,7 +1,7 @@
 /* A CPU thread's planes: where they lie in its scratch memory.
  *
- * A stage writes a field's next version over memory that it has just finished reading: the ring's shift in
- * planes and GN_ROW_SHIFT rows behind. So the stores hit the nearest cache, and a step costs at most 2 x
+ * A stage writes a component's next version over memory that it has just finished reading: the ring's shift
+ * in planes and GN_ROW_SHIFT rows behind. So the stores hit the nearest cache, and a step costs at most 2 x
  * radius planes. */
 
 #define GN_WIDE __attribute__((min_vector_width(512)))
@@ -63,47 +63,48 @@ GN_INLINE bool gn_is_empty(const struct gn_tile *cells)
            cells->low[2] >= cells->high[2];
 }
 
-/* Bytes into the scratch memory of a field's cell (j, k), in a slot whose rows have shifted so many times. */
-GN_INLINE long gn_in_slot(const struct gn_thread *thread, int field, long slot, long version, long j, long k)
+/* Bytes into the scratch memory of the cell (j, k) in the ring of that number, in a slot whose rows have
+ * shifted so many times. */
+GN_INLINE long gn_in_slot(const struct gn_thread *thread, int number, long slot, long version, long j, long k)
 {
-    global const struct gn_ring *ring = &thread->pass->rings[field];
+    global const struct gn_ring *ring = &thread->pass->rings[number];
     return ring->offset + slot * ring->plane_bytes +
-           (j - thread->origin[1] - version * GN_ROW_SHIFT) * gn_row_bytes(field) +
-           (k - thread->origin[2]) * gn_fields[field].bytes;
+           (j - thread->origin[1] - version * GN_ROW_SHIFT) * gn_row_bytes(gn_ring_fields[number]) +
+           (k - thread->origin[2]) * gn_fields[gn_ring_fields[number]].bytes;
 }
 
 /* Where no plane reads another, versions take turns in two rings, or shift their rows within one. */
-GN_INLINE uint gn_slot(const struct gn_thread *thread, int field, long version, long i)
+GN_INLINE uint gn_slot(const struct gn_thread *thread, int number, long version, long i)
 {
-    global const struct gn_ring *ring = &thread->pass->rings[field];
+    global const struct gn_ring *ring = &thread->pass->rings[number];
     return (uint)(i - thread->origin[0] + (GN_REACH_0 ? -version : version & 1) * ring->shift) %
            (uint)ring->slots;
 }
 
-GN_INLINE long gn_locate(const struct gn_thread *thread, int field, long version, long i, long j, long k)
+GN_INLINE long gn_locate(const struct gn_thread *thread, int number, long version, long i, long j, long k)
 {
-    return gn_in_slot(thread, field, gn_slot(thread, field, version, i), version, j, k);
+    return gn_in_slot(thread, number, gn_slot(thread, number, version, i), version, j, k);
 }
 
 /* The same for a plane that lies beyond an end of axis 0. */
-GN_INLINE long gn_locate_folded(const struct gn_thread *thread, int field, long version, long i, long j,
+GN_INLINE long gn_locate_folded(const struct gn_thread *thread, int number, long version, long i, long j,
                                 long k)
 {
-    int side = i >= 0, rule = gn_fields[field].rules[side];
-    return rule == GN_VALUE ? gn_in_slot(thread, field, thread->pass->rings[field].slots + side, 0, j, k)
-                            : gn_locate(thread, field, version, gn_fold(i, gn_shape[0], rule), j, k);
+    int side = i >= 0, rule = gn_fields[gn_ring_fields[number]].rules[side];
+    return rule == GN_VALUE ? gn_in_slot(thread, number, thread->pass->rings[number].slots + side, 0, j, k)
+                            : gn_locate(thread, number, version, gn_fold(i, gn_shape[0], rule), j, k);
 }
 
 /* The same for so many planes from `first` on, at the first row and column of `cells`. */
-GN_APART void gn_locate_planes(const struct gn_thread *thread, int field, long version, long first,
+GN_APART void gn_locate_planes(const struct gn_thread *thread, int number, long version, long first,
                                long count, const struct gn_tile *cells, long *offsets)
 {
-    global const struct gn_ring *ring = &thread->pass->rings[field];
-    long start = gn_in_slot(thread, field, 0, version, cells->low[1], cells->low[2]);
-    long slot = gn_slot(thread, field, version, first);
+    global const struct gn_ring *ring = &thread->pass->rings[number];
+    long start = gn_in_slot(thread, number, 0, version, cells->low[1], cells->low[2]);
+    long slot = gn_slot(thread, number, version, first);
 #pragma clang loop vectorize(disable) unroll(disable)
     for (long i = first; i < first + count; i++, slot = slot + 1 == ring->slots ? 0 : slot + 1)
         *offsets++ = gn_periodic[0] || (ulong)i < (ulong)gn_shape[0]
                          ? start + slot * ring->plane_bytes
-                         : gn_locate_folded(thread, field, version, i, cells->low[1], cells->low[2]);
+                         : gn_locate_folded(thread, number, version, i, cells->low[1], cells->low[2]);
 }

@@ -9,6 +9,7 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
 {
 #if GN_PLANES
     GN_VECTOR(gn_uints, uint, GN_WIDTH);
+    GN_VECTOR(gn_ulongs, ulong, GN_WIDTH);
 #define GN_DECLARE(type) GN_VECTOR(gn_##type##_vector, type, GN_WIDTH);
     GN_TYPES(GN_DECLARE)
 #undef GN_DECLARE
@@ -19,10 +20,8 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
     struct gn_numbers gn_numbers = gn_numbers_at(gn_thread->numbers, gn_sweep->numbers_row, gn_thread->tables,
                                                  gn_sweep->step, gn_sweep->stage);
     gn_uints gn_bad = 0;
-    gn_float_vector gn_float_marks[2] = {0, 0};
-#if GN_HAS_F64
-    gn_double_vector gn_double_marks[2] = {0, 0};
-#endif
+    gn_uints gn_float_marks = 0;
+    gn_ulongs gn_double_marks = 0;
 #if GN_WIDTH > 1
 #define GN_START(index, name, op)     \
     struct gn_tally gn_tally_##index; \
@@ -32,14 +31,16 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
 #endif
     for (long gn_i = gn_box.low[0]; gn_i < gn_box.high[0]; gn_i += GN_PLANES) {
         struct gn_sources gn_sources;
-#define GN_FIND(field, ...) \
-    gn_find_sources(&gn_sources, gn_thread, gn_sweep, field, gn_i, GN_PLANES, gn_stages[GN_STAGE].radius[0]);
+#define GN_FIND(field, ...)                                                                                  \
+    GN_EACH_COMPONENT(field, gn_find_sources(&gn_sources, gn_thread, gn_sweep, field, gn_q, gn_i, GN_PLANES, \
+                                             gn_stages[GN_STAGE].radius[0]))
         GN_TOUCHES(GN_FIND)
 #undef GN_FIND
-#define GN_FIND(field, ...)             \
-    long gn_targets_##field[GN_PLANES]; \
-    gn_find_targets(gn_targets_##field, gn_thread, gn_sweep, field, gn_i, GN_PLANES);
-        GN_WRITES(GN_FIND)
+#define GN_FIND(field, name, type, components)      \
+    long gn_targets_##field[components][GN_PLANES]; \
+    GN_EACH_COMPONENT(                              \
+        field, gn_find_targets(gn_targets_##field[gn_q], gn_thread, gn_sweep, field, gn_q, gn_i, GN_PLANES))
+        GN_RESULTS(GN_FIND)
 #undef GN_FIND
         for (long gn_row = 0; gn_row < gn_box.high[1] - gn_box.low[1]; gn_row++) {
             long gn_j = gn_index(gn_box.low[1] + gn_row, 1);
@@ -91,16 +92,22 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
                         gn_lane_lost[gn_lane] = gn_is_lost;
                     }
                     gn_bad = gn_bad > *(gn_uints *)gn_lane_bad ? gn_bad : *(gn_uints *)gn_lane_bad;
-#define GN_STORE(field, name, type, components)                                                \
-    _Pragma("unroll") for (long gn_p = 0; gn_p < GN_PLANES; gn_p++) GN_EACH_COMPONENT(field, { \
-        gn_##type##_vector gn_values = *(gn_##type##_vector *)gn_out_##field[gn_p][gn_q];      \
-        *(global gn_##type##_vector *)((global type *)(gn_scratch + gn_targets_##field[gn_p] + \
-                                                       gn_row * gn_row_bytes(field)) +         \
-                                       gn_q * GN_PITCH + gn_first) = gn_values;                \
-        GN_MARK_##type(gn_values, (field + gn_p + gn_q) % 2)                                   \
+                    int gn_marked = 0;
+                    gn_float_vector gn_float_chain = -0.0f;
+#if GN_HAS_F64
+                    gn_double_vector gn_double_chain = -0.0;
+#endif
+#define GN_STORE(field, name, type, components)                                                      \
+    _Pragma("unroll") for (long gn_p = 0; gn_p < GN_PLANES; gn_p++) GN_EACH_COMPONENT(field, {       \
+        gn_##type##_vector gn_values = *(gn_##type##_vector *)gn_out_##field[gn_p][gn_q];            \
+        *(global gn_##type##_vector *)((global type *)(gn_scratch + gn_targets_##field[gn_q][gn_p] + \
+                                                       gn_row * gn_row_bytes(field)) +               \
+                                       gn_first) = gn_values;                                        \
+        GN_MARK_##type(gn_values)                                                                    \
     })
                     GN_RESULTS(GN_STORE)
 #undef GN_STORE
+                    GN_END_CHAINS
 #if GN_WIDTH > 1
                     long gn_overlap = gn_first == gn_run.first ? gn_run.overlap : 0;
                     if (GN_ANY_LANE(*(gn_uints *)gn_lane_lost, GN_WIDTH)) {
@@ -122,10 +129,8 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
     GN_TERMS(GN_END)
 #undef GN_END
 #endif
-    bool gn_is_marked = GN_ANY_LANE(gn_float_marks[0] + gn_float_marks[1] != 0, GN_WIDTH);
-#if GN_HAS_F64
-    gn_is_marked |= GN_ANY_LANE(gn_double_marks[0] + gn_double_marks[1] != 0, GN_WIDTH);
-#endif
+    bool gn_is_marked =
+        GN_ANY_LANE(gn_float_marks << 1, GN_WIDTH) || GN_ANY_LANE(gn_double_marks << 1, GN_WIDTH);
     if (GN_ANY_LANE(gn_bad, GN_WIDTH))
         for (int gn_lane = 0; gn_lane < GN_WIDTH; gn_lane++)
             gn_note(gn_thread, gn_sweep, gn_bad[gn_lane], 0);

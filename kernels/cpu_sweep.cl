@@ -45,23 +45,26 @@ GN_INLINE int gn_column(int first, int lane)
 }
 
 GN_INLINE void gn_find_sources(struct gn_sources *sources, const struct gn_thread *thread,
-                               const struct gn_sweep *sweep, int field, long i, long planes, int radius)
+                               const struct gn_sweep *sweep, int field, int component, long i, long planes,
+                               int radius)
 {
+    const int ring = gn_fields[field].first + component;
     long offsets[GN_MOST_GROUP + 2 * GN_REACH_0];
     radius = gn_fields[field].pointwise ? 0 : radius;
-    gn_locate_planes(thread, field, sweep->versions[field], i - radius, planes + 2 * radius, &sweep->cells,
+    gn_locate_planes(thread, ring, sweep->versions[field], i - radius, planes + 2 * radius, &sweep->cells,
                      offsets);
 #pragma unroll
     for (int n = 0; n < GN_MOST_GROUP + 2 * GN_REACH_0; n++)
         if (n < planes + 2 * radius)
-            sources->planes[field][GN_REACH_0 - radius + n] = offsets[n];
+            sources->planes[ring][GN_REACH_0 - radius + n] = offsets[n];
 }
 
 GN_INLINE void gn_find_targets(long *targets, const struct gn_thread *thread, const struct gn_sweep *sweep,
-                               int field, long i, long planes)
+                               int field, int component, long i, long planes)
 {
     long offsets[GN_MOST_GROUP];
-    gn_locate_planes(thread, field, sweep->versions[field] + 1, i, planes, &sweep->cells, offsets);
+    gn_locate_planes(thread, gn_fields[field].first + component, sweep->versions[field] + 1, i, planes,
+                     &sweep->cells, offsets);
 #pragma unroll
     for (int n = 0; n < GN_MOST_GROUP; n++)
         if (n < planes)
@@ -90,11 +93,11 @@ GN_APART void gn_find_not_finite(const struct gn_thread *thread, const struct gn
         for (long line = 0; line < lines; line++) {
             long i = cells->low[0] + line / components / rows, j = cells->low[1] + line / components % rows,
                  q = line % components;
-            global const uchar *row =
-                thread->scratch + gn_locate(thread, field, sweep->versions[field] + 1, i, j, 0);
+            global const uchar *row = thread->scratch + gn_locate(thread, gn_fields[field].first + q,
+                                                                  sweep->versions[field] + 1, i, j, 0);
 #pragma clang loop vectorize(disable) unroll(disable)
             for (long k = cells->low[2]; k < cells->high[2]; k++) {
-                uint bad = gn_judge(gn_load_bits(row + (q * GN_PITCH + k) * size, size), field, q);
+                uint bad = gn_judge(gn_load_bits(row + k * size, size), field, q);
                 if (bad)
                     gn_note(thread, sweep, bad, gn_flat(gn_index(i, 0), gn_index(j, 1), gn_index(k, 2)));
             }
@@ -123,13 +126,27 @@ GN_INLINE struct gn_sweep gn_part_of_row(const struct gn_sweep *sweep, long i, l
         gn_all != 0;                                                                         \
     })
 
-/* Zero times a value is NaN unless the value is finite. That costs one instruction where it can be fused. */
-#define GN_MARK(marks, values)                                       \
+/* Zero times a value is NaN unless the value is finite. Added to the last such product, that costs one
+ * instruction where it can be fused. But each waits for the one before, so a chain is kept short, and then
+ * leaves its bits in the marks. */
+enum { GN_LONGEST_CHAIN = 4 };
+#define GN_END_CHAIN(type, bits)                                    \
+    gn_##type##_marks |= __builtin_astype(gn_##type##_chain, bits); \
+    gn_##type##_chain = -(type)0;
+#if GN_HAS_F64
+#define GN_END_CHAINS GN_END_CHAIN(float, gn_uints) GN_END_CHAIN(double, gn_ulongs)
+#else
+#define GN_END_CHAINS GN_END_CHAIN(float, gn_uints)
+#endif
+#define GN_MARK(chain, values)                                       \
     {                                                                \
-        _Pragma("OPENCL FP_CONTRACT ON") marks = values * 0 + marks; \
+        _Pragma("OPENCL FP_CONTRACT ON") chain = values * 0 + chain; \
+        if (++gn_marked % GN_LONGEST_CHAIN == 0) {                   \
+            GN_END_CHAINS                                            \
+        }                                                            \
     }
-#define GN_MARK_float(values, n) GN_MARK(gn_float_marks[n], values)
-#define GN_MARK_double(values, n) GN_MARK(gn_double_marks[n], values)
-#define GN_MARK_int(values, n)
-#define GN_MARK_char(values, n)
-#define GN_MARK_uchar(values, n)
+#define GN_MARK_float(values) GN_MARK(gn_float_chain, values)
+#define GN_MARK_double(values) GN_MARK(gn_double_chain, values)
+#define GN_MARK_int(values)
+#define GN_MARK_char(values)
+#define GN_MARK_uchar(values)

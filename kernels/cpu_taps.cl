@@ -16,12 +16,12 @@ GN_INLINE void gn_tap_points(const struct gn_thread *thread, global const struct
         for (; point < end && point->row < i * gn_shape[1] + cells->high[1]; point++) {
             if (point->column < cells->low[2] || point->column >= cells->high[2])
                 continue;
-            global const uchar *from =
-                thread->scratch +
-                gn_locate(thread, tap->field, version, i, point->row - i * gn_shape[1], point->column);
 #pragma clang loop vectorize(disable) unroll(disable)
             for (long q = 0; q < components; q++)
-                sample[point->place + q] = gn_load_bits(from + q * GN_PITCH * size, size);
+                sample[point->place + q] =
+                    gn_load_bits(thread->scratch + gn_locate(thread, gn_fields[tap->field].first + q, version,
+                                                             i, point->row - i * gn_shape[1], point->column),
+                                 size);
         }
     }
 }
@@ -43,14 +43,14 @@ GN_INLINE void gn_tap_box(const struct gn_thread *thread, global const struct gn
                together = tap->stride[2] == 1 && tap->pitch[2] == 1 ? columns : 1;
     for (long a = within.low[0]; a < within.high[0]; a++) {
         for (long b = within.low[1]; b < within.high[1]; b++) {
-            global const uchar *from =
-                thread->scratch + gn_locate(thread, tap->field, version, tap->start[0] + a * tap->stride[0],
-                                            tap->start[1] + b * tap->stride[1],
-                                            tap->start[2] + within.low[2] * tap->stride[2]);
+            long i = tap->start[0] + a * tap->stride[0], j = tap->start[1] + b * tap->stride[1],
+                 k = tap->start[2] + within.low[2] * tap->stride[2];
             global uchar *to =
                 sample + (a * tap->pitch[0] + b * tap->pitch[1] + within.low[2] * tap->pitch[2]) * size;
             for (long q = 0; q < gn_fields[tap->field].components; q++)
-                gn_copy_rows(to + q * values * size, tap->pitch[2] * size, from + q * GN_PITCH * size,
+                gn_copy_rows(to + q * values * size, tap->pitch[2] * size,
+                             thread->scratch +
+                                 gn_locate(thread, gn_fields[tap->field].first + q, version, i, j, k),
                              tap->stride[2] * size, columns / together, together * size);
         }
     }

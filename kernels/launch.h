@@ -120,13 +120,17 @@ struct gn_span {
     int block_pitch, near_pitch, rows, bytes;
 };
 
-/* A field's planes in a CPU thread's scratch memory. */
+/* A component's planes in a CPU thread's scratch memory. */
 struct gn_ring {
     gn_i64 offset, plane_bytes;
-    gn_i64 slots;    /* two more planes follow them: what lies beyond either end of axis 0 */
-    gn_i64 versions; /* how often the pass writes the field */
-    gn_i64 shift;    /* slots from a plane to its next version */
+    gn_i64 slots; /* two more planes follow them: what lies beyond either end of axis 0 */
+    gn_i64 shift; /* slots from a plane back to its next version */
+};
+
+/* What a CPU's pass moves of a field. */
+struct gn_traffic {
     struct gn_site from, to;
+    gn_i64 versions; /* how often it writes the field */
     gn_i64 is_loaded;
     struct gn_border border; /* in which it is loaded */
 };
@@ -168,6 +172,7 @@ struct gn_pass {
     gn_u64 samples;
     gn_u64 taps, owned; /* the monitor keeps to these boxes */
     gn_i64 tap_count, owned_count;
+    struct gn_traffic traffic[GN_MOST_FIELDS];
     struct gn_ring rings[GN_MOST_FIELDS];
 };
 
@@ -175,6 +180,7 @@ struct gn_pass {
 /* The host describes the job to the kernels in constant tables of these two. */
 struct gn_field {
     int bytes, components;
+    int first;              /* its first component's number among all fields' */
     int pointwise;          /* it is read only at the cell itself */
     long offset, twin;      /* bytes a cell: to the first generation in a block, and on to the second, or 0 */
     int has_uneven_corners; /* its sides have different fixed numbers */

@@ -157,6 +157,25 @@ static void collect_boxes(const struct layout *layout, struct stretch stretch, s
     }
 }
 
+static void list_blocks(const struct layout *layout, struct stretch stretch, struct range range,
+                        struct box within, box_list *out)
+{
+    struct box cells = cells_of(layout, stretch.box);
+    if (!range_length(range_intersect(span(&stretch), range)) || box_is_empty(box_intersect(cells, within)))
+        return;
+    struct stretch parts[3];
+    if (box_cells(stretch.box) == 1)
+        vec_push(out, cells);
+    else
+        for (int i = 0, count = divide(layout, stretch, parts); i < count; i++)
+            list_blocks(layout, parts[i], range, within, out);
+}
+
+void layout_blocks(const struct layout *layout, struct range range, struct box within, box_list *out)
+{
+    list_blocks(layout, whole_curve(layout), range, within, out);
+}
+
 static void move_fused(box_list *boxes, box_list *out)
 {
     box_list_fuse(boxes);

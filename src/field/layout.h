@@ -26,6 +26,8 @@ static inline struct range layout_all(const struct layout *layout)
 
 struct box layout_block(const struct layout *layout, int64_t block);
 int64_t layout_block_at(const struct layout *layout, const int64_t cell[3]);
+/* Appends, in their order, those of the blocks that have a cell within the box. */
+void layout_blocks(const struct layout *layout, struct range range, struct box within, box_list *out);
 /* Appends a few disjoint boxes, each made of whole blocks, that cover exactly this range. */
 void layout_boxes(const struct layout *layout, struct range range, box_list *out);
 int64_t layout_cells(const struct layout *layout, struct range range);

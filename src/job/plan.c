@@ -39,6 +39,9 @@ static struct series make_series(const struct plan *plan, uint64_t id, const boo
         block_bytes *=
             min64(divide_up(plan->layout.block_shape[axis], slice.stride[axis]), slice.count[axis]);
     series.chunk_blocks = max64(CHUNK_BYTES / max64(block_bytes, 1), 1);
+    /* Most blocks have no cell of a thin view. */
+    if (slice.count[0] * slice.count[1] * slice.count[2] * series.cell_bytes <= CHUNK_BYTES)
+        series.chunk_blocks = max64(series.chunk_blocks, plan->layout.blocks);
     return series;
 }
 

@@ -51,13 +51,15 @@ static bool walk_chunk(struct walk walk, const struct plan *plan, const struct s
                        struct range blocks, uint8_t *data, struct error *error)
 {
     data += series->head_bytes;
-    for (int64_t block = blocks.begin; block < blocks.end; block++) {
-        struct box box = slice_within(&series->slice, layout_block(&plan->layout, block));
+    layout_blocks(&plan->layout, blocks, slice_bounds(&series->slice), &walk.boxes);
+    vec_each (block, &walk.boxes) {
+        struct box box = slice_within(&series->slice, *block);
         if (!box_is_empty(box)) {
             vec_push(&walk.blocks, (struct block_place){.box = box, .data = data});
             data += box_cells(box) * series->cell_bytes;
         }
     }
+    walk.boxes.count = 0;
     layout_boxes(&plan->layout, blocks, &walk.boxes);
     bool ok = true;
     vec_each (cells, &walk.boxes) {

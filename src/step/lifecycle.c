@@ -200,6 +200,7 @@ static void on_loaded(struct stepper *stepper, const struct work_done *done)
         stepper->is_loaded = true;
         stepper->failed_loads = 0;
         stepper->device_report.best_steps = done->best_steps;
+        stepper->device_report.pass_cost = done->pass_cost;
         buf_unref(stepper->survey);
         stepper->survey = buf_copy(done->survey.data, done->survey.size);
         stepper->device_report.survey =

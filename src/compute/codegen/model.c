@@ -36,13 +36,18 @@ static void describe_stages(struct model *model)
 }
 
 /* A field that a stage reads at an offset while it writes it cannot be written in place. */
-static void add_reads(struct model *model, struct model_stage *stage, size_t field, struct reads reads)
+static void add_reads(struct model *model, struct model_stage *stage, size_t component, struct reads reads)
 {
+    size_t field = model->footprint->components[component].field;
+    /* Beyond the last plane, a clamp shows that plane again. Samples read the cells themselves. */
+    bool may_stay = model->job->fields[field].rules[2 * model->axes[0] + 1].kind == RULE_CLAMP ||
+                    stage == &model->stages[model->monitor];
+    stage->planes_below[component] =
+        (int8_t)max64(reads.border.below[model->axes[0]], may_stay ? 0 : -JOB_MAX_RADIUS);
     struct border around = border_hull(reads.border, (struct border){0});
     if (border_is_empty(around))
         return;
     stage->reach = border_hull(stage->reach, around);
-    stage->planes_below[field] = (uint8_t)max64(stage->planes_below[field], around.below[model->axes[0]]);
     model->fields[field].pointwise = false;
     model->fields[field].twin |= stage->writes[field];
     model->fields[field].spare_twin |= stage->writes[field];
@@ -62,9 +67,9 @@ static void follow_footprint(struct model *model)
         model->fields[component->field].first_component = c - (size_t)component->index;
         model->fields[component->field].is_written = component->is_written;
         model->fields[component->field].twin |= component->is_written && component->step.any;
-        add_reads(model, &model->stages[model->monitor], component->field, component->monitor);
+        add_reads(model, &model->stages[model->monitor], c, component->monitor);
         for (int64_t s = 0; s < model->init; s++)
-            add_reads(model, &model->stages[s], component->field, footprint_reads(footprint, (size_t)s, c));
+            add_reads(model, &model->stages[s], c, footprint_reads(footprint, (size_t)s, c));
     }
 }
 

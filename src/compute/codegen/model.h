@@ -7,12 +7,13 @@
 struct model_stage {
     const char *name;
     bool exists;
-    int64_t radius[3];                        /* that the job file allows it */
-    struct border reach;                      /* how far it can read */
-    struct border margin;                     /* around a tile, where it runs in a pass's last step */
-    int64_t position;                         /* in RANDOM's counter */
-    int64_t body;                             /* the first stage that compiles to the same code */
-    uint8_t planes_below[JOB_MAX_COMPONENTS]; /* how many planes back it can read each field */
+    int64_t radius[3];    /* that the job file allows it */
+    struct border reach;  /* how far it can read */
+    struct border margin; /* around a tile, where it runs in a pass's last step */
+    int64_t position;     /* in RANDOM's counter */
+    int64_t body;         /* the first stage that compiles to the same code */
+    /* How many planes back it can read each component; less than 0 if it reads only ahead. */
+    int8_t planes_below[JOB_MAX_COMPONENTS];
     bool reads[JOB_MAX_COMPONENTS], writes[JOB_MAX_COMPONENTS];
     bool finishes[JOB_MAX_COMPONENTS]; /* it is the last of a step's stages to write the field */
 };

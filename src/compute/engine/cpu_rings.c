@@ -11,6 +11,7 @@ enum {
     MEMORY_DIVISOR = 64,      /* all threads' tiles keep to this share of the memory */
     LEAST_SWEPT_CELLS = 8192,
     LEAST_BAND = 2,
+    RING_STAGGER_BYTES = 13 * LINE_BYTES,
     BAND_PER_REACH = 16, /* a band reads the rows around it once more */
 };
 
@@ -47,18 +48,19 @@ static int64_t distance_behind(struct sequence sequence, int axis)
     return distance;
 }
 
-/* A field's next version goes over the nearest plane that no stage will read again. `needed` is how far
+/* A component's next version goes over the nearest plane that no stage will read again. `needed` is how far
  * behind the current stage's plane the old version is still read. Two rounds of the stages take in the
  * readers that come after a step's last writer. */
-static int64_t ring_shift(const struct cpu *cpu, struct sequence sequence, size_t field)
+static int64_t ring_shift(const struct cpu *cpu, struct sequence sequence, size_t component)
 {
-    int64_t shift = 0, needed = 0;
+    size_t field = sequence.model->footprint->components[component].field;
+    int64_t shift = -JOB_MAX_RADIUS, needed = -JOB_MAX_RADIUS;
     for (int64_t run = 0; run < 2 * sequence.count; run++) {
         const struct model_stage *stage = stage_in(sequence, run % sequence.count);
-        needed = max64(needed - stage->reach.above[sequence.model->axes[0]], stage->planes_below[field]);
+        needed = max64(needed - stage->reach.above[sequence.model->axes[0]], stage->planes_below[component]);
         if (stage->writes[field]) {
             shift = max64(shift, needed);
-            needed = 0;
+            needed = -JOB_MAX_RADIUS;
         }
     }
     /* With no shift in rows, a stage may not write a plane that its group reads. */
@@ -68,23 +70,26 @@ static int64_t ring_shift(const struct cpu *cpu, struct sequence sequence, size_
 /* Its slots run from the planes that come in with the next front to the oldest that are still read, written
  * or on their way out.
  */
-static struct gn_ring plan_ring(const struct cpu *cpu, const struct pass *pass, int64_t front, size_t field)
+static struct gn_ring plan_ring(const struct cpu *cpu, const struct pass *pass, int64_t front,
+                                size_t component)
 {
     const struct model *model = cpu->base.model;
+    size_t field = model->footprint->components[component].field;
+    int64_t versions = pass_versions(model, pass, field);
     struct sequence sequence = sequence_of(model, pass);
-    struct gn_ring ring = {.versions = pass_versions(model, pass, field)};
+    struct gn_ring ring = {0};
     if (!model->reach[model->axes[0]]) {
-        ring.shift = ring.versions && !cpu->geometry.row_shift ? 2 * front : 0;
+        ring.shift = versions && !cpu->geometry.row_shift ? 2 * front : 0;
         ring.slots = 2 * front + ring.shift;
         return ring;
     }
-    ring.shift = ring_shift(cpu, sequence, field);
-    int64_t behind = distance_behind(sequence, 0) + ring.versions * ring.shift,
-            oldest = behind + (ring.versions ? front : 0);
+    ring.shift = versions ? ring_shift(cpu, sequence, component) : 0;
+    int64_t behind = distance_behind(sequence, 0) + versions * ring.shift,
+            oldest = behind + (versions ? front : 0);
     for (int64_t n = sequence.count; n-- > 0;) {
         const struct model_stage *stage = stage_in(sequence, n);
         behind -= stage->writes[field] ? ring.shift : 0;
-        oldest = max64(oldest, behind + stage->planes_below[field]);
+        oldest = max64(oldest, behind + stage->planes_below[component]);
         behind -= stage->reach.above[model->axes[0]];
     }
     ring.slots = oldest + 2 * front;
@@ -117,7 +122,8 @@ static int64_t tile_columns(const struct cpu *cpu, const struct pass *pass)
 
 static bool is_out_of_cache(const struct cpu *cpu)
 {
-    return cpu->base.blocks.owned_cells * cpu->base.model->block_cell_bytes >
+    int64_t owned = cpu->base.blocks.owned_cells;
+    return (owned ? owned : cpu->base.model->plan->cells) * cpu->base.model->block_cell_bytes >
            OUT_OF_CACHE_FACTOR * cpu->cache_bytes;
 }
 
@@ -151,8 +157,9 @@ bool cpu_shape(const struct driver *driver, const struct pass *pass, struct tile
     int64_t size[3], reach[3], depth = pass->depth[axes[1]], row_bytes = 0, front = choose_front(cpu);
     model_turn(model, model->job->shape, size);
     model_turn(model, model->reach, reach);
-    for (size_t f = 0; f < model->job->fields_count; f++)
-        row_bytes += plan_ring(cpu, pass, front, f).slots * model->fields[f].bytes * cpu->geometry.pitch;
+    for (size_t c = 0; c < model->footprint->components_count; c++)
+        row_bytes += plan_ring(cpu, pass, front, c).slots * model->footprint->components[c].bytes *
+                     cpu->geometry.pitch;
     int64_t budget = reach[0] || reach[1] ? cpu->cache_bytes + cpu->shared_bytes
                                           : 2 * cpu->cache_bytes / POINTWISE_DIVISOR;
     budget = min64((int64_t)ldexp((double)budget, driver->knobs.tile),
@@ -213,15 +220,19 @@ void cpu_plan_rings(const struct cpu *cpu, const struct pass *pass, const box_li
     offset += launch->outgoing_offset - launch->incoming_offset;
     rows += 2 * model->reach[axes[1]] + launch->row_shifts * cpu->geometry.row_shift;
     for (size_t f = 0; f < model->job->fields_count; f++) {
-        struct gn_ring *ring = &launch->rings[f];
         struct reads needs = pass_needs(model, pass, f);
-        *ring = plan_ring(cpu, pass, launch->front, f);
-        ring->from = model_site(model, f, pass_from(pass, f));
-        ring->to = model_site(model, f, pass_to(pass, f));
-        ring->is_loaded = needs.any;
-        ring->border = model_turn_border(model, needs.border);
-        ring->offset = round_up(offset, LINE_BYTES);
-        ring->plane_bytes = rows * model->fields[f].bytes * cpu->geometry.pitch;
+        launch->traffic[f] = (struct gn_traffic){.from = model_site(model, f, pass_from(pass, f)),
+                                                 .to = model_site(model, f, pass_to(pass, f)),
+                                                 .versions = pass_versions(model, pass, f),
+                                                 .is_loaded = needs.any,
+                                                 .border = model_turn_border(model, needs.border)};
+    }
+    for (size_t c = 0; c < model->footprint->components_count; c++) {
+        struct gn_ring *ring = &launch->rings[c];
+        *ring = plan_ring(cpu, pass, launch->front, c);
+        /* Each begins in other sets of the cache. */
+        ring->offset = round_up(offset, PAGE_BYTES) + (int64_t)c * RING_STAGGER_BYTES % PAGE_BYTES;
+        ring->plane_bytes = rows * model->footprint->components[c].bytes * cpu->geometry.pitch;
         offset = ring->offset + (ring->slots + (model->reach[axes[0]] ? 2 : 0)) * ring->plane_bytes;
     }
     launch->scratch_bytes = round_up(offset, PAGE_BYTES);

@@ -27,9 +27,11 @@ static portion_list portions_of_chunk(const struct plan *plan, const struct seri
                                       struct range blocks)
 {
     portion_list portions = {0};
-    for (int64_t block = blocks.begin; block < blocks.end; block++)
-        add_fields(&portions, plan->job, series->fields,
-                   slice_part(&series->slice, layout_block(&plan->layout, block)));
+    box_list boxes = {0};
+    layout_blocks(&plan->layout, blocks, slice_bounds(&series->slice), &boxes);
+    vec_each (block, &boxes)
+        add_fields(&portions, plan->job, series->fields, slice_part(&series->slice, *block));
+    vec_free(&boxes);
     return portions;
 }
 

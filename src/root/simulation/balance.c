@@ -15,7 +15,7 @@
 #define FRAMES_BETWEEN_TESTS 40
 #define FIRST_TEST_GAP_US (2 * SECOND)
 #define LONGEST_TEST_GAP_US HOUR
-enum { UNTIMED_FRAME_STEPS = 4 }; /* until it is measured, a kernel may cost a thousand times the guess */
+enum { UNTIMED_FRAME_STEPS = 8 }; /* until it is measured, a kernel may cost a thousand times the guess */
 
 /* It has given its blocks up, but may still be saving what it had at that step. */
 struct former_subdomain {
