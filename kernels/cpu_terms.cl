@@ -5,6 +5,7 @@ GN_VECTOR(gn_floats, float, GN_LANES);
 GN_VECTOR(gn_doubles, double, GN_LANES);
 GN_VECTOR(gn_ints, int, GN_LANES);
 GN_VECTOR(gn_longs, long, GN_LANES);
+GN_VECTOR(gn_float8, float, 8);
 GN_VECTOR(gn_double8, double, 8);
 
 /* Each lane's `struct gn_term`. */
@@ -13,12 +14,13 @@ struct gn_lane_terms {
     float narrow[GN_APART_LANES];
 };
 
-/* A sum's terms wait in a list. For the others, each lane has its largest, whether any was NaN, and whether
- * all were negative. */
+/* A sum's terms wait in two lists. For the others, each lane has its largest, whether any was NaN, and
+ * whether all were negative. */
 struct gn_tally {
     global struct gn_total *total;
-    global double *list;
-    long listed;
+    global float *floats;
+    global double *doubles;
+    long float_count, double_count;
     gn_floats narrow;
     gn_ints narrow_nan, narrow_signs;
     gn_doubles wide;
@@ -38,14 +40,18 @@ GN_INLINE bool gn_any(long8 lanes)
     return four.x | four.y | four.z | four.w;
 }
 
-/* Two doubles a lane hold nearly every partial sum exactly; terms that they cannot hold go to the limbs. */
-GN_INLINE void gn_add_in_pairs(global struct gn_total *total, global const gn_double8 *terms, long count)
+/* Two doubles a lane hold nearly every partial sum exactly; terms that they cannot hold go to the limbs. The
+ * list is of vectors of floats or of doubles. */
+GN_APART GN_WIDE void gn_add_in_pairs(global struct gn_total *total, global const void *list, long count,
+                                      bool are_floats)
 {
     double8 high = 0, low = 0;
     for (long n = 0; n < count; n++) {
-        double8 new_high = high + terms[n], lost = GN_LOST(high, terms[n], new_high), new_low = low + lost;
+        double8 terms = are_floats ? __builtin_convertvector(((global const gn_float8 *)list)[n], double8)
+                                   : ((global const gn_double8 *)list)[n];
+        double8 new_high = high + terms, lost = GN_LOST(high, terms, new_high), new_low = low + lost;
         if (gn_any(GN_LOST(low, lost, new_low) != 0)) {
-            gn_add_lanes(total, terms[n]);
+            gn_add_lanes(total, terms);
         } else {
             high = new_high;
             low = new_low;
@@ -55,61 +61,78 @@ GN_INLINE void gn_add_in_pairs(global struct gn_total *total, global const gn_do
     gn_add_lanes(total, low);
 }
 
-/* Floats of like size add up in one double with no rounding, so that is tried first. */
-GN_APART GN_WIDE void gn_add_list(global struct gn_total *total, global double *list, long count)
+GN_INLINE void gn_add_doubles(global struct gn_total *total, global double *list, long count)
 {
-    global const gn_double8 *terms = (global const gn_double8 *)list;
+    for (; count % 8; count++)
+        list[count] = 0;
+    gn_add_in_pairs(total, list, count / 8, false);
+}
+
+/* A double has 29 bits more than a float. So a list of 2^10 floats adds up with no rounding if their
+ * exponents are within 19. */
+GN_APART GN_WIDE void gn_add_floats(global struct gn_total *total, global float *list, long count)
+{
     for (; count % 8; count++)
         list[count] = 0;
     double8 sum = 0;
-    long8 rounded = 0;
-    for (long n = 0; n < count / 8;) {
-#pragma clang loop vectorize(disable) unroll(disable)
-        for (long end = gn_least(4 * n + 4, count / 8); n < end; n++) {
-            double8 next = sum + terms[n];
-            rounded |= (next - sum != terms[n]) | (next - terms[n] != sum);
-            sum = next;
-        }
-        if (gn_any(rounded)) {
-            gn_add_in_pairs(total, terms, count / 8);
-            return;
-        }
+    uint8 most = 0,
+          least = UINT_MAX; /* of twice the bits, which drops the sign; less one, which drops the zeros */
+#pragma clang loop vectorize(disable) unroll_count(2)
+    for (long n = 0; n < count / 8; n++) {
+        float8 terms = ((global const gn_float8 *)list)[n];
+        uint8 bits = as_uint8(terms) << 1;
+        sum += __builtin_convertvector(terms, double8);
+        most = bits > most ? bits : most;
+        least = bits - 1 < least ? bits - 1 : least;
     }
-    gn_add_lanes(total, sum);
+    long top = 0, bottom = UINT_MAX;
+    double whole = 0;
+    for (int lane = 0; lane < 8; lane++) {
+        top = gn_most(top, most[lane] >> 24);
+        bottom = gn_least(bottom, least[lane] >> 24);
+        whole += sum[lane];
+    }
+    _Static_assert(GN_LIST_TERMS <= 1 << 10, "or the sum may be rounded");
+    if (top - bottom <= 19 && top < 255)
+        gn_add_to_limbs(total, whole);
+    else
+        gn_add_in_pairs(total, list, count / 8, true);
 }
 
 GN_INLINE void gn_start_tally(struct gn_tally *tally, const struct gn_thread *thread,
                               const struct gn_sweep *sweep, int value)
 {
+    global uchar *lists = thread->scratch + thread->pass->lists_offset + value * GN_LISTS_BYTES;
     *tally = (struct gn_tally){.total = sweep->totals + value,
-                               .list = (global double *)(thread->scratch + thread->pass->lists_offset) +
-                                       value * GN_LIST_TERMS,
+                               .doubles = (global double *)lists,
+                               .floats = (global float *)(lists + GN_LIST_TERMS * sizeof(double)),
                                .narrow = -INFINITY,
                                .narrow_signs = -1,
                                .wide = -INFINITY,
                                .wide_signs = -1};
 }
 
-GN_INLINE void gn_list_terms(struct gn_tally *tally, gn_doubles terms, long overlap)
-{
-    *(global gn_doubles *)(tally->list + tally->listed) = terms;
-#pragma clang loop vectorize(disable) unroll(disable)
-    for (long n = 0; n < overlap; n++)
-        tally->list[tally->listed + n] = 0;
-    if (__builtin_expect((tally->listed += GN_LANES) == GN_LIST_TERMS, 0)) {
-        gn_add_list(tally->total, tally->list, GN_LIST_TERMS);
-        tally->listed = 0;
+/* Lists a vector, unless it is all zeros. Its first lanes may have been listed already. */
+#define GN_LIST(type, terms)                                                                                 \
+    if (GN_ANY_LANE(terms != 0, GN_LANES)) {                                                                 \
+        *(global gn_##type##s *)(tally->type##s + tally->type##_count) = terms;                              \
+        _Pragma("clang loop vectorize(disable) unroll(disable)") for (long n = 0;                            \
+                                                                      __builtin_expect(n < overlap, 0); n++) \
+            tally->type##s[tally->type##_count + n] = 0;                                                     \
+        if (__builtin_expect((tally->type##_count += GN_LANES) == GN_LIST_TERMS, 0)) {                       \
+            gn_add_##type##s(tally->total, tally->type##s, GN_LIST_TERMS);                                   \
+            tally->type##_count = 0;                                                                         \
+        }                                                                                                    \
     }
-}
 
 GN_INLINE void gn_tally_lanes(struct gn_tally *tally, int op, const struct gn_lane_terms *terms, long overlap)
 {
     gn_doubles high = *(const gn_doubles *)terms->high, low = *(const gn_doubles *)terms->low;
     gn_floats narrow = *(const gn_floats *)terms->narrow;
     if (op == GN_SUM) {
-        gn_list_terms(tally, high, overlap);
-        if (GN_ANY_LANE(low != 0, GN_LANES))
-            gn_list_terms(tally, low, overlap);
+        GN_LIST(float, narrow)
+        GN_LIST(double, high)
+        GN_LIST(double, low)
         return;
     }
     tally->narrow = narrow > tally->narrow ? narrow : tally->narrow;
@@ -123,7 +146,9 @@ GN_INLINE void gn_tally_lanes(struct gn_tally *tally, int op, const struct gn_la
 GN_INLINE void gn_end_tally(const struct gn_tally *tally, int op)
 {
     if (op == GN_SUM) {
-        gn_add_list(tally->total, tally->list, tally->listed);
+        gn_add_floats(tally->total, tally->floats, tally->float_count);
+        if (tally->double_count)
+            gn_add_doubles(tally->total, tally->doubles, tally->double_count);
         return;
     }
     double most = -INFINITY;

@@ -149,7 +149,7 @@ struct gn_tap {
     gn_i64 start[3], stride[3], count[3], pitch[3]; /* of the box; the last are its values in a sample */
 };
 
-enum { GN_MOST_FRONT = 32, GN_LIST_TERMS = 1024 };
+enum { GN_MOST_FRONT = 32, GN_LIST_TERMS = 1024, GN_LISTS_BYTES = GN_LIST_TERMS * (8 + 4) };
 
 struct gn_pass {
     gn_u64 address; /* of this record, as the host sees it; a kernel that sees another does nothing */

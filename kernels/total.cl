@@ -40,8 +40,8 @@ GN_APART void gn_raise_total(global struct gn_total *total, double term)
 /* The terms that one or more cells have given a value. Once it is compiled, a stage that gives one term does
  * nothing but keep it. */
 struct gn_term {
-    double high, low; /* their sum is the terms'; or `high` is the largest that is no float */
-    float narrow;     /* the largest that is */
+    float narrow;     /* of a sum, its first float; else the largest float */
+    double high, low; /* of a sum, these add up to the other terms; else `high` is the largest other */
     bool has_high, has_narrow;
     global struct gn_total *total; /* takes what two doubles cannot hold; without one, that is lost */
     bool is_lost;
@@ -49,7 +49,8 @@ struct gn_term {
 
 GN_INLINE struct gn_term gn_no_terms(int op, global struct gn_total *total)
 {
-    return (struct gn_term){.high = op == GN_SUM ? 0 : -INFINITY, .narrow = -INFINITY, .total = total};
+    return (struct gn_term){
+        .high = op == GN_SUM ? 0 : -INFINITY, .narrow = op == GN_SUM ? 0 : -INFINITY, .total = total};
 }
 
 GN_INLINE void gn_add_term(struct gn_term *term, double x)
@@ -72,7 +73,7 @@ GN_INLINE void gn_reduce(struct gn_term *term, int op, double x, bool is_float)
 {
     double wide = op == GN_MIN ? -x : x;
     float narrow = op == GN_MIN ? -(float)x : (float)x;
-    if (op == GN_SUM) {
+    if (op == GN_SUM && (!is_float || term->has_narrow)) {
         gn_add_term(term, x);
     } else if (is_float) {
         term->narrow = !term->has_narrow | GN_BEATS(narrow, term->narrow, as_int) ? narrow : term->narrow;
@@ -86,6 +87,7 @@ GN_INLINE void gn_reduce(struct gn_term *term, int op, double x, bool is_float)
 GN_INLINE void gn_hand_in(const struct gn_term *term, int op)
 {
     if (op == GN_SUM) {
+        gn_add_to_limbs(term->total, term->narrow);
         gn_add_to_limbs(term->total, term->high);
         gn_add_to_limbs(term->total, term->low);
     } else {

@@ -64,6 +64,7 @@ CODEC_STRUCT(transfer, TRANSFER_FIELDS);
     X(12, INT, stall_us)  /* that it loses in a frame, if it stalls */ \
     X(16, BOOL, is_silent) /* its worker says nothing, and may only be in a long kernel */ \
     X(13, REAL, pass_cost) \
+    X(17, REAL, denormal_share) \
     X(14, INT, brake)     /* the latest that it has seen, */ \
     X(15, INT, reached)   /* and the step at which the frames that it had begun by then end */ \
     X(4, REAL, busy) \

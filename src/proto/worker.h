@@ -102,6 +102,7 @@ CODEC_STRUCT(sample, SAMPLE_FIELDS);
     X(9, INT, unstalled_us) /* what the command would have taken with the device to itself */ \
     X(6, INT, best_steps)  /* LOAD, OUTER, RUN, TRIAL: the depth of pass that suits this device and kernel */ \
     X(10, REAL, pass_cost) /* likewise: of taking a cell to and from memory, in cell updates */ \
+    X(11, REAL, denormal_share) /* of its time, if they take most of that */ \
     X(7, LIST, samples, sample) \
     X(8, BYTES, survey)    /* LOAD: what the kernel can read; see job/footprint.h */
 CODEC_STRUCT(work_done, WORK_DONE_FIELDS);

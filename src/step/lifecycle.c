@@ -149,6 +149,7 @@ void lifecycle_report(struct stepper *stepper, struct reading reading, const str
     bool differs = fabs(reading.weight - report->weight) > WEIGHT_STEP * reading.weight ||
                    fabs(reading.busy - report->busy) > BUSY_STEP || best_steps != report->best_steps ||
                    !reading.stall_us != !report->stall_us || reading.is_silent != report->is_silent ||
+                   (done && fabs(done->denormal_share - report->denormal_share) > BUSY_STEP) ||
                    report->is_trial;
     if (!differs || reading.weight <= 0 || now - stepper->reported_at < DEVICE_REPORT_GAP_US)
         return;
@@ -158,6 +159,7 @@ void lifecycle_report(struct stepper *stepper, struct reading reading, const str
     report->is_silent = reading.is_silent;
     report->is_trial = false;
     report->best_steps = best_steps;
+    report->denormal_share = done ? done->denormal_share : report->denormal_share;
     report->pass_cost = done ? done->pass_cost : report->pass_cost;
     stepper->reported_at = now;
     stepper->context->device_reports_changed = true;

@@ -52,25 +52,28 @@ def run_mpi(work: Work, scratch: Path, ranks: int, share: float, cpu: str, link:
     return float(seconds), take_result(result, work)
 
 
-def install_devito(venv: Path) -> str:
-    """Returns its version. An environment that has it already is left as it is."""
-    ask = [venv / "bin/python", "-c", "import importlib.metadata as m; print(m.version('devito'))"]
+def install_generators(venv: Path) -> str:
+    """Returns their versions. An environment that has them already is left as it is."""
+    script = "from importlib.metadata import version as v; print('Devito', v('devito') + ', lbmpy', v('lbmpy'))"
+    ask = [venv / "bin/python", "-c", script]
     try:
         return output_of(ask).strip()
     except (OSError, Failure):
-        print(f"Installing Devito into {venv}", file=sys.stderr)
+        print(f"Installing Devito and lbmpy into {venv}", file=sys.stderr)
     output_of([sys.executable, "-m", "venv", venv])
-    output_of([venv / "bin/pip", "install", "-q", "devito"])
+    output_of([venv / "bin/pip", "install", "-q", "devito", "lbmpy", "py-cpuinfo"])
     return output_of(ask).strip()
 
 
-def run_devito(work: Work, scratch: Path, threads: int, venv: Path) -> tuple[float, Field]:
-    script, result = Path(__file__).with_name("devito_peer.py"), scratch / "devito.raw"
+def run_generator(name: str, work: Work, scratch: Path, threads: int, venv: Path) -> tuple[float, Field]:
+    """Devito or lbmpy."""
+    script, result = Path(__file__).with_name(f"{name.lower()}_peer.py"), scratch / "generated.raw"
     env = {
         "DEVITO_LANGUAGE": "openmp",
         "OMP_NUM_THREADS": str(threads),
         "OMP_PROC_BIND": "true",
         "TMPDIR": str(scratch),
+        "XDG_CACHE_HOME": str(scratch),
     }
     printed = output_of([venv / "bin/python", script, work.kernel, *work.shape, work.steps, result], env)
     return float(printed.split()[-1]), take_result(result, work)

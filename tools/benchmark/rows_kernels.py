@@ -40,7 +40,7 @@ def with_peers(
     ours, what = trial.rate(work), titled(title, work)
     yield from against("C+MPI", what, ours, trial.mpi_rate(work), least)
     if least_devito:
-        yield from against("Devito", what, ours, trial.devito_rate(work), least_devito)
+        yield from against("Devito", what, ours, trial.generator_rate("Devito", work), least_devito)
 
 
 def with_ceiling(trial: Trial, title: str, work: Work) -> Iterator[Figure]:
@@ -93,7 +93,9 @@ def wave(trial: Trial) -> Iterator[Figure]:
 
 
 def d3q19(trial: Trial) -> Iterator[Figure]:
-    return with_ceiling(trial, "D3Q19", D3Q19)
+    work = trial.sized(D3Q19)
+    yield from with_ceiling(trial, "D3Q19", D3Q19)
+    yield from against("lbmpy", titled("D3Q19", work), trial.rate(work), trial.generator_rate("lbmpy", work), 1)
 
 
 def fdtd(trial: Trial) -> Iterator[Figure]:

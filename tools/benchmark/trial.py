@@ -33,7 +33,7 @@ def working_nodes(summary: Json) -> int:
 class Setup:
     programs: Path
     scratch: Path
-    devito: Path | None
+    generators: Path | None  # the Python environment with Devito and lbmpy
     is_quick: bool
 
 
@@ -119,9 +119,9 @@ class Trial:
             self.compare(work, answer, "C+MPI", is_ours=False)
         return work.updates / self.mpi_seconds[key]
 
-    def devito_rate(self, work: Work) -> float | None:
-        if not self.setup.devito:
+    def generator_rate(self, name: str, work: Work) -> float | None:
+        if not self.setup.generators:
             return None
-        seconds, answer = peers.run_devito(work, self.setup.scratch, CORES, self.setup.devito)
-        self.compare(work, answer, "Devito", is_ours=False)
+        seconds, answer = peers.run_generator(name, work, self.setup.scratch, CORES, self.setup.generators)
+        self.compare(work, answer, name, is_ours=False)
         return work.updates / seconds

@@ -2,6 +2,7 @@
 #include "compute/engine/engine.h"
 
 #include "base/units.h"
+#include "compute/engine/denormals.h"
 #include "compute/engine/sample.h"
 #include "compute/engine/state.h"
 #include "compute/engine/thin.h"
@@ -22,6 +23,7 @@ struct engine {
     bool loaded;
     const char *cache_dir; /* NULL if nothing is kept */
     struct tuning tuning;
+    struct denormals denormals;
     int64_t frames_run;
     int64_t began_us; /* the present command, on the clock that engine_unstalled_us reads */
     struct frame frame;
@@ -66,6 +68,7 @@ struct engine *engine_create(const struct device_options *options, struct error 
         pace_start(&engine->pace, options, error)) {
         engine->options =
             (struct device_options){.is_wanted = options->is_wanted, .context = options->context};
+        engine->denormals.slowdown = options->denormal_slowdown;
         engine->pace.share = engine->cl.is_cpu ? engine->pace.share : 1;
         engine->cache_dir = options->cache_dir ? pool_text(&engine->pool, options->cache_dir) : NULL;
         return engine;
@@ -138,6 +141,7 @@ static bool own(struct engine *engine, struct range blocks)
 static bool count_frame(struct engine *engine)
 {
     int64_t run = ++engine->frames_run;
+    denormals_note_speed(&engine->denormals, engine->driver);
     if (run >= LEAST_TUNED_FRAMES && !(run & (run - 1)))
         tuning_keep(&engine->tuning, engine->driver);
     return true;
@@ -149,6 +153,8 @@ static void look_at_itself(struct engine *engine, const struct work *work)
     if (!begins_frame || engine->frame.begun || work->step > JOB_MAX_STEPS || work->steps > JOB_MAX_STEPS ||
         !tuning_is_due(engine->driver, work->step, work->steps))
         return;
+    if (engine->frames_run)
+        denormals_look(&engine->denormals, engine->driver);
     if (tuning_try(&engine->tuning, engine->driver, work->step)) {
         frame_choose_depths(&engine->frame, engine->driver);
         thin_reset(&engine->thin);
@@ -231,6 +237,7 @@ void engine_run(struct engine *engine, const struct work *work, struct bytes bul
         pace_in_command(&engine->pace, false);
         done->unstalled_us = engine_unstalled_us(engine);
         done->best_steps = engine->frame.depths.pass_steps;
+        done->denormal_share = engine->denormals.share;
         done->pass_cost = engine->frame.depths.pass_cost;
         if (ok)
             return;

@@ -461,6 +461,11 @@ void balance_describe_nodes(const struct balance *balance, struct node_status *n
         struct node_status *status = &nodes[graph_index(graph, graph_find(graph, part->node))];
         if (part->weight <= 0)
             continue;
+        double denormal_share = devices_report(attempt->grid, part)->denormal_share;
+        if (part->had_cells && denormal_share > 0 && !*status->reason)
+            status->reason = pool_format(
+                pool, "denormal numbers take about %.0f%% of its time; math: fast flushes them to zero",
+                100 * fmin(denormal_share, 1));
         if (part->had_cells && attempt->step_us > 0)
             status->link_load = fmax(
                 status->link_load, cost_of_part(&exchange, part, &part->outline).link_us / attempt->step_us);

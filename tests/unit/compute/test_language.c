@@ -242,3 +242,53 @@ TEST(devices_are_listed_with_a_speed)
     ck_assert_ptr_nonnull(strstr(error.text, "--list-devices"));
     pool_free(&pool);
 }
+
+/* Every device pauses to look at itself at this step, however fast it is. */
+enum { ROUND_STEP = 1 << 30 };
+
+TEST(rehearsals_leave_the_state_as_it_is)
+{
+    static const char yaml[] = "shape: [40, 50, 100]\nsteps: 2000000000\nradius: 1\nboundary: "
+                               "periodic\nfields: {u: {}, t: {}}\nscalars: {n: 0}\n"
+                               "stages: [{name: a, writes: [t]}, {name: b, writes: [u]}]\nsource: "
+                               "'STAGE(init) { NEXT(u) = RANDOM(0); }\n"
+                               "  STAGE(a) { NEXT(t) = u(1,0,0) + u(0,-1,1); } STAGE(b) { NEXT(u) = 0.5 * "
+                               "t(-1,1,0) + n; } STAGE(control) { NEXT(n) = n + 1; }'\n";
+    struct rig rigs[2] = {0};
+    rig_use_driver(0);
+    for (int tunes = 0; tunes < 2; tunes++) {
+        struct rig *rig = &rigs[tunes];
+        rig->options.cache_bytes = 16 << 10;
+        EXPECT((*rig), rig_start(rig, yaml, 2));
+        for (int frame = 0; frame < 8; frame++) {
+            rig->step = tunes ? ROUND_STEP : 0;
+            EXPECT((*rig), frame % 2 ? rig_frame(rig, 5) : rig_thin_frame(rig, 3));
+        }
+    }
+    for (size_t field = 0; field < 2; field++)
+        ck_assert(!memcmp(rig_read(&rigs[0], &rigs[0].plan->state, field),
+                          rig_read(&rigs[1], &rigs[1].plan->state, field), sizeof(double[40][50][100])));
+    rig_free(&rigs[0]);
+    rig_free(&rigs[1]);
+}
+
+/* The kernel stands in for a CPU that is slow with denormals: it takes a thousand times as long from step 100
+ * on. */
+TEST(denormals_are_blamed_for_a_slowdown_only_if_they_are_there_and_the_cpu_minds_them)
+{
+    static const char yaml[] = "{shape: [100, 1000], steps: 2000000000, params: {tiny: %s}, fields: {u: {}, "
+                               "v: {}}, source: 'STAGE(update) {\n"
+                               "  uint x = CELL; int n = 0; while (n++ < (STEP < 100 ? 0 : 1000)) x = x * x "
+                               "+ 1; NEXT(v) = x; NEXT(u) = tiny; }'}";
+    for (int round = 0; round < 3; round++) {
+        struct rig rig = {.options.denormal_slowdown = round == 1 ? 1 : 50};
+        rig_use_driver(0);
+        EXPECT(rig, rig_start(&rig, pool_format(&rig.pool, yaml, round == 2 ? "1e-30" : "1e-40"), 1));
+        for (int frame = 0; frame < 10; frame++) {
+            rig.step = frame < 8 ? 0 : ROUND_STEP;
+            EXPECT(rig, rig_frame(&rig, 1));
+        }
+        ck_assert_int_eq(rig.done.denormal_share > 0.5, round == 0);
+        rig_free(&rig);
+    }
+}
