@@ -32,13 +32,16 @@ GN_INLINE bool gn_require(struct gn_cell *cell, uint kind, uint line, bool holds
             : 0;                                                                                      \
     })]
 
-/* For a base that may be a pointer which takes work to find. */
-#define GN_INDEX_ONCE(line, base, ...)                                         \
-    (*({                                                                       \
-        const __auto_type gn_first = base;                                     \
-        const __auto_type gn_index = (__VA_ARGS__);                            \
-        gn_first + (GN_HAS_ROOM(line, gn_first + gn_index, 1) ? gn_index : 0); \
-    }))
+/* For a base that may be a pointer which takes work to find: GN_ROOM would not look into that. */
+#define GN_IS_POINTER(base) __builtin_types_compatible_p(__typeof__(base), __typeof__(base[0]) *)
+#define GN_INDEX_ONCE(line, base, ...)                                                               \
+    __builtin_choose_expr(GN_IS_POINTER(base), *({                                                   \
+                              const __auto_type gn_first =                                           \
+                                  __builtin_choose_expr(GN_IS_POINTER(base), base, (char *)0);       \
+                              const __auto_type gn_index = (__VA_ARGS__);                            \
+                              gn_first + (GN_HAS_ROOM(line, gn_first + gn_index, 1) ? gn_index : 0); \
+                          }),                                                                        \
+                          GN_INDEX(line, base, __VA_ARGS__))
 
 /* What would be written outside a variable goes to the function's gn_spare instead. */
 #define GN_BEGIN_FUNCTION ulong16 gn_spare;

@@ -151,7 +151,7 @@ GN_INLINE void gn_pace_moves(struct gn_thread *thread, const struct gn_tile *pie
     long updates = pass->steps * pass->stages * pass->front * (cells.high[1] - cells.low[1]) *
                    (cells.high[2] - cells.low[2]);
     thread->cells_per_line = updates * 3 / 4 / (thread->incoming.lines + thread->outgoing.lines + 1) + 1;
-    thread->credit = pass->streams ? 0 : LONG_MAX;
+    thread->credit = pass->moves_meanwhile ? 0 : LONG_MAX;
 }
 
 GN_INLINE void gn_take_piece(struct gn_thread *thread, struct gn_tile piece, const struct gn_tile *next)
@@ -172,7 +172,7 @@ GN_INLINE void gn_take_piece(struct gn_thread *thread, struct gn_tile piece, con
     for (int field = 0; field < GN_FIELD_COUNT && !gn_is_empty(&piece); field++)
         if (pass->traffic[field].versions)
             gn_plan_move(thread, field, &piece, true);
-    if (!pass->streams)
+    if (!pass->moves_meanwhile)
         gn_store_all(thread);
 }
 

@@ -92,6 +92,8 @@ GN_APART GN_WIDE void gn_move_some(struct gn_thread *thread)
         }
         global const struct gn_span *span = queue->next++;
         if (queue == out) {
+            if (!thread->pass->streams && span + GN_SPANS_AHEAD < out->end)
+                gn_ask_for_span(span + GN_SPANS_AHEAD);
             gn_store_span(thread, span);
         } else {
             if (in->unloaded + GN_SPANS_AHEAD <= span)

@@ -166,7 +166,8 @@ struct gn_pass {
     gn_i64 front, band;      /* the planes and the rows of a piece */
     gn_i64 lag, skew;        /* planes and rows from a piece to where its last stage runs */
     gn_i64 most_fronts;      /* after so many, a thread leaves the rest to the next launch */
-    gn_i64 streams;          /* the blocks do not stay in the cache */
+    gn_i64 moves_meanwhile;  /* the blocks do not stay in the core's cache */
+    gn_i64 streams;          /* nor in any, so results go past it */
     /* 0 if it observes nothing. Else for the state before each step, and after the last: where in the scratch
      * memory the monitor's totals lie, and where each tap's sample goes. Each is 0 if it is not due. */
     gn_u64 samples;

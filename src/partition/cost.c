@@ -17,7 +17,7 @@ enum { MOST_SHARED_STEPS = 256, MOST_LONE_STEPS = 4096 };
 #define PACKING_US 0.00015
 #define ENCRYPTION_US 0.00125
 #define MOST_ENCRYPTED_BYTES_A_SECOND 600e6
-enum { THREADS_BESIDE_A_GPU = 8 };
+enum { THREADS_WITH_A_FREE_CORE = 8 }; /* with one, it costs as little as it would so many */
 
 /* A link that is full all the time never catches up after a hiccup. */
 #define LINK_MARGIN 1.1
@@ -181,7 +181,7 @@ struct step_cost cost_of_part(const struct exchange *exchange, const struct part
                               const struct outline *outline)
 {
     struct flow_of_bytes bytes = halo_bytes(exchange, outline);
-    double threads = (double)(part->threads ? part->threads : THREADS_BESIDE_A_GPU);
+    double threads = (double)(part->threads ? part->threads : THREADS_WITH_A_FREE_CORE);
     double byte_us = PACKING_US + (exchange->company.is_networked ? ENCRYPTION_US / threads : 0);
     bool is_shared = exchange->company.devices > 1;
     double steps = (double)(is_shared ? exchange->depth : exchange->framing.steps);

@@ -16,7 +16,7 @@ struct part {
     double weight;      /* cell updates a second at its best; 0 for one that must give its blocks up */
     int64_t best_steps; /* in a pass */
     double pass_cost;   /* of taking a cell to and from memory, in cell updates */
-    int64_t threads;    /* 0 for a GPU */
+    int64_t threads;    /* that the node takes time from for encryption; 0 if it has a core free for that */
     int64_t stall_us;   /* that it loses in each frame */
 
     /* Rates are bytes a second, and 0 for no limit. The uplink is the whole zone's. */

@@ -11,6 +11,7 @@
     X(2, TEXT, name) \
     X(3, BOOL, is_gpu) \
     X(4, INT, threads)  /* lent threads of a CPU; 0 for a GPU */ \
+    X(7, BOOL, leaves_a_core) /* of the machine free, for the node's own work */ \
     X(5, INT, memory)   /* bytes that it may use */ \
     X(6, REAL, nominal) /* cell updates a second in a short calibration, after --cpu-limit */
 CODEC_STRUCT(device, DEVICE_FIELDS);

@@ -243,7 +243,7 @@ static struct frame_size size_frame(const struct stepper *stepper, int64_t steps
     struct part part = {.weight = 1,
                         .best_steps = stepper->device_report.best_steps,
                         .pass_cost = stepper->device_report.pass_cost,
-                        .threads = stepper->about->threads};
+                        .threads = stepper->about->leaves_a_core ? 0 : stepper->about->threads};
     struct step_cost cost = cost_of_part(&exchange, &part, &script->outline);
     return (struct frame_size){.work = cost.work * (double)steps,
                                .handling_us = cost.handling_us * (double)steps};

@@ -205,7 +205,7 @@ static bool is_constant(const struct syntax *syntax, const struct word *word)
             while (word_is(word, "["))
                 word = syntax_after(syntax, word);
             word--;
-        } else if (word->is_name && !(symbol && symbol->is_constant) &&
+        } else if (word->is_name && !(symbol && symbol->is_constant && !symbol->traits.is_array) &&
                    !scope_type(syntax, word, &(struct traits){0})) {
             return false;
         } else {

@@ -25,6 +25,18 @@ static void use_param(struct syntax *syntax, struct word *word, size_t param, en
     vec_push(&syntax->param_uses, (struct param_use){.word = word, .param = param});
 }
 
+/* Of a built-in that writes through it. */
+static void check_last_argument(struct syntax *syntax, struct word *open)
+{
+    struct word *last = NULL, *close = syntax->words + open->partner, *resume = syntax->at;
+    for (struct word *word = open + 1; word < close; word = syntax_after(syntax, word))
+        last = word_is(word, ",") && word + 1 < close ? word + 1 : last;
+    syntax->at = close;
+    if (last)
+        syntax_wrap(syntax, last, opening(syntax, "GN_POINTER", open), ")");
+    syntax->at = resume;
+}
+
 static void follow_call(struct syntax *syntax, struct word *name, const struct symbol *symbol,
                         enum context context)
 {
@@ -44,15 +56,19 @@ static void follow_call(struct syntax *syntax, struct word *name, const struct s
         return;
     }
     bool takes_indices = symbol && (symbol->kind == SYMBOL_FIELD || symbol->kind == SYMBOL_TABLE);
-    const char *lanes = symbol ? NULL : text_after(name->text, name->text[1] == 'l' ? "vload" : "vstore");
-    if (lanes && strspn(lanes, "123468") && context != IN_CONSTANT) {
-        open->after =
-            pool_format(syntax->pool, "%lld, %s, %s, ", syntax_line(syntax, name), name->text, lanes);
-        name->instead = name->text[1] == 'l' ? "GN_LOAD_VECTOR" : "GN_STORE_VECTOR";
+    bool is_load = text_after(name->text, "vload");
+    if (!symbol && (is_load || text_after(name->text, "vstore")) && context != IN_CONSTANT) {
+        long lanes = strtol(name->text + strcspn(name->text, "123468"), NULL, 10);
+        lanes = lanes == 3 && strstr(name->text, "a_half") ? 4 : lanes;
+        open->after = pool_format(syntax->pool, "%lld, %s, %ld, ", syntax_line(syntax, name), name->text,
+                                  lanes ? lanes : 1);
+        name->instead = is_load ? "GN_LOAD_VECTOR" : "GN_STORE_VECTOR";
     }
     bool names_value = word_is(name, "REDUCE") && open[1].is_name;
     open[1].is_name &= !names_value;
     expression_follow_brackets(syntax, takes_indices && context == IN_CODE ? IN_INDEX : context);
+    if (!symbol && word_is_among(name, " sincos modf frexp fract remquo lgamma_r ") && context != IN_CONSTANT)
+        check_last_argument(syntax, open);
 }
 
 /* `root` is the variable that the operand begins with, if it does. The compiler checks a literal index into
@@ -74,8 +90,8 @@ static void follow_index(struct syntax *syntax, struct word *first, const struct
         close->instead = ")]";
         return;
     }
-    bool is_plain = open == first + 1 || !root || !root->traits.is_pointer || root->traits.is_vector ||
-                    root->traits.is_record;
+    bool is_plain = open == first + 1 ||
+                    (root && root->traits.is_array && !root->traits.is_pointer && !root->traits.is_record);
     open->instead = "), ";
     close->instead = ")";
     syntax_wrap(

@@ -9,6 +9,7 @@ enum {
         16, /* with no neighbours to keep, a tile takes this share of the core's cache: the first level */
     OUT_OF_CACHE_FACTOR = 64, /* blocks of so many times its size come from memory in every pass */
     MEMORY_DIVISOR = 64,      /* all threads' tiles keep to this share of the memory */
+    IN_CACHE_FACTOR = 4,      /* and up to so many, they need not be asked for early */
     LEAST_SWEPT_CELLS = 8192,
     LEAST_BAND = 2,
     RING_STAGGER_BYTES = 13 * LINE_BYTES,
@@ -16,7 +17,7 @@ enum {
 };
 
 /* Only their proportions to a stage's own cost matter. */
-static const double MEMORY_NS_PER_BYTE = 0.08, CACHE_NS_PER_BYTE = 0.05, LAUNCH_NS = 30e3;
+static const double MOVE_NS_PER_BYTE = 0.08, LAUNCH_NS = 30e3;
 
 /* A step's stages in the order in which they follow the front. The monitor goes first where it may run. */
 struct sequence {
@@ -122,8 +123,7 @@ static int64_t tile_columns(const struct cpu *cpu, const struct pass *pass)
 
 static bool is_out_of_cache(const struct cpu *cpu)
 {
-    int64_t owned = cpu->base.blocks.owned_cells;
-    return (owned ? owned : cpu->base.model->plan->cells) * cpu->base.model->block_cell_bytes >
+    return cpu->base.blocks.owned_cells * cpu->base.model->block_cell_bytes >
            OUT_OF_CACHE_FACTOR * cpu->cache_bytes;
 }
 
@@ -167,8 +167,7 @@ bool cpu_shape(const struct driver *driver, const struct pass *pass, struct tile
     int64_t rows = budget / max64(row_bytes, 1);
     int64_t height = size[1] + 2 * reach[1] <= rows ? size[1] : rows - 2 * depth,
             least_height = clamp64(depth, 1, size[1]);
-    *shape = (struct tile_shape){.move_ns = is_out_of_cache(cpu) ? MEMORY_NS_PER_BYTE : CACHE_NS_PER_BYTE,
-                                 .launch_ns = LAUNCH_NS};
+    *shape = (struct tile_shape){.move_ns = MOVE_NS_PER_BYTE, .launch_ns = LAUNCH_NS};
     shape->side[axes[0]] = min64(size[0], INT32_MAX / 2);
     shape->side[axes[1]] = max64(height, least_height);
     shape->side[axes[2]] = tile_columns(cpu, pass);
@@ -212,6 +211,8 @@ void cpu_plan_rings(const struct cpu *cpu, const struct pass *pass, const box_li
     launch->band = choose_band(cpu, launch->front);
     launch->lag = distance_behind(sequence_of(model, pass), 0);
     launch->skew = distance_behind(sequence_of(model, pass), 1);
+    launch->moves_meanwhile = cpu->base.blocks.owned_cells * model->block_cell_bytes >
+                              IN_CACHE_FACTOR * cpu->cache_bytes * launch->threads;
     /* The skin's results are read again at once. */
     launch->streams = is_out_of_cache(cpu) && !pass->skin;
     launch->row_shifts = most_versions(model, pass);

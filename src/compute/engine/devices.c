@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "compute/opencl/opencl.h"
 #include "os/clock.h"
+#include "os/machine.h"
 
 enum { PROBE_CELLS = 4096, PROBE_ROUNDS = 64, PROBE_TRIALS = 5, COPY_TRIALS = 3 };
 #define COPY_BYTES (64 * MIB)
@@ -64,12 +65,15 @@ bool engine_list_devices(const struct device_options *options, struct pool *pool
         double share = cl.is_cpu && options->cpu_share > 0 ? options->cpu_share : 1;
         double rate = cl.is_cpu && !cl.lack ? core_rate() * (double)cl.threads : copy_rate(&cl, &fault);
         if (rate > 0)
-            (*devices)[(*count)++] = (struct device){.index = (int64_t)n,
-                                                     .name = pool_text(pool, cl.name),
-                                                     .is_gpu = !cl.is_cpu,
-                                                     .threads = cl.threads,
-                                                     .memory = cl.memory,
-                                                     .nominal = rate * share};
+            (*devices)[(*count)++] = (struct device){
+                .index = (int64_t)n,
+                .name = pool_text(pool, cl.name),
+                .is_gpu = !cl.is_cpu,
+                .threads = cl.threads,
+                .leaves_a_core = (double)cl.threads * (options->cpu_share > 0 ? options->cpu_share : 1) <=
+                                 (double)machine_cores("") - 1,
+                .memory = cl.memory,
+                .nominal = rate * share};
     }
     vec_free(&found);
     return *count || !total ||

@@ -26,7 +26,9 @@ static void describe(const struct attempt *attempt, struct part *part)
     part->most_cells = plan_cells_within(attempt->spec->plan, node_report->devices[part->device].memory);
     part->best_steps = clamp64(report->best_steps, 1, JOB_MAX_STEPS);
     part->pass_cost = report->pass_cost > 0 ? report->pass_cost : 0;
-    part->threads = max64(node_report->devices[part->device].threads, 0);
+    part->threads = node_report->devices[part->device].leaves_a_core
+                        ? 0
+                        : max64(node_report->devices[part->device].threads, 0);
     part->stall_us = clamp64(report->stall_us, 0, DAY);
     part->link_rate = rates.link > 0 || grid->splits_among_all ? rates.link : SILENT_LINK_BYTES_A_SECOND;
     part->uplink_rate = rates.uplink;

@@ -26,6 +26,7 @@ TEST_ROUNDS(each_mistake_names_its_stage_its_line_and_its_step, 2)
         "    put(NEXT(f), 1 + AT(71));\n"
         "    x += vload2(1 + AT(81), h).x;\n"
         "    x += rows[1][AT(91) ? 2 : 1];\n"
+        "    x += (m[0] + 1)[AT(121) ? 3 : 2] + sincos(x, &h[AT(131) ? 4 : 3]);\n"
         "    NEXT(u) = AT(101) ? sqrt(-x) : clamp(x + n, 1.0, 9.0);\n"
         "  }\n"
         "  STAGE(mend) { NEXT(u) = fmax(u(0,1), 0.0) + fmin(dt, 0.5); }\n"
@@ -42,6 +43,8 @@ TEST_ROUNDS(each_mistake_names_its_stage_its_line_and_its_step, 2)
         "job.yaml:25: STAGE(update) has an index",
         "field 'u' is NaN at cell (4, 44) after STAGE(update)",
         "scalar 'dt' is NaN or infinite after STAGE(control) in the step with STEP == 111",
+        "job.yaml:26: STAGE(update) has an index",
+        "job.yaml:26: STAGE(update) has an index",
     };
     struct rig rig = {0};
     rig_use_driver(_i);
@@ -87,7 +90,8 @@ TEST_ROUNDS(sound_c_keeps_its_meaning_and_unset_variables_are_zero, 2)
         "    m[1][1] = 5; p = make(2); NEXT(u)[3] = corner(m, &p) * p.a + make(1).v[I * 0];\n"
         "    int n = 100, zero = I / 100; n /= I * 0 + 3, n %= 7; NEXT(u)[4] = n * 6 / SECOND / -FIRST % 4;\n"
         "    NEXT(u)[5] = fmin(1.0 / zero, 8.0) + (zero ? n / zero : 0);\n"
-        "    int4 q = (int4)(8, 6, 4, 2) / (zero + 2); q.x /= q.y; w[q.w] = 3; NEXT(u)[6] = q.x + w.y;\n"
+        "    int4 q = (int4)(8, 6, 4, 2) / (zero + 2); q.x /= q.y; w[q.w] = 3; NEXT(u)[6] = q.x + (w + "
+        "0)[zero + 1];\n"
         "    switch (zero) { case FIRST / 4: NEXT(u)[7] = 1; break; default: NEXT(u)[7] = 2; }\n"
         "    { real a = 10; NEXT(u)[8] = a; } NEXT(u)[8] += a;\n"
         "    do n--; while (n > 2); if (n == 1) n = 7; else if (n == 2) goto end; else n = 9; n = 0;\n"
