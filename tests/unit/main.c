@@ -1,5 +1,8 @@
-/* Runs every registered test. Each is a Check case of its own: CK_RUN_CASE=name picks one. */
+/* Runs every registered test. Each is a Check case of its own: CK_RUN_CASE=name picks one.
+ * UNIT_MOST_ROUNDS=n runs the first n rounds of each. */
 #include "unit.h"
+
+#include "base/mem.h"
 
 #include <stdlib.h>
 
@@ -13,7 +16,8 @@ void unit_register(const char *file, const TTest *test, int rounds)
         suite = suite_create(file);
     TCase *tcase = tcase_create(test->name);
     tcase_set_timeout(tcase, TIMEOUT_S);
-    tcase_add_loop_test(tcase, test, 0, rounds);
+    const char *most = getenv("UNIT_MOST_ROUNDS");
+    tcase_add_loop_test(tcase, test, 0, most ? (int)min64(rounds, strtol(most, NULL, 10)) : rounds);
     suite_add_tcase(suite, tcase);
 }
 

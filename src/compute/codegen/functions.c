@@ -54,6 +54,14 @@ void functions_mention(struct functions *functions, const char *name)
         functions->used[n] |= *name == *FUNCTIONS[n].name && !strcmp(name, FUNCTIONS[n].name);
 }
 
+bool functions_has(const char *name)
+{
+    for (int n = 0; n < MATH_FUNCTION_COUNT; n++)
+        if (!strcmp(name, FUNCTIONS[n].name))
+            return true;
+    return false;
+}
+
 const char *functions_name(enum math_function function)
 {
     return FUNCTIONS[function].name;

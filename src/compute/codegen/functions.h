@@ -16,6 +16,7 @@ struct gn_question;
 
 /* Takes note of a name that the kernel has, if it is one of theirs. */
 void functions_mention(struct functions *functions, const char *name);
+bool functions_has(const char *name);
 const char *functions_name(enum math_function function);
 
 /* Their definitions. They need GN_INLINE and GN_HAS_F64. */

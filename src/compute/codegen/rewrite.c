@@ -1,7 +1,7 @@
 #include "compute/codegen/rewrite.h"
 
+#include "compute/codegen/grammar.h"
 #include "compute/codegen/macros.h"
-#include "compute/codegen/syntax.h"
 
 #include <ctype.h>
 
@@ -108,7 +108,7 @@ bool rewrite_kernel(const struct job *job, struct rewrite_options options, struc
         if (word->is_name && options.own_functions)
             functions_mention(&rewritten->functions, word->text);
     }
-    syntax_follow_kernel(&syntax);
+    grammar_follow(&syntax);
     settle_params(&syntax, options, rewritten);
     rewritten->text = write_words(job, &words, pool);
     rewritten->warnings = pool_text(pool, syntax.warnings ? syntax.warnings : "");

@@ -1,5 +1,5 @@
-/* Follows the grammar of a kernel, as far as the engine must to write its checks around the words. It never
- * fails: what is malformed is the compiler's to report. */
+/* What is known of a kernel while its grammar is followed: the place among its words, and the names in scope.
+ */
 #pragma once
 
 #include "base/map.h"
@@ -20,6 +20,7 @@ struct symbol {
     bool is_constant; /* it may stand in an array's size */
     bool has_number;  /* a constant's value, a variable's first, a counter's last, or a table's length */
     int64_t number;
+    size_t arity;       /* of a function */
     size_t index;       /* of a param or a field, in the job */
     double turns, size; /* of a function: how often its innermost loop goes round, and its words with all
                            calls inlined */
@@ -67,9 +68,6 @@ bool scope_evaluate(const struct syntax *syntax, const struct word *first, const
                     int64_t *value);
 
 /* syntax.c */
-void syntax_follow_kernel(struct syntax *syntax);
-/* From its opening brace. */
-void syntax_follow_block(struct syntax *syntax);
 /* Writes these around the words from `first` up to the present one, outside whatever is there. */
 void syntax_wrap(struct syntax *syntax, struct word *first, const char *before, const char *after);
 /* The word's line in the user's file; and a message about that line. */
@@ -77,16 +75,10 @@ long long syntax_line(const struct syntax *syntax, const struct word *word);
 const char *syntax_message(const struct syntax *syntax, const struct word *word, const char *text);
 /* The word after this one, or after its closing bracket. */
 struct word *syntax_after(const struct syntax *syntax, const struct word *word);
-
-/* declaration.c */
-bool declaration_begins(const struct syntax *syntax, const struct word *word);
-/* Up to and with its semicolon, or its function's body. */
-void declaration_follow(struct syntax *syntax, enum context context);
-/* In a cast, up to its closing bracket. */
-struct traits declaration_follow_type(struct syntax *syntax);
-
-/* expression.c: up to a comma; and up to a semicolon or a closing bracket. */
-void expression_follow_one(struct syntax *syntax, enum context context);
-void expression_follow(struct syntax *syntax, enum context context);
-/* From an opening bracket to past its partner. */
-void expression_follow_brackets(struct syntax *syntax, enum context context);
+/* How often `for (int n = A; n < B; n += C)` and its like go round, if A, B and C are known. The counter is
+ * then taken to have its farthest value, for the loops within. Else this gives 1, and the compiler unrolls
+ * what it can count. */
+double syntax_count_turns(struct syntax *syntax, struct word *open);
+/* As a compiler takes it: `const int n = 2 * R + 1` may size an array. */
+bool syntax_is_constant(const struct syntax *syntax, const struct word *word);
+size_t syntax_count_arguments(const struct syntax *syntax, const struct word *open);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "compute/engine/driver.h"
+#include "compute/driver/driver.h"
 
 /* It starts zeroed. */
 struct denormals {

@@ -4,7 +4,7 @@
  * one, and it overwrites nothing that the rest of that pass has yet to read. */
 #pragma once
 
-#include "compute/engine/driver.h"
+#include "compute/driver/driver.h"
 
 /* Disjoint boxes: the owned cells whose border is all owned too, and the other owned cells. */
 box_list interior_within(const struct driver *driver, struct border border);

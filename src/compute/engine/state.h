@@ -1,7 +1,7 @@
 /* Moves field data between the blocks and the bytes of chunks and halos. */
 #pragma once
 
-#include "compute/engine/driver.h"
+#include "compute/driver/driver.h"
 
 /* Each carries out the command of the same name, having checked it against what is owned. state_fill is the
  * part of WORK_INIT before STAGE(init). */

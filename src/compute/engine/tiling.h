@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "compute/engine/driver.h"
+#include "compute/driver/driver.h"
 
 /* What a pass over a region is expected to cost. */
 struct estimate {

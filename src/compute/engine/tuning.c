@@ -82,7 +82,7 @@ static double crop(struct tuning *tuning, const struct driver *driver, const str
     tiles->count = (size_t)min64((int64_t)tiles->count, driver->threads);
     vec_each (tile, tiles) {
         int64_t length = tile->high[axis] - tile->low[axis];
-        double plane_ns = (double)(box_cells(*tile) / length * pass->steps) * driver->update_ns;
+        double plane_ns = (double)(box_cells(*tile) * pass->steps) / (double)length * driver->update_ns;
         int64_t planes = min64(
             max64((int64_t)(REHEARSAL_NS / plane_ns) + 1, PLANES_PER_DEPTH * pass->depth[axis]), length);
         tile->low[axis] += tuning->next_plane % (length - planes + 1);

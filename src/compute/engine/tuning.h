@@ -2,7 +2,7 @@
  * found is kept between runs; a lost file costs a minute of tuning. */
 #pragma once
 
-#include "compute/engine/driver.h"
+#include "compute/driver/driver.h"
 
 /* It starts zeroed. */
 struct tuning {

@@ -49,7 +49,7 @@ def test_machines_that_share_a_home_each_keep_a_folder(grid, parity, machine):
     def start(order):
         for name in order:
             if name == "root":
-                grid.start(name, parity.path, min_nodes=3, **machine(name))
+                grid.found(parity.path, min_nodes=3, **machine(name))
             else:
                 grid.start(name, join=grid["root"].address, **machine(name))
         return grid.until(lambda status: len(status.working) == 3, "all work", via="root")

@@ -129,12 +129,14 @@ def test_no_sample_is_lost_or_doubled_by_a_rollback(grid, feeds_back, driver, is
     grid.rerun(grid["root"].send(signal.SIGINT).exits(130), set=sets).says("resumes")
     status = grid.until(
         lambda status: (
-            status.job["step"] > status.job["checkpoint_step"] + job.VIEW_GAP and status.working - {"root"}
+            status.job["state"] == "running"
+            and status.job["step"] > status.job["checkpoint_step"] + job.VIEW_GAP
+            and status.working - {"root"}
         ),
         "there is work to lose",
     )
-    # So small a job may leave some nodes out.
-    victim = "root" if is_root else max(status.working - {"root"}, key=lambda name: status.nodes[name]["cells"])
+    # Another node took the root over when the first one left. So small a job may leave some nodes out.
+    victim = status.root if is_root else max(status.working - {"root"}, key=lambda name: status.nodes[name]["cells"])
     reached = status.job["step"]
     grid.kill(victim)
     grid.until(

@@ -136,7 +136,9 @@ TEST_ROUNDS(each_call_of_reduce_adds_a_term, 2)
             ck_assert(rig_sample(&rig, values, NULL));
         const double wanted[] = {303 * (9 + step),       303 * 0x1p-100, 8 * (1 + step),
                                  step == 2 ? 0.0 : -0.0, -100,           INFINITY};
-        ck_assert_mem_eq(values, wanted, sizeof values);
+        for (size_t n = 0; n < COUNT_OF(wanted); n++)
+            ck_assert_msg(values[n] == wanted[n] && !signbit(values[n]) == !signbit(wanted[n]),
+                          "value %zu of step %d is %a", n, step, values[n]);
     }
     rig_free(&rig);
 }

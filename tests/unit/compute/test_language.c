@@ -1,7 +1,7 @@
 /* The words of the kernel language, and the commands around frames. Tests of two rounds run on both drivers.
  */
 #include "base/units.h"
-#include "compute/engine/pace.h"
+#include "compute/driver/pace.h"
 #include "os/clock.h"
 #include "rig.h"
 #include "unit.h"
@@ -265,9 +265,11 @@ TEST(rehearsals_leave_the_state_as_it_is)
             EXPECT((*rig), frame % 2 ? rig_frame(rig, 5) : rig_thin_frame(rig, 3));
         }
     }
-    for (size_t field = 0; field < 2; field++)
-        ck_assert(!memcmp(rig_read(&rigs[0], &rigs[0].plan->state, field),
-                          rig_read(&rigs[1], &rigs[1].plan->state, field), sizeof(double[40][50][100])));
+    for (size_t field = 0; field < 2; field++) {
+        const void *tuned = rig_read(&rigs[0], &rigs[0].plan->state, field);
+        const void *plain = rig_read(&rigs[1], &rigs[1].plan->state, field);
+        ck_assert(!memcmp(tuned, plain, sizeof(double[40][50][100])));
+    }
     rig_free(&rigs[0]);
     rig_free(&rigs[1]);
 }

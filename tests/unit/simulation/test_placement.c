@@ -75,8 +75,10 @@ static void draw_office(struct office *office)
             part->most_cells = is_tight ? random_below(random, part->most_cells / 2) : part->most_cells;
         }
     }
-    if (split_shares(&office->plan->layout, &office->parts, layout_all(&office->plan->layout)))
-        add_machine(office, 0, 1e6, GIGABIT)->uplink_rate = vec_last(&office->parts)[-1].uplink_rate;
+    if (split_shares(&office->plan->layout, &office->parts, layout_all(&office->plan->layout))) {
+        double uplink_rate = vec_last(&office->parts)->uplink_rate;
+        add_machine(office, 0, 1e6, GIGABIT)->uplink_rate = uplink_rate;
+    }
 }
 
 /* Also checks that each block has one device that works and has room for it. */

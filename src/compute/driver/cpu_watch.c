@@ -1,5 +1,5 @@
 /* The samples that a CPU's pass takes on its way. */
-#include "compute/engine/cpu.h"
+#include "compute/driver/cpu.h"
 
 static struct gn_tap describe_tap(const struct model *model, const struct tap *tap)
 {

@@ -1,6 +1,6 @@
 /* The CPU driver's host side. Blocks and scratch memory are the process's own, and the kernel
  * (kernels/cpu.cl) reaches them by address, so nothing is copied and no buffer's size is capped. */
-#include "compute/engine/cpu.h"
+#include "compute/driver/cpu.h"
 
 #include "base/units.h"
 

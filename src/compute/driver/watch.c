@@ -1,4 +1,4 @@
-#include "compute/engine/watch.h"
+#include "compute/driver/watch.h"
 
 static int by_row(const void *a, const void *b)
 {

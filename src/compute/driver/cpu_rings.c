@@ -1,6 +1,6 @@
 /* How large a CPU's tiles and their pieces are, and where a thread keeps their planes; see
  * kernels/cpu_planes.cl. */
-#include "compute/engine/cpu.h"
+#include "compute/driver/cpu.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Copies cells between a CPU's blocks and dense arrays: halos, chunks and probes. */
-#include "compute/engine/cpu.h"
+#include "compute/driver/cpu.h"
 
 enum { RUNS_AHEAD = 4, PREFETCHED_BYTES = 1024 };
 

@@ -1,4 +1,4 @@
-#include "compute/engine/driver.h"
+#include "compute/driver/driver.h"
 
 #include <math.h>
 

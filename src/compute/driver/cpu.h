@@ -1,7 +1,7 @@
 /* What the parts of the CPU driver share. Planes, rows and columns are the model's axes. */
 #pragma once
 
-#include "compute/engine/driver.h"
+#include "compute/driver/driver.h"
 
 enum { PAGE_BYTES = 4096, LINE_BYTES = 64 };
 

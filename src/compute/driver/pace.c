@@ -1,4 +1,4 @@
-#include "compute/engine/pace.h"
+#include "compute/driver/pace.h"
 
 #include "base/units.h"
 #include "os/clock.h"

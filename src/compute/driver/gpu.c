@@ -1,6 +1,6 @@
 /* The GPU driver's host side. Blocks stay on the device. A pass gathers each tile into a dense buffer,
  * launches one kernel for each stage of each step, and scatters the tile back. */
-#include "compute/engine/driver.h"
+#include "compute/driver/driver.h"
 
 #include "base/units.h"
 #include "kernel_texts.h"

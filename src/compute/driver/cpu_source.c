@@ -1,5 +1,5 @@
 /* Chooses how wide the CPU kernel's rows and vectors are, and how many planes each stage takes at once. */
-#include "compute/engine/cpu.h"
+#include "compute/driver/cpu.h"
 
 #include "base/units.h"
 #include "kernel_texts.h"

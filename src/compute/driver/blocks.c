@@ -1,4 +1,4 @@
-#include "compute/engine/blocks.h"
+#include "compute/driver/blocks.h"
 
 #include "base/map.h"
 #include "base/units.h"

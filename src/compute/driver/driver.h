@@ -5,9 +5,9 @@
  * other. */
 #pragma once
 
-#include "compute/engine/blocks.h"
-#include "compute/engine/pace.h"
-#include "compute/engine/watch.h"
+#include "compute/driver/blocks.h"
+#include "compute/driver/pace.h"
+#include "compute/driver/watch.h"
 #include "compute/opencl/program.h"
 
 /* In the skin, each field has generations of its own. */

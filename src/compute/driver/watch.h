@@ -2,7 +2,7 @@
  * views. */
 #pragma once
 
-#include "compute/engine/blocks.h"
+#include "compute/driver/blocks.h"
 #include "field/reduce.h"
 
 /* The owned points of a probe, or the cells of a view that lie in one owned box. */
