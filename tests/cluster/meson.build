@@ -19,7 +19,7 @@ gridsim = executable('gridsim',
   ),
   dependencies: simulator)
 
-# Sanitizers make the simulator four times slower, so that build plays the first of the same seeds.
+# Sanitizers make the simulator four times slower, so that build plays the first of the same seeds, and no long study.
 is_sanitized = get_option('b_sanitize') != 'none'
 fewer = is_sanitized ? 3 : 1
 
@@ -39,6 +39,8 @@ test('planted bugs', files('plant-bugs'),
   args: [meson.project_build_root()] + (is_sanitized ? ['--check'] : []),
   depends: gridsim, timeout: 300, priority: 1)
 test('balance', gridsim, args: ['balance'])
-test('office', gridsim, args: ['office', '--days', '1'], timeout: 300, priority: 1)
 test('scale', gridsim, args: ['scale', '--nodes', '100'])
-test('switches', gridsim, args: ['switches', '--nodes', '46'], timeout: 120)
+if not is_sanitized
+  test('office', gridsim, args: ['office', '--days', '1'], timeout: 300, priority: 1)
+  test('switches', gridsim, args: ['switches', '--nodes', '46'], timeout: 120)
+endif
