@@ -12,6 +12,7 @@ import numpy as np
 import pystencils as ps
 from lbmpy import LBMConfig, LBMOptimisation, LBStencil, Method, Stencil, create_lb_update_rule
 from lbmpy.advanced_streaming import Timestep
+from pystencils.jit.cpu import CpuJit, GccInfo
 
 STENCIL = LBStencil(Stencil.D3Q19)
 WEIGHTS = (1 / 3, 1 / 18, 1 / 36)  # by the number of axes that a direction moves along
@@ -19,7 +20,12 @@ WEIGHTS = (1 / 3, 1 / 18, 1 / 36)  # by the number of axes that a direction move
 
 def compile_step(field: Any, timestep: Any) -> Any:
     method = LBMConfig(
-        stencil=STENCIL, method=Method.SRT, relaxation_rate=1.2, streaming_pattern="aa", timestep=timestep
+        stencil=STENCIL,
+        method=Method.SRT,
+        relaxation_rate=1.2,
+        continuous_equilibrium=False,  # the textbook's, as in the other programs
+        streaming_pattern="aa",
+        timestep=timestep,
     )
     rule = create_lb_update_rule(
         lbm_config=method, lbm_optimisation=LBMOptimisation(symbolic_field=field, cse_global=True)
@@ -29,6 +35,8 @@ def compile_step(field: Any, timestep: Any) -> Any:
     config.cpu.openmp.num_threads = int(os.environ["OMP_NUM_THREADS"])
     config.cpu.vectorize.enable = True
     config.cpu.vectorize.assume_inner_stride_one = True
+    # Debian keeps the headers of its own NumPy among Python's, where they would be found first.
+    config.jit = CpuJit(GccInfo(extra_cxxflags=[f"-I{np.get_include()}"]))
     return ps.create_kernel(rule, config).compile()
 
 
