@@ -21,7 +21,7 @@ enum {
 /* A cut whose step is within this factor of what its shares promised is taken as it is. */
 #define AS_EXPECTED 1.05
 /* A device that would do less than this share of the work is called slow. */
-#define NEGLIGIBLE_SHARE 0.05
+#define NEGLIGIBLE_SHARE 0.1
 
 /* How far a cut may move, as a share of the smaller side, to make both sides simpler. */
 static const double NEATNESS[] = {0.01, 0.04, 0.1, 0.25};

@@ -12,6 +12,7 @@ enum { MOST_DOUBLINGS = 10 };
 #define STALL_FACTOR 8.0
 #define STALLED_SHARE 0.75
 #define LEAST_STALL_US (1.0 * SECOND)
+#define LEAST_TRIAL_STALL_US (250 * MILLISECOND)
 #define WAIT_MARGIN 1.25
 #define INNER_SHARE_DECAY 0.05
 
@@ -115,6 +116,11 @@ struct reading meter_add_trial(struct meter *meter, int64_t now, int64_t running
     struct frame_times trial = {
         .frames = 1, .running_us = (double)running_us, .unstalled_us = (double)done->unstalled_us};
     double weight = (double)done->updates * SECOND / (double)done->busy_us;
+    /* It may have stood still before the part that it times. At a job's start, others may crowd it so. */
+    bool was_held_up = meter->best_weight > 0 && running_us >= LEAST_TRIAL_STALL_US &&
+                       trial.running_us > STALL_FACTOR * fmax(trial.unstalled_us, (double)done->busy_us);
     meter->best_weight = fmax(meter->best_weight, weight);
-    return (struct reading){.weight = weight, .stall_us = stall_of(meter, &trial, weight)};
+    return (struct reading){.weight = weight,
+                            .stall_us = was_held_up ? running_us - done->unstalled_us
+                                                    : stall_of(meter, &trial, weight)};
 }

@@ -10,7 +10,7 @@
 /* A row vectorises only if no loop is left in it. But unrolling a long loop can take the compiler minutes,
  * and gains little if the loop is a search. */
 enum { MOST_UNROLLED_TURNS = 1024, LONGEST_UNROLLED_SEARCH = 64, DEEPEST_STATEMENT = 256 };
-enum { DEEPEST_OPERAND = 1024 };
+enum { DEEPEST_OPERAND = 1024, MOST_WARNINGS = 20 };
 enum { LARGEST_INLINED = 4000000 }; /* words */
 
 /* From its opening brace. */
@@ -222,13 +222,18 @@ static void warn_of_whole_quotient(struct syntax *syntax, const struct word *lef
     const struct word *right = left + 2;
     int64_t a, b;
     if (word_is_number(left) && word_is_number(right) && !word_is_fraction(left) &&
-        !word_is_fraction(right) && right->origin == left->origin + 2 && !syntax->warnings &&
-        scope_evaluate(syntax, left, left + 1, &a) && scope_evaluate(syntax, right, right + 1, &b) && b > 0 &&
-        a % b)
-        syntax->warnings = syntax_message(
+        !word_is_fraction(right) && right->origin == left->origin + 2 &&
+        syntax->warning_count < MOST_WARNINGS && scope_evaluate(syntax, left, left + 1, &a) &&
+        scope_evaluate(syntax, right, right + 1, &b) && b > 0 && a % b) {
+        const char *warning = syntax_message(
             syntax, left,
             pool_format(syntax->pool, "warning: %lld/%lld is %lld, as both are integers; write %lld.0/%lld\n",
                         (long long)a, (long long)b, (long long)(a / b), (long long)a, (long long)b));
+        if (strstr(syntax->warnings, warning))
+            return;
+        syntax->warnings = pool_format(syntax->pool, "%s%s", syntax->warnings, warning);
+        syntax->warning_count++;
+    }
 }
 
 /* The divisor has just been followed. */

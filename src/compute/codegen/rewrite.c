@@ -87,6 +87,17 @@ static void settle_params(struct syntax *syntax, struct rewrite_options options,
     }
 }
 
+/* Whether a word would leave the arithmetic's bits to the compiler. */
+static bool is_inexact(const struct word *word, struct pool *pool)
+{
+    const char *name = text_after(word->text, "__builtin_");
+    if (name && *name)
+        return functions_has(name) || functions_has(pool_format(pool, "%.*s", (int)strlen(name) - 1, name));
+    return (word->is_directive || word->text[0] == '"') &&
+           ((strstr(word->text, "FP_CONTRACT") && !strstr(word->text, "OFF")) ||
+            strstr(word->text, "clang fp") || strstr(word->text, "float_control"));
+}
+
 bool rewrite_kernel(const struct job *job, struct rewrite_options options, struct pool *pool,
                     struct rewritten *rewritten, struct error *error)
 {
@@ -101,9 +112,16 @@ bool rewrite_kernel(const struct job *job, struct rewrite_options options, struc
                             .hides_comparisons = options.hides_comparisons,
                             .words = words.at,
                             .wants_reals = true,
+                            .warnings = "",
                             .fixed_params = pool_alloc(pool, job->params_count, sizeof(bool))};
     *rewritten = (struct rewritten){.has_f64 = declares_f64(job), .fixed_params = syntax.fixed_params};
     for (const struct word *word = words.at; word->text[0]; word++) {
+        if (!job->fast_math && !syntax.refusal && is_inexact(word, &scratch))
+            syntax.refusal = syntax_message(
+                &syntax, word,
+                pool_format(&scratch,
+                            "error: %s gives other bits on other devices; do without it, or set math: fast",
+                            word->text));
         rewritten->has_f64 |= word->is_name && strstr(word->text, "double");
         if (word->is_name && options.own_functions)
             functions_mention(&rewritten->functions, word->text);
@@ -111,7 +129,7 @@ bool rewrite_kernel(const struct job *job, struct rewrite_options options, struc
     grammar_follow(&syntax);
     settle_params(&syntax, options, rewritten);
     rewritten->text = write_words(job, &words, pool);
-    rewritten->warnings = pool_text(pool, syntax.warnings ? syntax.warnings : "");
+    rewritten->warnings = pool_text(pool, syntax.warnings);
     ok = ok && (!syntax.refusal || error_set(error, EXIT_BAD_INPUT, "%s", syntax.refusal));
     map_free(&syntax.symbols);
     vec_free(&syntax.declared);

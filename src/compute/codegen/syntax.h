@@ -53,7 +53,9 @@ struct syntax {
 
     bool *fixed_params; /* those that must be compiled in */
     VEC(struct param_use) param_uses;
-    const char *warnings, *refusal; /* NULL for none */
+    const char *warnings;
+    int warning_count;
+    const char *refusal; /* NULL for none */
 };
 
 /* scope.c */

@@ -73,6 +73,27 @@ static const char *rewrite(const char *source, struct pool *pool)
                : pool_text(pool, error.text);
 }
 
+TEST(what_would_make_exact_maths_inexact_is_refused)
+{
+    static const char *const refused[] = {
+        "#pragma OPENCL FP_CONTRACT ON", "_Pragma(\"STDC FP_CONTRACT DEFAULT\")",
+        "#pragma clang fp reassociate(on)", "real x = __builtin_expf(1);", "real x = __builtin_pow(a, a);"};
+    struct pool pool = {0};
+    for (size_t n = 0; n < COUNT_OF(refused); n++)
+        ck_assert_msg(text_after(rewrite(refused[n], &pool), "k.cl:1: error: "), "%s", refused[n]);
+    ck_assert(
+        !strstr(rewrite("#pragma OPENCL FP_CONTRACT OFF\nint n = __builtin_popcount(3);", &pool), "error"));
+    pool_free(&pool);
+}
+
+TEST(each_whole_quotient_draws_a_warning)
+{
+    struct pool pool = {0};
+    const char *text = rewrite("STAGE(update) { real x = 1/2 * a;\nreal y = 4/3 * a; }", &pool);
+    ck_assert_msg(strstr(text, "k.cl:1: warning: 1/2") && strstr(text, "k.cl:2: warning: 4/3"), "%s", text);
+    pool_free(&pool);
+}
+
 /* 40 times the text, with each @ for the time's number and each $ for the one before. */
 static const char *doubled(const char *source, const char *each, const char *last, struct pool *pool)
 {

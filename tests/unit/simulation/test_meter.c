@@ -51,5 +51,6 @@ TEST(an_idle_device_is_tried_ever_more_rarely_and_shows_whether_it_still_stalls)
         ck_assert_int_eq(meter_next_trial(&meter), now + gap);
     }
     struct work_done fast = {.updates = 1000000, .busy_us = 10000, .unstalled_us = 10000};
+    ck_assert_int_gt(meter_add_trial(&meter, now, 2 * SECOND, &fast).stall_us, SECOND); /* it began late */
     ck_assert_int_eq(meter_add_trial(&meter, now, 10000, &fast).stall_us, 0);
 }
