@@ -2,7 +2,7 @@ compute_deps = [proto_dep, os_dep, kernels_dep, dependency('libseccomp'), opencl
 compute_dep = declare_dependency(
   link_with: static_library('compute',
     files(
-      'codegen/directives.c', 'codegen/explain.c', 'codegen/functions.c', 'codegen/functions_host.c',
+      'codegen/explain.c', 'codegen/functions.c', 'codegen/functions_host.c',
       'codegen/grammar.c', 'codegen/macros.c', 'codegen/model.c', 'codegen/rewrite.c', 'codegen/scope.c',
       'codegen/source.c', 'codegen/syntax.c', 'codegen/tables.c', 'codegen/words.c',
       'driver/blocks.c', 'driver/cpu.c', 'driver/cpu_rings.c', 'driver/cpu_source.c', 'driver/cpu_transfer.c',

@@ -1,10 +1,192 @@
 #include "compute/codegen/macros.h"
 
+#include "base/map.h"
 #include "base/random.h"
+#include "job/names.h"
 #include "job/token.h"
 
 #include <stdarg.h>
 #include <stdio.h>
+
+struct macro {
+    const struct word *parameters, *body;
+    size_t parameter_count, body_count;
+    bool takes_arguments, is_variadic;
+    bool is_active; /* its replacement is being read */
+};
+
+/* Words to be read before the source's next, the first of them last; and where a macro's end. */
+struct pending {
+    struct word word;
+    struct macro *ends;
+};
+
+struct condition {
+    bool is_taken, was_taken;
+    int32_t line;
+};
+
+struct preprocessor {
+    const struct job *job;
+    struct pool *pool;
+    struct error *error;
+    bool has_failed;
+    word_list source; /* a directive's first word is marked as one, and its partner is where it ends */
+    size_t next;
+    struct map macros;
+    VEC(struct condition) conditions;
+    VEC(struct pending) pending;
+    int64_t made, depth;
+};
+
+__attribute__((format(printf, 3, 4))) static void fail(struct preprocessor *preprocessor, int32_t line,
+                                                       const char *format, ...);
+/* Appends the expansion of just these words. */
+static void expand_words(struct preprocessor *preprocessor, const struct word *words, size_t count,
+                         word_list *out);
+/* The words as one text. */
+static const char *spell_words(const struct word *words, size_t count, struct pool *pool);
+
+/* Of the compiler's macros, a kernel sees those that every device has. */
+static bool is_defined(const struct preprocessor *preprocessor, const struct word *name)
+{
+    return map_get(&preprocessor->macros, hash_text(name->text)) || name_is_standard_macro(name->text) ||
+           word_is_among(name, " __OPENCL_VERSION__ __OPENCL_C_VERSION__ __ENDIAN_LITTLE__ cl_khr_fp64 ");
+}
+
+static enum meaning look_up(const void *context, const struct word *name, int64_t *number)
+{
+    const char *version = text_after(name->text, "CL_VERSION_1_");
+    *number = version                            ? 100 + 10 * (*version - '0')
+              : strstr(name->text, "_VERSION__") ? 120
+                                                 : is_defined(context, name);
+    return version || !name_is_standard_macro(name->text) ? MEANS_NUMBER : MEANS_NOTHING;
+}
+
+static bool holds(struct preprocessor *preprocessor, const struct word *name, const struct word *end)
+{
+    word_list asked = {0}, expanded = {0};
+    int64_t value = 0;
+    if (word_is_among(name, " ifdef ifndef ") && name + 1 < end)
+        return is_defined(preprocessor, name + 1) == word_is(name, "ifdef");
+    for (const struct word *word = name + 1; word < end; word++) {
+        vec_push(&asked, *word);
+        if (!word_is(word, "defined") || word + 1 == end)
+            continue;
+        bool has_brackets = word + 3 < end && word_is(word + 1, "(");
+        *vec_last(&asked) =
+            (struct word){.text = is_defined(preprocessor, word + 1 + has_brackets) ? "1" : "0"};
+        word += 1 + 2 * has_brackets;
+    }
+    expand_words(preprocessor, asked.at, asked.count, &expanded);
+    if (!expanded.count || !words_evaluate(expanded.at, expanded.at + expanded.count,
+                                           (struct glossary){look_up, preprocessor}, &value))
+        fail(preprocessor, name->line,
+             "#%s takes an expression of whole numbers and of the kernel's own macros", name->text);
+    vec_free(&asked);
+    vec_free(&expanded);
+    return value;
+}
+
+static bool is_skipping(const struct preprocessor *preprocessor)
+{
+    return preprocessor->conditions.count && !vec_last(&preprocessor->conditions)->is_taken;
+}
+
+static void follow_condition(struct preprocessor *preprocessor, const struct word *name,
+                             const struct word *end)
+{
+    if (word_is_among(name, " if ifdef ifndef ")) {
+        struct condition opened = {.was_taken = is_skipping(preprocessor), .line = name->line};
+        vec_push(&preprocessor->conditions, opened);
+    }
+    if (!preprocessor->conditions.count) {
+        fail(preprocessor, name->line, "this #%s has no #if", name->text);
+    } else if (word_is(name, "endif")) {
+        preprocessor->conditions.count--;
+    } else {
+        struct condition *condition = vec_last(&preprocessor->conditions);
+        condition->is_taken =
+            !condition->was_taken && (word_is(name, "else") || holds(preprocessor, name, end));
+        condition->was_taken |= condition->is_taken;
+    }
+}
+
+/* Returns where the body begins. */
+static const struct word *read_parameters(struct preprocessor *preprocessor, struct macro *macro,
+                                          const struct word *word, const struct word *end)
+{
+    struct word *parameters = pool_alloc(preprocessor->pool, (size_t)(end - word), sizeof *parameters);
+    macro->takes_arguments = true;
+    macro->parameters = parameters;
+    for (const struct word *first = word++; word < end; word++) {
+        if (word_is(word, ")"))
+            return word + 1;
+        if (word->is_name || (word_is(word, "...") && !word[-1].is_name))
+            parameters[macro->parameter_count++].text = word->is_name ? word->text : "__VA_ARGS__";
+        else if (!word_is_among(word, " , ... ") || word == first + 1)
+            break;
+        macro->is_variadic |= word_is(word, "...");
+    }
+    fail(preprocessor, end[-1].line, "a macro's parameters are names between commas, and end with )");
+    return end;
+}
+
+static void define(struct preprocessor *preprocessor, const struct word *name, const struct word *end)
+{
+    struct macro *macro = pool_alloc(preprocessor->pool, 1, sizeof *macro);
+    macro->body = name + 1;
+    if (macro->body < end && word_is(macro->body, "(") && !macro->body->is_spaced)
+        macro->body = read_parameters(preprocessor, macro, macro->body, end);
+    macro->body_count = (size_t)(end - macro->body);
+    map_put(&preprocessor->macros, hash_text(name->text), macro);
+}
+
+/* A loop's pragma may name a macro. */
+static struct word hand_on(struct preprocessor *preprocessor, const struct word *first,
+                           const struct word *end)
+{
+    word_list words = {0};
+    const struct word *rest = end - first > 3 && word_is_among(first + 2, " unroll clang ") ? first + 3 : end;
+    for (const struct word *word = first; word < rest; word++)
+        vec_push(&words, *word);
+    expand_words(preprocessor, rest, (size_t)(end - rest), &words);
+    struct word line = {.text = spell_words(words.at, words.count, preprocessor->pool),
+                        .line = first->line,
+                        .is_directive = true};
+    vec_free(&words);
+    return line;
+}
+
+/* Follows the directives up to the source's next word that counts. Gives false at the end. Those that are no
+ * #define, #undef or condition are the compiler's. */
+static bool read_source(struct preprocessor *preprocessor, struct word *word)
+{
+    while (preprocessor->next < preprocessor->source.count && !preprocessor->has_failed) {
+        const struct word *first = &preprocessor->source.at[preprocessor->next++], *name = first + 1;
+        if (!first->is_directive && !is_skipping(preprocessor)) {
+            *word = *first;
+            return true;
+        }
+        if (!first->is_directive)
+            continue;
+        const struct word *end = preprocessor->source.at + (preprocessor->next = (size_t)first->partner);
+        bool has_subject = name + 1 < end && name[1].is_name;
+        if (name < end && word_is_among(name, " if ifdef ifndef elif else endif ")) {
+            follow_condition(preprocessor, name, end);
+        } else if (name == end || is_skipping(preprocessor) || word_is(name, "line")) {
+            continue;
+        } else if (word_is(name, "define") && has_subject) {
+            define(preprocessor, name + 1, end);
+        } else if (word_is(name, "undef") && has_subject) {
+            map_remove(&preprocessor->macros, hash_text(name[1].text));
+        } else {
+            *word = hand_on(preprocessor, first, end);
+            return true;
+        }
+    }
+    return false;
+}
 
 enum { DEEPEST_ARGUMENTS = 256, WORDS_READ_FOR_ONE = 4 };
 
@@ -16,7 +198,7 @@ struct input {
     bool reads_source;
 };
 
-void macros_fail(struct preprocessor *preprocessor, int32_t line, const char *format, ...)
+static void fail(struct preprocessor *preprocessor, int32_t line, const char *format, ...)
 {
     if (preprocessor->has_failed)
         return;
@@ -36,8 +218,8 @@ static void count_work(struct preprocessor *preprocessor, const struct word *wor
     preprocessor->made += 1 + (int64_t)(strlen(word->text) / sizeof *word);
     if (preprocessor->made > (int64_t)WORDS_READ_FOR_ONE * MOST_WORDS ||
         preprocessor->pending.count > MOST_WORDS)
-        macros_fail(preprocessor, word->line,
-                    "the macros expand to more than %d tokens; use a function or a loop", MOST_WORDS);
+        fail(preprocessor, word->line, "the macros expand to more than %d tokens; use a function or a loop",
+             MOST_WORDS);
 }
 
 static bool read_word(struct preprocessor *preprocessor, struct input input, struct word *word)
@@ -51,7 +233,7 @@ static bool read_word(struct preprocessor *preprocessor, struct input input, str
         }
         next.ends->is_active = false;
     }
-    return input.reads_source && directives_read(preprocessor, word) && !preprocessor->has_failed;
+    return input.reads_source && read_source(preprocessor, word) && !preprocessor->has_failed;
 }
 
 static void put_back(struct preprocessor *preprocessor, const struct word *words, size_t count)
@@ -82,8 +264,8 @@ static void read_arguments(struct preprocessor *preprocessor, struct input input
                 vec_push(arguments, (word_list){0});
             size_t given = arguments->count - (!macro->parameter_count && !vec_last(arguments)->count);
             if (given != macro->parameter_count)
-                macros_fail(preprocessor, name->line, "macro '%.80s' takes %zu arguments, and is given %zu",
-                            name->text, macro->parameter_count, given);
+                fail(preprocessor, name->line, "macro '%.80s' takes %zu arguments, and is given %zu",
+                     name->text, macro->parameter_count, given);
             return;
         }
         if (!depth && word_is(&word, ",") &&
@@ -92,7 +274,7 @@ static void read_arguments(struct preprocessor *preprocessor, struct input input
         else
             vec_push(vec_last(arguments), word);
     }
-    macros_fail(preprocessor, name->line, "a ) is missing after the arguments of macro '%.80s'", name->text);
+    fail(preprocessor, name->line, "a ) is missing after the arguments of macro '%.80s'", name->text);
 }
 
 static const word_list *argument_for(const struct macro *macro, const argument_list *arguments,
@@ -105,7 +287,7 @@ static const word_list *argument_for(const struct macro *macro, const argument_l
     return NULL;
 }
 
-const char *macros_spell(const struct word *words, size_t count, struct pool *pool)
+static const char *spell_words(const struct word *words, size_t count, struct pool *pool)
 {
     size_t size = 1;
     for (size_t n = 0; n < count; n++)
@@ -120,7 +302,7 @@ const char *macros_spell(const struct word *words, size_t count, struct pool *po
 
 static struct word quote(const word_list *argument, struct pool *pool)
 {
-    const char *text = macros_spell(argument->at, argument->count, pool);
+    const char *text = spell_words(argument->at, argument->count, pool);
     char *quoted = pool_alloc(pool, 2 * strlen(text) + 3, 1), *end = quoted;
     for (*end++ = '"'; *text; *end++ = *text++)
         if (*text == '"' || *text == '\\')
@@ -156,7 +338,7 @@ static void substitute(struct preprocessor *preprocessor, const struct macro *ma
             vec_each (given, argument)
                 vec_push(out, *given);
         } else {
-            macros_expand_words(preprocessor, argument->at, argument->count, out);
+            expand_words(preprocessor, argument->at, argument->count, out);
         }
         if (is_pasted && has_left && word_is(&out->at[first - 1], ",") && macro->is_variadic) {
             out->count -= out->count == first;
@@ -210,17 +392,17 @@ static void expand(struct preprocessor *preprocessor, struct input input, word_l
                                  .line = word.line};
         vec_push(out, word);
         if (out->count > MOST_WORDS)
-            macros_fail(preprocessor, word.line,
-                        "the macros expand to more than %d tokens; use a function or a loop", MOST_WORDS);
+            fail(preprocessor, word.line,
+                 "the macros expand to more than %d tokens; use a function or a loop", MOST_WORDS);
     }
 }
 
-void macros_expand_words(struct preprocessor *preprocessor, const struct word *words, size_t count,
+static void expand_words(struct preprocessor *preprocessor, const struct word *words, size_t count,
                          word_list *out)
 {
     struct input input = {.floor = preprocessor->pending.count};
     if (++preprocessor->depth > DEEPEST_ARGUMENTS && count)
-        macros_fail(preprocessor, words->line, "macros are nested more than %d deep", DEEPEST_ARGUMENTS);
+        fail(preprocessor, words->line, "macros are nested more than %d deep", DEEPEST_ARGUMENTS);
     put_back(preprocessor, words, count);
     expand(preprocessor, input, out);
     preprocessor->pending.count = input.floor;
@@ -245,8 +427,8 @@ static void split_source(struct preprocessor *preprocessor)
         if (token.directive)
             source->at[directive].partner = (int32_t)source->count;
         if (source->count > MOST_WORDS)
-            macros_fail(preprocessor, (int32_t)token.line,
-                        "the kernel has more than %d tokens; put its numbers in a table", MOST_WORDS);
+            fail(preprocessor, (int32_t)token.line,
+                 "the kernel has more than %d tokens; put its numbers in a table", MOST_WORDS);
     }
 }
 
@@ -256,7 +438,7 @@ bool macros_expand(const struct job *job, struct pool *pool, word_list *words, s
     split_source(&preprocessor);
     expand(&preprocessor, (struct input){.reads_source = true}, words);
     if (preprocessor.conditions.count)
-        macros_fail(&preprocessor, vec_last(&preprocessor.conditions)->line, "this #if has no #endif");
+        fail(&preprocessor, vec_last(&preprocessor.conditions)->line, "this #if has no #endif");
     vec_free(&preprocessor.source);
     vec_free(&preprocessor.conditions);
     vec_free(&preprocessor.pending);
