@@ -1,11 +1,13 @@
 """Starts the real programs on loopback, and asks them what a user would."""
 
+import contextlib
 import itertools
 import json
 import os
 import re
 import signal
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -26,6 +28,27 @@ PORTS = itertools.count(20000)
 
 def new_address():
     return f"{HOST}:{next(PORTS)}"
+
+
+@contextlib.contextmanager
+def stuttering(pid, pause_s):
+    """The process runs for a moment after each pause, as on a machine that swaps."""
+    is_over = threading.Event()
+
+    def stutter():
+        with contextlib.suppress(ProcessLookupError):
+            while not is_over.wait(0.002):
+                os.kill(pid, signal.SIGSTOP)
+                is_over.wait(pause_s)
+                os.kill(pid, signal.SIGCONT)
+
+    thread = threading.Thread(target=stutter)
+    thread.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        thread.join()
 
 
 def wait_until(condition, what):

@@ -1,13 +1,9 @@
 """Links and stalls are measured, and the split heeds them."""
 
-import contextlib
-import os
 import re
-import signal
-import threading
 
 from benchmark.relay import relay
-from harness import new_address
+from harness import new_address, stuttering
 from models import GENTLE
 
 
@@ -35,33 +31,12 @@ def test_gridtop_says_why_a_node_is_left_out(grid, parity):
         assert re.search(f"{idle} .*{reason}", grid.run("gridtop", grid["root"].address, once=True).exits().printed)
 
 
-@contextlib.contextmanager
-def stuttering(pid):
-    """The process runs for a moment in each second, as on a machine that swaps."""
-    is_over = threading.Event()
-
-    def stutter():
-        with contextlib.suppress(ProcessLookupError):
-            while not is_over.wait(0.002):
-                os.kill(pid, signal.SIGSTOP)
-                is_over.wait(1)
-                os.kill(pid, signal.SIGCONT)
-
-    thread = threading.Thread(target=stutter)
-    thread.start()
-    try:
-        yield
-    finally:
-        is_over.set()
-        thread.join()
-
-
 def test_a_node_that_stutters_loses_its_blocks_and_changes_no_bit(grid, parity):
     """Both are so slow that sharing pays, however fast the machine is."""
     del grid.env["GRID_SPLIT"]
     parity.launch("n1", cpu_limit=2)
     grid.until_checkpoint()
-    with stuttering(*grid["n1"].children()):
+    with stuttering(*grid["n1"].children(), pause_s=1):
         grid.until_working(["root"])
         grid.until(lambda status: "left out: " in (status.nodes["n1"]["reason"] or ""), "gridtop says why")
         assert "lost n1" not in grid["root"].log

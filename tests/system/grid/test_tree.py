@@ -1,35 +1,11 @@
 """Joining a grid, and the tree that results."""
 
-import contextlib
-import os
-import signal
 import socket
 import stat
-import threading
 
 import pytest
-from harness import new_address
+from harness import new_address, stuttering
 from models import ENDLESS, GENTLE, write_job
-
-
-@contextlib.contextmanager
-def crawling(pid):
-    """Lets a process run only for moments, as a burst of other work on its machine would."""
-    is_over = threading.Event()
-
-    def throttle():
-        while not is_over.wait(0.002):
-            os.kill(pid, signal.SIGSTOP)
-            is_over.wait(0.03)
-            os.kill(pid, signal.SIGCONT)
-
-    thread = threading.Thread(target=throttle)
-    thread.start()
-    try:
-        yield
-    finally:
-        is_over.set()
-        thread.join()
 
 
 def test_no_parent_has_more_children_than_the_fanout(grid):
@@ -74,7 +50,7 @@ def test_a_node_that_was_slow_for_a_while_gets_work_again(grid):
     grid.join("n1")
     grid.until_working(["root", "n1"])
     (worker,) = grid["n1"].children()
-    with crawling(worker):
+    with stuttering(worker, pause_s=0.03):
         grid.until(lambda status: status.working == {"root"}, "the slow node has lost its blocks")
     assert grid.until_working(["root", "n1"]).job["rollbacks"] == 0
 
