@@ -91,6 +91,8 @@ GN_BY_TYPE global void *gn_unless(bool is_wild, global const volatile void *poin
     {                                                                                 \
         return x;                                                                     \
     }
+#define GN_FORBIDDEN_DIVISOR(type, lanes) \
+    __attribute__((overloadable, unavailable(GN_DIVISION_MARK))) type##lanes gn_divisor(struct gn_cell *, uint, type##lanes);
 #define GN_ANY_OF(x) (x)
 #define GN_ANY_OF2 any
 #define GN_ANY_OF3 any
@@ -104,7 +106,11 @@ GN_EACH_WIDTH(GN_INTEGER_DIVISOR, char) GN_EACH_WIDTH(GN_INTEGER_DIVISOR, uchar)
 GN_EACH_WIDTH(GN_INTEGER_DIVISOR, short) GN_EACH_WIDTH(GN_INTEGER_DIVISOR, ushort)
 GN_EACH_WIDTH(GN_INTEGER_DIVISOR, int) GN_EACH_WIDTH(GN_INTEGER_DIVISOR, uint)
 GN_EACH_WIDTH(GN_INTEGER_DIVISOR, long) GN_EACH_WIDTH(GN_INTEGER_DIVISOR, ulong)
+#ifdef GN_DIVISION_MARK
+GN_EACH_WIDTH(GN_FORBIDDEN_DIVISOR, float)
+#else
 GN_EACH_WIDTH(GN_REAL_DIVISOR, float)
+#endif
 #if GN_HAS_F64
 GN_EACH_WIDTH(GN_REAL_DIVISOR, double)
 #endif

@@ -40,46 +40,6 @@ GN_INLINE long gn_fold(long at, long size, int rule)
     return phase < size ? phase : period - phase - (rule == GN_SYMMETRIC);
 }
 
-/* A cell's place in its block. */
-struct gn_home {
-    long block;      /* in the block table */
-    long index;      /* in each of the block's arrays */
-    long room;       /* cells in each array, padding included */
-    long plane, row; /* cells between planes, and between rows */
-    long ahead[3];   /* cells from this one to the block's end */
-};
-
-GN_INLINE struct gn_home gn_home_of(long i, long j, long k)
-{
-    const long at[3] = {i, j, k};
-    struct gn_home home = {0, 0, 1};
-#pragma unroll
-    for (int axis = 0; axis < 3; axis++) {
-        long cell = gn_periodic[axis] ? gn_modulo(at[axis], gn_shape[axis]) : at[axis];
-        long block = (ulong)cell / gn_block_shape[axis], low = block * gn_block_shape[axis];
-        home.plane = home.row;
-        home.row = gn_least(gn_block_shape[axis], gn_shape[axis] - low);
-        home.block += block * gn_block_strides[axis];
-        home.index = home.index * home.row + cell - low;
-        home.room *= home.row;
-        home.ahead[axis] = low + home.row - cell;
-    }
-    home.plane *= home.row;
-    home.room = (home.room + GN_CELL_PADDING - 1) & -(long)GN_CELL_PADDING;
-    return home;
-}
-
-/* Bytes from a block's start to the cell's first component. */
-GN_INLINE long gn_home_offset(struct gn_home home, int field, long site_offset)
-{
-    return home.room * site_offset + home.index * gn_fields[field].bytes;
-}
-
-GN_INLINE long gn_slab_offset(ulong entry)
-{
-    return entry & ((1UL << GN_SLAB_SHIFT) - 1);
-}
-
 GN_INLINE ulong gn_load_bits(global const uchar *from, int bytes)
 {
     return bytes == 4 ? *(global const uint *)from : bytes == 8 ? *(global const ulong *)from : *from;

@@ -1,25 +1,18 @@
-/* The GPU driver's own kernel, which moves cells between blocks and dense arrays. */
+/* Copies boxes of cells from one of a GPU's buffers to another. Each box has so many groups of work items. */
 
-/* Cells whose blocks lie in another slab are left to that slab's launch. */
-kernel void gn_transfer(global uchar *slab, global const ulong *blocks, global uchar *dense,
-                        const struct gn_transfer transfer)
+GN_GROUP_KERNEL void gn_copy(global const uchar *from, global uchar *to, global const struct gn_copy *copies,
+                             uint groups)
 {
-    long i = get_global_id(2), j = get_global_id(1), k = get_global_id(0);
-    if (i >= transfer.count[0] || j >= transfer.count[1] || k >= transfer.count[2])
-        return;
-    struct gn_home home =
-        gn_home_of(transfer.start[0] + i * transfer.stride[0], transfer.start[1] + j * transfer.stride[1],
-                   transfer.start[2] + k * transfer.stride[2]);
-    ulong entry = blocks[transfer.site.table + home.block];
-    if (entry >> GN_SLAB_SHIFT != transfer.slab)
-        return;
-    int field = transfer.field, bytes = gn_fields[field].bytes;
-    slab += gn_slab_offset(entry) + gn_home_offset(home, field, transfer.site.offset) +
-            transfer.component * home.room * bytes;
-    dense += transfer.offset + (i * transfer.pitch[1] + j * transfer.pitch[2] + k) * bytes;
-    for (int q = 0; q < transfer.components;
-         q++, slab += home.room * bytes, dense += transfer.pitch[0] * bytes) {
-        ulong bits = gn_load_bits(transfer.into_blocks ? dense : slab, bytes);
-        gn_store_bits(transfer.into_blocks ? slab : dense, bytes, bits);
+    const struct gn_copy copy = copies[get_group_id(0) / groups];
+    const uint cells = copy.count[0] * copy.count[1] * copy.count[2];
+    /* What crosses the bus is packed, so a field may follow one of bytes at any offset. */
+    const int unit = (copy.from.offset | copy.to.offset) & (copy.bytes - 1) ? 1 : copy.bytes;
+    for (uint n = get_group_id(0) % groups * GN_GROUP + get_local_id(0); n < cells; n += groups * GN_GROUP) {
+        const uint row = n / copy.count[2], k = n % copy.count[2], j = row % copy.count[1], i = row / copy.count[1];
+        long source = copy.from.offset + i * copy.from.pitch[0] + j * copy.from.pitch[1] + k * copy.from.pitch[2];
+        long target = copy.to.offset + i * copy.to.pitch[0] + j * copy.to.pitch[1] + k * copy.to.pitch[2];
+        for (uint q = 0; q < copy.components; q++, source += copy.from.apart, target += copy.to.apart)
+            for (int byte = 0; byte < copy.bytes; byte += unit)
+                gn_store_bits(to + target + byte, unit, gn_load_bits(from + source + byte, unit));
     }
 }

@@ -76,31 +76,47 @@ struct gn_site {
     gn_i64 offset; /* bytes a cell */
 };
 
-/* Cells on a strided grid, and where one field's values of them lie in a dense array. */
-struct gn_transfer {
-    gn_i64 start[3], stride[3], count[3];
-    gn_i64 offset, pitch[3]; /* bytes to the first value; values between components, planes and rows */
-    gn_i64 field, slab;
-    struct gn_site site;
-    gn_i64 component, components;
-    gn_i64 into_blocks;
+/* A box of cells that a GPU copies. Offsets and pitches are in bytes. */
+struct gn_copy_end {
+    gn_i64 offset, pitch[3];
+    gn_i64 apart; /* from one component to the next */
 };
 
-/* One stage over part of a GPU's dense tile. Coordinates run on past a periodic edge. */
+struct gn_copy {
+    struct gn_copy_end from, to;
+    gn_u32 count[3], components;
+    gn_i64 bytes; /* of a value */
+};
+
+/* A field has four copies on a GPU: its two generations, and two in the scratch array. */
+enum { GN_IN_SCRATCH_COPY = 2, GN_COPIES_PER_WORD = 16 };
+
+/* One launch over a box of a GPU's dense array. The box may run on past a periodic edge. */
 struct gn_window {
-    gn_i64 low[3], high[3];
-    gn_i64 origin[3], pitch[3];
-    gn_i64 wraps[3];                     /* the tile spans this periodic axis, so reads wrap inside it */
-    gn_u32 flipped[GN_MOST_FIELDS / 32]; /* a bit for each field that is now in its second copy */
-    gn_i64 step, stage, numbers_row, order;
+    gn_i64 low[3];
+    gn_i64 origin[3]; /* of the array, within the field */
+    gn_i64 step, stage, numbers_row;
+    gn_u32 count[3];
+    gn_u32 side[3], parts[3]; /* of what one group takes; and how many of those the box has */
+    gn_u32 row_shift;         /* a group's rows have two to this power of work items */
+    gn_u32 pitch[2], room;    /* cells between the array's planes, its rows, and its components */
+    gn_u32 serial;            /* of its first level, from 1 */
+    gn_u32 from[GN_MOST_FIELDS / GN_COPIES_PER_WORD], to[GN_MOST_FIELDS / GN_COPIES_PER_WORD];
 };
 
-/* What the stages of one tile have found on a GPU. */
+/* What one level of a launch has found. One more comes before them all, and its `serial` counts them. */
+enum { GN_ALARMS = 4096 };
+
 struct gn_alarm {
     struct gn_findings first;
-    gn_u32 order; /* 1 + that of the first's launch */
-    gn_u32 worst; /* in that launch */
+    gn_u32 serial;
+    gn_u32 worst;
 };
+
+/* A group's partial total has 32-bit words: the limbs of the positive terms and of the negative ones, `saw`,
+ * and the two halves of `most`. */
+enum { GN_SAW_WORD = 2 * GN_LIMBS, GN_MOST_WORD, GN_PARTIAL_WORDS = GN_MOST_WORD + 2 };
+enum { GN_FOLDED_MEMBERS = GN_LIMBS + 2 };
 
 struct gn_tile {
     gn_i64 low[3], high[3];
@@ -109,6 +125,20 @@ struct gn_tile {
 /* Cells below and above, on each axis. */
 struct gn_border {
     gn_i64 below[3], above[3];
+};
+
+/* One stage of one step in a GPU's fused launch. */
+struct gn_level {
+    struct gn_border border; /* around a part, where it runs */
+    int lag;                 /* planes behind the first level */
+};
+
+/* A component at one level. */
+struct gn_line {
+    int maker;         /* the level whose values it reads, or -1 for those that the launch began with */
+    int is_last;       /* its results are the launch's */
+    int queue, length; /* where they begin in a column's queue, and for how many planes they stay */
+    int ring, planes;  /* the same in local memory */
 };
 
 /* Rows that a CPU thread copies between a block and its scratch memory. */
@@ -181,11 +211,12 @@ struct gn_pass {
 /* The host describes the job to the kernels in constant tables of these two. */
 struct gn_field {
     int bytes, components;
-    int first;              /* its first component's number among all fields' */
-    int pointwise;          /* it is read only at the cell itself */
-    long offset, twin;      /* bytes a cell: to the first generation in a block, and on to the second, or 0 */
-    int has_uneven_corners; /* its sides have different fixed numbers */
-    ulong exponent;         /* the bits of a float's exponent; 0 for integers */
+    int first;         /* its first component's number among all fields' */
+    int pointwise;     /* it is read only at the cell itself */
+    long offset, twin; /* bytes a cell: to the first generation in a block, and on to the second, or 0 */
+    long spare_offset, spare_twin; /* the same in a spare block */
+    int has_uneven_corners;        /* its sides have different fixed numbers */
+    ulong exponent;                /* the bits of a float's exponent; 0 for integers */
     int rules[6];
     ulong values[6]; /* each rule's number, repeated to fill 64 bits */
 };

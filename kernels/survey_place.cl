@@ -44,6 +44,12 @@ GN_INLINE global const ulong *gn_fetch(struct gn_place *place, int field, int di
 #define GN_OLD(type, place, field, component) \
     (*(global const type *)((place)->unknown + (place)->old + (field)*GN_MOST_FIELDS + (component)))
 
+struct gn_term {
+    char unused;
+};
+
+#define gn_reduce(term, op, x, is_float) ((void)(term), (void)(x))
+
 /* The least bound on a note that holds on every path to here. */
 GN_INLINE int gn_proven_bound(int note, int radius)
 {

@@ -20,9 +20,6 @@ GN_INLINE void GN_AT(gn_survey)(global uchar *gn_survey, global const ulong *gn_
         gn_first.cell.place.unknown = gn_second.cell.place.unknown = (global const ulong *)gn_unknown[6];
         gn_first.cell.place.old = gn_unknown[7];
         gn_second.cell.place.old = gn_unknown[8];
-#define GN_START(index, name, op) gn_first.terms.name = gn_no_terms(op, 0);
-        GN_TERMS(GN_START)
-#undef GN_START
         GN_AT(gn_visit)(&gn_first, &gn_numbers, gn_i, gn_j, gn_k);
 #if GN_STAGE < GN_STEP_STAGES
         GN_AT(gn_visit)(&gn_second, &gn_numbers, gn_i, gn_j, gn_k);

@@ -65,6 +65,17 @@ struct box box_intersect(struct box a, struct box b)
     return a;
 }
 
+struct box box_hull(struct box a, struct box b)
+{
+    if (box_is_empty(a) || box_is_empty(b))
+        return box_is_empty(b) ? a : b;
+    for (int axis = 0; axis < 3; axis++) {
+        a.low[axis] = min64(a.low[axis], b.low[axis]);
+        a.high[axis] = max64(a.high[axis], b.high[axis]);
+    }
+    return a;
+}
+
 struct box box_grow(struct box box, struct border border)
 {
     for (int axis = 0; axis < 3; axis++) {

@@ -30,6 +30,8 @@ bool border_equal(struct border a, struct border b);
 bool box_is_empty(struct box box);
 int64_t box_cells(struct box box);
 struct box box_intersect(struct box a, struct box b);
+/* The least box around both. */
+struct box box_hull(struct box a, struct box b);
 struct box box_grow(struct box box, struct border border);
 /* Appends up to six disjoint boxes that make up `box` without `hole`. */
 void box_subtract(struct box box, struct box hole, box_list *out);

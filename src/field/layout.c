@@ -157,6 +157,22 @@ static void collect_boxes(const struct layout *layout, struct stretch stretch, s
     }
 }
 
+static void list_regions(const struct layout *layout, struct stretch stretch, int64_t most_cells,
+                         box_list *out)
+{
+    struct stretch parts[3];
+    if (box_cells(stretch.box) == 1 || box_cells(cells_of(layout, stretch.box)) <= most_cells)
+        vec_push(out, cells_of(layout, stretch.box));
+    else
+        for (int i = 0, count = divide(layout, stretch, parts); i < count; i++)
+            list_regions(layout, parts[i], most_cells, out);
+}
+
+void layout_regions(const struct layout *layout, int64_t most_cells, box_list *out)
+{
+    list_regions(layout, whole_curve(layout), most_cells, out);
+}
+
 static void list_blocks(const struct layout *layout, struct stretch stretch, struct range range,
                         struct box within, box_list *out)
 {

@@ -34,6 +34,9 @@ int64_t layout_cells(const struct layout *layout, struct range range);
 /* The cut within `slack` blocks of `wanted` that leaves the simplest shapes on both sides. */
 int64_t layout_neat_cut(const struct layout *layout, int64_t wanted, int64_t slack);
 
+/* Cuts the field into stretches of the curve that are boxes of at most so many cells, or single blocks. */
+void layout_regions(const struct layout *layout, int64_t most_cells, box_list *out);
+
 /* Appends the parts of the field that a box touches, wrapped on periodic axes and clipped on others. */
 void layout_wrap(const struct layout *layout, struct box box, box_list *out);
 /* Appends disjoint boxes: the cells of `giver` in the border of `taker`, corners and wraps included. */

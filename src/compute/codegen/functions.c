@@ -62,6 +62,20 @@ bool functions_has(const char *name)
     return false;
 }
 
+bool functions_divides(const char *name)
+{
+    static const char *const dividing[] = {"smoothstep", "divide", "recip", "sqrt", "rsqrt"};
+    for (int n = 0; n < MATH_FUNCTION_COUNT; n++) {
+        if (strcmp(name, FUNCTIONS[n].name) != 0)
+            continue;
+        for (size_t d = 0; d < COUNT_OF(dividing); d++)
+            if (!strcmp(FUNCTIONS[n].own, dividing[d]))
+                return true;
+        return FUNCTIONS[n].family > PARTS && n != MATH_dot && n != MATH_cross;
+    }
+    return !strcmp(name, "sqrt");
+}
+
 const char *functions_name(enum math_function function)
 {
     return FUNCTIONS[function].name;

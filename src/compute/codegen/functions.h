@@ -17,6 +17,8 @@ struct gn_question;
 /* Takes note of a name that the kernel has, if it is one of theirs. */
 void functions_mention(struct functions *functions, const char *name);
 bool functions_has(const char *name);
+/* Whether a built-in function of this name may divide, or take a square root. */
+bool functions_divides(const char *name);
 const char *functions_name(enum math_function function);
 
 /* Their definitions. They need GN_INLINE and GN_HAS_F64. */

@@ -245,7 +245,11 @@ static void check_division(struct syntax *syntax, struct word *left, struct word
         warn_of_whole_quotient(syntax, operator- 1);
     bool is_safe = syntax->at == right + 1 && word_is_number(right) &&
                    (word_is_fraction(right) || strtod(right->text, NULL) != 0);
-    if (context == IN_CONSTANT || is_safe || syntax->at == right || word_is_fraction(operator- 1))
+    /* Any compiler folds two numbers, and multiplies in place of dividing by a power of two. */
+    bool is_exact = is_safe && ((operator== left + 1 && word_is_number(left)) ||
+                                frexp(strtod(right->text, NULL), &(int){0}) == 0.5);
+    if (context == IN_CONSTANT || syntax->at == right ||
+        (syntax->forbids_division ? is_exact : is_safe || word_is_fraction(operator- 1)))
         return;
     syntax_wrap(syntax, left,
                 pool_format(syntax->pool, "%s(",

@@ -8,10 +8,9 @@
 static const char CONSTANTS[] =
     " M_E M_LOG2E M_LOG10E M_LN2 M_LN10 M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI M_2_SQRTPI M_SQRT2 M_SQRT1_2 ";
 
-/* A monitor's terms are doubles. */
 static bool declares_f64(const struct job *job)
 {
-    bool found = job->real_is_f64 || job->monitor.values_count;
+    bool found = job->real_is_f64;
     for (size_t n = 0; n < job->fields_count; n++)
         found |= job->fields[n].type == TYPE_F64;
     for (size_t n = 0; n < job->params_count; n++)
@@ -110,11 +109,14 @@ bool rewrite_kernel(const struct job *job, struct rewrite_options options, struc
     struct syntax syntax = {.job = job,
                             .pool = &scratch,
                             .hides_comparisons = options.hides_comparisons,
+                            .forbids_division = options.forbids_division,
                             .words = words.at,
                             .wants_reals = true,
                             .warnings = "",
                             .fixed_params = pool_alloc(pool, job->params_count, sizeof(bool))};
-    *rewritten = (struct rewritten){.has_f64 = declares_f64(job), .fixed_params = syntax.fixed_params};
+    *rewritten = (struct rewritten){.has_f64 = declares_f64(job),
+                                    .forbids_division = options.forbids_division,
+                                    .fixed_params = syntax.fixed_params};
     for (const struct word *word = words.at; word->text[0]; word++) {
         if (!job->fast_math && !syntax.refusal && is_inexact(word, &scratch))
             syntax.refusal = syntax_message(
@@ -125,6 +127,8 @@ bool rewrite_kernel(const struct job *job, struct rewrite_options options, struc
         rewritten->has_f64 |= word->is_name && strstr(word->text, "double");
         if (word->is_name && options.own_functions)
             functions_mention(&rewritten->functions, word->text);
+        if (options.forbids_division && word_is(word + 1, "(") && functions_divides(word->text))
+            rewritten->inexact_call = pool_text(pool, word->text);
     }
     grammar_follow(&syntax);
     settle_params(&syntax, options, rewritten);

@@ -73,7 +73,7 @@ static void write_engine(FILE *out, const struct model *model, const struct rewr
     if (!driver->is_survey && !model->job->fast_math)
         functions_write_test(&kernel->functions, out);
     if (model->job->monitor.values_count)
-        fputs(kernel_total, out);
+        fputs(driver->terms, out);
     fprintf(out, "%s%s%s%s", driver->place, kernel_language, kernel_checks, driver->helpers);
     for (int64_t s = 0; s < model->stage_count; s++)
         if (model->stages[s].body == s)
@@ -100,6 +100,8 @@ char *source_write(const struct model *model, const struct rewritten *kernel,
         abort();
     fprintf(out, "#pragma OPENCL FP_CONTRACT OFF\n%s",
             kernel->has_f64 ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "");
+    if (kernel->forbids_division)
+        fprintf(out, "#define GN_DIVISION_MARK \"%s\"\n", REWRITE_DIVISION_MARK);
     fprintf(out, "%s#line 1 \"gridnode/job\"\n%s", kernel_launch, driver->definitions);
     tables_write_job(model, kernel->has_f64, out);
     write_engine(out, model, kernel, driver);

@@ -8,10 +8,12 @@
 /* A driver's share of the program. */
 struct driver_source {
     const char *definitions;
+    const char *terms;   /* defines struct gn_term and gn_reduce, for a job with a monitor */
     const char *place;   /* defines struct gn_place and GN_FETCH */
     const char *helpers; /* after the language */
     const char *stage;   /* repeated for each stage that runs on cells */
     const char *kernels;
+    bool has_f64_terms;
     bool is_survey; /* it computes nothing */
 };
 

@@ -41,7 +41,7 @@ struct param_use {
 struct syntax {
     const struct job *job;
     struct pool *pool;
-    bool hides_comparisons;
+    bool hides_comparisons, forbids_division;
     struct word *words, *at; /* the list ends with an empty word, and each bracket has its partner */
     int depth;
     struct map symbols;

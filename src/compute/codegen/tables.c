@@ -74,10 +74,13 @@ static void write_fields(FILE *out, const struct model *model)
     fprintf(out, "#define GN_FIELD_COUNT %zu\nconstant struct gn_field gn_fields[] = {\n", job->fields_count);
     for (size_t f = 0; f < job->fields_count; f++) {
         const struct job_field *field = &job->fields[f];
-        fprintf(out, "{%" PRId64 ", %" PRId64 ", %zu, %d, %" PRId64 ", %" PRId64 ", %d, %#" PRIx64 "UL, {",
+        fprintf(out,
+                "{%" PRId64 ", %" PRId64 ", %zu, %d, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64
+                ", %d, %#" PRIx64 "UL, {",
                 type_bytes(field->type), field->components, model->fields[f].first_component,
                 model->fields[f].pointwise, model->fields[f].offset, model->fields[f].twin,
-                has_uneven_corners(field), EXPONENT_BITS[field->type]);
+                model->fields[f].spare_offset, model->fields[f].spare_twin, has_uneven_corners(field),
+                EXPONENT_BITS[field->type]);
         for (int side = 0; side < 6; side++)
             fprintf(out, "%" PRId64 ", ", field->rules[2 * model->axes[side / 2] + side % 2].kind);
         fputs("}, {", out);

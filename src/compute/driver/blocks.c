@@ -138,8 +138,14 @@ static bool place(struct blocks *blocks, int64_t index, int64_t bytes, int64_t w
         use->used += bytes;
     }
     blocks->uses.at[blocks->table[index] >> GN_SLAB_SHIFT].blocks++;
-    blocks->table_changed = true;
     return true;
+}
+
+static bool has_place(const struct blocks *blocks, const struct block_walk *walk, bool is_spare)
+{
+    return blocks->table[(is_spare ? layout_of(blocks)->blocks : 0) + walk->index] ||
+           (!is_spare && blocks->maker.is_housed &&
+            blocks->maker.is_housed(blocks->maker.context, walk->cells));
 }
 
 /* Gives a place to each block that the boxes touch and that has none. Those are appended to `added`. */
@@ -151,7 +157,7 @@ static bool add(struct blocks *blocks, const box_list *boxes, bool is_spare, box
     int64_t wanted_bytes = 0;
     vec_each (box, boxes) {
         for (struct block_walk walk = {.box = *box}; blocks_walk(layout_of(blocks), &walk);) {
-            if (blocks->table[first + walk.index] || map_get(&missing, (uint64_t)walk.index + 1))
+            if (has_place(blocks, &walk, is_spare) || map_get(&missing, (uint64_t)walk.index + 1))
                 continue;
             map_put(&missing, (uint64_t)walk.index + 1, blocks);
             wanted_bytes += bytes_of(blocks, walk.cells, is_spare);
@@ -160,7 +166,7 @@ static bool add(struct blocks *blocks, const box_list *boxes, bool is_spare, box
     map_free(&missing);
     for (size_t b = 0; b < boxes->count && wanted_bytes; b++) {
         for (struct block_walk walk = {.box = boxes->at[b]}; blocks_walk(layout_of(blocks), &walk);) {
-            if (blocks->table[first + walk.index])
+            if (has_place(blocks, &walk, is_spare))
                 continue;
             if (!place(blocks, first + walk.index, bytes_of(blocks, walk.cells, is_spare), wanted_bytes,
                        fault))
@@ -197,9 +203,9 @@ static bool change_range(struct blocks *blocks, struct range range, struct fault
     blocks->owned = range;
     blocks->owned_cells = layout_cells(layout_of(blocks), range);
     blocks->ghosts.count = blocks->spare_blocks.count = blocks->boxes.count = 0;
-    blocks->table_changed = true;
     layout_boxes(layout_of(blocks), range, &blocks->boxes);
-    bool ok = add(blocks, &coming, false, NULL, fault);
+    bool ok = blocks->maker.house ? blocks->maker.house(blocks->maker.context, fault)
+                                  : add(blocks, &coming, false, NULL, fault);
     vec_free(&leaving);
     vec_free(&coming);
     return ok;

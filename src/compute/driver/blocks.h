@@ -9,6 +9,10 @@
 struct slab_maker {
     void *(*make)(void *context, int64_t bytes, struct fault *fault);
     void (*release)(void *context, void *slab, int64_t bytes);
+    /* These two may be NULL. With them the driver finds room for the owned blocks itself, whenever those have
+     * changed, and maybe for some ghosts. Such blocks are not in the table. */
+    bool (*house)(void *context, struct fault *fault);
+    bool (*is_housed)(void *context, struct box block);
     void *context;
     int64_t slab_bytes, total_bytes; /* the most in one, and for all owned blocks */
 };
@@ -36,7 +40,6 @@ struct blocks {
     /* For each block, in the C order of their grid, and then for each spare one: slab << GN_SLAB_SHIFT |
      * offset, or 0. */
     uint64_t *table;
-    bool table_changed;
     VEC(void *) slabs; /* the first is never used, and others may be NULL */
     VEC(struct slab_use) uses;
     size_t open_slab;

@@ -81,7 +81,7 @@ static bool launch_threads(struct cpu *cpu, const struct workspace *space, struc
     space->pass->blocks = (uintptr_t)driver->blocks.table;
     space->pass->slabs = (uintptr_t)driver->blocks.slabs.at;
     int64_t groups = space->pass->threads > 1 ? GROUPS_PER_THREAD * driver->threads : 1;
-    return opencl_launch(driver->cl, &cpu->kernel, (int64_t[]){1, 1, groups}, arguments, fault) &&
+    return opencl_launch(driver->cl, &cpu->kernel, groups, arguments, fault) &&
            opencl_wait(driver->cl, fault);
 }
 
@@ -216,7 +216,7 @@ static bool cpu_load(struct driver *driver, struct pool *pool, struct fault *fau
                                      .total_bytes = memory});
     const struct driver_source source = cpu_source(cpu, pool);
     return program_build(&driver->program, driver->cl, driver->model, &source, pool, fault) &&
-           opencl_kernel(driver->cl, driver->program.handle, "gn_pass", 1, 1, &cpu->kernel, fault) &&
+           opencl_kernel(driver->cl, driver->program.handle, "gn_pass", 1, &cpu->kernel, fault) &&
            open_workspace(cpu, &cpu->whole, fault) && open_workspace(cpu, &cpu->paused, fault);
 }
 

@@ -93,6 +93,8 @@ struct driver_source cpu_source(struct cpu *cpu, struct pool *pool)
                         "#define GN_LANES %" PRId64 "\n#define GN_PITCH %" PRId64
                         "\n#define GN_ROW_SHIFT %" PRId64 "\n#define GN_MOST_GROUP %" PRId64 "\n%s",
                         geometry->lanes, geometry->pitch, geometry->row_shift, geometry->most_group, stages),
+        .terms = kernel_cpu_total,
+        .has_f64_terms = true,
         .place = kernel_cpu_place,
         .helpers = pool_format(pool, "%s%s%s%s%s%s", kernel_cpu_planes, kernel_cpu_moves, kernel_cpu_edges,
                                kernel_cpu_sweep, kernel_cpu_terms, kernel_cpu_taps),

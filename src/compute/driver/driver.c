@@ -94,7 +94,8 @@ int64_t driver_run(struct driver *driver, const struct pass *pass, const box_lis
     if (!tiles->count)
         return 0;
     int64_t began_us = pace_begin_work(driver->pace);
-    bool ok = driver->class->run(driver, pass, tiles, findings, fault);
+    bool ok = driver->class->run(driver, pass, tiles, findings, fault) &&
+              (!driver->class->finish || driver->lags || driver->class->finish(driver, findings, fault));
     int64_t took_us = pace_end_work(driver->pace, began_us);
     return ok ? took_us : -1;
 }
@@ -110,6 +111,22 @@ int64_t driver_resume(struct driver *driver, const struct pass *pass, const box_
     bool ok = driver->class->resume(driver, pass, tiles, updates, cursor, findings, fault);
     int64_t took_us = pace_end_work(driver->pace, began_us);
     return ok ? took_us : -1;
+}
+
+int64_t driver_finish(struct driver *driver, struct gn_findings *findings, struct fault *fault)
+{
+    int64_t began_us = pace_begin_work(driver->pace);
+    driver->lags = false;
+    bool ok = driver->class->finish(driver, findings, fault);
+    int64_t took_us = pace_end_work(driver->pace, began_us);
+    return ok ? took_us : -1;
+}
+
+void driver_set_knobs(struct driver *driver, struct knobs knobs)
+{
+    driver->knobs = knobs;
+    if (driver->class->retune)
+        driver->class->retune(driver);
 }
 
 void findings_merge(struct gn_findings *into, struct gn_findings other)

@@ -44,9 +44,10 @@ struct pass_cursor {
 
 /* Each is a power of two, by which measurement has corrected the driver's own guess. */
 struct knobs {
-    int tile;  /* the memory that a tile may take */
-    int piece; /* and a piece of it */
-    int move;  /* what the blocks cost to move, which makes passes deeper */
+    int tile;  /* the memory that a tile may take; on a GPU, the width of a group */
+    int piece; /* that of a piece of it; on a GPU, a group's planes */
+    int move;  /* what the blocks cost to move, which makes passes deeper; on a GPU, so many more fused steps
+                */
 };
 
 struct driver {
@@ -59,6 +60,8 @@ struct driver {
     int64_t threads;  /* tiles that run at once */
     double update_ns; /* what the stages cost one thread for one cell and step: a guess, then measured */
     struct knobs knobs;
+    int64_t exact_steps; /* unless this is 0, a pass has so many steps, or one */
+    bool lags;           /* runs and transfers are only queued, until driver_finish */
     bool is_measured;
     bool is_restored; /* the state has come from a chunk, and taken no step since */
 };
@@ -71,6 +74,8 @@ struct driver_class {
     /* Builds the program, starts the blocks, and has every kernel compiled. */
     bool (*load)(struct driver *driver, struct pool *pool, struct fault *fault);
     void (*unload)(struct driver *driver);
+    /* The knobs have changed. May be NULL. */
+    void (*retune)(struct driver *driver);
     /* The portions' bytes follow each other. All their blocks must be held. */
     bool (*transfer)(struct driver *driver, const portion_list *portions, uint8_t *bytes, bool into_blocks,
                      struct fault *fault);
@@ -82,17 +87,23 @@ struct driver_class {
      * between. May be NULL. */
     bool (*resume)(struct driver *driver, const struct pass *pass, const box_list *tiles, double updates,
                    struct pass_cursor *cursor, struct gn_findings *findings, struct fault *fault);
+    /* With this, `run` only queues its work. It waits for that, and gives its findings and totals. May be
+     * NULL. */
+    bool (*finish)(struct driver *driver, struct gn_findings *findings, struct fault *fault);
 };
 
 enum { DRIVER_DEEPEST_PASS = 256 };
 
 extern const struct driver_class cpu_driver, gpu_driver;
 
-/* These two keep to --cpu-limit. They return the microseconds of work, or -1 after a fault. */
+/* These keep to --cpu-limit. They return the microseconds of work, or -1 after a fault. */
 int64_t driver_run(struct driver *driver, const struct pass *pass, const box_list *tiles,
                    struct gn_findings *findings, struct fault *fault);
 int64_t driver_resume(struct driver *driver, const struct pass *pass, const box_list *tiles, double updates,
                       struct pass_cursor *cursor, struct gn_findings *findings, struct fault *fault);
+/* Ends a lag. */
+int64_t driver_finish(struct driver *driver, struct gn_findings *findings, struct fault *fault);
+void driver_set_knobs(struct driver *driver, struct knobs knobs);
 
 struct pass pass_make(const struct model *model, int64_t first_stage, int64_t stages, int64_t steps);
 struct pass pass_of_skin(const struct model *model, int64_t stage, const struct skin_pass *skin);

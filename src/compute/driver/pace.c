@@ -5,6 +5,7 @@
 
 #include <time.h>
 
+#define LONGEST_COMPILE_US (10 * MINUTE) /* after this, a compiler counts as hung */
 #define PULSE_US (200 * MILLISECOND)
 /* The share holds over this long, as a cgroup's does. So sleeps that run over and waits for halos are made
  * up for. */
@@ -58,6 +59,16 @@ void pace_in_command(struct pace *pace, bool in_command)
     pthread_mutex_lock(&pace->lock);
     pace->in_command = in_command;
     pthread_mutex_unlock(&pace->lock);
+}
+
+void pace_begin_compiling(struct pace *pace)
+{
+    pace->compiling_until_us = clock_awake() + LONGEST_COMPILE_US;
+}
+
+void pace_end_compiling(struct pace *pace)
+{
+    pace->compiling_until_us = 0;
 }
 
 int64_t pace_begin_work(struct pace *pace)

@@ -30,6 +30,9 @@ void pace_stop(struct pace *pace);
 /* Signs of life are given only during a command. */
 void pace_in_command(struct pace *pace, bool in_command);
 
+void pace_begin_compiling(struct pace *pace);
+void pace_end_compiling(struct pace *pace);
+
 /* Takes the rest that earlier work has earned, less the time spent idle since. Returns when the work starts.
  */
 int64_t pace_begin_work(struct pace *pace);

@@ -11,8 +11,7 @@
 #include "compute/opencl/survey.h"
 #include "os/clock.h"
 
-#define LONGEST_COMPILE_US (10 * MINUTE) /* after this, a compiler counts as hung */
-enum { LEAST_TUNED_FRAMES = 4 };         /* the first ones also pay for page faults */
+enum { LEAST_TUNED_FRAMES = 4 }; /* the first ones also pay for page faults */
 
 struct engine {
     struct opencl cl;
@@ -107,7 +106,7 @@ static bool load(struct engine *engine, struct bytes spec, struct pool *pool, st
         return false;
     }
     struct driver *driver = engine->driver = pool_alloc(&engine->pool, 1, engine->class->size);
-    engine->pace.compiling_until_us = clock_awake() + LONGEST_COMPILE_US;
+    pace_begin_compiling(&engine->pace);
     const struct footprint *footprint =
         survey_kernel(&engine->cl, plan_make(job, &engine->pool), &engine->pool);
     *driver = (struct driver){.class = engine->class,
@@ -115,11 +114,12 @@ static bool load(struct engine *engine, struct bytes spec, struct pool *pool, st
                               .model = model_make(footprint, engine->class->turns, &engine->pool),
                               .pace = &engine->pace};
     engine->loaded = engine->class->load(driver, &engine->pool, fault);
-    engine->pace.compiling_until_us = 0;
+    pace_end_compiling(&engine->pace);
     if (!engine->loaded)
         return false;
     if (engine->cache_dir)
         tuning_recall(&engine->tuning, driver, engine->cache_dir, &engine->pool);
+    driver_set_knobs(driver, driver->knobs);
     frame_reset(&engine->frame, driver);
     done->text = source_explain(driver->model, driver->program.log, true, pool);
     done->survey = footprint->survey;

@@ -146,14 +146,25 @@ static bool run_interior(struct frame *frame, struct driver *driver, double shar
 
 /* Evenly, up to so many steps into the frame. A thin frame's skin gains from long passes more than they cost.
  */
-static void add_passes(struct frame *frame, enum frame_kind kind, int64_t end)
+static void add_even_passes(struct frame *frame, enum frame_kind kind, int64_t first, int64_t end)
 {
     const struct depths *depths = &frame->depths;
-    int64_t first = frame->pass_ends.count ? *vec_last(&frame->pass_ends) : 0, steps = end - first;
+    int64_t steps = end - first;
     int64_t count = max64(kind == FRAME_DEEP ? (steps + depths->pass_steps / 2) / depths->pass_steps : 1,
                           divide_up(steps, depths->most_steps));
     for (int64_t n = 1; n <= count; n++)
         vec_push(&frame->pass_ends, first + steps * n / count);
+}
+
+static void add_passes(struct frame *frame, const struct driver *driver, enum frame_kind kind, int64_t end)
+{
+    int64_t first = frame->pass_ends.count ? *vec_last(&frame->pass_ends) : 0;
+    if (!driver->exact_steps)
+        add_even_passes(frame, kind, first, end);
+    while (driver->exact_steps && first < end) {
+        first += end - first < driver->exact_steps ? 1 : driver->exact_steps;
+        vec_push(&frame->pass_ends, first);
+    }
     frame->passes = (int64_t)frame->pass_ends.count;
 }
 
@@ -177,7 +188,7 @@ bool frame_begin(struct frame *frame, struct driver *driver, enum frame_kind kin
         stop = observes_between_passes(frame, driver) && stop < plan->job->steps
                    ? min64(plan_next_stop(plan, stop), end)
                    : end;
-        add_passes(frame, kind, stop - step);
+        add_passes(frame, driver, kind, stop - step);
     }
     frame->expected = (struct estimate){0};
     frame->took_ns = 0;
@@ -256,15 +267,38 @@ void frame_end(struct frame *frame, struct driver *driver)
     learn(frame, driver);
 }
 
+/* A mistake that is known already must wait for those before it, so passes then end one by one. So they do
+ * where the device rests in between. */
+static bool may_lag(const struct frame *frame, const struct driver *driver)
+{
+    bool is_clean = !frame->control_findings.bad;
+    vec_each (begun, &frame->begun_passes)
+        is_clean &= !begun->findings.bad;
+    return is_clean && driver->class->finish && driver->pace->share == 1;
+}
+
+static bool catch_up(struct frame *frame, struct driver *driver, struct work_done *done, struct fault *fault)
+{
+    struct gn_findings findings = {0};
+    int64_t took_us = driver_finish(driver, &findings, fault);
+    done->busy_us += max64(took_us, 0);
+    frame->took_ns += 1e3 * (double)max64(took_us, 0);
+    return took_us >= 0 && blame_findings(driver->model, findings, fault);
+}
+
 bool frame_outer(struct frame *frame, struct driver *driver, struct work_done *done, struct fault *fault)
 {
     if (!frame->begun)
         return state_refuse("no frame has begun", fault);
-    for (int64_t number = 0; number < frame->passes; number++)
-        if (!finish_pass(frame, driver, number, done, fault))
-            return false;
-    frame_end(frame, driver);
-    return true;
+    bool ok = true;
+    driver->lags = may_lag(frame, driver);
+    for (int64_t number = 0; ok && number < frame->passes; number++)
+        ok = finish_pass(frame, driver, number, done, fault);
+    if (driver->lags)
+        ok = catch_up(frame, driver, done, ok ? fault : &(struct fault){0}) && ok;
+    if (ok)
+        frame_end(frame, driver);
+    return ok;
 }
 
 bool frame_rehearse(struct frame *frame, struct driver *driver, int64_t steps, struct timing *timing,

@@ -19,7 +19,6 @@ bool observe_monitor(struct driver *driver, struct kept_tiles *kept, struct mome
     return ok && blame_findings(driver->model, findings, fault);
 }
 
-/* The values come packed, and are spread out from the last one back. */
 static bool observe_points(struct driver *driver, const struct tap *tap, struct portion portion,
                            uint8_t *sample, struct fault *fault)
 {
@@ -36,8 +35,6 @@ static bool observe_points(struct driver *driver, const struct tap *tap, struct 
         }
         ok = driver->class->transfer(driver, &portions, sample + first * components * size, false, fault);
     }
-    for (size_t n = tap->numbers.count * components; n-- > 0;)
-        memmove(sample + n * sizeof(uint64_t), sample + n * size, size);
     vec_free(&portions);
     return ok;
 }

@@ -11,5 +11,6 @@ struct moment {
 /* Adds to `busy_us`. */
 bool observe_monitor(struct driver *driver, struct kept_tiles *kept, struct moment moment,
                      struct reduction *totals, int64_t *busy_us, struct fault *fault);
+/* The values come packed, those of a probe too. */
 bool observe_tap(struct driver *driver, const struct tap *tap, int64_t generation, uint8_t *sample,
                  struct fault *fault);

@@ -43,8 +43,9 @@ static bool take_probe(const struct watch *watch, struct driver *driver, const s
     uint8_t *fresh = taken ? NULL : mem_zeroed((size_t)tap->bytes, 1);
     bool ok = taken || observe_tap(driver, tap, driver->blocks.generation, fresh, fault);
     const uint8_t *next = taken ? taken : fresh;
+    int64_t apart = taken && driver->class->observes ? (int64_t)sizeof(uint64_t) : type_bytes(field->type);
     vec_each (number, &tap->numbers) {
-        for (int64_t q = 0; q < field->components; q++, next += sizeof(uint64_t)) {
+        for (int64_t q = 0; q < field->components; q++, next += apart) {
             sample->probe_slots[sample->probe_slots_count++] = slot + *number * field->components + q;
             sample->probe_values[sample->probe_values_count++] = type_load(field->type, next);
         }

@@ -121,7 +121,7 @@ static struct estimate cut_region(const struct driver *driver, const struct pass
                                       (double)pass->border.above[axis]);
         estimate.updates += computed;
         estimate.overhead_ns += (loaded * read_bytes + (double)box_cells(*box) * written_bytes) *
-                                ldexp(shape->move_ns, driver->knobs.move);
+                                ldexp(shape->move_ns, driver->exact_steps ? 0 : driver->knobs.move);
         count += (double)(parts[0] * parts[1] * parts[2]);
         if (tiles)
             append_tiles(model->axes, *box, shape, parts, tiles);
@@ -176,19 +176,20 @@ struct depths tiling_depths(const struct driver *driver)
                    *region = driver->blocks.boxes.count ? &driver->blocks.boxes : &whole;
     struct depths depths = {.pass_steps = 1, .most_steps = 1};
     double pass_step_ns = INFINITY, single_step_ns = 0;
-    for (int64_t steps = 1; steps <= DRIVER_DEEPEST_PASS; steps += max64(steps / 5, 1)) {
+    for (int64_t steps = 1; steps <= DRIVER_DEEPEST_PASS;
+         steps = steps < driver->exact_steps ? driver->exact_steps : steps + max64(steps / 5, 1)) {
         struct pass pass = pass_make(model, 0, model->init, steps);
         double ns = expect_ns(driver, &pass, region);
         if (isinf(ns))
             break;
         depths.most_steps = steps;
-        if (ns / (double)steps < WORTHWHILE_RATIO * pass_step_ns) {
+        if (ns / (double)steps < WORTHWHILE_RATIO * pass_step_ns || steps == driver->exact_steps) {
             pass_step_ns = ns / (double)steps;
             depths.pass_steps = steps;
         }
         single_step_ns = steps == 1 ? ns : single_step_ns;
     }
     if (depths.pass_steps > 1)
-        depths.pass_cost = (single_step_ns / pass_step_ns - 1) / (1 - 1 / (double)depths.pass_steps);
+        depths.pass_cost = fmax(single_step_ns / pass_step_ns - 1, 0) / (1 - 1 / (double)depths.pass_steps);
     return depths;
 }

@@ -100,8 +100,9 @@ static double rehearse(struct tuning *tuning, struct driver *driver, struct knob
 {
     const struct model *model = driver->model;
     struct knobs before = driver->knobs;
-    driver->knobs = knobs;
+    driver_set_knobs(driver, knobs);
     int64_t steps = plan_next_break(model->plan, step, step + tiling_depths(driver).pass_steps) - step;
+    steps = steps < driver->exact_steps ? min64(steps, 1) : steps;
     struct pass pass = pass_make(model, 0, model->init, max64(steps, 1));
     pass.step = step;
     pass.from_generation = driver->blocks.generation;
@@ -123,7 +124,7 @@ static double rehearse(struct tuning *tuning, struct driver *driver, struct knob
                       ? (double)took_us / updates * whole.updates / whole.threads / (double)steps
                       : INFINITY;
     }
-    driver->knobs = before;
+    driver_set_knobs(driver, before);
     vec_free(&interior);
     vec_free(&tiles);
     return step_us;
@@ -150,7 +151,7 @@ bool tuning_try(struct tuning *tuning, struct driver *driver, int64_t step)
     struct knobs turned = {
         .tile = now.tile + turn.tile, .piece = now.piece + turn.piece, .move = now.move + turn.move};
     bool has_won = is_within_reach(turned) && wins(tuning, driver, turned, step);
-    driver->knobs = has_won ? turned : now;
+    driver_set_knobs(driver, has_won ? turned : now);
     tuning->turns_lost = has_won ? 0 : tuning->turns_lost + 1;
     tuning->next_turn = (tuning->next_turn + !has_won) % (int)COUNT_OF(TURNS);
     tuning_keep(tuning, driver);

@@ -47,11 +47,12 @@ static double any_argument(struct random *random, bool is_f64)
 static void ask(question_list *questions, const struct rewritten *kernel, bool is_f64)
 {
     struct random random = {1};
+    int last = kernel->forbids_division && !is_f64 ? GN_FMA : GN_SQRT;
     double smallest_normal = is_f64 ? DBL_MIN : FLT_MIN;
     for (int round = 0; round < ARITHMETIC_ROUNDS; round++) {
         double scale = round % 8 ? 1 : smallest_normal;
         double x = random_unit(&random), y = 1 + random_unit(&random), z = random_unit(&random);
-        for (int operation = GN_MULTIPLY_ADD; operation <= GN_SQRT; operation++)
+        for (int operation = GN_MULTIPLY_ADD; operation <= last; operation++)
             ask_one(questions, operation, is_f64, (double[]){x * scale, y, -z * scale}, 0);
     }
     for (int round = 0; round < FUNCTION_ROUNDS; round++) {
@@ -59,7 +60,8 @@ static void ask(question_list *questions, const struct rewritten *kernel, bool i
         for (size_t n = 0; n < COUNT_OF(arguments); n++)
             arguments[n] = any_argument(&random, is_f64);
         for (int function = 0; function < MATH_FUNCTION_COUNT; function++)
-            if (kernel->functions.used[function])
+            if (kernel->functions.used[function] &&
+                (last == GN_SQRT || !functions_divides(functions_name(function))))
                 ask_one(questions, function, is_f64, arguments, round % 16 - 6);
     }
 }
@@ -83,9 +85,9 @@ static bool collect(const struct program *program, struct gn_question *answers, 
     int64_t bytes = count * (int64_t)sizeof *answers;
     bool ok = opencl_reserve(cl, &buffer, bytes, fault) &&
               opencl_write(cl, buffer.memory, answers, bytes, fault) &&
-              opencl_kernel(cl, program->handle, "gn_answer", 1, 1, &kernel, fault) &&
-              opencl_launch(cl, &kernel, (int64_t[]){1, 1, 1}, arguments, fault) &&
-              opencl_read(cl, buffer.memory, 0, answers, bytes, fault);
+              opencl_kernel(cl, program->handle, "gn_answer", 1, &kernel, fault) &&
+              opencl_launch(cl, &kernel, 1, arguments, fault) &&
+              opencl_read(cl, buffer.memory, answers, bytes, fault);
     opencl_kernel_free(&kernel);
     opencl_release(&buffer);
     return ok;

@@ -11,6 +11,8 @@ enum {
     MOST_PLATFORMS = 16,
     MOST_DEVICES = 64,
     MOST_GROUP_AXES = 16,
+    NVIDIA_HAS_WATCHDOG = 0x4005, /* CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV */
+    POLL_DIVISOR = 16,            /* a wait runs over by at most this share */
     FIRST_POLL_US = 20,
     LONGEST_POLL_US = 500
 };
@@ -100,7 +102,17 @@ struct opencl opencl_describe(cl_device_id id, const struct device_options *opti
         .memory = (int64_t)number_of(id, CL_DEVICE_GLOBAL_MEM_SIZE),
         .buffer_bytes = (int64_t)number_of(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .vector_bytes = 4 * clamp64((int64_t)number_of(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 4, 16),
+        .units = max64((int64_t)number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1),
+        .local_bytes = (int64_t)number_of(id, CL_DEVICE_LOCAL_MEM_SIZE),
+        .always_fuses = options->always_fuses,
     };
+    size_t sides[MOST_GROUP_AXES] = {1};
+    clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sides, sides, NULL);
+    cl.group_items = min64((int64_t)sides[0], (int64_t)number_of(id, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+    /* Only NVIDIA tells. */
+    cl_bool has_watchdog = !cl.is_cpu;
+    clGetDeviceInfo(id, NVIDIA_HAS_WATCHDOG, sizeof has_watchdog, &has_watchdog, NULL);
+    cl.may_drive_display = has_watchdog;
     clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof cl.name - 1, cl.name, NULL);
     clGetDeviceInfo(id, CL_DRIVER_VERSION, sizeof cl.version - 1, cl.version, NULL);
     if (cl.is_cpu) {
@@ -199,45 +211,41 @@ bool opencl_zero(const struct opencl *cl, cl_mem memory, int64_t bytes, struct f
                         "fill a buffer", fault);
 }
 
-bool opencl_write(const struct opencl *cl, cl_mem memory, const void *from, int64_t bytes,
-                  struct fault *fault)
+bool opencl_queue_write(const struct opencl *cl, cl_mem memory, const void *from, int64_t bytes,
+                        struct fault *fault)
 {
     cl_int status =
         bytes ? clEnqueueWriteBuffer(cl->queue, memory, CL_FALSE, 0, (size_t)bytes, from, 0, NULL, NULL)
               : CL_SUCCESS;
-    return opencl_check(cl, status, "write a buffer", fault) && opencl_wait(cl, fault);
+    return opencl_check(cl, status, "write a buffer", fault);
 }
 
-bool opencl_read(const struct opencl *cl, cl_mem memory, int64_t offset, void *to, int64_t bytes,
-                 struct fault *fault)
+bool opencl_write(const struct opencl *cl, cl_mem memory, const void *from, int64_t bytes,
+                  struct fault *fault)
 {
-    /* A read into pageable memory would spin until the kernels before it are done. */
-    return opencl_wait(cl, fault) &&
-           opencl_check(cl,
-                        clEnqueueReadBuffer(cl->queue, memory, CL_TRUE, (size_t)offset, (size_t)bytes, to, 0,
-                                            NULL, NULL),
+    return opencl_queue_write(cl, memory, from, bytes, fault) && opencl_wait(cl, fault);
+}
+
+bool opencl_read_now(const struct opencl *cl, cl_mem memory, void *to, int64_t bytes, struct fault *fault)
+{
+    return opencl_check(cl,
+                        clEnqueueReadBuffer(cl->queue, memory, CL_TRUE, 0, (size_t)bytes, to, 0, NULL, NULL),
                         "read a buffer", fault);
 }
 
-bool opencl_kernel(const struct opencl *cl, cl_program program, const char *name, size_t width, size_t height,
+/* A read into pageable memory would spin until the kernels before it are done. */
+bool opencl_read(const struct opencl *cl, cl_mem memory, void *to, int64_t bytes, struct fault *fault)
+{
+    return opencl_wait(cl, fault) && opencl_read_now(cl, memory, to, bytes, fault);
+}
+
+bool opencl_kernel(const struct opencl *cl, cl_program program, const char *name, int64_t group,
                    struct opencl_kernel *kernel, struct fault *fault)
 {
     cl_int status;
     *kernel =
-        (struct opencl_kernel){.handle = clCreateKernel(program, name, &status), .group = {width, height, 1}};
-    if (!opencl_check(cl, status, "find a kernel", fault))
-        return false;
-    size_t most = 1;
-    clGetKernelWorkGroupInfo(kernel->handle, cl->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
-    /* Each axis has a limit of its own besides. */
-    size_t sides[MOST_GROUP_AXES] = {width, height};
-    clGetDeviceInfo(cl->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sides, sides, NULL);
-    for (int axis = 0; axis < 2; axis++)
-        while (kernel->group[axis] > 1 && kernel->group[axis] > sides[axis])
-            kernel->group[axis] /= 2;
-    while (kernel->group[0] * kernel->group[1] > most)
-        kernel->group[kernel->group[1] > 1] /= 2;
-    return true;
+        (struct opencl_kernel){.handle = clCreateKernel(program, name, &status), .group = (size_t)group};
+    return opencl_check(cl, status, "find a kernel", fault);
 }
 
 void opencl_kernel_free(struct opencl_kernel *kernel)
@@ -246,40 +254,47 @@ void opencl_kernel_free(struct opencl_kernel *kernel)
         clReleaseKernel(kernel->handle);
 }
 
-bool opencl_launch(const struct opencl *cl, const struct opencl_kernel *kernel, const int64_t items[3],
+bool opencl_launch(const struct opencl *cl, const struct opencl_kernel *kernel, int64_t items,
                    const struct opencl_argument *arguments, struct fault *fault)
 {
     cl_int status = CL_SUCCESS;
     for (cl_uint n = 0; arguments[n].value && status == CL_SUCCESS; n++)
         status = clSetKernelArg(kernel->handle, n, arguments[n].size, arguments[n].value);
-    size_t global[3];
-    for (int n = 0; n < 3; n++)
-        global[n] = (size_t)divide_up(items[2 - n], (int64_t)kernel->group[n]) * kernel->group[n];
+    size_t global = (size_t)items;
     if (status == CL_SUCCESS)
-        status =
-            clEnqueueNDRangeKernel(cl->queue, kernel->handle, 3, NULL, global, kernel->group, 0, NULL, NULL);
+        status = clEnqueueNDRangeKernel(cl->queue, kernel->handle, 1, NULL, &global, &kernel->group, 0, NULL,
+                                        NULL);
     return opencl_check(cl, status, "launch a kernel", fault);
+}
+
+bool opencl_mark(const struct opencl *cl, cl_event *marker, struct fault *fault)
+{
+    cl_int status = clEnqueueMarkerWithWaitList(cl->queue, 0, NULL, marker);
+    return opencl_check(cl, status ? status : clFlush(cl->queue), "mark its queue", fault);
+}
+
+/* GPU runtimes spin in clWaitForEvents, so it comes last. Reading the status is no synchronisation point. */
+bool opencl_wait_for(const struct opencl *cl, cl_event marker, struct fault *fault)
+{
+    cl_int state = CL_COMPLETE, status = CL_SUCCESS;
+    for (int64_t began_us = clock_awake(); !cl->is_cpu;) {
+        status = clGetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+        if (status != CL_SUCCESS || state <= CL_COMPLETE)
+            break;
+        clock_pause(clamp64((clock_awake() - began_us) / POLL_DIVISOR, FIRST_POLL_US, LONGEST_POLL_US));
+    }
+    if (status == CL_SUCCESS && state == CL_COMPLETE)
+        status = clWaitForEvents(1, &marker);
+    return opencl_check(cl, status == CL_SUCCESS ? state : status, "finish its work", fault);
 }
 
 bool opencl_wait(const struct opencl *cl, struct fault *fault)
 {
     if (cl->is_cpu)
         return opencl_check(cl, clFinish(cl->queue), "finish its work", fault);
-    /* GPU runtimes spin in clFinish. */
-    cl_event marker;
-    cl_int state = CL_QUEUED, status = clEnqueueMarkerWithWaitList(cl->queue, 0, NULL, &marker);
-    if (!opencl_check(cl, status, "mark its queue", fault))
-        return false;
-    status = clFlush(cl->queue);
-    for (int64_t us = FIRST_POLL_US; status == CL_SUCCESS; us = min64(2 * us, LONGEST_POLL_US)) {
-        status = clGetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
-        if (state <= CL_COMPLETE)
-            break;
-        clock_pause(us);
-    }
-    /* Reading the status is no synchronisation point in OpenCL. This call is one, and now returns at once. */
-    if (status == CL_SUCCESS && state == CL_COMPLETE)
-        status = clWaitForEvents(1, &marker);
-    clReleaseEvent(marker);
-    return opencl_check(cl, status == CL_SUCCESS ? state : status, "finish its work", fault);
+    cl_event marker = NULL;
+    bool ok = opencl_mark(cl, &marker, fault) && opencl_wait_for(cl, marker, fault);
+    if (marker)
+        clReleaseEvent(marker);
+    return ok;
 }

@@ -19,6 +19,11 @@ struct opencl {
     int64_t threads;              /* of a CPU */
     int64_t memory, buffer_bytes; /* the most in all, and in one buffer */
     int64_t vector_bytes;
+    int64_t units;       /* that each run groups of work items */
+    int64_t group_items; /* the most in a group */
+    int64_t local_bytes; /* and that it can share */
+    bool may_drive_display;
+    bool always_fuses; /* as the options give it */
 };
 
 typedef VEC(cl_device_id) opencl_list;
@@ -50,13 +55,17 @@ bool opencl_zero(const struct opencl *cl, cl_mem memory, int64_t bytes, struct f
 /* Both wait for all that was queued, and for the copy. */
 bool opencl_write(const struct opencl *cl, cl_mem memory, const void *from, int64_t bytes,
                   struct fault *fault);
-bool opencl_read(const struct opencl *cl, cl_mem memory, int64_t offset, void *to, int64_t bytes,
-                 struct fault *fault);
+bool opencl_read(const struct opencl *cl, cl_mem memory, void *to, int64_t bytes, struct fault *fault);
+/* The bytes must stay until the queue has come to it. */
+bool opencl_queue_write(const struct opencl *cl, cl_mem memory, const void *from, int64_t bytes,
+                        struct fault *fault);
+/* For a queue that is known to be empty. */
+bool opencl_read_now(const struct opencl *cl, cl_mem memory, void *to, int64_t bytes, struct fault *fault);
 
 /* A kernel, with the one group size that it is ever launched with: PoCL compiles again for each. */
 struct opencl_kernel {
     cl_kernel handle;
-    size_t group[3];
+    size_t group;
 };
 
 struct opencl_argument {
@@ -64,12 +73,11 @@ struct opencl_argument {
     size_t size;
 };
 
-/* The group is shrunk if the device needs that. */
-bool opencl_kernel(const struct opencl *cl, cl_program program, const char *name, size_t width, size_t height,
+bool opencl_kernel(const struct opencl *cl, cl_program program, const char *name, int64_t group,
                    struct opencl_kernel *kernel, struct fault *fault);
 void opencl_kernel_free(struct opencl_kernel *kernel);
-/* Queues at least so many work items, given in the fields' order of axes. The arguments end with {NULL}. */
-bool opencl_launch(const struct opencl *cl, const struct opencl_kernel *kernel, const int64_t items[3],
+/* Queues so many work items, in whole groups. The arguments end with {NULL}. */
+bool opencl_launch(const struct opencl *cl, const struct opencl_kernel *kernel, int64_t items,
                    const struct opencl_argument *arguments, struct fault *fault);
 #define OPENCL_ARGUMENT(variable)     \
     {                                 \
@@ -78,3 +86,6 @@ bool opencl_launch(const struct opencl *cl, const struct opencl_kernel *kernel, 
 
 /* Waits for all that was queued, without keeping a core busy. */
 bool opencl_wait(const struct opencl *cl, struct fault *fault);
+/* Sends what was queued to the device, with a marker after it. The caller releases that. */
+bool opencl_mark(const struct opencl *cl, cl_event *marker, struct fault *fault);
+bool opencl_wait_for(const struct opencl *cl, cl_event marker, struct fault *fault);

@@ -12,6 +12,7 @@ struct device_options {
     int64_t memory;           /* the most bytes of field data; 0 for what the device has */
     double denormal_slowdown; /* of a multiplication; 0 to measure it */
     int64_t cache_bytes;      /* of a core; 0 for what it has */
+    bool always_fuses;        /* a GPU takes as many steps in a launch as fit, however small the job */
     /* May be NULL. Called as a long command gets on, and never while a kernel hangs. It may come from a
      * thread of the engine's, but only during a call into the engine, and never twice at once. */
     void (*alive)(void *context);

@@ -6,29 +6,37 @@ enum { SLOT_BYTES = 8 };
 /* A job of so many cell updates has all of its params compiled in. */
 static const double UPDATES_WORTH_A_COMPILE = 1e11;
 
-static bool check_fit(const struct program *program, struct fault *fault)
+static bool refuse(const struct opencl *cl, const char *lack, const char *need, struct fault *fault)
+{
+    return fault_set(fault, FAULT_UNFIT,
+                     "%s has no %s, which exact maths needs%s; it can run the job with math: fast", cl->name,
+                     lack, need);
+}
+
+static bool check_fit(const struct program *program, struct pool *pool, struct fault *fault)
 {
     const struct opencl *cl = program->cl;
     if (program->kernel.has_f64 && !cl->has_f64)
-        return fault_set(fault, FAULT_UNFIT, "%s has no f64, which the job's types or its monitor need",
-                         cl->name);
-    if (!program->model->job->fast_math && !(cl->has_denormals && cl->rounds_correctly))
-        return fault_set(fault, FAULT_UNFIT,
-                         "%s has no %s, which exact maths needs; it can run jobs with math: fast", cl->name,
-                         cl->has_denormals ? "correctly rounded division" : "denormal floats");
-    return true;
+        return fault_set(fault, FAULT_UNFIT, "%s has no f64, which the job's types need", cl->name);
+    if (!program->model->job->fast_math && !cl->has_denormals)
+        return refuse(cl, "denormal floats", "", fault);
+    return !program->kernel.inexact_call ||
+           refuse(cl, "correctly rounded division",
+                  pool_format(pool, " for %s", program->kernel.inexact_call), fault);
 }
 
-const char *program_flags(const struct job *job)
+const char *program_flags(const struct opencl *cl, const struct job *job)
 {
-    return job->fast_math ? "-cl-std=CL1.2 -cl-mad-enable -cl-denorms-are-zero"
-                          : "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt";
+    return job->fast_math         ? "-cl-std=CL1.2 -cl-mad-enable -cl-denorms-are-zero"
+           : cl->rounds_correctly ? "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt"
+                                  : "-cl-std=CL1.2";
 }
 
 /* A CPU runtime's own functions do not vectorise, so there the engine's are also the fast ones. */
 struct rewrite_options program_options(const struct opencl *cl, const struct plan *plan)
 {
     return (struct rewrite_options){.own_functions = !plan->job->fast_math || cl->is_cpu,
+                                    .forbids_division = !plan->job->fast_math && !cl->rounds_correctly,
                                     .fixes_params = (double)plan->cells * (double)plan->job->steps >=
                                                     UPDATES_WORTH_A_COMPILE};
 }
@@ -41,14 +49,17 @@ static bool compile(struct program *program, struct rewrite_options options,
     program->handle = NULL;
     if (!rewrite_kernel(model->job, options, pool, &program->kernel, &error))
         return fault_set(fault, FAULT_COMPILE, "the kernel does not compile:\n%s", error.text);
-    if (!check_fit(program, fault))
+    program->kernel.has_f64 |= driver->has_f64_terms && model->job->monitor.values_count;
+    if (!check_fit(program, pool, fault))
         return false;
     char *source = source_write(model, &program->kernel, driver);
     program->handle =
-        opencl_build(program->cl, source, program_flags(model->job), pool, &program->log, fault);
+        opencl_build(program->cl, source, program_flags(program->cl, model->job), pool, &program->log, fault);
     program->log = pool_format(pool, "%s%s", program->kernel.warnings, program->log);
     program->hash = hash_text(source);
     free(source);
+    if (!program->handle && options.forbids_division && strstr(program->log, REWRITE_DIVISION_MARK))
+        return refuse(program->cl, "correctly rounded division", " where a kernel divides floats", fault);
     if (!program->handle && fault->kind == FAULT_COMPILE)
         return fault_set(fault, FAULT_COMPILE, "the kernel does not compile:\n%s",
                          source_explain(model, program->log, false, pool));
@@ -124,7 +135,7 @@ static bool run_control(struct program *program, int64_t step, int64_t steps, st
                                                 OPENCL_ARGUMENT(step),
                                                 OPENCL_ARGUMENT(steps),
                                                 {NULL}};
-    return opencl_launch(program->cl, &program->control, (int64_t[]){1, 1, 1}, arguments, fault);
+    return opencl_launch(program->cl, &program->control, 1, arguments, fault);
 }
 
 bool program_build(struct program *program, const struct opencl *cl, const struct model *model,
@@ -138,12 +149,24 @@ bool program_build(struct program *program, const struct opencl *cl, const struc
     if (!compile_best(program, driver, pool, fault) || !load_tables(program, fault) ||
         !opencl_reserve(cl, &program->rows, (int64_t)program->number_count * SLOT_BYTES, fault))
         return false;
-    if (job->has_control &&
-        !(opencl_reserve(cl, &program->findings, sizeof(struct gn_findings), fault) &&
-          opencl_kernel(cl, program->handle, "gn_control", 1, 1, &program->control, fault) &&
-          run_control(program, 0, 0, fault) && opencl_wait(cl, fault)))
+    if (job->has_control && !(opencl_reserve(cl, &program->findings, sizeof(struct gn_findings), fault) &&
+                              opencl_kernel(cl, program->handle, "gn_control", 1, &program->control, fault) &&
+                              run_control(program, 0, 0, fault) && opencl_wait(cl, fault)))
         return false;
     return job->fast_math || program_test_answers(program, fault);
+}
+
+cl_program program_build_another(const struct program *program, const struct driver_source *driver,
+                                 struct fault *fault)
+{
+    struct pool pool = {0};
+    const char *log;
+    char *source = source_write(program->model, &program->kernel, driver);
+    cl_program built = opencl_build(program->cl, source, program_flags(program->cl, program->model->job),
+                                    &pool, &log, fault);
+    free(source);
+    pool_free(&pool);
+    return built;
 }
 
 void program_free(struct program *program)
@@ -186,8 +209,8 @@ bool program_prepare(struct program *program, int64_t step, int64_t steps, struc
     program->row_is_current = ok;
     if (ok && controls) {
         ok = run_control(program, step, steps, fault) &&
-             opencl_read(cl, program->rows.memory, 0, row, (steps + 1) * row_bytes, fault) &&
-             opencl_read(cl, program->findings.memory, 0, findings, sizeof *findings, fault);
+             opencl_read(cl, program->rows.memory, row, (steps + 1) * row_bytes, fault) &&
+             opencl_read(cl, program->findings.memory, findings, sizeof *findings, fault);
         program->scalars.count = 0;
         for (const uint8_t *next = row; next <= row + steps * row_bytes; next += row_bytes)
             for (size_t n = 0; n < job->scalars_count; n++)

@@ -27,10 +27,13 @@ struct program {
 /* How a kernel is first rewritten for this device. */
 struct rewrite_options program_options(const struct opencl *cl, const struct plan *plan);
 /* For the compiler. */
-const char *program_flags(const struct job *job);
+const char *program_flags(const struct opencl *cl, const struct job *job);
 /* Builds it and tests the device. The program starts zeroed; free it even if this fails. */
 bool program_build(struct program *program, const struct opencl *cl, const struct model *model,
                    const struct driver_source *driver, struct pool *pool, struct fault *fault);
+/* The same kernel within other sources of the driver's. The caller releases it. */
+cl_program program_build_another(const struct program *program, const struct driver_source *driver,
+                                 struct fault *fault);
 void program_free(struct program *program);
 
 void program_set_number(struct program *program, size_t index, double value);

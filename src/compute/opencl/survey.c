@@ -41,6 +41,7 @@ static cl_program build(const struct opencl *cl, const struct model *model, stru
         return NULL;
     char *definitions = write_definitions(model);
     const struct driver_source parts = {.definitions = definitions,
+                                        .terms = "",
                                         .place = kernel_survey_place,
                                         .helpers = "",
                                         .stage = kernel_survey_stage,
@@ -48,7 +49,8 @@ static cl_program build(const struct opencl *cl, const struct model *model, stru
                                         .is_survey = true};
     char *source = source_write(model, &kernel, &parts);
     const char *log;
-    cl_program program = opencl_build(cl, source, program_flags(model->job), pool, &log, &(struct fault){0});
+    cl_program program =
+        opencl_build(cl, source, program_flags(cl, model->job), pool, &log, &(struct fault){0});
     free(source);
     free(definitions);
     return program;
@@ -64,9 +66,9 @@ static bool run(const struct opencl *cl, cl_program program, uint8_t *survey, in
     const struct opencl_argument arguments[] = {
         OPENCL_ARGUMENT(buffer.memory), OPENCL_ARGUMENT(unknown), OPENCL_ARGUMENT(never), {NULL}};
     bool ok = opencl_reserve(cl, &buffer, bytes, &ignored) &&
-              opencl_kernel(cl, program, "gn_survey", 1, 1, &kernel, &ignored) &&
-              opencl_launch(cl, &kernel, (int64_t[]){1, 1, 1}, arguments, &ignored) &&
-              opencl_read(cl, buffer.memory, 0, survey, bytes, &ignored);
+              opencl_kernel(cl, program, "gn_survey", 1, &kernel, &ignored) &&
+              opencl_launch(cl, &kernel, 1, arguments, &ignored) &&
+              opencl_read(cl, buffer.memory, survey, bytes, &ignored);
     opencl_kernel_free(&kernel);
     opencl_release(&buffer);
     return ok;

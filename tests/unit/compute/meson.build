@@ -4,6 +4,12 @@ engine_test = executable('test_engine',
 engine_test_env = {'ENGINE_TEST_CACHE': meson.current_build_dir() / 'kernel-cache'}
 test('engine', engine_test, env: engine_test_env, timeout: 600, priority: 1)
 
+# card.c stands between the engine and OpenCL.
+gpu_test = executable('test_gpu', files('card.c', 'rig.c', 'test_gpu.c'),
+  c_args: '-DBENCHMARK_KERNELS="@0@"'.format(meson.project_source_root() / 'tools/benchmark/kernels'),
+  dependencies: [unit, compute_dep, step_dep])
+test('gpu', gpu_test, env: engine_test_env, timeout: 600)
+
 test('macros', executable('test_macros', files('test_macros.c'), dependencies: [unit, compute_dep]))
 
 test('devices', executable('test_devices', files('test_devices.c'), dependencies: [unit, compute_dep]))

@@ -92,7 +92,7 @@ struct trial {
     int64_t frames[8]; /* their lengths, ending with 0 */
     const int64_t *shape;
     int64_t memory;
-    bool fast_math, is_staggered;
+    bool fast_math, is_staggered, fuses;
 };
 
 static void check_job(struct trial trial)
@@ -101,6 +101,7 @@ static void check_job(struct trial trial)
     struct random random = {trial.seed + (offset ? 1000 * strtoull(offset, NULL, 10) : 0)};
     /* A small cache makes for many tiles and pieces. */
     struct rig rig = {.options = {.memory = trial.memory,
+                                  .always_fuses = trial.fuses,
                                   .cache_bytes = trial.seed % 4 ? 4 * KIB << 2 * (trial.seed % 3) : 0}};
     struct random_job *job = random_job_make(&random, trial.shape, trial.is_staggered, &rig.pool);
     const char *yaml = pool_format(&rig.pool, "math: %s\n%s", trial.fast_math ? "fast" : "exact", job->yaml);
@@ -173,11 +174,16 @@ TEST(each_of_many_fields_keeps_the_planes_that_it_needs)
     rig_free(&rig);
 }
 
-TEST_ROUNDS(gpu_driver_matches_plain_c, 2)
+/* With little memory there are many patches, and halos lie outside them. */
+TEST_ROUNDS(gpu_driver_matches_plain_c, 4)
 {
     rig_use_driver(1);
-    /* Little memory makes for many slabs and tiles. */
-    check_job((struct trial){100 + (uint64_t)_i, 2 + _i % 2, {1, 3, 2, 7, 12}, .memory = 8 * MIB});
+    check_job((struct trial){100 + (uint64_t)_i,
+                             1 + _i % 3,
+                             {1, 3, 2, 7, 12},
+                             .memory = _i % 2 ? 0 : 8 * MIB,
+                             .is_staggered = _i == 3,
+                             .fuses = _i});
 }
 
 TEST_ROUNDS(a_field_smaller_than_its_halo, 2)
@@ -199,6 +205,6 @@ TEST(gpu_driver_on_a_small_field)
     const char *log = getenv("OCLGRIND_LOG");
     struct stat status;
     rig_use_driver(1);
-    check_job((struct trial){3, 2, {1, 2}, (int64_t[]){5, 4, 60}, .fast_math = true});
+    check_job((struct trial){3, 2, {1, 2}, (int64_t[]){5, 4, 60}, .fast_math = true, .fuses = true});
     ck_assert_msg(!log || (!stat(log, &status) && !status.st_size), "Oclgrind has complaints in %s", log);
 }

@@ -1,0 +1,23 @@
+/* The plan of a fused launch: each stage of each step is a level, and hands its results to later ones in
+ * registers and local memory. See kernels/gpu_fused.cl. */
+#pragma once
+
+#include "compute/driver/driver.h"
+
+enum { MOST_LEVELS = 8, MOST_FUSED_COMPONENTS = 32 };
+
+struct levels {
+    const struct model *model;
+    int64_t count;
+    struct gn_level at[MOST_LEVELS];
+    struct gn_line lines[MOST_LEVELS][MOST_FUSED_COMPONENTS];
+    struct gn_border rim;
+    int64_t queue_words, longest_queue; /* of a column */
+    int64_t ring_planes;
+    int64_t extra_ticks; /* beyond a part's planes */
+};
+
+/* Returns false if the job has too many stages or components. */
+bool levels_plan(struct levels *levels, const struct model *model, int64_t steps);
+/* What the kernels must know of it, where each work item has so many columns. The caller frees the text. */
+char *levels_describe(const struct levels *levels, int64_t columns);
