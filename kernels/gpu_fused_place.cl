@@ -1,7 +1,6 @@
-/* How a stage finds its neighbours in a fused launch. What the launch began with is read from the device's
- * memory. What an earlier level has made is in a queue in the column's own registers, and, if other columns
- * read it too, in a ring of planes in the group's local memory. Both are of 32-bit words. The host has
- * described them in gn_levels and gn_lines. */
+/* How a stage finds its neighbours in a fused launch. What an earlier level has made is in a queue in the
+ * column's own registers, and, while other columns read it, in a ring of planes in the group's local memory.
+ * Both are of 32-bit words. The host has described them in gn_levels and gn_lines. */
 
 enum { GN_PLANE_CELLS = GN_GROUP * GN_COLUMNS };
 
@@ -37,9 +36,7 @@ GN_INLINE int gn_folded_offset(const struct gn_place *place, int field, int axis
 
 GN_INLINE ulong gn_fetch(const struct gn_place *place, int field, int di, int dj, int dk, int component)
 {
-    const int offset[3] = {di, dj, dk}, maker = gn_lines[place->level][gn_fields[field].first].maker;
-    if (maker < 0)
-        return gn_fetch_stored(place, field, offset, component);
+    const int maker = gn_lines[place->level][gn_fields[field].first].maker;
     const struct gn_line line = gn_lines[maker][gn_fields[field].first + component];
     const int age =
         gn_levels[place->level].lag - gn_levels[maker].lag - 1 - gn_folded_offset(place, field, 0, di);
@@ -49,7 +46,7 @@ GN_INLINE ulong gn_fetch(const struct gn_place *place, int field, int di, int dj
 #pragma unroll
     for (int word = 0; word < 2; word++)
         if (word < gn_words_of(field))
-            bits |= (ulong)(line.planes && (dj || dk) ? gn_in_ring(place, line, word, place->tick - 1 - age)[aside]
+            bits |= (ulong)(line.planes && (dj || dk) ? gn_in_ring(place, line, word, place->tick - 1 - age + line.youngest)[aside]
                                                       : gn_in_queue(place, line, word, age))
                     << 32 * word;
     return bits;
@@ -70,7 +67,7 @@ GN_INLINE void gn_pass_on(const struct gn_place *place, int field, int component
                 queue[n] = queue[n - 1];
         queue[0] = bits >> 32 * word;
         if (line.planes)
-            *gn_in_ring(place, line, word, place->tick) = queue[0];
+            *gn_in_ring(place, line, word, place->tick) = queue[line.youngest];
     }
 }
 
@@ -83,4 +80,25 @@ GN_INLINE bool gn_lies_in(const struct gn_part *part, const int cell[3], struct 
         inside &= (uint)(cell[axis] + (int)border.below[axis]) <
                   (uint)(part->count[axis] + (int)(border.below[axis] + border.above[axis]));
     return inside;
+}
+
+GN_INLINE bool gn_is_in_field(const struct gn_place *place)
+{
+    bool inside = true;
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++)
+        inside &= gn_periodic[axis] || (ulong)place->at[axis] < (ulong)gn_shape[axis];
+    return inside;
+}
+
+/* What the cell holds if it is not in the field. */
+GN_INLINE ulong gn_outside_bits(const struct gn_place *place, int field)
+{
+    bool is_below[3], is_above[3];
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
+        is_below[axis] = place->at[axis] < 0;
+        is_above[axis] = place->at[axis] >= (gn_coordinate)gn_shape[axis];
+    }
+    return gn_unless_fixed(field, is_below, is_above, 0);
 }

@@ -9,20 +9,12 @@ GN_INLINE void GN_AT(gn_level)(const struct gn_place *gn_place, const struct gn_
     struct GN_OF(gn_context) gn_context;
     gn_context.cell.place = *gn_place;
     gn_context.cell.bad = gn_context.cell.flat = 0;
-    bool gn_is_below[3], gn_is_above[3];
-    bool gn_computes = gn_lies_in(gn_part, gn_cell, gn_levels[gn_place->level].border);
-#pragma unroll
-    for (int gn_axis = 0; gn_axis < 3; gn_axis++) {
-        gn_is_below[gn_axis] = !gn_periodic[gn_axis] && gn_place->at[gn_axis] < 0;
-        gn_is_above[gn_axis] = !gn_periodic[gn_axis] && gn_place->at[gn_axis] >= (gn_coordinate)gn_shape[gn_axis];
-        gn_computes &= !gn_is_below[gn_axis] & !gn_is_above[gn_axis];
-    }
 #define GN_FIX(field, name, type, extent)                                \
     GN_EACH_COMPONENT(field, ((type *)&gn_context.writes.name)[gn_q] = \
-                                 GN_FROM_BITS_##type(gn_unless_fixed(field, gn_is_below, gn_is_above, 0)))
+                                 GN_FROM_BITS_##type(gn_outside_bits(gn_place, field)))
     GN_WRITES(GN_FIX)
 #undef GN_FIX
-    if (gn_computes) {
+    if (gn_lies_in(gn_part, gn_cell, gn_levels[gn_place->level].border) & gn_is_in_field(gn_place)) {
         GN_AT(gn_visit)(&gn_context, gn_numbers, gn_place->at[0], gn_place->at[1], gn_place->at[2]);
         const bool gn_is_result = gn_lies_in(gn_part, gn_cell, (struct gn_border){0});
         uint gn_bad = gn_context.cell.bad;
@@ -35,7 +27,7 @@ GN_INLINE void GN_AT(gn_level)(const struct gn_place *gn_place, const struct gn_
     })
         GN_WRITES(GN_STORE)
 #undef GN_STORE
-        gn_note_mistake(gn_mistake, gn_place->level, gn_bad, gn_context.cell.flat);
+        gn_note_mistake(gn_mistake, gn_place->level - 1, gn_bad, gn_context.cell.flat);
     }
 #define GN_PASS_ON(field, name, type, extent) \
     GN_EACH_COMPONENT(field, gn_pass_on(gn_place, field, gn_q, GN_BITS_##type(((type *)&gn_context.writes.name)[gn_q])))

@@ -81,8 +81,10 @@ GN_INLINE global uchar *gn_address(const struct gn_place *place, const uint *cop
     return first + (ulong)number * gn_fields[field].bytes;
 }
 
-GN_INLINE ulong gn_fetch_stored(const struct gn_place *place, int field, const int offset[3], int component)
+#if !GN_IS_FUSED
+GN_INLINE ulong gn_fetch(const struct gn_place *place, int field, int di, int dj, int dk, int component)
 {
+    const int offset[3] = {di, dj, dk};
     gn_coordinate at[3];
     bool is_below[3], is_above[3];
 #pragma unroll
@@ -95,18 +97,10 @@ GN_INLINE ulong gn_fetch_stored(const struct gn_place *place, int field, const i
         field, is_below, is_above,
         gn_load_bits(gn_address(place, place->window->from, field, component, at), gn_fields[field].bytes));
 }
+#endif
 
-GN_INLINE ulong gn_fetch(const struct gn_place *place, int field, int di, int dj, int dk, int component);
 #define GN_FETCH(type, place, field, di, dj, dk, component) \
     GN_FROM_BITS_##type(gn_fetch(place, field, di, dj, dk, component))
-
-#if !GN_IS_FUSED
-GN_INLINE ulong gn_fetch(const struct gn_place *place, int field, int di, int dj, int dk, int component)
-{
-    const int offset[3] = {di, dj, dk};
-    return gn_fetch_stored(place, field, offset, component);
-}
-#endif
 
 /* The window's cells are cut into parts, and a group of work items computes one at a time. */
 struct gn_part {

@@ -127,7 +127,7 @@ struct gn_border {
     gn_i64 below[3], above[3];
 };
 
-/* One stage of one step in a GPU's fused launch. */
+/* One stage of one step in a GPU's fused launch. Level 0 comes before them, and loads the cells. */
 struct gn_level {
     struct gn_border border; /* around a part, where it runs */
     int lag;                 /* planes behind the first level */
@@ -135,10 +135,11 @@ struct gn_level {
 
 /* A component at one level. */
 struct gn_line {
-    int maker;         /* the level whose values it reads, or -1 for those that the launch began with */
+    int maker;         /* the level whose values it reads */
     int is_last;       /* its results are the launch's */
-    int queue, length; /* where they begin in a column's queue, and for how many planes they stay */
+    int queue, length; /* where they begin in a column's queue, and for how many ticks they stay */
     int ring, planes;  /* the same in local memory */
+    int youngest;      /* the age at which they go there */
 };
 
 /* Rows that a CPU thread copies between a block and its scratch memory. */

@@ -33,8 +33,10 @@ GN_INLINE void gn_note_read(struct gn_sides *sides, int di, int dj, int dk)
 GN_INLINE global const ulong *gn_fetch(struct gn_place *place, int field, int di, int dj, int dk,
                                        int component)
 {
-    gn_note_read(&place->of_field[field], di, dj, dk);
-    gn_note_read(&place->of_component[field][component], di, dj, dk);
+    if (GN_COUNTS(di, dj, dk)) {
+        gn_note_read(&place->of_field[field], di, dj, dk);
+        gn_note_read(&place->of_component[field][component], di, dj, dk);
+    }
     return place->unknown + (((di * 64L + dj) * 64 + dk) * GN_MOST_FIELDS + field) * GN_MOST_FIELDS +
            component;
 }

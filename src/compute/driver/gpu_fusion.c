@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "compute/driver/gpu_levels.h"
+#include "compute/opencl/survey.h"
 #include "kernel_texts.h"
 
 #include <math.h>
@@ -11,7 +12,9 @@ enum { MOST_COLUMNS = 4, MOST_QUEUE_WORDS = 48, MOST_BODIES = 16 };
 #define MOST_LOCAL_BYTES (48 * KIB) /* more would leave a compute unit with one group */
 /* A smaller job ends before a second program is built. */
 static const double UPDATES_WORTH_FUSING = 1e10;
-static const double LEAST_USEFUL_SHARE = 0.5, WORTHWHILE_RATIO = 0.9;
+/* Of the cells that a group computes. Below the first share, only a rehearsal can show that a fusion pays. */
+static const double SURELY_USEFUL_SHARE = 0.6, LEAST_USEFUL_SHARE = 0.4;
+static const double WORTHWHILE_RATIO = 0.9;
 
 static double bytes_by_stages(const struct model *model)
 {
@@ -25,26 +28,29 @@ static double bytes_by_stages(const struct model *model)
     return bytes;
 }
 
-/* For each update, were no cache to hold the rims. Infinite if those are most of what it computes. */
-static double bytes_fused(const struct gpu *gpu, const struct levels *levels, const struct fusion *fusion)
+static double useful_share(const struct gpu *gpu, const struct levels *levels, int64_t columns)
 {
-    const struct footprint *footprint = gpu->base.model->footprint;
-    const int64_t *shape = footprint->plan->layout.shape, cells = gpu->group * fusion->columns;
-    struct gn_tile field =
-        model_turn_box(gpu->base.model, (struct box){.high = {shape[0], shape[1], shape[2]}});
+    const int64_t *shape = gpu->base.model->plan->layout.shape, cells = gpu->group * columns;
+    struct gn_tile field = model_turn_box(gpu->base.model, (struct box){.high = {shape[0], shape[1], shape[2]}});
     struct gn_window window;
-    if (!gpu_cut_parts(gpu, field, cells, levels->rim, &window))
-        return INFINITY;
-    double useful = (double)window.side[1] * window.side[2] / (double)cells, bytes = 0;
+    return columns && gpu_cut_parts(gpu, field, cells, levels->at->border, &window)
+               ? (double)window.side[1] * window.side[2] / (double)cells
+               : 0;
+}
+
+/* For each update, were no cache to hold the rims. */
+static double bytes_fused(const struct footprint *footprint, int64_t steps, double useful)
+{
+    double bytes = 0;
     for (const struct component *component = footprint->components;
          component < footprint->components + footprint->components_count; component++)
         bytes += (double)component->bytes * (component->step.any / useful + component->is_written);
-    return useful < LEAST_USEFUL_SHARE ? INFINITY : bytes / (double)fusion->steps;
+    return bytes / (double)steps;
 }
 
 static bool fits(const struct gpu *gpu, const struct levels *levels, int64_t columns)
 {
-    return levels->queue_words * columns <= MOST_QUEUE_WORDS && levels->count * columns <= MOST_BODIES &&
+    return levels->queue_words * columns <= MOST_QUEUE_WORDS && (levels->count - 1) * columns <= MOST_BODIES &&
            max64(levels->ring_planes, 1) * columns * gpu->group * (int64_t)sizeof(uint32_t) <=
                min64(gpu->base.cl->local_bytes, MOST_LOCAL_BYTES);
 }
@@ -57,17 +63,18 @@ void gpu_find_fusions(struct gpu *gpu)
     if (!gpu->base.cl->always_fuses &&
         (double)model->plan->cells * (double)model->job->steps < UPDATES_WORTH_FUSING)
         return;
-    for (int64_t steps = model->init > 1 ? 1 : 2; steps <= GPU_MOST_FUSED_STEPS; steps++) {
+    for (int64_t steps = 1; steps <= GPU_MOST_FUSED_STEPS && levels_fit(model, steps); steps++) {
         struct levels levels;
         struct fusion fusion = {.steps = steps, .columns = MOST_COLUMNS};
-        if (!levels_plan(&levels, model, steps))
-            return;
+        gpu->aside = gpu->aside ? gpu->aside : survey_aside(gpu->base.cl, model->plan, model->axes[0], gpu->pool);
+        levels_plan(&levels, model, gpu->aside, steps);
         while (fusion.columns && !fits(gpu, &levels, fusion.columns))
             fusion.columns /= 2;
-        double bytes = fusion.columns ? bytes_fused(gpu, &levels, &fusion) : INFINITY;
-        if (isinf(bytes))
+        double useful = useful_share(gpu, &levels, fusion.columns);
+        if (useful < LEAST_USEFUL_SHARE)
             return;
-        if (bytes < WORTHWHILE_RATIO * best_bytes || gpu->base.cl->always_fuses) {
+        double bytes = bytes_fused(model->footprint, steps, useful);
+        if ((useful >= SURELY_USEFUL_SHARE && bytes < WORTHWHILE_RATIO * best_bytes) || gpu->base.cl->always_fuses) {
             best_bytes = bytes;
             gpu->best_fusion = (int64_t)gpu->fusions.count;
         }
@@ -80,7 +87,7 @@ static bool build(struct gpu *gpu, struct fusion *fusion, struct fault *fault)
     struct driver *driver = &gpu->base;
     struct levels levels;
     struct pool pool = {0};
-    levels_plan(&levels, driver->model, fusion->steps);
+    levels_plan(&levels, driver->model, gpu->aside, fusion->steps);
     char *description = levels_describe(&levels, fusion->columns);
     const struct driver_source source = {
         .definitions = pool_format(&pool, "%s%s", gpu->definitions, description),

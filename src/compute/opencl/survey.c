@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 /* The caller frees the text. */
-static char *write_definitions(const struct model *model)
+static char *write_definitions(const struct model *model, const char *counts)
 {
     const struct footprint *footprint = model->footprint;
     char *text = NULL;
@@ -27,19 +27,19 @@ static char *write_definitions(const struct model *model)
         fprintf(out, " GN_X(%" PRId64 ", %" PRId64 ")", s, s);
     if (model->stages[model->monitor].exists)
         fprintf(out, " GN_X(%" PRId64 ", %" PRId64 ")", model->monitor, model->init);
-    fputc('\n', out);
+    fprintf(out, "\n#define GN_COUNTS(di, dj, dk) (%s)\n", counts);
     fclose(out);
     return text;
 }
 
 /* The engine's own maths functions are left out: to a survey, any function of its arguments will do. */
-static cl_program build(const struct opencl *cl, const struct model *model, struct pool *pool)
+static cl_program build(const struct opencl *cl, const struct model *model, const char *counts, struct pool *pool)
 {
     struct rewritten kernel;
     struct rewrite_options options = {.fixes_params = program_options(cl, model->plan).fixes_params};
     if (!rewrite_kernel(model->job, options, pool, &kernel, &(struct error){0}))
         return NULL;
-    char *definitions = write_definitions(model);
+    char *definitions = write_definitions(model, counts);
     const struct driver_source parts = {.definitions = definitions,
                                         .terms = "",
                                         .place = kernel_survey_place,
@@ -74,7 +74,8 @@ static bool run(const struct opencl *cl, cl_program program, uint8_t *survey, in
     return ok;
 }
 
-const struct footprint *survey_kernel(const struct opencl *cl, const struct plan *plan, struct pool *pool)
+/* `counts` is a condition on a read's offsets. */
+static const struct footprint *survey_reads(const struct opencl *cl, const struct plan *plan, const char *counts, struct pool *pool)
 {
     const struct footprint *declared = footprint_make(plan, (struct bytes){0}, pool);
     if (border_is_empty(declared->growth) && border_is_empty(footprint_depth(declared, 0)))
@@ -82,7 +83,7 @@ const struct footprint *survey_kernel(const struct opencl *cl, const struct plan
     struct pool scratch = {0};
     const struct plan *distinct = plan_make(declared->distinct, &scratch);
     cl_program program = build(
-        cl, model_make(footprint_make(distinct, (struct bytes){0}, &scratch), false, &scratch), &scratch);
+        cl, model_make(footprint_make(distinct, (struct bytes){0}, &scratch), false, &scratch), counts, &scratch);
     size_t size = footprint_survey_bytes(declared);
     uint8_t *survey = pool_alloc(&scratch, size, 1);
     const struct footprint *found =
@@ -93,4 +94,14 @@ const struct footprint *survey_kernel(const struct opencl *cl, const struct plan
         clReleaseProgram(program);
     pool_free(&scratch);
     return found;
+}
+
+const struct footprint *survey_kernel(const struct opencl *cl, const struct plan *plan, struct pool *pool)
+{
+    return survey_reads(cl, plan, "true", pool);
+}
+
+const struct footprint *survey_aside(const struct opencl *cl, const struct plan *plan, int axis, struct pool *pool)
+{
+    return survey_reads(cl, plan, (const char *[]){"dj || dk", "di || dk", "di || dj"}[axis], pool);
 }

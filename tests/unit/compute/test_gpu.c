@@ -184,9 +184,10 @@ TEST_ROUNDS(light_kernels_are_fused, 4)
           _i ? "" : "STAGE(monitor) { REDUCE(all, u(0,0,0)); REDUCE(most, u(0,0,0)); }");
     run(&rig, 8);
     ck_assert_int_eq(card.fused_launches > 0, _i % 2 == 0);
-    /* The first is the survey. */
-    for (size_t n = 1; folder && n < card.programs.count; n++) {
-        FILE *file = fopen(pool_format(&rig.pool, "%s/%s-%zu.cl", folder, WORKS[_i].name, n), "w");
+    for (size_t n = 0; folder && n < card.programs.count; n++) {
+        if (strstr(card.programs.at[n], "kernel void gn_survey"))
+            continue;
+        FILE *file = fopen(pool_format(&rig.pool, "%s/%s-%s.cl", folder, WORKS[_i].name, strstr(card.programs.at[n], "void gn_fused") ? "fused" : "stages"), "w");
         ck_assert(file && fputs(card.programs.at[n], file) >= 0 && !fclose(file));
     }
     rig_free(&rig);
