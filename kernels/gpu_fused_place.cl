@@ -46,8 +46,9 @@ GN_INLINE ulong gn_fetch(const struct gn_place *place, int field, int di, int dj
 #pragma unroll
     for (int word = 0; word < 2; word++)
         if (word < gn_words_of(field))
-            bits |= (ulong)(line.planes && (dj || dk) ? gn_in_ring(place, line, word, place->tick - 1 - age + line.youngest)[aside]
-                                                      : gn_in_queue(place, line, word, age))
+            bits |= (ulong)(line.planes && (dj || dk)
+                                ? gn_in_ring(place, line, word, place->tick - 1 - age + line.youngest)[aside]
+                                : gn_in_queue(place, line, word, age))
                     << 32 * word;
     return bits;
 }

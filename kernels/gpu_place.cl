@@ -2,10 +2,10 @@
  * itself applies the boundary rules, each axis apart, so that a compiler can take most of that out of a loop
  * over planes. */
 
-#define GN_LAUNCH_PARAMETERS                                                                   \
-    global uchar *gn_cells, global uchar *gn_scratch, global const ulong *restrict gn_rows,    \
-        global const uchar *restrict gn_tables, global struct gn_alarm *gn_alarms,             \
-        global uint *gn_partials, const struct gn_window gn_window
+#define GN_LAUNCH_PARAMETERS                                                                                 \
+    global uchar *gn_cells, global uchar *gn_scratch, global const ulong *restrict gn_rows,                  \
+        global const uchar *restrict gn_tables, global struct gn_alarm *gn_alarms, global uint *gn_partials, \
+        const struct gn_window gn_window
 
 struct gn_place {
     global uchar *cells, *scratch;
@@ -45,8 +45,8 @@ GN_INLINE gn_coordinate gn_neighbour(int field, gn_coordinate at, int axis, int 
     return gn_is_beyond(at, axis, offset) ? folded : far;
 }
 
-/* Gives the number that shows at an offset if that is a fixed one, and else `bits`. At a corner, the number of
- * the job's last axis wins. */
+/* Gives the number that shows at an offset if that is a fixed one, and else `bits`. At a corner, the number
+ * of the job's last axis wins. */
 GN_INLINE ulong gn_unless_fixed(int field, const bool is_below[3], const bool is_above[3], ulong bits)
 {
 #pragma unroll
@@ -68,8 +68,8 @@ GN_INLINE global uchar *gn_address(const struct gn_place *place, const uint *cop
     const uint copy = copies[field / GN_COPIES_PER_WORD] >> field % GN_COPIES_PER_WORD * 2;
     global uchar *first =
         GN_HAS_SCRATCH && copy & GN_IN_SCRATCH_COPY
-            ? place->scratch + window->room * (gn_fields[field].spare_offset +
-                                               (copy & 1) * gn_fields[field].spare_twin)
+            ? place->scratch +
+                  window->room * (gn_fields[field].spare_offset + (copy & 1) * gn_fields[field].spare_twin)
             : place->cells + window->room * (gn_fields[field].offset + (copy & 1) * gn_fields[field].twin);
     uint number = component * window->room;
 #pragma unroll

@@ -22,7 +22,8 @@ GN_GROUP_KERNEL void GN_AT(gn_sweep)(GN_LAUNCH_PARAMETERS)
 #endif
     {
         const struct gn_part gn_part = gn_find_part(&gn_window, gn_number);
-        const int gn_planes = gn_row < gn_part.count[1] && gn_column < gn_part.count[2] ? gn_part.count[0] : 0;
+        const int gn_planes =
+            gn_row < gn_part.count[1] && gn_column < gn_part.count[2] ? gn_part.count[0] : 0;
         gn_place->at[1] = gn_wrap(gn_part.low[1] + gn_row, 1);
         gn_place->at[2] = gn_wrap(gn_part.low[2] + gn_column, 2);
         for (int gn_plane = 0; gn_plane < gn_planes; gn_plane++) {

@@ -1,5 +1,5 @@
-/* Folds the terms of REDUCE on a GPU, with no rounding and in integers alone: many cards have no f64, and most
- * others are slow at it. A minimum is kept as the maximum of the negated terms.
+/* Folds the terms of REDUCE on a GPU, with no rounding and in integers alone: many cards have no f64, and
+ * most others are slow at it. A minimum is kept as the maximum of the negated terms.
  *
  * Each group of work items has a partial total for each value. In memory they are [value][word][group]. */
 
@@ -49,7 +49,8 @@ GN_INLINE void gn_add_digits(global uint *partial, struct gn_run *run, bool is_n
 {
     if (!digits)
         return;
-    if ((uint)(position - run->position) > GN_LONGEST_SHIFT || (ulong)run->units + (1UL << 62) >= GN_SIGN_BIT) {
+    if ((uint)(position - run->position) > GN_LONGEST_SHIFT ||
+        (ulong)run->units + (1UL << 62) >= GN_SIGN_BIT) {
         gn_end_run(partial, *run);
         *run = (struct gn_run){.position = max(position - GN_LONGEST_SHIFT / 2, 0)};
     }
@@ -80,9 +81,11 @@ GN_INLINE ulong gn_rank(ulong bits)
 
 GN_INLINE ulong gn_widen_rank(uint rank)
 {
-    uint bits = rank >> 31 ? rank ^ 0x80000000 : ~rank, exponent = bits >> 23 & 0xff, digits = bits & 0x7fffff;
-    ulong size = exponent == 0xff ? GN_INFINITY_BITS | digits
-                                  : gn_double_bits(digits | (exponent > 0) << 23, (int)max(exponent, 1u) - 150);
+    uint bits = rank >> 31 ? rank ^ 0x80000000 : ~rank, exponent = bits >> 23 & 0xff,
+         digits = bits & 0x7fffff;
+    ulong size = exponent == 0xff
+                     ? GN_INFINITY_BITS | digits
+                     : gn_double_bits(digits | (exponent > 0) << 23, (int)max(exponent, 1u) - 150);
     return gn_rank((ulong)(bits >> 31) << 63 | size);
 }
 
@@ -101,8 +104,9 @@ GN_INLINE void gn_reduce_bits(struct gn_term *term, int op, ulong bits)
     }
 }
 
-#define GN_REDUCE(type) \
-    __attribute__((overloadable)) GN_INLINE void gn_reduce(struct gn_term *term, int op, type x, bool is_float)
+#define GN_REDUCE(type)                                                                          \
+    __attribute__((overloadable)) GN_INLINE void gn_reduce(struct gn_term *term, int op, type x, \
+                                                           bool is_float)
 
 GN_REDUCE(float)
 {
@@ -126,9 +130,9 @@ GN_REDUCE(double)
 }
 #endif
 
-#define GN_REDUCE_INTEGER(type)                                                                             \
-    GN_REDUCE(type)                                                                                         \
-    {                                                                                                       \
+#define GN_REDUCE_INTEGER(type)                                                                              \
+    GN_REDUCE(type)                                                                                          \
+    {                                                                                                        \
         gn_reduce_bits(term, op, x < 0 ? GN_SIGN_BIT | gn_double_bits(-(ulong)x, 0) : gn_double_bits(x, 0)); \
     }
 GN_REDUCE_INTEGER(int)
@@ -184,10 +188,11 @@ GN_GROUP_KERNEL void gn_fold_totals(global uint *partials, uint groups, global u
     for (uint group = item; group < groups; group += GN_GROUP) {
         global uint *partial = partials + value * GN_PARTIAL_WORDS * GN_PARTIALS + group;
         joined = gn_join(member, joined,
-                         member < GN_LIMBS ? gn_take_word(partial, member) - gn_take_word(partial, GN_LIMBS + member)
-                         : member == GN_LIMBS
-                             ? gn_take_word(partial, GN_SAW_WORD)
-                             : gn_take_word(partial, GN_MOST_WORD) << 32 | gn_take_word(partial, GN_MOST_WORD + 1));
+                         member < GN_LIMBS
+                             ? gn_take_word(partial, member) - gn_take_word(partial, GN_LIMBS + member)
+                         : member == GN_LIMBS ? gn_take_word(partial, GN_SAW_WORD)
+                                              : gn_take_word(partial, GN_MOST_WORD) << 32 |
+                                                    gn_take_word(partial, GN_MOST_WORD + 1));
     }
     shared[item] = joined;
     for (uint apart = GN_GROUP / 2; apart; apart /= 2) {

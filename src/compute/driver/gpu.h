@@ -67,9 +67,9 @@ struct gpu {
     struct batch batches[GPU_BATCHES]; /* the first is open, and the last is the oldest */
 
     const struct footprint *aside; /* the reads that leave a column; NULL if nothing is fused */
-    VEC(struct fusion) fusions; /* by their steps */
-    int64_t best_fusion;        /* by its bytes; -1 if none beats a launch for each stage */
-    struct fusion *fusion;      /* the one in use, or NULL */
+    VEC(struct fusion) fusions;    /* by their steps */
+    int64_t best_fusion;           /* by its bytes; -1 if none beats a launch for each stage */
+    struct fusion *fusion;         /* the one in use, or NULL */
 };
 
 /* gpu_queue.c: keeps the device a few batches behind the host. A launch is expected to take so long. */

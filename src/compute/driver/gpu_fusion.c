@@ -31,7 +31,8 @@ static double bytes_by_stages(const struct model *model)
 static double useful_share(const struct gpu *gpu, const struct levels *levels, int64_t columns)
 {
     const int64_t *shape = gpu->base.model->plan->layout.shape, cells = gpu->group * columns;
-    struct gn_tile field = model_turn_box(gpu->base.model, (struct box){.high = {shape[0], shape[1], shape[2]}});
+    struct gn_tile field =
+        model_turn_box(gpu->base.model, (struct box){.high = {shape[0], shape[1], shape[2]}});
     struct gn_window window;
     return columns && gpu_cut_parts(gpu, field, cells, levels->at->border, &window)
                ? (double)window.side[1] * window.side[2] / (double)cells
@@ -50,7 +51,8 @@ static double bytes_fused(const struct footprint *footprint, int64_t steps, doub
 
 static bool fits(const struct gpu *gpu, const struct levels *levels, int64_t columns)
 {
-    return levels->queue_words * columns <= MOST_QUEUE_WORDS && (levels->count - 1) * columns <= MOST_BODIES &&
+    return levels->queue_words * columns <= MOST_QUEUE_WORDS &&
+           (levels->count - 1) * columns <= MOST_BODIES &&
            max64(levels->ring_planes, 1) * columns * gpu->group * (int64_t)sizeof(uint32_t) <=
                min64(gpu->base.cl->local_bytes, MOST_LOCAL_BYTES);
 }
@@ -66,7 +68,8 @@ void gpu_find_fusions(struct gpu *gpu)
     for (int64_t steps = 1; steps <= GPU_MOST_FUSED_STEPS && levels_fit(model, steps); steps++) {
         struct levels levels;
         struct fusion fusion = {.steps = steps, .columns = MOST_COLUMNS};
-        gpu->aside = gpu->aside ? gpu->aside : survey_aside(gpu->base.cl, model->plan, model->axes[0], gpu->pool);
+        gpu->aside =
+            gpu->aside ? gpu->aside : survey_aside(gpu->base.cl, model->plan, model->axes[0], gpu->pool);
         levels_plan(&levels, model, gpu->aside, steps);
         while (fusion.columns && !fits(gpu, &levels, fusion.columns))
             fusion.columns /= 2;
@@ -74,7 +77,8 @@ void gpu_find_fusions(struct gpu *gpu)
         if (useful < LEAST_USEFUL_SHARE)
             return;
         double bytes = bytes_fused(model->footprint, steps, useful);
-        if ((useful >= SURELY_USEFUL_SHARE && bytes < WORTHWHILE_RATIO * best_bytes) || gpu->base.cl->always_fuses) {
+        if ((useful >= SURELY_USEFUL_SHARE && bytes < WORTHWHILE_RATIO * best_bytes) ||
+            gpu->base.cl->always_fuses) {
             best_bytes = bytes;
             gpu->best_fusion = (int64_t)gpu->fusions.count;
         }

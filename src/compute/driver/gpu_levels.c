@@ -9,8 +9,8 @@ static const struct model_stage *stage_of(const struct model *model, int64_t lev
 }
 
 /* A clamp or a mirror may turn any offset into none. */
-static struct gn_border reach_of(const struct levels *levels, const struct footprint *footprint, int64_t level,
-                                 size_t component)
+static struct gn_border reach_of(const struct levels *levels, const struct footprint *footprint,
+                                 int64_t level, size_t component)
 {
     struct reads reads = footprint_reads(footprint, (size_t)((level - 1) % levels->model->init), component);
     return model_turn_border(levels->model, border_hull(reads.border, (struct border){0}));
@@ -31,9 +31,9 @@ static void follow_makers(struct levels *levels, int64_t level)
         int64_t maker = level - 1, ahead = reach_of(levels, model->footprint, level, c).above[0];
         while (maker && !stage_of(model, maker)->writes[field])
             maker--;
-        levels->lines[level][c] = (struct gn_line){
-            .maker = (int)maker,
-            .is_last = level >= levels->count - model->init && stage_of(model, level)->finishes[field]};
+        levels->lines[level][c] = (struct gn_line){.maker = (int)maker,
+                                                   .is_last = level >= levels->count - model->init &&
+                                                              stage_of(model, level)->finishes[field]};
         if (is_read(model, level, c))
             *lag = (int)max64(*lag, levels->at[maker].lag + ahead + 1);
     }
@@ -51,7 +51,8 @@ static void keep_for(struct levels *levels, int64_t level, size_t component)
     line->length = (int)max64(line->length, age + all.below[0] + 1);
     if (!all.below[1] && !all.above[1] && !all.below[2] && !all.above[2])
         return;
-    int64_t youngest = age - min64(aside.above[0], all.above[0]), oldest = age + min64(aside.below[0], all.below[0]);
+    int64_t youngest = age - min64(aside.above[0], all.above[0]),
+            oldest = age + min64(aside.below[0], all.below[0]);
     if (line->planes) {
         oldest = max64(oldest, line->youngest + line->planes - 2);
         youngest = min64(youngest, line->youngest);
@@ -62,10 +63,12 @@ static void keep_for(struct levels *levels, int64_t level, size_t component)
 
 bool levels_fit(const struct model *model, int64_t steps)
 {
-    return 1 + steps * model->init <= MOST_LEVELS && model->footprint->components_count <= MOST_FUSED_COMPONENTS;
+    return 1 + steps * model->init <= MOST_LEVELS &&
+           model->footprint->components_count <= MOST_FUSED_COMPONENTS;
 }
 
-void levels_plan(struct levels *levels, const struct model *model, const struct footprint *aside, int64_t steps)
+void levels_plan(struct levels *levels, const struct model *model, const struct footprint *aside,
+                 int64_t steps)
 {
     const struct footprint *footprint = model->footprint;
     struct pass pass = pass_make(model, 0, model->init, steps);
@@ -139,8 +142,8 @@ char *levels_describe(const struct levels *levels, int64_t columns)
     for (int64_t n = 0; n < levels->count; n++) {
         fputc('{', out);
         for (const struct gn_line *line = levels->lines[n]; line < levels->lines[n] + components; line++)
-            fprintf(out, "{%d, %d, %d, %d, %d, %d, %d}, ", line->maker, line->is_last, line->queue, line->length,
-                    line->ring, line->planes, line->youngest);
+            fprintf(out, "{%d, %d, %d, %d, %d, %d, %d}, ", line->maker, line->is_last, line->queue,
+                    line->length, line->ring, line->planes, line->youngest);
         fputs("},\n", out);
     }
     fputs("};\n", out);

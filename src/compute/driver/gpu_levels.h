@@ -19,6 +19,7 @@ struct levels {
 
 /* Whether the job has few enough stages and components. */
 bool levels_fit(const struct model *model, int64_t steps);
-void levels_plan(struct levels *levels, const struct model *model, const struct footprint *aside, int64_t steps);
+void levels_plan(struct levels *levels, const struct model *model, const struct footprint *aside,
+                 int64_t steps);
 /* What the kernels must know of it, where each work item has so many columns. The caller frees the text. */
 char *levels_describe(const struct levels *levels, int64_t columns);

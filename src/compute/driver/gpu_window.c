@@ -23,8 +23,7 @@ bool gpu_launch_window(struct gpu *gpu, const struct fusion *fusion, const struc
 {
     const struct model *model = gpu->base.model;
     struct gn_tile array = model_turn_box(model, dense->box);
-    struct border rim =
-        fusion ? pass_make(model, 0, model->init, fusion->steps).border : (struct border){0};
+    struct border rim = fusion ? pass_make(model, 0, model->init, fusion->steps).border : (struct border){0};
     for (int axis = 0; axis < 3; axis++) {
         int64_t length = model->plan->layout.shape[model->axes[axis]];
         window->origin[axis] = (array.low[axis] % length + length) % length;

@@ -33,7 +33,8 @@ static char *write_definitions(const struct model *model, const char *counts)
 }
 
 /* The engine's own maths functions are left out: to a survey, any function of its arguments will do. */
-static cl_program build(const struct opencl *cl, const struct model *model, const char *counts, struct pool *pool)
+static cl_program build(const struct opencl *cl, const struct model *model, const char *counts,
+                        struct pool *pool)
 {
     struct rewritten kernel;
     struct rewrite_options options = {.fixes_params = program_options(cl, model->plan).fixes_params};
@@ -75,15 +76,17 @@ static bool run(const struct opencl *cl, cl_program program, uint8_t *survey, in
 }
 
 /* `counts` is a condition on a read's offsets. */
-static const struct footprint *survey_reads(const struct opencl *cl, const struct plan *plan, const char *counts, struct pool *pool)
+static const struct footprint *survey_reads(const struct opencl *cl, const struct plan *plan,
+                                            const char *counts, struct pool *pool)
 {
     const struct footprint *declared = footprint_make(plan, (struct bytes){0}, pool);
     if (border_is_empty(declared->growth) && border_is_empty(footprint_depth(declared, 0)))
         return declared;
     struct pool scratch = {0};
     const struct plan *distinct = plan_make(declared->distinct, &scratch);
-    cl_program program = build(
-        cl, model_make(footprint_make(distinct, (struct bytes){0}, &scratch), false, &scratch), counts, &scratch);
+    cl_program program =
+        build(cl, model_make(footprint_make(distinct, (struct bytes){0}, &scratch), false, &scratch), counts,
+              &scratch);
     size_t size = footprint_survey_bytes(declared);
     uint8_t *survey = pool_alloc(&scratch, size, 1);
     const struct footprint *found =
@@ -101,7 +104,8 @@ const struct footprint *survey_kernel(const struct opencl *cl, const struct plan
     return survey_reads(cl, plan, "true", pool);
 }
 
-const struct footprint *survey_aside(const struct opencl *cl, const struct plan *plan, int axis, struct pool *pool)
+const struct footprint *survey_aside(const struct opencl *cl, const struct plan *plan, int axis,
+                                     struct pool *pool)
 {
     return survey_reads(cl, plan, (const char *[]){"dj || dk", "di || dk", "di || dj"}[axis], pool);
 }

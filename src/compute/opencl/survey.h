@@ -8,4 +8,5 @@
  * job's own program then tells why. The footprint lives in the pool. */
 const struct footprint *survey_kernel(const struct opencl *cl, const struct plan *plan, struct pool *pool);
 /* The same for only those reads that leave the cell's line along an axis. */
-const struct footprint *survey_aside(const struct opencl *cl, const struct plan *plan, int axis, struct pool *pool);
+const struct footprint *survey_aside(const struct opencl *cl, const struct plan *plan, int axis,
+                                     struct pool *pool);

@@ -9,6 +9,11 @@ gpu_test = executable('test_gpu', files('card.c', 'rig.c', 'test_gpu.c'),
   c_args: '-DBENCHMARK_KERNELS="@0@"'.format(meson.project_source_root() / 'tools/benchmark/kernels'),
   dependencies: [unit, compute_dep, step_dep])
 test('gpu', gpu_test, env: engine_test_env, timeout: 600)
+if get_option('b_sanitize') == 'none'
+  test('other drivers', files('other-drivers'),
+    args: [meson.current_build_dir() / 'other-drivers', gpu_test.full_path(), engine_test.full_path()],
+    depends: [gpu_test, engine_test], env: engine_test_env, timeout: 600)
+endif
 
 test('macros', executable('test_macros', files('test_macros.c'), dependencies: [unit, compute_dep]))
 

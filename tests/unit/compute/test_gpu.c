@@ -187,7 +187,9 @@ TEST_ROUNDS(light_kernels_are_fused, 4)
     for (size_t n = 0; folder && n < card.programs.count; n++) {
         if (strstr(card.programs.at[n], "kernel void gn_survey"))
             continue;
-        FILE *file = fopen(pool_format(&rig.pool, "%s/%s-%s.cl", folder, WORKS[_i].name, strstr(card.programs.at[n], "void gn_fused") ? "fused" : "stages"), "w");
+        FILE *file = fopen(pool_format(&rig.pool, "%s/%s-%s.cl", folder, WORKS[_i].name,
+                                       strstr(card.programs.at[n], "void gn_fused") ? "fused" : "stages"),
+                           "w");
         ck_assert(file && fputs(card.programs.at[n], file) >= 0 && !fclose(file));
     }
     rig_free(&rig);

@@ -106,6 +106,7 @@ static void check_job(struct trial trial)
     struct random_job *job = random_job_make(&random, trial.shape, trial.is_staggered, &rig.pool);
     const char *yaml = pool_format(&rig.pool, "math: %s\n%s", trial.fast_math ? "fast" : "exact", job->yaml);
     ck_assert_msg(rig_start(&rig, yaml, trial.engines), "%s\n%s", rig.done.text, job->yaml);
+    ck_assert(!trial.fuses || offset || rig.done.best_steps > 1);
     compare(&rig, job);
     compare_samples(&rig, job);
     for (const int64_t *frames = trial.frames; *frames; frames++) {
@@ -175,15 +176,17 @@ TEST(each_of_many_fields_keeps_the_planes_that_it_needs)
 }
 
 /* With little memory there are many patches, and halos lie outside them. */
-TEST_ROUNDS(gpu_driver_matches_plain_c, 4)
+TEST_ROUNDS(gpu_driver_matches_plain_c, 2)
 {
     rig_use_driver(1);
-    check_job((struct trial){100 + (uint64_t)_i,
-                             1 + _i % 3,
-                             {1, 3, 2, 7, 12},
-                             .memory = _i % 2 ? 0 : 8 * MIB,
-                             .is_staggered = _i == 3,
-                             .fuses = _i});
+    check_job((struct trial){100 + (uint64_t)_i, 2 + _i % 2, {1, 3, 2, 7, 12}, .memory = 8 * MIB});
+}
+
+/* Two stages on two axes, and one on three. */
+TEST_ROUNDS(fused_launches_match_plain_c, 2)
+{
+    rig_use_driver(1);
+    check_job((struct trial){_i ? 125 : 115, 1 + _i, {1, 4, 9}, .memory = _i ? 4 * MIB : 0, .fuses = true});
 }
 
 TEST_ROUNDS(a_field_smaller_than_its_halo, 2)
@@ -205,6 +208,34 @@ TEST(gpu_driver_on_a_small_field)
     const char *log = getenv("OCLGRIND_LOG");
     struct stat status;
     rig_use_driver(1);
-    check_job((struct trial){3, 2, {1, 2}, (int64_t[]){5, 4, 60}, .fast_math = true, .fuses = true});
+    check_job((struct trial){78, 2, {1, 4}, (int64_t[]){5, 4, 60}, .fast_math = true, .fuses = true});
     ck_assert_msg(!log || (!stat(log, &status) && !status.st_size), "Oclgrind has complaints in %s", log);
+}
+
+/* This one also runs on Mesa's rusticl, which has no f64 and no denormals, and compiles slowly. */
+TEST(gpu_driver_in_few_launches)
+{
+    enum { SIDE = 20, CELLS = SIDE * SIDE * SIDE, STEPS = 5 };
+    struct rig rig = {.options.always_fuses = true};
+    double total, wanted_total = 0;
+    rig_use_driver(1);
+    ck_assert_msg(
+        rig_start(&rig,
+                  "shape: [20, 20, 20]\nsteps: 5\nradius: 1\nboundary: periodic\nmath: fast\n"
+                  "fields: {u: {}}\nmonitor: {values: {total: sum}, every: 5}\nsource: |\n"
+                  "  STAGE(init) { NEXT(u) = CELL; }\n  STAGE(update) { NEXT(u) = 2 * u(1,-1,1); }\n"
+                  "  STAGE(monitor) { REDUCE(total, u(0,0,0)); }\n",
+                  1) &&
+            rig_frame(&rig, STEPS) && rig_sample(&rig, &total, NULL),
+        "%s", rig.done.text);
+    ck_assert_int_gt(rig.done.best_steps, 1);
+    const double *cells = rig_read(&rig, &rig.plan->state, 0);
+    for (int n = 0; n < CELLS; n++) {
+        int i = (n / SIDE / SIDE + STEPS) % SIDE, j = (n / SIDE + SIDE - STEPS) % SIDE,
+            k = (n + STEPS) % SIDE;
+        ck_assert_int_eq((int)cells[n], ((i * SIDE + j) * SIDE + k) << STEPS);
+        wanted_total += cells[n];
+    }
+    ck_assert(total == wanted_total);
+    rig_free(&rig);
 }
