@@ -194,3 +194,22 @@ TEST_ROUNDS(light_kernels_are_fused, 4)
     }
     rig_free(&rig);
 }
+
+/* The NaN is gone a stage later, and another cell's mistake follows within the same launch. */
+TEST(a_fused_launch_names_its_first_mistake)
+{
+    struct rig rig = {.options.always_fuses = true};
+    ck_assert_msg(
+        rig_start(&rig,
+                  "shape: [40, 300]\nsteps: 99\nradius: 1\nboundary: clamp\nfields: {u: {}, v: {}}\n"
+                  "stages: [{name: a, writes: [v]}, {name: b, writes: [u]}]\nsource: |\n"
+                  "  STAGE(a) { NEXT(v) = STEP == 6 && I == 31 && J == 255 ? NAN : u(1,-1); }\n"
+                  "  STAGE(b) { NEXT(u) = fmax(v(0,1), 1) + 1 / (int)(STEP - 7); }\n",
+                  1),
+        "%s", rig.done.text);
+    ck_assert(!rig_frame(&rig, 12) && card.fused_launches > 1);
+    ck_assert_msg(strstr(rig.done.text, "'v' is NaN at cell (31, 255) after STAGE(a)") &&
+                      strstr(rig.done.text, "== 6"),
+                  "%s", rig.done.text);
+    rig_free(&rig);
+}
