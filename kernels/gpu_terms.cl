@@ -30,7 +30,7 @@ GN_INLINE struct gn_term gn_no_terms(global uint *partials, int value)
 /* Positive and negative sums are kept apart, so that a carry soon ends. */
 GN_INLINE void gn_end_run(global uint *partial, struct gn_run run)
 {
-    ulong size = run.units < 0 ? -run.units : run.units;
+    ulong size = abs(run.units);
     int shift = run.position % 32;
     uint digit = size << shift;
     ulong rest = size >> (32 - shift);
@@ -130,10 +130,10 @@ GN_REDUCE(double)
 }
 #endif
 
-#define GN_REDUCE_INTEGER(type)                                                                              \
-    GN_REDUCE(type)                                                                                          \
-    {                                                                                                        \
-        gn_reduce_bits(term, op, x < 0 ? GN_SIGN_BIT | gn_double_bits(-(ulong)x, 0) : gn_double_bits(x, 0)); \
+#define GN_REDUCE_INTEGER(type)                                                          \
+    GN_REDUCE(type)                                                                      \
+    {                                                                                    \
+        gn_reduce_bits(term, op, (x < 0 ? GN_SIGN_BIT : 0) | gn_double_bits(abs(x), 0)); \
     }
 GN_REDUCE_INTEGER(int)
 GN_REDUCE_INTEGER(uint)

@@ -10,7 +10,7 @@ TEST_PACKAGES=(
     check python3-numpy python3-pytest python3-pytest-xdist python3-yaml python3-mpmath python3-venv
     clang-format clang-tidy shellcheck mypy oclgrind iproute2 nftables libfaketime procps tmux dbus
     slurmctld slurmd slurm-client openssh-client dropbear-bin
-    libopenmpi-dev openmpi-bin
+    libopenmpi-dev openmpi-bin clang-15 libclc-15
 )
 DEBIAN_PACKAGES=(debhelper dpkg-dev)
 FUZZ_PACKAGES=(check clang libclang-rt-dev)

@@ -63,8 +63,8 @@ static bool launch_stages(struct run *run, const struct dense *dense, struct box
     const struct pass *pass = run->pass;
     bool is_step = pass->stages > 1, is_in_first[JOB_MAX_COMPONENTS] = {false};
     if (is_step && gpu_needs_scratch(model) &&
-        !opencl_reserve(gpu->base.cl, &gpu->scratch, blocks_room(dense->box) * model->spare_cell_bytes,
-                        fault))
+        !opencl_queue_reserve(gpu->base.cl, &gpu->scratch, blocks_room(dense->box) * model->spare_cell_bytes,
+                              fault))
         return false;
     for (; window->stage < pass->first_stage + pass->stages; window->stage++) {
         const struct model_stage *stage = &model->stages[window->stage];
@@ -143,8 +143,8 @@ static bool run_shell(struct run *run, struct box tile, struct fault *fault)
         rest.low[longest] = tile.high[longest] -= length / 2;
         return run_shell(run, tile, fault) && run_shell(run, rest, fault);
     }
-    if (!opencl_reserve(gpu->base.cl, &gpu->shell, blocks_room(shell.box) * gpu->base.model->block_cell_bytes,
-                        fault))
+    if (!opencl_queue_reserve(gpu->base.cl, &gpu->shell,
+                              blocks_room(shell.box) * gpu->base.model->block_cell_bytes, fault))
         return false;
     shell.buffer = gpu->shell;
     return move_shell(run, &shell, tile, false, fault) && run_in(run, &shell, tile, 0, 1, fault) &&

@@ -178,7 +178,8 @@ cl_program opencl_build(const struct opencl *cl, const char *source, const char 
     return NULL;
 }
 
-bool opencl_reserve(const struct opencl *cl, struct opencl_buffer *buffer, int64_t bytes, struct fault *fault)
+bool opencl_queue_reserve(const struct opencl *cl, struct opencl_buffer *buffer, int64_t bytes,
+                          struct fault *fault)
 {
     if (buffer->memory && bytes <= buffer->bytes)
         return true;
@@ -187,12 +188,21 @@ bool opencl_reserve(const struct opencl *cl, struct opencl_buffer *buffer, int64
     bytes = max64(bytes, sizeof(cl_ulong));
     buffer->memory = clCreateBuffer(cl->context, CL_MEM_READ_WRITE, (size_t)bytes, NULL, &status);
     buffer->bytes = bytes;
-    /* Runtimes grant any buffer, and find out at its first use. */
-    bool ok = opencl_check(cl, status, "make a buffer", fault) &&
-              opencl_zero(cl, buffer->memory, bytes, fault) && opencl_wait(cl, fault);
+    bool ok =
+        opencl_check(cl, status, "make a buffer", fault) && opencl_zero(cl, buffer->memory, bytes, fault);
     if (!ok)
         opencl_release(buffer);
     return ok;
+}
+
+/* Runtimes grant any buffer, and find out at its first use. */
+bool opencl_reserve(const struct opencl *cl, struct opencl_buffer *buffer, int64_t bytes, struct fault *fault)
+{
+    if ((buffer->memory && bytes <= buffer->bytes) ||
+        (opencl_queue_reserve(cl, buffer, bytes, fault) && opencl_wait(cl, fault)))
+        return true;
+    opencl_release(buffer);
+    return false;
 }
 
 void opencl_release(struct opencl_buffer *buffer)

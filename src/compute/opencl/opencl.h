@@ -50,6 +50,9 @@ struct opencl_buffer {
 
 bool opencl_reserve(const struct opencl *cl, struct opencl_buffer *buffer, int64_t bytes,
                     struct fault *fault);
+/* The same without waiting, so a lack of memory may show only at a later call. */
+bool opencl_queue_reserve(const struct opencl *cl, struct opencl_buffer *buffer, int64_t bytes,
+                          struct fault *fault);
 void opencl_release(struct opencl_buffer *buffer);
 bool opencl_zero(const struct opencl *cl, cl_mem memory, int64_t bytes, struct fault *fault);
 /* Both wait for all that was queued, and for the copy. */

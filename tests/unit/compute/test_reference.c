@@ -202,13 +202,14 @@ TEST_ROUNDS(a_field_of_many_tiles, 2)
 }
 
 /* Meson also runs this one under Oclgrind, which logs races and reads or writes out of bounds. Its device
- * does not promise exact division, hence the fast maths. */
+ * does not promise exact division, hence the fast maths. It lacks some of LLVM's intrinsics, which other
+ * seeds can bring in. */
 TEST(gpu_driver_on_a_small_field)
 {
     const char *log = getenv("OCLGRIND_LOG");
     struct stat status;
     rig_use_driver(1);
-    check_job((struct trial){78, 2, {1, 4}, (int64_t[]){5, 4, 60}, .fast_math = true, .fuses = true});
+    check_job((struct trial){56, 2, {1, 4}, (int64_t[]){5, 4, 60}, .fast_math = true, .fuses = true});
     ck_assert_msg(!log || (!stat(log, &status) && !status.st_size), "Oclgrind has complaints in %s", log);
 }
 
