@@ -1,6 +1,10 @@
+embed = [find_program('python3'), meson.project_source_root() / 'kernels/embed.py', '@OUTPUT@', '@INPUT@']
+bandwidth_text = custom_target('bandwidth_text',
+  input: 'engine/bandwidth.cl', output: ['bandwidth_text.c', 'bandwidth_text.h'], command: embed)
+
 compute_deps = [proto_dep, os_dep, kernels_dep, dependency('libseccomp'), opencl, threads, m]
 compute_dep = declare_dependency(
-  link_with: static_library('compute',
+  link_with: static_library('compute', bandwidth_text,
     files(
       'codegen/explain.c', 'codegen/functions.c', 'codegen/functions_host.c',
       'codegen/grammar.c', 'codegen/macros.c', 'codegen/model.c', 'codegen/rewrite.c', 'codegen/scope.c',
@@ -10,6 +14,7 @@ compute_dep = declare_dependency(
       'driver/gpu.c', 'driver/gpu_copy.c', 'driver/gpu_fusion.c', 'driver/gpu_levels.c', 'driver/gpu_parts.c',
       'driver/gpu_pass.c', 'driver/gpu_patches.c', 'driver/gpu_queue.c', 'driver/gpu_window.c', 'driver/pace.c', 'driver/watch.c',
       'engine/blame.c', 'engine/denormals.c', 'engine/devices.c', 'engine/engine.c', 'engine/frame.c',
+      'engine/inspect.c',
       'engine/interior.c', 'engine/observe.c', 'engine/sample.c', 'engine/state.c', 'engine/thin.c',
       'engine/tiling.c', 'engine/trial.c', 'engine/tuning.c',
       'opencl/answers.c', 'opencl/opencl.c', 'opencl/program.c', 'opencl/survey.c',

@@ -20,6 +20,7 @@ int replay_main(int argc, char **argv);
 int topology_main(int argc, char **argv);
 int reserve_main(int argc, char **argv);
 int queue_main(int argc, char **argv);
+int selftest_main(int argc, char **argv);
 
 struct common {
     const char *grid, *key_file;

@@ -23,6 +23,7 @@ static const struct {
     {"topology", "", "plan a cluster's network, or find the running grid's bottleneck", topology_main},
     {"pilot", "SITES", "borrow cores from Slurm clusters while there is work", pilot_main},
     {"replay", "FILE", "try the planners on a job log, a load series or a flow; needs no grid", replay_main},
+    {"selftest", "", "check the bits and the speed of this machine's devices; needs no grid", selftest_main},
 };
 
 /* The common options may come before the command. */

@@ -36,7 +36,8 @@ static inline struct buf *envelope_join(struct envelope envelope, const struct b
     return whole;
 }
 
-enum worker_task { TASK_SERVE, TASK_CHECK, TASK_LIST };
+/* The last two answer with an ENVELOPE_LISTING that holds an `inspection`. */
+enum worker_task { TASK_SERVE, TASK_CHECK, TASK_LIST, TASK_DESCRIBE, TASK_TIME_COPY };
 
 // clang-format off
 /* The first envelope. */
@@ -50,6 +51,7 @@ enum worker_task { TASK_SERVE, TASK_CHECK, TASK_LIST };
     X(7, INT, threads) \
     X(8, REAL, cpu_share) \
     X(9, INT, memory) \
+    X(20, BOOL, always_fuses) \
     X(10, BOOL, is_lone_thread) /* of PoCL's threaded CPU device */ \
     X(11, BOOL, is_cpu)         /* or may be */
 CODEC_STRUCT(worker_setup, WORKER_SETUP_FIELDS);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "compute/engine/engine.h"
+#include "compute/engine/inspect.h"
 #include "compute/sandbox/sandbox.h"
 #include "compute/worker/cache.h"
 #include "compute/worker/precompile.h"
@@ -191,6 +192,19 @@ static void list_devices(struct service *service, struct pool *pool)
     send_envelope((struct envelope){.type = ENVELOPE_LISTING}, &worker_listing_codec, &listing);
 }
 
+static void inspect(struct service *service, struct pool *pool)
+{
+    struct inspection inspection = {.sandbox_gaps = service->sandbox_gaps};
+    if (service->setup->task == TASK_DESCRIBE) {
+        inspect_devices(&service->options, pool, &inspection);
+    } else {
+        int lock = cache_enter(service->setup, show_life, service);
+        inspect_bandwidth(&service->options, pool, &inspection);
+        cache_leave(service->setup, lock);
+    }
+    send_envelope((struct envelope){.type = ENVELOPE_LISTING}, &inspection_codec, &inspection);
+}
+
 static void set_up_process(const struct worker_setup *setup)
 {
     prctl(PR_SET_NAME, WORKER_NAME);
@@ -236,6 +250,7 @@ void serve_if_worker(int argc, char **argv)
                     .threads = (int)setup->threads,
                     .cpu_share = setup->cpu_share,
                     .memory = setup->memory,
+                    .always_fuses = setup->always_fuses,
                     .alive = show_life,
                     .is_wanted = has_command,
                     .context = &service},
@@ -244,6 +259,8 @@ void serve_if_worker(int argc, char **argv)
     };
     if (setup->task == TASK_LIST)
         list_devices(&service, &pool);
+    if (setup->task == TASK_DESCRIBE || setup->task == TASK_TIME_COPY)
+        inspect(&service, &pool);
     for (;;)
         serve_command(&service);
 }

@@ -8,23 +8,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from harness import wait_until
-from models import ENDLESS, GENTLE, assert_same_bits, cut_short, read_monitor, reader, write_job
+from models import ENDLESS, GENTLE, assert_same_bits, cut_short, philox_uniform, read_monitor, reader, write_job
 
 F32 = np.float32
-
-
-def philox_uniform(seed, cells, stage, step, n):
-    """RANDOM(n) for fewer than 2^32 cells."""
-    low = np.uint64(2**32 - 1)
-    half = np.uint64(32)
-    key = [seed % 2**32, seed >> 32]
-    a, b, c, d = cells.astype(np.uint64), *(np.full(1, word, np.uint64) for word in (65536 * stage, step, n))
-    for _ in range(10):
-        first, second = a * np.uint64(0xD2511F53), c * np.uint64(0xCD9E8D57)
-        a, c = (second >> half) ^ b ^ np.uint64(key[0]), (first >> half) ^ d ^ np.uint64(key[1])
-        b, d = second & low, first & low
-        key = [(key[0] + 0x9E3779B9) % 2**32, (key[1] + 0xBB67AE85) % 2**32]
-    return (a >> np.uint64(8)).astype(F32) / F32(2**24)
 
 
 class Everything:
