@@ -6,3 +6,5 @@ foreach name, program : {'gridnode': gridnode, 'gridctl': gridctl, 'gridtop': gr
   executable(name, objects: program.extract_all_objects(recursive: false), link_whole: other_wire,
     dependencies: program_deps[name])
 endforeach
+
+shared_module('odd_card', 'odd_card.c', dependencies: [opencl, cc.find_library('dl')])
