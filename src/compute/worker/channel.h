@@ -51,7 +51,7 @@ enum worker_task { TASK_SERVE, TASK_CHECK, TASK_LIST, TASK_DESCRIBE, TASK_TIME_C
     X(7, INT, threads) \
     X(8, REAL, cpu_share) \
     X(9, INT, memory) \
-    X(20, BOOL, always_fuses) \
+    X(31, BOOL, always_fuses) \
     X(10, BOOL, is_lone_thread) /* of PoCL's threaded CPU device */ \
     X(11, BOOL, is_cpu)         /* or may be */
 CODEC_STRUCT(worker_setup, WORKER_SETUP_FIELDS);

@@ -113,7 +113,7 @@ def test_both_drivers_give_each_answer(grid, driver, name):
     arguments = ("--job", name, "--memory", "200M", "--warm-up", "1ms", "--json")
     runs = runs_of(grid.run("gridctl", "selftest", *arguments, env={"GRID_DRIVER": driver}).exits(0))
     assert {run["result"] for run in runs.values()} == {"ok"}
-    assert ((name, "patches") in runs) == (driver == "gpu")
+    assert ((name, "patches") in runs) == (driver == "gpu" and name in MODELS)
 
 
 @pytest.mark.thorough

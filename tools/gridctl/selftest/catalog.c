@@ -20,8 +20,8 @@ const struct builtin CATALOG[CATALOG_JOBS] = {
     {"division", kernel_division},
     {"doubles", kernel_doubles},
     {"samples", kernel_samples, .is_quick = true},
-    {"maths32", kernel_maths32},
-    {"maths64", kernel_maths64},
+    {"maths32", kernel_maths32, .is_plain = true},
+    {"maths64", kernel_maths64, .is_plain = true},
 };
 
 struct job_file *catalog_read(const struct builtin *builtin, const char *folder, struct error *error)

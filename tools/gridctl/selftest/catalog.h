@@ -8,6 +8,7 @@ struct builtin {
     const char *name, *text;
     int64_t timed_side; /* of the cube on which its rate is measured; 0 if it is not */
     bool is_quick;
+    bool is_plain; /* it reads no neighbours, and fusing it would only multiply a long compile */
 };
 
 enum { CATALOG_JOBS = 12 };

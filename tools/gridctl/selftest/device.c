@@ -49,7 +49,7 @@ static void check_each_way(struct sitting *sitting, size_t job)
 {
     struct run run = {.setup = sitting->setup, .job = &sitting->programme->files[job]->job};
     if (check(sitting, job, "plain", &run) == GRADE_SKIPPED || !sitting->report->has_gpu_driver ||
-        !run.held_bytes || !goes_on(sitting))
+        CATALOG[job].is_plain || !run.held_bytes || !goes_on(sitting))
         return;
     run.setup.always_fuses = true;
     check(sitting, job, "fused", &run);
