@@ -60,6 +60,11 @@ def test_a_gpu_runs_a_job_in_three_ways(grid):
     assert found == [("plain", "ok", False), ("fused", "ok", True), ("patches", "ok", True)]
 
 
+def test_the_maths_functions_give_their_answer(grid):
+    runs = runs_of(grid.run("gridctl", "selftest", "--job", "maths32", "--json").exits(0))
+    assert runs["maths32", "plain"]["result"] == "ok"
+
+
 def test_other_bits_fail(grid):
     right = answers("heat").split()[3]
     process = grid.spawn([altered_gridctl(grid, right, 16 * "0"), *HEAT_BITS], "altered").exits(1, "fails on 1 of 1")
@@ -118,7 +123,7 @@ def test_both_drivers_give_each_answer(grid, driver, name):
 
 @pytest.mark.thorough
 def test_wrong_arithmetic_fails(grid):
-    process = grid.run("gridctl", *HEAT_BITS, env={"POCL_EXTRA_BUILD_FLAGS": "-Dfma(a,b,c)=((a)*(b)+(c))"}).exits(1)
+    process = grid.run("gridctl", *HEAT_BITS, env={"POCL_EXTRA_BUILD_FLAGS": "-cl-fast-relaxed-math"}).exits(1)
     assert re.search("wrong .*fails the known-answer test", process.printed)
 
 
