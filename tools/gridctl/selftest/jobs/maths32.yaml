@@ -1,4 +1,4 @@
-# A function of each family, in f32.
+# Maths functions of many families, in f32.
 # answers: fields 6bfbee5e296da8ef monitor none probes none
 shape: [61, 131]
 steps: 3

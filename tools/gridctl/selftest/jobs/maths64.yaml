@@ -1,4 +1,4 @@
-# A function of each family, in f64.
+# Maths functions of many families, in f64.
 # answers: fields 0e23003cc163730e monitor none probes none
 shape: [61, 131]
 steps: 3
