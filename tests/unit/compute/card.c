@@ -9,6 +9,7 @@ enum { WINDOW_ARGUMENT = 6, LARGEST_REAL_BUFFER = 1 << 20, NVIDIA_HAS_WATCHDOG =
 #define REAL(name) (*(__typeof__(name) **)(void *[]){dlsym(RTLD_NEXT, #name)})
 
 struct card card;
+program_list card_programs;
 
 static struct gn_window window;
 static int64_t queued, finished; /* launches so far, and those that the host has waited for */
@@ -54,7 +55,7 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
 {
     const char *text = card.lacks_f64 ? mem_format("#undef cl_khr_fp64\n#define double no_double\n%s", *texts)
                                       : mem_text(*texts);
-    vec_push(&card.programs, (char *)text);
+    vec_push(&card_programs, (char *)text);
     return REAL(clCreateProgramWithSource)(context, count, &text, lengths, status);
 }
 

@@ -24,10 +24,12 @@ struct card {
     int64_t waits;          /* for a launch that had others behind it */
     int64_t drains;         /* waits for the last launch, which leave the queue empty */
     int64_t held_bytes, most_held_bytes;
-    VEC(char *) programs;
 };
 
 extern struct card card;
+
+typedef VEC(char *) program_list;
+extern program_list card_programs; /* the source of each */
 
 /* Sets the counts back to 0. */
 void card_forget(void);

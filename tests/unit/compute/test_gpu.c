@@ -184,13 +184,13 @@ TEST_ROUNDS(light_kernels_are_fused, 4)
           _i ? "" : "STAGE(monitor) { REDUCE(all, u(0,0,0)); REDUCE(most, u(0,0,0)); }");
     run(&rig, 8);
     ck_assert_int_eq(card.fused_launches > 0, _i % 2 == 0);
-    for (size_t n = 0; folder && n < card.programs.count; n++) {
-        if (strstr(card.programs.at[n], "kernel void gn_survey"))
+    for (size_t n = 0; folder && n < card_programs.count; n++) {
+        if (strstr(card_programs.at[n], "kernel void gn_survey"))
             continue;
         FILE *file = fopen(pool_format(&rig.pool, "%s/%s-%s.cl", folder, WORKS[_i].name,
-                                       strstr(card.programs.at[n], "void gn_fused") ? "fused" : "stages"),
+                                       strstr(card_programs.at[n], "void gn_fused") ? "fused" : "stages"),
                            "w");
-        ck_assert(file && fputs(card.programs.at[n], file) >= 0 && !fclose(file));
+        ck_assert(file && fputs(card_programs.at[n], file) >= 0 && !fclose(file));
     }
     rig_free(&rig);
 }
