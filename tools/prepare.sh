@@ -8,10 +8,12 @@ BUILD_PACKAGES=(
 )
 TEST_PACKAGES=(
     check python3-numpy python3-pytest python3-pytest-xdist python3-yaml python3-mpmath python3-venv
-    clang-format clang-tidy shellcheck mypy oclgrind iproute2 nftables libfaketime procps tmux dbus
+    shellcheck mypy iproute2 nftables libfaketime procps tmux dbus
     slurmctld slurmd slurm-client openssh-client dropbear-bin
     libopenmpi-dev openmpi-bin clang-15 libclc-15
 )
+# Debian 13 has none of these. Other versions of clang's tools format differently, and have other checks.
+SCARCE_TEST_PACKAGES=(clang-format-14 clang-tidy-14 oclgrind)
 DEBIAN_PACKAGES=(debhelper dpkg-dev)
 FUZZ_PACKAGES=(check clang libclang-rt-dev)
 
@@ -20,18 +22,10 @@ die() {
     exit 1
 }
 
-# install_missing build|test|debian|fuzz
-install_missing() {
-    local wanted=("${BUILD_PACKAGES[@]}") missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q) package
-    [[ $1 != test ]] || wanted+=("${TEST_PACKAGES[@]}")
-    [[ $1 != debian ]] || wanted+=("${DEBIAN_PACKAGES[@]}")
-    [[ $1 != fuzz ]] || wanted+=("${FUZZ_PACKAGES[@]}")
-    if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
-        echo "This is not Debian or Ubuntu. If what follows fails, install your system's versions of:" >&2
-        echo "${wanted[*]}" | fold -s >&2
-        return
-    fi
-    for package in "${wanted[@]}"; do
+# install_packages PACKAGE...
+install_packages() {
+    local missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q) package
+    for package; do
         dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
@@ -43,6 +37,23 @@ install_missing() {
     # One broken third-party source fails the update, and need not stop the install.
     "${apt[@]}" update || true
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" || die "could not install: ${missing[*]}"
+}
+
+# install_missing build|test|debian|fuzz
+install_missing() {
+    local wanted=("${BUILD_PACKAGES[@]}") offered
+    [[ $1 != test ]] || wanted+=("${TEST_PACKAGES[@]}")
+    [[ $1 != debian ]] || wanted+=("${DEBIAN_PACKAGES[@]}")
+    [[ $1 != fuzz ]] || wanted+=("${FUZZ_PACKAGES[@]}")
+    if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu. If what follows fails, install your system's versions of:" >&2
+        echo "${wanted[*]}" | fold -s >&2
+        return
+    fi
+    install_packages "${wanted[@]}"
+    [[ $1 == test ]] || return 0
+    mapfile -t offered < <(apt-cache show "${SCARCE_TEST_PACKAGES[@]}" 2>/dev/null | sed -n 's/^Package: //p' | sort -u)
+    install_packages "${offered[@]}"
 }
 
 # The three programs alone.

@@ -18,7 +18,7 @@ compute_dep = declare_dependency(
       'engine/interior.c', 'engine/observe.c', 'engine/sample.c', 'engine/state.c', 'engine/thin.c',
       'engine/tiling.c', 'engine/trial.c', 'engine/tuning.c',
       'opencl/answers.c', 'opencl/opencl.c', 'opencl/program.c', 'opencl/survey.c',
-      'sandbox/calls.c', 'sandbox/files.c', 'sandbox/sandbox.c',
+      'sandbox/calls.c', 'sandbox/files.c', 'sandbox/prefixes.c', 'sandbox/sandbox.c',
       'worker/cache.c', 'worker/child.c', 'worker/one_shot.c', 'worker/precompile.c', 'worker/serve.c',
       'worker/shared.c', 'worker/worker.c',
     ),

@@ -4,9 +4,6 @@
 
 #include <malloc.h>
 
-#define DEFAULT_SHARE 0.75
-/* For each thread beyond the first: its stack, and the tile that it computes. */
-#define THREAD_BYTES (4 * MIB)
 #define TIGHT_BYTES GIB
 #define IDLE_BYTES (16 * MIB)
 #define SMALL_JOB_BYTES MIB
@@ -14,27 +11,21 @@
 /* Measured at the peak, on a node that is root and client at once. */
 enum { SUBMITTED_POINT_BYTES = 100, SUBMITTED_TABLE_COPIES = 6 };
 enum { TIGHT_KEPT_BYTES = 1 << 20, ROOMY_KEPT_BYTES = 2 * CHUNK_BYTES };
-enum { HALO_SHARE_DIVISOR = 16 }; /* the ghost blocks grow with the share of a field */
 
 static int64_t limit_of(int64_t option, struct machine_memory machine)
 {
     return option ? min64(option, machine.limit) : machine.free;
 }
 
-void budget_share(int64_t option, struct machine_memory machine, struct device *devices, size_t count)
+struct budget budget_share(int64_t option, struct machine_memory machine, struct device *devices,
+                           size_t count)
 {
-    int64_t limit = limit_of(option, machine);
+    struct budget budget = {.bytes = limit_of(option, machine), .is_default = !option};
     for (struct device *device = devices; device < devices + count; device++) {
-        int64_t share =
-            limit / (int64_t)count - BUDGET_RESERVE_BYTES - max64(device->threads - 1, 0) * THREAD_BYTES;
-        share -= max64(share, 0) / HALO_SHARE_DIVISOR;
-        if (!option)
-            share = min64(share, (int64_t)(DEFAULT_SHARE * (double)limit) / (int64_t)count);
-        /* Of the three generations that a job counts on, a GPU keeps only the one being saved in the host. */
-        if (device->is_gpu && share > 0)
-            share = min64(share, INT64_MAX / 3) * 3;
-        device->memory = device->memory > 0 ? min64(device->memory, share) : share;
+        device->own_memory = device->memory;
+        device->memory = memory_share(budget, device, (int64_t)count);
     }
+    return budget;
 }
 
 bool budget_admit(int64_t option, struct machine_memory machine, const struct job *job, struct error *error)

@@ -15,7 +15,12 @@ struct worker_options devices_options(const struct settings *settings, const cha
                                    .cpu_share = (double)settings->cpu_limit / 100};
 }
 
-/* The numbers are those that --list-devices shows. They skip a device that does not work. */
+static bool is_skipped(const struct device *device)
+{
+    return device->lack && *device->lack;
+}
+
+/* The numbers are those that --list-devices shows. */
 static bool pick_numbered(const char *text, const struct device *devices, size_t count, bool *picked,
                           struct error *error)
 {
@@ -31,6 +36,9 @@ static bool pick_numbered(const char *text, const struct device *devices, size_t
         if (place == count)
             return error_set(error, EXIT_BAD_INPUT,
                              "--devices: there is no device %ld. --list-devices numbers them", number);
+        if (is_skipped(&devices[place]))
+            return error_set(error, EXIT_BAD_INPUT, "--devices: device %ld cannot be used: %s", number,
+                             devices[place].lack);
         picked[place] = true;
         if (!*end)
             return true;
@@ -47,7 +55,7 @@ bool devices_pick(const char *which, struct device *devices, size_t *count, stru
         ok = pick_numbered(which, devices, found, picked, error);
     *count = 0;
     for (size_t i = 0; ok && i < found && *count < GRID_MAX_DEVICES; i++)
-        if (picked[i] || all || (devices[i].is_gpu ? gpu : cpu))
+        if (!is_skipped(&devices[i]) && (picked[i] || all || (devices[i].is_gpu ? gpu : cpu)))
             devices[(*count)++] = devices[i];
     free(picked);
     const char *kind = gpu ? "GPU" : cpu ? "device for its CPU" : "device";
@@ -69,21 +77,51 @@ static void warn_of_no_memory(const struct device *devices, size_t count)
                         device->index, units_size(-device->memory * (int64_t)count).text);
 }
 
-bool devices_choose(const struct settings *settings, const struct worker_options *options, struct pool *pool,
-                    struct device **devices, size_t *count, struct error *error)
+static void log_skipped(const struct device *devices, size_t count)
 {
-    *count = 0;
+    for (const struct device *device = devices; device < devices + count; device++)
+        if (is_skipped(device))
+            console_say("Device %" PRId64 " is skipped: %s.", device->index, device->lack);
+}
+
+/* The limits are then dropped, as they would travel with each of the node's reports. */
+static void log_lent(struct device *devices, size_t count)
+{
+    for (struct device *device = devices; device < devices + count; device++) {
+        console_say("Lending device %" PRId64 ", %s, with %s for jobs (%s).", device->index, device->name,
+                    units_size(max64(device->memory, 0)).text, device->limits);
+        device->limits = NULL;
+    }
+}
+
+bool devices_choose(const struct settings *settings, const struct worker_options *options, struct pool *pool,
+                    struct lending *lending, struct error *error)
+{
+    *lending = (struct lending){0};
     if (!strcmp(settings->devices, "none"))
         return true;
-    if (!one_shot_list_devices(options, pool, devices, count, error) ||
-        !devices_pick(settings->devices, *devices, count, error))
+    if (!one_shot_list_devices(options, pool, &lending->devices, &lending->count, error))
         return false;
-    for (size_t i = 0; i < *count; i++)
-        if (!worker_prepare_cache(options, &(*devices)[i], error))
+    log_skipped(lending->devices, lending->count);
+    if (!devices_pick(settings->devices, lending->devices, &lending->count, error))
+        return false;
+    for (size_t i = 0; i < lending->count; i++)
+        if (!worker_prepare_cache(options, &lending->devices[i], error))
             return false;
-    budget_share(settings->memory, machine_memory(""), *devices, *count);
-    warn_of_no_memory(*devices, *count);
+    lending->budget = budget_share(settings->memory, machine_memory(""), lending->devices, lending->count);
+    log_lent(lending->devices, lending->count);
+    warn_of_no_memory(lending->devices, lending->count);
     return true;
+}
+
+static void print_device(const struct device *device)
+{
+    printf("%" PRId64 "  %s  %s  ", device->index, device->is_gpu ? "gpu" : "cpu", device->name);
+    if (is_skipped(device))
+        printf("(skipped: %s)\n", device->lack);
+    else
+        printf("(%s, %s updates/s)\n", units_size(device->memory).text, units_count(device->nominal).text);
+    printf("        %s\n", device->limits);
 }
 
 bool devices_print(const struct settings *settings, struct error *error)
@@ -94,9 +132,7 @@ bool devices_print(const struct settings *settings, struct error *error)
     size_t count = 0;
     bool ok = one_shot_list_devices(&options, &pool, &devices, &count, error);
     for (size_t i = 0; i < count; i++)
-        printf("%" PRId64 "  %s  %s  (%s, %s updates/s)\n", devices[i].index,
-               devices[i].is_gpu ? "gpu" : "cpu", devices[i].name, units_size(devices[i].memory).text,
-               units_count(devices[i].nominal).text);
+        print_device(&devices[i]);
     if (ok && !count)
         puts("There is no OpenCL device. The package pocl-opencl-icd serves any CPU.");
     pool_free(&pool);

@@ -55,7 +55,8 @@ static void act_on_worker(struct loop *loop, const struct action *action)
     if (action->kind == ACTION_WORKER_STOP) {
         stop_worker(loop, slot);
     } else if (action->kind == ACTION_WORKER_START) {
-        slot->worker = worker_start(&loop->parts.compute, &loop->parts.devices[action->device], &error);
+        slot->worker =
+            worker_start(&loop->parts.compute, member_device(loop->parts.member, action->device), &error);
         slot->start_error = slot->worker ? NULL : mem_text(error.text);
     } else if (slot->worker && action->kind == ACTION_WORKER_YIELD) {
         worker_yield(slot->worker);

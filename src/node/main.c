@@ -22,6 +22,7 @@ struct node_process {
     struct pool pool;
     struct key key;
     struct address bound;
+    struct lending lending;
     struct loop_parts parts;
 };
 
@@ -60,20 +61,20 @@ static bool open_metrics(struct node_process *node, struct error *error)
 static bool open_devices(struct node_process *node, const char *key_file, struct error *error)
 {
     struct loop_parts *parts = &node->parts;
-    struct device *devices = NULL;
     parts->compute =
         devices_options(&node->settings, pool_format(&node->pool, "%s/cache", store_path(parts->store)));
     parts->compute.key_path = key_file;
-    bool ok =
-        devices_choose(&node->settings, &parts->compute, &node->pool, &devices, &parts->devices_count, error);
-    parts->devices = devices;
+    bool ok = devices_choose(&node->settings, &parts->compute, &node->pool, &node->lending, error);
+    parts->devices_count = node->lending.count;
     return ok;
 }
 
 static bool open_member(struct node_process *node, const char *key_file, bool key_is_new, struct error *error)
 {
     struct loop_parts *parts = &node->parts;
-    struct member_options options = {.devices = parts->devices, .devices_count = parts->devices_count};
+    struct member_options options = {.devices = node->lending.devices,
+                                     .devices_count = node->lending.count,
+                                     .budget = node->lending.budget};
     if (!endpoints_describe(&node->settings, &node->bound, parts->signal_fd, &node->pool, &options.tree,
                             error))
         return false;

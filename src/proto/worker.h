@@ -8,11 +8,16 @@
 // clang-format off
 #define DEVICE_FIELDS(X) \
     X(1, INT, index)    /* as --list-devices numbers it */ \
+    X(8, ID, identity)  /* of its platform, name and ordinal; it holds when the numbers shift */ \
     X(2, TEXT, name) \
+    X(9, TEXT, limits)  /* in words; in the listing only */ \
+    X(10, TEXT, lack)   /* why it can run no job, or empty; likewise */ \
     X(3, BOOL, is_gpu) \
+    X(11, BOOL, is_integrated) /* a GPU whose memory is the host's */ \
     X(4, INT, threads)  /* lent threads of a CPU; 0 for a GPU */ \
     X(7, BOOL, leaves_a_core) /* of the machine free, for the node's own work */ \
     X(5, INT, memory)   /* bytes that it may use */ \
+    X(12, INT, own_memory) /* the most that those can be */ \
     X(6, REAL, nominal) /* cell updates a second in a short calibration, after --cpu-limit */
 CODEC_STRUCT(device, DEVICE_FIELDS);
 

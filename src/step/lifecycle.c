@@ -136,6 +136,13 @@ static bool has_duties(const struct stepper *stepper)
            stepper->script.next < stepper->script.operations.count;
 }
 
+bool lifecycle_stop_if_idle(struct stepper *stepper)
+{
+    if (!has_duties(stepper))
+        stop_worker(stepper);
+    return stepper->worker == WORKER_OFF;
+}
+
 bool lifecycle_is_on_trial(const struct stepper *stepper)
 {
     return stepper->begun.count && stepper->begun.at[0].work.op == WORK_TRIAL;

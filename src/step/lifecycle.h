@@ -15,6 +15,8 @@ void lifecycle_halt(struct stepper *stepper, int64_t fault, struct range steps, 
 void lifecycle_report(struct stepper *stepper, struct reading reading, const struct work_done *done);
 /* Starts, tries, yields or stops the worker, as the node and the script need. */
 void lifecycle_advance(struct stepper *stepper);
+/* Stops the worker unless it has blocks or work, so that it starts anew. Returns whether it is off. */
+bool lifecycle_stop_if_idle(struct stepper *stepper);
 /* When the worker will count as hung. */
 int64_t lifecycle_deadline(const struct stepper *stepper);
 

@@ -1,3 +1,6 @@
+# For test_devices.py. It is loaded before any sanitizer's runtime could be.
+shared_module('unfit', 'unfit.c', name_prefix: '', dependencies: opencl, override_options: ['b_sanitize=none'])
+
 # The same programs with another protocol version on the wire, for test_upgrade.py. The linker takes this
 # wire.c, and so leaves out the one in the net library.
 other_wire = static_library('other_wire', meson.project_source_root() / 'src/net/wire.c',

@@ -1,10 +1,12 @@
-/* Lists the devices, each with a first guess at its speed. */
+/* Lists the devices, each with its limits and a first guess at its speed. */
 #include "compute/engine/engine.h"
 
 #include "base/units.h"
 #include "compute/opencl/opencl.h"
 #include "os/clock.h"
 #include "os/machine.h"
+
+#include <inttypes.h>
 
 enum { PROBE_CELLS = 4096, PROBE_ROUNDS = 64, PROBE_TRIALS = 5, COPY_TRIALS = 3 };
 #define COPY_BYTES (64 * MIB)
@@ -52,33 +54,57 @@ static double copy_rate(struct opencl *cl, struct fault *fault)
     return ok ? 2 * (double)bytes / BYTES_PER_UPDATE * SECOND / (double)max64(best_us, 1) : 0;
 }
 
+static const char *describe_limits(const struct opencl *cl, struct pool *pool)
+{
+    const char *size = cl->is_cpu
+                           ? pool_format(pool, "threads: %" PRId64 ", vectors of %" PRId64 " bytes",
+                                         cl->threads, cl->vector_bytes)
+                           : pool_format(pool, "compute units: %" PRId64 ", groups of %" PRId64 " with %s",
+                                         cl->units, cl->group_items, units_size(cl->local_bytes).text);
+    return pool_format(pool, "%s %s; %s, buffers of %s%s%s%s%s", cl->platform, cl->version, size,
+                       units_size(cl->buffer_bytes).text,
+                       cl->is_integrated ? "; its memory is the host's" : "", cl->has_f64 ? "" : "; no f64",
+                       cl->has_denormals ? "" : "; no denormal floats, so only math: fast",
+                       cl->rounds_correctly ? "" : "; no exact division or sqrt of floats");
+}
+
+static struct device examine(cl_device_id id, const struct device_options *options, struct pool *pool)
+{
+    struct opencl cl = opencl_describe(id, options);
+    struct fault fault = {0};
+    double share = options->cpu_share > 0 ? options->cpu_share : 1;
+    double rate = cl.is_cpu && !cl.lack ? core_rate() * (double)cl.threads * share : copy_rate(&cl, &fault);
+    return (struct device){.name = pool_text(pool, cl.name),
+                           .limits = describe_limits(&cl, pool),
+                           .lack = pool_text(pool, fault.error.text),
+                           .is_gpu = !cl.is_cpu,
+                           .is_integrated = cl.is_integrated,
+                           .threads = cl.threads,
+                           .leaves_a_core = (double)cl.threads * share <= (double)machine_cores("") - 1,
+                           .memory = cl.memory,
+                           .nominal = rate};
+}
+
 bool engine_list_devices(const struct device_options *options, struct pool *pool, struct device **devices,
                          size_t *count, struct error *error)
 {
     opencl_list found = opencl_find(options);
-    size_t total = found.count;
-    *devices = pool_alloc(pool, total, sizeof **devices);
-    *count = 0;
-    struct fault fault = {0};
-    for (size_t n = 0; n < total; n++) {
-        struct opencl cl = opencl_describe(found.at[n], options);
-        double share = cl.is_cpu && options->cpu_share > 0 ? options->cpu_share : 1;
-        double rate = cl.is_cpu && !cl.lack ? core_rate() * (double)cl.threads : copy_rate(&cl, &fault);
-        if (rate > 0)
-            (*devices)[(*count)++] = (struct device){
-                .index = (int64_t)n,
-                .name = pool_text(pool, cl.name),
-                .is_gpu = !cl.is_cpu,
-                .threads = cl.threads,
-                .leaves_a_core = (double)cl.threads * (options->cpu_share > 0 ? options->cpu_share : 1) <=
-                                 (double)machine_cores("") - 1,
-                .memory = cl.memory,
-                .nominal = rate * share};
+    *count = found.count;
+    *devices = pool_alloc(pool, *count, sizeof **devices);
+    const char *lacks = "";
+    bool any_works = false;
+    for (size_t n = 0; n < *count; n++) {
+        struct device *device = *devices + n;
+        *device = examine(found.at[n], options, pool);
+        device->index = (int64_t)n;
+        device->identity = opencl_identify(&found, n);
+        any_works |= !*device->lack;
+        lacks = pool_format(pool, "%s%s%s", lacks, n ? "; " : "", device->lack);
     }
     vec_free(&found);
-    return *count || !total ||
+    return any_works || !*count ||
            error_set(
                error, EXIT_JOB_FAILED,
                "none of the %zu OpenCL devices can be used (%s); check their drivers, or use --devices none",
-               total, fault.error.text);
+               *count, lacks);
 }

@@ -45,10 +45,18 @@ static bool choose_driver(struct engine *engine, struct error *error)
 static bool open_device(struct engine *engine, const struct device_options *options, struct error *error)
 {
     opencl_list found = opencl_find(options);
-    bool exists = options->device_index >= 0 && options->device_index < (int64_t)found.count;
+    size_t n = options->device_identity ? 0 : (size_t)options->device_index;
+    while (options->device_identity && n < found.count &&
+           opencl_identify(&found, n) != options->device_identity)
+        n++;
+    bool exists = n < found.count;
     if (exists)
-        engine->cl = opencl_describe(found.at[options->device_index], options);
+        engine->cl = opencl_describe(found.at[n], options);
     vec_free(&found);
+    if (!exists && options->device_identity)
+        return error_set(error, EXIT_BAD_INPUT,
+                         "what was OpenCL device %lld at the node's start is gone; see --list-devices",
+                         (long long)options->device_index);
     if (!exists)
         return error_set(
             error, EXIT_BAD_INPUT,

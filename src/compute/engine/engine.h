@@ -11,7 +11,7 @@ struct engine;
 /* Both of these set the OpenCL runtime's environment variables, so call them before starting any thread. The
  * runtime reads them once: the first call in a process decides the threads and the cache. */
 
-/* Having no device is no error. */
+/* Those that can run no job have a `lack`. Having no device is no error, but having only such ones is. */
 bool engine_list_devices(const struct device_options *options, struct pool *pool, struct device **devices,
                          size_t *count, struct error *error);
 struct engine *engine_create(const struct device_options *options, struct error *error);

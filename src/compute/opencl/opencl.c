@@ -1,5 +1,6 @@
 #include "compute/opencl/opencl.h"
 
+#include "base/random.h"
 #include "base/units.h"
 #include "os/clock.h"
 #include "os/machine.h"
@@ -88,6 +89,41 @@ static const char *find_lack(cl_device_id id)
     return number_of(id, CL_DEVICE_ENDIAN_LITTLE) ? NULL : "is big-endian";
 }
 
+static cl_platform_id platform_of(cl_device_id id)
+{
+    cl_platform_id platform = NULL;
+    clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
+    return platform;
+}
+
+static void read_names(struct opencl *cl)
+{
+    clGetPlatformInfo(platform_of(cl->id), CL_PLATFORM_NAME, sizeof cl->platform - 1, cl->platform, NULL);
+    clGetDeviceInfo(cl->id, CL_DEVICE_NAME, sizeof cl->name - 1, cl->name, NULL);
+    clGetDeviceInfo(cl->id, CL_DRIVER_VERSION, sizeof cl->version - 1, cl->version, NULL);
+}
+
+/* PoCL names a CPU after the module that drives it, and a worker with one thread uses another module than the
+ * one that was listed. */
+static uint64_t hash_names(cl_device_id id)
+{
+    static const char *const modules[] = {"pthread-", "basic-", "cpu-minimal-", "cpu-"};
+    struct opencl cl = {.id = id};
+    read_names(&cl);
+    const char *name = NULL;
+    for (size_t i = 0; !name && i < COUNT_OF(modules); i++)
+        name = text_after(cl.name, modules[i]);
+    return hash_pair(hash_text(cl.platform), hash_text(name ? name : cl.name));
+}
+
+uint64_t opencl_identify(const opencl_list *found, size_t n)
+{
+    uint64_t names = hash_names(found->at[n]), ordinal = 0;
+    for (size_t earlier = 0; earlier < n; earlier++)
+        ordinal += hash_names(found->at[earlier]) == names;
+    return hash_pair(names, ordinal) | 1;
+}
+
 struct opencl opencl_describe(cl_device_id id, const struct device_options *options)
 {
     uint64_t type = number_of(id, CL_DEVICE_TYPE), singles = number_of(id, CL_DEVICE_SINGLE_FP_CONFIG);
@@ -113,8 +149,8 @@ struct opencl opencl_describe(cl_device_id id, const struct device_options *opti
     cl_bool has_watchdog = !cl.is_cpu;
     clGetDeviceInfo(id, NVIDIA_HAS_WATCHDOG, sizeof has_watchdog, &has_watchdog, NULL);
     cl.may_drive_display = has_watchdog;
-    clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof cl.name - 1, cl.name, NULL);
-    clGetDeviceInfo(id, CL_DRIVER_VERSION, sizeof cl.version - 1, cl.version, NULL);
+    cl.is_integrated = !cl.is_cpu && number_of(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    read_names(&cl);
     if (cl.is_cpu) {
         cl.threads = clamp64((int64_t)number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1, lent_threads(options));
         cl.memory = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
@@ -139,8 +175,7 @@ bool opencl_open(struct opencl *cl, struct fault *fault)
     if (cl->lack)
         return fault_set(fault, FAULT_UNFIT, "%s %s", cl->name, cl->lack);
     /* Unless it is named, the loader may choose any of the installed platforms. */
-    cl_platform_id platform = NULL;
-    clGetDeviceInfo(cl->id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
+    cl_platform_id platform = platform_of(cl->id);
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
     cl_int status;
     cl->context = clCreateContext(properties, 1, &cl->id, NULL, NULL, &status);

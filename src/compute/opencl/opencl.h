@@ -11,9 +11,10 @@ struct opencl {
     cl_device_id id;
     cl_context context;
     cl_command_queue queue;
-    char name[256], version[256];
+    char name[256], version[256], platform[256];
     const char *lack;    /* why it can run no job, as words that follow its name; else NULL */
     bool is_cpu;         /* and nothing else: a simulator that claims every type counts as a GPU */
+    bool is_integrated;  /* a GPU whose memory is the host's */
     int64_t cache_bytes; /* as the options give it */
     bool has_f64, has_denormals, rounds_correctly;
     int64_t threads;              /* of a CPU */
@@ -30,6 +31,8 @@ typedef VEC(cl_device_id) opencl_list;
 
 /* Every device of every platform, in the order that numbers them. */
 opencl_list opencl_find(const struct device_options *options);
+/* Names the nth of those by its platform, its name, and how many with both the same come before it. */
+uint64_t opencl_identify(const opencl_list *found, size_t n);
 /* Reads what the device is, without opening it. */
 struct opencl opencl_describe(cl_device_id id, const struct device_options *options);
 bool opencl_open(struct opencl *cl, struct fault *fault);

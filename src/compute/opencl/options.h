@@ -7,6 +7,7 @@
 struct device_options {
     const char *cache_dir;    /* for compiled kernels and calibrations; NULL for none */
     int64_t device_index;     /* as engine_list_devices numbers it */
+    uint64_t device_identity; /* as that gives it; unless it is 0, the number does not count */
     int threads;              /* for a CPU device; 0 for every core */
     double cpu_share;         /* of the time that each thread may work, in (0, 1]; 0 counts as 1 */
     int64_t memory;           /* the most bytes of field data; 0 for what the device has */

@@ -35,9 +35,10 @@ static const struct {
     {"/proc/self/task", UPDATING}, /* drivers name their threads there */
 };
 
-/* Lists of paths by which a site points at drivers and tools that are elsewhere. */
-static const char *const PATH_VARIABLES[] = {"LD_LIBRARY_PATH", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH",
-                                             "OCL_ICD_FILENAMES", "GRID_SANDBOX_READ"};
+/* What a driver needs of its prefix. That may be a home folder, so the rest stays hidden. */
+static const char *const PREFIX_FOLDERS[] = {"lib", "lib64", "bin", "share/pocl", "etc/OpenCL"};
+
+static const char *const PATH_VARIABLES[] = {SANDBOX_DRIVER_VARIABLES, "GRID_SANDBOX_READ"};
 
 struct rules {
     int fd;
@@ -111,6 +112,17 @@ static void grant_listed(const struct rules *rules, const char *list)
     free(copy);
 }
 
+static void grant_prefixes(const struct rules *rules)
+{
+    struct pool pool = {0};
+    sandbox_paths prefixes = sandbox_find_prefixes(&pool);
+    vec_each (prefix, &prefixes)
+        for (size_t i = 0; i < COUNT_OF(PREFIX_FOLDERS); i++)
+            grant(rules, pool_format(&pool, "%s/%s", *prefix, PREFIX_FOLDERS[i]), RUNNING);
+    vec_free(&prefixes);
+    pool_free(&pool);
+}
+
 bool sandbox_confine_files(const char *cache, const char *key_path)
 {
     long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
@@ -126,6 +138,7 @@ bool sandbox_confine_files(const char *cache, const char *key_path)
         grant_matches(&rules, SYSTEM_PATHS[i].pattern, SYSTEM_PATHS[i].rights);
     for (size_t i = 0; i < COUNT_OF(PATH_VARIABLES); i++)
         grant_listed(&rules, getenv(PATH_VARIABLES[i]));
+    grant_prefixes(&rules);
     grant(&rules, cache, OWNING);
     bool ok = !syscall(SYS_landlock_restrict_self, rules.fd, 0);
     files_close(rules.fd);

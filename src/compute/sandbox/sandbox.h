@@ -13,3 +13,12 @@ const char *sandbox_enter(const char *cache, const char *key_path, struct pool *
 /* Its two parts, by Landlock and by seccomp. Both set errno on failure. */
 bool sandbox_confine_files(const char *cache, const char *key_path);
 bool sandbox_confine_calls(void);
+
+/* Lists of paths by which a site points at drivers that are elsewhere. */
+#define SANDBOX_DRIVER_VARIABLES \
+    "LD_LIBRARY_PATH", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "OCL_ICD_FILENAMES"
+
+typedef VEC(const char *) sandbox_paths;
+
+/* Those under which the OpenCL loader and its drivers are installed. The caller frees the vector. */
+sandbox_paths sandbox_find_prefixes(struct pool *pool);

@@ -27,8 +27,11 @@ static char *choose_folder(const char *cache_dir, struct worker_setup *setup)
     if (setup->cache_is_shared)
         return mem_text(common);
     char *base = cache_dir ? mem_text(cache_dir) : files_user_folder("XDG_CACHE_HOME", ".cache");
-    char *folder = setup->task == TASK_LIST ? mem_format("%s/listing", base)
-                                            : mem_format("%s/device-%d", base, (int)setup->device_index);
+    char *folder =
+        setup->task == TASK_LIST
+            ? mem_format("%s/listing", base)
+            : mem_format("%s/device-%" PRIx64, base,
+                         setup->device_identity ? setup->device_identity : (uint64_t)setup->device_index);
     free(base);
     return folder;
 }

@@ -48,11 +48,12 @@ enum worker_task { TASK_SERVE, TASK_CHECK, TASK_LIST, TASK_DESCRIBE, TASK_TIME_C
     X(4, BOOL, cache_is_shared) \
     X(5, TEXT, key_path) /* absolute, with no links in it */ \
     X(6, INT, device_index) \
+    X(13, ID, device_identity)  /* 0 to go by the number */ \
     X(7, INT, threads) \
     X(8, REAL, cpu_share) \
     X(9, INT, memory) \
-    X(31, BOOL, always_fuses) \
-    X(10, BOOL, is_lone_thread) /* of PoCL's threaded CPU device */ \
+    X(12, BOOL, always_fuses) \
+    X(10, BOOL, is_lone_thread) /* of a CPU that has an identity */ \
     X(11, BOOL, is_cpu)         /* or may be */
 CODEC_STRUCT(worker_setup, WORKER_SETUP_FIELDS);
 

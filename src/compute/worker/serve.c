@@ -9,6 +9,7 @@
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/signals.h"
+#include "os/start.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,6 +20,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define ALIVE_GAP (500 * MILLISECOND)
@@ -156,6 +158,34 @@ static void load(struct service *service, const struct envelope *envelope, const
     cache_leave(service->setup, lock);
 }
 
+/* On the first device that is fit for the job. CPUs come first, as only they tell what vectorises. */
+static void check(struct service *service, const struct envelope *envelope, const struct work *work,
+                  struct pool *pool, struct work_done *done)
+{
+    struct device *devices;
+    size_t count;
+    struct error error;
+    if (!engine_list_devices(&service->options, pool, &devices, &count, &error) || !count) {
+        load(service, envelope, work, pool, done);
+        return;
+    }
+    const char *reasons = "";
+    for (int is_gpu = 0; is_gpu < 2; is_gpu++) {
+        for (const struct device *device = devices; device < devices + count; device++) {
+            if (device->is_gpu != is_gpu)
+                continue;
+            engine_free(service->engine);
+            service->engine = NULL;
+            service->options.device_index = device->index;
+            load(service, envelope, work, pool, done);
+            if (done->fault != FAULT_UNFIT)
+                return;
+            reasons = add_lines(reasons, pool_text(pool, done->text), pool);
+        }
+    }
+    done->text = reasons;
+}
+
 /* `ulimit -t` counts for each process, so it is the worker that is warned, and never its node. */
 static bool is_out_of_time(struct service *service)
 {
@@ -175,7 +205,10 @@ static void serve_command(struct service *service)
     struct work_done done = {0};
     const struct work *work = receive_envelope(&envelope, &work_codec, &pool);
     service->last_sign = clock_now();
-    (work->op == WORK_LOAD ? load : run)(service, &envelope, work, &pool, &done);
+    if (work->op == WORK_LOAD)
+        (service->setup->task == TASK_CHECK ? check : load)(service, &envelope, work, &pool, &done);
+    else
+        run(service, &envelope, work, &pool, &done);
     send_envelope((struct envelope){.type = MSG_WORK_DONE,
                                     .answer = done.fault ? (struct span){0} : envelope.answer,
                                     .is_out_of_time = work->op != WORK_LOAD && is_out_of_time(service)},
@@ -220,6 +253,18 @@ static void set_up_process(const struct worker_setup *setup)
     fcntl(WORKER_SHARED_FD, F_SETFD, FD_CLOEXEC);
 }
 
+/* NVIDIA's driver would do this itself, but the sandbox disarms the setuid program, and then no card shows.
+ * It comes before the move into the cache, where a kernel could leave a program of that name. */
+static void load_nvidia_module(void)
+{
+    const char *command[] = {"nvidia-modprobe", "-u", "-c", "0", NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    pid_t pid;
+    if (!start_program(&pid, *command, command, environ, &actions, 0))
+        TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+}
+
 /* Drivers put their caches and temporary files wherever these point. */
 static void move_into_cache(const char *cache)
 {
@@ -238,15 +283,17 @@ void serve_if_worker(int argc, char **argv)
     struct envelope envelope;
     const struct worker_setup *setup = receive_envelope(&envelope, &worker_setup_codec, &pool);
     set_up_process(setup);
+    load_nvidia_module();
     move_into_cache(setup->cache);
     /* PoCL's basic device computes in the calling thread, which then never sleeps and keeps its core. It
-     * takes the threaded one's number, unless this PoCL lacks it. */
+     * takes the threaded one's identity, unless this PoCL lacks it. Later versions know these names too. */
     if (setup->is_lone_thread)
         setenv("POCL_DEVICES", "basic pthread", 0);
     struct service service = {
         .setup = setup,
         .options = {.cache_dir = setup->cache,
                     .device_index = setup->device_index,
+                    .device_identity = setup->device_identity,
                     .threads = (int)setup->threads,
                     .cpu_share = setup->cpu_share,
                     .memory = setup->memory,

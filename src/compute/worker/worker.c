@@ -167,21 +167,22 @@ struct worker *worker_launch(const struct worker_options *options, struct worker
 struct worker *worker_start(const struct worker_options *options, const struct device *device,
                             struct error *error)
 {
-    static const char threaded[] = "pthread-";
     struct worker_setup setup = {.task = TASK_SERVE,
                                  .device_index = device->index,
+                                 .device_identity = device->identity,
                                  .memory = device->memory,
                                  .is_cpu = !device->is_gpu,
-                                 .is_lone_thread = device->threads == 1 &&
-                                                   !strncmp(device->name, threaded, strlen(threaded))};
+                                 .is_lone_thread = device->threads == 1};
     return worker_launch(options, setup, error);
 }
 
 bool worker_prepare_cache(const struct worker_options *options, const struct device *device,
                           struct error *error)
 {
-    struct worker_setup setup = {
-        .task = TASK_SERVE, .device_index = device->index, .is_cpu = !device->is_gpu};
+    struct worker_setup setup = {.task = TASK_SERVE,
+                                 .device_index = device->index,
+                                 .device_identity = device->identity,
+                                 .is_cpu = !device->is_gpu};
     char *cache = cache_make_folder(options->cache_dir, &setup, error);
     bool ok = cache;
     free(cache);

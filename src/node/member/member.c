@@ -20,6 +20,7 @@ struct member *member_create(const struct member_options *options, int64_t now)
     runtime_init(&member->runtime, &member->tree, options->devices, options->devices_count);
     member->runtime.availability_model.availability =
         (struct availability){.is_desktop = options->is_desktop, .price = options->price};
+    member->runtime.budget = options->budget;
     member->runtime.splits_among_all = options->splits_among_all;
     member->runtime.task_agent.cores = options->command_cores;
     if (options->leave_in_us)
@@ -50,6 +51,11 @@ struct outbox *member_outbox(struct member *member)
 const struct tree *member_tree(const struct member *member)
 {
     return &member->tree;
+}
+
+const struct device *member_device(const struct member *member, size_t device)
+{
+    return &member->runtime.devices[device];
 }
 
 const struct status *member_status(const struct member *member, struct pool *pool)

@@ -2,6 +2,7 @@
  * It does no I/O and reads no clock, so the simulator runs the very code that a real node does. */
 #pragma once
 
+#include "node/member/memory.h"
 #include "proto/outbox.h"
 #include "tree/tree.h"
 
@@ -9,6 +10,7 @@ struct member_options {
     struct tree_options tree;
     const struct device *devices;
     size_t devices_count;
+    struct budget budget;
     int64_t command_cores; /* lent to the shell tasks of flows */
     int64_t leave_in_us;   /* be gone by then; 0 to stay */
     bool is_desktop;
@@ -51,6 +53,8 @@ void member_free(struct member *member);
 int64_t member_step(struct member *member, const struct event *event, int64_t now, int64_t wall_ms);
 struct outbox *member_outbox(struct member *member);
 const struct tree *member_tree(const struct member *member);
+/* With the memory that a worker is to get now. */
+const struct device *member_device(const struct member *member, size_t device);
 
 /* As a client would get it. It lives in the pool, and until the next step. NULL outside a tree. */
 const struct status *member_status(const struct member *member, struct pool *pool);

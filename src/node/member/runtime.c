@@ -94,6 +94,8 @@ static void follow_orders(struct runtime *runtime)
     context->attempt = attempt;
     context->spec = spec_ref(served_spec(runtime, grant));
     assert(!context->spec || !attempt || context->spec->hash == grant->spec_hash);
+    if (context->spec != old && runtime->devices_count)
+        memory_reset(runtime->budget, runtime->devices, runtime->steppers, runtime->devices_count);
     for (size_t i = 0; i < runtime->devices_count; i++) {
         if (context->spec != old)
             lifecycle_change_job(&runtime->steppers[i]);
@@ -274,6 +276,8 @@ void runtime_advance(struct runtime *runtime)
     jobs_advance(&runtime->jobs);
     chunk_writer_advance(&runtime->chunk_writer);
     task_agent_advance(&runtime->task_agent, runtime->away != NULL);
+    if (runtime->devices_count)
+        memory_pass_on(runtime->budget, runtime->devices, runtime->steppers, runtime->devices_count);
     for (size_t i = 0; i < runtime->devices_count; i++)
         stepper_advance(&runtime->steppers[i]);
     if (runtime->tree->phase != TREE_MEMBER)

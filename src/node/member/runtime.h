@@ -2,6 +2,7 @@
  * reports. On the root it also leads. */
 #pragma once
 
+#include "node/member/memory.h"
 #include "node/member/task_agent.h"
 #include "predict/availability.h"
 #include "replica/chunk_copier.h"
@@ -15,6 +16,7 @@ struct runtime {
     struct device *devices;
     struct stepper *steppers;
     size_t devices_count;
+    struct budget budget;
 
     struct jobs jobs;
     struct order_table order_table;

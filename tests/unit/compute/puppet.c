@@ -35,6 +35,11 @@ struct engine *engine_create(const struct device_options *options, struct error 
     return options->device_index ? NULL : &engine;
 }
 
+void engine_free(struct engine *engine)
+{
+    (void)engine;
+}
+
 const char *engine_vectorisation_report(struct engine *engine, struct pool *pool)
 {
     (void)engine;

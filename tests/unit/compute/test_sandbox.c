@@ -2,10 +2,12 @@
 #include "puppet.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/landlock.h>
 #include <netinet/in.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -66,6 +68,39 @@ TEST_ROUNDS(no_key_even_among_files_that_may_be_read, MODES)
     ck_assert_int_eq(puppet_act(worker, ACT_READ, scratch_file("driver/link").path, 0), file_refusal(_i));
     ck_assert_int_eq(puppet_act(worker, ACT_READ, scratch_file("driver/etc/settings").path, 0), 0);
     worker_stop(worker);
+}
+
+TEST_ROUNDS(a_driver_under_another_prefix_gets_its_folders_and_no_others, MODES)
+{
+    const char *folders[] = {"vendors", "home/lib/x86_64-linux-gnu", "home/share/pocl", "home/share/mail"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        ck_assert(files_make_folder(scratch_file(folders[i]).path));
+    const char *files[] = {"home/lib/x86_64-linux-gnu/driver.so", "home/share/pocl/kernel.h",
+                           "home/share/mail/letter", "home/diary"};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        scratch_write(files[i], "");
+    char *line = mem_format("%s\n", scratch_file(files[0]).path);
+    scratch_write("vendors/driver.icd", line);
+    free(line);
+    setenv("OCL_ICD_VENDORS", scratch_file("vendors").path, 1);
+    struct worker *worker = start_in(_i, NULL);
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        ck_assert_int_eq(puppet_act(worker, ACT_READ, scratch_file(files[i]).path, 0),
+                         i < 2 ? 0 : file_refusal(_i));
+    worker_stop(worker);
+}
+
+TEST(nvidias_module_is_loaded_before_the_sandbox)
+{
+    scratch_write("nvidia-modprobe", "#!/bin/sh\necho \"$@\" >\"$0.out\"\n");
+    ck_assert(!chmod(scratch_file("nvidia-modprobe").path, S_IRWXU));
+    setenv("PATH", scratch_folder(), 1);
+    worker_stop(start_in(CONFINED, NULL));
+    char arguments[16] = "";
+    int fd = open(scratch_file("nvidia-modprobe.out").path, O_RDONLY);
+    files_read(fd, arguments, sizeof arguments - 1);
+    files_close(fd);
+    ck_assert_str_eq(arguments, "-u -c 0\n");
 }
 
 TEST_ROUNDS(no_hold_on_the_node, MODES)

@@ -34,6 +34,13 @@ TEST(each_device_has_a_reserve_and_none_gets_more_than_it_has)
     ck_assert_int_eq(devices[1].memory, GIB);
 }
 
+TEST(an_integrated_gpu_holds_all_of_its_fields_in_the_hosts_memory)
+{
+    int64_t host = share_of(4 * GIB, ROOMY, (struct device){.threads = 1});
+    ck_assert_int_eq(share_of(4 * GIB, ROOMY, (struct device){.is_gpu = true, .is_integrated = true}), host);
+    ck_assert_int_eq(share_of(4 * GIB, ROOMY, (struct device){.is_gpu = true}), 3 * host);
+}
+
 TEST(a_limit_below_the_reserve_gives_what_is_missing)
 {
     ck_assert_int_eq(share_of(BUDGET_RESERVE_BYTES - MIB, ROOMY, (struct device){.threads = 1}), -MIB);

@@ -2,9 +2,12 @@
 
 #include "unit.h"
 
-/* Device 0 could not be opened, so it is not listed.  */
-static const struct device LISTED[] = {
-    {.index = 1}, {.index = 2, .is_gpu = true}, {.index = 3}, {.index = 4, .is_gpu = true}};
+/* Device 0 could not be opened, and device 5 does not exist. */
+static const struct device LISTED[] = {{.index = 0, .lack = "Abacus has no compiler"},
+                                       {.index = 1},
+                                       {.index = 2, .is_gpu = true},
+                                       {.index = 3},
+                                       {.index = 4, .is_gpu = true}};
 
 /* The numbers of the devices that are picked, or the error. */
 static const char *picked(const char *which)
@@ -25,7 +28,8 @@ TEST(devices_are_picked_by_the_numbers_that_were_listed)
 {
     ck_assert_str_eq(picked("1"), "1");
     ck_assert_str_eq(picked("4,3"), "34");
-    ck_assert(strstr(picked("0"), "no device 0"));
+    ck_assert(strstr(picked("0"), "device 0 cannot be used: Abacus has no compiler"));
+    ck_assert(strstr(picked("5"), "no device 5"));
     ck_assert(strstr(picked("1,x"), "--devices takes"));
 }
 
