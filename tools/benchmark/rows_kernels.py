@@ -71,7 +71,7 @@ def two_nodes(trial: Trial) -> Iterator[Figure]:
 def two_devices(trial: Trial) -> Iterator[Figure]:
     work, env = trial.sized(HEAT), {"POCL_DEVICES": "pthread pthread"}
     with trial.grid(env) as grid:
-        if grid.run("gridnode", "--list-devices").stdout.count("pthread") != len(TWO_NODES):
+        if grid.run("gridnode", "--list-devices").stdout.count("  cpu  ") != len(TWO_NODES):
             raise Failure("this PoCL does not make two devices of POCL_DEVICES='pthread pthread'")
     ours = trial.rate(work, [ONE_THREAD], env)
     yield from against("C+MPI", "heat on one node with two devices of a thread each", ours, trial.mpi_rate(work), None)

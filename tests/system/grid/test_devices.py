@@ -13,9 +13,9 @@ TWO = ONE | {"POCL_DEVICES": "pthread pthread"}
 
 @pytest.fixture
 def job(grid):
-    """It needs 48 MiB."""
+    """It needs 75 MiB, which is more than two devices have under the limit below, and less than one."""
     source = "STAGE(update) { NEXT(u) = u(0, 0) + 1; }"
-    return write_job(grid.folder, shape=[2048, 2048], steps=2, fields={"u": {"value": 0}}, source=source)
+    return write_job(grid.folder, shape=[2560, 2560], steps=2, fields={"u": {"value": 0}}, source=source)
 
 
 def test_the_list_gives_each_devices_limits(grid):

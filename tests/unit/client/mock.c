@@ -81,7 +81,8 @@ static struct job_status job_status(const struct member *member)
 
 static void on_status(struct member *member)
 {
-    static struct device devices[] = {{0, "pthread-x86", false, 8}, {1, "Big GPU", true}};
+    static struct device devices[] = {{.name = "pthread-x86", .threads = 8},
+                                      {.index = 1, .name = "Big GPU", .is_gpu = true}};
     static struct logged_event events[] = {{90 * SECOND, "n1 joined"},
                                            {2 * SECOND, "caf\u00e9 \033[31m was lost"}};
     const struct mock *mock = member->mock;
