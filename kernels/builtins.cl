@@ -2,7 +2,8 @@
  * scalar. Defining the common ones here, for scalars, puts their few instructions in the loop. They must
  * leave no symbol: if one of PoCL's own functions called it, PoCL 7 would cache a program that crashes it. */
 #ifdef POCL_DEVICE_ADDRESS_BITS
-#define GN_BUILT_IN extern inline __attribute__((overloadable, always_inline, gnu_inline))
+/* PoCL defines the plain word `inline` as nothing. */
+#define GN_BUILT_IN extern __inline__ __attribute__((overloadable, always_inline, gnu_inline))
 
 // clang-format off
 #define GN_FLOAT_BUILT_INS(type, suffix) \
