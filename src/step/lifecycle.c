@@ -219,6 +219,9 @@ static void on_loaded(struct stepper *stepper, const struct work_done *done)
     } else if (done->fault == FAULT_CRASH) {
         lifecycle_on_death(stepper, done->text);
     } else {
+        if (done->fault == FAULT_UNFIT)
+            outbox_log(stepper->context->peers->out, "device %d is skipped for this job: %s",
+                       (int)stepper->about->index, done->text);
         if (has_duties(stepper))
             lifecycle_halt(stepper, FAULT_UNFIT, (struct range){0}, done->text);
         else if (!stepper->is_halted)

@@ -38,7 +38,8 @@ static const struct {
 /* What a driver needs of its prefix. That may be a home folder, so the rest stays hidden. */
 static const char *const PREFIX_FOLDERS[] = {"lib", "lib64", "bin", "share/pocl", "etc/OpenCL"};
 
-static const char *const PATH_VARIABLES[] = {SANDBOX_DRIVER_VARIABLES, "GRID_SANDBOX_READ"};
+static const char *const PATH_VARIABLES[] = {SANDBOX_DRIVER_VARIABLES, "LD_LIBRARY_PATH",
+                                             "GRID_SANDBOX_READ"};
 
 struct rules {
     int fd;

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <glob.h>
 #include <limits.h>
 
@@ -24,7 +25,22 @@ static void add_prefix_of(sandbox_paths *prefixes, const char *library, struct p
     }
 }
 
-/* Such a file holds the path of a driver, or a name for the dynamic linker to look up. */
+static char *copy_variable(const char *name, struct pool *pool)
+{
+    const char *value = getenv(name);
+    return pool_text(pool, value ? value : "");
+}
+
+/* By its path, or by a name for the dynamic linker to look up. */
+static void add_driver(sandbox_paths *prefixes, const char *driver, struct pool *pool)
+{
+    add_prefix_of(prefixes, driver, pool);
+    if (!*driver || strchr(driver, '/'))
+        return;
+    for (char *rest = copy_variable("LD_LIBRARY_PATH", pool), *folder; (folder = strsep(&rest, ":"));)
+        add_prefix_of(prefixes, pool_format(pool, "%s/%s", folder, driver), pool);
+}
+
 static void read_icd(sandbox_paths *prefixes, const char *path, struct pool *pool)
 {
     char library[PATH_MAX] = "";
@@ -32,7 +48,7 @@ static void read_icd(sandbox_paths *prefixes, const char *path, struct pool *poo
     files_read(fd, library, sizeof library - 1);
     files_close(fd);
     library[strcspn(library, "\r\n")] = '\0';
-    add_prefix_of(prefixes, library, pool);
+    add_driver(prefixes, library, pool);
 }
 
 static void read_vendors(sandbox_paths *prefixes, const char *folder, struct pool *pool)
@@ -47,13 +63,13 @@ static void read_vendors(sandbox_paths *prefixes, const char *folder, struct poo
 /* Each entry may be a library, an .icd file or a folder of those. */
 static void follow_variable(sandbox_paths *prefixes, const char *name, struct pool *pool)
 {
-    const char *list = getenv(name);
-    for (char *rest = pool_text(pool, list ? list : ""), *path; (path = strsep(&rest, ":"));) {
-        if (*path != '/')
-            continue;
-        add_prefix_of(prefixes, path, pool);
-        read_icd(prefixes, path, pool);
-        read_vendors(prefixes, path, pool);
+    for (char *rest = copy_variable(name, pool), *entry; (entry = strsep(&rest, ":"));) {
+        if (!fnmatch("*.so", entry, 0) || !fnmatch("*.so.[0-9]*", entry, 0))
+            add_driver(prefixes, entry, pool);
+        else if (!fnmatch("/*.icd", entry, 0))
+            read_icd(prefixes, entry, pool);
+        else if (*entry == '/')
+            read_vendors(prefixes, entry, pool);
     }
 }
 

@@ -15,8 +15,7 @@ bool sandbox_confine_files(const char *cache, const char *key_path);
 bool sandbox_confine_calls(void);
 
 /* Lists of paths by which a site points at drivers that are elsewhere. */
-#define SANDBOX_DRIVER_VARIABLES \
-    "LD_LIBRARY_PATH", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "OCL_ICD_FILENAMES"
+#define SANDBOX_DRIVER_VARIABLES "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "OCL_ICD_FILENAMES"
 
 typedef VEC(const char *) sandbox_paths;
 

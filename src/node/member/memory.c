@@ -68,5 +68,7 @@ void memory_pass_on(struct budget budget, struct device *devices, struct stepper
         devices[i].memory += gain;
         take_from_unfit(devices, steppers, count, gain);
         context->device_reports_changed = true;
+        outbox_log(context->peers->out, "device %d has %s for this job, as not all devices can run it",
+                   (int)devices[i].index, units_size(devices[i].memory).text);
     }
 }

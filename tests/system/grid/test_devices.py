@@ -33,4 +33,5 @@ def test_check_goes_on_to_a_device_that_is_fit(grid, job):
 def test_the_memory_of_an_unfit_device_goes_to_the_other(grid, job):
     root = grid.start("root", job, memory="364M", env=TWO)
     root.exits(0, r"Lending device 0.* 30(\.0)? MiB for jobs.*no denormal", r"Lending device 1.* 30(\.0)? MiB for jobs")
+    root.says(r"device 0 is skipped for this job: .*no denormal(.*\n)+.*device 1 has 20\d.* MiB for this job")
     assert np.all(np.load(grid.out / "u.npy") == 2)

@@ -70,8 +70,10 @@ TEST_ROUNDS(no_key_even_among_files_that_may_be_read, MODES)
     worker_stop(worker);
 }
 
-TEST_ROUNDS(a_driver_under_another_prefix_gets_its_folders_and_no_others, MODES)
+/* The last round names the driver without its folder. */
+TEST_ROUNDS(a_driver_under_another_prefix_gets_its_folders_and_no_others, MODES + 1)
 {
+    int mode = _i == OPEN ? OPEN : CONFINED;
     const char *folders[] = {"vendors", "home/lib/x86_64-linux-gnu", "home/share/pocl", "home/share/mail"};
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         ck_assert(files_make_folder(scratch_file(folders[i]).path));
@@ -79,14 +81,16 @@ TEST_ROUNDS(a_driver_under_another_prefix_gets_its_folders_and_no_others, MODES)
                            "home/share/mail/letter", "home/diary"};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         scratch_write(files[i], "");
-    char *line = mem_format("%s\n", scratch_file(files[0]).path);
+    char *line = mem_format("%s\n", _i == MODES ? "driver.so" : scratch_file(files[0]).path);
+    if (_i == MODES)
+        setenv("LD_LIBRARY_PATH", scratch_file(folders[1]).path, 1);
     scratch_write("vendors/driver.icd", line);
     free(line);
     setenv("OCL_ICD_VENDORS", scratch_file("vendors").path, 1);
-    struct worker *worker = start_in(_i, NULL);
+    struct worker *worker = start_in(mode, NULL);
     for (size_t i = 0; i < COUNT_OF(files); i++)
         ck_assert_int_eq(puppet_act(worker, ACT_READ, scratch_file(files[i]).path, 0),
-                         i < 2 ? 0 : file_refusal(_i));
+                         i < 2 ? 0 : file_refusal(mode));
     worker_stop(worker);
 }
 
