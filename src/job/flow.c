@@ -114,22 +114,28 @@ static bool task_is_sane(const struct flow *flow, int64_t index, size_t *listed)
     return ok;
 }
 
-struct flow *flow_decode(const void *spec, size_t size, struct pool *pool, struct error *error)
+static bool flow_is_sane(const struct flow *flow)
 {
-    struct flow *flow = codec_decode(&flow_codec, spec, size, pool);
-    bool ok = flow && flow->tasks_count && flow->tasks_count <= FLOW_MAX_TASKS &&
+    bool ok = flow->tasks_count && flow->tasks_count <= FLOW_MAX_TASKS &&
               !name_problem(flow->name, NAME_JOB, 0) && flow->needs.cores >= 0 &&
               is_duration(flow->needs.time_us);
-    size_t *listed = mem_zeroed(ok ? flow->files_count + 1 : 1, sizeof *listed);
+    size_t *listed = mem_zeroed(flow->files_count + 1, sizeof *listed);
     for (size_t t = 0; ok && t < flow->tasks_count; t++)
         ok = task_is_sane(flow, (int64_t)t, listed);
     for (size_t f = 0; ok && f < flow->files_count; f++)
         ok = flow_path_is_tidy(flow->files[f].path) && blob_is_sane(&flow->files[f].blob) &&
              (listed[f] || flow->files[f].maker == FLOW_NO_MAKER);
     free(listed);
-    if (!ok)
-        error_format(error, EXIT_BAD_INPUT, "the flow's description is damaged, or from another version");
-    return ok ? flow : NULL;
+    return ok;
+}
+
+struct flow *flow_decode(const void *spec, size_t size, struct pool *pool, struct error *error)
+{
+    struct flow *flow = codec_decode(&flow_codec, spec, size, pool);
+    if (flow && flow_is_sane(flow))
+        return flow;
+    error_format(error, EXIT_BAD_INPUT, "the flow's description is damaged, or from another version");
+    return NULL;
 }
 
 struct job flow_outline(const struct flow *flow)

@@ -81,6 +81,22 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 }
 
 /* Sets errno if it fails. */
+/* The library could do this, but from version 1.0 on it loses the errno that says why it failed. */
+static int listen_at(const struct addrinfo *address)
+{
+    const int yes = 1, no = 0;
+    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0)
+        return -1;
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    if (address->ai_family == AF_INET6)
+        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof no);
+    if (!bind(fd, address->ai_addr, address->ai_addrlen) && !listen(fd, SOMAXCONN))
+        return fd;
+    files_close(fd);
+    return -1;
+}
+
 static bool start_server(struct metrics *metrics, const char *numeric)
 {
     struct address host;
@@ -92,18 +108,20 @@ static bool start_server(struct metrics *metrics, const char *numeric)
         errno = EADDRNOTAVAIL;
         return false;
     }
+    int fd = listen_at(found), cause = errno;
+    freeaddrinfo(found);
+    errno = cause;
+    if (fd < 0)
+        return false;
     // clang-format off
     metrics->server = MHD_start_daemon(
-        MHD_USE_EPOLL | (found->ai_family == AF_INET6 ? MHD_USE_DUAL_STACK : 0), 0, NULL, NULL, on_request, metrics,
-        MHD_OPTION_SOCK_ADDR, found->ai_addr,
+        MHD_USE_EPOLL, 0, NULL, NULL, on_request, metrics,
+        MHD_OPTION_LISTEN_SOCKET, fd,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, metrics,
         MHD_OPTION_END);
     // clang-format on
-    int cause = errno;
-    freeaddrinfo(found);
-    errno = cause;
     return metrics->server != NULL;
 }
 

@@ -50,7 +50,7 @@ def test_callers_that_stall_or_err_do_not_stop_a_scrape(grid):
     with ExitStack() as stack:
         callers = [stack.enter_context(socket.create_connection((HOST, port), PATIENCE_S)) for _ in range(40)]
         callers[-1].sendall(b"GET /met")
-        callers[-3].sendall(b"x" * 16384)
+        callers[-3].sendall(b"GET /" + b"x" * 16384)
         assert callers[-3].recv(100).startswith(b"HTTP/1.1 414")
         callers[-2].sendall(b"GET /metrics HTTP/1.1\r\nCookie: " + b"x" * 16384)
         assert callers[-2].recv(100).startswith(b"HTTP/1.1 431")
