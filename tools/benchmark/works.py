@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -71,8 +72,9 @@ class Work:
 
 def check_agreement(first: Field, second: Field, who: str, is_exact: bool) -> None:
     """Goes plane by plane, as the fields are mapped files. The peers give only a field's first component."""
-    for index, planes in enumerate(zip(first, second, strict=True)):
-        one, other = (plane[..., 0] if plane.ndim > 2 and not is_exact else plane for plane in map(np.asarray, planes))
+    pairs: Iterator[tuple[Any, Any]] = zip(first, second, strict=True)  # NumPy 2 types each plane as a number
+    for index, planes in enumerate(pairs):
+        one, other = (plane[..., 0] if plane.ndim > 2 and not is_exact else plane for plane in planes)
         largest, error = np.abs(one).max(), np.abs(one - other).max()
         if not (largest > 0 and error <= (0 if is_exact else TOLERANCE * largest)):
             raise Failure(f"{who} has another answer: plane {index} is off by {error:.3g} in {largest:.3g}")
