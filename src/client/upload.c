@@ -85,7 +85,8 @@ static bool upload_place(struct upload_batch *batch, const struct place *place, 
 bool upload_input(struct upload *upload, const struct plan *plan, const struct news *news,
                   struct error *error)
 {
-    struct upload_batch batch = {.upload = upload, .plan = plan, .dataset = news->job.record.dataset};
+    struct upload_batch batch = {
+        .upload = upload, .plan = plan, .dataset = record_input_dataset(&news->job.record)};
     if (clock_now() > upload->stored_us + REPORT_DELAY_US)
         vec_free(&upload->stored);
     *upload->obstacle = '\0';

@@ -1,6 +1,7 @@
 #include "client/writers.h"
 
 #include "base/random.h"
+#include "cli/console.h"
 #include "os/clock.h"
 
 /* What was fetched once may have been deleted since, or its holder may just be slow to report. */
@@ -91,6 +92,7 @@ static bool take(struct writers *writers, struct error *error)
     if (!outdir_take(writers->outdir, &claim, &tracker->news->job.record, error))
         return false;
     writers->restarts = false;
+    tracker->poll.dataset = tracker->news->job.record.dataset;
     if (tracker->flow)
         writers->staging = staging_open(writers->pipeline, tracker, writers->file, writers->outdir, error);
     else
@@ -98,17 +100,35 @@ static bool take(struct writers *writers, struct error *error)
     return writers->staging || writers->results;
 }
 
+/* The folder is then taken anew, as by --restart. */
+static void give_up_if_spoiled(struct writers *writers)
+{
+    const struct job_record *record = &writers->tracker->news->job.record;
+    if (!writers->outdir || writers->restarts || record->state == JOB_FORGOTTEN ||
+        !outdir_is_spoiled(writers->outdir, record))
+        return;
+    console_progress_end();
+    console_say("a device has computed wrongly, so the results of %s in %s are deleted, to be computed again",
+                record->name, outdir_folder(writers->outdir)->path);
+    writers_close(writers);
+    writers->restarts = true;
+}
+
 static bool open_when_due(struct writers *writers, enum session_goal goal, struct error *error)
 {
     struct tracker *tracker = writers->tracker;
     const struct job_record *record = &tracker->news->job.record;
+    give_up_if_spoiled(writers);
     if (writers->results || writers->staging || !tracker->plan || record->state == JOB_FORGOTTEN)
         return true;
     if (goal == SESSION_UNTIL_SUPPLIED)
         return !tracker->flow ||
                (writers->staging = staging_open(writers->pipeline, tracker, writers->file, NULL, error));
-    if (!writers->is_scanned && !scan(writers, goal, error))
-        return false;
+    while (!writers->is_scanned) {
+        if (!scan(writers, goal, error))
+            return false;
+        give_up_if_spoiled(writers);
+    }
     if (outdir_may_take(writers->outdir, tracker->plan->job, record))
         return take(writers, error);
     if (record->state == JOB_FAILED && record->exit_code == EXIT_BAD_INPUT)

@@ -66,7 +66,8 @@ static bool check_settings(struct checker *checker)
     return !name_problem(job->name, NAME_JOB, job->axes) && within(job->steps, 0, JOB_MAX_STEPS) &&
            within(job->checkpoint_every_us, 0, JOB_MAX_DURATION_US) &&
            within(job->checkpoint_copies, 0, JOB_MAX_COPIES) && within(job->needs.cores, 0, INT32_MAX) &&
-           within(job->needs.time_us, 0, JOB_MAX_DURATION_US) && job->needs.budget >= 0;
+           within(job->needs.time_us, 0, JOB_MAX_DURATION_US) && job->needs.budget >= 0 &&
+           within(job->verify, 0, VERIFY_LEVEL_COUNT - 1) && !(job->verify == VERIFY_FULL && job->fast_math);
 }
 
 static bool check_kernel(struct checker *checker)

@@ -26,6 +26,7 @@ enum {
 
 /* Stored and sent by number. */
 enum rule_kind { RULE_VALUE, RULE_PERIODIC, RULE_CLAMP, RULE_SYMMETRIC, RULE_REFLECT, RULE_KIND_COUNT };
+enum verify_level { VERIFY_SAMPLE, VERIFY_FULL, VERIFY_OFF, VERIFY_LEVEL_COUNT };
 
 // clang-format off
 #define JOB_RULE_FIELDS(X) X(1, INT, kind) X(2, REAL, value)
@@ -119,6 +120,7 @@ CODEC_STRUCT(job_needs, JOB_NEEDS_FIELDS);
     X(25, BOOL, fast_math) \
     X(26, ID, seed) \
     X(27, BOOL, allow_nan) \
+    X(29, INT, verify) \
     X(28, ID, inputs_hash)        /* of the values in the fields' files */
 CODEC_STRUCT(job, JOB_FIELDS);
 // clang-format on
@@ -127,7 +129,13 @@ CODEC_STRUCT(job, JOB_FIELDS);
 struct job *job_decode(const void *spec, size_t size, struct pool *pool, struct error *error);
 
 /* A hash of all that decides the job's numbers. Comments, spacing, the name, steps, outputs, checkpoints,
- * needs, and a monitor that the kernel does not read are left out. Stored names depend on it. */
+ * needs, `verify`, and a monitor that the kernel does not read are left out. Stored names depend on it. */
 uint64_t job_identity(const struct job *job);
 /* The first such thing in which two jobs differ, as "params.alpha" or "the kernel"; NULL if none. */
 const char *job_difference(const struct job *a, const struct job *b, struct pool *pool);
+
+/* With fast maths, two sound devices need not give the same bits. */
+static inline bool job_is_audited(const struct job *job)
+{
+    return job->verify != VERIFY_OFF && !job->fast_math;
+}

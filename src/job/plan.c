@@ -138,9 +138,14 @@ struct range plan_first_chunk(const struct series *series, struct range blocks)
     return (struct range){blocks.begin, min64(blocks.end, next_multiple(blocks.begin, series->chunk_blocks))};
 }
 
+int64_t plan_state_copies(const struct plan *plan)
+{
+    return plan->job->verify == VERIFY_FULL ? 5 : 3;
+}
+
 int64_t plan_memory_per_cell(const struct plan *plan)
 {
-    return 3 * plan->state.cell_bytes;
+    return plan_state_copies(plan) * plan->state.cell_bytes;
 }
 
 int64_t plan_memory_per_device(const struct plan *plan)
@@ -151,7 +156,8 @@ int64_t plan_memory_per_device(const struct plan *plan)
     for (size_t p = 0; p < job->probes_count; p++)
         bytes += (int64_t)(job->probes[p].points_count / 3) * BYTES_PER_PROBE_POINT;
     for (size_t t = 0; t < job->tables_count; t++)
-        bytes += (int64_t)job->tables[t].entries.size * TABLE_COPIES;
+        bytes += (int64_t)job->tables[t].entries.size * (TABLE_COPIES + job_is_audited(job));
+    bytes *= job->verify == VERIFY_FULL ? 2 : 1;
     return max64(bytes - FREE_DEVICE_BYTES, 0);
 }
 

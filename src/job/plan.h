@@ -51,7 +51,10 @@ const struct series *plan_series(const struct plan *plan, uint64_t id);
 int64_t plan_chunk_bytes(const struct plan *plan, const struct series *series, struct range blocks);
 /* The first chunk of a range that is not empty. */
 struct range plan_first_chunk(const struct series *series, struct range blocks);
-/* What a device needs for each cell that it owns: two generations, and one more while it is saved. */
+/* How often a device holds its cells: two generations, two more with `verify: full`, and one while they are
+ * saved. */
+int64_t plan_state_copies(const struct plan *plan);
+/* What a device needs for each cell that it owns. */
 int64_t plan_memory_per_cell(const struct plan *plan);
 /* What a device needs however few cells it owns: for its node's copies of the tables and the probes' points,
  * and for the samples on their way. */

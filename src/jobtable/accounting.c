@@ -112,6 +112,43 @@ void accounting_add_reservation(struct accounting *accounting, struct reservatio
     ledger->reservations[ledger->reservations_count++] = reservation;
 }
 
+static struct bar *entry_of_bar(const struct accounting *accounting, const char *node, int64_t device)
+{
+    const struct queue_ledger *ledger = &accounting->ledger;
+    for (size_t i = 0; i < ledger->bars_count; i++)
+        if (ledger->bars[i].device == device && !strcmp(ledger->bars[i].node, node))
+            return &ledger->bars[i];
+    return NULL;
+}
+
+const struct bar *accounting_find_bar(const struct accounting *accounting, const char *node, int64_t device)
+{
+    const struct bar *bar = entry_of_bar(accounting, node, device);
+    return bar && !bar->is_lifted ? bar : NULL;
+}
+
+static void merge_bar(struct accounting *accounting, struct bar bar)
+{
+    struct queue_ledger *ledger = &accounting->ledger;
+    struct bar *known = entry_of_bar(accounting, bar.node, bar.device);
+    if (bar.set_ms >= LEDGER_LATEST_MS || (known && known->set_ms >= bar.set_ms))
+        return;
+    if (!known) {
+        ledger->bars = grown(accounting, ledger->bars, ledger->bars_count, sizeof bar);
+        known = &ledger->bars[ledger->bars_count++];
+    }
+    bar.node = pool_text(&accounting->pool, bar.node);
+    *known = bar;
+}
+
+void accounting_set_bar(struct accounting *accounting, struct bar bar)
+{
+    const struct bar *known = entry_of_bar(accounting, bar.node, bar.device);
+    bar.set_ms = known ? max64(bar.set_ms, known->set_ms + 1) : bar.set_ms;
+    merge_bar(accounting, bar);
+    accounting->ledger.stamp = max64(accounting->ledger.stamp + 1, bar.set_ms);
+}
+
 void accounting_set_rules(struct accounting *accounting, struct queue_rules rules)
 {
     int64_t window_us = accounting_rules(accounting).window_us;
@@ -145,6 +182,8 @@ static void merge(struct accounting *accounting, const struct queue_ledger *thei
                            accounting_rules(accounting).window_us;
     for (size_t i = 0; i < theirs->accounts_count; i++)
         merge_account(accounting, &theirs->accounts[i], has_same_window);
+    for (size_t i = 0; i < theirs->bars_count; i++)
+        merge_bar(accounting, theirs->bars[i]);
     for (size_t i = 0; i < theirs->reservations_count; i++) {
         const struct reservation *reservation = &theirs->reservations[i];
         struct reservation *known = accounting_find_reservation(accounting, reservation->token);

@@ -1,5 +1,6 @@
 /* The queue's ledger, which every member keeps in memory and on disk. Only a root writes in it. Copies are
- * merged entry by entry, so neither a new root nor two trees that meet lose a reservation or any usage. */
+ * merged entry by entry, so neither a new root nor two trees that meet lose a reservation, a bar or any
+ * usage. */
 #pragma once
 
 #include "sched/batch/fairshare.h"
@@ -22,6 +23,8 @@ struct fairshare_rules accounting_fairshare(const struct accounting *accounting)
 /* Decayed, in cores times milliseconds. */
 double accounting_usage(const struct accounting *accounting, const struct account *account, int64_t now_ms);
 struct reservation *accounting_find_reservation(const struct accounting *accounting, uint64_t token);
+/* NULL unless that device is barred now. */
+const struct bar *accounting_find_bar(const struct accounting *accounting, const char *node, int64_t device);
 
 void accounting_recall(struct accounting *accounting, struct buf *note);
 void accounting_greet(const struct accounting *accounting, struct peers *peers, uint64_t neighbour);
@@ -34,6 +37,8 @@ struct account *accounting_account(struct accounting *accounting, const char *ow
 void accounting_charge(struct accounting *accounting, const char *owner, int64_t from_ms, int64_t until_ms,
                        int64_t cores);
 void accounting_add_reservation(struct accounting *accounting, struct reservation reservation);
+/* Bars a device, or lifts its bar. This outranks what was set before, whatever the clocks say. */
+void accounting_set_bar(struct accounting *accounting, struct bar bar);
 /* Another window forgets all usage. */
 void accounting_set_rules(struct accounting *accounting, struct queue_rules rules);
 void accounting_publish(struct accounting *accounting, struct peers *peers);

@@ -7,6 +7,7 @@
 
 struct waiter {
     uint64_t job_key, client;
+    uint64_t dataset; /* that it has fetched from */
     int64_t fetched_to;
     int64_t heard_at; /* 0 if only the record tells of it */
     int64_t expires_at;
@@ -25,6 +26,7 @@ static struct waiter *enrol(struct clients *clients, const struct job_entry *ent
     struct peers *peers = clients->jobs->peers;
     vec_push(&clients->waiters, (struct waiter){.job_key = entry->record->job_key,
                                                 .client = client,
+                                                .dataset = entry->record->dataset,
                                                 .fetched_to = entry->record->fetched_to,
                                                 .expires_at = peers->out->now + SILENCE_US});
     return vec_last(&clients->waiters);
@@ -78,7 +80,9 @@ void clients_on_submit(struct clients *clients, struct job_entry *entry, uint64_
         if (clients->waiters.at[i].client == client &&
             clients->waiters.at[i].job_key != entry->record->job_key)
             dismiss(clients, i);
-    hear(clients, entry, client)->fetched_to = entry->record->fetched_to;
+    struct waiter *waiter = hear(clients, entry, client);
+    waiter->dataset = entry->record->dataset;
+    waiter->fetched_to = entry->record->fetched_to;
 }
 
 static void note_fetched(struct clients *clients, struct job_entry *entry, const struct poll *poll)
@@ -87,11 +91,11 @@ static void note_fetched(struct clients *clients, struct job_entry *entry, const
     int64_t fetched_to = entry->spec->job->steps + 1;
     vec_each (waiter, &clients->waiters)
         if (waiter->job_key == record->job_key)
-            fetched_to = min64(fetched_to, waiter->fetched_to);
+            fetched_to = min64(fetched_to, record_spoils(record, waiter->dataset) ? 0 : waiter->fetched_to);
     if (fetched_to > record->fetched_to)
         jobs_note_fetched_to(entry, fetched_to);
     if (poll->fetched && !record->fetched && record->state == JOB_DONE &&
-        !find_other(clients, record->job_key, poll->client))
+        !record_spoils(record, poll->dataset) && !find_other(clients, record->job_key, poll->client))
         jobs_note_fetched(clients->jobs, entry);
 }
 
@@ -101,6 +105,7 @@ void clients_on_poll(struct clients *clients, struct job_entry *entry, const str
         return;
     struct waiter *waiter = hear(clients, entry, poll->client);
     if (poll->spec_hash == entry->spec->hash) {
+        waiter->dataset = poll->dataset;
         waiter->fetched_to = poll->fetched_to;
         note_fetched(clients, entry, poll);
     }

@@ -11,6 +11,14 @@ job_list jobs_of_dataset(const struct jobs *jobs, uint64_t dataset)
     return sharers ? *sharers : (job_list){0};
 }
 
+bool jobs_spoil(const struct jobs *jobs, uint64_t identity, uint64_t dataset)
+{
+    vec_each (entry, &jobs->all)
+        if ((*entry)->record->identity == identity && record_spoils((*entry)->record, dataset))
+            return true;
+    return false;
+}
+
 bool jobs_any_active(const struct jobs *jobs)
 {
     vec_each (entry, &jobs->all)

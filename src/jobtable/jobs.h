@@ -61,6 +61,8 @@ struct jobs {
 struct job_entry *jobs_find(const struct jobs *jobs, uint64_t job_key);
 /* The jobs that store their arrays there, forgotten ones too. Valid until a job is added. */
 job_list jobs_of_dataset(const struct jobs *jobs, uint64_t dataset);
+/* As record_spoils, for any job with these numbers. */
+bool jobs_spoil(const struct jobs *jobs, uint64_t identity, uint64_t dataset);
 bool jobs_any_active(const struct jobs *jobs);
 /* How far a job of this dataset is known to get without being stopped by `until` or a NaN. It may start from
  * no later checkpoint. `until_unmet_to` is what is known of `until` besides. */

@@ -71,8 +71,9 @@ void row_set_spec(struct jobs *jobs, struct job_row *row, struct spec *spec)
 static void store(struct jobs *jobs, struct job_row *row)
 {
     const struct job_record *record = &row->record;
-    const int64_t gist[] = {record->intent,  record->state,     record->checkpoint_step,
-                            record->fetched, record->is_proven, (int64_t)record->awaited_by};
+    const int64_t gist[] = {record->intent,      record->state,     record->checkpoint_step,
+                            record->fetched,     record->is_proven, (int64_t)record->awaited_by,
+                            record->fresh_starts};
     uint64_t hash = hash_bytes(gist, sizeof gist);
     if (hash == row->stored_gist && jobs->peers->out->now - row->stored_at < STORE_GAP_US)
         return;

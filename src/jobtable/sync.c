@@ -40,11 +40,14 @@ static bool is_sane(const struct job_record *record)
            record->reached <= JOB_MAX_STEPS && record->checkpoint_step >= -1 &&
            record->checkpoint_step <= JOB_MAX_STEPS && record->fetched_to >= 0 &&
            record->fetched_to <= JOB_MAX_STEPS + 1L && record->time_used_us >= 0 &&
-           record->time_used_us < NEVER / 2 && record->intent < NEVER / 2 && record->created < NEVER / 2;
+           record->time_used_us < NEVER / 2 && record->intent < NEVER / 2 && record->created < NEVER / 2 &&
+           record->fresh_starts < NEVER / 2;
 }
 
 static bool is_newer(const struct job_record *a, const struct job_record *b)
 {
+    if (a->fresh_starts != b->fresh_starts)
+        return a->fresh_starts > b->fresh_starts;
     if (a->intent != b->intent)
         return a->intent > b->intent;
     if (job_state_is_active(a->state) != job_state_is_active(b->state))
@@ -137,12 +140,13 @@ static void replace_record(struct jobs *jobs, struct job_row *row, const struct 
 /* Returns whether ours has changed. How far a spec has got is true whichever copy is the newer. */
 static bool merge_record(struct jobs *jobs, struct job_row *row, const struct job_record *theirs)
 {
-    bool is_same_spec = theirs->spec_hash == row->record.spec_hash,
+    bool is_same_run =
+             theirs->spec_hash == row->record.spec_hash && theirs->fresh_starts == row->record.fresh_starts,
          is_replaced = is_newer(theirs, &row->record);
     int64_t reached = row->record.reached;
     if (is_replaced)
         replace_record(jobs, row, theirs);
-    if (is_same_spec)
+    if (is_same_run)
         row->record.reached = max64(reached, theirs->reached);
     return is_replaced || row->record.reached > reached;
 }

@@ -64,6 +64,22 @@ static void obey(struct jobs *jobs, struct job_entry *entry, enum job_state stat
         commit(jobs, entry);
 }
 
+/* A client must learn from its own job that its folder holds spoiled results. */
+static void learn_spoiled(const struct jobs *jobs, struct job_entry *entry)
+{
+    id_list spoiled = {0};
+    vec_each (other, &jobs->all) {
+        const struct job_record *record = (*other)->record;
+        for (size_t i = 0; record->identity == entry->record->identity && i < record->spoiled_count; i++)
+            if (!id_list_has(&spoiled, record->spoiled[i]))
+                vec_push(&spoiled, record->spoiled[i]);
+    }
+    edit(entry)->spoiled = spoiled.at;
+    edit(entry)->spoiled_count = spoiled.count;
+    row_take_record(row_of(entry), entry->record);
+    vec_free(&spoiled);
+}
+
 static void take_request(struct jobs *jobs, struct job_entry *entry, const struct job_request *request)
 {
     const struct submit *submit = request->submit;
@@ -86,6 +102,7 @@ static void take_request(struct jobs *jobs, struct job_entry *entry, const struc
     record->fetched_to = start->fetched_to;
     record->late = start->late;
     record->late_count = start->late_count;
+    learn_spoiled(jobs, entry);
 }
 
 uint64_t jobs_key_of(uint64_t token)
@@ -319,7 +336,8 @@ void jobs_begin_attempt(struct job_entry *entry, struct array_key start, bool is
                         const char *warnings)
 {
     struct job_record *record = edit_progress(entry);
-    assert(start.dataset == record->dataset && start.step <= entry->spec->job->steps);
+    assert(start.dataset == (start.series == SERIES_INPUT ? record_input_dataset(record) : record->dataset));
+    assert(start.step <= entry->spec->job->steps);
     assert(start.series == SERIES_STATE || (start.series == SERIES_INPUT && !start.step));
     if (!is_rollback)
         record->resumed_from = start.step;
@@ -399,4 +417,41 @@ void jobs_find_checkpoint(struct job_entry *entry, int64_t step)
 {
     assert(step >= -1 && step <= entry->record->reached);
     edit_progress(entry)->checkpoint_step = step;
+}
+
+static void start_over(struct jobs *jobs, struct job_entry *entry, uint64_t dataset, const char *cause)
+{
+    struct job_record *record = edit(entry);
+    uint64_t *spoiled = mem_zeroed(record->spoiled_count + 1, sizeof *spoiled);
+    for (size_t i = 0; i < record->spoiled_count; i++)
+        spoiled[i] = record->spoiled[i];
+    spoiled[record->spoiled_count++] = record->dataset;
+    record->spoiled = spoiled;
+    record->input_dataset = record_input_dataset(record);
+    row_unlist_from_dataset(jobs, row_of(entry));
+    record->dataset = dataset;
+    row_list_in_dataset(jobs, row_of(entry));
+    record->fresh_starts++;
+    record->checkpoint_step = -1;
+    record->fetched_to = 0;
+    bool is_spent = record->state == JOB_DONE && record->fetched;
+    if (!is_spent) {
+        record->rollbacks += record->state == JOB_RUNNING;
+        record->steps_redone += record->step;
+        record->step = record->reached = 0;
+        record->credits_count = 0;
+    }
+    if (job_state_is_active(record->state) || (record->state == JOB_DONE && !is_spent))
+        enter(jobs, entry, JOB_QUEUED, cause);
+    else
+        commit(jobs, entry);
+    free(spoiled);
+}
+
+void jobs_start_over(struct jobs *jobs, uint64_t dataset, const char *cause)
+{
+    uint64_t fresh = outbox_new_id(jobs->peers->out);
+    vec_each (entry, &jobs->all)
+        if ((*entry)->record->dataset == dataset && (*entry)->record->state != JOB_FORGOTTEN)
+            start_over(jobs, *entry, fresh, cause);
 }

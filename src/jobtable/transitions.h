@@ -11,6 +11,7 @@
  *   any but done, forgotten   resume       queued; or it stays active
  *   any but done, forgotten   cancel       cancelled
  *   done, not fetched         redo         queued
+ *   any but forgotten         start over   queued; or it stays paused, failed, cancelled, or done and fetched
  *   any but active            forget       forgotten */
 #pragma once
 
@@ -90,3 +91,6 @@ void jobs_roll_back(struct jobs *jobs, struct job_entry *entry, const char *caus
 void jobs_commit_checkpoint(struct jobs *jobs, struct job_entry *entry, int64_t step);
 /* A merge, a loss or another job has made this the newest that it can use; -1 for none. */
 void jobs_find_checkpoint(struct job_entry *entry, int64_t step);
+
+/* After an audit: all jobs of the dataset leave it for a new one, and go back to their input. */
+void jobs_start_over(struct jobs *jobs, uint64_t dataset, const char *cause);

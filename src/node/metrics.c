@@ -80,7 +80,6 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     return result;
 }
 
-/* Sets errno if it fails. */
 /* The library could do this, but from version 1.0 on it loses the errno that says why it failed. */
 static int listen_at(const struct addrinfo *address)
 {
@@ -97,6 +96,7 @@ static int listen_at(const struct addrinfo *address)
     return -1;
 }
 
+/* Sets errno if it fails. */
 static bool start_server(struct metrics *metrics, const char *numeric)
 {
     struct address host;

@@ -52,7 +52,7 @@ static const struct family JOB_FAMILIES[JOB_FAMILY_COUNT] = {
     [JOB_CHECKPOINT_BYTES] = {"job_checkpoint_bytes_total", "Checkpoint data written, in all copies."},
 };
 
-static const char *const NODE_STATES[] = {"idle", "working", "away", "draining", "suspect"};
+static const char *const NODE_STATES[] = {"idle", "working", "away", "draining", "suspect", "barred"};
 
 /* In these two, NAN stands for a figure that is not known, and gives no sample. */
 static double node_value(const struct status *status, const struct node_status *node, size_t family)

@@ -136,6 +136,7 @@ void manifest_read(struct manifest *manifest, const struct folder *folder, const
     *manifest = (struct manifest){.format = json_integer_value(json_object_get(json, "format")),
                                   .identity = get_hash(json_object_get(json, "identity")),
                                   .spec_hash = get_hash(json_object_get(json, "spec")),
+                                  .dataset = get_hash(json_object_get(json, "dataset")),
                                   .step = get_step(json, "step")};
     manifest->name = pool_text(&manifest->pool, name ? name : "");
     json_object_foreach(json_object_get(json, "files"), name, file)
@@ -169,10 +170,10 @@ bool manifest_write(const struct manifest *manifest, const struct folder *folder
         }
         json_object_set_new(files, (*entry)->name, file);
     }
-    json_t *json =
-        json_pack("{si so so so sI so}", "format", MANIFEST_FORMAT, "name", plain_json(manifest->name),
-                  "identity", hash_json(manifest->identity), "spec", hash_json(manifest->spec_hash), "step",
-                  (json_int_t)manifest->step, "files", files);
+    json_t *json = json_pack("{si so so so so sI so}", "format", MANIFEST_FORMAT, "name",
+                             plain_json(manifest->name), "identity", hash_json(manifest->identity), "spec",
+                             hash_json(manifest->spec_hash), "dataset", hash_json(manifest->dataset), "step",
+                             (json_int_t)manifest->step, "files", files);
     folder_sync(folder);
     bool ok = partial_write_json(folder, MANIFEST, json, error);
     folder_sync(folder);

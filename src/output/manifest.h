@@ -1,9 +1,9 @@
 /* The hidden file that says whose results an output folder holds, and how each was defined:
  *
- *   {"format": 2, "name": TEXT, "identity": HASH, "spec": HASH, "step": N,
+ *   {"format": 2, "name": TEXT, "identity": HASH, "spec": HASH, "dataset": HASH, "step": N,
  *    "files": {NAME or PATTERN: {"definition": HASH, "every": N, "from": N}}}
  *
- * Format 1 has no "spec" or "step", and each of its "files" is just the definition. */
+ * Format 1 has no "spec", "dataset" or "step", and each of its "files" is just the definition. */
 #pragma once
 
 #include "base/map.h"
@@ -32,7 +32,8 @@ struct manifest {
     int64_t format; /* 0: there is none */
     const char *name;
     uint64_t identity, spec_hash;
-    int64_t step; /* of the final fields, if there are any */
+    uint64_t dataset; /* that the results last came from; 0 if that is unknown */
+    int64_t step;     /* of the final fields, if there are any */
     VEC(struct manifest_entry *) entries;
     struct map by_name;
     struct pool pool;

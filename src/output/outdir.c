@@ -118,6 +118,7 @@ struct folder_state outdir_state(const struct outdir *outdir, struct pool *pool)
 {
     const struct folder_scan *found = &outdir->found;
     struct folder_state state = {.is_used = found->carries_on,
+                                 .dataset = found->old.dataset,
                                  .held = pool_alloc(pool, found->outputs.count, sizeof *state.held),
                                  .until_unmet_to = found->until_unmet_to};
     for (size_t i = 0; i < found->outputs.count; i++)
@@ -157,6 +158,13 @@ void outdir_restore_summary(struct outdir *outdir)
     if (outdir->has_hidden_summary)
         renameat(outdir->folder.fd, FOLDER_HIDDEN_SUMMARY, outdir->folder.fd, FOLDER_SUMMARY);
     outdir->has_hidden_summary = false;
+}
+
+bool outdir_is_spoiled(const struct outdir *outdir, const struct job_record *record)
+{
+    const struct folder_scan *found = &outdir->found;
+    return outdir->is_taken ? record_spoils(record, found->new.dataset)
+                            : found->carries_on && record_spoils(record, found->old.dataset);
 }
 
 bool outdir_may_take(const struct outdir *outdir, const struct job *job, const struct job_record *record)
@@ -218,6 +226,7 @@ bool outdir_take(struct outdir *outdir, const struct folder_claim *claim, const 
         return false;
     }
     ok = hide_summary(outdir, error);
+    found->new.dataset = record->dataset;
     outdir->has_hidden_summary = false;
     for (size_t i = 0; ok && i < found->outputs.count; i++)
         ok = place_output(outdir, claim->job, i, record_output_from(record, found->outputs.at[i].id), error);

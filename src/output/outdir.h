@@ -36,6 +36,8 @@ struct folder_state outdir_state(const struct outdir *outdir, struct pool *pool)
 bool outdir_hide_summary(struct outdir *outdir, struct error *error);
 void outdir_restore_summary(struct outdir *outdir);
 
+/* Whether it holds results of the job that a device which computes wrongly has had a part in. */
+bool outdir_is_spoiled(const struct outdir *outdir, const struct job_record *record);
 /* Whether the job has shown that it runs, and that `until` does not end it short of what the folder holds. */
 bool outdir_may_take(const struct outdir *outdir, const struct job *job, const struct job_record *record);
 bool outdir_take(struct outdir *outdir, const struct folder_claim *claim, const struct job_record *record,

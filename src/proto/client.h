@@ -25,7 +25,7 @@ CODEC_STRUCT(refusal, REFUSAL_FIELDS);
 
 #define NODE_STATUS_FIELDS(X) \
     X(1, ONE, node, node) \
-    X(2, TEXT, state)   /* idle, working, away, draining or suspect */ \
+    X(2, TEXT, state)   /* idle, working, away, draining, suspect or barred */ \
     X(3, TEXT, reason) \
     X(4, REAL, subtree_weight) \
     X(5, INT, cells) \
@@ -71,6 +71,7 @@ CODEC_STRUCT(status, STATUS_FIELDS);
 #define FOLDER_STATE_FIELDS(X) \
     X(1, BOOL, is_used)            /* for these numbers, by an earlier command */ \
     X(2, LIST, held, output_mark)  /* for each output that it has begun: the first step that it lacks */ \
+    X(4, ID, dataset)              /* that all this came from; 0 if that is unknown */ \
     X(3, INT, until_unmet_to)      /* its monitor rows do not meet `until` before this step */
 CODEC_STRUCT(folder_state, FOLDER_STATE_FIELDS);
 
@@ -111,6 +112,7 @@ CODEC_STRUCT(job_ref, JOB_REF_FIELDS);
     X(4, ID, spec_hash)   /* the answer's bulk is the spec, unless this is its hash */ \
     X(5, INT, fetched_to) /* as in the record */ \
     X(6, BOOL, fetched) \
+    X(9, ID, dataset)     /* that those two are about */ \
     X(7, ID, client)      /* not 0 if it waits for the results */ \
     X(8, BOOL, is_last)   /* it waits no longer */
 CODEC_STRUCT(poll, POLL_FIELDS);
@@ -137,7 +139,7 @@ CODEC_STRUCT(locate, LOCATE_FIELDS);
 #define LOCATED_FIELDS(X) X(1, ID, tag) X(2, LIST, places, place)
 CODEC_STRUCT(located, LOCATED_FIELDS);
 
-enum command_verb { COMMAND_PAUSE, COMMAND_RESUME, COMMAND_CANCEL, COMMAND_FORGET, COMMAND_DRAIN };
+enum command_verb { COMMAND_PAUSE, COMMAND_RESUME, COMMAND_CANCEL, COMMAND_FORGET, COMMAND_DRAIN, COMMAND_TRUST };
 
 /* Answered by `obeyed` once it has taken effect, and by `later` until then. */
 #define COMMAND_FIELDS(X) X(1, ID, tag) X(2, INT, verb) X(3, ONE, job, job_ref) X(4, TEXT, node)

@@ -37,12 +37,22 @@ CODEC_STRUCT(account, ACCOUNT_FIELDS);
     X(4, INT, turn_us)
 CODEC_STRUCT(queue_rules, QUEUE_RULES_FIELDS);
 
+/* A device that has computed wrongly. No job uses it until the bar is lifted. */
+#define BAR_FIELDS(X) \
+    X(1, TEXT, node)  /* by name, which outlasts a restart */ \
+    X(2, INT, device) /* as --list-devices numbers it */ \
+    X(3, INT, set_ms) /* of two copies, the later counts */ \
+    X(4, BOOL, is_lifted) \
+    X(5, INT, job_id) /* in which it was caught */
+CODEC_STRUCT(bar, BAR_FIELDS);
+
 #define QUEUE_LEDGER_FIELDS(X) \
     X(1, INT, stamp) /* rises with each of the users' commands */ \
     X(2, ONE, rules, queue_rules) \
     X(3, LIST, accounts, account) \
     X(4, LIST, reservations, reservation) \
-    X(5, INT, last_id)
+    X(5, INT, last_id) \
+    X(6, LIST, bars, bar)
 CODEC_STRUCT(queue_ledger, QUEUE_LEDGER_FIELDS);
 
 /* For the root. What is zero is left as it is, so an empty one only asks. Answered by `queue_report`. */

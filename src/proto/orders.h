@@ -26,6 +26,14 @@ CODEC_STRUCT(subdomain, SUBDOMAIN_FIELDS);
     X(10, BYTES, survey) /* one that holds for all of these devices */
 CODEC_STRUCT(assignment, ASSIGNMENT_FIELDS);
 
+/* Each device has a sample of its blocks computed again, for the first frame of a window. That frame is deep. */
+#define AUDIT_ORDER_FIELDS(X) \
+    X(1, ID, tag)     /* 0 if there is none. The samples' places follow from it */ \
+    X(2, INT, blocks) /* in a sample, at most */ \
+    X(3, INT, steps)  /* in the frame, at most */ \
+    X(4, LIST, spares, subdomain) /* devices with no blocks, if fewer than three have any */
+CODEC_STRUCT(audit_order, AUDIT_ORDER_FIELDS);
+
 /* In this order: load, save, move, then step from `from` to `to`. Window 0 only loads. */
 #define WINDOW_FIELDS(X) \
     X(1, INT, number) \
@@ -35,6 +43,7 @@ CODEC_STRUCT(assignment, ASSIGNMENT_FIELDS);
     X(6, INT, from) \
     X(7, INT, to) \
     X(8, INT, frame_steps) \
+    X(11, ONE, audit, audit_order) \
     X(10, BOOL, is_careful) /* no frame runs past a sample or a view */ \
     X(9, BOOL, is_thin) /* halos cross before each stage, and not once for the whole frame */
 CODEC_STRUCT(window, WINDOW_FIELDS);
@@ -55,6 +64,21 @@ CODEC_STRUCT(grant, GRANT_FIELDS);
 #define TRANSFER_FIELDS(X) X(1, ID, attempt) X(2, ID, key)
 CODEC_STRUCT(transfer, TRANSFER_FIELDS);
 
+/* One piece of a sample, with its cells in the bulk, for a device to compute again. The pieces come in order:
+ * the blocks, then their halos. The last is answered by `opinion`. */
+#define EVIDENCE_FIELDS(X) \
+    X(1, ID, attempt) \
+    X(2, ID, request) \
+    X(3, INT, device) \
+    X(4, ONE, work, work) /* WORK_IMPORT or WORK_HALO, with the frame's `step` and `steps` */ \
+    X(5, INT, memory)     /* that it takes */ \
+    X(6, BOOL, is_last)
+CODEC_STRUCT(evidence, EVIDENCE_FIELDS);
+
+/* The digest is 0 if the device declines. */
+#define OPINION_FIELDS(X) X(1, ID, request) X(2, ID, digest)
+CODEC_STRUCT(opinion, OPINION_FIELDS);
+
 /* How one device fares with the granted job. */
 #define DEVICE_REPORT_FIELDS(X) \
     X(1, ID, spec_hash) /* what all this is about */ \
@@ -73,6 +97,10 @@ CODEC_STRUCT(transfer, TRANSFER_FIELDS);
     X(7, ID, attempt)   /* in which the fault came; 0 if it was in loading the kernel */ \
     X(8, ONE, steps, range) /* where it came */ \
     X(9, TEXT, text)    /* the fault, or the compiler's warnings */ \
+    X(18, ONE, accused, subdomain) /* with FAULT_WRONG, the device that is; with FAULT_DISPUTE, the other one */ \
+    X(19, INT, load_us)  /* that the kernel took to load */ \
+    X(20, ID, audit)     /* the tag of the latest of its own samples that is settled, */ \
+    X(21, INT, audit_us) /* and the time that its worker has given to audits since the one before */ \
     X(10, BYTES, survey)
 CODEC_STRUCT(device_report, DEVICE_REPORT_FIELDS);
 

@@ -9,7 +9,7 @@
 
 /* Nodes that differ in this refuse each other. The tests of upgrades build programs with another. */
 #ifndef PROTOCOL_VERSION
-#define PROTOCOL_VERSION 4
+#define PROTOCOL_VERSION 5
 #endif
 
 /* X(number, NAME, body). Numbers are never used again for something else. */
@@ -33,7 +33,8 @@
     X(70, TASK_ORDER, task_order) X(71, TASK_STOP, task_mark) X(72, TASK_RUNNING, task_mark) \
     X(73, TASK_OUTCOME, task_outcome) X(74, FLOW_POLL, flow_poll) X(75, FLOW_NEWS, flow_news) \
     X(76, PILOT_REPORT, pilot_report) \
-    X(77, TEST_LINK, link_test) X(78, LINK_TEST, link_test) X(79, LINK_RESULT, link_test)
+    X(77, TEST_LINK, link_test) X(78, LINK_TEST, link_test) X(79, LINK_RESULT, link_test) \
+    X(80, EVIDENCE, evidence) X(81, OPINION, opinion)
 
 #define MESSAGE_NUMBER(number, name, body) MSG_##name = (number),
 enum message_type { MESSAGES(MESSAGE_NUMBER) };

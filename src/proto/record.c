@@ -20,3 +20,11 @@ int64_t record_output_from(const struct job_record *record, uint64_t output)
 {
     return max64(output_marks_find(record->late, record->late_count, output), 0);
 }
+
+bool record_spoils(const struct job_record *record, uint64_t dataset)
+{
+    for (size_t i = 0; i < record->spoiled_count; i++)
+        if (!dataset || record->spoiled[i] == dataset)
+            return true;
+    return false;
+}

@@ -66,13 +66,17 @@ CODEC_STRUCT(output_mark, OUTPUT_MARK_FIELDS);
     /* Its names, which never change. */ \
     X(1, ID, job_key)         /* what nodes call it */ \
     X(4, INT, id)             /* for users */ \
-    X(72, ID, dataset)        /* of its stored arrays; a flow's is its job key */ \
     X(2, ID, identity)        /* job_identity */ \
     X(7, TEXT, name) \
     X(8, TEXT, owner) \
     X(70, BOOL, is_flow)      /* its steps are tasks */ \
     X(73, INT, created)       /* orders the jobs by age */ \
+    /* Where its arrays are stored. A dataset is spoiled once a device that computes wrongly has had a part in it. */ \
+    X(72, ID, dataset)        /* a flow's is its job key */ \
+    X(81, IDS, spoiled)       /* the datasets of these numbers that are known to be */ \
+    X(82, ID, input_dataset)  /* the spoiled one that still has its input; else 0 */ \
     /* Which of two copies is the newer. */ \
+    X(83, INT, fresh_starts)  /* how often it has left a spoiled dataset; this outranks the intent */ \
     X(5, INT, intent)         /* rises with each of the user's commands; it outranks the revision */ \
     X(6, INT, revision) \
     /* What its owner has asked for. */ \
@@ -134,6 +138,14 @@ const char *job_state_name(int64_t state);
 int64_t output_marks_find(const struct output_mark *marks, size_t count, uint64_t output);
 /* The output is due from this step on. */
 int64_t record_output_from(const struct job_record *record, uint64_t output);
+/* Whether the job's record knows that dataset to be spoiled. One that is unknown, 0, may be any. */
+bool record_spoils(const struct job_record *record, uint64_t dataset);
+
+static inline uint64_t record_input_dataset(const struct job_record *record)
+{
+    return record->input_dataset ? record->input_dataset : record->dataset;
+}
+
 /* What tells a job from others with its id, as in "1:3fa2". Never 0. */
 static inline uint64_t record_suffix(const struct job_record *record)
 {

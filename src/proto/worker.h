@@ -59,6 +59,10 @@ enum work_op {
     WORK_SKIN,
     /* Computes some of a thin frame's interior, until the next command comes. */
     WORK_INTERIOR,
+    /* As WORK_PACK, but of cells that WORK_HALO has brought for the frame that is begun. */
+    WORK_PACK_HALO,
+    /* Answers with a hash of the scalars and the state of `blocks`. All NaNs count as one value. */
+    WORK_DIGEST,
 };
 
 #define HALO_PART_FIELDS(X) X(1, ONE, box, box) X(2, INT, field) X(3, INT, component) X(4, INT, components)
@@ -74,7 +78,8 @@ CODEC_STRUCT(halo_part, HALO_PART_FIELDS);
     X(7, INT, steps) \
     X(8, REALS, values) \
     X(9, INT, answer_bytes)      /* the size of the answer's bulk, for EXPORT and PACK */ \
-    X(10, REAL, inner_share)
+    X(10, REAL, inner_share) \
+    X(11, BOOL, is_aside) /* it is for a second set of blocks, an audit's, whose faults are its own too */
 CODEC_STRUCT(work, WORK_FIELDS);
 
 /* Stored and sent by number. */
@@ -86,6 +91,9 @@ enum fault_kind {
     FAULT_NOT_FINITE,
     FAULT_CRASH,       /* the worker died, hung or met a device error */
     FAULT_NO_DATA,     /* no holder gave a chunk */
+    FAULT_UNSTEADY,    /* with `verify: full`: the worker's two answers differ, and neither has left it */
+    FAULT_WRONG,       /* an audit has shown that a device, this one or another, computes wrongly */
+    FAULT_DISPUTE,     /* this device and another disagree, and no third could decide */
 };
 
 /* A part of a sample: what some blocks contribute. */
@@ -109,6 +117,7 @@ CODEC_STRUCT(sample, SAMPLE_FIELDS);
     X(6, INT, best_steps)  /* LOAD, OUTER, RUN, TRIAL: the depth of pass that suits this device and kernel */ \
     X(10, REAL, pass_cost) /* likewise: of taking a cell to and from memory, in cell updates */ \
     X(11, REAL, denormal_share) /* of its time, if they take most of that */ \
+    X(12, ID, digest)      /* DIGEST; never 0 */ \
     X(7, LIST, samples, sample) \
     X(8, BYTES, survey)    /* LOAD: what the kernel can read; see job/footprint.h */
 CODEC_STRUCT(work_done, WORK_DONE_FIELDS);

@@ -135,11 +135,11 @@ struct resumption resume_job(const struct grid *grid, const struct job_entry *en
 }
 
 /* Named by the job's numbers, so that two trees that compute the same can share it when they meet. One whose
- * jobs were forgotten is being deleted. */
+ * jobs were forgotten is being deleted, as is a spoiled one. */
 static uint64_t name_dataset(const struct grid *grid, const struct submit *submit, uint64_t identity)
 {
     uint64_t dataset = hash_pair(identity, submit->restart ? submit->token : 0) | 1;
-    while (jobs_of_dataset(grid->jobs, dataset).count)
+    while (jobs_of_dataset(grid->jobs, dataset).count || jobs_spoil(grid->jobs, identity, dataset))
         dataset = hash_pair(dataset, identity) | 1;
     return dataset;
 }

@@ -2,6 +2,7 @@
 
 #include "jobtable/transitions.h"
 #include "root/state/allocation.h"
+#include "root/state/bars.h"
 #include "root/state/weights.h"
 
 #define LOOK_GAP_US (500 * MILLISECOND)
@@ -199,6 +200,7 @@ bool root_advance(struct root *root)
     if (grid->jobs->has_news) {
         grid->jobs->has_news = false;
         grid->has_news = true;
+        bars_follow_table(grid);
         clients_follow_table(&root->submissions.clients);
     }
     bool looks = outbox_every(out, &root->look_at, LOOK_GAP_US);

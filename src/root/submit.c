@@ -295,14 +295,17 @@ bool submissions_take(struct submissions *all, const struct submit *submit, stru
     if (entry)
         jobs_offer_spec(grid->jobs, entry, encoded);
     if (!entry && grid_has_all_reports(grid) && !grid->root_hands_over) {
+        struct submit heeded = *submit;
         struct submission submission = {.all = all,
                                         .grid = grid,
-                                        .submit = submit,
+                                        .submit = &heeded,
                                         .spec = spec_decode(encoded, error),
                                         .since = pending->since,
                                         .pool = pool};
         if (submission.spec) {
             submission.identity = job_identity(submission.spec->job);
+            if (jobs_spoil(grid->jobs, submission.identity, submit->folder.dataset))
+                heeded.folder = (struct folder_state){0}; /* the client will empty it */
             entry = decide(&submission, &is_deferred, error);
             pending->job_key = entry && !is_deferred ? entry->record->job_key : 0;
         }

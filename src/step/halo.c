@@ -109,6 +109,19 @@ void halo_plan(struct halo *halo, const struct footprint *footprint, const struc
     send_farthest_first(&halo->out, zone);
 }
 
+void halo_plan_within(struct halo *halo, const struct footprint *footprint, struct range own,
+                      struct range blocks, int64_t steps)
+{
+    struct halo_request request = {.steps = steps, .has_constants = true};
+    const struct range givers[] = {{own.begin, blocks.begin},
+                                   {blocks.end, own.end},
+                                   {0, own.begin},
+                                   {own.end, footprint->plan->layout.blocks}};
+    for (size_t i = 0; i < COUNT_OF(givers); i++)
+        add_transfers(halo, i < 2 ? &halo->out : &halo->in, footprint, request, (struct subdomain){0},
+                      givers[i], blocks);
+}
+
 void halo_free(struct halo *halo)
 {
     pool_free(&halo->pool);

@@ -29,4 +29,8 @@ struct halo_request {
 
 void halo_plan(struct halo *halo, const struct footprint *footprint, const struct subdomain *subdomains,
                size_t count, struct range own, struct halo_request request);
+/* The halo of some of the device's own blocks, constant fields included: `out` has the cells that the device
+ * owns, and `in` those that are in its own halo. */
+void halo_plan_within(struct halo *halo, const struct footprint *footprint, struct range own,
+                      struct range blocks, int64_t steps);
 void halo_free(struct halo *halo);

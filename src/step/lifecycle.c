@@ -42,6 +42,10 @@ static void stop_worker(struct stepper *stepper)
 static void drop_script(struct stepper *stepper)
 {
     allreduce_free(&stepper->allreduce);
+    inquiry_free(&stepper->inquiry);
+    vec_each (held, &stepper->evidence)
+        packet_unref(&held->packet);
+    vec_free(&stepper->evidence);
     script_free(&stepper->script);
     chunk_reader_free(stepper->reader);
     stepper->reader = NULL;
@@ -131,7 +135,7 @@ static bool has_duties(const struct stepper *stepper)
 {
     bool has_begun = false;
     vec_each (operation, &stepper->begun)
-        has_begun |= operation->kind != OPERATION_STALE;
+        has_begun |= operation->kind != OPERATION_STALE && operation->kind != OPERATION_OPINION;
     return has_begun || range_length(stepper->script.blocks) ||
            stepper->script.next < stepper->script.operations.count;
 }
@@ -193,8 +197,9 @@ void lifecycle_on_death(struct stepper *stepper, const char *cause)
         stop_worker(stepper);
         return;
     }
-    struct work at =
-        stepper->begun.count ? stepper->begun.at[0].work : (struct work){.step = stepper->script.step};
+    struct work at = stepper->begun.count && !stepper->begun.at[0].work.is_aside
+                         ? stepper->begun.at[0].work
+                         : (struct work){.step = stepper->script.step};
     outbox_log(stepper->context->peers->out, "a worker is lost: %s", cause);
     if (has_duties(stepper))
         lifecycle_halt(stepper, FAULT_CRASH, work_steps(&at), cause);
@@ -203,13 +208,14 @@ void lifecycle_on_death(struct stepper *stepper, const char *cause)
     stop_worker(stepper);
 }
 
-static void on_loaded(struct stepper *stepper, const struct work_done *done)
+static void on_loaded(struct stepper *stepper, const struct work_done *done, int64_t running_us)
 {
     if (!done->fault) {
         stepper->is_loaded = true;
         stepper->failed_loads = 0;
         stepper->device_report.best_steps = done->best_steps;
         stepper->device_report.pass_cost = done->pass_cost;
+        stepper->device_report.load_us = running_us;
         buf_unref(stepper->survey);
         stepper->survey = buf_copy(done->survey.data, done->survey.size);
         stepper->device_report.survey =
@@ -240,7 +246,7 @@ void lifecycle_on_answer(struct stepper *stepper, const struct work_done *done, 
     if (stepper->is_loaded)
         end_trial(stepper, done, running_us);
     else
-        on_loaded(stepper, done);
+        on_loaded(stepper, done, running_us);
 }
 
 /* A device with no blocks has no other way to show how fast it is. If trials fail, it forgets its weight as

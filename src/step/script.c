@@ -1,6 +1,7 @@
 #include "step/script.h"
 
 #include "base/random.h"
+#include "job/cone.h"
 
 enum { SPARE_HALOS = 8 }; /* that are kept beside those of a thin frame's stages */
 
@@ -27,6 +28,7 @@ void script_free(struct script *script)
 {
     vec_free(&script->operations);
     forget_assignment(script);
+    halo_free(&script->sample.halo);
     *script = (struct script){0};
 }
 
@@ -146,6 +148,63 @@ static void add_command(struct script *script, enum work_op op, int64_t steps)
                                    .work = {.op = op, .blocks = script->blocks, .steps = steps}});
 }
 
+static bool is_audited(const struct script *script)
+{
+    return script->window.audit.tag && script->step == script->window.from;
+}
+
+/* The devices that follow this one, so that each judges one other, and mostly one nearby. */
+static void choose_judges(struct script *script, const struct assignment *assignment)
+{
+    const struct audit_order *audit = &script->window.audit;
+    size_t count, chosen = 0;
+    const struct subdomain *subdomains = subdomains_of(assignment, &script->window, &count);
+    for (; chosen < AUDIT_JUDGES && chosen + 1 < count; chosen++)
+        script->sample.judges[chosen] = subdomains[(script->place.self + chosen + 1) % count];
+    for (size_t i = 0; chosen < AUDIT_JUDGES && i < audit->spares_count; i++)
+        script->sample.judges[chosen++] = audit->spares[i];
+}
+
+static void add_evidence(struct script *script, const halo_transfers *transfers, enum work_op op)
+{
+    vec_each (transfer, transfers)
+        add(script, (struct operation){.kind = OPERATION_EVIDENCE,
+                                       .work = {.op = op,
+                                                .parts = transfer->parts,
+                                                .parts_count = transfer->parts_count,
+                                                .answer_bytes = transfer->bytes}});
+}
+
+/* All of a sample's cells come from this device's own worker, so no other is to blame for its result. */
+static void begin_audit(struct script *script, const struct assignment *assignment, int64_t steps)
+{
+    const struct audit_order *audit = &script->window.audit;
+    struct audit_sample *sample = &script->sample;
+    int64_t owned = range_length(script->blocks);
+    int64_t length = clamp64(audit->blocks, 1, min64(owned, script->plan->state.chunk_blocks));
+    uint64_t draw = hash_pair(audit->tag, (uint64_t)script->blocks.begin);
+    /* It may overhang either end, so that the first and the last block are as likely as any. */
+    int64_t end = script->blocks.begin + 1 + (int64_t)(draw % (uint64_t)(owned + length - 1));
+    halo_free(&sample->halo);
+    *sample =
+        (struct audit_sample){.tag = audit->tag,
+                              .blocks = range_intersect((struct range){end - length, end}, script->blocks),
+                              .steps = {script->step, script->step + steps}};
+    sample->memory = cone_memory(script->footprint, sample->blocks, steps);
+    halo_plan_within(&sample->halo, script->footprint, script->blocks, sample->blocks, steps);
+    choose_judges(script, assignment);
+    add(script, (struct operation){.kind = OPERATION_EVIDENCE,
+                                   .work = export_work(script, &script->plan->state, sample->blocks)});
+    add_evidence(script, &sample->halo.out, WORK_PACK);
+}
+
+/* After the frame, with the script at its end. */
+static void end_audit(struct script *script)
+{
+    add(script, (struct operation){.kind = OPERATION_EVIDENCE,
+                                   .work = {.op = WORK_DIGEST, .blocks = script->sample.blocks}});
+}
+
 static void add_deep_exchange(struct script *script, const struct assignment *assignment, int64_t steps)
 {
     const struct halo *halo =
@@ -154,8 +213,12 @@ static void add_deep_exchange(struct script *script, const struct assignment *as
     script->constant_steps = max64(script->constant_steps, steps);
     add_halo_operations(script, &halo->out, true, 1);
     add_total(script);
+    if (is_audited(script))
+        begin_audit(script, assignment, steps);
     add_command(script, WORK_INNER, steps);
     add_halo_operations(script, &halo->in, false, 1);
+    if (is_audited(script))
+        add_evidence(script, &script->sample.halo.in, WORK_PACK_HALO);
 }
 
 static void add_thin_exchanges(struct script *script, const struct assignment *assignment, int64_t steps)
@@ -183,8 +246,10 @@ static int64_t frame_limit(const struct script *script)
 {
     const struct window *window = &script->window;
     int64_t limit = min64(window->to, script->step + max64(window->frame_steps, 1));
-    return window->is_thin || window->is_careful ? min64(limit, plan_next_stop(script->plan, script->step))
-                                                 : limit;
+    if (is_audited(script))
+        limit = min64(limit, script->step + clamp64(window->audit.steps, 1, JOB_MAX_STEPS));
+    bool ends_at_stop = window->is_thin || window->is_careful || is_audited(script);
+    return ends_at_stop ? min64(limit, plan_next_stop(script->plan, script->step)) : limit;
 }
 
 static void add_frame(struct script *script, const struct assignment *assignment)
@@ -192,17 +257,21 @@ static void add_frame(struct script *script, const struct assignment *assignment
     int64_t steps = max64(plan_next_break(script->plan, script->step, frame_limit(script)) - script->step, 1);
     if (script->halos.count > SPARE_HALOS + 2 * script->plan->job->stages_count)
         forget_halos(script);
-    (script->window.is_thin ? add_thin_exchanges : add_deep_exchange)(script, assignment, steps);
+    bool has_audit = is_audited(script);
+    (script->window.is_thin && !has_audit ? add_thin_exchanges : add_deep_exchange)(script, assignment,
+                                                                                    steps);
     add(script, (struct operation){.kind = OPERATION_SAMPLE,
                                    .work = {.op = WORK_OUTER, .blocks = script->blocks, .steps = steps}});
     script->reached = script->step += steps;
+    if (has_audit)
+        end_audit(script);
     add_sample(script, assignment);
     add_views(script, script->step - steps);
 }
 
 /* A device that is alone goes from frame to frame by itself, and may meet `until` on the way. It keeps only
  * the last frame's views. */
-static void add_run(struct script *script)
+static void add_run(struct script *script, const struct assignment *assignment)
 {
     const struct plan *plan = script->plan;
     int64_t first = script->step, limit = frame_limit(script), view = plan_next_view(plan, first);
@@ -211,10 +280,15 @@ static void add_run(struct script *script)
          end < min64(limit, view) && (next = plan_next_break(plan, end, limit + 1)) <= limit && next > end;)
         end = next;
     add_total(script);
+    bool has_audit = is_audited(script);
+    if (has_audit)
+        begin_audit(script, assignment, end - first);
     add(script,
         (struct operation){.kind = OPERATION_SAMPLE,
                            .work = {.op = WORK_RUN, .blocks = script->blocks, .steps = end - script->step}});
     script->reached = script->step = end;
+    if (has_audit)
+        end_audit(script);
     if (plan->job->monitor.has_until)
         add(script, (struct operation){.kind = OPERATION_BARRIER});
     add_views(script, first);
@@ -333,9 +407,13 @@ static void follow_grant(struct script *script, const struct grant *grant)
 void script_stop_at(struct script *script, int64_t step)
 {
     size_t kept = script->next;
-    for (size_t n = script->next; n < script->operations.count; n++) /* views that are due by then */
-        if (script->operations.at[n].kind == OPERATION_SAVE && script->operations.at[n].work.step <= step)
-            script->operations.at[kept++] = script->operations.at[n];
+    for (size_t n = script->next; n < script->operations.count;
+         n++) { /* views and digests that are due by then */
+        const struct operation *operation = &script->operations.at[n];
+        if ((operation->kind == OPERATION_SAVE || operation->work.op == WORK_DIGEST) &&
+            operation->work.step <= step)
+            script->operations.at[kept++] = *operation;
+    }
     script->operations.count = kept;
     script->reached = script->step = step;
     script->owes_total = false;
@@ -357,7 +435,7 @@ const struct operation *script_peek(struct script *script, const struct orders *
         } else if (!script->in_window) {
             return NULL;
         } else if (script->step < script->window.to && script->company.devices == 1) {
-            add_run(script);
+            add_run(script, &orders->assignment);
         } else if (script->step < script->window.to) {
             add_frame(script, &orders->assignment);
         } else {

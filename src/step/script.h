@@ -18,7 +18,9 @@ enum operation_kind {
     OPERATION_BARRIER, /* no command: waits until all before it are answered */
     OPERATION_RESTORE, /* fetches the blocks of the attempt's start, with one command for each chunk */
     OPERATION_END_WINDOW, /* no command: all before it is done */
-    OPERATION_STALE,      /* nobody waits for the answer */
+    OPERATION_EVIDENCE,   /* the answer is part of an audit's sample, or its digest */
+    OPERATION_OPINION, /* it computes a sample again; the digest goes to `peer`, for the request in `key` */
+    OPERATION_STALE,   /* nobody waits for the answer */
 };
 
 struct operation {
@@ -35,6 +37,17 @@ typedef VEC(struct operation) operation_list;
 struct cached_halo {
     struct halo_request request;
     struct halo halo;
+};
+
+enum { AUDIT_JUDGES = 2 };
+
+/* The device's sample in the latest audit. */
+struct audit_sample {
+    uint64_t tag;
+    struct range blocks, steps;
+    struct halo halo;
+    int64_t memory;                        /* that it takes to compute */
+    struct subdomain judges[AUDIT_JUDGES]; /* other devices; the node is 0 where there is none */
 };
 
 /* Zeroed, with `plan`, `node` and `device` set, it stands before window 0. */
@@ -63,6 +76,8 @@ struct script {
     int64_t constant_steps;  /* the longest frame that the constant fields' halos serve */
     bool has_thin_constants; /* they serve thin frames */
     VEC(struct cached_halo *) halos;
+
+    struct audit_sample sample;
 };
 
 void script_free(struct script *script);

@@ -1,10 +1,10 @@
-/* What a stepper knows, which lifecycle.c and stepper.c share. */
+/* What a stepper knows, which lifecycle.c, judge.c and stepper.c share. */
 #pragma once
 
 #include "control/reporter.h"
 #include "replica/chunk_reader.h"
 #include "replica/chunk_writer.h"
-#include "step/script.h"
+#include "step/inquiry.h"
 
 /* What a node's steppers share. */
 struct step_context {
@@ -21,6 +21,12 @@ struct step_context {
     bool is_shared; /* the grid has more than one device or node */
     bool is_away;   /* the desktop's user is here */
     bool device_reports_changed;
+};
+
+/* A piece of a sample that is not whole yet. */
+struct held_evidence {
+    uint64_t request;
+    struct packet packet;
 };
 
 struct stepper {
@@ -48,4 +54,8 @@ struct stepper {
     struct chunk_reader *reader;
     struct allreduce allreduce;
     int64_t halo_bytes;
+
+    struct inquiry inquiry;
+    VEC(struct held_evidence) evidence;
+    int64_t audit_us; /* that its worker has spent on audits, and the root has not heard of */
 };

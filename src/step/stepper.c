@@ -1,6 +1,7 @@
 #include "step/stepper.h"
 
 #include "job/outputs.h"
+#include "step/judge.h"
 
 enum {
     MOST_COMMANDS = 64,
@@ -27,10 +28,19 @@ static bool is_of_frame(int64_t op)
     return op != WORK_OWN && op != WORK_INIT && op != WORK_IMPORT && op != WORK_EXPORT;
 }
 
+static bool is_of_audit(const struct operation *operation)
+{
+    return operation->kind == OPERATION_EVIDENCE || operation->kind == OPERATION_OPINION;
+}
+
 static void measure(struct stepper *stepper, const struct operation *operation, const struct work_done *done,
                     int64_t running_us)
 {
     struct meter *meter = &stepper->meter;
+    if (is_of_audit(operation)) {
+        stepper->audit_us += running_us;
+        return;
+    }
     if (operation->work.op == WORK_OWN) {
         meter->is_warm = false;
         meter->frame = (struct frame_times){0};
@@ -46,8 +56,8 @@ static void watch_for_stall(struct stepper *stepper)
 {
     struct outbox *out = stepper->context->peers->out;
     const struct operation *running = stepper->begun.count ? stepper->begun.at : NULL;
-    if (!running || running->kind == OPERATION_STALE || !is_of_frame(running->work.op) ||
-        stepper->frame_size.work <= 0)
+    if (!running || running->kind == OPERATION_STALE || is_of_audit(running) ||
+        !is_of_frame(running->work.op) || stepper->frame_size.work <= 0)
         return;
     int64_t patience = meter_patience(&stepper->meter, stepper->frame_size);
     if (patience == NEVER || !outbox_due(out, stepper->running_since + patience))
@@ -103,6 +113,10 @@ static void use_answer(struct stepper *stepper, const struct operation *operatio
                          context->spec->job->checkpoint_copies);
     } else if (operation->kind == OPERATION_SAMPLE) {
         use_samples(stepper, work, done);
+    } else if (operation->kind == OPERATION_EVIDENCE) {
+        inquiry_add(&stepper->inquiry, &stepper->script, work, done, bulk);
+    } else if (operation->kind == OPERATION_OPINION) {
+        judge_on_answer(stepper, operation, done);
     }
 }
 
@@ -144,7 +158,7 @@ void stepper_on_answer(struct stepper *stepper, const struct work_done *done, st
     } else {
         struct operation operation = stepper->begun.at[0];
         vec_shift(&stepper->begun, 1);
-        if (operation.kind != OPERATION_STALE && done->fault) {
+        if (operation.kind != OPERATION_STALE && done->fault && !operation.work.is_aside) {
             lifecycle_halt(stepper, done->fault, (struct range){done->fault_step, done->fault_step + 1},
                            done->text);
         } else if (operation.kind != OPERATION_STALE) {
@@ -214,8 +228,8 @@ static int64_t unsaved_bytes(const struct stepper *stepper)
     return bytes;
 }
 
-/* A third of the memory is for what leaves the workers: a checkpoint, views, or blocks that move. Any one of
- * them fits, so each waits only for the others. A move does not wait for disks that are full. */
+/* One copy's worth of the memory is for what leaves the workers: a checkpoint, views, or blocks that move.
+ * Any one of them fits, so each waits only for the others. A move does not wait for disks that are full. */
 static bool must_wait_for_disks(const struct stepper *stepper, const struct operation *operation)
 {
     const struct chunk_writer *chunk_writer = stepper->context->chunk_writer;
@@ -224,7 +238,8 @@ static bool must_wait_for_disks(const struct stepper *stepper, const struct oper
     const struct plan *plan = stepper->script.plan;
     int64_t own_bytes = stepper->script.cells * plan->state.cell_bytes;
     int64_t room =
-        max64(stepper->context->memory - plan_memory_per_device(plan), 0) / 3 + SPARE_UNSAVED_BYTES;
+        max64(stepper->context->memory - plan_memory_per_device(plan), 0) / plan_state_copies(plan) +
+        SPARE_UNSAVED_BYTES;
     if (operation->kind == OPERATION_SEND)
         return chunk_writer->bytes && !chunk_writer->stuck && chunk_writer->bytes + own_bytes > room;
     if (operation->work.series == SERIES_STATE)
@@ -324,12 +339,30 @@ static void answer_brake(struct stepper *stepper)
     context->device_reports_changed = true;
 }
 
+static void advance_inquiry(struct stepper *stepper)
+{
+    struct step_context *context = stepper->context;
+    struct finding finding = inquiry_advance(&stepper->inquiry, context->peers, context->attempt);
+    if (finding.kind == FINDING_OPEN)
+        return;
+    struct range steps = stepper->inquiry.steps;
+    stepper->device_report.audit = stepper->inquiry.tag;
+    stepper->device_report.audit_us = stepper->audit_us;
+    stepper->device_report.accused = finding.accused;
+    stepper->audit_us = 0;
+    context->device_reports_changed = true;
+    inquiry_free(&stepper->inquiry);
+    if (finding.kind != FINDING_NO_FAULT)
+        lifecycle_halt(stepper, finding.kind == FINDING_WRONG ? FAULT_WRONG : FAULT_DISPUTE, steps, "");
+}
+
 void stepper_advance(struct stepper *stepper)
 {
     struct step_context *context = stepper->context;
     if (!context->spec)
         return;
     allreduce_advance(&stepper->allreduce, context->peers, &context->mailbox);
+    advance_inquiry(stepper);
     next_operation(stepper); /* which may give the device duties */
     lifecycle_advance(stepper);
     for (const struct operation *next;

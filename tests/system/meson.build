@@ -11,3 +11,5 @@ foreach name, program : {'gridnode': gridnode, 'gridctl': gridctl, 'gridtop': gr
 endforeach
 
 shared_module('odd_card', 'odd_card.c', dependencies: [opencl, cc.find_library('dl')])
+# For test_audits.py. It is loaded before any sanitizer's runtime could be.
+shared_module('defect', 'defect.c', name_prefix: '', override_options: ['b_sanitize=none'])

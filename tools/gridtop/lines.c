@@ -92,7 +92,7 @@ static enum style state_style(const char *state)
         return STYLE_GOOD;
     if (strcmp(state, "idle") == 0)
         return STYLE_FAINT;
-    return strcmp(state, "suspect") == 0 ? STYLE_BAD : STYLE_NOTABLE;
+    return strcmp(state, "suspect") == 0 || strcmp(state, "barred") == 0 ? STYLE_BAD : STYLE_NOTABLE;
 }
 
 const struct span *lines_node(struct table *table, struct node_columns columns, const struct branch *branch,

@@ -15,6 +15,7 @@ enum { LEAST_TUNED_FRAMES = 4 }; /* the first ones also pay for page faults */
 
 struct engine {
     struct opencl cl;
+    bool is_copy; /* it has borrowed `cl` */
     struct pace pace;
     const struct driver_class *class;
     struct pool pool;
@@ -98,9 +99,28 @@ void engine_free(struct engine *engine)
     frame_free(&engine->frame);
     thin_reset(&engine->thin);
     pace_stop(&engine->pace);
-    opencl_close(&engine->cl);
+    if (!engine->is_copy)
+        opencl_close(&engine->cl);
     pool_free(&engine->pool);
     free(engine);
+}
+
+static bool start_driver(struct engine *engine, const struct footprint *footprint)
+{
+    struct driver *driver = engine->driver = pool_alloc(&engine->pool, 1, engine->class->size);
+    *driver = (struct driver){.class = engine->class,
+                              .cl = &engine->cl,
+                              .model = model_make(footprint, engine->class->turns, &engine->pool),
+                              .pace = &engine->pace};
+    engine->loaded = engine->class->load(driver, &engine->pool, &engine->fault);
+    pace_end_compiling(&engine->pace);
+    if (!engine->loaded)
+        return false;
+    if (engine->cache_dir)
+        tuning_recall(&engine->tuning, driver, engine->cache_dir, &engine->pool);
+    driver_set_knobs(driver, driver->knobs);
+    frame_reset(&engine->frame, driver);
+    return true;
 }
 
 static bool load(struct engine *engine, struct bytes spec, struct pool *pool, struct work_done *done)
@@ -113,25 +133,46 @@ static bool load(struct engine *engine, struct bytes spec, struct pool *pool, st
         fault->kind = FAULT_COMPILE;
         return false;
     }
-    struct driver *driver = engine->driver = pool_alloc(&engine->pool, 1, engine->class->size);
     pace_begin_compiling(&engine->pace);
     const struct footprint *footprint =
         survey_kernel(&engine->cl, plan_make(job, &engine->pool), &engine->pool);
-    *driver = (struct driver){.class = engine->class,
-                              .cl = &engine->cl,
-                              .model = model_make(footprint, engine->class->turns, &engine->pool),
-                              .pace = &engine->pace};
-    engine->loaded = engine->class->load(driver, &engine->pool, fault);
-    pace_end_compiling(&engine->pace);
-    if (!engine->loaded)
+    if (!start_driver(engine, footprint))
         return false;
-    if (engine->cache_dir)
-        tuning_recall(&engine->tuning, driver, engine->cache_dir, &engine->pool);
-    driver_set_knobs(driver, driver->knobs);
-    frame_reset(&engine->frame, driver);
-    done->text = source_explain(driver->model, driver->program.log, true, pool);
+    done->text = source_explain(engine->driver->model, engine->driver->program.log, true, pool);
     done->survey = footprint->survey;
     return true;
+}
+
+const struct plan *engine_plan(const struct engine *engine)
+{
+    return engine->loaded ? engine->driver->model->plan : NULL;
+}
+
+struct engine *engine_copy(const struct engine *first, struct error *error)
+{
+    struct engine *engine = mem_zeroed(1, sizeof *engine);
+    *engine = (struct engine){.cl = first->cl,
+                              .is_copy = true,
+                              .class = first->class,
+                              .cache_dir = first->cache_dir,
+                              .denormals.slowdown = first->denormals.slowdown,
+                              .options = first->options};
+    struct device_options pacing = {
+        .cpu_share = first->pace.share, .alive = first->pace.alive, .context = first->pace.context};
+    if (!pace_start(&engine->pace, &pacing, error)) {
+        free(engine);
+        return NULL;
+    }
+    pace_begin_compiling(&engine->pace);
+    pace_in_command(&engine->pace, true);
+    bool ok = start_driver(engine, first->driver->model->footprint);
+    pace_in_command(&engine->pace, false);
+    engine->tuning.path = NULL; /* the first one's is kept */
+    if (ok)
+        return engine;
+    *error = engine->fault.error;
+    engine_free(engine);
+    return NULL;
 }
 
 static bool own(struct engine *engine, struct range blocks)
@@ -190,6 +231,7 @@ static bool carry_out(struct engine *engine, const struct work *work, struct byt
     case WORK_EXPORT:
         return state_export(driver, &engine->frame.watch, work, answer, fault);
     case WORK_PACK:
+    case WORK_PACK_HALO:
         return state_pack(driver, work, answer, fault);
     case WORK_HALO:
         return state_halo(driver, work, bulk, fault);

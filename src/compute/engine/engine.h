@@ -7,6 +7,7 @@
 #include "proto/worker.h"
 
 struct engine;
+struct plan;
 
 /* Both of these set the OpenCL runtime's environment variables, so call them before starting any thread. The
  * runtime reads them once: the first call in a process decides the threads and the cache. */
@@ -27,5 +28,9 @@ int64_t engine_unstalled_us(const struct engine *engine);
 /* After WORK_LOAD: a line for each stage that runs unvectorised on this device, or "". */
 const char *engine_vectorisation_report(struct engine *engine, struct pool *pool);
 
+/* NULL until a job is loaded. */
+const struct plan *engine_plan(const struct engine *engine);
+/* Another engine on the same device, with the same job loaded and no blocks. Free it before the first. */
+struct engine *engine_copy(const struct engine *first, struct error *error);
 /* Accepts NULL. */
 void engine_free(struct engine *engine);

@@ -253,7 +253,7 @@ static bool portions_of_halo(const struct driver *driver, const struct work *wor
 bool state_pack(struct driver *driver, const struct work *work, uint8_t *answer, struct fault *fault)
 {
     portion_list portions = {0};
-    bool ok = portions_of_halo(driver, work, true, work->answer_bytes, &portions, fault) &&
+    bool ok = portions_of_halo(driver, work, work->op == WORK_PACK, work->answer_bytes, &portions, fault) &&
               read_portions(driver, &portions, answer, fault);
     vec_free(&portions);
     return ok;

@@ -1,8 +1,8 @@
 #include "compute/worker/serve.h"
 
 #include "base/units.h"
-#include "compute/engine/engine.h"
 #include "compute/engine/inspect.h"
+#include "compute/engine/verifier.h"
 #include "compute/sandbox/sandbox.h"
 #include "compute/worker/cache.h"
 #include "compute/worker/precompile.h"
@@ -36,6 +36,7 @@ struct service {
     const struct worker_setup *setup;
     struct device_options options;
     struct engine *engine;
+    struct verifier verifier;
     struct error no_engine;
     const char *sandbox_gaps;
     int64_t last_sign; /* of life: a command's start, or WORK_ALIVE */
@@ -124,8 +125,8 @@ static void run(struct service *service, const struct envelope *envelope, const 
     }
     map_shared(service, envelope->bulk);
     map_shared(service, envelope->answer);
-    engine_run(
-        service->engine, work,
+    verifier_run(
+        &service->verifier, work,
         (struct bytes){.data = shared_at(service, envelope->bulk), .size = (size_t)envelope->bulk.bytes},
         shared_at(service, envelope->answer), pool, done);
 }
@@ -149,7 +150,7 @@ static void load(struct service *service, const struct envelope *envelope, const
             &service->options, work,
             (struct bytes){.data = shared_at(service, envelope->bulk), .size = (size_t)envelope->bulk.bytes});
     if (!service->engine)
-        service->engine = engine_create(&service->options, &service->no_engine);
+        service->verifier.first = service->engine = engine_create(&service->options, &service->no_engine);
     run(service, envelope, work, pool, done);
     if (!done->fault && service->setup->task == TASK_CHECK)
         done->text = add_lines(done->text, engine_vectorisation_report(service->engine, pool), pool);

@@ -33,7 +33,7 @@ static bool read_outline(struct reader *reader)
     return read_keys(reader, root,
                      WORDS("name", "shape", "steps", "type", "kernel", "source", "radius", "boundary",
                            "params", "fields", "tables", "scalars", "stages", "monitor", "output",
-                           "checkpoint", "needs", "math", "seed", "allow_nan", "format"));
+                           "checkpoint", "needs", "math", "seed", "allow_nan", "verify", "format"));
 }
 
 static bool read_job_name(struct reader *reader)
@@ -44,6 +44,20 @@ static bool read_job_name(struct reader *reader)
         return false;
     reader->job->name = pool_text(reader->pool, name);
     return true;
+}
+
+static bool read_verify(struct reader *reader)
+{
+    struct job *job = reader->job;
+    const struct entry *entry = entry_get(reader->root, "verify");
+    int64_t level = -1;
+    if (!read_choice(reader, entry, WORDS("sample", "full", "off"), &level))
+        return false;
+    job->verify = level < 0 ? VERIFY_SAMPLE : level;
+    return level < 0 || level == VERIFY_OFF || !job->fast_math ||
+           reader_fail(reader, entry,
+                       "with math: fast, sound devices may give different bits, so nothing can be verified; "
+                       "remove one of the two keys");
 }
 
 static bool read_settings(struct reader *reader)
@@ -62,7 +76,7 @@ static bool read_settings(struct reader *reader)
     job->real_is_f64 = reader->default_type == TYPE_F64;
     job->fast_math = math;
     job->seed = (uint64_t)seed;
-    return true;
+    return read_verify(reader);
 }
 
 static bool read_checkpoint(struct reader *reader)

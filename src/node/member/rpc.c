@@ -4,6 +4,7 @@
 #include "root/commands.h"
 #include "root/queue/requests.h"
 #include "root/root.h"
+#include "root/state/bars.h"
 #include "root/state/input.h"
 #include "root/state/stored.h"
 
@@ -210,6 +211,13 @@ static void on_command(struct request *request, const void *body)
         return;
     }
     struct error error = {0};
+    if (command->verb == COMMAND_TRUST) {
+        if (bars_lift(&request->root->grid, command->node, &error))
+            answer(request, MSG_COMMAND_DONE, &(struct command_done){.tag = command->tag}, NULL);
+        else
+            decline(request, &error);
+        return;
+    }
     struct job_entry *entry = commands_find_job(&request->root->grid, command->job, &error);
     if (entry && commands_obey(&request->root->grid, entry, (enum command_verb)command->verb, &error))
         answer(request, MSG_COMMAND_DONE,

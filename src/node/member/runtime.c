@@ -2,6 +2,7 @@
 
 #include "jobtable/sync.h"
 #include "root/root.h"
+#include "step/judge.h"
 
 #include <assert.h>
 #include <math.h>
@@ -171,6 +172,15 @@ static bool on_any_epoch(struct runtime *runtime, const struct packet *packet, v
         return true;
     case MSG_TRANSFER:
         mailbox_put(&runtime->context.mailbox, body, packet->bulk, runtime->tree->peers.out->now);
+        return true;
+    case MSG_EVIDENCE:
+        for (size_t i = 0; i < runtime->devices_count; i++)
+            if ((int64_t)i == ((const struct evidence *)body)->device)
+                judge_on_evidence(&runtime->steppers[i], packet, body);
+        return true;
+    case MSG_OPINION:
+        for (size_t i = 0; i < runtime->devices_count; i++)
+            inquiry_on_opinion(&runtime->steppers[i].inquiry, body);
         return true;
     case MSG_PUT:
     case MSG_GET:

@@ -2,6 +2,7 @@
 
 #include "root/queue/requests.h"
 #include "root/root.h"
+#include "root/state/bars.h"
 #include "root/state/stay.h"
 #include "root/state/weights.h"
 
@@ -87,6 +88,17 @@ const char *status_why_node_stays(const struct member *member, uint64_t node, st
                                                     : "forget");
 }
 
+static void name_bars(const struct member *member, struct node_status *status, struct pool *pool)
+{
+    const struct queue_ledger *ledger = &member->runtime.jobs.accounting.ledger;
+    for (size_t i = 0; i < ledger->bars_count; i++) {
+        if (ledger->bars[i].is_lifted || strcmp(ledger->bars[i].node, status->node.name) != 0)
+            continue;
+        status->state = status->cells || status->command_cores ? status->state : "barred";
+        status->reason = bars_explain(&ledger->bars[i], pool);
+    }
+}
+
 static void name_state(const struct member *member, struct node_status *status, struct pool *pool)
 {
     const struct node_report *node_report =
@@ -97,6 +109,7 @@ static void name_state(const struct member *member, struct node_status *status, 
     status->command_cores =
         node_report ? flows_cores_held(member->runtime.root->flows, status->node.id, 0) : 0;
     status->state = status->cells || status->command_cores ? "working" : "idle";
+    name_bars(member, status, pool);
     if (member->runtime.root && membership_suspects(member->tree.membership, status->node.id)) {
         status->state = "suspect";
         status->reason = "a neighbour cannot hear it";

@@ -1,6 +1,7 @@
 #include "root/queue/model.h"
 
 #include "root/state/allocation.h"
+#include "root/state/bars.h"
 #include "root/state/stay.h"
 
 #include <math.h>
@@ -66,6 +67,16 @@ static void add_host(struct queue_model *model, const struct grid *grid, const s
     model->memory += host.memory;
     vec_push(&model->grid.hosts, host);
     vec_push(&model->nodes, node->id);
+}
+
+/* Barred nodes count only if there are no others, so that a job gets as far as saying why it cannot run. */
+static void add_hosts(struct queue_model *model, const struct grid *grid)
+{
+    const struct graph *graph = grid->peers->graph;
+    for (int are_barred = 0; are_barred < 2 && !model->nodes.count; are_barred++)
+        for (size_t i = 0; i < graph->count; i++)
+            if (bars_cover(grid, graph->nodes[i].id) == are_barred)
+                add_host(model, grid, &graph->nodes[i]);
 }
 
 struct standing *queue_standings(struct grid *grid, struct pool *pool, size_t *count)
@@ -223,8 +234,7 @@ void queue_model_make(struct queue_model *model, struct grid *grid, bool has_pla
     const struct accounting *accounting = &grid->jobs->accounting;
     *model = (struct queue_model){
         .grid = {.policy = (enum backfill_policy)accounting_rules(accounting).policy, .now = grid->out->now}};
-    for (size_t i = 0; i < grid->peers->graph->count; i++)
-        add_host(model, grid, &grid->peers->graph->nodes[i]);
+    add_hosts(model, grid);
     add_jobs(model, grid, newcomer);
     link_hosts(model, grid, has_planned);
     for (size_t i = 0; i < accounting->ledger.reservations_count; i++)

@@ -2,8 +2,10 @@
 
 #include "jobtable/transitions.h"
 #include "predict/forecast.h"
+#include "root/simulation/audits.h"
 #include "root/simulation/brake.h"
 #include "root/simulation/startup.h"
+#include "root/simulation/verdict.h"
 #include "root/state/allocation.h"
 #include "root/state/stay.h"
 #include "root/state/stored.h"
@@ -30,6 +32,7 @@ struct coordinator {
     struct faults faults;
     struct balance balance;
     struct checkpoints checkpoints;
+    struct audits audits;
     struct brake brake;
     bool has_told_until; /* the devices wait at that sample until they hear */
     struct startup startup;
@@ -60,6 +63,7 @@ struct coordinator *coordinator_create(struct grid *grid, struct job_entry *entr
         .clocked_at = grid->out->now,
         .attempt = {.grid = grid, .entry = entry, .spec = spec_ref(entry->spec)},
         .checkpoints = {.attempt = attempt, .balance = balance, .saving = -1},
+        .audits = {.attempt = attempt, .balance = balance},
         .startup = {.attempt = attempt,
                     .balance = balance,
                     .faults = &coordinator->faults,
@@ -80,6 +84,7 @@ static void end_attempt(struct coordinator *coordinator)
     attempt_end(&coordinator->attempt);
     balance_end(&coordinator->balance);
     checkpoints_end(&coordinator->checkpoints);
+    audits_end(&coordinator->audits);
     coordinator->is_stopping = coordinator->has_told_until = false;
     coordinator->brake.braked_to = 0;
     startup_reset(&coordinator->startup);
@@ -92,6 +97,7 @@ void coordinator_free(struct coordinator *coordinator)
     end_attempt(coordinator);
     balance_free(&coordinator->balance);
     faults_free(&coordinator->faults);
+    audits_free(&coordinator->audits);
     free(coordinator->failure.cause);
     spec_unref(coordinator->attempt.spec);
     coordinator->entry->activity = (struct job_activity){0};
@@ -220,6 +226,23 @@ void coordinator_follow_tree(struct coordinator *coordinator, bool new_generatio
         roll_back(coordinator, cause);
 }
 
+static void on_wrong_result(struct coordinator *coordinator, struct subdomain reporter,
+                            const struct device_report *report)
+{
+    struct jobs *jobs = coordinator->grid->jobs;
+    if (!is_in_charge(coordinator))
+        return;
+    balance_add_credits(&coordinator->balance, coordinator->attempt.step);
+    struct sentence sentence = verdict_pass(&coordinator->balance, reporter, report);
+    if (sentence.kind == SENTENCE_ROLL_BACK)
+        roll_back(coordinator, sentence.cause);
+    else
+        jobs_start_over(jobs, coordinator->dataset, sentence.cause);
+    if (sentence.kind == SENTENCE_FAIL)
+        jobs_fail(jobs, coordinator->entry, EXIT_JOB_FAILED, sentence.cause);
+    free(sentence.cause);
+}
+
 void coordinator_on_node_report(struct coordinator *coordinator, const struct node_report *node_report)
 {
     const struct node *node = graph_find(coordinator->grid->peers->graph, node_report->node);
@@ -227,6 +250,10 @@ void coordinator_on_node_report(struct coordinator *coordinator, const struct no
         const struct device_report *report = &node_report->device_reports[d];
         if (!report->fault || !coordinator->attempt.id || report->attempt != coordinator->attempt.id)
             continue;
+        if (verdict_is_due(report)) {
+            on_wrong_result(coordinator, (struct subdomain){.node = node->id, .device = (int64_t)d}, report);
+            continue;
+        }
         struct remedy remedy = faults_on_fault(&coordinator->faults, node, (int64_t)d, report);
         if (remedy.kind == REMEDY_ROLL_BACK)
             roll_back(coordinator, remedy.cause);
@@ -318,7 +345,8 @@ static void stop(struct coordinator *coordinator)
                                 add_window(coordinator, coordinator->attempt.step));
     } else if (!is_finished) {
         stand_down(coordinator);
-    } else if (stored_has_results(coordinator->grid, coordinator->entry)) {
+    } else if (stored_has_results(coordinator->grid, coordinator->entry) &&
+               coordinator->audits.phase != AUDIT_UNDER_WAY) {
         reach_end(coordinator);
     }
 }
@@ -388,6 +416,7 @@ static void count_windows(struct coordinator *coordinator)
     jobs_reach_step(coordinator->entry, attempt->step);
     for (const struct window *window; (window = attempt_done_window(attempt));) {
         balance_on_window_done(&coordinator->balance, window);
+        audits_on_window_done(&coordinator->audits, window);
         if (window->to > window->from) {
             forecast_observe(&coordinator->forecast, coordinator->grid->out->now, window->to,
                              coordinator->balance.capacity);
@@ -429,12 +458,15 @@ static void grant_windows(struct coordinator *coordinator)
         if (verdict == BALANCE_MOVES) {
             add_window(coordinator, attempt->granted)->moves = true;
         } else if (verdict == BALANCE_STAYS) {
-            bool saves = checkpoints_are_due(&coordinator->checkpoints);
+            bool saves =
+                checkpoints_are_due(&coordinator->checkpoints) && !audits_need_memory(&coordinator->audits);
             int64_t end = attempt_next_window_end(attempt, coordinator->balance.placement.framing.steps,
                                                   last_step(coordinator));
             struct window *window = add_window(coordinator, end);
             if (saves)
                 checkpoints_on_save(&coordinator->checkpoints, window);
+            else if (coordinator->checkpoints.saving < 0)
+                audits_on_window(&coordinator->audits, window);
         }
     }
 }
@@ -476,6 +508,7 @@ bool coordinator_advance(struct coordinator *coordinator)
     else if (!attempt->id && outbox_due(out, coordinator->startup_at))
         prepare_attempt(coordinator);
     if (attempt->id) {
+        audits_advance(&coordinator->audits);
         grant_windows(coordinator);
         if (coordinator->is_stopping)
             stop(coordinator);

@@ -1,6 +1,7 @@
 #include "root/simulation/devices.h"
 
 #include "root/state/allocation.h"
+#include "root/state/bars.h"
 #include "root/state/weights.h"
 
 /* What a link is taken to carry if its test has brought nothing. */
@@ -14,7 +15,7 @@ static bool can_work(const struct attempt *attempt, const struct faults *faults,
     return report->spec_hash == attempt->spec->hash && report->ready && !*node_report->away &&
            !node_report->leaving && !graph_find(grid->peers->graph, part->node)->leaving &&
            allocation_serves(grid, part->node, attempt->entry->record->job_key) &&
-           !faults_excludes(faults, part->node, part->device);
+           !faults_excludes(faults, part->node, part->device) && !bars_find(grid, part->node, part->device);
 }
 
 static void describe(const struct attempt *attempt, struct part *part)

@@ -2,6 +2,7 @@
 
 #include "jobtable/transitions.h"
 #include "root/state/allocation.h"
+#include "root/state/bars.h"
 #include "root/state/input.h"
 #include "root/state/stored.h"
 
@@ -73,9 +74,10 @@ static bool find_start(struct startup *startup, struct array_key *start)
     int64_t usable = stored_newest_usable(grid, entry);
     if (usable < entry->record->checkpoint_step && !has_waited_enough(startup, usable))
         return false;
-    *start = (struct array_key){.dataset = entry->record->dataset,
-                                .series = usable < 0 ? SERIES_INPUT : SERIES_STATE,
-                                .step = max64(usable, 0)};
+    *start =
+        usable < 0
+            ? stored_input(entry)
+            : (struct array_key){.dataset = entry->record->dataset, .series = SERIES_STATE, .step = usable};
     entry->needs_input = usable < 0 && !stored_has_input(grid, entry);
     if (!entry->needs_input)
         return true;
@@ -93,6 +95,7 @@ struct readiness {
     int ready, compiling;
     const struct device_report *worst; /* the fault that says most */
     const char *warnings;
+    const struct bar *bar; /* of one of its devices */
 };
 
 static struct readiness count_ready(const struct startup *startup, const part_list *parts)
@@ -111,6 +114,8 @@ static struct readiness count_ready(const struct startup *startup, const part_li
         if (part->weight > 0) {
             found.ready++;
             found.warnings = device_report->fault ? found.warnings : device_report->text;
+        } else if (bars_find(grid, part->node, part->device)) {
+            found.bar = bars_find(grid, part->node, part->device);
         } else if (is_ours && device_report->fault && !device_report->attempt) {
             found.worst = !found.worst || device_report->fault == FAULT_COMPILE ? device_report : found.worst;
         } else if (!*node_report->away && !node_report->leaving && !(is_ours && device_report->ready)) {
@@ -119,6 +124,13 @@ static struct readiness count_ready(const struct startup *startup, const part_li
     }
     found.compiling += grid->reports.count < grid->peers->graph->count;
     return found;
+}
+
+static void wait_for_healthy_device(struct startup *startup, const struct bar *bar)
+{
+    struct pool pool = {0};
+    wait_for(startup, mem_format("no healthy device is left: %s", bars_explain(bar, &pool)));
+    pool_free(&pool);
 }
 
 static void explain_lack(struct startup *startup, const struct readiness *found, int64_t missing_cells,
@@ -132,6 +144,8 @@ static void explain_lack(struct startup *startup, const struct readiness *found,
             mem_format("it needs %s of memory, and %s of that is missing. Add nodes, or raise their --memory",
                        units_size(attempt->spec->plan->cells * per_cell).text,
                        units_size(missing_cells * per_cell).text));
+    else if (found->bar && !found->worst)
+        wait_for_healthy_device(startup, found->bar);
     else if (!found->worst && attempt->grid->peers->leaving)
         wait_for(startup, mem_format("%s is leaving, and no other node has a device to lend now",
                                      attempt->grid->peers->self->name));

@@ -112,8 +112,7 @@ void input_ask(struct grid *grid, const struct job_entry *entry, struct pool *po
         part->most_cells = plan->cells;
     split_shares(&plan->layout, &parts, layout_all(&plan->layout));
     split_cut(&plan->layout, &parts, layout_all(&plan->layout), 0);
-    const struct replicas *replicas = catalog_find(
-        &grid->catalog, (struct array_key){.dataset = entry->record->dataset, .series = SERIES_INPUT});
+    const struct replicas *replicas = catalog_find(&grid->catalog, stored_input(entry));
     tier_list tiers = replicas_tiers(replicas, spec_blocks(entry->spec), NULL);
     place_list places = {0};
     vec_each (tier, &tiers) {

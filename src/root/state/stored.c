@@ -92,7 +92,8 @@ int64_t stored_newest_usable(const struct grid *grid, const struct job_entry *en
 
 bool stored_has_input(const struct grid *grid, const struct job_entry *entry)
 {
-    return !entry->spec->plan->input.cell_bytes || is_whole(grid, entry, SERIES_INPUT, 0);
+    return !entry->spec->plan->input.cell_bytes ||
+           replicas_copies(catalog_find(&grid->catalog, stored_input(entry)), spec_blocks(entry->spec)) > 0;
 }
 
 bool stored_has_results(const struct grid *grid, const struct job_entry *entry)

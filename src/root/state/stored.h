@@ -16,6 +16,11 @@ int64_t stored_ready_to(const struct grid *grid, const struct job_entry *entry);
 int64_t stored_newest_before(const struct grid *grid, const struct job_entry *entry, int64_t step);
 /* The newest that the job can go on from without leaving a hole in its outputs, or passing a stop. */
 int64_t stored_newest_usable(const struct grid *grid, const struct job_entry *entry);
+static inline struct array_key stored_input(const struct job_entry *entry)
+{
+    return (struct array_key){.dataset = record_input_dataset(entry->record), .series = SERIES_INPUT};
+}
+
 /* True also if the job has no input. */
 bool stored_has_input(const struct grid *grid, const struct job_entry *entry);
 /* Whether a client could fetch all that a job which is done still owes it. */

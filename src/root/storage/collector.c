@@ -205,7 +205,8 @@ static void evict(struct round *round, const struct dataset_assessment *dataset,
 {
     enum retention retention = assess(dataset, replicas).retention;
     if (round->cheapest == RETENTION_FETCHED_JOB
-            ? replicas->array.dataset == round->oldest_fetched->record->dataset &&
+            ? (replicas->array.dataset == round->oldest_fetched->record->dataset ||
+               replicas->array.dataset == round->oldest_fetched->record->input_dataset) &&
                   retention <= RETENTION_FETCHED_JOB
             : retention == round->cheapest && crowds(round, replicas))
         delete (round, replicas->array);

@@ -31,6 +31,26 @@ static struct assessment assess_job(const struct grid *grid, struct job_entry *e
     };
 }
 
+/* The jobs that have left a spoiled dataset. Some still have their input there. */
+static void assess_leavers(const struct grid *grid, uint64_t dataset, struct dataset_assessment *all,
+                           struct pool *pool)
+{
+    VEC(struct assessment) users = {0};
+    bool is_spoiled = false, lacks_spec = false;
+    vec_each (entry, &grid->jobs->all) {
+        const struct job_record *record = (*entry)->record;
+        is_spoiled |= record_spoils(record, dataset);
+        if (record->input_dataset == dataset && (*entry)->spec)
+            vec_push(&users, assess_job(grid, *entry));
+        else if (record->input_dataset == dataset)
+            lacks_spec |= record->state != JOB_FORGOTTEN;
+    }
+    all->at = pool_copy(pool, users.at, users.count, sizeof *users.at);
+    all->count = users.count;
+    all->is_unknown = is_spoiled ? lacks_spec : all->is_unknown;
+    vec_free(&users);
+}
+
 struct dataset_assessment *assess_dataset(const struct grid *grid, uint64_t dataset, struct pool *pool)
 {
     job_list sharers = jobs_of_dataset(grid->jobs, dataset);
@@ -43,6 +63,8 @@ struct dataset_assessment *assess_dataset(const struct grid *grid, uint64_t data
         else
             all->is_unknown |= (*entry)->record->state != JOB_FORGOTTEN;
     }
+    if (!all->count)
+        assess_leavers(grid, dataset, all, pool);
     return all;
 }
 
@@ -89,6 +111,8 @@ enum retention assess_for_job(const struct assessment *job, struct replicas *rep
 {
     const struct job_record *record = job->entry->record;
     struct array_key array = replicas->array;
+    if (array.dataset != record->dataset && array.series != SERIES_INPUT)
+        return RETENTION_NOTHING;
     bool is_fetched = record->state == JOB_DONE && record->fetched;
     enum retention retention = RETENTION_KEEPING;
     if (array.series == SERIES_STATE)

@@ -102,11 +102,39 @@ static void audit_record(const struct client *client, const struct job_record *r
         world_fail(world, "%s is given another job", client->host.name);
     if (record->state == JOB_DONE && record->step != job->last_step)
         world_fail(world, "the job ends at step %" PRId64 ", not %" PRId64, record->step, job->last_step);
-    if (record->state == JOB_FAILED && world->injected.worker_crashes < 2)
+    bool is_dispute = world->injected.defective && strstr(record->reason, "no third device");
+    if (record->state == JOB_FAILED && world->injected.worker_crashes < 2 && !is_dispute)
         world_fail(world, "the job fails: %s", record->reason);
     if (record->late_count && !has_edited(client))
         world_fail(world, "an output of %s begins late, though its owner never changed any",
                    client->host.name);
+}
+
+/* A job that was audited by samples may end before its device is caught. */
+static void audit_results(const struct client *client)
+{
+    struct world *world = client->world;
+    if (!client->folder.is_tainted)
+        return;
+    if (client->folder.job->recipe.verify == VERIFY_FULL && !world->injected.defective->defect.errs_alike &&
+        !world->injected.edits)
+        world_fail(world, "%s has wrong results, though all was computed twice", client->host.name);
+    if (audit_of(world)->barred_for == client->id)
+        world_fail(world, "%s has wrong results, though the device was caught", client->host.name);
+}
+
+static void audit_bars(struct world *world, const struct queue_ledger *ledger)
+{
+    const struct worker *defective = world->injected.defective;
+    for (const struct bar *bar = ledger->bars; bar && bar < ledger->bars + ledger->bars_count; bar++) {
+        if (!defective || !defective->defect.errors ||
+            strcmp(bar->node, defective->machine->host.name) != 0 ||
+            bar->device != (int64_t)defective->device)
+            world_fail(world, "device %" PRId64 " of %s is barred, though it is sound", bar->device,
+                       bar->node);
+        if (!audit_of(world)->barred_for)
+            audit_of(world)->barred_for = bar->job_id;
+    }
 }
 
 /* A job keeps its names, and only its owner changes or discards it. */
@@ -143,6 +171,12 @@ static void audit_commit(struct machine *root, const struct job_record *record)
     }
     if (dataset->job->identity != record->identity)
         world_fail(world, "job %" PRId64 " shares the data of other numbers", record->id);
+    for (size_t i = 0; i < record->spoiled_count; i++) {
+        struct dataset_audit *spoiled = map_get(&audit_of(world)->datasets, record->spoiled[i]);
+        if (!world->injected.defective)
+            world_fail(world, "job %" PRId64 " starts over, though all devices are sound", record->id);
+        spoiled->is_spoiled = true;
+    }
     int64_t step = record->checkpoint_step;
     if (step < 0 || lists(&dataset->committed, step))
         return;
@@ -160,6 +194,7 @@ static void audit_member(struct machine *machine)
     struct audit *audit = audit_of(machine->world);
     map_put(&audit->epochs, machine_graph(machine)->epoch, audit);
     audit->roots = (int64_t)audit->epochs.count;
+    audit_bars(machine->world, &machine->member->runtime.jobs.accounting.ledger);
     vec_each (entry, &machine->member->runtime.jobs.all) {
         audit_job(machine->world, (*entry)->record);
         if (!(*entry)->record->is_flow)
@@ -266,7 +301,8 @@ static void audit_erase(struct machine *machine, struct array_key array)
         world_trace(world, name, "erases series %" PRIx64 " at step %" PRId64, array.series, array.step);
     /* A full disk may take anything that can be computed again. A flow's file that goes too early shows as a
      * task that runs again. */
-    if (world->injected.full_disk || array.series == SERIES_INPUT || is_of_flow(world, array))
+    if (world->injected.full_disk || array.series == SERIES_INPUT || is_of_flow(world, array) ||
+        dataset->is_spoiled)
         return;
     if (world->injected.edits) {
         audit_erase_among_users(machine, array);
@@ -317,6 +353,7 @@ struct observer *audit_create(void)
                                         .on_action = audit_action,
                                         .on_submission = audit_submission,
                                         .on_record = audit_record,
+                                        .on_results = audit_results,
                                         .on_frame = audit_frame,
                                         .on_put = audit_put,
                                         .on_erase = audit_erase,

@@ -9,6 +9,7 @@ struct dataset_audit {
     const struct workload *job; /* any that has its numbers */
     struct map checkpoints;     /* by step: the blocks that have ever been written */
     step_list whole, committed; /* the checkpoints that have ever been so */
+    bool is_spoiled;            /* a root has said so */
 };
 
 struct audit {
@@ -22,8 +23,9 @@ struct audit {
     VEC(struct dataset_audit *) all_datasets;
     struct map epochs; /* that have had a root */
     struct flow_audit flows;
-    int64_t drops; /* nodes that a root has given up */
-    int64_t roots; /* trees founded or taken over */
+    int64_t drops;      /* nodes that a root has given up */
+    int64_t roots;      /* trees founded or taken over */
+    int64_t barred_for; /* the id of the job in which the defective device was first caught; else 0 */
 };
 
 /* For world_create. */

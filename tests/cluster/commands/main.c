@@ -12,14 +12,14 @@
 enum { MOST_DAYS = 1000 };
 
 static const char USAGE[] =
-    "usage: gridsim histories [--seed FIRST] [--count N] [--nodes N] [--users] [--flows]\n"
+    "usage: gridsim histories [--seed FIRST] [--count N] [--nodes N] [--users] [--flows] [--defect]\n"
     "                         [--keep-going] [--trace [--trace]]\n"
     "       gridsim weeks|office [--seed N] [--days N] [--trace]\n"
     "       gridsim scale|balance|switches|queue [--seed N] [--nodes N] [--trace]\n";
 
 struct options {
     int64_t seed, count, nodes, days;
-    bool has_users, has_flows, keeps_going;
+    bool has_users, has_flows, has_defect, keeps_going;
     enum detail detail;
 };
 
@@ -36,7 +36,7 @@ static void on_fatal_signal(int number)
 
 static bool play_histories(const struct options *options)
 {
-    int64_t played = 0, failed = 0, events = 0, simulated_us = 0;
+    int64_t played = 0, failed = 0, events = 0, simulated_us = 0, caught = 0;
     signal(SIGABRT, on_fatal_signal);
     signal(SIGSEGV, on_fatal_signal);
     for (; played < options->count && (!failed || options->keeps_going); played++) {
@@ -46,6 +46,7 @@ static bool play_histories(const struct options *options)
             history_play((uint64_t)seed, (struct history_options){.nodes = (size_t)options->nodes,
                                                                   .has_users = options->has_users,
                                                                   .has_flows = options->has_flows,
+                                                                  .has_defect = options->has_defect,
                                                                   .detail = options->detail});
         if (*world->violation && options->detail)
             dump_world(world);
@@ -53,11 +54,14 @@ static bool play_histories(const struct options *options)
             printf("seed %" PRId64 ": %s\n", seed, world->violation);
         failed += *world->violation != '\0';
         events += world->events;
+        caught += audit_of(world)->barred_for != 0;
         simulated_us += world->agenda.now;
         world_free(world);
     }
     printf("%" PRId64 " histories, %" PRId64 " failed; %" PRId64 " events in %s of simulated time\n", played,
            failed, events, units_duration(simulated_us).text);
+    if (options->has_defect)
+        printf("the defective device was barred in %" PRId64 "\n", caught);
     return !failed;
 }
 
@@ -71,20 +75,17 @@ static bool read_number(const char *text, int64_t least, int64_t most, int64_t *
 static bool read_options(int argc, char **argv, struct options *options)
 {
     static const struct option KNOWN[] = {
-        {"seed", required_argument, NULL, 's'},
-        {"count", required_argument, NULL, 'c'},
-        {"nodes", required_argument, NULL, 'n'},
-        {"keep-going", no_argument, NULL, 'k'},
-        {"users", no_argument, NULL, 'u'},
-        {"trace", no_argument, NULL, 't'},
-        {"days", required_argument, NULL, 'd'},
-        {"flows", no_argument, NULL, 'f'},
-        {0},
+        {"seed", required_argument, NULL, 's'},  {"count", required_argument, NULL, 'c'},
+        {"nodes", required_argument, NULL, 'n'}, {"keep-going", no_argument, NULL, 'k'},
+        {"users", no_argument, NULL, 'u'},       {"trace", no_argument, NULL, 't'},
+        {"days", required_argument, NULL, 'd'},  {"flows", no_argument, NULL, 'f'},
+        {"defect", no_argument, NULL, 'w'},      {0},
     };
     for (int letter; (letter = getopt_long(argc, argv, "", KNOWN, NULL)) != -1;) {
         options->keeps_going |= letter == 'k';
         options->has_users |= letter == 'u';
         options->has_flows |= letter == 'f';
+        options->has_defect |= letter == 'w';
         options->detail += letter == 't';
         if (letter == '?' || (letter == 's' && !read_number(optarg, 0, INT64_MAX / 2, &options->seed)) ||
             (letter == 'c' && !read_number(optarg, 1, INT64_MAX / 2, &options->count)) ||

@@ -327,7 +327,8 @@ void faults_inject(struct world *world, uint32_t kinds, int number)
 static bool is_dispensable(const struct machine *machine)
 {
     const struct world *world = machine->world;
-    bool is_needed = machine == world->machines || world->clients->min_nodes || world->has_tight_memory;
+    bool is_needed = machine == world->machines || world->clients->min_nodes || world->has_tight_memory ||
+                     (world->injected.defective && machine == world->machines + 1);
     for (size_t i = 0; i < world->count; i++)
         is_needed |= world->machines[i].seed == machine->host.address;
     return !is_needed;

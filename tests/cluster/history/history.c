@@ -13,6 +13,8 @@ enum {
     BLOCK_CELLS = 1024,
     LARGE_GRID = 100, /* above this, histories are kept short */
     MOST_EXTENSIONS = 20,
+    AUDITED_STEPS_FACTOR = 20,
+    AUDITED_DURATION_FACTOR = 3,
     LONGEST_QUARANTINE_TIMEOUTS = 64, /* for which a root keeps a node out */
 };
 #define PATIENCE_US (2 * MINUTE)
@@ -106,18 +108,49 @@ static void fit_devices(struct world *world, int64_t duration_us)
     }
 }
 
-static void build(struct world *world, int64_t duration_us)
+/* A frame must be short beside the job, or no audit could be afforded. */
+static void suit_audits(struct world *world, struct recipe *recipe)
+{
+    recipe->steps *= AUDITED_STEPS_FACTOR;
+    recipe->until_step *= AUDITED_STEPS_FACTOR;
+    recipe->view_every *= AUDITED_STEPS_FACTOR;
+    recipe->snapshot_every *= AUDITED_STEPS_FACTOR;
+    recipe->compile_us = min64(recipe->compile_us, 20 * MILLISECOND);
+    recipe->verify = world_chance(world, 0.25) ? VERIFY_FULL : VERIFY_SAMPLE;
+}
+
+static void spoil_device(void *subject, int64_t detail)
+{
+    struct world *world = subject;
+    struct machine *machine;
+    (void)detail;
+    do
+        machine = &world->machines[world_between(world, 0, (int64_t)world->count - 1)];
+    while (!machine->devices_count);
+    struct worker *worker = &machine->workers[world_between(world, 0, (int64_t)machine->devices_count - 1)];
+    worker->defect.errs_alike = world_chance(world, 0.25);
+    worker->defect.is_one_flip = !worker->defect.errs_alike && world_chance(world, 0.1);
+    worker->defect.rate = (double)world_spread(world, 20, 100) / 100;
+    world->injected.defective = worker;
+    world->injected.any = true;
+    world_trace(world, machine->host.name, "== device %zu errs in %.0f%% of its frames%s", worker->device,
+                100 * worker->defect.rate, worker->defect.errs_alike ? ", always alike" : "");
+}
+
+static void build(struct world *world, int64_t duration_us, bool has_defect)
 {
     world->fanout = world->count > LARGE_GRID ? 8 : world_spread(world, 1, 8);
     world->timeout_us = world_between(world, 1, 2) * (world->count > LARGE_GRID ? 2 * SECOND : SECOND);
     world->network.latency_us = world_spread(world, 50, 5 * MILLISECOND);
     struct recipe recipe = draw_recipe(world, world->count > LARGE_GRID ? 8 : 30, duration_us);
+    if (has_defect)
+        suit_audits(world, &recipe);
     give_job(world->clients, recipe);
     int64_t zones = world_between(world, 1, 3), spread = world_spread(world, 1, 30);
     for (size_t i = 0; i < world->count; i++)
         draw_machine(world, &world->machines[i], zones, spread);
     world->splits_among_all = world_chance(world, 0.3);
-    world->has_tight_memory = world_chance(world, 0.15);
+    world->has_tight_memory = world_chance(world, 0.15) && !has_defect;
     fit_devices(world, duration_us);
     world_trace(world, "job",
                 "%zu nodes, timeout %s, %" PRId64 " blocks, %" PRId64 " steps, monitor %" PRId64
@@ -240,8 +273,11 @@ struct world *history_play(uint64_t seed, struct history_options options)
         world_create(hash_pair(seed, nodes), nodes ? nodes : (size_t)(3 * pow(31.0 / 3, size * size)),
                      MOST_CLIENTS, audit_create());
     world->detail = options.detail;
-    int64_t duration_us = world_between(world, SECOND, 4 * SECOND);
-    build(world, duration_us);
+    int64_t duration_us =
+        world_between(world, SECOND, 4 * SECOND) * (options.has_defect ? AUDITED_DURATION_FACTOR : 1);
+    build(world, duration_us, options.has_defect);
+    if (options.has_defect)
+        agenda_after(&world->agenda, world_between(world, 0, duration_us / 2), spoil_device, world, 0);
     if (options.has_flows)
         flow_users_schedule(world, duration_us);
     start(world, duration_us, options.has_users);

@@ -16,6 +16,7 @@ struct data_label {
     struct range blocks;    /* of a chunk */
     double feed;            /* of the state: what MONITOR gave */
     uint64_t halo, attempt; /* of a halo: a hash of its boxes and depth, and who packed it */
+    bool is_tainted;        /* a wrong result has gone into it */
 };
 
 struct buf *fake_data_new(struct data_label label, int64_t bytes);

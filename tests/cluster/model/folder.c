@@ -27,6 +27,7 @@ struct folder_state folder_describe(const struct folder *folder, struct pool *po
 {
     const struct workload *job = folder->job;
     struct folder_state state = {.is_used = folder->is_used,
+                                 .dataset = folder->dataset,
                                  .held = pool_alloc(pool, FOLDER_OUTPUTS, sizeof *state.held)};
     for (size_t i = 0; i < job->outputs.count; i++) {
         if (!folder->outputs[i].has_begun)
@@ -41,6 +42,7 @@ struct folder_state folder_describe(const struct folder *folder, struct pool *po
 
 void folder_take(struct folder *folder, const struct job_record *record)
 {
+    folder->dataset = record->dataset;
     for (size_t i = 0; i < folder->job->outputs.count; i++) {
         const struct output *output = &folder->job->outputs.at[i];
         int64_t from = record_output_from(record, output->id);

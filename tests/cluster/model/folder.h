@@ -16,11 +16,13 @@ struct written {
 /* Starts zeroed but for the identity. */
 struct folder {
     uint64_t identity;
+    uint64_t dataset;                       /* that it was last taken for */
     const struct workload *job;             /* whose outputs these are */
     struct written outputs[FOLDER_OUTPUTS]; /* as the job lists them */
     int64_t reach;                          /* the latest step of which it has anything */
     bool is_used, has_extra_row, has_results;
     bool has_had_results; /* perhaps of fewer steps */
+    bool is_tainted;      /* it has been given cells that are wrong */
 };
 
 /* Keeps the outputs that the two jobs have in common. */

@@ -86,6 +86,7 @@ static struct buf *encode(const struct recipe *recipe, int64_t blocks)
                                  .until_limit = term_sum((struct range){0, blocks}, recipe->until_step - 1)};
     job.seed = recipe->seed;
     job.needs = recipe->needs;
+    job.verify = recipe->verify;
     add_views(&job, recipe, views);
     return codec_encode(&job_codec, &job);
 }

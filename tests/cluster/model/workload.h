@@ -23,6 +23,7 @@ struct recipe {
     double pass_cost;
     uint64_t seed; /* tells two jobs apart */
     struct job_needs needs;
+    enum verify_level verify;
 };
 
 /* One spec. Those with one identity have the same numbers. */

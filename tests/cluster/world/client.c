@@ -237,6 +237,7 @@ static void poll_root(struct client *client)
         .spec_hash = client->folder.job->spec_hash,
         .fetched_to = min64(folder_fetched_to(&client->folder), ready_to(client)),
         .fetched = client->folder.has_results,
+        .dataset = client->folder.dataset,
         .client = client->folder.identity,
         .is_last = client->folder.has_results};
     ask(client, client->root, MSG_POLL, &poll, NULL);
@@ -334,6 +335,15 @@ static void on_submitted(struct client *client, const struct submitted *answer)
     carry_on(client);
 }
 
+static void empty_folder(struct client *client)
+{
+    const struct folder old = client->folder;
+    world_trace(client->world, client->host.name, "deletes its spoiled results");
+    client->folder = (struct folder){.identity = old.identity, .has_had_results = old.has_had_results};
+    folder_follow(&client->folder, old.job);
+    client->missing = (struct range){0};
+}
+
 static void on_news(struct client *client, const struct news *news)
 {
     const struct job_record *record = &news->job.record;
@@ -358,10 +368,12 @@ static void on_news(struct client *client, const struct news *news)
     client->has_commanded = false;
     client->unanswered_since = 0;
     client->dataset = record->dataset;
-    if (is_first)
+    if (record_spoils(record, client->folder.dataset) && client->folder.dataset)
+        empty_folder(client);
+    if (is_first || !client->folder.dataset)
         folder_take(&client->folder, record);
     if (news->input_wanted_count) {
-        client->array = (struct array_key){.dataset = client->dataset, .series = SERIES_INPUT};
+        client->array = (struct array_key){.dataset = record_input_dataset(record), .series = SERIES_INPUT};
         keep_places(client, news->input_wanted, news->input_wanted_count);
     }
     if (record->state == JOB_FAILED)
@@ -400,6 +412,7 @@ static void on_chunk(struct client *client, const struct chunk *chunk, const str
         take_rows(client, chunk->blocks, data);
     else if (!fake_data_is_chunk(data, client->workload, array, chunk->blocks))
         world_fail(client->world, "the client is given a wrong chunk for step %" PRId64, array.step);
+    client->folder.is_tainted |= fake_data_read(data) && fake_data_read(data)->is_tainted;
     client->missing.begin = chunk->blocks.end;
     client->hole_since = 0;
     if (range_length(client->missing))
@@ -407,6 +420,8 @@ static void on_chunk(struct client *client, const struct chunk *chunk, const str
     client->places.count = 0;
     if (array.series != plan_of(client)->journal_id)
         folder_add_array(&client->folder, array);
+    if (array.series == SERIES_STATE)
+        client->world->observer->on_results(client);
 }
 
 /* If every machine that knew of the job has lost it, the user would type the command again. */

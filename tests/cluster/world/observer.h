@@ -18,6 +18,8 @@ struct observer {
     void (*on_submission)(const struct client *client, bool restart);
     /* When a client is told of the job that it submitted. */
     void (*on_record)(const struct client *client, const struct job_record *record);
+    /* When a client has written its job's final state. */
+    void (*on_results)(const struct client *client);
     void (*on_frame)(const struct worker *worker, int64_t steps);
     void (*on_put)(struct machine *machine, const struct put *put, const struct buf *data);
     /* Before the array is deleted. */

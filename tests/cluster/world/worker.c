@@ -7,6 +7,7 @@
 enum { YIELDED_SLOWDOWN = 3 };
 #define COMMAND_US 20
 #define TRIAL_US 20e3
+#define RELOAD_US (100 * MILLISECOND)
 #define COPY_BYTES_PER_US 4000
 
 struct command_due {
@@ -16,7 +17,8 @@ struct command_due {
 
 /* One command, as it is carried out. */
 struct turn {
-    struct worker *worker;
+    struct worker *worker; /* or its `aside` */
+    struct defect *defect;
     struct world *world;
     const struct workload *job;
     const struct plan *plan;
@@ -72,16 +74,22 @@ static bool is_new_question(struct turn *turn, uint64_t question)
     return is_new;
 }
 
+static box_list halo_of(const struct worker *worker, int64_t component)
+{
+    box_list given = {0};
+    vec_each (part, &worker->halo)
+        if (range_has((struct range){part->component, part->component + part->components}, component))
+            vec_push(&given, part->box);
+    return given;
+}
+
 /* Works the needed cells out afresh, and not as src/step/halo.c does. */
 static void require_halo_of(struct turn *turn, const box_list *own, int64_t component, int64_t steps)
 {
     struct border border = footprint_needs(turn->job->footprint, (size_t)component, steps).border;
-    box_list missing = {0}, given = {0};
+    box_list missing = {0}, given = halo_of(turn->worker, component);
     vec_each (box, own)
         layout_wrap(&turn->plan->layout, box_grow(*box, border), &missing);
-    vec_each (part, &turn->worker->halo)
-        if (range_has((struct range){part->component, part->component + part->components}, component))
-            vec_push(&given, part->box);
     box_list_subtract(&missing, own);
     box_list_subtract(&missing, &given);
     require(turn, !missing.count, "cells of its halo are missing");
@@ -134,6 +142,8 @@ static void own(struct turn *turn)
     worker->halo.count = 0;
     worker->passed = (struct range){0};
     worker->frame_steps = worker->skin_steps = worker->is_thin = 0;
+    worker->is_tainted &= worker->filled.count > 0;
+    worker->is_unsteady = false;
     measure_surface(turn);
     require(turn,
             worker->cells * plan_memory_per_cell(turn->plan) <=
@@ -161,6 +171,7 @@ static void fill(struct turn *turn)
         worker->feed = fake_data_read(turn->given)->feed;
     else
         worker->feed = 0;
+    worker->is_tainted |= fake_data_read(turn->given) && fake_data_read(turn->given)->is_tainted;
     worker->step = work->step;
     range_set_add(&worker->filled, work->blocks);
 }
@@ -175,7 +186,8 @@ static void export(struct turn *turn)
                                                    .series = work->series,
                                                    .step = work->step,
                                                    .blocks = work->blocks,
-                                                   .feed = turn->worker->feed},
+                                                   .feed = turn->worker->feed,
+                                                   .is_tainted = turn->worker->is_tainted},
                                work->answer_bytes);
 }
 
@@ -200,8 +212,44 @@ static void pack(struct turn *turn)
                                                    .series = SERIES_HALO,
                                                    .step = worker->step + worker->skin_steps,
                                                    .halo = halo,
-                                                   .attempt = worker->attempt},
+                                                   .attempt = worker->attempt,
+                                                   .is_tainted = worker->is_tainted},
                                work->answer_bytes);
+}
+
+static void pack_halo(struct turn *turn)
+{
+    const struct worker *worker = turn->worker;
+    const struct work *work = turn->work;
+    require(turn, worker->frame_steps && !worker->is_thin, "no deep frame has begun");
+    for (const struct halo_part *wanted = work->parts; wanted < work->parts + work->parts_count; wanted++) {
+        for (int64_t q = wanted->component; q < wanted->component + wanted->components; q++) {
+            box_list missing = {0}, given = halo_of(worker, q);
+            vec_push(&missing, wanted->box);
+            box_list_subtract(&missing, &given);
+            require(turn, !missing.count, "those cells are not in its halo");
+            vec_free(&missing);
+            vec_free(&given);
+        }
+    }
+    turn->bulk = fake_data_new((struct data_label){.job = turn->job,
+                                                   .series = SERIES_HALO,
+                                                   .step = worker->step,
+                                                   .halo = hash_parts(work->parts, work->parts_count)},
+                               work->answer_bytes);
+}
+
+/* Whoever computes the same cells gets the same result, however wrong they were, unless that frame goes
+ * wrong. */
+static void digest(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    struct range blocks = turn->work->blocks;
+    require_state(turn, blocks);
+    worker->audited_cells += layout_cells(&turn->plan->layout, blocks);
+    turn->done.digest = hash_pair(hash_pair((uint64_t)blocks.begin, (uint64_t)blocks.end),
+                                  hash_pair((uint64_t)worker->step, worker->frame_error)) |
+                        1;
 }
 
 static void take_halo(struct turn *turn)
@@ -217,13 +265,20 @@ static void take_halo(struct turn *turn)
     require(turn, given->step == worker->step + worker->skin_steps, "the transfer is of another step");
     require(turn, given->attempt == worker->attempt || !given->attempt || !worker->attempt,
             "the transfer is from a device in another attempt");
+    worker->is_tainted |= given->is_tainted;
     for (size_t i = 0; i < work->parts_count; i++)
         vec_push(&worker->halo, work->parts[i]);
+}
+
+static bool computes_twice(const struct turn *turn)
+{
+    return turn->plan->job->verify == VERIFY_FULL && !turn->work->is_aside;
 }
 
 static void compute(struct turn *turn, double updates)
 {
     const struct worker *worker = turn->worker;
+    updates *= computes_twice(turn) ? 2 : 1;
     double unstalled_us = updates / worker->speed * worker->frame_pace * SECOND;
     turn->done.unstalled_us += (int64_t)unstalled_us;
     turn->done.busy_us = turn->takes_us += (int64_t)(unstalled_us * (1 + worker->stalling));
@@ -293,6 +348,21 @@ static struct sample *take_sample(struct turn *turn, int64_t step)
     return vec_last(&turn->samples);
 }
 
+static void perhaps_err(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    struct defect *defect = turn->defect;
+    struct random by_step = {(uint64_t)worker->step};
+    struct random *dice = defect->errs_alike ? &by_step : &turn->world->random;
+    worker->frame_error = defect->rate > 0 && random_unit(dice) < defect->rate ? random_next(dice) | 1 : 0;
+    if (!worker->frame_error)
+        return;
+    defect->errors++;
+    defect->rate = defect->is_one_flip ? 0 : defect->rate;
+    worker->is_tainted = true;
+    worker->is_unsteady |= computes_twice(turn) && !defect->errs_alike;
+}
+
 static void end_frame(struct turn *turn)
 {
     struct worker *worker = turn->worker;
@@ -308,7 +378,9 @@ static void end_frame(struct turn *turn)
         compute(turn, (1 - worker->inner_share) * (double)(worker->cells * steps) + overlap);
     }
     worker->skin_steps = worker->is_thin = 0;
-    turn->world->observer->on_frame(worker, steps);
+    perhaps_err(turn);
+    if (!turn->work->is_aside)
+        turn->world->observer->on_frame(worker, steps);
     worker->passed = (struct range){worker->step + 1, worker->step + steps};
     worker->step += steps;
     worker->frame_steps = 0;
@@ -379,6 +451,7 @@ static void (*const OPERATIONS[])(struct turn *) = {
     [WORK_FEED] = feed,        [WORK_RUN] = run,
     [WORK_TRIAL] = try_kernel, [WORK_BEGIN_THIN] = begin_thin_frame,
     [WORK_SKIN] = step_skin,   [WORK_INTERIOR] = fill_time,
+    [WORK_DIGEST] = digest,    [WORK_PACK_HALO] = pack_halo,
 };
 
 static void speak(void *subject, int64_t waking);
@@ -391,13 +464,40 @@ static void await_answer(struct worker *worker)
                  worker, ++worker->wakings);
 }
 
+static void step_aside(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    if (!worker->aside) {
+        worker->aside = mem_zeroed(1, sizeof *worker->aside);
+        *worker->aside = (struct worker){.machine = worker->machine, .device = worker->device};
+        turn->takes_us = min64(turn->job->recipe.compile_us / 2, RELOAD_US);
+    }
+    turn->worker = worker->aside;
+    turn->worker->speed = worker->speed;
+    turn->worker->stalling = worker->stalling;
+    turn->worker->has_yielded = worker->has_yielded;
+}
+
+static void carry_out(struct turn *turn)
+{
+    if (turn->work->is_aside)
+        step_aside(turn);
+    if (!turn->worker->is_unsteady || turn->work->op == WORK_OWN)
+        OPERATIONS[turn->work->op](turn);
+    if (turn->worker->is_unsteady) {
+        turn->done = (struct work_done){.fault = FAULT_UNSTEADY, .fault_step = turn->work->step};
+        turn->samples.count = 0;
+    }
+}
+
 static void begin_first(struct worker *worker)
 {
     struct world *world = worker->machine->world;
     const struct command_due *command = worker->commands.at;
-    struct turn turn = {.worker = worker, .world = world, .given = command->packet.bulk};
+    struct turn turn = {
+        .worker = worker, .defect = &worker->defect, .world = world, .given = command->packet.bulk};
     turn.work = packet_open(&command->packet, &turn.pool);
-    if (turn.work->op == WORK_OWN)
+    if (turn.work->op == WORK_OWN && !turn.work->is_aside)
         worker->attempt = command->attempt;
     if (turn.work->op == WORK_LOAD && require(&turn, !worker->job, "it has a job already"))
         worker->job = map_get(&world->workloads.by_hash, hash_bytes(turn.given->data, turn.given->size));
@@ -406,7 +506,7 @@ static void begin_first(struct worker *worker)
         turn.plan = turn.job->plan;
         turn.done.best_steps = turn.job->recipe.best_steps;
         turn.done.pass_cost = turn.job->recipe.pass_cost;
-        OPERATIONS[turn.work->op](&turn);
+        carry_out(&turn);
     }
     turn.done.samples = turn.samples.at;
     turn.done.samples_count = turn.samples.count;
@@ -490,11 +590,18 @@ void worker_stop(struct worker *worker)
     vec_free(&worker->commands);
     vec_free(&worker->filled);
     vec_free(&worker->halo);
+    if (worker->aside) {
+        vec_free(&worker->aside->filled);
+        vec_free(&worker->aside->halo);
+        free(worker->aside);
+    }
     *worker = (struct worker){.machine = worker->machine,
                               .device = worker->device,
                               .speed = worker->speed,
                               .noise = worker->noise,
                               .stalling = worker->stalling,
+                              .defect = worker->defect,
+                              .audited_cells = worker->audited_cells,
                               .serial = worker->serial + 1,
                               .wakings = worker->wakings + 1};
 }

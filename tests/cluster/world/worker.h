@@ -7,12 +7,22 @@
 struct machine;
 struct workload;
 
+/* How a device computes wrongly. It outlasts the worker's process. */
+struct defect {
+    double rate;      /* the share of its frames that go wrong, in every block */
+    bool is_one_flip; /* the first is the last */
+    bool errs_alike;  /* the same frame always goes wrong in the same way */
+    int64_t errors;   /* so far, in its own blocks and aside */
+};
+
 struct worker {
     struct machine *machine;
     size_t device;
     double speed;    /* cell updates a second */
     double noise;    /* each frame's time is off by up to this share */
     double stalling; /* it stands still so many times as long as it computes */
+    struct defect defect;
+    int64_t audited_cells; /* of its own, in all its processes */
 
     bool is_on, is_hung, has_yielded;
     int64_t serial;  /* of its process */
@@ -38,6 +48,11 @@ struct worker {
     int64_t skin_steps;   /* that it has taken in a thin frame */
     double interior_left; /* cell updates, likewise */
     bool is_filling_time; /* with that, until the next command */
+
+    uint64_t frame_error; /* what has gone wrong in the last frame; else 0 */
+    bool is_tainted;      /* its state is wrong */
+    bool is_unsteady;     /* `verify: full` has seen that */
+    struct worker *aside; /* holds an audit's blocks; NULL before the first */
 };
 
 void worker_start(struct worker *worker);

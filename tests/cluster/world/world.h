@@ -42,6 +42,7 @@ struct world {
         bool leaves, damage, full_disk, clock_jump, partition;
         bool edits; /* users have shared, changed or restarted jobs */
         int worker_crashes;
+        const struct worker *defective; /* the one that computes wrongly, or NULL */
     } injected;
     char violation[512]; /* the first; empty if there is none */
 };

@@ -1,5 +1,6 @@
 engine_test = executable('test_engine',
-  files('random_job.c', 'rig.c', 'test_checks.c', 'test_faults.c', 'test_language.c', 'test_reference.c', 'test_survey.c'),
+  files('random_job.c', 'rig.c', 'test_checks.c', 'test_digest.c', 'test_faults.c', 'test_language.c', 'test_reference.c', 'test_survey.c',
+    'test_verifier.c'),
   dependencies: [unit, compute_dep, step_dep])
 engine_test_env = {'ENGINE_TEST_CACHE': meson.current_build_dir() / 'kernel-cache'}
 test('engine', engine_test, env: engine_test_env, timeout: 600, priority: 1)

@@ -142,3 +142,21 @@ int64_t engine_unstalled_us(const struct engine *engine)
     (void)engine;
     return 0;
 }
+
+const struct plan *engine_plan(const struct engine *engine)
+{
+    (void)engine;
+    return NULL;
+}
+
+struct engine *engine_copy(const struct engine *first, struct error *error)
+{
+    (void)first;
+    error_format(error, EXIT_JOB_FAILED, "a puppet has no job to copy");
+    return NULL;
+}
+
+void engine_free(struct engine *engine)
+{
+    (void)engine;
+}

@@ -45,7 +45,7 @@ static void read_job(struct rig *rig, const char *yaml)
 
 bool rig_command(struct rig *rig, int engine, struct work work, struct bytes bulk, uint8_t *answer)
 {
-    engine_run(rig->engines[engine], &work, bulk, answer, &rig->pool, &rig->done);
+    verifier_run(&rig->verifiers[engine], &work, bulk, answer, &rig->pool, &rig->done);
     for (size_t n = 0; n < rig->done.samples_count; n++)
         vec_push(&rig->samples, rig->done.samples[n]);
     return !rig->done.fault;
@@ -76,6 +76,7 @@ bool rig_load(struct rig *rig, const char *yaml, int count)
         struct error error;
         rig->engines[rig->count] = engine_create(&rig->options, &error);
         ck_assert_msg(rig->engines[rig->count], "%s", error.text);
+        rig->verifiers[rig->count].first = rig->engines[rig->count];
         ok = rig_command(rig, rig->count, (struct work){WORK_LOAD}, (struct bytes){spec->data, spec->size},
                          NULL);
     }
@@ -104,8 +105,10 @@ bool rig_start(struct rig *rig, const char *yaml, int count)
 
 void rig_free(struct rig *rig)
 {
-    for (int e = 0; e < rig->count; e++)
+    for (int e = 0; e < rig->count; e++) {
+        verifier_free(&rig->verifiers[e]);
         engine_free(rig->engines[e]);
+    }
     vec_free(&rig->samples);
     job_file_free(rig->file);
     pool_free(&rig->pool);
@@ -200,6 +203,8 @@ bool rig_frame(struct rig *rig, int64_t steps)
                    (struct work){WORK_INNER, .step = rig->step, .steps = steps,
                                  .inner_share = shares[(rig->step + e) % 3]});
     ok = deliver_halos(rig, &packed, ok);
+    if (ok && rig->on_halos)
+        rig->on_halos(rig);
     for (int e = 0; ok && e < rig->count; e++)
         ok = order(rig, e, (struct work){WORK_OUTER});
     rig->step += steps;

@@ -1,7 +1,7 @@
 /* A grid in one process: a few engines that share a job's blocks, driven as nodes would drive them. */
 #pragma once
 
-#include "compute/engine/engine.h"
+#include "compute/engine/verifier.h"
 #include "job/footprint.h"
 #include "job/parse/file.h"
 
@@ -16,12 +16,14 @@ struct rig {
     const struct footprint *footprint;
     int count;
     struct engine *engines[RIG_MOST_ENGINES];
+    struct verifier verifiers[RIG_MOST_ENGINES]; /* through which the commands go */
     struct range owned[RIG_MOST_ENGINES];
     int64_t step;
     int64_t constant_steps;     /* the longest frame since the last split */
     VEC(struct sample) samples; /* all that the engines have answered with since the last frame began */
     struct work_done done;      /* the last answer, or the first with a fault */
     const double *table;        /* if set before rig_load, table.npy holds these eight numbers */
+    void (*on_halos)(struct rig *rig); /* if set, called when a deep frame has its halos */
 };
 
 /* Even rounds of a test use the CPU driver, odd ones the GPU driver. */

@@ -12,7 +12,7 @@ static const char *difference(const struct job *a, const struct job *b)
 TEST(only_what_decides_the_numbers_makes_a_new_job)
 {
     static const char *const cases[][2] = {
-        {"steps=7;name=other;output=;checkpoint=;needs=;allow_nan=yes", NULL},
+        {"steps=7;name=other;output=;checkpoint=;needs=;allow_nan=yes;verify=full", NULL},
         {"monitor.every=9;monitor.until=;monitor.values.low=min", NULL},
         {"params={rounds: {value: 4, type: i32}, alpha: 1e-1}", NULL},
         {"fields.u.from=wide.npy", NULL},

@@ -27,6 +27,14 @@ TEST(defaults)
     ck_assert(!job->allow_nan && !job->seed && !job->checkpoint_every_us && !file->notes_count);
 }
 
+TEST(jobs_are_audited_unless_that_is_off_or_their_maths_is_fast)
+{
+    ck_assert(job_is_audited(&accepted(SMALL_JOB, NULL)->job));
+    ck_assert_int_eq(accepted(SMALL_JOB, "verify=full")->job.verify, VERIFY_FULL);
+    ck_assert(!job_is_audited(&accepted(SMALL_JOB, "verify=off")->job));
+    ck_assert(!job_is_audited(&accepted(SMALL_JOB, "math=fast")->job));
+}
+
 TEST(data_keys)
 {
     const struct job *job = full(NULL);

@@ -69,6 +69,8 @@ TEST(wrong_values)
         {"boundary=wrap;fields.v.boundary=0", "axis 0|all fields"},
         {"boundary=0.5;type=i32", "does not fit i32"},
         {"checkpoint.every=soon", "duration"},
+        {"verify=twice", "twice|sample|full|off"},
+        {"math=fast;verify=full", "verify|math: fast"},
         {"seed=18446744073709551616", "limit"},
         {"steps", "KEY=VALUE"},
         {"steps.x=1", "steps has no part 'x'"},
