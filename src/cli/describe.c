@@ -70,7 +70,7 @@ json_t *describe_job(const struct job_status *job)
                       : json_pack("{so so so}", "seconds", describe_number(job->eta_s), "low",
                                   describe_number(job->eta_low_s), "high", describe_number(job->eta_high_s));
     // clang-format off
-    return json_pack("{sI so so ss so sI sI so so sI so so so so so sI}",
+    return json_pack("{sI so so ss so sI sI so so sI sI so so so so so sI}",
         "id", (json_int_t)record->id,
         "name", plain_json(record->name),
         "owner", plain_json(record->owner),
@@ -81,6 +81,7 @@ json_t *describe_job(const struct job_status *job)
         "flow", describe_flow(job),
         "checkpoint_step", record->checkpoint_step < 0 ? json_null() : json_integer(record->checkpoint_step),
         "rollbacks", (json_int_t)record->rollbacks,
+        "audits", (json_int_t)record->audits,
         "cells_per_second", describe_number(job->cells_per_second),
         "eta", eta,
         "starts_in_s", job->has_start ? describe_number((double)job->starts_in_us / SECOND) : json_null(),
@@ -110,7 +111,7 @@ json_t *describe_summary(const struct job_record *record)
             nodes, json_pack("{so so}", "name", plain_json(record->credits[i].name), "cell_updates", count));
     }
     // clang-format off
-    return json_pack("{so sI sI sI sf sf sI sI s{sI sI sI} so}",
+    return json_pack("{so sI sI sI sf sf sI sI sI s{sI sI sI} so}",
         "name", plain_json(record->name),
         "id", (json_int_t)record->id,
         "steps", (json_int_t)record->step,
@@ -119,6 +120,7 @@ json_t *describe_summary(const struct job_record *record)
         "stepping_seconds", (double)record->stepping_us / SECOND,
         "rollbacks", (json_int_t)record->rollbacks,
         "steps_redone", (json_int_t)record->steps_redone,
+        "audits", (json_int_t)record->audits,
         "bytes",
             "halo", (json_int_t)record->traffic.halo,
             "moved", (json_int_t)record->traffic.moved,

@@ -400,6 +400,11 @@ void jobs_add_credits(struct job_entry *entry, const struct credit *credits, siz
     free(sums);
 }
 
+void jobs_count_audit(struct job_entry *entry)
+{
+    edit_progress(entry)->audits++;
+}
+
 void jobs_roll_back(struct jobs *jobs, struct job_entry *entry, const char *cause)
 {
     edit_active(entry)->rollbacks += entry->record->state == JOB_RUNNING;
@@ -438,7 +443,7 @@ static void start_over(struct jobs *jobs, struct job_entry *entry, uint64_t data
     if (!is_spent) {
         record->rollbacks += record->state == JOB_RUNNING;
         record->steps_redone += record->step;
-        record->step = record->reached = 0;
+        record->step = record->reached = record->audits = 0;
         record->credits_count = 0;
     }
     if (job_state_is_active(record->state) || (record->state == JOB_DONE && !is_spent))

@@ -87,6 +87,7 @@ void jobs_prove(struct jobs *jobs, struct job_entry *entry);
 void jobs_add_costs(struct job_entry *entry, struct traffic traffic, int64_t stepping_us);
 /* The credits are added to those of the same names. */
 void jobs_add_credits(struct job_entry *entry, const struct credit *credits, size_t count);
+void jobs_count_audit(struct job_entry *entry);
 void jobs_roll_back(struct jobs *jobs, struct job_entry *entry, const char *cause);
 void jobs_commit_checkpoint(struct jobs *jobs, struct job_entry *entry, int64_t step);
 /* A merge, a loss or another job has made this the newest that it can use; -1 for none. */

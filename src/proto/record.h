@@ -111,6 +111,7 @@ CODEC_STRUCT(output_mark, OUTPUT_MARK_FIELDS);
     X(21, INT, resumed_from) \
     X(22, INT, rollbacks) \
     X(23, INT, steps_redone) \
+    X(84, INT, audits)        /* that its present dataset has had */ \
     X(24, INT, active_us)     /* time spent neither queued, paused nor ended */ \
     X(40, INT, time_used_us)  /* of its `time`, since it last joined the queue */ \
     X(25, INT, stepping_us) \

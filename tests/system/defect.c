@@ -1,6 +1,7 @@
 /* Preloaded into a node, this makes its worker's memory go bad for as long as the file DEFECT_FILE exists.
  * After every other kernel, at random, a bit flips in each block of a small job. With DEFECT_ONCE, just one
  * bit ever does, in a cell that a kernel has just written. */
+#include <CL/cl.h>
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -10,7 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* A CPU's blocks and its scratch memory both ask for huge pages. Only the second fills one. */
+/* A CPU's blocks ask for huge pages. So do its scratch memory, which fills one, and the records that it gives
+ * to OpenCL. */
 enum { HUGE_PAGE_BYTES = 2 << 20, MOST_SLABS = 64, FLIP_GAP_BYTES = 1024 };
 
 static struct slab {
@@ -26,12 +28,26 @@ int madvise(void *addr, size_t len, int advice)
     return (int)syscall(SYS_madvise, addr, len, advice);
 }
 
-int munmap(void *addr, size_t len)
+static void forget(const void *addr)
 {
     for (size_t i = 0; i < count; i++)
         if (slabs[i].at == addr)
             memmove(&slabs[i], &slabs[i + 1], (--count - i) * sizeof *slabs);
+}
+
+int munmap(void *addr, size_t len)
+{
+    forget(addr);
     return (int)syscall(SYS_munmap, addr, len);
+}
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
+                      cl_int *errcode_ret)
+{
+    __typeof__(clCreateBuffer) *create;
+    *(void **)&create = dlsym(RTLD_NEXT, "clCreateBuffer");
+    forget(host_ptr);
+    return create(context, flags, size, host_ptr, errcode_ret);
 }
 
 static void flip_once(void)
@@ -54,13 +70,11 @@ static void flip_many(void)
             slab->at[at] ^= bit;
 }
 
-int clFinish(void *queue);
-
-int clFinish(void *queue)
+cl_int clFinish(cl_command_queue command_queue)
 {
-    int (*finish)(void *);
+    __typeof__(clFinish) *finish;
     *(void **)&finish = dlsym(RTLD_NEXT, "clFinish");
-    int status = finish(queue);
+    cl_int status = finish(command_queue);
     const char *trigger = getenv("DEFECT_FILE");
     if (count && trigger && !access(trigger, F_OK))
         (getenv("DEFECT_ONCE") ? flip_once : flip_many)();

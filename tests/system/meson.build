@@ -12,4 +12,5 @@ endforeach
 
 shared_module('odd_card', 'odd_card.c', dependencies: [opencl, cc.find_library('dl')])
 # For test_audits.py. It is loaded before any sanitizer's runtime could be.
-shared_module('defect', 'defect.c', name_prefix: '', override_options: ['b_sanitize=none'])
+shared_module('defect', 'defect.c', name_prefix: '', dependencies: opencl,
+  override_options: ['b_sanitize=none'])

@@ -59,10 +59,16 @@ static bool is_mishap(int64_t fault)
     return fault == FAULT_CRASH || fault == FAULT_UNFIT;
 }
 
+static bool has_bulk(const struct work *work)
+{
+    return work->answer_bytes > 0 &&
+           (work->op == WORK_EXPORT || work->op == WORK_PACK || work->op == WORK_PACK_HALO);
+}
+
 static bool answers_agree(const struct plan *plan, const struct work *work, const uint8_t *a,
                           const uint8_t *b)
 {
-    return work->answer_bytes <= 0 || !memcmp(a, b, (size_t)work->answer_bytes) ||
+    return !has_bulk(work) || !memcmp(a, b, (size_t)work->answer_bytes) ||
            digest_answer(plan, work, a) == digest_answer(plan, work, b);
 }
 
@@ -92,7 +98,7 @@ static void run_twice(struct verifier *verifier, struct command command, uint8_t
         *done = other;
     } else if (!is_mishap(done->fault) && !done->fault != !other.fault) {
         verifier->is_unsteady = !is_within_frame(work->op);
-        if (done->fault && work->answer_bytes > 0)
+        if (done->fault && has_bulk(work))
             memcpy(answer, other_answer, (size_t)work->answer_bytes);
         *done = done->fault ? other : *done;
     }

@@ -1,6 +1,7 @@
 #include "root/simulation/audits.h"
 
 #include "job/cone.h"
+#include "jobtable/transitions.h"
 
 #include <math.h>
 
@@ -59,7 +60,7 @@ static bool may_be_spare(const struct audits *audits, const struct part *part)
 
 /* What the slowest of those that take part can do. */
 struct panel {
-    double weight, link_rate, pass_cost;
+    double weight, spare_weight, link_rate, pass_cost;
     int64_t room, delay_us, load_us;
 };
 
@@ -71,7 +72,8 @@ static void join_panel(struct panel *panel, const struct audits *audits, const s
         min64(panel->room, cone_room(grid_node_report(grid, part->node)->devices[part->device].memory));
     if (part->link_rate > 0 && grid->peers->graph->count > 1)
         panel->link_rate = fmin(panel->link_rate, part->link_rate);
-    /* Nobody waits for a spare. */
+    if (!part->had_cells)
+        panel->spare_weight = fmin(panel->spare_weight, part->weight);
     if (!part->had_cells || part->weight <= 0)
         return;
     panel->weight = fmin(panel->weight, part->weight);
@@ -82,7 +84,8 @@ static void join_panel(struct panel *panel, const struct audits *audits, const s
 /* Spares make the number of devices up to three. Those with the fastest links are taken. */
 static struct panel form_panel(struct audits *audits)
 {
-    struct panel panel = {.weight = INFINITY, .link_rate = INFINITY, .room = INT64_MAX};
+    struct panel panel = {
+        .weight = INFINITY, .spare_weight = INFINITY, .link_rate = INFINITY, .room = INT64_MAX};
     part_list parts = balance_parts(audits->balance);
     vec_each (part, &parts)
         if (part->had_cells)
@@ -105,6 +108,14 @@ static struct panel form_panel(struct audits *audits)
     return panel;
 }
 
+/* No step waits for a spare, but the job's end would, and the device that asks it gives up after a timeout.
+ */
+static double spare_time_us(const struct attempt *attempt)
+{
+    double left_us = attempt->step_us * (double)(attempt->spec->job->steps - attempt->granted);
+    return fmin(left_us, (double)min64(LEAST_GAP_US, peers_timeout(attempt->grid->peers)) / 2);
+}
+
 /* Takes the largest sample that is cheap and fits, or else one block. Returns what the workers will spend. */
 static double size_sample(struct audits *audits, const struct panel *panel)
 {
@@ -122,11 +133,12 @@ static double size_sample(struct audits *audits, const struct panel *panel)
         struct range blocks = {begin, begin + order->blocks};
         double cells = (double)cone_cells(footprint, blocks, order->steps);
         double bytes = cells * (double)plan->state.cell_bytes, link_us = bytes / panel->link_rate * SECOND;
-        double work_us = COMMANDS_US + bytes * HANDLING_US_PER_BYTE +
-                         cells * ((double)order->steps + panel->pass_cost) / panel->weight * SECOND;
+        double updates = cells * ((double)order->steps + panel->pass_cost);
+        double work_us = COMMANDS_US + bytes * HANDLING_US_PER_BYTE + updates / panel->weight * SECOND;
+        bool is_cheap = work_us + link_us <= WANTED_COST_US &&
+                        updates / panel->spare_weight * SECOND <= spare_time_us(audits->attempt);
         audits->unmeasured_us = cut_us + link_us;
-        if (order->blocks == 1 || (work_us + link_us <= WANTED_COST_US &&
-                                   cone_memory(footprint, blocks, order->steps) <= panel->room))
+        if (order->blocks == 1 || (is_cheap && cone_memory(footprint, blocks, order->steps) <= panel->room))
             return work_us;
     }
 }
@@ -170,6 +182,8 @@ void audits_advance(struct audits *audits)
     const struct attempt *attempt = audits->attempt;
     if (audits->phase == AUDIT_UNDER_WAY && audits->given_up_at) {
         collect_reports(audits);
+        if (!audits->awaited.count)
+            jobs_count_audit(attempt->entry);
         if (!audits->awaited.count || outbox_due(attempt->grid->out, audits->given_up_at))
             pay(audits);
     }
@@ -207,5 +221,5 @@ void audits_on_window_done(struct audits *audits, const struct window *window)
     audits->given_up_at = grid->out->now + AUDIT_TIMEOUTS * peers_timeout(grid->peers);
     /* Its steps were taken back. */
     if (window->to == window->from)
-        audits->awaited.count = 0;
+        audits->phase = AUDIT_NONE;
 }

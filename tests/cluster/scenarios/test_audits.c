@@ -88,6 +88,11 @@ static bool folder_is_tainted(const struct world *world)
     return world->clients->folder.is_tainted;
 }
 
+static bool has_passed_two_audits(const struct world *world)
+{
+    return job_of(world)->audits >= 2;
+}
+
 static bool spoiled_arrays_are_gone(const struct world *world)
 {
     vec_each (replicas, &world_root(world)->member->runtime.root->grid.catalog.all)
@@ -104,10 +109,12 @@ TEST_ROUNDS(a_device_that_errs_now_and_then_is_barred_and_all_that_it_has_spoile
     struct worker *defective =
         spoil(world, (size_t)_i % count, (struct defect){.rate = 1, .is_one_flip = true});
     await(world, MINUTE, folder_is_tainted);
+    await(world, MINUTE, has_passed_two_audits);
     defective->defect = (struct defect){.rate = 0.3, .errors = 1};
     await(world, MINUTE, is_caught);
     ck_assert_int_eq(job_of(world)->fresh_starts, 1);
     await(world, MINUTE, spoiled_arrays_are_gone);
+    await(world, MINUTE, has_fetched_snapshot);
     ck_assert_int_eq(defective->cells, 0);
     finish_rightly(world);
     world_free(world);
@@ -233,6 +240,7 @@ static int64_t time_job(int seed, size_t count, enum verify_level verify, double
     finish_rightly(world);
     for (size_t i = 0; i < count; i++)
         ck_assert_int_eq(world->machines[i].workers[0].audited_cells > 0, verify != VERIFY_OFF);
+    ck_assert_int_eq(job_of(world)->audits > 0, verify != VERIFY_OFF);
     int64_t took_us = job_of(world)->stepping_us;
     world_free(world);
     return took_us;
