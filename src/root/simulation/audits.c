@@ -154,7 +154,8 @@ static void plan_next(struct audits *audits)
     if (!audits->paid_at)
         audits->paid_at = now_us;
     if (now_us < audits->paid_at + wait_us) {
-        audits->look_at = audits->paid_at + wait_us;
+        audits->look_at = min64(audits->paid_at + wait_us,
+                                now_us + peers_scaled(audits->attempt->grid->peers, LEAST_GAP_US));
         return;
     }
     /* What was not spent is not saved up. */
