@@ -180,7 +180,7 @@ static void begin_audit(struct script *script, const struct assignment *assignme
 {
     const struct audit_order *audit = &script->window.audit;
     struct audit_sample *sample = &script->sample;
-    int64_t owned = range_length(script->blocks);
+    int64_t owned = max64(range_length(script->blocks), 1);
     int64_t length = clamp64(audit->blocks, 1, min64(owned, script->plan->state.chunk_blocks));
     uint64_t draw = hash_pair(audit->tag, (uint64_t)script->blocks.begin);
     /* It may overhang either end, so that the first and the last block are as likely as any. */

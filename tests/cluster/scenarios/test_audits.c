@@ -221,7 +221,7 @@ TEST_ROUNDS(a_bar_and_a_fresh_start_outlast_their_root, 3)
 TEST_ROUNDS(verify_full_catches_one_flip_and_goes_back_one_checkpoint, 3)
 {
     struct world *world = set_going(make_grid(_i, 3, VERIFY_FULL), 3);
-    world_run(world, _i * 700 * MILLISECOND, NULL);
+    world_run(world, _i * (700 * MILLISECOND), NULL);
     struct worker *defective = spoil(world, (size_t)_i, (struct defect){.rate = 1, .is_one_flip = true});
     await(world, SECOND, is_caught);
     finish_rightly(world);
