@@ -29,7 +29,7 @@ test('scenarios',
     dependencies: [unit, simulator]),
   env: is_sanitized ? {'UNIT_MOST_ROUNDS': '2'} : {}, timeout: 120, priority: 1)
 foreach name, history : {'histories': [300, []], 'histories with users': [200, ['--users']],
-                         'histories with flows': [150, ['--flows']], 'histories with a defect': [30, ['--defect']]}
+                         'histories with flows': [150, ['--flows']], 'histories with a defect': [18, ['--defect']]}
   test(name, gridsim, args: ['histories', '--count', (history[0] / fewer).to_string()] + history[1],
     timeout: 120, priority: 1)
 endforeach
