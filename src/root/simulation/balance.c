@@ -345,6 +345,16 @@ static bool may_end_sooner(const struct attempt *attempt)
     return attempt->spec->job->monitor.has_until && attempt->journal.next_sample <= attempt->granted;
 }
 
+/* With GRID_SPLIT=all. A device may have been too slow for a block when it came. */
+static bool may_have_earned_block(const struct balance *balance, const part_list *parts)
+{
+    const struct plan *plan = balance->attempt->spec->plan;
+    vec_each (part, parts)
+        if (!part->had_cells && part->fair_cells * (double)plan->layout.blocks >= (double)plan->cells)
+            return true;
+    return false;
+}
+
 static enum balance_verdict review(struct balance *balance, part_list *parts)
 {
     bool must_move = has_holder_that_must_go(parts);
@@ -355,7 +365,8 @@ static enum balance_verdict review(struct balance *balance, part_list *parts)
         return BALANCE_NO_ROOM;
     bool has_news = participants_of(balance, parts) != balance->participants;
     must_move |= has_news && balance->attempt->grid->splits_among_all;
-    if (!must_move) {
+    bool may_admit = balance->attempt->grid->splits_among_all && may_have_earned_block(balance, parts);
+    if (!must_move && !may_admit) {
         reweigh(balance, parts);
         if (!balance->attempt->grid->splits_among_all)
             test_links_again(balance, parts);
@@ -374,7 +385,7 @@ static enum balance_verdict review(struct balance *balance, part_list *parts)
     bool gains =
         is_worth_moving(balance, step_us, move_us) &&
         ((has_news && has_newcomer(parts)) || step_us < (1 - SLACK / 2) * balance->placement.step_us);
-    if (!bytes || !(must_move || gains))
+    if (!bytes || !(must_move || gains || (may_admit && has_newcomer(parts))))
         return BALANCE_STAYS;
     begin_move(balance, parts, bytes);
     return BALANCE_MOVES;

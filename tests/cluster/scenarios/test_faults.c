@@ -317,6 +317,22 @@ TEST_ROUNDS(a_heavy_kernel_keeps_every_node_on_links_that_suffice_for_it, 5)
     finish_without_redoing(world);
 }
 
+TEST(splitting_among_all_takes_in_a_node_that_came_too_slow_even_where_it_does_not_pay)
+{
+    struct world *world = make_grid_saving(0, 2, 100 * (int64_t)STEPS, 10 * SECOND);
+    struct worker *late = world->machines[1].workers;
+    double speed = late->speed;
+    world->splits_among_all = true;
+    world->machines[1].devices[0].nominal = late->speed = speed / 1000;
+    set_going(world, 1);
+    machine_start(&world->machines[1]);
+    world_run(world, 20 * SECOND, NULL);
+    ck_assert(!all_work(world));
+    late->speed = speed / 50;
+    await(world, 20 * MINUTE, all_work);
+    world_free(world);
+}
+
 static bool only_stallers_lack_cells(const struct world *world)
 {
     for (size_t i = 0; i < world->count; i++)

@@ -169,7 +169,7 @@ def test_until_ends_the_run_at_the_first_sample_that_meets_it(grid):
 
 
 CHAOS = {
-    "shape": [48, 100],
+    "shape": [240, 100],
     "radius": 1,
     "boundary": "symmetric",
     "fields": {"x": {}},
@@ -200,7 +200,7 @@ def test_chaos_has_the_same_bits_while_blocks_move_between_drivers(grid):
 def test_fast_math_stays_close(grid):
     job = write_job(grid.folder, steps=2, math="fast", **CHAOS)
     grid.start("root", job).exits(0)
-    x = 0.1 + philox_uniform(0, np.arange(4800).reshape(CHAOS["shape"]), 0, 0, 0).astype(float)
+    x = 0.1 + philox_uniform(0, np.arange(24000).reshape(CHAOS["shape"]), 0, 0, 0).astype(float)
     for _ in range(2):
         read = reader(x, (1, 1), [("symmetric",) * 2] * 2)
         own = 0.95 * x + 0.05 * np.sqrt(read(-1, 0) * read(0, 1) + 0.01) / (3 + read(1, -1))
