@@ -14,7 +14,8 @@ struct estimate {
     int64_t cells, memory_bytes, checkpoint_bytes;
 };
 
-static bool compile(const struct job *job, struct pool *pool, const char **warnings, struct error *error)
+static bool compile(const struct job *job, struct pool *pool, struct check_result *result,
+                    struct error *error)
 {
     const char *temporary = getenv("TMPDIR");
     char *cache = pool_format(pool, "%s/gridctl-XXXXXX", temporary && *temporary ? temporary : "/tmp");
@@ -24,7 +25,7 @@ static bool compile(const struct job *job, struct pool *pool, const char **warni
                          strerror(errno));
     struct worker_options options = {.cache_dir = cache, .threads = 1, .cpu_share = 1};
     struct buf *spec = codec_encode(&job_codec, job);
-    bool ok = one_shot_check(&options, spec, pool, warnings, error);
+    bool ok = one_shot_check(&options, spec, pool, result, error);
     buf_unref(spec);
     files_remove_tree(cache);
     return ok;
@@ -49,12 +50,13 @@ static void print_json(const struct job *job, struct estimate estimate, const te
     // clang-format on
 }
 
-static void print_text(const struct job *job, struct estimate estimate, const text_list *warnings)
+static void print_text(const struct job *job, struct estimate estimate, const text_list *warnings,
+                       bool compiles)
 {
     vec_each (warning, warnings)
         console_say("%s", *warning);
     char *name = plain_line(job->name);
-    printf("%s is valid and compiles: %s cells, %" PRId64 " steps\n", name,
+    printf("%s is valid%s: %s cells, %" PRId64 " steps\n", name, compiles ? " and compiles" : " so far",
            units_count((double)estimate.cells).text, job->steps);
     printf("memory: about %s, over all nodes\n", units_size(estimate.memory_bytes).text);
     printf("disk: %s for each copy of a checkpoint\n", units_size(estimate.checkpoint_bytes).text);
@@ -81,15 +83,16 @@ static bool check_flow(const struct flow *flow, bool as_json)
 
 static bool check(struct job_file *file, bool as_json, struct error *error)
 {
-    const char *compiled = "";
+    struct check_result result = {0};
     if (file->flow)
         return check_flow(file->flow, as_json);
-    if (!compile(&file->job, &file->pool, &compiled, error))
+    if (!compile(&file->job, &file->pool, &result, error))
         return false;
     text_list warnings = {0};
     for (size_t i = 0; i < file->notes_count; i++)
         vec_push(&warnings, file->notes[i]);
-    for (char *rest = pool_text(&file->pool, compiled ? compiled : ""), *line; (line = strsep(&rest, "\n"));)
+    for (char *rest = pool_text(&file->pool, result.warnings ? result.warnings : ""), *line;
+         (line = strsep(&rest, "\n"));)
         if (*line)
             vec_push(&warnings, line);
     const struct plan *plan = plan_make(&file->job, &file->pool);
@@ -97,7 +100,10 @@ static bool check(struct job_file *file, bool as_json, struct error *error)
                                 .memory_bytes =
                                     plan->cells * plan_memory_per_cell(plan) + plan_memory_per_device(plan),
                                 .checkpoint_bytes = plan->cells * plan->state.cell_bytes};
-    (as_json ? print_json : print_text)(&file->job, estimate, &warnings);
+    if (as_json)
+        print_json(&file->job, estimate, &warnings);
+    else
+        print_text(&file->job, estimate, &warnings, result.is_complete);
     vec_free(&warnings);
     return true;
 }

@@ -74,12 +74,12 @@ bool one_shot_screen(const struct worker_options *options, struct buf *spec, str
 }
 
 bool one_shot_check(const struct worker_options *options, struct buf *spec, struct pool *pool,
-                    const char **warnings, struct error *error)
+                    struct check_result *result, struct error *error)
 {
     int64_t end = clock_now() + LONGEST_CHECK;
     const struct work_done *done = load_once(options, TASK_CHECK, spec, end, pool, error);
     if (!done && clock_now() >= end) {
-        *warnings = pool_format(
+        result->warnings = pool_format(
             pool,
             "warning: the compiler has found no mistake in %s, but is not done; a run gives it ten minutes. "
             "Long loops compile sooner after #pragma unroll 1",
@@ -91,6 +91,6 @@ bool one_shot_check(const struct worker_options *options, struct buf *spec, stru
     if (done->fault)
         return error_set(error, done->fault == FAULT_CRASH ? EXIT_JOB_FAILED : EXIT_BAD_INPUT, "%s",
                          done->text);
-    *warnings = done->text;
+    *result = (struct check_result){.is_complete = true, .warnings = done->text};
     return true;
 }

@@ -265,10 +265,11 @@ TEST(checking_gives_the_report_or_the_compilers_error)
     struct worker_options options = {.cache_dir = scratch_folder()};
     struct buf *bad = buf_copy("bad kernel", sizeof "bad kernel");
     struct pool pool = {0};
-    const char *warnings;
+    struct check_result result;
     struct error error;
-    ck_assert(one_shot_check(&options, NULL, &pool, &warnings, &error) && strstr(warnings, PUPPET_REPORT));
-    ck_assert(!one_shot_check(&options, bad, &pool, &warnings, &error));
+    ck_assert(one_shot_check(&options, NULL, &pool, &result, &error) &&
+              strstr(result.warnings, PUPPET_REPORT));
+    ck_assert(!one_shot_check(&options, bad, &pool, &result, &error));
     ck_assert(error.code == EXIT_BAD_INPUT && !strcmp(error.text, "bad kernel"));
     buf_unref(bad);
     pool_free(&pool);

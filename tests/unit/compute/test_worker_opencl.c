@@ -87,9 +87,9 @@ TEST(the_compiler_cannot_quote_a_private_file)
     struct worker_options options = private_options();
     scratch_write("private", "#error a_private_word\n");
     struct buf *spec = spec_with(pool_format(&pool, "#include \"%s\"", scratch_file("private").path));
-    const char *warnings;
+    struct check_result result;
     struct error error;
-    ck_assert(!one_shot_check(&options, spec, &pool, &warnings, &error));
+    ck_assert(!one_shot_check(&options, spec, &pool, &result, &error));
     bool confined = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) > 0;
     ck_assert_msg(confined == !strstr(error.text, "a_private_word"), "%s", error.text);
     ck_assert_msg(!confined || strstr(error.text, "Permission denied"), "%s", error.text);
