@@ -45,6 +45,11 @@ char *mem_text(const char *text)
     return checked(strdup(text));
 }
 
+FILE *mem_stream(char **text, size_t *size)
+{
+    return checked(open_memstream(text, size));
+}
+
 PRINTF_LIKE(1, 0) static char *formatted(const char *format, va_list args)
 {
     char *text;

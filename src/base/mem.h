@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,10 +32,17 @@ static inline int64_t divide_up(int64_t a, int64_t b)
     return a / b + (a % b != 0);
 }
 
+/* In [0, b), for b > 0. */
+static inline int64_t modulo(int64_t a, int64_t b)
+{
+    return (a % b + b) % b;
+}
+
 __attribute__((returns_nonnull)) void *mem_zeroed(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *mem_resize(void *memory, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *mem_text(const char *text);
 __attribute__((returns_nonnull)) char *mem_format(const char *format, ...) PRINTF_LIKE(1, 2);
+__attribute__((returns_nonnull)) FILE *mem_stream(char **text, size_t *size);
 
 /* What follows the prefix; NULL if the text does not start with it. */
 static inline const char *text_after(const char *text, const char *prefix)

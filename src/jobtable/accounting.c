@@ -112,25 +112,26 @@ void accounting_add_reservation(struct accounting *accounting, struct reservatio
     ledger->reservations[ledger->reservations_count++] = reservation;
 }
 
-static struct bar *entry_of_bar(const struct accounting *accounting, const char *node, int64_t device)
+static struct bar *entry_of_bar(const struct accounting *accounting, const char *node, uint64_t identity)
 {
     const struct queue_ledger *ledger = &accounting->ledger;
     for (size_t i = 0; i < ledger->bars_count; i++)
-        if (ledger->bars[i].device == device && !strcmp(ledger->bars[i].node, node))
+        if (ledger->bars[i].identity == identity && !strcmp(ledger->bars[i].node, node))
             return &ledger->bars[i];
     return NULL;
 }
 
-const struct bar *accounting_find_bar(const struct accounting *accounting, const char *node, int64_t device)
+const struct bar *accounting_find_bar(const struct accounting *accounting, const char *node,
+                                      uint64_t identity)
 {
-    const struct bar *bar = entry_of_bar(accounting, node, device);
+    const struct bar *bar = entry_of_bar(accounting, node, identity);
     return bar && !bar->is_lifted ? bar : NULL;
 }
 
 static void merge_bar(struct accounting *accounting, struct bar bar)
 {
     struct queue_ledger *ledger = &accounting->ledger;
-    struct bar *known = entry_of_bar(accounting, bar.node, bar.device);
+    struct bar *known = entry_of_bar(accounting, bar.node, bar.identity);
     if (bar.set_ms >= LEDGER_LATEST_MS || (known && known->set_ms >= bar.set_ms))
         return;
     if (!known) {
@@ -143,7 +144,7 @@ static void merge_bar(struct accounting *accounting, struct bar bar)
 
 void accounting_set_bar(struct accounting *accounting, struct bar bar)
 {
-    const struct bar *known = entry_of_bar(accounting, bar.node, bar.device);
+    const struct bar *known = entry_of_bar(accounting, bar.node, bar.identity);
     bar.set_ms = known ? max64(bar.set_ms, known->set_ms + 1) : bar.set_ms;
     merge_bar(accounting, bar);
     accounting->ledger.stamp = max64(accounting->ledger.stamp + 1, bar.set_ms);

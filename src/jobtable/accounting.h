@@ -24,7 +24,8 @@ struct fairshare_rules accounting_fairshare(const struct accounting *accounting)
 double accounting_usage(const struct accounting *accounting, const struct account *account, int64_t now_ms);
 struct reservation *accounting_find_reservation(const struct accounting *accounting, uint64_t token);
 /* NULL unless that device is barred now. */
-const struct bar *accounting_find_bar(const struct accounting *accounting, const char *node, int64_t device);
+const struct bar *accounting_find_bar(const struct accounting *accounting, const char *node,
+                                      uint64_t identity);
 
 void accounting_recall(struct accounting *accounting, struct buf *note);
 void accounting_greet(const struct accounting *accounting, struct peers *peers, uint64_t neighbour);

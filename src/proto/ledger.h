@@ -40,7 +40,8 @@ CODEC_STRUCT(queue_rules, QUEUE_RULES_FIELDS);
 /* A device that has computed wrongly. No job uses it until the bar is lifted. */
 #define BAR_FIELDS(X) \
     X(1, TEXT, node)  /* by name, which outlasts a restart */ \
-    X(2, INT, device) /* as --list-devices numbers it */ \
+    X(6, ID, identity) /* of the device, which holds when the numbers shift */ \
+    X(2, INT, device) /* as --list-devices numbered it */ \
     X(3, INT, set_ms) /* of two copies, the later counts */ \
     X(4, BOOL, is_lifted) \
     X(5, INT, job_id) /* in which it was caught */

@@ -1,6 +1,3 @@
-# For test_devices.py. It is loaded before any sanitizer's runtime could be.
-shared_module('unfit', 'unfit.c', name_prefix: '', dependencies: opencl, override_options: ['b_sanitize=none'])
-
 # The same programs with another protocol version on the wire, for test_upgrade.py. The linker takes this
 # wire.c, and so leaves out the one in the net library.
 other_wire = static_library('other_wire', meson.project_source_root() / 'src/net/wire.c',
@@ -10,7 +7,8 @@ foreach name, program : {'gridnode': gridnode, 'gridctl': gridctl, 'gridtop': gr
     dependencies: program_deps[name])
 endforeach
 
-shared_module('odd_card', 'odd_card.c', dependencies: [opencl, cc.find_library('dl')])
-# For test_audits.py. It is loaded before any sanitizer's runtime could be.
-shared_module('defect', 'defect.c', name_prefix: '', dependencies: opencl,
-  override_options: ['b_sanitize=none'])
+# Preloaded into the programs, before any sanitizer's runtime could be.
+foreach name : ['defect', 'odd_card']
+  shared_module(name, name + '.c', name_prefix: '', dependencies: [opencl, cc.find_library('dl')],
+    override_options: ['b_sanitize=none'])
+endforeach

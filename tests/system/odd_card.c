@@ -1,4 +1,4 @@
-/* Preloaded by test_selftest.py. It gives the first OpenCL device the fault that $ODD_CARD names. */
+/* Preloaded into a program, this gives the first OpenCL device the fault that $ODD_CARD names. */
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <stdbool.h>

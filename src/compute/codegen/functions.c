@@ -54,26 +54,30 @@ void functions_mention(struct functions *functions, const char *name)
         functions->used[n] |= *name == *FUNCTIONS[n].name && !strcmp(name, FUNCTIONS[n].name);
 }
 
+/* MATH_FUNCTION_COUNT if there is none. */
+static int number_of(const char *name)
+{
+    int n = 0;
+    while (n < MATH_FUNCTION_COUNT && strcmp(name, FUNCTIONS[n].name) != 0)
+        n++;
+    return n;
+}
+
 bool functions_has(const char *name)
 {
-    for (int n = 0; n < MATH_FUNCTION_COUNT; n++)
-        if (!strcmp(name, FUNCTIONS[n].name))
-            return true;
-    return false;
+    return number_of(name) < MATH_FUNCTION_COUNT;
 }
 
 bool functions_divides(const char *name)
 {
     static const char *const dividing[] = {"smoothstep", "divide", "recip", "sqrt", "rsqrt"};
-    for (int n = 0; n < MATH_FUNCTION_COUNT; n++) {
-        if (strcmp(name, FUNCTIONS[n].name) != 0)
-            continue;
-        for (size_t d = 0; d < COUNT_OF(dividing); d++)
-            if (!strcmp(FUNCTIONS[n].own, dividing[d]))
-                return true;
-        return FUNCTIONS[n].family > PARTS && n != MATH_dot && n != MATH_cross;
-    }
-    return !strcmp(name, "sqrt");
+    int n = number_of(name);
+    if (n == MATH_FUNCTION_COUNT)
+        return !strcmp(name, "sqrt");
+    for (size_t d = 0; d < COUNT_OF(dividing); d++)
+        if (!strcmp(FUNCTIONS[n].own, dividing[d]))
+            return true;
+    return FUNCTIONS[n].family > PARTS && n != MATH_dot && n != MATH_cross;
 }
 
 const char *functions_name(enum math_function function)

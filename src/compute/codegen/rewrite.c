@@ -53,9 +53,7 @@ static const char *write_words(const struct job *job, const word_list *words, st
 {
     char *text = NULL;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        abort();
+    FILE *out = mem_stream(&text, &size);
     int32_t line = 0;
     for (const struct word *word = words->at; word->text[0]; word++) {
         /* A directive among a macro's arguments has the macro's line. */

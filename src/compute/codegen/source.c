@@ -95,9 +95,7 @@ char *source_write(const struct model *model, const struct rewritten *kernel,
     const struct job *job = model->job;
     char *text = NULL;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        abort();
+    FILE *out = mem_stream(&text, &size);
     fprintf(out, "#pragma OPENCL FP_CONTRACT OFF\n%s",
             kernel->has_f64 ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "");
     if (kernel->forbids_division)

@@ -14,8 +14,7 @@ struct copy_end gpu_end_in(const struct gpu *gpu, const struct dense *dense, con
     for (int turned = 2; turned >= 0; turned--) {
         int axis = model->axes[turned];
         int64_t length = model->plan->layout.shape[axis];
-        place.offset +=
-            ((portion->cells.start[axis] - dense->box.low[axis]) % length + length) % length * pitch;
+        place.offset += modulo(portion->cells.start[axis] - dense->box.low[axis], length) * pitch;
         place.pitch[axis] = pitch * portion->cells.stride[axis];
         pitch *= dense->box.high[axis] - dense->box.low[axis];
     }

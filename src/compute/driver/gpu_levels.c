@@ -113,9 +113,7 @@ char *levels_describe(const struct levels *levels, int64_t columns)
     const struct model *model = levels->model;
     char *text = NULL;
     size_t size, components = model->footprint->components_count;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        abort();
+    FILE *out = mem_stream(&text, &size);
     fprintf(out,
             "#define GN_IS_FUSED 1\nenum { GN_COLUMNS = %" PRId64 ", GN_QUEUE_WORDS = %" PRId64
             ", GN_LONGEST_QUEUE = %" PRId64 ", GN_RING_PLANES = %" PRId64 ", GN_EXTRA_TICKS = %" PRId64

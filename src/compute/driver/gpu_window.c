@@ -26,7 +26,7 @@ bool gpu_launch_window(struct gpu *gpu, const struct fusion *fusion, const struc
     struct border rim = fusion ? pass_make(model, 0, model->init, fusion->steps).border : (struct border){0};
     for (int axis = 0; axis < 3; axis++) {
         int64_t length = model->plan->layout.shape[model->axes[axis]];
-        window->origin[axis] = (array.low[axis] % length + length) % length;
+        window->origin[axis] = modulo(array.low[axis], length);
     }
     window->pitch[1] = (uint32_t)(array.high[2] - array.low[2]);
     window->pitch[0] = window->pitch[1] * (uint32_t)(array.high[1] - array.low[1]);

@@ -26,6 +26,7 @@ void inspect_devices(const struct device_options *options, struct pool *pool, st
                                                        .version = pool_text(pool, cl.version),
                                                        .lack = cl.lack,
                                                        .is_cpu = cl.is_cpu,
+                                                       .is_integrated = cl.is_integrated,
                                                        .has_f64 = cl.has_f64,
                                                        .has_denormals = cl.has_denormals,
                                                        .rounds_correctly = cl.rounds_correctly,

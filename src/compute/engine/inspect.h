@@ -12,6 +12,7 @@
     X(3, TEXT, version) /* of its OpenCL driver */ \
     X(4, TEXT, lack)    /* why it can run no job, as words that follow its name */ \
     X(5, BOOL, is_cpu) \
+    X(15, BOOL, is_integrated) \
     X(6, BOOL, has_f64) \
     X(7, BOOL, has_denormals) \
     X(8, BOOL, rounds_correctly) \

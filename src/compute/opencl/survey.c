@@ -11,9 +11,7 @@ static char *write_definitions(const struct model *model, const char *counts)
     const struct footprint *footprint = model->footprint;
     char *text = NULL;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        abort();
+    FILE *out = mem_stream(&text, &size);
     fprintf(out, "#define GN_SURVEY_ZERO %d\n#define GN_COMPONENT_COUNT %zu\n#define GN_FIELDS(GN_X)",
             SURVEY_ZERO, footprint->components_count);
     for (size_t f = 0; f < model->job->fields_count; f++)

@@ -128,9 +128,7 @@ static const char *setting_of(struct task_reader *at, const struct entry *entry)
 {
     char *text = NULL;
     size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-    if (!stream)
-        abort(); /* as when any other allocation fails */
+    FILE *stream = mem_stream(&text, &size);
     fprintf(stream, "%s=", entry->key);
     write_value(at, entry, stream);
     fclose(stream);

@@ -9,7 +9,7 @@ const struct bar *bars_find(const struct grid *grid, uint64_t node, int64_t devi
     const struct accounting *accounting = &grid->jobs->accounting;
     return accounting->ledger.bars_count
                ? accounting_find_bar(accounting, graph_find(grid->peers->graph, node)->name,
-                                     grid_node_report(grid, node)->devices[device].index)
+                                     grid_node_report(grid, node)->devices[device].identity)
                : NULL;
 }
 
@@ -31,9 +31,11 @@ const char *bars_name_device(const struct grid *grid, uint64_t node, int64_t dev
 
 void bars_add(struct grid *grid, uint64_t node, int64_t device, int64_t job_id)
 {
+    const struct device *about = &grid_node_report(grid, node)->devices[device];
     accounting_set_bar(&grid->jobs->accounting,
                        (struct bar){.node = graph_find(grid->peers->graph, node)->name,
-                                    .device = grid_node_report(grid, node)->devices[device].index,
+                                    .identity = about->identity,
+                                    .device = about->index,
                                     .set_ms = grid->out->wall_ms,
                                     .job_id = job_id});
     accounting_publish(&grid->jobs->accounting, grid->peers);

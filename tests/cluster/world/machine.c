@@ -37,8 +37,12 @@ void machine_free(struct machine *machine)
 void machine_add_device(struct machine *machine, double speed)
 {
     size_t index = machine->devices_count++;
-    machine->devices[index] = (struct device){
-        .index = (int64_t)index, .name = "cpu", .threads = 1, .memory = 1024 * GIB, .nominal = speed};
+    machine->devices[index] = (struct device){.index = (int64_t)index,
+                                              .identity = index + 1,
+                                              .name = "cpu",
+                                              .threads = 1,
+                                              .memory = 1024 * GIB,
+                                              .nominal = speed};
     machine->workers[index] = (struct worker){.machine = machine, .device = index, .speed = speed};
 }
 

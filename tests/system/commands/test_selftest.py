@@ -28,7 +28,7 @@ def altered_gridctl(grid, old, new):
 
 def odd_card(fault):
     """The environment for two devices, of which the first has that fault."""
-    return {"POCL_DEVICES": "pthread pthread", "LD_PRELOAD": str(BIN / "tests/system/libodd_card.so"), "ODD_CARD": fault}
+    return {"POCL_DEVICES": "pthread pthread", "LD_PRELOAD": str(BIN / "tests/system/odd_card.so"), "ODD_CARD": fault}
 
 
 @pytest.mark.parametrize("name", MODELS)

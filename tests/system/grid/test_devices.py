@@ -7,7 +7,7 @@ import pytest
 from harness import BIN
 from models import write_job
 
-ONE = {"LD_PRELOAD": str(BIN / "tests/system/unfit.so")}
+ONE = {"LD_PRELOAD": str(BIN / "tests/system/odd_card.so"), "ODD_CARD": "flushes"}
 TWO = ONE | {"POCL_DEVICES": "pthread pthread"}
 
 

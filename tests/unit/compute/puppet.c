@@ -155,8 +155,3 @@ struct engine *engine_copy(const struct engine *first, struct error *error)
     error_format(error, EXIT_JOB_FAILED, "a puppet has no job to copy");
     return NULL;
 }
-
-void engine_free(struct engine *engine)
-{
-    (void)engine;
-}

@@ -111,7 +111,8 @@ static void measure_rate(struct sitting *sitting, size_t index)
 
 static int64_t memory_for(const struct programme *programme, const struct device_facts *facts)
 {
-    int64_t memory = facts->is_cpu ? min64(facts->memory, machine_memory("").free / 2) : facts->memory;
+    int64_t memory = facts->is_cpu || facts->is_integrated ? min64(facts->memory, machine_memory("").free / 2)
+                                                           : facts->memory;
     return max64(programme->memory ? min64(memory, programme->memory) : memory, 1);
 }
 
