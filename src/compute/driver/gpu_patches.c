@@ -9,9 +9,15 @@ enum {
 };
 #define MOST_VALUES ((int64_t)1 << 30) /* of a field in one array; they are numbered in 32 bits */
 
+/* With `verify: full`, a twin of the engine lays out the same blocks in the same way. */
+static int64_t own_memory(const struct gpu *gpu)
+{
+    return gpu->base.cl->memory / (gpu->base.model->job->verify == VERIFY_FULL ? 2 : 1);
+}
+
 int64_t gpu_spare_bytes(const struct gpu *gpu)
 {
-    return gpu->base.cl->memory / SPARE_DIVISOR;
+    return own_memory(gpu) / SPARE_DIVISOR;
 }
 
 int64_t gpu_most_cells(const struct gpu *gpu, int64_t bytes)
@@ -26,7 +32,7 @@ int64_t gpu_most_cells(const struct gpu *gpu, int64_t bytes)
 /* Less than 0 if the whole field does not fit. */
 static int64_t bytes_beside_field(const struct gpu *gpu)
 {
-    return gpu->base.cl->memory - gpu->base.model->plan->cells * gpu->base.model->block_cell_bytes;
+    return own_memory(gpu) - gpu->base.model->plan->cells * gpu->base.model->block_cell_bytes;
 }
 
 static void *make_slab(void *context, int64_t bytes, struct fault *fault)
@@ -48,7 +54,7 @@ static struct box wanted_box(const struct gpu *gpu, struct box region)
 {
     const struct blocks *blocks = &gpu->base.blocks;
     struct box hull = {0};
-    if (bytes_beside_field(gpu) >= gpu->base.cl->memory / 2 &&
+    if (bytes_beside_field(gpu) >= own_memory(gpu) / 2 &&
         WHOLE_FIELD_DIVISOR * blocks->owned_cells >= gpu->base.model->plan->cells)
         return region;
     vec_each (box, &blocks->boxes)
@@ -122,7 +128,7 @@ void gpu_start_blocks(struct gpu *gpu)
                                      .is_housed = is_housed,
                                      .context = gpu,
                                      .slab_bytes = min64(cl->buffer_bytes, gpu_spare_bytes(gpu)),
-                                     .total_bytes = cl->memory});
+                                     .total_bytes = own_memory(gpu)});
 }
 
 void gpu_free_patches(struct gpu *gpu)

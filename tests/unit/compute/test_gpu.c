@@ -127,6 +127,25 @@ TEST(blocks_that_fill_the_card_can_move)
     rig_free(&rig);
 }
 
+/* The whole field would fit the card once, but not twice. */
+TEST(with_verify_full_both_copies_fit_the_card)
+{
+    struct rig rig = {0};
+    card = (struct card){.memory = 2400 * MIB, .buffer_bytes = 2 * GIB, .is_hollow = true};
+    ck_assert(rig_load(&rig,
+                       "shape: [500, 600, 700]\nsteps: 9\nradius: 1\nboundary: periodic\nfields: {u: {}}\n"
+                       "verify: full\nsource: 'STAGE(update) { NEXT(u) = u(-1,0,1) + u(0,1,0); }'",
+                       1));
+    int64_t blocks = rig.plan->layout.blocks,
+            fit = blocks * plan_cells_within(rig.plan, card.memory) / rig.plan->cells;
+    for (int64_t first = 0; first + fit <= blocks; first += blocks / 37)
+        ck_assert_msg(
+            rig_command(&rig, 0, (struct work){WORK_OWN, {first, first + fit}}, (struct bytes){0}, NULL),
+            "%s", rig.done.text);
+    ck_assert_int_le(card.most_held_bytes, card.memory);
+    rig_free(&rig);
+}
+
 TEST(a_monitor_needs_no_f64)
 {
     struct rig rig = {0};
