@@ -101,6 +101,7 @@ CODEC_STRUCT(opinion, OPINION_FIELDS);
     X(19, INT, load_us)  /* that the kernel took to load */ \
     X(20, ID, audit)     /* the tag of the latest of its own samples that is settled, */ \
     X(21, INT, audit_us) /* and the time that its worker has given to audits since the one before */ \
+    X(22, BOOL, is_unheard) /* no device has computed that sample again */ \
     X(10, BYTES, survey)
 CODEC_STRUCT(device_report, DEVICE_REPORT_FIELDS);
 

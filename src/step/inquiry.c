@@ -90,7 +90,7 @@ static struct finding weigh(const struct inquiry *inquiry)
     if (inquiry->judges_asked < INQUIRY_HEARINGS)
         return (struct finding){.kind = FINDING_OPEN};
     return count > 1 ? (struct finding){.kind = FINDING_DISPUTE, .accused = all[1].by}
-                     : (struct finding){.kind = FINDING_NO_FAULT};
+                     : (struct finding){.kind = FINDING_NO_FAULT, .is_unheard = true};
 }
 
 static void ask_next(struct inquiry *inquiry, struct peers *peers, uint64_t attempt)

@@ -30,6 +30,7 @@ struct inquiry {
 struct finding {
     enum { FINDING_OPEN, FINDING_NO_FAULT, FINDING_WRONG, FINDING_DISPUTE } kind;
     struct subdomain accused; /* the device that is wrong, or the other one in a dispute */
+    bool is_unheard;          /* no device had the room or the time to compute the sample again */
 };
 
 void inquiry_free(struct inquiry *inquiry);

@@ -349,6 +349,7 @@ static void advance_inquiry(struct stepper *stepper)
     stepper->device_report.audit = stepper->inquiry.tag;
     stepper->device_report.audit_us = stepper->audit_us;
     stepper->device_report.accused = finding.accused;
+    stepper->device_report.is_unheard = finding.is_unheard;
     stepper->audit_us = 0;
     context->device_reports_changed = true;
     inquiry_free(&stepper->inquiry);

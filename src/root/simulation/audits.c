@@ -174,6 +174,7 @@ static void collect_reports(struct audits *audits)
         const struct device_report *report = &node_report->device_reports[device->device];
         if (report->audit != audits->order.tag)
             return;
+        audits->has_gap |= report->is_unheard;
         audits->longest_us = clamp64(report->audit_us, audits->longest_us, HOUR);
     }
 }
@@ -183,7 +184,7 @@ void audits_advance(struct audits *audits)
     const struct attempt *attempt = audits->attempt;
     if (audits->phase == AUDIT_UNDER_WAY && audits->given_up_at) {
         collect_reports(audits);
-        if (!audits->awaited.count)
+        if (!audits->awaited.count && !audits->has_gap)
             jobs_count_audit(attempt->entry);
         if (!audits->awaited.count || outbox_due(attempt->grid->out, audits->given_up_at))
             pay(audits);
@@ -206,6 +207,7 @@ void audits_on_window(struct audits *audits, struct window *window)
     window->audit = audits->order;
     audits->phase = AUDIT_UNDER_WAY;
     audits->has_audited = true;
+    audits->has_gap = false;
     audits->window = window->number;
     audits->given_up_at = audits->longest_us = 0;
     audits->look_at = stepped_us(audits) + peers_scaled(grid->peers, LEAST_GAP_US);

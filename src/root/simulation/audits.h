@@ -21,6 +21,7 @@ struct audits {
     int64_t given_up_at; /* on the member's clock; 0 until that window is done */
     VEC(struct subdomain) awaited;
     int64_t longest_us; /* that any of the others has spent */
+    bool has_gap;       /* a sample of theirs was not computed again, so the audit does not count */
 };
 
 void audits_free(struct audits *audits);

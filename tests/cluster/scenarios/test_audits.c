@@ -231,6 +231,25 @@ TEST_ROUNDS(verify_full_catches_one_flip_and_goes_back_one_checkpoint, 3)
     world_free(world);
 }
 
+/* In the first round, one block with its neighbours is more than a judge has room for. */
+TEST_ROUNDS(an_audit_counts_only_if_its_samples_were_computed_again, 2)
+{
+    struct world *world = make_grid(_i, 1, VERIFY_SAMPLE);
+    struct recipe recipe = world->clients->workload->recipe;
+    recipe.components = 19;
+    recipe.radius = 8;
+    recipe.is_periodic = true;
+    world->clients->workload = workloads_add(&world->workloads, &recipe);
+    const struct plan *plan = world->clients->workload->plan;
+    if (!_i)
+        world->machines->devices->memory =
+            plan_memory_per_device(plan) + plan->cells * plan_memory_per_cell(plan);
+    finish_rightly(set_going(world, 1));
+    ck_assert_int_gt(world->machines->workers->audited_cells, 0);
+    ck_assert_int_eq(job_of(world)->audits > 0, _i);
+    world_free(world);
+}
+
 static int64_t time_job(int seed, size_t count, enum verify_level verify, double bytes_per_us)
 {
     struct world *world = make_grid(seed, count, verify);
