@@ -100,35 +100,44 @@ static bool take(struct writers *writers, struct error *error)
     return writers->staging || writers->results;
 }
 
-/* The folder is then taken anew, as by --restart. */
-static void give_up_if_spoiled(struct writers *writers)
+/* The folder is then taken anew, as by --restart. But a job that had ended is computed again only if it is
+ * submitted again, and until then the folder may hold the only copy of results that are sound. */
+static bool give_up_if_spoiled(struct writers *writers, struct error *error)
 {
     const struct job_record *record = &writers->tracker->news->job.record;
     if (!writers->outdir || writers->restarts || record->state == JOB_FORGOTTEN ||
         !outdir_is_spoiled(writers->outdir, record))
-        return;
+        return true;
+    if (!writers->file && record->state == JOB_DONE && record->fetched && record->checkpoint_step < 0) {
+        outdir_restore_summary(writers->outdir);
+        return error_set(
+            error, EXIT_JOB_FAILED,
+            "%s shares its checkpoints with a job that was computed wrongly, so the results in %s "
+            "may be wrong too. They are left as they are; submit the job again to replace them",
+            record->name, outdir_folder(writers->outdir)->path);
+    }
     console_progress_end();
     console_say("a device has computed wrongly, so the results of %s in %s are deleted, to be computed again",
                 record->name, outdir_folder(writers->outdir)->path);
     writers_close(writers);
     writers->restarts = true;
+    return true;
 }
 
 static bool open_when_due(struct writers *writers, enum session_goal goal, struct error *error)
 {
     struct tracker *tracker = writers->tracker;
     const struct job_record *record = &tracker->news->job.record;
-    give_up_if_spoiled(writers);
+    if (!give_up_if_spoiled(writers, error))
+        return false;
     if (writers->results || writers->staging || !tracker->plan || record->state == JOB_FORGOTTEN)
         return true;
     if (goal == SESSION_UNTIL_SUPPLIED)
         return !tracker->flow ||
                (writers->staging = staging_open(writers->pipeline, tracker, writers->file, NULL, error));
-    while (!writers->is_scanned) {
-        if (!scan(writers, goal, error))
+    while (!writers->is_scanned)
+        if (!scan(writers, goal, error) || !give_up_if_spoiled(writers, error))
             return false;
-        give_up_if_spoiled(writers);
-    }
     if (outdir_may_take(writers->outdir, tracker->plan->job, record))
         return take(writers, error);
     if (record->state == JOB_FAILED && record->exit_code == EXIT_BAD_INPUT)

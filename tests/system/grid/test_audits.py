@@ -84,6 +84,18 @@ def test_a_lone_worker_that_errs_is_caught_and_its_job_waits_until_it_is_trusted
     check_outputs(grid, parity)
 
 
+def test_a_fetch_keeps_the_results_of_a_finished_job_that_nothing_would_compute_again(grid, parity, defect):
+    root = grid.found(env=defect.env, **GENTLE)
+    early = {"wait": True, "output": grid.out, "set": ["name=early", "steps=8"]}
+    number = int(grid.ctl("submit", parity.path, **early).exits().printed)
+    grid.submit(parity.path)  # it starts from the other's checkpoint
+    defect.trigger.touch()
+    root.says("and is barred")
+    grid.ctl("fetch", number, output=grid.out).exits(1, "may be wrong too")
+    parity.check(8)
+    assert grid.summary()["steps"] == 8
+
+
 def test_verify_full_catches_one_flipped_bit_and_keeps_the_checkpoint(grid, parity, defect):
     root = grid.found(parity.path, env=defect.env | {"DEFECT_ONCE": "1"}, set=[*OUTPUTS, "verify=full"], **GENTLE)
     checkpoint = grid.until_checkpoint(EVERY)
