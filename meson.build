@@ -59,6 +59,9 @@ gridtop = executable('gridtop', gridtop_sources, dependencies: program_deps['gri
 subdir('packaging')
 
 if check.found()
+  # The suite 'long' runs only with `tools/check long`.
+  is_sanitized = get_option('b_sanitize') != 'none'
+  long_if_sanitized = is_sanitized ? ['long'] : []
   subdir('tests/unit')
   subdir('tests/cluster')
   subdir('tests/fuzz')

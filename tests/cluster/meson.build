@@ -20,27 +20,25 @@ gridsim = executable('gridsim',
   dependencies: simulator)
 
 # Sanitizers make the simulator four times slower, so that build plays the first of the same seeds, and no long study.
-is_sanitized = get_option('b_sanitize') != 'none'
 fewer = is_sanitized ? 3 : 1
 
 # The long ones start first, so that no core waits for the last.
 test('scenarios',
   executable('test_scenarios', files('scenarios/test_audits.c', 'scenarios/test_faults.c', 'scenarios/test_queue.c', 'scenarios/test_tree.c'),
     dependencies: [unit, simulator]),
-  env: is_sanitized ? {'UNIT_MOST_ROUNDS': '2'} : {}, timeout: 120, priority: 1)
+  env: is_sanitized ? {'UNIT_MOST_ROUNDS': '2'} : {}, suite: long_if_sanitized, timeout: 120, priority: 1)
 foreach name, history : {'histories': [300, []], 'histories with users': [200, ['--users']],
                          'histories with flows': [150, ['--flows']], 'histories with a defect': [18, ['--defect']]}
   test(name, gridsim, args: ['histories', '--count', (history[0] / fewer).to_string()] + history[1],
     timeout: 120, priority: 1)
 endforeach
 test('histories of 200 nodes', gridsim, args: ['histories', '--count', '2', '--nodes', '200'], timeout: 120)
-# With sanitizers, the search for each bug's seed would take minutes.
-test('planted bugs', files('plant-bugs'),
-  args: [meson.project_build_root()] + (is_sanitized ? ['--check'] : []),
-  depends: gridsim, timeout: 300, priority: 1)
+test('bugs can be planted', files('plant-bugs'), args: [meson.project_build_root(), '--check'], depends: gridsim)
 test('balance', gridsim, args: ['balance'])
 test('scale', gridsim, args: ['scale', '--nodes', '100'])
 if not is_sanitized
-  test('office', gridsim, args: ['office', '--days', '1'], timeout: 300, priority: 1)
-  test('switches', gridsim, args: ['switches', '--nodes', '46'], timeout: 120)
+  test('planted bugs', files('plant-bugs'), args: [meson.project_build_root()], depends: gridsim, suite: 'long',
+    timeout: 300, priority: 1)
+  test('office', gridsim, args: ['office', '--days', '1'], suite: 'long', timeout: 300, priority: 1)
+  test('switches', gridsim, args: ['switches', '--nodes', '46'], suite: 'long', timeout: 120)
 endif

@@ -21,6 +21,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "sanitize: also runs under ASan and UBSan")
     config.addinivalue_line("markers", "large: needs much memory, disk and time; runs only with -m large")
     config.addinivalue_line("markers", "soak: runs only with -m soak; see tools/soak")
+    config.addinivalue_line("markers", "long: more rounds of a test; runs only with -m long")
     config.addinivalue_line("markers", "thorough: compiles many kernels; runs only with -m thorough")
     config.addinivalue_line("markers", "portable: builds the portable folder; runs only with -m portable")
     config.addinivalue_line("markers", "drivers: runs only with -m drivers; see tools/other-pocl")
@@ -28,7 +29,7 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(config, items):
     items.sort(key=lambda item: item.path.name != "test_slurm.py")  # these wait longest, so they start first
-    for marker in ("large", "soak", "thorough", "portable", "drivers"):
+    for marker in ("large", "long", "soak", "thorough", "portable", "drivers"):
         if marker not in config.getoption("markexpr"):
             items[:] = [item for item in items if not item.get_closest_marker(marker)]
 

@@ -22,7 +22,7 @@ GREETING = b"\xff" + bytes(8) + b"\x7f\x03\x00" + b"CURVE".ljust(20, b"\0") + by
 LONG_COMMAND = b"\x06"
 DEALER, DONTWAIT, SNDMORE, LINGER, SNDTIMEO, PUBLIC_KEY, SECRET_KEY, SERVER_KEY = 5, 1, 2, 17, 28, 48, 49, 50
 
-PREAMBLE = b"GRID" + struct.pack(">I", 4)
+PREAMBLE = b"GRID" + struct.pack(">I", 5)  # PROTOCOL_VERSION
 STATUS_REQUEST = 20
 
 

@@ -52,7 +52,10 @@ class RandomField:
 
 
 @pytest.mark.parametrize("driver", DRIVERS)
-@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.sanitize), *range(1, 6)])
+@pytest.mark.parametrize(
+    "seed",
+    [pytest.param(0, marks=pytest.mark.sanitize), 1, 2, *(pytest.param(n, marks=pytest.mark.long) for n in range(3, 10))],
+)
 def test_random_jobs_match_numpy(grid, seed, driver):
     random = np.random.default_rng(seed)
     axes = 3 - seed % 3

@@ -25,6 +25,9 @@ static struct terminal *terminal_start(const char *variable, const char *const a
     terminal->pid = forkpty(&terminal->fd, NULL, NULL, &(struct winsize){24, 80});
     if (terminal->pid == 0) {
         signal(SIGINT, SIG_DFL); /* a test run in the background inherits it ignored */
+        sigset_t none;
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, NULL); /* a profiler blocks SIGWINCH */
         execv(program, (char *const *)argv);
         _exit(EXIT_FAILURE);
     }

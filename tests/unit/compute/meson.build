@@ -3,17 +3,17 @@ engine_test = executable('test_engine',
     'test_verifier.c'),
   dependencies: [unit, compute_dep, step_dep])
 engine_test_env = {'ENGINE_TEST_CACHE': meson.current_build_dir() / 'kernel-cache'}
-test('engine', engine_test, env: engine_test_env, timeout: 600, priority: 1)
+test('engine', engine_test, env: engine_test_env, suite: long_if_sanitized, timeout: 600, priority: 1)
 
 # card.c stands between the engine and OpenCL.
 gpu_test = executable('test_gpu', files('card.c', 'rig.c', 'test_gpu.c'),
   c_args: '-DBENCHMARK_KERNELS="@0@"'.format(meson.project_source_root() / 'tools/benchmark/kernels'),
   dependencies: [unit, compute_dep, step_dep])
 test('gpu', gpu_test, env: engine_test_env, timeout: 600)
-if get_option('b_sanitize') == 'none'
+if not is_sanitized
   test('other drivers', files('other-drivers'),
     args: [meson.current_build_dir() / 'other-drivers', gpu_test.full_path(), engine_test.full_path()],
-    depends: [gpu_test, engine_test], env: engine_test_env, timeout: 600)
+    depends: [gpu_test, engine_test], env: engine_test_env, suite: 'long', timeout: 600)
 endif
 
 test('macros', executable('test_macros', files('test_macros.c'), dependencies: [unit, compute_dep]))
@@ -28,7 +28,7 @@ test('worker_opencl', executable('test_worker_opencl', files('handle.c', 'test_w
 
 oclgrind = find_program('oclgrind', required: false)
 # Oclgrind preloads its runtime, which a sanitizer's own runtime does not allow.
-if oclgrind.found() and get_option('b_sanitize') == 'none'
+if oclgrind.found() and not is_sanitized
   test('engine-oclgrind', oclgrind,
     args: ['--data-races', '--uniform-writes', '--log', meson.current_build_dir() / 'oclgrind.log', engine_test],
     env: {'CK_RUN_CASE': 'gpu_driver_on_a_small_field'}, timeout: 600)

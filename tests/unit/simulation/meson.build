@@ -5,4 +5,4 @@ test('simulation', executable('test_simulation',
     'test_halo.c', 'test_split.c', 'test_placement.c', 'test_allreduce.c', 'test_link_tests.c', 'test_pacer.c',
     'stencil.c',
   ),
-  dependencies: [unit, member_dep]))
+  dependencies: [unit, member_dep]), suite: long_if_sanitized, timeout: 120)
