@@ -95,8 +95,10 @@ GN_INLINE void gn_compute_piece(struct gn_thread *thread, struct gn_tile piece)
             gn_fall_behind(&piece, gn_stages[sweep.stage].lag, gn_stages[sweep.stage].skew);
             sweep.cells = gn_intersect(piece, gn_stage_area(thread, sweep.stage, pass->steps - 1 - step));
             bool has_cells = !gn_is_empty(&sweep.cells);
-            if (has_cells)
+            if (has_cells) {
                 gn_run_sweep(&sweep, thread);
+                gn_add_sources(thread, &sweep);
+            }
 #pragma clang loop vectorize(disable) unroll(disable)
             for (int field = 0; field < GN_FIELD_COUNT; field++) {
                 versions[field] += gn_writes(sweep.stage, field);

@@ -56,6 +56,9 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
 #define GN_DECLARE(index, name, op) struct gn_lane_terms gn_terms_##index;
                     GN_TERMS(GN_DECLARE)
 #undef GN_DECLARE
+#define GN_DECLARE(index, name, op) struct gn_lane_bins gn_bins_##index;
+                    GN_ARRAYS(GN_DECLARE)
+#undef GN_DECLARE
 #pragma clang loop vectorize_width(GN_WIDTH) interleave_count(1) unroll(disable)
                     for (long gn_lane = 0; gn_lane < GN_WIDTH; gn_lane++) {
                         uint gn_worst = 0, gn_is_lost = false;
@@ -68,6 +71,7 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
 #define GN_START(index, name, op) \
     gn_context.terms.name = gn_no_terms(op, GN_WIDTH > 1 ? 0 : gn_sweep->totals + index);
                             GN_TERMS(GN_START)
+                            GN_ARRAYS(GN_START)
 #undef GN_START
                             GN_AT(gn_visit)
                             (&gn_context, &gn_numbers, gn_plane, gn_j, gn_column(gn_k, gn_lane));
@@ -85,6 +89,12 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
 #define GN_KEEP(index, name, op) gn_hand_in(&gn_context.terms.name, op);
 #endif
                             GN_TERMS(GN_KEEP)
+#undef GN_KEEP
+#define GN_KEEP(index, name, op)                                                                    \
+    gn_bins_##index.term[gn_lane] = gn_context.terms.name.high;                                     \
+    gn_bins_##index.bin[gn_lane] = gn_context.terms.name.has_high ? gn_context.terms.name.bin : -1; \
+    gn_is_lost |= gn_context.terms.name.is_lost;
+                            GN_ARRAYS(GN_KEEP)
 #undef GN_KEEP
                             gn_worst = gn_worse(gn_worst, gn_context.cell.bad);
                         }
@@ -118,6 +128,9 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
                     }
 #define GN_TALLY(index, name, op) gn_tally_lanes(&gn_tally_##index, op, &gn_terms_##index, gn_overlap);
                     GN_TERMS(GN_TALLY)
+#undef GN_TALLY
+#define GN_TALLY(index, name, op) gn_tally_bins(gn_sweep->totals + index, op, &gn_bins_##index, gn_overlap);
+                    GN_ARRAYS(GN_TALLY)
 #undef GN_TALLY
 #endif
                 }

@@ -1,6 +1,6 @@
 /* Gathers the terms of REDUCE on a CPU, a vector of cells at a time. */
 
-#if GN_VALUE_COUNT
+#if GN_HAS_TERMS
 GN_VECTOR(gn_floats, float, GN_LANES);
 GN_VECTOR(gn_doubles, double, GN_LANES);
 GN_VECTOR(gn_ints, int, GN_LANES);
@@ -13,6 +13,21 @@ struct gn_lane_terms {
     double high[GN_APART_LANES], low[GN_APART_LANES];
     float narrow[GN_APART_LANES];
 };
+
+/* Each lane's one term for an array; the bin is -1 if it has none. */
+struct gn_lane_bins {
+    double term[GN_APART_LANES];
+    int bin[GN_APART_LANES];
+};
+
+GN_INLINE void gn_tally_bins(global struct gn_total *first, int op, const struct gn_lane_bins *bins,
+                             long overlap)
+{
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (long lane = overlap; lane < GN_LANES; lane++)
+        if (bins->bin[lane] >= 0)
+            gn_add_to_bin(first + bins->bin[lane], op, bins->term[lane]);
+}
 
 /* A sum's terms wait in two lists. For the others, each lane has its largest, whether any was NaN, and
  * whether all were negative. */

@@ -45,6 +45,7 @@ struct gn_term {
     bool has_high, has_narrow;
     global struct gn_total *total; /* takes what two doubles cannot hold; without one, that is lost */
     bool is_lost;
+    int bin; /* of an array, whose one term is `high` */
 };
 
 GN_INLINE struct gn_term gn_no_terms(int op, global struct gn_total *total)
@@ -82,6 +83,24 @@ GN_INLINE void gn_reduce(struct gn_term *term, int op, double x, bool is_float)
         term->high = !term->has_high | GN_BEATS(wide, term->high, as_long) ? wide : term->high;
         term->has_high = true;
     }
+}
+
+GN_INLINE void gn_add_to_bin(global struct gn_total *bin, int op, double x)
+{
+    if (op == GN_SUM)
+        gn_add_to_limbs(bin, x);
+    else
+        gn_raise_total(bin, op == GN_MIN ? -x : x);
+}
+
+GN_INLINE void GN_REDUCE_BIN(struct gn_term *term, int op, int bin, double x)
+{
+    if (term->total)
+        gn_add_to_bin(term->total + bin, op, x);
+    term->is_lost |= term->has_high;
+    term->has_high = true;
+    term->high = x;
+    term->bin = bin;
 }
 
 GN_INLINE void gn_hand_in(const struct gn_term *term, int op)

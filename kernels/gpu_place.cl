@@ -2,6 +2,8 @@
  * itself applies the boundary rules, each axis apart, so that a compiler can take most of that out of a loop
  * over planes. */
 
+#define GN_ADDS_SOURCES_BY_CELL
+
 #define GN_LAUNCH_PARAMETERS                                                                                 \
     global uchar *gn_cells, global uchar *gn_scratch, global const ulong *restrict gn_rows,                  \
         global const uchar *restrict gn_tables, global struct gn_alarm *gn_alarms, global uint *gn_partials, \

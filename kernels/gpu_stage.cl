@@ -12,10 +12,11 @@ GN_GROUP_KERNEL void GN_AT(gn_sweep)(GN_LAUNCH_PARAMETERS)
     const int gn_row = get_local_id(0) >> gn_window.row_shift,
               gn_column = get_local_id(0) - (gn_row << gn_window.row_shift);
     uint gn_number = get_group_id(0);
-#if GN_STAGE == GN_MONITOR
+#if GN_REDUCES
     local uint gn_shared[2];
 #define GN_START(index, name, op) gn_context.terms.name = gn_no_terms(gn_partials, index);
     GN_TERMS(GN_START)
+    GN_ARRAYS(GN_START)
 #undef GN_START
     for (; gn_number < gn_window.parts[0] * gn_window.parts[1] * gn_window.parts[2];
          gn_number += get_num_groups(0))
@@ -44,5 +45,8 @@ GN_GROUP_KERNEL void GN_AT(gn_sweep)(GN_LAUNCH_PARAMETERS)
     gn_sound_alarm(gn_alarms, &gn_window, gn_mistake);
 #define GN_END(index, name, op) gn_hand_in(&gn_context.terms.name, op, gn_shared);
     GN_TERMS(GN_END)
+#undef GN_END
+#define GN_END(index, name, op) gn_leave_bin(&gn_context.terms.name, op);
+    GN_ARRAYS(GN_END)
 #undef GN_END
 }

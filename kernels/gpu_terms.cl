@@ -19,6 +19,7 @@ struct gn_term {
     uint narrow;             /* else the largest float's rank */
     ulong wide;              /* and the largest other term's */
     global uint *partial;
+    int bin; /* of an array: the one that these terms and the partial total belong to */
 };
 
 GN_INLINE struct gn_term gn_no_terms(global uint *partials, int value)
@@ -140,6 +141,39 @@ GN_REDUCE_INTEGER(uint)
 GN_REDUCE_INTEGER(long)
 GN_REDUCE_INTEGER(ulong)
 
+GN_INLINE global ulong *gn_most_of(global uint *partial, uint group)
+{
+    return (global ulong *)(partial - group + GN_MOST_WORD * GN_PARTIALS) + group;
+}
+
+/* Each work item does this by itself, so a minimum or a maximum needs atomics of 64 bits. */
+GN_INLINE void gn_leave_bin(const struct gn_term *term, int op)
+{
+    if (op == GN_SUM) {
+        gn_end_run(term->partial, term->high);
+        gn_end_run(term->partial, term->low);
+    }
+#if GN_HAS_RANKED_BINS
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+    if (op != GN_SUM)
+        atom_max(gn_most_of(term->partial, get_group_id(0)), max(term->wide, gn_widen_rank(term->narrow)));
+#endif
+}
+
+GN_INLINE struct gn_term *gn_enter_bin(struct gn_term *term, int op, int bin)
+{
+    if (bin != term->bin) {
+        gn_leave_bin(term, op);
+        *term =
+            (struct gn_term){.narrow = ~as_uint(-INFINITY),
+                             .partial = term->partial + (bin - term->bin) * GN_PARTIAL_WORDS * GN_PARTIALS,
+                             .bin = bin};
+    }
+    return term;
+}
+
+#define GN_REDUCE_BIN(term, op, bin, x) gn_reduce(gn_enter_bin(term, op, bin), op, x, false)
+
 /* All of a group's work items call this. Atomics have only 32 bits, so the ranks meet half by half. */
 GN_INLINE void gn_hand_in(const struct gn_term *term, int op, local uint shared[2])
 {
@@ -148,10 +182,10 @@ GN_INLINE void gn_hand_in(const struct gn_term *term, int op, local uint shared[
         gn_end_run(term->partial, term->low);
         return;
     }
-    global uint *high = term->partial + GN_MOST_WORD * GN_PARTIALS, *low = high + GN_PARTIALS;
+    global ulong *most = gn_most_of(term->partial, get_group_id(0));
     ulong rank = max(term->wide, gn_widen_rank(term->narrow));
     if (!get_local_id(0)) {
-        rank = max(rank, upsample(*high, *low));
+        rank = max(rank, *most);
         shared[0] = shared[1] = 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -159,10 +193,8 @@ GN_INLINE void gn_hand_in(const struct gn_term *term, int op, local uint shared[
     barrier(CLK_LOCAL_MEM_FENCE);
     atomic_max(shared + 1, rank >> 32 == shared[0] ? (uint)rank : 0);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (!get_local_id(0)) {
-        *high = shared[0];
-        *low = shared[1];
-    }
+    if (!get_local_id(0))
+        *most = upsample(shared[0], shared[1]);
 }
 
 GN_INLINE ulong gn_take_word(global uint *partial, int word)
@@ -170,6 +202,14 @@ GN_INLINE ulong gn_take_word(global uint *partial, int word)
     uint taken = partial[word * GN_PARTIALS];
     partial[word * GN_PARTIALS] = 0;
     return taken;
+}
+
+/* A bin that no work item has entered has had no term. */
+GN_INLINE ulong gn_take_most(global ulong *most)
+{
+    ulong taken = *most;
+    *most = 0;
+    return max(taken, gn_rank(GN_SIGN_BIT | GN_INFINITY_BITS));
 }
 
 GN_INLINE ulong gn_join(int member, ulong a, ulong b)
@@ -191,8 +231,7 @@ GN_GROUP_KERNEL void gn_fold_totals(global uint *partials, uint groups, global u
                          member < GN_LIMBS
                              ? gn_take_word(partial, member) - gn_take_word(partial, GN_LIMBS + member)
                          : member == GN_LIMBS ? gn_take_word(partial, GN_SAW_WORD)
-                                              : gn_take_word(partial, GN_MOST_WORD) << 32 |
-                                                    gn_take_word(partial, GN_MOST_WORD + 1));
+                                              : gn_take_most(gn_most_of(partial, group)));
     }
     shared[item] = joined;
     for (uint apart = GN_GROUP / 2; apart; apart /= 2) {

@@ -8,7 +8,7 @@
 #define GN_SCALAR_MEMBER(slot, name, type) type name;
 #define GN_SCALAR_PARAMETER(slot, name, type) , const type name
 #define GN_SCALAR_ARGUMENT(slot, name, type) , gn_numbers->scalars.name
-#define GN_VALUE_MEMBER(index, name, op) real name;
+#define GN_VALUE_MEMBER(slot, name) real name;
 #define GN_EACH_COMPONENT(field, statement)                                          \
     _Pragma("unroll") for (int gn_q = 0; gn_q < gn_fields[field].components; gn_q++) \
     {                                                                                \
@@ -25,23 +25,40 @@ struct gn_params {
     ulong gn_seed;
 };
 
-#define GN_VALUE_OP(index, name, op) gn_op_##name = op,
-enum { GN_VALUES(GN_VALUE_OP) gn_no_op };
-
-struct gn_monitor_values {
-    GN_VALUES(GN_VALUE_MEMBER)
+/* What TOTAL and MONITOR give. */
+struct gn_fed {
+    GN_FED(GN_VALUE_MEMBER)
     char gn_end;
 };
 
-/* What is the same for every cell of a step. In memory each number has 8 bytes: the scalars, then the values.
- */
+/* Where a step lies between two frames of a series. */
+struct gn_phase {
+    ulong weight; /* in the field's type */
+    bool is_odd;  /* the earlier frame is in the hidden field */
+};
+
+/* Correctly rounded, also on a device whose own division is not. */
+GN_INLINE float gn_ratio_float(ulong part, ulong whole)
+{
+    int shift = 0;
+    for (int stride = 32; stride; stride /= 2)
+        shift += part << shift >> (64 - stride) ? 0 : stride;
+    part <<= shift;
+    return (float)(part / whole | (part % whole != 0)) * as_float((127 - shift) << 23);
+}
+#define gn_ratio_double(part, whole) ((double)(part) / (whole))
+
+/* What is the same for every cell of a step. In memory each number has 8 bytes: those of job_number_name, and
+ * then the two rounds. */
 struct gn_numbers {
     struct gn_scalars scalars;
-    struct gn_monitor_values fed;
+    struct gn_fed fed;
+    struct gn_phase phases[GN_FORCING_COUNT + 1];
     struct gn_params params;
     global const uchar *tables;
     long step;
-    uint position; /* of the stage, for RANDOM */
+    int round;
+    uint position, rounds_finished; /* of the stage, and of all loops together, for RANDOM */
 };
 
 GN_INLINE struct gn_numbers gn_numbers_at(global const ulong *gn_rows, long gn_row,
@@ -52,10 +69,16 @@ GN_INLINE struct gn_numbers gn_numbers_at(global const ulong *gn_rows, long gn_r
 #define GN_LOAD(slot, name, type) gn_numbers.scalars.name = *(global const type *)(gn_rows + slot);
     GN_SCALARS(GN_LOAD)
 #undef GN_LOAD
-#define GN_LOAD(index, name, op) \
-    gn_numbers.fed.name = *(global const real *)(gn_rows + GN_SCALAR_COUNT + index);
-    GN_VALUES(GN_LOAD)
+#define GN_LOAD(slot, name) gn_numbers.fed.name = *(global const real *)(gn_rows + slot);
+    GN_FED(GN_LOAD)
 #undef GN_LOAD
+#define GN_LOAD(forcing, type, every) \
+    gn_numbers.phases[forcing] =      \
+        (struct gn_phase){GN_BITS_##type(gn_ratio_##type(gn_step % every, every)), gn_step / every % 2};
+    GN_INTERPOLATED(GN_LOAD)
+#undef GN_LOAD
+    gn_numbers.round = GN_HAS_LOOPS ? gn_rows[GN_NUMBER_COUNT - 2] : 0;
+    gn_numbers.rounds_finished = GN_HAS_LOOPS ? gn_rows[GN_NUMBER_COUNT - 1] : 0;
     global const ulong *gn_given = (global const ulong *)(gn_tables + GN_SEED_OFFSET);
 #define GN_LOAD(index, name, type) gn_numbers.params.name = *(global const type *)(gn_given + 1 + index);
     GN_PARAMS(GN_LOAD)
@@ -67,10 +90,16 @@ GN_INLINE struct gn_numbers gn_numbers_at(global const ulong *gn_rows, long gn_r
     return gn_numbers;
 }
 
+/* On the driver's axes. */
+struct gn_indices {
+    int on[3];
+};
+
 struct gn_cell {
     struct gn_place place;
     struct gn_numbers numbers;
     ulong flat;
+    struct gn_indices index;
     int stage;
     uint bad;
 };
@@ -99,25 +128,34 @@ GN_INLINE int gn_component(struct gn_cell *cell, int field, int component)
     return fits ? component : 0;
 }
 
-GN_INLINE int gn_entry(struct gn_cell *cell, int table, int length, long entry)
+GN_INLINE int gn_entry(struct gn_cell *cell, int table, int axis, int length, long entry)
 {
     bool fits = (ulong)entry < (ulong)length;
-    cell->bad = gn_worse(cell->bad, fits ? 0 : GN_BAD_TABLE << GN_BAD_KIND_SHIFT | table);
+    cell->bad =
+        gn_worse(cell->bad, fits ? 0 : GN_BAD_TABLE << GN_BAD_KIND_SHIFT | (GN_TABLE_AXES * table + axis));
     return fits ? (int)entry : 0;
 }
 
-#define GN_READERS(type)                                                                                     \
-    GN_INLINE type gn_read_##type(struct gn_cell *cell, int field, int di, int dj, int dk, int component)    \
-    {                                                                                                        \
-        di = gn_offset(cell, field, 0, di);                                                                  \
-        dj = gn_offset(cell, field, 1, dj);                                                                  \
-        dk = gn_offset(cell, field, 2, dk);                                                                  \
-        component = gn_component(cell, field, component);                                                    \
-        return GN_FETCH(type, &cell->place, field, di, dj, dk, component);                                   \
-    }                                                                                                        \
-    GN_INLINE type gn_look_up_##type(struct gn_cell *cell, int table, long offset, int length, long entry)   \
-    {                                                                                                        \
-        return ((global const type *)(cell->numbers.tables + offset))[gn_entry(cell, table, length, entry)]; \
+#define GN_READERS(type)                                                                                  \
+    GN_INLINE type gn_read_##type(struct gn_cell *cell, int field, int di, int dj, int dk, int component) \
+    {                                                                                                     \
+        di = gn_offset(cell, field, 0, di);                                                               \
+        dj = gn_offset(cell, field, 1, dj);                                                               \
+        dk = gn_offset(cell, field, 2, dk);                                                               \
+        component = gn_component(cell, field, component);                                                 \
+        const bool is_negated = gn_is_negated(cell->index.on, field, di, dj, dk);                         \
+        const type first = GN_FETCH(type, &cell->place, field, di, dj, dk, component);                    \
+        if (!gn_fields[field].second)                                                                     \
+            return GN_WITH_SIGN(type, first, is_negated);                                                 \
+        const struct gn_phase phase = cell->numbers.phases[gn_fields[field].forcing];                     \
+        const type second = GN_FETCH(type, &cell->place, gn_fields[field].second, di, dj, dk, component); \
+        const type a = phase.is_odd ? second : first, b = phase.is_odd ? first : second;                  \
+        const type blend = phase.weight ? a + (b - a) * GN_FROM_BITS_##type(phase.weight) : a;            \
+        return GN_WITH_SIGN(type, blend, is_negated);                                                     \
+    }                                                                                                     \
+    GN_INLINE type gn_look_up_##type(struct gn_cell *cell, long offset, int entry)                        \
+    {                                                                                                     \
+        return ((global const type *)(cell->numbers.tables + offset))[entry];                             \
     }
 GN_TYPES(GN_READERS)
 
@@ -126,7 +164,7 @@ GN_INLINE float gn_random(const struct gn_cell *cell, uint draw)
 {
     uint a = (uint)cell->flat, b = (uint)(cell->flat >> 32) + (cell->numbers.position << 16);
     uint c = (uint)cell->numbers.step, d = draw, key_low = (uint)cell->numbers.params.gn_seed,
-         key_high = (uint)(cell->numbers.params.gn_seed >> 32);
+         key_high = (uint)(cell->numbers.params.gn_seed >> 32) + cell->numbers.rounds_finished;
 #pragma unroll
     for (int turn = 0; turn < 10; turn++) {
         ulong first = (ulong)a * 0xD2511F53u, second = (ulong)c * 0xCD9E8D57u;
@@ -153,13 +191,31 @@ GN_INLINE float gn_random(const struct gn_cell *cell, uint draw)
 #define STAGE(name) GN_INLINE void gn_stage_##name(struct gn_context_##name *gn_context, GN_PARAMETERS)
 #define NEXT(name) (*gn_context->targets.name)
 #define GN_PARAM(name) (+gn_cell->numbers.params.gn_param_##name)
-#define REDUCE(name, x)                                                       \
-    gn_reduce(&gn_context->terms.gn_value_##name, gn_op_gn_value_##name, (x), \
-              _Generic((x), float                                             \
-                       : true, default                                        \
-                       : false))
-#define MONITOR(name) ((real)gn_context->cell.numbers.fed.gn_value_##name)
-#define RANDOM(n) gn_random(&gn_context->cell, (uint)(n))
+#define GN_FOURTH(a, b, c, d, ...) d
+#define REDUCE(...) \
+    GN_FOURTH(__VA_ARGS__, GN_REDUCE_TO_BIN, GN_REDUCE_TO_VALUE, GN_REDUCE_TO_VALUE, )(__VA_ARGS__)
+#define GN_IS_FLOAT(x) _Generic((x), float : true, default : false)
+#define GN_REDUCE_TO_VALUE(name, x)                                                                   \
+    gn_reduce(&gn_context->terms.gn_value_##name, sizeof gn_context->kinds->gn_value_##name - 1, (x), \
+              GN_IS_FLOAT(x))
+#define GN_REDUCE_TO_BIN(name, bin, x)                                                                       \
+    ({                                                                                                       \
+        const __auto_type gn_bin = (bin);                                                                    \
+        struct gn_term *gn_term = &gn_context->terms.gn_array_##name;                                        \
+        enum { gn_op = sizeof gn_context->kinds->gn_array_##name - 1 };                                      \
+        bool gn_fits =                                                                                       \
+            gn_require(gn_cell, GN_BAD_BIN, gn_number_of_##name, gn_bin >= 0 && gn_bin < gn_bins_of_##name); \
+        GN_REDUCE_BIN(gn_term, gn_op, gn_fits ? (int)gn_bin : 0, (x));                                       \
+    })
+#define GN_TOTAL(name) ((real)gn_cell->numbers.fed.gn_total_##name)
+#define GN_ON_AXIS(list, axis) \
+    list[gn_require(gn_cell, GN_BAD_INDEX, __LINE__, (uint)(axis) < GN_AXES) ? (axis) : 0]
+#define GN_SPACING(axis) (+GN_ON_AXIS(gn_spacings, axis))
+#define GN_COORD(axis) (GN_ON_AXIS(gn_origins, axis) + GN_INDEX_ON(((axis) + 3 - GN_AXES)) * GN_SPACING(axis))
+#define MONITOR(name) ((real)gn_cell->numbers.fed.gn_value_##name)
+#define RANDOM(n) gn_random(gn_cell, (uint)(n))
+/* I, J or K in a helper function. The axis is the job's, padded to three. */
+#define GN_INDEX_ON(axis) gn_cell->index.on[gn_axes[0] == axis ? 0 : gn_axes[1] == axis ? 1 : 2]
 #define LEN(name) gn_length_##name
 /* The host wraps the index of NEXT(f)[q] in this. */
 #define GN_COMPONENT(field, ...) gn_component(&gn_context->cell, field, (__VA_ARGS__))

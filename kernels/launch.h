@@ -21,18 +21,21 @@ enum {
 };
 
 /* A mistake is one word: its kind, then a distance, an axis or a component, and the field. Others have just a
- * number: that of the table or the scalar, or the kernel's line. */
+ * number: that of the scalar or the array, the kernel's line, or GN_TABLE_AXES times that of the table plus
+ * its axis. */
 enum {
     GN_BAD_INFINITY = 1,
     GN_BAD_NAN,
     GN_BAD_SCALAR,
     GN_BAD_DIVISION,
     GN_BAD_INDEX,
+    GN_BAD_BIN,
     GN_BAD_TABLE,
     GN_BAD_COMPONENT,
     GN_BAD_RADIUS,
 };
 enum { GN_BAD_KIND_SHIFT = 27, GN_BAD_DISTANCE_SHIFT = 10, GN_BAD_AXIS_SHIFT = 8, GN_BAD_FARTHEST = 0x1ffff };
+enum { GN_TABLE_AXES = 3 };
 enum { GN_BEFORE_STAGES = -1 }; /* stands for the monitor */
 
 struct gn_findings {
@@ -69,6 +72,20 @@ struct gn_total {
     gn_i64 has_terms;
     gn_i64 most; /* a double */
 };
+
+/* What one position of a source gives one cell. */
+struct gn_share {
+    gn_i64 cell;   /* in C order, on the kernels' axes */
+    gn_u64 weight; /* in the field's type */
+    gn_u32 number; /* in the source's spread */
+    gn_u32 column; /* of the signal */
+};
+
+/* Neighbours have the same, so that a group of work items reads few. `bits` is a power of two. */
+static inline gn_u32 gn_filter_bit(gn_i64 cell, gn_i64 bits)
+{
+    return (gn_u32)(cell >> 3) * 0x9E3779B1U >> 6 & (gn_u32)(bits - 1);
+}
 
 /* Where one generation of a field lies: in which half of the block table, and how far into a block. */
 struct gn_site {
@@ -114,7 +131,7 @@ struct gn_alarm {
 };
 
 /* A group's partial total has 32-bit words: the limbs of the positive terms and of the negative ones, `saw`,
- * and the two halves of `most`. */
+ * and two for `most`, which lie side by side. */
 enum { GN_SAW_WORD = 2 * GN_LIMBS, GN_MOST_WORD, GN_PARTIAL_WORDS = GN_MOST_WORD + 2 };
 enum { GN_FOLDED_MEMBERS = GN_LIMBS + 2 };
 
@@ -209,7 +226,7 @@ struct gn_pass {
 };
 
 #ifdef __OPENCL_VERSION__
-/* The host describes the job to the kernels in constant tables of these two. */
+/* The host describes the job to the kernels in constant tables of these three. */
 struct gn_field {
     int bytes, components;
     int first;         /* its first component's number among all fields' */
@@ -219,7 +236,14 @@ struct gn_field {
     int has_uneven_corners;        /* its sides have different fixed numbers */
     ulong exponent;                /* the bits of a float's exponent; 0 for integers */
     int rules[6];
-    ulong values[6]; /* each rule's number, repeated to fill 64 bits */
+    int negating_sides;  /* a bit for each that is antisymmetric; its rule is GN_SYMMETRIC */
+    ulong values[6];     /* each rule's number, repeated to fill 64 bits */
+    int second, forcing; /* if it is interpolated in time: its hidden field, and its series' number */
+};
+
+struct gn_source {
+    long shares, count, filter, filter_bits, signal; /* as in `struct source_place` */
+    long rows, columns, component, stage;
 };
 
 struct gn_stage {

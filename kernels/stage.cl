@@ -1,7 +1,7 @@
 /* One stage, for one cell. The host repeats this text for each stage, with GN_OF, GN_STAGE, GN_EXISTS,
- * GN_READS, GN_WRITES, GN_RESULTS, GN_TOUCHES and GN_TERMS defined. A field that the stage may not use is no
- * member here, and so does not compile. GN_OF names what belongs to the user's STAGE. That may be listed with
- * several radii, and GN_AT names what belongs to one of them. */
+ * GN_IS_ONCE, GN_READS, GN_WRITES, GN_RESULTS, GN_TOUCHES, GN_TERMS, GN_ARRAYS and GN_SOURCES defined. A
+ * field that the stage may not use is no member here, and so does not compile. GN_OF names what belongs to
+ * the user's STAGE. That may be listed with several radii, and GN_AT names what belongs to one of them. */
 
 #if !GN_IS_REPEAT
 struct GN_OF(gn_reads) {
@@ -29,6 +29,17 @@ struct GN_OF(gn_results) {
 struct GN_OF(gn_terms) {
 #define GN_MEMBER(index, name, op) struct gn_term name;
     GN_TERMS(GN_MEMBER)
+    GN_ARRAYS(GN_MEMBER)
+#undef GN_MEMBER
+    char gn_end;
+};
+
+/* Only its members' sizes are used. A total and a value of the monitor may have one name and two operations.
+ */
+struct GN_OF(gn_kinds) {
+#define GN_MEMBER(index, name, op) char name[op + 1];
+    GN_TERMS(GN_MEMBER)
+    GN_ARRAYS(GN_MEMBER)
 #undef GN_MEMBER
     char gn_end;
 };
@@ -39,6 +50,7 @@ struct GN_OF(gn_context) {
     struct GN_OF(gn_writes) targets;
     struct GN_OF(gn_results) writes;
     struct GN_OF(gn_terms) terms;
+    struct GN_OF(gn_kinds) * kinds;
 };
 #endif
 
@@ -52,9 +64,10 @@ GN_INLINE void GN_AT(gn_visit)(struct GN_OF(gn_context) * gn_context, const stru
     struct gn_cell *gn_cell = &gn_context->cell;
     gn_cell->numbers = *gn_numbers;
     gn_cell->flat = gn_flat(gn_i, gn_j, gn_k);
+    gn_cell->index = (struct gn_indices){{gn_i, gn_j, gn_k}};
     gn_cell->stage = GN_STAGE;
     gn_cell->bad = 0;
-#if GN_STAGE == GN_CONTROL
+#if GN_IS_ONCE
 #define GN_START(slot, name, type, extent)          \
     type gn_next_##slot = gn_numbers->scalars.name; \
     gn_context->targets.name = &gn_next_##slot;
@@ -69,7 +82,21 @@ GN_INLINE void GN_AT(gn_visit)(struct GN_OF(gn_context) * gn_context, const stru
     GN_OF(gn_stage)
     (gn_context, GN_INDICES(gn_i, gn_j, gn_k), gn_cell->flat,
      gn_numbers->step GN_SCALARS(GN_SCALAR_ARGUMENT));
-#if GN_STAGE == GN_CONTROL
+#ifdef GN_ADDS_SOURCES_BY_CELL
+#define GN_ADD(source, field, type)                                                           \
+    if (gn_numbers->position == gn_source_list[source].stage + 1 &&                           \
+        gn_may_have_share(gn_numbers->tables, source, gn_turned_flat(gn_i, gn_j, gn_k)))      \
+        for (global const struct gn_share *gn_share =                                         \
+                 gn_find_share(gn_numbers->tables, source, gn_turned_flat(gn_i, gn_j, gn_k)); \
+             gn_share < gn_shares_end(gn_numbers->tables, source) &&                          \
+             gn_share->cell == gn_turned_flat(gn_i, gn_j, gn_k);                              \
+             gn_share++)                                                                      \
+            ((type *)&gn_next_##field)[gn_source_list[source].component] +=                   \
+                GN_SHARE(type, gn_numbers->tables, source, gn_share, gn_numbers->step);
+    GN_SOURCES(GN_ADD)
+#undef GN_ADD
+#endif
+#if GN_IS_ONCE
 #define GN_END(slot, name, type, extent) gn_context->writes.name = gn_next_##slot;
 #else
 #define GN_END(field, name, type, extent) \

@@ -46,11 +46,13 @@ GN_INLINE global const ulong *gn_fetch(struct gn_place *place, int field, int di
 #define GN_OLD(type, place, field, component) \
     (*(global const type *)((place)->unknown + (place)->old + (field)*GN_MOST_FIELDS + (component)))
 
+/* It depends on the terms, as a result does. */
 struct gn_term {
-    char unused;
+    uint trace;
 };
 
-#define gn_reduce(term, op, x, is_float) ((void)(term), (void)(x))
+#define gn_reduce(term, op, x, is_float) ((void)((term)->trace = (term)->trace * 3 + as_uint((float)(x))))
+#define GN_REDUCE_BIN(term, op, bin, x) ((void)(bin), gn_reduce(term, op, x, false))
 
 /* The least bound on a note that holds on every path to here. */
 GN_INLINE int gn_proven_bound(int note, int radius)

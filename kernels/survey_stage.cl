@@ -20,6 +20,10 @@ GN_INLINE void GN_AT(gn_survey)(global uchar *gn_survey, global const ulong *gn_
         gn_first.cell.place.unknown = gn_second.cell.place.unknown = (global const ulong *)gn_unknown[6];
         gn_first.cell.place.old = gn_unknown[7];
         gn_second.cell.place.old = gn_unknown[8];
+#define GN_START(index, name, op) gn_first.terms.name.trace = gn_second.terms.name.trace = 0;
+        GN_TERMS(GN_START)
+        GN_ARRAYS(GN_START)
+#undef GN_START
         GN_AT(gn_visit)(&gn_first, &gn_numbers, gn_i, gn_j, gn_k);
 #if GN_STAGE < GN_STEP_STAGES
         GN_AT(gn_visit)(&gn_second, &gn_numbers, gn_i, gn_j, gn_k);
@@ -28,6 +32,9 @@ GN_INLINE void GN_AT(gn_survey)(global uchar *gn_survey, global const ulong *gn_
     GN_EACH_COMPONENT(field, gn_are_same &= GN_BITS_##type(((type *)&gn_first.writes.name)[gn_q]) == \
                                             GN_BITS_##type(((type *)&gn_second.writes.name)[gn_q]))
         GN_WRITES(GN_COMPARE)
+#undef GN_COMPARE
+#define GN_COMPARE(index, name, op) gn_are_same &= gn_first.terms.name.trace == gn_second.terms.name.trace;
+        GN_TERMS(GN_COMPARE)
 #undef GN_COMPARE
 #endif
     }

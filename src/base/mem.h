@@ -32,6 +32,11 @@ static inline int64_t divide_up(int64_t a, int64_t b)
     return a / b + (a % b != 0);
 }
 
+static inline int64_t next_multiple(int64_t after, int64_t every)
+{
+    return (after / every + 1) * every;
+}
+
 /* In [0, b), for b > 0. */
 static inline int64_t modulo(int64_t a, int64_t b)
 {

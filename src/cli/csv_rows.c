@@ -1,5 +1,7 @@
 #include "cli/csv_rows.h"
 
+#include "cli/plain.h"
+
 #include <csv.h>
 
 struct rows {
@@ -61,4 +63,15 @@ char *csv_rows_quote(const char *cell)
     char *quoted = mem_zeroed(size + 1, 1);
     csv_write(quoted, size, cell, strlen(cell));
     return quoted;
+}
+
+char *csv_rows_text(const char *text)
+{
+    char *plain = plain_line(text);
+    /* A spreadsheet would take a cell that starts with one of these for a formula. */
+    char *harmless = mem_format("%s%s", strspn(plain, "=+-@") ? "'" : "", plain),
+         *cell = csv_rows_quote(harmless);
+    free(harmless);
+    free(plain);
+    return cell;
 }

@@ -20,3 +20,5 @@ int64_t csv_rows_read(const char *text, char separator, csv_row_taker *take, voi
 
 /* For a file with commas; in quotes only if it needs them. The caller frees the result. */
 char *csv_rows_quote(const char *cell);
+/* The same for a user's text, which becomes one plain line and never a formula. */
+char *csv_rows_text(const char *text);

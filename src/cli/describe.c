@@ -2,17 +2,19 @@
 
 #include "base/units.h"
 #include "cli/plain.h"
+#include "job/job.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #define LONGEST_FORECAST_S 1e12
 
-double describe_fraction(const struct job_record *record)
+double describe_fraction(const struct job_status *job)
 {
-    if (record->state == JOB_DONE)
+    int64_t steps = job->expected_steps ? job->expected_steps : job->record.steps;
+    if (job->record.state == JOB_DONE)
         return 1;
-    return record->steps > 0 ? (double)clamp64(record->step, 0, record->steps) / (double)record->steps : 0;
+    return steps > 0 ? (double)clamp64(job->record.step, 0, steps) / (double)steps : 0;
 }
 
 static struct phrase seconds_phrase(double seconds)
@@ -29,14 +31,27 @@ static const char *describe_tasks(const struct job_status *job, struct pool *poo
     return job->tasks_failed ? pool_format(pool, "%s, %" PRId64 " failed", text, job->tasks_failed) : text;
 }
 
+static const char *describe_steps(const struct job_status *job, struct pool *pool)
+{
+    const struct job_record *record = &job->record;
+    if (!job->expected_steps && record->steps == JOB_MAX_STEPS)
+        return pool_format(pool, "step %" PRId64, record->step);
+    return pool_format(pool, "step %" PRId64 " of %s%" PRId64, record->step,
+                       job->expected_steps   ? "about "
+                       : job->may_end_sooner ? "at most "
+                                             : "",
+                       job->expected_steps ? job->expected_steps : record->steps);
+}
+
 const char *describe_progress(const struct job_status *job, struct pool *pool)
 {
-    const char *text = job->record.is_flow ? describe_tasks(job, pool)
-                                           : pool_format(pool, "step %" PRId64 " of %" PRId64,
-                                                         job->record.step, job->record.steps);
+    const char *text = (job->record.is_flow ? describe_tasks : describe_steps)(job, pool);
     if (job->record.state == JOB_RUNNING && job->cells_per_second > 0)
         text = pool_format(pool, "%s, %s cells/s", text, units_count(job->cells_per_second).text);
-    if (job->has_eta && job_state_is_active(job->record.state))
+    bool has_eta = job->has_eta && job_state_is_active(job->record.state);
+    if (has_eta && job->may_end_sooner && !job->expected_steps)
+        text = pool_format(pool, "%s, at most %s left", text, seconds_phrase(job->eta_high_s).text);
+    else if (has_eta)
         text = pool_format(pool, "%s, %s left (%s to %s)", text, seconds_phrase(job->eta_s).text,
                            seconds_phrase(job->eta_low_s).text, seconds_phrase(job->eta_high_s).text);
     if (job->has_start)
@@ -70,7 +85,7 @@ json_t *describe_job(const struct job_status *job)
                       : json_pack("{so so so}", "seconds", describe_number(job->eta_s), "low",
                                   describe_number(job->eta_low_s), "high", describe_number(job->eta_high_s));
     // clang-format off
-    return json_pack("{sI so so ss so sI sI so so sI sI so so so so so sI}",
+    return json_pack("{sI so so ss so sI sI so so so sI sI so so so so so sI}",
         "id", (json_int_t)record->id,
         "name", plain_json(record->name),
         "owner", plain_json(record->owner),
@@ -78,6 +93,7 @@ json_t *describe_job(const struct job_status *job)
         "reason", describe_optional(record->reason),
         "step", (json_int_t)record->step,
         "steps", (json_int_t)record->steps,
+        "expected_steps", job->expected_steps ? json_integer(job->expected_steps) : json_null(),
         "flow", describe_flow(job),
         "checkpoint_step", record->checkpoint_step < 0 ? json_null() : json_integer(record->checkpoint_step),
         "rollbacks", (json_int_t)record->rollbacks,

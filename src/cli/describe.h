@@ -9,7 +9,7 @@
 #define DESCRIBE_JSON_DIGITS JSON_REAL_PRECISION(15)
 
 /* The share of its steps that a job has done, from 0 to 1. */
-double describe_fraction(const struct job_record *record);
+double describe_fraction(const struct job_status *job);
 /* "step 1200 of 5000, 8.8 G cells/s, 58s left (51s to 1m 10s)", in the pool. */
 const char *describe_progress(const struct job_status *job, struct pool *pool);
 

@@ -155,8 +155,8 @@ const struct span *table_job(struct table *table, struct job_columns columns, co
         table_add(table, STYLE_PLAIN, columns.owner, "%s", record->owner);
     table_add(table, style, STATE_WIDTH, "%s", job_state_name(record->state));
     if (columns.meter)
-        table_add_meter(table, style, columns.meter, describe_fraction(record));
-    table_add(table, STYLE_PLAIN, 0, "%3.0f%%", floor(100 * describe_fraction(record)));
+        table_add_meter(table, style, columns.meter, describe_fraction(job));
+    table_add(table, STYLE_PLAIN, 0, "%3.0f%%", floor(100 * describe_fraction(job)));
     /* On a narrow screen the reason matters more than the step. */
     if (*record->reason)
         table_add(table, style, 0, "%s;", record->reason);

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { READ_BYTES = 64 << 10 };
+enum { READ_BYTES = 64 << 10, SUM_BYTES = 2 * sizeof(uint64_t) };
 #define PARTIAL_NAME ".gridnode-file." PARTIAL_FRESH
 
 bool blob_equal(const struct blob *a, const struct blob *b)
@@ -32,10 +32,27 @@ static uint64_t word_at(const uint8_t *bytes)
     return word;
 }
 
+static void name_by_sum(struct blob *blob, const uint8_t sum[SUM_BYTES])
+{
+    blob->high = word_at(sum);
+    blob->low = word_at(sum + sizeof(uint64_t));
+}
+
+struct blob blob_of_bytes(const void *data, size_t size)
+{
+    uint8_t sum[SUM_BYTES];
+    struct blob blob = {.size = (int64_t)size};
+    crypto_generichash(sum, sizeof sum, data, size, NULL, 0);
+    name_by_sum(&blob, sum);
+    if (blob_is_inline(&blob))
+        blob.data = (struct bytes){.data = data, .size = size};
+    return blob;
+}
+
 /* BLAKE2b. Sets errno. */
 static bool digest(int fd, struct pool *pool, struct blob *blob)
 {
-    uint8_t piece[READ_BYTES], sum[2 * sizeof(uint64_t)];
+    uint8_t piece[READ_BYTES], sum[SUM_BYTES];
     crypto_generichash_state state;
     crypto_generichash_init(&state, NULL, 0, sizeof sum);
     for (ssize_t count = READ_BYTES; count == READ_BYTES; blob->size += count) {
@@ -45,8 +62,7 @@ static bool digest(int fd, struct pool *pool, struct blob *blob)
         crypto_generichash_update(&state, piece, (size_t)count);
     }
     crypto_generichash_final(&state, sum, sizeof sum);
-    blob->high = word_at(sum);
-    blob->low = word_at(sum + sizeof(uint64_t));
+    name_by_sum(blob, sum);
     if (blob_is_inline(blob))
         blob->data =
             (struct bytes){.data = pool_copy(pool, piece, (size_t)blob->size, 1), .size = (size_t)blob->size};

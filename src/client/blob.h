@@ -13,6 +13,8 @@ struct blob_folder {
 /* Reads the file through. Inline data lives in the pool. */
 bool blob_describe(struct blob_folder folder, const char *path, struct pool *pool, struct blob *blob,
                    struct error *error);
+/* The same for a content in memory, which inline data points into. */
+struct blob blob_of_bytes(const void *data, size_t size);
 /* Stores a file that is not inline on one member. FETCH_HOLE, with the error set, if that member will not. */
 enum fetch_result blob_put(struct pipeline *pipeline, const char *address, uint64_t job_key,
                            struct blob_folder folder, const struct flow_file *file, struct error *error);

@@ -154,6 +154,8 @@ static enum fetch_result take_cells(struct download *download, struct range bloc
         return FETCH_HOLE;
     if (!patch_unpack_chunk(plan, wanted->series, blocks, chunk, wanted->visit, wanted->context, error))
         return FETCH_FAILED;
+    if (wanted->head && wanted->series->head_bytes)
+        memcpy(wanted->head, chunk->data, (size_t)wanted->series->head_bytes);
     range_set_remove(&download->missing, blocks);
     if (wanted->title)
         console_progress(1 - (double)count_blocks(&download->missing) / (double)plan->layout.blocks,
@@ -219,6 +221,16 @@ enum fetch_result fetch_array(struct pipeline *pipeline, const struct array_requ
     return end_download(&download, FETCH_FAILED);
 }
 
+bool fetch_coverage(struct pipeline *pipeline, struct array_key array, range_set *blocks, struct error *error)
+{
+    struct download download = {.pipeline = pipeline, .array = array};
+    bool ok = locate(&download, error);
+    for (size_t i = 0; ok && i < download.located->places_count; i++)
+        range_set_add(blocks, download.located->places[i].blocks);
+    pool_free(&download.pool);
+    return ok;
+}
+
 struct row_request {
     const struct plan *plan;
     struct range *steps;
@@ -240,9 +252,11 @@ static void want_rows_from(struct download *download, int64_t step)
 
 static bool row_is_sound(const struct plan *plan, const struct row *row)
 {
-    size_t columns = plan->job->monitor.values_count + plan->job->scalars_count;
+    size_t bins = job_reduction_count(plan->job, NULL) - plan->job->monitor.values_count;
     return (int64_t)row->probes_count == plan_probe_numbers(plan, row->step) &&
-           (!plan_monitor_due(plan, row->step) || (row->has_monitor && row->columns_count == columns));
+           (!plan_monitor_due(plan, row->step) ||
+            (row->has_monitor && row->columns_count == job_column_count(plan->job) &&
+             row->bins_count == bins));
 }
 
 static enum fetch_result take_rows(struct download *download, struct range steps, const struct buf *chunk,

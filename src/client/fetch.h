@@ -18,12 +18,17 @@ struct array_request {
     int64_t step;
     const struct box *only; /* if not NULL, chunks that have no cell of this box are left out */
     const char *title;      /* of a progress bar; NULL for none */
+    void *head;             /* if not NULL, it gets the series' head */
     patch_visitor *visit;   /* may see a cell twice, and sees none if a hole is plain from the start */
     void *context;
 };
 
 enum fetch_result fetch_array(struct pipeline *pipeline, const struct array_request *wanted,
                               struct error *error);
+
+/* Adds the blocks of an array that some member holds. */
+bool fetch_coverage(struct pipeline *pipeline, struct array_key array, range_set *blocks,
+                    struct error *error);
 
 /* FETCH_HOLE says that the data is not what was asked for. */
 typedef enum fetch_result block_visitor(void *context, int64_t block, const struct buf *data,

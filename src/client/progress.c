@@ -56,7 +56,7 @@ void progress_display_update(struct progress_display *display, const struct job_
     }
     explain(display, explanation(record, obstacle, &pool));
     if (record->state == JOB_RUNNING)
-        console_progress(describe_fraction(record),
+        console_progress(describe_fraction(job),
                          pool_format(&pool, "%s: %s", record->name, describe_progress(job, &pool)));
     else if (display->said_hash)
         console_progress_end();

@@ -2,6 +2,7 @@
 
 #include "cli/console.h"
 #include "cli/describe.h"
+#include "job/cadence.h"
 #include "os/clock.h"
 #include "output/array_file.h"
 #include "output/monitor_file.h"
@@ -11,6 +12,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 
 enum { LONGEST_PICTURE_SIDE = 1024, MOST_PICTURE_VALUES = 4 << 20 /* of all fields together */ };
 
@@ -27,6 +29,8 @@ struct results {
     struct pool pool;
     struct outputs outputs;
     int64_t *views_from;
+    struct times times;
+    double *numbers; /* the head of the state that was last written */
     struct monitor_file *monitor;
     VEC(struct probe_file *) probes;
     int64_t views_reach, rows_reach;
@@ -81,6 +85,8 @@ struct results *results_open(struct pipeline *pipeline, struct outdir *outdir, c
                                 .index_is_stale = !folder_has(outdir_folder(outdir), FOLDER_SUMMARY)};
     results->outputs = outputs_list(plan->job, &results->pool);
     results->views_from = pool_alloc(&results->pool, plan->job->views_count, sizeof *results->views_from);
+    results->numbers = pool_alloc(&results->pool, (size_t)plan->state.head_bytes, 1);
+    times_read(&results->times, results->folder, plan->job);
     vec_each (output, &results->outputs) {
         if (!open_output(results, output, error)) {
             results_close(results);
@@ -98,6 +104,7 @@ void results_close(struct results *results)
     vec_each (probe, &results->probes)
         probe_file_close(*probe);
     vec_free(&results->probes);
+    times_free(&results->times);
     pool_free(&results->pool);
     free(results);
 }
@@ -175,34 +182,46 @@ static enum fetch_result write_view(struct results *results, const struct job_re
                               .job = plan->job,
                               .view = *view,
                               .name = folder_step_name(view->name, step)};
-    if (step % view->every || step < results->views_from[index] ||
-        folder_has(results->folder, file.name.text))
+    double time = 0;
+    if (folder_has(results->folder, file.name.text) && times_find(&results->times, step, &time))
         return FETCH_DONE;
     struct array_request wanted = {.plan = plan,
                                    .series = &plan->views[index],
                                    .dataset = record->dataset,
                                    .step = step,
+                                   .head = &time,
                                    .visit = array_file_take,
                                    .context = &file};
     enum fetch_result result = fetch_array(results->pipeline, &wanted, error);
-    if (result == FETCH_DONE && !array_file_publish(&file, error))
+    if (result == FETCH_DONE &&
+        !(times_add(&results->times, step, time, error) && array_file_publish(&file, error)))
         result = FETCH_FAILED;
     array_file_discard(&file);
     results->index_is_stale |= result == FETCH_DONE;
     return result;
 }
 
-static enum fetch_result advance_views(struct results *results, const struct job_record *record,
-                                       int64_t limit, int64_t lost_before, struct error *error)
+static int64_t next_due(const struct results *results, const range_set *quiet, size_t view)
+{
+    const struct job *job = results->plan->job;
+    return cadence_may_be_due_from(job, &job->views[view], &quiet[view],
+                                   max64(results->views_reach, results->views_from[view]));
+}
+
+static enum fetch_result write_views(struct results *results, const struct job_record *record,
+                                     const range_set *quiet, int64_t limit, int64_t lost_before,
+                                     struct error *error)
 {
     const struct job *job = results->plan->job;
     for (int64_t end_us = clock_now() + ADVANCE_US; results->views_reach < limit && clock_now() < end_us;) {
         int64_t step = limit;
         for (size_t v = 0; v < job->views_count; v++)
-            step = min64(step, next_multiple(max64(results->views_reach - 1, 0), job->views[v].every));
+            step = min64(step, next_due(results, quiet, v));
         results->views_reach = step;
         for (size_t v = 0; step < limit && v < job->views_count; v++) {
-            enum fetch_result result = write_view(results, record, v, step, error);
+            enum fetch_result result = next_due(results, quiet, v) == step
+                                           ? write_view(results, record, v, step, error)
+                                           : FETCH_DONE;
             if (result == FETCH_HOLE && step < lost_before)
                 warn_of_loss(results, job->views[v].name, step);
             else if (result != FETCH_DONE)
@@ -213,10 +232,28 @@ static enum fetch_result advance_views(struct results *results, const struct job
     return FETCH_DONE;
 }
 
+static enum fetch_result advance_views(struct results *results, const struct job_record *record,
+                                       int64_t limit, int64_t lost_before, struct error *error)
+{
+    const struct job *job = results->plan->job;
+    range_set *quiet = mem_zeroed(job->views_count, sizeof *quiet);
+    bool ok = true;
+    for (size_t v = 0; ok && results->views_reach < limit && v < job->views_count; v++) {
+        struct array_key array = {.dataset = record->dataset, .series = cadence_quiet_id(&job->views[v])};
+        ok = !job->views[v].clock || fetch_coverage(results->pipeline, array, &quiet[v], error);
+    }
+    enum fetch_result result =
+        ok ? write_views(results, record, quiet, limit, lost_before, error) : FETCH_FAILED;
+    for (size_t v = 0; v < job->views_count; v++)
+        vec_free(&quiet[v]);
+    free(quiet);
+    return result;
+}
+
 static bool write_index(struct results *results, struct error *error)
 {
     int64_t start_us = clock_now();
-    bool ok = xdmf_write(results->folder, results->plan->job, results->plan->job->steps, false, error);
+    bool ok = xdmf_write(&results->times, results->plan->job->steps, false, error);
     results->index_due_us =
         clock_now() + max64(LEAST_INDEX_GAP_US, (clock_now() - start_us) * INDEX_GAP_PER_COST);
     results->index_is_stale = false;
@@ -262,7 +299,7 @@ static enum fetch_result write_state(struct results *results, uint64_t dataset, 
     const struct plan *plan = results->plan;
     const struct job *job = plan->job;
     size_t count = job->results_count;
-    if (!count)
+    if (!count && !plan->state.head_bytes)
         return FETCH_DONE;
     int64_t side = LONGEST_PICTURE_SIDE;
     while (side * side * (int64_t)count > MOST_PICTURE_VALUES)
@@ -281,11 +318,15 @@ static enum fetch_result write_state(struct results *results, uint64_t dataset, 
                                    .series = &plan->state,
                                    .dataset = dataset,
                                    .step = step,
-                                   .only = NULL,
+                                   .only = count ? NULL : &(struct box){.high = {1, 1, 1}},
+                                   .head = results->numbers,
                                    .title = "writing the results",
                                    .visit = take_state,
                                    .context = &files};
     enum fetch_result result = fetch_array(results->pipeline, &wanted, error);
+    if (result == FETCH_DONE && job->clock &&
+        !times_add(&results->times, step, results->numbers[job->clock - 1], error))
+        result = FETCH_FAILED;
     bool is_latest = step >= outdir_earlier_end(results->outdir);
     for (size_t r = 0; r < count; r++) {
         if (result == FETCH_DONE &&
@@ -323,17 +364,41 @@ bool results_write_so_far(struct results *results, struct error *error)
     return publish_probes(results, false, error) && (!results->index_is_stale || write_index(results, error));
 }
 
+/* What `start` carries on from. JSON has no NaN or infinity, so those are text. */
+static void add_numbers(const struct results *results, json_t *summary)
+{
+    const struct job *job = results->plan->job;
+    const struct {
+        const char *key;
+        size_t count;
+    } kinds[] = {{"scalars", job->scalars_count},
+                 {"totals", job->totals_count},
+                 {"monitor", job->monitor.feeds_kernel ? job->monitor.values_count : 0}};
+    for (size_t k = 0, number = 0; k < COUNT_OF(kinds); k++) {
+        json_t *named = json_object();
+        for (size_t end = number + kinds[k].count; number < end; number++) {
+            double value = results->numbers[number];
+            json_object_set_new(named, job_number_name(job, number),
+                                isfinite(value) ? json_real(value) : json_sprintf("%g", value));
+        }
+        if (!k || kinds[k].count)
+            json_object_set(summary, kinds[k].key, named);
+        json_decref(named);
+    }
+}
+
 enum fetch_result results_finish(struct results *results, const struct job_record *record,
                                  struct error *error)
 {
-    enum fetch_result result = outdir_begin_end(results->outdir, record->step, error)
+    enum fetch_result result = outdir_begin_end(results->outdir, results->plan->job, record->step, error)
                                    ? write_state(results, record->dataset, record->step, true, error)
                                    : FETCH_FAILED;
     if (result != FETCH_DONE)
         return result;
     json_t *summary = describe_summary(record);
+    add_numbers(results, summary);
     bool ok = publish_probes(results, true, error) &&
-              xdmf_write(results->folder, results->plan->job, record->step, true, error) &&
+              xdmf_write(&results->times, record->step, true, error) &&
               (results->has_gaps || outdir_report(results->outdir, FOLDER_SUMMARY, summary, error));
     json_decref(summary);
     return ok ? FETCH_DONE : FETCH_FAILED;

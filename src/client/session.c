@@ -265,7 +265,8 @@ static int64_t poll_gap_us(const struct session *session)
     if (session->writers.obstacle)
         return MOST_POLL_GAP_US;
     bool ends_soon = job->record.state == JOB_RUNNING &&
-                     (job->record.step >= job->record.steps || (job->has_eta && job->eta_low_s < 1));
+                     (job->record.step >= job->record.steps ||
+                      (job->has_eta && (job->eta_low_s > 0 ? job->eta_low_s : job->eta_s) < 1));
     int64_t age_us = ends_soon ? 0 : clock_now() - session->opened_us;
     return clamp64(age_us / AGE_PER_POLL_GAP, LEAST_POLL_GAP_US, MOST_POLL_GAP_US);
 }

@@ -5,6 +5,8 @@
 #include "cli/plain.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "output/partial.h"
+#include "output/sweep_table.h"
 #include "output/written.h"
 
 #include <errno.h>
@@ -19,7 +21,10 @@ struct delivery {
     bool is_done, is_reused;
     const char *node, *cause;
     int64_t run_us;
+    const struct last_row *monitor;
 };
+
+enum presence { FILE_REPLACEABLE, FILE_RIGHT, FILE_FOREIGN };
 
 struct staging {
     struct pipeline *pipeline;
@@ -129,21 +134,37 @@ static enum fetch_result send_sources(struct staging *staging, const struct flow
     return result;
 }
 
+static enum presence find_file(const struct staging *staging, const char *path, const struct blob *blob)
+{
+    struct pool pool = {0};
+    struct blob present;
+    struct error ignored;
+    bool is_there = folder_has(staging->written.folder, path);
+    bool is_read = is_there && blob_describe(staging->results, path, &pool, &present, &ignored);
+    bool is_right = is_read && blob_equal(&present, blob);
+    bool is_foreign = is_there && !(is_read && written_has(&staging->written, path, &present));
+    pool_free(&pool);
+    return is_right ? FILE_RIGHT : is_foreign ? FILE_FOREIGN : FILE_REPLACEABLE;
+}
+
+static bool make_way(struct staging *staging, const char *path, const struct blob *blob,
+                     enum presence presence, struct error *error)
+{
+    if (presence == FILE_FOREIGN &&
+        !outdir_set_aside(staging->outdir, &(path_list){.at = &path, .count = 1}, error))
+        return false;
+    written_add(&staging->written, path, blob);
+    return true;
+}
+
 /* A file that is already right is left alone, so that tools which go by its time see no change. */
 static enum fetch_result write_file(struct staging *staging, const char *path, const struct blob *blob,
                                     struct error *error)
 {
-    struct pool pool = {0};
-    struct blob present;
-    bool is_there = folder_has(staging->written.folder, path);
-    bool is_read = is_there && blob_describe(staging->results, path, &pool, &present, error);
-    bool is_right = is_read && blob_equal(&present, blob);
-    bool is_foreign = is_there && !is_right && !(is_read && written_has(&staging->written, path, &present));
-    pool_free(&pool);
-    if (is_foreign && !outdir_set_aside(staging->outdir, &(path_list){.at = &path, .count = 1}, error))
+    enum presence presence = find_file(staging, path, blob);
+    if (!make_way(staging, path, blob, presence, error))
         return FETCH_FAILED;
-    written_add(&staging->written, path, blob);
-    enum fetch_result result = is_right ? FETCH_DONE
+    enum fetch_result result = presence == FILE_RIGHT ? FETCH_DONE
                                : blob_is_sane(blob)
                                    ? blob_get(staging->pipeline, staging->poll.job_key, staging->results,
                                               &(struct flow_file){.path = path, .blob = *blob}, error)
@@ -202,12 +223,14 @@ static enum fetch_result deliver(struct staging *staging, const struct task_end 
         result =
             write_file(staging, staging->flow->files[task->outputs[i]].path, &outcome->outputs[i], error);
     if (result == FETCH_DONE)
-        staging->deliveries[end->task] = (struct delivery){.hash = hash,
-                                                           .is_done = is_done,
-                                                           .is_reused = end->reused,
-                                                           .node = pool_text(&staging->pool, outcome->node),
-                                                           .cause = pool_text(&staging->pool, outcome->cause),
-                                                           .run_us = outcome->run_us};
+        staging->deliveries[end->task] =
+            (struct delivery){.hash = hash,
+                              .is_done = is_done,
+                              .is_reused = end->reused,
+                              .node = pool_text(&staging->pool, outcome->node),
+                              .cause = pool_text(&staging->pool, outcome->cause),
+                              .run_us = outcome->run_us,
+                              .monitor = codec_clone(&last_row_codec, &outcome->monitor, &staging->pool)};
     return result;
 }
 
@@ -270,11 +293,15 @@ const char *staging_describe(const struct staging *staging, struct pool *pool)
     return reused ? pool_format(pool, "%s, and %" PRId64 " had run before", text, reused) : text;
 }
 
+static const char *state_of(const struct delivery *delivery)
+{
+    return !delivery->hash ? "not run" : delivery->is_done ? "done" : "failed";
+}
+
 static json_t *describe_task(const struct flow_task *task, const struct delivery *delivery)
 {
-    const char *state = !delivery->hash ? "not run" : delivery->is_done ? "done" : "failed";
-    return json_pack("{so ss sb so sf so}", "name", plain_json(task->name), "state", state, "reused",
-                     delivery->is_reused, "node", describe_optional(delivery->node), "seconds",
+    return json_pack("{so ss sb so sf so}", "name", plain_json(task->name), "state", state_of(delivery),
+                     "reused", delivery->is_reused, "node", describe_optional(delivery->node), "seconds",
                      (double)delivery->run_us / SECOND, "reason", describe_optional(delivery->cause));
 }
 
@@ -294,6 +321,37 @@ static bool set_unrun_aside(struct staging *staging, struct error *error)
     return ok;
 }
 
+static char *table_of(const struct staging *staging, const struct flow_sweep *sweep)
+{
+    size_t count = flow_sweep_members(sweep);
+    struct sweep_member *members = mem_zeroed(count, sizeof *members);
+    for (size_t m = 0, task = (size_t)sweep->first; m < count; m++, task++) {
+        const struct delivery *delivery = &staging->deliveries[task];
+        members[m] =
+            (struct sweep_member){.name = staging->flow->tasks[task].name, .state = state_of(delivery)};
+        if (delivery->is_done)
+            members[m].monitor = *delivery->monitor;
+    }
+    char *text = sweep_table_text(sweep, members);
+    free(members);
+    return text;
+}
+
+static bool write_table(struct staging *staging, const struct flow_sweep *sweep, struct error *error)
+{
+    char *text = table_of(staging, sweep);
+    struct blob blob = blob_of_bytes(text, strlen(text));
+    enum presence presence = find_file(staging, sweep->table, &blob);
+    bool ok = make_way(staging, sweep->table, &blob, presence, error) &&
+              (presence == FILE_RIGHT ||
+               partial_write_whole(staging->written.folder, sweep->table, text, strlen(text), error));
+    if (ok && presence == FILE_FOREIGN)
+        console_say("%s%s was not as gridnode wrote it, so it is set aside, with .old after its name",
+                    staging->results.name, sweep->table);
+    free(text);
+    return ok;
+}
+
 bool staging_write_report(struct staging *staging, struct error *error)
 {
     const struct flow *flow = staging->flow;
@@ -301,6 +359,9 @@ bool staging_write_report(struct staging *staging, struct error *error)
     bool is_complete = record->state == JOB_DONE && staging_has_all(staging);
     if (record->state >= JOB_FAILED && !set_unrun_aside(staging, error))
         return false;
+    for (size_t s = 0; s < flow->sweeps_count; s++)
+        if (!write_table(staging, &flow->sweeps[s], error))
+            return false;
     json_t *tasks = json_array();
     for (size_t t = 0; t < flow->tasks_count; t++)
         json_array_append_new(tasks, describe_task(&flow->tasks[t], &staging->deliveries[t]));

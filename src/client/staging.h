@@ -31,6 +31,6 @@ enum staging_news staging_advance(struct staging *staging, struct error *error);
 bool staging_has_all(const struct staging *staging);
 /* "40 tasks ran, and 3 had run before", in the pool. */
 const char *staging_describe(const struct staging *staging, struct pool *pool);
-/* Writes summary.json if the flow is done and all is written, and else unfinished.json. Once the flow has
- * ended, earlier outputs of tasks that did not run are set aside. */
+/* Writes the sweeps' tables; then summary.json if the flow is done and all is written, and else
+ * unfinished.json. Once the flow has ended, earlier outputs of tasks that did not run are set aside. */
 bool staging_write_report(struct staging *staging, struct error *error);

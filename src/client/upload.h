@@ -9,6 +9,7 @@
 struct upload {
     struct pipeline *pipeline;
     struct job_file *file;
+    uint64_t series;    /* that it has last sent some of */
     range_set stored;   /* lately; the root may not have heard of these blocks yet */
     int64_t stored_us;  /* when the latest was stored; 0 before the first */
     char obstacle[512]; /* why a member did not store a chunk in the latest round; else empty */

@@ -6,14 +6,14 @@ compute_deps = [proto_dep, os_dep, kernels_dep, dependency('libseccomp'), opencl
 compute_dep = declare_dependency(
   link_with: static_library('compute', bandwidth_text,
     files(
-      'codegen/explain.c', 'codegen/functions.c', 'codegen/functions_host.c',
-      'codegen/grammar.c', 'codegen/macros.c', 'codegen/model.c', 'codegen/rewrite.c', 'codegen/scope.c',
-      'codegen/source.c', 'codegen/syntax.c', 'codegen/tables.c', 'codegen/words.c',
+      'codegen/cell_names.c', 'codegen/constants.c', 'codegen/explain.c', 'codegen/functions.c', 'codegen/functions_host.c',
+      'codegen/grammar.c', 'codegen/handles.c', 'codegen/lookups.c', 'codegen/model.c', 'codegen/rewrite.c', 'codegen/scope.c',
+      'codegen/source.c', 'codegen/syntax.c', 'codegen/tables.c',
       'driver/blocks.c', 'driver/cpu.c', 'driver/cpu_rings.c', 'driver/cpu_source.c', 'driver/cpu_transfer.c',
       'driver/cpu_watch.c', 'driver/driver.c', 
       'driver/gpu.c', 'driver/gpu_copy.c', 'driver/gpu_fusion.c', 'driver/gpu_levels.c', 'driver/gpu_parts.c',
       'driver/gpu_pass.c', 'driver/gpu_patches.c', 'driver/gpu_queue.c', 'driver/gpu_window.c', 'driver/pace.c', 'driver/watch.c',
-      'engine/inspect.c',
+      'engine/inspect.c', 'engine/legs.c',
       'engine/blame.c', 'engine/denormals.c', 'engine/devices.c', 'engine/digest.c', 'engine/engine.c', 'engine/frame.c',
       'engine/interior.c', 'engine/observe.c', 'engine/sample.c', 'engine/state.c', 'engine/thin.c',
       'engine/tiling.c', 'engine/trial.c', 'engine/tuning.c', 'engine/verifier.c',

@@ -1,5 +1,7 @@
 #include "control/progress.h"
 
+#include "job/outputs.h"
+
 struct progress *progress_set_find(const progress_set *set, uint64_t attempt, bool is_sample, int64_t number)
 {
     for (size_t i = set->count; i-- > 0;)
@@ -21,12 +23,12 @@ static void *appended(void *items, size_t *count, const void *more, size_t more_
 
 static void add_sample(struct sample *sum, const struct sample *part, const struct job *job)
 {
-    size_t values = job ? job->monitor.values_count : 0;
+    size_t values = job ? job_reduction_count(job, NULL) : 0;
     if (!sum->words_count) {
         sum->words = appended(sum->words, &sum->words_count, part->words, part->words_count);
     } else if (sum->words_count == values * REDUCE_WORDS && part->words_count == sum->words_count) {
         for (size_t v = 0; v < values; v++)
-            reduce_merge((struct reduction *)sum->words + v, job->monitor.values[v].op,
+            reduce_merge((struct reduction *)sum->words + v, job_reduction_op(job, NULL, v),
                          (const struct reduction *)part->words + v);
     }
     if (!sum->values_count)
@@ -51,10 +53,16 @@ void progress_set_add(progress_set *set, const struct progress *progress, const 
     sum->blocks += progress->blocks;
     sum->halo_bytes += progress->halo_bytes;
     add_sample(&sum->sample, &progress->sample, job);
+    if (progress->marks_count && !sum->marks_count) {
+        sum->marks_count = progress->marks_count;
+        sum->marks = memcpy(mem_zeroed(sum->marks_count, sizeof *sum->marks), progress->marks,
+                            sum->marks_count * sizeof *sum->marks);
+    }
 }
 
 static void progress_free(struct progress *progress)
 {
+    free(progress->marks);
     free(progress->sample.words);
     free(progress->sample.values);
     free(progress->sample.scalars);
@@ -82,15 +90,21 @@ void progress_set_free(progress_set *set)
     vec_free(set);
 }
 
+double sample_result(const struct sample *sample, const struct job *job, size_t reduction)
+{
+    if (reduction < sample->values_count)
+        return sample->values[reduction];
+    return reduction < sample->words_count / REDUCE_WORDS
+               ? reduce_result((const struct reduction *)sample->words + reduction,
+                               job_reduction_op(job, NULL, reduction))
+               : 0;
+}
+
 void sample_read_monitor(const struct sample *sample, const struct job *job, double *columns)
 {
-    const struct job_monitor *monitor = &job->monitor;
-    size_t values = monitor->values_count;
+    size_t values = job->monitor.values_count;
     for (size_t v = 0; v < values; v++)
-        columns[v] = sample->values_count == values ? sample->values[v]
-                     : sample->words_count == values * REDUCE_WORDS
-                         ? reduce_result((const struct reduction *)sample->words + v, monitor->values[v].op)
-                         : 0;
-    for (size_t s = 0; s < job->scalars_count; s++)
+        columns[v] = sample_result(sample, job, v);
+    for (size_t s = 0; s < job_sampled_numbers(job); s++)
         columns[values + s] = s < sample->scalars_count ? sample->scalars[s] : 0;
 }

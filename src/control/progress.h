@@ -16,3 +16,5 @@ void progress_set_free(progress_set *set);
 
 /* Of a whole sample: the monitor's values, then the scalars. */
 void sample_read_monitor(const struct sample *sample, const struct job *job, double *columns);
+/* One of the monitor's job_reduction_count. */
+double sample_result(const struct sample *sample, const struct job *job, size_t reduction);

@@ -5,6 +5,8 @@
 #include "client/session.h"
 #include "job/parse/mentions.h"
 #include "os/files.h"
+#include "output/folder.h"
+#include "output/last_row.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -79,6 +81,15 @@ static bool follow_job(struct local_attempt *attempt, struct job_file *file, str
     return ok;
 }
 
+/* It travels with the outcome, so a sweep's table is whole also where monitor.csv is no output. */
+static void note_last_row(struct local_attempt *attempt)
+{
+    const char *path = pool_format(attempt->pool, "%s" FOLDER_MONITOR, attempt->results);
+    struct error error;
+    if (!last_row_read(path, attempt->pool, &attempt->outcome.monitor, &error))
+        console_say("a sweep's table gets no row from " FOLDER_MONITOR ": %s", error.text);
+}
+
 bool simulation_run(struct local_attempt *attempt)
 {
     struct error error;
@@ -86,7 +97,9 @@ bool simulation_run(struct local_attempt *attempt)
     dup2(attempt->log_fd, STDERR_FILENO);
     struct job_file *file = read_job(attempt, &error);
     bool ok = file && follow_job(attempt, file, &error);
-    if (!ok)
+    if (ok)
+        note_last_row(attempt);
+    else
         console_say("%s", error.text);
     job_file_free(file);
     dup2(own_errors, STDERR_FILENO);

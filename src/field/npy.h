@@ -6,7 +6,7 @@
 #include "field/type.h"
 
 enum {
-    NPY_MAX_AXES = 4,                /* three of space, and the components */
+    NPY_MAX_AXES = 5,                /* time, three of space, and the components */
     NPY_MAX_HEADER_BYTES = 16 << 10, /* NumPy itself refuses more than 10,000 */
     NPY_HEADER_BYTES = 128,          /* of every header that we write */
     NPY_MAX_VALUE_BYTES = 16,

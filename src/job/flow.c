@@ -6,6 +6,8 @@ CODEC_DEFINE(blob, BLOB_FIELDS);
 CODEC_DEFINE(flow_file, FLOW_FILE_FIELDS);
 CODEC_DEFINE(flow_limit, FLOW_LIMIT_FIELDS);
 CODEC_DEFINE(flow_task, FLOW_TASK_FIELDS);
+CODEC_DEFINE(flow_variable, FLOW_VARIABLE_FIELDS);
+CODEC_DEFINE(flow_sweep, FLOW_SWEEP_FIELDS);
 CODEC_DEFINE(flow, FLOW_FIELDS);
 
 enum { MOST_NAMED_IN_CYCLE = 12, FLOW_COPIES = 2 };
@@ -114,11 +116,34 @@ static bool task_is_sane(const struct flow *flow, int64_t index, size_t *listed)
     return ok;
 }
 
+size_t flow_sweep_members(const struct flow_sweep *sweep)
+{
+    int64_t members = 1;
+    for (size_t v = 0; v < sweep->variables_count; v++)
+        members = min64(members * (int64_t)sweep->variables[v].values_count, FLOW_MAX_TASKS + 1);
+    return (size_t)members;
+}
+
+/* Sweeps come in the order of their tasks, and share none. */
+static bool sweeps_are_sane(const struct flow *flow)
+{
+    int64_t next = 0;
+    for (size_t s = 0; s < flow->sweeps_count; s++) {
+        const struct flow_sweep *sweep = &flow->sweeps[s];
+        int64_t members = (int64_t)flow_sweep_members(sweep);
+        if (!members || sweep->first < next || sweep->first > (int64_t)flow->tasks_count - members ||
+            !flow_path_is_tidy(sweep->table) || *sweep->table == '.' || strchr(sweep->table, '/'))
+            return false;
+        next = sweep->first + members;
+    }
+    return true;
+}
+
 static bool flow_is_sane(const struct flow *flow)
 {
     bool ok = flow->tasks_count && flow->tasks_count <= FLOW_MAX_TASKS &&
               !name_problem(flow->name, NAME_JOB, 0) && flow->needs.cores >= 0 &&
-              is_duration(flow->needs.time_us);
+              is_duration(flow->needs.time_us) && sweeps_are_sane(flow);
     size_t *listed = mem_zeroed(flow->files_count + 1, sizeof *listed);
     for (size_t t = 0; ok && t < flow->tasks_count; t++)
         ok = task_is_sane(flow, (int64_t)t, listed);

@@ -45,6 +45,16 @@ CODEC_STRUCT(flow_limit, FLOW_LIMIT_FIELDS);
     X(11, INT, family)     /* the first task of its sweep; else its own index */
 CODEC_STRUCT(flow_task, FLOW_TASK_FIELDS);
 
+#define FLOW_VARIABLE_FIELDS(X) X(1, TEXT, name) X(2, TEXTS, values)
+CODEC_STRUCT(flow_variable, FLOW_VARIABLE_FIELDS);
+
+/* A sweep of simulations, which gets a table in the output folder. */
+#define FLOW_SWEEP_FIELDS(X) \
+    X(1, TEXT, table)      /* the file's name */ \
+    X(2, INT, first)       /* a task follows for each combination of values; the last variable changes fastest */ \
+    X(3, LIST, variables, flow_variable)
+CODEC_STRUCT(flow_sweep, FLOW_SWEEP_FIELDS);
+
 /* No key is one of a simulation's, so a spec shows which of the two it is. */
 #define FLOW_FIELDS(X) \
     X(101, TEXT, name) \
@@ -52,7 +62,8 @@ CODEC_STRUCT(flow_task, FLOW_TASK_FIELDS);
     X(103, TEXT, policy)   /* backfill, graphene, spear or heft; empty for the best of them */ \
     X(104, LIST, tasks, flow_task) \
     X(105, LIST, files, flow_file) \
-    X(106, ONE, needs, job_needs)
+    X(106, ONE, needs, job_needs) \
+    X(107, LIST, sweeps, flow_sweep)
 CODEC_STRUCT(flow, FLOW_FIELDS);
 // clang-format on
 
@@ -90,6 +101,9 @@ static inline bool blob_is_inline(const struct blob *blob)
 {
     return blob->size <= BLOB_INLINE_BYTES;
 }
+
+/* More than FLOW_MAX_TASKS stands for any greater number. */
+size_t flow_sweep_members(const struct flow_sweep *sweep);
 
 bool blob_is_sane(const struct blob *blob);
 /* Within the output folder. */

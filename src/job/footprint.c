@@ -27,7 +27,8 @@ static bool writes(const struct job_stage *stage, size_t field)
 static bool has_mirror(const struct job_field *field, size_t axis)
 {
     for (size_t side = 2 * axis; side < 2 * axis + 2; side++)
-        if (field->rules[side].kind == RULE_SYMMETRIC || field->rules[side].kind == RULE_REFLECT)
+        if (field->rules[side].kind == RULE_SYMMETRIC || field->rules[side].kind == RULE_REFLECT ||
+            field->rules[side].kind == RULE_ANTISYMMETRIC)
             return true;
     return false;
 }
@@ -35,7 +36,7 @@ static bool has_mirror(const struct job_field *field, size_t axis)
 static struct reads declared_reads(const struct job *job, size_t stage, size_t field)
 {
     if (stage == job->stages_count)
-        return (struct reads){.any = job->monitor.values_count > 0, .border = border_even(job->radius)};
+        return (struct reads){.any = job_has_monitor_stage(job), .border = border_even(job->radius)};
     const struct job_stage *listed = &job->stages[stage];
     if (lists(listed->reads, listed->reads_count, field))
         return (struct reads){.any = true, .border = border_even(listed->radius)};
@@ -76,6 +77,7 @@ static void list_components(struct footprint *footprint, struct pool *pool)
         struct component component = {.field = f, .bytes = type_bytes(job->fields[f].type)};
         for (size_t s = 0; s < job->stages_count; s++)
             component.is_written |= writes(&job->stages[s], f);
+        component.changes = component.is_written || job->fields[f].is_forced;
         for (; component.index < job->fields[f].components; component.index++)
             footprint->components[footprint->components_count++] = component;
     }
@@ -87,7 +89,9 @@ static void list_bodies(struct footprint *footprint, struct pool *pool)
     struct job *distinct = pool_copy(pool, job, 1, sizeof *job);
     struct map by_name = {0};
     distinct->stages = pool_alloc(pool, job->stages_count, sizeof *job->stages);
-    distinct->stages_count = 0;
+    distinct->stages_count = distinct->sources_count = 0;
+    distinct->loops = pool_alloc(pool, 1, sizeof *job->loops); /* an empty one keeps ROUND in the language */
+    distinct->loops_count = job->loops_count > 0;
     footprint->bodies = pool_alloc(pool, job->stages_count + 1, sizeof *footprint->bodies);
     for (size_t s = 0; s < job->stages_count; s++) {
         struct job_stage *body = map_get(&by_name, hash_text(job->stages[s].name));
@@ -125,6 +129,24 @@ static void undo_stage(struct footprint *footprint, size_t stage)
     }
 }
 
+static void undo_legs(struct footprint *footprint, struct pool *pool)
+{
+    const struct legs legs = footprint->plan->legs;
+    size_t count = footprint->components_count;
+    footprint->of_legs = pool_alloc(pool, legs.count * count, sizeof *footprint->of_legs);
+    for (size_t l = 0; l < legs.count; l++) {
+        for (size_t s = legs.at[l].end; s-- > legs.at[l].first;)
+            undo_stage(footprint, s);
+        for (size_t c = 0; c < count; c++) {
+            footprint->of_legs[l * count + c] = footprint->components[c].step;
+            footprint->components[c].step = (struct reads){0};
+        }
+    }
+    for (size_t n = 0; n < legs.count * count; n++)
+        footprint->components[n % count].step =
+            reads_join(footprint->components[n % count].step, footprint->of_legs[n]);
+}
+
 const struct footprint *footprint_make(const struct plan *plan, struct bytes survey, struct pool *pool)
 {
     const struct job *job = plan->job;
@@ -136,7 +158,8 @@ const struct footprint *footprint_make(const struct plan *plan, struct bytes sur
     if (survey.size == footprint_survey_bytes(footprint))
         footprint->survey =
             (struct bytes){.data = pool_copy(pool, survey.data, survey.size, 1), .size = survey.size};
-    for (size_t s = job->stages_count; s-- > 0;)
+    undo_legs(footprint, pool);
+    for (size_t s = job->stages_count; !plan->legs.count && s-- > 0;)
         undo_stage(footprint, s);
     for (size_t c = 0; c < footprint->components_count; c++) {
         struct component *component = &footprint->components[c];
@@ -178,6 +201,12 @@ struct reads footprint_needs(const struct footprint *footprint, size_t component
 struct reads footprint_stage_needs(const struct footprint *footprint, size_t stage, size_t component)
 {
     struct reads reads = footprint_reads(footprint, stage, component);
+    return reads.any ? reads_join(reads, THE_CELL) : reads;
+}
+
+struct reads footprint_leg_needs(const struct footprint *footprint, size_t leg, size_t component)
+{
+    struct reads reads = footprint->of_legs[leg * footprint->components_count + component];
     return reads.any ? reads_join(reads, THE_CELL) : reads;
 }
 

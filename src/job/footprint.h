@@ -18,6 +18,7 @@ struct component {
     size_t field;
     int64_t index, bytes;
     bool is_written; /* by a step */
+    bool changes;    /* so, or by a series; else its halo crosses only once */
     struct reads
         step; /* of its values before a step, all that its results depend on, or a sample in a frame */
     struct reads monitor; /* what STAGE(monitor) reads */
@@ -27,9 +28,11 @@ struct footprint {
     const struct plan *plan;
     struct component *components;
     size_t components_count;
-    struct border growth;   /* how much deeper each further step reads */
-    struct border reach;    /* how far any one stage reads */
-    struct border *margins; /* for each stage, where later stages of the step read its results */
+    struct border growth; /* how much deeper each further step reads */
+    struct border reach;  /* how far any one stage reads */
+    struct border
+        *margins; /* for each stage, where later stages of the step, or of its leg, read its results */
+    struct reads *of_legs; /* for each leg and component, what `step` is for a step. That then joins them */
 
     const struct job *distinct; /* the job with each STAGE listed once, at its largest radius */
     size_t *bodies;             /* for each stage, its place in that list */
@@ -59,6 +62,8 @@ struct reads footprint_reads(const struct footprint *footprint, size_t stage, si
 struct reads footprint_needs(const struct footprint *footprint, size_t component, int64_t steps);
 /* The same to run one stage on them. */
 struct reads footprint_stage_needs(const struct footprint *footprint, size_t stage, size_t component);
+/* And one leg. */
+struct reads footprint_leg_needs(const struct footprint *footprint, size_t leg, size_t component);
 /* For so many steps, or a sample, over all components together. */
 struct border footprint_depth(const struct footprint *footprint, int64_t steps);
 

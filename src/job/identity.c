@@ -35,8 +35,38 @@ static void add_names(part_list *parts, const struct job *job, struct pool *pool
             codec_hash(&job_number_codec, &job->params[p]));
     for (size_t t = 0; t < job->tables_count; t++) {
         const struct job_table *table = &job->tables[t];
-        add(parts, pool_format(pool, "tables.%s", table->name),
-            hash_pair((uint64_t)table->type, hash_bytes(table->entries.data, table->entries.size)));
+        uint64_t hash =
+            hash_pair((uint64_t)table->type, hash_bytes(table->entries.data, table->entries.size));
+        for (size_t axis = 0; axis < table->shape_count; axis++)
+            hash = hash_pair(hash, (uint64_t)table->shape[axis]);
+        add(parts, pool_format(pool, "tables.%s", table->name), hash);
+    }
+}
+
+/* Each counts only where it is used, so that jobs without it keep their identity. */
+static void add_optional(part_list *parts, const struct job *job, struct pool *pool)
+{
+    const struct job_space *space = &job->space;
+    const struct {
+        const char *label;
+        struct job content;
+    } optional[] = {
+        {"the totals", {.totals = job->totals, .totals_count = job->totals_count}},
+        {"the loops", {.loops = job->loops, .loops_count = job->loops_count}},
+        {"the series", {.forcings = job->forcings, .forcings_count = job->forcings_count}},
+        {"the sources", {.sources = job->sources, .sources_count = job->sources_count}},
+        {"the start", {.start = job->start}},
+        {"the grid",
+         {.space = {.origin = space->origin,
+                    .origin_count = space->is_read ? space->origin_count : 0,
+                    .spacing = space->spacing,
+                    .spacing_count = space->is_read ? space->spacing_count : 0}}},
+    };
+    uint64_t unused = codec_hash(&job_codec, pool_alloc(pool, 1, sizeof *job));
+    for (size_t n = 0; n < COUNT_OF(optional); n++) {
+        uint64_t hash = codec_hash(&job_codec, &optional[n].content);
+        if (hash != unused)
+            add(parts, optional[n].label, hash);
     }
 }
 
@@ -53,10 +83,14 @@ static part_list parts_of(const struct job *job, struct pool *pool)
     add(&parts, "the seed", job->seed);
     add(&parts, "math", job->fast_math);
     add(&parts, "the input files", job->inputs_hash);
+    add_optional(&parts, job, pool);
     if (job->monitor.feeds_kernel) {
         struct job_monitor fed = {.every = job->monitor.every,
                                   .values = job->monitor.values,
-                                  .values_count = job->monitor.values_count};
+                                  .values_count = job->monitor.values_count,
+                                  .arrays = &(struct job_value){0},
+                                  .arrays_count = job->monitor.arrays_count >
+                                                  0 /* which lengthens a checkpoint's head */};
         add(&parts, "the monitor", codec_hash(&job_monitor_codec, &fed));
     }
     return parts;

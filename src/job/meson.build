@@ -1,9 +1,12 @@
-job_deps = [field_dep, unistring, yaml]
+job_deps = [field_dep, jansson, unistring, yaml]
 job_dep = declare_dependency(
   link_with: static_library('job',
     files(
-      'cone.c', 'decode.c', 'flow.c', 'footprint.c', 'identity.c', 'job.c', 'names.c', 'outputs.c', 'plan.c', 'text.c', 'token.c',
-      'parse/document.c', 'parse/document_set.c', 'parse/file.c', 'parse/input.c', 'parse/mentions.c',
+      'cadence.c', 'condition.c', 'cone.c', 'course.c', 'decode.c', 'flow.c', 'footprint.c', 'forcing.c', 'identity.c',
+      'job.c', 'macros.c', 'names.c', 'outputs.c', 'plan.c', 'spread.c', 'text.c', 'token.c', 'words.c',
+      'parse/frames.c', 'parse/read_bodies.c', 'parse/read_monitor.c', 'parse/read_series.c', 'parse/read_sources.c', 'parse/read_space.c',
+      'parse/read_stages.c', 'parse/read_start.c', 'parse/read_until.c',
+      'parse/document.c', 'parse/document_set.c', 'parse/file.c', 'parse/input.c', 'parse/mentions.c', 'parse/range.c',
       'parse/read_data.c', 'parse/read_flow.c', 'parse/read_kernel.c', 'parse/read_output.c', 'parse/read_steps.c',
       'parse/read_tasks.c', 'parse/reader.c', 'parse/sweep.c',
     ),

@@ -14,9 +14,7 @@ struct outputs outputs_list(const struct job *job, struct pool *pool)
                                       .index = p,
                                       .id = codec_hash(&job_probe_codec, &job->probes[p]),
                                       .every = job->probes[p].every};
-    struct job_monitor rows = {.every = job->monitor.every,
-                               .values = job->monitor.values,
-                               .values_count = job->monitor.values_count};
+    struct job_monitor rows = job_monitor_rows(job);
     if (rows.every)
         at[count++] = (struct output){
             .kind = OUTPUT_MONITOR, .id = codec_hash(&job_monitor_codec, &rows), .every = rows.every};
@@ -39,36 +37,58 @@ bool outputs_equal(struct outputs a, struct outputs b)
     return equal;
 }
 
-bool job_until_is_passed(const struct job_monitor *monitor, double value)
+const char *job_column_name(const struct job *job, size_t column)
 {
-    return monitor->until_above ? value > monitor->until_limit : value < monitor->until_limit;
+    size_t values = job->monitor.values_count;
+    return column < values ? job->monitor.values[column].name : job_number_name(job, column - values);
 }
 
-bool job_until_is_met(const struct job_monitor *monitor, int64_t step, const double *values,
-                      const double *scalars)
+struct job_monitor job_monitor_rows(const struct job *job)
 {
-    size_t column = (size_t)monitor->until_column;
-    return monitor->has_until && step > 0 &&
-           job_until_is_passed(monitor, column < monitor->values_count
-                                            ? values[column]
-                                            : scalars[column - monitor->values_count]);
+    const struct job_monitor *monitor = &job->monitor;
+    return (struct job_monitor){.every = monitor->every,
+                                .values = monitor->values,
+                                .values_count = monitor->values_count,
+                                .shows_totals = monitor->shows_totals,
+                                .arrays = monitor->arrays,
+                                .arrays_count = monitor->arrays_count};
 }
 
-static bool tests_same_number(const struct job_monitor *a, const struct job_monitor *b)
+struct condition job_until(const struct job_monitor *monitor)
 {
-    int64_t scalar_a = a->until_column - (int64_t)a->values_count;
-    int64_t scalar_b = b->until_column - (int64_t)b->values_count;
-    if (scalar_a >= 0 || scalar_b >= 0)
-        return scalar_a == scalar_b;
-    const struct job_value *of_a = &a->values[a->until_column], *of_b = &b->values[b->until_column];
-    return of_a->op == of_b->op && !strcmp(of_a->name, of_b->name);
+    return (struct condition){.number = monitor->until_column,
+                              .is_above = monitor->until_above,
+                              .may_equal = monitor->until_may_equal,
+                              .other = monitor->until_other,
+                              .limit = monitor->until_limit};
+}
+
+bool job_until_is_met(const struct job *job, int64_t step, const double *columns)
+{
+    return job->monitor.has_until && step > job->start.step &&
+           condition_holds(job_until(&job->monitor), columns);
+}
+
+static bool is_same_column(const struct job_monitor *a, int64_t of_a, const struct job_monitor *b,
+                           int64_t of_b)
+{
+    int64_t number_a = of_a - (int64_t)a->values_count, number_b = of_b - (int64_t)b->values_count;
+    if (number_a >= 0 || number_b >= 0)
+        return number_a == number_b;
+    return a->values[of_a].op == b->values[of_b].op && !strcmp(a->values[of_a].name, b->values[of_b].name);
 }
 
 bool job_until_is_no_sooner(const struct job *job, const struct job *other)
 {
     const struct job_monitor *ours = &job->monitor, *theirs = &other->monitor;
+    struct condition a = job_until(ours), b = job_until(theirs);
     if (!ours->has_until)
         return true;
-    return theirs->has_until && ours->every % theirs->every == 0 && tests_same_number(ours, theirs) &&
-           ours->until_above == theirs->until_above && !job_until_is_passed(ours, theirs->until_limit);
+    if (!theirs->has_until || ours->every % theirs->every || a.is_above != b.is_above ||
+        !a.other != !b.other || !is_same_column(ours, a.number, theirs, b.number) ||
+        (a.other && !is_same_column(ours, a.other - 1, theirs, b.other - 1)))
+        return false;
+    if (a.limit == b.limit)
+        return b.may_equal || !a.may_equal;
+    return a.is_above == (a.limit > b.limit);
 }

@@ -29,10 +29,23 @@ static inline bool job_has_extra_row(const struct job *job)
     return job->monitor.every && job->steps % job->monitor.every;
 }
 
-/* For the value in the column that `until` names. */
-bool job_until_is_passed(const struct job_monitor *monitor, double value);
+/* The monitor's columns are its values and then so many of the job's numbers. */
+static inline size_t job_sampled_numbers(const struct job *job)
+{
+    return job->scalars_count + (job->monitor.shows_totals ? job->totals_count : 0);
+}
+
+static inline size_t job_column_count(const struct job *job)
+{
+    return job->monitor.values_count + job_sampled_numbers(job);
+}
+
+const char *job_column_name(const struct job *job, size_t column);
+/* Of the monitor, just what decides its files. */
+struct job_monitor job_monitor_rows(const struct job *job);
+
+struct condition job_until(const struct job_monitor *monitor);
 /* For the monitor's sample at this step. */
-bool job_until_is_met(const struct job_monitor *monitor, int64_t step, const double *values,
-                      const double *scalars);
+bool job_until_is_met(const struct job *job, int64_t step, const double *columns);
 /* Of two jobs with one identity: whether the `until` of `job` is never met before that of `other`. */
 bool job_until_is_no_sooner(const struct job *job, const struct job *other);

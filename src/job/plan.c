@@ -1,11 +1,17 @@
 #include "job/plan.h"
 
 #include "base/random.h"
+#include "job/cadence.h"
+#include "job/outputs.h"
+#include "job/spread.h"
 
 /* Measured on a node that is root, worker and client at once. */
 enum {
     BYTES_PER_PROBE_POINT = 110,
     BYTES_PER_PROBED_NUMBER = 150,
+    BYTES_PER_PROBED_VALUE = 60, /* between cells */
+    BYTES_PER_SOURCE_CELL = 120,
+    BYTES_PER_BIN = 16 << 10,
     TABLE_COPIES = 8,
     FREE_DEVICE_BYTES = 8 << 20, /* so much is in a node's own reserve */
 };
@@ -15,6 +21,8 @@ enum { SAMPLES_DIVISOR = 16, LEAST_SAMPLES_BYTES = 1 << 20, MOST_SAMPLES_BYTES =
 enum { BYTES_PER_TAKEN_NUMBER = 40, BYTES_PER_TAKEN_VALUE = 2000, BYTES_PER_STOP = 200 };
 /* A rarer monitor gains little from that, and what it reads would widen every halo. */
 enum { RAREST_MONITOR_IN_FRAMES = 32 };
+/* Small frames of a series share a chunk, which goes to the worker once for each. */
+enum { SHARED_CHUNK_BYTES = 256 << 10 };
 enum { MOST_LOOKED_AHEAD = 256 }; /* steps */
 
 static int64_t room_for_samples(const struct plan *plan)
@@ -27,7 +35,8 @@ static int64_t cell_bytes_of(const struct job *job, const bool *fields)
 {
     int64_t bytes = 0;
     for (size_t f = 0; f < job->fields_count; f++)
-        bytes += fields[f] ? type_bytes(job->fields[f].type) * job->fields[f].components : 0;
+        bytes += (fields[f] + fields[job->fields_count + f]) * type_bytes(job->fields[f].type) *
+                 job->fields[f].components;
     return bytes;
 }
 
@@ -49,22 +58,54 @@ static uint64_t journal_id(const struct job *job)
 {
     if (!job->monitor.every && !job->probes_count)
         return 0;
-    struct job sampled = {.monitor = {.every = job->monitor.every,
-                                      .values = job->monitor.values,
-                                      .values_count = job->monitor.values_count},
-                          .probes = job->probes,
-                          .probes_count = job->probes_count};
+    struct job sampled = {
+        .monitor = job_monitor_rows(job), .probes = job->probes, .probes_count = job->probes_count};
     return codec_hash(&job_codec, &sampled);
+}
+
+static bool *just_field(const struct job *job, int64_t field, struct pool *pool)
+{
+    bool *fields = pool_alloc(pool, 2 * job->fields_count, sizeof *fields);
+    fields[field] = true;
+    return fields;
+}
+
+static void plan_views(struct plan *plan, struct pool *pool)
+{
+    const struct job *job = plan->job;
+    plan->views = pool_alloc(pool, job->views_count, sizeof *plan->views);
+    for (size_t v = 0; v < job->views_count; v++) {
+        const struct job_view *view = &job->views[v];
+        uint64_t id = hash_pair(codec_hash(&slice_codec, &view->slice), (uint64_t)view->field);
+        plan->views[v] = make_series(plan, job->clock ? hash_pair(id, (uint64_t)job->clock) : id,
+                                     just_field(job, view->field, pool), view->slice);
+        plan->views[v].head_bytes = job->clock ? sizeof(double) : 0;
+    }
+}
+
+static void plan_forcings(struct plan *plan, struct pool *pool)
+{
+    const struct job *job = plan->job;
+    plan->forcings = pool_alloc(pool, job->forcings_count, sizeof *plan->forcings);
+    for (size_t n = 0; n < job->forcings_count; n++) {
+        struct series *series = &plan->forcings[n];
+        *series = make_series(plan, SERIES_FORCING + n, just_field(job, job->forcings[n].field, pool),
+                              slice_whole(job->shape));
+        if (series->chunk_blocks >= plan->layout.blocks)
+            series->chunk_blocks =
+                max64(SHARED_CHUNK_BYTES / (plan->cells * series->cell_bytes), 1) * plan->layout.blocks;
+    }
 }
 
 struct plan *plan_make(const struct job *job, struct pool *pool)
 {
     struct plan *plan = pool_alloc(pool, 1, sizeof *plan);
-    bool *all = pool_alloc(pool, job->fields_count, sizeof *all), periodic[3];
-    bool *given = pool_alloc(pool, job->fields_count, sizeof *given);
+    bool *all = pool_alloc(pool, 2 * job->fields_count, sizeof *all), periodic[3];
+    bool *given = pool_alloc(pool, 2 * job->fields_count, sizeof *given);
     for (size_t f = 0; f < job->fields_count; f++) {
         all[f] = true;
         given[f] = job->fields[f].from_file;
+        given[job->fields_count + f] = job->fields[f].is_carried;
     }
     for (size_t axis = 0; axis < 3; axis++)
         periodic[axis] = job->fields[0].rules[2 * axis].kind == RULE_PERIODIC;
@@ -73,16 +114,12 @@ struct plan *plan_make(const struct job *job, struct pool *pool)
     plan->layout = layout_make(job->shape, periodic, cell_bytes_of(job, all));
     plan->input = make_series(plan, SERIES_INPUT, given, slice_whole(job->shape));
     plan->state = make_series(plan, SERIES_STATE, all, slice_whole(job->shape));
-    size_t fed = job->monitor.feeds_kernel ? job->monitor.values_count : 0;
-    plan->state.head_bytes = (int64_t)((job->scalars_count + fed) * sizeof(double));
-    plan->views = pool_alloc(pool, job->views_count, sizeof *plan->views);
-    for (size_t v = 0; v < job->views_count; v++) {
-        const struct job_view *view = &job->views[v];
-        bool *one = pool_alloc(pool, job->fields_count, sizeof *one);
-        one[view->field] = true;
-        uint64_t id = hash_pair(codec_hash(&slice_codec, &view->slice), (uint64_t)view->field);
-        plan->views[v] = make_series(plan, id, one, view->slice);
-    }
+    size_t fed =
+        job->monitor.feeds_kernel ? job->monitor.values_count * (job->monitor.arrays_count ? 2 : 1) : 0;
+    plan->state.head_bytes = (int64_t)((job->scalars_count + job->totals_count + fed) * sizeof(double));
+    plan_views(plan, pool);
+    plan_forcings(plan, pool);
+    plan->legs = course_legs(job, pool);
     plan->journal_id = journal_id(job);
     struct job endless = *job;
     endless.steps = JOB_MAX_STEPS;
@@ -153,8 +190,15 @@ int64_t plan_memory_per_device(const struct plan *plan)
     const struct job *job = plan->job;
     int64_t bytes = plan_probe_numbers(plan, 0) * BYTES_PER_PROBED_NUMBER;
     bytes += plan->first_break > plan->first_stop ? room_for_samples(plan) : 0;
+    bytes += (plan_probed_values(plan, 0) - plan_probe_numbers(plan, 0)) * BYTES_PER_PROBED_VALUE;
+    bytes += (int64_t)(job_reduction_count(job, NULL) - job->monitor.values_count) * BYTES_PER_BIN;
     for (size_t p = 0; p < job->probes_count; p++)
-        bytes += (int64_t)(job->probes[p].points_count / 3) * BYTES_PER_PROBE_POINT;
+        bytes += probe_positions(&job->probes[p], job) * BYTES_PER_PROBE_POINT;
+    for (const struct job_source *source = job->sources; source && source < job->sources + job->sources_count;
+         source++)
+        bytes += (int64_t)source->signal.size * (TABLE_COPIES + job_is_audited(job)) +
+                 spread_positions(&source->spread, job) * spread_cells(&source->spread, job) *
+                     BYTES_PER_SOURCE_CELL;
     for (size_t t = 0; t < job->tables_count; t++)
         bytes += (int64_t)job->tables[t].entries.size * (TABLE_COPIES + job_is_audited(job));
     bytes *= job->verify == VERIFY_FULL ? 2 : 1;
@@ -195,7 +239,7 @@ int64_t plan_next_view(const struct plan *plan, int64_t step)
 {
     int64_t next = INT64_MAX;
     for (size_t v = 0; v < plan->job->views_count; v++)
-        next = min64(next, next_multiple(step, plan->job->views[v].every));
+        next = min64(next, cadence_next(&plan->job->views[v], step));
     return next;
 }
 
@@ -207,46 +251,72 @@ int64_t plan_next_stop(const struct plan *plan, int64_t step)
         stop = min64(stop, next_multiple(step, job->monitor.every));
     for (size_t p = 0; p < job->probes_count; p++)
         stop = min64(stop, next_multiple(step, job->probes[p].every));
+    for (size_t n = 0; n < job->forcings_count; n++)
+        stop = min64(stop, next_multiple(step, job->forcings[n].every));
     return stop;
 }
 
 bool plan_monitors_in_frames(const struct plan *plan)
 {
     int64_t every = plan->job->monitor.every;
-    return every && every <= RAREST_MONITOR_IN_FRAMES && !plan_waits_for_monitor(plan);
+    return every && every <= RAREST_MONITOR_IN_FRAMES && !plan_waits_for_monitor(plan) && !plan->legs.count;
 }
 
 static int64_t bytes_taken_at(const struct plan *plan, int64_t step)
 {
     const struct job *job = plan->job;
-    int64_t bytes = BYTES_PER_STOP + plan_probe_numbers(plan, step) * BYTES_PER_TAKEN_NUMBER;
+    int64_t bytes =
+        BYTES_PER_STOP + plan_probe_numbers(plan, step) * BYTES_PER_TAKEN_NUMBER +
+        (plan_probed_values(plan, step) - plan_probe_numbers(plan, step)) * (int64_t)sizeof(double);
     if (plan_monitor_due(plan, step))
-        bytes += (int64_t)job->monitor.values_count * BYTES_PER_TAKEN_VALUE;
+        bytes += (int64_t)job_reduction_count(job, NULL) * BYTES_PER_TAKEN_VALUE;
     for (size_t v = 0; v < job->views_count; v++) {
         const int64_t *count = job->views[v].slice.count;
-        if (step % job->views[v].every == 0)
+        if (job->views[v].every && step % job->views[v].every == 0)
             bytes += count[0] * count[1] * count[2] * plan->views[v].cell_bytes;
     }
     return bytes;
 }
 
+/* Whether no frame can run past this stop, however much room it has. */
+static bool ends_frames(const struct plan *plan, int64_t step)
+{
+    const struct job *job = plan->job;
+    bool ends = plan_monitor_due(plan, step) && !plan_monitors_in_frames(plan);
+    for (size_t v = 0; v < job->views_count; v++)
+        ends |= !job->views[v].every && cadence_next(&job->views[v], step - 1) == step;
+    for (size_t n = 0; n < job->forcings_count; n++)
+        ends |= step % job->forcings[n].every == 0;
+    return ends;
+}
+
 int64_t plan_next_break(const struct plan *plan, int64_t step, int64_t limit)
 {
-    limit = min64(limit, plan->job->steps);
+    limit = min64(limit, plan->legs.count ? min64(step + 1, plan->job->steps) : plan->job->steps);
     for (int64_t room = room_for_samples(plan); (step = plan_next_stop(plan, step)) < limit;)
-        if ((plan_monitor_due(plan, step) && !plan_monitors_in_frames(plan)) ||
-            (room -= bytes_taken_at(plan, step)) < 0)
+        if (ends_frames(plan, step) || (room -= bytes_taken_at(plan, step)) < 0)
             return step;
     return limit;
 }
 
-int64_t plan_probe_numbers(const struct plan *plan, int64_t step)
+static int64_t count_probed(const struct job *job, int64_t step, bool counts_cells)
 {
     int64_t numbers = 0;
-    for (size_t p = 0; p < plan->job->probes_count; p++) {
-        const struct job_probe *probe = &plan->job->probes[p];
+    for (size_t p = 0; p < job->probes_count; p++) {
+        const struct job_probe *probe = &job->probes[p];
         if (step % probe->every == 0)
-            numbers += (int64_t)(probe->points_count / 3) * plan->job->fields[probe->field].components;
+            numbers += probe_positions(probe, job) * (counts_cells ? probe_cells(probe, job) : 1) *
+                       job->fields[probe->field].components;
     }
     return numbers;
+}
+
+int64_t plan_probe_numbers(const struct plan *plan, int64_t step)
+{
+    return count_probed(plan->job, step, false);
+}
+
+int64_t plan_probed_values(const struct plan *plan, int64_t step)
+{
+    return count_probed(plan->job, step, true);
 }

@@ -3,22 +3,32 @@
 #pragma once
 
 #include "field/layout.h"
+#include "job/course.h"
 #include "job/flow.h"
 
 /* A chunk, the unit that is stored and sent, is at most about this large. */
 enum { CHUNK_BYTES = 4 << 20 };
 
-/* The ids of views and of the journal are hashes of what they hold. */
-enum { SERIES_INPUT = 1, SERIES_STATE = 2 };
+/* The forcings are numbered from the last. The ids of views and of the journal are hashes of what they hold.
+ */
+enum { SERIES_INPUT = 1, SERIES_STATE = 2, SERIES_FORCING = 256 };
+
+static inline bool series_is_forcing(uint64_t id)
+{
+    return id >= SERIES_FORCING && id < SERIES_FORCING + JOB_MAX_COMPONENTS;
+}
 
 /* A series has an array for some steps, each stored as chunks: ranges of blocks.
  *
  * A chunk is `head_bytes`, then for each block in order, each of the series' fields in order, and each of
- * its components: the block's selected cells in C order, little-endian, with no padding. Only the state has
- * a head: the scalars, then the latest values of MONITOR if the kernel uses it, each as a double. */
+ * its components: the block's selected cells in C order, little-endian, with no padding. The head has
+ * doubles. For the state they are the scalars, the totals, and the values of MONITOR if the kernel uses it:
+ * the latest, and with arrays in the monitor also those before them. For a view it is the job's clock, if
+ * any. */
 struct series {
     uint64_t id;
-    const bool *fields; /* for each field, whether it is in the series */
+    /* For each field, whether it is in the series. Then once more, for what `start` carries over. */
+    const bool *fields; /* a flag for each field, and then one for each as `start` gives it */
     struct slice slice;
     int64_t cell_bytes;
     int64_t head_bytes;
@@ -29,9 +39,11 @@ struct plan {
     const struct job *job;
     struct layout layout;
     int64_t cells;
-    struct series input;  /* the fields that come from files, at step 0; cell_bytes is 0 if none do */
-    struct series state;  /* all fields: a checkpoint */
-    struct series *views; /* as job->views */
+    struct series input;     /* the fields that come from files, at step 0; cell_bytes is 0 if none do */
+    struct series state;     /* all fields: a checkpoint */
+    struct series *views;    /* as job->views */
+    struct series *forcings; /* as job->forcings; see job/forcing.h */
+    struct legs legs;
     /* The journal holds the rows of the monitor and the probes. It is one array, at step 0, whose "blocks"
      * are steps and whose chunks are encoded `struct journal`s. 0 if the job has neither. A monitor row that
      * only the last step has is also an array of its own, at that step. */
@@ -69,19 +81,16 @@ bool plan_sample_due(const struct plan *plan, int64_t step);
 bool plan_waits_for_monitor(const struct plan *plan);
 /* Whether this step has such a sample. */
 bool plan_total_due(const struct plan *plan, int64_t step);
-/* The first step after this one with a view, however late. */
+/* The first step after this one with a view that is not clocked, however late. */
 int64_t plan_next_view(const struct plan *plan, int64_t step);
-/* The first step after this one with a sample or a view, or the last step. */
+/* The first step after this one with a sample, a view or a new frame of a series; or the last step. */
 int64_t plan_next_stop(const struct plan *plan, int64_t step);
 /* Whether a frame may run past the monitor's samples, and take them on its way. */
 bool plan_monitors_in_frames(const struct plan *plan);
 /* Where a frame from this step on must end, if not at `limit`: at a stop that it cannot take on its way, or
  * has no more room for. */
 int64_t plan_next_break(const struct plan *plan, int64_t step, int64_t limit);
-/* The numbers that the probes due at this step give: each probe, each point, each component. */
+/* The numbers that the probes due at this step give: each probe, each position, each component. */
 int64_t plan_probe_numbers(const struct plan *plan, int64_t step);
-
-static inline int64_t next_multiple(int64_t after, int64_t every)
-{
-    return (after / every + 1) * every;
-}
+/* The same for all the cells that they read. */
+int64_t plan_probed_values(const struct plan *plan, int64_t step);

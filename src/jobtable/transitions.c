@@ -341,12 +341,13 @@ void jobs_begin_attempt(struct job_entry *entry, struct array_key start, bool is
     assert(start.series == SERIES_STATE || (start.series == SERIES_INPUT && !start.step));
     if (!is_rollback)
         record->resumed_from = start.step;
-    record->steps_redone += max64(record->step - start.step, 0);
+    int64_t step = max64(start.step, entry->spec->job->start.step);
+    record->steps_redone += max64(record->step - step, 0);
     record->checkpoint_step = start.series == SERIES_STATE ? start.step : -1;
     record->warnings = warnings;
     row_take_record(row_of(entry), record);
     jobs_note_started(entry);
-    jobs_reach_step(entry, start.step);
+    jobs_reach_step(entry, step);
 }
 
 void jobs_reach_step(struct job_entry *entry, int64_t step)

@@ -32,7 +32,11 @@ bool budget_admit(int64_t option, struct machine_memory machine, const struct jo
 {
     int64_t bytes = 0, limit = limit_of(option, machine);
     for (size_t p = 0; p < job->probes_count; p++)
-        bytes += (int64_t)(job->probes[p].points_count / 3) * SUBMITTED_POINT_BYTES;
+        bytes += (int64_t)(job->probes[p].points_count / 3 + job->probes[p].spread.indices_count) *
+                 SUBMITTED_POINT_BYTES;
+    for (size_t n = 0; n < job->sources_count; n++)
+        bytes += (int64_t)(job->sources[n].spread.indices_count * SUBMITTED_POINT_BYTES +
+                           job->sources[n].signal.size * SUBMITTED_TABLE_COPIES);
     for (size_t t = 0; t < job->tables_count; t++)
         bytes += (int64_t)job->tables[t].entries.size * SUBMITTED_TABLE_COPIES;
     return bytes <= max64(limit - IDLE_BYTES, SMALL_JOB_BYTES) ||

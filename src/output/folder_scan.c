@@ -1,5 +1,6 @@
 #include "output/folder_scan.h"
 
+#include "job/cadence.h"
 #include "job/parse/input.h"
 #include "job/plan.h"
 #include "output/monitor_file.h"
@@ -94,16 +95,22 @@ void folder_scan_discard(struct folder_scan *found, const struct job *job, size_
 {
     struct file_name name = manifest_name_of(job, &found->outputs.at[output]);
     struct file_name hidden = partial_name(name.text, PARTIAL_GROWING);
-    vec_each (path, &found->files)
-        if (!strcmp(*path, name.text) || !strcmp(*path, hidden.text))
+    vec_each (path, &found->files) {
+        bool is_its = !strcmp(*path, name.text) || !strcmp(*path, hidden.text);
+        for (size_t n = 0; found->outputs.at[output].kind == OUTPUT_MONITOR && n < job->monitor.arrays_count;
+             n++)
+            is_its |= !strcmp(*path, folder_name(job->monitor.arrays[n].name, ".npy").text);
+        if (is_its)
             vec_push(&found->stale, *path);
+    }
     found->held[output] = -1;
 }
 
 /* With another `every` it counts as a new output, unless the files that are there leave no gap. */
-static int64_t scan_view(const struct scanner *scanner, const char *name, const struct manifest_entry *was,
-                         struct manifest_entry *is)
+static int64_t scan_view(const struct scanner *scanner, const struct job_view *view,
+                         const struct manifest_entry *was, struct manifest_entry *is)
 {
+    const struct job *job = scanner->claim->job;
     int64_t first = NEVER, last = 0;
     vec_each (path, &scanner->found->files) {
         struct file_name pattern;
@@ -115,10 +122,17 @@ static int64_t scan_view(const struct scanner *scanner, const char *name, const 
     }
     if (was->from == MANIFEST_FROM_UNKNOWN)
         is->from = first == NEVER ? 0 : first;
-    int64_t step = next_multiple(max64(is->from, 1) - 1, is->every);
-    while (step <= last && folder_has(scanner->folder, folder_step_name(name, step).text))
-        step += is->every;
-    return was->every == is->every || (last && step > last) ? step : -1;
+    bool is_same = was->every == is->every && was->cadence == is->cadence;
+    int64_t step = cadence_first_from(job, view, is->from);
+    while (step <= max64(last, job->start.step) &&
+           folder_has(scanner->folder, folder_step_name(view->name, step).text))
+        step = cadence_first_from(job, view, step + 1);
+    if (!view->clock)
+        return is_same || (last && step > last) ? step : -1;
+    /* Views are written in the order of their steps, and all before the summary. */
+    int64_t written =
+        folder_has(scanner->folder, FOLDER_SUMMARY) ? max64(last, scanner->found->old.step) : last;
+    return is_same ? min64(step, max64(written + 1, is->from)) : -1;
 }
 
 static void scan_output(struct scanner *scanner, size_t index)
@@ -133,7 +147,7 @@ static void scan_output(struct scanner *scanner, size_t index)
         return;
     is->from = max64(was->from, 0);
     if (output->kind == OUTPUT_VIEW) {
-        found->held[index] = scan_view(scanner, job->views[output->index].name, was, is);
+        found->held[index] = scan_view(scanner, &job->views[output->index], was, is);
     } else if (output->kind == OUTPUT_PROBE) {
         if (!probe_file_is_sound(scanner->folder, job, &job->probes[output->index], is->from)) {
             folder_scan_discard(found, job, index);
@@ -150,7 +164,7 @@ static void scan_output(struct scanner *scanner, size_t index)
         }
         is->from = scan.from;
         found->held[index] = scan.reach ? scan.next_step : -1;
-        found->until_unmet_to = scan.from ? 0 : min64(scan.until_met_at, scan.next_step);
+        found->until_unmet_to = scan.from > job->start.step ? 0 : min64(scan.until_met_at, scan.next_step);
         scanner->until_met_at = scan.until_met_at;
     }
 }
@@ -202,6 +216,12 @@ bool folder_scan_make(struct folder_scan *found, const struct folder *folder,
     found->new.spec_hash = claim->spec_hash;
     for (size_t i = 0; i < claim->input_stamps_count; i++)
         map_put(&found->inputs, claim->input_stamps[i], found);
+    struct stat status;
+    if (!fstat(folder->fd, &status) && map_get(&found->inputs, input_folder_stamp(&status)))
+        return error_set(error, EXIT_BAD_INPUT,
+                         "the job reads its start or a series from %s, so its own results cannot go there; "
+                         "choose another folder with --output",
+                         folder->path);
     found->outputs = outputs_list(claim->job, &found->pool);
     found->held = pool_alloc(&found->pool, found->outputs.count, sizeof *found->held);
     for (size_t i = 0; i < found->outputs.count; i++)

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "cli/plain.h"
 #include "output/partial.h"
+#include "output/times.h"
 
 #include <inttypes.h>
 
@@ -46,15 +47,26 @@ struct file_name manifest_name_of(const struct job *job, const struct output *ou
 /* Each step of a view has its own file, which is the same whatever `every` is. */
 static uint64_t define_view(const struct job *job, struct job_view view)
 {
-    view.every = 0;
+    view.every = view.clock = 0;
+    view.period = view.is_initial = false;
     return strcmp(view.name, job->fields[view.field].name) ? codec_hash(&job_view_codec, &view)
                                                            : DEFINED_BY_JOB;
+}
+
+static void put_view(struct manifest *manifest, const struct job *job, const char *name,
+                     const struct job_view *view)
+{
+    struct job_view cadence = {.period = view->period, .clock = view->clock, .is_initial = view->is_initial};
+    put(manifest, name, define_view(job, *view), max64(view->every, 1))->cadence =
+        !view->every || view->is_initial ? codec_hash(&job_view_codec, &cadence) : 0;
 }
 
 static void put_simulation(struct manifest *manifest, const struct job *job)
 {
     put(manifest, FOLDER_SUMMARY, DEFINED_BY_JOB, 0);
     put(manifest, folder_name(job->name, ".xdmf").text, DEFINED_BY_JOB, 0);
+    if (job->clock)
+        put(manifest, FOLDER_TIMES, hash_text(job->scalars[job->clock - 1].name), 0);
     static const char *const suffixes[] = {".npy", ".png", ".*.npy"};
     for (size_t r = 0; r < job->results_count; r++)
         for (size_t s = 0; s < COUNT_OF(suffixes); s++)
@@ -63,9 +75,12 @@ static void put_simulation(struct manifest *manifest, const struct job *job)
     struct outputs outputs = outputs_list(job, &manifest->pool);
     vec_each (output, &outputs) {
         struct file_name name = manifest_name_of(job, output);
-        put(manifest, name.text,
-            output->kind == OUTPUT_VIEW ? define_view(job, job->views[output->index]) : output->id,
-            output->every);
+        if (output->kind == OUTPUT_VIEW)
+            put_view(manifest, job, name.text, &job->views[output->index]);
+        else
+            put(manifest, name.text, output->id, output->every);
+        for (size_t n = 0; output->kind == OUTPUT_MONITOR && n < job->monitor.arrays_count; n++)
+            put(manifest, folder_name(job->monitor.arrays[n].name, ".npy").text, output->id, 0);
         if (output->kind == OUTPUT_PROBE)
             put(manifest, partial_name(name.text, PARTIAL_GROWING).text, output->id, output->every);
     }
@@ -86,6 +101,8 @@ static void put_tasks(struct manifest *manifest, const struct flow *flow)
             put(manifest, flow->files[f].path, DEFINED_BY_TASK, 0);
     for (size_t t = 0; t < flow->tasks_count; t++)
         put(manifest, flow_log_path(&flow->tasks[t], &manifest->pool), DEFINED_BY_TASK, 0);
+    for (size_t s = 0; s < flow->sweeps_count; s++)
+        put(manifest, flow->sweeps[s].table, DEFINED_BY_TASK, 0);
 }
 
 void manifest_describe(struct manifest *manifest, const struct job *job, const struct flow *flow)
@@ -143,11 +160,12 @@ void manifest_read(struct manifest *manifest, const struct folder *folder, const
     {
         if (!flow_path_is_tidy(name))
             continue;
-        if (manifest->format == 1)
-            put(manifest, name, get_hash(file), 0)->from = MANIFEST_FROM_UNKNOWN;
-        else
-            put(manifest, name, get_hash(json_object_get(file, "definition")), get_step(file, "every"))
-                ->from = get_step(file, "from");
+        bool is_old = manifest->format == 1;
+        struct manifest_entry *entry =
+            put(manifest, name, get_hash(is_old ? file : json_object_get(file, "definition")),
+                get_step(file, "every"));
+        entry->from = is_old ? MANIFEST_FROM_UNKNOWN : get_step(file, "from");
+        entry->cadence = get_hash(json_object_get(file, "cadence"));
     }
     json_decref(json);
     if (manifest->format == 1)
@@ -168,6 +186,8 @@ bool manifest_write(const struct manifest *manifest, const struct folder *folder
             json_object_set_new(file, "every", json_integer((*entry)->every));
             json_object_set_new(file, "from", json_integer((*entry)->from));
         }
+        if ((*entry)->cadence)
+            json_object_set_new(file, "cadence", hash_json((*entry)->cadence));
         json_object_set_new(files, (*entry)->name, file);
     }
     json_t *json = json_pack("{si so so so so sI so}", "format", MANIFEST_FORMAT, "name",

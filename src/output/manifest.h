@@ -1,7 +1,7 @@
 /* The hidden file that says whose results an output folder holds, and how each was defined:
  *
  *   {"format": 2, "name": TEXT, "identity": HASH, "spec": HASH, "dataset": HASH, "step": N,
- *    "files": {NAME or PATTERN: {"definition": HASH, "every": N, "from": N}}}
+ *    "files": {NAME or PATTERN: {"definition": HASH, "every": N, "cadence": HASH, "from": N}}}
  *
  * Format 1 has no "spec", "dataset" or "step", and each of its "files" is just the definition. */
 #pragma once
@@ -25,6 +25,7 @@ struct manifest_entry {
     uint64_t definition; /* files that agree in this and in name hold the same numbers */
     int64_t every;       /* 0 if it is not due at any step; format 1 does not say */
     int64_t from;        /* the output began at this step */
+    uint64_t cadence;    /* of a view that goes by the time, or has the first step too; else 0 */
 };
 
 /* Starts zeroed. */

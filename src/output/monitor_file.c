@@ -1,9 +1,9 @@
 #include "output/monitor_file.h"
 
 #include "cli/csv_rows.h"
-#include "cli/plain.h"
 #include "job/outputs.h"
 #include "os/files.h"
+#include "output/bin_file.h"
 
 #include <fcntl.h>
 #include <float.h>
@@ -21,6 +21,7 @@ struct monitor_file {
     int64_t size, next_step;
     bool has_new_rows;
     VEC(char) pending;
+    VEC(struct bin_file) arrays;
 };
 
 static void append(struct monitor_file *file, const char *text)
@@ -31,25 +32,18 @@ static void append(struct monitor_file *file, const char *text)
 
 static void append_name(struct monitor_file *file, const char *name)
 {
-    char *plain = plain_line(name);
-    /* A spreadsheet would take a name that starts with one of these for a formula. */
-    char *harmless = mem_format("%s%s", strspn(plain, "=+-@") ? "'" : "", plain),
-         *cell = csv_rows_quote(harmless);
+    char *cell = csv_rows_text(name);
     append(file, ",");
     append(file, cell);
     free(cell);
-    free(harmless);
-    free(plain);
 }
 
 static void append_header(struct monitor_file *file)
 {
     const struct job *job = file->job;
     append(file, "step");
-    for (size_t v = 0; v < job->monitor.values_count; v++)
-        append_name(file, job->monitor.values[v].name);
-    for (size_t s = 0; s < job->scalars_count; s++)
-        append_name(file, job->scalars[s].name);
+    for (size_t c = 0; c < job_column_count(job); c++)
+        append_name(file, job_column_name(job, c));
     append(file, "\n");
 }
 
@@ -72,25 +66,15 @@ static int64_t first_due(const struct job *job, int64_t from)
     return from <= job->steps ? min64(regular, job->steps) : from;
 }
 
-struct until_test {
-    const struct job_monitor *monitor;
-    bool is_met;
-};
-
-static bool test_until(void *context, const struct csv_row *row)
+static bool meets_until(const struct job *job, int64_t step, const char *line)
 {
-    struct until_test *test = context;
-    size_t column = 1 + (size_t)test->monitor->until_column;
-    test->is_met =
-        column < row->count && job_until_is_passed(test->monitor, strtod(row->cells[column], NULL));
-    return false;
-}
-
-static bool meets_until(const struct job_monitor *monitor, const char *line)
-{
-    struct until_test test = {.monitor = monitor};
-    csv_rows_read(line, ',', test_until, &test);
-    return test.is_met;
+    double *columns = mem_zeroed(job_column_count(job), sizeof *columns);
+    size_t count = 0;
+    while (count < job_column_count(job) && (line = strchr(line, ',')))
+        columns[count++] = strtod(++line, NULL);
+    bool is_met = count == job_column_count(job) && job_until_is_met(job, step, columns);
+    free(columns);
+    return is_met;
 }
 
 static void scan_rows(FILE *stream, const struct job *job, bool finds_from, struct monitor_scan *scan)
@@ -109,9 +93,10 @@ static void scan_rows(FILE *stream, const struct job *job, bool finds_from, stru
                          (finds_from || step < scan->from || step == regular || is_extra);
         if (is_extra && step != job->steps)
             break;
-        if (job->monitor.has_until && step > 0 && step % every == 0 && meets_until(&job->monitor, line))
+        if (job->monitor.has_until && step % every == 0 && meets_until(job, step, line))
             scan->until_met_at = min64(scan->until_met_at, step);
         scan->size += length;
+        scan->rows++;
         scan->reach = step + 1;
     }
     free(line);
@@ -119,7 +104,8 @@ static void scan_rows(FILE *stream, const struct job *job, bool finds_from, stru
 
 struct monitor_scan monitor_file_scan(const struct folder *folder, const struct job *job, int64_t from)
 {
-    struct monitor_scan scan = {.is_sound = true, .from = max64(from, 0), .until_met_at = NEVER};
+    struct monitor_scan scan = {
+        .is_sound = true, .from = max64(from, job->start.step), .until_met_at = NEVER};
     struct monitor_file header = {.job = job};
     append_header(&header);
     char *found = mem_zeroed(header.pending.count, 1);
@@ -133,6 +119,8 @@ struct monitor_scan monitor_file_scan(const struct folder *folder, const struct 
     }
     free(found);
     vec_free(&header.pending);
+    for (size_t n = 0; n < job->monitor.arrays_count; n++)
+        scan.is_sound &= bin_file_has(folder, &job->monitor.arrays[n], scan.rows);
     scan.size = scan.reach ? scan.size : 0;
     scan.next_step = first_due(job, max64(scan.reach, scan.from));
     return scan;
@@ -167,9 +155,14 @@ struct monitor_file *monitor_file_open(const struct folder *folder, const struct
         .next_step = scan.next_step};
     if (!scan.size)
         append_header(file);
-    if (file->fd >= 0 && ftruncate(file->fd, file->size) == 0)
+    bool ok =
+        (file->fd >= 0 && ftruncate(file->fd, file->size) == 0) || folder_fail(folder, FOLDER_MONITOR, error);
+    for (size_t n = 0; ok && n < job->monitor.arrays_count; n++) {
+        vec_push(&file->arrays, (struct bin_file){0});
+        ok = bin_file_open(vec_last(&file->arrays), folder, &job->monitor.arrays[n], scan.rows, error);
+    }
+    if (ok)
         return file;
-    folder_fail(folder, FOLDER_MONITOR, error);
     monitor_file_close(file);
     return NULL;
 }
@@ -182,6 +175,9 @@ void monitor_file_close(struct monitor_file *file)
     if (file->fd >= 0 && !file->size)
         unlinkat(file->folder->fd, FOLDER_MONITOR, 0);
     files_close(file->fd);
+    vec_each (array, &file->arrays)
+        bin_file_close(array);
+    vec_free(&file->arrays);
     vec_free(&file->pending);
     free(file);
 }
@@ -195,6 +191,12 @@ bool monitor_file_add(struct monitor_file *file, const struct row *row, struct e
 {
     if (row->step < file->next_step || row->step != first_due(file->job, row->step))
         return true;
+    const double *bins = row->bins;
+    vec_each (array, &file->arrays) {
+        if (!bin_file_add(array, bins, error))
+            return false;
+        bins += array->bins;
+    }
     char step[24];
     snprintf(step, sizeof step, "%" PRId64, row->step);
     append(file, step);
@@ -210,6 +212,9 @@ bool monitor_file_flush(struct monitor_file *file, struct error *error)
 {
     if (!file->has_new_rows)
         return true;
+    vec_each (array, &file->arrays)
+        if (!bin_file_flush(array, error))
+            return false;
     if (!files_write_at(file->fd, file->pending.at, file->pending.count, file->size) ||
         fdatasync(file->fd) != 0) {
         folder_fail(file->folder, FOLDER_MONITOR, error);

@@ -1,4 +1,5 @@
-/* monitor.csv, which grows by whole rows and has each row once, however often its writer is restarted. */
+/* monitor.csv, which grows by whole rows and has each row once, however often its writer is restarted; and
+ * the files of the monitor's arrays. */
 #pragma once
 
 #include "output/folder.h"
@@ -8,6 +9,7 @@ struct monitor_scan {
     bool is_sound;        /* it has the job's header, and each row from `from` on in turn; or it is empty */
     int64_t from;         /* rows before this step need only be in order */
     int64_t size, reach;  /* without a torn row, or one that was due only at an earlier last step */
+    int64_t rows;         /* in that size */
     int64_t next_step;    /* of the first row that it lacks */
     int64_t until_met_at; /* by the first row that meets it; else NEVER */
 };

@@ -1,6 +1,7 @@
 #include "output/outdir.h"
 
 #include "base/random.h"
+#include "job/cadence.h"
 #include "os/files.h"
 #include "output/partial.h"
 
@@ -277,7 +278,15 @@ bool outdir_set_aside(struct outdir *outdir, const path_list *paths, struct erro
     return folder_set_aside(&outdir->folder, paths, error);
 }
 
-bool outdir_begin_end(struct outdir *outdir, int64_t step, struct error *error)
+static bool may_be_due(const struct job *job, const char *pattern, int64_t step)
+{
+    for (size_t v = 0; v < job->views_count; v++)
+        if (!strcmp(folder_name(job->views[v].name, ".*.npy").text, pattern))
+            return cadence_may_be_due_from(job, &job->views[v], &(range_set){0}, step) == step;
+    return false;
+}
+
+bool outdir_begin_end(struct outdir *outdir, const struct job *job, int64_t step, struct error *error)
 {
     struct manifest *manifest = &outdir->found.new;
     assert(outdir->is_taken);
@@ -290,7 +299,7 @@ bool outdir_begin_end(struct outdir *outdir, int64_t step, struct error *error)
         struct file_name pattern;
         int64_t at = folder_parse_name(name->text, &pattern);
         const struct manifest_entry *entry = at < 0 ? NULL : manifest_find(manifest, pattern.text);
-        if (entry && (!entry->every || !at || at % entry->every))
+        if (entry && !may_be_due(job, pattern.text, min64(at, JOB_MAX_STEPS)))
             vec_push(&undue, name->text);
     }
     manifest->step = step;

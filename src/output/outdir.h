@@ -55,7 +55,7 @@ bool outdir_mark_gap(struct outdir *outdir, const struct job *job, const struct 
 bool outdir_drop_summary(struct outdir *outdir, struct error *error);
 /* For a flow's outputs that are no longer current. */
 bool outdir_set_aside(struct outdir *outdir, const path_list *paths, struct error *error);
-bool outdir_begin_end(struct outdir *outdir, int64_t step, struct error *error);
+bool outdir_begin_end(struct outdir *outdir, const struct job *job, int64_t step, struct error *error);
 /* Just before a final field takes this name: an input that has it is set aside. */
 bool outdir_make_way(struct outdir *outdir, const char *name, struct error *error);
 /* `name` is FOLDER_SUMMARY, which completes the folder, or FOLDER_UNFINISHED. */

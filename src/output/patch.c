@@ -16,7 +16,7 @@ struct walk {
 
 static void copy_block(const struct walk *walk, struct block_place *block, const struct patch *patch)
 {
-    const struct job_field *field = &walk->job->fields[patch->field];
+    const struct job_field *field = &walk->job->fields[patch->field % walk->job->fields_count];
     struct box box = block->box;
     int64_t bytes = type_bytes(field->type), component_cells = box_cells(patch->box);
     size_t row_bytes = (size_t)((box.high[2] - box.low[2]) * bytes);
@@ -33,7 +33,7 @@ static void copy_block(const struct walk *walk, struct block_place *block, const
 
 static bool walk_patch(struct walk *walk, size_t field, struct box box, struct error *error)
 {
-    const struct job_field *about = &walk->job->fields[field];
+    const struct job_field *about = &walk->job->fields[field % walk->job->fields_count];
     struct patch patch = {.field = field,
                           .box = box,
                           .data = mem_resize(NULL, (size_t)(box_cells(box) * about->components),
@@ -64,7 +64,7 @@ static bool walk_chunk(struct walk walk, const struct plan *plan, const struct s
     bool ok = true;
     vec_each (cells, &walk.boxes) {
         struct box box = slice_within(&series->slice, *cells);
-        for (size_t field = 0; ok && field < plan->job->fields_count && !box_is_empty(box); field++)
+        for (size_t field = 0; ok && field < 2 * plan->job->fields_count && !box_is_empty(box); field++)
             ok = !series->fields[field] || walk_patch(&walk, field, box, error);
     }
     vec_free(&walk.blocks);

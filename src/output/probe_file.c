@@ -1,6 +1,7 @@
 #include "output/probe_file.h"
 
 #include "field/npy.h"
+#include "job/spread.h"
 #include "os/files.h"
 #include "output/partial.h"
 
@@ -17,6 +18,7 @@ struct probe_file {
     const struct job_field *field;
     struct file_name name, hidden; /* the hidden file has the samples with no header */
     int fd;
+    int64_t first; /* the step of its first sample, over `every` */
     int64_t type, from, numbers, sample_bytes, samples;
     uint8_t *sample;
     bool is_dirty;
@@ -51,9 +53,11 @@ static struct probe_file describe(const struct folder *folder, const struct job 
                               .probe = probe,
                               .field = field,
                               .name = folder_name(probe->name, ".npy"),
-                              .type = from && !type_is_float(field->type) ? TYPE_F64 : field->type,
+                              .first = divide_up(job->start.step, probe->every),
+                              .type = from > job->start.step && !type_is_float(field->type) ? TYPE_F64
+                                                                                            : field->type,
                               .from = from,
-                              .numbers = (int64_t)(probe->points_count / 3) * field->components};
+                              .numbers = probe_positions(probe, job) * field->components};
     file.hidden = partial_name(file.name.text, PARTIAL_GROWING);
     file.sample_bytes = file.numbers * type_bytes(file.type);
     file.samples = max64(count_samples(&file, file.hidden.text, 0),
@@ -64,13 +68,14 @@ static struct probe_file describe(const struct folder *folder, const struct job 
 int64_t probe_file_last_step(const struct folder *folder, const struct job *job,
                              const struct job_probe *probe, int64_t from)
 {
-    int64_t last = (describe(folder, job, probe, from).samples - 1) * probe->every;
-    return last < from ? -1 : last;
+    struct probe_file file = describe(folder, job, probe, from);
+    int64_t last = (file.first + file.samples - 1) * probe->every;
+    return last < from || !file.samples ? -1 : last;
 }
 
 static void format_header(const struct probe_file *file, int64_t samples, char header[NPY_HEADER_BYTES])
 {
-    int64_t shape[] = {samples, (int64_t)(file->probe->points_count / 3), file->field->components};
+    int64_t shape[] = {samples, file->numbers / file->field->components, file->field->components};
     npy_format_header(file->type, shape, file->field->has_components ? 3 : 2, header);
 }
 
@@ -127,14 +132,14 @@ void probe_file_close(struct probe_file *file)
 
 int64_t probe_file_reach(const struct probe_file *file)
 {
-    return max64(file->samples * file->probe->every, file->from);
+    return max64((file->first + file->samples) * file->probe->every, file->from);
 }
 
 bool probe_file_add(struct probe_file *file, int64_t step, const double **numbers, struct error *error)
 {
     if (step % file->probe->every)
         return true;
-    int64_t bytes = type_bytes(file->type), index = step / file->probe->every;
+    int64_t bytes = type_bytes(file->type), index = step / file->probe->every - file->first;
     bool takes_it = step >= file->from && (index == file->samples || type_is_float(file->type));
     for (; takes_it && file->samples <= index; file->samples++) {
         for (int64_t n = 0; n < file->numbers; n++)

@@ -1,6 +1,7 @@
 /* A probe's array. Its samples gather in a hidden file that outlasts the client, and are copied to the real
- * name when the job ends or stops. Sample n is always that of step n * every. Those before the step `from`
- * are NaN, so a probe that begins late in an integer field is f64, which holds every integer exactly. */
+ * name when the job ends or stops. Sample n is always the nth that is due from the job's first step on. Those
+ * before the step `from` are NaN, so a probe that begins late in an integer field is f64, which holds every
+ * integer exactly. */
 #pragma once
 
 #include "output/folder.h"

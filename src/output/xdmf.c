@@ -7,18 +7,20 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define TIME_ELEMENT "<Time Value=\"%" PRId64 "\"/>\n"
+#define TIME_ELEMENT "<Time Value=\"%.15g\"/>\n"
 
 /* One file. Those that have the same mesh and step make one grid. */
 struct entry {
     size_t mesh; /* the first view that selects the same cells */
     int64_t step;
+    double time;
     size_t view;
     bool is_result;
 };
 
 struct index {
     const struct job *job;
+    const struct times *times;
     VEC(struct job_view) views; /* each field whole, then the job's own */
     VEC(struct entry) entries;
     FILE *out;
@@ -32,9 +34,11 @@ static void add_entry(struct index *index, size_t view, int64_t step, bool is_re
            memcmp(views[mesh].reversed, views[view].reversed, sizeof views->reversed) != 0)
         mesh++;
     const int64_t *count = views[view].slice.count;
-    if (count[0] && count[1] && count[2])
-        vec_push(&index->entries,
-                 (struct entry){.mesh = mesh, .step = step, .view = view, .is_result = is_result});
+    double time;
+    if (count[0] && count[1] && count[2] && times_find(index->times, step, &time))
+        vec_push(
+            &index->entries,
+            (struct entry){.mesh = mesh, .step = step, .time = time, .view = view, .is_result = is_result});
 }
 
 static void find_files(struct index *index, const struct folder *folder, int64_t last_step)
@@ -80,27 +84,30 @@ static void print_text(FILE *out, const char *text)
     free(plain);
 }
 
-/* Each value belongs to a point of the mesh, at the coordinates that are its cell's indices. */
-static void print_mesh(FILE *out, const struct job_view *view)
+/* Each value belongs to a point of the mesh, at its cell's coordinates. */
+static void print_mesh(FILE *out, const struct job *job, const struct job_view *view)
 {
     const struct slice *slice = &view->slice;
-    int64_t origin[3], spacing[3];
+    double origin[3], spacing[3];
     for (int axis = 0; axis < 3; axis++) {
         int64_t last = slice->start[axis] + (slice->count[axis] - 1) * slice->stride[axis];
-        origin[axis] = view->reversed[axis] ? last : slice->start[axis];
-        spacing[axis] = view->reversed[axis] ? -slice->stride[axis] : slice->stride[axis];
+        int64_t own = axis - (3 - job->axes);
+        double apart = own < 0 ? 1 : job_spacing(job, own);
+        origin[axis] = (own < 0 ? 0 : job_origin(job, own)) +
+                       apart * (double)(view->reversed[axis] ? last : slice->start[axis]);
+        spacing[axis] = apart * (double)(view->reversed[axis] ? -slice->stride[axis] : slice->stride[axis]);
     }
     fprintf(out,
             "    <Topology TopologyType=\"3DCoRectMesh\" Dimensions=\"%" PRId64 " %" PRId64 " %" PRId64
             "\"/>\n"
             "    <Geometry GeometryType=\"ORIGIN_DXDYDZ\">\n",
             slice->count[0], slice->count[1], slice->count[2]);
-    const int64_t *const triples[] = {origin, spacing};
+    const double *const triples[] = {origin, spacing};
     for (size_t t = 0; t < COUNT_OF(triples); t++)
-        fprintf(out,
-                "     <DataItem Format=\"XML\" Precision=\"8\" Dimensions=\"3\">%" PRId64 " %" PRId64
-                " %" PRId64 "</DataItem>\n",
-                triples[t][0], triples[t][1], triples[t][2]);
+        fprintf(
+            out,
+            "     <DataItem Format=\"XML\" Precision=\"8\" Dimensions=\"3\">%.15g %.15g %.15g</DataItem>\n",
+            triples[t][0], triples[t][1], triples[t][2]);
     fputs("    </Geometry>\n", out);
 }
 
@@ -141,8 +148,8 @@ static const struct entry *print_grid(const struct index *index, const struct en
     const struct entry *entry = first;
     fputs("   <Grid Name=\"", index->out);
     print_text(index->out, first->mesh ? mesh->name : index->job->name);
-    fprintf(index->out, "\" GridType=\"Uniform\">\n    " TIME_ELEMENT, first->step);
-    print_mesh(index->out, mesh);
+    fprintf(index->out, "\" GridType=\"Uniform\">\n    " TIME_ELEMENT, first->time);
+    print_mesh(index->out, index->job, mesh);
     for (; entry < end && entry->step == first->step && entry->mesh == first->mesh; entry++)
         if (entry == first || entry->view != entry[-1].view)
             print_attribute(index, entry);
@@ -162,7 +169,8 @@ static void print_series(const struct index *index)
         int64_t step = entry->step;
         if (is_mixed)
             fprintf(index->out,
-                    "   <Grid GridType=\"Collection\" CollectionType=\"Spatial\">\n   " TIME_ELEMENT, step);
+                    "   <Grid GridType=\"Collection\" CollectionType=\"Spatial\">\n   " TIME_ELEMENT,
+                    entry->time);
         while (entry < end && entry->step == step)
             entry = print_grid(index, entry, end);
         if (is_mixed)
@@ -189,10 +197,11 @@ static bool write_index(struct index *index, const struct folder *folder, struct
     return ok;
 }
 
-bool xdmf_write(const struct folder *folder, const struct job *job, int64_t step, bool is_final,
-                struct error *error)
+bool xdmf_write(const struct times *times, int64_t step, bool is_final, struct error *error)
 {
-    struct index index = {.job = job};
+    const struct folder *folder = times->folder;
+    const struct job *job = times->job;
+    struct index index = {.job = job, .times = times};
     for (size_t f = 0; f < job->fields_count; f++)
         vec_push(&index.views, array_whole_view(job, (int64_t)f));
     for (size_t v = 0; v < job->views_count; v++)

@@ -1,9 +1,8 @@
 /* NAME.xdmf: an index that lets ParaView and VTK read the .npy files in the output folder where they lie. */
 #pragma once
 
-#include "output/folder.h"
+#include "output/times.h"
 
 /* Lists the snapshots and views that are there, up to `step`; and, if `is_final`, the results at that step.
  */
-bool xdmf_write(const struct folder *folder, const struct job *job, int64_t step, bool is_final,
-                struct error *error);
+bool xdmf_write(const struct times *times, int64_t step, bool is_final, struct error *error);

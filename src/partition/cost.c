@@ -1,6 +1,7 @@
 #include "partition/cost.h"
 
 #include "base/units.h"
+#include "job/cadence.h"
 
 #include <math.h>
 
@@ -52,7 +53,8 @@ static void add_exchange(struct exchange *exchange, struct face_bytes bytes, dou
     exchange->exchanges += any > 0 ? times : 0;
 }
 
-/* Constant fields cross only once, and so do not count. */
+/* Constant fields cross only once, and so do not count. A step with loops counts as one in which each stage
+ * runs once, as it does in the devices' weights. */
 struct exchange cost_exchange(const struct footprint *footprint, struct company company,
                               struct framing framing)
 {
@@ -63,13 +65,15 @@ struct exchange cost_exchange(const struct footprint *footprint, struct company 
                                 .depth =
                                     min64(framing.steps, framing.is_thin ? footprint->plan->first_stop
                                                                          : footprint->plan->first_break)};
-    for (size_t stage = 0; stage < (framing.is_thin ? job->stages_count : 1); stage++) {
+    size_t legs = footprint->plan->legs.count;
+    for (size_t stage = 0; stage < (legs ? legs : framing.is_thin ? job->stages_count : 1); stage++) {
         struct face_bytes bytes = {0};
         for (size_t c = 0; c < footprint->components_count; c++)
-            if (footprint->components[c].is_written)
+            if (footprint->components[c].changes)
                 add_bytes(&bytes, &footprint->components[c],
-                          framing.is_thin ? footprint_stage_needs(footprint, stage, c)
-                                          : footprint_needs(footprint, c, exchange.depth));
+                          legs              ? footprint_leg_needs(footprint, stage, c)
+                          : framing.is_thin ? footprint_stage_needs(footprint, stage, c)
+                                            : footprint_needs(footprint, c, exchange.depth));
         add_exchange(&exchange, bytes, framing.is_thin ? 1 : 1 / (double)exchange.depth);
     }
     struct face_bytes sample = {0};
@@ -128,6 +132,8 @@ struct workload {
 static struct workload deep_work(const struct exchange *exchange, const struct part *part,
                                  const struct outline *outline)
 {
+    if (exchange->footprint->plan->legs.count)
+        return (struct workload){.work = outline->cells, .waiting = outline->cells};
     double depth = (double)exchange->depth, best = (double)max64(part->best_steps, 1);
     double pass = depth / fmax(round(depth / best), 1);
     double halo = layer_of(exchange, outline->below, outline->above);
@@ -168,13 +174,16 @@ static bool has_room_for_skin(const struct exchange *exchange, const struct part
 static double reduction_us(const struct exchange *exchange, const struct part *part)
 {
     const struct plan *plan = exchange->footprint->plan;
-    if (exchange->company.devices < 2 || !plan_waits_for_monitor(plan))
+    double reductions = plan_waits_for_monitor(plan) ? 1 / (double)plan->job->monitor.every : 0;
+    vec_each (leg, &plan->legs)
+        reductions += plan->job->stages[leg->end - 1].totals_count > 0;
+    if (exchange->company.devices < 2)
         return 0;
     double hop_us = HOP_US + (exchange->company.is_networked ? (double)part->link_delay_us : 0), hops = 1;
     for (int64_t left = exchange->company.devices; left > REDUCTION_EQUALS;
          left = divide_up(left, REDUCTION_FANOUT))
         hops += 2;
-    return hops * hop_us / (double)plan->job->monitor.every;
+    return hops * hop_us * reductions;
 }
 
 struct step_cost cost_of_part(const struct exchange *exchange, const struct part *part,
@@ -185,8 +194,10 @@ struct step_cost cost_of_part(const struct exchange *exchange, const struct part
     double byte_us = PACKING_US + (exchange->company.is_networked ? ENCRYPTION_US / threads : 0);
     bool is_shared = exchange->company.devices > 1;
     double steps = (double)(is_shared ? exchange->depth : exchange->framing.steps);
-    double frame_us =
-        is_shared ? SHARED_FRAME_US / steps + EXCHANGE_US * exchange->exchanges : LONE_FRAME_US / steps;
+    double frame_us = is_shared
+                          ? SHARED_FRAME_US * fmax((double)exchange->footprint->plan->legs.count, 1) / steps +
+                                EXCHANGE_US * exchange->exchanges
+                          : LONE_FRAME_US / steps;
     struct workload load = (exchange->framing.is_thin ? thin_work : deep_work)(exchange, part, outline);
     struct step_cost cost = {.work = load.work,
                              .handling_us = frame_us + (bytes.in + bytes.out) * byte_us,
@@ -258,9 +269,11 @@ struct framing cost_best_framing(const struct footprint *footprint, const part_l
     bool is_shared = cost_company(parts).devices > 1;
     int64_t pass = cost_best_pass(parts);
     int64_t most = is_shared ? min64(MOST_SHARED_STEPS, footprint->plan->first_break) : MOST_LONE_STEPS;
-    int64_t most_thin = is_shared ? min64(min64(pass, footprint->plan->first_stop),
-                                          MOST_THIN_STAGES / (int64_t)job->stages_count)
-                                  : 0;
+    /* A thin frame's length is fixed before the devices know the time. */
+    int64_t most_thin =
+        is_shared && !footprint->plan->legs.count && !cadence_has_clock(job)
+            ? min64(min64(pass, footprint->plan->first_stop), MOST_THIN_STAGES / (int64_t)job->stages_count)
+            : 0;
     struct framing best = {.steps = 1};
     double best_us = cost_of_cut(footprint, parts, best);
     for (int64_t steps = 1, tried = 0; tried < most && (steps <= pass || steps < 4 * best.steps);) {

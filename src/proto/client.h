@@ -50,6 +50,8 @@ CODEC_STRUCT(node_status, NODE_STATUS_FIELDS);
     X(4, REAL, eta_s) \
     X(5, REAL, eta_low_s) \
     X(6, REAL, eta_high_s) \
+    X(42, BOOL, may_end_sooner) /* by its `until`; the time left is then a bound, unless: */ \
+    X(43, INT, expected_steps)  /* that is expected to be met there; else 0 */ \
     X(40, BOOL, has_start) /* a planned one, while it waits for nodes */ \
     X(41, INT, starts_in_us)
 CODEC_STRUCT(job_status, JOB_STATUS_FIELDS);
@@ -127,6 +129,7 @@ CODEC_STRUCT(place, PLACE_FIELDS);
     X(4, LIST, input_wanted, place) /* `put` these blocks of the input there, as chunks; then poll again */ \
     X(5, TEXTS, members)           /* some addresses to try if this one dies */ \
     X(6, TEXTS, zones)             /* of the devices that serve the job */ \
+    X(8, ID, input_series)         /* that they are of: the input, or a forcing */ \
     X(7, BOOL, input_is_due)       /* but its places are not known yet */
 CODEC_STRUCT(news, NEWS_FIELDS);
 

@@ -48,6 +48,10 @@ CODEC_STRUCT(audit_order, AUDIT_ORDER_FIELDS);
     X(9, BOOL, is_thin) /* halos cross before each stage, and not once for the whole frame */
 CODEC_STRUCT(window, WINDOW_FIELDS);
 
+/* Who holds the frames of a series that the granted windows load. */
+#define FRAME_SOURCES_FIELDS(X) X(1, ID, dataset) X(2, LIST, places, place)
+CODEC_STRUCT(frame_sources, FRAME_SOURCES_FIELDS);
+
 /* Replaces the one before for that job. One with no attempt ends the attempt before it. */
 #define GRANT_FIELDS(X) \
     X(1, INT, serial) \
@@ -57,6 +61,7 @@ CODEC_STRUCT(window, WINDOW_FIELDS);
     X(5, LIST, windows, window)  /* those that not every device has finished */ \
     X(6, INT, windows_done) \
     X(7, INT, next_sample) /* the root has every sample before this step */ \
+    X(9, LIST, forcings, frame_sources) \
     X(8, INT, brake)       /* unless 0, devices begin nothing more, and report how far they have gone */
 CODEC_STRUCT(grant, GRANT_FIELDS);
 
@@ -133,6 +138,7 @@ CODEC_STRUCT(inventory_row, INVENTORY_ROW_FIELDS);
     X(3, INT, number) /* the window, or the sample's step */ \
     X(4, INT, blocks) \
     X(5, INT, halo_bytes) \
+    X(7, LIST, marks, output_mark) /* when in the window which cadence_quiet_id was due; the first device tells */ \
     X(6, ONE, sample, sample)
 CODEC_STRUCT(progress, PROGRESS_FIELDS);
 

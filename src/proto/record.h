@@ -124,7 +124,8 @@ CODEC_STRUCT(job_record, RECORD_FIELDS);
 #define ROW_FIELDS(X) \
     X(1, INT, step) \
     X(2, BOOL, has_monitor) \
-    X(3, REALS, columns) /* the monitor's values, then the scalars */ \
+    X(3, REALS, columns) /* job_column_count of them */ \
+    X(5, REALS, bins)    /* of all the monitor's arrays */ \
     X(4, REALS, probes)  /* plan_probe_numbers of them */
 CODEC_STRUCT(row, ROW_FIELDS);
 

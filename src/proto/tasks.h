@@ -19,6 +19,10 @@ enum task_verdict {
 #define TASK_MARK_FIELDS(X) X(1, ID, job_key) X(2, ID, key) X(3, INT, cores) /* 0 for a simulation */
 CODEC_STRUCT(task_mark, TASK_MARK_FIELDS);
 
+/* The header and the last row of a simulation's monitor.csv. Both are empty if it has none. */
+#define LAST_ROW_FIELDS(X) X(1, TEXTS, names) X(2, TEXTS, cells)
+CODEC_STRUCT(last_row, LAST_ROW_FIELDS);
+
 /* Each is answered by one `task_outcome`. */
 #define TASK_ORDER_FIELDS(X) \
     X(1, ONE, mark, task_mark) \
@@ -38,6 +42,7 @@ CODEC_STRUCT(task_order, TASK_ORDER_FIELDS);
     X(6, ONE, log, blob) \
     X(7, INT, run_us) \
     X(9, INT, staged_us)     /* spent in getting the inputs; key 8 is retired */ \
+    X(14, ONE, monitor, last_row) \
     /* The root adds the rest. */ \
     X(10, ID, name_hash) \
     X(11, TEXT, node) \

@@ -27,8 +27,8 @@ enum work_op {
     /* From now on, own `blocks`: keep those owned already, free the rest, make room for new ones.
      * Forgets all halos, a frame that is half done, and any fault. */
     WORK_OWN,
-    /* Gives `blocks` their state at step 0, and the scalars their first values: `value`s, the bulk (an input
-     * chunk that holds `chunk`, if any field comes from a file), then STAGE(init). */
+    /* Gives `blocks` their first state, and the scalars their first values: `value`s, the bulk (an input
+     * chunk that holds `chunk`, if the job has an input), STAGE(init), and then what `start` carries over. */
     WORK_INIT,
     /* Takes `blocks`, the scalars and the MONITOR values from the bulk, a state chunk that holds `chunk`. */
     WORK_IMPORT,
@@ -40,7 +40,7 @@ enum work_op {
      * field that no step writes keeps its halo until WORK_OWN. */
     WORK_HALO,
     /* Begins the frame from `step` on: computes up to `inner_share` of it, as far as it can with no halo.
-     * It must end by plan_next_break. Always followed by any number of WORK_HALO and then WORK_OUTER, or by WORK_OWN. */
+     * It must end by plan_next_break, and ends sooner where a clocked view is due. Always followed by any number of WORK_HALO and then WORK_OUTER, or by WORK_OWN. */
     WORK_INNER,
     /* Computes the rest of that frame, which then is the state. Answers with the samples that it has passed. */
     WORK_OUTER,
@@ -49,7 +49,7 @@ enum work_op {
     /* Sets what MONITOR gives to `values`. */
     WORK_FEED,
     /* For a device with all blocks: takes the steps, with each sample that falls due after one, and feeds
-     * MONITOR itself. It ends early at a sample that meets `until`. */
+     * MONITOR itself. It ends early at a sample that meets `until`, or at a clocked view. */
     WORK_RUN,
     /* For a device with no blocks: times the kernel on a few cells, with made-up values for the input. */
     WORK_TRIAL,
@@ -63,7 +63,15 @@ enum work_op {
     WORK_PACK_HALO,
     /* Answers with a hash of the scalars and the state of `blocks`. All NaNs count as one value. */
     WORK_DIGEST,
+    /* For a job that goes by legs, in place of WORK_INNER. `values` are the whole field's totals, if the last answer
+     * had a part of some. The worker goes on to the next leg that computes cells, and runs it if that is `leg`, whose
+     * halos have come. WORK_OUTER follows once the answer has neither a `next_leg` that exists nor a part of a total. */
+    WORK_LEG,
+    /* Takes the frame of a series that is loaded at `step`. `blocks` and `chunk` count in that `series`' array. */
+    WORK_FORCING,
 };
+
+enum { WORK_ALL_LEGS = -1 }; /* for a device with all blocks */
 
 #define HALO_PART_FIELDS(X) X(1, ONE, box, box) X(2, INT, field) X(3, INT, component) X(4, INT, components)
 CODEC_STRUCT(halo_part, HALO_PART_FIELDS);
@@ -79,6 +87,7 @@ CODEC_STRUCT(halo_part, HALO_PART_FIELDS);
     X(8, REALS, values) \
     X(9, INT, answer_bytes)      /* the size of the answer's bulk, for EXPORT and PACK */ \
     X(10, REAL, inner_share) \
+    X(12, INT, leg) \
     X(11, BOOL, is_aside) /* it is for a second set of blocks, an audit's, whose faults are its own too */
 CODEC_STRUCT(work, WORK_FIELDS);
 
@@ -94,15 +103,18 @@ enum fault_kind {
     FAULT_UNSTEADY,    /* with `verify: full`: the worker's two answers differ, and neither has left it */
     FAULT_WRONG,       /* an audit has shown that a device, this one or another, computes wrongly */
     FAULT_DISPUTE,     /* this device and another disagree, and no third could decide */
+    FAULT_UNMET,       /* a loop has reached its `max` */
 };
 
 /* A part of a sample: what some blocks contribute. */
 #define SAMPLE_FIELDS(X) \
-    X(1, INTS, words)         /* a `struct reduction` for each monitor value, if the monitor is due */ \
-    X(2, REALS, scalars)      /* likewise */ \
-    X(3, INTS, probe_slots)   /* positions among the step's plan_probe_numbers */ \
+    X(1, INTS, words)         /* a `struct reduction` for each of the monitor's, if that is due */ \
+    X(2, REALS, scalars)      /* likewise, its job_sampled_numbers */ \
+    X(3, INTS, probe_slots)   /* positions among the step's plan_probe_numbers; past those, among its */ \
+    /* plan_probed_values, where another device has some of a position's cells */ \
     X(4, REALS, probe_values) \
     X(5, REALS, values)       /* in place of the words, if the device knows the whole field's results */ \
+    X(7, INT, stage_end)      /* unless 0, the words are the totals of the stage before that one */ \
     X(6, INT, step)
 CODEC_STRUCT(sample, SAMPLE_FIELDS);
 
@@ -118,6 +130,10 @@ CODEC_STRUCT(sample, SAMPLE_FIELDS);
     X(10, REAL, pass_cost) /* likewise: of taking a cell to and from memory, in cell updates */ \
     X(11, REAL, denormal_share) /* of its time, if they take most of that */ \
     X(12, ID, digest)      /* DIGEST; never 0 */ \
+    X(13, INT, next_leg)   /* LEG: the likeliest, or their count */ \
+    X(14, REAL, steps_worth) /* of the legs that it has run, in steps that run each stage once */ \
+    X(15, INT, reached)    /* OUTER, RUN: the step that the state is at, */ \
+    X(16, REAL, time_before) X(17, REAL, time) /* and the job's clock before and after the last */ \
     X(7, LIST, samples, sample) \
     X(8, BYTES, survey)    /* LOAD: what the kernel can read; see job/footprint.h */
 CODEC_STRUCT(work_done, WORK_DONE_FIELDS);

@@ -1,6 +1,7 @@
 #include "step/allreduce.h"
 
 #include "control/progress.h"
+#include "job/outputs.h"
 #include "partition/cost.h"
 
 void allreduce_place_free(struct allreduce_place *place)
@@ -42,14 +43,19 @@ void allreduce_free(struct allreduce *allreduce)
 }
 
 void allreduce_begin(struct allreduce *allreduce, const struct job *job, const struct allreduce_place *place,
-                     uint64_t attempt, const struct sample *part)
+                     uint64_t attempt, uint64_t turn, const struct sample *part)
 {
-    size_t values = job->monitor.values_count;
-    double *columns = mem_zeroed(values + job->scalars_count + 1, sizeof(double));
-    sample_read_monitor(part, job, columns);
+    bool has_stage = part->stage_end > 0 && part->stage_end <= (int64_t)job->stages_count;
+    const struct job_stage *stage = has_stage ? &job->stages[part->stage_end - 1] : NULL;
+    size_t values = stage ? stage->totals_count : job->monitor.values_count;
+    double *columns = mem_zeroed(job_column_count(job) + job->totals_count, sizeof(double));
+    if (!stage)
+        sample_read_monitor(part, job, columns);
     allreduce_free(allreduce);
     *allreduce =
-        (struct allreduce){.phase = part->values_count == values ? ALLREDUCE_WHOLE : ALLREDUCE_GATHERS,
+        (struct allreduce){.phase = part->values_count >= values ? ALLREDUCE_WHOLE : ALLREDUCE_GATHERS,
+                           .turn = turn,
+                           .stage = stage,
                            .job = job,
                            .place = place,
                            .attempt = attempt,
@@ -57,14 +63,15 @@ void allreduce_begin(struct allreduce *allreduce, const struct job *job, const s
                            .sum = buf_new(values * sizeof(struct reduction)),
                            .columns = columns};
     memset(allreduce->sum->data, 0, allreduce->sum->size);
-    if (values && part->words_count == values * REDUCE_WORDS)
+    if (values && part->words_count >= values * REDUCE_WORDS)
         memcpy(allreduce->sum->data, part->words, allreduce->sum->size);
 }
 
 static struct transfer transfer_of(const struct allreduce *allreduce, size_t from, size_t to)
 {
-    return (struct transfer){.attempt = allreduce->attempt,
-                             .key = hash_pair(hash_pair(~(uint64_t)allreduce->step, from), to)};
+    return (struct transfer){
+        .attempt = allreduce->attempt,
+        .key = hash_pair(hash_pair(hash_pair(~(uint64_t)allreduce->step, allreduce->turn), from), to)};
 }
 
 static void tell(const struct allreduce *allreduce, struct peers *peers, const struct allreduce_peer *peer)
@@ -79,7 +86,6 @@ static void tell(const struct allreduce *allreduce, struct peers *peers, const s
 static bool hear(struct allreduce *allreduce, struct mailbox *mailbox, const struct allreduce_peer *peers,
                  size_t count, bool replaces)
 {
-    const struct job_monitor *monitor = &allreduce->job->monitor;
     for (struct buf *data; allreduce->heard < count; allreduce->heard++) {
         struct transfer transfer =
             transfer_of(allreduce, peers[allreduce->heard].position, allreduce->place->self);
@@ -87,8 +93,9 @@ static bool hear(struct allreduce *allreduce, struct mailbox *mailbox, const str
             return false;
         if (replaces)
             memset(allreduce->sum->data, 0, allreduce->sum->size);
-        for (size_t v = 0; v < monitor->values_count && buf_size(data) == allreduce->sum->size; v++)
-            reduce_merge((struct reduction *)allreduce->sum->data + v, monitor->values[v].op,
+        for (size_t v = 0; v < allreduce_count(allreduce) && buf_size(data) == allreduce->sum->size; v++)
+            reduce_merge((struct reduction *)allreduce->sum->data + v,
+                         job_reduction_op(allreduce->job, allreduce->stage, v),
                          (const struct reduction *)data->data + v);
         buf_unref(data);
     }
@@ -110,9 +117,8 @@ void allreduce_advance(struct allreduce *allreduce, struct peers *peers, struct 
         return;
     vec_each (peer, &place->below)
         tell(allreduce, peers, peer);
-    const struct job_monitor *monitor = &allreduce->job->monitor;
-    for (size_t v = 0; v < monitor->values_count; v++)
-        allreduce->columns[v] =
-            reduce_result((const struct reduction *)allreduce->sum->data + v, monitor->values[v].op);
+    for (size_t v = 0; v < allreduce_count(allreduce); v++)
+        allreduce->columns[v] = reduce_result((const struct reduction *)allreduce->sum->data + v,
+                                              job_reduction_op(allreduce->job, allreduce->stage, v));
     allreduce->phase = ALLREDUCE_WHOLE;
 }

@@ -23,8 +23,9 @@ typedef VEC(struct halo_part) halo_parts;
 static struct border border_of(const struct footprint *footprint, struct halo_request request,
                                size_t component)
 {
-    return (request.is_thin ? footprint_stage_needs(footprint, request.stage, component)
-                            : footprint_needs(footprint, component, request.steps))
+    return (request.is_leg    ? footprint_leg_needs(footprint, request.stage, component)
+            : request.is_thin ? footprint_stage_needs(footprint, request.stage, component)
+                              : footprint_needs(footprint, component, request.steps))
         .border;
 }
 
@@ -39,7 +40,7 @@ static halo_parts list_parts(const struct footprint *footprint, struct halo_requ
         for (count = 1; c + count < footprint->components_count && first[count].field == first->field &&
                         border_equal(border_of(footprint, request, c + count), border);)
             count++;
-        if (border_is_empty(border) || !(first->is_written || request.has_constants))
+        if (border_is_empty(border) || !(first->changes || request.has_constants))
             continue;
         box_list boxes = {0};
         layout_halo(&footprint->plan->layout, giver, taker, border, &boxes);
@@ -110,9 +111,9 @@ void halo_plan(struct halo *halo, const struct footprint *footprint, const struc
 }
 
 void halo_plan_within(struct halo *halo, const struct footprint *footprint, struct range own,
-                      struct range blocks, int64_t steps)
+                      struct range blocks, struct halo_request request)
 {
-    struct halo_request request = {.steps = steps, .has_constants = true};
+    request.has_constants = true;
     const struct range givers[] = {{own.begin, blocks.begin},
                                    {blocks.end, own.end},
                                    {0, own.begin},

@@ -23,8 +23,9 @@ struct halo {
 struct halo_request {
     int64_t steps; /* of the frame; 0 for a monitor sample */
     bool is_thin;  /* it is for just this stage instead */
+    bool is_leg;   /* or for just the leg of that number */
     size_t stage;
-    bool has_constants; /* the fields that no step writes are sent too */
+    bool has_constants; /* the fields that never change are sent too */
 };
 
 void halo_plan(struct halo *halo, const struct footprint *footprint, const struct subdomain *subdomains,
@@ -32,5 +33,5 @@ void halo_plan(struct halo *halo, const struct footprint *footprint, const struc
 /* The halo of some of the device's own blocks, constant fields included: `out` has the cells that the device
  * owns, and `in` those that are in its own halo. */
 void halo_plan_within(struct halo *halo, const struct footprint *footprint, struct range own,
-                      struct range blocks, int64_t steps);
+                      struct range blocks, struct halo_request request);
 void halo_free(struct halo *halo);

@@ -37,7 +37,9 @@ static void compute(struct stepper *stepper, const struct held_evidence *first)
         .op = WORK_INNER, .blocks = import.blocks, .step = import.step, .steps = import.steps};
     command(stepper, first, (struct work){.op = WORK_OWN, .blocks = import.blocks}, NULL);
     command(stepper, first, import, first->packet.bulk);
-    command(stepper, first, frame, NULL);
+    const struct plan *plan = stepper->context->spec->plan;
+    if (!plan->legs.count)
+        command(stepper, first, frame, NULL);
     for (const struct held_evidence *held = first + 1; held <= vec_last(&stepper->evidence); held++) {
         if (held->request != first->request)
             continue;
@@ -45,7 +47,8 @@ static void compute(struct stepper *stepper, const struct held_evidence *first)
         halo.op = WORK_HALO;
         command(stepper, held, halo, held->packet.bulk);
     }
-    frame.op = WORK_OUTER;
+    frame.op = plan->legs.count ? WORK_LEG : WORK_OUTER;
+    frame.leg = (int64_t)course_guess((struct course){0}, plan->job, plan->legs, false);
     command(stepper, first, frame, NULL);
     command(stepper, first,
             (struct work){.op = WORK_DIGEST, .blocks = import.blocks, .step = import.step + import.steps},

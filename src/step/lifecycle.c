@@ -49,6 +49,9 @@ static void drop_script(struct stepper *stepper)
     script_free(&stepper->script);
     chunk_reader_free(stepper->reader);
     stepper->reader = NULL;
+    vec_each (piece, &stepper->shared_chunks)
+        buf_unref(piece->data);
+    vec_free(&stepper->shared_chunks);
     stepper->halo_bytes = 0;
     for (size_t i = stepper->begun.count; i-- > 0;) {
         if (stepper->begun.at[i].kind == OPERATION_END_WINDOW)

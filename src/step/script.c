@@ -1,7 +1,9 @@
 #include "step/script.h"
 
 #include "base/random.h"
+#include "job/cadence.h"
 #include "job/cone.h"
+#include "job/forcing.h"
 
 enum { SPARE_HALOS = 8 }; /* that are kept beside those of a thin frame's stages */
 
@@ -18,6 +20,7 @@ static void forget_assignment(struct script *script)
 {
     forget_halos(script);
     script->has_thin_constants = false;
+    memset(script->has_leg_constants, 0, sizeof script->has_leg_constants);
     allreduce_place_free(&script->place);
     pool_free(&script->footprint_pool);
     script->footprint = NULL;
@@ -27,6 +30,7 @@ static void forget_assignment(struct script *script)
 void script_free(struct script *script)
 {
     vec_free(&script->operations);
+    vec_free(&script->marks);
     forget_assignment(script);
     halo_free(&script->sample.halo);
     *script = (struct script){0};
@@ -56,7 +60,8 @@ static const struct halo *halo_for(struct script *script, const struct assignmen
     vec_each (cached, &script->halos) {
         const struct halo_request *known = &(*cached)->request;
         if (known->steps == request.steps && known->is_thin == request.is_thin &&
-            known->stage == request.stage && known->has_constants == request.has_constants)
+            known->is_leg == request.is_leg && known->stage == request.stage &&
+            known->has_constants == request.has_constants)
             return &(*cached)->halo;
     }
     size_t count;
@@ -124,21 +129,48 @@ static void add_total(struct script *script)
     script->owes_total = false;
 }
 
-/* Those that are due after that step and up to the present one. */
-static void add_views(struct script *script, int64_t after)
+/* `struck` is the answer to a frame that has just ended, or NULL. Views of the same cells share their series.
+ */
+static void add_due_views(struct script *script, const struct work_done *struck)
 {
     const struct plan *plan = script->plan;
     const struct job *job = plan->job;
+    id_list saved = {0};
+    for (size_t v = 0; v < job->views_count; v++) {
+        const struct job_view *view = &job->views[v];
+        bool strikes = struck && cadence_strikes(view, struck->time_before, struck->time);
+        if (strikes && !script->blocks.begin)
+            vec_push(&script->marks,
+                     (struct output_mark){.output = cadence_quiet_id(view), .step = script->step});
+        if (!(strikes || cadence_is_due(job, view, script->step)) || id_list_has(&saved, plan->views[v].id))
+            continue;
+        vec_push(&saved, plan->views[v].id);
+        add_saves(script, &plan->views[v]);
+    }
+    vec_free(&saved);
+}
+
+/* Those that are due after that step and up to the present one. */
+static void add_views(struct script *script, int64_t after, const struct work_done *struck)
+{
     const int64_t present = script->step;
     for (script->step = after; script->step < present;) {
-        script->step = min64(plan_next_view(plan, script->step), present);
-        for (size_t v = 0; v < job->views_count; v++) {
-            bool is_due = script->step % job->views[v].every == 0;
-            for (size_t twin = 0; twin < v; twin++)
-                is_due &= plan->views[twin].id != plan->views[v].id || script->step % job->views[twin].every;
-            if (is_due)
-                add_saves(script, &plan->views[v]);
-        }
+        script->step = min64(plan_next_view(script->plan, script->step), present);
+        add_due_views(script, script->step == present ? struck : NULL);
+    }
+}
+
+static void add_forcings(struct script *script)
+{
+    const struct plan *plan = script->plan;
+    for (size_t n = 0; n < plan->job->forcings_count; n++) {
+        struct range frame = forcing_blocks(plan, n, (struct range){script->step - 1, script->step});
+        if (range_length(frame))
+            add(script, (struct operation){.kind = OPERATION_FORCE,
+                                           .work = {.op = WORK_FORCING,
+                                                    .series = plan->forcings[n].id,
+                                                    .blocks = {frame.begin + script->blocks.begin,
+                                                               frame.begin + script->blocks.end}}});
     }
 }
 
@@ -176,8 +208,10 @@ static void add_evidence(struct script *script, const halo_transfers *transfers,
 }
 
 /* All of a sample's cells come from this device's own worker, so no other is to blame for its result. */
-static void begin_audit(struct script *script, const struct assignment *assignment, int64_t steps)
+static void begin_audit(struct script *script, const struct assignment *assignment,
+                        struct halo_request request)
 {
+    const int64_t steps = request.steps;
     const struct audit_order *audit = &script->window.audit;
     struct audit_sample *sample = &script->sample;
     int64_t owned = max64(range_length(script->blocks), 1);
@@ -191,14 +225,14 @@ static void begin_audit(struct script *script, const struct assignment *assignme
                               .blocks = range_intersect((struct range){end - length, end}, script->blocks),
                               .steps = {script->step, script->step + steps}};
     sample->memory = cone_memory(script->footprint, sample->blocks, steps);
-    halo_plan_within(&sample->halo, script->footprint, script->blocks, sample->blocks, steps);
+    halo_plan_within(&sample->halo, script->footprint, script->blocks, sample->blocks, request);
     choose_judges(script, assignment);
     add(script, (struct operation){.kind = OPERATION_EVIDENCE,
                                    .work = export_work(script, &script->plan->state, sample->blocks)});
     add_evidence(script, &sample->halo.out, WORK_PACK);
 }
 
-/* After the frame, with the script at its end. */
+/* After the frame, or after the first leg. */
 static void end_audit(struct script *script)
 {
     add(script, (struct operation){.kind = OPERATION_EVIDENCE,
@@ -214,7 +248,7 @@ static void add_deep_exchange(struct script *script, const struct assignment *as
     add_halo_operations(script, &halo->out, true, 1);
     add_total(script);
     if (is_audited(script))
-        begin_audit(script, assignment, steps);
+        begin_audit(script, assignment, (struct halo_request){.steps = steps});
     add_command(script, WORK_INNER, steps);
     add_halo_operations(script, &halo->in, false, 1);
     if (is_audited(script))
@@ -252,6 +286,81 @@ static int64_t frame_limit(const struct script *script)
     return ends_at_stop ? min64(limit, plan_next_stop(script->plan, script->step)) : limit;
 }
 
+/* With the script at the end of a frame or a run, which began at `first`. */
+static void add_outputs(struct script *script, const struct assignment *assignment, enum work_op op,
+                        int64_t first, const struct work_done *struck)
+{
+    if (op == WORK_OUTER) {
+        add_forcings(script);
+        add_sample(script, assignment);
+    } else if (script->plan->job->monitor.has_until) {
+        add(script, (struct operation){.kind = OPERATION_BARRIER});
+    }
+    add_views(script, first, struck);
+}
+
+static void add_ending(struct script *script, const struct assignment *assignment, enum work_op op,
+                       int64_t steps, bool has_audit)
+{
+    int64_t first = script->step;
+    add(script, (struct operation){.kind = OPERATION_SAMPLE,
+                                   .work = {.op = op, .blocks = script->blocks, .steps = steps}});
+    script->reached = first + steps;
+    script->awaits_answer = cadence_has_clock(script->plan->job);
+    script->step = script->awaits_answer ? first : first + steps;
+    if (has_audit)
+        end_audit(script);
+    if (!script->awaits_answer)
+        add_outputs(script, assignment, op, first, NULL);
+}
+
+/* The halos are those of the likeliest leg, and travel together with the totals that decide it. */
+static void add_leg(struct script *script, const struct assignment *assignment)
+{
+    struct step_in_legs *legs = &script->legs;
+    bool exists = legs->next < script->plan->legs.count, has_audit = !legs->turn && is_audited(script);
+    struct halo_request request = {.steps = exists,
+                                   .is_leg = exists,
+                                   .stage = legs->next,
+                                   .has_constants = exists && !script->has_leg_constants[legs->next]};
+    const struct halo *halo = exists ? halo_for(script, assignment, request) : &(struct halo){0};
+    if (exists)
+        script->has_leg_constants[legs->next] = true;
+    add_halo_operations(script, &halo->out, true, (int64_t)++legs->turn);
+    add_total(script);
+    if (has_audit && exists)
+        begin_audit(script, assignment, request);
+    add_halo_operations(script, &halo->in, false, (int64_t)legs->turn);
+    if (has_audit && exists)
+        add_evidence(script, &script->sample.halo.in, WORK_PACK_HALO);
+    bool runs_all = script->company.devices == 1 && !has_audit;
+    add(script, (struct operation){.kind = OPERATION_LEG,
+                                   .key = legs->turn,
+                                   .work = {.op = WORK_LEG,
+                                            .blocks = script->blocks,
+                                            .steps = 1,
+                                            .leg = runs_all ? WORK_ALL_LEGS : (int64_t)legs->next}});
+    if (has_audit && exists)
+        end_audit(script);
+    script->awaits_answer = true;
+}
+
+static void go_on_by_legs(struct script *script, const struct assignment *assignment)
+{
+    const struct plan *plan = script->plan;
+    struct step_in_legs *legs = &script->legs;
+    if (!legs->is_begun)
+        *legs = (struct step_in_legs){.is_begun = true,
+                                      .next = course_guess((struct course){0}, plan->job, plan->legs, false)};
+    script->reached = script->step + 1;
+    if (!legs->turn || legs->owes_totals || legs->next < plan->legs.count) {
+        add_leg(script, assignment);
+        return;
+    }
+    legs->is_begun = false;
+    add_ending(script, assignment, WORK_OUTER, 1, false);
+}
+
 static void add_frame(struct script *script, const struct assignment *assignment)
 {
     int64_t steps = max64(plan_next_break(script->plan, script->step, frame_limit(script)) - script->step, 1);
@@ -260,38 +369,53 @@ static void add_frame(struct script *script, const struct assignment *assignment
     bool has_audit = is_audited(script);
     (script->window.is_thin && !has_audit ? add_thin_exchanges : add_deep_exchange)(script, assignment,
                                                                                     steps);
-    add(script, (struct operation){.kind = OPERATION_SAMPLE,
-                                   .work = {.op = WORK_OUTER, .blocks = script->blocks, .steps = steps}});
-    script->reached = script->step += steps;
-    if (has_audit)
-        end_audit(script);
-    add_sample(script, assignment);
-    add_views(script, script->step - steps);
+    add_ending(script, assignment, WORK_OUTER, steps, has_audit);
 }
 
 /* A device that is alone goes from frame to frame by itself, and may meet `until` on the way. It keeps only
- * the last frame's views. */
-static void add_run(struct script *script, const struct assignment *assignment)
+ * the last frame's views. A sample must wait for a series' new frame, and so comes after a frame of its own.
+ * Returns the step that it can run to, which may be the present one. */
+static int64_t end_of_run(const struct script *script)
 {
     const struct plan *plan = script->plan;
     int64_t first = script->step, limit = frame_limit(script), view = plan_next_view(plan, first);
-    int64_t end = plan_next_break(plan, first, limit);
-    for (int64_t next;
-         end < min64(limit, view) && (next = plan_next_break(plan, end, limit + 1)) <= limit && next > end;)
+    int64_t end = plan_next_break(plan, first, limit), forcing = forcing_next(plan->job, first);
+    if (script->company.devices > 1 || end == forcing ||
+        (plan->legs.count && (script->legs.is_begun || is_audited(script))))
+        return first;
+    for (int64_t next; end < min64(limit, view) && (next = plan_next_break(plan, end, limit + 1)) <= limit &&
+                       next > end && next < forcing;)
         end = next;
+    return end;
+}
+
+static void add_steps(struct script *script, const struct assignment *assignment)
+{
+    int64_t first = script->step, end = end_of_run(script);
+    if (end == first) {
+        (script->plan->legs.count ? go_on_by_legs : add_frame)(script, assignment);
+        return;
+    }
     add_total(script);
-    bool has_audit = is_audited(script);
-    if (has_audit)
-        begin_audit(script, assignment, end - first);
-    add(script,
-        (struct operation){.kind = OPERATION_SAMPLE,
-                           .work = {.op = WORK_RUN, .blocks = script->blocks, .steps = end - script->step}});
-    script->reached = script->step = end;
-    if (has_audit)
-        end_audit(script);
-    if (plan->job->monitor.has_until)
-        add(script, (struct operation){.kind = OPERATION_BARRIER});
-    add_views(script, first);
+    if (is_audited(script))
+        begin_audit(script, assignment, (struct halo_request){.steps = end - first});
+    add_ending(script, assignment, WORK_RUN, end - first, is_audited(script));
+}
+
+void script_hear(struct script *script, const struct orders *orders, const struct operation *operation,
+                 const struct work_done *done)
+{
+    const struct work *work = &operation->work;
+    if (!script->awaits_answer || !(work->op == WORK_LEG || work->op == WORK_OUTER || work->op == WORK_RUN))
+        return;
+    script->awaits_answer = false;
+    if (work->op == WORK_LEG) {
+        script->legs.next = (size_t)clamp64(done->next_leg, 0, (int64_t)script->plan->legs.count);
+        script->legs.owes_totals = done->samples_count > 0;
+        return;
+    }
+    script->reached = script->step = clamp64(done->reached, work->step + 1, work->step + work->steps);
+    add_outputs(script, &orders->assignment, (enum work_op)work->op, work->step, done);
 }
 
 /* Chunk by chunk, the part of `ours` that each of the others has, or will have. */
@@ -370,6 +494,8 @@ static void begin_window(struct script *script, const struct assignment *assignm
         add(script, (struct operation){.kind = OPERATION_PLAIN, .work = {.op = WORK_OWN, .blocks = own}});
         add(script, (struct operation){.kind = OPERATION_RESTORE, .work = {.blocks = own}});
         add_sample(script, assignment);
+        if (assignment->start.series == SERIES_INPUT)
+            add_due_views(script, NULL);
     }
     if (window->saves)
         add_saves(script, &script->plan->state);
@@ -398,6 +524,7 @@ static void follow_grant(struct script *script, const struct grant *grant)
         if (window->number != script->window.number)
             continue;
         script->window.to = window->to;
+        script->window.audit = window->audit; /* whose list lasts only as long as its grant */
         for (size_t n = script->next; script->step > window->to && n < script->operations.count; n++)
             script->operations.at[n].work.step = window->to;
         script->step = min64(script->step, window->to);
@@ -416,7 +543,7 @@ void script_stop_at(struct script *script, int64_t step)
     }
     script->operations.count = kept;
     script->reached = script->step = step;
-    script->owes_total = false;
+    script->owes_total = script->awaits_answer = script->legs.is_begun = false;
     script->in_window = script->has_met_until = true;
 }
 
@@ -429,15 +556,15 @@ const struct operation *script_peek(struct script *script, const struct orders *
     follow_grant(script, grant);
     while (script->next == script->operations.count) {
         script->next = script->operations.count = 0;
+        if (script->awaits_answer)
+            return NULL;
         const struct window *window = script->in_window ? NULL : next_window(script, orders);
         if (window) {
             begin_window(script, &orders->assignment, window);
         } else if (!script->in_window) {
             return NULL;
-        } else if (script->step < script->window.to && script->company.devices == 1) {
-            add_run(script, &orders->assignment);
         } else if (script->step < script->window.to) {
-            add_frame(script, &orders->assignment);
+            add_steps(script, &orders->assignment);
         } else {
             add_total(script);
             add(script, (struct operation){.kind = OPERATION_END_WINDOW, .work = {.blocks = script->blocks}});

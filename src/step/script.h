@@ -17,6 +17,8 @@ enum operation_kind {
     OPERATION_TOTAL,   /* waits for the whole field's sample, and feeds it to the kernel if that reads it */
     OPERATION_BARRIER, /* no command: waits until all before it are answered */
     OPERATION_RESTORE, /* fetches the blocks of the attempt's start, with one command for each chunk */
+    OPERATION_FORCE,   /* fetches those of a series' frame likewise */
+    OPERATION_LEG, /* waits for the totals of the leg before, if it had any. `key` counts them in the step */
     OPERATION_END_WINDOW, /* no command: all before it is done */
     OPERATION_EVIDENCE,   /* the answer is part of an audit's sample, or its digest */
     OPERATION_OPINION, /* it computes a sample again; the digest goes to `peer`, for the request in `key` */
@@ -68,6 +70,15 @@ struct script {
     bool owes_total; /* of the latest sample */
     bool has_met_until;
 
+    /* What follows a leg, and where a frame with a clocked view ends, only the worker can say. */
+    bool awaits_answer;
+    struct step_in_legs {
+        bool is_begun, owes_totals;
+        size_t next;
+        uint64_t turn;
+    } legs;
+    VEC(struct output_mark) marks; /* of the clocked views since the last window was reported */
+
     struct pool footprint_pool;
     const struct footprint *footprint; /* of the window's assignment, as is all that follows */
     struct outline outline;
@@ -75,6 +86,7 @@ struct script {
     struct allreduce_place place;
     int64_t constant_steps;  /* the longest frame that the constant fields' halos serve */
     bool has_thin_constants; /* they serve thin frames */
+    bool has_leg_constants[JOB_MAX_STAGES_IN_LEGS];
     VEC(struct cached_halo *) halos;
 
     struct audit_sample sample;
@@ -83,5 +95,8 @@ struct script {
 void script_free(struct script *script);
 /* The next operation, or NULL until more is granted. The caller moves `next` on once it has begun it. */
 const struct operation *script_peek(struct script *script, const struct orders *orders);
+/* The worker's answer to an operation, which the script may have been waiting for. */
+void script_hear(struct script *script, const struct orders *orders, const struct operation *operation,
+                 const struct work_done *done);
 /* The sample at this step meets `until`: nothing more is done until the root has ended the windows there. */
 void script_stop_at(struct script *script, int64_t step);

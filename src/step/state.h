@@ -52,6 +52,8 @@ struct stepper {
     bool is_halted; /* by a fault, until the next attempt */
     operation_list begun;
     struct chunk_reader *reader;
+    int64_t reader_serial;                 /* of the grant that it has its sources from */
+    VEC(struct chunk_piece) shared_chunks; /* for each series, the latest that has more frames */
     struct allreduce allreduce;
     int64_t halo_bytes;
 

@@ -2,6 +2,7 @@
 
 #include "job/outputs.h"
 #include "step/judge.h"
+#include "step/loader.h"
 
 enum {
     MOST_COMMANDS = 64,
@@ -47,8 +48,16 @@ static void measure(struct stepper *stepper, const struct operation *operation, 
     }
     if (is_of_frame(operation->work.op))
         meter_add_command(meter, running_us, done);
-    if (ends_frame(operation->work.op))
-        lifecycle_report(stepper, meter_end_frame(meter, stepper->heard_at, operation->size), done);
+    const struct work *work = &operation->work;
+    if (!ends_frame(work->op) && work->op != WORK_LEG)
+        return;
+    double steps =
+        stepper->script.plan->legs.count ? done->steps_worth : (double)(done->reached - work->step);
+    double share = steps / (double)work->steps;
+    struct frame_size size = {.work = share * operation->size.work,
+                              .handling_us = share * operation->size.handling_us};
+    if (share > 0)
+        lifecycle_report(stepper, meter_end_frame(meter, stepper->heard_at, size), done);
 }
 
 /* A frame that stalls may take minutes, so the root hears of it on the way. */
@@ -71,8 +80,7 @@ static void watch_for_stall(struct stepper *stepper)
 static void stop_if_until_is_met(struct stepper *stepper)
 {
     const struct allreduce *total = &stepper->allreduce;
-    const struct job_monitor *monitor = &total->job->monitor;
-    if (job_until_is_met(monitor, total->step, total->columns, total->columns + monitor->values_count))
+    if (job_until_is_met(total->job, total->step, total->columns))
         script_stop_at(&stepper->script, total->step);
 }
 
@@ -90,7 +98,8 @@ static void use_samples(struct stepper *stepper, const struct work *work, const 
     const struct sample *last = done->samples_count ? &done->samples[done->samples_count - 1] : NULL;
     if (!last || !plan_total_due(stepper->script.plan, last->step))
         return;
-    allreduce_begin(&stepper->allreduce, context->spec->job, &stepper->script.place, context->attempt, last);
+    allreduce_begin(&stepper->allreduce, context->spec->job, &stepper->script.place, context->attempt, 0,
+                    last);
     if (work->op != WORK_RUN)
         return;
     stop_if_until_is_met(stepper);
@@ -102,7 +111,12 @@ static void use_answer(struct stepper *stepper, const struct operation *operatio
 {
     struct step_context *context = stepper->context;
     const struct work *work = &operation->work;
-    if (operation->kind == OPERATION_SEND) {
+    if (!work->is_aside)
+        script_hear(&stepper->script, context->orders, operation, done);
+    if (operation->kind == OPERATION_LEG && done->samples_count) {
+        allreduce_begin(&stepper->allreduce, context->spec->job, &stepper->script.place, context->attempt,
+                        operation->key, done->samples);
+    } else if (operation->kind == OPERATION_SEND) {
         stepper->halo_bytes += work->op == WORK_PACK ? work->answer_bytes : 0;
         peers_send(context->peers, operation->peer, MSG_TRANSFER,
                    &(struct transfer){.attempt = context->attempt, .key = operation->key}, bulk);
@@ -128,9 +142,15 @@ static void end_windows(struct stepper *stepper)
                                     .is_sample = false,
                                     .number = end->window,
                                     .blocks = range_length(end->work.blocks),
-                                    .halo_bytes = stepper->halo_bytes};
+                                    .halo_bytes = stepper->halo_bytes,
+                                    .marks = stepper->script.marks.at};
+        while (progress.marks_count < stepper->script.marks.count &&
+               progress.marks[progress.marks_count].step <= end->work.step)
+            progress.marks_count++;
         reporter_add_own_progress(stepper->context->reporter, &progress);
         stepper->halo_bytes = 0;
+        if (progress.marks_count)
+            vec_shift(&stepper->script.marks, progress.marks_count);
         vec_shift(&stepper->begun, 1);
     }
 }
@@ -169,43 +189,6 @@ void stepper_on_answer(struct stepper *stepper, const struct work_done *done, st
     end_windows(stepper);
     if (stepper->begun.count && stepper->begun.at[0].work.op == WORK_INNER)
         stepper->inner_began_at = now;
-}
-
-/* Gives the blocks their first state, a chunk at a time. Returns whether it did something. */
-static bool restore(struct stepper *stepper, struct range blocks)
-{
-    const struct assignment *assignment = &stepper->context->orders->assignment;
-    const struct plan *plan = stepper->script.plan;
-    bool is_input = assignment->start.series == SERIES_INPUT;
-    struct operation operation = {
-        .kind = OPERATION_PLAIN,
-        .work = {.op = is_input ? WORK_INIT : WORK_IMPORT, .blocks = blocks, .step = assignment->start.step}};
-    if (is_input && !plan->input.cell_bytes) {
-        lifecycle_command(stepper, &operation, NULL);
-        stepper->script.next++;
-        return true;
-    }
-    if (!stepper->reader)
-        stepper->reader = chunk_reader_start(stepper->context->peers, assignment->start, blocks,
-                                             (is_input ? &plan->input : &plan->state)->chunk_blocks,
-                                             assignment->sources, assignment->sources_count);
-    struct chunk_piece piece;
-    enum read_result news = chunk_reader_next(stepper->reader, &piece);
-    if (news == READ_PIECE) {
-        operation.work.blocks = piece.blocks;
-        operation.work.chunk = piece.chunk;
-        operation.bytes = (int64_t)buf_size(piece.data);
-        lifecycle_command(stepper, &operation, piece.data);
-        buf_unref(piece.data);
-    } else if (news == READ_DONE) {
-        chunk_reader_free(stepper->reader);
-        stepper->reader = NULL;
-        stepper->script.next++;
-    } else if (news == READ_FAILED) {
-        lifecycle_halt(stepper, FAULT_NO_DATA, work_steps(&operation.work),
-                       "a stored chunk is damaged or gone");
-    }
-    return news == READ_PIECE || news == READ_DONE;
 }
 
 static bool is_far_enough_ahead(const struct stepper *stepper, const struct operation *next)
@@ -295,14 +278,33 @@ static bool take_total(struct stepper *stepper, struct operation operation)
     return true;
 }
 
+static bool take_leg(struct stepper *stepper, struct operation operation)
+{
+    struct allreduce *total = &stepper->allreduce;
+    if (stepper->script.legs.owes_totals) {
+        if (total->phase != ALLREDUCE_WHOLE)
+            return false;
+        operation.work.values = total->columns;
+        operation.work.values_count = allreduce_count(total);
+    }
+    if (operation.key == 1)
+        stepper->frame_size = size_frame(stepper, 1);
+    command_next(stepper, operation, NULL);
+    stepper->script.next++;
+    allreduce_free(total);
+    return true;
+}
+
 static bool begin(struct stepper *stepper, const struct operation *operation)
 {
     struct step_context *context = stepper->context;
     struct buf *bulk = NULL;
     if (is_far_enough_ahead(stepper, operation) || must_wait_for_disks(stepper, operation))
         return false;
-    if (operation->kind == OPERATION_RESTORE)
-        return restore(stepper, operation->work.blocks);
+    if (operation->kind == OPERATION_RESTORE || operation->kind == OPERATION_FORCE)
+        return loader_advance(stepper, operation);
+    if (operation->kind == OPERATION_LEG)
+        return take_leg(stepper, *operation);
     if (operation->kind == OPERATION_TOTAL)
         return take_total(stepper, *operation);
     if (operation->kind == OPERATION_BARRIER && stepper->begun.count)

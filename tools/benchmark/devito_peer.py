@@ -1,13 +1,15 @@
 """The Devito peer, which runs in an environment of its own. It does what the MPI programs do.
 
-usage: devito_peer.py heat|wave NI NJ NK STEPS RESULT
+usage: devito_peer.py heat|wave|shot NI NJ NK STEPS RESULT
+A shot finds its positions and its signal beside RESULT, and gives the traces.
 """
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from devito import Eq, Function, Grid, Operator, TimeFunction
+from devito import Eq, Function, Grid, Operator, SparseTimeFunction, TimeFunction
 
 
 def ripple(i: Any, j: Any, k: Any) -> Any:
@@ -28,16 +30,28 @@ def wave(grid: Any, i: Any, j: Any, k: Any) -> tuple[Any, Any]:
     return u, 2 * u - u.backward + courant2 * u.laplace
 
 
+def points(grid: Any, path: Path, steps: int) -> Any:
+    positions = np.load(path)
+    return SparseTimeFunction(name=path.stem, grid=grid, npoint=len(positions), nt=steps, coordinates=positions)
+
+
 def main() -> None:
     kernel, *numbers, result = sys.argv[1:]
     *shape, steps = map(int, numbers)
     grid = Grid(shape=tuple(shape), extent=tuple(side - 1.0 for side in shape))
     indices = np.ix_(*(np.arange(side, dtype=np.int16) for side in shape))
-    u, update = {"heat": heat, "wave": wave}[kernel](grid, *indices)
-    operator = Operator(Eq(u.forward, update), subs=grid.spacing_map)
+    u, update = (heat if kernel == "heat" else wave)(grid, *indices)
+    equations, answer = [Eq(u.forward, update)], u.data[steps % len(u.data)]
+    if kernel == "shot":
+        u.data[:] = 0
+        source, receivers = (points(grid, Path(result).with_name(f"{name}.npy"), steps) for name in ("source", "receivers"))
+        source.data[:, 0] = np.load(Path(result).with_name("signal.npy"))
+        equations += [source.inject(u.forward, source), receivers.interpolate(u.forward)]
+        answer = receivers.data
+    operator = Operator(equations, subs=grid.spacing_map)
     # The tuning runs on copies of the data, and is not in the summary's time.
     summary = operator.apply(time_m=0, time_M=steps - 1, autotune=("basic", "preemptive"))
-    np.ascontiguousarray(u.data[steps % len(u.data)]).tofile(result)
+    np.ascontiguousarray(answer).tofile(result)
     print(sum(section.time for section in summary.values()))
 
 

@@ -120,7 +120,7 @@ class Grid:
         after_names = (text.rpartition(")")[2].split() for text in self.read_all("stat"))
         return sum(int(words[11]) + int(words[12]) for words in after_names) / os.sysconf("SC_CLK_TCK")
 
-    def memory_bytes(self) -> int:
+    def memory_bytes(self, kinds: tuple[str, ...] = ("Pss:",)) -> int:
         """Shared pages count once."""
         lines = (line for text in self.read_all("smaps_rollup") for line in text.splitlines())
-        return 1024 * sum(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
+        return 1024 * sum(int(line.split()[1]) for line in lines if line.startswith(kinds))

@@ -2,7 +2,7 @@
 mpi = dependency('mpi', language: 'c', required: false, include_type: 'system')
 if mpi.found()
   static_library('peers',
-    files('kernels/burn.c', 'kernels/copy.c', 'kernels/d3q19.c', 'kernels/fdtd.c', 'kernels/heat.c',
+    files('kernels/burn.c', 'kernels/cg.c', 'kernels/copy.c', 'kernels/d3q19.c', 'kernels/fdtd.c', 'kernels/heat.c',
       'kernels/map.c', 'kernels/slabs.c', 'kernels/wave.c'),
     c_args: '-fopenmp-simd', dependencies: mpi, build_by_default: false)
 endif

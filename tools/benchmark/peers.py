@@ -21,8 +21,8 @@ OVER_TCP = ("--mca", "pml", "ob1", "--mca", "btl", "self,tcp", "--mca", "btl_tcp
 PMIX_OVER_LINK = {"PMIX_MCA_ptl_tcp_remote_connections": "1", "PMIX_MCA_ptl_tcp_if_include": DEVICE}
 
 
-def take_result(path: Path, work: Work) -> Field:
-    field: Field = np.memmap(path, np.float32, "r", shape=work.shape)
+def take_result(path: Path, shape: tuple[int, ...]) -> Field:
+    field: Field = np.memmap(path, np.float32, "r", shape=shape)
     path.unlink()
     return field
 
@@ -49,7 +49,7 @@ def run_mpi(work: Work, scratch: Path, ranks: int, share: float, cpu: str, link:
     result.touch()
     rank = (program, *work.shape, work.steps, result, share)
     seconds = run_across(link, work, rank) if link else output_of([*MPIRUN, *OVER_MEMORY, "-np", ranks, *rank])
-    return float(seconds), take_result(result, work)
+    return float(seconds), take_result(result, work.shape)
 
 
 def install_generators(venv: Path) -> str:
@@ -65,8 +65,10 @@ def install_generators(venv: Path) -> str:
     return output_of(ask).strip()
 
 
-def run_generator(name: str, work: Work, scratch: Path, threads: int, venv: Path) -> tuple[float, Field]:
-    """Devito or lbmpy."""
+def run_generator(
+    name: str, work: Work, scratch: Path, threads: int, venv: Path, shape: tuple[int, ...] = ()
+) -> tuple[float, Field]:
+    """Devito or lbmpy. `shape` is that of a result which is no field."""
     script, result = Path(__file__).with_name(f"{name.lower()}_peer.py"), scratch / "generated.raw"
     env = {
         "DEVITO_LANGUAGE": "openmp",
@@ -76,4 +78,4 @@ def run_generator(name: str, work: Work, scratch: Path, threads: int, venv: Path
         "XDG_CACHE_HOME": str(scratch),
     }
     printed = output_of([venv / "bin/python", script, work.kernel, *work.shape, work.steps, result], env)
-    return float(printed.split()[-1]), take_result(result, work)
+    return float(printed.split()[-1]), take_result(result, shape or work.shape)

@@ -16,6 +16,7 @@ Field = NDArray[np.float32]
 TOLERANCE = 1e-4
 
 FDTD_STAGES = [{"name": "magnetic", "writes": ["hi", "hj", "hk"]}, {"name": "electric", "writes": ["ei", "ej", "ek"]}]
+CG_ROUND = [{"name": "keep", "once": True}, "apply", "advance", "turn"]
 # The first field is the one that is compared.
 JOB_KEYS: dict[str, dict[str, Any]] = {
     "heat": {"radius": 1, "fields": {"u": {}}},
@@ -24,6 +25,7 @@ JOB_KEYS: dict[str, dict[str, Any]] = {
     "wave": {"radius": 4, "fields": {"u": {}, "before": {}, "courant2": {"constant": True}}},
     "d3q19": {"radius": 1, "fields": {"f": {"components": 19}}},
     "fdtd": {"radius": 1, "fields": {kind + axis: {} for kind in "eh" for axis in "ijk"}, "stages": FDTD_STAGES},
+    "cg": {"radius": 1, "fields": {name: {} for name in "xrdq"}, "totals": {"rr": "sum", "dq": "sum"}, "scalars": {"old": 0}},
     "feedback": {"radius": 1, "fields": {"u": {}}, "monitor": {"values": {"m": "max"}}},
 }
 
@@ -63,6 +65,8 @@ class Work:
         source = "\n".join((KERNELS / f"{name}.cl").read_text() for name in ("ripple", self.kernel))
         job = {"shape": self.shape, "steps": self.steps, "boundary": 0, "source": source, **JOB_KEYS[self.kernel]}
         job["output"] = {"fields": [self.field]}
+        if self.kernel == "cg":  # its steps are the rounds of one loop
+            job.update(steps=1, stages=["begin", {"repeat": CG_ROUND, "times": self.steps}])
         if self.checkpoint_every:
             job["checkpoint"] = {"every": self.checkpoint_every}
         path = folder / f"{self.kernel}.json"

@@ -21,13 +21,28 @@ static const struct {
      "STAGE(control) runs for no cell, so it cannot read '\1'"},
     {"no member named '(.*)' in '.*gn_writes_([^']*)'.*",
      "STAGE(\2) may not write '\1'; NEXT takes a field that is among the stage's 'writes' and is not "
-     "constant, and a scalar only in STAGE(control)"},
+     "constant, and a scalar only in STAGE(control) or in a stage that is listed with once: true"},
     {"no member named '(.*)' in '.*gn_reads_([^']*)'.*",
      "STAGE(\2) may not read '\1'; add it to the stage's 'reads'"},
-    {"no member named 'gn_value_(.*)' in '.*gn_terms_.*",
-     "REDUCE(\1, ...) belongs in STAGE(monitor), and '\1' under monitor.values"},
+    {"no member named 'gn_value_(.*)' in '.*gn_(terms|kinds)_monitor'.*",
+     "STAGE(monitor) gives terms to monitor.values, and with bins as in REDUCE(\1, bin, x); a total gets its "
+     "terms from a listed stage"},
+    {"no member named 'gn_value_(.*)' in '.*gn_(terms|kinds)_.*",
+     "REDUCE(\1, ...) belongs in STAGE(monitor), and '\1' under monitor.values; or in a listed stage, and "
+     "'\1' under totals"},
+    {"no member named 'gn_array_(.*)' in .*",
+     "REDUCE(\1, bin, x) belongs in STAGE(monitor), and '\1' under monitor.values with its bins"},
+    {"no member named 'gn_total_(.*)' in .*", "'\1' is not a total; add it under totals"},
+    {"use of undeclared identifier 'ROUND'.*",
+     "ROUND counts the rounds of a loop, and 'stages' has no repeat"},
+    {"(implicit declaration of function|use of undeclared identifier) 'TOTAL'.*",
+     "TOTAL reads a total, and the job has no 'totals'"},
     {"use of undeclared identifier 'gn_context'.*",
-     "fields, tables, NEXT, MONITOR and RANDOM work inside a STAGE only; pass their values to this function"},
+     "NEXT and REDUCE work in the body of a STAGE only; let this function return the value"},
+    {"(unknown type name|use of undeclared identifier) 'FIELD'.*",
+     "only a function's parameter can be a FIELD, as in real f(FIELD u)"},
+    {"(implicit declaration of function|use of undeclared identifier) 'SHIFT'.*",
+     "SHIFT(u, ...) can stand only as the argument for a function's FIELD parameter"},
     {"use of undeclared identifier 'gn_length_([^']*)'.*", "LEN takes a table, and '\1' is not one"},
     {"too (few|many) arguments provided to function-like macro invocation",
      "too \1 arguments; a field takes an offset for each axis, then the component if it has any, and no "
@@ -94,9 +109,11 @@ static const char *explain_bare_name(const struct job *job, const char *name, st
         bool is_field = n < job->fields_count;
         if (strcmp(name, is_field ? job->fields[n].name : job->tables[n - job->fields_count].name) != 0)
             continue;
-        int zeros = is_field ? (int)job->axes + job->fields[n].has_components : 1;
-        return pool_format(pool, "'%s' is a %s; read it with round brackets, as in %s(%.*s)", name,
-                           is_field ? "field" : "table", name, 2 * zeros - 1, "0,0,0,0");
+        int zeros = is_field ? (int)job->axes + job->fields[n].has_components
+                             : (int)job_table_axes(&job->tables[n - job->fields_count]);
+        return pool_format(pool, "'%s' is a %s; read it with round brackets, as in %s(%.*s)%s", name,
+                           is_field ? "field" : "table", name, 2 * zeros - 1, "0,0,0,0",
+                           is_field ? ", or give it to a parameter that is declared as FIELD" : "");
     }
     return NULL;
 }

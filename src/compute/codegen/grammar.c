@@ -70,16 +70,31 @@ static void follow_call(struct syntax *syntax, struct word *name, const struct s
     while (symbol && symbol->kind == SYMBOL_FUNCTION && functions_has(symbol->name) &&
            symbol->arity != syntax_count_arguments(syntax, open))
         symbol = symbol->hidden;
-    if (symbol && symbol->kind == SYMBOL_FUNCTION) {
-        open->after = word_is(open + 1, ")") ? "gn_cell" : "gn_cell, ";
-        syntax->turns = fmax(syntax->turns, symbol->turns);
-        syntax->size += symbol->size;
-    }
-    if (word_is_among(name, " NEXT LEN MONITOR ")) {
+    const struct symbol *array = scope_find_array(syntax, name);
+    bool is_helper = symbol && symbol->kind == SYMBOL_FUNCTION;
+    bool needs_cell =
+        word_is_among(name, " RANDOM MONITOR ") || (!symbol && word_is_among(name, " TOTAL COORD SPACING "));
+    if (!syntax->in_function && (array || is_helper || needs_cell)) {
+        syntax_refuse(syntax, name, "%s(...) works inside a stage or a function only", name->text);
         syntax->at = syntax_after(syntax, open);
         return;
     }
-    bool takes_indices = symbol && (symbol->kind == SYMBOL_FIELD || symbol->kind == SYMBOL_TABLE);
+    if (is_helper) {
+        open->after = word_is(open + 1, ")") ? "gn_cell" : "gn_cell, ";
+        syntax->turns = fmax(syntax->turns, symbol->turns);
+        syntax->size += symbol->size;
+        handles_call(syntax, name, symbol);
+    }
+    if (word_is(name, "LEN"))
+        lookups_settle_length(syntax, name);
+    if (word_is_among(name, " NEXT LEN MONITOR ") || (word_is(name, "TOTAL") && syntax->job->totals_count)) {
+        syntax->at = syntax_after(syntax, open);
+        return;
+    }
+    if (array && array->kind == SYMBOL_TABLE)
+        lookups_check_indices(syntax, name, array);
+    else if (array)
+        handles_read(syntax, name, array);
     bool is_load = text_after(name->text, "vload");
     if (!symbol && (is_load || text_after(name->text, "vstore")) && context != IN_CONSTANT) {
         long lanes = strtol(name->text + strcspn(name->text, "123468"), NULL, 10);
@@ -90,7 +105,7 @@ static void follow_call(struct syntax *syntax, struct word *name, const struct s
     }
     bool names_value = word_is(name, "REDUCE") && open[1].is_name;
     open[1].is_name &= !names_value;
-    follow_brackets(syntax, takes_indices && context == IN_CODE ? IN_INDEX : context);
+    follow_brackets(syntax, array && context == IN_CODE ? IN_INDEX : context);
     if (!symbol && word_is_among(name, " sincos modf frexp fract remquo lgamma_r ") && context != IN_CONSTANT)
         check_last_argument(syntax, open);
 }
@@ -190,6 +205,10 @@ static void follow_primary(struct syntax *syntax, enum context context, bool is_
     }
     if (symbol && symbol->kind == SYMBOL_PARAM)
         use_param(syntax, first, symbol->index, context);
+    if (symbol && symbol->kind == SYMBOL_HANDLE && !word_is(first + 1, "("))
+        syntax_refuse(syntax, first,
+                      "'%s' is a FIELD; read it with round brackets, or give it to another FIELD parameter",
+                      first->text);
     follow_postfixes(syntax, first, symbol, context, is_address);
 }
 
@@ -359,7 +378,7 @@ static void follow_enumerators(struct syntax *syntax)
     syntax->at = syntax_after(syntax, close);
 }
 
-/* Of its members only the sizes matter. */
+/* Of its members only the sizes and the enumerators matter. */
 static void follow_tagged_type(struct syntax *syntax)
 {
     bool is_enum = word_is(syntax->at++, "enum");
@@ -376,6 +395,8 @@ static void follow_tagged_type(struct syntax *syntax)
          syntax->at <= close && syntax->at->text[0];)
         if (word_is(syntax->at, "["))
             follow_brackets(syntax, IN_CONSTANT);
+        else if (word_is(syntax->at, "enum"))
+            follow_tagged_type(syntax);
         else
             syntax->at++;
 }
@@ -453,7 +474,10 @@ static void follow_parameters(struct syntax *syntax, struct word *open)
         open[1].instead = "";
     open->after =
         open + 1 == close || open[1].instead ? "struct gn_cell *gn_cell" : "struct gn_cell *gn_cell, ";
-    for (syntax->at = open + 1; syntax->at < close; syntax->at++) {
+    size_t position = 0;
+    for (syntax->at = open + 1; syntax->at < close; position += word_is(syntax->at++, ",")) {
+        if (handles_take_parameter(syntax, position))
+            continue;
         struct declarator declarator = follow_declarator(syntax, follow_specifiers(syntax).traits);
         declarator.traits.is_pointer |= declarator.traits.is_array;
         declarator.traits.is_array = false;
@@ -472,12 +496,15 @@ static void follow_function(struct syntax *syntax, const struct specifiers *spec
     size_t scope = syntax->declared.count;
     syntax->in_function = true;
     function->arity = syntax_count_arguments(syntax, declarator->parameters);
+    struct function *outer = syntax->handles.function;
+    syntax->handles.function = handles_declare(syntax, function->name, function->arity, is_stage);
     if (!is_stage)
         follow_parameters(syntax, declarator->parameters);
     if (word_is(syntax->at, "{")) {
         struct word *open = syntax->at, *close = syntax->words + open->partner;
         syntax->turns = 1;
         syntax->size = (double)(close - open);
+        const char *cell_names = is_stage ? "" : cell_names_declare(syntax, open);
         follow_block(syntax);
         open->after = is_stage ? " struct gn_cell *const gn_cell = &gn_context->cell; GN_BEGIN_FUNCTION"
                                : " GN_BEGIN_FUNCTION";
@@ -488,6 +515,10 @@ static void follow_function(struct syntax *syntax, const struct specifiers *spec
                 if (!is_attribute(word) && !word_is_among(word, " static extern inline __inline __inline__ "))
                     type = pool_format(syntax->pool, "%s %s", type, word->text);
             close->before = pool_format(syntax->pool, "return GN_ZERO(%s); ", type);
+        }
+        if (*cell_names) {
+            open->after = pool_format(syntax->pool, "%s%s {", open->after, cell_names);
+            close->before = pool_format(syntax->pool, "} %s", close->before ? close->before : "");
         }
         function->turns = syntax->turns;
         function->size = syntax->size;
@@ -500,6 +531,7 @@ static void follow_function(struct syntax *syntax, const struct specifiers *spec
     }
     scope_leave(syntax, scope);
     syntax->in_function = was_in_function;
+    syntax->handles.function = outer;
 }
 
 static void follow_variable(struct syntax *syntax, const struct specifiers *specifiers,
@@ -647,6 +679,7 @@ static void follow_block(struct syntax *syntax)
 void grammar_follow(struct syntax *syntax)
 {
     scope_begin_kernel(syntax);
+    cell_names_begin_kernel(syntax);
     for (syntax->at = syntax->words; syntax->at->text[0] && !syntax->refusal;) {
         const struct word *first = syntax->at;
         if (!skip_pragmas(syntax))
@@ -654,4 +687,5 @@ void grammar_follow(struct syntax *syntax)
         if (syntax->at == first)
             syntax->at = syntax_after(syntax, first);
     }
+    handles_settle(syntax);
 }

@@ -3,34 +3,54 @@
 enum { MONITOR_POSITION = 65535, CONTROL_POSITION = 65534, TABLE_ALIGNMENT_BYTES = 64 };
 enum { LONG_ROW = 80, WORTH_TURNING = 3 };
 
+static void mark_last_writers(struct model *model, size_t first, size_t end)
+{
+    for (size_t f = 0; f < model->job->fields_count; f++) {
+        size_t s = end;
+        while (s > first && !model->stages[s - 1].writes[f])
+            s--;
+        if (s > first)
+            model->stages[s - 1].finishes[f] = true;
+    }
+}
+
 static void describe_stages(struct model *model)
 {
     const struct job *job = model->job;
     for (size_t s = 0; s < job->stages_count; s++) {
         const struct job_stage *given = &job->stages[s];
         struct model_stage *stage = &model->stages[s];
-        *stage = (struct model_stage){.name = given->name, .exists = true, .position = (int64_t)s + 1};
+        *stage = (struct model_stage){.name = given->name,
+                                      .exists = true,
+                                      .is_once = given->is_once,
+                                      .listed = given,
+                                      .reductions = given->totals_count,
+                                      .position = (int64_t)s + 1};
         memcpy(stage->radius, given->radius, sizeof stage->radius);
         for (size_t n = 0; n < given->reads_count; n++)
             stage->reads[given->reads[n]] = true;
         for (size_t n = 0; n < given->writes_count; n++)
             stage->writes[given->writes[n]] = true;
     }
-    for (size_t f = 0; f < job->fields_count; f++) {
-        size_t s = job->stages_count;
-        while (s && !model->stages[s - 1].writes[f])
-            s--;
-        if (s)
-            model->stages[s - 1].finishes[f] = true;
-    }
+    if (!model->plan->legs.count)
+        mark_last_writers(model, 0, job->stages_count);
+    vec_each (leg, &model->plan->legs)
+        mark_last_writers(model, leg->first, leg->end);
     struct model_stage *init = &model->stages[model->init], *monitor = &model->stages[model->monitor];
     *init = (struct model_stage){.name = "init", .exists = job->has_init};
-    *monitor = (struct model_stage){
-        .name = "monitor", .exists = job->monitor.values_count > 0, .position = MONITOR_POSITION};
-    model->stages[model->control] =
-        (struct model_stage){.name = "control", .exists = job->has_control, .position = CONTROL_POSITION};
-    for (size_t f = 0; f < job->fields_count; f++)
-        init->reads[f] = init->writes[f] = monitor->reads[f] = true;
+    *monitor = (struct model_stage){.name = "monitor",
+                                    .exists = job_has_monitor_stage(job),
+                                    .reductions = job_reduction_count(job, NULL),
+                                    .position = MONITOR_POSITION};
+    model->stages[model->control] = (struct model_stage){
+        .name = "control", .exists = job->has_control, .is_once = true, .position = CONTROL_POSITION};
+    for (size_t f = 0; f < job->fields_count; f++) {
+        init->reads[f] = monitor->reads[f] = true;
+        init->writes[f] = !job->fields[f].is_forced;
+    }
+    for (int64_t s = 0; s < model->stage_count; s++)
+        model->most_reductions =
+            (size_t)max64((int64_t)model->most_reductions, (int64_t)model->stages[s].reductions);
     if (monitor->exists)
         memcpy(monitor->radius, job->radius, sizeof monitor->radius);
 }
@@ -66,7 +86,8 @@ static void follow_footprint(struct model *model)
         const struct component *component = &footprint->components[c];
         model->fields[component->field].first_component = c - (size_t)component->index;
         model->fields[component->field].is_written = component->is_written;
-        model->fields[component->field].twin |= component->is_written && component->step.any;
+        model->fields[component->field].twin |=
+            component->is_written && (component->step.any || model->plan->legs.count);
         add_reads(model, &model->stages[model->monitor], c, component->monitor);
         for (int64_t s = 0; s < model->init; s++)
             add_reads(model, &model->stages[s], c, footprint_reads(footprint, (size_t)s, c));
@@ -177,7 +198,7 @@ struct gn_site model_site(const struct model *model, size_t field, int64_t gener
 {
     const struct model_field *of = &model->fields[field];
     if (generation < FIRST_SPARE_GENERATION)
-        return (struct gn_site){.offset = of->offset + generation * of->twin};
+        return (struct gn_site){.offset = of->offset + (generation ^ of->is_swapped) * of->twin};
     return (struct gn_site){.table = model->plan->layout.blocks,
                             .offset =
                                 of->spare_offset + (generation - FIRST_SPARE_GENERATION) * of->spare_twin};

@@ -7,15 +7,18 @@
 struct model_stage {
     const char *name;
     bool exists;
-    int64_t radius[3];    /* that the job file allows it */
-    struct border reach;  /* how far it can read */
-    struct border margin; /* around a tile, where it runs in a pass's last step */
-    int64_t position;     /* in RANDOM's counter */
-    int64_t body;         /* the first stage that compiles to the same code */
+    bool is_once;                   /* it has no cells */
+    const struct job_stage *listed; /* NULL for the last three */
+    size_t reductions;              /* that it gives terms */
+    int64_t radius[3];              /* that the job file allows it */
+    struct border reach;            /* how far it can read */
+    struct border margin;           /* around a tile, where it runs in a pass's last step */
+    int64_t position;               /* in RANDOM's counter */
+    int64_t body;                   /* the first stage that compiles to the same code */
     /* How many planes back it can read each component; less than 0 if it reads only ahead. */
     int8_t planes_below[JOB_MAX_COMPONENTS];
     bool reads[JOB_MAX_COMPONENTS], writes[JOB_MAX_COMPONENTS];
-    bool finishes[JOB_MAX_COMPONENTS]; /* it is the last of a step's stages to write the field */
+    bool finishes[JOB_MAX_COMPONENTS]; /* it is the last of a step's stages, or a leg's, to write the field */
 };
 
 /* A block is, for each field, one generation or two, each of them an array for each component. A field has
@@ -28,7 +31,8 @@ struct model_field {
         spare_twin;         /* the same in a spare block, which holds only the fields that are written */
     size_t first_component; /* in the footprint */
     bool is_written;        /* by a step */
-    bool pointwise;         /* it is read at the cell itself only */
+    bool is_swapped; /* its two generations have changed places, as they do in each leg that writes it */
+    bool pointwise;  /* it is read at the cell itself only */
 };
 
 struct model {
@@ -40,7 +44,8 @@ struct model {
     /* The job's axes that the kernels take as planes, rows and columns. Blocks lie in memory in that order.
      */
     int axes[3];
-    int64_t reach[3]; /* the farthest that any stage reads */
+    int64_t reach[3];       /* the farthest that any stage reads */
+    size_t most_reductions; /* of any stage */
     struct model_field *fields;
     int64_t block_cell_bytes, spare_cell_bytes;
     int64_t *table_offsets; /* into one buffer. After them come the seed and the params, in 8 bytes each. */

@@ -1,7 +1,7 @@
 #include "compute/codegen/rewrite.h"
 
 #include "compute/codegen/grammar.h"
-#include "compute/codegen/macros.h"
+#include "job/macros.h"
 
 #include <ctype.h>
 
@@ -134,6 +134,7 @@ bool rewrite_kernel(const struct job *job, struct rewrite_options options, struc
     rewritten->warnings = pool_text(pool, syntax.warnings);
     ok = ok && (!syntax.refusal || error_set(error, EXIT_BAD_INPUT, "%s", syntax.refusal));
     map_free(&syntax.symbols);
+    map_free(&syntax.cell_names);
     vec_free(&syntax.declared);
     vec_free(&syntax.param_uses);
     vec_free(&words);

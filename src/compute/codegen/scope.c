@@ -34,6 +34,15 @@ const struct symbol *scope_find(const struct syntax *syntax, const struct word *
     return word->is_name ? map_get(&syntax->symbols, hash_text(word->text)) : NULL;
 }
 
+const struct symbol *scope_find_array(const struct syntax *syntax, const struct word *word)
+{
+    const struct symbol *symbol = scope_find(syntax, word);
+    while (symbol && symbol->kind != SYMBOL_FIELD && symbol->kind != SYMBOL_TABLE &&
+           symbol->kind != SYMBOL_HANDLE)
+        symbol = symbol->hidden;
+    return symbol;
+}
+
 static struct symbol *declare_number(struct syntax *syntax, const char *name, enum symbol_kind kind,
                                      int64_t number)
 {
@@ -53,10 +62,12 @@ void scope_begin_kernel(struct syntax *syntax)
         declare_number(syntax, job->params[n].name, SYMBOL_PARAM,
                        (int64_t)fmax(fmin(ceil(job->params[n].value), INT32_MAX), INT32_MIN))
             ->index = n;
-    for (size_t n = 0; n < job->tables_count; n++)
-        declare_number(syntax, job->tables[n].name, SYMBOL_TABLE,
-                       (int64_t)job->tables[n].entries.size / type_bytes(job->tables[n].type))
-            ->is_constant = false;
+    for (size_t n = 0; n < job->tables_count; n++) {
+        struct symbol *table =
+            declare_number(syntax, job->tables[n].name, SYMBOL_TABLE, job_table_length(&job->tables[n], 0));
+        table->is_constant = false;
+        table->index = n;
+    }
     for (size_t n = 0; n < job->fields_count; n++)
         scope_declare(syntax, job->fields[n].name, SYMBOL_FIELD)->index = n;
 }
@@ -90,5 +101,14 @@ static enum meaning look_up(const void *context, const struct word *name, int64_
 bool scope_evaluate(const struct syntax *syntax, const struct word *first, const struct word *end,
                     int64_t *value)
 {
-    return first < end && words_evaluate(first, end, (struct glossary){look_up, syntax}, value);
+    word_list words = {0};
+    for (const struct word *word = first; word < end; word++) {
+        bool is_settled = word_is(word, "LEN") && word->instead; /* by lookups_settle_length */
+        vec_push(&words, is_settled ? (struct word){.text = word->instead} : *word);
+        word = is_settled ? syntax->words + word[1].partner : word;
+    }
+    bool ok = words.count &&
+              words_evaluate(words.at, words.at + words.count, (struct glossary){look_up, syntax}, value);
+    vec_free(&words);
+    return ok;
 }

@@ -1,6 +1,7 @@
 #include "compute/codegen/syntax.h"
 
 #include <math.h>
+#include <stdarg.h>
 
 void syntax_wrap(struct syntax *syntax, struct word *first, const char *before, const char *after)
 {
@@ -18,6 +19,18 @@ const char *syntax_message(const struct syntax *syntax, const struct word *word,
 {
     return pool_format(syntax->pool, "%s:%lld: %s", syntax->job->source_name, syntax_line(syntax, word),
                        text);
+}
+
+void syntax_refuse(struct syntax *syntax, const struct word *word, const char *format, ...)
+{
+    if (syntax->refusal)
+        return;
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    syntax->refusal = syntax_message(syntax, word, pool_format(syntax->pool, "error: %s", text));
 }
 
 struct word *syntax_after(const struct syntax *syntax, const struct word *word)

@@ -3,10 +3,18 @@
 #pragma once
 
 #include "base/map.h"
-#include "compute/codegen/words.h"
 #include "job/job.h"
+#include "job/words.h"
 
-enum symbol_kind { SYMBOL_VARIABLE, SYMBOL_TYPE, SYMBOL_FUNCTION, SYMBOL_PARAM, SYMBOL_FIELD, SYMBOL_TABLE };
+enum symbol_kind {
+    SYMBOL_VARIABLE,
+    SYMBOL_TYPE,
+    SYMBOL_FUNCTION,
+    SYMBOL_PARAM,
+    SYMBOL_FIELD,
+    SYMBOL_TABLE,
+    SYMBOL_HANDLE
+};
 
 /* What the engine knows of a type. */
 struct traits {
@@ -21,9 +29,10 @@ struct symbol {
     bool has_number;  /* a constant's value, a variable's first, a counter's last, or a table's length */
     int64_t number;
     size_t arity;       /* of a function */
-    size_t index;       /* of a param or a field, in the job */
+    size_t index;       /* of a param, a field or a table, in the job */
     double turns, size; /* of a function: how often its innermost loop goes round, and its words with all
                            calls inlined */
+    struct field_set *fields; /* of a handle, which is a FIELD parameter: those that it is given */
     struct symbol *hidden;
 };
 
@@ -36,6 +45,15 @@ enum context {
 struct param_use {
     struct word *word;
     size_t param;
+};
+
+/* What handles.c gathers. */
+struct handles {
+    struct function *function; /* whose body is being followed; NULL for none */
+    struct map helpers;
+    struct field_set *sets;
+    VEC(struct handle_read) reads;
+    VEC(struct stage_call) calls;
 };
 
 struct syntax {
@@ -51,6 +69,9 @@ struct syntax {
     double turns, size; /* of the function or the loop so far */
     bool has_exit;      /* likewise: a break or a return */
 
+    struct handles handles;
+    struct map cell_names;
+
     bool *fixed_params; /* those that must be compiled in */
     VEC(struct param_use) param_uses;
     const char *warnings;
@@ -64,6 +85,9 @@ struct symbol *scope_declare(struct syntax *syntax, const char *name, enum symbo
 /* Forgets what was declared after there were so many. */
 void scope_leave(struct syntax *syntax, size_t count);
 const struct symbol *scope_find(const struct syntax *syntax, const struct word *word);
+/* The field, table or handle of this name, or NULL. A variable does not hide one: `real u = u(0);` is sound.
+ */
+const struct symbol *scope_find_array(const struct syntax *syntax, const struct word *word);
 /* Whether the word names a type, and which. */
 bool scope_type(const struct syntax *syntax, const struct word *word, struct traits *traits);
 bool scope_evaluate(const struct syntax *syntax, const struct word *first, const struct word *end,
@@ -75,6 +99,9 @@ void syntax_wrap(struct syntax *syntax, struct word *first, const char *before, 
 /* The word's line in the user's file; and a message about that line. */
 long long syntax_line(const struct syntax *syntax, const struct word *word);
 const char *syntax_message(const struct syntax *syntax, const struct word *word, const char *text);
+/* Ends the rewriting with this error, unless there is an earlier one. */
+__attribute__((format(printf, 3, 4))) void syntax_refuse(struct syntax *syntax, const struct word *word,
+                                                         const char *format, ...);
 /* The word after this one, or after its closing bracket. */
 struct word *syntax_after(const struct syntax *syntax, const struct word *word);
 /* How often `for (int n = A; n < B; n += C)` and its like go round, if A, B and C are known. The counter is
@@ -84,3 +111,25 @@ double syntax_count_turns(struct syntax *syntax, struct word *open);
 /* As a compiler takes it: `const int n = 2 * R + 1` may size an array. */
 bool syntax_is_constant(const struct syntax *syntax, const struct word *word);
 size_t syntax_count_arguments(const struct syntax *syntax, const struct word *open);
+
+/* lookups.c */
+void lookups_check_indices(struct syntax *syntax, const struct word *name, const struct symbol *table);
+/* Puts a number in place of LEN(w, axis). */
+void lookups_settle_length(struct syntax *syntax, struct word *name);
+
+/* handles.c */
+/* All declarations of a helper give the same one. */
+struct function *handles_declare(struct syntax *syntax, const char *name, size_t arity, bool is_stage);
+/* Moves past the present function's parameter if it is a FIELD, and returns whether it was. */
+bool handles_take_parameter(struct syntax *syntax, size_t position);
+/* Both come inside a function, before the arguments are followed. */
+void handles_call(struct syntax *syntax, struct word *name, const struct symbol *helper);
+void handles_read(struct syntax *syntax, struct word *name, const struct symbol *field);
+/* Once all calls are known: gives each read its type, and each stage its checks. Frees what was gathered. */
+void handles_settle(struct syntax *syntax);
+
+/* cell_names.c */
+void cell_names_begin_kernel(struct syntax *syntax);
+/* Declarations of the indices, CELL, STEP and the scalars, as far as a helper's body mentions them and
+ * nothing in scope has their names. */
+const char *cell_names_declare(struct syntax *syntax, const struct word *open);

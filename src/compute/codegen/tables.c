@@ -1,5 +1,7 @@
 #include "compute/codegen/tables.h"
 
+#include "compute/codegen/constants.h"
+
 #include <inttypes.h>
 
 _Static_assert((int)GN_MOST_FIELDS == (int)JOB_MAX_COMPONENTS, "every field needs its bit and its ring");
@@ -67,10 +69,31 @@ static bool has_uneven_corners(const struct job_field *field)
     return false;
 }
 
+/* The drivers take an antisymmetric edge for a symmetric one, and the read itself changes the sign. */
+static void write_rules(FILE *out, const struct model *model, const struct job_field *field)
+{
+    int negating_sides = 0;
+    for (int side = 0; side < 6; side++) {
+        int64_t kind = field->rules[2 * model->axes[side / 2] + side % 2].kind;
+        negating_sides |= (kind == RULE_ANTISYMMETRIC) << side;
+        fprintf(out, "%" PRId64 ", ", kind == RULE_ANTISYMMETRIC ? RULE_SYMMETRIC : kind);
+    }
+    fprintf(out, "}, %d, {", negating_sides);
+}
+
+static bool has_antisymmetric_edge(const struct job *job)
+{
+    bool found = false;
+    for (size_t n = 0; n < job->fields_count * JOB_SIDES; n++)
+        found |= job->fields[n / JOB_SIDES].rules[n % JOB_SIDES].kind == RULE_ANTISYMMETRIC;
+    return found;
+}
+
 static void write_fields(FILE *out, const struct model *model)
 {
     const struct job *job = model->job;
     fprintf(out, "#define GN_CHECKS_FINITE %d\n", !job->allow_nan);
+    fprintf(out, "#define GN_NEGATES %d\n", has_antisymmetric_edge(job));
     fprintf(out, "#define GN_FIELD_COUNT %zu\nconstant struct gn_field gn_fields[] = {\n", job->fields_count);
     for (size_t f = 0; f < job->fields_count; f++) {
         const struct job_field *field = &job->fields[f];
@@ -81,13 +104,15 @@ static void write_fields(FILE *out, const struct model *model)
                 model->fields[f].pointwise, model->fields[f].offset, model->fields[f].twin,
                 model->fields[f].spare_offset, model->fields[f].spare_twin, has_uneven_corners(field),
                 EXPONENT_BITS[field->type]);
-        for (int side = 0; side < 6; side++)
-            fprintf(out, "%" PRId64 ", ", field->rules[2 * model->axes[side / 2] + side % 2].kind);
-        fputs("}, {", out);
+        write_rules(out, model, field);
         for (int side = 0; side < 6; side++)
             fprintf(out, "%#" PRIx64 "UL, ",
                     pattern_of(field->type, field->rules[2 * model->axes[side / 2] + side % 2].value));
-        fputs("}},\n", out);
+        fputs("}", out);
+        for (size_t n = 0; n < job->forcings_count; n++)
+            if (job->forcings[n].field == (int64_t)f)
+                fprintf(out, ", %" PRId64 ", %zu", job->forcings[n].second, n);
+        fputs("},\n", out);
     }
     fprintf(out, "};\n#define GN_RING_COUNT %zu\nconstant uchar gn_ring_fields[] = {",
             model->footprint->components_count);
@@ -101,8 +126,7 @@ static void write_stage_table(FILE *out, const struct model *model)
     fprintf(out, "#define GN_STEP_STAGES %" PRId64 "\n#define GN_MONITOR %" PRId64 "\n", model->init,
             model->monitor);
     fprintf(out, "#define GN_MONITOR_IS_IN_PASS %d\n", plan_monitors_in_frames(model->plan));
-    fprintf(out, "#define GN_CONTROL %" PRId64 "\nconstant struct gn_stage gn_stages[] = {\n",
-            model->control);
+    fputs("constant struct gn_stage gn_stages[] = {\n", out);
     for (const struct model_stage *stage = model->stages; stage < model->stages + model->stage_count;
          stage++) {
         fputc('{', out);
@@ -123,16 +147,15 @@ static void write_stage_table(FILE *out, const struct model *model)
     }
     fputs("};\n#define GN_SWEEPS(GN_X)", out);
     for (int64_t s = 0; s < model->control; s++)
-        if (model->stages[s].exists && model->stages[s].body == s)
+        if (model->stages[s].exists && !model->stages[s].is_once && model->stages[s].body == s)
             fprintf(out, " GN_X(%" PRId64 ")", s);
     fputc('\n', out);
 }
 
 static void write_lists(FILE *out, const struct job *job, bool has_f64)
 {
-    size_t values = job->monitor.values_count;
-    fprintf(out, "#define GN_SCALAR_COUNT %zu\n#define GN_VALUE_COUNT %zu\n#define GN_NUMBER_COUNT %zu\n",
-            job->scalars_count, values, job->scalars_count + values);
+    fprintf(out, "#define GN_HAS_LOOPS %d\n#define GN_NUMBER_COUNT %zu\n", job->loops_count > 0,
+            tables_row_slots(job));
     fputs("#define GN_SCALARS(GN_X)", out);
     for (size_t n = 0; n < job->scalars_count; n++)
         fprintf(out, " GN_X(%zu, %s, %s)", n, job->scalars[n].name, TABLES_TYPES[job->scalars[n].type]);
@@ -141,13 +164,87 @@ static void write_lists(FILE *out, const struct job *job, bool has_f64)
     for (size_t n = 0; n < job->params_count; n++)
         fprintf(out, " GN_X(%zu, gn_param_%s, %s)", n, job->params[n].name,
                 TABLES_TYPES[job->params[n].type]);
-    fputs("\n#define GN_VALUES(GN_X)", out);
-    for (size_t n = 0; n < values; n++)
-        fprintf(out, " GN_X(%zu, gn_value_%s, %" PRId64 ")", n, job->monitor.values[n].name,
-                job->monitor.values[n].op);
+    fputs("\n#define GN_FED(GN_X)", out);
+    for (size_t n = job->scalars_count; n < job_number_count(job); n++)
+        fprintf(out, " GN_X(%zu, gn_%s_%s)", n,
+                n < job->scalars_count + job->totals_count ? "total" : "value", job_number_name(job, n));
     fprintf(out, "\n#define GN_TYPES(GN_X) GN_X(float) GN_X(int) GN_X(char) GN_X(uchar) %s\n",
             has_f64 ? "GN_X(double)" : "");
     fprintf(out, "#define GN_HAS_F64 %d\ntypedef %s real;\n", has_f64, job->real_is_f64 ? "double" : "float");
+}
+
+static void write_reductions(FILE *out, const struct model *model)
+{
+    const struct job_monitor *monitor = &model->job->monitor;
+    fprintf(out, "#define GN_HAS_TERMS %d\n#define GN_HAS_RANKED_BINS %d\n", model->most_reductions > 0,
+            tables_has_ranked_bins(model->job));
+    for (size_t n = 0; n < monitor->arrays_count; n++)
+        fprintf(out, "enum { gn_number_of_%s = %zu, gn_bins_of_%s = %" PRId64 " };\n",
+                monitor->arrays[n].name, n, monitor->arrays[n].name, monitor->arrays[n].bins);
+}
+
+/* A kernel that does not read the grid is the same program whatever that is. */
+static void write_space(FILE *out, const struct job *job)
+{
+    for (int is_spacing = 0; is_spacing < 2; is_spacing++) {
+        fprintf(out, "constant real gn_%s[] = {", is_spacing ? "spacings" : "origins");
+        for (int64_t axis = 0; axis < job->axes; axis++) {
+            double value =
+                job->space.is_read ? (is_spacing ? job_spacing : job_origin)(job, axis) : is_spacing;
+            fprintf(out, job->real_is_f64 ? "%a, " : "%af, ", job->real_is_f64 ? value : (float)value);
+        }
+        fputs("};\n", out);
+    }
+}
+
+static void write_forcings(FILE *out, const struct job *job)
+{
+    fprintf(out, "#define GN_FORCING_COUNT %zu\n#define GN_INTERPOLATED(GN_X)", job->forcings_count);
+    for (size_t n = 0; n < job->forcings_count; n++)
+        if (job->forcings[n].second)
+            fprintf(out, " GN_X(%zu, %s, %" PRId64 ")", n,
+                    TABLES_TYPES[job->fields[job->forcings[n].field].type], job->forcings[n].every);
+    fputc('\n', out);
+}
+
+/* Those that follow a stage with this body; for -1, all. */
+static void list_sources(FILE *out, const struct model *model, int64_t body)
+{
+    const struct job *job = model->job;
+    for (size_t n = 0; n < job->sources_count; n++)
+        if (body < 0 || model->stages[job->sources[n].stage].body == body)
+            fprintf(out, " GN_X(%zu, %" PRId64 ", %s)", n, job->sources[n].field,
+                    TABLES_TYPES[job->fields[job->sources[n].field].type]);
+    fputc('\n', out);
+}
+
+static void write_sources(FILE *out, const struct model *model)
+{
+    const struct job *job = model->job;
+    fputs("#define GN_ALL_SOURCES(GN_X)", out);
+    list_sources(out, model, -1);
+    fputs("constant struct gn_source gn_source_list[] = {", out);
+    for (size_t n = 0; n < job->sources_count; n++) {
+        const struct job_source *source = &job->sources[n];
+        struct source_place place = constants_place(model, n);
+        int64_t rows =
+            (int64_t)source->signal.size / type_bytes(job->fields[source->field].type) / source->columns;
+        const int64_t members[] = {place.shares,      place.count,       place.filter,
+                                   place.filter_bits, place.signal,      rows,
+                                   source->columns,   source->component, source->stage};
+        for (size_t m = 0; m < COUNT_OF(members); m++)
+            fprintf(out, "%s%" PRId64, m ? ", " : "{", members[m]);
+        fputs("},\n", out);
+    }
+    fputs("{0}};\n", out);
+}
+
+bool tables_has_ranked_bins(const struct job *job)
+{
+    for (size_t n = 0; n < job->monitor.arrays_count; n++)
+        if (job->monitor.arrays[n].op != REDUCE_SUM)
+            return true;
+    return false;
 }
 
 void tables_write_job(const struct model *model, bool has_f64, FILE *out)
@@ -156,6 +253,10 @@ void tables_write_job(const struct model *model, bool has_f64, FILE *out)
     write_fields(out, model);
     write_stage_table(out, model);
     write_lists(out, model->job, has_f64);
+    write_reductions(out, model);
+    write_space(out, model->job);
+    write_forcings(out, model->job);
+    write_sources(out, model);
     fprintf(out, "#define GN_SEED_OFFSET %" PRId64 "\n", model->table_offsets[model->job->tables_count]);
 }
 
@@ -178,8 +279,27 @@ static void write_results(FILE *out, const struct model *model, int64_t index)
         else if (writes[f])
             fprintf(out, " GN_X(%zu, %s, %s, )", f, field->name, TABLES_TYPES[field->type]);
     }
-    for (size_t n = 0; index == model->control && n < job->scalars_count; n++)
+    for (size_t n = 0; model->stages[index].is_once && n < job->scalars_count; n++)
         fprintf(out, " GN_X(%zu, %s, %s, )", n, job->scalars[n].name, TABLES_TYPES[job->scalars[n].type]);
+}
+
+static void write_terms(FILE *out, const struct model *model, int64_t index)
+{
+    const struct job *job = model->job;
+    const struct model_stage *stage = &model->stages[index];
+    const struct job_monitor *monitor = index == model->monitor ? &job->monitor : &(struct job_monitor){0};
+    fprintf(out, "#define GN_REDUCES %d\n#define GN_TERMS(GN_X)", stage->reductions > 0);
+    for (size_t n = 0; n < (stage->listed ? stage->reductions : monitor->values_count); n++) {
+        const struct job_value *value =
+            stage->listed ? &job->totals[stage->listed->totals[n]] : &monitor->values[n];
+        fprintf(out, " GN_X(%zu, gn_value_%s, %" PRId64 ")", n, value->name, value->op);
+    }
+    fputs("\n#define GN_ARRAYS(GN_X)", out);
+    for (size_t n = 0, first = monitor->values_count; n < monitor->arrays_count;
+         first += (size_t)monitor->arrays[n++].bins)
+        fprintf(out, " GN_X(%zu, gn_array_%s, %" PRId64 ")", first, monitor->arrays[n].name,
+                monitor->arrays[n].op);
+    fputc('\n', out);
 }
 
 void tables_begin_stage(const struct model *model, int64_t index, FILE *out)
@@ -191,8 +311,10 @@ void tables_begin_stage(const struct model *model, int64_t index, FILE *out)
         is_repeat |= !strcmp(model->stages[s].name, stage->name);
     fprintf(out, "#define GN_OF(prefix) prefix##_%s\n#define GN_IS_REPEAT %d\n", stage->name, is_repeat);
     fprintf(out, "#define GN_AT(prefix) prefix##_%" PRId64 "\n#define GN_STAGE %" PRId64 "\n", index, index);
-    fprintf(out, "#define GN_TERMS(GN_X) %s\n#define GN_READS(GN_X)",
-            index == model->monitor ? "GN_VALUES(GN_X)" : "");
+    write_terms(out, model, index);
+    fprintf(out, "#define GN_IS_ONCE %d\n#define GN_SOURCES(GN_X)", stage->is_once);
+    list_sources(out, model, index);
+    fputs("#define GN_READS(GN_X)", out);
     for (size_t f = 0; f < job->fields_count; f++)
         if (stage->reads[f])
             fprintf(out, " GN_X(%zu, %s)", f, job->fields[f].name);
@@ -206,8 +328,9 @@ void tables_begin_stage(const struct model *model, int64_t index, FILE *out)
 
 void tables_end_stage(FILE *out)
 {
-    static const char *const macros[] = {"AT",    "IS_REPEAT", "OF",      "STAGE",  "EXISTS",
-                                         "TERMS", "READS",     "TOUCHES", "WRITES", "RESULTS"};
+    static const char *const macros[] = {"AT",      "IS_REPEAT", "OF",      "STAGE",  "EXISTS",
+                                         "TERMS",   "READS",     "TOUCHES", "WRITES", "RESULTS",
+                                         "REDUCES", "ARRAYS",    "IS_ONCE", "SOURCES"};
     for (size_t n = 0; n < COUNT_OF(macros); n++)
         fprintf(out, "#undef GN_%s\n", macros[n]);
 }

@@ -111,7 +111,9 @@ static bool prepare(struct cpu *cpu, struct workspace *space, const struct pass 
     launch->has_margins = !pass->skin;
     launch->totals_offset = LINE_BYTES;
     launch->lists_offset = round_up(launch->totals_offset + cpu_plan_samples(cpu, pass, space), LINE_BYTES);
-    int64_t lists_bytes = (int64_t)model->job->monitor.values_count * GN_LISTS_BYTES;
+    int64_t lists_bytes =
+        (int64_t)(pass->leg ? pass_reducer(model, pass)->reductions : model->job->monitor.values_count) *
+        GN_LISTS_BYTES;
     cpu_plan_rings(cpu, pass, tiles, launch->lists_offset + lists_bytes, launch);
     return reserve_scratch(cpu, space, fault);
 }

@@ -49,7 +49,9 @@ static struct variants choose_variants(const struct cpu *cpu, int64_t index)
     const struct footprint *footprint = model->footprint;
     int64_t lanes = cpu->geometry.lanes, results = 0, shared = 0;
     int64_t halves = cpu->base.cl->vector_bytes < LINE_BYTES && lanes > 4 ? 2 : 1;
-    for (size_t c = 0; index < model->init && c < footprint->components_count; c++) {
+    /* Terms are gathered a whole vector of one plane at a time. */
+    for (size_t c = 0;
+         index < model->init && !model->stages[index].reductions && c < footprint->components_count; c++) {
         struct reads reads = footprint_reads(footprint, (size_t)index, c);
         int64_t side[3];
         for (int axis = 0; axis < 3; axis++)
@@ -96,8 +98,8 @@ struct driver_source cpu_source(struct cpu *cpu, struct pool *pool)
         .terms = kernel_cpu_total,
         .has_f64_terms = true,
         .place = kernel_cpu_place,
-        .helpers = pool_format(pool, "%s%s%s%s%s%s", kernel_cpu_planes, kernel_cpu_moves, kernel_cpu_edges,
-                               kernel_cpu_sweep, kernel_cpu_terms, kernel_cpu_taps),
+        .helpers = pool_format(pool, "%s%s%s%s%s%s%s", kernel_cpu_planes, kernel_cpu_moves, kernel_cpu_edges,
+                               kernel_cpu_sweep, kernel_cpu_terms, kernel_cpu_taps, kernel_cpu_sources),
         .stage = pool_format(pool, "\n%s%s%s", variant("gn_cells", "1", "1", pool),
                              variant("gn_rows", "1", "GN_AT(GN_STAGE_WIDTH)", pool),
                              variant("gn_groups", "GN_AT(GN_GROUP)", "GN_AT(GN_STAGE_WIDTH)", pool)),

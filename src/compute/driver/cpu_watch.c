@@ -25,7 +25,8 @@ int64_t cpu_plan_samples(const struct cpu *cpu, const struct pass *pass, struct 
 {
     const struct model *model = cpu->base.model;
     struct gn_pass *launch = space->pass;
-    int64_t sample_bytes = (int64_t)(model->job->monitor.values_count * sizeof(struct gn_total)), bytes = 0;
+    int64_t sample_bytes = (int64_t)(pass_reducer(model, pass)->reductions * sizeof(struct gn_total)),
+            bytes = 0;
     launch->samples = 0;
     if (!pass->watch)
         return pass->totals ? sample_bytes : 0;
@@ -51,21 +52,20 @@ int64_t cpu_plan_samples(const struct cpu *cpu, const struct pass *pass, struct 
 }
 
 /* Returns the offset of the next sample's totals. */
-static int64_t add_totals(const struct job_monitor *monitor, const struct workspace *space, int64_t offset,
-                          struct reduction *into)
+static int64_t add_totals(const struct model *model, const struct pass *pass, const struct workspace *space,
+                          int64_t offset, struct reduction *into)
 {
-    for (size_t v = 0; into && v < monitor->values_count; v++, offset += sizeof(struct gn_total))
-        for (int64_t thread = 0; thread < space->pass->threads; thread++)
-            total_merge(
-                &into[v], (enum reduce_op)monitor->values[v].op,
-                (const struct gn_total *)(space->scratch + thread * space->pass->scratch_bytes + offset));
-    return offset;
+    const struct model_stage *stage = pass_reducer(model, pass);
+    for (int64_t thread = 0; into && thread < space->pass->threads; thread++)
+        totals_merge(
+            into, model->job, stage,
+            (const struct gn_total *)(space->scratch + thread * space->pass->scratch_bytes + offset));
+    return into ? offset + (int64_t)(stage->reductions * sizeof(struct gn_total)) : offset;
 }
 
 void cpu_gather_totals(const struct cpu *cpu, const struct pass *pass, const struct workspace *space)
 {
-    const struct job_monitor *monitor = &cpu->base.model->job->monitor;
-    int64_t offset = add_totals(monitor, space, space->pass->totals_offset, pass->totals);
+    int64_t offset = add_totals(cpu->base.model, pass, space, space->pass->totals_offset, pass->totals);
     for (int64_t steps_in = 0; pass->watch && steps_in <= pass->steps; steps_in++)
-        offset = add_totals(monitor, space, offset, totals_at(pass, steps_in));
+        offset = add_totals(cpu->base.model, pass, space, offset, totals_at(pass, steps_in));
 }

@@ -18,6 +18,21 @@ struct pass pass_of_skin(const struct model *model, int64_t stage, const struct 
     return pass;
 }
 
+struct pass pass_of_leg(const struct model *model, size_t leg, int64_t generation)
+{
+    const struct leg *about = &model->plan->legs.at[leg];
+    struct pass pass = pass_make(model, (int64_t)about->first, (int64_t)(about->end - about->first), 1);
+    pass.leg = about;
+    pass.from_generation = generation;
+    pass.to_generation = !generation;
+    return pass;
+}
+
+const struct model_stage *pass_reducer(const struct model *model, const struct pass *pass)
+{
+    return &model->stages[pass->leg ? pass->first_stage + pass->stages - 1 : model->monitor];
+}
+
 int64_t pass_from(const struct pass *pass, size_t field)
 {
     return pass->skin ? pass->skin->from[field] : pass->from_generation;
@@ -54,9 +69,10 @@ struct reads pass_needs(const struct model *model, const struct pass *pass, size
     for (size_t q = 0; q < (size_t)model->job->fields[field].components; q++) {
         size_t c = model->fields[field].first_component + q;
         needs = reads_join(
-            needs, pass->skin ? footprint_stage_needs(footprint, (size_t)pass->first_stage, c)
-                              : footprint_needs(footprint, c,
-                                                pass->first_stage == model->monitor ? 0 : pass->steps));
+            needs, pass->leg ? footprint_leg_needs(footprint, (size_t)(pass->leg - model->plan->legs.at), c)
+                   : pass->skin ? footprint_stage_needs(footprint, (size_t)pass->first_stage, c)
+                                : footprint_needs(footprint, c,
+                                                  pass->first_stage == model->monitor ? 0 : pass->steps));
     }
     return pass->watch && pass->watch->reads[field] ? reads_join(needs, (struct reads){.any = true}) : needs;
 }
@@ -155,7 +171,7 @@ static void add_limb(struct reduction *into, int64_t units, int exponent)
         add_term(into, REDUCE_SUM, ldexp((double)low, exponent - halvings));
 }
 
-void total_merge(struct reduction *into, enum reduce_op op, const struct gn_total *total)
+static void total_merge(struct reduction *into, enum reduce_op op, const struct gn_total *total)
 {
     if (!total->has_terms)
         return;
@@ -172,4 +188,11 @@ void total_merge(struct reduction *into, enum reduce_op op, const struct gn_tota
         add_term(into, op, -INFINITY);
     if (total->saw & GN_SAW_NAN)
         add_term(into, op, NAN);
+}
+
+void totals_merge(struct reduction *into, const struct job *job, const struct model_stage *stage,
+                  const struct gn_total *totals)
+{
+    for (size_t n = 0; n < stage->reductions; n++)
+        total_merge(&into[n], job_reduction_op(job, stage->listed, n), &totals[n]);
 }

@@ -25,8 +25,9 @@ struct pass {
     int64_t depth[3];       /* the deeper side of that */
     int64_t from_generation, to_generation;
     const struct skin_pass *skin; /* NULL unless it is one stage of a step, on just its tiles */
+    const struct leg *leg;        /* NULL unless it is one */
     struct watch *watch;          /* NULL unless it takes samples on its way */
-    struct reduction *totals;     /* the monitor's pass adds to these */
+    struct reduction *totals;     /* its last stage adds to these */
 };
 
 /* How a pass is tiled, and what it costs besides the stages' own work. */
@@ -107,6 +108,10 @@ void driver_set_knobs(struct driver *driver, struct knobs knobs);
 
 struct pass pass_make(const struct model *model, int64_t first_stage, int64_t stages, int64_t steps);
 struct pass pass_of_skin(const struct model *model, int64_t stage, const struct skin_pass *skin);
+/* From that generation to the other. */
+struct pass pass_of_leg(const struct model *model, size_t leg, int64_t generation);
+/* The stage whose reductions it gathers: its last, or the monitor that it runs on its way. */
+const struct model_stage *pass_reducer(const struct model *model, const struct pass *pass);
 /* The borders change with it. */
 void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps);
 /* How often the pass writes the field. */
@@ -121,4 +126,6 @@ bool driver_can_wrap(const struct driver *driver, int axis);
 struct box tile_area(const struct driver *driver, struct box tile, struct border border);
 /* Keeps the one that comes first. */
 void findings_merge(struct gn_findings *into, struct gn_findings other);
-void total_merge(struct reduction *into, enum reduce_op op, const struct gn_total *total);
+/* All of the stage's. */
+void totals_merge(struct reduction *into, const struct job *job, const struct model_stage *stage,
+                  const struct gn_total *totals);

@@ -2,6 +2,7 @@
 #include "compute/driver/gpu.h"
 
 #include "base/units.h"
+#include "compute/codegen/tables.h"
 #include "kernel_texts.h"
 
 #include <inttypes.h>
@@ -34,6 +35,15 @@ static bool gpu_shape(const struct driver *driver, const struct pass *pass, stru
     return pass->steps == 1 || pass->steps == driver->exact_steps;
 }
 
+static bool writes_any_twice(const struct model *model)
+{
+    for (int64_t s = 0; s < model->init; s++)
+        for (size_t f = 0; f < model->job->fields_count; f++)
+            if (model->stages[s].writes[f] && !model->stages[s].finishes[f])
+                return true;
+    return false;
+}
+
 static const char *define(const struct gpu *gpu)
 {
     const struct model *model = gpu->base.model;
@@ -43,7 +53,7 @@ static const char *define(const struct gpu *gpu)
         "#define GN_GROUP %" PRId64 "\n#define GN_PARTIALS %" PRId64 "\n#define GN_HAS_SCRATCH %d\n"
         "#define GN_GROUP_KERNEL kernel __attribute__((reqd_work_group_size(GN_GROUP, 1, 1)))\n"
         "typedef %s gn_coordinate;\n",
-        gpu->group, gpu->partials, gpu_needs_scratch(model),
+        gpu->group, gpu->partials, gpu->needs_scratch,
         max64(shape[0], max64(shape[1], shape[2])) > LONGEST_NARROW_AXIS ? "long" : "int");
 }
 
@@ -53,10 +63,10 @@ static bool make_kernels(struct gpu *gpu, struct fault *fault)
     const struct opencl *cl = gpu->base.cl;
     cl_program program = gpu->base.program.handle;
     bool ok = opencl_kernel(cl, program, "gn_copy", gpu->group, &gpu->copy, fault) &&
-              (!model->stages[model->monitor].exists ||
+              (!model->most_reductions ||
                opencl_kernel(cl, program, "gn_fold_totals", gpu->group, &gpu->fold, fault));
     for (int64_t s = 0; ok && s < model->control; s++)
-        ok = !model->stages[s].exists || model->stages[s].body != s ||
+        ok = !model->stages[s].exists || model->stages[s].is_once || model->stages[s].body != s ||
              (opencl_kernel(cl, program, pool_format(gpu->pool, "gn_sweep_%d", (int)s), gpu->group,
                             &gpu->sweeps[s], fault) &&
               gpu_warm_up(gpu, NULL, s, fault));
@@ -67,14 +77,15 @@ static bool gpu_load(struct driver *driver, struct pool *pool, struct fault *fau
 {
     struct gpu *gpu = (struct gpu *)driver;
     const struct opencl *cl = driver->cl;
-    int64_t partial_bytes =
-        (int64_t)(driver->model->job->monitor.values_count * GN_PARTIAL_WORDS * sizeof(uint32_t));
+    int64_t partial_bytes = (int64_t)(driver->model->most_reductions * GN_PARTIAL_WORDS * sizeof(uint32_t));
     driver->threads = driver->exact_steps = 1;
     driver->update_ns = FIRST_UPDATE_NS;
     gpu->pool = pool;
     for (gpu->group = MOST_GROUP_ITEMS; gpu->group > max64(cl->group_items, 1);)
         gpu->group /= 2;
-    gpu->partials = clamp64(PARTIALS_BYTES / max64(partial_bytes, 1), LEAST_PARTIALS, MOST_PARTIALS);
+    gpu->partials = clamp64(PARTIALS_BYTES / max64(partial_bytes, 1), LEAST_PARTIALS, MOST_PARTIALS) / 2 *
+                    2; /* which aligns each `most` */
+    gpu->needs_scratch = writes_any_twice(driver->model);
     gpu->definitions = define(gpu);
     gpu->sweeps = pool_alloc(pool, (size_t)driver->model->stage_count, sizeof *gpu->sweeps);
     gpu_start_blocks(gpu);
@@ -86,6 +97,9 @@ static bool gpu_load(struct driver *driver, struct pool *pool, struct fault *fau
                                          .helpers = "",
                                          .stage = kernel_gpu_stage,
                                          .kernels = kernel_gpu};
+    if (tables_has_ranked_bins(driver->model->job) && !cl->has_wide_atomics)
+        return fault_set(fault, FAULT_UNFIT,
+                         "%s has no atomics of 64 bits, which an array of minima or maxima needs", cl->name);
     return program_build(&driver->program, cl, driver->model, &source, pool, fault) &&
            opencl_reserve(cl, &gpu->partial_totals, gpu->partials * partial_bytes, fault) &&
            opencl_reserve(cl, &gpu->alarms, (1 + GN_ALARMS) * sizeof(struct gn_alarm), fault) &&

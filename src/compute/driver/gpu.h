@@ -29,11 +29,12 @@ struct batch {
     double ns;
 };
 
-/* What waits in the staging buffer for the host: cells, or else a total for each of the monitor's values. */
+/* What waits in the staging buffer for the host: cells, or else a stage's totals. */
 struct delivery {
     int64_t offset, bytes;
     uint8_t *cells;
     struct reduction *totals;
+    const struct model_stage *stage;
 };
 
 /* A way to take some steps in one launch. */
@@ -52,7 +53,8 @@ struct gpu {
     struct pool *pool;
     const char *definitions; /* that all its programs share */
     int64_t group;           /* work items */
-    int64_t partials;        /* the most groups in a launch of the monitor */
+    int64_t partials;        /* the most groups in a launch that gives terms */
+    bool needs_scratch;      /* a pass of one step writes some field twice */
     struct opencl_kernel copy, fold, *sweeps;
     struct opencl_buffer scratch, shell, alarms, partial_totals, staging, copy_records;
     uint32_t serial; /* of the last level that was launched */
@@ -117,8 +119,6 @@ void gpu_free_fusions(struct gpu *gpu);
 bool gpu_run(struct driver *driver, const struct pass *pass, const box_list *tiles,
              struct gn_findings *findings, struct fault *fault);
 bool gpu_finish(struct driver *driver, struct gn_findings *findings, struct fault *fault);
-/* Whether a step writes some field twice. */
-bool gpu_needs_scratch(const struct model *model);
 
 /* gpu_window.c: the box may run on past a periodic edge. `window` has the rest. */
 bool gpu_launch_window(struct gpu *gpu, const struct fusion *fusion, const struct dense *dense,

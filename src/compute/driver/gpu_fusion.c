@@ -62,8 +62,9 @@ void gpu_find_fusions(struct gpu *gpu)
     const struct model *model = gpu->base.model;
     double best_bytes = bytes_by_stages(model);
     gpu->best_fusion = -1;
-    if (!gpu->base.cl->always_fuses &&
-        (double)model->plan->cells * (double)model->job->steps < UPDATES_WORTH_FUSING)
+    if (model->plan->legs.count ||
+        (!gpu->base.cl->always_fuses &&
+         (double)model->plan->cells * (double)model->job->steps < UPDATES_WORTH_FUSING))
         return;
     for (int64_t steps = 1; steps <= GPU_MOST_FUSED_STEPS && levels_fit(model, steps); steps++) {
         struct levels levels;

@@ -11,17 +11,8 @@
 struct run {
     struct gpu *gpu;
     const struct pass *pass;
-    int64_t most_groups; /* of any launch */
+    int64_t most_groups; /* of any launch that gives terms */
 };
-
-bool gpu_needs_scratch(const struct model *model)
-{
-    struct pass step = pass_make(model, 0, model->init, 1);
-    for (size_t f = 0; f < model->job->fields_count; f++)
-        if (pass_versions(model, &step, f) > 1)
-            return true;
-    return false;
-}
 
 /* It may run on past a periodic edge, but has no cell twice. */
 static struct box area_of(const struct gpu *gpu, struct box tile, struct border border)
@@ -37,8 +28,9 @@ static struct box area_of(const struct gpu *gpu, struct box tile, struct border 
     return area;
 }
 
-static void set_copy(uint32_t *copies, size_t field, int64_t copy)
+static void set_copy(const struct model *model, uint32_t *copies, size_t field, int64_t copy)
 {
+    copy ^= model->fields[field].is_swapped;
     int shift = 2 * (int)(field % GN_COPIES_PER_WORD);
     uint32_t *word = &copies[field / GN_COPIES_PER_WORD];
     *word = (*word & ~(3U << shift)) | (uint32_t)copy << shift;
@@ -49,7 +41,8 @@ static bool launch(struct run *run, const struct fusion *fusion, const struct de
 {
     int64_t groups;
     bool ok = gpu_launch_window(run->gpu, fusion, dense, box, window, &groups, fault);
-    run->most_groups = max64(run->most_groups, groups);
+    if (run->gpu->base.model->stages[window->stage].reductions)
+        run->most_groups = max64(run->most_groups, groups);
     return ok;
 }
 
@@ -62,7 +55,7 @@ static bool launch_stages(struct run *run, const struct dense *dense, struct box
     const struct model *model = gpu->base.model;
     const struct pass *pass = run->pass;
     bool is_step = pass->stages > 1, is_in_first[JOB_MAX_COMPONENTS] = {false};
-    if (is_step && gpu_needs_scratch(model) &&
+    if (is_step && gpu->needs_scratch &&
         !opencl_queue_reserve(gpu->base.cl, &gpu->scratch, blocks_room(dense->box) * model->spare_cell_bytes,
                               fault))
         return false;
@@ -72,7 +65,7 @@ static bool launch_stages(struct run *run, const struct dense *dense, struct box
         for (size_t f = 0; f < model->job->fields_count; f++) {
             if (!stage->writes[f])
                 continue;
-            set_copy(window->to, f,
+            set_copy(model, window->to, f,
                      !is_step || stage->finishes[f] ? to : GN_IN_SCRATCH_COPY + is_in_first[f]);
             is_in_first[f] = !is_in_first[f];
         }
@@ -92,8 +85,8 @@ static bool run_in(struct run *run, const struct dense *dense, struct box tile, 
                                .stage = pass->first_stage,
                                .numbers_row = program_row(&gpu->base.program, pass->steps_in)};
     for (size_t f = 0; f < gpu->base.model->job->fields_count; f++) {
-        set_copy(window.from, f, from);
-        set_copy(window.to, f, to);
+        set_copy(gpu->base.model, window.from, f, from);
+        set_copy(gpu->base.model, window.to, f, to);
     }
     bool is_fused = gpu->fusion && !pass->skin && !pass->first_stage && pass->steps == gpu->fusion->steps;
     return is_fused ? launch(run, gpu->fusion, dense, tile, &window, fault)
@@ -187,9 +180,10 @@ static bool run_tile(struct run *run, struct box tile, struct fault *fault)
 static bool fold_totals(const struct run *run, struct fault *fault)
 {
     struct gpu *gpu = run->gpu;
-    int64_t values = (int64_t)gpu->base.model->job->monitor.values_count;
-    struct delivery delivery = {.bytes = values * (int64_t)sizeof(struct gn_total),
-                                .totals = run->pass->totals};
+    const struct model_stage *stage = pass_reducer(gpu->base.model, run->pass);
+    int64_t values = (int64_t)stage->reductions;
+    struct delivery delivery = {
+        .bytes = values * (int64_t)sizeof(struct gn_total), .totals = run->pass->totals, .stage = stage};
     cl_uint groups = (cl_uint)run->most_groups;
     const struct opencl_argument arguments[] = {OPENCL_ARGUMENT(gpu->partial_totals.memory),
                                                 OPENCL_ARGUMENT(groups),

@@ -56,13 +56,12 @@ bool gpu_drain(struct gpu *gpu, struct fault *fault)
     return true;
 }
 
-static void hand_over(const struct job_monitor *monitor, const struct delivery *delivery, const void *staged)
+static void hand_over(const struct job *job, const struct delivery *delivery, const void *staged)
 {
     if (delivery->cells)
         memcpy(delivery->cells, staged, (size_t)delivery->bytes);
-    for (size_t n = 0; delivery->totals && n < monitor->values_count; n++)
-        total_merge(&delivery->totals[n], (enum reduce_op)monitor->values[n].op,
-                    (const struct gn_total *)staged + n);
+    if (delivery->totals)
+        totals_merge(delivery->totals, job, delivery->stage, staged);
 }
 
 /* A read that does not wait would: runtimes finish all work before they copy to pageable memory. */
@@ -76,7 +75,7 @@ bool gpu_deliver(struct gpu *gpu, struct fault *fault)
                opencl_read_now(gpu->base.cl, gpu->staging.memory, staged, gpu->staged_bytes, fault));
     if (!is_direct) {
         vec_each (delivery, &gpu->deliveries)
-            hand_over(&gpu->base.model->job->monitor, delivery, staged + delivery->offset);
+            hand_over(gpu->base.model->job, delivery, staged + delivery->offset);
         free(staged);
     }
     gpu->deliveries.count = 0;

@@ -35,7 +35,7 @@ bool gpu_launch_window(struct gpu *gpu, const struct fusion *fusion, const struc
     gpu->serial += (uint32_t)(fusion ? fusion->steps * model->init : 1);
     *groups = gpu_cut_parts(gpu, model_turn_box(model, box), gpu->group * (fusion ? fusion->columns : 1),
                             model_turn_border(model, rim), window);
-    *groups = window->stage == model->monitor ? min64(*groups, gpu->partials) : *groups;
+    *groups = model->stages[window->stage].reductions ? min64(*groups, gpu->partials) : *groups;
     double steps = fusion ? (double)fusion->steps : 1 / (double)model->init;
     return launch(gpu, fusion, dense->buffer.memory, window, *groups,
                   (double)box_cells(box) * steps * gpu->base.update_ns, fault);

@@ -1,5 +1,8 @@
 #include "compute/driver/watch.h"
 
+#include "job/forcing.h"
+#include "job/spread.h"
+
 static int by_row(const void *a, const void *b)
 {
     int64_t first = ((const struct gn_point *)a)->row, second = ((const struct gn_point *)b)->row;
@@ -11,8 +14,8 @@ static void add_probe(struct watch *watch, const struct blocks *blocks, const st
     const struct model *model = watch->model;
     struct tap tap = {.field = (size_t)probe->field, .every = probe->every, .probe = probe};
     int64_t components = model->job->fields[tap.field].components, rows = model->job->shape[model->axes[1]];
-    for (size_t n = 0; n < probe->points_count / 3; n++) {
-        const int64_t *at = &probe->points[3 * n];
+    for (int64_t n = 0, at[3]; n < probe_positions(probe, model->job) * probe_cells(probe, model->job); n++) {
+        double weight = probe_cell(probe, model->job, n, at);
         struct box cell = {.low = {at[0], at[1], at[2]}, .high = {at[0] + 1, at[1] + 1, at[2] + 1}};
         if (!blocks_owned_within(blocks, cell))
             continue;
@@ -20,6 +23,8 @@ static void add_probe(struct watch *watch, const struct blocks *blocks, const st
                                                 .column = (int)at[model->axes[2]],
                                                 .place = (int)((int64_t)tap.numbers.count * components)});
         vec_push(&tap.numbers, (int32_t)n);
+        if (probe->spread.width)
+            vec_push(&tap.weights, weight);
     }
     if (!tap.points.count)
         return;
@@ -52,7 +57,8 @@ void watch_reset(struct watch *watch, const struct blocks *blocks)
     for (size_t p = 0; p < job->probes_count && blocks->owned_cells; p++)
         add_probe(watch, blocks, &job->probes[p]);
     for (size_t v = 0; v < job->views_count; v++)
-        add_view(watch, &job->views[v], blocks->model->plan->views[v].id);
+        if (job->views[v].every)
+            add_view(watch, &job->views[v], blocks->model->plan->views[v].id);
 }
 
 void watch_free(struct watch *watch)
@@ -60,6 +66,7 @@ void watch_free(struct watch *watch)
     vec_each (tap, &watch->taps) {
         vec_free(&tap->points);
         vec_free(&tap->numbers);
+        vec_free(&tap->weights);
         free(tap->samples);
     }
     vec_free(&watch->taps);
@@ -76,13 +83,15 @@ static void begin_totals(struct watch *watch, bool may_take_last)
 {
     const struct model *model = watch->model;
     const struct job_monitor *monitor = &model->job->monitor;
-    watch->takes_last_total = may_take_last && monitor->values_count &&
-                              plan_monitor_due(model->plan, watch->end) &&
-                              border_is_empty(model->stages[model->monitor].reach);
+    size_t reductions = model->stages[model->monitor].reductions;
+    watch->takes_last_total = may_take_last && reductions && plan_monitor_due(model->plan, watch->end) &&
+                              border_is_empty(model->stages[model->monitor].reach) &&
+                              !model->plan->legs.count &&
+                              forcing_next(model->job, watch->end - 1) != watch->end;
     int64_t count =
-        monitor->values_count ? count_before(watch, monitor->every, watch->end) + watch->takes_last_total : 0;
+        reductions ? count_before(watch, monitor->every, watch->end) + watch->takes_last_total : 0;
     free(watch->totals);
-    watch->totals = count ? mem_zeroed((size_t)count * monitor->values_count, sizeof *watch->totals) : NULL;
+    watch->totals = count ? mem_zeroed((size_t)count * reductions, sizeof *watch->totals) : NULL;
     for (size_t c = 0; count && c < model->footprint->components_count; c++)
         watch->reads[model->footprint->components[c].field] |= model->footprint->components[c].monitor.any;
     watch->has_samples = count > 0;
@@ -114,7 +123,8 @@ struct reduction *watch_totals(const struct watch *watch, int64_t step)
     if (!watch->totals ||
         !(step == watch->end ? watch->takes_last_total : is_due(watch, monitor->every, step)))
         return NULL;
-    return watch->totals + count_before(watch, monitor->every, step) * (int64_t)monitor->values_count;
+    return watch->totals + count_before(watch, monitor->every, step) *
+                               (int64_t)watch->model->stages[watch->model->monitor].reductions;
 }
 
 uint8_t *watch_sample(const struct watch *watch, const struct tap *tap, int64_t step)

@@ -13,8 +13,9 @@ struct tap {
     uint64_t series;
     struct slice cells;
     VEC(struct gn_point) points; /* on the kernels' axes; `place` counts values */
-    VEC(int32_t) numbers;        /* of the points in the probe, in the order of their places */
-    int64_t bytes;               /* of a sample: a portion's, or 8 for each value of the points */
+    VEC(int32_t) numbers;        /* of the cells in the probe, in the order of their places */
+    VEC(double) weights;
+    int64_t bytes; /* of a sample: a portion's, or 8 for each value of the points */
     uint8_t *samples;
 };
 

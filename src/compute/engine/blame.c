@@ -61,12 +61,21 @@ static bool blame_index(const struct job *job, struct mistake mistake, struct fa
 {
     const char *stage = mistake.stage->name;
     if (mistake.kind == GN_BAD_TABLE) {
-        const struct job_table *table = &job->tables[mistake.number];
-        return fault_set(
-            fault, FAULT_BAD_READ,
-            "STAGE(%s) reads outside table '%s' at step %" PRId64 "; keep the index from 0 to %" PRId64,
-            stage, table->name, mistake.step, (int64_t)table->entries.size / type_bytes(table->type) - 1);
+        static const char *const on_axis[] = {" on axis 0", " on axis 1", " on axis 2"};
+        const struct job_table *table = &job->tables[mistake.number / GN_TABLE_AXES];
+        size_t axis = (size_t)mistake.number % GN_TABLE_AXES;
+        return fault_set(fault, FAULT_BAD_READ,
+                         "STAGE(%s) reads outside table '%s'%s at step %" PRId64
+                         "; keep the index from 0 to %" PRId64,
+                         stage, table->name, job_table_axes(table) > 1 ? on_axis[axis] : "", mistake.step,
+                         job_table_length(table, axis) - 1);
     }
+    if (mistake.kind == GN_BAD_BIN)
+        return fault_set(fault, FAULT_BAD_READ,
+                         "STAGE(%s) gives a term to a bin that '%s' lacks at step %" PRId64
+                         "; keep the bin from 0 to %" PRId64,
+                         stage, job->monitor.arrays[mistake.number].name, mistake.step,
+                         job->monitor.arrays[mistake.number].bins - 1);
     if (mistake.kind == GN_BAD_COMPONENT)
         return fault_set(fault, FAULT_BAD_READ,
                          "STAGE(%s) goes past the components of '%s' at step %" PRId64
@@ -91,11 +100,10 @@ bool blame_findings(const struct model *model, struct gn_findings findings, stru
         .number = findings.bad % (1 << GN_BAD_KIND_SHIFT),
         .field = (size_t)findings.bad % (1 << GN_BAD_AXIS_SHIFT)};
     if (mistake.kind == GN_BAD_SCALAR)
-        return fault_set(
-            fault, FAULT_NOT_FINITE,
-            "scalar '%s' is NaN or infinite after STAGE(control) in the step with STEP == %" PRId64
-            "; " NOT_FINITE_REMEDY,
-            model->job->scalars[mistake.number].name, mistake.step);
+        return fault_set(fault, FAULT_NOT_FINITE,
+                         "scalar '%s' is NaN or infinite after STAGE(%s) in the step with STEP == %" PRId64
+                         "; " NOT_FINITE_REMEDY,
+                         model->job->scalars[mistake.number].name, mistake.stage->name, mistake.step);
     if (mistake.kind == GN_BAD_RADIUS)
         return blame_radius(model, mistake, fault);
     return mistake.kind > GN_BAD_NAN ? blame_index(model->job, mistake, fault)

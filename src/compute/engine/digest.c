@@ -63,13 +63,14 @@ uint64_t digest_answer(const struct plan *plan, const struct work *work, const u
 }
 
 /* Merging brings a sum's words into their one form. */
-static void add_reductions(struct digest *digest, const struct job_monitor *monitor,
-                           const struct sample *sample)
+static void add_reductions(struct digest *digest, const struct job *job, const struct sample *sample)
 {
     for (size_t v = 0; v < sample->words_count / REDUCE_WORDS; v++) {
+        enum reduce_op op =
+            job_reduction_op(job, sample->stage_end ? &job->stages[sample->stage_end - 1] : NULL, v);
         struct reduction total = {0};
-        reduce_merge(&total, monitor->values[v].op, (const struct reduction *)sample->words + v);
-        double result = reduce_result(&total, monitor->values[v].op);
+        reduce_merge(&total, op, (const struct reduction *)sample->words + v);
+        double result = reduce_result(&total, op);
         add_values(digest, TYPE_F64, &result, 1);
         if (isfinite(result))
             digest->hash = hash_pair(digest->hash, hash_bytes(&total, sizeof total));
@@ -79,10 +80,12 @@ static void add_reductions(struct digest *digest, const struct job_monitor *moni
 uint64_t digest_samples(const struct job *job, const struct work_done *done)
 {
     struct digest digest = {.allows_nan = true};
+    digest.hash = hash_pair((uint64_t)done->next_leg, (uint64_t)done->reached);
+    add_values(&digest, TYPE_F64, (double[]){done->time_before, done->time}, 2);
     for (size_t n = 0; n < done->samples_count; n++) {
         const struct sample *sample = &done->samples[n];
         digest.hash = hash_pair(digest.hash, (uint64_t)sample->step);
-        add_reductions(&digest, &job->monitor, sample);
+        add_reductions(&digest, job, sample);
         add_values(&digest, TYPE_F64, sample->scalars, (int64_t)sample->scalars_count);
         add_values(&digest, TYPE_F64, sample->values, (int64_t)sample->values_count);
         add_values(&digest, TYPE_F64, sample->probe_values, (int64_t)sample->probe_values_count);

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "compute/engine/denormals.h"
+#include "compute/engine/legs.h"
 #include "compute/engine/sample.h"
 #include "compute/engine/state.h"
 #include "compute/engine/thin.h"
@@ -28,6 +29,7 @@ struct engine {
     int64_t began_us; /* the present command, on the clock that engine_unstalled_us reads */
     struct frame frame;
     struct thin_frame thin;
+    struct legs_frame legs;
     struct device_options options;
     struct fault fault;
 };
@@ -183,12 +185,17 @@ static bool own(struct engine *engine, struct range blocks)
     bool ok = blocks_own(&driver->blocks, blocks, &engine->fault);
     frame_reset(&engine->frame, driver);
     thin_reset(&engine->thin);
+    program_set_round(&driver->program, 0, 0);
     return ok;
 }
 
 /* A worker may be killed at any time, so the tuning is kept along the way, ever less often. */
-static bool count_frame(struct engine *engine)
+static bool count_frame(struct engine *engine, struct work_done *done)
 {
+    int64_t clock = engine->driver->model->job->clock;
+    done->reached = engine->frame.step + engine->frame.steps;
+    done->time_before = engine->frame.time_before;
+    done->time = clock ? engine->driver->program.numbers[clock - 1] : 0;
     int64_t run = ++engine->frames_run;
     denormals_note_speed(&engine->denormals, engine->driver);
     if (run >= LEAST_TUNED_FRAMES && !(run & (run - 1)))
@@ -210,6 +217,15 @@ static void look_at_itself(struct engine *engine, const struct work *work)
     }
 }
 
+static bool finish_frame(struct engine *engine, struct work_done *done)
+{
+    struct driver *driver = engine->driver;
+    if (driver->model->plan->legs.count)
+        return legs_end(&engine->legs, &engine->frame, driver, &engine->fault);
+    return engine->thin.begun ? thin_outer(&engine->thin, &engine->frame, driver, done, &engine->fault)
+                              : frame_outer(&engine->frame, driver, done, &engine->fault);
+}
+
 static bool carry_out(struct engine *engine, const struct work *work, struct bytes bulk, uint8_t *answer,
                       struct pool *pool, struct work_done *done)
 {
@@ -225,7 +241,12 @@ static bool carry_out(struct engine *engine, const struct work *work, struct byt
         return own(engine, work->blocks);
     case WORK_INIT:
         return state_fill(driver, work, bulk, fault) &&
-               (!driver->model->job->has_init || frame_run_init(driver, work->blocks, fault));
+               (!driver->model->job->has_init || frame_run_init(driver, work->blocks, fault)) &&
+               state_carry(driver, work, bulk, fault);
+    case WORK_FORCING:
+        return state_force(driver, work, bulk, fault);
+    case WORK_LEG:
+        return legs_run(&engine->legs, &engine->frame, driver, work, pool, done, fault);
     case WORK_IMPORT:
         return state_import(driver, work, bulk, fault);
     case WORK_EXPORT:
@@ -238,9 +259,8 @@ static bool carry_out(struct engine *engine, const struct work *work, struct byt
     case WORK_INNER:
         return frame_inner(&engine->frame, driver, work, done, fault);
     case WORK_OUTER:
-        return (engine->thin.begun ? thin_outer(&engine->thin, &engine->frame, driver, done, fault)
-                                   : frame_outer(&engine->frame, driver, done, fault)) &&
-               sample_collect(&engine->frame, driver, pool, done, fault) && count_frame(engine);
+        return finish_frame(engine, done) && sample_collect(&engine->frame, driver, pool, done, fault) &&
+               count_frame(engine, done);
     case WORK_BEGIN_THIN:
         return thin_begin(&engine->thin, &engine->frame, driver, work, fault);
     case WORK_INTERIOR:
@@ -252,7 +272,7 @@ static bool carry_out(struct engine *engine, const struct work *work, struct byt
     case WORK_FEED:
         return sample_feed(driver, work->values, work->values_count, fault);
     case WORK_RUN:
-        return sample_run(&engine->frame, driver, work, pool, done, fault) && count_frame(engine);
+        return sample_run(&engine->frame, driver, work, pool, done, fault) && count_frame(engine, done);
     case WORK_TRIAL:
         if (driver->blocks.owned_cells)
             return state_refuse("a trial would drop its blocks", fault);
@@ -303,7 +323,7 @@ const char *engine_vectorisation_report(struct engine *engine, struct pool *pool
         return report;
     const struct model *model = engine->driver->model;
     for (int64_t s = 0; s < model->control; s++)
-        if (s != model->init && model->stages[s].body == s &&
+        if (s != model->init && !model->stages[s].is_once && model->stages[s].body == s &&
             source_is_scalar(&model->stages[s], engine->driver->program.log))
             report = pool_format(
                 pool,

@@ -4,6 +4,7 @@
 #include "compute/engine/interior.h"
 #include "compute/engine/observe.h"
 #include "compute/engine/state.h"
+#include "job/cadence.h"
 
 #include <math.h>
 
@@ -75,11 +76,15 @@ void frame_choose_depths(struct frame *frame, const struct driver *driver)
     frame->depths = tiling_depths(driver);
     frame->unchosen_ns = 0;
     frame->last_tiles.steps = frame->monitor_tiles.steps = 0;
+    while (frame->leg_tiles.count < driver->model->plan->legs.count)
+        vec_push(&frame->leg_tiles, (struct kept_tiles){0});
+    vec_each (kept, &frame->leg_tiles)
+        kept->steps = 0;
 }
 
-static bool run_part(struct frame *frame, struct driver *driver, const struct pass *pass,
-                     const box_list *tiles, struct gn_findings *findings, struct work_done *done,
-                     struct fault *fault)
+bool frame_run_part(struct frame *frame, struct driver *driver, const struct pass *pass,
+                    const box_list *tiles, struct gn_findings *findings, struct work_done *done,
+                    struct fault *fault)
 {
     int64_t took_us = driver_run(driver, pass, tiles, findings, fault);
     if (took_us < 0)
@@ -114,6 +119,9 @@ void frame_free(struct frame *frame)
     watch_free(&frame->watch);
     vec_free(&frame->last_tiles.tiles);
     vec_free(&frame->monitor_tiles.tiles);
+    vec_each (kept, &frame->leg_tiles)
+        vec_free(&kept->tiles);
+    vec_free(&frame->leg_tiles);
 }
 
 static bool observes_between_passes(const struct frame *frame, const struct driver *driver)
@@ -135,7 +143,7 @@ static bool run_interior(struct frame *frame, struct driver *driver, double shar
             return false;
         bool is_whole = interior_take(&interior, driver, &pass, updates / (double)pass.steps, &begun->outer,
                                       &begun->inner);
-        if (!run_part(frame, driver, &pass, &begun->inner, &begun->findings, done, fault))
+        if (!frame_run_part(frame, driver, &pass, &begun->inner, &begun->findings, done, fault))
             return false;
         if (!is_whole || !begun->inner.count || observes_between_passes(frame, driver))
             break;
@@ -168,6 +176,22 @@ static void add_passes(struct frame *frame, const struct driver *driver, enum fr
     frame->passes = (int64_t)frame->pass_ends.count;
 }
 
+static double time_before(const struct driver *driver, int64_t steps_in)
+{
+    int64_t clock = driver->model->job->clock;
+    return clock ? program_scalars(&driver->program, steps_in)[clock - 1] : 0;
+}
+
+/* Of a prepared frame's steps, those up to the first after which a clocked view is due. */
+static int64_t steps_to_strike(const struct driver *driver, int64_t steps)
+{
+    const struct job *job = driver->model->job;
+    for (int64_t n = 1; job->clock && n < steps; n++)
+        if (cadence_any_strikes(job, time_before(driver, n - 1), time_before(driver, n)))
+            return n;
+    return steps;
+}
+
 bool frame_begin(struct frame *frame, struct driver *driver, enum frame_kind kind, int64_t step,
                  int64_t steps, struct fault *fault)
 {
@@ -178,6 +202,11 @@ bool frame_begin(struct frame *frame, struct driver *driver, enum frame_kind kin
             limit = kind == FRAME_THIN ? plan_next_stop(plan, step) : plan_next_break(plan, step, end);
     if (kind != FRAME_REHEARSAL && limit < min64(end, plan->job->steps))
         return state_refuse("its frame runs past a sample that it cannot take", fault);
+    if (!program_prepare(&driver->program, step, steps, &frame->control_findings, fault))
+        return false;
+    steps = kind == FRAME_DEEP ? steps_to_strike(driver, steps) : steps;
+    end = step + steps;
+    frame->time_before = time_before(driver, steps - 1);
     frame->begun = true;
     frame->step = step;
     frame->steps = steps;
@@ -193,7 +222,7 @@ bool frame_begin(struct frame *frame, struct driver *driver, enum frame_kind kin
     frame->expected = (struct estimate){0};
     frame->took_ns = 0;
     drop_passes(frame);
-    return program_prepare(&driver->program, step, steps, &frame->control_findings, fault);
+    return true;
 }
 
 bool frame_inner(struct frame *frame, struct driver *driver, const struct work *work, struct work_done *done,
@@ -237,7 +266,7 @@ static bool finish_pass(struct frame *frame, struct driver *driver, int64_t numb
     struct begun_pass *begun =
         number < (int64_t)frame->begun_passes.count ? &frame->begun_passes.at[number] : &fresh;
     bool ok = (begun != &fresh || cut_pass(frame, driver, &pass, &fresh.outer, fault)) &&
-              run_part(frame, driver, &pass, &begun->outer, &begun->findings, done, fault) &&
+              frame_run_part(frame, driver, &pass, &begun->outer, &begun->findings, done, fault) &&
               frame_check(frame, driver, &pass, begun->findings, fault) &&
               (!observes_between_passes(frame, driver) || observe_after(frame, driver, &pass, done, fault));
     vec_free(&fresh.outer);
@@ -263,7 +292,7 @@ void frame_end(struct frame *frame, struct driver *driver)
 {
     frame->begun = driver->is_restored = false;
     driver->blocks.generation = (driver->blocks.generation + frame->passes) % 2;
-    program_advance(&driver->program);
+    program_advance(&driver->program, frame->steps);
     learn(frame, driver);
 }
 
@@ -308,12 +337,14 @@ bool frame_rehearse(struct frame *frame, struct driver *driver, int64_t steps, s
     struct gn_findings findings = {0};
     box_list tiles = {0};
     bool ok = frame_begin(frame, driver, FRAME_REHEARSAL, 0, steps, fault);
+    if (!ok)
+        return false;
     frame->begun = false;
     struct pass pass = frame_pass(frame, driver, 0);
     box_list interior = interior_within(driver, footprint_depth(driver->model->footprint, steps));
     if (interior.count)
         frame_expect(frame, tiling_cut(driver, &pass, &interior, &tiles));
-    ok = ok && run_part(frame, driver, &pass, &tiles, &findings, &done, fault) &&
+    ok = frame_run_part(frame, driver, &pass, &tiles, &findings, &done, fault) &&
          findings.bad >> GN_BAD_KIND_SHIFT <= GN_BAD_NAN;
     *timing = (struct timing){.updates = frame->expected.updates, .us = done.busy_us};
     if (ok)

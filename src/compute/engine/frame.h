@@ -20,7 +20,9 @@ struct frame {
     struct depths depths;
     double unchosen_ns;                          /* of work since those were chosen */
     struct kept_tiles last_tiles, monitor_tiles; /* of a frame's last pass, and of a sample */
-    int64_t frames_run;                          /* since the owned blocks changed */
+    VEC(struct kept_tiles) leg_tiles;
+    double time_before; /* on the job's clock, before the frame's last step */
+    int64_t frames_run; /* since the owned blocks changed */
 };
 
 /* Drops a frame that is half done, and chooses depths for the blocks that are owned now. */
@@ -34,6 +36,10 @@ bool frame_begin(struct frame *frame, struct driver *driver, enum frame_kind kin
                  int64_t steps, struct fault *fault);
 struct pass frame_pass(struct frame *frame, const struct driver *driver, int64_t number);
 void frame_expect(struct frame *frame, struct estimate estimate);
+/* Runs a pass over some tiles, and counts its time. */
+bool frame_run_part(struct frame *frame, struct driver *driver, const struct pass *pass,
+                    const box_list *tiles, struct gn_findings *findings, struct work_done *done,
+                    struct fault *fault);
 /* Fails if the pass, or STAGE(control) before it, has found something wrong. */
 bool frame_check(const struct frame *frame, const struct driver *driver, const struct pass *pass,
                  struct gn_findings findings, struct fault *fault);

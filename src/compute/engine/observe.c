@@ -1,6 +1,7 @@
 #include "compute/engine/observe.h"
 
 #include "compute/engine/blame.h"
+#include "job/spread.h"
 
 enum { POINTS_AT_ONCE = 4096 }; /* a portion is ten times the size of its value */
 
@@ -28,7 +29,8 @@ static bool observe_points(struct driver *driver, const struct tap *tap, struct 
     bool ok = true;
     for (size_t first = 0; ok && first < tap->numbers.count; first += POINTS_AT_ONCE, portions.count = 0) {
         for (size_t n = first; n < tap->numbers.count && n < first + POINTS_AT_ONCE; n++) {
-            const int64_t *at = &tap->probe->points[3 * (size_t)tap->numbers.at[n]];
+            int64_t at[3];
+            probe_cell(tap->probe, driver->model->job, tap->numbers.at[n], at);
             portion.cells =
                 (struct slice){.start = {at[0], at[1], at[2]}, .stride = {1, 1, 1}, .count = {1, 1, 1}};
             vec_push(&portions, portion);

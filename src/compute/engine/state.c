@@ -1,6 +1,7 @@
 #include "compute/engine/state.h"
 
 #include "compute/engine/blame.h"
+#include "job/forcing.h"
 
 #include <math.h>
 
@@ -17,10 +18,11 @@ static bool lies_in(struct range inner, struct range outer)
 static void add_fields(portion_list *portions, const struct job *job, const bool *fields, struct slice cells)
 {
     for (size_t f = 0;
-         f < job->fields_count && cells.count[0] > 0 && cells.count[1] > 0 && cells.count[2] > 0; f++)
+         f < 2 * job->fields_count && cells.count[0] > 0 && cells.count[1] > 0 && cells.count[2] > 0; f++)
         if (fields[f])
-            vec_push(portions,
-                     (struct portion){.field = f, .components = job->fields[f].components, .cells = cells});
+            vec_push(portions, (struct portion){.field = f,
+                                                .components = job->fields[f % job->fields_count].components,
+                                                .cells = cells});
 }
 
 static portion_list portions_of_chunk(const struct plan *plan, const struct series *series,
@@ -95,9 +97,37 @@ static bool check_finite(const struct model *model, const portion_list *portions
     return true;
 }
 
+/* Of an input that has both kinds, keeps the portions that are carried, or the others. Returns their bytes.
+ */
+static const uint8_t *keep_kind(const struct model *model, portion_list *portions, const uint8_t *bytes,
+                                bool is_carried, uint8_t *room)
+{
+    size_t kept = 0, fields = model->job->fields_count;
+    uint8_t *next = room;
+    for (size_t n = 0; n < portions->count; n++) {
+        struct portion portion = portions->at[n];
+        portion.field %= fields;
+        if ((portions->at[n].field >= fields) == is_carried) {
+            next = mempcpy(next, bytes, (size_t)portion_bytes(model, &portion));
+            portions->at[kept++] = portion;
+        }
+        bytes += portion_bytes(model, &portion);
+    }
+    portions->count = kept;
+    return room;
+}
+
+static bool carries_fields(const struct job *job)
+{
+    bool carries = false;
+    for (size_t f = 0; f < job->fields_count; f++)
+        carries |= job->fields[f].is_carried;
+    return carries;
+}
+
 /* Writes the command's blocks from the chunk that holds them. With `when`, their values must be finite. */
 static bool write_chunk(struct driver *driver, const struct series *series, const struct work *work,
-                        struct bytes bulk, const char *when, struct fault *fault)
+                        struct bytes bulk, bool is_carried, const char *when, struct fault *fault)
 {
     const struct plan *plan = driver->model->plan;
     if (!lies_in(work->chunk, (struct range){0, plan->layout.blocks}) ||
@@ -107,8 +137,11 @@ static bool write_chunk(struct driver *driver, const struct series *series, cons
     const uint8_t *bytes =
         bulk.data + plan_chunk_bytes(plan, series, (struct range){work->chunk.begin, work->blocks.begin});
     portion_list portions = portions_of_chunk(plan, series, work->blocks);
+    uint8_t *room = series == &plan->input && carries_fields(plan->job) ? mem_zeroed(bulk.size, 1) : NULL;
+    bytes = room ? keep_kind(driver->model, &portions, bytes, is_carried, room) : bytes;
     bool ok = (!when || check_finite(driver->model, &portions, bytes, when, fault)) &&
-              write_portions(driver, &portions, bytes, fault);
+              (!portions.count || write_portions(driver, &portions, bytes, fault));
+    free(room);
     vec_free(&portions);
     return ok;
 }
@@ -126,7 +159,7 @@ static bool fill_field(struct driver *driver, size_t f, double value, struct ran
     const struct plan *plan = driver->model->plan;
     const struct job_field *field = &plan->job->fields[f];
     const int64_t *side = plan->layout.block_shape;
-    bool only[JOB_MAX_COMPONENTS] = {false}, ok = true;
+    bool only[2 * JOB_MAX_COMPONENTS] = {false}, ok = true;
     only[f] = true;
     struct series series = plan->state;
     series.fields = only;
@@ -151,7 +184,7 @@ static bool fill_field(struct driver *driver, size_t f, double value, struct ran
 static void start_numbers(struct driver *driver, double monitor_value)
 {
     const struct job *job = driver->model->job;
-    for (size_t n = 0; n < driver->program.number_count; n++)
+    for (size_t n = 0; n < job_number_count(job) + job->monitor.values_count; n++)
         program_set_number(&driver->program, n,
                            n < job->scalars_count ? job->scalars[n].value : monitor_value);
     driver->is_restored = false;
@@ -182,13 +215,48 @@ bool state_fill(struct driver *driver, const struct work *work, struct bytes bul
         ok = job->fields[f].from_file ||
              fill_field(driver, f, job->fields[f].value, work->blocks, when, fault);
     return ok && (!plan->input.cell_bytes || !range_length(work->blocks) ||
-                  write_chunk(driver, &plan->input, work, bulk, when, fault));
+                  write_chunk(driver, &plan->input, work, bulk, false, when, fault));
+}
+
+bool state_carry(struct driver *driver, const struct work *work, struct bytes bulk, struct fault *fault)
+{
+    const struct plan *plan = driver->model->plan;
+    for (size_t n = 0; n < plan->job->start.numbers_count; n++)
+        program_set_number(&driver->program, n, plan->job->start.numbers[n]);
+    return !carries_fields(plan->job) || !range_length(work->blocks) ||
+           write_chunk(driver, &plan->input, work, bulk, true, NULL, fault);
+}
+
+bool state_force(struct driver *driver, const struct work *work, struct bytes bulk, struct fault *fault)
+{
+    const struct plan *plan = driver->model->plan;
+    const struct job_forcing *forcing = forcing_find(plan, work->series);
+    const struct series *series = forcing ? &plan->forcings[forcing - plan->job->forcings] : NULL;
+    if (!forcing || !lies_in(work->chunk, (struct range){0, forcing->frames * plan->layout.blocks}) ||
+        !lies_in(work->blocks, work->chunk) ||
+        (int64_t)bulk.size != forcing_chunk_bytes(plan, series, work->chunk))
+        return state_refuse("its chunk does not hold its frame", fault);
+    int64_t first = work->blocks.begin % plan->layout.blocks;
+    struct range blocks = {first, first + range_length(work->blocks)};
+    if (!check_owned(driver, blocks, fault))
+        return false;
+    portion_list portions = portions_of_chunk(plan, series, blocks);
+    vec_each (portion, &portions)
+        portion->field =
+            (size_t)(forcing_loads_second(forcing, work->step) ? forcing->second : forcing->field);
+    bool ok = write_portions(
+        driver, &portions,
+        bulk.data + forcing_chunk_bytes(plan, series, (struct range){work->chunk.begin, work->blocks.begin}),
+        fault);
+    vec_free(&portions);
+    return ok;
 }
 
 bool state_import(struct driver *driver, const struct work *work, struct bytes bulk, struct fault *fault)
 {
     const struct series *state = &driver->model->plan->state;
-    if (!check_owned(driver, work->blocks, fault) || !write_chunk(driver, state, work, bulk, NULL, fault))
+    if (!check_owned(driver, work->blocks, fault) ||
+        !write_chunk(driver, state, work, bulk, false, NULL, fault))
         return false;
     for (size_t n = 0; n < (size_t)state->head_bytes / sizeof(double); n++)
         program_set_number(&driver->program, n, type_load(TYPE_F64, bulk.data + n * sizeof(double)));
@@ -206,7 +274,11 @@ bool state_export(struct driver *driver, const struct watch *watch, const struct
     if (!series || work->answer_bytes != plan_chunk_bytes(plan, series, work->blocks))
         return state_refuse("its series is unknown, or its answer has the wrong size", fault);
     if (series->head_bytes) {
-        memcpy(answer, driver->program.numbers, (size_t)series->head_bytes);
+        const double *numbers = series != &plan->state && watch->step < work->step && work->step < watch->end
+                                    ? program_scalars(&driver->program, work->step - watch->step)
+                                    : driver->program.numbers;
+        memcpy(answer, series == &plan->state ? numbers : numbers + plan->job->clock - 1,
+               (size_t)series->head_bytes);
         answer += series->head_bytes;
     }
     portion_list portions = portions_of_chunk(plan, series, work->blocks);

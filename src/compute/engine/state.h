@@ -6,6 +6,9 @@
 /* Each carries out the command of the same name, having checked it against what is owned. state_fill is the
  * part of WORK_INIT before STAGE(init). */
 bool state_fill(struct driver *driver, const struct work *work, struct bytes bulk, struct fault *fault);
+/* What `start` puts in the place of the first state. */
+bool state_carry(struct driver *driver, const struct work *work, struct bytes bulk, struct fault *fault);
+bool state_force(struct driver *driver, const struct work *work, struct bytes bulk, struct fault *fault);
 bool state_import(struct driver *driver, const struct work *work, struct bytes bulk, struct fault *fault);
 bool state_export(struct driver *driver, const struct watch *watch, const struct work *work, uint8_t *answer,
                   struct fault *fault);

@@ -175,6 +175,8 @@ struct depths tiling_depths(const struct driver *driver)
     const box_list whole = {.at = &field, .count = 1, .room = 1},
                    *region = driver->blocks.boxes.count ? &driver->blocks.boxes : &whole;
     struct depths depths = {.pass_steps = 1, .most_steps = 1};
+    if (plan->legs.count)
+        return depths;
     double pass_step_ns = INFINITY, single_step_ns = 0;
     for (int64_t steps = 1; steps <= DRIVER_DEEPEST_PASS;
          steps = steps < driver->exact_steps ? driver->exact_steps : steps + max64(steps / 5, 1)) {

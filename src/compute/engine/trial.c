@@ -1,6 +1,7 @@
 #include "compute/engine/trial.h"
 
 #include "base/units.h"
+#include "compute/engine/legs.h"
 #include "compute/engine/state.h"
 
 #include <math.h>
@@ -24,6 +25,14 @@ static bool set_up(struct frame *frame, struct driver *driver, int64_t blocks, s
     return ok;
 }
 
+static bool rehearse(struct frame *frame, struct driver *driver, int64_t steps, struct timing *timing,
+                     struct fault *fault)
+{
+    *timing = (struct timing){0};
+    return driver->model->plan->legs.count ? legs_rehearse(frame, driver, timing, fault)
+                                           : frame_rehearse(frame, driver, steps, timing, fault);
+}
+
 /* Returns false after a fault. */
 static bool grow(struct frame *frame, struct driver *driver, struct fault *fault)
 {
@@ -33,7 +42,7 @@ static bool grow(struct frame *frame, struct driver *driver, struct fault *fault
     for (int64_t blocks = clamp64(FIRST_BYTES / block_bytes, 1, most);;
          blocks = min64(GROWTH * blocks, most)) {
         struct timing timing;
-        if (!set_up(frame, driver, blocks, fault) || !frame_rehearse(frame, driver, 1, &timing, fault))
+        if (!set_up(frame, driver, blocks, fault) || !rehearse(frame, driver, 1, &timing, fault))
             return false;
         if (blocks == most || (timing.updates > 0 && timing.us >= LONG_PASS_US))
             return timing.updates > 0;
@@ -49,7 +58,7 @@ void trial_run(struct frame *frame, struct driver *driver, struct work_done *don
     for (int64_t pass = 0, limit = DRIVER_DEEPEST_PASS;
          ok && pass < MOST_PASSES && (pass < LEAST_PASSES || sum.us < LEAST_TRIAL_US); pass++) {
         int64_t steps = min64(frame->depths.pass_steps, limit);
-        ok = frame_rehearse(frame, driver, steps, &timing, &fault);
+        ok = rehearse(frame, driver, steps, &timing, &fault);
         limit = timing.updates > 0 ? limit : max64(steps / 2, 1); /* there was no interior */
         sum.updates += timing.updates;
         sum.us += timing.us;

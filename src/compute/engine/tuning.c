@@ -69,7 +69,8 @@ bool tuning_is_due(const struct driver *driver, int64_t step, int64_t steps)
     double step_ns = (double)driver->blocks.owned_cells * driver->update_ns / (double)driver->threads /
                      driver->pace->share;
     int64_t gap = (int64_t)exp2(fmin(ceil(log2(fmax(LEAST_GAP_NS / step_ns, 1))), 30));
-    return driver->is_measured && step > 0 && divide_up(step, gap) * gap < step + steps;
+    return driver->is_measured && !driver->model->plan->legs.count && step > 0 &&
+           divide_up(step, gap) * gap < step + steps;
 }
 
 /* Keeps a tile for each thread, and of that as many planes as take a moment. Returns the updates in them. */

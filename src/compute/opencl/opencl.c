@@ -89,6 +89,8 @@ static const char *find_lack(cl_device_id id)
     return number_of(id, CL_DEVICE_ENDIAN_LITTLE) ? NULL : "is big-endian";
 }
 
+enum { MOST_EXTENSIONS_BYTES = 16 << 10 };
+
 static cl_platform_id platform_of(cl_device_id id)
 {
     cl_platform_id platform = NULL;
@@ -150,6 +152,9 @@ struct opencl opencl_describe(cl_device_id id, const struct device_options *opti
     clGetDeviceInfo(id, NVIDIA_HAS_WATCHDOG, sizeof has_watchdog, &has_watchdog, NULL);
     cl.may_drive_display = has_watchdog;
     cl.is_integrated = !cl.is_cpu && number_of(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    char extensions[MOST_EXTENSIONS_BYTES] = "";
+    clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof extensions - 1, extensions, NULL);
+    cl.has_wide_atomics = strstr(extensions, "cl_khr_int64_extended_atomics");
     read_names(&cl);
     if (cl.is_cpu) {
         cl.threads = clamp64((int64_t)number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1, lent_threads(options));

@@ -16,7 +16,7 @@ struct opencl {
     bool is_cpu;         /* and nothing else: a simulator that claims every type counts as a GPU */
     bool is_integrated;  /* a GPU whose memory is the host's */
     int64_t cache_bytes; /* as the options give it */
-    bool has_f64, has_denormals, rounds_correctly;
+    bool has_f64, has_denormals, rounds_correctly, has_wide_atomics;
     int64_t threads;              /* of a CPU */
     int64_t memory, buffer_bytes; /* the most in all, and in one buffer */
     int64_t vector_bytes;

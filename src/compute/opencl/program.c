@@ -1,6 +1,8 @@
 #include "compute/opencl/program.h"
 
 #include "base/random.h"
+#include "compute/codegen/constants.h"
+#include "compute/codegen/tables.h"
 
 enum { SLOT_BYTES = 8 };
 /* A job of so many cell updates has all of its params compiled in. */
@@ -49,7 +51,7 @@ static bool compile(struct program *program, struct rewrite_options options,
     program->handle = NULL;
     if (!rewrite_kernel(model->job, options, pool, &program->kernel, &error))
         return fault_set(fault, FAULT_COMPILE, "the kernel does not compile:\n%s", error.text);
-    program->kernel.has_f64 |= driver->has_f64_terms && model->job->monitor.values_count;
+    program->kernel.has_f64 |= driver->has_f64_terms && model->most_reductions;
     if (!check_fit(program, pool, fault))
         return false;
     char *source = source_write(model, &program->kernel, driver);
@@ -71,7 +73,7 @@ static int64_t count_scalar_stages(const struct program *program)
     const struct model *model = program->model;
     int64_t count = 0;
     for (int64_t s = 0; s < model->control; s++)
-        count += s != model->init && model->stages[s].body == s &&
+        count += s != model->init && !model->stages[s].is_once && model->stages[s].body == s &&
                  source_is_scalar(&model->stages[s], program->log);
     return count;
 }
@@ -112,30 +114,45 @@ static bool compile_best(struct program *program, const struct driver_source *dr
 
 static bool load_tables(struct program *program, struct fault *fault)
 {
-    const struct job *job = program->model->job;
-    const int64_t *offsets = program->model->table_offsets;
-    int64_t bytes = offsets[job->tables_count] + (int64_t)(1 + job->params_count) * SLOT_BYTES;
-    uint8_t *image = mem_zeroed((size_t)bytes, 1);
-    for (size_t t = 0; t < job->tables_count; t++)
-        memcpy(image + offsets[t], job->tables[t].entries.data, job->tables[t].entries.size);
-    uint8_t *params = mempcpy(image + offsets[job->tables_count], &job->seed, SLOT_BYTES);
-    for (size_t n = 0; n < job->params_count; n++)
-        type_store(job->params[n].type, job->params[n].value, params + n * SLOT_BYTES);
+    int64_t bytes;
+    uint8_t *image = constants_make(program->model, &bytes);
     bool ok = opencl_reserve(program->cl, &program->tables, bytes, fault) &&
               opencl_write(program->cl, program->tables.memory, image, bytes, fault);
     free(image);
     return ok;
 }
 
-static bool run_control(struct program *program, int64_t step, int64_t steps, struct fault *fault)
+static bool launch_once(struct program *program, int64_t stage, int64_t step, int64_t steps,
+                        struct fault *fault)
 {
     const struct opencl_argument arguments[] = {OPENCL_ARGUMENT(program->rows.memory),
                                                 OPENCL_ARGUMENT(program->tables.memory),
                                                 OPENCL_ARGUMENT(program->findings.memory),
                                                 OPENCL_ARGUMENT(step),
                                                 OPENCL_ARGUMENT(steps),
+                                                OPENCL_ARGUMENT(stage),
                                                 {NULL}};
-    return opencl_launch(program->cl, &program->control, 1, arguments, fault);
+    return opencl_launch(program->cl, &program->once_kernels[program->model->stages[stage].body], 1,
+                         arguments, fault);
+}
+
+static bool make_once_kernels(struct program *program, struct pool *pool, struct fault *fault)
+{
+    const struct model *model = program->model;
+    program->once_kernels = pool_alloc(pool, (size_t)model->stage_count, sizeof *program->once_kernels);
+    for (int64_t s = 0; s < model->stage_count; s++)
+        if (model->stages[s].exists && model->stages[s].is_once && model->stages[s].body == s &&
+            !(opencl_reserve(program->cl, &program->findings, sizeof(struct gn_findings), fault) &&
+              opencl_kernel(program->cl, program->handle, pool_format(pool, "gn_once_%d", (int)s), 1,
+                            &program->once_kernels[s], fault) &&
+              launch_once(program, s, 0, 0, fault) && opencl_wait(program->cl, fault)))
+            return false;
+    return true;
+}
+
+static int64_t row_bytes(const struct program *program)
+{
+    return (int64_t)tables_row_slots(program->model->job) * SLOT_BYTES;
 }
 
 bool program_build(struct program *program, const struct opencl *cl, const struct model *model,
@@ -144,14 +161,10 @@ bool program_build(struct program *program, const struct opencl *cl, const struc
     const struct job *job = model->job;
     program->cl = cl;
     program->model = model;
-    program->number_count = job->scalars_count + job->monitor.values_count;
-    program->numbers = pool_alloc(pool, program->number_count, sizeof(double));
+    program->numbers = pool_alloc(pool, job_number_count(job) + job->monitor.values_count, sizeof(double));
     if (!compile_best(program, driver, pool, fault) || !load_tables(program, fault) ||
-        !opencl_reserve(cl, &program->rows, (int64_t)program->number_count * SLOT_BYTES, fault))
-        return false;
-    if (job->has_control && !(opencl_reserve(cl, &program->findings, sizeof(struct gn_findings), fault) &&
-                              opencl_kernel(cl, program->handle, "gn_control", 1, &program->control, fault) &&
-                              run_control(program, 0, 0, fault) && opencl_wait(cl, fault)))
+        !opencl_reserve(cl, &program->rows, 2 * row_bytes(program), fault) ||
+        !make_once_kernels(program, pool, fault))
         return false;
     return job->fast_math || program_test_answers(program, fault);
 }
@@ -172,7 +185,8 @@ cl_program program_build_another(const struct program *program, const struct dri
 void program_free(struct program *program)
 {
     vec_free(&program->scalars);
-    opencl_kernel_free(&program->control);
+    for (int64_t s = 0; program->once_kernels && s < program->model->stage_count; s++)
+        opencl_kernel_free(&program->once_kernels[s]);
     opencl_release(&program->tables);
     opencl_release(&program->rows);
     opencl_release(&program->findings);
@@ -186,45 +200,80 @@ void program_set_number(struct program *program, size_t index, double value)
     program->row_is_current = false;
 }
 
-static int64_t type_of_number(const struct job *job, size_t index)
+void program_set_round(struct program *program, int64_t round, int64_t finished)
 {
-    return index < job->scalars_count ? job->scalars[index].type : job->real_is_f64 ? TYPE_F64 : TYPE_F32;
+    program->row_is_current &= program->rounds[0] == round && program->rounds[1] == finished;
+    program->rounds[0] = round;
+    program->rounds[1] = finished;
+}
+
+static bool controls_ahead(const struct program *program)
+{
+    return program->model->job->has_control && !program->model->plan->legs.count;
+}
+
+static bool write_row(struct program *program, struct fault *fault)
+{
+    const struct job *job = program->model->job;
+    uint8_t *row = mem_zeroed((size_t)row_bytes(program), 1);
+    for (size_t n = 0; n < job_number_count(job); n++)
+        type_store(job_number_type(job, n), program->numbers[n], row + n * SLOT_BYTES);
+    memcpy(row + job_number_count(job) * SLOT_BYTES, program->rounds, sizeof program->rounds);
+    program->row_is_current = opencl_write(program->cl, program->rows.memory, row, row_bytes(program), fault);
+    free(row);
+    return program->row_is_current;
+}
+
+/* Fills `scalars`. */
+static bool run_through(struct program *program, int64_t stage, int64_t step, int64_t steps,
+                        struct gn_findings *findings, struct fault *fault)
+{
+    const struct job *job = program->model->job;
+    const struct opencl *cl = program->cl;
+    int64_t bytes = (steps + 1) * row_bytes(program);
+    uint8_t *rows = mem_zeroed((size_t)bytes, 1);
+    bool ok = opencl_reserve(cl, &program->rows, bytes, fault) && write_row(program, fault) &&
+              launch_once(program, stage, step, steps, fault) &&
+              opencl_read(cl, program->rows.memory, rows, bytes, fault) &&
+              opencl_read(cl, program->findings.memory, findings, sizeof *findings, fault);
+    program->scalars.count = 0;
+    for (const uint8_t *row = rows; row < rows + bytes; row += row_bytes(program))
+        for (size_t n = 0; n < job->scalars_count; n++)
+            vec_push(&program->scalars, type_load(job->scalars[n].type, row + n * SLOT_BYTES));
+    free(rows);
+    return ok;
+}
+
+static void keep_scalars(struct program *program, int64_t steps)
+{
+    for (size_t n = 0; n < program->model->job->scalars_count; n++)
+        program_set_number(program, n, program_scalars(program, steps)[n]);
+}
+
+bool program_run_once(struct program *program, int64_t stage, int64_t step, struct gn_findings *findings,
+                      struct fault *fault)
+{
+    bool ok = run_through(program, stage, step, 1, findings, fault);
+    keep_scalars(program, 1);
+    program->scalars.count = 0;
+    return ok;
 }
 
 bool program_prepare(struct program *program, int64_t step, int64_t steps, struct gn_findings *findings,
                      struct fault *fault)
 {
     const struct job *job = program->model->job;
-    const struct opencl *cl = program->cl;
-    bool controls = job->has_control && steps;
     *findings = (struct gn_findings){0};
-    if (!program->number_count || (program->row_is_current && !controls))
-        return true;
-    int64_t row_bytes = (int64_t)program->number_count * SLOT_BYTES;
-    uint8_t *row = mem_zeroed((size_t)program_row(program, steps) + 1, (size_t)row_bytes);
-    for (size_t n = 0; n < program->number_count; n++)
-        type_store(type_of_number(job, n), program->numbers[n], row + n * SLOT_BYTES);
-    bool ok = opencl_reserve(cl, &program->rows, (program_row(program, steps) + 1) * row_bytes, fault) &&
-              opencl_write(cl, program->rows.memory, row, row_bytes, fault);
-    program->row_is_current = ok;
-    if (ok && controls) {
-        ok = run_control(program, step, steps, fault) &&
-             opencl_read(cl, program->rows.memory, row, (steps + 1) * row_bytes, fault) &&
-             opencl_read(cl, program->findings.memory, findings, sizeof *findings, fault);
-        program->scalars.count = 0;
-        for (const uint8_t *next = row; next <= row + steps * row_bytes; next += row_bytes)
-            for (size_t n = 0; n < job->scalars_count; n++)
-                vec_push(&program->scalars, type_load(job->scalars[n].type, next + n * SLOT_BYTES));
-    }
-    free(row);
-    return ok;
+    if (controls_ahead(program) && steps)
+        return run_through(program, program->model->control, step, steps, findings, fault);
+    return program->row_is_current || !(job_number_count(job) || job->loops_count) ||
+           write_row(program, fault);
 }
 
-void program_advance(struct program *program)
+void program_advance(struct program *program, int64_t steps)
 {
-    const struct job *job = program->model->job;
-    for (size_t n = 0; job->has_control && n < job->scalars_count; n++)
-        program_set_number(program, n, program->scalars.at[program->scalars.count - job->scalars_count + n]);
+    if (controls_ahead(program))
+        keep_scalars(program, steps);
 }
 
 const double *program_scalars(const struct program *program, int64_t steps_in)
@@ -236,5 +285,5 @@ const double *program_scalars(const struct program *program, int64_t steps_in)
 
 int64_t program_row(const struct program *program, int64_t steps_in)
 {
-    return program->model->job->has_control ? steps_in : 0;
+    return controls_ahead(program) ? steps_in : 0;
 }

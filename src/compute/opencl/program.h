@@ -17,10 +17,10 @@ struct program {
     struct opencl_buffer
         rows; /* of numbers: one for each step of the frame, or one for all without control */
     struct opencl_buffer findings;
-    struct opencl_kernel control;
-    double *numbers;     /* the scalars, then the values of MONITOR, as of the state's step */
+    struct opencl_kernel *once_kernels; /* for each stage that has no cells */
+    double *numbers; /* the job's, as of the state's step; then the values of MONITOR before the latest */
+    int64_t rounds[2];
     VEC(double) scalars; /* with control, before each step of the prepared frame and after its last */
-    size_t number_count;
     bool row_is_current;
 };
 
@@ -37,11 +37,16 @@ cl_program program_build_another(const struct program *program, const struct dri
 void program_free(struct program *program);
 
 void program_set_number(struct program *program, size_t index, double value);
+/* Of the innermost loop, and of all together. */
+void program_set_round(struct program *program, int64_t round, int64_t finished);
+/* Runs a stage that has no cells, and keeps the scalars that it sets. */
+bool program_run_once(struct program *program, int64_t stage, int64_t step, struct gn_findings *findings,
+                      struct fault *fault);
 /* Fills `rows` for so many steps, running STAGE(control); for 0 steps, the first row alone. */
 bool program_prepare(struct program *program, int64_t step, int64_t steps, struct gn_findings *findings,
                      struct fault *fault);
-/* The prepared frame has become the state. */
-void program_advance(struct program *program);
+/* So many steps of the prepared frame have become the state. */
+void program_advance(struct program *program, int64_t steps);
 /* Before a step that lies so far into the frame that was last prepared. */
 const double *program_scalars(const struct program *program, int64_t steps_in);
 /* The row of a step that lies so far into the prepared frame. */

@@ -22,7 +22,8 @@ static char *write_definitions(const struct model *model, const char *counts)
                 footprint->components[c].index);
     fputs("\n#define GN_SURVEYS(GN_X)", out);
     for (int64_t s = 0; s < model->init; s++)
-        fprintf(out, " GN_X(%" PRId64 ", %" PRId64 ")", s, s);
+        if (!model->stages[s].is_once)
+            fprintf(out, " GN_X(%" PRId64 ", %" PRId64 ")", s, s);
     if (model->stages[model->monitor].exists)
         fprintf(out, " GN_X(%" PRId64 ", %" PRId64 ")", model->monitor, model->init);
     fprintf(out, "\n#define GN_COUNTS(di, dj, dk) (%s)\n", counts);

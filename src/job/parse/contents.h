@@ -2,6 +2,7 @@
 #pragma once
 
 #include "job/flow.h"
+#include "job/parse/frames.h"
 
 struct job_file {
     struct pool pool;       /* owns everything below */
@@ -11,7 +12,9 @@ struct job_file {
     size_t notes_count;
     uint64_t *stamps; /* input_stamp of every file that it was read from */
     size_t stamps_count;
-    struct job_input *inputs; /* the open files of the fields that have one */
-    struct flow *flow;        /* NULL for a simulation; else `job` is only the flow's outline */
-    const char *folder;       /* of a flow file: empty, or ending with a slash */
+    struct job_input *inputs;  /* the open files of the fields that have one */
+    struct job_input *carried; /* likewise, in the folder that `start` names */
+    struct frames *frames;     /* of the fields that follow a series */
+    struct flow *flow;         /* NULL for a simulation; else `job` is only the flow's outline */
+    const char *folder;        /* of a flow file: empty, or ending with a slash */
 };

@@ -1,5 +1,6 @@
 #include "job/parse/file.h"
 
+#include "job/forcing.h"
 #include "job/parse/reader.h"
 #include "job/text.h"
 
@@ -33,7 +34,8 @@ static bool read_outline(struct reader *reader)
     return read_keys(reader, root,
                      WORDS("name", "shape", "steps", "type", "kernel", "source", "radius", "boundary",
                            "params", "fields", "tables", "scalars", "stages", "monitor", "output",
-                           "checkpoint", "needs", "math", "seed", "allow_nan", "verify", "format"));
+                           "checkpoint", "needs", "math", "seed", "allow_nan", "verify", "totals", "sources",
+                           "grid", "time", "start", "format"));
 }
 
 static bool read_job_name(struct reader *reader)
@@ -66,7 +68,9 @@ static bool read_settings(struct reader *reader)
     const struct entry *root = reader->root;
     int64_t math = 0;
     long double seed = 0;
-    if (!read_job_name(reader) || !read_required(reader, root, "steps", "1000") ||
+    job->steps = JOB_MAX_STEPS;
+    if (!read_job_name(reader) ||
+        !(entry_get(entry_get(root, "monitor"), "until") || read_required(reader, root, "steps", "1000")) ||
         !read_count(reader, entry_get(root, "steps"), 0, JOB_MAX_STEPS, &job->steps) ||
         !read_type(reader, entry_get(root, "type"), &reader->default_type) ||
         !read_choice(reader, entry_get(root, "math"), WORDS("exact", "fast"), &math) ||
@@ -106,8 +110,10 @@ static bool read_needs(struct reader *reader)
 
 /* The slow ones, which read arrays through, come last. */
 static bool (*const SECTIONS[])(struct reader *reader) = {
-    read_outline, read_settings,   read_checkpoint, read_needs,  read_fields, read_shape,  read_variables,
-    read_stages,  read_boundaries, read_monitor,    read_kernel, read_output, read_tables, read_field_values,
+    read_outline, read_settings,   read_checkpoint, read_needs,        read_fields, read_start_fields,
+    read_shape,   read_variables,  read_grid,       read_time,         read_totals, read_monitor,
+    read_stages,  read_boundaries, read_kernel,     read_bodies,       read_start,  read_series,
+    read_sources, read_output,     read_tables,     read_field_values,
 };
 
 static bool load_document(struct reader *reader, const char *const *settings, size_t settings_count)
@@ -162,8 +168,11 @@ void job_file_free(struct job_file *file)
 {
     if (!file)
         return;
-    for (size_t f = 0; f < file->job.fields_count; f++)
+    for (size_t f = 0; f < file->job.fields_count; f++) {
         input_close(&file->inputs[f]);
+        input_close(&file->carried[f]);
+        frames_close(&file->frames[f]);
+    }
     pool_free(&file->pool);
     free(file);
 }
@@ -173,9 +182,29 @@ struct buf *job_file_encode(const struct job_file *file)
     return file->flow ? codec_encode(&flow_codec, file->flow) : codec_encode(&job_codec, &file->job);
 }
 
+bool job_file_read_frame(struct job_file *file, size_t field, int64_t frame, struct box box, void *out,
+                         struct error *error)
+{
+    const struct job *job = &file->job;
+    struct job_input input;
+    return frames_get(&file->frames[field], frame, &input, error) &&
+           input_read_box(&input, job->shape, box, job->fields[field].type, out, error);
+}
+
 bool job_file_read_box(struct job_file *file, size_t field, struct box box, void *out, struct error *error)
 {
     const struct job *job = &file->job;
-    assert(field < job->fields_count && job->fields[field].from_file);
-    return input_read_box(&file->inputs[field], job->shape, box, job->fields[field].type, out, error);
+    bool is_carried = field >= job->fields_count;
+    field %= job->fields_count;
+    assert(is_carried ? job->fields[field].is_carried : job->fields[field].from_file);
+    for (size_t n = 0; n < job->forcings_count; n++) {
+        const struct job_forcing *forcing = &job->forcings[n];
+        bool is_second = forcing->second && forcing->second == (int64_t)field;
+        if (is_second || forcing->field == (int64_t)field)
+            return job_file_read_frame(file, (size_t)forcing->field,
+                                       forcing_frame_in(forcing, is_second, is_carried ? job->start.step : 0),
+                                       box, out, error);
+    }
+    return input_read_box(&(is_carried ? file->carried : file->inputs)[field], job->shape, box,
+                          job->fields[field].type, out, error);
 }

@@ -43,7 +43,7 @@ static bool unreadable(const char *path, struct error *error)
     return error_set(error, EXIT_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
 }
 
-static bool changed(const struct job_input *input, struct error *error)
+bool input_refuse_change(const struct job_input *input, struct error *error)
 {
     return error_set(error, EXIT_BAD_INPUT, "%s has changed since the job was read; start the job again",
                      input->path);
@@ -57,7 +57,7 @@ static bool read_at(const struct job_input *input, char *to, int64_t bytes, int6
         if (got < 0 && errno == EINTR)
             continue;
         if (got <= 0)
-            return got ? unreadable(input->path, error) : changed(input, error);
+            return got ? unreadable(input->path, error) : input_refuse_change(input, error);
         done += got;
     }
     return true;
@@ -187,7 +187,7 @@ static bool put_row(struct stream *stream, const char *raw, int64_t count, char 
     char *converted = out_stride == 1 ? out : stream->converted;
     if (npy_convert(stream->input->header.dtype, raw, (size_t)count, stream->type, converted,
                     &stream->rounded) < (size_t)count)
-        return changed(stream->input, stream->error);
+        return input_refuse_change(stream->input, stream->error);
     int64_t size = type_bytes(stream->type);
     for (int64_t i = 0; out_stride != 1 && i < count; i++) {
         /* With constant sizes, each of these is one move. */
@@ -258,7 +258,7 @@ static bool is_unchanged(const struct job_input *input, struct error *error)
     const struct stat *then = &input->opened;
     return (now.st_size == then->st_size && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
             now.st_mtim.tv_nsec == then->st_mtim.tv_nsec) ||
-           changed(input, error);
+           input_refuse_change(input, error);
 }
 
 bool input_read_box(const struct job_input *input, const int64_t shape[3], struct box box, int64_t type,
@@ -281,4 +281,9 @@ bool input_read_box(const struct job_input *input, const int64_t shape[3], struc
 uint64_t input_stamp(const struct stat *status)
 {
     return hash_pair(hash_pair(status->st_ino, (uint64_t)status->st_size), (uint64_t)status->st_mtime);
+}
+
+uint64_t input_folder_stamp(const struct stat *status)
+{
+    return hash_pair(status->st_ino, status->st_dev);
 }

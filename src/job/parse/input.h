@@ -19,7 +19,7 @@ struct input_summary {
 };
 
 struct shape_text {
-    char text[96];
+    char text[128];
 };
 
 /* "[20, 21]" */
@@ -27,6 +27,10 @@ struct shape_text input_shape_text(const int64_t *shape, int axes);
 
 /* Tells a file from all others until it is changed, also on another machine that mounts its folder. */
 uint64_t input_stamp(const struct stat *status);
+/* The same for a folder, whatever it comes to hold. */
+uint64_t input_folder_stamp(const struct stat *status);
+/* Says that the file is no longer what it was, and gives false. */
+bool input_refuse_change(const struct job_input *input, struct error *error);
 
 /* The path must outlive the input. After a failure it is closed. */
 bool input_open(struct job_input *input, const char *path, struct error *error);

@@ -10,13 +10,13 @@ struct listing {
     VEC(const char *) paths;
 };
 
-static bool add_path(struct listing *listing, const struct entry *entry)
+static bool add_path(struct listing *listing, const struct entry *entry, const char *suffix)
 {
     if (!entry || entry->kind != ENTRY_TEXT)
         return true;
     const char *slash = *entry->text == '/' ? NULL : strrchr(listing->job, '/');
-    const char *path = pool_format(listing->pool, "%.*s%s", slash ? (int)(slash + 1 - listing->job) : 0,
-                                   listing->job, entry->text);
+    const char *path = pool_format(listing->pool, "%.*s%s%s", slash ? (int)(slash + 1 - listing->job) : 0,
+                                   listing->job, entry->text, suffix);
     path = flow_tidy_path(path, listing->pool);
     if (!path)
         return error_set(listing->error, EXIT_BAD_INPUT,
@@ -26,11 +26,17 @@ static bool add_path(struct listing *listing, const struct entry *entry)
     return true;
 }
 
-static bool add_each(struct listing *listing, const struct entry *map, const char *key)
+static bool add_each(struct listing *listing, const struct entry *map, const char *const *keys)
 {
-    for (const struct entry *item = entry_first(map); item; item = item->next)
-        if (!add_path(listing, entry_get(item, key)))
-            return false;
+    for (const struct entry *item = entry_first(map); item; item = item->next) {
+        for (const char *const *key = keys; *key; key++) {
+            const struct entry *path = entry_get(item, *key);
+            bool is_snapshots =
+                !strcmp(*key, "series") && path && path->kind == ENTRY_TEXT && !strstr(path->text, ".npy");
+            if (!add_path(listing, path, is_snapshots ? ".*.npy" : ""))
+                return false;
+        }
+    }
     return true;
 }
 
@@ -56,10 +62,13 @@ bool mentions_list(const char *folder, const struct flow_task *task, struct pool
     struct pool scratch = {0};
     struct listing listing = {.job = task->job, .pool = pool, .error = error};
     const struct entry *root = load(folder, task, &scratch, error);
-    bool ok = root && add_path(&listing, entry_get(root, "kernel")) &&
-              add_each(&listing, entry_get(root, "fields"), "from") &&
-              add_each(&listing, entry_get(root, "tables"), "from") &&
-              add_each(&listing, entry_get(entry_get(root, "output"), "probes"), "points");
+    bool ok = root && add_path(&listing, entry_get(root, "kernel"), "") &&
+              add_path(&listing, entry_get(root, "start"), "/summary.json") &&
+              add_path(&listing, entry_get(root, "start"), "/*.npy") &&
+              add_each(&listing, entry_get(root, "fields"), WORDS("from", "series")) &&
+              add_each(&listing, entry_get(root, "tables"), WORDS("from")) &&
+              add_each(&listing, entry_get(root, "sources"), WORDS("at", "signal")) &&
+              add_each(&listing, entry_get(entry_get(root, "output"), "probes"), WORDS("points", "at"));
     *mentions =
         (struct mentions){.paths = pool_copy(pool, listing.paths.at, listing.paths.count, sizeof(char *)),
                           .count = listing.paths.count};

@@ -5,7 +5,7 @@
 #include "job/flow.h"
 
 struct mentions {
-    const char **paths; /* tidy, and relative to the folder */
+    const char **paths; /* tidy, and relative to the folder; a * stands for many files */
     size_t count;
 };
 

@@ -5,11 +5,6 @@
 
 #include <math.h>
 
-static int64_t real_type(const struct job *job)
-{
-    return job->real_is_f64 ? TYPE_F64 : TYPE_F32;
-}
-
 static bool too_many_components(struct reader *reader, const struct entry *entry)
 {
     return reader_fail(reader, entry, "the fields together have more components than the limit of %d",
@@ -29,7 +24,9 @@ static bool read_field(struct reader *reader, const struct entry *entry, struct 
     if (entry->kind == ENTRY_TEXT)
         return reader_fail(reader, entry, "a field needs braces, as in {%s: %.60s}",
                            strstr(entry->text, ".npy") ? "from" : "value", entry->text);
-    if (!read_keys(reader, entry, WORDS("type", "components", "from", "value", "constant", "boundary")) ||
+    if (!read_keys(reader, entry,
+                   WORDS("type", "components", "from", "value", "constant", "boundary", "series", "every",
+                         "interpolate", "reverse")) ||
         !read_type(reader, entry_get(entry, "type"), &field->type) ||
         !read_count(reader, components, 1, JOB_MAX_COMPONENTS, &field->components) ||
         !read_bool(reader, entry_get(entry, "constant"), &field->constant) ||
@@ -65,12 +62,17 @@ bool read_fields(struct reader *reader)
     if (fields->count > JOB_MAX_COMPONENTS)
         return too_many_components(reader, fields);
     sort_by_key(fields);
-    job->fields = pool_alloc(reader->pool, fields->count, sizeof *job->fields);
-    reader->file->inputs = pool_alloc(reader->pool, fields->count, sizeof *reader->file->inputs);
+    size_t room = 2 * (size_t)fields->count; /* a series may add a hidden field */
+    struct job_file *file = reader->file;
+    job->fields = pool_alloc(reader->pool, room, sizeof *job->fields);
+    file->inputs = pool_alloc(reader->pool, room, sizeof *file->inputs);
+    file->carried = pool_alloc(reader->pool, room, sizeof *file->carried);
+    file->frames = pool_alloc(reader->pool, room, sizeof *file->frames);
     int64_t components = 0;
     for (const struct entry *entry = fields->first; entry; entry = entry->next) {
         size_t f = job->fields_count++;
-        if (!read_field(reader, entry, &job->fields[f], &reader->file->inputs[f]))
+        if (!read_field(reader, entry, &job->fields[f], &file->inputs[f]) ||
+            !read_field_series(reader, entry, f))
             return false;
         if ((components += job->fields[f].components) > JOB_MAX_COMPONENTS)
             return too_many_components(reader, entry);
@@ -120,8 +122,8 @@ static bool read_given_shape(struct reader *reader, const struct entry *shape)
     return set_shape(reader, shape, "it", lengths, axes);
 }
 
-static bool fit_input(struct reader *reader, const struct entry *from, const struct job_field *field,
-                      const struct job_input *input)
+bool read_fit(struct reader *reader, const struct entry *from, const struct job_field *field,
+              const struct job_input *input)
 {
     const struct job *job = reader->job;
     const struct npy_header *header = &input->header;
@@ -141,6 +143,24 @@ static bool fit_input(struct reader *reader, const struct entry *from, const str
                        field->has_components ? ", with its components last" : "");
 }
 
+static bool fit_files(struct reader *reader, const struct entry *entry, size_t index)
+{
+    const struct job_field *field = &reader->job->fields[index];
+    const struct job_file *file = reader->file;
+    const struct entry *series = entry_get(entry, "series");
+    struct job_input frame;
+    if (!series)
+        return (!field->from_file ||
+                read_fit(reader, entry_get(entry, "from"), field, &file->inputs[index])) &&
+               (!field->is_carried ||
+                read_fit(reader, entry_get(reader->root, "start"), field, &file->carried[index]));
+    if (!frames_get(&file->frames[index], 0, &frame, reader->error))
+        return reader_blame(reader, series);
+    if (!file->frames[index].snapshots)
+        frame.path = pool_format(&reader->scratch, "each frame of %s", frame.path);
+    return read_fit(reader, series, field, &frame);
+}
+
 bool read_shape(struct reader *reader)
 {
     const struct job *job = reader->job;
@@ -149,20 +169,30 @@ bool read_shape(struct reader *reader)
         return false;
     const struct entry *entry = entry_first(entry_get(reader->root, "fields"));
     for (size_t f = 0; entry; f++, entry = entry->next)
-        if (job->fields[f].from_file &&
-            !fit_input(reader, entry_get(entry, "from"), &job->fields[f], &reader->file->inputs[f]))
+        if (!fit_files(reader, entry, f))
             return false;
     return job->axes || read_required(reader, reader->root, "shape", "[256, 256, 256]");
 }
 
-bool read_field_values(struct reader *reader)
+static bool read_values_of(struct reader *reader, const struct entry *entry, size_t index)
 {
     struct job *job = reader->job;
+    const struct job_field *field = &job->fields[index];
+    if (field->is_forced)
+        return read_series_values(reader, entry_get(entry, "series"), index);
+    return (!field->from_file ||
+            read_array_values(reader, entry_get(entry, "from"), &reader->file->inputs[index], field->type,
+                              job->allow_nan, &job->inputs_hash)) &&
+           (!field->is_carried ||
+            read_array_values(reader, entry_get(reader->root, "start"), &reader->file->carried[index],
+                              field->type, job->allow_nan, &job->inputs_hash));
+}
+
+bool read_field_values(struct reader *reader)
+{
     const struct entry *entry = entry_first(entry_get(reader->root, "fields"));
     for (size_t f = 0; entry; f++, entry = entry->next)
-        if (job->fields[f].from_file &&
-            !read_array_values(reader, entry_get(entry, "from"), &reader->file->inputs[f],
-                               job->fields[f].type, job->allow_nan, &job->inputs_hash))
+        if (!read_values_of(reader, entry, f))
             return false;
     return true;
 }
@@ -174,8 +204,8 @@ static bool read_numbers(struct reader *reader, const struct entry *map, bool ne
     *numbers = pool_alloc(reader->pool, entry_count(map), sizeof **numbers);
     for (const struct entry *entry = entry_first(map); entry; entry = entry->next) {
         struct job_number *number = &(*numbers)[(*count)++];
-        *number =
-            (struct job_number){.name = pool_text(reader->pool, entry->key), .type = real_type(reader->job)};
+        *number = (struct job_number){.name = pool_text(reader->pool, entry->key),
+                                      .type = job_real_type(reader->job)};
         const struct entry *value = entry->kind == ENTRY_TEXT ? entry : entry_get(entry, "value");
         if (value != entry && (!read_keys(reader, entry, WORDS("type", "value")) ||
                                !read_type(reader, entry_get(entry, "type"), &number->type) ||
@@ -202,10 +232,16 @@ static bool load_table(struct reader *reader, const struct entry *from, const st
                        struct job_table *table, int64_t *room_bytes)
 {
     const struct npy_header *header = &input->header;
-    if (header->axes != 1 || !header->count)
-        return reader_fail(reader, from, "%s has the shape %s, and a table needs one axis that is not empty",
+    if (header->axes < 1 || header->axes > 3 || !header->count)
+        return reader_fail(reader, from,
+                           "%s has the shape %s, and a table needs 1 to 3 axes that are not empty",
                            input->path, input_shape_text(header->shape, header->axes).text);
-    int64_t bytes = header->count * type_bytes(table->type), shape[3] = {1, 1, header->count};
+    int64_t bytes = header->count * type_bytes(table->type), shape[3] = {1, 1, 1};
+    memcpy(shape + 3 - header->axes, header->shape, (size_t)header->axes * sizeof *shape);
+    if (header->axes > 1) {
+        table->shape_count = (size_t)header->axes;
+        table->shape = pool_copy(reader->pool, header->shape, table->shape_count, sizeof *shape);
+    }
     if ((*room_bytes -= bytes) < 0)
         return reader_fail(reader, from,
                            "with %s the tables are larger than the limit of %d MiB; use a constant field",
@@ -214,8 +250,8 @@ static bool load_table(struct reader *reader, const struct entry *from, const st
         return false;
     void *entries = pool_alloc(reader->pool, (size_t)bytes, 1);
     table->entries = (struct bytes){.data = entries, .size = (size_t)bytes};
-    return input_read_box(input, shape, (struct box){.high = {1, 1, header->count}}, table->type, entries,
-                          reader->error);
+    return input_read_box(input, shape, (struct box){.high = {shape[0], shape[1], shape[2]}}, table->type,
+                          entries, reader->error);
 }
 
 bool read_tables(struct reader *reader)
@@ -227,7 +263,7 @@ bool read_tables(struct reader *reader)
     bool ok = true;
     for (const struct entry *entry = entry_first(tables); ok && entry; entry = entry->next) {
         struct job_table *table = &job->tables[job->tables_count++];
-        *table = (struct job_table){.name = pool_text(reader->pool, entry->key), .type = real_type(job)};
+        *table = (struct job_table){.name = pool_text(reader->pool, entry->key), .type = job_real_type(job)};
         const struct entry *from = entry_get(entry, "from");
         struct job_input input = {0};
         ok = read_keys(reader, entry, WORDS("from", "type")) &&

@@ -8,6 +8,8 @@
 #include <glob.h>
 #include <unistd.h>
 
+#define TABLE_SUFFIX ".sweep.csv"
+
 struct known_file {
     int64_t index;
     const struct task_parsed *last_user;
@@ -16,6 +18,7 @@ struct known_file {
 struct linker {
     struct reader *reader;
     parsed_list parsed_tasks;
+    sweep_list sweeps;
     VEC(struct flow_file) files;
     size_t made_count; /* the files with a maker come first */
     struct map by_path, by_name;
@@ -52,6 +55,10 @@ static bool link_name(struct linker *linker, struct task_parsed *parsed)
 {
     const struct task_parsed *twin = map_get(&linker->by_name, hash_text(parsed->task.name));
     map_put(&linker->by_name, hash_text(parsed->task.name), parsed);
+    if (twin && twin->entry == parsed->entry)
+        return reader_fail(linker->reader, entry_get(parsed->entry, "sweep"),
+                           "two tasks are named '%s'; list each value once. If they differ, " NAME_BY_LABEL,
+                           parsed->task.name);
     return !twin || reader_fail(linker->reader, parsed->entry, "two tasks are named '%s'; rename one",
                                 parsed->task.name);
 }
@@ -192,7 +199,7 @@ static bool add_job_files(struct linker *linker, const struct task_parsed *parse
         !mentions_list(reader->file->folder, &parsed->task, reader->pool, &mentions, reader->error))
         return reader_fail(reader, parsed->entry, "task '%s': %s", parsed->task.name, reader->error->text);
     for (size_t i = 0; i < mentions.count; i++)
-        if (!add_input(linker, parsed, mentions.paths[i]))
+        if (!(strchr(mentions.paths[i], '*') ? add_matches : add_input)(linker, parsed, mentions.paths[i]))
             return false;
     return true;
 }
@@ -211,6 +218,29 @@ static bool link_inputs(struct linker *linker, struct task_parsed *parsed)
     return true;
 }
 
+/* A table gives way to the flow's own files and folders, and to earlier tables. */
+static void name_tables(struct linker *linker)
+{
+    struct reader *reader = linker->reader;
+    struct map taken = {0}, tries = {0};
+    for (size_t f = 0; linker->sweeps.count && f < linker->files.count; f++) {
+        const char *path = linker->files.at[f].path;
+        name_add(&taken, pool_format(&reader->scratch, "%.*s", (int)strcspn(path, "/"), path));
+    }
+    vec_each (sweep, &linker->sweeps) {
+        const char *stem = sweep->table;
+        int *number = map_get(&tries, hash_text(stem));
+        if (!number)
+            map_put(&tries, hash_text(stem), number = pool_alloc(&reader->scratch, 1, sizeof *number));
+        do
+            sweep->table = ++*number == 1 ? pool_format(reader->pool, "%s" TABLE_SUFFIX, stem)
+                                          : pool_format(reader->pool, "%s.%d" TABLE_SUFFIX, stem, *number);
+        while (!name_add(&taken, sweep->table));
+    }
+    map_free(&taken);
+    map_free(&tries);
+}
+
 static bool link_tasks(struct linker *linker, struct flow *flow)
 {
     static bool (*const passes[])(struct linker *, struct task_parsed *) = {link_name, link_outputs,
@@ -225,6 +255,9 @@ static bool link_tasks(struct linker *linker, struct flow *flow)
         flow->tasks[flow->tasks_count++] = parsed->task;
     flow->files = pool_copy(reader->pool, linker->files.at, linker->files.count, sizeof *flow->files);
     flow->files_count = linker->files.count;
+    name_tables(linker);
+    flow->sweeps = pool_copy(reader->pool, linker->sweeps.at, linker->sweeps.count, sizeof *flow->sweeps);
+    flow->sweeps_count = linker->sweeps.count;
     struct flow_links links;
     return flow_link(flow, &reader->scratch, &links, reader->error) || reader_blame(reader, NULL);
 }
@@ -259,10 +292,11 @@ bool read_flow(struct reader *reader)
     flow->name = reader->job->name;
     flow->needs = reader->job->needs;
     bool ok = read_policy(reader, flow) && read_places(reader, flow) &&
-              read_tasks(reader, entry_get(reader->root, "tasks"), &linker.parsed_tasks) &&
+              read_tasks(reader, entry_get(reader->root, "tasks"), &linker.parsed_tasks, &linker.sweeps) &&
               link_tasks(&linker, flow);
     *reader->job = flow_outline(flow);
     vec_free(&linker.parsed_tasks);
+    vec_free(&linker.sweeps);
     vec_free(&linker.files);
     vec_free(&linker.inputs);
     map_free(&linker.by_path);

@@ -8,10 +8,10 @@
 struct scan {
     struct reader *reader;
     const struct entry *fields;
-    struct map stages, values; /* the names that the job file declares */
-    struct map defined, used;  /* the kernel's stages; all of its words */
-    int64_t conditions;        /* open #ifs */
-    int64_t dead_from;         /* inside `#if 0`, the count of open #ifs at its start; else 0 */
+    struct map stages, values, reductions; /* the names that the job file declares */
+    struct map defined, used;              /* the kernel's stages; all of its words */
+    int64_t conditions;                    /* open #ifs */
+    int64_t dead_from;                     /* inside `#if 0`, the count of open #ifs at its start; else 0 */
     int64_t braces;
     int64_t radius[3]; /* the largest of any stage */
     bool stages_from_macros, has_warned_of_radius;
@@ -97,7 +97,7 @@ static bool see_stage(struct scan *scan, const struct token *token)
     if (!is_new)
         return refuse(scan, token, "STAGE(%.80s) is defined twice; keep one", name);
     if (!strcmp(name, "monitor"))
-        return job->monitor.values_count ||
+        return job_has_monitor_stage(job) ||
                refuse(scan, token,
                       "STAGE(monitor) would never run; add 'monitor' with its values to the job");
     if (!strcmp(name, "control"))
@@ -114,8 +114,15 @@ static bool see_value(struct scan *scan, const struct token *token)
     struct job_monitor *monitor = &scan->reader->job->monitor;
     const char *name = argument_of(scan, *token);
     monitor->feeds_kernel |= token_is(token, "MONITOR") && monitor->values_count;
-    return !name || scan->conditions || name_is_in(&scan->values, name) ||
-           refuse(scan, token, "'%.80s' is not a value of the monitor; add it under monitor.values", name);
+    if (!name || scan->conditions || name_is_in(&scan->values, name))
+        return true;
+    if (!name_is_in(&scan->reductions, name))
+        return refuse(scan, token, "'%.80s' is not a value of the monitor; add it under monitor.values%s",
+                      name, token_is(token, "REDUCE") ? ", or under totals" : "");
+    return token_is(token, "REDUCE") ||
+           refuse(scan, token,
+                  "MONITOR cannot give '%.80s', which has bins or is a total; a total is TOTAL(%.80s)", name,
+                  name);
 }
 
 static bool see_directive(struct scan *scan, const struct token *token)
@@ -139,6 +146,9 @@ static void see_word(struct scan *scan, const struct token *token)
 {
     if (scan->stages_from_macros && !scan->braces && !token->directive)
         name_add(&scan->defined, word_of(scan, token));
+    struct job_space *space = &scan->reader->job->space;
+    if (space->origin_count || space->spacing_count)
+        space->is_read |= token_is(token, "COORD") || token_is(token, "SPACING");
     if (!is_followed_by(*token, "("))
         map_put(&scan->used, hash_bytes(token->text, token->length), scan);
 }
@@ -214,7 +224,8 @@ static bool check_set_params(struct scan *scan)
 {
     const struct entry *params = entry_get(scan->reader->root, "params");
     for (const struct entry *entry = entry_first(params); entry; entry = entry->next) {
-        if (!entry->added || name_is_in(&scan->used, entry->key))
+        if (!entry->added || name_is_in(&scan->used, entry->key) ||
+            (scan->reader->until_param && !strcmp(scan->reader->until_param, entry->key)))
             continue;
         struct text_nearest nearest = {.word = entry->key};
         for (const struct entry *other = params->first; other; other = other->next)
@@ -238,6 +249,10 @@ static bool scan_source(struct scan *scan)
     }
     for (size_t v = 0; v < job->monitor.values_count; v++)
         name_add(&scan->values, job->monitor.values[v].name);
+    for (size_t a = 0; a < job->monitor.arrays_count; a++)
+        name_add(&scan->reductions, job->monitor.arrays[a].name);
+    for (size_t t = 0; t < job->totals_count; t++)
+        name_add(&scan->reductions, job->totals[t].name);
     for (struct token token = {.text = job->source}; token_next(&token);)
         if (!see(scan, &token))
             return false;
@@ -246,7 +261,7 @@ static bool scan_source(struct scan *scan)
             return false;
     job->has_init = name_is_in(&scan->defined, "init");
     job->has_control = job->scalars_count && name_is_in(&scan->defined, "control");
-    return (!job->monitor.values_count || require_stage(scan, "monitor", "monitor")) &&
+    return (!job_has_monitor_stage(job) || require_stage(scan, "monitor", "monitor")) &&
            check_set_params(scan);
 }
 
@@ -256,6 +271,7 @@ bool read_kernel(struct reader *reader)
     bool ok = load_source(reader) && scan_source(&scan);
     map_free(&scan.stages);
     map_free(&scan.values);
+    map_free(&scan.reductions);
     map_free(&scan.defined);
     map_free(&scan.used);
     return ok;

@@ -18,6 +18,14 @@ static bool would_overwrite(struct reader *reader, const struct entry *entry)
                        "its files would overwrite those of the field '%s'; choose another name", entry->key);
 }
 
+static bool check_shown(struct reader *reader, const struct entry *entry, int64_t field)
+{
+    return !reader->job->fields[field].is_forced ||
+           reader_fail(reader, entry,
+                       "'%s' follows a series, and so is an input; to write it out, copy it to another field",
+                       reader->job->fields[field].name);
+}
+
 /* Splits "start:stop:stride". Parts that are left out stay NaN. */
 static bool parse_slice(char *text, double parts[3])
 {
@@ -81,10 +89,12 @@ static bool read_view(struct reader *reader, const struct entry *entry, struct j
 {
     const struct job *job = reader->job;
     const struct entry *at = entry_get(entry, "at");
-    if (!read_keys(reader, entry, WORDS("field", "at", "every")) ||
+    if (!read_keys(reader, entry, WORDS("field", "at", "every", "initial")) ||
         !read_required(reader, entry, "field", job->fields[0].name) ||
         !read_field_name(reader, entry_get(entry, "field"), &view->field) ||
-        !read_count(reader, entry_get(entry, "every"), 1, JOB_MAX_STEPS, &view->every))
+        !check_shown(reader, entry_get(entry, "field"), view->field) ||
+        !read_cadence(reader, entry_get(entry, "every"), view) ||
+        !read_bool(reader, entry_get(entry, "initial"), &view->is_initial))
         return false;
     if (at && (at->kind != ENTRY_LIST || at->count > job->axes))
         return reader_fail(reader, at, "expected a list with an index or a slice for each of the %d axes",
@@ -96,23 +106,29 @@ static bool read_view(struct reader *reader, const struct entry *entry, struct j
     return true;
 }
 
-static bool read_views(struct reader *reader, const struct entry *views, int64_t snapshots_every)
+static bool read_views(struct reader *reader, const struct entry *output)
 {
     struct job *job = reader->job;
+    const struct entry *views = entry_get(output, "views"), *every = entry_get(output, "every");
+    struct job_view whole = {.slice = slice_whole(job->shape), .every = max64(job->steps, 1)};
+    if (!read_cadence(reader, every, &whole) ||
+        !read_bool(reader, entry_get(output, "initial"), &whole.is_initial) ||
+        !read_names(reader, views, NAME_ARRAY))
+        return false;
+    bool has_snapshots = every || whole.is_initial;
     job->views = pool_alloc(reader->pool, job->results_count + entry_count(views), sizeof *job->views);
-    struct job_view whole = {.slice = slice_whole(job->shape),
-                             .every = snapshots_every ? snapshots_every : max64(job->steps, 1)};
-    for (size_t r = 0; snapshots_every && r < job->results_count; r++) {
+    for (size_t r = 0; has_snapshots && r < job->results_count; r++) {
         struct job_view *view = &job->views[job->views_count++];
         *view = whole;
         view->field = job->results[r];
         view->name = job->fields[view->field].name;
+        view->every = every ? view->every : JOB_MAX_STEPS;
     }
     for (const struct entry *entry = entry_first(views); entry; entry = entry->next) {
         struct job_view *view = &job->views[job->views_count++];
         *view = whole;
         view->name = pool_text(reader->pool, entry->key);
-        if (snapshots_every && is_result(job, view->name))
+        if (has_snapshots && is_result(job, view->name))
             return would_overwrite(reader, entry);
         if (!read_view(reader, entry, view))
             return false;
@@ -161,13 +177,10 @@ static bool load_points(struct reader *reader, const struct entry *entry, const 
     if (header->axes == 2 ? header->shape[1] != job->axes : header->axes != 1 || job->axes != 1)
         return reader_fail(reader, entry, "%s has the shape %s, and points need [N, %d]", input->path,
                            input_shape_text(header->shape, header->axes).text, (int)job->axes);
-    int64_t shape[3] = {1, header->shape[0], job->axes};
-    if (!make_room(reader, entry, shape[1], probe, room) ||
-        !read_array_values(reader, entry, input, TYPE_I32, false, NULL))
+    if (!make_room(reader, entry, header->shape[0], probe, room))
         return false;
-    int32_t *indices = pool_alloc(&reader->scratch, (size_t)header->count, sizeof *indices);
-    if (!input_read_box(input, shape, (struct box){.high = {1, shape[1], shape[2]}}, TYPE_I32, indices,
-                        reader->error))
+    const int32_t *indices = read_whole_array(reader, entry, input, TYPE_I32, &reader->scratch);
+    if (!indices)
         return false;
     for (int64_t i = 0; i < header->count; i++) {
         int64_t point = i / job->axes, axis = 3 - job->axes + i % job->axes;
@@ -182,16 +195,22 @@ static bool load_points(struct reader *reader, const struct entry *entry, const 
 static bool read_probe(struct reader *reader, const struct entry *entry, struct job_probe *probe,
                        int64_t *room)
 {
-    const struct entry *points = entry_get(entry, "points");
+    const struct entry *points = entry_get(entry, "points"), *at = entry_get(entry, "at");
     *probe = (struct job_probe){.name = pool_text(reader->pool, entry->key), .every = 1};
     if (is_result(reader->job, probe->name))
         return would_overwrite(reader, entry);
-    if (!read_keys(reader, entry, WORDS("field", "points", "every")) ||
+    if (!read_keys(reader, entry, WORDS("field", "points", "at", "interpolate", "every")) ||
         !read_required(reader, entry, "field", reader->job->fields[0].name) ||
-        !read_required(reader, entry, "points", "[[0, 0, 0]]") ||
+        !(at || read_required(reader, entry, "points", "[[0, 0, 0]]")) ||
         !read_field_name(reader, entry_get(entry, "field"), &probe->field) ||
-        !read_count(reader, entry_get(entry, "every"), 1, JOB_MAX_STEPS, &probe->every))
+        !read_count(reader, entry_get(entry, "every"), 1, JOB_MAX_STEPS, &probe->every) ||
+        !check_shown(reader, entry_get(entry, "field"), probe->field))
         return false;
+    if (points && (at || entry_get(entry, "interpolate")))
+        return reader_fail(reader, points,
+                           "'points' are cells, and 'at' has positions to interpolate at; keep one kind");
+    if (at)
+        return read_positions(reader, entry, probe->field, &probe->spread, room);
     if (points && points->kind == ENTRY_LIST)
         return read_listed_points(reader, points, probe, room);
     struct job_input input = {0};
@@ -200,20 +219,36 @@ static bool read_probe(struct reader *reader, const struct entry *entry, struct 
     return ok;
 }
 
+static bool check_arrays(struct reader *reader, const struct entry *probes)
+{
+    for (const struct entry *entry = entry_first(entry_get(entry_get(reader->root, "monitor"), "values"));
+         entry; entry = entry->next) {
+        const struct entry *probe = entry_get(probes, entry->key);
+        if (entry_get(entry, "bins") &&
+            (is_result(reader->job, entry->key) || (probe && !strcmp(probe->key, entry->key))))
+            return reader_fail(reader, entry,
+                               "its %s.npy would overwrite that of a field or a probe; choose another name",
+                               entry->key);
+    }
+    return true;
+}
+
 bool read_output(struct reader *reader)
 {
     struct job *job = reader->job;
     const struct entry *output = entry_get(reader->root, "output");
-    const struct entry *views = entry_get(output, "views"), *probes = entry_get(output, "probes");
-    int64_t snapshots_every = 0, room = JOB_MAX_POINTS;
+    const struct entry *probes = entry_get(output, "probes");
+    int64_t room = JOB_MAX_POINTS;
     reader->file->output_dir = pool_format(reader->pool, "%s.out", job->name);
-    if (!read_keys(reader, output, WORDS("dir", "fields", "every", "views", "probes")) ||
+    if (!read_keys(reader, output, WORDS("dir", "fields", "every", "initial", "views", "probes")) ||
         !read_path(reader, entry_get(output, "dir"), &reader->file->output_dir) ||
         !read_field_set(reader, entry_get(output, "fields"), false, &job->results, &job->results_count) ||
-        !read_count(reader, entry_get(output, "every"), 1, JOB_MAX_STEPS, &snapshots_every) ||
-        !read_names(reader, views, NAME_ARRAY) || !read_views(reader, views, snapshots_every) ||
-        !read_names(reader, probes, NAME_ARRAY))
+        !read_views(reader, output) || !read_names(reader, probes, NAME_ARRAY) ||
+        !check_arrays(reader, probes))
         return false;
+    for (size_t r = 0; r < job->results_count; r++)
+        if (!check_shown(reader, entry_get(output, "fields"), job->results[r]))
+            return false;
     job->probes = pool_alloc(reader->pool, entry_count(probes), sizeof *job->probes);
     for (const struct entry *entry = entry_first(probes); entry; entry = entry->next)
         if (!read_probe(reader, entry, &job->probes[job->probes_count++], &room))

@@ -1,116 +1,38 @@
-/* The sections of a job file that say what a step does: stages, radii, boundaries and the monitor. */
-#include "base/random.h"
+/* The boundaries in a job file. */
 #include "job/parse/reader.h"
 #include "job/text.h"
 
-#include <math.h>
 #include <strings.h>
-
-static bool has_one_per_axis(struct reader *reader, const struct entry *list, const char *hint)
-{
-    return list->count == reader->job->axes ||
-           reader_fail(reader, list, "a list needs one entry for each axis, which is %d and not %u%s",
-                       (int)reader->job->axes, list->count, hint);
-}
-
-static bool read_radius(struct reader *reader, const struct entry *entry, int64_t radius[3])
-{
-    bool is_list = entry && entry->kind == ENTRY_LIST;
-    if (is_list && !has_one_per_axis(reader, entry, ""))
-        return false;
-    const struct entry *item = is_list ? entry->first : entry;
-    for (int64_t axis = 3 - reader->job->axes; item && axis < 3; axis++, item = is_list ? item->next : item)
-        if (!read_count(reader, item, 0, JOB_MAX_RADIUS, &radius[axis]))
-            return false;
-    return true;
-}
-
-/* The entry is a name, a map, or NULL for the default stage. */
-static bool read_stage(struct reader *reader, const struct entry *entry, struct job_stage *stage)
-{
-    const struct job *job = reader->job;
-    const struct entry *name = entry, *writes = entry_get(entry, "writes");
-    const char *text = "update";
-    if (entry && entry->kind == ENTRY_MAP) {
-        if (!read_keys(reader, entry, WORDS("name", "writes", "reads", "radius")) ||
-            !read_required(reader, entry, "name", text))
-            return false;
-        name = entry_get(entry, "name");
-    }
-    memcpy(stage->radius, job->radius, sizeof stage->radius);
-    if (!read_text(reader, name, &text) || !read_name(reader, name, text, NAME_STAGE) ||
-        !read_radius(reader, entry_get(entry, "radius"), stage->radius) ||
-        !read_field_set(reader, entry_get(entry, "reads"), true, &stage->reads, &stage->reads_count) ||
-        !read_field_set(reader, writes, false, &stage->writes, &stage->writes_count))
-        return false;
-    stage->name = pool_text(reader->pool, text);
-    for (size_t w = 0; w < stage->writes_count; w++)
-        if (job->fields[stage->writes[w]].constant)
-            return reader_fail(reader, writes, "the field '%s' is constant, so only STAGE(init) may write it",
-                               job->fields[stage->writes[w]].name);
-    return true;
-}
-
-static bool is_same_set(const int64_t *a, size_t a_count, const int64_t *b, size_t b_count)
-{
-    return a_count == b_count && (!a_count || !memcmp(a, b, a_count * sizeof *a));
-}
-
-/* A stage may be listed again, as in Strang splitting, but its code is compiled for one set of fields. */
-static bool check_repeat(struct reader *reader, const struct entry *entry, struct job_stage *stage,
-                         struct map *earlier)
-{
-    const struct job_stage *first = map_get(earlier, hash_text(stage->name));
-    map_put(earlier, hash_text(stage->name), stage);
-    return !first ||
-           (is_same_set(first->reads, first->reads_count, stage->reads, stage->reads_count) &&
-            is_same_set(first->writes, first->writes_count, stage->writes, stage->writes_count)) ||
-           reader_fail(reader, entry, "'%s' is listed again, so give it the same 'reads' and 'writes'",
-                       stage->name);
-}
-
-bool read_stages(struct reader *reader)
-{
-    struct job *job = reader->job;
-    const struct entry *stages = entry_get(reader->root, "stages");
-    if (!read_radius(reader, entry_get(reader->root, "radius"), job->radius))
-        return false;
-    if (stages && (stages->kind != ENTRY_LIST || !stages->count))
-        return reader_fail(reader, stages, "expected a list of at least one stage, such as [update]");
-    if (entry_count(stages) > JOB_MAX_STAGES)
-        return reader_fail(reader, stages, "there are more stages than the limit of %d", JOB_MAX_STAGES);
-    job->stages = pool_alloc(reader->pool, stages ? stages->count : 1, sizeof *job->stages);
-    const struct entry *entry = entry_first(stages);
-    struct map earlier = {0};
-    bool ok;
-    do {
-        struct job_stage *stage = &job->stages[job->stages_count++];
-        ok = read_stage(reader, entry, stage) && check_repeat(reader, entry, stage, &earlier);
-    } while (ok && entry && (entry = entry->next));
-    map_free(&earlier);
-    return ok;
-}
 
 static bool read_rule(struct reader *reader, const struct entry *entry, int64_t type, struct job_rule *rule)
 {
     static const struct {
         const char *name;
         enum rule_kind kind;
-    } rules[] = {{"periodic", RULE_PERIODIC}, {"wrap", RULE_PERIODIC},       {"clamp", RULE_CLAMP},
-                 {"edge", RULE_CLAMP},        {"symmetric", RULE_SYMMETRIC}, {"reflect", RULE_REFLECT}};
+    } rules[] = {{"periodic", RULE_PERIODIC},
+                 {"wrap", RULE_PERIODIC},
+                 {"clamp", RULE_CLAMP},
+                 {"edge", RULE_CLAMP},
+                 {"symmetric", RULE_SYMMETRIC},
+                 {"reflect", RULE_REFLECT},
+                 {"antisymmetric", RULE_ANTISYMMETRIC}};
     const char *text = "";
     if (!read_text(reader, entry, &text))
         return false;
     for (size_t r = 0; r < COUNT_OF(rules); r++) {
         if (!strcasecmp(text, rules[r].name)) {
             rule->kind = rules[r].kind;
-            return true;
+            return rule->kind != RULE_ANTISYMMETRIC || type != TYPE_U8 ||
+                   reader_fail(reader, entry,
+                               "antisymmetric negates a field's values, which u8 cannot hold; make the u8 "
+                               "field i8 or i32, or give it another 'boundary' of its own");
         }
     }
     if (!text_to_number(text, &(struct text_number){0}))
-        return reader_fail(reader, entry,
-                           "'%.60s' is not a rule; use periodic, clamp, symmetric, reflect or a number",
-                           text);
+        return reader_fail(
+            reader, entry,
+            "'%.60s' is not a rule; use periodic, clamp, symmetric, antisymmetric, reflect or a number",
+            text);
     return read_number(reader, entry, type, &rule->value);
 }
 
@@ -130,7 +52,8 @@ static bool read_axis_rules(struct reader *reader, const struct entry *entry, in
 static bool read_rules(struct reader *reader, const struct entry *entry, int64_t type, struct job_rule *rules)
 {
     bool is_list = entry->kind == ENTRY_LIST;
-    if (is_list && !has_one_per_axis(reader, entry, "; two sides of one axis are written [[low, high], ...]"))
+    if (is_list &&
+        !read_one_per_axis(reader, entry, "; two sides of one axis are written [[low, high], ...]"))
         return false;
     const struct entry *item = is_list ? entry->first : entry;
     for (int64_t axis = 3 - reader->job->axes; item && axis < 3; axis++, item = is_list ? item->next : item)
@@ -180,7 +103,7 @@ bool read_boundaries(struct reader *reader)
         if (!given[f] && reads_neighbours(job))
             return reader_fail(reader, NULL,
                                "a radius above 0 needs a 'boundary', and the field '%s' has none; add one of "
-                               "periodic, clamp, symmetric, reflect or a number",
+                               "periodic, clamp, symmetric, antisymmetric, reflect or a number",
                                field->name);
         if (given[f] && !read_rules(reader, given[f], field->type, field->rules))
             return false;
@@ -190,71 +113,4 @@ bool read_boundaries(struct reader *reader)
         if (!match_periodic(reader, given[f], &job->fields[f], model))
             return false;
     return true;
-}
-
-static const char *column_name(const struct job *job, size_t column)
-{
-    size_t values = job->monitor.values_count;
-    return column < values ? job->monitor.values[column].name : job->scalars[column - values].name;
-}
-
-static bool read_until(struct reader *reader, const struct entry *entry)
-{
-    struct job *job = reader->job;
-    const char *text = "";
-    if (!read_text(reader, entry, &text))
-        return false;
-    char *name = pool_text(&reader->scratch, text), *sign = strpbrk(name, "<>");
-    struct text_number limit;
-    if (!sign || !text_to_number(text_trim(sign + 1), &limit) || isnan(limit.f64))
-        return reader_fail(reader, entry, "'%.80s' is not a condition; write NAME < NUMBER or NAME > NUMBER",
-                           text);
-    job->monitor.has_until = true;
-    job->monitor.until_above = *sign == '>';
-    job->monitor.until_limit = limit.f64;
-    *sign = 0;
-    struct text_nearest nearest = {.word = text_trim(name)};
-    for (size_t column = 0; column < job->monitor.values_count + job->scalars_count; column++) {
-        job->monitor.until_column = (int64_t)column;
-        if (!strcmp(nearest.word, column_name(job, column)))
-            return true;
-        text_offer(&nearest, column_name(job, column));
-    }
-    return reader_fail(reader, entry, "'%.80s' is neither a monitor value nor a scalar; did you mean '%s'?",
-                       nearest.word, nearest.best);
-}
-
-static bool read_values(struct reader *reader, const struct entry *values)
-{
-    struct job_monitor *monitor = &reader->job->monitor;
-    monitor->values = pool_alloc(reader->pool, entry_count(values), sizeof *monitor->values);
-    for (const struct entry *entry = entry_first(values); entry; entry = entry->next) {
-        struct job_value *value = &monitor->values[monitor->values_count++];
-        value->name = pool_text(reader->pool, entry->key);
-        const struct entry *variable = map_get(&reader->variables, hash_text(value->name));
-        if (variable && variable->parent == entry_get(reader->root, "scalars"))
-            return reader_fail(reader, entry, "the name '%s' is taken by a scalar; choose another",
-                               entry->key);
-        if (!read_choice(reader, entry, WORDS("sum", "min", "max"), &value->op))
-            return false;
-    }
-    return true;
-}
-
-bool read_monitor(struct reader *reader)
-{
-    struct job *job = reader->job;
-    const struct entry *monitor = entry_get(reader->root, "monitor");
-    const struct entry *values = entry_get(monitor, "values"), *until = entry_get(monitor, "until");
-    if (!monitor)
-        return true;
-    job->monitor.every = 1;
-    if (!read_keys(reader, monitor, WORDS("every", "values", "until")) ||
-        !read_count(reader, entry_get(monitor, "every"), 1, JOB_MAX_STEPS, &job->monitor.every) ||
-        !read_names(reader, values, NAME_VALUE) || !read_values(reader, values))
-        return false;
-    if (!job->monitor.values_count && !job->scalars_count)
-        return reader_fail(reader, monitor,
-                           "there is nothing to sample; add values, as in values: {heat: sum}");
-    return !until || read_until(reader, until);
 }

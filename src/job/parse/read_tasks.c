@@ -28,7 +28,6 @@ static bool charge(struct task_reader *at, const char *text)
                        (int)(MOST_EXPANDED_BYTES / MIB));
 }
 
-/* Variables that the name leaves out are added to it, so that the names of a sweep differ. */
 static bool read_task_name(struct task_reader *at)
 {
     struct reader *reader = at->reader;
@@ -36,17 +35,11 @@ static bool read_task_name(struct task_reader *at)
     const char *written = "";
     if (!read_required(reader, at->parsed->entry, "name", "mesh") || !read_text(reader, entry, &written))
         return false;
-    const char *name = sweep_fill(&at->sweep, written, &reader->scratch);
-    for (struct sweep one = {.variables = at->sweep.variables, .count = 1};
-         one.variables < at->sweep.variables + at->sweep.count; one.variables++) {
-        if (strcmp(sweep_fill(&one, written, &reader->scratch), written) != 0)
-            continue;
-        char *value = pool_text(&reader->scratch, one.variables->values[one.variables->at]);
-        for (char *slash = value; (slash = strchr(slash, '/'));)
-            *slash = '_';
-        name = pool_format(&reader->scratch, "%s-%s", name, value);
-    }
+    const char *name = sweep_member_name(&at->sweep, written, &reader->scratch);
+    const char *problem = name_problem(name, NAME_JOB, 0);
     at->parsed->task.name = pool_text(reader->pool, name);
+    if (problem && at->sweep.count && !sweep_uses_label(&at->sweep, written))
+        return reader_fail(reader, entry, "the name '%.80s' %s; " NAME_BY_LABEL, name, problem);
     return read_name(reader, entry, name, NAME_JOB) && charge(at, name);
 }
 
@@ -153,6 +146,26 @@ static bool read_simulation(struct task_reader *at, const struct entry *job, con
     return read_file_path(at, job, &task->job);
 }
 
+static bool add_variable(struct task_reader *at, const char *name, const char *value)
+{
+    struct flow_task *task = &at->parsed->task;
+    task->settings[task->settings_count] = pool_format(at->reader->pool, "%s=%s", name, value);
+    return charge(at, task->settings[task->settings_count++]);
+}
+
+/* Only a command that may read the label gets it, as a task with other settings is another task. */
+static bool needs_label(const struct task_reader *at)
+{
+    for (const struct entry *key = at->parsed->entry->first; key; key = key->next) {
+        if (key->kind == ENTRY_TEXT && sweep_uses_label(&at->sweep, key->text))
+            return true;
+        for (const struct entry *item = key->kind == ENTRY_LIST ? key->first : NULL; item; item = item->next)
+            if (item->kind == ENTRY_TEXT && sweep_uses_label(&at->sweep, item->text))
+                return true;
+    }
+    return false;
+}
+
 /* A sweep's values reach a command through its environment, so the shell never reads them as code. */
 static bool read_command(struct task_reader *at, const struct entry *run)
 {
@@ -164,15 +177,11 @@ static bool read_command(struct task_reader *at, const struct entry *run)
         return reader_fail(reader, run, "the command is longer than the limit of %d KiB; make it a script",
                            (int)(MOST_COMMAND_BYTES / KIB));
     task->run = pool_text(reader->pool, task->run);
-    task->settings = pool_alloc(reader->pool, at->sweep.count, sizeof *task->settings);
-    for (; task->settings_count < at->sweep.count; task->settings_count++) {
-        const struct sweep_variable *variable = &at->sweep.variables[task->settings_count];
-        task->settings[task->settings_count] =
-            pool_format(reader->pool, "%s=%s", variable->name, variable->values[variable->at]);
-        if (!charge(at, task->settings[task->settings_count]))
+    task->settings = pool_alloc(reader->pool, at->sweep.count + 1, sizeof *task->settings);
+    for (size_t i = 0; i < at->sweep.count; i++)
+        if (!add_variable(at, at->sweep.variables[i].name, sweep_value(&at->sweep, i)))
             return false;
-    }
-    return charge(at, task->run);
+    return (!needs_label(at) || add_variable(at, SWEEP_LABEL, at->sweep.label)) && charge(at, task->run);
 }
 
 static bool read_work(struct task_reader *at)
@@ -220,7 +229,25 @@ static bool read_task(struct task_reader *at)
            read_paths(at, "outputs", &parsed->outputs, &parsed->outputs_count);
 }
 
-bool read_tasks(struct reader *reader, const struct entry *list, parsed_list *parsed_tasks)
+static bool add_sweep(struct task_reader *at, sweep_list *sweeps)
+{
+    struct reader *reader = at->reader;
+    const char *stem = sweep_stem(&at->sweep, entry_get(at->parsed->entry, "name")->text, &reader->scratch);
+    struct flow_sweep sweep = {.table = *stem ? stem : "tasks",
+                               .first = at->parsed->task.family,
+                               .variables = at->sweep.variables,
+                               .variables_count = at->sweep.count};
+    for (struct flow_variable *variable = sweep.variables; variable < sweep.variables + sweep.variables_count;
+         variable++)
+        for (size_t i = 0; i < variable->values_count; i++)
+            if (!charge(at, variable->values[i]))
+                return false;
+    vec_push(sweeps, *(struct flow_sweep *)codec_clone(&flow_sweep_codec, &sweep, reader->pool));
+    return true;
+}
+
+bool read_tasks(struct reader *reader, const struct entry *list, parsed_list *parsed_tasks,
+                sweep_list *sweeps)
 {
     struct task_reader at = {.reader = reader};
     if (list->kind != ENTRY_LIST || !list->count)
@@ -244,6 +271,8 @@ bool read_tasks(struct reader *reader, const struct entry *list, parsed_list *pa
             if (!read_task(&at))
                 return false;
         } while (sweep_next(&at.sweep));
+        if (at.sweep.count && !flow_task_is_command(&at.parsed->task) && !add_sweep(&at, sweeps))
+            return false;
     }
     return true;
 }

@@ -13,6 +13,12 @@ struct task_parsed {
 };
 
 typedef VEC(struct task_parsed) parsed_list;
+typedef VEC(struct flow_sweep) sweep_list;
 
-/* Appends one parsed task for each combination of each task's sweep. */
-bool read_tasks(struct reader *reader, const struct entry *list, parsed_list *parsed_tasks);
+/* The remedy for values that do not make names. */
+#define NAME_BY_LABEL "a name such as run-$" SWEEP_LABEL " suits any values"
+
+/* Appends one parsed task for each combination of each task's sweep, and each sweep of simulations, with
+ * just the stem of its table's name. */
+bool read_tasks(struct reader *reader, const struct entry *list, parsed_list *parsed_tasks,
+                sweep_list *sweeps);

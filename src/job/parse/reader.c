@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "job/text.h"
 
+#include <libgen.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -340,4 +341,60 @@ bool read_array_values(struct reader *reader, const struct entry *entry, const s
     if (hash)
         *hash = hash_pair(*hash, summary.hash);
     return true;
+}
+
+void *read_whole_array(struct reader *reader, const struct entry *entry, const struct job_input *input,
+                       int64_t type, struct pool *pool)
+{
+    const struct npy_header *header = &input->header;
+    int64_t shape[3] = {1, header->shape[0], header->axes == 2 ? header->shape[1] : 1};
+    if (!read_array_values(reader, entry, input, type, false, NULL))
+        return NULL;
+    void *values = pool_alloc(pool, (size_t)header->count, (size_t)type_bytes(type));
+    return input_read_box(input, shape, (struct box){.high = {1, shape[1], shape[2]}}, type, values,
+                          reader->error)
+               ? values
+               : NULL;
+}
+
+bool read_one_per_axis(struct reader *reader, const struct entry *list, const char *hint)
+{
+    return list->count == reader->job->axes ||
+           reader_fail(reader, list, "a list needs one entry for each axis, which is %d and not %u%s",
+                       (int)reader->job->axes, list->count, hint);
+}
+
+void reader_stamp_folder_of(struct reader *reader, const char *path)
+{
+    struct stat status;
+    if (stat(dirname(pool_text(&reader->scratch, path)), &status) == 0)
+        vec_push(&reader->stamps, input_folder_stamp(&status));
+}
+
+bool reader_bound_steps(struct reader *reader, const struct entry *entry, int64_t steps, const char *cause)
+{
+    struct job *job = reader->job;
+    if (job->steps <= steps)
+        return true;
+    if (entry_get(reader->root, "steps") || steps < job->start.step)
+        return reader_fail(reader, entry,
+                           "%s, which last until step %lld; give it more, or lower 'steps' to that", cause,
+                           (long long)steps);
+    reader_note(reader, pool_format(&reader->scratch, "%s: %s, so the job ends at step %lld at the latest",
+                                    document_path(entry, &reader->scratch), cause, (long long)steps));
+    job->steps = steps;
+    return true;
+}
+
+void reader_add_index(struct reader *reader, int64_t **indices, size_t *count, int64_t index)
+{
+    size_t place = 0;
+    while (place < *count && (*indices)[place] < index)
+        place++;
+    if (place < *count && (*indices)[place] == index)
+        return;
+    int64_t *grown = pool_alloc(reader->pool, ++*count, sizeof *grown);
+    for (size_t n = 0; n < *count; n++)
+        grown[n] = n == place ? index : (*indices)[n - (n > place)];
+    *indices = grown;
 }

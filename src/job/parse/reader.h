@@ -18,7 +18,9 @@ struct reader {
     struct error *error;
     const struct entry *root;
     int64_t default_type;
-    struct map variables; /* the entry that declares each name that the kernel sees */
+    struct map variables;                     /* the entry that declares each name that the kernel sees */
+    const struct entry *loops[JOB_MAX_LOOPS]; /* as job->loops */
+    const char *until_param;                  /* that the monitor's `until` names, if any */
     VEC(const char *) notes;
     VEC(uint64_t) stamps;
 };
@@ -31,6 +33,12 @@ void reader_report(struct reader *reader, const struct entry *entry, const char 
 void reader_note(struct reader *reader, const char *text);
 /* Records that the job is read from this file too. */
 void reader_stamp(struct reader *reader, const char *path);
+/* And from the folder that this file is in, which so cannot take the job's results. */
+void reader_stamp_folder_of(struct reader *reader, const char *path);
+/* An input lasts for so many steps, as `cause` says. A job with no `steps` then ends there at the latest. */
+bool reader_bound_steps(struct reader *reader, const struct entry *entry, int64_t steps, const char *cause);
+/* To an ascending list, unless it is there. */
+void reader_add_index(struct reader *reader, int64_t **indices, size_t *count, int64_t index);
 
 /* A key's value, whatever the case of the key. NULL if the map or the key is absent, or the value is null. */
 struct entry *entry_get(const struct entry *map, const char *key);
@@ -74,15 +82,44 @@ bool read_array(struct reader *reader, const struct entry *entry, struct job_inp
 /* Reads it through, and leaves a note if precision is lost. `hash` may be NULL. */
 bool read_array_values(struct reader *reader, const struct entry *entry, const struct job_input *input,
                        int64_t type, bool allow_nan, uint64_t *hash);
+/* All values of an array of one or two axes, in C order. They must be finite. NULL after a failure. */
+void *read_whole_array(struct reader *reader, const struct entry *entry, const struct job_input *input,
+                       int64_t type, struct pool *pool);
+/* Checks that a list has an entry for each axis. */
+bool read_one_per_axis(struct reader *reader, const struct entry *list, const char *hint);
+
+/* What several sections share. */
+/* Checks an array's shape against the field's, and gives the job its shape if it has none. */
+bool read_fit(struct reader *reader, const struct entry *entry, const struct job_field *field,
+              const struct job_input *input);
+/* On the monitor's columns, or else on the job's numbers. */
+bool read_until(struct reader *reader, const struct entry *entry, bool is_of_monitor,
+                struct condition *condition);
+/* An `every` of steps or of time. */
+bool read_cadence(struct reader *reader, const struct entry *entry, struct job_view *view);
+/* A map's `at` and `interpolate`. `room` counts cells. */
+bool read_positions(struct reader *reader, const struct entry *map, int64_t field, struct job_spread *spread,
+                    int64_t *room);
+/* Of a field's entry: these open its series, if it has one, and read that through. */
+bool read_field_series(struct reader *reader, const struct entry *entry, size_t index);
+bool read_series_values(struct reader *reader, const struct entry *series, size_t index);
 
 /* The sections of a job file, in the order in which they are read. */
 bool read_fields(struct reader *reader);
+bool read_start_fields(struct reader *reader);
 bool read_shape(struct reader *reader);
 bool read_variables(struct reader *reader);
+bool read_grid(struct reader *reader);
+bool read_time(struct reader *reader);
+bool read_totals(struct reader *reader);
+bool read_monitor(struct reader *reader);
 bool read_stages(struct reader *reader);
 bool read_boundaries(struct reader *reader);
-bool read_monitor(struct reader *reader);
 bool read_kernel(struct reader *reader);
+bool read_bodies(struct reader *reader);
+bool read_start(struct reader *reader);
+bool read_series(struct reader *reader);
+bool read_sources(struct reader *reader);
 bool read_output(struct reader *reader);
 bool read_tables(struct reader *reader);
 bool read_field_values(struct reader *reader);

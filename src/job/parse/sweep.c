@@ -1,43 +1,29 @@
 #include "job/parse/sweep.h"
 
-#include "job/flow.h"
+#include "base/random.h"
+#include "job/parse/range.h"
 
 #include <inttypes.h>
 
 #define WORD_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
+#define LABEL_LETTERS WORD_LETTERS ".+-"
+#define NAME_JOINTS "-_=.,+ "
 
-enum { MOST_VARIABLES = 32, MOST_VALUE_BYTES = 1024 };
+enum { MOST_VALUE_BYTES = 1024, LABEL_HASH_BYTES = 1 + 16 };
 
-static bool read_range(struct reader *reader, const struct entry *entry, struct sweep_variable *variable)
-{
-    int64_t from = 1, to = 0, by = 1;
-    if (!read_keys(reader, entry, WORDS("from", "to", "by")) || !read_required(reader, entry, "to", "20") ||
-        !read_count(reader, entry_get(entry, "from"), INT32_MIN, INT32_MAX, &from) ||
-        !read_count(reader, entry_get(entry, "to"), from, INT32_MAX, &to) ||
-        !read_count(reader, entry_get(entry, "by"), 1, INT32_MAX, &by))
-        return false;
-    variable->count = (size_t)((to - from) / by + 1);
-    if (variable->count > FLOW_MAX_TASKS)
-        return reader_fail(reader, entry, "this makes more tasks than the limit of %d", FLOW_MAX_TASKS);
-    variable->values = pool_alloc(&reader->scratch, variable->count, sizeof *variable->values);
-    for (size_t i = 0; i < variable->count; i++)
-        variable->values[i] = pool_format(&reader->scratch, "%" PRId64, from + (int64_t)i * by);
-    return true;
-}
-
-static bool read_variable(struct reader *reader, const struct entry *entry, struct sweep_variable *variable)
+static bool read_variable(struct reader *reader, const struct entry *entry, struct flow_variable *variable)
 {
     const char *name = variable->name = entry->key;
     if (!*name || name[strspn(name, WORD_LETTERS)] || (*name >= '0' && *name <= '9'))
         return reader_fail(reader, entry,
                            "a variable's name is made of letters, digits and _; choose another");
     if (entry->kind == ENTRY_MAP)
-        return read_range(reader, entry, variable);
+        return range_read(reader, entry, variable);
     if (entry->kind != ENTRY_LIST || !entry->count)
         return reader_fail(reader, entry, "expected values, as in [0.1, 0.2] or {from: 1, to: 20}");
     variable->values = pool_alloc(&reader->scratch, entry->count, sizeof *variable->values);
     for (const struct entry *item = entry->first; item; item = item->next) {
-        if (!read_text(reader, item, &variable->values[variable->count++]))
+        if (!read_text(reader, item, &variable->values[variable->values_count++]))
             return false;
         if (strlen(item->text) > MOST_VALUE_BYTES)
             return reader_fail(reader, item, "the value is longer than the limit of %d bytes",
@@ -46,69 +32,150 @@ static bool read_variable(struct reader *reader, const struct entry *entry, stru
     return true;
 }
 
-static const struct sweep_variable *find_variable(const struct sweep *sweep, const char *name, size_t length)
+/* The variable's index, or the sweep's count. */
+static size_t find_variable(const struct sweep *sweep, const char *name, size_t length)
 {
-    for (size_t i = 0; i < sweep->count; i++)
-        if (!strncmp(sweep->variables[i].name, name, length) && !sweep->variables[i].name[length])
-            return &sweep->variables[i];
-    return NULL;
+    size_t i = 0;
+    while (i < sweep->count &&
+           (strncmp(sweep->variables[i].name, name, length) != 0 || sweep->variables[i].name[length]))
+        i++;
+    return i;
+}
+
+/* No value keeps a bare = or %, so no two combinations are spelt alike. */
+static void make_label(struct sweep *sweep)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = mem_stream(&text, &size);
+    for (size_t i = 0; i < sweep->count; i++) {
+        fprintf(stream, "%s%s=", i ? "_" : "", sweep->variables[i].name);
+        for (const char *at = sweep_value(sweep, i); *at; at++)
+            if (strchr(LABEL_LETTERS, *at))
+                fputc(*at, stream);
+            else
+                fprintf(stream, "%%%02X", (uint8_t)*at);
+    }
+    fclose(stream);
+    if (size <= SWEEP_LABEL_BYTES)
+        memcpy(sweep->label, text, size + 1);
+    else
+        snprintf(sweep->label, sizeof sweep->label, "%.*s@%016" PRIx64, SWEEP_LABEL_BYTES - LABEL_HASH_BYTES,
+                 text, hash_text(text));
+    free(text);
 }
 
 bool sweep_read(struct reader *reader, const struct entry *entry, struct sweep *sweep)
 {
     *sweep = (struct sweep){0};
-    if (entry && (entry->kind != ENTRY_MAP || entry->count > MOST_VARIABLES))
+    if (entry && (entry->kind != ENTRY_MAP || entry->count > SWEEP_MOST_VARIABLES))
         return reader_fail(reader, entry, "expected up to %d variables, as in {alpha: [0.1, 0.2]}",
-                           MOST_VARIABLES);
+                           SWEEP_MOST_VARIABLES);
     sweep->variables = pool_alloc(&reader->scratch, entry_count(entry), sizeof *sweep->variables);
-    size_t combinations = 1;
+    uint64_t combinations = 1;
     for (const struct entry *item = entry_first(entry); item; item = item->next) {
-        if (find_variable(sweep, item->key, strlen(item->key)))
+        if (find_variable(sweep, item->key, strlen(item->key)) < sweep->count)
             return reader_fail(reader, item, "repeated key; keep one");
         if (!read_variable(reader, item, &sweep->variables[sweep->count]))
             return false;
-        combinations *= sweep->variables[sweep->count++].count;
+        combinations *= sweep->variables[sweep->count++].values_count;
         if (combinations > FLOW_MAX_TASKS)
-            return reader_fail(reader, entry, "this makes more tasks than the limit of %d", FLOW_MAX_TASKS);
+            return reader_fail(reader, entry, "this makes more tasks than the limit of %d; take fewer values",
+                               FLOW_MAX_TASKS);
     }
+    make_label(sweep);
     return true;
 }
 
 bool sweep_next(struct sweep *sweep)
 {
     for (size_t i = sweep->count; i-- > 0;) {
-        if (++sweep->variables[i].at < sweep->variables[i].count)
+        if (++sweep->at[i] < sweep->variables[i].values_count) {
+            make_label(sweep);
             return true;
-        sweep->variables[i].at = 0;
+        }
+        sweep->at[i] = 0;
     }
     return false;
 }
 
-/* The value that the text begins with a reference to, or NULL. */
-static const char *value_at(const struct sweep *sweep, const char *text, size_t *taken)
+struct reference {
+    size_t length;   /* 0 if there is none */
+    size_t variable; /* the sweep's count for the label */
+};
+
+static struct reference reference_at(const struct sweep *sweep, const char *text)
 {
-    if (*text != '$')
-        return NULL;
+    if (*text != '$' || !sweep->count)
+        return (struct reference){0};
     size_t braces = text[1] == '{', length = strspn(text + 1 + braces, WORD_LETTERS);
-    const struct sweep_variable *variable = find_variable(sweep, text + 1 + braces, length);
-    if (!variable || (braces && text[2 + length] != '}'))
-        return NULL;
-    *taken = 1 + length + 2 * braces;
-    return variable->values[variable->at];
+    const char *name = text + 1 + braces;
+    size_t variable = find_variable(sweep, name, length);
+    bool is_label = length == strlen(SWEEP_LABEL) && text_after(name, SWEEP_LABEL);
+    if ((variable == sweep->count && !is_label) || (braces && name[length] != '}'))
+        return (struct reference){0};
+    return (struct reference){.length = 1 + length + 2 * braces, .variable = variable};
+}
+
+static bool refers_to(const struct sweep *sweep, const char *text, size_t variable)
+{
+    for (; (text = strchr(text, '$')); text++) {
+        struct reference reference = reference_at(sweep, text);
+        if (reference.length && reference.variable == variable)
+            return true;
+    }
+    return false;
+}
+
+bool sweep_uses_label(const struct sweep *sweep, const char *text)
+{
+    return refers_to(sweep, text, sweep->count);
 }
 
 char *sweep_fill(const struct sweep *sweep, const char *text, struct pool *pool)
 {
     VEC(char) filled = {0};
-    for (size_t taken = 1; *text; text += taken, taken = 1) {
-        const char *value = value_at(sweep, text, &taken);
-        if (!value)
-            vec_push(&filled, *text);
-        for (; value && *value && filled.count < JOB_MAX_TEXT_BYTES; value++)
+    while (*text) {
+        struct reference reference = reference_at(sweep, text);
+        if (!reference.length) {
+            vec_push(&filled, *text++);
+            continue;
+        }
+        const char *value =
+            reference.variable < sweep->count ? sweep_value(sweep, reference.variable) : sweep->label;
+        for (; *value && filled.count < JOB_MAX_TEXT_BYTES; value++)
             vec_push(&filled, *value);
+        text += reference.length;
     }
     vec_push(&filled, '\0');
     char *result = pool_text(pool, filled.at);
     vec_free(&filled);
     return result;
+}
+
+/* Stored outcomes and checkpoints are found by these names, so another spelling would redo finished work. */
+const char *sweep_member_name(const struct sweep *sweep, const char *written, struct pool *pool)
+{
+    const char *name = sweep_fill(sweep, written, pool);
+    if (sweep_uses_label(sweep, written))
+        return name;
+    for (size_t i = 0; i < sweep->count; i++) {
+        if (refers_to(sweep, written, i))
+            continue;
+        char *value = pool_text(pool, sweep_value(sweep, i));
+        for (char *slash = value; (slash = strchr(slash, '/'));)
+            *slash = '_';
+        name = pool_format(pool, "%s-%s", name, value);
+    }
+    return name;
+}
+
+const char *sweep_stem(const struct sweep *sweep, const char *written, struct pool *pool)
+{
+    size_t length = 0;
+    while (written[length] && !reference_at(sweep, written + length).length)
+        length++;
+    while (written[length] && length && strchr(NAME_JOINTS, written[length - 1]))
+        length--;
+    return pool_format(pool, "%.*s", (int)length, written);
 }

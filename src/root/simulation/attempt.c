@@ -1,6 +1,8 @@
 #include "root/simulation/attempt.h"
 
+#include "job/forcing.h"
 #include "jobtable/transitions.h"
+#include "root/state/stored.h"
 
 #include <assert.h>
 #include <math.h>
@@ -28,13 +30,43 @@ void attempt_end(struct attempt *attempt)
     vec_free(&attempt->windows);
     progress_set_free(&attempt->progress);
     journal_free(&attempt->journal);
+    vec_free(&attempt->quiet.pending);
     attempt->id = 0;
     attempt->windows_done = attempt->brake = 0;
+}
+
+static struct frame_sources *list_frame_sources(const struct attempt *attempt, struct pool *pool)
+{
+    const struct plan *plan = attempt->spec->plan;
+    struct frame_sources *all = pool_alloc(pool, plan->job->forcings_count, sizeof *all);
+    for (size_t n = 0; n < plan->job->forcings_count; n++) {
+        struct array_key array = stored_forcing(attempt->entry, n);
+        all[n].dataset = array.dataset;
+        all[n].places =
+            replicas_places(catalog_find(&attempt->grid->catalog, array),
+                            forcing_blocks(plan, n, (struct range){attempt->step, attempt->granted}),
+                            attempt->grid->peers->graph, pool, &all[n].places_count);
+        for (size_t i = 0; i < all[n].places_count; i++)
+            all[n].places[i].address = NULL;
+    }
+    return all;
+}
+
+bool attempt_has_news(const struct attempt *attempt)
+{
+    bool has_news = attempt->has_new_windows;
+    for (size_t n = 0; attempt->windows.count && n < attempt->spec->job->forcings_count; n++) {
+        const struct replicas *replicas =
+            catalog_find(&attempt->grid->catalog, stored_forcing(attempt->entry, n));
+        has_news |= replicas && replicas->changed_at > attempt->granted_at;
+    }
+    return has_news;
 }
 
 void attempt_send_grant(struct attempt *attempt)
 {
     struct grid *grid = attempt->grid;
+    struct pool pool = {0};
     struct grant grant = {
         .serial = ++grid->serial,
         .job_key = attempt->entry->record->job_key,
@@ -45,9 +77,13 @@ void attempt_send_grant(struct attempt *attempt)
         .windows_done = attempt->windows_done,
         .next_sample = attempt->journal.next_sample,
         .brake = attempt->brake,
+        .forcings = list_frame_sources(attempt, &pool),
+        .forcings_count = attempt->spec->job->forcings_count,
     };
     peers_send(grid->peers, grid->peers->id, MSG_GRANT, &grant, NULL);
     attempt->has_new_windows = false;
+    attempt->granted_at = grid->out->now;
+    pool_free(&pool);
 }
 
 struct window *attempt_add_window(struct attempt *attempt, int64_t to, int64_t assignment,
@@ -95,12 +131,14 @@ const struct window *attempt_done_window(struct attempt *attempt)
 void attempt_count_window(struct attempt *attempt)
 {
     const struct window *window = attempt->windows.at;
-    int64_t halo_bytes = progress_of(attempt, window)->halo_bytes;
+    const struct progress *progress = progress_of(attempt, window);
     int64_t now = attempt->grid->out->now, steps = window->to - window->from;
     assert(window->from == attempt->step && steps >= 0);
     attempt->step = window->to;
+    quiet_add_window(&attempt->quiet, attempt->spec->job, (struct range){window->from, window->to},
+                     progress->marks, progress->marks_count);
     jobs_reach_step(attempt->entry, window->to);
-    jobs_add_costs(attempt->entry, (struct traffic){.halo = halo_bytes},
+    jobs_add_costs(attempt->entry, (struct traffic){.halo = progress->halo_bytes},
                    steps ? now - attempt->stepped_at : 0);
     if (steps) {
         /* Windows that are counted in together give one long and several short times, so this averages. */
@@ -131,7 +169,8 @@ int64_t attempt_next_window_end(struct attempt *attempt, int64_t frame, int64_t 
     int64_t samples = journal_samples_per_window(&attempt->journal);
     for (int i = 0; i < MOST_WINDOW_STOPS && samples && stop < end; i++) {
         stop = plan_next_stop(plan, stop);
-        samples -= plan_probe_numbers(plan, stop) > 0;
+        samples -= plan_probe_numbers(plan, stop) > 0 ||
+                   (plan->job->monitor.arrays_count && plan_monitor_due(plan, stop));
     }
     return min64(end, stop);
 }

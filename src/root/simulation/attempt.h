@@ -4,6 +4,7 @@
 
 #include "partition/cost.h"
 #include "root/simulation/journal.h"
+#include "root/simulation/quiet.h"
 #include "root/state/grid.h"
 
 /* It serves one attempt after another. Starts zeroed but for the first three. */
@@ -20,6 +21,8 @@ struct attempt {
     bool has_new_windows;
     progress_set progress;
     struct journal_writer journal;
+    struct quiet_writer quiet;
+    int64_t granted_at;
 
     int64_t window_done_at;
     int64_t stepped_at; /* when the first step began, or the latest ended */
@@ -39,6 +42,8 @@ struct window *attempt_add_window(struct attempt *attempt, int64_t to, int64_t a
                                   struct framing framing);
 /* Sends the grant down the tree: the windows that are not done, or that the attempt has ended. */
 void attempt_send_grant(struct attempt *attempt);
+/* Whether the devices lack the latest windows, or the latest holders of a series. */
+bool attempt_has_news(const struct attempt *attempt);
 
 /* The oldest window, if every block has finished it; else NULL. The caller then counts it in. */
 const struct window *attempt_done_window(struct attempt *attempt);

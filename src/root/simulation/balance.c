@@ -194,7 +194,7 @@ void balance_start(struct balance *balance, part_list *parts, struct array_key s
         footprint_make(attempt->spec->plan, devices_survey(attempt->grid, parts, &pool), &pool);
     balance->move_window = -1;
     balance->busy_links = BUSY_LINKS_WORK;
-    balance->credited_to = start.step;
+    balance->credited_to = attempt->step;
     balance->loss_us = 0;
     balance->participants = participants_of(balance, parts);
     balance->weighed_at = balance->slow_link_tests.done_at = balance->surprise_tests.done_at =
@@ -251,8 +251,8 @@ static void test_links_again(struct balance *balance, const part_list *parts)
     struct exchange exchange =
         cost_exchange(balance->footprint, cost_company(parts), balance->placement.framing);
     bool tests_slow = is_due(&balance->slow_link_tests, balance);
-    if (exchange.company.is_networked && attempt->step_us > SURPRISE * balance->placement.step_us &&
-        is_due(&balance->surprise_tests, balance))
+    if (exchange.company.is_networked && !attempt->spec->job->loops_count &&
+        attempt->step_us > SURPRISE * balance->placement.step_us && is_due(&balance->surprise_tests, balance))
         balance->busy_links = BUSY_LINKS_DRAIN;
     for (const struct part *part = parts->at; tests_slow && part < parts->at + parts->count; part++) {
         if (part->weight <= 0 || !is_held_by_link(balance, &exchange, part))
@@ -297,7 +297,11 @@ static void reweigh(struct balance *balance, part_list *parts)
 static bool is_worth_moving(const struct balance *balance, double step_us, double move_us)
 {
     const struct attempt *attempt = balance->attempt;
-    return (balance->placement.step_us - step_us) * (double)(attempt->spec->job->steps - attempt->granted) >
+    /* The model's step has one round of each loop. */
+    double rounds =
+        attempt->spec->job->loops_count ? fmax(attempt->step_us / balance->placement.step_us, 1) : 1;
+    return rounds * (balance->placement.step_us - step_us) *
+               (double)(attempt->spec->job->steps - attempt->granted) >
            move_us;
 }
 

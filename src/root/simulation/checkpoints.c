@@ -57,7 +57,9 @@ void checkpoints_give_up(struct checkpoints *checkpoints)
 bool checkpoints_are_due(const struct checkpoints *checkpoints)
 {
     const struct attempt *attempt = checkpoints->attempt;
-    return checkpoints->saving < 0 && attempt->granted > max64(attempt->entry->record->checkpoint_step, 0) &&
+    return checkpoints->saving < 0 &&
+           attempt->granted >
+               max64(attempt->entry->record->checkpoint_step, attempt->spec->job->start.step) &&
            attempt->grid->out->now - checkpoints->began_at >= interval_us(checkpoints);
 }
 
@@ -161,7 +163,8 @@ const char *checkpoints_advance(struct checkpoints *checkpoints)
     struct grid *grid = attempt->grid;
     int64_t ready_to = stored_ready_to(grid, attempt->entry);
     /* Rows that the root has yet to write are not lost. */
-    bool is_unwritten = attempt->spec->plan->journal_id && ready_to >= attempt->journal.written_to;
+    bool is_unwritten = (attempt->spec->plan->journal_id && ready_to >= attempt->journal.written_to) ||
+                        ready_to >= quiet_unwritten_from(&attempt->quiet);
     if (ready_to != checkpoints->ready_to || ready_to > attempt->step || is_unwritten)
         checkpoints->ready_at = grid->out->now;
     checkpoints->ready_to = ready_to;

@@ -164,7 +164,7 @@ static void fail_at(struct coordinator *coordinator, int64_t step, const char *c
         free(failure->cause);
         failure->cause = mem_text(cause);
     }
-    if (failure->step < 0 || !coordinator->attempt.windows_done) {
+    if (failure->step < coordinator->attempt.spec->job->start.step || !coordinator->attempt.windows_done) {
         fail(coordinator, EXIT_JOB_FAILED, failure->cause);
         return;
     }
@@ -195,7 +195,7 @@ static void start_attempt(struct coordinator *coordinator, struct startup_outcom
 {
     struct job_entry *entry = coordinator->entry;
     bool is_rolling_back = coordinator->startup.is_rolling_back;
-    attempt_begin(&coordinator->attempt, ready->start.step);
+    attempt_begin(&coordinator->attempt, max64(ready->start.step, entry->spec->job->start.step));
     entry->incomplete_since = 0;
     entry->needs_input = false;
     jobs_begin_attempt(entry, ready->start, is_rolling_back, ready->text);
@@ -203,7 +203,7 @@ static void start_attempt(struct coordinator *coordinator, struct startup_outcom
                 "loading its blocks");
     checkpoints_start(&coordinator->checkpoints);
     balance_start(&coordinator->balance, &ready->parts, ready->start);
-    add_window(coordinator, ready->start.step);
+    add_window(coordinator, coordinator->attempt.step);
 }
 
 static void prepare_attempt(struct coordinator *coordinator)
@@ -359,8 +359,14 @@ static void write_journal(struct coordinator *coordinator)
     int64_t gap = clamp64((grid->out->now - coordinator->startup.began_at) / 100, JOURNAL_GAP_US, MINUTE);
     int64_t awaited =
         coordinator->is_stopping ? coordinator->attempt.granted : coordinator->checkpoints.saving;
+    struct attempt *attempt = &coordinator->attempt;
+    if (attempt->quiet.pending.count &&
+        ((quiet_unwritten_from(&attempt->quiet) <= awaited && awaited <= attempt->step) ||
+         grid->out->now - journal->written_at >= gap))
+        quiet_write(&attempt->quiet, grid->chunk_writer, coordinator->entry->record, attempt->spec->job);
     if (coordinator->attempt.windows_done &&
-        ((journal->written_to <= awaited && awaited <= coordinator->attempt.step) ||
+        ((journal->plan->journal_id && journal->written_to <= awaited &&
+          awaited <= coordinator->attempt.step) ||
          journal_is_large(journal) || grid->out->now - journal->written_at >= gap))
         journal_write(journal, grid->chunk_writer, coordinator->entry->record, coordinator->attempt.step);
 }
@@ -379,6 +385,12 @@ static void notice_full_disks(struct coordinator *coordinator)
     else
         jobs_report(grid->jobs, coordinator->entry, JOB_WAITING, reason);
     free(reason);
+}
+
+/* 0 unless `until` can be foreseen. */
+static int64_t expected_step(const struct coordinator *coordinator)
+{
+    return approach_expected_step(&coordinator->attempt.journal.approach, last_step(coordinator));
 }
 
 static bool predict(const struct coordinator *coordinator, struct eta *eta)
@@ -401,9 +413,9 @@ static bool predict(const struct coordinator *coordinator, struct eta *eta)
         if (share > 0 && stay.back_at != NEVER)
             vec_push(&leaves, (struct capacity_change){.at_us = stay.back_at, .share_lost = -share});
     }
+    int64_t end = expected_step(coordinator) ? expected_step(coordinator) : last_step(coordinator);
     bool has_eta = forecast_predict(&coordinator->forecast, grid->out->now,
-                                    max64(last_step(coordinator) - coordinator->attempt.step, 0), leaves.at,
-                                    leaves.count, eta);
+                                    max64(end - coordinator->attempt.step, 0), leaves.at, leaves.count, eta);
     vec_free(&leaves);
     vec_free(&parts);
     return has_eta;
@@ -518,7 +530,7 @@ bool coordinator_advance(struct coordinator *coordinator)
         notice_full_disks(coordinator);
         publish_activity(coordinator);
     }
-    if (attempt->has_new_windows && !coordinator->is_over)
+    if (!coordinator->is_over && attempt_has_news(attempt))
         attempt_send_grant(attempt);
     return !coordinator->is_over;
 }
@@ -530,9 +542,13 @@ void coordinator_describe(const struct coordinator *coordinator, struct job_stat
         rate = SECOND / coordinator->attempt.step_us;
     status->cells_per_second = rate * (double)coordinator->attempt.spec->plan->cells;
     struct eta eta = {0};
-    status->has_eta = predict(coordinator, &eta);
+    const struct job *job = coordinator->attempt.spec->job;
+    status->may_end_sooner = job->monitor.has_until;
+    status->expected_steps = expected_step(coordinator);
+    bool has_end = !job->monitor.has_until || status->expected_steps || job->steps < JOB_MAX_STEPS;
+    status->has_eta = has_end && predict(coordinator, &eta);
     status->eta_s = eta.seconds;
-    status->eta_low_s = eta.low;
+    status->eta_low_s = status->may_end_sooner && !status->expected_steps ? 0 : eta.low;
     status->eta_high_s = eta.high;
 }
 

@@ -72,7 +72,7 @@ struct remedy faults_on_fault(struct faults *faults, const struct node *node, in
 {
     if (report->fault == FAULT_BAD_READ && !report->steps.begin)
         return (struct remedy){.kind = REMEDY_REFUSE, .cause = mem_text(report->text)};
-    if (report->fault == FAULT_BAD_READ || report->fault == FAULT_NOT_FINITE)
+    if (report->fault == FAULT_BAD_READ || report->fault == FAULT_NOT_FINITE || report->fault == FAULT_UNMET)
         return (struct remedy){.kind = REMEDY_FAIL_AT_STEP, .cause = mem_text(report->text)};
     if (report->fault == FAULT_NO_DATA)
         return (struct remedy){.kind = REMEDY_ROLL_BACK, .cause = mem_text(report->text)};

@@ -1,7 +1,10 @@
 #include "root/simulation/journal.h"
 
+#include "job/spread.h"
+
 #include <assert.h>
 
+enum { BIN_NUMBERS = 8 }; /* a bin on its way weighs about so many of a probe's numbers */
 enum { WINDOW_NUMBERS = 1 << 16, MOST_UNSAVED_BYTES = 2 * CHUNK_BYTES };
 
 /* Past the last step if there is none. */
@@ -36,14 +39,65 @@ void journal_begin(struct journal_writer *journal, const struct plan *plan, int6
 static void read_monitor(struct journal_writer *journal, const struct sample *sample, struct row *row)
 {
     const struct job *job = journal->plan->job;
-    const struct job_monitor *monitor = &job->monitor;
-    size_t values = monitor->values_count;
+    size_t values = job->monitor.values_count;
     row->has_monitor = true;
-    row->columns_count = values + job->scalars_count;
+    row->columns_count = job_column_count(job);
     row->columns = pool_alloc(&journal->pool, row->columns_count, sizeof *row->columns);
     sample_read_monitor(sample, job, row->columns);
-    journal->until_is_met = job_until_is_met(monitor, row->step, row->columns, row->columns + values);
+    row->bins_count = job_reduction_count(job, NULL) - values;
+    row->bins = pool_alloc(&journal->pool, row->bins_count, sizeof *row->bins);
+    for (size_t n = 0; n < row->bins_count; n++)
+        row->bins[n] = sample_result(sample, job, values + n);
+    journal->until_is_met = job_until_is_met(job, row->step, row->columns);
     journal->until_step = row->step;
+    struct condition until = job_until(&job->monitor);
+    double excess =
+        job->monitor.has_until ? row->columns[until.number] - condition_limit(until, row->columns) : 0;
+    if (job->monitor.has_until && (uint64_t)until.number - values < job->scalars_count)
+        approach_observe(&journal->approach, row->step, until.is_above ? -excess : excess);
+}
+
+struct probed_value {
+    int64_t slot;
+    double value;
+};
+
+static int by_slot(const void *a, const void *b)
+{
+    int64_t first = ((const struct probed_value *)a)->slot, second = ((const struct probed_value *)b)->slot;
+    return (first > second) - (first < second);
+}
+
+/* A position that lies across a cut comes as its cells. They add up in the order in which a device adds them.
+ */
+static void read_probes(const struct job *job, const struct sample *sample, struct row *row)
+{
+    VEC(struct probed_value) cells = {0};
+    for (size_t i = 0; i < sample->probe_slots_count; i++) {
+        if ((uint64_t)sample->probe_slots[i] < row->probes_count)
+            row->probes[sample->probe_slots[i]] = sample->probe_values[i];
+        else if (sample->probe_slots[i] > 0)
+            vec_push(&cells, (struct probed_value){sample->probe_slots[i] - (int64_t)row->probes_count,
+                                                   sample->probe_values[i]});
+    }
+    if (!cells.count)
+        return;
+    qsort(cells.at, cells.count, sizeof *cells.at, by_slot);
+    const struct probed_value *next = cells.at;
+    int64_t first = 0, at[3];
+    double *numbers = row->probes;
+    for (const struct job_probe *probe = job->probes; probe < job->probes + job->probes_count; probe++) {
+        int64_t components = job->fields[probe->field].components, each = probe_cells(probe, job);
+        int64_t count = row->step % probe->every ? 0 : probe_positions(probe, job) * components;
+        for (; next <= vec_last(&cells) && next->slot < first + count * each; next++) {
+            int64_t cell = (next->slot - first) / components;
+            numbers[cell / each * components + (next->slot - first) % components] +=
+                probe_cell(probe, job, cell, at) * next->value;
+        }
+        first += count * each;
+        numbers += count;
+    }
+    vec_free(&cells);
 }
 
 void journal_collect(struct journal_writer *journal, const progress_set *counts, uint64_t attempt)
@@ -57,13 +111,11 @@ void journal_collect(struct journal_writer *journal, const progress_set *counts,
         struct row row = {.step = progress->number,
                           .probes_count = (size_t)plan_probe_numbers(plan, progress->number)};
         row.probes = pool_alloc(&journal->pool, row.probes_count, sizeof *row.probes);
-        for (size_t i = 0; i < progress->sample.probe_slots_count; i++)
-            if ((uint64_t)progress->sample.probe_slots[i] < row.probes_count)
-                row.probes[progress->sample.probe_slots[i]] = progress->sample.probe_values[i];
+        read_probes(plan->job, &progress->sample, &row);
         if (plan_monitor_due(plan, row.step))
             read_monitor(journal, &progress->sample, &row);
         vec_push(&journal->rows, row);
-        journal->numbers += 1 + row.columns_count + row.probes_count;
+        journal->numbers += 1 + row.columns_count + row.bins_count + row.probes_count;
         journal->next_sample = sample_after(plan, row.step);
     }
 }
@@ -75,7 +127,9 @@ bool journal_is_large(const struct journal_writer *journal)
 
 int64_t journal_samples_per_window(const struct journal_writer *journal)
 {
-    return max64(WINDOW_NUMBERS / max64(plan_probe_numbers(journal->plan, 0), 1), 1);
+    const struct plan *plan = journal->plan;
+    int64_t bins = (int64_t)(job_reduction_count(plan->job, NULL) - plan->job->monitor.values_count);
+    return max64(WINDOW_NUMBERS / max64(plan_probe_numbers(plan, 0) + BIN_NUMBERS * bins, 1), 1);
 }
 
 bool journal_is_behind(const struct journal_writer *journal, const struct chunk_writer *chunk_writer)

@@ -3,6 +3,7 @@
 
 #include "control/progress.h"
 #include "jobtable/spec.h"
+#include "predict/approach.h"
 #include "replica/chunk_writer.h"
 
 struct journal_writer {
@@ -12,6 +13,7 @@ struct journal_writer {
     struct pool pool;
     VEC(struct row) rows;
     size_t numbers;
+    struct approach approach; /* of a scalar to the limit of `until` */
     bool until_is_met;
     int64_t until_step;
 };

@@ -78,7 +78,8 @@ static bool find_start(struct startup *startup, struct array_key *start)
         usable < 0
             ? stored_input(entry)
             : (struct array_key){.dataset = entry->record->dataset, .series = SERIES_STATE, .step = usable};
-    entry->needs_input = usable < 0 && !stored_has_input(grid, entry);
+    entry->needs_input =
+        (usable < 0 && !stored_has_input(grid, entry)) || stored_lacking_forcing(grid, entry, usable) >= 0;
     if (!entry->needs_input)
         return true;
     if (!input_has_room(grid, entry))

@@ -1,5 +1,6 @@
 #include "root/state/input.h"
 
+#include "job/forcing.h"
 #include "root/state/stored.h"
 #include "root/state/weights.h"
 
@@ -15,13 +16,27 @@ enum { MOST_PLACES = 64 };
 
 typedef VEC(struct place) place_list;
 
-static bool wants_input(const struct grid *grid, const struct job_entry *entry)
+/* The array of which a client is to send more, and the blocks that the job needs of it. */
+struct want {
+    struct array_key array;
+    const struct series *series; /* NULL if there is none */
+    struct range blocks;
+};
+
+static struct want find_want(const struct grid *grid, const struct job_entry *entry)
 {
     const struct job_record *record = entry->record;
-    return entry->spec && job_state_is_active(record->state) &&
-           (record->checkpoint_step < 0 || entry->needs_input) &&
-           (int64_t)grid->peers->graph->count >= record->min_nodes && grid_has_all_reports(grid) &&
-           !stored_has_input(grid, entry);
+    if (!entry->spec || !job_state_is_active(record->state) ||
+        (int64_t)grid->peers->graph->count < record->min_nodes || !grid_has_all_reports(grid))
+        return (struct want){0};
+    if ((record->checkpoint_step < 0 || entry->needs_input) && !stored_has_input(grid, entry))
+        return (struct want){stored_input(entry), &entry->spec->plan->input, spec_blocks(entry->spec)};
+    int64_t step = entry->needs_input ? 0 : record->checkpoint_step,
+            forcing = stored_lacking_forcing(grid, entry, step);
+    if (forcing < 0)
+        return (struct want){0};
+    return (struct want){stored_forcing(entry, (size_t)forcing), &entry->spec->plan->forcings[forcing],
+                         stored_forcing_blocks(entry, (size_t)forcing, step)};
 }
 
 static bool heeds_links(const struct grid *grid, const struct plan *plan)
@@ -79,23 +94,48 @@ bool input_has_room(const struct grid *grid, const struct job_entry *entry)
 }
 
 /* The node that will compute the blocks, while it has room to spare for checkpoints; else the roomiest. */
-static void place_blocks(const struct grid *grid, const struct plan *plan, const struct node *preferred,
-                         struct range blocks, place_list *places)
+static void place_blocks(const struct grid *grid, const struct plan *plan, const struct series *series,
+                         const struct node *preferred, struct range blocks, place_list *places)
 {
     const struct graph *graph = grid->peers->graph;
     const struct node *node = preferred;
-    if (room_of(grid, preferred) / 2 < plan_chunk_bytes(plan, &plan->input, blocks))
+    if (room_of(grid, preferred) / 2 < forcing_chunk_bytes(plan, series, blocks))
         for (size_t i = 0; i < graph->count; i++)
             node = room_of(grid, &graph->nodes[i]) > room_of(grid, node) ? &graph->nodes[i] : node;
-    while (range_length(blocks) > 1 && plan_chunk_bytes(plan, &plan->input, blocks) > room_of(grid, node) / 2)
+    while (range_length(blocks) > 1 && forcing_chunk_bytes(plan, series, blocks) > room_of(grid, node) / 2)
         blocks.end = (blocks.begin + blocks.end) / 2;
-    if (plan_chunk_bytes(plan, &plan->input, blocks) < room_of(grid, node))
+    if (forcing_chunk_bytes(plan, series, blocks) < room_of(grid, node))
         vec_push(places, (struct place){.node = node->id, .address = node->address, .blocks = blocks});
+}
+
+/* Small frames share chunks, which go to the fastest device's node. */
+static void place_missing(const struct grid *grid, const struct plan *plan, const struct series *series,
+                          const part_list *parts, struct range missing, place_list *places)
+{
+    const struct graph *graph = grid->peers->graph;
+    if (series != &plan->input && series->chunk_blocks >= plan->layout.blocks) {
+        const struct part *fastest = parts->at;
+        vec_each (part, parts)
+            fastest = part->weight > fastest->weight ? part : fastest;
+        place_blocks(grid, plan, series, graph_find(graph, fastest->node), missing, places);
+        return;
+    }
+    for (int64_t first = missing.begin - missing.begin % plan->layout.blocks, frames = 0;
+         first < missing.end && frames++ < MOST_PLACES; first += plan->layout.blocks) {
+        struct range share = {first, first};
+        for (size_t i = 0; i < parts->count && places->count < MOST_PLACES; i++) {
+            share = (struct range){share.end, first + parts->at[i].end};
+            if (range_length(range_intersect(share, missing)))
+                place_blocks(grid, plan, series, graph_find(graph, parts->at[i].node),
+                             range_intersect(share, missing), places);
+        }
+    }
 }
 
 void input_ask(struct grid *grid, const struct job_entry *entry, struct pool *pool, struct news *news)
 {
-    if (!wants_input(grid, entry))
+    struct want want = find_want(grid, entry);
+    if (!want.series)
         return;
     const struct plan *plan = entry->spec->plan;
     part_list parts = weights_list(grid, heeds_links(grid, plan) ? entry->spec : NULL);
@@ -112,18 +152,13 @@ void input_ask(struct grid *grid, const struct job_entry *entry, struct pool *po
         part->most_cells = plan->cells;
     split_shares(&plan->layout, &parts, layout_all(&plan->layout));
     split_cut(&plan->layout, &parts, layout_all(&plan->layout), 0);
-    const struct replicas *replicas = catalog_find(&grid->catalog, stored_input(entry));
-    tier_list tiers = replicas_tiers(replicas, spec_blocks(entry->spec), NULL);
+    tier_list tiers = replicas_tiers(catalog_find(&grid->catalog, want.array), want.blocks, NULL);
     place_list places = {0};
-    vec_each (tier, &tiers) {
-        struct range share = {0};
-        for (size_t i = 0; !tier->copies && i < parts.count && places.count < MOST_PLACES; i++) {
-            share = (struct range){share.end, parts.at[i].end};
-            if (range_length(range_intersect(share, tier->blocks)))
-                place_blocks(grid, plan, graph_find(grid->peers->graph, parts.at[i].node),
-                             range_intersect(share, tier->blocks), &places);
-        }
-    }
+    vec_each (tier, &tiers)
+        if (!tier->copies && places.count < MOST_PLACES)
+            place_missing(grid, plan, want.series, &parts, tier->blocks, &places);
+    news->input_series = want.array.series;
+    news->input_is_due = !places.count && want.series != &plan->input; /* until a disk has room */
     news->input_wanted = pool_copy(pool, places.at, places.count, sizeof *places.at);
     news->input_wanted_count = places.count;
     vec_free(&places);

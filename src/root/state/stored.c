@@ -1,5 +1,8 @@
 #include "root/state/stored.h"
 
+#include "job/cadence.h"
+#include "job/forcing.h"
+
 static bool is_whole(const struct grid *grid, const struct job_entry *entry, uint64_t series, int64_t step)
 {
     struct replicas *replicas =
@@ -35,6 +38,26 @@ static int64_t journal_reach(const struct grid *grid, const struct job_entry *en
     return reach;
 }
 
+/* The first step from this one on at which the view is due and not stored, or the limit. */
+static int64_t view_reach(const struct grid *grid, const struct job_entry *entry, size_t index,
+                          struct range steps)
+{
+    const struct plan *plan = entry->spec->plan;
+    const struct job_view *view = &plan->job->views[index];
+    struct array_key array = {.dataset = entry->record->dataset, .series = cadence_quiet_id(view)};
+    const struct replicas *replicas = view->clock ? catalog_find(&grid->catalog, array) : NULL;
+    range_set quiet = {0};
+    for (size_t i = 0; replicas && i < replicas->holders.count; i++)
+        vec_each (range, &replicas->holders.at[i].ranges)
+            if (range->end > steps.begin)
+                range_set_add(&quiet, *range);
+    int64_t step = cadence_may_be_due_from(plan->job, view, &quiet, steps.begin);
+    while (step < steps.end && is_whole(grid, entry, plan->views[index].id, step))
+        step = cadence_may_be_due_from(plan->job, view, &quiet, step + 1);
+    vec_free(&quiet);
+    return min64(step, steps.end);
+}
+
 int64_t stored_outputs_reach(const struct grid *grid, const struct job_entry *entry)
 {
     const struct plan *plan = entry->spec->plan;
@@ -42,13 +65,10 @@ int64_t stored_outputs_reach(const struct grid *grid, const struct job_entry *en
     vec_each (output, &entry->spec->outputs) {
         int64_t from = max64(entry->record->fetched_to, record_output_from(entry->record, output->id));
         if (output->kind != OUTPUT_VIEW) {
-            rows_from = min64(rows_from, from);
+            rows_from = min64(rows_from, max64(from, plan->job->start.step));
             continue;
         }
-        int64_t step = next_multiple(max64(from, 1) - 1, output->every);
-        while (step < reach && is_whole(grid, entry, plan->views[output->index].id, step))
-            step += output->every;
-        reach = min64(reach, step);
+        reach = view_reach(grid, entry, output->index, (struct range){from, reach});
     }
     return rows_from < reach ? min64(reach, journal_reach(grid, entry, (struct range){rows_from, reach}))
                              : reach;
@@ -94,6 +114,29 @@ bool stored_has_input(const struct grid *grid, const struct job_entry *entry)
 {
     return !entry->spec->plan->input.cell_bytes ||
            replicas_copies(catalog_find(&grid->catalog, stored_input(entry)), spec_blocks(entry->spec)) > 0;
+}
+
+struct range stored_forcing_blocks(const struct job_entry *entry, size_t forcing, int64_t step)
+{
+    const struct job *job = entry->spec->job;
+    return forcing_blocks(entry->spec->plan, forcing,
+                          (struct range){max64(step, job->start.step), job->steps});
+}
+
+int64_t stored_lacking_forcing(const struct grid *grid, const struct job_entry *entry, int64_t step)
+{
+    for (size_t n = 0; n < entry->spec->job->forcings_count; n++) {
+        struct range blocks = stored_forcing_blocks(entry, n, step);
+        tier_list tiers =
+            replicas_tiers(catalog_find(&grid->catalog, stored_forcing(entry, n)), blocks, NULL);
+        bool lacks = false;
+        vec_each (tier, &tiers)
+            lacks |= !tier->copies && range_length(tier->blocks);
+        vec_free(&tiers);
+        if (lacks)
+            return (int64_t)n;
+    }
+    return -1;
 }
 
 bool stored_has_results(const struct grid *grid, const struct job_entry *entry)

@@ -21,6 +21,16 @@ static inline struct array_key stored_input(const struct job_entry *entry)
     return (struct array_key){.dataset = record_input_dataset(entry->record), .series = SERIES_INPUT};
 }
 
+static inline struct array_key stored_forcing(const struct job_entry *entry, size_t forcing)
+{
+    return (struct array_key){.dataset = record_input_dataset(entry->record),
+                              .series = SERIES_FORCING + forcing};
+}
+
+/* The blocks of a series that the job loads after this step. */
+struct range stored_forcing_blocks(const struct job_entry *entry, size_t forcing, int64_t step);
+/* The first series of which the grid lacks some of those; -1 if it has all. */
+int64_t stored_lacking_forcing(const struct grid *grid, const struct job_entry *entry, int64_t step);
 /* True also if the job has no input. */
 bool stored_has_input(const struct grid *grid, const struct job_entry *entry);
 /* Whether a client could fetch all that a job which is done still owes it. */

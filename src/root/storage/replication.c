@@ -159,7 +159,7 @@ void replication_replenish(struct replication *replication, const struct job_ent
     struct grid *grid = replication->grid;
     const struct plan *plan = entry->spec->plan;
     const struct series *series = plan_series(plan, replicas->array.series);
-    struct range span = series ? spec_blocks(entry->spec) : (struct range){0, JOB_MAX_STEPS + 1L};
+    struct range span = series ? spec_blocks(entry->spec) : (struct range){0, JOB_MAX_CELLS};
     if (series && !replication->has_leavers && replicas_copies(replicas, span) >= wanted)
         return;
     bool waits = must_wait(replication, replicas);

@@ -1,5 +1,6 @@
 #include "root/storage/retention.h"
 
+#include "job/cadence.h"
 #include "root/state/stored.h"
 
 static bool has_transient_node(const struct grid *grid)
@@ -101,9 +102,13 @@ static bool is_owed(const struct job_entry *entry, struct array_key array)
     const struct plan *plan = entry->spec->plan;
     if (array.series == plan->journal_id)
         return !array.step || array.step == plan->job->steps;
-    for (size_t v = 0; v < plan->job->views_count; v++)
-        if (plan->views[v].id == array.series && array.step % plan->job->views[v].every == 0)
+    for (size_t v = 0; v < plan->job->views_count; v++) {
+        const struct job_view *view = &plan->job->views[v];
+        if (view->clock && array.series == cadence_quiet_id(view))
+            return true;
+        if (plan->views[v].id == array.series && (view->clock || cadence_is_due(plan->job, view, array.step)))
             return array.step >= entry->record->fetched_to && array.step <= plan->job->steps;
+    }
     return false;
 }
 
@@ -111,7 +116,7 @@ enum retention assess_for_job(const struct assessment *job, struct replicas *rep
 {
     const struct job_record *record = job->entry->record;
     struct array_key array = replicas->array;
-    if (array.dataset != record->dataset && array.series != SERIES_INPUT)
+    if (array.dataset != record->dataset && array.series != SERIES_INPUT && !series_is_forcing(array.series))
         return RETENTION_NOTHING;
     bool is_fetched = record->state == JOB_DONE && record->fetched;
     enum retention retention = RETENTION_KEEPING;
@@ -121,6 +126,8 @@ enum retention assess_for_job(const struct assessment *job, struct replicas *rep
         retention = is_fetched           ? RETENTION_NOTHING
                     : job->newest_copies ? RETENTION_FALLBACK
                                          : RETENTION_KEEPING;
+    else if (!record->is_flow && series_is_forcing(array.series))
+        retention = is_fetched ? RETENTION_NOTHING : RETENTION_KEEPING;
     else if (!record->is_flow && !is_owed(job->entry, array))
         retention = RETENTION_SPARE;
     return retention > RETENTION_FETCHED_JOB && retention_is_spent(record) ? RETENTION_FETCHED_JOB

@@ -384,6 +384,7 @@ static void end_frame(struct turn *turn)
     worker->passed = (struct range){worker->step + 1, worker->step + steps};
     worker->step += steps;
     worker->frame_steps = 0;
+    turn->done.reached = worker->step;
     for (int64_t step = worker->passed.begin - 1; (step = plan_next_stop(turn->plan, step)) < worker->step;)
         if (plan_sample_due(turn->plan, step))
             take_sample(turn, step);
@@ -402,7 +403,6 @@ static void run(struct turn *turn)
 {
     struct worker *worker = turn->worker;
     const struct work *whole = turn->work;
-    const struct job_monitor *monitor = &turn->plan->job->monitor;
     require(turn, worker->cells == turn->plan->cells, "it is not alone");
     for (int64_t step = whole->step, end = step + whole->steps; step < end && !*turn->world->violation;) {
         struct work frame = {
@@ -422,7 +422,7 @@ static void run(struct turn *turn)
         taken->values = pool_copy(&turn->pool, &total, 1, sizeof total);
         taken->values_count = 1;
         worker->feed = total;
-        end = job_until_is_met(monitor, step, &total, NULL) ? step : end;
+        end = job_until_is_met(turn->plan->job, step, &total) ? step : end;
     }
 }
 

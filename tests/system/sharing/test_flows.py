@@ -1,5 +1,6 @@
 """Flows of shell tasks and simulations on real nodes."""
 
+import csv
 import json
 import os
 import re
@@ -57,8 +58,40 @@ def test_a_sweep_of_simulations_between_commands(grid, study):
     root.exits(0, "4 tasks ran")
     for n in 2, 3:
         assert np.array_equal(np.load(grid.out / f"gain-{n}/u.npy"), np.full((700, 700), 2**n, "f4"))
+    assert study.result("solve.sweep.csv") == "task,n,state\nsolve-2,2,done\nsolve-3,3,done\n"
     assert study.result("sizes").count("u.npy") == 2
     assert (study.result("logs/sizes.log"), study.report("mesh")["node"]) == ("weighed\n", "n1")
+
+
+def test_a_sweeps_table_follows_failures_edits_and_fetches(grid, study):
+    source = DOUBLING["source"] + " STAGE(monitor) { REDUCE(peak, u(0,0)); }"
+    monitor = {"every": 1, "values": {"peak": "max"}}
+    np.save(grid.folder / "u0.npy", np.ones((4, 4), "f4"))
+    (grid.folder / "sim.json").write_text(json.dumps(DOUBLING | {"steps": 3, "source": source, "monitor": monitor}))
+    table = grid.out / "run.sweep.csv"
+
+    def run(gains, name="run-$sweep"):
+        study.write({"name": name, "job": "sim.json", "sweep": {"gain": gains}, "set": {"params.gain": "$gain"}})
+        return grid.ctl("submit", study.path, wait=True, output=grid.out)
+
+    def rows():
+        return [
+            (row["task"], row["gain"], row["state"], row["step"], row["peak"])
+            for row in csv.DictReader(table.read_text().splitlines())
+        ]
+
+    grid.found()
+    run([-0.5, "=1/2"]).exits(1)
+    first = ("run-gain=-0.5", "-0.5", "done", "3", "-0.125")
+    assert rows() == [first, ("run-gain=%3D1%2F2", "'=1/2", "failed", "", "")]
+    run({"from": -0.5, "to": 1.5, "count": 2}).exits(0, "1 task ran, and 1 had run before")
+    whole = [first, ("run-gain=1.5", "1.5", "done", "3", "3.375")]
+    assert (rows(), list(grid.out.glob("*.old*"))) == (whole, [])
+    table.write_text("mine")
+    grid.ctl("fetch", grid.summary()["id"], output=grid.out).exits(0, "run.sweep.csv .* set aside")
+    assert (rows(), study.result("run.sweep.csv.old")) == (whole, "mine")
+    run(["none"], name="other").exits(1)
+    assert [path.name for path in grid.out.glob("*.csv")] == ["other.sweep.csv"]
 
 
 @pytest.mark.sanitize

@@ -103,8 +103,9 @@ TEST(the_index_escapes_names)
     struct error error;
     struct outdir *outdir;
     desk.file->job.name = "<a&b\">";
-    ck_assert((outdir = outdir_open(&desk.claim, &error)) &&
-              xdmf_write(outdir_folder(outdir), desk.claim.job, 1, true, &error));
+    ck_assert(
+        (outdir = outdir_open(&desk.claim, &error)) &&
+        xdmf_write(&(struct times){.folder = outdir_folder(outdir), .job = desk.claim.job}, 1, true, &error));
     ck_assert_has(load_text("a/b/<a&b\">.xdmf"), "Name=\"&#60;a&#38;b&#34;&#62;\"");
     outdir_close(outdir);
     desk_close(&desk);

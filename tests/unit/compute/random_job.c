@@ -3,8 +3,10 @@
 #include <stdio.h>
 
 enum { MODULUS = 101, MOST_CELLS = 40000, MOST_RADIUS = 3 };
+enum { BIAS = 20 * MODULUS }; /* keeps a sum of negated taps above zero */
 
-static const char *const RULE_NAMES[RULE_KIND_COUNT] = {NULL, "periodic", "clamp", "symmetric", "reflect"};
+static const char *const RULE_NAMES[RULE_KIND_COUNT] = {NULL,        "periodic", "clamp",
+                                                        "symmetric", "reflect",  "antisymmetric"};
 
 static int below(struct random *random, int64_t bound)
 {
@@ -54,6 +56,9 @@ static void choose_fields(struct random *random, struct random_job *job, struct 
                 periodic[side / 2] ? RULE_PERIODIC
                                    : kinds[below(random, job->is_staggered && below(random, 8) ? 2 : 4)],
                 below(random, MODULUS)};
+        for (struct job_rule *rule = field->rules; rule < field->rules + 6 && field->type != TYPE_U8; rule++)
+            if ((rule->kind == RULE_SYMMETRIC || rule->kind == RULE_REFLECT) && (int)rule->value % 2)
+                rule->kind = RULE_ANTISYMMETRIC;
         field->cells = pool_alloc(pool, (size_t)(job->cells * field->components), sizeof(int));
         for (int64_t n = 0; n < job->cells * field->components; n++)
             field->cells[n] = (int)((n % job->cells * 37 + n / job->cells * 11 + f) % MODULUS);
@@ -96,9 +101,24 @@ static void print_axes(FILE *out, const struct random_job *job, const int64_t nu
         fprintf(out, "%lld%s", (long long)numbers[axis], axis < 2 ? ", " : "");
 }
 
-static void print_tap(FILE *out, const struct random_job *job, const struct tap *tap)
+/* Each field has two helpers: one takes it as a parameter, and the other hands it to that one, shifted. */
+static void print_helpers(FILE *out, const struct random_job *job)
 {
-    fprintf(out, "(int)f%d(", tap->field);
+    static const char *const parameters[] = {"int i", "int i, int j", "int i, int j, int k"};
+    static const char *const offsets[] = {"i", "i, j", "i, j, k"}, *const zeros[] = {"0", "0, 0", "0, 0, 0"};
+    static const char *const indices[] = {"I", "I + 2 * J", "I + 2 * J + 3 * K"};
+    for (int f = 0; f < job->field_count; f++) {
+        fprintf(out, "  int centre%d(FIELD f, int q) { return f(%s, q); }\n", f, zeros[job->axes - 1]);
+        fprintf(out, "  int near%d(%s, int q) { return centre%d(SHIFT(f%d, %s), q); }\n", f,
+                parameters[job->axes - 1], f, f, offsets[job->axes - 1]);
+    }
+    fprintf(out, "  int here(void) { return %s + %s; }\n", indices[job->axes - 1],
+            job->has_scalar ? "clock" : "0");
+}
+
+static void print_tap(FILE *out, const struct random_job *job, const struct tap *tap, bool by_helper)
+{
+    fprintf(out, by_helper ? "near%d(" : "(int)f%d(", tap->field);
     print_axes(out, job, tap->offset);
     fprintf(out, ", %d)", tap->component);
 }
@@ -134,8 +154,9 @@ static void print_fields(FILE *out, const struct random_job *job)
 
 static void print_kernel(FILE *out, const struct random_job *job)
 {
-    static const char *const indices[] = {"I", "I + 2 * J", "I + 2 * J + 3 * K"};
-    fputs("source: |\n  STAGE(init) {\n", out);
+    fputs("source: |\n", out);
+    print_helpers(out, job);
+    fputs("  STAGE(init) {\n", out);
     for (int f = 0; f < job->field_count; f++)
         fprintf(out,
                 "    for (int q = 0; q < %d; q++) NEXT(f%d)[q] = ((int)CELL * 37 + q * 11 + %d) %% %d;\n",
@@ -145,17 +166,19 @@ static void print_kernel(FILE *out, const struct random_job *job)
         for (int f = 0; f < job->field_count; f++) {
             if (!job->stages[s].writes[f])
                 continue;
-            fprintf(out, "    for (int q = 0; q < %d; q++) NEXT(f%d)[q] = (q + %s + %s",
-                    job->fields[f].components, f, indices[job->axes - 1], job->has_scalar ? "clock" : "0");
+            fprintf(out, "    for (int q = 0; q < %d; q++) NEXT(f%d)[q] = (%d + q + here()",
+                    job->fields[f].components, f, BIAS);
+            fputs(s % 2 ? " + plane(STEP % LEN(plane, 0), I % LEN(plane, 1))" : " + box(I % 2, q, STEP % 4)",
+                  out);
             for (int t = 0; t < RANDOM_TAPS; t++) {
                 fprintf(out, " + %d * ", t + 2);
-                print_tap(out, job, &job->stages[s].taps[f][t]);
+                print_tap(out, job, &job->stages[s].taps[f][t], t == 0);
             }
             fprintf(out, ") %% %d;\n", MODULUS);
         }
     }
     fputs("  }\n  STAGE(monitor) { int x = ", out);
-    print_tap(out, job, &job->watched);
+    print_tap(out, job, &job->watched, job->has_scalar);
     fprintf(out, "; REDUCE(sum, x); REDUCE(least, x - (int)STEP); }\n%s",
             job->has_scalar ? "  STAGE(control) { NEXT(clock) = (3 * clock + STEP) % 50; }\n" : "");
 }
@@ -199,6 +222,7 @@ struct random_job *random_job_make(struct random *random, const int64_t *shape, 
     fputs("]\nradius: [", out);
     print_axes(out, job, job->radius);
     fprintf(out, "]\n%s", job->has_scalar ? "scalars: {clock: {type: i32, value: 0}}\n" : "");
+    fputs("tables: {plane: {from: plane.npy, type: i32}, box: {from: box.npy, type: u8}}\n", out);
     print_fields(out, job);
     print_kernel(out, job);
     fclose(out);
@@ -212,37 +236,47 @@ static int read_tap(const struct random_job *job, const struct tap *tap, int64_t
 {
     const struct random_field *field = &job->fields[tap->field];
     int64_t index = 0, stride = 1;
+    int sign = 1;
     for (int axis = 2; axis >= 0; stride *= job->shape[axis--]) {
         int64_t size = job->shape[axis], at = cell / stride % size + tap->offset[axis];
         struct job_rule rule = field->rules[2 * axis + (at >= 0)];
         while (at < 0 || at >= size) {
             if (rule.kind == RULE_VALUE)
-                return (int)rule.value;
+                return sign * (int)rule.value;
+            sign = rule.kind == RULE_ANTISYMMETRIC ? -sign : sign;
             if (rule.kind == RULE_PERIODIC)
                 at += at < 0 ? size : -size;
-            else if (rule.kind == RULE_CLAMP || size == 1)
+            else if (rule.kind == RULE_CLAMP || (rule.kind == RULE_REFLECT && size == 1))
                 at = clamp64(at, 0, size - 1);
-            else if (rule.kind == RULE_SYMMETRIC)
+            else if (rule.kind != RULE_REFLECT)
                 at = at < 0 ? -1 - at : 2 * size - 1 - at;
             else
                 at = at < 0 ? -at : 2 * size - 2 - at;
         }
         index += at * stride;
     }
-    return field->cells[tap->component * job->cells + index];
+    return sign * field->cells[tap->component * job->cells + index];
+}
+
+static int64_t look_up(const struct random_job *job, const struct random_stage *stage, int64_t cell,
+                       int64_t q)
+{
+    int64_t i = cell / (job->cells / job->shape[3 - job->axes]);
+    return job->step % 4 + ((stage - job->stages) % 2 ? 4 * (i % 6) : 12 * (i % 2) + 4 * q);
 }
 
 static void compute_field(const struct random_job *job, const struct random_stage *stage, int f, int *next)
 {
     for (int64_t cell = 0; cell < job->cells; cell++) {
-        int64_t sum = job->clock, rest = cell;
+        int64_t sum = BIAS + job->clock, rest = cell;
         for (int axis = 2; axis >= 3 - job->axes; rest /= job->shape[axis--])
             sum += rest % job->shape[axis] * (axis - 2 + job->axes);
         for (int t = 0; t < RANDOM_TAPS; t++)
             sum += (int64_t)(t + 2) * read_tap(job, &stage->taps[f][t], cell);
         bool stays = !stage->writes[f] || cell % 7 == job->step % 7;
         for (int64_t q = 0, at = cell; q < job->fields[f].components; q++, at += job->cells)
-            next[at] = stays ? job->fields[f].cells[at] : (int)((sum + q) % MODULUS);
+            next[at] =
+                stays ? job->fields[f].cells[at] : (int)((sum + q + look_up(job, stage, cell, q)) % MODULUS);
     }
 }
 

@@ -1,5 +1,5 @@
 /* Seeded random jobs, each with its answer worked out in plain C. Cells hold small whole numbers, which every
- * type keeps exactly, and each depends on several neighbours, its index, the step and a scalar. */
+ * type keeps exactly, and each depends on several neighbours, its index, the step, a table and a scalar. */
 #pragma once
 
 #include "base/random.h"

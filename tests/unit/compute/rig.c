@@ -11,13 +11,14 @@ void rig_use_driver(int round)
     setenv("GRID_DRIVER", round % 2 ? "gpu" : "cpu", 1);
 }
 
-static void write_table(const char *path, const double *table)
+static void write_table(const char *path, const char *layout, const double *table, size_t count)
 {
-    static const char header[] = "\x93NUMPY\1\0\x36\0{'descr':'<f8','fortran_order':False,'shape':(8,)}   \n";
+    enum { HEADER_BYTES = 118 };
     FILE *file = fopen(path, "w");
     ck_assert_ptr_nonnull(file);
-    fwrite(header, 1, sizeof header - 1, file);
-    fwrite(table, sizeof *table, 8, file);
+    fprintf(file, "\x93NUMPY\1%c%c%c{'descr':'<f8',%-*s\n", 0, HEADER_BYTES, 0,
+            HEADER_BYTES - (int)strlen("{'descr':'<f8',\n"), layout);
+    fwrite(table, sizeof *table, count, file);
     fclose(file);
 }
 
@@ -27,16 +28,25 @@ static void read_job(struct rig *rig, const char *yaml)
     ck_assert_ptr_nonnull(folder);
     const char *path = pool_format(&rig->pool, "%s/job.yaml", folder);
     const char *table = pool_format(&rig->pool, "%s/table.npy", folder);
+    const char *plane = pool_format(&rig->pool, "%s/plane.npy", folder);
+    const char *box = pool_format(&rig->pool, "%s/box.npy", folder);
     FILE *file = fopen(path, "w");
     ck_assert_ptr_nonnull(file);
     fputs(yaml, file);
     fclose(file);
     if (rig->table)
-        write_table(table, rig->table);
+        write_table(table, "'fortran_order':False,'shape':(8,)}", rig->table, 8);
+    double counted[24];
+    for (size_t n = 0; n < COUNT_OF(counted); n++)
+        counted[n] = (double)n;
+    write_table(plane, "'fortran_order':True,'shape':(4,6)}", counted, COUNT_OF(counted));
+    write_table(box, "'fortran_order':False,'shape':(2,3,4)}", counted, COUNT_OF(counted));
     struct error error;
     rig->file = job_file_read(path, NULL, 0, &error);
     unlink(path);
     unlink(table);
+    unlink(plane);
+    unlink(box);
     rmdir(folder);
     ck_assert_msg(rig->file, "%s", error.text);
     rig->job = &rig->file->job;

@@ -29,6 +29,8 @@ struct rig {
 /* Even rounds of a test use the CPU driver, odd ones the GPU driver. */
 void rig_use_driver(int round);
 /* The functions that return bool give false after a fault. The rig starts zeroed. */
+/* A job may use plane.npy, with i + 4 j in the shape [4, 6], and box.npy, with 12 i + 4 j + k in [2, 3, 4].
+ */
 bool rig_load(struct rig *rig, const char *yaml, int count);
 /* Gives the engines equal shares of the state at step 0. */
 bool rig_init(struct rig *rig);

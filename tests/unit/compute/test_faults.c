@@ -15,22 +15,29 @@ TEST(compile_errors_name_the_users_line_and_the_rule)
     struct rig rig = {0};
     ck_assert(
         !rig_load(&rig,
-                  "shape: [9]\nsteps: 1\nfields: {u: {}, v: {}, k: {constant: true}}\n"
-                  "stages: [{name: update, reads: [u, k]}]\nsource: |\n"
-                  "  real outside(void) { return u(0); }\n"
+                  "shape: [9]\nsteps: 1\nfields: {u: {}, v: {}, k: {constant: true}}\nscalars: {t: 0}\n"
+                  "stages: [{name: update, reads: [u, k]}, {name: other, reads: [u]}]\nsource: |\n"
+                  "  void outside(void) { NEXT(u) = 0; } real late(FIELD), get(void);\n"
                   "  STAGE(update) {\n    NEXT(u) = nonesuch;\n    NEXT(k) = 1;\n    NEXT(u) = v(0);\n"
                   "    NEXT(u) = k[0];\n    NEXT(u) = max(u(0), 0);\n    NEXT(u(1)) = 0;\n    u(0) = 1;\n"
-                  "  }\n",
+                  "  }\n"
+                  "  STAGE(other) { NEXT(u) = late(u); }\n"
+                  "  STAGE(control) { NEXT(t) = get(); }\n"
+                  "  real late(FIELD f) { return f(0) + get(); }\n"
+                  "  real get(void) { return v(0); }\n",
                   1));
-    expect_fault(&rig, FAULT_COMPILE, "job.yaml:6: error: fields, tables");
-    expect_fault(&rig, FAULT_COMPILE, "job.yaml:8: error: use of undeclared identifier 'nonesuch'");
-    expect_fault(&rig, FAULT_COMPILE, "job.yaml:9: error: STAGE(update) may not write 'k'");
-    expect_fault(&rig, FAULT_COMPILE, "job.yaml:10: error: STAGE(update) may not read 'v'");
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:7: error: NEXT and REDUCE work in the body of a STAGE");
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:9: error: use of undeclared identifier 'nonesuch'");
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:10: error: STAGE(update) may not write 'k'");
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:11: error: STAGE(update) may not read 'v'");
     expect_fault(&rig, FAULT_COMPILE,
-                 "job.yaml:11: error: 'k' is a field; read it with round brackets, as in k(0)");
-    expect_fault(&rig, FAULT_COMPILE, "job.yaml:12: error: max needs arguments of one type");
-    expect_fault(&rig, FAULT_COMPILE, "job.yaml:13: error: NEXT takes a field's name alone");
-    expect_fault(&rig, FAULT_COMPILE, "job.yaml:14: error: expression is not assignable; a cell gets");
+                 "job.yaml:12: error: 'k' is a field; read it with round brackets, as in k(0)");
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:13: error: max needs arguments of one type");
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:14: error: NEXT takes a field's name alone");
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:15: error: expression is not assignable; a cell gets");
+    expect_fault(&rig, FAULT_COMPILE, "job.yaml:17: error: STAGE(other) may not read 'v'");
+    expect_fault(&rig, FAULT_COMPILE,
+                 "job.yaml:18: error: STAGE(control) runs for no cell, so it cannot read 'v'");
     ck_assert_msg(!strstr(rig.done.text, "gn_"), "%s", rig.done.text);
     rig_free(&rig);
 }
@@ -85,18 +92,22 @@ TEST_ROUNDS(the_earliest_fault_of_a_frame_is_named, 2)
          "field 'heat' is NaN at cell (11, 23) after STAGE(update) in the step with STEP == 37"},
         {40, 41, FAULT_NOT_FINITE, "field 'f', component 1, is infinite at cell (39, 0)"},
         {50, 55, FAULT_BAD_READ, "STAGE(control) reads outside table 'w' at step 55"},
+        {60, 61, FAULT_BAD_READ, "outside table 'box' on axis 1 at step 61; keep the index from 0 to 2"},
+        {70, 71, FAULT_BAD_READ, "outside table 'box' on axis 2 at step 71; keep the index from 0 to 3"},
     };
     struct rig rig = {.table = (double[8]){0}};
     rig_use_driver(_i);
     ck_assert_msg(
         rig_load(&rig,
-                 "shape: [40, 40]\nsteps: 99\nradius: 1\nboundary: clamp\ntables: {w: {from: table.npy}}\n"
+                 "shape: [40, 40]\nsteps: 99\nradius: 1\nboundary: clamp\n"
+                 "tables: {w: {from: table.npy}, box: {from: box.npy}}\n"
                  "fields: {heat: {value: 1}, f: {components: 2}}\nscalars: {t: {value: 0}}\nsource: |\n"
                  "  STAGE(control) { NEXT(t) = w(STEP == 55 ? -1 : 0); }\n"
                  "  STAGE(update) {\n"
                  "    NEXT(heat) = 0.5 * (heat(1,0) + heat(0, STEP >= 3 && STEP < 9 && I == 5 ? -(int)STEP : "
                  "-1));\n"
                  "    NEXT(f)[STEP == 24 && J == 39 ? 2 : 0] = w(STEP == 12 ? J : 0);\n"
+                 "    NEXT(f)[0] += box(0, STEP == 61 ? 3 : 0, 0) + box(1, 1, STEP == 71 ? -1 : 0);\n"
                  "    if (STEP == 37 && I == 11 && J == 23) NEXT(heat) = sqrt(-heat(0,0));\n"
                  "    if (STEP == 41 && CELL == 39 * 40) NEXT(f)[1] = 1 / t;\n  }\n",
                  1),

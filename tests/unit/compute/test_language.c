@@ -45,8 +45,10 @@ TEST_ROUNDS(arithmetic_and_random_numbers_have_the_hosts_bits, 2)
             "  real damp(real I) { real x[turns]; for (int n = 0; n < turns; n++) x[n] = I * alpha; return "
             "x[1]; }\n"
             "  STAGE(init) { NEXT(u) = RANDOM(0); }\n"
+            "  real weight(void) { real w = w((STEP + J) % LEN(w)); return w; }\n"
+            "  real noise(int STEP) { real CELL = RANDOM(STEP); return CELL; }\n"
             "  STAGE(update) {\n"
-            "    NEXT(u) = sqrt(damp(u(1,-1)) + 0.1 * u(0,0) * M_PI) / w((STEP + J) % LEN(w)) + RANDOM(3);\n"
+            "    NEXT(u) = sqrt(damp(u(1,-1)) + 0.1 * u(0,0) * M_PI) / weight() + noise(3);\n"
             "  }\n",
             2));
     EXPECT(rig, rig_frame(&rig, STEPS));
@@ -101,7 +103,8 @@ TEST_ROUNDS(monitors_are_exact_and_feed_the_kernel, 2)
                           "views: {v: {field: u, at: ['5::7'], every: 2}}}\n"
                           "source: |\n"
                           "  STAGE(init) { NEXT(u) = I; }\n"
-                          "  STAGE(update) { NEXT(u) = u(0) + MONITOR(top) + t; }\n"
+                          "  real raised(void) { return u(0) + MONITOR(top) + t; }\n"
+                          "  STAGE(update) { NEXT(u) = raised(); }\n"
                           "  STAGE(control) { NEXT(t) = 2 * t; }\n"
                           "  STAGE(monitor) {\n"
                           "    real big = I % 3 ? 1.7e308 : I * 1e20;\n"
@@ -148,6 +151,37 @@ TEST_ROUNDS(stages_may_repeat_names_may_be_short_and_loops_long, 2)
     rig_free(&rig);
 }
 
+/* Both drivers turn these axes. The last is shorter than the radius, so its mirrors repeat. */
+TEST_ROUNDS(an_antisymmetric_edge_negates_zeros_and_the_corners_of_earlier_axes, 2)
+{
+    enum { ROWS = 40, LAST = ROWS - 1 };
+    struct rig rig = {0};
+    rig_use_driver(_i);
+    EXPECT(rig, rig_start(&rig,
+                          "shape: [40, 1]\nsteps: 1\nradius: [1, 3]\n"
+                          "boundary: [[7, antisymmetric], [antisymmetric, 9]]\n"
+                          "fields: {out: {components: 5}, u: {constant: true}, v: {type: i8, value: -128, "
+                          "constant: true}}\n"
+                          "source: |\n"
+                          "  STAGE(init) { NEXT(u) = I; }\n"
+                          "  STAGE(update) {\n"
+                          "    NEXT(out)[0] = u(0,-1); NEXT(out)[1] = u(-1,-2); NEXT(out)[2] = u(1,-3);\n"
+                          "    NEXT(out)[3] = u(1,1); NEXT(out)[4] = v(0,-1);\n"
+                          "  }\n",
+                          1) &&
+                    rig_frame(&rig, 1));
+    const double *out = field_of(&rig, 0);
+    for (int i = 0; i < ROWS; i++) {
+        const double wanted[] = {-(double)i, i ? i - 1 : 7, i < LAST ? -(i + 1) : LAST, 9, -128};
+        for (size_t q = 0; q < COUNT_OF(wanted); q++) {
+            double got = out[q * ROWS + (size_t)i];
+            ck_assert_msg(got == wanted[q] && !signbit(got) == !signbit(wanted[q]), "out[%d, %zu] is %g", i,
+                          q, got);
+        }
+    }
+    rig_free(&rig);
+}
+
 TEST(common_kinds_of_stage_vectorise)
 {
     struct rig rig = {.table = (double[8]){0}};
@@ -157,7 +191,7 @@ TEST(common_kinds_of_stage_vectorise)
         rig_load(
             &rig,
             "shape: [8, 8, 64]\nsteps: 1\nradius: 1\nboundary: 0\ntables: {w: {from: table.npy, type: f32}}\n"
-            "fields: {u: {}, a: {type: i32}, c: {type: u8}, f: {components: 19}}\n"
+            "fields: {u: {boundary: antisymmetric}, a: {type: i32}, c: {type: u8}, f: {components: 19}}\n"
             "stages: [{name: helpers, writes: [a]}, {name: lattice, writes: [f]}, {name: early, writes: "
             "[u]},\n"
             "         {name: life, writes: [c]}, {name: search, writes: [u]}]\n"
@@ -170,8 +204,11 @@ TEST(common_kinds_of_stage_vectorise)
             "    for (int q = 0; q < 19; q++) rho += g[q] = K - X[q] < 0 ? f(0,0,0,18 - q) : f(0,q % "
             "2,-X[q],q);\n"
             "    for (int q = 0; q < 19; q++) NEXT(f)[q] = g[q] / rho;\n  }\n"
+            "  real slope(FIELD f) { return f(0,0,1) - f(0,0,0) * w(K % 8); }\n"
+            "  real curve(FIELD f) { return slope(f) - slope(SHIFT(f, 0, 0, -1)); }\n"
             "  STAGE(early) {\n    if (K == 0 || K == NK - 1) return;\n"
-            "    NEXT(u) = max(exp(u(0,0,1)), sqrt(fabs(u(1,0,0)))) + RANDOM(0) + w(c(0,0,0));\n  }\n"
+            "    NEXT(u) = max(exp(u(0,0,1)), sqrt(fabs(u(1,0,0) + curve(u)))) + RANDOM(0) + w(c(0,0,0));\n  "
+            "}\n"
             "  STAGE(life) { int n = c(0,0,1) + c(0,1,0); NEXT(c) = n == 3 || (n == 2 && c(0,0,0)); }\n"
             "  STAGE(search) { real x = u(0,0,0); while (x < 5) x = x * x + 1; NEXT(u) = x; }\n",
             1));

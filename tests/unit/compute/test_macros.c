@@ -1,7 +1,7 @@
 /* The preprocessor gives what C's would, and no kernel makes the rewriter fail or take long. */
 #include "base/random.h"
-#include "compute/codegen/macros.h"
 #include "compute/codegen/rewrite.h"
+#include "job/macros.h"
 #include "unit.h"
 
 /* The words with a space after each, or the error. */
@@ -59,11 +59,24 @@ TEST(macros_expand_as_in_c)
 static const char *rewrite(const char *source, struct pool *pool)
 {
     struct job_number param = {.name = "a", .type = TYPE_F32, .value = 2};
+    struct job_field fields[] = {{.name = "u", .type = TYPE_F32, .components = 1},
+                                 {.name = "mask", .type = TYPE_U8, .components = 1},
+                                 {.name = "flow", .type = TYPE_F32, .components = 2, .has_components = true}};
+    struct job_table tables[] = {{.name = "line", .type = TYPE_U8, .entries.size = 7},
+                                 {.name = "w",
+                                  .type = TYPE_U8,
+                                  .entries.size = 6000,
+                                  .shape = (int64_t[]){3, 2000},
+                                  .shape_count = 2}};
     const struct job job = {.source = source,
                             .source_name = "k.cl",
                             .source_line = 1,
                             .axes = 1,
                             .shape = {1, 1, 5000},
+                            .tables = tables,
+                            .tables_count = COUNT_OF(tables),
+                            .fields = fields,
+                            .fields_count = COUNT_OF(fields),
                             .params = &param,
                             .params_count = 1};
     struct rewritten kernel;
@@ -83,6 +96,57 @@ TEST(what_would_make_exact_maths_inexact_is_refused)
         ck_assert_msg(text_after(rewrite(refused[n], &pool), "k.cl:1: error: "), "%s", refused[n]);
     ck_assert(
         !strstr(rewrite("#pragma OPENCL FP_CONTRACT OFF\nint n = __builtin_popcount(3);", &pool), "error"));
+    pool_free(&pool);
+}
+
+TEST(a_table_takes_an_index_for_each_axis_and_len_a_constant_axis)
+{
+    static const char *const cases[][2] = {
+        {"real w = w(1);", "error: table 'w' takes an index for each axis, as in w(i, j), and is given 1"},
+        {"line(1, 2);", "as in line(i), and is given 2"},
+        {"LEN(w);", "error: LEN(w, axis) needs an axis that is a constant from 0 to 1"},
+        {"LEN(w, 2);", "from 0 to 1"},
+        {"LEN(w, -1);", "from 0 to 1"},
+        {"int n = 0; n++; LEN(w, n);", "a constant"},
+        {"LEN(a, 0);", "error: LEN takes a table, and 'a' is not one"},
+        {"real x[LEN(line, 0)];", "[ 7 "},
+        {"const int n = 1; real x[LEN(w, n)];", "[ 2000 "},
+    };
+    struct pool pool = {0};
+    for (size_t n = 0; n < COUNT_OF(cases); n++) {
+        const char *text = rewrite(pool_format(&pool, "STAGE(update) { %s }", cases[n][0]), &pool);
+        ck_assert_msg(strstr(text, cases[n][1]), "%s gives %s", cases[n][0], text);
+    }
+    pool_free(&pool);
+}
+
+TEST(a_helper_takes_fields_of_one_kind_and_only_reads_them)
+{
+    static const char *const cases[][2] = {
+        {"STAGE(s) { pass(u); get(mask); }",
+         "k.cl:1: error: 'f' is given both 'u', which is f32, and 'mask'"},
+        {"STAGE(s) { pass(flow); }",
+         "k.cl:1: error: this reads 'flow', which takes an offset for each axis, then"},
+        {"real h() { return u(0, 1); }",
+         "k.cl:2: error: this reads 'u', which takes an offset for each axis and"},
+        {"real h(FIELD f) { return f(); }", "k.cl:2: error: 'f' takes an offset for each axis"},
+        {"real h(FIELD f) { return 2 * f; }", "k.cl:2: error: 'f' is a FIELD; read it with round brackets"},
+        {"STAGE(s) { get(u(0)); }", "k.cl:2: error: a FIELD parameter of 'get' takes a field's name alone"},
+        {"STAGE(s) { get(line); }", "takes a field's name alone"},
+        {"STAGE(s) { get(SHIFT(u, 1, 0)); }",
+         "k.cl:2: error: SHIFT takes a field and an offset for each axis, as in SHIFT(u, 1)"},
+        {"constant real x = u(0);", "k.cl:2: error: u(...) works inside a stage or a function only"},
+        {"constant real x = RANDOM(0);", "k.cl:2: error: RANDOM(...) works inside"},
+        {"STAGE(s) { real h(void); h(); } real h(void) { return get(mask); }", "GN_READER(mask)"},
+    };
+    struct pool pool = {0};
+    for (size_t n = 0; n < COUNT_OF(cases); n++) {
+        const char *text = rewrite(
+            pool_format(&pool, "real get(FIELD f) { return f(1); } real pass(FIELD g) { return get(g); }\n%s",
+                        cases[n][0]),
+            &pool);
+        ck_assert_msg(strstr(text, cases[n][1]), "%s gives %s", cases[n][0], text);
+    }
     pool_free(&pool);
 }
 
@@ -137,6 +201,8 @@ TEST(loops_are_unrolled_if_their_turns_together_are_few)
         {"for (int n = 0; n < 64; n++) if (x) break;", 1},
         {"for (int n = 0; n < 65; n++) if (x) break;", 0},
         {"for (int n = 0; n < x; n++) x++;", 1},
+        {"for (int n = 0; n < LEN(w, 0); n++) x++;", 1},
+        {"for (int n = 0; n < LEN(w, R - 3); n++) x++;", 0},
         {"\n#pragma unroll 2\nfor (int n = 0; n < 4; n++) x++;", 0},
     };
     struct pool pool = {0};
@@ -228,6 +294,10 @@ TEST(any_string_of_tokens_keeps_its_lines_or_is_refused)
                                          "return",
                                          "sizeof",
                                          "LEN",
+                                         "u",
+                                         "FIELD",
+                                         "SHIFT",
+                                         "w",
                                          "NEXT",
                                          "REDUCE",
                                          "STAGE",
@@ -247,7 +317,7 @@ TEST(any_string_of_tokens_keeps_its_lines_or_is_refused)
     struct random random = {1};
     for (int round = 0; round < 20000; round++) {
         struct pool pool = {0};
-        const char *source = round % 2 ? "void g() {" : "";
+        const char *source = round % 2 ? "void f(FIELD x); void g(FIELD x) {" : "";
         for (int64_t n = random_below(&random, 30); n > 0; n--)
             source = pool_format(&pool, "%s %s", source,
                                  tokens[random_below(&random, COUNT_OF(tokens) - (round % 4 < 2 ? 4 : 0))]);

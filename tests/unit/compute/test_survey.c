@@ -47,6 +47,22 @@ TEST(offsets_are_found_through_macros_tables_loops_and_branches)
            "0:0 0:0 0:0, -1:0 0:0 0:0, 0:1 0:0 0:0, -1:1 0:0 0:0, -", "-, 0:0 2:2 0:0, -, -, -");
 }
 
+TEST(offsets_are_found_through_helpers_and_shifts)
+{
+    expect(
+        "fields: {a: {}, b: {}, c: {components: 2}, k: {constant: true}, wind: {}}\n"
+        "source: |\n"
+        "  real flux(FIELD a) { return a(0,0,0) * a(1,0,0); }\n"
+        "  real change(FIELD f) { return flux(f) - flux(SHIFT(SHIFT(f, -1, 0, 0), 0, 1, 0)) + k(0,0,-2); }\n"
+        "  real pull(const FIELD f, int q) { return f(0,0,q + 1,q); }\n"
+        "  STAGE(update) {\n"
+        "    NEXT(a) = change(a); NEXT(b) = flux(b);\n"
+        "    for (int q = 0; q < 2; q++) NEXT(c)[q] = pull(c, q);\n"
+        "    NEXT(wind) = flux(SHIFT(wind, 0, 0, wind(0,0,0) > 0 ? -1 : 0));\n"
+        "  }\n",
+        "-1:1 0:1 0:0, 0:1 0:0 0:0, 0:0 0:0 1:1, 0:0 0:0 2:2, 0:0 0:0 -2:-2, 0:1 0:0 -1:0", NULL);
+}
+
 TEST(a_rare_branch_counts_and_a_computed_offset_counts_as_all_that_it_can_be)
 {
     expect(
@@ -64,12 +80,12 @@ TEST(a_rare_branch_counts_and_a_computed_offset_counts_as_all_that_it_can_be)
 
 TEST(stages_compose_and_a_value_that_is_always_replaced_is_not_needed)
 {
-    expect("fields: {u: {}, flux: {}, wall: {boundary: [reflect, 0, 0]}}\n"
+    expect("fields: {u: {}, flux: {}, wall: {boundary: [reflect, 0, [0, antisymmetric]]}}\n"
            "stages: [{name: a, writes: [flux]}, {name: b, writes: [u, wall]}]\n"
            "source: |\n"
            "  STAGE(a) { NEXT(flux) = u(1,0,0) - u(0,0,0); }\n"
-           "  STAGE(b) { NEXT(u) += flux(0,0,0) - flux(-1,0,0); NEXT(wall) = wall(1,1,0); }\n",
-           "-, -1:1 0:0 0:0, -1:1 0:1 0:0", NULL);
+           "  STAGE(b) { NEXT(u) += flux(0,0,0) - flux(-1,0,0); NEXT(wall) = wall(1,1,1); }\n",
+           "-, -1:1 0:0 0:0, -1:1 0:1 -1:1", NULL);
 }
 
 TEST(a_value_that_a_branch_may_leave_is_needed)

@@ -110,7 +110,8 @@ TEST_ROUNDS(a_sample_computed_aside_has_the_digest_that_its_own_frame_gave, 2)
     rig->on_halos = pack_halo;
     for (int64_t block = 0; block < 2; block++) {
         audited.blocks = (struct range){block, block + 1};
-        halo_plan_within(&audited.halo, rig->footprint, rig->owned[0], audited.blocks, STEPS);
+        halo_plan_within(&audited.halo, rig->footprint, rig->owned[0], audited.blocks,
+                         (struct halo_request){.steps = STEPS});
         ck_assert_int_eq(audited.halo.in.count > 0, block == 0);
         audited.chunk = take(rig, export_of(rig, audited.blocks));
         pack(&audited, &audited.halo.out, WORK_PACK);

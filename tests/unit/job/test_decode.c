@@ -55,6 +55,26 @@ TEST(every_index_and_count_is_checked)
     ck_assert(decodes(job));
 }
 
+TEST(only_a_type_with_a_sign_may_be_antisymmetric)
+{
+    struct job *job = &accepted(SMALL_JOB, "type=i8;boundary=antisymmetric")->job;
+    ck_assert_int_eq(job->fields[0].rules[5].kind, RULE_ANTISYMMETRIC);
+    job->fields[0].type = TYPE_U8;
+    ck_assert(!decodes(job));
+}
+
+TEST(a_table_must_fill_its_shape)
+{
+    static int64_t shapes[][5] = {{1, 3},      {2, 3, 2},       {2, 1, 1},   {2, 0, 3},
+                                  {2, -1, -3}, {4, 3, 1, 1, 1}, {3, 1, 3, 1}};
+    struct job *job = full_job();
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        job->tables[0].shape_count = (size_t)shapes[i][0];
+        job->tables[0].shape = shapes[i] + 1;
+        ck_assert_msg(decodes(job) == (i == COUNT_OF(shapes) - 1), "case %zu", i);
+    }
+}
+
 TEST(every_name_is_checked)
 {
     struct job *job = full_job();

@@ -112,6 +112,9 @@ TEST(a_damaged_spec_is_refused_or_safe)
         const struct flow *got = flow_decode(bytes, spec->size, &pool, &error);
         for (size_t f = 0; got && f < got->files_count; f++)
             ck_assert_pstr_eq(flow_tidy_path(got->files[f].path, &pool), got->files[f].path);
+        for (size_t s = 0; got && s < got->sweeps_count; s++)
+            ck_assert(!strchr(got->sweeps[s].table, '/') &&
+                      (size_t)got->sweeps[s].first + flow_sweep_members(&got->sweeps[s]) <= got->tasks_count);
         ck_assert(!got || flow_link(got, &pool, &links, &error) || strstr(error.text, "cycle"));
         pool_free(&pool);
     }

@@ -43,6 +43,18 @@ TEST(the_shape_counts_and_the_order_of_fields_does_not)
     ck_assert_pstr_eq(difference(job, &accepted(SMALL_JOB, "shape=[1, 6, 8]")->job), "the shape");
 }
 
+TEST(the_shape_of_a_table_counts_and_the_order_of_its_file_does_not)
+{
+    folder_put_npy("c.npy", "|i1", false, "2, 3, 2", "abcdefghijkl", 12);
+    folder_put_npy("fortran.npy", "|i1", true, "2, 3, 2", "agciekbhdjfl", 12);
+    folder_put_npy("other.npy", "|i1", false, "2, 2, 3", "abcdefghijkl", 12);
+    folder_put_npy("flat.npy", "|i1", false, "12,", "abcdefghijkl", 12);
+    const struct job *job = &accepted(SMALL_JOB, "tables.w.from=c.npy")->job;
+    ck_assert_pstr_eq(difference(job, &accepted(SMALL_JOB, "tables.w.from=fortran.npy")->job), NULL);
+    ck_assert_pstr_eq(difference(job, &accepted(SMALL_JOB, "tables.w.from=other.npy")->job), "tables.w");
+    ck_assert_pstr_eq(difference(job, &accepted(SMALL_JOB, "tables.w.from=flat.npy")->job), "tables.w");
+}
+
 TEST(a_monitor_counts_once_the_kernel_reads_it)
 {
     struct job a = {.source = "", .monitor = {.every = 2, .feeds_kernel = true}}, b = a;

@@ -67,6 +67,7 @@ TEST(wrong_values)
         {"boundary=mirror", "mirror|symmetric"},
         {"boundary=[[wrap, 0], 0]", "both sides"},
         {"boundary=wrap;fields.v.boundary=0", "axis 0|all fields"},
+        {"boundary=antisymmetric;fields.v.type=u8", "u8|i8 or i32|of its own"},
         {"boundary=0.5;type=i32", "does not fit i32"},
         {"checkpoint.every=soon", "duration"},
         {"verify=twice", "twice|sample|full|off"},
@@ -108,9 +109,12 @@ TEST(keys_that_disagree)
         {"output.probes.line.points=[[0, 8]]", "points.0.1|7"},
         {"output.probes.line.points=[[0]]", "2 indices"},
         {"output.probes.line.points=w.npy", "w.npy|[N, 2]"},
-        {"tables.w.from=u.npy", "u.npy|one axis"},
+        {"tables.w.from=four.npy", "four.npy|[1, 1, 1, 2]|1 to 3 axes"},
+        {"tables.w.from=none.npy", "none.npy|[2, 0]|not empty"},
         {"tables.w.type=u8", "w.npy|-1|u8"},
     };
+    folder_put_npy("four.npy", "|i1", false, "1, 1, 1, 2", "ab", 2);
+    folder_put_npy("none.npy", "|i1", false, "2, 0", "", 0);
     folder_put_full_inputs();
     refuse_settings(FULL_JOB, cases, COUNT_OF(cases));
 }

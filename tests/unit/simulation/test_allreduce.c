@@ -35,7 +35,7 @@ static bool take_turn(struct member *member, struct peers *peers, struct mailbox
         struct reduction own[2] = {0};
         add_terms(own, member->place.self, member->step);
         struct sample part = {.step = member->step, .words = (int64_t *)own, .words_count = sizeof own / 8};
-        allreduce_begin(allreduce, &JOB, &member->place, ATTEMPT, &part);
+        allreduce_begin(allreduce, &JOB, &member->place, ATTEMPT, 0, &part);
     }
     allreduce_advance(allreduce, peers, mailbox);
     if (allreduce->phase != ALLREDUCE_WHOLE)

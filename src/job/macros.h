@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "compute/codegen/words.h"
 #include "job/job.h"
+#include "job/words.h"
 
 /* The words' texts live in the pool. The caller frees the list, also after an error. */
 bool macros_expand(const struct job *job, struct pool *pool, word_list *words, struct error *error);

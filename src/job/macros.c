@@ -1,4 +1,4 @@
-#include "compute/codegen/macros.h"
+#include "job/macros.h"
 
 #include "base/map.h"
 #include "base/random.h"
@@ -21,7 +21,7 @@ struct pending {
     struct macro *ends;
 };
 
-struct condition {
+struct conditional {
     bool is_taken, was_taken;
     int32_t line;
 };
@@ -34,7 +34,7 @@ struct preprocessor {
     word_list source; /* a directive's first word is marked as one, and its partner is where it ends */
     size_t next;
     struct map macros;
-    VEC(struct condition) conditions;
+    VEC(struct conditional) conditions;
     VEC(struct pending) pending;
     int64_t made, depth;
 };
@@ -97,7 +97,7 @@ static void follow_condition(struct preprocessor *preprocessor, const struct wor
                              const struct word *end)
 {
     if (word_is_among(name, " if ifdef ifndef ")) {
-        struct condition opened = {.was_taken = is_skipping(preprocessor), .line = name->line};
+        struct conditional opened = {.was_taken = is_skipping(preprocessor), .line = name->line};
         vec_push(&preprocessor->conditions, opened);
     }
     if (!preprocessor->conditions.count) {
@@ -105,7 +105,7 @@ static void follow_condition(struct preprocessor *preprocessor, const struct wor
     } else if (word_is(name, "endif")) {
         preprocessor->conditions.count--;
     } else {
-        struct condition *condition = vec_last(&preprocessor->conditions);
+        struct conditional *condition = vec_last(&preprocessor->conditions);
         condition->is_taken =
             !condition->was_taken && (word_is(name, "else") || holds(preprocessor, name, end));
         condition->was_taken |= condition->is_taken;

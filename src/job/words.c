@@ -1,4 +1,4 @@
-#include "compute/codegen/words.h"
+#include "job/words.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,0 +1,23 @@
+/* The frames of a series: one .npy file with time as its first axis, or the snapshots in an output folder. */
+#pragma once
+
+#include "job/parse/input.h"
+
+struct snapshot {
+    const char *path;
+    int64_t step;
+    uint64_t stamp; /* once it has been opened */
+};
+
+struct frames {
+    struct job_input file;      /* the one file, or the snapshot that was last read */
+    struct snapshot *snapshots; /* NULL for one file */
+    int64_t count, open;
+    bool is_reversed;
+};
+
+/* `path` is the file, or the folder and the snapshots' name. It must outlive the frames. */
+bool frames_open(struct frames *frames, const char *path, struct pool *pool, struct error *error);
+void frames_close(struct frames *frames);
+/* One frame, as an array of its own. It lasts until the next call, and is not to be closed. */
+bool frames_get(struct frames *frames, int64_t frame, struct job_input *input, struct error *error);

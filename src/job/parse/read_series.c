@@ -1,0 +1,110 @@
+/* The fields of a job file that follow a series in time. */
+#include "job/forcing.h"
+#include "job/parse/reader.h"
+
+bool read_field_series(struct reader *reader, const struct entry *entry, size_t index)
+{
+    const struct entry *series = entry_get(entry, "series");
+    struct job_field *field = &reader->job->fields[index];
+    struct frames *frames = &reader->file->frames[index];
+    const char *path = "";
+    for (const char *const *key = series ? WORDS("from", "value") : WORDS("every", "interpolate", "reverse");
+         *key; key++)
+        if (entry_get(entry, *key))
+            return reader_fail(reader, entry_get(entry, *key),
+                               series
+                                   ? "the series gives this field all its values; remove this key"
+                                   : "this is for a field with a series; add series: FILE.npy, or remove it");
+    if (!series)
+        return true;
+    field->is_forced = field->constant = field->from_file = true;
+    if (!read_bool(reader, entry_get(entry, "reverse"), &frames->is_reversed) ||
+        !read_path(reader, series, &path))
+        return false;
+    if (!frames_open(frames, path, reader->pool, reader->error))
+        return reader_blame(reader, series);
+    if (frames->snapshots)
+        reader_stamp_folder_of(reader, frames->snapshots->path);
+    else
+        reader_stamp(reader, path);
+    return true;
+}
+
+static void add_second(struct reader *reader, struct job_forcing *forcing)
+{
+    struct job *job = reader->job;
+    forcing->second = (int64_t)job->fields_count++;
+    struct job_field *second = &job->fields[forcing->second];
+    *second = job->fields[forcing->field];
+    second->name = pool_format(reader->pool, JOB_SECOND_PREFIX "%s", second->name);
+    for (struct job_stage *stage = job->stages; stage < job->stages + job->stages_count; stage++)
+        for (size_t r = stage->reads_count; r-- > 0;)
+            if (stage->reads[r] == forcing->field)
+                reader_add_index(reader, &stage->reads, &stage->reads_count, forcing->second);
+}
+
+static bool read_forcing(struct reader *reader, const struct entry *entry, struct job_forcing *forcing)
+{
+    const struct job *job = reader->job;
+    const struct entry *interpolate = entry_get(entry, "interpolate");
+    int64_t is_linear = 0, components = job->fields[forcing->field].components;
+    if (!read_count(reader, entry_get(entry, "every"), 1, JOB_MAX_STEPS, &forcing->every) ||
+        !read_choice(reader, interpolate, WORDS("hold", "linear"), &is_linear))
+        return false;
+    if (is_linear && !type_is_float(job->fields[forcing->field].type))
+        return reader_fail(reader, interpolate,
+                           "a field of integers has no values between two frames; use hold, or type: f32");
+    is_linear &= forcing->every > 1;
+    for (size_t f = 0; f < job->fields_count; f++)
+        components += job->fields[f].components;
+    if (is_linear && components > JOB_MAX_COMPONENTS)
+        return reader_fail(
+            reader, interpolate,
+            "this holds two frames, and so the fields have more components than the limit of %d",
+            JOB_MAX_COMPONENTS);
+    if (is_linear)
+        add_second(reader, forcing);
+    int64_t frames = min64(forcing->frames, JOB_MAX_STEPS);
+    return reader_bound_steps(
+        reader, entry_get(entry, "series"),
+        is_linear ? (frames - 1) * forcing->every + 1 : frames * forcing->every,
+        pool_format(&reader->scratch, "the series has %lld frames", (long long)forcing->frames));
+}
+
+bool read_series(struct reader *reader)
+{
+    struct job *job = reader->job;
+    const struct entry *entry = entry_first(entry_get(reader->root, "fields"));
+    job->forcings = pool_alloc(reader->pool, job->fields_count, sizeof *job->forcings);
+    for (int64_t f = 0; entry; f++, entry = entry->next) {
+        if (!job->fields[f].is_forced)
+            continue;
+        struct job_forcing *forcing = &job->forcings[job->forcings_count++];
+        *forcing = (struct job_forcing){.field = f, .every = 1, .frames = reader->file->frames[f].count};
+        if (!read_forcing(reader, entry, forcing))
+            return false;
+    }
+    return true;
+}
+
+bool read_series_values(struct reader *reader, const struct entry *series, size_t index)
+{
+    struct job *job = reader->job;
+    const struct job_field *field = &job->fields[index];
+    struct frames *frames = &reader->file->frames[index];
+    job->inputs_hash += frames->is_reversed;
+    if (!frames->snapshots)
+        return read_array_values(reader, series, &frames->file, field->type, job->allow_nan,
+                                 &job->inputs_hash);
+    size_t notes = reader->notes.count;
+    for (int64_t n = 0; n < frames->count; n++) {
+        struct job_input frame;
+        if (!frames_get(frames, n, &frame, reader->error))
+            return reader_blame(reader, series);
+        if (!read_fit(reader, series, field, &frame) ||
+            !read_array_values(reader, series, &frame, field->type, job->allow_nan, &job->inputs_hash))
+            return false;
+        reader->notes.count = (size_t)min64((int64_t)reader->notes.count, (int64_t)notes + 1);
+    }
+    return true;
+}
