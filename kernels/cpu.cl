@@ -3,31 +3,6 @@
  * each stage of each step computes a piece, as far behind the stage before it as it reads ahead; and one
  * finished piece goes out. So a piece stays in the core's own cache for all the steps of a pass. */
 
-/* Whole groups of planes first, and then the others. */
-GN_APART void gn_run_sweep(const struct gn_sweep *sweep, struct gn_thread *thread)
-{
-    struct gn_sweep groups = *sweep, rest = *sweep;
-    const long planes = sweep->cells.high[0] - sweep->cells.low[0],
-               columns = sweep->cells.high[2] - sweep->cells.low[2];
-    switch (gn_stages[sweep->stage].body) {
-#define GN_CASE(body)                                                                                  \
-    case body:                                                                                         \
-        if (columns < GN_STAGE_WIDTH_##body) {                                                         \
-            gn_cells_##body(sweep, thread);                                                            \
-            break;                                                                                     \
-        }                                                                                              \
-        if (GN_GROUP_##body && planes >= GN_GROUP_##body) {                                            \
-            groups.cells.high[0] = rest.cells.low[0] += planes - planes % gn_most(GN_GROUP_##body, 1); \
-            gn_groups_##body(&groups, thread);                                                         \
-        }                                                                                              \
-        if (rest.cells.low[0] < rest.cells.high[0])                                                    \
-            gn_rows_##body(&rest, thread);                                                             \
-        break;
-        GN_SWEEPS(GN_CASE)
-#undef GN_CASE
-    }
-}
-
 /* Moves a piece back by so many planes and rows. */
 GN_INLINE void gn_fall_behind(struct gn_tile *piece, long planes, long rows)
 {
@@ -209,9 +184,7 @@ GN_APART long gn_compute_tile(struct gn_thread *thread, global struct gn_head *h
         gn_take_piece(thread, piece, &next);
         piece = next;
         fronts -= ends_front;
-        /* Shows the host that this is no hang. Reading first keeps the line shared between threads. */
-        if (!*(volatile global uint *)pass->progress)
-            *(volatile global uint *)pass->progress = 1;
+        gn_show_progress(pass);
     }
     gn_store_all(thread);
     head->front = piece.low[0];
@@ -238,7 +211,10 @@ kernel void gn_pass(global struct gn_pass *pass, global const ulong *numbers, gl
     for (long fronts = pass->most_fronts; fronts > 0;) {
         if (!head->is_paused && (head->tile = atomic_inc(&pass->next_tile)) >= pass->tile_count)
             break;
-        fronts = gn_compute_tile(&thread, head, fronts);
+        if (gn_is_in_place(&thread))
+            gn_compute_in_place(&thread, ((global const struct gn_tile *)pass->tiles)[head->tile]);
+        else
+            fronts = gn_compute_tile(&thread, head, fronts);
     }
     /* This orders the streaming stores before the launch's end. */
     atomic_add(&pass->next_thread, 0);

@@ -9,8 +9,9 @@ struct gn_sources {
 struct gn_place {
     global const uchar *scratch;
     const struct gn_sources *sources;
-    long plane, row, first, lane; /* in the group and the sweep; the cell is in column first + lane */
-    long index[2];                /* of its plane and its row, in the field */
+    long plane, first, lane; /* in the group and the sweep; the cell is in column first + lane */
+    long row;                /* cells from the sweep's first row to its own */
+    long index[2];           /* of its plane and its row, in the field */
 };
 
 GN_INLINE long gn_row_bytes(int field)
@@ -24,7 +25,7 @@ GN_INLINE long gn_row_bytes(int field)
     ((global const type *)((place)->scratch +                                             \
                            (place)->sources->planes[gn_fields[field].first + (component)] \
                                                    [(place)->plane + GN_REACH_0 + (di)] + \
-                           (place)->row * gn_row_bytes(field)) +                          \
+                           (place)->row * gn_fields[field].bytes) +                       \
      (place)->first + ((dj)*GN_PITCH + (dk)))[(place)->lane]
 
 /* At a corner the planes hold the columns' fixed number, but that of the job's later axis must win. Returns

@@ -15,6 +15,12 @@ struct gn_queue {
     long lines;
 };
 
+/* The block on which a pass in place is working. */
+struct gn_open_block {
+    long plane, row;                             /* cells between planes, and between rows */
+    long rings[GN_HAS_LEGS ? GN_RING_COUNT : 1]; /* from the scratch memory to each component at the origin */
+};
+
 struct gn_thread {
     global struct gn_pass *pass;
     global uchar *scratch;
@@ -26,7 +32,20 @@ struct gn_thread {
     struct gn_queue incoming, outgoing;
     long cells_per_line; /* that are computed for each line that is moved meanwhile */
     long credit;         /* cells until more lines are due */
+    struct gn_open_block block;
 };
+
+GN_INLINE bool gn_is_in_place(const struct gn_thread *thread)
+{
+    return GN_HAS_LEGS && thread->pass->is_in_place;
+}
+
+GN_INLINE long gn_in_open_block(const struct gn_thread *thread, int number, long i, long j, long k)
+{
+    const long cell = (i - thread->origin[0]) * thread->block.plane +
+                      (j - thread->origin[1]) * thread->block.row + k - thread->origin[2];
+    return thread->block.rings[number] + cell * gn_fields[gn_ring_fields[number]].bytes;
+}
 
 /* The tile and so many cells around it. Coordinates run on past a periodic edge, unless the tile spans that
  * axis and can treat the wrap as one more boundary rule. A wavefront cannot do so along its own axis. */
@@ -83,7 +102,9 @@ GN_INLINE uint gn_slot(const struct gn_thread *thread, int number, long version,
 
 GN_INLINE long gn_locate(const struct gn_thread *thread, int number, long version, long i, long j, long k)
 {
-    return gn_in_slot(thread, number, gn_slot(thread, number, version, i), version, j, k);
+    return gn_is_in_place(thread)
+               ? gn_in_open_block(thread, number, i, j, k)
+               : gn_in_slot(thread, number, gn_slot(thread, number, version, i), version, j, k);
 }
 
 /* The same for a plane that lies beyond an end of axis 0. */
@@ -99,6 +120,10 @@ GN_INLINE long gn_locate_folded(const struct gn_thread *thread, int number, long
 GN_APART void gn_locate_planes(const struct gn_thread *thread, int number, long version, long first,
                                long count, const struct gn_tile *cells, long *offsets)
 {
+    if (gn_is_in_place(thread)) {
+        *offsets = gn_in_open_block(thread, number, first, cells->low[1], cells->low[2]);
+        return;
+    }
     global const struct gn_ring *ring = &thread->pass->rings[number];
     long start = gn_in_slot(thread, number, 0, version, cells->low[1], cells->low[2]);
     long slot = gn_slot(thread, number, version, first);

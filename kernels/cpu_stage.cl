@@ -16,6 +16,7 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
     const struct gn_tile gn_box = gn_sweep->cells;
     const long gn_columns = gn_box.high[2] - gn_box.low[2];
     const long gn_misalignment = (gn_box.low[2] - gn_thread->origin[2]) & (GN_WIDTH - 1);
+    const long gn_pitch = gn_is_in_place(gn_thread) ? gn_thread->block.row : GN_PITCH;
     global uchar *gn_scratch = gn_thread->scratch;
     struct gn_numbers gn_numbers = gn_numbers_at(gn_thread->numbers, gn_sweep->numbers_row, gn_thread->tables,
                                                  gn_sweep->step, gn_sweep->stage);
@@ -66,8 +67,9 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
                         for (long gn_p = 0; gn_p < GN_PLANES; gn_p++) {
                             struct GN_OF(gn_context) gn_context;
                             long gn_plane = gn_index(gn_i + gn_p, 0);
-                            gn_context.cell.place = (struct gn_place){
-                                gn_scratch, &gn_sources, gn_p, gn_row, gn_first, gn_lane, {gn_plane, gn_j}};
+                            gn_context.cell.place =
+                                (struct gn_place){gn_scratch,        &gn_sources,     gn_p, gn_first, gn_lane,
+                                                  gn_row * gn_pitch, {gn_plane, gn_j}};
 #define GN_START(index, name, op) \
     gn_context.terms.name = gn_no_terms(op, GN_WIDTH > 1 ? 0 : gn_sweep->totals + index);
                             GN_TERMS(GN_START)
@@ -102,6 +104,15 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
                         gn_lane_lost[gn_lane] = gn_is_lost;
                     }
                     gn_bad = gn_bad > *(gn_uints *)gn_lane_bad ? gn_bad : *(gn_uints *)gn_lane_bad;
+#if GN_WIDTH > 1
+                    long gn_overlap = gn_first == gn_run.first ? gn_run.overlap : 0;
+                    if (GN_ANY_LANE(*(gn_uints *)gn_lane_lost, GN_WIDTH)) {
+                        struct gn_sweep gn_again = gn_part_of_row(gn_sweep, gn_i, gn_row,
+                                                                  gn_first + gn_overlap, gn_first + GN_WIDTH);
+                        GN_AT(gn_cells)(&gn_again, gn_thread);
+                        continue;
+                    }
+#endif
                     int gn_marked = 0;
                     gn_float_vector gn_float_chain = -0.0f;
 #if GN_HAS_F64
@@ -111,7 +122,7 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
     _Pragma("unroll") for (long gn_p = 0; gn_p < GN_PLANES; gn_p++) GN_EACH_COMPONENT(field, {       \
         gn_##type##_vector gn_values = *(gn_##type##_vector *)gn_out_##field[gn_p][gn_q];            \
         *(global gn_##type##_vector *)((global type *)(gn_scratch + gn_targets_##field[gn_q][gn_p] + \
-                                                       gn_row * gn_row_bytes(field)) +               \
+                                                       gn_row * gn_pitch * gn_fields[field].bytes) + \
                                        gn_first) = gn_values;                                        \
         GN_MARK_##type(gn_values)                                                                    \
     })
@@ -119,13 +130,6 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
 #undef GN_STORE
                     GN_END_CHAINS
 #if GN_WIDTH > 1
-                    long gn_overlap = gn_first == gn_run.first ? gn_run.overlap : 0;
-                    if (GN_ANY_LANE(*(gn_uints *)gn_lane_lost, GN_WIDTH)) {
-                        struct gn_sweep gn_again = gn_part_of_row(gn_sweep, gn_i, gn_row,
-                                                                  gn_first + gn_overlap, gn_first + GN_WIDTH);
-                        GN_AT(gn_cells)(&gn_again, gn_thread);
-                        continue;
-                    }
 #define GN_TALLY(index, name, op) gn_tally_lanes(&gn_tally_##index, op, &gn_terms_##index, gn_overlap);
                     GN_TERMS(GN_TALLY)
 #undef GN_TALLY

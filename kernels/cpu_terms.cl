@@ -5,7 +5,6 @@ GN_VECTOR(gn_floats, float, GN_LANES);
 GN_VECTOR(gn_doubles, double, GN_LANES);
 GN_VECTOR(gn_ints, int, GN_LANES);
 GN_VECTOR(gn_longs, long, GN_LANES);
-GN_VECTOR(gn_float8, float, 8);
 GN_VECTOR(gn_double8, double, 8);
 
 /* Each lane's `struct gn_term`. */
@@ -55,15 +54,14 @@ GN_INLINE bool gn_any(long8 lanes)
     return four.x | four.y | four.z | four.w;
 }
 
-/* Two doubles a lane hold nearly every partial sum exactly; terms that they cannot hold go to the limbs. The
- * list is of vectors of floats or of doubles. */
-GN_APART GN_WIDE void gn_add_in_pairs(global struct gn_total *total, global const void *list, long count,
-                                      bool are_floats)
+/* Two doubles a lane hold nearly every partial sum exactly; terms that they cannot hold go to the limbs. */
+GN_APART GN_WIDE void gn_add_doubles(global struct gn_total *total, global double *list, long count)
 {
+    for (; count % 8; count++)
+        list[count] = 0;
     double8 high = 0, low = 0;
-    for (long n = 0; n < count; n++) {
-        double8 terms = are_floats ? __builtin_convertvector(((global const gn_float8 *)list)[n], double8)
-                                   : ((global const gn_double8 *)list)[n];
+    for (long n = 0; n < count / 8; n++) {
+        double8 terms = ((global const gn_double8 *)list)[n];
         double8 new_high = high + terms, lost = GN_LOST(high, terms, new_high), new_low = low + lost;
         if (gn_any(GN_LOST(low, lost, new_low) != 0)) {
             gn_add_lanes(total, terms);
@@ -76,42 +74,41 @@ GN_APART GN_WIDE void gn_add_in_pairs(global struct gn_total *total, global cons
     gn_add_lanes(total, low);
 }
 
-GN_INLINE void gn_add_doubles(global struct gn_total *total, global double *list, long count)
-{
-    for (; count % 8; count++)
-        list[count] = 0;
-    gn_add_in_pairs(total, list, count / 8, false);
-}
-
 /* A double has 29 bits more than a float. So a list of 2^10 floats adds up with no rounding if their
- * exponents are within 19. */
+ * exponents are within 19. Each turn adds the largest so, and keeps the vectors that have others. */
 GN_APART GN_WIDE void gn_add_floats(global struct gn_total *total, global float *list, long count)
 {
-    for (; count % 8; count++)
-        list[count] = 0;
-    double8 sum = 0;
-    uint8 most = 0,
-          least = UINT_MAX; /* of twice the bits, which drops the sign; less one, which drops the zeros */
-#pragma clang loop vectorize(disable) unroll_count(2)
-    for (long n = 0; n < count / 8; n++) {
-        float8 terms = ((global const gn_float8 *)list)[n];
-        uint8 bits = as_uint8(terms) << 1;
-        sum += __builtin_convertvector(terms, double8);
-        most = bits > most ? bits : most;
-        least = bits - 1 < least ? bits - 1 : least;
-    }
-    long top = 0, bottom = UINT_MAX;
-    double whole = 0;
-    for (int lane = 0; lane < 8; lane++) {
-        top = gn_most(top, most[lane] >> 24);
-        bottom = gn_least(bottom, least[lane] >> 24);
-        whole += sum[lane];
-    }
     _Static_assert(GN_LIST_TERMS <= 1 << 10, "or the sum may be rounded");
-    if (top - bottom <= 19 && top < 255)
+    global gn_floats *vectors = (global gn_floats *)list;
+    for (count /= GN_LANES; count;) {
+        gn_ints most = 0;
+#pragma clang loop vectorize(disable) unroll_count(2)
+        for (long n = 0; n < count; n++) {
+            gn_ints size = __builtin_astype(vectors[n], gn_ints) & INT_MAX;
+            most = size > most ? size : most;
+        }
+        int top = 0;
+#pragma unroll
+        for (int lane = 0; lane < GN_LANES; lane++)
+            top = max(top, most[lane]);
+        /* An infinity or a NaN decides the sum, however the others are rounded. */
+        const int least = top >> 23 == 0xff ? 0 : ((top >> 23) - 19) * (1 << 23);
+        gn_doubles sum = 0;
+        long kept = 0;
+#pragma clang loop vectorize(disable) unroll(disable)
+        for (long n = 0; n < count; n++) {
+            gn_ints bits = __builtin_astype(vectors[n], gn_ints), small = bits & (bits & INT_MAX) < least;
+            sum += __builtin_convertvector(__builtin_astype(bits ^ small, gn_floats), gn_doubles);
+            if (__builtin_expect(GN_ANY_LANE(small, GN_LANES), 0))
+                vectors[kept++] = __builtin_astype(small, gn_floats);
+        }
+        double whole = 0;
+#pragma unroll
+        for (int lane = 0; lane < GN_LANES; lane++)
+            whole += sum[lane];
         gn_add_to_limbs(total, whole);
-    else
-        gn_add_in_pairs(total, list, count / 8, true);
+        count = kept;
+    }
 }
 
 GN_INLINE void gn_start_tally(struct gn_tally *tally, const struct gn_thread *thread,

@@ -213,6 +213,7 @@ struct gn_pass {
     gn_i64 has_margins;      /* else its one stage runs on just the tile */
     gn_i64 front, band;      /* the planes and the rows of a piece */
     gn_i64 lag, skew;        /* planes and rows from a piece to where its last stage runs */
+    gn_i64 is_in_place;      /* its stages run on the blocks, and it has no rings */
     gn_i64 most_fronts;      /* after so many, a thread leaves the rest to the next launch */
     gn_i64 moves_meanwhile;  /* the blocks do not stay in the core's cache */
     gn_i64 streams;          /* nor in any, so results go past it */

@@ -18,6 +18,7 @@ enum {
     MOST_SLABS = 1024,
     /* PoCL may give one thread several work groups at once, so there are spare ones for the others. */
     GROUPS_PER_THREAD = 4,
+    CELLS_PER_LEFTOVER = 16,
 };
 
 /* A guess, until a frame has been timed. */
@@ -230,12 +231,20 @@ static void cpu_unload(struct driver *driver)
     close_workspace(cpu, &cpu->paused);
 }
 
+/* No cell may be computed twice there, so those after a row's last whole vector go one by one. */
+static bool cpu_prefers_in_place(const struct driver *driver)
+{
+    int64_t row = driver->model->plan->layout.block_shape[driver->model->axes[2]];
+    return row % ((const struct cpu *)driver)->geometry.lanes * CELLS_PER_LEFTOVER <= row;
+}
+
 const struct driver_class cpu_driver = {.size = sizeof(struct cpu),
                                         .turns = true,
                                         .observes = true,
                                         .has_wavefront = true,
                                         .load = cpu_load,
                                         .unload = cpu_unload,
+                                        .prefers_in_place = cpu_prefers_in_place,
                                         .transfer = cpu_transfer,
                                         .shape = cpu_shape,
                                         .run = cpu_run,

@@ -154,6 +154,12 @@ bool cpu_shape(const struct driver *driver, const struct pass *pass, struct tile
     const struct cpu *cpu = (const struct cpu *)driver;
     const struct model *model = driver->model;
     const int *axes = model->axes;
+    if (pass->is_in_place) {
+        *shape = (struct tile_shape){.launch_ns = LAUNCH_NS};
+        for (int axis = 0; axis < 3; axis++)
+            shape->side[axis] = min64(model->job->shape[axis], INT32_MAX / 2);
+        return true;
+    }
     int64_t size[3], reach[3], depth = pass->depth[axes[1]], row_bytes = 0, front = choose_front(cpu);
     model_turn(model, model->job->shape, size);
     model_turn(model, model->reach, reach);
@@ -201,6 +207,19 @@ void cpu_plan_rings(const struct cpu *cpu, const struct pass *pass, const box_li
 {
     const struct model *model = cpu->base.model;
     const int *axes = model->axes;
+    for (size_t f = 0; f < model->job->fields_count; f++) {
+        struct reads needs = pass_needs(model, pass, f);
+        launch->traffic[f] = (struct gn_traffic){.from = model_site(model, f, pass_from(pass, f)),
+                                                 .to = model_site(model, f, pass_to(pass, f)),
+                                                 .versions = pass_versions(model, pass, f),
+                                                 .is_loaded = needs.any,
+                                                 .border = model_turn_border(model, needs.border)};
+    }
+    launch->is_in_place = pass->is_in_place;
+    if (pass->is_in_place) {
+        launch->scratch_bytes = round_up(offset, PAGE_BYTES);
+        return;
+    }
     int64_t rows = 0, columns = 0;
     vec_each (tile, tiles) {
         struct box area = tile_area(&cpu->base, *tile, pass->border);
@@ -220,14 +239,6 @@ void cpu_plan_rings(const struct cpu *cpu, const struct pass *pass, const box_li
     launch->outgoing_offset = offset += queue_bytes(cpu, launch, rows, columns);
     offset += launch->outgoing_offset - launch->incoming_offset;
     rows += 2 * model->reach[axes[1]] + launch->row_shifts * cpu->geometry.row_shift;
-    for (size_t f = 0; f < model->job->fields_count; f++) {
-        struct reads needs = pass_needs(model, pass, f);
-        launch->traffic[f] = (struct gn_traffic){.from = model_site(model, f, pass_from(pass, f)),
-                                                 .to = model_site(model, f, pass_to(pass, f)),
-                                                 .versions = pass_versions(model, pass, f),
-                                                 .is_loaded = needs.any,
-                                                 .border = model_turn_border(model, needs.border)};
-    }
     for (size_t c = 0; c < model->footprint->components_count; c++) {
         struct gn_ring *ring = &launch->rings[c];
         *ring = plan_ring(cpu, pass, launch->front, c);

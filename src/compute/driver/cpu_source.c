@@ -90,11 +90,12 @@ struct driver_source cpu_source(struct cpu *cpu, struct pool *pool)
                         stages, s, variants.width, s, variants.group);
     }
     return (struct driver_source){
-        .definitions =
-            pool_format(pool,
-                        "#define GN_LANES %" PRId64 "\n#define GN_PITCH %" PRId64
-                        "\n#define GN_ROW_SHIFT %" PRId64 "\n#define GN_MOST_GROUP %" PRId64 "\n%s",
-                        geometry->lanes, geometry->pitch, geometry->row_shift, geometry->most_group, stages),
+        .definitions = pool_format(pool,
+                                   "#define GN_LANES %" PRId64 "\n#define GN_PITCH %" PRId64
+                                   "\n#define GN_ROW_SHIFT %" PRId64 "\n#define GN_MOST_GROUP %" PRId64
+                                   "\n#define GN_HAS_LEGS %d\n%s",
+                                   geometry->lanes, geometry->pitch, geometry->row_shift,
+                                   geometry->most_group, model->plan->legs.count > 0, stages),
         .terms = kernel_cpu_total,
         .has_f64_terms = true,
         .place = kernel_cpu_place,
@@ -103,5 +104,5 @@ struct driver_source cpu_source(struct cpu *cpu, struct pool *pool)
         .stage = pool_format(pool, "\n%s%s%s", variant("gn_cells", "1", "1", pool),
                              variant("gn_rows", "1", "GN_AT(GN_STAGE_WIDTH)", pool),
                              variant("gn_groups", "GN_AT(GN_GROUP)", "GN_AT(GN_STAGE_WIDTH)", pool)),
-        .kernels = kernel_cpu};
+        .kernels = pool_format(pool, "%s%s%s", kernel_cpu_run, kernel_cpu_in_place, kernel_cpu)};
 }

@@ -26,6 +26,7 @@ struct pass {
     int64_t from_generation, to_generation;
     const struct skin_pass *skin; /* NULL unless it is one stage of a step, on just its tiles */
     const struct leg *leg;        /* NULL unless it is one */
+    bool is_in_place;             /* it overwrites the generation that it reads */
     struct watch *watch;          /* NULL unless it takes samples on its way */
     struct reduction *totals;     /* its last stage adds to these */
 };
@@ -75,6 +76,8 @@ struct driver_class {
     /* Builds the program, starts the blocks, and has every kernel compiled. */
     bool (*load)(struct driver *driver, struct pool *pool, struct fault *fault);
     void (*unload)(struct driver *driver);
+    /* Whether it would rather run a leg that reads no neighbours on the blocks themselves. May be NULL. */
+    bool (*prefers_in_place)(const struct driver *driver);
     /* The knobs have changed. May be NULL. */
     void (*retune)(struct driver *driver);
     /* The portions' bytes follow each other. All their blocks must be held. */

@@ -73,6 +73,17 @@ static bool pass_once_stages(struct legs_frame *legs, const struct frame *frame,
     return true;
 }
 
+static bool can_run_in_place(const struct driver *driver, const struct leg *leg)
+{
+    const struct job *job = driver->model->job;
+    bool can = driver->class->prefers_in_place && driver->class->prefers_in_place(driver);
+    for (size_t s = leg->first; s < leg->end; s++)
+        can &= !memcmp(&driver->model->stages[s].reach, &(struct border){0}, sizeof(struct border));
+    for (size_t n = 0; n < job->sources_count; n++)
+        can &= job->sources[n].stage < (int64_t)leg->first || job->sources[n].stage >= (int64_t)leg->end;
+    return can;
+}
+
 static bool compute(const struct legs_frame *legs, struct frame *frame, struct driver *driver,
                     struct reduction *totals, struct work_done *done, struct fault *fault)
 {
@@ -81,6 +92,7 @@ static bool compute(const struct legs_frame *legs, struct frame *frame, struct d
     struct kept_tiles *kept = &frame->leg_tiles.at[legs->course.leg];
     struct gn_findings findings;
     pass.step = frame->step;
+    pass.is_in_place = can_run_in_place(driver, pass.leg);
     pass.totals = last_stage(driver, legs->course.leg)->totals_count ? totals : NULL;
     set_round(legs, driver);
     tiling_cut_owned(kept, driver, &pass);
@@ -92,7 +104,7 @@ static bool compute(const struct legs_frame *legs, struct frame *frame, struct d
         !frame_run_part(frame, driver, &pass, &kept->tiles, &findings, done, fault) ||
         !blame_findings(model, findings, fault))
         return false;
-    for (size_t f = 0; f < model->job->fields_count; f++)
+    for (size_t f = 0; !pass.is_in_place && f < model->job->fields_count; f++)
         model->fields[f].is_swapped ^= pass_versions(model, &pass, f) > 0;
     return true;
 }
