@@ -125,8 +125,8 @@ CODEC_STRUCT(job_record, RECORD_FIELDS);
     X(1, INT, step) \
     X(2, BOOL, has_monitor) \
     X(3, REALS, columns) /* job_column_count of them */ \
-    X(5, REALS, bins)    /* of all the monitor's arrays */ \
-    X(4, REALS, probes)  /* plan_probe_numbers of them */
+    X(4, REALS, probes)  /* plan_probe_numbers of them */ \
+    X(5, REALS, bins)    /* of all the monitor's arrays */
 CODEC_STRUCT(row, ROW_FIELDS);
 
 #define JOURNAL_FIELDS(X) X(1, LIST, rows, row)

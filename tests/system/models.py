@@ -40,6 +40,8 @@ def padded(array, radii, rules):
     """Pads axis by axis. `rules` has a (low, high) pair for each."""
 
     def margin(axis, widths, rule):
+        if rule == "antisymmetric":
+            return -margin(axis, widths, "symmetric")
         mode = {"periodic": "wrap", "clamp": "edge"}.get(rule, rule)
         how = {"mode": mode} if isinstance(rule, str) else {"constant_values": rule}
         whole = np.pad(array, [widths if other == axis else (0, 0) for other in range(array.ndim)], **how)

@@ -53,7 +53,7 @@ TEST(unusable_headers_name_the_cause)
         {"{'descr': '<c8', 'fortran_order': False, 'shape': (2,)}", "complex"},
         {"{'descr': '<U3', 'fortran_order': False, 'shape': (2,)}", "text"},
         {"{'descr': [('a', '<f4')], 'fortran_order': False, 'shape': (2,)}", "structured"},
-        {"{'descr': '<f4', 'fortran_order': False, 'shape': (1,1,1,1,1)}", "axes"},
+        {"{'descr': '<f4', 'fortran_order': False, 'shape': (1,1,1,1,1,1)}", "axes"},
         {"{'descr': '<f4', 'fortran_order': False, 'shape': (-2,)}", "damaged"},
         {"{'descr': '<f4', 'fortran_order': False, 'shape': (4294967296, 4294967296)}", "damaged"},
         {"{'descr': '<f4', 'descr': '<f4', 'shape': (2,)}", "damaged"},
