@@ -2,6 +2,7 @@
  * which fields it can write. */
 #include "base/random.h"
 #include "job/macros.h"
+#include "job/outputs.h"
 #include "job/parse/reader.h"
 
 struct body {
@@ -133,13 +134,39 @@ static void drop_until_param(struct reader *reader, const word_list *words)
     job->params_count = kept;
 }
 
+static bool may_change(const struct job *job, const word_list *words, int64_t column)
+{
+    int64_t scalar = column - (int64_t)job->monitor.values_count;
+    if (scalar < 0 || scalar >= (int64_t)job->scalars_count)
+        return column >= 0;
+    vec_each (word, words) {
+        const char *target = argument_of(words, word, "NEXT");
+        if (target && !strcmp(target, job->scalars[scalar].name))
+            return true;
+    }
+    return false;
+}
+
+static bool check_end(struct reader *reader, const word_list *words)
+{
+    const struct job *job = reader->job;
+    struct condition until = job_until(&job->monitor);
+    return may_change(job, words, until.number) || may_change(job, words, until.other - 1) ||
+           reader_fail(reader, entry_get(entry_get(reader->root, "monitor"), "until"),
+                       "nothing changes '%s', and the job has no 'steps' to end it; set it with NEXT in "
+                       "STAGE(control)",
+                       job_column_name(job, (size_t)until.number));
+}
+
 bool read_bodies(struct reader *reader)
 {
-    if (!job_goes_by_legs(reader->job) && !reader->until_param)
+    bool needs_until = !entry_get(reader->root, "steps");
+    if (!job_goes_by_legs(reader->job) && !reader->until_param && !needs_until)
         return true;
     word_list words = {0};
     bool ok = macros_expand(reader->job, &reader->scratch, &words, reader->error) &&
-              (!job_goes_by_legs(reader->job) || apply_bodies(reader, &words));
+              (!job_goes_by_legs(reader->job) || apply_bodies(reader, &words)) &&
+              (!needs_until || check_end(reader, &words));
     if (ok && reader->until_param)
         drop_until_param(reader, &words);
     vec_free(&words);

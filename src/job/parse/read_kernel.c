@@ -109,6 +109,17 @@ static bool see_stage(struct scan *scan, const struct token *token)
                   entry_get(scan->reader->root, "stages") ? "lacks it" : "is [update] by default");
 }
 
+static const char *suggest_reduction(struct reader *reader, const char *name)
+{
+    const struct entry *root = reader->root;
+    const struct entry *maps[] = {entry_get(root, "totals"), entry_get(entry_get(root, "monitor"), "values")};
+    struct text_nearest nearest = {.word = name};
+    for (size_t m = 0; m < COUNT_OF(maps); m++)
+        for (const struct entry *entry = entry_first(maps[m]); entry; entry = entry->next)
+            text_offer(&nearest, entry->key);
+    return reader_suggest(reader, &nearest);
+}
+
 static bool see_value(struct scan *scan, const struct token *token)
 {
     struct job_monitor *monitor = &scan->reader->job->monitor;
@@ -117,8 +128,9 @@ static bool see_value(struct scan *scan, const struct token *token)
     if (!name || scan->conditions || name_is_in(&scan->values, name))
         return true;
     if (!name_is_in(&scan->reductions, name))
-        return refuse(scan, token, "'%.80s' is not a value of the monitor; add it under monitor.values%s",
-                      name, token_is(token, "REDUCE") ? ", or under totals" : "");
+        return refuse(scan, token, "'%.80s' is not a value of the monitor; add it under monitor.values%s%s",
+                      name, token_is(token, "REDUCE") ? ", or under totals" : "",
+                      suggest_reduction(scan->reader, name));
     return token_is(token, "REDUCE") ||
            refuse(scan, token,
                   "MONITOR cannot give '%.80s', which has bins or is a total; a total is TOTAL(%.80s)", name,

@@ -208,6 +208,9 @@ bool read_positions(struct reader *reader, const struct entry *map, int64_t fiel
         return false;
     if (at->kind == ENTRY_LIST)
         return read_listed(&placing, at);
+    if (at->kind == ENTRY_TEXT && text_to_number(at->text, &(struct text_number){0}))
+        return reader_fail(reader, at, "expected a list of positions, each a list, as in [[%.60s]]",
+                           at->text);
     struct job_input input = {0};
     bool ok = read_array(reader, at, &input) && load_positions(&placing, at, &input);
     input_close(&input);

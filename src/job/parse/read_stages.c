@@ -32,6 +32,9 @@ static bool read_stage(struct reader *reader, const struct entry *entry, struct 
     const struct job *job = reader->job;
     const struct entry *name = entry, *writes = entry_get(entry, "writes");
     const char *text = "update";
+    if (entry_get(entry, "name") && (entry_get(entry, "until") || entry_get(entry, "times")))
+        return reader_fail(reader, entry,
+                           "only a loop repeats; write repeat: [STAGE] instead of name: STAGE");
     if (entry && entry->kind == ENTRY_MAP) {
         if (!read_keys(reader, entry, WORDS("name", "writes", "reads", "radius", "once", "repeat")) ||
             !read_bool(reader, entry_get(entry, "once"), &stage->is_once) ||

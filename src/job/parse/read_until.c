@@ -40,13 +40,18 @@ static bool read_operand(struct reader *reader, const struct entry *entry, bool 
         *operand = (struct operand){.number = -1, .value = number.f64};
         return true;
     }
+    if (!strcmp(text, "STEP") || !strcmp(text, "ROUND"))
+        return reader_fail(reader, entry, "%s is known only to the kernel; bound the %s", text,
+                           is_of_monitor ? "job with 'steps'" : "loop with 'max' or 'times'");
+    if (text_after(text, "TOTAL(") || text_after(text, "MONITOR("))
+        return reader_fail(reader, entry, "'%.80s' is for the kernel; here, write the name alone", text);
     if (strpbrk(text, "*/+(&|<> "))
         return reader_fail(reader, entry,
                            "'%.80s' is more than a name or a number; work it out in a scalar, and name that",
                            text);
-    return reader_fail(
-        reader, entry, "'%.80s' is not a monitor value, a total, a scalar, a param or a number%s", text,
-        nearest.best ? pool_format(&reader->scratch, "; did you mean '%s'?", nearest.best) : "");
+    return reader_fail(reader, entry,
+                       "'%.80s' is not a monitor value, a total, a scalar, a param or a number%s", text,
+                       reader_suggest(reader, &nearest));
 }
 
 bool read_until(struct reader *reader, const struct entry *entry, bool is_of_monitor,

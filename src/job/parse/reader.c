@@ -238,10 +238,19 @@ bool read_whole(struct reader *reader, const struct entry *entry, long double lo
 
 bool read_count(struct reader *reader, const struct entry *entry, int64_t low, int64_t high, int64_t *count)
 {
+    if (entry_get(entry, "time"))
+        return reader_fail(reader, entry, "only snapshots and views can go by the time; give a whole number");
     long double value = (long double)*count;
     bool ok = read_whole(reader, entry, (long double)low, (long double)high, &value);
     *count = (int64_t)value;
     return ok;
+}
+
+const char *reader_suggest(struct reader *reader, const struct text_nearest *nearest)
+{
+    /* Any two short names are within a few edits of each other. */
+    bool is_near = nearest->best && 2 * (size_t)nearest->distance <= strlen(nearest->word);
+    return is_near ? pool_format(&reader->scratch, "; did you mean '%s'?", nearest->best) : "";
 }
 
 bool read_number(struct reader *reader, const struct entry *entry, int64_t type, double *value)

@@ -8,6 +8,7 @@
 #include "job/parse/contents.h"
 #include "job/parse/document.h"
 #include "job/parse/input.h"
+#include "job/text.h"
 
 struct reader {
     const char *path;
@@ -31,6 +32,8 @@ void reader_report(struct reader *reader, const struct entry *entry, const char 
 /* Puts the entry's place before an error that another module has set. */
 #define reader_blame(reader, entry) reader_fail(reader, entry, "%s", (reader)->error->text)
 void reader_note(struct reader *reader, const char *text);
+/* The end of a message that names the nearest candidate, or "" if none is near. */
+const char *reader_suggest(struct reader *reader, const struct text_nearest *nearest);
 /* Records that the job is read from this file too. */
 void reader_stamp(struct reader *reader, const char *path);
 /* And from the folder that this file is in, which so cannot take the job's results. */

@@ -40,6 +40,27 @@ TEST(mistakes_in_the_text)
         refused(cases[i][0], NULL, cases[i][1]);
 }
 
+TEST(mistakes_in_loops_and_conditions)
+{
+    static const char job[] = "shape: [8]\n"
+                              "steps: 3\n"
+                              "fields: {u: {}}\n"
+                              "scalars: {t: 0}\n"
+                              "totals: {change: max}\n"
+                              "source: 'STAGE(update) { REDUCE(change, u(0)); }'\n";
+    static const char *const cases[][2] = {
+        {"totals={chnage: max}", "job.yaml:6|did you mean 'chnage'?"},
+        {"stages=[{name: update, times: 3}]", "repeat: [STAGE]"},
+        {"stages=[{repeat: [update], until: ROUND > 3, max: 5}]", "ROUND|'max' or 'times'"},
+        {"monitor.until=STEP > 3", "STEP|'steps'"},
+        {"monitor.until=TOTAL(change) < 1", "the name alone"},
+        {"monitor.every={time: 1}", "only snapshots and views"},
+        {"output.probes.a={field: u, at: 6.5}", "[[6.5]]"},
+        {"steps=;monitor.until=t > 3", "monitor.until|nothing changes 't'"},
+    };
+    refuse_settings(job, cases, COUNT_OF(cases));
+}
+
 TEST(wrong_values)
 {
     static const char *const cases[][2] = {
@@ -95,7 +116,7 @@ TEST(keys_that_disagree)
         {"monitor.values={peak: max}", "job.yaml:30|'heat'"},
         {"monitor.values.heat=mean", "mean|sum"},
         {"monitor.until=haet < 1", "haet|'heat'"},
-        {"monitor.until=t >= 1", "NAME < NUMBER"},
+        {"monitor.until=t == 1", "A < B"},
         {"scalars=;monitor.until=", "STAGE(control)"},
         {"source='#include \"a.h\"'", "#include"},
         {"source='kernel void k() { get_global_id(0) }'", "get_global_id has no meaning|I, J, K"},
