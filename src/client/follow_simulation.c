@@ -53,6 +53,8 @@ static enum follow_state finish(struct writers *writers, bool is_submitter, stru
             record->name, outdir_folder(writers->outdir)->path);
         return FOLLOW_FAILED;
     }
+    if (writers->tracker->plan->job->monitor.has_until && record->step == record->steps)
+        console_say("%s has taken all of its steps, as monitor.until did not end it sooner", record->name);
     console_say("%s is done: %" PRId64 " steps in %s; the results are in %s", record->name, record->step,
                 units_duration(record->active_us).text, outdir_folder(writers->outdir)->path);
     return follow_finish(writers);

@@ -1,11 +1,5 @@
 #include "job/forcing.h"
 
-int64_t forcing_frames_needed(const struct job_forcing *forcing, int64_t steps)
-{
-    int64_t last = max64(steps - 1, 0);
-    return last / forcing->every + 1 + (forcing->second && last % forcing->every);
-}
-
 int64_t forcing_frame_in(const struct job_forcing *forcing, bool is_second, int64_t step)
 {
     int64_t frame = step / forcing->every;

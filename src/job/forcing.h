@@ -7,8 +7,6 @@
 
 #include "job/plan.h"
 
-/* The frames that a job needs for so many steps. */
-int64_t forcing_frames_needed(const struct job_forcing *forcing, int64_t steps);
 /* The frame that one of its two fields holds at a step. Past the series' end, the last stands in. */
 int64_t forcing_frame_in(const struct job_forcing *forcing, bool is_second, int64_t step);
 /* The one that takes a new frame at a step where any does. */

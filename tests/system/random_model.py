@@ -134,7 +134,7 @@ class RandomModel:
         """`first` is the step of the job's `start`."""
         rows, bins, films, before = [], [], set(), 0
         for step, now in zip(range(steps + 1), self.history()):
-            if step >= first and (step % SAMPLE_GAP == 0 or step in (first, steps)):
+            if step >= first and (step % SAMPLE_GAP == 0 or step == steps):
                 rows.append((step, now["t"], now["s"]))
                 bins.append([math.fsum(now["a"][n::BINS].flat) for n in range(BINS)])
             if step > first and now["t"] // VIEW_PERIOD > before // VIEW_PERIOD:

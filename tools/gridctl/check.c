@@ -11,7 +11,7 @@
 #include <inttypes.h>
 
 struct estimate {
-    int64_t cells, memory_bytes, checkpoint_bytes;
+    int64_t cells, memory_bytes, checkpoint_bytes, series_bytes;
 };
 
 static bool compile(const struct job *job, struct pool *pool, struct check_result *result,
@@ -39,13 +39,14 @@ static void print_json(const struct job *job, struct estimate estimate, const te
     vec_each (warning, warnings)
         json_array_append_new(texts, plain_json(*warning));
     // clang-format off
-    describe_print(json_pack("{so so sI sI sI sI so}",
+    describe_print(json_pack("{so so sI sI sI sI sI so}",
         "name", plain_json(job->name),
         "shape", shape,
         "cells", (json_int_t)estimate.cells,
         "steps", (json_int_t)job->steps,
         "memory_bytes", (json_int_t)estimate.memory_bytes,
         "checkpoint_bytes", (json_int_t)estimate.checkpoint_bytes,
+        "series_bytes", (json_int_t)estimate.series_bytes,
         "warnings", texts));
     // clang-format on
 }
@@ -56,10 +57,16 @@ static void print_text(const struct job *job, struct estimate estimate, const te
     vec_each (warning, warnings)
         console_say("%s", *warning);
     char *name = plain_line(job->name);
-    printf("%s is valid%s: %s cells, %" PRId64 " steps\n", name, compiles ? " and compiles" : " so far",
-           units_count((double)estimate.cells).text, job->steps);
+    printf("%s is valid%s: %s cells, ", name, compiles ? " and compiles" : " so far",
+           units_count((double)estimate.cells).text);
+    if (job->monitor.has_until && job->steps == JOB_MAX_STEPS)
+        puts("as many steps as 'until' needs");
+    else
+        printf("%s%" PRId64 " steps\n", job->monitor.has_until ? "at most " : "", job->steps);
     printf("memory: about %s, over all nodes\n", units_size(estimate.memory_bytes).text);
     printf("disk: %s for each copy of a checkpoint\n", units_size(estimate.checkpoint_bytes).text);
+    if (estimate.series_bytes)
+        printf("disk: %s for each copy of the series\n", units_size(estimate.series_bytes).text);
     free(name);
 }
 
@@ -100,6 +107,8 @@ static bool check(struct job_file *file, bool as_json, struct error *error)
                                 .memory_bytes =
                                     plan->cells * plan_memory_per_cell(plan) + plan_memory_per_device(plan),
                                 .checkpoint_bytes = plan->cells * plan->state.cell_bytes};
+    for (size_t n = 0; n < file->job.forcings_count; n++)
+        estimate.series_bytes += file->job.forcings[n].frames * plan->cells * plan->forcings[n].cell_bytes;
     if (as_json)
         print_json(&file->job, estimate, &warnings);
     else

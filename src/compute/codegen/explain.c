@@ -20,10 +20,12 @@ static const struct {
     {"no member named '(.*)' in '.*gn_reads_control'.*",
      "STAGE(control) runs for no cell, so it cannot read '\1'"},
     {"no member named '(.*)' in '.*gn_writes_([^']*)'.*",
-     "STAGE(\2) may not write '\1'; NEXT takes a field that is among the stage's 'writes' and is not "
-     "constant, and a scalar only in STAGE(control) or in a stage that is listed with once: true"},
+     "STAGE(\2) may not write '\1'; NEXT takes a field that is among the stage's 'writes' and is neither "
+     "constant nor a series, and a scalar only in STAGE(control) or in a stage that is listed with once: "
+     "true"},
     {"no member named '(.*)' in '.*gn_reads_([^']*)'.*",
-     "STAGE(\2) may not read '\1'; add it to the stage's 'reads'"},
+     "STAGE(\2) may not read '\1'; add it to the stage's 'reads', unless it is listed with once: true and so "
+     "has no cell"},
     {"no member named 'gn_value_(.*)' in '.*gn_(terms|kinds)_monitor'.*",
      "STAGE(monitor) gives terms to monitor.values, and with bins as in REDUCE(\1, bin, x); a total gets its "
      "terms from a listed stage"},
@@ -115,6 +117,9 @@ static const char *explain_bare_name(const struct job *job, const char *name, st
                            is_field ? "field" : "table", name, 2 * zeros - 1, "0,0,0,0",
                            is_field ? ", or give it to a parameter that is declared as FIELD" : "");
     }
+    for (size_t n = 0; n < job->totals_count; n++)
+        if (!strcmp(name, job->totals[n].name))
+            return pool_format(pool, "'%s' is a total; read it as TOTAL(%s)", name, name);
     return NULL;
 }
 
