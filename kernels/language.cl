@@ -191,23 +191,21 @@ GN_INLINE float gn_random(const struct gn_cell *cell, uint draw)
 #define STAGE(name) GN_INLINE void gn_stage_##name(struct gn_context_##name *gn_context, GN_PARAMETERS)
 #define NEXT(name) (*gn_context->targets.name)
 #define GN_PARAM(name) (+gn_cell->numbers.params.gn_param_##name)
-#define GN_FOURTH(a, b, c, d, ...) d
-#define REDUCE(...) \
-    GN_FOURTH(__VA_ARGS__, GN_REDUCE_TO_BIN, GN_REDUCE_TO_VALUE, GN_REDUCE_TO_VALUE, )(__VA_ARGS__)
+#define GN_THIRD(a, b, c, ...) c
+/* The name is pasted at once, as it may also be that of a macro. */
+#define REDUCE(name, ...)                                         \
+    GN_THIRD(__VA_ARGS__, GN_REDUCE_TO_BIN, GN_REDUCE_TO_VALUE, ) \
+    (gn_value_##name, gn_array_##name, gn_number_of_##name, gn_bins_of_##name, __VA_ARGS__)
 #define GN_IS_FLOAT(x) _Generic((x), float : true, default : false)
-#define GN_REDUCE_TO_VALUE(name, x)                                                                   \
-    gn_reduce(&gn_context->terms.gn_value_##name, sizeof gn_context->kinds->gn_value_##name - 1, (x), \
-              GN_IS_FLOAT(x))
-#define GN_REDUCE_TO_BIN(name, bin, x)                                                                       \
-    ({                                                                                                       \
-        const __auto_type gn_bin = (bin);                                                                    \
-        struct gn_term *gn_term = &gn_context->terms.gn_array_##name;                                        \
-        enum { gn_op = sizeof gn_context->kinds->gn_array_##name - 1 };                                      \
-        bool gn_fits =                                                                                       \
-            gn_require(gn_cell, GN_BAD_BIN, gn_number_of_##name, gn_bin >= 0 && gn_bin < gn_bins_of_##name); \
-        GN_REDUCE_BIN(gn_term, gn_op, gn_fits ? (int)gn_bin : 0, (x));                                       \
+#define GN_REDUCE_TO_VALUE(value, array, number, bins, x) \
+    gn_reduce(&gn_context->terms.value, sizeof gn_context->kinds->value - 1, (x), GN_IS_FLOAT(x))
+#define GN_REDUCE_TO_BIN(value, array, number, bins, bin, x)                                  \
+    ({                                                                                        \
+        const __auto_type gn_bin = (bin);                                                     \
+        enum { gn_op = sizeof gn_context->kinds->array - 1 };                                 \
+        bool gn_fits = gn_require(gn_cell, GN_BAD_BIN, number, gn_bin >= 0 && gn_bin < bins); \
+        GN_REDUCE_BIN(&gn_context->terms.array, gn_op, gn_fits ? (int)gn_bin : 0, (x));       \
     })
-#define GN_TOTAL(name) ((real)gn_cell->numbers.fed.gn_total_##name)
 #define GN_ON_AXIS(list, axis) \
     list[gn_require(gn_cell, GN_BAD_INDEX, __LINE__, (uint)(axis) < GN_AXES) ? (axis) : 0]
 #define GN_SPACING(axis) (+GN_ON_AXIS(gn_spacings, axis))

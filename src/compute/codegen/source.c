@@ -56,7 +56,7 @@ static bool is_taken(const struct job *job, const char *name)
 static void write_optional_words(FILE *out, const struct job *job)
 {
     if (job->totals_count)
-        fputs("#define TOTAL(name) GN_TOTAL(name)\n", out);
+        fputs("#define TOTAL(name) ((real)gn_cell->numbers.fed.gn_total_##name)\n", out);
     if (job->loops_count)
         fputs("#define ROUND (+gn_cell->numbers.round)\n", out);
     if (!is_taken(job, "COORD"))
