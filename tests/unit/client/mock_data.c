@@ -50,7 +50,7 @@ static struct row make_row(const struct plan *plan, int64_t step, struct pool *p
     const struct job *job = plan->job;
     size_t columns = job->monitor.values_count + job->scalars_count;
     struct row row = {step, job->monitor.every > 0, pool_alloc(pool, columns, sizeof(double)), columns,
-                      pool_alloc(pool, (size_t)plan_probe_numbers(plan, step), sizeof(double))};
+                      .probes = pool_alloc(pool, (size_t)plan_probe_numbers(plan, step), sizeof(double))};
     for (size_t c = 0; c < columns; c++)
         row.columns[c] = mock_column(c, step);
     for (const struct job_probe *probe = job->probes; probe < job->probes + job->probes_count; probe++)
