@@ -214,7 +214,7 @@ static void on_ready(struct loop *loop, int fd)
         on_embedded_client_ended(loop);
     else if (parts->desktop && fd == desktop_watch_fd(parts->desktop))
         on_desktop(loop);
-    else if (parts->metrics && fd == metrics_fd(parts->metrics))
+    else if (parts->metrics && fd == http_fd(parts->metrics))
         metrics_serve(parts->metrics, write_metrics, parts->member);
     if (fd == executor_pool_fd(parts->executor_pool) &&
         executor_pool_receive(parts->executor_pool, &packet)) {
@@ -293,7 +293,7 @@ enum exit_code loop_run(const struct loop_parts *parts)
     if (parts->embedded_client)
         net_watch(parts->net, embedded_client_fd(parts->embedded_client), POLLIN);
     if (parts->metrics)
-        net_watch(parts->net, metrics_fd(parts->metrics), POLLIN);
+        net_watch(parts->net, http_fd(parts->metrics), POLLIN);
     if (parts->desktop) {
         net_watch(parts->net, desktop_watch_fd(parts->desktop), POLLIN);
         on_desktop(&loop);

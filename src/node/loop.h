@@ -23,7 +23,7 @@ struct loop_parts {
     int signal_fd;
     struct embedded_client *embedded_client; /* NULL without a job */
     struct desktop_watch *desktop;           /* NULL on a server */
-    struct metrics *metrics;                 /* NULL without --metrics */
+    struct http *metrics;                    /* NULL without --metrics */
     int64_t gone_at;                         /* when it exits, ready or not; or NEVER */
 };
 

@@ -54,7 +54,7 @@ static bool open_metrics(struct node_process *node, struct error *error)
         return true;
     node->parts.metrics = metrics_open(node->settings.metrics, error);
     if (node->parts.metrics)
-        console_say("Serving /metrics on port %d.", metrics_port(node->parts.metrics));
+        console_say("Serving /metrics on port %d.", http_port(node->parts.metrics));
     return node->parts.metrics != NULL;
 }
 
@@ -156,7 +156,7 @@ static void close_node(struct node_process *node)
     net_free(parts->net);
     store_close(parts->store);
     desktop_watch_stop(parts->desktop);
-    metrics_close(parts->metrics);
+    http_close(parts->metrics);
     pool_free(&node->pool);
     settings_free(&node->settings);
 }
