@@ -31,10 +31,17 @@ static const char *describe_tasks(const struct job_status *job, struct pool *poo
     return job->tasks_failed ? pool_format(pool, "%s, %" PRId64 " failed", text, job->tasks_failed) : text;
 }
 
+static bool is_unbounded(const struct job_status *job)
+{
+    return !job->expected_steps && job->record.steps == JOB_MAX_STEPS && job->record.state != JOB_DONE;
+}
+
 static const char *describe_steps(const struct job_status *job, struct pool *pool)
 {
     const struct job_record *record = &job->record;
-    if (!job->expected_steps && record->steps == JOB_MAX_STEPS)
+    if (record->state == JOB_DONE && record->step < record->steps)
+        return pool_format(pool, "step %" PRId64 ", where until was met", record->step);
+    if (is_unbounded(job))
         return pool_format(pool, "step %" PRId64, record->step);
     return pool_format(pool, "step %" PRId64 " of %s%" PRId64, record->step,
                        job->expected_steps   ? "about "
@@ -43,17 +50,37 @@ static const char *describe_steps(const struct job_status *job, struct pool *poo
                        job->expected_steps ? job->expected_steps : record->steps);
 }
 
-const char *describe_progress(const struct job_status *job, struct pool *pool)
+const char *describe_percent(const struct job_status *job, struct pool *pool)
+{
+    if (is_unbounded(job))
+        return "-";
+    const char *mark = job->expected_steps ? "~" : job->may_end_sooner ? ">" : "";
+    return pool_format(pool, "%s%.0f%%", mark, floor(100 * describe_fraction(job)));
+}
+
+const char *describe_pace(const struct job_status *job, struct pool *pool)
 {
     const char *text = (job->record.is_flow ? describe_tasks : describe_steps)(job, pool);
     if (job->record.state == JOB_RUNNING && job->cells_per_second > 0)
         text = pool_format(pool, "%s, %s cells/s", text, units_count(job->cells_per_second).text);
-    bool has_eta = job->has_eta && job_state_is_active(job->record.state);
-    if (has_eta && job->may_end_sooner && !job->expected_steps)
-        text = pool_format(pool, "%s, at most %s left", text, seconds_phrase(job->eta_high_s).text);
-    else if (has_eta)
-        text = pool_format(pool, "%s, %s left (%s to %s)", text, seconds_phrase(job->eta_s).text,
-                           seconds_phrase(job->eta_low_s).text, seconds_phrase(job->eta_high_s).text);
+    return text;
+}
+
+const char *describe_time_left(const struct job_status *job, struct pool *pool)
+{
+    if (!job->has_eta || !job_state_is_active(job->record.state))
+        return NULL;
+    if (job->may_end_sooner && !job->expected_steps)
+        return pool_format(pool, "at most %s left", seconds_phrase(job->eta_high_s).text);
+    return pool_format(pool, "%s left (%s to %s)", seconds_phrase(job->eta_s).text,
+                       seconds_phrase(job->eta_low_s).text, seconds_phrase(job->eta_high_s).text);
+}
+
+const char *describe_progress(const struct job_status *job, struct pool *pool)
+{
+    const char *text = describe_pace(job, pool), *left = describe_time_left(job, pool);
+    if (left)
+        text = pool_format(pool, "%s, %s", text, left);
     if (job->has_start)
         text = pool_format(pool, "planned to start in %s; %s", units_duration(job->starts_in_us).text, text);
     return text;
@@ -85,7 +112,7 @@ json_t *describe_job(const struct job_status *job)
                       : json_pack("{so so so}", "seconds", describe_number(job->eta_s), "low",
                                   describe_number(job->eta_low_s), "high", describe_number(job->eta_high_s));
     // clang-format off
-    return json_pack("{sI so so ss so sI sI so so so sI sI so so so so so sI}",
+    return json_pack("{sI so so ss so sI sI so sb so so sI sI so so so so so sI}",
         "id", (json_int_t)record->id,
         "name", plain_json(record->name),
         "owner", plain_json(record->owner),
@@ -94,6 +121,7 @@ json_t *describe_job(const struct job_status *job)
         "step", (json_int_t)record->step,
         "steps", (json_int_t)record->steps,
         "expected_steps", job->expected_steps ? json_integer(job->expected_steps) : json_null(),
+        "may_end_sooner", job->may_end_sooner,
         "flow", describe_flow(job),
         "checkpoint_step", record->checkpoint_step < 0 ? json_null() : json_integer(record->checkpoint_step),
         "rollbacks", (json_int_t)record->rollbacks,

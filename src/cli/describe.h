@@ -10,6 +10,11 @@
 
 /* The share of its steps that a job has done, from 0 to 1. */
 double describe_fraction(const struct job_status *job);
+/* "24%". With `until`: "~24%" of the expected steps, ">24%" if only their limit is known, "-" without one. */
+const char *describe_percent(const struct job_status *job, struct pool *pool);
+/* The two parts of describe_progress. The time left is NULL without a forecast. */
+const char *describe_pace(const struct job_status *job, struct pool *pool);
+const char *describe_time_left(const struct job_status *job, struct pool *pool);
 /* "step 1200 of 5000, 8.8 G cells/s, 58s left (51s to 1m 10s)", in the pool. */
 const char *describe_progress(const struct job_status *job, struct pool *pool);
 

@@ -6,13 +6,13 @@
 
 #include <inttypes.h>
 #include <locale.h>
-#include <math.h>
 #include <stdarg.h>
 #include <wchar.h>
 
 enum {
     STATE_WIDTH = 10,
     METER_WIDTH = 12,
+    PERCENT_WIDTH = 4,
     WIDE_LINE = 120, /* has room for owners and meters */
     NAME_SHARE = 8,  /* of the line, at most */
 };
@@ -92,6 +92,14 @@ void table_add_meter(struct table *table, enum style style, int width, double fr
     table_add(table, style, width, "[%s]", bar);
 }
 
+int table_line_width(const struct table *table)
+{
+    int width = 0;
+    for (const struct span *span = table->first; span; span = span->next)
+        width += table_width(span->text);
+    return width;
+}
+
 const struct span *table_end_line(struct table *table)
 {
     const struct span *line = table->first;
@@ -128,7 +136,21 @@ struct job_columns table_job_columns(const struct status *status, int line_width
     }
     if (line_width < WIDE_LINE)
         columns.owner = columns.meter = 0;
+    const int widths[] = {columns.id, columns.name, columns.owner, STATE_WIDTH, columns.meter, PERCENT_WIDTH};
+    columns.progress = line_width;
+    for (size_t i = 0; i < COUNT_OF(widths); i++)
+        columns.progress -= widths[i] ? widths[i] + 1 : 0;
     return columns;
+}
+
+bool table_job_lacks_pace(struct job_columns columns, const struct job_status *job)
+{
+    struct pool pool = {0};
+    int reason = *job->record.reason ? table_width(job->record.reason) + table_width("; ") : 0;
+    bool lacks = describe_time_left(job, &pool) &&
+                 reason + table_width(describe_progress(job, &pool)) > columns.progress;
+    pool_free(&pool);
+    return lacks;
 }
 
 const struct span *table_job_heading(struct table *table, struct job_columns columns)
@@ -156,10 +178,12 @@ const struct span *table_job(struct table *table, struct job_columns columns, co
     table_add(table, style, STATE_WIDTH, "%s", job_state_name(record->state));
     if (columns.meter)
         table_add_meter(table, style, columns.meter, describe_fraction(job));
-    table_add(table, STYLE_PLAIN, 0, "%3.0f%%", floor(100 * describe_fraction(job)));
+    table_add(table, STYLE_PLAIN, 0, "%*s", PERCENT_WIDTH, describe_percent(job, table->pool));
     /* On a narrow screen the reason matters more than the step. */
     if (*record->reason)
         table_add(table, style, 0, "%s;", record->reason);
-    table_add(table, STYLE_PLAIN, 0, "%s", describe_progress(job, table->pool));
+    table_add(
+        table, STYLE_PLAIN, 0, "%s",
+        (table_job_lacks_pace(columns, job) ? describe_time_left : describe_progress)(job, table->pool));
     return table_end_line(table);
 }

@@ -13,6 +13,8 @@ struct job_status status_of_job(const struct member *member, const struct job_en
     struct job_status status = {.record = *entry->record};
     const struct root *root = member->runtime.root;
     const struct coordinator *coordinator = root ? root_coordinator(root, entry->record->job_key) : NULL;
+    status.may_end_sooner =
+        entry->spec && entry->spec->job->monitor.has_until && entry->record->state <= JOB_PAUSED;
     if (root)
         queue_explain(&root->queue, entry, &status, pool);
     if (root && entry->record->is_flow)
