@@ -14,6 +14,7 @@ TEST_PACKAGES=(
 )
 # Debian 13 has none of these. Other versions of clang's tools format differently, and have other checks.
 SCARCE_TEST_PACKAGES=(clang-format-14 clang-tidy-14 oclgrind)
+BROWSER_PACKAGES=(chromium chromium-driver python3-selenium fonts-dejavu-core)
 DEBIAN_PACKAGES=(debhelper dpkg-dev)
 FUZZ_PACKAGES=(check clang libclang-rt-dev)
 
@@ -54,6 +55,11 @@ install_missing() {
     [[ $1 == test ]] || return 0
     mapfile -t offered < <(apt-cache show "${SCARCE_TEST_PACKAGES[@]}" 2>/dev/null | sed -n 's/^Package: //p' | sort -u)
     install_packages "${offered[@]}"
+}
+
+# Ubuntu has Chromium only as a snap.
+install_browser() {
+    ! apt-cache show chromium 2>/dev/null | grep '^Package: ' >/dev/null || install_packages "${BROWSER_PACKAGES[@]}"
 }
 
 # The three programs alone.

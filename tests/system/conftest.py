@@ -11,6 +11,7 @@ pytest.register_assert_rewrite("harness", "models")
 
 from harness import Grid
 from models import Parity
+from watching import MockGrid
 
 
 def pytest_configure(config):
@@ -47,6 +48,13 @@ def grid(request, tmp_path):
     yield request.node.grid
     crashed = request.node.grid.close()
     assert not crashed
+
+
+@pytest.fixture
+def mock(grid):
+    mock = MockGrid(grid)
+    yield mock
+    mock.close()
 
 
 @pytest.fixture

@@ -35,6 +35,26 @@ static struct shape *measure(const struct status *status)
     return shapes;
 }
 
+int model_urgency(const char *state)
+{
+    static const char *const states[] = {"working", "idle", "away", "draining", "barred", "suspect"};
+    size_t urgency = 0;
+    while (urgency < COUNT_OF(states) && strcmp(state, states[urgency]) != 0)
+        urgency++;
+    return (int)urgency;
+}
+
+bool model_is_troubled(const char *state)
+{
+    return strcmp(state, "suspect") == 0 || strcmp(state, "barred") == 0;
+}
+
+bool model_is_working(const struct node_status *status)
+{
+    /* A node that runs the commands of a flow has no cells. */
+    return status->cells > 0 || strcmp(status->state, "working") == 0;
+}
+
 static void find_shares(struct model *model, struct pool *pool)
 {
     struct map cells_by_run = {0};
@@ -44,8 +64,8 @@ static void find_shares(struct model *model, struct pool *pool)
         if (!cells)
             map_put(&cells_by_run, status->node.job_key, cells = pool_alloc(pool, 1, sizeof *cells));
         *cells += (double)status->cells;
-        /* A node that runs the commands of a flow has no cells. */
-        model->working += status->cells > 0 || strcmp(status->state, "working") == 0;
+        model->working += model_is_working(status);
+        model->troubled += model_is_troubled(status->state);
     }
     for (size_t i = 0; i < model->count; i++) {
         const struct node_status *status = model->branches[i].status;
@@ -91,7 +111,7 @@ struct model *model_make(const struct status *status, struct pool *pool)
     return model;
 }
 
-const char *model_hold_up(const struct model *model, const struct job_record *job, struct pool *pool)
+struct hold_up model_hold_up(const struct model *model, const struct job_record *job, struct pool *pool)
 {
     const struct node_status *busiest = NULL, *idlest = NULL, *farthest = NULL;
     double total = 0, workers = 0;
@@ -100,7 +120,9 @@ const char *model_hold_up(const struct model *model, const struct job_record *jo
         if (status->node.job_key != job->job_key || status->cells <= 0)
             continue;
         if (strcmp(status->state, "suspect") == 0)
-            return pool_format(pool, "%s holds %s back: it does not answer", status->node.name, job->name);
+            return (struct hold_up){
+                pool_format(pool, "%s holds %s back: it does not answer", status->node.name, job->name),
+                status};
         busiest = !busiest || status->busy > busiest->busy ? status : busiest;
         idlest = !idlest || status->busy < idlest->busy ? status : idlest;
         farthest = !farthest || status->link_load > farthest->link_load ? status : farthest;
@@ -109,17 +131,23 @@ const char *model_hold_up(const struct model *model, const struct job_record *jo
     }
     /* A node that has not reported yet says nothing about its pace. */
     if (!busiest || !idlest || workers < 2 || idlest->busy <= 0)
-        return NULL;
+        return (struct hold_up){0};
     double others = (total - busiest->busy) / (workers - 1);
     if (busiest->busy < MOSTLY_BUSY && farthest->link_load > 1 - MOSTLY_BUSY)
-        return pool_format(pool, "the link to %s holds %s back: it carries %s, with %s of delay",
-                           farthest->node.name, job->name, units_rate(farthest->link_rate).text,
-                           units_delay((double)farthest->link_delay_us).text);
+        return (struct hold_up){
+            pool_format(pool, "the link to %s holds %s back: it carries %s, with %s of delay",
+                        farthest->node.name, job->name, units_rate(farthest->link_rate).text,
+                        units_delay((double)farthest->link_delay_us).text),
+            farthest};
     if (busiest->busy < MOSTLY_BUSY)
-        return pool_format(pool, "the links hold %s back: every node waits, %s longest (%.0f%% of the time)",
-                           job->name, idlest->node.name, 100 * (1 - idlest->busy));
+        return (struct hold_up){
+            pool_format(pool, "the links hold %s back: every node waits, %s longest (%.0f%% of the time)",
+                        job->name, idlest->node.name, 100 * (1 - idlest->busy)),
+            NULL};
     if (busiest->busy < others + NOTABLE_LEAD)
-        return NULL;
-    return pool_format(pool, "%s holds %s back: it computes %.0f%% of the time, the others %.0f%%",
-                       busiest->node.name, job->name, 100 * busiest->busy, 100 * others);
+        return (struct hold_up){0};
+    return (struct hold_up){pool_format(pool,
+                                        "%s holds %s back: it computes %.0f%% of the time, the others %.0f%%",
+                                        busiest->node.name, job->name, 100 * busiest->busy, 100 * others),
+                            busiest};
 }

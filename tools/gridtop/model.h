@@ -17,10 +17,22 @@ struct branch {
 struct model {
     const struct status *status;
     struct branch *branches; /* depth first */
-    size_t count, working;
+    size_t count, working, troubled;
 };
 
 /* The status needs a node. A node whose parent is not listed before it hangs under the root. */
 struct model *model_make(const struct status *status, struct pool *pool);
-/* A sentence on the node or the links that a running job waits for; NULL if its nodes keep pace. */
-const char *model_hold_up(const struct model *model, const struct job_record *job, struct pool *pool);
+
+/* Orders the states by how much they call for attention. */
+int model_urgency(const char *state);
+/* Suspect or barred. */
+bool model_is_troubled(const char *state);
+bool model_is_working(const struct node_status *status);
+
+struct hold_up {
+    const char *text;               /* NULL if the job's nodes keep pace */
+    const struct node_status *node; /* NULL unless one node or its link is to blame */
+};
+
+/* A sentence on the node or the links that a running job waits for. */
+struct hold_up model_hold_up(const struct model *model, const struct job_record *job, struct pool *pool);

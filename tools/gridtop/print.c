@@ -21,7 +21,7 @@ static void print_jobs(struct table *table, const struct model *model, FILE *to)
             table_print(table_job_heading(table, columns), to);
         }
         table_print(table_job(table, columns, &status->jobs[i]), to);
-        const char *hold_up = model_hold_up(model, &status->jobs[i].record, table->pool);
+        const char *hold_up = model_hold_up(model, &status->jobs[i].record, table->pool).text;
         if (hold_up) {
             table_add(table, STYLE_NOTABLE, 0, "%*s %s", columns.id, "", hold_up);
             table_print(table_end_line(table), to);
@@ -29,17 +29,19 @@ static void print_jobs(struct table *table, const struct model *model, FILE *to)
     }
 }
 
-void print_text(const struct model *model, bool draws_boxes, FILE *to)
+void print_text(const struct model *model, const struct arrangement *arrangement, bool draws_boxes, FILE *to)
 {
     struct pool pool = {0};
     struct table table = {.pool = &pool, .is_unicode = true};
-    struct node_columns columns = lines_node_columns(model, INT32_MAX, draws_boxes);
+    struct node_columns columns = lines_node_columns(model, arrangement, INT32_MAX, draws_boxes);
     columns.meter = 0;
     table_print(lines_title(&table, model), to);
     fputc('\n', to);
     table_print(lines_node_heading(&table, columns), to);
-    for (size_t i = 0; i < model->count; i++)
-        table_print(lines_node(&table, columns, &model->branches[i], false), to);
+    struct roster roster = roster_make(model, arrangement, &(struct map){0});
+    vec_each (entry, &roster)
+        table_print(lines_entry(&table, columns, entry, false), to);
+    free(roster.at);
     print_jobs(&table, model, to);
     size_t events = model->status->events_count;
     if (events)

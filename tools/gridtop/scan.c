@@ -1,8 +1,6 @@
 #include "scan.h"
 
-#include "client/fetch.h"
 #include "client/tool.h"
-#include "client/tracker.h"
 #include "os/clock.h"
 #include "os/files.h"
 
@@ -10,11 +8,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
-
-enum {
-    PICTURE_SIDE = 256,
-    REST_PER_FETCH = 20, /* pictures take at most a twentieth of the holders' time */
-};
 
 #define STATUS_GAP_US (500 * MILLISECOND)
 #define WISH_GAP_US (100 * MILLISECOND)
@@ -42,6 +35,10 @@ static bool scan_status(struct scan *scan, struct error *error)
     const struct status *status = contact_status(scan->status_contact, &pool, error);
     if (!status) {
         pool_free(&pool);
+        pthread_mutex_lock(&scan->lock);
+        snprintf(scan->latest.trouble, sizeof scan->latest.trouble, "%s", error->text);
+        pthread_mutex_unlock(&scan->lock);
+        eventfd_write(scan->news_fd, 1);
         return false;
     }
     const struct model *model = model_make(status, &pool);
@@ -62,44 +59,19 @@ static void *watch_status(void *context)
 {
     struct scan *scan = context;
     struct error error;
-    while (contact_sleep(scan->status_contact, STATUS_GAP_US, &error))
+    do
         scan_status(scan, &error);
+    while (contact_sleep(scan->status_contact, STATUS_GAP_US, &error));
     return NULL;
 }
 
-static bool take_still(struct scan *scan, const struct tracker *tracker, struct pipeline *pipeline,
-                       size_t nth_field)
+static void publish_still(struct scan *scan, struct still still)
 {
-    const struct job_record *record = &tracker->news->job.record;
-    const struct plan *plan = tracker->plan;
-    const struct job *job = plan->job;
-    size_t first = job->results_count ? (size_t)job->results[0] : 0,
-           field = (first + nth_field) % job->fields_count;
-    struct still still = {.job_key = record->job_key,
-                          .step = record->checkpoint_step,
-                          .picture = picture_make(job, field, PICTURE_SIDE)};
-    snprintf(still.field, sizeof still.field, "%s", job->fields[field].name);
-    struct box bounds = slice_bounds(&still.picture.slice);
-    struct array_request wanted = {.plan = plan,
-                                   .series = &plan->state,
-                                   .dataset = record->dataset,
-                                   .step = still.step,
-                                   .only = &bounds,
-                                   .title = NULL,
-                                   .visit = picture_take,
-                                   .context = &still.picture};
-    struct error ignored;
-    if (fetch_array(pipeline, &wanted, &ignored) != FETCH_DONE) {
-        picture_free(&still.picture);
-        return false;
-    }
-    still.picture.job = NULL;
     pthread_mutex_lock(&scan->lock);
     picture_free(&scan->latest.still.picture);
     scan->latest.still = still;
     pthread_mutex_unlock(&scan->lock);
     eventfd_write(scan->news_fd, 1);
-    return true;
 }
 
 static struct wish read_wish(struct scan *scan)
@@ -118,7 +90,8 @@ static void *watch_pictures(void *context)
     struct tracker tracker = {.contact = scan->picture_contact};
     struct pipeline pipeline = {.contact = scan->picture_contact};
     struct wish served = {0};
-    int64_t shown_step = -1, due_us = 0;
+    struct still shown = {0}, fetched;
+    int64_t due_us = 0;
     struct error error;
     contact_set_patience(scan->picture_contact,
                          CONTACT_PATIENCE_US); /* or it would write across the screen */
@@ -126,7 +99,7 @@ static void *watch_pictures(void *context)
         struct wish wish = read_wish(scan);
         if (wish.job_key != served.job_key || wish.field != served.field) {
             served = wish;
-            shown_step = -1;
+            shown = (struct still){0};
             due_us = 0;
         }
         int64_t start_us = clock_now();
@@ -134,11 +107,10 @@ static void *watch_pictures(void *context)
             continue;
         tracker.poll = (struct poll){.job.job_key = wish.job_key, .spec_hash = tracker.poll.spec_hash};
         if (tracker_poll(&tracker, &error) && tracker_replan(&tracker, &error) && tracker.plan) {
-            int64_t step = tracker.news->job.record.checkpoint_step;
             start_us = clock_now();
-            if (step >= 0 && step != shown_step && take_still(scan, &tracker, &pipeline, wish.field))
-                shown_step = step;
-            due_us = clock_now() + (clock_now() - start_us) * REST_PER_FETCH;
+            if (still_fetch(&tracker, &pipeline, wish.field, &shown, &fetched))
+                publish_still(scan, shown = fetched);
+            due_us = clock_now() + (clock_now() - start_us) * STILL_REST_PER_FETCH;
         }
         due_us = max64(due_us, clock_now() + LEAST_PICTURE_GAP_US);
     }
@@ -151,7 +123,7 @@ static bool start_threads(struct scan *scan, struct error *error)
 {
     struct contact *contacts[] = {scan->status_contact, scan->picture_contact};
     void *(*const loops[])(void *) = {watch_status, watch_pictures};
-    for (size_t i = 0; i < COUNT_OF(loops); i++, scan->threads_count++) {
+    for (size_t i = 0; i < COUNT_OF(loops) && contacts[i]; i++, scan->threads_count++) {
         contact_watch(contacts[i], -1, scan->stop_fd);
         int failure = pthread_create(&scan->threads[i], NULL, loops[i], scan);
         if (failure)
@@ -160,27 +132,38 @@ static bool start_threads(struct scan *scan, struct error *error)
     return true;
 }
 
-static bool connect_twice(struct scan *scan, const char *grid, const char *key_file, int interrupt_fd,
-                          struct error *error)
-{
-    if (scan->news_fd < 0 || scan->stop_fd < 0)
-        return error_set(error, EXIT_JOB_FAILED, "cannot make a descriptor: %s", strerror(errno));
-    scan->status_contact = tool_connect(grid, key_file, error);
-    if (!scan->status_contact)
-        return false;
-    contact_watch(scan->status_contact, interrupt_fd, -1);
-    if (scan_status(scan, error))
-        scan->picture_contact = tool_connect(scan->member.text, key_file, error);
-    return scan->picture_contact;
-}
-
-struct scan *scan_start(const char *grid, const char *key_file, int interrupt_fd, struct error *error)
+static struct scan *scan_open(const char *grid, const char *key_file, struct error *error)
 {
     struct scan *scan = mem_zeroed(1, sizeof *scan);
     scan->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     scan->stop_fd = eventfd(0, EFD_CLOEXEC);
     pthread_mutex_init(&scan->lock, NULL);
-    if (connect_twice(scan, grid, key_file, interrupt_fd, error) && start_threads(scan, error))
+    if (scan->news_fd < 0 || scan->stop_fd < 0)
+        error_format(error, EXIT_JOB_FAILED, "cannot make a descriptor: %s", strerror(errno));
+    else if ((scan->status_contact = tool_connect(grid, key_file, error)))
+        return scan;
+    scan_stop(scan);
+    return NULL;
+}
+
+struct scan *scan_start(const char *grid, const char *key_file, int interrupt_fd, struct error *error)
+{
+    struct scan *scan = scan_open(grid, key_file, error);
+    if (!scan)
+        return NULL;
+    contact_watch(scan->status_contact, interrupt_fd, -1);
+    if (scan_status(scan, error))
+        scan->picture_contact = tool_connect(scan->member.text, key_file, error);
+    if (scan->picture_contact && start_threads(scan, error))
+        return scan;
+    scan_stop(scan);
+    return NULL;
+}
+
+struct scan *scan_start_status(const char *grid, const char *key_file, struct error *error)
+{
+    struct scan *scan = scan_open(grid, key_file, error);
+    if (!scan || start_threads(scan, error))
         return scan;
     scan_stop(scan);
     return NULL;
@@ -225,6 +208,8 @@ void scan_take(struct scan *scan, struct sight *sight)
                                 .taken_us = latest->taken_us,
                                 .still = sight->still};
     }
+    if (*latest->trouble)
+        memcpy(sight->trouble, latest->trouble, sizeof sight->trouble);
     *latest = (struct sight){0};
     pthread_mutex_unlock(&scan->lock);
 }

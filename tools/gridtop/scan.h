@@ -1,19 +1,10 @@
 /* Asks the grid for its status and for a picture, on two threads, so that the screen never waits for it. */
 #pragma once
 
-#include "client/contact.h"
 #include "model.h"
-#include "output/picture.h"
+#include "still.h"
 
 struct scan;
-
-/* A picture of a job's newest checkpoint. */
-struct still {
-    uint64_t job_key;
-    int64_t step;
-    char field[64];
-    struct picture picture; /* without its job */
-};
 
 /* What the screen shows. It starts zeroed, and belongs to the screen's thread. */
 struct sight {
@@ -21,11 +12,14 @@ struct sight {
     const struct model *model;
     struct address member; /* that was asked */
     int64_t taken_us;
+    char trouble[512];  /* why the latest request failed; empty if it did not */
     struct still still; /* has no values until there is one */
 };
 
 /* Fails, with nothing started, unless the grid answers once. */
 struct scan *scan_start(const char *grid, const char *key_file, int interrupt_fd, struct error *error);
+/* Fetches no pictures, and does not wait for an answer: a sight has no model until the first. */
+struct scan *scan_start_status(const char *grid, const char *key_file, struct error *error);
 void scan_stop(struct scan *scan);
 
 /* Readable while scan_take has something new. */

@@ -12,61 +12,36 @@
 /* Bounds the wait to notice a resize whose signal another thread took, or that the grid has gone quiet. */
 enum { REDRAW_MS = 250, ESCAPE_WAIT_MS = 50 };
 
-/* Returns false to quit. */
-static bool on_key(int key, struct view *view, const struct model *model, int page)
-{
-    const struct {
-        int key, letter;
-        int64_t rows;
-    } moves[] = {{KEY_UP, 'k', -1},      {KEY_DOWN, 'j', 1},          {KEY_PPAGE, 'u', -page},
-                 {KEY_NPAGE, 'd', page}, {KEY_HOME, 'g', -INT32_MAX}, {KEY_END, 'G', INT32_MAX}};
-    for (size_t i = 0; i < COUNT_OF(moves); i++)
-        if (key == moves[i].key || key == moves[i].letter)
-            view_move(view, moves[i].rows);
-    if (key == ' ' || key == '\n')
-        view_fold(view, model, !view_is_folded(view, view->rows.at[view->cursor]));
-    else if (key == KEY_LEFT || key == 'h' || key == '-')
-        view_fold(view, model, true);
-    else if (key == KEY_RIGHT || key == 'l' || key == '+')
-        view_fold(view, model, false);
-    else if (key == '*')
-        view_fold_all(view, model);
-    else if (key == '\t')
-        view_next_job(view, model);
-    else if (key == 'f')
-        view->field++;
-    else if (key == 'p')
-        view->hides_picture = !view->hides_picture;
-    return key != 'q' && key != 'Q' && key != KEY_F(10);
-}
-
 /* Returns false if it was interrupted, or lost its terminal. */
-static bool interact(struct scan *scan, const struct paint *paint, int interrupt_fd)
+static bool interact(struct scan *scan, const struct paint *paint, struct arrangement arrangement,
+                     int interrupt_fd)
 {
     struct sight sight = {0};
-    struct view view = {0};
+    struct view view = {.arrangement = arrangement};
     bool goes_on = true, is_interrupted = false;
     while (goes_on && !is_interrupted) {
         scan_take(scan, &sight);
         view_follow(&view, sight.model);
-        const struct job_status *job = view_job(&view, sight.model);
-        scan_want_picture(scan, job && !view.hides_picture ? job->record.job_key : 0, view.field);
         erase();
-        int page = draw_all(paint, (struct area){.top = 0, .left = 0, .height = LINES, .width = COLS}, &sight,
-                            &view);
+        struct room room = draw_all(paint, (struct area){.top = 0, .left = 0, .height = LINES, .width = COLS},
+                                    &sight, &view);
         refresh();
+        const struct job_status *job = view_job(&view, sight.model);
+        scan_want_picture(scan, job && room.has_lower && !view.hides_picture ? job->record.job_key : 0,
+                          view.field);
         struct pollfd waits[] = {{interrupt_fd, POLLIN}, {STDIN_FILENO, POLLIN}, {scan_fd(scan), POLLIN}};
         poll(waits, COUNT_OF(waits), REDRAW_MS);
         is_interrupted = waits[0].revents || (waits[1].revents & ~POLLIN);
         for (int key; goes_on && (key = getch()) != ERR;)
-            goes_on = on_key(key, &view, sight.model, page);
+            goes_on = keys_press(key, &view, sight.model, room);
     }
     view_free(&view);
     sight_free(&sight);
     return !is_interrupted;
 }
 
-bool screen_run(const char *grid, const char *key_file, bool is_unicode, struct error *error)
+bool screen_run(const char *grid, const char *key_file, struct arrangement arrangement, bool is_unicode,
+                struct error *error)
 {
     int interrupt_fd = tool_interrupt_fd();
     struct scan *scan = scan_start(grid, key_file, interrupt_fd, error);
@@ -85,7 +60,7 @@ bool screen_run(const char *grid, const char *key_file, bool is_unicode, struct 
     set_escdelay(ESCAPE_WAIT_MS);
     struct paint paint = {.is_unicode = is_unicode};
     paint_start(&paint);
-    bool has_quit = interact(scan, &paint, interrupt_fd);
+    bool has_quit = interact(scan, &paint, arrangement, interrupt_fd);
     endwin();
     delscreen(terminal);
     scan_stop(scan);

@@ -63,7 +63,7 @@ static struct job_status job_status(const struct member *member)
                                 .state = mock->state,
                                 .step = mock->step,
                                 .steps = member->plan->job->steps,
-                                .checkpoint_step = mock->step ? mock->step : -1,
+                                .checkpoint_step = mock->step ? mock->step - mock->checkpoint_lag : -1,
                                 .fetched_to = mock->fetched_to,
                                 .fetched = mock->fetched,
                                 .rollbacks = 2,
@@ -75,8 +75,29 @@ static struct job_status job_status(const struct member *member)
         record.reason = "u is NaN at [3, 4]";
         record.exit_code = EXIT_JOB_FAILED;
     }
-    return (struct job_status){record,      8.8e9,           .has_eta = mock->state == JOB_RUNNING,
-                               .eta_s = 58, .eta_low_s = 51, .eta_high_s = 70};
+    return (struct job_status){record,
+                               8.8e9,
+                               .has_eta = mock->state == JOB_RUNNING,
+                               .eta_s = 58,
+                               .eta_low_s = 51,
+                               .eta_high_s = 70,
+                               .may_end_sooner = member->plan->job->monitor.has_until,
+                               .expected_steps = mock->expected_steps};
+}
+
+static void vary(struct node_status *status, size_t n)
+{
+    static const char *const zones[] = {"lab", "office", "rack2", "rack10"};
+    status->node.zone = zones[n % COUNT_OF(zones)];
+    status->busy = 0.5 + 0.01 * (double)(n * 7 % 30);
+    status->cells = 400 * (int64_t)(n % 5 + 1);
+    if (n % 10 == 9) {
+        status->state = n == 59 ? "barred" : n % 20 == 9 ? "away" : "idle";
+        status->reason = n == 59 ? "it computed <b>wrongly</b>" : "";
+        status->cells = 0;
+    }
+    if (n == 59)
+        status->node.name = "<img src=x>";
 }
 
 static void on_status(struct member *member)
@@ -104,6 +125,8 @@ static void on_status(struct member *member)
                                         .devices = devices,
                                         .devices_count = 1 + n % 2,
                                         .busy = n == 1 ? 0.99 : 0.6};
+        if (mock->is_varied && i >= MOCK_MEMBERS)
+            vary(&nodes[i], n);
     }
     struct job_status job = member->plan ? job_status(member) : (struct job_status){0};
     struct status status = {0,    member->index == mock->root, 1,      nodes,           count,

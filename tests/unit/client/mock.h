@@ -23,12 +23,15 @@ struct mock {
     _Atomic int64_t hold_at; /* the job gets no further, and `interrupt_fd` is raised */
     _Atomic int64_t ends_at; /* as if by `until` */
     _Atomic int64_t fail_at;
+    _Atomic int64_t checkpoint_lag; /* in steps */
     _Atomic int64_t root_dies_at;
     _Atomic int64_t dropped_before;        /* views and rows that are gone */
     _Atomic int dies_at_get[MOCK_MEMBERS]; /* counts down */
     _Atomic bool damages[MOCK_MEMBERS];    /* its chunks are a byte short */
     _Atomic bool refuses_put;              /* once */
     _Atomic size_t extra_nodes;            /* in the status */
+    _Atomic bool is_varied; /* those are in several zones and states, and one has markup in its name */
+    _Atomic int64_t expected_steps; /* of a job with `until` */
 
     _Atomic int64_t state, step, fetched_to, input_blocks, wrong_inputs, gets;
     _Atomic bool fetched;

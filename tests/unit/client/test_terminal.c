@@ -77,6 +77,7 @@ TEST_ROUNDS(the_full_screen_shows_a_thousand_nodes_in_colour_or_in_plain_ascii, 
     struct terminal *terminal =
         terminal_start("GRIDTOP", (const char *[]){"gridtop", mock->addresses[1].text, NULL});
     await_text(terminal, "1000 nodes");
+    type(terminal, "e");
     await_text(terminal, "step 23:");
     type(terminal, "*");
     await_text(terminal, "+363");

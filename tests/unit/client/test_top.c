@@ -19,6 +19,7 @@ static struct model *five_nodes(struct pool *pool)
                             parents[i],
                             pool_format(pool, "%c", 'a' + (int)i),
                             "",
+                            i % 2 ? "rack10" : "rack2",
                             .job_key = 1,
                             .weight = 1 << i,
                             .version = "1.2.3",
@@ -35,8 +36,9 @@ TEST(the_tree_is_drawn_depth_first_with_its_sums)
     struct pool pool = {0};
     struct model *model = five_nodes(&pool);
     for (size_t i = 0; i < 5; i++) {
-        const struct span *line = lines_node(&(struct table){&pool}, lines_node_columns(model, 80, false),
-                                             &model->branches[i], false);
+        const struct span *line =
+            lines_node(&(struct table){&pool}, lines_node_columns(model, &(struct arrangement){0}, 80, false),
+                       &model->branches[i], false);
         ck_assert_mem_eq(line->text, names[i], strlen(names[i]));
         ck_assert(model->branches[i].subtree_weight == weights[i] && model->branches[i].share == 0.2);
     }
@@ -49,18 +51,18 @@ TEST(the_node_or_the_links_that_hold_a_job_back_are_named)
     struct model *model = five_nodes(&pool);
     struct node_status *nodes = model->status->nodes;
     struct job_record job = {.job_key = 1, .name = "heat", .state = JOB_RUNNING};
-    ck_assert(!model_hold_up(model, &job, &pool));
+    ck_assert(!model_hold_up(model, &job, &pool).text);
     nodes[0].busy = nodes[1].busy = nodes[2].busy = nodes[4].busy = 0.4;
-    ck_assert_has(model_hold_up(model, &job, &pool), "d holds heat back");
+    ck_assert_has(model_hold_up(model, &job, &pool).text, "d holds heat back");
     nodes[3].busy = 0.1;
-    ck_assert_has(model_hold_up(model, &job, &pool), "every node waits, d longest");
+    ck_assert_has(model_hold_up(model, &job, &pool).text, "every node waits, d longest");
     nodes[2].link_load = 0.8;
     nodes[2].link_rate = 2 * MIB;
     nodes[2].link_delay_us = 12 * MILLISECOND;
-    ck_assert_has(model_hold_up(model, &job, &pool),
+    ck_assert_has(model_hold_up(model, &job, &pool).text,
                   "to c holds heat back: it carries 2.0 MiB/s, with 12.0 ms");
     nodes[4].state = "suspect";
-    ck_assert_has(model_hold_up(model, &job, &pool), "e holds heat back: it does not answer");
+    ck_assert_has(model_hold_up(model, &job, &pool).text, "e holds heat back: it does not answer");
     pool_free(&pool);
 }
 
@@ -94,7 +96,7 @@ TEST(a_node_of_another_build_than_the_root_is_marked)
     status->nodes[1].node.build = "def";
     status->nodes[1].node.zone = "lab";
     struct model *model = model_make(status, &pool);
-    struct node_columns columns = lines_node_columns(model, 80, false);
+    struct node_columns columns = lines_node_columns(model, &(struct arrangement){0}, 80, false);
     ck_assert_has(joined(lines_node(&table, columns, &model->branches[1], false), &pool),
                   "version 1.2.3, build def;");
     ck_assert(!strstr(joined(lines_node(&table, columns, &model->branches[2], false), &pool), "build"));
@@ -120,6 +122,110 @@ TEST(folds_hide_subtrees_and_the_cursor_keeps_its_node)
     view_fold_all(&view, model);
     ck_assert(view.cursor == 4 && view.rows.count == 5);
     view_free(&view);
+    pool_free(&pool);
+}
+
+/* The names of the entries, those of zones in brackets. */
+static const char *listed(const struct view *view, struct pool *pool)
+{
+    const char *text = "";
+    vec_each (entry, &view->rows)
+        text = entry->branch ? pool_format(pool, "%s%s", text, entry->branch->status->node.name)
+                             : pool_format(pool, "%s[%s]", text, entry->zone.name);
+    return text;
+}
+
+TEST(nodes_are_sorted_filtered_and_grouped)
+{
+    static const struct {
+        const char *sort, *filter;
+        bool has_zones;
+        const char *expected;
+    } cases[] = {{"name", "", false, "abcde"},
+                 {"weight", "", false, "edcba"},
+                 {"-weight", "", false, "abcde"},
+                 {"state", "", false, "dcabe"},
+                 {"busy", "", false, "eabdc"},
+                 {"tree", "RACK10", false, "bd"},
+                 {"tree", " rack2  !idle ! ", false, "ae"},
+                 {"tree", "nowhere", true, ""},
+                 {"weight", "", true, "[rack2]eca[rack10]db"},
+                 {"-weight", "!susp", true, "[rack2]ace[rack10]b"}};
+    struct pool pool = {0};
+    const struct status *status = five_nodes(&pool)->status;
+    status->nodes[2].state = "idle";
+    status->nodes[2].cells = 0;
+    status->nodes[3].state = "suspect";
+    status->nodes[4].busy = 1;
+    struct model *model = model_make(status, &pool);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct view view = {.arrangement.has_zones = cases[i].has_zones};
+        struct error error;
+        ck_assert(arrangement_parse(&view.arrangement, cases[i].sort, cases[i].filter, &error));
+        view_follow(&view, model);
+        ck_assert_str_eq(listed(&view, &pool), cases[i].expected);
+        view_move(&view, 9);
+        view_fold(&view, model, true);
+        view_fold_all(&view, model);
+        ck_assert(!view_selected(&view) == !*cases[i].expected);
+        view_free(&view);
+    }
+    pool_free(&pool);
+}
+
+TEST(a_zone_sums_its_nodes_and_folds)
+{
+    struct pool pool = {0};
+    struct model *model = five_nodes(&pool);
+    struct view view = {.arrangement.has_zones = true};
+    view_follow(&view, model);
+    view_move(&view, 9);
+    view_fold_all(&view, model);
+    ck_assert_str_eq(listed(&view, &pool), "[rack2][rack10]");
+    struct node_columns columns = lines_node_columns(model, &view.arrangement, 80, false);
+    ck_assert_str_eq(joined(lines_entry(&(struct table){&pool}, columns, view_selected(&view), true), &pool),
+                     "+ rack10 zone          10  40.0%  90% 2 of 2 working\n");
+    view_fold(&view, model, false);
+    ck_assert_str_eq(listed(&view, &pool), "[rack2][rack10]bd");
+    view_free(&view);
+    pool_free(&pool);
+}
+
+static const char *job_line(struct job_status *job, int width, struct pool *pool)
+{
+    struct job_columns columns = table_job_columns(&(struct status){.jobs = job, .jobs_count = 1}, width);
+    const char *line = joined(table_job(&(struct table){pool}, columns, job), pool);
+    ck_assert_int_le(strlen(line), (size_t)width + 1);
+    return line;
+}
+
+TEST(the_time_left_fits_80_columns_and_says_what_until_leaves_open)
+{
+    struct pool pool = {0};
+    struct job_status job = {{.id = 123456789,
+                              .name = "a-rather-long-name",
+                              .owner = "ada",
+                              .reason = "",
+                              .state = JOB_RUNNING,
+                              .step = 2500,
+                              .steps = 50000},
+                             1.6e9,
+                             .has_eta = true,
+                             .eta_s = 40000,
+                             .eta_low_s = 39000,
+                             .eta_high_s = 42000};
+    ck_assert_has(job_line(&job, 80, &pool), " 5% 11h 06m left (10h 50m to 11h 40m)\n");
+    ck_assert_has(job_line(&job, 160, &pool), " 5% step 2500 of 50000, 1.6 G cells/s, 11h 06m left (");
+    job.may_end_sooner = true;
+    ck_assert_has(job_line(&job, 80, &pool), ">5% at most 11h 40m left\n");
+    ck_assert_has(job_line(&job, 160, &pool), "step 2500 of at most 50000");
+    job.expected_steps = 10000;
+    ck_assert_has(job_line(&job, 160, &pool), "~25% step 2500 of about 10000, 1.6 G cells/s, 11h 06m left (");
+    job.expected_steps = job.has_eta = 0;
+    job.record.steps = JOB_MAX_STEPS;
+    ck_assert_has(job_line(&job, 80, &pool), " - step 2500, 1.6 G cells/s\n");
+    job.record.state = JOB_DONE;
+    ck_assert_has(job_line(&job, 80, &pool), "100% step 2500, where until was met\n");
     pool_free(&pool);
 }
 
