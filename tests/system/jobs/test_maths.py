@@ -74,10 +74,12 @@ def test_a_job_may_use_the_names_of_functions_for_its_own_things(grid):
         STAGE(normalize) {
             real mix = 3, tan = 4;
             struct pair pair = {5};
-            NEXT(u) = length(mix, tan) + length((float2)(mix, tan + u(0))) + pair.dot;
+            NEXT(u) = length(mix, tan) + length((float2)(mix, tan + u(0))) + pair.dot + TOTAL(log);
+            REDUCE(log, 1);
         }
-        STAGE(monitor) { REDUCE(exp, u(0)); }"""
-    keys = {"stages": ["normalize"], "monitor": {"values": {"exp": "max"}}}
+        STAGE(monitor) { REDUCE(exp, u(0)); REDUCE(sin, 1, 1); }"""
+    values = {"exp": "max", "sin": {"op": "sum", "bins": 2}}
+    keys = {"stages": ["normalize"], "totals": {"log": "sum"}, "monitor": {"values": values}}
     job = write_job(grid.folder, shape=[64], steps=1, fields={"u": {}}, source=source, **keys)
     assert "warning" not in grid.found(job).exits(0).log
     assert_same_bits(grid.out / "u.npy", np.full(64, 17, np.float32))
