@@ -303,10 +303,11 @@ static void add_ending(struct script *script, const struct assignment *assignmen
                        int64_t steps, bool has_audit)
 {
     int64_t first = script->step;
+    script->awaits_answer = cadence_has_clock(script->plan->job);
     add(script, (struct operation){.kind = OPERATION_SAMPLE,
+                                   .is_awaited = script->awaits_answer,
                                    .work = {.op = op, .blocks = script->blocks, .steps = steps}});
     script->reached = first + steps;
-    script->awaits_answer = cadence_has_clock(script->plan->job);
     script->step = script->awaits_answer ? first : first + steps;
     if (has_audit)
         end_audit(script);
@@ -336,6 +337,7 @@ static void add_leg(struct script *script, const struct assignment *assignment)
     bool runs_all = script->company.devices == 1 && !has_audit;
     add(script, (struct operation){.kind = OPERATION_LEG,
                                    .key = legs->turn,
+                                   .is_awaited = true,
                                    .work = {.op = WORK_LEG,
                                             .blocks = script->blocks,
                                             .steps = 1,
@@ -406,7 +408,7 @@ void script_hear(struct script *script, const struct orders *orders, const struc
                  const struct work_done *done)
 {
     const struct work *work = &operation->work;
-    if (!script->awaits_answer || !(work->op == WORK_LEG || work->op == WORK_OUTER || work->op == WORK_RUN))
+    if (!script->awaits_answer || !operation->is_awaited)
         return;
     script->awaits_answer = false;
     if (work->op == WORK_LEG) {

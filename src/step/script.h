@@ -30,6 +30,7 @@ struct operation {
     struct work work; /* what it points at lasts until the script is next extended */
     uint64_t peer, key;
     int64_t window;
+    bool is_awaited;        /* the script goes no further without its answer */
     int64_t bytes;          /* that go with the command */
     struct frame_size size; /* of the frame that it ends */
 };

@@ -111,8 +111,7 @@ static void use_answer(struct stepper *stepper, const struct operation *operatio
 {
     struct step_context *context = stepper->context;
     const struct work *work = &operation->work;
-    if (!work->is_aside)
-        script_hear(&stepper->script, context->orders, operation, done);
+    script_hear(&stepper->script, context->orders, operation, done);
     if (operation->kind == OPERATION_LEG && done->samples_count) {
         allreduce_begin(&stepper->allreduce, context->spec->job, &stepper->script.place, context->attempt,
                         operation->key, done->samples);
