@@ -103,7 +103,10 @@ static void audit_record(const struct client *client, const struct job_record *r
     if (record->state == JOB_DONE && record->step != job->last_step)
         world_fail(world, "the job ends at step %" PRId64 ", not %" PRId64, record->step, job->last_step);
     bool is_dispute = world->injected.defective && strstr(record->reason, "no third device");
-    if (record->state == JOB_FAILED && world->injected.worker_crashes < 2 && !is_dispute)
+    bool has_run_out = job->runs_out && !strcmp(record->reason, UNMET_TEXT);
+    if (record->state == JOB_DONE && job->runs_out)
+        world_fail(world, "the job is done, though its loop runs out");
+    if (record->state == JOB_FAILED && world->injected.worker_crashes < 2 && !is_dispute && !has_run_out)
         world_fail(world, "the job fails: %s", record->reason);
     if (record->late_count && !has_edited(client))
         world_fail(world, "an output of %s begins late, though its owner never changed any",
@@ -121,6 +124,16 @@ static void audit_results(const struct client *client)
         world_fail(world, "%s has wrong results, though all was computed twice", client->host.name);
     if (audit_of(world)->barred_for == client->id)
         world_fail(world, "%s has wrong results, though the device was caught", client->host.name);
+}
+
+static void audit_failure(const struct client *client)
+{
+    const struct job_record *record = &client->news->job.record;
+    int64_t last = client->folder.job->last_step;
+    if (record->step != last || record->checkpoint_step != last)
+        world_fail(client->world, "the job fails without its state of step %" PRId64, last);
+    if (!client->world->injected.any && folder_fetched_to(&client->folder) <= last)
+        world_fail(client->world, "the job fails without its outputs up to step %" PRId64, last);
 }
 
 static void audit_bars(struct world *world, const struct queue_ledger *ledger)
@@ -243,7 +256,8 @@ static void audit_put(struct machine *machine, const struct put *put, const stru
         return;
     }
     struct dataset_audit *dataset = map_get(&audit_of(world)->datasets, array.dataset);
-    bool is_rows = array.series != SERIES_STATE && array.series != SERIES_INPUT && !fake_data_read(data);
+    bool is_rows = array.series != SERIES_STATE && array.series != SERIES_INPUT &&
+                   !series_is_forcing(array.series) && !fake_data_read(data);
     if (!dataset || (!is_rows && !fake_data_is_chunk(data, dataset->job, array, put->blocks)))
         world_fail(world, "%s stores a chunk under another's name", machine->host.name);
     if (!dataset || array.series != SERIES_STATE)
@@ -313,7 +327,7 @@ static void audit_erase(struct machine *machine, struct array_key array)
         if (client->dataset == array.dataset && client->folder.has_had_results)
             return;
     if (array.series != SERIES_STATE)
-        world_fail(world, "%s deletes an output of step %" PRId64 " though no disk is full", name,
+        world_fail(world, "%s deletes a series or an output of step %" PRId64 " though no disk is full", name,
                    array.step);
     else if (lists(&dataset->committed, array.step) && !is_superseded(world, dataset, array))
         world_fail(world, "%s deletes the checkpoint of step %" PRId64 " too early", name, array.step);
@@ -354,6 +368,7 @@ struct observer *audit_create(void)
                                         .on_submission = audit_submission,
                                         .on_record = audit_record,
                                         .on_results = audit_results,
+                                        .on_failure = audit_failure,
                                         .on_frame = audit_frame,
                                         .on_put = audit_put,
                                         .on_erase = audit_erase,

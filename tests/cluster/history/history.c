@@ -36,22 +36,63 @@ static void draw_shape(struct world *world, int64_t shape[3])
     }
 }
 
+static void draw_solver(struct world *world, struct recipe *recipe)
+{
+    struct solver_recipe *solver = &recipe->solver;
+    solver->rounds = world_spread(world, 1, 6);
+    solver->outer_rounds = perhaps(world, 0.3, 1, 3);
+    solver->test_every = world_spread(world, 1, 3);
+    solver->predicts = world_chance(world, 0.5);
+    solver->adapts = world_chance(world, 0.5);
+    solver->corrects = world_chance(world, 0.5);
+    solver->unmet_step = perhaps(world, 0.1, 1, recipe->steps);
+}
+
+static void draw_series(struct world *world, struct recipe *recipe)
+{
+    for (size_t n = 0; n < RECIPE_SERIES && world_chance(world, 0.25); n++) {
+        recipe->series[n].every = world_spread(world, 1, recipe->steps);
+        recipe->series[n].components = perhaps(world, 0.4, 16, 48);
+        recipe->series[n].is_linear = world_chance(world, 0.5);
+    }
+}
+
+/* Moves a job that is drawn from step 0 on to the step that it starts at. */
+static void shift_to_start(struct world *world, struct recipe *recipe)
+{
+    int64_t start = recipe->start_step = perhaps(world, 0.2, 1, 1000);
+    recipe->series_steps = start + recipe->steps + perhaps(world, 0.5, 1, recipe->steps);
+    recipe->steps += start;
+    recipe->until_step += recipe->until_step ? start : 0;
+    recipe->solver.unmet_step += recipe->solver.unmet_step ? start : 0;
+}
+
 /* One draw a statement: the order within an initialiser is the compiler's choice. */
 static struct recipe draw_recipe(struct world *world, int64_t most_steps, int64_t duration_us)
 {
     struct recipe recipe = {0};
     draw_shape(world, recipe.shape);
-    recipe.steps = world_spread(world, 4, most_steps);
+    bool has_solver = world_chance(world, 0.25);
+    recipe.steps =
+        has_solver ? world_spread(world, 2, most_steps / 4 + 2) : world_spread(world, 4, most_steps);
+    if (has_solver)
+        draw_solver(world, &recipe);
+    draw_series(world, &recipe);
     recipe.components = perhaps(world, 0.3, 2, 64);
     recipe.radius = perhaps(world, 0.8, 1, 2);
     recipe.is_periodic = world_chance(world, 0.4);
     recipe.has_input = world_chance(world, world->count > LARGE_GRID ? 0.1 : 0.4);
     recipe.monitor_every = perhaps(world, 0.4, 2, recipe.steps + 2);
+    recipe.bins = perhaps(world, 0.2, 1, 3);
+    recipe.is_endless = world_chance(world, 0.3);
     recipe.feeds_kernel = world_chance(world, 0.4);
     recipe.until_step = perhaps(world, 0.3, recipe.steps / 2, recipe.steps);
     recipe.probe_every = perhaps(world, 0.25, 1, recipe.steps);
-    recipe.view_every = perhaps(world, 0.25, 3, recipe.steps);
-    recipe.snapshot_every = perhaps(world, 0.2, recipe.steps / 3, recipe.steps);
+    recipe.view_every = perhaps(world, 0.3, 2, recipe.steps);
+    recipe.snapshot_every = perhaps(world, 0.25, divide_up(recipe.steps, 3), recipe.steps);
+    recipe.has_clock = world_chance(world, 0.5);
+    recipe.views_by_time = world_chance(world, 0.6);
+    recipe.has_initial_views = world_chance(world, 0.3);
     recipe.checkpoint_every_us = perhaps(world, 0.9, duration_us / 10, duration_us / 2);
     recipe.copies = perhaps(world, 0.2, 1, 3);
     recipe.best_steps = world_between(world, 1, 5);
@@ -64,8 +105,9 @@ static struct recipe draw_recipe(struct world *world, int64_t most_steps, int64_
 static void give_job(struct client *client, struct recipe recipe)
 {
     struct world *world = client->world;
+    shift_to_start(world, &recipe);
     client->workload = workloads_add(&world->workloads, &recipe);
-    recipe.steps = perhaps(world, 0.2, 1, recipe.steps);
+    recipe.steps = perhaps(world, 0.2, max64(recipe.start_step, 1), recipe.steps);
     if (recipe.steps && !recipe.until_step)
         client->prelude = workloads_add(&world->workloads, &recipe);
 }
@@ -88,12 +130,14 @@ static void draw_machine(struct world *world, struct machine *machine, int64_t z
 /* Scales the speeds to the job's duration. */
 static void fit_devices(struct world *world, int64_t duration_us)
 {
-    const struct plan *plan = world->clients->workload->plan;
+    const struct workload *job = world->clients->workload;
+    const struct plan *plan = job->plan;
+    double steps = (double)(job->recipe.steps - job->recipe.start_step) * workload_step_cost(job);
     double speed = 0, devices = 0;
     for (size_t i = 0; i < world->count; i++)
         for (size_t d = 0; d < world->machines[i].devices_count; d++, devices++)
             speed += world->machines[i].workers[d].speed;
-    double scale = (double)(plan->cells * plan->job->steps) * SECOND / (double)duration_us / speed;
+    double scale = (double)plan->cells * steps * SECOND / (double)duration_us / speed;
     for (struct machine *machine = world->machines; machine < world->machines + world->count; machine++) {
         for (size_t d = 0; d < machine->devices_count; d++) {
             machine->workers[d].speed *= scale;
@@ -113,6 +157,9 @@ static void suit_audits(struct world *world, struct recipe *recipe)
 {
     recipe->steps *= AUDITED_STEPS_FACTOR;
     recipe->until_step *= AUDITED_STEPS_FACTOR;
+    recipe->solver.unmet_step *= AUDITED_STEPS_FACTOR;
+    for (size_t n = 0; n < RECIPE_SERIES; n++)
+        recipe->series[n].every *= AUDITED_STEPS_FACTOR;
     recipe->view_every *= AUDITED_STEPS_FACTOR;
     recipe->snapshot_every *= AUDITED_STEPS_FACTOR;
     recipe->compile_us = min64(recipe->compile_us, 20 * MILLISECOND);
@@ -159,6 +206,14 @@ static void build(struct world *world, int64_t duration_us, bool has_defect)
                 world->clients->workload->plan->layout.blocks, world->clients->workload->last_step,
                 recipe.monitor_every, recipe.probe_every, recipe.view_every, recipe.snapshot_every,
                 recipe.has_input ? "with" : "no");
+    world_trace(world, "job",
+                "starts at %" PRId64 ", %" PRId64 " by %" PRId64 " rounds, series %" PRId64 " and %" PRId64
+                ", views by %s",
+                world->clients->workload->recipe.start_step, recipe.solver.rounds, recipe.solver.outer_rounds,
+                recipe.series[0].every, recipe.series[1].every,
+                !recipe.views_by_time ? "step"
+                : recipe.has_clock    ? "clock"
+                                      : "time");
 }
 
 /* On the same shape, so that the devices' speeds suit it. */
@@ -166,10 +221,11 @@ static void submit_second_job(void *subject, int64_t duration_us)
 {
     struct world *world = subject;
     struct client *second = &world->clients[1];
-    const struct job *first = world->clients->workload->plan->job;
-    struct recipe recipe = draw_recipe(world, first->steps, duration_us);
+    const struct recipe *first = &world->clients->workload->recipe;
+    struct recipe recipe = draw_recipe(world, max64(first->steps - first->start_step, 4), duration_us);
+    memcpy(recipe.series, first->series, sizeof recipe.series);
     memcpy(recipe.shape, first->shape, sizeof recipe.shape);
-    recipe.components = first->fields->components;
+    recipe.components = first->components;
     recipe.seed = 1;
     give_job(second, recipe);
     second->priority = world_between(world, -1, 1);
@@ -263,6 +319,15 @@ static bool recovers(struct world *world)
     return false;
 }
 
+/* Such a job goes back to save its last state. */
+static bool any_loop_runs_out(const struct world *world)
+{
+    vec_each (workload, &world->workloads.all)
+        if ((*workload)->runs_out)
+            return true;
+    return false;
+}
+
 struct world *history_play(uint64_t seed, struct history_options options)
 {
     size_t nodes = options.nodes;
@@ -289,7 +354,7 @@ struct world *history_play(uint64_t seed, struct history_options options)
         world_fail(world,
                    world_is_one_tree(world) ? "the job does not finish" : "the grid is not one tree again");
     if (!world->injected.any && !world->injected.absence && !world->injected.edits &&
-        world_steps_redone(world) != 0)
+        !any_loop_runs_out(world) && world_steps_redone(world) != 0)
         world_fail(world, "all was planned, yet %g steps were done twice", world_steps_redone(world));
     return world;
 }

@@ -13,14 +13,19 @@ static int64_t redraw(struct world *world, int64_t value, int64_t low, int64_t h
 static struct workload *vary(struct world *world, const struct workload *model)
 {
     struct recipe recipe = model->recipe;
-    int64_t most = world->workloads.all.at[0]->recipe.steps * 3 / 2;
+    const struct recipe *first = &world->workloads.all.at[0]->recipe;
+    int64_t start = recipe.start_step, most = start + (first->steps - first->start_step) * 3 / 2;
+    if (recipe.series->every)
+        most = min64(most, recipe.series_steps);
     if (world_chance(world, 0.2))
         return workloads_add(&world->workloads, &recipe);
-    recipe.steps = world_chance(world, 0.6) ? world_between(world, 1, most) : recipe.steps;
-    recipe.until_step = redraw(world, recipe.until_step, 1, most);
+    recipe.steps = world_chance(world, 0.6) ? world_between(world, start + 1, most) : recipe.steps;
+    recipe.until_step = redraw(world, recipe.until_step, start + 1, most);
     recipe.probe_every = redraw(world, recipe.probe_every, 1, 6);
-    recipe.view_every = redraw(world, recipe.view_every, 3, recipe.steps);
-    recipe.snapshot_every = redraw(world, recipe.snapshot_every, recipe.steps / 3 + 1, recipe.steps);
+    recipe.view_every = redraw(world, recipe.view_every, 3, recipe.steps - start);
+    recipe.snapshot_every =
+        redraw(world, recipe.snapshot_every, (recipe.steps - start) / 3 + 1, recipe.steps - start);
+    recipe.views_by_time ^= world_chance(world, 0.1);
     recipe.monitor_every = redraw(world, recipe.monitor_every, 2, 8);
     recipe.seed += world_chance(world, 0.1);
     return workloads_add(&world->workloads, &recipe);

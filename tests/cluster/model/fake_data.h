@@ -16,6 +16,7 @@ struct data_label {
     struct range blocks;    /* of a chunk */
     double feed;            /* of the state: what MONITOR gave */
     uint64_t halo, attempt; /* of a halo: a hash of its boxes and depth, and who packed it */
+    int64_t legs;           /* of a halo: those of its step that had been taken */
     bool is_tainted;        /* a wrong result has gone into it */
 };
 

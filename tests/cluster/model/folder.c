@@ -1,8 +1,18 @@
 #include "model/folder.h"
 
-static int64_t first_due(const struct output *output, int64_t from)
+static bool is_clocked(const struct workload *job, size_t output)
 {
-    return divide_up(max64(from, output->kind == OUTPUT_VIEW), output->every) * output->every;
+    return job->outputs.at[output].kind == OUTPUT_VIEW && job->plan->job->views[output].clock;
+}
+
+static int64_t first_due(const struct workload *job, size_t output, int64_t from)
+{
+    int64_t start = job->recipe.start_step, every = job->outputs.at[output].every, step = max64(from, start);
+    if (job->outputs.at[output].kind != OUTPUT_VIEW)
+        return divide_up(step, every) * every;
+    while (!workload_view_is_due(job, output, step) && !(is_clocked(job, output) && step > start))
+        step++;
+    return step;
 }
 
 void folder_follow(struct folder *folder, const struct workload *job)
@@ -12,13 +22,15 @@ void folder_follow(struct folder *folder, const struct workload *job)
     folder->is_used = old.job;
     folder->has_results = folder->has_extra_row = false;
     for (size_t i = 0; i < job->outputs.count; i++) {
-        folder->outputs[i] = (struct written){.next = first_due(&job->outputs.at[i], 0)};
+        folder->outputs[i] = (struct written){.next = first_due(job, i, 0)};
         for (size_t j = 0; old.job && j < old.job->outputs.count; j++) {
             if (old.job->outputs.at[j].id != job->outputs.at[i].id)
                 continue;
             folder->outputs[i] = old.outputs[j];
+            if (is_clocked(job, i) && !old.has_results) /* no file shows a quiet step */
+                folder->outputs[i].next = first_due(job, i, max64(old.outputs[j].from, old.outputs[j].end));
             folder->has_extra_row |= job->outputs.at[i].kind == OUTPUT_MONITOR && old.has_extra_row &&
-                                     old.job->recipe.steps == job->recipe.steps;
+                                     old.job->plan->job->steps == job->plan->job->steps;
         }
     }
 }
@@ -47,15 +59,16 @@ void folder_take(struct folder *folder, const struct job_record *record)
         const struct output *output = &folder->job->outputs.at[i];
         int64_t from = record_output_from(record, output->id);
         if (!folder->outputs[i].has_begun || folder_lacks(folder, i) < from)
-            folder->outputs[i] = (struct written){
-                .from = from, .next = first_due(output, from), .has_begun = output->kind == OUTPUT_VIEW};
+            folder->outputs[i] = (struct written){.from = from,
+                                                  .next = first_due(folder->job, i, from),
+                                                  .has_begun = output->kind == OUTPUT_VIEW};
     }
 }
 
 int64_t folder_lacks(const struct folder *folder, size_t output)
 {
     const struct written *written = &folder->outputs[output];
-    int64_t steps = folder->job->recipe.steps;
+    int64_t steps = folder->job->plan->job->steps;
     bool lacks_last = folder->job->outputs.at[output].kind == OUTPUT_MONITOR && !folder->has_extra_row &&
                       job_has_extra_row(folder->job->plan->job) && written->from <= steps;
     return min64(written->next, steps + !lacks_last);
@@ -63,7 +76,7 @@ int64_t folder_lacks(const struct folder *folder, size_t output)
 
 int64_t folder_lacks_row(const struct folder *folder)
 {
-    int64_t step = folder->job->recipe.steps + 1;
+    int64_t step = folder->job->plan->job->steps + 1;
     for (size_t i = 0; i < folder->job->outputs.count; i++)
         step = folder->job->outputs.at[i].kind == OUTPUT_VIEW ? step : min64(step, folder_lacks(folder, i));
     return step;
@@ -71,7 +84,7 @@ int64_t folder_lacks_row(const struct folder *folder)
 
 int64_t folder_fetched_to(const struct folder *folder)
 {
-    int64_t step = folder->job->recipe.steps + 1;
+    int64_t step = folder->job->plan->job->steps + 1;
     for (size_t i = 0; i < folder->job->outputs.count; i++)
         step = min64(step, folder_lacks(folder, i));
     return step;
@@ -84,7 +97,8 @@ static void add(struct folder *folder, size_t output, int64_t step)
         return;
     folder->reach = max64(folder->reach, step);
     folder->has_extra_row |= step != written->next;
-    written->next += step == written->next ? folder->job->outputs.at[output].every : 0;
+    written->next = step == written->next ? first_due(folder->job, output, step + 1) : written->next;
+    written->end = step + 1;
     written->has_begun = true;
 }
 
@@ -93,6 +107,12 @@ void folder_add_row(struct folder *folder, int64_t step)
     for (size_t i = 0; i < folder->job->outputs.count; i++)
         if (folder->job->outputs.at[i].kind != OUTPUT_VIEW)
             add(folder, i, step);
+}
+
+void folder_skip(struct folder *folder, size_t view, const range_set *quiet, int64_t limit)
+{
+    struct written *written = &folder->outputs[view];
+    written->next = max64(written->next, min64(range_set_reach(quiet, written->next), limit));
 }
 
 void folder_add_array(struct folder *folder, struct array_key array)

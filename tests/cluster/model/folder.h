@@ -9,7 +9,8 @@ enum { FOLDER_OUTPUTS = 4 };
 
 struct written {
     int64_t from;
-    int64_t next; /* the first multiple of its `every` that it lacks */
+    int64_t next; /* the first step at which it is due, or for a clocked view may be, and lacking */
+    int64_t end;  /* past the last that it has */
     bool has_begun;
 };
 
@@ -38,5 +39,7 @@ int64_t folder_lacks_row(const struct folder *folder);
 int64_t folder_fetched_to(const struct folder *folder);
 
 void folder_add_row(struct folder *folder, int64_t step);
+/* Passes over the steps before `limit` at which the grid says that a clocked view is not due. */
+void folder_skip(struct folder *folder, size_t view, const range_set *quiet, int64_t limit);
 /* A view, or the final state. */
 void folder_add_array(struct folder *folder, struct array_key array);

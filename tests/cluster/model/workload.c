@@ -1,8 +1,11 @@
 #include "model/workload.h"
 
 #include <assert.h>
+#include <math.h>
 
-enum { PROBE_POINTS = 3 };
+/* A total is a whole number, which says how many rounds are to come and, in units below those, which it is.
+ */
+enum { ROUND_UNITS = 1 << 16 };
 
 static double term_sum(struct range blocks, int64_t step)
 {
@@ -19,76 +22,82 @@ static double probe_value(int64_t slot, int64_t step)
     return (double)step + 1 / (double)(slot + 2);
 }
 
-static void add_views(struct job *job, const struct recipe *recipe, struct job_view views[2])
+static int64_t rounds_needed(const struct solver_recipe *solver, int64_t step, const struct course *course,
+                             bool is_outer)
 {
-    job->views = views;
-    if (recipe->snapshot_every)
-        views[job->views_count++] = (struct job_view){
-            .name = "u", .field = 0, .slice = slice_whole(job->shape), .every = recipe->snapshot_every};
-    if (!recipe->view_every)
-        return;
-    struct slice plane = slice_whole(job->shape);
-    plane.start[1] = job->shape[1] / 2;
-    plane.count[1] = 1;
-    views[job->views_count++] =
-        (struct job_view){.name = "plane", .field = 0, .slice = plane, .every = recipe->view_every};
+    if (!is_outer && step + 1 == solver->unmet_step)
+        return solver->rounds + 1;
+    uint64_t draw = hash_pair((uint64_t)step, is_outer ? 0 : (uint64_t)course->rounds[1] + 1);
+    return 1 + (int64_t)(draw % (uint64_t)(is_outer ? solver->outer_rounds : solver->rounds));
 }
 
-static struct buf *encode(const struct recipe *recipe, int64_t blocks)
+double workload_total(const struct workload *workload, struct range blocks, int64_t step,
+                      const struct course *course, int64_t total)
 {
-    struct job_rule rules[JOB_SIDES];
-    int64_t first_field = 0, points[3 * PROBE_POINTS];
-    struct job_field field = {.name = "u",
-                              .type = TYPE_F32,
-                              .components = max64(recipe->components, 1),
-                              .has_components = true,
-                              .from_file = recipe->has_input,
-                              .rules = rules,
-                              .rules_count = JOB_SIDES};
-    struct job_stage stage = {
-        .name = "update", .writes = &first_field, .writes_count = 1, .reads = &first_field, .reads_count = 1};
-    struct job_value value = {.name = "total", .op = REDUCE_SUM};
-    struct job_probe probe = {.name = "gauges",
-                              .field = 0,
-                              .points = points,
-                              .points_count = COUNT_OF(points),
-                              .every = recipe->probe_every};
-    struct job_view views[2];
-    struct job job = {.format = JOB_FORMAT,
-                      .name = "job",
-                      .steps = recipe->steps,
-                      .fields = &field,
-                      .fields_count = 1,
-                      .stages = &stage,
-                      .stages_count = 1,
-                      .probes = &probe,
-                      .probes_count = recipe->probe_every > 0,
-                      .checkpoint_every_us = recipe->checkpoint_every_us,
-                      .checkpoint_copies = recipe->copies ? recipe->copies : 2};
-    for (size_t axis = 0; axis < 3; axis++) {
-        job.shape[axis] = recipe->shape[axis];
-        job.axes += job.axes || job.shape[axis] > 1 || axis == 2;
-        job.radius[axis] = stage.radius[axis] = job.axes ? recipe->radius : 0;
-        rules[2 * axis] = rules[2 * axis + 1] =
-            (struct job_rule){.kind = recipe->is_periodic && job.axes ? RULE_PERIODIC : RULE_CLAMP};
-        for (size_t p = 0; p < PROBE_POINTS; p++)
-            points[3 * p + axis] = (job.shape[axis] - 1) * (int64_t)p / (PROBE_POINTS - 1);
-    }
-    if (recipe->monitor_every)
-        job.monitor =
-            (struct job_monitor){.every = recipe->monitor_every,
-                                 .values = &value,
-                                 .values_count = 1,
-                                 .feeds_kernel = recipe->feeds_kernel,
-                                 .has_until = recipe->until_step > 0,
-                                 .until_column = 0,
-                                 .until_above = true,
-                                 .until_limit = term_sum((struct range){0, blocks}, recipe->until_step - 1)};
-    job.seed = recipe->seed;
-    job.needs = recipe->needs;
-    job.verify = recipe->verify;
-    add_views(&job, recipe, views);
-    return codec_encode(&job_codec, &job);
+    bool is_outer = total == 2;
+    int64_t left =
+        rounds_needed(&workload->recipe.solver, step, course, is_outer) - course->rounds[is_outer] - 1;
+    uint64_t mark = hash_pair(hash_pair((uint64_t)step, (uint64_t)course->finished), (uint64_t)total);
+    return term_sum(blocks, max64(left, 0) * ROUND_UNITS + (int64_t)(mark % (ROUND_UNITS - 1)));
+}
+
+double workload_step_cost(const struct workload *workload)
+{
+    const struct solver_recipe *solver = &workload->recipe.solver;
+    return (double)((solver->rounds + 1) * (max64(solver->outer_rounds, 1) + 1)) / (solver->rounds ? 4 : 2);
+}
+
+double workload_time(int64_t step)
+{
+    return (double)step + (double)(hash_pair((uint64_t)step, 0) % 8) / 8;
+}
+
+bool workload_view_is_due(const struct workload *workload, size_t view, int64_t step)
+{
+    const struct job *job = workload->plan->job;
+    const struct job_view *about = &job->views[view];
+    if (step <= job->start.step)
+        return step == job->start.step && about->is_initial;
+    if (about->every)
+        return step % about->every == 0;
+    double before = about->clock ? workload_time(step - 1) : (double)(step - 1);
+    double after = about->clock ? workload_time(step) : (double)step;
+    return floor(after / about->period) > floor(before / about->period);
+}
+
+bool workload_has_view(const struct workload *workload, uint64_t series, int64_t step)
+{
+    for (size_t v = 0; v < workload->plan->job->views_count; v++)
+        if (workload->plan->views[v].id == series && workload_view_is_due(workload, v, step))
+            return true;
+    return false;
+}
+
+static struct buf *encode(const struct recipe *recipe)
+{
+    struct pool pool = {0};
+    struct job job = recipe_job(recipe, &pool);
+    struct range all = layout_all(&plan_make(&job, &pool)->layout);
+    if (job.monitor.every)
+        job.monitor.until_limit = term_sum(all, recipe->until_step - 1);
+    for (size_t n = 0; n < job.loops_count; n++)
+        job.loops[n].until.limit = term_sum(all, ROUND_UNITS - 1);
+    struct buf *spec = codec_encode(&job_codec, &job);
+    pool_free(&pool);
+    return spec;
+}
+
+static void find_end(struct workload *workload)
+{
+    const struct recipe *recipe = &workload->recipe;
+    const struct job *job = workload->plan->job;
+    workload->last_step = job->steps;
+    if (job->monitor.has_until)
+        workload->last_step = min64(
+            job->steps, next_multiple(max64(recipe->until_step - 1, job->start.step), job->monitor.every));
+    workload->runs_out = recipe->solver.unmet_step && recipe->solver.unmet_step <= workload->last_step;
+    if (workload->runs_out)
+        workload->last_step = recipe->solver.unmet_step - 1;
 }
 
 /* The offsets of D3Q19, from its second on, and over again. The monitor reads the cell itself. */
@@ -111,8 +120,7 @@ static struct bytes survey_streams(const struct plan *plan, struct pool *pool)
 
 struct workload *workloads_add(struct workloads *workloads, const struct recipe *recipe)
 {
-    int64_t cell_bytes = type_bytes(TYPE_F32) * max64(recipe->components, 1);
-    struct buf *spec = encode(recipe, layout_make(recipe->shape, (bool[3]){0}, cell_bytes).blocks);
+    struct buf *spec = encode(recipe);
     uint64_t hash = hash_bytes(spec->data, spec->size);
     struct workload *workload = map_get(&workloads->by_hash, hash);
     if (workload) {
@@ -121,8 +129,7 @@ struct workload *workloads_add(struct workloads *workloads, const struct recipe 
     }
     struct error error;
     workload = mem_zeroed(1, sizeof *workload);
-    *workload =
-        (struct workload){.recipe = *recipe, .spec = spec, .spec_hash = hash, .last_step = recipe->steps};
+    *workload = (struct workload){.recipe = *recipe, .spec = spec, .spec_hash = hash};
     const struct job *job = job_decode(spec->data, spec->size, &workload->pool, &error);
     assert(job);
     workload->identity = job_identity(job);
@@ -131,8 +138,7 @@ struct workload *workloads_add(struct workloads *workloads, const struct recipe 
         recipe->streams ? survey_streams(workload->plan, &workload->pool) : (struct bytes){0};
     workload->footprint = footprint_make(workload->plan, survey, &workload->pool);
     workload->outputs = outputs_list(job, &workload->pool);
-    if (job->monitor.has_until)
-        workload->last_step = min64(job->steps, next_multiple(recipe->until_step - 1, job->monitor.every));
+    find_end(workload);
     const struct workload *twin = map_get(&workloads->by_identity, workload->identity);
     workload->updates = twin ? twin->updates : pool_alloc(&workload->pool, 1, sizeof *workload->updates);
     vec_push(&workloads->all, workload);
@@ -159,10 +165,14 @@ struct sample workload_sample(const struct workload *workload, struct range bloc
     const struct plan *plan = workload->plan;
     struct sample sample = {.step = step};
     if (plan_monitor_due(plan, step)) {
-        struct reduction *sum = pool_alloc(pool, 1, sizeof *sum);
-        reduce_add_f64(sum, REDUCE_SUM, &(double){term_sum(blocks, step)}, 1);
-        sample.words = sum->words;
-        sample.words_count = REDUCE_WORDS;
+        size_t count = job_reduction_count(plan->job, NULL);
+        struct reduction *sums = pool_alloc(pool, count, sizeof *sums);
+        for (size_t n = 0; n < count; n++)
+            reduce_add_f64(&sums[n], REDUCE_SUM, &(double){term_sum(blocks, step + (int64_t)n)}, 1);
+        sample.words = (int64_t *)sums;
+        sample.words_count = count * REDUCE_WORDS;
+        sample.scalars = pool_copy(pool, &(double){workload_time(step)}, 1, sizeof(double));
+        sample.scalars_count = plan->job->scalars_count;
     }
     int64_t slots = plan_probe_numbers(plan, step);
     sample.probe_slots = pool_alloc(pool, (size_t)slots, sizeof *sample.probe_slots);
@@ -187,6 +197,10 @@ bool workload_row_is_right(const struct workload *workload, const struct row *ro
     /* It may have been the last step of another job. */
     if (!plan_monitor_due(plan, row->step) && !row->has_monitor)
         return is_right;
-    return is_right && row->columns_count == 1 &&
-           row->columns[0] == term_sum((struct range){0, plan->layout.blocks}, row->step);
+    struct range all = layout_all(&plan->layout);
+    for (size_t bin = 0; bin < row->bins_count; bin++)
+        is_right &= row->bins[bin] == term_sum(all, row->step + 1 + (int64_t)bin);
+    return is_right && (int64_t)row->bins_count == workload->recipe.bins &&
+           row->columns_count == job_column_count(plan->job) && row->columns[0] == term_sum(all, row->step) &&
+           (!plan->job->clock || row->columns[1] == workload_time(row->step));
 }

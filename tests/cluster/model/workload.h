@@ -6,25 +6,10 @@
 #include "base/random.h"
 #include "job/footprint.h"
 #include "job/outputs.h"
+#include "model/recipe.h"
 #include "proto/record.h"
 
-/* Zero leaves a feature out. */
-struct recipe {
-    int64_t shape[3];
-    int64_t steps, components, radius;
-    bool is_periodic, has_input;
-    bool streams; /* each component is read at one offset, as in a lattice Boltzmann model */
-    int64_t monitor_every;
-    bool feeds_kernel;
-    int64_t until_step; /* the monitor ends the job at its first sample from here on */
-    int64_t probe_every, view_every, snapshot_every;
-    int64_t checkpoint_every_us, copies;
-    int64_t best_steps, compile_us;
-    double pass_cost;
-    uint64_t seed; /* tells two jobs apart */
-    struct job_needs needs;
-    enum verify_level verify;
-};
+#define UNMET_TEXT "the loop has taken its rounds"
 
 /* One spec. Those with one identity have the same numbers. */
 struct workload {
@@ -36,6 +21,7 @@ struct workload {
     const struct footprint *footprint;
     struct outputs outputs;
     int64_t last_step;
+    bool runs_out;   /* a loop does, in the step after the last */
     double *updates; /* of cells, in all attempts at jobs with this identity */
 };
 
@@ -50,6 +36,17 @@ struct workload *workloads_add(struct workloads *workloads, const struct recipe 
 void workloads_free(struct workloads *workloads);
 
 double workload_sum(const struct workload *workload, struct range blocks, int64_t step);
+/* What these blocks add to a total, where the step has come so far. */
+double workload_total(const struct workload *workload, struct range blocks, int64_t step,
+                      const struct course *course, int64_t total);
+/* The cell updates of an average step, for each cell. */
+double workload_step_cost(const struct workload *workload);
+/* The clock of a job that has one. It runs unevenly, at about one unit a step. */
+double workload_time(int64_t step);
+/* These two are worked out afresh, and not as src/job/cadence.c does. */
+bool workload_view_is_due(const struct workload *workload, size_t view, int64_t step);
+/* Whether this is an array of a view, at a step where that is due. */
+bool workload_has_view(const struct workload *workload, uint64_t series, int64_t step);
 /* What these blocks add to the sample of that step. */
 struct sample workload_sample(const struct workload *workload, struct range blocks, int64_t step,
                               struct pool *pool);

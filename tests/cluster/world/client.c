@@ -1,3 +1,5 @@
+#include "job/cadence.h"
+#include "job/forcing.h"
 #include "model/fake_data.h"
 #include "world/world.h"
 
@@ -17,6 +19,8 @@ void client_free(struct client *client)
 {
     pool_free(&client->pool);
     vec_free(&client->places);
+    for (size_t v = 0; v < CLIENT_VIEWS; v++)
+        vec_free(&client->quiet[v]);
 }
 
 static int64_t ready_to(const struct client *client)
@@ -55,7 +59,7 @@ static void ask(struct client *client, const char *address, enum message_type ty
 static void rest(struct client *client)
 {
     client->asked = 0;
-    client->is_fresh = false;
+    client->is_fresh = client->is_locating_quiet = false;
     client->places.count = 0;
     agenda_after(&client->world->agenda, client->poll_gap_us, on_silence, client, (int64_t)++client->tag);
 }
@@ -102,11 +106,15 @@ static void upload(struct client *client)
 {
     const struct plan *plan = plan_of(client);
     struct place *place = vec_last(&client->places);
+    const struct job_forcing *forcing = forcing_find(plan, client->array.series);
+    const struct series *series = forcing ? &plan->forcings[forcing - plan->job->forcings] : &plan->input;
+    if (place->blocks.end > plan->layout.blocks * (forcing ? forcing->frames : 1))
+        world_fail(client->world, "%s is asked for input that the job does not have", client->host.name);
     struct put put = {
-        .tag = 0, .array = client->array, .blocks = plan_first_chunk(&plan->input, place->blocks)};
+        .tag = 0, .array = client->array, .blocks = forcing_first_chunk(plan, series, place->blocks)};
     struct buf *chunk = fake_data_new(
-        (struct data_label){.job = client->workload, .series = SERIES_INPUT, .step = 0, .blocks = put.blocks},
-        plan_chunk_bytes(plan, &plan->input, put.blocks));
+        (struct data_label){.job = client->workload, .series = series->id, .step = 0, .blocks = put.blocks},
+        forcing_chunk_bytes(plan, series, put.blocks));
     ask(client, place->address, MSG_PUT, &put, chunk);
     buf_unref(chunk);
     place->blocks.begin = put.blocks.end;
@@ -211,7 +219,7 @@ bool client_lacks(const struct client *client, struct array_key array)
     const struct plan *plan = plan_of(client);
     int64_t row = folder_lacks_row(&client->folder), last = client->folder.job->last_step;
     for (size_t v = 0; v < plan->job->views_count; v++)
-        if (array.series == plan->views[v].id && array.step % plan->job->views[v].every == 0)
+        if (array.series == plan->views[v].id && workload_view_is_due(client->folder.job, v, array.step))
             return array.step >= folder_lacks(&client->folder, v) && array.step <= last;
     if (array.series == SERIES_STATE)
         return array.step == last && client->news->job.record.state == JOB_DONE;
@@ -263,11 +271,44 @@ static bool is_as_wished(enum command_verb wish, const struct job_record *record
     return job_state_is_active(record->state) && !record->pause_wanted;
 }
 
+/* Returns whether the client first has to ask at which steps a clocked view is not due. */
+static bool skip_quiet_steps(struct client *client)
+{
+    const struct job *job = plan_of(client)->job;
+    for (size_t v = 0; v < job->views_count; v++) {
+        if (!job->views[v].clock || folder_lacks(&client->folder, v) >= ready_to(client))
+            continue;
+        if (client->quiet_known <= v) {
+            client->quiet_known = v + 1;
+            client->is_locating_quiet = true;
+            struct array_key array = {.dataset = client->dataset, .series = cadence_quiet_id(&job->views[v])};
+            ask(client, client->root, MSG_LOCATE, &(struct locate){.tag = 0, .array = array}, NULL);
+            return true;
+        }
+        folder_skip(&client->folder, v, &client->quiet[v], ready_to(client));
+    }
+    return false;
+}
+
+static bool has_run_out(const struct client *client)
+{
+    const struct job_record *record = &client->news->job.record;
+    return record->state == JOB_FAILED && !strcmp(record->reason, UNMET_TEXT);
+}
+
 static void act_on_news(struct client *client)
 {
     const struct job_record *record = &client->news->job.record;
+    if (skip_quiet_steps(client))
+        return;
     struct array_key due = next_due(client);
-    if (!is_as_wished(client->wish, record) && !client->has_commanded) {
+    if (has_run_out(client) && !due.series) {
+        client->world->observer->on_failure(client);
+        if (client->folder.job == client->workload)
+            stop(client);
+        else
+            client_submit_again(client, false);
+    } else if (!has_run_out(client) && !is_as_wished(client->wish, record) && !client->has_commanded) {
         client->has_commanded = true;
         struct command command = {.verb = client->wish, .job.id = record->id};
         ask(client, client->root, MSG_COMMAND, &command, NULL);
@@ -284,7 +325,8 @@ static void carry_on(struct client *client)
         send_submission(client);
     else if (!client->is_fresh)
         poll_root(client);
-    else if (client->places.count && client->array.series == SERIES_INPUT)
+    else if (client->places.count &&
+             (client->array.series == SERIES_INPUT || series_is_forcing(client->array.series)))
         upload(client);
     else if (client->places.count)
         download(client);
@@ -366,6 +408,7 @@ static void on_news(struct client *client, const struct news *news)
     client->news = codec_clone(&news_codec, news, &client->pool);
     client->is_fresh = true;
     client->has_commanded = false;
+    client->quiet_known = 0;
     client->unanswered_since = 0;
     client->dataset = record->dataset;
     if (record_spoils(record, client->folder.dataset) && client->folder.dataset)
@@ -373,10 +416,11 @@ static void on_news(struct client *client, const struct news *news)
     if (is_first || !client->folder.dataset)
         folder_take(&client->folder, record);
     if (news->input_wanted_count) {
-        client->array = (struct array_key){.dataset = record_input_dataset(record), .series = SERIES_INPUT};
+        client->array =
+            (struct array_key){.dataset = record_input_dataset(record), .series = news->input_series};
         keep_places(client, news->input_wanted, news->input_wanted_count);
     }
-    if (record->state == JOB_FAILED)
+    if (record->state == JOB_FAILED && !has_run_out(client))
         client_submit_again(client, false);
     else
         carry_on(client);
@@ -424,6 +468,21 @@ static void on_chunk(struct client *client, const struct chunk *chunk, const str
         client->world->observer->on_results(client);
 }
 
+static void on_quiet_steps(struct client *client, const struct located *located)
+{
+    size_t view = client->quiet_known - 1;
+    client->is_locating_quiet = false;
+    client->quiet[view].count = 0;
+    for (size_t i = 0; i < located->places_count; i++)
+        range_set_add(&client->quiet[view], located->places[i].blocks);
+    vec_each (steps, &client->quiet[view])
+        for (int64_t step = max64(steps->begin, folder_lacks(&client->folder, view)); step < steps->end;
+             step++)
+            if (workload_view_is_due(client->folder.job, view, step))
+                world_fail(client->world, "the view of step %" PRId64 " is said not to be due", step);
+    act_on_news(client);
+}
+
 /* If every machine that knew of the job has lost it, the user would type the command again. */
 static void on_later(struct client *client)
 {
@@ -456,6 +515,8 @@ static void on_answer(struct client *client, const struct packet *packet, const 
         try_another_member(client);
     } else if (type == MSG_SUBMITTED) {
         on_submitted(client, body);
+    } else if (type == MSG_LOCATED && client->is_locating_quiet) {
+        on_quiet_steps(client, body);
     } else if (type == MSG_LOCATED) {
         keep_places(client, ((const struct located *)body)->places,
                     ((const struct located *)body)->places_count);

@@ -5,6 +5,8 @@
 #include "model/folder.h"
 #include "world/network.h"
 
+enum { CLIENT_VIEWS = 2 };
+
 struct client {
     struct host host;
     struct world *world;
@@ -36,6 +38,9 @@ struct client {
     struct array_key array; /* that it is fetching, or supplying */
     struct range missing;
     VEC(struct place) places;
+    range_set quiet[CLIENT_VIEWS]; /* the steps at which each clocked view is not due */
+    bool is_locating_quiet;
+    size_t quiet_known; /* for so many views since the latest news */
 };
 
 /* With a new folder. */

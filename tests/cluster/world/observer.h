@@ -20,6 +20,8 @@ struct observer {
     void (*on_record)(const struct client *client, const struct job_record *record);
     /* When a client has written its job's final state. */
     void (*on_results)(const struct client *client);
+    /* When a client has fetched all that a job has left whose loop ran out. */
+    void (*on_failure)(const struct client *client);
     void (*on_frame)(const struct worker *worker, int64_t steps);
     void (*on_put)(struct machine *machine, const struct put *put, const struct buf *data);
     /* Before the array is deleted. */

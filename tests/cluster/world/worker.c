@@ -1,10 +1,9 @@
+#include "job/forcing.h"
 #include "model/fake_data.h"
-#include "world/world.h"
+#include "world/legs.h"
 
-#include <inttypes.h>
 #include <math.h>
 
-enum { YIELDED_SLOWDOWN = 3 };
 #define COMMAND_US 20
 #define TRIAL_US 20e3
 #define RELOAD_US (100 * MILLISECOND)
@@ -15,99 +14,9 @@ struct command_due {
     uint64_t attempt; /* under which the member gave it */
 };
 
-/* One command, as it is carried out. */
-struct turn {
-    struct worker *worker; /* or its `aside` */
-    struct defect *defect;
-    struct world *world;
-    const struct workload *job;
-    const struct plan *plan;
-    const struct work *work;
-    const struct buf *given;
-    struct work_done done;
-    VEC(struct sample) samples;
-    struct buf *bulk;
-    int64_t takes_us;
-    struct pool pool;
-};
-
-static bool require(struct turn *turn, bool holds, const char *otherwise)
-{
-    const struct worker *worker = turn->worker;
-    if (!holds)
-        world_fail(turn->world,
-                   "device %zu of %s, with blocks %" PRId64 " to %" PRId64 " at step %" PRId64
-                   ", is given command %" PRId64 " for step %" PRId64 ": %s",
-                   worker->device, worker->machine->host.name, worker->owned.begin, worker->owned.end,
-                   worker->step, turn->work->op, turn->work->step, otherwise);
-    return holds;
-}
-
 static bool contains(struct range outer, struct range inner)
 {
     return range_length(inner) && outer.begin <= inner.begin && inner.end <= outer.end;
-}
-
-static bool require_state(struct turn *turn, struct range blocks)
-{
-    const struct worker *worker = turn->worker;
-    return require(turn, range_length(blocks) && range_set_reach(&worker->filled, blocks.begin) >= blocks.end,
-                   "some blocks have no state") &&
-           require(turn, worker->step == turn->work->step, "its blocks are at another step") &&
-           require(turn, !worker->frame_steps, "a frame is half done");
-}
-
-static uint64_t hash_parts(const struct halo_part *parts, size_t count)
-{
-    return hash_bytes(parts, count * sizeof *parts);
-}
-
-/* Geometry repeats frame after frame, so each question is worked out once. */
-static bool is_new_question(struct turn *turn, uint64_t question)
-{
-    struct range owned = turn->worker->owned;
-    uint64_t key =
-        hash_pair(hash_pair((uint64_t)owned.begin, (uint64_t)owned.end), question ^ turn->job->spec_hash);
-    bool is_new = !map_get(&turn->world->checked_geometry, key);
-    if (is_new)
-        map_put(&turn->world->checked_geometry, key, turn->world);
-    return is_new;
-}
-
-static box_list halo_of(const struct worker *worker, int64_t component)
-{
-    box_list given = {0};
-    vec_each (part, &worker->halo)
-        if (range_has((struct range){part->component, part->component + part->components}, component))
-            vec_push(&given, part->box);
-    return given;
-}
-
-/* Works the needed cells out afresh, and not as src/step/halo.c does. */
-static void require_halo_of(struct turn *turn, const box_list *own, int64_t component, int64_t steps)
-{
-    struct border border = footprint_needs(turn->job->footprint, (size_t)component, steps).border;
-    box_list missing = {0}, given = halo_of(turn->worker, component);
-    vec_each (box, own)
-        layout_wrap(&turn->plan->layout, box_grow(*box, border), &missing);
-    box_list_subtract(&missing, own);
-    box_list_subtract(&missing, &given);
-    require(turn, !missing.count, "cells of its halo are missing");
-    vec_free(&missing);
-    vec_free(&given);
-}
-
-static void use_halo(struct turn *turn, int64_t steps)
-{
-    struct worker *worker = turn->worker;
-    if (is_new_question(turn, hash_pair(hash_parts(worker->halo.at, worker->halo.count), (uint64_t)steps))) {
-        box_list own = {0};
-        layout_boxes(&turn->plan->layout, worker->owned, &own);
-        for (int64_t q = 0; q < turn->plan->job->fields->components; q++)
-            require_halo_of(turn, &own, q, steps);
-        vec_free(&own);
-    }
-    worker->halo.count = 0;
 }
 
 /* The cells in a border of one step around the subdomain, and so in as deep a skin inside it. */
@@ -135,6 +44,13 @@ static void own(struct turn *turn)
 {
     struct worker *worker = turn->worker;
     struct range blocks = turn->work->blocks;
+    turn_require(turn, !range_length(range_intersect(worker->owned, blocks)) || !worker->legs.taken,
+                 "its blocks are halfway through a step");
+    if (range_length(blocks))
+        turn_require_frames(turn);
+    for (size_t n = 0; n < RECIPE_SERIES; n++)
+        vec_free(&worker->unforced[n]);
+    worker->legs = (struct worker_legs){0};
     worker->owned = blocks;
     worker->cells = layout_cells(&turn->plan->layout, blocks);
     range_set_remove(&worker->filled, (struct range){0, blocks.begin});
@@ -143,45 +59,74 @@ static void own(struct turn *turn)
     worker->passed = (struct range){0};
     worker->frame_steps = worker->skin_steps = worker->is_thin = 0;
     worker->is_tainted &= worker->filled.count > 0;
-    worker->is_unsteady = false;
+    worker->fault = FAULT_NONE;
     measure_surface(turn);
-    require(turn,
-            worker->cells * plan_memory_per_cell(turn->plan) <=
-                worker->machine->devices[worker->device].memory,
-            "that is more than its memory holds");
+    turn_require(turn,
+                 worker->cells * plan_memory_per_cell(turn->plan) <=
+                     worker->machine->devices[worker->device].memory,
+                 "that is more than its memory holds");
 }
 
 static void fill(struct turn *turn)
 {
     struct worker *worker = turn->worker;
     const struct work *work = turn->work;
+    const struct job_monitor *monitor = &turn->plan->job->monitor;
+    int64_t start = turn->job->recipe.start_step;
     bool is_init = work->op == WORK_INIT, has_chunk = !is_init || turn->plan->input.cell_bytes;
-    require(turn, contains(worker->owned, work->blocks), "it does not own those blocks");
-    require(turn, worker->filled.count ? worker->step == work->step : !is_init || !work->step,
-            "its other blocks are at another step");
-    if (has_chunk &&
-        require(turn,
-                contains(work->chunk, work->blocks) &&
-                    fake_data_is_chunk(turn->given, turn->job,
-                                       (struct array_key){.dataset = 0,
-                                                          .series = is_init ? SERIES_INPUT : SERIES_STATE,
-                                                          .step = work->step},
-                                       work->chunk),
-                "the chunk is another"))
+    turn_require(turn, contains(worker->owned, work->blocks), "it does not own those blocks");
+    turn_require(turn, worker->filled.count ? worker->step == work->step : !is_init || work->step == start,
+                 "its other blocks are at another step");
+    if (has_chunk && turn_require(turn,
+                                  contains(work->chunk, work->blocks) &&
+                                      fake_data_is_chunk(
+                                          turn->given, turn->job,
+                                          (struct array_key){.dataset = 0,
+                                                             .series = is_init ? SERIES_INPUT : SERIES_STATE,
+                                                             .step = is_init ? 0 : work->step},
+                                          work->chunk),
+                                  "the chunk is another"))
         worker->feed = fake_data_read(turn->given)->feed;
     else
         worker->feed = 0;
+    if (is_init && monitor->feeds_kernel && start % monitor->every)
+        worker->feed =
+            workload_sum(turn->job, layout_all(&turn->plan->layout), start - start % monitor->every);
     worker->is_tainted |= fake_data_read(turn->given) && fake_data_read(turn->given)->is_tainted;
     worker->step = work->step;
     range_set_add(&worker->filled, work->blocks);
 }
 
+/* Works the frame out afresh, and not as src/job/forcing.c does. */
+static void force(struct turn *turn)
+{
+    struct worker *worker = turn->worker;
+    const struct work *work = turn->work;
+    const struct job_forcing *forcing = forcing_find(turn->plan, work->series);
+    if (!turn_require(turn, forcing && work->step == worker->step, "it has no such series at that step"))
+        return;
+    range_set *unforced = &worker->unforced[forcing - turn->plan->job->forcings];
+    int64_t frame = min64(work->step / forcing->every + (forcing->second > 0), forcing->frames - 1);
+    int64_t first = frame * turn->plan->layout.blocks;
+    struct range blocks = {work->blocks.begin - first, work->blocks.end - first};
+    turn_require(turn, range_length(blocks) && range_set_reach(unforced, blocks.begin) >= blocks.end,
+                 "its blocks wait for no such frame");
+    turn_require(turn,
+                 contains(work->chunk, work->blocks) &&
+                     fake_data_is_chunk(turn->given, turn->job, (struct array_key){.series = work->series},
+                                        work->chunk),
+                 "the chunk is another");
+    range_set_remove(unforced, blocks);
+}
+
 static void export(struct turn *turn)
 {
     const struct work *work = turn->work;
+    turn_require(turn, work->series == SERIES_STATE || workload_has_view(turn->job, work->series, work->step),
+                 "no such view is due");
     if (work->series == SERIES_STATE || turn->worker->frame_steps ||
         !range_has(turn->worker->passed, work->step))
-        require_state(turn, work->blocks);
+        turn_require_state(turn, work->blocks);
     turn->bulk = fake_data_new((struct data_label){.job = turn->job,
                                                    .series = work->series,
                                                    .step = work->step,
@@ -196,15 +141,15 @@ static void pack(struct turn *turn)
     struct worker *worker = turn->worker;
     const struct work *work = turn->work;
     uint64_t halo = hash_parts(work->parts, work->parts_count);
-    if (!worker->is_thin)
-        require_state(turn, worker->owned);
-    if (is_new_question(turn, ~halo)) {
+    if (!worker->is_thin && !worker->legs.taken)
+        turn_require_state(turn, worker->owned);
+    if (turn_is_new_question(turn, ~halo)) {
         box_list own = {0}, foreign = {0};
         layout_boxes(&turn->plan->layout, worker->owned, &own);
         for (size_t i = 0; i < work->parts_count; i++)
             vec_push(&foreign, work->parts[i].box);
         box_list_subtract(&foreign, &own);
-        require(turn, !foreign.count, "it does not own those cells");
+        turn_require(turn, !foreign.count, "it does not own those cells");
         vec_free(&own);
         vec_free(&foreign);
     }
@@ -212,6 +157,7 @@ static void pack(struct turn *turn)
                                                    .series = SERIES_HALO,
                                                    .step = worker->step + worker->skin_steps,
                                                    .halo = halo,
+                                                   .legs = worker->legs.taken,
                                                    .attempt = worker->attempt,
                                                    .is_tainted = worker->is_tainted},
                                work->answer_bytes);
@@ -221,13 +167,14 @@ static void pack_halo(struct turn *turn)
 {
     const struct worker *worker = turn->worker;
     const struct work *work = turn->work;
-    require(turn, worker->frame_steps && !worker->is_thin, "no deep frame has begun");
+    turn_require(turn, turn->plan->legs.count ? !worker->legs.taken : worker->frame_steps && !worker->is_thin,
+                 "no deep frame has begun");
     for (const struct halo_part *wanted = work->parts; wanted < work->parts + work->parts_count; wanted++) {
         for (int64_t q = wanted->component; q < wanted->component + wanted->components; q++) {
-            box_list missing = {0}, given = halo_of(worker, q);
+            box_list missing = {0}, given = turn_halo_of(turn, wanted->field, q);
             vec_push(&missing, wanted->box);
             box_list_subtract(&missing, &given);
-            require(turn, !missing.count, "those cells are not in its halo");
+            turn_require(turn, !missing.count, "those cells are not in its halo");
             vec_free(&missing);
             vec_free(&given);
         }
@@ -245,7 +192,10 @@ static void digest(struct turn *turn)
 {
     struct worker *worker = turn->worker;
     struct range blocks = turn->work->blocks;
-    require_state(turn, blocks);
+    turn_require(turn, range_set_reach(&worker->filled, blocks.begin) >= blocks.end,
+                 "some blocks have no state");
+    turn_require(turn, turn->plan->legs.count ? worker->legs.taken == 1 : !worker->frame_steps,
+                 "it is not at the end of a frame, or of a step's first leg");
     worker->audited_cells += layout_cells(&turn->plan->layout, blocks);
     turn->done.digest = hash_pair(hash_pair((uint64_t)blocks.begin, (uint64_t)blocks.end),
                                   hash_pair((uint64_t)worker->step, worker->frame_error)) |
@@ -257,60 +207,48 @@ static void take_halo(struct turn *turn)
     struct worker *worker = turn->worker;
     const struct work *work = turn->work;
     const struct data_label *given = fake_data_read(turn->given);
-    if (!require(turn,
-                 given && given->job == turn->job &&
-                     given->halo == hash_parts(work->parts, work->parts_count),
-                 "the transfer holds other cells"))
+    if (!turn_require(turn,
+                      given && given->job == turn->job &&
+                          given->halo == hash_parts(work->parts, work->parts_count),
+                      "the transfer holds other cells"))
         return;
-    require(turn, given->step == worker->step + worker->skin_steps, "the transfer is of another step");
-    require(turn, given->attempt == worker->attempt || !given->attempt || !worker->attempt,
-            "the transfer is from a device in another attempt");
+    turn_require(turn, given->step == worker->step + worker->skin_steps, "the transfer is of another step");
+    turn_require(turn, given->legs == worker->legs.taken, "the transfer is of another round");
+    turn_require(turn, given->attempt == worker->attempt || !given->attempt || !worker->attempt,
+                 "the transfer is from a device in another attempt");
     worker->is_tainted |= given->is_tainted;
     for (size_t i = 0; i < work->parts_count; i++)
         vec_push(&worker->halo, work->parts[i]);
-}
-
-static bool computes_twice(const struct turn *turn)
-{
-    return turn->plan->job->verify == VERIFY_FULL && !turn->work->is_aside;
-}
-
-static void compute(struct turn *turn, double updates)
-{
-    const struct worker *worker = turn->worker;
-    updates *= computes_twice(turn) ? 2 : 1;
-    double unstalled_us = updates / worker->speed * worker->frame_pace * SECOND;
-    turn->done.unstalled_us += (int64_t)unstalled_us;
-    turn->done.busy_us = turn->takes_us += (int64_t)(unstalled_us * (1 + worker->stalling));
 }
 
 static void begin_frame(struct turn *turn)
 {
     struct worker *worker = turn->worker;
     const struct work *work = turn->work;
-    const struct job_monitor *monitor = &turn->plan->job->monitor;
-    int64_t end = work->step + work->steps;
-    require_state(turn, worker->owned);
-    require(turn,
-            work->steps > 0 &&
-                end <= (work->op == WORK_BEGIN_THIN ? plan_next_stop(turn->plan, work->step)
-                                                    : plan_next_break(turn->plan, work->step, end)),
-            "the frame runs past an output");
-    require(turn, work->step + work->steps <= turn->job->last_step, "the job ends before that");
-    if (monitor->feeds_kernel)
-        require(turn,
-                worker->feed == workload_sum(turn->job, (struct range){0, turn->plan->layout.blocks},
-                                             work->step - work->step % monitor->every),
-                "MONITOR is not the latest sample");
-    worker->frame_steps = work->steps;
-    worker->frame_pace = (worker->has_yielded ? YIELDED_SLOWDOWN : 1) *
-                         (1 + worker->noise * (2 * random_unit(&turn->world->random) - 1));
     const struct recipe *recipe = &turn->job->recipe;
+    turn_require(turn, !turn->plan->legs.count, "its steps go by legs");
+    turn_begin_frame(turn);
     worker->frame_pace *=
         1 + recipe->pass_cost * fmax(1 / (double)work->steps - 1 / (double)recipe->best_steps, 0);
     double interior = 1 - worker->surface * (double)work->steps / (double)worker->cells;
     worker->inner_share = fmax(fmin(work->inner_share, interior), 0);
-    compute(turn, worker->inner_share * (double)(worker->cells * work->steps));
+    turn_compute(turn, worker->inner_share * (double)(worker->cells * work->steps));
+}
+
+static bool strikes(const struct workload *job, int64_t step)
+{
+    for (size_t v = 0; v < job->plan->job->views_count; v++)
+        if (job->plan->job->views[v].clock && workload_view_is_due(job, v, step))
+            return true;
+    return false;
+}
+
+static int64_t steps_to_strike(const struct turn *turn)
+{
+    int64_t steps = turn->job->recipe.has_clock ? 1 : turn->work->steps;
+    while (steps < turn->work->steps && !strikes(turn->job, turn->work->step + steps))
+        steps++;
+    return steps;
 }
 
 static void begin_thin_frame(struct turn *turn)
@@ -318,6 +256,7 @@ static void begin_thin_frame(struct turn *turn)
     struct worker *worker = turn->worker;
     double steps = (double)turn->work->steps;
     begin_frame(turn);
+    turn_require(turn, steps_to_strike(turn) == turn->work->steps, "the frame runs past a clocked view");
     worker->is_thin = true;
     worker->interior_left = fmax((double)worker->cells - worker->surface * (steps + 1) / 2, 0) * steps;
 }
@@ -326,65 +265,69 @@ static void step_skin(struct turn *turn)
 {
     struct worker *worker = turn->worker;
     const struct recipe *recipe = &turn->job->recipe;
-    require(turn, worker->is_thin && worker->skin_steps < worker->frame_steps, "its frame has no such step");
-    use_halo(turn, 1);
+    turn_require(turn, worker->is_thin && worker->skin_steps < worker->frame_steps,
+                 "its frame has no such step");
+    turn_use_halo(turn, (struct halo_need){.steps = 1});
     double cells = fmin(worker->surface * (double)(2 * worker->frame_steps - ++worker->skin_steps),
                         (double)worker->cells);
-    compute(turn, cells * (1 + recipe->pass_cost * (1 - 1 / (double)recipe->best_steps)));
+    turn_compute(turn, cells * (1 + recipe->pass_cost * (1 - 1 / (double)recipe->best_steps)));
 }
 
 /* Takes as long as all that is left would, unless worker_send cuts it short. */
 static void fill_time(struct turn *turn)
 {
     struct worker *worker = turn->worker;
-    require(turn, worker->is_thin, "no thin frame has begun");
+    turn_require(turn, worker->is_thin, "no thin frame has begun");
     worker->is_filling_time = worker->commands.count == 1;
-    compute(turn, worker->is_filling_time ? worker->interior_left : 0);
+    turn_compute(turn, worker->is_filling_time ? worker->interior_left : 0);
 }
 
 static struct sample *take_sample(struct turn *turn, int64_t step)
 {
+    if (step == turn->worker->step)
+        turn_require_frames(turn);
     vec_push(&turn->samples, workload_sample(turn->job, turn->worker->owned, step, &turn->pool));
     return vec_last(&turn->samples);
 }
 
-static void perhaps_err(struct turn *turn)
+static void compute_rest(struct turn *turn, int64_t steps)
 {
     struct worker *worker = turn->worker;
-    struct defect *defect = turn->defect;
-    struct random by_step = {(uint64_t)worker->step};
-    struct random *dice = defect->errs_alike ? &by_step : &turn->world->random;
-    worker->frame_error = defect->rate > 0 && random_unit(dice) < defect->rate ? random_next(dice) | 1 : 0;
-    if (!worker->frame_error)
-        return;
-    defect->errors++;
-    defect->rate = defect->is_one_flip ? 0 : defect->rate;
-    worker->is_tainted = true;
-    worker->is_unsteady |= computes_twice(turn) && !defect->errs_alike;
+    double overlap = worker->surface * (double)(steps * (steps - 1)) / 2;
+    if (worker->is_thin) {
+        turn_require(turn, worker->skin_steps == steps, "its skin has steps left");
+        turn_compute(turn, worker->interior_left);
+    } else {
+        turn_use_halo(turn, (struct halo_need){.steps = steps});
+        turn_compute(turn, (1 - worker->inner_share) * (double)(worker->cells * steps) + overlap);
+    }
+    worker->skin_steps = worker->is_thin = 0;
+    turn_perhaps_err(turn);
 }
 
 static void end_frame(struct turn *turn)
 {
     struct worker *worker = turn->worker;
-    int64_t steps = turn->work->steps;
-    require(turn, worker->frame_steps == steps && worker->step == turn->work->step,
-            "that frame was not begun");
-    double overlap = worker->surface * (double)(steps * (steps - 1)) / 2;
-    if (worker->is_thin) {
-        require(turn, worker->skin_steps == steps, "its skin has steps left");
-        compute(turn, worker->interior_left);
-    } else {
-        use_halo(turn, steps);
-        compute(turn, (1 - worker->inner_share) * (double)(worker->cells * steps) + overlap);
-    }
-    worker->skin_steps = worker->is_thin = 0;
-    perhaps_err(turn);
+    const struct job *job = turn->plan->job;
+    int64_t steps = steps_to_strike(turn);
+    turn_require(turn, worker->frame_steps == turn->work->steps && worker->step == turn->work->step,
+                 "that frame was not begun");
+    turn_require(turn, worker->legs.course.leg == turn->plan->legs.count, "its step has legs left");
+    turn_require(turn, worker->step + steps <= turn->job->last_step, "the job ends before that");
+    if (!turn->plan->legs.count)
+        compute_rest(turn, steps);
     if (!turn->work->is_aside)
         turn->world->observer->on_frame(worker, steps);
     worker->passed = (struct range){worker->step + 1, worker->step + steps};
     worker->step += steps;
     worker->frame_steps = 0;
+    worker->legs = (struct worker_legs){0};
+    for (size_t n = 0; n < job->forcings_count; n++)
+        if (worker->step % job->forcings[n].every == 0)
+            range_set_add(&worker->unforced[n], worker->owned);
     turn->done.reached = worker->step;
+    turn->done.time_before = job->clock ? workload_time(worker->step - 1) : 0;
+    turn->done.time = job->clock ? workload_time(worker->step) : 0;
     for (int64_t step = worker->passed.begin - 1; (step = plan_next_stop(turn->plan, step)) < worker->step;)
         if (plan_sample_due(turn->plan, step))
             take_sample(turn, step);
@@ -393,9 +336,9 @@ static void end_frame(struct turn *turn)
 static void sample(struct turn *turn)
 {
     struct worker *worker = turn->worker;
-    require_state(turn, worker->owned);
+    turn_require_state(turn, worker->owned);
     if (plan_monitor_due(turn->plan, worker->step))
-        use_halo(turn, 0);
+        turn_use_halo(turn, (struct halo_need){0});
     take_sample(turn, worker->step);
 }
 
@@ -403,16 +346,21 @@ static void run(struct turn *turn)
 {
     struct worker *worker = turn->worker;
     const struct work *whole = turn->work;
-    require(turn, worker->cells == turn->plan->cells, "it is not alone");
+    turn_require(turn, worker->cells == turn->plan->cells, "it is not alone");
     for (int64_t step = whole->step, end = step + whole->steps; step < end && !*turn->world->violation;) {
         struct work frame = {
             .op = WORK_RUN, .step = step, .steps = plan_next_break(turn->plan, step, end) - step};
         turn->work = &frame;
-        begin_frame(turn);
-        end_frame(turn);
+        (turn->plan->legs.count ? legs_take_all : begin_frame)(turn);
+        if (!worker->fault)
+            end_frame(turn);
         turn->work = whole;
-        step += frame.steps;
-        require(turn, step == end || step < plan_next_view(turn->plan, whole->step), "it runs past a view");
+        if (worker->fault)
+            return;
+        step = worker->step;
+        end = strikes(turn->job, step) ? step : end;
+        turn_require(turn, step == end || step < plan_next_view(turn->plan, whole->step),
+                     "it runs past a view");
         if (!plan_sample_due(turn->plan, step))
             continue;
         struct sample *taken = take_sample(turn, step);
@@ -429,16 +377,16 @@ static void run(struct turn *turn)
 static void try_kernel(struct turn *turn)
 {
     struct worker *worker = turn->worker;
-    require(turn, !worker->cells, "it has blocks");
+    turn_require(turn, !worker->cells, "it has blocks");
     worker->frame_pace = 1 + worker->noise * (2 * random_unit(&turn->world->random) - 1);
     turn->done.updates = max64(llround(worker->speed * TRIAL_US / SECOND), 1);
-    compute(turn, (double)turn->done.updates);
+    turn_compute(turn, (double)turn->done.updates);
 }
 
 static void feed(struct turn *turn)
 {
-    if (require(turn, turn->work->values_count == turn->plan->job->monitor.values_count,
-                "values are missing"))
+    if (turn_require(turn, turn->work->values_count == turn->plan->job->monitor.values_count,
+                     "values are missing"))
         turn->worker->feed = turn->work->values[0];
 }
 
@@ -452,6 +400,7 @@ static void (*const OPERATIONS[])(struct turn *) = {
     [WORK_TRIAL] = try_kernel, [WORK_BEGIN_THIN] = begin_thin_frame,
     [WORK_SKIN] = step_skin,   [WORK_INTERIOR] = fill_time,
     [WORK_DIGEST] = digest,    [WORK_PACK_HALO] = pack_halo,
+    [WORK_LEG] = legs_take,    [WORK_FORCING] = force,
 };
 
 static void speak(void *subject, int64_t waking);
@@ -482,10 +431,12 @@ static void carry_out(struct turn *turn)
 {
     if (turn->work->is_aside)
         step_aside(turn);
-    if (!turn->worker->is_unsteady || turn->work->op == WORK_OWN)
+    if (!turn->worker->fault || turn->work->op == WORK_OWN)
         OPERATIONS[turn->work->op](turn);
-    if (turn->worker->is_unsteady) {
-        turn->done = (struct work_done){.fault = FAULT_UNSTEADY, .fault_step = turn->work->step};
+    if (turn->worker->fault) {
+        turn->done = (struct work_done){.fault = turn->worker->fault,
+                                        .fault_step = turn->worker->fault_step,
+                                        .text = turn->worker->fault == FAULT_UNMET ? UNMET_TEXT : ""};
         turn->samples.count = 0;
     }
 }
@@ -499,9 +450,9 @@ static void begin_first(struct worker *worker)
     turn.work = packet_open(&command->packet, &turn.pool);
     if (turn.work->op == WORK_OWN && !turn.work->is_aside)
         worker->attempt = command->attempt;
-    if (turn.work->op == WORK_LOAD && require(&turn, !worker->job, "it has a job already"))
+    if (turn.work->op == WORK_LOAD && turn_require(&turn, !worker->job, "it has a job already"))
         worker->job = map_get(&world->workloads.by_hash, hash_bytes(turn.given->data, turn.given->size));
-    if (require(&turn, worker->job, "it has no job")) {
+    if (turn_require(&turn, worker->job, "it has no job")) {
         turn.job = worker->job;
         turn.plan = turn.job->plan;
         turn.done.best_steps = turn.job->recipe.best_steps;
@@ -582,19 +533,24 @@ void worker_send(struct worker *worker, const struct packet *command)
     }
 }
 
+static void free_blocks(struct worker *worker)
+{
+    vec_free(&worker->filled);
+    vec_free(&worker->halo);
+    for (size_t n = 0; n < RECIPE_SERIES; n++)
+        vec_free(&worker->unforced[n]);
+}
+
 void worker_stop(struct worker *worker)
 {
     vec_each (command, &worker->commands)
         packet_unref(&command->packet);
     packet_unref(&worker->answer);
     vec_free(&worker->commands);
-    vec_free(&worker->filled);
-    vec_free(&worker->halo);
-    if (worker->aside) {
-        vec_free(&worker->aside->filled);
-        vec_free(&worker->aside->halo);
-        free(worker->aside);
-    }
+    free_blocks(worker);
+    if (worker->aside)
+        free_blocks(worker->aside);
+    free(worker->aside);
     *worker = (struct worker){.machine = worker->machine,
                               .device = worker->device,
                               .speed = worker->speed,

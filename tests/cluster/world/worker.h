@@ -2,6 +2,8 @@
  * a command would have read anything but the right cells at the right step. */
 #pragma once
 
+#include "job/course.h"
+#include "model/recipe.h"
 #include "proto/packet.h"
 
 struct machine;
@@ -48,10 +50,18 @@ struct worker {
     int64_t skin_steps;   /* that it has taken in a thin frame */
     double interior_left; /* cell updates, likewise */
     bool is_filling_time; /* with that, until the next command */
+    struct worker_legs {
+        struct course course;
+        int64_t taken; /* in this step, of those that compute cells */
+        bool owes_totals;
+        double totals[3];
+    } legs;
+    range_set unforced[RECIPE_SERIES]; /* the owned blocks that wait for a series' next frame */
 
-    uint64_t frame_error; /* what has gone wrong in the last frame; else 0 */
-    bool is_tainted;      /* its state is wrong */
-    bool is_unsteady;     /* `verify: full` has seen that */
+    uint64_t frame_error;  /* what has gone wrong in the last frame; else 0 */
+    bool is_tainted;       /* its state is wrong */
+    enum fault_kind fault; /* `verify: full` has seen that, or a loop has run out */
+    int64_t fault_step;
     struct worker *aside; /* holds an audit's blocks; NULL before the first */
 };
 

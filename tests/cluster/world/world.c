@@ -121,7 +121,7 @@ double world_steps_redone(const struct world *world)
          client++)
         if (client->workload)
             steps += *client->workload->updates / (double)client->workload->plan->cells -
-                     (double)client->workload->last_step;
+                     (double)(client->workload->last_step - client->workload->recipe.start_step);
     return steps;
 }
 
