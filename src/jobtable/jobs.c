@@ -42,3 +42,15 @@ int64_t jobs_known_reach(const struct jobs *jobs, uint64_t dataset, const struct
     }
     return reach;
 }
+
+int64_t jobs_first_step(const struct job_entry *entry)
+{
+    return entry->spec ? entry->spec->job->start.step : 0;
+}
+
+double jobs_mean_step_us(const struct job_entry *entry)
+{
+    const struct job_record *record = entry->record;
+    int64_t steps = max64(record->step - jobs_first_step(entry), 0) + record->steps_redone;
+    return (double)record->stepping_us / (double)max64(steps, 1);
+}

@@ -68,3 +68,7 @@ bool jobs_any_active(const struct jobs *jobs);
  * no later checkpoint. `until_unmet_to` is what is known of `until` besides. */
 int64_t jobs_known_reach(const struct jobs *jobs, uint64_t dataset, const struct job *job,
                          int64_t until_unmet_to);
+/* The step that `start` carries on from; else 0. */
+int64_t jobs_first_step(const struct job_entry *entry);
+/* Over all of its attempts. */
+double jobs_mean_step_us(const struct job_entry *entry);

@@ -443,7 +443,7 @@ static void start_over(struct jobs *jobs, struct job_entry *entry, uint64_t data
     bool is_spent = record->state == JOB_DONE && record->fetched;
     if (!is_spent) {
         record->rollbacks += record->state == JOB_RUNNING;
-        record->steps_redone += record->step;
+        record->steps_redone += max64(record->step - jobs_first_step(entry), 0);
         record->step = record->reached = record->audits = 0;
         record->credits_count = 0;
     }

@@ -181,7 +181,7 @@ static const char *note_on(const struct job_entry *entry, struct pool *pool)
     if (record->checkpoint_step > 0)
         return pool_format(pool, "job %" PRId64 " resumes at step %" PRId64, record->id,
                            record->checkpoint_step);
-    return pool_format(pool, "job %" PRId64 " starts at step 0", record->id);
+    return pool_format(pool, "job %" PRId64 " starts at step %" PRId64, record->id, jobs_first_step(entry));
 }
 
 static void pause_all(struct grid *grid, const id_list *job_keys)

@@ -93,8 +93,8 @@ const struct node *brake_find_hopeless(struct brake *brake, const struct attempt
     if (!attempt->windows_done || !attempt->windows.count || attempt->step < brake->given_up_at ||
         !has_staller(balance))
         return NULL;
-    double step_us = (double)record->stepping_us / (double)max64(record->step + record->steps_redone, 1);
-    double cost_us = step_us * (double)(attempt->step - max64(record->checkpoint_step, 0)) +
+    int64_t unsaved_steps = attempt->step - max64(record->checkpoint_step, plan->job->start.step);
+    double cost_us = jobs_mean_step_us(attempt->entry) * (double)unsaved_steps +
                      RESTORE_US_PER_BYTE * (double)(plan->cells * plan->state.cell_bytes) /
                          (double)balance->assignment.subdomains_count;
     if (!outbox_due(out, attempt->window_done_at + max64((int64_t)cost_us, LEAST_HOLD_UP_US)) ||

@@ -254,7 +254,8 @@ void coordinator_on_node_report(struct coordinator *coordinator, const struct no
             on_wrong_result(coordinator, (struct subdomain){.node = node->id, .device = (int64_t)d}, report);
             continue;
         }
-        struct remedy remedy = faults_on_fault(&coordinator->faults, node, (int64_t)d, report);
+        struct remedy remedy = faults_on_fault(&coordinator->faults, node, (int64_t)d, report,
+                                               jobs_first_step(coordinator->entry));
         if (remedy.kind == REMEDY_ROLL_BACK)
             roll_back(coordinator, remedy.cause);
         else if (remedy.kind == REMEDY_FAIL_AT_STEP)

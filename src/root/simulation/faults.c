@@ -68,9 +68,9 @@ static struct remedy on_crash(struct faults *faults, const struct node *node, in
 }
 
 struct remedy faults_on_fault(struct faults *faults, const struct node *node, int64_t device,
-                              const struct device_report *report)
+                              const struct device_report *report, int64_t first_step)
 {
-    if (report->fault == FAULT_BAD_READ && !report->steps.begin)
+    if (report->fault == FAULT_BAD_READ && report->steps.begin <= first_step)
         return (struct remedy){.kind = REMEDY_REFUSE, .cause = mem_text(report->text)};
     if (report->fault == FAULT_BAD_READ || report->fault == FAULT_NOT_FINITE || report->fault == FAULT_UNMET)
         return (struct remedy){.kind = REMEDY_FAIL_AT_STEP, .cause = mem_text(report->text)};

@@ -23,7 +23,7 @@ struct remedy {
 
 void faults_free(struct faults *faults);
 struct remedy faults_on_fault(struct faults *faults, const struct node *node, int64_t device,
-                              const struct device_report *report);
+                              const struct device_report *report, int64_t first_step);
 void faults_on_progress(struct faults *faults, int64_t step);
 bool faults_excludes(const struct faults *faults, uint64_t node, int64_t device);
 /* Returns whether any device was excluded. */

@@ -50,8 +50,8 @@ static bool has_waited_enough(struct startup *startup, int64_t usable)
     const struct job_record *record = entry->record;
     if (!entry->incomplete_since)
         entry->incomplete_since = grid->out->now;
-    double step_us = (double)record->stepping_us / (double)max64(record->step + record->steps_redone, 1);
-    int64_t redo_us = (int64_t)(step_us * (double)(record->checkpoint_step - max64(usable, 0)));
+    int64_t back_to = max64(usable, jobs_first_step(entry));
+    int64_t redo_us = (int64_t)(jobs_mean_step_us(entry) * (double)(record->checkpoint_step - back_to));
     int64_t until = entry->incomplete_since + max64(redo_us, LEAST_WAIT_US);
     if (grid->founded)
         until = max64(until, grid->began_at + peers_timeout(grid->peers));
@@ -62,7 +62,7 @@ static bool has_waited_enough(struct startup *startup, int64_t usable)
              mem_format("part of the checkpoint at step %" PRId64 " is missing. It waits up to %s for %s, "
                         "and then goes back to step %" PRId64,
                         record->checkpoint_step, units_duration(until - entry->incomplete_since).text, names,
-                        max64(usable, 0)));
+                        back_to));
     free(names);
     return false;
 }
