@@ -60,6 +60,13 @@ static void measure(struct stepper *stepper, const struct operation *operation, 
         lifecycle_report(stepper, meter_end_frame(meter, stepper->heard_at, size), done);
 }
 
+/* Such a command may take any number of rounds, so its length says nothing of the device's speed. */
+static bool runs_whole_loops(const struct stepper *stepper, const struct work *work)
+{
+    return stepper->script.plan->job->loops_count &&
+           (work->op == WORK_RUN || (work->op == WORK_LEG && work->leg == WORK_ALL_LEGS));
+}
+
 /* A frame that stalls may take minutes, so the root hears of it on the way. */
 static void watch_for_stall(struct stepper *stepper)
 {
@@ -71,9 +78,10 @@ static void watch_for_stall(struct stepper *stepper)
     int64_t patience = meter_patience(&stepper->meter, stepper->frame_size);
     if (patience == NEVER || !outbox_due(out, stepper->running_since + patience))
         return;
-    lifecycle_report(
-        stepper, meter_read_stall(&stepper->meter, out->now - stepper->running_since, stepper->frame_size),
-        NULL);
+    struct reading reading =
+        meter_read_stall(&stepper->meter, out->now - stepper->running_since, stepper->frame_size);
+    if (!runs_whole_loops(stepper, &running->work) || (reading.stall_us && !reading.is_silent))
+        lifecycle_report(stepper, reading, NULL);
     outbox_wake(out, out->now + max64(STALL_REPORT_GAP_US, (out->now - stepper->running_since) / 4));
 }
 
