@@ -58,7 +58,8 @@ bool attempt_has_news(const struct attempt *attempt)
     for (size_t n = 0; attempt->windows.count && n < attempt->spec->job->forcings_count; n++) {
         const struct replicas *replicas =
             catalog_find(&attempt->grid->catalog, stored_forcing(attempt->entry, n));
-        has_news |= replicas && replicas->changed_at > attempt->granted_at;
+        has_news |= replicas && replicas->changed_at >= attempt->granted_at &&
+                    attempt->grid->catalog.changes != attempt->granted_changes;
     }
     return has_news;
 }
@@ -83,6 +84,7 @@ void attempt_send_grant(struct attempt *attempt)
     peers_send(grid->peers, grid->peers->id, MSG_GRANT, &grant, NULL);
     attempt->has_new_windows = false;
     attempt->granted_at = grid->out->now;
+    attempt->granted_changes = grid->catalog.changes;
     pool_free(&pool);
 }
 

@@ -22,7 +22,7 @@ struct attempt {
     progress_set progress;
     struct journal_writer journal;
     struct quiet_writer quiet;
-    int64_t granted_at;
+    int64_t granted_at, granted_changes; /* the time and the catalog's count at the latest grant */
 
     int64_t window_done_at;
     int64_t stepped_at; /* when the first step began, or the latest ended */
