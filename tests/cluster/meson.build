@@ -25,7 +25,8 @@ fewer = is_sanitized ? 3 : 1
 
 # The long ones start first, so that no core waits for the last.
 test('scenarios',
-  executable('test_scenarios', files('scenarios/test_audits.c', 'scenarios/test_faults.c', 'scenarios/test_queue.c', 'scenarios/test_tree.c'),
+  executable('test_scenarios', files('scenarios/test_audits.c', 'scenarios/test_faults.c', 'scenarios/test_queue.c', 'scenarios/test_tree.c',
+    'scenarios/test_solvers.c'),
     dependencies: [unit, simulator]),
   env: is_sanitized ? {'UNIT_MOST_ROUNDS': '2'} : {}, suite: long_if_sanitized, timeout: 120, priority: 1)
 foreach name, history : {'histories': [300, []], 'histories with users': [200, ['--users']],

@@ -117,6 +117,7 @@ static void upload(struct client *client)
         forcing_chunk_bytes(plan, series, put.blocks));
     ask(client, place->address, MSG_PUT, &put, chunk);
     buf_unref(chunk);
+    client->chunks_supplied++;
     place->blocks.begin = put.blocks.end;
     client->places.count -= !range_length(place->blocks);
 }

@@ -38,6 +38,7 @@ struct client {
     struct array_key array; /* that it is fetching, or supplying */
     struct range missing;
     VEC(struct place) places;
+    int64_t chunks_supplied;
     range_set quiet[CLIENT_VIEWS]; /* the steps at which each clocked view is not due */
     bool is_locating_quiet;
     size_t quiet_known; /* for so many views since the latest news */

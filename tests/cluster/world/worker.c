@@ -44,6 +44,8 @@ static void own(struct turn *turn)
 {
     struct worker *worker = turn->worker;
     struct range blocks = turn->work->blocks;
+    if (worker->fault && range_length(blocks))
+        return; /* it was sent before the fault was known, and no answer counts from here on */
     turn_require(turn, !range_length(range_intersect(worker->owned, blocks)) || !worker->legs.taken,
                  "its blocks are halfway through a step");
     if (range_length(blocks))
