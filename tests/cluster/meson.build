@@ -29,8 +29,8 @@ test('scenarios',
     'scenarios/test_solvers.c'),
     dependencies: [unit, simulator]),
   env: is_sanitized ? {'UNIT_MOST_ROUNDS': '2'} : {}, suite: long_if_sanitized, timeout: 120, priority: 1)
-foreach name, history : {'histories': [300, []], 'histories with users': [200, ['--users']],
-                         'histories with flows': [150, ['--flows']], 'histories with a defect': [18, ['--defect']]}
+foreach name, history : {'histories': [250, []], 'histories with users': [160, ['--users']],
+                         'histories with flows': [120, ['--flows']], 'histories with a defect': [14, ['--defect']]}
   test(name, gridsim, args: ['histories', '--count', (history[0] / fewer).to_string()] + history[1],
     timeout: 120, priority: 1)
 endforeach

@@ -84,6 +84,7 @@ static struct recipe draw_recipe(struct world *world, int64_t most_steps, int64_
     recipe.has_input = world_chance(world, world->count > LARGE_GRID ? 0.1 : 0.4);
     recipe.monitor_every = perhaps(world, 0.4, 2, recipe.steps + 2);
     recipe.bins = perhaps(world, 0.2, 1, 3);
+    recipe.until_by_clock = world_chance(world, 0.5);
     recipe.is_endless = world_chance(world, 0.3);
     recipe.feeds_kernel = world_chance(world, 0.4);
     recipe.until_step = perhaps(world, 0.3, recipe.steps / 2, recipe.steps);

@@ -138,6 +138,7 @@ static void add_monitor(struct job *job, const struct recipe *recipe, struct poo
                                         .arrays_count = recipe->bins > 0,
                                         .feeds_kernel = recipe->feeds_kernel,
                                         .has_until = recipe->until_step > 0,
+                                        .until_column = recipe->until_by_clock && recipe->has_clock,
                                         .until_above = true};
     if (job->monitor.has_until && recipe->is_endless && !job->forcings_count)
         job->steps = JOB_MAX_STEPS;

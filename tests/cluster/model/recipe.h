@@ -27,8 +27,9 @@ struct recipe {
     bool streams; /* each component is read at one offset, as in a lattice Boltzmann model */
     int64_t monitor_every, bins;
     bool feeds_kernel;
-    int64_t until_step; /* the monitor ends the job at its first sample from here on */
-    bool is_endless;    /* if it does, the job names no last step */
+    int64_t until_step;  /* the monitor ends the job at its first sample from here on */
+    bool until_by_clock; /* if the job has one; else by the monitor's value */
+    bool is_endless;     /* with `until` and no series, the job names no last step */
     int64_t probe_every, view_every, snapshot_every;
     bool has_clock;     /* a scalar is the time */
     bool views_by_time; /* their `every` is half a step longer, and of that time */

@@ -79,7 +79,8 @@ static struct buf *encode(const struct recipe *recipe)
     struct job job = recipe_job(recipe, &pool);
     struct range all = layout_all(&plan_make(&job, &pool)->layout);
     if (job.monitor.every)
-        job.monitor.until_limit = term_sum(all, recipe->until_step - 1);
+        job.monitor.until_limit = job.monitor.until_column ? workload_time(recipe->until_step - 1)
+                                                           : term_sum(all, recipe->until_step - 1);
     for (size_t n = 0; n < job.loops_count; n++)
         job.loops[n].until.limit = term_sum(all, ROUND_UNITS - 1);
     struct buf *spec = codec_encode(&job_codec, &job);

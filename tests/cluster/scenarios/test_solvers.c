@@ -277,3 +277,34 @@ TEST_ROUNDS(a_lost_checkpoint_is_awaited_only_as_long_as_the_steps_since_the_sta
     await(world, HOUR, world_is_finished);
     world_free(world);
 }
+
+static bool has_forecast(const struct world *world)
+{
+    return world->clients->news && world->clients->news->job.has_eta;
+}
+
+static bool has_forecast_after_rollback(const struct world *world)
+{
+    return has_forecast(world) && world->clients->news->job.record.rollbacks;
+}
+
+TEST_ROUNDS(a_new_root_foresees_the_end_of_a_job_that_runs_until_a_time, 1)
+{
+    enum { UNTIL = START + 400 };
+    struct world *world = make_grid(_i,
+                                    (struct recipe){.steps = UNTIL,
+                                                    .start_step = START,
+                                                    .monitor_every = 10,
+                                                    .until_step = UNTIL,
+                                                    .until_by_clock = true,
+                                                    .is_endless = true,
+                                                    .has_clock = true},
+                                    50 * MILLISECOND);
+    set_going(world, has_forecast);
+    machine_crash(world_root(world));
+    world->injected.any = true;
+    await(world, MINUTE, has_forecast_after_rollback);
+    ck_assert_int_le(llabs(world->clients->news->job.expected_steps - UNTIL), 40);
+    await(world, HOUR, world_is_finished);
+    world_free(world);
+}

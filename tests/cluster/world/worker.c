@@ -372,7 +372,7 @@ static void run(struct turn *turn)
         taken->values = pool_copy(&turn->pool, &total, 1, sizeof total);
         taken->values_count = 1;
         worker->feed = total;
-        end = job_until_is_met(turn->plan->job, step, &total) ? step : end;
+        end = job_until_is_met(turn->plan->job, step, (double[]){total, workload_time(step)}) ? step : end;
     }
 }
 
