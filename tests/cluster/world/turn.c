@@ -4,16 +4,14 @@
 
 enum { YIELDED_SLOWDOWN = 3 };
 
-bool turn_require(struct turn *turn, bool holds, const char *otherwise)
+void turn_fail(struct turn *turn, const char *why)
 {
     const struct worker *worker = turn->worker;
-    if (!holds)
-        world_fail(turn->world,
-                   "device %zu of %s, with blocks %" PRId64 " to %" PRId64 " at step %" PRId64
-                   ", is given command %" PRId64 " for step %" PRId64 ": %s",
-                   worker->device, worker->machine->host.name, worker->owned.begin, worker->owned.end,
-                   worker->step, turn->work->op, turn->work->step, otherwise);
-    return holds;
+    world_fail(turn->world,
+               "device %zu of %s, with blocks %" PRId64 " to %" PRId64 " at step %" PRId64
+               ", is given command %" PRId64 " for step %" PRId64 ": %s",
+               worker->device, worker->machine->host.name, worker->owned.begin, worker->owned.end,
+               worker->step, turn->work->op, turn->work->step, why);
 }
 
 bool turn_require_frames(struct turn *turn)

@@ -30,8 +30,16 @@ static inline uint64_t hash_parts(const struct halo_part *parts, size_t count)
     return hash_bytes(parts, count * sizeof *parts);
 }
 
+void turn_fail(struct turn *turn, const char *why);
+
 /* Each fails the history unless it holds, and returns whether it does. */
-bool turn_require(struct turn *turn, bool holds, const char *otherwise);
+static inline bool turn_require(struct turn *turn, bool holds, const char *otherwise)
+{
+    if (!holds)
+        turn_fail(turn, otherwise);
+    return holds;
+}
+
 bool turn_require_frames(struct turn *turn);
 bool turn_require_state(struct turn *turn, struct range blocks);
 
