@@ -3,7 +3,7 @@ client_dep = declare_dependency(
   link_with: static_library('client',
     files(
       'blob.c', 'contact.c', 'fetch.c', 'follow.c', 'follow_flow.c', 'follow_simulation.c', 'pipeline.c',
-      'progress.c', 'results.c', 'session.c', 'staging.c', 'submission.c', 'tool.c', 'tracker.c', 'upload.c',
+      'options.c', 'progress.c', 'results.c', 'session.c', 'staging.c', 'submission.c', 'tool.c', 'tracker.c', 'upload.c',
       'writers.c',
     ),
     include_directories: src, dependencies: client_deps),

@@ -6,6 +6,7 @@
 
 struct session_options {
     const struct key *key;
+    const char *key_file;   /* as the user wrote it, or NULL */
     const char *grid;       /* any member, as the user wrote it */
     const char *output_dir; /* NULL: the job file's choice, or NAME.out */
     const char *owner;      /* NULL: the user's login name */
@@ -24,6 +25,14 @@ struct session_options {
     /* Becomes readable when the session must end at once, pausing nothing; -1 for none. */
     int abandon_fd;
 };
+
+struct grid_words {
+    char text[ERROR_TEXT_BYTES];
+};
+
+/* The options that a gridctl command in a message needs to reach the same grid, each after a space.
+ * `output_dir` may be NULL. */
+struct grid_words session_grid_words(const struct session_options *options, const char *output_dir);
 
 enum session_goal {
     SESSION_UNTIL_SUPPLIED, /* the grid has the input, and needs no client to run the job */

@@ -13,13 +13,15 @@
 /* A reason may hold a number that changes all the time. */
 #define EXPLANATION_GAP_US (2 * SECOND)
 
-static const char *explanation(const struct job_record *record, const char *obstacle, struct pool *pool)
+static const char *explanation(const struct job_record *record, const char *obstacle,
+                               const struct session_options *options, struct pool *pool)
 {
     if (obstacle)
         return pool_format(pool, "%s: %s", record->name, obstacle);
     if (record->state == JOB_PAUSED && !*record->reason)
-        return pool_format(pool, "%s is paused at step %" PRId64 "; `gridctl resume %" PRId64 "` carries on",
-                           record->name, record->step, record->id);
+        return pool_format(pool,
+                           "%s is paused at step %" PRId64 "; `gridctl resume %" PRId64 "%s` carries on",
+                           record->name, record->step, record->id, session_grid_words(options, NULL).text);
     if (record->state > JOB_PAUSED || record->state == JOB_RUNNING)
         return NULL;
     return pool_format(pool, "%s is %s%s%s", record->name, job_state_name(record->state),
@@ -45,7 +47,7 @@ static void explain(struct progress_display *display, const char *text)
 }
 
 void progress_display_update(struct progress_display *display, const struct job_status *job,
-                             const char *obstacle)
+                             const char *obstacle, const struct session_options *options)
 {
     const struct job_record *record = &job->record;
     struct pool pool = {0};
@@ -54,7 +56,7 @@ void progress_display_update(struct progress_display *display, const struct job_
         console_say("%.*s", (int)(length - (record->warnings[length - 1] == '\n')), record->warnings);
         display->warnings_hash = hash_text(record->warnings);
     }
-    explain(display, explanation(record, obstacle, &pool));
+    explain(display, explanation(record, obstacle, options, &pool));
     if (record->state == JOB_RUNNING)
         console_progress(describe_fraction(job),
                          pool_format(&pool, "%s: %s", record->name, describe_progress(job, &pool)));

@@ -1,6 +1,7 @@
 /* Tells the user how a job is getting on: a progress bar, each warning once, and why it is not running. */
 #pragma once
 
+#include "client/options.h"
 #include "proto/client.h"
 
 /* Starts zeroed. */
@@ -12,4 +13,4 @@ struct progress_display {
 
 /* `obstacle` is what holds the client itself up, or NULL. */
 void progress_display_update(struct progress_display *display, const struct job_status *job,
-                             const char *obstacle);
+                             const char *obstacle, const struct session_options *options);

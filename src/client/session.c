@@ -105,12 +105,16 @@ static bool end_interrupted(struct session *session, struct error *error)
         return false;
     const struct job_record *record = &status->record;
     const char *next = session->options->restart ? "the command without --restart" : "the same command";
+    struct outdir *outdir = session->writers.outdir;
     console_progress_end();
     if (!session->options->is_own_node)
         return error_set(error, EXIT_INTERRUPTED,
                          "detached; job %" PRId64 " stays on the grid, and `gridctl fetch %" PRId64
-                         "` writes its results",
-                         record->id, record->id);
+                         "%s` writes its results",
+                         record->id, record->id,
+                         session_grid_words(session->options, outdir ? outdir_folder(outdir)->path
+                                                                     : session->options->output_dir)
+                             .text);
     if (job_state_is_active(record->state)) {
         struct command command = {.verb = COMMAND_PAUSE, .job.job_key = record->job_key};
         contact_set_patience(session->tracker.contact, CONTACT_PATIENCE_US);
@@ -290,7 +294,8 @@ bool session_follow(struct session *session, enum session_goal goal, struct erro
         if (state == FOLLOW_FAILED && error->code == EXIT_INTERRUPTED)
             break;
         if (session->tracker.news)
-            progress_display_update(&session->display, session_status(session), session->writers.obstacle);
+            progress_display_update(&session->display, session_status(session), session->writers.obstacle,
+                                    session->options);
         if (state == FOLLOW_WAIT && !contact_sleep(session->tracker.contact, poll_gap_us(session), error))
             state = FOLLOW_FAILED;
     }

@@ -55,8 +55,8 @@ static enum follow_state collect_former_outputs(struct submission *submission, s
         error_format(error, EXIT_BAD_INPUT,
                      "job %" PRId64
                      " has outputs that were never fetched, and this change would drop them; add --wait, "
-                     "or run `gridctl fetch %" PRId64 " --now` first",
-                     id, id);
+                     "or run `gridctl fetch %" PRId64 " --now%s` first",
+                     id, id, session_grid_words(writers->options, writers->options->output_dir).text);
         return FOLLOW_FAILED;
     }
     writers->obstacle = NULL;

@@ -18,17 +18,6 @@
 #define MOST_OUTPUT_BYTES (4 * MIB)
 enum { SHOWN_OUTPUT_BYTES = 600 };
 
-const char *shell_quote(const char *text, struct pool *pool)
-{
-    static const char quote[] = "'\\''";
-    char *word = pool_alloc(pool, strlen(text) + 1, sizeof quote), *end = word;
-    *end++ = '\'';
-    for (; *text; text++)
-        end = *text == '\'' ? stpcpy(end, quote) : mempcpy(end, text, 1);
-    *end = '\'';
-    return word;
-}
-
 /* In a process group of its own, so that Ctrl-C cannot cut a submission in half. Returns an errno value. */
 static int spawn(const char *const *argv, int input, int output, pid_t *pid)
 {

@@ -3,9 +3,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/shell_word.h"
 
-/* As one word that sh takes literally. */
-const char *shell_quote(const char *text, struct pool *pool);
 /* `host` is NULL for this machine. Gives what the script printed, on either stream. Fails, with the last
  * lines of that, unless the script exits with 0 in time. */
 char *shell_run(const char *host, const char *script, struct pool *pool, struct error *error);

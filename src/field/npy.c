@@ -109,8 +109,7 @@ static bool take_shape(const char **at, struct npy_header *header, struct error 
         char *end;
         int64_t length = header->shape[header->axes++] = strtoll(*at, &end, 10);
         *at = end;
-        if (__builtin_mul_overflow(header->count, length, &header->count) ||
-            header->count > INT64_MAX / 2 / NPY_MAX_VALUE_BYTES)
+        if (__builtin_mul_overflow(header->count, length, &header->count) || header->count > NPY_MAX_COUNT)
             return damaged(error);
         skip(at, "L"); /* Python 2 */
         if (!skip(at, ",") && **at != ')')
@@ -151,7 +150,7 @@ static bool not_npy(const uint8_t *bytes, size_t size, struct error *error)
         return error_set(error, EXIT_BAD_INPUT,
                          "it is a zip archive, such as .npz; save the one array with numpy.save");
     return error_set(error, EXIT_BAD_INPUT, "it is %s; save the array with numpy.save",
-                     size ? "not a .npy file" : "empty");
+                     size ? "not a .npy file, nor .npz, HDF5 or NetCDF" : "empty");
 }
 
 bool npy_parse_header(const void *data, size_t size, struct npy_header *header, struct error *error)

@@ -12,6 +12,8 @@ enum {
     NPY_MAX_VALUE_BYTES = 16,
 };
 
+#define NPY_MAX_COUNT (INT64_MAX / 2 / NPY_MAX_VALUE_BYTES)
+
 struct npy_dtype {
     char kind; /* 'b' bool, 'i' signed, 'u' unsigned, 'f' float */
     int bytes;

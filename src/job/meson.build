@@ -1,4 +1,5 @@
-job_deps = [field_dep, jansson, unistring, yaml]
+subdir('formats')
+job_deps = [field_dep, formats_dep, jansson, unistring, yaml]
 job_dep = declare_dependency(
   link_with: static_library('job',
     files(

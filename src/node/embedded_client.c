@@ -20,6 +20,7 @@ struct embedded_client *embedded_client_create(const struct settings *settings, 
     struct embedded_client *client = mem_zeroed(1, sizeof *client);
     client->ended_fd = eventfd(0, EFD_CLOEXEC);
     client->options = (struct session_options){
+        .key_file = settings->key_path,
         .output_dir = settings->output,
         .min_nodes = settings->min_nodes,
         .restart = settings->restart,

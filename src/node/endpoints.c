@@ -1,14 +1,32 @@
 #include "node/endpoints.h"
 
+#include "base/shell_word.h"
 #include "cli/build_id.h"
 #include "cli/console.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { LOOK_UP_GAP_MS = 2000 };
+
+static void suggest_submitting(const struct settings *settings, struct error *error)
+{
+    struct pool pool = {0};
+    const char *path = pool_format(&pool, "%s%s", *settings->job_path == '-' ? "./" : "", settings->job_path);
+    const char *words = pool_format(
+        &pool, "%s --wait%s%s%s", shell_word(path, &pool), shell_option("--output", settings->output, &pool),
+        shell_option("--key", settings->key_path, &pool), settings->restart ? " --restart" : "");
+    vec_each (set, &settings->sets)
+        words = pool_format(&pool, "%s%s", words, shell_option("--set", *set, &pool));
+    if (settings->min_nodes > 1)
+        words = pool_format(&pool, "%s --min-nodes %" PRId64, words, settings->min_nodes);
+    error_format(error, error->code, "%s. If a node runs here already, give it the job: gridctl submit %s",
+                 pool_text(&pool, error->text), words);
+    pool_free(&pool);
+}
 
 bool endpoints_listen(const struct settings *settings, struct net *net, struct address *bound,
                       struct error *error)
@@ -21,12 +39,8 @@ bool endpoints_listen(const struct settings *settings, struct net *net, struct a
     int port = net_listen(net, found[0].text, error);
     if (!port && !settings->listen && settings->join.count)
         port = net_listen(net, address_with_port(found[0].text, 0).text, error);
-    if (!port && !settings->listen && settings->job_path) {
-        struct error cause = *error;
-        error_format(error, cause.code,
-                     "%s. If a node runs here already, give it the job: gridctl submit %s --wait", cause.text,
-                     settings->job_path);
-    }
+    if (!port && !settings->listen && settings->job_path)
+        suggest_submitting(settings, error);
     *bound = address_with_port(found[0].text, port);
     return port != 0;
 }

@@ -1,4 +1,5 @@
 /* gridnode: checks all that it was given, opens its parts, and runs the loop. */
+#include "base/shell_word.h"
 #include "cli/console.h"
 #include "compute/worker/serve.h"
 #include "executor/executor.h"
@@ -82,7 +83,8 @@ static bool open_member(struct node_process *node, const char *key_file, bool ke
         console_say("Made a key for this grid in %s. Whoever has it can run code on every node.", key_file);
     if (!node->settings.join.count)
         console_say("To add a machine, copy %s to it, and run there:\n    gridnode --join %s --key %s",
-                    key_file, options.tree.self.address, key_file);
+                    key_file, shell_word(options.tree.self.address, &node->pool),
+                    shell_word(key_file, &node->pool));
     options.command_cores = node->settings.allow_commands ? parts->compute.threads : 0;
     randombytes_buf(&options.seed, sizeof options.seed);
     options.is_desktop = settings_is_desktop(&node->settings);

@@ -1,6 +1,7 @@
 rig_dep = declare_dependency(sources: 'rig.c', dependencies: member_dep)
 harnesses = {
   'job': [job_dep], 'npy': [job_dep], 'message': [rig_dep], 'stored': [rig_dep, store_dep],
+  'container': [job_dep],
   'swf': [replay_dep], 'wfformat': [replay_dep],
 }
 foreach name, deps : harnesses

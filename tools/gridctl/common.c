@@ -21,6 +21,7 @@ struct session *common_open_session(const struct common *common, struct session_
     if (!tool_read_key(common->key_file, key, error))
         return NULL;
     options->key = key;
+    options->key_file = common->key_file;
     options->grid = common->grid;
     options->interrupt_fd = tool_interrupt_fd();
     options->abandon_fd = -1;

@@ -114,7 +114,7 @@ static void watch_running(struct pilot_site *site, struct tracked_pilot *seen, c
             site, pilot->id, "staying",
             pool_format(pool,
                         "until all that it holds is handed over; `gridctl drain %s` says what it waits for",
-                        shell_quote(node->node.name, pool)));
+                        shell_word(node->node.name, pool)));
     }
     if (!seen->has_joined && !seen->was_reported && now - seen->started_at > JOIN_TIMEOUT_US) {
         seen->was_reported = true;
@@ -148,8 +148,8 @@ static void report_kept_folders(struct pilot_site *site, const struct slurm_list
                         "as its state folder may hold the only copy of something; %s. To bring it back, run "
                         "there `gridnode --join MEMBER --key %s --devices none --state %s`, drain that node, "
                         "and delete the folder",
-                        log_of(site, *id, pool), shell_quote(site->slurm.key_file, pool),
-                        shell_quote(slurm_kept_folder(&site->slurm, *id, pool), pool)));
+                        log_of(site, *id, pool), shell_word(site->slurm.key_file, pool),
+                        shell_word(slurm_kept_folder(&site->slurm, *id, pool), pool)));
     }
 }
 

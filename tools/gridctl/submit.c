@@ -35,9 +35,8 @@ static int submit(struct job_file *file, const struct common *common, struct ses
             fflush(stdout);
         }
         if (!waits && options.output_dir)
-            console_say("note: without --wait nothing is written; `gridctl fetch %" PRId64
-                        " --output %s` does that",
-                        id, options.output_dir);
+            console_say("note: without --wait nothing is written; `gridctl fetch %" PRId64 "%s` does that",
+                        id, session_grid_words(&options, options.output_dir).text);
         ok = session_follow(session, waits ? SESSION_UNTIL_ENDED : SESSION_UNTIL_SUPPLIED, &error);
     }
     return common_end_session(common, session, ok, &error);

@@ -40,6 +40,7 @@ for program in "${PROGRAMS[@]}"; do
     strip --strip-debug -o "$folder/libexec/$program" "$build/$program"
     install -m 755 "$here/launcher.sh" "$folder/$program"
 done
+strip -o "$folder/libexec/sonames" "$build/src/job/formats/sonames"
 echo libnvidia-opencl.so.1 >"$folder/vendors/nvidia.icd"
 
 printf 'library\tlicence\tsource package in %s\n' "$(sed -n 's/^PRETTY_NAME="\(.*\)"/\1/p' /etc/os-release)" \
@@ -50,6 +51,8 @@ while read -r name path; do
     package=$(package_of "$path")
     # glibc's parts work only with each other and with their own loader, and a device's driver needs the machine's.
     [[ $package != libc6 ]] || continue
+    # libnetcdf links libxml2, which brings over 30 MB of ICU.
+    [[ $name != libxml2* && $name != libicu* ]] || continue
     install -D -m 644 "$path" "$folder/lib/$name/$name"
     add_licence "$package" "$name"
 done <<<"$needed"
@@ -68,6 +71,7 @@ $("$build/gridnode" --version), for $(uname -m) Linux
 
 It needs /bin/sh, the device's OpenCL driver, and glibc $glibc_with_cxx or later.
 On a machine without libstdc++ it needs glibc $glibc.
+Input files in NetCDF's classic formats need the machine's libxml2.
 
 A library in lib is used only if the machine's own is missing or too old.
 licences/INDEX.txt gives each one's licence and source package.

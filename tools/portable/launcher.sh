@@ -16,7 +16,8 @@ esac
 # one of ours is used only where the machine's is missing or too old. Each may need further ones.
 add_libraries() {
     added=
-    found=$(LD_TRACE_LOADED_OBJECTS=1 "$program" 2>&1)
+    # `sonames` links those that the programs load when an input file needs them.
+    found=$(for linked in "$program" "$top/libexec/sonames"; do LD_TRACE_LOADED_OBJECTS=1 "$linked" 2>&1; done)
     for folder in "$top"/lib/*; do
         case :${LD_LIBRARY_PATH-}: in *:"$folder":*) continue ;; esac
         case $found in *"	${folder##*/} => not found"* | *"/${folder##*/}: version "*)

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <libgen.h>
+#include <strings.h>
 
 static int by_step(const void *a, const void *b)
 {
@@ -35,7 +36,19 @@ static bool list_snapshots(struct frames *frames, const char *path, struct pool 
                                       path, folder, name);
 }
 
-bool frames_open(struct frames *frames, const char *path, struct pool *pool, struct error *error)
+bool frames_names_snapshots(const char *path)
+{
+    static const char *const endings[] = {".npy", ".npz", ".h5",  ".hdf5", ".hdf",
+                                          ".he5", ".nc",  ".nc4", ".cdf",  ".mat"};
+    const char *ending = strrchr(path, '.');
+    for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
+        if (!strcasecmp(ending, endings[i]))
+            return false;
+    return true;
+}
+
+bool frames_open(struct frames *frames, const char *path, const char *variable, struct pool *pool,
+                 struct error *error)
 {
     struct stat status;
     bool exists = !stat(path, &status);
@@ -43,9 +56,9 @@ bool frames_open(struct frames *frames, const char *path, struct pool *pool, str
         return error_set(error, EXIT_BAD_INPUT,
                          "%s is a folder; add the name of the field whose snapshots it holds, as in %s/u",
                          path, path);
-    if (!exists && !strstr(path, ".npy"))
+    if (!exists && !variable && frames_names_snapshots(path))
         return list_snapshots(frames, path, pool, error);
-    if (!input_open(&frames->file, path, error))
+    if (!input_open_variable(&frames->file, path, variable, error))
         return false;
     const struct npy_header *header = &frames->file.header;
     frames->count = header->axes > 1 && header->count ? header->shape[0] : 0;
@@ -53,7 +66,7 @@ bool frames_open(struct frames *frames, const char *path, struct pool *pool, str
         return error_set(
             error, EXIT_BAD_INPUT,
             "%s has the shape %s, and a series needs a first axis for its frames, before the field's own",
-            path, input_shape_text(header->shape, header->axes).text);
+            frames->file.name, input_shape_text(header->shape, header->axes).text);
     return !header->fortran || error_set(error, EXIT_BAD_INPUT,
                                          "%s is in Fortran order, which scatters each frame over the whole "
                                          "file; save np.ascontiguousarray(a) instead",

@@ -1,4 +1,4 @@
-/* The frames of a series: one .npy file with time as its first axis, or the snapshots in an output folder. */
+/* The frames of a series: one array with time as its first axis, or the snapshots in an output folder. */
 #pragma once
 
 #include "job/parse/input.h"
@@ -16,8 +16,12 @@ struct frames {
     bool is_reversed;
 };
 
-/* `path` is the file, or the folder and the snapshots' name. It must outlive the frames. */
-bool frames_open(struct frames *frames, const char *path, struct pool *pool, struct error *error);
+/* Whether a path that does not exist stands for snapshots, and not for a file. */
+bool frames_names_snapshots(const char *path);
+/* `path` is the file, or the folder and the snapshots' name. It and `variable`, which may be NULL, must
+ * outlive the frames. */
+bool frames_open(struct frames *frames, const char *path, const char *variable, struct pool *pool,
+                 struct error *error);
 void frames_close(struct frames *frames);
 /* One frame, as an array of its own. It lasts until the next call, and is not to be closed. */
 bool frames_get(struct frames *frames, int64_t frame, struct job_input *input, struct error *error);

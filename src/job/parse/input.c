@@ -18,6 +18,8 @@ enum {
 struct stream {
     const struct job_input *input;
     int64_t type;
+    struct npy_dtype dtype; /* of the values in `raw` */
+    char *stored;           /* as the file has them; `raw` itself unless they are packed */
     char *raw, *converted;
     bool rounded;
     struct error *error;
@@ -49,11 +51,23 @@ bool input_refuse_change(const struct job_input *input, struct error *error)
                      input->path);
 }
 
+static bool is_unchanged(const struct job_input *input, struct error *error)
+{
+    struct stat now;
+    if (fstat(input->fd, &now))
+        return unreadable(input->path, error);
+    const struct stat *then = &input->opened;
+    return (now.st_size == then->st_size && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
+            now.st_mtim.tv_nsec == then->st_mtim.tv_nsec) ||
+           input_refuse_change(input, error);
+}
+
 static bool read_at(const struct job_input *input, char *to, int64_t bytes, int64_t offset,
                     struct error *error)
 {
     for (int64_t done = 0; done < bytes;) {
-        ssize_t got = pread(input->fd, to + done, (size_t)(bytes - done), offset + done);
+        ssize_t got =
+            pread(container_values_fd(&input->container), to + done, (size_t)(bytes - done), offset + done);
         if (got < 0 && errno == EINTR)
             continue;
         if (got <= 0)
@@ -63,29 +77,43 @@ static bool read_at(const struct job_input *input, char *to, int64_t bytes, int6
     return true;
 }
 
-static bool read_header(struct job_input *input, struct error *error)
+static bool read_header(struct job_input *input, const char *variable, struct error *error)
 {
     if (fstat(input->fd, &input->opened))
         return unreadable(input->path, error);
     if (!S_ISREG(input->opened.st_mode))
-        return error_set(error, EXIT_BAD_INPUT, "%s is not a plain file; name a .npy file", input->path);
+        return error_set(error, EXIT_BAD_INPUT,
+                         "%s is not a plain file; name a .npy, .npz, HDF5 or NetCDF file", input->path);
     char start[NPY_MAX_HEADER_BYTES];
     int64_t size = input->opened.st_size, bytes = min64(size, sizeof start);
+    if (!container_open(&input->container, input->fd, size, variable, error))
+        return error_prefix(error, "%s", input->name);
+    input->header = input->container.array.header;
+    if (input->container.reader)
+        return true;
     if (!read_at(input, start, bytes, 0, error))
         return false;
     if (!npy_parse_header(start, (size_t)bytes, &input->header, error))
         return error_prefix(error, "%s", input->path);
-    return true;
+    return !variable ||
+           error_set(error, EXIT_BAD_INPUT,
+                     "%s is a .npy file, whose one array has no name; remove 'variable'", input->path);
 }
 
 bool input_open(struct job_input *input, const char *path, struct error *error)
+{
+    return input_open_variable(input, path, NULL, error);
+}
+
+bool input_open_variable(struct job_input *input, const char *path, const char *variable, struct error *error)
 {
     /* O_NONBLOCK, or a named pipe would hang here. */
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return unreadable(path, error);
     *input = (struct job_input){.path = path, .fd = fd};
-    if (read_header(input, error))
+    input->name = variable ? mem_format("%s, variable '%.200s'", path, variable) : mem_text(path);
+    if (read_header(input, variable, error))
         return true;
     input_close(input);
     return false;
@@ -93,24 +121,42 @@ bool input_open(struct job_input *input, const char *path, struct error *error)
 
 void input_close(struct job_input *input)
 {
-    if (input->path)
-        close(input->fd);
+    if (!input->path)
+        return;
+    container_close(&input->container);
+    close(input->fd);
+    free((char *)input->name);
     input->path = NULL;
 }
 
 static struct stream stream_start(const struct job_input *input, int64_t type, struct error *error)
 {
-    size_t raw_bytes = (size_t)PIECE_VALUES * (size_t)input->header.dtype.bytes;
-    char *raw = mem_resize(NULL, raw_bytes + PIECE_VALUES * (size_t)type_bytes(type), 1);
-    return (struct stream){
-        .input = input, .type = type, .raw = raw, .converted = raw + raw_bytes, .error = error};
+    const struct packing *packing = &input->container.array.packing;
+    struct npy_dtype dtype = packing_dtype(packing, input->header.dtype);
+    size_t stored_bytes =
+        packing_is_used(packing) ? (size_t)PIECE_VALUES * (size_t)input->header.dtype.bytes : 0;
+    size_t raw_bytes = (size_t)PIECE_VALUES * (size_t)dtype.bytes;
+    char *stored = mem_resize(NULL, stored_bytes + raw_bytes + PIECE_VALUES * (size_t)type_bytes(type), 1);
+    char *raw = stored + stored_bytes;
+    return (struct stream){.input = input,
+                           .type = type,
+                           .dtype = dtype,
+                           .stored = stored,
+                           .raw = raw,
+                           .converted = raw + raw_bytes,
+                           .error = error};
 }
 
 static bool stream_read(struct stream *stream, int64_t first, int64_t count)
 {
     const struct npy_header *header = &stream->input->header;
-    return read_at(stream->input, stream->raw, count * header->dtype.bytes,
-                   header->data_offset + first * header->dtype.bytes, stream->error);
+    if (!read_at(stream->input, stream->stored, count * header->dtype.bytes,
+                 header->data_offset + first * header->dtype.bytes, stream->error))
+        return false;
+    if (stream->raw != stream->stored)
+        packing_apply(&stream->input->container.array.packing, header->dtype, stream->stored, count,
+                      stream->raw);
+    return true;
 }
 
 /* Of a value in the piece that starts at `first`. */
@@ -123,8 +169,13 @@ static bool refuse_value(struct stream *stream, int64_t first, int64_t index, co
         cell[axis] = rest % header->shape[axis];
         rest /= header->shape[axis];
     }
-    return error_set(stream->error, EXIT_BAD_INPUT, "%s: the value %.17Lg at %s %s", stream->input->path,
-                     npy_load(header->dtype, stream->raw + index * header->dtype.bytes),
+    long double stored = npy_load(header->dtype, stream->stored + index * header->dtype.bytes);
+    if (packing_is_fill(&stream->input->container.array.packing, stored))
+        return error_set(stream->error, EXIT_BAD_INPUT,
+                         "%s: the fill value %.17Lg at %s stands for NaN, which %s", stream->input->name,
+                         stored, input_shape_text(cell, header->axes).text, why);
+    return error_set(stream->error, EXIT_BAD_INPUT, "%s: the value %.17Lg at %s %s", stream->input->name,
+                     npy_load(stream->dtype, stream->raw + index * stream->dtype.bytes),
                      input_shape_text(cell, header->axes).text, why);
 }
 
@@ -144,7 +195,7 @@ static bool survey_piece(struct stream *stream, int64_t first, int64_t count, bo
 {
     if (!stream_read(stream, first, count))
         return false;
-    int64_t good = (int64_t)npy_convert(stream->input->header.dtype, stream->raw, (size_t)count, stream->type,
+    int64_t good = (int64_t)npy_convert(stream->dtype, stream->raw, (size_t)count, stream->type,
                                         stream->converted, &stream->rounded);
     if (good < count) {
         char why[96];
@@ -157,16 +208,28 @@ static bool survey_piece(struct stream *stream, int64_t first, int64_t count, bo
            refuse_value(stream, first, good, "is not finite; if that is meant, set allow_nan: true");
 }
 
-bool input_survey(const struct job_input *input, int64_t type, bool allow_nan, struct input_summary *summary,
-                  struct error *error)
+static bool make_readable(const struct job_input *input, struct error *error)
 {
+    const struct container *container = &input->container;
     const struct npy_header *header = &input->header;
     int64_t needed = header->data_offset + header->count * header->dtype.bytes;
-    if (input->opened.st_size < needed)
+    if (container_values_fd(container) == input->fd && input->opened.st_size < needed)
         return error_set(
             error, EXIT_BAD_INPUT,
             "%s is truncated: it has %lld bytes, and its shape needs %lld; save or copy it again",
             input->path, (long long)input->opened.st_size, (long long)needed);
+    if (!container->reader)
+        return true;
+    bool ok = container_unpack(container, error) || error_prefix(error, "%s", input->name);
+    return is_unchanged(input, error) && ok;
+}
+
+bool input_survey(const struct job_input *input, int64_t type, bool allow_nan, struct input_summary *summary,
+                  struct error *error)
+{
+    const struct npy_header *header = &input->header;
+    if (!make_readable(input, error))
+        return false;
     struct stream stream = stream_start(input, type, error);
     summary->hash = header->fortran;
     bool ok = true;
@@ -178,15 +241,15 @@ bool input_survey(const struct job_input *input, int64_t type, bool allow_nan, s
                 hash_pair(summary->hash, hash_bytes(stream.converted, (size_t)(count * type_bytes(type))));
     }
     summary->rounded = stream.rounded;
-    free(stream.raw);
+    free(stream.stored);
     return ok;
 }
 
 static bool put_row(struct stream *stream, const char *raw, int64_t count, char *out, int64_t out_stride)
 {
     char *converted = out_stride == 1 ? out : stream->converted;
-    if (npy_convert(stream->input->header.dtype, raw, (size_t)count, stream->type, converted,
-                    &stream->rounded) < (size_t)count)
+    if (npy_convert(stream->dtype, raw, (size_t)count, stream->type, converted, &stream->rounded) <
+        (size_t)count)
         return input_refuse_change(stream->input, stream->error);
     int64_t size = type_bytes(stream->type);
     for (int64_t i = 0; out_stride != 1 && i < count; i++) {
@@ -205,7 +268,7 @@ static bool put_row(struct stream *stream, const char *raw, int64_t count, char 
 static bool read_plane(struct stream *stream, int64_t first, struct dimension rows, struct dimension columns,
                        char *out)
 {
-    int64_t raw_size = stream->input->header.dtype.bytes, size = type_bytes(stream->type), together = 1;
+    int64_t raw_size = stream->dtype.bytes, size = type_bytes(stream->type), together = 1;
     if (columns.count <= PIECE_VALUES && (rows.file_stride - columns.count) * raw_size <= GAP_BYTES)
         together += (PIECE_VALUES - columns.count) / rows.file_stride;
     for (int64_t row = 0; row < rows.count; row += together) {
@@ -250,17 +313,6 @@ static int64_t lay_out(const struct npy_header *header, const int64_t shape[3], 
     return first;
 }
 
-static bool is_unchanged(const struct job_input *input, struct error *error)
-{
-    struct stat now;
-    if (fstat(input->fd, &now))
-        return unreadable(input->path, error);
-    const struct stat *then = &input->opened;
-    return (now.st_size == then->st_size && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
-            now.st_mtim.tv_nsec == then->st_mtim.tv_nsec) ||
-           input_refuse_change(input, error);
-}
-
 bool input_read_box(const struct job_input *input, const int64_t shape[3], struct box box, int64_t type,
                     void *out, struct error *error)
 {
@@ -274,7 +326,7 @@ bool input_read_box(const struct job_input *input, const int64_t shape[3], struc
         for (int64_t b = 0; ok && b < d[2].count; b++)
             ok = read_plane(&stream, first + a * d[3].file_stride + b * d[2].file_stride, d[1], d[0],
                             (char *)out + (a * d[3].out_stride + b * d[2].out_stride) * type_bytes(type));
-    free(stream.raw);
+    free(stream.stored);
     return ok && is_unchanged(input, error);
 }
 

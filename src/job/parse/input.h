@@ -1,16 +1,18 @@
-/* An open .npy file, read in pieces of a fixed size. Errors name the file. */
+/* An open array, of a .npy file or of a container, read in pieces of a fixed size. Errors name the file. */
 #pragma once
 
 #include "field/box.h"
-#include "field/npy.h"
+#include "job/formats/container.h"
 
 #include <sys/stat.h>
 
 struct job_input {
     const char *path; /* NULL while it is closed */
+    const char *name; /* for messages: the path, and the variable if one was named */
     int fd;
     struct stat opened; /* to notice a later change */
     struct npy_header header;
+    struct container container;
 };
 
 struct input_summary {
@@ -34,9 +36,13 @@ bool input_refuse_change(const struct job_input *input, struct error *error);
 
 /* The path must outlive the input. After a failure it is closed. */
 bool input_open(struct job_input *input, const char *path, struct error *error);
+/* The same, for an array that is chosen by name. `variable` is NULL for the only one. */
+bool input_open_variable(struct job_input *input, const char *path, const char *variable,
+                         struct error *error);
 void input_close(struct job_input *input);
 
-/* Reads the whole file, and fails at the first value that does not fit the type. */
+/* Reads the whole array, and fails at the first value that does not fit the type. A container's array is
+ * unpacked here, so this comes before any box is read. */
 bool input_survey(const struct job_input *input, int64_t type, bool allow_nan, struct input_summary *summary,
                   struct error *error);
 /* Takes the array as a field of this shape, with any components on one more axis, and reads a box of it:

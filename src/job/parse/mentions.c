@@ -31,8 +31,10 @@ static bool add_each(struct listing *listing, const struct entry *map, const cha
     for (const struct entry *item = entry_first(map); item; item = item->next) {
         for (const char *const *key = keys; *key; key++) {
             const struct entry *path = entry_get(item, *key);
-            bool is_snapshots =
-                !strcmp(*key, "series") && path && path->kind == ENTRY_TEXT && !strstr(path->text, ".npy");
+            if (path && path->kind == ENTRY_MAP)
+                path = entry_get(path, "from");
+            bool is_snapshots = !strcmp(*key, "series") && path && path->kind == ENTRY_TEXT &&
+                                !entry_get(item, "variable") && frames_names_snapshots(path->text);
             if (!add_path(listing, path, is_snapshots ? ".*.npy" : ""))
                 return false;
         }

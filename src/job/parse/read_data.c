@@ -21,12 +21,13 @@ static bool read_field(struct reader *reader, const struct entry *entry, struct 
                                 .components = 1,
                                 .has_components = components != NULL,
                                 .from_file = from != NULL};
+    struct text_number number;
     if (entry->kind == ENTRY_TEXT)
         return reader_fail(reader, entry, "a field needs braces, as in {%s: %.60s}",
-                           strstr(entry->text, ".npy") ? "from" : "value", entry->text);
+                           text_to_number(entry->text, &number) ? "value" : "from", entry->text);
     if (!read_keys(reader, entry,
                    WORDS("type", "components", "from", "value", "constant", "boundary", "series", "every",
-                         "interpolate", "reverse")) ||
+                         "interpolate", "reverse", "variable")) ||
         !read_type(reader, entry_get(entry, "type"), &field->type) ||
         !read_count(reader, components, 1, JOB_MAX_COMPONENTS, &field->components) ||
         !read_bool(reader, entry_get(entry, "constant"), &field->constant) ||
@@ -34,6 +35,8 @@ static bool read_field(struct reader *reader, const struct entry *entry, struct 
         return false;
     if (from && value)
         return reader_fail(reader, entry, "it has both 'from' and 'value'; keep one");
+    if (entry_get(entry, "variable") && !from && !entry_get(entry, "series"))
+        return reader_fail(reader, entry, "'variable' names an array of a file; add 'from' or 'series'");
     if (!isfinite(field->value) && !reader->job->allow_nan)
         return reader_fail(reader, value, "this is not finite; if that is meant, set allow_nan: true");
     return !from || read_array(reader, from, input);
@@ -128,7 +131,7 @@ bool read_fit(struct reader *reader, const struct entry *from, const struct job_
     const struct job *job = reader->job;
     const struct npy_header *header = &input->header;
     int spatial = header->axes - (field->has_components && header->axes > 1);
-    if (!job->axes && !set_shape(reader, from, input->path, header->shape, spatial))
+    if (!job->axes && !set_shape(reader, from, input->name, header->shape, spatial))
         return false;
     int64_t wanted[NPY_MAX_AXES];
     int axes = (int)job->axes;
@@ -137,7 +140,7 @@ bool read_fit(struct reader *reader, const struct entry *from, const struct job_
         wanted[axes++] = field->components;
     if (header->axes == axes && !memcmp(header->shape, wanted, (size_t)axes * sizeof *wanted))
         return true;
-    return reader_fail(reader, from, "%s has the shape %s, and this field needs %s%s", input->path,
+    return reader_fail(reader, from, "%s has the shape %s, and this field needs %s%s", input->name,
                        input_shape_text(header->shape, header->axes).text,
                        input_shape_text(wanted, axes).text,
                        field->has_components ? ", with its components last" : "");
@@ -157,7 +160,7 @@ static bool fit_files(struct reader *reader, const struct entry *entry, size_t i
     if (!frames_get(&file->frames[index], 0, &frame, reader->error))
         return reader_blame(reader, series);
     if (!file->frames[index].snapshots)
-        frame.path = pool_format(&reader->scratch, "each frame of %s", frame.path);
+        frame.name = pool_format(&reader->scratch, "each frame of %s", frame.name);
     return read_fit(reader, series, field, &frame);
 }
 
@@ -235,7 +238,7 @@ static bool load_table(struct reader *reader, const struct entry *from, const st
     if (header->axes < 1 || header->axes > 3 || !header->count)
         return reader_fail(reader, from,
                            "%s has the shape %s, and a table needs 1 to 3 axes that are not empty",
-                           input->path, input_shape_text(header->shape, header->axes).text);
+                           input->name, input_shape_text(header->shape, header->axes).text);
     int64_t bytes = header->count * type_bytes(table->type), shape[3] = {1, 1, 1};
     memcpy(shape + 3 - header->axes, header->shape, (size_t)header->axes * sizeof *shape);
     if (header->axes > 1) {
@@ -245,7 +248,7 @@ static bool load_table(struct reader *reader, const struct entry *from, const st
     if ((*room_bytes -= bytes) < 0)
         return reader_fail(reader, from,
                            "with %s the tables are larger than the limit of %d MiB; use a constant field",
-                           input->path, (int)(JOB_MAX_TABLE_BYTES / MIB));
+                           input->name, (int)(JOB_MAX_TABLE_BYTES / MIB));
     if (!read_array_values(reader, from, input, table->type, true, NULL))
         return false;
     void *entries = pool_alloc(reader->pool, (size_t)bytes, 1);
@@ -266,7 +269,7 @@ bool read_tables(struct reader *reader)
         *table = (struct job_table){.name = pool_text(reader->pool, entry->key), .type = job_real_type(job)};
         const struct entry *from = entry_get(entry, "from");
         struct job_input input = {0};
-        ok = read_keys(reader, entry, WORDS("from", "type")) &&
+        ok = read_keys(reader, entry, WORDS("from", "type", "variable")) &&
              read_required(reader, entry, "from", "wavelet.npy") &&
              read_type(reader, entry_get(entry, "type"), &table->type) && read_array(reader, from, &input) &&
              load_table(reader, from, &input, table, &room_bytes);

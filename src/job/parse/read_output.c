@@ -175,7 +175,7 @@ static bool load_points(struct reader *reader, const struct entry *entry, const 
     const struct job *job = reader->job;
     const struct npy_header *header = &input->header;
     if (header->axes == 2 ? header->shape[1] != job->axes : header->axes != 1 || job->axes != 1)
-        return reader_fail(reader, entry, "%s has the shape %s, and points need [N, %d]", input->path,
+        return reader_fail(reader, entry, "%s has the shape %s, and points need [N, %d]", input->name,
                            input_shape_text(header->shape, header->axes).text, (int)job->axes);
     if (!make_room(reader, entry, header->shape[0], probe, room))
         return false;
@@ -186,7 +186,7 @@ static bool load_points(struct reader *reader, const struct entry *entry, const 
         int64_t point = i / job->axes, axis = 3 - job->axes + i % job->axes;
         if (indices[i] < 0 || indices[i] >= job->shape[axis])
             return reader_fail(reader, entry, "%s: point %lld has the index %d, outside 0 to %lld",
-                               input->path, (long long)point, indices[i], (long long)job->shape[axis] - 1);
+                               input->name, (long long)point, indices[i], (long long)job->shape[axis] - 1);
         probe->points[3 * point + axis] = indices[i];
     }
     return true;

@@ -7,7 +7,7 @@ bool read_field_series(struct reader *reader, const struct entry *entry, size_t 
     const struct entry *series = entry_get(entry, "series");
     struct job_field *field = &reader->job->fields[index];
     struct frames *frames = &reader->file->frames[index];
-    const char *path = "";
+    const char *path = "", *variable = NULL;
     for (const char *const *key = series ? WORDS("from", "value") : WORDS("every", "interpolate", "reverse");
          *key; key++)
         if (entry_get(entry, *key))
@@ -19,9 +19,9 @@ bool read_field_series(struct reader *reader, const struct entry *entry, size_t 
         return true;
     field->is_forced = field->constant = field->from_file = true;
     if (!read_bool(reader, entry_get(entry, "reverse"), &frames->is_reversed) ||
-        !read_path(reader, series, &path))
+        !read_path(reader, series, &path) || !read_array_name(reader, entry, &variable))
         return false;
-    if (!frames_open(frames, path, reader->pool, reader->error))
+    if (!frames_open(frames, path, variable, reader->pool, reader->error))
         return reader_blame(reader, series);
     if (frames->snapshots)
         reader_stamp_folder_of(reader, frames->snapshots->path);

@@ -70,17 +70,17 @@ static bool load_signal(struct reader *reader, const struct entry *entry, const 
     if (header->axes < 1 || header->axes > 2 || !header->count ||
         (source->columns != 1 && source->columns != positions))
         return reader_fail(reader, signal, "%s has the shape %s, and a signal needs [steps] or [steps, %lld]",
-                           input->path, input_shape_text(header->shape, header->axes).text,
+                           input->name, input_shape_text(header->shape, header->axes).text,
                            (long long)positions);
     if (header->count > room->signal_bytes / type_bytes(type))
         return reader_fail(reader, signal,
                            "with %s the signals are larger than the limit of %d MiB; use a series",
-                           input->path, (int)(JOB_MAX_TABLE_BYTES / MIB));
+                           input->name, (int)(JOB_MAX_TABLE_BYTES / MIB));
     size_t rows = (size_t)header->shape[0], row_bytes = (size_t)(source->columns * type_bytes(type));
     room->signal_bytes -= (int64_t)(rows * row_bytes);
     if (!read_bool(reader, entry_get(entry, "reverse"), &is_reversed) ||
         !reader_bound_steps(reader, signal, header->shape[0],
-                            pool_format(&reader->scratch, "%s has %zu rows", input->path, rows)))
+                            pool_format(&reader->scratch, "%s has %zu rows", input->name, rows)))
         return false;
     const uint8_t *values = read_whole_array(reader, signal, input, type, &reader->scratch);
     uint8_t *kept = pool_alloc(reader->pool, rows, row_bytes);

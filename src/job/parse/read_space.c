@@ -184,7 +184,7 @@ static bool load_positions(const struct placing *placing, const struct entry *at
     const struct npy_header *header = &input->header;
     int64_t axes = reader->job->axes;
     if (header->axes == 2 ? header->shape[1] != axes : header->axes != 1 || axes != 1)
-        return reader_fail(reader, at, "%s has the shape %s, and positions need [N, %d]", input->path,
+        return reader_fail(reader, at, "%s has the shape %s, and positions need [N, %d]", input->name,
                            input_shape_text(header->shape, header->axes).text, (int)axes);
     if (!make_room(placing, at, header->shape[0]))
         return false;

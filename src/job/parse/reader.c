@@ -328,13 +328,25 @@ void reader_stamp(struct reader *reader, const char *path)
         vec_push(&reader->stamps, input_stamp(&status));
 }
 
+bool read_array_name(struct reader *reader, const struct entry *map, const char **variable)
+{
+    if (!read_text(reader, entry_get(map, "variable"), variable))
+        return false;
+    *variable = *variable ? pool_text(reader->pool, *variable) : NULL;
+    return true;
+}
+
 bool read_array(struct reader *reader, const struct entry *entry, struct job_input *input)
 {
-    const char *path = "";
-    if (!read_path(reader, entry, &path))
+    const char *path = "", *variable = NULL;
+    if (entry->kind == ENTRY_MAP && entry != entry_get(entry->parent, "from"))
+        return read_keys(reader, entry, WORDS("from", "variable")) &&
+               read_required(reader, entry, "from", "survey.npz") &&
+               read_array(reader, entry_get(entry, "from"), input);
+    if (!read_path(reader, entry, &path) || !read_array_name(reader, entry->parent, &variable))
         return false;
     reader_stamp(reader, path);
-    return input_open(input, path, reader->error) || reader_blame(reader, entry);
+    return input_open_variable(input, path, variable, reader->error) || reader_blame(reader, entry);
 }
 
 bool read_array_values(struct reader *reader, const struct entry *entry, const struct job_input *input,
@@ -345,7 +357,7 @@ bool read_array_values(struct reader *reader, const struct entry *entry, const s
         return reader_blame(reader, entry);
     if (summary.rounded)
         reader_note(reader, pool_format(&reader->scratch,
-                                        "%s: values are rounded to %s, and lose precision%s", input->path,
+                                        "%s: values are rounded to %s, and lose precision%s", input->name,
                                         type_name(type), type == TYPE_F32 ? "; type: f64 keeps more" : ""));
     if (hash)
         *hash = hash_pair(*hash, summary.hash);

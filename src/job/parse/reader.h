@@ -80,7 +80,9 @@ bool read_field_name(struct reader *reader, const struct entry *entry, int64_t *
 /* Ascending indices. If there is no entry: all fields, or all that are not constant. */
 bool read_field_set(struct reader *reader, const struct entry *entry, bool with_constants, int64_t **fields,
                     size_t *count);
-/* Opens the .npy file that the entry names. */
+/* A map's `variable`, kept in the file's pool. */
+bool read_array_name(struct reader *reader, const struct entry *map, const char **variable);
+/* Opens the array that the entry names: a path, or {from, variable}, or the `from` of such a map. */
 bool read_array(struct reader *reader, const struct entry *entry, struct job_input *input);
 /* Reads it through, and leaves a note if precision is lost. `hash` may be NULL. */
 bool read_array_values(struct reader *reader, const struct entry *entry, const struct job_input *input,

@@ -1,5 +1,7 @@
 #include "root/state/bars.h"
 
+#include "base/shell_word.h"
+
 #include "jobtable/transitions.h"
 
 #include <inttypes.h>
@@ -46,7 +48,7 @@ const char *bars_explain(const struct bar *bar, struct pool *pool)
     return pool_format(pool,
                        "device %" PRId64 " of %s is barred, as it computed wrongly in job %" PRId64
                        "; `gridctl trust %s` lifts that",
-                       bar->device, bar->node, bar->job_id, bar->node);
+                       bar->device, bar->node, bar->job_id, shell_word(bar->node, pool));
 }
 
 bool bars_lift(struct grid *grid, const char *node, struct error *error)
