@@ -56,7 +56,8 @@ bool packing_read(attribute_reader *get, const void *variable, bool is_netcdf, s
                   struct packing *packing, struct error *error)
 {
     bool fits_single = dtype->bytes <= (int)(dtype->kind == 'f' ? sizeof(float) : sizeof(int16_t));
-    *packing = (struct packing){.scale = 1, .is_single = fits_single};
+    /* Adding -0 changes no value, not even -0. */
+    *packing = (struct packing){.scale = 1, .offset = -0.0, .is_single = fits_single};
     if (!read_term(get(variable, "scale_factor"), "scale_factor", packing, &packing->scale, error) ||
         !read_term(get(variable, "add_offset"), "add_offset", packing, &packing->offset, error))
         return false;

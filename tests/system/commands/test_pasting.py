@@ -31,6 +31,6 @@ def test_the_command_to_fetch_reaches_the_same_grid_and_folder(grid):
     assert (out / "u.npy").exists()
 
     waiting = grid.ctl("submit", job, key=key, output=out / "b", wait=True, min_nodes=2, set="name=b")
-    waiting.says("b is queued")
+    waiting.says("b is waiting")
     words = words_of(re.search("`(gridctl fetch .*)`", waiting.send(signal.SIGINT).exits(130).log)[1])
     assert words[3:] == ["--output", str(out / "b"), "--grid", grid["root"].address, "--key", str(key)]

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from harness import BIN, ROOT, new_address
@@ -120,6 +121,25 @@ def test_a_node_runs_a_job(root):
     )
     root.run("gridnode", "/tmp/job.yaml", "--listen", new_address()).exits(0)
     assert np.array_equal(np.load(root.top / "job.out/u.npy"), 3 * np.arange(99))
+
+
+def test_other_formats_are_read(root):
+    """NetCDF's classic formats need the machine's libxml2."""
+    np.savez(root.top / "tmp/a.npz", [np.nan])
+    with h5py.File(root.top / "tmp/a.h5", "w") as file:
+        file["u"] = [np.nan]
+    shutil.copy(ROOT / "tests/fuzz/corpus/container/classic.nc", root.top / "tmp")
+    (root.top / "var/tmp").mkdir(parents=True)
+    (root.top / "tmp/job.yaml").write_text("{steps: 1, type: u8, fields: {u: {}}, source: 'STAGE(update) { }'}")
+
+    def check(name):
+        return root.run("gridctl", "check", "/tmp/job.yaml", "--set", f"fields.u.from={name}")
+
+    check("a.npz").exits(2, "does not fit u8")
+    check("a.h5").exits(2, "does not fit u8")
+    check("classic.nc").exits(2, "needs libnetcdf.*libxml2")
+    root.add(*files_of("libxml2"))
+    check("classic.nc").exits(2, "does not fit u8")
 
 
 @pytest.mark.parametrize("others", ["none", "broken", "working"])

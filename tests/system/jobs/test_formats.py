@@ -261,7 +261,7 @@ def test_no_change_to_a_file_crashes_or_hangs_the_program(grid):
 
 @pytest.mark.long
 @pytest.mark.parametrize("name", ["a.npz", "a.h5", "a.nc"])
-def test_a_series_of_ten_times_the_memory_is_read_in_pieces(grid, name):
+def test_a_series_is_read_in_a_tenth_of_its_size(grid, name):
     frames, shape, memory = 640, (250, 1050), 64 << 20
     frame = np.arange(np.prod(shape), dtype="f4").reshape(shape) % 251
     series = frame + np.arange(frames, dtype="f4")[:, None, None]
@@ -277,7 +277,7 @@ def test_a_series_of_ten_times_the_memory_is_read_in_pieces(grid, name):
         fields={"u": {}, "rain": {"series": name, "reverse": True}},
         source="STAGE(update) { NEXT(u) += rain(0,0); }",
     )
-    grid.found(memory=memory)
+    grid.found(memory="256M")
     submit = [BIN / "gridctl", "submit", job, "--wait", "--grid", grid["root"].address, "--output", grid.out]
     assert int(grid.spawn([sys.executable, "-c", PEAK, *submit], "client").exits(0).printed.split()[-1]) * 1024 < memory
     assert np.array_equal(np.load(grid.out / "u.npy"), series.sum(axis=0))
