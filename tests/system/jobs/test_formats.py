@@ -245,6 +245,20 @@ def test_a_damaged_file_is_refused(grid):
     refused(grid, {"from": "short.npz"}, "truncated")
 
 
+@pytest.mark.parametrize(
+    ("place", "damage"),
+    [pytest.param(24, b"\xff\xff\xff\x0f", id="crash"), pytest.param(16, bytes(48), id="loop", marks=pytest.mark.long)],
+)
+def test_a_file_that_defeats_its_library_is_refused(grid, place, damage):
+    """libhdf5 1.10 trusts the sizes in the heap that holds an attribute's text."""
+    path = grid.folder / "a.h5"
+    put_hdf5(path, U, {"coordinates": "x"})
+    with path.open("r+b") as file:
+        file.seek(path.read_bytes().index(b"GCOL") + place)
+        file.write(damage)
+    refused(grid, {"from": "a.h5"}, "a.h5: it is damaged")
+
+
 @pytest.mark.long
 def test_no_change_to_a_file_crashes_or_hangs_the_program(grid):
     """The second field's NaN ends each run before anything is compiled."""
