@@ -1,6 +1,6 @@
 #include "cluster/sites.h"
 
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 #include "job/text.h"
 
 #define DEFAULT_PILOT_TIME_US HOUR

@@ -1,8 +1,8 @@
 #include "output/folder_scan.h"
 
 #include "job/cadence.h"
-#include "job/parse/input.h"
 #include "job/plan.h"
+#include "job/reader/input.h"
 #include "output/monitor_file.h"
 #include "output/partial.h"
 #include "output/probe_file.h"

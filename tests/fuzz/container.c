@@ -2,7 +2,7 @@
  * The libraries run in another process, so libFuzzer learns nothing from them. */
 #include "fuzz.h"
 
-#include "job/parse/input.h"
+#include "job/reader/input.h"
 
 enum { MOST_VALUES = 1 << 20 };
 

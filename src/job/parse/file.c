@@ -1,7 +1,7 @@
 #include "job/parse/file.h"
 
 #include "job/forcing.h"
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 #include "job/text.h"
 
 #include <assert.h>

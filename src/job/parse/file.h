@@ -1,7 +1,7 @@
 /* Reads a job file, with its kernel, tables and points, into a checked job; and reads its input arrays. */
 #pragma once
 
-#include "job/parse/contents.h"
+#include "job/reader/contents.h"
 
 /* `settings` are the KEY=VALUE of --set. Every input file is read through once, in pieces, so that a
  * value that does not fit is refused now. Cheap checks come first. */

@@ -1,6 +1,6 @@
 #include "job/parse/mentions.h"
 
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 #include "job/text.h"
 
 struct listing {

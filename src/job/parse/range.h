@@ -2,7 +2,7 @@
 #pragma once
 
 #include "job/flow.h"
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 
 /* Sets the variable's values, in the reader's scratch pool. Each is a decimal number in its shortest
  * spelling, and no two are the same double. */

@@ -3,7 +3,7 @@
 #include "base/random.h"
 #include "job/macros.h"
 #include "job/outputs.h"
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 
 struct body {
     bool writes[JOB_MAX_COMPONENTS];

@@ -1,6 +1,6 @@
 /* The sections of a job file that declare its data: fields, shape, params, scalars and tables. */
 #include "base/units.h"
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 #include "job/text.h"
 
 #include <math.h>

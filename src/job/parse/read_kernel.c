@@ -1,7 +1,7 @@
 /* Loads a job's kernel, and holds it against the job file: which stages it defines, and what it uses.
  * Macros are not expanded, so whatever the preprocessor could change is left to the compiler to refuse. */
 #include "base/random.h"
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 #include "job/text.h"
 #include "job/token.h"
 

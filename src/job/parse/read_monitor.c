@@ -1,7 +1,7 @@
 /* The sections of a job file that declare reductions: the totals and the monitor. */
 #include "base/random.h"
 #include "job/outputs.h"
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 
 static bool read_value(struct reader *reader, const struct entry *entry, bool may_have_bins,
                        struct job_value *value)

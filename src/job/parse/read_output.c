@@ -1,5 +1,5 @@
 /* The `output` section of a job file: results, snapshots, views and probes. */
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 #include "job/text.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The fields of a job file that follow a series in time. */
 #include "job/forcing.h"
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 
 bool read_field_series(struct reader *reader, const struct entry *entry, size_t index)
 {

@@ -1,6 +1,6 @@
 /* The `sources` of a job file. */
 #include "base/units.h"
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 #include "job/spread.h"
 
 struct room {

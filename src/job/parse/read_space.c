@@ -1,5 +1,5 @@
 /* Physical space and time in a job file: `grid`, `time`, positions, and an `every` that goes by the time. */
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 #include "job/spread.h"
 #include "job/text.h"
 

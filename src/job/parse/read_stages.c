@@ -1,6 +1,6 @@
 /* The `stages` of a job file, with their radii and their loops. */
 #include "base/random.h"
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 
 static bool read_radius(struct reader *reader, const struct entry *entry, int64_t radius[3])
 {

@@ -1,5 +1,5 @@
 /* A job file's `start`: the finished output folder that it carries on from. */
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 #include "job/text.h"
 
 #include <jansson.h>

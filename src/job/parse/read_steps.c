@@ -1,5 +1,5 @@
 /* The boundaries in a job file. */
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 #include "job/text.h"
 
 #include <strings.h>

@@ -1,6 +1,6 @@
 /* The `until` of the monitor or of a loop. */
 #include "job/outputs.h"
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 #include "job/text.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "job/flow.h"
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 
 /* Unless it names one of the variables, $sweep is the label of the combination. */
 #define SWEEP_LABEL "sweep"

@@ -1,6 +1,6 @@
 #include "base/random.h"
 #include "folder.h"
-#include "job/parse/input.h"
+#include "job/reader/input.h"
 
 #include <fcntl.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "gridctl/topology/interconnect.h"
 
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 #include "job/text.h"
 
 #include <inttypes.h>

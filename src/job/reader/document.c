@@ -1,4 +1,4 @@
-#include "job/parse/document.h"
+#include "job/reader/document.h"
 
 #include "base/map.h"
 #include "base/random.h"

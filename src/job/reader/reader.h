@@ -5,9 +5,9 @@
 #pragma once
 
 #include "job/names.h"
-#include "job/parse/contents.h"
-#include "job/parse/document.h"
-#include "job/parse/input.h"
+#include "job/reader/contents.h"
+#include "job/reader/document.h"
+#include "job/reader/input.h"
 #include "job/text.h"
 
 struct reader {

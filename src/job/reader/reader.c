@@ -1,4 +1,4 @@
-#include "job/parse/reader.h"
+#include "job/reader/reader.h"
 
 #include "base/random.h"
 #include "base/units.h"

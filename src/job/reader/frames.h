@@ -1,7 +1,7 @@
 /* The frames of a series: one array with time as its first axis, or the snapshots in an output folder. */
 #pragma once
 
-#include "job/parse/input.h"
+#include "job/reader/input.h"
 
 struct snapshot {
     const char *path;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "job/flow.h"
-#include "job/parse/frames.h"
+#include "job/reader/frames.h"
 
 struct job_file {
     struct pool pool;       /* owns everything below */

@@ -1,5 +1,5 @@
 /* Applies a --set to a job's document, before any of it is checked. */
-#include "job/parse/document.h"
+#include "job/reader/document.h"
 
 #include "job/job.h"
 

@@ -1,4 +1,4 @@
-#include "job/parse/frames.h"
+#include "job/reader/frames.h"
 
 #include <dirent.h>
 #include <errno.h>

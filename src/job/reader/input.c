@@ -1,4 +1,4 @@
-#include "job/parse/input.h"
+#include "job/reader/input.h"
 
 #include "base/random.h"
 
