@@ -236,12 +236,6 @@ static bool is_second_of(const struct job_field *second, const struct job_field 
            type_is_float(first->type);
 }
 
-static int64_t frames_needed(const struct job_forcing *forcing, int64_t steps)
-{
-    int64_t last = max64(steps - 1, 0);
-    return last / forcing->every + 1 + (forcing->second && last % forcing->every);
-}
-
 static bool check_forcings(struct checker *checker)
 {
     const struct job *job = checker->job;
@@ -251,7 +245,7 @@ static bool check_forcings(struct checker *checker)
             (n && forcing->field <= forcing[-1].field) || !job->fields[forcing->field].is_forced ||
             (forcing->second && !is_second_of(&job->fields[forcing->second], &job->fields[forcing->field])) ||
             !within(forcing->every, 1, JOB_MAX_STEPS) ||
-            !within(forcing->frames, frames_needed(forcing, job->steps),
+            !within(forcing->frames, job_frames_needed(forcing, job->steps),
                     JOB_MAX_CELLS / (job->shape[0] * job->shape[1] * job->shape[2])))
             return false;
     }

@@ -256,6 +256,13 @@ static inline double job_spacing(const struct job *job, int64_t axis)
     return job->space.spacing_count ? job->space.spacing[axis] : 1;
 }
 
+/* Of a series, for so many steps. */
+static inline int64_t job_frames_needed(const struct job_forcing *forcing, int64_t steps)
+{
+    int64_t last = max64(steps - 1, 0);
+    return last / forcing->every + 1 + (forcing->second && last % forcing->every);
+}
+
 /* With fast maths, two sound devices need not give the same bits. */
 static inline bool job_is_audited(const struct job *job)
 {

@@ -33,6 +33,10 @@ foreach name, history : {'histories': [250, []], 'histories with users': [160, [
                          'histories with flows': [120, ['--flows']], 'histories with a defect': [14, ['--defect']]}
   test(name, gridsim, args: ['histories', '--count', (history[0] / fewer).to_string()] + history[1],
     timeout: 120, priority: 1)
+  if not is_sanitized
+    test('more ' + name, gridsim, args: ['histories', '--count', (4 * history[0]).to_string()] + history[1],
+      suite: 'long', timeout: 300)
+  endif
 endforeach
 test('histories of 200 nodes', gridsim, args: ['histories', '--count', '2', '--nodes', '200'], timeout: 120)
 test('bugs can be planted', files('plant-bugs'), args: [meson.project_build_root(), '--check'], depends: gridsim)

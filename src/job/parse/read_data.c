@@ -125,8 +125,8 @@ static bool read_given_shape(struct reader *reader, const struct entry *shape)
     return set_shape(reader, shape, "it", lengths, axes);
 }
 
-bool read_fit(struct reader *reader, const struct entry *from, const struct job_field *field,
-              const struct job_input *input)
+static bool read_fit(struct reader *reader, const struct entry *from, const struct job_field *field,
+                     const struct job_input *input)
 {
     const struct job *job = reader->job;
     const struct npy_header *header = &input->header;
@@ -144,6 +144,28 @@ bool read_fit(struct reader *reader, const struct entry *from, const struct job_
                        input_shape_text(header->shape, header->axes).text,
                        input_shape_text(wanted, axes).text,
                        field->has_components ? ", with its components last" : "");
+}
+
+static bool read_series_values(struct reader *reader, const struct entry *series, size_t index)
+{
+    struct job *job = reader->job;
+    const struct job_field *field = &job->fields[index];
+    struct frames *frames = &reader->file->frames[index];
+    job->inputs_hash += frames->is_reversed;
+    if (!frames->snapshots)
+        return read_array_values(reader, series, &frames->file, field->type, job->allow_nan,
+                                 &job->inputs_hash);
+    size_t notes = reader->notes.count;
+    for (int64_t n = 0; n < frames->count; n++) {
+        struct job_input frame;
+        if (!frames_get(frames, n, &frame, reader->error))
+            return reader_blame(reader, series);
+        if (!read_fit(reader, series, field, &frame) ||
+            !read_array_values(reader, series, &frame, field->type, job->allow_nan, &job->inputs_hash))
+            return false;
+        reader->notes.count = (size_t)min64((int64_t)reader->notes.count, (int64_t)notes + 1);
+    }
+    return true;
 }
 
 static bool fit_files(struct reader *reader, const struct entry *entry, size_t index)

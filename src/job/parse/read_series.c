@@ -86,25 +86,3 @@ bool read_series(struct reader *reader)
     }
     return true;
 }
-
-bool read_series_values(struct reader *reader, const struct entry *series, size_t index)
-{
-    struct job *job = reader->job;
-    const struct job_field *field = &job->fields[index];
-    struct frames *frames = &reader->file->frames[index];
-    job->inputs_hash += frames->is_reversed;
-    if (!frames->snapshots)
-        return read_array_values(reader, series, &frames->file, field->type, job->allow_nan,
-                                 &job->inputs_hash);
-    size_t notes = reader->notes.count;
-    for (int64_t n = 0; n < frames->count; n++) {
-        struct job_input frame;
-        if (!frames_get(frames, n, &frame, reader->error))
-            return reader_blame(reader, series);
-        if (!read_fit(reader, series, field, &frame) ||
-            !read_array_values(reader, series, &frame, field->type, job->allow_nan, &job->inputs_hash))
-            return false;
-        reader->notes.count = (size_t)min64((int64_t)reader->notes.count, (int64_t)notes + 1);
-    }
-    return true;
-}

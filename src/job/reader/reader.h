@@ -94,9 +94,6 @@ void *read_whole_array(struct reader *reader, const struct entry *entry, const s
 bool read_one_per_axis(struct reader *reader, const struct entry *list, const char *hint);
 
 /* What several sections share. */
-/* Checks an array's shape against the field's, and gives the job its shape if it has none. */
-bool read_fit(struct reader *reader, const struct entry *entry, const struct job_field *field,
-              const struct job_input *input);
 /* On the monitor's columns, or else on the job's numbers. */
 bool read_until(struct reader *reader, const struct entry *entry, bool is_of_monitor,
                 struct condition *condition);
@@ -107,7 +104,6 @@ bool read_positions(struct reader *reader, const struct entry *map, int64_t fiel
                     int64_t *room);
 /* Of a field's entry: these open its series, if it has one, and read that through. */
 bool read_field_series(struct reader *reader, const struct entry *entry, size_t index);
-bool read_series_values(struct reader *reader, const struct entry *series, size_t index);
 
 /* The sections of a job file, in the order in which they are read. */
 bool read_fields(struct reader *reader);

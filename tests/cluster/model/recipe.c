@@ -27,7 +27,7 @@ static void add_series(struct job *job, const struct recipe *recipe, struct pool
             forcing->second = (int64_t)job->fields_count;
             add_field(job, pool_format(pool, JOB_SECOND_PREFIX "rain%zu", n), series->components, true);
         }
-        forcing->frames = forcing_frames_needed(forcing, max64(recipe->series_steps, recipe->steps));
+        forcing->frames = job_frames_needed(forcing, max64(recipe->series_steps, recipe->steps));
     }
 }
 
