@@ -6,7 +6,6 @@
 
 struct session_options {
     const struct key *key;
-    const char *key_file;   /* as the user wrote it, or NULL */
     const char *grid;       /* any member, as the user wrote it */
     const char *output_dir; /* NULL: the job file's choice, or NAME.out */
     const char *owner;      /* NULL: the user's login name */
@@ -24,6 +23,7 @@ struct session_options {
     int interrupt_fd;
     /* Becomes readable when the session must end at once, pausing nothing; -1 for none. */
     int abandon_fd;
+    const char *key_file; /* as the user wrote it, or NULL; only for messages */
 };
 
 struct grid_words {
