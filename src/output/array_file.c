@@ -8,6 +8,13 @@ struct job_view array_whole_view(const struct job *job, int64_t field)
         .name = job->fields[field].name, .field = field, .slice = slice_whole(job->shape)};
 }
 
+struct array_axis array_axis_of(const struct job_view *view, int64_t axis)
+{
+    int64_t start = view->slice.start[axis], stride = view->slice.stride[axis];
+    return view->reversed[axis] ? (struct array_axis){start + (view->slice.count[axis] - 1) * stride, -stride}
+                                : (struct array_axis){start, stride};
+}
+
 static bool begin(struct array_file *file, struct error *error)
 {
     if (file->partial.folder)

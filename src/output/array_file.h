@@ -15,6 +15,12 @@ struct array_file {
 
 /* The view that is all of a field. */
 struct job_view array_whole_view(const struct job *job, int64_t field);
+/* The cell that comes first in a view's file, and the way to the next, which is negative if it is reversed.
+ */
+struct array_axis {
+    int64_t first, stride;
+};
+struct array_axis array_axis_of(const struct job_view *view, int64_t axis);
 /* A patch_visitor, for an array_file. It passes over other fields. */
 bool array_file_take(void *array_file, const struct patch *patch, struct error *error);
 bool array_file_publish(struct array_file *file, struct error *error);

@@ -90,12 +90,11 @@ static void print_mesh(FILE *out, const struct job *job, const struct job_view *
     const struct slice *slice = &view->slice;
     double origin[3], spacing[3];
     for (int axis = 0; axis < 3; axis++) {
-        int64_t last = slice->start[axis] + (slice->count[axis] - 1) * slice->stride[axis];
+        struct array_axis along = array_axis_of(view, axis);
         int64_t own = axis - (3 - job->axes);
         double apart = own < 0 ? 1 : job_spacing(job, own);
-        origin[axis] = (own < 0 ? 0 : job_origin(job, own)) +
-                       apart * (double)(view->reversed[axis] ? last : slice->start[axis]);
-        spacing[axis] = apart * (double)(view->reversed[axis] ? -slice->stride[axis] : slice->stride[axis]);
+        origin[axis] = (own < 0 ? 0 : job_origin(job, own)) + apart * (double)along.first;
+        spacing[axis] = apart * (double)along.stride;
     }
     fprintf(out,
             "    <Topology TopologyType=\"3DCoRectMesh\" Dimensions=\"%" PRId64 " %" PRId64 " %" PRId64
@@ -111,7 +110,7 @@ static void print_mesh(FILE *out, const struct job *job, const struct job_view *
     fputs("    </Geometry>\n", out);
 }
 
-static void print_attribute(const struct index *index, const struct entry *entry)
+static void print_file(const struct index *index, const struct entry *entry, const char *dimensions)
 {
     static const char *const number_types[TYPE_COUNT] = {[TYPE_F32] = "Float",
                                                          [TYPE_F64] = "Float",
@@ -119,25 +118,73 @@ static void print_attribute(const struct index *index, const struct entry *entry
                                                          [TYPE_I8] = "Char",
                                                          [TYPE_U8] = "UChar"};
     const struct job_view *view = &index->views.at[entry->view];
-    const struct job_field *field = &index->job->fields[view->field];
-    const int64_t *count = view->slice.count;
-    const char *kind = field->components == 1 ? "Scalar" : field->components == 3 ? "Vector" : "Matrix";
-    FILE *out = index->out;
-    fputs("    <Attribute Name=\"", out);
-    print_text(out, view->name);
-    fprintf(out,
-            "\" AttributeType=\"%s\" Center=\"Node\">\n"
+    int64_t type = index->job->fields[view->field].type;
+    fprintf(index->out,
             "     <DataItem Format=\"Binary\" Endian=\"Little\" Seek=\"%d\" NumberType=\"%s\" "
-            "Precision=\"%" PRId64 "\" Dimensions=\"%" PRId64 " %" PRId64 " %" PRId64,
-            kind, NPY_HEADER_BYTES, number_types[field->type], type_bytes(field->type), count[0], count[1],
-            count[2]);
-    if (field->components > 1)
-        fprintf(out, " %" PRId64, field->components);
-    fputs("\">", out);
+            "Precision=\"%" PRId64 "\" Dimensions=\"%s\">",
+            NPY_HEADER_BYTES, number_types[type], type_bytes(type), dimensions);
     struct file_name file =
         entry->is_result ? folder_name(view->name, ".npy") : folder_step_name(view->name, entry->step);
-    print_text(out, file.text);
-    fputs("</DataItem>\n    </Attribute>\n", out);
+    print_text(index->out, file.text);
+    fputs("</DataItem>\n", index->out);
+}
+
+static void begin_attribute(FILE *out, const char *name, const char *kind)
+{
+    fputs("    <Attribute Name=\"", out);
+    print_text(out, name);
+    fprintf(out, "\" AttributeType=\"%s\" Center=\"Node\">\n", kind);
+}
+
+/* "f_0", or "f__0" and so on if a field or a view has such a name. */
+static const char *component_name(const struct index *index, const char *name, int64_t component,
+                                  struct pool *pool)
+{
+    const char *stem = pool_format(pool, "%s_", name);
+    const char *wanted = pool_format(pool, "%s%" PRId64, stem, component);
+    vec_each (view, &index->views)
+        if (!strcmp(view->name, wanted))
+            return component_name(index, stem, component, pool);
+    return wanted;
+}
+
+/* The function makes VTK read the file at once. Without it, the hyperslab costs a seek for each cell. */
+static void print_component(const struct index *index, const struct entry *entry, int64_t component,
+                            const char *mesh, struct pool *pool)
+{
+    const struct job_view *view = &index->views.at[entry->view];
+    int64_t cells = view->slice.count[0] * view->slice.count[1] * view->slice.count[2];
+    const char *table =
+        pool_format(pool, "%" PRId64 " %" PRId64, cells, index->job->fields[view->field].components);
+    begin_attribute(index->out, component_name(index, view->name, component, pool), "Scalar");
+    fprintf(index->out,
+            "     <DataItem ItemType=\"HyperSlab\" Dimensions=\"%s\">\n"
+            "     <DataItem Format=\"XML\" NumberType=\"Int\" Precision=\"8\" Dimensions=\"3 2\">"
+            "0 %" PRId64 " 1 1 %" PRId64 " 1</DataItem>\n"
+            "     <DataItem ItemType=\"Function\" Function=\"$0\" Dimensions=\"%s\">\n",
+            mesh, component, cells, table);
+    print_file(index, entry, table);
+    fputs("     </DataItem></DataItem>\n    </Attribute>\n", index->out);
+}
+
+/* More than three components become a scalar each. No attribute type serves for them: VTK 9.3 scrambles such
+ * a Vector, and VTK 9.7 a Matrix. */
+static void print_attribute(const struct index *index, const struct entry *entry)
+{
+    const struct job_view *view = &index->views.at[entry->view];
+    const int64_t *count = view->slice.count, components = index->job->fields[view->field].components;
+    struct pool pool = {0};
+    const char *mesh = pool_format(&pool, "%" PRId64 " %" PRId64 " %" PRId64, count[0], count[1], count[2]);
+    if (components > 3) {
+        for (int64_t component = 0; component < components; component++)
+            print_component(index, entry, component, mesh, &pool);
+    } else {
+        begin_attribute(index->out, view->name, components == 1 ? "Scalar" : "Vector");
+        print_file(index, entry,
+                   components == 1 ? mesh : pool_format(&pool, "%s %" PRId64, mesh, components));
+        fputs("    </Attribute>\n", index->out);
+    }
+    pool_free(&pool);
 }
 
 /* Prints the entries that share the first one's step and mesh, and returns the next. */
