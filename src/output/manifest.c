@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "cli/plain.h"
+#include "output/contents.h"
 #include "output/partial.h"
 #include "output/times.h"
 
@@ -111,6 +112,7 @@ void manifest_describe(struct manifest *manifest, const struct job *job, const s
     manifest->name = pool_text(&manifest->pool, job->name);
     if (!flow) {
         put_simulation(manifest, job);
+        manifest->contents = contents_describe(job);
         return;
     }
     put_report(manifest, flow, FOLDER_SUMMARY);
@@ -194,6 +196,8 @@ bool manifest_write(const struct manifest *manifest, const struct folder *folder
                              plain_json(manifest->name), "identity", hash_json(manifest->identity), "spec",
                              hash_json(manifest->spec_hash), "dataset", hash_json(manifest->dataset), "step",
                              (json_int_t)manifest->step, "files", files);
+    if (manifest->contents)
+        json_object_set(json, "contents", manifest->contents);
     folder_sync(folder);
     bool ok = partial_write_json(folder, MANIFEST, json, error);
     folder_sync(folder);
@@ -203,6 +207,7 @@ bool manifest_write(const struct manifest *manifest, const struct folder *folder
 
 void manifest_free(struct manifest *manifest)
 {
+    json_decref(manifest->contents);
     vec_free(&manifest->entries);
     map_free(&manifest->by_name);
     pool_free(&manifest->pool);
