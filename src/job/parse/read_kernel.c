@@ -250,6 +250,18 @@ static bool check_set_params(struct scan *scan)
     return true;
 }
 
+/* The same for --set fields.NAME. It is no error, as a field that no stage names is still written. */
+static void note_set_fields(struct scan *scan)
+{
+    for (const struct entry *entry = entry_first(scan->fields); entry; entry = entry->next)
+        if (entry->added && !name_is_in(&scan->used, entry->key))
+            reader_note(
+                scan->reader,
+                pool_format(&scan->reader->scratch,
+                            "warning: neither the job file nor the kernel has the field '%s', so it is added",
+                            entry->key));
+}
+
 static bool scan_source(struct scan *scan)
 {
     struct job *job = scan->reader->job;
@@ -271,6 +283,7 @@ static bool scan_source(struct scan *scan)
     for (size_t s = 0; s < job->stages_count; s++)
         if (!require_stage(scan, job->stages[s].name, "stages"))
             return false;
+    note_set_fields(scan);
     job->has_init = name_is_in(&scan->defined, "init");
     job->has_control = job->scalars_count && name_is_in(&scan->defined, "control");
     return (!job_has_monitor_stage(job) || require_stage(scan, "monitor", "monitor")) &&
