@@ -56,7 +56,7 @@ program_deps = {
 gridnode = executable('gridnode', gridnode_sources, dependencies: program_deps['gridnode'], install: true)
 gridctl = executable('gridctl', gridctl_sources, dependencies: program_deps['gridctl'], install: true)
 gridtop = executable('gridtop', gridtop_sources, dependencies: program_deps['gridtop'], install: true)
-subdir('packaging')
+subdir(get_option('python') ? 'python' : 'packaging')
 
 if check.found()
   # The suite 'long' runs only with `tools/check long`.
