@@ -1,7 +1,7 @@
 """The rows for solvers, sources and series."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from benchmark import peers
 from benchmark.rows_kernels import against, titled, with_peers
 from benchmark.table import Figure
 from benchmark.trial import CORES, ONE_NODE, Trial
-from benchmark.works import KERNELS, TOLERANCE, Failure, Work
+from benchmark.works import KERNELS, TOLERANCE, Failure, Field, Work
 
 CG = Work("cg", (256, 256, 256), 100)
 SHOT = Work("shot", (320, 320, 320), 200)
@@ -63,7 +63,8 @@ def series(trial: Trial) -> Iterator[Figure]:
     frames = 16 if trial.setup.is_quick else SERIES_TIMES * SERIES_LIMIT_MIB * MIB // (4 * SERIES_SIDE**3)
     samples = [0]
     with trial.grid() as grid:
-        rain = np.lib.format.open_memmap(grid.folder / "rain.npy", "w+", "f4", (frames, *shape))  # type: ignore[no-untyped-call,unused-ignore]
+        open_memmap: Callable[..., Field] = np.lib.format.open_memmap
+        rain = open_memmap(grid.folder / "rain.npy", "w+", "f4", (frames, *shape))
         for number, frame in enumerate(rain):
             frame[...] = number
         job = {"steps": frames, "fields": {"h": {}, "rain": {"series": "rain.npy"}}}
