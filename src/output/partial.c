@@ -68,10 +68,23 @@ bool partial_write_whole(const struct folder *folder, const char *name, const vo
     return ok;
 }
 
+/* `start` and Python read these numbers back, so they get all digits unless the usual ones lose nothing. */
+static char *dump_exactly(const json_t *json)
+{
+    char *dump = json_dumps(json, JSON_INDENT(2) | DESCRIBE_JSON_DIGITS);
+    json_t *read_back = dump ? json_loads(dump, 0, NULL) : NULL;
+    if (!json_equal(json, read_back)) {
+        free(dump);
+        dump = json_dumps(json, JSON_INDENT(2));
+    }
+    json_decref(read_back);
+    return dump;
+}
+
 bool partial_write_json(const struct folder *folder, const char *name, const json_t *json,
                         struct error *error)
 {
-    char *dump = json_dumps(json, JSON_INDENT(2) | DESCRIBE_JSON_DIGITS);
+    char *dump = dump_exactly(json);
     if (!dump)
         return folder_fail(folder, name, error);
     char *text = mem_format("%s\n", dump);

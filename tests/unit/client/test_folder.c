@@ -10,6 +10,7 @@
 #include "output/xdmf.h"
 
 #include <fcntl.h>
+#include <float.h>
 #include <math.h>
 #include <png.h>
 #include <sys/stat.h>
@@ -51,6 +52,21 @@ TEST(names_stay_in_the_folder_and_stay_text)
     char *plain = plain_lines("a\033[2J\xff\n\u00e9\r");
     ck_assert_str_eq(plain, "a\\x1b[2J\\xff\n\u00e9\\x0d");
     free(plain);
+}
+
+TEST(a_report_keeps_every_bit_of_its_numbers)
+{
+    struct desk desk = desk_open("shape=[4]");
+    struct error error;
+    struct outdir *outdir = outdir_open(&desk.claim, &error);
+    json_t *report = json_pack("{s[ffff]}", "numbers", 0.1 + 0.2, 1e-310, -DBL_MAX, 0.5);
+    ck_assert(outdir && partial_write_json(outdir_folder(outdir), FOLDER_SUMMARY, report, &error));
+    json_t *found = folder_read_json(outdir_folder(outdir), FOLDER_SUMMARY);
+    ck_assert(json_equal(found, report));
+    json_decref(found);
+    json_decref(report);
+    outdir_close(outdir);
+    desk_close(&desk);
 }
 
 TEST(unusable_and_occupied_folders_are_refused_before_any_work)
