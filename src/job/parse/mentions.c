@@ -71,9 +71,11 @@ bool mentions_list(const char *folder, const struct flow_task *task, struct pool
               add_each(&listing, entry_get(root, "tables"), WORDS("from")) &&
               add_each(&listing, entry_get(root, "sources"), WORDS("at", "signal")) &&
               add_each(&listing, entry_get(entry_get(root, "output"), "probes"), WORDS("points", "at"));
-    *mentions =
-        (struct mentions){.paths = pool_copy(pool, listing.paths.at, listing.paths.count, sizeof(char *)),
-                          .count = listing.paths.count};
+    size_t count = listing.paths.count;
+    ok = ok && add_path(&listing, entry_get(root, "start"), "/monitor.csv");
+    *mentions = (struct mentions){.paths = pool_copy(pool, listing.paths.at, count, sizeof(char *)),
+                                  .count = count,
+                                  .optional = listing.paths.count > count ? *vec_last(&listing.paths) : NULL};
     vec_free(&listing.paths);
     pool_free(&scratch);
     return ok;

@@ -7,6 +7,7 @@
 struct mentions {
     const char **paths; /* tidy, and relative to the folder; a * stands for many files */
     size_t count;
+    const char *optional; /* one more, which the job can do without; or NULL */
 };
 
 /* `folder` is empty or ends with a slash. Only the job file is read. Fails if a path leaves the folder. */

@@ -187,6 +187,19 @@ static bool add_matches(struct linker *linker, const struct task_parsed *parsed,
     return any || add_matching_sources(linker, parsed, pattern);
 }
 
+/* If a task makes the folder's summary, a file on disk is left over from another run. */
+static bool is_at_hand(struct linker *linker, const char *path)
+{
+    struct pool *scratch = &linker->reader->scratch;
+    int folder_length = (int)(basename(path) - path);
+    const struct known_file *summary =
+        map_get(&linker->by_path, hash_text(pool_format(scratch, "%.*ssummary.json", folder_length, path)));
+    const struct known_file *known = map_get(&linker->by_path, hash_text(path));
+    if (summary && summary->index < (int64_t)linker->made_count)
+        return known && known->index < (int64_t)linker->made_count;
+    return known || !access(pool_format(scratch, "%s%s", linker->reader->file->folder, path), F_OK);
+}
+
 /* A job file that another task makes cannot be read yet, so its files must be listed as inputs. */
 static bool add_job_files(struct linker *linker, const struct task_parsed *parsed)
 {
@@ -201,7 +214,8 @@ static bool add_job_files(struct linker *linker, const struct task_parsed *parse
     for (size_t i = 0; i < mentions.count; i++)
         if (!(strchr(mentions.paths[i], '*') ? add_matches : add_input)(linker, parsed, mentions.paths[i]))
             return false;
-    return true;
+    return !mentions.optional || !is_at_hand(linker, mentions.optional) ||
+           add_input(linker, parsed, mentions.optional);
 }
 
 static bool link_inputs(struct linker *linker, struct task_parsed *parsed)

@@ -2,6 +2,23 @@
 #include "job/forcing.h"
 #include "job/reader/reader.h"
 
+/* A lost snapshot, or a paused job's checkpoint, would shift the frames. Output by time may be a step off. */
+static void note_uneven_steps(struct reader *reader, const struct entry *series, const struct frames *frames)
+{
+    const struct snapshot *all = frames->snapshots;
+    for (int64_t n = 2; all && n < frames->count; n++) {
+        long long first = all[1].step - all[0].step, gap = all[n].step - all[n - 1].step;
+        if (llabs(gap - first) <= 1)
+            continue;
+        reader_note(reader,
+                    pool_format(&reader->scratch,
+                                "%s: the first snapshots are %lld steps apart, but %s is %lld after the "
+                                "one before it; each is one frame all the same",
+                                document_path(series, &reader->scratch), first, all[n].path, gap));
+        return;
+    }
+}
+
 bool read_field_series(struct reader *reader, const struct entry *entry, size_t index)
 {
     const struct entry *series = entry_get(entry, "series");
@@ -23,6 +40,7 @@ bool read_field_series(struct reader *reader, const struct entry *entry, size_t 
         return false;
     if (!frames_open(frames, path, variable, reader->pool, reader->error))
         return reader_blame(reader, series);
+    note_uneven_steps(reader, series, frames);
     if (frames->snapshots)
         reader_stamp_folder_of(reader, frames->snapshots->path);
     else

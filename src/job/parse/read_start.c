@@ -50,15 +50,17 @@ static bool take_number(const json_t *json, double *value)
     return json_is_number(json) || json_is_string(json);
 }
 
-/* A summary of format 1 has no scalars, but they are in the monitor's last row. */
-static json_t *last_row(struct reader *reader)
+/* The last row of monitor.csv before a step, by its headings. It is empty if there is none. */
+static json_t *row_before(struct reader *reader, int64_t step)
 {
     json_t *row = json_object();
     char *lines[3] = {NULL}; /* the header, the last, and the next */
     size_t rooms[3] = {0};
     FILE *stream = fopen(file_in(reader, "monitor", ".csv"), "re");
     int last = 0;
-    for (int next = 0; stream && getline(&lines[next], &rooms[next], stream) > 0; next = 1 + next % 2)
+    for (int next = 0; stream && getline(&lines[next], &rooms[next], stream) > 0 &&
+                       (!next || strtoll(lines[next], NULL, 10) < step);
+         next = 1 + next % 2)
         last = next;
     char *names = lines[0], *cells = last ? lines[last] : NULL;
     while (names && cells)
@@ -70,38 +72,68 @@ static json_t *last_row(struct reader *reader)
     return row;
 }
 
+/* A summary of format 1 has no scalars, but they are in the monitor's last row. */
+static bool take_scalars(struct reader *reader, const struct entry *start, const json_t *summary)
+{
+    const struct job *job = reader->job;
+    json_t *listed = json_object_get(summary, "scalars");
+    json_t *scalars = listed ? json_incref(listed) : row_before(reader, INT64_MAX);
+    bool ok = true;
+    for (size_t n = 0; ok && n < job->scalars_count; n++) {
+        const struct job_number *scalar = &job->scalars[n];
+        double value = scalar->value;
+        if (!take_number(json_object_get(scalars, scalar->name), &value))
+            reader_note(reader, pool_format(&reader->scratch,
+                                            "start: the folder has no scalar '%s', so that begins at %g",
+                                            scalar->name, value));
+        job->start.numbers[n] = value = scalar->type == TYPE_F32 ? (float)value : value;
+        ok = (type_holds(scalar->type, value) && (isfinite(value) || job->allow_nan)) ||
+             reader_fail(reader, start, "the scalar '%s' is %g there, which this job's cannot be",
+                         scalar->name, value);
+    }
+    json_decref(scalars);
+    return ok;
+}
+
+/* A sample that is due at the start's step is taken again, and STAGE(monitor) must see what it saw then. The
+ * summary has the latest sample, but only if that job's kernel read it. */
+static void take_monitor(struct reader *reader, const json_t *summary, double *values)
+{
+    const struct job *job = reader->job;
+    int64_t step = job->start.step;
+    bool is_due = step % job->monitor.every == 0;
+    json_t *latest = json_object_get(summary, "monitor"), *earlier = row_before(reader, step),
+           *last = row_before(reader, INT64_MAX);
+    const json_t *const choices[] = {is_due ? earlier : latest, is_due ? latest : earlier, last};
+    for (size_t v = 0; step && v < job->monitor.values_count; v++) {
+        const char *name = job->monitor.values[v].name;
+        bool is_known = false;
+        for (size_t n = 0; !is_known && n < COUNT_OF(choices); n++)
+            is_known = take_number(json_object_get(choices[n], name), &values[v]);
+        if (!is_known && !is_due)
+            reader_note(
+                reader,
+                pool_format(&reader->scratch,
+                            "start: the folder has no monitor value '%s', so that is 0 until step %lld", name,
+                            (long long)next_multiple(step, job->monitor.every)));
+    }
+    json_decref(earlier);
+    json_decref(last);
+}
+
 static bool take_numbers(struct reader *reader, const struct entry *start, const json_t *summary)
 {
     struct job *job = reader->job;
     struct job_sequel *sequel = &job->start;
     size_t fed_from = job->scalars_count + job->totals_count;
-    bool is_listed = json_object_get(summary, "scalars");
-    json_t *row = is_listed ? NULL : last_row(reader);
     sequel->numbers_count = job->monitor.feeds_kernel ? job_number_count(job) : fed_from;
     sequel->numbers = pool_alloc(reader->pool, sequel->numbers_count, sizeof *sequel->numbers);
-    bool ok = true;
-    for (size_t n = 0; ok && n < sequel->numbers_count; n++) {
-        const char *name = job_number_name(job, n), *kind = n < job->scalars_count ? "scalars"
-                                                            : n < fed_from         ? "totals"
-                                                                                   : "monitor";
-        double *value = &sequel->numbers[n];
-        bool is_known =
-            take_number(json_object_get(is_listed ? json_object_get(summary, kind) : row, name), value);
-        if (n >= job->scalars_count)
-            continue;
-        *value = is_known ? *value : job->scalars[n].value;
-        if (!is_known)
-            reader_note(reader, pool_format(&reader->scratch,
-                                            "start: the folder has no scalar '%s', so that begins at %g",
-                                            name, *value));
-        if (job->scalars[n].type == TYPE_F32)
-            *value = (float)*value;
-        ok = (type_holds(job->scalars[n].type, *value) && (isfinite(*value) || job->allow_nan)) ||
-             reader_fail(reader, start, "the scalar '%s' is %g there, which this job's cannot be", name,
-                         *value);
-    }
-    json_decref(row);
-    return ok;
+    for (size_t t = 0; t < job->totals_count; t++)
+        take_number(json_object_get(json_object_get(summary, "totals"), job->totals[t].name),
+                    &sequel->numbers[job->scalars_count + t]);
+    if (job->monitor.feeds_kernel)
+        take_monitor(reader, summary, sequel->numbers + fed_from);
+    return take_scalars(reader, start, summary);
 }
 
 bool read_start(struct reader *reader)

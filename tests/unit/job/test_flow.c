@@ -51,6 +51,23 @@ TEST(sweeps_and_patterns_link_tasks)
     ck_assert(links.order[0] == 5 && links.order[5] == 0);
 }
 
+TEST(a_start_and_a_series_make_a_task_wait_for_their_files)
+{
+    static const char *const cases[][2] = {
+        {", a/monitor.csv", "sim.yaml a/summary.json a/u.npy a/p.00000005.npy a/monitor.csv "},
+        {"", "sim.yaml a/summary.json a/u.npy a/p.00000005.npy "}};
+    put_text("sim.yaml", "start: a\nfields: {u: {}, p: {series: a/p}}");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *text =
+            pool_format(folder_pool(),
+                        "tasks:\n- {name: on, job: sim.yaml}\n" TASK(
+                            "name: first, outputs: [a/summary.json, a/u.npy, a/p.00000005.npy%s]"),
+                        cases[i][0]);
+        const struct flow *flow = accepted(text, NULL)->flow;
+        ck_assert_str_eq(paths_of(flow, flow->tasks->inputs, flow->tasks->inputs_count), cases[i][1]);
+    }
+}
+
 TEST(mistakes_name_their_tasks)
 {
     static const char *const cases[][2] = {

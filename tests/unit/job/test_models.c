@@ -88,6 +88,45 @@ TEST(a_step_goes_round_its_loops_until_the_condition_holds_or_the_rounds_run_out
     }
 }
 
+TEST(a_start_gives_the_kernel_the_sample_that_the_first_job_would_have_seen)
+{
+    static const char job[] = "steps: 20\nstart: .\nfields: {u: {}}\nscalars: {t: 7}\n"
+                              "monitor: {every: 4, values: {top: max}}\nsource: |\n"
+                              "  STAGE(update) {} STAGE(monitor) { REDUCE(top, MONITOR(top)); }";
+    static const struct {
+        const char *summary, *rows;
+        double t, top;
+        size_t notes;
+    } cases[] = {
+        {"{\"steps\": 8, \"scalars\": {\"t\": 2}, \"monitor\": {\"top\": 80}}", "4,40,1\n8,80,2\n", 2, 40, 0},
+        {"{\"steps\": 9, \"scalars\": {\"t\": 2}, \"monitor\": {\"top\": 80}}", "", 2, 80, 0},
+        {"{\"steps\": 9, \"scalars\": {\"t\": 2}}", "8,80,1\n9,90,2\n", 2, 80, 0},
+        {"{\"steps\": 9}", "8,80,1\n9,90,3\n", 3, 80, 0},
+        {"{\"steps\": 9}", "", 7, 0, 2},
+    };
+    folder_put_npy("u.npy", "<f4", false, "6,", (float[6]){1}, sizeof(float[6]));
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *rows = pool_format(folder_pool(), "step,top,t\n%s", cases[i].rows);
+        folder_put("summary.json", cases[i].summary, strlen(cases[i].summary));
+        folder_put("monitor.csv", rows, strlen(rows));
+        const struct job_file *file = accepted(job, NULL);
+        const double *numbers = file->job.start.numbers;
+        ck_assert_msg(numbers[0] == cases[i].t && numbers[1] == cases[i].top, "case %zu", i);
+        ck_assert_uint_eq(file->notes_count, cases[i].notes);
+    }
+}
+
+TEST(snapshots_that_are_unevenly_spaced_draw_a_note)
+{
+    static const int steps[] = {0, 4, 7, 14};
+    for (size_t n = 0; n < COUNT_OF(steps); n++) {
+        folder_put_npy(pool_format(folder_pool(), "p.%08d.npy", steps[n]), "<f4", false, "6,", (float[6]){1},
+                       sizeof(float[6]));
+        const struct job_file *file = accepted("steps: 1\nfields: {u: {}, p: {series: ./p}}\n" UPDATE, NULL);
+        ck_assert_uint_eq(file->notes_count, steps[n] == 14);
+    }
+}
+
 TEST_ROUNDS(a_damaged_model_is_refused_or_safe_to_plan, 4)
 {
     struct random random = {(uint64_t)_i};
