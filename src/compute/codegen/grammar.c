@@ -85,6 +85,8 @@ static void follow_call(struct syntax *syntax, struct word *name, const struct s
         syntax->size += symbol->size;
         handles_call(syntax, name, symbol);
     }
+    if (!symbol && word_is_among(name, " COORD SPACING "))
+        lookups_check_axis(syntax, name);
     if (word_is(name, "LEN"))
         lookups_settle_length(syntax, name);
     if (word_is_among(name, " NEXT LEN MONITOR ") || (word_is(name, "TOTAL") && syntax->job->totals_count)) {

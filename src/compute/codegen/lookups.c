@@ -1,4 +1,4 @@
-/* Holds a kernel's uses of a table against the table's axes. */
+/* Holds a kernel's uses of a table against the table's axes, and those of the grid against the job's. */
 #include "compute/codegen/syntax.h"
 
 void lookups_check_indices(struct syntax *syntax, const struct word *name, const struct symbol *table)
@@ -34,4 +34,14 @@ void lookups_settle_length(struct syntax *syntax, struct word *name)
     name->instead = pool_format(syntax->pool, "%lld", (long long)job_table_length(table, (size_t)axis));
     for (struct word *word = name + 1; word <= close; word++)
         word->instead = "";
+}
+
+void lookups_check_axis(struct syntax *syntax, const struct word *name)
+{
+    int64_t axis;
+    if (syntax_is_constant(syntax, name + 2) &&
+        scope_evaluate(syntax, name + 2, syntax->words + name[1].partner, &axis) &&
+        (axis < 0 || axis >= syntax->job->axes))
+        syntax_refuse(syntax, name, "the job has no axis %lld; give %s one from 0 to %d", (long long)axis,
+                      name->text, (int)syntax->job->axes - 1);
 }

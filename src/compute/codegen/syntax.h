@@ -116,6 +116,8 @@ size_t syntax_count_arguments(const struct syntax *syntax, const struct word *op
 void lookups_check_indices(struct syntax *syntax, const struct word *name, const struct symbol *table);
 /* Puts a number in place of LEN(w, axis). */
 void lookups_settle_length(struct syntax *syntax, struct word *name);
+/* Of COORD or SPACING. One that is no constant is checked as the kernel runs. */
+void lookups_check_axis(struct syntax *syntax, const struct word *name);
 
 /* handles.c */
 /* All declarations of a helper give the same one. */

@@ -111,6 +111,9 @@ TEST(a_table_takes_an_index_for_each_axis_and_len_a_constant_axis)
         {"LEN(a, 0);", "error: LEN takes a table, and 'a' is not one"},
         {"real x[LEN(line, 0)];", "[ 7 "},
         {"const int n = 1; real x[LEN(w, n)];", "[ 2000 "},
+        {"COORD(1);", "error: the job has no axis 1; give COORD one from 0 to 0"},
+        {"SPACING(2 - 3);", "no axis -1; give SPACING"},
+        {"for (int n = 0; n < 1; n++) COORD(n) + SPACING(0);", "SPACING"},
     };
     struct pool pool = {0};
     for (size_t n = 0; n < COUNT_OF(cases); n++) {
