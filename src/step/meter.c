@@ -94,6 +94,16 @@ struct reading meter_read_stall(const struct meter *meter, int64_t running_us, s
                             .is_silent = is_silent};
 }
 
+struct reading meter_read_loop_stall(const struct meter *meter, int64_t running_us, struct frame_size size)
+{
+    double unstalled_us = meter->frame.unstalled_us + meter->command.unstalled_us;
+    size.work = fmax(size.work, meter->best_weight * unstalled_us / SECOND);
+    struct reading reading = meter_read_stall(meter, running_us, size);
+    bool stalls =
+        reading.stall_us && !reading.is_silent && reading.weight * STALL_FACTOR < meter->best_weight;
+    return stalls ? reading : (struct reading){0};
+}
+
 void meter_add_wait(struct meter *meter, int64_t waited_us)
 {
     const struct frame_times *recent = &meter->recent;

@@ -40,6 +40,8 @@ struct reading meter_end_frame(struct meter *meter, int64_t now, struct frame_si
 int64_t meter_patience(const struct meter *meter, struct frame_size size);
 /* For a frame whose present command has run longer than that. */
 struct reading meter_read_stall(const struct meter *meter, int64_t running_us, struct frame_size size);
+/* The same for a frame of any number of rounds, of which `size` is one. Its weight is 0 unless it stalls. */
+struct reading meter_read_loop_stall(const struct meter *meter, int64_t running_us, struct frame_size size);
 
 /* Its halos came so long after the worker had begun the frame. */
 void meter_add_wait(struct meter *meter, int64_t waited_us);

@@ -79,8 +79,9 @@ static void watch_for_stall(struct stepper *stepper)
     if (patience == NEVER || !outbox_due(out, stepper->running_since + patience))
         return;
     struct reading reading =
-        meter_read_stall(&stepper->meter, out->now - stepper->running_since, stepper->frame_size);
-    if (!runs_whole_loops(stepper, &running->work) || (reading.stall_us && !reading.is_silent))
+        (runs_whole_loops(stepper, &running->work) ? meter_read_loop_stall : meter_read_stall)(
+            &stepper->meter, out->now - stepper->running_since, stepper->frame_size);
+    if (reading.weight > 0)
         lifecycle_report(stepper, reading, NULL);
     outbox_wake(out, out->now + max64(STALL_REPORT_GAP_US, (out->now - stepper->running_since) / 4));
 }

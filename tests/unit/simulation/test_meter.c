@@ -54,3 +54,14 @@ TEST(an_idle_device_is_tried_ever_more_rarely_and_shows_whether_it_still_stalls)
     ck_assert_int_gt(meter_add_trial(&meter, now, 2 * SECOND, &fast).stall_us, SECOND); /* it began late */
     ck_assert_int_eq(meter_add_trial(&meter, now, 10000, &fast).stall_us, 0);
 }
+
+TEST(a_long_loop_on_a_crowded_machine_is_credited_with_the_time_that_it_has_computed)
+{
+    struct meter meter = steady_meter();
+    meter.command = (struct frame_times){.running_us = 2e6, .unstalled_us = 4e5};
+    ck_assert_double_eq(meter_read_loop_stall(&meter, 2 * SECOND, FRAME).weight, 0);
+    meter.command.unstalled_us = 1e5;
+    struct reading reading = meter_read_loop_stall(&meter, 2 * SECOND, FRAME);
+    ck_assert_double_eq_tol(reading.weight, 5e6, 1);
+    ck_assert_int_gt(reading.stall_us, 0);
+}
