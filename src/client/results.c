@@ -397,7 +397,7 @@ enum fetch_result results_finish(struct results *results, const struct job_recor
         return result;
     json_t *summary = describe_summary(record);
     add_numbers(results, summary);
-    bool ok = publish_probes(results, true, error) &&
+    bool ok = publish_probes(results, true, error) && times_tidy(&results->times, record->step, error) &&
               xdmf_write(&results->times, record->step, true, error) &&
               (results->has_gaps || outdir_report(results->outdir, FOLDER_SUMMARY, summary, error));
     json_decref(summary);

@@ -144,7 +144,7 @@ struct job_entry *jobs_admit(struct jobs *jobs, const struct job_request *reques
                                 .replaces_count = replaced->count,
                                 .state = JOB_QUEUED,
                                 .is_proven = spec->flow != NULL,
-                                .step = step,
+                                .step = max64(step, spec->job->start.step),
                                 .resumed_from = step};
     struct job_entry *entry = &row_add(jobs, &record)->entry;
     take_request(jobs, entry, request);
@@ -444,7 +444,8 @@ static void start_over(struct jobs *jobs, struct job_entry *entry, uint64_t data
     if (!is_spent) {
         record->rollbacks += record->state == JOB_RUNNING;
         record->steps_redone += max64(record->step - jobs_first_step(entry), 0);
-        record->step = record->reached = record->audits = 0;
+        record->step = jobs_first_step(entry);
+        record->reached = record->audits = 0;
         record->credits_count = 0;
     }
     if (job_state_is_active(record->state) || (record->state == JOB_DONE && !is_spent))

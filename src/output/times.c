@@ -1,10 +1,15 @@
 #include "output/times.h"
 
+#include "field/ranges.h"
 #include "os/files.h"
+#include "output/partial.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
+
+#define HEADER "step,time\n"
+#define ROW "%" PRId64 ",%.17g\n"
 
 static void remember(struct times *times, int64_t step, double time)
 {
@@ -36,7 +41,7 @@ bool times_add(struct times *times, int64_t step, double time, struct error *err
 {
     if (times_find(times, step, &(double){0}))
         return true;
-    char *row = mem_format("%s%" PRId64 ",%.17g\n", times->size ? "" : "step,time\n", step, time);
+    char *row = mem_format("%s" ROW, times->size ? "" : HEADER, step, time);
     int fd = openat(times->folder->fd, FOLDER_TIMES, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
     bool ok = (fd >= 0 && !ftruncate(fd, times->size) && files_write_at(fd, row, strlen(row), times->size) &&
                !fdatasync(fd)) ||
@@ -47,6 +52,44 @@ bool times_add(struct times *times, int64_t step, double time, struct error *err
     }
     files_close(fd);
     free(row);
+    return ok;
+}
+
+static range_set steps_with_files(const struct folder *folder)
+{
+    name_list names = {0};
+    range_set steps = {0};
+    folder_list(folder, &names);
+    vec_each (name, &names) {
+        int64_t step = folder_parse_name(name->text, &(struct file_name){0});
+        if (step >= 0 && step <= JOB_MAX_STEPS)
+            range_set_add(&steps, (struct range){step, step + 1});
+    }
+    vec_free(&names);
+    return steps;
+}
+
+bool times_tidy(struct times *times, int64_t last_step, struct error *error)
+{
+    if (!times->job->clock)
+        return true;
+    range_set steps = steps_with_files(times->folder);
+    range_set_add(&steps, (struct range){last_step, last_step + 1});
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = mem_stream(&text, &size);
+    fputs(HEADER, stream);
+    double time;
+    vec_each (range, &steps)
+        for (int64_t step = range->begin; step < range->end; step++)
+            if (times_find(times, step, &time))
+                fprintf(stream, ROW, step, time);
+    fclose(stream);
+    bool ok = partial_write_whole(times->folder, FOLDER_TIMES, text, size, error);
+    free(text);
+    vec_free(&steps);
+    times_free(times);
+    times_read(times, times->folder, times->job);
     return ok;
 }
 

@@ -16,8 +16,8 @@ bool resume_is_possible(const struct grid *grid, const struct job_entry *entry, 
     const struct job_record *record = entry->record;
     if (record->is_flow != (spec->flow != NULL) || (!entry->spec && record->spec_hash != spec->hash))
         return false;
-    return spec->flow || max64(record->step, record->checkpoint_step) <=
-                             min64(spec->job->steps, known_reach(grid, entry, submit, spec));
+    int64_t reach = spec->flow ? 0 : max64(known_reach(grid, entry, submit, spec), spec->job->start.step);
+    return spec->flow || max64(record->step, record->checkpoint_step) <= min64(spec->job->steps, reach);
 }
 
 /* What the client needs of each output. With no client that waits, a job owes what it owed before. Outputs

@@ -144,5 +144,7 @@ class RandomModel:
         for name in "ab":
             assert_same_bits(out / f"{name}.npy", now[name])
         assert {path.name for path in out.glob("film.*.npy")} == films
+        timed = np.loadtxt(out / "times.csv", delimiter=",", skiprows=1, ndmin=2)[:, 0].tolist()
+        assert timed == sorted({steps, *(int(path.name.split(".")[1]) for path in out.glob("*.*.npy"))})
         assert [(row["step"], self.real(row["t"]), self.real(row["s"])) for row in read_monitor(out)] == rows
         assert_same_bits(out / "rows.npy", np.array(bins))

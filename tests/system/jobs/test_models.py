@@ -43,8 +43,11 @@ def test_a_crash_a_leave_and_a_pause_within_loops_change_nothing(grid):
     grid.dismiss()
 
 
-def test_a_job_that_starts_from_another_ends_as_the_whole_run_does(grid):
-    model = RandomModel(grid.folder, 0, 40)
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=LONG)])
+def test_a_job_that_starts_from_another_ends_as_the_whole_run_does(grid, seed):
+    model = RandomModel(grid.folder, seed, 40)
     grid.found(model.path, set="steps=17", output=grid.folder / "first").exits(0)
-    grid.start("root", model.path, set="start=first").exits(0)
+    second = grid.start("root", model.path, set=["start=first", "steps=29"]).exits(0)
+    assert "step 0" not in second.log
+    grid.start("root", model.path, set="start=first").exits(0, "resumes at step 29")
     model.check(grid.out, 40, first=17)
