@@ -12,6 +12,7 @@ import('python').find_installation().install_sources(
     'gridnode/_old_folders.py',
     'gridnode/_programs.py',
     'gridnode/_progress.py',
+    'gridnode/_scratch.py',
     'gridnode/_spec.py',
     'gridnode/_tables.py',
     'gridnode/_tether.py',

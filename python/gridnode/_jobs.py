@@ -1,12 +1,11 @@
 """run, submit and Job: each call is a command of gridnode or gridctl."""
 
-import atexit
 import json
 import os
-import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +15,10 @@ from ._backend import open as open_folder
 from ._error import FAILED, Error
 from ._programs import INPUTS_PREFIX, Outcome, call
 from ._progress import Display, choose_display
+from ._scratch import Scratch
 from ._spec import PathLike, Spec, absolute, job_arguments
 
 Values = Mapping[str, Any] | None
-
-
-def temporary_folder() -> Path:
-    """It lasts as long as Python does, since any slice of a lazy Dataset may still read it."""
-    folder, maker = tempfile.mkdtemp(prefix="gridnode-results-"), os.getpid()
-
-    def remove() -> None:
-        if os.getpid() == maker:
-            shutil.rmtree(folder, ignore_errors=True)
-
-    atexit.register(remove)
-    return Path(folder).absolute()
 
 
 def grid_options(grid: str | None, key: PathLike | None) -> list[str]:
@@ -48,8 +36,17 @@ class Collector:
 
     def __init__(self, output: PathLike | None, restart: bool) -> None:
         self.output = None if output is None else absolute(output)
-        self.cwd = temporary_folder() if output is None else None
+        self.scratch = Scratch() if output is None else None
+        self.cwd = self.scratch.path if self.scratch else None
         self.options = (["--output", self.output] if self.output else []) + ["--restart"] * restart
+
+    @contextmanager
+    def collecting(self, display: Display, began_earlier: bool = False) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            if self.scratch:
+                self.scratch.keep_if_costly(display, began_earlier)
 
     def open(self, outcome: Outcome) -> xr.Dataset:
         if not outcome.folder:
@@ -64,6 +61,7 @@ class Job:
     id: int
     grid: str | None = None
     key: PathLike | None = None
+    _steps: int | None = field(default=None, repr=False, compare=False)  # as submitted
 
     def status(self) -> dict[str, Any]:
         """The job's entry in `gridctl jobs --json`, with "state", "step", "steps" and "eta"."""
@@ -86,9 +84,21 @@ class Job:
 
     def result(self, output: PathLike | None = None, *, restart: bool = False, progress: bool = True) -> xr.Dataset:
         """Writes the results as they come, and opens them at the end. Ctrl-C leaves the job running."""
+        self._check_steps()
         collector, display = Collector(output, restart), choose_display(progress)
         arguments = ["fetch", str(self.id), *grid_options(self.grid, self.key), *collector.options]
-        return collector.open(call("gridctl", arguments, display, collector.cwd).check(display))
+        with collector.collecting(display, began_earlier=True):
+            outcome = call("gridctl", arguments, display, collector.cwd)
+        return collector.open(outcome.check(display))
+
+    def _check_steps(self) -> None:
+        """To the grid, the same job with other steps is an edit, so a sweep over steps is one job."""
+        for job in self._ask("jobs") if self._steps is not None else []:
+            if job["id"] == self.id and job["steps"] != self._steps:
+                raise Error(
+                    f"job {self.id} was submitted with {self._steps} steps, and again with {job['steps']}, "
+                    'which changed it; to keep both, give each its own name, as in set={"name": "short"}'
+                )
 
     def _ask(self, *words: str) -> Any:
         outcome = call("gridctl", [*words, "--json", *grid_options(self.grid, self.key)], Display())
@@ -126,7 +136,7 @@ def run(
     params:   values for the job's params
     fields:   first values for its fields: arrays, numbers or files
     set:      values for any other keys, as {"steps": 100, "output.every": 10}
-    output:   the results' folder; default: the job's output.dir, or else a folder that lasts until Python ends
+    output:   the results' folder; default: the job's output.dir, or else a temporary one
     restart:  begin again at step 0, and replace the results in that folder
     grid:     any member of the grid to run on; default: a private node that ends with the call
     key:      the file with that grid's key; default: $GRID_KEY_FILE, or ~/.config/gridnode/key
@@ -136,7 +146,7 @@ def run(
     if key is not None and grid is None:
         raise Error("a key is for a grid, and a private node makes its own; give grid= too")
     collector, display = Collector(output, restart), choose_display(progress)
-    with tempfile.TemporaryDirectory(prefix=INPUTS_PREFIX) as name:
+    with tempfile.TemporaryDirectory(prefix=INPUTS_PREFIX) as name, collector.collecting(display):
         inputs = Path(name).absolute()
         arguments = [*job_arguments(spec, params, fields, set, inputs), *collector.options, *map(str, options)]
         if grid is None:
@@ -163,4 +173,5 @@ def submit(
         arguments = job_arguments(spec, params, fields, set, Path(name).absolute())
         arguments += [*grid_options(grid, key), *["--restart"] * restart, *map(str, options)]
         outcome = call("gridctl", ["submit", *arguments, "--json"], Display()).check(Display())
-    return Job(json.loads(outcome.printed)["id"], grid, None if key is None else absolute(key))
+    job = json.loads(outcome.printed)
+    return Job(job["id"], grid, None if key is None else absolute(key), job["steps"])

@@ -18,8 +18,11 @@ Key = tuple[str, ...]
 
 # Where a job names files. A * is one of the user's own names.
 FILE_KEYS = ("kernel", "start", "output.dir")
-ARRAY_KEYS = ("fields.*.from", "fields.*.series", "tables.*.from", "sources.*.signal")
 POSITION_KEYS = ("sources.*.at", "output.probes.*.at", "output.probes.*.points")
+ARRAY_KEYS = (
+    *("fields.*.from", "fields.*.series", "tables.*.from", "sources.*.signal"),
+    *(f"{key}.from" for key in (*POSITION_KEYS, "sources.*.signal")),
+)
 
 
 def is_among(key: Key, patterns: tuple[str, ...]) -> bool:
@@ -65,7 +68,10 @@ class Encoder:
 
     def save(self, key: Key, array: "np.ndarray[Any, Any]") -> str:
         path = self.folder / f"{quote('.'.join(key), safe='')}.npy"
-        np.save(path, array)
+        try:
+            np.save(path, np.asarray(array, order="C"))  # a series needs that, and another order is another job
+        except OSError as error:
+            raise Error(f"{'.'.join(key)}: cannot save it in {self.folder.parent}: {error}; set TMPDIR") from error
         return str(path)
 
 
@@ -96,6 +102,15 @@ def field_settings(name: str, value: Any) -> Iterator[tuple[Key, Any]]:
         yield ("fields", name, part), item
 
 
+def drops_variable(key: Key, value: Any) -> bool:
+    """The job's `variable` names an array of its own file. A number, a .npy file or snapshots have none."""
+    if is_among(key, ("fields.*.value",)):
+        return value is not None
+    if value is None or not is_among(key, ARRAY_KEYS) or key[-1] not in ("from", "series"):
+        return False
+    return str(value).endswith(".npy") or not os.path.exists(str(value))
+
+
 def job_arguments(
     spec: Spec,
     params: Mapping[str, Any] | None,
@@ -118,5 +133,8 @@ def job_arguments(
     for name, value in (fields or {}).items():
         settings += field_settings(name, value)
     for key, value in settings:
-        arguments += ["--set", f"{'.'.join(key)}={json.dumps(encoder.encode(key, value), ensure_ascii=False)}"]
+        encoded = encoder.encode(key, value)
+        arguments += ["--set", f"{'.'.join(key)}={json.dumps(encoded, ensure_ascii=False)}"]
+        if drops_variable(key, encoded):
+            arguments += ["--set", f"{'.'.join(key[:-1])}.variable="]
     return arguments

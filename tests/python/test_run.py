@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -32,6 +34,35 @@ def test_a_field_is_anything_that_numpy_makes_an_array_of(grid, capsys):
     assert not Path("roll.out").exists()
     assert not grid.key.exists()
     assert "Lending" not in capsys.readouterr().err
+
+
+def test_an_array_or_a_number_replaces_a_file_with_its_variable(grid):
+    np.savez("all.npz", u=U0 + 1, other=U0)
+    spec = ROLL | {"fields": {"u": {"from": "all.npz", "variable": "u"}}}
+    np.testing.assert_array_equal(gridnode.run(spec).u, rolled(7) + 1)
+    np.testing.assert_array_equal(gridnode.run(spec, fields={"u": U0}).u, rolled(7))
+    np.testing.assert_array_equal(gridnode.run(spec, set={"fields.u.from": U0}).u, rolled(7))
+    assert (gridnode.run(spec, fields={"u": 3}, set={"shape": (6, 8)}).u == 3).all()
+
+
+def test_a_transposed_series_and_points_from_an_archive(grid):
+    np.savez("all.npz", points=[[1, 2]], other=U0)
+    probe = {"field": "u", "points": {"from": "all.npz", "variable": "points"}}
+    spec = {"steps": 2, "fields": {"u": {}, "rain": {"series": "all.npz", "variable": "other"}}}
+    spec |= {"source": "STAGE(update) { NEXT(u) = rain(0,0); }", "output": {"probes": {"p": probe}}}
+    done = gridnode.run(spec, fields={"rain": {"series": np.asfortranarray([U0, U0 + 1])}})
+    np.testing.assert_array_equal(gridnode.open(done, "p").p[:, 0], [0, U0[1, 2], U0[1, 2] + 1])
+
+
+def test_results_without_an_output_outlast_python_only_if_they_took_long(grid):
+    np.save("u0.npy", U0)
+    run = f"gridnode.run({ROLL}, fields={{'u': 'u0.npy'}})"
+    script = f"import gridnode._scratch as s, gridnode; s.WORTH_KEEPING_S = 1e9; {run}; s.WORTH_KEEPING_S = 0; {run}"
+    python = grid.spawn([sys.executable, "-c", script], "python")
+    python.exits()
+    (kept,) = map(Path, re.findall("the results are in (.*), and stay there", python.log))
+    assert list(Path("tmp").resolve().iterdir()) == [kept.parent.resolve()]
+    np.testing.assert_array_equal(gridnode.open(kept).u, rolled(7))
 
 
 def test_runs_without_an_output_keep_their_results_apart_also_in_threads(grid):
@@ -86,7 +117,7 @@ def test_a_mistyped_field_draws_a_warning(grid, capsys):
     assert "has the field 'U', so it is added" in capsys.readouterr().err
 
 
-def test_a_submitted_job_is_steered_and_collected(grid):
+def test_a_submitted_job_is_steered_and_collected(grid, capsys):
     address = grid.found().address
     endless = gridnode.submit(ROLL | {"name": "endless", "steps": 2e9}, fields={"u": U0}, grid=address)
     wait_until(lambda: endless.status()["step"], "it runs")
@@ -98,8 +129,11 @@ def test_a_submitted_job_is_steered_and_collected(grid):
     with pytest.raises(gridnode.Error, match="cancelled") as failure:
         endless.result()
     assert failure.value.exit_code == 1
+    assert "stay there when Python ends" in capsys.readouterr().err
     job = gridnode.submit(ROLL, fields={"u": U0}, grid=address, key=grid.key)
     np.testing.assert_array_equal(job.result().u, rolled(7))
     np.testing.assert_array_equal(gridnode.run(ROLL, fields={"u": U0}, set={"steps": 9}, grid=address).u, rolled(9))
+    with pytest.raises(gridnode.Error, match="submitted with 7 steps, and again with 9"):
+        job.result()
     with pytest.raises(gridnode.Error, match="no job 1$"):
         gridnode.Job(1, address).status()

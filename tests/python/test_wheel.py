@@ -37,3 +37,8 @@ def test_a_wheel_runs_the_readmes_job(grid):
     script = re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1] + CHECKS
     for command in ["venv/bin/python", "-c", script], ["venv/bin/gridtop", "--version"]:
         subprocess.run(command, env=env | {"PATH": "/usr/bin:/bin"}, check=True)
+
+
+def test_the_wheel_lists_every_module():
+    listed = re.findall(r"[\w.]+\.py\b", (ROOT / "python/meson.build").read_text())
+    assert sorted(listed) == sorted(path.name for path in (ROOT / "python/gridnode").glob("*.py"))
