@@ -144,3 +144,21 @@ def test_a_real_job_is_followed_through_the_loss_of_its_root(grid, browser):
     step = grid.until_progress().job["step"]
     for selector in ("#slice figcaption", ".chart .ticks span:last-child"):
         wait_until(lambda s=selector: int(browser.texts(s)[0].split()[-1]) > step, f"{selector} goes on")
+
+
+def test_beside_a_flow_the_simulation_is_shown_and_each_node_names_its_job(grid, browser):
+    (grid.folder / "study.yaml").write_text("tasks: [{name: wait, run: sleep 600}]")
+    grid.found(allow_commands=True, threads=1, **GENTLE)
+    grid.submit(grid.folder / "study.yaml")
+    grid.until_state("running")
+    grid.grow("other", **GENTLE)
+    source = "STAGE(update) { NEXT(u) = I; }"
+    grid.submit(write_job(grid.folder, name="<b>x", shape=[64, 64], steps=2_000_000_000, fields={"u": {}}, source=source))
+    browser.driver.get(Site(grid, grid["root"].address).url)
+    browser.shows("#slice .ticks", "63")
+    assert browser.texts(".serves") == [" study", " <b>x"]
+    browser.emulate(320, 800)
+    assert browser.value("document.documentElement.scrollWidth") <= 320
+    browser.element(".job").click()
+    assert browser.value("document.getElementById('results').hidden")
+    assert not browser.driver.get_log("browser")

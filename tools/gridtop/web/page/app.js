@@ -25,10 +25,12 @@ async function get(path) {
   return response.json();
 }
 
-// The reader's, or else the most active one. A job that ends stays in view until another is active.
+// The reader's, or else the most active one. A flow has no slice, so its simulations come first.
+// A job that ends stays in view until another is active.
 function chosenJob() {
   const jobs = orderJobs(status.grid?.jobs ?? []);
-  return jobs.find((job) => job.key === choice.job) ?? jobs.find((job) => job.key === results.job && !jobs[0].is_active) ?? jobs[0];
+  const first = jobs.find((job) => job.state === "running" && job.flow === null) ?? jobs[0];
+  return jobs.find((job) => job.key === choice.job) ?? jobs.find((job) => job.key === results.job && !first.is_active) ?? first;
 }
 
 function notice() {

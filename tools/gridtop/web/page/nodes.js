@@ -53,6 +53,7 @@ function nodeRow(node, view) {
       folds ? foldButton(node.key, node.name, isFolded) : h("span", { class: "fold" }),
       h("button", { class: "name", title: node.name }, node.name),
       isFolded && h("span", { class: "faint" }, ` +${node.descendants}`),
+      view.jobNames.has(node.job) && h("span", { class: "faint serves" }, ` ${view.jobNames.get(node.job)}`),
       remarks.some(Boolean) && h("div", { class: "remark" }, remarks.filter(Boolean).join("; "))),
     h("td", {}, h("span", { class: "state" }, node.state)),
     h("td", { class: "number" }, count(node.weight)),
@@ -122,11 +123,18 @@ function detail(node) {
   return h("p", {}, h("strong", {}, node.name), " ", h("span", { class: "faint" }, facts.filter(Boolean).join(" · ")));
 }
 
+// A share is of the node's own job, so each node names its job where there are several.
+function jobNames({ jobs, nodes }) {
+  const served = jobs.filter((job) => nodes.some((node) => node.job === job.key));
+  return new Map(served.length > 1 ? served.map((job) => [job.key, job.name]) : []);
+}
+
 export function showNodes(grid, choice) {
   const nodes = arrange(grid.nodes, choice);
   const view = {
     choice,
     isTree: choice.sort === "tree" && !choice.hasZones && !choice.filter,
+    jobNames: jobNames(grid),
     blamed: new Set(grid.jobs.map((job) => job.held_by)),
     largestShare: Math.max(...grid.nodes.map((node) => node.share)) || 1,
   };
