@@ -101,6 +101,8 @@ static void note_fetched(struct clients *clients, struct job_entry *entry, const
 
 void clients_on_poll(struct clients *clients, struct job_entry *entry, const struct poll *poll)
 {
+    if (poll->watches)
+        entry->watched_until = clients->jobs->peers->out->now + SILENCE_US;
     if (!poll->client)
         return;
     struct waiter *waiter = hear(clients, entry, poll->client);

@@ -37,6 +37,7 @@ struct job_entry {
 
     /* What only the root uses. */
     int64_t held_until;       /* it must stand still, to take a new spec */
+    int64_t watched_until;    /* somebody looks at its checkpoints */
     int64_t incomplete_since; /* when its newest checkpoint was found to have a hole; else 0 */
     int64_t stable_copy_step, stable_copy_at; /* the checkpoint last chosen for stable nodes, and when */
     struct queue_entry queue_entry;

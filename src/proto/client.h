@@ -116,6 +116,7 @@ CODEC_STRUCT(job_ref, JOB_REF_FIELDS);
     X(6, BOOL, fetched) \
     X(9, ID, dataset)     /* that those two are about */ \
     X(7, ID, client)      /* not 0 if it waits for the results */ \
+    X(60, BOOL, watches)  /* it shows the newest checkpoint, and would like a fresh one */ \
     X(8, BOOL, is_last)   /* it waits no longer */
 CODEC_STRUCT(poll, POLL_FIELDS);
 

@@ -105,7 +105,8 @@ static void *watch_pictures(void *context)
         int64_t start_us = clock_now();
         if (!wish.job_key || start_us < due_us)
             continue;
-        tracker.poll = (struct poll){.job.job_key = wish.job_key, .spec_hash = tracker.poll.spec_hash};
+        tracker.poll =
+            (struct poll){.job.job_key = wish.job_key, .spec_hash = tracker.poll.spec_hash, .watches = true};
         if (tracker_poll(&tracker, &error) && tracker_replan(&tracker, &error) && tracker.plan) {
             start_us = clock_now();
             if (still_fetch(&tracker, &pipeline, wish.field, &shown, &fetched))

@@ -18,6 +18,11 @@ enum { LOST_TIMEOUTS = 3 };
 /* Saving runs in the background, but is taken to cost at least this share of the time that it lasts. */
 #define LEAST_COST_SHARE 0.1
 #define LEAST_COST_S 0.02
+/* What a watcher may cost a job. The bytes are each device's: a screen that stays on must not wear disks out.
+ */
+#define WATCHED_LEAST_GAP_S 2.0
+#define WATCHED_TIME_SHARE 0.01
+#define WATCHED_BYTES_A_SECOND 2e6
 
 void checkpoints_start(struct checkpoints *checkpoints)
 {
@@ -30,6 +35,12 @@ void checkpoints_end(struct checkpoints *checkpoints)
     checkpoints->saving = -1;
 }
 
+static double watched_interval_s(double cost_s, double device_bytes)
+{
+    return fmax(WATCHED_LEAST_GAP_S,
+                fmax(cost_s / WATCHED_TIME_SHARE, device_bytes / WATCHED_BYTES_A_SECOND));
+}
+
 static int64_t interval_us(const struct checkpoints *checkpoints)
 {
     const struct plan *plan = checkpoints->attempt->spec->plan;
@@ -38,14 +49,17 @@ static int64_t interval_us(const struct checkpoints *checkpoints)
         return plan->job->checkpoint_every_us;
     double subdomains = (double)checkpoints->balance->assignment.subdomains_count,
            cost_s = checkpoints->cost_s;
+    double device_bytes = (double)(plan->cells * plan->state.cell_bytes) / subdomains;
     if (!cost_s)
-        cost_s = LEAST_COST_SHARE * (double)(plan->cells * plan->state.cell_bytes) / subdomains /
-                 DISK_BYTES_A_SECOND;
+        cost_s = LEAST_COST_SHARE * device_bytes / DISK_BYTES_A_SECOND;
     /* A guess, which counts as one failure and gives way as real ones are seen. */
     double lifetime_s = fmax(NODE_LIFETIME_S / subdomains, LEAST_LIFETIME_S);
     double between_failures_s =
         (lifetime_s + (double)record->active_us / SECOND) / (double)(1 + record->rollbacks);
-    return (int64_t)(daly_interval(fmax(cost_s, LEAST_COST_S), between_failures_s) * SECOND);
+    double interval_s = daly_interval(fmax(cost_s, LEAST_COST_S), between_failures_s);
+    if (checkpoints->attempt->grid->out->now < checkpoints->attempt->entry->watched_until)
+        interval_s = fmin(interval_s, watched_interval_s(cost_s, device_bytes));
+    return (int64_t)(interval_s * SECOND);
 }
 
 void checkpoints_give_up(struct checkpoints *checkpoints)

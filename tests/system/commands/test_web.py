@@ -8,6 +8,7 @@ import socket
 
 import pytest
 from harness import HOST, new_address
+from models import write_job
 from watching import MARKUP_NAME, Site
 
 pytestmark = pytest.mark.sanitize
@@ -85,6 +86,23 @@ def test_a_hundred_nodes_and_a_job_are_described(grid, mock):
         assert base64.b64decode(picture["png"]).startswith(b"\x89PNG")
     assert site.request(f"slice.json?job={job['key']}&field=-1").status == 400
     site.process.send(signal.SIGTERM).exits(130)
+
+
+def test_a_watched_job_saves_often_enough_for_a_live_slice(grid):
+    fields, source = {"u": {"value": 0}}, "STAGE(update) { NEXT(u) = STEP; }"
+    grid.found(cpu_limit=25, threads=1)
+    grid.submit(write_job(grid.folder, shape=[64, 64], steps=2_000_000_000, type="f64", fields=fields, source=source))
+    site = Site(grid, grid["root"].address)
+    values = {}
+
+    def has_four(found):
+        if picture := found["picture"]:
+            values[picture["step"]] = picture["low"], picture["high"]
+        return len(values) == 4
+
+    # Unwatched, each would take more than two minutes.
+    site.until(f"slice.json?job={site.until_job()['key']}", has_four, "four slices have come")
+    assert values == {step: (step - 1, step - 1) for step in values}
 
 
 def test_it_serves_on_and_says_so_while_the_root_moves_or_nobody_answers(grid, mock):

@@ -23,7 +23,8 @@ struct turn {
 
 struct panel panel_make(struct topic topic, struct contact *contact)
 {
-    return (struct panel){.topic = topic, .tracker = {.contact = contact, .poll.job.job_key = topic.job_key}};
+    struct poll poll = {.job.job_key = topic.job_key, .watches = topic.field != PANEL_CURVES};
+    return (struct panel){.topic = topic, .tracker = {.contact = contact, .poll = poll}};
 }
 
 static void start_over(struct panel *panel)

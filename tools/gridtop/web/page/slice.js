@@ -24,7 +24,7 @@ function figure(picture) {
 // `slice` is null while it loads.
 export function showSlice(slice, fields, chosen) {
   const option = (name, index) => h("option", { value: index, selected: index === chosen && "" }, name);
-  const absence = slice ? "The grid holds no checkpoint or snapshot of this job yet. A job that sets checkpoint.every shows one that often." : "Loading…";
+  const absence = slice ? "The grid holds no checkpoint or snapshot of this job yet." : "Loading…";
   show("slice",
     h("div", { class: "heading" }, h("h2", {}, "Slice"),
       fields.length > 1 && h("select", { id: "field", "aria-label": "Field" }, fields.map(option))),
