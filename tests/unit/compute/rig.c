@@ -235,9 +235,10 @@ bool rig_thin_frame(struct rig *rig, int64_t steps)
     bool ok = order_all(rig, (struct work){WORK_BEGIN_THIN, .step = rig->step, .steps = steps});
     for (size_t run = 0; ok && run < (size_t)steps * stages; run++) {
         packed_list packed = {0};
-        ok = pack_halos(rig,
-                        (struct halo_request){.is_thin = true, run % stages, .has_constants = run < stages},
-                        &packed) &&
+        ok = pack_halos(
+                 rig,
+                 (struct halo_request){.is_thin = true, .stage = run % stages, .has_constants = run < stages},
+                 &packed) &&
              order_all(rig, (struct work){WORK_INTERIOR});
         ok = deliver_halos(rig, &packed, ok) && order_all(rig, (struct work){WORK_SKIN});
     }
