@@ -25,6 +25,8 @@ configure_file(
 install_data('sysusers.conf', rename: 'gridnode.conf', install_dir: 'lib/sysusers.d')
 # Not into /etc, where a second install would overwrite the site's copy.
 install_data('options', install_dir: data_dir / meson.project_name())
+# Not where polkit reads it: that is the administrator's choice.
+install_data('keep-awake.rules', install_dir: data_dir / meson.project_name())
 
 install_subdir('../docs', install_dir: doc_dir)
 install_subdir('../examples', install_dir: doc_dir)

@@ -200,6 +200,32 @@ static bool set_outputs_aside(struct staging *staging, const struct flow_task *t
     return ok;
 }
 
+static bool is_named_by_flow(const struct flow *flow, const char *path)
+{
+    for (size_t f = 0; f < flow->files_count; f++)
+        if (text_after(flow->files[f].path, path))
+            return true;
+    return false;
+}
+
+/* NAME.log.1 and so on. One that is lost holds nothing up, and those of another version of the task go. */
+static bool write_earlier_logs(struct staging *staging, const struct task_end *end, const char *log,
+                               struct error *error)
+{
+    struct pool pool = {0};
+    bool ok = true;
+    for (size_t i = 0; ok; i++) {
+        const char *path = pool_format(&pool, "%s.%zu", log, i + 1);
+        bool is_stale = i >= end->earlier_logs_count;
+        if ((is_stale && !folder_has(staging->written.folder, path)) || is_named_by_flow(staging->flow, path))
+            break;
+        ok = is_stale ? outdir_set_aside(staging->outdir, &(path_list){.at = &path, .count = 1}, error)
+                      : write_file(staging, path, &end->earlier_logs[i], error) != FETCH_FAILED;
+    }
+    pool_free(&pool);
+    return ok;
+}
+
 static enum fetch_result deliver(struct staging *staging, const struct task_end *end, struct error *error)
 {
     const struct flow_task *task = &staging->flow->tasks[end->task];
@@ -212,7 +238,9 @@ static enum fetch_result deliver(struct staging *staging, const struct task_end 
         return FETCH_FAILED;
     struct pool pool = {0};
     const char *log = flow_log_path(task, &pool);
-    enum fetch_result result = write_file(staging, log, &outcome->log, error);
+    enum fetch_result result = write_earlier_logs(staging, end, log, error)
+                                   ? write_file(staging, log, &outcome->log, error)
+                                   : FETCH_FAILED;
     /* A failure is worth telling even if its log is gone. */
     if (!is_done && result != FETCH_FAILED) {
         tell_failure(staging, task, outcome, log);

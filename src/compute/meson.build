@@ -19,6 +19,7 @@ compute_dep = declare_dependency(
       'engine/tiling.c', 'engine/trial.c', 'engine/tuning.c', 'engine/verifier.c',
       'opencl/answers.c', 'opencl/opencl.c', 'opencl/program.c', 'opencl/survey.c',
       'sandbox/calls.c', 'sandbox/files.c', 'sandbox/prefixes.c', 'sandbox/sandbox.c',
+      'sandbox/environment.c', 'sandbox/modes.c',
       'worker/cache.c', 'worker/child.c', 'worker/one_shot.c', 'worker/precompile.c', 'worker/serve.c',
       'worker/shared.c', 'worker/worker.c',
     ),

@@ -1,5 +1,6 @@
 #include "executor/attempt.h"
 
+#include "executor/live_log.h"
 #include "os/clock.h"
 #include "os/files.h"
 
@@ -12,7 +13,6 @@
 #include <unistd.h>
 
 enum { LOG_END_BYTES = 1500, LOG_END_LINES = 15 };
-#define LOG_NAME "log"
 /* An input that was made a moment ago may not be in the root's catalog yet. */
 #define INPUT_PATIENCE_US (3 * SECOND)
 #define LEAST_INPUT_GAP_US (2 * MILLISECOND)
@@ -162,7 +162,7 @@ static void store_log(struct local_attempt *attempt)
     struct task_outcome *outcome = &attempt->outcome;
     struct error error;
     struct blob log;
-    if (store(attempt, pool_format(attempt->pool, "%s/" LOG_NAME, attempt->home), &log, &error))
+    if (store(attempt, attempt->log, &log, &error))
         outcome->log = log;
     else if (outcome->verdict == VERDICT_DONE || error.code == EXIT_INTERRUPTED)
         fail_with(attempt, "could not store its log", &error);
@@ -182,8 +182,8 @@ static int make_folders(struct local_attempt *attempt)
     const char *home = attempt->home = workspace->home;
     attempt->work = pool_format(attempt->pool, "%s/work/", home);
     attempt->results = pool_format(attempt->pool, "%s/results/", home);
-    attempt->log_fd =
-        open(pool_format(attempt->pool, "%s/" LOG_NAME, home), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    attempt->log = live_log_path(workspace->folder, &attempt->order->mark, attempt->pool);
+    attempt->log_fd = open(attempt->log, O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
     return attempt->log_fd < 0 ? -1 : open(attempt->work, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
@@ -193,7 +193,7 @@ static bool empty_folders(const struct local_attempt *attempt)
     const char *work = pool_format(attempt->pool, "%s/work", attempt->home);
     struct stat status;
     DIR *entries = !lstat(work, &status) && status.st_mode == (S_IFDIR | 0700) ? opendir(work) : NULL;
-    bool ok = entries && !unlink(pool_format(attempt->pool, "%s/" LOG_NAME, attempt->home)) &&
+    bool ok = entries && files_remove_tree(pool_format(attempt->pool, "%s/tmp", attempt->home)) &&
               files_remove_tree(pool_format(attempt->pool, "%s/results", attempt->home));
     for (const struct dirent *entry; ok && (entry = readdir(entries));)
         ok = !flow_path_is_tidy(entry->d_name) || /* . and .. */
@@ -206,7 +206,7 @@ static bool empty_folders(const struct local_attempt *attempt)
 bool task_attempt_begin(struct local_attempt *attempt)
 {
     attempt->outcome = (struct task_outcome){.mark = attempt->order->mark};
-    attempt->log_fd = -1;
+    attempt->log_fd = attempt->chmod_fd = -1;
     attempt->work_fd = make_folders(attempt);
     if (attempt->work_fd < 0)
         return attempt_fail(attempt, VERDICT_FAILED, "got no folder in %s (%s)", attempt->workspace->folder,
@@ -224,6 +224,7 @@ void task_attempt_end(struct local_attempt *attempt)
         disconnect(workspace);
     files_close(attempt->work_fd);
     files_close(attempt->log_fd);
+    files_close(attempt->chmod_fd);
     if (attempt->home && (attempt->outcome.verdict != VERDICT_DONE || !empty_folders(attempt))) {
         files_remove_tree(attempt->home);
         free(workspace->home);

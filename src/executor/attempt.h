@@ -3,12 +3,16 @@
 #pragma once
 
 #include "client/blob.h"
+#include "compute/sandbox/sandbox.h"
+#include "executor/suspend.h"
 
 /* What lasts from one attempt to the next. */
 struct workspace {
     struct key key;
     const char *address; /* of this node */
     const char *folder;
+    const struct sandbox_policy *sandbox;
+    struct suspension suspension;
     char *home;               /* in that folder; NULL until an attempt needs it */
     int stop_fd;              /* readable once the attempt must end; at its end of file, the node has gone */
     int child_fd;             /* readable when a child has ended */
@@ -21,10 +25,12 @@ struct local_attempt {
     const struct task_order *order;
     struct pool *pool; /* holds the texts and lists below */
     struct task_outcome outcome;
-    const char *home;    /* holds the next two, and the log */
+    const char *home;    /* holds the next two */
     const char *work;    /* where the inputs are; it ends with a slash */
     const char *results; /* of a simulation */
+    const char *log;
     int work_fd, log_fd;
+    int chmod_fd; /* readable when a confined command wants a mode changed; else -1 */
 };
 
 /* Makes the folders and fetches the inputs. Call task_attempt_end even if this fails. */

@@ -1,5 +1,6 @@
 #include "executor/command.h"
 
+#include "executor/confine.h"
 #include "executor/cores.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -40,8 +41,9 @@ bool command_adopt_orphans(int *child_fd)
 static char **make_environment(const struct local_attempt *attempt)
 {
     const struct flow_task *task = &attempt->order->task;
+    char **base = attempt->order->is_confined ? confine_environment(attempt) : environ;
     size_t inherited = 0, count = 0;
-    while (environ[inherited])
+    while (base[inherited])
         inherited++;
     char **variables =
         pool_alloc(attempt->pool, task->settings_count + OWN_VARIABLES + inherited + 1, sizeof *variables);
@@ -53,15 +55,15 @@ static char **make_environment(const struct local_attempt *attempt)
     for (size_t i = 0, own = count; i < inherited; i++) {
         bool is_replaced = false;
         for (size_t j = 0; j < own; j++)
-            is_replaced |= !strncmp(variables[j], environ[i], strcspn(variables[j], "=") + 1);
+            is_replaced |= !strncmp(variables[j], base[i], strcspn(variables[j], "=") + 1);
         if (!is_replaced)
-            variables[count++] = environ[i];
+            variables[count++] = base[i];
     }
     return variables;
 }
 
-/* A child inherits the processors of the thread that starts it. Returns an errno. */
-static int spawn_command(const struct local_attempt *attempt, const struct core_claim *cores, pid_t *pid)
+static bool start_unconfined(struct local_attempt *attempt, const char *const *arguments,
+                             char *const *environment, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -69,21 +71,42 @@ static int spawn_command(const struct local_attempt *attempt, const struct core_
     posix_spawn_file_actions_adddup2(&actions, attempt->log_fd, STDERR_FILENO);
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
     posix_spawn_file_actions_addchdir_np(&actions, attempt->work);
+    int failure = start_program(pid, arguments[0], arguments, environment, &actions, 0);
+    return !failure ||
+           attempt_fail(attempt, VERDICT_FAILED, "could not start /bin/sh (%s)", strerror(failure));
+}
+
+/* A child inherits the processors of the thread that starts it. */
+static bool spawn_command(struct local_attempt *attempt, const struct core_claim *cores, pid_t *pid)
+{
     const char *arguments[] = {"/bin/sh", "-c", attempt->order->task.run, NULL};
     sched_setaffinity(0, sizeof cores->chosen, &cores->chosen);
-    int failure = start_program(pid, arguments[0], arguments, make_environment(attempt), &actions, 0);
+    bool ok = (attempt->order->is_confined ? confine_start : start_unconfined)(
+        attempt, arguments, make_environment(attempt), pid);
     sched_setaffinity(0, sizeof cores->allowed, &cores->allowed);
-    return failure;
+    return ok;
+}
+
+/* Also for the other descriptors, which follow the child's. */
+static void await_child(struct pollfd *watched, size_t count, int64_t wait_us)
+{
+    struct signalfd_siginfo ignored;
+    poll(watched, count, (int)divide_up(clamp64(wait_us, 0, HOUR), MILLISECOND));
+    while (read(watched->fd, &ignored, sizeof ignored) > 0)
+        continue;
 }
 
 /* Returns whether the attempt must stop. */
-static bool await_child(int child_fd, int stop_fd, int64_t wait_us)
+static bool tend_command(struct local_attempt *attempt, int64_t wait_us)
 {
-    struct pollfd watched[] = {{child_fd, POLLIN}, {stop_fd, POLLIN}};
-    struct signalfd_siginfo ignored;
-    poll(watched, COUNT_OF(watched), (int)divide_up(clamp64(wait_us, 0, HOUR), MILLISECOND));
-    while (read(child_fd, &ignored, sizeof ignored) > 0)
-        continue;
+    struct workspace *workspace = attempt->workspace;
+    struct pollfd watched[] = {{workspace->child_fd, POLLIN},
+                               {workspace->stop_fd, POLLIN},
+                               {attempt->chmod_fd, POLLIN},
+                               {workspace->suspension.fd, POLLIN}};
+    await_child(watched, COUNT_OF(watched), wait_us);
+    if (watched[2].revents & POLLIN)
+        sandbox_answer_chmod(attempt->chmod_fd, attempt->home);
     return watched[1].revents;
 }
 
@@ -113,15 +136,18 @@ static void kill_children(void)
         closedir(proc);
 }
 
-static void end_descendants(int child_fd)
+/* Returns whether all have ended. */
+static bool end_descendants(int child_fd)
 {
     int64_t deadline = clock_now() + KILL_PATIENCE_US;
-    for (pid_t reaped; (reaped = waitpid(-1, NULL, WNOHANG)) >= 0 && clock_now() < deadline;) {
+    pid_t reaped;
+    while ((reaped = waitpid(-1, NULL, WNOHANG)) >= 0 && clock_now() < deadline) {
         if (!reaped) {
             kill_children();
-            await_child(child_fd, -1, KILL_GAP_US);
+            await_child(&(struct pollfd){child_fd, POLLIN}, 1, KILL_GAP_US);
         }
     }
+    return reaped < 0;
 }
 
 /* A signal to all of the node's processes ends the command too, through no fault of its own. The executor
@@ -152,12 +178,15 @@ static bool await_command(struct local_attempt *attempt, const struct core_claim
                           int64_t began_us)
 {
     int64_t limit_us = attempt->order->task.time_us, enforced_at = began_us;
+    struct suspension *suspension = &attempt->workspace->suspension;
     for (;;) {
         int status;
         pid_t reaped = waitpid(-1, &status, WNOHANG);
         if (reaped == pid)
             return check_exit_status(attempt, status);
-        int64_t left_us = limit_us ? limit_us - (clock_now() - began_us) : NEVER;
+        suspension_follow(suspension);
+        int64_t now_us = clock_now(), run_us = now_us - began_us - suspension_time_us(suspension, now_us);
+        int64_t left_us = limit_us && !suspension->is_wanted ? limit_us - run_us : NEVER;
         if (left_us <= 0)
             return attempt_fail(attempt, VERDICT_HOPELESS, "was killed at its time limit of %s",
                                 units_duration(limit_us).text);
@@ -166,7 +195,7 @@ static bool await_command(struct local_attempt *attempt, const struct core_claim
             enforced_at = clock_now();
         }
         int64_t wait_us = reaped > 0 ? 0 : min64(left_us, enforced_at + ENFORCE_GAP_US - clock_now());
-        if (await_child(attempt->workspace->child_fd, attempt->workspace->stop_fd, wait_us))
+        if (tend_command(attempt, wait_us))
             return attempt_fail(attempt, VERDICT_STOPPED, "was stopped");
     }
 }
@@ -177,12 +206,15 @@ bool command_run(struct local_attempt *attempt)
     pid_t pid;
     cores_claim(&cores, attempt->order->task.cores);
     int64_t began_us = clock_now();
-    int failure = spawn_command(attempt, &cores, &pid);
-    bool ok = failure
-                  ? attempt_fail(attempt, VERDICT_FAILED, "could not start /bin/sh (%s)", strerror(failure))
-                  : await_command(attempt, &cores, pid, began_us);
-    attempt->outcome.run_us = clock_now() - began_us;
-    end_descendants(attempt->workspace->child_fd);
+    suspension_reset(&attempt->workspace->suspension);
+    bool ok = spawn_command(attempt, &cores, &pid) && await_command(attempt, &cores, pid, began_us);
+    int64_t ended_us = clock_now();
+    attempt->outcome.suspended_us = suspension_time_us(&attempt->workspace->suspension, ended_us);
+    attempt->outcome.run_us = ended_us - began_us - attempt->outcome.suspended_us;
+    /* What is left could swap an output for a link, or see the next task's files. It cannot leave this
+     * process's group. */
+    if (!end_descendants(attempt->workspace->child_fd) && attempt->order->is_confined)
+        kill(0, SIGKILL);
     cores_release(&cores);
     return ok;
 }

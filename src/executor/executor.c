@@ -53,11 +53,13 @@ void executor_enter(int argc, char **argv)
             ? codec_decode(&executor_setup_codec, first.body->data, first.body->size, &pool)
             : NULL;
     if (!setup || setup->key.size != sizeof workspace.key || sodium_init() < 0 ||
-        fcntl(EXECUTOR_SOCKET, F_SETFD, FD_CLOEXEC) || !command_adopt_orphans(&workspace.child_fd))
+        fcntl(EXECUTOR_SOCKET, F_SETFD, FD_CLOEXEC) || !command_adopt_orphans(&workspace.child_fd) ||
+        !suspension_open(&workspace.suspension))
         _exit(EXIT_JOB_FAILED);
     memcpy(&workspace.key, setup->key.data, sizeof workspace.key);
     workspace.address = setup->address;
     workspace.folder = setup->folder;
+    workspace.sandbox = &setup->sandbox;
     while (serve(&workspace))
         continue;
     _exit(EXIT_DONE);

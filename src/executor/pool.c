@@ -1,7 +1,9 @@
 #include "executor/pool.h"
 
 #include "base/units.h"
+#include "executor/live_log.h"
 #include "executor/protocol.h"
+#include "executor/suspend.h"
 #include "os/clock.h"
 #include "os/files.h"
 
@@ -23,38 +25,42 @@
 struct executor {
     pid_t pid; /* also of its session and process group */
     int socket;
-    bool is_busy;
+    bool is_busy, is_suspended;
     struct task_mark mark;
+    int64_t began_us;
 };
 
 struct executor_pool {
     struct packet setup;
+    char *folder;
     int epoll;
-    int refusals_fd; /* readable while there are refusals */
+    int answers_fd; /* readable while there are answers */
     VEC(struct executor *) executors;
-    VEC(struct packet) refusals; /* outcomes of orders that no executor took */
+    VEC(struct packet) answers; /* outcomes of orders that no executor took, and pieces of logs */
 };
 
 struct executor_pool *executor_pool_create(const char *folder, const struct key *key, const char *address,
-                                           struct error *error)
+                                           const struct sandbox_policy *sandbox, struct error *error)
 {
     struct executor_pool *pool = mem_zeroed(1, sizeof *pool);
     *pool = (struct executor_pool){.epoll = epoll_create1(EPOLL_CLOEXEC),
-                                   .refusals_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+                                   .answers_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     files_remove_tree(folder); /* what is left only takes room, as each executor makes a folder of its own */
     char *place = files_make_folder(folder) ? realpath(folder, NULL) : NULL;
     if (!place ||
-        epoll_ctl(pool->epoll, EPOLL_CTL_ADD, pool->refusals_fd, &(struct epoll_event){.events = EPOLLIN})) {
+        epoll_ctl(pool->epoll, EPOLL_CTL_ADD, pool->answers_fd, &(struct epoll_event){.events = EPOLLIN})) {
         error_format(error, EXIT_BAD_INPUT, "cannot prepare %s for tasks: %s", folder, strerror(errno));
         free(place);
         executor_pool_free(pool);
         return NULL;
     }
-    struct executor_setup setup = {
-        .key = {.data = key->secret, .size = sizeof key->secret}, .address = address, .folder = place};
+    struct executor_setup setup = {.key = {.data = key->secret, .size = sizeof key->secret},
+                                   .address = address,
+                                   .folder = place,
+                                   .sandbox = *sandbox};
     pool->setup = (struct packet){.header = {.type = EXECUTOR_SETUP},
                                   .body = codec_encode(&executor_setup_codec, &setup)};
-    free(place);
+    pool->folder = place;
     return pool;
 }
 
@@ -89,13 +95,14 @@ void executor_pool_free(struct executor_pool *pool)
             usleep(REAP_GAP_US);
         end_executor(pool, executor);
     }
-    vec_each (refusal, &pool->refusals)
-        packet_unref(refusal);
-    vec_free(&pool->refusals);
+    vec_each (answer, &pool->answers)
+        packet_unref(answer);
+    vec_free(&pool->answers);
     vec_free(&pool->executors);
     packet_unref(&pool->setup);
-    files_close(pool->refusals_fd);
+    files_close(pool->answers_fd);
     files_close(pool->epoll);
+    free(pool->folder);
     free(pool);
 }
 
@@ -156,13 +163,29 @@ static struct packet failure_of(struct task_mark mark, const char *cause)
                        &(struct task_outcome){.mark = mark, .verdict = VERDICT_FAILED, .cause = cause}, NULL);
 }
 
+static void answer_at_once(struct executor_pool *pool, struct packet answer)
+{
+    vec_push(&pool->answers, answer);
+    eventfd_write(pool->answers_fd, 1);
+}
+
+static void set_suspended(struct executor *executor, bool suspends)
+{
+    if (executor->is_suspended != suspends)
+        suspension_order(executor->pid, suspends);
+    executor->is_suspended = suspends;
+}
+
 static void give_order(struct executor_pool *pool, const struct packet *packet, struct task_mark mark)
 {
     struct executor *executor = NULL;
     vec_each (idle, &pool->executors)
         executor = (*idle)->is_busy ? executor : *idle;
     executor = executor ? executor : start_executor(pool);
+    if (executor)
+        set_suspended(executor, false);
     if (executor && executor_write(executor->socket, packet)) {
+        executor->began_us = clock_now();
         executor->is_busy = true;
         executor->mark = mark;
         return;
@@ -170,22 +193,46 @@ static void give_order(struct executor_pool *pool, const struct packet *packet, 
     char *cause = mem_format("found no process to run it (%s)", strerror(errno));
     if (executor)
         end_executor(pool, executor);
-    vec_push(&pool->refusals, failure_of(mark, cause));
-    eventfd_write(pool->refusals_fd, 1);
+    answer_at_once(pool, failure_of(mark, cause));
     free(cause);
+}
+
+static struct executor *find_busy(const struct executor_pool *pool, const struct task_mark *mark)
+{
+    vec_each (executor, &pool->executors)
+        if ((*executor)->is_busy && (*executor)->mark.job_key == mark->job_key &&
+            (*executor)->mark.key == mark->key)
+            return *executor;
+    return NULL;
+}
+
+/* If the attempt has just ended, the client asks again. */
+static void read_log(struct executor_pool *pool, struct task_log *log, struct pool *scratch)
+{
+    const struct executor *executor = find_busy(pool, &log->mark);
+    log->run = executor ? (uint64_t)executor->began_us : 0;
+    live_log_read(pool->folder, log, scratch);
+    answer_at_once(pool, packet_make(MSG_TASK_LOG, log, NULL));
+}
+
+static void steer(struct executor *executor, const struct packet *packet)
+{
+    if (executor && packet->header.type == MSG_TASK_STOP)
+        executor_write(executor->socket, packet); /* if it has died, that shows when it is read */
+    else if (executor)
+        set_suspended(executor, packet->header.type == MSG_TASK_SUSPEND);
 }
 
 void executor_pool_send(struct executor_pool *pool, const struct packet *packet)
 {
     struct pool scratch = {0};
-    const struct task_mark *mark = packet_open(packet, &scratch); /* an order begins with its mark */
-    if (mark && packet->header.type == MSG_TASK_ORDER)
-        give_order(pool, packet, *mark);
-    for (size_t i = 0; mark && packet->header.type == MSG_TASK_STOP && i < pool->executors.count; i++) {
-        const struct executor *executor = pool->executors.at[i];
-        if (executor->is_busy && executor->mark.job_key == mark->job_key && executor->mark.key == mark->key)
-            executor_write(executor->socket, packet); /* if it has died, that shows when it is read */
-    }
+    void *body = packet_open(packet, &scratch);
+    if (body && packet->header.type == MSG_TASK_ORDER)
+        give_order(pool, packet, ((const struct task_order *)body)->mark);
+    else if (body && packet->header.type == MSG_TASK_LOG_READ)
+        read_log(pool, body, &scratch);
+    else if (body)
+        steer(find_busy(pool, body), packet);
     pool_free(&scratch);
 }
 
@@ -196,15 +243,17 @@ int executor_pool_fd(const struct executor_pool *pool)
 
 bool executor_pool_receive(struct executor_pool *pool, struct packet *packet)
 {
-    if (pool->refusals.count) {
-        *packet = pool->refusals.at[--pool->refusals.count];
-        if (!pool->refusals.count)
-            eventfd_read(pool->refusals_fd, &(eventfd_t){0});
+    if (pool->answers.count) {
+        *packet = pool->answers.at[--pool->answers.count];
+        if (!pool->answers.count)
+            eventfd_read(pool->answers_fd, &(eventfd_t){0});
         return true;
     }
     for (struct epoll_event event; epoll_wait(pool->epoll, &event, 1, 0) == 1;) {
         struct executor *executor = event.data.ptr, was = *executor;
         executor->is_busy = false;
+        if (was.is_busy)
+            live_log_delete(pool->folder, &was.mark);
         if (was.is_busy && executor_read(executor->socket, packet))
             return true;
         end_executor(pool, executor);

@@ -94,6 +94,8 @@ static void take_request(struct jobs *jobs, struct job_entry *entry, const struc
     record->token = submit->token;
     record->origin = submit->origin;
     record->flow = submit->flow;
+    const struct job_entry *flow = submit->flow ? jobs_find(jobs, submit->flow) : NULL;
+    record->is_guest |= flow && record_is_confined(flow->record); /* a node submits it, with its own key */
     record->input_stamps = submit->input_stamps;
     record->input_stamps_count = submit->input_stamps_count;
     record->awaited_by = submit->client ? submit->client : record->awaited_by;

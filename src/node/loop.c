@@ -24,7 +24,7 @@ struct loop {
     struct address_watch address_watch;
     int64_t deadline;
     int signals; /* without the warnings */
-    bool is_abandoned, is_suspending, is_over;
+    bool is_abandoned, is_suspending, is_over, has_told_of_dozing;
     enum exit_code exit_code;
 };
 
@@ -55,8 +55,9 @@ static void act_on_worker(struct loop *loop, const struct action *action)
     if (action->kind == ACTION_WORKER_STOP) {
         stop_worker(loop, slot);
     } else if (action->kind == ACTION_WORKER_START) {
-        slot->worker =
-            worker_start(&loop->parts.compute, member_device(loop->parts.member, action->device), &error);
+        struct worker_options options = loop->parts.compute;
+        options.guest = member_guest(loop->parts.member);
+        slot->worker = worker_start(&options, member_device(loop->parts.member, action->device), &error);
         slot->start_error = slot->worker ? NULL : mem_text(error.text);
     } else if (slot->worker && action->kind == ACTION_WORKER_YIELD) {
         worker_yield(slot->worker);
@@ -194,6 +195,10 @@ static void on_desktop(struct loop *loop)
 {
     struct desktop_state state = desktop_watch_read(loop->parts.desktop);
     loop->is_suspending = state.suspending;
+    if (state.may_doze && !loop->has_told_of_dozing)
+        log_line("logind does not let this node keep the machine awake, so it may suspend while it works; "
+                 "desktops.md in the manual has the polkit rule that allows it");
+    loop->has_told_of_dozing |= state.may_doze;
     step(loop, (struct event){.kind = EVENT_DESKTOP_USER, .text = state.present ? state.reason : NULL});
 }
 
@@ -281,6 +286,8 @@ static void run_once(struct loop *loop)
         end(loop, EXIT_DONE, "the time of --leave-at has come before all was handed over");
     if (loop->is_suspending && !member_is_working(parts->member))
         desktop_watch_allow_sleep(parts->desktop);
+    if (parts->desktop)
+        desktop_watch_set_working(parts->desktop, member_has_work(parts->member));
 }
 
 enum exit_code loop_run(const struct loop_parts *parts)

@@ -4,6 +4,7 @@
 #include "compute/worker/serve.h"
 #include "executor/executor.h"
 #include "node/budget.h"
+#include "node/confinement.h"
 #include "node/devices.h"
 #include "node/endpoints.h"
 #include "node/loop.h"
@@ -24,6 +25,8 @@ struct node_process {
     struct key key;
     struct address bound;
     struct lending lending;
+    struct sandbox_policy sandbox;
+    const char *sandbox_gap;
     struct loop_parts parts;
 };
 
@@ -65,6 +68,9 @@ static bool open_devices(struct node_process *node, const char *key_file, struct
     parts->compute =
         devices_options(&node->settings, pool_format(&node->pool, "%s/cache", store_path(parts->store)));
     parts->compute.key_path = key_file;
+    parts->compute.sandbox = &node->sandbox;
+    if (!confinement_hide(key_file, store_path(parts->store), &node->pool, &node->sandbox, error))
+        return false;
     bool ok = devices_choose(&node->settings, &parts->compute, &node->pool, &node->lending, error);
     parts->devices_count = node->lending.count;
     return ok;
@@ -86,6 +92,9 @@ static bool open_member(struct node_process *node, const char *key_file, bool ke
                     key_file, shell_word(options.tree.self.address, &node->pool),
                     shell_word(key_file, &node->pool));
     options.command_cores = node->settings.allow_commands ? parts->compute.threads : 0;
+    options.suspend_us = node->settings.suspend_us;
+    options.sandbox_gap = *node->sandbox_gap ? node->sandbox_gap : NULL;
+    options.confines_all = node->settings.confines_all;
     randombytes_buf(&options.seed, sizeof options.seed);
     options.is_desktop = settings_is_desktop(&node->settings);
     options.splits_among_all = node->settings.splits_among_all;
@@ -103,7 +112,7 @@ static bool start_clients(struct node_process *node, struct error *error)
     if (address_is_wildcard(own.text))
         own = address_with_port("127.0.0.1:0", address_port(own.text));
     const char *tasks = pool_format(&node->pool, "%s/tasks", store_path(node->parts.store));
-    node->parts.executor_pool = executor_pool_create(tasks, &node->key, own.text, error);
+    node->parts.executor_pool = executor_pool_create(tasks, &node->key, own.text, &node->sandbox, error);
     if (!node->parts.executor_pool || !node->parts.embedded_client)
         return node->parts.executor_pool != NULL;
     return embedded_client_start(node->parts.embedded_client, &node->key, own.text,
@@ -118,6 +127,9 @@ static bool open_node(struct node_process *node, struct error *error)
     const char *key_file;
     bool key_is_new = false, watches_desktop = settings_is_desktop(settings);
     parts->gone_at = settings->leave_in_us ? clock_now() + settings->leave_in_us : NEVER;
+    if (!confinement_read(settings, &node->pool, &node->sandbox, error))
+        return false;
+    node->sandbox_gap = sandbox_find_gap(&node->pool);
     struct machine_memory memory = machine_memory("");
     budget_tune_heap(settings->memory, memory);
     if (settings->job_path) {

@@ -8,6 +8,7 @@
 
 enum { DEFAULT_FANOUT = 8, MOST_THREADS = 4096, MOST_NAME_BYTES = 64 };
 #define HIGHEST_PRICE 1e9
+#define DEFAULT_SUSPEND_US (30 * MINUTE)
 #define DEFAULT_TIMEOUT_US (10 * SECOND)
 
 static const char ABOUT[] =
@@ -76,6 +77,7 @@ bool settings_read(struct settings *settings, int argc, char **argv, int *exit_c
     const char *policy = NULL, *leave_at = NULL, *price = "0";
     *s = (struct settings){
         .devices = "all", .cpu_limit = 100, .fanout = DEFAULT_FANOUT, .timeout_us = DEFAULT_TIMEOUT_US};
+    s->suspend_us = DEFAULT_SUSPEND_US;
     const struct option_row rows[] = {
         {"--join", "ADDR", "any member of the grid, as HOST[:PORT]; repeatable", .texts = &s->join},
         {"--listen", "ADDR",
@@ -113,11 +115,23 @@ bool settings_read(struct settings *settings, int argc, char **argv, int *exit_c
          .text = &policy},
         {"--busy-when", "COMMAND", "step aside while this shell test, run each second, exits 0",
          .text = &s->desktop.busy_when},
+        {"--suspend-for", "DURATION",
+         "how long a command stays suspended for the machine's user before it is ended; default 30m",
+         .duration = &s->suspend_us, .high = 365 * DAY},
         {"--leave-at", "TIME", "be gone by then: +90m, 17:30 or ISO 8601", .text = &leave_at},
         {"--price", "RATE", "what a core costs for an hour, for jobs with a budget; default 0",
          .text = &price},
         {"--allow-commands", NULL, "also run the shell tasks of flows, as this user",
          .flag = &s->allow_commands},
+        {"--confine", NULL,
+         "confine all commands and kernels, and not only those that come with a user's key",
+         .flag = &s->confines_all},
+        {"--sandbox-read", "PATH", "confined commands may read and run what is there; repeatable",
+         .texts = &s->sandbox_read},
+        {"--sandbox-write", "PATH", "confined commands may also write there; repeatable",
+         .texts = &s->sandbox_write},
+        {"--sandbox-env", "NAME", "confined commands and kernels get this variable of the node; repeatable",
+         .texts = &s->sandbox_env},
         {"--metrics", "ADDR", "serve Prometheus metrics at /metrics; the port defaults to 9470",
          .text = &s->metrics},
         {"--min-nodes", "N", "start the JOB once so many nodes are in", .integer = &s->min_nodes, .low = 1,
@@ -149,4 +163,7 @@ void settings_free(struct settings *settings)
 {
     vec_free(&settings->join);
     vec_free(&settings->sets);
+    vec_free(&settings->sandbox_read);
+    vec_free(&settings->sandbox_write);
+    vec_free(&settings->sandbox_env);
 }

@@ -10,6 +10,9 @@ struct settings {
     const char *listen, *advertise, *name, *zone, *key_path, *state, *devices, *metrics;
     int64_t threads, memory, disk, cpu_limit, fanout, timeout_us;
     bool list_devices, allow_commands;
+    bool confines_all;
+    text_list sandbox_read, sandbox_write, sandbox_env;
+    int64_t suspend_us;
     bool splits_among_all; /* GRID_SPLIT=all */
     struct desktop_options desktop;
     double price;

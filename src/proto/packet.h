@@ -32,6 +32,8 @@
     X(67, COPY, copy) X(68, COPIED, tagged) X(69, DISCARD, erase) \
     X(70, TASK_ORDER, task_order) X(71, TASK_STOP, task_mark) X(72, TASK_RUNNING, task_mark) \
     X(73, TASK_OUTCOME, task_outcome) X(74, FLOW_POLL, flow_poll) X(75, FLOW_NEWS, flow_news) \
+    X(240, TASK_SUSPEND, task_mark) X(241, TASK_RESUME, task_mark) \
+    X(242, TASK_LOG_REQUEST, task_log_request) X(243, TASK_LOG_READ, task_log) X(244, TASK_LOG, task_log) \
     X(76, PILOT_REPORT, pilot_report) \
     X(77, TEST_LINK, link_test) X(78, LINK_TEST, link_test) X(79, LINK_RESULT, link_test) \
     X(80, EVIDENCE, evidence) X(81, OPINION, opinion)

@@ -70,6 +70,7 @@ CODEC_STRUCT(output_mark, OUTPUT_MARK_FIELDS);
     X(7, TEXT, name) \
     X(8, TEXT, owner) \
     X(70, BOOL, is_flow)      /* its steps are tasks */ \
+    X(240, BOOL, is_guest)    /* see record_is_confined */ \
     X(73, INT, created)       /* orders the jobs by age */ \
     /* Where its arrays are stored. A dataset is spoiled once a device that computes wrongly has had a part in it. */ \
     X(72, ID, dataset)        /* a flow's is its job key */ \
@@ -146,6 +147,13 @@ bool record_spoils(const struct job_record *record, uint64_t dataset);
 static inline uint64_t record_input_dataset(const struct job_record *record)
 {
     return record->input_dataset ? record->input_dataset : record->dataset;
+}
+
+/* Whether its owner is not trusted with the nodes' accounts, so that its code runs only in a whole sandbox.
+ */
+static inline bool record_is_confined(const struct job_record *record)
+{
+    return record->is_guest;
 }
 
 /* What tells a job from others with its id, as in "1:3fa2". Never 0. */

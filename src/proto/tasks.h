@@ -15,7 +15,8 @@ enum task_verdict {
 
 // clang-format off
 /* An attempt is known by its key: a hash of what the task does, and of the content of its inputs.
- * `task_stop` ends one. `task_running` tells a new root of one that an earlier root began. */
+ * `task_stop` ends one. `task_running` tells a new root of one that an earlier root began.
+ * `task_suspend` and `task_resume` go only from a node to its own executors. */
 #define TASK_MARK_FIELDS(X) X(1, ID, job_key) X(2, ID, key) X(3, INT, cores) /* 0 for a simulation */
 CODEC_STRUCT(task_mark, TASK_MARK_FIELDS);
 
@@ -30,6 +31,7 @@ CODEC_STRUCT(last_row, LAST_ROW_FIELDS);
     X(3, LIST, inputs, flow_file) /* each with its blob */ \
     X(4, TEXTS, outputs) \
     X(5, TEXT, owner) \
+    X(240, BOOL, is_confined) \
     X(6, INT, priority)
 CODEC_STRUCT(task_order, TASK_ORDER_FIELDS);
 
@@ -42,6 +44,7 @@ CODEC_STRUCT(task_order, TASK_ORDER_FIELDS);
     X(6, ONE, log, blob) \
     X(7, INT, run_us) \
     X(9, INT, staged_us)     /* spent in getting the inputs; key 8 is retired */ \
+    X(240, INT, suspended_us) /* which is no part of run_us */ \
     X(14, ONE, monitor, last_row) \
     /* The root adds the rest. */ \
     X(10, ID, name_hash) \
@@ -62,6 +65,7 @@ CODEC_STRUCT(flow_poll, FLOW_POLL_FIELDS);
     X(1, INT, cursor)  /* the one to ask with, once this is written */ \
     X(2, INT, task) \
     X(3, BOOL, reused) /* from an earlier submission */ \
+    X(240, LIST, earlier_logs, blob) /* of its failed attempts, oldest first */ \
     X(4, ONE, outcome, task_outcome)
 CODEC_STRUCT(task_end, TASK_END_FIELDS);
 
@@ -75,9 +79,31 @@ CODEC_STRUCT(task_end, TASK_END_FIELDS);
     X(7, TEXT, address)   /* where to put them */ \
     X(8, TEXT, spare_address) /* and a second copy, as nothing on the grid could make them again; may be empty */
 CODEC_STRUCT(flow_news, FLOW_NEWS_FIELDS);
+
+/* From a client to the root; answered by `task_log`. Attempts count from 1, and 0 is the latest. */
+#define TASK_LOG_REQUEST_FIELDS(X) X(1, ID, tag) X(2, ONE, job, job_ref) X(3, TEXT, task) X(4, INT, attempt) X(5, INT, offset)
+CODEC_STRUCT(task_log_request, TASK_LOG_REQUEST_FIELDS);
+
+/* For an attempt that runs, the root sends this to its node as `task_log_read`. It comes back with the next
+ * TASK_LOG_PIECE_BYTES or fewer, and the root passes it on. */
+#define TASK_LOG_FIELDS(X) \
+    X(1, ID, tag) \
+    X(2, ID, route)    /* the client's, at the root */ \
+    X(3, ONE, mark, task_mark) \
+    X(4, INT, attempt) /* 0 if the task has had none */ \
+    X(5, INT, attempts) \
+    X(6, TEXT, node) \
+    X(7, BOOL, is_running) \
+    X(8, INT, offset) \
+    X(9, BYTES, data) \
+    X(10, ID, run)     /* another one if the attempt was stopped and began again */ \
+    X(11, ONE, log, blob) /* of one that has ended */ \
+    X(12, TEXT, cause) /* if it has failed */ \
+    X(13, BOOL, may_run) /* the task has not ended, and its flow is active */
+CODEC_STRUCT(task_log, TASK_LOG_FIELDS);
 // clang-format on
 
-enum { SERIES_OUTCOME_LOG = 3 };
+enum { SERIES_OUTCOME_LOG = 3, TASK_LOG_PIECE_BYTES = 64 << 10 };
 
 /* A file is stored under its digest, with one block for each piece. The top bit sets it apart from a series
  * of any other kind. */

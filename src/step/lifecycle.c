@@ -107,6 +107,16 @@ static void check_memory(struct stepper *stepper)
     free(text);
 }
 
+static void check_sandbox(struct stepper *stepper)
+{
+    if (!stepper->context->sandbox_gap)
+        return;
+    char *text = mem_format("its kernel may run only in the sandbox, which a node lacks (%s)",
+                            stepper->context->sandbox_gap);
+    set_fault(stepper, FAULT_UNFIT, 0, (struct range){0}, text);
+    free(text);
+}
+
 void lifecycle_change_job(struct stepper *stepper)
 {
     const struct spec *spec = stepper->context->spec;
@@ -117,8 +127,10 @@ void lifecycle_change_job(struct stepper *stepper)
     stepper->meter = (struct meter){0};
     stepper->device_report = (struct device_report){.spec_hash = spec ? spec->hash : 0};
     set_device_report_text(stepper, "");
-    if (spec)
+    if (spec) {
         check_memory(stepper);
+        check_sandbox(stepper);
+    }
 }
 
 void lifecycle_halt(struct stepper *stepper, int64_t fault, struct range steps, const char *text)

@@ -26,6 +26,7 @@ fewer = is_sanitized ? 3 : 1
 # The long ones start first, so that no core waits for the last.
 test('scenarios',
   executable('test_scenarios', files('scenarios/test_audits.c', 'scenarios/test_faults.c', 'scenarios/test_queue.c', 'scenarios/test_tree.c',
+    'scenarios/test_tasks.c',
     'scenarios/test_solvers.c'),
     dependencies: [unit, simulator]),
   env: is_sanitized ? {'UNIT_MOST_ROUNDS': '2'} : {}, suite: long_if_sanitized, timeout: 120, priority: 1)

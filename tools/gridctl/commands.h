@@ -10,6 +10,7 @@ int check_main(int argc, char **argv);
 int submit_main(int argc, char **argv);
 int fetch_main(int argc, char **argv);
 int jobs_main(int argc, char **argv);
+int task_log_main(int argc, char **argv);
 int pause_main(int argc, char **argv);
 int resume_main(int argc, char **argv);
 int cancel_main(int argc, char **argv);

@@ -13,6 +13,7 @@ static const struct {
     {"submit", "JOB", "give a job to the grid, and print its id", submit_main},
     {"fetch", "ID", "write a job's results", fetch_main},
     {"jobs", "", "list the jobs", jobs_main},
+    {"task-log", "ID TASK", "print the log of a flow's task, also while it runs", task_log_main},
     {"pause", "ID", "stop a job at a checkpoint", pause_main},
     {"resume", "ID", "let a paused job carry on", resume_main},
     {"cancel", "ID", "end a job", cancel_main},

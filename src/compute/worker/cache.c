@@ -25,8 +25,13 @@ static char *choose_folder(const char *cache_dir, struct worker_setup *setup)
     const char *common = getenv("GRID_KERNEL_CACHE");
     setup->cache_is_shared = common && *common;
     if (setup->cache_is_shared)
-        return mem_text(common);
+        return setup->guest ? mem_format("%s/guest-%" PRIx64, common, setup->guest) : mem_text(common);
     char *base = cache_dir ? mem_text(cache_dir) : files_user_folder("XDG_CACHE_HOME", ".cache");
+    if (setup->guest) {
+        char *everyones = base;
+        base = mem_format("%s/guest-%" PRIx64, everyones, setup->guest);
+        free(everyones);
+    }
     char *folder =
         setup->task == TASK_LIST
             ? mem_format("%s/listing", base)

@@ -24,7 +24,7 @@ enum { READS_AT_ONCE = 64, UNKNOWN_STATUS = -1 }; /* enough reads to empty a pip
 
 /* /proc/self/exe is the running program even after an upgrade has replaced its file. The child leads a
  * process group, which a terminal's Ctrl-C does not reach, and one signal to which ends its linker too. */
-static int spawn(pid_t *pid, const int descriptors[WORKER_FD_COUNT])
+static int spawn(pid_t *pid, const int descriptors[WORKER_FD_COUNT], char *const *environment)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -41,18 +41,18 @@ static int spawn(pid_t *pid, const int descriptors[WORKER_FD_COUNT])
 
     /* systemd, Slurm and pkill signal all of a node's processes, but a node that leaves still needs its
      * blocks. Ignoring the signals would not do, as LLVM sets handlers of its own. */
-    return start_sheltered(pid, "/proc/self/exe", (const char *[]){WORKER_NAME, NULL}, environ, &actions,
+    return start_sheltered(pid, "/proc/self/exe", (const char *[]){WORKER_NAME, NULL}, environment, &actions,
                            POSIX_SPAWN_SETPGROUP);
 }
 
-bool child_start(struct child *child, int shared_fd)
+bool child_start(struct child *child, int shared_fd, char *const *environment)
 {
     int sockets[2] = {-1, -1}, output[2] = {-1, -1};
     bool ok = !socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) && !pipe2(output, O_CLOEXEC) &&
               !fcntl(sockets[0], F_SETFL, O_NONBLOCK) && !fcntl(output[0], F_SETFL, O_NONBLOCK);
     *child = (struct child){.socket = sockets[0], .output = output[0]};
     if (ok) {
-        errno = spawn(&child->pid, (int[]){-1, output[1], output[1], sockets[1], shared_fd});
+        errno = spawn(&child->pid, (int[]){-1, output[1], output[1], sockets[1], shared_fd}, environment);
         ok = !errno;
     }
     files_close(sockets[1]);

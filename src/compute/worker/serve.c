@@ -290,6 +290,7 @@ void serve_if_worker(int argc, char **argv)
      * takes the threaded one's identity, unless this PoCL lacks it. Later versions know these names too. */
     if (setup->is_lone_thread)
         setenv("POCL_DEVICES", "basic pthread", 0);
+    struct sandbox_policy hidden = {.key_path = setup->key_path, .state_path = setup->state_path};
     struct service service = {
         .setup = setup,
         .options = {.cache_dir = setup->cache,
@@ -303,8 +304,10 @@ void serve_if_worker(int argc, char **argv)
                     .is_wanted = has_command,
                     .context = &service},
         .no_engine.text = "the worker has been given no job",
-        .sandbox_gaps = sandbox_enter(setup->cache, setup->key_path, &pool),
+        .sandbox_gaps = sandbox_enter(setup->cache, &hidden, &pool),
     };
+    if (setup->guest && *service.sandbox_gaps)
+        die("enter the sandbox that this job needs");
     if (setup->task == TASK_LIST)
         list_devices(&service, &pool);
     if (setup->task == TASK_DESCRIBE || setup->task == TASK_TIME_COPY)

@@ -1,6 +1,7 @@
 /* The node's end of the channel to a worker. What comes back is not trusted: a kernel is native code. */
 #include "compute/worker/worker.h"
 
+#include "base/random.h"
 #include "base/units.h"
 #include "compute/worker/cache.h"
 #include "compute/worker/child.h"
@@ -126,12 +127,21 @@ static void write_queued(struct worker *worker)
     }
 }
 
-static bool open_channel(struct worker *worker, int64_t device_bytes)
+static bool start_child(struct worker *worker, const struct worker_options *options)
+{
+    struct pool pool = {0};
+    bool ok = child_start(&worker->child, shared_fd(worker->shared),
+                          options->guest ? sandbox_environment(options->sandbox, &pool) : environ);
+    pool_free(&pool);
+    return ok;
+}
+
+static bool open_channel(struct worker *worker, const struct worker_options *options, int64_t device_bytes)
 {
     worker->child.socket = worker->child.output = -1;
     worker->epoll = epoll_create1(EPOLL_CLOEXEC);
     worker->shared = worker->epoll >= 0 ? shared_create(device_bytes) : NULL;
-    return worker->shared && child_start(&worker->child, shared_fd(worker->shared)) &&
+    return worker->shared && start_child(worker, options) &&
            watch(worker, EPOLL_CTL_ADD, worker->child.socket, EPOLLIN) &&
            watch(worker, EPOLL_CTL_ADD, worker->child.output, EPOLLIN);
 }
@@ -139,6 +149,8 @@ static bool open_channel(struct worker *worker, int64_t device_bytes)
 struct worker *worker_launch(const struct worker_options *options, struct worker_setup setup,
                              struct error *error)
 {
+    setup.guest = options->guest ? hash_text(options->guest) | 1 : 0;
+    setup.state_path = options->sandbox ? options->sandbox->state_path : NULL;
     char *cache = cache_make_folder(options->cache_dir, &setup, error);
     if (!cache)
         return NULL;
@@ -155,7 +167,7 @@ struct worker *worker_launch(const struct worker_options *options, struct worker
     buf_unref(body);
     free(real_key_path);
     free(cache);
-    if (!open_channel(worker, setup.memory)) {
+    if (!open_channel(worker, options, setup.memory)) {
         error_format(error, EXIT_JOB_FAILED, "cannot start a worker process: %s", strerror(errno));
         worker_stop(worker);
         return NULL;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "compute/sandbox/sandbox.h"
 #include "proto/packet.h"
 
 /* With no cache_dir, the user's cache folder serves. $GRID_KERNEL_CACHE overrides both with one folder that
@@ -12,6 +13,8 @@ struct worker_options {
     int threads;           /* for a CPU device */
     double cpu_share;      /* of the time that each thread may work, in (0, 1] */
     const char *key_path;  /* kept from workers even if it lies among the system's files; may be NULL */
+    const struct sandbox_policy *sandbox; /* the node's; may be NULL unless there is a guest */
+    const char *guest; /* the owner of a confined job, who gets a clean environment and a cache apart */
 };
 
 /* Makes the device's kernel cache, so that an obstacle is told before there is a job. */

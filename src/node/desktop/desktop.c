@@ -16,18 +16,20 @@
 
 #define USUAL_IDLE_US (10 * MINUTE)
 #define LOGIND_PERIOD_US (250 * MILLISECOND) /* leaves most of a second for giving the machine back */
+/* A desktop that has been idle for long would suspend in the gap between two tasks. */
+#define WORK_GAP_US (2 * SECOND)
 
 struct desktop_watch {
     pthread_t thread;
     int changed_fd, stop_fd;
-    atomic_bool sleep_allowed;
+    atomic_bool sleep_allowed, is_working;
     pthread_mutex_t lock;
     struct desktop_state state; /* under the lock */
 
     /* The thread's own. */
     struct logind *logind;
     struct logind_status found;
-    int64_t next_logind_us;
+    int64_t next_logind_us, awake_until_us;
     struct busy_test test;
     struct presence presence;
 };
@@ -36,11 +38,20 @@ static void publish(struct desktop_watch *watch, const struct desktop_state *sta
 {
     pthread_mutex_lock(&watch->lock);
     if (state->present != watch->state.present || state->suspending != watch->state.suspending ||
-        strcmp(state->reason, watch->state.reason) != 0) {
+        state->may_doze != watch->state.may_doze || strcmp(state->reason, watch->state.reason) != 0) {
         watch->state = *state;
         eventfd_write(watch->changed_fd, 1);
     }
     pthread_mutex_unlock(&watch->lock);
+}
+
+/* Returns false if that is refused. The machine's user can always suspend it. */
+static bool keep_awake(struct desktop_watch *watch, bool is_lent)
+{
+    if (watch->is_working)
+        watch->awake_until_us = clock_awake() + WORK_GAP_US;
+    return !watch->logind ||
+           logind_keep_awake(watch->logind, is_lent && clock_awake() < watch->awake_until_us);
 }
 
 /* Returns when to check again. */
@@ -57,6 +68,7 @@ static int64_t check(struct desktop_watch *watch)
     if (busy_reason || !watch->test.command || watch->test.answered) {
         struct desktop_state state = presence_update(&watch->presence, busy_reason, clock_awake());
         state.suspending = watch->found.suspending;
+        state.may_doze = !keep_awake(watch, !state.present);
         publish(watch, &state);
     }
     return min64(watch->next_logind_us, next_test_us);
@@ -130,6 +142,11 @@ struct desktop_state desktop_watch_read(struct desktop_watch *watch)
 void desktop_watch_allow_sleep(struct desktop_watch *watch)
 {
     watch->sleep_allowed = true;
+}
+
+void desktop_watch_set_working(struct desktop_watch *watch, bool is_working)
+{
+    watch->is_working = is_working;
 }
 
 void desktop_watch_stop(struct desktop_watch *watch)

@@ -23,5 +23,7 @@ int desktop_watch_fd(const struct desktop_watch *watch);
 struct desktop_state desktop_watch_read(struct desktop_watch *watch);
 /* Call it when the state says `suspending` and the node holds no work. Otherwise it does nothing. */
 void desktop_watch_allow_sleep(struct desktop_watch *watch);
+/* While the node has work and the machine is lent, the watch keeps it from suspending, if logind allows. */
+void desktop_watch_set_working(struct desktop_watch *watch, bool is_working);
 /* Accepts NULL. Takes up to two seconds if logind is not answering. */
 void desktop_watch_stop(struct desktop_watch *watch);

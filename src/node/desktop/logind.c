@@ -18,14 +18,20 @@
 #define POWER_PERIOD_US (2 * SECOND) /* logind walks sysfs for each answer */
 #define LOCK_RETRY_US MINUTE         /* after a refusal; the node works without the lock */
 
+struct inhibitor {
+    const char *mode, *why;
+    int fd;
+    int64_t next_try_us;
+};
+
 /* Like sd-bus, the functions here return a negative errno on failure. */
 struct logind {
     enum desktop_policy policy;
     int64_t idle_us;
     sd_bus *bus;
     int64_t deadline_us; /* of the check under way */
-    int lock_fd;
-    int64_t next_lock_us, next_power_us;
+    struct inhibitor delay, block;
+    int64_t next_power_us;
     bool on_battery;
     char failure[sizeof((struct desktop_state){0}).reason];
 };
@@ -34,7 +40,10 @@ struct logind *logind_new(enum desktop_policy policy, int64_t idle_us, struct er
 {
     (void)error;
     struct logind *logind = mem_zeroed(1, sizeof *logind);
-    *logind = (struct logind){.policy = policy, .idle_us = idle_us, .lock_fd = -1};
+    *logind = (struct logind){.policy = policy,
+                              .idle_us = idle_us,
+                              .delay = {"delay", "Handing its work to other machines", .fd = -1},
+                              .block = {"block", "Computing for the grid", .fd = -1}};
     return logind;
 }
 
@@ -72,25 +81,40 @@ static int get_flag(struct logind *logind, const char *name, int *flag)
                                        flag);
 }
 
-static void take_lock(struct logind *logind)
+static void take_lock(struct logind *logind, struct inhibitor *lock)
 {
-    if (logind->lock_fd >= 0 || clock_awake() < logind->next_lock_us)
+    if (lock->fd >= 0 || clock_awake() < lock->next_try_us)
         return;
     sd_bus_message *reply = NULL;
     int fd;
     if (sd_bus_call_method(timed_bus(logind), SERVICE, MANAGER_PATH, MANAGER, "Inhibit", NULL, &reply, "ssss",
-                           "sleep", "gridnode", "Handing its work to other machines", "delay") >= 0 &&
+                           "sleep", "gridnode", lock->why, lock->mode) >= 0 &&
         sd_bus_message_read(reply, "h", &fd) > 0)
-        logind->lock_fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        lock->fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     else
-        logind->next_lock_us = clock_awake() + LOCK_RETRY_US;
+        lock->next_try_us = clock_awake() + LOCK_RETRY_US;
     sd_bus_message_unref(reply);
+}
+
+static void drop_lock(struct inhibitor *lock)
+{
+    files_close(lock->fd);
+    lock->fd = -1;
+}
+
+bool logind_keep_awake(struct logind *logind, bool is_wanted)
+{
+    logind->deadline_us = clock_awake() + PATIENCE_US;
+    if (is_wanted && logind->bus)
+        take_lock(logind, &logind->block);
+    else
+        drop_lock(&logind->block);
+    return !is_wanted || logind->block.fd >= 0;
 }
 
 void logind_allow_sleep(struct logind *logind)
 {
-    files_close(logind->lock_fd);
-    logind->lock_fd = -1;
+    drop_lock(&logind->delay);
 }
 
 static int check_power(struct logind *logind)
@@ -192,7 +216,7 @@ static int check(struct logind *logind, struct logind_status *found)
         *found = (struct logind_status){.busy_reason = "the machine is about to suspend", .suspending = true};
         return 0;
     }
-    take_lock(logind);
+    take_lock(logind, &logind->delay);
     status = check_power(logind);
     if (logind->on_battery)
         found->busy_reason = "the machine is on battery";
@@ -209,7 +233,7 @@ struct logind_status logind_check(struct logind *logind)
     /* Starts over next time: a logind that comes back may have forgotten the lock. */
     logind->bus = sd_bus_close_unref(logind->bus);
     logind_allow_sleep(logind);
-    logind->next_lock_us = 0;
+    logind->delay.next_try_us = logind->block.next_try_us = 0;
     snprintf(logind->failure, sizeof logind->failure,
              "logind does not answer (%s); without it, use --busy-when", strerror(-status));
     return (struct logind_status){.busy_reason = logind->failure};
@@ -220,6 +244,7 @@ void logind_free(struct logind *logind)
     if (!logind)
         return;
     logind_allow_sleep(logind);
+    drop_lock(&logind->block);
     sd_bus_close_unref(logind->bus);
     free(logind);
 }

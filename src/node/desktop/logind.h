@@ -1,5 +1,5 @@
-/* Asks logind, over the system bus, about sessions, power and a coming suspend, and holds the lock that
- * delays a suspend. It polls, because logind does not signal every change. */
+/* Asks logind, over the system bus, about sessions, power and a coming suspend, and holds the locks that
+ * delay or block a suspend. It polls, because logind does not signal every change. */
 #pragma once
 
 #include "node/desktop/presence.h"
@@ -16,7 +16,10 @@ struct logind_status {
 struct logind *logind_new(enum desktop_policy policy, int64_t idle_us, struct error *error);
 /* Blocks for two seconds at most. */
 struct logind_status logind_check(struct logind *logind);
-/* Drops the lock. It is taken again after the machine has woken. */
+/* Takes or drops the lock that blocks a suspend. False if it is wanted and refused; it is asked for again
+ * after a minute. Blocks for two seconds at most. */
+bool logind_keep_awake(struct logind *logind, bool is_wanted);
+/* Drops the lock that delays one. It is taken again after the machine has woken. */
 void logind_allow_sleep(struct logind *logind);
 /* Accepts NULL. */
 void logind_free(struct logind *logind);

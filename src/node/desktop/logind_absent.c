@@ -18,6 +18,12 @@ struct logind_status logind_check(struct logind *logind)
     return (struct logind_status){.busy_reason = "this build cannot ask logind"};
 }
 
+bool logind_keep_awake(struct logind *logind, bool is_wanted)
+{
+    (void)logind;
+    return !is_wanted;
+}
+
 void logind_allow_sleep(struct logind *logind)
 {
     (void)logind;

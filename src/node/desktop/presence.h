@@ -10,6 +10,7 @@ enum desktop_policy { DESKTOP_POLICY_IDLE, DESKTOP_POLICY_LOCKED, DESKTOP_POLICY
 struct desktop_state {
     bool present;
     bool suspending;  /* the machine waits, for a few seconds, for desktop_watch_allow_sleep */
+    bool may_doze;    /* logind has refused to keep it awake for the work that it has */
     char reason[128]; /* for people; it names no user */
 };
 

@@ -23,6 +23,9 @@ struct member *member_create(const struct member_options *options, int64_t now)
     member->runtime.budget = options->budget;
     member->runtime.splits_among_all = options->splits_among_all;
     member->runtime.task_agent.cores = options->command_cores;
+    member->runtime.task_agent.suspend_us = options->suspend_us;
+    member->runtime.task_agent.confines_all = options->confines_all;
+    member->runtime.task_agent.sandbox_gap = options->sandbox_gap;
     if (options->leave_in_us)
         member->runtime.gone_at = member->out.now + options->leave_in_us;
     return member;
@@ -69,6 +72,17 @@ bool member_is_working(const struct member *member)
         if (range_length(member->runtime.steppers[i].script.blocks))
             return true;
     return false;
+}
+
+bool member_has_work(const struct member *member)
+{
+    const struct runtime *runtime = &member->runtime;
+    return (runtime->context.spec && runtime->devices_count) || runtime->task_agent.attempts.count;
+}
+
+const char *member_guest(const struct member *member)
+{
+    return runtime_guest(&member->runtime);
 }
 
 bool member_has_handed_over(const struct member *member)
@@ -133,6 +147,8 @@ static void on_local_packet(struct member *member, const struct event *event)
     void *body = packet_open(packet, &pool);
     if (body && event->kind == EVENT_STORE)
         on_store(member, packet, body);
+    else if (body && event->kind == EVENT_TASK && packet->header.type == MSG_TASK_LOG)
+        task_agent_on_log(&member->runtime.task_agent, packet);
     else if (body && event->kind == EVENT_TASK)
         task_agent_on_outcome(&member->runtime.task_agent, packet, body);
     else if (body && packet->header.type == MSG_WORK_DONE)

@@ -11,8 +11,11 @@ struct member_options {
     const struct device *devices;
     size_t devices_count;
     struct budget budget;
-    int64_t command_cores; /* lent to the shell tasks of flows */
-    int64_t leave_in_us;   /* be gone by then; 0 to stay */
+    int64_t command_cores;   /* lent to the shell tasks of flows */
+    int64_t suspend_us;      /* the longest that those wait for the desktop's user to go */
+    const char *sandbox_gap; /* why no job can be confined here, or NULL; it must outlast the member */
+    bool confines_all;
+    int64_t leave_in_us; /* be gone by then; 0 to stay */
     bool is_desktop;
     bool splits_among_all; /* as the root, it gives every device blocks, also where that does not pay */
     double price;          /* of a core for an hour */
@@ -29,7 +32,7 @@ enum event_kind {
     EVENT_STORE,         /* a packet from the state folder */
     EVENT_WORKER,        /* a packet from the worker of `device` */
     EVENT_WORKER_DIED,   /* as `text` says; the member answers with ACTION_WORKER_STOP */
-    EVENT_TASK,          /* the outcome of an ACTION_TASK */
+    EVENT_TASK,          /* the answer to an ACTION_TASK */
     EVENT_LEAVE,         /* hand everything over, then exit */
     EVENT_DESKTOP_USER,  /* the desktop's user is here, as `text` says; or has gone, if that is NULL */
 };
@@ -60,5 +63,9 @@ const struct device *member_device(const struct member *member, size_t device);
 const struct status *member_status(const struct member *member, struct pool *pool);
 /* Whether any of its devices holds blocks. */
 bool member_is_working(const struct member *member);
+/* Whether it serves a simulation, or runs a task. */
+bool member_has_work(const struct member *member);
+/* The owner of the job that its workers are for, if that is confined; else NULL. */
+const char *member_guest(const struct member *member);
 /* Whether it has left, and the grid needs nothing that it stores. False when in doubt. */
 bool member_has_handed_over(const struct member *member);

@@ -35,6 +35,8 @@ static void report_if_changed(struct runtime *runtime)
         .must_go = runtime->must_go,
         .away = runtime->away,
         .command_cores = runtime->task_agent.cores,
+        .sandbox_gap = runtime->task_agent.sandbox_gap,
+        .confines_all = runtime->task_agent.confines_all,
         .room = runtime->chunk_server.room,
         .is_full = !outbox_due(tree->peers.out, runtime->chunk_server.full_until),
         .behind =

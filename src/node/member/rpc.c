@@ -115,6 +115,15 @@ static void on_flow_poll(struct request *request, const void *body)
         ask_later(request);
 }
 
+static void on_task_log_request(struct request *request, const void *body)
+{
+    const struct task_log_request *wish = body;
+    struct error error = {0};
+    const struct job_entry *entry = commands_find_job(&request->root->grid, wish->job, &error);
+    if (!entry || !flows_answer_log(request->root->flows, entry, wish, request->route, &error))
+        decline(request, &error);
+}
+
 static void on_pilot_report(struct request *request, const void *body)
 {
     const struct pilot_report *report = body;
@@ -254,6 +263,7 @@ static request_handler *root_handler(int64_t type)
         [MSG_POLL] = on_poll,
         [MSG_QUEUE_REQUEST] = on_queue_request,
         [MSG_FLOW_POLL] = on_flow_poll,
+        [MSG_TASK_LOG_REQUEST] = on_task_log_request,
         [MSG_PILOT_REPORT] = on_pilot_report,
         [MSG_LOCATE] = on_locate,
         [MSG_COMMAND] = on_command,

@@ -75,11 +75,22 @@ static struct spec *served_spec(const struct runtime *runtime, const struct gran
     return latest && latest->hash == grant->spec_hash ? latest : NULL;
 }
 
+/* A job whose record has gone is not known to be trusted. */
+const char *runtime_guest(const struct runtime *runtime)
+{
+    const struct job_entry *entry = jobs_find(&runtime->jobs, runtime->context.job_key);
+    if (!entry)
+        return "";
+    return runtime->task_agent.confines_all || record_is_confined(entry->record) ? entry->record->owner
+                                                                                 : NULL;
+}
+
 /* After a new graph, order or spec: brings the context and its steppers to the job that this node serves. */
 static void follow_orders(struct runtime *runtime)
 {
     struct step_context *context = &runtime->context;
     struct spec *old = context->spec;
+    uint64_t old_job_key = context->job_key;
     runtime->jobs.has_new_spec = false;
     context->job_key = runtime->tree->peers.self ? runtime->tree->peers.self->job_key : context->job_key;
     context->orders = order_table_find(&runtime->order_table, context->job_key);
@@ -95,10 +106,16 @@ static void follow_orders(struct runtime *runtime)
     context->attempt = attempt;
     context->spec = spec_ref(served_spec(runtime, grant));
     assert(!context->spec || !attempt || context->spec->hash == grant->spec_hash);
-    if (context->spec != old && runtime->devices_count)
+    /* Two jobs may have one spec, but no worker passes to or from a confined one. */
+    bool is_confined = context->spec && runtime_guest(runtime);
+    bool new_job = context->spec != old ||
+                   (context->job_key != old_job_key && (is_confined || runtime->serves_confined));
+    runtime->serves_confined = is_confined;
+    context->sandbox_gap = is_confined ? runtime->task_agent.sandbox_gap : NULL;
+    if (new_job && runtime->devices_count)
         memory_reset(runtime->budget, runtime->devices, runtime->steppers, runtime->devices_count);
     for (size_t i = 0; i < runtime->devices_count; i++) {
-        if (context->spec != old)
+        if (new_job)
             lifecycle_change_job(&runtime->steppers[i]);
         else if (new_attempt)
             lifecycle_change_attempt(&runtime->steppers[i]);
@@ -200,6 +217,9 @@ static bool on_any_epoch(struct runtime *runtime, const struct packet *packet, v
     case MSG_COPY:
         chunk_copier_add(&runtime->chunk_copier, from, body);
         return true;
+    case MSG_TASK_LOG_READ:
+        task_agent_on_log_read(&runtime->task_agent, packet);
+        return true;
     case MSG_TASK_RUNNING:
         if (runtime->root)
             flows_on_running(runtime->root->flows, from, body);
@@ -227,6 +247,9 @@ static void on_this_epoch(struct runtime *runtime, const struct packet *packet, 
         task_agent_on_order(&runtime->task_agent, packet, body);
     } else if (packet->header.type == MSG_TASK_STOP) {
         task_agent_on_stop(&runtime->task_agent, body);
+    } else if (packet->header.type == MSG_TASK_LOG && runtime->root) {
+        outbox_reply(runtime->tree->peers.out, ((const struct task_log *)body)->route,
+                     packet_make(MSG_TASK_LOG, body, NULL));
     } else if (packet->header.type == MSG_TEST_LINK) {
         peers_send_train(&runtime->tree->peers, body);
     } else if (packet->header.type == MSG_LINK_TEST) {

@@ -32,6 +32,7 @@ struct runtime {
     int64_t gone_at; /* the time by which this node must have left, or NEVER */
     bool must_go;    /* it was told to leave by its own machine, which will not wait for room elsewhere */
     bool splits_among_all;
+    bool serves_confined;
     char *away;
     struct link_quality link;
     int64_t link_at;
@@ -48,4 +49,6 @@ void runtime_follow_tree(struct runtime *runtime);
 void runtime_on_packet(struct runtime *runtime, const struct packet *packet);
 /* The desktop's user has come, for this reason; or has gone, with NULL. */
 void runtime_set_away(struct runtime *runtime, const char *reason);
+/* As member_guest. */
+const char *runtime_guest(const struct runtime *runtime);
 void runtime_advance(struct runtime *runtime);

@@ -7,7 +7,10 @@
 
 struct task_agent {
     struct peers *peers;
-    int64_t cores; /* lent to commands; 0 without --allow-commands */
+    int64_t cores;      /* lent to commands; 0 without --allow-commands */
+    int64_t suspend_us; /* these three as in member_options */
+    const char *sandbox_gap;
+    bool confines_all;
     bool is_away;
     VEC(struct task_agent_attempt) attempts;
     VEC(struct packet) recent; /* outcomes, oldest first */
@@ -21,5 +24,9 @@ void task_agent_on_order(struct task_agent *agent, const struct packet *packet,
 void task_agent_on_stop(struct task_agent *agent, const struct task_mark *mark);
 void task_agent_on_outcome(struct task_agent *agent, const struct packet *packet,
                            const struct task_outcome *outcome);
-/* Stops all commands while the desktop's user is here, or the node is leaving. */
+/* The root's `task_log_read`, and the executors' answer to it. */
+void task_agent_on_log_read(struct task_agent *agent, const struct packet *packet);
+void task_agent_on_log(struct task_agent *agent, const struct packet *packet);
+/* Suspends all commands while the desktop's user is here. Stops them if that lasts, or the node is leaving.
+ */
 void task_agent_advance(struct task_agent *agent, bool is_away);

@@ -1,6 +1,7 @@
 #include "root/flow/dispatch.h"
 
 #include "base/heap.h"
+#include "root/flow/suspended.h"
 
 #include <math.h>
 
@@ -103,6 +104,7 @@ static void start(struct dispatcher *dispatcher, int64_t index, const struct nod
         .inputs = pool_alloc(&pool, task->inputs_count, sizeof *order.inputs),
         .outputs = pool_alloc(&pool, task->outputs_count, sizeof *order.outputs),
         .owner = record->owner,
+        .is_confined = record_is_confined(record),
         .priority = record->priority,
     };
     for (const int64_t *file = task->inputs; order.inputs_count < task->inputs_count; file++)
@@ -242,6 +244,7 @@ void dispatcher_advance(struct dispatcher *dispatcher)
     take_ready_tasks(dispatcher);
     start_commands(dispatcher, &slots);
     start_simulations(dispatcher, &slots);
+    suspended_move(dispatcher->table, dispatcher->attempts, &slots);
     slots_free(&slots);
 }
 

@@ -2,7 +2,11 @@
 
 #include "jobtable/transitions.h"
 #include "replica/buddy.h"
+#include "root/flow/failures.h"
 #include "root/flow/manager.h"
+#include "root/flow/task_logs.h"
+
+#include <inttypes.h>
 
 enum { MOST_ENDS_TOLD = 512, MOST_FILES_WANTED = 256 };
 /* An ended flow's manager is dismissed once no client has asked for this long. */
@@ -170,6 +174,14 @@ bool flows_flush(struct flows *flows)
     return is_flushed;
 }
 
+static void list_earlier_logs(const struct task_table *table, struct pool *pool, struct task_end *end)
+{
+    struct failures earlier = failures_before(table->outcome_log, &end->outcome);
+    end->earlier_logs = pool_alloc(pool, earlier.count, sizeof *end->earlier_logs);
+    for (; end->earlier_logs_count < earlier.count; end->earlier_logs_count++)
+        end->earlier_logs[end->earlier_logs_count] = earlier.at[end->earlier_logs_count]->log;
+}
+
 static void list_ends(const struct task_table *table, int64_t cursor, struct pool *pool,
                       struct flow_news *news)
 {
@@ -184,6 +196,8 @@ static void list_ends(const struct task_table *table, int64_t cursor, struct poo
                                   .reused = outcome->intent < table->entry->record->intent,
                                   .outcome = *outcome};
     }
+    for (size_t i = 0; i < news->ends_count; i++)
+        list_earlier_logs(table, pool, &news->ends[i]);
     news->has_more = (uint64_t)cursor < table->ends.count;
 }
 
@@ -227,6 +241,20 @@ bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool
     if (job_state_is_active(manager->entry->record->state))
         list_wanted(manager->table, pool, news);
     return true;
+}
+
+bool flows_answer_log(struct flows *flows, const struct job_entry *entry,
+                      const struct task_log_request *request, uint64_t route, struct error *error)
+{
+    const struct job_record *record = entry->record;
+    if (record->state == JOB_FORGOTTEN)
+        return error_set(error, EXIT_BAD_INPUT, "job %" PRId64 " is forgotten, with its logs", record->id);
+    if (!record->is_flow)
+        return error_set(error, EXIT_BAD_INPUT, "job %" PRId64 " is a simulation, and only a flow has tasks",
+                         record->id);
+    const struct flow_manager *manager = appoint(flows, record->job_key);
+    return manager && flow_manager_is_current(manager) && manager->reviewed_at &&
+           task_logs_answer(manager->table, request, route, error);
 }
 
 struct pilot_report flows_on_clusters(struct flows *flows, const struct pilot_report *report,

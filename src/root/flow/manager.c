@@ -1,6 +1,8 @@
 #include "root/flow/manager.h"
 
 #include "jobtable/transitions.h"
+#include "root/flow/failures.h"
+#include "root/flow/suspended.h"
 
 #include <inttypes.h>
 
@@ -86,14 +88,17 @@ void flow_manager_on_outcome(struct flow_manager *manager, const struct task_att
     if (outcome->verdict == VERDICT_DONE) {
         /* Starting a command and storing its files keep its cores from other tasks too. */
         if (attempt->mark.cores)
-            outcome->run_us = max64(outcome->run_us, out->now - attempt->began_at - outcome->staged_us);
+            outcome->run_us = max64(outcome->run_us, out->now - attempt->began_at - outcome->staged_us -
+                                                         outcome->suspended_us);
         estimates_observe(&manager->dispatcher.estimates, task, node->zone, outcome->run_us);
         zone_costs_observe_transfer(&manager->clusters->costs, hash_text(node->zone), attempt->imported_bytes,
                                     outcome->staged_us);
     }
+    outcome->stamp_ms = max64(out->wall_ms, known ? known->stamp_ms + 1 : 1);
+    if (outcome->verdict == VERDICT_FAILED || outcome->verdict == VERDICT_HOPELESS)
+        failures_add(&manager->outcome_log, outcome);
     if (ends_task(manager, task, outcome)) {
         outcome->name_hash = hash_text(table->flow->tasks[task].name);
-        outcome->stamp_ms = max64(out->wall_ms, known ? known->stamp_ms + 1 : 1);
         outcome_log_add(&manager->outcome_log, outcome);
     }
     task_table_settle(table, task);
@@ -146,6 +151,11 @@ static void tidy(struct flow_manager *manager)
     for (size_t t = 0; t < table->flow->tasks_count; t++) {
         keep_blob(&kept, job_key, &table->rows[t].outcome->log);
         vec_push(&outcomes, table->rows[t].outcome);
+        struct failures failures = failures_of(&manager->outcome_log, table->rows[t].key);
+        for (size_t i = 0; i < failures.count; i++) {
+            keep_blob(&kept, job_key, &failures.at[i]->log);
+            vec_push(&outcomes, failures.at[i]);
+        }
     }
     vec_each (replicas, &grid->catalog.all) {
         struct array_key array = (*replicas)->array;
@@ -197,9 +207,26 @@ static void finish(struct flow_manager *manager, struct pool *pool)
         jobs_finish(manager->grid->jobs, manager->entry);
 }
 
+static const char *describe_missing_sandbox(const struct flow_manager *manager, const struct flow_task *task,
+                                            struct pool *pool)
+{
+    const struct graph *graph = manager->grid->peers->graph;
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        const struct node_report *node_report = grid_node_report(manager->grid, node->id);
+        if (node_report && node_report->command_cores >= task->cores &&
+            slots_lacks_sandbox(node_report, manager->entry->record))
+            return pool_format(pool, "task '%s' may run only in the sandbox, which %s lacks (%s)", task->name,
+                               node->name, node_report->sandbox_gap);
+    }
+    return NULL;
+}
+
 static const char *describe_too_wide(const struct flow_manager *manager, struct pool *pool)
 {
     const struct flow_task *task = &manager->table->flow->tasks[manager->dispatcher.too_wide];
+    const char *missing_sandbox = describe_missing_sandbox(manager, task, pool);
+    if (missing_sandbox)
+        return missing_sandbox;
     if (task->cores == 1)
         return pool_format(pool, "task '%s' needs a node that was started with --allow-commands", task->name);
     return pool_format(pool,
@@ -217,7 +244,8 @@ static void report_state(struct flow_manager *manager)
     int64_t kept = dispatcher_kept_task(&manager->dispatcher);
     if (counts[TASK_RUNNING]) {
         jobs_note_started(entry);
-        jobs_report(jobs, entry, JOB_RUNNING, "");
+        const char *suspended = suspended_describe(manager->table, &pool);
+        jobs_report(jobs, entry, suspended ? JOB_WAITING : JOB_RUNNING, suspended ? suspended : "");
     } else if (counts[TASK_READY] && kept >= 0) {
         jobs_report(jobs, entry, JOB_WAITING,
                     pool_format(&pool, "task '%s' waits for a pilot, which should end it soonest",

@@ -10,6 +10,11 @@ static void add_arrivals(const struct task_table *table, const struct clusters *
             vec_remove(&slots->arrivals, i);
 }
 
+bool slots_lacks_sandbox(const struct node_report *node_report, const struct job_record *record)
+{
+    return *node_report->sandbox_gap && (node_report->confines_all || record_is_confined(record));
+}
+
 void slots_survey(const struct task_table *table, const struct clusters *clusters, struct slots *slots)
 {
     const struct grid *grid = table->grid;
@@ -24,7 +29,9 @@ void slots_survey(const struct task_table *table, const struct clusters *cluster
         slot->is_present = node_report && !*node_report->away && !node_report->leaving && !node->leaving &&
                            !membership_suspects(grid->membership, node->id);
         slot->free_cores = slot->cores =
-            slot->is_present ? clamp64(node_report->command_cores, 0, FLOW_MAX_CORES) : 0;
+            slot->is_present && !slots_lacks_sandbox(node_report, table->entry->record)
+                ? clamp64(node_report->command_cores, 0, FLOW_MAX_CORES)
+                : 0;
         slot->is_ours =
             allocation_serves(grid, node->id, job_key) || (node_report && !node_report->devices_count);
     }

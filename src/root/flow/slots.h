@@ -23,3 +23,5 @@ struct slots {
 
 void slots_survey(const struct task_table *table, const struct clusters *clusters, struct slots *slots);
 void slots_free(struct slots *slots);
+/* Whether the job's commands would have to be confined on a node that cannot do that. */
+bool slots_lacks_sandbox(const struct node_report *node_report, const struct job_record *record);

@@ -28,6 +28,7 @@ struct task_attempt {
     uint64_t node;
     int64_t began_at;
     int64_t imported_bytes; /* of inputs that no node of its zone held */
+    int64_t suspended_at;   /* when its node was found away; 0 while that is not */
     bool is_stopping;
 };
 

@@ -55,6 +55,7 @@ static void add_host(struct queue_model *model, const struct grid *grid, const s
                               .from = stay.from,
                               .until = stay.until,
                               .runs_commands = node_report->command_cores > 0,
+                              .lacks_sandbox = *node_report->sandbox_gap,
                               .is_server = !node_report->availability.is_desktop};
     for (size_t d = 0; d < node_report->devices_count && d < GRID_MAX_DEVICES; d++) {
         host.cores += clamp64(node_report->devices[d].threads, 0, INT32_MAX);
@@ -124,6 +125,15 @@ static bool is_starving(const struct grid *grid, const struct job_entry *entry, 
                                                : waited > accounting_rules(&grid->jobs->accounting).window_us;
 }
 
+/* If no host has one, any will do, so that a job gets as far as saying why it cannot run. */
+static bool has_sandbox(const struct queue_model *model)
+{
+    vec_each (host, &model->grid.hosts)
+        if (!host->lacks_sandbox)
+            return true;
+    return false;
+}
+
 static void describe_needs(const struct queue_model *model, const struct grid *grid,
                            const struct job_entry *entry, struct share_job *job)
 {
@@ -136,6 +146,7 @@ static void describe_needs(const struct queue_model *model, const struct grid *g
     job->settle =
         LEAST_USEFUL_STAY_US + 2 * job->memory / max64((int64_t)model->nodes.count, 1) / MOVE_BYTES_PER_US;
     job->has_commands = entry->spec->flow != NULL;
+    job->needs_sandbox = record_is_confined(entry->record) && has_sandbox(model);
     job->cores = clamp64(needs->cores, 0, INT32_MAX);
     job->length = !job->cores ? accounting_rules(&grid->jobs->accounting).turn_us
                   : needs->time_us > 0

@@ -14,8 +14,9 @@ struct share_job {
     double weight; /* its part among the elastic jobs */
     int64_t arrival;
     uint64_t owner;
-    size_t zone, home;      /* where it must run, and where it would rather; 0 for anywhere */
-    bool has_commands;      /* it can use only hosts that run them */
+    size_t zone, home; /* where it must run, and where it would rather; 0 for anywhere */
+    bool has_commands; /* it can use only hosts that run them */
+    bool needs_sandbox;
     bool has_deadline;      /* it keeps its planned slot, and takes no part of it early */
     bool needs_whole_lease; /* it is not planned at all if its hosts go before it would end */
     bool is_stalled;        /* it could not start, and gets hosts only while no other job has any */
@@ -38,6 +39,7 @@ struct share_host {
     size_t zone;         /* from 1 */
     int64_t from, until; /* when it is expected to be there; it gets no job before `from` */
     bool is_server, runs_commands;
+    bool lacks_sandbox;
     struct share_job *was; /* whom it has served so far */
 
     struct share_job *job; /* the answer */
@@ -87,5 +89,5 @@ static inline bool share_is_present(const struct share_grid *grid, const struct 
 static inline bool share_is_open_to(const struct share_host *host, const struct share_job *job)
 {
     return (!host->is_reserved || job->reserved_cores) && (!job->zone || job->zone == host->zone) &&
-           (!job->has_commands || host->runs_commands);
+           (!job->has_commands || host->runs_commands) && !(job->needs_sandbox && host->lacks_sandbox);
 }

@@ -124,6 +124,10 @@ void flow_audit_task_start(struct flow_audit *audit, const struct executor *exec
     if (executors_busy_cores(machine) > machine->command_cores)
         world_fail(machine->world, "%s runs commands on %" PRId64 " cores, and has %" PRId64, node,
                    executors_busy_cores(machine), machine->command_cores);
+    if (machine->confines_all && !executor->order->is_confined)
+        world_fail(machine->world, "%s does not confine task %s", node, executor->order->task.name);
+    if (machine->sandbox_gap && executor->order->is_confined)
+        world_fail(machine->world, "%s starts task %s with no sandbox", node, executor->order->task.name);
     if (!executor->computation) {
         world_fail(machine->world, "%s starts task %s with inputs that no version of its flow gives it", node,
                    executor->order->task.name);

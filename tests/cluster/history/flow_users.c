@@ -82,6 +82,12 @@ void flow_users_schedule(struct world *world, int64_t duration_us)
     /* The first machine always returns, and no task is too wide for it. */
     for (size_t i = 0; i < world->count; i++)
         world->machines[i].command_cores = world_between(world, !i, MOST_CORES);
+    for (size_t i = 0; i < world->count; i++) {
+        struct machine *machine = &world->machines[i];
+        machine->suspend_us = i % 3 == 2 ? duration_us / 8 : HOUR;
+        machine->confines_all = i % 2 && !machine->devices_count;
+        machine->sandbox_gap = i % 4 == 3 ? "it has no Landlock" : NULL;
+    }
     world->flow_clients_count = world_chance(world, 0.3) ? FLOW_CLIENTS : 1;
     for (size_t i = 0; i < world->flow_clients_count; i++) {
         flow_client_init(&world->flow_clients[i], world, i);

@@ -16,6 +16,7 @@ static void become_idle(struct executor *executor)
     caller_stop(&executor->caller);
     pool_free(&executor->pool);
     executor->order = NULL;
+    executor->is_suspended = executor->has_command = false;
 }
 
 static void answer(struct caller *caller)
@@ -74,6 +75,9 @@ static void end_command(struct caller *caller)
 {
     struct executor *executor = (struct executor *)caller;
     struct computation *computation = executor->computation;
+    executor->has_command = false;
+    if (executor->machine->has_desktop_user)
+        world_fail(caller->world, "%s computes a task under its desktop's user", caller->host.name);
     executor->outcome.outputs = computation->outputs;
     executor->outcome.outputs_count = executor->order->outputs_count;
     executor->outcome.log = computation->log;
@@ -85,6 +89,15 @@ static void end_command(struct caller *caller)
     }
     executor->next_file = 0;
     store_files(executor);
+}
+
+static void run_command(struct executor *executor)
+{
+    executor->changed_at = executor->caller.world->agenda.now;
+    if (executor->is_suspended)
+        caller_stop(&executor->caller);
+    else
+        caller_sleep(&executor->caller, executor->left_us, end_command);
 }
 
 static void get_inputs(struct caller *caller);
@@ -118,7 +131,9 @@ static void get_inputs(struct caller *caller)
     }
     executor->outcome.run_us =
         min64(executor->computation->run_us, order->task.time_us ? order->task.time_us : NEVER);
-    caller_sleep(caller, executor->outcome.run_us, end_command);
+    executor->has_command = true;
+    executor->left_us = executor->outcome.run_us;
+    run_command(executor);
 }
 
 static struct executor *idle_executor(struct machine *machine)
@@ -154,16 +169,38 @@ static void start(struct executor *executor, const struct packet *packet)
         caller_sleep(&executor->caller, world_between(world, 0, MOST_SPAWN_US), get_inputs);
 }
 
-static void stop(struct machine *machine, const struct task_mark *mark)
+static void stop(struct executor *executor)
+{
+    executor->has_command = false;
+    executor->outcome.log = (struct blob){0};
+    fail(executor, VERDICT_STOPPED, "was stopped");
+    caller_sleep(&executor->caller, world_between(executor->machine->world, 0, MOST_KILL_US), answer);
+}
+
+static void set_suspended(struct executor *executor, bool suspends)
+{
+    executor->is_suspended = suspends;
+    if (!executor->has_command)
+        return;
+    int64_t spell_us = executor->machine->world->agenda.now - executor->changed_at;
+    if (suspends)
+        executor->left_us = max64(executor->left_us - spell_us, 0);
+    else
+        executor->outcome.suspended_us += spell_us;
+    run_command(executor);
+}
+
+static void steer(struct machine *machine, int64_t type, const struct task_mark *mark)
 {
     vec_each (each, &machine->executors) {
         struct executor *executor = *each;
         if (!executor->order || executor->order->mark.job_key != mark->job_key ||
             executor->order->mark.key != mark->key)
             continue;
-        executor->outcome.log = (struct blob){0};
-        fail(executor, VERDICT_STOPPED, "was stopped");
-        caller_sleep(&executor->caller, world_between(machine->world, 0, MOST_KILL_US), answer);
+        if (type == MSG_TASK_STOP)
+            stop(executor);
+        else
+            set_suspended(executor, type == MSG_TASK_SUSPEND);
     }
 }
 
@@ -173,7 +210,7 @@ void executors_send(struct machine *machine, const struct packet *packet)
     if (packet->header.type == MSG_TASK_ORDER)
         start(idle_executor(machine), packet);
     else
-        stop(machine, packet_open(packet, &pool));
+        steer(machine, packet->header.type, packet_open(packet, &pool));
     pool_free(&pool);
 }
 

@@ -16,9 +16,11 @@ struct executor {
     struct task_outcome outcome;
     size_t next_file;     /* of its inputs; later of its outputs, which the log follows */
     int64_t wanted_since; /* that input */
+    bool is_suspended, has_command;
+    int64_t left_us, changed_at; /* of the command, when it last began, stopped or went on */
 };
 
-/* A `task_order` or a `task_stop`. */
+/* A `task_order`, `task_stop`, `task_suspend` or `task_resume`. */
 void executors_send(struct machine *machine, const struct packet *packet);
 /* The node's process has ended, and every attempt with it. */
 void executors_kill(struct machine *machine);

@@ -20,6 +20,9 @@ struct machine {
     struct worker workers[MACHINE_DEVICES];
     size_t devices_count;
     int64_t command_cores;
+    int64_t suspend_us;
+    const char *sandbox_gap;
+    bool confines_all;
     VEC(struct executor *) executors;
     struct disk disk;
     int64_t wall_offset_ms;

@@ -17,7 +17,7 @@
 #define MANAGER_PATH "/org/freedesktop/login1"
 #define SESSION_PATH MANAGER_PATH "/session/_31"
 
-struct mock_logind mock = {.lock_fd = -1};
+struct mock_logind mock = {.lock_fd = -1, .block_fd = -1};
 
 static char folder[] = "/tmp/gridnode-bus-XXXXXX", socket_path[64], address[96];
 static sd_bus *bus;
@@ -63,11 +63,12 @@ static int inhibit(sd_bus_message *call, void *data, sd_bus_error *error)
     const char *what, *mode;
     int ends[2];
     if (sd_bus_message_read(call, "ssss", &what, NULL, NULL, &mode) < 0 || strcmp(what, "sleep") != 0 ||
-        strcmp(mode, "delay") != 0 || mock.refuses_locks || pipe2(ends, O_CLOEXEC) < 0)
+        (strcmp(mode, "delay") != 0 && strcmp(mode, "block") != 0) || mock.refuses_locks ||
+        pipe2(ends, O_CLOEXEC) < 0)
         return -EACCES;
     int status = sd_bus_reply_method_return(call, "h", ends[1]);
     close(ends[1]);
-    mock.lock_fd = ends[0];
+    *(strcmp(mode, "block") != 0 ? &mock.lock_fd : &mock.block_fd) = ends[0];
     return status;
 }
 

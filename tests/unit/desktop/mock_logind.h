@@ -12,6 +12,7 @@ struct mock_logind {
     atomic_bool frozen;        /* it answers nothing */
     atomic_bool refuses_locks; /* as polkit may */
     atomic_int lock_fd;        /* its end of the latest delay lock; hangs up when that is dropped */
+    atomic_int block_fd;       /* the same for the latest lock that blocks a suspend */
     pid_t bus_pid;
 };
 

@@ -69,6 +69,41 @@ TEST(a_suspend_waits_for_the_hand_over_each_time)
     finish(watch);
 }
 
+static int await_block(int earlier_fd)
+{
+    while (mock.block_fd == earlier_fd)
+        clock_pause(MILLISECOND);
+    return mock.block_fd;
+}
+
+TEST(a_lent_desktop_stays_awake_only_while_it_has_work)
+{
+    struct desktop_watch *watch = start_desktop((struct desktop_options){0});
+    expect(watch, NOBODY);
+    ck_assert_int_eq(mock.block_fd, -1);
+    desktop_watch_set_working(watch, true);
+    struct pollfd block = {await_block(-1)};
+    ck_assert_int_eq(poll(&block, 1, 0), 0);
+    mock.logged_in = true;
+    expect(watch, "in use");
+    ck_assert_int_eq(poll(&block, 1, EXPECT_PATIENCE_MS), 1);
+    mock.logged_in = false;
+    block.fd = await_block(block.fd);
+    desktop_watch_set_working(watch, false);
+    ck_assert_int_eq(poll(&block, 1, EXPECT_PATIENCE_MS), 1);
+    finish(watch);
+}
+
+TEST(a_desktop_that_may_not_stay_awake_is_lent_all_the_same)
+{
+    mock.refuses_locks = true;
+    struct desktop_watch *watch = start_desktop((struct desktop_options){0});
+    desktop_watch_set_working(watch, true);
+    while (!expect(watch, NOBODY).may_doze)
+        ck_assert_int_eq(poll(&(struct pollfd){desktop_watch_fd(watch), POLLIN}, 1, EXPECT_PATIENCE_MS), 1);
+    finish(watch);
+}
+
 TEST(a_logind_that_hangs_means_in_use_until_it_answers)
 {
     struct desktop_watch *watch = start_desktop((struct desktop_options){0});

@@ -1,0 +1,99 @@
+/* A flow's commands on desktops, and on nodes that have no sandbox. */
+#include "audit/audit.h"
+#include "node/member/internal.h"
+#include "unit.h"
+
+#define RUN_US (10 * MINUTE)
+
+static void live(struct world *world, int64_t span_us)
+{
+    world_run(world, span_us, NULL);
+    ck_assert_str_eq(world->violation, "");
+}
+
+/* The root runs no commands, and the second machine gets the flow's one task. A third is yet to start. */
+static struct world *start_flow(const char *sandbox_gap)
+{
+    struct world *world = world_create(1, 3, 0, audit_create());
+    for (size_t i = 0; i < world->count; i++) {
+        world->machines[i].command_cores = i > 0;
+        world->machines[i].suspend_us = 2 * RUN_US;
+    }
+    world->machines[1].sandbox_gap = sandbox_gap;
+    for (size_t i = 0; i < 2; i++) {
+        machine_start(&world->machines[i]);
+        live(world, SECOND);
+    }
+    struct flow_recipe recipe = {.policy = "", .tasks = {{.cores = 1, .run_us = RUN_US}}, .tasks_count = 1};
+    world->flow_clients_count = 1;
+    flow_client_init(world->flow_clients, world, 0);
+    flow_client_submit(world->flow_clients, flow_workloads_add(&world->flow_workloads, &recipe), false);
+    live(world, MINUTE);
+    return world;
+}
+
+static const struct job_record *flow_of(const struct world *world)
+{
+    return machine_record(world->machines, world->flow_clients->session.job_key);
+}
+
+static bool has_task(const struct world *world, size_t machine)
+{
+    return executors_busy_cores(&world->machines[machine]) > 0;
+}
+
+TEST(a_task_goes_on_where_it_was_when_the_user_has_gone)
+{
+    struct world *world = start_flow(NULL);
+    machine_set_desktop_user(&world->machines[1], true);
+    live(world, RUN_US);
+    ck_assert_int_eq(flow_of(world)->state, JOB_WAITING);
+    ck_assert_ptr_nonnull(strstr(flow_of(world)->reason, "is suspended"));
+    machine_set_desktop_user(&world->machines[1], false);
+    live(world, RUN_US - MINUTE - 10 * SECOND);
+    ck_assert_int_eq(flow_of(world)->state, JOB_RUNNING);
+    live(world, 20 * SECOND);
+    ck_assert_int_eq(flow_of(world)->state, JOB_DONE);
+    world_free(world);
+}
+
+TEST(a_suspended_task_moves_to_an_idle_node_once_it_has_waited_as_long_as_it_ran)
+{
+    struct world *world = start_flow(NULL);
+    machine_start(&world->machines[2]);
+    live(world, MINUTE);
+    machine_set_desktop_user(&world->machines[1], true);
+    live(world, 110 * SECOND);
+    ck_assert(has_task(world, 1) && !has_task(world, 2));
+    live(world, 20 * SECOND);
+    ck_assert(!has_task(world, 1) && has_task(world, 2));
+    world_free(world);
+}
+
+TEST(a_task_gives_the_memory_back_if_the_user_stays)
+{
+    struct world *world = start_flow(NULL);
+    machine_set_desktop_user(&world->machines[1], true);
+    live(world, 2 * RUN_US - SECOND);
+    ck_assert(has_task(world, 1));
+    live(world, 2 * SECOND);
+    ck_assert(!has_task(world, 1));
+    world_free(world);
+}
+
+TEST(a_guests_task_waits_for_a_node_with_a_sandbox_and_says_so)
+{
+    struct world *world = start_flow("it has no Landlock");
+    ck_assert(has_task(world, 1));
+    ((struct job_record *)flow_of(world))->is_guest = true;
+    machine_set_desktop_user(&world->machines[1], true);
+    live(world, 2 * RUN_US + SECOND);
+    machine_set_desktop_user(&world->machines[1], false);
+    live(world, MINUTE);
+    ck_assert(!has_task(world, 1));
+    ck_assert_ptr_nonnull(strstr(flow_of(world)->reason, "lacks (it has no Landlock)"));
+    machine_start(&world->machines[2]);
+    live(world, MINUTE);
+    ck_assert(has_task(world, 2) && world->machines[2].executors.at[0]->order->is_confined);
+    world_free(world);
+}
