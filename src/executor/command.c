@@ -211,10 +211,10 @@ bool command_run(struct local_attempt *attempt)
     int64_t ended_us = clock_now();
     attempt->outcome.suspended_us = suspension_time_us(&attempt->workspace->suspension, ended_us);
     attempt->outcome.run_us = ended_us - began_us - attempt->outcome.suspended_us;
-    /* What is left could swap an output for a link, or see the next task's files. It cannot leave this
-     * process's group. */
-    if (!end_descendants(attempt->workspace->child_fd) && attempt->order->is_confined)
-        kill(0, SIGKILL);
+    /* What is left could swap an output for a link. After a failure no output is read, and no folder reused.
+     */
+    if (!end_descendants(attempt->workspace->child_fd) && ok && attempt->order->is_confined)
+        ok = attempt_fail(attempt, VERDICT_FAILED, "left processes that could not be ended");
     cores_release(&cores);
     return ok;
 }

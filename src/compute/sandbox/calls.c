@@ -19,8 +19,8 @@ static const int TOO_NEW[] = {452, 463, 466, 469};
 static const char *const REFUSED[] = {
     /* The network; io_uring would make calls that this filter never sees. */
     "accept", "accept4", "io_uring_setup",
-    /* Other processes. A child that left the process group would outlive the worker. */
-    "ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd", "setsid", "setpgid",
+    /* Other processes. */
+    "ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd",
     /* Changes to files that Landlock does not govern. */
     "chown", "fchown", "lchown", "fchownat", "truncate", "open_by_handle_at",
     /* The user's keyrings, and parts of the kernel that no driver needs. */
@@ -32,6 +32,8 @@ static const char *const REFUSED[] = {
 static const char *const CHANGING_ATTRIBUTES[] = {"setxattr",    "lsetxattr",    "fsetxattr",
                                                   "removexattr", "lremovexattr", "fremovexattr"};
 static const char *const CHANGING_MODES[] = {"chmod", "fchmod", "fchmodat"};
+/* A child that left the process group would outlive the worker. An executor finds a command's anywhere. */
+static const char *const LEAVING_THE_GROUP[] = {"setsid", "setpgid"};
 /* Their first argument is a process, which must be this one. */
 static const char *const SIGNALLING[] = {"kill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"};
 static const char *const SIGNALLING_BLINDLY[] = {"pidfd_send_signal", "tkill"};
@@ -78,6 +80,8 @@ static int refuse_signals(scmp_filter_ctx filter)
 static int add_worker_rules(scmp_filter_ctx filter)
 {
     int failure = add_each(filter, REFUSE, CHANGING_MODES, COUNT_OF(CHANGING_MODES));
+    if (!failure)
+        failure = add_each(filter, REFUSE, LEAVING_THE_GROUP, COUNT_OF(LEAVING_THE_GROUP));
     return failure ? failure : refuse_signals(filter);
 }
 

@@ -335,7 +335,7 @@ def simulation_steps(status):
 
 
 def attempt_logs(node):
-    return "".join(log.read_text() for log in node.state.glob("tasks/*/log"))
+    return "".join(log.read_text() for log in node.state.glob("tasks/*.log"))
 
 
 def test_a_flow_shares_the_nodes_with_its_simulation(grid, study, parity):

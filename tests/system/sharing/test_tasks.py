@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,7 @@ def test_a_confined_command_has_its_folder_and_what_is_opened(grid, study):
         "script": "echo true > s && chmod +x s && ./s && cp -p s t && ./t && ln -s s link",
         "temporary": 'echo x > "$(mktemp)" && echo x > ~/x',
         "signal": "sleep 99 & kill $!",
+        "timeout": "timeout 0.01 sleep 99; test $? = 124",
         "python": "/usr/bin/python3 -c \"import shutil; shutil.copy2('s', 'u')\"",
         "variables": 'test "$LICENCE$GRID_CORES" = ok1',
     }
@@ -104,6 +106,21 @@ def test_a_command_is_suspended_for_a_desktops_user(grid, study):
     wait_until(lambda: state_of(shell) in "TD" and state_of(daemon) == "T", "both are stopped")
     study.release()
     grid.until(lambda status: "'held' is suspended while root is away" in str(status.job["reason"]), "it says so")
+    here.unlink()
+    root.exits(0)
+    assert study.attempts() == ["held"]
+
+
+@pytest.mark.long
+def test_a_suspension_does_not_count_towards_the_limit(grid, study):
+    here = grid.folder / "here"
+    study.write(study.task("held", f"touch {here}; {study.hold}", time="6s"))
+    root = study.run(busy_when=f"test -e {here}")
+    shell = study.until_started("held")
+    wait_until(lambda: state_of(shell) in "TD", "the command is stopped")
+    limit_passes = time.monotonic() + 6
+    wait_until(lambda: time.monotonic() > limit_passes, "the limit has passed")
+    study.release()
     here.unlink()
     root.exits(0)
     assert study.attempts() == ["held"]
