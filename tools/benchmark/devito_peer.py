@@ -44,7 +44,9 @@ def main() -> None:
     equations, answer = [Eq(u.forward, update)], u.data[steps % len(u.data)]
     if kernel == "shot":
         u.data[:] = 0
-        source, receivers = (points(grid, Path(result).with_name(f"{name}.npy"), steps) for name in ("source", "receivers"))
+        source, receivers = (
+            points(grid, Path(result).with_name(f"{name}.npy"), steps) for name in ("source", "receivers")
+        )
         source.data[:, 0] = np.load(Path(result).with_name("signal.npy"))
         equations += [source.inject(u.forward, source), receivers.interpolate(u.forward)]
         answer = receivers.data

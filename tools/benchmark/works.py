@@ -25,7 +25,12 @@ JOB_KEYS: dict[str, dict[str, Any]] = {
     "wave": {"radius": 4, "fields": {"u": {}, "before": {}, "courant2": {"constant": True}}},
     "d3q19": {"radius": 1, "fields": {"f": {"components": 19}}},
     "fdtd": {"radius": 1, "fields": {kind + axis: {} for kind in "eh" for axis in "ijk"}, "stages": FDTD_STAGES},
-    "cg": {"radius": 1, "fields": {name: {} for name in "xrdq"}, "totals": {"rr": "sum", "dq": "sum"}, "scalars": {"old": 0}},
+    "cg": {
+        "radius": 1,
+        "fields": {name: {} for name in "xrdq"},
+        "totals": {"rr": "sum", "dq": "sum"},
+        "scalars": {"old": 0},
+    },
     "feedback": {"radius": 1, "fields": {"u": {}}, "monitor": {"values": {"m": "max"}}},
 }
 

@@ -4,24 +4,10 @@
 #include "node/member/internal.h"
 #include "root/root.h"
 #include "root/state/bars.h"
-#include "unit.h"
+#include "scenario.h"
 
 enum { STEPS = 1200 };
 #define STEP_US (50 * MILLISECOND) /* on all machines together */
-
-static void await(struct world *world, int64_t most_us, world_test *test)
-{
-    ck_assert_msg(world_run(world, most_us, test), "%s",
-                  *world->violation ? world->violation : "it took too long");
-}
-
-static const struct job_record *job_of(const struct world *world)
-{
-    const struct machine *root = world_root(world);
-    static const struct job_record none = {.checkpoint_step = -1, .reason = ""};
-    const struct job_record *record = root ? machine_record(root, world->clients->job_key) : NULL;
-    return record ? record : &none;
-}
 
 static struct world *make_grid(int seed, size_t count, enum verify_level verify)
 {

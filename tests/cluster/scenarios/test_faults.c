@@ -1,27 +1,12 @@
 /* Faults that users of similar systems have met, each as a short scenario on a small grid. */
 #include "history/history.h"
 #include "replica/buddy.h"
-#include "unit.h"
+#include "scenario.h"
 
 enum { STEPS = 300, MOST_NODES = 10 };
 #define STEP_US (50 * MILLISECOND) /* on all machines together */
 #define TIMEOUT_US (2 * SECOND)
 #define RECOVERY_US (2 * SECOND)
-
-static void await(struct world *world, int64_t most_us, world_test *test)
-{
-    ck_assert_msg(world_run(world, most_us, test), "%s",
-                  *world->violation ? world->violation : "it took too long");
-}
-
-static const struct job_record *job_of(const struct world *world)
-{
-    const struct machine *root = world_root(world);
-    static const struct job_record none = {.checkpoint_step = -1, .reason = ""};
-    return root && machine_record(root, world->clients->job_key)
-               ? machine_record(root, world->clients->job_key)
-               : &none;
-}
 
 static bool has_checkpoint(const struct world *world)
 {

@@ -3,24 +3,10 @@
 #include "audit/audit.h"
 #include "node/member/internal.h"
 #include "root/root.h"
-#include "unit.h"
+#include "scenario.h"
 
 enum { NODES = 4, LONG_LOOP = 300, START = 100000 };
 #define TIMEOUT_US (2 * SECOND)
-
-static void await(struct world *world, int64_t most_us, world_test *test)
-{
-    ck_assert_msg(world_run(world, most_us, test), "%s",
-                  *world->violation ? world->violation : "it took too long");
-}
-
-static const struct job_record *job_of(const struct world *world)
-{
-    const struct machine *root = world_root(world);
-    static const struct job_record none = {.checkpoint_step = -1, .reason = ""};
-    const struct job_record *record = root ? machine_record(root, world->clients->job_key) : NULL;
-    return record ? record : &none;
-}
 
 /* A sweep over the cells takes so long on all machines together. */
 static struct world *make_grid(int seed, struct recipe recipe, int64_t sweep_us)

@@ -1,16 +1,10 @@
 /* Upgrades to another protocol version, and addresses that change, as scenarios on a small grid. */
 #include "history/history.h"
-#include "unit.h"
+#include "scenario.h"
 
 enum { STEPS = 2000, NEW_PROTOCOL = 1 };
 #define STEP_US (50 * MILLISECOND) /* on all machines together */
 #define TIMEOUT_US (2 * SECOND)
-
-static void await(struct world *world, int64_t most_us, world_test *test)
-{
-    ck_assert_msg(world_run(world, most_us, test), "%s",
-                  *world->violation ? world->violation : "it took too long");
-}
 
 static void pass(struct world *world, int64_t duration_us)
 {
