@@ -146,9 +146,9 @@ uint64_t contact_send(struct contact *contact, const char *address, enum lane la
 static bool is_answer(int64_t type)
 {
     static const enum message_type answers[] = {
-        MSG_STORED,       MSG_CHUNK,     MSG_STATUS,      MSG_REDIRECT, MSG_REFUSAL,
-        MSG_LATER,        MSG_SUBMITTED, MSG_NEWS,        MSG_LOCATED,  MSG_QUEUE_REPORT,
-        MSG_COMMAND_DONE, MSG_FLOW_NEWS, MSG_PILOT_REPORT};
+        MSG_KEY_REPORT,   MSG_STORED,       MSG_CHUNK,     MSG_STATUS,      MSG_REDIRECT,
+        MSG_REFUSAL,      MSG_LATER,        MSG_SUBMITTED, MSG_NEWS,        MSG_LOCATED,
+        MSG_QUEUE_REPORT, MSG_COMMAND_DONE, MSG_FLOW_NEWS, MSG_PILOT_REPORT};
     for (size_t i = 0; i < COUNT_OF(answers); i++)
         if (type == answers[i])
             return true;
@@ -200,6 +200,8 @@ bool contact_next(struct contact *contact, int64_t deadline_us, struct pool *poo
             net_watch(contact->net, got.fd, 0);
             contact->is_abandoned = got.fd == contact->abandon_fd;
             break;
+        } else if (got.kind == NET_SHUT_OUT) {
+            return error_set(error, EXIT_NO_GRID, "%s", got.text);
         } else if (got.kind != NET_PACKET) {
             event->kind = got.kind == NET_DOWN ? CONTACT_DOWN : CONTACT_REJECTED;
             event->address = pool_text(pool, got.address);
@@ -223,7 +225,7 @@ bool contact_sleep(struct contact *contact, int64_t duration_us, struct error *e
         buf_unref(event.bulk);
         pool_free(&pool);
     } while (ok && event.kind != CONTACT_TIMEOUT);
-    return ok;
+    return ok || error->code != EXIT_INTERRUPTED; /* the next request is refused again */
 }
 
 static void use_next_member(struct contact *contact)

@@ -66,7 +66,7 @@ struct contact_event {
 
 /* Returns the tag that it gave the body. */
 uint64_t contact_send(struct contact *contact, const char *address, enum lane lane, struct request request);
-/* Fails only when interrupted. */
+/* Fails only when interrupted, or when the key is shut out. */
 bool contact_next(struct contact *contact, int64_t deadline_us, struct pool *pool,
                   struct contact_event *event, struct error *error);
 void contact_hang_up(struct contact *contact, const char *address);

@@ -9,7 +9,7 @@ struct session_options {
     const char *key_file;   /* as the user wrote it, or NULL */
     const char *grid;       /* any member, as the user wrote it */
     const char *output_dir; /* NULL: the job file's choice, or NAME.out */
-    const char *owner;      /* NULL: the user's login name */
+    const char *owner;      /* NULL: session_default_owner */
     int64_t priority;
     int64_t min_nodes;
     /* The flow's task that the job is, or NULL. The session fails once the job is past its time limit. */

@@ -34,8 +34,10 @@ struct session {
     bool has_paused;
 };
 
-const char *session_login_name(struct pool *pool)
+const char *session_default_owner(const struct key *key, struct pool *pool)
 {
+    if (key->file_size)
+        return key_holder(key, pool).name;
     struct passwd entry, *found = NULL;
     char room[4096];
     getpwuid_r(getuid(), &entry, room, sizeof room, &found);
@@ -155,7 +157,8 @@ bool session_submit(struct session *session, struct job_file *file, struct error
     session->file = file;
     session->writers.file = file;
     const char *owner = session->options->owner;
-    submission_prepare(&session->submission, owner ? owner : session_login_name(&session->pool));
+    submission_prepare(&session->submission,
+                       owner ? owner : session_default_owner(session->options->key, &session->pool));
     return submit(session, (struct submit){.restart = session->options->restart}, error);
 }
 

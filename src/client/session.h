@@ -13,7 +13,8 @@ bool session_check_output(const struct job_file *file, const struct session_opti
  * any member. */
 bool session_run(struct job_file *file, const struct session_options *options, struct error *error);
 
-const char *session_login_name(struct pool *pool);
+/* The key's name; for the first key, the login name. */
+const char *session_default_owner(const struct key *key, struct pool *pool);
 
 /* The same in steps, for gridctl. The options and the file must outlast the session. */
 

@@ -3,7 +3,7 @@
 
 #include "client/contact.h"
 
-#define TOOL_KEY_HELP "the grid's key; default $GRID_KEY_FILE, else ~/.config/gridnode/key"
+#define TOOL_KEY_HELP "your key to the grid; default $GRID_KEY_FILE, else ~/.config/gridnode/key"
 
 /* `given` is the value of --key, or NULL. */
 bool tool_read_key(const char *given, struct key *key, struct error *error);

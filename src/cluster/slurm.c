@@ -74,25 +74,44 @@ static bool run_for_effect(const struct slurm *slurm, const char *commands, stru
     return ok;
 }
 
-bool slurm_prepare(const struct slurm *slurm, const char *key, struct error *error)
+bool slurm_prepare(const struct slurm *slurm, struct error *error)
 {
     struct pool pool = {0};
-    const char *writing = !key ? ""
-                               : pool_format(&pool,
-                                             "draft=$(mktemp -- \"$key.XXXXXX\")\n"
-                                             "cat >\"$draft\" <<'END OF KEY'\n%s\nEND OF KEY\n"
-                                             "mv -f -- \"$draft\" \"$key\"\n",
-                                             key);
+    const char *key = slurm->site->slurm->key;
     const char *commands = pool_format(
         &pool,
-        "umask 077\nkey=%s\nprogram=%s\nmkdir -p -- %s\n%s"
+        "umask 077\nkey=%s\nprogram=%s\nmkdir -p -- %s\n"
         "lacks() { printf 'there is no %%s; %%s\\n' \"$1\" \"$2\"; exit 1; }\n"
         "command -v sbatch || lacks sbatch \"set slurm.ssh to the cluster's login host\"\n"
         "command -v -- \"$program\" || lacks \"$program\" 'install it, and set slurm.gridnode to its path'\n"
-        "test -r \"$key\" || lacks \"$key\" 'copy the key there, or leave slurm.key out'",
-        shell_quote(slurm->key_file, &pool), shell_quote(slurm->gridnode, &pool),
-        shell_quote(slurm_folder(slurm->site), &pool), writing);
+        "test -z \"$key\" || test -r \"$key\" || lacks \"$key\" 'copy the key there, or leave slurm.key out'",
+        shell_quote(key ? key : "", &pool), shell_quote(slurm->gridnode, &pool),
+        shell_quote(slurm_folder(slurm->site), &pool));
     return run_for_effect(slurm, commands, &pool, error);
+}
+
+static const char *quoted_key_file(const struct slurm *slurm, int64_t id, struct pool *pool)
+{
+    return shell_quote(
+        pool_format(pool, "%s/%s-%" PRId64 ".key", slurm_folder(slurm->site), slurm->job_name, id), pool);
+}
+
+bool slurm_put_key(const struct slurm *slurm, int64_t id, const char *key, struct error *error)
+{
+    struct pool pool = {0};
+    const char *commands = pool_format(&pool,
+                                       "umask 077\nkey=%s\ndraft=$(mktemp -- \"$key.XXXXXX\")\n"
+                                       "cat >\"$draft\" <<'END OF KEY'\n%s\nEND OF KEY\n"
+                                       "mv -f -- \"$draft\" \"$key\"",
+                                       quoted_key_file(slurm, id, &pool), key);
+    return run_for_effect(slurm, commands, &pool, error);
+}
+
+bool slurm_delete_key(const struct slurm *slurm, int64_t id, struct error *error)
+{
+    struct pool pool = {0};
+    return run_for_effect(slurm, pool_format(&pool, "rm -f -- %s", quoted_key_file(slurm, id, &pool)), &pool,
+                          error);
 }
 
 /* 0 for "N/A" and the like. */
@@ -258,6 +277,17 @@ static const char *make_state_folder(const struct slurm *slurm, struct pool *poo
                        shell_quote(slurm->job_name, pool));
 }
 
+/* The key is named after the job, so it comes a moment after sbatch has answered. */
+static const char *find_key(const struct slurm *slurm, struct pool *pool)
+{
+    if (slurm->site->slurm->key)
+        return pool_format(pool, "key=%s\n", shell_quote(slurm->site->slurm->key, pool));
+    return pool_format(pool,
+                       "key=$PWD/%s-$SLURM_JOB_ID.key\n"
+                       "for try in $(seq 120); do [ -e \"$key\" ] && break; sleep 1; done\n",
+                       shell_quote(slurm->job_name, pool));
+}
+
 static const char *batch_script(const struct slurm *slurm, struct words joins, int64_t cores,
                                 struct pool *pool)
 {
@@ -266,12 +296,12 @@ static const char *batch_script(const struct slurm *slurm, struct words joins, i
         pool,
         "%s%s%s%s --name %s\"$SLURM_JOB_ID\" --state \"$state\" --devices cpu --threads \"$cores\" "
         "--leave-at \"+${life}s\" \"$@\"%s%s",
-        shell_quote(slurm->gridnode, pool), arguments("--join ", joins, pool),
-        argument("--key ", slurm->key_file, pool), argument("--zone ", slurm->site->name, pool),
-        shell_quote(slurm_node_prefix(slurm->site, pool), pool), s->allow_commands ? " --allow-commands" : "",
-        arguments("", s->node_options, pool));
-    return pool_format(pool, "#!/bin/sh\n%s%s%s &\n%s%s", measure_allocation(slurm->site, cores, pool),
-                       make_state_folder(slurm, pool), node, WAIT_FOR_NODE, CLEAN_UP);
+        shell_quote(slurm->gridnode, pool), arguments("--join ", joins, pool), " --key \"$key\"",
+        argument("--zone ", slurm->site->name, pool), shell_quote(slurm_node_prefix(slurm->site, pool), pool),
+        s->allow_commands ? " --allow-commands" : "", arguments("", s->node_options, pool));
+    return pool_format(pool, "#!/bin/sh\n%s%s%s%s &\n%s%s", find_key(slurm, pool),
+                       measure_allocation(slurm->site, cores, pool), make_state_folder(slurm, pool), node,
+                       WAIT_FOR_NODE, CLEAN_UP);
 }
 
 bool slurm_submit(const struct slurm *slurm, struct words joins, struct pilot *pilot, struct error *error)

@@ -30,7 +30,7 @@ struct slurm_listing {
 struct slurm {
     const struct site *site;
     const char *job_name; /* of all our pilots there, and of nobody else's */
-    const char *gridnode, *key_file;
+    const char *gridnode;
 };
 
 /* A pilot's node has this name, followed by its job's id. */
@@ -40,8 +40,11 @@ const char *slurm_folder(const struct site *site);
  * could not be copied. */
 const char *slurm_kept_folder(const struct slurm *slurm, int64_t id, struct pool *pool);
 
-/* Checks that the program and the key are there. If `key` is not NULL, first writes it to the key file. */
-bool slurm_prepare(const struct slurm *slurm, const char *key, struct error *error);
+/* Checks that the program is there, and the site's own key if it names one. */
+bool slurm_prepare(const struct slurm *slurm, struct error *error);
+/* The file in which a pilot expects its key, unless the site names one. */
+bool slurm_put_key(const struct slurm *slurm, int64_t id, const char *key, struct error *error);
+bool slurm_delete_key(const struct slurm *slurm, int64_t id, struct error *error);
 /* The listing lives in the pool. */
 bool slurm_list(const struct slurm *slurm, struct pool *pool, struct slurm_listing *listing,
                 struct error *error);

@@ -51,7 +51,7 @@ struct executor_pool *executor_pool_create(const char *folder, const struct key 
         return NULL;
     }
     struct executor_setup setup = {
-        .key = {.data = key->secret, .size = sizeof key->secret}, .address = address, .folder = place};
+        .key = {.data = (const uint8_t *)key, .size = sizeof *key}, .address = address, .folder = place};
     pool->setup = (struct packet){.header = {.type = EXECUTOR_SETUP},
                                   .body = codec_encode(&executor_setup_codec, &setup)};
     free(place);

@@ -136,6 +136,7 @@ struct job_entry *jobs_admit(struct jobs *jobs, const struct job_request *reques
                                 .identity = job_identity(spec->job),
                                 .name = spec->job->name,
                                 .owner = request->submit->owner,
+                                .is_from_user = request->submit->is_from_user,
                                 .is_flow = spec->flow != NULL,
                                 .created = created,
                                 .min_nodes = request->submit->min_nodes,

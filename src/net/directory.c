@@ -118,7 +118,8 @@ struct packet directory_make_who(const struct net_directory *directory, bool wan
     return packet_make(MSG_WHO, &who, NULL);
 }
 
-bool directory_answer_who(struct net_directory *directory, const struct packet *packet, struct packet *reply)
+bool directory_answer_who(struct net_directory *directory, const struct packet *packet, bool is_from_node,
+                          struct packet *reply)
 {
     struct pool pool = {0};
     const struct who *who = packet_open(packet, &pool);
@@ -127,7 +128,8 @@ bool directory_answer_who(struct net_directory *directory, const struct packet *
         if (!who->wants_listings || who->edition == answer.edition)
             answer = (struct directory){.address = answer.address};
         *reply = packet_make(MSG_DIRECTORY, &answer, NULL);
-        learn(directory, &who->caller);
+        if (is_from_node)
+            learn(directory, &who->caller);
     }
     pool_free(&pool);
     return who != NULL;

@@ -42,7 +42,8 @@ void directory_publish(struct net_directory *directory, const struct node *self,
 /* The caller unrefs the packet. */
 struct packet directory_make_who(const struct net_directory *directory, bool wants_listings);
 /* False if the question is malformed; else the caller sends and unrefs the reply. */
-bool directory_answer_who(struct net_directory *directory, const struct packet *packet, struct packet *reply);
+bool directory_answer_who(struct net_directory *directory, const struct packet *packet, bool is_from_node,
+                          struct packet *reply);
 /* Takes the answer of the node that was asked for as `address`, and dialled at `endpoint`. */
 void directory_on_answer(struct net_directory *directory, const char *address, struct address endpoint,
                          const struct directory *answer);

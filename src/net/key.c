@@ -9,7 +9,9 @@
 #include <sodium.h>
 #include <unistd.h>
 
-enum { KEY_DIGITS = 2 * sizeof(struct key), KEY_FILE_MAX_BYTES = 256 };
+#define ADDED_KEY_MARK "gridnode-key-"
+
+enum { KEY_DIGITS = 2 * KEY_BYTES, KEY_FILE_MAX_BYTES = 8 * KEY_FILE_MOST_BYTES };
 
 char *key_path(const char *given)
 {
@@ -22,9 +24,25 @@ char *key_path(const char *given)
     return path;
 }
 
+static bool parse_added(const char *digits, const char *path, struct key *key, struct error *error)
+{
+    uint8_t file[KEY_FILE_MOST_BYTES];
+    size_t size = 0;
+    bool ok = sodium_init() >= 0 &&
+              !sodium_hex2bin(file, sizeof file, digits, strlen(digits), " \t\n", &size, NULL) &&
+              key_decode(file, size, key);
+    sodium_memzero(file, sizeof file);
+    return ok || error_set(error, EXIT_BAD_INPUT,
+                           "the key %s is damaged; copy it again, or ask an admin for a new one", path);
+}
+
 /* Keys get pasted through editors, so white space is let through. */
 static bool parse(const char *text, const char *path, struct key *key, struct error *error)
 {
+    const char *digits = text_after(text + strspn(text, " \t\n"), ADDED_KEY_MARK);
+    if (digits)
+        return parse_added(digits, path, key, error);
+    *key = (struct key){0};
     size_t length = 0;
     bool is_hex =
         !sodium_hex2bin(key->secret, sizeof key->secret, text, strlen(text), " \t\n", &length, NULL);
@@ -51,33 +69,48 @@ bool key_read(const char *path, struct key *key, struct error *error)
     return ok;
 }
 
-static bool write_random_key(int fd)
+const char *key_text(const struct key *key, struct pool *pool)
 {
-    struct key key;
-    char line[KEY_DIGITS + 1];
-    randombytes_buf(key.secret, sizeof key.secret);
-    sodium_bin2hex(line, sizeof line, key.secret, sizeof key.secret);
-    line[KEY_DIGITS] = '\n';
-    bool ok = files_write(fd, line, sizeof line) && !fsync(fd);
-    sodium_memzero(line, sizeof line);
-    sodium_memzero(&key, sizeof key);
+    size_t size = key->file_size ? key->file_size : sizeof key->secret;
+    char *digits = pool_alloc(pool, 2 * size + 1, 1);
+    sodium_bin2hex(digits, 2 * size + 1, key->file_size ? key->file : key->secret, size);
+    return key->file_size ? pool_format(pool, ADDED_KEY_MARK "%s", digits) : digits;
+}
+
+/* Leaves the cause in errno. */
+static bool publish(const char *path, const struct key *key)
+{
+    struct pool pool = {0};
+    const char *line = pool_format(&pool, "%s\n", key_text(key, &pool));
+    char *temp = pool_format(&pool, "%s.XXXXXX", path);
+    int fd = files_make_folder(dirname(pool_text(&pool, path))) ? mkostemp(temp, O_CLOEXEC) : -1;
+    bool ok = fd >= 0 && files_write(fd, line, strlen(line)) && !fsync(fd) && files_publish(temp, path);
+    int cause = errno;
+    if (fd >= 0)
+        unlink(temp);
+    files_close(fd);
+    pool_free(&pool);
+    errno = cause;
     return ok;
+}
+
+bool key_write(const char *path, const struct key *key, struct error *error)
+{
+    return publish(path, key) ||
+           error_set(error, EXIT_BAD_INPUT, "cannot create %s: %s; name another file with --out", path,
+                     strerror(errno));
 }
 
 static bool create(const char *path, bool *created, struct error *error)
 {
-    char *folder = mem_text(path), *temp = mem_format("%s.XXXXXX", path);
-    int fd = sodium_init() >= 0 && files_make_folder(dirname(folder)) ? mkostemp(temp, O_CLOEXEC) : -1;
-    *created = fd >= 0 && write_random_key(fd) && files_publish(temp, path);
-    bool ok = *created || errno == EEXIST ||
-              error_set(error, EXIT_BAD_INPUT, "cannot create the key %s: %s; name another file with --key",
-                        path, strerror(errno));
-    if (fd >= 0)
-        unlink(temp);
-    files_close(fd);
-    free(temp);
-    free(folder);
-    return ok;
+    struct key key = {0};
+    if (sodium_init() >= 0) {
+        randombytes_buf(key.secret, sizeof key.secret);
+        *created = publish(path, &key);
+    }
+    return *created || errno == EEXIST ||
+           error_set(error, EXIT_BAD_INPUT, "cannot create the key %s: %s; name another file with --key",
+                     path, strerror(errno));
 }
 
 bool key_read_or_create(const char *path, struct key *key, bool *created, struct error *error)

@@ -4,18 +4,12 @@
 #include "net/wire.h"
 #include "os/clock.h"
 
-#include <sodium.h>
-
 #define ZAP_ENDPOINT "inproc://zeromq.zap.01"
-#define MEMBER "member"
 /* A process that was killed a moment ago keeps its port until the kernel has freed its memory. */
 #define BIND_PATIENCE (300 * MILLISECOND)
 #define BIND_RETRY_GAP (10 * MILLISECOND)
 /* A node of another version may call every second, which must not flood the log. */
 #define TURNED_AWAY_GAP MINUTE
-
-/* The frames of a request, from ZeroMQ's RFC 27. */
-enum { ZAP_VERSION, ZAP_ID, ZAP_DOMAIN, ZAP_ADDRESS, ZAP_IDENTITY, ZAP_MECHANISM, ZAP_KEY, ZAP_FRAMES };
 
 /* Diallers choose no routing id, so libzmq makes one for each connection: a zero byte and a counter. A
  * restarted peer can then never collide with its own half-open connection. */
@@ -31,32 +25,10 @@ struct inbound {
     int idle_sweeps;
 };
 
-static bool is_member(const struct listener *listener, zframe_t **request)
-{
-    return request[ZAP_KEY] && zframe_streq(request[ZAP_DOMAIN], SOCKET_ZAP_DOMAIN) &&
-           zframe_streq(request[ZAP_MECHANISM], "CURVE") &&
-           zframe_size(request[ZAP_KEY]) == CURVE_KEY_BYTES &&
-           !sodium_memcmp(zframe_data(request[ZAP_KEY]), listener->keys->client.public, CURVE_KEY_BYTES);
-}
-
 static bool serve_zap(void *context)
 {
     const struct listener *listener = context;
-    void *socket = listener->zap.socket;
-    zframe_t *request[ZAP_FRAMES] = {socket_receive(socket)};
-    if (!request[ZAP_VERSION])
-        return false;
-    for (int i = 1; i < ZAP_FRAMES && request[i - 1] && zframe_more(request[i - 1]); i++)
-        request[i] = socket_receive(socket);
-    bool admitted = is_member(listener, request);
-    const char *reply[] = {admitted ? "200" : "400", "", admitted ? MEMBER : "", ""};
-    for (int i = ZAP_VERSION; i <= ZAP_ID && request[i]; i++)
-        socket_send(socket, zframe_data(request[i]), zframe_size(request[i]), true);
-    for (size_t i = 0; i < COUNT_OF(reply); i++)
-        socket_send(socket, reply[i], strlen(reply[i]), i + 1 < COUNT_OF(reply));
-    for (int i = 0; i < ZAP_FRAMES; i++)
-        zframe_destroy(&request[i]);
-    return true;
+    return gate_serve_zap(listener->gate, listener->zap.socket);
 }
 
 /* 0 for an id that libzmq did not make. */
@@ -113,14 +85,14 @@ static struct wire_partial take_partial(struct listener *listener, uint64_t rout
     return (struct wire_partial){0};
 }
 
-static void deliver(struct listener *listener, struct net_event event)
+static void deliver(struct listener *listener, struct net_event event, enum key_role role)
 {
-    if (event.packet.header.type != MSG_WHO) {
+    if (event.packet.header.type != MSG_WHO || !role) {
         poller_push_event(listener->poller, event);
         return;
     }
     struct packet reply;
-    if (directory_answer_who(listener->directory, &event.packet, &reply)) {
+    if (directory_answer_who(listener->directory, &event.packet, key_role_runs_nodes(role), &reply)) {
         listener_reply(listener, event.route, &reply);
         packet_unref(&reply);
     }
@@ -137,18 +109,21 @@ static bool serve_router(void *context)
     struct net_event event = {.kind = NET_PACKET, .route = route_of(id)};
     zframe_t *first = zframe_more(id) ? socket_receive(socket) : NULL;
     zframe_destroy(&id);
-    const char *user = first ? zframe_meta(first, "User-Id") : NULL;
-    if (!event.route || !user || strcmp(user, MEMBER) != 0) {
+    struct key_holder holder;
+    if (!event.route || !first || !gate_identify(listener->gate, first, &holder)) {
         wire_skip(socket, first);
         return true;
     }
+    event.key = holder.id;
     const char *host = zframe_meta(first, "Peer-Address");
     struct address caller = address_of(host ? host : "an unknown address");
     uint32_t version;
     struct wire_partial partial = take_partial(listener, event.route);
     enum wire_verdict verdict = wire_receive(&partial, socket, first, &event.packet, &version);
     if (verdict == WIRE_PACKET)
-        deliver(listener, event);
+        deliver(listener, event, holder.role);
+    else if (verdict == WIRE_INCOMPLETE && !holder.role)
+        wire_discard(&partial);
     else if (verdict == WIRE_INCOMPLETE)
         vec_push(&listener->inbound, (struct inbound){.route = event.route, .partial = partial});
     else if (verdict == WIRE_OTHER_VERSION)
@@ -207,7 +182,7 @@ static int open_router(struct listener *listener, const char *address)
         snprintf(endpoint, sizeof endpoint, "tcp://*:%d", address_port(address));
     else
         snprintf(endpoint, sizeof endpoint, "tcp://%s", address);
-    void *socket = socket_open_secure(ROLE_LISTENER, listener->keys, wildcard || *address == '[');
+    void *socket = socket_open_secure(ROLE_LISTENER, &listener->gate->keys, wildcard || *address == '[');
     size_t size = sizeof endpoint;
     if (!open_source(listener, &listener->router, socket, endpoint, serve_router) ||
         zmq_getsockopt(socket, ZMQ_LAST_ENDPOINT, endpoint, &size))

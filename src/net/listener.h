@@ -1,8 +1,9 @@
-/* The listening side of a net: one ROUTER, and the ZAP handler that decides who may connect to it. It answers
+/* The listening side of a net: one ROUTER, and the socket on which the gate answers ZAP. It answers
  * `who` from the directory; every other packet becomes an event. */
 #pragma once
 
 #include "net/directory.h"
+#include "net/gate.h"
 #include "net/poller.h"
 #include "net/socket.h"
 
@@ -10,7 +11,7 @@
 struct listener {
     struct poller *poller;
     struct net_directory *directory;
-    const struct curve_keys *keys;
+    const struct gate *gate;
     struct buf *unsent; /* for wire_send */
 
     struct source router, zap;

@@ -5,7 +5,6 @@
 #include "os/clock.h"
 
 #include <assert.h>
-#include <sodium.h>
 
 #define SWEEP_GAP SECOND
 #define FLUSH_PATIENCE (500 * MILLISECOND) /* for packets to a peer that has stopped reading */
@@ -20,13 +19,13 @@ struct net *net_create(const struct key *key, struct error *error)
         return NULL;
     }
     struct net *net = mem_zeroed(1, sizeof *net);
-    net->keys = socket_derive_keys(key);
+    net->gate = gate_open(key);
     net->unsent = buf_new(0);
     net->poller = poller;
     net->listener = (struct listener){
-        .poller = &net->poller, .directory = &net->directory, .keys = &net->keys, .unsent = net->unsent};
+        .poller = &net->poller, .directory = &net->directory, .gate = &net->gate, .unsent = net->unsent};
     net->peers = (struct peer_table){
-        .poller = &net->poller, .directory = &net->directory, .keys = &net->keys, .unsent = net->unsent};
+        .poller = &net->poller, .directory = &net->directory, .gate = &net->gate, .unsent = net->unsent};
     net->searches = (struct searches){.peers = &net->peers};
     return net;
 }
@@ -34,6 +33,11 @@ struct net *net_create(const struct key *key, struct error *error)
 int net_listen(struct net *net, const char *address, struct error *error)
 {
     return listener_open(&net->listener, address, error);
+}
+
+void net_admit(struct net *net, const struct keyring *ring)
+{
+    net->gate.ring = ring;
 }
 
 void net_reply(struct net *net, uint64_t route, const struct packet *packet)
@@ -154,6 +158,6 @@ void net_free(struct net *net)
     poller_close(&net->poller);
     directory_free(&net->directory);
     buf_unref(net->unsent);
-    sodium_memzero(&net->keys, sizeof net->keys);
+    gate_close(&net->gate);
     free(net);
 }

@@ -21,6 +21,10 @@ void net_free(struct net *net);
 /* Port 0 takes a free one, and a wildcard host every interface. At most one net in a process listens.
  * Returns the port, or 0. */
 int net_listen(struct net *net, const char *address, struct error *error);
+/* From now on the listener also admits the keys that stand in this ring, as it changes, and the door's. What
+ * the door or an ended key sends becomes an event if it is small, for the caller to answer with `admission`.
+ * NULL ends that. */
+void net_admit(struct net *net, const struct keyring *ring);
 
 /* Dials on first use, and again after a loss. Both take references of their own. */
 void net_send(struct net *net, const char *address, enum lane lane, const struct packet *packet);

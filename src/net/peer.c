@@ -53,6 +53,9 @@ struct peer {
     struct candidate *candidate; /* until it is adopted */
     size_t index;                /* in peers.all */
     bool has_connected;
+    bool is_at_door;             /* it was refused, and shows its certificates */
+    struct admission *admission; /* in `pool`, once the listener has answered about our key */
+    struct pool pool;
     int64_t consulted_at;
     uint64_t revision;   /* of the directory, when this peer last looked at it */
     int outdated_sweeps; /* counts from 1 once the directory has changed its entry */
@@ -112,13 +115,19 @@ void peer_close(struct peer_table *peers, struct peer *peer)
     struct peer *last = peers->all.at[--peers->all.count];
     peers->all.at[peer->index] = last;
     last->index = peer->index;
+    pool_free(&peer->pool);
     free(peer);
 }
 
 /* Takes the packet over. */
-static void deliver(struct peer_table *peers, const struct peer *peer, struct packet packet)
+static void deliver(struct peer_table *peers, struct peer *peer, struct packet packet)
 {
-    if (!peer->candidate && packet.header.type != MSG_DIRECTORY) {
+    if (packet.header.type == MSG_ADMISSION) {
+        peer->admission = peer->admission ? peer->admission : packet_open(&packet, &peer->pool);
+        packet_unref(&packet);
+        return;
+    }
+    if (packet.header.type == MSG_KEYS || (!peer->candidate && packet.header.type != MSG_DIRECTORY)) {
         poller_push_event(
             peers->poller,
             (struct net_event){.kind = NET_PACKET, .packet = packet, .address = peer->address.text});
@@ -188,6 +197,10 @@ static bool serve_dealer(void *context)
     char cause[CAUSE_BYTES];
     *cause = '\0';
     bool taken = take_reply(peers, connection, cause);
+    const struct admission *admission = connection->peer->admission;
+    if (admission)
+        return *admission->why_not ? lose(peers, connection->peer, NET_SHUT_OUT, admission->why_not)
+                                   : lose(peers, connection->peer, NET_DOWN, "it has only now met our key");
     return *cause ? lose(peers, connection->peer, NET_OTHER_VERSION, cause) : taken;
 }
 
@@ -201,6 +214,22 @@ static bool reject_stranger(struct peer_table *peers, struct connection *connect
 {
     return lose(peers, connection->peer, NET_REJECTED,
                 "what listens there is not a grid node; check the port");
+}
+
+static void send_now(struct peer_table *peers, struct peer *peer, enum lane lane,
+                     const struct packet *packet);
+
+/* What was queued is lost, which the caller hears of with the listener's answer. */
+static bool on_denial(struct peer_table *peers, struct connection *connection)
+{
+    struct peer *peer = connection->peer;
+    if (peer->is_at_door || !peers->gate->introduction.body)
+        return reject_key(peers, connection);
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        close_connection(peers, &peer->connections[lane]);
+    peer->is_at_door = true;
+    send_now(peers, peer, LANE_CONTROL, &peers->gate->introduction);
+    return false;
 }
 
 static bool on_hang_up(struct peer_table *peers, struct connection *connection, uint32_t cause,
@@ -238,7 +267,7 @@ static bool on_event(struct peer_table *peers, struct connection *connection, ui
     case ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL:
         return connection->state == CONNECTION_OPEN || on_hang_up(peers, connection, value, lasted);
     case ZMQ_EVENT_HANDSHAKE_FAILED_AUTH:
-        return value == ZAP_DENIED ? reject_key(peers, connection)
+        return value == ZAP_DENIED ? on_denial(peers, connection)
                                    : lose(peers, connection->peer, NET_DOWN, "handshake failed");
     case ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL: /* also when TCP connects a closed local port to itself */
         return value == ZMQ_PROTOCOL_ERROR_ZMTP_MECHANISM_MISMATCH
@@ -283,8 +312,9 @@ static bool open_connection(struct peer_table *peers, struct peer *peer, enum la
     struct connection *connection = &peer->connections[lane];
     char endpoint[sizeof "tcp://" + sizeof peer->endpoint];
     snprintf(endpoint, sizeof endpoint, "tcp://%s", peer->endpoint.text);
-    void *socket = socket_open_secure(lane == LANE_BULK ? ROLE_BULK : ROLE_CONTROL, peers->keys,
-                                      *peer->endpoint.text == '[');
+    struct curve_keys keys = peer->is_at_door ? gate_door_keys(peers->gate) : peers->gate->keys;
+    void *socket =
+        socket_open_secure(lane == LANE_BULK ? ROLE_BULK : ROLE_CONTROL, &keys, *peer->endpoint.text == '[');
     *connection =
         (struct connection){.peer = peer,
                             .dealer = {.socket = socket, .serve = serve_dealer, .context = connection},
@@ -296,7 +326,7 @@ static bool open_connection(struct peer_table *peers, struct peer *peer, enum la
            !TEMP_FAILURE_RETRY(zmq_connect(socket, endpoint));
 }
 
-void peer_send(struct peer_table *peers, struct peer *peer, enum lane lane, const struct packet *packet)
+static void send_now(struct peer_table *peers, struct peer *peer, enum lane lane, const struct packet *packet)
 {
     struct connection *connection = &peer->connections[lane];
     if (!wire_fits(packet)) {
@@ -310,6 +340,12 @@ void peer_send(struct peer_table *peers, struct peer *peer, enum lane lane, cons
         connection->idle_sweeps = 0;
         poller_make_due(peers->poller, &connection->dealer);
     }
+}
+
+void peer_send(struct peer_table *peers, struct peer *peer, enum lane lane, const struct packet *packet)
+{
+    if (!peer->is_at_door)
+        send_now(peers, peer, lane, packet);
 }
 
 void peer_try(struct peer_table *peers, const char *address, struct candidate *candidate)

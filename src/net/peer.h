@@ -3,6 +3,7 @@
 #pragma once
 
 #include "net/directory.h"
+#include "net/gate.h"
 #include "net/poller.h"
 #include "net/socket.h"
 
@@ -12,7 +13,7 @@ struct peer;
 struct peer_table {
     struct poller *poller;
     struct net_directory *directory;
-    const struct curve_keys *keys;
+    const struct gate *gate;
     struct buf *unsent; /* for wire_send */
 
     VEC(struct peer *) all;

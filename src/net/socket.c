@@ -22,8 +22,6 @@ enum {
     KEEPALIVE_GAP_S = 30,
 };
 
-enum { SUBKEY_SERVER = 1, SUBKEY_CLIENT = 2 };
-
 static void start_context(void)
 {
     struct rlimit files;
@@ -45,20 +43,6 @@ bool socket_start(struct error *error)
         return error_set(error, EXIT_NO_GRID, "cannot encrypt links; install a libzmq built with libsodium");
     pthread_once(&once, start_context);
     return true;
-}
-
-static struct curve_pair derive_pair(const struct key *key, uint64_t subkey)
-{
-    struct curve_pair pair;
-    crypto_kdf_derive_from_key(pair.secret, sizeof pair.secret, subkey, "gridnode", key->secret);
-    crypto_scalarmult_base(pair.public, pair.secret);
-    return pair;
-}
-
-struct curve_keys socket_derive_keys(const struct key *key)
-{
-    return (struct curve_keys){.server = derive_pair(key, SUBKEY_SERVER),
-                               .client = derive_pair(key, SUBKEY_CLIENT)};
 }
 
 /* CZMQ's own setters abort on failure. */

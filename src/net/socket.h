@@ -9,21 +9,12 @@ enum { CURVE_KEY_BYTES = 32, SOCKET_FRAME_BYTES = 256 << 10 };
 
 #define SOCKET_ZAP_DOMAIN "gridnode"
 
-struct curve_pair {
-    uint8_t public[CURVE_KEY_BYTES], secret[CURVE_KEY_BYTES];
-};
-
-struct curve_keys {
-    struct curve_pair server, client;
-};
-
 /* Each has an I/O thread of its own, so that encrypting field data holds up neither control packets on their
  * way out nor the decrypting of what comes in. */
 enum socket_role { ROLE_CONTROL, ROLE_BULK, ROLE_LISTENER, ROLE_COUNT };
 
 /* Any thread may call it, any number of times. */
 bool socket_start(struct error *error);
-struct curve_keys socket_derive_keys(const struct key *key);
 
 /* These give NULL and set errno on failure. No call on the sockets ever blocks. */
 void *socket_open(int type);

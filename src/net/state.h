@@ -5,7 +5,7 @@
 #include "net/search.h"
 
 struct net {
-    struct curve_keys keys;
+    struct gate gate;
     struct buf *unsent; /* empty; has a further reference for each frame that has not left */
     struct poller poller;
     struct net_directory directory;

@@ -55,8 +55,9 @@ static void act_on_worker(struct loop *loop, const struct action *action)
     if (action->kind == ACTION_WORKER_STOP) {
         stop_worker(loop, slot);
     } else if (action->kind == ACTION_WORKER_START) {
-        slot->worker =
-            worker_start(&loop->parts.compute, member_device(loop->parts.member, action->device), &error);
+        struct worker_options options = loop->parts.compute;
+        options.user = action->user;
+        slot->worker = worker_start(&options, member_device(loop->parts.member, action->device), &error);
         slot->start_error = slot->worker ? NULL : mem_text(error.text);
     } else if (slot->worker && action->kind == ACTION_WORKER_YIELD) {
         worker_yield(slot->worker);
@@ -235,7 +236,11 @@ static void on_net_event(struct loop *loop, struct net_event *event)
     if (event->kind == NET_READY) {
         on_ready(loop, event->fd);
     } else if (event->kind == NET_PACKET) {
-        step(loop, (struct event){.kind = EVENT_PACKET, .packet = &event->packet, .route = event->route});
+        step(loop, (struct event){.kind = EVENT_PACKET,
+                                  .packet = &event->packet,
+                                  .route = event->route,
+                                  .key = event->key,
+                                  .address = event->address});
         packet_unref(&event->packet);
     } else if (event->kind == NET_TURNED_AWAY) {
         char *line = mem_format("turned away a caller from %s: %s", event->address, event->text);
@@ -244,6 +249,7 @@ static void on_net_event(struct loop *loop, struct net_event *event)
     } else {
         static const enum event_kind losses[] = {[NET_DOWN] = EVENT_DOWN,
                                                  [NET_REJECTED] = EVENT_REJECTED,
+                                                 [NET_SHUT_OUT] = EVENT_REJECTED,
                                                  [NET_OTHER_VERSION] = EVENT_OTHER_VERSION};
         step(loop,
              (struct event){.kind = losses[event->kind], .address = event->address, .text = event->text});
@@ -287,6 +293,7 @@ enum exit_code loop_run(const struct loop_parts *parts)
 {
     struct loop loop = {.parts = *parts, .address_watch.bound = parts->bound};
     address_watch_publish(&loop.address_watch, member_tree(parts->member), parts->net);
+    net_admit(parts->net, member_keyring(parts->member));
     net_watch(parts->net, parts->signal_fd, POLLIN);
     net_watch(parts->net, store_fd(parts->store), POLLIN);
     net_watch(parts->net, executor_pool_fd(parts->executor_pool), POLLIN);
@@ -302,5 +309,6 @@ enum exit_code loop_run(const struct loop_parts *parts)
         run_once(&loop);
     for (size_t device = 0; device < parts->devices_count; device++)
         stop_worker(&loop, &loop.slots[device]);
+    net_admit(parts->net, NULL);
     return loop.exit_code;
 }

@@ -45,8 +45,18 @@ static bool open_key(struct node_process *node, const char **path, bool *created
     char *found = key_path(node->settings.key_path);
     *path = pool_text(&node->pool, found);
     free(found);
-    return node->settings.join.count ? key_read(*path, &node->key, error)
-                                     : key_read_or_create(*path, &node->key, created, error);
+    if (!(node->settings.join.count ? key_read(*path, &node->key, error)
+                                    : key_read_or_create(*path, &node->key, created, error)))
+        return false;
+    struct key_holder holder = key_holder(&node->key, &node->pool);
+    if (holder.role == KEY_ADMIN || (holder.role == KEY_MACHINE && !node->settings.job_path))
+        return true;
+    return error_set(
+        error, EXIT_NO_GRID, "the key %s has the role %s, which may not %s", holder.name,
+        key_role_name(holder.role),
+        holder.role == KEY_MACHINE
+            ? "submit jobs; start the node without one"
+            : "run a node; that takes a machine's key. `gridctl submit` gives a job to a running grid");
 }
 
 static bool open_metrics(struct node_process *node, struct error *error)
@@ -73,7 +83,8 @@ static bool open_devices(struct node_process *node, const char *key_file, struct
 static bool open_member(struct node_process *node, const char *key_file, bool key_is_new, struct error *error)
 {
     struct loop_parts *parts = &node->parts;
-    struct member_options options = {.devices = node->lending.devices,
+    struct member_options options = {.key = &node->key,
+                                     .devices = node->lending.devices,
                                      .devices_count = node->lending.count,
                                      .budget = node->lending.budget};
     if (!endpoints_describe(&node->settings, &node->bound, parts->signal_fd, &node->pool, &options.tree,

@@ -85,6 +85,7 @@ CODEC_STRUCT(folder_state, FOLDER_STATE_FIELDS);
     X(4, INT, min_nodes) \
     X(20, ID, origin)  /* for `gridnode JOB`: the identity of its state folder */ \
     X(5, TEXT, owner) \
+    X(200, BOOL, is_from_user) /* as in the record; the root sets it, whatever the client says */ \
     X(6, INT, priority) \
     X(7, BOOL, spares_outputs) /* do not take it if that would drop outputs that were never fetched */ \
     X(8, ID, client) /* if it will wait for the results; a later client with this number has replaced it */ \

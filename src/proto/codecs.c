@@ -1,5 +1,6 @@
 /* The descriptors of every record that the headers in this folder declare. */
 #include "proto/clusters.h"
+#include "proto/keys.h"
 #include "proto/orders.h"
 #include "proto/peer.h"
 #include "proto/tasks.h"
@@ -44,6 +45,12 @@ CODEC_DEFINE(standing, STANDING_FIELDS);
 CODEC_DEFINE(queue_report, QUEUE_REPORT_FIELDS);
 CODEC_DEFINE(availability, AVAILABILITY_FIELDS);
 CODEC_DEFINE(habit_note, HABIT_NOTE_FIELDS);
+
+CODEC_DEFINE(key_terms, KEY_TERMS_FIELDS);
+CODEC_DEFINE(key_statement, KEY_STATEMENT_FIELDS);
+CODEC_DEFINE(key_list, KEY_LIST_FIELDS);
+CODEC_DEFINE(admission, ADMISSION_FIELDS);
+CODEC_DEFINE(key_file, KEY_FILE_FIELDS);
 
 CODEC_DEFINE(array_key, ARRAY_KEY_FIELDS);
 CODEC_DEFINE(put, PUT_FIELDS);

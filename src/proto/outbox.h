@@ -27,6 +27,7 @@ struct action {
     struct packet packet;
     uint64_t route;
     size_t device; /* a position in the member's list */
+    uint64_t user; /* whose kernel a worker is started for, as in worker_options */
     enum exit_code exit_code;
     bool is_job_state; /* a log line that the job's client says too */
     bool is_node_loss; /* a log line of a root that gives a node up */

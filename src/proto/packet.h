@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/clusters.h"
+#include "proto/keys.h"
 #include "proto/orders.h"
 #include "proto/peer.h"
 #include "proto/tasks.h"
@@ -24,6 +25,8 @@
     X(28, NEWS, news) X(29, LOCATE, locate) X(30, LOCATED, located) X(31, COMMAND, command) \
     X(32, COMMAND_DONE, command_done) \
     X(90, QUEUE_REQUEST, queue_request) X(91, QUEUE_REPORT, queue_report) X(92, LEDGER, queue_ledger) \
+    X(200, INTRODUCE, key_list) X(201, ADMISSION, admission) X(202, KEY_REQUEST, key_list) \
+    X(203, KEY_REPORT, key_list) X(204, KEYS, key_list) \
     X(40, ACK, position) X(41, ACK_WANTED, position) X(42, GONE, subject) X(43, BEAT, beat) X(44, JOIN, join) \
     X(45, JOIN_REPLY, join_reply) X(46, GRAPH, graph_record) X(47, ACCUSE, subject) X(48, HELLO, hello) X(49, DISSOLVE, hello) \
     X(50, MOVED, listing) X(55, WHO, who) X(56, DIRECTORY, directory) \

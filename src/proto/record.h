@@ -12,6 +12,7 @@ enum { GRID_MAX_NODES = 4096, GRID_MAX_DEVICES = 16 };
     X(2, ID, parent)    /* 0 for the root */ \
     X(3, TEXT, name) \
     X(4, TEXT, address) /* numeric, with its port */ \
+    X(200, ID, key)     /* the id of its key; 0 for the grid's first */ \
     X(5, TEXT, zone) \
     X(6, ID, host)      /* equal for nodes on one machine */ \
     X(8, BOOL, transient) /* a desktop, or a node that will leave */ \
@@ -69,6 +70,7 @@ CODEC_STRUCT(output_mark, OUTPUT_MARK_FIELDS);
     X(2, ID, identity)        /* job_identity */ \
     X(7, TEXT, name) \
     X(8, TEXT, owner) \
+    X(200, BOOL, is_from_user) /* its code came with a user's key, so it runs only in a sandbox */ \
     X(70, BOOL, is_flow)      /* its steps are tasks */ \
     X(73, INT, created)       /* orders the jobs by age */ \
     /* Where its arrays are stored. A dataset is spoiled once a device that computes wrongly has had a part in it. */ \

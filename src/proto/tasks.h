@@ -29,6 +29,7 @@ CODEC_STRUCT(last_row, LAST_ROW_FIELDS);
     X(2, ONE, task, flow_task)    /* without its lists of files; a command's time_us is the limit in this zone */ \
     X(3, LIST, inputs, flow_file) /* each with its blob */ \
     X(4, TEXTS, outputs) \
+    X(200, BOOL, is_from_user)    /* as in the flow's record */ \
     X(5, TEXT, owner) \
     X(6, INT, priority)
 CODEC_STRUCT(task_order, TASK_ORDER_FIELDS);

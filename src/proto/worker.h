@@ -88,6 +88,7 @@ CODEC_STRUCT(halo_part, HALO_PART_FIELDS);
     X(9, INT, answer_bytes)      /* the size of the answer's bulk, for EXPORT and PACK */ \
     X(10, REAL, inner_share) \
     X(12, INT, leg) \
+    X(200, BOOL, needs_sandbox)  /* LOAD: refuse the kernel unless all of the sandbox is in force */ \
     X(11, BOOL, is_aside) /* it is for a second set of blocks, an audit's, whose faults are its own too */
 CODEC_STRUCT(work, WORK_FIELDS);
 

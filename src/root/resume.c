@@ -134,11 +134,18 @@ struct resumption resume_job(const struct grid *grid, const struct job_entry *en
     return resumption;
 }
 
+bool resume_may_share(const struct job_record *record, const struct submit *submit)
+{
+    return record->is_from_user == submit->is_from_user &&
+           (!record->is_from_user || !strcmp(record->owner, submit->owner));
+}
+
 /* Named by the job's numbers, so that two trees that compute the same can share it when they meet. One whose
  * jobs were forgotten is being deleted, as is a spoiled one. */
 static uint64_t name_dataset(const struct grid *grid, const struct submit *submit, uint64_t identity)
 {
-    uint64_t dataset = hash_pair(identity, submit->restart ? submit->token : 0) | 1;
+    uint64_t numbers = submit->is_from_user ? hash_pair(identity, hash_text(submit->owner)) : identity;
+    uint64_t dataset = hash_pair(numbers, submit->restart ? submit->token : 0) | 1;
     while (jobs_of_dataset(grid->jobs, dataset).count || jobs_spoil(grid->jobs, identity, dataset))
         dataset = hash_pair(dataset, identity) | 1;
     return dataset;
@@ -156,7 +163,8 @@ struct resumption resume_from_others(const struct grid *grid, const struct submi
         const struct job_entry *other = grid->jobs->all.at[i];
         struct resumption next = best;
         next.dataset = other->record->dataset;
-        if (other->record->identity != identity || !other->spec || next.dataset == best.dataset)
+        if (other->record->identity != identity || !other->spec || next.dataset == best.dataset ||
+            !resume_may_share(other->record, submit))
             continue;
         next.start.reached =
             jobs_known_reach(grid->jobs, next.dataset, spec->job, submit->folder.until_unmet_to);

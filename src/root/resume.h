@@ -21,3 +21,6 @@ struct resumption resume_job(const struct grid *grid, const struct job_entry *en
 /* For a new job: from the checkpoints of other jobs with the same numbers, unless it is to restart. */
 struct resumption resume_from_others(const struct grid *grid, const struct submit *submit, struct spec *spec,
                                      struct pool *pool);
+/* Nothing proves that a client's input is what its job's identity says. So a user's job shares its arrays
+ * only with that user's others. */
+bool resume_may_share(const struct job_record *record, const struct submit *submit);

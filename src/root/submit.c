@@ -65,7 +65,7 @@ static bool is_own(const struct submission *submission, const struct job_record 
 static bool is_same_job(const struct submission *submission, const struct job_record *record)
 {
     return record->identity == submission->identity && is_own(submission, record) &&
-           !strcmp(record->name, submission->spec->job->name);
+           resume_may_share(record, submission->submit) && !strcmp(record->name, submission->spec->job->name);
 }
 
 static bool is_being_replaced(const struct jobs *jobs, uint64_t job_key)
@@ -135,6 +135,8 @@ static const char *why_not_same(const struct submission *submission, const struc
     const struct job_record *record = other->record;
     const struct job *job = submission->spec->job;
     struct pool *pool = submission->pool;
+    if (!resume_may_share(record, submission->submit))
+        return NULL;
     if (record->identity != submission->identity) {
         const char *difference =
             strcmp(record->name, job->name) ? NULL : job_difference(other->spec->job, job, pool);

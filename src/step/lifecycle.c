@@ -11,7 +11,8 @@ enum { LOADS_TO_GIVE_UP = 2, HANG_TIMEOUTS = 6 };
 static void act(struct stepper *stepper, enum action_kind kind, struct packet packet)
 {
     vec_push(&stepper->context->peers->out->actions,
-             (struct action){.kind = kind, .packet = packet, .device = stepper->device});
+             (struct action){
+                 .kind = kind, .packet = packet, .device = stepper->device, .user = stepper->context->user});
 }
 
 void lifecycle_command(struct stepper *stepper, const struct operation *operation, struct buf *bulk)
@@ -309,7 +310,8 @@ void lifecycle_advance(struct stepper *stepper)
     if (stepper->worker == WORKER_OFF && (is_needed || may_work)) {
         stepper->worker = WORKER_ON;
         act(stepper, ACTION_WORKER_START, (struct packet){0});
-        lifecycle_command(stepper, &(struct operation){.kind = OPERATION_STALE, .work = {.op = WORK_LOAD}},
+        struct work load = {.op = WORK_LOAD, .needs_sandbox = context->user != 0};
+        lifecycle_command(stepper, &(struct operation){.kind = OPERATION_STALE, .work = load},
                           context->spec->encoded);
     }
     try_kernel(stepper);

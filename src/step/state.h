@@ -16,6 +16,7 @@ struct step_context {
     uint64_t job_key;            /* the job that this node serves */
     struct spec *spec;           /* NULL if there is none, or it has not arrived */
     const struct orders *orders; /* valid while there is an attempt */
+    uint64_t user;               /* a hash of the job's owner if it came with a user's key; else 0 */
     uint64_t attempt;
     int64_t memory; /* of all devices */
     bool is_shared; /* the grid has more than one device or node */

@@ -88,6 +88,11 @@ static void exit_with(struct tree *tree, enum exit_code code, const char *cause)
     outbox_exit(tree->peers.out, code, cause);
 }
 
+void tree_abandon(struct tree *tree, const char *cause)
+{
+    exit_with(tree, EXIT_NO_GRID, cause);
+}
+
 static void start_over(struct tree *tree, const char *address)
 {
     /* The address may lie in what is about to be freed. */

@@ -59,6 +59,8 @@ void tree_advance(struct tree *tree);
 /* After all that a step sends. */
 void tree_end_step(struct tree *tree);
 
+/* Exits at once, as the grid will not have this node. */
+void tree_abandon(struct tree *tree, const char *cause);
 /* The node stays until the root lets it go. */
 void tree_leave(struct tree *tree);
 /* A leaving root passes the tree to its first child, and exits. It does nothing until the graph is published.

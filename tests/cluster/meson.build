@@ -7,6 +7,7 @@ simulator = declare_dependency(
       'world/agenda.c', 'world/caller.c', 'world/client.c', 'world/disk.c', 'world/executor.c', 'world/flow_client.c',
       'world/machine.c', 'world/network.c', 'world/office.c', 'world/worker.c', 'world/world.c',
       'audit/audit.c', 'audit/flow_audit.c',
+      'history/revocations.c',
       'history/faults.c', 'history/flow_users.c', 'history/history.c', 'history/users.c',
     ),
     dependencies: member_dep),
@@ -38,6 +39,7 @@ foreach name, history : {'histories': [250, []], 'histories with users': [160, [
       suite: 'long', timeout: 300)
   endif
 endforeach
+test('histories with keys', gridsim, args: ['histories', '--count', (60 / fewer).to_string(), '--keys', '--flows'], timeout: 120)
 test('histories of 200 nodes', gridsim, args: ['histories', '--count', '2', '--nodes', '200'], timeout: 120)
 test('bugs can be planted', files('plant-bugs'), args: [meson.project_build_root(), '--check'], depends: gridsim)
 test('balance', gridsim, args: ['balance'])

@@ -2,7 +2,7 @@
  *
  * The first byte is odd for a node that joins. Then come packets: the type, the sender (0 for a client), the
  * lengths of the body and the bulk in two bytes each, and those two. Type 0 lets a tenth of a second pass for
- * each unit of the sender. */
+ * each unit of the sender. After an introduction, packets come with the newest key that the member knows. */
 #include "fuzz.h"
 
 #include "rig.h"
@@ -86,6 +86,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         packet.bulk = take(&rest, prefix + 4);
         resolve_aliases(&rig, &packet, meanings);
         rig_give(&rig, EVENT_PACKET, packet);
+        if (prefix[0] == MSG_INTRODUCE)
+            vec_each (entry, &rig.member->keys.ring.entries)
+                rig.key = (*entry)->terms.revokes ? rig.key : key_id_of((*entry)->terms.curve_public.data);
     }
     member_free(rig.member);
     return 0;

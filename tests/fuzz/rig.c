@@ -9,6 +9,7 @@ struct rig rig_make(bool joins)
     static const char *seeds[] = {"192.0.2.1:1"};
     struct device device = {.name = "cpu", .threads = 1, .memory = GIB};
     struct member_options options = {
+        .key = &(struct key){0},
         .tree = {{.name = "rig", .address = "192.0.2.9:1"}, .fanout = 2, .timeout_us = 10 * SECOND},
         .devices = &device,
         .devices_count = joins, /* a root would wait for its own worker, which never answers */
@@ -16,7 +17,7 @@ struct rig rig_make(bool joins)
     };
     options.tree.seeds = seeds;
     options.tree.seeds_count = joins;
-    return (struct rig){member_create(&options, 0)};
+    return (struct rig){member_create(&options, 0), .key = KEY_ID_FIRST};
 }
 
 static void step(struct rig *rig, struct event event, int64_t gap_us)
@@ -34,7 +35,7 @@ static void step(struct rig *rig, struct event event, int64_t gap_us)
 
 void rig_give(struct rig *rig, enum event_kind kind, struct packet packet)
 {
-    step(rig, (struct event){kind, &packet, .route = 1}, EVENT_GAP_US);
+    step(rig, (struct event){kind, &packet, .route = 1, .key = rig->key}, EVENT_GAP_US);
     packet_unref(&packet);
 }
 

@@ -7,6 +7,7 @@
 struct rig {
     struct member *member;
     int64_t now;
+    uint64_t key;     /* that packets come with */
     uint64_t attempt; /* in the latest grant that it has sent */
 };
 

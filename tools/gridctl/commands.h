@@ -17,6 +17,7 @@ int forget_main(int argc, char **argv);
 int pilot_main(int argc, char **argv);
 int drain_main(int argc, char **argv);
 int trust_main(int argc, char **argv);
+int key_main(int argc, char **argv);
 int replay_main(int argc, char **argv);
 int topology_main(int argc, char **argv);
 int reserve_main(int argc, char **argv);

@@ -19,6 +19,7 @@ static const struct {
     {"forget", "ID", "delete a job and its data from the grid", forget_main},
     {"drain", "NODE", "empty a node, so that it may be switched off", drain_main},
     {"trust", "NODE", "use a node again whose device has computed wrongly", trust_main},
+    {"key", "ACTION", "add, revoke or list the keys of people and machines", key_main},
     {"queue", "", "show or set the queue's policy and the owners' shares", queue_main},
     {"reserve", "", "reserve cores; list or cancel reservations", reserve_main},
     {"topology", "", "plan a cluster's network, or find the running grid's bottleneck", topology_main},

@@ -29,6 +29,7 @@ selftest_jobs = custom_target('selftest_jobs',
 
 gridctl_sources = [selftest_jobs] + files(
   'check.c', 'common.c', 'drain.c', 'fetch.c', 'jobs.c', 'main.c', 'pilot.c', 'pilot_site.c', 'queue.c', 'reserve.c',
+  'key.c', 'pilot_keys.c',
   'steer.c', 'submit.c', 'trust.c',
   'replay/archive.c', 'replay/command.c', 'replay/flow.c', 'replay/load.c', 'replay/log.c', 'replay/series.c',
   'replay/timeline.c',

@@ -3,7 +3,6 @@
 #include "cli/console.h"
 #include "gridctl/commands.h"
 #include "gridctl/pilot_site.h"
-#include "job/text.h"
 #include "os/clock.h"
 
 #include <errno.h>
@@ -24,7 +23,9 @@ struct pilot_manager {
     struct common common;
     int64_t every_us, idle_us;
     struct pool pool;
+    struct key key;
     struct contact *contact;
+    struct key_office keys;
     VEC(struct pilot_site) sites;
     struct map job_sizes; /* by spec hash; in the pool */
 };
@@ -38,17 +39,13 @@ static const char *real_path(const char *path, struct pool *pool, struct error *
     return NULL;
 }
 
-/* A cluster that is reached without ssh is taken to share this machine's files. Any other gets a copy of the
- * key, unless it has one. */
+/* A cluster that is reached without ssh is taken to share this machine's files. */
 static bool open_site(struct pilot_manager *manager, struct pilot_site *site, const char *key_file,
                       const char *program, struct error *error)
 {
     struct slurm *slurm = &site->slurm;
     const struct site_slurm *s = slurm->site->slurm;
-    char *key = text_read_file(key_file, &manager->pool, error);
-    if (!key)
-        return false;
-    key = text_trim(key);
+    const char *key = key_text(&manager->key, &manager->pool);
     /* The same command again finds its pilots by this name. */
     uint64_t hash =
         hash_pair(hash_pair(hash_text(key), hash_text(manager->common.grid ? manager->common.grid : "")),
@@ -58,11 +55,9 @@ static bool open_site(struct pilot_manager *manager, struct pilot_site *site, co
         s->gridnode ? s->gridnode
         : s->ssh    ? "gridnode"
                     : pool_format(&manager->pool, "%s/gridnode", dirname(pool_text(&manager->pool, program)));
-    slurm->key_file =
-        s->key   ? s->key
-        : s->ssh ? pool_format(&manager->pool, "%s/%s.key", slurm_folder(slurm->site), slurm->job_name)
-                 : key_file;
-    if (!slurm_prepare(slurm, s->ssh && !s->key ? key : NULL, error)) {
+    site->keys = &manager->keys;
+    site->key_to_return = s->key ? s->key : s->ssh ? "MACHINE-KEY" : key_file;
+    if (!slurm_prepare(slurm, error)) {
         error->code = EXIT_BAD_INPUT;
         return error_prefix(error, "%s", slurm->site->name);
     }
@@ -105,7 +100,8 @@ static bool open_manager(struct pilot_manager *manager, const char *path, struct
     if (!read_sites(manager, path, error))
         return false;
     int interrupt_fd = tool_interrupt_fd();
-    manager->contact = tool_connect(manager->common.grid, manager->common.key_file, error);
+    if (tool_read_key(manager->common.key_file, &manager->key, error))
+        manager->contact = contact_open(manager->common.grid, &manager->key, error);
     if (!manager->contact)
         return false;
     contact_watch(manager->contact, interrupt_fd, -1);
@@ -113,8 +109,8 @@ static bool open_manager(struct pilot_manager *manager, const char *path, struct
     const char *key_file = real_path(given, &manager->pool, error),
                *program = real_path("/proc/self/exe", &manager->pool, error);
     free(given);
-    /* The grid is asked first, so that a wrong key goes to no cluster. */
-    if (!key_file || !program || !contact_status(manager->contact, &manager->pool, error))
+    if (!key_file || !program || !contact_status(manager->contact, &manager->pool, error) ||
+        !key_office_open(&manager->keys, manager->contact, &manager->key, error))
         return false;
     vec_each (site, &manager->sites)
         if (!open_site(manager, site, key_file, program, error))
@@ -276,6 +272,7 @@ int pilot_main(int argc, char **argv)
         pilot_site_free(site);
     vec_free(&manager.sites);
     map_free(&manager.job_sizes);
+    key_office_close(&manager.keys);
     contact_close(manager.contact);
     pool_free(&manager.pool);
     return console_fail(&error);

@@ -148,7 +148,7 @@ static void report_kept_folders(struct pilot_site *site, const struct slurm_list
                         "as its state folder may hold the only copy of something; %s. To bring it back, run "
                         "there `gridnode --join MEMBER --key %s --devices none --state %s`, drain that node, "
                         "and delete the folder",
-                        log_of(site, *id, pool), shell_word(site->slurm.key_file, pool),
+                        log_of(site, *id, pool), shell_word(site->key_to_return, pool),
                         shell_word(slurm_kept_folder(&site->slurm, *id, pool), pool)));
     }
 }
@@ -204,6 +204,8 @@ struct provision_site pilot_site_poll(struct pilot_site *site, const struct stat
     site->has_listed = true;
     struct pilots listed = listing.pilots;
     forget_ended(site, listed, pool);
+    if (!pilot_keys_follow(site->keys, &site->slurm, listed, &error))
+        back_off(site, error.text);
     report_kept_folders(site, &listing, pool);
     bool *is_idle = pool_alloc(pool, listed.count, sizeof *is_idle);
     view.is_idle = is_idle;
@@ -269,6 +271,8 @@ void pilot_site_act(struct pilot_site *site, const struct provision_site *decisi
             break;
         }
         track(site, pilot);
+        if (!pilot_keys_give(site->keys, &site->slurm, pilot.id, &error))
+            back_off(site, error.text);
         const char *when = pilot.after
                                ? pool_format(&pool, "to follow pilot %" PRId64, pilot.after)
                                : pool_format(&pool, "expected in %s", units_duration(decision->wait_us).text);

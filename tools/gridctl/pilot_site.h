@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cluster/provision.h"
+#include "gridctl/pilot_keys.h"
 #include "proto/clusters.h"
 
 struct tracked_pilot {
@@ -15,6 +16,8 @@ struct tracked_pilot {
 struct pilot_site {
     struct slurm slurm;
     struct dag_site cost; /* from the sites file, until the grid has said what it has learnt */
+    struct key_office *keys;
+    const char *key_to_return; /* for the command that brings a kept state folder back */
     bool json;
     int64_t idle_us; /* after which a pilot without work may be withdrawn */
 

@@ -63,8 +63,8 @@ static void print_answer(const struct queue_report *report, bool json, struct po
     }
 }
 
-static bool read_wish(struct queue_request *request, const char *from, int64_t for_us, struct pool *pool,
-                      struct error *error)
+static bool read_wish(const struct common *common, struct queue_request *request, const char *from,
+                      int64_t for_us, struct pool *pool, struct error *error)
 {
     struct reservation *wish = &request->reserve;
     if (!wish->cores && !from && !for_us && !wish->owner)
@@ -77,7 +77,10 @@ static bool read_wish(struct queue_request *request, const char *from, int64_t f
     if (wish->from_ms < time(NULL) * MS_A_SECOND - MINUTE / MILLISECOND)
         return error_set(error, EXIT_BAD_INPUT, "--from: %s has passed", from);
     wish->until_ms = wish->from_ms + for_us / MILLISECOND;
-    wish->owner = wish->owner ? wish->owner : session_login_name(pool);
+    struct key key;
+    if (!tool_read_key(common->key_file, &key, error))
+        return false;
+    wish->owner = wish->owner ? wish->owner : session_default_owner(&key, pool);
     wish->token = (uint64_t)randombytes_random() << 32 | randombytes_random() | 1;
     return true;
 }
@@ -112,7 +115,7 @@ int reserve_main(int argc, char **argv)
          .high = INT32_MAX},
         {"--from", "TIME", "+90m, 17:30 or ISO 8601", .text = &from},
         {"--for", "DURATION", "such as 2h", .duration = &for_us, .low = SECOND},
-        {"--owner", "NAME", "whose jobs may use them; default your login name",
+        {"--owner", "NAME", "whose jobs may use them; default your key's name, or your login name",
          .text = &request.reserve.owner},
         {"--cancel", "ID", "give a reservation up", .integer = &request.cancel, .low = 1},
         COMMON_ROWS(common),
@@ -130,7 +133,7 @@ int reserve_main(int argc, char **argv)
         return exit_code;
     struct error error;
     struct pool pool = {0};
-    const struct queue_report *report = read_wish(&request, from, for_us, &pool, &error)
+    const struct queue_report *report = read_wish(&common, &request, from, for_us, &pool, &error)
                                             ? common_ask_queue(&common, &request, &pool, &error)
                                             : NULL;
     bool ok = report && was_granted(&request, report, &error);

@@ -22,9 +22,29 @@
 
 enum { READS_AT_ONCE = 64, UNKNOWN_STATUS = -1 }; /* enough reads to empty a pipe */
 
+/* A user's kernel gets only those that drivers read. The caller frees the list, whose texts are the
+ * environment's. */
+static char **list_variables(bool is_for_user)
+{
+    static const char *const prefixes[] = {
+        "PATH=", "LIBRARY_PATH=", "LD_",           "GRID_",          "OCL_",         "OPENCL_",
+        "POCL_", "CUDA_",         "NVIDIA_",       "HSA_",           "ROCR_",        "GPU_",
+        "ZE_",   "RUSTICL_",      "ASAN_OPTIONS=", "UBSAN_OPTIONS=", "LSAN_OPTIONS="};
+    VEC(char *) kept = {0};
+    for (char **variable = environ; *variable; variable++) {
+        bool is_kept = !is_for_user;
+        for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+            is_kept |= text_after(*variable, prefixes[i]) != NULL;
+        if (is_kept)
+            vec_push(&kept, *variable);
+    }
+    vec_push(&kept, NULL);
+    return kept.at;
+}
+
 /* /proc/self/exe is the running program even after an upgrade has replaced its file. The child leads a
  * process group, which a terminal's Ctrl-C does not reach, and one signal to which ends its linker too. */
-static int spawn(pid_t *pid, const int descriptors[WORKER_FD_COUNT])
+static int spawn(pid_t *pid, const int descriptors[WORKER_FD_COUNT], bool is_for_user)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -41,18 +61,21 @@ static int spawn(pid_t *pid, const int descriptors[WORKER_FD_COUNT])
 
     /* systemd, Slurm and pkill signal all of a node's processes, but a node that leaves still needs its
      * blocks. Ignoring the signals would not do, as LLVM sets handlers of its own. */
-    return start_sheltered(pid, "/proc/self/exe", (const char *[]){WORKER_NAME, NULL}, environ, &actions,
-                           POSIX_SPAWN_SETPGROUP);
+    char **variables = list_variables(is_for_user);
+    int failure = start_sheltered(pid, "/proc/self/exe", (const char *[]){WORKER_NAME, NULL}, variables,
+                                  &actions, POSIX_SPAWN_SETPGROUP);
+    free(variables);
+    return failure;
 }
 
-bool child_start(struct child *child, int shared_fd)
+bool child_start(struct child *child, int shared_fd, bool is_for_user)
 {
     int sockets[2] = {-1, -1}, output[2] = {-1, -1};
     bool ok = !socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) && !pipe2(output, O_CLOEXEC) &&
               !fcntl(sockets[0], F_SETFL, O_NONBLOCK) && !fcntl(output[0], F_SETFL, O_NONBLOCK);
     *child = (struct child){.socket = sockets[0], .output = output[0]};
     if (ok) {
-        errno = spawn(&child->pid, (int[]){-1, output[1], output[1], sockets[1], shared_fd});
+        errno = spawn(&child->pid, (int[]){-1, output[1], output[1], sockets[1], shared_fd}, is_for_user);
         ok = !errno;
     }
     files_close(sockets[1]);

@@ -16,7 +16,7 @@ struct child {
 };
 
 /* Sets errno on failure. Either way, child_free must follow. */
-bool child_start(struct child *child, int shared_fd);
+bool child_start(struct child *child, int shared_fd, bool is_for_user);
 /* Reads some of what it has printed. False once nothing more can come. */
 bool child_read_output(struct child *child);
 void child_yield(const struct child *child);

@@ -142,6 +142,12 @@ static const char *add_lines(const char *text, const char *lines, struct pool *p
 static void load(struct service *service, const struct envelope *envelope, const struct work *work,
                  struct pool *pool, struct work_done *done)
 {
+    if (work->needs_sandbox && *service->sandbox_gaps) {
+        done->fault = FAULT_UNFIT;
+        done->text = pool_format(pool, "a user's kernel runs only in a whole sandbox, and here %s",
+                                 service->sandbox_gaps);
+        return;
+    }
     int lock = cache_enter(service->setup, show_life, service);
     const struct worker_setup *setup = service->setup;
     map_shared(service, envelope->bulk);

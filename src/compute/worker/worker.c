@@ -9,6 +9,7 @@
 #include "proto/packet_queue.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -126,12 +127,12 @@ static void write_queued(struct worker *worker)
     }
 }
 
-static bool open_channel(struct worker *worker, int64_t device_bytes)
+static bool open_channel(struct worker *worker, int64_t device_bytes, bool is_for_user)
 {
     worker->child.socket = worker->child.output = -1;
     worker->epoll = epoll_create1(EPOLL_CLOEXEC);
     worker->shared = worker->epoll >= 0 ? shared_create(device_bytes) : NULL;
-    return worker->shared && child_start(&worker->child, shared_fd(worker->shared)) &&
+    return worker->shared && child_start(&worker->child, shared_fd(worker->shared), is_for_user) &&
            watch(worker, EPOLL_CTL_ADD, worker->child.socket, EPOLLIN) &&
            watch(worker, EPOLL_CTL_ADD, worker->child.output, EPOLLIN);
 }
@@ -139,7 +140,9 @@ static bool open_channel(struct worker *worker, int64_t device_bytes)
 struct worker *worker_launch(const struct worker_options *options, struct worker_setup setup,
                              struct error *error)
 {
-    char *cache = cache_make_folder(options->cache_dir, &setup, error);
+    char *own = options->user ? mem_format("%s/user-%" PRIx64, options->cache_dir, options->user) : NULL;
+    char *cache = cache_make_folder(own ? own : options->cache_dir, &setup, error);
+    free(own);
     if (!cache)
         return NULL;
     const char *key_path = options->key_path ? options->key_path : getenv("GRID_KEY_FILE");
@@ -155,7 +158,7 @@ struct worker *worker_launch(const struct worker_options *options, struct worker
     buf_unref(body);
     free(real_key_path);
     free(cache);
-    if (!open_channel(worker, setup.memory)) {
+    if (!open_channel(worker, setup.memory, options->user != 0)) {
         error_format(error, EXIT_JOB_FAILED, "cannot start a worker process: %s", strerror(errno));
         worker_stop(worker);
         return NULL;

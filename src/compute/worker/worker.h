@@ -12,6 +12,7 @@ struct worker_options {
     int threads;           /* for a CPU device */
     double cpu_share;      /* of the time that each thread may work, in (0, 1] */
     const char *key_path;  /* kept from workers even if it lies among the system's files; may be NULL */
+    uint64_t user; /* not 0 for a user's kernel, which gets that user's cache and little of our environment */
 };
 
 /* Makes the device's kernel cache, so that an obstacle is told before there is a job. */

@@ -1,6 +1,7 @@
 /* A member's state, for the files of this folder and for the simulator's audit. */
 #pragma once
 
+#include "node/member/keys.h"
 #include "node/member/runtime.h"
 
 struct logged {
@@ -16,6 +17,7 @@ struct drainer {
 struct member {
     struct outbox out;
     struct tree tree;
+    struct keys keys;
     struct runtime runtime;
     int64_t slept_us; /* the caller's clock is ahead of the outbox's by this */
     VEC(struct logged) events;

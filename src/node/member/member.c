@@ -17,6 +17,7 @@ struct member *member_create(const struct member_options *options, int64_t now)
     member->slept_us = now - DAY;
     member->out = (struct outbox){.now = DAY, .deadline = NEVER, .random = {options->seed}};
     tree_init(&member->tree, &member->out, &options->tree);
+    keys_init(&member->keys, &member->tree, options->key);
     runtime_init(&member->runtime, &member->tree, options->devices, options->devices_count);
     member->runtime.availability_model.availability =
         (struct availability){.is_desktop = options->is_desktop, .price = options->price};
@@ -33,6 +34,7 @@ void member_free(struct member *member)
     if (!member)
         return;
     runtime_free(&member->runtime);
+    keys_free(&member->keys);
     tree_free(&member->tree);
     outbox_clear(&member->out);
     vec_free(&member->out.actions);
@@ -51,6 +53,11 @@ struct outbox *member_outbox(struct member *member)
 const struct tree *member_tree(const struct member *member)
 {
     return &member->tree;
+}
+
+const struct keyring *member_keyring(const struct member *member)
+{
+    return &member->keys.ring;
 }
 
 const struct device *member_device(const struct member *member, size_t device)
@@ -92,25 +99,43 @@ static void follow_tree(struct member *member)
     if (!member->tree.changed)
         return;
     member->tree.changed = false;
+    keys_follow_tree(&member->keys);
     runtime_follow_tree(&member->runtime);
     member->tree.new_neighbours.count = 0;
 }
 
-static void on_packet(struct member *member, const struct packet *packet, uint64_t route)
+static void on_member_packet(struct member *member, const struct packet *packet)
 {
-    if (!packet->header.from)
-        rpc_on_request(member, packet, route);
-    else if (tree_receive(&member->tree, packet, route) && member->tree.peers.graph)
+    if (packet->header.type == MSG_KEYS)
+        keys_on_packet(&member->keys, packet);
+    else
         runtime_on_packet(&member->runtime, packet);
+}
+
+static void on_packet(struct member *member, const struct event *event)
+{
+    const struct packet *packet = event->packet;
+    struct key_holder caller = keyring_holder(&member->keys.ring, event->key, member->out.wall_ms);
+    if (!(event->route ? keys_admit(&member->keys, packet, event->route, caller)
+                       : keys_admit_reply(&member->keys, packet, event->address)))
+        return;
+    if (!packet->header.from)
+        rpc_on_request(member, packet, event->route, caller);
+    else if (tree_receive(&member->tree, packet, event->route) && member->tree.peers.graph)
+        on_member_packet(member, packet);
 }
 
 static void on_store(struct member *member, const struct packet *packet, void *body)
 {
     struct runtime *runtime = &member->runtime;
+    if (packet->header.type == MSG_STORED && keys_on_stored(&member->keys, body))
+        return;
     if (packet->header.type == MSG_NOTE && packet->bulk) {
         const struct note *note = body;
         if (!strcmp(note->name, "graph"))
             tree_recall(&member->tree, packet->bulk);
+        else if (!strcmp(note->name, "keys"))
+            keys_recall(&member->keys, packet->bulk);
         else if (!strcmp(note->name, "habits"))
             availability_model_recall(&runtime->availability_model, packet->bulk);
         else
@@ -150,7 +175,7 @@ static void handle(struct member *member, const struct event *event)
     case EVENT_TICK:
         break;
     case EVENT_PACKET:
-        on_packet(member, event->packet, event->route);
+        on_packet(member, event);
         break;
     case EVENT_DOWN:
     case EVENT_REJECTED:
@@ -221,6 +246,7 @@ int64_t member_step(struct member *member, const struct event *event, int64_t no
         member->out.deadline = NEVER;
         tree->has_work = jobs_any_active(&member->runtime.jobs);
         tree_advance(tree);
+        keys_advance(&member->keys);
         follow_tree(member);
         runtime_advance(&member->runtime);
         if (tree->phase == TREE_MEMBER)

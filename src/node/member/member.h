@@ -2,12 +2,14 @@
  * It does no I/O and reads no clock, so the simulator runs the very code that a real node does. */
 #pragma once
 
+#include "access/credentials.h"
 #include "node/member/memory.h"
 #include "proto/outbox.h"
 #include "tree/tree.h"
 
 struct member_options {
     struct tree_options tree;
+    const struct key *key; /* NULL stands for a first key that has signed nothing */
     const struct device *devices;
     size_t devices_count;
     struct budget budget;
@@ -38,7 +40,8 @@ enum event_kind {
 struct event {
     enum event_kind kind;
     const struct packet *packet;
-    uint64_t route;
+    uint64_t route; /* 0 for what came back on the connection that this node dialled to `address` */
+    uint64_t key;   /* with a route: the id of the key that the caller has proved */
     const char *address, *text;
     size_t device;
     const struct listing *listing;
@@ -53,6 +56,8 @@ void member_free(struct member *member);
 int64_t member_step(struct member *member, const struct event *event, int64_t now, int64_t wall_ms);
 struct outbox *member_outbox(struct member *member);
 const struct tree *member_tree(const struct member *member);
+/* It lasts as long as the member, and changes with its steps. */
+const struct keyring *member_keyring(const struct member *member);
 /* With the memory that a worker is to get now. */
 const struct device *member_device(const struct member *member, size_t device);
 

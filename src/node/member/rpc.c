@@ -1,5 +1,6 @@
 #include "node/member/rpc.h"
 
+#include "node/member/rights.h"
 #include "node/member/status.h"
 #include "root/commands.h"
 #include "root/queue/requests.h"
@@ -16,6 +17,7 @@ enum { MOST_MEMBERS_NAMED = 8, MOST_DRAINERS = 16 };
 struct request {
     struct member *member;
     struct root *root;
+    struct key_holder caller;
     uint64_t route, tag;
     const struct packet *packet;
     struct pool pool;
@@ -47,12 +49,21 @@ static void decline(struct request *request, const struct error *error)
         ask_later(request);
 }
 
+/* A task's simulation is trusted as its flow is. False until this tree has that flow. */
+static bool note_origin(const struct request *request, struct submit *submit)
+{
+    const struct job_entry *flow = submit->flow ? jobs_find(request->root->grid.jobs, submit->flow) : NULL;
+    submit->is_from_user = flow ? flow->record->is_from_user : request->caller.role != KEY_ADMIN;
+    return flow || !submit->flow;
+}
+
 static void on_submit(struct request *request, const void *body)
 {
-    const struct submit *submit = body;
+    struct submit submit = *(const struct submit *)body;
     struct submitted submitted;
     struct error error = {0};
-    if (submissions_take(&request->root->submissions, submit, request->packet->bulk, &request->pool,
+    if (note_origin(request, &submit) &&
+        submissions_take(&request->root->submissions, &submit, request->packet->bulk, &request->pool,
                          &submitted, &error))
         answer(request, MSG_SUBMITTED, &submitted, NULL);
     else
@@ -237,10 +248,21 @@ static void on_queue_request(struct request *request, const void *body)
         decline(request, &error);
 }
 
+static void on_key_request(struct request *request, const void *body)
+{
+    struct key_list report;
+    struct error error = {0};
+    if (keys_answer(&request->member->keys, body, &request->pool, &report, &error))
+        answer(request, MSG_KEY_REPORT, &report, NULL);
+    else
+        decline(request, &error);
+}
+
 static void on_status_request(struct request *request)
 {
     struct status status = *status_of_grid(request->member, &request->pool);
     status.tag = request->tag;
+    rights_censor(request->caller, &status);
     answer(request, MSG_STATUS, &status, NULL);
 }
 
@@ -250,6 +272,7 @@ typedef void request_handler(struct request *request, const void *body);
 static request_handler *root_handler(int64_t type)
 {
     static request_handler *const handlers[] = {
+        [MSG_KEY_REQUEST] = on_key_request,
         [MSG_SUBMIT] = on_submit,
         [MSG_POLL] = on_poll,
         [MSG_QUEUE_REQUEST] = on_queue_request,
@@ -269,17 +292,34 @@ static void redirect(struct request *request)
            &(struct redirect){.tag = request->tag, .address = root, .zone = tree->options.self.zone}, NULL);
 }
 
-void rpc_on_request(struct member *member, const struct packet *packet, uint64_t route)
+/* False if the request has had its answer. A node that is in no tree may not know of a revocation. */
+static bool screen(struct request *request, const void *body, bool is_for_root)
+{
+    struct member *member = request->member;
+    struct error error = {0};
+    if (is_for_root ? !request->root
+                    : member->tree.phase != TREE_MEMBER && request->caller.id != KEY_ID_FIRST &&
+                          request->caller.id != member->keys.own_id)
+        redirect(request);
+    else if (!rights_allow(&member->runtime, request->caller, request->packet->header.type, body, &error))
+        decline(request, &error);
+    else
+        return true;
+    return false;
+}
+
+void rpc_on_request(struct member *member, const struct packet *packet, uint64_t route,
+                    struct key_holder caller)
 {
     int64_t type = packet->header.type;
     bool is_for_disk = type == MSG_PUT || type == MSG_GET;
     request_handler *handle = root_handler(type);
     struct request request = {
-        .member = member, .root = member->runtime.root, .route = route, .packet = packet};
+        .member = member, .root = member->runtime.root, .caller = caller, .route = route, .packet = packet};
     void *body =
         is_for_disk || handle || type == MSG_STATUS_REQUEST ? packet_open(packet, &request.pool) : NULL;
-    if (body) {
-        request.tag = *(const uint64_t *)body; /* the first field of every request */
+    request.tag = body ? *(const uint64_t *)body : 0; /* the first field of every request */
+    if (body && screen(&request, body, handle != NULL)) {
         if (is_for_disk)
             chunk_server_on_request(&member->runtime.chunk_server, packet, body, route);
         else if (type == MSG_STATUS_REQUEST && member->tree.phase == TREE_MEMBER)

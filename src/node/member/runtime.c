@@ -75,6 +75,17 @@ static struct spec *served_spec(const struct runtime *runtime, const struct gran
     return latest && latest->hash == grant->spec_hash ? latest : NULL;
 }
 
+/* Two users' jobs may have one spec, but not one worker. Returns whether the user has changed. */
+static bool follow_user(struct runtime *runtime)
+{
+    struct step_context *context = &runtime->context;
+    const struct job_entry *entry = jobs_find(&runtime->jobs, context->job_key);
+    uint64_t before = context->user;
+    if (entry)
+        context->user = entry->record->is_from_user ? hash_text(entry->record->owner) | 1 : 0;
+    return context->user != before;
+}
+
 /* After a new graph, order or spec: brings the context and its steppers to the job that this node serves. */
 static void follow_orders(struct runtime *runtime)
 {
@@ -95,10 +106,11 @@ static void follow_orders(struct runtime *runtime)
     context->attempt = attempt;
     context->spec = spec_ref(served_spec(runtime, grant));
     assert(!context->spec || !attempt || context->spec->hash == grant->spec_hash);
-    if (context->spec != old && runtime->devices_count)
+    bool new_job = follow_user(runtime) || context->spec != old;
+    if (new_job && runtime->devices_count)
         memory_reset(runtime->budget, runtime->devices, runtime->steppers, runtime->devices_count);
     for (size_t i = 0; i < runtime->devices_count; i++) {
-        if (context->spec != old)
+        if (new_job)
             lifecycle_change_job(&runtime->steppers[i]);
         else if (new_attempt)
             lifecycle_change_attempt(&runtime->steppers[i]);

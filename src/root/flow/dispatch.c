@@ -102,6 +102,7 @@ static void start(struct dispatcher *dispatcher, int64_t index, const struct nod
                  .limits_count = task->limits_count},
         .inputs = pool_alloc(&pool, task->inputs_count, sizeof *order.inputs),
         .outputs = pool_alloc(&pool, task->outputs_count, sizeof *order.outputs),
+        .is_from_user = record->is_from_user,
         .owner = record->owner,
         .priority = record->priority,
     };

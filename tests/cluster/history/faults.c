@@ -323,8 +323,7 @@ void faults_inject(struct world *world, uint32_t kinds, int number)
     KINDS[kind].inject(&fault);
 }
 
-/* Whether the grid can do without it for good. */
-static bool is_dispensable(const struct machine *machine)
+bool faults_can_spare(const struct machine *machine)
 {
     const struct world *world = machine->world;
     bool is_needed = machine == world->machines || world->clients->min_nodes || world->has_tight_memory ||
@@ -348,7 +347,7 @@ void faults_heal(struct world *world, bool retires)
         if (machine->has_desktop_user)
             machine_set_desktop_user(machine, false);
         machine->restart_us = MILLISECOND;
-        machine->is_retired = retires && !machine->member && is_dispensable(machine);
+        machine->is_retired = retires && !machine->member && faults_can_spare(machine);
         machine_start(machine);
     }
 }

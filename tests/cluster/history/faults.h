@@ -9,3 +9,5 @@ uint32_t faults_draw_kinds(struct world *world, bool planned_only);
 void faults_inject(struct world *world, uint32_t kinds, int number);
 /* With `retires`, machines that are down stay so, with all that their disks hold. */
 void faults_heal(struct world *world, bool retires);
+/* Whether the grid can do without it for good. */
+bool faults_can_spare(const struct machine *machine);

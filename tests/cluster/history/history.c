@@ -2,6 +2,7 @@
 
 #include "history/faults.h"
 #include "history/flow_users.h"
+#include "history/revocations.h"
 #include "history/users.h"
 #include "node/member/internal.h"
 
@@ -346,11 +347,16 @@ struct world *history_play(uint64_t seed, struct history_options options)
         agenda_after(&world->agenda, world_between(world, 0, duration_us / 2), spoil_device, world, 0);
     if (options.has_flows)
         flow_users_schedule(world, duration_us);
+    struct revocations *revocations = options.has_keys ? revocations_create(world) : NULL;
     start(world, duration_us, options.has_users);
+    if (revocations)
+        revocations_schedule(revocations, 3 * duration_us);
     inject_faults(world, duration_us, world_chance(world, 0.2));
     world_trace(world, "all", "== is healed");
     users_join_loner(world, 0);
     faults_heal(world, world_chance(world, 0.4));
+    if (revocations)
+        revocations_demand(revocations, PATIENCE_US + LONGEST_QUARANTINE_TIMEOUTS * world->timeout_us);
     if (!recovers(world))
         world_fail(world,
                    world_is_one_tree(world) ? "the job does not finish" : "the grid is not one tree again");

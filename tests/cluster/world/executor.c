@@ -132,6 +132,7 @@ static struct executor *idle_executor(struct machine *machine)
     caller_init(&executor->caller, machine->world, machine->host.address);
     snprintf(host->name, sizeof host->name, "%s.%zu", machine->host.name, machine->executors.count);
     host->runs_on = &machine->host;
+    host->key = machine->host.key;
     vec_push(&machine->executors, executor);
     return executor;
 }

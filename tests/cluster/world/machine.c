@@ -199,9 +199,29 @@ void machine_tell(struct machine *machine, const struct event *event)
     }
 }
 
+/* As in src/net: a caller whose key is unknown shows its certificates, and its packet is lost. */
+static bool introduce(struct machine *machine, const struct event *event)
+{
+    const struct world *world = machine->world;
+    if (!machine->member || !event->route || event->key <= KEY_ID_FIRST ||
+        keyring_certificate(member_keyring(machine->member), event->key))
+        return false;
+    const struct machine *caller = world->machines;
+    while (caller->host.key != event->key)
+        caller++;
+    struct pool pool = {0};
+    struct key_list chain = key_chain(caller->key, &pool);
+    struct packet packet = packet_make(MSG_INTRODUCE, &chain, NULL);
+    machine_tell(machine, &(struct event){.kind = EVENT_PACKET, .packet = &packet, .route = event->route});
+    packet_unref(&packet);
+    pool_free(&pool);
+    return true;
+}
+
 static void receive(struct host *host, const struct event *event)
 {
-    machine_tell((struct machine *)host, event);
+    if (!introduce((struct machine *)host, event))
+        machine_tell((struct machine *)host, event);
 }
 
 void machine_start(struct machine *machine)
@@ -223,6 +243,7 @@ void machine_start(struct machine *machine)
                  .seeds_count = machine->seed != NULL,
                  .fanout = world->fanout,
                  .timeout_us = world->timeout_us},
+        .key = machine->key,
         .devices = machine->devices,
         .devices_count = machine->devices_count,
         .command_cores = machine->command_cores,

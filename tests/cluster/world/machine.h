@@ -12,7 +12,8 @@ struct machine {
     struct host host;
     struct world *world;
     const char *zone;
-    const char *seed; /* its --join, or NULL */
+    const char *seed;      /* its --join, or NULL */
+    const struct key *key; /* NULL in a grid with only one */
     bool is_desktop;
     bool learns_no_habits; /* so it always expects that nothing will change */
     double price;

@@ -151,9 +151,10 @@ static void hand_over(struct pipe *pipe, const struct flight *flight)
     if (wire->network->world->detail >= DETAIL_PACKETS)
         world_trace(wire->network->world, host->name, "gets %s from %s", packet_name(&flight->packet),
                     sender_of(pipe)->name);
-    host->receive(
-        host,
-        &(struct event){.kind = EVENT_PACKET, .packet = &flight->packet, .route = pipe->is_back ? 0 : route});
+    host->receive(host, &(struct event){.kind = EVENT_PACKET,
+                                        .packet = &flight->packet,
+                                        .route = pipe->is_back ? 0 : route,
+                                        .key = sender_of(pipe)->key ? sender_of(pipe)->key : KEY_ID_FIRST});
 }
 
 static void arrive(struct pipe *pipe, const struct flight *flight)

@@ -12,6 +12,7 @@ struct host {
     char name[16], address[24];
     void (*receive)(struct host *host, const struct event *event);
     const struct host *runs_on; /* the machine whose power and cuts it shares; or NULL */
+    uint64_t key;               /* the id of the one that it dials with; 0 for the first */
     bool is_listening, has_moved;
     bool is_powered_off;        /* without power, so that it does not even refuse */
     int protocol;               /* hosts that differ in this refuse each other */

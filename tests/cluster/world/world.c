@@ -60,6 +60,7 @@ void world_free(struct world *world)
     agenda_free(&world->agenda);
     free(world->machines);
     free(world->clients);
+    pool_free(&world->pool);
     free(world);
 }
 

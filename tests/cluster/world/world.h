@@ -32,6 +32,7 @@ struct world {
     size_t flow_clients_count;
     struct flow_workloads flow_workloads;
     struct observer *observer;
+    struct pool pool;            /* for what lasts as long as the world */
     struct map checked_geometry; /* the questions that the workers have answered */
     int64_t events;
     int64_t users_rest_at; /* when their last act is due */

@@ -206,8 +206,8 @@ TEST(a_stranger_who_knows_the_servers_public_key_is_refused)
 {
     struct net *server = new_net(&KEY);
     struct address address = listen_on(server, "127.0.0.1:0");
-    struct curve_keys keys = socket_derive_keys(&KEY);
-    keys.client = socket_derive_keys(&OTHER_KEY).client;
+    struct curve_keys keys = key_curve_keys(&KEY);
+    keys.client = key_curve_keys(&OTHER_KEY).client;
     /* The handshake cannot end before the server runs, so the monitor misses nothing. */
     void *dealer = raw_dealer(&keys, address.text), *monitor = socket_open(ZMQ_PAIR);
     ck_assert(!zmq_socket_monitor(dealer, "inproc://stranger",
@@ -236,7 +236,7 @@ static void limit_growth(int64_t bytes)
 TEST(a_listener_drops_malformed_messages_and_tells_another_version_its_own)
 {
     struct net *server = new_net(&KEY);
-    struct curve_keys keys = socket_derive_keys(&KEY);
+    struct curve_keys keys = key_curve_keys(&KEY);
     void *dealer = raw_dealer(&keys, listen_on(server, "127.0.0.1:0").text);
     const struct {
         const char *envelope;
@@ -297,7 +297,7 @@ static void hasten_sweeps(struct net *net, int sweeps)
 TEST(half_a_packet_is_kept_for_its_own_connection_until_it_stalls)
 {
     struct net *server = new_net(&KEY), *client = new_net(&KEY);
-    struct curve_keys keys = socket_derive_keys(&KEY);
+    struct curve_keys keys = key_curve_keys(&KEY);
     struct address address = listen_on(server, "127.0.0.1:0");
     void *dealer = raw_dealer(&keys, address.text);
     begin_packet(dealer, server);
@@ -323,7 +323,7 @@ TEST(a_dialler_names_both_versions)
 {
     struct net *guard = new_net(&KEY), *client = new_net(&KEY);
     listen_on(guard, "127.0.0.1:0"); /* for its ZAP handler */
-    struct curve_keys keys = socket_derive_keys(&KEY);
+    struct curve_keys keys = key_curve_keys(&KEY);
     void *router = socket_open_secure(ROLE_LISTENER, &keys, false);
     char endpoint[64], own[32];
     size_t size = sizeof endpoint;

@@ -33,7 +33,7 @@ static bool take_running_job(struct contact *contact, struct grid_report *report
                                   .answer = MSG_NEWS,
                                   .answer_bulk = &spec};
         if (!contact_ask(contact, request, pool, error))
-            return false;
+            return error_prefix(error, "cannot read the running job, so name a file with --job");
         const struct job *decoded = spec ? job_decode(spec->data, spec->size, pool, error) : NULL;
         buf_unref(spec);
         if (!decoded)
