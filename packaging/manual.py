@@ -19,7 +19,7 @@ EXIT_CODES = {
     "0": "Done.",
     "1": "The job failed while running.",
     "2": "Wrong usage or input, which includes a kernel that does not compile.",
-    "3": "The grid cannot be reached, refuses the key, or speaks another protocol version.",
+    "3": "The grid cannot be reached, refuses the key or its role, or speaks another protocol version.",
     "130": "Interrupted.",
 }
 FILES = {

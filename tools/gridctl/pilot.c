@@ -16,6 +16,7 @@
 #define LAST_REPORT_TIMEOUT_US (2 * SECOND)
 /* For the root to mark the last pilots as leaving; their transfer needs nobody to wait for it. */
 #define LAST_DRAIN_TIMEOUT_US (10 * SECOND)
+#define KEYS_TIMEOUT_US (10 * SECOND)
 #define LAST_DRAIN_GAP_US (50 * MILLISECOND)
 enum { MOST_JOINS = 3 };
 
@@ -25,7 +26,7 @@ struct pilot_manager {
     struct pool pool;
     struct key key;
     struct contact *contact;
-    struct key_office keys;
+    struct key_office keys; /* with a contact of its own, whose waits must not use an interrupt up */
     VEC(struct pilot_site) sites;
     struct map job_sizes; /* by spec hash; in the pool */
 };
@@ -95,6 +96,14 @@ static bool exchange_reports(struct pilot_manager *manager, struct pool *pool, s
     return answer;
 }
 
+static bool open_keys(struct pilot_manager *manager, struct error *error)
+{
+    struct contact *contact = contact_open(contact_member(manager->contact), &manager->key, error);
+    if (contact)
+        contact_set_patience(contact, KEYS_TIMEOUT_US);
+    return contact && key_office_open(&manager->keys, contact, &manager->key, error);
+}
+
 static bool open_manager(struct pilot_manager *manager, const char *path, struct error *error)
 {
     if (!read_sites(manager, path, error))
@@ -110,7 +119,7 @@ static bool open_manager(struct pilot_manager *manager, const char *path, struct
                *program = real_path("/proc/self/exe", &manager->pool, error);
     free(given);
     if (!key_file || !program || !contact_status(manager->contact, &manager->pool, error) ||
-        !key_office_open(&manager->keys, manager->contact, &manager->key, error))
+        !open_keys(manager, error))
         return false;
     vec_each (site, &manager->sites)
         if (!open_site(manager, site, key_file, program, error))
@@ -183,6 +192,7 @@ static bool run_round(struct pilot_manager *manager, struct pool *pool, struct e
             !fetch_job_size(manager, record, pool, error))
             return false;
     }
+    contact_learn(manager->keys.contact, status->nodes[0].node.address);
     struct map pilot_nodes = {0};
     vec_each (site, &manager->sites)
         pilot_site_mark_nodes(site, status, &pilot_nodes);
@@ -273,6 +283,7 @@ int pilot_main(int argc, char **argv)
     vec_free(&manager.sites);
     map_free(&manager.job_sizes);
     key_office_close(&manager.keys);
+    contact_close(manager.keys.contact);
     contact_close(manager.contact);
     pool_free(&manager.pool);
     return console_fail(&error);

@@ -16,16 +16,15 @@ static int64_t wall_ms(void)
 
 bool pilot_keys_give(struct key_office *office, const struct slurm *slurm, int64_t pilot, struct error *error)
 {
+    if (slurm->site->slurm->key)
+        return true;
     struct pool pool = {0};
     struct key key;
     const char *name = pool_format(&pool, "%s-%" PRId64, slurm->job_name, pilot);
-    bool is_needed = !slurm->site->slurm->key;
-    vec_each (entry, &office->ring.entries) /* one that an admin has revoked gets no other */
-        is_needed &= strcmp((*entry)->terms.name, name) != 0;
-    bool ok = !is_needed || (key_office_make(office, name, KEY_MACHINE,
-                                             LONGEST_WAIT_US + slurm->site->slurm->time_us, &key, error) &&
-                             key_office_register(office, &key, error) &&
-                             slurm_put_key(slurm, pilot, key_text(&key, &pool), error));
+    int64_t life_us = LONGEST_WAIT_US + slurm->site->slurm->time_us;
+    bool ok = key_office_make(office, name, KEY_MACHINE, life_us, &key, error) &&
+              key_office_register(office, &key, error) &&
+              slurm_put_key(slurm, pilot, key_text(&key, &pool), error);
     pool_free(&pool);
     return ok;
 }
@@ -35,6 +34,16 @@ static int64_t pilot_of(const struct slurm *slurm, const struct keyring_entry *e
 {
     const char *rest = text_after(entry->terms.name, slurm->job_name);
     return rest && *rest == '-' ? strtoll(rest + 1, NULL, 10) : 0;
+}
+
+/* The `gridctl pilot` that submitted it may have been killed just then. One that was revoked gets no other.
+ */
+static bool awaits_key(const struct key_office *office, const struct slurm *slurm, const struct pilot *pilot)
+{
+    vec_each (entry, &office->ring.entries)
+        if (pilot_of(slurm, *entry) == pilot->id)
+            return false;
+    return !pilot->is_running && !pilot->is_ending;
 }
 
 static bool limit(struct key_office *office, const struct slurm *slurm, const struct keyring_entry *key,
@@ -56,7 +65,7 @@ bool pilot_keys_follow(struct key_office *office, const struct slurm *slurm, str
 {
     bool ok = true;
     for (size_t i = 0; ok && i < listed.count; i++)
-        ok = listed.at[i].is_running || listed.at[i].is_ending ||
+        ok = !awaits_key(office, slurm, &listed.at[i]) ||
              pilot_keys_give(office, slurm, listed.at[i].id, error);
     for (size_t i = 0; ok && i < office->ring.entries.count; i++)
         ok = limit(office, slurm, office->ring.entries.at[i], listed, error);

@@ -5,9 +5,7 @@
 #include "client/keys.h"
 #include "cluster/slurm.h"
 
-/* None of these does anything for a site that names a key of its own. */
-
-/* Unless the pilot has one. */
+/* Unless the site names a key of its own. */
 bool pilot_keys_give(struct key_office *office, const struct slurm *slurm, int64_t pilot,
                      struct error *error);
 /* Gives the keys that are missing, limits those of running pilots to their time, and revokes and deletes

@@ -344,6 +344,10 @@ bool pilot_site_withdraw_all(struct pilot_site *site, const struct status *statu
         console_say("%s: to end what is left, drain the pilots that gridtop shows, and then run there: "
                     "scancel --name=%s",
                     site->slurm.site->name, site->slurm.job_name);
+    if (ok && status && listing.pilots.count &&
+        !(slurm_list(&site->slurm, &pool, &listing, &error) &&
+          pilot_keys_follow(site->keys, &site->slurm, listing.pilots, &error)))
+        console_say("%s: cannot end the pilots' keys: %s", site->slurm.site->name, error.text);
     pool_free(&pool);
     return ok;
 }

@@ -121,7 +121,8 @@ def test_mistakes_with_keys(grid):
 
 def test_a_users_kernel_needs_the_sandbox(grid, parity):
     grid.found(env={"GRID_SANDBOX": "off"})
-    run(grid, parity, add(grid, "ada", "user"), "ada").exits(2, "only in a whole sandbox")
+    run(grid, parity, add(grid, "ada", "user"), "ada").says("no device can run it: .* only in a whole sandbox")
+    grid.ctl("cancel", grid.job_id()).exits()
     run(grid, parity, grid.key, "admin").exits()
     parity.check(9, grid.folder / "admin")
 
@@ -144,8 +145,8 @@ def test_a_users_flow_runs_on_machines_and_its_simulations_are_the_users(grid, p
     study.write({"name": "solve", "job": parity.path.name, "set": {"steps": 9}, "outputs": ["solve/u.npy"]})
     grid.found(env={"GRID_SANDBOX": "off"})
     ada = add(grid, "ada", "user")
-    grid.ctl("submit", study.path, key=ada, wait=True, output=grid.out).exits(1, "only in a whole sandbox")
+    client = grid.ctl("submit", study.path, key=ada, wait=True, output=grid.out)
+    grid["root"].says("only in a whole sandbox")
     grid.grow("desk", key=add(grid, "desk", "machine"))
-    grid.dismiss("root")
-    grid.ctl("submit", study.path, key=ada, wait=True, output=grid.out).exits()
+    client.exits()
     parity.check(9, grid.out / "solve")

@@ -6,6 +6,7 @@ import shlex
 import signal
 import stat
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import slurm
@@ -132,8 +133,17 @@ def test_text_stays_text_and_a_second_start_adopts_the_pilots(grid, campus, pari
     assert campus.quiet.do("squeue", "--noheader", "--format=%k") == AWKWARD
     assert not list(grid.folder.rglob("injected"))
     (copy,) = (grid.folder / AWKWARD).glob("*.key")
-    assert (copy.read_text(), stat.S_IMODE(copy.stat().st_mode)) == (grid.key.read_text(), 0o600)
-    key = grid.key.read_text().strip()
+    assert stat.S_IMODE(copy.stat().st_mode) == 0o600
+    key = copy.read_text().strip()
+    assert grid.key.read_text().strip() not in key
+    grid.ctl("drain", "root", key=copy).exits(3, "role machine")
+
+    def ends_soon():
+        listed = json.loads(grid.ctl("key", "list", json=True).exits().printed)["keys"]
+        (end,) = (entry["expires"] for entry in listed if entry["name"] == copy.stem)
+        return datetime.fromisoformat(end) <= datetime.now(UTC) + timedelta(minutes=16)
+
+    wait_until(ends_soon, "the key is limited to the pilot's time")
     scripts = [path.read_text() for path in grid.folder.glob("*/spool/job*/slurm_script")]
     assert len(scripts) == 2
     assert key not in "".join([*scripts, (grid.folder / "ssh-calls").read_text()])
@@ -228,6 +238,8 @@ def test_a_pilot_goes_by_the_cores_and_the_time_that_it_is_granted(grid, campus,
     campus.busy.do("scontrol", "update", f"JobId={number}", "TimeLimit=10")
     campus.busy.do("scancel", *reversed(campus.rivals))
     pilot.says(f"pilot {number} ended")
+    wait_until(lambda: not list(grid.folder.glob(f"pilots/*-{number}.key")), "its key is deleted")
+    assert re.search(rf"-{number} +machine +revoked", grid.ctl("key", "list").exits().printed)
     log = (grid.folder / "pilots" / f"pilot-{number}.log").read_text()
     threads, seconds = map(int, re.search(r"--threads (\d+) --leave-at \+(\d+)s", log).groups())
     assert threads == campus.busy.CORES
