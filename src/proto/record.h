@@ -12,7 +12,6 @@ enum { GRID_MAX_NODES = 4096, GRID_MAX_DEVICES = 16 };
     X(2, ID, parent)    /* 0 for the root */ \
     X(3, TEXT, name) \
     X(4, TEXT, address) /* numeric, with its port */ \
-    X(200, ID, key)     /* the id of its key; 0 for the grid's first */ \
     X(5, TEXT, zone) \
     X(6, ID, host)      /* equal for nodes on one machine */ \
     X(8, BOOL, transient) /* a desktop, or a node that will leave */ \
@@ -23,6 +22,7 @@ enum { GRID_MAX_NODES = 4096, GRID_MAX_DEVICES = 16 };
     X(11, REAL, weight) \
     X(12, TEXT, version) /* the release */ \
     X(13, TEXT, build) \
+    X(200, ID, key)     /* the id of its key; 0 for the grid's first */ \
     X(15, ID, loopback) /* equal for nodes that share one loopback interface */ \
     X(14, TEXTS, interfaces) /* its addresses on each of its networks; none if `address` is the only way to it */
 CODEC_STRUCT(node, NODE_FIELDS);

@@ -9,7 +9,7 @@ struct rig rig_make(bool joins)
     static const char *seeds[] = {"192.0.2.1:1"};
     struct device device = {.name = "cpu", .threads = 1, .memory = GIB};
     struct member_options options = {
-        .key = &(struct key){0},
+        .key = &(struct key){.file_size = 0},
         .tree = {{.name = "rig", .address = "192.0.2.9:1"}, .fanout = 2, .timeout_us = 10 * SECOND},
         .devices = &device,
         .devices_count = joins, /* a root would wait for its own worker, which never answers */

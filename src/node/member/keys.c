@@ -54,6 +54,7 @@ bool keys_on_stored(struct keys *keys, const struct stored *stored)
 {
     if (!(stored->tag & NOTE_TAG))
         return false;
+    keys->has_failed_to_store = !stored->ok;
     if (stored->ok)
         keys->stored_count = stored->tag & ~NOTE_TAG;
     else
@@ -190,8 +191,7 @@ static bool names_its_key(const struct packet *packet, struct key_holder holder)
 bool keys_admit(struct keys *keys, const struct packet *packet, uint64_t route, struct key_holder holder)
 {
     if (packet->header.type == MSG_INTRODUCE) {
-        if (keys->tree->phase != TREE_ASLEEP)
-            on_introduction(keys, packet, route);
+        on_introduction(keys, packet, route);
         return false;
     }
     if (!holder.role) {
@@ -237,9 +237,12 @@ bool keys_answer(struct keys *keys, const struct key_list *request, struct pool 
         is_kept &= keys->stored_count == keys->ring.entries.count &&
                    (entry->is_shared || !keys->tree->peers.children.count);
     }
-    /* The last write may have failed. */
-    if (!is_kept && keys->spread_count == keys->ring.entries.count && keys->stored_count < keys->spread_count)
+    if (!is_kept && keys->has_failed_to_store) {
+        keys->has_failed_to_store = false;
         store(keys);
+        return error_set(error, EXIT_JOB_FAILED,
+                         "that holds for now, but the root cannot store it; see its log, and repeat this");
+    }
     *report = keyring_list(&keys->ring, 0, pool);
     report->tag = request->tag;
     return is_kept;

@@ -10,7 +10,8 @@ struct keys {
     struct keyring ring;
     uint64_t own_id;
     size_t spread_count, stored_count; /* of the ring's entries */
-    int64_t exit_at;                   /* once its own key has ended; else 0 */
+    bool has_failed_to_store;
+    int64_t exit_at; /* once its own key has ended; else 0 */
 };
 
 void keys_init(struct keys *keys, struct tree *tree, const struct key *key);
