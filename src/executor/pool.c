@@ -54,7 +54,7 @@ struct executor_pool *executor_pool_create(const char *folder, const struct key 
         executor_pool_free(pool);
         return NULL;
     }
-    struct executor_setup setup = {.key = {.data = key->secret, .size = sizeof key->secret},
+    struct executor_setup setup = {.key = {.data = (const uint8_t *)key, .size = sizeof *key},
                                    .address = address,
                                    .folder = place,
                                    .sandbox = *sandbox};

@@ -94,8 +94,6 @@ static void take_request(struct jobs *jobs, struct job_entry *entry, const struc
     record->token = submit->token;
     record->origin = submit->origin;
     record->flow = submit->flow;
-    const struct job_entry *flow = submit->flow ? jobs_find(jobs, submit->flow) : NULL;
-    record->is_guest |= flow && record_is_confined(flow->record); /* a node submits it, with its own key */
     record->input_stamps = submit->input_stamps;
     record->input_stamps_count = submit->input_stamps_count;
     record->awaited_by = submit->client ? submit->client : record->awaited_by;
@@ -138,6 +136,7 @@ struct job_entry *jobs_admit(struct jobs *jobs, const struct job_request *reques
                                 .identity = job_identity(spec->job),
                                 .name = spec->job->name,
                                 .owner = request->submit->owner,
+                                .is_from_user = request->submit->is_from_user,
                                 .is_flow = spec->flow != NULL,
                                 .created = created,
                                 .min_nodes = request->submit->min_nodes,

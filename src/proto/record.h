@@ -22,6 +22,7 @@ enum { GRID_MAX_NODES = 4096, GRID_MAX_DEVICES = 16 };
     X(11, REAL, weight) \
     X(12, TEXT, version) /* the release */ \
     X(13, TEXT, build) \
+    X(200, ID, key)     /* the id of its key; 0 for the grid's first */ \
     X(15, ID, loopback) /* equal for nodes that share one loopback interface */ \
     X(14, TEXTS, interfaces) /* its addresses on each of its networks; none if `address` is the only way to it */
 CODEC_STRUCT(node, NODE_FIELDS);
@@ -69,8 +70,8 @@ CODEC_STRUCT(output_mark, OUTPUT_MARK_FIELDS);
     X(2, ID, identity)        /* job_identity */ \
     X(7, TEXT, name) \
     X(8, TEXT, owner) \
+    X(200, BOOL, is_from_user) /* its code came with a user's key, so it runs only in a sandbox */ \
     X(70, BOOL, is_flow)      /* its steps are tasks */ \
-    X(240, BOOL, is_guest)    /* see record_is_confined */ \
     X(73, INT, created)       /* orders the jobs by age */ \
     /* Where its arrays are stored. A dataset is spoiled once a device that computes wrongly has had a part in it. */ \
     X(72, ID, dataset)        /* a flow's is its job key */ \
@@ -147,13 +148,6 @@ bool record_spoils(const struct job_record *record, uint64_t dataset);
 static inline uint64_t record_input_dataset(const struct job_record *record)
 {
     return record->input_dataset ? record->input_dataset : record->dataset;
-}
-
-/* Whether its owner is not trusted with the nodes' accounts, so that its code runs only in a whole sandbox.
- */
-static inline bool record_is_confined(const struct job_record *record)
-{
-    return record->is_guest;
 }
 
 /* What tells a job from others with its id, as in "1:3fa2". Never 0. */

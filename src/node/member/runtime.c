@@ -81,8 +81,7 @@ const char *runtime_guest(const struct runtime *runtime)
     const struct job_entry *entry = jobs_find(&runtime->jobs, runtime->context.job_key);
     if (!entry)
         return "";
-    return runtime->task_agent.confines_all || record_is_confined(entry->record) ? entry->record->owner
-                                                                                 : NULL;
+    return runtime->task_agent.confines_all || entry->record->is_from_user ? entry->record->owner : NULL;
 }
 
 /* After a new graph, order or spec: brings the context and its steppers to the job that this node serves. */

@@ -104,7 +104,7 @@ static void start(struct dispatcher *dispatcher, int64_t index, const struct nod
         .inputs = pool_alloc(&pool, task->inputs_count, sizeof *order.inputs),
         .outputs = pool_alloc(&pool, task->outputs_count, sizeof *order.outputs),
         .owner = record->owner,
-        .is_confined = record_is_confined(record),
+        .is_confined = record->is_from_user,
         .priority = record->priority,
     };
     for (const int64_t *file = task->inputs; order.inputs_count < task->inputs_count; file++)

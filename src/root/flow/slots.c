@@ -12,7 +12,7 @@ static void add_arrivals(const struct task_table *table, const struct clusters *
 
 bool slots_lacks_sandbox(const struct node_report *node_report, const struct job_record *record)
 {
-    return *node_report->sandbox_gap && (node_report->confines_all || record_is_confined(record));
+    return *node_report->sandbox_gap && (node_report->confines_all || record->is_from_user);
 }
 
 void slots_survey(const struct task_table *table, const struct clusters *clusters, struct slots *slots)

@@ -146,7 +146,7 @@ static void describe_needs(const struct queue_model *model, const struct grid *g
     job->settle =
         LEAST_USEFUL_STAY_US + 2 * job->memory / max64((int64_t)model->nodes.count, 1) / MOVE_BYTES_PER_US;
     job->has_commands = entry->spec->flow != NULL;
-    job->needs_sandbox = record_is_confined(entry->record) && has_sandbox(model);
+    job->needs_sandbox = entry->record->is_from_user && has_sandbox(model);
     job->cores = clamp64(needs->cores, 0, INT32_MAX);
     job->length = !job->cores ? accounting_rules(&grid->jobs->accounting).turn_us
                   : needs->time_us > 0

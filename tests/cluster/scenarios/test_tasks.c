@@ -85,7 +85,7 @@ TEST(a_guests_task_waits_for_a_node_with_a_sandbox_and_says_so)
 {
     struct world *world = start_flow("it has no Landlock");
     ck_assert(has_task(world, 1));
-    ((struct job_record *)flow_of(world))->is_guest = true;
+    ((struct job_record *)flow_of(world))->is_from_user = true;
     machine_set_desktop_user(&world->machines[1], true);
     live(world, 2 * RUN_US + SECOND);
     machine_set_desktop_user(&world->machines[1], false);
