@@ -40,7 +40,7 @@ build_id = vcs_tag(command: [meson.project_source_root() / 'tools/build-id'], fa
 src = include_directories('src')
 subdir('kernels')
 foreach folder : [
-  'base', 'field', 'job', 'proto', 'tree', 'sched', 'predict', 'partition', 'jobtable', 'control', 'replica', 'step',
+  'base', 'field', 'job', 'proto', 'tree', 'archive', 'sched', 'predict', 'partition', 'jobtable', 'control', 'replica', 'step',
   'root', 'os', 'net', 'store', 'compute', 'cli', 'output', 'client', 'executor', 'cluster', 'node',
 ]
   subdir('src' / folder)

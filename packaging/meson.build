@@ -25,6 +25,7 @@ configure_file(
 install_data('sysusers.conf', rename: 'gridnode.conf', install_dir: 'lib/sysusers.d')
 # Not into /etc, where a second install would overwrite the site's copy.
 install_data('options', install_dir: data_dir / meson.project_name())
+install_data('alerts.yml', install_dir: data_dir / meson.project_name())
 
 install_subdir('../docs', install_dir: doc_dir)
 install_subdir('../examples', install_dir: doc_dir)

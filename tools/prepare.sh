@@ -64,6 +64,17 @@ install_browser() {
     ! apt-cache show chromium 2>/dev/null | grep '^Package: ' >/dev/null || install_packages "${BROWSER_PACKAGES[@]}"
 }
 
+# Into build, and not installed: before Debian 13 its package would start a Prometheus server.
+fetch_promtool() {
+    local package=prometheus folder=build/promtool-package
+    ! command -v promtool >/dev/null && [[ ! -x build/promtool ]] && command -v apt-get >/dev/null || return 0
+    ! apt-cache show promtool 2>/dev/null | grep '^Package: ' >/dev/null || package=promtool
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get -q download "$package" && dpkg-deb -x ./*.deb .) || die "could not fetch $package"
+    mv "$folder/usr/bin/promtool" build/promtool
+    rm -r "$folder"
+}
+
 # The three programs alone.
 build_programs() {
     [[ -f build/build.ninja ]] || meson setup build || return

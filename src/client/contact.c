@@ -146,9 +146,9 @@ uint64_t contact_send(struct contact *contact, const char *address, enum lane la
 static bool is_answer(int64_t type)
 {
     static const enum message_type answers[] = {
-        MSG_STORED,       MSG_CHUNK,     MSG_STATUS,      MSG_REDIRECT, MSG_REFUSAL,
-        MSG_LATER,        MSG_SUBMITTED, MSG_NEWS,        MSG_LOCATED,  MSG_QUEUE_REPORT,
-        MSG_COMMAND_DONE, MSG_FLOW_NEWS, MSG_PILOT_REPORT};
+        MSG_STORED,       MSG_CHUNK,     MSG_STATUS,       MSG_REDIRECT, MSG_REFUSAL,
+        MSG_LATER,        MSG_SUBMITTED, MSG_NEWS,         MSG_LOCATED,  MSG_QUEUE_REPORT,
+        MSG_COMMAND_DONE, MSG_FLOW_NEWS, MSG_PILOT_REPORT, MSG_HISTORY,  MSG_JOB_LOG};
     for (size_t i = 0; i < COUNT_OF(answers); i++)
         if (type == answers[i])
             return true;

@@ -1,4 +1,4 @@
-client_deps = [net_dep, output_dep, sodium]
+client_deps = [archive_dep, net_dep, output_dep, sodium]
 client_dep = declare_dependency(
   link_with: static_library('client',
     files(

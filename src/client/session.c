@@ -116,7 +116,9 @@ static bool end_interrupted(struct session *session, struct error *error)
                                                                      : session->options->output_dir)
                              .text);
     if (job_state_is_active(record->state)) {
-        struct command command = {.verb = COMMAND_PAUSE, .job.job_key = record->job_key};
+        struct command command = {.verb = COMMAND_PAUSE,
+                                  .job.job_key = record->job_key,
+                                  .user = session_login_name(&session->pool)};
         contact_set_patience(session->tracker.contact, CONTACT_PATIENCE_US);
         const struct command_done *command_done =
             contact_ask(session->tracker.contact,
@@ -156,6 +158,7 @@ bool session_submit(struct session *session, struct job_file *file, struct error
     session->writers.file = file;
     const char *owner = session->options->owner;
     submission_prepare(&session->submission, owner ? owner : session_login_name(&session->pool));
+    session->submission.user = session_login_name(&session->pool);
     return submit(session, (struct submit){.restart = session->options->restart}, error);
 }
 

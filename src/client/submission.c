@@ -122,6 +122,7 @@ bool submission_send(struct submission *submission, struct submit body, struct e
     body.origin = options->origin;
     body.flow = options->flow;
     body.owner = submission->owner;
+    body.user = submission->user;
     body.priority = options->priority;
     body.input_stamps = file->stamps;
     body.input_stamps_count = (size_t)min64((int64_t)file->stamps_count, MOST_STAMPS_SENT);

@@ -8,6 +8,7 @@
 struct submission {
     struct writers *writers;
     const char *owner;
+    const char *user; /* who asks; may be NULL */
     struct buf *spec; /* the job file's */
     uint64_t spec_hash;
     struct job_status *status; /* from the root's latest answer; NULL before the first */

@@ -2,6 +2,7 @@
  * through transitions.h. */
 #pragma once
 
+#include "archive/history.h"
 #include "jobtable/accounting.h"
 #include "jobtable/spec.h"
 #include "tree/peers.h"
@@ -31,6 +32,19 @@ struct job_activity {
     int64_t expected_end; /* at the latest, of a job with cores but no time limit; else 0 */
 };
 
+/* The cores that a job holds, and when it was last charged for them. */
+struct core_meter {
+    int64_t cores, read_at;
+};
+
+/* What the root has last logged of a job's wait and of its pace. */
+struct job_trace {
+    int64_t waits_since, wait_look_at;
+    uint64_t wait_hash; /* of the reason */
+    int64_t paced_at, paced_step;
+    double step_us;
+};
+
 struct job_entry {
     const struct job_record *record; /* its address never changes; what it points at may, with any change */
     struct spec *spec;               /* NULL until it has arrived, and once the job is forgotten */
@@ -41,6 +55,8 @@ struct job_entry {
     int64_t stable_copy_step, stable_copy_at; /* the checkpoint last chosen for stable nodes, and when */
     struct queue_entry queue_entry;
     struct job_activity activity;
+    struct core_meter meter;
+    struct job_trace trace;
     bool needs_input;
     bool has_commands; /* a flow competes for nodes only while some run or are ready */
     char *note;        /* for its latest submitter */
@@ -54,6 +70,9 @@ struct jobs {
     struct map by_key, by_dataset;
     VEC(struct spec *) recalled; /* specs from disk that no record has claimed yet */
     struct accounting accounting;
+    struct history history;
+    int64_t sweep_at;  /* for forgotten records */
+    const char *asker; /* of the request that the root is handling; else NULL */
     bool has_new_spec; /* some job's was set or dropped; the node clears this when it has followed */
     bool has_news;     /* a peer's record was taken; the root clears this */
 };

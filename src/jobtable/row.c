@@ -56,6 +56,17 @@ static void write_note(struct jobs *jobs, const char *kind, const struct job_row
     outbox_note(jobs->peers->out, name, content);
 }
 
+void row_delete(struct jobs *jobs, struct job_row *row)
+{
+    assert(row->record.state == JOB_FORGOTTEN && !row->entry.spec);
+    write_note(jobs, "job", row, NULL);
+    row_unlist_from_dataset(jobs, row);
+    map_remove(&jobs->by_key, row->record.job_key);
+    pool_free(&row->pool);
+    free(row->entry.note);
+    free(row);
+}
+
 void row_set_spec(struct jobs *jobs, struct job_row *row, struct spec *spec)
 {
     struct spec *old = row->entry.spec;

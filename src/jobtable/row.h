@@ -13,7 +13,9 @@ struct job_row {
     bool is_unpublished;      /* it has a change that can wait */
     int64_t published_at, stored_at;
     uint64_t stored_gist;
-    struct buf *format_1; /* its note, until the specs are recalled */
+    bool is_due_to_go;                      /* as the last sweep found */
+    int64_t events_paid_at, omitted_events; /* of its log */
+    struct buf *format_1;                   /* its note, until the specs are recalled */
 };
 
 static inline struct job_row *row_of(struct job_entry *entry)
@@ -23,6 +25,8 @@ static inline struct job_row *row_of(struct job_entry *entry)
 
 /* Copies the record and whatever it points at. */
 struct job_row *row_add(struct jobs *jobs, const struct job_record *record);
+/* From the maps and the disk too. The caller takes it off `jobs->all`. */
+void row_delete(struct jobs *jobs, struct job_row *row);
 void row_take_record(struct job_row *row, const struct job_record *record);
 void row_set_spec(struct jobs *jobs, struct job_row *row, struct spec *spec);
 void row_list_in_dataset(struct jobs *jobs, struct job_row *row);

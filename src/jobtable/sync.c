@@ -1,6 +1,7 @@
 #include "jobtable/sync.h"
 
 #include "jobtable/migrate.h"
+#include "jobtable/tombstones.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -25,6 +26,7 @@ void jobs_free(struct jobs *jobs)
     map_free(&jobs->by_key);
     map_free(&jobs->by_dataset);
     accounting_free(&jobs->accounting);
+    history_free(&jobs->history);
 }
 
 bool jobs_is_kept(const struct jobs *jobs, const struct job_entry *entry)
@@ -76,6 +78,8 @@ void jobs_recall(struct jobs *jobs, const char *name, struct buf *content)
             vec_push(&jobs->recalled, spec);
     } else if (!strcmp(name, "ledger")) {
         accounting_recall(&jobs->accounting, content);
+    } else if (text_after(name, "history-")) {
+        history_recall(&jobs->history, content);
     } else if (text_after(name, "job-")) {
         recall_record(jobs, content);
     }
@@ -104,6 +108,7 @@ void jobs_recall_done(struct jobs *jobs)
 void jobs_greet(struct jobs *jobs, uint64_t neighbour)
 {
     accounting_greet(&jobs->accounting, jobs->peers, neighbour);
+    history_greet(&jobs->history, neighbour);
     vec_each (entry, &jobs->all) {
         struct job_row *row = row_of(*entry);
         row->spec_asked_of = 0;
@@ -157,7 +162,10 @@ void jobs_on_record(struct jobs *jobs, uint64_t from, const struct job_record *r
     if (!is_sane(record))
         return;
     struct job_entry *known = jobs_find(jobs, record->job_key);
-    struct job_row *row = known ? row_of(known) : row_add(jobs, record);
+    struct job_record first = *record;
+    if (!known)
+        tombstones_apply(jobs, &first);
+    struct job_row *row = known ? row_of(known) : row_add(jobs, &first);
     bool changed = !known || merge_record(jobs, row, record);
     bool completed = take_spec(jobs, row, spec);
     /* A spec that took long may bring an older record than ours, so its sender is told too. */
@@ -202,6 +210,8 @@ void jobs_on_kept(struct jobs *jobs, const struct receipt *receipt)
 void jobs_advance(struct jobs *jobs)
 {
     struct peers *peers = jobs->peers;
+    history_advance(&jobs->history);
+    tombstones_sweep(jobs);
     if (!peers_is_root(peers))
         return;
     vec_each (entry, &jobs->all) {

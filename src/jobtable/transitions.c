@@ -1,5 +1,6 @@
 #include "jobtable/transitions.h"
 
+#include "jobtable/job_history.h"
 #include "jobtable/row.h"
 
 #include <assert.h>
@@ -44,6 +45,7 @@ static void enter(struct jobs *jobs, struct job_entry *entry, enum job_state sta
                record->name, job_state_name(state), record->step, with_reason ? ": " : "",
                with_reason ? reason : "");
     vec_last(&jobs->peers->out->actions)->is_job_state = state != JOB_RECOVERING;
+    job_history_on_state(jobs, entry, state, reason);
     record->state = state;
     record->reason = reason;
     record->last_row_is_inline &= state == JOB_DONE;
@@ -147,6 +149,7 @@ struct job_entry *jobs_admit(struct jobs *jobs, const struct job_request *reques
                                 .step = step,
                                 .resumed_from = step};
     struct job_entry *entry = &row_add(jobs, &record)->entry;
+    job_history_note_request(jobs, entry, "submit", request->submit->restart ? "with --restart" : "");
     take_request(jobs, entry, request);
     obey(jobs, entry, JOB_QUEUED);
     return entry;
@@ -167,6 +170,7 @@ void jobs_revise(struct jobs *jobs, struct job_entry *entry, const struct job_re
     assert(record->is_flow == (spec->flow != NULL) && !request->submit->restart);
     assert(spec->flow || record->step <= spec->job->steps);
     assert(!request->start.is_done || record->state == JOB_DONE);
+    job_history_note_request(jobs, entry, "submit", "it is submitted again");
     bool was_active = job_state_is_active(record->state);
     record->is_proven &=
         request->start.is_done || spec->flow || !entry->spec || keeps_monitor(entry->spec, spec);
@@ -188,6 +192,8 @@ void jobs_revise(struct jobs *jobs, struct job_entry *entry, const struct job_re
 
 void jobs_ask_pause(struct jobs *jobs, struct job_entry *entry)
 {
+    job_history_note_request(jobs, entry, "pause",
+                             entry->record->flow && !jobs->asker ? "its flow has stopped" : "");
     edit_active(entry)->pause_wanted = true;
     obey(jobs, entry, (enum job_state)entry->record->state);
 }
@@ -196,6 +202,7 @@ void jobs_resume(struct jobs *jobs, struct job_entry *entry)
 {
     struct job_record *record = edit(entry);
     assert(record->state != JOB_DONE);
+    job_history_note_request(jobs, entry, "resume", "");
     /* Or a flow that stands still, or the next `gridnode JOB`, would pause it again. */
     record->flow = record->origin = 0;
     record->time_used_us = record->exit_code = 0;
@@ -206,6 +213,7 @@ void jobs_resume(struct jobs *jobs, struct job_entry *entry)
 void jobs_cancel(struct jobs *jobs, struct job_entry *entry)
 {
     assert(entry->record->state != JOB_DONE);
+    job_history_note_request(jobs, entry, "cancel", "");
     obey(jobs, entry, JOB_CANCELLED);
 }
 
@@ -255,6 +263,7 @@ void jobs_use_time(struct job_entry *entry, int64_t us)
 
 void jobs_time_out(struct jobs *jobs, struct job_entry *entry)
 {
+    job_history_note_request(jobs, entry, "pause", "it has had the time that `needs` asks for");
     edit_active(entry)->pause_wanted = true;
     commit(jobs, entry);
 }

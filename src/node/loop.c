@@ -25,6 +25,7 @@ struct loop {
     int64_t deadline;
     int signals; /* without the warnings */
     bool is_abandoned, is_suspending, is_over;
+    bool holds_scrapes; /* until the root has answered */
     enum exit_code exit_code;
 };
 
@@ -200,8 +201,25 @@ static void on_desktop(struct loop *loop)
 static void write_metrics(const void *member, FILE *to)
 {
     struct pool pool = {0};
-    metrics_text_write(member_status(member, &pool), to);
+    metrics_text_write(member_root_status(member, &pool), peers_is_root(&member_tree(member)->peers), to);
     pool_free(&pool);
+}
+
+static void serve_scrapes(struct loop *loop)
+{
+    const struct loop_parts *parts = &loop->parts;
+    bool holds = member_awaits_status(parts->member);
+    if (holds != loop->holds_scrapes)
+        net_watch(parts->net, http_fd(parts->metrics), holds ? 0 : POLLIN);
+    loop->holds_scrapes = holds;
+    if (!holds)
+        metrics_serve(parts->metrics, write_metrics, parts->member);
+}
+
+static void on_scrape(struct loop *loop)
+{
+    step(loop, (struct event){.kind = EVENT_STATUS_WANTED});
+    serve_scrapes(loop);
 }
 
 static void on_ready(struct loop *loop, int fd)
@@ -215,7 +233,7 @@ static void on_ready(struct loop *loop, int fd)
     else if (parts->desktop && fd == desktop_watch_fd(parts->desktop))
         on_desktop(loop);
     else if (parts->metrics && fd == http_fd(parts->metrics))
-        metrics_serve(parts->metrics, write_metrics, parts->member);
+        on_scrape(loop);
     if (fd == executor_pool_fd(parts->executor_pool) &&
         executor_pool_receive(parts->executor_pool, &packet)) {
         step(loop, (struct event){.kind = EVENT_TASK, .packet = &packet});
@@ -279,6 +297,8 @@ static void run_once(struct loop *loop)
         step(loop, (struct event){.kind = EVENT_TICK});
     if (!loop->is_over && clock_now() >= parts->gone_at)
         end(loop, EXIT_DONE, "the time of --leave-at has come before all was handed over");
+    if (loop->holds_scrapes)
+        serve_scrapes(loop);
     if (loop->is_suspending && !member_is_working(parts->member))
         desktop_watch_allow_sleep(parts->desktop);
 }

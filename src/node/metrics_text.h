@@ -6,4 +6,4 @@
 #include <stdio.h>
 
 /* `status` is NULL while the node is outside a tree. */
-void metrics_text_write(const struct status *status, FILE *to);
+void metrics_text_write(const struct status *status, bool is_root, FILE *to);

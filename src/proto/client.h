@@ -35,6 +35,9 @@ CODEC_STRUCT(refusal, REFUSAL_FIELDS);
     X(41, REAL, subtree_free_power) \
     X(42, INT, changes_in_us) /* when its user is expected to come or go; 0 if not */ \
     X(7, REAL, busy)    /* the share of recent time spent computing, not waiting */ \
+    X(220, INT, field_bytes) /* that its cells take in memory */ \
+    X(221, INT, disk_room) \
+    X(222, INT, disk_bytes)  /* of the chunks that it stores */ \
     X(20, REAL, link_rate) /* bytes a second, the lesser of in and out; 0 until measured */ \
     X(21, INT, link_delay_us) \
     X(22, REAL, link_load) /* the share of a step that its halos take to arrive */
@@ -66,7 +69,9 @@ CODEC_STRUCT(logged_event, LOGGED_EVENT_FIELDS);
     X(3, INT, term) \
     X(4, LIST, nodes, node_status) /* parents first */ \
     X(5, LIST, jobs, job_status)   /* oldest first */ \
-    X(6, LIST, events, logged_event)  /* oldest first */
+    X(6, LIST, events, logged_event)  /* oldest first */ \
+    X(220, INT, now_ms) /* by the sender's wall clock */ \
+    X(221, LIST, down, down_node)
 CODEC_STRUCT(status, STATUS_FIELDS);
 
 /* What a client's output folder holds of the job that it submits. */
@@ -85,6 +90,7 @@ CODEC_STRUCT(folder_state, FOLDER_STATE_FIELDS);
     X(4, INT, min_nodes) \
     X(20, ID, origin)  /* for `gridnode JOB`: the identity of its state folder */ \
     X(5, TEXT, owner) \
+    X(220, TEXT, user) /* who asks, as the client says */ \
     X(6, INT, priority) \
     X(7, BOOL, spares_outputs) /* do not take it if that would drop outputs that were never fetched */ \
     X(8, ID, client) /* if it will wait for the results; a later client with this number has replaced it */ \
@@ -145,7 +151,8 @@ CODEC_STRUCT(located, LOCATED_FIELDS);
 enum command_verb { COMMAND_PAUSE, COMMAND_RESUME, COMMAND_CANCEL, COMMAND_FORGET, COMMAND_DRAIN, COMMAND_TRUST };
 
 /* Answered by `obeyed` once it has taken effect, and by `later` until then. */
-#define COMMAND_FIELDS(X) X(1, ID, tag) X(2, INT, verb) X(3, ONE, job, job_ref) X(4, TEXT, node)
+#define COMMAND_FIELDS(X) X(1, ID, tag) X(2, INT, verb) X(3, ONE, job, job_ref) X(4, TEXT, node) \
+    X(220, TEXT, user) /* who asks, as the client says */
 CODEC_STRUCT(command, COMMAND_FIELDS);
 
 #define COMMAND_DONE_FIELDS(X) X(1, ID, tag) X(2, ONE, record, job_record)

@@ -1,5 +1,6 @@
 /* The descriptors of every record that the headers in this folder declare. */
 #include "proto/clusters.h"
+#include "proto/history.h"
 #include "proto/orders.h"
 #include "proto/peer.h"
 #include "proto/tasks.h"
@@ -23,6 +24,20 @@ CODEC_DEFINE(locate, LOCATE_FIELDS);
 CODEC_DEFINE(located, LOCATED_FIELDS);
 CODEC_DEFINE(command, COMMAND_FIELDS);
 CODEC_DEFINE(command_done, COMMAND_DONE_FIELDS);
+
+CODEC_DEFINE(past_job, PAST_JOB_FIELDS);
+CODEC_DEFINE(job_event, JOB_EVENT_FIELDS);
+CODEC_DEFINE(page_head, PAGE_HEAD_FIELDS);
+CODEC_DEFINE(page_end, PAGE_END_FIELDS);
+CODEC_DEFINE(page_digest, PAGE_DIGEST_FIELDS);
+CODEC_DEFINE(page_list, PAGE_LIST_FIELDS);
+CODEC_DEFINE(history_cursor, HISTORY_CURSOR_FIELDS);
+CODEC_DEFINE(history_request, HISTORY_REQUEST_FIELDS);
+CODEC_DEFINE(history_part, HISTORY_PART_FIELDS);
+CODEC_DEFINE(log_request, LOG_REQUEST_FIELDS);
+CODEC_DEFINE(job_log, JOB_LOG_FIELDS);
+CODEC_DEFINE(usage_span, USAGE_SPAN_FIELDS);
+CODEC_DEFINE(down_node, DOWN_NODE_FIELDS);
 
 CODEC_DEFINE(node, NODE_FIELDS);
 CODEC_DEFINE(graph_record, GRAPH_FIELDS);

@@ -118,6 +118,7 @@ CODEC_STRUCT(device_report, DEVICE_REPORT_FIELDS);
     X(11, BOOL, must_go) /* also if that leaves the only copy of something on its disk */ \
     X(5, TEXT, away)    /* why it has stepped aside for its user; empty if not */ \
     X(6, INT, room)     /* on its disk */ \
+    X(220, INT, stored_bytes) \
     X(7, BOOL, is_full) /* its disk has just refused a chunk */ \
     X(8, BOOL, behind)  /* it has been saving for a long time */ \
     X(40, ONE, availability, availability) \

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/clusters.h"
+#include "proto/history.h"
 #include "proto/orders.h"
 #include "proto/peer.h"
 #include "proto/tasks.h"
@@ -24,6 +25,9 @@
     X(28, NEWS, news) X(29, LOCATE, locate) X(30, LOCATED, located) X(31, COMMAND, command) \
     X(32, COMMAND_DONE, command_done) \
     X(90, QUEUE_REQUEST, queue_request) X(91, QUEUE_REPORT, queue_report) X(92, LEDGER, queue_ledger) \
+    X(220, PAGE_END, page_end) X(221, PAGE_DIGEST, page_digest) X(222, PAGE_LIST, page_list) \
+    X(223, PAGE_WANTED, page_head) X(224, PAGE, page_head) X(225, HISTORY_REQUEST, history_request) \
+    X(226, HISTORY, history_part) X(227, LOG_REQUEST, log_request) X(228, JOB_LOG, job_log) \
     X(40, ACK, position) X(41, ACK_WANTED, position) X(42, GONE, subject) X(43, BEAT, beat) X(44, JOIN, join) \
     X(45, JOIN_REPLY, join_reply) X(46, GRAPH, graph_record) X(47, ACCUSE, subject) X(48, HELLO, hello) X(49, DISSOLVE, hello) \
     X(50, MOVED, listing) X(55, WHO, who) X(56, DIRECTORY, directory) \

@@ -26,6 +26,9 @@ enum { GRID_MAX_NODES = 4096, GRID_MAX_DEVICES = 16 };
     X(14, TEXTS, interfaces) /* its addresses on each of its networks; none if `address` is the only way to it */
 CODEC_STRUCT(node, NODE_FIELDS);
 
+#define DOWN_NODE_FIELDS(X) X(1, TEXT, name) X(2, TEXT, address) X(3, INT, since_ms) X(4, TEXT, reason)
+CODEC_STRUCT(down_node, DOWN_NODE_FIELDS);
+
 #define GRAPH_FIELDS(X) \
     X(1, INT, term) \
     X(2, INT, version)    /* rises with each change within an epoch */ \
@@ -33,6 +36,7 @@ CODEC_STRUCT(node, NODE_FIELDS);
     X(4, INT, fanout) \
     X(5, INT, timeout_us) \
     X(6, LIST, nodes, node) /* depth first: each node is followed by its subtree */ \
+    X(220, LIST, down, down_node) /* lost, and not back; oldest first */ \
     X(7, TEXTS, lost_addresses)   /* addresses of lost nodes, where another part of the grid may live on */
 CODEC_STRUCT(graph_record, GRAPH_FIELDS);
 
@@ -59,6 +63,10 @@ CODEC_STRUCT(terms, TERMS_FIELDS);
 /* A step of one view, probe or monitor, which is named as in job/outputs.h. */
 #define OUTPUT_MARK_FIELDS(X) X(1, ID, output) X(2, INT, step)
 CODEC_STRUCT(output_mark, OUTPUT_MARK_FIELDS);
+
+/* A time in which a job held cores. */
+#define USAGE_SPAN_FIELDS(X) X(1, INT, from_ms) X(2, INT, until_ms) X(3, INT, core_ms)
+CODEC_STRUCT(usage_span, USAGE_SPAN_FIELDS);
 
 /* One user's job. What it computes is stored in its dataset, which other jobs may share. Keys 18 and 62 are
  * taken: see jobtable/migrate.c. */
@@ -107,6 +115,11 @@ CODEC_STRUCT(output_mark, OUTPUT_MARK_FIELDS);
     X(74, INT, reached)       /* neither `until` nor a NaN stops it before this step */ \
     X(17, INT, checkpoint_step) /* the newest committed, or -1 */ \
     X(80, BOOL, last_row_is_inline) /* it was done in format 1, which has no array for the last row */ \
+    /* For the history. */ \
+    X(220, INT, started_ms)   /* when it first computed; else 0 */ \
+    X(221, INT, changed_ms)   /* when it entered its state, unless that is the first or `forgotten` */ \
+    X(222, LIST, usage, usage_span) \
+    X(223, TEXTS, hosts)      /* names of nodes that have computed for it */ \
     /* What it has cost. */ \
     X(21, INT, resumed_from) \
     X(22, INT, rollbacks) \

@@ -3,6 +3,7 @@ root_dep = declare_dependency(
   link_with: static_library('root',
     files(
       'commands.c', 'resume.c', 'root.c', 'submit.c',
+      'chronicle.c', 'history_answers.c',
       'flow/clusters.c', 'flow/dispatch.c', 'flow/estimates.c', 'flow/flows.c', 'flow/horizon.c', 'flow/manager.c',
       'flow/outcome_log.c', 'flow/schedule.c', 'flow/slots.c', 'flow/task_table.c',
       'queue/model.c', 'queue/offers.c', 'queue/queue.c', 'queue/requests.c', 'queue/sizing.c',

@@ -21,6 +21,7 @@ struct root *root_create(struct tree *tree, struct jobs *jobs, struct chunk_writ
                                .splits_among_all = splits_among_all,
                                .link_tests = {.peers = &tree->peers}};
     root->queue.grid = &root->grid;
+    root->chronicle.queue = &root->queue;
     root->collector = collector_create(&root->grid);
     root->flows = flows_create(&root->grid);
     root->submissions =
@@ -40,6 +41,7 @@ void root_free(struct root *root)
         coordinator_free(*coordinator);
     vec_free(&root->coordinators);
     submissions_free(&root->submissions);
+    chronicle_free(&root->chronicle);
     queue_free(&root->queue);
     collector_free(root->collector);
     flows_free(root->flows);
@@ -53,6 +55,7 @@ void root_follow_tree(struct root *root)
     bool new_generation = root->generation != grid->peers->graph->record->generation;
     root->generation = grid->peers->graph->record->generation;
     grid_follow_tree(grid);
+    chronicle_follow_tree(&root->chronicle);
     allocation_follow_tree(grid);
     vec_each (coordinator, &root->coordinators)
         coordinator_follow_tree(*coordinator, new_generation);
@@ -180,6 +183,7 @@ static bool lead(struct root *root)
 {
     clients_advance(&root->submissions.clients);
     queue_advance(&root->queue);
+    chronicle_advance(&root->chronicle);
     appoint_coordinators(root);
     advance_coordinators(root);
     if (link_tests_advance(&root->grid.link_tests))

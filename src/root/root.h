@@ -3,6 +3,7 @@
  * arrays. */
 #pragma once
 
+#include "root/chronicle.h"
 #include "root/simulation/coordinator.h"
 #include "root/storage/collector.h"
 #include "root/submit.h"
@@ -15,6 +16,7 @@ struct root {
     struct flows *flows;
     struct collector *collector;
     struct submissions submissions;
+    struct chronicle chronicle;
     int64_t generation; /* of the reports */
     bool has_led;
     int64_t look_at, wake_at;

@@ -4,6 +4,7 @@
 
 enum {
     MOST_LOST_ADDRESSES = 32,
+    MOST_DOWN = 128,
     /* What speaks against a parent, in one scale. */
     COST_OF_DEPTH = 2,
     COST_OF_OTHER_ZONE = 3,
@@ -18,6 +19,7 @@ void builder_free(struct builder *builder)
 {
     vec_free(&builder->nodes);
     vec_free(&builder->lost_addresses);
+    vec_free(&builder->down);
     pool_free(&builder->pool);
     *builder = (struct builder){0};
 }
@@ -35,6 +37,8 @@ void builder_load(struct builder *builder, const struct graph *graph)
         vec_push(&builder->nodes, (struct builder_node){.node = record->nodes[i], .depth = graph->depth[i]});
     for (size_t i = 0; i < record->lost_addresses_count; i++)
         vec_push(&builder->lost_addresses, record->lost_addresses[i]);
+    for (size_t i = 0; i < record->down_count; i++)
+        vec_push(&builder->down, record->down[i]);
 }
 
 static size_t subtree_end(const struct builder *builder, size_t top)
@@ -77,6 +81,8 @@ struct buf *builder_encode(struct builder *builder)
         record.nodes[record.nodes_count++] = entry->node;
     record.lost_addresses = builder->lost_addresses.at;
     record.lost_addresses_count = builder->lost_addresses.count;
+    record.down = builder->down.at;
+    record.down_count = builder->down.count;
     return codec_encode(&graph_record_codec, &record);
 }
 
@@ -136,6 +142,24 @@ static void remove_lost_address(struct builder *builder, const char *address)
             vec_remove(&builder->lost_addresses, i);
 }
 
+bool builder_unlist_down(struct builder *builder, const char *name, const char *address)
+{
+    size_t count = builder->down.count;
+    for (size_t i = count; i-- > 0;)
+        if (!strcmp(builder->down.at[i].name, name) || !strcmp(builder->down.at[i].address, address))
+            vec_remove(&builder->down, i);
+    builder->changed |= builder->down.count < count;
+    return builder->down.count < count;
+}
+
+void builder_list_down(struct builder *builder, const struct down_node *node)
+{
+    builder_unlist_down(builder, node->name, node->address);
+    if (builder->down.count >= MOST_DOWN)
+        vec_shift(&builder->down, 1);
+    vec_push(&builder->down, *(struct down_node *)codec_clone(&down_node_codec, node, &builder->pool));
+}
+
 const struct node *builder_add(struct builder *builder, const struct node *node)
 {
     assert(node->id && !builder_find(builder, node->id) && builder->nodes.count < GRID_MAX_NODES);
@@ -150,6 +174,7 @@ const struct node *builder_add(struct builder *builder, const struct node *node)
     }
     vec_insert(&builder->nodes, at, leaf);
     remove_lost_address(builder, node->address);
+    builder_unlist_down(builder, leaf.node.name, node->address);
     builder->changed = true;
     return &builder->nodes.at[at].node;
 }
@@ -188,6 +213,7 @@ void builder_drop_lost(struct builder *builder, struct outbox *out, uint64_t id,
         return;
     outbox_log(out, "lost %s: %s", node->name, cause);
     vec_last(&out->actions)->is_node_loss = true;
+    builder_list_down(builder, &(struct down_node){node->name, node->address, out->wall_ms, cause});
     builder_add_lost_address(builder, node->address);
     builder_remove(builder, id);
 }

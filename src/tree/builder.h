@@ -15,6 +15,7 @@ struct builder {
     struct graph_record header; /* without nodes and lost addresses */
     VEC(struct builder_node) nodes;
     VEC(const char *) lost_addresses;
+    VEC(struct down_node) down;
     bool changed;
     bool reports_lost;
 };
@@ -33,5 +34,9 @@ const struct node *builder_add(struct builder *builder, const struct node *node)
 /* Its children take its place. If it is the root, the next node becomes the root. */
 void builder_remove(struct builder *builder, uint64_t id);
 void builder_add_lost_address(struct builder *builder, const char *address);
+/* Lists a node as down, until one with its name or its address joins. The texts are copied. */
+void builder_list_down(struct builder *builder, const struct down_node *node);
+/* Returns whether one with that name or that address was listed. */
+bool builder_unlist_down(struct builder *builder, const char *name, const char *address);
 /* Removes a node that is lost, remembers its address, and logs the cause. Accepts one that is gone. */
 void builder_drop_lost(struct builder *builder, struct outbox *out, uint64_t id, const char *cause);

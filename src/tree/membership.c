@@ -52,6 +52,16 @@ static struct graph *graph_of(struct builder *builder)
     return graph;
 }
 
+static void list_former_members(struct builder *builder, const struct graph *last, int64_t wall_ms)
+{
+    for (size_t i = 0; i < last->record->down_count; i++)
+        builder_list_down(builder, &last->record->down[i]);
+    for (const struct node *node = last->nodes; node < last->nodes + last->count; node++)
+        if (!node->leaving)
+            builder_list_down(builder, &(struct down_node){node->name, node->address, wall_ms,
+                                                           "it was missing when the grid started again"});
+}
+
 struct graph *membership_first_graph(struct peers *peers, const struct tree_options *options)
 {
     const struct graph *last = peers->last_graph;
@@ -64,6 +74,8 @@ struct graph *membership_first_graph(struct peers *peers, const struct tree_opti
         builder_add_lost_address(&builder, last->nodes[i].address);
     for (size_t i = 0; last && i < last->record->lost_addresses_count; i++)
         builder_add_lost_address(&builder, last->record->lost_addresses[i]);
+    if (last)
+        list_former_members(&builder, last, peers->out->wall_ms);
     struct node self = options->self;
     self.id = peers->id;
     builder_add(&builder, &self);
@@ -79,6 +91,10 @@ struct graph *membership_takeover_graph(struct peers *peers)
     builder_load(&builder, peers->graph);
     builder.header.term++;
     for (const struct node *node = peers->graph->nodes; node != peers->self; node++) {
+        builder_list_down(&builder,
+                          &(struct down_node){node->name, node->address, peers->out->wall_ms,
+                                              node->parent ? "it was lost together with the root"
+                                                           : "it was the root, and stopped answering"});
         builder_add_lost_address(&builder, node->address);
         builder_remove(&builder, node->id);
     }
@@ -206,6 +222,12 @@ void membership_mark_leaving(struct membership *membership, uint64_t id)
         node->leaving = membership->builder.changed = true;
         outbox_wake(membership->peers->out, membership->peers->out->now);
     }
+}
+
+bool membership_dismiss_down(struct membership *membership, const char *name)
+{
+    outbox_wake(membership->peers->out, membership->peers->out->now);
+    return builder_unlist_down(&membership->builder, name, "");
 }
 
 void membership_set_job(struct membership *membership, uint64_t id, uint64_t job_key)

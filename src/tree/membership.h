@@ -10,6 +10,8 @@ struct membership;
 /* For src/root. Each change shows in the next graph. */
 
 void membership_mark_leaving(struct membership *membership, uint64_t id);
+/* Takes a lost node off the list of those that are down. Returns whether it was on it. */
+bool membership_dismiss_down(struct membership *membership, const char *name);
 void membership_set_job(struct membership *membership, uint64_t id, uint64_t job_key);
 void membership_set_leaves_soon(struct membership *membership, uint64_t id, bool leaves_soon);
 void membership_set_weight(struct membership *membership, uint64_t id, double weight);

@@ -109,7 +109,7 @@ void tree_start(struct tree *tree)
 /* Returns whether the members or their addresses differ. */
 static bool note_departures(struct tree *tree, const struct graph *old, const struct graph *graph)
 {
-    bool differ = old->count != graph->count;
+    bool differ = old->count != graph->count || old->record->down_count != graph->record->down_count;
     for (size_t i = 0; i < old->count; i++) {
         const struct node *node = graph_find(graph, old->nodes[i].id);
         differ |= !node || strcmp(node->address, old->nodes[i].address) != 0;

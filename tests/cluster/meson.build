@@ -7,6 +7,7 @@ simulator = declare_dependency(
       'world/agenda.c', 'world/caller.c', 'world/client.c', 'world/disk.c', 'world/executor.c', 'world/flow_client.c',
       'world/machine.c', 'world/network.c', 'world/office.c', 'world/worker.c', 'world/world.c',
       'audit/audit.c', 'audit/flow_audit.c',
+      'history/annals.c',
       'history/faults.c', 'history/flow_users.c', 'history/history.c', 'history/users.c',
     ),
     dependencies: member_dep),
@@ -16,6 +17,7 @@ simulator = declare_dependency(
 gridsim = executable('gridsim',
   files(
     'commands/dump.c', 'commands/figures.c', 'commands/long_queue.c', 'commands/main.c', 'commands/office_study.c',
+    'commands/long_history.c',
     'commands/shared_graphs.c', 'commands/switches.c',
   ),
   dependencies: simulator)
@@ -25,7 +27,8 @@ fewer = is_sanitized ? 3 : 1
 
 # The long ones start first, so that no core waits for the last.
 test('scenarios',
-  executable('test_scenarios', files('scenarios/test_audits.c', 'scenarios/test_faults.c', 'scenarios/test_queue.c', 'scenarios/test_tree.c',
+  executable('test_scenarios', files('scenarios/test_history.c',
+    'scenarios/test_audits.c', 'scenarios/test_faults.c', 'scenarios/test_queue.c', 'scenarios/test_tree.c',
     'scenarios/test_solvers.c'),
     dependencies: [unit, simulator]),
   env: is_sanitized ? {'UNIT_MOST_ROUNDS': '2'} : {}, suite: long_if_sanitized, timeout: 120, priority: 1)
@@ -45,6 +48,7 @@ test('scale', gridsim, args: ['scale', '--nodes', '100'])
 if not is_sanitized
   test('planted bugs', files('plant-bugs'), args: [meson.project_build_root()], depends: gridsim, suite: 'long',
     timeout: 300, priority: 1)
+  test('history', gridsim, args: ['history'], suite: 'long', timeout: 120)
   test('office', gridsim, args: ['office', '--days', '1'], suite: 'long', timeout: 300, priority: 1)
   test('switches', gridsim, args: ['switches', '--nodes', '46'], suite: 'long', timeout: 120)
 endif

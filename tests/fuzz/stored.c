@@ -20,7 +20,7 @@ static void check_file_header(const uint8_t *data, size_t size)
 /* No fuzzer finds a header's hashes, so the content is tried whatever the header says. */
 static void start_from(struct buf *content)
 {
-    static const char *const names[] = {"graph", "habits", "ledger", "job-1", "spec-1"};
+    static const char *const names[] = {"graph", "habits", "ledger", "job-1", "spec-1", "history-1"};
     struct rig rig = rig_make(false);
     struct pool pool = {0};
     for (size_t i = 0; i < COUNT_OF(names); i++)

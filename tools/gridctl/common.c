@@ -41,6 +41,7 @@ const struct command_done *common_obey(const struct common *common, struct comma
                                        struct error *error)
 {
     struct contact *contact = tool_connect(common->grid, common->key_file, error);
+    command.user = session_login_name(pool);
     struct request request = {
         .type = MSG_COMMAND, .body = &command, .answer = MSG_COMMAND_DONE, .says_why_it_waits = true};
     /* The status names other members, for when the one that we ask is the one that leaves. */

@@ -30,6 +30,7 @@ selftest_jobs = custom_target('selftest_jobs',
 gridctl_sources = [selftest_jobs] + files(
   'check.c', 'common.c', 'drain.c', 'fetch.c', 'jobs.c', 'main.c', 'pilot.c', 'pilot_site.c', 'queue.c', 'reserve.c',
   'steer.c', 'submit.c', 'trust.c',
+  'history/history.c', 'history/listing.c', 'history/log.c', 'history/usage.c',
   'replay/archive.c', 'replay/command.c', 'replay/flow.c', 'replay/load.c', 'replay/log.c', 'replay/series.c',
   'replay/timeline.c',
   'selftest/catalog.c', 'selftest/command.c', 'selftest/device.c', 'selftest/digest.c', 'selftest/json.c',

@@ -167,7 +167,7 @@ static bool drain_withdrawn(struct pilot_manager *manager, const struct status *
         vec_each (site, &manager->sites) {
             if (!pilot_site_has_withdrawn(site, node))
                 continue;
-            struct command drain = {.verb = COMMAND_DRAIN, .node = node->node.name};
+            struct command drain = {.verb = COMMAND_DRAIN, .node = node->node.name, .user = "gridctl pilot"};
             contact_send(manager->contact, status->nodes[0].node.address, LANE_CONTROL,
                          (struct request){.type = MSG_COMMAND, .body = &drain});
             all_leave &= node->node.leaving;

@@ -14,6 +14,7 @@ enum {
     HELP_KEYS_WIDTH = 18,
     TREE_FRAME_ROWS = 2, /* its heading, and the detail of the selected node */
     CAPTION_WIDTH = 38,
+    DOWN_SHARE = 6, /* of the rows below the jobs, at most */
 };
 
 #define STALE_US (2 * SECOND)
@@ -224,13 +225,22 @@ static void draw_help(struct canvas *canvas, struct area area)
     }
 }
 
+/* The latest first. The title counts them all. */
+static void draw_down(struct canvas *canvas, struct area area)
+{
+    const struct status *status = canvas->sight->model->status;
+    for (size_t i = status->down_count; area.height > 0 && i-- > 0;)
+        paint_line(canvas->paint, &area, lines_down(&canvas->table, canvas->columns, status, i), false);
+}
+
 static struct room draw_body(struct canvas *canvas, struct area area, bool is_tall)
 {
     const struct view *view = canvas->view;
     draw_jobs(canvas, &area);
     int64_t rows =
         divide_up((int64_t)view->rows.count, view->is_compact ? count_cell_columns(canvas, area.width) : 1);
-    int64_t spare = area.height - TREE_FRAME_ROWS - max64(rows, 1) - 1;
+    int down_rows = (int)min64((int64_t)canvas->sight->model->status->down_count, area.height / DOWN_SHARE);
+    int64_t spare = area.height - TREE_FRAME_ROWS - max64(rows, 1) - 1 - down_rows;
     bool claims_rows = is_tall || view->lower == LOWER_SHOWN;
     int lower = (int)max64(spare, claims_rows ? area.height / LOWER_SHARE + 1 : 0);
     bool has_lower = view->lower != LOWER_HIDDEN && lower >= LEAST_LOWER_ROWS;
@@ -238,6 +248,7 @@ static struct room draw_body(struct canvas *canvas, struct area area, bool is_ta
         draw_lower(canvas, take_bottom(&area, lower));
         take_bottom(&area, lower == spare);
     }
+    draw_down(canvas, take_bottom(&area, down_rows));
     struct room room = draw_nodes(canvas, area);
     room.has_lower = has_lower;
     return room;

@@ -1,6 +1,7 @@
 #include "lines.h"
 
 #include "base/units.h"
+#include "cli/wall_time.h"
 #include "proto/packet.h"
 
 #include <inttypes.h>
@@ -51,6 +52,8 @@ struct node_columns lines_node_columns(const struct model *model, const struct a
             name = max64(name, ZONE_INDENT + max64(own, table_width(branch->status->node.zone)));
         address = max64(address, table_width(branch->status->node.address));
     }
+    for (size_t i = 0; i < model->status->down_count; i++)
+        name = max64(name, table_width(model->status->down[i].name));
     bool is_wide = line_width >= WIDE_LINE;
     return (struct node_columns){.name = (int)clamp64(line_width / NAME_SHARE, 1, name),
                                  .address = is_wide ? (int)address : 0,
@@ -69,6 +72,8 @@ const struct span *lines_title(struct table *table, const struct model *model)
               model->working, units_count(root->subtree_weight).text);
     if (model->troubled)
         table_add(table, STYLE_BAD, 0, "(%zu in trouble)", model->troubled);
+    if (model->status->down_count)
+        table_add(table, STYLE_BAD, 0, "(%zu down)", model->status->down_count);
     if (!model->status->from_root)
         table_add(table, STYLE_BAD, 0, "(cached: the root is silent)");
     return table_end_line(table);
@@ -221,6 +226,18 @@ const struct span *lines_node_detail(struct table *table, const struct node_stat
     table_add(table, STYLE_FAINT, 0, "%s, zone %s, version %s (protocol %d, build %s), %s", node->address,
               node->zone, node->version, PROTOCOL_VERSION, node->build,
               devices_of(status, true, table->pool));
+    return table_end_line(table);
+}
+
+const struct span *lines_down(struct table *table, struct node_columns columns, const struct status *status,
+                              size_t index)
+{
+    const struct down_node *node = &status->down[index];
+    table_add(table, STYLE_PLAIN, columns.name, "%s", node->name);
+    table_add(table, STYLE_BAD, STATE_WIDTH, "down");
+    table_add(table, STYLE_PLAIN, 0, "for %s: %s", units_duration(model_down_us(status, node)).text,
+              node->reason);
+    table_add(table, STYLE_FAINT, 0, "(since %s)", wall_time_local(node->since_ms).text);
     return table_end_line(table);
 }
 

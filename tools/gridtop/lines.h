@@ -26,4 +26,7 @@ const struct span *lines_cell(struct table *table, struct node_columns columns, 
 int lines_cell_width(struct node_columns columns);
 /* What the node's line may have no room for. */
 const struct span *lines_node_detail(struct table *table, const struct node_status *status);
+/* One of the status's lost nodes, in the columns of the living. */
+const struct span *lines_down(struct table *table, struct node_columns columns, const struct status *status,
+                              size_t index);
 const struct span *lines_event(struct table *table, const struct logged_event *event);

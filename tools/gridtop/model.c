@@ -55,6 +55,12 @@ bool model_is_working(const struct node_status *status)
     return status->cells > 0 || strcmp(status->state, "working") == 0;
 }
 
+int64_t model_down_us(const struct status *status, const struct down_node *node)
+{
+    int64_t now_ms = clamp64(status->now_ms, 0, LEDGER_LATEST_MS);
+    return (now_ms - clamp64(node->since_ms, 0, now_ms)) * MILLISECOND;
+}
+
 static void find_shares(struct model *model, struct pool *pool)
 {
     struct map cells_by_run = {0};

@@ -28,6 +28,8 @@ int model_urgency(const char *state);
 /* Suspect or barred. */
 bool model_is_troubled(const char *state);
 bool model_is_working(const struct node_status *status);
+/* For how long it has been lost. */
+int64_t model_down_us(const struct status *status, const struct down_node *node);
 
 struct hold_up {
     const char *text;               /* NULL if the job's nodes keep pace */

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/describe.h"
 #include "cli/plain.h"
+#include "cli/wall_time.h"
 #include "lines.h"
 #include "proto/packet.h"
 
@@ -42,6 +43,8 @@ void print_text(const struct model *model, const struct arrangement *arrangement
     vec_each (entry, &roster)
         table_print(lines_entry(&table, columns, entry, false), to);
     free(roster.at);
+    for (size_t i = model->status->down_count; i-- > 0;)
+        table_print(lines_down(&table, columns, model->status, i), to);
     print_jobs(&table, model, to);
     size_t events = model->status->events_count;
     if (events)
@@ -81,6 +84,21 @@ static json_t *node_json(const struct branch *branch)
     // clang-format on
 }
 
+static json_t *down_json(const struct status *status)
+{
+    json_t *down = json_array();
+    for (const struct down_node *node = status->down; node < status->down + status->down_count; node++)
+        // clang-format off
+        json_array_append_new(down, json_pack("{so ss so so sf}",
+            "name", plain_json(node->name),
+            "since", wall_time_iso(node->since_ms).text,
+            "reason", plain_json(node->reason),
+            "address", plain_json(node->address),
+            "seconds_ago", (double)model_down_us(status, node) / SECOND));
+    // clang-format on
+    return down;
+}
+
 json_t *print_as_json(const struct model *model)
 {
     const struct status *status = model->status;
@@ -92,10 +110,11 @@ json_t *print_as_json(const struct model *model)
                               json_pack("{sf so}", "seconds_ago", (double)status->events[i].age_us / SECOND,
                                         "text", plain_json(status->events[i].text)));
     // clang-format off
-    return json_pack("{so sI so so so sb}",
+    return json_pack("{so sI so so so so sb}",
         "root", plain_json(status->nodes[0].node.name),
         "term", (json_int_t)status->term,
         "nodes", nodes,
+        "down", down_json(status),
         "jobs", describe_jobs(status),
         "events", events,
         "cached", !status->from_root);

@@ -1,6 +1,7 @@
 /* A member's state, for the files of this folder and for the simulator's audit. */
 #pragma once
 
+#include "node/member/root_status.h"
 #include "node/member/runtime.h"
 
 struct logged {
@@ -20,5 +21,7 @@ struct member {
     int64_t slept_us; /* the caller's clock is ahead of the outbox's by this */
     VEC(struct logged) events;
     VEC(struct drainer) drainers;
+    struct root_status root_status;
+    bool awaits_status;
     int64_t stranded_id; /* of a job whose data only this node has as it leaves; else 0 */
 };

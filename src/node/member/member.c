@@ -40,6 +40,7 @@ void member_free(struct member *member)
         free(event->text);
     vec_free(&member->events);
     vec_free(&member->drainers);
+    root_status_free(&member->root_status);
     free(member);
 }
 
@@ -61,6 +62,18 @@ const struct device *member_device(const struct member *member, size_t device)
 const struct status *member_status(const struct member *member, struct pool *pool)
 {
     return status_of_grid(member, pool);
+}
+
+bool member_awaits_status(const struct member *member)
+{
+    return member->awaits_status;
+}
+
+const struct status *member_root_status(const struct member *member, struct pool *pool)
+{
+    const struct status *status = root_status_read(&member->root_status, pool);
+    return status && member->tree.peers.is_member && !member->runtime.root ? status
+                                                                           : status_of_grid(member, pool);
 }
 
 bool member_is_working(const struct member *member)
@@ -96,12 +109,30 @@ static void follow_tree(struct member *member)
     member->tree.new_neighbours.count = 0;
 }
 
+static void send_status(struct member *member, uint64_t to)
+{
+    struct pool pool = {0};
+    if (member->runtime.root && member->tree.phase == TREE_MEMBER)
+        peers_send(&member->tree.peers, to, MSG_STATUS, status_of_grid(member, &pool), NULL);
+    pool_free(&pool);
+}
+
+static void on_peer_packet(struct member *member, const struct packet *packet)
+{
+    if (packet->header.type == MSG_STATUS_REQUEST)
+        send_status(member, packet->header.from);
+    else if (packet->header.type == MSG_STATUS)
+        root_status_on_answer(&member->root_status, &member->tree.peers, packet);
+    else
+        runtime_on_packet(&member->runtime, packet);
+}
+
 static void on_packet(struct member *member, const struct packet *packet, uint64_t route)
 {
     if (!packet->header.from)
         rpc_on_request(member, packet, route);
     else if (tree_receive(&member->tree, packet, route) && member->tree.peers.graph)
-        runtime_on_packet(&member->runtime, packet);
+        on_peer_packet(member, packet);
 }
 
 static void on_store(struct member *member, const struct packet *packet, void *body)
@@ -170,6 +201,9 @@ static void handle(struct member *member, const struct event *event)
     case EVENT_WORKER_DIED:
         lifecycle_on_death(&member->runtime.steppers[event->device], event->text);
         break;
+    case EVENT_STATUS_WANTED:
+        root_status_refresh(&member->root_status, &member->tree.peers);
+        break;
     case EVENT_LEAVE:
         member->runtime.must_go = true;
         tree_leave(&member->tree);
@@ -230,6 +264,7 @@ int64_t member_step(struct member *member, const struct event *event, int64_t no
     } while (read_own_packets(member));
     assert(!tree->peers.to_self.count && !tree->changed);
     assert(!member->runtime.root || peers_is_root(&tree->peers));
+    member->awaits_status = root_status_is_awaited(&member->root_status, &tree->peers);
     tree_end_step(tree);
     if (tree->phase == TREE_GONE)
         rpc_close(member);

@@ -30,6 +30,7 @@ enum event_kind {
     EVENT_WORKER,        /* a packet from the worker of `device` */
     EVENT_WORKER_DIED,   /* as `text` says; the member answers with ACTION_WORKER_STOP */
     EVENT_TASK,          /* the outcome of an ACTION_TASK */
+    EVENT_STATUS_WANTED, /* somebody is about to call member_root_status */
     EVENT_LEAVE,         /* hand everything over, then exit */
     EVENT_DESKTOP_USER,  /* the desktop's user is here, as `text` says; or has gone, if that is NULL */
 };
@@ -58,6 +59,10 @@ const struct device *member_device(const struct member *member, size_t device);
 
 /* As a client would get it. It lives in the pool, and until the next step. NULL outside a tree. */
 const struct status *member_status(const struct member *member, struct pool *pool);
+/* Whether it still waits for the root's answer to an EVENT_STATUS_WANTED. */
+bool member_awaits_status(const struct member *member);
+/* As member_status, but the root's own if that has answered. */
+const struct status *member_root_status(const struct member *member, struct pool *pool);
 /* Whether any of its devices holds blocks. */
 bool member_is_working(const struct member *member);
 /* Whether it has left, and the grid needs nothing that it stores. False when in doubt. */

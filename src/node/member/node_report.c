@@ -36,6 +36,7 @@ static void report_if_changed(struct runtime *runtime)
         .away = runtime->away,
         .command_cores = runtime->task_agent.cores,
         .room = runtime->chunk_server.room,
+        .stored_bytes = runtime->chunk_server.bytes,
         .is_full = !outbox_due(tree->peers.out, runtime->chunk_server.full_until),
         .behind =
             runtime->chunk_writer.chunks.count &&
@@ -49,6 +50,7 @@ static void report_if_changed(struct runtime *runtime)
     if (!runtime->context.device_reports_changed && node_report.leaving == last->leaving &&
         node_report.must_go == last->must_go && node_report.is_full == last->is_full &&
         node_report.behind == last->behind && !node_report.stuck == !last->stuck &&
+        llabs(node_report.stored_bytes - last->stored_bytes) <= last->stored_bytes / ROOM_STEPS + 16 * MIB &&
         llabs(node_report.room - last->room) <= last->room / ROOM_STEPS)
         return;
     runtime->context.device_reports_changed = false;

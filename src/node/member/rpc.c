@@ -1,7 +1,9 @@
 #include "node/member/rpc.h"
 
+#include "jobtable/job_history.h"
 #include "node/member/status.h"
 #include "root/commands.h"
+#include "root/history_answers.h"
 #include "root/queue/requests.h"
 #include "root/root.h"
 #include "root/state/bars.h"
@@ -176,6 +178,14 @@ void rpc_close(struct member *member)
     member->drainers.count = 0;
 }
 
+static void note_drain(struct request *request, const struct node *node)
+{
+    struct jobs *jobs = request->root->grid.jobs;
+    const struct job_entry *entry = node->job_key && !node->leaving ? jobs_find(jobs, node->job_key) : NULL;
+    if (entry)
+        job_history_note_request(jobs, entry, "drain", node->name);
+}
+
 static void on_drain(struct request *request, const char *name)
 {
     struct tree *tree = &request->member->tree;
@@ -183,6 +193,7 @@ static void on_drain(struct request *request, const char *name)
     if (node) {
         if (node->id == tree->peers.id)
             remember_drainer(request->member, (struct drainer){.route = request->route, .tag = request->tag});
+        note_drain(request, node);
         membership_mark_leaving(tree->membership, node->id);
         const char *why = status_why_node_stays(request->member, node->id, &request->pool);
         const char *reason =
@@ -192,7 +203,7 @@ static void on_drain(struct request *request, const char *name)
                               name, why)
                 : "";
         answer(request, MSG_LATER, &(struct later){.tag = request->tag, .reason = reason}, NULL);
-    } else if (peers_has_departed(&tree->peers, name)) {
+    } else if (membership_dismiss_down(tree->membership, name) || peers_has_departed(&tree->peers, name)) {
         const struct job_entry *entry = collector_last_copy_gone_with(request->root->collector, name);
         outbox_reply(&request->member->out, request->route,
                      answer_drain(request->tag, name, entry ? entry->record->id : 0));
@@ -237,6 +248,47 @@ static void on_queue_request(struct request *request, const void *body)
         decline(request, &error);
 }
 
+/* Takes the frames over. */
+static void answer_with_frames(struct request *request, enum message_type type, const void *body,
+                               frame_buffer *frames)
+{
+    struct buf *bulk = frames->count ? buf_copy(frames->at, frames->count) : NULL;
+    answer(request, type, body, bulk);
+    buf_unref(bulk);
+    vec_free(frames);
+}
+
+static void on_history_request(struct request *request, const void *body)
+{
+    struct history_part part;
+    frame_buffer frames = {0};
+    if (history_answer_list(&request->root->grid, body, &part, &frames))
+        answer_with_frames(request, MSG_HISTORY, &part, &frames);
+    else
+        ask_later(request);
+}
+
+static void on_log_request(struct request *request, const void *body)
+{
+    struct job_log log;
+    frame_buffer frames = {0};
+    struct error error = {0};
+    if (history_answer_log(&request->root->grid, body, &request->pool, &log, &frames, &error))
+        answer_with_frames(request, MSG_JOB_LOG, &log, &frames);
+    else
+        decline(request, &error);
+}
+
+/* Who asks, for the jobs' logs. It is the client's word. */
+static const char *asker_of(const struct request *request, const void *body)
+{
+    int64_t type = request->packet->header.type;
+    const struct submit *submit = body;
+    if (type == MSG_SUBMIT)
+        return *submit->user ? submit->user : submit->owner;
+    return type == MSG_COMMAND ? ((const struct command *)body)->user : NULL;
+}
+
 static void on_status_request(struct request *request)
 {
     struct status status = *status_of_grid(request->member, &request->pool);
@@ -255,6 +307,8 @@ static request_handler *root_handler(int64_t type)
         [MSG_QUEUE_REQUEST] = on_queue_request,
         [MSG_FLOW_POLL] = on_flow_poll,
         [MSG_PILOT_REPORT] = on_pilot_report,
+        [MSG_HISTORY_REQUEST] = on_history_request,
+        [MSG_LOG_REQUEST] = on_log_request,
         [MSG_LOCATE] = on_locate,
         [MSG_COMMAND] = on_command,
     };
@@ -280,6 +334,7 @@ void rpc_on_request(struct member *member, const struct packet *packet, uint64_t
         is_for_disk || handle || type == MSG_STATUS_REQUEST ? packet_open(packet, &request.pool) : NULL;
     if (body) {
         request.tag = *(const uint64_t *)body; /* the first field of every request */
+        member->runtime.jobs.asker = asker_of(&request, body);
         if (is_for_disk)
             chunk_server_on_request(&member->runtime.chunk_server, packet, body, route);
         else if (type == MSG_STATUS_REQUEST && member->tree.phase == TREE_MEMBER)
@@ -288,6 +343,7 @@ void rpc_on_request(struct member *member, const struct packet *packet, uint64_t
             handle(&request, body);
         else
             redirect(&request);
+        member->runtime.jobs.asker = NULL;
     }
     pool_free(&request.pool);
 }

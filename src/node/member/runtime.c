@@ -33,6 +33,7 @@ void runtime_init(struct runtime *runtime, struct tree *tree, const struct devic
                     .reporter = &runtime->reporter,
                     .chunk_writer = &runtime->chunk_writer},
     };
+    history_init(&runtime->jobs.history, &tree->peers);
     runtime->devices = pool_alloc(&runtime->pool, count, sizeof *runtime->devices);
     runtime->steppers = pool_alloc(&runtime->pool, count, sizeof *runtime->steppers);
     for (size_t i = 0; i < count; i++) {
@@ -209,7 +210,7 @@ static bool on_any_epoch(struct runtime *runtime, const struct packet *packet, v
             flows_on_outcome(runtime->root->flows, from, body);
         return true;
     default:
-        return false;
+        return history_on_packet(&runtime->jobs.history, packet, body);
     }
 }
 

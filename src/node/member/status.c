@@ -46,8 +46,11 @@ static void count_cells(const struct member *member, const struct orders *orders
         return;
     for (size_t i = 0; i < count; i++) {
         struct node_status *status = status_of(member, nodes, subdomains[i].node);
-        if (status)
-            status->cells += layout_cells(&entry->spec->plan->layout, subdomains_range(subdomains, i));
+        if (!status)
+            continue;
+        int64_t cells = layout_cells(&entry->spec->plan->layout, subdomains_range(subdomains, i));
+        status->cells += cells;
+        status->field_bytes += cells * entry->spec->plan->state.cell_bytes;
     }
     if (coordinator)
         coordinator_describe_nodes(coordinator, nodes, pool);
@@ -108,6 +111,8 @@ static void name_state(const struct member *member, struct node_status *status, 
     status->link_rate =
         node_report ? link_tests_rates(&member->runtime.root->grid.link_tests, status->node.id).link : 0;
     status->link_delay_us = node_report ? node_report->link_delay_us : 0;
+    status->disk_room = node_report ? node_report->room : 0;
+    status->disk_bytes = node_report ? node_report->stored_bytes : 0;
     status->command_cores =
         node_report ? flows_cores_held(member->runtime.root->flows, status->node.id, 0) : 0;
     status->state = status->cells || status->command_cores ? "working" : "idle";
@@ -175,6 +180,9 @@ const struct status *status_of_grid(const struct member *member, struct pool *po
     struct status *status = pool_alloc(pool, 1, sizeof *status);
     status->from_root = member->runtime.root != NULL;
     status->term = member->tree.peers.graph->record->term;
+    status->now_ms = member->out.wall_ms;
+    status->down = member->tree.peers.graph->record->down;
+    status->down_count = member->tree.peers.graph->record->down_count;
     list_nodes(member, status, pool);
     status->jobs = pool_alloc(pool, member->runtime.jobs.all.count, sizeof *status->jobs);
     vec_each (entry, &member->runtime.jobs.all)

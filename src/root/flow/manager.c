@@ -1,5 +1,6 @@
 #include "root/flow/manager.h"
 
+#include "jobtable/job_history.h"
 #include "jobtable/transitions.h"
 
 #include <inttypes.h>
@@ -62,6 +63,10 @@ static bool ends_task(struct flow_manager *manager, int64_t index, const struct 
     if (!is_last && outcome->verdict != VERDICT_STOPPED)
         outbox_log(manager->grid->out, "task '%s' of job %" PRId64 " %s on %s, and runs again", task->name,
                    manager->entry->record->id, outcome->cause, outcome->node);
+    if (outcome->verdict != VERDICT_DONE)
+        job_history_note(manager->grid->jobs, manager->entry, "task", "'%s' %s on %s%s", task->name,
+                         outcome->verdict == VERDICT_STOPPED ? "was stopped" : outcome->cause, outcome->node,
+                         is_last ? "" : ", and runs again");
     return is_last;
 }
 
@@ -83,6 +88,7 @@ void flow_manager_on_outcome(struct flow_manager *manager, const struct task_att
         outcome_log_add(&manager->outcome_log, outcome);
     if (task < 0 || table->rows[task].state == TASK_DONE)
         return;
+    job_history_add_host(manager->entry, node->name);
     if (outcome->verdict == VERDICT_DONE) {
         /* Starting a command and storing its files keep its cores from other tasks too. */
         if (attempt->mark.cores)

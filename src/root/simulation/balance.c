@@ -1,6 +1,7 @@
 #include "root/simulation/balance.h"
 
 #include "control/orders.h"
+#include "jobtable/job_history.h"
 #include "jobtable/transitions.h"
 
 #include <assert.h>
@@ -178,6 +179,8 @@ static void assign(struct balance *balance, part_list *parts, const struct array
         for (size_t i = 0; i < next.sources_count; i++)
             next.sources[i].address = NULL;
     }
+    for (size_t i = 0; i < next.subdomains_count; i++)
+        job_history_add_host(balance->attempt->entry, balance->shares[i].name);
     peers_send(grid->peers, grid->peers->id, MSG_ASSIGNMENT, &next, NULL);
     pool_free(&balance->pool);
     balance->pool = pool;

@@ -1,5 +1,6 @@
 #include "root/simulation/coordinator.h"
 
+#include "jobtable/job_history.h"
 #include "jobtable/transitions.h"
 #include "predict/forecast.h"
 #include "root/simulation/audits.h"
@@ -191,10 +192,21 @@ static struct window *add_window(struct coordinator *coordinator, int64_t to)
     return window;
 }
 
+static void note_redone_steps(const struct coordinator *coordinator, int64_t stored_step)
+{
+    struct job_entry *entry = coordinator->entry;
+    int64_t step = max64(stored_step, entry->spec->job->start.step);
+    if (entry->record->step > step)
+        job_history_note(coordinator->grid->jobs, entry, "rollback",
+                         "it goes back to step %" PRId64 ", and does %" PRId64 " steps again", step,
+                         entry->record->step - step);
+}
+
 static void start_attempt(struct coordinator *coordinator, struct startup_outcome *ready)
 {
     struct job_entry *entry = coordinator->entry;
     bool is_rolling_back = coordinator->startup.is_rolling_back;
+    note_redone_steps(coordinator, ready->start.step);
     attempt_begin(&coordinator->attempt, max64(ready->start.step, entry->spec->job->start.step));
     entry->incomplete_since = 0;
     entry->needs_input = false;

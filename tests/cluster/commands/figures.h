@@ -21,6 +21,8 @@ bool figure_switches(const struct figure_options *options);
 bool figure_office(const struct figure_options *options);
 /* long_queue.c: the time of the root's pass over 10,000 queued jobs. */
 bool figure_long_queue(const struct figure_options *options);
+/* long_history.c: what a history of 100,000 jobs costs. */
+bool figure_long_history(const struct figure_options *options);
 
 /* Prints the violation, if there is one, and frees the world. */
 bool figure_conclude(struct world *world, bool meets_target);

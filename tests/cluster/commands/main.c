@@ -15,7 +15,7 @@ static const char USAGE[] =
     "usage: gridsim histories [--seed FIRST] [--count N] [--nodes N] [--users] [--flows] [--defect]\n"
     "                         [--keep-going] [--trace [--trace]]\n"
     "       gridsim weeks|office [--seed N] [--days N] [--trace]\n"
-    "       gridsim scale|balance|switches|queue [--seed N] [--nodes N] [--trace]\n";
+    "       gridsim scale|balance|switches|queue|history [--seed N] [--nodes N] [--trace]\n";
 
 struct options {
     int64_t seed, count, nodes, days;
@@ -119,6 +119,8 @@ int main(int argc, char **argv)
         return !figure_office(&figure);
     if (!strcmp(command, "queue"))
         return !figure_long_queue(&figure);
+    if (!strcmp(command, "history"))
+        return !figure_long_history(&figure);
     fputs(USAGE, stderr);
     return EXIT_BAD_INPUT;
 }

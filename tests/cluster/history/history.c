@@ -1,5 +1,6 @@
 #include "history/history.h"
 
+#include "history/annals.h"
 #include "history/faults.h"
 #include "history/flow_users.h"
 #include "history/users.h"
@@ -357,5 +358,7 @@ struct world *history_play(uint64_t seed, struct history_options options)
     if (!world->injected.any && !world->injected.absence && !world->injected.edits &&
         !any_loop_runs_out(world) && world_steps_redone(world) != 0)
         world_fail(world, "all was planned, yet %g steps were done twice", world_steps_redone(world));
+    if (!*world->violation && !world_run(world, PATIENCE_US, annals_agree))
+        world_fail(world, "the members' histories of jobs differ");
     return world;
 }

@@ -141,6 +141,7 @@ def test_a_real_job_is_followed_through_the_loss_of_its_root(grid, browser):
     browser.shows(".chart figcaption", "63")
     grid.kill("root")
     browser.shows("#summary", "root heir")
+    browser.shows("#down", "it was the root")
     step = grid.until_progress().job["step"]
     for selector in ("#slice figcaption", ".chart .ticks span:last-child"):
         wait_until(lambda s=selector: int(browser.texts(s)[0].split()[-1]) > step, f"{selector} goes on")

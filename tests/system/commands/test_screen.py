@@ -45,6 +45,7 @@ def test_the_screen_folds_resizes_and_outlives_its_member(grid, parity, terminal
     terminal.shows(lambda screen: len(rows(screen)) == 3 and "ADDRESS" not in screen, "it fits 80 columns")
     grid.kill("root")
     terminal.shows(lambda screen: len(rows(screen)) == 2, "another member answers")
+    terminal.shows(lambda screen: "(1 down)" in screen and "it was the root" in screen, "the lost root is listed")
     terminal.tmux("send-keys", "q")
     wait_until(lambda: not terminal.tmux("list-sessions", check=False), "it has quit")
 

@@ -39,12 +39,13 @@ function notice() {
   return grid.cached && `The root, ${grid.root}, is silent, and another node may take over. This is a member's cached copy.`;
 }
 
-function showSummary({ root, term, nodes }) {
+function showSummary({ root, term, nodes, down }) {
   const troubled = sum(nodes, (node) => node.is_troubled);
   show("summary",
     h("span", {}, "root ", h("strong", {}, root), h("span", { class: "faint" }, `, term ${term}`)),
     h("span", {}, h("strong", {}, plural(nodes.length, "node")), `, ${sum(nodes, (node) => node.is_working)} working`),
     troubled > 0 && h("strong", { class: "suspect reason" }, `${troubled} in trouble`),
+    down.length > 0 && h("strong", { class: "down reason" }, `${down.length} down`),
     h("span", {}, h("strong", {}, count(nodes[0].subtree_weight)), " cells/s"));
 }
 

@@ -122,6 +122,12 @@ function detail(node) {
   return h("p", {}, h("strong", {}, node.name), " ", h("span", { class: "faint" }, facts.filter(Boolean).join(" · ")));
 }
 
+function downLine(node) {
+  return h("p", { class: "down" }, h("strong", {}, node.name), " ", h("span", { class: "state" }, "down"),
+    ` for ${duration(node.seconds_ago)}: ${node.reason} `,
+    h("span", { class: "faint" }, `(since ${new Date(node.since).toLocaleString()})`));
+}
+
 export function showNodes(grid, choice) {
   const nodes = arrange(grid.nodes, choice);
   const view = {
@@ -135,4 +141,5 @@ export function showNodes(grid, choice) {
   show("nodes", nodes.length ? table(nodes, view) : note("No node matches the filter."));
   const chosen = grid.nodes.find((node) => node.key === choice.node);
   show("detail", chosen && detail(chosen));
+  show("down", grid.down.map(downLine).reverse());
 }
