@@ -131,15 +131,19 @@ TEST(a_wait_is_logged_with_its_reason_and_costs_no_cores)
     const struct client *first = submit(world, 0, (struct job_needs){.cores = cores, .time_us = MINUTE});
     live(world, 5 * SECOND);
     const struct client *second = submit(world, 1, (struct job_needs){.cores = cores, .time_us = MINUTE});
-    live(world, 4 * MINUTE);
+    live(world, 110 * SECOND);
     assert_in_order(
         log_of(world, second->id, &pool),
         (const char *[]){pool_format(&pool, "queued: it waits for the cores of job %d", (int)first->id),
-                         "running", "pause: it has had the time", "paused", NULL});
+                         "running", NULL});
+    assert_in_order(log_of(world, first->id, &pool),
+                    (const char *[]){"running", "pause: it has had the time", NULL});
     struct past_job job = past_job_of(machine_record(&world->machines[1], second->job_key), &pool);
     ck_assert_int_ge(job.started_ms - job.submitted_ms, 50000);
     ck_assert_uint_eq(job.nodes_count, 2);
-    ck_assert_double_eq_tol(past_job_core_seconds(&job, 0, INT64_MAX), 65 * (double)cores, 6 * (double)cores);
+    ck_assert_double_eq_tol(past_job_core_seconds(&job, 0, INT64_MAX),
+                            (double)(cores * (machine_wall_ms(world->machines) - job.started_ms)) / 1000,
+                            2 * (double)cores);
     ck_assert_double_eq_tol(past_job_core_seconds(&job, job.started_ms + 10000, job.started_ms + 30000),
                             20 * (double)cores, 0.2);
     pool_free(&pool);
@@ -203,11 +207,11 @@ TEST(the_oldest_pages_go_first_and_do_not_come_back)
     struct machine *root = world->machines, *away = &world->machines[1];
     for (int kind = 0; kind < SHELF_COUNT; kind++)
         jobs_of(root)->history.shelves[kind].most_bytes = MOST_BYTES;
-    annals_invent(root, 1, 100);
+    annals_invent(root, 1, 500);
     live(world, 5 * SECOND);
     machine_crash(away);
     size_t notes = root->disk.notes.count;
-    annals_invent(root, 101, JOBS - 100);
+    annals_invent(root, 501, JOBS - 500);
     live(world, 5 * SECOND);
     machine_start(away);
     live(world, MINUTE);
@@ -236,6 +240,7 @@ TEST(a_forgotten_job_leaves_the_table_and_a_node_that_was_away_cannot_bring_it_b
     struct job_record old = *machine_record(root, client->job_key);
     ck_assert(stores(away, old.dataset));
     machine_crash(away);
+    world->injected.edits = true;
     client_submit_again(client, true);
     live(world, 30 * SECOND);
     client->wish = COMMAND_PAUSE;

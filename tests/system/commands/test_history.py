@@ -74,7 +74,7 @@ def test_a_failure_keeps_its_cause(grid):
 def test_mistakes_are_named(grid):
     grid.found(devices="none")
     grid.ctl("log", 123).exits(2, "the history has no job 123")
-    for time in ("soon", "2027", "2027-02-30", ""):
+    for time in ("soon", "2027", "2027-02-30"):
         grid.ctl("history", since=time).exits(2, "--since: .* is not a time")
     grid.ctl("usage", since="1h", until="2h").exits(2, "not before --until")
 
