@@ -260,7 +260,7 @@ static void fetch(struct history *history)
 void history_advance(struct history *history)
 {
     struct peers *peers = history->peers;
-    if (history->publish_at != NEVER && (peers->leaving || outbox_due(peers->out, history->publish_at)))
+    if (outbox_due(peers->out, history->publish_at))
         history_publish(history);
     if (peers->graph)
         fetch(history);

@@ -207,6 +207,14 @@ void jobs_on_kept(struct jobs *jobs, const struct receipt *receipt)
         row_of(entry)->kept_intent = max64(row_of(entry)->kept_intent, receipt->intent);
 }
 
+void jobs_flush(struct jobs *jobs)
+{
+    history_publish(&jobs->history);
+    vec_each (entry, &jobs->all)
+        if (row_of(*entry)->is_unpublished)
+            row_publish(jobs, row_of(*entry));
+}
+
 void jobs_advance(struct jobs *jobs)
 {
     struct peers *peers = jobs->peers;

@@ -18,3 +18,6 @@ void jobs_offer_spec(struct jobs *jobs, struct job_entry *entry, struct buf *spe
 void jobs_on_spec_wanted(struct jobs *jobs, uint64_t from, const struct receipt *receipt);
 void jobs_on_kept(struct jobs *jobs, const struct receipt *receipt);
 void jobs_advance(struct jobs *jobs);
+/* Before a root hands over: publishes the changes that could wait. It has let outputs go that were fetched,
+ * which its successor would otherwise take for lost. */
+void jobs_flush(struct jobs *jobs);

@@ -280,8 +280,10 @@ void runtime_advance(struct runtime *runtime)
         tree_leave(runtime->tree);
         outbox_wake(runtime->tree->peers.out, runtime->tree->peers.out->now);
     }
-    if (runtime->root && root_advance(runtime->root))
+    if (runtime->root && root_advance(runtime->root)) {
+        jobs_flush(&runtime->jobs);
         tree_hand_over(runtime->tree);
+    }
     if (runtime->jobs.has_new_spec)
         follow_orders(runtime);
     jobs_advance(&runtime->jobs);
