@@ -180,7 +180,7 @@ static void watch_wait(const struct chronicle *chronicle, struct job_entry *entr
     struct pool pool = {0};
     struct job_status status = {.record.reason = ""};
     queue_explain(chronicle->queue, entry, &status, &pool);
-    trace->wait_look_at = now + LEAST_WAIT_GAP_US;
+    trace->wait_look_at = now + clamp64((now - trace->waits_since) / 10, LEAST_WAIT_GAP_US, MINUTE);
     if (*status.record.reason && hash_text(status.record.reason) != trace->wait_hash) {
         job_history_note(grid->jobs, entry, "queued", "%s", status.record.reason);
         trace->wait_hash = hash_text(status.record.reason);

@@ -1,6 +1,7 @@
 /* gridctl history: the jobs that the grid has had. */
 #include "gridctl/history/listing.h"
 
+#include "cli/plain.h"
 #include "cli/table.h"
 #include "cli/wall_time.h"
 
@@ -31,16 +32,6 @@ static struct phrase time_between(int64_t from_ms, int64_t until_ms)
     return units_duration(clamp64(until_ms - from_ms, 0, NEVER / MILLISECOND) * MILLISECOND);
 }
 
-static const char *name_nodes(const struct past_job *job, struct pool *pool)
-{
-    const char *names = job->nodes_count ? job->nodes[0] : "-";
-    for (size_t i = 1; i < job->nodes_count && i < MOST_NODES_NAMED; i++)
-        names = pool_format(pool, "%s,%s", names, job->nodes[i]);
-    return job->nodes_count > MOST_NODES_NAMED
-               ? pool_format(pool, "%s,+%zu", names, job->nodes_count - MOST_NODES_NAMED)
-               : names;
-}
-
 static void print_heading(struct widths widths)
 {
     printf("%-*s %-*s %-*s %-*s %-*s %*s %*s %*s NODES\n", ID_WIDTH, "ID", widths.name, "NAME", widths.owner,
@@ -48,26 +39,44 @@ static void print_heading(struct widths widths)
            CORES_WIDTH, "CORE-SECONDS");
 }
 
-static void print_row(const struct past_job *job, struct widths widths)
+/* Pads a user's text to that many columns. A `struct table` would take a second for 100,000 rows. */
+static void print_padded(const char *text, int width)
 {
-    struct pool pool = {0};
-    struct table table = {.pool = &pool, .is_unicode = true};
-    table_add(&table, STYLE_PLAIN, ID_WIDTH, "%" PRId64, job->id);
-    table_add(&table, STYLE_PLAIN, widths.name, "%s", job->name);
-    table_add(&table, STYLE_PLAIN, widths.owner, "%s", job->owner);
-    table_add(&table, STYLE_PLAIN, STATE_WIDTH, "%s", job_state_name(job->state));
-    table_add(&table, STYLE_PLAIN, TIME_WIDTH, "%s", wall_time_local(job->submitted_ms).text);
-    table_add(&table, STYLE_PLAIN, -SPAN_WIDTH, "%s", time_between(job->submitted_ms, job->started_ms).text);
-    table_add(&table, STYLE_PLAIN, -SPAN_WIDTH, "%s", time_between(job->started_ms, job->ended_ms).text);
-    table_add(&table, STYLE_PLAIN, -CORES_WIDTH, "%.1f", past_job_core_seconds(job, 0, INT64_MAX));
-    table_add(&table, STYLE_PLAIN, 0, "%s", name_nodes(job, &pool));
-    if (*job->reason)
-        table_add(&table, STYLE_PLAIN, 0, " %.*s", (int)strcspn(job->reason, "\n"), job->reason);
-    table_print(table_end_line(&table), stdout);
-    pool_free(&pool);
+    char *plain = plain_line(text);
+    fputs(plain, stdout);
+    if (width)
+        printf("%*s ", (int)max64(width - table_width(plain), 0), "");
+    free(plain);
 }
 
-static void print_table(const struct past_jobs *listing)
+static void print_nodes(const struct past_job *job)
+{
+    print_padded(job->nodes_count ? job->nodes[0] : "-", 0);
+    for (size_t i = 1; i < job->nodes_count && i < MOST_NODES_NAMED; i++) {
+        putchar(',');
+        print_padded(job->nodes[i], 0);
+    }
+    if (job->nodes_count > MOST_NODES_NAMED)
+        printf(",+%zu", job->nodes_count - MOST_NODES_NAMED);
+}
+
+static void print_row(const struct past_job *job, struct widths widths, struct pool *pool)
+{
+    printf("%-*" PRId64 " ", ID_WIDTH, job->id);
+    print_padded(job->name, widths.name);
+    print_padded(job->owner, widths.owner);
+    printf("%-*s %s %*s %*s %*.1f ", STATE_WIDTH, job_state_name(job->state),
+           wall_time_local(job->submitted_ms).text, SPAN_WIDTH,
+           time_between(job->submitted_ms, job->started_ms).text, SPAN_WIDTH,
+           time_between(job->started_ms, job->ended_ms).text, CORES_WIDTH,
+           past_job_core_seconds(job, 0, INT64_MAX));
+    print_nodes(job);
+    if (*job->reason)
+        print_padded(pool_format(pool, "  %.*s", (int)strcspn(job->reason, "\n"), job->reason), 0);
+    putchar('\n');
+}
+
+static void print_table(struct past_jobs *listing)
 {
     struct widths widths = {table_width("NAME"), table_width("OWNER")};
     vec_each (job, &listing->jobs) {
@@ -76,7 +85,7 @@ static void print_table(const struct past_jobs *listing)
     }
     print_heading(widths);
     vec_each (job, &listing->jobs)
-        print_row(*job, widths);
+        print_row(*job, widths, &listing->pool);
 }
 
 int history_main(int argc, char **argv)
