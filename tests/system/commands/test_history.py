@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 import pytest
 from harness import wait_until
 from models import GENTLE, write_job
+from study import COMMANDS, Study
 
 ODD_OWNER = 'a "b" \\ é\x1b[2J'
 
@@ -98,3 +99,15 @@ def test_lost_nodes_stay_listed_until_they_return_or_are_drained(grid):
     assert [node["name"] for node in down(grid)] == ["root"]
     grid.ctl("drain", "root").exits()
     wait_until(lambda: not down(grid), "the list is empty")
+
+
+def test_a_flows_log_has_each_failed_attempt(grid):
+    study = Study(grid)
+    study.write(study.task("flaky", "exit 7", retries=1))
+    grid.found(**COMMANDS)
+    job = grid.submit(study.path)
+    grid.until_state("failed")
+    log = ask(grid, "log", job)
+    first, second = (event["cause"] for event in log["events"] if event["event"] == "task")
+    assert "'flaky'" in second and "7" in second and first == f"{second}, and runs again"
+    assert log["nodes"] == ["root"] and log["started"] and "flaky" in log["reason"]
