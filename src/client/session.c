@@ -34,14 +34,17 @@ struct session {
     bool has_paused;
 };
 
-const char *session_default_owner(const struct key *key, struct pool *pool)
+const char *session_login_name(struct pool *pool)
 {
-    if (key->file_size)
-        return key_holder(key, pool).name;
     struct passwd entry, *found = NULL;
     char room[4096];
     getpwuid_r(getuid(), &entry, room, sizeof room, &found);
     return found ? pool_text(pool, found->pw_name) : pool_format(pool, "user %u", getuid());
+}
+
+const char *session_default_owner(const struct key *key, struct pool *pool)
+{
+    return key->file_size ? key_holder(key, pool).name : session_login_name(pool);
 }
 
 bool session_check_output(const struct job_file *file, const struct session_options *options,
@@ -118,7 +121,9 @@ static bool end_interrupted(struct session *session, struct error *error)
                                                                      : session->options->output_dir)
                              .text);
     if (job_state_is_active(record->state)) {
-        struct command command = {.verb = COMMAND_PAUSE, .job.job_key = record->job_key};
+        struct command command = {.verb = COMMAND_PAUSE,
+                                  .job.job_key = record->job_key,
+                                  .user = session_login_name(&session->pool)};
         contact_set_patience(session->tracker.contact, CONTACT_PATIENCE_US);
         const struct command_done *command_done =
             contact_ask(session->tracker.contact,
@@ -159,6 +164,7 @@ bool session_submit(struct session *session, struct job_file *file, struct error
     const char *owner = session->options->owner;
     submission_prepare(&session->submission,
                        owner ? owner : session_default_owner(session->options->key, &session->pool));
+    session->submission.user = session_login_name(&session->pool);
     return submit(session, (struct submit){.restart = session->options->restart}, error);
 }
 

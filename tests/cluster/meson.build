@@ -8,6 +8,7 @@ simulator = declare_dependency(
       'world/machine.c', 'world/network.c', 'world/office.c', 'world/worker.c', 'world/world.c',
       'audit/audit.c', 'audit/flow_audit.c',
       'history/revocations.c',
+      'history/annals.c',
       'history/faults.c', 'history/flow_users.c', 'history/history.c', 'history/users.c',
     ),
     dependencies: member_dep),
@@ -17,6 +18,7 @@ simulator = declare_dependency(
 gridsim = executable('gridsim',
   files(
     'commands/dump.c', 'commands/figures.c', 'commands/long_queue.c', 'commands/main.c', 'commands/office_study.c',
+    'commands/long_history.c',
     'commands/shared_graphs.c', 'commands/switches.c',
   ),
   dependencies: simulator)
@@ -28,6 +30,7 @@ fewer = is_sanitized ? 3 : 1
 test('scenarios',
   executable('test_scenarios', files('scenarios/test_audits.c', 'scenarios/test_faults.c', 'scenarios/test_queue.c', 'scenarios/test_tree.c',
     'scenarios/test_tasks.c',
+    'scenarios/test_history.c',
     'scenarios/test_solvers.c'),
     dependencies: [unit, simulator]),
   env: is_sanitized ? {'UNIT_MOST_ROUNDS': '2'} : {}, suite: long_if_sanitized, timeout: 120, priority: 1)
@@ -48,6 +51,7 @@ test('scale', gridsim, args: ['scale', '--nodes', '100'])
 if not is_sanitized
   test('planted bugs', files('plant-bugs'), args: [meson.project_build_root()], depends: gridsim, suite: 'long',
     timeout: 300, priority: 1)
+  test('history', gridsim, args: ['history'], suite: 'long', timeout: 120)
   test('office', gridsim, args: ['office', '--days', '1'], suite: 'long', timeout: 300, priority: 1)
   test('switches', gridsim, args: ['switches', '--nodes', '46'], suite: 'long', timeout: 120)
 endif

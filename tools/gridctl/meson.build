@@ -32,6 +32,7 @@ gridctl_sources = [selftest_jobs] + files(
   'key.c', 'pilot_keys.c',
   'steer.c', 'submit.c', 'trust.c',
   'task_log.c',
+  'history/history.c', 'history/listing.c', 'history/log.c', 'history/usage.c',
   'replay/archive.c', 'replay/command.c', 'replay/flow.c', 'replay/load.c', 'replay/log.c', 'replay/series.c',
   'replay/timeline.c',
   'selftest/catalog.c', 'selftest/command.c', 'selftest/device.c', 'selftest/digest.c', 'selftest/json.c',

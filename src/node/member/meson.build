@@ -3,6 +3,7 @@ member_dep = declare_dependency(
   link_with: static_library('member',
     files(
       'keys.c', 'rights.c',
+      'root_status.c',
       'member.c', 'memory.c', 'node_report.c', 'rpc.c', 'runtime.c', 'status.c', 'task_agent.c',
     ),
     include_directories: src, dependencies: member_deps),

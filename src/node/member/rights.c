@@ -164,6 +164,8 @@ static const struct right {
 } RIGHTS[] = {
     {MSG_STATUS_REQUEST, VIEWERS | USERS | MACHINES, "watch"},
     {MSG_QUEUE_REQUEST, VIEWERS | USERS | MACHINES, "see the queue", check_queue_request},
+    {MSG_HISTORY_REQUEST, VIEWERS | USERS, "see the history"},
+    {MSG_LOG_REQUEST, USERS, "read a job's log"}, /* see rights_allow_log */
     {MSG_SUBMIT, USERS | MACHINES, "submit jobs", check_submit},
     {MSG_POLL, USERS | MACHINES, "read a job or its results", check_poll},
     {MSG_FLOW_POLL, USERS, "read a flow's results", check_flow_poll},
@@ -189,7 +191,17 @@ bool rights_allow(const struct runtime *runtime, struct key_holder caller, int64
     return deny(&asker, "ask for that");
 }
 
-/* A compiler's messages quote the kernel, and a task's failure its log. */
+const char *rights_reader(struct key_holder caller)
+{
+    return caller.role == KEY_ADMIN ? NULL : caller.role == KEY_USER ? caller.name : "";
+}
+
+bool rights_allow_log(struct key_holder caller, const char *owner, struct error *error)
+{
+    return caller.role == KEY_ADMIN || !strcmp(caller.name, owner) ||
+           deny(&(struct asker){.key = caller, .error = error}, "read the log of another's job");
+}
+
 void rights_censor(struct key_holder caller, struct status *status)
 {
     for (size_t i = 0; i < status->jobs_count; i++) {
@@ -199,6 +211,6 @@ void rights_censor(struct key_holder caller, struct status *status)
         record->warnings = "";
         record->token = record->awaited_by = record->origin = 0;
         if (record->state == JOB_FAILED)
-            record->reason = "only its owner and admins see the cause";
+            record->reason = RECORD_HIDDEN_CAUSE;
     }
 }

@@ -33,6 +33,7 @@ void runtime_init(struct runtime *runtime, struct tree *tree, const struct devic
                     .reporter = &runtime->reporter,
                     .chunk_writer = &runtime->chunk_writer},
     };
+    history_init(&runtime->jobs.history, &tree->peers);
     runtime->devices = pool_alloc(&runtime->pool, count, sizeof *runtime->devices);
     runtime->steppers = pool_alloc(&runtime->pool, count, sizeof *runtime->steppers);
     for (size_t i = 0; i < count; i++) {
@@ -228,7 +229,7 @@ static bool on_any_epoch(struct runtime *runtime, const struct packet *packet, v
             flows_on_outcome(runtime->root->flows, from, body);
         return true;
     default:
-        return false;
+        return history_on_packet(&runtime->jobs.history, packet, body);
     }
 }
 
@@ -301,8 +302,10 @@ void runtime_advance(struct runtime *runtime)
         tree_leave(runtime->tree);
         outbox_wake(runtime->tree->peers.out, runtime->tree->peers.out->now);
     }
-    if (runtime->root && root_advance(runtime->root))
+    if (runtime->root && root_advance(runtime->root)) {
+        jobs_flush(&runtime->jobs);
         tree_hand_over(runtime->tree);
+    }
     if (runtime->jobs.has_new_spec)
         follow_orders(runtime);
     jobs_advance(&runtime->jobs);

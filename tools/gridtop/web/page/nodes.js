@@ -129,6 +129,12 @@ function jobNames({ jobs, nodes }) {
   return new Map(served.length > 1 ? served.map((job) => [job.key, job.name]) : []);
 }
 
+function downLine(node) {
+  return h("p", { class: "down" }, h("strong", {}, node.name), " ", h("span", { class: "state" }, "down"),
+    ` for ${duration(node.seconds_ago)}: ${node.reason} `,
+    h("span", { class: "faint" }, `(since ${new Date(node.since).toLocaleString()})`));
+}
+
 export function showNodes(grid, choice) {
   const nodes = arrange(grid.nodes, choice);
   const view = {
@@ -143,4 +149,5 @@ export function showNodes(grid, choice) {
   show("nodes", nodes.length ? table(nodes, view) : note("No node matches the filter."));
   const chosen = grid.nodes.find((node) => node.key === choice.node);
   show("detail", chosen && detail(chosen));
+  show("down", grid.down.map(downLine).reverse());
 }
