@@ -4,8 +4,8 @@ simulator = declare_dependency(
     files(
       'model/fake_data.c', 'model/flow_workload.c', 'model/folder.c', 'model/workload.c',
       'model/recipe.c', 'world/legs.c', 'world/turn.c',
-      'world/agenda.c', 'world/caller.c', 'world/client.c', 'world/disk.c', 'world/executor.c', 'world/flow_client.c',
-      'world/machine.c', 'world/network.c', 'world/office.c', 'world/worker.c', 'world/world.c',
+      'model/agenda.c', 'world/caller.c', 'world/client.c', 'world/disk.c', 'world/executor.c', 'world/flow_client.c',
+      'world/machine.c', 'world/network.c', 'history/office.c', 'world/worker.c', 'world/world.c',
       'audit/audit.c', 'audit/flow_audit.c',
       'history/revocations.c',
       'history/annals.c',

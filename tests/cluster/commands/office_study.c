@@ -1,9 +1,9 @@
 /* Plays the same days and jobs twice: with desktops that expect nothing to change, and with their forecasts.
  */
 #include "commands/figures.h"
+#include "history/office.h"
 #include "node/member/internal.h"
 #include "node/member/status.h"
-#include "world/office.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 /* What the root decides from prices and from the nodes' forecasts, as short scenarios on a small grid. */
 #include "audit/audit.h"
+#include "history/office.h"
 #include "node/member/internal.h"
 #include "node/member/status.h"
 #include "replica/buddy.h"
 #include "unit.h"
-#include "world/office.h"
 
 #define SPEED 1e8 /* cell updates a second */
 

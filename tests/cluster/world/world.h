@@ -2,8 +2,8 @@
  * All that happens follows from the seed. */
 #pragma once
 
+#include "model/agenda.h"
 #include "model/workload.h"
-#include "world/agenda.h"
 #include "world/client.h"
 #include "world/flow_client.h"
 #include "world/machine.h"

@@ -164,7 +164,7 @@ def test_a_users_command_cannot_read_the_key_and_its_log_is_the_users(grid):
     grid.ctl("task-log", number, "peek", key=bob).exits(3, "role user")
     assert "ada" in grid.ctl("log", number, key=ada).exits().printed
     grid.ctl("log", number, key=bob).exits(3, "role user")
-    study.write({"name": "leak", "run": "echo private; false", "retries": 0})
+    study.write({"name": "leak", "run": "false", "retries": 0})
     grid.ctl("submit", study.path, key=ada, wait=True, output=grid.out).exits(1)
-    assert "private" in grid.ctl("history", key=ada, json=True).exits().printed
-    assert "private" not in grid.ctl("history", key=bob, json=True).exits().printed
+    assert "exit status 1" in grid.ctl("history", key=ada, json=True).exits().printed
+    assert "exit status" not in grid.ctl("history", key=bob, json=True).exits().printed

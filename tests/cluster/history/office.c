@@ -1,4 +1,4 @@
-#include "world/office.h"
+#include "history/office.h"
 
 #include "node/member/internal.h"
 
