@@ -110,6 +110,8 @@ void contact_keep_polling(struct contact *contact, const struct poll *poll)
 
 void contact_learn(struct contact *contact, const char *address)
 {
+    if (relay_is_hidden(address))
+        return;
     vec_each (member, &contact->members)
         if (strcmp(member->text, address) == 0)
             return;
@@ -125,7 +127,7 @@ const char *contact_member(const struct contact *contact)
 
 void contact_hang_up(struct contact *contact, const char *address)
 {
-    net_hang_up(contact->net, address);
+    net_hang_up(contact->net, relay_plain_address(address).text);
 }
 
 uint64_t contact_send(struct contact *contact, const char *address, enum lane lane, struct request request)
@@ -136,9 +138,11 @@ uint64_t contact_send(struct contact *contact, const char *address, enum lane la
         contact->polled_us = clock_now();
     memcpy(request.body, &contact->last_tag, sizeof contact->last_tag);
     struct packet packet = packet_make(request.type, request.body, request.bulk);
+    struct plain_address dialled = relay_plain_address(address);
+    packet.header.to = relay_path_id(address);
     if (lane == LANE_CONTROL) /* its answer may name members that we can dial only at their other addresses */
-        net_consult(contact->net, address);
-    net_send(contact->net, address, lane, &packet);
+        net_consult(contact->net, dialled.text);
+    net_send(contact->net, dialled.text, lane, &packet);
     packet_unref(&packet);
     return contact->last_tag;
 }

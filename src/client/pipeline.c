@@ -48,14 +48,19 @@ void pipeline_send(struct pipeline *pipeline, const char *address, struct range 
 }
 
 /* A member answers in order, so each answer restarts the clock of its other requests. */
-static void mark_member(struct pipeline *pipeline, const char *address, bool is_lost)
+static void mark_member(struct pipeline *pipeline, const char *address)
 {
-    vec_each (sent, &pipeline->pending) {
-        if (strcmp(sent->address.text, address) == 0) {
-            sent->is_lost |= is_lost;
+    vec_each (sent, &pipeline->pending)
+        if (strcmp(sent->address.text, address) == 0)
             sent->since_us = clock_now();
-        }
-    }
+}
+
+/* With a connection go the requests that its member was to relay. */
+static void lose_connection(struct pipeline *pipeline, const char *address)
+{
+    struct plain_address dialled = relay_plain_address(address);
+    vec_each (sent, &pipeline->pending)
+        sent->is_lost |= !strcmp(relay_plain_address(sent->address.text).text, dialled.text);
 }
 
 static bool complete(struct pipeline *pipeline, const struct pipeline_request *sent,
@@ -63,7 +68,7 @@ static bool complete(struct pipeline *pipeline, const struct pipeline_request *s
 {
     *reply = (struct pipeline_reply){.sent = *sent, .answer = answer};
     vec_remove(&pipeline->pending, (size_t)(sent - pipeline->pending.at));
-    mark_member(pipeline, reply->sent.address.text, false);
+    mark_member(pipeline, reply->sent.address.text);
     set_unreliable(pipeline, reply->sent.address, !answer.type);
     if (!answer.type)
         pipeline->unreached = reply->sent.address;
@@ -90,9 +95,9 @@ bool pipeline_receive(struct pipeline *pipeline, struct pool *pool, struct pipel
         if (event.kind == CONTACT_TIMEOUT) {
             pipeline->extra_wait_us = min64(pipeline->extra_wait_us * 3 / 2 + SECOND, MOST_EXTRA_WAIT_US);
             contact_hang_up(pipeline->contact, oldest->address.text);
-            mark_member(pipeline, oldest->address.text, true);
+            lose_connection(pipeline, oldest->address.text);
         } else if (event.kind != CONTACT_ANSWER) {
-            mark_member(pipeline, event.address, true);
+            lose_connection(pipeline, event.address);
         } else {
             vec_each (sent, &pipeline->pending)
                 if (sent->tag == event.tag)

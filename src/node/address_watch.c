@@ -88,6 +88,8 @@ static const char *remote_member(const struct address_watch *watch, const struct
     size_t nodes = graph ? graph->count : 0;
     for (size_t i = 0; i < nodes + tree->options.seeds_count; i++) {
         const char *address = i < nodes ? graph->nodes[i].address : tree->options.seeds[i - nodes];
+        if (relay_is_hidden(address))
+            continue;
         struct address host = address_with_port(address, 0);
         if (*host.text && !address_is_loopback(address) && strcmp(host.text, own.text) != 0 &&
             strcmp(host.text, home.text) != 0)

@@ -75,6 +75,7 @@ static bool find_own_address(const struct settings *settings, const struct addre
                                   address_port(bound->text));
         options->address_is_guess = !settings->advertise && !options->seeds_count;
     }
+    options->address_is_given = settings->advertise != NULL;
     options->self.zone = settings->zone ? settings->zone : pool_text(pool, address_subnet(local.text).text);
     if (settings->advertise &&
         !address_resolve(settings->advertise, address_port(bound->text), given, error)) {

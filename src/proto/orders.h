@@ -123,6 +123,7 @@ CODEC_STRUCT(device_report, DEVICE_REPORT_FIELDS);
     X(40, ONE, availability, availability) \
     X(9, TEXT, stuck)   /* why no disk at all takes what it saves */ \
     X(10, INT, leaves_in_us) /* by its --leave-at; else 0 */ \
+    X(230, BOOL, needs_no_relay) /* it is hidden, but has direct links to the hidden nodes of its zone */ \
     X(21, INT, link_delay_us)   /* to its nearest peer; 0 until measured */ \
     X(22, INT, uplink_delay_us) /* to the nearest in another zone */ \
     X(30, INT, command_cores) /* 0 without --allow-commands */

@@ -5,6 +5,7 @@
 #include "proto/clusters.h"
 #include "proto/orders.h"
 #include "proto/peer.h"
+#include "proto/relay.h"
 #include "proto/tasks.h"
 
 /* Nodes that differ in this refuse each other. The tests of upgrades build programs with another. */
@@ -27,6 +28,7 @@
     X(40, ACK, position) X(41, ACK_WANTED, position) X(42, GONE, subject) X(43, BEAT, beat) X(44, JOIN, join) \
     X(45, JOIN_REPLY, join_reply) X(46, GRAPH, graph_record) X(47, ACCUSE, subject) X(48, HELLO, hello) X(49, DISSOLVE, hello) \
     X(50, MOVED, listing) X(55, WHO, who) X(56, DIRECTORY, directory) \
+    X(230, CALL_BACK, call_back) X(231, KNOCK, knock) X(232, RELAYED_REQUEST, relayed) X(233, RELAYED_ANSWER, relayed) \
     X(60, RECORD, job_record) X(61, RECORD_KEPT, receipt) X(62, SPEC_WANTED, receipt) \
     X(63, ASSIGNMENT, assignment) X(64, GRANT, grant) X(65, TRANSFER, transfer) X(66, REPORT, report) \
     X(67, COPY, copy) X(68, COPIED, tagged) X(69, DISCARD, erase) \
@@ -42,7 +44,7 @@ enum message_type { MESSAGES(MESSAGE_NUMBER) };
 /* Each lane to a peer is a connection of its own, so that field data does not delay heartbeats. */
 enum lane { LANE_CONTROL, LANE_BULK, LANE_COUNT };
 
-/* Clients, workers and the store set only the type. */
+/* Clients, workers and the store set only the type. A client that follows a path (proto/relay.h) sets `to` too. */
 #define HEADER_FIELDS(X) \
     X(1, INT, type) \
     X(2, ID, from) \
@@ -52,6 +54,8 @@ enum lane { LANE_CONTROL, LANE_BULK, LANE_COUNT };
     X(6, INT, number)  /* on the sender's reliable stream in this lane; 0 if it is sent only once */ \
     X(7, INT, oldest)  /* the first number that the sender still keeps */ \
     X(8, INT, sent_at) /* on the sender's clock, if it is part of a stream */ \
+    X(230, ID, via)    /* the member that is to relay it, or has */ \
+    X(231, BOOL, dials_out) /* the sender is hidden, and is reached over the connection that this came by */ \
     X(9, BOOL, is_tight) /* the sender's link is nearly full, so that any compression helps */
 CODEC_STRUCT(header, HEADER_FIELDS);
 // clang-format on

@@ -48,6 +48,7 @@ CODEC_STRUCT(join_reply, JOIN_REPLY_FIELDS);
     X(2, TEXT, address) \
     X(3, INT, standing) /* the higher one stays */ \
     X(4, INT, answers)  /* how many hellos came before this one */ \
+    X(230, BOOL, is_echo) /* back on the caller's connection: its calls come, but it seems not to get ours */ \
     X(5, BOOL, forwarded)
 CODEC_STRUCT(hello, HELLO_FIELDS);
 

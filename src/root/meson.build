@@ -8,6 +8,7 @@ root_dep = declare_dependency(
       'queue/model.c', 'queue/offers.c', 'queue/queue.c', 'queue/requests.c', 'queue/sizing.c',
       'simulation/attempt.c', 'simulation/audits.c', 'simulation/balance.c', 'simulation/checkpoints.c', 'simulation/coordinator.c',
       'simulation/brake.c', 'simulation/devices.c', 'simulation/faults.c', 'simulation/journal.c', 'simulation/quiet.c', 'simulation/startup.c',
+      'simulation/relays.c',
       'simulation/verdict.c',
       'state/allocation.c', 'state/bars.c', 'state/grid.c', 'state/input.c', 'state/link_tests.c', 'state/stay.c', 'state/stored.c', 'state/weights.c',
       'storage/collector.c', 'storage/replication.c', 'storage/retention.c',

@@ -10,6 +10,7 @@ enum {
     COST_OF_TRANSIENT = 8,
     COST_OF_LEAVES_SOON = 8,
     COST_OF_LEAVING = 1000,
+    COST_OF_RELAYING = 1, /* for a hidden child: each such child that it has already */
     /* Adoption may give a parent this many times the fanout before orphans are passed down. */
     CROWDING = 2,
 };
@@ -37,6 +38,11 @@ void builder_load(struct builder *builder, const struct graph *graph)
         vec_push(&builder->lost_addresses, record->lost_addresses[i]);
 }
 
+static bool is_hidden(const struct builder_node *entry)
+{
+    return relay_is_hidden(entry->node.address);
+}
+
 static size_t subtree_end(const struct builder *builder, size_t top)
 {
     size_t end = top + 1;
@@ -51,17 +57,19 @@ static void link_parents(struct builder *builder)
     struct ancestor {
         uint64_t id;
         int64_t children;
+        bool is_hidden;
     } *path = mem_zeroed(builder->nodes.count + 1, sizeof *path);
     for (size_t i = 0; i < builder->nodes.count; i++) {
         struct builder_node *entry = &builder->nodes.at[i];
         assert(i ? entry->depth >= 1 && entry->depth <= entry[-1].depth + 1 : entry->depth == 0);
-        while (entry->depth && path[entry->depth - 1].children >= CROWDING * builder->header.fanout)
+        while (entry->depth && path[entry->depth - 1].children >= CROWDING * builder->header.fanout &&
+               !is_hidden(entry) && !path[entry->depth].is_hidden)
             for (size_t end = subtree_end(builder, i); end > i; end--)
                 builder->nodes.at[end - 1].depth++;
         entry->node.parent = entry->depth ? path[entry->depth - 1].id : 0;
-        if (entry->depth)
+        if (entry->depth && !is_hidden(entry))
             path[entry->depth - 1].children++;
-        path[entry->depth] = (struct ancestor){.id = entry->node.id, .children = 0};
+        path[entry->depth] = (struct ancestor){.id = entry->node.id, .children = 0, .is_hidden = is_hidden(entry)};
     }
     free(path);
 }
@@ -104,12 +112,13 @@ static bool name_is_taken(const struct builder *builder, const char *name)
     return false;
 }
 
-static bool has_room(const struct builder *builder, size_t parent)
+static size_t count_children(const struct builder *builder, size_t parent, bool hidden)
 {
-    int64_t children = 0;
+    size_t children = 0;
     for (size_t i = parent + 1, end = subtree_end(builder, parent); i < end; i++)
-        children += builder->nodes.at[i].depth == builder->nodes.at[parent].depth + 1;
-    return children < builder->header.fanout;
+        children += builder->nodes.at[i].depth == builder->nodes.at[parent].depth + 1 &&
+                    is_hidden(&builder->nodes.at[i]) == hidden;
+    return children;
 }
 
 static size_t choose_parent(const struct builder *builder, const struct node *child)
@@ -121,7 +130,12 @@ static size_t choose_parent(const struct builder *builder, const struct node *ch
                       (entry->node.transient ? COST_OF_TRANSIENT : 0) +
                       (entry->node.leaves_soon ? COST_OF_LEAVES_SOON : 0) +
                       (strcmp(entry->node.zone, child->zone) ? COST_OF_OTHER_ZONE : 0);
-        if (cost < least && has_room(builder, i)) {
+        if (cost >= least || is_hidden(entry))
+            continue;
+        bool hidden = relay_is_hidden(child->address);
+        size_t alike = count_children(builder, i, hidden);
+        cost += hidden ? alike * COST_OF_RELAYING : 0;
+        if (hidden ? cost < least : (int64_t)alike < builder->header.fanout) {
             least = cost;
             best = i;
         }
@@ -154,6 +168,33 @@ const struct node *builder_add(struct builder *builder, const struct node *node)
     return &builder->nodes.at[at].node;
 }
 
+/* The count of nodes if there is none. */
+static size_t find_successor(const struct builder *builder)
+{
+    size_t at = 1;
+    while (at < builder->nodes.count && is_hidden(&builder->nodes.at[at]))
+        at++;
+    return at;
+}
+
+bool builder_has_successor(const struct builder *builder)
+{
+    return find_successor(builder) < builder->nodes.count;
+}
+
+/* The root's hidden children that it passes become its own. */
+static void bring_successor_forward(struct builder *builder)
+{
+    assert(builder_has_successor(builder));
+    size_t at = find_successor(builder);
+    struct builder_node successor = builder->nodes.at[at];
+    for (; at > 1; at--) {
+        builder->nodes.at[at] = builder->nodes.at[at - 1];
+        builder->nodes.at[at].depth++;
+    }
+    builder->nodes.at[1] = successor;
+}
+
 void builder_remove(struct builder *builder, uint64_t id)
 {
     size_t at = 0;
@@ -161,9 +202,11 @@ void builder_remove(struct builder *builder, uint64_t id)
         at++;
     if (at == builder->nodes.count)
         return;
+    if (at == 0)
+        bring_successor_forward(builder);
     /* In the root's place only the successor's subtree rises; the root's other children become the
      * successor's. */
-    size_t top = at == 0 && builder->nodes.count > 1 ? 1 : at;
+    size_t top = at == 0 ? 1 : at;
     for (size_t end = subtree_end(builder, top); end > at + 1; end--)
         builder->nodes.at[end - 1].depth--;
     vec_remove(&builder->nodes, at);
@@ -172,6 +215,8 @@ void builder_remove(struct builder *builder, uint64_t id)
 
 void builder_add_lost_address(struct builder *builder, const char *address)
 {
+    if (relay_is_hidden(address))
+        return;
     const char *copy = pool_text(&builder->pool, address);
     remove_lost_address(builder, copy);
     /* The oldest half stays too: after a partition, those are the other side's root and its successors. */

@@ -1,5 +1,6 @@
 /* The root's working copy of the graph. No edit changes the order of the nodes that stay, so that blocks
- * need not move when the tree is mended. */
+ * need not move when the tree is mended; only a new root passes the hidden nodes before it. Those are leaves,
+ * do not count towards the fanout, and keep their parent for as long as it stays. */
 #pragma once
 
 #include "proto/outbox.h"
@@ -30,8 +31,12 @@ struct node *builder_find(struct builder *builder, uint64_t id);
 struct node *builder_find_address(struct builder *builder, const char *address);
 /* Adds a leaf, under a name that no other node has. */
 const struct node *builder_add(struct builder *builder, const struct node *node);
-/* Its children take its place. If it is the root, the next node becomes the root. */
+/* Its children take its place. If it is the root, the next node that is not hidden becomes the root, and
+ * there must be one. */
 void builder_remove(struct builder *builder, uint64_t id);
+/* Whether any node could take the root's place. */
+bool builder_has_successor(const struct builder *builder);
+/* Leaves a hidden one out, as it cannot be called. */
 void builder_add_lost_address(struct builder *builder, const char *address);
 /* Removes a node that is lost, remembers its address, and logs the cause. Accepts one that is gone. */
 void builder_drop_lost(struct builder *builder, struct outbox *out, uint64_t id, const char *cause);

@@ -73,7 +73,7 @@ const struct watch *detector_watch(struct detector *detector, const struct node 
     if (watch->beat_at <= now) {
         bool is_neighbour = node->id == detector->peers->self->parent || node->parent == detector->peers->id;
         bool asks = closely || !is_neighbour || watch->refusals || silence > period * 3 / 2;
-        outbox_send(detector->peers->out, node->address, make_beat(detector, node->id, asks));
+        routes_send(&detector->peers->links.routes, node->address, make_beat(detector, node->id, asks));
         watch->beat_at = closely ? now + period / CLOSE_BEATS + 1 : detector_next_tick(detector);
     }
     detector->look_at = min64(detector->look_at, watch->beat_at);
@@ -156,7 +156,7 @@ void detector_on_beat(struct detector *detector, const struct header *header, co
 {
     const struct peers *peers = detector->peers;
     if (beat->wants_answer || !graph_find(peers->graph, header->from))
-        outbox_reply(peers->out, route, make_beat(detector, header->from, false));
+        routes_reply(&detector->peers->links.routes, route, make_beat(detector, header->from, false));
     struct watch *watch = find(detector, header->from);
     bool is_foreign = header->epoch != peers->graph->epoch;
     if (!beat->knows_you && is_foreign)

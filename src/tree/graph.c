@@ -12,6 +12,8 @@ static bool index_nodes(struct graph *graph)
             graph->end[open[--depth]] = i;
         if (!node->id || map_get(&graph->by_id, node->id) || (i ? !depth : node->parent != 0))
             return false;
+        if (relay_is_hidden(graph->nodes[i ? open[depth - 1] : 0].address))
+            return false;
         map_put(&graph->by_id, node->id, node);
         graph->depth[i] = depth;
         graph->end[i] = graph->count;
@@ -71,6 +73,12 @@ bool graph_has_address(const struct graph *graph, const char *address)
         if (!strcmp(graph->nodes[i].address, address))
             return true;
     return false;
+}
+
+const char *graph_client_address(const struct graph *graph, const struct node *node, struct pool *pool)
+{
+    return relay_is_hidden(node->address) ? relay_path(graph_find(graph, node->parent)->address, node->id, pool)
+                                          : node->address;
 }
 
 bool graph_serves(const struct graph *graph, uint64_t job_key)

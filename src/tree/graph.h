@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "proto/record.h"
+#include "proto/relay.h"
 
 typedef VEC(uint64_t) id_list; /* of nodes */
 
@@ -26,7 +26,8 @@ struct graph {
     struct map by_id;
 };
 
-/* NULL unless the bytes are a graph that is one tree. Takes a reference of its own. */
+/* NULL unless the bytes are a graph that is one tree, with hidden nodes only as leaves below the root. Takes a
+ * reference of its own. */
 struct graph *graph_decode(struct buf *encoded);
 void graph_free(struct graph *graph);
 
@@ -34,6 +35,8 @@ void graph_free(struct graph *graph);
 const struct node *graph_find(const struct graph *graph, uint64_t id);
 const struct node *graph_find_name(const struct graph *graph, const char *name);
 bool graph_has_address(const struct graph *graph, const char *address);
+/* Where a client finds the node: at its address, or by a path through its parent if it is hidden. */
+const char *graph_client_address(const struct graph *graph, const struct node *node, struct pool *pool);
 /* Whether any node serves that job. */
 bool graph_serves(const struct graph *graph, uint64_t job_key);
 /* Whether `a` replaces `b`: by term, then root, then version. */

@@ -39,6 +39,7 @@ struct joining {
     int missed_calls;
     bool told_quarantined, told_uninvited;
     bool has_met_other_version;
+    bool is_hidden; /* it has stopped waiting for the root's calls */
 };
 
 static struct candidate *find(struct joining *joining, const char *address)
@@ -52,7 +53,7 @@ static struct candidate *find(struct joining *joining, const char *address)
 /* NULL for our own address. */
 static struct candidate *add(struct joining *joining, const char *address)
 {
-    if (!*address || !strcmp(address, joining->options->self.address))
+    if (!*address || relay_is_hidden(address) || !strcmp(address, joining->options->self.address))
         return NULL;
     if (!find(joining, address))
         vec_push(&joining->candidates,
@@ -111,7 +112,13 @@ static void send_join(struct joining *joining, struct join join)
 {
     join.node = joining->options->self;
     join.node.id = joining->peers->id;
-    outbox_send(joining->peers->out, join.dialled, peers_packet(joining->peers, 0, MSG_JOIN, &join));
+    struct pool pool = {0};
+    if (joining->is_hidden)
+        reachability_hide(&join.node, &pool);
+    struct packet packet = peers_packet(joining->peers, 0, MSG_JOIN, &join);
+    packet.header.dials_out = joining->is_hidden;
+    outbox_send(joining->peers->out, join.dialled, packet);
+    pool_free(&pool);
 }
 
 static void ask(struct joining *joining, struct candidate *candidate)
@@ -173,8 +180,11 @@ static void wait_for_other_versions(struct joining *joining)
 
 static bool may_found(const struct joining *joining)
 {
-    return !joining->options->seeds_count || joining->has_been_member ||
-           (joining->peers->last_graph && *joining->has_work);
+    const struct graph *last = joining->peers->last_graph;
+    if (!joining->options->seeds_count)
+        return true;
+    return (joining->has_been_member || (last && *joining->has_work)) &&
+           !reachability_was_hidden(last, joining->options->self.address);
 }
 
 static bool should_found(struct joining *joining)
@@ -222,8 +232,20 @@ static void on_uninvited(struct joining *joining, const char *root_address)
     free(cause);
 }
 
+static void hide(struct joining *joining, const char *root_address)
+{
+    if (!joining->is_hidden)
+        outbox_log(joining->peers->out,
+                   "the root at %s cannot dial this node at %s, so it joins as one that only dials out",
+                   root_address, joining->options->self.address);
+    joining->is_hidden = true;
+    send_join(joining, (struct join){.dialled = root_address});
+}
+
 static void on_root_answer(struct joining *joining, const struct join_reply *reply)
 {
+    bool may_hide = !joining->options->address_is_given;
+    int64_t patience_us = may_hide ? min64(SEARCH_US, peers_timeout(joining->peers)) : peers_timeout(joining->peers);
     if (*reply->quarantined) {
         if (!joining->told_quarantined)
             outbox_log(joining->peers->out, "the grid keeps this node out for now: %s", reply->quarantined);
@@ -232,8 +254,8 @@ static void on_root_answer(struct joining *joining, const struct join_reply *rep
     } else if (!joining->missed_calls++) {
         joining->uninvited_since = joining->peers->out->now;
     } else if (joining->missed_calls > LEAST_MISSED_CALLS &&
-               joining->peers->out->now - joining->uninvited_since > peers_timeout(joining->peers)) {
-        on_uninvited(joining, reply->root_address);
+               joining->peers->out->now - joining->uninvited_since > patience_us) {
+        (may_hide ? hide : on_uninvited)(joining, reply->root_address);
     }
 }
 
@@ -250,7 +272,7 @@ static void ask_witness(struct joining *joining, struct candidate *witness, cons
                witness->address,
                reachability_is_loopback(witness->address)
                    ? "start that one without a loopback address in --listen or --advertise"
-                   : "every node must be able to dial every other");
+                   : "a node must be able to dial every member that the root can");
     send_join(joining, (struct join){.dialled = root_address, .unreached = witness->address});
 }
 

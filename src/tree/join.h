@@ -1,6 +1,8 @@
 /* A node outside any tree: it asks the addresses that it knows, and founds a tree if none leads to one.
  * It founds none while one of them answers in another protocol version: that is its grid, halfway through an
- * upgrade, and a second tree would run the same jobs again. */
+ * upgrade, and a second tree would run the same jobs again.
+ *
+ * The root invites it by a call to its address. If none comes, it joins as a hidden node (proto/relay.h). */
 #pragma once
 
 #include "proto/peer.h"

@@ -91,6 +91,7 @@ void links_clear(struct links *links)
     vec_free(&links->all);
     map_free(&links->by_peer);
     links->graph = NULL;
+    routes_clear(&links->routes);
 }
 
 static void note_progress(struct links *links, struct outgoing *stream)
@@ -111,7 +112,7 @@ static void transmit(struct links *links, struct link *link, struct outgoing *st
         packet.header.oldest = stream->oldest;
         packet.header.number = stream->oldest + (int64_t)stream->sent++;
         stream->sent_bytes += (int64_t)buf_size(packet.bulk);
-        outbox_send(links->out, link->address, packet);
+        routes_send(&links->routes, link->address, packet);
     }
 }
 
@@ -133,6 +134,7 @@ static void aim(struct links *links, struct link *link, const char *address)
 void links_follow(struct links *links, const struct graph *graph)
 {
     links->graph = graph;
+    routes_follow(&links->routes, graph, links->self);
     for (size_t i = links->all.count; i-- > 0;) {
         struct link *link = links->all.at[i];
         const struct node *node = graph_find(graph, link->peer);
@@ -172,7 +174,7 @@ static void acknowledge(struct links *links, struct link *link, int64_t lane, bo
 {
     struct incoming *stream = &link->incoming[lane];
     stream->owed_packets = stream->owed_bytes = 0;
-    outbox_reply(links->out, stream->route,
+    routes_reply(&links->routes, stream->route,
                  position_packet(links, link, MSG_ACK,
                                  (struct position){.lane = lane,
                                                    .next = stream->next,
@@ -287,7 +289,7 @@ static void probe_if_due(struct links *links, struct link *link, int lane)
         struct position sent = {.lane = lane, .next = stream->oldest + (int64_t)stream->sent};
         struct packet packet = position_packet(links, link, MSG_ACK_WANTED, sent);
         packet.header.oldest = stream->oldest;
-        outbox_send(links->out, link->address, packet);
+        routes_send(&links->routes, link->address, packet);
         tell_if_stalled(links, link, stream);
         stream->probe_at = now + clamp64((now - stream->progress_at) / 2, FIRST_PROBE_US, SLOWEST_PROBE_US);
     }
@@ -319,7 +321,7 @@ static int64_t least_known(int64_t a, int64_t b)
 
 struct link_quality links_quality(const struct links *links)
 {
-    struct link_quality best = {0};
+    struct link_quality best = {.needs_no_relay = routes_are_direct_in_zone(&links->routes)};
     const struct node *self = graph_find(links->graph, links->self);
     vec_each (link, &links->all) {
         const struct node *peer = graph_find(links->graph, (*link)->peer);

@@ -5,6 +5,7 @@
 #include "proto/outbox.h"
 #include "tree/graph.h"
 #include "tree/link_meter.h"
+#include "tree/routes.h"
 
 struct links {
     struct outbox *out;
@@ -13,6 +14,7 @@ struct links {
     VEC(struct link *) all;
     struct map by_peer;
     int64_t next_check;
+    struct routes routes;
 };
 
 /* Drops every stream. The struct may be used again. */
@@ -37,6 +39,7 @@ double links_on_test(struct links *links, uint64_t peer, int64_t number, int64_t
 struct link_quality {
     double bytes_per_second;
     int64_t delay_us, uplink_delay_us; /* one way; the second is to another zone */
+    bool needs_no_relay;               /* as in the node's report */
 };
 
 struct link_quality links_quality(const struct links *links);

@@ -79,6 +79,8 @@ struct graph *membership_takeover_graph(struct peers *peers)
     builder_load(&builder, peers->graph);
     builder.header.term++;
     for (const struct node *node = peers->graph->nodes; node != peers->self; node++) {
+        if (relay_is_hidden(node->address))
+            continue;
         builder_add_lost_address(&builder, node->address);
         builder_remove(&builder, node->id);
     }
@@ -115,7 +117,7 @@ static void learn_own_address(struct membership *membership, const char *dialled
     struct builder *builder = &membership->builder;
     struct node *self = &builder->nodes.at[0].node;
     if (!membership->options->address_is_guess || builder->nodes.count > 1 || !*dialled ||
-        reachability_is_loopback(dialled) || !strcmp(dialled, self->address))
+        reachability_is_loopback(dialled) || relay_is_hidden(dialled) || !strcmp(dialled, self->address))
         return;
     self->address = membership->options->self.address = pool_text(membership->options_pool, dialled);
     membership->options->address_is_guess = false;
@@ -130,7 +132,9 @@ static void admit(struct membership *membership, const struct node *node)
         return;
     if (former)
         membership_drop(membership, former->id, "another process listens at its address");
-    outbox_log(membership->peers->out, "%s joins from %s", builder_add(builder, node)->name, node->address);
+    outbox_log(membership->peers->out, "%s joins from %s%s", builder_add(builder, node)->name,
+               relay_plain_address(node->address).text,
+               relay_is_hidden(node->address) ? ", where it cannot be dialled" : "");
 }
 
 /* NULL if the node may join. */
@@ -156,14 +160,19 @@ static void answer_join(struct membership *membership, const struct join *join, 
                                     .root_address = membership->options->self.address,
                                     .from_root = true,
                                     .quarantined = quarantined};
-    outbox_reply(membership->peers->out, route,
-                 peers_packet(membership->peers, node->id, MSG_JOIN_REPLY, &join_reply));
+    bool is_hidden = relay_is_hidden(node->address);
+    if (quarantined || !is_hidden)
+        outbox_reply(membership->peers->out, route,
+                     peers_packet(membership->peers, node->id, MSG_JOIN_REPLY, &join_reply));
     if (quarantined)
         return;
     join_reply.invites = true;
     join_reply.witness = reachability_choose_witness(membership->peers->graph, &membership->suspicion, join);
-    outbox_send(membership->peers->out, node->address,
-                peers_packet(membership->peers, node->id, MSG_JOIN_REPLY, &join_reply));
+    struct packet invitation = peers_packet(membership->peers, node->id, MSG_JOIN_REPLY, &join_reply);
+    if (is_hidden)
+        outbox_reply(membership->peers->out, route, invitation);
+    else
+        outbox_send(membership->peers->out, node->address, invitation);
 }
 
 void membership_on_join(struct membership *membership, const struct join *join, uint64_t route)
@@ -192,7 +201,12 @@ void membership_on_moved(struct membership *membership, uint64_t id, const struc
     const struct node *former = builder_find_address(builder, listing->address);
     if (!node || !*listing->address || (former && former != node) || reachability_is_listed(node, listing))
         return;
-    if (!former && id != membership->peers->id)
+    /* It may have children by now, so a node is hidden only as it joins. */
+    if (relay_is_hidden(listing->address) && !relay_is_hidden(node->address))
+        return;
+    if (relay_is_hidden(node->address) && !relay_is_hidden(listing->address))
+        outbox_log(membership->peers->out, "%s can be dialled after all, at %s", node->name, listing->address);
+    else if (!former && id != membership->peers->id)
         outbox_log(membership->peers->out, "%s has moved from %s to %s", node->name, node->address,
                    listing->address);
     node_relist(node, codec_clone(&listing_codec, listing, &builder->pool));
@@ -258,7 +272,7 @@ void membership_release(struct membership *membership, uint64_t id)
         return;
     struct beat release = {.knows_you = true, .releases_you = true};
     outbox_wake(peers->out, peers->out->now);
-    outbox_send(peers->out, node->address, peers_packet(peers, id, MSG_BEAT, &release));
+    routes_send(&peers->links.routes, node->address, peers_packet(peers, id, MSG_BEAT, &release));
     outbox_log(peers->out, "%s has left", node->name);
     remove_leaver(&membership->builder, node);
 }
@@ -271,8 +285,12 @@ bool membership_has_changes(const struct membership *membership)
 uint64_t membership_hand_over(struct membership *membership)
 {
     struct builder *builder = &membership->builder;
-    if (builder->nodes.count == 1)
+    if (!builder_has_successor(builder)) {
+        if (builder->nodes.count > 1)
+            outbox_log(membership->peers->out,
+                       "the nodes that stay cannot be dialled, so they wait until this one is back");
         return 0;
+    }
     builder->header.term++;
     remove_leaver(builder, &builder->nodes.at[0].node);
     struct packet packet = {.header = {.type = MSG_GRAPH}, .body = builder_encode(builder)};
@@ -296,7 +314,7 @@ struct graph *membership_next_graph(struct membership *membership)
         const struct node *node = &peers->graph->nodes[i];
         struct beat farewell = {.version = graph->record->version, .size = (int64_t)graph->count};
         if (node->leaving && !graph_find(graph, node->id))
-            outbox_send(peers->out, node->address, peers_packet(peers, node->id, MSG_BEAT, &farewell));
+            routes_send(&peers->links.routes, node->address, peers_packet(peers, node->id, MSG_BEAT, &farewell));
     }
     return graph;
 }

@@ -1,6 +1,7 @@
 #include "tree/merge.h"
 
 enum { LAST_ANSWER = 2, MOST_TOLD = 64 };
+enum { MOST_CALLERS = 64, ECHO_BEATS = 2, LAPSE_BEATS = 100 /* a root calls its lost addresses in turn */ };
 
 /* A tree that has only just been founded gives way, however many have hurried to it. Then size counts; then
  * having work to do; then having a root that was started as a root. */
@@ -37,11 +38,44 @@ void merge_advance(struct merge *merge)
         say_hello(merge, address, 0);
 }
 
+/* Whether this has gone on for some beats. Packets that a partition has held up come all at once. */
+static bool persists(const struct merge *merge, int64_t *since)
+{
+    int64_t now = merge->peers->out->now, period = peers_beat_period(merge->peers);
+    if (!*since || now - *since > LAPSE_BEATS * period)
+        *since = now;
+    return now - *since >= ECHO_BEATS * period;
+}
+
+static struct unmerged *find_caller(struct merge *merge, uint64_t root)
+{
+    vec_each (caller, &merge->callers)
+        if (caller->root == root)
+            return caller;
+    if (merge->callers.count == MOST_CALLERS)
+        vec_shift(&merge->callers, 1);
+    vec_push(&merge->callers, (struct unmerged){.root = root});
+    return vec_last(&merge->callers);
+}
+
+void merge_echo(struct merge *merge, const struct hello *hello, uint64_t route)
+{
+    const struct node *root = &merge->peers->graph->nodes[0];
+    if (hello->answers || hello->forwarded || hello->is_echo || root->leaving ||
+        graph_find(merge->peers->graph, hello->root) ||
+        !persists(merge, &find_caller(merge, hello->root)->since))
+        return;
+    struct hello echo = {.root = root->id, .address = root->address, .is_echo = true};
+    outbox_reply(merge->peers->out, route, peers_packet(merge->peers, hello->root, MSG_HELLO, &echo));
+}
+
 bool merge_on_hello(struct merge *merge, const struct hello *hello)
 {
     const struct node *root = &merge->peers->graph->nodes[0];
     if (graph_find(merge->peers->graph, hello->root) || !*hello->address)
         return false;
+    if (hello->is_echo)
+        return peers_is_root(merge->peers) && !merge->peers->leaving && persists(merge, &merge->echoed_at);
     if (!peers_is_root(merge->peers)) {
         struct hello forwarded = *hello;
         forwarded.forwarded = true;

@@ -4,6 +4,7 @@ tree_dep = declare_dependency(
     files(
       'builder.c', 'detector.c', 'graph.c', 'join.c', 'link.c', 'link_meter.c', 'membership.c', 'merge.c',
       'neighbours.c', 'pacer.c', 'peers.c', 'reachability.c', 'suspicion.c', 'tree.c',
+      'routes.c',
     ),
     include_directories: src, dependencies: tree_deps),
   include_directories: src, dependencies: tree_deps,

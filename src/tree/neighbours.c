@@ -13,14 +13,19 @@ static void accuse(struct neighbours *neighbours, uint64_t id)
 }
 
 /* Watches the nodes before this one, up to the first that answers. It tries twice as many with each beat,
- * so that a lost room is passed quickly, and one lost root does not set everyone calling everyone. */
+ * so that a lost room is passed quickly, and one lost root does not set everyone calling everyone.
+ * Hidden nodes are not in line for the root's place, so they come after all others. */
 static bool all_before_are_lost(struct neighbours *neighbours)
 {
     int64_t beats =
         (neighbours->peers->out->now - neighbours->orphaned_at) / peers_beat_period(neighbours->peers);
     size_t most = (size_t)1 << min64(beats, MOST_DOUBLINGS), undecided = 0;
-    for (const struct node *node = neighbours->peers->graph->nodes;
-         node != neighbours->peers->self && undecided < most; node++) {
+    const struct graph *graph = neighbours->peers->graph;
+    const struct node *self = neighbours->peers->self;
+    const struct node *end = relay_is_hidden(self->address) ? graph->nodes + graph->count : self;
+    for (const struct node *node = graph->nodes; node != end && undecided < most; node++) {
+        if (relay_is_hidden(node->address))
+            continue;
         const struct watch *watch = detector_watch(neighbours->detector, node, false);
         if (detector_is_lost(neighbours->detector, watch))
             continue;

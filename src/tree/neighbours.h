@@ -11,5 +11,6 @@ struct neighbours {
     int64_t orphaned_at;           /* 0 while the parent is heard */
 };
 
-/* Returns true if every node before this one is lost, so that it must take over as the root. */
+/* Returns true if every node before this one is lost, so that it must take over as the root; or, if it is
+ * hidden, look for the grid again. */
 bool neighbours_advance(struct neighbours *neighbours);

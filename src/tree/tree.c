@@ -10,7 +10,7 @@ void tree_init(struct tree *tree, struct outbox *out, const struct tree_options 
 {
     struct peers *peers = &tree->peers;
     *tree = (struct tree){
-        .peers = {.out = out, .own_timeout_us = options->timeout_us, .links.out = out},
+        .peers = {.out = out, .own_timeout_us = options->timeout_us, .links = {.out = out, .routes.out = out}},
         .options = *options,
         .detector = {.peers = peers},
         .neighbours = {.peers = peers, .detector = &tree->detector},
@@ -36,6 +36,8 @@ static void set_membership(struct tree *tree, struct membership *membership)
     tree->membership = tree->neighbours.membership = membership;
     tree->merge.call_at = 0;
     tree->merge.calls = 0;
+    tree->merge.echoed_at = 0;
+    vec_free(&tree->merge.callers);
 }
 
 static void give_up_place(struct tree *tree)
@@ -94,6 +96,7 @@ static void start_over(struct tree *tree, const char *address)
     char *first = address ? mem_text(address) : NULL;
     give_up_place(tree);
     set_phase(tree, TREE_JOINING);
+    tree->was_dialled = false;
     tree->peers.id = tree->peers.links.self = outbox_new_id(tree->peers.out);
     tree->joining =
         joining_create(&tree->peers, &tree->options, tree->has_been_member, &tree->has_work, first);
@@ -241,6 +244,25 @@ static void on_beat(struct tree *tree, const struct header *header, const struct
         start_over(tree, beat->root_address);
 }
 
+/* An invitation that comes late still shows that this node need not be hidden. */
+static void on_join_reply(struct tree *tree, const struct header *header, const struct join_reply *reply,
+                          uint64_t route)
+{
+    tree->was_dialled |= reply->invites && route;
+    if (!tree->joining)
+        return;
+    if (reply->invites && !route)
+        routes_learn(&tree->peers.links.routes, header->from, reply->root_address);
+    joining_on_reply(tree->joining, reply);
+}
+
+static void on_hello(struct tree *tree, const struct hello *hello, uint64_t route)
+{
+    merge_echo(&tree->merge, hello, route);
+    if (merge_on_hello(&tree->merge, hello))
+        dissolve(tree, hello);
+}
+
 static void exit_if_refused(struct tree *tree)
 {
     if (!tree->joining || !joining_refusal(tree->joining))
@@ -261,8 +283,8 @@ static void dispatch(struct tree *tree, const struct header *header, const void 
         return;
     else if (header->type == MSG_JOIN)
         on_join(tree, body, route);
-    else if (header->type == MSG_JOIN_REPLY && tree->joining)
-        joining_on_reply(tree->joining, body);
+    else if (header->type == MSG_JOIN_REPLY)
+        on_join_reply(tree, header, body, route);
     else if (header->type == MSG_GONE && tree->peers.graph)
         detector_on_gone(&tree->detector, ((const struct subject *)body)->id);
     else if (header->type == MSG_BEAT && tree->peers.graph)
@@ -271,8 +293,9 @@ static void dispatch(struct tree *tree, const struct header *header, const void 
         membership_on_accuse(tree->membership, header->from, ((const struct subject *)body)->id);
     else if (header->type == MSG_MOVED && peers_is_root(&tree->peers))
         membership_on_moved(tree->membership, header->from, body);
-    else if ((header->type == MSG_DISSOLVE && in_epoch) ||
-             (header->type == MSG_HELLO && tree->peers.graph && merge_on_hello(&tree->merge, body)))
+    else if (header->type == MSG_HELLO && tree->peers.graph)
+        on_hello(tree, body, route);
+    else if (header->type == MSG_DISSOLVE && in_epoch)
         dissolve(tree, body);
     exit_if_refused(tree);
 }
@@ -281,6 +304,8 @@ bool tree_receive(struct tree *tree, const struct packet *packet, uint64_t route
 {
     const struct header *header = &packet->header;
     if (tree->phase == TREE_ASLEEP || tree->phase == TREE_GONE)
+        return false;
+    if (routes_receive(&tree->peers.links.routes, tree->peers.id, packet, route))
         return false;
     if (header->to && header->to != tree->peers.id) {
         outbox_reply(tree->peers.out, route,
@@ -342,10 +367,8 @@ void tree_move(struct tree *tree, const struct listing *listing)
     tree->announce_at = 0;
 }
 
-static void announce_move(struct tree *tree)
+static void announce(struct tree *tree, struct listing listing)
 {
-    assert(tree->phase == TREE_MEMBER);
-    struct listing listing = node_listing(&tree->options.self);
     const struct node *root = &tree->peers.graph->nodes[0];
     if (reachability_is_listed(tree->peers.self, &listing) ||
         !outbox_every(tree->peers.out, &tree->announce_at, peers_beat_period(&tree->peers)))
@@ -355,6 +378,28 @@ static void announce_move(struct tree *tree)
     else
         outbox_send(tree->peers.out, root->address,
                     peers_packet(&tree->peers, root->id, MSG_MOVED, &listing));
+}
+
+static void announce_move(struct tree *tree)
+{
+    assert(tree->phase == TREE_MEMBER);
+    struct pool pool = {0};
+    struct node self = tree->options.self;
+    if (relay_is_hidden(tree->peers.self->address) && !tree->was_dialled)
+        reachability_hide(&self, &pool);
+    announce(tree, node_listing(&self));
+    pool_free(&pool);
+}
+
+/* All nodes before this one are lost. */
+static void succeed(struct tree *tree)
+{
+    if (!relay_is_hidden(tree->peers.self->address)) {
+        adopt(tree, membership_takeover_graph(&tree->peers));
+        return;
+    }
+    outbox_log(tree->peers.out, "every member that can be dialled is lost; waiting for one to come back");
+    start_over(tree, NULL);
 }
 
 void tree_leave(struct tree *tree)
@@ -397,7 +442,7 @@ void tree_advance(struct tree *tree)
     if (tree->phase == TREE_JOINING && joining_advance(tree->joining))
         adopt(tree, membership_first_graph(&tree->peers, &tree->options));
     if (tree->phase == TREE_MEMBER && neighbours_advance(&tree->neighbours))
-        adopt(tree, membership_takeover_graph(&tree->peers));
+        succeed(tree);
     if (tree->phase == TREE_MEMBER)
         announce_move(tree);
     if (peers_is_root(&tree->peers))

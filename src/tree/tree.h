@@ -35,6 +35,7 @@ struct tree {
     struct joining *joining;       /* only outside a tree */
     struct membership *membership; /* only on the root */
     bool has_been_member;
+    bool was_dialled;    /* by the root, since this node last began to join */
     int64_t announce_at; /* when the root is next told of a move that the graph lacks */
     uint64_t successor;
     int64_t handed_over_at;

@@ -150,7 +150,7 @@ static struct words lasting_members(const struct status *status, struct pool *po
 {
     struct words joins = {.at = pool_alloc(pool, MOST_JOINS, sizeof *joins.at)};
     for (size_t i = 0; i < status->nodes_count && joins.count < MOST_JOINS; i++)
-        if (!status->nodes[i].node.transient)
+        if (!status->nodes[i].node.transient && !relay_is_hidden(status->nodes[i].node.address))
             joins.at[joins.count++] = status->nodes[i].node.address;
     if (!joins.count)
         joins.at[joins.count++] = status->nodes[0].node.address;

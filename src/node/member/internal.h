@@ -1,6 +1,7 @@
 /* A member's state, for the files of this folder and for the simulator's audit. */
 #pragma once
 
+#include "node/member/forwarding.h"
 #include "node/member/runtime.h"
 
 struct logged {
@@ -17,6 +18,7 @@ struct member {
     struct outbox out;
     struct tree tree;
     struct runtime runtime;
+    struct forwarding forwarding;
     int64_t slept_us; /* the caller's clock is ahead of the outbox's by this */
     VEC(struct logged) events;
     VEC(struct drainer) drainers;

@@ -17,6 +17,7 @@ struct member *member_create(const struct member_options *options, int64_t now)
     member->slept_us = now - DAY;
     member->out = (struct outbox){.now = DAY, .deadline = NEVER, .random = {options->seed}};
     tree_init(&member->tree, &member->out, &options->tree);
+    member->forwarding.peers = &member->tree.peers;
     runtime_init(&member->runtime, &member->tree, options->devices, options->devices_count);
     member->runtime.availability_model.availability =
         (struct availability){.is_desktop = options->is_desktop, .price = options->price};
@@ -33,6 +34,7 @@ void member_free(struct member *member)
     if (!member)
         return;
     runtime_free(&member->runtime);
+    forwarding_free(&member->forwarding);
     tree_free(&member->tree);
     outbox_clear(&member->out);
     vec_free(&member->out.actions);
@@ -96,12 +98,35 @@ static void follow_tree(struct member *member)
     member->tree.new_neighbours.count = 0;
 }
 
-static void on_packet(struct member *member, const struct packet *packet, uint64_t route)
+/* From a client, directly or through a relay. */
+static void on_request(struct member *member, const struct packet *packet, uint64_t route, struct bytes caller)
 {
-    if (!packet->header.from)
+    if (packet->header.to && packet->header.to != member->tree.peers.id)
+        forwarding_pass_on(&member->forwarding, packet, route, caller);
+    else
         rpc_on_request(member, packet, route);
-    else if (tree_receive(&member->tree, packet, route) && member->tree.peers.graph)
+}
+
+static void on_member_packet(struct member *member, const struct packet *packet)
+{
+    struct pool pool = {0};
+    struct forwarded request = {0};
+    if (packet->header.type == MSG_RELAYED_ANSWER)
+        forwarding_on_answer(&member->forwarding, packet);
+    else if (packet->header.type != MSG_RELAYED_REQUEST)
         runtime_on_packet(&member->runtime, packet);
+    else if (forwarding_on_request(&member->forwarding, packet, &pool, &request))
+        on_request(member, &request.packet, request.route, request.caller);
+    packet_unref(&request.packet);
+    pool_free(&pool);
+}
+
+static void on_packet(struct member *member, const struct event *event)
+{
+    if (!event->packet->header.from)
+        on_request(member, event->packet, event->route, event->caller);
+    else if (tree_receive(&member->tree, event->packet, event->route) && member->tree.peers.graph)
+        on_member_packet(member, event->packet);
 }
 
 static void on_store(struct member *member, const struct packet *packet, void *body)
@@ -150,7 +175,7 @@ static void handle(struct member *member, const struct event *event)
     case EVENT_TICK:
         break;
     case EVENT_PACKET:
-        on_packet(member, event->packet, event->route);
+        on_packet(member, event);
         break;
     case EVENT_DOWN:
     case EVENT_REJECTED:
@@ -230,7 +255,9 @@ int64_t member_step(struct member *member, const struct event *event, int64_t no
     } while (read_own_packets(member));
     assert(!tree->peers.to_self.count && !tree->changed);
     assert(!member->runtime.root || peers_is_root(&tree->peers));
-    tree_end_step(tree);
+    do
+        tree_end_step(tree);
+    while (forwarding_return_answers(&member->forwarding));
     if (tree->phase == TREE_GONE)
         rpc_close(member);
     remember_events(member);

@@ -42,6 +42,7 @@ struct event {
     const char *address, *text;
     size_t device;
     const struct listing *listing;
+    struct bytes caller; /* who has sent a client's packet; it goes along if the request is relayed */
 };
 
 /* `now` is in microseconds and never goes back. The member sleeps until the store has opened. */

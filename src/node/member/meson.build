@@ -2,6 +2,7 @@ member_deps = [root_dep, step_dep]
 member_dep = declare_dependency(
   link_with: static_library('member',
     files(
+      'forwarding.c',
       'member.c', 'memory.c', 'node_report.c', 'rpc.c', 'runtime.c', 'status.c', 'task_agent.c',
     ),
     include_directories: src, dependencies: member_deps),

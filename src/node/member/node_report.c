@@ -20,6 +20,7 @@ static void measure_link(struct runtime *runtime)
     runtime->link_at = runtime->tree->peers.out->now + LINK_GAP_US;
     runtime->link = links_quality(&runtime->tree->peers.links);
     runtime->context.device_reports_changed |=
+        runtime->link.needs_no_relay != runtime->reported.needs_no_relay ||
         differs(runtime->link.delay_us, runtime->reported.link_delay_us) ||
         differs(runtime->link.uplink_delay_us, runtime->reported.uplink_delay_us);
 }
@@ -42,6 +43,7 @@ static void report_if_changed(struct runtime *runtime)
             outbox_due(tree->peers.out, runtime->chunk_writer.busy_since + peers_timeout(&tree->peers) / 2),
         .availability = runtime->availability_model.availability,
         .stuck = runtime->chunk_writer.stuck,
+        .needs_no_relay = runtime->link.needs_no_relay,
         .link_delay_us = runtime->link.delay_us,
         .uplink_delay_us = runtime->link.uplink_delay_us,
         .leaves_in_us = runtime->gone_at == NEVER ? 0 : max64(runtime->gone_at - tree->peers.out->now, 1),

@@ -75,6 +75,13 @@ static void list_zones(const struct root *root, uint64_t job_key, struct pool *p
     map_free(&listed);
 }
 
+static void address_for_client(struct request *request, struct place *places, size_t count)
+{
+    const struct graph *graph = request->root->grid.peers->graph;
+    for (struct place *place = places; count && place < places + count; place++)
+        place->address = graph_client_address(graph, graph_find(graph, place->node), &request->pool);
+}
+
 static void on_poll(struct request *request, const void *body)
 {
     const struct poll *poll = body;
@@ -97,11 +104,13 @@ static void on_poll(struct request *request, const void *body)
                         .job = status_of_job(request->member, entry, &request->pool),
                         .ready_to = stored_ready_to(&root->grid, entry)};
     input_ask(&root->grid, entry, &request->pool, &news);
+    address_for_client(request, news.input_wanted, news.input_wanted_count);
     list_zones(root, entry->record->job_key, &request->pool, &news);
     const char *members[MOST_MEMBERS_NAMED];
     news.members = members;
-    for (; news.members_count < graph->count && news.members_count < MOST_MEMBERS_NAMED; news.members_count++)
-        members[news.members_count] = graph->nodes[news.members_count].address;
+    for (size_t i = 0; i < graph->count && news.members_count < MOST_MEMBERS_NAMED; i++)
+        if (!relay_is_hidden(graph->nodes[i].address))
+            members[news.members_count++] = graph->nodes[i].address;
     answer(request, MSG_NEWS, &news, poll->spec_hash == entry->spec->hash ? NULL : entry->spec->encoded);
 }
 
@@ -130,6 +139,7 @@ static void on_locate(struct request *request, const void *body)
     located.places =
         replicas_places(catalog_find(&root->grid.catalog, locate->array), (struct range){0, INT64_MAX},
                         root->grid.peers->graph, &request->pool, &located.places_count);
+    address_for_client(request, located.places, located.places_count);
     if (grid_has_all_reports(&root->grid))
         answer(request, MSG_LOCATED, &located, NULL);
     else

@@ -209,8 +209,8 @@ static void list_wanted(const struct task_table *table, struct pool *pool, struc
         }
     }
     const struct node *buddy = news->wanted_count ? buddy_choose(graph, holder, &(id_list){0}) : NULL;
-    news->address = holder->address;
-    news->spare_address = buddy ? buddy->address : "";
+    news->address = graph_client_address(graph, holder, pool);
+    news->spare_address = buddy ? graph_client_address(graph, buddy, pool) : "";
 }
 
 bool flows_answer(struct flows *flows, const struct flow_poll *poll, struct pool *pool,

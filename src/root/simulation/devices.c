@@ -1,5 +1,6 @@
 #include "root/simulation/devices.h"
 
+#include "root/simulation/relays.h"
 #include "root/state/allocation.h"
 #include "root/state/bars.h"
 #include "root/state/weights.h"
@@ -68,6 +69,7 @@ part_list devices_list(const struct attempt *attempt, const struct faults *fault
         part->weight = can_work(attempt, faults, part) ? part->weight : 0;
         describe(attempt, part);
     }
+    relays_charge(attempt->grid, &parts);
     share_links(&parts);
     share_uplinks(&parts);
     return parts;

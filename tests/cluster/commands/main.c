@@ -13,13 +13,13 @@ enum { MOST_DAYS = 1000 };
 
 static const char USAGE[] =
     "usage: gridsim histories [--seed FIRST] [--count N] [--nodes N] [--users] [--flows] [--defect]\n"
-    "                         [--keep-going] [--trace [--trace]]\n"
+    "                         [--firewalls] [--keep-going] [--trace [--trace]]\n"
     "       gridsim weeks|office [--seed N] [--days N] [--trace]\n"
     "       gridsim scale|balance|switches|queue [--seed N] [--nodes N] [--trace]\n";
 
 struct options {
     int64_t seed, count, nodes, days;
-    bool has_users, has_flows, has_defect, keeps_going;
+    bool has_users, has_flows, has_defect, has_firewalls, keeps_going;
     enum detail detail;
 };
 
@@ -47,7 +47,8 @@ static bool play_histories(const struct options *options)
                                                                   .has_users = options->has_users,
                                                                   .has_flows = options->has_flows,
                                                                   .has_defect = options->has_defect,
-                                                                  .detail = options->detail});
+                                                                  .has_firewalls = options->has_firewalls,
+.detail = options->detail});
         if (*world->violation && options->detail)
             dump_world(world);
         if (*world->violation)
@@ -79,13 +80,15 @@ static bool read_options(int argc, char **argv, struct options *options)
         {"nodes", required_argument, NULL, 'n'}, {"keep-going", no_argument, NULL, 'k'},
         {"users", no_argument, NULL, 'u'},       {"trace", no_argument, NULL, 't'},
         {"days", required_argument, NULL, 'd'},  {"flows", no_argument, NULL, 'f'},
-        {"defect", no_argument, NULL, 'w'},      {0},
+        {"defect", no_argument, NULL, 'w'}, {"firewalls", no_argument, NULL, 'F'},
+        {0},
     };
     for (int letter; (letter = getopt_long(argc, argv, "", KNOWN, NULL)) != -1;) {
         options->keeps_going |= letter == 'k';
         options->has_users |= letter == 'u';
         options->has_flows |= letter == 'f';
         options->has_defect |= letter == 'w';
+        options->has_firewalls |= letter == 'F';
         options->detail += letter == 't';
         if (letter == '?' || (letter == 's' && !read_number(optarg, 0, INT64_MAX / 2, &options->seed)) ||
             (letter == 'c' && !read_number(optarg, 1, INT64_MAX / 2, &options->count)) ||

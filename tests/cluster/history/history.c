@@ -185,6 +185,24 @@ static void spoil_device(void *subject, int64_t detail)
                 100 * worker->defect.rate, worker->defect.errs_alike ? ", always alike" : "");
 }
 
+/* Some share a firewall, and so can dial each other. The first machine, and the last if it may be a loner, stay
+ * open, and nobody is told to join through a machine that is not. */
+static void draw_firewalls(struct world *world, bool has_users)
+{
+    double share = 0.2 + 0.8 * random_unit(&world->random);
+    int64_t firewalls = world_spread(world, 1, (int64_t)world->count);
+    for (struct machine *machine = world->machines + 1; machine < world->machines + world->count - has_users;
+         machine++) {
+        if (!world_chance(world, share))
+            continue;
+        machine->host.firewall = (int)world_between(world, 1, firewalls);
+        world_trace(world, machine->host.name, "is behind firewall %d", machine->host.firewall);
+        for (size_t i = 0; i < world->count; i++)
+            if (world->machines[i].seed == machine->host.address)
+                world->machines[i].seed = world->machines->host.address;
+    }
+}
+
 static void build(struct world *world, int64_t duration_us, bool has_defect)
 {
     world->fanout = world->count > LARGE_GRID ? 8 : world_spread(world, 1, 8);
@@ -342,6 +360,8 @@ struct world *history_play(uint64_t seed, struct history_options options)
     int64_t duration_us =
         world_between(world, SECOND, 4 * SECOND) * (options.has_defect ? AUDITED_DURATION_FACTOR : 1);
     build(world, duration_us, options.has_defect);
+    if (options.has_firewalls)
+        draw_firewalls(world, options.has_users);
     if (options.has_defect)
         agenda_after(&world->agenda, world_between(world, 0, duration_us / 2), spoil_device, world, 0);
     if (options.has_flows)

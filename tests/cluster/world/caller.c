@@ -7,8 +7,7 @@
 
 const char *caller_keep_address(const struct caller *caller, const char *address)
 {
-    const struct host *host = map_get(&caller->world->network.hosts, hash_text(address));
-    return host ? host->address : NULL;
+    return network_keep_address(&caller->world->network, address);
 }
 
 void caller_stop(struct caller *caller)

@@ -36,8 +36,7 @@ static int64_t ready_to(const struct client *client)
 /* A copy of an address that lasts as long as the world; NULL if it is nobody's. */
 static const char *lasting(const struct client *client, const char *address)
 {
-    const struct host *host = map_get(&client->world->network.hosts, hash_text(address));
-    return host ? host->address : NULL;
+    return network_keep_address(&client->world->network, address);
 }
 
 static void carry_on(struct client *client);

@@ -71,6 +71,9 @@ void network_free(struct network *network)
     }
     vec_each (straggler, &network->stragglers)
         packet_unref(&straggler->flight.packet);
+    vec_each (path, &network->paths)
+        free(*path);
+    vec_free(&network->paths);
     vec_free(&network->stragglers);
     vec_free(&network->switches);
     vec_free(&network->wires);
@@ -97,6 +100,9 @@ static bool is_blocked(const struct pipe *pipe)
 {
     bool has_moved = pipe->wire->to->has_moved && strcmp(pipe->wire->address, pipe->wire->to->address) != 0;
     const struct host *sender = machine_of(sender_of(pipe)), *receiver = machine_of(receiver_of(pipe));
+    int firewall = pipe->wire->to->firewall;
+    if (firewall && firewall != machine_of(pipe->wire->from)->firewall)
+        return true;
     return has_moved || receiver->is_powered_off || (sender->mute & receiver->deaf) ||
            (machine_of(pipe->wire->from)->barred & pipe->wire->to->walled);
 }
@@ -278,6 +284,7 @@ static void launch(struct network *network, struct pipe *pipe, const struct pack
     host->free_at = max64(now, host->free_at) + takes_us;
     host->packets++;
     host->control_bytes += control_bytes(packet);
+    host->relayed_bytes += pipe->is_back && packet->header.via ? (int64_t)buf_size(packet->bulk) : 0;
     flight.arrives_at =
         flight.leaves_at + takes_us + world_between(world, network->latency_us, 2 * network->latency_us);
     struct host *to = receiver_of(pipe);
@@ -317,12 +324,27 @@ static struct wire *wire_to(struct network *network, struct host *from, const ch
     return wire;
 }
 
+const char *network_keep_address(struct network *network, const char *address)
+{
+    const struct host *host = map_get(&network->hosts, hash_text(address));
+    if (!relay_path_id(address))
+        return host ? host->address : NULL;
+    vec_each (path, &network->paths)
+        if (!strcmp(*path, address))
+            return *path;
+    vec_push(&network->paths, mem_text(address));
+    return *vec_last(&network->paths);
+}
+
 void network_send(struct network *network, struct host *from, const char *address,
                   const struct packet *packet)
 {
-    struct wire *wire = wire_to(network, from, address);
+    struct packet addressed = *packet;
+    uint64_t beyond = relay_path_id(address);
+    struct wire *wire = wire_to(network, from, beyond ? relay_plain_address(address).text : address);
+    addressed.header.to = beyond ? beyond : packet->header.to;
     if (wire)
-        launch(network, &wire->out[packet->header.lane], packet);
+        launch(network, &wire->out[packet->header.lane], &addressed);
     else
         world_fail(network->world, "%s dials \"%s\", which is nobody's address", from->name, address);
 }
@@ -337,7 +359,8 @@ void network_reply(struct network *network, struct host *from, uint64_t route, c
 
 void network_hang_up(struct network *network, struct host *from, const char *address)
 {
-    struct wire *wire = map_get(&from->wires, hash_text(address));
+    struct wire *wire =
+        map_get(&from->wires, hash_text(relay_path_id(address) ? relay_plain_address(address).text : address));
     if (wire)
         end_connection(wire, network->world->agenda.now);
 }

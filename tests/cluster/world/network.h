@@ -22,9 +22,11 @@ struct host {
     size_t on_switch;
     int64_t down_free_at;
     int64_t packets, control_bytes; /* in and out; all but field data */
+    int64_t relayed_bytes;          /* of field data that it has passed on between members */
     /* One bit for each cut. Packets stop between a mute and a deaf host, and whole connections between a
      * barred and a walled one. */
     uint64_t mute, deaf, barred, walled;
+    int firewall;     /* not 0: it drops the calls of all hosts that are not behind the same one */
     struct map wires; /* that it has dialled, by address */
 };
 
@@ -40,6 +42,7 @@ struct network {
     VEC(struct uplink) switches;
     int64_t flights; /* so far */
     struct map hosts;
+    VEC(char *) paths; /* that clients have been told */
     VEC(struct wire *) wires;
     VEC(struct pipe *) stalled;
     VEC(struct straggler) stragglers;
@@ -50,10 +53,14 @@ void network_add(struct network *network, struct host *host);
 void network_move(struct network *network, struct host *host, const char *address);
 void network_free(struct network *network);
 
+/* A copy of an address or a path that lasts as long as the network; NULL if it is nobody's. */
+const char *network_keep_address(struct network *network, const char *address);
+
+/* Both follow a path, as src/client/contact.c does. */
 void network_send(struct network *network, struct host *from, const char *address,
                   const struct packet *packet);
-void network_reply(struct network *network, struct host *from, uint64_t route, const struct packet *packet);
 void network_hang_up(struct network *network, struct host *from, const char *address);
+void network_reply(struct network *network, struct host *from, uint64_t route, const struct packet *packet);
 
 /* The host's process has ended. With `flushes`, what it has queued still leaves. */
 void network_close(struct network *network, struct host *host, bool flushes);
