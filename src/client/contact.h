@@ -64,7 +64,8 @@ struct contact_event {
     const char *cause;
 };
 
-/* Returns the tag that it gave the body. The address may be a path (proto/relay.h); events then name its relay. */
+/* Returns the tag that it gave the body. The address may be a path (proto/relay.h); events then name its
+ * relay. */
 uint64_t contact_send(struct contact *contact, const char *address, enum lane lane, struct request request);
 /* Fails only when interrupted. */
 bool contact_next(struct contact *contact, int64_t deadline_us, struct pool *pool,

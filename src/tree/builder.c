@@ -69,7 +69,8 @@ static void link_parents(struct builder *builder)
         entry->node.parent = entry->depth ? path[entry->depth - 1].id : 0;
         if (entry->depth && !is_hidden(entry))
             path[entry->depth - 1].children++;
-        path[entry->depth] = (struct ancestor){.id = entry->node.id, .children = 0, .is_hidden = is_hidden(entry)};
+        path[entry->depth] =
+            (struct ancestor){.id = entry->node.id, .children = 0, .is_hidden = is_hidden(entry)};
     }
     free(path);
 }

@@ -77,8 +77,9 @@ bool graph_has_address(const struct graph *graph, const char *address)
 
 const char *graph_client_address(const struct graph *graph, const struct node *node, struct pool *pool)
 {
-    return relay_is_hidden(node->address) ? relay_path(graph_find(graph, node->parent)->address, node->id, pool)
-                                          : node->address;
+    return relay_is_hidden(node->address)
+               ? relay_path(graph_find(graph, node->parent)->address, node->id, pool)
+               : node->address;
 }
 
 bool graph_serves(const struct graph *graph, uint64_t job_key)

@@ -26,8 +26,8 @@ struct graph {
     struct map by_id;
 };
 
-/* NULL unless the bytes are a graph that is one tree, with hidden nodes only as leaves below the root. Takes a
- * reference of its own. */
+/* NULL unless the bytes are a graph that is one tree, with hidden nodes only as leaves below the root. Takes
+ * a reference of its own. */
 struct graph *graph_decode(struct buf *encoded);
 void graph_free(struct graph *graph);
 

@@ -245,7 +245,8 @@ static void hide(struct joining *joining, const char *root_address)
 static void on_root_answer(struct joining *joining, const struct join_reply *reply)
 {
     bool may_hide = !joining->options->address_is_given;
-    int64_t patience_us = may_hide ? min64(SEARCH_US, peers_timeout(joining->peers)) : peers_timeout(joining->peers);
+    int64_t patience_us =
+        may_hide ? min64(SEARCH_US, peers_timeout(joining->peers)) : peers_timeout(joining->peers);
     if (*reply->quarantined) {
         if (!joining->told_quarantined)
             outbox_log(joining->peers->out, "the grid keeps this node out for now: %s", reply->quarantined);

@@ -205,7 +205,8 @@ void membership_on_moved(struct membership *membership, uint64_t id, const struc
     if (relay_is_hidden(listing->address) && !relay_is_hidden(node->address))
         return;
     if (relay_is_hidden(node->address) && !relay_is_hidden(listing->address))
-        outbox_log(membership->peers->out, "%s can be dialled after all, at %s", node->name, listing->address);
+        outbox_log(membership->peers->out, "%s can be dialled after all, at %s", node->name,
+                   listing->address);
     else if (!former && id != membership->peers->id)
         outbox_log(membership->peers->out, "%s has moved from %s to %s", node->name, node->address,
                    listing->address);
@@ -314,7 +315,8 @@ struct graph *membership_next_graph(struct membership *membership)
         const struct node *node = &peers->graph->nodes[i];
         struct beat farewell = {.version = graph->record->version, .size = (int64_t)graph->count};
         if (node->leaving && !graph_find(graph, node->id))
-            routes_send(&peers->links.routes, node->address, peers_packet(peers, node->id, MSG_BEAT, &farewell));
+            routes_send(&peers->links.routes, node->address,
+                        peers_packet(peers, node->id, MSG_BEAT, &farewell));
     }
     return graph;
 }

@@ -38,13 +38,14 @@ void merge_advance(struct merge *merge)
         say_hello(merge, address, 0);
 }
 
-/* Whether this has gone on for some beats. Packets that a partition has held up come all at once. */
-static bool persists(const struct merge *merge, int64_t *since)
+/* Whether this has gone on for that long and some beats. Packets that a partition has held up come all at
+ * once. */
+static bool persists(const struct merge *merge, int64_t *since, int64_t span_us)
 {
     int64_t now = merge->peers->out->now, period = peers_beat_period(merge->peers);
     if (!*since || now - *since > LAPSE_BEATS * period)
         *since = now;
-    return now - *since >= ECHO_BEATS * period;
+    return now - *since >= span_us + ECHO_BEATS * period;
 }
 
 static struct unmerged *find_caller(struct merge *merge, uint64_t root)
@@ -58,12 +59,13 @@ static struct unmerged *find_caller(struct merge *merge, uint64_t root)
     return vec_last(&merge->callers);
 }
 
+/* Within a timeout, it may be this tree's root that is at fault. */
 void merge_echo(struct merge *merge, const struct hello *hello, uint64_t route)
 {
     const struct node *root = &merge->peers->graph->nodes[0];
     if (hello->answers || hello->forwarded || hello->is_echo || root->leaving ||
         graph_find(merge->peers->graph, hello->root) ||
-        !persists(merge, &find_caller(merge, hello->root)->since))
+        !persists(merge, &find_caller(merge, hello->root)->since, peers_timeout(merge->peers)))
         return;
     struct hello echo = {.root = root->id, .address = root->address, .is_echo = true};
     outbox_reply(merge->peers->out, route, peers_packet(merge->peers, hello->root, MSG_HELLO, &echo));
@@ -75,7 +77,7 @@ bool merge_on_hello(struct merge *merge, const struct hello *hello)
     if (graph_find(merge->peers->graph, hello->root) || !*hello->address)
         return false;
     if (hello->is_echo)
-        return peers_is_root(merge->peers) && !merge->peers->leaving && persists(merge, &merge->echoed_at);
+        return peers_is_root(merge->peers) && !merge->peers->leaving && persists(merge, &merge->echoed_at, 0);
     if (!peers_is_root(merge->peers)) {
         struct hello forwarded = *hello;
         forwarded.forwarded = true;

@@ -19,7 +19,7 @@ struct merge {
     int64_t founded_at;
     int64_t call_at;
     size_t calls;
-    id_list told_other_version; /* hashes of the addresses that the log has named */
+    id_list told_other_version;   /* hashes of the addresses that the log has named */
     VEC(struct unmerged) callers; /* other roots whose calls have led to no merge yet */
     int64_t echoed_at;            /* when this root was first told that it cannot be called back */
 };

@@ -51,8 +51,8 @@ const char *reachability_choose_witness(const struct graph *graph, const struct 
     const struct node *root = graph->nodes, *witness = NULL;
     for (const struct node *node = root + 1; node < root + graph->count; node++)
         if ((!witness || openness(node) <= openness(witness)) && !node->leaving &&
-            !relay_is_hidden(node->address) &&
-            strcmp(node->address, join->node.address) != 0 && !suspicion_has(suspicion, node->id))
+            !relay_is_hidden(node->address) && strcmp(node->address, join->node.address) != 0 &&
+            !suspicion_has(suspicion, node->id))
             witness = node;
     bool may_be_on_other_network = root->interfaces_count > 1 || strcmp(join->dialled, root->address) != 0;
     return witness && (may_be_on_other_network || (!openness(witness) && openness(&join->node)))

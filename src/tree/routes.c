@@ -2,7 +2,8 @@
 
 #include "tree/reachability.h"
 
-/* A listener is not told when a connection ends. Idle ones are closed after five minutes, or by a NAT sooner. */
+/* A listener is not told when a connection ends. Idle ones are closed after five minutes, or by a NAT sooner.
+ */
 #define FRESH_US MINUTE
 #define CALL_GAP_US (100 * MILLISECOND)
 #define TRIAL_GAP_US MINUTE
@@ -112,7 +113,8 @@ void routes_learn(struct routes *routes, uint64_t peer, const char *address)
 static struct packet make_knock(uint64_t from, uint64_t to, int64_t lane, struct knock body)
 {
     struct packet packet = packet_make(MSG_KNOCK, &body, NULL);
-    packet.header = (struct header){.type = MSG_KNOCK, .from = from, .to = to, .lane = lane, .dials_out = true};
+    packet.header =
+        (struct header){.type = MSG_KNOCK, .from = from, .to = to, .lane = lane, .dials_out = true};
     return packet;
 }
 
@@ -176,7 +178,8 @@ static void send_back(struct routes *routes, const struct node *node, struct pac
     struct inlet *inlet = &way->inlets[packet.header.lane];
     if (packet.header.type == MSG_BEAT || packet.header.type == MSG_CALL_BACK) {
         /* Other than its parent, a node cannot know that the connection still stands. */
-        send_signal(routes, node, packet, node->parent != routes->self->id || is_silent(routes, way->heard_at));
+        send_signal(routes, node, packet,
+                    node->parent != routes->self->id || is_silent(routes, way->heard_at));
         return;
     }
     if (!is_open(routes, inlet) || packet.header.type == MSG_ACK_WANTED)

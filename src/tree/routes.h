@@ -25,7 +25,8 @@ void routes_follow(struct routes *routes, const struct graph *graph, uint64_t se
 /* As outbox_send and outbox_reply, for a packet whose header names both ends. */
 void routes_send(struct routes *routes, const char *address, struct packet packet);
 void routes_reply(struct routes *routes, uint64_t route, struct packet packet);
-/* For each packet from a member. Returns true if it needs no more: it was about routes, or has been relayed. */
+/* For each packet from a member. Returns true if it needs no more: it was about routes, or has been relayed.
+ */
 bool routes_receive(struct routes *routes, uint64_t self, const struct packet *packet, uint64_t route);
 /* Where to acknowledge the packets of a member that no graph has named yet. */
 void routes_learn(struct routes *routes, uint64_t peer, const char *address);

@@ -10,7 +10,9 @@ void tree_init(struct tree *tree, struct outbox *out, const struct tree_options 
 {
     struct peers *peers = &tree->peers;
     *tree = (struct tree){
-        .peers = {.out = out, .own_timeout_us = options->timeout_us, .links = {.out = out, .routes.out = out}},
+        .peers = {.out = out,
+                  .own_timeout_us = options->timeout_us,
+                  .links = {.out = out, .routes.out = out}},
         .options = *options,
         .detector = {.peers = peers},
         .neighbours = {.peers = peers, .detector = &tree->detector},

@@ -26,10 +26,12 @@ fewer = is_sanitized ? 3 : 1
 # The long ones start first, so that no core waits for the last.
 test('scenarios',
   executable('test_scenarios', files('scenarios/test_audits.c', 'scenarios/test_faults.c', 'scenarios/test_queue.c', 'scenarios/test_tree.c',
+    'scenarios/test_relays.c',
     'scenarios/test_solvers.c'),
     dependencies: [unit, simulator]),
   env: is_sanitized ? {'UNIT_MOST_ROUNDS': '2'} : {}, suite: long_if_sanitized, timeout: 120, priority: 1)
 foreach name, history : {'histories': [250, []], 'histories with users': [160, ['--users']],
+                         'histories with firewalls': [120, ['--firewalls']],
                          'histories with flows': [120, ['--flows']], 'histories with a defect': [14, ['--defect']]}
   test(name, gridsim, args: ['histories', '--count', (history[0] / fewer).to_string()] + history[1],
     timeout: 120, priority: 1)

@@ -1,5 +1,5 @@
-/* A client's `get` and `put` for a hidden node. The member that the client has dialled passes them on over its
- * stream to that node, with who asked, and the answers come back the same way. */
+/* A client's `get` and `put` for a hidden node. The member that the client has dialled passes them on over
+ * its stream to that node, with who asked, and the answers come back the same way. */
 #pragma once
 
 #include "tree/peers.h"

@@ -99,7 +99,8 @@ static void follow_tree(struct member *member)
 }
 
 /* From a client, directly or through a relay. */
-static void on_request(struct member *member, const struct packet *packet, uint64_t route, struct bytes caller)
+static void on_request(struct member *member, const struct packet *packet, uint64_t route,
+                       struct bytes caller)
 {
     if (packet->header.to && packet->header.to != member->tree.peers.id)
         forwarding_pass_on(&member->forwarding, packet, route, caller);

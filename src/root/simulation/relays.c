@@ -5,7 +5,6 @@
 /* For the relay to wake, decrypt and encrypt. */
 #define RELAY_HOP_US 150
 
-
 static bool is_relayed(const struct grid *grid, const struct part *part)
 {
     return part->weight > 0 && relay_is_hidden(graph_find(grid->peers->graph, part->node)->address) &&

@@ -48,7 +48,7 @@ static bool play_histories(const struct options *options)
                                                                   .has_flows = options->has_flows,
                                                                   .has_defect = options->has_defect,
                                                                   .has_firewalls = options->has_firewalls,
-.detail = options->detail});
+                                                                  .detail = options->detail});
         if (*world->violation && options->detail)
             dump_world(world);
         if (*world->violation)
@@ -76,11 +76,16 @@ static bool read_number(const char *text, int64_t least, int64_t most, int64_t *
 static bool read_options(int argc, char **argv, struct options *options)
 {
     static const struct option KNOWN[] = {
-        {"seed", required_argument, NULL, 's'},  {"count", required_argument, NULL, 'c'},
-        {"nodes", required_argument, NULL, 'n'}, {"keep-going", no_argument, NULL, 'k'},
-        {"users", no_argument, NULL, 'u'},       {"trace", no_argument, NULL, 't'},
-        {"days", required_argument, NULL, 'd'},  {"flows", no_argument, NULL, 'f'},
-        {"defect", no_argument, NULL, 'w'}, {"firewalls", no_argument, NULL, 'F'},
+        {"seed", required_argument, NULL, 's'},
+        {"count", required_argument, NULL, 'c'},
+        {"nodes", required_argument, NULL, 'n'},
+        {"keep-going", no_argument, NULL, 'k'},
+        {"users", no_argument, NULL, 'u'},
+        {"trace", no_argument, NULL, 't'},
+        {"days", required_argument, NULL, 'd'},
+        {"flows", no_argument, NULL, 'f'},
+        {"defect", no_argument, NULL, 'w'},
+        {"firewalls", no_argument, NULL, 'F'},
         {0},
     };
     for (int letter; (letter = getopt_long(argc, argv, "", KNOWN, NULL)) != -1;) {

@@ -180,8 +180,8 @@ static void leave(const struct fault *fault)
     const struct world *world = fault->world;
     bool another_stays = false;
     for (const struct machine *other = world->machines; other < world->machines + world->count; other++)
-        another_stays |= other != fault->victim && !other->is_leaving && machine_graph(other) &&
-                         !other->host.firewall;
+        another_stays |=
+            other != fault->victim && !other->is_leaving && machine_graph(other) && !other->host.firewall;
     fault->world->injected.absence |= !another_stays;
     fault->victim->restart_us = fault->lasts_us;
     machine_leave(fault->victim);

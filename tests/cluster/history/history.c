@@ -185,8 +185,8 @@ static void spoil_device(void *subject, int64_t detail)
                 100 * worker->defect.rate, worker->defect.errs_alike ? ", always alike" : "");
 }
 
-/* Some share a firewall, and so can dial each other. The first machine, and the last if it may be a loner, stay
- * open, and nobody is told to join through a machine that is not. */
+/* Some share a firewall, and so can dial each other. The first machine, and the last if it may be a loner,
+ * stay open, and nobody is told to join through a machine that is not. */
 static void draw_firewalls(struct world *world, bool has_users)
 {
     double share = 0.2 + 0.8 * random_unit(&world->random);
@@ -367,6 +367,11 @@ struct world *history_play(uint64_t seed, struct history_options options)
     if (options.has_flows)
         flow_users_schedule(world, duration_us);
     start(world, duration_us, options.has_users);
+    /* A hidden node takes a moment to join, in which most of a job and its faults would pass. */
+    if (options.has_firewalls && !options.has_users && world_chance(world, 0.7)) {
+        world->clients->min_nodes = (int64_t)world->count;
+        world_run(world, PATIENCE_US, has_begun);
+    }
     inject_faults(world, duration_us, world_chance(world, 0.2));
     world_trace(world, "all", "== is healed");
     users_join_loner(world, 0);

@@ -359,8 +359,8 @@ void network_reply(struct network *network, struct host *from, uint64_t route, c
 
 void network_hang_up(struct network *network, struct host *from, const char *address)
 {
-    struct wire *wire =
-        map_get(&from->wires, hash_text(relay_path_id(address) ? relay_plain_address(address).text : address));
+    struct wire *wire = map_get(
+        &from->wires, hash_text(relay_path_id(address) ? relay_plain_address(address).text : address));
     if (wire)
         end_connection(wire, network->world->agenda.now);
 }

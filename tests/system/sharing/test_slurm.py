@@ -7,10 +7,11 @@ import signal
 import stat
 import time
 
+import firewalls
 import pytest
 import slurm
 from harness import BIN, wait_until
-from models import write_job
+from models import GENTLE, write_job
 
 LIMIT_S = 60  # the shortest that Slurm allows
 AWKWARD = "it's $(touch injected) `touch injected`;"
@@ -256,3 +257,27 @@ def test_pilots_that_cannot_work_are_reported(grid, campus, parity):
 def test_sites_without_slurm_are_refused(grid):
     sites = write_sites(grid, {"name": "lab", "cores": 4})
     grid.run("gridctl", "pilot", sites).exits(2, "no site has a 'slurm' key")
+
+
+@pytest.mark.long
+def test_pilots_behind_a_firewall_work_and_leave_in_good_order(grid, parity):
+    slurm.skip_unless_possible()
+    lab = firewalls.Lab(grid)
+    (cluster,) = slurm.start_clusters(grid, "walled")
+    lab.behind_firewall(cluster.prefix)
+    scratch = grid.folder / "scratch"
+    scratch.mkdir()
+    grid.env |= {"HOME": str(grid.folder), "TMPDIR": str(scratch), "PATH": slurm.PATH}
+    root = grid.found(prefix=lab.prefix, listen=f"{firewalls.LAB}:7470", **GENTLE)
+    keys = {"conf": str(cluster.conf), "time": "10m", "node_options": ["--cpu-limit", "5"]}
+    sites = write_sites(grid, {"name": "walled", "cores": 1, "slurm": keys})
+    command = [BIN / "gridctl", "pilot", sites, "--grid", root.address, "--every", "0.5s", "--idle", "2s"]
+    grid.spawn([*cluster.prefix, *command], "pilot").says("walled: a queue wait")
+    grid.submit(parity.path, set="needs.cores=2")
+    (name,) = grid.until(lambda status: len(status.working) == 2, "the pilot works").working - {"root"}
+    root.says(f"{name} joins from 192.0.2.2:\\d+, where it cannot be dialled")
+    summary = parity.finish(sets=["needs.cores=2"])
+    assert (summary["rollbacks"], len(summary["nodes"])) == (0, 2)
+    wait_until(lambda: set(cluster.pilots()) == {"COMPLETED"}, "the pilot is gone")
+    root.says(f"{name} has left")
+    assert not [*scratch.iterdir()]
