@@ -42,6 +42,11 @@ bool graph_serves(const struct graph *graph, uint64_t job_key);
 /* Whether `a` replaces `b`: by term, then root, then version. */
 bool graph_outranks(const struct graph *a, const struct graph *b);
 
+static inline bool graph_is_loopback(const char *address)
+{
+    return text_after(address, "127.") || text_after(address, "[::1]");
+}
+
 static inline size_t graph_index(const struct graph *graph, const struct node *node)
 {
     return (size_t)(node - graph->nodes);

@@ -1,7 +1,5 @@
 #include "tree/routes.h"
 
-#include "tree/reachability.h"
-
 /* A listener is not told when a connection ends. Idle ones are closed after five minutes, or by a NAT sooner.
  */
 #define FRESH_US MINUTE
@@ -195,7 +193,7 @@ static bool is_worth_dialling(const struct routes *routes, const struct node *no
 {
     return strcmp(address, relay_plain_address(routes->self->address).text) != 0 &&
            !graph_has_address(routes->graph, address) &&
-           (!reachability_is_loopback(address) || node->loopback == routes->self->loopback);
+           (!graph_is_loopback(address) || node->loopback == routes->self->loopback);
 }
 
 static void try_dialling(struct routes *routes, const struct node *node, struct way *way)

@@ -93,7 +93,8 @@ void link_tests_on_result(struct link_tests *tests, uint64_t receiver, const str
     from->out = fmax(from->out, result->rate);
     if (result->tag == tests->tag && tests->round >= FIRST_UPLINK_ROUND)
         to->from_afar = result->rate;
-    if (!strcmp(ends[0]->zone, ends[1]->zone) && ends[0]->host != ends[1]->host)
+    bool may_be_relayed = relay_is_hidden(ends[0]->address) && relay_is_hidden(ends[1]->address);
+    if (!strcmp(ends[0]->zone, ends[1]->zone) && ends[0]->host != ends[1]->host && !may_be_relayed)
         to->worst_in = fmin(to->worst_in, result->rate);
     tests->awaited -= result->tag == tests->tag && result->number == TRAIN_PACKETS - 1;
     for (struct tested_link *link = to; link; link = link == to && from != to ? from : NULL)

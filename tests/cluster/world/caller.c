@@ -32,8 +32,7 @@ void caller_sleep(struct caller *caller, int64_t delay_us, caller_step *on_wake)
 
 static void try_another_member(struct caller *caller)
 {
-    struct world *world = caller->world;
-    caller->root = world->machines[world_between(world, 0, (int64_t)world->count - 1)].host.address;
+    caller->root = world_any_address(caller->world);
 }
 
 static void on_silence(struct caller *caller)

@@ -72,8 +72,7 @@ static void drop_places(struct client *client, const char *address)
 
 static void try_another_member(struct client *client)
 {
-    struct world *world = client->world;
-    client->root = world->machines[world_between(world, 0, (int64_t)world->count - 1)].host.address;
+    client->root = world_any_address(client->world);
     rest(client);
 }
 

@@ -87,6 +87,15 @@ struct machine *world_root(const struct world *world)
     return root;
 }
 
+const char *world_any_address(struct world *world)
+{
+    const struct host *host;
+    do
+        host = &world->machines[world_between(world, 0, (int64_t)world->count - 1)].host;
+    while (host->firewall);
+    return host->address;
+}
+
 bool world_is_one_tree(const struct world *world)
 {
     const struct machine *root = world_root(world);

@@ -61,6 +61,8 @@ bool world_is_one_tree(const struct world *world);
 bool world_is_finished(const struct world *world);
 /* The root of the largest tree; NULL if there is none. */
 struct machine *world_root(const struct world *world);
+/* Of a random machine that is behind no firewall, as clients are told of no others. */
+const char *world_any_address(struct world *world);
 /* Cell updates beyond those that the jobs need, in steps. It means nothing after edits. */
 double world_steps_redone(const struct world *world);
 

@@ -110,3 +110,28 @@ TEST(lost_addresses_are_bounded_keep_the_oldest_and_the_newest_and_go_on_return)
     ck_assert_str_eq(builder.lost_addresses.at[0], "b:0");
     builder_free(&builder);
 }
+
+/* graph_decode refuses a hidden root or parent. */
+TEST_ROUNDS(a_hidden_node_stays_a_leaf_and_keeps_its_parent_while_that_stays, 40)
+{
+    struct random random = {(uint64_t)_i};
+    struct builder builder = {.header = {.fanout = 1 + _i % 3, .timeout_us = 1}};
+    add(&builder, 1, "lab", false);
+    struct graph *old = publish(&builder);
+    for (uint64_t id = 2; id < 200; id++) {
+        builder_add(&builder, &(struct node){id, .name = "pc", .zone = "lab",
+                                             .address = random_below(&random, 2) ? "a:1~1" : "a:1"});
+        if (id > 30 && builder_has_successor(&builder))
+            builder_remove(&builder, builder.nodes.at[random_below(&random, 12)].node.id);
+        struct graph *graph = publish(&builder);
+        for (const struct node *was = old->nodes; was < old->nodes + old->count; was++) {
+            const struct node *node = graph_find(graph, was->id);
+            if (node && relay_is_hidden(node->address) && graph_find(graph, was->parent))
+                ck_assert_uint_eq(node->parent, was->parent);
+        }
+        graph_free(old);
+        old = graph;
+    }
+    graph_free(old);
+    builder_free(&builder);
+}

@@ -35,7 +35,8 @@ static void open_lab(struct lab *lab, uint64_t nodes, uint64_t zones)
     }
     struct buf *encoded = builder_encode(&builder);
     lab->peers = (struct peers){.out = &lab->out, .id = ROOT, .graph = graph_decode(encoded)};
-    lab->peers.links = (struct links){.out = &lab->out, .self = ROOT, .graph = lab->peers.graph};
+    lab->peers.links =
+        (struct links){.out = &lab->out, .self = ROOT, .graph = lab->peers.graph, .routes.out = &lab->out};
     lab->tests.peers = &lab->peers;
     buf_unref(encoded);
     builder_free(&builder);
