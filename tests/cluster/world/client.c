@@ -33,12 +33,6 @@ static int64_t ready_to(const struct client *client)
     return min64(step, plan_of(client)->job->steps + 1);
 }
 
-/* A copy of an address that lasts as long as the world; NULL if it is nobody's. */
-static const char *lasting(const struct client *client, const char *address)
-{
-    return network_keep_address(&client->world->network, address);
-}
-
 static void carry_on(struct client *client);
 static void on_silence(void *subject, int64_t tag);
 
@@ -95,9 +89,10 @@ static void keep_places(struct client *client, const struct place *places, size_
 {
     client->places.count = 0;
     for (size_t i = 0; i < count; i++)
-        vec_push(&client->places, (struct place){.node = 0,
-                                                 .address = lasting(client, places[i].address),
-                                                 .blocks = places[i].blocks});
+        vec_push(&client->places,
+                 (struct place){.node = 0,
+                                .address = network_keep_address(&client->world->network, places[i].address),
+                                .blocks = places[i].blocks});
 }
 
 static void upload(struct client *client)
@@ -506,7 +501,8 @@ static void on_answer(struct client *client, const struct packet *packet, const 
     } else if (type == MSG_LATER) {
         on_later(client);
     } else if (type == MSG_REDIRECT && *((const struct redirect *)body)->address) {
-        client->root = lasting(client, ((const struct redirect *)body)->address);
+        client->root =
+            network_keep_address(&client->world->network, ((const struct redirect *)body)->address);
         rest(client);
     } else if (type == MSG_REFUSAL && client->only_fetches && client->world->injected.any) {
         stop(client);
