@@ -136,7 +136,7 @@ static struct machine *relay_among(struct world *world, int index)
 TEST_ROUNDS(the_loss_of_a_relay_costs_no_other_node_its_place, 8)
 {
     struct world *world = running_grid(_i, "0102034567");
-    uint64_t ids[10];
+    uint64_t ids[10] = {0};
     for (size_t i = 0; i < world->count; i++)
         ids[i] = world->machines[i].member->tree.peers.id;
     (_i & 2 ? machine_cut_power : machine_crash)(relay_among(world, _i % 2 * 2));
