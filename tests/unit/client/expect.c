@@ -49,7 +49,10 @@ bool exists(const char *path)
 
 struct session_options options_for(const struct mock *mock)
 {
-    return (struct session_options){&mock->key, mock->addresses[2].text, "out", .interrupt_fd = -1,
+    return (struct session_options){.key = &mock->key,
+                                    .grid = mock->addresses[2].text,
+                                    .output_dir = "out",
+                                    .interrupt_fd = -1,
                                     .abandon_fd = -1};
 }
 
