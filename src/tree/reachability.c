@@ -2,7 +2,7 @@
 
 bool reachability_is_loopback(const char *address)
 {
-    return text_after(address, "127.") || text_after(address, "[::1]");
+    return graph_is_loopback(address);
 }
 
 bool reachability_is_listed(const struct node *node, const struct listing *listing)
@@ -12,6 +12,19 @@ bool reachability_is_listed(const struct node *node, const struct listing *listi
     for (size_t i = 0; same && i < node->interfaces_count; i++)
         same = !strcmp(node->interfaces[i], listing->interfaces[i]);
     return same;
+}
+
+void reachability_hide(struct node *node, struct pool *pool)
+{
+    node_relist(node, &(struct listing){.address = relay_hidden_address(node, pool)});
+}
+
+bool reachability_was_hidden(const struct graph *graph, const char *address)
+{
+    bool is_there = false;
+    for (size_t i = 0; graph && i < graph->count; i++)
+        is_there |= !strcmp(relay_plain_address(graph->nodes[i].address).text, address);
+    return is_there && !graph_has_address(graph, address);
 }
 
 /* For a newcomer on the root's machine, which the root's own call does not test. Where members of several
@@ -38,7 +51,8 @@ const char *reachability_choose_witness(const struct graph *graph, const struct 
     const struct node *root = graph->nodes, *witness = NULL;
     for (const struct node *node = root + 1; node < root + graph->count; node++)
         if ((!witness || openness(node) <= openness(witness)) && !node->leaving &&
-            strcmp(node->address, join->node.address) != 0 && !suspicion_has(suspicion, node->id))
+            !relay_is_hidden(node->address) && strcmp(node->address, join->node.address) != 0 &&
+            !suspicion_has(suspicion, node->id))
             witness = node;
     bool may_be_on_other_network = root->interfaces_count > 1 || strcmp(join->dialled, root->address) != 0;
     return witness && (may_be_on_other_network || (!openness(witness) && openness(&join->node)))

@@ -206,21 +206,37 @@ static bool is_from_barred_member(const struct keys *keys, uint64_t from, const 
     const struct graph *graph = keys->tree->peers.graph;
     for (size_t i = 0; graph && keys->ring.entries.count && i < graph->count; i++) {
         const struct node *node = &graph->nodes[i];
-        if (node->key && (node->id == from || (address && !strcmp(node->address, address))) &&
+        if (node->key &&
+            (node->id == from || (address && !strcmp(relay_plain_address(node->address).text, address))) &&
             keyring_bars(&keys->ring, node->key, out_of(keys)->wall_ms))
             return true;
     }
     return false;
 }
 
+static bool has_barred_node_key(const struct keys *keys)
+{
+    vec_each (entry, &keys->ring.entries) {
+        const struct key_terms *terms = &(*entry)->terms;
+        if (!terms->revokes && key_role_runs_nodes(terms->role) &&
+            keyring_bars(&keys->ring, key_id_of(terms->curve_public.data), out_of(keys)->wall_ms))
+            return true;
+    }
+    return false;
+}
+
 /* All listeners have one CURVE key, which a revoked machine still knows. So nothing that gives orders or data
- * counts unless its sender has dialled us. */
+ * counts unless its sender has dialled us, or nobody can. */
 bool keys_admit_reply(struct keys *keys, const struct packet *packet, const char *address)
 {
     int64_t type = packet->header.type;
     if (type == MSG_KEYS)
         merge(keys, packet, KEYRING_FROM_OUTSIDER);
-    return (type == MSG_ACK || type == MSG_BEAT || type == MSG_GONE || type == MSG_JOIN_REPLY) &&
+    const struct node *self = keys->tree->peers.graph ? keys->tree->peers.self : NULL;
+    bool may_be_hidden = !self || relay_is_hidden(self->address);
+    bool is_echo = type == MSG_HELLO && !has_barred_node_key(keys); /* which can dissolve a tree */
+    return (may_be_hidden || is_echo || type == MSG_ACK || type == MSG_BEAT || type == MSG_GONE ||
+            type == MSG_JOIN_REPLY) &&
            packet->header.from && !is_from_barred_member(keys, packet->header.from, address);
 }
 

@@ -18,6 +18,7 @@ struct member *member_create(const struct member_options *options, int64_t now)
     member->out = (struct outbox){.now = DAY, .deadline = NEVER, .random = {options->seed}};
     tree_init(&member->tree, &member->out, &options->tree);
     keys_init(&member->keys, &member->tree, options->key);
+    member->forwarding.peers = &member->tree.peers;
     runtime_init(&member->runtime, &member->tree, options->devices, options->devices_count);
     member->runtime.availability_model.availability =
         (struct availability){.is_desktop = options->is_desktop, .price = options->price};
@@ -38,6 +39,7 @@ void member_free(struct member *member)
         return;
     runtime_free(&member->runtime);
     keys_free(&member->keys);
+    forwarding_free(&member->forwarding);
     tree_free(&member->tree);
     outbox_clear(&member->out);
     vec_free(&member->out.actions);
@@ -131,6 +133,28 @@ static void follow_tree(struct member *member)
     member->tree.new_neighbours.count = 0;
 }
 
+/* From a client, directly or through a relay. */
+static void on_request(struct member *member, const struct packet *packet, uint64_t route,
+                       struct key_holder caller)
+{
+    if (packet->header.to && packet->header.to != member->tree.peers.id)
+        forwarding_pass_on(&member->forwarding, packet, route, caller.id);
+    else
+        rpc_on_request(member, packet, route, caller);
+}
+
+/* The client asks again if this node has not yet heard of its key. */
+static void on_relayed_request(struct member *member, const struct packet *packet)
+{
+    struct forwarded request = {0};
+    if (!forwarding_on_request(&member->forwarding, packet, &request))
+        return;
+    struct key_holder caller = keyring_holder(&member->keys.ring, request.key, member->out.wall_ms);
+    if (caller.role)
+        on_request(member, &request.packet, request.route, caller);
+    packet_unref(&request.packet);
+}
+
 static void send_status(struct member *member, uint64_t to)
 {
     struct pool pool = {0};
@@ -145,6 +169,10 @@ static void on_peer_packet(struct member *member, const struct packet *packet)
         send_status(member, packet->header.from);
     else if (packet->header.type == MSG_STATUS)
         root_status_on_answer(&member->root_status, &member->tree.peers, packet);
+    else if (packet->header.type == MSG_RELAYED_ANSWER)
+        forwarding_on_answer(&member->forwarding, packet);
+    else if (packet->header.type == MSG_RELAYED_REQUEST)
+        on_relayed_request(member, packet);
     else if (packet->header.type == MSG_KEYS)
         keys_on_packet(&member->keys, packet);
     else
@@ -159,7 +187,7 @@ static void on_packet(struct member *member, const struct event *event)
                        : keys_admit_reply(&member->keys, packet, event->address)))
         return;
     if (!packet->header.from)
-        rpc_on_request(member, packet, event->route, caller);
+        on_request(member, packet, event->route, caller);
     else if (tree_receive(&member->tree, packet, event->route) && member->tree.peers.graph)
         on_peer_packet(member, packet);
 }
@@ -301,7 +329,9 @@ int64_t member_step(struct member *member, const struct event *event, int64_t no
     assert(!tree->peers.to_self.count && !tree->changed);
     assert(!member->runtime.root || peers_is_root(&tree->peers));
     member->awaits_status = root_status_is_awaited(&member->root_status, &tree->peers);
-    tree_end_step(tree);
+    do
+        tree_end_step(tree);
+    while (forwarding_return_answers(&member->forwarding));
     if (tree->phase == TREE_GONE)
         rpc_close(member);
     remember_events(member);

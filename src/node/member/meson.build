@@ -4,6 +4,7 @@ member_dep = declare_dependency(
     files(
       'keys.c', 'rights.c',
       'root_status.c',
+      'forwarding.c',
       'member.c', 'memory.c', 'node_report.c', 'rpc.c', 'runtime.c', 'status.c', 'task_agent.c',
     ),
     include_directories: src, dependencies: member_deps),
