@@ -59,8 +59,10 @@ static void subtract_own_nodes(const struct status *status, const struct map *pi
         if (strcmp(node->state, "working") != 0 || map_get(pilots, node->node.id))
             continue;
         *command_cores -= node->command_cores;
-        for (size_t d = 0; node->cells && d < node->devices_count; d++)
+        for (size_t d = 0; node->cells && !node->node.seats_count && d < node->devices_count; d++)
             *simulation_cores -= node->devices[d].threads;
+        for (size_t t = 0; node->node.seats_count && t < node->tenancies_count; t++)
+            *simulation_cores -= node->tenancies[t].cells ? node->tenancies[t].cores : 0;
     }
 }
 

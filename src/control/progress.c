@@ -70,17 +70,30 @@ static void progress_free(struct progress *progress)
     free(progress->sample.probe_values);
 }
 
-void progress_set_settle(progress_set *set, uint64_t attempt, int64_t windows_done, int64_t next_sample)
+void progress_set_settle_all(progress_set *set, const struct grant *(*grant_of)(const void *, uint64_t),
+                             const void *context)
 {
     size_t kept = 0;
     vec_each (progress, set) {
-        if (progress->attempt == attempt &&
-            progress->number >= (progress->is_sample ? next_sample : windows_done))
+        const struct grant *grant = grant_of(context, progress->attempt);
+        if (grant && progress->number >= (progress->is_sample ? grant->next_sample : grant->windows_done))
             set->at[kept++] = *progress;
         else
             progress_free(progress);
     }
     set->count = kept;
+}
+
+static const struct grant *only_grant(const void *grant, uint64_t attempt)
+{
+    return ((const struct grant *)grant)->attempt == attempt ? grant : NULL;
+}
+
+void progress_set_settle(progress_set *set, uint64_t attempt, int64_t windows_done, int64_t next_sample)
+{
+    progress_set_settle_all(
+        set, only_grant,
+        &(struct grant){.attempt = attempt, .windows_done = windows_done, .next_sample = next_sample});
 }
 
 void progress_set_free(progress_set *set)

@@ -12,6 +12,9 @@ void progress_set_add(progress_set *set, const struct progress *progress, const 
 struct progress *progress_set_find(const progress_set *set, uint64_t attempt, bool is_sample, int64_t number);
 /* Drops what the root has no more use for. */
 void progress_set_settle(progress_set *set, uint64_t attempt, int64_t windows_done, int64_t next_sample);
+/* The same for several attempts. One for which `grant_of` gives NULL is over. */
+void progress_set_settle_all(progress_set *set, const struct grant *(*grant_of)(const void *, uint64_t),
+                             const void *context);
 void progress_set_free(progress_set *set);
 
 /* Of a whole sample: the monitor's values, then the scalars. */

@@ -61,9 +61,15 @@ bool reporter_follow_tree(struct reporter *reporter)
     return true;
 }
 
-void reporter_follow_grant(struct reporter *reporter, const struct grant *grant)
+static const struct grant *grant_of(const void *order_table, uint64_t attempt)
 {
-    progress_set_settle(&reporter->own, grant->attempt, grant->windows_done, grant->next_sample);
+    const struct orders *orders = order_table_find_attempt(order_table, attempt);
+    return orders ? &orders->grant : NULL;
+}
+
+void reporter_follow_grants(struct reporter *reporter)
+{
+    progress_set_settle_all(&reporter->own, grant_of, reporter->order_table);
 }
 
 void reporter_add_node_report(struct reporter *reporter, const struct node_report *node_report)

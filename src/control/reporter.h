@@ -26,8 +26,8 @@ void reporter_free(struct reporter *reporter);
 /* Returns true when a new generation begins: the caller must then send its node report and inventory again.
  */
 bool reporter_follow_tree(struct reporter *reporter);
-/* Of the job that this node serves; zeroed if there is none. */
-void reporter_follow_grant(struct reporter *reporter, const struct grant *grant);
+/* Forgets the progress that the root has, and that of attempts which are over. */
+void reporter_follow_grants(struct reporter *reporter);
 
 void reporter_add_node_report(struct reporter *reporter, const struct node_report *node_report);
 void reporter_add_inventory(struct reporter *reporter, const struct inventory_row *row);

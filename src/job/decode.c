@@ -72,6 +72,7 @@ static bool check_settings(struct checker *checker)
     return !name_problem(job->name, NAME_JOB, job->axes) && within(job->steps, 0, JOB_MAX_STEPS) &&
            within(job->checkpoint_every_us, 0, JOB_MAX_DURATION_US) &&
            within(job->checkpoint_copies, 0, JOB_MAX_COPIES) && within(job->needs.cores, 0, INT32_MAX) &&
+           within(job->needs.gpus, 0, INT32_MAX) && within(job->needs.memory, 0, JOB_MAX_NEEDED_BYTES) &&
            within(job->needs.time_us, 0, JOB_MAX_DURATION_US) && job->needs.budget >= 0 &&
            within(job->verify, 0, VERIFY_LEVEL_COUNT - 1) && !(job->verify == VERIFY_FULL && job->fast_math);
 }

@@ -105,6 +105,7 @@ static bool task_is_sane(const struct flow *flow, int64_t index, size_t *listed)
     const struct flow_task *task = &flow->tasks[index];
     bool ok = !name_problem(task->name, NAME_JOB, 0) && task->cores >= 1 && task->cores <= FLOW_MAX_CORES &&
               task->retries >= 0 && task->retries <= FLOW_MAX_RETRIES && is_duration(task->time_us) &&
+              (uint64_t)task->gpus <= FLOW_MAX_GPUS && (uint64_t)task->memory <= JOB_MAX_NEEDED_BYTES &&
               task->family >= 0 && task->family <= index;
     for (size_t i = 0; ok && i < task->limits_count; i++)
         ok = is_duration(task->limits[i].time_us);
@@ -143,7 +144,9 @@ static bool flow_is_sane(const struct flow *flow)
 {
     bool ok = flow->tasks_count && flow->tasks_count <= FLOW_MAX_TASKS &&
               !name_problem(flow->name, NAME_JOB, 0) && flow->needs.cores >= 0 &&
-              is_duration(flow->needs.time_us) && sweeps_are_sane(flow);
+              (uint64_t)flow->needs.gpus <= INT32_MAX &&
+              (uint64_t)flow->needs.memory <= JOB_MAX_NEEDED_BYTES && is_duration(flow->needs.time_us) &&
+              sweeps_are_sane(flow);
     size_t *listed = mem_zeroed(flow->files_count + 1, sizeof *listed);
     for (size_t t = 0; ok && t < flow->tasks_count; t++)
         ok = task_is_sane(flow, (int64_t)t, listed);

@@ -8,6 +8,7 @@ enum {
     FLOW_MAX_LINKS = 4000000, /* inputs, of all tasks together */
     FLOW_MAX_RETRIES = 100,
     FLOW_MAX_CORES = 4096,
+    FLOW_MAX_GPUS = 16,
     FLOW_MAX_PATH_BYTES = 1024,
     FLOW_NO_MAKER = -1,
     BLOB_INLINE_BYTES = 256,
@@ -41,6 +42,7 @@ CODEC_STRUCT(flow_limit, FLOW_LIMIT_FIELDS);
     X(7, INT, cores) \
     X(8, INT, time_us)     /* the limit in zones that have none of their own; 0 for none */ \
     X(9, LIST, limits, flow_limit) \
+    X(210, INT, gpus) X(211, INT, memory) X(212, TEXT, zone) /* zero where the user said nothing */ \
     X(10, INT, retries) \
     X(11, INT, family)     /* the first task of its sweep; else its own index */
 CODEC_STRUCT(flow_task, FLOW_TASK_FIELDS);

@@ -158,9 +158,12 @@ CODEC_STRUCT(job_view, JOB_VIEW_FIELDS);
     X(4, INT, every)
 CODEC_STRUCT(job_probe, JOB_PROBE_FIELDS);
 
+#define JOB_MAX_NEEDED_BYTES (INT64_C(1) << 56)
+
 /* Zero where the user said nothing. */
 #define JOB_NEEDS_FIELDS(X) \
-    X(1, INT, cores) X(2, INT, time_us) X(3, TEXT, deadline) X(4, REAL, budget)
+    X(1, INT, cores) X(2, INT, time_us) X(3, TEXT, deadline) X(4, REAL, budget) \
+    X(210, INT, gpus) X(211, INT, memory) X(212, TEXT, zone)
 CODEC_STRUCT(job_needs, JOB_NEEDS_FIELDS);
 
 #define JOB_FIELDS(X) \

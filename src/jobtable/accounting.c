@@ -28,7 +28,8 @@ static bool is_sane_length(int64_t us)
 bool accounting_rules_are_sane(const struct queue_rules *rules)
 {
     return rules->policy >= 0 && rules->policy < BACKFILL_POLICY_COUNT && is_sane_length(rules->window_us) &&
-           is_sane_length(rules->turn_us) && rules->set_ms < LEDGER_LATEST_MS;
+           is_sane_length(rules->turn_us) && is_sane_length(rules->longest_reservation_us) &&
+           rules->most_cores >= 0 && rules->most_cores <= INT32_MAX && rules->set_ms < LEDGER_LATEST_MS;
 }
 
 bool accounting_reservation_is_sane(const struct reservation *reservation)

@@ -14,6 +14,7 @@ struct queue_entry {
     int64_t resumes_at;  /* when it is expected to go on after a loan of desktops; else 0 */
     bool is_replenished; /* other nodes can take the place of any that it loses */
     bool is_leased, is_stalled;
+    bool is_over_limit;    /* its owner may hold no more cores */
     bool is_urgent;        /* a plan has had it miss its deadline */
     int64_t served_at;     /* when it last had nodes */
     int64_t unstuck_at;    /* when it was last not stuck on its nodes */
@@ -42,8 +43,10 @@ struct job_entry {
     struct queue_entry queue_entry;
     struct job_activity activity;
     bool needs_input;
-    bool has_commands; /* a flow competes for nodes only while some run or are ready */
-    char *note;        /* for its latest submitter */
+    bool has_commands;    /* a flow competes for nodes only while some run or are ready */
+    size_t next_command;  /* the first of those that waits, counted from 1; else 0 */
+    int64_t cores_wanted; /* by all of them */
+    char *note;           /* for its latest submitter */
 };
 
 typedef VEC(struct job_entry *) job_list;

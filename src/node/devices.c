@@ -97,7 +97,8 @@ static void log_lent(struct device *devices, size_t count)
 bool devices_choose(const struct settings *settings, const struct worker_options *options, struct pool *pool,
                     struct lending *lending, struct error *error)
 {
-    *lending = (struct lending){0};
+    *lending = (struct lending){
+        .budget = budget_share(settings->memory, machine_memory(""), &(struct device){0}, 0)};
     if (!strcmp(settings->devices, "none"))
         return true;
     if (!one_shot_list_devices(options, pool, &lending->devices, &lending->count, error))

@@ -20,7 +20,7 @@ struct worker_slot {
 
 struct loop {
     struct loop_parts parts;
-    struct worker_slot slots[GRID_MAX_DEVICES];
+    VEC(struct worker_slot) slots; /* by the number of the worker */
     struct address_watch address_watch;
     int64_t deadline;
     int signals; /* without the warnings */
@@ -40,7 +40,7 @@ static void stop_worker(struct loop *loop, struct worker_slot *slot)
 
 static void watch_workers(struct loop *loop)
 {
-    for (struct worker_slot *slot = loop->slots; slot < loop->slots + loop->parts.devices_count; slot++) {
+    vec_each (slot, &loop->slots) {
         if (slot->worker && worker_events(slot->worker) != slot->events) {
             slot->events = worker_events(slot->worker);
             net_watch(loop->parts.net, worker_fd(slot->worker), slot->events);
@@ -50,13 +50,17 @@ static void watch_workers(struct loop *loop)
 
 static void act_on_worker(struct loop *loop, const struct action *action)
 {
-    struct worker_slot *slot = &loop->slots[action->device];
+    while (loop->slots.count <= action->device)
+        vec_push(&loop->slots, (struct worker_slot){0});
+    struct worker_slot *slot = &loop->slots.at[action->device];
     struct error error;
     if (action->kind == ACTION_WORKER_STOP) {
         stop_worker(loop, slot);
     } else if (action->kind == ACTION_WORKER_START) {
-        slot->worker =
-            worker_start(&loop->parts.compute, member_device(loop->parts.member, action->device), &error);
+        const struct device *device = member_device(loop->parts.member, action->device);
+        struct worker_options options = loop->parts.compute;
+        options.threads = device->is_gpu ? options.threads : (int)device->threads;
+        slot->worker = worker_start(&options, device, &error);
         slot->start_error = slot->worker ? NULL : mem_text(error.text);
     } else if (slot->worker && action->kind == ACTION_WORKER_YIELD) {
         worker_yield(slot->worker);
@@ -129,8 +133,8 @@ static void read_worker(struct loop *loop, size_t device)
 {
     struct packet packet;
     struct error error;
-    for (enum worker_news news = WORKER_PACKET; news == WORKER_PACKET && loop->slots[device].worker;) {
-        news = worker_receive(loop->slots[device].worker, &packet, &error);
+    for (enum worker_news news = WORKER_PACKET; news == WORKER_PACKET && loop->slots.at[device].worker;) {
+        news = worker_receive(loop->slots.at[device].worker, &packet, &error);
         if (news == WORKER_PACKET) {
             step(loop, (struct event){.kind = EVENT_WORKER, .packet = &packet, .device = device});
             packet_unref(&packet);
@@ -142,12 +146,12 @@ static void read_worker(struct loop *loop, size_t device)
 
 static void tell_start_errors(struct loop *loop)
 {
-    for (size_t device = 0; device < loop->parts.devices_count; device++) {
-        char *cause = loop->slots[device].start_error;
-        loop->slots[device].start_error = NULL;
+    for (size_t device = 0; device < loop->slots.count; device++) {
+        char *cause = loop->slots.at[device].start_error;
+        loop->slots.at[device].start_error = NULL;
         if (cause)
             step(loop, (struct event){.kind = EVENT_WORKER_DIED, .text = cause, .device = device});
-        if (loop->slots[device].start_error)
+        if (loop->slots.at[device].start_error)
             loop->deadline = 0;
         free(cause);
     }
@@ -225,8 +229,8 @@ static void on_ready(struct loop *loop, int fd)
         step(loop, (struct event){.kind = EVENT_STORE, .packet = &packet});
         packet_unref(&packet);
     }
-    for (size_t device = 0; device < parts->devices_count; device++)
-        if (loop->slots[device].worker && fd == worker_fd(loop->slots[device].worker))
+    for (size_t device = 0; device < loop->slots.count; device++)
+        if (loop->slots.at[device].worker && fd == worker_fd(loop->slots.at[device].worker))
             read_worker(loop, device);
 }
 
@@ -300,7 +304,8 @@ enum exit_code loop_run(const struct loop_parts *parts)
     }
     while (!loop.is_over)
         run_once(&loop);
-    for (size_t device = 0; device < parts->devices_count; device++)
-        stop_worker(&loop, &loop.slots[device]);
+    vec_each (slot, &loop.slots)
+        stop_worker(&loop, slot);
+    vec_free(&loop.slots);
     return loop.exit_code;
 }

@@ -19,7 +19,6 @@ struct loop_parts {
     struct store *store;
     struct executor_pool *executor_pool;
     struct worker_options compute;
-    size_t devices_count;
     int signal_fd;
     struct embedded_client *embedded_client; /* NULL without a job */
     struct desktop_watch *desktop;           /* NULL on a server */

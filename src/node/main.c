@@ -65,9 +65,7 @@ static bool open_devices(struct node_process *node, const char *key_file, struct
     parts->compute =
         devices_options(&node->settings, pool_format(&node->pool, "%s/cache", store_path(parts->store)));
     parts->compute.key_path = key_file;
-    bool ok = devices_choose(&node->settings, &parts->compute, &node->pool, &node->lending, error);
-    parts->devices_count = node->lending.count;
-    return ok;
+    return devices_choose(&node->settings, &parts->compute, &node->pool, &node->lending, error);
 }
 
 static bool open_member(struct node_process *node, const char *key_file, bool key_is_new, struct error *error)

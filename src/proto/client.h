@@ -23,6 +23,11 @@ CODEC_STRUCT(redirect, REDIRECT_FIELDS);
 #define REFUSAL_FIELDS(X) X(1, ID, tag) X(2, INT, exit_code) X(3, TEXT, text)
 CODEC_STRUCT(refusal, REFUSAL_FIELDS);
 
+/* A job on a node. */
+#define TENANCY_FIELDS(X) \
+    X(1, ID, job_key) X(2, INT, id) X(3, INT, cores) X(4, INT, gpus) X(5, INT, cells)
+CODEC_STRUCT(tenancy, TENANCY_FIELDS);
+
 #define NODE_STATUS_FIELDS(X) \
     X(1, ONE, node, node) \
     X(2, TEXT, state)   /* idle, working, away, draining, suspect or barred */ \
@@ -30,6 +35,7 @@ CODEC_STRUCT(refusal, REFUSAL_FIELDS);
     X(4, REAL, subtree_weight) \
     X(5, INT, cells) \
     X(6, LIST, devices, device) \
+    X(210, LIST, tenancies, tenancy) \
     X(30, INT, command_cores) /* that the commands of flows hold now */ \
     X(40, REAL, free_power) /* as forecast for the next hour */ \
     X(41, REAL, subtree_free_power) \

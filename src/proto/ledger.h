@@ -34,6 +34,8 @@ CODEC_STRUCT(account, ACCOUNT_FIELDS);
     X(1, INT, set_ms) \
     X(2, INT, policy) /* a backfill_policy */ \
     X(3, INT, window_us) \
+    X(210, INT, most_cores) /* that one owner may hold at a time; 0 for no limit */ \
+    X(211, INT, longest_reservation_us) /* likewise */ \
     X(4, INT, turn_us)
 CODEC_STRUCT(queue_rules, QUEUE_RULES_FIELDS);
 
@@ -62,6 +64,7 @@ CODEC_STRUCT(queue_ledger, QUEUE_LEDGER_FIELDS);
     X(2, ONE, reserve, reservation) \
     X(3, INT, cancel) \
     X(4, BOOL, sets_policy) \
+    X(210, BOOL, sets_most_cores) X(211, BOOL, sets_longest_reservation) \
     X(5, ONE, rules, queue_rules) \
     X(6, LIST, shares, account)
 CODEC_STRUCT(queue_request, QUEUE_REQUEST_FIELDS);

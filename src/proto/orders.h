@@ -110,10 +110,16 @@ CODEC_STRUCT(opinion, OPINION_FIELDS);
     X(10, BYTES, survey)
 CODEC_STRUCT(device_report, DEVICE_REPORT_FIELDS);
 
+/* The devices as one job has them, at the same positions as in the node's own lists. */
+#define SEAT_REPORT_FIELDS(X) X(1, ONE, seat, seat) X(2, LIST, device_reports, device_report)
+CODEC_STRUCT(seat_report, SEAT_REPORT_FIELDS);
+
 #define NODE_REPORT_FIELDS(X) \
     X(1, ID, node) \
     X(2, LIST, devices, device) \
     X(3, LIST, device_reports, device_report) /* one for each device */ \
+    X(210, LIST, seat_reports, seat_report) /* in their place, while jobs have parts of the node */ \
+    X(211, INT, memory) /* that it lends in all */ \
     X(4, BOOL, leaving) \
     X(11, BOOL, must_go) /* also if that leaves the only copy of something on its disk */ \
     X(5, TEXT, away)    /* why it has stepped aside for its user; empty if not */ \

@@ -26,7 +26,7 @@ struct action {
     char *text;
     struct packet packet;
     uint64_t route;
-    size_t device; /* a position in the member's list */
+    size_t device; /* which worker, as member_device numbers them */
     enum exit_code exit_code;
     bool is_job_state; /* a log line that the job's client says too */
     bool is_node_loss; /* a log line of a root that gives a node up */

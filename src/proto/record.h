@@ -7,6 +7,14 @@
 enum { GRID_MAX_NODES = 4096, GRID_MAX_DEVICES = 16 };
 
 // clang-format off
+/* What one job has of a node; see proto/seat.h. */
+#define SEAT_FIELDS(X) \
+    X(1, ID, job_key) \
+    X(2, BOOL, is_whole) /* it has all, and the other two are 0 */ \
+    X(3, INT, threads)   /* of the node's first CPU device */ \
+    X(4, ID, devices)    /* a bit for each other device that it has, by position */
+CODEC_STRUCT(seat, SEAT_FIELDS);
+
 #define NODE_FIELDS(X) \
     X(1, ID, id)        /* new at each start and each return, so that an id once dropped stays dead */ \
     X(2, ID, parent)    /* 0 for the root */ \
@@ -18,7 +26,8 @@ enum { GRID_MAX_NODES = 4096, GRID_MAX_DEVICES = 16 };
     X(40, BOOL, leaves_soon) /* its user is expected soon */ \
     X(9, BOOL, leaving) \
     X(16, BOOL, has_no_seeds) /* it was started without --join, so it may not find the grid again by itself */ \
-    X(10, ID, job_key)      /* the job that it serves, or 0 */ \
+    X(10, ID, job_key)      /* the job that has all of it, or 0 */ \
+    X(210, LIST, seats, seat) /* of the jobs that each have a part of it */ \
     X(11, REAL, weight) \
     X(12, TEXT, version) /* the release */ \
     X(13, TEXT, build) \

@@ -16,7 +16,8 @@ enum task_verdict {
 // clang-format off
 /* An attempt is known by its key: a hash of what the task does, and of the content of its inputs.
  * `task_stop` ends one. `task_running` tells a new root of one that an earlier root began. */
-#define TASK_MARK_FIELDS(X) X(1, ID, job_key) X(2, ID, key) X(3, INT, cores) /* 0 for a simulation */
+#define TASK_MARK_FIELDS(X) X(1, ID, job_key) X(2, ID, key) X(3, INT, cores) /* 0 for a simulation */ \
+    X(210, INT, memory) X(211, ID, gpus) /* a bit for each, by its position on the node */
 CODEC_STRUCT(task_mark, TASK_MARK_FIELDS);
 
 /* The header and the last row of a simulation's monitor.csv. Both are empty if it has none. */

@@ -5,6 +5,7 @@ root_dep = declare_dependency(
       'commands.c', 'resume.c', 'root.c', 'submit.c',
       'flow/clusters.c', 'flow/dispatch.c', 'flow/estimates.c', 'flow/flows.c', 'flow/horizon.c', 'flow/manager.c',
       'flow/outcome_log.c', 'flow/schedule.c', 'flow/slots.c', 'flow/task_table.c',
+      'queue/hosts.c',
       'queue/model.c', 'queue/offers.c', 'queue/queue.c', 'queue/requests.c', 'queue/sizing.c',
       'simulation/attempt.c', 'simulation/audits.c', 'simulation/balance.c', 'simulation/checkpoints.c', 'simulation/coordinator.c',
       'simulation/brake.c', 'simulation/devices.c', 'simulation/faults.c', 'simulation/journal.c', 'simulation/quiet.c', 'simulation/startup.c',

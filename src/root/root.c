@@ -126,19 +126,18 @@ static void advance_coordinators(struct root *root)
     }
 }
 
-/* A node takes up its next job once its blocks have moved away and its commands have ended. */
+/* A job lets its seat go once its blocks have moved away and its commands have ended. */
+static bool uses_more(const void *context, uint64_t node, struct seat kept)
+{
+    const struct root *root = context;
+    const struct coordinator *coordinator = root_coordinator(root, kept.job_key);
+    return coordinator ? coordinator_uses(coordinator, node) : flows_use_more(root->flows, node, kept);
+}
+
 static void switch_nodes(struct root *root)
 {
-    vec_each (allocation, &root->grid.allocations) {
-        bool switches = allocation->wanted != allocation->serving;
-        allocation->awaits_commands = switches && allocation->serving &&
-                                      flows_cores_held(root->flows, allocation->node, allocation->serving);
-        if (!switches || allocation->awaits_commands)
-            continue;
-        const struct coordinator *old = root_coordinator(root, allocation->serving);
-        if (!old || !coordinator_uses(old, allocation->node))
-            allocation_switch(&root->grid, allocation);
-    }
+    vec_each (allocation, &root->grid.allocations)
+        allocation_switch(&root->grid, allocation, uses_more, root);
 }
 
 static bool is_needed(const struct root *root, uint64_t node)

@@ -11,7 +11,8 @@ enum { LOADS_TO_GIVE_UP = 2, HANG_TIMEOUTS = 6 };
 static void act(struct stepper *stepper, enum action_kind kind, struct packet packet)
 {
     vec_push(&stepper->context->peers->out->actions,
-             (struct action){.kind = kind, .packet = packet, .device = stepper->device});
+             (struct action){
+                 .kind = kind, .packet = packet, .device = stepper->context->first_worker + stepper->device});
 }
 
 void lifecycle_command(struct stepper *stepper, const struct operation *operation, struct buf *bulk)

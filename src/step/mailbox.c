@@ -50,9 +50,16 @@ void mailbox_close(struct mailbox *mailbox, uint64_t attempt)
             drop(mailbox, i);
 }
 
-void mailbox_expire(struct mailbox *mailbox, uint64_t current, int64_t before)
+void mailbox_keep(struct mailbox *mailbox, uint64_t attempt, int64_t now)
+{
+    vec_each (item, &mailbox->items)
+        if (item->transfer.attempt == attempt)
+            item->came_at = now;
+}
+
+void mailbox_expire(struct mailbox *mailbox, int64_t before)
 {
     for (size_t i = mailbox->items.count; i-- > 0;)
-        if (mailbox->items.at[i].transfer.attempt != current && mailbox->items.at[i].came_at < before)
+        if (mailbox->items.at[i].came_at < before)
             drop(mailbox, i);
 }

@@ -18,5 +18,7 @@ void mailbox_put(struct mailbox *mailbox, const struct transfer *transfer, struc
 bool mailbox_take(struct mailbox *mailbox, const struct transfer *transfer, struct buf **data);
 /* Drops that attempt's transfers, and any that are still on their way. */
 void mailbox_close(struct mailbox *mailbox, uint64_t attempt);
-/* Drops what came before that time for any attempt but this one. */
-void mailbox_expire(struct mailbox *mailbox, uint64_t current, int64_t before);
+/* Counts that attempt's transfers as new. */
+void mailbox_keep(struct mailbox *mailbox, uint64_t attempt, int64_t now);
+/* Drops what came before that time. */
+void mailbox_expire(struct mailbox *mailbox, int64_t before);

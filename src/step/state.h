@@ -6,14 +6,15 @@
 #include "replica/chunk_writer.h"
 #include "step/inquiry.h"
 
-/* What a node's steppers share. */
+/* What one job's steppers on a node share. */
 struct step_context {
     struct peers *peers;
 
     struct reporter *reporter;
     struct chunk_writer *chunk_writer;
-    struct mailbox mailbox;
-    uint64_t job_key;            /* the job that this node serves */
+    struct mailbox *mailbox;
+    size_t first_worker;         /* the number of the first device's worker */
+    uint64_t job_key;            /* 0 if there is no job */
     struct spec *spec;           /* NULL if there is none, or it has not arrived */
     const struct orders *orders; /* valid while there is an attempt */
     uint64_t attempt;

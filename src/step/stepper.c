@@ -317,7 +317,7 @@ static bool begin(struct stepper *stepper, const struct operation *operation)
     if (operation->kind == OPERATION_BARRIER && stepper->begun.count)
         return false;
     if (operation->kind == OPERATION_RECEIVE &&
-        !mailbox_take(&context->mailbox,
+        !mailbox_take(context->mailbox,
                       &(struct transfer){.attempt = context->attempt, .key = operation->key}, &bulk))
         return false;
     if (operation->kind == OPERATION_END_WINDOW) {
@@ -371,7 +371,7 @@ void stepper_advance(struct stepper *stepper)
     struct step_context *context = stepper->context;
     if (!context->spec)
         return;
-    allreduce_advance(&stepper->allreduce, context->peers, &context->mailbox);
+    allreduce_advance(&stepper->allreduce, context->peers, context->mailbox);
     advance_inquiry(stepper);
     next_operation(stepper); /* which may give the device duties */
     lifecycle_advance(stepper);

@@ -1,5 +1,7 @@
 #include "tree/graph.h"
 
+#include "proto/seat.h"
+
 #include "base/random.h"
 
 /* Closes the subtrees that end before each node, which must then find its parent still open. */
@@ -76,7 +78,7 @@ bool graph_has_address(const struct graph *graph, const char *address)
 bool graph_serves(const struct graph *graph, uint64_t job_key)
 {
     for (size_t i = 0; i < graph->count; i++)
-        if (graph->nodes[i].job_key == job_key)
+        if (node_seat(&graph->nodes[i], job_key).job_key)
             return true;
     return false;
 }

@@ -208,11 +208,13 @@ void membership_mark_leaving(struct membership *membership, uint64_t id)
     }
 }
 
-void membership_set_job(struct membership *membership, uint64_t id, uint64_t job_key)
+void membership_set_seats(struct membership *membership, uint64_t id, const struct seat *seats, size_t count)
 {
     struct node *node = builder_find(&membership->builder, id);
     if (node) {
-        node->job_key = job_key;
+        node->job_key = count && seats->is_whole ? seats->job_key : 0;
+        node->seats_count = node->job_key ? 0 : count;
+        node->seats = pool_copy(&membership->builder.pool, seats, node->seats_count, sizeof *seats);
         membership->builder.changed = true;
         outbox_wake(membership->peers->out, membership->peers->out->now);
     }

@@ -10,7 +10,7 @@ struct membership;
 /* For src/root. Each change shows in the next graph. */
 
 void membership_mark_leaving(struct membership *membership, uint64_t id);
-void membership_set_job(struct membership *membership, uint64_t id, uint64_t job_key);
+void membership_set_seats(struct membership *membership, uint64_t id, const struct seat *seats, size_t count);
 void membership_set_leaves_soon(struct membership *membership, uint64_t id, bool leaves_soon);
 void membership_set_weight(struct membership *membership, uint64_t id, double weight);
 /* Lets a leaving node go, other than the root. */

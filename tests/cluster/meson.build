@@ -7,6 +7,7 @@ simulator = declare_dependency(
       'world/agenda.c', 'world/caller.c', 'world/client.c', 'world/disk.c', 'world/executor.c', 'world/flow_client.c',
       'world/machine.c', 'world/network.c', 'world/office.c', 'world/worker.c', 'world/world.c',
       'audit/audit.c', 'audit/flow_audit.c',
+      'history/sharers.c',
       'history/faults.c', 'history/flow_users.c', 'history/history.c', 'history/users.c',
     ),
     dependencies: member_dep),
@@ -30,6 +31,7 @@ test('scenarios',
     dependencies: [unit, simulator]),
   env: is_sanitized ? {'UNIT_MOST_ROUNDS': '2'} : {}, suite: long_if_sanitized, timeout: 120, priority: 1)
 foreach name, history : {'histories': [250, []], 'histories with users': [160, ['--users']],
+                         'histories with shared nodes': [40, ['--shares', '--flows']],
                          'histories with flows': [120, ['--flows']], 'histories with a defect': [14, ['--defect']]}
   test(name, gridsim, args: ['histories', '--count', (history[0] / fewer).to_string()] + history[1],
     timeout: 120, priority: 1)

@@ -1,9 +1,13 @@
 """The rows about a grid as a whole: unequal nodes, slow links, size and start."""
 
+import json
 import shutil
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+
+import numpy as np
 
 from benchmark.rows_kernels import BURN, GIGA, HEAT, titled
 from benchmark.table import Figure
@@ -70,6 +74,31 @@ def memory(trial: Trial) -> Iterator[Figure]:
     )
 
 
+def rates_on_halves(trial: Trial, work: Work, jobs: int) -> list[float]:
+    """Of so many jobs of one thread each, submitted together to a node of two."""
+    with trial.grid() as grid:
+        grid.start(*ONE_NODE[0])
+        grid.until(lambda: any(node["weight"] for node in grid.status("n0")["nodes"]), "the node has reported")
+        job = work.write_job(grid.folder)
+
+        def rate_of(number: int) -> float:
+            output = grid.folder / f"out-{number}"
+            # Another seed makes it another job, with the same answer.
+            grid.submit(job, "--set", "needs.cores=1", "--set", f"seed={number}", "--wait", "--output", output)
+            trial.compare(work, np.load(output / f"{work.field}.npy", mmap_mode="r"), "gridnode", is_ours=True)
+            return work.updates / float(json.loads((output / "summary.json").read_text())["stepping_seconds"])
+
+        with ThreadPoolExecutor(jobs) as clients:
+            return list(clients.map(rate_of, range(jobs)))
+
+
+def halves(trial: Trial) -> Iterator[Figure]:
+    work = trial.sized(LIGHT)
+    (alone,), slower = rates_on_halves(trial, work, 1), min(rates_on_halves(trial, work, 2))
+    what = f"{titled('7-point heat', work)}, the slower of two jobs on halves of a node, share of one alone on its half"
+    yield Figure(what, slower / alone, "{:.0%}", 0.9, None, "{:#.3g} and {:#.3g} Gcells/s", (slower / GIGA, alone / GIGA))
+
+
 def first_step(trial: Trial) -> Iterator[Figure]:
     """Times the whole command, so the step itself comes sooner."""
     cache = trial.setup.scratch / "kernels-first"
@@ -117,4 +146,4 @@ def ten_times(trial: Trial) -> Iterator[Figure]:
     )
 
 
-ROWS = (unequal, delay, memory, first_step, hundred_nodes, ten_times)
+ROWS = (unequal, halves, delay, memory, first_step, hundred_nodes, ten_times)

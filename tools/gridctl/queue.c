@@ -31,6 +31,7 @@ static const char *policy_of(const struct queue_report *report)
 
 static void print_json(const struct queue_report *report)
 {
+    const struct queue_rules *rules = &report->rules;
     json_t *owners = json_array();
     for (const struct standing *at = report->standings; at < report->standings + report->standings_count;
          at++)
@@ -38,17 +39,25 @@ static void print_json(const struct queue_report *report)
                                                 (json_int_t)at->shares, "target", describe_number(at->target),
                                                 "share", describe_number(at->share), "core_seconds",
                                                 describe_number(at->core_seconds)));
-    describe_print(json_pack("{ss sf sf so}", "policy", policy_of(report), "window_s",
-                             (double)report->rules.window_us / SECOND, "turn_s",
-                             (double)report->rules.turn_us / SECOND, "owners", owners));
+    describe_print(json_pack(
+        "{ss sf sf so so so}", "policy", policy_of(report), "window_s",
+        (double)report->rules.window_us / SECOND, "turn_s", (double)report->rules.turn_us / SECOND,
+        "max_cores", rules->most_cores ? json_integer(rules->most_cores) : json_null(), "max_reservation_s",
+        rules->longest_reservation_us ? json_real((double)rules->longest_reservation_us / SECOND)
+                                      : json_null(),
+        "owners", owners));
 }
 
 static void print_text(const struct queue_report *report, struct pool *pool)
 {
-    printf("policy %s; usage counts in windows of %s; a turn is %s\n\n%-*s %*s %*s %*s %*s\n",
-           policy_of(report), units_duration(report->rules.window_us).text,
-           units_duration(report->rules.turn_us).text, OWNER_WIDTH, "OWNER", NUMBER_WIDTH, "SHARES",
-           NUMBER_WIDTH, "TARGET", NUMBER_WIDTH, "HAS HAD", NUMBER_WIDTH, "CORE-HOURS");
+    printf("policy %s; usage counts in windows of %s; a turn is %s\n", policy_of(report),
+           units_duration(report->rules.window_us).text, units_duration(report->rules.turn_us).text);
+    if (report->rules.most_cores)
+        printf("each owner may hold %" PRId64 " cores\n", report->rules.most_cores);
+    if (report->rules.longest_reservation_us)
+        printf("a reservation may last %s\n", units_duration(report->rules.longest_reservation_us).text);
+    printf("\n%-*s %*s %*s %*s %*s\n", OWNER_WIDTH, "OWNER", NUMBER_WIDTH, "SHARES", NUMBER_WIDTH, "TARGET",
+           NUMBER_WIDTH, "HAS HAD", NUMBER_WIDTH, "CORE-HOURS");
     struct table table = {.pool = pool, .is_unicode = true};
     for (const struct standing *at = report->standings; at < report->standings + report->standings_count;
          at++) {
@@ -85,11 +94,28 @@ static bool read_wishes(const char *policy_name, const text_list *shares, struct
     return true;
 }
 
+static bool read_limits(const char *cores, const char *reservation, struct queue_request *request,
+                        struct error *error)
+{
+    struct queue_rules *rules = &request->rules;
+    request->sets_most_cores = cores != NULL;
+    request->sets_longest_reservation = reservation != NULL;
+    if (cores && strcmp(cores, "none") != 0 &&
+        !options_parse_integer("--max-cores", cores, 1, INT32_MAX, &rules->most_cores, error))
+        return false;
+    if (!reservation || !strcmp(reservation, "none"))
+        return true;
+    if (!units_parse_duration(reservation, &rules->longest_reservation_us, error))
+        return error_prefix(error, "--max-reservation");
+    return rules->longest_reservation_us >= SECOND ||
+           error_set(error, EXIT_BAD_INPUT, "--max-reservation is a second or more, or none");
+}
+
 int queue_main(int argc, char **argv)
 {
     struct common common = {0};
     struct queue_request request = {0};
-    const char *policy = NULL;
+    const char *policy = NULL, *most_cores = NULL, *longest_reservation = NULL;
     text_list shares = {0};
     const struct option_row rows[] = {
         {"--policy", "NAME", "easy (at first), sjbf, conservative or fcfs", .text = &policy},
@@ -100,6 +126,10 @@ int queue_main(int argc, char **argv)
          .duration = &request.rules.window_us, .low = SECOND, .high = LEDGER_LONGEST_RULE_US},
         {"--turn", "DURATION", "how long an elastic job keeps its nodes while others have none; at first 10m",
          .duration = &request.rules.turn_us, .low = SECOND, .high = LEDGER_LONGEST_RULE_US},
+        {"--max-cores", "N", "the most that each owner may hold or reserve at a time; at first none",
+         .text = &most_cores},
+        {"--max-reservation", "DURATION", "the longest that a reservation may last; at first none",
+         .text = &longest_reservation},
         COMMON_ROWS(common),
     };
     const struct usage usage = {
@@ -114,9 +144,11 @@ int queue_main(int argc, char **argv)
     if (options_read(&usage, argc, argv, NULL, &exit_code)) {
         struct error error;
         struct pool pool = {0};
-        const struct queue_report *report = read_wishes(policy, &shares, &request, &pool, &error)
-                                                ? common_ask_queue(&common, &request, &pool, &error)
-                                                : NULL;
+        const struct queue_report *report =
+            read_wishes(policy, &shares, &request, &pool, &error) &&
+                    read_limits(most_cores, longest_reservation, &request, &error)
+                ? common_ask_queue(&common, &request, &pool, &error)
+                : NULL;
         if (report && common.json)
             print_json(report);
         else if (report)

@@ -55,22 +55,42 @@ bool model_is_working(const struct node_status *status)
     return status->cells > 0 || strcmp(status->state, "working") == 0;
 }
 
+/* Where several jobs have cells on a node, it is shown with the one that has most. */
+static struct tenancy main_job(const struct node_status *status)
+{
+    struct tenancy main = {.job_key = status->node.job_key,
+                           .cells = status->node.seats_count ? 0 : status->cells};
+    for (size_t t = 0; t < status->tenancies_count; t++)
+        main = status->tenancies[t].cells > main.cells ? status->tenancies[t] : main;
+    return main;
+}
+
+static void add_cells(struct map *cells_by_run, struct tenancy tenancy, struct pool *pool)
+{
+    double *cells = map_get(cells_by_run, tenancy.job_key);
+    if (!cells)
+        map_put(cells_by_run, tenancy.job_key, cells = pool_alloc(pool, 1, sizeof *cells));
+    *cells += (double)tenancy.cells;
+}
+
 static void find_shares(struct model *model, struct pool *pool)
 {
     struct map cells_by_run = {0};
     for (size_t i = 0; i < model->count; i++) {
         const struct node_status *status = model->branches[i].status;
-        double *cells = map_get(&cells_by_run, status->node.job_key);
-        if (!cells)
-            map_put(&cells_by_run, status->node.job_key, cells = pool_alloc(pool, 1, sizeof *cells));
-        *cells += (double)status->cells;
+        struct tenancy main = main_job(status);
+        add_cells(&cells_by_run, main, pool);
+        for (size_t t = 0; t < status->tenancies_count; t++)
+            if (status->tenancies[t].job_key != main.job_key)
+                add_cells(&cells_by_run, status->tenancies[t], pool);
         model->working += model_is_working(status);
         model->troubled += model_is_troubled(status->state);
     }
     for (size_t i = 0; i < model->count; i++) {
-        const struct node_status *status = model->branches[i].status;
-        const double *cells = map_get(&cells_by_run, status->node.job_key);
-        model->branches[i].share = *cells > 0 ? (double)status->cells / *cells : 0;
+        struct tenancy main = main_job(model->branches[i].status);
+        const double *cells = map_get(&cells_by_run, main.job_key);
+        model->branches[i].job_key = main.job_key;
+        model->branches[i].share = *cells > 0 ? (double)main.cells / *cells : 0;
     }
     map_free(&cells_by_run);
 }

@@ -11,7 +11,8 @@ struct branch {
     bool is_last_child;
     bool has_other_build; /* than the root */
     double subtree_weight;
-    double share; /* of the cells of the job that it serves */
+    uint64_t job_key; /* of the job that it is shown with */
+    double share;     /* of the cells of the job that it serves */
 };
 
 struct model {

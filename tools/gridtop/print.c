@@ -51,6 +51,16 @@ void print_text(const struct model *model, const struct arrangement *arrangement
     pool_free(&pool);
 }
 
+static json_t *tenancies_json(const struct node_status *status)
+{
+    json_t *jobs = json_array();
+    for (const struct tenancy *at = status->tenancies; at < status->tenancies + status->tenancies_count; at++)
+        json_array_append_new(jobs, json_pack("{sI sI sI sI}", "id", (json_int_t)at->id, "cores",
+                                              (json_int_t)at->cores, "gpus", (json_int_t)at->gpus, "cells",
+                                              (json_int_t)at->cells));
+    return jobs;
+}
+
 static json_t *node_json(const struct branch *branch)
 {
     const struct node_status *status = branch->status;
@@ -58,7 +68,7 @@ static json_t *node_json(const struct branch *branch)
     for (size_t i = 0; i < status->devices_count; i++)
         json_array_append_new(devices, plain_json(status->devices[i].name));
     // clang-format off
-    return json_pack("{so so so so so si so so so sI so so so so s{so so so} s{so so}}",
+    return json_pack("{so so so so so si so so so sI so so so so so s{so so so} s{so so}}",
         "name", plain_json(status->node.name),
         "parent", branch->parent ? plain_json(branch->parent->status->node.name) : json_null(),
         "address", plain_json(status->node.address),
@@ -73,6 +83,7 @@ static json_t *node_json(const struct branch *branch)
         "zone", plain_json(status->node.zone),
         "busy", describe_number(status->busy),
         "devices", devices,
+        "jobs", tenancies_json(status),
         "forecast", "free_power", describe_number(status->free_power),
                 "subtree_free_power", describe_number(status->subtree_free_power),
                 "changes_in_s", status->changes_in_us ? describe_number((double)status->changes_in_us / SECOND) : json_null(),

@@ -95,8 +95,8 @@ static void add_to_zone(struct zone *zone, const struct branch *branch)
     zone->weight += status->node.weight;
     if (status->cells <= 0)
         return;
-    zone->serves_several_jobs |= zone->computing && zone->job_key != status->node.job_key;
-    zone->job_key = status->node.job_key;
+    zone->serves_several_jobs |= zone->computing && zone->job_key != branch->job_key;
+    zone->job_key = branch->job_key;
     zone->share += branch->share;
     zone->busy += (status->busy - zone->busy) / (double)++zone->computing;
 }

@@ -97,13 +97,17 @@ static bool read_needs(struct reader *reader)
 {
     struct job_needs *needs = &reader->job->needs;
     const struct entry *entry = entry_get(reader->root, "needs"), *budget = entry_get(entry, "budget");
-    const char *deadline = "";
-    if (!read_keys(reader, entry, WORDS("cores", "time", "deadline", "budget")) ||
+    const char *deadline = "", *zone = "";
+    if (!read_keys(reader, entry, WORDS("cores", "gpus", "memory", "zone", "time", "deadline", "budget")) ||
+        !read_count(reader, entry_get(entry, "gpus"), 0, INT32_MAX, &needs->gpus) ||
+        !read_size(reader, entry_get(entry, "memory"), &needs->memory) ||
+        !read_text(reader, entry_get(entry, "zone"), &zone) ||
         !read_count(reader, entry_get(entry, "cores"), 1, INT32_MAX, &needs->cores) ||
         !read_duration(reader, entry_get(entry, "time"), &needs->time_us) ||
         !read_text(reader, entry_get(entry, "deadline"), &deadline) ||
         !read_number(reader, budget, TYPE_F64, &needs->budget))
         return false;
+    needs->zone = pool_text(reader->pool, zone);
     needs->deadline = pool_text(reader->pool, deadline);
     return needs->budget >= 0 || reader_fail(reader, budget, "a budget is 0 or more");
 }

@@ -130,16 +130,62 @@ static const char *setting_of(struct task_reader *at, const struct entry *entry)
     return setting;
 }
 
+enum { TASK_NEEDS = 4 };
+
+/* A task may say what it needs among its own keys, or under `needs` as a job file does. */
+static const struct entry *find_need(const struct task_reader *at, const char *key)
+{
+    const struct entry *own = entry_get(at->parsed->entry, key);
+    return own ? own : entry_get(entry_get(at->parsed->entry, "needs"), key);
+}
+
+static bool read_needs(struct task_reader *at)
+{
+    struct reader *reader = at->reader;
+    struct flow_task *task = &at->parsed->task;
+    const struct entry *needs = entry_get(at->parsed->entry, "needs");
+    const char *flow_zone = reader->job->needs.zone;
+    if (!read_keys(reader, needs, WORDS("cores", "gpus", "memory", "zone")))
+        return false;
+    for (const struct entry *need = entry_first(needs); need; need = need->next)
+        if (entry_get(at->parsed->entry, need->key))
+            return reader_fail(reader, need, "task '%s' has '%s' twice; keep one", task->name, need->key);
+    if (!read_count(reader, find_need(at, "cores"), 1, FLOW_MAX_CORES, &task->cores) ||
+        !read_count(reader, find_need(at, "gpus"), 0, FLOW_MAX_GPUS, &task->gpus) ||
+        !read_size(reader, find_need(at, "memory"), &task->memory) ||
+        !read_text(reader, find_need(at, "zone"), &task->zone) || !charge(at, task->zone))
+        return false;
+    task->zone = pool_text(reader->pool, task->zone);
+    return !*task->zone || !flow_zone || !*flow_zone || !strcmp(task->zone, flow_zone) ||
+           reader_fail(reader, find_need(at, "zone"), "the flow's needs keep all its tasks in zone '%s'",
+                       flow_zone);
+}
+
+static void pass_needs_on(struct task_reader *at)
+{
+    struct flow_task *task = &at->parsed->task;
+    struct pool *pool = at->reader->pool;
+    const char *zone = *task->zone ? task->zone : at->reader->job->needs.zone;
+    if (find_need(at, "cores"))
+        task->settings[task->settings_count++] = pool_format(pool, "needs.cores=%d", (int)task->cores);
+    if (find_need(at, "gpus"))
+        task->settings[task->settings_count++] = pool_format(pool, "needs.gpus=%d", (int)task->gpus);
+    if (task->memory)
+        task->settings[task->settings_count++] =
+            pool_format(pool, "needs.memory=%lld", (long long)task->memory);
+    if (zone && *zone)
+        task->settings[task->settings_count++] =
+            pool_format(pool, "needs.zone=%s", quoted(zone, &at->reader->scratch));
+}
+
 static bool read_simulation(struct task_reader *at, const struct entry *job, const struct entry *set)
 {
     struct flow_task *task = &at->parsed->task;
     if (set && set->kind != ENTRY_MAP)
         return reader_fail(at->reader, set, "expected 'key: value' pairs, as in {params.alpha: 0.2}");
-    task->settings = pool_alloc(at->reader->pool, entry_count(set) + 1, sizeof *task->settings);
-    /* It comes first, so that the task's own `set` has the last word. */
-    if (entry_get(at->parsed->entry, "cores"))
-        task->settings[task->settings_count++] =
-            pool_format(at->reader->pool, "needs.cores=%d", (int)task->cores);
+    task->settings = pool_alloc(at->reader->pool, entry_count(set) + TASK_NEEDS, sizeof *task->settings);
+    /* They come first, so that the task's own `set` has the last word. */
+    pass_needs_on(at);
     for (const struct entry *item = entry_first(set); item; item = item->next)
         if (!charge(at, task->settings[task->settings_count++] = setting_of(at, item)))
             return false;
@@ -221,8 +267,7 @@ static bool read_task(struct task_reader *at)
 {
     struct task_parsed *parsed = at->parsed;
     struct flow_task *task = &parsed->task;
-    return read_task_name(at) &&
-           read_count(at->reader, entry_get(parsed->entry, "cores"), 1, FLOW_MAX_CORES, &task->cores) &&
+    return read_task_name(at) && read_needs(at) &&
            read_count(at->reader, entry_get(parsed->entry, "retries"), 0, FLOW_MAX_RETRIES, &task->retries) &&
            read_limits(at) && read_work(at) &&
            read_paths(at, "inputs", &parsed->inputs, &parsed->inputs_count) &&
@@ -255,11 +300,12 @@ bool read_tasks(struct reader *reader, const struct entry *list, parsed_list *pa
     for (const struct entry *entry = list->first; entry; entry = entry->next) {
         if (!read_keys(reader, entry,
                        WORDS("name", "run", "job", "set", "inputs", "outputs", "cores", "time", "retries",
-                             "sweep")) ||
+                             "sweep", "gpus", "memory", "zone", "needs")) ||
             !sweep_read(reader, entry_get(entry, "sweep"), &at.sweep))
             return false;
         struct flow_task blank = {.run = "",
                                   .job = "",
+                                  .zone = "",
                                   .cores = 1,
                                   .retries = DEFAULT_RETRIES,
                                   .family = (int64_t)parsed_tasks->count};

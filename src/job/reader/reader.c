@@ -285,6 +285,18 @@ bool read_duration(struct reader *reader, const struct entry *entry, int64_t *us
     return true;
 }
 
+bool read_size(struct reader *reader, const struct entry *entry, int64_t *bytes)
+{
+    const char *text = NULL;
+    if (!read_text(reader, entry, &text))
+        return false;
+    if (text && !units_parse_size(text, bytes, reader->error))
+        return reader_blame(reader, entry);
+    return !text || (*bytes > 0 && *bytes <= JOB_MAX_NEEDED_BYTES) ||
+           reader_fail(reader, entry, "expected a size above 0 and up to %s",
+                       units_size(JOB_MAX_NEEDED_BYTES).text);
+}
+
 bool read_field_name(struct reader *reader, const struct entry *entry, int64_t *field)
 {
     const struct job *job = reader->job;

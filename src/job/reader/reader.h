@@ -62,6 +62,7 @@ bool read_names(struct reader *reader, const struct entry *map, enum name_use us
 bool read_name(struct reader *reader, const struct entry *entry, const char *name, enum name_use use);
 
 /* The text lasts as long as the document. */
+bool read_size(struct reader *reader, const struct entry *entry, int64_t *bytes);
 bool read_text(struct reader *reader, const struct entry *entry, const char **text);
 /* Resolved against the job file's folder, and kept in the file's pool. */
 bool read_path(struct reader *reader, const struct entry *entry, const char **path);

@@ -20,7 +20,7 @@ struct member *member_create(const struct member_options *options, int64_t now)
     runtime_init(&member->runtime, &member->tree, options->devices, options->devices_count);
     member->runtime.availability_model.availability =
         (struct availability){.is_desktop = options->is_desktop, .price = options->price};
-    member->runtime.budget = options->budget;
+    member->runtime.tenants.budget = options->budget;
     member->runtime.splits_among_all = options->splits_among_all;
     member->runtime.task_agent.cores = options->command_cores;
     if (options->leave_in_us)
@@ -53,9 +53,9 @@ const struct tree *member_tree(const struct member *member)
     return &member->tree;
 }
 
-const struct device *member_device(const struct member *member, size_t device)
+const struct device *member_device(const struct member *member, size_t worker)
 {
-    return &member->runtime.devices[device];
+    return tenants_stepper(&member->runtime.tenants, worker)->about;
 }
 
 const struct status *member_status(const struct member *member, struct pool *pool)
@@ -65,10 +65,7 @@ const struct status *member_status(const struct member *member, struct pool *poo
 
 bool member_is_working(const struct member *member)
 {
-    for (size_t i = 0; i < member->runtime.devices_count; i++)
-        if (range_length(member->runtime.steppers[i].script.blocks))
-            return true;
-    return false;
+    return tenants_hold_blocks(&member->runtime.tenants);
 }
 
 bool member_has_handed_over(const struct member *member)
@@ -136,16 +133,14 @@ static void on_local_packet(struct member *member, const struct event *event)
     else if (body && event->kind == EVENT_TASK)
         task_agent_on_outcome(&member->runtime.task_agent, packet, body);
     else if (body && packet->header.type == MSG_WORK_DONE)
-        stepper_on_answer(&member->runtime.steppers[event->device], body, packet->bulk);
+        stepper_on_answer(tenants_stepper(&member->runtime.tenants, event->device), body, packet->bulk);
     else if (body && packet->header.type == MSG_WORK_ALIVE)
-        stepper_on_life(&member->runtime.steppers[event->device], body);
+        stepper_on_life(tenants_stepper(&member->runtime.tenants, event->device), body);
     pool_free(&pool);
 }
 
 static void handle(struct member *member, const struct event *event)
 {
-    assert((event->kind != EVENT_WORKER && event->kind != EVENT_WORKER_DIED) ||
-           event->device < member->runtime.devices_count);
     switch (event->kind) {
     case EVENT_TICK:
         break;
@@ -168,7 +163,7 @@ static void handle(struct member *member, const struct event *event)
         on_local_packet(member, event);
         break;
     case EVENT_WORKER_DIED:
-        lifecycle_on_death(&member->runtime.steppers[event->device], event->text);
+        lifecycle_on_death(tenants_stepper(&member->runtime.tenants, event->device), event->text);
         break;
     case EVENT_LEAVE:
         member->runtime.must_go = true;

@@ -53,8 +53,9 @@ void member_free(struct member *member);
 int64_t member_step(struct member *member, const struct event *event, int64_t now, int64_t wall_ms);
 struct outbox *member_outbox(struct member *member);
 const struct tree *member_tree(const struct member *member);
-/* With the memory that a worker is to get now. */
-const struct device *member_device(const struct member *member, size_t device);
+/* With the threads and the memory that a worker is to get now. The workers of a job that has the whole node
+ * are numbered as the devices; those of other jobs have higher numbers. */
+const struct device *member_device(const struct member *member, size_t worker);
 
 /* As a client would get it. It lives in the pool, and until the next step. NULL outside a tree. */
 const struct status *member_status(const struct member *member, struct pool *pool);

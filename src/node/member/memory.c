@@ -11,7 +11,7 @@ enum { HALO_SHARE_DIVISOR = 16 }; /* the ghost blocks grow with the share of a f
 int64_t memory_share(struct budget budget, const struct device *device, int64_t sharers)
 {
     int64_t share =
-        budget.bytes / sharers - BUDGET_RESERVE_BYTES - max64(device->threads - 1, 0) * THREAD_BYTES;
+        budget.bytes / sharers - WORKER_RESERVE_BYTES - max64(device->threads - 1, 0) * THREAD_BYTES;
     share -= max64(share, 0) / HALO_SHARE_DIVISOR;
     if (budget.is_default)
         share = min64(share, (int64_t)(DEFAULT_SHARE * (double)budget.bytes) / sharers);

@@ -2,10 +2,8 @@
 #pragma once
 
 #include "base/units.h"
+#include "proto/seat.h"
 #include "step/state.h"
-
-/* For each device: its compiler's peak, and later its worker and the chunks in flight. */
-#define BUDGET_RESERVE_BYTES (150 * MIB)
 
 struct budget {
     int64_t bytes;   /* for the node and its workers; 0 if each device keeps what it was given */

@@ -3,6 +3,7 @@ member_dep = declare_dependency(
   link_with: static_library('member',
     files(
       'member.c', 'memory.c', 'node_report.c', 'rpc.c', 'runtime.c', 'status.c', 'task_agent.c',
+      'tenants.c',
     ),
     include_directories: src, dependencies: member_deps),
   include_directories: src, dependencies: member_deps,

@@ -19,16 +19,14 @@ static void measure_link(struct runtime *runtime)
         return;
     runtime->link_at = runtime->tree->peers.out->now + LINK_GAP_US;
     runtime->link = links_quality(&runtime->tree->peers.links);
-    runtime->context.device_reports_changed |=
-        differs(runtime->link.delay_us, runtime->reported.link_delay_us) ||
-        differs(runtime->link.uplink_delay_us, runtime->reported.uplink_delay_us);
+    runtime->must_report |= differs(runtime->link.delay_us, runtime->reported.link_delay_us) ||
+                            differs(runtime->link.uplink_delay_us, runtime->reported.uplink_delay_us);
 }
 
 static void report_if_changed(struct runtime *runtime)
 {
     struct tree *tree = runtime->tree;
     const struct node_report *last = &runtime->reported;
-    struct device_report device_reports[GRID_MAX_DEVICES];
     struct node_report node_report = {
         .node = tree->peers.id,
         .leaving = tree->peers.leaving,
@@ -46,29 +44,28 @@ static void report_if_changed(struct runtime *runtime)
         .uplink_delay_us = runtime->link.uplink_delay_us,
         .leaves_in_us = runtime->gone_at == NEVER ? 0 : max64(runtime->gone_at - tree->peers.out->now, 1),
     };
-    if (!runtime->context.device_reports_changed && node_report.leaving == last->leaving &&
+    if (!runtime->must_report && node_report.leaving == last->leaving &&
         node_report.must_go == last->must_go && node_report.is_full == last->is_full &&
         node_report.behind == last->behind && !node_report.stuck == !last->stuck &&
         llabs(node_report.room - last->room) <= last->room / ROOM_STEPS)
         return;
-    runtime->context.device_reports_changed = false;
+    runtime->must_report = false;
     runtime->reported = node_report;
-    node_report.devices = runtime->devices;
-    node_report.device_reports = device_reports;
-    node_report.devices_count = node_report.device_reports_count =
-        (size_t)min64((int64_t)runtime->devices_count, GRID_MAX_DEVICES);
-    for (size_t i = 0; i < node_report.device_reports_count; i++)
-        device_reports[i] = runtime->steppers[i].device_report;
+    struct pool pool = {0};
+    tenants_report(&runtime->tenants, &node_report, &pool);
     reporter_add_node_report(&runtime->reporter, &node_report);
+    pool_free(&pool);
 }
 
 void node_report_advance(struct runtime *runtime)
 {
+    const struct stepper *first =
+        runtime->tenants.devices_count ? tenants_stepper(&runtime->tenants, 0) : NULL;
     measure_link(runtime);
-    runtime->context.device_reports_changed |= availability_model_advance(
+    runtime->must_report |= availability_model_advance(
         &runtime->availability_model, runtime->tree->peers.out, runtime->away != NULL,
-        runtime->devices_count && runtime->steppers[0].script.cells ? &runtime->steppers[0].device_report
-                                                                    : NULL);
+        first && first->script.cells ? &first->device_report : NULL);
+    runtime->must_report |= tenants_take_news(&runtime->tenants);
     report_if_changed(runtime);
     reporter_advance(&runtime->reporter);
 }

@@ -66,7 +66,7 @@ static void list_zones(const struct root *root, uint64_t job_key, struct pool *p
     news->zones = pool_alloc(pool, graph->count, sizeof *news->zones);
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         const struct node_report *node_report =
-            node->job_key == job_key ? grid_node_report(&root->grid, node->id) : NULL;
+            node_seat(node, job_key).job_key ? grid_node_report(&root->grid, node->id) : NULL;
         if (!node_report || !node_report->devices_count || map_get(&listed, hash_text(node->zone)))
             continue;
         map_put(&listed, hash_text(node->zone), news);

@@ -2,13 +2,11 @@
 
 #include "jobtable/sync.h"
 #include "root/root.h"
-#include "step/judge.h"
 
 #include <assert.h>
 #include <math.h>
 
 enum {
-    TRANSFER_TIMEOUTS = 30,  /* how long a transfer may wait for an attempt that this node has not heard of */
     LEAVE_BYTES_PER_US = 20, /* the most that a hand-over is expected to reach */
 };
 #define LEAVE_MARGIN_US (6 * SECOND)
@@ -18,7 +16,7 @@ void runtime_init(struct runtime *runtime, struct tree *tree, const struct devic
     *runtime = (struct runtime){
         .tree = tree,
         .gone_at = NEVER,
-        .devices_count = count,
+        .tenants = {.jobs = &runtime->jobs, .order_table = &runtime->order_table},
         .jobs = {.peers = &tree->peers},
         .order_table = {.peers = &tree->peers},
         .reporter = {.peers = &tree->peers,
@@ -29,27 +27,20 @@ void runtime_init(struct runtime *runtime, struct tree *tree, const struct devic
         .chunk_writer = {.peers = &tree->peers},
         .task_agent = {.peers = &tree->peers},
         .chunk_copier = {.peers = &tree->peers, .jobs = &runtime->jobs},
-        .context = {.peers = &tree->peers,
-                    .reporter = &runtime->reporter,
-                    .chunk_writer = &runtime->chunk_writer},
     };
-    runtime->devices = pool_alloc(&runtime->pool, count, sizeof *runtime->devices);
-    runtime->steppers = pool_alloc(&runtime->pool, count, sizeof *runtime->steppers);
-    for (size_t i = 0; i < count; i++) {
-        runtime->devices[i] = *(struct device *)codec_clone(&device_codec, &devices[i], &runtime->pool);
-        runtime->steppers[i] =
-            (struct stepper){.context = &runtime->context, .device = i, .about = &runtime->devices[i]};
-        runtime->context.memory += max64(devices[i].memory, 0);
-    }
+    struct device own[GRID_MAX_DEVICES];
+    assert(count <= GRID_MAX_DEVICES);
+    for (size_t i = 0; i < count; i++)
+        own[i] = *(struct device *)codec_clone(&device_codec, &devices[i], &runtime->pool);
+    struct step_context context = {
+        .peers = &tree->peers, .reporter = &runtime->reporter, .chunk_writer = &runtime->chunk_writer};
+    tenants_init(&runtime->tenants, context, own, count);
 }
 
 void runtime_free(struct runtime *runtime)
 {
     root_free(runtime->root);
-    for (size_t i = 0; i < runtime->devices_count; i++)
-        lifecycle_free(&runtime->steppers[i]);
-    mailbox_free(&runtime->context.mailbox);
-    spec_unref(runtime->context.spec);
+    tenants_free(&runtime->tenants);
     chunk_copier_clear(&runtime->chunk_copier);
     chunk_writer_free(&runtime->chunk_writer);
     task_agent_free(&runtime->task_agent);
@@ -61,54 +52,11 @@ void runtime_free(struct runtime *runtime)
     pool_free(&runtime->pool);
 }
 
-/* Workers compile the job's latest spec while they wait, and keep the attempt's own during one. */
-static struct spec *served_spec(const struct runtime *runtime, const struct grant *grant)
-{
-    const struct job_entry *entry = jobs_find(&runtime->jobs, runtime->context.job_key);
-    struct spec *latest = entry && !entry->record->is_flow ? entry->spec : NULL;
-    if (!grant->attempt)
-        return latest && runtime->context.spec && latest->hash == runtime->context.spec->hash
-                   ? runtime->context.spec
-                   : latest;
-    if (runtime->context.spec && runtime->context.spec->hash == grant->spec_hash)
-        return runtime->context.spec;
-    return latest && latest->hash == grant->spec_hash ? latest : NULL;
-}
-
-/* After a new graph, order or spec: brings the context and its steppers to the job that this node serves. */
 static void follow_orders(struct runtime *runtime)
 {
-    struct step_context *context = &runtime->context;
-    struct spec *old = context->spec;
     runtime->jobs.has_new_spec = false;
-    context->job_key = runtime->tree->peers.self ? runtime->tree->peers.self->job_key : context->job_key;
-    context->orders = order_table_find(&runtime->order_table, context->job_key);
-    const struct grant *grant = context->orders ? &context->orders->grant : &(struct grant){0};
-    uint64_t attempt = grant->attempt;
-    bool new_attempt = attempt != context->attempt;
-    /* An attempt that goes on without this node may want it back, even under a new id. */
-    if (!runtime->tree->peers.graph)
-        mailbox_free(&context->mailbox);
-    else if (new_attempt && context->attempt &&
-             !order_table_find_attempt(&runtime->order_table, context->attempt))
-        mailbox_close(&context->mailbox, context->attempt);
-    context->attempt = attempt;
-    context->spec = spec_ref(served_spec(runtime, grant));
-    assert(!context->spec || !attempt || context->spec->hash == grant->spec_hash);
-    if (context->spec != old && runtime->devices_count)
-        memory_reset(runtime->budget, runtime->devices, runtime->steppers, runtime->devices_count);
-    for (size_t i = 0; i < runtime->devices_count; i++) {
-        if (context->spec != old)
-            lifecycle_change_job(&runtime->steppers[i]);
-        else if (new_attempt)
-            lifecycle_change_attempt(&runtime->steppers[i]);
-    }
-    spec_unref(old);
-    context->is_shared =
-        runtime->devices_count > 1 || (runtime->tree->peers.graph && runtime->tree->peers.graph->count > 1);
-    reporter_follow_grant(&runtime->reporter, grant);
-    mailbox_expire(&context->mailbox, attempt,
-                   runtime->tree->peers.out->now - TRANSFER_TIMEOUTS * peers_timeout(&runtime->tree->peers));
+    tenants_follow_orders(&runtime->tenants);
+    reporter_follow_grants(&runtime->reporter);
 }
 
 void runtime_follow_tree(struct runtime *runtime)
@@ -128,7 +76,7 @@ void runtime_follow_tree(struct runtime *runtime)
     assert(!runtime->root == !peers_is_root(&tree->peers));
     follow_orders(runtime);
     if (reporter_follow_tree(&runtime->reporter)) {
-        runtime->context.device_reports_changed = true;
+        runtime->must_report = true;
         chunk_server_report_all(&runtime->chunk_server);
     }
     chunk_writer_follow_tree(&runtime->chunk_writer);
@@ -171,16 +119,13 @@ static bool on_any_epoch(struct runtime *runtime, const struct packet *packet, v
         jobs_on_kept(&runtime->jobs, body);
         return true;
     case MSG_TRANSFER:
-        mailbox_put(&runtime->context.mailbox, body, packet->bulk, runtime->tree->peers.out->now);
+        mailbox_put(&runtime->tenants.mailbox, body, packet->bulk, runtime->tree->peers.out->now);
         return true;
     case MSG_EVIDENCE:
-        for (size_t i = 0; i < runtime->devices_count; i++)
-            if ((int64_t)i == ((const struct evidence *)body)->device)
-                judge_on_evidence(&runtime->steppers[i], packet, body);
+        tenants_on_evidence(&runtime->tenants, packet, body);
         return true;
     case MSG_OPINION:
-        for (size_t i = 0; i < runtime->devices_count; i++)
-            inquiry_on_opinion(&runtime->steppers[i].inquiry, body);
+        tenants_on_opinion(&runtime->tenants, body);
         return true;
     case MSG_PUT:
     case MSG_GET:
@@ -194,8 +139,7 @@ static bool on_any_epoch(struct runtime *runtime, const struct packet *packet, v
         chunk_copier_on_chunk(&runtime->chunk_copier, body, packet->bulk);
         if (runtime->root)
             flows_on_chunk(runtime->root->flows, body, packet->bulk);
-        for (size_t i = 0; i < runtime->devices_count; i++)
-            chunk_reader_on_chunk(runtime->steppers[i].reader, body, packet->bulk);
+        tenants_on_chunk(&runtime->tenants, body, packet->bulk);
         return true;
     case MSG_COPY:
         chunk_copier_add(&runtime->chunk_copier, from, body);
@@ -255,16 +199,14 @@ void runtime_set_away(struct runtime *runtime, const char *reason)
 {
     free(runtime->away);
     runtime->away = reason ? mem_text(reason) : NULL;
-    runtime->context.is_away = reason != NULL;
-    runtime->context.device_reports_changed = true;
+    tenants_set_away(&runtime->tenants, reason != NULL);
+    runtime->must_report = true;
 }
 
 /* Early enough for the blocks and the copies to cross a slow link. */
 static int64_t time_to_leave(const struct runtime *runtime)
 {
-    int64_t bytes = runtime->chunk_server.bytes;
-    for (size_t i = 0; runtime->context.spec && i < runtime->devices_count; i++)
-        bytes += runtime->steppers[i].script.cells * runtime->context.spec->plan->state.cell_bytes;
+    int64_t bytes = runtime->chunk_server.bytes + tenants_state_bytes(&runtime->tenants);
     double per_us =
         runtime->link.bytes_per_second > 0 ? runtime->link.bytes_per_second / SECOND / 2 : INFINITY;
     return runtime->gone_at - LEAVE_MARGIN_US - (int64_t)((double)bytes / fmin(per_us, LEAVE_BYTES_PER_US));
@@ -286,10 +228,7 @@ void runtime_advance(struct runtime *runtime)
     jobs_advance(&runtime->jobs);
     chunk_writer_advance(&runtime->chunk_writer);
     task_agent_advance(&runtime->task_agent, runtime->away != NULL);
-    if (runtime->devices_count)
-        memory_pass_on(runtime->budget, runtime->devices, runtime->steppers, runtime->devices_count);
-    for (size_t i = 0; i < runtime->devices_count; i++)
-        stepper_advance(&runtime->steppers[i]);
+    tenants_advance(&runtime->tenants);
     if (runtime->tree->phase != TREE_MEMBER)
         return;
     chunk_copier_advance(&runtime->chunk_copier);

@@ -2,21 +2,17 @@
  * reports. On the root it also leads. */
 #pragma once
 
-#include "node/member/memory.h"
 #include "node/member/task_agent.h"
+#include "node/member/tenants.h"
 #include "predict/availability.h"
 #include "replica/chunk_copier.h"
 #include "replica/chunk_server.h"
-#include "step/stepper.h"
 #include "tree/tree.h"
 
 struct runtime {
     struct tree *tree;
     struct pool pool;
-    struct device *devices;
-    struct stepper *steppers;
-    size_t devices_count;
-    struct budget budget;
+    struct tenants tenants;
 
     struct jobs jobs;
     struct order_table order_table;
@@ -24,7 +20,6 @@ struct runtime {
     struct chunk_server chunk_server;
     struct chunk_writer chunk_writer;
     struct chunk_copier chunk_copier;
-    struct step_context context;
     struct availability_model availability_model;
     struct task_agent task_agent;
     struct root *root; /* only on the root */
@@ -35,6 +30,7 @@ struct runtime {
     char *away;
     struct link_quality link;
     int64_t link_at;
+    bool must_report;
     struct node_report reported; /* its flags, its room and its delays */
 };
 

@@ -46,17 +46,31 @@ static void count_cells(const struct member *member, const struct orders *orders
         return;
     for (size_t i = 0; i < count; i++) {
         struct node_status *status = status_of(member, nodes, subdomains[i].node);
-        if (status)
-            status->cells += layout_cells(&entry->spec->plan->layout, subdomains_range(subdomains, i));
+        if (!status)
+            continue;
+        int64_t cells = layout_cells(&entry->spec->plan->layout, subdomains_range(subdomains, i));
+        status->cells += cells;
+        for (size_t t = 0; t < status->tenancies_count; t++)
+            status->tenancies[t].cells += status->tenancies[t].job_key == orders->job_key ? cells : 0;
     }
     if (coordinator)
         coordinator_describe_nodes(coordinator, nodes, pool);
 }
 
+/* Each job counts for its part of the node's cores. */
+static double busy_of_seats(const struct node_report *report, int64_t device)
+{
+    double busy = 0, cores = (double)seat_cores((struct seat){.is_whole = true}, report);
+    for (size_t i = 0; i < report->seat_reports_count; i++)
+        busy += report->seat_reports[i].device_reports[device].busy *
+                (double)seat_cores(report->seat_reports[i].seat, report) / cores;
+    return busy;
+}
+
 static void add_node_report(const struct member *member, struct node_status *nodes)
 {
     const struct root *root = member->runtime.root;
-    part_list parts = weights_list(&root->grid, NULL);
+    part_list parts = weights_list(&root->grid, NULL, 0);
     for (size_t i = 0; i < member->tree.peers.graph->count; i++)
         nodes[i].node.weight = 0;
     vec_each (part, &parts) {
@@ -64,7 +78,9 @@ static void add_node_report(const struct member *member, struct node_status *nod
         const struct node_report *node_report = grid_node_report(&root->grid, part->node);
         const struct device_report *device_report = &node_report->device_reports[part->device];
         status->node.weight += *node_report->away ? 0 : part->weight;
-        status->busy += status->cells ? device_report->busy / (double)node_report->devices_count : 0;
+        status->busy += status->cells ? (device_report->busy + busy_of_seats(node_report, part->device)) /
+                                            (double)node_report->devices_count
+                                      : 0;
         status->devices = node_report->devices;
         status->devices_count = node_report->devices_count;
         if (device_report->fault && !device_report->attempt)
@@ -136,13 +152,35 @@ static void add_forecast(const struct root *root, struct node_status *status)
             max64(grid_time_of(&root->grid, node_report->availability.changes_ms) - root->grid.out->now, 1);
 }
 
+/* Only the root knows what a seat comes to in cores and GPUs. */
+static void list_tenancies(const struct member *member, struct node_status *status, struct pool *pool)
+{
+    const struct root *root = member->runtime.root;
+    const struct node_report *report = root ? grid_node_report(&root->grid, status->node.id) : NULL;
+    seat_list seats = {0};
+    node_list_seats(&status->node, &seats);
+    status->tenancies = pool_alloc(pool, seats.count, sizeof *status->tenancies);
+    vec_each (seat, &seats) {
+        const struct job_entry *entry = jobs_find(&member->runtime.jobs, seat->job_key);
+        if (entry)
+            status->tenancies[status->tenancies_count++] =
+                (struct tenancy){.job_key = seat->job_key,
+                                 .id = entry->record->id,
+                                 .cores = report ? seat_cores(*seat, report) : 0,
+                                 .gpus = report ? __builtin_popcountll(seat_gpus(*seat, report)) : 0};
+    }
+    vec_free(&seats);
+}
+
 static void list_nodes(const struct member *member, struct status *status, struct pool *pool)
 {
     const struct graph *graph = member->tree.peers.graph;
     struct node_status *nodes = status->nodes = pool_alloc(pool, graph->count, sizeof *nodes);
     status->nodes_count = graph->count;
-    for (size_t i = 0; i < graph->count; i++)
+    for (size_t i = 0; i < graph->count; i++) {
         nodes[i].node = graph->nodes[i];
+        list_tenancies(member, &nodes[i], pool);
+    }
     vec_each (orders, &member->runtime.order_table.all)
         count_cells(member, *orders, nodes, pool);
     if (member->runtime.root)

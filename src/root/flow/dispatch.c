@@ -2,6 +2,7 @@
 
 #include "base/heap.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #define LONGEST_MOVE_US (365.0 * DAY)
@@ -81,7 +82,25 @@ static int64_t bytes_lacking(const struct task_table *table, const struct flow_t
     return bytes;
 }
 
-static void start(struct dispatcher *dispatcher, int64_t index, const struct node *node)
+/* Tells the command which GPUs are its own. */
+static void name_gpus(const struct node_report *node, struct task_order *order, struct pool *pool)
+{
+    const char *setting = "GRID_GPUS=", *comma = "";
+    for (size_t d = 0; d < node->devices_count; d++) {
+        if (order->mark.gpus >> d & 1) {
+            setting = pool_format(pool, "%s%s%" PRId64, setting, comma, node->devices[d].index);
+            comma = ",";
+        }
+    }
+    const char **settings = pool_alloc(pool, order->task.settings_count + 1, sizeof *settings);
+    for (size_t i = 0; i < order->task.settings_count; i++)
+        settings[i] = order->task.settings[i];
+    settings[order->task.settings_count++] = setting;
+    order->task.settings = settings;
+}
+
+static void start(struct dispatcher *dispatcher, int64_t index, const struct node *node,
+                  struct command_room room)
 {
     struct task_table *table = dispatcher->table;
     const struct flow_task *task = &table->flow->tasks[index];
@@ -90,7 +109,9 @@ static void start(struct dispatcher *dispatcher, int64_t index, const struct nod
     struct task_order order = {
         .mark = {.job_key = record->job_key,
                  .key = table->rows[index].key,
-                 .cores = flow_task_is_command(task) ? task->cores : 0},
+                 .cores = room.cores,
+                 .memory = room.memory,
+                 .gpus = room.gpus},
         .task = {.name = task->name,
                  .run = task->run,
                  .job = task->job,
@@ -110,6 +131,8 @@ static void start(struct dispatcher *dispatcher, int64_t index, const struct nod
             (struct flow_file){.path = table->flow->files[*file].path, .blob = *table->blobs[*file]};
     for (const int64_t *file = task->outputs; order.outputs_count < task->outputs_count; file++)
         order.outputs[order.outputs_count++] = table->flow->files[*file].path;
+    if (room.gpus)
+        name_gpus(grid_node_report(table->grid, node->id), &order, &pool);
     peers_send(table->grid->peers, node->id, MSG_TASK_ORDER, &order, NULL);
     vec_push(dispatcher->attempts,
              (struct task_attempt){.mark = order.mark,
@@ -151,14 +174,14 @@ static struct slot *choose_slot(const struct dispatcher *dispatcher, const struc
     int64_t best_end_at = NEVER;
     bool best_is_planned = false;
     for (struct slot *slot = slots->at; slot < slots->at + slots->count; slot++) {
-        if (!slot->is_ours || slot->free_cores < dispatcher->table->flow->tasks[index].cores)
+        if (!slot_fits(slot, slot->free, &dispatcher->table->flow->tasks[index]))
             continue;
         int64_t end_at = end_on(dispatcher, index, slot->node);
         bool is_planned = zone == hash_text(slot->node->zone);
         if (end_at == NEVER || is_planned < best_is_planned)
             continue;
         if (!best || is_planned > best_is_planned || end_at < best_end_at ||
-            (end_at == best_end_at && slot->free_cores > best->free_cores)) {
+            (end_at == best_end_at && slot->free.cores > best->free.cores)) {
             best = slot;
             best_end_at = end_at;
             best_is_planned = is_planned;
@@ -168,18 +191,39 @@ static struct slot *choose_slot(const struct dispatcher *dispatcher, const struc
 }
 
 /* Keeps the node that is nearest to having the cores, or narrow tasks could keep a wide one out for ever. */
-static bool reserve_slot(struct slots *slots, int64_t cores)
+static bool reserve_slot(struct slots *slots, const struct flow_task *task)
 {
     struct slot *best = NULL;
     for (struct slot *slot = slots->at; slot < slots->at + slots->count; slot++)
-        if (slot->is_ours && slot->cores >= cores && slot->free_cores < cores &&
-            (!best || slot->free_cores > best->free_cores))
+        if (slot_fits(slot, slot->own, task) && !slot_fits(slot, slot->free, task) &&
+            (!best || slot->free.cores > best->free.cores))
             best = slot;
     if (best) {
-        slots->free_cores -= max64(best->free_cores, 0);
-        best->free_cores = 0;
+        slots->free_cores -= max64(best->free.cores, 0);
+        best->free.cores = 0;
     }
     return best;
+}
+
+static bool any_node_fits(const struct slots *slots, const struct flow_task *task)
+{
+    for (const struct slot *slot = slots->at; slot < slots->at + slots->count; slot++)
+        if (slot_fits(slot, slot->whole, task))
+            return true;
+    return false;
+}
+
+static struct command_room take_room(struct slots *slots, struct slot *slot, const struct flow_task *task)
+{
+    struct command_room room = {.cores = task->cores, .memory = task->memory};
+    for (int64_t taken = 0; taken < task->gpus; taken++) {
+        room.gpus |= UINT64_C(1) << __builtin_ctzll(slot->free.gpus);
+        slot->free.gpus &= ~room.gpus;
+    }
+    slot->free.cores -= room.cores;
+    slot->free.memory -= room.memory;
+    slots->free_cores -= room.cores;
+    return room;
 }
 
 static void start_commands(struct dispatcher *dispatcher, struct slots *slots)
@@ -190,19 +234,18 @@ static void start_commands(struct dispatcher *dispatcher, struct slots *slots)
     bool has_reserved = false;
     /* Even with no core free, the first that some node could run is found, for the queue to see. */
     while (dispatcher->commands.count && passed_count < (slots->free_cores ? MOST_PASSED_OVER : 1)) {
-        int64_t index = pop_task(dispatcher, &dispatcher->commands), cores = table->flow->tasks[index].cores;
+        int64_t index = pop_task(dispatcher, &dispatcher->commands);
+        const struct flow_task *task = &table->flow->tasks[index];
         if (table->rows[index].state != TASK_READY)
             continue;
         struct slot *slot = choose_slot(dispatcher, slots, index);
         if (slot) {
-            start(dispatcher, index, slot->node);
-            slot->free_cores -= cores;
-            slots->free_cores -= cores;
-        } else if (cores > slots->most_cores) {
+            start(dispatcher, index, slot->node, take_room(slots, slot, task));
+        } else if (!any_node_fits(slots, task)) {
             dispatcher->too_wide = index; /* it comes back with the next plan or review */
         } else {
             if (!has_reserved && !dispatcher->schedule.bookings[index].awaits_pilot)
-                has_reserved = reserve_slot(slots, cores);
+                has_reserved = reserve_slot(slots, task);
             passed[passed_count++] = index;
         }
     }
@@ -228,7 +271,7 @@ static void start_simulations(struct dispatcher *dispatcher, struct slots *slots
             return;
         int64_t index = pop_task(dispatcher, &dispatcher->simulations);
         if (dispatcher->table->rows[index].state == TASK_READY) {
-            start(dispatcher, index, best->node);
+            start(dispatcher, index, best->node, (struct command_room){0});
             best->simulations++;
         }
     }

@@ -84,7 +84,7 @@ static struct task_attempt *find_attempt(const struct flows *flows, uint64_t nod
 void flows_on_running(struct flows *flows, uint64_t from, const struct task_mark *mark)
 {
     if (find_attempt(flows, from, mark) || !graph_find(flows->grid->peers->graph, from) || mark->cores < 0 ||
-        mark->cores > FLOW_MAX_CORES)
+        mark->cores > FLOW_MAX_CORES || mark->memory < 0 || mark->memory > JOB_MAX_NEEDED_BYTES)
         return;
     struct flow_manager *manager = appoint(flows, mark->job_key);
     vec_push(&flows->attempts,
@@ -268,6 +268,21 @@ void flows_describe(const struct flows *flows, struct job_status *status)
         status->eta_low_s = status->eta_s / estimates_doubt(estimates);
         status->eta_high_s = status->eta_s * estimates_doubt(estimates);
     }
+}
+
+bool flows_use_more(const struct flows *flows, uint64_t node, struct seat seat)
+{
+    const struct node_report *report = grid_node_report(flows->grid, node);
+    struct command_room room = report ? seat_command_room(seat, report) : (struct command_room){0};
+    vec_each (attempt, &flows->attempts) {
+        if (attempt->node != node || attempt->mark.job_key != seat.job_key)
+            continue;
+        room.cores -= attempt->mark.cores;
+        room.memory -= attempt->mark.memory;
+        if (room.cores < 0 || room.memory < 0 || attempt->mark.gpus & ~room.gpus)
+            return true;
+    }
+    return false;
 }
 
 int64_t flows_cores_held(const struct flows *flows, uint64_t node, uint64_t job_key)

@@ -27,5 +27,7 @@ int64_t flows_borrowable_cores(const struct flows *flows);
 /* Adds the counts of tasks, and the forecast. */
 void flows_describe(const struct flows *flows, struct job_status *status);
 
+/* Whether the commands of that seat's job hold more of the node than the seat has. */
+bool flows_use_more(const struct flows *flows, uint64_t node, struct seat seat);
 /* The cores that commands hold on a node: that flow's, or with key 0 any flow's. */
 int64_t flows_cores_held(const struct flows *flows, uint64_t node, uint64_t job_key);

@@ -200,11 +200,18 @@ static void finish(struct flow_manager *manager, struct pool *pool)
 static const char *describe_too_wide(const struct flow_manager *manager, struct pool *pool)
 {
     const struct flow_task *task = &manager->table->flow->tasks[manager->dispatcher.too_wide];
-    if (task->cores == 1)
-        return pool_format(pool, "task '%s' needs a node that was started with --allow-commands", task->name);
-    return pool_format(pool,
-                       "task '%s' needs %" PRId64 " cores on one node that was started with --allow-commands",
-                       task->name, task->cores);
+    const char *zone = *task->zone ? task->zone : manager->table->flow->needs.zone;
+    const char *place = *zone ? pool_format(pool, " in zone %s", zone) : "";
+    if (task->cores == 1 && !task->gpus && !task->memory)
+        return pool_format(pool, "task '%s' needs a node%s that was started with --allow-commands",
+                           task->name, place);
+    const char *gpus =
+        task->gpus ? pool_format(pool, " and %" PRId64 " GPU%s", task->gpus, task->gpus > 1 ? "s" : "") : "";
+    const char *memory =
+        task->memory ? pool_format(pool, " and %s of memory", units_size(task->memory).text) : "";
+    return pool_format(
+        pool, "task '%s' needs %" PRId64 " core%s%s%s on one node%s that was started with --allow-commands",
+        task->name, task->cores, task->cores > 1 ? "s" : "", gpus, memory, place);
 }
 
 static void report_state(struct flow_manager *manager)
@@ -262,9 +269,13 @@ static bool lacks_nodes(struct flow_manager *manager)
 /* Commands that no node has the cores for must not keep the nodes from the flow's own simulations. */
 static void tell_queue(struct flow_manager *manager)
 {
-    bool has_commands = manager->dispatcher.commands.count > 0;
+    const task_heap *waiting = &manager->dispatcher.commands;
+    int64_t held = 0;
     vec_each (attempt, manager->attempts)
-        has_commands |= attempt->mark.job_key == manager->outcome_log.job_key && attempt->mark.cores;
+        held += attempt->mark.job_key == manager->outcome_log.job_key ? attempt->mark.cores : 0;
+    bool has_commands = waiting->count || held;
+    manager->entry->next_command = waiting->count ? (size_t)waiting->at[0] + 1 : 0;
+    manager->entry->cores_wanted = held + manager->table->ready_cores;
     if (has_commands != manager->entry->has_commands)
         grid_poke(manager->grid);
     manager->entry->has_commands = has_commands;

@@ -43,7 +43,7 @@ static uint64_t hash_grid(const struct estimates *estimates, const struct slots 
 {
     uint64_t hash = (uint64_t)(estimates->costs.zones->upsets + estimates->sweeps_measured);
     for (const struct slot *slot = slots->at; slot < slots->at + slots->count; slot++)
-        hash += slot->cores ? hash_pair(slot->node->id, (uint64_t)slot->cores) : 0;
+        hash += slot->whole.cores ? hash_pair(slot->node->id, (uint64_t)slot->whole.cores) : 0;
     vec_each (arrival, &slots->arrivals)
         hash += hash_pair(hash_text(arrival->zone) + (uint64_t)arrival->cores,
                           (uint64_t)(arrival->due_at / ARRIVAL_GRAIN_US));
@@ -100,10 +100,10 @@ static void add_sites(struct planning *planning)
     planning->sites.at[GRID_SITE].cores = 1;
     for (const struct slot *slot = planning->slots->at; slot < planning->slots->at + planning->slots->count;
          slot++) {
-        if (!slot->cores)
+        if (!slot->whole.cores)
             continue;
         int64_t stay_us = grid_leave_time(planning->table->grid, slot->node->id) - planning->now;
-        struct zone *zone = add_cores(planning, slot->node->zone, slot->cores, stay_us);
+        struct zone *zone = add_cores(planning, slot->node->zone, slot->whole.cores, stay_us);
         zone->most_joined_cores = zone->most_cores;
     }
     vec_each (arrival, &planning->slots->arrivals) {
@@ -191,7 +191,9 @@ static int64_t command_run_us(const struct planning *planning, int64_t index, co
 {
     int64_t run_us = estimates_run_us(planning->estimates, index, zone->name);
     bool is_too_long = run_us > zone->longest_stay_us && estimates_are_measured(planning->estimates, index);
-    return planning->table->flow->tasks[index].cores > zone->most_cores || is_too_long ? NEVER : run_us;
+    const struct flow_task *task = &planning->table->flow->tasks[index];
+    bool is_elsewhere = *task->zone && strcmp(task->zone, zone->name) != 0;
+    return task->cores > zone->most_cores || is_too_long || is_elsewhere ? NEVER : run_us;
 }
 
 /* A command that no zone can take is planned on the grid's site, so that the rest can be planned too. */

@@ -10,11 +10,29 @@ static void add_arrivals(const struct task_table *table, const struct clusters *
             vec_remove(&slots->arrivals, i);
 }
 
+/* Another flow's commands hold a part of its own seat, if it has one. */
+static void count_attempt(const struct grid *grid, uint64_t job_key, const struct task_attempt *attempt,
+                          struct slots *slots)
+{
+    const struct node *node = graph_find(grid->peers->graph, attempt->node);
+    if (!node)
+        return;
+    struct slot *slot = &slots->at[graph_index(grid->peers->graph, node)];
+    slot->simulations += !attempt->mark.cores;
+    if (attempt->mark.job_key != job_key && node_seat(node, attempt->mark.job_key).job_key &&
+        grid_node_report(grid, node->id) && grid_node_report(grid, node->id)->devices_count)
+        return;
+    slot->free.cores -= attempt->mark.cores;
+    slot->free.memory -= attempt->mark.memory;
+    slot->free.gpus &= ~attempt->mark.gpus;
+}
+
 void slots_survey(const struct task_table *table, const struct clusters *clusters, struct slots *slots)
 {
     const struct grid *grid = table->grid;
     const struct graph *graph = grid->peers->graph;
     uint64_t job_key = table->outcome_log->job_key;
+    const char *zone = table->flow->needs.zone;
     *slots = (struct slots){.at = mem_zeroed(graph->count, sizeof *slots->at), .count = graph->count};
     for (size_t i = 0; i < graph->count; i++) {
         const struct node *node = &graph->nodes[i];
@@ -23,23 +41,27 @@ void slots_survey(const struct task_table *table, const struct clusters *cluster
         slot->node = node;
         slot->is_present = node_report && !*node_report->away && !node_report->leaving && !node->leaving &&
                            !membership_suspects(grid->membership, node->id);
-        slot->free_cores = slot->cores =
-            slot->is_present ? clamp64(node_report->command_cores, 0, FLOW_MAX_CORES) : 0;
-        slot->is_ours =
-            allocation_serves(grid, node->id, job_key) || (node_report && !node_report->devices_count);
+        if (!slot->is_present || (*zone && strcmp(zone, node->zone) != 0))
+            continue;
+        slot->whole = seat_command_room((struct seat){.is_whole = true}, node_report);
+        slot->whole.cores = min64(slot->whole.cores, FLOW_MAX_CORES);
+        slot->free = slot->own =
+            node_report->devices_count
+                ? seat_command_room(allocation_kept(grid, node->id, job_key), node_report)
+                : slot->whole;
     }
-    vec_each (attempt, table->attempts) {
-        const struct node *node = graph_find(graph, attempt->node);
-        if (node) {
-            slots->at[graph_index(graph, node)].free_cores -= attempt->mark.cores;
-            slots->at[graph_index(graph, node)].simulations += !attempt->mark.cores;
-        }
-    }
-    for (const struct slot *slot = slots->at; slot < slots->at + slots->count; slot++) {
-        slots->free_cores += slot->is_ours ? max64(slot->free_cores, 0) : 0;
-        slots->most_cores = max64(slots->most_cores, slot->cores);
-    }
+    vec_each (attempt, table->attempts)
+        count_attempt(grid, job_key, attempt, slots);
+    for (const struct slot *slot = slots->at; slot < slots->at + slots->count; slot++)
+        slots->free_cores += max64(slot->free.cores, 0);
     add_arrivals(table, clusters, slots);
+}
+
+bool slot_fits(const struct slot *slot, struct command_room room, const struct flow_task *task)
+{
+    return room.cores >= task->cores && (!task->memory || room.memory >= task->memory) &&
+           __builtin_popcountll(room.gpus) >= task->gpus &&
+           (!*task->zone || !strcmp(task->zone, slot->node->zone));
 }
 
 void slots_free(struct slots *slots)

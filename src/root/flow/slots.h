@@ -7,19 +7,21 @@
 
 struct slot {
     const struct node *node;
-    bool is_present; /* neither leaving, nor taken by its user */
-    int64_t cores;   /* lent to commands, if it is present */
-    bool is_ours;    /* the queue has given it to this flow; or it has no devices, and so is open to all */
-    int64_t free_cores, simulations;
+    bool is_present;           /* neither leaving, nor taken by its user */
+    struct command_room whole; /* lent to commands, if it is present and in the flow's zone */
+    /* What the queue has given to this flow. A node with no devices is open to all. */
+    struct command_room own, free;
+    int64_t simulations;
 };
 
 struct slots {
     struct slot *at; /* as the graph's nodes */
     size_t count;
-    int64_t free_cores;    /* on those that are ours */
-    int64_t most_cores;    /* of any one node */
+    int64_t free_cores;
     arrival_list arrivals; /* that have not joined yet */
 };
 
 void slots_survey(const struct task_table *table, const struct clusters *clusters, struct slots *slots);
+/* Whether the command would fit in that room of the node. */
+bool slot_fits(const struct slot *slot, struct command_room room, const struct flow_task *task);
 void slots_free(struct slots *slots);

@@ -1,5 +1,6 @@
 #include "root/queue/model.h"
 
+#include "root/queue/hosts.h"
 #include "root/state/allocation.h"
 #include "root/state/bars.h"
 #include "root/state/stay.h"
@@ -42,30 +43,32 @@ static size_t add_zone(struct queue_model *model, const char *name)
     return find_zone(model, name);
 }
 
-/* A node with nothing but GPUs counts as one core. */
-static void add_host(struct queue_model *model, const struct grid *grid, const struct node *node)
+static void add_node(struct queue_model *model, const struct grid *grid, const struct node *node)
 {
     const struct node_report *node_report = grid_node_report(grid, node->id);
     if (!node_report || !node_report->devices_count || node_report->leaving || node->leaving)
         return;
     struct stay stay = stay_of(grid, node->id);
-    struct share_host host = {.power = stay_power(node_report),
+    struct share_host host = {.node = model->nodes.count + 1,
+                              .power = stay_power(node_report),
                               .price = fmax(node_report->availability.price, 0) / HOUR,
                               .zone = add_zone(model, node->zone),
                               .from = stay.from,
                               .until = stay.until,
                               .runs_commands = node_report->command_cores > 0,
                               .is_server = !node_report->availability.is_desktop};
-    for (size_t d = 0; d < node_report->devices_count && d < GRID_MAX_DEVICES; d++) {
-        host.cores += clamp64(node_report->devices[d].threads, 0, INT32_MAX);
-        host.memory +=
-            clamp64(node_report->devices[d].memory, 0, INT64_MAX / GRID_MAX_NODES / GRID_MAX_DEVICES / 2);
+    size_t first = model->grid.hosts.count;
+    hosts_add(&model->grid, &model->parts, node_report, host);
+    for (size_t i = first; i < model->grid.hosts.count; i++) {
+        const struct share_host *added = &model->grid.hosts.at[i];
+        model->cores += added->cores;
+        model->gpus += added->gpus;
+        model->lasting_cores += host.from != NEVER && host.until == NEVER ? added->cores : 0;
+        model->memory += added->memory;
     }
-    host.cores = max64(host.cores, 1);
-    model->cores += host.cores;
-    model->lasting_cores += host.from != NEVER && host.until == NEVER ? host.cores : 0;
-    model->memory += host.memory;
-    vec_push(&model->grid.hosts, host);
+    model->memory -= model->grid.hosts.at[first].reserve;
+    model->divisible_nodes += model->grid.hosts.at[first].reserve > 0;
+    vec_push(&model->first_hosts, model->grid.hosts.count);
     vec_push(&model->nodes, node->id);
 }
 
@@ -73,10 +76,11 @@ static void add_host(struct queue_model *model, const struct grid *grid, const s
 static void add_hosts(struct queue_model *model, const struct grid *grid)
 {
     const struct graph *graph = grid->peers->graph;
+    vec_push(&model->first_hosts, 0);
     for (int are_barred = 0; are_barred < 2 && !model->nodes.count; are_barred++)
         for (size_t i = 0; i < graph->count; i++)
             if (bars_cover(grid, graph->nodes[i].id) == are_barred)
-                add_host(model, grid, &graph->nodes[i]);
+                add_node(model, grid, &graph->nodes[i]);
 }
 
 struct standing *queue_standings(struct grid *grid, struct pool *pool, size_t *count)
@@ -130,13 +134,19 @@ static void describe_needs(const struct queue_model *model, const struct grid *g
     const struct job_needs *needs = &entry->spec->job->needs;
     const struct plan *plan = entry->spec->plan;
     double memory = plan ? (double)plan->cells * (double)plan_memory_per_cell(plan) : 0;
-    job->memory = (int64_t)fmin(memory * MEMORY_MARGIN, (double)model->memory);
+    job->node_memory = plan ? plan_memory_per_device(plan) : 0;
+    double usable =
+        fmax((double)model->memory - (double)model->divisible_nodes * (double)job->node_memory, 0);
+    job->memory =
+        (int64_t)fmin(fmax(memory * MEMORY_MARGIN, (double)min64(needs->memory, model->memory)), usable);
+    job->gpus = needs->gpus;
+    job->memory = needs->memory > model->memory ? needs->memory : job->memory;
     job->is_stalled = memory > (double)model->memory || entry->queue_entry.stalled_until > grid->out->now ||
                       entry->record->min_nodes > (int64_t)grid->peers->graph->count;
     job->settle =
         LEAST_USEFUL_STAY_US + 2 * job->memory / max64((int64_t)model->nodes.count, 1) / MOVE_BYTES_PER_US;
     job->has_commands = entry->spec->flow != NULL;
-    job->cores = clamp64(needs->cores, 0, INT32_MAX);
+    job->cores = clamp64(max64(needs->cores, needs->gpus > 0), 0, INT32_MAX);
     job->length = !job->cores ? accounting_rules(&grid->jobs->accounting).turn_us
                   : needs->time_us > 0
                       ? max64(min64(needs->time_us, NEVER / 4) - entry->record->time_used_us, 1)
@@ -146,7 +156,33 @@ static void describe_needs(const struct queue_model *model, const struct grid *g
             clamp64(entry->activity.expected_end, grid->out->now, grid->out->now + OPEN_LEASE_US);
 }
 
+/* No hosts are sought for a command that none of them could run. */
+static void describe_command(const struct queue_model *model, const struct job_entry *entry,
+                             struct share_job *job)
+{
+    const struct flow *flow = entry->spec->flow;
+    if (!flow || !entry->next_command || entry->next_command > flow->tasks_count)
+        return;
+    const struct flow_task *task = &flow->tasks[entry->next_command - 1];
+    struct share_command command = {.cores = task->cores,
+                                    .memory = task->memory,
+                                    .gpus = task->gpus,
+                                    .zone = find_zone(model, task->zone)};
+    for (size_t n = 0; n < model->nodes.count && (command.zone || !*task->zone); n++) {
+        const struct share_host *first = &model->grid.hosts.at[model->first_hosts.at[n]];
+        int64_t gpus = 0;
+        for (size_t i = model->first_hosts.at[n]; command.gpus && i < model->first_hosts.at[n + 1]; i++)
+            gpus += model->grid.hosts.at[i].gpus;
+        if ((!job->zone || job->zone == first->zone) && share_is_present(&model->grid, first) &&
+            share_command_fits(&command, first, first->node_cores, gpus)) {
+            job->command = command;
+            return;
+        }
+    }
+}
+
 struct owner_part {
+    struct share_allowance allowance;
     struct standing standing;
     int64_t elastic_jobs;
 };
@@ -180,7 +216,13 @@ static void add_job(struct queue_model *model, const struct grid *grid, struct j
         .start = queue_entry->start ? queue_entry->start : NEVER,
     };
     job.priority += queue_entry->is_urgent ? URGENT_PRIORITY : 0;
+    const char *zone = entry->spec->job->needs.zone;
+    job.insists_on_zone = zone && *zone;
+    job.zone = job.insists_on_zone ? add_zone(model, zone) : job.zone;
+    owner->allowance.most = accounting_rules(&grid->jobs->accounting).most_cores;
+    job.allowance = owner->allowance.most ? &owner->allowance : NULL;
     describe_needs(model, grid, entry, &job);
+    describe_command(model, entry, &job);
     job.cores += !job.cores && is_starving(grid, entry, waited_ms * MILLISECOND);
     owner->elastic_jobs += !job.cores;
     vec_push(&model->grid.jobs, job);
@@ -220,10 +262,14 @@ static void link_hosts(struct queue_model *model, const struct grid *grid, bool 
     for (size_t i = 0; i < model->entries.count; i++)
         map_put(&by_key, model->entries.at[i]->record->job_key, &model->grid.jobs.at[i]);
     for (size_t i = 0; i < model->nodes.count; i++) {
-        uint64_t job_key = allocation_wanted(grid, model->nodes.at[i]);
-        struct share_job *job = model->grid.hosts.at[i].was = job_key ? map_get(&by_key, job_key) : NULL;
-        if (job && !has_planned)
-            job->until = grid->out->now + job->length;
+        size_t first = model->first_hosts.at[i], count = model->first_hosts.at[i + 1] - first;
+        vec_each (seat, allocation_wanted(grid, model->nodes.at[i])) {
+            struct share_job *job = map_get(&by_key, seat->job_key);
+            if (!job)
+                continue;
+            hosts_link(&model->grid.hosts.at[first], &model->parts.at[first], count, *seat, job);
+            job->until = has_planned ? job->until : grid->out->now + job->length;
+        }
     }
     map_free(&by_key);
 }
@@ -263,5 +309,7 @@ void queue_model_free(struct queue_model *model)
     pool_free(&model->pool);
     vec_free(&model->entries);
     vec_free(&model->nodes);
+    vec_free(&model->parts);
+    vec_free(&model->first_hosts);
     vec_free(&model->zones);
 }

@@ -9,9 +9,13 @@ struct queue_model {
     struct share_grid grid;
     struct pool pool;
     VEC(struct job_entry *) entries; /* as the grid's jobs */
-    id_list nodes;                   /* as its hosts */
+    id_list nodes;                   /* that have hosts; node 1 is the first */
+    seat_list parts;                 /* as its hosts: what each is of its node */
+    VEC(size_t) first_hosts;         /* of each node, and one past the last */
     VEC(const char *) zones;         /* zone 1 is the first */
-    int64_t cores, memory;
+    int64_t cores, gpus;
+    int64_t memory; /* for one job that has everything */
+    int64_t divisible_nodes;
     int64_t lasting_cores; /* of the nodes that are not expected to go */
 };
 

@@ -2,6 +2,7 @@
 
 #include "jobtable/transitions.h"
 #include "sched/batch/market.h"
+#include "sched/batch/pick.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -51,17 +52,78 @@ static void accept_offer(const struct queue_model *model, struct offer offer, st
     terms->price = isfinite(offer.price) ? offer.price : 0;
 }
 
+static bool has_zone(const struct grid *grid, const char *zone)
+{
+    for (size_t i = 0; i < grid->peers->graph->count; i++)
+        if (!strcmp(grid->peers->graph->nodes[i].zone, zone))
+            return true;
+    return false;
+}
+
+/* Of the zone, or with 0 of the grid. */
+static struct amounts add_up(const struct queue_model *model, size_t zone)
+{
+    struct amounts lent = {0};
+    for (size_t n = 0; n < model->nodes.count; n++) {
+        const struct share_host *host = &model->grid.hosts.at[model->first_hosts.at[n]];
+        if (zone && host->zone != zone)
+            continue;
+        lent.memory -= host->reserve;
+        for (; host < model->grid.hosts.at + model->first_hosts.at[n + 1]; host++) {
+            lent.cores += host->cores;
+            lent.memory += host->memory;
+            lent.gpus += host->gpus;
+        }
+    }
+    return lent;
+}
+
+static bool refuse_amount(struct queue_model *model, const struct job_needs *needs, const char *asked,
+                          const char *lent, struct error *error)
+{
+    return error_set(error, EXIT_BAD_INPUT,
+                     "needs: the job asks for %s, and %s%s lends %s. Ask for less, or wait for more nodes "
+                     "with --min-nodes",
+                     asked, vec_last(&model->grid.jobs)->insists_on_zone ? "zone " : "the whole grid",
+                     needs->zone ? needs->zone : "", lent);
+}
+
+static const char *count_of(struct pool *pool, int64_t count, const char *unit)
+{
+    return pool_format(pool, "%" PRId64 "%s%s", count, unit, *unit && count != 1 ? "s" : "");
+}
+
+/* Pilots may bring cores, memory and zones, but no GPUs. */
+static bool check_amounts(const struct grid *grid, struct queue_model *model, int64_t borrowable_cores,
+                          const struct job_needs *needs, struct error *error)
+{
+    const struct share_job *job = vec_last(&model->grid.jobs);
+    struct amounts lent = add_up(model, job->insists_on_zone ? job->zone : 0);
+    struct pool *pool = &model->pool;
+    if (job->insists_on_zone && !borrowable_cores && !has_zone(grid, needs->zone))
+        return error_set(error, EXIT_BAD_INPUT,
+                         "needs: no node is in zone '%s'. `gridtop --once` lists the zones, and --min-nodes "
+                         "waits for more nodes",
+                         needs->zone);
+    if (needs->cores > lent.cores + borrowable_cores)
+        return refuse_amount(model, needs, count_of(pool, needs->cores, " core"),
+                             count_of(pool, lent.cores + borrowable_cores, ""), error);
+    if (needs->gpus > lent.gpus)
+        return refuse_amount(model, needs, count_of(pool, needs->gpus, " GPU"), count_of(pool, lent.gpus, ""),
+                             error);
+    if (needs->memory > lent.memory && !borrowable_cores)
+        return refuse_amount(model, needs, pool_format(pool, "%s of memory", units_size(needs->memory).text),
+                             units_size(lent.memory).text, error);
+    return true;
+}
+
 static bool find_offer(struct grid *grid, struct queue_model *model, int64_t borrowable_cores,
                        const struct submit *submit, struct terms *terms, struct pool *pool,
                        struct error *error)
 {
     const struct job_needs *needs = &(*vec_last(&model->entries))->spec->job->needs;
-    int64_t cores = model->cores + borrowable_cores;
-    if (needs->cores > cores)
-        return error_set(error, EXIT_BAD_INPUT,
-                         "needs: the job asks for %" PRId64 " cores, and the whole grid lends %" PRId64
-                         ". Ask for fewer, or wait for more nodes with --min-nodes",
-                         needs->cores, cores);
+    if (!check_amounts(grid, model, borrowable_cores, needs, error))
+        return false;
     struct job_limits limits = limits_of(grid, needs, submit->deadline_ms);
     bool has_limits = limits.deadline != NEVER || isfinite(limits.budget);
     if (!has_limits && !market_has_prices(&model->grid))
@@ -102,9 +164,17 @@ bool queue_admit(struct grid *grid, bool has_planned, int64_t borrowable_cores, 
                  struct spec *spec, struct terms *terms, struct pool *pool, struct error *error)
 {
     const struct job_needs *needs = &spec->job->needs;
-    *terms = (struct terms){.home = *submit->zone ? submit->zone : grid->peers->self->zone, .zone = ""};
+    *terms = (struct terms){.home = *submit->zone ? submit->zone : grid->peers->self->zone,
+                            .zone = needs->zone ? needs->zone : ""};
+    int64_t most_cores = accounting_rules(&grid->jobs->accounting).most_cores;
+    if (most_cores && needs->cores > most_cores)
+        return error_set(error, EXIT_BAD_INPUT,
+                         "needs: the job asks for %" PRId64 " cores, and the queue's limit is %" PRId64
+                         " for each owner",
+                         needs->cores, most_cores);
     /* The nodes that a job waits for cannot make offers yet. */
-    if ((!needs->cores && !submit->deadline_ms && !needs->budget) ||
+    if ((!needs->cores && !needs->gpus && !needs->memory && !*terms->zone && !submit->deadline_ms &&
+         !needs->budget) ||
         submit->min_nodes > (int64_t)grid->peers->graph->count)
         return true;
     struct job_record record = {.created = INT64_MAX,

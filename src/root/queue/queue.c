@@ -1,6 +1,7 @@
 #include "root/queue/queue.h"
 
 #include "jobtable/transitions.h"
+#include "root/queue/hosts.h"
 #include "root/queue/offers.h"
 #include "root/queue/sizing.h"
 #include "root/state/allocation.h"
@@ -106,24 +107,49 @@ static const struct share_job *lone_elastic_job(const struct share_grid *grid)
     return grid->jobs.count == 1 && !grid->jobs.at->cores ? grid->jobs.at : NULL;
 }
 
+static uint64_t key_of(const struct queue_model *model, const struct share_job *job)
+{
+    return queue_model_entry(model, job)->record->job_key;
+}
+
+static void list_seats(const struct queue_model *model, size_t node, const struct share_job *lone,
+                       seat_list *seats)
+{
+    bool is_full = true;
+    for (size_t i = model->first_hosts.at[node]; i < model->first_hosts.at[node + 1]; i++) {
+        const struct share_host *host = &model->grid.hosts.at[i];
+        const struct share_job *job = host->job;
+        if (lone && (host->from > model->grid.now || (!lone->held_cores && !host->is_reserved)))
+            job = lone;
+        is_full &= job != NULL;
+        if (job)
+            hosts_add_to_seat(seats, key_of(model, job), model->parts.at[i]);
+    }
+    if (is_full && seats->count == 1)
+        *seats->at = (struct seat){.job_key = seats->at->job_key, .is_whole = true};
+}
+
 /* A job that has the grid to itself gets even the nodes that have not reported or cannot work now, so that
  * they are ready the moment that they can, and so that it can say what it lacks. */
 static void allocate(struct grid *grid, const struct queue_model *model)
 {
     const struct share_job *lone = lone_elastic_job(&model->grid);
-    lone = lone && lone->zone ? NULL : lone;
-    for (size_t i = 0, h = 0; i < grid->peers->graph->count; i++) {
+    lone = lone && (lone->zone || lone->allowance || lone->memory > model->memory) ? NULL : lone;
+    seat_list seats = {0};
+    for (size_t i = 0, n = 0; i < grid->peers->graph->count; i++) {
         uint64_t node = grid->peers->graph->nodes[i].id;
-        const struct share_host *host =
-            h < model->nodes.count && model->nodes.at[h] == node ? &model->grid.hosts.at[h++] : NULL;
-        const struct share_job *job = host ? host->job : NULL;
-        if (lone && (!host || host->from > grid->out->now || (!lone->held_cores && !host->is_reserved)))
-            job = lone;
-        allocation_want(grid, node, job ? queue_model_entry(model, job)->record->job_key : 0);
-        if (host)
+        seats.count = 0;
+        if (n < model->nodes.count && model->nodes.at[n] == node) {
+            const struct share_host *host = &model->grid.hosts.at[model->first_hosts.at[n]];
             membership_set_leaves_soon(grid->membership, node,
                                        !host->is_server && host->until - grid->out->now < LEAVES_SOON_US);
+            list_seats(model, n++, lone, &seats);
+        } else if (lone) {
+            vec_push(&seats, (struct seat){.job_key = key_of(model, lone), .is_whole = true});
+        }
+        allocation_want(grid, node, &seats);
     }
+    vec_free(&seats);
 }
 
 static void fill_queue_entry(const struct grid *grid, const struct queue_model *model,
@@ -138,10 +164,11 @@ static void fill_queue_entry(const struct grid *grid, const struct queue_model *
     queue_entry->resumes_at = job->resumes_at;
     queue_entry->is_replenished = job->cores && job->cores <= model->lasting_cores;
     queue_entry->is_stalled = job->is_stalled;
+    queue_entry->is_over_limit = job->is_over_limit;
     queue_entry->is_urgent =
         !job->held_cores && (queue_entry->is_urgent || queue_is_late(grid, entry, job->start));
     /* The nodes of its zone may only be restarting, so they are given a timeout to come back. */
-    if (!job->zone || job->start != NEVER || job->is_stalled)
+    if (!job->zone || job->insists_on_zone || job->start != NEVER || job->is_stalled || job->is_over_limit)
         queue_entry->offer_at = 0;
     else if (!queue_entry->offer_at)
         queue_entry->offer_at = grid->out->now + peers_timeout(grid->peers);

@@ -51,6 +51,40 @@ static void reserve(struct queue *queue, struct reservation wish, struct queue_r
                units_duration(start - grid->out->now).text);
 }
 
+/* The most cores that the owner would have reserved at any moment of the wish. */
+static int64_t reserved_with(const struct queue_ledger *ledger, const struct reservation *wish)
+{
+    struct profile profile = {0};
+    profile_reset(&profile, 0);
+    for (const struct reservation *other = ledger->reservations;
+         other < ledger->reservations + ledger->reservations_count; other++) {
+        int64_t from = max64(other->from_ms, wish->from_ms), until = min64(other->until_ms, wish->until_ms);
+        if (!other->cancelled && from < until && !strcmp(other->owner, wish->owner))
+            profile_release(&profile, from, other->cores, until - from);
+    }
+    int64_t most = 0;
+    vec_each (step, &profile.steps)
+        most = max64(most, step->free);
+    profile_free(&profile);
+    return most + wish->cores;
+}
+
+static bool check_limits(const struct queue_ledger *ledger, const struct reservation *wish,
+                         struct error *error)
+{
+    const struct queue_rules *rules = &ledger->rules;
+    if (rules->longest_reservation_us &&
+        wish->until_ms - wish->from_ms > rules->longest_reservation_us / MILLISECOND)
+        return error_set(error, EXIT_JOB_FAILED, "the queue's limit for a reservation is %s",
+                         units_duration(rules->longest_reservation_us).text);
+    if (rules->most_cores && reserved_with(ledger, wish) > rules->most_cores)
+        return error_set(error, EXIT_JOB_FAILED,
+                         "%s would have %" PRId64 " cores reserved at once, and the queue's limit is %" PRId64
+                         " for each owner",
+                         wish->owner, reserved_with(ledger, wish), rules->most_cores);
+    return true;
+}
+
 static bool change_reservations(struct queue *queue, const struct queue_request *request,
                                 struct queue_report *report, struct error *error)
 {
@@ -68,6 +102,8 @@ static bool change_reservations(struct queue *queue, const struct queue_request 
         if (accounting->ledger.reservations_count >= MOST_RESERVATIONS)
             return error_set(error, EXIT_JOB_FAILED, "the grid holds %d reservations, which is its limit",
                              MOST_RESERVATIONS);
+        if (!check_limits(&accounting->ledger, &request->reserve, error))
+            return false;
         reserve(queue, request->reserve, report);
     }
     /* Two trees that have merged may each have given out this id. */
@@ -90,8 +126,13 @@ static bool change_rules(struct grid *grid, const struct queue_request *request,
     rules.policy = request->sets_policy ? request->rules.policy : rules.policy;
     rules.window_us = request->rules.window_us ? request->rules.window_us : rules.window_us;
     rules.turn_us = request->rules.turn_us ? request->rules.turn_us : rules.turn_us;
+    rules.most_cores =
+        request->sets_most_cores ? clamp64(request->rules.most_cores, 0, INT32_MAX) : rules.most_cores;
+    if (request->sets_longest_reservation)
+        rules.longest_reservation_us = request->rules.longest_reservation_us;
     if (!accounting_rules_are_sane(&rules))
-        return error_set(error, EXIT_BAD_INPUT, "a window and a turn are from a second to ten years long");
+        return error_set(error, EXIT_BAD_INPUT,
+                         "a window, a turn and the longest reservation are from a second to ten years long");
     if (memcmp(&rules, &accounting->ledger.rules, sizeof rules) != 0) {
         rules.set_ms = max64(rules.set_ms + 1, grid->out->wall_ms);
         accounting_set_rules(accounting, rules);
@@ -118,7 +159,8 @@ bool queue_answer(struct queue *queue, const struct queue_request *request, stru
         return false;
     report->subject = *(struct reservation *)codec_clone(&reservation_codec, &report->subject, pool);
     bool asks_change = report->subject.id || request->sets_policy || request->rules.window_us ||
-                       request->rules.turn_us || request->shares_count;
+                       request->rules.turn_us || request->shares_count || request->sets_most_cores ||
+                       request->sets_longest_reservation;
     if (asks_change && codec_hash(&queue_ledger_codec, &accounting->ledger) != before) {
         accounting->ledger.stamp = max64(accounting->ledger.stamp + 1, grid->out->wall_ms);
         accounting_publish(accounting, grid->peers);
@@ -157,6 +199,12 @@ static const char *name_obstacle(const struct queue *queue, const struct job_ent
     const struct queue_entry *queue_entry = &entry->queue_entry;
     if (queue_entry->is_stalled)
         return "it waits for more nodes or more memory";
+    if (queue_entry->is_over_limit)
+        return pool_format(pool, "it would take its owner past the limit of %" PRId64 " cores",
+                           accounting_rules(&grid->jobs->accounting).most_cores);
+    const struct job_needs *needs = &entry->spec->job->needs;
+    if (queue_entry->start == NEVER && (needs->gpus || needs->memory || (needs->zone && *needs->zone)))
+        return "it waits for nodes that have what its `needs` ask for";
     if (queue_entry->start == NEVER)
         return *entry->record->terms.zone
                    ? pool_format(pool, "it waits for nodes in zone %s, or for another zone's offer",

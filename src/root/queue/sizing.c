@@ -7,6 +7,8 @@
 
 /* More nodes are of use if the job gains at least this share of their power. */
 #define LEAST_YIELD 0.1
+/* A flow keeps cores for so long after it has needed them, as a simulation must stop to take them over. */
+#define FLOW_HOLD_US (5 * SECOND)
 
 struct candidate {
     int64_t cores;
@@ -21,12 +23,13 @@ struct timings {
 };
 
 static struct timings gather_timings(const struct grid *grid, const struct queue_model *model,
-                                     const struct spec *spec)
+                                     const struct job_entry *entry)
 {
+    const struct spec *spec = entry->spec;
     double measured = 0, nominal = 0;
     const struct device_report *example = NULL;
     vec_each (node, &model->nodes) {
-        const struct node_report *node_report = grid_node_report(grid, *node);
+        const struct node_report *node_report = grid_job_report(grid, *node, entry->record->job_key);
         for (size_t d = 0; d < node_report->devices_count; d++) {
             const struct device_report *device_report = &node_report->device_reports[d];
             if (device_report->spec_hash != spec->hash || !(device_report->weight > 0))
@@ -51,18 +54,18 @@ static candidate_list list_candidates(const struct grid *grid, const struct queu
     candidate_list candidates = {0};
     for (size_t i = 0; timings.example && i < model->nodes.count; i++) {
         uint64_t node = model->nodes.at[i];
-        const struct share_host *host = &model->grid.hosts.at[i];
+        const struct share_host *host = &model->grid.hosts.at[model->first_hosts.at[i]];
         double power = timings.pace * stay_free_power(grid, node);
         if (power > 0 && (!zone || host->zone == zone))
             vec_push(
                 &candidates,
-                (struct candidate){.cores = host->cores,
+                (struct candidate){.cores = host->node_cores,
                                    .part = {.node = node,
                                             .most_cells = INT64_MAX,
                                             .weight = power,
                                             .best_steps = timings.example->best_steps,
                                             .pass_cost = timings.example->pass_cost,
-                                            .threads = host->cores,
+                                            .threads = host->node_cores,
                                             .link_rate = link_tests_rates(&grid->link_tests, node).link,
                                             .link_delay_us = grid_node_report(grid, node)->link_delay_us}});
     }
@@ -102,15 +105,28 @@ static bool is_due(const struct grid *grid, const struct job_entry *entry)
     return grid->out->now >= entry->queue_entry.size_at && entry->activity.has_rate;
 }
 
+static bool size_flow(const struct grid *grid, struct job_entry *entry, struct share_job *job)
+{
+    struct queue_entry *queue_entry = &entry->queue_entry;
+    int64_t wanted = max64(entry->cores_wanted, 1), before = queue_entry->useful_cores;
+    if (wanted >= before || grid->out->now >= queue_entry->size_at) {
+        job->useful_cores = queue_entry->useful_cores = wanted;
+        queue_entry->size_at = grid->out->now + FLOW_HOLD_US;
+    }
+    return queue_entry->useful_cores != before;
+}
+
 bool queue_size_jobs(struct grid *grid, struct queue_model *model)
 {
     bool any_has_changed = false;
     for (size_t i = 0; i < model->entries.count && model->entries.count > 1; i++) {
         struct job_entry *entry = model->entries.at[i];
         struct share_job *job = &model->grid.jobs.at[i];
+        if (!job->cores && job->has_commands)
+            any_has_changed |= size_flow(grid, entry, job);
         if (job->cores || !entry->queue_entry.cores || !is_due(grid, entry))
             continue;
-        struct timings timings = gather_timings(grid, model, entry->spec);
+        struct timings timings = gather_timings(grid, model, entry);
         candidate_list candidates = list_candidates(grid, model, job->zone, timings);
         struct pool pool = {0};
         struct bytes survey = timings.example ? timings.example->survey : (struct bytes){0};

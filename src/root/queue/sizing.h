@@ -1,5 +1,6 @@
 /* How many cores an elastic job can use, after Prophet: nodes are added in the order of their forecast power
- * for as long as that shortens the predicted step, computing and halos together. */
+ * for as long as that shortens the predicted step, computing and halos together. A flow can use what its
+ * commands ask for. */
 #pragma once
 
 #include "root/queue/model.h"

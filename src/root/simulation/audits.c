@@ -52,7 +52,7 @@ static bool may_be_spare(const struct audits *audits, const struct part *part)
         return false;
     struct pool pool = {0};
     struct bytes ours = audits->balance->assignment.survey;
-    struct bytes joined = footprint_join(ours, devices_report(audits->attempt->grid, part)->survey, &pool);
+    struct bytes joined = footprint_join(ours, devices_report(audits->attempt, part)->survey, &pool);
     bool is_covered = joined.size == ours.size && (!ours.size || !memcmp(joined.data, ours.data, ours.size));
     pool_free(&pool);
     return is_covered;
@@ -67,9 +67,10 @@ struct panel {
 static void join_panel(struct panel *panel, const struct audits *audits, const struct part *part)
 {
     const struct grid *grid = audits->attempt->grid;
-    panel->load_us = max64(panel->load_us, devices_report(grid, part)->load_us);
+    panel->load_us = max64(panel->load_us, devices_report(audits->attempt, part)->load_us);
     panel->room =
-        min64(panel->room, cone_room(grid_node_report(grid, part->node)->devices[part->device].memory));
+        min64(panel->room,
+              cone_room(devices_node_report(audits->attempt, part->node)->devices[part->device].memory));
     if (part->link_rate > 0 && grid->peers->graph->count > 1)
         panel->link_rate = fmin(panel->link_rate, part->link_rate);
     if (!part->had_cells)
@@ -165,10 +166,9 @@ static void plan_next(struct audits *audits)
 
 static void collect_reports(struct audits *audits)
 {
-    const struct grid *grid = audits->attempt->grid;
     for (; audits->awaited.count; audits->awaited.count--) {
         const struct subdomain *device = vec_last(&audits->awaited);
-        const struct node_report *node_report = grid_node_report(grid, device->node);
+        const struct node_report *node_report = devices_node_report(audits->attempt, device->node);
         if (!node_report || (size_t)device->device >= node_report->device_reports_count)
             continue;
         const struct device_report *report = &node_report->device_reports[device->device];

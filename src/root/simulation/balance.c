@@ -107,7 +107,7 @@ static void weigh_cut(struct balance *balance, const part_list *parts)
     vec_each (part, parts)
         balance->capacity += part->outline.cells > 0 ? part->weight : 0;
     struct framing framing = cost_best_framing(balance->footprint, parts);
-    if (!devices_are_timed(balance->attempt->grid, parts))
+    if (!devices_are_timed(balance->attempt, parts))
         framing.steps = min64(framing.steps, UNTIMED_FRAME_STEPS);
     balance->placement =
         (struct placement){.framing = framing, .step_us = cost_of_cut(balance->footprint, parts, framing)};
@@ -118,7 +118,7 @@ static struct placement share(const struct balance *balance, const struct footpr
 {
     const struct grid *grid = balance->attempt->grid;
     /* With no timing, the calibration's light kernel would outrun links that suit the job. */
-    bool uses_all = grid->splits_among_all || !devices_are_timed(grid, parts);
+    bool uses_all = grid->splits_among_all || !devices_are_timed(balance->attempt, parts);
     return (uses_all ? placement_share_among_all : placement_share)(footprint, parts);
 }
 
@@ -153,7 +153,7 @@ static void assign(struct balance *balance, part_list *parts, const struct array
     for (size_t i = 0; i < balance->credited_count; i++)
         balance->credited[i].name = pool_text(&pool, balance->credited[i].name);
     struct share *shares = balance->shares = pool_alloc(&pool, parts->count, sizeof *shares);
-    next.survey = devices_survey(grid, parts, &pool);
+    next.survey = devices_survey(attempt, parts, &pool);
     balance->footprint = footprint_make(attempt->spec->plan, next.survey, &pool);
     int64_t begin = 0, zone = 0;
     vec_each (part, parts) {
@@ -191,7 +191,7 @@ void balance_start(struct balance *balance, part_list *parts, struct array_key s
     const struct attempt *attempt = balance->attempt;
     struct pool pool = {0};
     const struct footprint *footprint =
-        footprint_make(attempt->spec->plan, devices_survey(attempt->grid, parts, &pool), &pool);
+        footprint_make(attempt->spec->plan, devices_survey(attempt, parts, &pool), &pool);
     balance->move_window = -1;
     balance->busy_links = BUSY_LINKS_WORK;
     balance->credited_to = attempt->step;
@@ -457,8 +457,8 @@ const struct node *balance_find_staller(const struct balance *balance)
         bool gives = balance_is_moving(balance) &&
                      range_length(subdomains_find(assignment->before, assignment->before_count, part->node,
                                                   part->device));
-        if (has_room && part->stall_us && !devices_report(grid, part)->is_silent && part->weight > 0 &&
-            part->fair_cells <= 0 && (part->had_cells || gives))
+        if (has_room && part->stall_us && !devices_report(balance->attempt, part)->is_silent &&
+            part->weight > 0 && part->fair_cells <= 0 && (part->had_cells || gives))
             staller = graph_find(grid->peers->graph, part->node);
     }
     vec_free(&parts);
@@ -476,7 +476,7 @@ void balance_describe_nodes(const struct balance *balance, struct node_status *n
         struct node_status *status = &nodes[graph_index(graph, graph_find(graph, part->node))];
         if (part->weight <= 0)
             continue;
-        double denormal_share = devices_report(attempt->grid, part)->denormal_share;
+        double denormal_share = devices_report(attempt, part)->denormal_share;
         if (part->had_cells && denormal_share > 0 && !*status->reason)
             status->reason = pool_format(
                 pool, "denormal numbers take about %.0f%% of its time; math: fast flushes them to zero",

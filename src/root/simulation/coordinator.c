@@ -246,6 +246,7 @@ static void on_wrong_result(struct coordinator *coordinator, struct subdomain re
 void coordinator_on_node_report(struct coordinator *coordinator, const struct node_report *node_report)
 {
     const struct node *node = graph_find(coordinator->grid->peers->graph, node_report->node);
+    node_report = devices_node_report(&coordinator->attempt, node->id);
     for (size_t d = 0; d < node_report->device_reports_count; d++) {
         const struct device_report *report = &node_report->device_reports[d];
         if (!report->fault || !coordinator->attempt.id || report->attempt != coordinator->attempt.id)

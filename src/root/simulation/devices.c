@@ -10,19 +10,20 @@
 static bool can_work(const struct attempt *attempt, const struct faults *faults, const struct part *part)
 {
     const struct grid *grid = attempt->grid;
-    const struct node_report *node_report = grid_node_report(grid, part->node);
-    const struct device_report *report = devices_report(grid, part);
+    const struct node_report *node_report = devices_node_report(attempt, part->node);
+    const struct device_report *report = devices_report(attempt, part);
     return report->spec_hash == attempt->spec->hash && report->ready && !*node_report->away &&
            !node_report->leaving && !graph_find(grid->peers->graph, part->node)->leaving &&
            allocation_serves(grid, part->node, attempt->entry->record->job_key) &&
+           grid_job_report_is_current(grid, part->node, attempt->entry->record->job_key) &&
            !faults_excludes(faults, part->node, part->device) && !bars_find(grid, part->node, part->device);
 }
 
 static void describe(const struct attempt *attempt, struct part *part)
 {
     const struct grid *grid = attempt->grid;
-    const struct node_report *node_report = grid_node_report(grid, part->node);
-    const struct device_report *report = devices_report(grid, part);
+    const struct node_report *node_report = devices_node_report(attempt, part->node);
+    const struct device_report *report = devices_report(attempt, part);
     struct link_rates rates = link_tests_rates(&grid->link_tests, part->node);
     part->most_cells = plan_cells_within(attempt->spec->plan, node_report->devices[part->device].memory);
     part->best_steps = clamp64(report->best_steps, 1, JOB_MAX_STEPS);
@@ -63,7 +64,7 @@ static void share_uplinks(part_list *parts)
 
 part_list devices_list(const struct attempt *attempt, const struct faults *faults)
 {
-    part_list parts = weights_list(attempt->grid, attempt->spec);
+    part_list parts = weights_list(attempt->grid, attempt->spec, attempt->entry->record->job_key);
     vec_each (part, &parts) {
         part->weight = can_work(attempt, faults, part) ? part->weight : 0;
         describe(attempt, part);
@@ -79,14 +80,14 @@ bool devices_test_new_links(const struct attempt *attempt, const part_list *part
     uint64_t job_key = attempt->entry->record->job_key, first = 0;
     bool has_several = false, any = false;
     vec_each (part, parts) {
-        if (allocation_wanted(grid, part->node) != job_key)
+        if (!allocation_wants(grid, part->node, job_key))
             continue;
         first = first ? first : part->node;
         has_several |= part->node != first;
     }
     for (size_t i = 0; has_several && i < parts->count; i++) {
         uint64_t node = parts->at[i].node;
-        if (allocation_wanted(grid, node) != job_key || link_tests_know(&grid->link_tests, node))
+        if (!allocation_wants(grid, node, job_key) || link_tests_know(&grid->link_tests, node))
             continue;
         link_tests_want(&grid->link_tests, node);
         any = true;
@@ -94,12 +95,12 @@ bool devices_test_new_links(const struct attempt *attempt, const part_list *part
     return any && !grid->splits_among_all;
 }
 
-struct bytes devices_survey(const struct grid *grid, const part_list *parts, struct pool *pool)
+struct bytes devices_survey(const struct attempt *attempt, const part_list *parts, struct pool *pool)
 {
     struct bytes joined = {0};
     bool is_first = true;
     vec_each (part, parts) {
-        struct bytes survey = devices_report(grid, part)->survey;
+        struct bytes survey = devices_report(attempt, part)->survey;
         if (part->weight <= 0 ||
             (survey.size == joined.size && survey.size && !memcmp(survey.data, joined.data, survey.size)))
             continue;
@@ -109,10 +110,10 @@ struct bytes devices_survey(const struct grid *grid, const part_list *parts, str
     return joined;
 }
 
-bool devices_are_timed(const struct grid *grid, const part_list *parts)
+bool devices_are_timed(const struct attempt *attempt, const part_list *parts)
 {
     vec_each (part, parts)
-        if (part->weight > 0 && devices_report(grid, part)->weight > 0)
+        if (part->weight > 0 && devices_report(attempt, part)->weight > 0)
             return true;
     return false;
 }

@@ -10,14 +10,21 @@ part_list devices_list(const struct attempt *attempt, const struct faults *fault
 /* Has the links tested that the job may need and that nobody knows yet. Returns whether there are any. */
 bool devices_test_new_links(const struct attempt *attempt, const part_list *parts);
 /* One that holds for all of the parts that have a weight. It lives in the pool. */
-struct bytes devices_survey(const struct grid *grid, const part_list *parts, struct pool *pool);
+struct bytes devices_survey(const struct attempt *attempt, const part_list *parts, struct pool *pool);
 /* Whether any of those has timed the kernel. */
-bool devices_are_timed(const struct grid *grid, const part_list *parts);
+bool devices_are_timed(const struct attempt *attempt, const part_list *parts);
 /* Why a device that could work has no blocks, for its user. */
 const char *devices_explain(const struct footprint *footprint, const struct part *part,
                             struct placement placement, struct pool *pool);
 
-static inline const struct device_report *devices_report(const struct grid *grid, const struct part *part)
+/* With the devices as the attempt's job has them. NULL until the node has reported. */
+static inline const struct node_report *devices_node_report(const struct attempt *attempt, uint64_t node)
 {
-    return &grid_node_report(grid, part->node)->device_reports[part->device];
+    return grid_job_report(attempt->grid, node, attempt->entry->record->job_key);
+}
+
+static inline const struct device_report *devices_report(const struct attempt *attempt,
+                                                         const struct part *part)
+{
+    return &devices_node_report(attempt, part->node)->device_reports[part->device];
 }

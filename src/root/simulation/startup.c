@@ -105,13 +105,14 @@ static struct readiness count_ready(const struct startup *startup, const part_li
     const struct grid *grid = attempt->grid;
     struct readiness found = {.warnings = ""};
     vec_each (part, parts) {
-        const struct node_report *node_report = grid_node_report(grid, part->node);
+        const struct node_report *node_report = devices_node_report(attempt, part->node);
         const struct device_report *device_report = &node_report->device_reports[part->device];
         bool is_ours = device_report->spec_hash == attempt->spec->hash;
         uint64_t job_key = attempt->entry->record->job_key;
-        if (allocation_wanted(grid, part->node) != job_key)
+        if (!allocation_wants_device(grid, part->node, part->device, job_key))
             continue;
-        is_ours &= allocation_serves(grid, part->node, job_key);
+        is_ours &= allocation_serves(grid, part->node, job_key) &&
+                   grid_job_report_is_current(grid, part->node, job_key);
         if (part->weight > 0) {
             found.ready++;
             found.warnings = device_report->fault ? found.warnings : device_report->text;

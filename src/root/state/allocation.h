@@ -1,19 +1,30 @@
-/* Which job each node serves. The queue says which it should; the graph follows once the old job has
- * taken its blocks away. */
+/* Which jobs each node serves. The queue says which it should; the graph follows once the old jobs have
+ * taken their blocks away. So the seats in the graph never overlap, and a new root can go on from them. */
 #pragma once
 
 #include "root/state/grid.h"
 
 void allocation_follow_tree(struct grid *grid);
-/* Says which job a node should serve; 0 for none. It changes jobs by a hand-over, with no step redone.
- * A job that is left with too little memory stops at a checkpoint, and is queued again. */
-void allocation_want(struct grid *grid, uint64_t node, uint64_t job_key);
-/* Once its former job has let the node go. */
-void allocation_switch(struct grid *grid, struct allocation *allocation);
+/* Says which jobs a node should serve. A simulation whose seat changes in any way gives it up by a hand-over,
+ * with no step redone, and then takes the new one. If that leaves it too little memory, it stops at a
+ * checkpoint, and is queued again. */
+void allocation_want(struct grid *grid, uint64_t node, const seat_list *seats);
 
-uint64_t allocation_wanted(const struct grid *grid, uint64_t node);
+/* Whether the job of `kept` uses more of the node than that. */
+typedef bool allocation_use(const void *context, uint64_t node, struct seat kept);
+/* Frees what jobs have let go of, and seats those that then fit. */
+void allocation_switch(struct grid *grid, struct allocation *allocation, allocation_use *uses_more,
+                       const void *context);
+
+/* NULL if the node is not in the graph. */
+const seat_list *allocation_wanted(const struct grid *grid, uint64_t node);
+bool allocation_wants(const struct grid *grid, uint64_t node, uint64_t job_key);
+/* The node must have reported. */
+bool allocation_wants_device(const struct grid *grid, uint64_t node, int64_t device, uint64_t job_key);
 bool allocation_has_nodes_for(const struct grid *grid, uint64_t job_key);
-/* Whether the node is allocated to that job, and has switched to it. */
+/* Whether the job has the very seat there that it should. */
 bool allocation_serves(const struct grid *grid, uint64_t node, uint64_t job_key);
+/* What the job has there now, and is to keep. */
+struct seat allocation_kept(const struct grid *grid, uint64_t node, uint64_t job_key);
 /* Whether a node that is allocated to that job is still finishing another's commands. */
 bool allocation_awaits_commands(const struct grid *grid, uint64_t job_key);

@@ -3,6 +3,7 @@
 struct report_row {
     struct pool pool;
     const struct node_report *report;
+    struct node_report *views; /* as its seat reports */
     int64_t reported_at;
 };
 
@@ -23,6 +24,10 @@ void grid_free(struct grid *grid)
     map_free(&grid->reports_by_node);
     catalog_free(&grid->catalog);
     link_tests_free(&grid->link_tests);
+    vec_each (allocation, &grid->allocations) {
+        vec_free(&allocation->wanted);
+        vec_free(&allocation->serving);
+    }
     vec_free(&grid->allocations);
 }
 
@@ -38,11 +43,34 @@ void grid_follow_tree(struct grid *grid)
     }
 }
 
+static bool is_well_formed(const struct node_report *report)
+{
+    for (size_t i = 0; i < report->seat_reports_count; i++)
+        if (report->seat_reports[i].device_reports_count != report->devices_count)
+            return false;
+    return report->device_reports_count == report->devices_count && report->devices_count <= GRID_MAX_DEVICES;
+}
+
+static void make_views(struct report_row *row)
+{
+    const struct node_report *report = row->report;
+    row->views = pool_alloc(&row->pool, report->seat_reports_count, sizeof *row->views);
+    for (size_t i = 0; i < report->seat_reports_count; i++) {
+        struct node_report *view = &row->views[i];
+        *view = *report;
+        view->device_reports = report->seat_reports[i].device_reports;
+        view->devices = pool_alloc(&row->pool, report->devices_count, sizeof *view->devices);
+        for (size_t d = 0; d < report->devices_count; d++)
+            view->devices[d] =
+                seat_device(report->seat_reports[i].seat, report->devices, report->devices_count, d);
+    }
+}
+
 const struct node_report *grid_on_node_report(struct grid *grid, const struct node_report *report)
 {
     const struct node *node = graph_find(grid->peers->graph, report->node);
     struct report_row *row = map_get(&grid->reports_by_node, report->node);
-    if (!node || report->device_reports_count != report->devices_count)
+    if (!node || !is_well_formed(report))
         return NULL;
     if (!row) {
         row = mem_zeroed(1, sizeof *row);
@@ -55,6 +83,7 @@ const struct node_report *grid_on_node_report(struct grid *grid, const struct no
     pool_free(&row->pool);
     row->reported_at = grid->out->now;
     row->report = codec_clone(&node_report_codec, report, &row->pool);
+    make_views(row);
     if (report->leaving)
         membership_mark_leaving(grid->membership, report->node);
     return row->report;
@@ -70,6 +99,25 @@ const struct node_report *grid_node_report(const struct grid *grid, uint64_t nod
 {
     const struct report_row *row = map_get(&grid->reports_by_node, node);
     return row ? row->report : NULL;
+}
+
+const struct node_report *grid_job_report(const struct grid *grid, uint64_t node, uint64_t job_key)
+{
+    const struct report_row *row = map_get(&grid->reports_by_node, node);
+    for (size_t i = 0; row && i < row->report->seat_reports_count; i++)
+        if (row->report->seat_reports[i].seat.job_key == job_key)
+            return &row->views[i];
+    return row ? row->report : NULL;
+}
+
+bool grid_job_report_is_current(const struct grid *grid, uint64_t node, uint64_t job_key)
+{
+    const struct node_report *report = grid_node_report(grid, node);
+    struct seat seat = node_seat(graph_find(grid->peers->graph, node), job_key);
+    for (size_t i = 0; i < report->seat_reports_count; i++)
+        if (report->seat_reports[i].seat.job_key == job_key)
+            return seat_equal(report->seat_reports[i].seat, seat);
+    return seat.is_whole;
 }
 
 int64_t grid_leave_time(const struct grid *grid, uint64_t node)

@@ -4,15 +4,17 @@
 #pragma once
 
 #include "jobtable/jobs.h"
+#include "proto/seat.h"
 #include "replica/catalog.h"
 #include "replica/chunk_writer.h"
 #include "root/state/link_tests.h"
 #include "tree/membership.h"
 
-/* Which job a node should serve, and which it does; 0 for none. */
+/* Which jobs a node should serve, and which it does. */
 struct allocation {
-    uint64_t node, wanted, serving;
-    bool awaits_commands; /* of the job that it serves, which cannot be handed over */
+    uint64_t node;
+    seat_list wanted, serving;
+    bool awaits_commands; /* of a job that it serves, which cannot be handed over */
 };
 
 struct grid {
@@ -47,6 +49,10 @@ void grid_poke(struct grid *grid);
 
 /* NULL until the node has reported. */
 const struct node_report *grid_node_report(const struct grid *grid, uint64_t node);
+/* The same, with the devices and their reports as that job has them, if it has a part of the node. */
+const struct node_report *grid_job_report(const struct grid *grid, uint64_t node, uint64_t job_key);
+/* Whether that report is about the seat that the job has in the graph, and not an earlier one. */
+bool grid_job_report_is_current(const struct grid *grid, uint64_t node, uint64_t job_key);
 /* When the node has said that it will leave, or NEVER. */
 int64_t grid_leave_time(const struct grid *grid, uint64_t node);
 /* Whether every node has reported, or has had time to. */

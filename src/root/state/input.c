@@ -138,7 +138,8 @@ void input_ask(struct grid *grid, const struct job_entry *entry, struct pool *po
     if (!want.series)
         return;
     const struct plan *plan = entry->spec->plan;
-    part_list parts = weights_list(grid, heeds_links(grid, plan) ? entry->spec : NULL);
+    part_list parts =
+        weights_list(grid, heeds_links(grid, plan) ? entry->spec : NULL, entry->record->job_key);
     news->input_is_due = heeds_links(grid, plan) && !knows_links(grid, &parts);
     if (news->input_is_due) {
         vec_free(&parts);

@@ -51,40 +51,44 @@ static part_list list_devices(const struct grid *grid)
     return parts;
 }
 
-static const struct device_report *report_of(const struct grid *grid, const struct part *part)
+static const struct device_report *report_of(const struct grid *grid, const struct part *part,
+                                             uint64_t job_key)
 {
-    return &grid_node_report(grid, part->node)->device_reports[part->device];
+    return &grid_job_report(grid, part->node, job_key)->device_reports[part->device];
 }
 
-static bool is_guess(const struct grid *grid, const struct part *part, const struct spec *spec)
+static bool is_guess(const struct grid *grid, const struct part *part, const struct spec *spec,
+                     uint64_t job_key)
 {
-    return !is_measured(report_of(grid, part), spec) || report_of(grid, part)->is_trial;
+    return !is_measured(report_of(grid, part, job_key), spec) || report_of(grid, part, job_key)->is_trial;
 }
 
-static void even_out_guesses(const struct grid *grid, part_list *parts, const struct spec *spec)
+static void even_out_guesses(const struct grid *grid, part_list *parts, const struct spec *spec,
+                             uint64_t job_key)
 {
     double least = INFINITY, most = 0, sums[2] = {0}, counts[2] = {0};
     vec_each (part, parts) {
         least = fmin(least, part->weight);
         most = fmax(most, part->weight);
-        sums[is_guess(grid, part, spec)] += part->weight;
-        counts[is_guess(grid, part, spec)]++;
+        sums[is_guess(grid, part, spec, job_key)] += part->weight;
+        counts[is_guess(grid, part, spec, job_key)]++;
     }
     int known = counts[false] > 0 ? false : true;
     vec_each (part, parts)
-        if (most < NOISE * least && is_guess(grid, part, spec))
+        if (most < NOISE * least && is_guess(grid, part, spec, job_key))
             part->weight = sums[known] / counts[known];
 }
 
-part_list weights_list(const struct grid *grid, const struct spec *spec)
+part_list weights_list(const struct grid *grid, const struct spec *spec, uint64_t job_key)
 {
     part_list parts = list_devices(grid);
     double measured = 0, nominal = 0;
     vec_each (part, &parts) {
-        double calibrated = fmax(grid_node_report(grid, part->node)->devices[part->device].nominal, 1);
-        bool is_known = is_measured(report_of(grid, part), spec);
+        double calibrated =
+            fmax(grid_job_report(grid, part->node, job_key)->devices[part->device].nominal, 1);
+        bool is_known = is_measured(report_of(grid, part, job_key), spec);
         part->weight =
-            is_known ? report_of(grid, part)->weight : -calibrated; /* which is still to be scaled */
+            is_known ? report_of(grid, part, job_key)->weight : -calibrated; /* which is still to be scaled */
         measured += is_known ? part->weight : 0;
         nominal += is_known ? calibrated : 0;
     }
@@ -92,13 +96,13 @@ part_list weights_list(const struct grid *grid, const struct spec *spec)
         if (part->weight < 0)
             part->weight *= measured > 0 ? -measured / nominal : -1;
     if (spec)
-        even_out_guesses(grid, &parts, spec);
+        even_out_guesses(grid, &parts, spec, job_key);
     return parts;
 }
 
 void weights_publish(struct grid *grid)
 {
-    part_list parts = weights_list(grid, NULL);
+    part_list parts = weights_list(grid, NULL, 0);
     double sum = 0;
     for (size_t i = 0; i < parts.count; i++) {
         sum += parts.at[i].weight;

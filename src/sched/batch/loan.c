@@ -22,9 +22,9 @@ void loan_desktops(struct share_grid *grid, struct profile *profile, struct shar
         first_goes = min64(first_goes, host->until);
     }
     /* A gap that ends before any desktop user comes is ended by another job, and is left to backfill. */
-    int64_t width = first_goes == PROFILE_NEVER ? 0 : pick_hosts(candidates, job->cores, job->memory);
+    int64_t width = first_goes == PROFILE_NEVER ? 0 : pick_for_job(candidates, job, job->cores);
     int64_t until = profile_lasts_until(profile, now, width);
-    if (!width || until < first_goes)
+    if (!width || until < first_goes || !share_may_take(job, width))
         return;
     vec_each (candidate, candidates)
         until = min64(until, candidate->host->until);

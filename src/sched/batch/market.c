@@ -59,6 +59,10 @@ bool market_choose(struct share_grid *grid, struct share_job *job, struct job_li
                    struct offer *offer)
 {
     assert(job >= grid->jobs.at && job < grid->jobs.at + grid->jobs.count);
+    if (job->insists_on_zone) {
+        *offer = ask(grid, job, job->zone, limits);
+        return will_do(*offer, limits);
+    }
     /* An elastic job spreads over all zones, unless a budget confines it to a free one. */
     bool zones_offer = market_has_prices(grid) && (job->cores || isfinite(limits.budget));
     *offer = ask(grid, job, zones_offer ? job->home : 0, limits);

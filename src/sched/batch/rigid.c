@@ -1,5 +1,6 @@
-/* The profile counts cores, but jobs get whole hosts. So each job is planned as wide as the hosts that it
- * would get, and where a start would take more than was planned, the plan is corrected first. */
+/* The profile counts cores, but a job takes more of them where it needs their memory or their GPUs. So each
+ * job is planned as wide as the hosts that it would get, and where a start would take more than was planned,
+ * the plan is corrected first. */
 #include "sched/batch/rigid.h"
 
 #include "base/map.h"
@@ -20,7 +21,7 @@ struct planning {
     struct profile spare; /* what running jobs and reservations leave */
 };
 
-/* What a request for some cores comes to in whole hosts. */
+/* What a request comes to in hosts. */
 struct footprint {
     int64_t width, memory; /* the width is 0 if there are too few hosts */
     int64_t first_stretch; /* the first stretch for which so many cores are spare, if none is endless */
@@ -65,21 +66,40 @@ static int64_t pick_free_hosts(struct planning *planning, const struct share_job
         candidate->rank =
             ELSEWHERE * (host->zone != zone) + GOES_EARLY * (host->until < until) + NEW * (host->was != job);
     }
-    return pick_hosts(&planning->candidates, job->cores - job->held_cores, job->memory - job->held_memory);
+    struct amounts missing = {.cores = job->cores - job->held_cores,
+                              .memory = job->memory - job->held_memory,
+                              .gpus = job->gpus - job->held_gpus};
+    return pick_hosts(&planning->candidates, missing, job, job->held_cores ? NULL : &job->command).cores;
+}
+
+static void end_lease(struct share_grid *grid, struct share_job *job)
+{
+    job->until = 0;
+    vec_each (host, &grid->hosts)
+        if (host->job == job)
+            share_give(host, NULL);
 }
 
 /* A job that has lost hosts gets others before any job starts. It goes on with too few cores, but not with
- * too little memory. */
+ * too little memory or too few GPUs. */
 static void replace_lost_hosts(struct planning *planning, struct share_job *job)
 {
     if (!job->reserved_cores || !pick_free_hosts(planning, job, job->until, true))
         pick_free_hosts(planning, job, job->until, false);
     pick_give_all(&planning->candidates, job);
+    if (job->held_memory < job->memory || job->held_gpus < job->gpus || !share_may_take(job, 0))
+        end_lease(planning->grid, job);
+}
+
+static bool has_room_for_command(struct planning *planning, const struct share_job *job)
+{
+    if (!job->command.cores)
+        return true;
+    planning->candidates.count = 0;
     vec_each (host, &planning->grid->hosts)
-        if (host->job == job && (job->held_memory < job->memory || !job->until)) {
-            job->until = 0;
-            share_give(host, NULL);
-        }
+        if (host->job == job)
+            vec_push(&planning->candidates, (struct candidate){.host = host});
+    return pick_hosts(&planning->candidates, (struct amounts){0}, job, &job->command).cores > 0;
 }
 
 static struct footprint find_footprint(struct planning *planning, const struct share_job *job, int64_t memory)
@@ -88,10 +108,10 @@ static struct footprint find_footprint(struct planning *planning, const struct s
     vec_each (host, &planning->grid->hosts)
         if (!job->zone || host->zone == job->zone)
             vec_push(&planning->candidates, (struct candidate){.host = host});
-    struct footprint footprint = {.width = pick_hosts(&planning->candidates, job->cores, memory),
-                                  .first_stretch = PROFILE_NEVER};
-    vec_each (candidate, &planning->candidates)
-        footprint.memory += candidate->host->memory;
+    struct amounts wanted = {.cores = job->cores, .memory = memory, .gpus = job->gpus};
+    struct amounts picked = pick_hosts(&planning->candidates, wanted, job, &job->command);
+    struct footprint footprint = {
+        .width = picked.cores, .memory = picked.memory, .first_stretch = PROFILE_NEVER};
     int64_t from = profile_earliest(&planning->spare, planning->grid->now, footprint.width, 0);
     if (profile_earliest(&planning->spare, from, footprint.width, PROFILE_NEVER) == PROFILE_NEVER &&
         from != PROFILE_NEVER)
@@ -99,16 +119,30 @@ static struct footprint find_footprint(struct planning *planning, const struct s
     return footprint;
 }
 
-static struct footprint footprint_of(struct planning *planning, const struct share_job *job)
+/* Of all that decides which hosts will do, but the job's memory. */
+static uint64_t hash_needs(const struct share_job *job)
 {
-    uint64_t key = hash_pair((uint64_t)job->cores, job->zone);
+    const int64_t needs[] = {job->cores, job->gpus, (int64_t)job->zone, job->has_commands, job->node_memory};
+    return hash_pair(hash_bytes(needs, sizeof needs), hash_bytes(&job->command, sizeof job->command));
+}
+
+static struct footprint recall_footprint(struct planning *planning, const struct share_job *job,
+                                         int64_t memory)
+{
+    uint64_t key = hash_pair(hash_needs(job), (uint64_t)memory);
     struct footprint *footprint = map_get(&planning->footprints, key);
     if (!footprint) {
         footprint = pool_alloc(&planning->pool, 1, sizeof *footprint);
-        *footprint = find_footprint(planning, job, 0);
+        *footprint = find_footprint(planning, job, memory);
         map_put(&planning->footprints, key, footprint);
     }
-    return footprint->memory >= job->memory ? *footprint : find_footprint(planning, job, job->memory);
+    return *footprint;
+}
+
+static struct footprint footprint_of(struct planning *planning, const struct share_job *job)
+{
+    struct footprint least = recall_footprint(planning, job, 0);
+    return least.memory >= job->memory ? least : recall_footprint(planning, job, job->memory);
 }
 
 /* A job that is longer than its hosts will ever stay is planned for as long as they do. */
@@ -176,7 +210,8 @@ static void start_in_reservations(struct planning *planning)
         if (!reservation || job->held_cores || !has_reserved_cores_left(grid, job))
             continue;
         int64_t until = min64(profile_end(grid->now, job->length), reservation->until);
-        if (pick_free_hosts(planning, job, until, true)) {
+        int64_t width = pick_free_hosts(planning, job, until, true);
+        if (width && share_may_take(job, width)) {
             pick_give_all(&planning->candidates, job);
             job->until = until;
         }
@@ -189,6 +224,26 @@ static void drop_started(struct planning *planning)
     vec_each (request, &planning->queue)
         if (!((const struct share_job *)request->job)->held_cores)
             planning->queue.at[kept++] = *request;
+    planning->queue.count = kept;
+}
+
+/* An owner's jobs are planned, in their order, as far as they could all run together. The others wait until
+ * one of those has ended. */
+static void hold_back_over_limit(struct planning *planning)
+{
+    size_t kept = 0;
+    vec_each (job, &planning->grid->jobs)
+        if (job->allowance)
+            job->allowance->promised = job->allowance->held;
+    vec_each (request, &planning->queue) {
+        struct share_job *job = request->job;
+        struct share_allowance *allowance = job->allowance;
+        if (allowance && request->cores <= allowance->most)
+            allowance->promised += request->cores;
+        job->is_over_limit = allowance && max64(request->cores, allowance->promised) > allowance->most;
+        if (!job->is_over_limit)
+            planning->queue.at[kept++] = *request;
+    }
     planning->queue.count = kept;
 }
 
@@ -216,11 +271,33 @@ static void plan_zones(struct planning *planning, const struct backfill *pass, s
     vec_free(&bound);
 }
 
+/* Likewise for the GPUs, on a profile of their own. */
+static void plan_gpus(struct planning *planning, const struct backfill *pass, struct profile *profile)
+{
+    VEC(struct backfill_request) asking = {0};
+    vec_each (request, &planning->queue) {
+        const struct share_job *job = request->job;
+        if (!job->gpus)
+            continue;
+        vec_push(&asking, *request);
+        vec_last(&asking)->cores = job->gpus;
+        vec_last(&asking)->not_before = job->zone ? request->not_before : 0;
+        vec_last(&asking)->job = request;
+    }
+    if (asking.count) {
+        share_gpu_profile(planning->grid, profile);
+        backfill_pass(pass, profile, asking.at, asking.count);
+    }
+    vec_each (request, &asking)
+        ((struct backfill_request *)request->job)->not_before = request->start;
+    vec_free(&asking);
+}
+
 static void widen_alike(struct planning *planning, const struct share_job *job, int64_t width)
 {
     vec_each (request, &planning->queue) {
         const struct share_job *other = request->job;
-        if (other->cores == job->cores && other->memory >= job->memory && other->zone == job->zone)
+        if (hash_needs(other) == hash_needs(job) && other->memory >= job->memory)
             request->cores = max64(request->cores, width);
     }
 }
@@ -261,7 +338,9 @@ static void plan_queue(struct planning *planning, struct profile *profile)
     bool is_exact = false;
     for (int round = 0; !is_exact && round <= MOST_CORRECTIONS; round++) {
         drop_started(planning);
+        hold_back_over_limit(planning);
         plan_zones(planning, &pass, profile);
+        plan_gpus(planning, &pass, profile);
         share_profile(grid, 0, profile);
         backfill_pass(&pass, profile, planning->queue.at, planning->queue.count);
         is_exact = start_due_jobs(planning);
@@ -279,9 +358,13 @@ static void plan_queue(struct planning *planning, struct profile *profile)
 void rigid_plan(struct share_grid *grid, struct profile *profile)
 {
     struct planning planning = {.grid = grid};
-    vec_each (job, &grid->jobs)
-        if (job->held_cores && (job->held_cores < job->cores || job->held_memory < job->memory))
+    vec_each (job, &grid->jobs) {
+        if (job->held_cores &&
+            (job->held_cores < job->cores || job->held_memory < job->memory || job->held_gpus < job->gpus))
             replace_lost_hosts(&planning, job);
+        if (job->held_cores && !has_room_for_command(&planning, job))
+            end_lease(grid, job);
+    }
     build_queue(&planning);
     plan_queue(&planning, profile);
     vec_free(&planning.queue);

@@ -9,7 +9,10 @@
 static void keep_leases(struct share_grid *grid)
 {
     vec_each (job, &grid->jobs) {
-        job->held_cores = job->held_memory = job->reserved_cores = 0;
+        job->held_cores = job->held_memory = job->held_gpus = job->pinned_cores = job->reserved_cores = 0;
+        job->is_over_limit = false;
+        if (job->allowance)
+            *job->allowance = (struct share_allowance){.most = job->allowance->most};
         vec_each (reservation, &grid->reservations)
             if (reservation->owner == job->owner && share_is_in_force(grid, reservation))
                 job->reserved_cores += reservation->cores;
@@ -44,7 +47,7 @@ static void set_hosts_aside(struct share_grid *grid)
     vec_each (host, &grid->hosts)
         if (host->is_server && share_is_present(grid, host))
             vec_push(&servers, (struct candidate){.host = host, .rank = rank_for_reserving(host)});
-    pick_hosts(&servers, cores, 0);
+    pick_hosts(&servers, (struct amounts){.cores = cores}, NULL, NULL);
     vec_each (server, &servers) {
         server->host->is_reserved = true;
         if (server->host->job && !server->host->job->reserved_cores)
@@ -65,7 +68,8 @@ static void try_stalled_job(struct share_grid *grid)
             first = job;
     }
     vec_each (host, &grid->hosts)
-        if (first && share_is_present(grid, host) && share_is_open_to(host, first))
+        if (first && share_is_present(grid, host) && share_is_open_to(host, first) &&
+            share_may_take(first, host->cores))
             share_give(host, first);
 }
 
@@ -97,9 +101,9 @@ void share_plan(struct share_grid *grid)
     elastic_plan(grid, &profile);
     profile_free(&profile);
     vec_each (job, &grid->jobs) {
-        job->start = job->held_cores   ? grid->now
-                     : job->is_stalled ? PROFILE_NEVER
-                                       : max64(job->start, grid->now + 1);
+        job->start = job->held_cores                         ? grid->now
+                     : job->is_stalled || job->is_over_limit ? PROFILE_NEVER
+                                                             : max64(job->start, grid->now + 1);
         job->until = job->held_cores ? job->until : 0;
     }
     try_stalled_job(grid);

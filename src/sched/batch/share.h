@@ -1,4 +1,5 @@
-/* Shares a grid of whole hosts among jobs: which job each host serves now, and when the others will start.
+/* Shares a grid's hosts, which are its threads, among jobs: which job each host serves now, and when the
+ * others will start.
  *
  *   share.c    reservations set hosts aside, and running jobs keep theirs
  *   rigid.c    jobs that ask for cores are planned by backfill, and get hosts on a lease

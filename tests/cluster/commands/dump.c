@@ -63,8 +63,9 @@ static void print_machine(const struct machine *machine)
         printf(", in %s's tree of %zu, term %" PRId64 ", version %" PRId64, graph->nodes[0].name,
                graph->count, graph->record->term, graph->record->version);
     printf(", saving %zu chunks\n", runtime->chunk_writer.chunks.count);
-    for (size_t i = 0; i < runtime->devices_count; i++)
-        print_device(&runtime->steppers[i]);
+    vec_each (tenant, &runtime->tenants.all)
+        for (size_t i = 0; i < runtime->tenants.devices_count; i++)
+            print_device(&(*tenant)->steppers[i]);
     vec_each (executor, &machine->executors)
         if ((*executor)->order)
             printf("      executor: task %s\n", (*executor)->order->task.name);

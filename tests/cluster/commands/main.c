@@ -13,13 +13,14 @@ enum { MOST_DAYS = 1000 };
 
 static const char USAGE[] =
     "usage: gridsim histories [--seed FIRST] [--count N] [--nodes N] [--users] [--flows] [--defect]\n"
-    "                         [--keep-going] [--trace [--trace]]\n"
+    "                         [--shares] [--keep-going] [--trace [--trace]]\n"
     "       gridsim weeks|office [--seed N] [--days N] [--trace]\n"
     "       gridsim scale|balance|switches|queue [--seed N] [--nodes N] [--trace]\n";
 
 struct options {
     int64_t seed, count, nodes, days;
     bool has_users, has_flows, has_defect, keeps_going;
+    bool has_shares;
     enum detail detail;
 };
 
@@ -46,6 +47,7 @@ static bool play_histories(const struct options *options)
             history_play((uint64_t)seed, (struct history_options){.nodes = (size_t)options->nodes,
                                                                   .has_users = options->has_users,
                                                                   .has_flows = options->has_flows,
+                                                                  .has_shares = options->has_shares,
                                                                   .has_defect = options->has_defect,
                                                                   .detail = options->detail});
         if (*world->violation && options->detail)
@@ -75,17 +77,24 @@ static bool read_number(const char *text, int64_t least, int64_t most, int64_t *
 static bool read_options(int argc, char **argv, struct options *options)
 {
     static const struct option KNOWN[] = {
-        {"seed", required_argument, NULL, 's'},  {"count", required_argument, NULL, 'c'},
-        {"nodes", required_argument, NULL, 'n'}, {"keep-going", no_argument, NULL, 'k'},
-        {"users", no_argument, NULL, 'u'},       {"trace", no_argument, NULL, 't'},
-        {"days", required_argument, NULL, 'd'},  {"flows", no_argument, NULL, 'f'},
-        {"defect", no_argument, NULL, 'w'},      {0},
+        {"shares", no_argument, NULL, 'h'},
+        {"seed", required_argument, NULL, 's'},
+        {"count", required_argument, NULL, 'c'},
+        {"nodes", required_argument, NULL, 'n'},
+        {"keep-going", no_argument, NULL, 'k'},
+        {"users", no_argument, NULL, 'u'},
+        {"trace", no_argument, NULL, 't'},
+        {"days", required_argument, NULL, 'd'},
+        {"flows", no_argument, NULL, 'f'},
+        {"defect", no_argument, NULL, 'w'},
+        {0},
     };
     for (int letter; (letter = getopt_long(argc, argv, "", KNOWN, NULL)) != -1;) {
         options->keeps_going |= letter == 'k';
         options->has_users |= letter == 'u';
         options->has_flows |= letter == 'f';
         options->has_defect |= letter == 'w';
+        options->has_shares |= letter == 'h';
         options->detail += letter == 't';
         if (letter == '?' || (letter == 's' && !read_number(optarg, 0, INT64_MAX / 2, &options->seed)) ||
             (letter == 'c' && !read_number(optarg, 1, INT64_MAX / 2, &options->count)) ||

@@ -2,6 +2,7 @@
 
 #include "history/faults.h"
 #include "history/flow_users.h"
+#include "history/sharers.h"
 #include "history/users.h"
 #include "node/member/internal.h"
 
@@ -10,6 +11,7 @@
 
 enum {
     MOST_CLIENTS = 5,
+    MOST_SHARED_NODES = 6, /* with more, jobs would seldom meet on one */
     BLOCK_CELLS = 1024,
     LARGE_GRID = 100, /* above this, histories are kept short */
     MOST_EXTENSIONS = 20,
@@ -218,19 +220,41 @@ static void build(struct world *world, int64_t duration_us, bool has_defect)
 }
 
 /* On the same shape, so that the devices' speeds suit it. */
-static void submit_second_job(void *subject, int64_t duration_us)
+static void submit_another(struct client *second, int64_t duration_us, struct job_needs needs)
 {
-    struct world *world = subject;
-    struct client *second = &world->clients[1];
+    struct world *world = second->world;
     const struct recipe *first = &world->clients->workload->recipe;
     struct recipe recipe = draw_recipe(world, max64(first->steps - first->start_step, 4), duration_us);
     memcpy(recipe.series, first->series, sizeof recipe.series);
     memcpy(recipe.shape, first->shape, sizeof recipe.shape);
     recipe.components = first->components;
-    recipe.seed = 1;
+    recipe.seed = (uint64_t)(second - world->clients);
+    recipe.needs = needs;
     give_job(second, recipe);
     second->priority = world_between(world, -1, 1);
     client_start(second);
+}
+
+static void submit_second_job(void *subject, int64_t duration_us)
+{
+    submit_another(&((struct world *)subject)->clients[1], duration_us, (struct job_needs){0});
+}
+
+static void submit_sharer(void *subject, int64_t duration_us)
+{
+    struct client *client = subject;
+    if (!client->workload)
+        submit_another(client, duration_us, sharers_draw_needs(client->world));
+}
+
+static void schedule_sharers(struct world *world, int64_t duration_us)
+{
+    sharers_divide_machines(world);
+    for (size_t i = 2; i < MOST_CLIENTS; i++) {
+        int64_t at = world_between(world, 0, duration_us);
+        agenda_after(&world->agenda, at, submit_sharer, &world->clients[i], duration_us);
+        world->users_rest_at = max64(world->users_rest_at, world->agenda.now + at);
+    }
 }
 
 static void start(struct world *world, int64_t duration_us, bool has_users)
@@ -286,10 +310,15 @@ static bool all_is_well(const struct world *world)
 
 static bool is_computing(const struct world *world)
 {
-    for (const struct machine *machine = world->machines; machine < world->machines + world->count; machine++)
+    for (const struct machine *machine = world->machines; machine < world->machines + world->count;
+         machine++) {
         for (size_t d = 0; d < machine->devices_count; d++)
             if (machine->workers[d].commands.count)
                 return true;
+        vec_each (worker, &machine->seat_workers)
+            if (*worker && (*worker)->commands.count)
+                return true;
+    }
     return false;
 }
 
@@ -333,6 +362,8 @@ struct world *history_play(uint64_t seed, struct history_options options)
 {
     size_t nodes = options.nodes;
     struct random dice = {~seed};
+    if (options.has_shares && !nodes)
+        nodes = (size_t)(2 + random_below(&dice, MOST_SHARED_NODES - 1));
     /* Most protocol races need few nodes, and small grids are quick. */
     double size = random_unit(&dice);
     struct world *world =
@@ -344,6 +375,8 @@ struct world *history_play(uint64_t seed, struct history_options options)
     build(world, duration_us, options.has_defect);
     if (options.has_defect)
         agenda_after(&world->agenda, world_between(world, 0, duration_us / 2), spoil_device, world, 0);
+    if (options.has_shares)
+        schedule_sharers(world, duration_us);
     if (options.has_flows)
         flow_users_schedule(world, duration_us);
     start(world, duration_us, options.has_users);

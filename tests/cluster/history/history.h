@@ -6,6 +6,7 @@
 struct history_options {
     size_t nodes; /* with 0, the seed picks from 3 to 30 */
     bool has_users, has_flows, has_defect;
+    bool has_shares;
     enum detail detail;
 };
 

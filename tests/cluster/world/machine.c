@@ -25,11 +25,17 @@ static void end_process(struct machine *machine)
     drop_held(machine);
     for (size_t i = 0; i < machine->devices_count; i++)
         worker_stop(&machine->workers[i]);
+    vec_each (worker, &machine->seat_workers)
+        if (*worker)
+            worker_stop(*worker);
 }
 
 void machine_free(struct machine *machine)
 {
     end_process(machine);
+    vec_each (worker, &machine->seat_workers)
+        free(*worker);
+    vec_free(&machine->seat_workers);
     executors_free(machine);
     disk_free(&machine->disk);
 }
@@ -51,9 +57,56 @@ bool machine_lives(const struct machine *machine, int64_t life)
     return machine->member && machine->host.life == life;
 }
 
-uint64_t machine_attempt(const struct machine *machine)
+struct worker *machine_worker(struct machine *machine, size_t number)
 {
-    return machine->member->runtime.context.attempt;
+    if (number < GRID_MAX_DEVICES)
+        return &machine->workers[number];
+    while (machine->seat_workers.count <= number - GRID_MAX_DEVICES)
+        vec_push(&machine->seat_workers, NULL);
+    struct worker **worker = &machine->seat_workers.at[number - GRID_MAX_DEVICES];
+    if (!*worker) {
+        *worker = mem_zeroed(1, sizeof **worker);
+        **worker = (struct worker){.machine = machine, .device = number};
+    }
+    return *worker;
+}
+
+uint64_t machine_attempt(const struct machine *machine, size_t worker)
+{
+    return tenants_stepper(&machine->member->runtime.tenants, worker)->context->attempt;
+}
+
+/* A worker that has a part of a device has that part of its speed. */
+static void start_worker(struct machine *machine, size_t number)
+{
+    struct worker *worker = machine_worker(machine, number);
+    const struct worker *whole = &machine->workers[number % GRID_MAX_DEVICES];
+    const struct device *device = &machine->devices[whole->device];
+    if (worker != whole) {
+        worker->speed = whole->speed * (double)max64(member_device(machine->member, number)->threads, 1) /
+                        (double)max64(device->threads, 1);
+        worker->noise = whole->noise;
+        worker->stalling = whole->stalling;
+    }
+    worker_start(worker);
+}
+
+/* No device has more threads at work, or more memory given out, than it lends. */
+static void check_workers(struct machine *machine)
+{
+    for (size_t d = 0; machine->seat_workers.count && d < machine->devices_count; d++) {
+        int64_t threads = 0, memory = -WORKER_RESERVE_BYTES;
+        for (size_t number = d; number < GRID_MAX_DEVICES + machine->seat_workers.count;
+             number += GRID_MAX_DEVICES) {
+            if (!machine_worker(machine, number)->is_on)
+                continue;
+            threads += max64(member_device(machine->member, number)->threads, 1);
+            memory += member_device(machine->member, number)->memory + WORKER_RESERVE_BYTES;
+        }
+        const struct device *device = &machine->devices[d];
+        if (threads > max64(device->threads, 1) || memory > device->memory + device->threads)
+            world_fail(machine->world, "%s gives out more of device %zu than it has", machine->host.name, d);
+    }
 }
 
 const struct job_record *machine_record(const struct machine *machine, uint64_t job_key)
@@ -96,7 +149,7 @@ static void on_exit_action(struct machine *machine, const struct action *action)
 static void act(struct machine *machine, const struct action *action)
 {
     struct world *world = machine->world;
-    struct worker *worker = &machine->workers[action->device];
+    struct worker *worker = machine_worker(machine, action->device);
     world->observer->on_action(machine, action);
     switch (action->kind) {
     case ACTION_SEND:
@@ -112,7 +165,7 @@ static void act(struct machine *machine, const struct action *action)
         disk_ask(&machine->disk, &action->packet);
         break;
     case ACTION_WORKER_START:
-        worker_start(worker);
+        start_worker(machine, action->device);
         break;
     case ACTION_WORKER_SEND:
         worker_send(worker, &action->packet);
@@ -169,6 +222,7 @@ static void step(struct machine *machine, const struct event *event)
         act(machine, &out->actions.at[i]);
     if (machine->member) {
         outbox_clear(out);
+        check_workers(machine);
         arm(machine);
     }
 }
@@ -190,7 +244,8 @@ static void tick(void *subject, int64_t at)
 void machine_tell(struct machine *machine, const struct event *event)
 {
     if (machine->is_paused) {
-        struct held_event held = {.event = *event, .worker_serial = machine->workers[event->device].serial};
+        struct held_event held = {.event = *event,
+                                  .worker_serial = machine_worker(machine, event->device)->serial};
         if (event->packet)
             held.packet = packet_ref(event->packet);
         vec_push(&machine->held, held);
@@ -289,7 +344,7 @@ void machine_resume(struct machine *machine)
         struct held_event held = machine->held.at[i];
         bool is_workers = held.event.kind == EVENT_WORKER || held.event.kind == EVENT_WORKER_DIED;
         held.event.packet = &held.packet;
-        if (!is_workers || held.worker_serial == machine->workers[held.event.device].serial)
+        if (!is_workers || held.worker_serial == machine_worker(machine, held.event.device)->serial)
             step(machine, &held.event);
     }
     drop_held(machine);

@@ -18,6 +18,8 @@ struct machine {
     double price;
     struct device devices[MACHINE_DEVICES];
     struct worker workers[MACHINE_DEVICES];
+    VEC(struct worker *)
+    seat_workers; /* of jobs that have a part of it, from GRID_MAX_DEVICES on; with gaps */
     size_t devices_count;
     int64_t command_cores;
     VEC(struct executor *) executors;
@@ -42,8 +44,10 @@ void machine_add_device(struct machine *machine, double speed);
 bool machine_lives(const struct machine *machine, int64_t life);
 void machine_tell(struct machine *machine, const struct event *event);
 
-/* The attempt that the member's devices are in, or 0. */
-uint64_t machine_attempt(const struct machine *machine);
+/* By the member's number for it. */
+struct worker *machine_worker(struct machine *machine, size_t number);
+/* The attempt that this worker's job is in, or 0. */
+uint64_t machine_attempt(const struct machine *machine, size_t worker);
 /* The job as the member knows it; NULL if it does not. */
 const struct job_record *machine_record(const struct machine *machine, uint64_t job_key);
 /* NULL outside a tree. */

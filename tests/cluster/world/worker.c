@@ -65,7 +65,7 @@ static void own(struct turn *turn)
     measure_surface(turn);
     turn_require(turn,
                  worker->cells * plan_memory_per_cell(turn->plan) <=
-                     worker->machine->devices[worker->device].memory,
+                     member_device(worker->machine->member, worker->device)->memory,
                  "that is more than its memory holds");
 }
 
@@ -447,8 +447,10 @@ static void begin_first(struct worker *worker)
 {
     struct world *world = worker->machine->world;
     const struct command_due *command = worker->commands.at;
-    struct turn turn = {
-        .worker = worker, .defect = &worker->defect, .world = world, .given = command->packet.bulk};
+    struct turn turn = {.worker = worker,
+                        .defect = &worker->machine->workers[worker->device % GRID_MAX_DEVICES].defect,
+                        .world = world,
+                        .given = command->packet.bulk};
     turn.work = packet_open(&command->packet, &turn.pool);
     if (turn.work->op == WORK_OWN && !turn.work->is_aside)
         worker->attempt = command->attempt;
@@ -525,8 +527,9 @@ void worker_send(struct worker *worker, const struct packet *command)
 {
     if (!worker->is_on)
         return;
-    vec_push(&worker->commands, (struct command_due){.packet = packet_ref(command),
-                                                     .attempt = machine_attempt(worker->machine)});
+    vec_push(&worker->commands,
+             (struct command_due){.packet = packet_ref(command),
+                                  .attempt = machine_attempt(worker->machine, worker->device)});
     if (worker->commands.count == 1) {
         begin_first(worker);
     } else if (worker->is_filling_time) {

@@ -120,9 +120,9 @@ def test_the_queue_and_usage_outlive_the_root_and_a_power_cut(grid):
     assert usage()["ada"] >= 0.49
 
 
-def test_a_job_holds_whole_nodes_and_its_owner_is_charged_for_them(grid, parity):
+def test_an_owner_is_charged_for_the_threads_that_a_job_holds(grid, parity):
     assemble(grid, threads=2)
-    grid.submit(parity.path, set=needing(1, "1s"))
+    grid.submit(parity.path, set=needing(2, "1s"))
     grid.until_state("paused")
     assert ask(grid, "queue")["owners"][0]["core_seconds"] >= 1.99
 

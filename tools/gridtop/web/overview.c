@@ -18,7 +18,7 @@ static json_t *node_extras(const struct branch *branch)
     // clang-format off
     return json_pack("{so so si sI so si sb sb sb}",
         "key", key_json(status->node.id),
-        "job", key_json(status->node.job_key),
+        "job", key_json(branch->job_key),
         "depth", branch->depth,
         "descendants", (json_int_t)branch->descendants,
         "share", describe_number(branch->share),
