@@ -137,7 +137,7 @@ struct hold_up model_hold_up(const struct model *model, const struct job_record 
     double total = 0, workers = 0;
     for (size_t i = 0; job->state == JOB_RUNNING && i < model->count; i++) {
         const struct node_status *status = model->branches[i].status;
-        if (status->node.job_key != job->job_key || status->cells <= 0)
+        if (model->branches[i].job_key != job->job_key || status->cells <= 0)
             continue;
         if (strcmp(status->state, "suspect") == 0)
             return (struct hold_up){

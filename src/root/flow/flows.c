@@ -139,6 +139,18 @@ static void pause_with_flow(struct grid *grid, struct job_entry *entry)
     }
 }
 
+static void count_command_cores(struct flows *flows)
+{
+    struct grid *grid = flows->grid;
+    vec_each (allocation, &grid->allocations)
+        allocation->command_cores = 0;
+    vec_each (attempt, &flows->attempts) {
+        const struct node *node = graph_find(grid->peers->graph, attempt->node);
+        if (node)
+            grid->allocations.at[graph_index(grid->peers->graph, node)].command_cores += attempt->mark.cores;
+    }
+}
+
 void flows_advance(struct flows *flows)
 {
     if (!grid_has_all_reports(flows->grid))
@@ -160,6 +172,7 @@ void flows_advance(struct flows *flows)
         }
     }
     stop_unwanted(flows);
+    count_command_cores(flows);
 }
 
 bool flows_flush(struct flows *flows)

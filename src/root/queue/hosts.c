@@ -64,6 +64,15 @@ void hosts_link(struct share_host *hosts, const struct seat *parts, size_t count
     }
 }
 
+void hosts_mark_busy(struct share_host *hosts, size_t count, int64_t command_cores)
+{
+    int64_t cores = divide_up(command_cores * hosts->node_cores, max64(hosts->command_cores, 1));
+    for (struct share_host *host = hosts; host < hosts + count && cores > 0; host++) {
+        host->is_busy = host->was && host->was->has_commands;
+        cores -= host->is_busy ? host->cores : 0;
+    }
+}
+
 void hosts_add_to_seat(seat_list *seats, uint64_t job_key, struct seat part)
 {
     struct seat *seat = seats_find(seats, job_key);

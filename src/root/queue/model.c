@@ -270,6 +270,8 @@ static void link_hosts(struct queue_model *model, const struct grid *grid, bool 
             hosts_link(&model->grid.hosts.at[first], &model->parts.at[first], count, *seat, job);
             job->until = has_planned ? job->until : grid->out->now + job->length;
         }
+        hosts_mark_busy(&model->grid.hosts.at[first], count,
+                        allocation_command_cores(grid, model->nodes.at[i]));
     }
     map_free(&by_key);
 }

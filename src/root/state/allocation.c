@@ -107,61 +107,104 @@ static bool is_flow(const struct grid *grid, uint64_t job_key)
     return entry && entry->record->is_flow;
 }
 
-/* A flow keeps what it is to have again, as its commands run on. Returns whether anything has changed. */
-static bool vacate(const struct grid *grid, struct allocation *allocation, allocation_use *uses_more,
-                   const void *context)
+/* The whole node, as threads and devices. It is empty until the node has reported. */
+static struct seat all_parts(const struct grid *grid, uint64_t node, uint64_t job_key)
 {
+    const struct node_report *report = grid_node_report(grid, node);
+    struct seat seat = {.job_key = job_key};
+    for (size_t d = 0; report && d < report->devices_count; d++) {
+        if (d == seat_main_device(report->devices, report->devices_count))
+            seat.threads = seat_threads_of(&report->devices[d]);
+        else
+            seat.devices |= UINT64_C(1) << d;
+    }
+    return seat;
+}
+
+struct switching {
+    const struct grid *grid;
+    struct allocation *allocation;
+    allocation_use *uses_more;
+    const void *context;
+};
+
+static bool can_do_with(const struct switching *switching, struct seat seat)
+{
+    return !switching->uses_more(switching->context, switching->allocation->node, seat);
+}
+
+/* A flow gives up at once whatever its commands leave idle of what it is to lose. */
+static struct seat shrink_flow(const struct switching *switching, struct seat seat, struct seat goal)
+{
+    if (seat_equal(seat, goal) || can_do_with(switching, goal))
+        return goal;
+    switching->allocation->awaits_commands = true;
+    struct seat all =
+        seat_intersect(all_parts(switching->grid, switching->allocation->node, seat.job_key), seat);
+    struct seat kept = all, less = all;
+    for (size_t d = 0; d < GRID_MAX_DEVICES; d++, less = kept) {
+        less.devices &= ~(UINT64_C(1) << d) | goal.devices;
+        kept = less.devices != kept.devices && can_do_with(switching, less) ? less : kept;
+    }
+    while (--less.threads >= goal.threads && can_do_with(switching, less))
+        kept = less;
+    return seat_equal(kept, all) ? seat : kept;
+}
+
+/* Returns whether anything has changed, as does take_seats. */
+static bool vacate(const struct switching *switching)
+{
+    struct allocation *allocation = switching->allocation;
     bool has_changed = false;
     allocation->awaits_commands = false;
     for (size_t i = allocation->serving.count; i-- > 0;) {
-        struct seat *seat = &allocation->serving.at[i];
-        struct seat wanted = seat_in(&allocation->wanted, seat->job_key), kept = {.job_key = seat->job_key};
-        if (seat_equal(*seat, wanted) || is_flow(grid, seat->job_key))
-            kept = seat_intersect(*seat, wanted);
-        if (seat_equal(*seat, kept) && !seat_is_empty(kept))
-            continue;
-        if (uses_more(context, allocation->node, kept)) {
-            allocation->awaits_commands |= is_flow(grid, seat->job_key);
-            continue;
-        }
-        has_changed = true;
-        *seat = kept;
+        struct seat seat = allocation->serving.at[i], none = {.job_key = seat.job_key};
+        struct seat wanted = seat_in(&allocation->wanted, seat.job_key), kept = seat;
+        if (!seat_equal(seat, wanted) && is_flow(switching->grid, seat.job_key))
+            kept = shrink_flow(switching, seat, seat_intersect(seat, wanted));
+        else if (!seat_equal(seat, wanted) && can_do_with(switching, none))
+            kept = none;
+        has_changed |= !seat_equal(seat, kept) || seat_is_empty(kept);
+        allocation->serving.at[i] = kept;
         if (seat_is_empty(kept))
             vec_remove(&allocation->serving, i);
     }
     return has_changed;
 }
 
-static bool fits_beside_others(const struct grid *grid, const struct allocation *allocation, struct seat seat)
+/* What the other jobs leave of the node. */
+static struct seat room_for(const struct grid *grid, const struct allocation *allocation, uint64_t job_key)
 {
-    const struct node_report *report = grid_node_report(grid, allocation->node);
-    size_t main = report ? seat_main_device(report->devices, report->devices_count) : 0;
-    int64_t spare =
-        (report && main < report->devices_count ? seat_threads_of(&report->devices[main]) : 0) - seat.threads;
+    if (allocation->serving.count == (seats_find(&allocation->serving, job_key) != NULL))
+        return (struct seat){.job_key = job_key, .is_whole = true};
+    struct seat room = all_parts(grid, allocation->node, job_key);
     vec_each (other, &allocation->serving) {
-        if (other->job_key == seat.job_key)
+        if (other->job_key == job_key)
             continue;
-        spare -= other->threads;
-        if (seat.is_whole || other->is_whole || spare < 0 || other->devices & seat.devices)
-            return false;
+        room.threads = other->is_whole ? 0 : max64(room.threads - other->threads, 0);
+        room.devices &= other->is_whole ? 0 : ~other->devices;
     }
-    return true;
+    return room;
 }
 
+/* A simulation waits until all of its seat is free. A flow grows into its own bit by bit. */
 static bool take_seats(const struct grid *grid, struct allocation *allocation)
 {
     bool has_changed = false;
     vec_each (wanted, &allocation->wanted) {
         struct seat *seat = seats_find(&allocation->serving, wanted->job_key);
-        bool grows = seat && !seat_equal(*seat, *wanted) && is_flow(grid, seat->job_key) &&
-                     seat_equal(*seat, seat_intersect(*seat, *wanted));
-        if ((seat && !grows) || !fits_beside_others(grid, allocation, *wanted))
+        if (seat && seat_equal(*seat, *wanted))
+            continue;
+        struct seat offer = seat_intersect(*wanted, room_for(grid, allocation, wanted->job_key));
+        bool grows = !seat || (!seat_equal(*seat, offer) && seat_equal(*seat, seat_intersect(*seat, offer)));
+        if (is_flow(grid, wanted->job_key) ? !grows || seat_is_empty(offer)
+                                           : seat || !seat_equal(offer, *wanted))
             continue;
         has_changed = true;
         if (seat)
-            *seat = *wanted;
+            *seat = offer;
         else
-            vec_push(&allocation->serving, *wanted);
+            vec_push(&allocation->serving, offer);
     }
     return has_changed;
 }
@@ -169,8 +212,14 @@ static bool take_seats(const struct grid *grid, struct allocation *allocation)
 void allocation_switch(struct grid *grid, struct allocation *allocation, allocation_use *uses_more,
                        const void *context)
 {
-    bool has_vacated = vacate(grid, allocation, uses_more, context);
+    bool has_vacated = vacate(&(struct switching){
+        .grid = grid, .allocation = allocation, .uses_more = uses_more, .context = context});
     if (take_seats(grid, allocation) || has_vacated)
         membership_set_seats(grid->membership, allocation->node, allocation->serving.at,
                              allocation->serving.count);
+}
+
+int64_t allocation_command_cores(const struct grid *grid, uint64_t node)
+{
+    return find(grid, node)->command_cores;
 }

@@ -28,3 +28,4 @@ bool allocation_serves(const struct grid *grid, uint64_t node, uint64_t job_key)
 struct seat allocation_kept(const struct grid *grid, uint64_t node, uint64_t job_key);
 /* Whether a node that is allocated to that job is still finishing another's commands. */
 bool allocation_awaits_commands(const struct grid *grid, uint64_t job_key);
+int64_t allocation_command_cores(const struct grid *grid, uint64_t node);

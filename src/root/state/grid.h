@@ -14,7 +14,8 @@
 struct allocation {
     uint64_t node;
     seat_list wanted, serving;
-    bool awaits_commands; /* of a job that it serves, which cannot be handed over */
+    int64_t command_cores; /* that running commands hold */
+    bool awaits_commands;  /* of a job that it serves, which cannot be handed over */
 };
 
 struct grid {

@@ -65,9 +65,11 @@ static struct occupancy survey(const struct share_host *first, const struct shar
 
 static int rank_for(const struct share_host *host, const struct share_job *job, struct occupancy node)
 {
-    enum { OWN, IDLE, ONE_OF_MANY, BESIDE_ANOTHER, ANOTHERS_LAST };
+    enum { OWN, IDLE, ONE_OF_MANY, BESIDE_ANOTHER, ANOTHERS_LAST, BUSY };
     if (host->job == job)
         return OWN;
+    if (host->is_busy)
+        return BUSY;
     if (node.has_pins)
         return BESIDE_ANOTHER;
     if (!host->job)

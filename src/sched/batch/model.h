@@ -62,6 +62,7 @@ struct share_host {
     int64_t from, until; /* when it is expected to be there; it gets no job before `from` */
     bool is_server, runs_commands;
     struct share_job *was; /* whom it has served so far */
+    bool is_busy;          /* with a command of that job, which another would have to wait for */
 
     struct share_job *job; /* the answer */
     bool is_reserved;

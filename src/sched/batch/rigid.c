@@ -54,7 +54,7 @@ static size_t choose_zone(const struct share_grid *grid, const candidate_list *f
 static int64_t pick_free_hosts(struct planning *planning, const struct share_job *job, int64_t until,
                                bool is_reserved)
 {
-    enum { ELSEWHERE = 1, GOES_EARLY = 2, NEW = 4 };
+    enum { ELSEWHERE = 1, GOES_EARLY = 2, NEW = 4, BUSY = 8 };
     struct share_grid *grid = planning->grid;
     planning->candidates.count = 0;
     vec_each (host, &grid->hosts)
@@ -63,8 +63,8 @@ static int64_t pick_free_hosts(struct planning *planning, const struct share_job
     size_t zone = choose_zone(grid, &planning->candidates, job);
     vec_each (candidate, &planning->candidates) {
         const struct share_host *host = candidate->host;
-        candidate->rank =
-            ELSEWHERE * (host->zone != zone) + GOES_EARLY * (host->until < until) + NEW * (host->was != job);
+        candidate->rank = ELSEWHERE * (host->zone != zone) + GOES_EARLY * (host->until < until) +
+                          (NEW + BUSY * host->is_busy) * (host->was != job);
     }
     struct amounts missing = {.cores = job->cores - job->held_cores,
                               .memory = job->memory - job->held_memory,

@@ -62,6 +62,16 @@ def test_a_command_starts_beside_a_simulation(grid, parity, needs):
     assert not job_of(until_seated(grid, {number: 1 if needs else 2}), number)["rollbacks"]
 
 
+def test_a_flow_gets_the_core_that_the_commands_of_another_leave_free(grid):
+    found_server(grid, threads=4)
+    sleepers = [{"name": f"sleep{number}", "run": f"sleep 360{number}"} for number in range(3)]
+    grid.submit(write_job(grid.folder, "slow", tasks=sleepers))
+    grid.until_state("running")
+    greeters = [{"name": word, "run": f"echo {word} > {word}", "outputs": [word]} for word in ("hi", "ho", "ha")]
+    grid.submit(write_job(grid.folder, "quick", tasks=greeters), wait=True, output=grid.out)
+    assert (grid.out / "ho").read_text() == "ho\n"
+
+
 def test_two_reservations_of_one_core_both_run_and_outlive_the_root(grid):
     grid.found(devices="none")
     grid.grow("a", threads=2, **GENTLE)

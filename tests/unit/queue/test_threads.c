@@ -117,6 +117,19 @@ TEST(a_flow_gets_room_on_one_node_for_a_command_that_is_wider_than_its_cores)
     share_free(&grid);
 }
 
+TEST_ROUNDS(a_newcomer_avoids_a_node_that_commands_fill, 2)
+{
+    struct share_grid grid = make_grid((int64_t[]){4, 2, 2}, 3);
+    add_job(&grid, (struct share_job){.has_commands = true});
+    plan_at(&grid, 1);
+    vec_each (host, &grid.hosts)
+        host->is_busy = host->node > 1;
+    const struct share_job *newcomer = add_job(&grid, (struct share_job){.cores = _i, .has_commands = true});
+    plan_at(&grid, 2);
+    ck_assert_int_ge(held_on(&grid, newcomer, 1), 1);
+    share_free(&grid);
+}
+
 TEST_ROUNDS(two_reservations_of_one_core_both_run, 2)
 {
     struct share_grid grid = make_grid((int64_t[]){2}, 1);
