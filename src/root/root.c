@@ -179,6 +179,7 @@ static bool lead(struct root *root)
 {
     clients_advance(&root->submissions.clients);
     queue_advance(&root->queue);
+    switch_nodes(root); /* so that coordinators know which changes have to wait for commands */
     appoint_coordinators(root);
     advance_coordinators(root);
     if (link_tests_advance(&root->grid.link_tests))

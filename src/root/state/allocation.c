@@ -69,12 +69,38 @@ bool allocation_wants_device(const struct grid *grid, uint64_t node, int64_t dev
                            report->devices_count, (size_t)device);
 }
 
+static bool is_flow(const struct grid *grid, uint64_t job_key)
+{
+    const struct job_entry *entry = jobs_find(grid->jobs, job_key);
+    return entry && entry->record->is_flow;
+}
+
+static bool is_leased(const struct grid *grid, uint64_t job_key)
+{
+    const struct job_entry *entry = jobs_find(grid->jobs, job_key);
+    return entry && entry->queue_entry.is_leased;
+}
+
+static bool is_part_of(struct seat part, struct seat seat)
+{
+    return seat_equal(part, seat_intersect(part, seat));
+}
+
+/* Commands may run for hours, so an elastic simulation makes do with less until they have ended. */
+static bool will_do(const struct grid *grid, const struct allocation *allocation, struct seat seat)
+{
+    struct seat wanted = seat_in(&allocation->wanted, seat.job_key);
+    return !seat_is_empty(seat) &&
+           (seat_equal(seat, wanted) ||
+            (allocation->awaits_commands && is_part_of(seat, wanted) && !is_leased(grid, seat.job_key)));
+}
+
 bool allocation_serves(const struct grid *grid, uint64_t node, uint64_t job_key)
 {
     const struct allocation *allocation = find(grid, node);
-    const struct seat *wanted = allocation ? seats_find(&allocation->wanted, job_key) : NULL;
-    return wanted && seat_equal(*wanted, seat_in(&allocation->serving, job_key)) &&
-           seat_equal(*wanted, node_seat(graph_find(grid->peers->graph, node), job_key));
+    const struct seat *seat = allocation ? seats_find(&allocation->serving, job_key) : NULL;
+    return seat && will_do(grid, allocation, *seat) &&
+           seat_equal(*seat, node_seat(graph_find(grid->peers->graph, node), job_key));
 }
 
 struct seat allocation_kept(const struct grid *grid, uint64_t node, uint64_t job_key)
@@ -99,12 +125,6 @@ bool allocation_awaits_commands(const struct grid *grid, uint64_t job_key)
         if (grid->allocations.at[i].awaits_commands && seats_find(&grid->allocations.at[i].wanted, job_key))
             return true;
     return false;
-}
-
-static bool is_flow(const struct grid *grid, uint64_t job_key)
-{
-    const struct job_entry *entry = jobs_find(grid->jobs, job_key);
-    return entry && entry->record->is_flow;
 }
 
 /* The whole node, as threads and devices. It is empty until the node has reported. */
@@ -151,18 +171,19 @@ static struct seat shrink_flow(const struct switching *switching, struct seat se
     return seat_equal(kept, all) ? seat : kept;
 }
 
-/* Returns whether anything has changed, as does take_seats. */
-static bool vacate(const struct switching *switching)
+/* For the flows, or for the simulations. Returns whether anything has changed, as does take_seats. */
+static bool vacate(const struct switching *switching, bool are_flows)
 {
     struct allocation *allocation = switching->allocation;
     bool has_changed = false;
-    allocation->awaits_commands = false;
     for (size_t i = allocation->serving.count; i-- > 0;) {
-        struct seat seat = allocation->serving.at[i], none = {.job_key = seat.job_key};
-        struct seat wanted = seat_in(&allocation->wanted, seat.job_key), kept = seat;
-        if (!seat_equal(seat, wanted) && is_flow(switching->grid, seat.job_key))
-            kept = shrink_flow(switching, seat, seat_intersect(seat, wanted));
-        else if (!seat_equal(seat, wanted) && can_do_with(switching, none))
+        struct seat seat = allocation->serving.at[i], none = {.job_key = seat.job_key}, kept = seat;
+        if (is_flow(switching->grid, seat.job_key) != are_flows)
+            continue;
+        if (are_flows)
+            kept = shrink_flow(switching, seat,
+                               seat_intersect(seat, seat_in(&allocation->wanted, seat.job_key)));
+        else if (!will_do(switching->grid, allocation, seat) && can_do_with(switching, none))
             kept = none;
         has_changed |= !seat_equal(seat, kept) || seat_is_empty(kept);
         allocation->serving.at[i] = kept;
@@ -187,18 +208,25 @@ static struct seat room_for(const struct grid *grid, const struct allocation *al
     return room;
 }
 
-/* A simulation waits until all of its seat is free. A flow grows into its own bit by bit. */
-static bool take_seats(const struct grid *grid, struct allocation *allocation)
+/* A flow grows into its seat bit by bit. */
+static bool accepts(const struct grid *grid, const struct allocation *allocation, const struct seat *seat,
+                    struct seat offer)
+{
+    if (!is_flow(grid, offer.job_key))
+        return !seat && will_do(grid, allocation, offer);
+    return seat ? !seat_equal(*seat, offer) && is_part_of(*seat, offer) : !seat_is_empty(offer);
+}
+
+/* For the jobs that have leases, or for the others. */
+static bool take_seats(const struct grid *grid, struct allocation *allocation, bool are_leased)
 {
     bool has_changed = false;
     vec_each (wanted, &allocation->wanted) {
         struct seat *seat = seats_find(&allocation->serving, wanted->job_key);
-        if (seat && seat_equal(*seat, *wanted))
+        if ((seat && seat_equal(*seat, *wanted)) || is_leased(grid, wanted->job_key) != are_leased)
             continue;
         struct seat offer = seat_intersect(*wanted, room_for(grid, allocation, wanted->job_key));
-        bool grows = !seat || (!seat_equal(*seat, offer) && seat_equal(*seat, seat_intersect(*seat, offer)));
-        if (is_flow(grid, wanted->job_key) ? !grows || seat_is_empty(offer)
-                                           : seat || !seat_equal(offer, *wanted))
+        if (!accepts(grid, allocation, seat, offer))
             continue;
         has_changed = true;
         if (seat)
@@ -209,12 +237,27 @@ static bool take_seats(const struct grid *grid, struct allocation *allocation)
     return has_changed;
 }
 
+static bool are_leases_seated(const struct grid *grid, const struct allocation *allocation)
+{
+    vec_each (wanted, &allocation->wanted)
+        if (!seat_equal(*wanted, seat_in(&allocation->serving, wanted->job_key)) &&
+            is_leased(grid, wanted->job_key))
+            return false;
+    return true;
+}
+
 void allocation_switch(struct grid *grid, struct allocation *allocation, allocation_use *uses_more,
                        const void *context)
 {
-    bool has_vacated = vacate(&(struct switching){
-        .grid = grid, .allocation = allocation, .uses_more = uses_more, .context = context});
-    if (take_seats(grid, allocation) || has_vacated)
+    const struct switching switching = {
+        .grid = grid, .allocation = allocation, .uses_more = uses_more, .context = context};
+    allocation->awaits_commands = false;
+    bool has_changed = vacate(&switching, true);
+    has_changed |= vacate(&switching, false);
+    has_changed |= take_seats(grid, allocation, true);
+    if (are_leases_seated(grid, allocation))
+        has_changed |= take_seats(grid, allocation, false);
+    if (has_changed)
         membership_set_seats(grid->membership, allocation->node, allocation->serving.at,
                              allocation->serving.count);
 }

@@ -22,7 +22,7 @@ bool allocation_wants(const struct grid *grid, uint64_t node, uint64_t job_key);
 /* The node must have reported. */
 bool allocation_wants_device(const struct grid *grid, uint64_t node, int64_t device, uint64_t job_key);
 bool allocation_has_nodes_for(const struct grid *grid, uint64_t job_key);
-/* Whether the job has the very seat there that it should. */
+/* Whether the simulation has a seat there that it is to keep for now. */
 bool allocation_serves(const struct grid *grid, uint64_t node, uint64_t job_key);
 /* What the job has there now, and is to keep. */
 struct seat allocation_kept(const struct grid *grid, uint64_t node, uint64_t job_key);

@@ -62,7 +62,7 @@ def test_a_command_starts_beside_a_simulation(grid, parity, needs):
     assert not job_of(until_seated(grid, {number: 1 if needs else 2}), number)["rollbacks"]
 
 
-def test_a_flow_gets_the_core_that_the_commands_of_another_leave_free(grid):
+def test_other_jobs_get_the_core_that_running_commands_leave_free(grid, parity):
     found_server(grid, threads=4)
     sleepers = [{"name": f"sleep{number}", "run": f"sleep 360{number}"} for number in range(3)]
     grid.submit(write_job(grid.folder, "slow", tasks=sleepers))
@@ -70,6 +70,7 @@ def test_a_flow_gets_the_core_that_the_commands_of_another_leave_free(grid):
     greeters = [{"name": word, "run": f"echo {word} > {word}", "outputs": [word]} for word in ("hi", "ho", "ha")]
     grid.submit(write_job(grid.folder, "quick", tasks=greeters), wait=True, output=grid.out)
     assert (grid.out / "ho").read_text() == "ho\n"
+    until_seated(grid, {submit(grid, parity.path): 1})
 
 
 def test_two_reservations_of_one_core_both_run_and_outlive_the_root(grid):
@@ -99,6 +100,16 @@ def test_needs_that_no_node_meets_are_named(grid, parity):
     grid.ctl("submit", write_job(grid.folder, "flow", tasks=[task], needs={"zone": "lab"})).exits(2, "in zone 'lab'")
     grid.submit(write_job(grid.folder, "flow", tasks=[task]))
     grid.until(lambda status: "1 GPU on one node in zone attic" in (status.job["reason"] or ""), "the task says why")
+
+
+@pytest.mark.long
+def test_a_simulation_in_a_flow_gets_the_needs_of_its_task(grid, parity):
+    found_server(grid, zone="lab 2", memory="1G")
+    task = {"name": "solve", "job": parity.path.name, "inputs": ["parity.npy"], "cores": 1, "memory": "600M"}
+    grid.submit(write_job(grid.folder, "flow", tasks=[task], needs={"zone": "lab 2"}))
+    status = grid.until(lambda status: any(job["cells"] for job in status.nodes["root"]["jobs"]), "it runs")
+    (seat,) = status.nodes["root"]["jobs"]
+    assert (seat["cores"], job_of(status, seat["id"])["zone"]) == (2, "lab 2")
 
 
 @pytest.mark.long
