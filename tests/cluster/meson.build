@@ -7,7 +7,7 @@ simulator = declare_dependency(
       'world/agenda.c', 'world/caller.c', 'world/client.c', 'world/disk.c', 'world/executor.c', 'world/flow_client.c',
       'world/machine.c', 'world/network.c', 'world/office.c', 'world/worker.c', 'world/world.c',
       'audit/audit.c', 'audit/flow_audit.c',
-      'history/sharers.c',
+      'audit/seat_audit.c', 'history/sharers.c',
       'history/faults.c', 'history/flow_users.c', 'history/history.c', 'history/users.c',
     ),
     dependencies: member_dep),

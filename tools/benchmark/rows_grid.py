@@ -96,7 +96,9 @@ def halves(trial: Trial) -> Iterator[Figure]:
     work = trial.sized(LIGHT)
     (alone,), slower = rates_on_halves(trial, work, 1), min(rates_on_halves(trial, work, 2))
     what = f"{titled('7-point heat', work)}, the slower of two jobs on halves of a node, share of one alone on its half"
-    yield Figure(what, slower / alone, "{:.0%}", 0.9, None, "{:#.3g} and {:#.3g} Gcells/s", (slower / GIGA, alone / GIGA))
+    yield Figure(
+        what, slower / alone, "{:.0%}", 0.9, None, "{:#.3g} and {:#.3g} Gcells/s", (slower / GIGA, alone / GIGA)
+    )
 
 
 def first_step(trial: Trial) -> Iterator[Figure]:

@@ -1,5 +1,6 @@
 #include "audit/audit.h"
 
+#include "audit/seat_audit.h"
 #include "model/fake_data.h"
 #include "node/member/internal.h"
 
@@ -202,6 +203,7 @@ static void audit_commit(struct machine *root, const struct job_record *record)
 
 static void audit_member(struct machine *machine)
 {
+    seat_audit_on_step(machine);
     if (!machine_is_root(machine))
         return;
     struct audit *audit = audit_of(machine->world);

@@ -168,9 +168,9 @@ static void break_worker(const struct fault *fault)
         return;
     struct worker *worker =
         &fault->victim->workers[world_between(world, 0, (int64_t)fault->victim->devices_count - 1)];
-    vec_each (other, &fault->victim->seat_workers)
-        if (*other && (*other)->is_on && (!worker->is_on || world_chance(world, 0.5)))
-            worker = *other;
+    for (size_t w = MACHINE_DEVICES; w < MACHINE_WORKERS; w++)
+        if (fault->victim->workers[w].is_on && (!worker->is_on || world_chance(world, 0.5)))
+            worker = &fault->victim->workers[w];
     world->injected.worker_crashes++;
     if (world_chance(world, 0.2))
         worker->is_hung = worker->is_on;

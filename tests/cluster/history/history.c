@@ -310,15 +310,10 @@ static bool all_is_well(const struct world *world)
 
 static bool is_computing(const struct world *world)
 {
-    for (const struct machine *machine = world->machines; machine < world->machines + world->count;
-         machine++) {
-        for (size_t d = 0; d < machine->devices_count; d++)
-            if (machine->workers[d].commands.count)
+    for (const struct machine *machine = world->machines; machine < world->machines + world->count; machine++)
+        for (size_t w = 0; w < MACHINE_WORKERS; w++)
+            if (machine->workers[w].commands.count)
                 return true;
-        vec_each (worker, &machine->seat_workers)
-            if (*worker && (*worker)->commands.count)
-                return true;
-    }
     return false;
 }
 

@@ -88,6 +88,38 @@ TEST(two_large_jobs_keep_equal_shares)
     world_free(world);
 }
 
+/* The root has no device, so all jobs are on the other node, which then leads them. */
+TEST(jobs_keep_their_threads_and_gpus_through_a_change_of_root)
+{
+    struct world *world = world_create(1, 2, 3, audit_create());
+    struct machine *server = &world->machines[1];
+    machine_add_device(server, SPEED);
+    machine_add_device(server, SPEED);
+    server->devices[0].threads = 8;
+    server->devices[1].threads = 0;
+    server->devices[1].is_gpu = true;
+    start_machines(world, 0, 2);
+    const struct job_needs needs[] = {{.cores = 2}, {.gpus = 1}, {0}};
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        submit(world, i, (struct recipe){.shape = {256, 256, 256}, .needs = needs[i]});
+    for (int round = 0; round < 2; round++) {
+        int64_t steps[COUNT_OF(needs)];
+        live(world, 3 * world->timeout_us);
+        for (size_t i = 0; i < COUNT_OF(needs); i++)
+            steps[i] = record_of(&world->clients[i])->step;
+        live(world, 10 * SECOND);
+        const struct node *node = graph_find_name(machine_graph(server), server->host.name);
+        for (size_t i = 0; i < COUNT_OF(needs); i++) {
+            struct seat seat = node_seat(node, world->clients[i].job_key);
+            ck_assert_int_eq(seat.threads, ((int64_t[]){2, 1, 5})[i]);
+            ck_assert_int_eq(seat.devices != 0, needs[i].gpus);
+            ck_assert_int_gt(record_of(&world->clients[i])->step, steps[i]);
+        }
+        machine_crash(world->machines);
+    }
+    world_free(world);
+}
+
 /* The root's zone is too dear for either job, and the cheapest zone dies under the first. */
 TEST_ROUNDS(a_job_whose_zone_is_gone_takes_another_offer_within_its_budget, 2)
 {

@@ -1,6 +1,8 @@
 #include "node/member/internal.h"
 #include "world/world.h"
 
+#include <assert.h>
+
 enum { MOST_SPINS = 1000 };
 #define WALL_EPOCH_MS 1700000000000
 
@@ -23,19 +25,13 @@ static void end_process(struct machine *machine)
     machine->member = NULL;
     machine->is_paused = machine->is_leaving = false;
     drop_held(machine);
-    for (size_t i = 0; i < machine->devices_count; i++)
+    for (size_t i = 0; i < MACHINE_WORKERS; i++)
         worker_stop(&machine->workers[i]);
-    vec_each (worker, &machine->seat_workers)
-        if (*worker)
-            worker_stop(*worker);
 }
 
 void machine_free(struct machine *machine)
 {
     end_process(machine);
-    vec_each (worker, &machine->seat_workers)
-        free(*worker);
-    vec_free(&machine->seat_workers);
     executors_free(machine);
     disk_free(&machine->disk);
 }
@@ -59,16 +55,9 @@ bool machine_lives(const struct machine *machine, int64_t life)
 
 struct worker *machine_worker(struct machine *machine, size_t number)
 {
-    if (number < GRID_MAX_DEVICES)
-        return &machine->workers[number];
-    while (machine->seat_workers.count <= number - GRID_MAX_DEVICES)
-        vec_push(&machine->seat_workers, NULL);
-    struct worker **worker = &machine->seat_workers.at[number - GRID_MAX_DEVICES];
-    if (!*worker) {
-        *worker = mem_zeroed(1, sizeof **worker);
-        **worker = (struct worker){.machine = machine, .device = number};
-    }
-    return *worker;
+    size_t index = number / GRID_MAX_DEVICES * MACHINE_DEVICES + number % GRID_MAX_DEVICES;
+    assert(index < MACHINE_WORKERS);
+    return &machine->workers[index];
 }
 
 uint64_t machine_attempt(const struct machine *machine, size_t worker)
@@ -81,32 +70,12 @@ static void start_worker(struct machine *machine, size_t number)
 {
     struct worker *worker = machine_worker(machine, number);
     const struct worker *whole = &machine->workers[number % GRID_MAX_DEVICES];
-    const struct device *device = &machine->devices[whole->device];
-    if (worker != whole) {
-        worker->speed = whole->speed * (double)max64(member_device(machine->member, number)->threads, 1) /
-                        (double)max64(device->threads, 1);
-        worker->noise = whole->noise;
-        worker->stalling = whole->stalling;
-    }
+    double threads = (double)max64(member_device(machine->member, number)->threads, 1);
+    worker->machine = machine;
+    worker->device = number;
+    worker->speed = whole->speed * (threads / (double)max64(machine->devices[whole->device].threads, 1));
+    worker->noise = whole->noise;
     worker_start(worker);
-}
-
-/* No device has more threads at work, or more memory given out, than it lends. */
-static void check_workers(struct machine *machine)
-{
-    for (size_t d = 0; machine->seat_workers.count && d < machine->devices_count; d++) {
-        int64_t threads = 0, memory = -WORKER_RESERVE_BYTES;
-        for (size_t number = d; number < GRID_MAX_DEVICES + machine->seat_workers.count;
-             number += GRID_MAX_DEVICES) {
-            if (!machine_worker(machine, number)->is_on)
-                continue;
-            threads += max64(member_device(machine->member, number)->threads, 1);
-            memory += member_device(machine->member, number)->memory + WORKER_RESERVE_BYTES;
-        }
-        const struct device *device = &machine->devices[d];
-        if (threads > max64(device->threads, 1) || memory > device->memory + device->threads)
-            world_fail(machine->world, "%s gives out more of device %zu than it has", machine->host.name, d);
-    }
 }
 
 const struct job_record *machine_record(const struct machine *machine, uint64_t job_key)
@@ -222,7 +191,6 @@ static void step(struct machine *machine, const struct event *event)
         act(machine, &out->actions.at[i]);
     if (machine->member) {
         outbox_clear(out);
-        check_workers(machine);
         arm(machine);
     }
 }

@@ -6,7 +6,7 @@
 #include "world/network.h"
 #include "world/worker.h"
 
-enum { MACHINE_DEVICES = 3 };
+enum { MACHINE_DEVICES = 3, MACHINE_WORKERS = 12 * MACHINE_DEVICES };
 
 struct machine {
     struct host host;
@@ -17,9 +17,7 @@ struct machine {
     bool learns_no_habits; /* so it always expects that nothing will change */
     double price;
     struct device devices[MACHINE_DEVICES];
-    struct worker workers[MACHINE_DEVICES];
-    VEC(struct worker *)
-    seat_workers; /* of jobs that have a part of it, from GRID_MAX_DEVICES on; with gaps */
+    struct worker workers[MACHINE_WORKERS]; /* those of a job that has the whole node come first */
     size_t devices_count;
     int64_t command_cores;
     VEC(struct executor *) executors;
