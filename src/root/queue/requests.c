@@ -193,6 +193,11 @@ static const char *name_reservation(const struct grid *grid, const struct job_en
     return NULL;
 }
 
+static bool asks_for_more_than_cores(const struct job_needs *needs)
+{
+    return needs->gpus || needs->memory || (needs->zone && *needs->zone);
+}
+
 static const char *name_obstacle(const struct queue *queue, const struct job_entry *entry, struct pool *pool)
 {
     const struct grid *grid = queue->grid;
@@ -202,8 +207,7 @@ static const char *name_obstacle(const struct queue *queue, const struct job_ent
     if (queue_entry->is_over_limit)
         return pool_format(pool, "it would take its owner past the limit of %" PRId64 " cores",
                            accounting_rules(&grid->jobs->accounting).most_cores);
-    const struct job_needs *needs = &entry->spec->job->needs;
-    if (queue_entry->start == NEVER && (needs->gpus || needs->memory || (needs->zone && *needs->zone)))
+    if (queue_entry->start == NEVER && entry->spec && asks_for_more_than_cores(&entry->spec->job->needs))
         return "it waits for nodes that have what its `needs` ask for";
     if (queue_entry->start == NEVER)
         return *entry->record->terms.zone

@@ -34,9 +34,11 @@ struct block {
     bool is_reserved;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `host` is a name being declared
 #define each_spare_host(host, grid, block)                                    \
     for (struct share_host *host = (block).first; host < (block).end; host++) \
         if (host->is_reserved == (block).is_reserved && is_spare(grid, host))
+// NOLINTEND(bugprone-macro-parentheses)
 
 static bool are_rivals(const struct share_job *a, const struct share_job *b, bool is_reserved)
 {
