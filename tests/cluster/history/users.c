@@ -48,6 +48,7 @@ static struct client *newcomer(struct world *world)
 static void start_colleague(struct world *world, struct client *client)
 {
     client->workload = vary(world, any_user(world)->workload);
+    client->prelude = NULL; /* of the job that it has finished */
     client->owner = OWNERS[world_between(world, 0, OWNERS_COUNT - 1)];
     client_start(client);
     if (world_chance(world, 0.25))
