@@ -81,9 +81,7 @@ static bool open_devices(struct node_process *node, const char *key_file, struct
     parts->compute.sandbox = &node->sandbox;
     if (!confinement_hide(key_file, store_path(parts->store), &node->pool, &node->sandbox, error))
         return false;
-    bool ok = devices_choose(&node->settings, &parts->compute, &node->pool, &node->lending, error);
-    parts->devices_count = node->lending.count;
-    return ok;
+    return devices_choose(&node->settings, &parts->compute, &node->pool, &node->lending, error);
 }
 
 static bool open_member(struct node_process *node, const char *key_file, bool key_is_new, struct error *error)

@@ -15,7 +15,7 @@
 
 enum { MOST_NAMED = 8 };
 
-/* A node as it was last seen. */
+/* A job's seat on a node, as it was last seen. */
 struct node_trace {
     uint64_t id, job_key;
     char *name;
@@ -91,28 +91,43 @@ static void note_departure(const struct grid *grid, const struct node_trace *tra
                      trace->is_leaving ? "has left the grid" : "was restarted, or has joined again");
 }
 
-/* Brings the traces into the graph's order. */
-static void match_graph(struct chronicle *chronicle)
+/* Keeps the traces of the seats that are still there, and notes them in `kept`. */
+static void drop_traces(struct chronicle *chronicle, struct changes *changes, struct map *kept)
 {
     const struct grid *grid = chronicle->queue->grid;
-    const struct graph *graph = grid->peers->graph;
-    struct node_trace *traces = mem_zeroed(graph->count, sizeof *traces);
+    size_t count = 0;
     vec_each (trace, &chronicle->nodes) {
-        const struct node *node = graph_find(graph, trace->id);
-        if (node) {
-            traces[graph_index(graph, node)] = *trace;
+        const struct node *node = graph_find(grid->peers->graph, trace->id);
+        if (node && node_seat(node, trace->job_key).job_key) {
+            trace->is_leaving = node->leaving;
+            map_put(kept, hash_pair(trace->id, trace->job_key), chronicle);
+            chronicle->nodes.at[count++] = *trace;
             continue;
         }
-        note_departure(grid, trace);
+        if (node)
+            add_change(changes, trace->job_key, false, node->name);
+        else
+            note_departure(grid, trace);
         free(trace->name);
     }
-    chronicle->nodes.count = 0;
-    for (size_t i = 0; i < graph->count; i++) {
-        if (!traces[i].id)
-            traces[i] = (struct node_trace){.id = graph->nodes[i].id, .name = mem_text(graph->nodes[i].name)};
-        vec_push(&chronicle->nodes, traces[i]);
+    chronicle->nodes.count = count;
+}
+
+static void add_traces(struct chronicle *chronicle, const struct node *node, const struct map *kept,
+                       struct changes *changes)
+{
+    seat_list seats = {0};
+    node_list_seats(node, &seats);
+    vec_each (seat, &seats) {
+        if (map_get(kept, hash_pair(node->id, seat->job_key)))
+            continue;
+        add_change(changes, seat->job_key, true, node->name);
+        vec_push(&chronicle->nodes, (struct node_trace){.id = node->id,
+                                                        .job_key = seat->job_key,
+                                                        .name = mem_text(node->name),
+                                                        .is_leaving = node->leaving});
     }
-    free(traces);
+    vec_free(&seats);
 }
 
 static void note_new_root(const struct grid *grid)
@@ -133,25 +148,18 @@ void chronicle_follow_tree(struct chronicle *chronicle)
     if (!chronicle->has_begun)
         note_new_root(grid);
     chronicle->has_begun = true;
-    match_graph(chronicle);
-    for (size_t i = 0; i < chronicle->nodes.count; i++) {
-        struct node_trace *trace = &chronicle->nodes.at[i];
-        const struct node *node = &grid->peers->graph->nodes[i];
-        trace->is_leaving = node->leaving;
-        if (trace->job_key == node->job_key)
-            continue;
-        add_change(&changes, trace->job_key, false, node->name);
-        add_change(&changes, node->job_key, true, node->name);
-        trace->job_key = node->job_key;
-        trace->is_away = trace->stalls = false;
-    }
+    struct map kept = {0};
+    drop_traces(chronicle, &changes, &kept);
+    for (size_t i = 0; i < grid->peers->graph->count; i++)
+        add_traces(chronicle, &grid->peers->graph->nodes[i], &kept, &changes);
+    map_free(&kept);
     note_changes(grid, &changes);
 }
 
 static void watch_node(const struct grid *grid, struct node_trace *trace)
 {
     struct job_entry *entry = active_job(grid, trace->job_key);
-    const struct node_report *report = entry ? grid_node_report(grid, trace->id) : NULL;
+    const struct node_report *report = entry ? grid_job_report(grid, trace->id, trace->job_key) : NULL;
     if (!report)
         return;
     int64_t stall_us = 0;
@@ -197,7 +205,7 @@ static const char *name_busiest(const struct chronicle *chronicle, uint64_t job_
     double most = 0;
     vec_each (trace, &chronicle->nodes) {
         const struct node_report *report =
-            trace->job_key == job_key ? grid_node_report(chronicle->queue->grid, trace->id) : NULL;
+            trace->job_key == job_key ? grid_job_report(chronicle->queue->grid, trace->id, job_key) : NULL;
         for (size_t i = 0; report && i < report->device_reports_count; i++) {
             name = report->device_reports[i].busy > most ? trace->name : name;
             most = fmax(most, report->device_reports[i].busy);

@@ -12,7 +12,7 @@ struct membership;
 void membership_mark_leaving(struct membership *membership, uint64_t id);
 /* Takes a lost node off the list of those that are down. Returns whether it was on it. */
 bool membership_dismiss_down(struct membership *membership, const char *name);
-void membership_set_job(struct membership *membership, uint64_t id, uint64_t job_key);
+void membership_set_seats(struct membership *membership, uint64_t id, const struct seat *seats, size_t count);
 void membership_set_leaves_soon(struct membership *membership, uint64_t id, bool leaves_soon);
 void membership_set_weight(struct membership *membership, uint64_t id, double weight);
 /* Lets a leaving node go, other than the root. */

@@ -62,8 +62,9 @@ struct outbox *member_outbox(struct member *member);
 const struct tree *member_tree(const struct member *member);
 /* It lasts as long as the member, and changes with its steps. */
 const struct keyring *member_keyring(const struct member *member);
-/* With the memory that a worker is to get now. */
-const struct device *member_device(const struct member *member, size_t device);
+/* With the threads and the memory that a worker is to get now. The workers of a job that has the whole node
+ * are numbered as the devices; those of other jobs have higher numbers. */
+const struct device *member_device(const struct member *member, size_t worker);
 
 /* As a client would get it. It lives in the pool, and until the next step. NULL outside a tree. */
 const struct status *member_status(const struct member *member, struct pool *pool);
@@ -75,7 +76,7 @@ const struct status *member_root_status(const struct member *member, struct pool
 bool member_is_working(const struct member *member);
 /* Whether it serves a simulation, or runs a task. */
 bool member_has_work(const struct member *member);
-/* The owner of the job that its workers are for, if that is confined; else NULL. */
-const char *member_guest(const struct member *member);
+/* The owner of the job that the worker is for, if that is confined; else NULL. */
+const char *member_guest(const struct member *member, size_t worker);
 /* Whether it has left, and the grid needs nothing that it stores. False when in doubt. */
 bool member_has_handed_over(const struct member *member);

@@ -6,6 +6,7 @@ member_dep = declare_dependency(
       'root_status.c',
       'forwarding.c',
       'member.c', 'memory.c', 'node_report.c', 'rpc.c', 'runtime.c', 'status.c', 'task_agent.c',
+      'tenants.c',
     ),
     include_directories: src, dependencies: member_deps),
   include_directories: src, dependencies: member_deps,

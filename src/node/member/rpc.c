@@ -79,7 +79,7 @@ static void list_zones(const struct root *root, uint64_t job_key, struct pool *p
     news->zones = pool_alloc(pool, graph->count, sizeof *news->zones);
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         const struct node_report *node_report =
-            node->job_key == job_key ? grid_node_report(&root->grid, node->id) : NULL;
+            node_seat(node, job_key).job_key ? grid_node_report(&root->grid, node->id) : NULL;
         if (!node_report || !node_report->devices_count || map_get(&listed, hash_text(node->zone)))
             continue;
         map_put(&listed, hash_text(node->zone), news);
@@ -211,9 +211,12 @@ void rpc_close(struct member *member)
 static void note_drain(struct request *request, const struct node *node)
 {
     struct jobs *jobs = request->root->grid.jobs;
-    const struct job_entry *entry = node->job_key && !node->leaving ? jobs_find(jobs, node->job_key) : NULL;
-    if (entry)
-        job_history_note_request(jobs, entry, "drain", node->name);
+    seat_list seats = {0};
+    node_list_seats(node, &seats);
+    vec_each (seat, &seats)
+        if (!node->leaving && jobs_find(jobs, seat->job_key))
+            job_history_note_request(jobs, jobs_find(jobs, seat->job_key), "drain", node->name);
+    vec_free(&seats);
 }
 
 static void on_drain(struct request *request, const char *name)

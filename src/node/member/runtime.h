@@ -2,21 +2,17 @@
  * reports. On the root it also leads. */
 #pragma once
 
-#include "node/member/memory.h"
 #include "node/member/task_agent.h"
+#include "node/member/tenants.h"
 #include "predict/availability.h"
 #include "replica/chunk_copier.h"
 #include "replica/chunk_server.h"
-#include "step/stepper.h"
 #include "tree/tree.h"
 
 struct runtime {
     struct tree *tree;
     struct pool pool;
-    struct device *devices;
-    struct stepper *steppers;
-    size_t devices_count;
-    struct budget budget;
+    struct tenants tenants;
 
     struct jobs jobs;
     struct order_table order_table;
@@ -24,7 +20,6 @@ struct runtime {
     struct chunk_server chunk_server;
     struct chunk_writer chunk_writer;
     struct chunk_copier chunk_copier;
-    struct step_context context;
     struct availability_model availability_model;
     struct task_agent task_agent;
     struct root *root; /* only on the root */
@@ -32,10 +27,10 @@ struct runtime {
     int64_t gone_at; /* the time by which this node must have left, or NEVER */
     bool must_go;    /* it was told to leave by its own machine, which will not wait for room elsewhere */
     bool splits_among_all;
-    bool serves_confined;
     char *away;
     struct link_quality link;
     int64_t link_at;
+    bool must_report;
     struct node_report reported; /* its flags, its room and its delays */
 };
 
@@ -49,6 +44,4 @@ void runtime_follow_tree(struct runtime *runtime);
 void runtime_on_packet(struct runtime *runtime, const struct packet *packet);
 /* The desktop's user has come, for this reason; or has gone, with NULL. */
 void runtime_set_away(struct runtime *runtime, const char *reason);
-/* As member_guest. */
-const char *runtime_guest(const struct runtime *runtime);
 void runtime_advance(struct runtime *runtime);

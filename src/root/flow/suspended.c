@@ -9,11 +9,13 @@ static bool is_suspended(const struct grid *grid, const struct task_attempt *att
     return attempt->mark.cores && node_report && *node_report->away;
 }
 
-static bool take_room(struct slots *slots, int64_t cores)
+static bool take_room(struct slots *slots, const struct task_mark *mark)
 {
     for (struct slot *slot = slots->at; slot < slots->at + slots->count; slot++) {
-        if (slot->is_ours && slot->free_cores >= cores) {
-            slot->free_cores -= cores;
+        if (slot->free.cores >= mark->cores && slot->free.memory >= mark->memory &&
+            __builtin_popcountll(slot->free.gpus) >= __builtin_popcountll(mark->gpus)) {
+            slot->free.cores -= mark->cores;
+            slot->free.memory -= mark->memory;
             return true;
         }
     }
@@ -32,7 +34,7 @@ void suspended_move(const struct task_table *table, attempt_list *attempts, stru
         }
         attempt->suspended_at = attempt->suspended_at ? attempt->suspended_at : grid->out->now;
         int64_t wait_us = max64(attempt->suspended_at - attempt->began_at, LEAST_WAIT_US);
-        if (outbox_due(grid->out, attempt->suspended_at + wait_us) && take_room(slots, attempt->mark.cores)) {
+        if (outbox_due(grid->out, attempt->suspended_at + wait_us) && take_room(slots, &attempt->mark)) {
             attempt->is_stopping = true;
             peers_send(grid->peers, attempt->node, MSG_TASK_STOP, &attempt->mark, NULL);
         }

@@ -5,7 +5,7 @@
 
 struct history_options {
     size_t nodes; /* with 0, the seed picks from 3 to 30 */
-    bool has_users, has_flows, has_defect, has_keys, has_firewalls;
+    bool has_users, has_flows, has_defect, has_keys, has_shares, has_firewalls;
     enum detail detail;
 };
 

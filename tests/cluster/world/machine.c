@@ -1,6 +1,8 @@
 #include "node/member/internal.h"
 #include "world/world.h"
 
+#include <assert.h>
+
 enum { MOST_SPINS = 1000 };
 #define WALL_EPOCH_MS 1700000000000
 
@@ -23,7 +25,7 @@ static void end_process(struct machine *machine)
     machine->member = NULL;
     machine->is_paused = machine->is_leaving = false;
     drop_held(machine);
-    for (size_t i = 0; i < machine->devices_count; i++)
+    for (size_t i = 0; i < MACHINE_WORKERS; i++)
         worker_stop(&machine->workers[i]);
 }
 
@@ -51,9 +53,29 @@ bool machine_lives(const struct machine *machine, int64_t life)
     return machine->member && machine->host.life == life;
 }
 
-uint64_t machine_attempt(const struct machine *machine)
+struct worker *machine_worker(struct machine *machine, size_t number)
 {
-    return machine->member->runtime.context.attempt;
+    size_t index = number / GRID_MAX_DEVICES * MACHINE_DEVICES + number % GRID_MAX_DEVICES;
+    assert(index < MACHINE_WORKERS);
+    return &machine->workers[index];
+}
+
+uint64_t machine_attempt(const struct machine *machine, size_t worker)
+{
+    return tenants_stepper(&machine->member->runtime.tenants, worker)->context->attempt;
+}
+
+/* A worker that has a part of a device has that part of its speed. */
+static void start_worker(struct machine *machine, size_t number)
+{
+    struct worker *worker = machine_worker(machine, number);
+    const struct worker *whole = &machine->workers[number % GRID_MAX_DEVICES];
+    double threads = (double)max64(member_device(machine->member, number)->threads, 1);
+    worker->machine = machine;
+    worker->device = number;
+    worker->speed = whole->speed * (threads / (double)max64(machine->devices[whole->device].threads, 1));
+    worker->noise = whole->noise;
+    worker_start(worker);
 }
 
 const struct job_record *machine_record(const struct machine *machine, uint64_t job_key)
@@ -96,7 +118,7 @@ static void on_exit_action(struct machine *machine, const struct action *action)
 static void act(struct machine *machine, const struct action *action)
 {
     struct world *world = machine->world;
-    struct worker *worker = &machine->workers[action->device];
+    struct worker *worker = machine_worker(machine, action->device);
     world->observer->on_action(machine, action);
     switch (action->kind) {
     case ACTION_SEND:
@@ -112,7 +134,7 @@ static void act(struct machine *machine, const struct action *action)
         disk_ask(&machine->disk, &action->packet);
         break;
     case ACTION_WORKER_START:
-        worker_start(worker);
+        start_worker(machine, action->device);
         break;
     case ACTION_WORKER_SEND:
         worker_send(worker, &action->packet);
@@ -190,7 +212,8 @@ static void tick(void *subject, int64_t at)
 void machine_tell(struct machine *machine, const struct event *event)
 {
     if (machine->is_paused) {
-        struct held_event held = {.event = *event, .worker_serial = machine->workers[event->device].serial};
+        struct held_event held = {.event = *event,
+                                  .worker_serial = machine_worker(machine, event->device)->serial};
         if (event->packet)
             held.packet = packet_ref(event->packet);
         vec_push(&machine->held, held);
@@ -313,7 +336,7 @@ void machine_resume(struct machine *machine)
         struct held_event held = machine->held.at[i];
         bool is_workers = held.event.kind == EVENT_WORKER || held.event.kind == EVENT_WORKER_DIED;
         held.event.packet = &held.packet;
-        if (!is_workers || held.worker_serial == machine->workers[held.event.device].serial)
+        if (!is_workers || held.worker_serial == machine_worker(machine, held.event.device)->serial)
             step(machine, &held.event);
     }
     drop_held(machine);

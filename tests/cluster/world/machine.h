@@ -6,7 +6,7 @@
 #include "world/network.h"
 #include "world/worker.h"
 
-enum { MACHINE_DEVICES = 3 };
+enum { MACHINE_DEVICES = 3, MACHINE_WORKERS = 12 * MACHINE_DEVICES };
 
 struct machine {
     struct host host;
@@ -18,7 +18,7 @@ struct machine {
     bool learns_no_habits; /* so it always expects that nothing will change */
     double price;
     struct device devices[MACHINE_DEVICES];
-    struct worker workers[MACHINE_DEVICES];
+    struct worker workers[MACHINE_WORKERS]; /* those of a job that has the whole node come first */
     size_t devices_count;
     int64_t command_cores;
     int64_t suspend_us;
@@ -46,8 +46,10 @@ void machine_add_device(struct machine *machine, double speed);
 bool machine_lives(const struct machine *machine, int64_t life);
 void machine_tell(struct machine *machine, const struct event *event);
 
-/* The attempt that the member's devices are in, or 0. */
-uint64_t machine_attempt(const struct machine *machine);
+/* By the member's number for it. */
+struct worker *machine_worker(struct machine *machine, size_t number);
+/* The attempt that this worker's job is in, or 0. */
+uint64_t machine_attempt(const struct machine *machine, size_t worker);
 /* The job as the member knows it; NULL if it does not. */
 const struct job_record *machine_record(const struct machine *machine, uint64_t job_key);
 /* NULL outside a tree. */
