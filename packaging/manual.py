@@ -23,7 +23,7 @@ EXIT_CODES = {
     "130": "Interrupted.",
 }
 FILES = {
-    "~/.config/gridnode/key": "The grid's key, unless --key or $GRID_KEY_FILE names another file.",
+    "~/.config/gridnode/key": "Your key to the grid, unless --key or $GRID_KEY_FILE names another file.",
     "~/.local/state/gridnode": "Checkpoints and compiled kernels, unless --state names another folder.",
     "/etc/gridnode/key, /etc/gridnode/options, /var/lib/gridnode": "The key, options and state of gridnode.service.",
 }

@@ -40,10 +40,12 @@ static void enter(struct jobs *jobs, struct job_entry *entry, enum job_state sta
 {
     struct job_record *record = edit(entry);
     /* The cause of a failure is long, and is the client's to show. */
-    bool with_reason = *reason && state != JOB_FAILED;
+    bool with_reason = *reason && !job_state_hides_reason(state);
     outbox_log(jobs->peers->out, "job %" PRId64 " (%s) is %s at step %" PRId64 "%s%s", record->id,
                record->name, job_state_name(state), record->step, with_reason ? ": " : "",
                with_reason ? reason : "");
+    if (*reason && state == JOB_RECOVERING)
+        outbox_add_cause(jobs->peers->out, reason);
     vec_last(&jobs->peers->out->actions)->is_job_state = state != JOB_RECOVERING;
     job_history_on_state(jobs, entry, state, reason);
     record->state = state;

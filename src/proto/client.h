@@ -65,7 +65,10 @@ CODEC_STRUCT(node_status, NODE_STATUS_FIELDS);
     X(41, INT, starts_in_us)
 CODEC_STRUCT(job_status, JOB_STATUS_FIELDS);
 
-#define LOGGED_EVENT_FIELDS(X) X(1, INT, age_us) X(2, TEXT, text)
+#define LOGGED_EVENT_FIELDS(X) \
+    X(1, INT, age_us) \
+    X(2, TEXT, text) \
+    X(200, INT, public_bytes) /* if the rest is only for admins; else 0 */
 CODEC_STRUCT(logged_event, LOGGED_EVENT_FIELDS);
 
 /* From a member that is not the root, this is its cached copy: ask nodes[0] for a fresh one. */

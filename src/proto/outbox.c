@@ -56,6 +56,15 @@ void outbox_log(struct outbox *out, const char *format, ...)
     vec_push(&out->actions, (struct action){.kind = ACTION_LOG, .text = mem_text(text)});
 }
 
+void outbox_add_cause(struct outbox *out, const char *cause)
+{
+    struct action *line = vec_last(&out->actions);
+    char *start = line->text;
+    line->public_bytes = strlen(start);
+    line->text = mem_format("%s: %.*s", start, ERROR_TEXT_BYTES, cause);
+    free(start);
+}
+
 void outbox_exit(struct outbox *out, enum exit_code code, const char *cause)
 {
     vec_push(&out->actions, (struct action){.kind = ACTION_EXIT, .text = mem_text(cause), .exit_code = code});

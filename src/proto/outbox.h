@@ -28,8 +28,9 @@ struct action {
     uint64_t route;
     size_t device; /* which worker, as member_device numbers them */
     enum exit_code exit_code;
-    bool is_job_state; /* a log line that the job's client says too */
-    bool is_node_loss; /* a log line of a root that gives a node up */
+    size_t public_bytes; /* of a log line whose rest only admins may see; else 0 */
+    bool is_job_state;   /* a log line that the job's client says too */
+    bool is_node_loss;   /* a log line of a root that gives a node up */
 };
 
 struct outbox {
@@ -66,6 +67,8 @@ void outbox_store(struct outbox *out, struct packet packet);
 void outbox_note(struct outbox *out, const char *name, struct buf *content);
 void outbox_hang_up(struct outbox *out, const char *address);
 void outbox_log(struct outbox *out, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Adds to the last log line a cause that may quote a user's kernel or task. */
+void outbox_add_cause(struct outbox *out, const char *cause);
 void outbox_exit(struct outbox *out, enum exit_code code, const char *cause);
 /* Frees the actions, once they are carried out. */
 void outbox_clear(struct outbox *out);

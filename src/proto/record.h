@@ -157,8 +157,13 @@ CODEC_STRUCT(row, ROW_FIELDS);
 CODEC_STRUCT(journal, JOURNAL_FIELDS);
 // clang-format on
 
-/* A compiler's messages quote the kernel, and a task's failure its log. */
 #define RECORD_HIDDEN_CAUSE "only its owner and admins see the cause"
+
+/* A compiler's messages and a dead worker's last words quote the kernel, and a task's failure its log. */
+static inline bool job_state_hides_reason(int64_t state)
+{
+    return state == JOB_FAILED || state == JOB_RECOVERING;
+}
 
 /* "running" and so on; "unknown" for a number from a later version. */
 const char *job_state_name(int64_t state);

@@ -29,7 +29,7 @@ static bool is_in_pages(const struct jobs *jobs, const struct job_record *record
 
 static void list_job(struct past_job job, const char *reader, frame_buffer *frames)
 {
-    if (reader && job.state == JOB_FAILED && strcmp(job.owner, reader) != 0)
+    if (reader && job_state_hides_reason(job.state) && strcmp(job.owner, reader) != 0)
         job.reason = RECORD_HIDDEN_CAUSE;
     frames_add(frames, job.job_key, &past_job_codec, &job);
 }

@@ -216,7 +216,8 @@ void lifecycle_on_death(struct stepper *stepper, const char *cause)
     struct work at = stepper->begun.count && !stepper->begun.at[0].work.is_aside
                          ? stepper->begun.at[0].work
                          : (struct work){.step = stepper->script.step};
-    outbox_log(stepper->context->peers->out, "a worker is lost: %s", cause);
+    outbox_log(stepper->context->peers->out, "a worker is lost");
+    outbox_add_cause(stepper->context->peers->out, cause);
     if (has_duties(stepper))
         lifecycle_halt(stepper, FAULT_CRASH, work_steps(&at), cause);
     else if (!stepper->is_loaded && ++stepper->failed_loads >= LOADS_TO_GIVE_UP && !stepper->is_halted)

@@ -22,6 +22,7 @@ struct way {
     struct inlet inlets[LANE_COUNT];
     int64_t heard_at; /* with no relay between */
     int64_t called_at, tried_at;
+    bool was_member;
     bool can_dial, is_relayed; /* between two hidden nodes */
 };
 
@@ -94,7 +95,8 @@ void routes_follow(struct routes *routes, const struct graph *graph, uint64_t se
     routes->graph = graph;
     routes->self = graph_find(graph, self);
     for (size_t i = routes->all.count; i-- > 0;) {
-        const struct way *way = routes->all.at[i];
+        struct way *way = routes->all.at[i];
+        way->was_member |= graph_find(graph, way->peer) != NULL;
         if (!graph_find(graph, way->peer) && !is_recent(routes, way->heard_at, fresh_us(routes)))
             drop(routes, i);
     }
@@ -106,6 +108,19 @@ void routes_learn(struct routes *routes, uint64_t peer, const char *address)
     free(way->address);
     way->address = mem_text(address);
     way->heard_at = routes->out->now;
+    way->was_member |= graph_find(routes->graph, peer) != NULL;
+}
+
+bool routes_lead_to_member(const struct routes *routes, const char *address)
+{
+    for (size_t i = 0; i < routes->graph->count; i++)
+        if (!strcmp(relay_plain_address(routes->graph->nodes[i].address).text, address))
+            return true;
+    vec_each (way, &routes->all)
+        if ((*way)->address && !strcmp((*way)->address, address) &&
+            (!(*way)->was_member || graph_find(routes->graph, (*way)->peer)))
+            return true;
+    return false;
 }
 
 static struct packet make_knock(uint64_t from, uint64_t to, int64_t lane, struct knock body)

@@ -30,6 +30,8 @@ void routes_reply(struct routes *routes, uint64_t route, struct packet packet);
 bool routes_receive(struct routes *routes, uint64_t self, const struct packet *packet, uint64_t route);
 /* Where to acknowledge the packets of a member that no graph has named yet. */
 void routes_learn(struct routes *routes, uint64_t peer, const char *address);
+/* Within a tree: whether that is the address of a member, or of a newcomer that has asked for a call. */
+bool routes_lead_to_member(const struct routes *routes, const char *address);
 
 /* Whether this hidden node has met hidden ones of its zone, and has a direct link to each of those. */
 bool routes_are_direct_in_zone(const struct routes *routes);

@@ -9,6 +9,7 @@
 struct logged {
     int64_t at;
     char *text;
+    size_t public_bytes; /* as in its action */
 };
 
 /* A client that waits for this very node to leave. */

@@ -225,6 +225,13 @@ static bool has_barred_node_key(const struct keys *keys)
     return false;
 }
 
+/* A connection outlasts its peer's place in the graph, and a header may name anyone. */
+static bool may_be_from_former_member(const struct keys *keys, const char *address)
+{
+    const struct routes *routes = &keys->tree->peers.links.routes;
+    return routes->graph && address && has_barred_node_key(keys) && !routes_lead_to_member(routes, address);
+}
+
 /* All listeners have one CURVE key, which a revoked machine still knows. So nothing that gives orders or data
  * counts unless its sender has dialled us, or nobody can. */
 bool keys_admit_reply(struct keys *keys, const struct packet *packet, const char *address)
@@ -237,7 +244,8 @@ bool keys_admit_reply(struct keys *keys, const struct packet *packet, const char
     bool is_echo = type == MSG_HELLO && !has_barred_node_key(keys); /* which can dissolve a tree */
     return (may_be_hidden || is_echo || type == MSG_ACK || type == MSG_BEAT || type == MSG_GONE ||
             type == MSG_JOIN_REPLY) &&
-           packet->header.from && !is_from_barred_member(keys, packet->header.from, address);
+           packet->header.from && !is_from_barred_member(keys, packet->header.from, address) &&
+           !may_be_from_former_member(keys, address);
 }
 
 bool keys_answer(struct keys *keys, const struct key_list *request, struct pool *pool,

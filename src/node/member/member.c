@@ -297,7 +297,9 @@ static void remember_events(struct member *member)
             free(member->events.at[0].text);
             vec_shift(&member->events, 1);
         }
-        vec_push(&member->events, (struct logged){.at = member->out.now, .text = mem_text(action->text)});
+        vec_push(&member->events, (struct logged){.at = member->out.now,
+                                                  .text = mem_text(action->text),
+                                                  .public_bytes = action->public_bytes});
     }
 }
 

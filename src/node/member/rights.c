@@ -36,6 +36,7 @@ static bool is_own_job(const struct asker *asker, struct job_ref job)
 
 struct claims {
     bool own, foreign;
+    bool trusted; /* a job that is not confined reads it */
 };
 
 static struct claims claims_on(const struct asker *asker, uint64_t dataset)
@@ -45,6 +46,7 @@ static struct claims claims_on(const struct asker *asker, uint64_t dataset)
         const struct job_record *record = (*entry)->record;
         if (record->dataset != dataset && record_input_dataset(record) != dataset)
             continue;
+        claims.trusted |= !record->is_from_user;
         if (!reaches(asker->key, record))
             claims.foreign = true;
         else if (record->state != JOB_FORGOTTEN)
@@ -72,12 +74,12 @@ static bool check_locate(const struct asker *asker, const void *body)
     return may_read(asker, ((const struct locate *)body)->array.dataset) || !asker->error->code;
 }
 
-/* Jobs that an admin has submitted for several owners may share a dataset, which none of them may change. */
+/* What an admin has submitted for an owner is not confined, and others' jobs may share its dataset. */
 static bool check_put(const struct asker *asker, const void *body)
 {
     struct claims claims = claims_on(asker, ((const struct put *)body)->array.dataset);
     return asker->key.role == KEY_MACHINE ||
-           (claims.foreign ? deny(asker, "write to another's data") : claims.own);
+           (claims.foreign || claims.trusted ? deny(asker, "write to another's data") : claims.own);
 }
 
 static bool check_poll(const struct asker *asker, const void *body)
@@ -113,6 +115,8 @@ static bool check_submit(const struct asker *asker, const void *body)
         return submit->flow || deny(asker, "submit jobs");
     if (submit->flow || strcmp(submit->owner, asker->key.name) != 0)
         return deny(asker, "submit for another owner");
+    if (submit->priority > 0) /* it would outweigh the fair share */
+        return deny(asker, "give a --priority above 0; give your less urgent jobs one below 0");
     bool is_taken = claims_on(asker, jobs_key_of(submit->token)).foreign;
     vec_each (entry, &asker->runtime->jobs.all) {
         const struct job_record *record = (*entry)->record;
@@ -202,15 +206,20 @@ bool rights_allow_log(struct key_holder caller, const char *owner, struct error 
            deny(&(struct asker){.key = caller, .error = error}, "read the log of another's job");
 }
 
-void rights_censor(struct key_holder caller, struct status *status)
+void rights_censor(struct key_holder caller, struct status *status, struct pool *pool)
 {
+    for (size_t i = 0; caller.role != KEY_ADMIN && i < status->events_count; i++) {
+        struct logged_event *event = &status->events[i];
+        if (event->public_bytes)
+            event->text = pool_format(pool, "%.*s", (int)event->public_bytes, event->text);
+    }
     for (size_t i = 0; i < status->jobs_count; i++) {
         struct job_record *record = &status->jobs[i].record;
         if (reaches(caller, record))
             continue;
         record->warnings = "";
         record->token = record->awaited_by = record->origin = 0;
-        if (record->state == JOB_FAILED)
+        if (job_state_hides_reason(record->state))
             record->reason = RECORD_HIDDEN_CAUSE;
     }
 }

@@ -9,7 +9,7 @@
 bool rights_allow(const struct runtime *runtime, struct key_holder caller, int64_t type, const void *body,
                   struct error *error);
 /* Blanks what a status tells of the code of jobs that are not the caller's. */
-void rights_censor(struct key_holder caller, struct status *status);
+void rights_censor(struct key_holder caller, struct status *status, struct pool *pool);
 /* The owner whose jobs it may see in full; NULL for all. */
 const char *rights_reader(struct key_holder caller);
 /* The owner of a forgotten job is known only once its log is found. */

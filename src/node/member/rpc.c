@@ -340,7 +340,7 @@ static void on_status_request(struct request *request)
 {
     struct status status = *status_of_grid(request->member, &request->pool);
     status.tag = request->tag;
-    rights_censor(request->caller, &status);
+    rights_censor(request->caller, &status, &request->pool);
     answer(request, MSG_STATUS, &status, NULL);
 }
 

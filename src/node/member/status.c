@@ -68,6 +68,14 @@ static double busy_of_seats(const struct node_report *report, int64_t device)
     return busy;
 }
 
+/* Everyone sees this, and the text of the other faults may quote the kernel. */
+static const char *describe_fault(const struct device_report *report)
+{
+    return report->fault == FAULT_UNFIT     ? report->text
+           : report->fault == FAULT_COMPILE ? "it cannot compile the job's kernel"
+                                            : "its worker fails to load the job";
+}
+
 static void add_node_report(const struct member *member, struct node_status *nodes)
 {
     const struct root *root = member->runtime.root;
@@ -85,7 +93,7 @@ static void add_node_report(const struct member *member, struct node_status *nod
         status->devices = node_report->devices;
         status->devices_count = node_report->devices_count;
         if (device_report->fault && !device_report->attempt)
-            status->reason = device_report->text;
+            status->reason = describe_fault(device_report);
     }
     vec_free(&parts);
 }
@@ -228,6 +236,8 @@ const struct status *status_of_grid(const struct member *member, struct pool *po
     status->events = pool_alloc(pool, member->events.count, sizeof *status->events);
     vec_each (event, &member->events)
         status->events[status->events_count++] =
-            (struct logged_event){.age_us = member->out.now - event->at, .text = event->text};
+            (struct logged_event){.age_us = member->out.now - event->at,
+                                  .text = event->text,
+                                  .public_bytes = (int64_t)event->public_bytes};
     return status;
 }

@@ -62,9 +62,11 @@ static bool ends_task(struct flow_manager *manager, int64_t index, const struct 
     bool is_last = outcome->verdict == VERDICT_FAILED     ? ++row->failures > task->retries
                    : outcome->verdict == VERDICT_STRANDED ? ++row->strandings > MOST_STRANDINGS
                                                           : outcome->verdict != VERDICT_STOPPED;
-    if (!is_last && outcome->verdict != VERDICT_STOPPED)
-        outbox_log(manager->grid->out, "task '%s' of job %" PRId64 " %s on %s, and runs again", task->name,
-                   manager->entry->record->id, outcome->cause, outcome->node);
+    if (!is_last && outcome->verdict != VERDICT_STOPPED) {
+        outbox_log(manager->grid->out, "task '%s' of job %" PRId64 " runs again, after its attempt on %s",
+                   task->name, manager->entry->record->id, outcome->node);
+        outbox_add_cause(manager->grid->out, outcome->cause);
+    }
     if (outcome->verdict != VERDICT_DONE)
         job_history_note(manager->grid->jobs, manager->entry, "task", "'%s' %s on %s%s", task->name,
                          outcome->verdict == VERDICT_STOPPED ? "was stopped" : outcome->cause, outcome->node,

@@ -236,3 +236,42 @@ TEST(fewer_nodes_work_where_their_halos_would_fill_a_relays_link)
     }
     ck_assert_uint_lt(working[0], working[1]);
 }
+
+static bool takes_order(struct member *member, const char *dialled)
+{
+    struct packet order = packet_make(MSG_TASK_ORDER, &(struct task_order){0}, NULL);
+    order.header.from = member->tree.peers.graph->nodes[0].id;
+    bool is_taken = keys_admit_reply(&member->keys, &order, dialled);
+    packet_unref(&order);
+    return is_taken;
+}
+
+static void learn_of_revoked_machine(struct member *member, struct pool *pool)
+{
+    const struct key first = {{1}};
+    struct key key;
+    struct error error;
+    ck_assert(key_make(&first, (struct key_terms){.name = "former", .role = KEY_MACHINE},
+                       (uint8_t[KEY_BYTES]){2}, &key, &error));
+    keyring_free(&member->keys.ring);
+    member->keys.ring = key_ring(&key);
+    struct key_statement end = key_revoke(&first, &member->keys.ring.entries.at[0]->terms, 0, pool);
+    ck_assert(keyring_add(&member->keys.ring, &end, KEYRING_FROM_MEMBER, member->out.wall_ms));
+}
+
+TEST(a_revoked_relay_gives_no_orders_in_the_roots_name)
+{
+    struct world *world = idle_grid(1, "001");
+    struct member *hidden = world->machines[2].member;
+    const struct node *relay = graph_find(hidden->tree.peers.graph, world->machines[1].member->tree.peers.id);
+    const char *address = pool_text(&world->pool, relay->address);
+    routes_learn(&hidden->tree.peers.links.routes, relay->id, address);
+    machine_crash(&world->machines[1]);
+    pass(world, 5 * TIMEOUT_US);
+    learn_of_revoked_machine(hidden, &world->pool);
+    ck_assert(!takes_order(hidden, address));
+    ck_assert(takes_order(hidden, hidden->tree.peers.graph->nodes[0].address));
+    routes_learn(&hidden->tree.peers.links.routes, 77, "newcomer:1");
+    ck_assert(takes_order(hidden, "newcomer:1"));
+    world_free(world);
+}

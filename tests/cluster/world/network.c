@@ -160,6 +160,7 @@ static void hand_over(struct pipe *pipe, const struct flight *flight)
     host->receive(host, &(struct event){.kind = EVENT_PACKET,
                                         .packet = &flight->packet,
                                         .route = pipe->is_back ? 0 : route,
+                                        .address = pipe->is_back ? wire->address : NULL,
                                         .key = sender_of(pipe)->key ? sender_of(pipe)->key : KEY_ID_FIRST});
 }
 

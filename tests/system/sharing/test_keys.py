@@ -44,6 +44,7 @@ def test_users_reach_only_their_own(grid, parity):
         ["queue", "--shares", "bob=9"],
         ["reserve", "--cancel", 1],
         ["submit", parity.path, "--wait", "--owner", "ada"],
+        ["submit", parity.path, "--priority", 1],
     ):
         for key, role in (bob, "user"), (wall, "viewer"), (desk, "machine"):
             grid.ctl(*words, key=key, via="n1").exits(3, f"role {role}")
@@ -164,7 +165,10 @@ def test_a_users_command_cannot_read_the_key_and_its_log_is_the_users(grid):
     grid.ctl("task-log", number, "peek", key=bob).exits(3, "role user")
     assert "ada" in grid.ctl("log", number, key=ada).exits().printed
     grid.ctl("log", number, key=bob).exits(3, "role user")
-    study.write({"name": "leak", "run": "false", "retries": 0})
+    study.write({"name": "leak", "run": "false", "retries": 1})
     grid.ctl("submit", study.path, key=ada, wait=True, output=grid.out).exits(1)
     assert "exit status 1" in grid.ctl("history", key=ada, json=True).exits().printed
     assert "exit status" not in grid.ctl("history", key=bob, json=True).exits().printed
+    assert "exit status 1" in grid.run("gridtop", grid["root"].address, once=True).exits().printed
+    screen = grid.run("gridtop", grid["root"].address, once=True, key=bob).exits().printed
+    assert "runs again" in screen and "exit status" not in screen

@@ -6,7 +6,7 @@
 #include "node/member/member.h"
 #include "node/member/rights.h"
 
-enum { WALL_MS = 1000000, ADAS = 11, BOBS = 13, SHARED = 15, NOBODYS = 17 };
+enum { WALL_MS = 1000000, ADAS = 11, BOBS = 13, SHARED = 15, NOBODYS = 17, ADMINS = 19 };
 
 static const struct key FIRST = {{1}}, FOREIGN = {{2}};
 static struct pool pool;
@@ -120,7 +120,11 @@ static bool causes(struct member *member, struct event event, struct packet pack
 
 static void recall_job(struct member *member, uint64_t job_key, const char *owner, uint64_t dataset)
 {
-    struct job_record record = {.job_key = job_key, .owner = owner, .dataset = dataset, .state = JOB_DONE};
+    struct job_record record = {.job_key = job_key,
+                                .owner = owner,
+                                .dataset = dataset,
+                                .state = JOB_DONE,
+                                .is_from_user = dataset != ADMINS};
     struct buf *note = codec_encode(&job_record_codec, &record);
     causes(member, (struct event){EVENT_STORE}, packet_make(MSG_NOTE, &(struct note){.name = "job-1"}, note),
            MSG_NOTE);
@@ -137,6 +141,7 @@ static struct member *start_root(void)
     recall_job(member, 3, "bob", BOBS);
     recall_job(member, 5, "ada", SHARED);
     recall_job(member, 7, "bob", SHARED);
+    recall_job(member, 21, "ada", ADMINS);
     recall_job(member, 9, "bob", jobs_key_of(1));
     causes(member, (struct event){EVENT_STORE},
            packet_make(MSG_INVENTORY_UPDATE, &(struct inventory_update){.room = GIB, .opening = true}, NULL),
@@ -187,6 +192,7 @@ TEST(a_user_reaches_the_chunks_of_their_own_jobs)
     } cases[] = {{ADAS, MSG_GET, MSG_PUT},
                  {BOBS, MSG_REFUSAL, MSG_REFUSAL},
                  {SHARED, MSG_GET, MSG_REFUSAL},
+                 {ADMINS, MSG_GET, MSG_REFUSAL},
                  {NOBODYS, MSG_LATER, MSG_LATER}};
     struct member *member = start_root();
     struct key ada = make(&FIRST, "ada", KEY_USER, 0);
@@ -202,6 +208,27 @@ TEST(a_user_reaches_the_chunks_of_their_own_jobs)
                   as_task = {.token = 2, .owner = "ada", .flow = 3};
     ck_assert(causes(member, call, packet_make(MSG_SUBMIT, &lands_on_bobs, NULL), MSG_REFUSAL));
     ck_assert(causes(member, call, packet_make(MSG_SUBMIT, &as_task, NULL), MSG_REFUSAL));
+    member_free(member);
+}
+
+TEST(only_admins_see_what_a_worker_last_printed)
+{
+    struct member *member = start_root();
+    outbox_log(member_outbox(member), "a worker is lost");
+    outbox_add_cause(member_outbox(member), "secret");
+    member_step(member, &(struct event){EVENT_TICK}, 0, WALL_MS);
+    for (enum key_role role = KEY_VIEWER; role < KEY_ROLE_COUNT; role++) {
+        struct status status = *member_status(member, &pool);
+        struct job_record *record = &status.jobs->record;
+        record->state = JOB_RECOVERING;
+        record->reason = "secret";
+        rights_censor((struct key_holder){.name = "eve", .role = role}, &status, &pool);
+        struct buf *sent = codec_encode(&status_codec, &status);
+        ck_assert(memmem(sent->data, sent->size, "a worker is lost", strlen("a worker is lost")));
+        ck_assert_int_eq(memmem(sent->data, sent->size, "secret", strlen("secret")) != NULL,
+                         role == KEY_ADMIN);
+        buf_unref(sent);
+    }
     member_free(member);
 }
 
