@@ -39,6 +39,15 @@ bool accounting_reservation_is_sane(const struct reservation *reservation)
            reservation->until_ms < LEDGER_LATEST_MS;
 }
 
+int64_t accounting_most_cores(const struct accounting *accounting, const char *owner)
+{
+    const struct queue_ledger *ledger = &accounting->ledger;
+    for (size_t i = 0; i < ledger->accounts_count; i++)
+        if (ledger->accounts[i].most_cores && !strcmp(ledger->accounts[i].owner, owner))
+            return max64(ledger->accounts[i].most_cores, 0);
+    return ledger->rules.most_cores;
+}
+
 struct fairshare_rules accounting_fairshare(const struct accounting *accounting)
 {
     return fairshare_rules(accounting_rules(accounting).window_us / MILLISECOND);
@@ -167,6 +176,10 @@ static void merge_account(struct accounting *accounting, const struct account *t
         ours->shares = clamp64(theirs->shares, 0, LEDGER_MOST_SHARES);
         ours->shares_set_ms = theirs->shares_set_ms;
     }
+    if (theirs->most_cores_set_ms > ours->most_cores_set_ms && theirs->most_cores_set_ms < LEDGER_LATEST_MS) {
+        ours->most_cores = clamp64(theirs->most_cores, LEDGER_NO_LIMIT, INT32_MAX);
+        ours->most_cores_set_ms = theirs->most_cores_set_ms;
+    }
     struct fairshare_account windows = windows_of(ours), other = windows_of(theirs);
     if (has_same_window)
         fairshare_merge(&windows, &other);
@@ -207,7 +220,7 @@ static void tidy(struct accounting *accounting, int64_t now_ms)
     ledger->reservations_count = kept;
     kept = 0;
     for (size_t i = 0; i < ledger->accounts_count; i++)
-        if (ledger->accounts[i].shares_set_ms ||
+        if (ledger->accounts[i].shares_set_ms || ledger->accounts[i].most_cores_set_ms ||
             accounting_usage(accounting, &ledger->accounts[i], now_ms) > 0)
             ledger->accounts[kept++] = ledger->accounts[i];
     ledger->accounts_count = kept;

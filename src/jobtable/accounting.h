@@ -18,6 +18,8 @@ void accounting_free(struct accounting *accounting);
 struct queue_rules accounting_rules(const struct accounting *accounting);
 bool accounting_rules_are_sane(const struct queue_rules *rules);
 bool accounting_reservation_is_sane(const struct reservation *reservation);
+/* The most cores that this owner may hold or reserve at a time; 0 for no limit. */
+int64_t accounting_most_cores(const struct accounting *accounting, const char *owner);
 /* In milliseconds. */
 struct fairshare_rules accounting_fairshare(const struct accounting *accounting);
 /* Decayed, in cores times milliseconds. */

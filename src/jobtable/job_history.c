@@ -81,6 +81,16 @@ void job_history_note_request(struct jobs *jobs, const struct job_entry *entry, 
     history_publish(&jobs->history);
 }
 
+void job_history_note_order(struct jobs *jobs, const char *kind, const char *format, ...)
+{
+    char cause[ERROR_TEXT_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    job_history_note_request(jobs, &(struct job_entry){.record = &(struct job_record){0}}, kind, cause);
+}
+
 void job_history_add_host(struct job_entry *entry, const char *name)
 {
     struct job_record record = *entry->record;

@@ -10,6 +10,8 @@ void job_history_note(struct jobs *jobs, struct job_entry *entry, const char *ki
 /* A command, by `jobs->asker`. */
 void job_history_note_request(struct jobs *jobs, const struct job_entry *entry, const char *kind,
                               const char *cause);
+/* A command about no job, by `jobs->asker`. It goes into the grid's own log, whose job key is 0. */
+void job_history_note_order(struct jobs *jobs, const char *kind, const char *format, ...) PRINTF_LIKE(3, 4);
 /* The node computes a part of the job. */
 void job_history_add_host(struct job_entry *entry, const char *name);
 /* Charges the cores that the job has held since the last call, and goes on with these. */

@@ -60,10 +60,11 @@ struct job_entry {
     struct core_meter meter;
     struct job_trace trace;
     bool needs_input;
-    bool has_commands;    /* a flow competes for nodes only while some run or are ready */
-    size_t next_command;  /* the first of those that waits, counted from 1; else 0 */
-    int64_t cores_wanted; /* by all of them */
-    char *note;           /* for its latest submitter */
+    bool has_commands;     /* a flow competes for nodes only while some run or are ready */
+    size_t next_command;   /* the first of those that waits, counted from 1; else 0 */
+    int64_t cores_wanted;  /* by all of them */
+    int64_t command_cores; /* that they compute on now */
+    char *note;            /* for its latest submitter */
 };
 
 typedef VEC(struct job_entry *) job_list;

@@ -73,7 +73,7 @@ CODEC_STRUCT(history_request, HISTORY_REQUEST_FIELDS);
     X(3, ONE, next, history_cursor)
 CODEC_STRUCT(history_part, HISTORY_PART_FIELDS);
 
-/* Answered by `job_log`. */
+/* Answered by `job_log`. With no job, it asks for the grid's own log. */
 #define LOG_REQUEST_FIELDS(X) X(1, ID, tag) X(2, ONE, job, job_ref)
 CODEC_STRUCT(log_request, LOG_REQUEST_FIELDS);
 

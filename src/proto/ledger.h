@@ -5,7 +5,7 @@
 #include "base/codec.h"
 #include "base/units.h"
 
-enum { LEDGER_MOST_SHARES = 1000000 };
+enum { LEDGER_MOST_SHARES = 1000000, LEDGER_NO_LIMIT = -1 };
 /* The longest window or turn. */
 #define LEDGER_LONGEST_RULE_US (3650 * DAY)
 /* Far off, yet safe to turn into microseconds and add up. */
@@ -27,7 +27,9 @@ CODEC_STRUCT(reservation, RESERVATION_FIELDS);
     X(2, INT, shares) /* 0 stands for the default, 1 */ \
     X(3, INT, shares_set_ms) \
     X(4, INT, newest) /* these two are a fairshare_account */ \
-    X(5, REALS, used)
+    X(5, REALS, used) \
+    X(210, INT, most_cores) /* the owner's own limit, or LEDGER_NO_LIMIT; 0 stands for that of the rules */ \
+    X(211, INT, most_cores_set_ms)
 CODEC_STRUCT(account, ACCOUNT_FIELDS);
 
 #define QUEUE_RULES_FIELDS(X) \
@@ -66,11 +68,14 @@ CODEC_STRUCT(queue_ledger, QUEUE_LEDGER_FIELDS);
     X(4, BOOL, sets_policy) \
     X(210, BOOL, sets_most_cores) X(211, BOOL, sets_longest_reservation) \
     X(5, ONE, rules, queue_rules) \
-    X(6, LIST, shares, account)
+    X(6, LIST, shares, account) \
+    X(212, LIST, limits, account) \
+    X(220, TEXT, user) /* the client's login name */
 CODEC_STRUCT(queue_request, QUEUE_REQUEST_FIELDS);
 
 #define STANDING_FIELDS(X) \
-    X(1, TEXT, owner) X(2, INT, shares) X(3, REAL, target) X(4, REAL, share) X(5, REAL, core_seconds)
+    X(1, TEXT, owner) X(2, INT, shares) X(3, REAL, target) X(4, REAL, share) X(5, REAL, core_seconds) \
+    X(210, INT, most_cores) /* 0 for no limit */
 CODEC_STRUCT(standing, STANDING_FIELDS);
 
 #define QUEUE_REPORT_FIELDS(X) \

@@ -22,17 +22,33 @@ struct chunk_reader {
     struct stream streams[STREAMS];
 };
 
+static void add_sources(struct chunk_reader *reader, struct range blocks, const struct place *sources,
+                        size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (range_length(range_intersect(sources[i].blocks, blocks)))
+            vec_push(&reader->sources,
+                     (struct place){.node = sources[i].node, .address = NULL, .blocks = sources[i].blocks});
+}
+
 struct chunk_reader *chunk_reader_start(struct peers *peers, struct array_key array, struct range blocks,
                                         int64_t chunk_blocks, const struct place *sources, size_t count)
 {
     struct chunk_reader *reader = mem_zeroed(1, sizeof *reader);
     *reader = (struct chunk_reader){
         .peers = peers, .array = array, .unclaimed = blocks, .chunk_blocks = chunk_blocks};
-    for (size_t i = 0; i < count; i++)
-        if (range_length(range_intersect(sources[i].blocks, blocks)))
-            vec_push(&reader->sources,
-                     (struct place){.node = sources[i].node, .address = NULL, .blocks = sources[i].blocks});
+    add_sources(reader, blocks, sources, count);
     return reader;
+}
+
+void chunk_reader_retry(struct chunk_reader *reader, struct array_key array, const struct place *sources,
+                        size_t count)
+{
+    reader->array = array;
+    reader->sources.count = 0;
+    add_sources(reader, (struct range){0, reader->unclaimed.end}, sources, count);
+    for (struct stream *stream = reader->streams; stream < reader->streams + STREAMS; stream++)
+        stream->tried.count = 0;
 }
 
 void chunk_reader_free(struct chunk_reader *reader)

@@ -16,6 +16,9 @@ struct chunk_reader;
 /* No chunk crosses a multiple of `chunk_blocks`, so those stretches can be asked for side by side. */
 struct chunk_reader *chunk_reader_start(struct peers *peers, struct array_key array, struct range blocks,
                                         int64_t chunk_blocks, const struct place *sources, size_t count);
+/* After READ_FAILED, goes on with other holders. No piece comes twice. */
+void chunk_reader_retry(struct chunk_reader *reader, struct array_key array, const struct place *sources,
+                        size_t count);
 void chunk_reader_free(struct chunk_reader *reader);
 /* Accepts NULL, and ignores what it did not ask for. */
 void chunk_reader_on_chunk(struct chunk_reader *reader, const struct chunk *chunk, struct buf *data);

@@ -2,6 +2,7 @@
 
 #include "jobtable/job_history.h"
 #include "root/queue/requests.h"
+#include "root/state/allocation.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,6 +19,7 @@ enum { MOST_NAMED = 8 };
 /* A job's seat on a node, as it was last seen. */
 struct node_trace {
     uint64_t id, job_key;
+    struct seat seat;
     char *name;
     bool is_away, stalls, is_leaving;
 };
@@ -91,6 +93,14 @@ static void note_departure(const struct grid *grid, const struct node_trace *tra
                      trace->is_leaving ? "has left the grid" : "was restarted, or has joined again");
 }
 
+/* A flow's seat changes with each of its commands, which is no news. */
+static bool has_kept_seat(const struct grid *grid, const struct node *node, const struct node_trace *trace)
+{
+    struct seat seat = node_seat(node, trace->job_key);
+    const struct job_entry *entry = active_job(grid, trace->job_key);
+    return seat.job_key && (seat_equal(seat, trace->seat) || !entry || entry->record->is_flow);
+}
+
 /* Keeps the traces of the seats that are still there, and notes them in `kept`. */
 static void drop_traces(struct chronicle *chronicle, struct changes *changes, struct map *kept)
 {
@@ -98,7 +108,7 @@ static void drop_traces(struct chronicle *chronicle, struct changes *changes, st
     size_t count = 0;
     vec_each (trace, &chronicle->nodes) {
         const struct node *node = graph_find(grid->peers->graph, trace->id);
-        if (node && node_seat(node, trace->job_key).job_key) {
+        if (node && has_kept_seat(grid, node, trace)) {
             trace->is_leaving = node->leaving;
             map_put(kept, hash_pair(trace->id, trace->job_key), chronicle);
             chronicle->nodes.at[count++] = *trace;
@@ -113,6 +123,16 @@ static void drop_traces(struct chronicle *chronicle, struct changes *changes, st
     chronicle->nodes.count = count;
 }
 
+/* A part of a node is named with its size, as a job may give it up for a smaller one. */
+static const char *name_seat(const struct grid *grid, const struct node *node, struct seat seat,
+                             struct pool *pool)
+{
+    const struct node_report *report = seat.is_whole ? NULL : grid_node_report(grid, node->id);
+    return report ? pool_format(pool, "%s (%" PRId64 " of %" PRId64 " cores)", node->name,
+                                seat_cores(seat, report), seat_cores((struct seat){.is_whole = true}, report))
+                  : node->name;
+}
+
 static void add_traces(struct chronicle *chronicle, const struct node *node, const struct map *kept,
                        struct changes *changes)
 {
@@ -121,9 +141,11 @@ static void add_traces(struct chronicle *chronicle, const struct node *node, con
     vec_each (seat, &seats) {
         if (map_get(kept, hash_pair(node->id, seat->job_key)))
             continue;
-        add_change(changes, seat->job_key, true, node->name);
+        add_change(changes, seat->job_key, true,
+                   name_seat(chronicle->queue->grid, node, *seat, &changes->pool));
         vec_push(&chronicle->nodes, (struct node_trace){.id = node->id,
                                                         .job_key = seat->job_key,
+                                                        .seat = *seat,
                                                         .name = mem_text(node->name),
                                                         .is_leaving = node->leaving});
     }
@@ -258,11 +280,21 @@ void chronicle_advance(struct chronicle *chronicle)
         chronicle->look_at = grid->out->now + LOOK_GAP_US;
     vec_each (trace, &chronicle->nodes)
         watch_node(grid, trace);
+    if (looks)
+        vec_each (entry, &grid->jobs->all)
+            watch_job(chronicle, *entry);
+}
+
+void chronicle_meter(struct chronicle *chronicle)
+{
+    const struct grid *grid = chronicle->queue->grid;
+    bool looks = grid->out->now >= chronicle->meter_at;
+    if (looks)
+        chronicle->meter_at = grid->out->now + LOOK_GAP_US;
     vec_each (entry, &grid->jobs->all) {
-        int64_t cores = job_state_is_active((*entry)->record->state) ? (*entry)->queue_entry.cores : 0;
+        int64_t cores =
+            job_state_is_active((*entry)->record->state) ? allocation_cores_used(grid, *entry) : 0;
         if (cores != (*entry)->meter.cores || (looks && cores))
             job_history_meter(grid->jobs, *entry, cores);
-        if (looks)
-            watch_job(chronicle, *entry);
     }
 }

@@ -9,7 +9,7 @@ struct chronicle {
     struct queue *queue;
     VEC(struct node_trace) nodes;
     bool has_begun;
-    int64_t look_at;
+    int64_t look_at, meter_at;
 };
 
 void chronicle_free(struct chronicle *chronicle);
@@ -17,3 +17,5 @@ void chronicle_free(struct chronicle *chronicle);
 void chronicle_follow_tree(struct chronicle *chronicle);
 /* After the queue has planned. */
 void chronicle_advance(struct chronicle *chronicle);
+/* After seats have changed hands and commands have started. */
+void chronicle_meter(struct chronicle *chronicle);

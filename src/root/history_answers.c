@@ -159,8 +159,9 @@ bool history_answer_log(const struct grid *grid, const struct log_request *reque
                         struct job_log *log, frame_buffer *frames, struct error *error)
 {
     const struct history *history = &grid->jobs->history;
-    *log = (struct job_log){.tag = request->tag};
-    if (!is_ready(grid) || !find_job(grid, request->job, pool, &log->job, error))
+    *log = (struct job_log){.tag = request->tag, .job.owner = ""};
+    bool is_of_job = request->job.id || request->job.job_key;
+    if (!is_ready(grid) || (is_of_job && !find_job(grid, request->job, pool, &log->job, error)))
         return false;
     vec_each (page, &history->shelves[SHELF_EVENTS].pages)
         copy_events(frames_of(&(*page)->frames), log->job.job_key, frames);

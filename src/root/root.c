@@ -27,7 +27,7 @@ struct root *root_create(struct tree *tree, struct jobs *jobs, struct chunk_writ
     root->submissions =
         (struct submissions){.queue = &root->queue, .flows = root->flows, .clients.jobs = jobs};
     vec_each (entry, &jobs->all)
-        (*entry)->incomplete_since = 0;
+        (*entry)->incomplete_since = (*entry)->command_cores = 0;
     clients_follow_table(&root->submissions.clients);
     jobs->has_news = true;
     return root;
@@ -191,6 +191,7 @@ static bool lead(struct root *root)
     submissions_discard_replaced(&root->submissions);
     switch_nodes(root);
     flows_advance(root->flows);
+    chronicle_meter(&root->chronicle);
     collector_advance(root->collector);
     note_hand_over(root);
     return release_leavers(root);

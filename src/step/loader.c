@@ -66,13 +66,14 @@ static bool force(struct stepper *stepper, struct work work)
         give(stepper, work, *kept);
         return conclude(stepper, &work, READ_DONE);
     }
+    struct frame_sources sources =
+        number < grant->forcings_count ? grant->forcings[number] : (struct frame_sources){0};
+    struct array_key array = {.dataset = sources.dataset, .series = work.series};
     if (!stepper->reader) {
-        struct frame_sources sources =
-            number < grant->forcings_count ? grant->forcings[number] : (struct frame_sources){0};
         stepper->reader_serial = grant->serial;
-        stepper->reader = chunk_reader_start(
-            stepper->context->peers, (struct array_key){.dataset = sources.dataset, .series = work.series},
-            work.blocks, plan->forcings[number].chunk_blocks, sources.places, sources.places_count);
+        stepper->reader =
+            chunk_reader_start(stepper->context->peers, array, work.blocks,
+                               plan->forcings[number].chunk_blocks, sources.places, sources.places_count);
     }
     enum read_result news = chunk_reader_next(stepper->reader, &piece);
     if (news == READ_PIECE) {
@@ -83,7 +84,8 @@ static bool force(struct stepper *stepper, struct work work)
     }
     /* A node that has left has handed its chunks on, and a later grant says to whom. */
     if (news == READ_FAILED && stepper->reader_serial != grant->serial) {
-        drop_reader(stepper);
+        stepper->reader_serial = grant->serial;
+        chunk_reader_retry(stepper->reader, array, sources.places, sources.places_count);
         return true;
     }
     return conclude(stepper, &work, news);

@@ -33,6 +33,7 @@ test('scenarios',
     'scenarios/test_tasks.c',
     'scenarios/test_history.c',
     'scenarios/test_relays.c',
+    'scenarios/test_chunk_reader.c',
     'scenarios/test_solvers.c'),
     dependencies: [unit, simulator]),
   env: is_sanitized ? {'UNIT_MOST_ROUNDS': '2'} : {}, suite: long_if_sanitized, timeout: 120, priority: 1)

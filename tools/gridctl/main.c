@@ -15,7 +15,7 @@ static const struct {
     {"jobs", "", "list the jobs", jobs_main},
     {"task-log", "ID TASK", "print the log of a flow's task, also while it runs", task_log_main},
     {"history", "", "list the jobs of the past, forgotten ones too", history_main},
-    {"log", "ID", "list a job's events, with their causes and who asked", log_main},
+    {"log", "[ID]", "list a job's or the grid's events, with causes and who asked", log_main},
     {"usage", "", "add up each owner's core-hours over a range of dates", usage_main},
     {"pause", "ID", "stop a job at a checkpoint", pause_main},
     {"resume", "ID", "let a paused job carry on", resume_main},

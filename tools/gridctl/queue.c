@@ -15,6 +15,7 @@ const struct queue_report *common_ask_queue(const struct common *common, struct 
                                             struct pool *pool, struct error *error)
 {
     struct contact *contact = tool_connect(common->grid, common->key_file, error);
+    body->user = session_login_name(pool);
     struct request request = {
         .type = MSG_QUEUE_REQUEST, .body = body, .answer = MSG_QUEUE_REPORT, .says_why_it_waits = true};
     const struct queue_report *report = contact ? contact_ask(contact, request, pool, error) : NULL;
@@ -35,10 +36,11 @@ static void print_json(const struct queue_report *report)
     json_t *owners = json_array();
     for (const struct standing *at = report->standings; at < report->standings + report->standings_count;
          at++)
-        json_array_append_new(owners, json_pack("{so sI so so so}", "name", plain_json(at->owner), "shares",
-                                                (json_int_t)at->shares, "target", describe_number(at->target),
-                                                "share", describe_number(at->share), "core_seconds",
-                                                describe_number(at->core_seconds)));
+        json_array_append_new(
+            owners, json_pack("{so sI so so so so}", "name", plain_json(at->owner), "shares",
+                              (json_int_t)at->shares, "target", describe_number(at->target), "share",
+                              describe_number(at->share), "core_seconds", describe_number(at->core_seconds),
+                              "max_cores", at->most_cores ? json_integer(at->most_cores) : json_null()));
     describe_print(json_pack(
         "{ss sf sf so so so}", "policy", policy_of(report), "window_s",
         (double)report->rules.window_us / SECOND, "turn_s", (double)report->rules.turn_us / SECOND,
@@ -53,11 +55,12 @@ static void print_text(const struct queue_report *report, struct pool *pool)
     printf("policy %s; usage counts in windows of %s; a turn is %s\n", policy_of(report),
            units_duration(report->rules.window_us).text, units_duration(report->rules.turn_us).text);
     if (report->rules.most_cores)
-        printf("each owner may hold %" PRId64 " cores\n", report->rules.most_cores);
+        printf("each owner may hold %" PRId64 " cores, unless the table says otherwise\n",
+               report->rules.most_cores);
     if (report->rules.longest_reservation_us)
         printf("a reservation may last %s\n", units_duration(report->rules.longest_reservation_us).text);
-    printf("\n%-*s %*s %*s %*s %*s\n", OWNER_WIDTH, "OWNER", NUMBER_WIDTH, "SHARES", NUMBER_WIDTH, "TARGET",
-           NUMBER_WIDTH, "HAS HAD", NUMBER_WIDTH, "CORE-HOURS");
+    printf("\n%-*s %*s %*s %*s %*s %*s\n", OWNER_WIDTH, "OWNER", NUMBER_WIDTH, "SHARES", NUMBER_WIDTH,
+           "TARGET", NUMBER_WIDTH, "HAS HAD", NUMBER_WIDTH, "CORE-HOURS", NUMBER_WIDTH, "MAX CORES");
     struct table table = {.pool = pool, .is_unicode = true};
     for (const struct standing *at = report->standings; at < report->standings + report->standings_count;
          at++) {
@@ -68,6 +71,8 @@ static void print_text(const struct queue_report *report, struct pool *pool)
         table_add(&table, STYLE_PLAIN, -NUMBER_WIDTH, "%s",
                   at->target > 0 ? pool_format(pool, "%.0f%%", 100 * at->share) : "-");
         table_add(&table, STYLE_PLAIN, -NUMBER_WIDTH, "%.2f", at->core_seconds * SECOND / HOUR);
+        table_add(&table, STYLE_PLAIN, -NUMBER_WIDTH, "%s",
+                  at->most_cores ? pool_format(pool, "%" PRId64, at->most_cores) : "-");
         table_print(table_end_line(&table), stdout);
     }
 }
@@ -94,15 +99,36 @@ static bool read_wishes(const char *policy_name, const text_list *shares, struct
     return true;
 }
 
-static bool read_limits(const char *cores, const char *reservation, struct queue_request *request,
-                        struct error *error)
+static bool read_most_cores(const char *text, struct queue_request *request, struct pool *pool,
+                            struct error *error)
+{
+    const char *equals = strrchr(text, '=');
+    if (!equals) {
+        request->sets_most_cores = true;
+        request->rules.most_cores = 0;
+        return !strcmp(text, "none") ||
+               options_parse_integer("--max-cores", text, 1, INT32_MAX, &request->rules.most_cores, error);
+    }
+    if (equals == text)
+        return error_set(error, EXIT_BAD_INPUT, "--max-cores takes N or OWNER=N, as in ada=64, not '%s'",
+                         text);
+    struct account *account = &request->limits[request->limits_count++];
+    account->owner = pool_format(pool, "%.*s", (int)(equals - text), text);
+    account->most_cores = !strcmp(equals + 1, "none") ? LEDGER_NO_LIMIT : 0;
+    return account->most_cores || !strcmp(equals + 1, "default") ||
+           options_parse_integer("the N of --max-cores", equals + 1, 1, INT32_MAX, &account->most_cores,
+                                 error);
+}
+
+static bool read_limits(const text_list *cores, const char *reservation, struct queue_request *request,
+                        struct pool *pool, struct error *error)
 {
     struct queue_rules *rules = &request->rules;
-    request->sets_most_cores = cores != NULL;
+    request->limits = pool_alloc(pool, cores->count, sizeof *request->limits);
+    vec_each (text, cores)
+        if (!read_most_cores(*text, request, pool, error))
+            return false;
     request->sets_longest_reservation = reservation != NULL;
-    if (cores && strcmp(cores, "none") != 0 &&
-        !options_parse_integer("--max-cores", cores, 1, INT32_MAX, &rules->most_cores, error))
-        return false;
     if (!reservation || !strcmp(reservation, "none"))
         return true;
     if (!units_parse_duration(reservation, &rules->longest_reservation_us, error))
@@ -115,8 +141,8 @@ int queue_main(int argc, char **argv)
 {
     struct common common = {0};
     struct queue_request request = {0};
-    const char *policy = NULL, *most_cores = NULL, *longest_reservation = NULL;
-    text_list shares = {0};
+    const char *policy = NULL, *longest_reservation = NULL;
+    text_list shares = {0}, most_cores = {0};
     const struct option_row rows[] = {
         {"--policy", "NAME", "easy (at first), sjbf, conservative or fcfs", .text = &policy},
         {"--shares", "OWNER=N", "an owner's part of a busy grid, against 1 for others; repeatable",
@@ -126,8 +152,9 @@ int queue_main(int argc, char **argv)
          .duration = &request.rules.window_us, .low = SECOND, .high = LEDGER_LONGEST_RULE_US},
         {"--turn", "DURATION", "how long an elastic job keeps its nodes while others have none; at first 10m",
          .duration = &request.rules.turn_us, .low = SECOND, .high = LEDGER_LONGEST_RULE_US},
-        {"--max-cores", "N", "the most that each owner may hold or reserve at a time; at first none",
-         .text = &most_cores},
+        {"--max-cores", "[OWNER=]N",
+         "the most that each owner, or that one, may hold or reserve at a time; at first none. Repeatable",
+         .texts = &most_cores},
         {"--max-reservation", "DURATION", "the longest that a reservation may last; at first none",
          .text = &longest_reservation},
         COMMON_ROWS(common),
@@ -146,7 +173,7 @@ int queue_main(int argc, char **argv)
         struct pool pool = {0};
         const struct queue_report *report =
             read_wishes(policy, &shares, &request, &pool, &error) &&
-                    read_limits(most_cores, longest_reservation, &request, &error)
+                    read_limits(&most_cores, longest_reservation, &request, &pool, &error)
                 ? common_ask_queue(&common, &request, &pool, &error)
                 : NULL;
         if (report && common.json)
@@ -157,5 +184,6 @@ int queue_main(int argc, char **argv)
         pool_free(&pool);
     }
     vec_free(&shares);
+    vec_free(&most_cores);
     return exit_code;
 }

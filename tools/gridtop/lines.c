@@ -155,6 +155,9 @@ const struct span *lines_node(struct table *table, struct node_columns columns, 
         table_add(table, STYLE_FAINT, columns.address, "%s", status->node.address);
     if (*status->reason)
         table_add(table, style, 0, "%s;", status->reason);
+    for (size_t t = 0; status->tenancies_count > 1 && t < status->tenancies_count; t++)
+        table_add(table, STYLE_PLAIN, 0, "job %" PRId64 " x%" PRId64 ";", status->tenancies[t].id,
+                  status->tenancies[t].cores);
     if (branch->has_other_build)
         table_add(table, STYLE_NOTABLE, 0, "version %s, build %s;", status->node.version, status->node.build);
     if (status->changes_in_us)

@@ -128,6 +128,7 @@ static bool asks_only_about_reservations(struct queue_request request)
     request.tag = 0;
     request.reserve = (struct reservation){0};
     request.cancel = 0;
+    request.user = NULL;
     struct buf *rest = codec_encode(&queue_request_codec, &request),
                *nothing = codec_encode(&queue_request_codec, &(struct queue_request){0});
     bool is_empty = rest->size == nothing->size;

@@ -212,6 +212,8 @@ static void note_drain(struct request *request, const struct node *node)
 {
     struct jobs *jobs = request->root->grid.jobs;
     seat_list seats = {0};
+    if (!node->leaving)
+        job_history_note_order(jobs, "drain", "%s", node->name);
     node_list_seats(node, &seats);
     vec_each (seat, &seats)
         if (!node->leaving && jobs_find(jobs, seat->job_key))
@@ -329,8 +331,11 @@ static const char *asker_of(const struct request *request, const void *body)
 {
     int64_t type = request->packet->header.type;
     const struct submit *submit = body;
-    if ((type == MSG_SUBMIT || type == MSG_COMMAND) && strcmp(request->caller.name, KEY_FIRST_NAME) != 0)
+    if ((type == MSG_SUBMIT || type == MSG_COMMAND || type == MSG_QUEUE_REQUEST) &&
+        strcmp(request->caller.name, KEY_FIRST_NAME) != 0)
         return request->caller.name;
+    if (type == MSG_QUEUE_REQUEST)
+        return ((const struct queue_request *)body)->user;
     if (type == MSG_SUBMIT)
         return *submit->user ? submit->user : submit->owner;
     return type == MSG_COMMAND ? ((const struct command *)body)->user : NULL;

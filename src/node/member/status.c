@@ -18,7 +18,7 @@ struct job_status status_of_job(const struct member *member, const struct job_en
     if (root)
         queue_explain(&root->queue, entry, &status, pool);
     if (root && entry->record->is_flow)
-        flows_describe(root->flows, &status);
+        flows_describe(root->flows, &status, pool);
     if (coordinator && entry->record->state == JOB_RUNNING)
         coordinator_describe(coordinator, &status);
     return status;

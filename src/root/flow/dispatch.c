@@ -1,6 +1,7 @@
 #include "root/flow/dispatch.h"
 
 #include "base/heap.h"
+#include "jobtable/job_history.h"
 #include "root/flow/suspended.h"
 
 #include <inttypes.h>
@@ -17,8 +18,8 @@ enum {
 void dispatcher_init(struct dispatcher *dispatcher, struct task_table *table, attempt_list *attempts,
                      struct clusters *clusters)
 {
-    *dispatcher =
-        (struct dispatcher){.table = table, .attempts = attempts, .clusters = clusters, .too_wide = -1};
+    *dispatcher = (struct dispatcher){
+        .table = table, .attempts = attempts, .clusters = clusters, .too_wide = -1, .misfit = -1};
     estimates_init(&dispatcher->estimates, table, &clusters->costs);
 }
 
@@ -142,6 +143,8 @@ static void start(struct dispatcher *dispatcher, int64_t index, const struct nod
                                    .began_at = table->grid->out->now,
                                    .imported_bytes = bytes_lacking(table, task, SIZE_MAX, node, true)});
     task_table_start(table, index);
+    if (flow_task_is_command(task))
+        job_history_add_host(jobs_find(table->grid->jobs, record->job_key), node->name);
     pool_free(&pool);
 }
 
@@ -215,17 +218,26 @@ static bool any_node_fits(const struct slots *slots, const struct flow_task *tas
     return false;
 }
 
-static struct command_room take_room(struct slots *slots, struct slot *slot, const struct flow_task *task)
+static bool needs_same_room(const struct flow_task *a, const struct flow_task *b)
 {
-    struct command_room room = {.cores = task->cores, .memory = task->memory};
-    for (int64_t taken = 0; taken < task->gpus; taken++) {
-        room.gpus |= UINT64_C(1) << __builtin_ctzll(slot->free.gpus);
-        slot->free.gpus &= ~room.gpus;
+    return a->cores == b->cores && a->memory == b->memory && a->gpus == b->gpus && !strcmp(a->zone, b->zone);
+}
+
+/* Its turn may be hours away, and the user can do something about it now. */
+static int64_t find_misfit(const struct dispatcher *dispatcher, const struct slots *slots)
+{
+    const struct task_table *table = dispatcher->table;
+    const struct flow_task *fitting = NULL;
+    for (size_t t = 0; t < table->flow->tasks_count; t++) {
+        const struct flow_task *task = &table->flow->tasks[t];
+        if (table->rows[t].state >= TASK_RUNNING || !flow_task_is_command(task) ||
+            dispatcher->schedule.bookings[t].awaits_pilot || (fitting && needs_same_room(task, fitting)))
+            continue;
+        if (!any_node_fits(slots, task))
+            return (int64_t)t;
+        fitting = task;
     }
-    slot->free.cores -= room.cores;
-    slot->free.memory -= room.memory;
-    slots->free_cores -= room.cores;
-    return room;
+    return -1;
 }
 
 static void start_commands(struct dispatcher *dispatcher, struct slots *slots)
@@ -242,7 +254,7 @@ static void start_commands(struct dispatcher *dispatcher, struct slots *slots)
             continue;
         struct slot *slot = choose_slot(dispatcher, slots, index);
         if (slot) {
-            start(dispatcher, index, slot->node, take_room(slots, slot, task));
+            start(dispatcher, index, slot->node, slots_take_room(slots, slot, task));
         } else if (!any_node_fits(slots, task)) {
             dispatcher->too_wide = index; /* it comes back with the next plan or review */
         } else {
@@ -284,6 +296,8 @@ void dispatcher_advance(struct dispatcher *dispatcher)
     struct slots slots;
     slots_survey(dispatcher->table, dispatcher->clusters, &slots);
     dispatcher->must_refill |= schedule_refresh(&dispatcher->schedule, &dispatcher->estimates, &slots);
+    if (dispatcher->must_refill)
+        dispatcher->misfit = find_misfit(dispatcher, &slots);
     take_ready_tasks(dispatcher);
     start_commands(dispatcher, &slots);
     start_simulations(dispatcher, &slots);

@@ -4,6 +4,7 @@
 #include "replica/buddy.h"
 #include "root/flow/failures.h"
 #include "root/flow/manager.h"
+#include "root/flow/suspended.h"
 #include "root/flow/task_logs.h"
 
 #include <inttypes.h>
@@ -148,10 +149,15 @@ static void count_command_cores(struct flows *flows)
     struct grid *grid = flows->grid;
     vec_each (allocation, &grid->allocations)
         allocation->command_cores = 0;
+    vec_each (entry, &grid->jobs->all)
+        (*entry)->command_cores = 0;
     vec_each (attempt, &flows->attempts) {
         const struct node *node = graph_find(grid->peers->graph, attempt->node);
         if (node)
             grid->allocations.at[graph_index(grid->peers->graph, node)].command_cores += attempt->mark.cores;
+        struct job_entry *entry = jobs_find(grid->jobs, attempt->mark.job_key);
+        if (entry && !suspended_holds(grid, attempt))
+            entry->command_cores += attempt->mark.cores;
     }
 }
 
@@ -290,7 +296,7 @@ static int64_t cores_wanted(const struct flows *flows, const struct flow_manager
     return job_state_is_active(manager->entry->record->state) ? cores : 0;
 }
 
-void flows_describe(const struct flows *flows, struct job_status *status)
+void flows_describe(const struct flows *flows, struct job_status *status, struct pool *pool)
 {
     const struct flow_manager *manager = find_flow_manager(flows, status->record.job_key);
     if (!manager || !flow_manager_is_current(manager))
@@ -299,6 +305,10 @@ void flows_describe(const struct flows *flows, struct job_status *status)
     status->tasks_running = manager->table->counts[TASK_RUNNING];
     status->tasks_failed = manager->table->counts[TASK_FAILED];
     status->cores_wanted = cores_wanted(flows, manager);
+    const char *misfit = flow_manager_describe_misfit(manager, pool);
+    if (misfit && (status->record.state == JOB_RUNNING || status->record.state == JOB_QUEUED))
+        status->record.reason =
+            *status->record.reason ? pool_format(pool, "%s; %s", status->record.reason, misfit) : misfit;
     bool is_under_way = status->record.state == JOB_RUNNING && manager->dispatcher.too_wide < 0;
     bool awaits_pilot =
         job_state_is_active(status->record.state) && dispatcher_kept_task(&manager->dispatcher) >= 0;

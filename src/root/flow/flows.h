@@ -25,7 +25,7 @@ struct pilot_report flows_on_clusters(struct flows *flows, const struct pilot_re
 /* The cores that `gridctl pilot` could still bring into the grid. */
 int64_t flows_borrowable_cores(const struct flows *flows);
 /* Adds the counts of tasks, and the forecast. */
-void flows_describe(const struct flows *flows, struct job_status *status);
+void flows_describe(const struct flows *flows, struct job_status *status, struct pool *pool);
 
 /* Whether the commands of that seat's job hold more of the node than the seat has. */
 bool flows_use_more(const struct flows *flows, uint64_t node, struct seat seat);

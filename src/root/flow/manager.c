@@ -227,9 +227,9 @@ static const char *describe_missing_sandbox(const struct flow_manager *manager, 
     return NULL;
 }
 
-static const char *describe_too_wide(const struct flow_manager *manager, struct pool *pool)
+static const char *describe_too_wide(const struct flow_manager *manager, int64_t index, struct pool *pool)
 {
-    const struct flow_task *task = &manager->table->flow->tasks[manager->dispatcher.too_wide];
+    const struct flow_task *task = &manager->table->flow->tasks[index];
     const char *missing_sandbox = describe_missing_sandbox(manager, task, pool);
     if (missing_sandbox)
         return missing_sandbox;
@@ -245,6 +245,14 @@ static const char *describe_too_wide(const struct flow_manager *manager, struct 
     return pool_format(
         pool, "task '%s' needs %" PRId64 " core%s%s%s on one node%s that was started with --allow-commands",
         task->name, task->cores, task->cores > 1 ? "s" : "", gpus, memory, place);
+}
+
+const char *flow_manager_describe_misfit(const struct flow_manager *manager, struct pool *pool)
+{
+    int64_t task = manager->dispatcher.misfit;
+    return task >= 0 && manager->table->rows[task].state < TASK_RUNNING
+               ? describe_too_wide(manager, task, pool)
+               : NULL;
 }
 
 static void report_state(struct flow_manager *manager)
@@ -264,7 +272,8 @@ static void report_state(struct flow_manager *manager)
                     pool_format(&pool, "task '%s' waits for a pilot, which should end it soonest",
                                 manager->table->flow->tasks[kept].name));
     } else if (counts[TASK_READY] && manager->dispatcher.too_wide >= 0) {
-        jobs_report(jobs, entry, JOB_WAITING, describe_too_wide(manager, &pool));
+        jobs_report(jobs, entry, JOB_WAITING,
+                    describe_too_wide(manager, manager->dispatcher.too_wide, &pool));
     } else if (counts[TASK_READY]) {
         jobs_report(jobs, entry, JOB_QUEUED, "no node is free for its next task");
     } else if (counts[TASK_UNSUPPLIED]) {

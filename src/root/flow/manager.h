@@ -28,3 +28,5 @@ void flow_manager_advance(struct flow_manager *manager);
 bool flow_manager_is_current(const struct flow_manager *manager);
 /* Whether the attempt's result would still be of use. */
 bool flow_manager_wants(const struct flow_manager *manager, uint64_t key);
+/* What a command that has yet to run needs, and no node has now; else NULL. The manager must be current. */
+const char *flow_manager_describe_misfit(const struct flow_manager *manager, struct pool *pool);

@@ -70,6 +70,19 @@ bool slot_fits(const struct slot *slot, struct command_room room, const struct f
            (!*task->zone || !strcmp(task->zone, slot->node->zone));
 }
 
+struct command_room slots_take_room(struct slots *slots, struct slot *slot, const struct flow_task *task)
+{
+    struct command_room room = {.cores = task->cores, .memory = task->memory};
+    for (int64_t taken = 0; taken < task->gpus; taken++) {
+        room.gpus |= UINT64_C(1) << __builtin_ctzll(slot->free.gpus);
+        slot->free.gpus &= ~room.gpus;
+    }
+    slot->free.cores -= room.cores;
+    slot->free.memory -= room.memory;
+    slots->free_cores -= room.cores;
+    return room;
+}
+
 void slots_free(struct slots *slots)
 {
     free(slots->at);

@@ -24,6 +24,8 @@ struct slots {
 void slots_survey(const struct task_table *table, const struct clusters *clusters, struct slots *slots);
 /* Whether the command would fit in that room of the node. */
 bool slot_fits(const struct slot *slot, struct command_room room, const struct flow_task *task);
+/* The task must fit what is free there. */
+struct command_room slots_take_room(struct slots *slots, struct slot *slot, const struct flow_task *task);
 void slots_free(struct slots *slots);
 /* Whether the job's commands would have to be confined on a node that cannot do that. */
 bool slots_lacks_sandbox(const struct node_report *node_report, const struct job_record *record);

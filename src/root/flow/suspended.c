@@ -3,19 +3,18 @@
 /* Even a command that has only begun outlasts a glance at the screen. */
 #define LEAST_WAIT_US (30 * SECOND)
 
-static bool is_suspended(const struct grid *grid, const struct task_attempt *attempt)
+bool suspended_holds(const struct grid *grid, const struct task_attempt *attempt)
 {
     const struct node_report *node_report = grid_node_report(grid, attempt->node);
     return attempt->mark.cores && node_report && *node_report->away;
 }
 
-static bool take_room(struct slots *slots, const struct task_mark *mark)
+static bool take_room(const struct task_table *table, struct slots *slots, const struct task_mark *mark)
 {
-    for (struct slot *slot = slots->at; slot < slots->at + slots->count; slot++) {
-        if (slot->free.cores >= mark->cores && slot->free.memory >= mark->memory &&
-            __builtin_popcountll(slot->free.gpus) >= __builtin_popcountll(mark->gpus)) {
-            slot->free.cores -= mark->cores;
-            slot->free.memory -= mark->memory;
+    int64_t task = task_table_find(table, mark->key);
+    for (struct slot *slot = slots->at; task >= 0 && slot < slots->at + slots->count; slot++) {
+        if (slot_fits(slot, slot->free, &table->flow->tasks[task])) {
+            slots_take_room(slots, slot, &table->flow->tasks[task]);
             return true;
         }
     }
@@ -28,13 +27,14 @@ void suspended_move(const struct task_table *table, attempt_list *attempts, stru
     vec_each (attempt, attempts) {
         if (attempt->mark.job_key != table->outcome_log->job_key || attempt->is_stopping)
             continue;
-        if (!is_suspended(grid, attempt)) {
+        if (!suspended_holds(grid, attempt)) {
             attempt->suspended_at = 0;
             continue;
         }
         attempt->suspended_at = attempt->suspended_at ? attempt->suspended_at : grid->out->now;
         int64_t wait_us = max64(attempt->suspended_at - attempt->began_at, LEAST_WAIT_US);
-        if (outbox_due(grid->out, attempt->suspended_at + wait_us) && take_room(slots, &attempt->mark)) {
+        if (outbox_due(grid->out, attempt->suspended_at + wait_us) &&
+            take_room(table, slots, &attempt->mark)) {
             attempt->is_stopping = true;
             peers_send(grid->peers, attempt->node, MSG_TASK_STOP, &attempt->mark, NULL);
         }
@@ -47,7 +47,7 @@ const char *suspended_describe(const struct task_table *table, struct pool *pool
     vec_each (attempt, table->attempts) {
         if (attempt->mark.job_key != table->outcome_log->job_key)
             continue;
-        if (!is_suspended(table->grid, attempt))
+        if (!suspended_holds(table->grid, attempt))
             return NULL;
         first = first ? first : attempt;
     }

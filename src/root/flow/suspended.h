@@ -9,3 +9,5 @@
 void suspended_move(const struct task_table *table, attempt_list *attempts, struct slots *slots);
 /* Why the flow waits, if all of its attempts are suspended; else NULL. */
 const char *suspended_describe(const struct task_table *table, struct pool *pool);
+/* Whether the attempt is a command whose node is away. */
+bool suspended_holds(const struct grid *grid, const struct task_attempt *attempt);

@@ -100,6 +100,7 @@ struct standing *queue_standings(struct grid *grid, struct pool *pool, size_t *c
         struct standing *standing = &standings[i];
         *standing = (struct standing){.owner = pool_text(pool, account->owner),
                                       .shares = max64(account->shares, 1),
+                                      .most_cores = accounting_most_cores(accounting, account->owner),
                                       .core_seconds =
                                           accounting_usage(accounting, account, grid->out->wall_ms) / 1000};
         if (!competing.count || map_get(&competing, hash_text(account->owner))) {
@@ -230,7 +231,7 @@ static void add_job(struct queue_model *model, const struct grid *grid, struct j
     const char *zone = entry->spec->job->needs.zone;
     job.insists_on_zone = zone && *zone;
     job.zone = job.insists_on_zone ? add_zone(model, zone) : job.zone;
-    owner->allowance.most = accounting_rules(&grid->jobs->accounting).most_cores;
+    owner->allowance.most = standing.most_cores;
     job.allowance = owner->allowance.most ? &owner->allowance : NULL;
     describe_needs(model, grid, entry, &job);
     describe_command(model, entry, &job);

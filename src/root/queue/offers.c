@@ -166,12 +166,14 @@ bool queue_admit(struct grid *grid, bool has_planned, int64_t borrowable_cores, 
     const struct job_needs *needs = &spec->job->needs;
     *terms = (struct terms){.home = *submit->zone ? submit->zone : grid->peers->self->zone,
                             .zone = needs->zone ? needs->zone : ""};
-    int64_t most_cores = accounting_rules(&grid->jobs->accounting).most_cores;
+    int64_t most_cores = accounting_most_cores(&grid->jobs->accounting, submit->owner);
     if (most_cores && needs->cores > most_cores)
         return error_set(error, EXIT_BAD_INPUT,
                          "needs: the job asks for %" PRId64 " cores, and the queue's limit is %" PRId64
-                         " for each owner",
-                         needs->cores, most_cores);
+                         " for %s",
+                         needs->cores, most_cores,
+                         accounting_rules(&grid->jobs->accounting).most_cores == most_cores ? "each owner"
+                                                                                            : submit->owner);
     /* The nodes that a job waits for cannot make offers yet. */
     if ((!needs->cores && !needs->gpus && !needs->memory && !*terms->zone && !submit->deadline_ms &&
          !needs->budget) ||

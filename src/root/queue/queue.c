@@ -40,17 +40,23 @@ static void enforce_time(struct grid *grid, struct job_entry *entry)
     jobs_time_out(grid->jobs, entry);
 }
 
+static void charge(struct queue *queue, const struct job_entry *entry, int64_t elapsed)
+{
+    struct grid *grid = queue->grid;
+    int64_t cores = allocation_cores_used(grid, entry), wall_ms = grid->out->wall_ms;
+    int64_t elapsed_ms = grid->out->now / MILLISECOND - (grid->out->now - elapsed) / MILLISECOND;
+    if (!cores)
+        return;
+    accounting_charge(&grid->jobs->accounting, entry->record->owner, wall_ms - elapsed_ms, wall_ms, cores);
+    queue->has_charges = true;
+}
+
 /* Leases, turns and time limits stand still while a job compiles and loads, so each start gets somewhere.
  * A flow does neither: if it runs nothing, its nodes are too narrow, and its turn on them must end. */
 static void keep_time(struct queue *queue, struct job_entry *entry, int64_t elapsed)
 {
     struct grid *grid = queue->grid;
     struct queue_entry *queue_entry = &entry->queue_entry;
-    int64_t wall_ms = grid->out->wall_ms;
-    int64_t elapsed_ms = grid->out->now / MILLISECOND - (grid->out->now - elapsed) / MILLISECOND;
-    accounting_charge(&grid->jobs->accounting, entry->record->owner, wall_ms - elapsed_ms, wall_ms,
-                      queue_entry->cores);
-    queue->has_charges = true;
     queue_entry->served_at = grid->out->now;
     if (entry->record->state == JOB_RUNNING)
         jobs_use_time(entry, elapsed);
@@ -69,6 +75,8 @@ static void keep_accounts(struct queue *queue)
         if (queue_entry->intent != (*entry)->record->intent)
             queue_entry->stalled_until = 0;
         queue_entry->intent = (*entry)->record->intent;
+        if (queue->kept_at)
+            charge(queue, *entry, grid->out->now - queue->kept_at);
         if (queue_entry->cores && queue->kept_at)
             keep_time(queue, *entry, grid->out->now - queue->kept_at);
         else

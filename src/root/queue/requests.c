@@ -1,5 +1,6 @@
 #include "root/queue/requests.h"
 
+#include "jobtable/job_history.h"
 #include "root/queue/model.h"
 
 #include <inttypes.h>
@@ -49,6 +50,11 @@ static void reserve(struct queue *queue, struct reservation wish, struct queue_r
     accounting_add_reservation(accounting, report->subject = wish);
     outbox_log(grid->out, "%s reserves %" PRId64 " cores, in %s", wish.owner, wish.cores,
                units_duration(start - grid->out->now).text);
+    job_history_note_order(grid->jobs, "reserve",
+                           "reservation %" PRId64 " gives %s %" PRId64 " core%s for %s, in %s", wish.id,
+                           wish.owner, wish.cores, wish.cores > 1 ? "s" : "",
+                           units_duration((wish.until_ms - wish.from_ms) * MILLISECOND).text,
+                           units_duration(start - grid->out->now).text);
 }
 
 /* The most cores that the owner would have reserved at any moment of the wish. */
@@ -69,19 +75,20 @@ static int64_t reserved_with(const struct queue_ledger *ledger, const struct res
     return most + wish->cores;
 }
 
-static bool check_limits(const struct queue_ledger *ledger, const struct reservation *wish,
+static bool check_limits(const struct accounting *accounting, const struct reservation *wish,
                          struct error *error)
 {
+    const struct queue_ledger *ledger = &accounting->ledger;
     const struct queue_rules *rules = &ledger->rules;
+    int64_t most_cores = accounting_most_cores(accounting, wish->owner);
     if (rules->longest_reservation_us &&
         wish->until_ms - wish->from_ms > rules->longest_reservation_us / MILLISECOND)
         return error_set(error, EXIT_JOB_FAILED, "the queue's limit for a reservation is %s",
                          units_duration(rules->longest_reservation_us).text);
-    if (rules->most_cores && reserved_with(ledger, wish) > rules->most_cores)
+    if (most_cores && reserved_with(ledger, wish) > most_cores)
         return error_set(error, EXIT_JOB_FAILED,
-                         "%s would have %" PRId64 " cores reserved at once, and the queue's limit is %" PRId64
-                         " for each owner",
-                         wish->owner, reserved_with(ledger, wish), rules->most_cores);
+                         "%s would have %" PRId64 " cores reserved at once, and may have %" PRId64,
+                         wish->owner, reserved_with(ledger, wish), most_cores);
     return true;
 }
 
@@ -102,13 +109,16 @@ static bool change_reservations(struct queue *queue, const struct queue_request 
         if (accounting->ledger.reservations_count >= MOST_RESERVATIONS)
             return error_set(error, EXIT_JOB_FAILED, "the grid holds %d reservations, which is its limit",
                              MOST_RESERVATIONS);
-        if (!check_limits(&accounting->ledger, &request->reserve, error))
+        if (!check_limits(accounting, &request->reserve, error))
             return false;
         reserve(queue, request->reserve, report);
     }
     /* Two trees that have merged may each have given out this id. */
     for (size_t i = 0; request->cancel && i < accounting->ledger.reservations_count; i++) {
         if (accounting->ledger.reservations[i].id == request->cancel) {
+            if (!accounting->ledger.reservations[i].cancelled)
+                job_history_note_order(grid->jobs, "reserve", "reservation %" PRId64 " of %s is cancelled",
+                                       request->cancel, accounting->ledger.reservations[i].owner);
             accounting->ledger.reservations[i].cancelled = true;
             *subject = accounting->ledger.reservations[i];
         }
@@ -117,6 +127,52 @@ static bool change_reservations(struct queue *queue, const struct queue_request 
            error_set(error, EXIT_BAD_INPUT,
                      "the grid has no reservation %" PRId64 "; `gridctl reserve` lists them",
                      request->cancel);
+}
+
+static void note_length(struct jobs *jobs, const char *option, int64_t old_us, int64_t us)
+{
+    if (us != old_us)
+        job_history_note_order(jobs, "queue", "%s %s", option, us ? units_duration(us).text : "none");
+}
+
+static void note_rules(struct jobs *jobs, const struct queue_rules *old, const struct queue_rules *rules)
+{
+    if (rules->policy != old->policy)
+        job_history_note_order(jobs, "queue", "--policy %s",
+                               backfill_policy_name((enum backfill_policy)rules->policy));
+    note_length(jobs, "--window", old->window_us, rules->window_us);
+    note_length(jobs, "--turn", old->turn_us, rules->turn_us);
+    note_length(jobs, "--max-reservation", old->longest_reservation_us, rules->longest_reservation_us);
+    if (rules->most_cores != old->most_cores && rules->most_cores)
+        job_history_note_order(jobs, "queue", "--max-cores %" PRId64, rules->most_cores);
+    else if (rules->most_cores != old->most_cores)
+        job_history_note_order(jobs, "queue", "--max-cores none");
+}
+
+static void set_shares(struct grid *grid, const struct account *wish)
+{
+    struct account *account = accounting_account(&grid->jobs->accounting, wish->owner);
+    int64_t shares = clamp64(wish->shares, 1, LEDGER_MOST_SHARES);
+    if (account->shares == shares)
+        return;
+    account->shares = shares;
+    account->shares_set_ms = max64(account->shares_set_ms + 1, grid->out->wall_ms);
+    job_history_note_order(grid->jobs, "queue", "--shares %s=%" PRId64, wish->owner, shares);
+}
+
+static void set_limit(struct grid *grid, const struct account *wish)
+{
+    struct account *account = accounting_account(&grid->jobs->accounting, wish->owner);
+    int64_t cores = clamp64(wish->most_cores, LEDGER_NO_LIMIT, INT32_MAX);
+    if (account->most_cores == cores)
+        return;
+    account->most_cores = cores;
+    account->most_cores_set_ms = max64(account->most_cores_set_ms + 1, grid->out->wall_ms);
+    if (cores > 0)
+        job_history_note_order(grid->jobs, "queue", "--max-cores %s=%" PRId64, wish->owner, cores);
+    else
+        job_history_note_order(grid->jobs, "queue", "--max-cores %s=%s", wish->owner,
+                               cores ? "none" : "default");
 }
 
 static bool change_rules(struct grid *grid, const struct queue_request *request, struct error *error)
@@ -134,16 +190,14 @@ static bool change_rules(struct grid *grid, const struct queue_request *request,
         return error_set(error, EXIT_BAD_INPUT,
                          "a window, a turn and the longest reservation are from a second to ten years long");
     if (memcmp(&rules, &accounting->ledger.rules, sizeof rules) != 0) {
+        note_rules(grid->jobs, &accounting->ledger.rules, &rules);
         rules.set_ms = max64(rules.set_ms + 1, grid->out->wall_ms);
         accounting_set_rules(accounting, rules);
     }
-    for (size_t i = 0; i < request->shares_count; i++) {
-        struct account *account = accounting_account(accounting, request->shares[i].owner);
-        int64_t shares = clamp64(request->shares[i].shares, 1, LEDGER_MOST_SHARES);
-        if (account->shares != shares)
-            account->shares_set_ms = max64(account->shares_set_ms + 1, grid->out->wall_ms);
-        account->shares = shares;
-    }
+    for (size_t i = 0; i < request->shares_count; i++)
+        set_shares(grid, &request->shares[i]);
+    for (size_t i = 0; i < request->limits_count; i++)
+        set_limit(grid, &request->limits[i]);
     return true;
 }
 
@@ -160,7 +214,7 @@ bool queue_answer(struct queue *queue, const struct queue_request *request, stru
     report->subject = *(struct reservation *)codec_clone(&reservation_codec, &report->subject, pool);
     bool asks_change = report->subject.id || request->sets_policy || request->rules.window_us ||
                        request->rules.turn_us || request->shares_count || request->sets_most_cores ||
-                       request->sets_longest_reservation;
+                       request->sets_longest_reservation || request->limits_count;
     if (asks_change && codec_hash(&queue_ledger_codec, &accounting->ledger) != before) {
         accounting->ledger.stamp = max64(accounting->ledger.stamp + 1, grid->out->wall_ms);
         accounting_publish(accounting, grid->peers);
@@ -206,7 +260,7 @@ static const char *name_obstacle(const struct queue *queue, const struct job_ent
         return "it waits for more nodes or more memory";
     if (queue_entry->is_over_limit)
         return pool_format(pool, "it would take its owner past the limit of %" PRId64 " cores",
-                           accounting_rules(&grid->jobs->accounting).most_cores);
+                           accounting_most_cores(&grid->jobs->accounting, entry->record->owner));
     if (queue_entry->start == NEVER && entry->spec && asks_for_more_than_cores(&entry->spec->job->needs))
         return "it waits for nodes that have what its `needs` ask for";
     if (queue_entry->start == NEVER)
@@ -241,7 +295,7 @@ void queue_explain(const struct queue *queue, const struct job_entry *entry, str
             pool, "it has had its time of %s; `gridctl resume %" PRId64 "` gives it as much again",
             units_duration(limit).text, record->id);
     if (!queue_holds(entry) || !entry->queue_entry.start || entry->queue_entry.cores ||
-        entry->activity.has_coordinator)
+        entry->activity.has_coordinator || record->state == JOB_RUNNING)
         return;
     status->has_start = entry->queue_entry.start != NEVER;
     status->starts_in_us = status->has_start ? max64(entry->queue_entry.start - grid->out->now, 0) : 0;

@@ -94,6 +94,7 @@ static bool find_start(struct startup *startup, struct array_key *start)
 
 struct readiness {
     int ready, compiling;
+    int unseated;                      /* of those that count as compiling */
     const struct device_report *worst; /* the fault that says most */
     const char *warnings;
     const struct bar *bar; /* of one of its devices */
@@ -122,6 +123,7 @@ static struct readiness count_ready(const struct startup *startup, const part_li
             found.worst = !found.worst || device_report->fault == FAULT_COMPILE ? device_report : found.worst;
         } else if (!*node_report->away && !node_report->leaving && !(is_ours && device_report->ready)) {
             found.compiling++;
+            found.unseated += !allocation_serves(grid, part->node, job_key);
         }
     }
     found.compiling += grid->reports.count < grid->peers->graph->count;
@@ -186,7 +188,9 @@ static void gather_devices(struct startup *startup, struct array_key start, stru
         return;
     } else if (found.compiling) {
         jobs_report(grid->jobs, attempt->entry, startup->is_rolling_back ? JOB_RECOVERING : JOB_QUEUED,
-                    "compiling its kernel");
+                    found.unseated == found.compiling && allocation_awaits_commands(grid, record->job_key)
+                        ? "it waits for the commands that hold its cores to end"
+                        : "compiling its kernel");
     } else if (faults_readmit(startup->faults)) {
         grid_poke(grid);
     } else {

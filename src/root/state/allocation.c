@@ -127,6 +127,30 @@ bool allocation_awaits_commands(const struct grid *grid, uint64_t job_key)
     return false;
 }
 
+static int64_t count_awaited_cores(const struct grid *grid, uint64_t job_key)
+{
+    int64_t cores = 0;
+    for (size_t i = 0; i < grid->allocations.count; i++) {
+        const struct allocation *allocation = &grid->allocations.at[i];
+        const struct node_report *report =
+            allocation->awaits_commands ? grid_node_report(grid, allocation->node) : NULL;
+        if (report)
+            cores += max64(seat_cores(seat_in(&allocation->wanted, job_key), report) -
+                               seat_cores(seat_in(&allocation->serving, job_key), report),
+                           0);
+    }
+    return cores;
+}
+
+int64_t allocation_cores_used(const struct grid *grid, const struct job_entry *entry)
+{
+    const struct queue_entry *queue_entry = &entry->queue_entry;
+    if (!queue_entry->cores || (entry->record->is_flow && !queue_entry->is_leased))
+        return entry->command_cores;
+    return max64(queue_entry->cores - count_awaited_cores(grid, entry->record->job_key),
+                 entry->command_cores);
+}
+
 /* The whole node, as threads and devices. It is empty until the node has reported. */
 static struct seat all_parts(const struct grid *grid, uint64_t node, uint64_t job_key)
 {

@@ -28,4 +28,7 @@ bool allocation_serves(const struct grid *grid, uint64_t node, uint64_t job_key)
 struct seat allocation_kept(const struct grid *grid, uint64_t node, uint64_t job_key);
 /* Whether a node that is allocated to that job is still finishing another's commands. */
 bool allocation_awaits_commands(const struct grid *grid, uint64_t job_key);
+/* The cores that count as the job's usage now. Those that another's commands still hold are not its own, and
+ * a flow with no lease has only what its commands run on. */
+int64_t allocation_cores_used(const struct grid *grid, const struct job_entry *entry);
 int64_t allocation_command_cores(const struct grid *grid, uint64_t node);

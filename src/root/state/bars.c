@@ -2,6 +2,7 @@
 
 #include "base/shell_word.h"
 
+#include "jobtable/job_history.h"
 #include "jobtable/transitions.h"
 
 #include <inttypes.h>
@@ -64,6 +65,7 @@ bool bars_lift(struct grid *grid, const char *node, struct error *error)
         bar.set_ms = grid->out->wall_ms;
         accounting_set_bar(accounting, bar);
         outbox_log(grid->out, "device %" PRId64 " of %s is no longer barred", bar.device, node);
+        job_history_note_order(grid->jobs, "trust", "device %" PRId64 " of %s", bar.device, node);
     }
     if (has_lifted) {
         accounting_publish(accounting, grid->peers);

@@ -89,6 +89,8 @@ static void add_task(struct flow_workloads *workloads, struct flow_workload *wor
                                .inputs = pool_alloc(pool, flow->files_count, sizeof *task->inputs),
                                .outputs = pool_alloc(pool, RECIPE_OUTPUTS, sizeof *task->outputs),
                                .cores = recipe->cores,
+                               .gpus = recipe->gpus,
+                               .zone = recipe->zone,
                                .time_us = recipe->limit_us,
                                .retries = recipe->retries,
                                .family = (int64_t)index};

@@ -16,7 +16,8 @@ enum {
 struct task_recipe {
     uint64_t inputs; /* a bit for each file; only those of earlier tasks */
     size_t outputs_count;
-    int64_t cores, retries, limit_us;
+    int64_t cores, gpus, retries, limit_us;
+    const char *zone;
     /* These make up its command. */
     int64_t run_us;
     int64_t failures; /* of its first attempts, or FAILS_ALWAYS */

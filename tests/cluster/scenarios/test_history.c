@@ -3,6 +3,7 @@
 #include "audit/audit.h"
 #include "history/annals.h"
 #include "node/member/internal.h"
+#include "node/member/status.h"
 #include "root/history_answers.h"
 #include "root/root.h"
 #include "unit.h"
@@ -146,6 +147,59 @@ TEST(a_wait_is_logged_with_its_reason_and_costs_no_cores)
                             2 * (double)cores);
     ck_assert_double_eq_tol(past_job_core_seconds(&job, job.started_ms + 10000, job.started_ms + 30000),
                             20 * (double)cores, 0.2);
+    pool_free(&pool);
+    world_free(world);
+}
+
+static double core_seconds_of(const struct world *world, uint64_t job_key, struct pool *pool)
+{
+    struct past_job job = past_job_of(machine_record(world->machines, job_key), pool);
+    return past_job_core_seconds(&job, 0, INT64_MAX);
+}
+
+static struct world *running_server(size_t jobs)
+{
+    struct world *world = world_create(1, 1, jobs, audit_create());
+    machine_add_device(world->machines, SPEED);
+    world->machines->devices->threads = world->machines->command_cores = 8;
+    machine_start(world->machines);
+    live(world, SECOND);
+    return world;
+}
+
+TEST(a_log_tells_that_a_job_has_lost_threads_to_another)
+{
+    struct world *world = running_server(2);
+    struct pool pool = {0};
+    const struct client *elastic = submit(world, 0, (struct job_needs){0});
+    live(world, 30 * SECOND);
+    const struct client *rigid = submit(world, 1, (struct job_needs){.cores = 6});
+    live(world, 30 * SECOND);
+    assert_in_order(log_of(world, elastic->id, &pool), (const char *[]){"running", "(2 of 8 cores)", NULL});
+    ck_assert_double_eq_tol(core_seconds_of(world, elastic->job_key, &pool), 8 * 30 + 2 * 30, 10);
+    ck_assert_double_eq_tol(core_seconds_of(world, rigid->job_key, &pool), 6 * 30, 10);
+    pool_free(&pool);
+    world_free(world);
+}
+
+TEST(threads_that_commands_still_hold_count_for_their_flow)
+{
+    struct world *world = running_server(1);
+    struct pool pool = {0};
+    struct flow_recipe recipe = {.policy = "", .tasks = {{.cores = 8, .run_us = HOUR}}, .tasks_count = 1};
+    world->flow_clients_count = 1;
+    flow_client_init(world->flow_clients, world, 0);
+    flow_client_submit(world->flow_clients, flow_workloads_add(&world->flow_workloads, &recipe), false);
+    live(world, 10 * SECOND);
+    const struct client *rigid = submit(world, 0, (struct job_needs){.cores = 8, .time_us = HOUR});
+    live(world, 50 * SECOND);
+    uint64_t flow = world->flow_clients->session.job_key;
+    ck_assert_double_eq_tol(core_seconds_of(world, flow, &pool), 8 * 60, 10);
+    ck_assert_double_eq_tol(core_seconds_of(world, rigid->job_key, &pool), 0, 1);
+    ck_assert_ptr_nonnull(
+        strstr(machine_record(world->machines, rigid->job_key)->reason, "waits for the commands"));
+    ck_assert(
+        !status_of_job(world->machines->member, jobs_find(jobs_of(world->machines), flow), &pool).has_start);
     pool_free(&pool);
     world_free(world);
 }

@@ -1,4 +1,5 @@
 /* A flow's commands on desktops, and on nodes that have no sandbox. */
+#include "archive/past_job.h"
 #include "audit/audit.h"
 #include "node/member/internal.h"
 #include "unit.h"
@@ -9,6 +10,15 @@ static void live(struct world *world, int64_t span_us)
 {
     world_run(world, span_us, NULL);
     ck_assert_str_eq(world->violation, "");
+}
+
+static void submit_flow(struct world *world, struct flow_recipe recipe)
+{
+    recipe.policy = "";
+    world->flow_clients_count = 1;
+    flow_client_init(world->flow_clients, world, 0);
+    flow_client_submit(world->flow_clients, flow_workloads_add(&world->flow_workloads, &recipe), false);
+    live(world, MINUTE);
 }
 
 /* The root runs no commands, and the second machine gets the flow's one task. A third is yet to start. */
@@ -24,11 +34,7 @@ static struct world *start_flow(const char *sandbox_gap)
         machine_start(&world->machines[i]);
         live(world, SECOND);
     }
-    struct flow_recipe recipe = {.policy = "", .tasks = {{.cores = 1, .run_us = RUN_US}}, .tasks_count = 1};
-    world->flow_clients_count = 1;
-    flow_client_init(world->flow_clients, world, 0);
-    flow_client_submit(world->flow_clients, flow_workloads_add(&world->flow_workloads, &recipe), false);
-    live(world, MINUTE);
+    submit_flow(world, (struct flow_recipe){.tasks = {{.cores = 1, .run_us = RUN_US}}, .tasks_count = 1});
     return world;
 }
 
@@ -95,5 +101,52 @@ TEST(a_guests_task_waits_for_a_node_with_a_sandbox_and_says_so)
     machine_start(&world->machines[2]);
     live(world, MINUTE);
     ck_assert(has_task(world, 2) && world->machines[2].executors.at[0]->order->is_confined);
+    world_free(world);
+}
+
+TEST(a_suspended_task_is_not_ended_for_room_in_another_zone_and_costs_no_cores)
+{
+    struct world *world = world_create(1, 2, 0, audit_create());
+    for (size_t i = 0; i < world->count; i++) {
+        world->machines[i].zone = i ? "lab" : "hall";
+        world->machines[i].command_cores = 4;
+        world->machines[i].suspend_us = 2 * RUN_US;
+        machine_start(&world->machines[i]);
+        live(world, SECOND);
+    }
+    submit_flow(world, (struct flow_recipe){.tasks = {{.cores = 2, .zone = "lab", .run_us = RUN_US}},
+                                            .tasks_count = 1});
+    machine_set_desktop_user(&world->machines[1], true);
+    live(world, 3 * MINUTE);
+    ck_assert(has_task(world, 1));
+    struct pool pool = {0};
+    struct past_job job = past_job_of(flow_of(world), &pool);
+    ck_assert_double_eq_tol(past_job_core_seconds(&job, 0, INT64_MAX), 2 * 60, 4);
+    ck_assert_uint_eq(job.nodes_count, 1);
+    pool_free(&pool);
+    world_free(world);
+}
+
+TEST(commands_are_told_their_own_gpus)
+{
+    struct world *world = world_create(1, 1, 0, audit_create());
+    struct machine *server = world->machines;
+    for (size_t d = 0; d < 4; d++) {
+        machine_add_device(server, 1e8);
+        server->devices[d].is_gpu = d > 0;
+        server->devices[d].threads = d ? 0 : 8;
+        server->devices[d].index = 2 * (int64_t)d;
+    }
+    server->command_cores = 8;
+    machine_start(server);
+    live(world, SECOND);
+    struct task_recipe pair = {.cores = 1, .gpus = 2, .run_us = RUN_US},
+                       one = {.cores = 1, .gpus = 1, .run_us = RUN_US / 2};
+    submit_flow(world, (struct flow_recipe){.tasks = {pair, one, one}, .tasks_count = 3});
+    ck_assert_uint_eq(server->executors.count, 2);
+    for (size_t i = 0; i < server->executors.count; i++) {
+        const struct flow_task *task = &server->executors.at[i]->order->task;
+        ck_assert_str_eq(task->settings[task->settings_count - 1], i ? "GRID_GPUS=6" : "GRID_GPUS=2,4");
+    }
     world_free(world);
 }

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from harness import BIN
 from models import GENTLE, Parity, write_job
 
 
@@ -45,6 +46,8 @@ def test_an_elastic_job_gives_a_thread_up_and_takes_it_back_with_the_same_bits(g
     until_seated(grid, {elastic: 2})
     rigid = submit(grid, other.path, "needs.cores=1")
     until_seated(grid, {elastic: 1, rigid: 1})
+    screen = grid.spawn([BIN / "gridtop", "--once", grid["root"].address], "gridtop").exits().printed
+    assert f"job {elastic} x1;" in screen and f"job {rigid} x1;" in screen
     finish(grid, other, rigid, "needs.cores=1")
     until_seated(grid, {elastic: 2})
     summary = finish(grid, parity, elastic)
@@ -136,3 +139,42 @@ def test_limits_hold_for_each_owner_and_each_reservation(grid, parity):
     grid.until(lambda status: "limit of 1" in (job_of(status, second)["reason"] or ""), "the second waits")
     grid.ctl("queue", max_cores="none").exits()
     until_seated(grid, {first: 1, second: 1})
+
+
+def test_an_owner_has_a_limit_of_their_own_and_the_grid_logs_who_set_it(grid, parity):
+    found_server(grid, threads=4)
+    grid.grow("a", devices="none")
+    ada = grid.folder / "ada.key"
+    grid.ctl("key", "add", "ada", role="user", out=ada).exits()
+    grid.ctl("queue", max_cores="ada=9", key=ada).exits(3)
+    for wrong in ("=2", "ada=0", "ada=", "default"):
+        grid.ctl("queue", max_cores=wrong).exits(2, "--max-cores")
+    grid.ctl("queue", max_cores=[1, "ada=2", "bob=none"]).exits()
+    grid.ctl("submit", parity.path, set="needs.cores=3", key=ada).exits(2, "limit is 2 for ada")
+    grid.ctl("reserve", "--from", "+1d", "--for", "1h", cores=3, key=ada).exits(1, "may have 2")
+    grid.ctl("reserve", "--from", "+1d", "--for", "1h", cores=2, key=ada).exits()
+    grid.ctl("reserve", "--from", "+2d", "--for", "1h", cores=4, owner="bob").exits()
+    grid.ctl("reserve", cancel=1, key=ada).exits()
+    sleepers = [{"name": f"sleep{number}", "run": f"sleep 360{number}"} for number in range(4)]
+    submit(grid, write_job(grid.folder, "slow", tasks=sleepers), owner="ada")
+    grid.until(lambda status: [job["cores"] for job in status.nodes["root"]["jobs"]] == [2], "ada has two cores")
+    grid.ctl("queue", max_cores="bob=default").exits()
+
+    grid.kill("root")
+    grid.until_members(["a"])
+    owners = json.loads(grid.ctl("queue", json=True).exits().printed)["owners"]
+    assert {owner["name"]: owner["max_cores"] for owner in owners} == {"ada": 2, "bob": 1}
+    events = json.loads(grid.ctl("log", json=True).exits().printed)["events"]
+    assert [event["event"] for event in events] == ["queue"] * 3 + ["reserve"] * 3 + ["queue"]
+    assert [event["by"] == "ada" for event in events[3:6]] == [True, False, True]
+    assert all(event["by"] for event in events)
+    assert "asked by ada: reservation 1 of ada is cancelled" in grid.ctl("log").exits().printed
+    grid.ctl("log", key=ada).exits(3)
+
+
+def test_a_task_that_no_node_can_run_is_named_before_its_turn(grid):
+    found_server(grid)
+    first = {"name": "first", "run": "sleep 3600", "outputs": ["x"]}
+    grid.submit(write_job(grid.folder, "flow", tasks=[first, {"name": "wide", "run": "true", "inputs": ["x"], "cores": 3}]))
+    grid.until_state("running")
+    assert "task 'wide' needs 3 cores on one node" in grid.ctl("jobs").exits().printed

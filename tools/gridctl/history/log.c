@@ -1,4 +1,4 @@
-/* gridctl log: what has happened to one job. */
+/* gridctl log: what has happened to one job, or what the grid was asked to do. */
 #include "gridctl/history/listing.h"
 
 #include "archive/frames.h"
@@ -28,8 +28,9 @@ static event_list read_events(const struct buf *bulk, struct pool *pool)
 static void print_json(const struct past_job *job, const event_list *events)
 {
     putchar('{');
-    past_print_job(job);
-    fputs(", \"events\": [", stdout);
+    if (job)
+        past_print_job(job);
+    printf("%s\"events\": [", job ? ", " : "");
     vec_each (event, events) {
         fputs(event == events->at ? "\n  {\"time\": " : ",\n  {\"time\": ", stdout);
         past_print_time((*event)->at_ms);
@@ -42,6 +43,18 @@ static void print_json(const struct past_job *job, const event_list *events)
         putchar('}');
     }
     puts("\n]}");
+}
+
+static void print_orders(const event_list *events, struct pool *pool)
+{
+    struct table table = {.pool = pool, .is_unicode = true};
+    printf("%-*s %-*s CAUSE\n", TIME_WIDTH, "TIME", KIND_WIDTH, "EVENT");
+    vec_each (event, events) {
+        table_add(&table, STYLE_PLAIN, TIME_WIDTH, "%s", wall_time_local((*event)->at_ms).text);
+        table_add(&table, STYLE_PLAIN, KIND_WIDTH, "%s", (*event)->kind);
+        table_add(&table, STYLE_PLAIN, 0, "asked by %s: %s", (*event)->asker, (*event)->cause);
+        table_print(table_end_line(&table), stdout);
+    }
 }
 
 static void print_event(struct table *table, const struct job_event *event)
@@ -86,11 +99,12 @@ int log_main(int argc, char **argv)
     struct common common = {0};
     const struct option_row rows[] = {COMMON_ROWS(common)};
     const struct usage usage = {.program = "gridctl log",
-                                .operands = "ID",
+                                .operands = "[ID]",
                                 .about =
                                     "Lists a job's events, each with its time, its cause and who asked for "
-                                    "it. The job may have been forgotten.",
-                                .least_operands = 1,
+                                    "it. The job may have been forgotten. With no ID, shows an admin who has "
+                                    "reserved cores, changed the queue, or drained or trusted a node.",
+                                .least_operands = 0,
                                 .most_operands = 1,
                                 .rows = rows,
                                 .rows_count = COUNT_OF(rows)};
@@ -100,7 +114,7 @@ int log_main(int argc, char **argv)
         return exit_code;
     struct error error;
     struct log_request body = {0};
-    if (!common_parse_id(id, &body.job, &error))
+    if (id && !common_parse_id(id, &body.job, &error))
         return console_fail(&error);
     struct pool pool = {0};
     struct buf *bulk = NULL;
@@ -113,9 +127,11 @@ int log_main(int argc, char **argv)
     const struct job_log *log = contact ? contact_ask(contact, request, &pool, &error) : NULL;
     event_list events = read_events(bulk, &pool);
     if (log && common.json)
-        print_json(&log->job, &events);
-    else if (log)
+        print_json(id ? &log->job : NULL, &events);
+    else if (log && id)
         print_table(&log->job, &events, &pool);
+    else if (log)
+        print_orders(&events, &pool);
     vec_free(&events);
     buf_unref(bulk);
     contact_close(contact);

@@ -53,7 +53,7 @@ function nodeRow(node, view) {
       folds ? foldButton(node.key, node.name, isFolded) : h("span", { class: "fold" }),
       h("button", { class: "name", title: node.name }, node.name),
       isFolded && h("span", { class: "faint" }, ` +${node.descendants}`),
-      view.jobNames.has(node.job) && h("span", { class: "faint serves" }, ` ${view.jobNames.get(node.job)}`),
+      view.jobNames.get(node.key) && h("span", { class: "faint serves" }, ` ${view.jobNames.get(node.key)}`),
       remarks.some(Boolean) && h("div", { class: "remark" }, remarks.filter(Boolean).join("; "))),
     h("td", {}, h("span", { class: "state" }, node.state)),
     h("td", { class: "number" }, count(node.weight)),
@@ -123,10 +123,14 @@ function detail(node) {
   return h("p", {}, h("strong", {}, node.name), " ", h("span", { class: "faint" }, facts.filter(Boolean).join(" · ")));
 }
 
-// A share is of the node's own job, so each node names its job where there are several.
+// A share is of the node's main job, so where there are several jobs, each node names that one and then its others.
 function jobNames({ jobs, nodes }) {
-  const served = jobs.filter((job) => nodes.some((node) => node.job === job.key));
-  return new Map(served.length > 1 ? served.map((job) => [job.key, job.name]) : []);
+  const served = nodes.map((node) => [
+    ...jobs.filter((job) => job.key === node.job),
+    ...jobs.filter((job) => job.key !== node.job && node.jobs.some((seat) => seat.id === job.id)),
+  ]);
+  if (new Set(served.flat()).size < 2) return new Map();
+  return new Map(nodes.map((node, i) => [node.key, served[i].map((job) => job.name).join(", ")]));
 }
 
 function downLine(node) {
