@@ -163,3 +163,13 @@ def test_beside_a_flow_the_simulation_is_shown_and_each_node_names_its_job(grid,
     browser.element(".job").click()
     assert browser.value("document.getElementById('results').hidden")
     assert not browser.driver.get_log("browser")
+
+
+def test_a_shared_node_names_all_its_jobs(grid, browser):
+    grid.found(allow_commands=True, threads=2)
+    for name in ("one", "two"):
+        grid.submit(write_job(grid.folder, name, tasks=[{"name": "wait", "run": "sleep 600"}], needs={"cores": 1}))
+    grid.until(lambda status: len(status.nodes["root"]["jobs"]) == 2, "both have seats")
+    browser.driver.get(Site(grid, grid["root"].address).url)
+    browser.shows(".serves", "one")
+    browser.shows(".serves", "two")

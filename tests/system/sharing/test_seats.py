@@ -175,6 +175,7 @@ def test_an_owner_has_a_limit_of_their_own_and_the_grid_logs_who_set_it(grid, pa
 def test_a_task_that_no_node_can_run_is_named_before_its_turn(grid):
     found_server(grid)
     first = {"name": "first", "run": "sleep 3600", "outputs": ["x"]}
-    grid.submit(write_job(grid.folder, "flow", tasks=[first, {"name": "wide", "run": "true", "inputs": ["x"], "cores": 3}]))
+    wide = {"name": "wide", "run": "true", "inputs": ["x"], "cores": 3}
+    grid.submit(write_job(grid.folder, "flow", tasks=[first, wide]))
     grid.until_state("running")
     assert "task 'wide' needs 3 cores on one node" in grid.ctl("jobs").exits().printed
