@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 
+#define USERS_LONGEST_RESERVATION_MS (7.0 * DAY / MILLISECOND)
+
 struct asker {
     const struct runtime *runtime;
     struct key_holder key;
@@ -132,6 +134,7 @@ static bool asks_only_about_reservations(struct queue_request request)
     request.tag = 0;
     request.reserve = (struct reservation){0};
     request.cancel = 0;
+    request.user = NULL;
     struct buf *rest = codec_encode(&queue_request_codec, &request),
                *nothing = codec_encode(&queue_request_codec, &(struct queue_request){0});
     bool is_empty = rest->size == nothing->size;
@@ -150,6 +153,9 @@ static bool check_queue_request(const struct asker *asker, const void *body)
         return true;
     if (asker->key.role != KEY_USER)
         return deny(asker, "change reservations");
+    if (!ledger->rules.longest_reservation_us &&
+        (double)request->reserve.until_ms - (double)request->reserve.from_ms > USERS_LONGEST_RESERVATION_MS)
+        return deny(asker, "reserve for more than a week, unless an admin sets --max-reservation");
     bool is_own = !request->reserve.token || !strcmp(request->reserve.owner, asker->key.name);
     for (size_t i = 0; request->cancel && i < ledger->reservations_count; i++)
         is_own &= ledger->reservations[i].id != request->cancel ||
@@ -203,7 +209,8 @@ const char *rights_reader(struct key_holder caller)
 bool rights_allow_log(struct key_holder caller, const char *owner, struct error *error)
 {
     return caller.role == KEY_ADMIN || !strcmp(caller.name, owner) ||
-           deny(&(struct asker){.key = caller, .error = error}, "read the log of another's job");
+           deny(&(struct asker){.key = caller, .error = error},
+                "read the grid's log, or that of another's job");
 }
 
 void rights_censor(struct key_holder caller, struct status *status, struct pool *pool)

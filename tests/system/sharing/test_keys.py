@@ -35,6 +35,7 @@ def test_users_reach_only_their_own(grid, parity):
     assert [job["owner"] for job in grid.status().jobs] == ["ada", "bob"]
     grid.ctl("jobs", key=wall).exits()
     grid.ctl("reserve", key=ada, cores=1, **{"from": "+1h", "for": "1h"}).exits()
+    grid.ctl("reserve", key=ada, cores=1, **{"from": "+3h", "for": "8d"}).exits(3, "more than a week")
     for words in (
         ["fetch", job],
         ["forget", job],
