@@ -25,18 +25,18 @@ gridsim = executable('gridsim',
   dependencies: simulator)
 
 # Sanitizers make the simulator four times slower, so that build plays the first of the same seeds, and no long study.
-fewer = is_sanitized ? 3 : 1
+fewer = is_sanitized ? 7 : 1
 
 # The long ones start first, so that no core waits for the last.
-test('scenarios',
-  executable('test_scenarios', files('scenarios/test_audits.c', 'scenarios/test_faults.c', 'scenarios/test_queue.c', 'scenarios/test_tree.c',
-    'scenarios/test_tasks.c',
-    'scenarios/test_history.c',
-    'scenarios/test_relays.c',
-    'scenarios/test_chunk_reader.c',
-    'scenarios/test_solvers.c'),
-    dependencies: [unit, simulator]),
-  env: is_sanitized ? {'UNIT_MOST_ROUNDS': '2'} : {}, suite: long_if_sanitized, timeout: 120, priority: 1)
+scenarios = executable('test_scenarios',
+  files('scenarios/test_audits.c', 'scenarios/test_chunk_reader.c', 'scenarios/test_faults.c', 'scenarios/test_history.c',
+    'scenarios/test_queue.c', 'scenarios/test_relays.c', 'scenarios/test_solvers.c', 'scenarios/test_tasks.c',
+    'scenarios/test_tree.c'),
+  dependencies: [unit, simulator])
+test('scenarios', scenarios, env: {'UNIT_MOST_ROUNDS': '3'}, suite: long_if_sanitized, timeout: 120, priority: 1)
+if not is_sanitized
+  test('all rounds of the scenarios', scenarios, suite: 'long', timeout: 300, priority: 1)
+endif
 foreach name, history : {'histories': [250, []], 'histories with users': [160, ['--users']],
                          'histories with firewalls': [120, ['--firewalls']],
                          'histories with shared nodes': [40, ['--shares', '--flows']],

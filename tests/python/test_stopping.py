@@ -19,6 +19,8 @@ def start(grid, /, popen=None, **options):
     """Returns once the job has written a snapshot."""
     np.save("u0.npy", U0)
     script = f"import gridnode; gridnode.run({ENDLESS}, fields={{'u': 'u0.npy'}}, output='out', **{options})"
+    # A test run in the background inherits Ctrl-C ignored.
+    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); " + script
     python = grid.spawn([sys.executable, "-c", script], "python", **popen or {})
     wait_until(lambda: not python.is_running or list(grid.out.glob("u.*.npy")), "there is a snapshot")
     assert python.is_running, python.log

@@ -10,11 +10,12 @@ enum { TIMEOUT_S = 240 }; /* only ends a hang; sanitizers and a cold kernel cach
 
 static Suite *suite;
 
-void unit_register(const char *file, const TTest *test, int rounds)
+void unit_register(const char *file, const TTest *test, int rounds, const char *tags)
 {
     if (!suite)
         suite = suite_create(file);
     TCase *tcase = tcase_create(test->name);
+    tcase_set_tags(tcase, tags);
     tcase_set_timeout(tcase, TIMEOUT_S);
     const char *most = getenv("UNIT_MOST_ROUNDS");
     tcase_add_loop_test(tcase, test, 0, most ? (int)min64(rounds, strtol(most, NULL, 10)) : rounds);

@@ -17,6 +17,6 @@ page_assets = custom_target('page_assets',
     'web/page/index.html', 'web/page/jobs.js', 'web/page/nodes.js', 'web/page/slice.js', 'web/page/style.css',
   ),
   output: 'page_assets.c',
-  command: [find_program('python3'), files('web/embed.py'), '@OUTPUT@', '@INPUT@'],
+  command: [find_program('python3'), files('web/embed_page.py'), '@OUTPUT@', '@INPUT@'],
 )
 gridtop_sources = [page_assets] + files('draw.c', 'keys.c', 'main.c', 'paint.c', 'screen.c', 'web/routes.c', 'web/server.c')

@@ -127,7 +127,7 @@ static void draw_machine(struct world *world, struct machine *machine, int64_t z
     machine->restart_us = world->timeout_us;
     if (index && world_chance(world, 0.3))
         machine->seed = world->machines[world_between(world, 0, index - 1)].host.address;
-    int64_t devices = world_chance(world, 0.85) ? 1 : world_between(world, index < 2, MACHINE_DEVICES);
+    int64_t devices = world_chance(world, 0.85) ? 1 : world_between(world, index < 2, 3);
     while (devices-- > 0)
         machine_add_device(machine, (double)world_spread(world, 1, spread));
 }

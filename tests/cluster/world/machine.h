@@ -6,7 +6,7 @@
 #include "world/network.h"
 #include "world/worker.h"
 
-enum { MACHINE_DEVICES = 3, MACHINE_WORKERS = 12 * MACHINE_DEVICES };
+enum { MACHINE_DEVICES = 4, MACHINE_WORKERS = 12 * MACHINE_DEVICES };
 
 struct machine {
     struct host host;

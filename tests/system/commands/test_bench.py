@@ -13,6 +13,7 @@ def bench(grid, *arguments):
 
 
 @pytest.mark.skipif(not shutil.which("mpicc"), reason="needs Open MPI")
+@pytest.mark.long
 def test_rows_replace_the_table_in_a_page(grid):
     page = grid.folder / "page.md"
     page.write_text(f"before\n{BEGIN}\nstale\n{END}\nafter\n")

@@ -54,6 +54,7 @@ def test_the_quick_test_checks_bits_and_gives_a_rate(grid):
     assert not list((grid.folder / "tmp").iterdir())
 
 
+@pytest.mark.long
 def test_a_gpu_runs_a_job_in_three_ways(grid):
     runs = runs_of(grid.run("gridctl", *HEAT_BITS, "--json", env={"GRID_DRIVER": "gpu"}).exits(0))
     found = [(way, run["result"], run["pass_steps"] > 1) for (_, way), run in runs.items()]
@@ -76,6 +77,7 @@ def test_a_crash_spares_the_next_device(grid):
     assert re.search("failed .*died of SIGABRT.*Device 0 FAILS.*Device 1 passes: 1 ok", process.printed, re.DOTALL)
 
 
+@pytest.mark.long
 def test_a_hang_ends_the_turn_of_that_device_only(grid):
     process = grid.run("gridctl", "selftest", "--timeout", "15s", env=odd_card("hangs")).exits(1, "1 of 2 devices")
     assert "has not answered for 15s" in process.printed

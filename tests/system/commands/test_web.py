@@ -88,6 +88,7 @@ def test_a_hundred_nodes_and_a_job_are_described(grid, mock):
     site.process.send(signal.SIGTERM).exits(130)
 
 
+@pytest.mark.long
 def test_a_watched_job_saves_often_enough_for_a_live_slice(grid):
     fields, source = {"u": {"value": 0}}, "STAGE(update) { NEXT(u) = STEP; }"
     grid.found(cpu_limit=25, threads=1)

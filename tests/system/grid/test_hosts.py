@@ -185,6 +185,7 @@ def run_within(grid, limit, job, **options):
     root.exits()
 
 
+@pytest.mark.long
 def test_probes_stay_within_the_memory(grid):
     points, steps = 150_000, 100
     run_within(grid, 200 * MIB, counting(grid, 512, steps, points), memory="200M")
@@ -192,6 +193,7 @@ def test_probes_stay_within_the_memory(grid):
 
 
 @pytest.mark.parametrize("name", ["memory.max", "memory.high"])
+@pytest.mark.long
 def test_checkpoints_and_snapshots_stay_within_a_cgroups_limit(grid, name):
     group, membership = grid.folder / "group", grid.folder / "membership"
     group.mkdir()

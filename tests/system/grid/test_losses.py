@@ -161,6 +161,7 @@ def test_a_root_that_is_told_to_leave_redoes_no_step(grid, parity):
     grid.dismiss()
 
 
+@pytest.mark.long
 def test_long_work_does_not_starve_heartbeats(grid, parity, stall):
     """To its node, a stopped worker looks like one in a long kernel or a long compile."""
     flag, env = stall

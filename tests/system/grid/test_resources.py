@@ -93,6 +93,7 @@ def test_a_job_waits_while_storage_is_full_and_a_client_frees_it(grid, parity):
         parity.check(step, name=f"u.{step:08}.npy")
 
 
+@pytest.mark.long
 def test_fetched_jobs_make_room_first(grid):
     grid.found(disk=6 * FIELD_BYTES)
     unfetched = Parity(grid, "unfetched")
@@ -108,6 +109,7 @@ def test_fetched_jobs_make_room_first(grid):
     assert grid.summary()["steps_redone"] == 0
 
 
+@pytest.mark.long
 def test_too_little_memory_is_explained_and_a_join_cures_it(grid, parity):
     most_of_it = {"memory": RESERVE_BYTES + 2 * FIELD_BYTES, **GENTLE}
     root = grid.found(parity.path, **most_of_it)

@@ -113,7 +113,10 @@ def killer(grid):
     return library
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("GRID_TEST_SEEDS", "3"))))
+@pytest.mark.parametrize(
+    "seed",
+    [pytest.param(n, marks=[] if n == 1 else pytest.mark.long) for n in range(int(os.environ.get("GRID_TEST_SEEDS", "3")))],
+)
 def test_any_series_of_edits_and_kills(grid, killer, seed):
     chance = random.Random(seed)
     root = grid.found()

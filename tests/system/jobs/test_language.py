@@ -102,7 +102,11 @@ class Everything:
 
 @pytest.mark.parametrize(
     ("feeds_back", "driver", "is_root"),
-    [pytest.param(True, "gpu", False, marks=pytest.mark.sanitize), (False, "cpu", False), (True, "cpu", True)],
+    [
+        pytest.param(True, "gpu", False, marks=pytest.mark.sanitize),
+        pytest.param(False, "cpu", False, marks=pytest.mark.long),
+        pytest.param(True, "cpu", True, marks=pytest.mark.long),
+    ],
 )
 def test_no_sample_is_lost_or_doubled_by_a_rollback(grid, feeds_back, driver, is_root):
     job = Everything(grid.folder, feeds_back)
@@ -135,6 +139,7 @@ def test_no_sample_is_lost_or_doubled_by_a_rollback(grid, feeds_back, driver, is
 
 
 @pytest.mark.parametrize("past_a_sample", [0, 1])
+@pytest.mark.long
 def test_steps_may_be_lowered_into_work_that_was_lost(grid, past_a_sample):
     job, far = Everything(grid.folder, feeds_back=False), 1000 * Everything.SAMPLE_GAP
     sets = [f"params.gain={job.GAIN}", "checkpoint.every=1h", "output.views="]
@@ -183,6 +188,7 @@ CHAOS = {
 }
 
 
+@pytest.mark.long
 def test_chaos_has_the_same_bits_while_blocks_move_between_drivers(grid):
     job = write_job(grid.folder, steps=ENDLESS, **CHAOS)
     grid.found(job, **GENTLE)

@@ -36,6 +36,7 @@ OVERLOADS = {
 
 
 @pytest.mark.parametrize(("kind", "real", "bits"), [("f32", "float", "uint"), ("f64", "double", "ulong")])
+@pytest.mark.long
 def test_overloads_agree_with_the_scalar_functions_on_both_drivers(grid, kind, real, bits):
     types = "".join(f"typedef {real}{n} T{n};" for n in ("", 3, 4, 8, 16))
     calls = "".join(

@@ -59,6 +59,7 @@ def campus(grid):
     return Campus(grid)
 
 
+@pytest.mark.long
 def test_a_simulation_outlives_its_pilots(grid, campus, parity):
     pilot = campus.start_pilot(time=f"{LIMIT_S}s", margin="30s", node_options=["--cpu-limit", "5"])
     grid.submit(parity.path)

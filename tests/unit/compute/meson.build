@@ -3,13 +3,15 @@ engine_test = executable('test_engine',
     'test_verifier.c'),
   dependencies: [unit, compute_dep, step_dep])
 engine_test_env = {'ENGINE_TEST_CACHE': meson.current_build_dir() / 'kernel-cache'}
-test('engine', engine_test, env: engine_test_env, suite: long_if_sanitized, timeout: 600, priority: 1)
+test('engine', engine_test, env: engine_test_env + {'CK_EXCLUDE_TAGS': 'long'}, suite: long_if_sanitized, timeout: 600,
+  priority: 1)
+test('more engine', engine_test, env: engine_test_env + {'CK_INCLUDE_TAGS': 'long'}, suite: 'long', timeout: 600)
 
 # card.c stands between the engine and OpenCL.
 gpu_test = executable('test_gpu', files('card.c', 'rig.c', 'test_gpu.c'),
   c_args: '-DBENCHMARK_KERNELS="@0@"'.format(meson.project_source_root() / 'tools/benchmark/kernels'),
   dependencies: [unit, compute_dep, step_dep])
-test('gpu', gpu_test, env: engine_test_env, timeout: 600)
+test('gpu', gpu_test, env: engine_test_env, suite: long_if_sanitized, timeout: 600)
 if not is_sanitized
   test('other drivers', files('other-drivers'),
     args: [meson.current_build_dir() / 'other-drivers', gpu_test.full_path(), engine_test.full_path()],
@@ -31,5 +33,5 @@ oclgrind = find_program('oclgrind', required: false)
 if oclgrind.found() and not is_sanitized
   test('engine-oclgrind', oclgrind,
     args: ['--data-races', '--uniform-writes', '--log', meson.current_build_dir() / 'oclgrind.log', engine_test],
-    env: {'CK_RUN_CASE': 'gpu_driver_on_a_small_field'}, timeout: 600)
+    env: {'CK_RUN_CASE': 'gpu_driver_on_a_small_field'}, suite: 'long', timeout: 600)
 endif

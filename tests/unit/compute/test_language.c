@@ -70,7 +70,7 @@ TEST_ROUNDS(arithmetic_and_random_numbers_have_the_hosts_bits, 2)
     rig_free(&rig);
 }
 
-TEST(both_drivers_give_the_same_bits_for_the_engines_functions)
+TEST_LONG(both_drivers_give_the_same_bits_for_the_engines_functions, 1)
 {
     static const char yaml[] =
         "shape: [3000]\nsteps: 9\nfields: {x: {components: 2}, y: {type: f64}}\nsource: |\n"
@@ -219,7 +219,7 @@ TEST(common_kinds_of_stage_vectorise)
     rig_free(&rig);
 }
 
-TEST(a_job_that_has_run_here_before_starts_tuned)
+TEST_LONG(a_job_that_has_run_here_before_starts_tuned, 1)
 {
     static const char yaml[] =
         "{shape: [5000], steps: 9, fields: {u: {}}, source: 'STAGE(update) { NEXT(u) += %d; }'}";
@@ -313,7 +313,7 @@ TEST(rehearsals_leave_the_state_as_it_is)
 
 /* The kernel stands in for a CPU that is slow with denormals: it takes a thousand times as long from step 100
  * on. */
-TEST(denormals_are_blamed_for_a_slowdown_only_if_they_are_there_and_the_cpu_minds_them)
+TEST_LONG(denormals_are_blamed_for_a_slowdown_only_if_they_are_there_and_the_cpu_minds_them, 1)
 {
     static const char yaml[] = "{shape: [100, 1000], steps: 2000000000, params: {tiny: %s}, fields: {u: {}, "
                                "v: {}}, source: 'STAGE(update) {\n"

@@ -123,7 +123,7 @@ TEST_ROUNDS(cpu_driver_matches_plain_c, 4)
     check_job((struct trial){(uint64_t)_i, 2 + _i % 2, {1, 3, 2, 7, 1, 30, 4}});
 }
 
-TEST_ROUNDS(stages_that_read_one_way_match_plain_c, 3)
+TEST_LONG(stages_that_read_one_way_match_plain_c, 3)
 {
     rig_use_driver(0);
     check_job((struct trial){200 + (uint64_t)_i,
@@ -134,7 +134,7 @@ TEST_ROUNDS(stages_that_read_one_way_match_plain_c, 3)
 }
 
 /* b follows a closely, and so must write far behind it. Few steps' planes then fit in the cache. */
-TEST(a_frame_of_many_passes_whose_stages_read_less_than_they_may)
+TEST_LONG(a_frame_of_many_passes_whose_stages_read_less_than_they_may, 1)
 {
     static const char yaml[] =
         "shape: [40, 2, 256]\nsteps: 999\nradius: [16, 0, 0]\nboundary: 0\n"
@@ -150,7 +150,7 @@ TEST(a_frame_of_many_passes_whose_stages_read_less_than_they_may)
     rig_free(&rig);
 }
 
-TEST(each_of_many_fields_keeps_the_planes_that_it_needs)
+TEST_LONG(each_of_many_fields_keeps_the_planes_that_it_needs, 1)
 {
     enum { FIELDS = 70, STEPS = 5, PLANES = 12, PLANE_CELLS = 3 * 32 };
     struct rig rig = {0};
@@ -195,7 +195,7 @@ TEST_ROUNDS(a_field_smaller_than_its_halo, 2)
     check_job((struct trial){7, 1, {1, 9, 300}, (int64_t[]){3, 2, 10}});
 }
 
-TEST_ROUNDS(a_field_of_many_tiles, 2)
+TEST_LONG(a_field_of_many_tiles, 2)
 {
     rig_use_driver(_i);
     check_job((struct trial){11, 2, {1, 3}, (int64_t[]){130, 24, 150}});
@@ -214,7 +214,7 @@ TEST(gpu_driver_on_a_small_field)
 }
 
 /* This one also runs on Mesa's rusticl, which has no f64 and no denormals, and compiles slowly. */
-TEST(gpu_driver_in_few_launches)
+TEST_LONG(gpu_driver_in_few_launches, 1)
 {
     enum { SIDE = 20, CELLS = SIDE * SIDE * SIDE, STEPS = 5 };
     struct rig rig = {.options.always_fuses = true};

@@ -1,4 +1,4 @@
-"""Puts the page's files into the program, as the table that assets.h declares: embed.py OUT.c FILE..."""
+"""Puts the page's files into the program, as the table that assets.h declares: embed_page.py OUT.c FILE..."""
 
 import sys
 from pathlib import Path
