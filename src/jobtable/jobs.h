@@ -57,6 +57,7 @@ struct job_entry {
     int64_t stable_copy_step, stable_copy_at; /* the checkpoint last chosen for stable nodes, and when */
     struct queue_entry queue_entry;
     struct job_activity activity;
+    bool has_awaited_nodes; /* by --min-nodes, under this root */
     struct core_meter meter;
     struct job_trace trace;
     bool needs_input;

@@ -334,6 +334,7 @@ void jobs_add_active_time(struct job_entry *entry, int64_t us)
 
 void jobs_note_started(struct job_entry *entry)
 {
+    entry->has_awaited_nodes |= entry->record->min_nodes > 1;
     edit_active(entry)->min_nodes = 0;
 }
 

@@ -7,6 +7,7 @@
 #include <assert.h>
 #include <math.h>
 
+#define LONGEST_TRIAL_US (100.0 * MILLISECOND)
 #define SLACK 0.05
 #define LEAST_MOVE_US (100.0 * MILLISECOND)
 #define MOVE_US_PER_BYTE 0.005 /* beside the link's time */
@@ -114,12 +115,23 @@ static void weigh_cut(struct balance *balance, const part_list *parts)
         (struct placement){.framing = framing, .step_us = cost_of_cut(balance->footprint, parts, framing)};
 }
 
+/* Whoever waits for several nodes with a job that is over in a moment wants to see them work. */
+static bool is_trial_of_nodes(const struct balance *balance, const struct footprint *footprint,
+                              part_list *parts)
+{
+    const struct job *job = footprint->plan->job;
+    return balance->attempt->entry->has_awaited_nodes &&
+           placement_share_among_all(footprint, parts).step_us * (double)(job->steps - job->start.step) <=
+               LONGEST_TRIAL_US;
+}
+
 static struct placement share(const struct balance *balance, const struct footprint *footprint,
                               part_list *parts)
 {
     const struct grid *grid = balance->attempt->grid;
     /* With no timing, the calibration's light kernel would outrun links that suit the job. */
     bool uses_all = grid->splits_among_all || !devices_are_timed(balance->attempt, parts);
+    uses_all = uses_all || is_trial_of_nodes(balance, footprint, parts);
     return (uses_all ? placement_share_among_all : placement_share)(footprint, parts);
 }
 

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from benchmark.relay import relay
 from harness import new_address, stuttering
 from models import GENTLE
@@ -41,3 +42,13 @@ def test_a_node_that_stutters_loses_its_blocks_and_changes_no_bit(grid, parity):
         grid.until(lambda status: "left out: " in (status.nodes["n1"]["reason"] or ""), "gridtop says why")
         assert "lost n1" not in grid["root"].log
     parity.finish()
+
+
+@pytest.mark.long
+def test_a_moments_job_that_waits_for_nodes_uses_them_all(grid, parity):
+    del grid.env["GRID_SPLIT"]
+    root = grid.found(parity.path, min_nodes=3, set="steps=1")
+    grid.join("n1", "n2")
+    root.exits(0)
+    parity.check(1)
+    assert {node["name"] for node in grid.summary()["nodes"] if node["cell_updates"]} == {"root", "n1", "n2"}
