@@ -25,6 +25,27 @@ die() {
     exit 1
 }
 
+# end_family PID: each is stopped before its children are listed, so none can start another meanwhile
+end_family() {
+    local child
+    kill -STOP "$1" 2>/dev/null || return 0
+    for child in $(pgrep --parent "$1"); do
+        end_family "$child"
+    done
+    kill -KILL "$1" 2>/dev/null || true
+}
+
+# interruptibly COMMAND...: a signal to this script alone also ends all that the command has started
+interruptibly() {
+    "$@" &
+    local pid=$! signal
+    for signal in HUP INT TERM; do
+        # shellcheck disable=SC2064
+        trap "end_family $pid; trap - $signal; kill -$signal $$" "$signal"
+    done
+    wait "$pid"
+}
+
 # install_packages PACKAGE...
 install_packages() {
     local missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q) package

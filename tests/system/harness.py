@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import threading
@@ -18,6 +19,8 @@ BIN = Path(os.environ.get("GRID_BIN", ROOT / "build")).resolve()
 # Only ends hangs: a loaded machine, sanitizers and a cold kernel cache are all slow.
 PATIENCE_S = float(os.environ.get("GRID_TEST_PATIENCE", "180"))
 POLL_GAP_S = 0.1
+# No Ctrl-C reaches a program in a session of its own, so it must end with the test's process, however that ends.
+WITH_THE_TEST = [shutil.which("setpriv"), "--pdeathsig", "KILL"]
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|runtime error:")
 
 # Each test process has a loopback address of its own, and ports that the kernel never hands out. So an address
@@ -80,7 +83,7 @@ class Process:
         self.was_killed = False
         with self.files["stdout"].open("w") as stdout, self.files["stderr"].open("w") as stderr:
             streams = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr}
-            self.popen = subprocess.Popen(self.command, start_new_session=True, **streams | popen)
+            self.popen = subprocess.Popen(WITH_THE_TEST + self.command, start_new_session=True, **streams | popen)
 
     @property
     def log(self):

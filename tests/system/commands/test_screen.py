@@ -10,6 +10,8 @@ from harness import BIN, wait_until
 class Terminal:
     def __init__(self, grid):
         self.command, self.env = ["tmux", "-u", "-f", "/dev/null", "-S", str(grid.folder / "tmux")], grid.env
+        grid.spawn([*self.command, "-D"], "tmux")  # the server, which would otherwise outlive an interrupted test
+        wait_until((grid.folder / "tmux").exists, "tmux listens")
 
     def tmux(self, *arguments, check=True):
         command = [*self.command, *map(str, arguments)]
@@ -29,9 +31,7 @@ def rows(screen):
 
 @pytest.fixture
 def terminal(grid):
-    terminal = Terminal(grid)
-    yield terminal
-    terminal.tmux("kill-server", check=False)
+    return Terminal(grid)
 
 
 def test_the_screen_folds_resizes_and_outlives_its_member(grid, parity, terminal):
