@@ -80,19 +80,22 @@ GN_BY_TYPE global void *gn_unless(bool is_wild, global const volatile void *poin
 #define GN_STORE_VECTOR(line, store, lanes, value, offset, pointer) \
     store(value, 0, GN_VECTOR_AT(line, lanes, offset, pointer))
 
-#define GN_INTEGER_DIVISOR(type, lanes)                                               \
-    GN_BY_TYPE type##lanes gn_divisor(struct gn_cell *cell, uint line, type##lanes x) \
-    {                                                                                 \
-        gn_require(cell, GN_BAD_DIVISION, line, !GN_ANY_OF##lanes(x == (type)0));     \
-        return x == (type)0 ? (type##lanes)1 : x;                                     \
+/* The least integer over -1 overflows. Over 1 it gives what that wraps round to. */
+#define GN_INTEGER_DIVISOR(type, lanes)                                                                     \
+    GN_BY_TYPE type##lanes gn_divisor(struct gn_cell *cell, uint line, type##lanes dividend, type##lanes x) \
+    {                                                                                                       \
+        const type least = (type)-1 < 0 ? (type)(1ul << (8 * sizeof(type) - 1)) : 0;                        \
+        gn_require(cell, GN_BAD_DIVISION, line, !GN_ANY_OF##lanes(x == (type)0));                           \
+        return (x == (type)0) | ((x == (type)-1) & (dividend == least)) ? (type##lanes)1 : x;               \
     }
-#define GN_REAL_DIVISOR(type, lanes)                                                  \
-    GN_BY_TYPE type##lanes gn_divisor(struct gn_cell *cell, uint line, type##lanes x) \
-    {                                                                                 \
-        return x;                                                                     \
+#define GN_REAL_DIVISOR(type, lanes)                                                                        \
+    GN_BY_TYPE type##lanes gn_divisor(struct gn_cell *cell, uint line, type##lanes dividend, type##lanes x) \
+    {                                                                                                       \
+        return x;                                                                                           \
     }
-#define GN_FORBIDDEN_DIVISOR(type, lanes) \
-    __attribute__((overloadable, unavailable(GN_DIVISION_MARK))) type##lanes gn_divisor(struct gn_cell *, uint, type##lanes);
+#define GN_FORBIDDEN_DIVISOR(type, lanes)                                                \
+    __attribute__((overloadable, unavailable(GN_DIVISION_MARK))) type##lanes gn_divisor( \
+        struct gn_cell *, uint, type##lanes, type##lanes);
 #define GN_ANY_OF(x) (x)
 #define GN_ANY_OF2 any
 #define GN_ANY_OF3 any
@@ -102,10 +105,10 @@ GN_BY_TYPE global void *gn_unless(bool is_wild, global const volatile void *poin
 #define GN_EACH_WIDTH(GN_X, type) \
     GN_X(type, ) GN_X(type, 2) GN_X(type, 3) GN_X(type, 4) GN_X(type, 8) GN_X(type, 16)
 // clang-format off
-GN_EACH_WIDTH(GN_INTEGER_DIVISOR, char) GN_EACH_WIDTH(GN_INTEGER_DIVISOR, uchar)
-GN_EACH_WIDTH(GN_INTEGER_DIVISOR, short) GN_EACH_WIDTH(GN_INTEGER_DIVISOR, ushort)
-GN_EACH_WIDTH(GN_INTEGER_DIVISOR, int) GN_EACH_WIDTH(GN_INTEGER_DIVISOR, uint)
-GN_EACH_WIDTH(GN_INTEGER_DIVISOR, long) GN_EACH_WIDTH(GN_INTEGER_DIVISOR, ulong)
+#define GN_EACH_INTEGER(GN_X) \
+    GN_EACH_WIDTH(GN_X, char) GN_EACH_WIDTH(GN_X, uchar) GN_EACH_WIDTH(GN_X, short) GN_EACH_WIDTH(GN_X, ushort) \
+    GN_EACH_WIDTH(GN_X, int) GN_EACH_WIDTH(GN_X, uint) GN_EACH_WIDTH(GN_X, long) GN_EACH_WIDTH(GN_X, ulong)
+GN_EACH_INTEGER(GN_INTEGER_DIVISOR)
 #ifdef GN_DIVISION_MARK
 GN_EACH_WIDTH(GN_FORBIDDEN_DIVISOR, float)
 #else
@@ -117,16 +120,12 @@ GN_EACH_WIDTH(GN_REAL_DIVISOR, double)
 // clang-format on
 
 /* The divisor takes the quotient's type first, so a real may be divided by an integer that is 0. */
-#define GN_DIVIDE(line, dividend, operator, divisor)                                                         \
-    ({                                                                                                       \
-        const __auto_type gn_dividend = dividend;                                                            \
-        const __auto_type gn_given = divisor;                                                                \
-        gn_dividend operator gn_divisor(gn_cell, line, (__typeof__(gn_dividend operator gn_given))gn_given); \
-    })
-#define GN_DIVIDE_INTO(line, target, operator, divisor)                     \
-    target operator({                                                       \
-        const __auto_type gn_given = divisor;                               \
-        gn_divisor(gn_cell, line, (__typeof__(target / gn_given))gn_given); \
+#define GN_DIVIDE(line, dividend, operator, divisor)                                                     \
+    ({                                                                                                   \
+        const __auto_type gn_dividend = dividend;                                                        \
+        const __auto_type gn_given = divisor;                                                            \
+        typedef __typeof__(gn_dividend operator gn_given) gn_quotient;                                   \
+        gn_dividend operator gn_divisor(gn_cell, line, (gn_quotient)gn_dividend, (gn_quotient)gn_given); \
     })
 
 #define GN_ZERO(...) ((struct { __typeof__(__VA_ARGS__) gn_zero; }){}).gn_zero

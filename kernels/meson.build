@@ -9,6 +9,7 @@ math_sources = files(
 kernel_texts = custom_target('kernel_texts',
   input: math_sources + files(
     'checks.cl', 'common.cl', 'control.cl', 'handles.cl', 'language.cl', 'launch.h', 'signs.cl', 'sources.cl', 'stage.cl',
+    'undefined.cl',
     'cpu.cl', 'cpu_edges.cl', 'cpu_in_place.cl', 'cpu_moves.cl', 'cpu_place.cl', 'cpu_planes.cl', 'cpu_run.cl', 'cpu_stage.cl', 'cpu_sweep.cl',
     'cpu_sources.cl', 'cpu_taps.cl', 'cpu_terms.cl', 'cpu_total.cl',
     'gpu.cl', 'gpu_fused.cl', 'gpu_fused_place.cl', 'gpu_fused_stage.cl', 'gpu_place.cl', 'gpu_stage.cl', 'gpu_terms.cl',

@@ -8,6 +8,7 @@ compute_dep = declare_dependency(
     files(
       'codegen/cell_names.c', 'codegen/constants.c', 'codegen/explain.c', 'codegen/functions.c', 'codegen/functions_host.c',
       'codegen/grammar.c', 'codegen/handles.c', 'codegen/lookups.c', 'codegen/model.c', 'codegen/rewrite.c', 'codegen/scope.c',
+      'codegen/checks.c', 'codegen/expression.c', 'codegen/operand.c', 'codegen/undefined.c',
       'codegen/source.c', 'codegen/syntax.c', 'codegen/tables.c',
       'driver/blocks.c', 'driver/cpu.c', 'driver/cpu_rings.c', 'driver/cpu_source.c', 'driver/cpu_transfer.c',
       'driver/cpu_watch.c', 'driver/driver.c', 

@@ -32,6 +32,11 @@ bool word_is_among(const struct word *word, const char *list);
 bool word_is_fraction(const struct word *word);
 bool word_is_number(const struct word *word);
 
+static inline bool word_assigns(const struct word *word)
+{
+    return word_is_among(word, " = += -= *= /= %= &= |= ^= <<= >>= ");
+}
+
 enum meaning { MEANS_NOTHING, MEANS_NUMBER, MEANS_TYPE };
 
 struct glossary {

@@ -64,6 +64,8 @@ static const struct {
     {"use of undeclared identifier '(PI|pi)'.*", "'\1' is not declared; write M_PI"},
     {"use of undeclared identifier '(np|numpy|math)'.*",
      "a kernel is C and has no '\1'; write sqrt(x) and so on"},
+    {"implicit conversion (turns floating-point number into integer|from '[^']*' to '[^']*' changes).*",
+     "a real becomes an integer here, which needs a cast: write (int)x"},
     {"indirection requires pointer operand.*", "C has no ** for a power; write x * x, or pow(x, y)"},
     {"called object type '(float|double|int)' is not a function.*",
      "a number is followed by a bracket; is a * missing, or the ; that ends the line before?"},

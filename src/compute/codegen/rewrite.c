@@ -5,9 +5,6 @@
 
 #include <ctype.h>
 
-static const char CONSTANTS[] =
-    " M_E M_LOG2E M_LOG10E M_LN2 M_LN10 M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI M_2_SQRTPI M_SQRT2 M_SQRT1_2 ";
-
 static bool declares_f64(const struct job *job)
 {
     bool found = job->real_is_f64;
@@ -44,7 +41,7 @@ static const char *suffix_of(const struct job *job, const struct word *word)
     if (job->real_is_f64)
         return "";
     if (!word_is_fraction(word))
-        return word->is_name && word_is_among(word, CONSTANTS) ? "_F" : "";
+        return word->is_name && word_is_among(word, REAL_CONSTANTS) ? "_F" : "";
     char last = word->text[strlen(word->text) - 1];
     return isdigit((uint8_t)last) || last == '.' ? "f" : "";
 }
@@ -116,12 +113,10 @@ bool rewrite_kernel(const struct job *job, struct rewrite_options options, struc
                                     .forbids_division = options.forbids_division,
                                     .fixed_params = syntax.fixed_params};
     for (const struct word *word = words.at; word->text[0]; word++) {
-        if (!job->fast_math && !syntax.refusal && is_inexact(word, &scratch))
-            syntax.refusal = syntax_message(
-                &syntax, word,
-                pool_format(&scratch,
-                            "error: %s gives other bits on other devices; do without it, or set math: fast",
-                            word->text));
+        if (!job->fast_math && is_inexact(word, &scratch))
+            syntax_refuse(&syntax, word,
+                          "%s gives other bits on other devices; do without it, or set math: fast",
+                          word->text);
         rewritten->has_f64 |= word->is_name && strstr(word->text, "double");
         if (word->is_name && options.own_functions)
             functions_mention(&rewritten->functions, word->text);

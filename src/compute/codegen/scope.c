@@ -47,7 +47,7 @@ static struct symbol *declare_number(struct syntax *syntax, const char *name, en
                                      int64_t number)
 {
     struct symbol *symbol = scope_declare(syntax, name, kind);
-    symbol->is_constant = symbol->has_number = true;
+    symbol->is_constant = symbol->has_number = symbol->traits.is_whole = true;
     symbol->number = number;
     return symbol;
 }
@@ -84,9 +84,35 @@ bool scope_type(const struct syntax *syntax, const struct word *word, struct tra
                                              word_is(word, "real"),
                               .is_vector = strpbrk(text, "23468"),
                               .is_void = word_is(word, "void")};
+    traits->is_whole = !traits->is_floating && !traits->is_void && !text_after(text, "half");
     return word->is_name &&
            (name_is_type(text) ||
             word_is_among(word, " real void signed unsigned _Bool size_t ptrdiff_t intptr_t uintptr_t "));
+}
+
+bool scope_begins_type(const struct syntax *syntax, const struct word *word)
+{
+    return word->is_name &&
+           (scope_type(syntax, word, &(struct traits){0}) || word_is_among(word, QUALIFIERS) ||
+            word_is_among(word, " struct union enum typeof __typeof__ __auto_type "));
+}
+
+static const char *member_key(const struct syntax *syntax, const struct word *name)
+{
+    return pool_format(syntax->pool, ".%s", name->text);
+}
+
+void scope_declare_member(struct syntax *syntax, const struct word *name, struct traits traits)
+{
+    struct symbol *member = scope_declare(syntax, member_key(syntax, name), SYMBOL_VARIABLE);
+    if (!member->hidden || !memcmp(&member->hidden->traits, &traits, sizeof traits))
+        member->traits = traits;
+}
+
+struct traits scope_member(const struct syntax *syntax, const struct word *name)
+{
+    const struct symbol *member = map_get(&syntax->symbols, hash_text(member_key(syntax, name)));
+    return member ? member->traits : (struct traits){0};
 }
 
 static enum meaning look_up(const void *context, const struct word *name, int64_t *number)

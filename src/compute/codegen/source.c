@@ -119,8 +119,8 @@ static void write_engine(FILE *out, const struct model *model, const struct rewr
         functions_write_test(&kernel->functions, out);
     if (model->most_reductions)
         fputs(driver->terms, out);
-    fprintf(out, "%s%s%s%s%s%s", driver->place, kernel_language, kernel_handles, kernel_checks,
-            kernel_sources, driver->helpers);
+    fprintf(out, "%s%s%s%s%s%s%s", driver->place, kernel_language, kernel_handles, kernel_checks,
+            kernel_undefined, kernel_sources, driver->helpers);
     for (int64_t s = 0; s < model->stage_count; s++)
         if (model->stages[s].body == s)
             write_stage(out, model, s, driver->stage);
@@ -153,7 +153,8 @@ char *source_write(const struct model *model, const struct rewritten *kernel,
     functions_write_names(&kernel->functions, out);
     write_user_names(out, model, kernel->fixed_params);
     write_optional_words(out, job);
-    fprintf(out, "%s#line %" PRId64 " \"%s\"\n", job->fast_math ? "#pragma OPENCL FP_CONTRACT ON\n" : "",
+    fprintf(out, "%s#line %" PRId64 " \"%s\"\n",
+            job->fast_math ? "#pragma OPENCL FP_CONTRACT ON\n" : "GN_REFUSE_UNSEEN_CONVERSIONS\n",
             job->source_line, job->source_name);
     fputs(kernel->text, out);
     if (!strcmp(job->stages[job->stages_count - 1].name, JOB_BLANK_STAGE))

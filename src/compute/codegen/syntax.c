@@ -3,11 +3,39 @@
 #include <math.h>
 #include <stdarg.h>
 
-void syntax_wrap(struct syntax *syntax, struct word *first, const char *before, const char *after)
+const char QUALIFIERS[] = " const volatile restrict __restrict register inline __inline __inline__ "
+                          "private __private global __global "
+                          "local __local constant __constant static extern typedef kernel __kernel ";
+const char REAL_CONSTANTS[] =
+    " M_E M_LOG2E M_LOG10E M_LN2 M_LN10 M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI M_2_SQRTPI M_SQRT2 M_SQRT1_2 ";
+
+void syntax_enclose(struct syntax *syntax, struct word *first, struct word *last, const char *before,
+                    const char *after)
 {
-    struct word *last = syntax->at - 1;
     first->before = first->before ? pool_format(syntax->pool, "%s%s", before, first->before) : before;
     last->after = last->after ? pool_format(syntax->pool, "%s%s", last->after, after) : after;
+}
+
+void syntax_wrap(struct syntax *syntax, struct word *first, const char *before, const char *after)
+{
+    syntax_enclose(syntax, first, syntax->at - 1, before, after);
+}
+
+const char *syntax_type_text(const struct syntax *syntax, const struct word *first, const struct word *end)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = mem_stream(&text, &size);
+    for (const struct word *word = first; word < end; word++) {
+        if (word_is(word, "__attribute__") && word_is(word + 1, "("))
+            word = syntax->words + word[1].partner;
+        else if (!word_is_among(word, " static extern register inline __inline __inline__ "))
+            fprintf(out, " %s", word->text);
+    }
+    fclose(out);
+    const char *kept = pool_text(syntax->pool, text);
+    free(text);
+    return kept;
 }
 
 long long syntax_line(const struct syntax *syntax, const struct word *word)

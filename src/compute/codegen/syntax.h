@@ -16,9 +16,11 @@ enum symbol_kind {
     SYMBOL_HANDLE
 };
 
-/* What the engine knows of a type. */
+extern const char QUALIFIERS[], REAL_CONSTANTS[]; /* lists for word_is_among */
+
+/* What the engine knows of a type. The first two are of its numbers, also behind a pointer. */
 struct traits {
-    bool is_floating, is_vector, is_pointer, is_array, is_record, is_void;
+    bool is_floating, is_whole, is_vector, is_pointer, is_array, is_record, is_void;
 };
 
 struct symbol {
@@ -28,7 +30,9 @@ struct symbol {
     bool is_constant; /* it may stand in an array's size */
     bool has_number;  /* a constant's value, a variable's first, a counter's last, or a table's length */
     int64_t number;
-    size_t arity;       /* of a function */
+    size_t arity; /* of a function */
+    const char *
+        *parameters;    /* of a function: an example of each, for undefined_fit; NULL if it has overloads */
     size_t index;       /* of a param, a field or a table, in the job */
     double turns, size; /* of a function: how often its innermost loop goes round, and its words with all
                            calls inlined */
@@ -64,7 +68,11 @@ struct syntax {
     int depth;
     struct map symbols;
     VEC(struct symbol *) declared;
+    /* An expression may hold these, from an opening brace and from a type's first word. */
+    void (*follow_block)(struct syntax *syntax);
+    struct traits (*follow_type)(struct syntax *syntax);
     bool in_function;
+    const char *result; /* an example of the function's, for undefined_fit */
     bool wants_reals;   /* as far as anything says what the expression is for */
     double turns, size; /* of the function or the loop so far */
     bool has_exit;      /* likewise: a break or a return */
@@ -90,12 +98,22 @@ const struct symbol *scope_find(const struct syntax *syntax, const struct word *
 const struct symbol *scope_find_array(const struct syntax *syntax, const struct word *word);
 /* Whether the word names a type, and which. */
 bool scope_type(const struct syntax *syntax, const struct word *word, struct traits *traits);
+/* Whether a declaration, or the type in a cast, begins with it. */
+bool scope_begins_type(const struct syntax *syntax, const struct word *word);
+/* A member is known by its name alone, so nothing is known of one that structs have with different types. */
+void scope_declare_member(struct syntax *syntax, const struct word *name, struct traits traits);
+struct traits scope_member(const struct syntax *syntax, const struct word *name);
 bool scope_evaluate(const struct syntax *syntax, const struct word *first, const struct word *end,
                     int64_t *value);
 
 /* syntax.c */
-/* Writes these around the words from `first` up to the present one, outside whatever is there. */
+/* Writes these around the words from `first` to `last`, outside whatever is there. */
+void syntax_enclose(struct syntax *syntax, struct word *first, struct word *last, const char *before,
+                    const char *after);
+/* Likewise up to the present word. */
 void syntax_wrap(struct syntax *syntax, struct word *first, const char *before, const char *after);
+/* The type that these words name, without attributes and storage classes. */
+const char *syntax_type_text(const struct syntax *syntax, const struct word *first, const struct word *end);
 /* The word's line in the user's file; and a message about that line. */
 long long syntax_line(const struct syntax *syntax, const struct word *word);
 const char *syntax_message(const struct syntax *syntax, const struct word *word, const char *text);

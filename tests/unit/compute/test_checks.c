@@ -112,6 +112,81 @@ TEST_ROUNDS(sound_c_keeps_its_meaning_and_unset_variables_are_zero, 2)
     rig_free(&rig);
 }
 
+/* Each component says whether its line holds. The operands come from fields, so nothing is folded. */
+TEST_ROUNDS(what_c_leaves_to_the_device_has_one_result, 2)
+{
+    static const char yaml[] =
+        "shape: [40]\nsteps: 9\nradius: 1\nboundary: 7\nparams: {vast: 1e10}\nfields: {x: {value: 1e10}, n: "
+        "{type: i32, value: "
+        "2147483647}, b: {type: u8}, r: {type: i32, components: 30}}\nsource: |\n"
+        "  typedef struct { real mass; int count; } body;\n"
+        "  struct other { real count; };\n"
+        "  int whole(real v) { return v; }\n"
+        "  int same(const int v) { return v; }\n"
+        "  STAGE(update) {\n"
+        "    real big = x(0), none = (big - big) / (big - big);\n"
+        "    int most = n(0), least = ~most, q = 0, list[2] = {big, -big}, m = big, *p = list;\n"
+        "    const int fixed = vast / 2;\n"
+        "    int2 pair = (int2)(big, -big);\n"
+        "    body a = {1, (int)big};\n"
+        "    NEXT(r)[q++] = (int)big == most && (int)-big == least && (int)none == 0;\n"
+        "    NEXT(r)[q++] = (uint)-big == 0 && (uint)big == UINT_MAX && (uchar)big == 255 && (char)-big == "
+        "-128;\n"
+        "    NEXT(r)[q++] = (long)(big * big) == LONG_MAX && (ulong)(big * big) == ULONG_MAX && (bool)-big;\n"
+        "    NEXT(r)[q++] = (int)(big * -2.75e-10) == -2 && (uint)(big * 0.25) == 2500000000u;\n"
+        "    NEXT(r)[q++] = m == most && list[0] == most && list[1] == least && fixed == most;\n"
+        "    NEXT(r)[q++] = pair.x == most && pair.y == least && a.count == most;\n"
+        "    NEXT(r)[q++] = whole(big) == most && same(big) == most && x(none) == big;\n"
+        "    NEXT(b) = big; a.count = 0; a.count = big; m = 1; m *= big; pair.y += big;\n"
+        "    NEXT(r)[q++] = NEXT(b) == 255 && a.count == most && m == most && pair.y == most;\n"
+        "    *p++ -= big; m = 1; m /= 1e-20;\n"
+        "    NEXT(r)[q++] = p == list + 1 && list[0] == least && m == most;\n"
+        "    NEXT(r)[q++] = convert_int(big) == most && convert_int_sat(none) == 0 && convert_uchar(most) == "
+        "255;\n"
+        "    NEXT(r)[q++] = convert_uchar_rte(big * 255.75e-10) == 255 && convert_int_rtn(big * -1.5e-10) == "
+        "-2;\n"
+        "    NEXT(r)[q++] = all(convert_int2((float2)(big, none)) == (int2)(most, 0)) && "
+        "convert_char2(pair).x == -1;\n"
+        "    NEXT(r)[q++] = !(most + 1 > most) && !(least - 1 < least) && most * 2 / 2 == -1;\n"
+        "    NEXT(r)[q++] = (long)(most + I + 1) == least + I && (long)-least == least && (long)(most * "
+        "most) == 1;\n"
+        "    m = most; int before = m++; NEXT(r)[q++] = !(m > before) && (long)--m == most;\n"
+        "    m = most; m += 2; NEXT(r)[q++] = !(m > most) && (long)m == least + 1;\n"
+        "    m = least; m /= most - least; NEXT(r)[q++] = m == least && least % (most - least) == 0;\n"
+        "    NEXT(r)[q++] = (long)most * most * 4 / 4 != (long)most * most && mad24(most, 2, 1) == -1;\n"
+        "    NEXT(r)[q++] = most - least - 0.5 == -1.5 && 1u - most > 0 && &list[1] - p + 1 == 1;\n"
+        "    NEXT(r)[q++] = copysign(1.0, none) == 1 && copysign(1.0, -none) == 1 && !signbit(-none);\n"
+        "    NEXT(r)[q++] = as_int(none) == 0x7fc00000 && as_int(-none) == 0x7fc00000 && as_int(-big) < 0;\n"
+        "    int2 pairs[2] = {0, pair}; m = 0; pairs[m++].y += 2.5; NEXT(r)[q++] = m == 1 && pairs[0].y == "
+        "2;\n"
+        "    uchar4 bytes = 255; bytes++; bool flag = none; NEXT(r)[q++] = !bytes.w && flag && pown(2.0, big "
+        "* 3e-10) == 8;\n"
+        "    real sized[(int)(204.5) - 200]; NEXT(r)[q++] = sizeof sized == 16;\n"
+        "    while (q < 30) NEXT(r)[q++] = 1;\n"
+        "  }\n";
+    struct rig rig = {0};
+    rig_use_driver(_i);
+    ck_assert_msg(rig_start(&rig, yaml, 1) && rig_frame(&rig, 1), "%s", rig.done.text);
+    const double *r = rig_read(&rig, &rig.plan->state, 2);
+    for (size_t n = 0; n < (size_t)40 * 30; n++)
+        ck_assert_msg(r[n] == 1, "component %zu does not hold in cell %zu", n / 40, n % 40);
+    rig_free(&rig);
+}
+
+TEST(a_conversion_that_the_engine_cannot_see_asks_for_a_cast)
+{
+    struct rig rig = {0};
+    ck_assert(
+        !rig_load(&rig,
+                  "{shape: [9], steps: 1, fields: {u: {}}, source: 'STAGE(update) { struct { int n; } s = "
+                  "{u(0)}; NEXT(u) = s.n; }'}",
+                  1));
+    ck_assert_msg(rig.done.fault == FAULT_COMPILE &&
+                      strstr(rig.done.text, "job.yaml:1: error: a real becomes"),
+                  "%s", rig.done.text);
+    rig_free(&rig);
+}
+
 TEST_ROUNDS(each_call_of_reduce_adds_a_term, 2)
 {
     static const char yaml[] =
