@@ -173,7 +173,8 @@ bool cpu_shape(const struct driver *driver, const struct pass *pass, struct tile
     int64_t rows = budget / max64(row_bytes, 1);
     int64_t height = size[1] + 2 * reach[1] <= rows ? size[1] : rows - 2 * depth,
             least_height = clamp64(depth, 1, size[1]);
-    *shape = (struct tile_shape){.move_ns = MOVE_NS_PER_BYTE, .launch_ns = LAUNCH_NS};
+    *shape =
+        (struct tile_shape){.move_ns = ldexp(MOVE_NS_PER_BYTE, driver->knobs.move), .launch_ns = LAUNCH_NS};
     shape->side[axes[0]] = min64(size[0], INT32_MAX / 2);
     shape->side[axes[1]] = max64(height, least_height);
     shape->side[axes[2]] = tile_columns(cpu, pass);

@@ -85,6 +85,11 @@ int64_t pass_versions(const struct model *model, const struct pass *pass, size_t
     return versions;
 }
 
+int64_t driver_pass_steps(const struct driver *driver, int64_t steps)
+{
+    return driver->exact_steps ? min64(steps, steps < driver->exact_steps ? 1 : driver->exact_steps) : steps;
+}
+
 bool driver_can_wrap(const struct driver *driver, int axis)
 {
     return !driver->class->has_wavefront || axis != driver->model->axes[0];

@@ -123,6 +123,8 @@ int64_t pass_from(const struct pass *pass, size_t field);
 int64_t pass_to(const struct pass *pass, size_t field);
 /* Around a tile, where the pass needs the field's values from the blocks. */
 struct reads pass_needs(const struct model *model, const struct pass *pass, size_t field);
+/* Of so many steps, those that one pass of a driver with `exact_steps` takes. Any other may take all. */
+int64_t driver_pass_steps(const struct driver *driver, int64_t steps);
 /* Whether a tile that spans this axis, if that is periodic, needs no border on it. */
 bool driver_can_wrap(const struct driver *driver, int axis);
 /* The tile with a border. Coordinates run on past a periodic edge. */

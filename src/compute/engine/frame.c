@@ -164,15 +164,21 @@ static void add_even_passes(struct frame *frame, enum frame_kind kind, int64_t f
         vec_push(&frame->pass_ends, first + steps * n / count);
 }
 
+static void add_exact_passes(struct frame *frame, const struct driver *driver, int64_t first, int64_t end)
+{
+    while (first < end) {
+        first += driver_pass_steps(driver, end - first);
+        vec_push(&frame->pass_ends, first);
+    }
+}
+
 static void add_passes(struct frame *frame, const struct driver *driver, enum frame_kind kind, int64_t end)
 {
     int64_t first = frame->pass_ends.count ? *vec_last(&frame->pass_ends) : 0;
-    if (!driver->exact_steps)
+    if (driver->exact_steps)
+        add_exact_passes(frame, driver, first, end);
+    else
         add_even_passes(frame, kind, first, end);
-    while (driver->exact_steps && first < end) {
-        first += end - first < driver->exact_steps ? 1 : driver->exact_steps;
-        vec_push(&frame->pass_ends, first);
-    }
     frame->passes = (int64_t)frame->pass_ends.count;
 }
 

@@ -120,8 +120,8 @@ static struct estimate cut_region(const struct driver *driver, const struct pass
             loaded *= bordered_length(driver, *box, axis, parts[axis], (double)pass->border.below[axis],
                                       (double)pass->border.above[axis]);
         estimate.updates += computed;
-        estimate.overhead_ns += (loaded * read_bytes + (double)box_cells(*box) * written_bytes) *
-                                ldexp(shape->move_ns, driver->exact_steps ? 0 : driver->knobs.move);
+        estimate.overhead_ns +=
+            (loaded * read_bytes + (double)box_cells(*box) * written_bytes) * shape->move_ns;
         count += (double)(parts[0] * parts[1] * parts[2]);
         if (tiles)
             append_tiles(model->axes, *box, shape, parts, tiles);
@@ -130,14 +130,16 @@ static struct estimate cut_region(const struct driver *driver, const struct pass
     return estimate;
 }
 
-/* Returns the pass's time in nanoseconds, or infinity if the driver has no shape for it. */
-static double expect_ns(const struct driver *driver, const struct pass *pass, const box_list *region)
+/* The time of each step in a pass of so many, or infinity if the driver has no shape for that. */
+static double expect_step_ns(const struct driver *driver, int64_t steps, const box_list *region)
 {
+    struct pass pass = pass_make(driver->model, 0, driver->model->init, steps);
     struct tile_shape shape;
-    if (!driver->class->shape(driver, pass, &shape))
+    if (!driver->class->shape(driver, &pass, &shape))
         return INFINITY;
-    struct estimate cost = cut_region(driver, pass, &shape, region, NULL);
-    return (cost.updates * driver->update_ns + cost.overhead_ns) / cost.threads + cost.launch_ns;
+    struct estimate cost = cut_region(driver, &pass, &shape, region, NULL);
+    return ((cost.updates * driver->update_ns + cost.overhead_ns) / cost.threads + cost.launch_ns) /
+           (double)steps;
 }
 
 static int larger_first(const void *a, const void *b)
@@ -167,31 +169,35 @@ void tiling_cut_owned(struct kept_tiles *kept, const struct driver *driver, cons
     kept->estimate = tiling_cut(driver, pass, &driver->blocks.boxes, &kept->tiles);
 }
 
+static struct depths search_depths(const struct driver *driver, const box_list *region)
+{
+    struct depths depths = {.pass_steps = 1, .most_steps = 1};
+    double least_ns = INFINITY;
+    for (int64_t steps = 1; steps <= DRIVER_DEEPEST_PASS; steps += max64(steps / 5, 1)) {
+        double step_ns = expect_step_ns(driver, steps, region);
+        if (isinf(step_ns))
+            break;
+        depths.most_steps = steps;
+        if (step_ns < WORTHWHILE_RATIO * least_ns) {
+            least_ns = step_ns;
+            depths.pass_steps = steps;
+        }
+    }
+    return depths;
+}
+
 struct depths tiling_depths(const struct driver *driver)
 {
-    const struct model *model = driver->model;
-    const struct plan *plan = model->plan;
+    const struct plan *plan = driver->model->plan;
     struct box field = {.high = {plan->layout.shape[0], plan->layout.shape[1], plan->layout.shape[2]}};
     const box_list whole = {.at = &field, .count = 1, .room = 1},
                    *region = driver->blocks.boxes.count ? &driver->blocks.boxes : &whole;
-    struct depths depths = {.pass_steps = 1, .most_steps = 1};
-    if (plan->legs.count)
-        return depths;
-    double pass_step_ns = INFINITY, single_step_ns = 0;
-    for (int64_t steps = 1; steps <= DRIVER_DEEPEST_PASS;
-         steps = steps < driver->exact_steps ? driver->exact_steps : steps + max64(steps / 5, 1)) {
-        struct pass pass = pass_make(model, 0, model->init, steps);
-        double ns = expect_ns(driver, &pass, region);
-        if (isinf(ns))
-            break;
-        depths.most_steps = steps;
-        if (ns / (double)steps < WORTHWHILE_RATIO * pass_step_ns || steps == driver->exact_steps) {
-            pass_step_ns = ns / (double)steps;
-            depths.pass_steps = steps;
-        }
-        single_step_ns = steps == 1 ? ns : single_step_ns;
+    int64_t fixed = plan->legs.count ? 1 : driver->exact_steps;
+    struct depths depths =
+        fixed ? (struct depths){.pass_steps = fixed, .most_steps = fixed} : search_depths(driver, region);
+    if (depths.pass_steps > 1) {
+        double gain = expect_step_ns(driver, 1, region) / expect_step_ns(driver, depths.pass_steps, region);
+        depths.pass_cost = fmax(gain - 1, 0) / (1 - 1 / (double)depths.pass_steps);
     }
-    if (depths.pass_steps > 1)
-        depths.pass_cost = fmax(single_step_ns / pass_step_ns - 1, 0) / (1 - 1 / (double)depths.pass_steps);
     return depths;
 }

@@ -103,7 +103,7 @@ static double rehearse(struct tuning *tuning, struct driver *driver, struct knob
     struct knobs before = driver->knobs;
     driver_set_knobs(driver, knobs);
     int64_t steps = plan_next_break(model->plan, step, step + tiling_depths(driver).pass_steps) - step;
-    steps = steps < driver->exact_steps ? min64(steps, 1) : steps;
+    steps = driver_pass_steps(driver, steps);
     struct pass pass = pass_make(model, 0, model->init, max64(steps, 1));
     pass.step = step;
     pass.from_generation = driver->blocks.generation;
