@@ -112,6 +112,7 @@ struct box tile_area(const struct driver *driver, struct box tile, struct border
 int64_t driver_run(struct driver *driver, const struct pass *pass, const box_list *tiles,
                    struct gn_findings *findings, struct fault *fault)
 {
+    driver->pace->lasted_us = 0;
     if (!tiles->count)
         return 0;
     int64_t began_us = pace_begin_work(driver->pace);

@@ -100,7 +100,8 @@ enum { DRIVER_DEEPEST_PASS = 256 };
 
 extern const struct driver_class cpu_driver, gpu_driver;
 
-/* These keep to --cpu-limit. They return the microseconds of work, or -1 after a fault. */
+/* These keep to --cpu-limit. They return the microseconds of work, or -1 after a fault, and set the
+ * pace's `lasted_us`. */
 int64_t driver_run(struct driver *driver, const struct pass *pass, const box_list *tiles,
                    struct gn_findings *findings, struct fault *fault);
 int64_t driver_resume(struct driver *driver, const struct pass *pass, const box_list *tiles, double updates,

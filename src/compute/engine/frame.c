@@ -82,16 +82,22 @@ void frame_choose_depths(struct frame *frame, const struct driver *driver)
         kept->steps = 0;
 }
 
+bool frame_count_work(struct frame *frame, const struct driver *driver, int64_t took_us, int64_t threads,
+                      struct work_done *done)
+{
+    if (took_us < 0)
+        return false;
+    done->busy_us += driver->pace->lasted_us;
+    frame->took_ns += 1e3 * (double)(took_us * threads);
+    return true;
+}
+
 bool frame_run_part(struct frame *frame, struct driver *driver, const struct pass *pass,
                     const box_list *tiles, struct gn_findings *findings, struct work_done *done,
                     struct fault *fault)
 {
     int64_t took_us = driver_run(driver, pass, tiles, findings, fault);
-    if (took_us < 0)
-        return false;
-    done->busy_us += tiles->count ? driver->pace->lasted_us : 0;
-    frame->took_ns += 1e3 * (double)(took_us * min64(driver->threads, (int64_t)tiles->count));
-    return true;
+    return frame_count_work(frame, driver, took_us, min64(driver->threads, (int64_t)tiles->count), done);
 }
 
 void frame_reset(struct frame *frame, const struct driver *driver)
@@ -312,13 +318,13 @@ static bool may_lag(const struct frame *frame, const struct driver *driver)
     return is_clean && driver->class->finish && driver->pace->share == 1;
 }
 
+/* While the driver lags, a pass only counts the time to queue it. The device's own is counted here. */
 static bool catch_up(struct frame *frame, struct driver *driver, struct work_done *done, struct fault *fault)
 {
     struct gn_findings findings = {0};
     int64_t took_us = driver_finish(driver, &findings, fault);
-    done->busy_us += max64(took_us, 0);
-    frame->took_ns += 1e3 * (double)max64(took_us, 0);
-    return took_us >= 0 && blame_findings(driver->model, findings, fault);
+    return frame_count_work(frame, driver, took_us, driver->threads, done) &&
+           blame_findings(driver->model, findings, fault);
 }
 
 bool frame_outer(struct frame *frame, struct driver *driver, struct work_done *done, struct fault *fault)

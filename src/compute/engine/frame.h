@@ -36,6 +36,9 @@ bool frame_begin(struct frame *frame, struct driver *driver, enum frame_kind kin
                  int64_t steps, struct fault *fault);
 struct pass frame_pass(struct frame *frame, const struct driver *driver, int64_t number);
 void frame_expect(struct frame *frame, struct estimate estimate);
+/* Counts the call into the driver that has just returned `took_us`. Gives false if that failed. */
+bool frame_count_work(struct frame *frame, const struct driver *driver, int64_t took_us, int64_t threads,
+                      struct work_done *done);
 /* Runs a pass over some tiles, and counts its time. */
 bool frame_run_part(struct frame *frame, struct driver *driver, const struct pass *pass,
                     const box_list *tiles, struct gn_findings *findings, struct work_done *done,

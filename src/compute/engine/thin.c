@@ -85,9 +85,7 @@ static bool resume(struct thin_frame *thin, struct frame *frame, struct driver *
     int64_t threads = min64(driver->threads, (int64_t)thin->tiles.count);
     int64_t took_us = driver_resume(driver, &pass, &thin->tiles, ns * (double)threads / driver->update_ns,
                                     &thin->cursor, &thin->findings, fault);
-    done->busy_us += driver->pace->lasted_us;
-    frame->took_ns += 1e3 * (double)(took_us * threads);
-    return took_us >= 0;
+    return frame_count_work(frame, driver, took_us, threads, done);
 }
 
 /* A later pass would overwrite what the skin's first step reads, so only the first runs here. */
@@ -149,7 +147,7 @@ bool thin_skin(struct thin_frame *thin, struct frame *frame, struct driver *driv
     pass.step = frame->step + steps_in;
     pass.steps_in = steps_in;
     bool ok = driver_run(driver, &pass, tiles, &findings, fault) >= 0;
-    done->busy_us += tiles->count ? driver->pace->lasted_us : 0;
+    done->busy_us += driver->pace->lasted_us;
     if (!ok || frame_check(frame, driver, &pass, findings, fault))
         return ok;
     /* The interior may have an earlier mistake. */
