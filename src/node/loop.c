@@ -14,7 +14,6 @@
 
 struct worker_slot {
     struct worker *worker;
-    short events;      /* that the net watches for */
     char *start_error; /* yet to be told to the member */
 };
 
@@ -39,16 +38,6 @@ static void stop_worker(struct loop *loop, struct worker_slot *slot)
     *slot = (struct worker_slot){0};
 }
 
-static void watch_workers(struct loop *loop)
-{
-    vec_each (slot, &loop->slots) {
-        if (slot->worker && worker_events(slot->worker) != slot->events) {
-            slot->events = worker_events(slot->worker);
-            net_watch(loop->parts.net, worker_fd(slot->worker), slot->events);
-        }
-    }
-}
-
 static void act_on_worker(struct loop *loop, const struct action *action)
 {
     while (loop->slots.count <= action->device)
@@ -64,6 +53,8 @@ static void act_on_worker(struct loop *loop, const struct action *action)
         options.guest = member_guest(loop->parts.member, action->device);
         slot->worker = worker_start(&options, device, &error);
         slot->start_error = slot->worker ? NULL : mem_text(error.text);
+        if (slot->worker)
+            net_watch(loop->parts.net, worker_fd(slot->worker), POLLIN);
     } else if (slot->worker && action->kind == ACTION_WORKER_YIELD) {
         worker_yield(slot->worker);
     } else if (slot->worker) {
@@ -301,7 +292,6 @@ static void run_once(struct loop *loop)
     const struct loop_parts *parts = &loop->parts;
     struct net_event event;
     tell_start_errors(loop);
-    watch_workers(loop);
     int64_t until = min64(min64(loop->deadline, parts->gone_at), loop->address_watch.check_at);
     if (net_next(parts->net, max64(until - clock_now(), 0), &event))
         on_net_event(loop, &event);

@@ -239,7 +239,6 @@ static bool cpu_prefers_in_place(const struct driver *driver)
 }
 
 const struct driver_class cpu_driver = {.size = sizeof(struct cpu),
-                                        .turns = true,
                                         .observes = true,
                                         .has_wavefront = true,
                                         .load = cpu_load,

@@ -4,17 +4,32 @@
 
 enum { LIMB_BITS = 32, LOWEST_EXPONENT = -1074 };
 
+static void find_borders(const struct model *model, struct pass *pass)
+{
+    bool is_of_steps = pass->first_stage < model->init && !pass->skin;
+    pass->growth = is_of_steps ? model->footprint->growth : (struct border){0};
+    for (int64_t s = pass->first_stage; s < pass->first_stage + pass->stages; s++) {
+        const struct model_stage *stage = &model->stages[s];
+        pass->computed = is_of_steps ? border_hull(pass->computed, stage->margin) : pass->computed;
+        pass->border = is_of_steps ? pass->computed : stage->reach;
+    }
+    pass->computed = border_add(pass->computed, pass->steps - 1, pass->growth);
+    pass->border = border_add(border_hull(pass->border, pass->growth), pass->steps - 1, pass->growth);
+    for (int axis = 0; axis < 3; axis++)
+        pass->depth[axis] = max64(pass->border.below[axis], pass->border.above[axis]);
+}
+
 struct pass pass_make(const struct model *model, int64_t first_stage, int64_t stages, int64_t steps)
 {
-    struct pass pass = {.first_stage = first_stage, .stages = stages};
-    pass_set_steps(model, &pass, steps);
+    struct pass pass = {.first_stage = first_stage, .stages = stages, .steps = steps};
+    find_borders(model, &pass);
     return pass;
 }
 
 struct pass pass_of_skin(const struct model *model, int64_t stage, const struct skin_pass *skin)
 {
-    struct pass pass = {.first_stage = stage, .stages = 1, .skin = skin};
-    pass_set_steps(model, &pass, 1);
+    struct pass pass = {.first_stage = stage, .stages = 1, .steps = 1, .skin = skin};
+    find_borders(model, &pass);
     return pass;
 }
 
@@ -41,23 +56,6 @@ int64_t pass_from(const struct pass *pass, size_t field)
 int64_t pass_to(const struct pass *pass, size_t field)
 {
     return pass->skin ? pass->skin->to[field] : pass->to_generation;
-}
-
-void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps)
-{
-    pass->steps = steps;
-    bool is_of_steps = pass->first_stage < model->init && !pass->skin;
-    pass->growth = is_of_steps ? model->footprint->growth : (struct border){0};
-    pass->computed = pass->border = (struct border){0};
-    for (int64_t s = pass->first_stage; s < pass->first_stage + pass->stages; s++) {
-        const struct model_stage *stage = &model->stages[s];
-        pass->computed = is_of_steps ? border_hull(pass->computed, stage->margin) : pass->computed;
-        pass->border = is_of_steps ? pass->computed : stage->reach;
-    }
-    pass->computed = border_add(pass->computed, steps - 1, pass->growth);
-    pass->border = border_add(border_hull(pass->border, pass->growth), steps - 1, pass->growth);
-    for (int axis = 0; axis < 3; axis++)
-        pass->depth[axis] = max64(pass->border.below[axis], pass->border.above[axis]);
 }
 
 struct reads pass_needs(const struct model *model, const struct pass *pass, size_t field)

@@ -70,7 +70,6 @@ struct driver {
 
 struct driver_class {
     size_t size;        /* of a record that starts with a `struct driver` */
-    bool turns;         /* it chooses the order of its axes */
     bool observes;      /* its passes can take samples on their way */
     bool has_wavefront; /* through its planes */
     /* Builds the program, starts the blocks, and has every kernel compiled. */
@@ -116,8 +115,6 @@ struct pass pass_of_skin(const struct model *model, int64_t stage, const struct 
 struct pass pass_of_leg(const struct model *model, size_t leg, int64_t generation);
 /* The stage whose reductions it gathers: its last, or the monitor that it runs on its way. */
 const struct model_stage *pass_reducer(const struct model *model, const struct pass *pass);
-/* The borders change with it. */
-void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps);
 /* How often the pass writes the field. */
 int64_t pass_versions(const struct model *model, const struct pass *pass, size_t field);
 int64_t pass_from(const struct pass *pass, size_t field);

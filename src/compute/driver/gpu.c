@@ -125,7 +125,6 @@ static void gpu_unload(struct driver *driver)
 }
 
 const struct driver_class gpu_driver = {.size = sizeof(struct gpu),
-                                        .turns = true,
                                         .load = gpu_load,
                                         .unload = gpu_unload,
                                         .retune = gpu_choose_fusion,

@@ -112,7 +112,7 @@ static bool start_driver(struct engine *engine, const struct footprint *footprin
     struct driver *driver = engine->driver = pool_alloc(&engine->pool, 1, engine->class->size);
     *driver = (struct driver){.class = engine->class,
                               .cl = &engine->cl,
-                              .model = model_make(footprint, engine->class->turns, &engine->pool),
+                              .model = model_make(footprint, true, &engine->pool),
                               .pace = &engine->pace};
     engine->loaded = engine->class->load(driver, &engine->pool, &engine->fault);
     pace_end_compiling(&engine->pace);

@@ -78,7 +78,7 @@ static bool can_run_in_place(const struct driver *driver, const struct leg *leg)
     const struct job *job = driver->model->job;
     bool can = driver->class->prefers_in_place && driver->class->prefers_in_place(driver);
     for (size_t s = leg->first; s < leg->end; s++)
-        can &= !memcmp(&driver->model->stages[s].reach, &(struct border){0}, sizeof(struct border));
+        can &= border_is_empty(driver->model->stages[s].reach);
     for (size_t n = 0; n < job->sources_count; n++)
         can &= job->sources[n].stage < (int64_t)leg->first || job->sources[n].stage >= (int64_t)leg->end;
     return can;

@@ -47,8 +47,8 @@ enum worker_task { TASK_SERVE, TASK_CHECK, TASK_LIST, TASK_DESCRIBE, TASK_TIME_C
     X(3, TEXT, cache)    /* an absolute path that exists */ \
     X(4, BOOL, cache_is_shared) \
     X(5, TEXT, key_path) /* absolute, with no links in it */ \
-    X(240, TEXT, state_path) /* likewise */ \
-    X(241, ID, guest)    /* stands for the owner of a confined job; else 0 */ \
+    X(14, TEXT, state_path) /* likewise */ \
+    X(15, ID, guest)    /* stands for the owner of a confined job; else 0 */ \
     X(6, INT, device_index) \
     X(13, ID, device_identity)  /* 0 to go by the number */ \
     X(7, INT, threads) \

@@ -21,8 +21,7 @@ static const void *finish(struct worker *worker, int64_t end, int64_t type, cons
                  units_duration(SILENCE_LIMIT).text);
     for (int64_t deadline = clock_now() + SILENCE_LIMIT; !answer && clock_now() < min64(deadline, end);) {
         struct packet packet = {0};
-        poll(&(struct pollfd){.fd = worker_fd(worker), .events = worker_events(worker)}, 1,
-             SECOND / MILLISECOND);
+        poll(&(struct pollfd){.fd = worker_fd(worker), .events = POLLIN}, 1, SECOND / MILLISECOND);
         if (worker_receive(worker, &packet, error) == WORKER_DIED)
             break;
         if (packet.header.type == MSG_WORK_ALIVE)

@@ -10,7 +10,6 @@
 #include "proto/packet_queue.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -78,7 +77,6 @@ static void dispatch(struct worker *worker, const struct packet *packet, const s
     worker->pending_bytes += (int64_t)(bulk_bytes + answer_bytes);
     set_outgoing(worker,
                  (struct envelope){.type = MSG_WORK,
-                                   .body_bytes = 0,
                                    .bulk = shared_span(command.bulk),
                                    .answer = shared_span(command.answer)},
                  packet->body);
@@ -235,12 +233,6 @@ void worker_send(struct worker *worker, const struct packet *packet)
 int worker_fd(const struct worker *worker)
 {
     return worker->epoll;
-}
-
-short worker_events(const struct worker *worker)
-{
-    (void)worker;
-    return POLLIN;
 }
 
 /* Never reads ahead, so the descriptor stays readable while a packet waits. WORKER_PACKET means complete. */

@@ -38,9 +38,8 @@ void worker_yield(struct worker *worker);
 
 /* Queues a MSG_WORK, taking references of its own. */
 void worker_send(struct worker *worker, const struct packet *packet);
-/* Poll this descriptor for these events, which any other call may change; then call worker_receive. */
+/* Whenever this descriptor is readable, call worker_receive. */
 int worker_fd(const struct worker *worker);
-short worker_events(const struct worker *worker);
 
 enum worker_news { WORKER_NOTHING, WORKER_PACKET, WORKER_DIED };
 

@@ -22,8 +22,7 @@ struct packet handle_next(struct worker *worker, struct error *error)
 {
     struct packet packet = {0};
     do
-        ck_assert(poll(&(struct pollfd){.fd = worker_fd(worker), .events = worker_events(worker)}, 1, -1) ==
-                  1);
+        ck_assert(poll(&(struct pollfd){.fd = worker_fd(worker), .events = POLLIN}, 1, -1) == 1);
     while (worker_receive(worker, &packet, error) == WORKER_NOTHING);
     return packet;
 }

@@ -22,7 +22,7 @@ void line_close(struct line *line)
 static bool await(struct line *line, int64_t type, struct packet *packet)
 {
     for (int64_t deadline = clock_awake() + line->timeout_us; clock_awake() < deadline;) {
-        struct pollfd fds[] = {{.fd = worker_fd(line->worker), .events = worker_events(line->worker)},
+        struct pollfd fds[] = {{.fd = worker_fd(line->worker), .events = POLLIN},
                                {.fd = line->interrupt_fd, .events = POLLIN}};
         poll(fds, COUNT_OF(fds), SECOND / MILLISECOND);
         line->is_interrupted = fds[1].revents;
