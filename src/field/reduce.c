@@ -1,5 +1,5 @@
 /* A sum is a fixed-point number that spans every double, in signed digits of 32 bits. Each digit has a
- * 64-bit word, so many terms can be added before carries are due. The words are handled as unsigned:
+ * 64-bit word, which has room for what is added to it before the carries. The words are handled as unsigned:
  * those of a broken peer then wrap instead of overflowing. */
 #include "field/reduce.h"
 
@@ -12,16 +12,12 @@ enum {
     LOWEST_EXPONENT = -1074, /* the worth of bit 0 of digit 0 */
     FRACTION_BITS = DBL_MANT_DIG - 1,
     EXPONENT_MASK = 0x7ff,
-    TERMS_PER_CARRY = 1024, /* a term adds less than 2^53 to a word */
     WORD_SPECIALS = DIGITS, /* the terms that are not finite, as SAW_ flags */
     WORD_RANK,              /* of a minimum or maximum; 0 with no term */
 };
 _Static_assert((int)WORD_RANK < (int)REDUCE_WORDS, "a reduction is too small");
 
 enum { SAW_PLUS_INFINITY = 1, SAW_MINUS_INFINITY = 2, SAW_NAN = SAW_PLUS_INFINITY | SAW_MINUS_INFINITY };
-
-/* A slice leaves enough of a double's 53 bits free for TERMS_PER_CARRY terms to add up. */
-enum { SLICES = 3, SLICE_BITS = 41 };
 
 static const uint64_t SIGN_BIT = (uint64_t)1 << 63;
 
@@ -49,7 +45,7 @@ static void carry(uint64_t *words)
     }
 }
 
-static inline void add_term(uint64_t *words, double term)
+static void add_term(uint64_t *words, double term)
 {
     uint64_t bits = bits_of(term);
     unsigned exponent = (bits >> FRACTION_BITS) & EXPONENT_MASK;
@@ -65,68 +61,8 @@ static inline void add_term(uint64_t *words, double term)
     words[digit + 1] += ((significand >> (DIGIT_BITS - shift)) ^ negate) - negate;
 }
 
-/* For at most TERMS_PER_CARRY terms. */
-static void add_terms(uint64_t *words, const double *terms, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        add_term(words, terms[i]);
-    carry(words);
-}
-
-typedef double pair __attribute__((vector_size(2 * sizeof(double))));
-typedef int64_t pair_bits __attribute__((vector_size(sizeof(pair))));
-
-static pair load_pair(const double *terms)
-{
-    return (pair){terms[0], terms[1]};
-}
-
-/* Adding and subtracting a large constant cuts each term at the same bit, and the upper parts then add
- * without error. This condenses an even number of terms, at most TERMS_PER_CARRY, into a few with the same
- * sum. It fails when their bits span more than the slices do, or when they are extreme or not finite. */
-static bool condense(const double *terms, size_t count, double slices[SLICES])
-{
-    pair sizes = {0};
-    for (size_t i = 0; i < count; i += 2)
-        sizes += (pair)((pair_bits)load_pair(terms + i) & INT64_MAX);
-    double size = sizes[0] + sizes[1];
-    if (size != 0 && !(size > 0x1p-900 && size < 0x1p1000))
-        return false;
-    double cuts[SLICES] = {size == 0 ? 0 : ldexp(1.5, ilogb(size) + 3)};
-    for (int slice = 1; slice < SLICES; slice++)
-        cuts[slice] = cuts[slice - 1] / (double)((uint64_t)1 << SLICE_BITS);
-
-    pair sums[SLICES] = {{0}};
-    pair_bits left = {0};
-    for (size_t i = 0; i < count; i += 2) {
-        pair rest = load_pair(terms + i);
-#pragma GCC unroll 3
-        for (int slice = 0; slice < SLICES; slice++) {
-            pair upper = (rest + cuts[slice]) - cuts[slice];
-            sums[slice] += upper;
-            rest -= upper;
-        }
-        left |= (pair_bits)rest;
-    }
-    for (int slice = 0; slice < SLICES; slice++)
-        slices[slice] = sums[slice][0] + sums[slice][1];
-    return ((left[0] | left[1]) & INT64_MAX) == 0;
-}
-
-static void sum_doubles(uint64_t *words, const double *terms, size_t count)
-{
-    for (size_t at = 0; at < count; at += TERMS_PER_CARRY) {
-        size_t taken = count - at < TERMS_PER_CARRY ? count - at : TERMS_PER_CARRY;
-        double few[SLICES + 1] = {[SLICES] = taken % 2 ? terms[at + taken - 1] : 0};
-        if (condense(terms + at, taken - taken % 2, few))
-            add_terms(words, few, COUNT_OF(few));
-        else
-            add_terms(words, terms + at, taken);
-    }
-}
-
 /* The term with the highest rank wins: NaN first, then the largest or the smallest. No term has rank 0. */
-static inline uint64_t rank_of(double term, enum reduce_op op)
+static uint64_t rank_of(double term, enum reduce_op op)
 {
     uint64_t bits = bits_of(term);
     uint64_t rising = bits ^ (-(bits >> 63) | SIGN_BIT);
@@ -144,22 +80,20 @@ static double term_of_rank(uint64_t rank, enum reduce_op op)
     return isnan(term) ? NAN : term;
 }
 
-static inline uint64_t higher(uint64_t a, uint64_t b)
+static uint64_t higher(uint64_t a, uint64_t b)
 {
     return a > b ? a : b;
 }
 
-void reduce_add_f64(struct reduction *into, enum reduce_op op, const double *terms, size_t count)
+void reduce_add(struct reduction *into, enum reduce_op op, double term)
 {
     uint64_t *words = words_of(into);
-    if (op == REDUCE_SUM) {
-        sum_doubles(words, terms, count);
+    if (op != REDUCE_SUM) {
+        words[WORD_RANK] = higher(words[WORD_RANK], rank_of(term, op));
         return;
     }
-    uint64_t best = words[WORD_RANK];
-    for (size_t i = 0; i < count; i++)
-        best = higher(best, rank_of(terms[i], op));
-    words[WORD_RANK] = best;
+    add_term(words, term);
+    carry(words);
 }
 
 void reduce_merge(struct reduction *into, enum reduce_op op, const struct reduction *other)

@@ -14,7 +14,7 @@ struct reduction {
 };
 
 /* A NaN term makes the result NaN. For min and max, -0.0 is below 0.0. */
-void reduce_add_f64(struct reduction *into, enum reduce_op op, const double *terms, size_t count);
+void reduce_add(struct reduction *into, enum reduce_op op, double term);
 /* `other` may come from a peer: any words are safe. */
 void reduce_merge(struct reduction *into, enum reduce_op op, const struct reduction *other);
 /* A sum is rounded once, to nearest. With no term, sum, min and max are 0, +inf and -inf. */

@@ -154,11 +154,6 @@ void findings_merge(struct gn_findings *into, struct gn_findings other)
     *into = gn_comes_first(other, *into) ? other : *into;
 }
 
-static void add_term(struct reduction *into, enum reduce_op op, double term)
-{
-    reduce_add_f64(into, op, &term, 1);
-}
-
 /* Adds units * 2^exponent. Part of a sum may lie beyond the largest double, and then goes in as several
  * terms. */
 static void add_limb(struct reduction *into, int64_t units, int exponent)
@@ -172,7 +167,7 @@ static void add_limb(struct reduction *into, int64_t units, int exponent)
     if (halvings > LIMB_BITS / 2)
         halvings = 0;
     for (int64_t n = 0; low && n < (int64_t)1 << halvings; n++)
-        add_term(into, REDUCE_SUM, ldexp((double)low, exponent - halvings));
+        reduce_add(into, REDUCE_SUM, ldexp((double)low, exponent - halvings));
 }
 
 static void total_merge(struct reduction *into, enum reduce_op op, const struct gn_total *total)
@@ -181,17 +176,17 @@ static void total_merge(struct reduction *into, enum reduce_op op, const struct 
         return;
     if (op != REDUCE_SUM) {
         double most = type_load(TYPE_F64, &total->most);
-        add_term(into, op, op == REDUCE_MIN ? -most : most);
+        reduce_add(into, op, op == REDUCE_MIN ? -most : most);
         return;
     }
     for (int limb = 0; limb < GN_LIMBS; limb++)
         add_limb(into, total->limbs[limb], LOWEST_EXPONENT + limb * LIMB_BITS);
     if (total->saw & GN_SAW_PLUS_INFINITY)
-        add_term(into, op, INFINITY);
+        reduce_add(into, op, INFINITY);
     if (total->saw & GN_SAW_MINUS_INFINITY)
-        add_term(into, op, -INFINITY);
+        reduce_add(into, op, -INFINITY);
     if (total->saw & GN_SAW_NAN)
-        add_term(into, op, NAN);
+        reduce_add(into, op, NAN);
 }
 
 void totals_merge(struct reduction *into, const struct job *job, const struct model_stage *stage,

@@ -169,7 +169,7 @@ struct sample workload_sample(const struct workload *workload, struct range bloc
         size_t count = job_reduction_count(plan->job, NULL);
         struct reduction *sums = pool_alloc(pool, count, sizeof *sums);
         for (size_t n = 0; n < count; n++)
-            reduce_add_f64(&sums[n], REDUCE_SUM, &(double){term_sum(blocks, step + (int64_t)n)}, 1);
+            reduce_add(&sums[n], REDUCE_SUM, term_sum(blocks, step + (int64_t)n));
         sample.words = (int64_t *)sums;
         sample.words_count = count * REDUCE_WORDS;
         sample.scalars = pool_copy(pool, &(double){workload_time(step)}, 1, sizeof(double));

@@ -71,7 +71,7 @@ static void offer_totals(struct turn *turn)
     size_t count = last_stage(turn)->totals_count;
     struct reduction *parts = pool_alloc(&turn->pool, count, sizeof *parts);
     for (size_t n = 0; n < count; n++)
-        reduce_add_f64(&parts[n], REDUCE_SUM, &(double){total_over(turn, turn->worker->owned, n)}, 1);
+        reduce_add(&parts[n], REDUCE_SUM, total_over(turn, turn->worker->owned, n));
     vec_push(&turn->samples, (struct sample){.step = turn->worker->step,
                                              .stage_end = (int64_t)present_leg(turn)->end,
                                              .words = (int64_t *)parts,

@@ -6,10 +6,16 @@
 #include <float.h>
 #include <math.h>
 
+static void add_all(struct reduction *into, enum reduce_op op, const double *terms, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        reduce_add(into, op, terms[i]);
+}
+
 static double reduced(enum reduce_op op, const double *terms, size_t count)
 {
     struct reduction reduction = {0};
-    reduce_add_f64(&reduction, op, terms, count);
+    add_all(&reduction, op, terms, count);
     return reduce_result(&reduction, op);
 }
 
@@ -56,7 +62,7 @@ TEST(terms_that_are_not_finite_decide_the_result)
     for (enum reduce_op op = 0; op < REDUCE_OP_COUNT; op++) {
         ck_assert(isnan(REDUCED(op, 1, -NAN, INFINITY)));
         struct reduction part = {0}, merged = {0};
-        reduce_add_f64(&part, op, (double[]){1, NAN, 2}, 3);
+        add_all(&part, op, (double[]){1, NAN, 2}, 3);
         reduce_merge(&merged, op, &part);
         ck_assert(isnan(reduce_result(&merged, op)));
     }
@@ -105,31 +111,15 @@ TEST_ROUNDS(grouping_changes_no_word, 24)
     for (int i = 0; i < COUNT; i++)
         doubles[i] = (float)(_i % 2 ? random_term(&random, -149, 127) : random_unit(&random));
     struct reduction whole = {0}, merged = {0};
-    reduce_add_f64(&whole, op, doubles, COUNT);
+    add_all(&whole, op, doubles, COUNT);
     for (int64_t left = COUNT; left > 0;) {
         int64_t taken = 1 + random_below(&random, left);
         struct reduction part = {0};
         left -= taken;
-        reduce_add_f64(&part, op, doubles + left, taken);
+        add_all(&part, op, doubles + left, taken);
         reduce_merge(&merged, op, &part);
     }
     ck_assert_mem_eq(&whole, &merged, sizeof whole);
-}
-
-TEST_ROUNDS(a_row_adds_up_as_its_terms_do_one_by_one, 100)
-{
-    static double terms[3001];
-    struct random random = {_i};
-    size_t count = 1 + random_below(&random, COUNT_OF(terms));
-    int lowest = (int)random_below(&random, 1990) - 1074;
-    struct reduction row = {0}, singly = {0};
-    for (size_t i = 0; i < count; i++) {
-        terms[i] = random_term(&random, lowest, lowest + _i);
-        terms[i] = _i % 2 ? fabs(terms[i]) : terms[i];
-        reduce_add_f64(&singly, REDUCE_SUM, &terms[i], 1);
-    }
-    reduce_add_f64(&row, REDUCE_SUM, terms, count);
-    ck_assert_mem_eq(&row, &singly, sizeof row);
 }
 
 TEST(long_rows_of_the_widest_terms_lose_nothing)

@@ -24,7 +24,7 @@ static void add_terms(struct reduction sums[2], size_t device, int64_t step)
     double term = random_unit(&random) - 0.5;
     term = ldexp(term, (int)random_below(&random, 60));
     for (size_t v = 0; v < 2; v++)
-        reduce_add_f64(&sums[v], VALUES[v].op, &term, 1);
+        reduce_add(&sums[v], VALUES[v].op, term);
 }
 
 /* Returns whether it has just got the total of the last step. */
