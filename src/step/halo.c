@@ -129,3 +129,37 @@ void halo_free(struct halo *halo)
     vec_free(&halo->out);
     vec_free(&halo->in);
 }
+
+struct cached_halo {
+    struct halo_request request;
+    struct halo halo;
+};
+
+static bool is_same_request(struct halo_request a, struct halo_request b)
+{
+    return a.steps == b.steps && a.is_thin == b.is_thin && a.is_leg == b.is_leg && a.stage == b.stage &&
+           a.has_constants == b.has_constants;
+}
+
+const struct halo *halo_cache_plan(halo_cache *cache, const struct footprint *footprint,
+                                   const struct subdomain *subdomains, size_t count, struct range own,
+                                   struct halo_request request)
+{
+    vec_each (cached, cache)
+        if (is_same_request((*cached)->request, request))
+            return &(*cached)->halo;
+    struct cached_halo *cached = mem_zeroed(1, sizeof *cached);
+    cached->request = request;
+    halo_plan(&cached->halo, footprint, subdomains, count, own, request);
+    vec_push(cache, cached);
+    return &cached->halo;
+}
+
+void halo_cache_clear(halo_cache *cache)
+{
+    vec_each (cached, cache) {
+        halo_free(&(*cached)->halo);
+        free(*cached);
+    }
+    vec_free(cache);
+}

@@ -35,3 +35,12 @@ void halo_plan(struct halo *halo, const struct footprint *footprint, const struc
 void halo_plan_within(struct halo *halo, const struct footprint *footprint, struct range own,
                       struct range blocks, struct halo_request request);
 void halo_free(struct halo *halo);
+
+/* The halos that have been planned under one assignment. */
+typedef VEC(struct cached_halo *) halo_cache;
+
+/* As halo_plan, but once for each request. The halo lasts until the cache is cleared. */
+const struct halo *halo_cache_plan(halo_cache *cache, const struct footprint *footprint,
+                                   const struct subdomain *subdomains, size_t count, struct range own,
+                                   struct halo_request request);
+void halo_cache_clear(halo_cache *cache);

@@ -7,23 +7,15 @@
 
 enum { SPARE_HALOS = 8 }; /* that are kept beside those of a thin frame's stages */
 
-static void forget_halos(struct script *script)
+void script_forget_assignment(struct script *script)
 {
-    vec_each (cached, &script->halos) {
-        halo_free(&(*cached)->halo);
-        free(*cached);
-    }
-    vec_free(&script->halos);
-}
-
-static void forget_assignment(struct script *script)
-{
-    forget_halos(script);
+    halo_cache_clear(&script->halos);
     script->has_thin_constants = false;
     memset(script->has_leg_constants, 0, sizeof script->has_leg_constants);
     allreduce_place_free(&script->place);
-    pool_free(&script->footprint_pool);
+    pool_free(&script->assignment_pool);
     script->footprint = NULL;
+    script->subdomains = NULL;
     script->constant_steps = 0;
 }
 
@@ -31,7 +23,7 @@ void script_free(struct script *script)
 {
     vec_free(&script->operations);
     vec_free(&script->marks);
-    forget_assignment(script);
+    script_forget_assignment(script);
     halo_free(&script->sample.halo);
     *script = (struct script){0};
 }
@@ -43,34 +35,10 @@ static void add(struct script *script, struct operation operation)
     vec_push(&script->operations, operation);
 }
 
-/* The subdomains during a window; none if it is so old that it must be finished already. */
-static const struct subdomain *subdomains_of(const struct assignment *assignment, const struct window *window,
-                                             size_t *count)
+static const struct halo *halo_for(struct script *script, struct halo_request request)
 {
-    bool is_latest = window->assignment == assignment->number;
-    *count = is_latest                                      ? assignment->subdomains_count
-             : window->assignment == assignment->number - 1 ? assignment->before_count
-                                                            : 0;
-    return is_latest ? assignment->subdomains : assignment->before;
-}
-
-static const struct halo *halo_for(struct script *script, const struct assignment *assignment,
-                                   struct halo_request request)
-{
-    vec_each (cached, &script->halos) {
-        const struct halo_request *known = &(*cached)->request;
-        if (known->steps == request.steps && known->is_thin == request.is_thin &&
-            known->is_leg == request.is_leg && known->stage == request.stage &&
-            known->has_constants == request.has_constants)
-            return &(*cached)->halo;
-    }
-    size_t count;
-    const struct subdomain *subdomains = subdomains_of(assignment, &script->window, &count);
-    struct cached_halo *cached = mem_zeroed(1, sizeof *cached);
-    cached->request = request;
-    halo_plan(&cached->halo, script->footprint, subdomains, count, script->blocks, request);
-    vec_push(&script->halos, cached);
-    return &cached->halo;
+    return halo_cache_plan(&script->halos, script->footprint, script->subdomains,
+                           (size_t)script->company.devices, script->blocks, request);
 }
 
 /* `exchange` tells apart those that begin at one step: 0 for the monitor's, and from 1 on for the frame's. */
@@ -98,7 +66,7 @@ static struct work export_work(const struct script *script, const struct series 
                          .answer_bytes = plan_chunk_bytes(script->plan, series, chunk)};
 }
 
-static void add_saves(struct script *script, const struct series *series)
+void script_add_saves(struct script *script, const struct series *series)
 {
     for (struct range left = script->blocks; range_length(left);) {
         struct range chunk = plan_first_chunk(series, left);
@@ -107,12 +75,12 @@ static void add_saves(struct script *script, const struct series *series)
     }
 }
 
-static void add_sample(struct script *script, const struct assignment *assignment)
+static void add_sample(struct script *script)
 {
     if (!plan_sample_due(script->plan, script->step))
         return;
     if (plan_monitor_due(script->plan, script->step)) {
-        const struct halo *halo = halo_for(script, assignment, (struct halo_request){.has_constants = true});
+        const struct halo *halo = halo_for(script, (struct halo_request){.has_constants = true});
         add_halo_operations(script, &halo->out, true, 0);
         add_halo_operations(script, &halo->in, false, 0);
     }
@@ -145,7 +113,7 @@ static void add_due_views(struct script *script, const struct work_done *struck)
         if (!(strikes || cadence_is_due(job, view, script->step)) || id_list_has(&saved, plan->views[v].id))
             continue;
         vec_push(&saved, plan->views[v].id);
-        add_saves(script, &plan->views[v]);
+        script_add_saves(script, &plan->views[v]);
     }
     vec_free(&saved);
 }
@@ -186,13 +154,12 @@ static bool is_audited(const struct script *script)
 }
 
 /* The devices that follow this one, so that each judges one other, and mostly one nearby. */
-static void choose_judges(struct script *script, const struct assignment *assignment)
+static void choose_judges(struct script *script)
 {
     const struct audit_order *audit = &script->window.audit;
-    size_t count, chosen = 0;
-    const struct subdomain *subdomains = subdomains_of(assignment, &script->window, &count);
+    size_t count = (size_t)script->company.devices, chosen = 0;
     for (; chosen < AUDIT_JUDGES && chosen + 1 < count; chosen++)
-        script->sample.judges[chosen] = subdomains[(script->place.self + chosen + 1) % count];
+        script->sample.judges[chosen] = script->subdomains[(script->place.self + chosen + 1) % count];
     for (size_t i = 0; chosen < AUDIT_JUDGES && i < audit->spares_count; i++)
         script->sample.judges[chosen++] = audit->spares[i];
 }
@@ -208,8 +175,7 @@ static void add_evidence(struct script *script, const halo_transfers *transfers,
 }
 
 /* All of a sample's cells come from this device's own worker, so no other is to blame for its result. */
-static void begin_audit(struct script *script, const struct assignment *assignment,
-                        struct halo_request request)
+static void begin_audit(struct script *script, struct halo_request request)
 {
     const int64_t steps = request.steps;
     const struct audit_order *audit = &script->window.audit;
@@ -226,7 +192,7 @@ static void begin_audit(struct script *script, const struct assignment *assignme
                               .steps = {script->step, script->step + steps}};
     sample->memory = cone_memory(script->footprint, sample->blocks, steps);
     halo_plan_within(&sample->halo, script->footprint, script->blocks, sample->blocks, request);
-    choose_judges(script, assignment);
+    choose_judges(script);
     add(script, (struct operation){.kind = OPERATION_EVIDENCE,
                                    .work = export_work(script, &script->plan->state, sample->blocks)});
     add_evidence(script, &sample->halo.out, WORK_PACK);
@@ -239,30 +205,29 @@ static void end_audit(struct script *script)
                                    .work = {.op = WORK_DIGEST, .blocks = script->sample.blocks}});
 }
 
-static void add_deep_exchange(struct script *script, const struct assignment *assignment, int64_t steps)
+static void add_deep_exchange(struct script *script, int64_t steps)
 {
-    const struct halo *halo =
-        halo_for(script, assignment,
-                 (struct halo_request){.steps = steps, .has_constants = steps > script->constant_steps});
+    const struct halo *halo = halo_for(
+        script, (struct halo_request){.steps = steps, .has_constants = steps > script->constant_steps});
     script->constant_steps = max64(script->constant_steps, steps);
     add_halo_operations(script, &halo->out, true, 1);
     add_total(script);
     if (is_audited(script))
-        begin_audit(script, assignment, (struct halo_request){.steps = steps});
+        begin_audit(script, (struct halo_request){.steps = steps});
     add_command(script, WORK_INNER, steps);
     add_halo_operations(script, &halo->in, false, 1);
     if (is_audited(script))
         add_evidence(script, &script->sample.halo.in, WORK_PACK_HALO);
 }
 
-static void add_thin_exchanges(struct script *script, const struct assignment *assignment, int64_t steps)
+static void add_thin_exchanges(struct script *script, int64_t steps)
 {
     size_t stages = script->plan->job->stages_count;
     for (size_t run = 0; run < (size_t)steps * stages; run++) {
         struct halo_request request = {.is_thin = true,
                                        .stage = run % stages,
                                        .has_constants = run < stages && !script->has_thin_constants};
-        const struct halo *halo = halo_for(script, assignment, request);
+        const struct halo *halo = halo_for(script, request);
         add_halo_operations(script, &halo->out, true, (int64_t)run + 1);
         if (!run) {
             add_total(script);
@@ -287,20 +252,18 @@ static int64_t frame_limit(const struct script *script)
 }
 
 /* With the script at the end of a frame or a run, which began at `first`. */
-static void add_outputs(struct script *script, const struct assignment *assignment, enum work_op op,
-                        int64_t first, const struct work_done *struck)
+static void add_outputs(struct script *script, enum work_op op, int64_t first, const struct work_done *struck)
 {
     if (op == WORK_OUTER) {
         add_forcings(script);
-        add_sample(script, assignment);
+        add_sample(script);
     } else if (script->plan->job->monitor.has_until) {
         add(script, (struct operation){.kind = OPERATION_BARRIER});
     }
     add_views(script, first, struck);
 }
 
-static void add_ending(struct script *script, const struct assignment *assignment, enum work_op op,
-                       int64_t steps, bool has_audit)
+static void add_ending(struct script *script, enum work_op op, int64_t steps, bool has_audit)
 {
     int64_t first = script->step;
     script->awaits_answer = cadence_has_clock(script->plan->job);
@@ -312,11 +275,11 @@ static void add_ending(struct script *script, const struct assignment *assignmen
     if (has_audit)
         end_audit(script);
     if (!script->awaits_answer)
-        add_outputs(script, assignment, op, first, NULL);
+        add_outputs(script, op, first, NULL);
 }
 
 /* The halos are those of the likeliest leg, and travel together with the totals that decide it. */
-static void add_leg(struct script *script, const struct assignment *assignment)
+static void add_leg(struct script *script)
 {
     struct step_in_legs *legs = &script->legs;
     bool exists = legs->next < script->plan->legs.count, has_audit = !legs->turn && is_audited(script);
@@ -324,13 +287,13 @@ static void add_leg(struct script *script, const struct assignment *assignment)
                                    .is_leg = exists,
                                    .stage = legs->next,
                                    .has_constants = exists && !script->has_leg_constants[legs->next]};
-    const struct halo *halo = exists ? halo_for(script, assignment, request) : &(struct halo){0};
+    const struct halo *halo = exists ? halo_for(script, request) : &(struct halo){0};
     if (exists)
         script->has_leg_constants[legs->next] = true;
     add_halo_operations(script, &halo->out, true, (int64_t)++legs->turn);
     add_total(script);
     if (has_audit && exists)
-        begin_audit(script, assignment, request);
+        begin_audit(script, request);
     add_halo_operations(script, &halo->in, false, (int64_t)legs->turn);
     if (has_audit && exists)
         add_evidence(script, &script->sample.halo.in, WORK_PACK_HALO);
@@ -347,7 +310,7 @@ static void add_leg(struct script *script, const struct assignment *assignment)
     script->awaits_answer = true;
 }
 
-static void go_on_by_legs(struct script *script, const struct assignment *assignment)
+static void go_on_by_legs(struct script *script)
 {
     const struct plan *plan = script->plan;
     struct step_in_legs *legs = &script->legs;
@@ -356,22 +319,21 @@ static void go_on_by_legs(struct script *script, const struct assignment *assign
                                       .next = course_guess((struct course){0}, plan->job, plan->legs, false)};
     script->reached = script->step + 1;
     if (!legs->turn || legs->owes_totals || legs->next < plan->legs.count) {
-        add_leg(script, assignment);
+        add_leg(script);
         return;
     }
     legs->is_begun = false;
-    add_ending(script, assignment, WORK_OUTER, 1, false);
+    add_ending(script, WORK_OUTER, 1, false);
 }
 
-static void add_frame(struct script *script, const struct assignment *assignment)
+static void add_frame(struct script *script)
 {
     int64_t steps = max64(plan_next_break(script->plan, script->step, frame_limit(script)) - script->step, 1);
     if (script->halos.count > SPARE_HALOS + 2 * script->plan->job->stages_count)
-        forget_halos(script);
+        halo_cache_clear(&script->halos);
     bool has_audit = is_audited(script);
-    (script->window.is_thin && !has_audit ? add_thin_exchanges : add_deep_exchange)(script, assignment,
-                                                                                    steps);
-    add_ending(script, assignment, WORK_OUTER, steps, has_audit);
+    (script->window.is_thin && !has_audit ? add_thin_exchanges : add_deep_exchange)(script, steps);
+    add_ending(script, WORK_OUTER, steps, has_audit);
 }
 
 /* A device that is alone goes from frame to frame by itself, and may meet `until` on the way. It keeps only
@@ -391,33 +353,26 @@ static int64_t end_of_run(const struct script *script)
     return end;
 }
 
-static void add_steps(struct script *script, const struct assignment *assignment)
+void script_add_steps(struct script *script)
 {
     int64_t first = script->step, end = end_of_run(script);
     if (end == first) {
-        (script->plan->legs.count ? go_on_by_legs : add_frame)(script, assignment);
+        (script->plan->legs.count ? go_on_by_legs : add_frame)(script);
         return;
     }
     add_total(script);
     if (is_audited(script))
-        begin_audit(script, assignment, (struct halo_request){.steps = end - first});
-    add_ending(script, assignment, WORK_RUN, end - first, is_audited(script));
+        begin_audit(script, (struct halo_request){.steps = end - first});
+    add_ending(script, WORK_RUN, end - first, is_audited(script));
 }
 
-void script_hear(struct script *script, const struct orders *orders, const struct operation *operation,
-                 const struct work_done *done)
+void script_add_start(struct script *script, bool is_from_input)
 {
-    const struct work *work = &operation->work;
-    if (!script->awaits_answer || !operation->is_awaited)
-        return;
-    script->awaits_answer = false;
-    if (work->op == WORK_LEG) {
-        script->legs.next = (size_t)clamp64(done->next_leg, 0, (int64_t)script->plan->legs.count);
-        script->legs.owes_totals = done->samples_count > 0;
-        return;
-    }
-    script->reached = script->step = clamp64(done->reached, work->step + 1, work->step + work->steps);
-    add_outputs(script, &orders->assignment, (enum work_op)work->op, work->step, done);
+    add_command(script, WORK_OWN, 0);
+    add(script, (struct operation){.kind = OPERATION_RESTORE, .work = {.blocks = script->blocks}});
+    add_sample(script);
+    if (is_from_input)
+        add_due_views(script, NULL);
 }
 
 /* Chunk by chunk, the part of `ours` that each of the others has, or will have. */
@@ -446,98 +401,40 @@ static void add_handovers(struct script *script, const struct subdomain *others,
     }
 }
 
-static void add_move(struct script *script, const struct assignment *assignment, struct range after)
+void script_add_move(struct script *script, const struct assignment *assignment, struct range after)
 {
-    /* A new parent may pass on the orders of an attempt that has ended here. The blocks that the device would
-     * keep are gone then, and it must not save whatever its memory holds in their place. */
-    struct range before =
-        subdomains_find(assignment->before, assignment->before_count, script->node, script->device);
-    if (range_equal(after, script->blocks) || range_length(before) != range_length(script->blocks))
-        return;
     add_handovers(script, assignment->subdomains, assignment->subdomains_count, script->blocks, true);
-    add(script, (struct operation){.kind = OPERATION_PLAIN, .work = {.op = WORK_OWN, .blocks = after}});
-    add_handovers(script, assignment->before, assignment->before_count, after, false);
     script->blocks = after;
+    add_command(script, WORK_OWN, 0);
+    add_handovers(script, assignment->before, assignment->before_count, after, false);
 }
 
-static void learn_assignment(struct script *script, const struct assignment *assignment,
-                             const struct subdomain *subdomains, size_t count, struct range own)
+void script_add_end(struct script *script)
 {
-    script->footprint = footprint_make(script->plan, assignment->survey, &script->footprint_pool);
-    script->outline = outline_of_range(&script->plan->layout, own);
-    script->company = (struct company){.devices = (int64_t)count};
-    size_t self = 0;
-    for (size_t i = 0; i < count; i++) {
-        script->company.is_networked |= subdomains[i].node != script->node;
-        if (subdomains[i].node == script->node && subdomains[i].device == script->device)
-            self = i;
+    add_total(script);
+    add(script, (struct operation){.kind = OPERATION_END_WINDOW, .work = {.blocks = script->blocks}});
+}
+
+void script_hear(struct script *script, const struct operation *operation, const struct work_done *done)
+{
+    const struct work *work = &operation->work;
+    if (!script->awaits_answer || !operation->is_awaited)
+        return;
+    script->awaits_answer = false;
+    if (work->op == WORK_LEG) {
+        script->legs.next = (size_t)clamp64(done->next_leg, 0, (int64_t)script->plan->legs.count);
+        script->legs.owes_totals = done->samples_count > 0;
+        return;
     }
-    allreduce_find_place(&script->place, subdomains, count, self);
-}
-
-static void begin_window(struct script *script, const struct assignment *assignment,
-                         const struct window *granted)
-{
-    size_t count;
-    const struct subdomain *subdomains = subdomains_of(assignment, granted, &count);
-    struct range own = subdomains_find(subdomains, count, script->node, script->device);
-    own = range_length(own) ? range_intersect(own, (struct range){0, script->plan->layout.blocks}) : own;
-    if (granted->assignment != script->window.assignment)
-        forget_assignment(script);
-    if (!script->footprint && (range_length(own) || range_length(script->blocks)))
-        learn_assignment(script, assignment, subdomains, count, own);
-    script->window = *granted;
-    script->step = granted->from;
-    script->next_window = granted->number + 1;
-    const struct window *window = &script->window;
-    if (window->number == 0 && range_length(own)) {
-        script->blocks = own;
-        script->reached = script->step;
-        add(script, (struct operation){.kind = OPERATION_PLAIN, .work = {.op = WORK_OWN, .blocks = own}});
-        add(script, (struct operation){.kind = OPERATION_RESTORE, .work = {.blocks = own}});
-        add_sample(script, assignment);
-        if (assignment->start.series == SERIES_INPUT)
-            add_due_views(script, NULL);
-    }
-    if (window->saves)
-        add_saves(script, &script->plan->state);
-    if (window->moves && window->assignment == assignment->number)
-        add_move(script, assignment, own);
-    script->in_window = range_length(script->blocks) > 0;
-    if (!window->number || window->moves)
-        script->cells = layout_cells(&script->plan->layout, script->blocks);
-}
-
-static const struct window *next_window(const struct script *script, const struct orders *orders)
-{
-    const struct grant *grant = &orders->grant;
-    for (size_t i = 0; i < grant->windows_count; i++)
-        if (grant->windows[i].number >= script->next_window)
-            return grant->windows[i].assignment <= orders->assignment.number ? &grant->windows[i] : NULL;
-    return NULL;
-}
-
-/* The root may have ended the present window sooner. If it has moved its start too, this device has not
- * reached that, and is only waiting to be given blocks. */
-static void follow_grant(struct script *script, const struct grant *grant)
-{
-    for (const struct window *window = grant->windows;
-         window && window < grant->windows + grant->windows_count; window++) {
-        if (window->number != script->window.number)
-            continue;
-        script->window.to = window->to;
-        script->window.audit = window->audit; /* whose list lasts only as long as its grant */
-        for (size_t n = script->next; script->step > window->to && n < script->operations.count; n++)
-            script->operations.at[n].work.step = window->to;
-        script->step = min64(script->step, window->to);
-    }
+    script->reached = script->step = clamp64(done->reached, work->step + 1, work->step + work->steps);
+    add_outputs(script, (enum work_op)work->op, work->step, done);
 }
 
 void script_stop_at(struct script *script, int64_t step)
 {
+    /* Only the views and digests that are due by then remain. */
     size_t kept = script->next;
-    for (size_t n = script->next; n < script->operations.count;
-         n++) { /* views and digests that are due by then */
+    for (size_t n = script->next; n < script->operations.count; n++) {
         const struct operation *operation = &script->operations.at[n];
         if ((operation->kind == OPERATION_SAVE || operation->work.op == WORK_DIGEST) &&
             operation->work.step <= step)
@@ -547,31 +444,4 @@ void script_stop_at(struct script *script, int64_t step)
     script->reached = script->step = step;
     script->owes_total = script->awaits_answer = script->legs.is_begun = false;
     script->in_window = script->has_met_until = true;
-}
-
-const struct operation *script_peek(struct script *script, const struct orders *orders)
-{
-    const struct grant *grant = &orders->grant;
-    if (grant->attempt != orders->assignment.attempt || grant->brake ||
-        (script->has_met_until && grant->next_sample <= script->reached))
-        return NULL;
-    follow_grant(script, grant);
-    while (script->next == script->operations.count) {
-        script->next = script->operations.count = 0;
-        if (script->awaits_answer)
-            return NULL;
-        const struct window *window = script->in_window ? NULL : next_window(script, orders);
-        if (window) {
-            begin_window(script, &orders->assignment, window);
-        } else if (!script->in_window) {
-            return NULL;
-        } else if (script->step < script->window.to) {
-            add_steps(script, &orders->assignment);
-        } else {
-            add_total(script);
-            add(script, (struct operation){.kind = OPERATION_END_WINDOW, .work = {.blocks = script->blocks}});
-            script->in_window = false;
-        }
-    }
-    return &script->operations.at[script->next];
 }

@@ -1,5 +1,5 @@
-/* Turns the granted windows into the operations of one device, a frame at a time. It knows what must be done
- * and in which order; the stepper knows when. */
+/* Writes the operations of one device, a frame at a time. It knows what must be done and in which order;
+ * windows.h says how far, and the stepper knows when. */
 #pragma once
 
 #include "control/orders.h"
@@ -36,11 +36,6 @@ struct operation {
 };
 
 typedef VEC(struct operation) operation_list;
-
-struct cached_halo {
-    struct halo_request request;
-    struct halo halo;
-};
 
 enum { AUDIT_JUDGES = 2 };
 
@@ -80,24 +75,34 @@ struct script {
     } legs;
     VEC(struct output_mark) marks; /* of the clocked views since the last window was reported */
 
-    struct pool footprint_pool;
-    const struct footprint *footprint; /* of the window's assignment, as is all that follows */
+    struct pool assignment_pool;
+    const struct footprint *footprint;  /* of the window's assignment, as is all that follows */
+    const struct subdomain *subdomains; /* one for each device of the company */
     struct outline outline;
     struct company company;
     struct allreduce_place place;
     int64_t constant_steps;  /* the longest frame that the constant fields' halos serve */
     bool has_thin_constants; /* they serve thin frames */
     bool has_leg_constants[JOB_MAX_STAGES_IN_LEGS];
-    VEC(struct cached_halo *) halos;
+    halo_cache halos;
 
     struct audit_sample sample;
 };
 
 void script_free(struct script *script);
-/* The next operation, or NULL until more is granted. The caller moves `next` on once it has begun it. */
-const struct operation *script_peek(struct script *script, const struct orders *orders);
+void script_forget_assignment(struct script *script);
+
+/* These append operations at the script's step. The first takes its blocks from the attempt's start. */
+void script_add_start(struct script *script, bool is_from_input);
+void script_add_saves(struct script *script, const struct series *series);
+/* Gives the blocks away that are not among `after`, and takes the new ones. */
+void script_add_move(struct script *script, const struct assignment *assignment, struct range after);
+/* The window's next frame or leg, or a run of frames, and the outputs after it. */
+void script_add_steps(struct script *script);
+/* Of the window. */
+void script_add_end(struct script *script);
+
 /* The worker's answer to an operation, which the script may have been waiting for. */
-void script_hear(struct script *script, const struct orders *orders, const struct operation *operation,
-                 const struct work_done *done);
+void script_hear(struct script *script, const struct operation *operation, const struct work_done *done);
 /* The sample at this step meets `until`: nothing more is done until the root has ended the windows there. */
 void script_stop_at(struct script *script, int64_t step);

@@ -1,4 +1,4 @@
-/* What a stepper knows, which lifecycle.c, judge.c and stepper.c share. */
+/* What a stepper knows, which stepper.c, lifecycle.c, loader.c and judge.c share. */
 #pragma once
 
 #include "control/reporter.h"

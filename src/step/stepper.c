@@ -3,6 +3,7 @@
 #include "job/outputs.h"
 #include "step/judge.h"
 #include "step/loader.h"
+#include "step/windows.h"
 
 enum {
     MOST_COMMANDS = 64,
@@ -120,7 +121,7 @@ static void use_answer(struct stepper *stepper, const struct operation *operatio
 {
     struct step_context *context = stepper->context;
     const struct work *work = &operation->work;
-    script_hear(&stepper->script, context->orders, operation, done);
+    script_hear(&stepper->script, operation, done);
     if (operation->kind == OPERATION_LEG && done->samples_count) {
         allreduce_begin(&stepper->allreduce, context->spec->job, &stepper->script.place, context->attempt,
                         operation->key, done->samples);
@@ -335,7 +336,7 @@ static bool begin(struct stepper *stepper, const struct operation *operation)
 static const struct operation *next_operation(struct stepper *stepper)
 {
     const struct step_context *context = stepper->context;
-    return context->attempt && !stepper->is_halted ? script_peek(&stepper->script, context->orders) : NULL;
+    return context->attempt && !stepper->is_halted ? windows_peek(&stepper->script, context->orders) : NULL;
 }
 
 static void answer_brake(struct stepper *stepper)
