@@ -103,14 +103,18 @@ bool thin_interior(struct thin_frame *thin, struct frame *frame, struct driver *
     return true;
 }
 
+/* What the skin has found counts only once the interior has come as far, as that may have an earlier mistake.
+ */
 static bool finish_interior(struct thin_frame *thin, struct frame *frame, struct driver *driver,
-                            struct work_done *done, struct fault *fault)
+                            struct gn_findings of_skin, struct work_done *done, struct fault *fault)
 {
     while (thin->passes_run < frame->passes) {
         struct pass pass = frame_pass(frame, driver, thin->passes_run);
         while (has_tiles_left(thin))
             if (!resume(thin, frame, driver, INFINITY, done, fault))
                 return false;
+        if (of_skin.step < pass.step + pass.steps)
+            findings_merge(&thin->findings, of_skin);
         if (!frame_check(frame, driver, &pass, thin->findings, fault))
             return false;
         if (++thin->passes_run < frame->passes)
@@ -130,7 +134,8 @@ bool thin_skin(struct thin_frame *thin, struct frame *frame, struct driver *driv
         return state_refuse("its frame has no such stage", fault);
     int64_t steps_in = thin->stages_run / model->init, stage = thin->stages_run % model->init;
     bool is_last_step = steps_in + 1 == frame->steps;
-    if (is_last_step && frame->passes > 1 && !finish_interior(thin, frame, driver, done, fault))
+    if (is_last_step && frame->passes > 1 &&
+        !finish_interior(thin, frame, driver, (struct gn_findings){0}, done, fault))
         return false;
     struct skin_pass skin;
     for (size_t f = 0; f < model->job->fields_count; f++) {
@@ -150,9 +155,7 @@ bool thin_skin(struct thin_frame *thin, struct frame *frame, struct driver *driv
     done->busy_us += driver->pace->lasted_us;
     if (!ok || frame_check(frame, driver, &pass, findings, fault))
         return ok;
-    /* The interior may have an earlier mistake. */
-    findings_merge(&thin->findings, findings);
-    return finish_interior(thin, frame, driver, done, fault) &&
+    return finish_interior(thin, frame, driver, findings, done, fault) &&
            frame_check(frame, driver, &pass, findings, fault);
 }
 
@@ -161,7 +164,7 @@ bool thin_outer(struct thin_frame *thin, struct frame *frame, struct driver *dri
 {
     if (thin->stages_run < (int64_t)thin->skin_tiles.count)
         return state_refuse("its skin has stages left", fault);
-    if (!finish_interior(thin, frame, driver, done, fault))
+    if (!finish_interior(thin, frame, driver, (struct gn_findings){0}, done, fault))
         return false;
     thin->begun = false;
     memset(driver->blocks.ahead, 0, sizeof driver->blocks.ahead);

@@ -123,6 +123,24 @@ TEST_ROUNDS(the_earliest_fault_of_a_frame_is_named, 2)
     rig_free(&rig);
 }
 
+/* The skin meets its fault first, while a GPU's interior has several passes to go. */
+TEST_ROUNDS(a_thin_frame_names_the_interiors_earlier_fault, 2)
+{
+    struct rig rig = {0};
+    rig_use_driver(_i);
+    ck_assert_msg(
+        rig_start(&rig,
+                  "shape: [64, 64]\nsteps: 9\nradius: 1\nboundary: clamp\nfields: {u: {}}\nsource: |\n"
+                  "  STAGE(update) {\n    NEXT(u) = u(-1,0) + u(1,0);\n"
+                  "    if (STEP == 2 || (STEP == 1 && CELL == 0)) NEXT(u) = NAN;\n  }\n",
+                  2),
+        "%s", rig.done.text);
+    ck_assert(!rig_thin_frame(&rig, 5));
+    expect_fault(&rig, FAULT_NOT_FINITE, "at cell (0, 0) after STAGE(update) in the step with STEP == 1");
+    ck_assert_int_eq(rig.done.fault_step, 1);
+    rig_free(&rig);
+}
+
 TEST(a_first_value_must_be_finite_unless_allowed)
 {
     for (int allowed = 0; allowed < 2; allowed++) {
