@@ -90,8 +90,6 @@ static int add_command_rules(scmp_filter_ctx filter)
     int failure = add_each(filter, SCMP_ACT_NOTIFY, CHANGING_MODES, COUNT_OF(CHANGING_MODES));
     if (!failure)
         failure = add_each(filter, REFUSE, SHARING, COUNT_OF(SHARING));
-    if (!failure)
-        failure = refuse_if(filter, SCMP_SYS(prlimit64), SCMP_A0(SCMP_CMP_NE, 0, 0));
     return failure || sandbox_scopes_signals() ? failure : refuse_signals(filter);
 }
 
@@ -108,6 +106,9 @@ static int add_common_rules(scmp_filter_ctx filter)
         failure = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOENT), SCMP_SYS(connect), 0);
     if (!failure)
         failure = refuse_if(filter, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSTI));
+    /* A limit on another process's time would end it. */
+    if (!failure)
+        failure = refuse_if(filter, SCMP_SYS(prlimit64), SCMP_A0(SCMP_CMP_NE, 0, 0));
     if (!failure)
         failure = refuse_sockets(filter, SCMP_SYS(socket));
     return failure ? failure : refuse_sockets(filter, SCMP_SYS(socketpair));

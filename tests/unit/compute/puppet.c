@@ -8,6 +8,7 @@
 #include <netinet/in.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -85,6 +86,8 @@ static int attempt(enum act act, const char *text, int number)
         return reach(AF_UNIX, number, &file, sizeof file);
     case ACT_SIGNAL_PARENT:
         return kill(getppid(), 0);
+    case ACT_READ_PARENTS_LIMIT:
+        return prlimit(getppid(), RLIMIT_NOFILE, NULL, &(struct rlimit){0});
     default:
         return 0;
     }

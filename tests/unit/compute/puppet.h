@@ -22,6 +22,7 @@ enum act {
     ACT_REACH_PORT,
     ACT_REACH_SOCKET_FILE, /* `steps` is the socket's type */
     ACT_SIGNAL_PARENT,
+    ACT_READ_PARENTS_LIMIT,
 };
 
 #define PUPPET_DEVICE_NAME "puppet"
