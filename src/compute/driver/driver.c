@@ -4,17 +4,32 @@
 
 enum { LIMB_BITS = 32, LOWEST_EXPONENT = -1074 };
 
+static void find_borders(const struct model *model, struct pass *pass)
+{
+    bool is_of_steps = pass->first_stage < model->init && !pass->skin;
+    pass->growth = is_of_steps ? model->footprint->growth : (struct border){0};
+    for (int64_t s = pass->first_stage; s < pass->first_stage + pass->stages; s++) {
+        const struct model_stage *stage = &model->stages[s];
+        pass->computed = is_of_steps ? border_hull(pass->computed, stage->margin) : pass->computed;
+        pass->border = is_of_steps ? pass->computed : stage->reach;
+    }
+    pass->computed = border_add(pass->computed, pass->steps - 1, pass->growth);
+    pass->border = border_add(border_hull(pass->border, pass->growth), pass->steps - 1, pass->growth);
+    for (int axis = 0; axis < 3; axis++)
+        pass->depth[axis] = max64(pass->border.below[axis], pass->border.above[axis]);
+}
+
 struct pass pass_make(const struct model *model, int64_t first_stage, int64_t stages, int64_t steps)
 {
-    struct pass pass = {.first_stage = first_stage, .stages = stages};
-    pass_set_steps(model, &pass, steps);
+    struct pass pass = {.first_stage = first_stage, .stages = stages, .steps = steps};
+    find_borders(model, &pass);
     return pass;
 }
 
 struct pass pass_of_skin(const struct model *model, int64_t stage, const struct skin_pass *skin)
 {
-    struct pass pass = {.first_stage = stage, .stages = 1, .skin = skin};
-    pass_set_steps(model, &pass, 1);
+    struct pass pass = {.first_stage = stage, .stages = 1, .steps = 1, .skin = skin};
+    find_borders(model, &pass);
     return pass;
 }
 
@@ -43,23 +58,6 @@ int64_t pass_to(const struct pass *pass, size_t field)
     return pass->skin ? pass->skin->to[field] : pass->to_generation;
 }
 
-void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps)
-{
-    pass->steps = steps;
-    bool is_of_steps = pass->first_stage < model->init && !pass->skin;
-    pass->growth = is_of_steps ? model->footprint->growth : (struct border){0};
-    pass->computed = pass->border = (struct border){0};
-    for (int64_t s = pass->first_stage; s < pass->first_stage + pass->stages; s++) {
-        const struct model_stage *stage = &model->stages[s];
-        pass->computed = is_of_steps ? border_hull(pass->computed, stage->margin) : pass->computed;
-        pass->border = is_of_steps ? pass->computed : stage->reach;
-    }
-    pass->computed = border_add(pass->computed, steps - 1, pass->growth);
-    pass->border = border_add(border_hull(pass->border, pass->growth), steps - 1, pass->growth);
-    for (int axis = 0; axis < 3; axis++)
-        pass->depth[axis] = max64(pass->border.below[axis], pass->border.above[axis]);
-}
-
 struct reads pass_needs(const struct model *model, const struct pass *pass, size_t field)
 {
     const struct footprint *footprint = model->footprint;
@@ -85,6 +83,11 @@ int64_t pass_versions(const struct model *model, const struct pass *pass, size_t
     return versions;
 }
 
+int64_t driver_pass_steps(const struct driver *driver, int64_t steps)
+{
+    return driver->exact_steps ? min64(steps, steps < driver->exact_steps ? 1 : driver->exact_steps) : steps;
+}
+
 bool driver_can_wrap(const struct driver *driver, int axis)
 {
     return !driver->class->has_wavefront || axis != driver->model->axes[0];
@@ -107,6 +110,7 @@ struct box tile_area(const struct driver *driver, struct box tile, struct border
 int64_t driver_run(struct driver *driver, const struct pass *pass, const box_list *tiles,
                    struct gn_findings *findings, struct fault *fault)
 {
+    driver->pace->lasted_us = 0;
     if (!tiles->count)
         return 0;
     int64_t began_us = pace_begin_work(driver->pace);
@@ -150,11 +154,6 @@ void findings_merge(struct gn_findings *into, struct gn_findings other)
     *into = gn_comes_first(other, *into) ? other : *into;
 }
 
-static void add_term(struct reduction *into, enum reduce_op op, double term)
-{
-    reduce_add_f64(into, op, &term, 1);
-}
-
 /* Adds units * 2^exponent. Part of a sum may lie beyond the largest double, and then goes in as several
  * terms. */
 static void add_limb(struct reduction *into, int64_t units, int exponent)
@@ -168,7 +167,7 @@ static void add_limb(struct reduction *into, int64_t units, int exponent)
     if (halvings > LIMB_BITS / 2)
         halvings = 0;
     for (int64_t n = 0; low && n < (int64_t)1 << halvings; n++)
-        add_term(into, REDUCE_SUM, ldexp((double)low, exponent - halvings));
+        reduce_add(into, REDUCE_SUM, ldexp((double)low, exponent - halvings));
 }
 
 static void total_merge(struct reduction *into, enum reduce_op op, const struct gn_total *total)
@@ -177,17 +176,17 @@ static void total_merge(struct reduction *into, enum reduce_op op, const struct 
         return;
     if (op != REDUCE_SUM) {
         double most = type_load(TYPE_F64, &total->most);
-        add_term(into, op, op == REDUCE_MIN ? -most : most);
+        reduce_add(into, op, op == REDUCE_MIN ? -most : most);
         return;
     }
     for (int limb = 0; limb < GN_LIMBS; limb++)
         add_limb(into, total->limbs[limb], LOWEST_EXPONENT + limb * LIMB_BITS);
     if (total->saw & GN_SAW_PLUS_INFINITY)
-        add_term(into, op, INFINITY);
+        reduce_add(into, op, INFINITY);
     if (total->saw & GN_SAW_MINUS_INFINITY)
-        add_term(into, op, -INFINITY);
+        reduce_add(into, op, -INFINITY);
     if (total->saw & GN_SAW_NAN)
-        add_term(into, op, NAN);
+        reduce_add(into, op, NAN);
 }
 
 void totals_merge(struct reduction *into, const struct job *job, const struct model_stage *stage,

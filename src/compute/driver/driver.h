@@ -70,7 +70,6 @@ struct driver {
 
 struct driver_class {
     size_t size;        /* of a record that starts with a `struct driver` */
-    bool turns;         /* it chooses the order of its axes */
     bool observes;      /* its passes can take samples on their way */
     bool has_wavefront; /* through its planes */
     /* Builds the program, starts the blocks, and has every kernel compiled. */
@@ -100,7 +99,8 @@ enum { DRIVER_DEEPEST_PASS = 256 };
 
 extern const struct driver_class cpu_driver, gpu_driver;
 
-/* These keep to --cpu-limit. They return the microseconds of work, or -1 after a fault. */
+/* These keep to --cpu-limit. They return the microseconds of work, or -1 after a fault, and set the
+ * pace's `lasted_us`. */
 int64_t driver_run(struct driver *driver, const struct pass *pass, const box_list *tiles,
                    struct gn_findings *findings, struct fault *fault);
 int64_t driver_resume(struct driver *driver, const struct pass *pass, const box_list *tiles, double updates,
@@ -115,14 +115,14 @@ struct pass pass_of_skin(const struct model *model, int64_t stage, const struct 
 struct pass pass_of_leg(const struct model *model, size_t leg, int64_t generation);
 /* The stage whose reductions it gathers: its last, or the monitor that it runs on its way. */
 const struct model_stage *pass_reducer(const struct model *model, const struct pass *pass);
-/* The borders change with it. */
-void pass_set_steps(const struct model *model, struct pass *pass, int64_t steps);
 /* How often the pass writes the field. */
 int64_t pass_versions(const struct model *model, const struct pass *pass, size_t field);
 int64_t pass_from(const struct pass *pass, size_t field);
 int64_t pass_to(const struct pass *pass, size_t field);
 /* Around a tile, where the pass needs the field's values from the blocks. */
 struct reads pass_needs(const struct model *model, const struct pass *pass, size_t field);
+/* Of so many steps, those that one pass of a driver with `exact_steps` takes. Any other may take all. */
+int64_t driver_pass_steps(const struct driver *driver, int64_t steps);
 /* Whether a tile that spans this axis, if that is periodic, needs no border on it. */
 bool driver_can_wrap(const struct driver *driver, int axis);
 /* The tile with a border. Coordinates run on past a periodic edge. */
