@@ -100,21 +100,28 @@ static bool take(struct writers *writers, struct error *error)
     return writers->staging || writers->results;
 }
 
-/* The folder is then taken anew, as by --restart. But a job that had ended is computed again only if it is
- * submitted again, and until then the folder may hold the only copy of results that are sound. */
+/* Whether the job starts again only if its owner asks for that. */
+static bool stays_ended(const struct job_record *record)
+{
+    return record->state == JOB_FAILED || record->state == JOB_CANCELLED ||
+           (record->state == JOB_DONE && record->fetched && record->checkpoint_step < 0);
+}
+
+/* The folder is then taken anew, as by --restart. But if nothing would fill it again, it may hold the only
+ * copy of results that are sound. */
 static bool give_up_if_spoiled(struct writers *writers, struct error *error)
 {
     const struct job_record *record = &writers->tracker->news->job.record;
     if (!writers->outdir || writers->restarts || record->state == JOB_FORGOTTEN ||
         !outdir_is_spoiled(writers->outdir, record))
         return true;
-    if (!writers->file && record->state == JOB_DONE && record->fetched && record->checkpoint_step < 0) {
+    if (!writers->file && !writers->results && stays_ended(record)) {
         outdir_restore_summary(writers->outdir);
-        return error_set(
-            error, EXIT_JOB_FAILED,
-            "%s shares its checkpoints with a job that was computed wrongly, so the results in %s "
-            "may be wrong too. They are left as they are; submit the job again to replace them",
-            record->name, outdir_folder(writers->outdir)->path);
+        return error_set(error, EXIT_JOB_FAILED,
+                         "a device has computed wrongly for %s, or for a job that shares its checkpoints, so "
+                         "the results in %s "
+                         "may be wrong too. They are left as they are; submit the job again to replace them",
+                         record->name, outdir_folder(writers->outdir)->path);
     }
     console_progress_end();
     console_say("a device has computed wrongly, so the results of %s in %s are deleted, to be computed again",

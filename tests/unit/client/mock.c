@@ -71,6 +71,13 @@ static struct job_status job_status(const struct member *member)
                                 .traffic = {1, 2, 3},
                                 .credits = credits,
                                 .credits_count = COUNT_OF(credits)};
+    if (mock->is_spoiled) {
+        static uint64_t spoiled = RUN;
+        record.spoiled = &spoiled;
+        record.spoiled_count = 1;
+        record.dataset = RUN + 1;
+        record.checkpoint_step = -1;
+    }
     if (mock->state == JOB_FAILED) {
         record.reason = "u is NaN at [3, 4]";
         record.exit_code = EXIT_JOB_FAILED;

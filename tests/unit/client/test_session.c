@@ -199,6 +199,23 @@ TEST(fetching_to_a_fresh_folder_gets_what_the_grid_still_has_but_no_summary)
     mock_stop(mock);
 }
 
+TEST_ROUNDS(a_fetch_keeps_suspect_results_that_nothing_would_compute_again, 3)
+{
+    struct mock *mock = mock_start();
+    struct error error;
+    struct session_options options = options_for(mock);
+    run_job(mock, FULL_JOB, NULL);
+    mock->state = (enum job_state[]){JOB_DONE, JOB_FAILED, JOB_CANCELLED}[_i];
+    mock->is_spoiled = true;
+    struct session *session = session_open(&options, &error);
+    session_attach(session, (struct job_ref){.id = MOCK_JOB_ID});
+    ck_assert(!session_follow(session, SESSION_UNTIL_ENDED, &error));
+    session_close(session);
+    ck_assert_has(error.text, "may be wrong too");
+    expect_full_results(23);
+    mock_stop(mock);
+}
+
 TEST(a_failed_job_gives_its_reason_and_keeps_its_samples)
 {
     struct mock *mock = mock_start();
