@@ -12,6 +12,10 @@
 #include <time.h>
 #include <unistd.h>
 
+/* One request to stop may come as several signals: timeout(1) signals its command and then its group, and
+ * systemd may send SIGHUP after SIGTERM. */
+#define SAME_REQUEST_US (500 * MILLISECOND)
+
 struct worker_slot {
     struct worker *worker;
     short events;      /* that the net watches for */
@@ -23,7 +27,7 @@ struct loop {
     VEC(struct worker_slot) slots; /* by the number of the worker */
     struct address_watch address_watch;
     int64_t deadline;
-    int signals; /* without the warnings */
+    int64_t signalled_us; /* when it had acted on the first signal that is no warning; else 0 */
     bool is_abandoned, is_suspending, is_over, has_told_of_dozing;
     bool holds_scrapes; /* until the root has answered */
     enum exit_code exit_code;
@@ -166,22 +170,21 @@ static void on_signal(struct loop *loop)
     if (read(loop->parts.signal_fd, &info, sizeof info) != sizeof info)
         return;
     bool interrupts = info.ssi_signo == SIGINT, warns = signals_is_warning((int)info.ssi_signo);
-    bool is_leaving = loop->signals || loop->is_abandoned;
-    bool insists = interrupts ? is_leaving : !warns && loop->signals;
-    loop->signals += !warns;
-    if (is_leaving && !insists)
+    if (loop->signalled_us && (warns || clock_now() < loop->signalled_us + SAME_REQUEST_US))
         return;
-    if (insists) {
+    if (loop->signalled_us || (interrupts && loop->is_abandoned)) {
         end(loop, interrupts ? EXIT_INTERRUPTED : EXIT_DONE, "leaving at once");
     } else if (embedded_client && interrupts) {
         embedded_client_interrupt(embedded_client);
-    } else {
+    } else if (!loop->is_abandoned) {
         log_line("handing over and leaving; a second signal leaves at once");
         loop->is_abandoned = true;
         if (embedded_client)
             embedded_client_abandon(embedded_client);
         step(loop, (struct event){.kind = EVENT_LEAVE});
     }
+    if (!warns)
+        loop->signalled_us = clock_now();
 }
 
 static void on_embedded_client_ended(struct loop *loop)

@@ -20,6 +20,13 @@ def test_ctrl_c_pauses_and_the_same_command_resumes(grid, parity):
     assert (grid.summary()["resumed_from"], grid.summary()["steps_redone"]) == (step, 0)
 
 
+def test_two_signals_at_once_are_one_request_to_stop(grid, parity):
+    parity.launch()
+    root = grid["root"].send(signal.SIGSTOP).send(signal.SIGHUP).send(signal.SIGTERM).send(signal.SIGCONT)
+    assert "leaving at once" not in root.exits(0, "handing over").log
+    grid.rerun(root).says(r"resumes at step [1-9]")
+
+
 def test_a_power_cut_loses_no_committed_checkpoint(grid, parity):
     parity.launch("n1", "n2")
     saved = grid.until_checkpoint(after=grid.until_checkpoint())
