@@ -361,7 +361,9 @@ static bool publish_probes(struct results *results, bool is_final, struct error 
 
 bool results_write_so_far(struct results *results, struct error *error)
 {
-    return publish_probes(results, false, error) && (!results->index_is_stale || write_index(results, error));
+    return publish_probes(results, false, error) &&
+           (!results->index_is_stale || write_index(results, error)) &&
+           outdir_note_rows(results->outdir, results->plan->job, error);
 }
 
 /* What `start` carries on from. JSON has no NaN or infinity, so those are text. */

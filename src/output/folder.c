@@ -1,5 +1,6 @@
 #include "output/folder.h"
 
+#include "base/random.h"
 #include "cli/plain.h"
 
 #include <dirent.h>
@@ -8,7 +9,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { STEP_DIGITS = 8, LONGEST_STEM = 200 };
+enum { STEP_DIGITS = 8, LONGEST_STEM = 200, CHECKSUM_PIECE_BYTES = 1 << 16 };
 
 struct file_name folder_name(const char *name, const char *suffix)
 {
@@ -122,4 +123,19 @@ json_t *folder_read_json(const struct folder *folder, const char *name)
     if (file)
         fclose(file);
     return json;
+}
+
+struct checksum folder_checksum(const struct folder *folder, const char *name, int64_t bytes)
+{
+    struct checksum sum = {0};
+    FILE *file = folder_read(folder, name);
+    if (!file)
+        return sum;
+    char piece[CHECKSUM_PIECE_BYTES];
+    for (size_t got; (got = fread(piece, 1, (size_t)min64(bytes - sum.bytes, sizeof piece), file));) {
+        sum.hash = hash_pair(sum.hash, hash_bytes(piece, got));
+        sum.bytes += (int64_t)got;
+    }
+    fclose(file);
+    return sum;
 }

@@ -38,6 +38,15 @@ bool folder_has(const struct folder *folder, const char *name);
 /* Both give NULL for a file that cannot be read. */
 FILE *folder_read(const struct folder *folder, const char *name);
 json_t *folder_read_json(const struct folder *folder, const char *name);
+/* Of a file's first bytes. Manifests hold it, so it must never change. */
+struct checksum {
+    int64_t bytes;
+    uint64_t hash;
+};
+
+/* It has fewer bytes if the file has. */
+struct checksum folder_checksum(const struct folder *folder, const char *name, int64_t bytes);
+
 /* Adds to all their names the first of ".old", ".old.2" and so on that is free for all. Like folder_delete,
  * it accepts a file that is not there. */
 bool folder_set_aside(const struct folder *folder, const path_list *paths, struct error *error);

@@ -135,6 +135,13 @@ static int64_t scan_view(const struct scanner *scanner, const struct job_view *v
     return is_same ? min64(step, max64(written + 1, is->from)) : -1;
 }
 
+/* A spreadsheet rounds what it saves, and these rows decide where `until` ends the job. */
+static bool monitor_was_edited(const struct scanner *scanner)
+{
+    struct checksum written = scanner->found->old.monitor;
+    return folder_checksum(scanner->folder, FOLDER_MONITOR, written.bytes).hash != written.hash;
+}
+
 static void scan_output(struct scanner *scanner, size_t index)
 {
     struct folder_scan *found = scanner->found;
@@ -158,7 +165,7 @@ static void scan_output(struct scanner *scanner, size_t index)
         found->reach = max64(found->reach, last);
     } else {
         struct monitor_scan scan = monitor_file_scan(scanner->folder, job, was->from);
-        if (!scan.is_sound) {
+        if (!scan.is_sound || (scan.reach && monitor_was_edited(scanner))) {
             folder_scan_discard(found, job, index);
             return;
         }

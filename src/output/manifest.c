@@ -158,6 +158,10 @@ void manifest_read(struct manifest *manifest, const struct folder *folder, const
                                   .dataset = get_hash(json_object_get(json, "dataset")),
                                   .step = get_step(json, "step")};
     manifest->name = pool_text(&manifest->pool, name ? name : "");
+    const json_t *monitor = json_object_get(json, "monitor");
+    manifest->monitor =
+        (struct checksum){.bytes = max64(json_integer_value(json_object_get(monitor, "bytes")), 0),
+                          .hash = get_hash(json_object_get(monitor, "hash"))};
     json_object_foreach(json_object_get(json, "files"), name, file)
     {
         if (!flow_path_is_tidy(name))
@@ -196,6 +200,10 @@ bool manifest_write(const struct manifest *manifest, const struct folder *folder
                              plain_json(manifest->name), "identity", hash_json(manifest->identity), "spec",
                              hash_json(manifest->spec_hash), "dataset", hash_json(manifest->dataset), "step",
                              (json_int_t)manifest->step, "files", files);
+    if (manifest->monitor.bytes)
+        json_object_set_new(json, "monitor",
+                            json_pack("{sI so}", "bytes", (json_int_t)manifest->monitor.bytes, "hash",
+                                      hash_json(manifest->monitor.hash)));
     if (manifest->contents)
         json_object_set(json, "contents", manifest->contents);
     folder_sync(folder);

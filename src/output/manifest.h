@@ -1,10 +1,11 @@
 /* The hidden file that says whose results an output folder holds, and how each was defined:
  *
  *   {"format": 2, "name": TEXT, "identity": HASH, "spec": HASH, "dataset": HASH, "step": N,
- *    "files": {NAME or PATTERN: {"definition": HASH, "every": N, "cadence": HASH, "from": N}}, "contents":
- * {...}}
+ *    "files": {NAME or PATTERN: {"definition": HASH, "every": N, "cadence": HASH, "from": N}},
+ *    "monitor": {"bytes": N, "hash": HASH}, "contents": {...}}
  *
- * "contents" is only for other readers, and may be absent; see output/contents.h.
+ * "monitor" is a checksum of the first bytes of monitor.csv. "contents" is only for other readers; see
+ * output/contents.h. Both may be absent.
  * Format 1 has no "spec", "dataset" or "step", and each of its "files" is just the definition. */
 #pragma once
 
@@ -37,6 +38,7 @@ struct manifest {
     uint64_t identity, spec_hash;
     uint64_t dataset; /* that the results last came from; 0 if that is unknown */
     int64_t step;     /* of the final fields, if there are any */
+    struct checksum monitor;
     json_t *contents; /* of a simulation that was described; else NULL */
     VEC(struct manifest_entry *) entries;
     struct map by_name;

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "job/cadence.h"
 #include "os/files.h"
+#include "output/monitor_file.h"
 #include "output/partial.h"
 
 #include <assert.h>
@@ -215,6 +216,18 @@ static bool delete_report(struct outdir *outdir, const char *name, struct error 
     return !is_report(outdir, name) || folder_delete(&outdir->folder, name, error);
 }
 
+/* The checksum leaves out a last row that the monitor's writer would remove. */
+static bool write_manifest(struct outdir *outdir, const struct job *job, struct error *error)
+{
+    struct manifest *manifest = &outdir->found.new;
+    if (job->monitor.every) {
+        int64_t from = manifest_find(manifest, FOLDER_MONITOR)->from;
+        manifest->monitor = folder_checksum(&outdir->folder, FOLDER_MONITOR,
+                                            monitor_file_scan(&outdir->folder, job, from).size);
+    }
+    return manifest_write(manifest, &outdir->folder, error);
+}
+
 bool outdir_take(struct outdir *outdir, const struct folder_claim *claim, const struct job_record *record,
                  struct error *error)
 {
@@ -233,7 +246,7 @@ bool outdir_take(struct outdir *outdir, const struct folder_claim *claim, const 
         ok = place_output(outdir, claim->job, i, record_output_from(record, found->outputs.at[i].id), error);
     outdir->is_taken = ok && clear_stale(outdir, claim->job, error) &&
                        delete_report(outdir, FOLDER_UNFINISHED, error) &&
-                       manifest_write(&found->new, &outdir->folder, error) &&
+                       write_manifest(outdir, claim->job, error) &&
                        folder_delete(&outdir->folder, FOLDER_HIDDEN_SUMMARY, error);
     return outdir->is_taken;
 }
@@ -272,6 +285,12 @@ bool outdir_mark_gap(struct outdir *outdir, const struct job *job, const struct 
     return manifest_write(manifest, &outdir->folder, error);
 }
 
+bool outdir_note_rows(struct outdir *outdir, const struct job *job, struct error *error)
+{
+    assert(outdir->is_taken);
+    return !job->monitor.every || write_manifest(outdir, job, error);
+}
+
 bool outdir_set_aside(struct outdir *outdir, const path_list *paths, struct error *error)
 {
     assert(outdir->is_taken);
@@ -303,8 +322,7 @@ bool outdir_begin_end(struct outdir *outdir, const struct job *job, int64_t step
             vec_push(&undue, name->text);
     }
     manifest->step = step;
-    bool ok =
-        folder_set_aside(&outdir->folder, &undue, error) && manifest_write(manifest, &outdir->folder, error);
+    bool ok = folder_set_aside(&outdir->folder, &undue, error) && write_manifest(outdir, job, error);
     vec_free(&undue);
     vec_free(&names);
     return ok;

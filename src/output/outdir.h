@@ -51,6 +51,8 @@ int64_t outdir_output_from(const struct outdir *outdir, const struct job *job, c
 int64_t outdir_earlier_end(const struct outdir *outdir);
 bool outdir_mark_gap(struct outdir *outdir, const struct job *job, const struct output *output,
                      struct error *error);
+/* When a client stops short of the end: the manifest's checksum takes in the new rows of monitor.csv. */
+bool outdir_note_rows(struct outdir *outdir, const struct job *job, struct error *error);
 /* Before anything is written that is no part of the job's complete results. */
 bool outdir_drop_summary(struct outdir *outdir, struct error *error);
 /* For a flow's outputs that are no longer current. */

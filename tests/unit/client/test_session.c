@@ -143,6 +143,28 @@ TEST(more_steps_extend_the_files_without_what_the_grid_has_dropped)
     mock_stop(mock);
 }
 
+TEST_ROUNDS(a_monitor_with_an_edited_value_is_set_aside_and_written_again, 2)
+{
+    struct mock *mock = mock_start();
+    struct error error;
+    struct session_options options = options_for(mock);
+    options.is_own_node = true;
+    options.interrupt_fd = mock->interrupt_fd;
+    mock->hold_at = _i ? 13 : 0;
+    ck_assert(try_job(&options, FULL_JOB, NULL, &error) == !_i);
+    char *rows = mem_text(load_text("out/monitor.csv")), *digit = strstr(rows, "\n12,") - 1;
+    *digit = *digit == '7' ? '8' : '7';
+    save_text("out/monitor.csv", rows);
+    mock->hold_at = 0;
+    run_job(mock, FULL_JOB, NULL);
+    expect_full_results(23);
+    ck_assert_str_eq(load_text("out/monitor.csv.old"), rows);
+    run_job(mock, FULL_JOB, "steps=41");
+    ck_assert(!exists("out/monitor.csv.old.2"));
+    free(rows);
+    mock_stop(mock);
+}
+
 TEST(an_early_end_leaves_a_longer_run_as_it_is)
 {
     struct mock *mock = mock_start();
