@@ -152,7 +152,7 @@ static bool skip_rows(struct results *results, int64_t step, struct error *error
     warn_of_loss(results, "the samples", results->rows_reach);
     vec_each (output, &results->outputs)
         if (output->kind != OUTPUT_VIEW && samples_reach(results, output) < step &&
-            !outdir_mark_gap(results->outdir, results->plan->job, output, error))
+            !outdir_mark_gap(results->outdir, output, error))
             return false;
     results->rows_reach = step;
     return true;

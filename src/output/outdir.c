@@ -271,18 +271,18 @@ bool outdir_drop_summary(struct outdir *outdir, struct error *error)
     return ok;
 }
 
-bool outdir_mark_gap(struct outdir *outdir, const struct job *job, const struct output *output,
-                     struct error *error)
+bool outdir_mark_gap(struct outdir *outdir, const struct output *output, struct error *error)
 {
     assert(outdir->is_taken && output->kind != OUTPUT_VIEW);
     struct manifest *manifest = &outdir->found.new;
-    struct file_name name = manifest_name_of(job, output);
-    if (manifest_find(manifest, name.text)->definition == DEFINED_WITH_GAP)
-        return true;
-    manifest_find(manifest, name.text)->definition = DEFINED_WITH_GAP;
-    if (output->kind == OUTPUT_PROBE)
-        manifest_find(manifest, partial_name(name.text, PARTIAL_GROWING).text)->definition = DEFINED_WITH_GAP;
-    return manifest_write(manifest, &outdir->folder, error);
+    bool is_new = false;
+    vec_each (entry, &manifest->entries) {
+        if ((*entry)->definition == output->id) {
+            (*entry)->definition = DEFINED_WITH_GAP;
+            is_new = true;
+        }
+    }
+    return !is_new || manifest_write(manifest, &outdir->folder, error);
 }
 
 bool outdir_note_rows(struct outdir *outdir, const struct job *job, struct error *error)

@@ -49,8 +49,8 @@ bool outdir_take(struct outdir *outdir, const struct folder_claim *claim, const 
 int64_t outdir_output_from(const struct outdir *outdir, const struct job *job, const struct output *output);
 /* Of the final fields that an earlier command wrote; 0 if there are none. */
 int64_t outdir_earlier_end(const struct outdir *outdir);
-bool outdir_mark_gap(struct outdir *outdir, const struct job *job, const struct output *output,
-                     struct error *error);
+/* For all files of a probe or the monitor. */
+bool outdir_mark_gap(struct outdir *outdir, const struct output *output, struct error *error);
 /* When a client stops short of the end: the manifest's checksum takes in the new rows of monitor.csv. */
 bool outdir_note_rows(struct outdir *outdir, const struct job *job, struct error *error);
 /* Before anything is written that is no part of the job's complete results. */

@@ -113,6 +113,25 @@ TEST(an_array_has_no_name_until_whole_and_reaches_past_4_gib)
     desk_close(&desk);
 }
 
+TEST(histograms_are_set_aside_with_a_monitor_that_has_a_gap)
+{
+    struct desk desk = desk_open("shape=[4]");
+    struct job *job = &desk.file->job;
+    job->monitor =
+        (struct job_monitor){.every = 1, .arrays = &(struct job_value){"h", .bins = 2}, .arrays_count = 1};
+    struct pool pool = {0};
+    struct error error;
+    struct outdir *outdir = outdir_open(&desk.claim, &error);
+    ck_assert(outdir && outdir_take(outdir, &desk.claim, &(struct job_record){0}, &error));
+    save_text("a/b/h.npy", "rows");
+    ck_assert(outdir_mark_gap(outdir, outputs_list(job, &pool).at, &error));
+    ck_assert(outdir_take(outdir, &desk.claim, &(struct job_record){0}, &error));
+    ck_assert(exists("a/b/h.npy.old") && !exists("a/b/h.npy"));
+    pool_free(&pool);
+    outdir_close(outdir);
+    desk_close(&desk);
+}
+
 TEST(the_index_escapes_names)
 {
     struct desk desk = desk_open("shape=[4]");
