@@ -223,9 +223,8 @@ static bool check_arrays(struct reader *reader, const struct entry *probes)
 {
     for (const struct entry *entry = entry_first(entry_get(entry_get(reader->root, "monitor"), "values"));
          entry; entry = entry->next) {
-        const struct entry *probe = entry_get(probes, entry->key);
         if (entry_get(entry, "bins") &&
-            (is_result(reader->job, entry->key) || (probe && !strcmp(probe->key, entry->key))))
+            (is_result(reader->job, entry->key) || entry_named(probes, entry->key)))
             return reader_fail(reader, entry,
                                "its %s.npy would overwrite that of a field or a probe; choose another name",
                                entry->key);

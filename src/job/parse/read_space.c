@@ -74,8 +74,8 @@ bool read_time(struct reader *reader)
     if (!text || job->clock)
         return true;
     /* The kernel's own step, as its type has it, would drift from the number in the file. */
-    const struct entry *param = entry_get(entry_get(reader->root, "params"), text);
-    if (param && !strcmp(param->key, text))
+    const struct entry *param = entry_named(entry_get(reader->root, "params"), text);
+    if (param)
         text = (param->kind == ENTRY_TEXT ? param : entry_get(param, "value"))->text;
     struct text_number number;
     if (!text_to_number(text, &number) || !(number.f64 > 0) || isinf(number.f64))

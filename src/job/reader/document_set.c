@@ -13,8 +13,8 @@ static bool is_at(const struct entry *entry, const char *path, struct pool *pool
 /* Whether a map's keys are the user's own names, in which case matters. */
 static bool holds_names(const struct entry *map, struct pool *pool)
 {
-    static const char *const paths[] = {"fields",         "params",       "scalars",      "tables",
-                                        "monitor.values", "output.views", "output.probes"};
+    static const char *const paths[] = {"fields",  "params",         "scalars",      "tables",       "totals",
+                                        "sources", "monitor.values", "output.views", "output.probes"};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (is_at(map, paths[i], pool))
             return true;
@@ -73,6 +73,16 @@ static void graft(struct entry *entry, const struct entry *value)
     }
 }
 
+/* A name with no value would still declare a field or a scalar, or be an incomplete view. */
+static void remove_entry(struct entry *entry)
+{
+    struct entry **link = &entry->parent->first;
+    while (*link != entry)
+        link = &(*link)->next;
+    *link = entry->next;
+    entry->parent->count--;
+}
+
 bool document_set(struct entry *root, const char *setting, struct pool *pool, struct error *error)
 {
     char *path = pool_text(pool, setting), *text = strchr(path, '=');
@@ -93,6 +103,10 @@ bool document_set(struct entry *root, const char *setting, struct pool *pool, st
         if (!(entry = descend(entry, key, pool)))
             return error_set(error, EXIT_BAD_INPUT, "%s: %s has no part '%.80s'; set it as a whole", name,
                              *above ? above : "the job", key);
+    }
+    if (value->kind == ENTRY_NULL && !entry->added && holds_names(entry->parent, pool)) {
+        remove_entry(entry);
+        return true;
     }
     if (value->kind == ENTRY_TEXT && entry->kind == ENTRY_MAP && is_named_number(entry, pool))
         entry = descend(entry, "value", pool); /* keeps its type */

@@ -41,6 +41,14 @@ struct entry *entry_get(const struct entry *map, const char *key)
     return NULL;
 }
 
+struct entry *entry_named(const struct entry *map, const char *name)
+{
+    struct entry *child = entry_first(map);
+    while (child && !(child->key && !strcmp(child->key, name)))
+        child = child->next;
+    return child;
+}
+
 /* Returns the word's index, or -1. */
 static int64_t find_word(const char *const *words, const char *word)
 {

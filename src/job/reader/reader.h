@@ -45,6 +45,8 @@ void reader_add_index(struct reader *reader, int64_t **indices, size_t *count, i
 
 /* A key's value, whatever the case of the key. NULL if the map or the key is absent, or the value is null. */
 struct entry *entry_get(const struct entry *map, const char *key);
+/* In a map of the user's own names, whose case matters. */
+struct entry *entry_named(const struct entry *map, const char *name);
 
 static inline size_t entry_count(const struct entry *entry)
 {

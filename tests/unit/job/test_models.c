@@ -53,6 +53,27 @@ TEST(mistakes_in_models)
         refused(MODEL, cases[i][0], cases[i][1]);
 }
 
+TEST(names_that_differ_only_in_case_are_told_apart)
+{
+    ck_assert(accepted(SMALL_JOB "params: {DT: 9, dt: 0.25}\ntime: dt\n", NULL)->job.step_time == 0.25);
+    const struct job *job = model("totals={Change: sum, change: max};totals.change=min;totals.Change=");
+    ck_assert(job->totals_count == 1 && job->totals[0].op == REDUCE_MIN);
+    ck_assert_uint_eq(model("sources.Shot={field: u, at: [[11, 0]], signal: signal.npy}")->sources_count, 2);
+    refused(MODEL, "output.probes={Rows: {field: u, points: [[0, 0]]}, rows: {field: u, points: [[0, 0]]}}",
+            "rows.npy would overwrite");
+}
+
+TEST(an_empty_setting_removes_a_name)
+{
+    const struct job *job = model("sources.shot=;output.probes.ear=");
+    ck_assert(!job->sources_count && !job->probes_count);
+    const char *text = "shape: [4]\nsteps: 1\nfields: {u: {}, w: {value: 3}}\nscalars: {t: 5}\n" UPDATE;
+    job = &accepted(text, "fields.w=;scalars.t=")->job;
+    ck_assert(job->fields_count == 1 && !job->scalars_count);
+    refused(text, "fields.u=;fields.w=", "at least one field");
+    refused(text, "params.none=", "params.none");
+}
+
 TEST(only_what_decides_a_models_numbers_makes_a_new_job)
 {
     static const char *const others[] = {"params.tol=0.2",
