@@ -64,7 +64,7 @@ static json_t *row_before(struct reader *reader, int64_t step)
         last = next;
     char *names = lines[0], *cells = last ? lines[last] : NULL;
     while (names && cells)
-        json_object_set_new(row, strsep(&names, ",\n"), json_string(strsep(&cells, ",\n")));
+        json_object_set_new(row, strsep(&names, ",\r\n"), json_string(strsep(&cells, ",\r\n")));
     for (size_t n = 0; n < COUNT_OF(lines); n++)
         free(lines[n]);
     if (stream)

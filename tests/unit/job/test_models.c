@@ -137,6 +137,19 @@ TEST(a_start_gives_the_kernel_the_sample_that_the_first_job_would_have_seen)
     }
 }
 
+TEST(a_start_reads_a_monitor_with_windows_line_ends)
+{
+    static const char summary[] = "{\"steps\": 8}", rows[] = "step,top\r\n4,40\r\n8,80\r\n";
+    folder_put_npy("u.npy", "<f4", false, "6,", (float[6]){1}, sizeof(float[6]));
+    folder_put("summary.json", summary, strlen(summary));
+    folder_put("monitor.csv", rows, strlen(rows));
+    const struct job_file *file =
+        accepted("steps: 20\nstart: .\nfields: {u: {}}\nmonitor: {every: 4, values: {top: max}}\n"
+                 "source: 'STAGE(update) {} STAGE(monitor) { REDUCE(top, MONITOR(top)); }'",
+                 NULL);
+    ck_assert(file->job.start.numbers[0] == 40);
+}
+
 TEST(snapshots_that_are_unevenly_spaced_draw_a_note)
 {
     static const int steps[] = {0, 4, 7, 14};
