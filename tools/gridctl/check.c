@@ -71,20 +71,28 @@ static void print_text(const struct job *job, struct estimate estimate, const te
 }
 
 /* A simulation's job file is read in full only when its task starts, as its inputs may not exist before. */
-static bool check_flow(const struct flow *flow, bool as_json)
+static bool check_flow(const struct job_file *file, bool as_json)
 {
+    const struct flow *flow = file->flow;
     json_int_t simulations = 0, tasks = (json_int_t)flow->tasks_count;
     for (size_t t = 0; t < flow->tasks_count; t++)
         simulations += !flow_task_is_command(&flow->tasks[t]);
+    json_t *warnings = json_array();
+    for (size_t i = 0; i < file->notes_count; i++) {
+        json_array_append_new(warnings, plain_json(file->notes[i]));
+        if (!as_json)
+            console_say("%s", file->notes[i]);
+    }
     char *name = plain_line(flow->name);
     if (as_json)
-        describe_print(json_pack("{so sI sI sI s[]}", "name", plain_json(flow->name), "tasks", tasks,
+        describe_print(json_pack("{so sI sI sI sO}", "name", plain_json(flow->name), "tasks", tasks,
                                  "simulations", simulations, "files", (json_int_t)flow->files_count,
-                                 "warnings"));
+                                 "warnings", warnings));
     else
         printf("%s is a valid flow. Commands: %lld, simulations: %lld, files: %zu\n", name,
                tasks - simulations, simulations, flow->files_count);
     free(name);
+    json_decref(warnings);
     return true;
 }
 
@@ -92,7 +100,7 @@ static bool check(struct job_file *file, bool as_json, struct error *error)
 {
     struct check_result result = {0};
     if (file->flow)
-        return check_flow(file->flow, as_json);
+        return check_flow(file, as_json);
     if (!compile(&file->job, &file->pool, &result, error))
         return false;
     text_list warnings = {0};

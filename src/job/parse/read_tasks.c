@@ -274,9 +274,29 @@ static bool read_task(struct task_reader *at)
            read_paths(at, "outputs", &parsed->outputs, &parsed->outputs_count);
 }
 
+/* A variable does not set the param of its name. It is no error, as equal members also serve to load a grid.
+ */
+static void note_idle_variables(struct task_reader *at)
+{
+    const struct entry *task = at->parsed->entry;
+    for (size_t v = 0; v < at->sweep.count; v++) {
+        const struct flow_variable *variable = &at->sweep.variables[v];
+        bool is_used = variable->values_count == 1;
+        for (const char *const *key = WORDS("job", "set", "inputs"); *key; key++)
+            is_used |= sweep_varies(&at->sweep, entry_get(task, *key), v);
+        if (!is_used)
+            reader_note(at->reader, pool_format(&at->reader->scratch,
+                                                "warning: task '%s' computes the same numbers for each '%s'; "
+                                                "pass that on, as in set: {params.%s: $%s}",
+                                                entry_get(task, "name")->text, variable->name, variable->name,
+                                                variable->name));
+    }
+}
+
 static bool add_sweep(struct task_reader *at, sweep_list *sweeps)
 {
     struct reader *reader = at->reader;
+    note_idle_variables(at);
     const char *stem = sweep_stem(&at->sweep, entry_get(at->parsed->entry, "name")->text, &reader->scratch);
     struct flow_sweep sweep = {.table = *stem ? stem : "tasks",
                                .first = at->parsed->task.family,

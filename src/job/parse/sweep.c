@@ -132,6 +132,16 @@ bool sweep_uses_label(const struct sweep *sweep, const char *text)
     return refers_to(sweep, text, sweep->count);
 }
 
+bool sweep_varies(const struct sweep *sweep, const struct entry *entry, size_t variable)
+{
+    if (entry && entry->kind == ENTRY_TEXT)
+        return refers_to(sweep, entry->text, variable) || sweep_uses_label(sweep, entry->text);
+    for (const struct entry *child = entry_first(entry); child; child = child->next)
+        if (sweep_varies(sweep, child, variable))
+            return true;
+    return false;
+}
+
 char *sweep_fill(const struct sweep *sweep, const char *text, struct pool *pool)
 {
     VEC(char) filled = {0};

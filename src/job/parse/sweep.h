@@ -30,6 +30,8 @@ static inline const char *sweep_value(const struct sweep *sweep, size_t variable
 /* Replaces $NAME and ${NAME} of the sweep's own variables, and of its label. */
 char *sweep_fill(const struct sweep *sweep, const char *text, struct pool *pool);
 bool sweep_uses_label(const struct sweep *sweep, const char *text);
+/* Whether any text within the entry depends on the variable. */
+bool sweep_varies(const struct sweep *sweep, const struct entry *entry, size_t variable);
 /* Fills a task's name in, and appends the values that it leaves out, so that the members' names differ. */
 const char *sweep_member_name(const struct sweep *sweep, const char *written, struct pool *pool);
 /* What the members' names share: "run" for "run-$alpha". It may be empty. */

@@ -139,3 +139,14 @@ TEST(each_sweep_of_simulations_has_a_table_whose_name_is_free)
         ck_assert_str_eq(flow->sweeps[s].table, tables[s]);
     ck_assert(flow->sweeps[0].first == 1 && flow_sweep_members(&flow->sweeps[0]) == 6);
 }
+
+TEST(a_variable_that_reaches_no_simulation_draws_a_warning)
+{
+    folder_put("heat.yaml", SMALL_JOB, strlen(SMALL_JOB));
+    const struct job_file *file =
+        accepted("tasks:\n- {name: r-$sweep, job: heat.yaml, sweep: {n: [4, 8], alpha: [1, 2], one: [1]},\n"
+                 "   set: {shape: [6, $n]}, outputs: [$sweep/u.npy]}\n",
+                 NULL);
+    ck_assert_uint_eq(file->notes_count, 1);
+    ck_assert(strstr(file->notes[0], "same numbers for each 'alpha'"));
+}
