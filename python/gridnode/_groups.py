@@ -141,11 +141,9 @@ def probe(folder: Folder, array: Json) -> xr.Dataset:
 
 def monitor(folder: Folder) -> xr.Dataset:
     table, histograms = Series(folder.path / "monitor.csv"), folder.arrays("bins")
-    columns: dict[str, Array] = {}
-    for name, column in table.columns:  # a value and a scalar may share a name
-        columns[unused(name, columns)] = column
+    columns = table.columns
     if folder.contents.get("clock") == "time":  # that column becomes the coordinate
-        columns = {name: column for name, column in columns.items() if column is not table.last_named("time")}
+        columns.pop("time", None)
     builder = Builder(folder, [*columns, *(array["name"] for array in histograms)])
     builder.label_steps(table.steps)
     builder.variables |= {name: (builder.step, column) for name, column in columns.items()}

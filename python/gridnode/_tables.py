@@ -27,17 +27,14 @@ class Series:
         names = next(csv.reader([heading]))
         try:
             numbers = np.loadtxt(rows, delimiter=",", ndmin=2) if rows else np.zeros((0, len(names)))
-            (_, steps), *self.columns = zip(names, numbers.T, strict=True)
+            (_, steps), *columns = zip(names, numbers.T, strict=True)
         except ValueError as error:
             raise Error(f"cannot read {path}: {error}") from error
         self.steps: Array = steps.astype(int)
-
-    def last_named(self, name: str) -> Array | None:
-        """Scalars follow the monitor's values."""
-        return dict(self.columns).get(name)
+        self.columns: dict[str, Array] = dict(columns)
 
     def by_step(self, name: str) -> dict[int, float]:
-        column = self.last_named(name)
+        column = self.columns.get(name)
         return {} if column is None else dict(zip(self.steps.tolist(), column.tolist()))
 
 

@@ -253,14 +253,6 @@ static bool check_forcings(struct checker *checker)
     return true;
 }
 
-static bool writes(const struct job_stage *stage, int64_t field)
-{
-    for (size_t w = 0; w < stage->writes_count; w++)
-        if (stage->writes[w] == field)
-            return true;
-    return false;
-}
-
 static bool check_sources(struct checker *checker)
 {
     const struct job *job = checker->job;
@@ -268,7 +260,8 @@ static bool check_sources(struct checker *checker)
     for (size_t n = 0; n < job->sources_count; n++) {
         const struct job_source *source = &job->sources[n];
         if (!is_index(source->stage, job->stages_count) ||
-            !writes(&job->stages[source->stage], source->field) || !spread_is_valid(&source->spread, job))
+            !job_stage_writes(&job->stages[source->stage], source->field) ||
+            !spread_is_valid(&source->spread, job))
             return false;
         const struct job_field *field = &job->fields[source->field];
         int64_t positions = spread_positions(&source->spread, job);

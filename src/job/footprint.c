@@ -10,19 +10,6 @@ struct reads reads_join(struct reads a, struct reads b)
     return !a.any ? b : !b.any ? a : (struct reads){.any = true, .border = border_hull(a.border, b.border)};
 }
 
-static bool lists(const int64_t *fields, size_t count, size_t field)
-{
-    for (size_t n = 0; n < count; n++)
-        if (fields[n] == (int64_t)field)
-            return true;
-    return false;
-}
-
-static bool writes(const struct job_stage *stage, size_t field)
-{
-    return lists(stage->writes, stage->writes_count, field);
-}
-
 /* A mirror shows cells from the other side of the reader. */
 static bool has_mirror(const struct job_field *field, size_t axis)
 {
@@ -38,9 +25,9 @@ static struct reads declared_reads(const struct job *job, size_t stage, size_t f
     if (stage == job->stages_count)
         return (struct reads){.any = job_has_monitor_stage(job), .border = border_even(job->radius)};
     const struct job_stage *listed = &job->stages[stage];
-    if (lists(listed->reads, listed->reads_count, field))
+    if (job_stage_reads(listed, (int64_t)field))
         return (struct reads){.any = true, .border = border_even(listed->radius)};
-    return (struct reads){.any = writes(listed, field)};
+    return (struct reads){.any = job_stage_writes(listed, (int64_t)field)};
 }
 
 struct reads footprint_reads(const struct footprint *footprint, size_t stage, size_t component)
@@ -76,7 +63,7 @@ static void list_components(struct footprint *footprint, struct pool *pool)
     for (size_t f = 0; f < job->fields_count; f++) {
         struct component component = {.field = f, .bytes = type_bytes(job->fields[f].type)};
         for (size_t s = 0; s < job->stages_count; s++)
-            component.is_written |= writes(&job->stages[s], f);
+            component.is_written |= job_stage_writes(&job->stages[s], (int64_t)f);
         component.changes = component.is_written || job->fields[f].is_forced;
         for (; component.index < job->fields[f].components; component.index++)
             footprint->components[footprint->components_count++] = component;
@@ -116,7 +103,7 @@ static void undo_stage(struct footprint *footprint, size_t stage)
     struct border *margin = &footprint->margins[stage];
     for (size_t c = 0; c < footprint->components_count; c++) {
         struct component *component = &footprint->components[c];
-        if (!writes(listed, component->field))
+        if (!job_stage_writes(listed, (int64_t)component->field))
             continue;
         *margin = border_hull(*margin, component->step.border);
         component->step = (struct reads){0};

@@ -19,8 +19,8 @@ struct component {
     int64_t index, bytes;
     bool is_written; /* by a step */
     bool changes;    /* so, or by a series; else its halo crosses only once */
-    struct reads
-        step; /* of its values before a step, all that its results depend on, or a sample in a frame */
+    /* Of its values before a step, all that the step's results depend on, or a sample in a frame. */
+    struct reads step;
     struct reads monitor; /* what STAGE(monitor) reads */
 };
 
@@ -30,8 +30,8 @@ struct footprint {
     size_t components_count;
     struct border growth; /* how much deeper each further step reads */
     struct border reach;  /* how far any one stage reads */
-    struct border
-        *margins; /* for each stage, where later stages of the step, or of its leg, read its results */
+    /* For each stage, where later stages of the step, or of its leg, read its results. */
+    struct border *margins;
     struct reads *of_legs; /* for each leg and component, what `step` is for a step. That then joins them */
 
     const struct job *distinct; /* the job with each STAGE listed once, at its largest radius */

@@ -26,6 +26,24 @@ bool job_goes_by_legs(const struct job *job)
     return has_once || job->totals_count || job->loops_count;
 }
 
+static bool lists(const int64_t *fields, size_t count, int64_t field)
+{
+    for (size_t n = 0; n < count; n++)
+        if (fields[n] == field)
+            return true;
+    return false;
+}
+
+bool job_stage_reads(const struct job_stage *stage, int64_t field)
+{
+    return lists(stage->reads, stage->reads_count, field);
+}
+
+bool job_stage_writes(const struct job_stage *stage, int64_t field)
+{
+    return lists(stage->writes, stage->writes_count, field);
+}
+
 size_t job_number_count(const struct job *job)
 {
     return job->scalars_count + job->totals_count + job->monitor.values_count;

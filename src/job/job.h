@@ -229,6 +229,9 @@ const char *job_difference(const struct job *a, const struct job *b, struct pool
 /* Whether its steps are cut up by totals, `once` stages or loops; see job/course.h. */
 bool job_goes_by_legs(const struct job *job);
 
+bool job_stage_reads(const struct job_stage *stage, int64_t field);
+bool job_stage_writes(const struct job_stage *stage, int64_t field);
+
 /* What a stage reads besides fields and constants: the scalars, the totals, then the values of MONITOR. */
 size_t job_number_count(const struct job *job);
 const char *job_number_name(const struct job *job, size_t number);

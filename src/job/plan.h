@@ -28,7 +28,7 @@ static inline bool series_is_forcing(uint64_t id)
 struct series {
     uint64_t id;
     /* For each field, whether it is in the series. Then once more, for what `start` carries over. */
-    const bool *fields; /* a flag for each field, and then one for each as `start` gives it */
+    const bool *fields;
     struct slice slice;
     int64_t cell_bytes;
     int64_t head_bytes;
@@ -48,8 +48,8 @@ struct plan {
      * are steps and whose chunks are encoded `struct journal`s. 0 if the job has neither. A monitor row that
      * only the last step has is also an array of its own, at that step. */
     uint64_t journal_id;
-    int64_t first_stop,
-        first_break; /* as if the job had no last step; later ones follow at about that pace */
+    /* As if the job had no last step. Later ones follow at about that pace. */
+    int64_t first_stop, first_break;
 };
 
 /* The plan lives in the pool, and points at the job. */

@@ -49,7 +49,8 @@ struct file_name manifest_name_of(const struct job *job, const struct output *ou
 static uint64_t define_view(const struct job *job, struct job_view view)
 {
     view.every = view.clock = 0;
-    view.period = view.is_initial = false;
+    view.period = 0;
+    view.is_initial = false;
     return strcmp(view.name, job->fields[view.field].name) ? codec_hash(&job_view_codec, &view)
                                                            : DEFINED_BY_JOB;
 }

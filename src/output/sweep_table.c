@@ -10,7 +10,6 @@
 
 struct column {
     const char *name;
-    struct column *namesake; /* a monitor's value and a scalar may share a name */
     const struct sweep_member *member;
     const char *cell; /* of that member */
 };
@@ -39,9 +38,6 @@ static void place_cells(struct table *table, const struct sweep_member *member)
         struct column *column = map_get(&table->by_name, hash_text(name));
         if (!column)
             map_put(&table->by_name, hash_text(name), column = add_column(table, name));
-        for (; column->member == member; column = column->namesake)
-            if (!column->namesake)
-                column->namesake = add_column(table, name);
         column->member = member;
         column->cell = i < row->cells_count ? row->cells[i] : "";
     }

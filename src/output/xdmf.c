@@ -231,9 +231,7 @@ static bool write_index(struct index *index, const struct folder *folder, struct
     struct file_name name = folder_name(index->job->name, ".xdmf");
     char *text = NULL;
     size_t size = 0;
-    index->out = open_memstream(&text, &size);
-    if (!index->out)
-        return folder_fail(folder, name.text, error);
+    index->out = mem_stream(&text, &size);
     qsort(index->entries.at, index->entries.count, sizeof(struct entry), compare_entries);
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Xdmf Version=\"2.0\">\n <Domain>\n", index->out);
     print_series(index);

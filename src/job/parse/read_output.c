@@ -174,10 +174,8 @@ static bool load_points(struct reader *reader, const struct entry *entry, const 
 {
     const struct job *job = reader->job;
     const struct npy_header *header = &input->header;
-    if (header->axes == 2 ? header->shape[1] != job->axes : header->axes != 1 || job->axes != 1)
-        return reader_fail(reader, entry, "%s has the shape %s, and points need [N, %d]", input->name,
-                           input_shape_text(header->shape, header->axes).text, (int)job->axes);
-    if (!make_room(reader, entry, header->shape[0], probe, room))
+    if (!read_row_per_place(reader, entry, input, "points") ||
+        !make_room(reader, entry, header->shape[0], probe, room))
         return false;
     const int32_t *indices = read_whole_array(reader, entry, input, TYPE_I32, &reader->scratch);
     if (!indices)

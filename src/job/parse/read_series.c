@@ -56,9 +56,8 @@ static void add_second(struct reader *reader, struct job_forcing *forcing)
     *second = job->fields[forcing->field];
     second->name = pool_format(reader->pool, JOB_SECOND_PREFIX "%s", second->name);
     for (struct job_stage *stage = job->stages; stage < job->stages + job->stages_count; stage++)
-        for (size_t r = stage->reads_count; r-- > 0;)
-            if (stage->reads[r] == forcing->field)
-                reader_add_index(reader, &stage->reads, &stage->reads_count, forcing->second);
+        if (job_stage_reads(stage, forcing->field))
+            reader_add_index(reader, &stage->reads, &stage->reads_count, forcing->second);
 }
 
 static bool read_forcing(struct reader *reader, const struct entry *entry, struct job_forcing *forcing)

@@ -90,9 +90,11 @@ bool read_cadence(struct reader *reader, const struct entry *entry, struct job_v
 {
     const struct job *job = reader->job;
     const struct entry *time = entry_get(entry, "time");
-    if (entry)
-        view->period = (double)(view->clock = 0);
-    if (!entry || entry->kind != ENTRY_MAP)
+    if (!entry)
+        return true;
+    view->period = 0;
+    view->clock = 0;
+    if (entry->kind != ENTRY_MAP)
         return read_count(reader, entry, 1, JOB_MAX_STEPS, &view->every);
     if (!read_keys(reader, entry, WORDS("time")) || !read_required(reader, entry, "time", "0.5") ||
         !read_finite(reader, time, &view->period))
@@ -183,10 +185,7 @@ static bool load_positions(const struct placing *placing, const struct entry *at
     struct reader *reader = placing->reader;
     const struct npy_header *header = &input->header;
     int64_t axes = reader->job->axes;
-    if (header->axes == 2 ? header->shape[1] != axes : header->axes != 1 || axes != 1)
-        return reader_fail(reader, at, "%s has the shape %s, and positions need [N, %d]", input->name,
-                           input_shape_text(header->shape, header->axes).text, (int)axes);
-    if (!make_room(placing, at, header->shape[0]))
+    if (!read_row_per_place(reader, at, input, "positions") || !make_room(placing, at, header->shape[0]))
         return false;
     const double *coordinates = read_whole_array(reader, at, input, TYPE_F64, &reader->scratch);
     for (int64_t n = 0; coordinates && n < header->count; n++)

@@ -54,6 +54,11 @@ static bool read_operand(struct reader *reader, const struct entry *entry, bool 
                        reader_suggest(reader, &nearest));
 }
 
+static bool refuse_form(struct reader *reader, const struct entry *entry, const char *text)
+{
+    return reader_fail(reader, entry, "'%.80s' is not a condition; write A < B, with <, <=, > or >=", text);
+}
+
 bool read_until(struct reader *reader, const struct entry *entry, bool is_of_monitor,
                 struct condition *condition)
 {
@@ -62,15 +67,13 @@ bool read_until(struct reader *reader, const struct entry *entry, bool is_of_mon
         return false;
     char *left = pool_text(&reader->scratch, text), *sign = strpbrk(left, "<>");
     if (!sign || (sign > left && sign[-1] == '='))
-        return reader_fail(reader, entry,
-                           "'%.80s' is not a condition; write A < B, with <, <=, > or >=", text);
+        return refuse_form(reader, entry, text);
     bool is_above = *sign == '>', may_equal = sign[1] == '=';
     *sign = '\0';
     const char *sides[] = {text_trim(left), text_trim(sign + 1 + may_equal)};
     struct operand operands[2];
     if (!*sides[0] || !*sides[1])
-        return reader_fail(reader, entry,
-                           "'%.80s' is not a condition; write A < B, with <, <=, > or >=", text);
+        return refuse_form(reader, entry, text);
     if (!read_operand(reader, entry, is_of_monitor, sides[0], &operands[0]) ||
         !read_operand(reader, entry, is_of_monitor, sides[1], &operands[1]))
         return false;

@@ -398,6 +398,16 @@ void *read_whole_array(struct reader *reader, const struct entry *entry, const s
                : NULL;
 }
 
+bool read_row_per_place(struct reader *reader, const struct entry *entry, const struct job_input *input,
+                        const char *what)
+{
+    const struct npy_header *header = &input->header;
+    int64_t axes = reader->job->axes;
+    return (header->axes == 2 ? header->shape[1] == axes : header->axes == 1 && axes == 1) ||
+           reader_fail(reader, entry, "%s has the shape %s, and %s need [N, %d]", input->name,
+                       input_shape_text(header->shape, header->axes).text, what, (int)axes);
+}
+
 bool read_one_per_axis(struct reader *reader, const struct entry *list, const char *hint)
 {
     return list->count == reader->job->axes ||

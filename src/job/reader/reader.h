@@ -64,7 +64,6 @@ bool read_names(struct reader *reader, const struct entry *map, enum name_use us
 bool read_name(struct reader *reader, const struct entry *entry, const char *name, enum name_use use);
 
 /* The text lasts as long as the document. */
-bool read_size(struct reader *reader, const struct entry *entry, int64_t *bytes);
 bool read_text(struct reader *reader, const struct entry *entry, const char **text);
 /* Resolved against the job file's folder, and kept in the file's pool. */
 bool read_path(struct reader *reader, const struct entry *entry, const char **path);
@@ -78,6 +77,7 @@ bool read_count(struct reader *reader, const struct entry *entry, int64_t low, i
 /* Rounded once, to the type. */
 bool read_number(struct reader *reader, const struct entry *entry, int64_t type, double *value);
 bool read_duration(struct reader *reader, const struct entry *entry, int64_t *us);
+bool read_size(struct reader *reader, const struct entry *entry, int64_t *bytes);
 /* The index of the field that the entry names. */
 bool read_field_name(struct reader *reader, const struct entry *entry, int64_t *field);
 /* Ascending indices. If there is no entry: all fields, or all that are not constant. */
@@ -93,6 +93,9 @@ bool read_array_values(struct reader *reader, const struct entry *entry, const s
 /* All values of an array of one or two axes, in C order. They must be finite. NULL after a failure. */
 void *read_whole_array(struct reader *reader, const struct entry *entry, const struct job_input *input,
                        int64_t type, struct pool *pool);
+/* Checks that an array is [N, axes], or [N] in a job of one axis. `what` are its rows, as in "points". */
+bool read_row_per_place(struct reader *reader, const struct entry *entry, const struct job_input *input,
+                        const char *what);
 /* Checks that a list has an entry for each axis. */
 bool read_one_per_axis(struct reader *reader, const struct entry *list, const char *hint);
 

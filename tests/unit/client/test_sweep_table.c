@@ -21,11 +21,11 @@ TEST(a_table_has_the_columns_of_all_monitors_under_headings_that_differ)
     struct sweep_member members[] = {
         {.name = "p", .state = "failed"},
         {"q", "done", {TEXTS(names, "step", "e", "dt"), TEXTS(cells, "9", "-1.5", "nan")}},
-        {"r", "done", {TEXTS(names, "step", "dt", "m", "m"), TEXTS(cells, "8", "-inf", "3", "4")}},
+        {"r", "done", {TEXTS(names, "step", "dt", "m", "task"), TEXTS(cells, "8", "-inf", "3", "4")}},
         {"s", "done", {TEXTS(names, "step", "e"), TEXTS(cells, "7")}},
     };
     expect_table(variables, COUNT_OF(variables), members,
-                 "task,dt,sweep.state,state,step,e,monitor.dt,m,monitor.m\n"
+                 "task,dt,sweep.state,state,step,e,monitor.dt,m,monitor.task\n"
                  "p,1,a,failed,,,,,\n"
                  "q,1,b,done,9,-1.5,nan,,\n"
                  "r,2,a,done,8,,-inf,3,4\n"
