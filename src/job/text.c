@@ -12,7 +12,6 @@
 #include <unistr.h>
 
 #define UTF8_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum {
     FIRST_READ_BYTES = 4096,

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 /* Every text file of a user passes through here. It must be UTF-8, with or without a byte-order mark, and
  * becomes a string with LF line ends and no mark, in place. `bytes` has room for one more than `size`.
  * The error names the path and the line. */

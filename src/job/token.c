@@ -2,14 +2,20 @@
 
 #include "base/mem.h"
 #include "base/random.h"
+#include "job/text.h"
 
 #include <ctype.h>
 
 enum { MACRO_BRACKET_POSITION = 4 }; /* # define NAME ( */
 
-static bool is_word_byte(char c)
+static bool is_no_break_space(const struct token *token, const char *at)
 {
-    return isalnum((uint8_t)c) || c == '_' || (uint8_t)c >= 0x80;
+    return (uint8_t)*at >= 0x80 && !token->keeps_no_break_spaces && text_after(at, NO_BREAK_SPACE);
+}
+
+static bool is_word_byte(const struct token *token, const char *at)
+{
+    return (isalnum((uint8_t)*at) || *at == '_' || (uint8_t)*at >= 0x80) && !is_no_break_space(token, at);
 }
 
 /* The bytes of a backslash that joins two lines, with its line end; or 0. */
@@ -20,8 +26,10 @@ static size_t splice_length(const char *at)
 }
 
 /* The bytes of one comment, splice or blank; or 0. */
-static size_t gap_length(const char *at)
+static size_t gap_length(const struct token *token, const char *at)
 {
+    if (is_no_break_space(token, at))
+        return strlen(NO_BREAK_SPACE);
     const char *end = at + 2;
     if (at[0] == '/' && at[1] == '*') {
         while (*end && !(end[0] == '*' && end[1] == '/'))
@@ -36,7 +44,7 @@ static size_t gap_length(const char *at)
     return isspace((uint8_t)*at) ? 1 : splice_length(at);
 }
 
-static size_t token_length(const char *at)
+static size_t token_length(const struct token *token, const char *at)
 {
     size_t length = 1;
     if (*at == '"' || *at == '\'') {
@@ -45,13 +53,13 @@ static size_t token_length(const char *at)
         return length + (at[length] == *at);
     }
     if (isdigit((uint8_t)*at) || (*at == '.' && isdigit((uint8_t)at[1]))) {
-        while (is_word_byte(at[length]) || at[length] == '.' ||
+        while (is_word_byte(token, at + length) || at[length] == '.' ||
                ((at[length] == '+' || at[length] == '-') && strchr("eEpP", at[length - 1])))
             length++;
         return length;
     }
-    if (is_word_byte(*at)) {
-        while (is_word_byte(at[length]))
+    if (is_word_byte(token, at)) {
+        while (is_word_byte(token, at + length))
             length++;
         return length;
     }
@@ -65,7 +73,7 @@ bool token_next(struct token *token)
     const char *at = token->text + token->length;
     bool starts_line = !token->length;
     token->spaced = false;
-    for (size_t gap; (gap = gap_length(at)); at += gap) {
+    for (size_t gap; (gap = gap_length(token, at)); at += gap) {
         starts_line |= *at == '\n';
         token->spaced = true;
     }
@@ -75,8 +83,8 @@ bool token_next(struct token *token)
         token->line += *passed == '\n';
     token->directive = starts_line ? *at == '#' : token->directive ? token->directive + 1 : 0;
     token->text = at;
-    token->length = token_length(at);
-    token->is_word = is_word_byte(*at) && !isdigit((uint8_t)*at);
+    token->length = token_length(token, at);
+    token->is_word = is_word_byte(token, at) && !isdigit((uint8_t)*at);
     return true;
 }
 
@@ -89,7 +97,8 @@ uint64_t token_hash_source(const char *source)
 {
     uint64_t hash = 0;
     bool defines = false;
-    for (struct token token = {.text = source}; token_next(&token);) {
+    /* Stored identities count a no-break space. */
+    for (struct token token = {.text = source, .keeps_no_break_spaces = true}; token_next(&token);) {
         defines = token.directive == 2 ? token_is(&token, "define") : defines;
         /* Two kinds of spacing have a meaning: the end of a directive, and `f(x)` against `f (x)` in one. */
         bool takes_arguments =

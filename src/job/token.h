@@ -9,10 +9,11 @@
 struct token {
     const char *text; /* points into the source */
     size_t length;
-    int64_t line;     /* from 0 */
-    bool is_word;     /* an identifier or a keyword */
-    bool spaced;      /* space or a comment comes before it */
-    size_t directive; /* its position in a preprocessor line, where the # is 1; 0 outside one */
+    int64_t line;               /* from 0 */
+    bool is_word;               /* an identifier or a keyword */
+    bool spaced;                /* space or a comment comes before it */
+    size_t directive;           /* its position in a preprocessor line, where the # is 1; 0 outside one */
+    bool keeps_no_break_spaces; /* as parts of words; otherwise they are spacing */
 };
 
 /* Start with `(struct token){source}`. Returns false at the end. */

@@ -63,6 +63,14 @@ TEST(names_that_differ_only_in_case_are_told_apart)
             "rows.npy would overwrite");
 }
 
+TEST(a_no_break_space_in_a_kernel_parts_words)
+{
+    const struct job *job = &accepted(SMALL_JOB "totals: {s: sum}\n",
+                                      "source=\"STAGE(update) {\\_NEXT\\_(u) = REDUCE(s\\_, 1\\_) }\"")
+                                 ->job;
+    ck_assert(job->stages[0].writes_count == 1 && job->stages[0].totals_count == 1);
+}
+
 TEST(an_empty_setting_removes_a_name)
 {
     const struct job *job = model("sources.shot=;output.probes.ear=");
