@@ -117,11 +117,12 @@ static bool give_up_if_spoiled(struct writers *writers, struct error *error)
         return true;
     if (!writers->file && !writers->results && stays_ended(record)) {
         outdir_restore_summary(writers->outdir);
-        return error_set(error, EXIT_JOB_FAILED,
-                         "a device has computed wrongly for %s, or for a job that shares its checkpoints, so "
-                         "the results in %s "
-                         "may be wrong too. They are left as they are; submit the job again to replace them",
-                         record->name, outdir_folder(writers->outdir)->path);
+        return error_set(
+            error, EXIT_JOB_FAILED,
+            "a device has computed wrongly for %s, or for a job that shares its checkpoints, so "
+            "the results in %s may be wrong too. They are left as they are; submit the job again "
+            "to replace them",
+            record->name, outdir_folder(writers->outdir)->path);
     }
     console_progress_end();
     console_say("a device has computed wrongly, so the results of %s in %s are deleted, to be computed again",
