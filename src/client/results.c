@@ -152,7 +152,7 @@ static bool skip_rows(struct results *results, int64_t step, struct error *error
     warn_of_loss(results, "the samples", results->rows_reach);
     vec_each (output, &results->outputs)
         if (output->kind != OUTPUT_VIEW && samples_reach(results, output) < step &&
-            !outdir_mark_gap(results->outdir, results->plan->job, output, error))
+            !outdir_mark_gap(results->outdir, output, error))
             return false;
     results->rows_reach = step;
     return true;
@@ -361,7 +361,9 @@ static bool publish_probes(struct results *results, bool is_final, struct error 
 
 bool results_write_so_far(struct results *results, struct error *error)
 {
-    return publish_probes(results, false, error) && (!results->index_is_stale || write_index(results, error));
+    return publish_probes(results, false, error) &&
+           (!results->index_is_stale || write_index(results, error)) &&
+           outdir_note_rows(results->outdir, results->plan->job, error);
 }
 
 /* What `start` carries on from. JSON has no NaN or infinity, so those are text. */

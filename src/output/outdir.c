@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "job/cadence.h"
 #include "os/files.h"
+#include "output/monitor_file.h"
 #include "output/partial.h"
 
 #include <assert.h>
@@ -215,6 +216,18 @@ static bool delete_report(struct outdir *outdir, const char *name, struct error 
     return !is_report(outdir, name) || folder_delete(&outdir->folder, name, error);
 }
 
+/* The checksum leaves out a last row that the monitor's writer would remove. */
+static bool write_manifest(struct outdir *outdir, const struct job *job, struct error *error)
+{
+    struct manifest *manifest = &outdir->found.new;
+    if (job->monitor.every) {
+        int64_t from = manifest_find(manifest, FOLDER_MONITOR)->from;
+        manifest->monitor = folder_checksum(&outdir->folder, FOLDER_MONITOR,
+                                            monitor_file_scan(&outdir->folder, job, from).size);
+    }
+    return manifest_write(manifest, &outdir->folder, error);
+}
+
 bool outdir_take(struct outdir *outdir, const struct folder_claim *claim, const struct job_record *record,
                  struct error *error)
 {
@@ -233,7 +246,7 @@ bool outdir_take(struct outdir *outdir, const struct folder_claim *claim, const 
         ok = place_output(outdir, claim->job, i, record_output_from(record, found->outputs.at[i].id), error);
     outdir->is_taken = ok && clear_stale(outdir, claim->job, error) &&
                        delete_report(outdir, FOLDER_UNFINISHED, error) &&
-                       manifest_write(&found->new, &outdir->folder, error) &&
+                       write_manifest(outdir, claim->job, error) &&
                        folder_delete(&outdir->folder, FOLDER_HIDDEN_SUMMARY, error);
     return outdir->is_taken;
 }
@@ -258,18 +271,24 @@ bool outdir_drop_summary(struct outdir *outdir, struct error *error)
     return ok;
 }
 
-bool outdir_mark_gap(struct outdir *outdir, const struct job *job, const struct output *output,
-                     struct error *error)
+bool outdir_mark_gap(struct outdir *outdir, const struct output *output, struct error *error)
 {
     assert(outdir->is_taken && output->kind != OUTPUT_VIEW);
     struct manifest *manifest = &outdir->found.new;
-    struct file_name name = manifest_name_of(job, output);
-    if (manifest_find(manifest, name.text)->definition == DEFINED_WITH_GAP)
-        return true;
-    manifest_find(manifest, name.text)->definition = DEFINED_WITH_GAP;
-    if (output->kind == OUTPUT_PROBE)
-        manifest_find(manifest, partial_name(name.text, PARTIAL_GROWING).text)->definition = DEFINED_WITH_GAP;
-    return manifest_write(manifest, &outdir->folder, error);
+    bool is_new = false;
+    vec_each (entry, &manifest->entries) {
+        if ((*entry)->definition == output->id) {
+            (*entry)->definition = DEFINED_WITH_GAP;
+            is_new = true;
+        }
+    }
+    return !is_new || manifest_write(manifest, &outdir->folder, error);
+}
+
+bool outdir_note_rows(struct outdir *outdir, const struct job *job, struct error *error)
+{
+    assert(outdir->is_taken);
+    return !job->monitor.every || write_manifest(outdir, job, error);
 }
 
 bool outdir_set_aside(struct outdir *outdir, const path_list *paths, struct error *error)
@@ -303,8 +322,7 @@ bool outdir_begin_end(struct outdir *outdir, const struct job *job, int64_t step
             vec_push(&undue, name->text);
     }
     manifest->step = step;
-    bool ok =
-        folder_set_aside(&outdir->folder, &undue, error) && manifest_write(manifest, &outdir->folder, error);
+    bool ok = folder_set_aside(&outdir->folder, &undue, error) && write_manifest(outdir, job, error);
     vec_free(&undue);
     vec_free(&names);
     return ok;

@@ -53,6 +53,35 @@ TEST(mistakes_in_models)
         refused(MODEL, cases[i][0], cases[i][1]);
 }
 
+TEST(names_that_differ_only_in_case_are_told_apart)
+{
+    ck_assert(accepted(SMALL_JOB "params: {DT: 9, dt: 0.25}\ntime: dt\n", NULL)->job.step_time == 0.25);
+    const struct job *job = model("totals={Change: sum, change: max};totals.change=min;totals.Change=");
+    ck_assert(job->totals_count == 1 && job->totals[0].op == REDUCE_MIN);
+    ck_assert_uint_eq(model("sources.Shot={field: u, at: [[11, 0]], signal: signal.npy}")->sources_count, 2);
+    refused(MODEL, "output.probes={Rows: {field: u, points: [[0, 0]]}, rows: {field: u, points: [[0, 0]]}}",
+            "rows.npy would overwrite");
+}
+
+TEST(a_no_break_space_in_a_kernel_parts_words)
+{
+    const struct job *job = &accepted(SMALL_JOB "totals: {s: sum}\n",
+                                      "source=\"STAGE(update) {\\_NEXT\\_(u) = REDUCE(s\\_, 1\\_) }\"")
+                                 ->job;
+    ck_assert(job->stages[0].writes_count == 1 && job->stages[0].totals_count == 1);
+}
+
+TEST(an_empty_setting_removes_a_name)
+{
+    const struct job *job = model("sources.shot=;output.probes.ear=");
+    ck_assert(!job->sources_count && !job->probes_count);
+    const char *text = "shape: [4]\nsteps: 1\nfields: {u: {}, w: {value: 3}}\nscalars: {t: 5}\n" UPDATE;
+    job = &accepted(text, "fields.w=;scalars.t=")->job;
+    ck_assert(job->fields_count == 1 && !job->scalars_count);
+    refused(text, "fields.u=;fields.w=", "at least one field");
+    refused(text, "params.none=", "params.none");
+}
+
 TEST(only_what_decides_a_models_numbers_makes_a_new_job)
 {
     static const char *const others[] = {"params.tol=0.2",
@@ -114,6 +143,19 @@ TEST(a_start_gives_the_kernel_the_sample_that_the_first_job_would_have_seen)
         ck_assert_msg(numbers[0] == cases[i].t && numbers[1] == cases[i].top, "case %zu", i);
         ck_assert_uint_eq(file->notes_count, cases[i].notes);
     }
+}
+
+TEST(a_start_reads_a_monitor_with_windows_line_ends)
+{
+    static const char summary[] = "{\"steps\": 8}", rows[] = "step,top\r\n4,40\r\n8,80\r\n";
+    folder_put_npy("u.npy", "<f4", false, "6,", (float[6]){1}, sizeof(float[6]));
+    folder_put("summary.json", summary, strlen(summary));
+    folder_put("monitor.csv", rows, strlen(rows));
+    const struct job_file *file =
+        accepted("steps: 20\nstart: .\nfields: {u: {}}\nmonitor: {every: 4, values: {top: max}}\n"
+                 "source: 'STAGE(update) {} STAGE(monitor) { REDUCE(top, MONITOR(top)); }'",
+                 NULL);
+    ck_assert(file->job.start.numbers[0] == 40);
 }
 
 TEST(snapshots_that_are_unevenly_spaced_draw_a_note)
