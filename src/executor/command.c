@@ -2,40 +2,22 @@
 
 #include "executor/confine.h"
 #include "executor/cores.h"
+#include "executor/descendants.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/signals.h"
 #include "os/start.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <stdio.h>
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STAT_BYTES = 256, OWN_VARIABLES = 3, SHELL_CANNOT_EXECUTE = 126 };
-/* A process that is stuck on a dead mount, or has become another user, cannot be killed. */
-#define KILL_PATIENCE_US (5 * SECOND)
-#define KILL_GAP_US (20 * MILLISECOND)
+enum { OWN_VARIABLES = 3, SHELL_CANNOT_EXECUTE = 126 };
 /* The longest that a process can stay on processors that are not its task's. */
 #define ENFORCE_GAP_US (500 * MILLISECOND)
 /* A service manager signals a node's processes one after another. */
 #define SIGNAL_SPREAD_US (100 * MILLISECOND)
-
-bool command_adopt_orphans(int *child_fd)
-{
-    sigset_t child;
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
-    signal(SIGCHLD, SIG_DFL);
-    *child_fd = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
-    return *child_fd >= 0 && !prctl(PR_SET_CHILD_SUBREAPER, 1);
-}
 
 /* The task's variables, and those of the node that they do not replace. */
 static char **make_environment(const struct local_attempt *attempt)
@@ -87,15 +69,6 @@ static bool spawn_command(struct local_attempt *attempt, const struct core_claim
     return ok;
 }
 
-/* Also for the other descriptors, which follow the child's. */
-static void await_child(struct pollfd *watched, size_t count, int64_t wait_us)
-{
-    struct signalfd_siginfo ignored;
-    poll(watched, count, (int)divide_up(clamp64(wait_us, 0, HOUR), MILLISECOND));
-    while (read(watched->fd, &ignored, sizeof ignored) > 0)
-        continue;
-}
-
 /* Returns whether the attempt must stop. */
 static bool tend_command(struct local_attempt *attempt, int64_t wait_us)
 {
@@ -104,50 +77,10 @@ static bool tend_command(struct local_attempt *attempt, int64_t wait_us)
                                {workspace->stop_fd, POLLIN},
                                {attempt->chmod_fd, POLLIN},
                                {workspace->suspension.fd, POLLIN}};
-    await_child(watched, COUNT_OF(watched), wait_us);
+    descendants_await(watched, COUNT_OF(watched), wait_us);
     if (watched[2].revents & POLLIN)
         sandbox_answer_chmod(attempt->chmod_fd, attempt->home);
     return watched[1].revents;
-}
-
-static bool is_own_child(int proc, const char *pid)
-{
-    char path[NAME_MAX + sizeof "/stat"], text[STAT_BYTES] = "";
-    snprintf(path, sizeof path, "%s/stat", pid);
-    int fd = openat(proc, path, O_RDONLY | O_CLOEXEC);
-    /* "PID (NAME) STATE PARENT ...", where the name may hold anything. */
-    const char *name_end = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
-    files_close(fd);
-    return name_end && strlen(name_end) > strlen(") S ") &&
-           strtol(name_end + strlen(") S "), NULL, 10) == getpid();
-}
-
-/* Only children are signalled, as their ids cannot pass to another process before they are reaped. Their
- * own children then become ours. */
-static void kill_children(void)
-{
-    DIR *proc = opendir("/proc");
-    for (const struct dirent *entry; proc && (entry = readdir(proc));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0 && is_own_child(dirfd(proc), entry->d_name))
-            kill(pid, SIGKILL);
-    }
-    if (proc)
-        closedir(proc);
-}
-
-/* Returns whether all have ended. */
-static bool end_descendants(int child_fd)
-{
-    int64_t deadline = clock_now() + KILL_PATIENCE_US;
-    pid_t reaped;
-    while ((reaped = waitpid(-1, NULL, WNOHANG)) >= 0 && clock_now() < deadline) {
-        if (!reaped) {
-            kill_children();
-            await_child(&(struct pollfd){child_fd, POLLIN}, 1, KILL_GAP_US);
-        }
-    }
-    return reaped < 0;
 }
 
 /* A signal to all of the node's processes ends the command too, through no fault of its own. The executor
@@ -213,7 +146,7 @@ bool command_run(struct local_attempt *attempt)
     attempt->outcome.run_us = ended_us - began_us - attempt->outcome.suspended_us;
     /* What is left could swap an output for a link. After a failure no output is read, and no folder reused.
      */
-    if (!end_descendants(attempt->workspace->child_fd) && ok && attempt->order->is_confined)
+    if (!descendants_end(attempt->workspace->child_fd) && ok && attempt->order->is_confined)
         ok = attempt_fail(attempt, VERDICT_FAILED, "left processes that could not be ended");
     cores_release(&cores);
     return ok;

@@ -1,5 +1,6 @@
 #include "executor/cores.h"
 
+#include "executor/descendants.h"
 #include "os/files.h"
 
 #include <dirent.h>
@@ -9,8 +10,6 @@
 #include <unistd.h>
 
 enum { MOST_SHARERS = 16, PROC_PATH_BYTES = 64 };
-
-typedef VEC(pid_t) pid_list;
 
 /* A name in the abstract socket namespace is a lock that needs no file, and ends with its process. Nothing
  * listens on it. */
@@ -56,31 +55,15 @@ static void confine_thread(const struct core_claim *claim, pid_t thread)
         sched_setaffinity(thread, sizeof kept, CPU_COUNT(&kept) ? &kept : &claim->chosen);
 }
 
-static void list_children(pid_t process, pid_t thread, pid_list *children)
-{
-    char path[PROC_PATH_BYTES], *word = NULL;
-    size_t room = 0;
-    snprintf(path, sizeof path, "/proc/%d/task/%d/children", process, thread);
-    FILE *list = fopen(path, "re");
-    while (list && getdelim(&word, &room, ' ', list) > 0)
-        vec_push(children, (pid_t)strtol(word, NULL, 10));
-    free(word);
-    if (list)
-        fclose(list);
-}
-
-static void visit_threads(const struct core_claim *claim, pid_t process, pid_list *children)
+static void confine_process(const struct core_claim *claim, pid_t process)
 {
     char path[PROC_PATH_BYTES];
     snprintf(path, sizeof path, "/proc/%d/task", process);
     DIR *threads = opendir(path);
     for (const struct dirent *entry; threads && (entry = readdir(threads));) {
         pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (thread <= 0)
-            continue;
-        if (process != getpid())
+        if (thread > 0)
             confine_thread(claim, thread);
-        list_children(process, thread, children);
     }
     if (threads)
         closedir(threads);
@@ -88,10 +71,12 @@ static void visit_threads(const struct core_claim *claim, pid_t process, pid_lis
 
 void cores_enforce(const struct core_claim *claim)
 {
-    pid_list processes = {0};
-    vec_push(&processes, getpid());
-    for (size_t next = 0; next < processes.count; next++)
-        visit_threads(claim, processes.at[next], &processes);
+    process_list processes = {0};
+    descendants_add_children(getpid(), &processes);
+    for (size_t next = 0; next < processes.count; next++) {
+        confine_process(claim, processes.at[next]);
+        descendants_add_children(processes.at[next], &processes);
+    }
     vec_free(&processes);
 }
 

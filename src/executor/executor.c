@@ -2,6 +2,7 @@
 
 #include "executor/attempt.h"
 #include "executor/command.h"
+#include "executor/descendants.h"
 #include "executor/protocol.h"
 #include "executor/simulation.h"
 
@@ -53,7 +54,7 @@ void executor_enter(int argc, char **argv)
             ? codec_decode(&executor_setup_codec, first.body->data, first.body->size, &pool)
             : NULL;
     if (!setup || setup->key.size != sizeof workspace.key || sodium_init() < 0 ||
-        fcntl(EXECUTOR_SOCKET, F_SETFD, FD_CLOEXEC) || !command_adopt_orphans(&workspace.child_fd) ||
+        fcntl(EXECUTOR_SOCKET, F_SETFD, FD_CLOEXEC) || !descendants_adopt(&workspace.child_fd) ||
         !suspension_open(&workspace.suspension))
         _exit(EXIT_JOB_FAILED);
     memcpy(&workspace.key, setup->key.data, sizeof workspace.key);
