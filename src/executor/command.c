@@ -13,7 +13,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OWN_VARIABLES = 3, SHELL_CANNOT_EXECUTE = 126 };
+enum { OWN_VARIABLES = 4, SHELL_CANNOT_EXECUTE = 126 };
+/* Anyone on the machine can read a command line. An environment is closed to other accounts and to every
+ * sandbox, so the script travels there. */
+#define SCRIPT_VARIABLE "GRID_SCRIPT"
+#define SCRIPT_RUNNER "eval \"unset " SCRIPT_VARIABLE "; $" SCRIPT_VARIABLE "\""
 /* The longest that a process can stay on processors that are not its task's. */
 #define ENFORCE_GAP_US (500 * MILLISECOND)
 /* A service manager signals a node's processes one after another. */
@@ -34,6 +38,7 @@ static char **make_environment(const struct local_attempt *attempt)
     variables[count++] = pool_format(attempt->pool, "OMP_NUM_THREADS=%d", (int)task->cores);
     for (size_t i = 0; i < task->settings_count; i++)
         variables[count++] = pool_text(attempt->pool, task->settings[i]);
+    variables[count++] = pool_format(attempt->pool, SCRIPT_VARIABLE "=%s", task->run);
     for (size_t i = 0, own = count; i < inherited; i++) {
         bool is_replaced = false;
         for (size_t j = 0; j < own; j++)
@@ -61,7 +66,7 @@ static bool start_unconfined(struct local_attempt *attempt, const char *const *a
 /* A child inherits the processors of the thread that starts it. */
 static bool spawn_command(struct local_attempt *attempt, const struct core_claim *cores, pid_t *pid)
 {
-    const char *arguments[] = {"/bin/sh", "-c", attempt->order->task.run, NULL};
+    const char *arguments[] = {"/bin/sh", "-c", SCRIPT_RUNNER, NULL};
     sched_setaffinity(0, sizeof cores->chosen, &cores->chosen);
     bool ok = (attempt->order->is_confined ? confine_start : start_unconfined)(
         attempt, arguments, make_environment(attempt), pid);

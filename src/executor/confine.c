@@ -74,7 +74,8 @@ static _Noreturn void become_command(const struct local_attempt *attempt, const 
 {
     struct error error;
     const char *own[] = {attempt->work, temporary_folder(attempt), attempt->log, NULL};
-    int listener = sandbox_enter_command(own, attempt->workspace->sandbox, &error);
+    int listener =
+        sandbox_enter_command(own, attempt->order->mark.gpus != 0, attempt->workspace->sandbox, &error);
     if (listener >= 0) {
         if (send_listener(socket, listener) && !chdir(attempt->work) &&
             dup2(attempt->log_fd, STDOUT_FILENO) >= 0 && dup2(attempt->log_fd, STDERR_FILENO) >= 0 &&

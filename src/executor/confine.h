@@ -1,5 +1,5 @@
-/* Starts a command in the sandbox. It gets its folder, a temporary one and its log, and none of the node's
- * variables but those that programs need. */
+/* Starts a command in the sandbox. It gets its folder, a temporary one and its log, GPUs if it has asked
+ * for any, and none of the node's variables but those that programs need. */
 #pragma once
 
 #include "executor/attempt.h"

@@ -36,8 +36,10 @@ static const struct {
     {"/{usr,bin,lib,lib32,lib64,opt,nix/store,gnu/store,run/opengl-driver}", RUNNING},
     {"/etc/{OpenCL,ld.so.cache,localtime,os-release}", READING},
     {"/{proc,sys}", READING},
-    {"/dev/{null,zero,random,urandom,nvidia*,dri,kfd,dxg,accel}", UPDATING},
+    {"/dev/{null,zero,random,urandom}", UPDATING},
 };
+
+#define GPU_FILES "/dev/{nvidia*,dri,kfd,dxg,accel}"
 
 /* What common programs read of /etc. The rest may hold the site's secrets. */
 #define COMMAND_SETTINGS                                                                             \
@@ -196,16 +198,19 @@ bool sandbox_confine_files(const char *cache, const struct sandbox_policy *polic
     struct rules rules;
     if (!open_rules(&rules, policy, 0))
         return false;
+    grant_matches(&rules, GPU_FILES, UPDATING);
     grant(&rules, "/proc/self/task", UPDATING); /* drivers name their threads there */
     grant_own(&rules, cache, OWNING);
     return enforce(&rules);
 }
 
-bool sandbox_confine_command_files(const char *const *own, const struct sandbox_policy *policy)
+bool sandbox_confine_command_files(const char *const *own, bool has_gpus, const struct sandbox_policy *policy)
 {
     struct rules rules;
     if (!open_rules(&rules, policy, sandbox_scopes_signals() ? SCOPE_SIGNALS : 0))
         return false;
+    if (has_gpus)
+        grant_matches(&rules, GPU_FILES, UPDATING);
     grant(&rules, "/sbin", RUNNING);
     grant_matches(&rules, COMMAND_SETTINGS, READING);
     for (size_t i = 0; i < policy->readable_count; i++)

@@ -47,14 +47,15 @@ const char *sandbox_enter(const char *cache, const struct sandbox_policy *policy
     return gaps;
 }
 
-int sandbox_enter_command(const char *const *own, const struct sandbox_policy *policy, struct error *error)
+int sandbox_enter_command(const char *const *own, bool has_gpus, const struct sandbox_policy *policy,
+                          struct error *error)
 {
     int listener = -1;
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     drop_capabilities();
     if (is_switched_off())
         error_format(error, EXIT_JOB_FAILED, "GRID_SANDBOX is off");
-    else if (!sandbox_confine_command_files(own, policy))
+    else if (!sandbox_confine_command_files(own, has_gpus, policy))
         error_format(error, EXIT_JOB_FAILED, "Landlock is unavailable: %s", strerror(errno));
     else if ((listener = sandbox_confine_command_calls()) < 0)
         error_format(error, EXIT_JOB_FAILED, "seccomp is unavailable: %s", strerror(errno));
@@ -67,7 +68,7 @@ const char *sandbox_find_gap(struct pool *pool)
     int ends[2] = {-1, -1};
     pid_t pid = pipe2(ends, O_CLOEXEC) ? -1 : fork();
     if (!pid) {
-        sandbox_enter_command((const char *[]){NULL},
+        sandbox_enter_command((const char *[]){NULL}, false,
                               &(struct sandbox_policy){.key_path = "", .state_path = ""}, &error);
         _exit(!files_write(ends[1], &error, sizeof error));
     }

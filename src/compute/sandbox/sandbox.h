@@ -20,9 +20,11 @@ CODEC_STRUCT(sandbox_policy, SANDBOX_POLICY_FIELDS);
  * for each part that is not in force, or "". */
 const char *sandbox_enter(const char *cache, const struct sandbox_policy *policy, struct pool *pool);
 
-/* The same for a command, which may use the paths of `own`, a list that ends with NULL. Returns the
- * descriptor for sandbox_answer_chmod; or -1 if any part is missing, and then the command must not run. */
-int sandbox_enter_command(const char *const *own, const struct sandbox_policy *policy, struct error *error);
+/* The same for a command, which may use the paths of `own`, a list that ends with NULL, and the GPUs only
+ * with `has_gpus`. Returns the descriptor for sandbox_answer_chmod; or -1 if any part is missing, and then
+ * the command must not run. */
+int sandbox_enter_command(const char *const *own, bool has_gpus, const struct sandbox_policy *policy,
+                          struct error *error);
 /* In the process that started the command, when that descriptor is readable. Landlock does not govern modes,
  * so a command has them changed from outside, and only below `folder`. */
 void sandbox_answer_chmod(int listener, const char *folder);
@@ -34,7 +36,8 @@ char **sandbox_environment(const struct sandbox_policy *policy, struct pool *poo
 
 /* The parts, by Landlock and by seccomp. All set errno on failure. */
 bool sandbox_confine_files(const char *cache, const struct sandbox_policy *policy);
-bool sandbox_confine_command_files(const char *const *own, const struct sandbox_policy *policy);
+bool sandbox_confine_command_files(const char *const *own, bool has_gpus,
+                                   const struct sandbox_policy *policy);
 bool sandbox_confine_calls(void);
 /* Returns the listener, or -1. */
 int sandbox_confine_command_calls(void);

@@ -57,8 +57,9 @@ def test_a_confined_command_has_its_folder_and_what_is_opened(grid, study):
         "state": f"cat {grid['root'].state}/store/identity",
         "other_tasks": "ls ../..",
         "read_only": f"echo x >> {grid.folder}/table",
-        "secret": 'test -n "$SECRET$GRID_KEY_FILE"',
+        "secret": 'test -n "$SECRET$GRID_KEY_FILE$GRID_SCRIPT"',
         "nodes_variables": f"cat /proc/{grid['root'].popen.pid}/environ",
+        "script_in_view": "cat /proc/[0-9]*/cmdline | grep -a 'script_in_[v]iew'",
         "nodes_process": f"kill -0 {grid['root'].popen.pid}",
         "network": f"/usr/bin/python3 -c \"import socket; socket.create_connection(('{host}', {port}))\"",
     }

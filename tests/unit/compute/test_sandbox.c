@@ -1,15 +1,19 @@
 /* Each refusal is tried twice: first with the sandbox off, to show that the attempt would succeed. */
+#include "compute/sandbox/sandbox.h"
 #include "puppet.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/landlock.h>
 #include <netinet/in.h>
+#include <sched.h>
 #include <seccomp.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { OPEN, CONFINED, MODES };
@@ -116,6 +120,25 @@ TEST_ROUNDS(no_hold_on_the_node, MODES)
         ck_assert_int_eq(puppet_act(worker, ACT_READ, environment, 0), file_refusal(_i));
     free(environment);
     worker_stop(worker);
+}
+
+/* In a /dev of this process's own, where a plain file stands for the device. That takes root. */
+TEST_ROUNDS(a_command_opens_gpus_only_if_it_has_some, 2)
+{
+    if (!has_landlock() || unshare(CLONE_NEWNS))
+        return;
+    ck_assert(!mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) && !mount("none", "/dev", "tmpfs", 0, NULL));
+    files_close(open("/dev/nvidia0", O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR));
+    pid_t command = fork();
+    if (!command) {
+        struct sandbox_policy policy = {.key_path = "", .state_path = ""};
+        if (sandbox_enter_command((const char *[]){NULL}, _i, &policy, &(struct error){0}) < 0)
+            _exit(ENOSYS);
+        _exit(open("/dev/nvidia0", O_RDWR) < 0 ? errno : 0);
+    }
+    int status;
+    ck_assert(waitpid(command, &status, 0) == command && WIFEXITED(status));
+    ck_assert_int_eq(WEXITSTATUS(status), _i ? 0 : EACCES);
 }
 
 static void open_server(int family, int type, void *address, socklen_t size)
