@@ -3,6 +3,7 @@
 #include "executor/attempt.h"
 #include "executor/command.h"
 #include "executor/descendants.h"
+#include "executor/job_reader.h"
 #include "executor/protocol.h"
 #include "executor/simulation.h"
 
@@ -44,6 +45,7 @@ static bool serve(struct workspace *workspace)
 
 void executor_enter(int argc, char **argv)
 {
+    job_reader_enter(argc, argv);
     if (argc != 1 || strcmp(argv[0], EXECUTOR_NAME) != 0)
         return;
     struct pool pool = {0};

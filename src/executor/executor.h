@@ -2,5 +2,6 @@
  * attempt's processes if the node dies. */
 #pragma once
 
-/* A program that has an executor pool calls this first. It returns unless this process is an executor. */
+/* A program that has an executor pool calls this first. It returns unless this process is an executor, or the
+ * reader of one. */
 void executor_enter(int argc, char **argv);

@@ -3,7 +3,7 @@
 #include "base/random.h"
 #include "cli/console.h"
 #include "client/session.h"
-#include "job/parse/mentions.h"
+#include "executor/job_reader.h"
 #include "os/files.h"
 #include "output/folder.h"
 #include "output/last_row.h"
@@ -13,25 +13,6 @@
 #include <unistd.h>
 
 #define PAUSE_PATIENCE_US (2 * SECOND)
-
-/* Nodes that run no commands take simulations too, so the job may read nothing outside its folder. */
-static struct job_file *read_job(struct local_attempt *attempt, struct error *error)
-{
-    const struct flow_task *task = &attempt->order->task;
-    struct mentions mentions;
-    if (!flow_path_is_tidy(task->job) || chdir(attempt->work)) {
-        error_format(error, EXIT_BAD_INPUT, "%s is not in the task's folder", task->job);
-        return NULL;
-    }
-    if (!mentions_list("", task, attempt->pool, &mentions, error))
-        return NULL;
-    struct job_file *file = job_file_read(task->job, task->settings, task->settings_count, error);
-    /* Or two tasks that differ only in their steps would be one job, and change each other's. */
-    if (file)
-        file->job.inputs_hash =
-            hash_pair(file->job.inputs_hash, attempt->order->mark.job_key + hash_text(task->name));
-    return file;
-}
 
 /* When the node merely goes, the job runs on for the next attempt to find. */
 static bool node_has_gone(const struct workspace *workspace)
@@ -60,7 +41,7 @@ static bool follow_job(struct local_attempt *attempt, struct job_file *file, str
     struct session_options options = {
         .key = &workspace->key,
         .grid = workspace->address,
-        .output_dir = "../results",
+        .output_dir = attempt->results,
         .owner = order->owner,
         .priority = order->priority,
         .is_own_node = true,
@@ -69,6 +50,9 @@ static bool follow_job(struct local_attempt *attempt, struct job_file *file, str
         .task = &order->task,
         .flow = order->mark.job_key,
     };
+    /* Or two tasks that differ only in their steps would be one job, and change each other's. */
+    file->job.inputs_hash =
+        hash_pair(file->job.inputs_hash, order->mark.job_key + hash_text(order->task.name));
     struct session *session = session_open(&options, error);
     bool ok = session && session_submit(session, file, error) &&
               session_follow(session, SESSION_UNTIL_ENDED, error);
@@ -95,20 +79,22 @@ bool simulation_run(struct local_attempt *attempt)
     struct error error;
     int own_errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
     dup2(attempt->log_fd, STDERR_FILENO);
-    struct job_file *file = read_job(attempt, &error);
-    bool ok = file && follow_job(attempt, file, &error);
+    struct job_reader reader = {.attempt = attempt};
+    bool ok = job_reader_open(&reader, &error) && follow_job(attempt, &reader.file, &error);
+    /* What is left could read the next task's folder, but none is used again after a failure. */
+    if (!job_reader_close(&reader) && ok)
+        ok = error_set(&error, EXIT_JOB_FAILED, "its reader left processes that could not be ended");
     if (ok)
         note_last_row(attempt);
     else
         console_say("%s", error.text);
-    job_file_free(file);
     dup2(own_errors, STDERR_FILENO);
     files_close(own_errors);
     if (ok)
         return true;
-    enum task_verdict verdict = error.code == EXIT_INTERRUPTED ? VERDICT_STOPPED
-                                : error.code == EXIT_NO_GRID   ? VERDICT_FAILED
-                                                               : VERDICT_HOPELESS;
+    enum task_verdict verdict = error.code == EXIT_INTERRUPTED                 ? VERDICT_STOPPED
+                                : error.code == EXIT_NO_GRID || reader.is_lost ? VERDICT_FAILED
+                                                                               : VERDICT_HOPELESS;
     return attempt_fail(attempt, verdict, "could not finish its simulation (%.*s)",
                         (int)strcspn(error.text, "\n"), error.text);
 }

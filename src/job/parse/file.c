@@ -191,6 +191,8 @@ bool job_file_read_frame(struct job_file *file, size_t field, int64_t frame, str
 {
     const struct job *job = &file->job;
     struct job_input input;
+    if (file->read_elsewhere)
+        return file->read_elsewhere(file, field, frame, box, out, error);
     return frames_get(&file->frames[field], frame, &input, error) &&
            input_read_box(&input, job->shape, box, job->fields[field].type, out, error);
 }
@@ -198,6 +200,8 @@ bool job_file_read_frame(struct job_file *file, size_t field, int64_t frame, str
 bool job_file_read_box(struct job_file *file, size_t field, struct box box, void *out, struct error *error)
 {
     const struct job *job = &file->job;
+    if (file->read_elsewhere)
+        return file->read_elsewhere(file, field, JOB_FILE_NO_FRAME, box, out, error);
     bool is_carried = field >= job->fields_count;
     field %= job->fields_count;
     assert(is_carried ? job->fields[field].is_carried : job->fields[field].from_file);

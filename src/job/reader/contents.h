@@ -4,6 +4,8 @@
 #include "job/flow.h"
 #include "job/reader/frames.h"
 
+enum { JOB_FILE_NO_FRAME = -1 };
+
 struct job_file {
     struct pool pool;       /* owns everything below */
     struct job job;         /* its fields are sorted by name; all else is in the file's order */
@@ -17,4 +19,7 @@ struct job_file {
     struct frames *frames;     /* of the fields that follow a series */
     struct flow *flow;         /* NULL for a simulation; else `job` is only the flow's outline */
     const char *folder;        /* of a flow file: empty, or ending with a slash */
+    /* Set if another process has the input files open. It reads a box of a frame, or of the input. */
+    bool (*read_elsewhere)(struct job_file *file, size_t field, int64_t frame, struct box box, void *out,
+                           struct error *error);
 };

@@ -273,12 +273,26 @@ static int64_t tending_cost(const struct slot *slot)
     return slot->simulations + (slot->node->transient ? SIMULATIONS_PER_NODE : 0);
 }
 
+/* A simulation's files are read in the sandbox too. */
+static bool all_lack_sandbox(const struct slots *slots)
+{
+    bool any_lacks = false;
+    for (const struct slot *slot = slots->at; slot < slots->at + slots->count; slot++) {
+        if (slot->is_present && !slot->lacks_sandbox)
+            return false;
+        any_lacks |= slot->lacks_sandbox;
+    }
+    return any_lacks;
+}
+
 static void start_simulations(struct dispatcher *dispatcher, struct slots *slots)
 {
+    if (dispatcher->simulations.count && all_lack_sandbox(slots))
+        dispatcher->too_wide = dispatcher->simulations.at[0];
     while (dispatcher->simulations.count) {
         struct slot *best = NULL;
         for (struct slot *slot = slots->at; slot < slots->at + slots->count; slot++)
-            if (slot->is_present && slot->simulations < SIMULATIONS_PER_NODE &&
+            if (slot->is_present && !slot->lacks_sandbox && slot->simulations < SIMULATIONS_PER_NODE &&
                 (!best || tending_cost(slot) < tending_cost(best)))
                 best = slot;
         if (!best)

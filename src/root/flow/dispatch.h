@@ -13,7 +13,7 @@ struct dispatcher {
     struct estimates estimates;
     struct schedule schedule;
     task_heap commands, simulations; /* by planned start; tasks that are no longer ready are dropped late */
-    int64_t too_wide;                /* a ready command that no node has room for; else -1 */
+    int64_t too_wide;                /* a ready task that no node can take; else -1 */
     int64_t misfit;                  /* the first such command, even if it is not ready */
     bool must_refill;
 };

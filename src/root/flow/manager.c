@@ -221,7 +221,7 @@ static const char *describe_missing_sandbox(const struct flow_manager *manager, 
     const struct graph *graph = manager->grid->peers->graph;
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         const struct node_report *node_report = grid_node_report(manager->grid, node->id);
-        if (node_report && node_report->command_cores >= task->cores &&
+        if (node_report && (!flow_task_is_command(task) || node_report->command_cores >= task->cores) &&
             slots_lacks_sandbox(node_report, manager->entry->record))
             return pool_format(pool, "task '%s' may run only in the sandbox, which %s lacks (%s)", task->name,
                                node->name, node_report->sandbox_gap);

@@ -46,8 +46,8 @@ void slots_survey(const struct task_table *table, const struct clusters *cluster
         slot->node = node;
         slot->is_present = node_report && !*node_report->away && !node_report->leaving && !node->leaving &&
                            !membership_suspects(grid->membership, node->id);
-        if (!slot->is_present || slots_lacks_sandbox(node_report, table->entry->record) ||
-            (*zone && strcmp(zone, node->zone) != 0))
+        slot->lacks_sandbox = slot->is_present && slots_lacks_sandbox(node_report, table->entry->record);
+        if (!slot->is_present || slot->lacks_sandbox || (*zone && strcmp(zone, node->zone) != 0))
             continue;
         slot->whole = seat_command_room((struct seat){.is_whole = true}, node_report);
         slot->whole.cores = min64(slot->whole.cores, FLOW_MAX_CORES);

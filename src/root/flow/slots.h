@@ -8,6 +8,7 @@
 struct slot {
     const struct node *node;
     bool is_present;           /* neither leaving, nor taken by its user */
+    bool lacks_sandbox;        /* which this flow's tasks would need there */
     struct command_room whole; /* lent to commands, if it is present and in the flow's zone */
     /* What the queue has given to this flow. A node with no devices is open to all. */
     struct command_room own, free;
@@ -27,5 +28,5 @@ bool slot_fits(const struct slot *slot, struct command_room room, const struct f
 /* The task must fit what is free there. */
 struct command_room slots_take_room(struct slots *slots, struct slot *slot, const struct flow_task *task);
 void slots_free(struct slots *slots);
-/* Whether the job's commands would have to be confined on a node that cannot do that. */
+/* Whether the job's tasks would have to be confined on a node that cannot do that. */
 bool slots_lacks_sandbox(const struct node_report *node_report, const struct job_record *record);
