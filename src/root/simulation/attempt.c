@@ -13,6 +13,7 @@ enum {
     MOST_WINDOW_STOPS = 256, /* samples and views in one window, which bounds the progress counts that wait */
 };
 #define WINDOW_US (200 * MILLISECOND)
+#define JOURNAL_GAP_US (500 * MILLISECOND)
 #define NEWEST_WINDOW_SHARE 0.3 /* in the smoothed time of a step */
 
 void attempt_begin(struct attempt *attempt, int64_t step)
@@ -175,4 +176,20 @@ int64_t attempt_next_window_end(struct attempt *attempt, int64_t frame, int64_t 
                    (plan->job->monitor.arrays_count && plan_monitor_due(plan, stop));
     }
     return min64(end, stop);
+}
+
+void attempt_store_rows(struct attempt *attempt, int64_t awaited, int64_t age_us)
+{
+    struct journal_writer *journal = &attempt->journal;
+    struct grid *grid = attempt->grid;
+    const struct job_record *record = attempt->entry->record;
+    /* Ever more rarely, so that weeks do not make a million files. */
+    bool is_due = grid->out->now - journal->written_at >= clamp64(age_us / 100, JOURNAL_GAP_US, MINUTE);
+    bool is_reached = awaited <= attempt->step;
+    if (attempt->quiet.pending.count &&
+        (is_due || (is_reached && quiet_unwritten_from(&attempt->quiet) <= awaited)))
+        quiet_write(&attempt->quiet, grid->chunk_writer, record, attempt->spec->job);
+    bool holds_up = is_reached && journal->plan->journal_id && journal->written_to <= awaited;
+    if (attempt->windows_done && (is_due || holds_up || journal_is_large(journal)))
+        journal_write(journal, grid->chunk_writer, record, attempt->step);
 }

@@ -48,3 +48,6 @@ bool attempt_has_news(const struct attempt *attempt);
 /* The oldest window, if every block has finished it; else NULL. The caller then counts it in. */
 const struct window *attempt_done_window(struct attempt *attempt);
 void attempt_count_window(struct attempt *attempt);
+/* Stores the journal's rows and the quiet steps now and then, and at once if a checkpoint at step `awaited`
+ * waits for them. That is -1 if none does. The age is for how long this root has led the job. */
+void attempt_store_rows(struct attempt *attempt, int64_t awaited, int64_t age_us);

@@ -10,13 +10,7 @@
 #define LONGEST_TRIAL_US (100.0 * MILLISECOND)
 #define SLACK 0.05
 #define LEAST_MOVE_US (100.0 * MILLISECOND)
-#define MOVE_US_PER_BYTE 0.005 /* beside the link's time */
-/* Steps that take this much longer than the model says may be waiting for a link that has changed. */
-#define SURPRISE 1.3
-#define FULL_LINK 0.9
-#define FRAMES_BETWEEN_TESTS 40
-#define FIRST_TEST_GAP_US (2 * SECOND)
-#define LONGEST_TEST_GAP_US HOUR
+#define MOVE_US_PER_BYTE 0.005    /* beside the link's time */
 enum { UNTIMED_FRAME_STEPS = 8 }; /* until it is measured, a kernel may cost a thousand times the guess */
 
 /* It has given its blocks up, but may still be saving what it had at that step. */
@@ -33,7 +27,7 @@ struct share {
 
 void balance_init(struct balance *balance, const struct attempt *attempt, const struct faults *faults)
 {
-    *balance = (struct balance){.attempt = attempt, .faults = faults};
+    *balance = (struct balance){.attempt = attempt, .faults = faults, .retests = {.attempt = attempt}};
 }
 
 void balance_end(struct balance *balance)
@@ -208,12 +202,11 @@ void balance_start(struct balance *balance, part_list *parts, struct array_key s
     const struct footprint *footprint =
         footprint_make(attempt->spec->plan, devices_survey(attempt, parts, &pool), &pool);
     balance->move_window = -1;
-    balance->busy_links = BUSY_LINKS_WORK;
     balance->credited_to = attempt->step;
     balance->loss_us = 0;
     balance->participants = participants_of(balance, parts);
-    balance->weighed_at = balance->slow_link_tests.done_at = balance->surprise_tests.done_at =
-        attempt->grid->out->now;
+    balance->weighed_at = attempt->grid->out->now;
+    retests_start(&balance->retests);
     share(balance, footprint, parts);
     placement_cut(footprint, parts);
     assign(balance, parts, &start);
@@ -230,67 +223,6 @@ static double move_cost_us(const struct balance *balance, const part_list *parts
             fmax(longest_us, fabs((double)part->had_cells - part->fair_cells) * cell_bytes * us_per_byte);
     }
     return LEAST_MOVE_US + longest_us;
-}
-
-static bool is_due(struct backoff *backoff, const struct balance *balance)
-{
-    int64_t now = balance->attempt->grid->out->now, rest_us = now - backoff->done_at;
-    double frame_us = balance->placement.step_us * (double)balance->placement.framing.steps;
-    int64_t gap_us =
-        max64(max64(backoff->gap_us, FIRST_TEST_GAP_US), (int64_t)fmin(FRAMES_BETWEEN_TESTS * frame_us, DAY));
-    if (rest_us < gap_us)
-        return false;
-    *backoff = (struct backoff){.done_at = now,
-                                .gap_us = rest_us > 4 * gap_us ? 0 : min64(2 * gap_us, LONGEST_TEST_GAP_US)};
-    return true;
-}
-
-static bool is_held_by_link(const struct balance *balance, const struct exchange *exchange,
-                            const struct part *part)
-{
-    if (part->had_cells) {
-        struct step_cost cost = cost_of_part(exchange, part, &part->outline);
-        double step_us = balance->placement.step_us, work_us = cost.work / part->weight * SECOND;
-        /* A share that was cut down to suit the link leaves that short of full, and the device mostly idle.
-         */
-        return cost.link_us > FULL_LINK * step_us || (cost.link_us > 2 * work_us && 2 * work_us < step_us);
-    }
-    enum hindrance hindrance = placement_hindrance(balance->footprint, part, balance->placement);
-    return hindrance == HINDRANCE_LINK || hindrance == HINDRANCE_UPLINK;
-}
-
-/* A link that costs a device its share may have recovered, and one that seemed good may have failed. */
-static void test_links_again(struct balance *balance, const part_list *parts)
-{
-    const struct attempt *attempt = balance->attempt;
-    struct exchange exchange =
-        cost_exchange(balance->footprint, cost_company(parts), balance->placement.framing);
-    bool tests_slow = is_due(&balance->slow_link_tests, balance);
-    if (exchange.company.is_networked && !attempt->spec->job->loops_count &&
-        attempt->step_us > SURPRISE * balance->placement.step_us && is_due(&balance->surprise_tests, balance))
-        balance->busy_links = BUSY_LINKS_DRAIN;
-    for (const struct part *part = parts->at; tests_slow && part < parts->at + parts->count; part++) {
-        if (part->weight <= 0 || !is_held_by_link(balance, &exchange, part))
-            continue;
-        if (part->had_cells)
-            balance->busy_links = BUSY_LINKS_DRAIN;
-        else
-            link_tests_want(&attempt->grid->link_tests, part->node);
-    }
-}
-
-/* Halos would spoil the tests of their links, so the job stands still for those. Returns whether it must. */
-static bool test_busy_links(struct balance *balance)
-{
-    struct link_tests *tests = &balance->attempt->grid->link_tests;
-    if (balance->busy_links == BUSY_LINKS_DRAIN && !balance->attempt->windows.count) {
-        for (size_t i = 0; i < balance->assignment.subdomains_count; i++)
-            link_tests_want(tests, balance->assignment.subdomains[i].node);
-        balance->busy_links = BUSY_LINKS_TESTED;
-    }
-    if (balance->busy_links == BUSY_LINKS_TESTED && !tests->round && !tests->has_wishes)
-        balance->busy_links = BUSY_LINKS_WORK;
-    return balance->busy_links != BUSY_LINKS_WORK;
 }
 
 /* Finding the best shares takes a while in a large grid, so it is done only when something has changed. */
@@ -388,7 +320,7 @@ static enum balance_verdict review(struct balance *balance, part_list *parts)
     if (!must_move && !may_admit) {
         reweigh(balance, parts);
         if (!balance->attempt->grid->splits_among_all)
-            test_links_again(balance, parts);
+            retests_review(&balance->retests, balance->footprint, parts, balance->placement);
         if (!count_loss(balance) && !has_news)
             return BALANCE_STAYS;
     }
@@ -414,7 +346,8 @@ enum balance_verdict balance_review(struct balance *balance)
 {
     if (balance_is_moving(balance))
         return BALANCE_STAYS;
-    if ((balance->waits_to_move && may_end_sooner(balance->attempt)) || test_busy_links(balance))
+    if ((balance->waits_to_move && may_end_sooner(balance->attempt)) ||
+        retests_advance(&balance->retests, &balance->assignment))
         return BALANCE_WAITS;
     balance->waits_to_move = false;
     part_list parts = balance_parts(balance);
@@ -478,32 +411,6 @@ const struct node *balance_find_staller(const struct balance *balance)
     }
     vec_free(&parts);
     return staller;
-}
-
-void balance_describe_nodes(const struct balance *balance, struct node_status *nodes, struct pool *pool)
-{
-    const struct attempt *attempt = balance->attempt;
-    const struct graph *graph = attempt->grid->peers->graph;
-    part_list parts = balance_parts(balance);
-    struct exchange exchange =
-        cost_exchange(balance->footprint, cost_company(&parts), balance->placement.framing);
-    vec_each (part, &parts) {
-        struct node_status *status = &nodes[graph_index(graph, graph_find(graph, part->node))];
-        if (part->weight <= 0)
-            continue;
-        double denormal_share = devices_report(attempt, part)->denormal_share;
-        if (part->had_cells && denormal_share > 0 && !*status->reason)
-            status->reason = pool_format(
-                pool, "denormal numbers take about %.0f%% of its time; math: fast flushes them to zero",
-                100 * fmin(denormal_share, 1));
-        if (part->had_cells && attempt->step_us > 0)
-            status->link_load = fmax(
-                status->link_load, cost_of_part(&exchange, part, &part->outline).link_us / attempt->step_us);
-        else if (!part->had_cells && !status->cells &&
-                 link_tests_know(&attempt->grid->link_tests, part->node))
-            status->reason = devices_explain(balance->footprint, part, balance->placement, pool);
-    }
-    vec_free(&parts);
 }
 
 const char *balance_find_loss(const struct balance *balance)

@@ -2,12 +2,7 @@
  * to unequal shares exceeds what a move costs. */
 #pragma once
 
-#include "root/simulation/devices.h"
-
-/* For something that is done again, ever more rarely, while its cause lasts. */
-struct backoff {
-    int64_t done_at, gap_us;
-};
+#include "root/simulation/retests.h"
 
 struct balance {
     const struct attempt *attempt;
@@ -26,8 +21,7 @@ struct balance {
     int64_t weighed_at;
     uint64_t weighed_on;     /* a hash of all that the last review knew */
     double fair_us, move_us; /* what it found for a step with the best shares, and for getting there */
-    struct backoff slow_link_tests, surprise_tests;
-    enum { BUSY_LINKS_WORK, BUSY_LINKS_DRAIN, BUSY_LINKS_TESTED } busy_links;
+    struct retests retests;
     VEC(struct former_subdomain) former;
 
     struct share *shares;   /* one for each subdomain, in the pool */
@@ -59,8 +53,6 @@ void balance_add_credits(struct balance *balance, int64_t step);
 void balance_on_truncation(struct balance *balance, int64_t step);
 /* A device that stalls with blocks that the others could do faster; else NULL. */
 const struct node *balance_find_staller(const struct balance *balance);
-/* Sets each node's `link_load`, or the `reason` why it has no blocks. They are in the graph's order. */
-void balance_describe_nodes(const struct balance *balance, struct node_status *nodes, struct pool *pool);
 
 /* Whether the node holds blocks, or is still saving those that it held. */
 bool balance_uses(const struct balance *balance, uint64_t node);

@@ -2,23 +2,19 @@
 
 #include "jobtable/job_history.h"
 #include "jobtable/transitions.h"
-#include "predict/forecast.h"
 #include "root/simulation/audits.h"
 #include "root/simulation/brake.h"
+#include "root/simulation/outlook.h"
 #include "root/simulation/startup.h"
 #include "root/simulation/verdict.h"
 #include "root/state/allocation.h"
-#include "root/state/stay.h"
 #include "root/state/stored.h"
 
 #include <assert.h>
 #include <inttypes.h>
-#include <math.h>
 
 #define RETRY_GAP_US (100 * MILLISECOND)
-#define EXPECT_GAP_US (400 * MILLISECOND)
 #define STANDSTILL_US (2 * SECOND)
-#define JOURNAL_GAP_US (500 * MILLISECOND)
 
 struct coordinator {
     struct grid *grid;
@@ -26,7 +22,6 @@ struct coordinator {
     uint64_t dataset;
     int64_t clocked_at; /* the time before this has been added to the record's active_us */
     int64_t startup_at; /* when the next attempt may be prepared */
-    int64_t expect_at;  /* when the expected end is next worked out */
     bool is_stopping, is_over;
 
     struct attempt attempt;
@@ -37,7 +32,7 @@ struct coordinator {
     struct brake brake;
     bool has_told_until; /* the devices wait at that sample until they hear */
     struct startup startup;
-    struct forecast forecast;
+    struct outlook outlook;
 
     /* A fault that ends the job. The attempt after it stops just short, to keep all that came before. */
     struct failure {
@@ -65,6 +60,7 @@ struct coordinator *coordinator_create(struct grid *grid, struct job_entry *entr
         .attempt = {.grid = grid, .entry = entry, .spec = spec_ref(entry->spec)},
         .checkpoints = {.attempt = attempt, .balance = balance, .saving = -1},
         .audits = {.attempt = attempt, .balance = balance},
+        .outlook = {.attempt = attempt, .balance = balance},
         .startup = {.attempt = attempt,
                     .balance = balance,
                     .faults = &coordinator->faults,
@@ -90,7 +86,7 @@ static void end_attempt(struct coordinator *coordinator)
     coordinator->brake.braked_to = 0;
     startup_reset(&coordinator->startup);
     coordinator->entry->activity = (struct job_activity){.has_coordinator = true};
-    forecast_break(&coordinator->forecast);
+    forecast_break(&coordinator->outlook.forecast);
 }
 
 void coordinator_free(struct coordinator *coordinator)
@@ -365,26 +361,6 @@ static void stop(struct coordinator *coordinator)
     }
 }
 
-static void write_journal(struct coordinator *coordinator)
-{
-    struct journal_writer *journal = &coordinator->attempt.journal;
-    struct grid *grid = coordinator->grid;
-    /* Ever more rarely, so that weeks do not make a million files. */
-    int64_t gap = clamp64((grid->out->now - coordinator->startup.began_at) / 100, JOURNAL_GAP_US, MINUTE);
-    int64_t awaited =
-        coordinator->is_stopping ? coordinator->attempt.granted : coordinator->checkpoints.saving;
-    struct attempt *attempt = &coordinator->attempt;
-    if (attempt->quiet.pending.count &&
-        ((quiet_unwritten_from(&attempt->quiet) <= awaited && awaited <= attempt->step) ||
-         grid->out->now - journal->written_at >= gap))
-        quiet_write(&attempt->quiet, grid->chunk_writer, coordinator->entry->record, attempt->spec->job);
-    if (coordinator->attempt.windows_done &&
-        ((journal->plan->journal_id && journal->written_to <= awaited &&
-          awaited <= coordinator->attempt.step) ||
-         journal_is_large(journal) || grid->out->now - journal->written_at >= gap))
-        journal_write(journal, grid->chunk_writer, coordinator->entry->record, coordinator->attempt.step);
-}
-
 static void notice_full_disks(struct coordinator *coordinator)
 {
     struct grid *grid = coordinator->grid;
@@ -401,40 +377,6 @@ static void notice_full_disks(struct coordinator *coordinator)
     free(reason);
 }
 
-/* 0 unless `until` can be foreseen. */
-static int64_t expected_step(const struct coordinator *coordinator)
-{
-    return approach_expected_step(&coordinator->attempt.journal.approach, last_step(coordinator));
-}
-
-static bool predict(const struct coordinator *coordinator, struct eta *eta)
-{
-    const struct grid *grid = coordinator->grid;
-    VEC(struct capacity_change) leaves = {0};
-    const struct queue_entry *queue_entry = &coordinator->entry->queue_entry;
-    if (queue_entry->is_replenished && queue_entry->resumes_at > queue_entry->until) {
-        vec_push(&leaves, (struct capacity_change){.at_us = queue_entry->until, .share_lost = 1});
-        vec_push(&leaves, (struct capacity_change){.at_us = queue_entry->resumes_at, .share_lost = -1});
-    }
-    part_list parts = queue_entry->is_replenished ? (part_list){0} : balance_parts(&coordinator->balance);
-    vec_each (part, &parts) {
-        struct stay stay = stay_of(grid, part->node);
-        double share = part->had_cells && coordinator->balance.capacity > 0
-                           ? part->weight / coordinator->balance.capacity
-                           : 0;
-        if (share > 0 && stay.until != NEVER)
-            vec_push(&leaves, (struct capacity_change){.at_us = stay.until, .share_lost = share});
-        if (share > 0 && stay.back_at != NEVER)
-            vec_push(&leaves, (struct capacity_change){.at_us = stay.back_at, .share_lost = -share});
-    }
-    int64_t end = expected_step(coordinator) ? expected_step(coordinator) : last_step(coordinator);
-    bool has_eta = forecast_predict(&coordinator->forecast, grid->out->now,
-                                    max64(end - coordinator->attempt.step, 0), leaves.at, leaves.count, eta);
-    vec_free(&leaves);
-    vec_free(&parts);
-    return has_eta;
-}
-
 static void count_windows(struct coordinator *coordinator)
 {
     struct attempt *attempt = &coordinator->attempt;
@@ -444,7 +386,7 @@ static void count_windows(struct coordinator *coordinator)
         balance_on_window_done(&coordinator->balance, window);
         audits_on_window_done(&coordinator->audits, window);
         if (window->to > window->from) {
-            forecast_observe(&coordinator->forecast, coordinator->grid->out->now, window->to,
+            forecast_observe(&coordinator->outlook.forecast, coordinator->grid->out->now, window->to,
                              coordinator->balance.capacity);
             faults_on_progress(&coordinator->faults, window->to);
         }
@@ -499,18 +441,9 @@ static void grant_windows(struct coordinator *coordinator)
 
 static void publish_activity(struct coordinator *coordinator)
 {
-    struct job_activity *activity = &coordinator->entry->activity;
-    const struct job_needs *needs = &coordinator->attempt.spec->job->needs;
-    int64_t now = coordinator->grid->out->now;
-    activity->has_attempt = true;
-    activity->has_rate = forecast_rate(&coordinator->forecast) > 0;
-    activity->saving_step = coordinator->checkpoints.saving;
-    if (!needs->cores || needs->time_us > 0 || now < coordinator->expect_at)
-        return;
-    struct eta eta;
-    coordinator->expect_at = now + EXPECT_GAP_US;
-    activity->expected_end =
-        predict(coordinator, &eta) ? now + (int64_t)fmin(eta.high * SECOND, (double)(NEVER / 2)) : 0;
+    coordinator->entry->activity.has_attempt = true;
+    coordinator->entry->activity.saving_step = coordinator->checkpoints.saving;
+    outlook_publish(&coordinator->outlook, last_step(coordinator));
 }
 
 bool coordinator_advance(struct coordinator *coordinator)
@@ -540,7 +473,9 @@ bool coordinator_advance(struct coordinator *coordinator)
             stop(coordinator);
     }
     if (attempt->id && !coordinator->is_over) {
-        write_journal(coordinator);
+        attempt_store_rows(attempt,
+                           coordinator->is_stopping ? attempt->granted : coordinator->checkpoints.saving,
+                           out->now - coordinator->startup.began_at);
         notice_full_disks(coordinator);
         publish_activity(coordinator);
     }
@@ -551,24 +486,17 @@ bool coordinator_advance(struct coordinator *coordinator)
 
 void coordinator_describe(const struct coordinator *coordinator, struct job_status *status)
 {
-    double rate = forecast_rate(&coordinator->forecast);
-    if (!rate && coordinator->attempt.step_us > 0)
-        rate = SECOND / coordinator->attempt.step_us;
-    status->cells_per_second = rate * (double)coordinator->attempt.spec->plan->cells;
-    struct eta eta = {0};
-    const struct job *job = coordinator->attempt.spec->job;
-    status->may_end_sooner = job->monitor.has_until;
-    status->expected_steps = expected_step(coordinator);
-    bool has_end = !job->monitor.has_until || status->expected_steps || job->steps < JOB_MAX_STEPS;
-    status->has_eta = has_end && predict(coordinator, &eta);
-    status->eta_s = eta.seconds;
-    status->eta_low_s = status->may_end_sooner && !status->expected_steps ? 0 : eta.low;
-    status->eta_high_s = eta.high;
+    outlook_describe(&coordinator->outlook, last_step(coordinator), status);
 }
 
 void coordinator_describe_nodes(const struct coordinator *coordinator, struct node_status *nodes,
                                 struct pool *pool)
 {
-    if (coordinator->attempt.id)
-        balance_describe_nodes(&coordinator->balance, nodes, pool);
+    const struct balance *balance = &coordinator->balance;
+    if (!coordinator->attempt.id)
+        return;
+    part_list parts = balance_parts(balance);
+    devices_describe_nodes(&coordinator->attempt, balance->footprint, &parts, balance->placement, nodes,
+                           pool);
+    vec_free(&parts);
 }

@@ -5,6 +5,8 @@
 #include "root/state/bars.h"
 #include "root/state/weights.h"
 
+#include <math.h>
+
 /* What a link is taken to carry if its test has brought nothing. */
 #define SILENT_LINK_BYTES_A_SECOND 100e3
 
@@ -120,8 +122,9 @@ bool devices_are_timed(const struct attempt *attempt, const part_list *parts)
     return false;
 }
 
-const char *devices_explain(const struct footprint *footprint, const struct part *part,
-                            struct placement placement, struct pool *pool)
+/* Why a device that could work has no blocks, for its user. */
+static const char *explain_idleness(const struct footprint *footprint, const struct part *part,
+                                    struct placement placement, struct pool *pool)
 {
     switch (placement_hindrance(footprint, part, placement)) {
     case HINDRANCE_STALLS:
@@ -138,5 +141,29 @@ const char *devices_explain(const struct footprint *footprint, const struct part
             units_rate(part->uplink_rate).text, units_delay((double)part->uplink_delay_us).text);
     default:
         return "left out: more devices would cost this job more than they save";
+    }
+}
+
+void devices_describe_nodes(const struct attempt *attempt, const struct footprint *footprint,
+                            const part_list *parts, struct placement placement, struct node_status *nodes,
+                            struct pool *pool)
+{
+    const struct graph *graph = attempt->grid->peers->graph;
+    struct exchange exchange = cost_exchange(footprint, cost_company(parts), placement.framing);
+    vec_each (part, parts) {
+        struct node_status *status = &nodes[graph_index(graph, graph_find(graph, part->node))];
+        if (part->weight <= 0)
+            continue;
+        double denormal_share = devices_report(attempt, part)->denormal_share;
+        if (part->had_cells && denormal_share > 0 && !*status->reason)
+            status->reason = pool_format(
+                pool, "denormal numbers take about %.0f%% of its time; math: fast flushes them to zero",
+                100 * fmin(denormal_share, 1));
+        if (part->had_cells && attempt->step_us > 0)
+            status->link_load = fmax(
+                status->link_load, cost_of_part(&exchange, part, &part->outline).link_us / attempt->step_us);
+        else if (!part->had_cells && !status->cells &&
+                 link_tests_know(&attempt->grid->link_tests, part->node))
+            status->reason = explain_idleness(footprint, part, placement, pool);
     }
 }

@@ -13,9 +13,10 @@ bool devices_test_new_links(const struct attempt *attempt, const part_list *part
 struct bytes devices_survey(const struct attempt *attempt, const part_list *parts, struct pool *pool);
 /* Whether any of those has timed the kernel. */
 bool devices_are_timed(const struct attempt *attempt, const part_list *parts);
-/* Why a device that could work has no blocks, for its user. */
-const char *devices_explain(const struct footprint *footprint, const struct part *part,
-                            struct placement placement, struct pool *pool);
+/* Sets each node's `link_load`, or the `reason` why it has no blocks. They are in the graph's order. */
+void devices_describe_nodes(const struct attempt *attempt, const struct footprint *footprint,
+                            const part_list *parts, struct placement placement, struct node_status *nodes,
+                            struct pool *pool);
 
 /* With the devices as the attempt's job has them. NULL until the node has reported. */
 static inline const struct node_report *devices_node_report(const struct attempt *attempt, uint64_t node)
