@@ -244,6 +244,11 @@ void accounting_publish(struct accounting *accounting, struct peers *peers)
     spread(accounting, peers, 0);
 }
 
+bool accounting_is_kept(const struct accounting *accounting, const struct peers *peers)
+{
+    return accounting->kept_stamp >= accounting->ledger.stamp || !peers->children.count;
+}
+
 void accounting_recall(struct accounting *accounting, struct buf *note)
 {
     struct pool pool = {0};

@@ -45,3 +45,5 @@ void accounting_set_bar(struct accounting *accounting, struct bar bar);
 /* Another window forgets all usage. */
 void accounting_set_rules(struct accounting *accounting, struct queue_rules rules);
 void accounting_publish(struct accounting *accounting, struct peers *peers);
+/* Whether a second machine has the latest command, if there is one. */
+bool accounting_is_kept(const struct accounting *accounting, const struct peers *peers);

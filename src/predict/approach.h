@@ -13,8 +13,8 @@ struct approach_point {
 /* Starts zeroed. */
 struct approach {
     int64_t count, first_step;
-    struct approach_point older, newer,
-        latest; /* from `older` on lie a half to three quarters of the steps */
+    /* From `older` on lie a half to three quarters of the steps. */
+    struct approach_point older, newer, latest;
     bool has_receded;
 };
 

@@ -8,7 +8,7 @@
 /* Longer than a client takes to repeat its request. */
 #define LINGER_US SECOND
 
-static bool is_named(const struct job_record *record, struct job_ref ref)
+bool commands_ref_names(const struct job_record *record, struct job_ref ref)
 {
     return record->id == ref.id && (!ref.suffix || ref.suffix == record_suffix(record));
 }
@@ -21,7 +21,7 @@ static void refuse_shared_id(const struct jobs *jobs, struct job_ref ref, struct
                  ref.id);
     vec_each (entry, &jobs->all) {
         const struct job_record *record = (*entry)->record;
-        if (is_named(record, ref) && record->state != JOB_FORGOTTEN)
+        if (commands_ref_names(record, ref) && record->state != JOB_FORGOTTEN)
             error_format(error, EXIT_BAD_INPUT,
                          "%s\n    %" PRId64 ":%04" PRIx64 "  %s, of %s, %s at step %" PRId64 " of %" PRId64,
                          error->text, record->id, record_suffix(record), record->name, record->owner,
@@ -40,7 +40,7 @@ struct job_entry *commands_find_job(const struct grid *grid, struct job_ref ref,
     int live = 0;
     vec_each (entry, &grid->jobs->all) {
         bool is_live = (*entry)->record->state != JOB_FORGOTTEN;
-        if (is_named((*entry)->record, ref) && (is_live || !found)) {
+        if (commands_ref_names((*entry)->record, ref) && (is_live || !found)) {
             found = *entry;
             live += is_live;
         }

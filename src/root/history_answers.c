@@ -113,8 +113,7 @@ static uint64_t find_forgotten(const struct shelf *shelf, struct job_ref ref)
         for (struct frame frame; frames_next(&rest, &frame);) {
             const struct past_job *job =
                 codec_decode(&past_job_codec, frame.record.data, frame.record.size, &pool);
-            if (job && job->id == ref.id &&
-                (!ref.suffix || ref.suffix == record_suffix(&(struct job_record){.job_key = frame.job_key})))
+            if (job && commands_ref_names(&(struct job_record){.id = job->id, .job_key = frame.job_key}, ref))
                 found = frame.job_key;
         }
         pool_free(&pool);
@@ -125,7 +124,7 @@ static uint64_t find_forgotten(const struct shelf *shelf, struct job_ref ref)
 static bool has_id(const struct jobs *jobs, struct job_ref ref)
 {
     vec_each (entry, &jobs->all)
-        if ((*entry)->record->id == ref.id && (!ref.suffix || ref.suffix == record_suffix((*entry)->record)))
+        if (commands_ref_names((*entry)->record, ref))
             return true;
     return false;
 }

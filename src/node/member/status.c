@@ -135,8 +135,7 @@ static void name_state(const struct member *member, struct node_status *status, 
     status->link_delay_us = node_report ? node_report->link_delay_us : 0;
     status->disk_room = node_report ? node_report->room : 0;
     status->disk_bytes = node_report ? node_report->stored_bytes : 0;
-    status->command_cores =
-        node_report ? flows_cores_held(member->runtime.root->flows, status->node.id, 0) : 0;
+    status->command_cores = node_report ? flows_cores_held(member->runtime.root->flows, status->node.id) : 0;
     status->state = status->cells || status->command_cores ? "working" : "idle";
     name_bars(member, status, pool);
     if (member->runtime.root && membership_suspects(member->tree.membership, status->node.id)) {

@@ -336,11 +336,10 @@ bool flows_use_more(const struct flows *flows, uint64_t node, struct seat seat)
     return false;
 }
 
-int64_t flows_cores_held(const struct flows *flows, uint64_t node, uint64_t job_key)
+int64_t flows_cores_held(const struct flows *flows, uint64_t node)
 {
     int64_t cores = 0;
     vec_each (attempt, &flows->attempts)
-        cores +=
-            attempt->node == node && (!job_key || attempt->mark.job_key == job_key) ? attempt->mark.cores : 0;
+        cores += attempt->node == node ? attempt->mark.cores : 0;
     return cores;
 }

@@ -29,8 +29,8 @@ void flows_describe(const struct flows *flows, struct job_status *status, struct
 
 /* Whether the commands of that seat's job hold more of the node than the seat has. */
 bool flows_use_more(const struct flows *flows, uint64_t node, struct seat seat);
-/* The cores that commands hold on a node: that flow's, or with key 0 any flow's. */
-int64_t flows_cores_held(const struct flows *flows, uint64_t node, uint64_t job_key);
+/* The cores that commands hold on a node. */
+int64_t flows_cores_held(const struct flows *flows, uint64_t node);
 /* Has the answer sent by that route. Otherwise an error with no code means "not yet". */
 bool flows_answer_log(struct flows *flows, const struct job_entry *entry,
                       const struct task_log_request *request, uint64_t route, struct error *error);

@@ -7,11 +7,11 @@ static int64_t maker_of(const struct flow *flow, const struct flow_task *task, s
     return flow->files[task->inputs[input]].maker;
 }
 
-static bool is_deletions(const struct task_table *table, const bool *deletions, int64_t index)
+static bool is_doomed(const struct task_table *table, const bool *doomed, int64_t index)
 {
     const struct flow_task *task = &table->flow->tasks[index];
     for (size_t i = 0; i < task->inputs_count; i++)
-        if (maker_of(table->flow, task, i) != FLOW_NO_MAKER && deletions[maker_of(table->flow, task, i)])
+        if (maker_of(table->flow, task, i) != FLOW_NO_MAKER && doomed[maker_of(table->flow, task, i)])
             return true;
     return table->rows[index].state == TASK_FAILED;
 }
@@ -45,11 +45,11 @@ struct horizon horizon_survey(const struct estimates *estimates, struct pool *po
     const struct task_table *table = estimates->table;
     size_t count = table->flow->tasks_count;
     struct horizon horizon = {.at = pool_alloc(pool, count, sizeof *horizon.at)};
-    bool *deletions = pool_alloc(pool, count, sizeof *deletions);
+    bool *doomed = pool_alloc(pool, count, sizeof *doomed);
     for (size_t t = 0; t < count; t++) {
         int64_t task = table->spec->links.order[t];
-        deletions[task] = is_deletions(table, deletions, task);
-        if (!deletions[task] && table->rows[task].state < TASK_RUNNING)
+        doomed[task] = is_doomed(table, doomed, task);
+        if (!doomed[task] && table->rows[task].state < TASK_RUNNING)
             horizon.at[horizon.count++] =
                 (struct pending){.task = task, .run_us = estimates_run_us(estimates, task, "")};
     }

@@ -228,7 +228,7 @@ bool queue_answer(struct queue *queue, const struct queue_request *request, stru
         if (!accounting->ledger.reservations[i].cancelled &&
             accounting->ledger.reservations[i].until_ms > grid->out->wall_ms)
             report->reservations[report->reservations_count++] = accounting->ledger.reservations[i];
-    return !asks_change || accounting->kept_stamp >= accounting->ledger.stamp || !grid->peers->children.count;
+    return !asks_change || accounting_is_kept(accounting, grid->peers);
 }
 
 static const char *name_reservation(const struct grid *grid, const struct job_entry *entry, struct pool *pool)

@@ -43,12 +43,8 @@ static struct frame_sources *list_frame_sources(const struct attempt *attempt, s
     for (size_t n = 0; n < plan->job->forcings_count; n++) {
         struct array_key array = stored_forcing(attempt->entry, n);
         all[n].dataset = array.dataset;
-        all[n].places =
-            replicas_places(catalog_find(&attempt->grid->catalog, array),
-                            forcing_blocks(plan, n, (struct range){attempt->step, attempt->granted}),
-                            attempt->grid->peers->graph, pool, &all[n].places_count);
-        for (size_t i = 0; i < all[n].places_count; i++)
-            all[n].places[i].address = NULL;
+        struct range blocks = forcing_blocks(plan, n, (struct range){attempt->step, attempt->granted});
+        all[n].places = stored_sources(attempt->grid, array, blocks, pool, &all[n].places_count);
     }
     return all;
 }

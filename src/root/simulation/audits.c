@@ -167,11 +167,9 @@ static void plan_next(struct audits *audits)
 static void collect_reports(struct audits *audits)
 {
     for (; audits->awaited.count; audits->awaited.count--) {
-        const struct subdomain *device = vec_last(&audits->awaited);
-        const struct node_report *node_report = devices_node_report(audits->attempt, device->node);
-        if (!node_report || (size_t)device->device >= node_report->device_reports_count)
+        const struct device_report *report = devices_find_report(audits->attempt, vec_last(&audits->awaited));
+        if (!report)
             continue;
-        const struct device_report *report = &node_report->device_reports[device->device];
         if (report->audit != audits->order.tag)
             return;
         audits->has_gap |= report->is_unheard;

@@ -8,8 +8,7 @@
 struct audits {
     const struct attempt *attempt;
     const struct balance *balance;
-    int64_t
-        paid_at; /* when the audits so far will have cost no more than their share; 0 before the first look */
+    int64_t paid_at;  /* when the audits so far will have cost only their share; 0 before the first look */
     int64_t look_at;  /* when the next may be due */
     bool has_audited; /* so the workers have loaded the kernel for that */
 

@@ -3,6 +3,7 @@
 #include "control/orders.h"
 #include "jobtable/job_history.h"
 #include "jobtable/transitions.h"
+#include "root/state/stored.h"
 
 #include <assert.h>
 #include <math.h>
@@ -180,10 +181,7 @@ static void assign(struct balance *balance, part_list *parts, const struct array
     assert(begin == attempt->spec->plan->layout.blocks && next.subdomains_count);
     if (start) {
         next.start = *start;
-        next.sources = replicas_places(catalog_find(&grid->catalog, *start), spec_blocks(attempt->spec),
-                                       grid->peers->graph, &pool, &next.sources_count);
-        for (size_t i = 0; i < next.sources_count; i++)
-            next.sources[i].address = NULL;
+        next.sources = stored_sources(grid, *start, spec_blocks(attempt->spec), &pool, &next.sources_count);
     }
     for (size_t i = 0; i < next.subdomains_count; i++)
         job_history_add_host(balance->attempt->entry, balance->shares[i].name);

@@ -31,19 +31,11 @@ static const struct subdomain *holder(const struct balance *balance, size_t inde
     return balance_is_moving(balance) && index < assignment->before_count ? &assignment->before[index] : NULL;
 }
 
-static const struct device_report *report_of(const struct attempt *attempt, const struct subdomain *subdomain)
-{
-    const struct node_report *report = devices_node_report(attempt, subdomain->node);
-    return report && (size_t)subdomain->device < report->device_reports_count
-               ? &report->device_reports[subdomain->device]
-               : NULL;
-}
-
 static bool has_staller(const struct balance *balance)
 {
     const struct subdomain *subdomain;
     for (size_t i = 0; (subdomain = holder(balance, i)); i++) {
-        const struct device_report *report = report_of(balance->attempt, subdomain);
+        const struct device_report *report = devices_find_report(balance->attempt, subdomain);
         if (report && report->stall_us)
             return true;
     }
@@ -56,7 +48,7 @@ static int64_t farthest_step(const struct attempt *attempt, const struct balance
     int64_t step = attempt->step;
     const struct subdomain *subdomain;
     for (size_t i = 0; (subdomain = holder(balance, i)); i++) {
-        const struct device_report *report = report_of(attempt, subdomain);
+        const struct device_report *report = devices_find_report(attempt, subdomain);
         if (!report || report->brake != attempt->brake)
             return -1;
         step = max64(step, report->reached);

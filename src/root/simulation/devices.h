@@ -24,6 +24,16 @@ static inline const struct node_report *devices_node_report(const struct attempt
     return grid_job_report(attempt->grid, node, attempt->entry->record->job_key);
 }
 
+/* NULL until the node has reported, or if it has no such device. */
+static inline const struct device_report *devices_find_report(const struct attempt *attempt,
+                                                              const struct subdomain *device)
+{
+    const struct node_report *report = devices_node_report(attempt, device->node);
+    return report && (size_t)device->device < report->device_reports_count
+               ? &report->device_reports[device->device]
+               : NULL;
+}
+
 static inline const struct device_report *devices_report(const struct attempt *attempt,
                                                          const struct part *part)
 {

@@ -1,7 +1,6 @@
 #include "root/state/bars.h"
 
 #include "base/shell_word.h"
-
 #include "jobtable/job_history.h"
 #include "jobtable/transitions.h"
 
@@ -74,7 +73,7 @@ bool bars_lift(struct grid *grid, const char *node, struct error *error)
     if (!is_known)
         return error_set(error, EXIT_BAD_INPUT, "the grid has no node named %s; `gridtop --once` lists them",
                          node);
-    return accounting->kept_stamp >= accounting->ledger.stamp || !grid->peers->children.count;
+    return accounting_is_kept(accounting, grid->peers);
 }
 
 static bool is_in_use(const struct jobs *jobs, uint64_t dataset)

@@ -145,6 +145,16 @@ bool stored_has_results(const struct grid *grid, const struct job_entry *entry)
            stored_ready_to(grid, entry) > entry->record->step;
 }
 
+struct place *stored_sources(const struct grid *grid, struct array_key array, struct range blocks,
+                             struct pool *pool, size_t *count)
+{
+    struct place *places =
+        replicas_places(catalog_find(&grid->catalog, array), blocks, grid->peers->graph, pool, count);
+    for (size_t i = 0; i < *count; i++)
+        places[i].address = NULL;
+    return places;
+}
+
 range_set stored_on_stable_nodes(const struct grid *grid, const struct replicas *replicas)
 {
     range_set held = {0};

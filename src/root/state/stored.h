@@ -36,6 +36,10 @@ bool stored_has_input(const struct grid *grid, const struct job_entry *entry);
 /* Whether a client could fetch all that a job which is done still owes it. */
 bool stored_has_results(const struct grid *grid, const struct job_entry *entry);
 
+/* Who holds those blocks, for the devices. They know the addresses from the graph. */
+struct place *stored_sources(const struct grid *grid, struct array_key array, struct range blocks,
+                             struct pool *pool, size_t *count);
+
 /* A node that is not expected to go: no desktop, and with no time to leave. */
 static inline bool stored_is_stable_node(const struct node *node)
 {

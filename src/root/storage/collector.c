@@ -124,7 +124,7 @@ static void forget_returned_lost_holders(struct collector *collector)
     }
 }
 
-static void delete (struct round *round, struct array_key array)
+static void discard(struct round *round, struct array_key array)
 {
     job_list sharers = jobs_of_dataset(round->collector->grid->jobs, array.dataset);
     if (!round->deletions.count || vec_last(&round->deletions)->dataset != array.dataset)
@@ -187,7 +187,7 @@ static void tend(struct round *round, const struct dataset_assessment *dataset, 
     bool is_input = replicas->array.series == SERIES_INPUT;
     weigh_for_eviction(round, job, replicas, retention);
     if (retention == RETENTION_NOTHING)
-        delete (round, replicas->array);
+        discard(round, replicas->array);
     else if (job && (retention == RETENTION_KEEPING ||
                      (retention == RETENTION_FALLBACK && is_input && !round->full_nodes.count)))
         replication_replenish(replication, job->entry, replicas, job->copies_wanted,
@@ -209,7 +209,7 @@ static void evict(struct round *round, const struct dataset_assessment *dataset,
                replicas->array.dataset == round->oldest_fetched->record->input_dataset) &&
                   retention <= RETENTION_FETCHED_JOB
             : retention == round->cheapest && crowds(round, replicas))
-        delete (round, replicas->array);
+        discard(round, replicas->array);
 }
 
 static void visit_all(struct round *round,

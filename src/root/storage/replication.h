@@ -9,7 +9,7 @@ struct last_holder {
     uint64_t node, name_hash, job_key;
 };
 
-/* Starts zeroed but for the root. */
+/* Starts zeroed but for the grid. */
 struct replication {
     struct grid *grid;
     VEC(struct repair) repairs;

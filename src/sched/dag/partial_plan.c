@@ -167,7 +167,7 @@ struct placement partial_evaluate(struct partial_plan *partial, size_t task, siz
     return placement;
 }
 
-struct placement partial_earliest_finish(struct partial_plan *partial, size_t task)
+static struct placement earliest_finish(struct partial_plan *partial, size_t task)
 {
     struct placement best = partial_evaluate(partial, task, 0, 0);
     for (size_t site = 1; site < partial->graph->dag->sites_count; site++) {
@@ -202,7 +202,7 @@ void partial_list_schedule(struct partial_plan *partial, const size_t *order)
 {
     partial_clear(partial);
     for (size_t i = 0; i < partial->graph->count; i++)
-        if (!partial_place(partial, partial_earliest_finish(partial, order[i])))
+        if (!partial_place(partial, earliest_finish(partial, order[i])))
             return;
 }
 

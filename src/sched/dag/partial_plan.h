@@ -40,8 +40,6 @@ void partial_charge_search(struct partial_plan *partial, const struct profile *p
 /* All of the task's parents must be placed. */
 struct placement partial_evaluate(struct partial_plan *partial, size_t task, size_t site,
                                   int64_t not_before_us);
-/* On the site where it ends first. */
-struct placement partial_earliest_finish(struct partial_plan *partial, size_t task);
 /* The placement must be from after the last change. Returns false, and spoils the plan, if it is NEVER. */
 bool partial_place(struct partial_plan *partial, struct placement placement);
 /* Clears the partial plan, and gives each task in turn its best placement. */
