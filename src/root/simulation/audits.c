@@ -1,8 +1,10 @@
 #include "root/simulation/audits.h"
 
 #include "job/cone.h"
+#include "jobtable/job_history.h"
 #include "jobtable/transitions.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #define SHARE 0.02
@@ -177,11 +179,25 @@ static void collect_reports(struct audits *audits)
     }
 }
 
+/* Once is enough: if the cause is memory, every audit fares alike. */
+static void tell_of_gap(struct audits *audits)
+{
+    static const char cause[] =
+        "an audit does not count, as no device had the memory or the time to compute a "
+        "sample again. If `audits` stays 0, raise the nodes' --memory";
+    const struct attempt *attempt = audits->attempt;
+    audits->has_told_gap = true;
+    outbox_log(attempt->grid->out, "job %" PRId64 ": %s", attempt->entry->record->id, cause);
+    job_history_note(attempt->grid->jobs, attempt->entry, "audit", "%s", cause);
+}
+
 void audits_advance(struct audits *audits)
 {
     const struct attempt *attempt = audits->attempt;
     if (audits->phase == AUDIT_UNDER_WAY && audits->given_up_at) {
         collect_reports(audits);
+        if (audits->has_gap && !audits->has_told_gap)
+            tell_of_gap(audits);
         if (!audits->awaited.count && !audits->has_gap)
             jobs_count_audit(attempt->entry);
         if (!audits->awaited.count || outbox_due(attempt->grid->out, audits->given_up_at))

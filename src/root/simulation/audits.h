@@ -21,6 +21,7 @@ struct audits {
     VEC(struct subdomain) awaited;
     int64_t longest_us; /* that any of the others has spent */
     bool has_gap;       /* a sample of theirs was not computed again, so the audit does not count */
+    bool has_told_gap;
 };
 
 void audits_free(struct audits *audits);

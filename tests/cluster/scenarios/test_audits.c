@@ -69,6 +69,22 @@ static void finish_rightly(struct world *world)
     ck_assert(!world->clients->folder.is_tainted);
 }
 
+static int count_events(const struct world *world, const char *kind)
+{
+    struct pool pool = {0};
+    int count = 0;
+    vec_each (page, &world->machines->member->runtime.jobs.history.shelves[SHELF_EVENTS].pages) {
+        struct bytes rest = frames_of(&(*page)->frames);
+        for (struct frame frame; frames_next(&rest, &frame);) {
+            const struct job_event *event =
+                codec_decode(&job_event_codec, frame.record.data, frame.record.size, &pool);
+            count += !strcmp(event->kind, kind);
+        }
+    }
+    pool_free(&pool);
+    return count;
+}
+
 static bool folder_is_tainted(const struct world *world)
 {
     return world->clients->folder.is_tainted;
@@ -233,6 +249,7 @@ TEST_ROUNDS(an_audit_counts_only_if_its_samples_were_computed_again, 2)
     finish_rightly(set_going(world, 1));
     ck_assert_int_gt(world->machines->workers->audited_cells, 0);
     ck_assert_int_eq(job_of(world)->audits > 0, _i);
+    ck_assert_int_eq(count_events(world, "audit"), !_i);
     world_free(world);
 }
 
