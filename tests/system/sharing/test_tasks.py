@@ -5,6 +5,8 @@ import signal
 import time
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pytest
 from harness import wait_until
 from study import COMMANDS, Study
@@ -77,6 +79,28 @@ def test_a_confined_kernel_has_a_clean_environment_and_a_cache_apart(grid):
     [worker] = root.children()
     assert b"hush" not in Path(f"/proc/{worker}/environ").read_bytes()
     assert "/guest-" in str(Path(f"/proc/{worker}/cwd").resolve())
+
+
+@pytest.mark.sanitize
+def test_a_confined_simulations_files_are_read_in_the_sandbox(grid, study):
+    values = np.arange(64, dtype="f4").reshape(8, 8)
+    with h5py.File(grid.folder / "u.h5", "w") as file:
+        file.create_dataset("u", data=values, compression="gzip")
+    np.save(grid.folder / "rain.npy", np.stack([values, 2 * values, 3 * values]))
+    fields = {"u": {"from": "u.h5", "variable": "u"}, "rain": {"series": "rain.npy", "every": 1}}
+    source = "STAGE(update) { NEXT(u) = u(0,0) + rain(0,0); }"
+    (grid.folder / "sim.json").write_text(json.dumps(COUNTING | {"fields": fields, "source": source}))
+    study.write({"name": "solve", "job": "sim.json", "outputs": ["u.npy"]})
+    root = grid.found(confine=True, devices="none", env={"SECRET": "hush"})
+    client = grid.ctl("submit", study.path, wait=True, output=grid.out)
+    grid.until(lambda status: len(status.jobs) == 2, "its files have been read")
+    [executor] = root.children()
+    [reader] = Path(f"/proc/{executor}/task/{executor}/children").read_text().split()
+    assert "NoNewPrivs:\t1" in Path(f"/proc/{reader}/status").read_text()
+    assert b"hush" not in Path(f"/proc/{reader}/environ").read_bytes()
+    grid.grow("n1")
+    client.exits(0)
+    assert np.array_equal(np.load(grid.out / "u.npy"), 4 * values)
 
 
 def test_confined_code_waits_for_a_node_with_a_sandbox(grid, study):
