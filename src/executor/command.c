@@ -2,40 +2,26 @@
 
 #include "executor/confine.h"
 #include "executor/cores.h"
+#include "executor/descendants.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/signals.h"
 #include "os/start.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <stdio.h>
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STAT_BYTES = 256, OWN_VARIABLES = 3, SHELL_CANNOT_EXECUTE = 126 };
-/* A process that is stuck on a dead mount, or has become another user, cannot be killed. */
-#define KILL_PATIENCE_US (5 * SECOND)
-#define KILL_GAP_US (20 * MILLISECOND)
+enum { OWN_VARIABLES = 4, SHELL_CANNOT_EXECUTE = 126 };
+/* Anyone on the machine can read a command line. An environment is closed to other accounts and to every
+ * sandbox, so the script travels there. */
+#define SCRIPT_VARIABLE "GRID_SCRIPT"
+#define SCRIPT_RUNNER "eval \"unset " SCRIPT_VARIABLE "; $" SCRIPT_VARIABLE "\""
 /* The longest that a process can stay on processors that are not its task's. */
 #define ENFORCE_GAP_US (500 * MILLISECOND)
 /* A service manager signals a node's processes one after another. */
 #define SIGNAL_SPREAD_US (100 * MILLISECOND)
-
-bool command_adopt_orphans(int *child_fd)
-{
-    sigset_t child;
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
-    signal(SIGCHLD, SIG_DFL);
-    *child_fd = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
-    return *child_fd >= 0 && !prctl(PR_SET_CHILD_SUBREAPER, 1);
-}
 
 /* The task's variables, and those of the node that they do not replace. */
 static char **make_environment(const struct local_attempt *attempt)
@@ -52,6 +38,7 @@ static char **make_environment(const struct local_attempt *attempt)
     variables[count++] = pool_format(attempt->pool, "OMP_NUM_THREADS=%d", (int)task->cores);
     for (size_t i = 0; i < task->settings_count; i++)
         variables[count++] = pool_text(attempt->pool, task->settings[i]);
+    variables[count++] = pool_format(attempt->pool, SCRIPT_VARIABLE "=%s", task->run);
     for (size_t i = 0, own = count; i < inherited; i++) {
         bool is_replaced = false;
         for (size_t j = 0; j < own; j++)
@@ -79,21 +66,12 @@ static bool start_unconfined(struct local_attempt *attempt, const char *const *a
 /* A child inherits the processors of the thread that starts it. */
 static bool spawn_command(struct local_attempt *attempt, const struct core_claim *cores, pid_t *pid)
 {
-    const char *arguments[] = {"/bin/sh", "-c", attempt->order->task.run, NULL};
+    const char *arguments[] = {"/bin/sh", "-c", SCRIPT_RUNNER, NULL};
     sched_setaffinity(0, sizeof cores->chosen, &cores->chosen);
     bool ok = (attempt->order->is_confined ? confine_start : start_unconfined)(
         attempt, arguments, make_environment(attempt), pid);
     sched_setaffinity(0, sizeof cores->allowed, &cores->allowed);
     return ok;
-}
-
-/* Also for the other descriptors, which follow the child's. */
-static void await_child(struct pollfd *watched, size_t count, int64_t wait_us)
-{
-    struct signalfd_siginfo ignored;
-    poll(watched, count, (int)divide_up(clamp64(wait_us, 0, HOUR), MILLISECOND));
-    while (read(watched->fd, &ignored, sizeof ignored) > 0)
-        continue;
 }
 
 /* Returns whether the attempt must stop. */
@@ -104,50 +82,10 @@ static bool tend_command(struct local_attempt *attempt, int64_t wait_us)
                                {workspace->stop_fd, POLLIN},
                                {attempt->chmod_fd, POLLIN},
                                {workspace->suspension.fd, POLLIN}};
-    await_child(watched, COUNT_OF(watched), wait_us);
+    descendants_await(watched, COUNT_OF(watched), wait_us);
     if (watched[2].revents & POLLIN)
         sandbox_answer_chmod(attempt->chmod_fd, attempt->home);
     return watched[1].revents;
-}
-
-static bool is_own_child(int proc, const char *pid)
-{
-    char path[NAME_MAX + sizeof "/stat"], text[STAT_BYTES] = "";
-    snprintf(path, sizeof path, "%s/stat", pid);
-    int fd = openat(proc, path, O_RDONLY | O_CLOEXEC);
-    /* "PID (NAME) STATE PARENT ...", where the name may hold anything. */
-    const char *name_end = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
-    files_close(fd);
-    return name_end && strlen(name_end) > strlen(") S ") &&
-           strtol(name_end + strlen(") S "), NULL, 10) == getpid();
-}
-
-/* Only children are signalled, as their ids cannot pass to another process before they are reaped. Their
- * own children then become ours. */
-static void kill_children(void)
-{
-    DIR *proc = opendir("/proc");
-    for (const struct dirent *entry; proc && (entry = readdir(proc));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0 && is_own_child(dirfd(proc), entry->d_name))
-            kill(pid, SIGKILL);
-    }
-    if (proc)
-        closedir(proc);
-}
-
-/* Returns whether all have ended. */
-static bool end_descendants(int child_fd)
-{
-    int64_t deadline = clock_now() + KILL_PATIENCE_US;
-    pid_t reaped;
-    while ((reaped = waitpid(-1, NULL, WNOHANG)) >= 0 && clock_now() < deadline) {
-        if (!reaped) {
-            kill_children();
-            await_child(&(struct pollfd){child_fd, POLLIN}, 1, KILL_GAP_US);
-        }
-    }
-    return reaped < 0;
 }
 
 /* A signal to all of the node's processes ends the command too, through no fault of its own. The executor
@@ -213,7 +151,7 @@ bool command_run(struct local_attempt *attempt)
     attempt->outcome.run_us = ended_us - began_us - attempt->outcome.suspended_us;
     /* What is left could swap an output for a link. After a failure no output is read, and no folder reused.
      */
-    if (!end_descendants(attempt->workspace->child_fd) && ok && attempt->order->is_confined)
+    if (!descendants_end(attempt->workspace->child_fd) && ok && attempt->order->is_confined)
         ok = attempt_fail(attempt, VERDICT_FAILED, "left processes that could not be ended");
     cores_release(&cores);
     return ok;

@@ -2,6 +2,8 @@
 
 #include "executor/attempt.h"
 #include "executor/command.h"
+#include "executor/descendants.h"
+#include "executor/job_reader.h"
 #include "executor/protocol.h"
 #include "executor/simulation.h"
 
@@ -43,6 +45,7 @@ static bool serve(struct workspace *workspace)
 
 void executor_enter(int argc, char **argv)
 {
+    job_reader_enter(argc, argv);
     if (argc != 1 || strcmp(argv[0], EXECUTOR_NAME) != 0)
         return;
     struct pool pool = {0};
@@ -53,7 +56,7 @@ void executor_enter(int argc, char **argv)
             ? codec_decode(&executor_setup_codec, first.body->data, first.body->size, &pool)
             : NULL;
     if (!setup || setup->key.size != sizeof workspace.key || sodium_init() < 0 ||
-        fcntl(EXECUTOR_SOCKET, F_SETFD, FD_CLOEXEC) || !command_adopt_orphans(&workspace.child_fd) ||
+        fcntl(EXECUTOR_SOCKET, F_SETFD, FD_CLOEXEC) || !descendants_adopt(&workspace.child_fd) ||
         !suspension_open(&workspace.suspension))
         _exit(EXIT_JOB_FAILED);
     memcpy(&workspace.key, setup->key.data, sizeof workspace.key);

@@ -8,8 +8,7 @@
 struct audits {
     const struct attempt *attempt;
     const struct balance *balance;
-    int64_t
-        paid_at; /* when the audits so far will have cost no more than their share; 0 before the first look */
+    int64_t paid_at;  /* when the audits so far will have cost only their share; 0 before the first look */
     int64_t look_at;  /* when the next may be due */
     bool has_audited; /* so the workers have loaded the kernel for that */
 
@@ -22,6 +21,7 @@ struct audits {
     VEC(struct subdomain) awaited;
     int64_t longest_us; /* that any of the others has spent */
     bool has_gap;       /* a sample of theirs was not computed again, so the audit does not count */
+    bool has_told_gap;
 };
 
 void audits_free(struct audits *audits);
