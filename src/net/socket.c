@@ -75,7 +75,7 @@ void *socket_open(int type)
 static bool make_server(void *socket, const struct curve_keys *keys)
 {
     return socket_set(socket, ZMQ_CURVE_SERVER, 1) &&
-           set_bytes(socket, ZMQ_CURVE_SECRETKEY, keys->server.secret, CURVE_KEY_BYTES) &&
+           set_bytes(socket, ZMQ_CURVE_SECRETKEY, keys->server.secret, KEY_BYTES) &&
            set_bytes(socket, ZMQ_ZAP_DOMAIN, SOCKET_ZAP_DOMAIN, strlen(SOCKET_ZAP_DOMAIN)) &&
            socket_set(socket, ZMQ_ZAP_ENFORCE_DOMAIN, 1) && socket_set(socket, ZMQ_ROUTER_MANDATORY, 1) &&
            socket_set(socket, ZMQ_BACKLOG, LISTEN_BACKLOG) &&
@@ -85,9 +85,9 @@ static bool make_server(void *socket, const struct curve_keys *keys)
 /* The handshake has no time limit: a stopped peer is silent, not down. */
 static bool make_client(void *socket, const struct curve_keys *keys)
 {
-    return set_bytes(socket, ZMQ_CURVE_SERVERKEY, keys->server.public, CURVE_KEY_BYTES) &&
-           set_bytes(socket, ZMQ_CURVE_PUBLICKEY, keys->client.public, CURVE_KEY_BYTES) &&
-           set_bytes(socket, ZMQ_CURVE_SECRETKEY, keys->client.secret, CURVE_KEY_BYTES) &&
+    return set_bytes(socket, ZMQ_CURVE_SERVERKEY, keys->server.public, KEY_BYTES) &&
+           set_bytes(socket, ZMQ_CURVE_PUBLICKEY, keys->client.public, KEY_BYTES) &&
+           set_bytes(socket, ZMQ_CURVE_SECRETKEY, keys->client.secret, KEY_BYTES) &&
            socket_set(socket, ZMQ_HANDSHAKE_IVL, 0);
 }
 

@@ -5,7 +5,7 @@
 
 #include <czmq.h>
 
-enum { CURVE_KEY_BYTES = 32, SOCKET_FRAME_BYTES = 256 << 10 };
+enum { SOCKET_FRAME_BYTES = 256 << 10 };
 
 #define SOCKET_ZAP_DOMAIN "gridnode"
 

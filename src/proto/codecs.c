@@ -4,6 +4,7 @@
 #include "proto/keys.h"
 #include "proto/orders.h"
 #include "proto/peer.h"
+#include "proto/relay.h"
 #include "proto/tasks.h"
 
 CODEC_DEFINE(tagged, TAGGED_FIELDS);
@@ -94,6 +95,10 @@ CODEC_DEFINE(hello, HELLO_FIELDS);
 CODEC_DEFINE(listing, LISTING_FIELDS);
 CODEC_DEFINE(who, WHO_FIELDS);
 CODEC_DEFINE(directory, DIRECTORY_FIELDS);
+
+CODEC_DEFINE(call_back, CALL_BACK_FIELDS);
+CODEC_DEFINE(knock, KNOCK_FIELDS);
+CODEC_DEFINE(relayed, RELAYED_FIELDS);
 
 CODEC_DEFINE(subdomain, SUBDOMAIN_FIELDS);
 CODEC_DEFINE(assignment, ASSIGNMENT_FIELDS);

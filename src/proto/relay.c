@@ -4,10 +4,6 @@
 
 #include <inttypes.h>
 
-CODEC_DEFINE(call_back, CALL_BACK_FIELDS);
-CODEC_DEFINE(knock, KNOCK_FIELDS);
-CODEC_DEFINE(relayed, RELAYED_FIELDS);
-
 const char *relay_hidden_address(const struct node *node, struct pool *pool)
 {
     return pool_format(pool, "%s~%08" PRIx32, node->address, (uint32_t)hash_pair(node->host, node->loopback));

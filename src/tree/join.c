@@ -271,7 +271,7 @@ static void ask_witness(struct joining *joining, struct candidate *witness, cons
     witness->told_unreached = true;
     outbox_log(joining->peers->out, "waiting to join: this node cannot reach the member at %s; %s",
                witness->address,
-               reachability_is_loopback(witness->address)
+               graph_is_loopback(witness->address)
                    ? "start that one without a loopback address in --listen or --advertise"
                    : "a node must be able to dial every member that the root can");
     send_join(joining, (struct join){.dialled = root_address, .unreached = witness->address});

@@ -133,7 +133,7 @@ static void learn_own_address(struct membership *membership, const char *dialled
     struct builder *builder = &membership->builder;
     struct node *self = &builder->nodes.at[0].node;
     if (!membership->options->address_is_guess || builder->nodes.count > 1 || !*dialled ||
-        reachability_is_loopback(dialled) || relay_is_hidden(dialled) || !strcmp(dialled, self->address))
+        graph_is_loopback(dialled) || relay_is_hidden(dialled) || !strcmp(dialled, self->address))
         return;
     self->address = membership->options->self.address = pool_text(membership->options_pool, dialled);
     membership->options->address_is_guess = false;

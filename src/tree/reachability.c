@@ -1,10 +1,5 @@
 #include "tree/reachability.h"
 
-bool reachability_is_loopback(const char *address)
-{
-    return graph_is_loopback(address);
-}
-
 bool reachability_is_listed(const struct node *node, const struct listing *listing)
 {
     bool same =
@@ -31,10 +26,10 @@ bool reachability_was_hidden(const struct graph *graph, const char *address)
  * machines advertise loopback, the user has linked them by tunnels. */
 const struct node *reachability_find_cut_off(const struct graph *graph, const struct node *newcomer)
 {
-    if (!reachability_is_loopback(newcomer->address) || newcomer->loopback != graph->nodes[0].loopback)
+    if (!graph_is_loopback(newcomer->address) || newcomer->loopback != graph->nodes[0].loopback)
         return NULL;
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
-        if (node->loopback != newcomer->loopback && !reachability_is_loopback(node->address))
+        if (node->loopback != newcomer->loopback && !graph_is_loopback(node->address))
             return node;
     return NULL;
 }
@@ -42,7 +37,7 @@ const struct node *reachability_find_cut_off(const struct graph *graph, const st
 /* Lower for a member that fewer machines can dial. */
 static size_t openness(const struct node *node)
 {
-    return node->interfaces_count ? 1 + node->interfaces_count : !reachability_is_loopback(node->address);
+    return node->interfaces_count ? 1 + node->interfaces_count : !graph_is_loopback(node->address);
 }
 
 const char *reachability_choose_witness(const struct graph *graph, const struct suspicion *suspicion,

@@ -3,7 +3,6 @@
 
 #include "tree/suspicion.h"
 
-bool reachability_is_loopback(const char *address);
 /* Whether the node has that address and those interfaces. */
 bool reachability_is_listed(const struct node *node, const struct listing *listing);
 /* Lists the node as one that only dials out. */
