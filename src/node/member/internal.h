@@ -12,7 +12,7 @@ struct logged {
     size_t public_bytes; /* as in its action */
 };
 
-/* A client that waits for this very node to leave. */
+/* A client that waits for a node to leave. */
 struct drainer {
     uint64_t route, tag;
 };
@@ -25,7 +25,7 @@ struct member {
     struct forwarding forwarding;
     int64_t slept_us; /* the caller's clock is ahead of the outbox's by this */
     VEC(struct logged) events;
-    VEC(struct drainer) drainers;
+    VEC(struct drainer) drainers; /* of this very node */
     struct root_status root_status;
     bool awaits_status;
     int64_t stranded_id; /* of a job whose data only this node has as it leaves; else 0 */

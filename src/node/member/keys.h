@@ -1,5 +1,4 @@
-/* A member's copy of the grid's keyring: on its disk, in step with its neighbours', and held against every
- * packet that comes in. */
+/* A member's copy of the grid's keyring: on its disk, and in step with its neighbours'. */
 #pragma once
 
 #include "access/credentials.h"
@@ -24,13 +23,8 @@ void keys_follow_tree(struct keys *keys);
 /* Ends the node once its own key has ended. */
 void keys_advance(struct keys *keys);
 
-/* Whether the rest of the member may see a packet that came by `route` from the holder's connection. If not,
- * it has been dealt with. */
-bool keys_admit(struct keys *keys, const struct packet *packet, uint64_t route, struct key_holder holder);
-/* The same for what came back on the connection that this node dialled to `address`, which may be NULL. */
-bool keys_admit_reply(struct keys *keys, const struct packet *packet, const char *address);
-/* A member's `keys`. */
-void keys_on_packet(struct keys *keys, const struct packet *packet);
+/* Takes what holds of a `keys` packet into the ring. */
+void keys_merge(struct keys *keys, const struct packet *packet, enum keyring_source source);
 
 /* An admin's request. If it fails with no code in the error, it is to be repeated. */
 bool keys_answer(struct keys *keys, const struct key_list *request, struct pool *pool,

@@ -1,5 +1,7 @@
 #include "node/member/member.h"
 
+#include "node/member/admission.h"
+#include "node/member/drain.h"
 #include "node/member/node_report.h"
 #include "node/member/rpc.h"
 #include "node/member/status.h"
@@ -172,7 +174,7 @@ static void on_peer_packet(struct member *member, const struct packet *packet)
     else if (packet->header.type == MSG_RELAYED_REQUEST)
         on_relayed_request(member, packet);
     else if (packet->header.type == MSG_KEYS)
-        keys_on_packet(&member->keys, packet);
+        keys_merge(&member->keys, packet, KEYRING_FROM_MEMBER);
     else
         runtime_on_packet(&member->runtime, packet);
 }
@@ -181,8 +183,8 @@ static void on_packet(struct member *member, const struct event *event)
 {
     const struct packet *packet = event->packet;
     struct key_holder caller = keyring_holder(&member->keys.ring, event->key, member->out.wall_ms);
-    if (!(event->route ? keys_admit(&member->keys, packet, event->route, caller)
-                       : keys_admit_reply(&member->keys, packet, event->address)))
+    if (!(event->route ? admission_allows_call(&member->keys, packet, event->route, caller)
+                       : admission_allows_reply(&member->keys, packet, event->address)))
         return;
     if (!packet->header.from)
         on_request(member, packet, event->route, caller);
@@ -321,7 +323,7 @@ int64_t member_step(struct member *member, const struct event *event, int64_t no
         runtime_advance(&member->runtime);
         if (tree->phase == TREE_MEMBER)
             node_report_advance(&member->runtime);
-        rpc_watch_own_leave(member);
+        drain_watch_own_leave(member);
         follow_tree(member);
     } while (read_own_packets(member));
     assert(!tree->peers.to_self.count && !tree->changed);
@@ -331,7 +333,7 @@ int64_t member_step(struct member *member, const struct event *event, int64_t no
         tree_end_step(tree);
     while (forwarding_return_answers(&member->forwarding));
     if (tree->phase == TREE_GONE)
-        rpc_close(member);
+        drain_answer_at_exit(member);
     remember_events(member);
     return member->out.deadline == NEVER ? NEVER : member->out.deadline + member->slept_us;
 }

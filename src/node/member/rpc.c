@@ -1,6 +1,7 @@
 #include "node/member/rpc.h"
 
 #include "jobtable/job_history.h"
+#include "node/member/drain.h"
 #include "node/member/rights.h"
 #include "node/member/status.h"
 #include "root/commands.h"
@@ -12,9 +13,8 @@
 #include "root/state/stored.h"
 
 #include <assert.h>
-#include <inttypes.h>
 
-enum { MOST_MEMBERS_NAMED = 8, MOST_DRAINERS = 16 };
+enum { MOST_MEMBERS_NAMED = 8 };
 
 struct request {
     struct member *member;
@@ -168,92 +168,12 @@ static void on_locate(struct request *request, const void *body)
         ask_later(request);
 }
 
-static void remember_drainer(struct member *member, struct drainer drainer)
-{
-    for (size_t i = member->drainers.count; i-- > 0;)
-        if (member->drainers.at[i].route == drainer.route)
-            vec_remove(&member->drainers, i);
-    if (member->drainers.count == MOST_DRAINERS)
-        vec_shift(&member->drainers, 1);
-    vec_push(&member->drainers, drainer);
-}
-
-static struct packet answer_drain(uint64_t tag, const char *name, int64_t stranded_id)
-{
-    if (!stranded_id)
-        return packet_make(MSG_COMMAND_DONE, &(struct command_done){.tag = tag}, NULL);
-    char *text = mem_format("%s has gone, but its state folder has the only copy of data of job %" PRId64
-                            "; keep that, and start the node again when the job needs it",
-                            name, stranded_id);
-    struct packet packet = packet_make(
-        MSG_REFUSAL, &(struct refusal){.tag = tag, .exit_code = EXIT_JOB_FAILED, .text = text}, NULL);
-    free(text);
-    return packet;
-}
-
-void rpc_watch_own_leave(struct member *member)
-{
-    if (!member->drainers.count || !member->runtime.root || !member->tree.peers.graph)
-        return;
-    const struct job_entry *entry =
-        collector_last_copy_on(member->runtime.root->collector, member->tree.peers.id);
-    member->stranded_id = entry ? entry->record->id : 0;
-}
-
-void rpc_close(struct member *member)
-{
-    vec_each (drainer, &member->drainers)
-        outbox_reply(&member->out, drainer->route,
-                     answer_drain(drainer->tag, member->tree.options.self.name, member->stranded_id));
-    member->drainers.count = 0;
-}
-
-static void note_drain(struct request *request, const struct node *node)
-{
-    struct jobs *jobs = request->root->grid.jobs;
-    seat_list seats = {0};
-    if (!node->leaving)
-        job_history_note_order(jobs, "drain", "%s", node->name);
-    node_list_seats(node, &seats);
-    vec_each (seat, &seats)
-        if (!node->leaving && jobs_find(jobs, seat->job_key))
-            job_history_note_request(jobs, jobs_find(jobs, seat->job_key), "drain", node->name);
-    vec_free(&seats);
-}
-
-static void on_drain(struct request *request, const char *name)
-{
-    struct tree *tree = &request->member->tree;
-    const struct node *node = graph_find_name(tree->peers.graph, name);
-    if (node) {
-        if (node->id == tree->peers.id)
-            remember_drainer(request->member, (struct drainer){.route = request->route, .tag = request->tag});
-        note_drain(request, node);
-        membership_mark_leaving(tree->membership, node->id);
-        const char *why = status_why_node_stays(request->member, node->id, &request->pool);
-        const char *reason =
-            *why
-                ? pool_format(&request->pool,
-                              "%s must stay on: %s. It takes no work from now on, even if you interrupt this",
-                              name, why)
-                : "";
-        answer(request, MSG_LATER, &(struct later){.tag = request->tag, .reason = reason}, NULL);
-    } else if (membership_dismiss_down(tree->membership, name) || peers_has_departed(&tree->peers, name)) {
-        const struct job_entry *entry = collector_last_copy_gone_with(request->root->collector, name);
-        outbox_reply(&request->member->out, request->route,
-                     answer_drain(request->tag, name, entry ? entry->record->id : 0));
-    } else {
-        refuse(
-            request, EXIT_BAD_INPUT,
-            pool_format(&request->pool, "the grid has no node named %s; `gridtop --once` lists them", name));
-    }
-}
-
 static void on_command(struct request *request, const void *body)
 {
     const struct command *command = body;
     if (command->verb == COMMAND_DRAIN) {
-        on_drain(request, command->node);
+        drain_on_request(request->member, command->node,
+                         (struct drainer){.route = request->route, .tag = request->tag});
         return;
     }
     struct error error = {0};

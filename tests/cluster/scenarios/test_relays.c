@@ -1,5 +1,6 @@
 /* Nodes that nobody can dial, as scenarios on a small grid. */
 #include "history/history.h"
+#include "node/member/admission.h"
 #include "node/member/internal.h"
 #include "root/root.h"
 #include "unit.h"
@@ -241,7 +242,7 @@ static bool takes_order(struct member *member, const char *dialled)
 {
     struct packet order = packet_make(MSG_TASK_ORDER, &(struct task_order){0}, NULL);
     order.header.from = member->tree.peers.graph->nodes[0].id;
-    bool is_taken = keys_admit_reply(&member->keys, &order, dialled);
+    bool is_taken = admission_allows_reply(&member->keys, &order, dialled);
     packet_unref(&order);
     return is_taken;
 }
