@@ -203,11 +203,26 @@ static void on_queue_request(struct request *request, const void *body)
         decline(request, &error);
 }
 
+static void note_key(struct jobs *jobs, const struct keyring *ring, const struct keyring_entry *entry)
+{
+    const struct key_terms *terms = &entry->terms;
+    const struct keyring_entry *subject = terms->revokes ? keyring_certificate(ring, terms->revokes) : entry;
+    const char *change = !terms->revokes ? "added" : terms->from_ms ? "given an end" : "revoked";
+    if (subject)
+        job_history_note_order(jobs, "key", "the %s key %s is %s", key_role_name(subject->terms.role),
+                               subject->terms.name, change);
+}
+
 static void on_key_request(struct request *request, const void *body)
 {
+    struct keys *keys = &request->member->keys;
     struct key_list report;
     struct error error = {0};
-    if (keys_answer(&request->member->keys, body, &request->pool, &report, &error))
+    size_t known = keys->ring.entries.count;
+    bool is_kept = keys_answer(keys, body, &request->pool, &report, &error);
+    for (size_t i = known; i < keys->ring.entries.count; i++)
+        note_key(request->root->grid.jobs, &keys->ring, keys->ring.entries.at[i]);
+    if (is_kept)
         answer(request, MSG_KEY_REPORT, &report, NULL);
     else
         decline(request, &error);
@@ -246,19 +261,24 @@ static void on_log_request(struct request *request, const void *body)
     vec_free(&frames);
 }
 
-/* Who asks, for the jobs' logs. The first key has no person's name, so the client's word counts. */
+/* Who asks, for the logs. The first key has no person's name, so the client's word counts where it gives one.
+ */
 static const char *asker_of(const struct request *request, const void *body)
 {
-    int64_t type = request->packet->header.type;
+    bool is_first = request->caller.id == KEY_ID_FIRST;
     const struct submit *submit = body;
-    if ((type == MSG_SUBMIT || type == MSG_COMMAND || type == MSG_QUEUE_REQUEST) &&
-        strcmp(request->caller.name, KEY_FIRST_NAME) != 0)
+    switch (request->packet->header.type) {
+    case MSG_SUBMIT:
+        return !is_first ? request->caller.name : *submit->user ? submit->user : submit->owner;
+    case MSG_COMMAND:
+        return is_first ? ((const struct command *)body)->user : request->caller.name;
+    case MSG_QUEUE_REQUEST:
+        return is_first ? ((const struct queue_request *)body)->user : request->caller.name;
+    case MSG_KEY_REQUEST:
         return request->caller.name;
-    if (type == MSG_QUEUE_REQUEST)
-        return ((const struct queue_request *)body)->user;
-    if (type == MSG_SUBMIT)
-        return *submit->user ? submit->user : submit->owner;
-    return type == MSG_COMMAND ? ((const struct command *)body)->user : NULL;
+    default:
+        return NULL;
+    }
 }
 
 static void on_status_request(struct request *request)

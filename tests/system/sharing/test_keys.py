@@ -95,6 +95,9 @@ def test_keys_work_where_they_were_never_seen_and_expire(grid):
     grid.ctl("key", "revoke", "deputy").exits(0, "ada, made by deputy, is revoked")
     grid["desk"].exits(3, "deputy, which is revoked")
     assert states(grid) == {"first": "valid", "brief": "expired"} | dict.fromkeys(["deputy", "desk", "ada"], "revoked")
+    log = grid.ctl("log").exits().printed
+    for change in "the machine key brief is added", "the admin key deputy is revoked":
+        assert log.count(f"asked by first: {change}") == 1
 
 
 def test_the_roots_own_key_can_be_revoked(grid):

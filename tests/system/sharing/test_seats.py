@@ -165,8 +165,8 @@ def test_an_owner_has_a_limit_of_their_own_and_the_grid_logs_who_set_it(grid, pa
     owners = json.loads(grid.ctl("queue", json=True).exits().printed)["owners"]
     assert {owner["name"]: owner["max_cores"] for owner in owners} == {"ada": 2, "bob": 1}
     events = json.loads(grid.ctl("log", json=True).exits().printed)["events"]
-    assert [event["event"] for event in events] == ["queue"] * 3 + ["reserve"] * 3 + ["queue"]
-    assert [event["by"] == "ada" for event in events[3:6]] == [True, False, True]
+    assert [event["event"] for event in events] == ["key"] + ["queue"] * 3 + ["reserve"] * 3 + ["queue"]
+    assert [event["by"] == "ada" for event in events[4:7]] == [True, False, True]
     assert all(event["by"] for event in events)
     assert "asked by ada: reservation 1 of ada is cancelled" in grid.ctl("log").exits().printed
     grid.ctl("log", key=ada).exits(3)

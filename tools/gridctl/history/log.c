@@ -98,16 +98,16 @@ int log_main(int argc, char **argv)
 {
     struct common common = {0};
     const struct option_row rows[] = {COMMON_ROWS(common)};
-    const struct usage usage = {.program = "gridctl log",
-                                .operands = "[ID]",
-                                .about =
-                                    "Lists a job's events, each with its time, its cause and who asked for "
-                                    "it. The job may have been forgotten. With no ID, shows an admin who has "
-                                    "reserved cores, changed the queue, or drained or trusted a node.",
-                                .least_operands = 0,
-                                .most_operands = 1,
-                                .rows = rows,
-                                .rows_count = COUNT_OF(rows)};
+    const struct usage usage = {
+        .program = "gridctl log",
+        .operands = "[ID]",
+        .about = "Lists a job's events, each with its time, its cause and who asked for "
+                 "it. The job may have been forgotten. With no ID, shows an admin who has "
+                 "reserved cores, changed the queue or the keys, or drained or trusted a node.",
+        .least_operands = 0,
+        .most_operands = 1,
+        .rows = rows,
+        .rows_count = COUNT_OF(rows)};
     const char *id = NULL;
     int exit_code;
     if (!options_read(&usage, argc, argv, &id, &exit_code))
