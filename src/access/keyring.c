@@ -184,6 +184,15 @@ struct keyring_entry *keyring_add(struct keyring *ring, const struct key_stateme
     return entry;
 }
 
+void keyring_recall(struct keyring *ring, const struct buf *encoded, int64_t wall_ms)
+{
+    struct pool pool = {0};
+    const struct key_list *list = codec_decode(&key_list_codec, encoded->data, encoded->size, &pool);
+    for (size_t i = 0; list && i < list->statements_count; i++)
+        keyring_add(ring, &list->statements[i], KEYRING_FROM_MEMBER, wall_ms);
+    pool_free(&pool);
+}
+
 struct key_list keyring_list(const struct keyring *ring, size_t from, struct pool *pool)
 {
     struct key_list list = {.statements =

@@ -42,6 +42,8 @@ void keyring_free(struct keyring *ring);
  */
 struct keyring_entry *keyring_add(struct keyring *ring, const struct key_statement *statement,
                                   enum keyring_source source, int64_t wall_ms);
+/* Adds what holds of a stored key_list. */
+void keyring_recall(struct keyring *ring, const struct buf *encoded, int64_t wall_ms);
 /* The entries from that index on. */
 struct key_list keyring_list(const struct keyring *ring, size_t from, struct pool *pool);
 

@@ -1,5 +1,6 @@
 #include "client/keys.h"
 
+#include "net/ring_file.h"
 #include "os/clock.h"
 
 #include <sodium.h>
@@ -20,6 +21,14 @@ bool key_office_open(struct key_office *office, struct contact *contact, const s
 {
     *office = (struct key_office){.contact = contact, .key = key, .ring = key_ring(key)};
     return exchange(office, (struct key_list){0}, error);
+}
+
+bool key_office_keep_ring(const struct key_office *office, const char *key_file, struct error *error)
+{
+    char *path = key_path(key_file);
+    bool ok = !office->key || ring_file_update(path, office->key, &office->ring, error);
+    free(path);
+    return ok;
 }
 
 void key_office_close(struct key_office *office)

@@ -12,6 +12,8 @@ struct key_office {
 /* Fetches the ring. Call key_office_close even if this fails. */
 bool key_office_open(struct key_office *office, struct contact *contact, const struct key *key,
                      struct error *error);
+/* Adds the ring to the file beside the key, which `key_file` names as --key does. */
+bool key_office_keep_ring(const struct key_office *office, const char *key_file, struct error *error);
 void key_office_close(struct key_office *office);
 
 /* Makes a key, which the grid knows only once it is registered, or first used. `life_us` is 0 for no expiry.

@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "compute/worker/serve.h"
 #include "executor/executor.h"
+#include "net/ring_file.h"
 #include "node/budget.h"
 #include "node/confinement.h"
 #include "node/devices.h"
@@ -22,6 +23,8 @@
 struct node_process {
     struct settings settings;
     struct pool pool;
+    const char *key_file;
+    bool key_is_new;
     struct key key;
     struct address bound;
     struct lending lending;
@@ -43,13 +46,14 @@ static bool catch_signals(int *fd, struct error *error)
     return *fd >= 0 || error_set(error, EXIT_JOB_FAILED, "cannot watch for signals: %s", strerror(errno));
 }
 
-static bool open_key(struct node_process *node, const char **path, bool *created, struct error *error)
+static bool open_key(struct node_process *node, struct error *error)
 {
     char *found = key_path(node->settings.key_path);
-    *path = pool_text(&node->pool, found);
+    node->key_file = pool_text(&node->pool, found);
     free(found);
-    if (!(node->settings.join.count ? key_read(*path, &node->key, error)
-                                    : key_read_or_create(*path, &node->key, created, error)))
+    if (!(node->settings.join.count
+              ? key_read(node->key_file, &node->key, error)
+              : key_read_or_create(node->key_file, &node->key, &node->key_is_new, error)))
         return false;
     struct key_holder holder = key_holder(&node->key, &node->pool);
     if (holder.role == KEY_ADMIN || (holder.role == KEY_MACHINE && !node->settings.job_path))
@@ -72,19 +76,19 @@ static bool open_metrics(struct node_process *node, struct error *error)
     return node->parts.metrics != NULL;
 }
 
-static bool open_devices(struct node_process *node, const char *key_file, struct error *error)
+static bool open_devices(struct node_process *node, struct error *error)
 {
     struct loop_parts *parts = &node->parts;
     parts->compute =
         devices_options(&node->settings, pool_format(&node->pool, "%s/cache", store_path(parts->store)));
-    parts->compute.key_path = key_file;
+    parts->compute.key_path = node->key_file;
     parts->compute.sandbox = &node->sandbox;
-    if (!confinement_hide(key_file, store_path(parts->store), &node->pool, &node->sandbox, error))
+    if (!confinement_hide(node->key_file, store_path(parts->store), &node->pool, &node->sandbox, error))
         return false;
     return devices_choose(&node->settings, &parts->compute, &node->pool, &node->lending, error);
 }
 
-static bool open_member(struct node_process *node, const char *key_file, bool key_is_new, struct error *error)
+static bool open_member(struct node_process *node, struct error *error)
 {
     struct loop_parts *parts = &node->parts;
     struct member_options options = {.key = &node->key,
@@ -94,12 +98,13 @@ static bool open_member(struct node_process *node, const char *key_file, bool ke
     if (!endpoints_describe(&node->settings, &node->bound, parts->signal_fd, &node->pool, &options.tree,
                             error))
         return false;
-    if (key_is_new)
-        console_say("Made a key for this grid in %s. Whoever has it can run code on every node.", key_file);
+    if (node->key_is_new)
+        console_say("Made a key for this grid in %s. Whoever has it can run code on every node.",
+                    node->key_file);
     if (!node->settings.join.count)
         console_say("To add a machine, copy %s to it, and run there:\n    gridnode --join %s --key %s",
-                    key_file, shell_word(options.tree.self.address, &node->pool),
-                    shell_word(key_file, &node->pool));
+                    node->key_file, shell_word(options.tree.self.address, &node->pool),
+                    shell_word(node->key_file, &node->pool));
     options.command_cores = node->settings.allow_commands ? parts->compute.threads : 0;
     options.suspend_us = node->settings.suspend_us;
     options.sandbox_gap = *node->sandbox_gap ? node->sandbox_gap : NULL;
@@ -111,6 +116,10 @@ static bool open_member(struct node_process *node, const char *key_file, bool ke
     options.leave_in_us = parts->gone_at == NEVER ? 0 : max64(parts->gone_at - clock_now(), 1);
     parts->bound = node->bound;
     parts->member = member_create(&options, clock_now());
+    struct buf *ring = ring_file_read(node->key_file);
+    if (ring)
+        member_recall_keys(parts->member, ring, clock_wall() / MILLISECOND);
+    buf_unref(ring);
     return true;
 }
 
@@ -133,8 +142,7 @@ static bool open_node(struct node_process *node, struct error *error)
 {
     const struct settings *settings = &node->settings;
     struct loop_parts *parts = &node->parts;
-    const char *key_file;
-    bool key_is_new = false, watches_desktop = settings_is_desktop(settings);
+    bool watches_desktop = settings_is_desktop(settings);
     parts->gone_at = settings->leave_in_us ? clock_now() + settings->leave_in_us : NEVER;
     if (!confinement_read(settings, &node->pool, &node->sandbox, error))
         return false;
@@ -147,16 +155,15 @@ static bool open_node(struct node_process *node, struct error *error)
             !budget_admit(settings->memory, memory, embedded_client_job(parts->embedded_client), error))
             return false;
     }
-    if (!catch_signals(&parts->signal_fd, error) || !open_key(node, &key_file, &key_is_new, error))
+    if (!catch_signals(&parts->signal_fd, error) || !open_key(node, error))
         return false;
     parts->store = state_setup_open(settings, parts->embedded_client, error);
     parts->net = parts->store ? net_create(&node->key, error) : NULL;
     if (!parts->net || !endpoints_listen(settings, parts->net, &node->bound, error) ||
-        !open_metrics(node, error) || !open_devices(node, key_file, error))
+        !open_metrics(node, error) || !open_devices(node, error))
         return false;
     parts->desktop = watches_desktop ? desktop_watch_start(&settings->desktop, error) : NULL;
-    return (parts->desktop || !watches_desktop) && open_member(node, key_file, key_is_new, error) &&
-           start_clients(node, error);
+    return (parts->desktop || !watches_desktop) && open_member(node, error) && start_clients(node, error);
 }
 
 /* The mark tells a pilot's batch script and the package's purge that they may delete the state folder. */
@@ -167,6 +174,8 @@ static enum exit_code run_node(struct node_process *node)
     enum exit_code code = loop_run(&node->parts);
     if (member_has_handed_over(node->parts.member))
         files_close(open(mark, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    struct error ignored; /* a service may not write beside its key, and keeps its state folder */
+    ring_file_update(node->key_file, &node->key, member_keyring(node->parts.member), &ignored);
     return code;
 }
 

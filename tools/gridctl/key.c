@@ -205,6 +205,10 @@ static bool run(struct key_command *command, struct error *error)
         return false;
     struct contact *contact = contact_open(command->common.grid, &key, error);
     bool ok = contact && key_office_open(&command->office, contact, &key, error) && action(command, error);
+    struct error unkept;
+    if (!key_office_keep_ring(&command->office, command->common.key_file, &unkept) && ok &&
+        action == revoke_name)
+        console_say("%s, so only the nodes' state folders have this revocation", unkept.text);
     key_office_close(&command->office);
     contact_close(contact);
     return ok;

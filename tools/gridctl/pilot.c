@@ -282,6 +282,7 @@ int pilot_main(int argc, char **argv)
         pilot_site_free(site);
     vec_free(&manager.sites);
     map_free(&manager.job_sizes);
+    key_office_keep_ring(&manager.keys, manager.common.key_file, &(struct error){0});
     key_office_close(&manager.keys);
     contact_close(manager.keys.contact);
     contact_close(manager.contact);

@@ -29,15 +29,6 @@ static struct outbox *out_of(const struct keys *keys)
     return keys->tree->peers.out;
 }
 
-void keys_recall(struct keys *keys, struct buf *note)
-{
-    struct pool pool = {0};
-    const struct key_list *list = codec_decode(&key_list_codec, note->data, note->size, &pool);
-    for (size_t i = 0; list && i < list->statements_count; i++)
-        keyring_add(&keys->ring, &list->statements[i], KEYRING_FROM_MEMBER, out_of(keys)->wall_ms);
-    pool_free(&pool);
-}
-
 static void store(struct keys *keys)
 {
     struct pool pool = {0};

@@ -16,7 +16,6 @@ struct keys {
 void keys_init(struct keys *keys, struct tree *tree, const struct key *key);
 void keys_free(struct keys *keys);
 
-void keys_recall(struct keys *keys, struct buf *note);
 /* False if the store's answer is for someone else. */
 bool keys_on_stored(struct keys *keys, const struct stored *stored);
 void keys_follow_tree(struct keys *keys);

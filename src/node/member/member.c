@@ -63,6 +63,11 @@ const struct tree *member_tree(const struct member *member)
     return &member->tree;
 }
 
+void member_recall_keys(struct member *member, const struct buf *list, int64_t wall_ms)
+{
+    keyring_recall(&member->keys.ring, list, wall_ms);
+}
+
 const struct keyring *member_keyring(const struct member *member)
 {
     return &member->keys.ring;
@@ -202,7 +207,7 @@ static void on_store(struct member *member, const struct packet *packet, void *b
         if (!strcmp(note->name, "graph"))
             tree_recall(&member->tree, packet->bulk);
         else if (!strcmp(note->name, "keys"))
-            keys_recall(&member->keys, packet->bulk);
+            keyring_recall(&member->keys.ring, packet->bulk, member->out.wall_ms);
         else if (!strcmp(note->name, "habits"))
             availability_model_recall(&runtime->availability_model, packet->bulk);
         else

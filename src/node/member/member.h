@@ -60,6 +60,8 @@ void member_free(struct member *member);
 int64_t member_step(struct member *member, const struct event *event, int64_t now, int64_t wall_ms);
 struct outbox *member_outbox(struct member *member);
 const struct tree *member_tree(const struct member *member);
+/* Before the first step: adds an encoded key_list to its ring. */
+void member_recall_keys(struct member *member, const struct buf *list, int64_t wall_ms);
 /* It lasts as long as the member, and changes with its steps. */
 const struct keyring *member_keyring(const struct member *member);
 /* With the threads and the memory that a worker is to get now. The workers of a job that has the whole node

@@ -18,6 +18,10 @@ def states(grid, **options):
     return {key["name"]: key["state"] for key in listed["keys"]}
 
 
+def forget_ring(grid):
+    grid.key.with_suffix(".ring").unlink()
+
+
 def run(grid, parity, key, output):
     return grid.ctl("submit", parity.path, key=key, set="steps=9", wait=True, output=grid.folder / output)
 
@@ -71,6 +75,7 @@ def test_a_revocation_closes_open_connections_and_outlasts_nodes(grid, parity):
     grid["desk"].exits(3, "desk is revoked")
 
     grid.kill("root")
+    forget_ring(grid)
     grid.start("root", devices="none", timeout=2)
     grid.grow("away", key=server, devices="none")
     grid.until_members(["root", "away"])
@@ -87,6 +92,7 @@ def test_keys_work_where_they_were_never_seen_and_expire(grid):
     deputy = add(grid, "deputy", "admin")
     desk, ada = add(grid, "desk", "machine", key=deputy), add(grid, "ada", "user", key=deputy)
     grid.kill("root")
+    forget_ring(grid)
     grid.found(name="new", devices="none")
     grid.grow("desk", key=desk, devices="none")
     grid.ctl("jobs", key=ada, via="desk").exits()
@@ -98,6 +104,20 @@ def test_keys_work_where_they_were_never_seen_and_expire(grid):
     log = grid.ctl("log").exits().printed
     for change in "the machine key brief is added", "the admin key deputy is revoked":
         assert log.count(f"asked by first: {change}") == 1
+
+
+def test_a_root_with_a_new_state_folder_knows_what_its_key_has_seen(grid):
+    grid.found(devices="none")
+    ada, bob = add(grid, "ada", "user"), add(grid, "bob", "user")
+    grid.ctl("key", "revoke", "ada").exits()
+    grid.kill("root")
+    grid.found(name="second", devices="none")
+    grid.ctl("jobs", key=ada).exits(3, "ada is revoked")
+    grid.ctl("key", "revoke", "bob").exits()
+    forget_ring(grid)
+    grid.dismiss("second")
+    grid.found(name="third", devices="none")
+    grid.ctl("jobs", key=bob).exits(3, "bob is revoked")
 
 
 def test_the_roots_own_key_can_be_revoked(grid):
