@@ -5,7 +5,6 @@
 #include "store/inventory.h"
 #include "store/state_folder.h"
 
-#define NOTE_PREFIX "note-"
 #define LEASE_LOST_TEXT "another node has taken the state folder %s over while this one stood still"
 
 /* The caller sets the first four, and zeroes the rest. */

@@ -34,9 +34,13 @@ bool file_header_write(int fd, const char *name, struct bytes content)
     return files_write(fd, &header, sizeof header) && files_write(fd, content.data, content.size);
 }
 
+/* A damaged file gets deleted, so only failures that lie with the file itself count. File systems report a
+ * bad checksum or a broken inode with the last two. */
 static enum file_header_verdict verdict_of_failure(void)
 {
-    return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? FILE_HEADER_UNREAD : FILE_HEADER_DAMAGED;
+    bool is_damaged =
+        errno == ENOENT || errno == EISDIR || errno == EIO || errno == EBADMSG || errno == EUCLEAN;
+    return is_damaged ? FILE_HEADER_DAMAGED : FILE_HEADER_UNREAD;
 }
 
 static enum file_header_verdict read_exactly(int fd, void *data, size_t size)

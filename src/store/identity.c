@@ -32,6 +32,8 @@ struct identity identity_read(int files)
         buf_unref(content);
     }
     files_close(fd);
+    if (verdicts[FILE_HEADER_UNREAD])
+        return (struct identity){.state = IDENTITY_UNREAD};
     return (struct identity){.state = verdicts[FILE_HEADER_OTHER_FORMAT]               ? IDENTITY_OTHER_FORMAT
                                       : verdicts[FILE_HEADER_SOUND] == IDENTITY_COPIES ? IDENTITY_SOUND
                                                                                        : IDENTITY_DAMAGED,

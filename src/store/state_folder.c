@@ -4,8 +4,10 @@
 #include "os/clock.h"
 #include "os/files.h"
 #include "store/file_header.h"
+#include "store/inventory.h"
 
 #include <assert.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -86,6 +88,25 @@ static bool is_in_other_format(const char *folder, struct pool *pool)
     bool is_other = files >= 0 && identity_read(files).state == IDENTITY_OTHER_FORMAT;
     files_close(files);
     return is_other;
+}
+
+/* A node that was once run with sudo leaves such files. Going on without them would lose their jobs. */
+static bool may_read_all(const char *folder, struct claiming *claiming)
+{
+    DIR *files = opendir(pool_format(&claiming->pool, "%s/store", folder));
+    bool ok = true;
+    for (const struct dirent *entry; ok && files && (entry = readdir(files));) {
+        struct chunk_id id;
+        bool is_ours = text_after(entry->d_name, NOTE_PREFIX) || inventory_parse_name(entry->d_name, &id);
+        if (is_ours && faccessat(dirfd(files), entry->d_name, R_OK, AT_EACCESS) && errno == EACCES)
+            ok = error_set(claiming->error, EXIT_BAD_INPUT,
+                           "this user may not read %s/store/%s; chown the state folder's files, or choose "
+                           "another folder with --state",
+                           folder, entry->d_name);
+    }
+    if (files)
+        closedir(files);
+    return ok;
 }
 
 /* The request's labels, then the folder's. An old folder stays on offer until a command that it may have
@@ -201,6 +222,8 @@ static enum claim_result claim(struct state_folder *folder, struct folder_choice
                      path, STORE_FORMAT);
         return CLAIM_FAILED;
     }
+    if (!may_read_all(path, claiming))
+        return CLAIM_FAILED;
     if (!take_lease(folder, claiming->request, &choice))
         return errno == EWOULDBLOCK ? in_use(path, claiming) : cannot_use(path, claiming->error);
     return open_store(folder, &claiming->pool) ? CLAIM_DONE : cannot_use(path, claiming->error);

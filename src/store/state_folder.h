@@ -6,6 +6,8 @@
 #include "store/default_folders.h"
 #include "store/identity.h"
 
+#define NOTE_PREFIX "note-"
+
 struct state_folder {
     char *path;
     int lock;

@@ -8,9 +8,11 @@
 
 #include <endian.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -255,6 +257,23 @@ TEST(a_ruined_identity_is_replaced_and_the_chunks_stay)
     ck_assert(!truncate(stored_path("identity"), 3));
     reopen(0);
     ck_assert(store_identity(store) && strstr(warnings, "new identity"));
+    expect_chunk(STATE, 0, (struct range){0, 1}, 10);
+    store_close(store);
+}
+
+TEST(a_file_that_may_not_be_read_is_kept)
+{
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    ck_assert(!syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3}, none));
+    reopen(0);
+    ck_assert(put(STATE, 0, 1, 10)->ok && !chmod(chunk_path(STATE, 0, 1), 0));
+    expect_chunk(STATE, 0, (struct range){0}, 0);
+    store_close(store);
+    store = NULL;
+    struct error error;
+    ck_assert(!open_at(scratch_file("state").path, 0, &error));
+    ck_assert(strstr(error.text, chunk_path(STATE, 0, 1)) && !chmod(chunk_path(STATE, 0, 1), S_IRUSR));
+    reopen(0);
     expect_chunk(STATE, 0, (struct range){0, 1}, 10);
     store_close(store);
 }
