@@ -155,9 +155,11 @@ static void ask_around(struct joining *joining)
         if ((candidate->is_lead || !joining->answered_at) && is_silent(joining, candidate, SEARCH_US))
             explain(joining, candidate, "no answer; is a firewall in the way?");
     }
-    /* Old addresses come second, and not at all while a member answers. */
+    /* Old addresses come second, and rest after a member's answer. The root that it named may be lost, so
+     * they are asked again before should_found gives that answer up. */
+    int64_t rest_us = min64(SEARCH_US, peers_timeout(joining->peers) / 2);
     if ((has_named && !waited) ||
-        (joining->answered_at && joining->peers->out->now - joining->answered_at < SEARCH_US))
+        (joining->answered_at && joining->peers->out->now - joining->answered_at < rest_us))
         return;
     for (size_t i = 0; i < RECALLED_PER_ROUND && i < joining->candidates.count; i++)
         ask(joining, &joining->candidates.at[joining->turn++ % joining->candidates.count]);

@@ -188,3 +188,24 @@ TEST(the_first_node_is_called_back_although_nobody_was_told_to_join_it)
     ck_assert_uint_eq(machine_graph(first)->count, 2);
     world_free(world);
 }
+
+static bool first_has_place(const struct world *world)
+{
+    return machine_graph(world->machines);
+}
+
+TEST(the_first_node_founds_no_tree_while_a_member_answers)
+{
+    struct world *world = world_create(1, 3, 1, audit_create());
+    world->timeout_us = 500 * MILLISECOND;
+    for (size_t i = 0; i < world->count; i++)
+        machine_start(&world->machines[i]);
+    await(world, MINUTE, world_is_one_tree);
+    stop(world->machines);
+    await(world, MINUTE, world_is_one_tree);
+    machine_pause(world_root(world));
+    machine_start(world->machines);
+    await(world, MINUTE, first_has_place);
+    ck_assert(!machine_is_root(world->machines));
+    world_free(world);
+}
