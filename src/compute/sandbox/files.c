@@ -35,7 +35,8 @@ static const struct {
     /* Drivers, their libraries, and the linker that PoCL runs. */
     {"/{usr,bin,lib,lib32,lib64,opt,nix/store,gnu/store,run/opengl-driver}", RUNNING},
     {"/etc/{OpenCL,ld.so.cache,localtime,os-release}", READING},
-    {"/{proc,sys}", READING},
+    /* Of the processes, only its own: others' command lines may be other users' tasks. */
+    {"/{proc/[a-z]*,sys}", READING},
     {"/dev/{null,zero,random,urandom,nvidia*,dri,kfd,dxg,accel}", UPDATING},
 };
 
@@ -207,6 +208,7 @@ bool sandbox_confine_command_files(const char *const *own, const struct sandbox_
     if (!open_rules(&rules, policy, sandbox_scopes_signals() ? SCOPE_SIGNALS : 0))
         return false;
     grant(&rules, "/sbin", RUNNING);
+    grant(&rules, "/proc", READING); /* no rule can name the /proc/self of processes yet to come */
     grant_matches(&rules, COMMAND_SETTINGS, READING);
     for (size_t i = 0; i < policy->readable_count; i++)
         grant(&rules, policy->readable[i], RUNNING);

@@ -115,6 +115,11 @@ TEST_ROUNDS(no_hold_on_the_node, MODES)
     if (_i == OPEN || has_landlock())
         ck_assert_int_eq(puppet_act(worker, ACT_READ, environment, 0), file_refusal(_i));
     free(environment);
+    char *command_line = mem_format("/proc/%d/cmdline", getpid());
+    ck_assert_int_eq(puppet_act(worker, ACT_READ, command_line, 0), file_refusal(_i));
+    ck_assert_int_eq(puppet_act(worker, ACT_READ, "/proc/self/maps", 0), 0);
+    ck_assert_int_eq(puppet_act(worker, ACT_READ, "/proc/cpuinfo", 0), 0);
+    free(command_line);
     worker_stop(worker);
 }
 
