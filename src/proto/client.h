@@ -161,7 +161,7 @@ CODEC_STRUCT(located, LOCATED_FIELDS);
 
 enum command_verb { COMMAND_PAUSE, COMMAND_RESUME, COMMAND_CANCEL, COMMAND_FORGET, COMMAND_DRAIN, COMMAND_TRUST };
 
-/* Answered by `obeyed` once it has taken effect, and by `later` until then. */
+/* Answered by `command_done` once it has taken effect, and by `later` until then. */
 #define COMMAND_FIELDS(X) X(1, ID, tag) X(2, INT, verb) X(3, ONE, job, job_ref) X(4, TEXT, node) \
     X(220, TEXT, user) /* who asks, as the client says */
 CODEC_STRUCT(command, COMMAND_FIELDS);
