@@ -10,7 +10,7 @@ CODEC_DEFINE(first_steps, FIRST_STEPS_FIELDS);
 void migrate_record(struct job_record *record)
 {
     record->dataset = record->job_key;
-    record->created = record->id;
+    record->created = record->submitted; /* the only date that it has */
     record->reached = record->is_flow ? 0 : max64(record->step, record->checkpoint_step);
     record->is_proven = record->is_flow || record->step > 0 || record->checkpoint_step >= 0;
     record->last_row_is_inline = record->state == JOB_DONE;

@@ -118,6 +118,13 @@ def test_the_jobs_and_the_reservation_are_listed_and_unfetched_results_are_there
     assert "is running" not in grid["lab1"].log
 
 
+def test_the_history_has_the_stored_jobs_under_their_dates(grid):
+    start_lab(grid)
+    jobs = json.loads(grid.ctl("history", since="2020-01-01", json=True).exits().printed)["jobs"]
+    assert [job["id"] for job in jobs] == [PAUSED, UNFETCHED, FETCHED, STUDY]
+    assert all(job["submitted"] > "2020" for job in jobs)
+
+
 def test_the_node_that_ran_alone_has_its_own_job_1(grid):
     grid.start("desk1", state=grid.folder / "state-alone")
     assert listed(grid.until(lambda status: status.jobs, "the job is listed")) == [(1, "alone", "ada", "done", 30)]
