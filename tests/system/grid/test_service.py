@@ -1,5 +1,6 @@
 """The systemd unit and the Debian package's scripts, as far as they can be run without systemd."""
 
+import hashlib
 import shutil
 import subprocess
 
@@ -23,6 +24,11 @@ def test_systemd_accepts_the_unit_and_sets_no_limit_on_a_hand_over(tmp_path):
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     settings = {line.strip().split(" (")[0] for line in lines}
     assert {"TimeoutStopSec: infinity", "KillMode: mixed", "After: network-online.target"} <= settings
+
+
+def test_the_options_file_is_that_of_the_first_release():
+    """Every site edits it. After a change here, dpkg stops each upgrade and offers to drop the site's --join."""
+    assert hashlib.sha256((ROOT / "packaging/options").read_bytes()).hexdigest().startswith("438909bad6374267")
 
 
 def test_purging_deletes_the_state_folder_only_after_a_drain(grid):
