@@ -137,18 +137,28 @@ struct model *model_make(const struct status *status, struct pool *pool)
     return model;
 }
 
+static bool has_cells_of(const struct node_status *status, uint64_t job_key)
+{
+    for (size_t t = 0; t < status->tenancies_count; t++)
+        if (status->tenancies[t].job_key == job_key && status->tenancies[t].cells > 0)
+            return true;
+    return false;
+}
+
 struct hold_up model_hold_up(const struct model *model, const struct job_record *job, struct pool *pool)
 {
     const struct node_status *busiest = NULL, *idlest = NULL, *farthest = NULL;
     double total = 0, workers = 0;
     for (size_t i = 0; job->state == JOB_RUNNING && i < model->count; i++) {
         const struct node_status *status = model->branches[i].status;
-        if (model->branches[i].job_key != job->job_key || status->cells <= 0)
-            continue;
-        if (strcmp(status->state, "suspect") == 0)
+        bool is_main = model->branches[i].job_key == job->job_key && status->cells > 0;
+        if (strcmp(status->state, "suspect") == 0 && (is_main || has_cells_of(status, job->job_key)))
             return (struct hold_up){
                 pool_format(pool, "%s holds %s back: it does not answer", status->node.name, job->name),
                 status};
+        /* How busy a shared node is says little about its smaller jobs. */
+        if (!is_main)
+            continue;
         busiest = !busiest || status->busy > busiest->busy ? status : busiest;
         idlest = !idlest || status->busy < idlest->busy ? status : idlest;
         farthest = !farthest || status->link_load > farthest->link_load ? status : farthest;

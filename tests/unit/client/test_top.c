@@ -66,6 +66,22 @@ TEST(the_node_or_the_links_that_hold_a_job_back_are_named)
     pool_free(&pool);
 }
 
+TEST(a_suspect_node_holds_back_each_job_that_has_cells_on_it)
+{
+    struct pool pool = {0};
+    const struct status *status = five_nodes(&pool)->status;
+    struct tenancy tenancies[] = {{.job_key = 1, .cells = 7}, {.job_key = 2, .cells = 3}, {.job_key = 3}};
+    status->nodes[4].state = "suspect";
+    status->nodes[4].node.seats_count = status->nodes[4].tenancies_count = COUNT_OF(tenancies);
+    status->nodes[4].tenancies = tenancies;
+    for (size_t t = 0; t < COUNT_OF(tenancies); t++) {
+        struct job_record job = {.job_key = tenancies[t].job_key, .name = "heat", .state = JOB_RUNNING};
+        ck_assert_ptr_eq(model_hold_up(model_make(status, &pool), &job, &pool).node,
+                         tenancies[t].cells ? &status->nodes[4] : NULL);
+    }
+    pool_free(&pool);
+}
+
 TEST(a_node_that_runs_only_commands_counts_as_working)
 {
     struct pool pool = {0};
