@@ -91,6 +91,11 @@ json_t *describe_number(double value)
     return json_real(isfinite(value) ? value : 0);
 }
 
+json_t *describe_measured(double value)
+{
+    return value > 0 ? describe_number(value) : json_null();
+}
+
 json_t *describe_optional(const char *text)
 {
     return text && *text ? plain_json(text) : json_null();

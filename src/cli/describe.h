@@ -20,6 +20,8 @@ const char *describe_progress(const struct job_status *job, struct pool *pool);
 
 /* 0 for what JSON cannot say: NaN and infinity. */
 json_t *describe_number(double value);
+/* null for 0, which stands for a figure that has not been measured. */
+json_t *describe_measured(double value);
 /* null for an empty text. */
 json_t *describe_optional(const char *text);
 json_t *describe_job(const struct job_status *job);

@@ -18,12 +18,26 @@ struct phrase wall_time_iso(int64_t ms)
     return phrase;
 }
 
+static struct tm local_fields(int64_t ms)
+{
+    struct tm fields;
+    localtime_r(&(time_t){clamp64(ms, 0, LATEST_MS) / 1000}, &fields);
+    return fields;
+}
+
 struct phrase wall_time_local(int64_t ms)
 {
     struct phrase phrase;
-    struct tm fields;
-    strftime(phrase.text, sizeof phrase.text, "%F %T",
-             localtime_r(&(time_t){clamp64(ms, 0, LATEST_MS) / 1000}, &fields));
+    struct tm fields = local_fields(ms);
+    strftime(phrase.text, sizeof phrase.text, "%F %T", &fields);
+    return phrase;
+}
+
+struct phrase wall_time_zoned(int64_t ms)
+{
+    struct phrase phrase;
+    struct tm fields = local_fields(ms);
+    strftime(phrase.text, sizeof phrase.text, "%FT%T%z", &fields);
     return phrase;
 }
 

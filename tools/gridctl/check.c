@@ -7,7 +7,6 @@
 #include "job/plan.h"
 #include "os/files.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 struct estimate {
@@ -17,12 +16,9 @@ struct estimate {
 static bool compile(const struct job *job, struct pool *pool, struct check_result *result,
                     struct error *error)
 {
-    const char *temporary = getenv("TMPDIR");
-    char *cache = pool_format(pool, "%s/gridctl-XXXXXX", temporary && *temporary ? temporary : "/tmp");
-    if (!mkdtemp(cache))
-        return error_set(error, EXIT_BAD_INPUT,
-                         "cannot make %s to compile in: %s; set TMPDIR to another folder", cache,
-                         strerror(errno));
+    const char *cache = common_make_cache(pool, error);
+    if (!cache)
+        return false;
     struct worker_options options = {.cache_dir = cache, .threads = 1, .cpu_share = 1};
     struct buf *spec = codec_encode(&job_codec, job);
     bool ok = one_shot_check(&options, spec, pool, result, error);

@@ -1,4 +1,4 @@
-/* gridctl's commands, each in a file of its own, and what they share. */
+/* gridctl's commands, and what they share. */
 #pragma once
 
 #include "cli/options.h"
@@ -50,9 +50,8 @@ struct session *common_open_session(const struct common *common, struct session_
 /* Prints the job if JSON is wanted, closes the session, and returns the exit code. */
 int common_end_session(const struct common *common, struct session *session, bool ok,
                        const struct error *error);
-/* Returns once the command has taken effect. The answer lives in the pool. */
-const struct command_done *common_obey(const struct common *common, struct command command, struct pool *pool,
-                                       struct error *error);
 /* The report lives in the pool. */
 const struct queue_report *common_ask_queue(const struct common *common, struct queue_request *body,
                                             struct pool *pool, struct error *error);
+/* Makes an empty temporary folder to compile in, which the caller removes. Its path lives in the pool. */
+const char *common_make_cache(struct pool *pool, struct error *error);

@@ -3,6 +3,8 @@
 #include "cli/console.h"
 #include "cli/describe.h"
 
+#include <errno.h>
+
 bool common_parse_id(const char *text, struct job_ref *job, struct error *error)
 {
     char *id = mem_text(text), *suffix = strchr(id, ':'), *end = NULL;
@@ -37,16 +39,25 @@ int common_end_session(const struct common *common, struct session *session, boo
     return ok ? tool_flush_output() : console_fail(error);
 }
 
-const struct command_done *common_obey(const struct common *common, struct command command, struct pool *pool,
-                                       struct error *error)
+const struct queue_report *common_ask_queue(const struct common *common, struct queue_request *body,
+                                            struct pool *pool, struct error *error)
 {
     struct contact *contact = tool_connect(common->grid, common->key_file, error);
-    command.user = session_login_name(pool);
+    body->user = session_login_name(pool);
     struct request request = {
-        .type = MSG_COMMAND, .body = &command, .answer = MSG_COMMAND_DONE, .says_why_it_waits = true};
-    /* The status names other members, for when the one that we ask is the one that leaves. */
-    bool is_ready = contact && (command.verb != COMMAND_DRAIN || contact_status(contact, pool, error));
-    const struct command_done *command_done = is_ready ? contact_ask(contact, request, pool, error) : NULL;
+        .type = MSG_QUEUE_REQUEST, .body = body, .answer = MSG_QUEUE_REPORT, .says_why_it_waits = true};
+    const struct queue_report *report = contact ? contact_ask(contact, request, pool, error) : NULL;
     contact_close(contact);
-    return command_done;
+    return report;
+}
+
+const char *common_make_cache(struct pool *pool, struct error *error)
+{
+    const char *temporary = getenv("TMPDIR");
+    char *folder = pool_format(pool, "%s/gridctl-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    if (mkdtemp(folder))
+        return folder;
+    error_format(error, EXIT_BAD_INPUT, "cannot make %s to compile in: %s; set TMPDIR to another folder",
+                 folder, strerror(errno));
+    return NULL;
 }

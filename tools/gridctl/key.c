@@ -5,10 +5,10 @@
 #include "cli/describe.h"
 #include "cli/plain.h"
 #include "cli/table.h"
+#include "cli/wall_time.h"
 #include "client/keys.h"
 #include "os/clock.h"
 
-#include <time.h>
 #include <unistd.h>
 
 enum { NAME_WIDTH = 24, ROLE_WIDTH = 8, STATE_WIDTH = 8, TIME_WIDTH = 24 };
@@ -27,15 +27,6 @@ struct listed_key {
     struct phrase until; /* empty if it has no end, or was revoked */
 };
 
-static struct phrase iso_time(int64_t ms)
-{
-    struct phrase phrase = {"?"};
-    struct tm moment;
-    if (localtime_r(&(time_t){ms / (SECOND / MILLISECOND)}, &moment))
-        strftime(phrase.text, sizeof phrase.text, "%Y-%m-%dT%H:%M:%S%z", &moment);
-    return phrase;
-}
-
 static struct listed_key list_key(const struct keyring_entry *certificate)
 {
     int64_t end_ms;
@@ -47,7 +38,7 @@ static struct listed_key list_key(const struct keyring_entry *certificate)
     if (end_ms <= clock_wall() / MILLISECOND)
         key.state = end_ms && end_ms == ended->terms.expires_ms ? "expired" : "revoked";
     if (end_ms && end_ms != NEVER)
-        key.until = iso_time(end_ms);
+        key.until = wall_time_zoned(end_ms);
     return key;
 }
 

@@ -28,10 +28,8 @@ selftest_jobs = custom_target('selftest_jobs',
   output: ['selftest_jobs.c', 'selftest_jobs.h'], command: embed)
 
 gridctl_sources = [selftest_jobs] + files(
-  'check.c', 'common.c', 'drain.c', 'fetch.c', 'jobs.c', 'main.c', 'pilot.c', 'pilot_site.c', 'queue.c', 'reserve.c',
-  'key.c', 'pilot_keys.c',
-  'steer.c', 'submit.c', 'trust.c',
-  'task_log.c',
+  'check.c', 'common.c', 'fetch.c', 'jobs.c', 'key.c', 'main.c', 'pilot.c', 'pilot_keys.c', 'pilot_site.c', 'queue.c',
+  'reserve.c', 'steer.c', 'submit.c', 'task_log.c',
   'history/history.c', 'history/listing.c', 'history/log.c', 'history/usage.c',
   'replay/archive.c', 'replay/command.c', 'replay/flow.c', 'replay/load.c', 'replay/log.c', 'replay/series.c',
   'replay/timeline.c',

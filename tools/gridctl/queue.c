@@ -1,4 +1,3 @@
-/* `gridctl queue`, and what it shares with `gridctl reserve`. */
 #include "gridctl/commands.h"
 
 #include "cli/console.h"
@@ -10,18 +9,6 @@
 #include <inttypes.h>
 
 enum { OWNER_WIDTH = 16, NUMBER_WIDTH = 10 };
-
-const struct queue_report *common_ask_queue(const struct common *common, struct queue_request *body,
-                                            struct pool *pool, struct error *error)
-{
-    struct contact *contact = tool_connect(common->grid, common->key_file, error);
-    body->user = session_login_name(pool);
-    struct request request = {
-        .type = MSG_QUEUE_REQUEST, .body = body, .answer = MSG_QUEUE_REPORT, .says_why_it_waits = true};
-    const struct queue_report *report = contact ? contact_ask(contact, request, pool, error) : NULL;
-    contact_close(contact);
-    return report;
-}
 
 static const char *policy_of(const struct queue_report *report)
 {
@@ -155,7 +142,8 @@ int queue_main(int argc, char **argv)
         {"--max-cores", "[OWNER=]N",
          "the most that each owner, or that one, may hold or reserve at a time; at first none. Repeatable",
          .texts = &most_cores},
-        {"--max-reservation", "DURATION", "the longest that a reservation may last; at first none",
+        {"--max-reservation", "DURATION",
+         "the longest that a reservation may last; at first none, but a week for a user's key",
          .text = &longest_reservation},
         COMMON_ROWS(common),
     };

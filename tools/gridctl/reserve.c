@@ -5,6 +5,7 @@
 #include "cli/describe.h"
 #include "cli/plain.h"
 #include "cli/table.h"
+#include "cli/wall_time.h"
 
 #include <inttypes.h>
 #include <sodium.h>
@@ -14,12 +15,7 @@ enum { ID_WIDTH = 4, OWNER_WIDTH = 16, CORES_WIDTH = 6, TIME_WIDTH = 24, MS_A_SE
 /* Rounded up, so that a time which is said to fit does. */
 static struct phrase iso_time(int64_t ms)
 {
-    struct phrase phrase = {"?"};
-    struct tm moment;
-    time_t seconds = divide_up(max64(ms, 0), MS_A_SECOND);
-    if (localtime_r(&seconds, &moment))
-        strftime(phrase.text, sizeof phrase.text, "%Y-%m-%dT%H:%M:%S%z", &moment);
-    return phrase;
+    return wall_time_zoned(divide_up(max64(ms, 0), MS_A_SECOND) * MS_A_SECOND);
 }
 
 static json_t *describe_reservation(const struct reservation *reservation)

@@ -25,6 +25,6 @@ void scan_stop(struct scan *scan);
 /* Readable while scan_take has something new. */
 int scan_fd(const struct scan *scan);
 void scan_take(struct scan *scan, struct sight *sight);
-/* A job id of 0 asks for no picture. Fields are counted round and round. */
+/* A job key of 0 asks for no picture. Fields are counted round and round. */
 void scan_want_picture(struct scan *scan, uint64_t job_key, size_t field);
 void sight_free(struct sight *sight);

@@ -117,9 +117,8 @@ const struct job_status *view_job(const struct view *view, const struct model *m
         if (job->record.job_key == view->chosen_job)
             return job;
         /* The first that runs; else the first that will; else the newest. */
-        bool job_keys = job->record.state == JOB_RUNNING;
-        if (!best || !job_state_is_active(best->record.state) ||
-            (job_keys && best->record.state != JOB_RUNNING))
+        bool runs = job->record.state == JOB_RUNNING;
+        if (!best || !job_state_is_active(best->record.state) || (runs && best->record.state != JOB_RUNNING))
             best = job;
     }
     return best;

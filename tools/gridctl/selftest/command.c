@@ -7,8 +7,6 @@
 #include "os/files.h"
 #include "os/machine.h"
 
-#include <errno.h>
-
 #define DEFAULT_TIMEOUT_US (3 * MINUTE) /* far more than any of these jobs takes to compile */
 #define WARM_UP_US SECOND
 #define TIMED_US (2 * SECOND)
@@ -127,24 +125,20 @@ static bool test_devices(const struct wishes *wishes, const struct programme *pr
 /* With a fresh kernel cache, so that the compiler is tested too and no earlier tuning counts. */
 static bool selftest(const struct wishes *wishes, struct pool *pool, struct error *error)
 {
-    const char *temporary = getenv("TMPDIR"), *driver = getenv("GRID_DRIVER");
+    const char *driver = getenv("GRID_DRIVER");
     if (driver && *driver && strcmp(driver, "cpu") != 0 && strcmp(driver, "gpu") != 0)
         return error_set(error, EXIT_BAD_INPUT, "GRID_DRIVER is '%.40s'; set it to cpu or gpu, or unset it",
                          driver);
-    char *folder = pool_format(pool, "%s/gridctl-XXXXXX", temporary && *temporary ? temporary : "/tmp");
-    struct line line = {.options = {.cache_dir = folder, .threads = machine_cores(""), .cpu_share = 1},
+    struct line line = {.options = {.threads = machine_cores(""), .cpu_share = 1},
                         .timeout_us = wishes->timeout_us,
                         .interrupt_fd = tool_interrupt_fd()};
+    const char *folder = line.options.cache_dir = common_make_cache(pool, error);
     struct programme programme = {0};
-    bool is_made =
-        mkdtemp(folder) ||
-        error_set(error, EXIT_BAD_INPUT, "cannot make %s to compile in: %s; set TMPDIR to another folder",
-                  folder, strerror(errno));
-    bool ok = is_made && make_programme(wishes, folder, &programme, pool, error) &&
+    bool ok = folder && make_programme(wishes, folder, &programme, pool, error) &&
               test_devices(wishes, &programme, &line, pool, error);
     for (size_t job = 0; job < CATALOG_JOBS; job++)
         job_file_free(programme.files[job]);
-    if (is_made)
+    if (folder)
         files_remove_tree(folder);
     files_close(line.interrupt_fd);
     return ok;

@@ -6,11 +6,6 @@
 #include "cli/describe.h"
 #include "cli/plain.h"
 
-static json_t *measured(double value)
-{
-    return value > 0 ? describe_number(value) : json_null();
-}
-
 static json_t *describe_hashes(const struct hashes *hashes)
 {
     json_t *object = *hashes->of[PART_FIELDS] ? json_object() : json_null();
@@ -35,8 +30,8 @@ static json_t *describe_finding(const struct scorecard *report, const struct fin
         json_object_update_new(run, json_pack("{sI sI so so}",
             "side", (json_int_t)finding->side,
             "least_bytes", (json_int_t)finding->least_bytes,
-            "cells_per_second", measured(finding->rate),
-            "share_of_copy", measured(report_share(report, finding))));
+            "cells_per_second", describe_measured(finding->rate),
+            "share_of_copy", describe_measured(report_share(report, finding))));
     return run;
 }
 
@@ -62,7 +57,7 @@ static json_t *describe_device(const struct scorecard *report)
         "exact_division", facts->rounds_correctly,
         "may_drive_display", facts->may_drive_display,
         "ok", !report_is_bad(report),
-        "copy_bytes_per_second", measured(report->copy_rate),
+        "copy_bytes_per_second", describe_measured(report->copy_rate),
         "copy_buffer_bytes", (json_int_t)report->copy_bytes,
         "runs", runs);
 }

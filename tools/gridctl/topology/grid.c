@@ -44,11 +44,6 @@ static bool take_running_job(struct contact *contact, struct grid_report *report
     return true;
 }
 
-static json_t *known(double figure)
-{
-    return figure > 0 ? describe_number(figure) : json_null();
-}
-
 // clang-format off
 static json_t *job_json(const struct grid_report *report)
 {
@@ -57,12 +52,12 @@ static json_t *job_json(const struct grid_report *report)
     for (size_t i = 0; i < analysis->upgrades_count; i++)
         json_array_append_new(upgrades, json_pack("{so so}",
             "change", plain_json(analysis->upgrades[i].text),
-            "step_seconds", known(analysis->upgrades[i].step_us / SECOND)));
+            "step_seconds", describe_measured(analysis->upgrades[i].step_us / SECOND)));
     return json_pack("{so so so so so}",
         "name", plain_json(report->plan->job->name),
-        "step_seconds", known(analysis->step_us / SECOND),
-        "measured_step_seconds", known(report->measured_step_us / SECOND),
-        "efficiency", known(analysis->efficiency),
+        "step_seconds", describe_measured(analysis->step_us / SECOND),
+        "measured_step_seconds", describe_measured(report->measured_step_us / SECOND),
+        "efficiency", describe_measured(analysis->efficiency),
         "remedies", upgrades);
 }
 
@@ -76,16 +71,16 @@ static void print_json(const struct grid_report *report)
             "node", plain_json(node->node.name),
             "zone", plain_json(node->node.zone),
             "weight", describe_number(node->node.weight),
-            "bytes_per_second", known(node->link_rate),
-            "delay_us", known((double)node->link_delay_us),
+            "bytes_per_second", describe_measured(node->link_rate),
+            "delay_us", describe_measured((double)node->link_delay_us),
             "load", describe_number(node->link_load)));
     for (const struct zone_links *zone = analysis->zones; zone < analysis->zones + analysis->zones_count; zone++)
         json_array_append_new(zones, json_pack("{so sI so so so}",
             "name", plain_json(zone->name),
             "nodes", (json_int_t)zone->nodes,
             "weight", describe_number(zone->weight),
-            "slowest_bytes_per_second", known(zone->slowest_rate),
-            "greatest_delay_us", known((double)zone->greatest_delay_us)));
+            "slowest_bytes_per_second", describe_measured(zone->slowest_rate),
+            "greatest_delay_us", describe_measured((double)zone->greatest_delay_us)));
     describe_print(json_pack("{so so so so}",
         "links", links,
         "zones", zones,
