@@ -29,5 +29,6 @@ install_data('options', install_dir: data_dir / meson.project_name())
 install_data('keep-awake.rules', install_dir: data_dir / meson.project_name())
 install_data('alerts.yml', install_dir: data_dir / meson.project_name())
 
+install_data('../CHANGELOG.md', install_dir: doc_dir)
 install_subdir('../docs', install_dir: doc_dir)
 install_subdir('../examples', install_dir: doc_dir)

@@ -110,6 +110,7 @@ def test_an_installation_runs_an_example_and_documents_every_option(grid):
     job = prefix / "share/doc/gridnode/examples/heat/heat.yaml"
     grid.start("root", job, program=prefix / "bin/gridnode", set=["shape=[16,16,16]", "steps=5"]).exits(0)
     assert grid.summary()["steps"] == 5
+    assert (prefix / "share/doc/gridnode/CHANGELOG.md").exists()
     for program in PROGRAMS:
         page = (prefix / f"share/man/man1/{program}.1").read_text().replace(r"\-", "-")
         overview = output_of(BIN / program, "--help")
