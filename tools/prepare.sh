@@ -5,10 +5,10 @@ BUILD_PACKAGES=(
     build-essential meson ninja-build pkg-config libzmq3-dev libczmq-dev libmsgpack-dev ocl-icd-opencl-dev
     pocl-opencl-icd libyaml-dev libsodium-dev libxxhash-dev libjansson-dev libpng-dev libncurses-dev
     libseccomp-dev libsystemd-dev zlib1g-dev libmicrohttpd-dev libcsv-dev libunistring-dev libblosc-dev
-    libzip-dev libhdf5-dev libnetcdf-dev
+    libzip-dev libhdf5-dev libnetcdf-dev python3-venv
 )
 TEST_PACKAGES=(
-    check python3-numpy python3-pytest python3-pytest-xdist python3-yaml python3-mpmath python3-venv
+    check python3-numpy python3-pytest python3-pytest-xdist python3-yaml python3-mpmath
     python3-h5py python3-netcdf4
     shellcheck mypy iproute2 nftables libfaketime procps tmux dbus
     slurmctld slurmd slurm-client openssh-client dropbear-bin

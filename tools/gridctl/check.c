@@ -16,14 +16,15 @@ struct estimate {
 static bool compile(const struct job *job, struct pool *pool, struct check_result *result,
                     struct error *error)
 {
+    int interrupt_fd = tool_interrupt_fd();
     const char *cache = common_make_cache(pool, error);
-    if (!cache)
-        return false;
     struct worker_options options = {.cache_dir = cache, .threads = 1, .cpu_share = 1};
     struct buf *spec = codec_encode(&job_codec, job);
-    bool ok = one_shot_check(&options, spec, pool, result, error);
+    bool ok = cache && one_shot_check(&options, spec, interrupt_fd, pool, result, error);
     buf_unref(spec);
-    files_remove_tree(cache);
+    if (cache)
+        files_remove_tree(cache);
+    files_close(interrupt_fd);
     return ok;
 }
 

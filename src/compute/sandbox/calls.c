@@ -3,6 +3,8 @@
 #include "compute/sandbox/sandbox.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/sockios.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -37,6 +39,14 @@ static const char *const LEAVING_THE_GROUP[] = {"setsid", "setpgid"};
 /* Their first argument is a process, which must be this one. */
 static const char *const SIGNALLING[] = {"kill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"};
 static const char *const SIGNALLING_BLINDLY[] = {"pidfd_send_signal", "tkill"};
+/* A descriptor's owner gets SIGIO. */
+static const struct {
+    int call;
+    scmp_datum_t request;
+} NAMING_AN_OWNER[] = {{SCMP_SYS(fcntl), F_SETOWN},
+                       {SCMP_SYS(fcntl), F_SETOWN_EX},
+                       {SCMP_SYS(ioctl), FIOSETOWN},
+                       {SCMP_SYS(ioctl), SIOCSPGRP}};
 
 /* With these, the processes of two users could meet. */
 static const char *const SHARING[] = {"shmget",     "shmat",   "shmctl",   "msgget", "msgsnd",
@@ -74,6 +84,9 @@ static int refuse_signals(scmp_filter_ctx filter)
     for (size_t i = 0; !failure && i < COUNT_OF(SIGNALLING); i++)
         failure = refuse_if(filter, seccomp_syscall_resolve_name(SIGNALLING[i]),
                             SCMP_A0(SCMP_CMP_NE, (scmp_datum_t)getpid(), 0));
+    for (size_t i = 0; !failure && i < COUNT_OF(NAMING_AN_OWNER); i++)
+        failure = refuse_if(filter, NAMING_AN_OWNER[i].call,
+                            SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, NAMING_AN_OWNER[i].request));
     return failure;
 }
 

@@ -1,4 +1,4 @@
-"""A test run that is interrupted leaves no node behind."""
+"""What is interrupted leaves nothing behind."""
 
 import signal
 import sys
@@ -35,3 +35,13 @@ def test_nodes_end_with_a_test_that_is_killed(grid):
     assert len(footprint.parents(grid)) > 1
     test.kill()
     until_all_is_gone(grid)
+
+
+def test_an_interrupted_check_removes_its_folder(grid):
+    temporary = grid.folder / "tmp"
+    temporary.mkdir()
+    check = grid.run("gridctl", "check", ROOT / "examples/heat/heat.yaml", env={"TMPDIR": str(temporary)})
+    wait_until(check.children, "the compiler runs")
+    assert list(temporary.iterdir())
+    check.send(signal.SIGTERM).exits(130, "interrupted")
+    assert not list(temporary.iterdir())

@@ -86,6 +86,8 @@ static int attempt(enum act act, const char *text, int number)
         return reach(AF_UNIX, number, &file, sizeof file);
     case ACT_SIGNAL_PARENT:
         return kill(getppid(), 0);
+    case ACT_MAKE_PARENT_OWNER:
+        return fcntl(open("/dev/null", O_RDONLY), F_SETOWN, getppid());
     case ACT_READ_PARENTS_LIMIT:
         return prlimit(getppid(), RLIMIT_NOFILE, NULL, &(struct rlimit){0});
     default:

@@ -23,6 +23,7 @@ enum act {
     ACT_REACH_SOCKET_FILE, /* `steps` is the socket's type */
     ACT_SIGNAL_PARENT,
     ACT_READ_PARENTS_LIMIT,
+    ACT_MAKE_PARENT_OWNER,
 };
 
 #define PUPPET_DEVICE_NAME "puppet"

@@ -116,6 +116,7 @@ TEST_ROUNDS(no_hold_on_the_node, MODES)
     struct worker *worker = start_in(_i, NULL);
     char *environment = mem_format("/proc/%d/environ", getpid());
     ck_assert_int_eq(puppet_act(worker, ACT_SIGNAL_PARENT, "", 0), call_refusal(_i));
+    ck_assert_int_eq(puppet_act(worker, ACT_MAKE_PARENT_OWNER, "", 0), call_refusal(_i));
     ck_assert_int_eq(puppet_act(worker, ACT_READ_PARENTS_LIMIT, "", 0), call_refusal(_i));
     if (_i == OPEN || has_landlock())
         ck_assert_int_eq(puppet_act(worker, ACT_READ, environment, 0), file_refusal(_i));

@@ -267,9 +267,9 @@ TEST(checking_gives_the_report_or_the_compilers_error)
     struct pool pool = {0};
     struct check_result result;
     struct error error;
-    ck_assert(one_shot_check(&options, NULL, &pool, &result, &error) &&
+    ck_assert(one_shot_check(&options, NULL, -1, &pool, &result, &error) &&
               strstr(result.warnings, PUPPET_REPORT));
-    ck_assert(!one_shot_check(&options, bad, &pool, &result, &error));
+    ck_assert(!one_shot_check(&options, bad, -1, &pool, &result, &error));
     ck_assert(error.code == EXIT_BAD_INPUT && !strcmp(error.text, "bad kernel"));
     buf_unref(bad);
     pool_free(&pool);

@@ -89,7 +89,7 @@ TEST(the_compiler_cannot_quote_a_private_file)
     struct buf *spec = spec_with(pool_format(&pool, "#include \"%s\"", scratch_file("private").path));
     struct check_result result;
     struct error error;
-    ck_assert(!one_shot_check(&options, spec, &pool, &result, &error));
+    ck_assert(!one_shot_check(&options, spec, -1, &pool, &result, &error));
     bool confined = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) > 0;
     ck_assert_msg(confined == !strstr(error.text, "a_private_word"), "%s", error.text);
     ck_assert_msg(!confined || strstr(error.text, "Permission denied"), "%s", error.text);
