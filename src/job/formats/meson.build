@@ -11,7 +11,7 @@ foreach library : format_libraries
 endforeach
 
 sonames = executable('sonames', 'sonames.c', dependencies: format_libraries, pie: true,
-  override_options: ['b_sanitize=none'])
+  c_args: '-fno-sanitize=all', override_options: ['b_sanitize=none'])
 formats_dep = declare_dependency(
   link_with: static_library('formats', custom_target('sonames.h', output: 'sonames.h', command: sonames, capture: true),
     files('array.c', 'container.c', 'copy.c', 'hdf5.c', 'isolation.c', 'netcdf.c', 'npz.c', 'packing.c', 'variables.c'),
