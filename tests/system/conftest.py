@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tools"))  # for the benchmark's relay
-pytest.register_assert_rewrite("harness", "models")
+pytest.register_assert_rewrite("harness", "models", "soak")
 
 from harness import Grid
 from models import Parity

@@ -12,12 +12,19 @@ DROP_CALLS = """table inet wall { chain in { type filter hook input priority 0;
 MASQUERADE = "table ip nat { chain out { type nat hook postrouting priority 100; oifname cable masquerade; }; }"
 
 
-def skip_unless_possible():
+def obstacle():
+    """Why no lab can be made here, or None."""
     if not all(map(shutil.which, ["unshare", "nsenter", "ip", "nft"])):
-        pytest.skip("needs util-linux, iproute2 and nftables")
+        return "needs util-linux, iproute2 and nftables"
     script = f"ip link add type veth && ip link add type bridge && nft '{DROP_CALLS}' && nft '{MASQUERADE}'"
     if subprocess.run(["unshare", "--net", "sh", "-c", script], capture_output=True, check=False).returncode:
-        pytest.skip("needs the right to make network namespaces, and a kernel with veth, bridges, nftables and NAT")
+        return "needs the right to make network namespaces, and a kernel with veth, bridges, nftables and NAT"
+    return None
+
+
+def skip_unless_possible():
+    if why := obstacle():
+        pytest.skip(why)
 
 
 def new_namespace(grid):
@@ -38,15 +45,17 @@ class Lab:
         skip_unless_possible()
         self.grid = grid
         self.prefix = new_namespace(grid)
-        self.hosts = 1
+        self.hosts, self.newest_host, self.newest_port = 1, LAB, None
         ip(self.prefix, "link add lan type bridge", f"address add {LAB}/24 dev lan", "link set lan up")
 
-    def plug_in(self, prefix, rules):
+    def plug_in(self, prefix, rules=None):
         self.hosts += 1
-        port = f"port{self.hosts}"
+        port = self.newest_port = f"port{self.hosts}"
+        self.newest_host = f"192.0.2.{self.hosts}"
         ip(self.prefix, f"link add {port} type veth peer name cable netns {prefix[2]}", f"link set {port} master lan up")
-        subprocess.run([*prefix, "nft", rules], check=True)
-        ip(prefix, f"address add 192.0.2.{self.hosts}/24 dev cable", "link set cable up")
+        if rules:
+            subprocess.run([*prefix, "nft", rules], check=True)
+        ip(prefix, f"address add {self.newest_host}/24 dev cable", "link set cable up")
         return prefix
 
     def behind_firewall(self, prefix=None):

@@ -6,6 +6,8 @@ import os
 import platform
 from pathlib import Path
 
+from harness import Node
+
 MIB = 1 << 20
 SYS_KCMP, KCMP_VM = {"x86_64": 312}.get(platform.machine(), 272), 1
 
@@ -36,22 +38,18 @@ def descriptors(node):
     return len(os.listdir(f"/proc/{node.popen.pid}/fd"))
 
 
-def disk_bytes(node):
-    total = 0
-    for folder, _, names in os.walk(node.state):
-        for name in names:
-            with contextlib.suppress(FileNotFoundError):  # a draft that was renamed meanwhile
-                total += os.lstat(os.path.join(folder, name)).st_size
-    return total
-
-
 def parents(grid):
-    """The parent of each process that has this grid's environment, as nodes, workers and commands inherit it."""
+    """The parent of each process of this grid. A confined one lacks its environment: it is known by its node's
+    session if it is a worker, and by its folder if it is a command."""
     mark, found = f"GRID_KEY_FILE={grid.key}".encode(), {}
+    sessions = {process.popen.pid for process in grid.processes if isinstance(process, Node)}
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):  # it has ended, or is another user's
-            if mark in (process / "environ").read_bytes().split(b"\0"):
-                found[int(process.name)] = int((process / "stat").read_text().rsplit(")")[-1].split()[1])
+            parent, _, session = map(int, (process / "stat").read_text().rsplit(")")[-1].split()[1:4])
+            is_worker = session in sessions and (process / "comm").read_text() == "gridnode-worker\n"
+            is_within = (process / "cwd").readlink().is_relative_to(grid.folder)
+            if is_worker or is_within or mark in (process / "environ").read_bytes().split(b"\0"):
+                found[int(process.name)] = parent
     return found
 
 

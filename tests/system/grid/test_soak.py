@@ -1,90 +1,57 @@
 """Wears a grid out; tools/soak runs it.
 
-In each round a simulation and a flow run on a dozen real nodes, which are killed, frozen, drained and added at
-random. Then both results are checked, the jobs are forgotten, and what the nodes still hold is measured. No disk is
-lost without a drain, so there is never an excuse for losing data.
+In each round several users' jobs run on a dozen real nodes, which are killed, frozen, drained and added at random.
+Then all results are checked, the jobs are forgotten, and what the nodes still hold is measured. No disk is lost
+without a drain, so there is never an excuse for losing data.
 """
 
-import hashlib
+import collections
 import itertools
-import json
 import os
 import random
 import shutil
 import signal
 import time
 
+import firewalls
 import footprint
 import pytest
-from footprint import MIB
-from harness import wait_until
-from models import GENTLE, Parity, assert_same_bits
+from harness import PATIENCE_S, wait_until
+from soak.jobs import SIMULATIONS, Flow
+from soak.levels import Levels
+from soak.machines import dozen
 
-NODES = 12
 # A leak shows only in a process that lives long, so these are frozen but never ended.
 VETERANS = ("n1", "n2")
-RELAYS = ("n2", "n3")
 TIMEOUT_S = 3
 MISHAPS = ("kill", "restart", "freeze", "stall", "drain")
 LEAST_ROUNDS = 2
-SIMULATION_CORES, FLOW_CORES = 6, 2
-# How far each measure may rise. Connections come and go, so descriptors vary most from round to round.
-SLACK = {"memory": 16 * MIB, "descriptors": 100, "disk": 16 << 10, "processes": NODES}
-# Each node keeps a short note of every forgotten job, so that one that was away cannot bring the job back.
-NOTES_A_ROUND_BYTES = 3 * 512
 
 
-class Flow:
-    """A command, a simulation, a sweep, and a last command that runs until the round is over."""
-
-    STEPS, PARTS, REPEATS = 300, 16, 10  # ten times the field is more than one stored piece
-
-    def __init__(self, grid, seed):
-        self.parity = Parity(grid, "solve", seed)
-        self.gate, self.out, self.path = grid.folder / "gate", grid.folder / "flow.out", grid.folder / "flow.json"
-        (grid.folder / "solve.npy").rename(grid.folder / "first.npy")
-        self.gate.unlink(missing_ok=True)
-        part = f"sleep 2; (echo $n; cat {'u.npy ' * self.REPEATS}) > part-$n"
-        digest = f"until test -e {self.gate}; do sleep 0.5; done; cat $(seq -f part-%g {self.PARTS}) | sha256sum > sum"
-        sweep = {"n": {"from": 1, "to": self.PARTS}}
-        tasks = [
-            {"name": "copy", "run": "cp first.npy solve.npy", "inputs": ["first.npy"], "outputs": ["solve.npy"]},
-            {
-                "name": "solve",
-                "job": "solve.yaml",
-                "set": {"steps": self.STEPS},
-                "cores": FLOW_CORES,
-                "outputs": ["u.npy"],
-            },
-            {"name": "part", "run": part, "sweep": sweep, "inputs": ["u.npy"], "outputs": ["part-$n"]},
-            {"name": "digest", "run": digest, "inputs": ["part-*"], "outputs": ["sum"]},
-        ]
-        self.path.write_text(json.dumps({"needs": {"cores": FLOW_CORES}, "tasks": tasks}))
-        self.client = grid.ctl("submit", self.path, wait=True, output=self.out, via=VETERANS[0])
-        self.client.says(r"job \d+")
-
-    def finish(self):
-        self.gate.touch()
-        self.client.exits(0)
-        assert_same_bits(self.out / "u.npy", self.parity.after(self.STEPS))
-        field = (self.out / "u.npy").read_bytes()
-        parts = [f"{n}\n".encode() + field * self.REPEATS for n in range(1, self.PARTS + 1)]
-        assert all((self.out / f"part-{n}").read_bytes() == part for n, part in enumerate(parts, 1))
-        assert (self.out / "sum").read_text().split()[0] == hashlib.sha256(b"".join(parts)).hexdigest()
-        shutil.rmtree(self.out)
+def listed(counter):
+    return ", ".join(f"{name} {count}" for name, count in sorted(counter.items()))
 
 
 class Soak:
     def __init__(self, grid, seed):
         self.grid, self.chance = grid, random.Random(seed)
         self.names = (f"n{number}" for number in itertools.count())
-        self.members = list(itertools.islice(self.names, NODES))
+        self.members = {next(self.names): machine for machine in dozen(grid)}
         self.witness = VETERANS[0]  # the node that is asked; never a victim
-        self.samples = []
+        self.running = {}  # the round's simulations, by id
+        self.keys, self.gates = {}, grid.folder / "gates"
+        self.levels, self.forgotten = Levels(), 0
+        self.checked, self.mishaps, self.key_changes, self.seen = (collections.Counter() for _ in range(4))
+        self.gates.mkdir()
         self.note(f"GRID_SOAK_SEED={seed}")
-        grid.found(name=self.members[0], fanout=3, timeout=TIMEOUT_S, allow_commands=True, **GENTLE)
-        for name in self.members[1:]:
-            self.start(name, self.members[0])
+        first, *others = self.members
+        grid.found(name=first, fanout=3, timeout=TIMEOUT_S, sandbox_read=self.gates, **self.members[first].options())
+        for name in others:
+            self.start(name, first)
+        self.until_whole()
+        for job in *SIMULATIONS, Flow:
+            if job.owner:
+                self.add_key(job.owner)
 
     def note(self, text):
         """The time is in the form that the nodes' logs use."""
@@ -94,8 +61,26 @@ class Soak:
             print(line, file=journal)
 
     def start(self, name, through):
-        devices = "none" if name in RELAYS else "cpu"
-        self.grid.join(name, join=self.grid[through].address, allow_commands=True, devices=devices, **GENTLE)
+        options = self.members[name].options()
+        if name in self.grid.nodes:
+            options["listen"] = self.grid[name].address
+        self.grid.start(name, join=self.grid[through].address, sandbox_read=self.gates, **options)
+
+    def ctl(self, *arguments, owner=None, **options):
+        return self.grid.ctl(*arguments, key=self.keys.get(owner), **{"via": self.witness} | options)
+
+    def add_key(self, owner):
+        self.key_changes["added"] += 1
+        self.keys[owner] = self.grid.folder / f"{owner}-{self.key_changes['added']}.key"
+        self.ctl("key", "add", owner, role="user", out=self.keys[owner]).exits(0)
+
+    def replace_key(self, owner):
+        """The owner's job runs on, and the new key reaches it."""
+        self.note(f"{owner} gets another key")
+        self.ctl("key", "revoke", owner).exits(0)
+        self.key_changes["revoked"] += 1
+        self.ctl("jobs", owner=owner).exits(3, f"{owner} is revoked")
+        self.add_key(owner)
 
     def until(self, condition, what, absent=()):
         """Waits until all other members are in the tree and the condition holds. Gives up early if it never can."""
@@ -115,12 +100,31 @@ class Soak:
     def until_gone(self, victims):
         self.until(lambda _: True, f"{victims} are dropped", victims)
 
-    def until_saved_again(self, number):
-        def job(status):
-            return next(job for job in status.jobs if job["id"] == number)
+    def until_each(self, condition, what):
+        """Of the simulations, but for one that has come to the end of its series. Gives the status, and those."""
 
-        step = job(self.until(lambda status: job(status)["state"] == "running", f"job {number} runs"))["step"]
-        return self.until(lambda status: (job(status)["checkpoint_step"] or 0) > step, f"job {number} saves again")
+        def going(status):
+            return [job for job in status.jobs if job["id"] in self.running and job["state"] != "done"]
+
+        status = self.until(lambda status: all(map(condition, going(status))), f"each simulation {what}")
+        return status, going(status)
+
+    def until_saved_again(self):
+        _, jobs = self.until_each(lambda job: job["state"] == "running", "runs")
+        steps = {job["id"]: job["step"] for job in jobs}
+        status, _ = self.until_each(lambda job: (job["checkpoint_step"] or 0) > steps[job["id"]], "saves again")
+        self.count_work(status)
+        return status
+
+    def count_work(self, status):
+        """So that the soak cannot pass with its odd nodes idle."""
+        for name, node in status.nodes.items():
+            jobs = sum(bool(job["cells"]) for job in node["jobs"])
+            self.seen["shared by jobs"] += jobs > 1
+            if self.members[name].is_slow:
+                self.seen["behind the slow link"] += jobs > 0
+            if self.members[name].is_hidden:
+                self.seen["behind the firewall"] += jobs > 0 and "~" in node["address"]
 
     def kill(self, victims):
         self.grid.kill(*victims)
@@ -150,15 +154,15 @@ class Soak:
         self.signal(victims, signal.SIGCONT)
 
     def drain(self, victims):
-        """Each is replaced by a machine that the grid has never seen."""
+        """Each is replaced by a node that the grid has never seen."""
         for name in victims:
             self.until_whole()
-            self.grid.ctl("drain", name, via=self.witness).exits(0)
+            self.ctl("drain", name).exits(0)
             self.grid[name].exits(0)
             shutil.rmtree(self.grid[name].state)
-            self.members.remove(name)
-            self.members.append(next(self.names))
-            self.start(self.members[-1], self.witness)
+            heir = next(self.names)
+            self.members[heir] = self.members.pop(name)
+            self.start(heir, self.witness)
 
     def strike(self, mishap, root):
         """One or two nodes suffer it, and half of the time the root is among them."""
@@ -166,30 +170,51 @@ class Soak:
         victims = self.chance.sample(exposed, self.chance.choice([1, 1, 2]))
         if self.chance.random() < 1 / 2 and root in exposed and root not in victims:
             victims[0] = root
-        self.witness = self.chance.choice([name for name in self.members if name not in victims])
+        open_ones = [name for name, machine in self.members.items() if not machine.is_hidden]
+        self.witness = self.chance.choice([name for name in open_ones if name not in victims])
         self.note(f"{mishap} {' and '.join(victims)}; the root is {root}")
+        self.mishaps[mishap] += 1
         getattr(self, mishap)(victims)
 
-    def forget(self, keep=None):
-        for job in self.until_whole().jobs:
-            if job["id"] != keep:
-                self.grid.ctl("forget", job["id"], via=self.witness).exits(0)
+    def submit(self, job, *sets, **options):
+        return int(self.ctl("submit", job.path, owner=job.owner, set=[*job.sets, *sets], **options).exits(0).printed)
+
+    def finish_simulations(self):
+        """Lets each end a little further on."""
+        for number, job in self.running.items():
+            self.ctl("pause", number, owner=job.owner).popen.wait(PATIENCE_S)  # refused if the job is done
+        _, paused = self.until_each(lambda job: job["state"] == "paused", "has paused")
+        ends = {job["id"]: job["step"] + 23 for job in paused}
+        for number, job in self.running.items():
+            steps = min(ends.get(number, job.last_step), job.last_step)
+            assert self.submit(job, f"steps={steps}", wait=True, output=self.grid.out) == number
+            job.check(self.grid.out, steps)
+            shutil.rmtree(self.grid.out)
+            self.note(f"{type(job).__name__.lower()} has the right bits at step {steps:,}")
+            self.checked[type(job).__name__.lower()] += 1
 
     def play_round(self):
         self.until_whole()
-        parity = Parity(self.grid, seed=self.chance.getrandbits(32))
-        sets = [f"needs.cores={SIMULATION_CORES}"]
-        number = self.grid.submit(parity.path, set=sets, via=self.witness)
-        status = self.until_saved_again(number)
-        flow = Flow(self.grid, self.chance.getrandbits(32))
+        jobs = [kind(self.grid, self.chance.getrandbits(32)) for kind in SIMULATIONS]
+        self.running = {self.submit(job): job for job in jobs}
+        status = self.until_saved_again()
+        flow = Flow(self.grid, self.chance.getrandbits(32), self.gates)
+        client = self.ctl("submit", flow.path, owner=flow.owner, wait=True, output=flow.out, via=VETERANS[0])
+        client.says(r"job \d+")
+        unlucky = self.chance.choice(MISHAPS)
         for mishap in self.chance.sample(MISHAPS, len(MISHAPS)):
+            if mishap == unlucky:
+                self.replace_key(self.chance.choice([job.owner for job in jobs if job.owner]))
             self.strike(mishap, status.root)
-            status = self.until_saved_again(number)
-        flow.finish()
-        self.forget(keep=number)
-        parity.finish(self.witness, sets)
-        shutil.rmtree(self.grid.out)
-        self.forget()
+            status = self.until_saved_again()
+        flow.gate.touch()
+        self.finish_simulations()
+        client.exits(0)
+        flow.check()
+        self.checked["flow"] += 1
+        for job in self.until_whole().jobs:
+            self.ctl("forget", job["id"]).exits(0)
+            self.forgotten += 1
 
     def measure(self):
         nodes = self.grid.living()
@@ -199,37 +224,36 @@ class Soak:
 
         wait_until(lambda: not leftovers(), "the jobs' chunks and the tasks' files are deleted")
         wait_until(lambda: not footprint.orphans(self.grid), "no worker or command has outlived its node")
-        veterans = [self.grid[name] for name in VETERANS]
-        self.samples.append(
-            {
-                "memory": max(footprint.status_bytes(node, "VmRSS") for node in veterans),
-                "descriptors": max(map(footprint.descriptors, veterans)),
-                "disk": max(map(footprint.disk_bytes, nodes)),
-                "processes": len(footprint.parents(self.grid)),
-            }
-        )
-        left = "{memory:,} bytes of memory, {descriptors} descriptors, {disk:,} bytes on disk, {processes} processes"
-        self.note(f"round {len(self.samples)} has the right bits, and leaves {left.format(**self.samples[-1])}")
+        left = self.levels.measure(self.grid, [self.grid[name] for name in VETERANS])
+        self.note(f"round {len(self.levels.samples)} has the right bits, and leaves: {left}")
+        self.levels.assert_records_fit(self.forgotten, self.key_changes.total())
 
-    def assert_flat(self):
-        """A leak lifts even the lowest of the late samples above the highest of the early ones. A spike does not."""
-        third = max(1, len(self.samples) // 3)
-        notes = NOTES_A_ROUND_BYTES * len(self.samples)
-        for measure, slack in (SLACK | {"disk": SLACK["disk"] + notes}).items():
-            values = [sample[measure] for sample in self.samples]
-            assert min(values[-third:]) <= max(values[:third]) + slack, f"{measure} keeps growing: {values}"
+    def summary(self):
+        return [
+            f"rounds: {len(self.levels.samples)}",
+            f"jobs with the right bits: {listed(self.checked)}",
+            f"mishaps: {listed(self.mishaps)}",
+            f"keys: {listed(self.key_changes)}",
+            f"times that a node was seen to compute: {listed(self.seen)}",
+            *self.levels.table(),
+        ]
 
 
 @pytest.mark.soak
 def test_soak(grid):
     end = time.monotonic() + float(os.environ.get("GRID_SOAK_SECONDS", "60"))
+    if why := firewalls.obstacle():
+        print(f"The slow link and the firewall are left out: a network of its own {why}.")
     try:
         soak = Soak(grid, int(os.environ.get("GRID_SOAK_SEED", time.time())))
-        while len(soak.samples) < LEAST_ROUNDS or time.monotonic() < end:
+        while len(soak.levels.samples) < LEAST_ROUNDS or time.monotonic() < end:
             soak.play_round()
             soak.measure()
-        soak.assert_flat()
+        print("", *soak.summary(), sep="\n")
+        soak.levels.assert_flat()
+        assert all(soak.seen.values())
         grid.dismiss()
+        grid.close()  # the processes that hold the namespaces
         wait_until(lambda: not footprint.parents(grid), "no process is left")
     finally:
         (grid.folder / "last-status.json").write_text(grid.last_status or "")

@@ -1,0 +1,1 @@
+"""The parts of grid/test_soak.py."""
