@@ -16,7 +16,7 @@ CHECKPOINT = {"every": "0.3s"}
 class Plain:
     """A stencil, with the first key, so that it is not confined."""
 
-    owner, sets, last_step = None, ("needs.cores=7",), ENDLESS
+    owner, sets, last_step = None, ("needs.cores=9",), ENDLESS
 
     def __init__(self, grid, seed):
         self.parity = Parity(grid, seed=seed)
@@ -29,11 +29,11 @@ class Plain:
 class Solver:
     """A loop, totals, a `once` stage and bins, from an HDF5 file. The last stage makes a wrong bit grow."""
 
-    owner, sets, last_step = "ada", ("needs.cores=4",), ENDLESS
+    owner, sets, last_step = "ada", ("needs.cores=5",), ENDLESS
     TOLERANCE, MOST_ROUNDS, SAMPLE_GAP, BINS = 0.1, 4, 5, 16
     SOURCE = """
-        STAGE(weigh) { REDUCE(mass, u(0,0)); }
-        STAGE(adapt) { NEXT(lift) = 0.5 * lift + TOTAL(mass) / 1024; }
+        STAGE(weigh) { REDUCE(mass, floor(4096 * u(0,0))); }
+        STAGE(adapt) { NEXT(lift) = 0.5 * lift + TOTAL(mass) / 3e6; }
         STAGE(relax) {
             NEXT(u) = 0.5 * u(0,0) + 0.125 * (u(-1,0) + u(1,0) + u(0,-1) + u(0,1));
             REDUCE(change, fabs(NEXT(u) - u(0,0)));
@@ -64,7 +64,7 @@ class Solver:
         )
 
     def step(self, u, lift):
-        lift = 0.5 * lift + math.fsum(u.ravel().tolist()) / 1024
+        lift = 0.5 * lift + np.floor(4096 * u).sum() / 3e6  # whole numbers, so any order is exact
         for _ in range(self.MOST_ROUNDS):
             old, u = u, 0.5 * u + 0.125 * sum(shifted(u, offset) for offset in ((-1, 0), (1, 0), (0, -1), (0, 1)))
             if abs(u - old).max() < self.TOLERANCE:

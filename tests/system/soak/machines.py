@@ -14,7 +14,7 @@ SLOW_LINK = ("tbf", "rate", "20mbit", "burst", "32kb", "latency", "50ms")
 class Machine:
     host: str = HOST
     prefix: tuple = ()  # the command that enters its network namespace
-    threads: int = 1
+    threads: int = 2  # even, so that a job with an odd number of cores must share a node
     devices: str = "cpu"
     is_slow: bool = False
     is_hidden: bool = False
@@ -36,5 +36,5 @@ def dozen(grid):
     """Without namespaces, all are on loopback."""
     lab = None if firewalls.obstacle() else firewalls.Lab(grid)
     small = Machine(firewalls.LAB, tuple(lab.prefix)) if lab else Machine()
-    large, bare = dataclasses.replace(small, threads=3), dataclasses.replace(small, devices="none")
-    return [large, large, bare, bare, large, large, *[small] * 4, *(far_machines(lab) if lab else [small] * 2)]
+    large, bare = dataclasses.replace(small, threads=4), dataclasses.replace(small, devices="none")
+    return [large, large, bare, bare, *[small] * 6, *(far_machines(lab) if lab else [small] * 2)]
