@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -23,4 +24,9 @@ static inline struct fuzz_file fuzz_file_make(const uint8_t *data, size_t size)
     assert(written == (ssize_t)size);
     snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.fd);
     return file;
+}
+
+static inline struct fuzz_file fuzz_file_of_text(const char *text)
+{
+    return fuzz_file_make((const uint8_t *)text, strlen(text));
 }

@@ -1,7 +1,10 @@
 rig_dep = declare_dependency(sources: 'rig.c', dependencies: member_dep)
+series_dep = declare_dependency(dependencies: zlib,
+  sources: files('../../tools/gridctl/replay/archive.c', '../../tools/gridctl/replay/series.c', '../../tools/gridctl/replay/timeline.c'))
 harnesses = {
   'job': [job_dep], 'npy': [job_dep], 'message': [rig_dep], 'stored': [rig_dep, store_dep],
-  'container': [job_dep],
+  'container': [job_dep], 'kernel': [compute_dep], 'folder': [output_dep],
+  'text': [cli_dep, net_dep, series_dep, replay_dep, topology_dep],
   'swf': [replay_dep], 'wfformat': [replay_dep],
 }
 foreach name, deps : harnesses

@@ -9,7 +9,7 @@ static void read_as_field(const uint8_t *data, size_t size)
 {
     struct fuzz_file array = fuzz_file_make(data, size);
     char *text = mem_format("{steps: 1, fields: {u: {from: %s}}, source: 'STAGE(update) {}'}", array.path);
-    struct fuzz_file input = fuzz_file_make((const uint8_t *)text, strlen(text));
+    struct fuzz_file input = fuzz_file_of_text(text);
     struct error error = {0};
     struct job_file *file = job_file_read(input.path, NULL, 0, &error);
     assert(file || (error.code == EXIT_BAD_INPUT && *error.text));
