@@ -220,7 +220,7 @@ void audits_on_window(struct audits *audits, struct window *window)
     audits->order.tag = outbox_new_id(grid->out);
     window->audit = audits->order;
     audits->phase = AUDIT_UNDER_WAY;
-    audits->has_audited = true;
+    audits->has_audited = audits->had_last_turn = true;
     audits->has_gap = false;
     audits->window = window->number;
     audits->given_up_at = audits->longest_us = 0;

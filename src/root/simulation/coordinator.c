@@ -431,10 +431,12 @@ static void grant_windows(struct coordinator *coordinator)
             int64_t end = attempt_next_window_end(attempt, coordinator->balance.placement.framing.steps,
                                                   last_step(coordinator));
             struct window *window = add_window(coordinator, end);
-            if (saves)
+            if (saves) {
                 checkpoints_on_save(&coordinator->checkpoints, window);
-            else if (coordinator->checkpoints.saving < 0)
+                audits_on_save(&coordinator->audits);
+            } else if (coordinator->checkpoints.saving < 0) {
                 audits_on_window(&coordinator->audits, window);
+            }
         }
     }
 }
