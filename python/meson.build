@@ -8,6 +8,7 @@ import('python').find_installation().install_sources(
     'gridnode/_folder.py',
     'gridnode/_groups.py',
     'gridnode/_jobs.py',
+    'gridnode/_netcdf.py',
     'gridnode/_npy.py',
     'gridnode/_old_folders.py',
     'gridnode/_programs.py',

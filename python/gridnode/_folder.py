@@ -43,6 +43,8 @@ class Folder:
         manifest = read_json(path / MANIFEST)
         if not manifest:
             why = f"it has no {MANIFEST}" if path.is_dir() else "there is no such folder"
+            if path.is_file():
+                why = "it is a file; give a job's output folder, or run a job file with gridnode.run"
             raise Error(f"{path} holds no results of gridnode: {why}")
         if manifest.get("format") not in range(1, NEWEST_FORMAT + 1):
             raise Error(f"{path} holds results from a newer version of gridnode; upgrade the package")

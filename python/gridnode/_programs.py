@@ -26,6 +26,8 @@ from ._progress import ERASE_LINE, Display
 LOG = logging.getLogger("gridnode")
 BAR = re.compile(r"\[[#-]+\] +(\d+)% (.*)")
 DONE = re.compile(r".* is done: .*?; the results are in (.*)")
+PARTIAL = re.compile(r"(.*)( has the results up to step \d+, .*)")
+REPLACED_SERIES = re.compile(r"--set fields\.(\w+)\.(from|value): the series gives this field all its values")
 WARMING_UP = re.compile(r".* is queued: (compiling|loading|timing|measuring).*")
 # What every run says, which only goes to the logger.
 ROUTINE = re.compile(
@@ -54,7 +56,8 @@ def find(program: str) -> str:
 class Listener:
     """Sorts what a program writes to its terminal into the bar, messages, and the error that it ends with."""
 
-    def __init__(self, program: str, display: Display) -> None:
+    def __init__(self, program: str, display: Display, cwd: Path | None) -> None:
+        self.cwd = cwd
         self.prefix = re.compile(rf"{program}( \w+)?: ")
         self.inputs = re.compile(re.escape(os.path.join(tempfile.gettempdir(), INPUTS_PREFIX)) + r"\w+/")
         self.display = display
@@ -79,6 +82,8 @@ class Listener:
             self.error.append(self.prefix.sub("", line, 1) if self.prefix.match(line) else line)
         elif done := DONE.fullmatch(line):
             self.folder = done[1]
+        elif self.cwd and (partial := PARTIAL.fullmatch(line)) and not os.path.isabs(partial[1]):
+            self.display.say(f"the temporary folder {self.cwd / partial[1]}{partial[2]}; output= names one that stays")
         elif WARMING_UP.fullmatch(line):
             self.display.draw(0, line)
         else:
@@ -116,6 +121,8 @@ class Outcome:
             raise KeyboardInterrupt
         if self.exit_code:
             hint = "\nIn Python, these options are restart=True and output=." if "--restart" in self.message else ""
+            if field := REPLACED_SERIES.search(self.message):
+                hint = f'\nIn Python, new frames are fields={{"{field[1]}": {{"series": frames}}}}.'
             raise Error(self.message + hint, self.exit_code if self.exit_code > 0 else FAILED)
         return self
 
@@ -143,7 +150,7 @@ def call(
     """The program gets a terminal of its own, so it draws its bar, and only this function interrupts it."""
     command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("_tether.py")), str(os.getpid())]
     command += [find(program), *arguments]
-    listener = Listener(program, display)
+    listener = Listener(program, display, cwd)
     ours, theirs = os.openpty()
     with open(ours, "rb", 0), open(theirs, "wb", 0) as stderr, tempfile.TemporaryFile() as stdout:
         tty.setraw(theirs, termios.TCSANOW)

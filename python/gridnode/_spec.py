@@ -9,7 +9,9 @@ from typing import Any
 from urllib.parse import quote
 
 import numpy as np
+import xarray as xr
 
+from . import _netcdf
 from ._error import Error
 
 PathLike = str | os.PathLike[str]
@@ -19,10 +21,13 @@ Key = tuple[str, ...]
 # Where a job names files. A * is one of the user's own names.
 FILE_KEYS = ("kernel", "start", "output.dir")
 POSITION_KEYS = ("sources.*.at", "output.probes.*.at", "output.probes.*.points")
+FIELD_KEYS = ("fields.*.from", "fields.*.series")
 ARRAY_KEYS = (
-    *("fields.*.from", "fields.*.series", "tables.*.from", "sources.*.signal"),
+    *FIELD_KEYS,
+    *("tables.*.from", "sources.*.signal"),
     *(f"{key}.from" for key in (*POSITION_KEYS, "sources.*.signal")),
 )
+LABELLED = ".DataArray"  # messages show this ending
 
 
 def is_among(key: Key, patterns: tuple[str, ...]) -> bool:
@@ -57,7 +62,7 @@ class Encoder:
         if isinstance(value, Mapping):
             return {str(name): self.encode((*key, str(name)), item) for name, item in value.items()}
         if value is not None and is_among(key, ARRAY_KEYS + POSITION_KEYS):
-            return self.save(key, to_array(key, value))
+            return self.save(key, value)
         if isinstance(value, (list, tuple, range)):
             return [self.encode((*key, str(index)), item) for index, item in enumerate(value)]
         if isinstance(value, np.longdouble):
@@ -66,10 +71,15 @@ class Encoder:
             return self.encode(key, np.asarray(value).tolist())
         return encode_plain(key, value)
 
-    def save(self, key: Key, array: "np.ndarray[Any, Any]") -> str:
-        path = self.folder / f"{quote('.'.join(key), safe='')}.npy"
+    def save(self, key: Key, value: Any) -> str:
+        array = to_array(key, value)
+        is_labelled = isinstance(value, xr.DataArray) and is_among(key, FIELD_KEYS) and array.size > 1
+        path = self.folder / (quote(".".join(key), safe="") + (LABELLED if is_labelled else ".npy"))
         try:
-            np.save(path, np.asarray(array, order="C"))  # a series needs that, and another order is another job
+            if is_labelled:
+                _netcdf.save(path, value, array)
+            else:
+                np.save(path, np.asarray(array, order="C"))  # a series needs that, and another order is another job
         except OSError as error:
             raise Error(f"{'.'.join(key)}: cannot save it in {self.folder.parent}: {error}; set TMPDIR") from error
         return str(path)
@@ -92,7 +102,7 @@ def encode_plain(key: Key, value: Any) -> Any:
 def field_settings(name: str, value: Any) -> Iterator[tuple[Key, Any]]:
     """A field's first values replace those of the job, and its other keys stay."""
     if not isinstance(value, Mapping):
-        if not isinstance(value, (str, os.PathLike)):
+        if not isinstance(value, (str, os.PathLike)) and not (isinstance(value, xr.DataArray) and value.ndim):
             value = to_array(("fields", name), value)
         is_number = isinstance(value, np.ndarray) and not value.ndim
         value = {"value": value + 0} if is_number else {"from": value}
@@ -108,7 +118,7 @@ def drops_variable(key: Key, value: Any) -> bool:
         return value is not None
     if value is None or not is_among(key, ARRAY_KEYS) or key[-1] not in ("from", "series"):
         return False
-    return str(value).endswith(".npy") or not os.path.exists(str(value))
+    return str(value).endswith((".npy", LABELLED)) or not os.path.exists(str(value))
 
 
 def job_arguments(

@@ -59,7 +59,10 @@ void progress_display_update(struct progress_display *display, const struct job_
     explain(display, explanation(record, obstacle, options, &pool));
     if (record->state == JOB_RUNNING)
         console_progress(describe_fraction(job),
-                         pool_format(&pool, "%s: %s", record->name, describe_progress(job, &pool)));
+                         pool_format(&pool, "%s: %s%s", record->name, describe_progress(job, &pool),
+                                     record->is_flow || record->step || job->cells_per_second > 0
+                                         ? ""
+                                         : ", waiting for its first steps"));
     else if (display->said_hash)
         console_progress_end();
     pool_free(&pool);

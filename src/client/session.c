@@ -138,8 +138,9 @@ static bool end_interrupted(struct session *session, struct error *error)
         record = &command_done->record;
         session->has_paused = true;
     }
-    return error_set(error, EXIT_INTERRUPTED, "%s is %s at step %" PRId64 "; %s carries on", record->name,
-                     job_state_name(record->state), record->step, next);
+    return error_set(error, EXIT_INTERRUPTED, "%s is %s at step %" PRId64 "; %s %s", record->name,
+                     job_state_name(record->state), record->step, next,
+                     record->state == JOB_DONE ? "collects its results" : "carries on");
 }
 
 static bool submit(struct session *session, struct submit body, struct error *error)

@@ -12,13 +12,15 @@
 
 enum { LOOK_UP_GAP_MS = 2000 };
 
-static void suggest_submitting(const struct settings *settings, struct error *error)
+static void suggest_submitting(const struct settings *settings, const char *holder, struct error *error)
 {
     struct pool pool = {0};
     const char *path = pool_format(&pool, "%s%s", *settings->job_path == '-' ? "./" : "", settings->job_path);
     const char *words = pool_format(
         &pool, "%s --wait%s%s%s", shell_word(path, &pool), shell_option("--output", settings->output, &pool),
         shell_option("--key", settings->key_path, &pool), settings->restart ? " --restart" : "");
+    if (settings->listen)
+        words = pool_format(&pool, "%s%s", words, shell_option("--grid", holder, &pool));
     vec_each (set, &settings->sets)
         words = pool_format(&pool, "%s%s", words, shell_option("--set", *set, &pool));
     if (settings->min_nodes > 1)
@@ -39,8 +41,10 @@ bool endpoints_listen(const struct settings *settings, struct net *net, struct a
     int port = net_listen(net, found[0].text, error);
     if (!port && !settings->listen && settings->join.count)
         port = net_listen(net, address_with_port(found[0].text, 0).text, error);
-    if (!port && !settings->listen && settings->job_path)
-        suggest_submitting(settings, error);
+    if (!port && settings->job_path && strstr(error->text, "already in use")) {
+        struct address local = address_with_port("localhost", address_port(found[0].text));
+        suggest_submitting(settings, address_is_wildcard(found[0].text) ? local.text : found[0].text, error);
+    }
     *bound = address_with_port(found[0].text, port);
     return port != 0;
 }

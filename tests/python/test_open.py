@@ -119,6 +119,7 @@ def test_a_folder_that_was_cut_off_opens_as_far_as_it_goes(copy):
 def test_what_cannot_be_opened_says_why(copy, tmp_path):
     (copy / "u.npy").write_bytes((copy / "u.npy").read_bytes()[:200])
     cases = [(tmp_path / "absent", None, "no such folder"), (tmp_path, None, "has no .gridnode.json")]
+    cases.append((copy / "u.npy", None, "it is a file"))
     for path, group, words in [*cases, (copy, "q", "it has 'snapshots', 'monitor'"), (copy, None, "u.npy")]:
         with pytest.raises(gridnode.Error, match=words):
             gridnode.open(path, group)

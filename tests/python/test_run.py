@@ -137,3 +137,28 @@ def test_a_submitted_job_is_steered_and_collected(grid, capsys):
         job.result()
     with pytest.raises(gridnode.Error, match="no job 1$"):
         gridnode.Job(1, address).status()
+
+
+def test_a_data_array_must_lie_as_the_named_axes_do(grid):
+    u = xr.DataArray(U0, dims=("y", "x"), coords={"y": -np.arange(6)})
+    with pytest.raises(gridnode.Error, match="'y' falls"):
+        gridnode.run(ROLL, fields={"u": u}, set={"grid.axes": ["y", "x"]})
+    with pytest.raises(gridnode.Error, match="transpose"):
+        gridnode.run(ROLL, fields={"u": u.T}, set={"grid.axes": ["y", "x"]})
+    whole = (u * 0 - 32767).astype("i2")  # NetCDF's default fill value
+    space = {"axes": ["y", "x"], "spacing": [-1, 1]}
+    assert (gridnode.run(ROLL, fields={"u": whole}, set={"grid": space}).u == -32767).all()
+
+
+def test_first_values_for_a_series_point_to_its_key(grid):
+    with pytest.raises(gridnode.Error, match='{"R": {"series": frames}}'):
+        gridnode.run(ROLL | {"fields": {"u": {}, "R": {"series": [U0]}}}, fields={"R": U0})
+
+
+def test_a_failed_call_names_the_folder_that_has_its_results(grid, capsys):
+    loop = {"repeat": ["update"], "until": "total < 0", "max": 2}
+    source = "STAGE(update) { REDUCE(total, u(0,0)); }"
+    spec = ROLL | {"totals": {"total": "sum"}, "stages": [loop], "source": source, "allow_nan": True}
+    with pytest.raises(gridnode.Error, match="skip masked cells with isnan"):
+        gridnode.run(spec, fields={"u": U0 * np.nan})
+    assert Path(re.search("temporary folder (.*) has the results", capsys.readouterr().err)[1]).is_dir()

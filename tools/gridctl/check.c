@@ -53,7 +53,8 @@ static void print_text(const struct job *job, struct estimate estimate, const te
     vec_each (warning, warnings)
         console_say("%s", *warning);
     char *name = plain_line(job->name);
-    printf("%s is valid%s: %s cells, ", name, compiles ? " and compiles" : " so far",
+    const char *verdict = warnings->count ? "compiles, but see the warnings" : "is valid and compiles";
+    printf("%s %s: %s cells, ", name, compiles ? verdict : "is valid so far",
            units_count((double)estimate.cells).text);
     if (job->monitor.has_until && job->steps == JOB_MAX_STEPS)
         puts("as many steps as 'until' needs");

@@ -5,6 +5,7 @@
 #include "compute/engine/state.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static const struct job_stage *last_stage(const struct driver *driver, size_t leg)
 {
@@ -26,14 +27,18 @@ static bool blame_loop(const struct driver *driver, const struct job_loop *loop,
 {
     const struct job *job = driver->model->job;
     const double *numbers = driver->program.numbers;
+    double value = numbers[loop->until.number], limit = condition_limit(loop->until, numbers);
+    const char *advice =
+        isnan(value) || isnan(limit)
+            ? "no round mends a NaN, so skip masked cells with isnan, and guard divisions by 0"
+            : "raise 'max', or set on_max: continue";
     fault->step = step;
     return fault_set(fault, FAULT_UNMET,
                      "the loop that begins with STAGE(%s) has taken its %" PRId64
-                     " rounds in the step with STEP == %" PRId64
-                     ", and %s is %.9g, which is not %s %.9g; raise 'max', or set on_max: continue",
+                     " rounds in the step with STEP == %" PRId64 ", and %s is %.9g, which is not %s %.9g; %s",
                      job->stages[loop->first].name, loop->rounds, step,
-                     job_number_name(job, (size_t)loop->until.number), numbers[loop->until.number],
-                     condition_sign(loop->until), condition_limit(loop->until, numbers));
+                     job_number_name(job, (size_t)loop->until.number), value, condition_sign(loop->until),
+                     limit, advice);
 }
 
 static void set_round(const struct legs_frame *legs, struct driver *driver)

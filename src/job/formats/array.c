@@ -18,6 +18,13 @@ bool array_set_shape(struct stored_array *array, const uint64_t *lengths, int ax
     return true;
 }
 
+int array_direction(const double samples[3], attribute_reader *get, const void *variable)
+{
+    int rises = samples[0] < samples[1] && samples[0] < samples[2];
+    int falls = samples[0] > samples[1] && samples[0] > samples[2];
+    return get(variable, "scale_factor").numbers[0] < 0 ? falls - rises : rises - falls;
+}
+
 bool array_refuse_type(const char *what, struct error *error)
 {
     return error_set(error, EXIT_BAD_INPUT, "it holds %s; name an array of bools, integers or floats", what);

@@ -15,6 +15,7 @@
     X(H5Pfill_value_defined) X(H5Pget_nfilters) X(H5Pget_filter2) X(H5Screate_simple) X(H5Sselect_hyperslab) X(H5Sclose) \
     X(H5Sget_simple_extent_dims) X(H5Sget_simple_extent_npoints) X(H5Tget_class) X(H5Tget_size) \
     X(H5Tget_sign) X(H5Tget_native_type) X(H5Tis_variable_str) X(H5Tequal) X(H5Tclose) \
+    X(H5Tvlen_create) X(H5Rdereference2) X(H5Iget_name) X(H5Sselect_elements) X(H5T_STD_REF_OBJ_g) \
     X(H5P_CLS_LINK_ACCESS_ID_g) X(H5T_NATIVE_FLOAT_g) X(H5T_NATIVE_DOUBLE_g) X(H5T_NATIVE_LDOUBLE_g)
 // clang-format on
 
@@ -259,6 +260,44 @@ static void find_in_place(const struct source *source, hid_t type, struct stored
     header->data_offset = array->is_in_place ? (int64_t)offset : 0;
 }
 
+static int direction_of(hid_t scale)
+{
+    hsize_t lengths[H5S_MAX_RANK];
+    double samples[3];
+    if (!is_array(scale) || !check_storage(lib.H5Dget_create_plist(scale), &(struct error){0}))
+        return 0;
+    hid_t space = lib.H5Dget_space(scale);
+    if (lib.H5Sget_simple_extent_dims(space, lengths, NULL) != 1 || lengths[0] < 2)
+        return 0;
+    hsize_t places[3] = {0, 1, lengths[0] - 1}, count = 3;
+    bool ok = lib.H5Sselect_elements(space, H5S_SELECT_SET, count, places) >= 0 &&
+              lib.H5Dread(scale, *lib.H5T_NATIVE_DOUBLE_g, lib.H5Screate_simple(1, &count, NULL), space,
+                          H5P_DEFAULT, samples) >= 0;
+    return ok ? array_direction(samples, get_attribute, &scale) : 0;
+}
+
+/* By each axis's first dimension scale. Tools that copy one dataset leave references that lead nowhere. */
+static void describe_axes(const struct source *source, struct stored_axis *axes)
+{
+    hvl_t scales[NPY_MAX_AXES] = {0};
+    hid_t list = lib.H5Aopen(source->dataset, "DIMENSION_LIST", H5P_DEFAULT);
+    if (list < 0 || lib.H5Sget_simple_extent_npoints(lib.H5Aget_space(list)) != source->axes ||
+        lib.H5Aread(list, lib.H5Tvlen_create(*lib.H5T_STD_REF_OBJ_g), scales) < 0)
+        return;
+    for (int axis = 0; axis < source->axes; axis++) {
+        char path[4096] = "";
+        hid_t scale = scales[axis].len
+                          ? lib.H5Rdereference2(source->file, H5P_DEFAULT, H5R_OBJECT, scales[axis].p)
+                          : -1;
+        free(scales[axis].p);
+        if (scale < 0)
+            continue;
+        lib.H5Iget_name(scale, path, sizeof path);
+        snprintf(axes[axis].name, sizeof axes[axis].name, "%.200s", basename(path));
+        axes[axis].direction = direction_of(scale);
+    }
+}
+
 static bool describe(struct source *source, hid_t creation, struct stored_array *array, struct error *error)
 {
     struct npy_dtype *dtype = &array->header.dtype;
@@ -270,6 +309,7 @@ static bool describe(struct source *source, hid_t creation, struct stored_array 
                       error))
         return false;
     find_in_place(source, type, array);
+    describe_axes(source, array->axes);
     return !has_damaged_attribute ||
            error_set(error, EXIT_BAD_INPUT, ARRAY_DAMAGED("an attribute cannot be read"));
 }

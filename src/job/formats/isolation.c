@@ -118,6 +118,8 @@ static bool receive(int fd, struct answer *answer)
     for (ssize_t got = 1; got > 0 && done < sizeof *answer; done += (size_t)max64(got, 0))
         got = TEMP_FAILURE_RETRY(read(fd, (char *)answer + done, sizeof *answer - done));
     answer->error.text[sizeof answer->error.text - 1] = '\0';
+    for (struct stored_axis *axis = answer->array.axes; axis < answer->array.axes + NPY_MAX_AXES; axis++)
+        axis->name[sizeof axis->name - 1] = '\0';
     return done == sizeof *answer;
 }
 

@@ -13,7 +13,7 @@
 // clang-format off
 #define SYMBOLS(X) \
     X(nc_open) X(nc_open_mem) X(nc_strerror) X(nc_inq_nvars) X(nc_inq_var) X(nc_inq_varndims) X(nc_inq_dim) \
-    X(nc_inq_att) X(nc_get_att) X(nc_get_vara) X(nc_get_var1)
+    X(nc_inq_att) X(nc_get_att) X(nc_get_vara) X(nc_get_var1) X(nc_get_var1_double) X(nc_inq_varid)
 // clang-format on
 
 static struct {
@@ -33,6 +33,7 @@ struct variable {
     int file, id, axes;
     nc_type type;
     bool is_coordinate;
+    int dimensions[NC_MAX_VAR_DIMS];
     uint64_t lengths[NC_MAX_VAR_DIMS];
     char name[MOST_NAME_BYTES];
 };
@@ -50,7 +51,7 @@ static struct npy_dtype dtype_of(nc_type type)
 
 static bool look_up(int file, int id, struct variable *variable, struct error *error)
 {
-    int dimensions[NC_MAX_VAR_DIMS];
+    int *dimensions = variable->dimensions;
     char name[MOST_NAME_BYTES];
     *variable = (struct variable){.file = file, .id = id};
     if (!succeeds(lib.nc_inq_varndims(file, id, &variable->axes), error) ||
@@ -159,6 +160,33 @@ static bool choose(int file, const char *name, struct variable *variable, struct
     return ok;
 }
 
+static int direction_of(int file, const char *dimension)
+{
+    struct variable coordinate;
+    double samples[3];
+    int id;
+    if (lib.nc_inq_varid(file, dimension, &id) || !look_up(file, id, &coordinate, &(struct error){0}) ||
+        !coordinate.is_coordinate || coordinate.axes != 1)
+        return 0;
+    size_t places[3] = {0, 1, coordinate.lengths[0] - 1};
+    for (int i = 0; i < 3; i++)
+        if (lib.nc_get_var1_double(file, id, &places[i], &samples[i]))
+            return 0;
+    return array_direction(samples, get_attribute, &coordinate);
+}
+
+static bool describe_axes(const struct variable *variable, struct stored_axis *axes, struct error *error)
+{
+    char name[MOST_NAME_BYTES];
+    for (int axis = 0; axis < variable->axes; axis++) {
+        if (!succeeds(lib.nc_inq_dim(variable->file, variable->dimensions[axis], name, NULL), error))
+            return false;
+        snprintf(axes[axis].name, sizeof axes[axis].name, "%.200s", name);
+        axes[axis].direction = direction_of(variable->file, name);
+    }
+    return true;
+}
+
 static bool read_tile(const void *of, const int64_t *low, const int64_t *counts, void *out,
                       struct error *error)
 {
@@ -187,6 +215,7 @@ bool netcdf_read(const struct container_request *request, struct stored_array *a
     if (!header->dtype.bytes)
         return array_refuse_type("text", error);
     return array_set_shape(array, variable.lengths, variable.axes, error) &&
+           describe_axes(&variable, array->axes, error) &&
            packing_read(get_attribute, &variable, true, &header->dtype, &array->packing, error) &&
            (!request->reads_values ||
             copy_tiles(request->copy_fd, header, NULL, read_tile, &variable, error));

@@ -28,18 +28,32 @@ void variables_add_coordinates_of(struct variables *variables, attribute_reader 
     }
 }
 
+static bool is_coordinate(const struct variables *variables, const struct listed *array)
+{
+    return array->is_coordinate || is_named_as_coordinate(variables, array->name);
+}
+
 static const struct listed *only_one(const struct variables *variables)
 {
     const struct listed *found = NULL;
     vec_each (array, &variables->arrays) {
-        if (variables->arrays.count > 1 &&
-            (array->is_coordinate || is_named_as_coordinate(variables, array->name)))
+        if (variables->arrays.count > 1 && is_coordinate(variables, array))
             continue;
         if (found)
             return NULL;
         found = array;
     }
     return found;
+}
+
+/* Unless there is nothing else. */
+static void drop_coordinates(struct variables *variables)
+{
+    size_t kept = 0;
+    vec_each (array, &variables->arrays)
+        if (!is_coordinate(variables, array))
+            variables->arrays.at[kept++] = *array;
+    variables->arrays.count = kept ? kept : variables->arrays.count;
 }
 
 static const char *names_of(struct variables *variables)
@@ -60,6 +74,8 @@ const struct listed *variables_choose(struct variables *variables, const char *v
     vec_each (array, &variables->arrays)
         if (variable && !strcmp(array->name, variable + (*variable == '/')))
             return array;
+    if (!variable)
+        drop_coordinates(variables);
     if (!variables->arrays.count)
         error_format(error, EXIT_BAD_INPUT, "it holds no arrays");
     else if (variable)

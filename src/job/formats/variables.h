@@ -20,6 +20,6 @@ struct variables {
 void variables_add(struct variables *variables, struct listed array);
 /* Notes the arrays that, by this one's attributes, only say where its cells are. */
 void variables_add_coordinates_of(struct variables *variables, attribute_reader *get, const void *variable);
-/* With no `variable`, the only array that is no coordinate. The error lists them all. */
+/* With no `variable`, the only array that is no coordinate. The error lists the choices. */
 const struct listed *variables_choose(struct variables *variables, const char *variable, struct error *error);
 void variables_free(struct variables *variables);

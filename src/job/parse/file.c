@@ -114,10 +114,10 @@ static bool read_needs(struct reader *reader)
 
 /* The slow ones, which read arrays through, come last. */
 static bool (*const SECTIONS[])(struct reader *reader) = {
-    read_outline, read_settings,   read_checkpoint, read_needs,        read_fields, read_start_fields,
-    read_shape,   read_variables,  read_grid,       read_time,         read_totals, read_monitor,
-    read_stages,  read_boundaries, read_kernel,     read_bodies,       read_start,  read_series,
-    read_sources, read_output,     read_tables,     read_field_values,
+    read_outline, read_settings,  read_checkpoint, read_needs,        read_fields,       read_start_fields,
+    read_shape,   read_variables, read_grid,       read_orientations, read_time,         read_totals,
+    read_monitor, read_stages,    read_boundaries, read_kernel,       read_bodies,       read_start,
+    read_series,  read_sources,   read_output,     read_tables,       read_field_values,
 };
 
 static bool load_document(struct reader *reader, const char *const *settings, size_t settings_count)

@@ -140,10 +140,13 @@ static bool read_fit(struct reader *reader, const struct entry *from, const stru
         wanted[axes++] = field->components;
     if (header->axes == axes && !memcmp(header->shape, wanted, (size_t)axes * sizeof *wanted))
         return true;
-    return reader_fail(reader, from, "%s has the shape %s, and this field needs %s%s", input->name,
+    bool has_frames = from == entry_get(from->parent, "from") && header->axes == axes + 1 &&
+                      !memcmp(header->shape + 1, wanted, (size_t)axes * sizeof *wanted);
+    return reader_fail(reader, from, "%s has the shape %s, and this field needs %s%s%s", input->name,
                        input_shape_text(header->shape, header->axes).text,
                        input_shape_text(wanted, axes).text,
-                       field->has_components ? ", with its components last" : "");
+                       field->has_components ? ", with its components last" : "",
+                       has_frames ? "; if its first axis is time, write 'series' in place of 'from'" : "");
 }
 
 static bool read_series_values(struct reader *reader, const struct entry *series, size_t index)

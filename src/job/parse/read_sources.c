@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "job/reader/reader.h"
 #include "job/spread.h"
+#include "job/text.h"
 
 struct room {
     int64_t cells, signal_bytes;
@@ -105,14 +106,19 @@ static bool read_source(struct reader *reader, const struct entry *entry, struct
     if (field->constant)
         return reader_fail(reader, entry_get(entry, "field"),
                            "the field '%s' is read-only, so nothing can be added to it", field->name);
+    const struct entry *signal = entry_get(entry, "signal");
+    if (signal->kind == ENTRY_TEXT && text_to_number(signal->text, &(struct text_number){0}))
+        return reader_fail(reader, signal,
+                           "a signal is an array's file, with a row for each step; for a constant one, save "
+                           "numpy.full(steps, %.60s) and name that file",
+                           signal->text);
     struct job_input input = {0};
     bool ok =
         (field->components == 1 || read_required(reader, entry, "component", "0")) &&
         read_count(reader, entry_get(entry, "component"), 0, field->components - 1, &source->component) &&
         read_after(reader, entry_get(entry, "after"), source) &&
         read_positions(reader, entry, source->field, &source->spread, &room->cells) &&
-        read_array(reader, entry_get(entry, "signal"), &input) &&
-        load_signal(reader, entry, &input, source, room);
+        read_array(reader, signal, &input) && load_signal(reader, entry, &input, source, room);
     input_close(&input);
     if (ok)
         let_write(reader, job->stages[source->stage].name, source->field);

@@ -62,6 +62,46 @@ bool read_grid(struct reader *reader)
     return read_axis_names(reader, entry_get(grid, "axes"));
 }
 
+/* The field's own axes begin at the array's axis `first`. */
+static bool check_axes(struct reader *reader, const struct entry *entry, const struct job_input *input,
+                       int first)
+{
+    const struct job *job = reader->job;
+    const struct stored_axis *stored = input->container.array.axes;
+    for (int axis = 0; axis < (int)job->space.names_count; axis++)
+        for (int other = 0; other < input->header.axes; other++)
+            if (other != first + axis && !strcmp(stored[other].name, job->space.names[axis]))
+                return reader_fail(reader, entry,
+                                   "%s has '%s' as its axis %d, and by grid.axes that must be axis %d; "
+                                   "transpose the array, or reorder grid.axes",
+                                   input->name, stored[other].name, other, first + axis);
+    for (int axis = 0; axis < (int)job->space.names_count; axis++) {
+        const struct stored_axis *own = &stored[first + axis];
+        bool rises = own->direction > 0;
+        if (own->direction * job_spacing(job, axis) < 0)
+            return reader_fail(reader, entry,
+                               "%s would be mirrored: its coordinate '%s' %s, and the job's axis '%s' %s; "
+                               "reverse the array along it, as xarray's sortby does, or give that axis a %s "
+                               "grid.spacing and the array's first coordinate as its origin",
+                               input->name, own->name, rises ? "rises" : "falls", job->space.names[axis],
+                               rises ? "falls" : "rises", rises ? "positive" : "negative");
+    }
+    return true;
+}
+
+bool read_orientations(struct reader *reader)
+{
+    const struct job_file *file = reader->file;
+    const struct entry *entry = entry_first(entry_get(reader->root, "fields"));
+    for (size_t f = 0; entry; f++, entry = entry->next) {
+        const struct entry *from = entry_get(entry, "from"), *series = entry_get(entry, "series");
+        if ((from && !check_axes(reader, from, &file->inputs[f], 0)) ||
+            (series && !check_axes(reader, series, &file->frames[f].file, 1)))
+            return false;
+    }
+    return true;
+}
+
 bool read_time(struct reader *reader)
 {
     struct job *job = reader->job;
@@ -147,11 +187,12 @@ static bool place(const struct placing *placing, const struct entry *entry, int6
     double last = (double)(job->shape[padded] - (placing->field->rules[2 * padded].kind != RULE_PERIODIC));
     double at = (coordinate - job_origin(job, axis)) / job_spacing(job, axis);
     at = fabs(at - round(at)) < POSITION_TOLERANCE ? round(at) : at;
+    const char *name = job->space.names_count ? job->space.names[axis] : WORDS("0", "1", "2")[axis];
     if (!(at >= 0 && at <= last))
         return reader_fail(placing->reader, entry,
-                           "position %lld is outside the field: it has %.12g on axis %lld, where the cells "
+                           "position %lld is outside the field: it has %.12g on axis %s, where the cells "
                            "lie from %.12g to %.12g; move it, or change 'grid'",
-                           (long long)position, coordinate, (long long)axis, job_origin(job, axis),
+                           (long long)position, coordinate, name, job_origin(job, axis),
                            job_origin(job, axis) + last * job_spacing(job, axis));
     spread_place(placing->spread, job, placing->field, position, axis, at);
     return true;

@@ -205,7 +205,9 @@ static bool survey_piece(struct stream *stream, int64_t first, int64_t count, bo
     }
     good = allow_nan ? count : leading_finite(stream->type, stream->converted, count);
     return good == count ||
-           refuse_value(stream, first, good, "is not finite; if that is meant, set allow_nan: true");
+           refuse_value(stream, first, good,
+                        "is not finite; replace it, or for a field set allow_nan: true and have the kernel "
+                        "skip such cells with isnan");
 }
 
 static bool make_readable(const struct job_input *input, struct error *error)

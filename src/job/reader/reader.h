@@ -117,6 +117,8 @@ bool read_start_fields(struct reader *reader);
 bool read_shape(struct reader *reader);
 bool read_variables(struct reader *reader);
 bool read_grid(struct reader *reader);
+/* Refuses a field's file that says that it lies otherwise than the named axes do. */
+bool read_orientations(struct reader *reader);
 bool read_time(struct reader *reader);
 bool read_totals(struct reader *reader);
 bool read_monitor(struct reader *reader);

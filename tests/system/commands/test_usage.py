@@ -152,7 +152,7 @@ def test_a_taken_port(grid, job):
     address = new_address()
     host, port = address.split(":")
     with socket.create_server((host, int(port))):
-        assert_refused(grid, job, port, "in use|taken", "--listen", listen=address)
+        assert_refused(grid, job, port, "in use|taken", "--listen", f"gridctl submit .* --wait.* --grid {address}", listen=address)
 
 
 def test_a_join_that_cannot_work_says_why(grid):

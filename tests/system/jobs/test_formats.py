@@ -303,3 +303,40 @@ def test_a_node_loads_none_of_the_libraries(grid):
     node = grid.found(job_of(grid, {"from": "a.nc"}), devices="none")
     with open(f"/proc/{node.popen.pid}/maps") as maps:
         assert not re.search("libhdf5|libnetcdf|libzip|libcurl", maps.read())
+
+
+@pytest.mark.parametrize("kind", ["NETCDF3_CLASSIC", "NETCDF4"])
+def test_a_file_that_lies_otherwise_than_the_named_axes_is_refused(grid, kind):
+    with netCDF4.Dataset(grid.folder / "a.nc", "w", format=kind) as file:
+        for axis in "t", "lat", "x":
+            file.createDimension(axis, 4)
+        file.createVariable("lat", "f4", ("lat",))[:] = [60, 50, 40, 30]
+        for name, axes in {"u": ("lat", "x"), "frames": ("t", "lat", "x"), "late": ("lat", "x", "t")}.items():
+            file.createVariable(name, "f4", axes)[:] = 1
+    first, series = {"from": "a.nc", "variable": "u"}, {"series": "a.nc", "variable": "frames"}
+
+    def check(field, space, **keys):
+        # A job that gets as far as its missing table has passed, and needs no compiler.
+        job = job_of(grid, {}, fields={"u": {}, "v": field}, tables={"a": {"from": "absent.npy"}}, **keys)
+        return grid.run("gridctl", "check", job, "--set", f"grid={space}")
+
+    for field in first, series:
+        check(field, "{axes: [y, x]}").exits(2, "'lat' falls, and the job's axis 'y' rises", "negative grid.spacing")
+        check(field, "{axes: [x, y], spacing: -1}").exits(2, "has 'x' as its axis", "transpose")
+        check(field, "{axes: [y, x], spacing: [-10, 1]}").exits(2, "absent.npy")
+        check(field, "{spacing: 1}").exits(2, "absent.npy")
+    check(series | {"variable": "late"}, "{axes: [lat, x]}").exits(2, "'lat' as its axis 0, .* must be axis 1")
+    check({"from": "a.nc"}, "{}").exits(2, r"one of: ((u|frames|late)(, |\s*$)){3}")
+    check(first | {"variable": "frames"}, "{}", shape=[4, 4]).exits(2, "write 'series' in place of 'from'")
+
+
+def test_a_source_in_the_wrong_place_or_with_a_number_for_its_signal(grid):
+    for at, signal, words in ([1, 9], "a.npy", "9 on axis x,"), ([1, 1], -300, "numpy.full.steps, -300"):
+        sources = {"well": {"field": "u", "at": [at], "signal": signal}}
+        job = job_of(grid, {}, shape=[4, 4], sources=sources)
+        grid.run("gridctl", "check", job, "--set", "grid.axes=[y, x]").exits(2, words)
+
+
+def test_the_verdict_of_a_check_points_to_its_warnings(grid):
+    job = job_of(grid, {}, shape=[4, 4], radius=1, boundary=0, source="STAGE(update) { NEXT(u) = u(0,2); }")
+    assert "compiles, but see the warnings" in grid.run("gridctl", "check", job).exits(0).printed
