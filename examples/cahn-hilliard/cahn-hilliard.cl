@@ -4,6 +4,8 @@
 real L(FIELD f) { return f(-1,0) + f(1,0) + f(0,-1) + f(0,1) - 4 * f(0,0); }
 real LL(FIELD f) { return L(SHIFT(f, -1, 0)) + L(SHIFT(f, 1, 0)) + L(SHIFT(f, 0, -1)) + L(SHIFT(f, 0, 1)) - 4 * L(f); }
 real square(real x) { return x * x; }
+// A loop runs at least once, also if the residual is 0 already.
+real ratio(real a, real b) { return b == 0 ? 0 : a / b; }
 
 STAGE(init) { NEXT(c) += noise * (RANDOM(0) - 0.5); }
 
@@ -33,13 +35,13 @@ STAGE(apply)
 
 STAGE(descend)
 {
-    real alpha = rr_before / TOTAL(pq);
+    real alpha = ratio(rr_before, TOTAL(pq));
     NEXT(c) += dt * alpha * p(0,0);
     NEXT(r) -= alpha * q(0,0);
     REDUCE(rr, square(NEXT(r)));
 }
 
-STAGE(turn) { NEXT(p) = r(0,0) + TOTAL(rr) / rr_before * p(0,0); }
+STAGE(turn) { NEXT(p) = r(0,0) + ratio(TOTAL(rr), rr_before) * p(0,0); }
 
 STAGE(monitor)
 {

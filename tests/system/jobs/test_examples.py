@@ -176,6 +176,10 @@ def test_cahn_hilliard_keeps_its_mass_and_loses_energy(run, settings):
     assert [int(path.suffixes[0][1:]) for path in sorted(out.glob("c.*.npy"))] == first_past.tolist()
 
 
+def test_cahn_hilliard_leaves_an_even_mixture_alone(run):
+    assert not np.load(run("cahn-hilliard", "shape=[16, 16]", "params.noise=0", "params.end=20", threads=1) / "c.npy").any()
+
+
 def test_cahn_hilliard_relaxes_a_stripe_to_tanh(run, grid):
     inside = 16 - abs(np.arange(64) - 31.5)
     np.save(grid.folder / "stripe.npy", np.tile(np.sign(inside), (32, 1)))
