@@ -123,10 +123,11 @@ bool devices_are_timed(const struct attempt *attempt, const part_list *parts)
 }
 
 /* Why a device that could work has no blocks, for its user. */
-static const char *explain_idleness(const struct footprint *footprint, const struct part *part,
-                                    struct placement placement, struct pool *pool)
+static const char *explain_idleness(const struct grid *grid, const struct footprint *footprint,
+                                    const struct part *part, struct placement placement, struct pool *pool)
 {
-    switch (placement_hindrance(footprint, part, placement)) {
+    /* Among all, speed alone decides. */
+    switch (grid->splits_among_all ? HINDRANCE_SLOW : placement_hindrance(footprint, part, placement)) {
     case HINDRANCE_STALLS:
         return pool_format(pool, "left out: it stalls, and would hold the others up for %s at a time",
                            units_delay((double)part->stall_us).text);
@@ -164,6 +165,6 @@ void devices_describe_nodes(const struct attempt *attempt, const struct footprin
                 status->link_load, cost_of_part(&exchange, part, &part->outline).link_us / attempt->step_us);
         else if (!part->had_cells && !status->cells &&
                  link_tests_know(&attempt->grid->link_tests, part->node))
-            status->reason = explain_idleness(footprint, part, placement, pool);
+            status->reason = explain_idleness(attempt->grid, footprint, part, placement, pool);
     }
 }
