@@ -4,6 +4,7 @@
 
 enum { LOADS_TO_GIVE_UP = 2, HANG_TIMEOUTS = 6 };
 #define LONGEST_TRIAL_US (3 * SECOND)
+#define LONGEST_STALE_WORK_US (3 * SECOND) /* a new worker is ready sooner, as the kernel is in the cache */
 #define DEVICE_REPORT_GAP_US (200 * MILLISECOND)
 #define WEIGHT_STEP 0.03
 #define BUSY_STEP 0.1
@@ -70,10 +71,26 @@ void lifecycle_free(struct stepper *stepper)
     buf_unref(stepper->survey);
 }
 
+/* How long the worker will go on with the frames that it has been given. */
+static double unfinished_us(const struct stepper *stepper)
+{
+    const struct step_context *context = stepper->context;
+    double updates = 0, weight = stepper->device_report.weight;
+    vec_each (operation, &stepper->begun)
+        if (operation->work.op == WORK_INNER || operation->work.op == WORK_LEG)
+            updates += (double)layout_cells(&context->spec->plan->layout, operation->work.blocks) *
+                       (double)max64(operation->work.steps, 1);
+    return weight > 0
+               ? updates / weight * SECOND - (double)(context->peers->out->now - stepper->running_since)
+               : 0;
+}
+
 void lifecycle_change_attempt(struct stepper *stepper)
 {
     const struct step_context *context = stepper->context;
     bool has_blocks = stepper->script.next_window || stepper->is_halted;
+    if (unfinished_us(stepper) > LONGEST_STALE_WORK_US)
+        stop_worker(stepper);
     drop_script(stepper);
     stepper->is_halted = false;
     stepper->script = (struct script){.plan = context->spec ? context->spec->plan : NULL,

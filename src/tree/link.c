@@ -342,8 +342,9 @@ bool links_are_drained(const struct links *links, uint64_t peer)
 
 void links_list_stalled(const struct links *links, id_list *out)
 {
-    int64_t since = links->out->now - STALL_TIMEOUTS * links->graph->record->timeout_us - SLOWEST_PROBE_US;
+    int64_t patience_us = STALL_TIMEOUTS * links->graph->record->timeout_us + SLOWEST_PROBE_US;
     vec_each (link, &links->all) {
+        int64_t since = links->out->now - patience_us * routes_count_sharers(&links->routes, (*link)->peer);
         bool stalled = false;
         for (int lane = 0; lane < LANE_COUNT; lane++)
             stalled |= (*link)->outgoing[lane].sent && (*link)->outgoing[lane].progress_at < since;

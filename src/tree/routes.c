@@ -378,3 +378,14 @@ bool routes_are_direct_in_zone(const struct routes *routes)
     }
     return any && is_hidden(routes);
 }
+
+int64_t routes_count_sharers(const struct routes *routes, uint64_t peer)
+{
+    const struct way *way = map_get(&routes->by_peer, peer);
+    const struct node *node = way && way->is_relayed ? graph_find(routes->graph, peer) : NULL;
+    int64_t count = 0;
+    for (size_t i = 0; node && i < routes->graph->count; i++)
+        count += routes->graph->nodes[i].parent == node->parent &&
+                 relay_is_hidden(routes->graph->nodes[i].address);
+    return max64(count, 1);
+}

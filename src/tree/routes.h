@@ -35,3 +35,5 @@ bool routes_lead_to_member(const struct routes *routes, const char *address);
 
 /* Whether this hidden node has met hidden ones of its zone, and has a direct link to each of those. */
 bool routes_are_direct_in_zone(const struct routes *routes);
+/* How many nodes' data may wait in line with a packet to this peer: all that its relay serves, or 1. */
+int64_t routes_count_sharers(const struct routes *routes, uint64_t peer);

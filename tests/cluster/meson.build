@@ -30,7 +30,7 @@ fewer = is_sanitized ? 7 : 1
 # The long ones start first, so that no core waits for the last.
 scenarios = executable('test_scenarios',
   files('scenarios/test_audits.c', 'scenarios/test_chunk_reader.c', 'scenarios/test_faults.c', 'scenarios/test_history.c',
-    'scenarios/test_queue.c', 'scenarios/test_relays.c', 'scenarios/test_solvers.c', 'scenarios/test_tasks.c',
+    'scenarios/test_long_steps.c', 'scenarios/test_queue.c', 'scenarios/test_relays.c', 'scenarios/test_solvers.c', 'scenarios/test_tasks.c',
     'scenarios/test_tree.c'),
   dependencies: [unit, simulator])
 test('scenarios', scenarios, env: {'UNIT_MOST_ROUNDS': '3'}, suite: long_if_sanitized, timeout: 120, priority: 1)

@@ -142,6 +142,12 @@ bool keys_answer(struct keys *keys, const struct key_list *request, struct pool 
         return error_set(error, EXIT_JOB_FAILED,
                          "that holds for now, but the root cannot store it; see its log, and repeat this");
     }
+    /* It is about to exit, and no member will listen to it again. */
+    if (!keys->tree->peers.children.count && keyring_bars(&keys->ring, keys->own_id, out_of(keys)->wall_ms))
+        return error_set(
+            error, EXIT_JOB_FAILED,
+            "the root is alone and its own key ends with that, so no other node has heard of it; "
+            "repeat this with another node as --grid");
     *report = keyring_list(&keys->ring, 0, pool);
     report->tag = request->tag;
     return is_kept;

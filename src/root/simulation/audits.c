@@ -18,7 +18,10 @@
 #define LONGEST_RELOAD_US (200 * MILLISECOND)
 
 enum {
-    MOST_STEPS = 4,    /* a longer frame has a cone that is mostly border */
+    MOST_STEPS = 4, /* a longer frame has a cone that is mostly border */
+    /* For so long one that is due lets checkpoints go first. With long steps each pays for an audit, and to
+     * hold a checkpoint up for a few of them makes every failure dearer. */
+    YIELDING_STEPS = 32,
     AUDIT_TIMEOUTS = 6 /* one for each device that may be asked, and one more */
 };
 
@@ -164,6 +167,13 @@ static void plan_next(struct audits *audits)
     /* What was not spent is not saved up. */
     audits->paid_at = now_us - wait_us;
     audits->phase = AUDIT_DUE;
+    audits->due_step = audits->attempt->granted;
+}
+
+bool audits_need_memory(const struct audits *audits)
+{
+    return audits->phase == AUDIT_UNDER_WAY ||
+           (audits->phase == AUDIT_DUE && audits->attempt->granted - audits->due_step >= YIELDING_STEPS);
 }
 
 static void collect_reports(struct audits *audits)
@@ -220,7 +230,7 @@ void audits_on_window(struct audits *audits, struct window *window)
     audits->order.tag = outbox_new_id(grid->out);
     window->audit = audits->order;
     audits->phase = AUDIT_UNDER_WAY;
-    audits->has_audited = audits->had_last_turn = true;
+    audits->has_audited = true;
     audits->has_gap = false;
     audits->window = window->number;
     audits->given_up_at = audits->longest_us = 0;

@@ -16,30 +16,20 @@ struct audits {
     struct subdomain spares[2];
     double unmeasured_us; /* what it costs beside the workers' time */
     enum { AUDIT_NONE, AUDIT_DUE, AUDIT_UNDER_WAY } phase;
-    int64_t window;
+    int64_t due_step, window;
     int64_t given_up_at; /* on the member's clock; 0 until that window is done */
     VEC(struct subdomain) awaited;
     int64_t longest_us; /* that any of the others has spent */
     bool has_gap;       /* a sample of theirs was not computed again, so the audit does not count */
     bool has_told_gap;
-    bool had_last_turn; /* no checkpoint has begun since the last audit */
 };
 
 void audits_free(struct audits *audits);
 /* As an attempt ends. */
 void audits_end(struct audits *audits);
 void audits_advance(struct audits *audits);
-/* An audit has the memory of a checkpoint, so the two take turns. With long steps, one is due at every window. */
-static inline bool audits_need_memory(const struct audits *audits)
-{
-    return audits->phase == AUDIT_UNDER_WAY || (audits->phase == AUDIT_DUE && !audits->had_last_turn);
-}
-
-static inline void audits_on_save(struct audits *audits)
-{
-    audits->had_last_turn = false;
-}
-
+/* An audit has the memory of a checkpoint, so the two take turns. Whether a checkpoint must wait. */
+bool audits_need_memory(const struct audits *audits);
 /* Has the window begin with an audit, if one is due. */
 void audits_on_window(struct audits *audits, struct window *window);
 /* Before the attempt counts it in. */

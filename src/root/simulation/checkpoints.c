@@ -7,7 +7,7 @@
 #include <assert.h>
 #include <math.h>
 
-enum { LOST_TIMEOUTS = 3 };
+enum { LOST_TIMEOUTS = 3, NEAR_STEPS = 4 };
 /* With fewer copies than wanted, a checkpoint counts once no more have come for this long. */
 #define SETTLED_US SECOND
 #define LOOK_GAP_US (250 * MILLISECOND)
@@ -77,6 +77,13 @@ bool checkpoints_are_due(const struct checkpoints *checkpoints)
            attempt->grid->out->now - checkpoints->began_at >= interval_us(checkpoints);
 }
 
+bool checkpoints_are_near(const struct checkpoints *checkpoints)
+{
+    const struct attempt *attempt = checkpoints->attempt;
+    return attempt->grid->out->now + llround(NEAR_STEPS * attempt->step_us) - checkpoints->began_at >=
+           interval_us(checkpoints);
+}
+
 void checkpoints_on_save(struct checkpoints *checkpoints, struct window *window)
 {
     const struct attempt *attempt = checkpoints->attempt;
@@ -86,6 +93,7 @@ void checkpoints_on_save(struct checkpoints *checkpoints, struct window *window)
     checkpoints->save_window = window->number;
     checkpoints->began_at = checkpoints->moved_at = attempt->grid->out->now;
     checkpoints->began_step = attempt->step;
+    checkpoints->reached_at = 0;
     checkpoints->step_us_before = attempt->step_us;
 }
 
@@ -94,7 +102,7 @@ static void commit(struct checkpoints *checkpoints, int64_t copies)
     const struct attempt *attempt = checkpoints->attempt;
     const struct plan *plan = attempt->spec->plan;
     assert(copies > 0 && checkpoints->saving >= 0 && checkpoints->saving <= attempt->step);
-    double took_s = (double)(attempt->grid->out->now - checkpoints->began_at) / SECOND;
+    double took_s = (double)(attempt->grid->out->now - checkpoints->reached_at) / SECOND;
     double stepped_s = (double)(attempt->window_done_at - checkpoints->began_at) / SECOND;
     double lost_s =
         stepped_s - checkpoints->step_us_before * (double)(attempt->step - checkpoints->began_step) / SECOND;
@@ -132,6 +140,8 @@ static void watch_save(struct checkpoints *checkpoints)
     struct replicas *replicas = stored_checkpoint(grid, attempt->entry, checkpoints->saving);
     int64_t copies = replicas_copies(replicas, spec_blocks(attempt->spec));
     int64_t wanted = stored_copies_wanted(grid, attempt->entry);
+    if (!checkpoints->reached_at && attempt->step >= checkpoints->saving)
+        checkpoints->reached_at = grid->out->now;
     if (attempt->windows_done <= checkpoints->save_window)
         checkpoints->moved_at = grid->out->now;
     else if (replicas)

@@ -412,6 +412,20 @@ static void take_steps_back(struct coordinator *coordinator)
     free(cause);
 }
 
+static void grant_steps(struct coordinator *coordinator)
+{
+    struct checkpoints *checkpoints = &coordinator->checkpoints;
+    bool is_audits_turn = audits_need_memory(&coordinator->audits);
+    bool saves = checkpoints_are_due(checkpoints) && !is_audits_turn;
+    int64_t end = attempt_next_window_end(&coordinator->attempt, coordinator->balance.placement.framing.steps,
+                                          last_step(coordinator));
+    struct window *window = add_window(coordinator, end);
+    if (saves)
+        checkpoints_on_save(checkpoints, window);
+    else if (checkpoints->saving < 0 && (is_audits_turn || !checkpoints_are_near(checkpoints)))
+        audits_on_window(&coordinator->audits, window);
+}
+
 static void grant_windows(struct coordinator *coordinator)
 {
     struct attempt *attempt = &coordinator->attempt;
@@ -426,17 +440,7 @@ static void grant_windows(struct coordinator *coordinator)
         if (verdict == BALANCE_MOVES) {
             add_window(coordinator, attempt->granted)->moves = true;
         } else if (verdict == BALANCE_STAYS) {
-            bool saves =
-                checkpoints_are_due(&coordinator->checkpoints) && !audits_need_memory(&coordinator->audits);
-            int64_t end = attempt_next_window_end(attempt, coordinator->balance.placement.framing.steps,
-                                                  last_step(coordinator));
-            struct window *window = add_window(coordinator, end);
-            if (saves) {
-                checkpoints_on_save(&coordinator->checkpoints, window);
-                audits_on_save(&coordinator->audits);
-            } else if (coordinator->checkpoints.saving < 0) {
-                audits_on_window(&coordinator->audits, window);
-            }
+            grant_steps(coordinator);
         }
     }
 }

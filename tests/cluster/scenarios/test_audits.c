@@ -275,32 +275,3 @@ TEST_ROUNDS(audits_reach_every_device_for_at_most_two_percent_also_on_slow_links
     ck_assert_double_le((double)time_job(_i, count, VERIFY_SAMPLE, bytes_per_us),
                         1.02 * (double)time_job(_i, count, VERIFY_OFF, bytes_per_us));
 }
-
-/* Each step pays for an audit, and with the shorter interval a checkpoint is due after each too. */
-TEST_ROUNDS(with_long_steps_audits_and_checkpoints_take_turns, 2)
-{
-    struct world *world = world_create(1, 4, 1, audit_create());
-    world->timeout_us = 2 * MINUTE;
-    world->clients->poll_gap_us = MINUTE;
-    world->clients->workload =
-        workloads_add(&world->workloads, &(struct recipe){.shape = {1, 1, 1 << 22},
-                                                          .steps = JOB_MAX_STEPS,
-                                                          .radius = 1,
-                                                          .checkpoint_every_us = _i ? SECOND : 3 * MINUTE,
-                                                          .best_steps = 1});
-    for (size_t i = 0; i < world->count; i++) {
-        machine_add_device(&world->machines[i], (1 << 22) / 30.0 / 4);
-        machine_start(&world->machines[i]);
-    }
-    world->clients->min_nodes = 4;
-    client_start(world->clients);
-    world_run(world, 30 * MINUTE, NULL);
-    for (int turn = 0; turn < 5; turn++) {
-        int64_t saved = job_of(world)->checkpoint_step, audits = job_of(world)->audits;
-        world_run(world, 10 * MINUTE, NULL);
-        ck_assert_int_gt(job_of(world)->checkpoint_step, saved);
-        ck_assert_int_gt(job_of(world)->audits, audits);
-    }
-    ck_assert_str_eq(world->violation, "");
-    world_free(world);
-}

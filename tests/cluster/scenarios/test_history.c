@@ -142,8 +142,12 @@ TEST(a_wait_is_logged_with_its_reason_and_costs_no_cores)
     struct past_job job = past_job_of(machine_record(&world->machines[1], second->job_key), &pool);
     ck_assert_int_ge(job.started_ms - job.submitted_ms, 50000);
     ck_assert_uint_eq(job.nodes_count, 2);
+    /* It holds its cores while it gets ready, too. */
+    int64_t seated_ms = job.usage[0].from_ms;
+    ck_assert_int_ge(seated_ms - job.submitted_ms, 50000);
+    ck_assert_int_le(seated_ms, job.started_ms);
     ck_assert_double_eq_tol(past_job_core_seconds(&job, 0, INT64_MAX),
-                            (double)(cores * (machine_wall_ms(world->machines) - job.started_ms)) / 1000,
+                            (double)(cores * (machine_wall_ms(world->machines) - seated_ms)) / 1000,
                             2 * (double)cores);
     ck_assert_double_eq_tol(past_job_core_seconds(&job, job.started_ms + 10000, job.started_ms + 30000),
                             20 * (double)cores, 0.2);
