@@ -50,12 +50,16 @@
             : (x) < 0                             ? GN_LEAST(type) \
                                                   : 0))
 
-/* The value, on its way into something of the example's type. */
+#define GN_IS_SCALAR(x) (GN_IS_WHOLE(x) || GN_IS_REAL(x))
+#define GN_LANE_OF(x) GN_IF(GN_IS_SCALAR(x), x, GN_IF(GN_IS_SCALAR(x), (char2)0, x).s0)
+
+/* The value, on its way into something of the example's type, or into each of its lanes. */
 #define GN_FIT_CONSTANT(example, ...) GN_SATURATE(GN_TYPE_OF(example), (__VA_ARGS__))
 #define GN_FIT(example, ...)                                                      \
     ({                                                                            \
         const __auto_type gn_given = (__VA_ARGS__);                               \
-        typedef GN_TYPE_OF(GN_IF(GN_IS_REAL(gn_given), example, 0.0f)) gn_wanted; \
+        typedef GN_TYPE_OF(GN_IF(GN_IS_REAL(gn_given), example, 0.0f)) gn_target; \
+        typedef GN_TYPE_OF(GN_LANE_OF(*(gn_target *)0)) gn_wanted;                \
         enum { gn_saturates = GN_IS_WHOLE(*(gn_wanted *)0) };                     \
         typedef GN_TYPE_OF(GN_IF(gn_saturates, *(gn_wanted *)0, 0)) gn_whole;     \
         const __auto_type gn_real = GN_IF(gn_saturates, gn_given, 0.0f);          \

@@ -64,8 +64,9 @@ static const struct {
     {"use of undeclared identifier '(PI|pi)'.*", "'\1' is not declared; write M_PI"},
     {"use of undeclared identifier '(np|numpy|math)'.*",
      "a kernel is C and has no '\1'; write sqrt(x) and so on"},
-    {"implicit conversion (turns floating-point number into integer|from '[^']*' to '[^']*' changes).*",
-     "a real becomes an integer here, which needs a cast: write (int)x"},
+    {"error: implicit conversion (turns floating-point number into integer|from '[^']*' to '[^']*' "
+     "changes).*",
+     "error: a real becomes an integer here, which needs a cast: write (int)x"},
     {"indirection requires pointer operand.*", "C has no ** for a power; write x * x, or pow(x, y)"},
     {"called object type '(float|double|int)' is not a function.*",
      "a number is followed by a bracket; is a * missing, or the ; that ends the line before?"},
@@ -175,8 +176,10 @@ const char *source_explain(const struct model *model, const char *log, bool warn
         if (!wanted)
             continue;
         line = explain_undeclared(model->job, reword(line, &scratch), &scratch);
-        /* A macro repeats the mistake in its argument, and the engine's own trip over it. */
-        if (!strstr(text, line) && !(kept && strstr(line, "gn_")))
+        /* A macro repeats the mistake in its argument, and the engine's own trip over it, or over the void
+         * that the compiler leaves in its place. */
+        bool is_aftermath = strstr(line, "gn_") || strstr(line, "'void'") || strstr(line, "'const void'");
+        if (!strstr(text, line) && !(kept && is_aftermath))
             text = pool_format(&scratch, "%s%s%s", text, kept++ ? "\n" : "", line);
     }
     text = pool_text(pool, kept || warnings ? text : log);

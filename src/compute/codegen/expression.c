@@ -21,6 +21,7 @@ struct list {
 };
 
 static const char *const ONLY_THE_SECOND_IS_INT[] = {NULL, "0"};
+static const char *const ONLY_THE_SECOND_IS_LONG[] = {NULL, "0L"};
 
 static struct operand follow_one(struct syntax *syntax, enum context context);
 static struct operand follow_operand(struct syntax *syntax, enum context context, bool is_address);
@@ -48,9 +49,14 @@ static bool go_deeper(struct syntax *syntax)
     return false;
 }
 
-static const char *item_example(struct syntax *syntax, const char *example)
+/* One number of an array or a vector. Inner braces may be left out, so their depth says nothing. */
+static const char *item_example(struct syntax *syntax, const char *example, struct traits traits)
 {
-    return example ? pool_format(syntax->pool, "%s[0]", example) : NULL;
+    if (!example || !traits.is_whole)
+        return NULL;
+    for (int n = 0; n < traits.axes + traits.is_vector; n++)
+        example = pool_format(syntax->pool, "%s[0]", example);
+    return example;
 }
 
 static struct list follow_list(struct syntax *syntax, struct wanted wanted, enum context context);
@@ -71,7 +77,7 @@ static struct operand follow_item(struct syntax *syntax, const char *example, en
 {
     struct word *first = syntax->at;
     if (word_is(first, "{")) {
-        follow_list(syntax, (struct wanted){.others = item_example(syntax, example)}, context);
+        follow_list(syntax, (struct wanted){.others = example}, context);
         return since(syntax, first, (struct operand){.traits.is_record = true});
     }
     struct operand value = follow_one(syntax, context);
@@ -118,6 +124,10 @@ static struct wanted wanted_by(const struct word *name, const struct symbol *sym
         return (struct wanted){.firsts = symbol->parameters, .count = symbol->arity};
     if (!symbol && word_is_among(name, " pown rootn ldexp SHIFT "))
         return (struct wanted){.firsts = ONLY_THE_SECOND_IS_INT, .count = 2, .others = "0"};
+    if (!symbol && text_after(name->text, "vstore"))
+        return (struct wanted){.firsts = ONLY_THE_SECOND_IS_LONG, .count = 2};
+    if (!symbol && text_after(name->text, "vload"))
+        return (struct wanted){.firsts = ONLY_THE_SECOND_IS_LONG + 1, .count = 1};
     return (struct wanted){.others = word_is(name, "RANDOM") ? "0u" : NULL};
 }
 
@@ -223,7 +233,7 @@ static struct operand follow_cast(struct syntax *syntax, enum context context, b
         undefined_example(syntax, traits, syntax_type_text(syntax, open + 1, syntax->words + open->partner));
     bool is_vector = traits.is_vector && !traits.is_pointer;
     syntax->at = syntax_after(syntax, open);
-    example = is_vector || traits.is_array ? item_example(syntax, example) : example;
+    example = is_vector || traits.is_array ? item_example(syntax, example, traits) : example;
     if (word_is(syntax->at, "{") || (is_vector && word_is(syntax->at, "("))) {
         follow_list(syntax, (struct wanted){.others = example}, context);
         return follow_postfixes(syntax, open, (struct operand){.traits = traits}, context, is_address);
@@ -367,7 +377,7 @@ static struct operand follow_one(struct syntax *syntax, enum context context)
     struct operand value = follow_assignment(syntax, context),
                    choices = {.traits.is_whole = true, .is_constant = true};
     for (int64_t questions = 0;
-         !ends_expression(syntax->at) && !word_is(syntax->at, ",") && !syntax->refusal;) {
+         !ends_expression(syntax->at) && (questions || !word_is(syntax->at, ",")) && !syntax->refusal;) {
         struct word *sign = syntax->at;
         questions += word_is(sign, "?") - word_is(sign, ":");
         if (questions < 0)
@@ -379,7 +389,7 @@ static struct operand follow_one(struct syntax *syntax, enum context context)
             sign->after = " GN_LATE_ZERO +";
         choices.is_constant &= value.is_constant;
         choices = word_is(sign, ":") ? operand_of_both(choices, value) : choices;
-        value = word_is_among(sign, " ? : ") ? next : operand_of_test(value, next);
+        value = word_is_among(sign, " ? , : ") ? next : operand_of_test(value, next);
     }
     syntax->wants_reals = wanted_reals;
     bool is_record = value.traits.is_record;
@@ -393,11 +403,9 @@ struct operand expression_follow_value(struct syntax *syntax, const char *exampl
 {
     bool has_items = traits.is_array || traits.is_vector;
     if (word_is(syntax->at, "{"))
-        return follow_list(syntax,
-                           (struct wanted){.others = has_items ? item_example(syntax, example) : example},
-                           context)
+        return follow_list(syntax, (struct wanted){.others = item_example(syntax, example, traits)}, context)
             .last;
-    return follow_item(syntax, has_items ? NULL : example, context);
+    return follow_item(syntax, has_items ? item_example(syntax, example, traits) : example, context);
 }
 
 struct operand expression_follow(struct syntax *syntax, enum context context)

@@ -127,6 +127,7 @@ static struct declarator follow_declarator(struct syntax *syntax, struct traits 
             syntax->at = syntax_after(syntax, word + 1);
         } else if (word_is(word, "[")) {
             declarator.traits.is_array |= !declarator.name || word[-1].is_name;
+            declarator.traits.axes += declarator.traits.is_array;
             expression_follow_brackets(syntax, IN_CONSTANT);
         } else if (word_is(word, "(") && declarator.name) {
             declarator.parameters = word;
@@ -165,8 +166,7 @@ static void follow_parameters(struct syntax *syntax, struct symbol *function, st
             continue;
         const struct specifiers specifiers = follow_specifiers(syntax);
         struct declarator declarator = follow_declarator(syntax, specifiers.traits);
-        if (position < function->arity && traits_are_scalar(declarator.traits) &&
-            specifiers.first < specifiers.end)
+        if (position < function->arity && !declarator.traits.is_array && specifiers.first < specifiers.end)
             function->parameters[position] = undefined_example(
                 syntax, declarator.traits, syntax_type_text(syntax, specifiers.first, specifiers.end));
         declarator.traits.is_pointer |= declarator.traits.is_array;
@@ -231,9 +231,7 @@ static void follow_function(struct syntax *syntax, const struct specifiers *spec
         const char *type = is_stage || declarator->traits.is_void
                                ? NULL
                                : syntax_type_text(syntax, specifiers->first, declarator->name);
-        syntax->result = type && traits_are_scalar(declarator->traits)
-                             ? undefined_example(syntax, declarator->traits, type)
-                             : NULL;
+        syntax->result = type ? undefined_example(syntax, declarator->traits, type) : NULL;
         follow_body(syntax, function, type, is_stage);
     }
     scope_leave(syntax, scope);

@@ -15,20 +15,35 @@ static struct operand of_scalar(const struct job *job, const struct word *name)
     return UNKNOWN;
 }
 
+static bool is_real_constant(const struct syntax *syntax, const struct word *word)
+{
+    int length = (int)strlen(word->text) - 2;
+    bool is_float = length > 0 && !strcmp(word->text + length, "_F");
+    struct word stem = {.text =
+                            is_float ? pool_format(syntax->pool, "%.*s", length, word->text) : word->text};
+    return word_is_among(&stem, REAL_CONSTANTS) ||
+           word_is_among(word,
+                         " FLT_MAX FLT_MIN FLT_EPSILON DBL_MAX DBL_MIN DBL_EPSILON INFINITY NAN MAXFLOAT "
+                         "HUGE_VAL HUGE_VALF ");
+}
+
 struct operand operand_of_word(const struct syntax *syntax, const struct word *word)
 {
     const struct symbol *symbol = scope_find(syntax, word);
     struct operand operand = UNKNOWN;
     if (word_is_number(word) || word->text[0] == '\'')
         operand = word_is_fraction(word) ? REAL : WHOLE;
+    else if (word->text[0] == '"')
+        return (struct operand){.traits = {.is_whole = true, .is_array = true}};
     else if (symbol && symbol->kind == SYMBOL_PARAM)
         operand = of_type(syntax->job->params[symbol->index].type);
     else if (symbol)
         operand.traits = symbol->traits;
     else if (word_is_among(word, " I J K CELL STEP "))
         return WHOLE;
-    else if (word_is_among(word, REAL_CONSTANTS) ||
-             word_is_among(word, " FLT_MAX FLT_MIN FLT_EPSILON DBL_MAX DBL_MIN DBL_EPSILON INFINITY NAN "))
+    else if (word_is_among(word, WHOLE_CONSTANTS))
+        operand = WHOLE;
+    else if (is_real_constant(syntax, word))
         return REAL;
     else
         return word->is_name ? of_scalar(syntax->job, word) : UNKNOWN;

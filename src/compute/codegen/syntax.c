@@ -8,6 +8,11 @@ const char QUALIFIERS[] = " const volatile restrict __restrict register inline _
                           "local __local constant __constant static extern typedef kernel __kernel ";
 const char REAL_CONSTANTS[] =
     " M_E M_LOG2E M_LOG10E M_LN2 M_LN10 M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI M_2_SQRTPI M_SQRT2 M_SQRT1_2 ";
+const char WHOLE_CONSTANTS[] =
+    " true false CHAR_BIT CHAR_MAX CHAR_MIN SCHAR_MAX SCHAR_MIN UCHAR_MAX SHRT_MAX SHRT_MIN USHRT_MAX INT_MAX"
+    " INT_MIN UINT_MAX LONG_MAX LONG_MIN ULONG_MAX FLT_DIG FLT_MANT_DIG FLT_MAX_10_EXP FLT_MAX_EXP "
+    "FLT_MIN_10_EXP"
+    " FLT_MIN_EXP FLT_RADIX DBL_DIG DBL_MANT_DIG DBL_MAX_10_EXP DBL_MAX_EXP DBL_MIN_10_EXP DBL_MIN_EXP ";
 
 void syntax_enclose(struct syntax *syntax, struct word *first, struct word *last, const char *before,
                     const char *after)
@@ -107,7 +112,7 @@ bool syntax_is_constant(const struct syntax *syntax, const struct word *word)
                 word = syntax_after(syntax, word);
             word--;
         } else if (word->is_name && !(symbol && symbol->is_constant && !symbol->traits.is_array) &&
-                   !scope_type(syntax, word, &(struct traits){0})) {
+                   !word_is_among(word, WHOLE_CONSTANTS) && !scope_type(syntax, word, &(struct traits){0})) {
             return false;
         } else {
             depth += word_is_among(word, " ( { [ ") - word_is_among(word, " ) } ] ");

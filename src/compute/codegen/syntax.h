@@ -16,11 +16,12 @@ enum symbol_kind {
     SYMBOL_HANDLE
 };
 
-extern const char QUALIFIERS[], REAL_CONSTANTS[]; /* lists for word_is_among */
+extern const char QUALIFIERS[], REAL_CONSTANTS[], WHOLE_CONSTANTS[]; /* lists for word_is_among */
 
 /* What the engine knows of a type. The first two are of its numbers, also behind a pointer. */
 struct traits {
     bool is_floating, is_whole, is_vector, is_pointer, is_array, is_record, is_void;
+    uint8_t axes; /* of an array, as it was declared */
 };
 
 struct symbol {

@@ -106,11 +106,14 @@ static void write_update(struct syntax *syntax, struct operand target, struct wo
     const char *begin = pool_format(syntax->pool, "GN_UPDATE(%s, %s, (",
                                     is_step && !is_prefix ? "gn_old" : "gn_new", computed);
     const char *middle = is_step ? "), ((char)1" : "), (", *end = "))";
-    struct word *place = target.last;
-    while (place - 2 >= target.first && word_is(place - 1, ".") && !word_is(target.first, "*"))
-        place -= 2;
     if (has_side_effects(target)) {
-        syntax_enclose(syntax, target.first, place, "({ const __auto_type gn_place = &(",
+        struct word *first = target.first, *place = target.last;
+        for (; word_is(first, "(") && syntax->words + first->partner == place && first + 1 < place;
+             first++, place--)
+            first->instead = place->instead = "";
+        while (place - 2 >= first && word_is(place - 1, ".") && !word_is(first, "*"))
+            place -= 2;
+        syntax_enclose(syntax, first, place, "({ const __auto_type gn_place = &(",
                        pool_format(syntax->pool, "); %s(*gn_place)", begin));
         begin = "";
         end = ")); })";
@@ -124,7 +127,9 @@ void undefined_assign(struct syntax *syntax, struct operand target, struct word 
 {
     bool is_step = word_is_among(sign, " ++ -- ");
     bool is_concerned = applies(syntax, context) && may_be_whole(target.traits);
-    if (!has_words(target) || !(is_step || has_words(value)))
+    struct traits lane = target.traits;
+    lane.is_vector = false;
+    if (!has_words(target) || !(is_step || has_words(value)) || value.traits.is_record)
         return;
     if (division) {
         write_update(syntax, target, sign,
@@ -135,7 +140,8 @@ void undefined_assign(struct syntax *syntax, struct operand target, struct word 
                      sign->text[0] == '/'
                          ? "gn_old / gn_value"
                          : pool_format(syntax->pool, "GN_WRAP(gn_old, %c, gn_value)", sign->text[0]));
-    } else if (is_concerned && word_is(sign, "=") && may_be_out_of_range(value)) {
+    } else if (applies(syntax, context) && may_be_whole(lane) && word_is(sign, "=") &&
+               may_be_out_of_range(value)) {
         sign->instead = "), (";
         syntax_wrap(syntax, target.first, "GN_ASSIGN((", "))");
     }

@@ -123,6 +123,8 @@ TEST_ROUNDS(what_c_leaves_to_the_device_has_one_result, 2)
         "  struct other { real count; };\n"
         "  int whole(real v) { return v; }\n"
         "  int same(const int v) { return v; }\n"
+        "  int2 twice(int2 v, real w) { return v.y ? w : 0; }\n"
+        "  constant int TURN = M_PI_F * 2, FLAT[2][2] = {1, 2 * vast};\n"
         "  STAGE(update) {\n"
         "    real big = x(0), none = (big - big) / (big - big);\n"
         "    int most = n(0), least = ~most, q = 0, list[2] = {big, -big}, m = big, *p = list;\n"
@@ -162,6 +164,15 @@ TEST_ROUNDS(what_c_leaves_to_the_device_has_one_result, 2)
         "    uchar4 bytes = 255; bytes++; bool flag = none; NEXT(r)[q++] = !bytes.w && flag && pown(2.0, big "
         "* 3e-10) == 8;\n"
         "    real sized[(int)(204.5) - 200]; NEXT(r)[q++] = sizeof sized == 16;\n"
+        "    int flat[2][2] = {big, [1][1] = -big}, picked = most ? m++, big : 0;\n"
+        "    char names[2][3] = {\"ab\", \"cd\"}, bits[CHAR_BIT]; const int lanes = CHAR_BIT / 4 * 2; int "
+        "row[lanes];\n"
+        "    NEXT(r)[q++] = flat[0][0] == most && flat[1][1] == least && FLAT[0][1] == most && TURN == 6;\n"
+        "    NEXT(r)[q++] = picked == most && names[1][0] == 'c' && sizeof row == 2 * sizeof bits;\n"
+        "    m = 0; (pairs[m++].y)++; NEXT(r)[q++] = m == 1 && pairs[0].y == 3;\n"
+        "    int4 all4 = big; all4.lo = -big; pair = big; vstore2(pair, big * 1.5e-10, row);\n"
+        "    NEXT(r)[q++] = all4.y == least && all4.z == most && twice(big, -big).x == least;\n"
+        "    NEXT(r)[q++] = !row[1] && row[2] == most && vload2(big * 1.5e-10, row).x == most;\n"
         "    while (q < 30) NEXT(r)[q++] = 1;\n"
         "  }\n";
     struct rig rig = {0};
@@ -184,6 +195,21 @@ TEST(a_conversion_that_the_engine_cannot_see_asks_for_a_cast)
     ck_assert_msg(rig.done.fault == FAULT_COMPILE &&
                       strstr(rig.done.text, "job.yaml:1: error: a real becomes"),
                   "%s", rig.done.text);
+    rig_free(&rig);
+}
+
+TEST(a_mistake_in_integer_arithmetic_is_told_once)
+{
+    struct rig rig = {0};
+    ck_assert(
+        !rig_load(&rig,
+                  "{shape: [9], steps: 1, fields: {u: {}}, source: 'STAGE(update) { struct { int n; } s; "
+                  "int k = I; k = missing + 1; k += s; }'}",
+                  1));
+    const char *text = rig.done.text;
+    ck_assert_msg(strstr(text, "'missing'") && strstr(text, "invalid operands") && !strstr(text, "void") &&
+                      !strstr(text, "'char'"),
+                  "%s", text);
     rig_free(&rig);
 }
 
