@@ -67,13 +67,14 @@
     })
 #define GN_ASSIGN(target, value) (target = GN_FIT(target, value))
 /* For `+=`, `++` and the like. `computed` is in terms of gn_old and gn_value, and `result` is gn_old or
- * gn_new. */
+ * gn_new. It ends with an assignment, or the compiler would warn of an unused result in `i++, j--`. */
 #define GN_UPDATE(result, computed, target, value)              \
     ({                                                          \
         const __auto_type gn_value = value;                     \
         const __auto_type gn_old = target;                      \
         const __auto_type gn_new = GN_ASSIGN(target, computed); \
-        result;                                                 \
+        GN_TYPE_OF(gn_new) gn_result;                           \
+        gn_result = result;                                     \
     })
 
 /* The host does not know where an initialiser's item goes in a struct, nor which overload takes an argument.

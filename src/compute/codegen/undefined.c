@@ -97,8 +97,33 @@ static bool has_side_effects(struct operand target)
     return false;
 }
 
+static bool is_indexed_vector(const struct syntax *syntax, const struct word *first, const struct word *last)
+{
+    const struct symbol *symbol = scope_find(syntax, first);
+    return symbol && symbol->traits.is_vector && !symbol->traits.is_array && !symbol->traits.is_pointer &&
+           word_is(first + 1, "[") && first[1].instead && syntax->words + first[1].partner == last;
+}
+
 /* GN_UPDATE names its target several times, so one with side effects is reached through a pointer. A vector's
- * component has no address, so members are chosen after that. */
+ * component has no address, so members are chosen after that, and of `v[n++]` only the index is kept. */
+static void find_target_once(struct syntax *syntax, struct operand target, const char *update)
+{
+    struct word *first = target.first, *last = target.last;
+    for (; word_is(first, "(") && syntax->words + first->partner == last && first + 1 < last; first++, last--)
+        first->instead = last->instead = "";
+    if (is_indexed_vector(syntax, first, last)) {
+        last->instead = pool_format(syntax->pool, "); %s%s%s%sgn_place%s", update, first->before, first->text,
+                                    first[1].instead, last->instead);
+        first->before = "({ const __auto_type gn_place = (";
+        first->instead = first[1].instead = "";
+        return;
+    }
+    while (last - 2 >= first && word_is(last - 1, ".") && !word_is(first, "*"))
+        last -= 2;
+    syntax_enclose(syntax, first, last, "({ const __auto_type gn_place = &(",
+                   pool_format(syntax->pool, "); %s(*gn_place)", update));
+}
+
 static void write_update(struct syntax *syntax, struct operand target, struct word *sign,
                          const char *computed)
 {
@@ -107,14 +132,7 @@ static void write_update(struct syntax *syntax, struct operand target, struct wo
                                     is_step && !is_prefix ? "gn_old" : "gn_new", computed);
     const char *middle = is_step ? "), ((char)1" : "), (", *end = "))";
     if (has_side_effects(target)) {
-        struct word *first = target.first, *place = target.last;
-        for (; word_is(first, "(") && syntax->words + first->partner == place && first + 1 < place;
-             first++, place--)
-            first->instead = place->instead = "";
-        while (place - 2 >= first && word_is(place - 1, ".") && !word_is(first, "*"))
-            place -= 2;
-        syntax_enclose(syntax, first, place, "({ const __auto_type gn_place = &(",
-                       pool_format(syntax->pool, "); %s(*gn_place)", begin));
+        find_target_once(syntax, target, begin);
         begin = "";
         end = ")); })";
     }

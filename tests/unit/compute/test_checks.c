@@ -118,7 +118,7 @@ TEST_ROUNDS(what_c_leaves_to_the_device_has_one_result, 2)
     static const char yaml[] =
         "shape: [40]\nsteps: 9\nradius: 1\nboundary: 7\nparams: {vast: 1e10}\nfields: {x: {value: 1e10}, n: "
         "{type: i32, value: "
-        "2147483647}, b: {type: u8}, r: {type: i32, components: 30}}\nsource: |\n"
+        "2147483647}, b: {type: u8}, r: {type: i32, components: 32}}\nsource: |\n"
         "  typedef struct { real mass; int count; } body;\n"
         "  struct other { real count; };\n"
         "  int whole(real v) { return v; }\n"
@@ -173,13 +173,15 @@ TEST_ROUNDS(what_c_leaves_to_the_device_has_one_result, 2)
         "    int4 all4 = big; all4.lo = -big; pair = big; vstore2(pair, big * 1.5e-10, row);\n"
         "    NEXT(r)[q++] = all4.y == least && all4.z == most && twice(big, -big).x == least;\n"
         "    NEXT(r)[q++] = !row[1] && row[2] == most && vload2(big * 1.5e-10, row).x == most;\n"
-        "    while (q < 30) NEXT(r)[q++] = 1;\n"
+        "    m = 0; pair[m++]++; --(pair[m++]); NEXT(r)[q++] = m == 2 && pair.x == least && pair.y == most - "
+        "1;\n"
+        "    while (q < 32) NEXT(r)[q++] = 1;\n"
         "  }\n";
     struct rig rig = {0};
     rig_use_driver(_i);
     ck_assert_msg(rig_start(&rig, yaml, 1) && rig_frame(&rig, 1), "%s", rig.done.text);
     const double *r = rig_read(&rig, &rig.plan->state, 2);
-    for (size_t n = 0; n < (size_t)40 * 30; n++)
+    for (size_t n = 0; n < (size_t)40 * 32; n++)
         ck_assert_msg(r[n] == 1, "component %zu does not hold in cell %zu", n / 40, n % 40);
     rig_free(&rig);
 }
