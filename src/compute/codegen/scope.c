@@ -5,6 +5,10 @@
 
 #include <math.h>
 
+const char QUALIFIERS[] = " const volatile restrict __restrict register inline __inline __inline__ "
+                          "private __private global __global "
+                          "local __local constant __constant static extern typedef kernel __kernel ";
+
 struct symbol *scope_declare(struct syntax *syntax, const char *name, enum symbol_kind kind)
 {
     struct symbol *symbol = pool_alloc(syntax->pool, 1, sizeof *symbol);

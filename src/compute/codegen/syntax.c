@@ -3,9 +3,6 @@
 #include <math.h>
 #include <stdarg.h>
 
-const char QUALIFIERS[] = " const volatile restrict __restrict register inline __inline __inline__ "
-                          "private __private global __global "
-                          "local __local constant __constant static extern typedef kernel __kernel ";
 const char REAL_CONSTANTS[] =
     " M_E M_LOG2E M_LOG10E M_LN2 M_LN10 M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI M_2_SQRTPI M_SQRT2 M_SQRT1_2 ";
 const char WHOLE_CONSTANTS[] =
