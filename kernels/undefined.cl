@@ -50,12 +50,16 @@
             : (x) < 0                             ? GN_LEAST(type) \
                                                   : 0))
 
-/* The value, on its way into something of the example's type. */
+#define GN_IS_SCALAR(x) (GN_IS_WHOLE(x) || GN_IS_REAL(x))
+#define GN_LANE_OF(x) GN_IF(GN_IS_SCALAR(x), x, GN_IF(GN_IS_SCALAR(x), (char2)0, x).s0)
+
+/* The value, on its way into something of the example's type, or into each of its lanes. */
 #define GN_FIT_CONSTANT(example, ...) GN_SATURATE(GN_TYPE_OF(example), (__VA_ARGS__))
 #define GN_FIT(example, ...)                                                      \
     ({                                                                            \
         const __auto_type gn_given = (__VA_ARGS__);                               \
-        typedef GN_TYPE_OF(GN_IF(GN_IS_REAL(gn_given), example, 0.0f)) gn_wanted; \
+        typedef GN_TYPE_OF(GN_IF(GN_IS_REAL(gn_given), example, 0.0f)) gn_target; \
+        typedef GN_TYPE_OF(GN_LANE_OF(*(gn_target *)0)) gn_wanted;                \
         enum { gn_saturates = GN_IS_WHOLE(*(gn_wanted *)0) };                     \
         typedef GN_TYPE_OF(GN_IF(gn_saturates, *(gn_wanted *)0, 0)) gn_whole;     \
         const __auto_type gn_real = GN_IF(gn_saturates, gn_given, 0.0f);          \
@@ -63,13 +67,14 @@
     })
 #define GN_ASSIGN(target, value) (target = GN_FIT(target, value))
 /* For `+=`, `++` and the like. `computed` is in terms of gn_old and gn_value, and `result` is gn_old or
- * gn_new. */
+ * gn_new. It ends with an assignment, or the compiler would warn of an unused result in `i++, j--`. */
 #define GN_UPDATE(result, computed, target, value)              \
     ({                                                          \
         const __auto_type gn_value = value;                     \
         const __auto_type gn_old = target;                      \
         const __auto_type gn_new = GN_ASSIGN(target, computed); \
-        result;                                                 \
+        GN_TYPE_OF(gn_new) gn_result;                           \
+        gn_result = result;                                     \
     })
 
 /* The host does not know where an initialiser's item goes in a struct, nor which overload takes an argument.
