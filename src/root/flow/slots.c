@@ -24,6 +24,7 @@ static void count_attempt(const struct grid *grid, uint64_t job_key, const struc
         return;
     struct slot *slot = &slots->at[graph_index(grid->peers->graph, node)];
     slot->simulations += !attempt->mark.cores;
+    slot->unused_cores -= attempt->mark.cores;
     if (attempt->mark.job_key != job_key && node_seat(node, attempt->mark.job_key).job_key &&
         grid_node_report(grid, node->id) && grid_node_report(grid, node->id)->devices_count)
         return;
@@ -51,6 +52,7 @@ void slots_survey(const struct task_table *table, const struct clusters *cluster
             continue;
         slot->whole = seat_command_room((struct seat){.is_whole = true}, node_report);
         slot->whole.cores = min64(slot->whole.cores, FLOW_MAX_CORES);
+        slot->unused_cores = slot->whole.cores;
         slot->free = slot->own =
             node_report->devices_count
                 ? seat_command_room(allocation_kept(grid, node->id, job_key), node_report)
@@ -58,8 +60,10 @@ void slots_survey(const struct task_table *table, const struct clusters *cluster
     }
     vec_each (attempt, table->attempts)
         count_attempt(grid, job_key, attempt, slots);
-    for (const struct slot *slot = slots->at; slot < slots->at + slots->count; slot++)
+    for (struct slot *slot = slots->at; slot < slots->at + slots->count; slot++) {
+        slot->free.cores = min64(slot->free.cores, slot->unused_cores);
         slots->free_cores += max64(slot->free.cores, 0);
+    }
     add_arrivals(table, clusters, slots);
 }
 

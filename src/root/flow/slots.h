@@ -12,6 +12,7 @@ struct slot {
     struct command_room whole; /* lent to commands, if it is present and in the flow's zone */
     /* What the queue has given to this flow. A node with no devices is open to all. */
     struct command_room own, free;
+    int64_t unused_cores; /* by any flow. One may run more than a new root has given it. */
     int64_t simulations;
 };
 
