@@ -85,7 +85,8 @@ static void follow_grant(struct script *script, const struct grant *grant)
             continue;
         script->window.to = window->to;
         script->window.audit = window->audit; /* whose list lasts only as long as its grant */
-        for (size_t n = script->next; script->step > window->to && n < script->operations.count; n++)
+        bool has_moved = script->window.from > window->to && script->step > window->to;
+        for (size_t n = script->next; has_moved && n < script->operations.count; n++)
             script->operations.at[n].work.step = window->to;
         script->step = min64(script->step, window->to);
     }

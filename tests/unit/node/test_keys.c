@@ -240,3 +240,23 @@ TEST(a_request_that_the_table_lacks_is_for_admins)
             rights_allow(NULL, (struct key_holder){.name = "", .role = role}, MSG_ERASE, NULL, &error),
             role == KEY_ADMIN);
 }
+
+TEST(a_lone_root_does_not_confirm_the_end_of_its_own_key)
+{
+    struct key own = make(&FIRST, "own", KEY_MACHINE, 0), other = make(&FIRST, "other", KEY_MACHINE, 0);
+    struct member *member = start_root();
+    struct keys *keys = &member->keys;
+    keys->own_id = id_of(&own);
+    for (int is_own = 0; is_own < 2; is_own++) {
+        const struct key *key = is_own ? &own : &other;
+        struct key_statement statements[] = {key_chain(key, &pool).statements[0], revocation(&FIRST, key, 0)};
+        struct key_list request = {.statements = statements, .statements_count = COUNT_OF(statements)},
+                        report;
+        struct error error = {0};
+        keys_answer(keys, &request, &pool, &report, &error);
+        keys->stored_count = keys->ring.entries.count;
+        ck_assert_int_eq(keys_answer(keys, &request, &pool, &report, &error), !is_own);
+        ck_assert_int_eq(error.code, is_own ? EXIT_JOB_FAILED : 0);
+    }
+    member_free(member);
+}
