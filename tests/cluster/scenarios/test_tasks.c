@@ -150,3 +150,32 @@ TEST(commands_are_told_their_own_gpus)
     }
     world_free(world);
 }
+
+/* The new root shares the node out afresh, while the first flow's task still fills it. */
+TEST_ROUNDS(a_new_root_gives_no_flow_the_cores_of_anothers_running_task, 4)
+{
+    struct world *world = world_create((uint64_t)_i, 2, 1, audit_create());
+    struct machine *server = &world->machines[1];
+    machine_add_device(server, 1e8);
+    server->devices->threads = 3 + _i;
+    server->command_cores = 2;
+    for (size_t i = 0; i < world->count; i++) {
+        machine_start(&world->machines[i]);
+        live(world, SECOND);
+    }
+    struct task_recipe wide = {.cores = 2, .run_us = RUN_US}, narrow = {.cores = 1, .run_us = RUN_US};
+    submit_flow(world, (struct flow_recipe){.tasks = {wide, narrow}, .tasks_count = 2});
+    struct flow_recipe other = {.identity = 1, .policy = "", .tasks = {narrow}, .tasks_count = 1};
+    flow_client_init(&world->flow_clients[world->flow_clients_count++], world, 1);
+    flow_client_submit(&world->flow_clients[1], flow_workloads_add(&world->flow_workloads, &other), false);
+    world->clients->workload = workloads_add(
+        &world->workloads,
+        &(struct recipe){.shape = {256, 256, 256}, .steps = JOB_MAX_STEPS, .radius = 1, .best_steps = 1});
+    client_start(world->clients);
+    live(world, SECOND);
+    world->injected.any = true;
+    machine_crash(world->machines);
+    live(world, MINUTE);
+    ck_assert_int_eq(executors_busy_cores(server), 2);
+    world_free(world);
+}
