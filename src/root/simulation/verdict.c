@@ -1,5 +1,7 @@
 #include "root/simulation/verdict.h"
 
+#include "jobtable/transitions.h"
+#include "proto/seat.h"
 #include "root/state/bars.h"
 
 #include <inttypes.h>
@@ -11,16 +13,59 @@ static bool is_present(const struct grid *grid, struct subdomain device)
 }
 
 /* Any device of that node counts, as credits do not tell them apart. */
+static bool credits(const struct job_record *record, const char *node)
+{
+    for (size_t i = 0; i < record->credits_count; i++)
+        if (!strcmp(record->credits[i].name, node))
+            return true;
+    return false;
+}
+
 static bool has_had_part(const struct balance *balance, uint64_t node)
 {
     const struct grid *grid = balance->attempt->grid;
     const char *name = graph_find(grid->peers->graph, node)->name;
     job_list sharers = jobs_of_dataset(grid->jobs, balance->attempt->entry->record->dataset);
     vec_each (entry, &sharers)
-        for (size_t i = 0; i < (*entry)->record->credits_count; i++)
-            if (!strcmp((*entry)->record->credits[i].name, name))
-                return true;
+        if (credits((*entry)->record, name))
+            return true;
     return balance_uses(balance, node);
+}
+
+/* A seat's work since the last checkpoint has no credit yet. */
+static bool has_worked_on(const struct job_record *record, const struct node *node)
+{
+    return credits(record, node->name) ||
+           (record->state == JOB_RUNNING && node_seat(node, record->job_key).job_key);
+}
+
+/* A user's kernel can feign an error, and must not cost others their work. */
+static bool is_in_doubt(const struct job_entry *entry, const struct job_record *finder,
+                        const struct node *node)
+{
+    const struct job_record *record = entry->record;
+    return (job_state_is_active(record->state) || record->state == JOB_PAUSED) && !record->is_flow &&
+           record->dataset != finder->dataset && (!entry->spec || job_is_audited(entry->spec->job)) &&
+           (!finder->is_from_user || !strcmp(record->owner, finder->owner)) && has_worked_on(record, node);
+}
+
+static void start_others_over(const struct attempt *attempt, const struct node *node, const char *device)
+{
+    struct grid *grid = attempt->grid;
+    char *cause = mem_format("%s has worked on it, and computed wrongly in job %" PRId64
+                             "; this job starts again from its input",
+                             device, attempt->entry->record->id);
+    id_list datasets = {0};
+    vec_each (entry, &grid->jobs->all)
+        if (is_in_doubt(*entry, attempt->entry->record, node) &&
+            !id_list_has(&datasets, (*entry)->record->dataset)) {
+            vec_push(&datasets, (*entry)->record->dataset);
+            outbox_log(grid->out, "job %" PRId64 ": %s", (*entry)->record->id, cause);
+        }
+    vec_each (dataset, &datasets)
+        jobs_start_over(grid->jobs, *dataset, cause);
+    vec_free(&datasets);
+    free(cause);
 }
 
 /* A sample is a small part of a device's work, so one that errs now and then passes many audits. All that it
@@ -52,6 +97,8 @@ struct sentence verdict_pass(const struct balance *balance, struct subdomain rep
                                     spoils ? "; the job starts again from its input" : "");
         if (is_known)
             bars_add(grid, accused.node, accused.device, balance->attempt->entry->record->id);
+        if (is_known && report->fault == FAULT_WRONG)
+            start_others_over(balance->attempt, graph_find(grid->peers->graph, accused.node), name);
     }
     outbox_log(grid->out, "job %" PRId64 ": %s", balance->attempt->entry->record->id, sentence.cause);
     pool_free(&pool);

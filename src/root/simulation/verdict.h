@@ -18,6 +18,7 @@ static inline bool verdict_is_due(const struct device_report *report)
     return report->fault == FAULT_UNSTEADY || report->fault == FAULT_WRONG || report->fault == FAULT_DISPUTE;
 }
 
-/* For such a report from that device. Bars the one that is wrong, if that is known. */
+/* For such a report from that device. Bars the one that is wrong, if that is known, and starts over the
+ * other unfinished jobs that it may have spoiled. */
 struct sentence verdict_pass(const struct balance *balance, struct subdomain reporter,
                              const struct device_report *report);

@@ -9,9 +9,9 @@
 enum { STEPS = 1200 };
 #define STEP_US (50 * MILLISECOND) /* on all machines together */
 
-static struct world *make_grid(int seed, size_t count, enum verify_level verify)
+static struct world *make_grid_for(size_t clients, int seed, size_t count, enum verify_level verify)
 {
-    struct world *world = world_create((uint64_t)seed, count, 1, audit_create());
+    struct world *world = world_create((uint64_t)seed, count, clients, audit_create());
     world->fanout = 2;
     world->timeout_us = 2 * SECOND;
     world->clients->workload =
@@ -30,6 +30,11 @@ static struct world *make_grid(int seed, size_t count, enum verify_level verify)
         machine_add_device(&world->machines[i],
                            (double)world->clients->workload->plan->cells * SECOND / STEP_US / (double)count);
     return world;
+}
+
+static struct world *make_grid(int seed, size_t count, enum verify_level verify)
+{
+    return make_grid_for(1, seed, count, verify);
 }
 
 static bool has_fetched_snapshot(const struct world *world)
@@ -119,6 +124,43 @@ TEST_ROUNDS(a_device_that_errs_now_and_then_is_barred_and_all_that_it_has_spoile
     await(world, MINUTE, has_fetched_snapshot);
     ck_assert_int_eq(defective->cells, 0);
     finish_rightly(world);
+    world_free(world);
+}
+
+static struct client *submit_another(struct world *world, size_t index, enum verify_level verify)
+{
+    struct client *client = &world->clients[index];
+    struct recipe recipe = world->clients->workload->recipe;
+    recipe.seed += index;
+    recipe.verify = verify;
+    client->workload = workloads_add(&world->workloads, &recipe);
+    client_start(client);
+    return client;
+}
+
+static const struct job_record *record_of(const struct world *world, const struct client *client)
+{
+    return machine_record(world_root(world), client->job_key);
+}
+
+/* The first job is paused with wrong cells in its checkpoint, and the second catches the device. */
+TEST_ROUNDS(other_unfinished_jobs_that_a_caught_device_has_worked_on_start_again, 2)
+{
+    struct world *world = make_grid_for(2, 1, 3, _i ? VERIFY_OFF : VERIFY_SAMPLE);
+    set_going(world, 3);
+    struct worker *defective = spoil(world, 1, (struct defect){.rate = 1, .is_one_flip = true});
+    await(world, MINUTE, folder_is_tainted);
+    world->clients->wish = COMMAND_PAUSE;
+    world_run(world, 5 * SECOND, NULL);
+    ck_assert_int_eq(job_of(world)->state, JOB_PAUSED);
+    const struct client *second = submit_another(world, 1, VERIFY_SAMPLE);
+    defective->defect = (struct defect){.rate = 0.3, .errors = 1};
+    await(world, MINUTE, is_caught);
+    world_run(world, SECOND, NULL);
+    ck_assert_int_eq(record_of(world, second)->fresh_starts, 1);
+    ck_assert_int_eq(job_of(world)->fresh_starts, !_i);
+    ck_assert_int_eq(job_of(world)->checkpoint_step < 0, !_i);
+    ck_assert_str_eq(world->violation, "");
     world_free(world);
 }
 
