@@ -24,6 +24,19 @@ GN_INLINE long gn_modulo(long at, long size)
     return rest < 0 ? rest + size : rest;
 }
 
+/* A driver may have chosen a narrower type, if that holds every axis. */
+#ifndef GN_COORDINATE
+#define GN_COORDINATE long
+#endif
+typedef GN_COORDINATE gn_coordinate;
+
+/* A coordinate that may have run on past a periodic edge. */
+GN_INLINE gn_coordinate gn_wrap(gn_coordinate at, int axis)
+{
+    const gn_coordinate size = gn_shape[axis], rest = at % size;
+    return !gn_periodic[axis] ? at : rest < 0 ? rest + size : rest;
+}
+
 GN_INLINE bool gn_writes(long stage, int field)
 {
     return gn_stages[stage].writes[field / 32] >> field % 32 & 1;

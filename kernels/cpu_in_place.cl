@@ -1,15 +1,10 @@
 /* A leg that reads no neighbours runs on the blocks themselves. It takes one step, so a copy into the
  * thread's planes would cost more than its stages. */
 
-GN_INLINE struct gn_home gn_home_at(const long at[3])
-{
-    return gn_home_of(at[0], at[1], at[2]);
-}
-
 /* From this cell to the ends of its block, or of the tile. */
 GN_INLINE struct gn_tile gn_part_at(const long at[3], const struct gn_tile *tile)
 {
-    const struct gn_home home = gn_home_at(at);
+    const struct gn_home home = gn_home_of(at);
     struct gn_tile part;
     for (int axis = 0; axis < 3; axis++) {
         part.low[axis] = at[axis];
@@ -31,7 +26,7 @@ GN_INLINE struct gn_tile gn_next_part(const struct gn_tile *part, const struct g
 
 GN_INLINE void gn_open_block(struct gn_thread *thread, const struct gn_tile *cells)
 {
-    const struct gn_home home = gn_home_at(cells->low);
+    const struct gn_home home = gn_home_of(cells->low);
     for (int axis = 0; axis < 3; axis++)
         thread->origin[axis] = cells->low[axis];
     thread->block.plane = home.plane;

@@ -153,13 +153,12 @@ struct gn_home {
     long ahead[3];   /* cells from this one to the block's end */
 };
 
-GN_INLINE struct gn_home gn_home_of(long i, long j, long k)
+GN_INLINE struct gn_home gn_home_of(const long at[3])
 {
-    const long at[3] = {i, j, k};
     struct gn_home home = {0, 0, 1};
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
-        long cell = gn_periodic[axis] ? gn_modulo(at[axis], gn_shape[axis]) : at[axis];
+        long cell = gn_wrap(at[axis], axis);
         long block = (ulong)cell / gn_block_shape[axis], low = block * gn_block_shape[axis];
         home.plane = home.row;
         home.row = gn_least(gn_block_shape[axis], gn_shape[axis] - low);
@@ -203,7 +202,8 @@ GN_APART void gn_plan_move(struct gn_thread *thread, int field, const struct gn_
     for (long i = cells->low[0], planes; i < cells->high[0]; i += planes) {
         for (long j = cells->low[1], rows; j < cells->high[1]; j += rows) {
             for (long k = cells->low[2], columns; k < cells->high[2]; k += columns) {
-                struct gn_home home = gn_home_of(i, j, k);
+                const long at[3] = {i, j, k};
+                struct gn_home home = gn_home_of(at);
                 planes = gn_least(home.ahead[0], cells->high[0] - i);
                 rows = gn_least(home.ahead[1], cells->high[1] - j);
                 columns = gn_least(home.ahead[2], cells->high[2] - k);

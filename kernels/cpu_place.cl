@@ -2,13 +2,13 @@
  * has a ring of planes, which are [row][GN_PITCH] and have their boundary cells written out. */
 
 /* For a group of planes, bytes into the scratch memory of the sweep's first row and column. */
-struct gn_sources {
+struct gn_inputs {
     long planes[GN_RING_COUNT][GN_MOST_GROUP + 2 * GN_REACH_0];
 };
 
 struct gn_place {
     global const uchar *scratch;
-    const struct gn_sources *sources;
+    const struct gn_inputs *inputs;
     long plane, first, lane; /* in the group and the sweep; the cell is in column first + lane */
     long row;                /* cells from the sweep's first row to its own */
     long index[2];           /* of its plane and its row, in the field */
@@ -21,11 +21,11 @@ GN_INLINE long gn_row_bytes(int field)
 
 /* Everything but the loop counter goes into the pointer. Otherwise, in a stage with branches, the compiler
  * fails to see that the reads are consecutive. */
-#define GN_IN_SCRATCH(type, place, field, di, dj, dk, component)                          \
-    ((global const type *)((place)->scratch +                                             \
-                           (place)->sources->planes[gn_fields[field].first + (component)] \
-                                                   [(place)->plane + GN_REACH_0 + (di)] + \
-                           (place)->row * gn_fields[field].bytes) +                       \
+#define GN_IN_SCRATCH(type, place, field, di, dj, dk, component)                         \
+    ((global const type *)((place)->scratch +                                            \
+                           (place)->inputs->planes[gn_fields[field].first + (component)] \
+                                                  [(place)->plane + GN_REACH_0 + (di)] + \
+                           (place)->row * gn_fields[field].bytes) +                      \
      (place)->first + ((dj)*GN_PITCH + (dk)))[(place)->lane]
 
 /* At a corner the planes hold the columns' fixed number, but that of the job's later axis must win. Returns

@@ -21,7 +21,7 @@ GN_INLINE long gn_bound(const struct gn_tile *cells, int axis, bool is_greatest)
                                          long i)                                                           \
     {                                                                                                      \
         const struct gn_tile *cells = &sweep->cells;                                                       \
-        const long plane = gn_index(i, 0), component = gn_source_list[source].component;                   \
+        const long plane = gn_wrap(i, 0), component = gn_source_list[source].component;                    \
         const long last = gn_turned_flat(plane, gn_bound(cells, 1, true), gn_bound(cells, 2, true));       \
         global const struct gn_share *share =                                                              \
             gn_find_share(thread->tables, source,                                                          \

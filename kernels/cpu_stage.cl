@@ -31,10 +31,10 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
 #undef GN_START
 #endif
     for (long gn_i = gn_box.low[0]; gn_i < gn_box.high[0]; gn_i += GN_PLANES) {
-        struct gn_sources gn_sources;
-#define GN_FIND(field, ...)                                                                                  \
-    GN_EACH_COMPONENT(field, gn_find_sources(&gn_sources, gn_thread, gn_sweep, field, gn_q, gn_i, GN_PLANES, \
-                                             gn_stages[GN_STAGE].radius[0]))
+        struct gn_inputs gn_inputs;
+#define GN_FIND(field, ...)                                                                                \
+    GN_EACH_COMPONENT(field, gn_find_inputs(&gn_inputs, gn_thread, gn_sweep, field, gn_q, gn_i, GN_PLANES, \
+                                            gn_stages[GN_STAGE].radius[0]))
         GN_TOUCHES(GN_FIND)
 #undef GN_FIND
 #define GN_FIND(field, name, type, components)      \
@@ -44,12 +44,12 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
         GN_RESULTS(GN_FIND)
 #undef GN_FIND
         for (long gn_row = 0; gn_row < gn_box.high[1] - gn_box.low[1]; gn_row++) {
-            long gn_j = gn_index(gn_box.low[1] + gn_row, 1);
+            long gn_j = gn_wrap(gn_box.low[1] + gn_row, 1);
             for (struct gn_run gn_run = {0};
                  gn_next_run(&gn_run, gn_thread, gn_columns, gn_misalignment, GN_PLANES, GN_WIDTH);) {
 #pragma clang loop vectorize(disable) unroll(disable)
                 for (long gn_first = gn_run.first; gn_first < gn_run.end; gn_first += GN_WIDTH) {
-                    int gn_k = gn_index(gn_box.low[2] + gn_first, 2);
+                    int gn_k = gn_wrap(gn_box.low[2] + gn_first, 2);
                     uint gn_lane_bad[GN_WIDTH], gn_lane_lost[GN_WIDTH];
 #define GN_DECLARE(field, name, type, components) type gn_out_##field[GN_PLANES][components][GN_APART_LANES];
                     GN_RESULTS(GN_DECLARE)
@@ -66,9 +66,9 @@ GN_APART GN_WIDE void GN_VARIANT(const struct gn_sweep *gn_sweep, struct gn_thre
 #pragma unroll
                         for (long gn_p = 0; gn_p < GN_PLANES; gn_p++) {
                             struct GN_OF(gn_context) gn_context;
-                            long gn_plane = gn_index(gn_i + gn_p, 0);
+                            long gn_plane = gn_wrap(gn_i + gn_p, 0);
                             gn_context.cell.place =
-                                (struct gn_place){gn_scratch,        &gn_sources,     gn_p, gn_first, gn_lane,
+                                (struct gn_place){gn_scratch,        &gn_inputs,      gn_p, gn_first, gn_lane,
                                                   gn_row * gn_pitch, {gn_plane, gn_j}};
 #define GN_START(index, name, op) \
     gn_context.terms.name = gn_no_terms(op, GN_WIDTH > 1 ? 0 : gn_sweep->totals + index);

@@ -31,22 +31,16 @@ GN_INLINE bool gn_next_run(struct gn_run *run, struct gn_thread *thread, long co
     return true;
 }
 
-/* An index, which may have run on past a periodic edge. */
-GN_INLINE long gn_index(long at, int axis)
-{
-    return gn_periodic[axis] ? gn_modulo(at, gn_shape[axis]) : at;
-}
-
-/* The same for the columns of a vector, whose first has been wrapped. */
+/* Wraps a column of a vector, whose first has been wrapped already. */
 GN_INLINE int gn_column(int first, int lane)
 {
     return gn_periodic[2] && first + (uint)lane >= (uint)gn_shape[2] ? first + (uint)lane - gn_shape[2]
                                                                      : first + lane;
 }
 
-GN_INLINE void gn_find_sources(struct gn_sources *sources, const struct gn_thread *thread,
-                               const struct gn_sweep *sweep, int field, int component, long i, long planes,
-                               int radius)
+GN_INLINE void gn_find_inputs(struct gn_inputs *inputs, const struct gn_thread *thread,
+                              const struct gn_sweep *sweep, int field, int component, long i, long planes,
+                              int radius)
 {
     const int ring = gn_fields[field].first + component;
     long offsets[GN_MOST_GROUP + 2 * GN_REACH_0];
@@ -56,7 +50,7 @@ GN_INLINE void gn_find_sources(struct gn_sources *sources, const struct gn_threa
 #pragma unroll
     for (int n = 0; n < GN_MOST_GROUP + 2 * GN_REACH_0; n++)
         if (n < planes + 2 * radius)
-            sources->planes[ring][GN_REACH_0 - radius + n] = offsets[n];
+            inputs->planes[ring][GN_REACH_0 - radius + n] = offsets[n];
 }
 
 GN_INLINE void gn_find_targets(long *targets, const struct gn_thread *thread, const struct gn_sweep *sweep,
@@ -99,7 +93,7 @@ GN_APART void gn_find_not_finite(const struct gn_thread *thread, const struct gn
             for (long k = cells->low[2]; k < cells->high[2]; k++) {
                 uint bad = gn_judge(gn_load_bits(row + k * size, size), field, q);
                 if (bad)
-                    gn_note(thread, sweep, bad, gn_flat(gn_index(i, 0), gn_index(j, 1), gn_index(k, 2)));
+                    gn_note(thread, sweep, bad, gn_flat(gn_wrap(i, 0), gn_wrap(j, 1), gn_wrap(k, 2)));
             }
         }
     }

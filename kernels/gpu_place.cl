@@ -21,13 +21,6 @@ struct gn_place {
 #endif
 };
 
-/* A coordinate that may have run on past a periodic edge. */
-GN_INLINE gn_coordinate gn_wrap(gn_coordinate at, int axis)
-{
-    const gn_coordinate size = gn_shape[axis], rest = at % size;
-    return !gn_periodic[axis] ? at : rest < 0 ? rest + size : rest;
-}
-
 GN_INLINE bool gn_is_beyond(gn_coordinate at, int axis, int offset)
 {
     return offset < 0 ? at < -offset : offset > 0 && at >= (gn_coordinate)gn_shape[axis] - offset;

@@ -146,6 +146,11 @@ GN_INLINE global ulong *gn_most_of(global uint *partial, uint group)
     return (global ulong *)(partial - group + GN_MOST_WORD * GN_PARTIALS) + group;
 }
 
+GN_INLINE ulong gn_largest_rank(const struct gn_term *term)
+{
+    return max(term->wide, gn_widen_rank(term->narrow));
+}
+
 /* Each work item does this by itself, so a minimum or a maximum needs atomics of 64 bits. */
 GN_INLINE void gn_leave_bin(const struct gn_term *term, int op)
 {
@@ -156,7 +161,7 @@ GN_INLINE void gn_leave_bin(const struct gn_term *term, int op)
 #if GN_HAS_RANKED_BINS
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
     if (op != GN_SUM)
-        atom_max(gn_most_of(term->partial, get_group_id(0)), max(term->wide, gn_widen_rank(term->narrow)));
+        atom_max(gn_most_of(term->partial, get_group_id(0)), gn_largest_rank(term));
 #endif
 }
 
@@ -178,12 +183,11 @@ GN_INLINE struct gn_term *gn_enter_bin(struct gn_term *term, int op, int bin)
 GN_INLINE void gn_hand_in(const struct gn_term *term, int op, local uint shared[2])
 {
     if (op == GN_SUM) {
-        gn_end_run(term->partial, term->high);
-        gn_end_run(term->partial, term->low);
+        gn_leave_bin(term, op);
         return;
     }
     global ulong *most = gn_most_of(term->partial, get_group_id(0));
-    ulong rank = max(term->wide, gn_widen_rank(term->narrow));
+    ulong rank = gn_largest_rank(term);
     if (!get_local_id(0)) {
         rank = max(rank, *most);
         shared[0] = shared[1] = 0;

@@ -8,7 +8,7 @@
 /* A driver's share of the program. */
 struct driver_source {
     const char *definitions;
-    const char *terms;   /* defines struct gn_term and gn_reduce, for a job with a monitor */
+    const char *terms;   /* defines struct gn_term and gn_reduce, for a job with reductions */
     const char *place;   /* defines struct gn_place and GN_FETCH */
     const char *helpers; /* after the language */
     const char *stage;   /* repeated for each stage that runs on cells */

@@ -52,7 +52,7 @@ static const char *define(const struct gpu *gpu)
         gpu->pool,
         "#define GN_GROUP %" PRId64 "\n#define GN_PARTIALS %" PRId64 "\n#define GN_HAS_SCRATCH %d\n"
         "#define GN_GROUP_KERNEL kernel __attribute__((reqd_work_group_size(GN_GROUP, 1, 1)))\n"
-        "typedef %s gn_coordinate;\n",
+        "#define GN_COORDINATE %s\n",
         gpu->group, gpu->partials, gpu->needs_scratch,
         max64(shape[0], max64(shape[1], shape[2])) > LONGEST_NARROW_AXIS ? "long" : "int");
 }
