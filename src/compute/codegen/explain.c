@@ -3,6 +3,7 @@
 
 #include "job/text.h"
 
+#include <ctype.h>
 #include <regex.h>
 #include <strings.h>
 
@@ -163,6 +164,15 @@ static const char *explain_undeclared(const struct job *job, const char *line, s
     return pool_format(pool, "%s; declare it in the kernel, or under params or fields in the job file", line);
 }
 
+/* A name such as design_speed is the user's. */
+static bool has_engine_name(const char *line)
+{
+    for (const char *at = line; (at = strstr(at, "gn_")); at++)
+        if (at == line || !isalnum((unsigned char)at[-1]))
+            return true;
+    return false;
+}
+
 const char *source_explain(const struct model *model, const char *log, bool warnings, struct pool *pool)
 {
     struct pool scratch = {0};
@@ -170,15 +180,16 @@ const char *source_explain(const struct model *model, const char *log, bool warn
     char *rest = pool_text(&scratch, log);
     int kept = 0;
     for (const char *line; kept < MOST_LINES && (line = strsep(&rest, "\n"));) {
+        bool is_warning = strstr(line, "warning:");
         /* The engine asks for every loop to be unrolled, and is content if one cannot be. */
-        bool wanted = warnings ? strstr(line, "warning") && strstr(line, place) && !strstr(line, "loop not ")
-                               : strstr(line, "error") || strstr(line, "Cannot find symbol");
+        bool wanted = warnings ? is_warning && strstr(line, place) && !strstr(line, "loop not ")
+                               : (!is_warning && strstr(line, "error")) || strstr(line, "Cannot find symbol");
         if (!wanted)
             continue;
         line = explain_undeclared(model->job, reword(line, &scratch), &scratch);
         /* A macro repeats the mistake in its argument, and the engine's own trip over it, or over the void
          * that the compiler leaves in its place. */
-        bool is_aftermath = strstr(line, "gn_") || strstr(line, "'void'") || strstr(line, "'const void'");
+        bool is_aftermath = has_engine_name(line) || strstr(line, "'void'") || strstr(line, "'const void'");
         if (!strstr(text, line) && !(kept && is_aftermath))
             text = pool_format(&scratch, "%s%s%s", text, kept++ ? "\n" : "", line);
     }

@@ -1,6 +1,7 @@
 /* The preprocessor gives what C's would, and no kernel makes the rewriter fail or take long. */
 #include "base/random.h"
 #include "compute/codegen/rewrite.h"
+#include "compute/codegen/source.h"
 #include "job/macros.h"
 #include "unit.h"
 
@@ -334,4 +335,17 @@ TEST(any_string_of_tokens_keeps_its_lines_or_is_refused)
             ck_abort_msg("%s\nbecomes\n%s", source, text);
         pool_free(&pool);
     }
+}
+
+TEST(the_names_that_a_user_chooses_hide_none_of_the_compilers_errors)
+{
+    const struct job job = {.source_name = "design_error.cl"};
+    const char *log = "warning: design_error.cl:1:1: unused\n"
+                      "error: design_error.cl:2:1: first\n"
+                      "error: design_error.cl:2:9: no 'gn_item'\n"
+                      "error: design_error.cl:3:1: no 'sign_x'\n";
+    struct pool pool = {0};
+    ck_assert_str_eq(source_explain(&(struct model){.job = &job}, log, false, &pool),
+                     "design_error.cl:2: error: first\ndesign_error.cl:3: error: no 'sign_x'");
+    pool_free(&pool);
 }
