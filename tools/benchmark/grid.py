@@ -28,6 +28,11 @@ def new_address(host: str = HOST) -> str:
     return f"{host}:{next(PORTS)}"
 
 
+def read_summary(output: Path) -> Json:
+    summary: Json = json.loads((output / "summary.json").read_text())
+    return summary
+
+
 def family(pid: int) -> Iterator[Path]:
     """The /proc folders of a process and its descendants."""
     folder, children = Path(f"/proc/{pid}"), []
@@ -120,7 +125,19 @@ class Grid:
         after_names = (text.rpartition(")")[2].split() for text in self.read_all("stat"))
         return sum(int(words[11]) + int(words[12]) for words in after_names) / os.sysconf("SC_CLK_TCK")
 
-    def memory_bytes(self, kinds: tuple[str, ...] = ("Pss:",)) -> int:
+    def memory_bytes(self, kinds: tuple[str, ...]) -> int:
         """Shared pages count once."""
         lines = (line for text in self.read_all("smaps_rollup") for line in text.splitlines())
         return 1024 * sum(int(line.split()[1]) for line in lines if line.startswith(kinds))
+
+    def peak_memory_bytes(self, name: str, kinds: tuple[str, ...], gap_s: float = POLL_GAP_S) -> int:
+        """Waits for a lone node that was given a job."""
+        samples = []
+
+        def has_ended() -> bool:
+            samples.append(self.memory_bytes(kinds))
+            return not self.living()
+
+        self.until(has_ended, "the job has ended", gap_s)
+        self.finish(name)
+        return max(samples)

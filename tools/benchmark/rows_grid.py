@@ -1,6 +1,5 @@
 """The rows about a grid as a whole: unequal nodes, slow links, size and start."""
 
-import json
 import shutil
 import time
 from collections.abc import Iterator
@@ -9,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmark.rows_kernels import BURN, GIGA, HEAT, titled
-from benchmark.table import Figure
-from benchmark.trial import ONE_NODE, ONE_THREAD, SPLIT_ALL, TWO_NODES, Trial, working_nodes
+from benchmark.grid import read_summary
+from benchmark.rows_kernels import BURN, GIGA, HEAT, RATES, share_of, titled
+from benchmark.table import MIB, Figure
+from benchmark.trial import ONE_NODE, ONE_THREAD, SPLIT_ALL, TWO_NODES, Trial, rate_of, working_nodes
 from benchmark.works import Work
 
-MIB = 1 << 20
 SLOW_SHARE = 0.25
 UNEQUAL_NODES = (ONE_THREAD, (*ONE_THREAD, "--cpu-limit", round(100 * SLOW_SHARE)))
 LIGHT = Work("heat", (384, 384, 384), 400)
@@ -50,25 +49,19 @@ def delay(trial: Trial) -> Iterator[Figure]:
     near, far = (trial.rate(work, TWO_NODES, SPLIT_ALL, delay_s=seconds) for seconds in (0, DELAY_S))
     what = f"{DELAY_S * 1000:.0f} ms each way between two nodes, share of the speed without"
     parts = (far / GIGA, near / GIGA, 1000 * work.updates / work.steps / near)
-    yield Figure(what, far / near, "{:.0%}", 0.85, None, "{:#.3g} and {:#.3g} Gcells/s; a step takes {:.0f} ms", parts)
+    yield Figure(what, far / near, "{:.0%}", 0.85, None, RATES + "; a step takes {:.0f} ms", parts)
 
 
 def memory(trial: Trial) -> Iterator[Figure]:
-    work, samples = trial.sized(HEAT), [0]
+    work = trial.sized(HEAT)
     with trial.grid() as grid:
         node = grid.start(work.write_job(grid.folder), "--output", grid.output, *ONE_NODE[0])
-
-        def has_ended() -> bool:
-            samples.append(grid.memory_bytes())
-            return not grid.living()
-
-        grid.until(has_ended, "the job has ended", MEMORY_GAP_S)
-        grid.finish(node)
+        peak = grid.peak_memory_bytes(node, ("Pss:",), MEMORY_GAP_S)
         trial.collect(work, grid)
     fields = work.updates / work.steps * work.cell_bytes / MIB
     yield Figure(
         f"peak memory of one node with {fields:.0f} MiB of fields",
-        max(samples) / MIB,
+        peak / MIB,
         "{:.0f} MiB",
         most=3.3 * fields + 400,
     )
@@ -81,24 +74,22 @@ def rates_on_halves(trial: Trial, work: Work, jobs: int) -> list[float]:
         grid.until(lambda: any(node["weight"] for node in grid.status("n0")["nodes"]), "the node has reported")
         job = work.write_job(grid.folder)
 
-        def rate_of(number: int) -> float:
+        def run(number: int) -> float:
             output = grid.folder / f"out-{number}"
             # Another seed makes it another job, with the same answer.
             grid.submit(job, "--set", "needs.cores=1", "--set", f"seed={number}", "--wait", "--output", output)
             trial.compare(work, np.load(output / f"{work.field}.npy", mmap_mode="r"), "gridnode", is_ours=True)
-            return work.updates / float(json.loads((output / "summary.json").read_text())["stepping_seconds"])
+            return rate_of(work, read_summary(output))
 
         with ThreadPoolExecutor(jobs) as clients:
-            return list(clients.map(rate_of, range(jobs)))
+            return list(clients.map(run, range(jobs)))
 
 
 def halves(trial: Trial) -> Iterator[Figure]:
     work = trial.sized(LIGHT)
     (alone,), slower = rates_on_halves(trial, work, 1), min(rates_on_halves(trial, work, 2))
-    what = f"{titled('7-point heat', work)}, the slower of two jobs on halves of a node, share of one alone on its half"
-    yield Figure(
-        what, slower / alone, "{:.0%}", 0.9, None, "{:#.3g} and {:#.3g} Gcells/s", (slower / GIGA, alone / GIGA)
-    )
+    what = f"{titled('7-point heat', work)}, the slower of two jobs on halves of a node"
+    yield share_of("one alone on its half", what, slower, alone, 0.9)
 
 
 def first_step(trial: Trial) -> Iterator[Figure]:
@@ -133,7 +124,7 @@ def hundred_nodes(trial: Trial) -> Iterator[Figure]:
         grid.submit(work.write_job(grid.folder), "--min-nodes", crowd, "--wait", "--output", grid.output)
         summary = trial.collect(work, grid)
     count = working_nodes(summary)
-    rate = work.updates / summary["stepping_seconds"] / GIGA
+    rate = rate_of(work, summary) / GIGA
     yield Figure(
         f"a job on the {workers} that lend a device", count, "{:.0f} nodes", workers, None, "{:#.3g} Gcells/s", (rate,)
     )

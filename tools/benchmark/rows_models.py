@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from benchmark import peers
+from benchmark.grid import read_summary
 from benchmark.rows_kernels import against, titled, with_peers
-from benchmark.table import Figure
-from benchmark.trial import CORES, ONE_NODE, Trial
-from benchmark.works import KERNELS, TOLERANCE, Failure, Field, Work
+from benchmark.table import MIB, Figure
+from benchmark.trial import CORES, ONE_NODE, Trial, rate_of
+from benchmark.works import TOLERANCE, Failure, Field, Work, source_of
 
 CG = Work("cg", (256, 256, 256), 100)
 SHOT = Work("shot", (320, 320, 320), 200)
@@ -17,7 +18,6 @@ RECEIVERS = 1000
 SERIES_SIDE = 128
 SERIES_LIMIT_MIB = 256
 SERIES_TIMES = 10
-MIB = 1 << 20
 
 
 def conjugate_gradients(trial: Trial) -> Iterator[Figure]:
@@ -39,16 +39,14 @@ def shot(trial: Trial) -> Iterator[Figure]:
         "radius": 4,
         "boundary": 0,
         "fields": {"u": {}, "before": {}, "courant2": {"constant": True}},
-        "source": "\n".join((KERNELS / f"{name}.cl").read_text() for name in ("ripple", "wave")).replace(
-            "NEXT(u) = NEXT(before) = ripple(I, J, K);", ""
-        ),
+        "source": source_of("wave").replace("NEXT(u) = NEXT(before) = ripple(I, J, K);", ""),
         "sources": {"shot": {"field": "u", "at": "source.npy", "signal": "signal.npy"}},
         "output": {"fields": [], "probes": {"traces": {"field": "u", "at": "receivers.npy"}}},
     }
     (scratch / "shot.json").write_text(json.dumps(job))
     with trial.grid() as grid:
         grid.finish(grid.start(scratch / "shot.json", "--output", grid.output, *ONE_NODE[0]))
-        ours = work.updates / json.loads((grid.output / "summary.json").read_text())["stepping_seconds"]
+        ours = rate_of(work, read_summary(grid.output))
         traces = np.load(grid.output / "traces.npy")[1:]
     if trial.setup.generators:
         seconds, theirs = peers.run_generator("Devito", work, scratch, CORES, trial.setup.generators, traces.shape)
@@ -61,7 +59,6 @@ def shot(trial: Trial) -> Iterator[Figure]:
 def series(trial: Trial) -> Iterator[Figure]:
     shape = (SERIES_SIDE,) * 3
     frames = 16 if trial.setup.is_quick else SERIES_TIMES * SERIES_LIMIT_MIB * MIB // (4 * SERIES_SIDE**3)
-    samples = [0]
     with trial.grid() as grid:
         open_memmap: Callable[..., Field] = np.lib.format.open_memmap
         rain = open_memmap(grid.folder / "rain.npy", "w+", "f4", (frames, *shape))
@@ -72,17 +69,11 @@ def series(trial: Trial) -> Iterator[Figure]:
         (grid.folder / "job.json").write_text(json.dumps(job))
         limit = ("--memory", f"{SERIES_LIMIT_MIB}M")
         node = grid.start(grid.folder / "job.json", "--output", grid.output, *limit, *ONE_NODE[0])
-
-        def has_ended() -> bool:
-            samples.append(grid.memory_bytes(("Pss_Anon:", "Pss_Shmem:")))
-            return not grid.living()
-
-        grid.until(has_ended, "the job has ended")
-        grid.finish(node)
+        peak = grid.peak_memory_bytes(node, ("Pss_Anon:", "Pss_Shmem:"))
         if (np.load(grid.output / "h.npy") != sum(range(frames))).any():
             raise Failure("the frames do not add up")
     what = f"peak memory with `--memory {SERIES_LIMIT_MIB}M` and a series of {rain.nbytes / MIB:,.0f} MiB"
-    yield Figure(what, max(samples) / MIB, "{:.0f} MiB", most=SERIES_LIMIT_MIB)
+    yield Figure(what, peak / MIB, "{:.0f} MiB", most=SERIES_LIMIT_MIB)
 
 
 ROWS = (conjugate_gradients, shot, series)

@@ -13,7 +13,7 @@ from benchmark.commands import output_of
 from benchmark.works import Failure
 
 BEGIN, END = "<!-- tools/bench writes from here -->", "<!-- to here -->"
-GIB = 1 << 30
+MIB, GIB = 1 << 20, 1 << 30
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """One pass over the chosen rows. It makes each run once, however many rows use it, and compares the answers."""
 
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmark import peers
-from benchmark.grid import HOST, Grid, Json, new_address
+from benchmark.grid import HOST, Grid, Json, new_address, read_summary
 from benchmark.namespaces import Link, pair
 from benchmark.relay import relay
 from benchmark.works import Field, Work, check_agreement
@@ -23,6 +22,11 @@ ONE_THREAD: Options = ("--threads", 1)
 TWO_NODES = (ONE_THREAD, ONE_THREAD)
 # The root then gives blocks to every device, even where that does not pay.
 SPLIT_ALL = {"GRID_SPLIT": "all"}
+
+
+def rate_of(work: Work, summary: Json) -> float:
+    """Cell updates a second, as are the peers' rates."""
+    return work.updates / float(summary["stepping_seconds"])
 
 
 def working_nodes(summary: Json) -> int:
@@ -68,8 +72,7 @@ class Trial:
     def collect(self, work: Work, grid: Grid) -> Json:
         """Checks a finished job's answer, and returns its summary."""
         self.compare(work, np.load(grid.output / f"{work.field}.npy", mmap_mode="r"), "gridnode", is_ours=True)
-        summary: Json = json.loads((grid.output / "summary.json").read_text())
-        return summary
+        return read_summary(grid.output)
 
     def solve(
         self,
@@ -107,8 +110,7 @@ class Trial:
         delay_s: float | None = None,
         link: Link | None = None,
     ) -> float:
-        """Cell updates a second, as are the peers' rates."""
-        return work.updates / float(self.solve(work, nodes, env, delay_s, link)["stepping_seconds"])
+        return rate_of(work, self.solve(work, nodes, env, delay_s, link))
 
     def mpi_rate(
         self, work: Work, ranks: int = CORES, share: float = 1, cpu: str = "native", link: Link | None = None

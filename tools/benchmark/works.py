@@ -35,6 +35,10 @@ JOB_KEYS: dict[str, dict[str, Any]] = {
 }
 
 
+def source_of(kernel: str) -> str:
+    return "\n".join((KERNELS / f"{name}.cl").read_text() for name in ("ripple", kernel))
+
+
 class Failure(Exception):
     """A measurement that could not be made, or whose answer was wrong."""
 
@@ -67,7 +71,7 @@ class Work:
         return replace(self, shape=tuple(side // factor for side in self.shape))
 
     def write_job(self, folder: Path) -> Path:
-        source = "\n".join((KERNELS / f"{name}.cl").read_text() for name in ("ripple", self.kernel))
+        source = source_of(self.kernel)
         job = {"shape": self.shape, "steps": self.steps, "boundary": 0, "source": source, **JOB_KEYS[self.kernel]}
         job["output"] = {"fields": [self.field]}
         if self.kernel == "cg":  # its steps are the rounds of one loop
