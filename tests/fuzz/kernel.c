@@ -1,6 +1,7 @@
 /* A kernel is refused with a cause, or becomes a program. Nothing is compiled. */
 #include "fuzz.h"
 
+#include "compute/codegen/explain.h"
 #include "compute/codegen/source.h"
 #include "job/parse/file.h"
 #include "job/plan.h"
@@ -25,7 +26,7 @@ static void write_program(const struct job *job, size_t size, struct pool *pool)
     free(source_write(model, &kernel, &(struct driver_source){"", "", "", "", "", ""}));
     /* A compiler's log quotes the kernel, so it too may hold anything. */
     if (size % SIZES_FOR_ONE_LOG == 0)
-        source_explain(model, job->source, false, pool);
+        explain_log(model, job->source, false, pool);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,4 @@
-/* Turns a compiler's log into words about the user's kernel. */
-#include "compute/codegen/source.h"
+#include "compute/codegen/explain.h"
 
 #include "job/text.h"
 
@@ -173,7 +172,7 @@ static bool has_engine_name(const char *line)
     return false;
 }
 
-const char *source_explain(const struct model *model, const char *log, bool warnings, struct pool *pool)
+const char *explain_log(const struct model *model, const char *log, bool warnings, struct pool *pool)
 {
     struct pool scratch = {0};
     const char *text = "", *place = pool_format(&scratch, "%s:", model->job->source_name);
@@ -198,7 +197,7 @@ const char *source_explain(const struct model *model, const char *log, bool warn
     return text;
 }
 
-bool source_is_scalar(const struct model_stage *stage, const char *log)
+bool explain_is_scalar(const struct model_stage *stage, const char *log)
 {
     char *place = mem_format("gridnode/STAGE(%s):", stage->name);
     bool found = false;

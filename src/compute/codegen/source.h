@@ -20,8 +20,3 @@ struct driver_source {
 /* The caller frees the text. */
 char *source_write(const struct model *model, const struct rewritten *kernel,
                    const struct driver_source *driver);
-/* Whether the compiler's log says that it could not vectorise the stage's rows. */
-bool source_is_scalar(const struct model_stage *stage, const char *log);
-/* A compiler's log without the engine's inner names. With `warnings`, only what it says of the user's lines.
- */
-const char *source_explain(const struct model *model, const char *log, bool warnings, struct pool *pool);

@@ -2,6 +2,7 @@
 #include "compute/engine/engine.h"
 
 #include "base/units.h"
+#include "compute/codegen/explain.h"
 #include "compute/engine/denormals.h"
 #include "compute/engine/legs.h"
 #include "compute/engine/sample.h"
@@ -140,7 +141,7 @@ static bool load(struct engine *engine, struct bytes spec, struct pool *pool, st
         survey_kernel(&engine->cl, plan_make(job, &engine->pool), &engine->pool);
     if (!start_driver(engine, footprint))
         return false;
-    done->text = source_explain(engine->driver->model, engine->driver->program.log, true, pool);
+    done->text = explain_log(engine->driver->model, engine->driver->program.log, true, pool);
     done->survey = footprint->survey;
     return true;
 }
@@ -324,7 +325,7 @@ const char *engine_vectorisation_report(struct engine *engine, struct pool *pool
     const struct model *model = engine->driver->model;
     for (int64_t s = 0; s < model->control; s++)
         if (s != model->init && !model->stages[s].is_once && model->stages[s].body == s &&
-            source_is_scalar(&model->stages[s], engine->driver->program.log))
+            explain_is_scalar(&model->stages[s], engine->driver->program.log))
             report = pool_format(
                 pool,
                 "%s%sSTAGE(%s) runs unvectorised, and so several times slower; look for a loop whose "

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "compute/codegen/constants.h"
+#include "compute/codegen/explain.h"
 #include "compute/codegen/tables.h"
 
 enum { SLOT_BYTES = 8 };
@@ -64,7 +65,7 @@ static bool compile(struct program *program, struct rewrite_options options,
         return refuse(program->cl, "correctly rounded division", " where a kernel divides floats", fault);
     if (!program->handle && fault->kind == FAULT_COMPILE)
         return fault_set(fault, FAULT_COMPILE, "the kernel does not compile:\n%s",
-                         source_explain(model, program->log, false, pool));
+                         explain_log(model, program->log, false, pool));
     return program->handle;
 }
 
@@ -74,7 +75,7 @@ static int64_t count_scalar_stages(const struct program *program)
     int64_t count = 0;
     for (int64_t s = 0; s < model->control; s++)
         count += s != model->init && !model->stages[s].is_once && model->stages[s].body == s &&
-                 source_is_scalar(&model->stages[s], program->log);
+                 explain_is_scalar(&model->stages[s], program->log);
     return count;
 }
 

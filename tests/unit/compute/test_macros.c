@@ -1,5 +1,6 @@
 /* The preprocessor gives what C's would, and no kernel makes the rewriter fail or take long. */
 #include "base/random.h"
+#include "compute/codegen/explain.h"
 #include "compute/codegen/rewrite.h"
 #include "compute/codegen/source.h"
 #include "job/macros.h"
@@ -345,7 +346,7 @@ TEST(the_names_that_a_user_chooses_hide_none_of_the_compilers_errors)
                       "error: design_error.cl:2:9: no 'gn_item'\n"
                       "error: design_error.cl:3:1: no 'sign_x'\n";
     struct pool pool = {0};
-    ck_assert_str_eq(source_explain(&(struct model){.job = &job}, log, false, &pool),
+    ck_assert_str_eq(explain_log(&(struct model){.job = &job}, log, false, &pool),
                      "design_error.cl:2: error: first\ndesign_error.cl:3: error: no 'sign_x'");
     pool_free(&pool);
 }
