@@ -23,7 +23,7 @@ def list_of(tag: int, items: list[bytes]) -> bytes:
 
 def type_of(values: "np.ndarray[Any, Any]") -> str:
     code = values.dtype.str[1:]
-    return code if code in TYPES else "u1" if code == "b1" else "f8"
+    return str(code if code in TYPES else "u1" if code == "b1" else "f8")
 
 
 def save(path: Path, labelled: xr.DataArray, values: "np.ndarray[Any, Any]") -> None:

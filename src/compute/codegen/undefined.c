@@ -166,8 +166,9 @@ void undefined_assign(struct syntax *syntax, struct operand target, struct word 
 }
 
 /* Such as convert_int4_sat_rte. */
-static void saturate_conversion(struct syntax *syntax, struct word *name, const char *rest)
+static void saturate_conversion(struct syntax *syntax, struct word *name)
 {
+    const char *rest = name->text + strlen("convert_");
     const char *type = pool_format(syntax->pool, "%.*s", (int)strcspn(rest, "_"), rest);
     const char *mode = strstr(rest, "_rt"), *lanes = type + strcspn(type, "123468");
     if (!name_is_type(type) || text_after(type, "float") || text_after(type, "double"))
@@ -186,7 +187,7 @@ void undefined_call(struct syntax *syntax, struct word *name, struct operand las
     else if (last.traits.is_whole)
         return;
     else if (text_after(name->text, "convert_"))
-        saturate_conversion(syntax, name, text_after(name->text, "convert_"));
+        saturate_conversion(syntax, name);
     else if (word_is_among(name, " copysign signbit ") || name_is_type(text_after(name->text, "as_")))
         syntax_enclose(syntax, last.first, last.last, "gn_plain_nan(", ")");
 }
