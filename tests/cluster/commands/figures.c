@@ -14,6 +14,7 @@ enum {
     BALANCE_NODES = 16,
 };
 #define TARGET_SHARE 0.9
+#define WEEKS_TARGET_SHARE 0.95
 #define NOISE 0.05
 #define TARGET_REBALANCE_US (10 * SECOND)
 #define REPAIR_US (10 * MINUTE)
@@ -159,7 +160,7 @@ bool figure_weeks(const struct figure_options *options)
                day, audit_of(world)->drops, job_step(world) - first_step, 100 * share,
                100 * share / undisturbed);
     }
-    return figure_conclude(world, share / undisturbed >= TARGET_SHARE);
+    return figure_conclude(world, share / undisturbed >= WEEKS_TARGET_SHARE);
 }
 
 static bool measure_scale(const struct figure_options *options, size_t nodes)
