@@ -105,7 +105,6 @@ static _Noreturn void serve(array_reader *reader, const struct container_request
     if (getppid() != parent)
         _exit(EXIT_FAILURE);
     prepare_to_fail();
-    inherited_bytes = data_bytes();
     isolation_allow(min64(request->file_bytes, MOST_METADATA_BYTES));
     struct answer answer = {0};
     answer.ok = reader(request, &answer.array, &answer.error);
@@ -144,6 +143,7 @@ bool isolation_run(array_reader *reader, const struct container_request *request
     int ends[2], status = 0;
     if (pipe2(ends, O_CLOEXEC))
         return cannot_start(errno, error);
+    inherited_bytes = data_bytes(); /* in the sandbox, a child cannot read its own entry of /proc */
     pid_t parent = getpid(), child = fork();
     int failure = errno;
     if (!child)
