@@ -285,7 +285,7 @@ static enum outcome on_answer(struct contact *contact, struct asking *asking,
     if (event->type != MSG_LATER)
         return OUTCOME_NONE;
     const char *reason = ((const struct later *)event->body)->reason;
-    if (*reason && asking->request.says_why_it_waits && hash_text(reason) != asking->reason_told) {
+    if (*reason && hash_text(reason) != asking->reason_told) {
         console_say("waiting: %s", reason);
         asking->reason_told = hash_text(reason);
     }

@@ -107,6 +107,12 @@ static void on_poll(struct request *request, const void *body)
         return;
     }
     /* A job that this tree lacks may come with a merge. */
+    if (!entry && !error.code && grid_has_all_reports(&root->grid)) {
+        static const char reason[] =
+            "no member has this job. Start the machines that had it, or submit it again";
+        answer(request, MSG_LATER, &(struct later){.tag = request->tag, .reason = reason}, NULL);
+        return;
+    }
     if (!entry || !entry->spec) {
         decline(request, &error);
         return;

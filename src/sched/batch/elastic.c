@@ -84,7 +84,7 @@ static bool list_candidates(struct share_grid *grid, const struct share_job *job
 {
     bool any_is_spare = false;
     candidates->count = 0;
-    for (struct share_host *first = grid->hosts.at, *end; first < grid->hosts.at + grid->hosts.count;
+    for (struct share_host *first = grid->hosts.at, *end; first && first < grid->hosts.at + grid->hosts.count;
          first = end) {
         end = share_node_end(grid, first);
         struct occupancy node = survey(first, end, job);
@@ -263,7 +263,7 @@ static void assign_block(const struct share_grid *grid, struct block block, cons
 static void assign_all(struct share_grid *grid, const contender_list *admitted, bool evicts)
 {
     job_list sharers = {0};
-    for (struct share_host *first = grid->hosts.at, *end; first < grid->hosts.at + grid->hosts.count;
+    for (struct share_host *first = grid->hosts.at, *end; first && first < grid->hosts.at + grid->hosts.count;
          first = end) {
         end = share_node_end(grid, first);
         assign_block(grid, (struct block){first, end, .is_reserved = true}, admitted, evicts, &sharers);

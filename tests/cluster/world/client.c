@@ -482,8 +482,8 @@ static void on_later(struct client *client)
 {
     struct world *world = client->world;
     bool is_known = false;
-    for (size_t i = 0; i < world->count; i++)
-        is_known |= machine_record(&world->machines[i], client->job_key) && !world->injected.damage;
+    for (const struct machine *at = world->machines; at < world->machines + world->count; at++)
+        is_known |= machine_has_job(at, client->job_key) && !world->injected.damage;
     if (!client->unanswered_since || is_known || client->asked != MSG_POLL)
         client->unanswered_since = world->agenda.now;
     if ((world->injected.any || world->injected.absence) &&

@@ -85,6 +85,13 @@ const struct job_record *machine_record(const struct machine *machine, uint64_t 
     return entry ? entry->record : NULL;
 }
 
+bool machine_has_job(const struct machine *machine, uint64_t job_key)
+{
+    const struct job_entry *entry =
+        machine->member ? jobs_find(&machine->member->runtime.jobs, job_key) : NULL;
+    return entry && (entry->spec || entry->record->state == JOB_FORGOTTEN);
+}
+
 const struct graph *machine_graph(const struct machine *machine)
 {
     return machine->member && machine->member->tree.phase == TREE_MEMBER ? machine->member->tree.peers.graph

@@ -52,6 +52,8 @@ struct worker *machine_worker(struct machine *machine, size_t number);
 uint64_t machine_attempt(const struct machine *machine, size_t worker);
 /* The job as the member knows it; NULL if it does not. */
 const struct job_record *machine_record(const struct machine *machine, uint64_t job_key);
+/* A crash between writing the two can leave a record without its spec, which is of no use to anybody. */
+bool machine_has_job(const struct machine *machine, uint64_t job_key);
 /* NULL outside a tree. */
 const struct graph *machine_graph(const struct machine *machine);
 bool machine_is_root(const struct machine *machine);

@@ -188,3 +188,13 @@ def test_a_node_that_peers_cannot_reach_is_told_so_and_holds_nobody_up(grid, par
     hidden.exits(3, f"{grid['root'].address} cannot reach .*{closed}", "--advertise")
     assert grid.until_progress().working == {"root"}
     parity.finish()
+
+
+def test_a_client_says_so_when_the_grid_has_lost_its_job(grid, parity):
+    root = grid.found(devices="none")
+    client = grid.ctl("submit", parity.path, wait=True, output=grid.out)
+    client.says(r"job \d+")
+    grid.kill("root")
+    shutil.rmtree(root.state)
+    grid.found(devices="none")
+    client.says("no member has this job.*submit it again")
