@@ -63,7 +63,7 @@ static int64_t reserved_with(const struct queue_ledger *ledger, const struct res
     struct profile profile = {0};
     profile_reset(&profile, 0);
     for (const struct reservation *other = ledger->reservations;
-         other < ledger->reservations + ledger->reservations_count; other++) {
+         other && other < ledger->reservations + ledger->reservations_count; other++) {
         int64_t from = max64(other->from_ms, wish->from_ms), until = min64(other->until_ms, wish->until_ms);
         if (!other->cancelled && from < until && !strcmp(other->owner, wish->owner))
             profile_release(&profile, from, other->cores, until - from);
