@@ -9,6 +9,7 @@
 
 /* What a link is taken to carry if its test has brought nothing. */
 #define SILENT_LINK_BYTES_A_SECOND 100e3
+#define MOST_PASS_COST 1e6 /* in steps, whatever a node reports */
 
 static bool can_work(const struct attempt *attempt, const struct faults *faults, const struct part *part)
 {
@@ -30,7 +31,7 @@ static void describe(const struct attempt *attempt, struct part *part)
     struct link_rates rates = link_tests_rates(&grid->link_tests, part->node);
     part->most_cells = plan_cells_within(attempt->spec->plan, node_report->devices[part->device].memory);
     part->best_steps = clamp64(report->best_steps, 1, JOB_MAX_STEPS);
-    part->pass_cost = report->pass_cost > 0 ? report->pass_cost : 0;
+    part->pass_cost = report->pass_cost > 0 ? fmin(report->pass_cost, MOST_PASS_COST) : 0;
     part->threads = node_report->devices[part->device].leaves_a_core
                         ? 0
                         : max64(node_report->devices[part->device].threads, 0);

@@ -5,6 +5,9 @@
 /* If all devices' calibrations or trials differ by less than this factor, they start as equals. They often
  * are, and equal shares have flat faces, which make the smallest halos. */
 #define NOISE 1.4
+/* Whatever a node reports, a step must take a finite time. */
+#define LEAST_WEIGHT 1e-3
+#define MOST_WEIGHT 1e18
 
 static bool is_measured(const struct device_report *device_report, const struct spec *spec)
 {
@@ -97,6 +100,8 @@ part_list weights_list(const struct grid *grid, const struct spec *spec, uint64_
             part->weight *= measured > 0 ? -measured / nominal : -1;
     if (spec)
         even_out_guesses(grid, &parts, spec, job_key);
+    vec_each (part, &parts)
+        part->weight = part->weight > 0 ? fmin(fmax(part->weight, LEAST_WEIGHT), MOST_WEIGHT) : 0;
     return parts;
 }
 
