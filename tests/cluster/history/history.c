@@ -356,11 +356,16 @@ static bool flow_has_lease(const struct world *world)
  * minute more. */
 static bool recovers(struct world *world)
 {
-    for (int round = 0; round < MOST_EXTENSIONS &&
-                        (round <= world->injected.edits || is_computing(world) || flow_has_lease(world));
-         round++)
+    bool was_busy =
+        false; /* a slow step may end just before a round does, and what waits for it needs time too */
+    for (int round = 0; round < MOST_EXTENSIONS; round++) {
+        bool is_busy = round > world->injected.edits && (is_computing(world) || flow_has_lease(world));
+        if (round > world->injected.edits && !is_busy && !was_busy)
+            return false;
+        was_busy = is_busy;
         if (world_run(world, PATIENCE_US + LONGEST_QUARANTINE_TIMEOUTS * world->timeout_us, all_is_well))
             return true;
+    }
     return false;
 }
 

@@ -218,7 +218,7 @@ static void on_no_news(struct flow_client *client)
     struct flow_session *session = &client->session;
     bool is_known = false;
     for (size_t i = 0; i < world->count; i++)
-        is_known |= machine_record(&world->machines[i], session->job_key) && !world->injected.damage;
+        is_known |= machine_has_job(&world->machines[i], session->job_key) && !world->injected.damage;
     if (!session->unknown_since || is_known)
         session->unknown_since = now_of(client);
     if ((world->injected.any || world->injected.absence) &&
