@@ -79,7 +79,7 @@ static void receive(struct host *host, const struct event *event)
 {
     struct caller *caller = (struct caller *)host;
     if (event->kind == EVENT_DOWN) {
-        if (caller->asked_of && !strcmp(event->address, caller->asked_of))
+        if (caller->asked_of && !strcmp(event->address, relay_plain_address(caller->asked_of).text))
             on_silence(caller);
         return;
     }

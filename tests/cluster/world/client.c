@@ -527,7 +527,7 @@ static void receive(struct host *host, const struct event *event)
 {
     struct client *client = (struct client *)host;
     if (event->kind == EVENT_DOWN) {
-        if (client->asked && event->address == client->asked_of)
+        if (client->asked && !strcmp(event->address, relay_plain_address(client->asked_of).text))
             on_silence(client, (int64_t)client->tag);
         return;
     }
