@@ -71,7 +71,8 @@ void lifecycle_free(struct stepper *stepper)
     buf_unref(stepper->survey);
 }
 
-/* How long the worker will go on with the frames that it has been given. */
+/* How long the worker will go on with the frames that it has been given. A thin frame lasts seconds at most.
+ */
 static double unfinished_us(const struct stepper *stepper)
 {
     const struct step_context *context = stepper->context;

@@ -68,20 +68,23 @@ void checkpoints_give_up(struct checkpoints *checkpoints)
     checkpoints->began_at = checkpoints->attempt->grid->out->now - interval_us(checkpoints);
 }
 
+static int64_t due_in_us(const struct checkpoints *checkpoints)
+{
+    return checkpoints->began_at + interval_us(checkpoints) - checkpoints->attempt->grid->out->now;
+}
+
 bool checkpoints_are_due(const struct checkpoints *checkpoints)
 {
     const struct attempt *attempt = checkpoints->attempt;
     return checkpoints->saving < 0 &&
            attempt->granted >
                max64(attempt->entry->record->checkpoint_step, attempt->spec->job->start.step) &&
-           attempt->grid->out->now - checkpoints->began_at >= interval_us(checkpoints);
+           due_in_us(checkpoints) <= 0;
 }
 
 bool checkpoints_are_near(const struct checkpoints *checkpoints)
 {
-    const struct attempt *attempt = checkpoints->attempt;
-    return attempt->grid->out->now + llround(NEAR_STEPS * attempt->step_us) - checkpoints->began_at >=
-           interval_us(checkpoints);
+    return due_in_us(checkpoints) <= llround(NEAR_STEPS * checkpoints->attempt->step_us);
 }
 
 void checkpoints_on_save(struct checkpoints *checkpoints, struct window *window)
