@@ -74,18 +74,51 @@ GN_APART GN_WIDE void gn_add_doubles(global struct gn_total *total, global doubl
     gn_add_lanes(total, low);
 }
 
+/* Only for lanes whose sum is exact in any order. */
+GN_INLINE double gn_sum_of_lanes(gn_doubles lanes)
+{
+#pragma unroll
+    for (int width = GN_LANES / 2; width; width /= 2)
+#pragma unroll
+        for (int lane = 0; lane < GN_LANES / 2; lane++)
+            if (lane < width)
+                lanes[lane] += lanes[lane + width];
+    return lanes[0];
+}
+
+/* Sums the floats whose size, as bits, is at least `least`. The vectors that have others stay in the list. */
+GN_INLINE gn_doubles gn_take_large(global gn_floats *vectors, long *count, int least)
+{
+    gn_doubles sum = 0;
+    long kept = 0;
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (long n = 0; n < *count; n++) {
+        gn_ints bits = __builtin_astype(vectors[n], gn_ints), small = bits & (bits & INT_MAX) < least;
+        sum += __builtin_convertvector(__builtin_astype(bits ^ small, gn_floats), gn_doubles);
+        if (__builtin_expect(GN_ANY_LANE(small, GN_LANES), 0))
+            vectors[kept++] = __builtin_astype(small, gn_floats);
+    }
+    *count = kept;
+    return sum;
+}
+
 /* A double has 29 bits more than a float. So a list of 2^10 floats adds up with no rounding if their
- * exponents are within 19. Each turn adds the largest so, and keeps the vectors that have others. */
+ * exponents are within 19. They mostly are, so each turn sums all while it finds their range. If that is too
+ * wide, it sums only the largest. */
 GN_APART GN_WIDE void gn_add_floats(global struct gn_total *total, global float *list, long count)
 {
     _Static_assert(GN_LIST_TERMS <= 1 << 10, "or the sum may be rounded");
     global gn_floats *vectors = (global gn_floats *)list;
     for (count /= GN_LANES; count;) {
-        gn_ints most = 0;
+        gn_ints most = 0,
+                below_all = INT_MAX; /* one less than each size, in which zero counts as the largest */
+        gn_doubles sum = 0;
 #pragma clang loop vectorize(disable) unroll_count(2)
         for (long n = 0; n < count; n++) {
-            gn_ints size = __builtin_astype(vectors[n], gn_ints) & INT_MAX;
+            gn_ints size = __builtin_astype(vectors[n], gn_ints) & INT_MAX, below = size - 1 & INT_MAX;
             most = size > most ? size : most;
+            below_all = below < below_all ? below : below_all;
+            sum += __builtin_convertvector(vectors[n], gn_doubles);
         }
         int top = 0;
 #pragma unroll
@@ -93,21 +126,11 @@ GN_APART GN_WIDE void gn_add_floats(global struct gn_total *total, global float 
             top = max(top, most[lane]);
         /* An infinity or a NaN decides the sum, however the others are rounded. */
         const int least = top >> 23 == 0xff ? 0 : ((top >> 23) - 19) * (1 << 23);
-        gn_doubles sum = 0;
-        long kept = 0;
-#pragma clang loop vectorize(disable) unroll(disable)
-        for (long n = 0; n < count; n++) {
-            gn_ints bits = __builtin_astype(vectors[n], gn_ints), small = bits & (bits & INT_MAX) < least;
-            sum += __builtin_convertvector(__builtin_astype(bits ^ small, gn_floats), gn_doubles);
-            if (__builtin_expect(GN_ANY_LANE(small, GN_LANES), 0))
-                vectors[kept++] = __builtin_astype(small, gn_floats);
-        }
-        double whole = 0;
-#pragma unroll
-        for (int lane = 0; lane < GN_LANES; lane++)
-            whole += sum[lane];
-        gn_add_to_limbs(total, whole);
-        count = kept;
+        if (GN_ANY_LANE(below_all < least - 1, GN_LANES))
+            sum = gn_take_large(vectors, &count, least);
+        else
+            count = 0;
+        gn_add_to_limbs(total, gn_sum_of_lanes(sum));
     }
 }
 

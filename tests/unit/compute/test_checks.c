@@ -248,6 +248,32 @@ TEST_ROUNDS(each_call_of_reduce_adds_a_term, 2)
     rig_free(&rig);
 }
 
+/* Long runs of the largest float below 2 have one small term among them, whose last bit a plain double keeps
+ * only while it is within 19 binary places. The other row cancels all but the small terms. */
+TEST_ROUNDS(a_sum_of_floats_is_exact_however_far_apart_they_lie, 2)
+{
+    static const char yaml[] =
+        "shape: [2, 4096]\nsteps: 99\nfields: {u: {value: 1}}\nmonitor: {every: 1, values: {all: sum}}\n"
+        "source: |\n"
+        "  STAGE(update) { NEXT(u) = u(0,0) / 2; }\n"
+        "  STAGE(monitor) {\n"
+        "    real large = I ? -0x1.fffffep0 : 0x1.fffffep0, small = I ? 0 : 0x1.000002p0 * u(0,0);\n"
+        "    REDUCE(all, J % 1024 == 500 ? small : large);\n"
+        "  }\n";
+    struct rig rig = {0};
+    rig_use_driver(_i);
+    ck_assert_msg(rig_start(&rig, yaml, 1), "%s", rig.done.text);
+    for (int step = 1; step < 60; step += 2) {
+        double all[2];
+        ck_assert_msg(rig_frame(&rig, 2), "%s", rig.done.text);
+        rig_merge(&rig, step, &all[0], NULL);
+        ck_assert(rig_sample(&rig, &all[1], NULL));
+        for (int n = 0; n < 2; n++)
+            ck_assert_msg(all[n] == ldexp(4 * 0x1.000002p0, -step - n), "step %d has %a", step + n, all[n]);
+    }
+    rig_free(&rig);
+}
+
 TEST(printf_is_refused_with_what_to_do_instead)
 {
     struct rig rig = {0};
