@@ -21,32 +21,40 @@ static bool credits(const struct job_record *record, const char *node)
     return false;
 }
 
+/* A job may have begun from the checkpoint of any other in its dataset. */
+static bool has_credit_in(const struct grid *grid, uint64_t dataset, const struct node *node)
+{
+    job_list sharers = jobs_of_dataset(grid->jobs, dataset);
+    vec_each (entry, &sharers)
+        if (credits((*entry)->record, node->name))
+            return true;
+    return false;
+}
+
 static bool has_had_part(const struct balance *balance, uint64_t node)
 {
     const struct grid *grid = balance->attempt->grid;
-    const char *name = graph_find(grid->peers->graph, node)->name;
-    job_list sharers = jobs_of_dataset(grid->jobs, balance->attempt->entry->record->dataset);
-    vec_each (entry, &sharers)
-        if (credits((*entry)->record, name))
-            return true;
-    return balance_uses(balance, node);
+    return has_credit_in(grid, balance->attempt->entry->record->dataset,
+                         graph_find(grid->peers->graph, node)) ||
+           balance_uses(balance, node);
 }
 
 /* A seat's work since the last checkpoint has no credit yet. */
-static bool has_worked_on(const struct job_record *record, const struct node *node)
+static bool has_worked_on(const struct grid *grid, const struct job_entry *entry, const struct node *node)
 {
-    return credits(record, node->name) ||
-           (record->state == JOB_RUNNING && node_seat(node, record->job_key).job_key);
+    return has_credit_in(grid, entry->record->dataset, node) ||
+           (entry->activity.has_attempt && node_seat(node, entry->record->job_key).job_key);
 }
 
 /* A user's kernel can feign an error, and must not cost others their work. */
-static bool is_in_doubt(const struct job_entry *entry, const struct job_record *finder,
-                        const struct node *node)
+static bool is_in_doubt(const struct grid *grid, const struct job_entry *entry,
+                        const struct job_record *finder, const struct node *node)
 {
     const struct job_record *record = entry->record;
     return (job_state_is_active(record->state) || record->state == JOB_PAUSED) && !record->is_flow &&
            record->dataset != finder->dataset && (!entry->spec || job_is_audited(entry->spec->job)) &&
-           (!finder->is_from_user || !strcmp(record->owner, finder->owner)) && has_worked_on(record, node);
+           (!finder->is_from_user || !strcmp(record->owner, finder->owner)) &&
+           has_worked_on(grid, entry, node);
 }
 
 static void start_others_over(const struct attempt *attempt, const struct node *node, const char *device)
@@ -57,7 +65,7 @@ static void start_others_over(const struct attempt *attempt, const struct node *
                              device, attempt->entry->record->id);
     id_list datasets = {0};
     vec_each (entry, &grid->jobs->all)
-        if (is_in_doubt(*entry, attempt->entry->record, node) &&
+        if (is_in_doubt(grid, *entry, attempt->entry->record, node) &&
             !id_list_has(&datasets, (*entry)->record->dataset)) {
             vec_push(&datasets, (*entry)->record->dataset);
             outbox_log(grid->out, "job %" PRId64 ": %s", (*entry)->record->id, cause);

@@ -164,6 +164,31 @@ TEST_ROUNDS(other_unfinished_jobs_that_a_caught_device_has_worked_on_start_again
     world_free(world);
 }
 
+/* The heir waits for more nodes than there are, so it has computed nothing itself. */
+TEST(so_does_a_job_that_carries_on_from_one_that_the_device_has_worked_on)
+{
+    struct world *world = set_going(make_grid_for(3, 1, 3, VERIFY_SAMPLE), 3);
+    await(world, HOUR, world_is_finished);
+    struct client *heir = &world->clients[1];
+    struct recipe recipe = world->clients->workload->recipe;
+    recipe.steps *= 2;
+    heir->workload = workloads_add(&world->workloads, &recipe);
+    heir->owner = "grace";
+    heir->min_nodes = 4;
+    client_start(heir);
+    world_run(world, SECOND, NULL);
+    ck_assert_int_eq(record_of(world, heir)->checkpoint_step, STEPS);
+    ck_assert_int_eq(record_of(world, heir)->credits_count, 0);
+    submit_another(world, 2, VERIFY_SAMPLE);
+    spoil(world, 1, (struct defect){.rate = 0.3, .errors = 1});
+    await(world, 5 * MINUTE, is_caught);
+    world_run(world, SECOND, NULL);
+    ck_assert_int_eq(record_of(world, heir)->fresh_starts, 1);
+    ck_assert_int_lt(record_of(world, heir)->checkpoint_step, 0);
+    ck_assert_str_eq(world->violation, "");
+    world_free(world);
+}
+
 TEST_ROUNDS(two_others_outvote_a_device_that_always_errs_alike, 3)
 {
     struct world *world = set_going(make_grid(_i, 3, _i ? VERIFY_SAMPLE : VERIFY_FULL), 3);
