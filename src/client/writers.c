@@ -115,7 +115,8 @@ static bool give_up_if_spoiled(struct writers *writers, struct error *error)
     if (!writers->outdir || writers->restarts || record->state == JOB_FORGOTTEN ||
         !outdir_is_spoiled(writers->outdir, record))
         return true;
-    if (!writers->file && !writers->results && stays_ended(record)) {
+    bool has_seen_it_fail = writers->results && record->state != JOB_DONE;
+    if (!writers->file && !has_seen_it_fail && stays_ended(record)) {
         outdir_restore_summary(writers->outdir);
         return error_set(
             error, EXIT_JOB_FAILED,

@@ -234,12 +234,15 @@ static void on_get(struct member *member, const struct get *get)
     if (--mock->dies_at_get[member->index] == 0)
         raise(SIGKILL);
     mock->gets++;
+    mock->is_spoiled |= mock->is_spoiled_by_get;
     struct range held = part_of(member, get->array, member->index);
     if (!range_has(held, get->block))
         held = part_of(member, get->array, (member->index + MOCK_MEMBERS - 1) % MOCK_MEMBERS);
     const struct series *series = plan_series(member->plan, get->array.series);
     struct chunk chunk = {0};
     struct buf *bulk = NULL;
+    if (mock->is_spoiled)
+        held = (struct range){0};
     if (range_has(held, get->block) && series) {
         chunk.blocks = range_intersect(held, range_intersect(aligned(get->block, series->chunk_blocks),
                                                              aligned(get->block, SHORT_CHUNK_BLOCKS)));

@@ -30,6 +30,7 @@ struct mock {
     _Atomic bool damages[MOCK_MEMBERS];    /* its chunks are a byte short */
     _Atomic bool refuses_put;              /* once */
     _Atomic bool is_spoiled;               /* the job has left its dataset */
+    _Atomic bool is_spoiled_by_get;        /* the next request for a chunk comes just too late */
     _Atomic size_t extra_nodes;            /* in the status */
     _Atomic bool is_varied; /* those are in several zones and states, and one has markup in its name */
     _Atomic int64_t expected_steps; /* of a job with `until` */

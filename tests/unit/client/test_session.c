@@ -238,6 +238,23 @@ TEST_ROUNDS(a_fetch_keeps_suspect_results_that_nothing_would_compute_again, 3)
     mock_stop(mock);
 }
 
+TEST(so_does_one_that_is_under_way_when_the_device_is_caught)
+{
+    struct mock *mock = mock_start();
+    struct error error;
+    struct session_options options = options_for(mock);
+    run_job(mock, FULL_JOB, NULL);
+    ck_assert(unlink("out/u.npy") == 0);
+    mock->is_spoiled_by_get = true;
+    struct session *session = session_open(&options, &error);
+    session_attach(session, (struct job_ref){.id = MOCK_JOB_ID});
+    ck_assert(!session_follow(session, SESSION_UNTIL_ENDED, &error));
+    session_close(session);
+    ck_assert_has(error.text, "may be wrong too");
+    ck_assert(exists("out/u.00000010.npy") && exists("out/monitor.csv"));
+    mock_stop(mock);
+}
+
 TEST(a_failed_job_gives_its_reason_and_keeps_its_samples)
 {
     struct mock *mock = mock_start();
