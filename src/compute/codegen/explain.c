@@ -47,8 +47,8 @@ static const struct {
      "SHIFT(u, ...) can stand only as the argument for a function's FIELD parameter"},
     {"use of undeclared identifier 'gn_length_([^']*)'.*", "LEN takes a table, and '\1' is not one"},
     {"too (few|many) arguments provided to function-like macro invocation",
-     "too \1 arguments; a field takes an offset for each axis, then the component if it has any, and no "
-     "function can have its name"},
+     "too \1 arguments; a field takes an offset for each axis of 'shape', then the component if it has "
+     "any. If this is a function, a field or a macro has taken its name"},
     {"(too (few|many) arguments to function call),.*", "\1"},
     {"Cannot find symbol (.*) in kernel library", "error: '\1' is declared but never defined"},
     {"'gn_own_([a-z0-9_]*)'", "'\1'"},
@@ -69,7 +69,7 @@ static const struct {
      "error: a real becomes an integer here, which needs a cast: write (int)x"},
     {"indirection requires pointer operand.*", "C has no ** for a power; write x * x, or pow(x, y)"},
     {"called object type '(float|double|int)' is not a function.*",
-     "a number is followed by a bracket; is a * missing, or the ; that ends the line before?"},
+     "a value is followed by a bracket; is a * missing, or the ; that ends the line before?"},
     {"function definition is not allowed here", "a } is missing before this stage or function"},
     {"cannot assign to variable '([^']*)' with const.*",
      "'\1' is read-only here; if it is a scalar, set it in STAGE(control) with NEXT(\1) = ..."},

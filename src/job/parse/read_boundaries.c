@@ -101,7 +101,7 @@ bool read_boundaries(struct reader *reader)
         field->rules = pool_alloc(reader->pool, JOB_SIDES, sizeof *field->rules);
         given[f] = entry_get(entry, "boundary") ? entry_get(entry, "boundary") : common;
         if (!given[f] && reads_neighbours(job))
-            return reader_fail(reader, NULL,
+            return reader_fail(reader, entry,
                                "a radius above 0 needs a 'boundary', and the field '%s' has none; add one of "
                                "periodic, clamp, symmetric, antisymmetric, reflect or a number",
                                field->name);
