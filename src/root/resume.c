@@ -1,5 +1,6 @@
 #include "root/resume.h"
 
+#include "job/cadence.h"
 #include "root/state/stored.h"
 
 static int64_t known_reach(const struct grid *grid, const struct job_entry *entry,
@@ -20,18 +21,34 @@ bool resume_is_possible(const struct grid *grid, const struct job_entry *entry, 
     return spec->flow || max64(record->step, record->checkpoint_step) <= min64(spec->job->steps, reach);
 }
 
+/* The first step of the output that the folder may lack, or -1. No file shows that a clocked view was not due
+ * since its last frame. Left at that frame, the client would seem to need all later outputs again. */
+static int64_t held_to(const struct grid *grid, uint64_t dataset, const struct folder_state *folder,
+                       const struct job *job, const struct output *output)
+{
+    int64_t held = output_marks_find(folder->held, folder->held_count, output->id);
+    if (held < 0 || output->kind != OUTPUT_VIEW || !job->views[output->index].clock)
+        return held;
+    range_set quiet = stored_quiet_steps(grid, dataset, &job->views[output->index], held);
+    held = max64(held, cadence_may_be_due_from(job, &job->views[output->index], &quiet, held));
+    vec_free(&quiet);
+    return held;
+}
+
 /* What the client needs of each output. With no client that waits, a job owes what it owed before. Outputs
  * that are added to `old` begin at `added_from`, and none begins later. Returns whether any is added late. */
-static bool list_needs(const struct job_entry *old, const struct submit *submit, const struct spec *spec,
-                       int64_t added_from, struct pool *pool, struct job_start *start)
+static bool list_needs(const struct grid *grid, const struct job_entry *old, const struct submit *submit,
+                       const struct spec *spec, int64_t added_from, struct pool *pool,
+                       struct resumption *resumption)
 {
+    struct job_start *start = &resumption->start;
     const struct folder_state *folder = &submit->folder;
     bool adds = false;
     start->late = pool_alloc(pool, spec->outputs.count, sizeof *start->late);
     start->late_count = 0;
     start->fetched_to = spec->outputs.count ? spec->job->steps + 1 : 0;
     vec_each (output, &spec->outputs) {
-        int64_t held = output_marks_find(folder->held, folder->held_count, output->id), from = 0;
+        int64_t held = held_to(grid, resumption->dataset, folder, spec->job, output), from = 0;
         bool is_added = old && old->spec && !outputs_have(old->spec->outputs, output->id);
         if (is_added && held < 0)
             from = added_from;
@@ -116,8 +133,8 @@ struct resumption resume_job(const struct grid *grid, const struct job_entry *en
     start->checkpoint_step = record->checkpoint_step;
     start->reached = known_reach(grid, entry, submit, spec);
     bool is_whole = needs_outputs_from_start(entry, submit, spec);
-    resumption.adds_outputs =
-        list_needs(entry, submit, spec, is_whole ? 0 : step_after(record->checkpoint_step), pool, start);
+    resumption.adds_outputs = list_needs(
+        grid, entry, submit, spec, is_whole ? 0 : step_after(record->checkpoint_step), pool, &resumption);
     if (!entry->spec)
         return resumption;
     int64_t client_has_to = spec->outputs.count && !is_whole ? start->fetched_to : NEVER;
@@ -128,7 +145,7 @@ struct resumption resume_job(const struct grid *grid, const struct job_entry *en
     if (resumption.sets_back) {
         start->checkpoint_step = usable;
         resumption.adds_outputs =
-            list_needs(entry, submit, spec, is_whole ? 0 : step_after(usable), pool, start);
+            list_needs(grid, entry, submit, spec, is_whole ? 0 : step_after(usable), pool, &resumption);
     }
     start->is_done = !resumption.sets_back && is_still_done(grid, entry, &resumption, spec);
     return resumption;
@@ -158,7 +175,7 @@ struct resumption resume_from_others(const struct grid *grid, const struct submi
     if (spec->flow)
         return best;
     uint64_t identity = job_identity(spec->job);
-    list_needs(NULL, submit, spec, 0, pool, &best.start);
+    list_needs(grid, NULL, submit, spec, 0, pool, &best);
     for (size_t i = grid->jobs->all.count; !submit->restart && i-- > 0;) {
         const struct job_entry *other = grid->jobs->all.at[i];
         struct resumption next = best;
@@ -166,6 +183,7 @@ struct resumption resume_from_others(const struct grid *grid, const struct submi
         if (other->record->identity != identity || !other->spec || next.dataset == best.dataset ||
             !resume_may_share(other->record, submit))
             continue;
+        list_needs(grid, NULL, submit, spec, 0, pool, &next);
         next.start.reached =
             jobs_known_reach(grid->jobs, next.dataset, spec->job, submit->folder.until_unmet_to);
         next.start.checkpoint_step = newest_usable(grid, &next, spec);

@@ -38,19 +38,26 @@ static int64_t journal_reach(const struct grid *grid, const struct job_entry *en
     return reach;
 }
 
+range_set stored_quiet_steps(const struct grid *grid, uint64_t dataset, const struct job_view *view,
+                             int64_t from)
+{
+    struct array_key array = {.dataset = dataset, .series = cadence_quiet_id(view)};
+    const struct replicas *replicas = view->clock ? catalog_find(&grid->catalog, array) : NULL;
+    range_set quiet = {0};
+    for (size_t i = 0; replicas && i < replicas->holders.count; i++)
+        vec_each (range, &replicas->holders.at[i].ranges)
+            if (range->end > from)
+                range_set_add(&quiet, *range);
+    return quiet;
+}
+
 /* The first step from this one on at which the view is due and not stored, or the limit. */
 static int64_t view_reach(const struct grid *grid, const struct job_entry *entry, size_t index,
                           struct range steps)
 {
     const struct plan *plan = entry->spec->plan;
     const struct job_view *view = &plan->job->views[index];
-    struct array_key array = {.dataset = entry->record->dataset, .series = cadence_quiet_id(view)};
-    const struct replicas *replicas = view->clock ? catalog_find(&grid->catalog, array) : NULL;
-    range_set quiet = {0};
-    for (size_t i = 0; replicas && i < replicas->holders.count; i++)
-        vec_each (range, &replicas->holders.at[i].ranges)
-            if (range->end > steps.begin)
-                range_set_add(&quiet, *range);
+    range_set quiet = stored_quiet_steps(grid, entry->record->dataset, view, steps.begin);
     int64_t step = cadence_may_be_due_from(plan->job, view, &quiet, steps.begin);
     while (step < steps.end && is_whole(grid, entry, plan->views[index].id, step))
         step = cadence_may_be_due_from(plan->job, view, &quiet, step + 1);

@@ -7,6 +7,10 @@
 struct replicas *stored_checkpoint(const struct grid *grid, const struct job_entry *entry, int64_t step);
 /* How many copies of each block there should be. */
 int64_t stored_copies_wanted(const struct grid *grid, const struct job_entry *entry);
+/* The steps at which a clocked view is known not to be due, from about `from` on. The caller frees the set.
+ */
+range_set stored_quiet_steps(const struct grid *grid, uint64_t dataset, const struct job_view *view,
+                             int64_t from);
 /* The first step with a view or a row that is neither fetched nor stored; past the last step if none. A row
  * that is due only at the last step is left out: it is sampled again from a checkpoint there. */
 int64_t stored_outputs_reach(const struct grid *grid, const struct job_entry *entry);

@@ -245,6 +245,32 @@ TEST_ROUNDS(a_fresh_start_goes_back_to_the_step_that_the_job_started_at, 2)
     world_free(world);
 }
 
+static bool has_fetched_much(const struct world *world)
+{
+    return job_of(world)->fetched_to > 100 && job_of(world)->checkpoint_step > 100;
+}
+
+/* The snapshots' clock has not struck yet, and the other view's fetched frames go with the machines that
+ * leave. */
+TEST(the_same_command_needs_no_fetched_output_again_while_a_clocked_view_is_not_due)
+{
+    struct world *world = make_grid(
+        1,
+        (struct recipe){
+            .steps = 600, .view_every = 5, .snapshot_every = 500, .has_clock = true, .views_by_time = true},
+        50 * MILLISECOND);
+    set_going(world, has_fetched_much);
+    world->clients->min_nodes = 0;
+    for (size_t i = 1; i < NODES; i++) {
+        machine_leave(&world->machines[i]);
+        world_run(world, 2 * SECOND, NULL);
+    }
+    client_submit_again(world->clients, false);
+    await(world, HOUR, world_is_finished);
+    ck_assert_double_eq(world_steps_redone(world), 0);
+    world_free(world);
+}
+
 static bool waits_for_checkpoint(const struct world *world)
 {
     return strstr(job_of(world)->reason, "part of the checkpoint");
