@@ -12,10 +12,21 @@
 /* How long a job that cannot start keeps its nodes, and then leaves them to others. */
 #define STALL_US (3 * SECOND)
 #define RETRY_US MINUTE
+/* Such jobs try one at a time: two might each lack what the other holds, and many would leave others no time.
+ */
+#define RETRY_GAP_US (4 * STALL_US)
 /* The usage that a power cut may lose. */
 #define ACCOUNTING_GAP_US MINUTE
 /* A node that is expected to go sooner is a poor parent, and a poor place for copies. */
 #define LEAVES_SOON_US (2 * HOUR)
+
+static int64_t next_try(const struct grid *grid, const struct job_entry *entry)
+{
+    int64_t at = grid->out->now + RETRY_US;
+    vec_each (other, &grid->jobs->all)
+        at = *other == entry ? at : max64(at, (*other)->queue_entry.stalled_until + RETRY_GAP_US);
+    return at;
+}
 
 static void notice_stall(struct grid *grid, struct job_entry *entry)
 {
@@ -26,7 +37,7 @@ static void notice_stall(struct grid *grid, struct job_entry *entry)
     if (entry->activity.has_attempt)
         queue_entry->stalled_until = 0;
     else if (grid->out->now - queue_entry->unstuck_at >= STALL_US)
-        queue_entry->stalled_until = grid->out->now + RETRY_US;
+        queue_entry->stalled_until = next_try(grid, entry);
 }
 
 static void enforce_time(struct grid *grid, struct job_entry *entry)

@@ -85,7 +85,9 @@ static bool find_start(struct startup *startup, struct array_key *start)
     if (!input_has_room(grid, entry))
         return wait_for(startup, mem_text("storage is full: no disk has room for its input. Fetch or forget "
                                           "jobs, or lend more with --disk"));
-    if (entry->record->step > jobs_first_step(entry) || grid->out->now - startup->began_at > MINUTE)
+    /* Only its first try may keep the nodes from others for so long. */
+    bool is_overdue = entry->queue_entry.stalled_until || grid->out->now - startup->began_at > MINUTE;
+    if (entry->record->step > jobs_first_step(entry) || is_overdue)
         return wait_for(startup, mem_text("it needs its input, which a running `gridnode JOB` or `gridctl "
                                           "submit` supplies"));
     jobs_report(grid->jobs, entry, JOB_QUEUED, "its input is on the way");

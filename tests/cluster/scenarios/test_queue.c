@@ -77,6 +77,26 @@ TEST(a_job_too_small_for_its_share_leaves_the_nodes_to_a_large_one)
     world_free(world);
 }
 
+/* Their users have gone before the input was sent. */
+TEST_ROUNDS(jobs_that_cannot_start_leave_most_of_the_time_to_one_that_can, 2)
+{
+    size_t stuck = _i ? 24 : 2;
+    struct world *world = running_grid(1, stuck + 1);
+    for (size_t i = 0; i < stuck; i++) {
+        struct client *client = submit(world, i, (struct recipe){.shape = {8, 16, 32}, .has_input = true});
+        client->priority = 1;
+        while (!client->is_submitted)
+            live(world, 50);
+        client->host.is_powered_off = true;
+    }
+    live(world, (int64_t)stuck * 2 * MINUTE);
+    const struct client *sound = submit(world, stuck, (struct recipe){.shape = {1024, 256, 256}});
+    live(world, 10 * MINUTE);
+    ck_assert_int_eq(record_of(world->clients)->step, 0);
+    ck_assert_int_ge(record_of(sound)->time_used_us, 4 * MINUTE);
+    world_free(world);
+}
+
 TEST(two_large_jobs_keep_equal_shares)
 {
     struct world *world = running_grid(6, 2);
