@@ -21,6 +21,7 @@ struct outgoing {
     size_t sent;
     int64_t sent_bytes;
     int64_t progress_at, probe_at;
+    int64_t backlog_bytes; /* the most that all streams together have had under way since its last progress */
 };
 
 struct incoming {
@@ -97,6 +98,7 @@ void links_clear(struct links *links)
 static void note_progress(struct links *links, struct outgoing *stream)
 {
     stream->progress_at = links->out->now;
+    stream->backlog_bytes = 0;
     stream->probe_at = links->out->now + FIRST_PROBE_US;
     check_by(links, stream->probe_at);
 }
@@ -279,12 +281,13 @@ static void tell_if_stalled(struct links *links, struct link *link, const struct
                link->address, units_duration(silence).text);
 }
 
-static void probe_if_due(struct links *links, struct link *link, int lane)
+static void probe_if_due(struct links *links, struct link *link, int lane, int64_t backlog_bytes)
 {
     struct outgoing *stream = &link->outgoing[lane];
     int64_t now = links->out->now;
     if (!stream->sent)
         return;
+    stream->backlog_bytes = max64(stream->backlog_bytes, backlog_bytes);
     if (stream->probe_at <= now) {
         struct position sent = {.lane = lane, .next = stream->oldest + (int64_t)stream->sent};
         struct packet packet = position_packet(links, link, MSG_ACK_WANTED, sent);
@@ -301,6 +304,9 @@ void links_advance(struct links *links)
     if (!outbox_due(links->out, links->next_check))
         return;
     links->next_check = NEVER;
+    int64_t backlog_bytes = 0;
+    vec_each (link, &links->all)
+        backlog_bytes += (*link)->outgoing[LANE_BULK].sent_bytes;
     vec_each (link, &links->all) {
         for (int lane = 0; lane < LANE_COUNT; lane++) {
             const struct incoming *stream = &(*link)->incoming[lane];
@@ -308,7 +314,7 @@ void links_advance(struct links *links)
                 acknowledge(links, *link, lane, false);
             else if (stream->owed_packets)
                 check_by(links, stream->ack_at);
-            probe_if_due(links, *link, lane);
+            probe_if_due(links, *link, lane, backlog_bytes);
         }
     }
     outbox_wake(links->out, links->next_check);
@@ -340,14 +346,19 @@ bool links_are_drained(const struct links *links, uint64_t peer)
     return !link || (!link->outgoing[LANE_CONTROL].queue.count && !link->outgoing[LANE_BULK].queue.count);
 }
 
+/* A packet may have to wait on this node's own link for all that is under way to others. */
 void links_list_stalled(const struct links *links, id_list *out)
 {
     int64_t patience_us = STALL_TIMEOUTS * links->graph->record->timeout_us + SLOWEST_PROBE_US;
+    double rate = links_quality(links).bytes_per_second;
     vec_each (link, &links->all) {
         int64_t since = links->out->now - patience_us * routes_count_sharers(&links->routes, (*link)->peer);
         bool stalled = false;
-        for (int lane = 0; lane < LANE_COUNT; lane++)
-            stalled |= (*link)->outgoing[lane].sent && (*link)->outgoing[lane].progress_at < since;
+        for (int lane = 0; lane < LANE_COUNT; lane++) {
+            const struct outgoing *stream = &(*link)->outgoing[lane];
+            double queued_us = rate > 0 ? (double)stream->backlog_bytes / rate * SECOND : 0;
+            stalled |= stream->sent && (double)stream->progress_at + queued_us < (double)since;
+        }
         if (stalled)
             vec_push(out, (*link)->peer);
     }

@@ -56,6 +56,8 @@ test('scale', gridsim, args: ['scale', '--nodes', '100'])
 if not is_sanitized
   test('planted bugs', files('plant-bugs'), args: [meson.project_build_root()], depends: gridsim, suite: 'long',
     timeout: 300, priority: 1)
+  # In this one, a node sends a series' frame to all others at once, which takes it many timeouts.
+  test('a full link', gridsim, args: ['histories', '--nodes', '1000', '--seed', '84', '--count', '1'], suite: 'long', timeout: 120)
   test('history', gridsim, args: ['history'], suite: 'long', timeout: 120)
   test('office', gridsim, args: ['office', '--days', '1'], suite: 'long', timeout: 300, priority: 1)
   test('switches', gridsim, args: ['switches', '--nodes', '46'], suite: 'long', timeout: 120)
