@@ -9,11 +9,13 @@
 
 /* A job's place in the root's queue. */
 struct queue_entry {
-    int64_t cores;       /* that it has; 0 while it waits */
-    int64_t until;       /* the end of its lease or turn */
-    int64_t start;       /* as planned, or NEVER; 0 before the first plan */
-    int64_t resumes_at;  /* when it is expected to go on after a loan of desktops; else 0 */
-    bool is_replenished; /* other nodes can take the place of any that it loses */
+    int64_t cores;        /* that it has; 0 while it waits */
+    int64_t memory;       /* that it has */
+    int64_t least_memory; /* that it needs, once what it had has proved too little; else 0 */
+    int64_t until;        /* the end of its lease or turn */
+    int64_t start;        /* as planned, or NEVER; 0 before the first plan */
+    int64_t resumes_at;   /* when it is expected to go on after a loan of desktops; else 0 */
+    bool is_replenished;  /* other nodes can take the place of any that it loses */
     bool is_leased, is_stalled;
     bool is_over_limit;    /* its owner may hold no more cores */
     bool is_urgent;        /* a plan has had it miss its deadline */

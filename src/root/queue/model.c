@@ -148,8 +148,8 @@ static void describe_needs(const struct queue_model *model, const struct grid *g
     job->node_memory = plan ? plan_memory_per_device(plan) : 0;
     double usable =
         fmax((double)model->memory - (double)model->divisible_nodes * (double)job->node_memory, 0);
-    job->memory =
-        (int64_t)fmin(fmax(memory * MEMORY_MARGIN, (double)min64(needs->memory, model->memory)), usable);
+    int64_t asked = max64(min64(needs->memory, model->memory), entry->queue_entry.least_memory);
+    job->memory = (int64_t)fmin(fmax(memory * MEMORY_MARGIN, (double)asked), usable);
     job->gpus = needs->gpus;
     job->memory = needs->memory > model->memory ? needs->memory : job->memory;
     job->is_stalled = memory > (double)model->memory || entry->queue_entry.stalled_until > grid->out->now ||

@@ -179,6 +179,7 @@ static void fill_queue_entry(const struct grid *grid, const struct queue_model *
     queue_entry->until = job->until;
     queue_entry->start = job->start;
     queue_entry->cores = job->held_cores;
+    queue_entry->memory = job->held_memory;
     queue_entry->is_leased = job->cores > 0;
     queue_entry->resumes_at = job->resumes_at;
     queue_entry->is_replenished = job->cores && job->cores <= model->lasting_cores;

@@ -139,17 +139,25 @@ static void wait_for_healthy_device(struct startup *startup, const struct bar *b
     pool_free(&pool);
 }
 
+/* The queue's estimate leaves out what each device sets aside, so it is told to ask for more. */
+static void wait_for_memory(struct startup *startup, int64_t missing_cells)
+{
+    const struct plan *plan = startup->attempt->spec->plan;
+    struct queue_entry *queue_entry = &startup->attempt->entry->queue_entry;
+    int64_t per_cell = plan_memory_per_cell(plan), missing = missing_cells * per_cell;
+    queue_entry->least_memory = max64(queue_entry->least_memory, queue_entry->memory + missing);
+    wait_for(
+        startup,
+        mem_format("it needs %s of memory, and %s of that is missing. Add nodes, or raise their --memory",
+                   units_size(plan->cells * per_cell).text, units_size(missing).text));
+}
+
 static void explain_lack(struct startup *startup, const struct readiness *found, int64_t missing_cells,
                          struct startup_outcome *outcome)
 {
     const struct attempt *attempt = startup->attempt;
-    int64_t per_cell = plan_memory_per_cell(attempt->spec->plan);
     if (found->ready)
-        wait_for(
-            startup,
-            mem_format("it needs %s of memory, and %s of that is missing. Add nodes, or raise their --memory",
-                       units_size(attempt->spec->plan->cells * per_cell).text,
-                       units_size(missing_cells * per_cell).text));
+        wait_for_memory(startup, missing_cells);
     else if (found->bar && !found->worst)
         wait_for_healthy_device(startup, found->bar);
     else if (!found->worst && attempt->grid->peers->leaving)

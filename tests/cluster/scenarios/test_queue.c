@@ -77,6 +77,21 @@ TEST(a_job_too_small_for_its_share_leaves_the_nodes_to_a_large_one)
     world_free(world);
 }
 
+/* Two nodes have a tenth more than its cells take, but each sets a block aside. */
+TEST(a_job_with_cores_gets_more_nodes_if_their_memory_proves_too_little)
+{
+    struct world *world = make_grid(4, 1);
+    struct recipe recipe = {.shape = {8, 32, 32}, .needs.cores = 1};
+    const struct plan *plan = submit(world, 0, recipe)->workload->plan;
+    for (size_t i = 0; i < world->count; i++)
+        world->machines[i].devices->memory = plan->cells * plan_memory_per_cell(plan) * 56 / 100;
+    start_machines(world, 0, world->count);
+    live(world, 2 * MINUTE);
+    ck_assert_int_eq(record_of(world->clients)->state, JOB_RUNNING);
+    ck_assert_int_eq(count_workers(world->clients), 3);
+    world_free(world);
+}
+
 /* Their users have gone before the input was sent. */
 TEST_ROUNDS(jobs_that_cannot_start_leave_most_of_the_time_to_one_that_can, 2)
 {
