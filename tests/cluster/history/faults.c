@@ -330,8 +330,11 @@ void faults_inject(struct world *world, uint32_t kinds, int number)
 bool faults_can_spare(const struct machine *machine)
 {
     const struct world *world = machine->world;
-    bool is_needed = machine == world->machines || world->clients->min_nodes || world->has_tight_memory ||
-                     (world->injected.defective && machine == world->machines + 1);
+    const struct worker *defective = world->injected.defective;
+    /* It takes two others to outvote a device that always errs alike. */
+    ptrdiff_t least = !defective ? 1 : defective->defect.errs_alike ? 3 : 2;
+    bool is_needed =
+        machine - world->machines < least || world->clients->min_nodes || world->has_tight_memory;
     for (size_t i = 0; i < world->count; i++)
         is_needed |= world->machines[i].seed == machine->host.address;
     return !is_needed;

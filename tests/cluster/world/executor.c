@@ -76,7 +76,8 @@ static void end_command(struct caller *caller)
     struct executor *executor = (struct executor *)caller;
     struct computation *computation = executor->computation;
     executor->has_command = false;
-    if (executor->machine->has_desktop_user)
+    /* A frozen node cannot suspend its commands, which go on. */
+    if (executor->machine->has_desktop_user && !executor->machine->is_paused)
         world_fail(caller->world, "%s computes a task under its desktop's user", caller->host.name);
     executor->outcome.outputs = computation->outputs;
     executor->outcome.outputs_count = executor->order->outputs_count;
